@@ -1,0 +1,1 @@
+"""Label a folder of images from a few examples."""

@@ -1,0 +1,25 @@
+"""Where the program keeps its own files."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_APPLICATION = "fewshot"
+
+
+def cache_folder() -> Path:
+    """Holds only what can be computed again: embeddings, thumbnails, compiled trunks."""
+    return Path(os.environ.get("FEWSHOT_CACHE") or platformdirs.user_cache_path(_APPLICATION, False))
+
+
+def data_folder() -> Path:
+    """Holds settings, the log, the demo, and the projects of read-only folders."""
+    return Path(os.environ.get("FEWSHOT_HOME") or platformdirs.user_data_path(_APPLICATION, False))
+
+
+def shipped(name: str) -> Path:
+    """The `models` or `assets` folder: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "_shipped" / name
+    return installed if installed.is_dir() else package.parent / name

@@ -1,0 +1,155 @@
+"""The values that a project hands to its views. They pickle quickly, and need neither torch nor Qt."""
+
+import enum
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.images import LeftOut
+from fewshot_gui.progress import Progress
+
+NO_CLASS = -1
+
+
+class Status(enum.IntEnum):
+    """Where an image's label stands. `Prediction.status` is the name in lower case."""
+
+    CONFIRMED = 0
+    ACCEPTED = 1
+    PREDICTED = 2
+    UNKNOWN = 3
+    PENDING = 4  # not read yet, or read while no class has an example
+    UNREADABLE = 5
+    MISSING = 6
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a project knows about one image. A field with no value is None."""
+
+    path: str
+    label: str | None
+    status: str
+    nearest: str | None
+    confidence: float | None
+    novelty: float | None
+    distances: Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An example from outside the folder, as the bytes of an image file."""
+
+    name: str
+    data: bytes
+
+
+class Paths(Sequence[str]):
+    """Many paths in one buffer, so that a million of them cross between processes in milliseconds."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        encoded = [os.fsencode(path) for path in paths]
+        self._buffer = b"".join(encoded)
+        self._offsets = np.cumsum([0, *map(len, encoded)])
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[str]: ...
+    def __getitem__(self, row: int | slice) -> str | list[str]:
+        if isinstance(row, slice):
+            return [self[each] for each in range(len(self))[row]]
+        row = range(len(self))[row]
+        return os.fsdecode(self._buffer[self._offsets[row] : self._offsets[row + 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The folder's images, and the labelled ones that have gone, in name order. A row indexes these."""
+
+    paths: Paths
+    subfolders: tuple[str, ...]  # sorted; "" is the folder itself
+    subfolder: NDArray[np.int32]  # [N] index into `subfolders`
+    left_out: tuple[LeftOut, ...]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A confirmed image. `path` is what `Project.label` and `Project.unlabel` take."""
+
+    path: str
+    row: int | None  # None for a copy from outside the folder, which `Workspace.content` returns
+
+
+@dataclass(frozen=True)
+class Bin:
+    """A class. Its place among the bins is its index in the arrays, and gives its key."""
+
+    name: str
+    colour: str  # "#rrggbb"
+    examples: tuple[Example, ...]  # the newest last
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """The answers for some rows, or for all of them. A missing number is NaN."""
+
+    status: NDArray[np.int8]  # Status
+    label: NDArray[np.int16]  # index into the bins, or NO_CLASS
+    nearest: NDArray[np.int16]
+    confidence: NDArray[np.float32]
+    novelty: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far the background reading has come."""
+
+    progress: Progress | None  # None when there is nothing left to do
+    seconds_left: float | None
+    paused: bool
+    problem: str | None  # why reading cannot go on, such as a trunk that could not be downloaded
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A project at one moment. A field that has not changed since the last one is the same object."""
+
+    file: Path
+    folder: Path
+    model: str
+    method: str
+    listing: Listing
+    captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
+    bins: tuple[Bin, ...]
+    verdicts: Verdicts
+    unreadable: Mapping[int, str]  # the reason, by row
+    edited: frozenset[int]  # rows whose file has changed since a person labelled it
+    reading: Reading
+    undo: str | None  # the title of the step that undo would take back
+    redo: str | None
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An example that is close to the selected image."""
+
+    example: Example
+    label: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Details:
+    """Why one image has its prediction."""
+
+    prediction: Prediction
+    neighbours: tuple[Neighbour, ...]  # the closest first
