@@ -1,0 +1,43 @@
+"""An image file as bytes, and the hash by which its content is known."""
+
+import hashlib
+import stat
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+
+MAX_FILE_BYTES = 2**30
+
+
+class UnreadableImage(FewshotError):
+    """A file that cannot be shown. `reason` leaves out its name, for lists that show the name beside it."""
+
+    def __init__(self, reason: str, path: Path | None = None) -> None:
+        super().__init__(reason, path)
+        self.reason = reason
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}" if self.path else self.reason
+
+
+def read_file(path: Path) -> bytes:
+    """The whole file, unless it is past the size limit."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
+            raise UnreadableImage("not a regular file", path)
+        if status.st_size > MAX_FILE_BYTES:
+            raise UnreadableImage(
+                f"too large: {status.st_size / 2**30:.1f} GiB, and the limit is {MAX_FILE_BYTES >> 30} GiB; "
+                "save a smaller copy",
+                path,
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableImage(f"cannot be read: {error.strerror}", path) from error
+
+
+def digest(data: bytes) -> bytes:
+    """16 bytes that identify the content. Current processors compute SHA-256 in hardware."""
+    return hashlib.sha256(data).digest()[:16]

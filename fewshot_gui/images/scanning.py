@@ -1,0 +1,143 @@
+"""Listing the images under a folder, and saying what was left out."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.errors import FewshotError
+
+_IMAGE_SUFFIXES = frozenset(
+    {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "tif", "tiff", "webp"}
+    | {"avif", "avifs", "heic", "heif", "hif", "pbm", "pgm", "ppm", "pnm"}
+)
+# Pictures that a user would expect to see, and so must be told about.
+_UNSUPPORTED = {
+    suffix: f"{kind} are not supported; convert them to JPEG, PNG or TIFF"
+    for kind, suffixes in {
+        "camera raw files": "arw cr2 cr3 dng nef orf pef raf rw2 srw",
+        "videos": "avi m4v mkv mov mp4 webm",
+        "files of this format": "czi dcm exr fits jxl nd2 ndpi psd svg svs",
+    }.items()
+    for suffix in suffixes.split()
+}
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information"})
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A file or subfolder that a scan saw and did not take."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The images under a folder. Paths are relative, with "/", and sorted."""
+
+    paths: list[str]
+    sizes: NDArray[np.int64]  # [N] bytes
+    mtimes: NDArray[np.int64]  # [N] nanoseconds
+    left_out: tuple[LeftOut, ...]
+
+
+def is_image_name(name: str) -> bool:
+    """Whether a scan would take a file with this name."""
+    return not name.startswith(".") and _suffix(name) in _IMAGE_SUFFIXES
+
+
+def scan(folder: Path) -> Scan:
+    """Finds images by their names, in subfolders and through links too. Opens no file."""
+    _require_folder(folder)
+    left_out: list[LeftOut] = []
+    paths, sizes, mtimes = [], [], []
+    for prefix, entry in _walk(folder, left_out):
+        suffix = _suffix(entry.name)
+        if suffix in _UNSUPPORTED:
+            left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))
+        elif suffix in _IMAGE_SUFFIXES:
+            try:
+                status = entry.stat()
+            except OSError as error:
+                left_out.append(LeftOut(prefix + entry.name, f"cannot be read: {error.strerror}"))
+                continue
+            paths.append(prefix + entry.name)
+            sizes.append(status.st_size)
+            mtimes.append(status.st_mtime_ns)
+    order = sorted(range(len(paths)), key=paths.__getitem__)
+    return Scan(
+        [paths[index] for index in order],
+        np.array(sizes, np.int64)[order],
+        np.array(mtimes, np.int64)[order],
+        tuple(sorted(left_out, key=lambda each: each.path)),
+    )
+
+
+def class_folders(root: Path) -> dict[str, list[Path]]:
+    """The images under each first-level folder of `root`, by that folder's name."""
+    classes: dict[str, list[Path]] = {}
+    for path in scan(root).paths:
+        name, nested, _ = path.partition("/")
+        if nested:
+            classes.setdefault(name, []).append(root / path)
+    if not classes:
+        raise FewshotError(f"{root}: no class folders with images; put each class's examples in a subfolder")
+    return dict(sorted(classes.items()))
+
+
+def _require_folder(folder: Path) -> None:
+    try:
+        os.scandir(folder).close()
+    except FileNotFoundError:
+        raise FewshotError(f"{folder}: no such folder; check the path") from None
+    except NotADirectoryError:
+        raise FewshotError(f"{folder}: this is a file; give the folder that holds the images") from None
+    except OSError as error:
+        raise FewshotError(f"{folder}: cannot be read: {error.strerror}; check its permissions") from error
+
+
+def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each visible file, with its folder's relative path. Every real folder is entered once."""
+    above = {str(parent) for parent in root.resolve().parents}
+    entered: set[str] = set()
+    queue = deque([("", str(root))])
+    while queue:
+        prefix, folder = queue.pop()
+        real = os.path.realpath(folder)
+        if real in entered or real in above:
+            left_out.append(LeftOut(prefix[:-1], "a link back to a folder that is already included"))
+            continue
+        entered.add(real)
+        subfolders = []
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+                        continue
+                    if _is_folder(entry):
+                        subfolders.append(entry)
+                    else:
+                        yield prefix, entry
+        except OSError as error:
+            left_out.append(LeftOut(prefix[:-1], f"cannot be read: {error.strerror}"))
+        for entry in sorted(subfolders, key=lambda each: each.name):
+            # Links wait until last, so that an image is listed under its real path.
+            enqueue = queue.appendleft if entry.is_symlink() else queue.append
+            enqueue((f"{prefix}{entry.name}/", entry.path))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself, or into a closed folder
+        return False
+
+
+def _suffix(name: str) -> str:
+    _, dot, suffix = name.rpartition(".")
+    return suffix.lower() if dot else ""
