@@ -13,9 +13,20 @@ C classes, Q queries.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from torch import Tensor, nn
+
+
+class Rows(Protocol):
+    """[N, D] embeddings, float16 or float32: a tensor, or a store that loads a few rows at a time."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Tensor, /) -> Tensor:
+        """[n] int64 row numbers to [n, D]."""
 
 
 class Space(ABC):
@@ -27,6 +38,10 @@ class Space(ABC):
     @abstractmethod
     def place(self, embeddings: Tensor) -> Tensor:
         """[Q, D] to [Q, E], for images that were not prepared: outside examples and new arrivals."""
+
+    def state(self) -> dict[str, Tensor]:
+        """All that `Method.restore` needs to give this space back without the embeddings."""
+        return {name: tensor.contiguous() for name, tensor in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -61,9 +76,18 @@ class Classifier(ABC):
 class Method(nn.Module, ABC):
     """A head that turns embeddings into per-class distances. Its parameters are meta-learned."""
 
+    def __init__(self, parts: tuple[int, ...]) -> None:
+        """`parts` are the widths of the vectors that the trunk joins into one embedding."""
+        super().__init__()
+        self.parts = parts
+
     @abstractmethod
-    def prepare(self, embeddings: Tensor) -> Space:
-        """Look at the [N, D] unlabelled folder, where N is at least 1."""
+    def prepare(self, embeddings: Rows) -> Space:
+        """Look at the unlabelled folder of at least one image. The order of its rows does not matter."""
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Tensor]) -> Space:
+        """Rebuild a space from its `state()`."""
 
     @abstractmethod
     def fit(self, space: Space, support: Support) -> Classifier:

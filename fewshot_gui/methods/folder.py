@@ -1,0 +1,42 @@
+"""Passes over a folder's embeddings that stay small in memory, however large the folder is."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from fewshot_gui.methods.contract import Rows
+
+_CHUNK = 1024
+_PRIME = 2**31 - 1
+
+
+def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
+    """`function(rows)` for a function that treats each row alone, a chunk at a time."""
+    first, *rest = torch.arange(len(rows)).split(_CHUNK)
+    head = function(rows[first])
+    result = head.new_empty(len(rows), *head.shape[1:])
+    result[first] = head
+    for chunk in rest:
+        result[chunk] = function(rows[chunk])
+    return result
+
+
+def sample_rows(embeddings: Rows, most: int) -> Tensor:
+    """A uniform sample of the distinct embeddings, as float32.
+
+    It takes the lowest hashes, so neither the sample nor its order depends on the order of the rows,
+    and a few new images replace only a few of its members.
+    """
+    hashes, rows = map_rows(_hash, embeddings).sort()
+    distinct = hashes.diff(prepend=hashes[:1] - 1) != 0
+    return embeddings[rows[distinct][:most]].float()
+
+
+def _hash(embeddings: Tensor) -> Tensor:
+    """[n, D] to [n] int64, from the bits of at most 128 evenly spaced columns."""
+    columns = embeddings.detach()[:, :: -(-embeddings.shape[1] // 128)]
+    bits = columns.half().contiguous().view(torch.int16).long()
+    factors = torch.tensor([pow(48271, power + 2, _PRIME) for power in range(bits.shape[1])])
+    total = (bits * factors).sum(1)
+    return total % _PRIME << 31 | total // _PRIME % _PRIME
