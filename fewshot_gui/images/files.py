@@ -1,8 +1,9 @@
 """An image file as bytes, and the hash by which its content is known."""
 
-import hashlib
 import stat
 from pathlib import Path
+
+import xxhash
 
 from fewshot_gui.errors import FewshotError
 
@@ -39,5 +40,5 @@ def read_file(path: Path) -> bytes:
 
 
 def digest(data: bytes) -> bytes:
-    """16 bytes that identify the content. Current processors compute SHA-256 in hardware."""
-    return hashlib.sha256(data).digest()[:16]
+    """16 bytes that identify the content. SHA-256 would add a fifth to the cost of decoding a photo."""
+    return xxhash.xxh3_128_digest(data)
