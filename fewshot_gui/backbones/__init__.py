@@ -1,0 +1,24 @@
+"""Images to embeddings: trunks, model cards, runtimes and the cache.
+
+Importing this package does not load torch. The float modules, which do, are in `torch_trunk`.
+"""
+
+from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.embeddings import Embeddings
+from fewshot_gui.backbones.known_files import Known
+from fewshot_gui.backbones.model import DEFAULT_MODEL, Model, load_model, save_model, shipped_models
+from fewshot_gui.backbones.reader import Read, Reader, embed_files
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "Cache",
+    "Embeddings",
+    "Known",
+    "Model",
+    "Read",
+    "Reader",
+    "embed_files",
+    "load_model",
+    "save_model",
+    "shipped_models",
+]

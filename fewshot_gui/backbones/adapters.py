@@ -1,0 +1,24 @@
+"""Low-rank updates of a trunk's linear layers (Hu et al. 2021), merged so that they cost nothing to run."""
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load
+
+from fewshot_gui.backbones.dinov2 import Weights
+from fewshot_gui.errors import FewshotError
+
+
+def merge(weights: Weights, adapters: bytes) -> Weights:
+    """`weights` with `<layer>.up` [out, rank] @ `<layer>.down` [rank, in] added to each `<layer>.weight`."""
+    merged = dict(weights)
+    try:
+        factors = {name: factor.astype(np.float32) for name, factor in load(adapters).items()}
+        for layer in {name.rpartition(".")[0] for name in factors}:
+            weight = weights[f"{layer}.weight"]
+            update = factors[f"{layer}.up"] @ factors[f"{layer}.down"]
+            if update.shape != weight.shape or not np.isfinite(update).all():
+                raise ValueError(layer)
+            merged[f"{layer}.weight"] = weight + update
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise FewshotError("The adapted weights do not fit this model's trunk. Adapt it again.") from error
+    return merged

@@ -1,0 +1,99 @@
+"""The user's cache: what was computed from images, shared between projects, threads and processes."""
+
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+from fewshot_gui.backbones.embeddings import Embeddings
+from fewshot_gui.backbones.known_files import Known, KnownFiles, stamp
+from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.storage import disk_errors, evict, folder_bytes, write_whole
+from fewshot_gui.backbones.thumbnails import Thumbnails
+from fewshot_gui.images import THUMBNAIL_SIDE, Scan, decode, digest, read_file, thumbnail
+from fewshot_gui.locations import cache_folder, data_folder
+
+DEFAULT_LIMIT = 20 * 10**9
+_TRIM_TO = 0.9  # of the limit, so that a full cache is not trimmed after every image
+
+
+class Cache:
+    """Deleting any of it loses only time, and what is damaged is computed again."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = (folder or cache_folder()).absolute()
+        self.thumbnails = Thumbnails(self.folder / "thumbnails")
+        self.files = KnownFiles(self.folder / "tables" / "files")
+        weakref.finalize(self, self.files.close)
+
+    def recall(self, folder: Path, scan: Scan) -> Known:
+        """What is known of the scanned files without opening them."""
+        return self.files.recall(folder, scan)
+
+    def embeddings(self, model: Model) -> Embeddings:
+        return Embeddings(self.folder / "tables" / model.embedding_key, sum(model.parts))
+
+    def thumbnail(self, source: Path | bytes) -> bytes:
+        """A JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""
+        known = self.files.get(stamp(source)) if isinstance(source, Path) else None
+        if known and (jpeg := self.thumbnails.get(known[0])):
+            return jpeg
+        data = read_file(source) if isinstance(source, Path) else source
+        content = digest(data)
+        if not (jpeg := self.thumbnails.get(content)):
+            jpeg = thumbnail(decode(data, at_least=THUMBNAIL_SIDE).image)
+            self.thumbnails.put(content, jpeg)
+        return jpeg
+
+    def size(self) -> int:
+        """Bytes in use, to within a few percent."""
+        return self.thumbnails.size() + sum(map(folder_bytes, self._tables()))
+
+    @property
+    def limit(self) -> int:
+        """The size in bytes that `trim` keeps to."""
+        with suppress(OSError, ValueError):
+            return int(_limit_file().read_text())
+        return DEFAULT_LIMIT
+
+    def set_limit(self, limit: int) -> None:
+        with disk_errors(_limit_file().parent):
+            write_whole(_limit_file(), b"%d\n" % limit)
+        self.trim()
+
+    def trim(self) -> None:
+        """Come back under the limit, as far as the embeddings of open projects allow."""
+        limit = self.limit
+        if self.size() > limit:
+            self._shrink(int(limit * _TRIM_TO))
+
+    def clear(self) -> None:
+        """Delete all but what open projects are using. Takes seconds when there are many thumbnails."""
+        self._shrink(0)
+
+    def _shrink(self, budget: int) -> None:
+        """An embedding takes longer to make again than a thumbnail, so thumbnails give way first.
+
+        They keep a quarter of the budget, unless open projects need it.
+        """
+        with disk_errors(self.folder):
+            sizes = {folder: folder_bytes(folder) for folder in self._tables()}
+            room = budget - sum(sizes.values())
+            wanted = min(self.thumbnails.size(), budget // 4)
+            for folder in sorted(sizes, key=_last_use):
+                if room <= wanted and evict(folder):
+                    room += sizes[folder]
+            self.thumbnails.shrink(room)
+
+    def _tables(self) -> list[Path]:
+        return list((self.folder / "tables").glob("*/"))
+
+
+def _last_use(folder: Path) -> float:
+    with suppress(FileNotFoundError):
+        return folder.stat().st_mtime
+    return 0
+
+
+def _limit_file() -> Path:
+    """Outside the cache, so that deleting the cache keeps the choice."""
+    return data_folder() / "cache-limit"

@@ -1,0 +1,81 @@
+"""Finding a trunk's published weights: on this machine if they are here, else on the Hugging Face Hub."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.locations import data_folder
+from fewshot_gui.progress import Progress, Report
+
+WEIGHTS_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Release:
+    """The `model.safetensors` of a Hub repository."""
+
+    repository: str
+    revision: str = "main"
+    sha256: str | None = None
+
+
+def fetch(release: Release, report: Report) -> Path:
+    """The weights file. No connection is made when it is already here."""
+    supplied = data_folder() / "trunks" / release.repository / WEIGHTS_FILE
+    path = supplied if supplied.is_file() else _from_hub(release, supplied.parent, report)
+    if release.sha256 and sha256(path) != release.sha256:
+        raise FewshotError(
+            f"{path.resolve()}: not the published weights of {release.repository}. Delete it and try again."
+        )
+    return path
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise FewshotError(f"{path}: {error.strerror}. Make it readable.") from error
+
+
+def _from_hub(release: Release, supply_in: Path, report: Report) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tqdm import tqdm
+
+    cached = try_to_load_from_cache(release.repository, WEIGHTS_FILE, revision=release.revision)
+    if isinstance(cached, str):
+        return Path(cached)
+
+    cancelled: list[Exception] = []
+
+    class Reporter(tqdm):  # type: ignore[type-arg]
+        """The Hub client tells of its progress only to a tqdm class."""
+
+        monitor_interval = 0
+
+        def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO())
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            try:
+                report(Progress(f"Downloading {release.repository}", int(self.n), int(self.total or 0), "B"))
+            except Exception as error:
+                cancelled.append(error)
+                raise
+
+    try:
+        return Path(
+            hf_hub_download(release.repository, WEIGHTS_FILE, revision=release.revision, tqdm_class=Reporter)
+        )
+    except Exception as error:  # the client's two transports share no base class of errors
+        if cancelled:
+            raise cancelled[0] from None
+        address = f"https://huggingface.co/{release.repository}/resolve/{release.revision}/{WEIGHTS_FILE}"
+        raise FewshotError(
+            f"{release.repository} could not be downloaded ({type(error).__name__}). Check the network and "
+            f"free disk space, or fetch {address} on another machine and put it in the folder {supply_in}"
+        ) from error

@@ -1,0 +1,49 @@
+"""One model's stored embeddings, by the digest of each image's content."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.storage import Claim, disk_errors
+from fewshot_gui.backbones.table import KEY, Table
+
+_HALF = np.dtype("<f2")
+
+
+class Embeddings:
+    """Never evicted while open. A slot means the same to every process that has them open."""
+
+    def __init__(self, folder: Path, width: int) -> None:
+        self.folder = folder  # files derived from the embeddings may live, and be evicted, here too
+        with disk_errors(folder):
+            self._claim = Claim(folder)
+            self._table = Table(folder, width * _HALF.itemsize)
+
+    def slots(self, digests: NDArray[np.void]) -> NDArray[np.int64]:
+        """The slot of each "V16" digest, or -1 where it has no embedding."""
+        with disk_errors(self.folder):
+            return self._table.find(digests)
+
+    def slot(self, digest: bytes) -> int:
+        return int(self.slots(np.frombuffer(digest, KEY))[0])
+
+    def load(self, slots: NDArray[np.int64]) -> NDArray[np.float16]:
+        """[n, D]"""
+        with disk_errors(self.folder):
+            return self._table.load(np.asarray(slots, np.int64)).view(_HALF)
+
+    def add(self, digest: bytes, embedding: NDArray[np.floating]) -> int:
+        with disk_errors(self.folder):
+            return self._table.add(digest, embedding.astype(_HALF).tobytes())
+
+    def close(self) -> None:
+        self._table.close()
+        self._claim.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

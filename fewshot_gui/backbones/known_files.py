@@ -1,0 +1,81 @@
+"""What reading a file taught us, by its path, size and time of change, so that it need not be read again."""
+
+import os
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.storage import Claim, disk_errors
+from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.images import Scan
+
+_ROW = np.dtype([("digest", KEY), ("captured", "<f8")])
+_CHUNK = 8192  # small enough that no step keeps the interface thread waiting for the interpreter
+
+
+@dataclass(frozen=True)
+class Known:
+    """For each file of a scan."""
+
+    digests: NDArray[np.void]  # "V16", all zero where not known
+    captured: NDArray[np.float64]  # NaN where not known
+
+
+def stamp(path: Path) -> bytes | None:
+    """The key of a file as it is now. Take it before reading, so that a change meanwhile is noticed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return _stamp(Path(os.path.abspath(path)).as_posix(), status.st_size, status.st_mtime_ns)  # noqa: PTH100
+
+
+def _stamp(path: str, size: int, mtime: int) -> bytes:
+    text = f"{path}\0{size}\0{mtime}"
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=KEY.itemsize).digest()
+
+
+class KnownFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with disk_errors(folder):
+            self._claim = Claim(folder)
+            self._table = Table(folder, _ROW.itemsize)
+
+    def recall(self, folder: Path, scan: Scan) -> Known:
+        prefix = Path(os.path.abspath(folder)).as_posix().rstrip("/") + "/"  # noqa: PTH100
+        stamps = bytearray()
+        for start in range(0, len(scan.paths), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            files = zip(scan.paths[part], scan.sizes[part].tolist(), scan.mtimes[part].tolist(), strict=True)
+            stamps += b"".join([_stamp(prefix + path, size, mtime) for path, size, mtime in files])
+        return self._look_up(np.frombuffer(stamps, KEY))
+
+    def get(self, stamp: bytes | None) -> tuple[bytes, float | None] | None:
+        """The digest and capture time of one file."""
+        if stamp is None:
+            return None
+        known = self._look_up(np.frombuffer(stamp, KEY))
+        digest, captured = known.digests[0].tobytes(), float(known.captured[0])
+        return (digest, None if np.isnan(captured) else captured) if any(digest) else None
+
+    def add(self, stamp: bytes, digest: bytes, captured: float | None) -> None:
+        row = np.array((digest, np.nan if captured is None else captured), _ROW)
+        with disk_errors(self._folder):
+            self._table.add(stamp, row.tobytes())
+
+    def close(self) -> None:
+        self._table.close()
+        self._claim.release()
+
+    def _look_up(self, stamps: NDArray[np.void]) -> Known:
+        known = Known(np.zeros(len(stamps), KEY), np.full(len(stamps), np.nan))
+        with disk_errors(self._folder):
+            slots = self._table.find(stamps)
+            found = slots >= 0
+            rows = self._table.load(slots[found]).view(_ROW)[:, 0]
+        known.digests[found], known.captured[found] = rows["digest"], rows["captured"]
+        return known

@@ -1,0 +1,170 @@
+"""A model: a trunk that embeds images, and the heads that were meta-trained on those embeddings."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fewshot_gui.backbones import dinov2
+from fewshot_gui.backbones.card import CARD_FILE, Card, read_card, write_card
+from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.locations import shipped
+
+DEFAULT_MODEL = "default"
+_SHIPPED = (DEFAULT_MODEL, "fast", "best")
+
+_NUMBERS = 1
+"""Raise this with any change to decoding, resizing or quantising that moves the embeddings."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A description only: making one loads no weights and downloads nothing."""
+
+    name: str  # what `load_model` takes
+    card: Card
+    folder: Path | None = None
+    adapters: bytes | None = field(default=None, repr=False)
+
+    @property
+    def summary(self) -> str:
+        return self.card.summary
+
+    @property
+    def default_method(self) -> str:
+        return self.card.default_method
+
+    @property
+    def variant(self) -> dinov2.Variant | None:
+        """Which DINOv2 the trunk is, or None for a timm trunk."""
+        return dinov2.VARIANTS.get(self.card.trunk)
+
+    @cached_property
+    def parts(self) -> tuple[int, ...]:
+        """The widths of the vectors that are concatenated in an embedding."""
+        if self.variant:
+            return (self.variant.width,) * len(self.card.features)
+        from fewshot_gui.backbones import timm_models
+
+        return (timm_models.width(self.card.trunk, self.card.size),)
+
+    @property
+    def own_weights(self) -> Path | None:
+        """The trunk's weights, if the model folder brings them."""
+        return self._file(WEIGHTS_FILE)
+
+    def head(self, method: str) -> Path | None:
+        """The meta-trained weights of a method, if this model has them."""
+        return self._heads().get(method)
+
+    @cached_property
+    def embedding_key(self) -> str:
+        """A hash of everything but the image that decides an embedding."""
+        published = self.variant.release.sha256 if self.variant else None
+        recipe = [
+            _NUMBERS,
+            self.card.trunk,
+            sha256(self.own_weights) if self.own_weights else published,
+            self.card.size,
+            [str(feature) for feature in self.card.features],
+            self.adapters and hashlib.sha256(self.adapters).hexdigest(),
+        ]
+        return _hash(recipe)[:24]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the trunk and the heads."""
+        return _hash([self.embedding_key, {method: sha256(path) for method, path in self._heads().items()}])
+
+    def adapted(self, weights: bytes) -> "Model":
+        """This model with low-rank updates: safetensors of `<linear layer>.down` and `<linear layer>.up`."""
+        return replace(self, adapters=weights)
+
+    def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
+        """[size, size, 3], what the trunk sees: the whole RGB image, squeezed and never cropped."""
+        square = (self.card.size, self.card.size)
+        return np.array(image.resize(square, Image.Resampling.BICUBIC, reducing_gap=3))
+
+    def _file(self, name: str) -> Path | None:
+        return self.folder / name if self.folder and (self.folder / name).is_file() else None
+
+    def _heads(self) -> dict[str, Path]:
+        files = sorted(self.folder.glob("*.safetensors")) if self.folder else []
+        return {path.stem: path for path in files if path.name != WEIGHTS_FILE}
+
+
+def shipped_models() -> list[Model]:
+    return [load_model(name) for name in _SHIPPED]
+
+
+def load_model(name: str | Path) -> Model:
+    """A shipped model by name, a model folder, or a timm model by name, in that order."""
+    if isinstance(name, str) and name in _SHIPPED:
+        return _from_folder(name, shipped("models") / name)
+    folder = Path(name).expanduser().absolute()
+    if (folder / CARD_FILE).exists():
+        return _from_folder(str(folder), folder)
+
+    from fewshot_gui.backbones import timm_models
+
+    if card := timm_models.describe(str(name)):
+        return Model(str(name), card)
+    raise FewshotError(
+        f"Unknown model {str(name)!r}. Use {', '.join(_SHIPPED)}, the name of a pretrained timm model, "
+        f"or a folder that holds a {CARD_FILE}."
+    )
+
+
+def save_model(
+    folder: Path, base: Model, heads: Mapping[str, bytes], training_data: str, commands: Sequence[str]
+) -> Model:
+    """Write a model folder on the trunk of `base`. `heads` holds safetensors, by method.
+
+    Heads of other methods that are already in the folder stay.
+    """
+    card = replace(base.card, training_data=training_data, commands=tuple(commands))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if base.own_weights and base.own_weights.resolve() != (folder / WEIGHTS_FILE).resolve():
+            shutil.copyfile(base.own_weights, folder / WEIGHTS_FILE)
+        for method, weights in heads.items():
+            (folder / f"{method}.safetensors").write_bytes(weights)
+        write_card(folder / CARD_FILE, card)
+    except OSError as error:
+        raise FewshotError(f"{folder}: {error.strerror}. Save the model somewhere else.") from error
+    return load_model(folder)
+
+
+def _from_folder(name: str, folder: Path) -> Model:
+    model = Model(name, read_card(folder / CARD_FILE), folder)
+    if fault := _fault(model):
+        raise FewshotError(f"{folder / CARD_FILE}: {fault}. Correct the card.")
+    return model
+
+
+def _fault(model: Model) -> str | None:
+    card = model.card
+    if model.variant:
+        if card.size % dinov2.PATCH:
+            return f'"size" must be a multiple of {dinov2.PATCH}'
+        if not card.features or any(feature.block > dinov2.DEPTH for feature in card.features):
+            return f'"features" must name blocks from 1 to {dinov2.DEPTH}'
+        return None
+
+    from fewshot_gui.backbones import timm_models
+
+    if not timm_models.describe(card.trunk):
+        return f"the trunk {card.trunk!r} is not {', '.join(dinov2.VARIANTS)} or a pretrained timm model"
+    return 'a timm trunk takes no "features"' if card.features else None
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,137 @@
+"""From image files to stored embeddings and thumbnails, on every core."""
+
+import os
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.known_files import stamp
+from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.runtime import Runtime, open_runtime
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import THUMBNAIL_SIDE, UnreadableImage, decode, digest, read_file, thumbnail
+from fewshot_gui.progress import Progress, Report, ignore
+
+K = TypeVar("K")
+
+_TRIM_EVERY = 2000  # images
+
+
+@dataclass(frozen=True)
+class Read(Generic[K]):
+    """What became of one source: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
+
+    key: K
+    digest: bytes | None
+    captured: float | None
+    slot: int
+    error: str | None = None
+
+
+class Reader:
+    """Decodes each image once, for both its embedding and its thumbnail."""
+
+    def __init__(self, model: Model, cache: Cache) -> None:
+        self._model = model
+        self._cache = cache
+        self._embeddings = cache.embeddings(model)
+        self._runtime: Runtime | None = None
+        self._threads = usable_cores()
+        self._pool = ThreadPoolExecutor(self._threads, "reader")
+
+    def read(
+        self, sources: Iterable[tuple[K, Path | bytes]], report: Report = ignore
+    ) -> Generator[Read[K], None, None]:
+        """Yield each source's outcome once it is stored, in the order of finishing.
+
+        Sources are taken only a few ahead, so their order may be decided late. `report` hears, on the
+        calling thread, of the trunk's download and preparation, which wait until an image needs them.
+        """
+        sources = iter(sources)
+        running: dict[Future[Read[K] | None], tuple[K, Path | bytes]] = {}
+        count = 0
+        try:
+            while True:
+                for job in islice(sources, 2 * self._threads - len(running)):
+                    running[self._pool.submit(self._read_one, *job)] = job
+                if not running:
+                    return
+                finished = wait(running, return_when=FIRST_COMPLETED).done
+                future = next(future for future in running if future in finished)
+                job = running.pop(future)
+                if read := future.result():
+                    yield read
+                    count += 1
+                    if count % _TRIM_EVERY == 0:
+                        self._cache.trim()
+                else:
+                    self._runtime = self._runtime or open_runtime(
+                        self._model, self._embeddings.folder, report
+                    )
+                    running[self._pool.submit(self._read_one, *job)] = job
+        finally:
+            for future in running:
+                future.cancel()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        try:
+            if self._runtime:
+                self._cache.trim()
+        finally:
+            self._runtime = None
+            self._embeddings.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read_one(self, key: K, source: Path | bytes) -> Read[K] | None:
+        """None if the image needs the trunk and that is not open yet."""
+        file = stamp(source) if isinstance(source, Path) else None
+        if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
+            return Read(key, *known, slot)
+
+        content = None
+        try:
+            data = read_file(source) if isinstance(source, Path) else source
+            content = digest(data)
+            decoded = decode(data, at_least=max(self._model.card.size, THUMBNAIL_SIDE))
+        except UnreadableImage as error:
+            return Read(key, content, None, -1, error.reason)
+
+        if (slot := self._embeddings.slot(content)) < 0:
+            if not self._runtime:
+                return None
+            slot = self._embeddings.add(content, self._runtime(self._model.pixels(decoded.image)))
+        if not self._cache.thumbnails.get(content):
+            self._cache.thumbnails.put(content, thumbnail(decoded.image))
+        if file:
+            self._cache.files.add(file, content, decoded.captured)
+        return Read(key, content, decoded.captured, slot)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
+    """[n, D], through the user's cache. An unreadable file is an error."""
+    cache = Cache()
+    slots = np.empty(len(files), np.int64)
+    with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:
+        for done, read in enumerate(reader.read(enumerate(files), report), 1):
+            if read.error:
+                raise FewshotError(f"{files[read.key]}: {read.error}. Remove or replace the file.")
+            slots[read.key] = read.slot
+            report(Progress("Reading", done, len(files)))
+        return embeddings.load(slots)

@@ -1,0 +1,78 @@
+"""What every part of the cache needs of the disk: whole files, one-line errors, and a claim on a folder."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fewshot_gui.errors import FewshotError
+
+
+@contextmanager
+def disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FewshotError(
+            f"{folder}: cannot use the cache ({error.strerror}). Free some space, or set FEWSHOT_CACHE to "
+            "another folder."
+        ) from error
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Nobody sees the file half written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def folder_bytes(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total
+
+
+class Claim:
+    """Keeps `evict` off a folder. It is a file lock, so it ends with its process however that dies."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / f"{uuid.uuid4().hex}.claim"
+        self._lock = FileLock(self._path, thread_local=False)
+        with _gate(folder):
+            folder.mkdir(exist_ok=True)
+            self._lock.acquire()
+
+    def release(self) -> None:
+        self._lock.release()
+        with suppress(OSError):  # this also dates the folder's last use
+            self._path.unlink()
+
+
+def evict(folder: Path) -> bool:
+    """Delete a folder, unless it is claimed."""
+    with _gate(folder):
+        for claim in folder.glob("*.claim"):
+            try:
+                with FileLock(claim, blocking=False):
+                    pass
+            except Timeout:
+                return False
+        shutil.rmtree(folder, ignore_errors=True)
+    return True
+
+
+def _gate(folder: Path) -> FileLock:
+    """Nobody claims a folder between the check for claims and its deletion."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder.parent / "gate.lock")

@@ -1,0 +1,155 @@
+"""An append-only map on disk from 16-byte keys to rows of one size, shared by threads and processes.
+
+Two files hold it. Slot i of `values` is a row and a checksum over the row and its key, and slot i of `keys`
+is that key. The row is written first, so a writer that is killed or runs out of disk leaves at worst a tail
+that the next writer overwrites. A slot that fails its checksum counts as absent, and is added again.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from io import FileIO
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+KEY = np.dtype("V16")
+
+_WORD = np.dtype("<u8")
+_UNCHECKED, _INTACT, _DAMAGED = 0, 1, 2
+_RECENT = 4096  # keys that may arrive before the whole index is sorted again
+_SPAN_BYTES = 1 << 21  # the most that one read takes
+_GAP_BYTES = 1 << 15  # reading through this much costs about as much as one more read
+
+
+class _Run:
+    """Consecutive slots, sorted by the first word of their keys."""
+
+    def __init__(self, keys: NDArray[np.uint64], start: int, stop: int) -> None:
+        self.stop = stop
+        self._slots = start + np.argsort(keys[start:stop, 0], kind="stable")
+        self._heads = keys[self._slots, 0]
+
+    def latest(self, heads: NDArray[np.uint64]) -> NDArray[np.int64]:
+        """The last slot whose key starts with each head, or -1."""
+        if not len(self._slots):
+            return np.full(len(heads), -1)
+        at = np.searchsorted(self._heads, heads, side="right") - 1
+        return np.where(self._heads[at] == heads, self._slots[at], -1)
+
+
+class Table:
+    """Rows of `row_bytes` bytes. A slot, once given, holds the same row for as long as the table is open."""
+
+    def __init__(self, folder: Path, row_bytes: int) -> None:
+        self._row_bytes = row_bytes
+        self._words = -(-row_bytes // _WORD.itemsize) + 1  # padded, then the checksum
+        self._stride = self._words * _WORD.itemsize
+        self._mutex = threading.RLock()
+        self._writer = FileLock(folder / "write.lock")
+        # Held open, so that deleting the cache does not take the rows from under an open project.
+        self._key_file, self._value_file = _open(folder / "keys"), _open(folder / "values")
+        self._count = 0
+        self._keys = np.empty((0, 2), _WORD)  # with room beyond `_count`, as `_states` has
+        self._states = np.empty(0, np.uint8)
+        self._old = self._recent = _Run(self._keys, 0, 0)
+
+    def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
+        """The slot of each key, or -1."""
+        words = np.ascontiguousarray(keys, KEY).view(_WORD).reshape(-1, 2)
+        order = np.argsort(words[:, 0])  # sorted queries search several times faster
+        heads = words[order, 0]
+        slots = np.empty(len(words), np.int64)
+        with self._mutex:
+            self._catch_up()
+            slots[order] = np.maximum(self._old.latest(heads), self._recent.latest(heads))
+            found = np.flatnonzero(slots >= 0)
+            at = slots[found]
+            self._check(at[self._states[at] == _UNCHECKED])
+            slots[found[(self._states[at] == _DAMAGED) | (self._keys[at, 1] != words[found, 1])]] = -1
+        return slots
+
+    def load(self, slots: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """[n, row_bytes], for slots that `find` or `add` gave."""
+        if len(slots) and slots.min() < 0:
+            raise IndexError("an absent row has no slot to load")
+        rows = np.empty((len(slots), self._row_bytes), np.uint8)
+        for positions, records in self._read(slots):
+            rows[positions] = records.view(np.uint8)[:, : self._row_bytes]
+        return rows
+
+    def add(self, key: bytes, row: bytes) -> int:
+        """Store a row, unless its key is here already, and give the slot."""
+        record = np.frombuffer(row.ljust(self._stride, b"\0"), _WORD).reshape(1, self._words).copy()
+        record[:, -1] = _checksums(np.frombuffer(key, _WORD)[None], record)
+        with self._mutex, self._writer:
+            slot = int(self.find(np.frombuffer(key, KEY))[0])
+            if slot < 0:
+                slot = self._count
+                _write(self._value_file, slot * self._stride, record.tobytes())
+                _write(self._key_file, slot * KEY.itemsize, key)
+        return slot
+
+    def close(self) -> None:
+        with self._mutex:
+            self._key_file.close()
+            self._value_file.close()
+
+    def _catch_up(self) -> None:
+        """Index the keys that were appended since the last look, by anyone."""
+        self._key_file.seek(self._count * KEY.itemsize)
+        tail = self._key_file.readall()
+        start, stop = self._count, self._count + len(tail) // KEY.itemsize
+        if start == stop:
+            return
+        if stop > len(self._keys):
+            room = stop + stop // 4 - len(self._keys)
+            self._keys = np.pad(self._keys, ((0, room), (0, 0)))
+            self._states = np.pad(self._states, (0, room))
+        self._keys[start:stop] = np.frombuffer(tail, _WORD, 2 * (stop - start)).reshape(-1, 2)
+        self._count = stop
+        if stop - self._old.stop > _RECENT:
+            self._old = _Run(self._keys, 0, stop)
+        self._recent = _Run(self._keys, self._old.stop, stop)
+
+    def _check(self, slots: NDArray[np.int64]) -> None:
+        for positions, records in self._read(slots):
+            at = slots[positions]
+            intact = records[:, -1] == _checksums(self._keys[at], records)
+            self._states[at] = np.where(intact, _INTACT, _DAMAGED)
+
+    def _read(self, slots: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint64]]]:
+        """Positions in `slots` with their records, a span of the file at a time.
+
+        Read and not mapped: mapped pages count as the process's memory, and a truncated map kills it.
+        """
+        if not len(slots):
+            return
+        order = np.argsort(slots)
+        offsets = slots[order] * self._stride
+        breaks = (np.diff(offsets) > _GAP_BYTES + self._stride) | (np.diff(offsets // _SPAN_BYTES) > 0)
+        for positions in np.split(order, np.flatnonzero(breaks) + 1):
+            at = slots[positions]
+            span = np.zeros((at[-1] - at[0] + 1, self._words), _WORD)
+            with self._mutex:
+                self._value_file.seek(int(at[0]) * self._stride)
+                self._value_file.readinto(span.data)
+            yield positions, span if (np.diff(at) == 1).all() else span[at - at[0]]
+
+
+def _checksums(keys: NDArray[np.uint64], records: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A sum runs at the speed of memory. It is inverted so that a hole of zeros fails."""
+    checksums: NDArray[np.uint64] = ~(keys.sum(1) + records[:, :-1].sum(1))
+    return checksums
+
+
+def _open(path: Path) -> FileIO:
+    return FileIO(path, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666))
+
+
+def _write(file: FileIO, offset: int, data: bytes) -> None:
+    file.seek(offset)
+    while data:  # a filling disk first takes a part, and raises only when asked for the rest
+        data = data[file.write(data) :]

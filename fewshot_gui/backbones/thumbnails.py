@@ -1,0 +1,68 @@
+"""Stored thumbnails: one file each, in 256 folders by the first byte of the image's digest."""
+
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from fewshot_gui.backbones.storage import write_whole
+from fewshot_gui.images import THUMBNAIL_SIDE
+
+_SHARDS = 256
+_SAMPLE = 4000  # files; digests spread evenly, so these give the total to within a few percent
+
+
+class Thumbnails:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, digest: bytes) -> bytes | None:
+        """The JPEG, or None if it is absent or damaged."""
+        path = self._path(digest)
+        try:
+            stored = path.read_bytes()
+            os.utime(path)
+        except OSError:
+            return None
+        jpeg = stored[:-4]
+        return jpeg if jpeg and stored == _sealed(jpeg) else None
+
+    def put(self, digest: bytes, jpeg: bytes) -> None:
+        with suppress(OSError):  # a thumbnail that finds no room is only made again
+            write_whole(self._path(digest), _sealed(jpeg))
+
+    def size(self) -> int:
+        """Bytes: exact for a few thousand thumbnails, and estimated from that many beyond."""
+        sizes: list[int] = []
+        for shard in range(_SHARDS):
+            sizes += [size for _, size, _ in self._list(shard)]
+            if len(sizes) >= _SAMPLE:
+                break
+        return sum(sizes) * _SHARDS // (shard + 1)
+
+    def shrink(self, budget: int) -> None:
+        """Keep the most recently used that fit in `budget` bytes."""
+        for shard in range(_SHARDS):
+            room = budget // _SHARDS
+            for _, size, path in sorted(self._list(shard), reverse=True):
+                room -= size
+                if room <= 0:
+                    with suppress(OSError):
+                        Path(path).unlink()
+
+    def _list(self, shard: int) -> list[tuple[float, int, str]]:
+        """Time of last use, size and path of each file."""
+        files = []
+        with suppress(OSError), os.scandir(self._folder / f"{shard:02x}") as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    status = entry.stat()
+                    files.append((status.st_mtime, status.st_size, entry.path))
+        return files
+
+    def _path(self, digest: bytes) -> Path:
+        return self._folder / digest[:1].hex() / f"{digest.hex()}-{THUMBNAIL_SIDE}"
+
+
+def _sealed(jpeg: bytes) -> bytes:
+    return jpeg + zlib.crc32(jpeg).to_bytes(4)
