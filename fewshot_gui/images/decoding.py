@@ -90,6 +90,8 @@ def _decode(data: bytes, at_least: int | None) -> Decoded:
     image = to_srgb(image, file.info.get("icc_profile"))
     if orientation in _UPRIGHT:
         image = image.transpose(_UPRIGHT[orientation])
+    if image is file:
+        image = image.copy()  # lets go of the file's bytes and tags
     image.info = {}  # a profile or an orientation left here would be applied twice
     return Decoded(image, (height, width) if orientation in _SIDEWAYS else (width, height), captured)
 
