@@ -21,7 +21,7 @@ from fewshot_gui.locations import shipped
 DEFAULT_MODEL = "default"
 _SHIPPED = (DEFAULT_MODEL, "fast", "best")
 
-_NUMBERS = 1
+_NUMBERS = 2
 """Raise this with any change to decoding, resizing or quantising that moves the embeddings."""
 
 

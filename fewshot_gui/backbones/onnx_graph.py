@@ -1,93 +1,114 @@
-"""DINOv2 as an ONNX graph of fused operators, written straight from its weights.
+"""DINOv2 as an ONNX graph, written straight from its weights, so that it takes seconds and needs no torch.
 
-An export from torch takes half a minute and leaves the fusing to chance. The graph reads one image,
-so that the quantising of one never depends on another.
+The graph reads one image, so that no embedding depends on a neighbour in a batch.
+
+A few channels of a transformer's tokens are far larger than the rest, which wastes the range of an int8.
+As in QuaRot (Ashkboos et al. 2024), the tokens are therefore kept in a rotated basis, where every channel
+is an even mix of all. The rotation folds into the weights on either side, and costs nothing to run.
+
+Shapes: T tokens, W channels.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
 from fewshot_gui.backbones.card import Feature
 from fewshot_gui.backbones.dinov2 import EPSILON, HEAD_WIDTH, MEAN, PATCH, STD, Weights
+from fewshot_gui.backbones.onnx_writer import Array, Writer
 
-# Without VNNI, x86 adds pairs of unsigned-by-signed products in 16 bits: 2 * 255 * 64 just fits.
-_WEIGHT_LIMIT = 64
-_MICROSOFT = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
-
-
-class _Graph:
-    def __init__(self, quantised: bool) -> None:
-        self.quantised = quantised
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
-
-    def constant(self, value: ArrayLike) -> str:
-        array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
-        return self.constants[-1].name
-
-    def op(self, kind: str, *inputs: str | ArrayLike, **attributes: object) -> str:
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        output = f"v{len(self.nodes)}"
-        domain = "com.microsoft" if kind in _MICROSOFT else ""
-        self.nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
-        return output
-
-    def linear(self, x: str, weight: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
-        if not self.quantised:
-            return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        scale = np.abs(weight).max(1).clip(1e-12) / _WEIGHT_LIMIT
-        return self.op("DynamicQuantizeMatMul", x, np.rint(weight.T / scale).astype(np.int8), scale, "", bias)
+INPUT = "pixels"
 
 
-def write_graph(w: Weights, size: int, features: tuple[Feature, ...], quantised: bool) -> bytes:
-    """uint8 `pixels` [size, size, 3] to float32 [1, D]."""
-    g = _Graph(quantised)
-    width, side = len(w["norm.bias"]), size // PATCH
+def write_graph(weights: Weights, size: int, features: tuple[Feature, ...], quantised: bool) -> bytes:
+    """From uint8 [size, size, 3] to float32 [1, D]."""
+    graph = _Transformer(weights, quantised)
+    tokens = [graph.embed(INPUT, size // PATCH)]
+    for index in range(max(feature.block for feature in features)):
+        tokens.append(graph.mlp(graph.attention(tokens[-1], f"blocks.{index}"), f"blocks.{index}"))
+    parts = [graph.pool(tokens[feature.block], feature.pooling) for feature in features]
+    return graph.finish(INPUT, size, graph.op("Concat", *parts, axis=1))
 
-    def norm(x, name):
-        return g.op("LayerNormalization", x, w[f"{name}.weight"], w[f"{name}.bias"], epsilon=EPSILON)
 
-    def scaled(x, name, gamma):
-        return g.linear(x, w[f"{name}.weight"] * w[gamma][:, None], w[f"{name}.bias"] * w[gamma])
+class _Transformer(Writer):
+    """Tokens are [T, W], rotated. ONNX Runtime merges the nodes that are written more than once."""
 
-    x = g.op("Transpose", g.op("Reshape", "pixels", [side, PATCH, side, PATCH * 3]), perm=[0, 2, 1, 3])
-    x = g.op("Cast", g.op("Reshape", x, [1, side * side, -1]), to=TensorProto.FLOAT)
-    kernel = w["patch_embed.proj.weight"].transpose(0, 2, 3, 1) / STD
-    offsets = w["pos_embed"].copy()
-    offsets[:, 1:] += w["patch_embed.proj.bias"] - (kernel * MEAN).sum((1, 2, 3))
-    x = g.op("MatMul", x, kernel.reshape(width, -1).T / 255)
-    x = g.op("Add", g.op("Concat", w["cls_token"], x, axis=1), offsets)
-    pooled = {}
-    for index in range(max(f.block for f in features)):
-        b = f"blocks.{index}"
-        y = norm(x, f"{b}.norm1")
-        parts = zip(np.split(w[f"{b}.attn.qkv.weight"], 3), np.split(w[f"{b}.attn.qkv.bias"], 3))
-        y = g.op("MultiHeadAttention", *(g.linear(y, *p) for p in parts), num_heads=width // HEAD_WIDTH)
-        x = g.op("Add", x, scaled(y, f"{b}.attn.proj", f"{b}.ls1.gamma"))
-        y = g.op("Gelu", g.linear(norm(x, f"{b}.norm2"), w[f"{b}.mlp.fc1.weight"], w[f"{b}.mlp.fc1.bias"]))
-        x = g.op("Add", x, scaled(y, f"{b}.mlp.fc2", f"{b}.ls2.gamma"))
-        if here := [f for f in features if f.block == index + 1]:
-            tokens = norm(x, "norm")
-            patches = g.op("Slice", tokens, [1], [1 + side * side], [1])
-            mean = g.op("ReduceMean", patches, axes=[1], keepdims=0)
-            for f in here:
-                if f.pooling == "class":
-                    pooled[f] = g.op("Gather", tokens, 0, axis=1)
-                elif f.pooling == "mean":
-                    pooled[f] = mean
-                else:
-                    d = g.op("Sub", patches, mean)
-                    pooled[f] = g.op("Sqrt", g.op("ReduceMean", g.op("Mul", d, d), axes=[1], keepdims=0))
-    out = g.op("Concat", *(pooled[f] for f in features), axis=1)
-    graph = helper.make_graph(
-        g.nodes,
-        "dinov2",
-        [helper.make_tensor_value_info("pixels", TensorProto.UINT8, [size, size, 3])],
-        [helper.make_tensor_value_info(out, TensorProto.FLOAT, [1, width * len(features)])],
-        g.constants,
-    )
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+    def __init__(self, weights: Weights, quantised: bool) -> None:
+        super().__init__(quantised)
+        self._weights = weights
+        self._width = len(weights["norm.bias"])
+        self._rotation = _rotation(self._width)
+
+    def embed(self, pixels: str, side: int) -> str:
+        """The patch projection stays in float, with the scaling of the pixels folded in."""
+        weights, rotation = self._weights, self._rotation
+        kernel = weights["patch_embed.proj.weight"].transpose(0, 2, 3, 1) / STD  # [W, row, column, colour]
+        offsets = weights["pos_embed"][0].copy()
+        offsets[1:] += weights["patch_embed.proj.bias"] - (kernel * MEAN).sum((1, 2, 3))
+
+        x = self.op("Reshape", pixels, [side, PATCH, side, PATCH * 3])
+        x = self.op("Reshape", self.op("Transpose", x, perm=[0, 2, 1, 3]), [side * side, -1])
+        x = self.op("Cast", x, to=TensorProto.FLOAT)
+        x = self.op("MatMul", x, kernel.reshape(self._width, -1).T @ rotation / 255)
+        x = self.op("Concat", weights["cls_token"][0] @ rotation, x, axis=0)
+        return self.op("Add", x, offsets @ rotation)
+
+    def attention(self, tokens: str, block: str) -> str:
+        weight, bias = self._after_norm(f"{block}.norm1", f"{block}.attn.qkv")
+        x = self._standardise(tokens)
+        query, key, value = (
+            self._split_heads(self.unit_linear(x, *part))
+            for part in zip(np.split(weight, 3), np.split(bias, 3), strict=True)
+        )
+        scores = self.op("FusedMatMul", query, key, transB=1, alpha=HEAD_WIDTH**-0.5)
+        x = self.op("MatMul", self.op("Softmax", scores), value)
+        x = self.op("Reshape", self.op("Transpose", x, perm=[1, 0, 2]), [0, -1])
+        return self._add(tokens, x, f"{block}.attn.proj", f"{block}.ls1")
+
+    def mlp(self, tokens: str, block: str) -> str:
+        x = self.unit_linear(
+            self._standardise(tokens), *self._after_norm(f"{block}.norm2", f"{block}.mlp.fc1")
+        )
+        return self._add(tokens, self.op("Gelu", x), f"{block}.mlp.fc2", f"{block}.ls2")
+
+    def pool(self, tokens: str, pooling: str) -> str:
+        """[1, W], after the final norm and in the original basis."""
+        scale = self._rotation.T * self._weights["norm.weight"]
+        if pooling == "class":
+            x = self._standardise(self.op("Slice", tokens, [0], [1]))
+        else:
+            patches = self._standardise(self.op("Slice", tokens, [1], [np.iinfo(np.int64).max]))
+            x = self.op("ReduceMean", patches, axes=[0])
+            if pooling == "std":
+                spread = self.op("MatMul", self.op("Sub", patches, x), scale)
+                return self.op("Sqrt", self.op("ReduceMean", self.op("Mul", spread, spread), axes=[0]))
+        return self.op("Add", self.op("MatMul", x, scale), self._weights["norm.bias"])
+
+    def _after_norm(self, norm: str, layer: str) -> tuple[Array, Array]:
+        """The weight and bias of a layer that takes over the scale and shift of the norm before it."""
+        weight = self._weights[f"{layer}.weight"]
+        bias = self._weights[f"{layer}.bias"] + weight @ self._weights[f"{norm}.bias"]
+        return (weight * self._weights[f"{norm}.weight"]) @ self._rotation, bias
+
+    def _split_heads(self, x: str) -> str:
+        """[T, W] to [heads, T, HEAD_WIDTH]"""
+        return self.op("Transpose", self.op("Reshape", x, [0, -1, HEAD_WIDTH]), perm=[1, 0, 2])
+
+    def _add(self, tokens: str, x: str, layer: str, layer_scale: str) -> str:
+        """A layer that ends a residual branch."""
+        back = self._rotation.T * self._weights[f"{layer_scale}.gamma"]
+        weight, bias = back @ self._weights[f"{layer}.weight"], back @ self._weights[f"{layer}.bias"]
+        return self.op("Add", tokens, self.linear(x, weight, bias))
+
+    def _standardise(self, tokens: str) -> str:
+        return self.op("LayerNormalization", tokens, np.ones(self._width), epsilon=EPSILON)
+
+
+def _rotation(width: int) -> Array:
+    """[W, W], a circular convolution with a chirp.
+
+    Its spectrum has unit magnitude, so it is orthogonal. It keeps each token's mean, so it commutes with
+    standardising. And the chirp is spread over all channels.
+    """
+    chirp = np.fft.irfft(np.exp(2j * np.pi * np.arange(width // 2 + 1) ** 2 / width))
+    channels = np.arange(width)
+    return chirp[channels[:, None] - channels].astype(np.float32)

@@ -1,0 +1,72 @@
+"""A small writer of ONNX graphs, whose linear layers come in float or in int8."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+Array = NDArray[np.floating]
+
+_FUSED = {"DynamicQuantizeMatMul", "FusedMatMul", "Gelu", "MatMulIntegerToFloat"}  # ONNX Runtime's own
+_UNIT_STEP = 4 / 127  # values of unit variance are clipped at four standard deviations
+_UNIT_ZERO = np.uint8(128)
+
+
+class Writer:
+    """Each method adds nodes and gives the name of their output. Inputs are such names, or constants."""
+
+    def __init__(self, quantised: bool) -> None:
+        self._quantised = quantised
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"v{len(self._nodes)}"
+        domain = "com.microsoft" if kind in _FUSED else None
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def linear(self, x: str, weight: Array, bias: Array) -> str:
+        """`x @ weight.T + bias`, with `x` quantised over its own range."""
+        if not self._quantised:
+            return self.op("Add", self.op("MatMul", x, weight.T), bias)
+        return self.op("DynamicQuantizeMatMul", x, *quantise(weight), "", bias)
+
+    def unit_linear(self, x: str, weight: Array, bias: Array) -> str:
+        """The same for an `x` that is close to a standard normal, whose range need not be searched for."""
+        if not self._quantised:
+            return self.linear(x, weight, bias)
+        integers, steps = quantise(weight)
+        x = self.op("QuantizeLinear", x, _UNIT_STEP, _UNIT_ZERO)
+        return self.op("MatMulIntegerToFloat", x, integers, _UNIT_STEP, steps, _UNIT_ZERO, "", bias)
+
+    def finish(self, pixels: str, size: int, output: str) -> bytes:
+        graph = helper.make_graph(
+            self._nodes,
+            "trunk",
+            [helper.make_tensor_value_info(pixels, TensorProto.UINT8, [size, size, 3])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        return serialised
+
+    def _constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
+        return self._constants[-1].name
+
+
+def quantise(weight: Array) -> tuple[NDArray[np.int8], Array]:
+    """[out, in] to integers [in, out] and the step of each output.
+
+    Without VNNI, x86 adds each two neighbouring products in 16 bits, which saturate. Inputs reach 255, so
+    each pair of weights must add up to at most 128. That costs less than the usual remedy of 7-bit weights.
+    """
+    pairs = weight[:, 0::2] + weight[:, 1::2]
+    steps = np.maximum(np.abs(weight).max(1), np.abs(pairs).max(1)).clip(1e-12) / 127
+    return np.rint(weight.T / steps).astype(np.int8), steps
