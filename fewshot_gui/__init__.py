@@ -1,1 +1,6 @@
-"""Label a folder of images from a few examples."""
+"""Label a folder of images from a few examples. Importing this package loads neither torch nor Qt."""
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.project import Prediction, Project
+
+__all__ = ["FewshotError", "Prediction", "Project"]

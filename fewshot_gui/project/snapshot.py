@@ -2,8 +2,9 @@
 
 import enum
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import overload
 
@@ -59,6 +60,9 @@ class Paths(Sequence[str]):
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        return (os.fsdecode(self._buffer[start:end]) for start, end in pairwise(self._offsets.tolist()))
 
     @overload
     def __getitem__(self, row: int) -> str: ...
@@ -132,6 +136,7 @@ class Snapshot:
     bins: tuple[Bin, ...]
     verdicts: Verdicts
     unreadable: Mapping[int, str]  # the reason, by row
+    unknown_above: float  # the novelty above which an image is unknown
     edited: frozenset[int]  # rows whose file has changed since a person labelled it
     reading: Reading
     undo: str | None  # the title of the step that undo would take back

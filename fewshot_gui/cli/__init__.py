@@ -1,0 +1,44 @@
+"""The `fewshot` command. Each verb is a module with `SUMMARY`, `add_arguments` and `run`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+
+from fewshot_gui.errors import FewshotError
+
+_VERBS = {
+    "open": "open_",
+    "demo": "demo",
+    "classify": "classify",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or not (words[0] in _VERBS or words[0].startswith("-")):
+        words.insert(0, "open")
+    arguments = _parser().parse_args(words)
+    try:
+        return arguments.run(arguments) or 0
+    except FewshotError as error:
+        print(f"fewshot: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "fewshot",
+        description="Label a folder of images from a few examples. With no command, it opens the window.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("fewshot-gui"))
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _VERBS.items():
+        verb = import_module(f"{__name__}.{module}")
+        command = verbs.add_parser(name, help=verb.SUMMARY, description=verb.SUMMARY, allow_abbrev=False)
+        verb.add_arguments(command)
+        command.set_defaults(run=verb.run)
+    return parser

@@ -1,0 +1,155 @@
+"""The images still to be read, in an order that can change while they are being read."""
+
+import logging
+import queue
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fewshot_gui.backbones import Read, Reader
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Progress, Report
+
+_log = logging.getLogger(__name__)
+
+
+class FileKey(NamedTuple):
+    """One version of a file. Unlike a row, it stays valid when the folder is scanned again."""
+
+    path: str
+    mtime: int
+
+
+class CopyKey(NamedTuple):
+    """A copy in the project file."""
+
+    digest: bytes
+
+
+Key = FileKey | CopyKey
+
+
+class _StoppedError(Exception):
+    """Breaks off a download."""
+
+
+class Backlog:
+    """Read by the caller through `drain`, or by a thread through `resume` and `collect`."""
+
+    def __init__(self, folder: Path, reader: Reader) -> None:
+        self.paused = False
+        self.problem: str | None = None
+        self.preparation: Progress | None = None
+        """The download or set-up that holds reading back."""
+        self._folder = folder
+        self._reader = reader
+        self._lock = threading.Lock()
+        self._waiting: OrderedDict[Key, bytes | None] = OrderedDict()
+        self._taken: dict[Key, bytes | None] = {}
+        self._finished: queue.SimpleQueue[Read[Key]] = queue.SimpleQueue()
+        self._recent: deque[float] = deque(maxlen=300)  # when the latest images were finished
+        self._thread: threading.Thread | None = None
+        self._closed = False
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._taken)
+
+    def __contains__(self, key: Key) -> bool:
+        with self._lock:
+            return key in self._waiting or key in self._taken
+
+    def set_files(self, keys: Iterable[FileKey]) -> None:
+        with self._lock:
+            copies = [(key, data) for key, data in self._waiting.items() if isinstance(key, CopyKey)]
+            self._waiting = OrderedDict(copies)
+            self._waiting.update((key, None) for key in keys if key not in self._taken)
+
+    def add_copy(self, key: CopyKey, data: bytes) -> None:
+        with self._lock:
+            self._waiting[key] = data
+
+    def hurry(self, keys: Sequence[Key]) -> None:
+        with self._lock:
+            for key in reversed(keys):
+                if key in self._waiting:
+                    self._waiting.move_to_end(key, last=False)
+
+    def seconds_left(self) -> float | None:
+        times = tuple(self._recent)
+        return len(self) * (times[-1] - times[0]) / (len(times) - 1) if len(times) > 10 else None
+
+    def drain(self, report: Report, limit: int | None = None) -> Iterator[Read[Key]]:
+        """Read the first `limit` images, or all of them."""
+        try:
+            for read in self._reader.read(self._take(limit), report):
+                del self._taken[read.key]
+                yield read
+        finally:
+            self._put_back()
+
+    def resume(self) -> None:
+        """Have a thread reading, unless there is nothing to read or a reason not to."""
+        if self._thread and self._thread.is_alive():
+            return
+        if self._finished.empty():
+            self._put_back()
+        if self._waiting and not (self.paused or self.problem):
+            self._recent.clear()
+            self._thread = threading.Thread(target=self._work, name="reading", daemon=True)
+            self._thread.start()
+
+    def collect(self) -> list[Read[Key]]:
+        """What the thread has finished since the last call."""
+        reads = [self._finished.get() for _ in range(self._finished.qsize())]
+        with self._lock:
+            for read in reads:
+                del self._taken[read.key]
+        return reads
+
+    def close(self) -> None:
+        self._closed = True
+        if self._thread:
+            self._thread.join()
+        self._reader.close()
+
+    def _take(self, limit: int | None = None) -> Iterator[tuple[Key, Path | bytes]]:
+        while limit != 0 and not (self.paused or self._closed):
+            with self._lock:
+                if not self._waiting:
+                    return
+                key, data = self._waiting.popitem(last=False)
+                self._taken[key] = data
+            yield key, self._folder / key.path if isinstance(key, FileKey) else data or b""
+            limit = limit and limit - 1
+
+    def _put_back(self) -> None:
+        """Return the images that an interrupted reading took and did not finish."""
+        with self._lock:
+            while self._taken:
+                key, data = self._taken.popitem()
+                self._waiting[key] = data
+                self._waiting.move_to_end(key, last=False)
+
+    def _work(self) -> None:
+        try:
+            for read in self._reader.read(self._take(), self._note):
+                self.preparation = None
+                self._recent.append(time.monotonic())
+                self._finished.put(read)
+        except _StoppedError:
+            pass
+        except FewshotError as error:
+            self.problem = str(error)
+        except Exception as error:
+            _log.exception("Reading failed")
+            self.problem = f"Reading stopped on an unexpected error: {error}"
+        finally:
+            self.preparation = None
+
+    def _note(self, progress: Progress) -> None:
+        if self._closed:
+            raise _StoppedError
+        self.preparation = progress

@@ -1,0 +1,51 @@
+"""What a class may be called, and which colour it gets."""
+
+import colorsys
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+
+from fewshot_gui.errors import FewshotError
+
+MAX_CLASSES = 1000
+MAX_NAME_LENGTH = 200
+
+# Okabe and Ito's colour-blind safe set, then some of Paul Tol's. All show on light and on dark.
+_PALETTE = (
+    *("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#d8c828"),
+    *("#aa4499", "#44aa99", "#999933", "#8877dd", "#cc6677"),
+)
+_GOLDEN_TURN = 0.381966
+
+
+def clean_name(name: str) -> str:
+    """The name as it is stored: composed accents, and no space around it."""
+    if not isinstance(name, str):
+        raise FewshotError(f"A class name must be text, not {name!r}.")
+    # A class named after a folder may hold bytes that are not UTF-8.
+    name = unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode()).strip()
+    if not name:
+        raise FewshotError("A class needs a name.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise FewshotError(f"The class name {name[:20]!r}... is longer than {MAX_NAME_LENGTH} characters.")
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise FewshotError(f"The class name {name!r} holds a line break or another control character.")
+    return name
+
+
+def clean_colour(colour: str) -> str:
+    if not re.fullmatch("#[0-9a-fA-F]{6}", colour):
+        raise FewshotError(f"{colour!r} is not a colour. Write it as #rrggbb.")
+    return colour.lower()
+
+
+def unused_colour(used: Collection[str]) -> str:
+    return next(colour for colour in _colours() if colour not in used)
+
+
+def _colours() -> Iterator[str]:
+    yield from _PALETTE
+    for step in itertools.count():
+        channels = colorsys.hls_to_rgb(step * _GOLDEN_TURN % 1, 0.42 + 0.1 * (step % 3), 0.6)
+        yield "#" + bytes(round(255 * channel) for channel in channels).hex()

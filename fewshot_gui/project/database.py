@@ -1,0 +1,139 @@
+"""Opening a project file safely, and writing to it in whole transactions."""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import starmap
+from pathlib import Path
+from typing import Any, Self
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.project import schema
+from fewshot_gui.project.records import Setting
+
+_WAIT_FOR_OTHER_WRITER = 10.0  # seconds
+
+
+class Database:
+    """One connection to a project file. Every SQLite failure leaves as a `FewshotError`."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._closed = False
+        with self._explained("open"):
+            # Mode rw never creates a file.
+            self._connection = sqlite3.connect(
+                f"{file.as_uri()}?mode=rw",
+                uri=True,
+                isolation_level=None,
+                timeout=_WAIT_FOR_OTHER_WRITER,
+                check_same_thread=False,
+            )
+
+    @classmethod
+    def create(cls, file: Path, **settings: object) -> Self:
+        """The file gets its name only once it is a whole project."""
+        if file.exists():
+            raise FewshotError(f"{file} already exists. Open it, or choose another name.")
+        try:
+            with tempfile.TemporaryDirectory(prefix=".fewshot-", dir=file.parent) as scratch:
+                (new := Path(scratch, file.name)).touch()
+                with closing(cls(new)) as database:
+                    database._migrate()
+                    with database.transaction() as connection:
+                        rows = starmap(Setting.of, settings.items())
+                        connection.executemany("INSERT INTO settings VALUES (?, ?)", rows)
+                new.rename(file)
+        except OSError as error:
+            raise FewshotError(f"Cannot create {file}: {error.strerror}. Choose another place.") from error
+        return cls.open(file)
+
+    @classmethod
+    def open(cls, file: Path) -> Self:
+        if not file.is_file():
+            raise FewshotError(f"There is no project file at {file}.")
+        database = cls(file)
+        try:
+            # The rollback journal stays: WAL fails on network shares, and copying a live one loses rows.
+            for setting in ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL"):
+                database.rows(f"PRAGMA {setting}")
+            database._check()
+            database._migrate()
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def close(self) -> None:
+        self._closed = True
+        self._connection.close()
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._explained("read"):
+            return self._connection.execute(query, parameters).fetchall()
+
+    def pragma(self, name: str) -> Any:
+        return self.rows(f"PRAGMA {name}")[0][0]
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and alone: other writers wait until it ends."""
+        with self._explained("save to" if write else "read"), self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield connection
+
+    def _check(self) -> None:
+        if self.pragma("application_id") != schema.APPLICATION_ID:
+            raise FewshotError(f"{self.file} is not a fewshot project.")
+        if (version := self.pragma("user_version")) > schema.VERSION:
+            raise FewshotError(
+                f"{self.file} is in format {version}, from a newer version of fewshot. Upgrade to open it."
+            )
+        # A project has no triggers or views, and someone else's would run inside our edits.
+        foreign = self.rows("SELECT 1 FROM sqlite_schema WHERE type IN ('trigger', 'view')")
+        if foreign or self.pragma("quick_check(1)") != "ok" or self.rows("PRAGMA foreign_key_check"):
+            raise self.damaged()
+
+    def damaged(self) -> FewshotError:
+        return FewshotError(f"{self.file} is damaged, and was left as it is. Restore it from a backup.")
+
+    def _migrate(self) -> None:
+        version = self.pragma("user_version")
+        if version == schema.VERSION:
+            return
+        if version:
+            backup = self.file.with_name(f"{self.file.name}.format-{version}.backup")
+            with self._explained("back up"), closing(sqlite3.connect(backup)) as copy:
+                self._connection.backup(copy)
+        with self.transaction() as connection:
+            # Read again under the lock: another process may have migrated the file meanwhile.
+            for statements in schema.MIGRATIONS[self.pragma("user_version") :]:
+                for statement in statements:
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        if self._closed:
+            raise FewshotError(f"{self.file} has been closed. Open it again.")
+        try:
+            yield
+        except sqlite3.Error as error:
+            match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+                case sqlite3.SQLITE_NOTADB:
+                    raise FewshotError(f"{self.file} is not a fewshot project.") from error
+                case sqlite3.SQLITE_CORRUPT:
+                    raise self.damaged() from error
+                case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                    cause = "the disk is full or cannot be reached. Free some space and try again"
+                case sqlite3.SQLITE_BUSY:
+                    cause = "another program is writing to it. Try again in a moment"
+                case sqlite3.SQLITE_READONLY:
+                    cause = (
+                        "it is read-only, or has been moved. Open a copy in a folder that you can write to"
+                    )
+                case _:
+                    cause = str(error)
+            raise FewshotError(f"Cannot {action} {self.file}: {cause}.") from error

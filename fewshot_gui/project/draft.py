@@ -1,0 +1,103 @@
+"""One edit while it is being put together."""
+
+import itertools
+import sqlite3
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import digest as digest_of
+from fewshot_gui.project.classes import MAX_CLASSES, clean_name, unused_colour
+from fewshot_gui.project.records import CONFIRMED, Class, Image, Label, Record, Setting, State
+
+
+class Draft:
+    """Collects the rows that an edit takes out and puts in. Undo is the same with the two swapped."""
+
+    def __init__(self, state: State, title: str, connection: sqlite3.Connection) -> None:
+        self.state = state
+        self.title = title
+        self.images: dict[str, Image] = {}  # new ones, by path
+        self.copies: dict[int, bytes] = {}
+        self._connection = connection  # large data goes straight into the transaction
+        self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
+        self._classes = {each.name: each for each in state.classes.values()}
+        self._serials = itertools.count(state.serial + 1)
+
+    def changes(self) -> tuple[list[Record], list[Record]]:
+        changed = [(before, after) for before, after in self._changes.values() if before != after]
+        return [before for before, _ in changed if before], [after for _, after in changed if after]
+
+    def change(self, before: Record | None, after: Record | None) -> None:
+        """Replace a stored row. A later change to the same row wins."""
+        if record := before or after:
+            self._changes[type(record), record[0]] = before, after
+
+    def set(self, key: str, value: object) -> None:
+        self.change(self.state.settings.get(key), None if value is None else Setting.of(key, value))
+
+    def set_adapters(self, weights: bytes | None) -> None:
+        added = (
+            self._connection.execute("INSERT INTO adapters VALUES (NULL, ?)", (weights,)) if weights else None
+        )
+        self.set("adapters", added and added.lastrowid)
+
+    def existing_class(self, name: str) -> Class:
+        try:
+            return self._classes[clean_name(name)]
+        except KeyError:
+            raise FewshotError(f"There is no class named {name!r}.") from None
+
+    def unused_name(self, name: str) -> str:
+        if (name := clean_name(name)) in self._classes:
+            raise FewshotError(
+                f"There is already a class named {name!r}. Merge the two, or pick another name."
+            )
+        return name
+
+    def ensure_class(self, name: str, colour: str | None = None) -> Class:
+        """The class of that name, made if need be, in that colour if no other class has it."""
+        if (name := clean_name(name)) not in self._classes:
+            if len(self._classes) >= MAX_CLASSES:
+                raise FewshotError(f"Cannot add {name!r}: a project holds at most {MAX_CLASSES:,} classes.")
+            used = {each.colour for each in self._classes.values()}
+            self._classes[name] = Class(
+                id=max((each.id for each in self._classes.values()), default=0) + 1,
+                name=name,
+                colour=colour if colour and colour not in used else unused_colour(used),
+            )
+            self.change(None, self._classes[name])
+        return self._classes[name]
+
+    def remove_class(self, removed: Class, heir: Class | None = None) -> None:
+        """Drop a class, and its labels unless another class inherits them."""
+        self.change(removed, None)
+        for label in self.state.labels.values():
+            if label.class_id == removed.id:
+                self.change(label, label._replace(class_id=heir.id) if heir else None)
+
+    def image(self, path: str, digest: bytes | None, copy: bytes | None = None) -> Image:
+        """The image at a path, recorded if need be."""
+        if path in self.state.image_at:
+            return self.state.images[self.state.image_at[path]]
+        if path not in self.images:
+            # Images are never deleted, so their ids have no gaps.
+            self.images[path] = Image(len(self.state.images) + len(self.images) + 1, path, digest, 0)
+            if copy is not None:
+                self.copies[self.images[path].id] = write_copy(self._connection, self.images[path].id, copy)
+        return self.images[path]
+
+    def label(self, image: Image, to: Class, status: str = CONFIRMED) -> None:
+        before = self.state.labels.get(image.id)
+        after = Label(image.id, to.id, status, image.revision, next(self._serials))
+        same = before is not None and before._replace(serial=after.serial) == after
+        self.change(before, before if same else after)
+
+    def unlabel(self, path: str) -> None:
+        if path in self.state.image_at:
+            self.change(self.state.labels.get(self.state.image_at[path]), None)
+
+
+def write_copy(connection: sqlite3.Connection, image: int, data: bytes) -> bytes:
+    """Store an image's copy, and return its digest."""
+    digest = digest_of(data)
+    connection.execute("INSERT OR REPLACE INTO copies VALUES (?, ?, ?)", (image, digest, data))
+    return digest

@@ -1,0 +1,122 @@
+"""A folder as one method sees it, addressed by the slots of its embeddings."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from fewshot_gui.backbones import Embeddings
+from fewshot_gui.methods.contract import Method, Space
+
+_log = logging.getLogger(__name__)
+
+_CHUNK = 4096
+_WORTH_STORING = 2000  # images; fewer are prepared again in a moment
+_LARGE = 20_000
+_TOLERATED_DRIFT = 0.02
+
+Slots = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _StoredRows:
+    embeddings: Embeddings
+    slots: Slots
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __getitem__(self, rows: Tensor, /) -> Tensor:
+        return torch.from_numpy(self.embeddings.load(self.slots[rows.numpy()]))
+
+
+class Geometry:
+    """The points of the prepared images, then those of images placed among them later. It only grows."""
+
+    def __init__(self, method: Method, space: Space, embeddings: Embeddings, slots: Slots) -> None:
+        self.method = method
+        self.space = space
+        self._embeddings = embeddings
+        self._prepared = len(slots)
+        self._placed = space.points[:0]  # has spare rows at its end
+        self._count = len(slots)
+        self._index = np.full(slots.max() + 2, -1)  # by slot; the last entry answers for "no slot"
+        self._index[slots] = np.arange(len(slots))
+
+    @classmethod
+    def prepare(
+        cls, method: Method, embeddings: Embeddings, slots: Slots, digests: NDArray[np.void], file: Path
+    ) -> Self:
+        """Prepare on distinct images, and keep the result in `file` if that saves time."""
+        space = method.prepare(_StoredRows(embeddings, slots))
+        if len(slots) >= _WORTH_STORING:
+            try:  # safetensors writes beside the file, then renames
+                save_file({**space.state(), "digests": torch.from_numpy(digests.view(np.uint8))}, file)
+            except (OSError, SafetensorError) as error:
+                _log.warning("The prepared folder was not cached in %s: %s", file, error)
+        return cls(method, space, embeddings, slots)
+
+    @classmethod
+    def restore(cls, method: Method, embeddings: Embeddings, file: Path) -> Self | None:
+        with suppress(OSError, SafetensorError, KeyError, TypeError, ValueError):
+            state = load_file(file)
+            slots = embeddings.slots(state.pop("digests").numpy().view("V16"))
+            if slots.min() >= 0:
+                return cls(method, method.restore(state), embeddings, slots)
+        return None
+
+    def __len__(self) -> int:
+        return self._count
+
+    def suits(self, slots: Slots, *, final: bool) -> bool:
+        """Whether preparing again on these distinct slots would be a waste.
+
+        While a folder is being read, it is prepared each time it doubles. Once it has been read, results
+        should not depend on the order of arrival; only a large folder tolerates a few differences.
+        """
+        index = self.index(slots)
+        shared = np.count_nonzero((index >= 0) & (index < self._prepared))
+        drift = (len(slots) + self._prepared - 2 * shared) / self._prepared
+        return bool(drift <= (_TOLERATED_DRIFT if len(slots) >= _LARGE else 0) if final else drift < 1)
+
+    def index(self, slots: Slots) -> NDArray[np.int64]:
+        """Each slot's place among the points, or -1."""
+        return self._index[np.minimum(slots, len(self._index) - 1)]
+
+    def extend(self, slots: Slots) -> None:
+        """Place those of these slots that have no point yet."""
+        new = np.unique(slots[(slots >= 0) & (self.index(slots) < 0)])
+        if not len(new):
+            return
+        start = self._count - self._prepared
+        if start + len(new) > len(self._placed):
+            spare = self._placed.new_empty(len(new) + start // 4, self._placed.shape[1])
+            self._placed = torch.cat([self._placed[:start], spare])
+        for first in range(0, len(new), _CHUNK):
+            points = self.space.place(torch.from_numpy(self._embeddings.load(new[first : first + _CHUNK])))
+            self._placed[start + first : start + first + len(points)] = points
+        self._index = np.pad(self._index, (0, max(new[-1] + 2 - len(self._index), 0)), constant_values=-1)
+        self._index[new] = self._count + np.arange(len(new))
+        self._count += len(new)
+
+    def take(self, index: NDArray[np.int64]) -> Tensor:
+        """[n, E]"""
+        rows = torch.from_numpy(index)
+        points = self.space.points[rows.clamp(max=self._prepared - 1)]
+        later = rows >= self._prepared
+        points[later] = self._placed[rows[later] - self._prepared]
+        return points
+
+    def blocks(self, start: int = 0) -> list[Tensor]:
+        """The points from `start` on, in order, as views that are small enough to work on."""
+        first_placed = max(start - self._prepared, 0)
+        parts = self.space.points[start:], self._placed[first_placed : self._count - self._prepared]
+        return [block for part in parts if len(part) for block in part.split(_CHUNK)]

@@ -1,0 +1,186 @@
+"""Getting a project's images embedded by one model, and keeping its labels on the right files."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_gui.backbones import Cache, Model, Read, Reader
+from fewshot_gui.images import Scan
+from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project.backlog import Backlog, CopyKey, FileKey, Key
+from fewshot_gui.project.catalog import NO_SLOT, Catalog
+from fewshot_gui.project.copies import make_copies, uncopied
+from fewshot_gui.project.marks import Marks
+from fewshot_gui.project.records import OUTSIDE, Image
+from fewshot_gui.project.relinking import first_sightings, follow_content
+from fewshot_gui.project.snapshot import Example
+from fewshot_gui.project.store import Store, optional_write
+
+
+class Intake:
+    """Joins the folder, the cache and the stored labels into rows."""
+
+    def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
+        self.version = 0  # rises whenever a row changes
+        self._store = store
+        self._cache = Cache()
+        self.embeddings = self._cache.embeddings(model)
+        self.backlog = Backlog(folder, Reader(model, self._cache))
+        self._copy_slots: dict[bytes, int] = {}
+        self._copier = ThreadPoolExecutor(1, "copies")
+        self._copying: Future[dict[int, bytes]] | None = None
+        self._copy_tried: set[Image] = set()
+        self._copies_checked = -1  # the store's version
+        self.relist(folder, files)
+
+    def close(self) -> None:
+        self._copier.shutdown(cancel_futures=True)
+        self.backlog.close()
+        self.embeddings.close()
+
+    def relist(self, folder: Path, files: Scan) -> None:
+        """Start from a new scan."""
+        state = self._store.state
+        self._store.take_touched()
+        labelled = (state.images[image].path for image in state.labels)
+        expected = (path for path in labelled if not path.startswith(OUTSIDE))
+        self.catalog = Catalog(folder, files, self._cache.recall(folder, files), expected)
+        self.catalog.slots = np.where(
+            self.catalog.present, self.embeddings.slots(self.catalog.digests), NO_SLOT
+        )
+        self._stored_errors = self._store.unreadable()
+        for (path, mtime), reason in self._stored_errors.items():
+            if (row := self._row(FileKey(path, mtime))) is not None and self.catalog.slots[row] == NO_SLOT:
+                self.catalog.errors[row] = reason
+        # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
+        self.backlog.set_files(map(self._key, self.catalog.unread().tolist()))
+        self.marks = Marks(self.catalog)
+        self.marks.update(state, state.labels)
+        self._reconciled = False
+        self._changed()
+
+    def follow_store(self) -> None:
+        """Bring the rows up to date with the labels."""
+        touched = self._store.take_touched()
+        if touched is None or not self.marks.update(self._store.state, touched):
+            self.relist(self.catalog.folder, self.catalog.files)
+        elif touched:
+            self._changed()
+
+    def slot_of(self, image: int, example: Example) -> int:
+        """An example's embedding: that of its file, or else that of its copy."""
+        if example.row is not None and self.catalog.present[example.row]:
+            return int(self.catalog.slots[example.row])
+        return self._copy_slots.get(self._store.state.copies.get(image, b""), NO_SLOT)
+
+    def prioritise(self, rows: Iterable[int]) -> None:
+        """Read these next, after the examples."""
+        self.backlog.hurry([self._key(row) for row in rows if row < len(self.catalog)])
+        self.backlog.hurry(self._unread_examples)
+
+    def progress(self) -> Progress:
+        total = len(self.catalog.files.paths)
+        return Progress("Reading", max(total - len(self.backlog), 0), total)
+
+    def read_all(self, report: Report) -> None:
+        try:
+            for read in self.backlog.drain(report):
+                self._take_in(read)
+                report(self.progress())
+        finally:
+            self._after_reading()
+
+    def read_examples(self) -> None:
+        if waiting := [key for key in self._unread_examples if key in self.backlog]:
+            self.backlog.hurry(waiting)
+            for read in self.backlog.drain(ignore, len(waiting)):
+                self._take_in(read)
+            self._after_reading()
+
+    def collect(self) -> None:
+        """Take in what the background has read."""
+        if reads := self.backlog.collect():
+            for read in reads:
+                self._take_in(read)
+            self._after_reading()
+
+    def reconcile(self) -> None:
+        """Once every file has been read, record those that were renamed, edited or unreadable."""
+        if self._reconciled or len(self.backlog):
+            return
+        self._reconciled = True
+        with optional_write():
+            if changed := follow_content(self._store.state, self.catalog):
+                self._store.put_images(changed)
+            errors: dict[tuple[str, int], str] = {
+                self._key(row): why for row, why in self.catalog.errors.items()
+            }
+            if errors != self._stored_errors:
+                self._store.put_unreadable(errors)
+                self._stored_errors = errors
+        self.follow_store()
+
+    def keep_copies(self, *, wait: bool) -> None:
+        """Store the copies that are ready, and start on those that are missing."""
+        self._store_copies(wait=wait)
+        if self._copying or self._copies_checked == self._store.version:
+            return
+        self._copies_checked = self._store.version
+        if wanted := [
+            image for image in uncopied(self._store.state, self.marks) if image not in self._copy_tried
+        ]:
+            self._copy_tried.update(wanted)
+            self._copying = self._copier.submit(make_copies, self.catalog.folder, wanted)
+            self._store_copies(wait=wait)
+
+    def _store_copies(self, *, wait: bool) -> None:
+        if self._copying and (wait or self._copying.done()):
+            copying, self._copying = self._copying, None
+            if copies := copying.result():
+                with optional_write():
+                    self._store.put_copies(copies)
+
+    def _changed(self) -> None:
+        """Put the examples that have no embedding at the head of the backlog."""
+        self.version += 1
+        self._unread_examples = [
+            key
+            for image, (_, example) in self.marks.examples.items()
+            if self.slot_of(image, example) == NO_SLOT and (key := self._queue_example(image, example))
+        ]
+        self.backlog.hurry(self._unread_examples)
+
+    def _queue_example(self, image: int, example: Example) -> Key | None:
+        if example.row is not None and self.catalog.present[example.row]:
+            return self._key(example.row)
+        digest = self._store.state.copies.get(image)
+        if digest is None or digest in self._copy_slots:
+            return None
+        if (slot := self.embeddings.slot(digest)) != NO_SLOT:
+            self._copy_slots[digest] = slot
+            return None
+        if (key := CopyKey(digest)) not in self.backlog:
+            self.backlog.add_copy(key, self._store.copy(image))
+        return key
+
+    def _take_in(self, read: Read[Key]) -> None:
+        if isinstance(read.key, CopyKey):
+            self._copy_slots[read.key.digest] = read.slot
+        elif (row := self._row(read.key)) is not None:
+            self.catalog.record(row, read.digest, read.captured, read.slot, read.error)
+
+    def _after_reading(self) -> None:
+        self.version += 1
+        self.catalog.captured = self.catalog.captured.copy()  # a new object tells the views
+        if seen := first_sightings(self._store.state, self.catalog):
+            with optional_write():
+                self._store.put_images(seen)
+
+    def _key(self, row: int) -> FileKey:
+        return FileKey(self.catalog.paths[row], int(self.catalog.mtimes[row]))
+
+    def _row(self, key: FileKey) -> int | None:
+        row = self.catalog.row(key.path)
+        return row if row is not None and self.catalog.mtimes[row] == key.mtime else None

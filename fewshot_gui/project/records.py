@@ -1,0 +1,83 @@
+"""The rows of a project file, and the whole of them in memory."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+CONFIRMED, ACCEPTED = "confirmed", "accepted"
+
+OUTSIDE = "//"
+"""Starts the path of an example from outside the folder. No relative path can."""
+
+
+class Setting(NamedTuple):
+    key: str
+    value: str  # JSON
+
+    @classmethod
+    def of(cls, key: str, value: object) -> Self:
+        return cls(key, json.dumps(value))
+
+
+class Class(NamedTuple):
+    id: int
+    name: str
+    colour: str
+
+
+class Label(NamedTuple):
+    image: int
+    class_id: int
+    status: str
+    revision: int
+    serial: int
+
+
+class Image(NamedTuple):
+    id: int
+    path: str
+    digest: bytes | None
+    revision: int
+
+
+Record = Setting | Class | Label
+"""A row that undo can take back. Its first field identifies it."""
+
+TABLES: dict[type[Record], str] = {Setting: "settings", Class: "classes", Label: "labels"}
+
+
+@dataclass
+class State:
+    """What the file holds, apart from history and image data."""
+
+    settings: dict[str, Setting] = field(default_factory=dict)
+    classes: dict[int, Class] = field(default_factory=dict)
+    labels: dict[int, Label] = field(default_factory=dict)  # by image
+    images: dict[int, Image] = field(default_factory=dict)
+    image_at: dict[str, int] = field(default_factory=dict)  # by path
+    copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
+    serial: int = 0  # the highest that a label has had
+
+    def setting(self, key: str, default: Any = None) -> Any:
+        return json.loads(self.settings[key].value) if key in self.settings else default
+
+    def ordered_classes(self) -> list[Class]:
+        return sorted(self.classes.values())
+
+    def replace(self, removed: Iterable[Record], added: Iterable[Record]) -> None:
+        tables: dict[type, dict[Any, Any]] = {Setting: self.settings, Class: self.classes, Label: self.labels}
+        for record in removed:
+            del tables[type(record)][record[0]]
+        for record in added:
+            tables[type(record)][record[0]] = record
+            if isinstance(record, Label):
+                self.serial = max(self.serial, record.serial)
+
+    def put_images(self, images: list[Image]) -> None:
+        for image in images:
+            if image.id in self.images:
+                self.image_at.pop(self.images[image.id].path, None)
+        for image in images:
+            self.images[image.id] = image
+            self.image_at[image.path] = image.id

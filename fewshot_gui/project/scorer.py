@@ -1,0 +1,84 @@
+"""Keeping a method prepared on the folder and fitted to the examples, as both change."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+
+from fewshot_gui.backbones import Embeddings, Model
+from fewshot_gui.images import digest
+from fewshot_gui.methods import load_method
+from fewshot_gui.methods.contract import Method
+from fewshot_gui.project.answers import Examples
+from fewshot_gui.project.catalog import Catalog
+from fewshot_gui.project.fit import Fit
+from fewshot_gui.project.geometry import Geometry
+
+
+class Scorer:
+    """Prepares on a thread of its own, so that edits are answered from the last geometry meanwhile."""
+
+    def __init__(self, model: Model, method: str, embeddings: Embeddings) -> None:
+        self.geometry: Geometry | None = None
+        self._model = model
+        self._method_name = method
+        self._embeddings = embeddings
+        self._thread = ThreadPoolExecutor(1, "prepare")
+        self._preparing: Future[Geometry] | None = None
+        self._checked: tuple[object, ...] | None = None
+        self._fit: Fit | None = None
+
+    @cached_property
+    def method(self) -> Method:
+        return load_method(self._model, self._method_name)
+
+    @property
+    def preparing(self) -> bool:
+        return self._preparing is not None
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def follow(self, catalog: Catalog, *, final: bool, wait: bool) -> None:
+        """Prepare again if the folder calls for it."""
+        self._adopt(wait=wait)
+        if not self._preparing and self._checked != (folder := (catalog, catalog.reads, final)):
+            self._checked = folder
+            self._start(catalog, final=final)
+            self._adopt(wait=wait)
+
+    def fit(self, catalog: Catalog, examples: Examples) -> Fit | None:
+        """None until there are both a prepared folder and an example."""
+        if self.geometry is None:
+            return None
+        self.geometry.extend(np.concatenate([catalog.slots, examples.slots]))
+        support = examples.distinct()
+        if not len(support):
+            return None
+        if not (
+            self._fit and self._fit.geometry is self.geometry and np.array_equal(self._fit.support, support)
+        ):
+            self._fit = Fit(self.geometry, support)
+        return self._fit
+
+    def _start(self, catalog: Catalog, *, final: bool) -> None:
+        read = np.flatnonzero(catalog.slots >= 0)
+        slots, first = np.unique(catalog.slots[read], return_index=True)
+        if not len(slots):
+            return
+        # One file per folder and method, so that it is replaced, and not joined, by the next.
+        identity = b"\0".join(
+            [bytes(catalog.folder), f"{self._model.fingerprint} {self._method_name}".encode()]
+        )
+        file = self._embeddings.folder / f"space-{digest(identity).hex()}.safetensors"
+        if self.geometry is None:
+            self.geometry = Geometry.restore(self.method, self._embeddings, file)
+        if self.geometry is None or not self.geometry.suits(slots, final=final):
+            self._preparing = self._thread.submit(
+                Geometry.prepare, self.method, self._embeddings, slots, catalog.digests[read[first]], file
+            )
+
+    def _adopt(self, *, wait: bool) -> None:
+        if self._preparing and (wait or self._preparing.done()):
+            preparing, self._preparing = self._preparing, None
+            self.geometry, self._fit = preparing.result(), None

@@ -1,0 +1,67 @@
+"""Where a folder's project file lives, and finding the folder again after either has moved."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from fewshot_gui.images import Scan, digest
+from fewshot_gui.locations import data_folder
+from fewshot_gui.project.schema import SUFFIX
+
+_LANDMARKS = 9
+
+
+class Whereabouts(TypedDict):
+    """The `folder` setting of a project file."""
+
+    absolute: str
+    relative: str | None  # to the project file's folder; None across drives
+    landmarks: dict[str, int]  # the sizes of a few files: names alone repeat in every camera's folder
+
+
+def project_file_for(folder: Path) -> Path:
+    """Inside the folder, so that the two move together, or among the user's data if that is read-only."""
+    inside = folder / f"labels{SUFFIX}"
+    elsewhere = data_folder() / "projects" / f"{folder.name[:40]}-{digest(bytes(folder))[:4].hex()}{SUFFIX}"
+    if inside.exists() or (os.access(folder, os.W_OK) and not elsewhere.exists()):
+        return inside
+    elsewhere.parent.mkdir(parents=True, exist_ok=True)
+    return elsewhere
+
+
+def describe(file: Path, folder: Path, files: Scan) -> Whereabouts:
+    relative = None
+    with suppress(ValueError):
+        relative = Path(os.path.relpath(folder, file.parent)).as_posix()
+    rows = range(0, len(files.paths), len(files.paths) // _LANDMARKS + 1)
+    landmarks = {files.paths[row]: int(files.sizes[row]) for row in rows}
+    return Whereabouts(absolute=str(folder), relative=relative, landmarks=landmarks)
+
+
+def find_folder(file: Path, last: Whereabouts) -> Path:
+    """The folder that holds the landmarks, or else where it was last seen, which may not exist."""
+    absolute = Path(last["absolute"])
+    expected = [absolute]
+    if last["relative"] is not None:
+        expected.insert(0, (file.parent / last["relative"]).resolve())
+    for folder in expected:
+        if _holds(folder, last["landmarks"]):
+            return folder
+    if absolute.is_dir():
+        return absolute
+    renamed = {
+        sibling
+        for folder in expected
+        for sibling in folder.parent.glob("*/")
+        if last["landmarks"] and _holds(sibling, last["landmarks"])
+    }
+    return renamed.pop() if len(renamed) == 1 else absolute
+
+
+def _holds(folder: Path, landmarks: dict[str, int]) -> bool:
+    found = 0
+    for path, size in landmarks.items():
+        with suppress(OSError):
+            found += (folder / path).stat().st_size == size
+    return 2 * found >= len(landmarks) and os.path.isdir(folder)  # noqa: PTH112 (Path's raises when denied)
