@@ -11,6 +11,8 @@ _VERBS = {
     "open": "open_",
     "demo": "demo",
     "classify": "classify",
+    "import": "import_",
+    "export": "export",
 }
 
 

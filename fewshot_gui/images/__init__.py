@@ -1,6 +1,14 @@
 """Finding image files, and the one decoder that thumbnails, previews and embeddings share."""
 
-from fewshot_gui.images.decoding import MAX_PIXELS, THUMBNAIL_SIDE, Decoded, decode, thumbnail
+from fewshot_gui.images.decoding import (
+    MAX_PIXELS,
+    THUMBNAIL_SIDE,
+    Decoded,
+    decode,
+    is_plain,
+    thumbnail,
+    upright_size,
+)
 from fewshot_gui.images.files import MAX_FILE_BYTES, UnreadableImage, digest, read_file
 from fewshot_gui.images.scanning import LeftOut, Scan, class_folders, is_image_name, scan
 
@@ -16,7 +24,9 @@ __all__ = [
     "decode",
     "digest",
     "is_image_name",
+    "is_plain",
     "read_file",
     "scan",
     "thumbnail",
+    "upright_size",
 ]

@@ -28,6 +28,8 @@ with contextlib.suppress(ImportError):  # an extra, because its wheels are GPL
     pillow_heif.register_heif_opener()
     _FORMATS.append("HEIF")
 
+_PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
+_PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 _TOO_LARGE = f"too large: more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 _UPRIGHT: dict[object, Image.Transpose] = {
@@ -74,6 +76,26 @@ def thumbnail(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
+def is_plain(path: Path) -> bool:
+    """Whether a training loader, which only calls `convert("RGB")`, would see what `decode` shows."""
+    if path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=_PLAIN_FORMATS) as file:
+            simple = file.mode in ("1", "L", "P", "RGB") and not file.has_transparency_data
+            return simple and not _has_deep_colour(file) and _read_exif(file)[0] not in _UPRIGHT
+    except Exception:  # `decode` will say why
+        return False
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """`decode(path).size`, from the header alone where that is enough."""
+    if not is_plain(path):
+        return decode(path, at_least=1).size
+    with Image.open(path, formats=_PLAIN_FORMATS) as file:
+        return file.size
+
+
 def _decode(data: bytes, at_least: int | None) -> Decoded:
     file = _open(data)
     width, height = file.size
@@ -102,7 +124,7 @@ def _open(data: bytes) -> ImageFile.ImageFile:
 
 def _pixels(file: ImageFile.ImageFile, data: bytes) -> Image.Image:
     """Loads the file as 8-bit L, RGB, RGBA or CMYK."""
-    deep_colour = bool(file.tile) and _raw_mode(file.tile[0].args) in _OTHER_BYTE_ORDER
+    deep_colour = _has_deep_colour(file)  # loading forgets it
     file.load()
     if file.mode.startswith(("I", "F")):
         return to_eight_bits(np.asarray(file))
@@ -113,6 +135,10 @@ def _pixels(file: ImageFile.ImageFile, data: bytes) -> Image.Image:
     if file.mode in ("L", "RGB", "CMYK"):
         return file
     return file.convert("L" if file.mode == "1" else "RGB")
+
+
+def _has_deep_colour(file: ImageFile.ImageFile) -> bool:
+    return bool(file.tile) and _raw_mode(file.tile[0].args) in _OTHER_BYTE_ORDER
 
 
 def _raw_mode(args: tuple[object, ...] | str | None) -> str:

@@ -1,0 +1,52 @@
+"""Putting images into an exported folder, in a form that training loaders read as the user saw them."""
+
+from pathlib import Path
+
+from fewshot_gui.exchange.manifest import Content, Manifest
+from fewshot_gui.exchange.names import Names
+from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.images import UnreadableImage, decode, is_plain, read_file
+
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
+
+
+class Copier:
+    """Names each file after its original's whole path. No two share a name, even without the suffix."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.manifest = Manifest()
+        self._selection = selection
+        self._names = Names()
+
+    def copy(self, item: Item, folder: Path) -> Path | None:
+        """The new file, or None if the image had to be left out."""
+        stem = self._names.take(item.path.rpartition(".")[0])
+        try:
+            file = self._write(item, folder, stem)
+        except UnreadableImage as error:
+            self._selection.leave_out(item, error.reason)
+            return None
+        self.manifest.images[file.name] = item.path
+        return file
+
+    def _write(self, item: Item, folder: Path, stem: str) -> Path:
+        plain = item.status != "unreadable" and is_plain(item.file)
+        if plain and self._selection.options.links:
+            file = _new_file(folder, stem + item.file.suffix)
+            file.symlink_to(item.file)
+            return file
+        data = read_file(item.file)
+        if plain:
+            file = _new_file(folder, stem + item.file.suffix)
+            file.write_bytes(data)
+            return file
+        image = decode(data).image
+        file = _new_file(folder, stem + (".jpg" if item.file.suffix.lower() in _LOSSY_SUFFIXES else ".png"))
+        image.save(file, quality=95, subsampling=0)
+        self.manifest.converted[file.name] = Content.of(data)
+        return file
+
+
+def _new_file(folder: Path, name: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)  # only now, because an empty class folder breaks loaders
+    return folder / name

@@ -1,0 +1,106 @@
+"""Writing a project's labels in any format: all at once or not at all, and never over an original."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.formats import FORMATS, Format
+from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
+from fewshot_gui.images import LeftOut
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import Project
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export wrote. As text, it is one line for the user."""
+
+    path: Path
+    images: int
+    left_out: tuple[LeftOut, ...]
+
+    def __str__(self) -> str:
+        images = f"{self.images:,} image{'s' * (self.images != 1)} to " if self.images else ""
+        left_out = f"; {len(self.left_out):,} left out" if self.left_out else ""
+        return f"Exported {images}{self.path}{left_out}"
+
+
+def export(
+    project: Project,
+    path: str | os.PathLike[str],
+    format: str = "csv",
+    *,
+    overwrite: bool = False,
+    include: str | None = None,
+    min_confidence: float | None = None,
+    links: bool = False,
+    val_fraction: float = 0.0,
+    keep_subfolders: bool = False,
+    embed: bool = False,
+    report: Report = ignore,
+) -> Exported:
+    """Write the project as it stands to `path`, a file or a folder as the format requires.
+
+    `include` is "confirmed", "accepted" (adds labels accepted in bulk), "predicted" (adds predictions of
+    at least `min_confidence`) or "all". By default a format takes predictions only if it can mark them.
+    `links` makes symbolic links in place of copies. `val_fraction` of each class goes to a validation
+    split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
+    `embed` first reads the images that the export needs predictions for, which would else be pending.
+    """
+    options = _check_options(format, include, min_confidence, links, val_fraction, keep_subfolders)
+    spec, target = FORMATS[format], Path(path).expanduser().absolute()
+    try:
+        with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
+            if _reads_first(spec, options, embed) and project.folder.is_dir():
+                project.embed(report)
+            selection = Selection(project, options, report)
+            if spec.labelled_only:
+                selection.keep_labelled()
+                if not len(selection.rows):
+                    raise FewshotError(
+                        f"{target}: no labels to export. Confirm some, or include predictions."
+                    )
+            spec.write(selection, staged)
+    except OSError as error:
+        raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
+    images = len(selection.rows) - len(selection.left_out) if spec.include else 0
+    return Exported(target, images, tuple(selection.left_out))
+
+
+def _reads_first(spec: Format, options: Options, embed: bool) -> bool:
+    finds_near_duplicates = bool(options.val_fraction) and not options.keep_subfolders
+    predicts = spec.include is None or options.include in ("predicted", "all")
+    return finds_near_duplicates or (embed and predicts)
+
+
+def _check_options(
+    format: str,
+    include: str | None,
+    min_confidence: float | None,
+    links: bool,
+    val_fraction: float,
+    keep_subfolders: bool,
+) -> Options:
+    """Fills in the format's defaults, and refuses a choice that would have no effect."""
+    if format not in FORMATS:
+        raise FewshotError(f"{format}: no such format. Choose one of {', '.join(FORMATS)}.")
+    spec = FORMATS[format]
+    if spec.include is None and (include or min_confidence is not None):
+        raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
+    include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
+    if include not in INCLUDES:
+        raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
+    if min_confidence is not None and include != "predicted":
+        raise FewshotError(f"A minimum confidence applies when including 'predicted', not {include!r}.")
+    if not 0 <= (min_confidence or 0) <= 1:
+        raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
+    if not 0 <= val_fraction < 1:
+        raise FewshotError(f"The validation fraction must be at least 0 and below 1, not {val_fraction}.")
+    if links and not spec.copies:
+        raise FewshotError(f"The {format} format copies no images, so it cannot link to them.")
+    if val_fraction and not spec.splits:
+        raise FewshotError(f"The {format} format has no validation split.")
+    if keep_subfolders and not val_fraction:
+        raise FewshotError("Keeping subfolders together applies to a split. Give a validation fraction too.")
+    return Options(include, min_confidence or 0.0, links, val_fraction, keep_subfolders)

@@ -1,0 +1,84 @@
+"""CSV: written plainly, and read as spreadsheets and people save it."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.entries import Columns, Source
+from fewshot_gui.exchange.selection import Selection, rounded
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import read_lines, unguarded, write_table
+from fewshot_gui.images import is_image_name
+
+_FIELDS = ("path", "label", "status", "nearest", "confidence", "novelty", "captured")
+_DISTANCE = "distance:"
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    texts = itertools.chain(selection.classes, selection.snapshot.listing.paths)
+    write_table(staged.path, _rows(selection), texts)
+
+
+def _rows(selection: Selection) -> Iterator[list[object]]:
+    yield [*_FIELDS, *(_DISTANCE + name for name in selection.classes)]
+    for item, each in selection.with_predictions():
+        distances = each.distances or {}
+        yield [
+            *(each.path, each.label, each.status, each.nearest),
+            *(rounded(each.confidence), rounded(each.novelty), item.captured),
+            *(rounded(distances.get(name)) for name in selection.classes),
+        ]
+
+
+def read(path: Path) -> Source:
+    lines = read_lines(path)
+    delimiter, start, header, columns = _layout(lines[:_HEADER_WITHIN], path)
+    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    entries = []
+    try:
+        for row in rows:
+            if any(cell.strip() for cell in row[len(header) :]):
+                raise csv.Error(f"more cells than the {len(header)} columns")
+            if (entry := columns.entry([unguarded(cell) for cell in row])) is None:
+                continue
+            if "\n" in entry.label.strip():
+                raise csv.Error("a quotation mark that is never closed, or a line break in the class")
+            if entry.label != header[columns.label].strip() or entry.reference != header[columns.path]:
+                entries.append(entry)  # not a header repeated where two files were joined
+    except csv.Error as error:
+        raise FewshotError(
+            f"{path}, line {start + rows.line_num}: {error}. Put text that holds {delimiter!r} in quotes."
+        ) from error
+    names = [name.strip() for name in header]
+    return Source(entries, [name.removeprefix(_DISTANCE) for name in names if name.startswith(_DISTANCE)])
+
+
+def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str], Columns]:
+    """The delimiter, the first line of data, the header and its columns. Titles may come before them."""
+    tries = [(at, mark, _cells(line, mark)) for at, line in enumerate(lines) for mark in _DELIMITERS]
+    for at, mark, cells in tries:
+        if columns := Columns.named(cells, path):
+            return mark, at + 1, cells, columns
+
+    # With no names to go by, two columns still explain themselves.
+    for at, mark, cells in tries:
+        images = [index for index, cell in enumerate(cells) if is_image_name(Path(cell.strip()).name)]
+        others = [index for index, cell in enumerate(cells) if cell.strip() and index not in images]
+        if len(images) == len(others) == 1:
+            return mark, at, [""] * len(cells), Columns(images[0], others[0])
+    first = next((line.strip() for line in lines if line.strip()), "")
+    raise FewshotError(
+        f"{path}: cannot tell which columns hold the image and the class (it starts {first[:60]!r}). "
+        "Name them 'path' and 'label'."
+    )
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # a huge line is no header
+        return []

@@ -1,0 +1,55 @@
+"""FiftyOne's image classification dataset: `data/`, and `labels.json` keyed by name without suffix."""
+
+from pathlib import Path
+from typing import Any
+
+from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.entries import Entry, Source
+from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import write_json
+from fewshot_gui.images import scan
+
+LABELS = "labels.json"
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    copier = Copier(selection)
+    index = {name: number for number, name in enumerate(selection.classes)}
+    labels = {}
+    (staged.path / "data").mkdir()
+    for item in selection:
+        if file := copier.copy(item, staged.path / "data"):
+            labels[file.stem] = None if item.label is None else _target(item, index[item.label])
+    write_json(staged.path / LABELS, {"classes": selection.classes, "labels": labels})
+    copier.manifest.others = [LABELS]
+    copier.manifest.write(staged.path)
+
+
+def _target(item: Item, index: int) -> object:
+    if item.status not in ("accepted", "predicted"):
+        return index
+    return {"label": index, "confidence": item.confidence, "attributes": {"status": item.status}}
+
+
+def read(dataset: Any, root: Path) -> Source:
+    classes = [str(name) for name in dataset.get("classes") or []]
+    manifest = Manifest.read(root)
+    paths = scan(root / "data").paths if (root / "data").is_dir() else []
+    files = {path.rpartition(".")[0]: root / "data" / path for path in paths}
+    originals = {name.rpartition(".")[0]: path for name, path in manifest.images.items()}
+    entries = []
+    for key, targets in dataset["labels"].items():
+        for target in targets if isinstance(targets, list) else [targets]:
+            fields = target if isinstance(target, dict) else {"label": target}
+            if (label := fields["label"]) is None:
+                continue
+            if isinstance(label, int) and classes:
+                label = dict(enumerate(classes))[label]
+            status = (fields.get("attributes") or {}).get("status")
+            status = status if status in ("accepted", "predicted") else "confirmed"
+            file = files.get(key)
+            original = manifest.converted.get(file.name) if file else None
+            entries.append(Entry(originals.get(key, key), str(label), status, file, original))
+    return Source(entries, classes)

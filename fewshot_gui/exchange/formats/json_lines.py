@@ -1,0 +1,46 @@
+"""JSON Lines: the fields of the CSV, with the distances as one object."""
+
+import functools
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.entries import Columns, Source
+from fewshot_gui.exchange.selection import Item, Selection, rounded
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import printable, read_json_lines, write_json_lines
+from fewshot_gui.project.snapshot import Prediction
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    write_json_lines(staged.path, (_record(item, each) for item, each in selection.with_predictions()))
+
+
+def _record(item: Item, each: Prediction) -> dict[str, object]:
+    return {
+        "path": printable(each.path),
+        "label": each.label,
+        "status": each.status,
+        "nearest": each.nearest,
+        "confidence": rounded(each.confidence),
+        "novelty": rounded(each.novelty),
+        "captured": item.captured and item.captured.isoformat(),
+        "distances": each.distances and {name: rounded(value) for name, value in each.distances.items()},
+    }
+
+
+def read(path: Path) -> Source:
+    columns_of = functools.cache(lambda keys: Columns.named(keys, path))
+    entries = []
+    for number, record in read_json_lines(path):
+        if not isinstance(record, dict):
+            raise FewshotError(
+                f"{path}, line {number}: not an object. Give each line a 'path' and a 'label'."
+            )
+        if not (columns := columns_of(tuple(record))):
+            continue  # some writers leave out a label that is null
+        values = list(record.values())
+        if isinstance(values[columns.label], list | dict):
+            raise FewshotError(f"{path}, line {number}: the label is not text. Give each image one class.")
+        if entry := columns.entry(["" if value is None else str(value) for value in values]):
+            entries.append(entry)
+    return Source(entries)

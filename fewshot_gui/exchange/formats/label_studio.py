@@ -1,0 +1,68 @@
+"""Label Studio's tasks, with the configuration that they need. Images stay where they are."""
+
+import os
+from typing import Any
+from urllib.parse import quote, unquote_to_bytes
+from xml.etree import ElementTree
+
+from fewshot_gui.exchange.entries import Entry, Source
+from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import printable, write_json
+
+TASKS = "tasks.json"
+_CONFIG = "config.xml"
+_LOCAL_FILES = "/data/local-files/?d="
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    write_json(staged.path / TASKS, [_task(item, selection) for item in selection])
+    view = ElementTree.Element("View")
+    ElementTree.SubElement(view, "Image", name="image", value="$image")
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice="single")
+    for name in selection.classes:
+        ElementTree.SubElement(choices, "Choice", value=name)
+    ElementTree.indent(view)
+    (staged.path / _CONFIG).write_bytes(ElementTree.tostring(view) + b"\n")
+    Manifest(others=[TASKS, _CONFIG]).write(staged.path)
+
+
+def _task(item: Item, selection: Selection) -> dict[str, object]:
+    # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
+    address = _LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
+    task: dict[str, object] = {
+        "data": {"image": address, "path": printable(item.path), "status": item.status}
+    }
+    result = [
+        {"from_name": "label", "to_name": "image", "type": "choices", "value": {"choices": [item.label]}}
+    ]
+    if item.status == "predicted":
+        task["predictions"] = [{"model_version": "fewshot", "score": item.confidence, "result": result}]
+    elif item.label is not None:
+        task["annotations"] = [{"result": result}]
+    return task
+
+
+def read(tasks: list[Any]) -> Source:
+    entries = []
+    for task in tasks:
+        data = task["data"]
+        reference = str(data.get("path") or _path_in(data["image"]))
+        annotations = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
+        if labels := _choices(annotations):
+            status = "accepted" if data.get("status") == "accepted" else "confirmed"
+            entries += [Entry(reference, label, status) for label in labels]
+        elif labels := _choices(task.get("predictions") or []):
+            entries.append(Entry(reference, labels[0], "predicted"))
+    return Source(entries)
+
+
+def _path_in(address: str) -> str:
+    return os.fsdecode(unquote_to_bytes(address.rpartition(_LOCAL_FILES)[2]))
+
+
+def _choices(answers: list[Any]) -> list[str]:
+    # Label Studio's own export gives predictions as bare ids.
+    results = [result for each in answers if isinstance(each, dict) for result in each["result"]]
+    return [str(name) for each in results if each["type"] == "choices" for name in each["value"]["choices"]]

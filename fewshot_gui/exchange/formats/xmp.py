@@ -1,0 +1,90 @@
+"""XMP sidecars: `x.jpg.xmp`, with the class among the keywords of `dc:subject`.
+
+An existing sidecar keeps all that it has, but for the keyword that an earlier export added.
+"""
+
+from pathlib import Path
+from xml.dom import minidom
+from xml.parsers.expat import ExpatError
+
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.staging import Staged
+
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_DC = "http://purl.org/dc/elements/1.1/"
+_OURS = "urn:fewshot-gui:xmp:1/"
+_BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>""".encode()
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    for item in selection:
+        if item.status == "missing":
+            selection.leave_out(item, "the file is missing")
+            continue
+        name = f"{item.path}.xmp"
+        sidecars = (folder / name for folder in (staged.target, selection.snapshot.folder))
+        existing = next(filter(Path.exists, sidecars), None)
+        try:
+            merged = _with_keyword(existing.read_bytes() if existing else _BLANK, item.label or "")
+        except (ExpatError, LookupError, ValueError, RecursionError):
+            selection.leave_out(item, f"its sidecar is not valid XMP, and was left as it is: {existing}")
+            continue
+        (staged.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (staged.path / name).write_bytes(merged)
+
+
+def _with_keyword(sidecar: bytes, keyword: str) -> bytes:
+    document = minidom.parseString(sidecar)
+    root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
+    bag = _keywords(document, root)
+    keywords = {_text(each): each for each in bag.getElementsByTagNameNS(_RDF, "li")}
+    if (earlier := _take_note(root)) in keywords:
+        bag.removeChild(keywords.pop(earlier))
+    if keyword not in keywords:
+        _add(document, bag, _RDF, "rdf:li").appendChild(document.createTextNode(keyword))
+        note = _add(document, _description(document, root), _OURS, "fewshot:keyword")
+        note.appendChild(document.createTextNode(keyword))
+    return document.toxml("utf-8")
+
+
+def _keywords(document: minidom.Document, root: minidom.Element) -> minidom.Element:
+    """The list under `dc:subject`, made if need be. A lone keyword becomes its first item."""
+    subjects = root.getElementsByTagNameNS(_DC, "subject")
+    subject = subjects[0] if subjects else _add(document, _description(document, root), _DC, "dc:subject")
+    if lists := subject.getElementsByTagNameNS(_RDF, "*"):
+        return lists[0]
+    lone = list(subject.childNodes) if _text(subject) else []
+    bag = _add(document, subject, _RDF, "rdf:Bag")
+    for text in lone:
+        _add(document, bag, _RDF, "rdf:li").appendChild(text)
+    return bag
+
+
+def _take_note(root: minidom.Element) -> str:
+    """Removes our note of the keyword that we added, which other programs may have made an attribute."""
+    for description in root.getElementsByTagNameNS(_RDF, "Description"):
+        if keyword := description.getAttributeNS(_OURS, "keyword"):
+            description.removeAttributeNS(_OURS, "keyword")
+            return keyword
+        for note in description.getElementsByTagNameNS(_OURS, "keyword"):
+            return _text(description.removeChild(note))
+    return ""
+
+
+def _description(document: minidom.Document, root: minidom.Element) -> minidom.Element:
+    if found := root.getElementsByTagNameNS(_RDF, "Description"):
+        return found[0]
+    description = _add(document, root, _RDF, "rdf:Description")
+    description.setAttribute("rdf:about", "")
+    return description
+
+
+def _add(document: minidom.Document, parent: minidom.Element, namespace: str, name: str) -> minidom.Element:
+    element = document.createElementNS(namespace, name)
+    if parent.prefix != element.prefix:
+        element.setAttribute(f"xmlns:{element.prefix}", namespace)
+    return parent.appendChild(element)
+
+
+def _text(element: minidom.Element) -> str:
+    return "".join(node.data for node in element.childNodes if isinstance(node, minidom.Text)).strip()

@@ -1,0 +1,116 @@
+"""Taking labels from another tool, as one undo step."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.entries import Entry, Source
+from fewshot_gui.exchange.formats import read_source
+from fewshot_gui.exchange.matching import Matcher, NoMatch
+from fewshot_gui.exchange.text import printable
+from fewshot_gui.images import LeftOut
+from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project import Project, workspace_of
+from fewshot_gui.project.classes import MAX_CLASSES, clean_name
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED
+from fewshot_gui.project.targets import Targets
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import did. As text, it is one line for the user."""
+
+    matched: int
+    unmatched: tuple[LeftOut, ...]
+    predictions: int  # passed over: only a person's labels are imported
+
+    def __str__(self) -> str:
+        passed_over = f", {self.predictions:,} passed over as predictions" if self.predictions else ""
+        return f"{self.matched:,} matched, {len(self.unmatched):,} not matched{passed_over}"
+
+
+def import_labels(project: Project, source: str | os.PathLike[str], *, report: Report = ignore) -> Imported:
+    """Label the project's images from class folders, CSV, JSON Lines, FiftyOne or Label Studio files.
+
+    An imported label replaces the one that the image had. If nothing matches, that is an error.
+    """
+    path = Path(source).expanduser().absolute()
+    found = _read(path)
+    entries = [entry for entry in found.entries if entry.status != "predicted"]
+    names = _class_names(found, path)
+    claims, unmatched = _match(project, entries, report)
+
+    labels: dict[str, tuple[str, str]] = {}
+    for image, own in claims.items():
+        name, *others = sorted({names[entry.label] for entry in own})
+        if others:
+            unmatched.append(LeftOut(image, f"listed as both {name!r} and {others[0]!r}; keep one"))
+        else:
+            labels[image] = name, CONFIRMED if any(entry.status == CONFIRMED for entry in own) else ACCEPTED
+    if not labels:
+        raise FewshotError(f"{path}: {_why_nothing(found, unmatched)}.")
+    _store(project, f"Import {printable(path.name)}", names.values(), labels)
+    return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries))
+
+
+def _store(
+    project: Project, title: str, classes: Iterable[str], labels: Mapping[str, tuple[str, str]]
+) -> None:
+    """`labels` holds a class and a status by path. An accepted label never replaces a confirmed one."""
+    workspace = workspace_of(project)
+    with workspace.edit(title) as draft:
+        by_name = {name: draft.ensure_class(name) for name in classes}
+        targets = Targets(draft.state, workspace.intake.catalog).resolve(labels)
+        for target, (name, status) in zip(targets, labels.values(), strict=True):
+            image = draft.image(*target)
+            before = draft.state.labels.get(image.id)
+            if status == CONFIRMED or before is None or before.status != CONFIRMED:
+                draft.label(image, by_name[name], status)
+
+
+def _read(path: Path) -> Source:
+    try:
+        return read_source(path)
+    except OSError as error:
+        raise FewshotError(f"{path}: {error.strerror}. Check the path.") from error
+
+
+def _class_names(source: Source, path: Path) -> dict[str, str]:
+    """From each name as written to the name as stored, in the source's order."""
+    written = dict.fromkeys([*source.classes, *(e.label for e in source.entries if e.status != "predicted")])
+    if len(written) > MAX_CLASSES:
+        raise FewshotError(
+            f"{path}: {len(written):,} classes, and the limit is {MAX_CLASSES:,}. Check the label column."
+        )
+    try:
+        return {name: clean_name(name) for name in written}
+    except FewshotError as error:
+        raise FewshotError(f"{path}: {error}") from None
+
+
+def _match(
+    project: Project, entries: list[Entry], report: Report
+) -> tuple[dict[str, list[Entry]], list[LeftOut]]:
+    """The entries about each image, and those about none."""
+    matcher = Matcher(project.folder, workspace_of(project).listing.paths, entries)
+    claims: dict[str, list[Entry]] = {}
+    unmatched = []
+    for done, entry in enumerate(entries, 1):
+        try:
+            for image in matcher.find(entry):
+                claims.setdefault(image, []).append(entry)
+        except NoMatch as reason:
+            unmatched.append(LeftOut(entry.reference, str(reason)))
+        report(Progress("Matching", done, len(entries), "label"))
+    return claims, unmatched
+
+
+def _why_nothing(source: Source, unmatched: list[LeftOut]) -> str:
+    if unmatched:
+        first = unmatched[0]
+        return f"0 matched, {len(unmatched):,} not matched. The first is {first.path!r}: {first.reason}"
+    if source.entries:
+        return "holds only predictions. To import them as labels, remove what marks them as predicted"
+    return "holds no labels. Check that it is the right file"

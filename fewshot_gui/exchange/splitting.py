@@ -1,0 +1,70 @@
+"""A train and validation split in which every class is on both sides, and no group is."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.project.snapshot import Status
+
+
+def validation_rows(selection: Selection) -> set[int]:
+    """The same rows every time for the same labels. None unless the user asked for a split."""
+    options, snapshot = selection.options, selection.snapshot
+    if not options.val_fraction:
+        return set()
+    absent = np.isin(snapshot.verdicts.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
+    rows = selection.rows[~absent]
+    groups = (
+        snapshot.listing.subfolder[rows] if options.keep_subfolders else _near_duplicates(selection, rows)
+    )
+    labels = snapshot.verdicts.label[rows]
+    held_out = split(groups, labels, options.val_fraction)
+    if lopsided := np.setxor1d(labels[held_out], labels[~held_out]).tolist():
+        together = "a subfolder stays" if options.keep_subfolders else "near-duplicates stay"
+        raise FewshotError(
+            f"The class {selection.classes[lopsided[0]]!r} cannot be in both splits while {together} "
+            "together. Label more of its images, or export without a split."
+        )
+    return set(rows[held_out].tolist())
+
+
+def split(groups: NDArray[np.integer], labels: NDArray[np.integer], fraction: float) -> NDArray[np.bool_]:
+    """[n] which images are held out: whole groups, and close to `fraction` of each class."""
+    members: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for group, label in zip(groups.tolist(), labels.tolist(), strict=True):
+        members[group][label] += 1
+    order: list[int] = np.random.default_rng(0).permutation(list(members)).tolist()
+    totals: Counter[int] = Counter(labels.tolist())
+    held: Counter[int] = Counter()
+    chosen: set[int] = set()
+
+    def can_spare(group: int) -> bool:
+        return group not in chosen and all(held[c] + n < totals[c] for c, n in members[group].items())
+
+    def added_error(group: int) -> float:
+        """The change in the summed squares by which the classes miss their share."""
+        misses = ((held[c] / totals[c] - fraction, n / totals[c]) for c, n in members[group].items())
+        return sum((miss + share) ** 2 - miss**2 for miss, share in misses)
+
+    def hold(group: int) -> None:
+        chosen.add(group)
+        held.update(members[group])
+
+    holders: defaultdict[int, list[int]] = defaultdict(list)
+    for group in order:
+        for label in members[group]:
+            holders[label].append(group)
+    for label in sorted(holders, key=lambda each: len(holders[each])):  # those with least choice go first
+        if not held[label] and (spare := list(filter(can_spare, holders[label]))):
+            hold(min(spare, key=lambda group: max(added_error(group), 0)))
+    for group in order:
+        if can_spare(group) and added_error(group) < 0:
+            hold(group)
+    return np.isin(groups, list(chosen))
+
+
+def _near_duplicates(selection: Selection, rows: NDArray[np.int64]) -> NDArray[np.integer]:
+    return selection.results.slots[rows]

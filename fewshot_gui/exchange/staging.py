@@ -1,0 +1,114 @@
+"""An export is written in a hidden folder beside its target, and moved into place once it is whole."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.manifest import holds_only_an_export
+from fewshot_gui.images import is_image_name
+from fewshot_gui.project import SUFFIX
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A format writes to `path`, which becomes `target`."""
+
+    path: Path
+    target: Path
+
+
+Stage = Callable[[Path, Path, bool], contextlib.AbstractContextManager[Staged]]
+"""Takes the target, the folder of images, and whether the user agreed to overwrite."""
+
+
+@contextlib.contextmanager
+def one_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+    def check() -> None:
+        if not target.exists():
+            return
+        if not target.is_file():
+            raise FewshotError(f"{target}: not a file. Give a file name to export to.")
+        if is_image_name(target.name) or _is_project(target):
+            raise FewshotError(
+                f"{target}: an export never replaces an image or a project. Pick another name."
+            )
+        _require_consent(target, overwrite)
+
+    check()
+    with _scratch(target.parent) as scratch:
+        yield Staged(scratch / "new", target)
+        with (scratch / "new").open("r+b") as file:
+            os.fsync(file.fileno())
+        check()  # a long export gives others time to take the name
+        (scratch / "new").replace(target)
+
+
+@contextlib.contextmanager
+def one_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+    def check() -> None:
+        if target.is_relative_to(images):
+            raise FewshotError(f"{target}: this is within the folder of images. Export outside it.")
+        if not target.exists():
+            return
+        if not target.is_dir():
+            raise FewshotError(f"{target}: not a folder. Give a folder to export to.")
+        if any(target.iterdir()):
+            if images.is_relative_to(target) or not holds_only_an_export(target):
+                raise FewshotError(f"{target}: holds files that no export wrote. Pick a new or empty folder.")
+            _require_consent(target, overwrite)
+
+    check()
+    with _scratch(target.parent) as scratch:
+        (scratch / "new").mkdir()
+        yield Staged(scratch / "new", target)
+        check()
+        # Renaming an empty folder away would strand a shell that is in it.
+        if target.exists() and not any(target.iterdir()):
+            _move_all([(each, target / each.name) for each in (scratch / "new").iterdir()], scratch)
+        else:
+            _move_all([(scratch / "new", target)], scratch)
+
+
+@contextlib.contextmanager
+def among_others(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+    """For files that join a folder. The format has merged into each the file that it replaces."""
+    if target.exists() and not target.is_dir():
+        raise FewshotError(f"{target}: not a folder. Give a folder to export to.")
+    with _scratch(target if target.exists() else target.parent) as scratch:
+        new = scratch / "new"
+        new.mkdir()
+        yield Staged(new, target)
+        moves = [(each, target / each.relative_to(new)) for each in sorted(new.rglob("*")) if each.is_file()]
+        _move_all(moves if target.exists() else [(new, target)], scratch)
+
+
+def _is_project(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return file.suffix == SUFFIX or stream.read(16) == b"SQLite format 3\0"
+
+
+def _require_consent(target: Path, overwrite: bool) -> None:
+    if not overwrite:
+        raise FewshotError(f"{target}: already exists. Pick another name, or choose to overwrite it.")
+
+
+@contextlib.contextmanager
+def _scratch(parent: Path) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".fewshot-export-", dir=parent) as scratch:
+        yield Path(scratch)
+
+
+def _move_all(moves: list[tuple[Path, Path]], scratch: Path) -> None:
+    """Moves each source to its destination. If one move fails, all that was there is put back."""
+    with contextlib.ExitStack() as undo:
+        for number, (source, destination) in enumerate(moves):
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if os.path.lexists(destination):
+                undo.callback(destination.rename(scratch / f"old-{number}").rename, destination)
+            undo.callback(source.rename(destination).rename, source)
+        undo.pop_all()
