@@ -1,0 +1,15 @@
+"""The window. Its process never imports torch: the project lives in a child process, the engine."""
+
+from pathlib import Path
+
+from fewshot_gui.ui.engine.process import EngineProcess
+
+__all__ = ["run"]
+
+
+def run(target: Path | None = None) -> int:
+    """Open the window, on a folder or a project file if one is given, and return its exit status."""
+    engine = EngineProcess()  # first, so that it loads torch while this process loads Qt
+    from fewshot_gui.ui.application import run_window
+
+    return run_window(engine, target)

@@ -1,0 +1,46 @@
+"""Runs the window as a program."""
+
+import logging
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtWidgets import QApplication
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.ui.engine.client import Engine
+from fewshot_gui.ui.engine.process import EngineProcess
+from fewshot_gui.ui.log import describe_bug, start_log
+from fewshot_gui.ui.window import Window
+
+_log = logging.getLogger(__name__)
+
+
+def run_window(process: EngineProcess, target: Path | None) -> int:
+    start_log()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
+    sys.setswitchinterval(0.001)  # the longest that a thumbnail thread keeps the interface waiting
+    application = QApplication(["Fewshot"])
+    engine = Engine(process)
+    window = Window(engine)
+    survive_errors(window)
+    if target:
+        window.desk.open(target)
+    window.show()
+    status = application.exec()
+    engine.stop()
+    return status
+
+
+def survive_errors(window: Window) -> None:
+    """Have an error that nothing caught logged and shown. Qt's event loop goes on after it."""
+
+    def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+        if isinstance(error, FewshotError):
+            window.desk.warned.emit(str(error))
+        else:
+            _log.error("Unexpected error in the window", exc_info=(kind, error, traceback))
+            window.desk.warned.emit(describe_bug(error))
+
+    sys.excepthook = report

@@ -1,0 +1,68 @@
+"""Work that is too slow for the interface thread but needs no model: decoding and sorting."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import shiboken6
+from PySide6.QtCore import QObject, Qt, Signal
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.ui.engine.messages import Dropped
+
+
+def call_back(callback: Callable[[Any], None] | None, value: object) -> bool:
+    """Call it, unless it is None or belongs to a widget that has closed meanwhile."""
+    owner = getattr(callback, "__self__", None)
+    if callback is None or (isinstance(owner, QObject) and not shiboken6.isValid(owner)):
+        return False
+    callback(value)
+    return True
+
+
+class Background(QObject):
+    """Runs functions on a few threads and calls back on the interface thread."""
+
+    _finished = Signal(object)
+
+    def __init__(self, parent: QObject, threads: int) -> None:
+        super().__init__(parent)
+        self._pool = ThreadPoolExecutor(threads, "background")
+        self._waiting: dict[Future[Any], tuple[Callable[[Any], None], Callable[[FewshotError], None]]] = {}
+        self._closed = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
+    def run(
+        self,
+        function: Callable[..., Any],
+        *arguments: Any,
+        done: Callable[[Any], None],
+        failed: Callable[[FewshotError], None],
+    ) -> None:
+        if not self._closed:
+            future = self._pool.submit(function, *arguments)
+            self._waiting[future] = (done, failed)
+            future.add_done_callback(self._finished.emit)
+
+    def close(self) -> None:
+        """Wait for what has started, and call nobody back."""
+        self._closed = True
+        self._pool.shutdown(cancel_futures=True)
+        self._waiting.clear()
+
+    def _deliver(self, future: Future[Any]) -> None:
+        if self._closed:
+            return
+        done, failed = self._waiting.pop(future)
+        match future.exception():
+            case None:
+                call_back(done, future.result())
+            case FewshotError() as error:
+                call_back(failed, error)
+            case bug:
+                call_back(failed, Dropped())
+                raise bug

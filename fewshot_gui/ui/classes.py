@@ -1,0 +1,63 @@
+"""What the user does to a class."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QWidget
+
+from fewshot_gui.project import Project
+from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.ui.dialogs.class_picker import pick_class
+from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, choose_file, present
+from fewshot_gui.ui.drops import Haul
+from fewshot_gui.ui.labelling import add_to_new_class, announce, paths_at, unused_name
+from fewshot_gui.ui.state.live import LiveProject
+
+
+def new_class(live: LiveProject, parent: QWidget) -> None:
+    """Start a class, with the selected images as its examples if there are any."""
+
+    def add(name: str) -> None:
+        live.edit(Project.add_class, name, done=lambda _: live.say(f"Now drag examples to {name}"))
+
+    if live.selection.count:
+        add_to_new_class(live, parent, Haul(paths_at(live, live.selection.rows)))
+    else:
+        ask_text(parent, "New class", "Name", unused_name(live), add)
+
+
+def rename(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+    def apply(name: str) -> None:
+        if name != entry.name:
+            live.edit(Project.rename_class, entry.name, name)
+
+    ask_text(parent, "Rename class", "Name", entry.name, apply)
+
+
+def recolour(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+    dialog = QColorDialog(QColor(entry.colour), parent)
+    dialog.colorSelected.connect(lambda colour: live.edit(Project.recolour_class, entry.name, colour.name()))
+    present(dialog)
+
+
+def merge(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+    def apply(target: str) -> None:
+        done = announce(live, f"Merged {entry.name} into {target}")
+        live.edit(Project.merge_classes, entry.name, target, done=done)
+
+    pick_class(live, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
+
+
+def delete(live: LiveProject, entry: Bin) -> None:
+    live.edit(
+        Project.delete_class, entry.name, done=announce(live, f"Deleted {entry.name} (Undo restores it)")
+    )
+
+
+def start_from_project(live: LiveProject, parent: QWidget) -> None:
+    """Take over another project's classes and examples."""
+
+    def apply(file: Path) -> None:
+        live.edit(Project.add_examples_from, file, done=announce(live, f"Took the classes of {file.name}"))
+
+    choose_file(parent, "Start from the classes of", PROJECTS, apply)

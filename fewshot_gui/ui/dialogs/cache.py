@@ -1,0 +1,65 @@
+"""The cache's size and limit, and emptying it."""
+
+from PySide6.QtWidgets import QDialogButtonBox, QDoubleSpinBox, QHBoxLayout, QWidget
+
+from fewshot_gui.backbones import Cache
+from fewshot_gui.locations import cache_folder
+from fewshot_gui.ui.background import Background
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.words import size
+
+_ABOUT = (
+    "The cache holds thumbnails and embeddings, so that no image is read twice. Emptying it loses only "
+    "time: labels are in the project. An open project's embeddings always stay."
+)
+
+
+def manage_cache(parent: QWidget) -> None:
+    present(CacheDialog(parent))
+
+
+class CacheDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Cache")
+        self._cache = Cache()
+        self._background = Background(self, threads=1)
+        self.usage = plain_label("Measuring…", "strong")
+        self.limit = QDoubleSpinBox(suffix=" GB", decimals=1, minimum=0.1, maximum=10_000)
+        self.limit.setValue(self._cache.limit / 1e9)
+        row = QHBoxLayout()
+        row.addWidget(plain_label("Keep it under"))
+        row.addWidget(self.limit)
+        row.addStretch()
+        self.column.addWidget(self.usage)
+        self.column.addWidget(plain_label(str(cache_folder()), "muted", wrap=True))
+        self.column.addWidget(plain_label(_ABOUT, wrap=True))
+        self.column.addLayout(row)
+        self.empty = self.add_buttons("OK").addButton("&Empty it now", QDialogButtonBox.ButtonRole.ResetRole)
+        self.empty.clicked.connect(self._empty)
+        self.setMinimumWidth(460)
+        self._measure()
+
+    def accept(self) -> None:
+        limit = round(self.limit.value() * 1e9)
+        self._background.run(self._cache.set_limit, limit, done=self._finish, failed=self._explain)
+
+    def done(self, result: int) -> None:
+        self._background.close()
+        super().done(result)
+
+    def _finish(self, result: None) -> None:
+        super().accept()
+
+    def _empty(self) -> None:
+        self.usage.setText("Emptying…")
+        self._background.run(self._cache.clear, done=self._measure, failed=self._explain)
+
+    def _measure(self, result: None = None) -> None:
+        self._background.run(self._cache.size, done=self._show_size, failed=self._explain)
+
+    def _show_size(self, used: int) -> None:
+        self.usage.setText(f"{size(used)} in use")
+
+    def _explain(self, error: Exception) -> None:
+        self.usage.setText(str(error))

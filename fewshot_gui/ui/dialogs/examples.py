@@ -1,0 +1,108 @@
+"""Every example of one class, those from outside the folder too, to move or remove."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize
+from PySide6.QtGui import QKeySequence, QPainter
+from PySide6.QtWidgets import (
+    QDialogButtonBox,
+    QListWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from fewshot_gui.project.snapshot import Bin, Example
+from fewshot_gui.ui.dialogs.class_picker import pick_class
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.drops import Haul
+from fewshot_gui.ui.labelling import add_to_class, unlabel
+from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.words import count, readable
+
+_SIDE = 100
+
+
+def show_examples(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+    present(ExamplesDialog(live, parent, entry.name))
+
+
+class ExamplesDialog(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget, name: str) -> None:
+        super().__init__(parent, "Examples")
+        self._live, self._name = live, name
+        self._examples: tuple[Example, ...] = ()
+        self._heading = plain_label(role="strong", wrap=True)
+        self.list = QListWidget()
+        self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setUniformItemSizes(True)
+        self.list.setItemDelegate(_Painter(self))
+        self.column.addWidget(self._heading)
+        self.column.addWidget(self.list)
+        buttons = self.add_buttons(None, "Close")
+        self.move_button = buttons.addButton("&Move to…", QDialogButtonBox.ButtonRole.ActionRole)
+        self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ActionRole)
+        self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
+        self.move_button.clicked.connect(self._move)
+        self.remove_button.clicked.connect(self._remove)
+        self.list.itemSelectionChanged.connect(self._enable)
+        live.changed.connect(self._follow)
+        live.thumbnails.arrived.connect(self._repaint)
+        self.resize(720, 480)
+        self._follow(frozenset({"bins"}))
+
+    def paint_example(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
+        example, area, theme = self._examples[place], option.rect, colours()
+        if option.state & QStyle.StateFlag.State_Selected:
+            draw_box(painter, area, 8, theme.tint, theme.accent, 2)
+        draw_thumbnail(painter, QRect(area.left() + 5, area.top() + 5, _SIDE, _SIDE), self._live, example)
+        name = example.path.rpartition("/")[2]
+        draw_text(painter, area.adjusted(5, _SIDE + 5, -5, -2), name, theme.muted, CENTRE)
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if "bins" in fields:
+            place = self.list.currentRow()
+            bins = self._live.snapshot.bins
+            self._examples = next((each.examples[::-1] for each in bins if each.name == self._name), ())
+            self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
+            self.list.clear()
+            self.list.addItems([readable(each.path) for each in self._examples])
+            self.list.setCurrentRow(min(max(place, 0), len(self._examples) - 1))
+            self._enable()
+
+    def _selected(self) -> list[str]:
+        return [self._examples[index.row()].path for index in self.list.selectedIndexes()]
+
+    def _enable(self) -> None:
+        for each in (self.move_button, self.remove_button):
+            each.setEnabled(self.list.selectionModel().hasSelection())
+
+    def _move(self) -> None:
+        pick_class(self._live, self, "Move to", partial(add_to_class, self._live, Haul(self._selected())))
+
+    def _remove(self) -> None:
+        unlabel(self._live, self._selected())
+
+    def _repaint(self) -> None:
+        self.list.viewport().update()
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, dialog: ExamplesDialog) -> None:
+        super().__init__(dialog)
+        self._dialog = dialog
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(_SIDE + 10, _SIDE + 14 + option.fontMetrics.height())
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        self._dialog.paint_example(painter, option, index.row())

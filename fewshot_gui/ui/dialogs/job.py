@@ -1,0 +1,75 @@
+"""Progress and Cancel for a job that keeps the engine to itself, such as an export."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Progress
+from fewshot_gui.ui.dialogs.common import Dialog
+from fewshot_gui.ui.engine.client import Callbacks
+from fewshot_gui.ui.engine.messages import Dropped, Kind
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.words import describe_progress
+
+_PATIENCE_MS = 300  # a job that ends sooner shows no dialog
+
+
+def run_job(
+    live: LiveProject,
+    parent: QWidget,
+    title: str,
+    function: Callable[..., Any],
+    *arguments: Any,
+    done: Callable[[Any], None],
+) -> None:
+    """Call `function(project, *arguments, report=...)` in the engine."""
+    _JobDialog(live, parent, title, done).start(function, arguments)
+
+
+class _JobDialog(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget, title: str, done: Callable[[Any], None]) -> None:
+        super().__init__(parent, title)
+        self._live, self._done = live, done
+        self._label = plain_label(f"{title}…")
+        self._bar = QProgressBar(maximum=0)
+        self.column.addWidget(self._label)
+        self.column.addWidget(self._bar)
+        self.add_buttons(None)
+        self._delay = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._delay.timeout.connect(self.open)
+        live.destroyed.connect(self.deleteLater)
+
+    def start(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        callbacks = Callbacks(self._succeed, self._fail, self._advance)
+        self._number = self._live.engine.request(Kind.JOB, function, arguments, callbacks)
+        self._delay.start()
+
+    def reject(self) -> None:
+        """Stays open until the job has really stopped."""
+        self._label.setText("Stopping…")
+        self._live.engine.cancel(self._number)
+
+    def _advance(self, progress: Progress) -> None:
+        self._label.setText(describe_progress(progress))
+        self._bar.setMaximum(1000 if progress.total else 0)
+        self._bar.setValue(1000 * progress.done // max(progress.total, 1))
+
+    def _succeed(self, result: object) -> None:
+        self._dismiss()
+        self._done(result)
+
+    def _fail(self, error: FewshotError) -> None:
+        self._dismiss()
+        if isinstance(error, Dropped):
+            self._live.say("Cancelled")
+        else:
+            self._live.warn(str(error))
+
+    def _dismiss(self) -> None:
+        self._delay.stop()
+        self.hide()
+        self.deleteLater()

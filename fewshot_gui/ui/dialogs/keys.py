@@ -1,0 +1,29 @@
+"""The list of keys."""
+
+from collections.abc import Iterable
+
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
+
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.widgets import table
+
+_IN_PANELS = (
+    ("Move through the images", "Arrows, Page Up, Page Down, Home, End"),
+    ("Select several", "Shift with those, Ctrl+click, Ctrl+A; Esc for none"),
+    ("Label as one of the first nine classes", "1 to 9"),
+    ("Label by name, or start a class", "Any letter"),
+    ("Zoom and pan at full size", "+, -, 0; Shift with the arrows"),
+)
+
+
+def show_keys(parent: QWidget, actions: Iterable[tuple[str, str]]) -> None:
+    """Show (title, keys) for the menus' actions, after the keys that the panels handle themselves."""
+    lines = table("To", "Press")
+    for title, keys in (*_IN_PANELS, *actions):
+        QTreeWidgetItem(lines, [title, keys])
+    lines.resizeColumnToContents(0)
+    dialog = Dialog(parent, "Keys")
+    dialog.column.addWidget(lines)
+    dialog.add_buttons(None, "Close")
+    dialog.resize(700, 600)
+    present(dialog)

@@ -1,0 +1,84 @@
+"""Switching the model or the method. Every label is kept."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QRadioButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from fewshot_gui.backbones import shipped_models
+from fewshot_gui.methods import METHODS
+from fewshot_gui.project import Project
+from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.widgets import button, plain_label
+
+_INDENT = 24
+
+
+def choose_model(live: LiveProject, parent: QWidget) -> None:
+    present(ModelDialog(live, parent))
+
+
+class ModelDialog(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+        super().__init__(parent, "Model")
+        self._live = live
+        self.setMinimumWidth(560)
+        self._choices = QButtonGroup(self)
+        self.models = {model.name: self._offer(model.name, model.summary) for model in shipped_models()}
+        self._other = self._offer(
+            "Another", "Any timm model by its name, or a model folder on this computer."
+        )
+        self.other = QLineEdit(placeholderText="convnext_tiny.fb_in22k")
+        self.other.textChanged.connect(self._other.click)
+        row = QHBoxLayout()
+        row.setContentsMargins(_INDENT, 0, 0, 0)
+        row.addWidget(self.other)
+        row.addWidget(button("Folder…", lambda: choose_folder(self, "A model folder", self._take_folder)))
+        self.column.addLayout(row)
+        self.method = QComboBox()
+        self.method.addItems(list(METHODS))
+        self._method_summary = plain_label(role="muted", wrap=True)
+        self.column.addSpacing(6)
+        for widget in (plain_label("Advanced: the method", "heading"), self.method, self._method_summary):
+            self.column.addWidget(widget)
+        self.column.addWidget(plain_label("Your labels stay. A new model reads the folder once.", wrap=True))
+        self.add_buttons("Use")
+        self.method.currentTextChanged.connect(self._explain_method)
+        self.method.setCurrentText(live.snapshot.method)
+        self._explain_method()
+        if current := self.models.get(live.snapshot.model):
+            current.setChecked(True)
+        else:
+            self.other.setText(live.snapshot.model)
+        self.accepted.connect(self._apply)
+
+    def _offer(self, title: str, summary: str) -> QRadioButton:
+        choice, words = QRadioButton(title), plain_label(summary, "muted", wrap=True)
+        words.setContentsMargins(_INDENT, 0, 0, 0)
+        self._choices.addButton(choice)
+        pair = QVBoxLayout()
+        pair.setSpacing(0)
+        pair.addWidget(choice)
+        pair.addWidget(words)
+        self.column.addLayout(pair)
+        return choice
+
+    def _take_folder(self, folder: Path) -> None:
+        self.other.setText(str(folder))
+
+    def _explain_method(self) -> None:
+        self._method_summary.setText(METHODS[self.method.currentText()].summary)
+
+    def _apply(self) -> None:
+        live, method = self._live, self.method.currentText()
+        shipped = (name for name, choice in self.models.items() if choice.isChecked())
+        model = next(shipped, self.other.text().strip() or live.snapshot.model)
+        live.edit(Project.use, model, method, done=lambda _: live.say(f"Using {model} with {method}"))

@@ -1,0 +1,160 @@
+"""Dragging images, and the one handler that every drop target and Paste share."""
+
+import base64
+import binascii
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, QPoint, QRect, Qt
+from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import read_file
+from fewshot_gui.project import SUFFIX
+from fewshot_gui.project.snapshot import Example, Picture
+from fewshot_gui.ui.engine.messages import PathsAt
+from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.theme import colours
+
+_OURS = "application/x-fewshot-images"
+_CHROMIUM_FILE = re.compile(r'application/octet-stream;\s*name="(.*)"')
+_DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,(.*)", re.DOTALL)
+_FEW = 4  # a browser drops one file; more come from a file manager, and are read off the interface thread
+
+
+@dataclass(frozen=True)
+class Haul:
+    """What a drop or a paste holds."""
+
+    images: PathsAt | Collection[str | Picture] = ()  # each as `Project.label` takes it
+    folders: tuple[Path, ...] = ()
+    project: Path | None = None
+
+
+class OwnImages(QMimeData):
+    """A drag that began in this window. It offers no file, so no other program can move an original."""
+
+    def __init__(self, paths: PathsAt | Collection[str]) -> None:
+        super().__init__()
+        self.paths = paths
+        self.setData(_OURS, b"1")
+
+
+def drag_images(source: QWidget, live: LiveProject, paths: PathsAt | list[str], cover: int | Example) -> None:
+    """Drag images until the button is released, showing one of them and their number."""
+    side, ratio = live.settings.now.tile_side, source.devicePixelRatioF()
+    pixmap = QPixmap(round(64 * ratio), round(64 * ratio))
+    pixmap.setDevicePixelRatio(ratio)
+    pixmap.fill(colours().panel)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.scale(64 / side, 64 / side)  # the grid's size is the one at hand
+        draw_thumbnail(painter, QRect(0, 0, side, side), live, cover)
+        painter.resetTransform()
+        if len(paths) > 1:
+            text = f"{len(paths):,}"
+            badge = QRect(2, 2, painter.fontMetrics().horizontalAdvance(text) + 12, 20)
+            draw_box(painter, badge, 10, colours().accent)
+            draw_text(painter, badge, text, colours().on_accent, CENTRE)
+    drag, data = QDrag(source), OwnImages(paths)
+    drag.setMimeData(data)
+    drag.setPixmap(pixmap)
+    drag.setHotSpot(QPoint(-14, -14))  # beside the pointer, to leave the bin's name in view
+    drag.exec(Qt.DropAction.CopyAction)
+
+
+def may_hold_images(data: QMimeData) -> bool:
+    """Judged by the formats alone, since another program hands the content over only on the drop."""
+    formats = data.formats()
+    return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or any(map(_is_file, formats))
+
+
+def unpack(data: QMimeData, folder: Path | None) -> Haul:
+    """Take what was dropped, copying at once whatever a browser may take away again."""
+    if isinstance(data, OwnImages):
+        return Haul(data.paths)
+    if local := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+        return _from_files(local, folder)
+    if picture := _picture_in(data):
+        return Haul([picture])
+    raise FewshotError(
+        "That holds no image, at most its address, and this program fetches nothing. "
+        "Copy the image in the browser and paste it here, or save it first."
+    )
+
+
+def _from_files(paths: list[Path], folder: Path | None) -> Haul:
+    """Sort out files and folders, for a project on `folder`."""
+    if len(paths) == 1 and paths[0].suffix == SUFFIX:
+        return Haul(project=paths[0])
+    folders = tuple(path for path in paths if path.is_dir())
+    files = [path for path in paths if path not in folders]
+
+    def take(file: Path) -> str | Picture:
+        stays = len(files) > _FEW or folder is None or file.resolve().is_relative_to(folder.resolve())
+        return str(file) if stays else Picture(file.name, read_file(file))
+
+    return Haul([take(file) for file in files], folders)
+
+
+def _is_file(mime_type: str) -> bool:
+    return mime_type.startswith("image/") or _CHROMIUM_FILE.fullmatch(mime_type) is not None
+
+
+def _picture_in(data: QMimeData) -> Picture | None:
+    urls = data.urls()
+    name = (urls and urls[0].scheme() != "data" and urls[0].fileName()) or "dropped image"
+    for mime_type in filter(_is_file, data.formats()):
+        if content := bytes(data.data(mime_type).data()):
+            named = _CHROMIUM_FILE.fullmatch(mime_type)
+            return Picture(named[1] if named else name, content)
+    if data.hasImage() and not (image := QImage(data.imageData())).isNull():
+        buffer = QBuffer()
+        QImageWriter(buffer, b"png").write(image)
+        return Picture(name, bytes(buffer.data().data()))
+    if urls and (inline := _DATA_URL.fullmatch(urls[0].toString())):
+        try:
+            return Picture(name, base64.b64decode(inline[1]))
+        except binascii.Error:
+            return None
+    return None
+
+
+class DropTarget(QObject):
+    """Makes a widget take drops. `hover` is told where the pointer is, or None, and says if it would do."""
+
+    def __init__(
+        self,
+        widget: QWidget,
+        drop: Callable[[QMimeData, QPoint], None],
+        hover: Callable[[QPoint | None], bool] = lambda point: True,
+        *,
+        outside_only: bool = False,
+    ) -> None:
+        super().__init__(widget)
+        self._drop, self._hover, self._outside_only = drop, hover, outside_only
+        widget.setAcceptDrops(True)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DragLeave:
+            self._hover(None)
+            return True
+        if not isinstance(event, QDropEvent):
+            return False
+        data, point = event.mimeData(), event.position().toPoint()
+        wanted = may_hold_images(data) and not (self._outside_only and isinstance(data, OwnImages))
+        here = wanted and self._hover(point)
+        # Never a move, after which a file manager would delete the original.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        # A widget that refuses the entry hears no more of the drag, even where it would do.
+        event.setAccepted(wanted if event.type() == QEvent.Type.DragEnter else here)
+        if not isinstance(event, QDragMoveEvent):
+            self._hover(None)
+            if here:
+                self._drop(data, point)
+        return True

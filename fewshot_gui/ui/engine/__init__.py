@@ -1,0 +1,1 @@
+"""The child process that owns the project, and the window's line to it."""

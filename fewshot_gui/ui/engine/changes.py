@@ -1,0 +1,42 @@
+"""Compares two snapshots, in the engine, so that the window never goes through a whole folder for it."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fewshot_gui.project.snapshot import NO_CLASS, Bin, Listing, Snapshot, Status
+from fewshot_gui.ui.engine.messages import Rows
+
+
+def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
+    """The fields of `new` that are not the very objects that `old` holds."""
+    return {
+        field.name: getattr(new, field.name)
+        for field in dataclasses.fields(new)
+        if old is None or getattr(old, field.name) is not getattr(new, field.name)
+    }
+
+
+def moved_rows(old: Listing, new: Listing) -> Rows:
+    """The new row of each old row, or -1."""
+    rows = {path: row for row, path in enumerate(new.paths)}
+    return np.fromiter((rows.get(path, -1) for path in old.paths), np.int64, len(old.paths))
+
+
+def moved_classes(old: tuple[Bin, ...], new: tuple[Bin, ...]) -> list[int]:
+    """The new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
+    places = {each.name: index for index, each in enumerate(new)}
+    renamed = len(old) == len(new)
+    return [places.get(each.name, index if renamed else NO_CLASS) for index, each in enumerate(old)]
+
+
+def count_swayed(old: Snapshot, new: Snapshot) -> int:
+    """How many images, labelled by a person in neither snapshot, show another class in the new one."""
+    if old.listing is not new.listing or old.verdicts is new.verdicts:
+        return 0
+    gone = NO_CLASS - 1
+    places = [gone if place == NO_CLASS else place for place in moved_classes(old.bins, new.bins)]
+    before = np.array([*places, NO_CLASS], np.int16)[old.verdicts.label]
+    by_model = (old.verdicts.status != Status.CONFIRMED) & (new.verdicts.status != Status.CONFIRMED)
+    return int(np.count_nonzero(by_model & (before != new.verdicts.label)))

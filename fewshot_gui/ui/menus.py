@@ -1,0 +1,129 @@
+"""Turns action records into menus and shortcuts, and keeps them up to date."""
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.ui.state.desk import Desk
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.words import for_menu
+from fewshot_gui.ui.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an action works on. It may use a property only when its `when` ensures that there is one."""
+
+    desk: Desk
+    window: QMainWindow
+    open_bench: Workbench | None
+
+    @property
+    def live(self) -> LiveProject:
+        assert self.desk.live
+        return self.desk.live
+
+    @property
+    def bench(self) -> Workbench:
+        assert self.open_bench
+        return self.open_bench
+
+    @property
+    def chosen(self) -> Bin:
+        return next(each for each in self.live.snapshot.bins if each.name == self.live.chosen_class)
+
+
+class Scope(enum.Enum):
+    """Where the keyboard must be for an action's keys to work."""
+
+    WINDOW = enum.auto()
+    IMAGES = enum.auto()
+    CLASSES = enum.auto()
+
+
+@dataclass(frozen=True)
+class Action:
+    title: str
+    run: Callable[[Context], object]
+    keys: tuple[str, ...] = ()
+    when: Callable[[Context], object] | None = lambda context: True  # with a project open; None: always
+    scope: Scope = Scope.WINDOW
+    retitle: Callable[[Context], str | None] | None = None  # while a project is open; None hides the action
+    checked: Callable[[Context], bool] | None = None
+
+
+RECENT = "Open &Recent"
+Entry = Action | str | None
+"""An action, the title of the menu of recent projects, or a separator."""
+
+
+class Menus(QObject):
+    def __init__(self, desk: Desk, window: QMainWindow, menus: dict[str, Sequence[Entry]]) -> None:
+        super().__init__(window)
+        self._context = Context(desk, window, None)
+        self._menus: dict[str, QMenu] = {}
+        self._actions: list[tuple[Action, QAction]] = []
+        for title, entries in menus.items():
+            menu = self._menus[title.replace("&", "")] = window.menuBar().addMenu(title)
+            for entry in entries:
+                if entry is None:
+                    menu.addSeparator()
+                elif isinstance(entry, str):
+                    self._recent = menu.addMenu(entry)
+                    self._recent.aboutToShow.connect(self._list_recent)
+                else:
+                    menu.addAction(self._build(entry))
+        desk.settings.changed.connect(self._refresh)
+
+    def attach(self, bench: Workbench | None) -> None:
+        """Act on this workbench from now on."""
+        desk = self._context.desk
+        self._context = Context(desk, self._context.window, bench)
+        if bench and desk.live:
+            places = {Scope.IMAGES: (bench.pages, bench.viewer), Scope.CLASSES: (bench.bins,)}
+            for record, action in self._actions:
+                for widget in places.get(record.scope, ()):
+                    widget.addAction(action)
+            for signal in (desk.live.changed, desk.live.selection.changed, desk.live.class_chosen):
+                signal.connect(self._refresh)
+            desk.live.menu_wanted.connect(self._pop_up)
+        self._refresh()
+
+    def _build(self, record: Action) -> QAction:
+        action = QAction(record.title, self, checkable=record.checked is not None)
+        action.setObjectName(record.title.replace("&", ""))
+        action.setShortcuts([QKeySequence(keys) for keys in record.keys])
+        if record.scope is not Scope.WINDOW:
+            action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        action.triggered.connect(lambda: record.run(self._context))
+        self._actions.append((record, action))
+        return action
+
+    def _refresh(self) -> None:
+        context = self._context
+        is_open = context.open_bench is not None and context.desk.live is not None
+        for record, action in self._actions:
+            action.setEnabled(record.when is None or (is_open and bool(record.when(context))))
+            if record.retitle:
+                title = record.retitle(context) if is_open else None
+                action.setText(for_menu(title) if title else record.title)
+                action.setVisible(title is not None or not is_open)
+            if record.checked:
+                action.setChecked(record.checked(context))
+        self._recent.setEnabled(bool(context.desk.settings.now.recent))
+
+    def _list_recent(self) -> None:
+        desk = self._context.desk
+        self._recent.clear()
+        for project, folder in desk.settings.now.recent:
+            self._recent.addAction(for_menu(folder), partial(desk.open, Path(project)))
+
+    def _pop_up(self, title: str, point: QPoint) -> None:
+        self._menus[title].popup(point)

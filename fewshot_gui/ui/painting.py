@@ -1,0 +1,143 @@
+"""The marks that look the same in every view: a class's badge, a label's caption, a thumbnail."""
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPen
+
+from fewshot_gui.project.snapshot import NO_CLASS, Example, Snapshot, Status
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.thumbnails import Wanted
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.words import readable
+
+KEYED_CLASSES = 9
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+def ink_on(colour: QColor) -> QColor:
+    """Black or white, whichever reads better on it."""
+    luminance = (
+        0.2126 * colour.redF() ** 2.2 + 0.7152 * colour.greenF() ** 2.2 + 0.0722 * colour.blueF() ** 2.2
+    )
+    return QColor("#101216" if luminance > 0.2 else "#ffffff")
+
+
+def variant(font: QFont, scale: float = 1.0, *, strong: bool = False) -> QFont:
+    """The font at another size, or in the weight that marks what a person said."""
+    changed = QFont(font)
+    changed.setPointSizeF(font.pointSizeF() * scale)
+    changed.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
+    return changed
+
+
+def draw_box(
+    painter: QPainter,
+    area: QRect | QRectF,
+    radius: float,
+    fill: QColor | None = None,
+    outline: QColor | None = None,
+    width: float = 1.0,
+) -> None:
+    """A rounded rectangle, whose outline stays inside `area`."""
+    inset = 0.0 if outline is None else width / 2
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen if outline is None else QPen(outline, width))
+    painter.setBrush(Qt.BrushStyle.NoBrush if fill is None else fill)
+    painter.drawRoundedRect(QRectF(area).adjusted(inset, inset, -inset, -inset), radius, radius)
+
+
+def draw_text(
+    painter: QPainter, area: QRect, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
+) -> None:
+    """One line, cut short if it does not fit."""
+    painter.setPen(colour)
+    fitted = painter.fontMetrics().elidedText(readable(text), Qt.TextElideMode.ElideRight, area.width())
+    painter.drawText(area, align | Qt.TextFlag.TextSingleLine, fitted)
+
+
+def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -> None:
+    """A class's colour and its key. Past the keyed classes its initial stands in, for type-ahead."""
+    entry = snapshot.bins[index]
+    colour, font = QColor(entry.colour), painter.font()
+    draw_box(painter, area, area.height() / 3.6, colour)
+    painter.setFont(variant(font, 0.88, strong=True))
+    painter.setPen(ink_on(colour))
+    painter.drawText(area, CENTRE, str(index + 1) if index < KEYED_CLASSES else readable(entry.name[:1]))
+    painter.setFont(font)
+
+
+def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
+    """A person's label fills the caption and has a tick. A prediction is a badge and a percentage."""
+    verdicts, theme = snapshot.verdicts, colours()
+    status, index = Status(verdicts.status[row]), int(verdicts.label[row])
+    if index == NO_CLASS or status in (Status.MISSING, Status.UNREADABLE):
+        name = snapshot.listing.paths[row].rpartition("/")[2]
+        words = {Status.PENDING: name, Status.UNKNOWN: "? unknown"}.get(status, status.name.lower())
+        draw_text(painter, area, words, theme.muted, CENTRE)
+        return
+    entry, height = snapshot.bins[index], area.height()
+    colour = QColor(entry.colour)
+    if status is Status.CONFIRMED:
+        font, ink = painter.font(), ink_on(colour)
+        draw_box(painter, area, 5, colour)
+        _draw_tick(painter, QRectF(area.left() + 2, area.top(), height, height), ink)
+        painter.setFont(variant(font, strong=True))
+        draw_text(painter, area.adjusted(height + 2, 0, -4, 0), entry.name, ink)
+        painter.setFont(font)
+        return
+    if status is Status.ACCEPTED:
+        draw_box(painter, area, 5, outline=colour, width=1.5)
+        _draw_tick(painter, QRectF(area.left() + 2, area.top(), height, height), colour)
+        draw_text(painter, area.adjusted(height + 2, 0, -4, 0), entry.name, theme.text)
+        return
+    draw_badge(painter, QRect(area.left() + 1, area.top() + 2, height - 4, height - 4), snapshot, index)
+    name_area = area.adjusted(height + 2, 0, -1, 0)
+    if area.width() >= 4.5 * height:
+        confidence = percent(float(verdicts.confidence[row]))
+        draw_text(painter, name_area, confidence, theme.muted, RIGHT)
+        name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(confidence) - 4, 0)
+    draw_text(painter, name_area, entry.name, theme.text)
+
+
+def percent(confidence: float) -> str:
+    """Never "100%", which no prediction deserves."""
+    return f"{min(confidence, 0.99):.0%}"
+
+
+def draw_thumbnail(
+    painter: QPainter, area: QRect, live: LiveProject, image: int | Example, *, cropped: bool = False
+) -> None:
+    """A row's or an example's thumbnail, in a square, or a placeholder while there is none."""
+    ratio = painter.device().devicePixelRatioF()
+    path = image.path if isinstance(image, Example) else live.snapshot.listing.paths[image]
+    outside = isinstance(image, Example) and image.row is None
+    picture = live.thumbnails.get(Wanted(path, outside, round(area.width() * ratio), cropped))
+    if picture is None or picture.isNull():
+        draw_box(painter, area, 4, colours().hover)
+        if picture is not None:
+            _draw_cross(painter, QRectF(area), colours().faint)
+        return
+    target = QRectF(QPointF(), picture.size().toSizeF() / ratio)
+    target.moveCenter(QRectF(area).center())
+    target.moveTo(round(target.left() * ratio) / ratio, round(target.top() * ratio) / ratio)
+    if picture.width() != picture.height():
+        draw_box(painter, area, 4, colours().panel)
+    painter.drawImage(target, picture)
+
+
+def _stroke(painter: QPainter, colour: QColor, width: float) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(colour, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
+
+
+def _draw_tick(painter: QPainter, area: QRectF, colour: QColor) -> None:
+    _stroke(painter, colour, 1.8)
+    corners = ((0.3, 0.52), (0.44, 0.66), (0.7, 0.35))
+    painter.drawPolyline([area.topLeft() + QPointF(x, y) * area.height() for x, y in corners])
+
+
+def _draw_cross(painter: QPainter, area: QRectF, colour: QColor) -> None:
+    _stroke(painter, colour, 2.0)
+    for arm in (QPointF(1, 1), QPointF(1, -1)):
+        painter.drawLine(area.center() - arm * area.width() / 9, area.center() + arm * area.width() / 9)

@@ -1,0 +1,37 @@
+"""A problem, shown across the top of the window without getting in the way of the work."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
+
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import readable
+
+
+class Banner(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = plain_label(wrap=True)
+        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.buttons: list[QPushButton] = []
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(16, 6, 10, 6)
+        self._row.addWidget(self.label, 1)
+        self.hide()
+
+    def warn(self, text: str) -> None:
+        """Show a problem that is over, until it is dismissed."""
+        self.offer(text, {"Dismiss": self.hide})
+
+    def offer(self, text: str, remedies: Mapping[str, Callable[[], None]]) -> None:
+        """Show a problem with a button for each thing to do about it."""
+        for old in self.buttons:
+            old.hide()
+            old.deleteLater()
+        self.buttons = [button(title, remedy, "quiet") for title, remedy in remedies.items()]
+        for each in self.buttons:
+            self._row.addWidget(each)
+        self.label.setText(readable(text))
+        self.show()

@@ -1,0 +1,223 @@
+"""The bins: one row per class, with its key, counts and newest examples."""
+
+from PySide6.QtCore import QEvent, QMimeData, QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QFocusEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import (
+    QApplication,
+    QListWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolTip,
+)
+
+from fewshot_gui.project.snapshot import Example
+from fewshot_gui.ui.dialogs.examples import show_examples
+from fewshot_gui.ui.drops import DropTarget, drag_images
+from fewshot_gui.ui.labelling import add_to_class, take
+from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.view import class_index
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.words import count, for_tooltip
+
+_THUMBNAIL, _GAP, _INSET = 36, 4, 8
+_SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
+
+
+class BinList(QListWidget):
+    """Takes drops. A click shows the class in the grid, and a second one shows everything again."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self._drop_row: int | None = None
+        self._pressed: tuple[QPoint, Example | None] | None = None
+        self._roomy = True  # else the examples are left out, so that more classes fit
+        self.setProperty("role", "bare")
+        self.setAccessibleName("Classes")
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setItemDelegate(_Painter(self))
+        DropTarget(self.viewport(), self._drop, self._hover)
+        self.currentRowChanged.connect(self._choose)
+        live.changed.connect(self._follow)
+        live.class_chosen.connect(self._follow)
+        live.order.view_changed.connect(self._follow)
+        live.thumbnails.arrived.connect(self._repaint)
+        self._follow()
+
+    @property
+    def head_height(self) -> int:
+        return self.fontMetrics().height() + 14
+
+    def row_height(self, roomy: bool | None = None) -> int:
+        return (
+            self.head_height + 2 + (_THUMBNAIL + _INSET if (self._roomy if roomy is None else roomy) else 0)
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self._choose(self.currentRow())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position().toPoint()
+        if (row := self.indexAt(point).row()) >= 0:
+            self.setCurrentRow(row)
+            if event.button() == Qt.MouseButton.LeftButton:
+                self._pressed = (point, self._example_at(point))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pressed and (example := self._pressed[1]):
+            distance = (event.position().toPoint() - self._pressed[0]).manhattanLength()
+            if distance >= QApplication.startDragDistance():
+                self._pressed = None
+                drag_images(self, self._live, [example.path], example)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        if not pressed:
+            return
+        if (example := pressed[1]) is None:
+            self._toggle_filter()
+        elif example.row is None:
+            self._show_examples()
+        else:
+            self._live.selection.select([example.row])
+        self._live.images_wanted.emit()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.indexAt(event.position().toPoint()).isValid():
+            self._show_examples()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._toggle_filter()
+        elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Right):
+            self._live.images_wanted.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._live.menu_wanted.emit("Class", event.globalPos())
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
+            entry, total = self._live.snapshot.bins[row], self._live.tally.by_class[row]
+            counts = f"{count(len(entry.examples), 'example')}, {count(total, 'image')} in the folder"
+            QToolTip.showText(event.globalPos(), for_tooltip(entry.name, counts), self)
+            return True
+        return super().viewportEvent(event)
+
+    def paint_bin(self, painter: QPainter, area: QRect, row: int, *, hovered: bool) -> None:
+        live, theme = self._live, colours()
+        entry, area = live.snapshot.bins[row], area.adjusted(0, 0, 0, -2)
+        if row == self._drop_row:
+            draw_box(painter, area, 8, theme.tint, QColor(entry.colour), 2.5)
+        else:
+            fill = theme.tint if entry.name == live.order.view.label else theme.hover if hovered else None
+            focused = self.hasFocus() and row == self.currentRow()
+            draw_box(painter, area, 8, fill, theme.accent if focused else None, 1.5)
+        head = QRect(area.left() + _INSET, area.top(), area.width() - 2 * _INSET, self.head_height)
+        side = self.head_height - 12
+        painter.setFont(self.font())
+        draw_badge(painter, QRect(head.left(), head.top() + 6, side, side), live.snapshot, row)
+        counts = f"{len(entry.examples):,} / {live.tally.by_class[row]:,}"
+        draw_text(painter, head, counts, theme.muted, RIGHT)
+        head.adjust(side + _INSET, 0, -painter.fontMetrics().horizontalAdvance(counts) - _INSET, 0)
+        painter.setFont(variant(self.font(), strong=True))
+        draw_text(painter, head, entry.name, theme.text)
+        for example, square in self._examples_in(area, row):
+            draw_thumbnail(painter, square, live, example, cropped=True)
+        if self._roomy and not entry.examples:
+            painter.setFont(self.font())
+            hint = area.adjusted(_INSET, self.head_height, -_INSET, -_INSET)
+            draw_text(painter, hint, "Drop examples here", theme.muted)
+
+    def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
+        room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._roomy else 0
+        newest = self._live.snapshot.bins[row].examples[::-1][:room]
+        first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
+        return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
+
+    def _example_at(self, point: QPoint) -> Example | None:
+        index = self.indexAt(point)
+        examples = self._examples_in(self.visualRect(index), index.row())
+        return next((example for example, square in examples if square.contains(point)), None)
+
+    def _follow(self) -> None:
+        live = self._live
+        names = [each.name for each in live.snapshot.bins]
+        self.blockSignals(True)
+        if names != [self.item(row).text() for row in range(self.count())]:
+            scrolled = self.verticalScrollBar().value()
+            self.clear()
+            self.addItems(names)
+            self._fit()
+            self.verticalScrollBar().setValue(scrolled)
+        chosen = class_index(live.snapshot, live.chosen_class)
+        self.setCurrentRow(-1 if chosen is None else chosen)
+        self.blockSignals(False)
+        self._repaint()
+
+    def _fit(self) -> None:
+        self._roomy = self.count() * self.row_height(roomy=True) <= self.height()
+        self.doItemsLayout()
+
+    def _choose(self, row: int) -> None:
+        if row >= 0:
+            self._live.choose_class(self._live.snapshot.bins[row].name)
+
+    def _toggle_filter(self) -> None:
+        order, name = self._live.order, self._live.chosen_class
+        order.show(label=None if name == order.view.label else name, picked=None)
+
+    def _show_examples(self) -> None:
+        show_examples(self._live, self, self._live.snapshot.bins[self.currentRow()])
+
+    def _hover(self, point: QPoint | None) -> bool:
+        if point is not None:
+            push = (point.y() > self.height() - _SCROLL_ZONE) - (point.y() < _SCROLL_ZONE)
+            self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
+        row = -1 if point is None else self.indexAt(point).row()
+        self._drop_row = row if row >= 0 else None
+        self._repaint()
+        return row >= 0
+
+    def _drop(self, data: QMimeData, point: QPoint) -> None:
+        name = self._live.snapshot.bins[self.indexAt(point).row()].name
+        if haul := take(self._live, data):
+            add_to_class(self._live, haul, name)
+
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, bins: BinList) -> None:
+        super().__init__(bins)
+        self._bins = bins
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(1, self._bins.row_height())
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
+        self._bins.paint_bin(painter, option.rect, index.row(), hovered=hovered)

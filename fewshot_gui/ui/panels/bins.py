@@ -1,0 +1,58 @@
+"""The left panel: the bins, and the empty one that starts a class."""
+
+from PySide6.QtCore import QMimeData, QPoint, Qt
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from fewshot_gui.ui.classes import new_class, start_from_project
+from fewshot_gui.ui.drops import DropTarget
+from fewshot_gui.ui.labelling import add_to_new_class, take
+from fewshot_gui.ui.panels.bin_list import BinList
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.widgets import button, plain_label
+
+_FIRST_STEPS = (
+    "Drag a few images of one kind into the box above. Then do the same for another kind, "
+    "and the folder sorts itself.\n\nExamples can also come from a file manager or a browser. "
+    "A folder becomes a class of its name."
+)
+
+
+class Bins(QWidget):
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self.list = BinList(live)
+        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(live, self), "well")
+        self.empty_bin.setAccessibleName("New class")
+        DropTarget(self.empty_bin, self._drop, self._hover)
+        heading = plain_label("Classes", "heading")
+        heading.setContentsMargins(8, 3, 8, 3)
+        self._advice = QWidget()
+        advice = QVBoxLayout(self._advice)
+        advice.setContentsMargins(6, 8, 6, 0)
+        advice.addWidget(plain_label(_FIRST_STEPS, "muted", wrap=True))
+        reuse = button("Start from a project…", lambda: start_from_project(live, self), "quiet")
+        advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
+        advice.addStretch()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(8, 8, 8, 10)
+        column.addWidget(heading)
+        column.addWidget(self.list, 1)
+        column.addWidget(self.empty_bin)
+        column.addWidget(self._advice, 1)
+        self.setMinimumWidth(190)
+        self.setFocusProxy(self.list)
+        live.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        self.list.setVisible(bool(self._live.snapshot.bins))
+        self._advice.setVisible(not self._live.snapshot.bins)
+
+    def _hover(self, point: QPoint | None) -> bool:
+        self.empty_bin.setDown(point is not None)
+        return True
+
+    def _drop(self, data: QMimeData, point: QPoint) -> None:
+        if haul := take(self._live, data):
+            add_to_new_class(self._live, self, haul)

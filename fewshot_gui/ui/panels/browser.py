@@ -1,0 +1,50 @@
+"""The page that shows the whole folder: the filters above the grid."""
+
+from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from fewshot_gui.ui.panels.filters import Filters
+from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.state.live import LiveProject
+
+
+class Browser(QWidget):
+    wanted = Signal()  # some other panel has changed the view, so this page should come to the front
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self._view = live.order.view
+        self.filters = Filters(live)
+        self.grid = Grid(live)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.filters)
+        column.addWidget(self.grid)
+        self.setFocusProxy(self.grid)
+        self.grid.installEventFilter(self)
+        live.order.changed.connect(self._show_rows)
+        self._show_rows(False)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
+            self._live.order.point_at(event.type() == QEvent.Type.Enter)
+        return False
+
+    def _show_rows(self, requested: bool) -> None:
+        order, total = self._live.order, len(self._live.snapshot.listing.paths)
+        placeholder = (
+            "No image passes these filters.\nCtrl+0 shows them all again."
+            if total
+            else "This folder holds no images.\nCopy some into it, or drop another folder here."
+        )
+        self.grid.set_rows(order.rows, placeholder)
+        shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
+        self.setWindowTitle(f"Images  {shown}")
+        if requested:
+            if order.view is not self._view:
+                self.grid.verticalScrollBar().setValue(0)
+            self._view = order.view
+            self.grid.reveal_current()
+            self.wanted.emit()

@@ -1,0 +1,107 @@
+"""The row of filters and sorts above the grid."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
+
+from fewshot_gui.project.snapshot import Status
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.view import Sort
+from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.words import for_menu, for_tooltip, readable
+
+
+class Choice(QComboBox):
+    """A drop-down of (text, value) that is tinted unless it shows the first, and leaves the keyboard be."""
+
+    def __init__(self, name: str, chosen: Callable[[object], None]) -> None:
+        super().__init__(maxVisibleItems=24)
+        self._options: Sequence[tuple[str, object]] = ()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(9)
+        self.setMinimumWidth(70)
+        self.activated.connect(lambda index: chosen(self._options[index][1]))
+
+    def offer(self, options: Sequence[tuple[str, object]]) -> None:
+        if options != self._options:
+            self._options = options
+            self.clear()
+            self.addItems([readable(text) for text, _ in options])
+
+    def show_value(self, value: object) -> None:
+        index = next((index for index, (_, each) in enumerate(self._options) if each == value), 0)
+        self.setCurrentIndex(index)
+        if self.property("active") != (index > 0):
+            self.setProperty("active", index > 0)
+            self.style().polish(self)
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(600, self.view().sizeHintForColumn(0) + 30))
+        super().showPopup()
+
+
+class Filters(QWidget):
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        order = live.order
+        self.label = Choice("Class", lambda name: order.show(label=name))
+        self.status = Choice("Status", lambda status: order.show(status=status))
+        self.subfolder = Choice("Subfolder", lambda name: order.show(subfolder=name))
+        self.sort = Choice("Sort", lambda sort: order.show(sort=sort))
+        self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
+        self.sort.offer([(f"By {each.value.lower()}", each) for each in Sort])
+        self._picked = button("", lambda: order.show(picked=None), "chip")
+        self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
+        self._direction.setAccessibleName("Reverse the order")
+        self.refresh = button("Re-sort", order.refresh, "chip")
+        self.refresh.setToolTip("Tiles keep their places while you work. This puts them in order (F5).")
+        row = QHBoxLayout(self)
+        row.setContentsMargins(14, 10, 14, 4)
+        row.setSpacing(6)
+        for widget in (self.label, self.status, self.subfolder, self._picked):
+            row.addWidget(widget)
+        row.addStretch()
+        for widget in (self.refresh, self.sort, self._direction):
+            row.addWidget(widget)
+        live.changed.connect(self._offer)
+        order.view_changed.connect(self._show_view)
+        order.changed.connect(self._show_view)
+        self._offer(frozenset({"bins", "listing"}))
+
+    def _offer(self, fields: frozenset[str]) -> None:
+        snapshot = self._live.snapshot
+        if "bins" in fields:
+            self.label.offer([("All classes", None), *((each.name, each.name) for each in snapshot.bins)])
+        if "listing" in fields:
+            folders = _with_parents(snapshot.listing.subfolders)
+            self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])
+            self.subfolder.setHidden(len(folders) < 2)
+        self._show_view()
+
+    def _show_view(self) -> None:
+        view = self._live.order.view
+        self.label.show_value(view.label)
+        self.status.show_value(view.status)
+        self.subfolder.show_value(view.subfolder)
+        self.sort.show_value(view.sort)
+        self._direction.setText("↓" if view.descending else "↑")
+        self._direction.setToolTip("Highest first" if view.descending else "Lowest first")
+        self.refresh.setVisible(self._live.order.outdated)
+        self._picked.setVisible(view.picked is not None)
+        if view.picked:
+            title = self.fontMetrics().elidedText(view.picked.title, Qt.TextElideMode.ElideRight, 160)
+            self._picked.setText(f"{for_menu(title)}  ✕")
+            self._picked.setToolTip(for_tooltip(view.picked.title))
+
+
+def _with_parents(subfolders: Sequence[str]) -> list[str]:
+    """Also the folders that hold only other folders, such as a camera above its days."""
+    names = set(subfolders)
+    for name in subfolders:
+        while (name := name.rpartition("/")[0]) and name not in names:
+            names.add(name)
+    return sorted(names)

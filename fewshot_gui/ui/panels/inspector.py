@@ -1,0 +1,103 @@
+"""The right panel: the selected image, and why it has its class."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
+
+from fewshot_gui.project import Workspace
+from fewshot_gui.project.snapshot import Details
+from fewshot_gui.ui.panels.distances import DistanceBars
+from fewshot_gui.ui.panels.neighbours import Neighbours
+from fewshot_gui.ui.panels.preview import Preview
+from fewshot_gui.ui.panels.tiles import describe
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.widgets import ElidedLabel, plain_label
+from fewshot_gui.ui.words import for_tooltip, readable
+
+_NOTHING_SELECTED = (
+    "Select an image to see how far it is from each class.\n\n"
+    "1 to 9 labels it, Enter confirms its prediction, and Space shows it at full size."
+)
+
+
+class Inspector(QWidget):
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self._asking = Question(live, self, self._show_details)
+        self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
+        self._facts = ElidedLabel("muted")
+        self.preview = Preview(live)
+        self.verdict = plain_label(wrap=True)
+        self.bars = DistanceBars(live)
+        self.neighbours = Neighbours(live)
+        self._bars_heading = plain_label("Distance to each class", "heading")
+        self._neighbours_heading = plain_label("Nearest examples", "heading")
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setWidget(self.bars)
+        self._selected = QWidget()
+        column = QVBoxLayout(self._selected)
+        column.setContentsMargins(14, 11, 14, 10)
+        column.setSpacing(4)
+        column.addWidget(self.name)
+        column.addWidget(self._facts)
+        for widget in (self.preview, self.verdict, self._bars_heading):
+            column.addSpacing(4)
+            column.addWidget(widget)
+        column.addWidget(scroller, 1)
+        column.addWidget(self._neighbours_heading)
+        column.addWidget(self.neighbours)
+        self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._nothing.setContentsMargins(28, 0, 28, 40)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self._nothing)
+        self._pages.addWidget(self._selected)
+        self.setMinimumWidth(240)
+        live.changed.connect(self._follow)
+        live.selection.changed.connect(self._refresh)
+        live.glimpsed.connect(self._describe)
+        self.preview.loaded.connect(self._describe)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.preview.setFixedHeight(min(self.width() - 28, round(self.height() * 0.36)))
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if fields & {"verdicts", "bins", "listing"}:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        row = self._live.selection.current
+        self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
+        if row is not None:
+            self._describe()
+            self._asking.ask(Workspace.details, row)
+
+    def _describe(self) -> None:
+        snapshot, selection = self._live.snapshot, self._live.selection
+        if (row := selection.current) is None:
+            return
+        path = snapshot.listing.paths[row]
+        self.name.setText(readable(path))
+        self.name.setToolTip(for_tooltip(str(snapshot.folder / path)))
+        self.verdict.setText(readable(describe(snapshot, row)))
+        facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
+        if large := self.preview.large:
+            facts.append(f"{large.size[0]} \N{MULTIPLICATION SIGN} {large.size[1]}")
+        if not math.isnan(captured := snapshot.captured[row]):
+            facts.append(f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=captured):%Y-%m-%d %H:%M}")
+        self._facts.setText("  ·  ".join(facts))
+
+    def _show_details(self, details: Details) -> None:
+        row = self._live.selection.current
+        if row is not None and details.prediction.path == self._live.snapshot.listing.paths[row]:
+            self.bars.show_distances(details.prediction.distances or {})
+            self.neighbours.show_neighbours(details.neighbours)
+            self._bars_heading.setVisible(bool(details.prediction.distances))
+            self._neighbours_heading.setVisible(bool(details.neighbours))

@@ -1,0 +1,62 @@
+"""The examples nearest to the selected image."""
+
+from PySide6.QtCore import QEvent, QPoint, QRect
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from fewshot_gui.project.snapshot import Neighbour
+from fewshot_gui.ui.painting import draw_badge, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.view import class_index
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.words import for_tooltip
+
+_SIDE, _GAP, _BADGE = 64, 6, 15
+
+
+class Neighbours(QWidget):
+    """As many as fit in a row. A click selects one, so that a wrong example is one key from mended."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self.neighbours: tuple[Neighbour, ...] = ()
+        self.setFixedHeight(_SIDE + _BADGE + 6)
+        live.thumbnails.arrived.connect(self._repaint)
+
+    def show_neighbours(self, neighbours: tuple[Neighbour, ...]) -> None:
+        self.neighbours = neighbours
+        self.update()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (found := self._at(event.pos())):
+            text = for_tooltip(found.example.path, f"{found.label}, at distance {found.distance:.2f}")
+            QToolTip.showText(event.globalPos(), text, self)
+            return True
+        return super().event(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (found := self._at(event.position().toPoint())) and found.example.row is not None:
+            self._live.selection.select([found.example.row])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        snapshot = self._live.snapshot
+        with QPainter(self) as painter:
+            painter.setFont(variant(self.font(), 0.88))
+            for neighbour, square in self._squares():
+                draw_thumbnail(painter, square, self._live, neighbour.example, cropped=True)
+                caption = QRect(square.left(), square.bottom() + 5, _BADGE, _BADGE)
+                if (index := class_index(snapshot, neighbour.label)) is not None:
+                    draw_badge(painter, caption, snapshot, index)
+                caption.adjust(_BADGE + 4, 0, _SIDE - _BADGE, 0)
+                draw_text(painter, caption, neighbour.label, colours().muted)
+
+    def _squares(self) -> list[tuple[Neighbour, QRect]]:
+        shown = self.neighbours[: (self.width() + _GAP) // (_SIDE + _GAP)]
+        return [(each, QRect(place * (_SIDE + _GAP), 0, _SIDE, _SIDE)) for place, each in enumerate(shown)]
+
+    def _at(self, point: QPoint) -> Neighbour | None:
+        return next((neighbour for neighbour, square in self._squares() if square.contains(point)), None)
+
+    def _repaint(self) -> None:
+        self.update()

@@ -1,0 +1,99 @@
+"""The selected image, large."""
+
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
+from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.thumbnails import Wanted
+from fewshot_gui.ui.theme import colours
+
+
+class Preview(QWidget):
+    """Shows the grid's thumbnail at once, and the sharp image as soon as it is decoded."""
+
+    loaded = Signal()
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self._large: Large | None = None
+        self._overlay: QImage | None = None
+        self._loading = Question(live, self, self._take, failed=lambda reason: self.update())
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Full size (Space)")
+        live.selection.changed.connect(self._load)
+        live.changed.connect(self._follow)
+        live.thumbnails.arrived.connect(self._repaint_if_waiting)
+
+    @property
+    def large(self) -> Large | None:
+        """The selected image, once it is decoded."""
+        return self._large if self._large and self._large.file == self._live.current_file else None
+
+    def set_overlay(self, overlay: QImage | None) -> None:
+        """Stretch a translucent image over the picture."""
+        self._overlay = overlay
+        self.update()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(120, 120)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._load()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._live.full_size_wanted.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        image = self.large.image if self.large else self._thumbnail()
+        with QPainter(self) as painter:
+            if image is None or image.isNull():
+                draw_box(painter, self.rect(), 8, colours().hover)
+                draw_text(
+                    painter, self.rect(), "" if image is None else "No picture", colours().muted, CENTRE
+                )
+                return
+            area = QRectF()
+            area.setSize(image.size().toSizeF().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
+            area.moveCenter(QRectF(self.rect()).center())
+            outline = QPainterPath()
+            outline.addRoundedRect(area, 6, 6)
+            painter.setRenderHints(
+                QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
+            )
+            painter.setClipPath(outline)
+            painter.drawImage(area, image)
+            if self._overlay is not None:
+                painter.drawImage(area, self._overlay)
+
+    def _thumbnail(self) -> QImage | None:
+        live = self._live
+        if live.selection.current is None:
+            return None
+        side = round(live.settings.now.tile_side * self.devicePixelRatioF())
+        return live.thumbnails.get(
+            Wanted(live.snapshot.listing.paths[live.selection.current], False, side, False)
+        )
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if "listing" in fields:
+            self._load()
+
+    def _load(self) -> None:
+        if file := self._live.current_file:
+            longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
+            self._loading.compute(load_large, file, longest)
+        self.update()
+
+    def _take(self, large: Large) -> None:
+        self._large = large
+        self.update()
+        self.loaded.emit()
+
+    def _repaint_if_waiting(self) -> None:
+        if not self.large:
+            self.update()

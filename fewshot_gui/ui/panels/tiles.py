@@ -1,0 +1,166 @@
+"""The painted half of the grid: a scrolling sheet of thumbnails with their captions."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from fewshot_gui.project.snapshot import NO_CLASS, Snapshot, Status
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.painting import (
+    CENTRE,
+    draw_box,
+    draw_caption,
+    draw_text,
+    draw_thumbnail,
+    percent,
+    variant,
+)
+from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.words import for_tooltip
+
+
+def describe(snapshot: Snapshot, row: int) -> str:
+    """Where an image's label stands, in words."""
+    verdicts = snapshot.verdicts
+    status, index = Status(verdicts.status[row]), int(verdicts.label[row])
+    name = "" if index == NO_CLASS else snapshot.bins[index].name
+    match status:
+        case Status.CONFIRMED if row in snapshot.edited:
+            return f"You labelled this {name}, and the file has changed since"
+        case Status.CONFIRMED:
+            return f"You labelled this {name}"
+        case Status.ACCEPTED:
+            return f"Accepted as {name} after an audit"
+        case Status.PREDICTED:
+            return f"Predicted {name}, {percent(float(verdicts.confidence[row]))} confident"
+        case Status.UNKNOWN:
+            return "Unlike every class"
+        case Status.UNREADABLE:
+            return f"Unreadable: {snapshot.unreadable.get(row, 'no reason was recorded')}"
+        case Status.MISSING:
+            return f"The file has gone. Its label, {name}, is kept."
+        case Status.PENDING:
+            return "Not read yet" if any(each.examples for each in snapshot.bins) else "No examples yet"
+
+
+class Tiles(QAbstractScrollArea):
+    """Paints only the tiles in sight, and tells the engine which those are."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self._live = live
+        self.rows: Rows = np.empty(0, np.int64)
+        self._listing = live.snapshot.listing
+        self._placeholder = ""
+        self._watched = self.rows
+        self.sheet = GridLayout(0, 1, live.settings.now.tile_side, 0)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        live.changed.connect(self._follow_snapshot)
+        live.settings.changed.connect(self._lay_out)
+        for signal in (live.glimpsed, live.selection.changed, live.thumbnails.arrived):
+            signal.connect(self._repaint)
+
+    def set_rows(self, rows: Rows, placeholder: str = "") -> None:
+        """Show rows of the present listing, or, if there are none, a text that says what to do."""
+        self.rows, self._listing, self._placeholder = rows, self._live.snapshot.listing, placeholder
+        self._lay_out()
+
+    def visible_rows(self) -> Rows:
+        visible = self._visible()
+        return self.rows[visible.start : visible.stop]
+
+    def position_at(self, point: QPoint) -> int | None:
+        return self.sheet.position_at(point + QPoint(0, self._top))
+
+    def tile_area(self, position: int) -> QRect:
+        """In the viewport."""
+        return self.sheet.tile(position).translated(0, -self._top)
+
+    def reveal(self, position: int) -> None:
+        area = self.sheet.tile(position)
+        lowest = area.bottom() + MARGIN - self.viewport().height()
+        self.verticalScrollBar().setValue(min(max(self._top, lowest), area.top() - MARGIN))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lay_out()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._watched = self.rows[:0]  # another grid has been watching
+        self._watch()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        self._watch()
+        self._repaint()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (position := self.position_at(event.pos())) is not None:
+            snapshot, row = self._live.snapshot, int(self.rows[position])
+            text = for_tooltip(snapshot.listing.paths[row], describe(snapshot, row))
+            QToolTip.showText(event.globalPos(), text, self.viewport(), self.tile_area(position))
+            return True
+        return super().viewportEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), colours().canvas)
+            if not len(self.rows):
+                painter.setPen(colours().muted)
+                area = self.viewport().rect().adjusted(40, 0, -40, -40)
+                painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self._placeholder)
+            painter.setFont(variant(self.font(), 0.94))
+            for position in reversed(self._visible()):  # the thumbnail wanted last loads first
+                self._paint_tile(painter, self.tile_area(position), int(self.rows[position]))
+
+    def _paint_tile(self, painter: QPainter, area: QRect, row: int) -> None:
+        live, theme, side = self._live, colours(), self.sheet.side
+        if live.selection.mask[row]:
+            current = row == live.selection.current
+            draw_box(painter, area, 8, theme.tint, theme.accent, 2.5 if current else 1.0)
+        picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
+        draw_thumbnail(painter, picture, live, row)
+        caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.sheet.caption)
+        draw_caption(painter, caption, live.snapshot, row)
+        if row in live.snapshot.edited:
+            flag = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.sheet.caption)
+            draw_box(painter, flag, 5, theme.warning)
+            draw_text(painter, flag, "file changed", theme.text, CENTRE)
+
+    @property
+    def _top(self) -> int:
+        return self.verticalScrollBar().value()
+
+    def _visible(self) -> range:
+        return self.sheet.between(self._top, self._top + self.viewport().height())
+
+    def _follow_snapshot(self) -> None:
+        if self._listing is not self._live.snapshot.listing:
+            self.set_rows(self._live.follow(self.rows), self._placeholder)
+        self._repaint()
+
+    def _lay_out(self) -> None:
+        old, first, bar = self.sheet, self._visible().start, self.verticalScrollBar()
+        width, height = self.viewport().width(), self.viewport().height()
+        side = self._live.settings.now.tile_side
+        self.sheet = new = GridLayout(len(self.rows), width, side, self.fontMetrics().height() + 5)
+        bar.setRange(0, max(0, new.height - height))
+        bar.setPageStep(height)
+        bar.setSingleStep(new.pitch // 4)
+        if (old.columns, old.pitch) != (new.columns, new.pitch):
+            bar.setValue(new.tile(first).top() - MARGIN)
+        self._watched = self.rows[:0]
+        self._watch()
+        self._repaint()
+
+    def _watch(self) -> None:
+        rows = self.visible_rows()
+        if self.isVisible() and not np.array_equal(rows, self._watched):
+            self._watched = rows
+            self._live.watch(rows)
+
+    def _repaint(self) -> None:
+        self.viewport().update()

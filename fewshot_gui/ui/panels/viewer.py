@@ -1,0 +1,173 @@
+"""The selected image over the whole window, with zoom. The labelling keys keep working."""
+
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from fewshot_gui.ui.labelling import label_selection_by_name
+from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_caption, draw_text
+from fewshot_gui.ui.panels.grid import starts_a_name
+from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.theme import colours
+
+_LONGEST = 8192  # pixels kept of a larger image: 200 MB at most
+_MAX_SCALE = 32.0
+_STEP = 1.25
+_HINT = "Wheel or + and - zoom  ·  0 fits  ·  arrows move on  ·  Space closes"
+
+
+class Viewer(QWidget):
+    """Keeps the zoom and the spot from one image to the next, to compare them."""
+
+    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._live = live
+        self.large: Large | None = None
+        self.zoom = 1.0  # 1 fits the window
+        self._centre = QPointF(0.5, 0.5)  # the spot in the middle of the window, as a share of the image
+        self._grabbed = QPointF()
+        self._problem = ""
+        self._loading = Question(live, self, self._take, failed=self._explain)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.hide()
+        live.full_size_wanted.connect(self.toggle)
+        live.selection.changed.connect(self._load)
+        live.changed.connect(self._repaint)
+        live.glimpsed.connect(self._repaint)
+
+    def toggle(self) -> None:
+        if self.isVisible():
+            self.hide()
+            self.large = None
+            self._live.images_wanted.emit()
+        elif self._live.selection.current is not None:
+            self.show()
+            self.raise_()
+            self.setFocus()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.zoom = 1.0
+        self._load()
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        return False  # everything else is covered
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys, middle = Qt.Key, self._stage().center()
+        match event.key():
+            case keys.Key_Escape:
+                self.toggle()
+            case keys.Key_Left | keys.Key_Right | keys.Key_Up | keys.Key_Down:
+                self._arrow(event)
+            case keys.Key_Plus | keys.Key_Equal:
+                self._zoom_by(_STEP**2, middle)
+            case keys.Key_Minus:
+                self._zoom_by(_STEP**-2, middle)
+            case keys.Key_0:
+                self._zoom_by(0.0, middle)
+            case _ if starts_a_name(event):
+                label_selection_by_name(self._live, self, event.text())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom_by(_STEP ** (event.angleDelta().y() / 120), event.position())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._grabbed = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pan(event.position() - self._grabbed)
+        self._grabbed = event.position()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """To the image's own pixels, or back."""
+        self._zoom_by(0.0 if self.zoom > 1 else max(2.0, 1 / self._scale()), event.position())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, snapshot, row = colours(), self._live.snapshot, self._live.selection.current
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.canvas)
+            if self.large:
+                # Past four times, pixels stay square: whoever zooms that far wants to see them.
+                painter.setRenderHint(
+                    QPainter.RenderHint.SmoothPixmapTransform, self.zoom == 1 or self._scale() < 4
+                )
+                painter.drawImage(self._placed(), self.large.image)
+            else:
+                draw_text(painter, self.rect(), self._problem, theme.muted, CENTRE)
+            bar = self.rect().adjusted(0, round(self._stage().height()), 0, 0)
+            painter.fillRect(bar, theme.panel)
+            if row is not None:
+                line, middle = bar.adjusted(14, 8, -14, -8), bar.center().x()
+                draw_caption(painter, QRect(middle - 110, line.top(), 220, line.height()), snapshot, row)
+                title = snapshot.listing.paths[row] + (f"  ·  {self._scale():.0%}" if self.large else "")
+                draw_text(painter, line.adjusted(0, 0, -middle - 110, 0), title, theme.text)
+                draw_text(painter, line.adjusted(middle + 110, 0, 0, 0), _HINT, theme.muted, RIGHT)
+
+    def _stage(self) -> QRectF:
+        return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
+
+    def _placed(self) -> QRectF:
+        """Where the whole image lies, kept from leaving a margin on a side that it could cover."""
+        stage = self._stage()
+        native = QSizeF(*self.large.size) if self.large else stage.size()
+        size = native.scaled(stage.size(), Qt.AspectRatioMode.KeepAspectRatio) * self.zoom
+
+        def start(room: float, length: float, centre: float) -> float:
+            if length <= room:
+                return (room - length) / 2
+            return min(0.0, max(room - length, room / 2 - centre * length))
+
+        left = start(stage.width(), size.width(), self._centre.x())
+        return QRectF(QPointF(left, start(stage.height(), size.height(), self._centre.y())), size)
+
+    def _scale(self) -> float:
+        """Screen pixels per pixel of the original."""
+        return self._placed().width() * self.devicePixelRatioF() / self.large.size[0] if self.large else 1.0
+
+    def _zoom_by(self, factor: float, fixed: QPointF) -> None:
+        before = self._placed()
+        self.zoom = max(1.0, self.zoom * min(factor, max(1.0, _MAX_SCALE / self._scale())))
+        grown = self._placed().width() / before.width()
+        self._place(fixed - (fixed - before.topLeft()) * grown)
+
+    def _pan(self, by: QPointF) -> None:
+        self._place(self._placed().topLeft() + by)
+
+    def _place(self, corner: QPointF) -> None:
+        size, middle = self._placed().size(), self._stage().center() - corner
+        self._centre = QPointF(middle.x() / size.width(), middle.y() / size.height())
+        self.update()
+
+    def _arrow(self, event: QKeyEvent) -> None:
+        across = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()), 0)
+        down = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}.get(Qt.Key(event.key()), 0)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._pan(QPointF(across, down) * -120)
+        else:
+            self._live.step_wanted.emit(across or down)
+
+    def _load(self) -> None:
+        if not self.isVisible():
+            return
+        if file := self._live.current_file:
+            self._loading.compute(load_large, file, _LONGEST)
+            # Better a blank than the last image above this one's caption, with a key about to label it.
+            self.large, self._problem = self.large if self.large and self.large.file == file else None, ""
+            self.update()
+        else:
+            self.toggle()
+
+    def _take(self, large: Large) -> None:
+        if self.isVisible() and large.file == self._live.current_file:
+            self.large = large
+            self.update()
+
+    def _explain(self, problem: str) -> None:
+        self._problem = problem
+        self.update()
+
+    def _repaint(self) -> None:
+        self.update()

@@ -1,0 +1,74 @@
+"""What the window shows while no project is open."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QVBoxLayout, QWidget
+
+from fewshot_gui.locations import shipped
+from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
+from fewshot_gui.ui.state.desk import Desk
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import for_tooltip, readable
+
+_CENTRE = Qt.AlignmentFlag.AlignHCenter
+
+
+def application_icon() -> QIcon:
+    return QIcon(str(shipped("assets") / "icon.svg"))
+
+
+def open_folder(desk: Desk, parent: QWidget) -> None:
+    choose_folder(parent, "Open a folder of images", desk.open)
+
+
+def open_project(desk: Desk, parent: QWidget) -> None:
+    choose_file(parent, "Open a project", PROJECTS, desk.open)
+
+
+class Welcome(QFrame):
+    """Says how to begin, or which project is being opened."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._column = QVBoxLayout(self)
+        self._column.setSpacing(8)
+        self._column.addStretch(3)
+        self._add(QLabel(pixmap=application_icon().pixmap(72)))
+        if desk.opening:
+            self._add(plain_label(f"Opening {desk.opening.name}…", "title"))
+            self._column.addSpacing(10)
+            bar = QProgressBar(maximum=0)
+            bar.setFixedWidth(240)
+            self._add(bar)
+        else:
+            self._invite(desk)
+        self._column.addStretch(4)
+
+    def _invite(self, desk: Desk) -> None:
+        self._add(plain_label("Drop a folder of images here", "title"))
+        self._add(plain_label("Show a few examples of each class, and the folder sorts itself.", "muted"))
+        self._add(plain_label("Your images are never changed, and never leave this computer.", "muted"))
+        first = button("Open a folder…", lambda: open_folder(desk, self), "primary")
+        row = QHBoxLayout()
+        row.addStretch()
+        row.addWidget(first)
+        row.addWidget(button("Open a project…", lambda: open_project(desk, self)))
+        row.addStretch()
+        self._column.addSpacing(14)
+        self._column.addLayout(row)
+        self.setFocusProxy(first)
+        if recent := desk.settings.now.recent:
+            self._column.addSpacing(22)
+            self._add(plain_label("Recent", "heading"))
+            self._column.setSpacing(5)
+        for project, folder in recent[:6]:
+            title = self.fontMetrics().elidedText(readable(folder), Qt.TextElideMode.ElideLeft, 520)
+            link = button(title, partial(desk.open, Path(project)), "quiet")
+            link.setToolTip(for_tooltip(project))
+            self._add(link)
+
+    def _add(self, widget: QWidget) -> None:
+        self._column.addWidget(widget, alignment=_CENTRE)

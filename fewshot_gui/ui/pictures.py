@@ -1,0 +1,25 @@
+"""Large images for the screen, from the decoder that thumbnails and embeddings use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtGui import QImage
+
+from fewshot_gui.images import decode
+
+
+@dataclass(frozen=True)
+class Large:
+    file: Path
+    image: QImage
+    size: tuple[int, int]  # of the original
+
+
+def load_large(file: Path, longest: int) -> Large:
+    """Decode a file, at full size or shrunk to `longest` pixels. Slow: call it on a thread."""
+    decoded = decode(file, at_least=longest * 2 // 3)
+    pixels = decoded.image
+    pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
+    return Large(file, image.convertToFormat(QImage.Format.Format_RGB32), decoded.size)

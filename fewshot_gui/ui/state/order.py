@@ -1,0 +1,141 @@
+"""Keeps the grid's rows in step with the view and the labels, without moving tiles under the user."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QObject, Signal
+
+from fewshot_gui.project import Workspace
+from fewshot_gui.project.snapshot import Listing, Snapshot
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, class_index, extend
+
+if TYPE_CHECKING:
+    from fewshot_gui.ui.state.live import LiveProject
+
+
+@dataclasses.dataclass(frozen=True)
+class _Arrangement:
+    listing: Listing
+    view: View
+    rows: Rows
+    extends: Rows | None  # the rows that it kept in place; None if it was sorted afresh
+    outdated: bool
+
+
+class Order(QObject):
+    """The rows of the current view.
+
+    While the pointer is on the grid or anything is selected, tiles keep their places: newcomers go to the
+    end, and `outdated` says that a refresh would move some.
+    """
+
+    view_changed = Signal()
+    changed = Signal(bool)  # whether the user asked for it, by changing the view or refreshing
+
+    def __init__(self, live: "LiveProject") -> None:
+        super().__init__(live)
+        self._live = live
+        self.view = View()
+        self.rows: Rows = np.arange(len(live.snapshot.listing.paths))
+        self.outdated = False
+        self._pointed_at = False
+        self._requested = False
+        self._arranging = Question(live, self, self._take)
+        self._measuring = Question(live, self, self._take_distances)
+        live.changed.connect(self._follow_snapshot)
+        live.selection.changed.connect(self._catch_up)
+
+    def show(self, **changes: Any) -> None:
+        """Change some fields of the view. The selection goes, so that no key labels a hidden image."""
+        self.view = dataclasses.replace(self.view, **changes)
+        self.outdated = False
+        self._live.selection.clear()
+        self.view_changed.emit()
+        self.refresh()
+
+    def show_all(self) -> None:
+        self.show(label=None, status=None, subfolder=None, picked=None)
+
+    def show_only(self, title: str, rows: Rows) -> None:
+        """Show just these images, under a title that says what they have in common."""
+        self.show(label=None, status=None, subfolder=None, picked=Picked(title, rows))
+
+    def refresh(self) -> None:
+        self._requested = True
+        self._rearrange()
+
+    def point_at(self, pointed_at: bool) -> None:
+        self._pointed_at = pointed_at
+        self._catch_up()
+
+    @property
+    def _held(self) -> bool:
+        in_use = self._pointed_at or self._live.selection.count > 0
+        return in_use and len(self.rows) > 0 and not self._requested
+
+    def _catch_up(self) -> None:
+        if self.outdated and not self._held:
+            self._rearrange()
+
+    def _follow_snapshot(self, fields: frozenset[str]) -> None:
+        live, view = self._live, self.view
+        if "bins" in fields and view.label != (label := live.follow_class(view.label)):
+            self.view = dataclasses.replace(self.view, label=label)
+        if "listing" in fields:
+            self.rows = live.follow(self.rows)
+            if view.picked:
+                picked = Picked(view.picked.title, live.follow(view.picked.rows))
+                self.view = dataclasses.replace(self.view, picked=picked)
+            self.changed.emit(False)
+        if self.view is not view:
+            self.view_changed.emit()
+        if (
+            self.view is not view
+            or "listing" in fields
+            or ("verdicts" in fields and view.follows_labels)
+            or ("captured" in fields and view.sort is Sort.CAPTURED)
+        ):
+            self._rearrange()
+
+    def _rearrange(self) -> None:
+        snapshot, view = self._live.snapshot, self.view
+        if self._held:
+            self._arranging.compute(_extended, snapshot, view, self.rows)
+        elif view.sort is Sort.DISTANCE:
+            self._measuring.ask(_distances, view.label)
+        else:
+            self._arranging.compute(_sorted, snapshot, view, None)
+
+    def _take_distances(self, answer: tuple[str | None, NDArray[np.float32]]) -> None:
+        label, distances = answer
+        if label == self.view.label and self.view.sort is Sort.DISTANCE:
+            self._arranging.compute(_sorted, self._live.snapshot, self.view, distances)
+
+    def _take(self, new: _Arrangement) -> None:
+        if new.view is not self.view or new.listing is not self._live.snapshot.listing:
+            return
+        if new.extends is None and self._held:  # the user reached the grid while this was being sorted
+            self._rearrange()
+        elif new.extends is None or (new.extends is self.rows and not self._requested):
+            requested, self._requested = self._requested, False
+            self.outdated = new.outdated or (self.outdated and new.extends is not None)
+            self.rows = new.rows
+            self.changed.emit(requested)
+            self._catch_up()
+
+
+def _distances(workspace: Workspace, label: str | None) -> tuple[str | None, NDArray[np.float32]]:
+    return label, workspace.distances(class_index(workspace.snapshot(), label))
+
+
+def _sorted(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None) -> _Arrangement:
+    return _Arrangement(snapshot.listing, view, arrange(snapshot, view, distances), None, False)
+
+
+def _extended(snapshot: Snapshot, view: View, shown: Rows) -> _Arrangement:
+    rows, outdated = extend(snapshot, view, shown)
+    return _Arrangement(snapshot.listing, view, shown if len(rows) == len(shown) else rows, shown, outdated)

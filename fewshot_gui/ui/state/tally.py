@@ -1,0 +1,20 @@
+"""The counts that several panels show, taken once per snapshot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_gui.project.snapshot import Snapshot, Status
+
+
+@dataclass(frozen=True)
+class Tally:
+    by_status: dict[Status, int]
+    by_class: list[int]  # the folder's images that show each class, whoever gave it
+
+
+def take_tally(snapshot: Snapshot) -> Tally:
+    verdicts = snapshot.verdicts
+    by_class = np.bincount(verdicts.label + 1, minlength=len(snapshot.bins) + 1)[1:]
+    by_status = {status: int(np.count_nonzero(verdicts.status == int(status))) for status in Status}
+    return Tally(by_status, by_class.tolist())

@@ -1,0 +1,126 @@
+"""Thumbnails ready to paint: fetched on threads, most recently wanted first, and bounded in bytes."""
+
+import os
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtGui import QBrush, QImage, QPainter
+
+from fewshot_gui.backbones import Cache
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.project import Workspace
+from fewshot_gui.ui.background import Background
+
+if TYPE_CHECKING:
+    from fewshot_gui.ui.state.live import LiveProject
+
+MAX_BYTES = 96_000_000
+_MAX_WANTED = 1000  # more than a screen holds; older wishes were scrolled past
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """An image at one size."""
+
+    path: str  # in the folder, or an outside example's path
+    outside: bool
+    side: int  # of the square that it must fit, in device pixels
+    cropped: bool  # fill the square instead, for thumbnails too small to show everything anyway
+
+
+class Thumbnails(QObject):
+    """Never waits: `get` gives what there is, and `arrived` says when to paint again."""
+
+    arrived = Signal()
+
+    def __init__(self, live: "LiveProject") -> None:
+        super().__init__(live)
+        self._live = live
+        self._cache = Cache()
+        self._background = Background(self, _THREADS)
+        self._images: OrderedDict[Wanted, tuple[int, QImage]] = OrderedDict()  # with the listing's serial
+        self._wanted: OrderedDict[Wanted, None] = OrderedDict()
+        self._loading: set[Wanted] = set()
+        self.bytes = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._loading)
+
+    def get(self, wanted: Wanted) -> QImage | None:
+        """The thumbnail, a null image if the file is unreadable, or None while it loads."""
+        serial, image = self._images.get(wanted, (None, None))
+        if image is not None:
+            self._images.move_to_end(wanted)
+        # A new listing may mean that the file was edited. The old picture stays up until that is known.
+        if serial != self._live.listing_serial and wanted not in self._loading:
+            self._wanted[wanted] = None
+            self._wanted.move_to_end(wanted)
+            if len(self._wanted) > _MAX_WANTED:
+                self._wanted.popitem(last=False)
+            self._load_more()
+        return image
+
+    def close(self) -> None:
+        self._background.close()
+        self._images.clear()
+
+    def _load_more(self) -> None:
+        while self._wanted and len(self._loading) < 4 * _THREADS:
+            wanted, _ = self._wanted.popitem()
+            self._loading.add(wanted)
+            if wanted.outside:
+                load, fail = partial(self._load, wanted), partial(self._fail, wanted)
+                self._live.ask(Workspace.content, wanted.path, done=load, failed=fail)
+            else:
+                self._load(wanted, self._live.snapshot.folder / wanted.path)
+
+    def _load(self, wanted: Wanted, source: Path | bytes) -> None:
+        keep = partial(self._keep, wanted, self._live.listing_serial)
+        self._background.run(
+            _render, self._cache, source, wanted, done=keep, failed=partial(self._fail, wanted)
+        )
+
+    def _fail(self, wanted: Wanted, error: FewshotError) -> None:
+        self._keep(wanted, self._live.listing_serial, QImage())
+
+    def _keep(self, wanted: Wanted, serial: int, image: QImage) -> None:
+        self._loading.remove(wanted)
+        if wanted in self._images:
+            self.bytes -= _cost(self._images.pop(wanted)[1])
+        self._images[wanted] = (serial, image)
+        self.bytes += _cost(image)
+        while self.bytes > MAX_BYTES:
+            self.bytes -= _cost(self._images.popitem(last=False)[1][1])
+        self._load_more()
+        self.arrived.emit()
+
+
+def _cost(image: QImage) -> int:
+    return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
+
+
+def _render(cache: Cache, source: Path | bytes, wanted: Wanted) -> QImage:
+    """Scale it and round its corners here, so that painting a tile is one copy."""
+    modes, side = Qt.AspectRatioMode, wanted.side
+    image = QImage.fromData(cache.thumbnail(source))
+    if wanted.cropped:
+        short = min(image.width(), image.height())
+        image = image.copy((image.width() - short) // 2, (image.height() - short) // 2, short, short)
+    image = image.scaled(side, side, modes.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+    if image.isNull():
+        return image
+    rounded = QImage(image.size(), QImage.Format.Format_ARGB32_Premultiplied)
+    rounded.fill(Qt.GlobalColor.transparent)
+    with QPainter(rounded) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QBrush(image))
+        radius = max(3.0, side / 28)
+        painter.drawRoundedRect(QRectF(rounded.rect()), radius, radius)
+    return rounded

@@ -1,0 +1,98 @@
+"""Which images the grid shows, and in what order. Plain numpy, so that it can run on any thread."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.project.snapshot import NO_CLASS, Snapshot, Status
+from fewshot_gui.ui.engine.messages import Rows
+
+
+class Sort(enum.Enum):
+    NAME = "Name"
+    CLASS = "Class"
+    DISTANCE = "Distance"
+    CONFIDENCE = "Confidence"
+    CAPTURED = "Capture time"
+
+
+@dataclass(frozen=True, eq=False)
+class Picked:
+    """Rows that another view singled out, under a title that says how."""
+
+    title: str
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class View:
+    """A filter and a sort. A filter that is None lets everything through."""
+
+    label: str | None = None
+    status: Status | None = None
+    subfolder: str | None = None  # with the folders inside it, unless it is ""
+    picked: Picked | None = None
+    sort: Sort = Sort.NAME
+    descending: bool = False
+
+    @property
+    def follows_labels(self) -> bool:
+        """Whether an edit can change what this view shows."""
+        return self.label is not None or self.status is not None or self.sorts_by_model
+
+    @property
+    def sorts_by_model(self) -> bool:
+        return self.sort in (Sort.CLASS, Sort.DISTANCE, Sort.CONFIDENCE)
+
+
+def class_index(snapshot: Snapshot, name: str | None) -> int | None:
+    return next((index for index, each in enumerate(snapshot.bins) if each.name == name), None)
+
+
+def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
+    """[N] whether each row passes the view's filters."""
+    listing, verdicts = snapshot.listing, snapshot.verdicts
+    mask = np.full(len(listing.paths), view.picked is None)
+    if view.picked is not None:
+        mask[view.picked.rows] = True
+    if (label := class_index(snapshot, view.label)) is not None:
+        mask &= verdicts.label == label
+    if view.status is not None:
+        mask &= verdicts.status == int(view.status)
+    if view.subfolder is not None:
+        inside = [f"{each}/".startswith(f"{view.subfolder}/") for each in listing.subfolders]
+        mask &= np.array(inside, bool)[listing.subfolder]
+    return mask
+
+
+def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None = None) -> Rows:
+    """The rows that pass, sorted. Those with no value to sort by come last, and ties in name order."""
+    rows = np.flatnonzero(matching(snapshot, view))
+    verdicts = snapshot.verdicts
+    keys: NDArray[np.floating]
+    match view.sort:
+        case Sort.DISTANCE if distances is not None:
+            keys = distances[rows]
+        case Sort.CONFIDENCE:
+            keys = verdicts.confidence[rows]
+        case Sort.CAPTURED:
+            keys = snapshot.captured[rows]
+        case Sort.CLASS:  # within a class: its examples, then from the surest prediction down
+            label = verdicts.label[rows]
+            doubt = 1 - np.nan_to_num(verdicts.confidence[rows].astype(np.float64))
+            doubt[verdicts.status[rows] == Status.CONFIRMED] = -0.5
+            keys = np.where(label == NO_CLASS, np.nan, 2.0 * label + doubt)
+        case _:
+            return rows[::-1] if view.descending else rows
+    return rows[np.argsort(-keys if view.descending else keys, kind="stable")]
+
+
+def extend(snapshot: Snapshot, view: View, shown: Rows) -> tuple[Rows, bool]:
+    """Keep every shown row in its place and add those that now pass. Also say if that is out of order."""
+    mask = matching(snapshot, view)
+    all_pass = bool(mask[shown].all())
+    mask[shown] = False
+    arrivals = np.flatnonzero(mask)
+    return np.concatenate([shown, arrivals]), view.sorts_by_model or len(arrivals) > 0 or not all_pass

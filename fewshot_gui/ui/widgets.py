@@ -1,0 +1,52 @@
+"""Small stock widgets, styled by role in the style sheet, that show users' text as text."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QPushButton, QTreeWidget
+
+from fewshot_gui.ui.words import for_menu, readable
+
+
+def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """A label that never reads its text as markup. Roles: "muted", "strong", "heading", "title"."""
+    label = QLabel(readable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    label.setProperty("role", role)
+    return label
+
+
+def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
+    """A button that a click does not take the keyboard to. Roles: "primary", "quiet", "chip", "well"."""
+    made = QPushButton(for_menu(text), autoDefault=False)
+    made.setProperty("role", role)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: clicked())
+    return made
+
+
+def table(*headings: str) -> QTreeWidget:
+    """Rows of plain text."""
+    made = QTreeWidget()
+    made.setHeaderLabels(headings)
+    made.setRootIsDecorated(False)
+    made.setUniformRowHeights(True)
+    return made
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text that is cut short instead of widening the window."""
+
+    def __init__(self, role: str = "", elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self._elide = elide
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), self._elide, area.width())
+            painter.drawText(area, self.alignment(), text)

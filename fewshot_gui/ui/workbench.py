@@ -1,0 +1,70 @@
+"""The panels of an open project, side by side."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+
+from fewshot_gui.ui.panels.bins import Bins
+from fewshot_gui.ui.panels.browser import Browser
+from fewshot_gui.ui.panels.inspector import Inspector
+from fewshot_gui.ui.panels.obstacle import Obstacle
+from fewshot_gui.ui.panels.status import StatusLine
+from fewshot_gui.ui.panels.viewer import Viewer
+from fewshot_gui.ui.state.live import LiveProject
+
+PAGES: tuple[Callable[[LiveProject], QWidget], ...] = ()
+"""The tabs after the first. Each is named by its `windowTitle`, which it may change at any time."""
+
+
+class Workbench(QWidget):
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__()
+        self.obstacle = Obstacle(live)
+        self.bins = Bins(live)
+        self.browser = Browser(live)
+        self.inspector = Inspector(live)
+        self.status = StatusLine(live)
+        self.pages = QTabWidget()
+        self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for page in (self.browser, *(make(live) for make in PAGES)):
+            self.pages.addTab(page, page.windowTitle())
+            page.windowTitleChanged.connect(self._name_tabs)
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for panel in (self.bins, self.pages, self.inspector):
+            self._splitter.addWidget(panel)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setSizes([226, 600, 304])
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.obstacle)
+        column.addWidget(self._splitter, 1)
+        column.addWidget(self.status)
+        self.viewer = Viewer(live, self)
+        self.setFocusProxy(self.browser)
+        self.browser.wanted.connect(self._show_browser)
+        self.pages.currentChanged.connect(self.focus_images)
+        live.images_wanted.connect(self.focus_images)
+
+    def focus_images(self) -> None:
+        self.pages.currentWidget().setFocus()
+
+    def focus_filters(self) -> None:
+        self._show_browser()
+        self.browser.filters.label.setFocus()
+
+    def turn_page(self) -> None:
+        self.pages.setCurrentIndex((self.pages.currentIndex() + 1) % self.pages.count())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
+
+    def _show_browser(self) -> None:
+        self.pages.setCurrentWidget(self.browser)
+
+    def _name_tabs(self) -> None:
+        for index in range(self.pages.count()):
+            if page := self.pages.widget(index):
+                self.pages.setTabText(index, page.windowTitle())
