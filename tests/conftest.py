@@ -14,9 +14,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_folders(tmp_path_factory):
-    """No test touches the user's own cache or settings."""
+    """No test touches the user's own cache or settings. FEWSHOT_TEST_CACHE keeps a cache between runs."""
+    cache = os.environ.get("FEWSHOT_TEST_CACHE") or tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FEWSHOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FEWSHOT_CACHE", str(cache))
         patch.setenv("FEWSHOT_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 

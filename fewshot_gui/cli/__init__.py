@@ -11,8 +11,10 @@ _VERBS = {
     "open": "open_",
     "demo": "demo",
     "classify": "classify",
+    "embed": "embed",
     "import": "import_",
     "export": "export",
+    "models": "models",
 }
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
+from fewshot_gui.project.classes import clean_colour
+
 CONFIRMED, ACCEPTED = "confirmed", "accepted"
 
 OUTSIDE = "//"
@@ -61,6 +63,17 @@ class State:
 
     def setting(self, key: str, default: Any = None) -> Any:
         return json.loads(self.settings[key].value) if key in self.settings else default
+
+    def check(self) -> None:
+        """Raise if these rows are not what this package writes: the file may be anyone's."""
+        settings = {key: self.setting(key) for key in self.settings}
+        if not all(isinstance(settings.get(key), str) for key in ("model", "method")):
+            raise ValueError("no model")
+        for each in self.classes.values():
+            clean_colour(each.colour)
+        for path in self.image_at:
+            if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
+                raise ValueError(f"{path} leaves the folder")
 
     def ordered_classes(self) -> list[Class]:
         return sorted(self.classes.values())

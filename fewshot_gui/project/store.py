@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.classes import clean_colour
 from fewshot_gui.project.database import Database
 from fewshot_gui.project.draft import Draft, write_copy
 from fewshot_gui.project.records import TABLES, Image, Label, Record, Setting, State
@@ -160,10 +159,7 @@ class Store:
             state.put_images(
                 [Image(row[0], os.fsdecode(row[1]), *row[2:]) for row in rows("SELECT * FROM images")]
             )
-            for key in state.settings:
-                state.setting(key)
-            for each in state.classes.values():
-                clean_colour(each.colour)
+            state.check()
         except (TypeError, ValueError, FewshotError) as error:
             raise self.database.damaged() from error
         self.state, self._data_version = state, data_version

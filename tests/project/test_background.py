@@ -1,0 +1,90 @@
+import shutil
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fewshot_gui import Project
+from fewshot_gui.project import Workspace
+from fewshot_gui.project.snapshot import Status
+
+
+def poll_until(workspace, condition):
+    deadline = time.monotonic() + 300
+    while time.monotonic() < deadline:
+        if workspace.poll() and condition(snapshot := workspace.snapshot()):
+            return snapshot
+        time.sleep(0.02)
+    pytest.fail("the workspace never got there")
+
+
+def settled(snapshot):
+    return snapshot.reading.progress is None
+
+
+@pytest.fixture
+def workspace(folder, tmp_path):
+    with closing(Workspace.create(tmp_path / "live.fewshot", folder)) as workspace:
+        yield workspace
+
+
+def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, tmp_path, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "empty cache"))
+    with closing(Workspace.create(tmp_path / "live.fewshot", folder, "fast")) as workspace:
+        workspace.pause(True)
+        workspace.read_in_background()
+        Project(workspace).label_many({name: paths[-1] for name, paths in kinds.items()})
+        workspace.prioritise([30])
+        assert poll_until(workspace, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
+
+        order, record = [], workspace.intake.catalog.record
+        monkeypatch.setattr(
+            workspace.intake.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
+        )
+        workspace.pause(False)
+        snapshot = poll_until(workspace, settled)
+        examples = {example.row for each in snapshot.bins for example in each.examples}
+        assert examples | {30} <= set(order[:24])
+        assert not np.isnan(snapshot.captured).any()
+        with Project.open(tmp_path / "live.fewshot") as blocking:
+            assert list(blocking.predictions()) == list(workspace.results())
+
+
+def test_a_new_file_appears_and_is_classified(workspace, folder, kinds):
+    Project(workspace).label_many({name: paths[:2] for name, paths in kinds.items()})
+    workspace.read_in_background()
+    poll_until(workspace, settled)
+    with Image.open(folder / next(iter(kinds.values()))[0]) as image:
+        image.rotate(3).save(folder / "~new.png")
+    snapshot = poll_until(workspace, lambda each: len(each.listing.paths) == 49 and settled(each))
+    assert snapshot.verdicts.nearest[-1] == 0
+
+
+def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
+    shutil.copy(__file__, folder / "~text.png")
+    project = Project(workspace)
+    project.embed()
+    project.label_many({name: paths[:2] for name, paths in kinds.items()})
+    rows = [48, 7, 0, 20]
+    few, whole = workspace.verdicts(rows), workspace.snapshot().verdicts
+    assert few.status[0] == Status.UNREADABLE
+    np.testing.assert_array_equal(few.label, whole.label[rows])
+    np.testing.assert_allclose(few.confidence, whole.confidence[rows], atol=1e-4)
+    details = workspace.details(7)
+    assert workspace.distances(2)[7] == pytest.approx(
+        details.prediction.distances[project.classes[2]], rel=1e-3
+    )
+    assert [each.distance for each in details.neighbours] == sorted(
+        each.distance for each in details.neighbours
+    )
+
+
+def test_a_large_folder_is_prepared_once(labelled, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewshot_gui.project.geometry._WORTH_STORING", 10)
+    with Project.open(tmp_path / "beetles.fewshot") as project:
+        expected = list(project.predictions())
+    monkeypatch.delattr("fewshot_gui.project.geometry.Geometry.prepare")
+    with Project.open(tmp_path / "beetles.fewshot") as project:
+        assert list(project.predictions()) == expected
