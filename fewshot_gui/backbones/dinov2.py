@@ -65,7 +65,9 @@ def read_weights(path: Path, variant: Variant, size: int) -> Weights:
     """The state of timm's model for `size` pixels, from a file in the layout of transformers."""
     try:
         weights = _rename({name: w.astype(np.float32, copy=False) for name, w in load_file(path).items()})
-        weights["pos_embed"] = _resample(weights["pos_embed"].reshape(-1, variant.width), size // PATCH)
+        weights["pos_embed"] = _resample(weights["pos_embed"][0], size // PATCH)
+        if weights["norm.bias"].shape != (variant.width,):
+            raise ValueError("another variant")
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise FewshotError(
             f"{path}: does not hold the weights of {variant.release.repository}. Replace or remove it."

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from fewshot_gui.locations import data_folder
 from fewshot_gui.progress import Progress, Report
 
 WEIGHTS_FILE = "model.safetensors"
+
+# The Hub client reads both on import. Xet, its other transport, downloads on threads that we cannot stop.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ def _from_hub(release: Release, supply_in: Path, report: Report) -> Path:
         monitor_interval = 0
 
         def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
-            super().__init__(total=total, initial=initial, file=io.StringIO())
+            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
@@ -71,7 +76,7 @@ def _from_hub(release: Release, supply_in: Path, report: Report) -> Path:
         return Path(
             hf_hub_download(release.repository, WEIGHTS_FILE, revision=release.revision, tqdm_class=Reporter)
         )
-    except Exception as error:  # the client's two transports share no base class of errors
+    except Exception as error:  # the client's errors and its HTTP library's share no base class
         if cancelled:
             raise cancelled[0] from None
         address = f"https://huggingface.co/{release.repository}/resolve/{release.revision}/{WEIGHTS_FILE}"

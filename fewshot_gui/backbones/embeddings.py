@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
 from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.errors import FewshotError
 
 _HALF = np.dtype("<f2")
 
@@ -35,6 +36,8 @@ class Embeddings:
             return self._table.load(np.asarray(slots, np.int64)).view(_HALF)
 
     def add(self, digest: bytes, embedding: NDArray[np.floating]) -> int:
+        if not np.abs(embedding).max() <= np.finfo(_HALF).max:  # also true of NaN
+            raise FewshotError("The model's trunk gives numbers that are out of range. Choose another model.")
         with disk_errors(self.folder):
             return self._table.add(digest, embedding.astype(_HALF).tobytes())
 

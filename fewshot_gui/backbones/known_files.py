@@ -30,7 +30,11 @@ def stamp(path: Path) -> bytes | None:
         status = path.stat()
     except OSError:
         return None
-    return _stamp(Path(os.path.abspath(path)).as_posix(), status.st_size, status.st_mtime_ns)  # noqa: PTH100
+    return _stamp(_plain(path), status.st_size, status.st_mtime_ns)
+
+
+def _plain(path: Path) -> str:
+    return Path(os.path.normpath(path.absolute())).as_posix()
 
 
 def _stamp(path: str, size: int, mtime: int) -> bytes:
@@ -46,7 +50,7 @@ class KnownFiles:
             self._table = Table(folder, _ROW.itemsize)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
-        prefix = Path(os.path.abspath(folder)).as_posix().rstrip("/") + "/"  # noqa: PTH100
+        prefix = _plain(folder).rstrip("/") + "/"
         stamps = bytearray()
         for start in range(0, len(scan.paths), _CHUNK):
             part = slice(start, start + _CHUNK)

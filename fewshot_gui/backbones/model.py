@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.card import CARD_FILE, Card, read_card, write_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
 from fewshot_gui.locations import shipped
 
 DEFAULT_MODEL = "default"
@@ -59,7 +61,7 @@ class Model:
     @property
     def own_weights(self) -> Path | None:
         """The trunk's weights, if the model folder brings them."""
-        return self._file(WEIGHTS_FILE)
+        return self.folder / WEIGHTS_FILE if self.folder and (self.folder / WEIGHTS_FILE).is_file() else None
 
     def head(self, method: str) -> Path | None:
         """The meta-trained weights of a method, if this model has them."""
@@ -88,13 +90,14 @@ class Model:
         """This model with low-rank updates: safetensors of `<linear layer>.down` and `<linear layer>.up`."""
         return replace(self, adapters=weights)
 
+    def decode(self, source: Path | bytes) -> Decoded:
+        """No larger than the trunk and a thumbnail need."""
+        return decode(source, at_least=max(self.card.size, THUMBNAIL_SIDE))
+
     def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
         """[size, size, 3], what the trunk sees: the whole RGB image, squeezed and never cropped."""
         square = (self.card.size, self.card.size)
         return np.array(image.resize(square, Image.Resampling.BICUBIC, reducing_gap=3))
-
-    def _file(self, name: str) -> Path | None:
-        return self.folder / name if self.folder and (self.folder / name).is_file() else None
 
     def _heads(self) -> dict[str, Path]:
         files = sorted(self.folder.glob("*.safetensors")) if self.folder else []
@@ -109,8 +112,8 @@ def load_model(name: str | Path) -> Model:
     """A shipped model by name, a model folder, or a timm model by name, in that order."""
     if isinstance(name, str) and name in _SHIPPED:
         return _from_folder(name, shipped("models") / name)
-    folder = Path(name).expanduser().absolute()
-    if (folder / CARD_FILE).exists():
+    folder = Path(name).absolute()
+    if os.path.exists(folder / CARD_FILE):  # noqa: PTH110 - Path.exists raises on a name that is too long
         return _from_folder(str(folder), folder)
 
     from fewshot_gui.backbones import timm_models

@@ -30,7 +30,7 @@ def write_graph(weights: Weights, size: int, features: tuple[Feature, ...], quan
 
 
 class _Transformer(Writer):
-    """Tokens are [T, W], rotated. ONNX Runtime merges the nodes that are written more than once."""
+    """Tokens are [T, W], rotated."""
 
     def __init__(self, weights: Weights, quantised: bool) -> None:
         super().__init__(quantised)

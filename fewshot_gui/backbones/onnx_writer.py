@@ -20,6 +20,7 @@ class Writer:
         self._quantised = quantised
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._step, self._zero = self._constant(_UNIT_STEP), self._constant(_UNIT_ZERO)
 
     def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
@@ -39,8 +40,8 @@ class Writer:
         if not self._quantised:
             return self.linear(x, weight, bias)
         integers, steps = quantise(weight)
-        x = self.op("QuantizeLinear", x, _UNIT_STEP, _UNIT_ZERO)
-        return self.op("MatMulIntegerToFloat", x, integers, _UNIT_STEP, steps, _UNIT_ZERO, "", bias)
+        x = self.op("QuantizeLinear", x, self._step, self._zero)  # ONNX Runtime merges repeats of this
+        return self.op("MatMulIntegerToFloat", x, integers, self._step, steps, self._zero, "", bias)
 
     def finish(self, pixels: str, size: int, output: str) -> bytes:
         graph = helper.make_graph(

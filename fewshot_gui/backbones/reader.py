@@ -1,6 +1,5 @@
 """From image files to stored embeddings and thumbnails, on every core."""
 
-import os
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Runtime, open_runtime
+from fewshot_gui.backbones.runtime import Runtime, open_runtime, usable_cores
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import THUMBNAIL_SIDE, UnreadableImage, decode, digest, read_file, thumbnail
+from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import Progress, Report, ignore
 
 K = TypeVar("K")
@@ -105,7 +104,7 @@ class Reader:
         try:
             data = read_file(source) if isinstance(source, Path) else source
             content = digest(data)
-            decoded = decode(data, at_least=max(self._model.card.size, THUMBNAIL_SIDE))
+            decoded = self._model.decode(data)
         except UnreadableImage as error:
             return Read(key, content, None, -1, error.reason)
 
@@ -118,10 +117,6 @@ class Reader:
         if file:
             self._cache.files.add(file, content, decoded.captured)
         return Read(key, content, decoded.captured, slot)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:

@@ -1,8 +1,9 @@
-"""What every part of the cache needs of the disk: whole files, one-line errors, and a claim on a folder."""
+"""What every part of the cache needs of the disk: whole files, one-line errors, claims on folders."""
 
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,6 +33,26 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_sealed(path: Path, data: bytes) -> None:
+    """Store something that can be made again, if there is room."""
+    with suppress(OSError):
+        write_whole(path, data + _seal(data))
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` stored, or None if it is absent or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    data = stored[:-4]
+    return data if data and stored[-4:] == _seal(data) else None
+
+
+def _seal(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
 
 
 def folder_bytes(folder: Path) -> int:

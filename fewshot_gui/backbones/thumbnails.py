@@ -1,11 +1,10 @@
 """Stored thumbnails: one file each, in 256 folders by the first byte of the image's digest."""
 
 import os
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from fewshot_gui.backbones.storage import write_whole
+from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.images import THUMBNAIL_SIDE
 
 _SHARDS = 256
@@ -19,17 +18,12 @@ class Thumbnails:
     def get(self, digest: bytes) -> bytes | None:
         """The JPEG, or None if it is absent or damaged."""
         path = self._path(digest)
-        try:
-            stored = path.read_bytes()
+        with suppress(OSError):
             os.utime(path)
-        except OSError:
-            return None
-        jpeg = stored[:-4]
-        return jpeg if jpeg and stored == _sealed(jpeg) else None
+        return read_sealed(path)
 
     def put(self, digest: bytes, jpeg: bytes) -> None:
-        with suppress(OSError):  # a thumbnail that finds no room is only made again
-            write_whole(self._path(digest), _sealed(jpeg))
+        write_sealed(self._path(digest), jpeg)
 
     def size(self) -> int:
         """Bytes: exact for a few thousand thumbnails, and estimated from that many beyond."""
@@ -62,7 +56,3 @@ class Thumbnails:
 
     def _path(self, digest: bytes) -> Path:
         return self._folder / digest[:1].hex() / f"{digest.hex()}-{THUMBNAIL_SIDE}"
-
-
-def _sealed(jpeg: bytes) -> bytes:
-    return jpeg + zlib.crc32(jpeg).to_bytes(4)

@@ -43,9 +43,9 @@ def statistics(name: str) -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 def width(name: str, size: int) -> int:
     """Measured, because not every architecture states the width of its pooled output."""
-    network = timm.create_model(name, num_classes=0).eval()
     try:
-        with torch.inference_mode():
+        with torch.device("meta"):  # shapes only: no memory and no arithmetic
+            network = timm.create_model(name, num_classes=0).eval()
             return int(network(torch.zeros(1, 3, size, size)).shape[1])
     except (AssertionError, RuntimeError) as error:
         raise FewshotError(f"{name} cannot read RGB images of {size} px. Choose another size.") from error

@@ -1,0 +1,130 @@
+"""Reading on a Dask cluster. Workers decode and embed, and this machine stores, in its own cache."""
+
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from distributed import Client, KilledWorker, as_completed
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.embeddings import Embeddings
+from fewshot_gui.backbones.known_files import stamp
+from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.reader import Read
+from fewshot_gui.backbones.runtime import Runtime, open_runtime
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
+from fewshot_gui.progress import ignore
+
+_BATCH = 16  # images: about a second of work, so that a lost task is cheap and the scheduler stays idle
+_AHEAD = 3  # batches for each thread of the cluster
+
+
+@dataclass(frozen=True)
+class _Result:
+    digest: bytes
+    captured: float | None
+    embedding: NDArray[np.float32]
+    thumbnail: bytes
+
+
+def read_on_cluster(
+    address: str, model: Model, cache: Cache, folder: Path, paths: Sequence[str]
+) -> Generator[Read[str], None, None]:
+    """Like `Reader.read`, for `paths` inside a folder that every worker sees under the same name.
+
+    Dask gives the tasks of a worker that dies to another.
+    """
+    with _connect(address) as client, cache.embeddings(model) as embeddings:
+        try:
+            for path, file, result in _distribute(client, model, folder.absolute(), paths):
+                yield _store(path, file, result, cache, embeddings)
+        except (OSError, CancelledError, KilledWorker) as error:
+            raise FewshotError(
+                f"{address}: the scheduler went away, or workers kept dying ({type(error).__name__}). "
+                "What was read is kept: run the command again."
+            ) from error
+        cache.trim()
+
+
+def _connect(address: str) -> Client:
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FewshotError(
+            f"{address}: no Dask scheduler answers there. Give its address as tcp://HOST:PORT."
+        ) from error
+
+
+def _distribute(
+    client: Client, model: Model, folder: Path, paths: Sequence[str]
+) -> Iterator[tuple[str, bytes | None, _Result | str]]:
+    """Each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
+    batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
+    finished = as_completed(loop=client.loop)
+    sent = {}
+    while True:
+        threads = max(1, sum(client.nthreads().values()))  # workers come and go
+        for batch in islice(batches, max(0, _AHEAD * threads - len(sent))):
+            stamps = [stamp(folder / path) for path in batch]
+            task = client.submit(_read_batch, model, model.embedding_key, folder, batch, pure=False)
+            sent[task] = batch, stamps
+            finished.add(task)
+        if not sent:
+            return
+        task = next(finished)
+        yield from zip(*sent.pop(task), task.result(), strict=True)
+
+
+def _store(
+    path: str, file: bytes | None, result: _Result | str, cache: Cache, embeddings: Embeddings
+) -> Read[str]:
+    if isinstance(result, str):
+        return Read(path, None, None, -1, result)
+    slot = embeddings.add(result.digest, result.embedding)
+    cache.thumbnails.put(result.digest, result.thumbnail)
+    if file:
+        cache.files.add(file, result.digest, result.captured)
+    return Read(path, result.digest, result.captured, slot)
+
+
+# What follows runs on the workers.
+
+_opening = threading.Lock()
+
+
+def _read_batch(model: Model, key: str, folder: Path, paths: Sequence[str]) -> list[_Result | str]:
+    """For each path its result, or why it is unreadable."""
+    if not folder.is_dir():
+        raise FewshotError(f"{folder}: a worker cannot see this folder. Mount it there under the same path.")
+    with _opening:
+        runtime = _runtime(model, key)
+    return [_read_image(model, runtime, folder / path) for path in paths]
+
+
+@lru_cache(maxsize=1)
+def _runtime(model: Model, key: str) -> Runtime:
+    model = replace(model)  # without the key that it worked out on the other machine
+    if model.embedding_key != key:
+        raise FewshotError(
+            f"A worker has another version of the model {model.name!r}. Install the same fewshot-gui on "
+            "every machine, and keep a model folder on shared storage."
+        )
+    with Cache().embeddings(model) as embeddings:
+        return open_runtime(model, embeddings.folder, ignore)
+
+
+def _read_image(model: Model, runtime: Runtime, path: Path) -> _Result | str:
+    try:
+        data = read_file(path)
+        decoded = model.decode(data)
+    except UnreadableImage as error:
+        return error.reason
+    embedding = runtime(model.pixels(decoded.image))
+    return _Result(digest(data), decoded.captured, embedding, thumbnail(decoded.image))

@@ -1,0 +1,68 @@
+"""`fewshot embed FOLDER`"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Generator
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import compress
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Progress, Report
+
+SUMMARY = "Read a folder into the cache, so that it opens at once."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the images, subfolders included")
+    parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="read on this Dask cluster, as tcp://HOST:PORT"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Read, Reader, load_model
+    from fewshot_gui.cli.bars import progress_bars
+    from fewshot_gui.images import scan
+
+    if arguments.scheduler and not find_spec("distributed"):
+        raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
+    folder, model, cache = arguments.folder.resolve(), load_model(arguments.model or DEFAULT_MODEL), Cache()
+    found = scan(folder)
+    if not found.paths:
+        raise FewshotError(f"{arguments.folder} holds no images.")
+
+    with cache.embeddings(model) as embeddings:
+        paths = list(compress(found.paths, embeddings.slots(cache.recall(folder, found).digests) < 0))
+
+        def reads(report: Report) -> Generator[Read[str], None, None]:
+            if arguments.scheduler:
+                from fewshot_gui.backbones.cluster import read_on_cluster
+
+                yield from read_on_cluster(arguments.scheduler, model, cache, folder, paths)
+            else:
+                with Reader(model, cache) as reader:
+                    yield from reader.read(((path, folder / path) for path in paths), report)
+
+        unreadable = []
+        with progress_bars() as report, closing(reads(report)) as outcomes:
+            for done, read in enumerate(outcomes, 1):
+                if read.error:
+                    unreadable.append(f"{read.key}: {read.error}")
+                report(Progress("Reading", done, len(paths)))
+
+    for problem in sorted(unreadable) + [f"{each.path}: {each.reason}" for each in found.left_out]:
+        print(f"Skipped {problem}", file=sys.stderr)
+    print(
+        f"{len(paths) - len(unreadable):,} read, {len(found.paths) - len(paths):,} already in the cache, "
+        f"{len(unreadable):,} unreadable.",
+        file=sys.stderr,
+    )
+    if cache.size() > cache.limit:
+        print(
+            "The cache is over its limit, so reading another folder may evict this one. Raise the limit in "
+            "the window.",
+            file=sys.stderr,
+        )

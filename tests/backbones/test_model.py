@@ -1,0 +1,108 @@
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from fewshot_gui.backbones import load_model, save_model, shipped_models
+from fewshot_gui.errors import FewshotError
+
+
+def test_shipped_models_load_by_name_and_state_their_licence():
+    models = shipped_models()
+    assert [model.name for model in models] == ["default", "fast", "best"]
+    assert all(model == load_model(model.name) and model.summary and model.card.licence for model in models)
+    assert len({model.embedding_key for model in models}) == 3
+
+
+@pytest.mark.parametrize(
+    "name", ["nonsense", "", "resnet18.no_such_tag", "hf-hub:timm/resnet18.a1_in1k", "local-dir:.", "x" * 999]
+)
+def test_an_unknown_model_gets_one_line_with_the_choices(name):
+    with pytest.raises(FewshotError, match=r"^Unknown model .*default, fast, best.*$"):
+        load_model(name)
+
+
+def test_a_timm_model_is_pinned_to_its_weights():
+    model = load_model("resnet18")
+    assert (model.card.trunk, model.parts, model.head("prototypical")) == ("resnet18.a1_in1k", (512,), None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"format": 2, "trunk": None}, "newer version"),
+        ({"format": "1"}, '"format"'),
+        ({"trunk": "os.system"}, "the trunk 'os.system'"),
+        ({"trunk": "hf-hub:someone/something"}, "the trunk"),
+        ({"trunk": "resnet18"}, 'no "features"'),
+        ({"features": ["__import__('os')"]}, "the feature"),
+        ({"features": ["class:13"]}, "1 to 12"),
+        ({"features": []}, "1 to 12"),
+        ({"size": 100}, "multiple of 14"),
+        ({"size": 14_000}, '"size"'),
+    ],
+)
+def test_a_faulty_card_is_refused(make_model, fields, message):
+    with pytest.raises(FewshotError, match=f"card.json: .*{message}"):
+        make_model(**fields)
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"\xff\xfe\xfd", b"[" * 100_000], ids=len)
+def test_a_card_that_is_not_a_json_object_is_refused(tmp_path, content):
+    (tmp_path / "card.json").write_bytes(content)
+    with pytest.raises(FewshotError, match="not a model card"):
+        load_model(tmp_path)
+
+
+def test_the_key_follows_what_changes_the_numbers_and_nothing_else(make_model, model):
+    own = make_model()
+    (own.folder / "model.safetensors").write_bytes(b"other weights")
+    different = [
+        model,
+        own,
+        make_model(size=70),
+        make_model(features=["mean:2", "class:2"]),
+        make_model(trunk="facebook/dinov2-base"),
+        model.adapted(b"one"),
+        model.adapted(b"two"),
+    ]
+    assert len({each.embedding_key for each in different}) == len(different)
+    assert make_model(summary="Reworded").embedding_key == model.embedding_key
+
+
+def test_saving_a_head_keeps_the_embeddings_and_the_other_heads(model, tmp_path):
+    first = save_model(tmp_path, model, {"matching": b"one"}, "beetles", ["fewshot train"])
+    fingerprint = first.fingerprint
+    second = save_model(tmp_path, first, {"prototypical": b"two"}, "beetles", ["fewshot train"])
+
+    assert second.head("matching").read_bytes() == b"one"
+    assert second.head("../card") is None
+    assert (second.card.training_data, second.card.commands) == ("beetles", ("fewshot train",))
+    assert second.embedding_key == model.embedding_key
+    assert len({model.fingerprint, fingerprint, second.fingerprint}) == 3
+
+
+def test_the_trunk_sees_the_edges_of_a_wide_image(model):
+    image = Image.new("RGB", (1000, 100))
+    image.paste("red", (0, 0, 50, 100))
+    assert model.pixels(image)[:, 0, 0].min() > 200
+
+
+def test_reading_on_the_cpu_loads_no_torch_and_opens_no_connection(model, files, tmp_path, monkeypatch):
+    from fewshot_gui.backbones.download import fetch
+
+    fetch(model.variant.release, print)
+    monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path))
+    monkeypatch.setenv("FEWSHOT_DEVICE", "cpu")
+    script = """
+import pathlib, sys
+seen = []
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and seen.append(event))
+from fewshot_gui.backbones import embed_files, load_model
+embed_files(load_model(sys.argv[1]), [pathlib.Path(sys.argv[2])])
+print(seen, [name for name in ("torch", "timm") if name in sys.modules])
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, model.name, files[0]], text=True) == "[] []\n"
+    )

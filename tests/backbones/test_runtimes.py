@@ -1,0 +1,123 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file, save
+from timm.layers import resample_abs_pos_embed
+
+from fewshot_gui.backbones import dinov2, embed_files, load_model, onnx_writer
+from fewshot_gui.backbones.download import fetch
+from fewshot_gui.backbones.onnx_graph import write_graph
+from fewshot_gui.backbones.onnx_runtime import OnnxRuntime, open_onnx
+from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime
+from fewshot_gui.backbones.torch_trunk import build_trunk
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import ignore
+
+
+def pixels(model, files):
+    return np.stack([model.pixels(model.decode(file).image) for file in files])
+
+
+def by_torch(model, files):
+    return build_trunk(model)(torch.from_numpy(pixels(model, files))).numpy()
+
+
+def error(embeddings, exact):
+    return (np.linalg.norm(embeddings - exact, axis=-1) / np.linalg.norm(exact, axis=-1)).max()
+
+
+def adapters(layer="blocks.0.attn.qkv", outputs=1152):
+    random = np.random.default_rng(0)
+    down, up = random.normal(0, 0.1, (4, 384)), random.normal(0, 0.1, (outputs, 4))
+    return save({f"{layer}.down": down, f"{layer}.up": up})
+
+
+def test_the_default_model_in_int8_is_close_to_float(files):
+    model = load_model("default")
+    assert error(embed_files(model, files), by_torch(model, files)) < 0.08
+
+
+def test_the_float_graph_is_timms_model(make_model, files):
+    model = make_model(features=["mean:1", "std:2", "class:3"])
+    weights = dinov2.read_weights(fetch(model.variant.release, ignore), model.variant, 56)
+    runtime = OnnxRuntime(write_graph(weights, 56, model.card.features, quantised=False))
+    assert error(np.stack([*map(runtime, pixels(model, files))]), by_torch(model, files)) < 1e-4
+
+
+def test_positions_are_resampled_as_in_training(model):
+    path = fetch(model.variant.release, ignore)
+    published = torch.from_numpy(load_file(path)["embeddings.position_embeddings"])
+    expected = resample_abs_pos_embed(published, [10, 10], antialias=False)
+    np.testing.assert_allclose(
+        dinov2.read_weights(path, model.variant, 140)["pos_embed"], expected, atol=1e-5
+    )
+
+
+def test_no_two_neighbouring_weights_can_saturate_16_bits():
+    integers, _ = onnx_writer.quantise(np.random.default_rng(0).normal(size=(2000, 64)))
+    assert 255 * np.abs(integers[0::2].astype(int) + integers[1::2]).max() < 2**15
+
+
+def test_a_processor_whose_int8_is_off_reads_in_float(model, files, tmp_path, monkeypatch, caplog):
+    quantise = onnx_writer.quantise
+    monkeypatch.setattr(onnx_writer, "quantise", lambda w: (quantise(w)[0].clip(-40, 40), quantise(w)[1]))
+    runtime = open_onnx(model, model.variant, tmp_path, ignore)
+    assert error(runtime(pixels(model, files)[0]), by_torch(model, files[:1])) < 1e-4
+    assert "read in float" in caplog.text
+
+
+def test_adapters_move_both_runtimes_alike(model, files):
+    adapted = model.adapted(adapters())
+    exact = by_torch(adapted, files)
+    assert error(embed_files(adapted, files), exact) < 0.5 * error(embed_files(model, files), exact)
+
+
+@pytest.mark.parametrize("weights", [b"junk", adapters("no.such.layer"), adapters(outputs=1)], ids=len)
+def test_adapters_that_do_not_fit_are_refused(model, files, weights):
+    with pytest.raises(FewshotError, match="do not fit"):
+        embed_files(model.adapted(weights), files)
+
+
+def test_a_timm_model_embeds(files):
+    model = load_model("resnet18.a1_in1k")
+    assert error(embed_files(model, files[:2]), by_torch(model, files[:2])) < 1e-3
+
+
+@pytest.mark.parametrize("fields", [{}, {"trunk": "resnet18", "features": []}])
+def test_a_pickle_in_place_of_weights_is_refused(make_model, files, fields):
+    model = make_model(**fields)
+    (model.folder / "model.safetensors").write_bytes(pickle.dumps({"weight": [1.0]}))
+    with pytest.raises(FewshotError, match="does not hold the weights"):
+        embed_files(model, files)
+
+
+def test_a_batched_embedding_does_not_depend_on_its_company(model, files):
+    runtime, images = TorchRuntime(build_trunk(model), "cpu", batch=4), pixels(model, files)
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(runtime, images))
+    np.testing.assert_allclose(together, [runtime(image) for image in images], atol=1e-5)
+
+
+@pytest.mark.parametrize("batches_that_fit", [None, 0, 1])
+def test_reading_goes_on_when_the_gpu_runs_out_of_memory(model, files, caplog, batches_that_fit):
+    """The CPU stands in for the GPU. With None, even the weights do not fit."""
+    trunk, fitting = build_trunk(model), iter(range(batches_that_fit or 0))
+
+    def allocate(*_):
+        if next(fitting, None) is None:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.")
+
+    def open_gpu():
+        if batches_that_fit is None:
+            allocate()
+        trunk.register_forward_pre_hook(allocate)
+        return TorchRuntime(trunk, "cpu", batch=2)
+
+    runtime = GpuFirst(open_gpu, lambda: TorchRuntime(build_trunk(model), "cpu", batch=1))
+    with ThreadPoolExecutor(4) as pool:
+        embeddings = np.stack(list(pool.map(runtime, pixels(model, files))))
+    assert error(embeddings, by_torch(model, files)) < 1e-4
+    assert caplog.messages == ["The GPU failed (CUDA out of memory), so reading goes on with the CPU."]
