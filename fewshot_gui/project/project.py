@@ -1,5 +1,6 @@
 """The one door for every edit, from the window, the command line or Python."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -167,6 +168,13 @@ class Project:
             if method:
                 method_card(method)
                 draft.set("method", method)
+
+    def set_unknown_threshold(self, novelty: float | None) -> None:
+        """Images with more novelty than this are `unknown`. None restores the default."""
+        if novelty is not None and not math.isfinite(novelty):
+            raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
+        with self._workspace.edit("Move the threshold for unknown") as draft:
+            draft.set("unknown_above", None if novelty is None else float(novelty))
 
     def relink(self, folder: AnyPath) -> None:
         """Say where the folder has moved to. This is not an undo step."""

@@ -35,7 +35,7 @@ class Targets:
         self._state = state
         self._catalog = catalog
         self._hashes_left = _HASHED_AT_ONCE
-        outside = (image for image in state.images.values() if image.path.startswith(OUTSIDE))
+        outside = (image for each in state.copies if (image := state.images[each]).path.startswith(OUTSIDE))
         self._outside = {image.digest: image.path for image in outside}
 
     def resolve(

@@ -1,10 +1,11 @@
 """An open project: its file, its folder and its model, kept in step."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ from fewshot_gui.project.whereabouts import describe, find_folder, project_file_
 
 if TYPE_CHECKING:
     from fewshot_gui.project.scorer import Scorer
+
+T = TypeVar("T")
 
 _SHORTEST_NEWS_INTERVAL = 0.25  # seconds between snapshots that only bring more reading
 _NEWS_INTERVAL_PER_IMAGE = 2e-6
@@ -56,6 +59,7 @@ class Workspace:
         self._bins: tuple[Bin, ...] = ()
         self._shown: tuple[object, Reading, float] | None = None
         self._closed = False
+        self._aside = ThreadPoolExecutor(2, "aside")
         self._start(folder, files)
 
     @classmethod
@@ -103,6 +107,7 @@ class Workspace:
         with ExitStack() as closing:
             closing.callback(self.store.database.close)
             closing.callback(self._stop)
+            self._aside.shutdown(wait=False, cancel_futures=True)
             if self._watcher:
                 self._watcher.stop()
             self.intake.keep_copies(wait=True)
@@ -257,6 +262,10 @@ class Workspace:
             undo=self.store.next_title(back=True),
             redo=self.store.next_title(back=False),
         )
+
+    def later(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Run slow work aside, so that edits need not wait. It may use a `Results`, but not the workspace."""
+        return self._aside.submit(function, *arguments)
 
     def verdicts(self, rows: Iterable[int]) -> Verdicts:
         return self.results().verdicts_of(np.fromiter(rows, np.int64))
