@@ -17,7 +17,7 @@ class Draft:
         self.title = title
         self.images: dict[str, Image] = {}  # new ones, by path
         self.copies: dict[int, bytes] = {}
-        self._connection = connection  # large data goes straight into the transaction
+        self.connection = connection  # large data goes straight into the transaction
         self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
         self._classes = {each.name: each for each in state.classes.values()}
         self._serials = itertools.count(state.serial + 1)
@@ -36,9 +36,12 @@ class Draft:
 
     def set_adapters(self, weights: bytes | None) -> None:
         added = (
-            self._connection.execute("INSERT INTO adapters VALUES (NULL, ?)", (weights,)) if weights else None
+            self.connection.execute("INSERT INTO adapters VALUES (NULL, ?)", (weights,)) if weights else None
         )
         self.set("adapters", added and added.lastrowid)
+
+    def has_class(self, name: str) -> bool:
+        return name in self._classes
 
     def existing_class(self, name: str) -> Class:
         try:
@@ -82,7 +85,7 @@ class Draft:
             # Images are never deleted, so their ids have no gaps.
             self.images[path] = Image(len(self.state.images) + len(self.images) + 1, path, digest, 0)
             if copy is not None:
-                self.copies[self.images[path].id] = write_copy(self._connection, self.images[path].id, copy)
+                self.copies[self.images[path].id] = write_copy(self.connection, self.images[path].id, copy)
         return self.images[path]
 
     def label(self, image: Image, to: Class, status: str = CONFIRMED) -> None:

@@ -26,8 +26,9 @@ class Fit:
 
     def answers(self, slots: Slots) -> Answers:
         """Scores the whole geometry, once."""
-        if blocks := self.geometry.blocks(len(self._answers.nearest)):
-            parts = self._answers, *map(self._score, blocks)
+        known = self._answers
+        if blocks := self.geometry.blocks(len(known.nearest)):
+            parts = known, *map(self._score, blocks)
             self._answers = Answers(*map(np.concatenate, zip(*parts, strict=True)))
         return self._answers.at(self.geometry.index(slots))
 

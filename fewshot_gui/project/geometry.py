@@ -89,7 +89,8 @@ class Geometry:
 
     def index(self, slots: Slots) -> NDArray[np.int64]:
         """Each slot's place among the points, or -1."""
-        return self._index[np.minimum(slots, len(self._index) - 1)]
+        table = self._index  # another thread may be extending it
+        return table[np.minimum(slots, len(table) - 1)]
 
     def extend(self, slots: Slots) -> None:
         """Place those of these slots that have no point yet."""

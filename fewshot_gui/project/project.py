@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
@@ -11,12 +11,14 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
 from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import auditing
+from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.classes import clean_colour, clean_name
 from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import Class
+from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.snapshot import Picture, Prediction
 from fewshot_gui.project.store import Store
-from fewshot_gui.project.targets import Sources, Targets, find_row, no_such_image
+from fewshot_gui.project.targets import Sources, Targets, find_row, label_targets, no_such_image
 from fewshot_gui.project.workspace import Workspace
 
 AnyPath = str | os.PathLike[str]
@@ -95,7 +97,7 @@ class Project:
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
         with self._workspace.edit("") as draft:
-            count = self._label(draft, labels, on_unreadable)
+            count = label_targets(draft, self._workspace.intake.catalog, labels, on_unreadable)
             named = f" as {clean_name(next(iter(labels)))}" if len(labels) == 1 else ""
             draft.title = f"Label {images(count)}{named}"
 
@@ -127,7 +129,7 @@ class Project:
                     _take_over_model(draft, other.store)
                 for each in bins:
                     draft.ensure_class(each.name, each.colour)
-                if not self._label(draft, labels, None, replace=False):
+                if not label_targets(draft, self._workspace.intake.catalog, labels, replace=False):
                     raise FewshotError(f"{path} has no examples. Label a few of its images first.")
 
     def add_class(self, name: str) -> None:
@@ -187,29 +189,52 @@ class Project:
     def redo(self) -> bool:
         return self._workspace.store.travel(back=False)
 
-    def _label(
-        self,
-        draft: Draft,
-        labels: Mapping[str, Sources],
-        on_unreadable: Callable[[str], None] | None,
-        *,
-        replace: bool = True,
-    ) -> int:
-        targets = Targets(draft.state, self._workspace.intake.catalog)
-        named: set[str] = set()
-        by_content: dict[bytes | None, Class] = {}
-        for name, sources in labels.items():
-            to = draft.ensure_class(name)
-            for target in targets.resolve(sources, on_unreadable):
-                image = draft.image(*target)
-                named.add(target.path)
-                if replace or image.id not in draft.state.labels:
-                    draft.label(image, to)
-                    by_content[target.digest] = to
-        for twin in targets.identical_to(by_content):
-            if twin.path not in named:
-                draft.label(draft.image(*twin), by_content[twin.digest])
-        return len(named)
+    def suggest(self, count: int) -> list[str]:
+        """The paths most worth labelling next: typical, doubtful, and unlike each other."""
+        return self._paths(self._review().suggestions(count))
+
+    def groups(self) -> list[list[str]]:
+        """Candidate classes among the unknown images, or among all before there is an example.
+
+        The largest comes first, and in each the most typical images.
+        """
+        return [self._paths(rows) for rows in self._review().groups()]
+
+    def repeats(self) -> list[list[str]]:
+        """Groups of copies, near-copies and bursts. They may still differ in class, so look first."""
+        return [self._paths(rows) for rows in self._review().repeats()]
+
+    def suspects(self) -> dict[str, str]:
+        """The examples that look like another class, with that class. The most doubtful comes first."""
+        return {example.path: rival for example, rival in self._review().suspects()}
+
+    def start_audit(
+        self, target: float = 0.95, *, min_confidence: float | None = None, label: str | None = None
+    ) -> Audit:
+        """Freeze the predictions of at least `min_confidence`, of one class or all, and begin to check them.
+
+        By default it takes as many as are likely to pass. An audit that is still open is stopped.
+        """
+        return auditing.start(self._workspace, target, min_confidence, label)
+
+    def answer_audit(self, name: str | None) -> Audit:
+        """Give the true class of the open audit's `question`, or None to skip it, which counts as wrong.
+
+        The answer that makes the audit pass also turns its predictions into `accepted` labels.
+        """
+        return auditing.answer(self._workspace, name)
+
+    @property
+    def audits(self) -> list[Audit]:
+        """Every attempt, the oldest first. Only the last can be open."""
+        return auditing.history(self._workspace)
+
+    def _review(self) -> Review:
+        self._workspace.sync()
+        return Review(self._workspace)
+
+    def _paths(self, rows: Iterable[int]) -> list[str]:
+        return [self._workspace.intake.catalog.paths[row] for row in rows]
 
 
 def _take_over_model(draft: Draft, other: Store) -> None:

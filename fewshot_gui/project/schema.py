@@ -41,6 +41,23 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         ) STRICT""",
         # Safetensors. The `adapters` setting names the row in use.
         "CREATE TABLE adapters (id INTEGER PRIMARY KEY, weights BLOB NOT NULL) STRICT",
+        # Outside the undo history, because undo must not refund the error budget.
+        """CREATE TABLE audits (
+            id INTEGER PRIMARY KEY,
+            target REAL NOT NULL,
+            label TEXT,
+            min_confidence REAL NOT NULL,
+            size INTEGER NOT NULL,
+            attempt INTEGER NOT NULL,
+            right_count INTEGER NOT NULL,
+            wrong_count INTEGER NOT NULL,
+            outcome TEXT NOT NULL,
+            classes TEXT NOT NULL  -- JSON: their names when it began
+        ) STRICT""",
+        """CREATE TABLE audit_members (
+            audit INTEGER PRIMARY KEY REFERENCES audits,
+            data BLOB NOT NULL  -- in the order of asking: a digest, then an int16 index into the classes
+        ) STRICT""",
         """CREATE TABLE steps (
             id INTEGER PRIMARY KEY,
             title TEXT NOT NULL,

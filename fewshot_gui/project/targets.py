@@ -1,7 +1,7 @@
 """From what a person names or drops to the images that an edit applies to."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from typing import NamedTuple
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.project.catalog import Catalog
-from fewshot_gui.project.records import OUTSIDE, State
+from fewshot_gui.project.draft import Draft
+from fewshot_gui.project.records import OUTSIDE, Class, State
 from fewshot_gui.project.snapshot import Picture
 
 Source = str | os.PathLike[str] | Picture
@@ -88,6 +89,32 @@ class Targets:
         with suppress(UnreadableImage):
             return digest(read_file(self._catalog.folder / self._catalog.paths[row]))
         return None
+
+
+def label_targets(
+    draft: Draft,
+    catalog: Catalog,
+    labels: Mapping[str, Sources],
+    on_unreadable: Callable[[str], None] | None = None,
+    *,
+    replace: bool = True,
+) -> int:
+    """Confirm images, and those identical to them that are not named themselves. Returns how many were."""
+    targets = Targets(draft.state, catalog)
+    named: set[str] = set()
+    by_content: dict[bytes | None, Class] = {}
+    for name, sources in labels.items():
+        to = draft.ensure_class(name)
+        for target in targets.resolve(sources, on_unreadable):
+            image = draft.image(*target)
+            named.add(target.path)
+            if replace or image.id not in draft.state.labels:
+                draft.label(image, to)
+                by_content[target.digest] = to
+    for twin in targets.identical_to(by_content):
+        if twin.path not in named:
+            draft.label(draft.image(*twin), by_content[twin.digest])
+    return len(named)
 
 
 def find_row(catalog: Catalog, path: str) -> int | None:

@@ -26,6 +26,7 @@ from fewshot_gui.project.watcher import Watcher, same_files, scan_if_there
 from fewshot_gui.project.whereabouts import describe, find_folder, project_file_for
 
 if TYPE_CHECKING:
+    from fewshot_gui.project.geometry import Geometry
     from fewshot_gui.project.scorer import Scorer
 
 T = TypeVar("T")
@@ -186,6 +187,11 @@ class Workspace:
 
             self._scorer = Scorer(self.model, self.method, self.intake.embeddings)
         return self._scorer
+
+    @property
+    def geometry(self) -> "Geometry | None":
+        """None until some images have been read and prepared."""
+        return self._scorer.geometry if self._scorer else None
 
     def content(self, path: str) -> bytes:
         """An example's file, or its copy if there is no such file."""
@@ -350,7 +356,7 @@ class Workspace:
         self.scorer.follow(self.intake.catalog, final=wait or not len(self.intake.backlog), wait=wait)
 
     def _version(self) -> object:
-        return self.store.version, self.intake, self.intake.version, self._scorer and self._scorer.geometry
+        return self.store.version, self.intake, self.intake.version, self.geometry
 
     def _problem(self) -> str | None:
         if not self.intake.catalog.files.paths and not self.folder.is_dir():

@@ -1,0 +1,120 @@
+"""The review loop's questions, put to a project and answered in rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.project.snapshot import Example, Status
+from fewshot_gui.project.workspace import Workspace
+from fewshot_gui.review import discovery, repeats, suggestions
+
+Rows = NDArray[np.int64]
+
+_POOL = 1200  # images that suggestions and groups are chosen among
+_CHUNK = 4096
+
+
+class Review:
+    """A project at one moment. Make it on the workspace's thread; any thread may then ask it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._results = workspace.results()
+        self._status = self._results.verdicts.status
+        self._geometry = workspace.geometry
+        self._embeddings = workspace.intake.embeddings
+        self._parts = workspace.model.parts
+        self._listing = workspace.listing
+        self._captured = workspace.intake.catalog.captured
+        self._digests = workspace.intake.catalog.digests
+
+    def suggestions(self, count: int, skipped: Collection[int] = ()) -> Rows:
+        """The unlabelled images whose labels would help most."""
+        rows = self._distinct(
+            np.setdiff1d(self._rows_with(Status.PENDING, Status.PREDICTED, Status.UNKNOWN), list(skipped))
+        )
+        if not len(rows):
+            return rows
+        fit = self._results.fit
+        doubt = np.nan_to_num(1 - self._results.verdicts.confidence[rows], nan=1)
+        doubt[self._status[rows] == Status.UNKNOWN] = 1
+        if len(rows) > (size := max(_POOL, count)):
+            # Half at random, to stand for the folder, and half from the most doubtful tenth.
+            doubtful = np.flatnonzero(doubt >= np.quantile(doubt, 0.9))[: size // 2]
+            pool = np.concatenate([doubtful, np.setdiff1d(np.arange(size), doubtful)])[:size]
+            rows, doubt = rows[pool], doubt[pool]
+        points, sketches = self._points(rows), self._sketches(self._results.slots[rows])
+        examples = fit.examples.points.numpy() if fit else points[:0]
+        return rows[
+            suggestions.choose_questions(
+                points, doubt, examples, count, lambda row: sketches @ sketches[row] >= repeats.NEAR_COPY
+            )
+        ]
+
+    def groups(self) -> list[Rows]:
+        """Candidate classes among the unknown images, or among all while no class has an example.
+
+        The largest group comes first, and in each the most typical images.
+        """
+        rows = self._rows_with(Status.UNKNOWN if self._results.fit else Status.PENDING)
+        if not len(rows):
+            return []
+        centres = discovery.find_centres(self._points(self._distinct(rows)[:_POOL]))
+        chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+        found = (discovery.nearest_centre(self._points(chunk), centres) for chunk in chunks)
+        group, gap = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(gap, kind="stable")
+        return sorted(_split(rows[order], group[order]), key=len, reverse=True)
+
+    def suspects(self) -> list[tuple[Example, str]]:
+        """Examples that look like another class, with that class; the most doubtful first."""
+        fit, examples = self._results.fit, self._results.examples
+        if fit is None:
+            return []
+        from fewshot_gui.review.mistakes import suspects  # loads torch
+
+        found, rivals = suspects(fit.geometry.method, fit.geometry.space, fit.examples)
+        return [
+            (examples.examples[each], self._results.classes[rival])
+            for (own, slot), rival in zip(fit.support[found], fit.bins[rivals], strict=True)
+            for each in np.flatnonzero((examples.slots == slot) & (examples.bins == own))
+        ]
+
+    def repeat_numbers(self) -> NDArray[np.int32]:
+        """By row, a number that copies, near-copies and the frames of a burst share."""
+        read = np.flatnonzero(self._results.slots >= 0)
+        slots, first, content = np.unique(self._results.slots[read], return_index=True, return_inverse=True)
+        alike = repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]))
+        identical = np.column_stack([read, read[first][content]])
+        together = repeats.bursts(self._captured, self._listing.subfolder)
+        return repeats.join(len(self._status), np.concatenate([identical, read[first][alike], together]))
+
+    def repeats(self) -> list[Rows]:
+        """The groups of two or more, in order of path."""
+        numbers = self.repeat_numbers()
+        rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
+        return _split(rows, numbers[rows])
+
+    def _rows_with(self, *statuses: Status) -> Rows:
+        """Only those that have a point."""
+        if self._geometry is None:
+            return np.empty(0, np.int64)
+        placed = self._geometry.index(self._results.slots) >= 0
+        return np.flatnonzero(placed & np.isin(self._status, statuses))
+
+    def _distinct(self, rows: Rows) -> Rows:
+        """One row per content, in order of digest: random, but the same every time, whatever the names."""
+        return rows[np.unique(self._digests.view(np.uint64)[2 * rows], return_index=True)[1]]
+
+    def _points(self, rows: Rows) -> NDArray[np.float32]:
+        assert self._geometry is not None
+        return self._geometry.take(self._geometry.index(self._results.slots[rows])).numpy()
+
+    def _sketches(self, slots: NDArray[np.int64]) -> NDArray[np.float32]:
+        return repeats.sketch(self._embeddings.load(slots), self._parts)
+
+
+def _split(rows: Rows, numbers: NDArray[np.integer]) -> list[Rows]:
+    """The rows of each number, in the order that they came."""
+    order = np.argsort(numbers, kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(numbers[order])) + 1) if len(rows) else []

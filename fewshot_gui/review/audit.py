@@ -1,0 +1,77 @@
+"""A sequential test that enough of a fixed set of labels are right, valid whenever it is stopped.
+
+The labels are checked in random order, without replacement. The evidence is a likelihood ratio: how probable
+the answers are if the set meets its target, averaged over every count of errors that would, against how
+probable they are if it has one error too many. For any set that misses its target, that ratio is a
+non-negative supermartingale that starts at 1. By Ville's inequality it then ever reaches 1 / risk with
+probability at most `risk`.
+"""
+
+import bisect
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+CONFIDENCE = 0.95
+
+_MIXED = 200  # counts of errors; any fixed choice of them is valid
+_HOPELESS = 0.1  # evidence below which more answers are unlikely to turn it
+_HEADROOM = 3  # the expected errors of a proposed set are this many times fewer than its target allows
+
+
+def risk_of_attempt(attempt: int) -> float:
+    """The share of the error budget for the 1st, 2nd, ... audit of an image. All of them sum to the budget."""
+    return (1 - CONFIDENCE) / (attempt * (attempt + 1))
+
+
+def proposed_threshold(confidence: NDArray[np.float32], target: float) -> float:
+    """The lowest confidence that leaves a set likely to pass, or else one that keeps the better half."""
+    ranked = np.sort(confidence)[::-1]
+    expected_errors = np.cumsum(1 - ranked, dtype=np.float64) / np.arange(1, len(ranked) + 1)
+    kept = int(np.count_nonzero(expected_errors <= (1 - target) / _HEADROOM))
+    return float(ranked[kept - 1 if kept else len(ranked) // 2])
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    size: int
+    target: float
+    risk: float
+
+    @property
+    def allowed(self) -> int:
+        """The most errors with which the set meets its target."""
+        return math.floor((1 - Fraction(str(self.target))) * self.size)  # in floats, 1 - 0.9 is below 0.1
+
+    def passes(self, right: int, wrong: int) -> bool:
+        return self._log_evidence(right, wrong) >= -math.log(self.risk)
+
+    def is_hopeless(self, right: int, wrong: int) -> bool:
+        """Giving up costs no validity, and saves the user's time."""
+        return self._log_evidence(right, wrong) < math.log(_HOPELESS)
+
+    def fewest_more(self, right: int, wrong: int) -> int:
+        """How many more answers it takes to pass, if all of them are right."""
+        more = range(self.size - right - wrong)
+        return bisect.bisect_left(more, True, key=lambda extra: self.passes(right + extra, wrong))
+
+    def _log_evidence(self, right: int, wrong: int) -> float:
+        if wrong > self.allowed:
+            return -math.inf
+        if right >= self.size - self.allowed:
+            return math.inf
+        errors = np.linspace(0, self.allowed, min(self.allowed + 1, _MIXED)).round()
+        mixture = np.logaddexp.reduce(self._log_likelihood(errors, right, wrong)) - math.log(len(errors))
+        return float(mixture - self._log_likelihood(np.array([self.allowed + 1.0]), right, wrong)[0])
+
+    def _log_likelihood(self, errors: NDArray[np.float64], right: int, wrong: int) -> NDArray[np.float64]:
+        """Of the answers, for each count of errors in the set, less a term that is the same for all."""
+        from scipy.special import gammaln  # infinite at 0, -1, ..., which rules out the impossible counts
+
+        correct = self.size - errors
+        ways_wrong = gammaln(errors + 1) - gammaln(errors - wrong + 1)
+        ways: NDArray[np.float64] = ways_wrong + gammaln(correct + 1) - gammaln(correct - right + 1)
+        return ways

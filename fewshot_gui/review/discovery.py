@@ -1,0 +1,36 @@
+"""Candidate classes among images that have none."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_GROUPS = 20
+_LEAST_MEMBERS = 3
+
+
+def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """[n, E] to [G, E] by Ward's method, for n up to a few thousand.
+
+    It makes more groups than there are likely to be classes: two groups are quickly dragged to one bin,
+    while a mixed group has to be picked apart.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    if len(points) < 2 * _LEAST_MEMBERS:
+        return points.mean(0, keepdims=True)
+    lengths = np.square(points).sum(1)
+    gaps = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0))
+    wanted = min(round(0.6 * len(points) ** 0.5), _MOST_GROUPS)
+    group = fcluster(linkage(squareform(gaps, checks=False), "ward"), max(wanted, 2), "maxclust")
+    sizes = np.bincount(group)
+    return np.stack(
+        [points[group == each].mean(0) for each in np.flatnonzero(sizes >= min(_LEAST_MEMBERS, sizes.max()))]
+    )
+
+
+def nearest_centre(
+    points: NDArray[np.float32], centres: NDArray[np.float32]
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Each point's group, and its squared distance from that group's centre."""
+    gaps = np.square(points).sum(1)[:, None] + np.square(centres).sum(1) - 2 * points @ centres.T
+    return gaps.argmin(1), gaps.min(1)

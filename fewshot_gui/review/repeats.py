@@ -1,0 +1,79 @@
+"""Near-duplicates and bursts.
+
+Likeness is judged on the trunk's own embeddings, and not in a method's space, so that it means the same in
+every folder.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pairs = NDArray[np.int64]  # [n, 2]
+
+NEAR_COPY = 0.97
+"""The cosine between sketches from which two images count as near-copies."""
+
+BURST_GAP = 2.0  # seconds between frames
+BURST_LENGTH = 10  # frames; a longer run is a time-lapse or a production line
+
+_WIDTH = 128
+_NEIGHBOURS = 8
+_CHUNK = 4096
+
+
+def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[np.float32]:
+    """[n, D] to [n, 128] unit vectors whose cosine is about the mean cosine of the parts."""
+    split = np.split(embeddings.astype(np.float32), np.cumsum(parts)[:-1], axis=1)
+    return _unit(np.hstack([_unit(part) for part in split]) @ _projection(sum(parts)))
+
+
+def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]]) -> Pairs:
+    """Pairs among `count` images, found through an approximate index and never by trying all."""
+    from usearch.index import Index
+
+    index = Index(
+        ndim=_WIDTH, metric="cos", dtype="f16", connectivity=12, expansion_add=48, expansion_search=32
+    )
+    blocks = [slice(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
+    pairs = [np.empty((0, 2), np.int64)]
+    for block in blocks:
+        keys, vectors = np.arange(block.start, block.stop), sketches(block)
+        index.add(keys, vectors, threads=1)  # with more threads, the index would differ from run to run
+        found = index.search(vectors, min(_NEIGHBOURS, len(index)), threads=1)
+        others, gaps = np.atleast_2d(found.keys).astype(np.int64), np.atleast_2d(found.distances)
+        rows, columns = np.nonzero((gaps <= 1 - NEAR_COPY) & (others != keys[:, None]))
+        pairs.append(np.column_stack([keys[rows], others[rows, columns]]))
+    return np.concatenate(pairs)
+
+
+def bursts(captured: NDArray[np.float64], subfolder: NDArray[np.int32]) -> Pairs:
+    """Consecutive frames of one subfolder. `captured` is in seconds, or NaN."""
+    order = np.lexsort((captured, subfolder))
+    joined = (np.diff(captured[order]) <= BURST_GAP) & (np.diff(subfolder[order]) == 0)
+    run = np.cumsum(~joined)
+    short = np.bincount(run, weights=joined)[run] < BURST_LENGTH
+    return np.column_stack([order[:-1], order[1:]])[joined & short]
+
+
+def join(count: int, pairs: Pairs) -> NDArray[np.int32]:
+    """A group number for each of `count` images, the same for any that a chain of pairs connects."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(pairs), bool), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
+    groups: NDArray[np.int32] = connected_components(graph, directed=False)[1]
+    return groups
+
+
+@cache
+def _projection(width: int) -> NDArray[np.float32]:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((max(width, _WIDTH), _WIDTH), np.float32))[
+        0
+    ][:width]
+
+
+def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    unit: NDArray[np.float32] = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+    return unit

@@ -1,0 +1,45 @@
+"""Which images to ask about next: greedy coverage of the folder, weighted by doubt.
+
+Each answer is taken to settle the images around it. So the best question is the one with the most doubt
+around it that no example, and no question already chosen, has settled.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+_REACH = 0.03  # the quantile of the distances between images at which an answer's influence is 1/e
+_LEAST_DOUBT = 0.02  # so that a sure but unvisited region is visited in the end
+
+
+def choose_questions(
+    pool: Floats, doubt: Floats, examples: Floats, count: int, copies_of: Callable[[int], NDArray[np.bool_]]
+) -> list[int]:
+    """Up to `count` rows of the pool, the most useful first.
+
+    pool [P, E] unlabelled points; doubt [P] from 0 to 1; examples [S, E], maybe none.
+    `copies_of(row)` marks that row's near-copies, which are then not offered.
+    """
+    gaps = _squared_distances(pool, pool)
+    reach = np.quantile(gaps[::4], _REACH + 1 / len(pool) if len(pool) > 2 else 1) + 1e-9
+    influence = np.exp(-gaps / reach)
+    settled = np.exp(-_squared_distances(pool, examples).min(1, initial=np.inf) / reach)
+    weight = np.maximum(doubt, _LEAST_DOUBT)
+    allowed = np.ones(len(pool), bool)
+    chosen: list[int] = []
+    while len(chosen) < count and allowed.any():
+        gain = np.maximum(influence - settled, 0) @ weight
+        chosen.append(best := int(np.where(allowed, gain, -1).argmax()))
+        settled = np.maximum(settled, influence[best])
+        allowed &= ~copies_of(best)
+        allowed[best] = False
+    return chosen
+
+
+def _squared_distances(some: Floats, others: Floats) -> Floats:
+    lengths = np.square(some).sum(1)[:, None] + np.square(others).sum(1)
+    squared: Floats = np.maximum(lengths - 2 * some @ others.T, 0)
+    return squared
