@@ -6,7 +6,14 @@ Importing this package does not load torch. The float modules, which do, are in 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import Known
-from fewshot_gui.backbones.model import DEFAULT_MODEL, Model, load_model, save_model, shipped_models
+from fewshot_gui.backbones.model import (
+    DEFAULT_MODEL,
+    Model,
+    check_destination,
+    load_model,
+    save_model,
+    shipped_models,
+)
 from fewshot_gui.backbones.reader import Read, Reader, embed_files
 
 __all__ = [
@@ -17,6 +24,7 @@ __all__ = [
     "Model",
     "Read",
     "Reader",
+    "check_destination",
     "embed_files",
     "load_model",
     "save_model",

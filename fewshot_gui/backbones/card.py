@@ -9,11 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fewshot_gui.errors import FewshotError
 
 FORMAT = 1
 CARD_FILE = "card.json"
 MAX_SIZE = 1036
+
+_CENTRE_WIDTH = 0.16  # the standard deviation of the bell that weights the centre, as a share of the side
 
 _T = TypeVar("_T")
 
@@ -22,8 +27,19 @@ _T = TypeVar("_T")
 class Feature:
     """One vector of an embedding, pooled from the tokens that leave a block. Written `class:12`."""
 
-    pooling: str  # "class" token, or "mean" or "std" of the patch tokens
+    pooling: str  # "class" token; "mean" or "std" of the patch tokens, or the same around the centre
     block: int  # from 1
+
+    @property
+    def is_spread(self) -> bool:
+        return self.pooling.endswith("std")
+
+    def patch_weights(self, side: int) -> NDArray[np.float32]:
+        """[1, side * side], how much each patch counts. They sum to 1."""
+        offsets = (np.arange(side) + 0.5) / side - 0.5
+        width = _CENTRE_WIDTH if self.pooling.startswith("centre") else np.inf
+        weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * width**2)).reshape(1, -1)
+        return np.asarray(weights / weights.sum(), np.float32)
 
     def __str__(self) -> str:
         return f"{self.pooling}:{self.block}"
@@ -88,9 +104,9 @@ def _parse(fields: dict[str, Any]) -> Card:
 
 
 def _parse_feature(text: str) -> Feature:
-    match = re.fullmatch(r"(class|mean|std):([1-9][0-9]*)", text)
+    match = re.fullmatch(r"(class|(?:centre-)?(?:mean|std)):([1-9][0-9]*)", text)
     if not match:
-        raise ValueError(f"the feature {text!r} is not class:N, mean:N or std:N")
+        raise ValueError(f"the feature {text!r} is not class, mean, std, centre-mean or centre-std, then :N")
     return Feature(match[1], int(match[2]))
 
 

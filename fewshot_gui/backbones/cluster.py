@@ -68,7 +68,7 @@ def _distribute(
     """Each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
     batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
     finished = as_completed(loop=client.loop)
-    sent = {}
+    sent: dict[object, tuple[Sequence[str], list[bytes | None]]] = {}
     while True:
         threads = max(1, sum(client.nthreads().values()))  # workers come and go
         for batch in islice(batches, max(0, _AHEAD * threads - len(sent))):

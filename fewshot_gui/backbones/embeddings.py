@@ -35,11 +35,15 @@ class Embeddings:
         with disk_errors(self.folder):
             return self._table.load(np.asarray(slots, np.int64)).view(_HALF)
 
-    def add(self, digest: bytes, embedding: NDArray[np.floating]) -> int:
-        if not np.abs(embedding).max() <= np.finfo(_HALF).max:  # also true of NaN
+    def extend(self, digests: NDArray[np.void], embeddings: NDArray[np.floating]) -> NDArray[np.int64]:
+        """Store [n, D] embeddings, and give their slots."""
+        if not (np.abs(embeddings) <= np.finfo(_HALF).max).all():  # NaN fails too
             raise FewshotError("The model's trunk gives numbers that are out of range. Choose another model.")
         with disk_errors(self.folder):
-            return self._table.add(digest, embedding.astype(_HALF).tobytes())
+            return self._table.add(digests, np.ascontiguousarray(embeddings, _HALF).view(np.uint8))
+
+    def add(self, digest: bytes, embedding: NDArray[np.floating]) -> int:
+        return int(self.extend(np.frombuffer(digest, KEY), embedding[None])[0])
 
     def close(self) -> None:
         self._table.close()

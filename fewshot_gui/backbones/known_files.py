@@ -33,6 +33,16 @@ def stamp(path: Path) -> bytes | None:
     return _stamp(_plain(path), status.st_size, status.st_mtime_ns)
 
 
+def _stamps(folder: Path, scan: Scan) -> NDArray[np.void]:
+    prefix = _plain(folder).rstrip("/") + "/"
+    stamps = bytearray()
+    for start in range(0, len(scan.paths), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        files = zip(scan.paths[part], scan.sizes[part].tolist(), scan.mtimes[part].tolist(), strict=True)
+        stamps += b"".join([_stamp(prefix + path, size, mtime) for path, size, mtime in files])
+    return np.frombuffer(stamps, KEY)
+
+
 def _plain(path: Path) -> str:
     return Path(os.path.normpath(path.absolute())).as_posix()
 
@@ -50,13 +60,10 @@ class KnownFiles:
             self._table = Table(folder, _ROW.itemsize)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
-        prefix = _plain(folder).rstrip("/") + "/"
-        stamps = bytearray()
-        for start in range(0, len(scan.paths), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            files = zip(scan.paths[part], scan.sizes[part].tolist(), scan.mtimes[part].tolist(), strict=True)
-            stamps += b"".join([_stamp(prefix + path, size, mtime) for path, size, mtime in files])
-        return self._look_up(np.frombuffer(stamps, KEY))
+        return self._look_up(_stamps(folder, scan))
+
+    def remember(self, folder: Path, scan: Scan, known: Known) -> None:
+        self._store(_stamps(folder, scan), known)
 
     def get(self, stamp: bytes | None) -> tuple[bytes, float | None] | None:
         """The digest and capture time of one file."""
@@ -67,13 +74,18 @@ class KnownFiles:
         return (digest, None if np.isnan(captured) else captured) if any(digest) else None
 
     def add(self, stamp: bytes, digest: bytes, captured: float | None) -> None:
-        row = np.array((digest, np.nan if captured is None else captured), _ROW)
-        with disk_errors(self._folder):
-            self._table.add(stamp, row.tobytes())
+        known = Known(np.frombuffer(digest, KEY), np.array([np.nan if captured is None else captured]))
+        self._store(np.frombuffer(stamp, KEY), known)
 
     def close(self) -> None:
         self._table.close()
         self._claim.release()
+
+    def _store(self, stamps: NDArray[np.void], known: Known) -> None:
+        rows = np.empty((len(stamps), 1), _ROW)
+        rows["digest"][:, 0], rows["captured"][:, 0] = known.digests, known.captured
+        with disk_errors(self._folder):
+            self._table.add(stamps, rows.view(np.uint8))
 
     def _look_up(self, stamps: NDArray[np.void]) -> Known:
         known = Known(np.zeros(len(stamps), KEY), np.full(len(stamps), np.nan))

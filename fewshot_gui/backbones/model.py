@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from PIL import Image
 from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.card import CARD_FILE, Card, read_card, write_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
+from fewshot_gui.backbones.storage import write_whole
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
 from fewshot_gui.locations import shipped
@@ -126,21 +126,35 @@ def load_model(name: str | Path) -> Model:
     )
 
 
-def save_model(
-    folder: Path, base: Model, heads: Mapping[str, bytes], training_data: str, commands: Sequence[str]
-) -> Model:
-    """Write a model folder on the trunk of `base`. `heads` holds safetensors, by method.
+def check_destination(folder: Path, base: Model, method: str, *, overwrite: bool) -> None:
+    """Refuse to save a head where it would cost another, or lie beside those of a different trunk."""
+    if not (folder / CARD_FILE).is_file():
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise FewshotError(f"{folder} is not a model folder, and not empty. Name a new folder.")
+        return
+    there = load_model(folder)
+    if there.embedding_key != base.embedding_key:
+        raise FewshotError(f"{folder} holds a model with another trunk. Name a new folder.")
+    if there.head(method) and not overwrite:
+        raise FewshotError(f"{folder} already has a {method} head. Name a new folder, or add --overwrite.")
 
-    Heads of other methods that are already in the folder stay.
-    """
-    card = replace(base.card, training_data=training_data, commands=tuple(commands))
+
+def save_model(
+    folder: Path, base: Model, method: str, head: bytes, training_data: str, command: str
+) -> Model:
+    """Write a method's head, as safetensors, in a model folder on the trunk of `base`. Other heads stay."""
+    card = replace(base.card, default_method=method, commands=())
+    if (folder / CARD_FILE).is_file():
+        card = read_card(folder / CARD_FILE)
+    commands = [each for each in card.commands if f" --method {method} " not in each]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if base.own_weights and base.own_weights.resolve() != (folder / WEIGHTS_FILE).resolve():
             shutil.copyfile(base.own_weights, folder / WEIGHTS_FILE)
-        for method, weights in heads.items():
-            (folder / f"{method}.safetensors").write_bytes(weights)
-        write_card(folder / CARD_FILE, card)
+        write_whole(folder / f"{method}.safetensors", head)
+        write_card(
+            folder / CARD_FILE, replace(card, training_data=training_data, commands=(*commands, command))
+        )
     except OSError as error:
         raise FewshotError(f"{folder}: {error.strerror}. Save the model somewhere else.") from error
     return load_model(folder)

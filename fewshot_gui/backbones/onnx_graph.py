@@ -23,20 +23,25 @@ def write_graph(weights: Weights, size: int, features: tuple[Feature, ...], quan
     """From uint8 [size, size, 3] to float32 [1, D]."""
     graph = _Transformer(weights, quantised)
     tokens = [graph.embed(INPUT, size // PATCH)]
-    for index in range(max(feature.block for feature in features)):
-        tokens.append(graph.mlp(graph.attention(tokens[-1], f"blocks.{index}"), f"blocks.{index}"))
-    parts = [graph.pool(tokens[feature.block], feature.pooling) for feature in features]
+    depth = max(feature.block for feature in features)
+    patches_end = max((feature.block for feature in features if feature.pooling != "class"), default=0)
+    for index in range(depth):
+        # Of a last block that gives only its class token, little but the keys and values need be computed.
+        asking = graph.class_token(tokens[-1]) if index + 1 == depth > patches_end else tokens[-1]
+        tokens.append(graph.mlp(graph.attention(asking, tokens[-1], f"blocks.{index}"), f"blocks.{index}"))
+    parts = [graph.pool(tokens[feature.block], feature, size // PATCH) for feature in features]
     return graph.finish(INPUT, size, graph.op("Concat", *parts, axis=1))
 
 
 class _Transformer(Writer):
-    """Tokens are [T, W], rotated."""
+    """Tokens are [T, W], rotated. A node that is written twice runs once: ONNX Runtime merges them."""
 
     def __init__(self, weights: Weights, quantised: bool) -> None:
         super().__init__(quantised)
         self._weights = weights
         self._width = len(weights["norm.bias"])
         self._rotation = _rotation(self._width)
+        self._ones = self.constant(np.ones(self._width))
 
     def embed(self, pixels: str, side: int) -> str:
         """The patch projection stays in float, with the scaling of the pixels folded in."""
@@ -52,17 +57,20 @@ class _Transformer(Writer):
         x = self.op("Concat", weights["cls_token"][0] @ rotation, x, axis=0)
         return self.op("Add", x, offsets @ rotation)
 
-    def attention(self, tokens: str, block: str) -> str:
+    def class_token(self, tokens: str) -> str:
+        return self.op("Slice", tokens, [0], [1])
+
+    def attention(self, asking: str, tokens: str, block: str) -> str:
+        """The `asking` tokens, once they have attended to all `tokens`."""
         weight, bias = self._after_norm(f"{block}.norm1", f"{block}.attn.qkv")
-        x = self._standardise(tokens)
         query, key, value = (
-            self._split_heads(self.unit_linear(x, *part))
-            for part in zip(np.split(weight, 3), np.split(bias, 3), strict=True)
+            self._split_heads(self.unit_linear(self._standardise(x), *part))
+            for x, *part in zip((asking, tokens, tokens), np.split(weight, 3), np.split(bias, 3), strict=True)
         )
         scores = self.op("FusedMatMul", query, key, transB=1, alpha=HEAD_WIDTH**-0.5)
         x = self.op("MatMul", self.op("Softmax", scores), value)
         x = self.op("Reshape", self.op("Transpose", x, perm=[1, 0, 2]), [0, -1])
-        return self._add(tokens, x, f"{block}.attn.proj", f"{block}.ls1")
+        return self._add(asking, x, f"{block}.attn.proj", f"{block}.ls1")
 
     def mlp(self, tokens: str, block: str) -> str:
         x = self.unit_linear(
@@ -70,17 +78,18 @@ class _Transformer(Writer):
         )
         return self._add(tokens, self.op("Gelu", x), f"{block}.mlp.fc2", f"{block}.ls2")
 
-    def pool(self, tokens: str, pooling: str) -> str:
+    def pool(self, tokens: str, feature: Feature, side: int) -> str:
         """[1, W], after the final norm and in the original basis."""
         scale = self._rotation.T * self._weights["norm.weight"]
-        if pooling == "class":
-            x = self._standardise(self.op("Slice", tokens, [0], [1]))
+        if feature.pooling == "class":
+            x = self._standardise(self.class_token(tokens))
         else:
             patches = self._standardise(self.op("Slice", tokens, [1], [np.iinfo(np.int64).max]))
-            x = self.op("ReduceMean", patches, axes=[0])
-            if pooling == "std":
+            shares = feature.patch_weights(side)
+            x = self.op("MatMul", shares, patches)
+            if feature.is_spread:
                 spread = self.op("MatMul", self.op("Sub", patches, x), scale)
-                return self.op("Sqrt", self.op("ReduceMean", self.op("Mul", spread, spread), axes=[0]))
+                return self.op("Sqrt", self.op("MatMul", shares, self.op("Mul", spread, spread)))
         return self.op("Add", self.op("MatMul", x, scale), self._weights["norm.bias"])
 
     def _after_norm(self, norm: str, layer: str) -> tuple[Array, Array]:
@@ -100,7 +109,7 @@ class _Transformer(Writer):
         return self.op("Add", tokens, self.linear(x, weight, bias))
 
     def _standardise(self, tokens: str) -> str:
-        return self.op("LayerNormalization", tokens, np.ones(self._width), epsilon=EPSILON)
+        return self.op("LayerNormalization", tokens, self._ones, epsilon=EPSILON)
 
 
 def _rotation(width: int) -> Array:
@@ -111,4 +120,4 @@ def _rotation(width: int) -> Array:
     """
     chirp = np.fft.irfft(np.exp(2j * np.pi * np.arange(width // 2 + 1) ** 2 / width))
     channels = np.arange(width)
-    return chirp[channels[:, None] - channels].astype(np.float32)
+    return np.asarray(chirp[channels[:, None] - channels], np.float32)

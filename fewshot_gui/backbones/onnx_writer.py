@@ -20,10 +20,10 @@ class Writer:
         self._quantised = quantised
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._step, self._zero = self._constant(_UNIT_STEP), self._constant(_UNIT_ZERO)
+        self._step, self._zero = self.constant(_UNIT_STEP), self.constant(_UNIT_ZERO)
 
     def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = f"v{len(self._nodes)}"
         domain = "com.microsoft" if kind in _FUSED else None
         self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
@@ -40,7 +40,7 @@ class Writer:
         if not self._quantised:
             return self.linear(x, weight, bias)
         integers, steps = quantise(weight)
-        x = self.op("QuantizeLinear", x, self._step, self._zero)  # ONNX Runtime merges repeats of this
+        x = self.op("QuantizeLinear", x, self._step, self._zero)
         return self.op("MatMulIntegerToFloat", x, integers, self._step, steps, self._zero, "", bias)
 
     def finish(self, pixels: str, size: int, output: str) -> bytes:
@@ -55,7 +55,7 @@ class Writer:
         serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
         return serialised
 
-    def _constant(self, value: ArrayLike) -> str:
+    def constant(self, value: ArrayLike) -> str:
         array = np.asarray(value)
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))

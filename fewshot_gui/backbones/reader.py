@@ -51,7 +51,7 @@ class Reader:
         """Yield each source's outcome once it is stored, in the order of finishing.
 
         Sources are taken only a few ahead, so their order may be decided late. `report` hears, on the
-        calling thread, of the trunk's download and preparation, which wait until an image needs them.
+        calling thread, of the trunk's download, which waits until an image needs it.
         """
         sources = iter(sources)
         running: dict[Future[Read[K] | None], tuple[K, Path | bytes]] = {}
@@ -59,7 +59,7 @@ class Reader:
         try:
             while True:
                 for job in islice(sources, 2 * self._threads - len(running)):
-                    running[self._pool.submit(self._read_one, *job)] = job
+                    running[self._pool.submit(self._read_one, job)] = job
                 if not running:
                     return
                 finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -74,7 +74,7 @@ class Reader:
                     self._runtime = self._runtime or open_runtime(
                         self._model, self._embeddings.folder, report
                     )
-                    running[self._pool.submit(self._read_one, *job)] = job
+                    running[self._pool.submit(self._read_one, job)] = job
         finally:
             for future in running:
                 future.cancel()
@@ -94,8 +94,9 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_one(self, key: K, source: Path | bytes) -> Read[K] | None:
+    def _read_one(self, job: tuple[K, Path | bytes]) -> Read[K] | None:
         """None if the image needs the trunk and that is not open yet."""
+        key, source = job
         file = stamp(source) if isinstance(source, Path) else None
         if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
             return Read(key, *known, slot)
@@ -111,7 +112,12 @@ class Reader:
         if (slot := self._embeddings.slot(content)) < 0:
             if not self._runtime:
                 return None
-            slot = self._embeddings.add(content, self._runtime(self._model.pixels(decoded.image)))
+            try:
+                embedding = self._runtime(self._model.pixels(decoded.image))
+            except Exception as error:  # ONNX Runtime's errors share no base class
+                cause = str(error).partition("\n")[0] or type(error).__name__
+                raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
+            slot = self._embeddings.add(content, embedding)
         if not self._cache.thumbnails.get(content):
             self._cache.thumbnails.put(content, thumbnail(decoded.image))
         if file:

@@ -58,7 +58,7 @@ class Table:
 
     def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
         """The slot of each key, or -1."""
-        words = np.ascontiguousarray(keys, KEY).view(_WORD).reshape(-1, 2)
+        words = _as_words(keys)
         order = np.argsort(words[:, 0])  # sorted queries search several times faster
         heads = words[order, 0]
         slots = np.empty(len(words), np.int64)
@@ -80,17 +80,18 @@ class Table:
             rows[positions] = records.view(np.uint8)[:, : self._row_bytes]
         return rows
 
-    def add(self, key: bytes, row: bytes) -> int:
-        """Store a row, unless its key is here already, and give the slot."""
-        record = np.frombuffer(row.ljust(self._stride, b"\0"), _WORD).reshape(1, self._words).copy()
-        record[:, -1] = _checksums(np.frombuffer(key, _WORD)[None], record)
+    def add(self, keys: NDArray[np.void], rows: NDArray[np.uint8]) -> NDArray[np.int64]:
+        """Store the [n, row_bytes] rows whose keys are not here yet, and give every key's slot."""
+        records = np.zeros((len(keys), self._words), _WORD)
+        records.view(np.uint8)[:, : self._row_bytes] = rows
+        records[:, -1] = _checksums(_as_words(keys), records)
         with self._mutex, self._writer:
-            slot = int(self.find(np.frombuffer(key, KEY))[0])
-            if slot < 0:
-                slot = self._count
-                _write(self._value_file, slot * self._stride, record.tobytes())
-                _write(self._key_file, slot * KEY.itemsize, key)
-        return slot
+            slots = self.find(keys)
+            new = slots < 0
+            slots[new] = self._count + np.arange(new.sum())
+            _write(self._value_file, self._count * self._stride, records[new].tobytes())
+            _write(self._key_file, self._count * KEY.itemsize, keys[new].tobytes())
+        return slots
 
     def close(self) -> None:
         with self._mutex:
@@ -137,6 +138,10 @@ class Table:
                 self._value_file.seek(int(at[0]) * self._stride)
                 self._value_file.readinto(span.data)
             yield positions, span if (np.diff(at) == 1).all() else span[at - at[0]]
+
+
+def _as_words(keys: NDArray[np.void]) -> NDArray[np.uint64]:
+    return np.ascontiguousarray(keys, KEY).view(_WORD).reshape(-1, 2)
 
 
 def _checksums(keys: NDArray[np.uint64], records: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -1,5 +1,8 @@
 """Trunks as float torch modules: for gradients, for patch tokens, for GPUs and for timm's models."""
 
+import math
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -44,7 +47,7 @@ class TokenTrunk(Trunk):
     def tokens(self, pixels: Tensor) -> dict[int, Tensor]:
         """By block, [B, 1 + P, W] after the final norm: the class token, then the patches row by row."""
         blocks = sorted({feature.block for feature in self.features})
-        outputs = self.network.forward_intermediates(
+        outputs: Any = self.network.forward_intermediates(
             self.normalise(pixels),
             [block - 1 for block in blocks],
             return_prefix_tokens=True,
@@ -57,16 +60,19 @@ class TokenTrunk(Trunk):
 
     def pool(self, tokens: dict[int, Tensor]) -> Tensor:
         """[B, D] embeddings from `tokens`."""
-        return torch.cat([_pool(tokens[feature.block], feature.pooling) for feature in self.features], 1)
+        return torch.cat([_pool(tokens[feature.block], feature) for feature in self.features], 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.pool(self.tokens(pixels))
 
 
-def _pool(tokens: Tensor, pooling: str) -> Tensor:
-    if pooling == "class":
+def _pool(tokens: Tensor, feature: Feature) -> Tensor:
+    if feature.pooling == "class":
         return tokens[:, 0]
-    return tokens[:, 1:].mean(1) if pooling == "mean" else tokens[:, 1:].std(1, correction=0)
+    patches = tokens[:, 1:]
+    shares = patches.new_tensor(feature.patch_weights(math.isqrt(patches.shape[1])))
+    mean = shares @ patches
+    return ((shares @ (patches - mean).square()).sqrt() if feature.is_spread else mean)[:, 0]
 
 
 def build_trunk(model: Model, report: Report = ignore) -> Trunk:

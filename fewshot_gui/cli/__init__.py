@@ -14,7 +14,10 @@ _VERBS = {
     "embed": "embed",
     "import": "import_",
     "export": "export",
+    "train": "train",
+    "evaluate": "evaluate",
     "models": "models",
+    "methods": "methods",
 }
 
 

@@ -16,7 +16,7 @@ def progress_bars() -> Iterator[Report]:
     with ExitStack() as current:
 
         def report(progress: Progress) -> None:
-            if progress.task not in bars:
+            if progress.task not in bars or progress.done < bars[progress.task].n:
                 current.close()
                 bars.clear()
                 bar = tqdm(

@@ -7,14 +7,13 @@ from collections import Counter
 from pathlib import Path
 
 from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import class_folders
+from fewshot_gui.images import LeftOut, class_folders
 from fewshot_gui.project import SUFFIX, Project, workspace_of
 from fewshot_gui.project.snapshot import Status
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."
-
-_MOST_WARNINGS = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
     parser.add_argument("--method", help="see fewshot methods")
+    parser.add_argument("--adapt", action="store_true", help="first tune the model to FOLDER, if that helps")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE.csv if it exists")
 
 
@@ -46,18 +46,17 @@ def run(arguments: Namespace) -> None:
         _add_support(project, arguments.support)
         project.use(arguments.model, arguments.method)
         with progress_bars() as report:
+            adapted = project.adapt(report) if arguments.adapt else None
             project.embed(report)
+        if adapted:
+            print(adapted, file=sys.stderr)
         export(project, arguments.out, format="csv", overwrite=arguments.overwrite)
 
         snapshot = workspace.snapshot()
-        problems = [
-            f"{snapshot.listing.paths[row]}: {why}" for row, why in sorted(snapshot.unreadable.items())
-        ]
-        problems += [f"{each.path}: {each.reason}" for each in snapshot.listing.left_out]
-        for problem in problems[:_MOST_WARNINGS]:
-            _warn(problem)
-        if len(problems) > _MOST_WARNINGS:
-            _warn(f"{len(problems) - _MOST_WARNINGS:,} more")
+        unreadable = (
+            LeftOut(snapshot.listing.paths[row], why) for row, why in sorted(snapshot.unreadable.items())
+        )
+        print_left_out("Skipped", [*unreadable, *snapshot.listing.left_out])
         counts = sorted(Counter(snapshot.verdicts.status.tolist()).items())
         summary = ", ".join(f"{count:,} {Status(status).name.lower()}" for status, count in counts)
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)
@@ -82,8 +81,4 @@ def _add_support(project: Project, support: Path) -> None:
         cause = f" ({skipped[0]})" if skipped else ": its images are also in another class"
         raise FewshotError(f"{support / empty[0]} has no usable example{cause}.")
     for problem in skipped:
-        _warn(problem)
-
-
-def _warn(problem: str) -> None:
-    print(f"Skipped {problem}", file=sys.stderr)
+        print(f"Skipped: {problem}", file=sys.stderr)

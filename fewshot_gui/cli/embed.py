@@ -25,7 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Read, Reader, load_model
     from fewshot_gui.cli.bars import progress_bars
-    from fewshot_gui.images import scan
+    from fewshot_gui.cli.left_out import print_left_out
+    from fewshot_gui.images import LeftOut, scan
 
     if arguments.scheduler and not find_spec("distributed"):
         raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
@@ -50,11 +51,10 @@ def run(arguments: Namespace) -> None:
         with progress_bars() as report, closing(reads(report)) as outcomes:
             for done, read in enumerate(outcomes, 1):
                 if read.error:
-                    unreadable.append(f"{read.key}: {read.error}")
+                    unreadable.append(LeftOut(read.key, read.error))
                 report(Progress("Reading", done, len(paths)))
 
-    for problem in sorted(unreadable) + [f"{each.path}: {each.reason}" for each in found.left_out]:
-        print(f"Skipped {problem}", file=sys.stderr)
+    print_left_out("Skipped", [*sorted(unreadable, key=lambda each: each.path), *found.left_out])
     print(
         f"{len(paths) - len(unreadable):,} read, {len(found.paths) - len(paths):,} already in the cache, "
         f"{len(unreadable):,} unreadable.",

@@ -3,6 +3,6 @@
 from fewshot_gui.exchange.exporting import Exported, export
 from fewshot_gui.exchange.formats import FORMATS, Format
 from fewshot_gui.exchange.importing import Imported, import_labels
-from fewshot_gui.exchange.selection import INCLUDES
+from fewshot_gui.exchange.selection import INCLUDES, chosen_rows
 
-__all__ = ["FORMATS", "INCLUDES", "Exported", "Format", "Imported", "export", "import_labels"]
+__all__ = ["FORMATS", "INCLUDES", "Exported", "Format", "Imported", "chosen_rows", "export", "import_labels"]

@@ -51,7 +51,9 @@ def import_labels(project: Project, source: str | os.PathLike[str], *, report: R
             labels[image] = name, CONFIRMED if any(entry.status == CONFIRMED for entry in own) else ACCEPTED
     if not labels:
         raise FewshotError(f"{path}: {_why_nothing(found, unmatched)}.")
-    _store(project, f"Import {printable(path.name)}", names.values(), labels)
+    wanted = {name for name, _ in labels.values()} | {names[name] for name in found.classes}
+    classes = [name for name in names.values() if name in wanted]
+    _store(project, f"Import {printable(path.name)}", classes, labels)
     return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries))
 
 

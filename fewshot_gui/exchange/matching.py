@@ -13,6 +13,7 @@ from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import UnreadableImage, read_file, scan
 
 _ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+]*:/")
+_AGREEMENT = 0.9
 
 
 class NoMatch(Exception):
@@ -85,17 +86,23 @@ class Matcher:
 
     @cached_property
     def _usual_roots(self) -> dict[bool, str]:
-        """What most absolute, and most relative, references have before the path within the folder.
+        """What the absolute, and the relative, references have before the path within the folder.
 
-        Asking for agreement keeps a stray `b/1.jpg` from being taken for the folder's own `1.jpg`.
+        Nearly all must agree. Cameras reuse names, so in a list that covers several sites, or with a
+        stray `b/1.jpg`, a path that merely ends like one of ours is some other image.
         """
-        votes: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
+        roots: dict[bool, list[list[str]]] = {False: [], True: []}
         for entry in self._entries:
             key = _tidy(entry.reference).casefold()
-            votes[_is_absolute(key)].update(
-                root for root in _roots_of(key) if key[len(root) :] in self._by_key
-            )
-        return {kind: min(v, key=lambda root: (-v[root], len(root)), default="") for kind, v in votes.items()}
+            if fitting := [root for root in _roots_of(key) if key[len(root) :] in self._by_key]:
+                roots[_is_absolute(key)].append(fitting)
+        return {absolute: self._agreed(ballots) for absolute, ballots in roots.items()}
+
+    def _agreed(self, ballots: list[list[str]]) -> str:
+        votes = Counter(root for ballot in ballots for root in ballot)
+        if any(map(self._is_own_root, votes)):
+            return ""
+        return min((root for root in votes if votes[root] >= _AGREEMENT * len(ballots)), key=len, default="")
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

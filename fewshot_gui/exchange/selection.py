@@ -56,7 +56,7 @@ class Selection:
         self.snapshot = self.workspace.snapshot()
         self.results = self.workspace.results()
         self.classes = [each.name for each in self.snapshot.bins]
-        self.rows = np.flatnonzero(_chosen(self.snapshot, options))
+        self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence)
         self.left_out: list[LeftOut] = []
 
     def __iter__(self) -> Iterator[Item]:
@@ -96,14 +96,14 @@ def rounded(value: float | None) -> float | None:
     return None if value is None else float(f"{value:.7g}")
 
 
-def _chosen(snapshot: Snapshot, options: Options) -> NDArray[np.bool_]:
+def chosen_rows(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.int64]:
     verdicts = snapshot.verdicts
-    chosen: NDArray[np.bool_] = (verdicts.status == Status.CONFIRMED) | (options.include == "all")
+    chosen = (verdicts.status == Status.CONFIRMED) | (include == "all")
     # By the bins too, so that the label of a missing file is still exported.
     chosen[[e.row for each in snapshot.bins for e in each.examples if e.row is not None]] = True
     predicted = verdicts.status == Status.PREDICTED
-    if options.include != "confirmed":
+    if include != "confirmed":
         chosen |= (verdicts.label != NO_CLASS) & ~predicted
-    if options.include == "predicted":
-        chosen |= predicted & (verdicts.confidence >= options.min_confidence)
-    return chosen
+    if include == "predicted":
+        chosen |= predicted & (verdicts.confidence >= min_confidence)
+    return np.flatnonzero(chosen)

@@ -7,23 +7,23 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.snapshot import Status
 
 
 def validation_rows(selection: Selection) -> set[int]:
-    """The same rows every time for the same labels. None unless the user asked for a split."""
+    """The same rows every time for the same labels. Empty unless the user asked for a split."""
     options, snapshot = selection.options, selection.snapshot
     if not options.val_fraction:
         return set()
     absent = np.isin(snapshot.verdicts.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
     rows = selection.rows[~absent]
-    groups = (
-        snapshot.listing.subfolder[rows] if options.keep_subfolders else _near_duplicates(selection, rows)
-    )
+    by_subfolder = options.keep_subfolders
+    groups = snapshot.listing.subfolder if by_subfolder else Review(selection.workspace).repeat_numbers()
     labels = snapshot.verdicts.label[rows]
-    held_out = split(groups, labels, options.val_fraction)
+    held_out = split(groups[rows], labels, options.val_fraction)
     if lopsided := np.setxor1d(labels[held_out], labels[~held_out]).tolist():
-        together = "a subfolder stays" if options.keep_subfolders else "near-duplicates stay"
+        together = "a subfolder stays" if by_subfolder else "near-duplicates stay"
         raise FewshotError(
             f"The class {selection.classes[lopsided[0]]!r} cannot be in both splits while {together} "
             "together. Label more of its images, or export without a split."
@@ -64,7 +64,3 @@ def split(groups: NDArray[np.integer], labels: NDArray[np.integer], fraction: fl
         if can_spare(group) and added_error(group) < 0:
             hold(group)
     return np.isin(groups, list(chosen))
-
-
-def _near_duplicates(selection: Selection, rows: NDArray[np.int64]) -> NDArray[np.integer]:
-    return selection.results.slots[rows]

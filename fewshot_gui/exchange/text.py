@@ -56,7 +56,7 @@ def read_text(path: Path) -> str:
             f"{path}: {size / 2**30:.1f} GiB, and the limit is {MAX_SOURCE_BYTES >> 30} GiB. Split the file."
         )
     decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+    if decoded is None or "\0" in str(decoded):
         raise FewshotError(f"{path}: not a text file. Save it as CSV UTF-8.")
     return str(decoded)
 

@@ -15,9 +15,11 @@ C classes, Q queries.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from torch import Tensor, nn
+from torch.nn.functional import one_hot
 
 
 class Rows(Protocol):
@@ -52,13 +54,28 @@ class Support:
     labels: Tensor  # [S] int64
     ways: int
 
+    @property
+    def members(self) -> Tensor:
+        """[S, C], 1 where an example is of a class."""
+        return one_hot(self.labels, self.ways).float()
+
+    @cached_property
+    def counts(self) -> Tensor:
+        """[C] float32"""
+        return self.labels.bincount(minlength=self.ways).float()
+
+    @cached_property
+    def means(self) -> Tensor:
+        """[C, E]"""
+        return (self.members / self.counts).T @ self.points
+
 
 @dataclass(frozen=True)
 class Scores:
     """What the whole folder needs after every edit."""
 
     logits: Tensor  # [Q, C]; their softmax is the probability of each class
-    novelty: Tensor  # [Q]; higher when the query is less like every class
+    novelty: Tensor  # [Q]; higher when the query is less like every class, and 1 where it turns unknown
 
 
 class Classifier(ABC):
@@ -70,7 +87,10 @@ class Classifier(ABC):
 
     @abstractmethod
     def distances(self, points: Tensor) -> Tensor:
-        """[Q, C], never negative, and smallest for the class with the largest logit. May be slower."""
+        """[Q, C], never negative, and smallest for the class with the largest logit.
+
+        Where the method has a metric, the smallest is the novelty.
+        """
 
 
 class Method(nn.Module, ABC):

@@ -4,10 +4,10 @@ import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
 
 if TYPE_CHECKING:
-    from fewshot_gui.backbones import Model
     from fewshot_gui.methods.contract import Method
 
 UNKNOWN_ABOVE = 1.0
@@ -21,10 +21,9 @@ class MethodCard:
     implementation: str  # "module:Class" inside this package
     summary: str
     metric: bool = True  # its distances are lengths in its space, not negative log-probabilities
-    transductive: bool = False  # `fit` also learns from the folder's unlabelled images
 
     def build(self, parts: tuple[int, ...]) -> "Method":
-        """The method with its initial parameters, which work on any trunk."""
+        """The method before any meta-training."""
         method: Method = pkgutil.resolve_name(f"{__package__}.{self.implementation}")(parts)
         return method
 
@@ -33,7 +32,6 @@ METHODS = {
     "prototypical": MethodCard(
         "prototypical:Prototypical",
         "Distance to each class's prototype, in a metric fitted to the folder and the examples",
-        transductive=True,
     ),
     "matching": MethodCard("matching:Matching", "Attention over the examples, by cosine similarity"),
 }
@@ -46,13 +44,16 @@ def method_card(name: str) -> MethodCard:
     return METHODS[name]
 
 
-def load_method(model: "Model", name: str | None = None) -> "Method":
-    """The named method, or the model's default, with the model's head for it if there is one."""
+def load_method(model: Model, name: str | None = None) -> "Method":
+    """The named method, or the model's default, with its meta-learned weights.
+
+    A model that has no head for it borrows the default model's, less what is particular to its features.
+    """
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
     name = name or model.default_method
-    method = method_card(name).build(model.parts)
+    method, default = method_card(name).build(model.parts), load_model(DEFAULT_MODEL)
     if head := model.head(name):
         try:
             method.load_state_dict(load_file(head))
@@ -60,4 +61,8 @@ def load_method(model: "Model", name: str | None = None) -> "Method":
             raise FewshotError(
                 f"{head}: not a {name} head for this model. Make it again with `fewshot train`."
             ) from error
+    elif head := default.head(name):
+        alike = model.card.features == default.card.features
+        borrowed = {key: value for key, value in load_file(head).items() if alike or "part_" not in key}
+        method.load_state_dict(borrowed, strict=False)
     return method.eval().requires_grad_(False)

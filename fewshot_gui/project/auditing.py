@@ -13,7 +13,13 @@ from fewshot_gui.project.records import ACCEPTED
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.project.targets import label_targets
 from fewshot_gui.project.workspace import Workspace
-from fewshot_gui.review.audit import CONFIDENCE, SequentialTest, proposed_threshold, risk_of_attempt
+from fewshot_gui.review.audit import (
+    CONFIDENCE,
+    SequentialTest,
+    is_promising,
+    proposed_threshold,
+    risk_of_attempt,
+)
 
 OPEN, PASSED, FAILED, STOPPED = "open", "passed", "failed", "stopped"
 
@@ -67,6 +73,7 @@ class Plan(NamedTuple):
     rows: NDArray[np.int64]
     attempt: int
     fewest_answers: int
+    likely: bool  # to pass, going by the confidences
 
 
 def plan(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Plan:
@@ -95,7 +102,7 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
         bool(np.isin(each["digest"].copy().view(np.uint64)[::2], halves).any()) for each in earlier
     )
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
-    return Plan(min_confidence, rows, attempt, fewest)
+    return Plan(min_confidence, rows, attempt, fewest, is_promising(verdicts.confidence[rows], target))
 
 
 def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:

@@ -19,7 +19,7 @@ class Fit:
         bins, labels = np.unique(support[:, 0], return_inverse=True)
         self.bins = bins.astype(np.int16)
         """The bin of each column of `distances`. A class with no example has none."""
-        points = geometry.take(geometry.index(support[:, 1]))
+        points = geometry.points_of(support[:, 1])
         self.examples = Support(points, torch.from_numpy(labels), len(bins))
         self.classifier = geometry.method.fit(geometry.space, self.examples)
         self._answers = Answers.none(0)  # by point
@@ -47,7 +47,7 @@ class Fit:
 
     def gaps(self, slot: int, others: Slots) -> NDArray[np.float32]:
         """How far one image is from each of some others."""
-        points = self.geometry.take(self.geometry.index(np.append(others, slot)))
+        points = self.geometry.points_of(np.append(others, slot))
         gaps: NDArray[np.float32] = (points[:-1] - points[-1]).norm(dim=1).numpy()
         return gaps
 

@@ -116,6 +116,10 @@ class Geometry:
         points[later] = self._placed[rows[later] - self._prepared]
         return points
 
+    def points_of(self, slots: Slots) -> Tensor:
+        """[n, E], for slots that have a point."""
+        return self.take(self.index(slots))
+
     def blocks(self, start: int = 0) -> list[Tensor]:
         """The points from `start` on, in order, as views that are small enough to work on."""
         first_placed = max(start - self._prepared, 0)

@@ -75,6 +75,14 @@ class Intake:
             return int(self.catalog.slots[example.row])
         return self._copy_slots.get(self._store.state.copies.get(image, b""), NO_SLOT)
 
+    def outside(self) -> dict[bytes, int]:
+        """The slots of the examples that are not files of the folder, by digest."""
+        return {
+            self._store.state.copies[image]: slot
+            for image, (_, example) in self.marks.examples.items()
+            if example.row is None and (slot := self.slot_of(image, example)) != NO_SLOT
+        }
+
     def prioritise(self, rows: Iterable[int]) -> None:
         """Read these next, after the examples."""
         self.backlog.hurry([self._key(row) for row in rows if row < len(self.catalog)])

@@ -12,6 +12,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import auditing
+from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.classes import clean_colour, clean_name
 from fewshot_gui.project.draft import Draft
@@ -170,6 +171,16 @@ class Project:
             if method:
                 method_card(method)
                 draft.set("method", method)
+
+    def adapt(self, progress: Report = ignore) -> Adaptation:
+        """Tune the trunk to this folder, and keep that, as one undo step, if held-out examples gain by it.
+
+        It waits for the training, and for the folder to be read again. `progress` cancels it by raising.
+        """
+        adapting = Adapting(self._workspace)
+        found = adapting.conclude(*adapting.run(progress))
+        self.embed(progress)
+        return found
 
     def set_unknown_threshold(self, novelty: float | None) -> None:
         """Images with more novelty than this are `unknown`. None restores the default."""

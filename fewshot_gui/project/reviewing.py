@@ -108,7 +108,7 @@ class Review:
 
     def _points(self, rows: Rows) -> NDArray[np.float32]:
         assert self._geometry is not None
-        return self._geometry.take(self._geometry.index(self._results.slots[rows])).numpy()
+        return self._geometry.points_of(self._results.slots[rows]).numpy()
 
     def _sketches(self, slots: NDArray[np.int64]) -> NDArray[np.float32]:
         return repeats.sketch(self._embeddings.load(slots), self._parts)

@@ -2,17 +2,27 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
+from safetensors.torch import save
 
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.images import digest
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method
+from fewshot_gui.methods.folder import SMALL_FOLDER
 from fewshot_gui.project.answers import Examples
 from fewshot_gui.project.catalog import Catalog
 from fewshot_gui.project.fit import Fit
-from fewshot_gui.project.geometry import Geometry
+from fewshot_gui.project.geometry import Geometry, Slots
+from fewshot_gui.review.layout import Atlas
+
+if TYPE_CHECKING:
+    from fewshot_gui.backbones.torch_trunk import Trunk
 
 
 class Scorer:
@@ -20,8 +30,9 @@ class Scorer:
 
     def __init__(self, model: Model, method: str, embeddings: Embeddings) -> None:
         self.geometry: Geometry | None = None
-        self._model = model
+        self.model = model
         self._method_name = method
+        self.atlas = Atlas()
         self._embeddings = embeddings
         self._thread = ThreadPoolExecutor(1, "prepare")
         self._preparing: Future[Geometry] | None = None
@@ -30,7 +41,14 @@ class Scorer:
 
     @cached_property
     def method(self) -> Method:
-        return load_method(self._model, self._method_name)
+        return load_method(self.model, self._method_name)
+
+    @cached_property
+    def trunk(self) -> "Trunk":
+        """In float, for what needs gradients."""
+        from fewshot_gui.backbones.torch_trunk import build_trunk  # loads timm
+
+        return build_trunk(self.model)
 
     @property
     def preparing(self) -> bool:
@@ -39,12 +57,17 @@ class Scorer:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def follow(self, catalog: Catalog, *, final: bool, wait: bool) -> None:
-        """Prepare again if the folder calls for it."""
+    def follow(
+        self, catalog: Catalog, outside: Callable[[], dict[bytes, int]], *, final: bool, wait: bool
+    ) -> None:
+        """Prepare again if the folder calls for it. `outside` gives the other examples' slots, by digest."""
         self._adopt(wait=wait)
-        if not self._preparing and self._checked != (folder := (catalog, catalog.reads, final)):
+        joining = outside() if len(catalog.files.paths) < SMALL_FOLDER else {}
+        if not self._preparing and self._checked != (folder := (catalog, catalog.reads, joining, final)):
             self._checked = folder
-            self._start(catalog, final=final)
+            slots = np.append(catalog.slots, np.fromiter(joining.values(), np.int64))
+            digests = np.append(catalog.digests, np.frombuffer(b"".join(joining), "V16"))
+            self._start(catalog.folder, slots, digests, final=final)
             self._adopt(wait=wait)
 
     def fit(self, catalog: Catalog, examples: Examples) -> Fit | None:
@@ -61,21 +84,19 @@ class Scorer:
             self._fit = Fit(self.geometry, support)
         return self._fit
 
-    def _start(self, catalog: Catalog, *, final: bool) -> None:
-        read = np.flatnonzero(catalog.slots >= 0)
-        slots, first = np.unique(catalog.slots[read], return_index=True)
+    def _start(self, folder: Path, slots: Slots, digests: NDArray[np.void], *, final: bool) -> None:
+        read = np.flatnonzero(slots >= 0)
+        slots, first = np.unique(slots[read], return_index=True)
         if not len(slots):
             return
         # One file per folder and method, so that it is replaced, and not joined, by the next.
-        identity = b"\0".join(
-            [bytes(catalog.folder), f"{self._model.fingerprint} {self._method_name}".encode()]
-        )
+        identity = bytes(folder) + save(self.method.state_dict())
         file = self._embeddings.folder / f"space-{digest(identity).hex()}.safetensors"
         if self.geometry is None:
             self.geometry = Geometry.restore(self.method, self._embeddings, file)
         if self.geometry is None or not self.geometry.suits(slots, final=final):
             self._preparing = self._thread.submit(
-                Geometry.prepare, self.method, self._embeddings, slots, catalog.digests[read[first]], file
+                Geometry.prepare, self.method, self._embeddings, slots, digests[read[first]], file
             )
 
     def _adopt(self, *, wait: bool) -> None:

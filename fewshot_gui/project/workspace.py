@@ -15,6 +15,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, read_file, scan
 from fewshot_gui.methods import UNKNOWN_ABOVE, method_card
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.database import Database
 from fewshot_gui.project.draft import Draft
@@ -60,7 +61,8 @@ class Workspace:
         self._bins: tuple[Bin, ...] = ()
         self._shown: tuple[object, Reading, float] | None = None
         self._closed = False
-        self._aside = ThreadPoolExecutor(2, "aside")
+        self.adapting: Adapting | None = None  # the window's attempt, while it runs in the background
+        self._aside = ThreadPoolExecutor(4, "aside")
         self._start(folder, files)
 
     @classmethod
@@ -156,11 +158,15 @@ class Workspace:
         if self._watcher:
             self.read_in_background()
 
-    def read(self, report: Report) -> None:
-        """Scan again, and embed whatever has no embedding."""
+    def require_readable(self) -> None:
+        """Raise if the folder or the model is not there."""
         self.sync()
         if problem := self._problem():
             raise FewshotError(problem)
+
+    def read(self, report: Report) -> None:
+        """Scan again, and embed whatever has no embedding."""
+        self.require_readable()
         self._take_scan(scan(self.folder))
         self.intake.read_all(report)
         self.intake.reconcile()
@@ -223,6 +229,11 @@ class Workspace:
         self.intake.backlog.paused = paused
         if not paused:
             self.intake.backlog.problem = None
+
+    def stop_adapting(self) -> None:
+        if self.adapting:
+            self.adapting.close()
+        self.adapting = None
 
     def prioritise(self, rows: Iterable[int]) -> None:
         self.intake.prioritise(rows)
@@ -299,6 +310,7 @@ class Workspace:
         self._record()
 
     def _stop(self) -> None:
+        self.stop_adapting()
         self._drop_scorer()
         self.intake.close()
 
@@ -353,7 +365,8 @@ class Workspace:
             self._record()
 
     def _follow_folder(self, *, wait: bool) -> None:
-        self.scorer.follow(self.intake.catalog, final=wait or not len(self.intake.backlog), wait=wait)
+        intake = self.intake
+        self.scorer.follow(intake.catalog, intake.outside, final=wait or not len(intake.backlog), wait=wait)
 
     def _version(self) -> object:
         return self.store.version, self.intake, self.intake.version, self.geometry

@@ -23,7 +23,7 @@ _HEADROOM = 3  # the expected errors of a proposed set are this many times fewer
 
 
 def risk_of_attempt(attempt: int) -> float:
-    """The share of the error budget for the 1st, 2nd, ... audit of an image. All of them sum to the budget."""
+    """The share of the error budget for the 1st, 2nd, ... audit of an image. Together they make it up."""
     return (1 - CONFIDENCE) / (attempt * (attempt + 1))
 
 
@@ -33,6 +33,11 @@ def proposed_threshold(confidence: NDArray[np.float32], target: float) -> float:
     expected_errors = np.cumsum(1 - ranked, dtype=np.float64) / np.arange(1, len(ranked) + 1)
     kept = int(np.count_nonzero(expected_errors <= (1 - target) / _HEADROOM))
     return float(ranked[kept - 1 if kept else len(ranked) // 2])
+
+
+def is_promising(confidence: NDArray[np.float32], target: float) -> bool:
+    """Whether these predictions are expected to have at most half the errors that the target allows."""
+    return float(np.mean(1 - confidence)) <= (1 - target) / 2
 
 
 @dataclass(frozen=True)

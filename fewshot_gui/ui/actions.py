@@ -6,14 +6,18 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.ui import classes, labelling
+from fewshot_gui.ui.dialogs.adapt import adapt_to_folder
 from fewshot_gui.ui.dialogs.cache import manage_cache
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.examples import show_examples
+from fewshot_gui.ui.dialogs.export import choose_export
+from fewshot_gui.ui.dialogs.import_ import choose_import
 from fewshot_gui.ui.dialogs.job import run_job
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.dialogs.problems import show_problems
 from fewshot_gui.ui.engine.edits import export_csv
+from fewshot_gui.ui.loop.audit import audit
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.painting import KEYED_CLASSES
 from fewshot_gui.ui.panels.obstacle import relink
@@ -79,7 +83,9 @@ MENUS: dict[str, Sequence[Entry]] = {
         RECENT,
         Action("&Close Project", lambda c: c.desk.close(), ("Ctrl+W",)),
         None,
+        Action("&Import Labels…", lambda c: choose_import(c.live, c.window), ("Ctrl+Shift+I",)),
         Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
+        Action("&Export…", lambda c: choose_export(c.live, c.window), ("Ctrl+Shift+E",)),
         None,
         Action("Re&link Folder…", lambda c: relink(c.live, c.window)),
         Action("C&ache…", lambda c: manage_cache(c.window), when=None),
@@ -111,6 +117,11 @@ MENUS: dict[str, Sequence[Entry]] = {
             Scope.IMAGES,
         ),
         Action(
+            "Confirm &Page",
+            lambda c: c.bench.to_review.confirm_page(),
+            ("Shift+Return", "Shift+Enter"),
+        ),
+        Action(
             "Label by &Name…",
             lambda c: labelling.label_selection_by_name(c.live, c.window),
             ("Ctrl+L",),
@@ -125,6 +136,11 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         None,
         *map(_class_key, range(KEYED_CLASSES)),
+        None,
+        Action(
+            "Re&view Suggestions", lambda c: c.bench.pages.setCurrentWidget(c.bench.to_review), ("Ctrl+R",)
+        ),
+        Action("A&udit…", lambda c: audit(c.live, c.window)),
     ),
     "&Class": (
         Action("&New Class…", lambda c: classes.new_class(c.live, c.window), ("Ctrl+N",)),
@@ -151,6 +167,7 @@ MENUS: dict[str, Sequence[Entry]] = {
     ),
     "&View": (
         Action("&Full Size", lambda c: c.live.full_size_wanted.emit(), ("Space",), _selection, Scope.IMAGES),
+        Action("&Heat Map", lambda c: c.bench.inspector.heat.switch.toggle(), ("Ctrl+K",)),
         Action("&Larger Tiles", lambda c: c.desk.settings.resize_tiles(1), ("Ctrl++", "Ctrl+=")),
         Action("&Smaller Tiles", lambda c: c.desk.settings.resize_tiles(-1), ("Ctrl+-",)),
         None,
@@ -167,6 +184,7 @@ MENUS: dict[str, Sequence[Entry]] = {
     ),
     "&Model": (
         Action("&Choose Model…", lambda c: choose_model(c.live, c.window)),
+        Action("&Adapt to This Folder…", lambda c: adapt_to_folder(c.live, c.bench)),
         Action(
             "&Pause Reading",
             lambda c: toggle_pause(c.live),

@@ -18,19 +18,23 @@ _log = logging.getLogger(__name__)
 
 
 def run_window(process: EngineProcess, target: Path | None) -> int:
+    application, window = open_window(process, target)
+    status = application.exec()
+    window.desk.engine.stop()
+    return status
+
+
+def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplication, Window]:
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
     sys.setswitchinterval(0.001)  # the longest that a thumbnail thread keeps the interface waiting
     application = QApplication(["Fewshot"])
-    engine = Engine(process)
-    window = Window(engine)
+    window = Window(Engine(process))
     survive_errors(window)
     if target:
         window.desk.open(target)
     window.show()
-    status = application.exec()
-    engine.stop()
-    return status
+    return application, window
 
 
 def survive_errors(window: Window) -> None:

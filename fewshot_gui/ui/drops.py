@@ -46,15 +46,12 @@ class OwnImages(QMimeData):
 
 def drag_images(source: QWidget, live: LiveProject, paths: PathsAt | list[str], cover: int | Example) -> None:
     """Drag images until the button is released, showing one of them and their number."""
-    side, ratio = live.settings.now.tile_side, source.devicePixelRatioF()
+    ratio = source.devicePixelRatioF()
     pixmap = QPixmap(round(64 * ratio), round(64 * ratio))
     pixmap.setDevicePixelRatio(ratio)
     pixmap.fill(colours().panel)
     with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.scale(64 / side, 64 / side)  # the grid's size is the one at hand
-        draw_thumbnail(painter, QRect(0, 0, side, side), live, cover)
-        painter.resetTransform()
+        draw_thumbnail(painter, QRect(0, 0, 64, 64), live, cover, cropped=isinstance(cover, Example))
         if len(paths) > 1:
             text = f"{len(paths):,}"
             badge = QRect(2, 2, painter.fontMetrics().horizontalAdvance(text) + 12, 20)

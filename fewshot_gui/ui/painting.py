@@ -71,10 +71,14 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
     """A person's label fills the caption and has a tick. A prediction is a badge and a percentage."""
     verdicts, theme = snapshot.verdicts, colours()
     status, index = Status(verdicts.status[row]), int(verdicts.label[row])
+    if status is Status.UNKNOWN:
+        _draw_unknown(painter, area, snapshot, int(verdicts.nearest[row]))
+        return
     if index == NO_CLASS or status in (Status.MISSING, Status.UNREADABLE):
         name = snapshot.listing.paths[row].rpartition("/")[2]
-        words = {Status.PENDING: name, Status.UNKNOWN: "? unknown"}.get(status, status.name.lower())
-        draw_text(painter, area, words, theme.muted, CENTRE)
+        draw_text(
+            painter, area, name if status is Status.PENDING else status.name.lower(), theme.muted, CENTRE
+        )
         return
     entry, height = snapshot.bins[index], area.height()
     colour = QColor(entry.colour)
@@ -100,6 +104,17 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
     draw_text(painter, name_area, entry.name, theme.text)
 
 
+def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
+    """A hollow badge, and the nearest class as a doubt."""
+    theme, height = colours(), area.height()
+    badge = QRect(area.left() + 1, area.top() + 2, height - 4, height - 4)
+    draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
+    painter.setPen(theme.muted)
+    painter.drawText(badge, CENTRE, "?")
+    words = "unknown" if nearest == NO_CLASS else f"nearest {snapshot.bins[nearest].name}"
+    draw_text(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted)
+
+
 def percent(confidence: float) -> str:
     """Never "100%", which no prediction deserves."""
     return f"{min(confidence, 0.99):.0%}"
@@ -118,11 +133,14 @@ def draw_thumbnail(
         if picture is not None:
             _draw_cross(painter, QRectF(area), colours().faint)
         return
-    target = QRectF(QPointF(), picture.size().toSizeF() / ratio)
+    target = QRectF(
+        QPointF(), picture.size().toSizeF() * area.width() / max(picture.width(), picture.height())
+    )
     target.moveCenter(QRectF(area).center())
     target.moveTo(round(target.left() * ratio) / ratio, round(target.top() * ratio) / ratio)
     if picture.width() != picture.height():
         draw_box(painter, area, 4, colours().panel)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.drawImage(target, picture)
 
 

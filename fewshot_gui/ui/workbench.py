@@ -1,21 +1,22 @@
 """The panels of an open project, side by side."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
+from fewshot_gui.ui.loop.repeats import Repeats
+from fewshot_gui.ui.loop.to_review import ToReview
+from fewshot_gui.ui.loop.unknown import Unknown
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
 from fewshot_gui.ui.panels.obstacle import Obstacle
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
+from fewshot_gui.ui.plots.confusion import ConfusionPage
+from fewshot_gui.ui.plots.histograms import HistogramsPage
+from fewshot_gui.ui.plots.map import MapPage
 from fewshot_gui.ui.state.live import LiveProject
-
-PAGES: tuple[Callable[[LiveProject], QWidget], ...] = ()
-"""The tabs after the first. Each is named by its `windowTitle`, which it may change at any time."""
 
 
 class Workbench(QWidget):
@@ -26,9 +27,12 @@ class Workbench(QWidget):
         self.browser = Browser(live)
         self.inspector = Inspector(live)
         self.status = StatusLine(live)
+        self.to_review, self.unknown, self.repeats = ToReview(live), Unknown(live), Repeats(live)
+        self.map, self.histograms, self.confusion = MapPage(live), HistogramsPage(live), ConfusionPage(live)
         self.pages = QTabWidget()
         self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for page in (self.browser, *(make(live) for make in PAGES)):
+        grids = self.browser, self.to_review, self.unknown, self.repeats
+        for page in (*grids, self.map, self.histograms, self.confusion):
             self.pages.addTab(page, page.windowTitle())
             page.windowTitleChanged.connect(self._name_tabs)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
@@ -36,14 +40,16 @@ class Workbench(QWidget):
             self._splitter.addWidget(panel)
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([226, 600, 304])
-        column = QVBoxLayout(self)
+        self.column = column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.obstacle)
         column.addWidget(self._splitter, 1)
         column.addWidget(self.status)
         self.viewer = Viewer(live, self)
-        self.setFocusProxy(self.browser)
+        if not any(each.examples for each in live.snapshot.bins):
+            self.pages.setCurrentWidget(self.unknown)
+        self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(self._show_browser)
         self.pages.currentChanged.connect(self.focus_images)
         live.images_wanted.connect(self.focus_images)

@@ -72,13 +72,13 @@ def test_the_key_follows_what_changes_the_numbers_and_nothing_else(make_model, m
 
 
 def test_saving_a_head_keeps_the_embeddings_and_the_other_heads(model, tmp_path):
-    first = save_model(tmp_path, model, {"matching": b"one"}, "beetles", ["fewshot train"])
+    first = save_model(tmp_path, model, "matching", b"one", "beetles", "train --method matching ...")
     fingerprint = first.fingerprint
-    second = save_model(tmp_path, first, {"prototypical": b"two"}, "beetles", ["fewshot train"])
+    second = save_model(tmp_path, first, "prototypical", b"two", "beetles", "train --method prototypical ...")
 
     assert second.head("matching").read_bytes() == b"one"
     assert second.head("../card") is None
-    assert (second.card.training_data, second.card.commands) == ("beetles", ("fewshot train",))
+    assert second.card.commands == ("train --method matching ...", "train --method prototypical ...")
     assert second.embedding_key == model.embedding_key
     assert len({model.fingerprint, fingerprint, second.fingerprint}) == 3
 

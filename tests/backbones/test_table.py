@@ -15,12 +15,13 @@ from fewshot_gui.backbones.table import KEY, Table
 from fewshot_gui.images import digest
 
 WRITER = """
-import pathlib, sys
+import numpy, pathlib, sys
 from fewshot_gui.backbones.table import Table
 from fewshot_gui.images import digest
 table = Table(pathlib.Path(sys.argv[1]), 4800)
 for number in range(int(sys.argv[2]), int(sys.argv[3])):
-    table.add(digest(b"%d" % number), digest(b"%d" % number) * 300)
+    key = digest(b"%d" % number)
+    table.add(numpy.frombuffer(key, "V16"), numpy.frombuffer(key * 300, "u1"))
     print(number, flush=True)
 """
 
@@ -30,7 +31,8 @@ def key(number):
 
 
 def add(table, numbers):
-    return [table.add(key(number), key(number) * 300) for number in numbers]
+    keys = np.array([key(number) for number in numbers], KEY)
+    return table.add(keys, np.tile(keys.view(np.uint8).reshape(-1, 16), 300)).tolist()
 
 
 def present(table, numbers):
@@ -45,18 +47,20 @@ def opened(folder):
     return closing(Table(folder, 4800))
 
 
-@given(st.lists(st.integers(0, 60)), st.lists(st.integers(0, 60)))
-def test_a_table_is_a_dictionary(tmp_path_factory, added, asked):
+@given(st.lists(st.lists(st.integers(0, 60))), st.lists(st.integers(0, 60)))
+def test_a_table_is_a_dictionary(tmp_path_factory, batches, asked):
     with pytest.MonkeyPatch.context() as patch, opened(tmp_path_factory.mktemp("table")) as table:
         patch.setattr(module, "_RECENT", 3)
         patch.setattr(module, "_SPAN_BYTES", 50_000)
-        assert len(set(add(table, added))) == len(set(added))
+        for batch in batches:
+            add(table, batch)
+        added = set().union(*batches)
         assert present(table, asked) == [number for number in asked if number in added]
 
 
 def test_keys_that_differ_only_at_the_end_are_not_confused(tmp_path):
     with opened(tmp_path) as table:
-        table.add(bytes(15) + b"a", bytes(4800))
+        table.add(np.array([bytes(15) + b"a"], KEY), np.zeros(4800, np.uint8))
         assert table.find(np.array([bytes(15) + b"b"], KEY)) == [-1]
 
 

@@ -12,6 +12,7 @@ from fewshot_gui.exchange.formats import (
     csv_table,
     fiftyone,
     folders,
+    html_report,
     huggingface,
     json_lines,
     label_studio,
@@ -33,6 +34,17 @@ class Format:
     labelled_only: bool = False
     copies: bool = False
     splits: bool = False
+
+    @property
+    def merges(self) -> bool:
+        """Whether its files join those already in the target folder."""
+        return self.stage is among_others
+
+
+def _write_onnx(selection: Selection, staged: Staged) -> None:
+    from fewshot_gui.exchange.formats import onnx_model  # loads torch
+
+    onnx_model.write(selection, staged)
 
 
 FORMATS = {
@@ -100,6 +112,22 @@ FORMATS = {
         xmp.write,
         among_others,
         labelled_only=True,
+    ),
+    "html": Format(
+        "Report",
+        "One web page with the counts, examples of each class, the audit's statement and the model",
+        html_report.write,
+        one_file,
+        ".html",
+        include="all",
+    ),
+    "onnx": Format(
+        "ONNX model",
+        "The classifier with its class names and preprocessing, to run without this program",
+        _write_onnx,
+        one_file,
+        ".onnx",
+        include=None,
     ),
 }
 

@@ -1,6 +1,7 @@
 """Label Studio's tasks, with the configuration that they need. Images stay where they are."""
 
 import os
+import re
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 from xml.etree import ElementTree
@@ -14,6 +15,7 @@ from fewshot_gui.exchange.text import printable, write_json
 TASKS = "tasks.json"
 _CONFIG = "config.xml"
 _LOCAL_FILES = "/data/local-files/?d="
+_UPLOADED = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")  # what it puts before an uploaded file's name
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -59,7 +61,8 @@ def read(tasks: list[Any]) -> Source:
 
 
 def _path_in(address: str) -> str:
-    return os.fsdecode(unquote_to_bytes(address.rpartition(_LOCAL_FILES)[2]))
+    _, local, path = _UPLOADED.sub("", address).rpartition(_LOCAL_FILES)
+    return ("/" if local else "") + os.fsdecode(unquote_to_bytes(path))  # from the document root
 
 
 def _choices(answers: list[Any]) -> list[str]:

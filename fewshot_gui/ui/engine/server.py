@@ -8,6 +8,7 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from ctypes import c_int64
 from multiprocessing.connection import Connection
 from typing import Any
@@ -30,6 +31,7 @@ from fewshot_gui.ui.engine.messages import (
 from fewshot_gui.ui.log import describe_bug, start_log
 
 _POLL_SECONDS = 0.1
+_GLANCE_SECONDS = 0.02  # between looks at questions that are being worked out aside
 _log = logging.getLogger(__name__)
 
 
@@ -55,6 +57,7 @@ class _Server:
         self._cancelled = cancelled
         self._edits: deque[Request] = deque()
         self._questions: deque[Request] = deque()
+        self._aside: list[tuple[Request, Future[Any]]] = []
         self._replies: list[Reply] = []  # held back until the update that shows their effect has gone
         self._workspace: Workspace | None = None
         self._project = 0
@@ -68,13 +71,17 @@ class _Server:
     def step(self) -> None:
         """Do the one most urgent thing."""
         idle = not (self._edits or self._questions or self._replies or self._update_due)
-        self._receive(max(0.0, self._next_poll - time.monotonic()) if idle else 0.0)
+        patience = max(0.0, self._next_poll - time.monotonic()) if idle else 0.0
+        self._receive(min(patience, _GLANCE_SECONDS) if self._aside else patience)
         if self._edits:
             self._edit(self._edits.popleft())
         elif self._update_due or self._replies:
             self._publish()
         elif self._questions:
             self._answer(self._questions.popleft())
+        elif finished := next((each for each in self._aside if each[1].done()), None):
+            self._aside.remove(finished)
+            self._answer(*finished)
         elif time.monotonic() >= self._next_poll:
             self._poll()
 
@@ -111,11 +118,17 @@ class _Server:
         if not self._edits:
             self._guarded(self._glimpse)
 
-    def _answer(self, request: Request) -> None:
-        outdated = request.number < self._project or not (
-            request.listing is None or self._is_current(request.listing)
-        )
-        self._connection.send(Reply(request.number, error=Dropped()) if outdated else self._call(request))
+    def _answer(self, request: Request, finished: Future[Any] | None = None) -> None:
+        """A question may return a future, and is then answered when that has finished."""
+        current = request.listing is None or self._is_current(request.listing)
+        if request.number < self._project or not current:
+            reply = Reply(request.number, error=Dropped())
+        else:
+            reply = _attempt(request.number, finished.result) if finished else self._call(request)
+        if isinstance(reply.result, Future):
+            self._aside.append((request, reply.result))
+        else:
+            self._connection.send(reply)
 
     def _call(self, request: Request) -> Reply:
         return _attempt(request.number, functools.partial(self._dispatch, request))

@@ -9,7 +9,6 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QResizeEvent,
 )
 from PySide6.QtWidgets import (
     QApplication,
@@ -62,14 +61,19 @@ class BinList(QListWidget):
     def head_height(self) -> int:
         return self.fontMetrics().height() + 14
 
-    def row_height(self, roomy: bool | None = None) -> int:
-        return (
-            self.head_height + 2 + (_THUMBNAIL + _INSET if (self._roomy if roomy is None else roomy) else 0)
-        )
+    @property
+    def row_height(self) -> int:
+        return self.head_height + 2 + (_THUMBNAIL + _INSET if self._roomy else 0)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._fit()
+    def fit(self, room: int) -> None:
+        """Be as tall as the bins need, leaving their examples out if that is more than `room`."""
+        self._roomy = True
+        self._roomy = self.count() * self.row_height <= room
+        self.setMaximumHeight(self.count() * self.row_height)
+        self.doItemsLayout()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
@@ -168,16 +172,12 @@ class BinList(QListWidget):
             scrolled = self.verticalScrollBar().value()
             self.clear()
             self.addItems(names)
-            self._fit()
+            self.doItemsLayout()
             self.verticalScrollBar().setValue(scrolled)
         chosen = class_index(live.snapshot, live.chosen_class)
         self.setCurrentRow(-1 if chosen is None else chosen)
         self.blockSignals(False)
         self._repaint()
-
-    def _fit(self) -> None:
-        self._roomy = self.count() * self.row_height(roomy=True) <= self.height()
-        self.doItemsLayout()
 
     def _choose(self, row: int) -> None:
         if row >= 0:
@@ -214,7 +214,7 @@ class _Painter(QStyledItemDelegate):
         self._bins = bins
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(1, self._bins.row_height())
+        return QSize(1, self._bins.row_height)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex

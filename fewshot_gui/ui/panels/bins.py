@@ -1,6 +1,7 @@
 """The left panel: the bins, and the empty one that starts a class."""
 
 from PySide6.QtCore import QMimeData, QPoint, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.ui.classes import new_class, start_from_project
@@ -33,19 +34,28 @@ class Bins(QWidget):
         advice.addWidget(plain_label(_FIRST_STEPS, "muted", wrap=True))
         reuse = button("Start from a project…", lambda: start_from_project(live, self), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
-        advice.addStretch()
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 8, 8, 10)
         column.addWidget(heading)
-        column.addWidget(self.list, 1)
+        column.addWidget(self.list, 100)
         column.addWidget(self.empty_bin)
-        column.addWidget(self._advice, 1)
+        column.addWidget(self._advice)
+        column.addStretch(1)
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
         live.changed.connect(self._follow)
-        self._follow()
+        self._follow(frozenset({"bins"}))
 
-    def _follow(self) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        self.list.fit(self.height() - self.empty_bin.sizeHint().height() - self.fontMetrics().height() - 36)
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if "bins" not in fields:
+            return
+        self._fit()
         self.list.setVisible(bool(self._live.snapshot.bins))
         self._advice.setVisible(not self._live.snapshot.bins)
 

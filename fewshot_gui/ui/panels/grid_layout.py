@@ -1,11 +1,13 @@
 """Where each tile of a grid is: arithmetic only, so a million tiles cost no more than ten."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from PySide6.QtCore import QPoint, QRect
 
 MARGIN = 8
 PADDING = 5  # between a tile's edge and its image; the selection shows in it
+_GAP = 2
 
 
 @dataclass(frozen=True)
@@ -14,21 +16,22 @@ class GridLayout:
 
     count: int
     width: int
-    side: int  # of the image
+    wanted_side: int  # of an image; tiles grow or shrink a little from it, to fill the width
     caption: int  # the caption's height
 
-    @property
-    def tile_width(self) -> int:
-        return self.side + 2 * PADDING
+    @cached_property
+    def columns(self) -> int:
+        return max(1, round((self.width - 2 * MARGIN) / (self.wanted_side + 2 * PADDING + _GAP)))
+
+    @cached_property
+    def side(self) -> int:
+        """In steps of four, so that resizing the window does not rescale every thumbnail at every pixel."""
+        return max(16, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
 
     @property
     def pitch(self) -> int:
         """From one line of tiles to the next."""
-        return self.side + self.caption + 3 * PADDING + 2
-
-    @property
-    def columns(self) -> int:
-        return max(1, (self.width - 2 * MARGIN) // (self.tile_width + 2))
+        return self.side + self.caption + 3 * PADDING + _GAP
 
     @property
     def height(self) -> int:
@@ -37,8 +40,8 @@ class GridLayout:
     def tile(self, position: int) -> QRect:
         line, column = divmod(position, self.columns)
         stride = (self.width - 2 * MARGIN) / self.columns
-        left = MARGIN + round(column * stride + max(0.0, stride - self.tile_width) / 2)
-        return QRect(left, MARGIN + line * self.pitch, self.tile_width, self.pitch - 2)
+        left = MARGIN + round(column * stride)
+        return QRect(left, MARGIN + line * self.pitch, self.side + 2 * PADDING, self.pitch - _GAP)
 
     def position_at(self, point: QPoint) -> int | None:
         line = self.between(point.y(), point.y() + 1)

@@ -13,6 +13,7 @@ from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.panels.tiles import describe
+from fewshot_gui.ui.plots.heat import HeatSwitch
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.widgets import ElidedLabel, plain_label
@@ -32,12 +33,13 @@ class Inspector(QWidget):
         self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
         self._facts = ElidedLabel("muted")
         self.preview = Preview(live)
+        self.heat = HeatSwitch(live, self.preview)
         self.verdict = plain_label(wrap=True)
         self.bars = DistanceBars(live)
         self.neighbours = Neighbours(live)
         self._bars_heading = plain_label("Distance to each class", "heading")
         self._neighbours_heading = plain_label("Nearest examples", "heading")
-        scroller = QScrollArea(widgetResizable=True)
+        self._scroller = scroller = QScrollArea(widgetResizable=True)
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.bars)
@@ -47,12 +49,16 @@ class Inspector(QWidget):
         column.setSpacing(4)
         column.addWidget(self.name)
         column.addWidget(self._facts)
-        for widget in (self.preview, self.verdict, self._bars_heading):
-            column.addSpacing(4)
+        column.addSpacing(6)
+        for widget in (self.preview, self.heat, self.verdict):
             column.addWidget(widget)
-        column.addWidget(scroller, 1)
+        column.addSpacing(6)
+        column.addWidget(self._bars_heading)
+        column.addWidget(scroller, 100)
+        column.addSpacing(6)
         column.addWidget(self._neighbours_heading)
         column.addWidget(self.neighbours)
+        column.addStretch(1)
         self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._nothing.setContentsMargins(28, 0, 28, 40)
@@ -98,6 +104,7 @@ class Inspector(QWidget):
         row = self._live.selection.current
         if row is not None and details.prediction.path == self._live.snapshot.listing.paths[row]:
             self.bars.show_distances(details.prediction.distances or {})
+            self._scroller.setMaximumHeight(self.bars.height())
             self.neighbours.show_neighbours(details.neighbours)
             self._bars_heading.setVisible(bool(details.prediction.distances))
             self._neighbours_heading.setVisible(bool(details.neighbours))

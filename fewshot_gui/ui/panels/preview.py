@@ -8,7 +8,6 @@ from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
 from fewshot_gui.ui.pictures import Large, load_large
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
-from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.theme import colours
 
 
@@ -74,10 +73,7 @@ class Preview(QWidget):
         live = self._live
         if live.selection.current is None:
             return None
-        side = round(live.settings.now.tile_side * self.devicePixelRatioF())
-        return live.thumbnails.get(
-            Wanted(live.snapshot.listing.paths[live.selection.current], False, side, False)
-        )
+        return live.thumbnails.at_hand(live.snapshot.listing.paths[live.selection.current])
 
     def _follow(self, fields: frozenset[str]) -> None:
         if "listing" in fields:

@@ -86,6 +86,9 @@ class Tiles(QAbstractScrollArea):
         lowest = area.bottom() + MARGIN - self.viewport().height()
         self.verticalScrollBar().setValue(min(max(self._top, lowest), area.top() - MARGIN))
 
+    def make_layout(self, width: int, side: int, caption: int) -> GridLayout:
+        return GridLayout(len(self.rows), width, side, caption)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
 
@@ -146,7 +149,7 @@ class Tiles(QAbstractScrollArea):
         old, first, bar = self.sheet, self._visible().start, self.verticalScrollBar()
         width, height = self.viewport().width(), self.viewport().height()
         side = self._live.settings.now.tile_side
-        self.sheet = new = GridLayout(len(self.rows), width, side, self.fontMetrics().height() + 5)
+        self.sheet = new = self.make_layout(width, side, self.fontMetrics().height() + 5)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
         bar.setSingleStep(new.pitch // 4)

@@ -60,9 +60,10 @@ class Order(QObject):
     def show_all(self) -> None:
         self.show(label=None, status=None, subfolder=None, picked=None)
 
-    def show_only(self, title: str, rows: Rows) -> None:
+    def show_only(self, title: str, rows: Rows, sort: Sort | None = None) -> None:
         """Show just these images, under a title that says what they have in common."""
-        self.show(label=None, status=None, subfolder=None, picked=Picked(title, rows))
+        picked = Picked(title, rows)
+        self.show(label=None, status=None, subfolder=None, picked=picked, sort=sort or self.view.sort)
 
     def refresh(self) -> None:
         self._requested = True
@@ -118,14 +119,13 @@ class Order(QObject):
     def _take(self, new: _Arrangement) -> None:
         if new.view is not self.view or new.listing is not self._live.snapshot.listing:
             return
-        if new.extends is None and self._held:  # the user reached the grid while this was being sorted
-            self._rearrange()
-        elif new.extends is None or (new.extends is self.rows and not self._requested):
-            requested, self._requested = self._requested, False
-            self.outdated = new.outdated or (self.outdated and new.extends is not None)
-            self.rows = new.rows
-            self.changed.emit(requested)
-            self._catch_up()
+        if new.extends is not (self.rows if self._held else None):
+            self._rearrange()  # the user reached the grid, or left it, while this was under way
+            return
+        requested, self._requested = self._requested, False
+        self.outdated = new.outdated or (self.outdated and new.extends is not None)
+        self.rows = new.rows
+        self.changed.emit(requested)
 
 
 def _distances(workspace: Workspace, label: str | None) -> tuple[str | None, NDArray[np.float32]]:

@@ -44,6 +44,7 @@ class Thumbnails(QObject):
         self._cache = Cache()
         self._background = Background(self, _THREADS)
         self._images: OrderedDict[Wanted, tuple[int, QImage]] = OrderedDict()  # with the listing's serial
+        self._at_any_size: dict[tuple[str, bool], Wanted] = {}
         self._wanted: OrderedDict[Wanted, None] = OrderedDict()
         self._loading: set[Wanted] = set()
         self.bytes = 0
@@ -64,11 +65,17 @@ class Thumbnails(QObject):
             if len(self._wanted) > _MAX_WANTED:
                 self._wanted.popitem(last=False)
             self._load_more()
-        return image
+        return self.at_hand(wanted.path, cropped=wanted.cropped) if image is None else image
+
+    def at_hand(self, path: str, *, cropped: bool = False) -> QImage | None:
+        """The thumbnail at whatever size was loaded last, to stand in for a sharper picture."""
+        loaded = self._at_any_size.get((path, cropped))
+        return self._images[loaded][1] if loaded else None
 
     def close(self) -> None:
         self._background.close()
         self._images.clear()
+        self._at_any_size.clear()
 
     def _load_more(self) -> None:
         while self._wanted and len(self._loading) < 4 * _THREADS:
@@ -94,9 +101,13 @@ class Thumbnails(QObject):
         if wanted in self._images:
             self.bytes -= _cost(self._images.pop(wanted)[1])
         self._images[wanted] = (serial, image)
+        self._at_any_size[wanted.path, wanted.cropped] = wanted
         self.bytes += _cost(image)
         while self.bytes > MAX_BYTES:
-            self.bytes -= _cost(self._images.popitem(last=False)[1][1])
+            oldest, (_, dropped) = self._images.popitem(last=False)
+            self.bytes -= _cost(dropped)
+            if self._at_any_size.get((oldest.path, oldest.cropped)) == oldest:
+                del self._at_any_size[oldest.path, oldest.cropped]
         self._load_more()
         self.arrived.emit()
 

@@ -1,0 +1,129 @@
+"""The real window on a large folder: how soon it answers, how long it stalls, and its memory.
+
+xvfb-run -s "-screen 0 1440x900x24" python benchmarks/live.py [--images 100000] [--photos 2000]
+
+The folder is made of 2,000 random crops of training images, in 20 classes. Each further image is a link to
+one of them, whose embedding is that crop's with noise added. So nothing is quicker for being a copy, but
+the folder takes seconds to make.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+
+class Watch:
+    """Runs the event loop, and notes the longest gap between the ticks of a fast timer, and the memory."""
+
+    def __init__(self) -> None:
+        from PySide6.QtCore import Qt, QTimer
+
+        self.stall, self.peak, self._last = 0.0, 0.0, time.perf_counter()
+        self._timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+        threading.Thread(target=self._weigh, daemon=True).start()
+
+    def until(self, condition: Callable[[], object]) -> float:
+        """The seconds that it took."""
+        from PySide6.QtCore import QCoreApplication, QEventLoop
+
+        start = time.perf_counter()
+        while not condition():
+            QCoreApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+            assert time.perf_counter() < start + 600, "gave up waiting"
+        return time.perf_counter() - start
+
+    def rest(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        self.until(lambda: time.perf_counter() > end)
+
+    @contextmanager
+    def stalls(self, during: str) -> Iterator[None]:
+        self.stall, self._last = 0.0, time.perf_counter()
+        yield
+        note(f"Longest stall, {during}", f"{1000 * self.stall:.0f} ms")
+
+    def memory(self) -> float:
+        """Gigabytes in all the processes."""
+        return sum(p.memory_info().rss for p in (psutil.Process(), *psutil.Process().children())) / 1e9
+
+    def _tick(self) -> None:
+        now = time.perf_counter()
+        self.stall, self._last = max(self.stall, now - self._last), now
+
+    def _weigh(self) -> None:
+        processes = [psutil.Process(), *psutil.Process().children()]
+        while all(each.is_running() for each in processes):
+            self.peak = max(self.peak, sum(each.memory_info().rss for each in processes) / 1e9)
+            time.sleep(0.1)
+
+
+def note(what: str, figure: str) -> None:
+    print(f"| {what} | {figure} |", flush=True)
+
+
+def use(scratch: Path, launched: float) -> None:
+    """Starts as `fewshot PROJECT` does."""
+    import fewshot_gui.cli  # noqa: F401 - the command pays for this import
+    from fewshot_gui.ui.engine.process import EngineProcess
+
+    process = EngineProcess()
+    from fewshot_gui.ui.application import open_window
+
+    _, window = open_window(process, scratch / "large.fewshot")
+    watch, desk = Watch(), window.desk
+    watch.until(lambda: window.windowHandle().isExposed())
+    note("Launch to a usable window", f"{time.time() - launched:.2f} s")
+    watch.until(lambda: desk.live and desk.live.snapshot.verdicts.nearest.max() >= 0)
+    note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
+
+    from live_steps import browse, correct, page_through_photos, with_pictures
+
+    for step in (correct, browse, with_pictures):
+        step(window, watch, note)
+    note("Peak memory", f"{watch.peak:.2f} GB")
+    start = time.perf_counter()
+    desk.open(scratch / "large.fewshot")
+    watch.until(lambda: desk.live and desk.live.snapshot.verdicts.nearest.max() >= 0)
+    note("Reopen, to predictions on screen", f"{time.perf_counter() - start:.1f} s")
+    if (scratch / "photos").exists():
+        page_through_photos(window, watch, note, scratch / "photos")
+    desk.engine.stop()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--images", type=int, default=100_000)
+    parser.add_argument("--photos", type=int, default=2000, help="camera photos to page through")
+    parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
+    parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.launched:
+        use(arguments.keep, arguments.launched)
+        return
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = (arguments.keep or Path(temporary)).resolve()
+        os.environ |= {"FEWSHOT_CACHE": str(scratch / "cache"), "FEWSHOT_HOME": str(scratch / "home")}
+        from live_folder import make_photos, make_project
+
+        if not (scratch / "large.fewshot").exists():
+            make_project(scratch, arguments.images)
+        make_photos(scratch / "photos", arguments.photos)
+        print(f"| {arguments.images:,} images | |\n|---|---|", flush=True)
+        subprocess.run(
+            [sys.executable, __file__, "--keep", scratch, "--launched", str(time.time())], check=True
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""How fast a folder is read, beside transformers' DINOv2-S in float32, and how the cache scales.
+
+python benchmarks/reading.py [--models default fast best] [--cached 1000000]
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from baseline import BATCH, DATA, embed
+
+from fewshot_gui.backbones import Cache, Known, Reader, load_model
+from fewshot_gui.images import Scan
+
+ROUNDS = 3
+
+Read = Callable[[Sequence[Path]], object]
+
+
+def our_way(reader: Reader) -> Read:
+    def read(files: Sequence[Path]) -> None:
+        errors = [each.error for each in reader.read(enumerate(files)) if each.error]
+        assert not errors, errors
+
+    return read
+
+
+def fresh_copies(originals: Sequence[Path], folder: Path) -> Iterator[list[Path]]:
+    """The same pictures again and again, with other trailing bytes so that no cache knows them."""
+    while True:
+        copies = Path(tempfile.mkdtemp(dir=folder))
+        files = [copies / f"{number}{file.suffix}" for number, file in enumerate(originals)]
+        for original, file in zip(originals, files, strict=True):
+            file.write_bytes(original.read_bytes() + os.urandom(8))
+        yield files
+
+
+def seconds(job: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    job(*arguments)
+    return time.perf_counter() - start
+
+
+def reading(models: Sequence[str], scratch: Path) -> None:
+    small = sorted((DATA / "train").glob("*/*/*"))
+    inputs = {
+        "small images": small[:: len(small) // 128][:128],
+        "camera JPEGs": sorted((DATA / "camera").glob("*.jpg")) * 8,
+    }
+    with ExitStack() as stack:
+        cache = Cache(scratch / "cache")
+        ways = {name: our_way(stack.enter_context(Reader(load_model(name), cache))) for name in models}
+        for name, read in ways.items():
+            first = seconds(read, next(fresh_copies(small[:1], scratch)))
+            print(f"{name}: the first image takes {first:.1f} s, with compiling and checking the trunk")
+        ways["transformers"] = embed
+        ways["transformers"](small[:BATCH])
+
+        print("\n| Images | Model | Images a second | Ratio to transformers (range) |\n|---|---|---|---|")
+        for kind, originals in inputs.items():
+            copies, rates = fresh_copies(originals, scratch), defaultdict(list)
+            for _ in range(ROUNDS):  # in turns, so that a busy moment does not fall on one of them alone
+                for name, read in ways.items():
+                    rates[name].append(len(originals) / seconds(read, next(copies)))
+            for name, rate in rates.items():
+                low, ratio, high = np.percentile(np.divide(rate, rates["transformers"]), [0, 50, 100])
+                print(f"| {kind} | {name} | {np.median(rate):.1f} | {ratio:.1f}x ({low:.1f} to {high:.1f}) |")
+
+
+def reopening(count: int, scratch: Path) -> None:
+    """Made-up files with random embeddings of the default model's width, in the system's file cache."""
+    random, model = np.random.default_rng(0), load_model("default")
+    paths = [f"site {row // 1000:04}/IMG_{row:07}.jpg" for row in range(count)]
+    scan = Scan(paths, random.integers(10**7, size=count), random.integers(10**18, size=count), ())
+    digests = np.frombuffer(random.bytes(16 * count), "V16")
+    cache = Cache(scratch / "large")
+    cache.files.remember(scratch, scan, Known(digests, np.zeros(count)))
+    with cache.embeddings(model) as embeddings:
+        block = random.normal(size=(10_000, sum(model.parts))).astype(np.float16)
+        for start in range(0, count, len(block)):
+            embeddings.extend(digests[start : start + len(block)], block[: count - start])
+
+    cache = Cache(cache.folder)
+    with cache.embeddings(model) as embeddings:
+        recall, find = seconds(cache.recall, scratch, scan), seconds(embeddings.slots, digests)
+        blocks = np.array_split(embeddings.slots(digests), max(1, count // len(block)))
+        load = sum(seconds(embeddings.load, slots) for slots in blocks)
+    print("\n| Images | Recognise the files | Find and verify their embeddings | Load them | On disk |")
+    print("|---|---|---|---|---|")
+    print(f"| {count:,} | {recall:.2f} s | {find:.2f} s | {load:.2f} s | {cache.size() / 1e9:.2f} GB |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--models", nargs="*", default=["default", "fast", "best"], help="none skips reading")
+    parser.add_argument("--cached", type=int, default=100_000, help="images in the cache that is reopened")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.models:
+            reading(arguments.models, Path(scratch))
+        reopening(arguments.cached, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""`fewshot evaluate SET...`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from statistics import fmean
+
+from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.numbers import positive
+
+SUMMARY = "Measure how well a few random examples sort a folder of class folders."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sets", type=Path, nargs="+", metavar="SET", help="a folder of class folders")
+    parser.add_argument("--model", default="default", help="see fewshot models")
+    parser.add_argument("--method", help="see fewshot methods")
+    parser.add_argument(
+        "--shots", type=positive, nargs="+", default=[1, 5, 16], help="examples a class (default: 1 5 16)"
+    )
+    parser.add_argument("--draws", type=positive, default=10, help="seeded draws of them (default: 10)")
+
+
+def run(arguments: Namespace) -> None:
+    from fewshot_gui.backbones import load_model
+    from fewshot_gui.methods import load_method
+    from fewshot_gui.training.datasets import read_dataset
+    from fewshot_gui.training.evaluation import classifier_on, evaluate, interval
+
+    model = load_model(arguments.model)
+    method = load_method(model, arguments.method)
+    with progress_bars() as report:
+        datasets = [read_dataset(model, folder, report) for folder in arguments.sets]
+    width = max(4, *(len(each.name) for each in datasets))
+    print(f"{'Set':{width}}  Examples  Accuracy, 95% interval  Mean recall  Calibration error")
+    for dataset in datasets:
+        classify = classifier_on(method, dataset.embeddings)
+        for shots in arguments.shots:
+            outcomes = evaluate(classify, dataset, shots, arguments.draws)
+            accuracies = [each.accuracy for each in outcomes]
+            accuracy = f"{fmean(accuracies):.1f}" + f" +- {interval(accuracies):.1f}" * (len(outcomes) > 1)
+            recall = fmean(each.recall for each in outcomes)
+            error = fmean(each.calibration_error for each in outcomes)
+            print(f"{dataset.name:{width}}  {shots:8}  {accuracy:>22}  {recall:11.1f}  {error:17.1f}")

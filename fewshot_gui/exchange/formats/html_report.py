@@ -1,0 +1,120 @@
+"""A report to hand to a colleague: one HTML file that loads nothing else and runs no script."""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from html import escape
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import printable
+from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
+from fewshot_gui.project import auditing
+from fewshot_gui.project.snapshot import Bin
+
+_EXAMPLES_SHOWN = 8  # of each class
+_LABELLED = ("confirmed", "accepted", "predicted")
+_NOT_AUDITED = "Nothing has been audited, so this report makes no claim about how many predictions are right."
+_STYLE = """
+:root { color-scheme: light dark; --rule: #8884; --muted: light-dark(#666, #aaa) }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2.5rem auto; padding: 0 1.5rem }
+h1 { margin-bottom: 0 } h2 { margin-top: 2.2rem } h3 { margin-bottom: .4rem }
+h1, h3, td { overflow-wrap: anywhere }
+.muted, th, dt { color: var(--muted); font-weight: normal }
+.claim { border-left: 3px solid var(--rule); padding: .3rem 1rem }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem 0 .3rem 1.6rem; border-bottom: 1px solid var(--rule); text-align: right }
+td { white-space: nowrap }
+tr > :first-child { padding-left: 0; min-width: 9rem; text-align: left; white-space: normal }
+i { display: inline-block; width: .7em; height: .7em; margin-right: .45em; border-radius: 50% }
+img { width: 112px; height: 112px; margin: 0 6px 0 0; border-radius: 6px; object-fit: contain }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1.6rem }
+dd { margin: 0; overflow-wrap: anywhere }
+"""
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    staged.path.write_text("\n".join(_page(selection)), encoding="utf-8")
+
+
+def _page(selection: Selection) -> Iterator[str]:
+    snapshot, model = selection.snapshot, selection.workspace.model
+    title = _text(snapshot.folder.name)
+    yield '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">'
+    yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    yield f"<title>Labels of {title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>"
+    sizes = f"Images: {len(selection.rows):,} · Classes: {len(snapshot.bins):,}"
+    yield f'<p class="muted">{sizes} · {date.today()}</p>'
+
+    yield "<h2>How good the labels are</h2>"
+    for statement in [audit.statement for audit in auditing.standing(selection.workspace)] or [_NOT_AUDITED]:
+        yield f'<p class="claim">{_text(statement)}</p>'
+    yield (
+        '<p class="muted">A person gave each confirmed label. Accepted labels are predictions that passed an '
+        "audit of a random sample. Predicted labels are the model's, and unchecked.</p>"
+    )
+    yield from _counts(selection)
+
+    yield "<h2>Examples</h2>"
+    for each in snapshot.bins:
+        yield f"<h3>{_named(each)}</h3>\n<div>{''.join(_pictures(selection, each)) or 'None'}</div>"
+
+    facts = {"Model": snapshot.model, "Method": snapshot.method}
+    if snapshot.model == model.name:  # else it could not be loaded
+        facts |= {"Trunk": f"{model.card.trunk} at {model.card.size} px", "Fingerprint": model.fingerprint}
+    yield "<h2>Model</h2>\n<dl>"
+    yield from (f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in facts.items())
+    yield "</dl>\n</html>\n"
+
+
+def _counts(selection: Selection) -> Iterator[str]:
+    statuses: Counter[tuple[str | None, str]] = Counter()
+    subfolders: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+    for item in selection:
+        label = item.label if item.status in _LABELLED else None
+        statuses[label, item.status] += 1
+        subfolders[item.path.rpartition("/")[0] or "."][label] += 1
+    bins = selection.snapshot.bins
+
+    yield "<h2>By class</h2>"
+    yield _table(
+        ["Class", *map(str.capitalize, _LABELLED)],
+        ((_named(each), [statuses[each.name, status] for status in _LABELLED]) for each in bins),
+    )
+    if others := [f"{count:,} {status}" for (label, status), count in statuses.items() if label is None]:
+        yield f'<p class="muted">Other images: {", ".join(others)}.</p>'
+
+    yield "<h2>By subfolder</h2>"
+    columns = [*selection.classes, None]
+    yield _table(
+        ["Subfolder", *map(_named, bins), "Other"],
+        ((_text(name), [counts[label] for label in columns]) for name, counts in sorted(subfolders.items())),
+    )
+
+
+def _table(headings: Sequence[str], rows: Iterable[tuple[str, list[int]]]) -> str:
+    """From markup and counts. It adds each row's total."""
+    lines = ["".join(f"<th>{heading}</th>" for heading in [*headings, "Total"])]
+    lines += [f"<td>{name}</td>" + "".join(f"<td>{n:,}</td>" for n in [*ns, sum(ns)]) for name, ns in rows]
+    return '<div class="wide"><table>\n' + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table></div>"
+
+
+def _pictures(selection: Selection, entry: Bin) -> Iterator[str]:
+    for example in entry.examples[:_EXAMPLES_SHOWN]:
+        try:
+            image = decode(selection.workspace.content(example.path), THUMBNAIL_SIDE).image
+        except FewshotError:  # it is counted as missing or unreadable
+            continue
+        data, name = base64.b64encode(thumbnail(image)).decode(), _text(example.path.rpartition("/")[2])
+        yield f'<img src="data:image/jpeg;base64,{data}" alt="{name}" title="{name}">'
+
+
+def _named(entry: Bin) -> str:
+    return f'<i style="background: #{int(entry.colour[1:], 16):06x}"></i>{_text(entry.name)}'
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

@@ -1,0 +1,123 @@
+"""The space that the methods share: each image beside a summary of its neighbourhood in the folder.
+
+An image's own half is its embedding, standardised on the folder and reduced to the principal axes. The
+other half is the same for its nearest landmarks, diffused over their neighbour graph, so images that a
+chain of neighbours connects lie close together. The landmarks are a sample of fixed size. The cost is
+therefore linear in the folder, and an image that arrives later is placed just as the first ones were.
+
+Shapes: L landmarks, P parts of an embedding, A principal axes, and E = A + the width of the summary.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, pad
+
+from fewshot_gui.methods.contract import Rows, Space
+from fewshot_gui.methods.folder import map_rows, sample_rows
+
+LANDMARKS = 2048
+AXES = 192
+SUMMARY = 64
+_NEIGHBOURS = 11  # a landmark is among its own
+_DIFFUSIONS = 4
+
+
+@dataclass
+class Neighbourhoods(Space):
+    """Both halves of a point have unit length."""
+
+    centre: Tensor  # [P, D / P]
+    scale: Tensor  # [P, D / P]
+    axes: Tensor  # [D, A], with the weight of each part folded in
+    part_shares: Tensor  # [P, A, A], how much of each direction comes from each part; they sum to I
+    damping: Tensor  # [A], which keeps the widest axes from choosing the neighbours alone
+    sharpness: Tensor  # of the weights of neighbours
+    keys: Tensor  # [L, A], the landmarks as neighbours are looked up
+    graph: Tensor  # [L, L], whose rows sum to 1
+    summaries: Tensor  # [L, SUMMARY]
+    landmarks: Tensor  # [L, E]
+    moments: Tensor  # [E, E], of the landmarks
+    points: Tensor
+
+    def place(self, embeddings: Tensor) -> Tensor:
+        return self.join(_standardise(embeddings, self.centre, self.scale).flatten(1) @ self.axes)
+
+    def join(self, own: Tensor) -> Tensor:
+        """[n, A] to [n, E]"""
+        weights, nearest = _neighbours(normalize(own * self.damping, dim=1), self.keys, self.sharpness)
+        summary = (weights[:, :, None] * self.summaries[nearest]).sum(1)
+        return torch.cat([normalize(own, dim=1), normalize(summary, dim=1)], 1)
+
+
+class NeighbourhoodsMaker(nn.Module):
+    """Learns how much each part of the embedding counts, and how far likeness spreads."""
+
+    def __init__(self, parts: tuple[int, ...]) -> None:
+        super().__init__()
+        self._shape = len(parts), parts[0]  # the parts of one trunk have one width
+        self.part_logits = nn.Parameter(torch.zeros(len(parts)))
+        self.log_damping = nn.Parameter(torch.tensor(3.0))
+        self.log_sharpness = nn.Parameter(torch.tensor(2.0))
+        self.spread_logit = nn.Parameter(torch.tensor(0.5))
+
+    def forward(self, embeddings: Rows) -> Neighbourhoods:
+        sample = sample_rows(embeddings, LANDMARKS).unflatten(1, self._shape)
+        centre = sample.sum(0) / (len(sample) + 0.01)  # so that a lone image is not the centre itself
+        variance = (sample - centre).square().mean(0)
+        scale = (variance + variance.mean(1, keepdim=True) / 10 + 1e-20) ** -0.25  # half-way to whitening
+        weights = self.part_logits.softmax(0).sqrt()[:, None]
+        mixed = (_standardise(sample.flatten(1), centre, scale) * weights).flatten(1)
+        axes, variances = _principal_axes(mixed.detach())
+        own, by_part = mixed @ axes, axes.unflatten(0, self._shape)
+
+        damping, sharpness = (1 + self.log_damping.exp() * variances).rsqrt(), self.log_sharpness.exp()
+        keys = normalize(own * damping, dim=1)
+        links, nearest = _neighbours(keys, keys, sharpness)
+        graph = torch.zeros(len(keys), len(keys)).scatter(1, nearest, links)
+        graph = normalize(graph + graph.T, p=1, dim=1)
+        summaries = start = (own * damping)[:, :SUMMARY]
+        for _ in range(_DIFFUSIONS):
+            summaries = torch.lerp(start, graph @ summaries, self.spread_logit.sigmoid())
+
+        later = torch.empty(0)
+        space = Neighbourhoods(
+            centre=centre,
+            scale=scale,
+            axes=(by_part * weights[:, :, None]).flatten(0, 1),
+            part_shares=by_part.mT @ by_part,
+            damping=damping,
+            sharpness=sharpness,
+            keys=keys,
+            graph=graph,
+            summaries=summaries,
+            landmarks=later,
+            moments=later,
+            points=later,
+        )
+        space.landmarks = space.join(own)
+        space.moments = space.landmarks.T @ space.landmarks / len(own)
+        space.points = map_rows(space.place, embeddings)
+        return space
+
+
+def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
+    """[n, D] to [n, P, D / P], each part of unit length."""
+    return normalize((embeddings.float().unflatten(1, centre.shape) - centre) * scale, dim=2)
+
+
+def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
+    """[n, k] weights and rows. The first counts as the second does, since it may be the image itself."""
+    likeness, nearest = (queries @ keys.T).topk(min(_NEIGHBOURS, len(keys)))
+    likeness = torch.minimum(likeness, likeness[:, :2].amin(1, keepdim=True))
+    return (sharpness * likeness).softmax(1), nearest
+
+
+def _principal_axes(sample: Tensor) -> tuple[Tensor, Tensor]:
+    """[D, AXES] and the variance along each, the widest first. Those that the sample lacks are zero."""
+    squares, mixes = torch.linalg.eigh(sample @ sample.T)
+    squares, mixes = squares.flip(0)[:AXES], mixes.flip(1)[:, :AXES]
+    axes = sample.T @ mixes * torch.where(squares > 1e-3, squares.clamp(min=1e-3).rsqrt(), 0)
+    missing = 0, AXES - len(squares)
+    return pad(axes, missing), pad(squares.clamp(min=0) / len(sample), missing)

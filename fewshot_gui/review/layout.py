@@ -1,0 +1,104 @@
+"""A 2-D map of a folder that keeps neighbours together, and holds still as images arrive.
+
+A sample is laid out by t-SNE (van der Maaten and Hinton 2008). Every other image is placed among its
+nearest neighbours in the sample. Labels play no part, so they never move anything.
+
+A spot on the map is one complex number. Shapes: n points of width E.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Spots = NDArray[np.complex64]
+Ids = NDArray[np.int64]
+Load = Callable[[Ids], Tensor]
+"""The [n, E] points of some ids."""
+
+_SAMPLE = 2000
+_WIDTH = 48  # principal axes in which neighbours are found
+_PLACED_AMONG = 10
+_CHUNK = 2048
+_NEWS = 0.3  # the share of the sample that may be new before it is laid out again
+
+
+class Atlas:
+    """The spots of a growing set of images, which are named by small whole numbers."""
+
+    def __init__(self) -> None:
+        self._spots: Spots = np.empty(0, np.complex64)  # by id; NaN for none
+        self._sample: Ids = np.empty(0, np.int64)
+
+    def spots(self, ids: Ids) -> Spots:
+        """NaN for an id that has none, and for -1."""
+        return np.append(self._spots, np.complex64("nan"))[np.minimum(ids, len(self._spots))]
+
+    def cover(self, ids: Ids, load: Load) -> None:
+        """Give a spot to each of a folder's distinct, sorted ids."""
+        self._spots = self.spots(np.arange(max(len(self._spots), ids[-1] + 1)))
+        self._sample = self._sample[np.isin(self._sample, ids)]
+        # The lowest hashes, so that a few more images change only a few members of the sample.
+        hashes = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        sample = np.sort(ids[np.argpartition(hashes, min(_SAMPLE, len(ids)) - 1)[:_SAMPLE]])
+        if np.isin(sample, self._sample, invert=True).mean() > _NEWS:
+            points = load(sample)
+            start = self.locator(load)(points) if len(self._sample) > _PLACED_AMONG else None
+            self._spots[:] = np.nan
+            self._sample, self._spots[sample] = sample, _lay_out(points, start)
+        if len(waiting := ids[np.isnan(self._spots[ids])]):
+            locate = self.locator(load)
+            for chunk in np.split(waiting, range(_CHUNK, len(waiting), _CHUNK)):
+                self._spots[chunk] = locate(load(chunk))
+
+    def locator(self, load: Load) -> Callable[[Tensor], Spots]:
+        """A function that gives the spots of any points, such as prototypes."""
+        points, spots = load(self._sample), self._spots[self._sample]
+        axes = _principal_axes(points)
+        landmarks = points @ axes
+        return lambda others: _place(others @ axes, landmarks, spots)
+
+
+def _lay_out(points: Tensor, start: Spots | None) -> Spots:
+    """From `start`, it pulls no harder at first than later, so that clusters stay where they were."""
+    from sklearn.manifold import TSNE
+
+    reduced = ((points - points.mean(0)) @ _principal_axes(points)).numpy()
+    first = reduced[:, :2] / (reduced[:, 0].std() + 1e-12)
+    if len(points) > _PLACED_AMONG:
+        noise = np.random.default_rng(0).normal(0, 1e-3, first.shape)  # points on one spot would never part
+        first = TSNE(
+            perplexity=min(20, len(points) / 4),
+            init=noise + (first / 100 if start is None else np.column_stack([start.real, start.imag])),
+            early_exaggeration=12 if start is None else 1.5,
+            max_iter=450,
+            angle=0.7,
+            random_state=0,
+        ).fit_transform(reduced)
+    spots: Spots = (first[:, 0] + 1j * first[:, 1]).astype(np.complex64)
+    return spots
+
+
+def _place(points: Tensor, landmarks: Tensor, spots: Spots) -> Spots:
+    """The mode of each point's neighbours. Their mean could fall in the void between two clusters."""
+    gaps = torch.addmm(landmarks.square().sum(1), points, landmarks.T, alpha=-2)
+    distances, nearest = (each.numpy() for each in gaps.topk(min(_PLACED_AMONG, len(spots)), largest=False))
+    excess = distances - distances[:, :1]
+    weights = np.exp(-excess / (excess[:, -1:] / 2 + 1e-12))
+    around = spots[nearest]  # [n, k]
+    pairs = around[:, :, None] - around[:, None]
+    crowd = (weights[:, None] / (1 + pairs.real**2 + pairs.imag**2)).sum(2)
+    placed: Spots = around[np.arange(len(around)), crowd.argmax(1)]
+    for _ in range(2):
+        shares = weights / (9 + np.abs(around - placed[:, None]) ** 2)
+        placed = (shares * around).sum(1) / shares.sum(1)
+    return placed
+
+
+def _principal_axes(points: Tensor) -> Tensor:
+    """[E, _WIDTH], the widest first."""
+    centred = points - points.mean(0)
+    axes: Tensor = torch.linalg.eigh((centred.T @ centred).double()).eigenvectors.float()
+    return axes.flip(1)[:, :_WIDTH]

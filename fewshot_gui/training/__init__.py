@@ -1,0 +1,1 @@
+"""Episodes, meta-training, adaptation and evaluation. Importing this package does not load torch."""

@@ -1,0 +1,77 @@
+"""The user's situation as a test: all classes at once, a few random examples of each, and the rest asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import stats
+from torch import Tensor
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods.contract import Method, Scores, Support
+from fewshot_gui.training.datasets import Dataset
+
+Classify = Callable[[Tensor, Tensor], Scores]
+"""From the rows of the examples and their labels to the scores of every row."""
+
+_CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """In percent."""
+
+    accuracy: float
+    recall: float  # the mean over classes
+    calibration_error: float
+
+
+def draw_examples(labels: Tensor, shots: int, draw: int) -> Tensor:
+    """Rows, by class. For one draw, the examples at fewer shots are among those at more."""
+    order = torch.from_numpy(np.random.default_rng(draw).permutation(len(labels)))
+    return torch.cat([order[labels[order] == each][:shots] for each in labels.unique()])
+
+
+def rest(labels: Tensor, examples: Tensor) -> Tensor:
+    """[N] bool"""
+    return torch.ones(len(labels), dtype=torch.bool).index_fill(0, examples, False)
+
+
+def classifier_on(method: Method, embeddings: Tensor) -> Classify:
+    """Prepares once, on all the images."""
+    space = method.prepare(embeddings)
+
+    def classify(examples: Tensor, labels: Tensor) -> Scores:
+        support = Support(space.points[examples], labels, int(labels.max()) + 1)
+        return method.fit(space, support).score(space.points)
+
+    return classify
+
+
+def judge(logits: Tensor, answers: Tensor) -> Outcome:
+    confidence, nearest = logits.softmax(1).max(1)
+    right = (nearest == answers).float()
+    recall = torch.stack([right[answers == each].mean() for each in answers.unique()])
+    bins = (confidence * _CALIBRATION_BINS).long().clamp(max=_CALIBRATION_BINS - 1)
+    error = bins.bincount(right - confidence).abs().sum() / len(right)
+    return Outcome(*(100 * float(each) for each in (right.mean(), recall.mean(), error)))
+
+
+def evaluate(classify: Classify, dataset: Dataset, shots: int, draws: int) -> list[Outcome]:
+    labels = dataset.labels
+    if labels.bincount().max() <= shots:
+        raise FewshotError(
+            f"{dataset.name}: {shots} examples a class leave no image to ask about. Use fewer."
+        )
+    outcomes = []
+    for draw in range(draws):
+        examples = draw_examples(labels, shots, draw)
+        queries = rest(labels, examples)
+        outcomes.append(judge(classify(examples, labels[examples]).logits[queries], labels[queries]))
+    return outcomes
+
+
+def interval(values: list[float]) -> float:
+    """Half the width of the 95% interval of their mean, by Student's t."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)) if len(values) > 1 else float("nan")

@@ -1,0 +1,195 @@
+"""Choosing what to export, in which format and to where."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from fewshot_gui.exchange import FORMATS, INCLUDES, Exported, Format, chosen_rows, export
+from fewshot_gui.project.snapshot import NO_CLASS, Status
+from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
+from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.job import run_job
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import count
+
+
+def choose_export(live: LiveProject, parent: QWidget) -> None:
+    present(ExportDialog(live, parent))
+
+
+class ExportDialog(Dialog):
+    """Shows only the choices that the format has, and how many images they come to."""
+
+    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+        super().__init__(parent, "Export")
+        self._live, self._window = live, parent.window()
+        self.format = _choice({name: each.title for name, each in FORMATS.items()})
+        self.include = _choice(INCLUDES)
+        self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
+        self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of each class")
+        self.held_out.setSpecialValueText("No split")
+        self.keep_subfolders = QCheckBox("Keep whole subfolders together, not only near-duplicates")
+        self.links = QCheckBox("Link to the images instead of copying them")
+        self.destination = QLineEdit(minimumWidth=340)
+        self.overwrite = QCheckBox("Replace the export that is already there")
+        self.outcome = plain_label(role="strong", wrap=True)
+        self._summary = plain_label(role="muted", wrap=True)
+        self._form = self._lay_out()
+        self.export_button = self.add_buttons("Export").buttons()[0]
+
+        self.format.currentIndexChanged.connect(self._take_format)
+        for signal in (
+            self.include.currentIndexChanged,
+            self.confidence.valueChanged,
+            self.held_out.valueChanged,
+            self.destination.textChanged,
+            self.overwrite.toggled,
+            live.changed,
+        ):
+            signal.connect(self._refresh)
+        self.accepted.connect(self._export)
+        self._take_format()
+
+    @property
+    def _spec(self) -> Format:
+        return FORMATS[self.format.currentData()]
+
+    @property
+    def _target(self) -> Path:
+        """A relative name is taken from beside the folder of images."""
+        typed = self.destination.text().strip()
+        if typed.startswith("~/"):
+            return Path(typed).expanduser()
+        return self._live.snapshot.folder.parent / typed
+
+    def _lay_out(self) -> QFormLayout:
+        where = QHBoxLayout()
+        where.addWidget(self.destination)
+        where.addWidget(button("Choose…", self._browse))
+        form = QFormLayout(verticalSpacing=8, horizontalSpacing=14)
+        form.addRow("&Format", self.format)
+        form.addRow("", self._summary)
+        form.addRow("&Include", self.include)
+        form.addRow("&Confidence", self.confidence)
+        form.addRow("&Validation", self.held_out)
+        form.addRow("", self.keep_subfolders)
+        form.addRow("", self.links)
+        form.addRow("To", where)
+        form.addRow("", self.overwrite)
+        self.column.addLayout(form)
+        self.column.addWidget(self.outcome)
+        self.column.setSizeConstraint(QFormLayout.SizeConstraint.SetFixedSize)
+        return form
+
+    def _take_format(self) -> None:
+        spec, folder = self._spec, self._live.snapshot.folder
+        self._summary.setText(f"{spec.summary}.")
+        self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
+        self.overwrite.setChecked(False)
+        self.destination.setText(str(folder if spec.merges else folder.parent / self._proposed_name()))
+        self._refresh()
+
+    def _proposed_name(self) -> str:
+        name, suffix = self.format.currentData(), self._spec.suffix
+        return self._live.snapshot.folder.name + ("" if suffix == f".{name}" else f"-{name}") + suffix
+
+    def _browse(self) -> None:
+        if not self._spec.suffix:
+            choose_folder(self, "Export To", self._take_folder)
+            return
+        dialog = QFileDialog(self, "Export To", str(self._target), f"*{self._spec.suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # the check box asks
+        dialog.setDefaultSuffix(self._spec.suffix)
+        dialog.fileSelected.connect(self.destination.setText)
+        present(dialog)
+
+    def _take_folder(self, folder: Path) -> None:
+        inside = _is_taken(folder) and not self._spec.merges
+        self.destination.setText(str(folder / self._proposed_name() if inside else folder))
+
+    def _refresh(self) -> None:
+        spec = self._spec
+        taken = _is_taken(self._target) and not spec.merges
+        for widget, shown in (
+            (self.include, spec.include is not None),
+            (self.confidence, self._min_confidence() is not None),
+            (self.held_out, spec.splits),
+            (self.keep_subfolders, self._val_fraction() > 0),
+            (self.links, spec.copies),
+            (self.overwrite, taken),
+        ):
+            self._form.setRowVisible(widget, shown)
+        possible, words = self._images() if spec.include else self._classes()
+        self.outcome.setText(words)
+        named = bool(self.destination.text().strip())
+        self.export_button.setEnabled(possible and named and (self.overwrite.isChecked() or not taken))
+
+    def _images(self) -> tuple[bool, str]:
+        snapshot, include = self._live.snapshot, self.include.currentData()
+        rows = chosen_rows(snapshot, include, self._min_confidence() or 0)
+        if self._spec.labelled_only:
+            rows = rows[snapshot.verdicts.label[rows] != NO_CLASS]
+        if not len(rows):
+            return False, "No image has such a label yet."
+        words = count(len(rows), "image")
+        if predicted := int(np.count_nonzero(snapshot.verdicts.status[rows] == Status.PREDICTED)):
+            words += f", {predicted:,} of them predicted"
+        unfinished = snapshot.reading.progress and include in ("predicted", "all")
+        return True, words + (". The folder is still being read." if unfinished else ".")
+
+    def _classes(self) -> tuple[bool, str]:
+        known = sum(bool(each.examples) for each in self._live.snapshot.bins)
+        return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
+
+    def _min_confidence(self) -> float | None:
+        return self.confidence.value() / 100 if self.include.currentData() == "predicted" else None
+
+    def _val_fraction(self) -> float:
+        return self.held_out.value() / 100 if self._spec.splits else 0.0
+
+    def _export(self) -> None:
+        live, window, spec = self._live, self._window, self._spec
+
+        def tell(exported: Exported) -> None:
+            live.say(str(exported))
+            if exported.left_out:
+                list_files(window, "Images that were left out", f"{exported}.", exported.left_out)
+
+        job = partial(
+            export,
+            format=self.format.currentData(),
+            overwrite=self.overwrite.isChecked(),
+            include=self.include.currentData() if spec.include else None,
+            min_confidence=self._min_confidence(),
+            links=spec.copies and self.links.isChecked(),
+            val_fraction=self._val_fraction(),
+            keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
+        )
+        run_job(live, window, "Exporting", job, self._target, done=tell)
+
+
+def _choice(titles: dict[str, str]) -> QComboBox:
+    box = QComboBox()
+    for name, title in titles.items():
+        box.addItem(title, name)
+    return box
+
+
+def _is_taken(path: Path) -> bool:
+    try:
+        return any(path.iterdir()) if path.is_dir() else path.exists()
+    except OSError:  # the export will say what is wrong
+        return False

@@ -1,0 +1,209 @@
+"""The audit: choosing what to claim, answering without seeing the predictions, and the outcome."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QHBoxLayout,
+    QProgressBar,
+    QSpinBox,
+    QWidget,
+)
+
+from fewshot_gui.project import Project, Workspace, auditing
+from fewshot_gui.project.auditing import OPEN, PASSED, Audit
+from fewshot_gui.ui.dialogs.class_picker import class_icon, pick_class
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
+from fewshot_gui.ui.panels.grid import starts_a_name
+from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import count, readable
+
+
+def audit(live: LiveProject, parent: QWidget) -> None:
+    """Set up an audit, with the offer to go on with one that is open."""
+    live.ask(
+        auditing.history,
+        done=lambda audits: present(AuditSetup(live, parent, audits[-1] if audits else None)),
+    )
+
+
+def _describe_plan(
+    workspace: Workspace, target: float, min_confidence: float | None, label: str | None
+) -> str:
+    plan = auditing.plan(workspace, target, min_confidence, label)
+    again = f" This is attempt {plan.attempt} on these images, which takes more." if plan.attempt > 1 else ""
+    doubt = "" if plan.likely else " It is unlikely to pass: label more suggestions first."
+    return (
+        f"This covers {count(len(plan.rows), 'prediction')} from {plan.min_confidence:.0%} confidence up. "
+        f"It takes {count(plan.fewest_answers, 'answer')} if all of them agree.{again}{doubt}"
+    )
+
+
+class AuditSetup(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget, last: Audit | None) -> None:
+        super().__init__(parent, "Audit")
+        self._live = live
+        self.setMinimumWidth(460)
+        self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
+        self.label = QComboBox()
+        self.label.addItems(["All classes together", *(readable(each.name) for each in live.snapshot.bins)])
+        self.confidence = QSpinBox(
+            minimum=-1, maximum=99, value=-1, suffix=" %", specialValueText="Automatic"
+        )
+        self.summary = plain_label(role="strong", wrap=True)
+        self.summary.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        introduction = (
+            "You label a random sample without seeing the predictions. If enough of them agree, the rest are "
+            "accepted, with a statement of how good they are. You can stop and go on at any time."
+        )
+        self.column.addWidget(plain_label(introduction, "muted", wrap=True))
+        self.column.addLayout(form := QFormLayout())
+        form.addRow("&Show that at least", self.target)
+        form.addRow("&Of", self.label)
+        form.addRow("&Minimum confidence", self.confidence)
+        self.column.addWidget(self.summary)
+        if last:
+            self.column.addWidget(plain_label(f"Last audit: {last.statement}", "muted", wrap=True))
+        buttons = self.add_buttons("Start")
+        self._start = buttons.buttons()[0]
+        if last and last.outcome == OPEN:
+            self.resume = buttons.addButton("Go on with it", buttons.ButtonRole.ActionRole)
+            self.resume.setDefault(True)
+            self.resume.clicked.connect(lambda: (self.reject(), present(AuditQuestions(live, parent, last))))
+        self._planning = Question(live, self, self._show_plan, partial(self._show_plan, possible=False))
+        for changed in (
+            self.target.valueChanged,
+            self.confidence.valueChanged,
+            self.label.currentIndexChanged,
+        ):
+            changed.connect(self._plan)
+        self.accepted.connect(lambda: live.edit(_start, *self._choices(), done=partial(_ask, live, parent)))
+        self._plan()
+
+    def _choices(self) -> tuple[float, float | None, str | None]:
+        confidence, index = self.confidence.value(), self.label.currentIndex()
+        label = self._live.snapshot.bins[index - 1].name if index else None
+        return round(self.target.value() / 100, 3), None if confidence < 0 else confidence / 100, label
+
+    def _plan(self) -> None:
+        self._planning.ask(_describe_plan, *self._choices())
+
+    def _show_plan(self, text: str, possible: bool = True) -> None:
+        self.summary.setText(text)
+        self._start.setEnabled(possible)
+
+
+def _start(project: Project, target: float, min_confidence: float | None, label: str | None) -> Audit:
+    return project.start_audit(target, min_confidence=min_confidence, label=label)
+
+
+def _ask(live: LiveProject, parent: QWidget, started: Audit) -> None:
+    present(AuditQuestions(live, parent, started))
+
+
+class _Stage(QWidget):
+    """An image as large as fits, or some words in its place."""
+
+    content: QImage | str = ""
+
+    def show_content(self, content: QImage | str) -> None:
+        self.content = content
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if isinstance(self.content, str):
+                painter.drawText(self.rect(), CENTRE | Qt.TextFlag.TextWordWrap, readable(self.content))
+                return
+            area = QRectF()
+            area.setSize(
+                self.content.size().toSizeF().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+            )
+            area.moveCenter(QRectF(self.rect()).center())
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(area, self.content)
+
+
+class AuditQuestions(Dialog):
+    """Covers the window, whose tiles would give the predictions away. Nor does it show the file's name."""
+
+    def __init__(self, live: LiveProject, parent: QWidget, started: Audit) -> None:
+        super().__init__(parent, "Audit")
+        self._live = live
+        self.ready = False  # answers count only once their image is on screen
+        self.setGeometry(parent.window().geometry())
+        self.stage, self.progress, self.status = (
+            _Stage(),
+            QProgressBar(textVisible=False),
+            plain_label(role="muted"),
+        )
+        answers = QHBoxLayout()
+        answers.addStretch()
+        for index, each in enumerate(live.snapshot.bins[:KEYED_CLASSES]):
+            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideRight, 90)
+            answers.addWidget(choice := button(name, partial(self._answer, each.name)))
+            choice.setIcon(class_icon(self, live.snapshot, index))
+        answers.addWidget(button("Other…", self._answer_by_name))
+        answers.addStretch()
+        footer = QHBoxLayout()
+        footer.addWidget(self.status, 1)
+        footer.addWidget(button("Skip, which counts as wrong", partial(self._answer, None), "quiet"))
+        footer.addWidget(button("Go on later", self.reject, "quiet"))
+        self.column.addWidget(plain_label("Which class is this?", "heading"))
+        self.column.addWidget(self.stage, 1)
+        self.column.addLayout(answers)
+        self.column.addWidget(self.progress)
+        self.column.addLayout(footer)
+        self.setFocus()
+        self._loading = Question(live, self, self._show_image, self._show_image)
+        live.warned.connect(self.reject)  # an answer was not saved, and the reason is behind this dialog
+        self._take(started)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        index, bins = event.key() - Qt.Key.Key_1, self._live.snapshot.bins[:KEYED_CLASSES]
+        if 0 <= index < len(bins) and not event.isAutoRepeat():
+            self._answer(bins[index].name)
+        elif starts_a_name(event):
+            self._answer_by_name(event.text())
+        else:
+            super().keyPressEvent(event)
+
+    def _answer_by_name(self, typed: str = "") -> None:
+        pick_class(self._live, self, "This is", self._answer, typed=typed)
+
+    def _answer(self, name: str | None) -> None:
+        if self.ready:
+            self.ready = False
+            self._live.edit(Project.answer_audit, name, done=self._take)
+
+    def _take(self, now: Audit) -> None:
+        if now.outcome != OPEN:
+            self.accept()
+            outcome = Dialog(self.parentWidget() or self, "Audit")
+            outcome.column.addWidget(
+                plain_label("Passed" if now.outcome == PASSED else "Not shown", "heading")
+            )
+            outcome.column.addWidget(plain_label(now.statement, wrap=True))
+            outcome.add_buttons(None, "Close")
+            present(outcome)
+            return
+        answered, more = now.right + now.wrong, now.fewest_more
+        self.progress.setRange(0, answered + more)
+        self.progress.setValue(answered)
+        self.status.setText(f"{answered:,} answered, at least {more:,} to go")
+        if now.question is None:
+            self._show_image("This file has gone or changed, so it can only be skipped.")
+        else:
+            self._loading.compute(load_large, self._live.snapshot.folder / now.question, 2048)
+
+    def _show_image(self, loaded: Large | str) -> None:
+        self.stage.show_content(loaded.image if isinstance(loaded, Large) else loaded)
+        self.ready = True

@@ -1,0 +1,41 @@
+"""The page of copies, near-copies and bursts, side by side."""
+
+from fewshot_gui.project.reviewing import Review
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.loop.grouped import GroupedGrid
+from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+
+_MOST_SHOWN = 24
+_MOST_SETS = 5000  # the largest; nobody pages through more
+
+
+def _largest_repeats(review: Review) -> list[Rows]:
+    return sorted(review.repeats(), key=len, reverse=True)[:_MOST_SETS]
+
+
+class Repeats(GridPage):
+    grid: GroupedGrid
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live, GroupedGrid(live, "Set"))
+        self.setWindowTitle("Repeats")
+        self.advice.setText("Down selects the next set, and one key labels it. Look first: one may differ.")
+        self._finding = Question(live, self, self._take_sets)
+        self._busy = live.snapshot.reading.progress is not None
+        self.grid.opened.connect(self._open)
+
+    def ask(self) -> None:
+        self.grid.set_groups([], 0, "Looking for near-copies and bursts…")
+        self._finding.ask(review, _largest_repeats)
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        was_busy, self._busy = self._busy, self.live.snapshot.reading.progress is not None
+        return "listing" in fields or (was_busy and not self._busy)
+
+    def _take_sets(self, sets: list[Rows]) -> None:
+        self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")
+
+    def _open(self, number: int) -> None:
+        self.live.order.show_only(f"Set {number + 1}", self.grid.groups[number])

@@ -1,0 +1,92 @@
+"""The page of images whose labels would help most."""
+
+import numpy as np
+
+from fewshot_gui.project.reviewing import Review
+from fewshot_gui.project.snapshot import NO_CLASS, Example, Status
+from fewshot_gui.ui import labelling
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.loop.audit import audit
+from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.words import count
+
+_LINES = 3  # of tiles on a page, at most: answers should shape the next questions soon
+_OPEN = (Status.PENDING, Status.PREDICTED, Status.UNKNOWN)
+
+
+class ToReview(GridPage):
+    """A page stays until each of its images has a label, or the user skips the rest."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live, Grid(live))
+        self.setWindowTitle("To review")
+        self._skipped: Rows = np.empty(0, np.int64)
+        self._suspects: Rows = np.empty(0, np.int64)
+        self._suggesting = Question(live, self, self._take_page)
+        self._doubting = Question(live, self, self._take_suspects)
+        self.second_look = button("", self._show_suspects, "chip")
+        self.second_look.setToolTip("Examples that look like another class, or whose file has changed")
+        self.second_look.hide()
+        self.advice.setText("A class's key corrects, Enter confirms.")
+        self._confirm = button("Confirm page", self.confirm_page, "primary")
+        self._confirm.setToolTip("Confirm every prediction on this page (Shift+Enter)")
+        skip, check = button("Skip", self.skip, "quiet"), button("Audit…", lambda: audit(live, self), "quiet")
+        skip.setToolTip("Leave these, and show others")
+        check.setToolTip("Find out whether the predictions are good enough to accept")
+        for each in (self.second_look, check, skip, self._confirm):
+            self.header.addWidget(each)
+
+    def confirm_page(self) -> None:
+        if self.isVisible():
+            labelling.confirm(self.live, self.grid.rows)
+        else:
+            self.live.say("Whole pages are confirmed in To review.")
+
+    def skip(self) -> None:
+        self._skipped = np.union1d(self._skipped, self._unanswered())
+        self.refresh()
+
+    def ask(self) -> None:
+        sheet = self.grid.sheet
+        lines = min(_LINES, max(1, self.grid.viewport().height() // sheet.pitch))
+        self._suggesting.ask(review, Review.suggestions, lines * sheet.columns, self._skipped)
+        self._doubting.ask(review, Review.suspects)
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        if "listing" in fields:
+            self._skipped, self._suspects = map(self.live.follow, (self._skipped, self._suspects))
+        self._confirm.setEnabled(bool((self.live.snapshot.verdicts.label[self.grid.rows] != NO_CLASS).any()))
+        relabelled_elsewhere = "bins" in fields and not self.isVisible()
+        return relabelled_elsewhere or ("verdicts" in fields and not len(self._unanswered()))
+
+    def _unanswered(self) -> Rows:
+        return self.grid.rows[np.isin(self.live.snapshot.verdicts.status[self.grid.rows], _OPEN)]
+
+    def _take_page(self, rows: Rows) -> None:
+        if not len(rows) and len(self._skipped):  # only the skipped ones are left
+            self._skipped = rows
+            self.refresh()
+            return
+        waiting = self.live.snapshot.reading.progress is not None
+        self.grid.set_rows(
+            rows, "Suggestions appear as the folder is read." if waiting else "Every image has a label."
+        )
+        self._confirm.setEnabled(bool((self.live.snapshot.verdicts.label[rows] != NO_CLASS).any()))
+        if self.isVisible():
+            self.live.selection.clear()
+            self.grid.go_to(0)
+
+    def _take_suspects(self, suspects: list[tuple[Example, str]]) -> None:
+        rows = [example.row for example, _ in suspects if example.row is not None]
+        self._suspects = np.array(list(dict.fromkeys([*rows, *self.live.snapshot.edited])), np.int64)
+        self.second_look.setText(f"Check {count(len(self._suspects), 'example')}")
+        self.second_look.setVisible(len(self._suspects) > 0)
+        if outside := [(each, rival) for each, rival in suspects if each.row is None]:
+            self.live.say(f"The example {outside[0][0].path.rpartition('/')[2]} looks like {outside[0][1]}")
+
+    def _show_suspects(self) -> None:
+        self.live.order.show_only("Second look", self._suspects)

@@ -1,0 +1,103 @@
+"""The page of images that are like no class, grouped into classes that they might be."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider
+
+from fewshot_gui.methods import UNKNOWN_ABOVE
+from fewshot_gui.project import Project
+from fewshot_gui.project.reviewing import Review
+from fewshot_gui.project.snapshot import Status
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.loop.grouped import GroupedGrid
+from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.words import count
+
+_STEPS = 200  # of the slider, which runs from none of the folder to all of it
+_SAMPLE = 20_000  # images that place the slider
+
+
+class Unknown(GridPage):
+    """The groups stay while the user turns them into classes, and are made afresh on return."""
+
+    grid: GroupedGrid
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live, GroupedGrid(live, "Group"))
+        self._grouping = Question(live, self, self._take_groups)
+        self.threshold = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, tracking=False, minimumWidth=110)
+        self.threshold.setAccessibleName("How much of the folder is unknown")
+        self.threshold.setToolTip("Drag to the right to call more images unknown")
+        self.threshold.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.threshold.sliderMoved.connect(self._preview_threshold)
+        self.threshold.valueChanged.connect(self._set_threshold)
+        self._reset = button("Default", lambda: live.edit(Project.set_unknown_threshold, None), "quiet")
+        self._regroup = button("Regroup", self.refresh, "quiet")
+        for each in (self.threshold, self._reset, self._regroup):
+            self.header.addWidget(each)
+        self.grid.opened.connect(self._open)
+        self._take_groups([])
+        self._show_counts()
+
+    def ask(self) -> None:
+        self._grouping.ask(review, Review.groups)
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        self._show_counts()
+        if fields & {"listing", "unknown_above", "model", "method"}:
+            return True
+        if not self.isVisible():
+            return "verdicts" in fields
+        untouched = not (self.live.selection.count or self._has_examples())
+        finished = "reading" in fields and self.live.snapshot.reading.progress is None
+        return ("verdicts" in fields and not self.grid.groups and not self.live.selection.count) or (
+            finished and untouched
+        )
+
+    def _has_examples(self) -> bool:
+        return any(each.examples for each in self.live.snapshot.bins)
+
+    def _take_groups(self, groups: list[Rows]) -> None:
+        if groups or self._has_examples():
+            most = max(6, self.grid.sheet.columns)
+            self.grid.set_groups(groups, most, "Every image is like one of the classes.")
+        else:  # nothing has been read yet
+            self.grid.set_groups([], 0, "")
+            self.grid.set_rows(
+                np.arange(len(self.live.snapshot.listing.paths)), "This folder holds no images."
+            )
+
+    def _open(self, group: int) -> None:
+        self.live.order.show_only(f"Group {group + 1}", self.grid.groups[group])
+
+    def _novelties(self) -> NDArray[np.float32]:
+        """Of a sample of the images that the threshold decides on."""
+        verdicts = self.live.snapshot.verdicts
+        every = len(verdicts.status) // _SAMPLE + 1
+        return verdicts.novelty[::every][
+            np.isin(verdicts.status[::every], (Status.PREDICTED, Status.UNKNOWN))
+        ]
+
+    def _show_counts(self) -> None:
+        by_status, labelled = self.live.tally.by_status, self._has_examples()
+        unknown, judged = by_status[Status.UNKNOWN], by_status[Status.UNKNOWN] + by_status[Status.PREDICTED]
+        self.setWindowTitle(f"Unknown  {unknown:,}" if labelled else "Groups")
+        self.advice.setText("Drag a group by its heading to a bin.")
+        self.threshold.setVisible(labelled)
+        self._reset.setVisible(self.live.snapshot.unknown_above != UNKNOWN_ABOVE)
+        if not self.threshold.isSliderDown():
+            self.threshold.blockSignals(True)
+            self.threshold.setValue(round(_STEPS * unknown / max(judged, 1)))
+            self.threshold.blockSignals(False)
+
+    def _preview_threshold(self, step: int) -> None:
+        judged = sum(self.live.tally.by_status[each] for each in (Status.UNKNOWN, Status.PREDICTED))
+        self.advice.setText(f"About {count(round(judged * step / _STEPS), 'image')} would be unknown.")
+
+    def _set_threshold(self, step: int) -> None:
+        if len(novelties := self._novelties()):
+            self.live.edit(Project.set_unknown_threshold, float(np.quantile(novelties, 1 - step / _STEPS)))

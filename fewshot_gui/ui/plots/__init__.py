@@ -1,0 +1,1 @@
+"""The pictures that show why: the map, the histograms, the matrix of classes and the heat map."""

@@ -1,0 +1,121 @@
+"""Class by class: how close they are, and how many images lie between them."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolTip
+
+from fewshot_gui.project.pictures import Matrix, Pictures
+from fewshot_gui.project.snapshot import NO_CLASS
+from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_box, draw_text, ink_on, variant
+from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.view import Sort
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.words import count, for_tooltip
+
+_LEFT, _TOP = 170, 58  # of the first cell
+_SIDES = 26, 84
+
+
+class ConfusionPage(PlotPage):
+    def __init__(self, live: LiveProject) -> None:
+        self.plot = ConfusionPlot(live)
+        super().__init__(live, "Confusion", self.plot, Pictures.matrix)
+        self.advice.setText("A stronger colour is a closer class. A number counts images in doubt: click it.")
+
+
+class ConfusionPlot(Plot):
+    """A line for each predicted class, a column for each rival, and a frame on the selected image's line."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live)
+        self.matrix: Matrix | None = None
+        self._closeness = np.zeros((0, 0))  # from 0 to 1
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        live.selection.changed.connect(self._repaint)
+
+    def take(self, answer: Matrix | None) -> None:
+        self.matrix, size = answer, len(answer.classes) * _SIDES[0] if answer else 0
+        if answer:
+            beyond = answer.distance - answer.distance.diagonal()[:, None]
+            beyond[np.isnan(beyond)] = farthest = np.nanmax(beyond, initial=1e-9)
+            self._closeness = (1 - beyond / farthest) ** 1.5
+        self.setMinimumSize(_LEFT + size + 8, _TOP + size + 8)
+        self.update()
+
+    def cell(self, line: int, column: int) -> QRect:
+        side = self._side()
+        return QRect(_LEFT + column * side, _TOP + line * side, side - 2, side - 2)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self.matrix and (cell := self._cell_at(event.position().toPoint())):
+            name, rival = (self.matrix.classes[each] for each in cell)
+            if name == rival:
+                self.live.order.show(label=name, status=None, subfolder=None, picked=None)
+            else:
+                self.open_images(f"{name}, or {rival}", Sort.CONFIDENCE, Pictures.between, name, rival)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and self.matrix and (cell := self._cell_at(event.pos())):
+            name, rival = (self.matrix.classes[each] for each in cell)
+            lines = [f"Images nearest to {name} are {self.matrix.distance[cell]:.2f} from {rival} on average"]
+            if name != rival:
+                lines.append(f"{count(self.matrix.in_doubt[cell], 'image')} might be {rival}")
+            QToolTip.showText(event.globalPos(), for_tooltip(*lines), self, self.cell(*cell))
+            return True
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        snapshot, theme, side = self.live.snapshot, colours(), self._side()
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), theme.canvas)
+            if not self.matrix:
+                self.draw_placeholder(painter, NO_EXAMPLES)
+                return
+            draw_text(painter, QRect(0, _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
+            draw_text(painter, QRect(_LEFT, 6, 200, 20), "Might be", theme.muted)
+            places = {name: index for index, name in enumerate(each.name for each in snapshot.bins)}
+            known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
+            area = event.rect().adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
+            lines = [each for each in known if area.top() <= each[0] * side <= area.bottom()]
+            for column, index in (each for each in known if area.left() <= each[0] * side <= area.right()):
+                badge = QRect(self.cell(0, column).center().x() - 10, _TOP - 26, 20, 20)
+                draw_badge(painter, badge, snapshot, index)
+                for line, _ in lines:
+                    self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.bins[index].colour))
+            for line, index in lines:
+                self._paint_line(painter, line, index)
+
+    def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int, colour: QColor) -> None:
+        share = 0.06 + 0.94 * float(self._closeness[line, column])
+        paper, ink = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
+        fill = QColor.fromRgbF(*(paper + share * (ink - paper)).clip(0, 1))
+        draw_box(painter, self.cell(line, column), 4, fill)
+        if doubts := int(matrix.in_doubt[line, column]):
+            painter.setFont(variant(self.font(), 0.75 if self._side() < 44 else 1, strong=True))
+            words = str(doubts) if doubts < 1000 else f"{doubts / 1000:.0f}k"
+            draw_text(painter, self.cell(line, column), words, ink_on(fill), CENTRE)
+            painter.setFont(self.font())
+
+    def _paint_line(self, painter: QPainter, line: int, index: int) -> None:
+        snapshot, first = self.live.snapshot, self.cell(line, 0)
+        draw_badge(painter, QRect(_LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
+        names = QRect(8, first.top(), _LEFT - 44, first.height())
+        draw_text(painter, names, snapshot.bins[index].name, colours().text, RIGHT)
+        row = self.live.selection.current
+        nearest = NO_CLASS if row is None else snapshot.verdicts.nearest[row]
+        if nearest == index:
+            whole = first.united(self.cell(line, len(self._closeness) - 1)).adjusted(-2, -2, 2, 2)
+            draw_box(painter, whole, 6, outline=colours().accent, width=2)
+
+    def _side(self) -> int:
+        room = min(self.width() - _LEFT, self.height() - _TOP) - 8
+        return int(np.clip(room // max(len(self._closeness), 1), *_SIDES))
+
+    def _cell_at(self, point: QPoint) -> tuple[int, int] | None:
+        cell = (point.y() - _TOP) // self._side(), (point.x() - _LEFT) // self._side()
+        return cell if 0 <= min(cell) and max(cell) < len(self._closeness) else None
+
+    def _repaint(self) -> None:
+        self.update()

@@ -1,0 +1,83 @@
+"""The heat map over the large image: which parts of it pull it towards a class."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QImage
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
+
+from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.ui.panels.preview import Preview
+from fewshot_gui.ui.plots.page import picture, save_picture
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.view import class_index
+from fewshot_gui.ui.widgets import ElidedLabel, button
+from fewshot_gui.ui.words import readable
+
+_Heat = tuple[str, NDArray[np.float32]]
+
+
+class HeatSwitch(QWidget):
+    """Towards the chosen class, or else the nearest."""
+
+    def __init__(self, live: LiveProject, preview: Preview) -> None:
+        super().__init__()
+        self._live, self._preview = live, preview
+        self._asking = Question(live, self, self._take, self._explain)
+        self.switch = QCheckBox("Heat map", focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
+        self.towards = ElidedLabel("muted")
+        self.save = button("Save…", lambda: save_picture(live, preview, "heat map"), "quiet")
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.switch)
+        row.addWidget(self.towards, 1)
+        row.addWidget(self.save)
+        self.setFixedHeight(self.save.sizeHint().height())
+        for signal in (self.switch.toggled, live.selection.changed, live.class_chosen):
+            signal.connect(self._start_afresh)
+        live.changed.connect(self._follow)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._preview.set_overlay(None)
+        self.save.hide()
+        self.towards.setText("…" * self.switch.isChecked())
+        self._ask()
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if fields & {"bins", "listing", "model", "method"}:
+            self._ask()
+
+    def _ask(self) -> None:
+        if self.switch.isChecked() and (row := self._live.selection.current) is not None:
+            self._asking.ask(picture, _heat_of, row, self._live.chosen_class)
+
+    def _take(self, answer: tuple[int, _Heat | None]) -> None:
+        row, heat = answer
+        snapshot = self._live.snapshot
+        if not self.switch.isChecked() or row != self._live.selection.current:
+            return
+        if heat is None or (index := class_index(snapshot, heat[0])) is None:
+            self._explain("needs a prediction")
+            return
+        self.towards.setText(f"for {readable(heat[0])}")
+        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.bins[index].colour)))
+        self.save.show()
+
+    def _explain(self, reason: str) -> None:
+        self._preview.set_overlay(None)
+        self.towards.setText(readable(reason))
+
+
+def _heat_of(pictures: Pictures, row: int, name: str | None) -> tuple[int, _Heat | None]:
+    return row, pictures.heat(row, name)
+
+
+def _overlay(pull: NDArray[np.float32], colour: QColor) -> QImage:
+    """The class's colour where the pull is strong, and a shade over where there is none."""
+    share = (pull.clip(0) / max(float(np.quantile(pull, 0.98)), 1e-12)).clip(0, 1)[..., None]
+    cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])
+    pixels = np.where(share < 0.4, cold * (1 - share / 0.4), hot * (share - 0.4) / 0.6).astype(np.uint8)
+    return QImage(pixels.data, *pull.shape[::-1], QImage.Format.Format_RGBA8888_Premultiplied).copy()

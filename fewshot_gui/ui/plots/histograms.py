@@ -1,0 +1,179 @@
+"""For each class, how far the folder's images are from it."""
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+
+from fewshot_gui.methods import METHODS
+from fewshot_gui.project import Project, Workspace
+from fewshot_gui.project.pictures import Histograms, Pictures
+from fewshot_gui.project.snapshot import Details
+from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_text
+from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.view import Sort, class_index
+from fewshot_gui.ui.theme import colours
+
+_NAMES = 150  # the width of their column
+_TOP = 44  # above the first class: the scale
+_PITCHES = 52, 110
+_GRIP = 6  # how close to the threshold a press takes hold of it
+
+
+class HistogramsPage(PlotPage):
+    def __init__(self, live: LiveProject) -> None:
+        self.plot = HistogramsPlot(live)
+        super().__init__(live, "Distances", self.plot, Pictures.histograms)
+        self.advice.setText(
+            "Drag across bars to see their images. Ticks are examples; the dashed line moves."
+        )
+
+
+class HistogramsPlot(Plot):
+    """Images that are nearest to the class are in its colour. Heights go with the root of the count."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live)
+        self.histograms: Histograms | None = None
+        self._selected: dict[str, float] = {}  # the current image's distances
+        self._pressed: QPointF | None = None
+        self._pointer = QPointF()
+        self._inspecting = Question(live, self, self._take_details)
+        self.setMouseTracking(True)
+        live.selection.changed.connect(self._inspect)
+
+    def take(self, answer: Histograms | None) -> None:
+        self.histograms = answer
+        self.setMinimumHeight(_TOP + _PITCHES[0] * len(answer.classes) if answer else 0)
+        self._inspect()
+
+    def x_of(self, distance: float) -> float:
+        return float(np.interp(distance, self._range(), self._span()))
+
+    def band(self, line: int) -> QRect:
+        """Where a class's bars stand."""
+        left, right = self._span()
+        return QRect(left, _TOP + line * self._pitch(), right - left, self._pitch() - 14)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = self._pointer = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position()
+        holds = self.histograms and self._holds_threshold(self._pressed or self._pointer)
+        self.setCursor(Qt.CursorShape.SizeHorCursor if holds else Qt.CursorShape.ArrowCursor)
+        if self._pressed:
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        self.update()
+        if not (pressed and self.histograms):
+            return
+        ends = [
+            float(np.interp(each.x(), self._span(), self._range())) for each in (pressed, event.position())
+        ]
+        if self._holds_threshold(pressed):
+            self.live.edit(Project.set_unknown_threshold, ends[1])
+        elif 0 <= (line := self._line_at(pressed)) < len(self.histograms.classes):
+            edges, name = self.histograms.edges, self.histograms.classes[line]
+            first, last = np.clip(edges.searchsorted(sorted(ends)), 1, len(edges) - 1)
+            low, high = float(edges[first - 1]), float(edges[last])
+            title = f"{low:.2f} to {high:.2f} from {name}"
+            high = high if last < len(edges) - 1 else np.inf  # the last bar also holds all beyond it
+            self.open_images(title, Sort.DISTANCE, Pictures.within, name, low, high)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), colours().canvas)
+            if not self.histograms:
+                self.draw_placeholder(painter, NO_EXAMPLES)
+                return
+            if self._pressed and not self._holds_threshold(self._pressed):
+                band = self.band(self._line_at(self._pressed))
+                swept = QRectF(
+                    QPointF(self._pressed.x(), band.top()), QPointF(self._pointer.x(), band.bottom())
+                )
+                painter.fillRect(swept.normalized(), colours().tint)
+            for line in range(len(self.histograms.classes)):
+                if self.band(line).adjusted(-_NAMES, 0, 0, 14).intersects(event.rect()):
+                    self._paint_class(painter, self.histograms, line)
+            self._paint_scale(painter)
+
+    def _paint_class(self, painter: QPainter, histograms: Histograms, line: int) -> None:
+        snapshot, theme, band, name = self.live.snapshot, colours(), self.band(line), histograms.classes[line]
+        if (index := class_index(snapshot, name)) is None:
+            return
+        side, colour = self.fontMetrics().height() + 2, QColor(snapshot.bins[index].colour)
+        draw_badge(painter, QRect(16, band.bottom() - side, side, side), snapshot, index)
+        draw_text(painter, QRect(side + 22, band.bottom() - side, _NAMES - side - 28, side), name, theme.text)
+        nearest = histograms.nearest[line]
+        total = nearest + histograms.others[line]
+        width, unit = band.width() / len(total), band.height() / max(total.max(), 1) ** 0.5
+        for counts, ink in ((total, theme.line), (nearest, colour)):
+            for bar in np.flatnonzero(counts).tolist():
+                height = unit * counts[bar] ** 0.5
+                painter.fillRect(
+                    QRectF(band.left() + bar * width, band.bottom() - height, width - 1, height), ink
+                )
+        painter.fillRect(band.left(), band.bottom(), band.width(), 1, theme.faint)
+        ticks = np.unique(np.interp(histograms.examples[line], self._range(), self._span()).astype(int))
+        for x in ticks.tolist():
+            painter.fillRect(x, band.bottom() + 2, 1, 7, theme.text)
+        if name in self._selected:
+            x = self.x_of(self._selected[name])
+            painter.setPen(QPen(theme.accent, 2))
+            painter.setBrush(theme.accent)
+            painter.drawLine(QLineF(x, band.top() + 4, x, band.bottom()))
+            painter.drawEllipse(QPointF(x, band.top() + 4), 2.5, 2.5)
+
+    def _paint_scale(self, painter: QPainter) -> None:
+        theme, (left, right), (low, high) = colours(), self._span(), self._range()
+        scale = QRect(left, 2, right - left, 18)
+        draw_text(painter, scale, f"{low:.2f}  near", theme.muted, LEFT)
+        draw_text(painter, scale, f"far  {high:.2f}", theme.muted, RIGHT)
+        if self._has_threshold():
+            held = self._pressed and self._holds_threshold(self._pressed)
+            x = self._pointer.x() if held else self.x_of(self.live.snapshot.unknown_above)
+            words = f"unknown beyond {np.interp(x, self._span(), self._range()):.2f}"
+            place = QRect(min(round(x) - 80, self.width() - 160), 20, 160, 18)
+            draw_text(painter, place, words, theme.text, CENTRE)
+            painter.setPen(QPen(theme.muted, 1, Qt.PenStyle.DashLine))
+            painter.drawLine(QLineF(x, _TOP - 4, x, self.band(self._lines() - 1).bottom() + 8))
+
+    def _has_threshold(self) -> bool:
+        """Only with a metric is the novelty a distance."""
+        return METHODS[self.live.snapshot.method].metric
+
+    def _holds_threshold(self, point: QPointF) -> bool:
+        return self._has_threshold() and abs(point.x() - self.x_of(self.live.snapshot.unknown_above)) <= _GRIP
+
+    def _line_at(self, point: QPointF) -> int:
+        return int((point.y() - _TOP) // self._pitch())
+
+    def _lines(self) -> int:
+        return len(self.histograms.classes) if self.histograms else 1
+
+    def _pitch(self) -> int:
+        return int(np.clip((self.height() - _TOP) // self._lines(), *_PITCHES))
+
+    def _span(self) -> tuple[int, int]:
+        return _NAMES, max(self.width() - 24, _NAMES + 1)
+
+    def _range(self) -> tuple[float, float]:
+        return (self.histograms.edges[0], self.histograms.edges[-1]) if self.histograms else (0, 1)
+
+    def _inspect(self) -> None:
+        self._selected = {}
+        if self.isVisible() and (row := self.live.selection.current) is not None:
+            self._inspecting.ask(Workspace.details, row)
+        self.update()
+
+    def showEvent(self, event: object) -> None:
+        self._inspect()
+
+    def _take_details(self, details: Details) -> None:
+        if self.live.selection.current is not None:
+            self._selected = dict(details.prediction.distances or {})
+            self.update()

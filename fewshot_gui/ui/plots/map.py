@@ -1,0 +1,242 @@
+"""The folder as a map: similar images lie together, in their classes' colours."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
+
+from fewshot_gui.project.pictures import Chart, Pictures
+from fewshot_gui.project.snapshot import Status
+from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.ui.labelling import label_selection_by_name
+from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
+from fewshot_gui.ui.panels.grid import starts_a_name
+from fewshot_gui.ui.plots.dots import Dots, Frame, Inks, draw_dots, inside
+from fewshot_gui.ui.plots.page import Plot, PlotPage
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import button
+
+_MARGIN = 36
+_CARD = 128  # the side of the thumbnail under the pointer
+_ZOOM_STEP = 1.3
+_MOST_NAMED = 12  # prototypes; with more, the names would hide the map
+
+
+class MapPage(PlotPage):
+    def __init__(self, live: LiveProject) -> None:
+        self.plot = Map(live)
+        super().__init__(live, "Map", self.plot, Pictures.chart)
+        self.advice.setText("Draw around images to select them. The wheel zooms, and a right drag moves.")
+        self.show_selected = button("Show selected", self._show_selected, "quiet")
+        self.header.insertWidget(1, self.show_selected)
+        self.header.insertWidget(2, button("Fit", self.plot.fit, "quiet"))
+        live.selection.changed.connect(self._follow_selection)
+        self._follow_selection()
+
+    def _follow_selection(self) -> None:
+        self.show_selected.setEnabled(self.live.selection.count > 0)
+
+    def _show_selected(self) -> None:
+        self.live.order.show_only("From the map", self.live.selection.rows)
+
+
+class Map(Plot):
+    """The dots are drawn on a thread. Until they arrive, the last ones are stretched to fit."""
+
+    def __init__(self, live: LiveProject) -> None:
+        super().__init__(live)
+        self.chart = Chart(np.empty(0, np.complex64), {})
+        self.frame = Frame(0j, 1.0, 1, 1)
+        self.dots: Dots | None = None
+        self.hovered: int | None = None
+        self._listing = live.snapshot.listing
+        self._moved = False  # by the user, so that it no longer fits itself to the spots
+        self._pointer = 0j
+        self._lasso: list[complex] = []
+        self._drawing = Question(live, self, self._take_dots)
+        self._selecting = Question(live, self, self._take_lassoed)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Map of the folder")
+        for signal in (live.changed, live.selection.changed, live.settings.changed):
+            signal.connect(self._redraw)
+        live.thumbnails.arrived.connect(self._repaint)
+
+    def take(self, answer: Chart) -> None:
+        self.chart, self._listing = answer, self.live.snapshot.listing
+        self._redraw() if self._moved else self.fit()
+
+    def fit(self) -> None:
+        spots = self.chart.spots[:: len(self.chart.spots) // 20_000 + 1]
+        if len(spots := spots[~np.isnan(spots)]):
+            low, high = (complex(end(spots.real), end(spots.imag)) for end in (np.min, np.max))
+            span, size = high - low + (1 + 1j) / 1000, complex(self.width(), self.height())
+            room = size - 2 * _MARGIN * (1 + 1j)
+            scale = max(min(room.real / span.real, room.imag / span.imag), 1e-6)
+            self.frame = Frame((low + high - size / scale) / 2, scale, self.width(), self.height())
+        self._moved = False
+        self._redraw()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.frame = replace(self.frame, width=self.width(), height=self.height())
+        self._redraw() if self._moved else self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120), _complex(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys, middle = Qt.Key, complex(self.width(), self.height()) / 2
+        arrows: dict[int, complex] = {
+            keys.Key_Left: 1,
+            keys.Key_Right: -1,
+            keys.Key_Up: 1j,
+            keys.Key_Down: -1j,
+        }
+        match event.key():
+            case keys.Key_Plus | keys.Key_Equal:
+                self._zoom(_ZOOM_STEP, middle)
+            case keys.Key_Minus:
+                self._zoom(1 / _ZOOM_STEP, middle)
+            case keys.Key_0:
+                self.fit()
+            case keys.Key_Escape:
+                self.live.selection.clear()
+            case key if key in arrows:
+                self._pan(60 * arrows[key])
+            case _ if starts_a_name(event):
+                label_selection_by_name(self.live, self, event.text())
+            case _:
+                event.ignore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pointer = _complex(event.position())
+        self._lasso = [self._pointer] if event.button() == Qt.MouseButton.LeftButton else []
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        before, self._pointer = self._pointer, _complex(event.position())
+        self.hovered = None if event.buttons() else self._row_at_pointer()
+        if self._lasso:
+            self._lasso.append(self._pointer)
+        elif event.buttons():
+            self._pan(self._pointer - before)
+        self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        lasso, self._lasso = self._lasso, []
+        if len(lasso) > 2 and max(abs(each - lasso[0]) for each in lasso) > 6:
+            self._selecting.compute(_lassoed, self.chart, self.frame, lasso)
+        elif lasso:
+            self.live.selection.select([] if (row := self._row_at_pointer()) is None else [row])
+        self.update()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.live.full_size_wanted.emit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered = None
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = colours()
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.canvas)
+            if not self.dots or not len(self.dots.spots):
+                self.draw_placeholder(painter, "Laying out the map…")
+                return
+            drawn = self.dots.frame
+            corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
+            painter.drawImage(QRectF(*map(_point, corners)), self.dots.image)
+            self._paint_prototypes(painter)
+            if self._lasso:
+                painter.setPen(QPen(theme.accent, 1.5, Qt.PenStyle.DashLine))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawPolygon([_point(each) for each in self._lasso])
+            elif self.hovered is not None and self._is_current():
+                self._paint_card(painter, self.hovered)
+
+    def _paint_prototypes(self, painter: QPainter) -> None:
+        snapshot, theme, side = self.live.snapshot, colours(), self.fontMetrics().height() + 2
+        named = len(self.chart.prototypes) <= _MOST_NAMED
+        for index, each in enumerate(snapshot.bins):
+            if (spot := self.chart.prototypes.get(each.name)) is not None:
+                corner = _point(self.frame.point(spot)).toPoint() - QPoint(side, side) / 2
+                badge = QRect(corner.x(), corner.y(), side, side)
+                name = min(self.fontMetrics().horizontalAdvance(each.name) + 10, 130) * named
+                draw_box(painter, badge.adjusted(-2, -2, 2 + name, 2), 7, theme.raised, theme.line)
+                draw_badge(painter, badge, snapshot, index)
+                draw_text(
+                    painter, QRect(badge.right() + 5, badge.top(), name - 6, side), each.name, theme.text
+                )
+
+    def _paint_card(self, painter: QPainter, row: int) -> None:
+        caption = self.fontMetrics().height() + 5
+        card = QRect(0, 0, _CARD + 12, _CARD + caption + 17)
+        x, y = round(self._pointer.real), round(self._pointer.imag)
+        card.moveTo(
+            x + 16 if x + 16 + card.width() < self.width() else x - 16 - card.width(),
+            max(0, min(y + 16, self.height() - card.height())),
+        )
+        draw_box(painter, card, 8, colours().raised, colours().line)
+        draw_thumbnail(painter, QRect(card.left() + 6, card.top() + 6, _CARD, _CARD), self.live, row)
+        below = QRect(card.left() + 6, card.top() + _CARD + 11, _CARD, caption)
+        draw_caption(painter, below, self.live.snapshot, row)
+
+    def _is_current(self) -> bool:
+        """Whether the chart's rows are those of the snapshot."""
+        listing = self.live.snapshot.listing
+        return self._listing is listing and len(self.chart.spots) == len(listing.paths)
+
+    def _row_at_pointer(self) -> int | None:
+        dots = self.dots
+        if not (dots and self._is_current() and len(dots.spots) == len(self.chart.spots)):
+            return None
+        return dots.row_near(dots.frame.point(self.frame.spot(self._pointer)))
+
+    def _zoom(self, factor: float, fixed: complex) -> None:
+        scale = float(np.clip(self.frame.scale * factor, 0.05, 1e4))
+        self.frame = replace(self.frame, origin=self.frame.spot(fixed) - fixed / scale, scale=scale)
+        self._pan(0j)
+
+    def _pan(self, points: complex) -> None:
+        self.frame, self._moved = replace(self.frame, origin=self.frame.spot(-points)), True
+        self._redraw()
+        self.update()
+
+    def _redraw(self) -> None:
+        if self.isVisible() and self._is_current():
+            live, theme = self.live, colours()
+            inks = Inks(*(each.rgba() for each in (theme.canvas, theme.faint, theme.text, theme.accent)))
+            what = self.chart.spots, self.frame, self.devicePixelRatioF(), live.snapshot
+            self._drawing.compute(draw_dots, *what, live.selection.mask.copy(), inks)
+
+    def showEvent(self, event: QEvent) -> None:
+        self._redraw()
+
+    def _take_dots(self, dots: Dots) -> None:
+        self.dots = None if np.isnan(dots.spots[:: len(dots.spots) // 20_000 + 1]).all() else dots
+        self.update()
+
+    def _take_lassoed(self, answer: tuple[Chart, Rows]) -> None:
+        """Without the examples, since one key would relabel them unseen."""
+        chart, rows = answer
+        if self._is_current() and len(chart.spots) == len(self.chart.spots):
+            self.live.selection.select(rows[self.live.snapshot.verdicts.status[rows] != Status.CONFIRMED])
+
+    def _repaint(self) -> None:
+        if self.hovered is not None:
+            self.update()
+
+
+def _lassoed(chart: Chart, frame: Frame, outline: list[complex]) -> tuple[Chart, Rows]:
+    return chart, inside(chart.spots, frame, outline)
+
+
+def _complex(point: QPointF) -> complex:
+    return complex(point.x(), point.y())
+
+
+def _point(number: complex) -> QPointF:
+    return QPointF(number.real, number.imag)

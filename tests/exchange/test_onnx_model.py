@@ -1,0 +1,55 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fewshot_gui import export
+from fewshot_gui.backbones import load_model
+from fewshot_gui.backbones.card import CARD_FILE, Feature, write_card
+from fewshot_gui.methods import METHODS
+
+PROGRAM = """
+import json, sys
+import numpy as np, onnxruntime
+from PIL import Image
+
+model = onnxruntime.InferenceSession(sys.argv[1])
+classes = json.loads(model.get_modelmeta().custom_metadata_map["classes"])
+answers = [model.run(None, {"image": np.asarray(Image.open(file))}) for file in sys.argv[2:]]
+print(json.dumps([classes, [[output.tolist() for output in each] for each in answers]]))
+assert not {"torch", "fewshot_gui"} & set(sys.modules)
+"""
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path):
+    project.add_class("without examples")
+    project.label_many({name: paths[:3] for name, paths in kinds.items()})
+    if method != (default := load_model("default")).default_method:  # one block is traced in seconds
+        (shallow := tmp_path / "shallow").mkdir()
+        write_card(shallow / CARD_FILE, replace(default.card, features=(Feature("mean", 1),)))
+        project.use(shallow, method)
+        project.embed()
+    model = export(project, tmp_path / "beetles.onnx", "onnx").path
+    expected = project.predictions()[::4]
+
+    command = [sys.executable, "-c", PROGRAM, model, *(project.folder / each.path for each in expected)]
+    classes, answers = json.loads(
+        subprocess.check_output(command, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"})
+    )
+
+    assert classes == list(kinds)
+    probabilities, distances, novelty = map(np.array, zip(*answers, strict=True))
+    agreed = [
+        classes[best] == each.nearest for best, each in zip(probabilities.argmax(1), expected, strict=True)
+    ]
+    assert sum(agreed) >= len(agreed) - 1
+    assert (
+        np.corrcoef(distances.ravel(), [d for each in expected for d in each.distances.values()])[0, 1] > 0.95
+    )
+    assert np.corrcoef(novelty, [each.novelty for each in expected])[0, 1] > 0.9
+    assert os.fsencode(sys.prefix) not in model.read_bytes()

@@ -1,0 +1,97 @@
+"""What holds for every method."""
+
+import pytest
+import torch
+
+from fewshot_gui.backbones import load_model
+from fewshot_gui.methods import METHODS, load_method
+from fewshot_gui.methods.contract import Support
+
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return load_method(load_model("default"), request.param)
+
+
+def fit(method, space, labels, rows):
+    return method.fit(space, Support(space.points[rows], labels[rows], int(labels[rows].max()) + 1))
+
+
+def three_each(labels):
+    return (torch.arange(len(labels)) % 8 < 3).nonzero()[:, 0]
+
+
+def test_three_examples_sort_the_demo(method, beetles):
+    embeddings, labels = beetles
+    space = method.prepare(embeddings)
+    nearest = fit(method, space, labels, three_each(labels)).score(space.points).logits.argmax(1)
+    assert (nearest == labels).float().mean() > 0.85
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 1, 2], [0, 8], [0, 1, 2, 3, 4, 5, 6, 8, 16, 17], [0, 0, 8, 8]])
+def test_distances_agree_with_scores_for_any_examples(method, beetles, rows):
+    embeddings, labels = beetles
+    space = method.prepare(embeddings)
+    classifier = fit(method, space, labels, rows)
+    scores, distances = classifier.score(space.points), classifier.distances(space.points)
+    assert distances.shape == scores.logits.shape == (len(labels), int(labels[rows].max()) + 1)
+    assert distances.isfinite().all()
+    assert distances.min() >= 0
+    assert torch.equal(distances.argmin(1), scores.logits.argmax(1))
+    torch.testing.assert_close(distances.amin(1), scores.novelty)
+
+
+def test_one_class_ranks_its_own_kind_first(method, beetles):
+    embeddings, labels = beetles
+    space = method.prepare(embeddings)
+    novelty = fit(method, space, labels, [0, 1, 2]).score(space.points).novelty
+    assert novelty[3:8].mean() < 1 < novelty[8:].median()
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 0, 0], [0, 8]])
+def test_a_folder_of_one_or_two_images_gives_numbers(method, beetles, rows):
+    space = method.prepare(beetles[0][rows])
+    scores = method.fit(space, Support(space.points[:1], torch.tensor([0]), 1)).score(space.points)
+    assert scores.logits.isfinite().all()
+    assert scores.novelty[0] < 1
+
+
+def test_the_order_of_images_examples_and_classes_does_not_matter(method, beetles):
+    embeddings, labels = beetles
+    rows, space = three_each(labels), method.prepare(embeddings)
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
+    other = method.prepare(embeddings[order])
+    support = Support(other.place(embeddings[rows.flip(0)]), labels.max() - labels[rows.flip(0)], 6)
+    torch.testing.assert_close(
+        method.fit(other, support).distances(other.points).flip(1),
+        fit(method, space, labels, rows).distances(space.points)[order],
+        atol=1e-3,
+        rtol=0,
+    )
+
+
+def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(method, beetles):
+    embeddings, labels = beetles
+    weights = {name: each.clone() for name, each in method.state_dict().items()}
+    space = method.prepare(embeddings)
+    together = fit(method, space, labels, three_each(labels)).distances(space.points)
+    restored = method.restore(space.state())
+    alone = fit(method, restored, labels, three_each(labels)).distances(restored.place(embeddings[5:6]))
+    torch.testing.assert_close(alone[0], together[5], atol=1e-4, rtol=0)
+    torch.testing.assert_close(method.state_dict(), weights, atol=0, rtol=0)
+
+
+def test_gradients_reach_every_parameter(method, beetles):
+    embeddings, labels = beetles
+    space = method.requires_grad_().prepare(embeddings)
+    scores = fit(method, space, labels, three_each(labels)).score(space.points)
+    (scores.logits.square().mean() + scores.novelty.mean()).backward()
+    assert [name for name, each in method.named_parameters() if not each.grad.abs().sum() > 0] == []
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_another_trunk_borrows_what_is_not_tied_to_the_features(name):
+    ours, theirs = (load_method(load_model(each), name) for each in ("default", "resnet18.a1_in1k"))
+    assert torch.equal(theirs.reach.weights.curves, ours.reach.weights.curves)
+    assert ours.reach.weights.curves.abs().sum() > 0
+    assert theirs.space.part_logits.tolist() == [0]

@@ -1,0 +1,37 @@
+import numpy as np
+import torch
+
+from fewshot_gui.review import repeats
+from fewshot_gui.review.layout import Atlas
+from fewshot_gui.review.suggestions import choose_questions
+
+RANDOM = np.random.default_rng(0)
+KIND = np.arange(240) % 4
+BLOBS = (4 * RANDOM.normal(size=(4, 16))[KIND] + RANDOM.normal(size=(240, 16))).astype(np.float32)
+
+
+def test_questions_go_where_no_example_is():
+    chosen = choose_questions(BLOBS, np.ones(240), BLOBS[KIND == 0][:10], 3, lambda _: np.zeros(240, bool))
+    assert sorted(KIND[chosen]) == [1, 2, 3]
+
+
+def test_no_two_questions_are_copies_of_each_other():
+    chosen = choose_questions(BLOBS, np.ones(240), BLOBS[:0], 10, lambda row: KIND[row] == KIND)
+    assert sorted(KIND[chosen]) == [0, 1, 2, 3]
+
+
+def test_a_burst_is_short_and_within_one_subfolder():
+    captured = np.array([0, 1, 2, 60, 61, np.nan, np.nan, *range(100, 130)])
+    subfolder = np.array([0, 0, 0, 0, 1, 0, 0, *[0] * 30], np.int32)
+    assert repeats.bursts(captured, subfolder).tolist() == [[0, 1], [1, 2]]
+
+
+def test_the_map_keeps_kinds_together_and_holds_still_for_a_few_arrivals():
+    atlas, ids = Atlas(), np.arange(240)
+    atlas.cover(ids[:200], lambda some: torch.from_numpy(BLOBS[some]))
+    before = atlas.spots(ids)
+    atlas.cover(ids, lambda some: torch.from_numpy(BLOBS[some]))
+    spots = atlas.spots(ids)
+    assert np.isnan(before[200:]).all()
+    assert np.array_equal(spots[:200], before[:200])
+    assert np.array_equal(KIND[np.abs(spots[:, None] - spots).argsort(1)[:, 1]], KIND)

@@ -1,0 +1,115 @@
+import json
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QPushButton
+
+from fewshot_gui.backbones import Cache
+from fewshot_gui.project import Workspace
+from fewshot_gui.ui.application import survive_errors
+from fewshot_gui.ui.log import log_file, start_log
+from fewshot_gui.ui.state.settings import Preferences, Settings
+from fewshot_gui.ui.theme import DARK, LIGHT
+
+
+def test_the_windows_process_does_not_load_torch():
+    code = "import sys, fewshot_gui.ui.application; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_recent_project_reopens_as_it_was(labeller, folder):
+    before = {path: labeller.verdict(path) for path in labeller.shown}
+    labeller.press("Ctrl+W")
+    assert labeller.live is None
+    buttons = labeller.window.findChildren(QPushButton)
+    labeller.click_on(next(each for each in buttons if each.text().endswith(folder.name)))
+    assert {path: labeller.verdict(path) for path in labeller.shown} == before
+
+
+def test_a_file_that_is_no_project_is_refused_with_a_message(newcomer, tmp_path):
+    (file := tmp_path / "notes.fewshot").write_text("not a database, but long enough to be taken for one")
+    newcomer.open(file)
+    assert newcomer.live is None
+    assert "notes.fewshot" in newcomer.warning
+
+
+def test_a_missing_folder_is_relinked(labeller, folder, tmp_path):
+    before = {path: labeller.verdict(path) for path in labeller.shown}
+    labeller.press("Ctrl+W")
+    (tmp_path / "far").mkdir()
+    moved = shutil.move(folder, tmp_path / "far" / "away")
+    labeller.open(tmp_path / "beetles.fewshot")
+    obstacle = labeller.bench.obstacle
+    assert str(folder) in obstacle.label.text()
+    assert {labeller.verdict(path)[0] for path in labeller.shown} == {"missing"}
+    labeller.click_on(next(each for each in obstacle.buttons if each.text() == "Find the folder…"))
+    labeller.choose_path(moved)
+    labeller.wait(lambda: {path: labeller.verdict(path) for path in labeller.shown} == before)
+    assert not obstacle.isVisible()
+
+
+def test_a_killed_engine_is_replaced_and_the_project_comes_back(labeller, engine):
+    path, pid = labeller.shown[-1], engine.pid
+    labeller.click(path)
+    labeller.press("4")
+    os.kill(pid, signal.SIGTERM)
+    labeller.wait(lambda: engine.pid != pid and labeller.live)
+    assert "restarted" in labeller.warning
+    assert labeller.verdict(path) == ("confirmed", labeller.classes[3])
+
+
+def test_a_bug_in_the_engine_is_shown_and_the_work_goes_on(labeller):
+    labeller.live.ask(Workspace.details, "no row")
+    labeller.settle()
+    assert "Something went wrong" in labeller.warning
+    labeller.press("Right", "5")
+    assert labeller.verdict(labeller.shown[0]) == ("confirmed", labeller.classes[4])
+
+
+@pytest.mark.qt_no_exception_capture
+def test_a_bug_in_the_window_is_shown_and_logged(newcomer, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(logger := logging.getLogger("fewshot_gui"), "handlers", [])
+    start_log()
+    survive_errors(newcomer.window)
+    QTimer.singleShot(0, lambda: 1 / 0)
+    newcomer.wait(lambda: newcomer.warning)
+    logger.handlers[0].close()
+    assert str(log_file()) in newcomer.warning
+    assert "ZeroDivisionError" in log_file().read_text()
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\x00{", b"[]", b'{"theme": 3}', b"null"])
+def test_damaged_settings_are_rebuilt(damage, qapp, tmp_path, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_HOME", str(tmp_path))
+    (file := tmp_path / "settings.json").write_bytes(damage)
+    owner = QObject()
+    assert Settings(owner).now == Preferences()
+    Settings(owner).update(theme="dark")
+    assert json.loads(file.read_text())["theme"] == Settings(owner).now.theme == "dark"
+
+
+def test_the_theme_reaches_the_painted_grid(user):
+    for title, theme in {"Dark Theme": DARK, "Light Theme": LIGHT}.items():
+        user.menu(title)
+        assert user.grid.grab().toImage().pixelColor(1, 1) == theme.canvas
+
+
+def test_the_cache_is_limited_and_emptied_without_losing_the_open_project(labeller):
+    before, limit, used = labeller.verdict(labeller.shown[-1]), Cache().limit, Cache().size()
+    labeller.menu("Cache…")
+    dialog = labeller.dialog
+    labeller.click_on(dialog.empty)
+    labeller.wait(lambda: dialog.usage.text().endswith("in use") and Cache().size() < used)
+    dialog.limit.setValue(7.5)
+    labeller.press("Return")
+    labeller.wait(lambda: Cache().limit == 7_500_000_000)
+    Cache().set_limit(limit)
+    labeller.press("Ctrl+Z", "Ctrl+Shift+Z")
+    assert labeller.verdict(labeller.shown[-1]) == before

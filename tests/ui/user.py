@@ -1,0 +1,176 @@
+"""Works the window with synthetic events, as a person would with real ones."""
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
+
+from fewshot_gui.project.snapshot import NO_CLASS, Status
+
+PATIENCE_MS = 60_000  # the first test also waits for torch, and perhaps for the trunk
+NO_KEYS = Qt.KeyboardModifier.NoModifier
+
+
+def files(*paths):
+    """What a file manager drags."""
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    return data
+
+
+class User:
+    def __init__(self, window, qtbot):
+        self.window, self._qtbot = window, qtbot
+
+    @property
+    def live(self):
+        return self.window.desk.live
+
+    @property
+    def bench(self):
+        return self.window.bench
+
+    @property
+    def grid(self):
+        return self.bench.browser.grid
+
+    @property
+    def classes(self):
+        return [each.name for each in self.live.snapshot.bins]
+
+    @property
+    def shown(self):
+        """The grid's paths, in order."""
+        return [self.live.snapshot.listing.paths[row] for row in self.grid.rows]
+
+    @property
+    def selected(self):
+        return [self.live.snapshot.listing.paths[row] for row in self.live.selection.rows]
+
+    @property
+    def said(self):
+        return self.bench.status.message.text()
+
+    @property
+    def warning(self):
+        return self.window.banner.label.text() if self.window.banner.isVisible() else None
+
+    @property
+    def dialog(self):
+        """The one in front."""
+        self.wait(QApplication.activeModalWidget)
+        return QApplication.activeModalWidget()
+
+    def row(self, path):
+        return list(self.live.snapshot.listing.paths).index(path)
+
+    def verdict(self, path):
+        """(status, class), as the tile shows them."""
+        verdicts, row = self.live.snapshot.verdicts, self.row(path)
+        label = verdicts.label[row]
+        return Status(verdicts.status[row]).name.lower(), None if label == NO_CLASS else self.classes[label]
+
+    def examples(self, name):
+        return [each.path for each in self.live.snapshot.bins[self.classes.index(name)].examples]
+
+    def wait(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        """Until every request is answered and the folder is read."""
+
+        def quiet():
+            QApplication.processEvents()
+            live = self.live
+            if self.window.desk.engine.busy or live is None:
+                return not self.window.desk.engine.busy
+            reading = live.snapshot.reading
+            read = reading.progress is None or reading.paused or reading.problem
+            return read and not live.background.busy and not live.thumbnails.busy
+
+        self.wait(quiet)
+
+    def open(self, target):
+        self.window.desk.open(target)
+        self.settle()
+
+    def click(self, path, modifier=NO_KEYS):
+        position = self.shown.index(path)
+        self.grid.reveal(position)
+        self.click_on(self.grid.viewport(), self.grid.tile_area(position).center(), modifier)
+        self.grid.setFocus()
+
+    def click_on(self, widget, point=None, modifier=NO_KEYS):
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton, modifier, point or widget.rect().center())
+        self.settle()
+
+    def press(self, *keys):
+        """Each like "Ctrl+Z", to whatever has the keyboard."""
+        for each in keys:
+            QTest.keySequence(self._focus(), QKeySequence(each))
+            self.settle()
+
+    def type(self, text):
+        for character in text:
+            QTest.keyClicks(self._focus(), character)
+
+    def answer(self, text):
+        """Fill in the dialog's field and press Enter."""
+        self.dialog.findChild(QLineEdit).setText(text)
+        self.press("Return")
+
+    def choose_path(self, path):
+        assert isinstance(self.dialog, QFileDialog)
+        self.dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        self.dialog.accept()
+        self.settle()
+
+    def menu(self, title):
+        action = self.window.findChild(QAction, title)
+        assert action.isEnabled(), f"{title} is disabled"
+        action.trigger()
+        self.settle()
+
+    def pick(self, choice, text):
+        """From a drop-down."""
+        assert choice.findText(text) >= 0
+        choice.activated.emit(choice.findText(text))
+        self.settle()
+
+    def drop(self, data, widget, point=None):
+        """Returns the action that the source is told of, or None if the drop was refused."""
+        point = point or widget.rect().center()
+        offer = (Qt.DropAction.CopyAction | Qt.DropAction.MoveAction, data, Qt.MouseButton.LeftButton)
+        shift = Qt.KeyboardModifier.ShiftModifier  # which proposes a move
+        enter, drop = (
+            QDragEnterEvent(QPointF(point), *offer, shift),
+            QDropEvent(QPointF(point), *offer, shift),
+        )
+        QApplication.sendEvent(widget, enter)
+        if enter.isAccepted():
+            QApplication.sendEvent(widget, drop)
+        self.settle()
+        return drop.dropAction() if enter.isAccepted() and drop.isAccepted() else None
+
+    def drop_on_bin(self, data, name):
+        return self.drop(data, self.bench.bins.list.viewport(), self.bin_point(name))
+
+    def click_bin(self, name):
+        self.click_on(self.bench.bins.list.viewport(), self.bin_point(name))
+
+    def bin_point(self, name):
+        bins = self.bench.bins.list
+        area = bins.visualItemRect(bins.item(self.classes.index(name)))
+        area.setHeight(bins.head_height)
+        return area.center()
+
+    def close_dialogs(self):
+        for dialog in self.window.findChildren(QDialog):
+            dialog.reject()
+
+    def _focus(self):
+        """No window manager is there to activate the window in front."""
+        front = QApplication.activeModalWidget() or self.window
+        front.activateWindow()
+        self.wait(lambda: QApplication.activeWindow() is front)
+        return front.focusWidget() or front
