@@ -40,6 +40,7 @@ QT_LIBRARIES = {
 }
 TEST_PROGRAMS = {
     "Xvfb": "xvfb",
+    "cc": "build-essential",
     "exiftool": "libimage-exiftool-perl",
     "openbox": "openbox",
     "xdotool": "xdotool",

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the data, and the baseline of transformers' DINOv2-S with logistic regression."""
+"""What the benchmarks share: the data, and a baseline of transformers' DINOv2-S with logistic regression."""
 
 import hashlib
 import os

@@ -97,8 +97,9 @@ def unknown(draws: int = 10) -> None:
             given, asked = labels[some].unique(return_inverse=True)[1], rest(labels, every)
             mine, base = (each(some, given).novelty for each in (ours, theirs))
             alone = ours(one, torch.zeros_like(one)).novelty
+            queries = rest(labels, some)
             found.append([
-                *(roc_auc_score(novel[rest(labels, some)], each[rest(labels, some)]) for each in (mine, base)),
+                *(roc_auc_score(novel[queries], each[queries]) for each in (mine, base)),
                 (mine[novel] > UNKNOWN_ABOVE).float().mean(),
                 (ours(every, labels[every]).novelty[asked] > UNKNOWN_ABOVE).float().mean(),
                 roc_auc_score(labels[asked] != classes[0], alone[asked]),
@@ -109,7 +110,7 @@ def unknown(draws: int = 10) -> None:
 
 
 def groups() -> None:
-    """Before any label: how pure the first six images of each group are, and how many classes have a group."""
+    """Before any label: how pure each group's first six images are, and how many classes have a group."""
     rows = []
     for folder in eval_folders():
         with started(folder, 0, 0) as project:

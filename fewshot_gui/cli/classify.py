@@ -9,7 +9,7 @@ from pathlib import Path
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import LeftOut, class_folders
+from fewshot_gui.images import class_folders
 from fewshot_gui.project import SUFFIX, Project, workspace_of
 from fewshot_gui.project.snapshot import Status
 
@@ -53,10 +53,7 @@ def run(arguments: Namespace) -> None:
         export(project, arguments.out, format="csv", overwrite=arguments.overwrite)
 
         snapshot = workspace.snapshot()
-        unreadable = (
-            LeftOut(snapshot.listing.paths[row], why) for row, why in sorted(snapshot.unreadable.items())
-        )
-        print_left_out("Skipped", [*unreadable, *snapshot.listing.left_out])
+        print_left_out("Skipped", snapshot.unused_files())
         counts = sorted(Counter(snapshot.verdicts.status.tolist()).items())
         summary = ", ".join(f"{count:,} {Status(status).name.lower()}" for status, count in counts)
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)

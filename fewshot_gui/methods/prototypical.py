@@ -11,6 +11,7 @@ from its nearest class is measured from the examples alone, and the other classe
 log-odds.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -140,7 +141,7 @@ class Round(nn.Module):
 def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:
     """[P] the logarithm of each part's Fisher ratio, less their mean."""
     apart, together = (torch.tensordot(space.part_shares, each[:AXES, :AXES]) for each in (between, within))
-    ratios = ((apart + 1e-6) / (together + 1e-6)).log()
+    ratios = torch.log((apart + 1e-6) / (together + 1e-6))
     return (ratios - ratios.mean()).clamp(-1.5, 1.5)
 
 
@@ -153,7 +154,7 @@ class Prototypical(Method):
         self.rounds = nn.ModuleList([*early, Round(summary=-0.6, examples=0.0, folder=1.5, sharpness=2.4)])
         self.from_examples = Round(summary=-0.2, examples=0.5, folder=0.0, sharpness=2.0)
         self.reach = Reach()
-        self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0)
+        self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0, ways=0.0)
 
     def prepare(self, embeddings: Rows) -> Space:
         return self.space.forward(embeddings)
@@ -185,9 +186,10 @@ class Prototypical(Method):
             "steadiness": (first.argmax(1) == chosen).float().mean() - 0.85,
             "smoothness": (space.graph.detach() @ votes * votes).sum(1).mean() - 0.75,
             "sureness": last.amax(1).mean() - 0.75,
+            "ways": math.log(min(support.ways, 20) / 8) / 8,
         }
         weights = self.temperature(support)
-        return torch.stack([2 * weights[name] * sign for name, sign in signs.items()]).sum().exp()
+        return torch.stack([4 * weights[name] * sign for name, sign in signs.items()]).sum().exp()
 
 
 def _weigh(space: Neighbourhoods, support: Support) -> _Evidence:

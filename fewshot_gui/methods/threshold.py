@@ -31,10 +31,12 @@ class Reach(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.weights = ByShots(base=0.0, cohesion=0.0, median=0.0, best=0.0, ways=0.0)
+        # With one class, most of the folder is unlike it, so the same signs mean something else.
+        self.weights_for_one = ByShots(base=0.0, cohesion=-1.0, median=0.0, best=0.0, ways=0.0)
 
     def forward(self, support: Support, distances: Tensor) -> Tensor:
         """The distance that is to count as 1, from the [L] distances of landmarks to their nearest class."""
-        weight = self.weights(support)
+        weight = (self.weights if support.ways > 1 else self.weights_for_one)(support)
         median, best = distances.detach().quantile(torch.tensor([0.5, 0.15]))
         exponent: Tensor = (
             weight["base"]

@@ -33,5 +33,8 @@ class Answers(NamedTuple):
 
     def at(self, index: NDArray[np.int64]) -> "Answers":
         """A selection, with no answer where the index is -1."""
-        padded = map(np.concatenate, zip(self, Answers.none(1), strict=True))
-        return Answers(*(column[index] for column in padded))
+        return Answers(
+            np.append(self.nearest, np.int16(NO_CLASS))[index],
+            np.append(self.confidence, np.float32("nan"))[index],
+            np.append(self.novelty, np.float32("nan"))[index],
+        )

@@ -188,7 +188,7 @@ def _stored(workspace: Workspace) -> list[tuple[int, Audit, list[str]]]:
         "SELECT * FROM audits ORDER BY id"
     ):
         question = _question(workspace, number, sum(fields[-2:])) if outcome == OPEN else None
-        found.append((number, Audit(*fields, outcome, question), json.loads(classes)))
+        found.append((number, Audit(*[*fields, outcome, question]), json.loads(classes)))
     return found
 
 
@@ -204,8 +204,8 @@ def _member(workspace: Workspace, number: int, position: int) -> tuple[bytes, in
     ((data,),) = workspace.store.database.rows(
         query, position * _MEMBER.itemsize + 1, _MEMBER.itemsize, number
     )
-    member: tuple[bytes, int] = np.frombuffer(data, _MEMBER).item()
-    return member
+    (member,) = np.frombuffer(data, _MEMBER)
+    return member["digest"].tobytes(), int(member["bin"])
 
 
 def _question(workspace: Workspace, number: int, position: int) -> str | None:

@@ -110,7 +110,7 @@ class Pictures:
         if not (fit := self._fit):
             return np.empty(0, np.int64)
         rows, columns = self._doubts(fit)
-        return rows[(fit.bins[columns] == (self._bin(name), self._bin(rival))).all(1)]
+        return rows[np.flatnonzero((fit.bins[columns] == (self._bin(name), self._bin(rival))).all(1))]
 
     def heat(self, row: int, name: str | None) -> tuple[str, NDArray[np.float32]] | None:
         """A class, the nearest unless a known one is named, and how much each patch pulls towards it."""

@@ -1,8 +1,8 @@
 """Keeping a method prepared on the folder and fitted to the examples, as both change."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 

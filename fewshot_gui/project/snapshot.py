@@ -142,6 +142,11 @@ class Snapshot:
     undo: str | None  # the title of the step that undo would take back
     redo: str | None
 
+    def unused_files(self) -> list[LeftOut]:
+        """The unreadable images, then what the scan left out."""
+        unreadable = (LeftOut(self.listing.paths[row], why) for row, why in sorted(self.unreadable.items()))
+        return [*unreadable, *self.listing.left_out]
+
 
 @dataclass(frozen=True)
 class Neighbour:

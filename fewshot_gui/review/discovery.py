@@ -17,7 +17,7 @@ def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
     from scipy.spatial.distance import squareform
 
     if len(points) < 2 * _LEAST_MEMBERS:
-        return points.mean(0, keepdims=True)
+        return np.stack([points.mean(0)])
     lengths = np.square(points).sum(1)
     gaps = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0))
     wanted = min(round(0.6 * len(points) ** 0.5), _MOST_GROUPS)

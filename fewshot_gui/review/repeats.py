@@ -54,7 +54,8 @@ def bursts(captured: NDArray[np.float64], subfolder: NDArray[np.int32]) -> Pairs
     joined = (np.diff(captured[order]) <= BURST_GAP) & (np.diff(subfolder[order]) == 0)
     run = np.cumsum(~joined)
     short = np.bincount(run, weights=joined)[run] < BURST_LENGTH
-    return np.column_stack([order[:-1], order[1:]])[joined & short]
+    pairs: Pairs = np.column_stack([order[:-1], order[1:]])[joined & short]
+    return pairs
 
 
 def join(count: int, pairs: Pairs) -> NDArray[np.int32]:

@@ -12,8 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, Recipe, require_examples
-from fewshot_gui.training.adaptation_tuning import Lesson, tune
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -22,6 +20,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Support
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, Recipe, require_examples
+from fewshot_gui.training.adaptation_tuning import Lesson, tune
 
 Source = Path | bytes
 
@@ -66,8 +66,8 @@ def adapt(
     targets = torch.where(labelled, visible, surest(guesses, ~labelled, recipe.trusted))
     rows = (targets != UNLABELLED).nonzero()[:, 0]
     pixels = []
-    for row in rows.tolist():
-        report(Progress("Loading images", len(pixels), len(rows)))
+    for done, row in enumerate(rows.tolist()):
+        report(Progress("Loading images", done, len(rows)))
         pixels.append(model.pixels(model.decode(read.sources[row]).image))
     lesson = Lesson(torch.from_numpy(np.stack(pixels)), read.embeddings[rows], targets[rows], labelled[rows])
     weights = tune(model, lesson, recipe, report)

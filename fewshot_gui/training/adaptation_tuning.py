@@ -54,7 +54,7 @@ class _Adapted(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         flat = x.flatten(0, 1)
         adapted: Tensor = self.layer(flat).addmm_(flat @ self.down.T, self.up.T)
-        return adapted.unflatten(0, x.shape[:2])
+        return adapted.view(*x.shape[:2], -1)
 
 
 class _Head(nn.Module):
@@ -145,7 +145,7 @@ def _chances(lesson: Lesson, guessed_share: float) -> Tensor:
 
 
 def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
-    """Each zoomed, shifted, turned and lit a little differently. Never mirrored: left and right may differ."""
+    """Each zoomed, shifted, turned and lit a little. Never mirrored, as left and right may differ."""
     zoom, stretch, turn, across, down, light, contrast = torch.rand(7, len(pixels), generator=random) * 2 - 1
     zoom, stretch, turn = 0.85 + 0.15 * zoom, (0.08 * stretch).exp(), 0.15 * turn
     wide, tall, room = zoom * stretch, zoom / stretch, 1.05 - zoom
@@ -165,4 +165,4 @@ def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
     planes = (planes - mean) * (1 + 0.15 * contrast.view(-1, 1, 1, 1)) + mean * (
         1 + 0.15 * light.view(-1, 1, 1, 1)
     )
-    return planes.clamp(0, 255).permute(0, 2, 3, 1)
+    return torch.clamp(planes, 0, 255).permute(0, 2, 3, 1)

@@ -1,14 +1,16 @@
 """Training tasks that are like what users do: lopsided folders, uneven bins, slips, and missing classes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.folder import SMALL_FOLDER
+from fewshot_gui.training.datasets import Dataset
 
 Rows = NDArray[np.int64]
 
@@ -41,6 +43,23 @@ class Episode:
     images: Tensor  # rows of the data set: the folder's, then those that only serve as outside examples
     prepared: int  # how many of them are prepared on
     tasks: list[Task]
+
+
+def vary_difficulty(dataset: Dataset, others: Sequence[Dataset], random: np.random.Generator) -> Dataset:
+    """Now and then much harder or easier, so that confidence is learned over the whole range of folders.
+
+    A harder set has unrelated images blended in, which gives it clusters that are not its classes. In an
+    easier one, each image is drawn towards the mean of its class.
+    """
+    kind, embeddings, labels = random.random(), dataset.embeddings.float(), dataset.labels
+    if kind < 0.22:
+        foreign = others[int(random.integers(len(others)))].embeddings.float()
+        blended = foreign[random.integers(len(foreign), size=len(labels))] - foreign.mean(0)
+        embeddings = embeddings + random.uniform(0.6, 2) * blended
+    elif kind < 0.34:
+        means = Support(embeddings, labels, dataset.ways).means
+        embeddings = torch.lerp(means[labels], embeddings, random.uniform(0.5, 0.85))
+    return replace(dataset, embeddings=embeddings)
 
 
 def draw_episode(labels: NDArray[np.int64], random: np.random.Generator) -> Episode:
@@ -77,7 +96,9 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
     for shots, is_open in [*((k, False) for k in _CLOSED_SHOTS), *((k, True) for k in _OPEN_SHOTS)]:
         ways = classes
         if is_open:
-            ways = max(1, 2 * classes // 3) if random.random() < 0.75 else int(random.integers(1, classes))
+            ways = random.choice(
+                [max(1, 2 * classes // 3), random.integers(1, classes), 1], p=[0.6, 0.15, 0.25]
+            )
         known = random.permutation(classes)[:ways]
         counts = shots * np.exp(random.normal(0, 1.0 * (random.random() < 0.3), ways))
         bins = [random.permutation(np.flatnonzero(truth == each)) for each in known]

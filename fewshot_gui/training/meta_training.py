@@ -11,10 +11,13 @@ from fewshot_gui.methods import UNKNOWN_ABOVE
 from fewshot_gui.methods.contract import Method, Scores, Support
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.training.datasets import Dataset
-from fewshot_gui.training.episodes import UNKNOWN, Episode, draw_episode
+from fewshot_gui.training.episodes import UNKNOWN, Episode, draw_episode, vary_difficulty
 
 _LEARNING_RATE = 0.06
-_FALSE_UNKNOWNS = 0.02  # the share of a known class's images that the threshold aims to leave beyond it
+# The share of a known class's images that the threshold aims to leave beyond it. More are worth losing
+# where there are unknown ones to catch.
+_FALSE_UNKNOWNS = 0.015
+_FALSE_UNKNOWNS_AMONG_TRUE = 0.07
 
 
 def meta_train(
@@ -25,7 +28,7 @@ def meta_train(
     optimiser = torch.optim.Adam(method.requires_grad_().parameters(), _LEARNING_RATE, betas=(0.9, 0.98))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 1.5 * (1 - step / steps)))
     for step in range(steps):
-        dataset = datasets[step % len(datasets)]
+        dataset = vary_difficulty(datasets[step % len(datasets)], datasets, random)
         optimiser.zero_grad()
         episode_loss(method, dataset, draw_episode(dataset.labels.numpy(), random)).backward()
         if torch.nn.utils.clip_grad_norm_(method.parameters(), 1.0).isfinite():
@@ -53,7 +56,8 @@ def _task_loss(scores: Scores, answers: Tensor) -> Tensor:
     # The pinball loss is least where the threshold is that quantile. As a share of the spread of the
     # novelties, it cannot be lowered by squeezing them together.
     spread = scores.novelty.std(correction=0) + 1e-3
-    quantile = 3 * torch.maximum((1 - _FALSE_UNKNOWNS) * excess, -_FALSE_UNKNOWNS * excess).mean() / spread
+    share = _FALSE_UNKNOWNS if known.all() else _FALSE_UNKNOWNS_AMONG_TRUE
+    quantile = 3 * torch.maximum((1 - share) * excess, -share * excess).mean() / spread
     if not known.all():
         ahead = (scores.novelty[~known, None] - scores.novelty[known]) / spread
         return quantile + softplus(-4 * ahead).mean() / 2

@@ -84,8 +84,10 @@ def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(method,
 def test_gradients_reach_every_parameter(method, beetles):
     embeddings, labels = beetles
     space = method.requires_grad_().prepare(embeddings)
-    scores = fit(method, space, labels, three_each(labels)).score(space.points)
-    (scores.logits.square().mean() + scores.novelty.mean()).backward()
+    scores, alone = (
+        fit(method, space, labels, rows).score(space.points) for rows in (three_each(labels), [0])
+    )
+    (scores.logits.square().mean() + scores.novelty.mean() + alone.novelty.mean()).backward()
     assert [name for name, each in method.named_parameters() if not each.grad.abs().sum() > 0] == []
 
 

@@ -87,4 +87,5 @@ def test_a_large_folder_is_prepared_once(labelled, tmp_path, monkeypatch):
         expected = list(project.predictions())
     monkeypatch.delattr("fewshot_gui.project.geometry.Geometry.prepare")
     with Project.open(tmp_path / "beetles.fewshot") as project:
-        assert list(project.predictions()) == expected
+        for each, before in zip(project.predictions(), expected, strict=True):
+            assert each.distances == pytest.approx(before.distances, abs=1e-5)

@@ -28,7 +28,9 @@ def finish(project, truth, audit):
 def test_the_first_suggestions_and_groups_span_the_kinds(project, truth):
     assert len({truth[path] for path in project.suggest(8)}) >= 5
     groups = project.groups()
-    assert sorted(path for group in groups for path in group) == sorted(each.path for each in project.predictions())
+    assert sorted(path for group in groups for path in group) == sorted(
+        each.path for each in project.predictions()
+    )
     assert all(truth[group[0]] == truth[group[1]] for group in groups)
 
 
@@ -104,7 +106,9 @@ def test_one_class_is_audited_alone(labelled):
 def test_the_pictures_count_what_the_predictions_say(labelled):
     pictures, predictions = Pictures(workspace_of(labelled)), [p for p in labelled.predictions() if p.nearest]
     histograms, matrix = pictures.histograms(), pictures.matrix()
-    assert histograms.nearest.sum(1).tolist() == [sum(p.nearest == c for p in predictions) for c in labelled.classes]
+    assert histograms.nearest.sum(1).tolist() == [
+        sum(p.nearest == c for p in predictions) for c in labelled.classes
+    ]
     assert set((histograms.nearest + histograms.others).sum(1)) == {len(predictions)}
     assert matrix.in_doubt.sum() == sum(p.status == "predicted" and p.confidence < 0.9 for p in predictions)
     first, second = labelled.classes[:2]
@@ -122,7 +126,10 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
         name, pull = Pictures(workspace).heat(row, None)
         pixels = model.pixels(model.decode(labelled.folder / workspace.listing.paths[row]).image)
         hottest = pull >= np.quantile(pull, 0.85)
-        covers = np.kron([hottest & False, hottest, random.permutation(hottest.ravel()).reshape(pull.shape)], np.ones((14, 14)))
+        covers = np.kron(
+            [hottest & False, hottest, random.permutation(hottest.ravel()).reshape(pull.shape)],
+            np.ones((14, 14)),
+        )
         images = torch.from_numpy(np.where(covers[..., None], pixels.mean((0, 1)), pixels)).float()
         distances = fit.classifier.distances(fit.geometry.space.place(workspace.scorer.trunk(images)))
         rises.append((distances[1:] - distances[0])[:, labelled.classes.index(name)].tolist())

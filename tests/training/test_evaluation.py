@@ -33,4 +33,6 @@ def test_episodes_never_ask_about_an_example(sizes):
         for task in episode.tasks:
             assert not torch.isin(task.queries, task.examples).any()
             assert task.labels.unique().tolist() == list(range(task.ways))
-            assert torch.equal(task.answers == UNKNOWN, ~torch.isin(truth[task.queries], truth[task.examples]))
+            assert torch.equal(
+                task.answers == UNKNOWN, ~torch.isin(truth[task.queries], truth[task.examples])
+            )

@@ -105,4 +105,4 @@ def test_an_outside_example_is_moved_and_removed(labeller, stranger):
     labeller.click_bin(target)
     labeller.menu("Examples…")
     labeller.press("Delete")
-    assert outsider not in labeller.examples(source) + labeller.examples(target)
+    labeller.wait(lambda: outsider not in labeller.examples(source) + labeller.examples(target))

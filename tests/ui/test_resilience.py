@@ -107,6 +107,7 @@ def test_the_cache_is_limited_and_emptied_without_losing_the_open_project(labell
     dialog = labeller.dialog
     labeller.click_on(dialog.empty)
     labeller.wait(lambda: dialog.usage.text().endswith("in use") and Cache().size() < used)
+    dialog.limit.setFocus()
     dialog.limit.setValue(7.5)
     labeller.press("Return")
     labeller.wait(lambda: Cache().limit == 7_500_000_000)

@@ -93,6 +93,12 @@ class User:
     def open(self, target):
         self.window.desk.open(target)
         self.settle()
+        if self.bench:
+            self.turn_to(self.bench.browser)
+
+    def turn_to(self, page):
+        self.bench.pages.setCurrentWidget(page)
+        self.settle()
 
     def click(self, path, modifier=NO_KEYS):
         position = self.shown.index(path)

@@ -8,6 +8,7 @@ import json
 import logging
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import onnx
 import torch
@@ -86,7 +87,12 @@ def _prepend_resize(graph: onnx.GraphProto, size: int) -> None:
     """As `Model.pixels` does it: Pillow's bicubic filter over the whole image."""
     graph.initializer.append(helper.make_tensor("resized_shape", TensorProto.INT64, [4], [1, 3, size, size]))
     graph.initializer.append(helper.make_tensor("batch_axis", TensorProto.INT64, [1], [0]))
-    like_pillow = {"mode": "cubic", "cubic_coeff_a": -0.5, "antialias": 1, "exclude_outside": 1}
+    like_pillow: dict[str, Any] = {
+        "mode": "cubic",
+        "cubic_coeff_a": -0.5,
+        "antialias": 1,
+        "exclude_outside": 1,
+    }
     nodes = [
         helper.make_node("Transpose", ["image"], ["planes"], perm=[2, 0, 1]),
         helper.make_node("Unsqueeze", ["planes", "batch_axis"], ["batch"]),

@@ -42,7 +42,8 @@ class ExportDialog(Dialog):
         self.held_out.setSpecialValueText("No split")
         self.keep_subfolders = QCheckBox("Keep whole subfolders together, not only near-duplicates")
         self.links = QCheckBox("Link to the images instead of copying them")
-        self.destination = QLineEdit(minimumWidth=340)
+        self.destination = QLineEdit()
+        self.destination.setMinimumWidth(340)
         self.overwrite = QCheckBox("Replace the export that is already there")
         self.outcome = plain_label(role="strong", wrap=True)
         self._summary = plain_label(role="muted", wrap=True)
@@ -69,7 +70,7 @@ class ExportDialog(Dialog):
     @property
     def _target(self) -> Path:
         """A relative name is taken from beside the folder of images."""
-        typed = self.destination.text().strip()
+        typed: str = self.destination.text().strip()
         if typed.startswith("~/"):
             return Path(typed).expanduser()
         return self._live.snapshot.folder.parent / typed

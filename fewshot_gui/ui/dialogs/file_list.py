@@ -2,27 +2,26 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.images import LeftOut
 from fewshot_gui.ui.dialogs.common import Dialog, present
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import plain_label, table
 from fewshot_gui.ui.words import for_tooltip, readable
 
 _MAX_LINES = 2000
 
 
 def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOut]) -> None:
-    table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
-    table.setHeaderLabels(["File", "Reason"])
-    table.setColumnWidth(0, 260)
+    lines = table("File", "Reason")
+    lines.setColumnWidth(0, 260)
     for each in files[:_MAX_LINES]:
-        line = QTreeWidgetItem(table, [readable(each.path), readable(each.reason)])
+        line = QTreeWidgetItem(lines, [readable(each.path), readable(each.reason)])
         line.setToolTip(1, for_tooltip(each.path, each.reason))
     listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
     dialog = Dialog(parent, title)
     dialog.column.addWidget(plain_label(heading + listed, wrap=True))
-    dialog.column.addWidget(table)
+    dialog.column.addWidget(lines)
     dialog.add_buttons(None, "Close")
     dialog.resize(820, 400)
     present(dialog)

@@ -55,9 +55,8 @@ class AuditSetup(Dialog):
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
         self.label.addItems(["All classes together", *(readable(each.name) for each in live.snapshot.bins)])
-        self.confidence = QSpinBox(
-            minimum=-1, maximum=99, value=-1, suffix=" %", specialValueText="Automatic"
-        )
+        self.confidence = QSpinBox(minimum=-1, maximum=99, value=-1, suffix=" %")
+        self.confidence.setSpecialValueText("Automatic")
         self.summary = plain_label(role="strong", wrap=True)
         self.summary.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         introduction = (
@@ -77,7 +76,8 @@ class AuditSetup(Dialog):
         if last and last.outcome == OPEN:
             self.resume = buttons.addButton("Go on with it", buttons.ButtonRole.ActionRole)
             self.resume.setDefault(True)
-            self.resume.clicked.connect(lambda: (self.reject(), present(AuditQuestions(live, parent, last))))
+            self.resume.clicked.connect(self.reject)
+            self.resume.clicked.connect(lambda: _ask(live, parent, last))
         self._planning = Question(live, self, self._show_plan, partial(self._show_plan, possible=False))
         for changed in (
             self.target.valueChanged,
@@ -185,15 +185,10 @@ class AuditQuestions(Dialog):
             self._live.edit(Project.answer_audit, name, done=self._take)
 
     def _take(self, now: Audit) -> None:
+        self.now = now
         if now.outcome != OPEN:
             self.accept()
-            outcome = Dialog(self.parentWidget() or self, "Audit")
-            outcome.column.addWidget(
-                plain_label("Passed" if now.outcome == PASSED else "Not shown", "heading")
-            )
-            outcome.column.addWidget(plain_label(now.statement, wrap=True))
-            outcome.add_buttons(None, "Close")
-            present(outcome)
+            present(AuditOutcome(self.parentWidget() or self, now))
             return
         answered, more = now.right + now.wrong, now.fewest_more
         self.progress.setRange(0, answered + more)
@@ -207,3 +202,12 @@ class AuditQuestions(Dialog):
     def _show_image(self, loaded: Large | str) -> None:
         self.stage.show_content(loaded.image if isinstance(loaded, Large) else loaded)
         self.ready = True
+
+
+class AuditOutcome(Dialog):
+    def __init__(self, parent: QWidget, ended: Audit) -> None:
+        super().__init__(parent, "Audit")
+        self.statement = plain_label(ended.statement, wrap=True)
+        self.column.addWidget(plain_label("Passed" if ended.outcome == PASSED else "Not shown", "heading"))
+        self.column.addWidget(self.statement)
+        self.add_buttons(None, "Close")

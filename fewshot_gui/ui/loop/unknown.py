@@ -29,7 +29,10 @@ class Unknown(GridPage):
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live, GroupedGrid(live, "Group"))
         self._grouping = Question(live, self, self._take_groups)
-        self.threshold = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, tracking=False, minimumWidth=110)
+        self.threshold = QSlider(Qt.Orientation.Horizontal)
+        self.threshold.setMaximum(_STEPS)
+        self.threshold.setTracking(False)
+        self.threshold.setFixedWidth(140)
         self.threshold.setAccessibleName("How much of the folder is unknown")
         self.threshold.setToolTip("Drag to the right to call more images unknown")
         self.threshold.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -115,7 +115,7 @@ class ConfusionPlot(Plot):
 
     def _cell_at(self, point: QPoint) -> tuple[int, int] | None:
         cell = (point.y() - _TOP) // self._side(), (point.x() - _LEFT) // self._side()
-        return cell if 0 <= min(cell) and max(cell) < len(self._closeness) else None
+        return cell if min(cell) >= 0 and max(cell) < len(self._closeness) else None
 
     def _repaint(self) -> None:
         self.update()

@@ -95,7 +95,7 @@ def inside(spots: Spots, frame: Frame, outline: list[complex]) -> Rows:
     mask = Image.new("1", (frame.width, frame.height))
     ImageDraw.Draw(mask).polygon([(each.real, each.imag) for each in outline], fill=1)
     rows, x, y = _in_sight(spots, frame, 1)
-    return rows[np.asarray(mask)[y, x]]
+    return rows[np.flatnonzero(np.asarray(mask)[y, x])]
 
 
 def _in_sight(spots: Spots, frame: Frame, ratio: float) -> tuple[Rows, Rows, Rows]:

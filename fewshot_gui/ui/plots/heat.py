@@ -25,7 +25,8 @@ class HeatSwitch(QWidget):
         super().__init__()
         self._live, self._preview = live, preview
         self._asking = Question(live, self, self._take, self._explain)
-        self.switch = QCheckBox("Heat map", focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.switch = QCheckBox("Heat map")
+        self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
         self.towards = ElidedLabel("muted")
         self.save = button("Save…", lambda: save_picture(live, preview, "heat map"), "quiet")
@@ -80,4 +81,4 @@ def _overlay(pull: NDArray[np.float32], colour: QColor) -> QImage:
     share = (pull.clip(0) / max(float(np.quantile(pull, 0.98)), 1e-12)).clip(0, 1)[..., None]
     cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])
     pixels = np.where(share < 0.4, cold * (1 - share / 0.4), hot * (share - 0.4) / 0.6).astype(np.uint8)
-    return QImage(pixels.data, *pull.shape[::-1], QImage.Format.Format_RGBA8888_Premultiplied).copy()
+    return QImage(pixels.data, len(pull), len(pull), QImage.Format.Format_RGBA8888_Premultiplied).copy()

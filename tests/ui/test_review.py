@@ -1,0 +1,80 @@
+import shutil
+
+from PySide6.QtCore import QPoint
+
+from fewshot_gui.ui.loop.audit import AuditQuestions
+
+
+def paths(user, rows):
+    return [user.live.snapshot.listing.paths[row] for row in rows]
+
+
+def test_a_folder_with_no_labels_opens_on_groups_and_one_becomes_a_class(newcomer, project, tmp_path):
+    project.close()
+    newcomer.window.desk.open(tmp_path / "beetles.fewshot")
+    newcomer.wait(lambda: newcomer.bench and newcomer.bench.unknown.grid.groups)
+    page = newcomer.bench.unknown
+    assert page.isVisible()
+    newcomer.click_on(page.grid.viewport(), page.grid.sheet.heading(0).center())
+    chosen = newcomer.selected
+    assert len(chosen) > 2
+    assert set(chosen) <= set(paths(newcomer, page.grid.groups[0]))
+    newcomer.type("w")
+    newcomer.answer("weevil")
+    assert sorted(newcomer.examples("weevil")) == chosen
+
+
+def test_suggestions_take_one_key_each_or_one_for_the_page(labeller):
+    labeller.press("Ctrl+R")
+    grid = labeller.bench.to_review.grid
+    first = paths(labeller, grid.rows)
+    assert labeller.selected == first[:1]
+    labeller.press("3")
+    assert (labeller.verdict(first[0]), labeller.selected) == (("confirmed", labeller.classes[2]), first[1:2])
+    shown = {path: labeller.verdict(path)[1] for path in first}
+    labeller.press("Shift+Return")
+    assert all(labeller.verdict(path) == ("confirmed", name) for path, name in shown.items() if name)
+    labeller.bench.to_review.skip()
+    labeller.settle()
+    assert not set(first) & set(paths(labeller, grid.rows))
+
+
+def test_the_threshold_is_dragged_and_undone(labeller):
+    page = labeller.bench.unknown
+    labeller.turn_to(page)
+    before = page.windowTitle()
+    page.threshold.setValue(page.threshold.maximum() // 2)
+    labeller.settle()
+    assert abs(sum(map(len, page.grid.groups)) - (len(labeller.shown) - 12) / 2) <= 1
+    labeller.press("Ctrl+Z")
+    assert page.windowTitle() == before
+
+
+def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder):
+    original = next(iter(kinds.values()))[5]
+    (folder / "again.jpg").write_bytes((folder / original).read_bytes() + b"\0")
+    shutil.copy(folder / original, folder / "same.jpg")
+    labeller.wait(lambda: "same.jpg" in labeller.shown)
+    labeller.settle()
+    labeller.turn_to(labeller.bench.repeats)
+    grid = labeller.bench.repeats.grid
+    group = next(n for n, rows in enumerate(grid.groups) if original in paths(labeller, rows))
+    labeller.press(*["Down"] * (group + 1), "1")
+    assert {original, "again.jpg", "same.jpg"} <= set(labeller.examples(labeller.classes[0]))
+
+
+def test_an_audit_hides_the_predictions_and_accepts_them_when_it_passes(labeller, kinds):
+    truth = {path: str(key) for key, each in enumerate(kinds.values(), 1) for path in each}
+    labeller.menu("Audit…")
+    labeller.dialog.target.setValue(50)
+    labeller.dialog.confidence.setValue(0)
+    labeller.settle()
+    assert "answers if all of them agree" in labeller.dialog.summary.text()
+    labeller.dialog.accept()
+    labeller.settle()
+    assert labeller.dialog.geometry().contains(labeller.window.geometry().center() + QPoint(200, 200))
+    while isinstance(questions := labeller.dialog, AuditQuestions):
+        labeller.wait(lambda: questions.ready)
+        labeller.press(truth[questions.now.question])
+    assert "At least 50% of these" in labeller.dialog.statement.text()
+    assert [labeller.verdict(path)[0] for path in labeller.shown].count("accepted") > 10

@@ -1,0 +1,90 @@
+"""The application and a stand-in for a file manager, as programs on a real X display.
+
+Each writes where its widgets are to a file, a few times a second, and does nothing else for the test.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+
+def report(file, describe):
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    def write():
+        file.with_suffix(".part").write_text(json.dumps(describe()))
+        file.with_suffix(".part").replace(file)
+
+    QTimer(QApplication.instance(), interval=50, timeout=write).start()
+
+
+def on_screen(widget, point=None):
+    return widget.mapToGlobal(point or widget.rect().center()).toTuple()
+
+
+def describe_window(window):
+    from PySide6.QtWidgets import QApplication
+
+    from fewshot_gui.project.snapshot import Status
+
+    live, bench = window.desk.live, window.bench
+    if not (live and bench):
+        return {"ready": False}
+    snapshot, grid, bins, pages = live.snapshot, bench.browser.grid, bench.bins.list, bench.pages.tabBar()
+    names, front = [each.name for each in snapshot.bins], QApplication.activeWindow()
+    verdicts = zip(snapshot.listing.paths, snapshot.verdicts.status, snapshot.verdicts.label, strict=True)
+    return {
+        "ready": not (live.engine.busy or snapshot.reading.progress),
+        "front": front.windowTitle() if front else None,
+        "tabs": [on_screen(pages, pages.tabRect(index).center()) for index in range(pages.count())],
+        "tiles": {
+            snapshot.listing.paths[row]: on_screen(grid.viewport(), grid.tile_area(position).center())
+            for position, row in enumerate(grid.rows)
+            if grid.isVisible() and grid.viewport().rect().contains(grid.tile_area(position).center())
+        },
+        "bins": {
+            name: on_screen(bins.viewport(), bins.visualItemRect(bins.item(n)).center())
+            for n, name in enumerate(names)
+        },
+        "empty_bin": on_screen(bench.bins.empty_bin),
+        "examples": {each.name: [example.path for example in each.examples] for each in snapshot.bins},
+        "verdicts": {
+            path: [Status(status).name.lower(), [*names, None][label]] for path, status, label in verdicts
+        },
+        "said": bench.status.message.text(),
+    }
+
+
+def application(file, folder):
+    from fewshot_gui.ui.application import open_window
+    from fewshot_gui.ui.engine.process import EngineProcess
+
+    program, window = open_window(EngineProcess(), folder)
+    window.setGeometry(0, 30, 1366, 738)
+    report(file, lambda: describe_window(window))
+    program.exec()
+    window.desk.engine.stop()
+
+
+def file_manager(file, image):
+    from PySide6.QtCore import QMimeData, Qt, QUrl
+    from PySide6.QtGui import QDrag
+    from PySide6.QtWidgets import QApplication, QLabel
+
+    class Icon(QLabel):
+        def mouseMoveEvent(self, event):
+            data, drag = QMimeData(), QDrag(self)
+            data.setUrls([QUrl.fromLocalFile(str(image))])
+            drag.setMimeData(data)
+            drag.exec(Qt.DropAction.CopyAction)
+
+    program, icon = QApplication([]), Icon(image.name)
+    icon.setGeometry(1400, 100, 150, 100)
+    icon.show()
+    report(file, lambda: {"ready": icon.isActiveWindow(), "icon": on_screen(icon)})
+    program.exec()
+
+
+if __name__ == "__main__":
+    {"application": application, "file_manager": file_manager}[sys.argv[1]](*map(Path, sys.argv[2:]))
