@@ -25,7 +25,7 @@ from fewshot_gui.project import auditing, workspace_of
 from fewshot_gui.review.audit import SequentialTest, risk_of_attempt
 from fewshot_gui.review.heat import heat as heat_of
 from fewshot_gui.review.mistakes import suspects
-from fewshot_gui.review.repeats import NEAR_COPY, sketch
+from fewshot_gui.review.repeats import near_cosine, sketch
 from fewshot_gui.training.datasets import list_images, read_dataset
 from fewshot_gui.training.evaluation import classifier_on, draw_examples, rest
 
@@ -156,8 +156,8 @@ def repeats(count: int = 20) -> None:
                 ImageEnhance.Brightness(image).enhance(1.08).save(copy, quality=75)
             theirs = sketch(embed_files(MODEL, copies), MODEL.parts)
         sketches, labels = sketch(dataset.embeddings.numpy(), MODEL.parts), dataset.labels.numpy()
-        strangers = ((sketches @ sketches.T >= NEAR_COPY) & (labels != labels[:, None])).any(1)
-        found = (sketches[chosen] * theirs).sum(1) >= NEAR_COPY
+        strangers = ((sketches @ sketches.T >= near_cosine(sketches)) & (labels != labels[:, None])).any(1)
+        found = (sketches[chosen] * theirs).sum(1) >= near_cosine(sketches)
         rows.append([folder.name, 100 * found.mean(), 100 * strangers.mean()])
     table(["Set", "Near-copies found", "Images matched with another class"], with_mean(rows))
 

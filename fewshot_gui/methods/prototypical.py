@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, softplus
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
@@ -58,7 +58,8 @@ class Prototypes(Classifier):
 
 
 def _gap(likeness: Linear, points: Tensor) -> Tensor:
-    return (_ORIGIN - likeness(points).amax(1)).clamp(min=0)
+    """Never negative. A hard floor would make the nearest images tie, and leave them no heat map."""
+    return softplus(_ORIGIN - likeness(points).amax(1), beta=20)
 
 
 @dataclass(frozen=True)

@@ -44,10 +44,10 @@ class Review:
             pool = np.concatenate([doubtful, np.setdiff1d(np.arange(size), doubtful)])[:size]
             rows, doubt = rows[pool], doubt[pool]
         points, sketches = self._points(rows), self._sketches(self._results.slots[rows])
-        examples = fit.examples.points.numpy() if fit else points[:0]
+        examples, near = fit.examples.points.numpy() if fit else points[:0], self._near_cosine()
         return rows[
             suggestions.choose_questions(
-                points, doubt, examples, count, lambda row: sketches @ sketches[row] >= repeats.NEAR_COPY
+                points, doubt, examples, count, lambda row: sketches @ sketches[row] >= near
             )
         ]
 
@@ -84,7 +84,8 @@ class Review:
         """By row, a number that copies, near-copies and the frames of a burst share."""
         read = np.flatnonzero(self._results.slots >= 0)
         slots, first, content = np.unique(self._results.slots[read], return_index=True, return_inverse=True)
-        alike = repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]))
+        near = self._near_cosine() if len(slots) else 1
+        alike = repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]), near)
         identical = np.column_stack([read, read[first][content]])
         together = repeats.bursts(self._captured, self._listing.subfolder)
         return repeats.join(len(self._status), np.concatenate([identical, read[first][alike], together]))
@@ -109,6 +110,10 @@ class Review:
     def _points(self, rows: Rows) -> NDArray[np.float32]:
         assert self._geometry is not None
         return self._geometry.points_of(self._results.slots[rows]).numpy()
+
+    def _near_cosine(self) -> float:
+        slots = self._results.slots[self._results.slots >= 0]
+        return repeats.near_cosine(self._sketches(slots[:: len(slots) // 256 + 1]))
 
     def _sketches(self, slots: NDArray[np.int64]) -> NDArray[np.float32]:
         return repeats.sketch(self._embeddings.load(slots), self._parts)

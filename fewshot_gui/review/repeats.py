@@ -1,7 +1,7 @@
 """Near-duplicates and bursts.
 
-Likeness is judged on the trunk's own embeddings, and not in a method's space, so that it means the same in
-every folder.
+Likeness is judged on the trunk's own embeddings, and not in a method's space, which stretches whatever
+differences a folder has.
 """
 
 from collections.abc import Callable
@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 Pairs = NDArray[np.int64]  # [n, 2]
 
-NEAR_COPY = 0.97
-"""The cosine between sketches from which two images count as near-copies."""
-
 BURST_GAP = 2.0  # seconds between frames
 BURST_LENGTH = 10  # frames; a longer run is a time-lapse or a production line
 
+_NEAR_GAPS = 0.004, 0.03  # the least and most that near-copies' cosine may fall short of 1
+_NEAR_SHARE = 0.16  # of the gap between two random images of the folder
 _WIDTH = 128
 _NEIGHBOURS = 8
 _CHUNK = 4096
@@ -29,7 +28,13 @@ def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[
     return _unit(np.hstack([_unit(part) for part in split]) @ _projection(sum(parts)))
 
 
-def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]]) -> Pairs:
+def near_cosine(sample: NDArray[np.float32]) -> float:
+    """From which two sketches are near-copies. Where all images are alike, they must be closer."""
+    typical_gap = 1 - float(np.square(sample.mean(0)).sum())
+    return 1 - float(np.clip(_NEAR_SHARE * typical_gap, *_NEAR_GAPS))
+
+
+def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]], near: float) -> Pairs:
     """Pairs among `count` images, found through an approximate index and never by trying all."""
     from usearch.index import Index
 
@@ -43,7 +48,7 @@ def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]]) ->
         index.add(keys, vectors, threads=1)  # with more threads, the index would differ from run to run
         found = index.search(vectors, min(_NEIGHBOURS, len(index)), threads=1)
         others, gaps = np.atleast_2d(found.keys).astype(np.int64), np.atleast_2d(found.distances)
-        rows, columns = np.nonzero((gaps <= 1 - NEAR_COPY) & (others != keys[:, None]))
+        rows, columns = np.nonzero((gaps <= 1 - near) & (others != keys[:, None]))
         pairs.append(np.column_stack([keys[rows], others[rows, columns]]))
     return np.concatenate(pairs)
 

@@ -50,9 +50,9 @@ def draw_box(
 def draw_text(
     painter: QPainter, area: QRect, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
 ) -> None:
-    """One line, cut short if it does not fit."""
+    """One line, cut in the middle if it does not fit, since long names tend to differ at their ends."""
     painter.setPen(colour)
-    fitted = painter.fontMetrics().elidedText(readable(text), Qt.TextElideMode.ElideRight, area.width())
+    fitted = painter.fontMetrics().elidedText(readable(text), Qt.TextElideMode.ElideMiddle, area.width())
     painter.drawText(area, align | Qt.TextFlag.TextSingleLine, fitted)
 
 
@@ -111,7 +111,7 @@ def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: i
     draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
     painter.setPen(theme.muted)
     painter.drawText(badge, CENTRE, "?")
-    words = "unknown" if nearest == NO_CLASS else f"nearest {snapshot.bins[nearest].name}"
+    words = "unknown" if nearest == NO_CLASS else f"{snapshot.bins[nearest].name}?"
     draw_text(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted)
 
 

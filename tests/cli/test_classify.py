@@ -40,7 +40,7 @@ def test_it_gives_what_a_project_gives(labelled, folder, support, tmp_path, caps
         )
         assert float(row["confidence"]) == pytest.approx(expected.confidence, abs=1e-4)
     assert (unreadable["status"], unreadable["nearest"]) == ("unreadable", "")
-    assert "Skipped ~empty.jpg" in capsys.readouterr().err
+    assert "Skipped: ~empty.jpg" in capsys.readouterr().err
     assert sorted(folder.rglob("*")) == before
 
 

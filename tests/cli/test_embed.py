@@ -7,7 +7,7 @@ def test_only_new_files_are_read_and_unreadable_ones_are_named(folder, capsys):
     (folder / "copy.jpg").write_bytes(next(folder.glob("*/*.jpg")).read_bytes())
     assert main(["embed", str(folder)]) == 0
     assert capsys.readouterr().err.splitlines()[-2:] == [
-        "Skipped empty.jpg: the file is empty",
+        "Skipped: empty.jpg: the file is empty",
         "1 read, 48 already in the cache, 1 unreadable.",
     ]
 

@@ -118,7 +118,9 @@ def test_label_studio_accepts_every_task(read_with, labelled, tmp_path):
         "interface.validate()\n"
         "tasks = json.loads(Path(sys.argv[1], 'tasks.json').read_text())\n"
         "answers = [a for task in tasks for a in task.get('annotations', []) + task.get('predictions', [])]\n"
-        "checks = [*map(interface.validate_task, tasks), *map(interface.validate_annotation, answers)]\n"
+        # The SDK's `validate_task` fails by itself on any task that has annotations.
+        "checks = [interface.validate_task({'data': task['data']}) for task in tasks]\n"
+        "checks += map(interface.validate_annotation, answers)\n"
         "checks += [interface.validate_prediction({'task': 1, **a}) for a in answers if 'score' in a]\n"
         "found = [interface.get_control('label').labels, len(answers), all(checks)]"
     )

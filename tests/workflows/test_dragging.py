@@ -47,6 +47,11 @@ class Screen:
         subprocess.run(["xdotool", *map(str, words)], env=self._environment, check=True)
         time.sleep(0.1)  # between processes, a drag needs time for each step
 
+    def enter(self, text):
+        """In place of what the field holds."""
+        self.do("key", "ctrl+a", "type", text)
+        self.do("key", "Return")
+
     def click(self, point):
         self.do("mousemove", *point, "click", 1)
 
@@ -75,7 +80,7 @@ def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported
     for name, path in (("one", ones[0]), ("other", others[0])):
         screen.drag(tiles[path], window()["empty_bin"])
         window(lambda state: state["front"] == "New class")
-        screen.do("type", f"{name}\n")
+        screen.enter(name)
         window(lambda state, name=name: name in state["bins"] and state["front"] != "New class")
     screen.drag(tiles[others[1]], window()["bins"]["other"])
     window(lambda state: state["examples"]["other"] == others[:2])
@@ -97,7 +102,7 @@ def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported
 
     screen.do("key", "ctrl+e")
     window(lambda state: state["front"] == "Export CSV")
-    screen.do("key", "ctrl+a", "type", f"{tmp_path / 'out.csv'}\n")
+    screen.enter(tmp_path / "out.csv")
     window(lambda state: state["said"].startswith("Exported"))
     with (tmp_path / "out.csv").open() as file:
         rows = {row["path"]: [row["status"], row["label"] or None] for row in csv.DictReader(file)}

@@ -125,7 +125,7 @@ class Map(Plot):
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        lasso, self._lasso = self._lasso, []
+        lasso, self._lasso = self._lasso and [*self._lasso, _complex(event.position())], []
         if len(lasso) > 2 and max(abs(each - lasso[0]) for each in lasso) > 6:
             self._selecting.compute(_lassoed, self.chart, self.frame, lasso)
         elif lasso:
