@@ -73,6 +73,10 @@ def baseline_on(tokens: Tensor) -> Classify:
     return classify
 
 
+def with_mean(rows: list[list[object]]) -> list[list[object]]:
+    return [*rows, ["Mean", *np.mean([row[1:] for row in rows], 0)]]
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print it in Markdown."""
     print()

@@ -1,6 +1,6 @@
 """The real window on a large folder: how soon it answers, how long it stalls, and its memory.
 
-xvfb-run -s "-screen 0 1440x900x24" python benchmarks/live.py [--images 100000] [--photos 2000]
+xvfb-run -s "-screen 0 1366x768x24" python benchmarks/live.py [--images 100000] [--photos 2000]
 
 The folder is made of 2,000 random crops of training images, in 20 classes. Each further image is a link to
 one of them, whose embedding is that crop's with noise added. So nothing is quicker for being a copy, but
@@ -9,6 +9,7 @@ the folder takes seconds to make.
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -118,6 +119,7 @@ def main() -> None:
 
         if not (scratch / "large.fewshot").exists():
             make_project(scratch, arguments.images)
+        shutil.rmtree(scratch / "large" / "added", ignore_errors=True)
         make_photos(scratch / "photos", arguments.photos)
         print(f"| {arguments.images:,} images | |\n|---|---|", flush=True)
         subprocess.run(

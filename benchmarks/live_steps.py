@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtTest import QTest
 
+from fewshot_gui import Project
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.state.view import Sort
@@ -39,7 +40,7 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
         start, before = time.perf_counter(), live.tally
         labelling.label_selection_by_key(live, int(live.snapshot.verdicts.nearest[row]))
         watch.until(lambda row=row: live.snapshot.verdicts.status[row] == Status.CONFIRMED)
-        window.bench.pages.currentWidget().repaint()
+        QCoreApplication.sendPostedEvents()  # paints
         visible.append(time.perf_counter() - start)
         watch.until(lambda before=before: live.tally is not before)
         whole.append(time.perf_counter() - start)
@@ -48,7 +49,7 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
     for _ in range(times):
         labelling.undo(live)
     settle(window, watch)
-    for what, seconds in (("the visible tiles", visible), ("the whole folder", whole)):
+    for what, seconds in [("the visible tiles", visible), ("the whole folder", whole)][bool(where) :]:
         note(
             f"A correction, to {what}{where}",
             f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})",
@@ -76,7 +77,7 @@ def browse(window: Window, watch: "Watch", note: Note) -> None:
         settle(window, watch)
 
     added = live.snapshot.folder / "added"
-    added.mkdir(exist_ok=True)
+    added.mkdir()
     for number, noise in enumerate(
         np.random.default_rng().integers(256, size=(300, 16, 16, 3), dtype=np.uint8)
     ):
@@ -120,3 +121,11 @@ def page_through_photos(window: Window, watch: "Watch", note: Note, folder: Path
         if position % 500 == 499:
             memory.append(f"{watch.memory():.2f}")
     note("Memory after each 500 camera photos", f"{', '.join(memory)} GB")
+
+    memory.clear()
+    for model in ("fast", "default") * 3:
+        window.desk.live.edit(Project.use, model)
+        settle(window, watch)
+        watch.rest(3)
+        memory.append(f"{watch.memory():.2f}")
+    note("Memory after each switch of model", f"{', '.join(memory)} GB")

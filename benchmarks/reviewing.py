@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from baseline import baseline_on, eval_folders, eval_sets, table
+from baseline import baseline_on, eval_folders, eval_sets, table, with_mean
 from PIL import Image, ImageEnhance
 from sklearn.metrics import roc_auc_score
 
@@ -55,10 +55,6 @@ def started(folder: Path, shots: int, draw: int) -> Iterator[Project]:
                 [files[row].relative_to(folder).as_posix() for row in draw_examples(labels, shots, draw)],
             )
         yield project
-
-
-def with_mean(rows: list[list[object]]) -> list[list[object]]:
-    return [*rows, ["Mean", *np.mean([row[1:] for row in rows], 0)]]
 
 
 def suggest(draws: int = 5, most: int = 8) -> None:

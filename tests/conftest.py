@@ -8,6 +8,8 @@ from hypothesis import settings
 from fewshot_gui import Project
 from fewshot_gui.images.demo import draw_demo
 
+pytest_plugins = ["tests.ui.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

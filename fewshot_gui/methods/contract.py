@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
@@ -68,6 +69,23 @@ class Support:
     def means(self) -> Tensor:
         """[C, E]"""
         return (self.members / self.counts).T @ self.points
+
+    @cached_property
+    def held_out(self) -> tuple[Tensor, Tensor]:
+        """How each example fares against the means of the others. Zeros if each is alone in its class.
+
+        Gives their mean cosine to their own class, and how far above a half their soft accuracy is.
+        """
+        points, sums = self.points.detach(), self.means.detach() * self.counts[:, None]
+        if not (usable := self.counts[self.labels] > 1).any():
+            return torch.zeros(()), torch.zeros(())
+        own, squares = self.labels[:, None], points.square().sum(1, keepdim=True)
+        products, lengths = points @ sums.T, sums.square().sum(1).expand(len(points), -1)
+        lengths = lengths.scatter_add(1, own, squares - 2 * products.gather(1, own))  # without the example
+        cosines = products.scatter_add(1, own, -squares) * (lengths * squares).clamp(min=1e-6).rsqrt()
+        right = (30 * cosines).softmax(1).gather(1, own)
+        share = usable.float().mean()  # a lone example has no say, and a few others should not have it all
+        return share * cosines.gather(1, own)[usable].mean(), share * (right[usable].mean() - 0.5)
 
 
 @dataclass(frozen=True)

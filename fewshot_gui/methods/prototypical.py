@@ -22,7 +22,7 @@ from torch.nn.functional import one_hot, softplus
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
-from fewshot_gui.methods.threshold import Reach, held_out
+from fewshot_gui.methods.threshold import Reach
 
 _ROUNDS = 3
 _FULL_FOLDER = 600  # images, from which the folder's scatter has its whole weight
@@ -49,7 +49,7 @@ class Prototypes(Classifier):
     reach: Tensor
 
     def score(self, points: Tensor) -> Scores:
-        return Scores(self.logits(points), _gap(self.likeness, points) / self.reach)
+        return Scores(self.logits(points), _gap(self.likeness(points)) / self.reach)
 
     def distances(self, points: Tensor) -> Tensor:
         scores = self.score(points)
@@ -57,9 +57,9 @@ class Prototypes(Classifier):
         return scores.novelty[:, None] + behind / _LOG_ODDS_PER_UNIT
 
 
-def _gap(likeness: Linear, points: Tensor) -> Tensor:
+def _gap(likeness: Tensor) -> Tensor:
     """Never negative. A hard floor would make the nearest images tie, and leave them no heat map."""
-    return softplus(_ORIGIN - likeness(points).amax(1), beta=20)
+    return softplus(_ORIGIN - likeness.amax(1), beta=20)
 
 
 @dataclass(frozen=True)
@@ -95,13 +95,13 @@ class Round(nn.Module):
 
     def forward(
         self, space: Neighbourhoods, evidence: _Evidence, part_weights: Tensor, guesses: Tensor | None
-    ) -> Linear:
-        """Logits, from the [L, C] probabilities that the last round gave the landmarks, if there was one."""
+    ) -> tuple[Linear, Tensor]:
+        """The logits, and the landmarks' [L, C], from the probabilities that the last round gave these."""
         setting, counts = self.settings(evidence.support), evidence.support.counts
         prototypes, spread = evidence.means, space.moments
         part_weights = part_weights + 3 * setting["by_examples"] * evidence.separation
         if guesses is not None:
-            guesses = torch.lerp(guesses, space.graph @ guesses, setting["smoothing"].sigmoid())
+            guesses = torch.lerp(guesses, space.smooth(guesses), setting["smoothing"].sigmoid())
             mass = guesses.sum(0) + 1e-3
             centres = guesses.T @ space.landmarks / mass[:, None]
             pull = setting["pull"].exp() * mass / (mass + 5)
@@ -136,7 +136,7 @@ class Round(nn.Module):
         for _ in range(2):
             mass = (of_landmarks + shift).softmax(1).sum(0) + 1
             shift = shift - setting["balance"] * (mass / mass.mean()).log()
-        return Linear(logits.weights, logits.bias + shift)
+        return Linear(logits.weights, logits.bias + shift), of_landmarks + shift
 
 
 def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:
@@ -169,23 +169,25 @@ class Prototypical(Method):
         part_weights = torch.stack(list(self.part_weights(support).values()))
         guesses: list[Tensor] = []
         for each in self.rounds:
-            logits: Linear = each(space, evidence, part_weights, guesses[-1] if guesses else None)
-            guesses.append(logits(space.landmarks).softmax(1))
+            logits, of_landmarks = each(space, evidence, part_weights, guesses[-1] if guesses else None)
+            guesses.append(of_landmarks.softmax(1))
 
-        likeness: Linear = self.from_examples(space, evidence, part_weights, None)
+        likeness, of_landmarks = self.from_examples(space, evidence, part_weights, None)
         typical = (likeness.weights * evidence.means.T).sum(0).mean() + 1e-6
-        likeness = likeness.times(1 / typical)
-        reach = self.reach(support, _gap(likeness, space.landmarks))
-        return Prototypes(logits.times(self._calibration(space, support, guesses)), likeness, reach)
+        return Prototypes(
+            logits.times(self._calibration(space, support, guesses)),
+            likeness.times(1 / typical),
+            self.reach(support, _gap(of_landmarks / typical)),
+        )
 
     def _calibration(self, space: Neighbourhoods, support: Support, guesses: list[Tensor]) -> Tensor:
         """A factor for the logits, from signs of how hard this folder is."""
         first, last = guesses[0].detach(), guesses[-1].detach()
         votes = one_hot(chosen := last.argmax(1), support.ways).float()
         signs = {
-            "held_out": held_out(support)[1],
+            "held_out": support.held_out[1],
             "steadiness": (first.argmax(1) == chosen).float().mean() - 0.85,
-            "smoothness": (space.graph.detach() @ votes * votes).sum(1).mean() - 0.75,
+            "smoothness": (space.smooth(votes).detach() * votes).sum(1).mean() - 0.75,
             "sureness": last.amax(1).mean() - 0.75,
             "ways": math.log(min(support.ways, 20) / 8) / 8,
         }

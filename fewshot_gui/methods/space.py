@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import embedding_bag, normalize, pad
 
 from fewshot_gui.methods.contract import Rows, Space
 from fewshot_gui.methods.folder import map_rows, sample_rows
@@ -35,7 +35,9 @@ class Neighbourhoods(Space):
     damping: Tensor  # [A], which keeps the widest axes from choosing the neighbours alone
     sharpness: Tensor  # of the weights of neighbours
     keys: Tensor  # [L, A], the landmarks as neighbours are looked up
-    graph: Tensor  # [L, L], whose rows sum to 1
+    edges: Tensor  # of the landmarks' graph: each one's neighbours in turn
+    edge_weights: Tensor  # which sum to 1 for each landmark
+    first_edges: Tensor  # [L]
     summaries: Tensor  # [L, SUMMARY]
     landmarks: Tensor  # [L, E]
     moments: Tensor  # [E, E], of the landmarks
@@ -43,6 +45,12 @@ class Neighbourhoods(Space):
 
     def place(self, embeddings: Tensor) -> Tensor:
         return self.join(_standardise(embeddings, self.centre, self.scale).flatten(1) @ self.axes)
+
+    def smooth(self, values: Tensor) -> Tensor:
+        """[L, n] to each landmark's mean over its neighbours."""
+        return embedding_bag(
+            self.edges, values, self.first_edges, mode="sum", per_sample_weights=self.edge_weights
+        )
 
     def join(self, own: Tensor) -> Tensor:
         """[n, A] to [n, E]"""
@@ -81,7 +89,7 @@ class NeighbourhoodsMaker(nn.Module):
         for _ in range(_DIFFUSIONS):
             summaries = torch.lerp(start, graph @ summaries, self.spread_logit.sigmoid())
 
-        later = torch.empty(0)
+        (heads, tails), later = graph.nonzero().T, torch.empty(0)
         space = Neighbourhoods(
             centre=centre,
             scale=scale,
@@ -90,7 +98,9 @@ class NeighbourhoodsMaker(nn.Module):
             damping=damping,
             sharpness=sharpness,
             keys=keys,
-            graph=graph,
+            edges=tails.contiguous(),
+            edge_weights=graph[heads, tails],
+            first_edges=torch.searchsorted(heads.contiguous(), torch.arange(len(keys))),
             summaries=summaries,
             landmarks=later,
             moments=later,

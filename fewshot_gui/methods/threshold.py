@@ -4,25 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, normalize
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
-
-
-def held_out(support: Support) -> tuple[Tensor, Tensor]:
-    """How examples fare against the plain means of the other examples. Zeros if each is alone.
-
-    Gives their mean cosine to their own class, and how far above a half their soft accuracy is.
-    """
-    points, labels, means = support.points.detach(), support.labels, support.means.detach()
-    if not (usable := support.counts[labels] > 1).any():
-        return torch.zeros(()), torch.zeros(())
-    own = cosine_similarity(points, (means * support.counts[:, None])[labels] - points)
-    cosines = (normalize(points, dim=1) @ normalize(means, dim=1).T).scatter(1, labels[:, None], own[:, None])
-    right = (30 * cosines).softmax(1).gather(1, labels[:, None])[:, 0]
-    share = usable.float().mean()  # a lone example has no say, and a few others should not have it all
-    return share * own[usable].mean(), share * (right[usable].mean() - 0.5)
 
 
 class Reach(nn.Module):
@@ -40,7 +24,7 @@ class Reach(nn.Module):
         median, best = distances.detach().quantile(torch.tensor([0.5, 0.15]))
         exponent: Tensor = (
             weight["base"]
-            + weight["cohesion"] * held_out(support)[0]
+            + weight["cohesion"] * support.held_out[0]
             + weight["median"] * (median - 0.7)
             + weight["best"] * (best - 0.5)
             + weight["ways"] * math.log(min(support.ways, 20) / 8) / 4

@@ -19,7 +19,7 @@ class Examples:
 
     def distinct(self) -> NDArray[np.int64]:
         """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
-        return np.unique(np.column_stack([self.bins, self.slots]), axis=0)
+        return np.column_stack(np.divmod(np.unique(self.bins.astype(np.int64) << 40 | self.slots), 1 << 40))
 
 
 class Answers(NamedTuple):

@@ -1,5 +1,8 @@
 """A method fitted to a project's examples, and its answers by slot."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -8,6 +11,17 @@ from torch import Tensor
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.project.answers import Answers
 from fewshot_gui.project.geometry import Geometry, Slots
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """For small matrices. Threads would gain nothing, and wait for each other while the window paints."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Fit:
@@ -21,7 +35,8 @@ class Fit:
         """The bin of each column of `distances`. A class with no example has none."""
         points = geometry.points_of(support[:, 1])
         self.examples = Support(points, torch.from_numpy(labels), len(bins))
-        self.classifier = geometry.method.fit(geometry.space, self.examples)
+        with _one_thread():
+            self.classifier = geometry.method.fit(geometry.space, self.examples)
         self._answers = Answers.none(0)  # by point
 
     def answers(self, slots: Slots) -> Answers:
@@ -36,7 +51,9 @@ class Fit:
         """Scores only these."""
         index = self.geometry.index(slots)
         placed = index >= 0
-        return self._score(self.geometry.take(index[placed])).at(np.where(placed, placed.cumsum() - 1, -1))
+        with _one_thread():
+            answers = self._score(self.geometry.take(index[placed]))
+        return answers.at(np.where(placed, placed.cumsum() - 1, -1))
 
     def distances(self, slots: Slots) -> NDArray[np.float32]:
         """[n, C], NaN for a slot with no point."""

@@ -37,6 +37,7 @@ class Scorer:
         self._thread = ThreadPoolExecutor(1, "prepare")
         self._preparing: Future[Geometry] | None = None
         self._checked: tuple[object, ...] | None = None
+        self._placed: tuple[object, ...] | None = None
         self._fit: Fit | None = None
 
     @cached_property
@@ -74,7 +75,10 @@ class Scorer:
         """None until there are both a prepared folder and an example."""
         if self.geometry is None:
             return None
-        self.geometry.extend(np.concatenate([catalog.slots, examples.slots]))
+        if self._placed != (folder := (self.geometry, catalog, catalog.reads)):
+            self._placed = folder
+            self.geometry.extend(catalog.slots)
+        self.geometry.extend(examples.slots)
         support = examples.distinct()
         if not len(support):
             return None

@@ -27,7 +27,7 @@ def run_window(process: EngineProcess, target: Path | None) -> int:
 def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplication, Window]:
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
-    sys.setswitchinterval(0.001)  # the longest that a thumbnail thread keeps the interface waiting
+    sys.setswitchinterval(0.0003)  # the longest that a thumbnail thread keeps the interface waiting
     application = QApplication(["Fewshot"])
     window = Window(Engine(process))
     survive_errors(window)

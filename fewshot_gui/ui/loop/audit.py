@@ -147,8 +147,9 @@ class AuditQuestions(Dialog):
         )
         answers = QHBoxLayout()
         answers.addStretch()
+        room = (self.width() - 130) // max(len(live.snapshot.bins[:KEYED_CLASSES]), 1) - 56
         for index, each in enumerate(live.snapshot.bins[:KEYED_CLASSES]):
-            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideRight, 90)
+            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideMiddle, room)
             answers.addWidget(choice := button(name, partial(self._answer, each.name)))
             choice.setIcon(class_icon(self, live.snapshot, index))
         answers.addWidget(button("Other…", self._answer_by_name))

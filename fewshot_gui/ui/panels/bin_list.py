@@ -25,6 +25,7 @@ from fewshot_gui.ui.drops import DropTarget, drag_images
 from fewshot_gui.ui.labelling import add_to_class, take
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.words import count, for_tooltip
@@ -54,7 +55,7 @@ class BinList(QListWidget):
         live.changed.connect(self._follow)
         live.class_chosen.connect(self._follow)
         live.order.view_changed.connect(self._follow)
-        live.thumbnails.arrived.connect(self._repaint)
+        live.thumbnails.arrived.connect(self._take_thumbnail)
         self._follow()
 
     @property
@@ -203,6 +204,10 @@ class BinList(QListWidget):
         name = self._live.snapshot.bins[self.indexAt(point).row()].name
         if haul := take(self._live, data):
             add_to_class(self._live, haul, name)
+
+    def _take_thumbnail(self, wanted: Wanted) -> None:
+        if wanted.cropped:  # else it is the grid's
+            self._repaint()
 
     def _repaint(self) -> None:
         self.viewport().update()

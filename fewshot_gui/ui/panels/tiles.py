@@ -18,6 +18,7 @@ from fewshot_gui.ui.painting import (
 )
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
 from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.words import for_tooltip
 
@@ -56,14 +57,16 @@ class Tiles(QAbstractScrollArea):
         self._listing = live.snapshot.listing
         self._placeholder = ""
         self._watched = self.rows
+        self._looks: dict[int, list[float]] = {}  # of the tiles in sight, by position
         self.sheet = GridLayout(0, 1, live.settings.now.tile_side, 0)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         live.changed.connect(self._follow_snapshot)
         live.settings.changed.connect(self._lay_out)
-        for signal in (live.glimpsed, live.selection.changed, live.thumbnails.arrived):
-            signal.connect(self._repaint)
+        live.glimpsed.connect(self._repaint_changed)
+        live.selection.changed.connect(self._repaint_changed)
+        live.thumbnails.arrived.connect(self._repaint_image)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
         """Show rows of the present listing, or, if there are none, a text that says what to do."""
@@ -95,10 +98,12 @@ class Tiles(QAbstractScrollArea):
     def showEvent(self, event: QShowEvent) -> None:
         self._watched = self.rows[:0]  # another grid has been watching
         self._watch()
+        self._repaint()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         self._watch()
-        self._repaint()
+        self._looks = self._present_looks()
+        self.viewport().scroll(dx, dy)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (position := self.position_at(event.pos())) is not None:
@@ -117,7 +122,8 @@ class Tiles(QAbstractScrollArea):
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self._placeholder)
             painter.setFont(variant(self.font(), 0.94))
             for position in reversed(self._visible()):  # the thumbnail wanted last loads first
-                self._paint_tile(painter, self.tile_area(position), int(self.rows[position]))
+                if event.region().intersects(area := self.tile_area(position)):
+                    self._paint_tile(painter, area, int(self.rows[position]))
 
     def _paint_tile(self, painter: QPainter, area: QRect, row: int) -> None:
         live, theme, side = self._live, colours(), self.sheet.side
@@ -166,4 +172,26 @@ class Tiles(QAbstractScrollArea):
             self._live.watch(rows)
 
     def _repaint(self) -> None:
+        self._looks = self._present_looks()
         self.viewport().update()
+
+    def _repaint_changed(self) -> None:
+        """Painting every tile would take the processor from the engine just when it has an edit to score."""
+        before, self._looks = self._looks, self._present_looks()
+        for position, look in self._looks.items():
+            if look != before.get(position):
+                self.viewport().update(self.tile_area(position))
+
+    def _repaint_image(self, wanted: Wanted) -> None:
+        for position in self._looks:
+            if self._listing.paths[self.rows[position]] == wanted.path:
+                self.viewport().update(self.tile_area(position))
+
+    def _present_looks(self) -> dict[int, list[float]]:
+        """What of each tile can change while the classes and the files stay the same."""
+        if not self.isVisible() or self._listing is not self._live.snapshot.listing:
+            return {}
+        rows, verdicts, selection = self.visible_rows(), self._live.snapshot.verdicts, self._live.selection
+        columns = [each[rows] for each in (verdicts.status, verdicts.label, verdicts.nearest, selection.mask)]
+        columns += [np.nan_to_num(verdicts.confidence[rows]).round(2), rows == selection.current]
+        return dict(zip(self._visible(), np.column_stack(columns).tolist(), strict=True))

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
 
 from fewshot_gui.backbones import Cache
@@ -36,7 +36,7 @@ class Wanted:
 class Thumbnails(QObject):
     """Never waits: `get` gives what there is, and `arrived` says when to paint again."""
 
-    arrived = Signal()
+    arrived = Signal(Wanted)
 
     def __init__(self, live: "LiveProject") -> None:
         super().__init__(live)
@@ -48,10 +48,13 @@ class Thumbnails(QObject):
         self._wanted: OrderedDict[Wanted, None] = OrderedDict()
         self._loading: set[Wanted] = set()
         self.bytes = 0
+        # Once the painting is over, which the threads would slow by taking turns with the interpreter.
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._load_more)
 
     @property
     def busy(self) -> bool:
-        return bool(self._loading)
+        return bool(self._loading) or self._soon.isActive()
 
     def get(self, wanted: Wanted) -> QImage | None:
         """The thumbnail, a null image if the file is unreadable, or None while it loads."""
@@ -64,7 +67,7 @@ class Thumbnails(QObject):
             self._wanted.move_to_end(wanted)
             if len(self._wanted) > _MAX_WANTED:
                 self._wanted.popitem(last=False)
-            self._load_more()
+            self._soon.start()
         return self.at_hand(wanted.path, cropped=wanted.cropped) if image is None else image
 
     def at_hand(self, path: str, *, cropped: bool = False) -> QImage | None:
@@ -109,7 +112,7 @@ class Thumbnails(QObject):
             if self._at_any_size.get((oldest.path, oldest.cropped)) == oldest:
                 del self._at_any_size[oldest.path, oldest.cropped]
         self._load_more()
-        self.arrived.emit()
+        self.arrived.emit(wanted)
 
 
 def _cost(image: QImage) -> int:

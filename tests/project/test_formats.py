@@ -1,0 +1,44 @@
+"""A file of each released format, which every later version must open whole. The files never change."""
+
+import shutil
+from pathlib import Path
+
+from PIL import Image
+
+from fewshot_gui import Project
+from fewshot_gui.project import workspace_of
+
+RED, BLUE = "rouge", "Löwe, 猫"
+
+
+def test_format_1_opens_whole(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for n in range(6):
+        Image.new("RGB", (8, 8), (250 - n, 0, 0)).save(photos / f"red {n}.png")
+        Image.new("RGB", (8, 8), (0, 0, 250 - n)).save(photos / f"blue {n}.png")
+    (photos / "empty.png").touch()
+
+    with Project.open(shutil.copy(Path(__file__).with_name("format-1.fewshot"), tmp_path)) as project:
+        project.relink(photos)
+        project.embed()
+        workspace = workspace_of(project)
+        assert {each.path: (each.label, each.status) for each in project.predictions()} == {
+            **{f"blue {n}.png": (BLUE, "confirmed" if n in (0, 3, 5) else "accepted") for n in range(6)},
+            **{f"red {n}.png": (RED, "confirmed" if n in (0, 1, 5) else "accepted") for n in range(6)},
+            "empty.png": (None, "unreadable"),
+        }
+        assert [(each.name, each.colour) for each in workspace.bins] == [
+            (RED, "#e69f00"),
+            (BLUE, "#56b4e9"),
+            ("=1+1", "#123456"),
+        ]
+        (outside,) = (each.path for each in workspace.bins[0].examples if each.row is None)
+        assert workspace.content(outside).startswith(b"\x89PNG")
+        assert [(each.outcome, each.size, each.right) for each in project.audits] == [("passed", 10, 4)]
+        assert (workspace.snapshot().unknown_above, workspace.model.adapters is None) == (5, False)
+
+        project.redo()
+        assert project.classes[0] == "red"
+        while project.undo():
+            pass
+        assert (project.classes, workspace.model.adapters) == ([], None)

@@ -1,0 +1,96 @@
+"""One folder of the files that break other tools, on the command line and in the window."""
+
+import csv
+import io
+import os
+import shutil
+import struct
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from fewshot_gui.cli import main
+
+UNREADABLE = {"half.jpg": "damaged", "empty.jpg": "empty", "bomb.png": "too large"}
+
+
+@pytest.fixture
+def awkward(folder, kinds):
+    """Adds to the folder. Gives each added file that should be sorted, with the file that it is like."""
+    original = next(iter(kinds.values()))[4]
+    image = Image.open(folder / original).convert("RGB")
+    image.convert("L").save(folder / "grey.png")
+    grey = np.asarray(image.convert("L"))
+    (exif := Image.Exif())[0x0112] = 6
+    image.rotate(90).save(folder / "sideways.JPG", exif=exif, quality=95)
+    Image.fromarray(grey.astype(np.uint16) * 16).save(folder / "deep.png")
+    Image.fromarray(np.where(np.arange(grey.size).reshape(grey.shape), grey / 255, np.nan).astype("f4")).save(
+        folder / "float.tif"
+    )
+    Image.merge("LA", [Image.new("L", image.size), ImageOps.invert(image.convert("L"))]).save(
+        folder / "strokes.png"
+    )
+    image.convert("CMYK").save(folder / "cmyk.Jpeg", quality=95)
+    image.save(folder / "dog.jpg", "PNG")
+    (folder / "照片").mkdir()
+    names = [
+        "照片/a.webp",
+        "照片/a.avif",
+        "cafe\u0301.tif",
+        *[os.fsdecode(b"caf\xe9.bmp")] * (sys.platform == "linux"),
+    ]
+    for name in names:
+        image.save(folder / name)
+
+    (folder / "half.jpg").write_bytes((folder / original).read_bytes()[:4000])
+    (folder / "empty.jpg").touch()
+    Image.new("1", (1, 1)).save(png := io.BytesIO(), "PNG")
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + png.getvalue()[24:29]
+    (folder / "bomb.png").write_bytes(
+        png.getvalue()[:12] + header + zlib.crc32(header).to_bytes(4) + png.getvalue()[33:]
+    )
+    (folder / "__MACOSX").mkdir()
+    for litter in ("._x.jpg", "__MACOSX/x.jpg", "Thumbs.db"):
+        (folder / litter).write_bytes(b"\0")
+    (folder / "照片" / "loop").symlink_to(folder)
+    coloured = dict.fromkeys(["sideways.JPG", "cmyk.Jpeg", "dog.jpg", *names], original)
+    return coloured | dict.fromkeys(["deep.png", "float.tif", "strokes.png"], "grey.png")
+
+
+def test_classify_sorts_each_like_its_plain_copy(awkward, folder, kinds, tmp_path, capsys):
+    for name, paths in kinds.items():
+        (tmp_path / "support" / name).mkdir(parents=True)
+        for number, path in enumerate(paths[:3]):
+            shutil.copy(folder / path, tmp_path / "support" / name / f"{number}.jpg")
+    out = tmp_path / "out.csv"
+    assert main(["classify", str(folder), "--support", str(tmp_path / "support"), "--out", str(out)]) == 0
+
+    with out.open(encoding="utf-8-sig") as file:
+        rows = {row["path"]: row for row in csv.DictReader(file)}
+    assert len(rows) == sum(map(len, kinds.values())) + len(awkward) + len(UNREADABLE) + 1
+    for path, like in awkward.items():
+        assert rows[path.encode(errors="backslashreplace").decode()]["nearest"] == rows[like]["nearest"] != ""
+    assert {path for path, row in rows.items() if row["status"] == "unreadable"} == set(UNREADABLE)
+    skipped = dict(
+        line.split(": ", 2)[1:] for line in capsys.readouterr().err.splitlines() if "Skipped" in line
+    )
+    assert all(cause in skipped[path] for path, cause in (UNREADABLE | {"照片/loop": "link"}).items())
+
+
+def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
+    newcomer.open(folder)
+
+    def seen(path):
+        newcomer.click(path)
+        preview = newcomer.bench.inspector.preview.large.image.scaled(24, 24)
+        return np.array(preview.constBits(), int)
+
+    for path, like in awkward.items():
+        assert np.abs(seen(like) - seen(path)).mean() < 4, path
+        newcomer.type("b")
+        newcomer.answer("beetle")
+    assert sorted(newcomer.examples("beetle")) == sorted(awkward)
+    assert newcomer.bench.status.problems.text() == "3 unreadable, 1 left out"
