@@ -3,7 +3,6 @@
 Attention is by cosine. Each class's votes are divided by its examples, so that a full bin has no advantage.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -11,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewshot_gui.methods.by_shots import ByShots
-from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
-from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
+from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
+from fewshot_gui.methods.space import AXES, SUMMARY, InNeighbourhoods, Neighbourhoods
 from fewshot_gui.methods.threshold import Reach
 
 _MOST_FOCUS = 40  # beyond it, the attention to a far example would round to 0
@@ -41,18 +40,11 @@ class Attention(Classifier):
         return (-(attention @ self.votes).log() / self.focus).clamp(min=0)
 
 
-class Matching(Method):
+class Matching(InNeighbourhoods):
     def __init__(self, parts: tuple[int, ...]) -> None:
         super().__init__(parts)
-        self.space = NeighbourhoodsMaker(parts)
         self.settings = ByShots(summary=-0.5, evening=0.5, focus=2.0, sharpness=2.7)
         self.reach = Reach()
-
-    def prepare(self, embeddings: Rows) -> Space:
-        return self.space.forward(embeddings)
-
-    def restore(self, state: Mapping[str, Tensor]) -> Space:
-        return Neighbourhoods(**state)
 
     def fit(self, space: Space, support: Support) -> Classifier:
         assert isinstance(space, Neighbourhoods)

@@ -12,7 +12,6 @@ log-odds.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -20,8 +19,8 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot, softplus
 
 from fewshot_gui.methods.by_shots import ByShots
-from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
-from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
+from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
+from fewshot_gui.methods.space import AXES, SUMMARY, InNeighbourhoods, Neighbourhoods
 from fewshot_gui.methods.threshold import Reach
 
 _ROUNDS = 3
@@ -146,22 +145,15 @@ def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tenso
     return (ratios - ratios.mean()).clamp(-1.5, 1.5)
 
 
-class Prototypical(Method):
+class Prototypical(InNeighbourhoods):
     def __init__(self, parts: tuple[int, ...]) -> None:
         super().__init__(parts)
-        self.space = NeighbourhoodsMaker(parts)
         self.part_weights = ByShots(**{str(part): 0.5 for part in range(len(parts))})
         early = (Round(summary=-0.2, examples=1.2, folder=-0.5, sharpness=3.0) for _ in range(_ROUNDS - 1))
         self.rounds = nn.ModuleList([*early, Round(summary=-0.6, examples=0.0, folder=1.5, sharpness=2.4)])
         self.from_examples = Round(summary=-0.2, examples=0.5, folder=0.0, sharpness=2.0)
         self.reach = Reach()
         self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0, ways=0.0)
-
-    def prepare(self, embeddings: Rows) -> Space:
-        return self.space.forward(embeddings)
-
-    def restore(self, state: Mapping[str, Tensor]) -> Space:
-        return Neighbourhoods(**state)
 
     def fit(self, space: Space, support: Support) -> Classifier:
         assert isinstance(space, Neighbourhoods)

@@ -8,13 +8,14 @@ therefore linear in the folder, and an image that arrives later is placed just a
 Shapes: L landmarks, P parts of an embedding, A principal axes, and E = A + the width of the summary.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, normalize, pad
 
-from fewshot_gui.methods.contract import Rows, Space
+from fewshot_gui.methods.contract import Method, Rows, Space
 from fewshot_gui.methods.folder import map_rows, sample_rows
 
 LANDMARKS = 2048
@@ -110,6 +111,20 @@ class NeighbourhoodsMaker(nn.Module):
         space.moments = space.landmarks.T @ space.landmarks / len(own)
         space.points = map_rows(space.place, embeddings)
         return space
+
+
+class InNeighbourhoods(Method):
+    """A method that works in this space, and has only to `fit`."""
+
+    def __init__(self, parts: tuple[int, ...]) -> None:
+        super().__init__(parts)
+        self.space = NeighbourhoodsMaker(parts)
+
+    def prepare(self, embeddings: Rows) -> Space:
+        return self.space.forward(embeddings)
+
+    def restore(self, state: Mapping[str, Tensor]) -> Space:
+        return Neighbourhoods(**state)
 
 
 def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:

@@ -184,11 +184,11 @@ def _accept(workspace: Workspace, draft: Draft, number: int, classes: list[str],
 
 def _stored(workspace: Workspace) -> list[tuple[int, Audit, list[str]]]:
     found = []
-    for number, *fields, outcome, classes in workspace.store.database.rows(
-        "SELECT * FROM audits ORDER BY id"
-    ):
-        question = _question(workspace, number, sum(fields[-2:])) if outcome == OPEN else None
-        found.append((number, Audit(*[*fields, outcome, question]), json.loads(classes)))
+    for row in workspace.store.database.rows("SELECT * FROM audits ORDER BY id"):
+        number, target, label, min_confidence, size, attempt, right, wrong, outcome, classes = row
+        question = _question(workspace, number, right + wrong) if outcome == OPEN else None
+        audit = Audit(target, label, min_confidence, size, attempt, right, wrong, outcome, question)
+        found.append((number, audit, json.loads(classes)))
     return found
 
 

@@ -97,7 +97,7 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
         ways = classes
         if is_open:
             ways = random.choice(
-                [max(1, 2 * classes // 3), random.integers(1, classes), 1], p=[0.6, 0.15, 0.25]
+                [max(1, 2 * classes // 3), int(random.integers(1, classes)), 1], p=[0.6, 0.15, 0.25]
             )
         known = random.permutation(classes)[:ways]
         counts = shots * np.exp(random.normal(0, 1.0 * (random.random() < 0.3), ways))
