@@ -9,7 +9,7 @@ from pathlib import Path
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import class_folders
+from fewshot_gui.images import class_folders, is_image_name
 from fewshot_gui.project import SUFFIX, Project, workspace_of
 from fewshot_gui.project.snapshot import Status
 
@@ -50,10 +50,11 @@ def run(arguments: Namespace) -> None:
             project.embed(report)
         if adapted:
             print(adapted, file=sys.stderr)
-        export(project, arguments.out, format="csv", overwrite=arguments.overwrite)
-
         snapshot = workspace.snapshot()
         print_left_out("Skipped", snapshot.unused_files())
+        if len(snapshot.unreadable) == len(snapshot.listing.paths):
+            raise FewshotError(f"No image in {arguments.folder} could be read.")
+        export(project, arguments.out, format="csv", overwrite=arguments.overwrite)
         counts = sorted(Counter(snapshot.verdicts.status.tolist()).items())
         summary = ", ".join(f"{count:,} {Status(status).name.lower()}" for status, count in counts)
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)
@@ -72,10 +73,15 @@ def _add_support(project: Project, support: Path) -> None:
         project.add_examples_from(support)
         return
     skipped: list[str] = []
-    project.label_many(class_folders(support.absolute()), on_unreadable=skipped.append)
+    classes = class_folders(support.absolute())
+    project.label_many(classes, on_unreadable=skipped.append)
     empty = [each.name for each in workspace_of(project).bins if not each.examples]
     if empty:
-        cause = f" ({skipped[0]})" if skipped else ": its images are also in another class"
-        raise FewshotError(f"{support / empty[0]} has no usable example{cause}.")
+        raise FewshotError(f"{support / empty[0]} has no usable example ({skipped[0]}).")
+    for each in sorted(support.iterdir()):
+        if is_image_name(each.name):
+            skipped.append(f"{each}: not in a class's folder")
+        elif each.is_dir() and each.name not in classes and each.name[0].isalnum():
+            skipped.append(f"{each}: holds no images")
     for problem in skipped:
         print(f"Skipped: {problem}", file=sys.stderr)

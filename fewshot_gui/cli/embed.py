@@ -55,6 +55,8 @@ def run(arguments: Namespace) -> None:
                 report(Progress("Reading", done, len(paths)))
 
     print_left_out("Skipped", [*sorted(unreadable, key=lambda each: each.path), *found.left_out])
+    if len(unreadable) == len(found.paths):
+        raise FewshotError(f"No image in {arguments.folder} could be read.")
     print(
         f"{len(paths) - len(unreadable):,} read, {len(found.paths) - len(paths):,} already in the cache, "
         f"{len(unreadable):,} unreadable.",

@@ -25,10 +25,13 @@ class Imported:
     matched: int
     unmatched: tuple[LeftOut, ...]
     predictions: int  # passed over: only a person's labels are imported
+    alike: tuple[str, ...] = ()  # two of the project's classes that differ only in letter case
 
     def __str__(self) -> str:
         passed_over = f", {self.predictions:,} passed over as predictions" if self.predictions else ""
-        return f"{self.matched:,} matched, {len(self.unmatched):,} not matched{passed_over}"
+        names = " and ".join(map(repr, self.alike))
+        alike = names and f"; {names} are two classes, so merge them if they are one"
+        return f"{self.matched:,} matched, {len(self.unmatched):,} not matched{passed_over}{alike}"
 
 
 def import_labels(project: Project, source: str | os.PathLike[str], *, report: Report = ignore) -> Imported:
@@ -54,7 +57,9 @@ def import_labels(project: Project, source: str | os.PathLike[str], *, report: R
     wanted = {name for name, _ in labels.values()} | {names[name] for name in found.classes}
     classes = [name for name in names.values() if name in wanted]
     _store(project, f"Import {printable(path.name)}", classes, labels)
-    return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries))
+    spellings = {name.casefold(): name for name in project.classes}
+    alike = ((name, other) for name in project.classes if (other := spellings[name.casefold()]) != name)
+    return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries), next(alike, ()))
 
 
 def _store(

@@ -57,7 +57,7 @@ def read_text(path: Path) -> str:
         )
     decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
     if decoded is None or "\0" in str(decoded):
-        raise FewshotError(f"{path}: not a text file. Save it as CSV UTF-8.")
+        raise FewshotError(f"{path}: not a text file in Unicode or Windows-1252. Save it as CSV UTF-8.")
     return str(decoded)
 
 

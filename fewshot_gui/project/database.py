@@ -51,6 +51,8 @@ class Database:
 
     @classmethod
     def open(cls, file: Path) -> Self:
+        if file.is_dir():
+            raise FewshotError(f"{file} is a folder. Name its project file, which ends in {schema.SUFFIX}.")
         if not file.is_file():
             raise FewshotError(f"There is no project file at {file}.")
         database = cls(file)

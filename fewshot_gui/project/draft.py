@@ -6,7 +6,7 @@ import sqlite3
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest as digest_of
 from fewshot_gui.project.classes import MAX_CLASSES, clean_name, unused_colour
-from fewshot_gui.project.records import CONFIRMED, Class, Image, Label, Record, Setting, State
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED, Class, Image, Label, Record, Setting, State
 
 
 class Draft:
@@ -62,8 +62,11 @@ class Draft:
             if len(self._classes) >= MAX_CLASSES:
                 raise FewshotError(f"Cannot add {name!r}: a project holds at most {MAX_CLASSES:,} classes.")
             used = {each.colour for each in self._classes.values()}
+            # An id that an audit knows is never given out again.
+            audited = self.connection.execute("SELECT value FROM audits, json_each(audits.classes)")
+            ids = [*(each.id for each in self._classes.values()), *(number for (number,) in audited)]
             self._classes[name] = Class(
-                id=max((each.id for each in self._classes.values()), default=0) + 1,
+                id=max(ids, default=0) + 1,
                 name=name,
                 colour=colour if colour and colour not in used else unused_colour(used),
             )
@@ -76,6 +79,8 @@ class Draft:
         for label in self.state.labels.values():
             if label.class_id == removed.id:
                 self.change(label, label._replace(class_id=heir.id) if heir else None)
+                if label.status == ACCEPTED:  # the audits' statements were about other labels
+                    self.set("accepted_by", None)
 
     def image(self, path: str, digest: bytes | None, copy: bytes | None = None) -> Image:
         """The image at a path, recorded if need be."""

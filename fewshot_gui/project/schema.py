@@ -52,7 +52,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             right_count INTEGER NOT NULL,
             wrong_count INTEGER NOT NULL,
             outcome TEXT NOT NULL,
-            classes TEXT NOT NULL  -- JSON: their names when it began
+            classes TEXT NOT NULL  -- JSON: the id of each bin when it began, or 0 if it has no member
         ) STRICT""",
         """CREATE TABLE audit_members (
             audit INTEGER PRIMARY KEY REFERENCES audits,

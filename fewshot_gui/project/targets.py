@@ -106,6 +106,9 @@ def label_targets(
     for name, sources in labels.items():
         to = draft.ensure_class(name)
         for target in targets.resolve(sources, on_unreadable):
+            if replace and target.digest and (other := by_content.get(target.digest, to)) != to:
+                file = target.path.rpartition("/")[2]
+                raise FewshotError(f"{file} is given as both {other.name!r} and {to.name!r}. Keep it in one.")
             image = draft.image(*target)
             named.add(target.path)
             if replace or image.id not in draft.state.labels:

@@ -52,6 +52,7 @@ def test_it_gives_what_a_project_gives(labelled, folder, support, tmp_path, caps
         ("beetles --support nowhere --out o.csv", "no such folder"),
         ("beetles --support empty --out o.csv", "no class folders"),
         ("beetles --support broken --out o.csv", "no usable example"),
+        ("beetles --support twice --out o.csv", "is given as both 'a' and 'b'"),
         ("beetles --support taken.csv --out o.csv", "not a fewshot project"),
         ("beetles --support support --out nowhere/o.csv", "folder that exists"),
         ("beetles --support support --out taken.csv", "--overwrite"),
@@ -62,6 +63,8 @@ def test_it_gives_what_a_project_gives(labelled, folder, support, tmp_path, caps
 def test_a_mistake_gets_one_line(support, tmp_path, monkeypatch, capsys, words, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "empty").mkdir()
+    for name in "ab":
+        shutil.copytree(next(support.iterdir()), tmp_path / "twice" / name)
     (tmp_path / "broken" / "a").mkdir(parents=True)
     (tmp_path / "broken" / "a" / "1.jpg").touch()
     (tmp_path / "taken.csv").write_text("mine")
@@ -69,6 +72,18 @@ def test_a_mistake_gets_one_line(support, tmp_path, monkeypatch, capsys, words, 
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "o.csv").exists()
+
+
+def test_what_is_not_used_is_named_and_nothing_readable_is_an_error(support, tmp_path, capsys):
+    (support / "to come").mkdir()
+    (support / "loose.jpg").touch()
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "1.jpg").touch()
+    out = tmp_path / "o.csv"
+    assert main(["classify", str(tmp_path / "broken"), "--support", str(support), "--out", str(out)]) == 1
+    said = capsys.readouterr().err
+    assert all(each in said for each in ("to come: holds no", "loose.jpg: not in a class", "could be read"))
+    assert not out.exists()
 
 
 def test_a_mistyped_command_opens_no_window(capsys):

@@ -27,7 +27,7 @@ def test_the_report_stands_alone_and_names_stay_text(awkward, tmp_path):
     assert not {"b", "script", "link"} & page.tags
     pictures = [base64.b64decode(each.removeprefix("data:image/jpeg;base64,")) for each in page.addresses]
     assert [decode(each).size for each in pictures] == [(24, 16)] * len(awkward.classes)
-    assert any(text.startswith("Nothing has been audited") for text in page.texts)
+    assert any(text.startswith("No audit covers") for text in page.texts)
 
 
 def test_the_report_gives_the_counts_and_the_audits_statement(labelled, kinds, tmp_path):

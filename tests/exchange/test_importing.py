@@ -80,6 +80,12 @@ def test_another_sites_images_of_the_same_name_are_not_taken(take, blank, labels
         take("path,label\nD:/north/a.jpg,fox\nD:/south/a.png,fox\n")
 
 
+def test_classes_that_differ_only_in_case_are_pointed_out(project, tmp_path):
+    one, other = (each.path for each in project.predictions()[:2])
+    (tmp_path / "in.csv").write_text(f"path,label\n{one},CAT\n{other},cat\n")
+    assert "'CAT' and 'cat' are two classes" in str(import_labels(project, tmp_path / "in.csv"))
+
+
 def test_an_import_is_one_undo_step(take, awkward, awkward_labels, labels_of):
     classes = awkward.classes
     take(CLEAN)

@@ -23,8 +23,8 @@ def test_format_1_opens_whole(tmp_path):
         project.embed()
         workspace = workspace_of(project)
         assert {each.path: (each.label, each.status) for each in project.predictions()} == {
-            **{f"blue {n}.png": (BLUE, "confirmed" if n in (0, 3, 5) else "accepted") for n in range(6)},
-            **{f"red {n}.png": (RED, "confirmed" if n in (0, 1, 5) else "accepted") for n in range(6)},
+            **{f"blue {n}.png": (BLUE, "confirmed" if n < 5 else "accepted") for n in range(6)},
+            **{f"red {n}.png": (RED, "confirmed" if n == 0 else "accepted") for n in range(6)},
             "empty.png": (None, "unreadable"),
         }
         assert [(each.name, each.colour) for each in workspace.bins] == [

@@ -96,6 +96,38 @@ def test_a_skip_counts_as_wrong(labelled):
         labelled.answer_audit(None)
 
 
+def test_an_audit_follows_renamed_classes_but_not_one_that_replaces_a_deleted_one(labelled, truth):
+    labelled.add_class("spare")
+    audit, (first, second, *_, last, _) = labelled.start_audit(0.5, min_confidence=0), labelled.classes
+    labelled.delete_class("spare")
+    labelled.delete_class(last)
+    labelled.add_class(last)
+    with pytest.raises(FewshotError, match="deleted or merged"):
+        labelled.answer_audit(last)
+    labelled.undo(), labelled.undo()
+    with pytest.raises(FewshotError, match="Did you mean"):
+        labelled.answer_audit(first.upper())
+    for old, new in ((first, "swap"), (second, first), ("swap", second)):
+        labelled.rename_class(old, new)
+    swapped = {path: {first: second, second: first}.get(name, name) for path, name in truth.items()}
+    assert finish(labelled, swapped, audit).outcome == "passed"
+    labelled.delete_class(max(names := list(statuses(labelled, "accepted").values()), key=names.count))
+    assert auditing.standing(workspace_of(labelled)) == []
+
+
+def test_copies_of_one_image_are_asked_about_once(labelled, kinds, truth, folder):
+    name, paths = next(iter(kinds.items()))
+    for number in range(15):
+        shutil.copy(folder / paths[5], folder / f"copy {number}.jpg")
+    labelled.embed()
+    labelled.set_unknown_threshold(9)
+    audit, asked = labelled.start_audit(0.99, min_confidence=0, label=name), []
+    while audit.question:
+        asked.append(audit.question)
+        audit = labelled.answer_audit(name)
+    assert len(asked) == len(set(asked)) == audit.right - 15
+
+
 def test_one_class_is_audited_alone(labelled):
     name = labelled.classes[0]
     members = [path for path, label in statuses(labelled, "predicted").items() if label == name]

@@ -1,7 +1,10 @@
 import shutil
 
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication
 
+from fewshot_gui import Project
+from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui.loop.audit import AuditQuestions
 
 
@@ -61,6 +64,24 @@ def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder)
     group = next(n for n, rows in enumerate(grid.groups) if original in paths(labeller, rows))
     labeller.press(*["Down"] * (group + 1), "1")
     assert {original, "again.jpg", "same.jpg"} <= set(labeller.examples(labeller.classes[0]))
+
+
+def test_groups_are_made_afresh_after_an_undo(labeller):
+    labeller.live.edit(Project.set_unknown_threshold, 0.01)
+    labeller.live.edit(Project.label, labeller.shown[20:], labeller.classes[0])
+    labeller.turn_to(page := labeller.bench.unknown)
+    labeller.press("Ctrl+Z")
+    assert sum(map(len, page.grid.groups)) == labeller.live.tally.by_status[Status.UNKNOWN] > 20
+
+
+def test_an_answer_that_fails_closes_the_audit_and_says_why(labeller):
+    labeller.menu("Audit…")
+    labeller.dialog.confidence.setValue(0)
+    labeller.dialog.accept()
+    labeller.live.edit(Project.delete_class, labeller.classes[-1])
+    labeller.settle()
+    labeller.press("1")
+    assert (QApplication.activeModalWidget(), "deleted or merged" in labeller.warning) == (None, True)
 
 
 def test_an_audit_hides_the_predictions_and_accepts_them_when_it_passes(labeller, kinds):

@@ -16,7 +16,7 @@ from fewshot_gui.project.snapshot import Bin
 
 _EXAMPLES_SHOWN = 8  # of each class
 _LABELLED = ("confirmed", "accepted", "predicted")
-_NOT_AUDITED = "Nothing has been audited, so this report makes no claim about how many predictions are right."
+_NOT_AUDITED = "No audit covers these labels, so this report makes no claim about how many are right."
 _STYLE = """
 :root { color-scheme: light dark; --rule: #8884; --muted: light-dark(#666, #aaa) }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2.5rem auto; padding: 0 1.5rem }

@@ -10,12 +10,16 @@ from fewshot_gui.ui.engine.messages import Rows
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
-    """The fields of `new` that are not the very objects that `old` holds."""
+    """The fields of `new` that differ from those of `old`. Large ones are compared by identity."""
     return {
         field.name: getattr(new, field.name)
         for field in dataclasses.fields(new)
-        if old is None or getattr(old, field.name) is not getattr(new, field.name)
+        if old is None or not _same(getattr(old, field.name), getattr(new, field.name))
     }
+
+
+def _same(one: object, other: object) -> bool:
+    return one is other or (isinstance(one, str | float) and one == other)
 
 
 def moved_rows(old: Listing, new: Listing) -> Rows:

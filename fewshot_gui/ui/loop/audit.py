@@ -165,7 +165,7 @@ class AuditQuestions(Dialog):
         self.column.addLayout(footer)
         self.setFocus()
         self._loading = Question(live, self, self._show_image, self._show_image)
-        live.warned.connect(self.reject)  # an answer was not saved, and the reason is behind this dialog
+        live.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
         self._take(started)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

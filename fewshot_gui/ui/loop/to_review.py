@@ -73,7 +73,7 @@ class ToReview(GridPage):
             return
         waiting = self.live.snapshot.reading.progress is not None
         self.grid.set_rows(
-            rows, "Suggestions appear as the folder is read." if waiting else "Every image has a label."
+            rows, "Suggestions appear as the folder is read." if waiting else "No image is left to label."
         )
         self._confirm.setEnabled(bool((self.live.snapshot.verdicts.label[rows] != NO_CLASS).any()))
         if self.isVisible():

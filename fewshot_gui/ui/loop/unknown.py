@@ -28,6 +28,7 @@ class Unknown(GridPage):
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live, GroupedGrid(live, "Group"))
+        self._classes = len(live.snapshot.bins)
         self._grouping = Question(live, self, self._take_groups)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setMaximum(_STEPS)
@@ -53,13 +54,14 @@ class Unknown(GridPage):
         self._show_counts()
         if fields & {"listing", "unknown_above", "model", "method"}:
             return True
-        if not self.isVisible():
-            return "verdicts" in fields
-        untouched = not (self.live.selection.count or self._has_examples())
-        finished = "reading" in fields and self.live.snapshot.reading.progress is None
-        return ("verdicts" in fields and not self.grid.groups and not self.live.selection.count) or (
-            finished and untouched
-        )
+        snapshot, selected = self.live.snapshot, self.live.selection.count
+        fewer_classes, self._classes = len(snapshot.bins) < self._classes, len(snapshot.bins)
+        if "verdicts" in fields:
+            undone = snapshot.redo is not None
+            if not self.isVisible() or undone or fewer_classes or not (self.grid.groups or selected):
+                return True
+        finished = "reading" in fields and snapshot.reading.progress is None
+        return finished and not (selected or self._has_examples())
 
     def _has_examples(self) -> bool:
         return any(each.examples for each in self.live.snapshot.bins)

@@ -34,6 +34,7 @@ class MapPage(PlotPage):
         self.header.insertWidget(1, self.show_selected)
         self.header.insertWidget(2, button("Fit", self.plot.fit, "quiet"))
         live.selection.changed.connect(self._follow_selection)
+        live.changed.connect(self._follow_selection)
         self._follow_selection()
 
     def _follow_selection(self) -> None:
@@ -53,6 +54,7 @@ class Map(Plot):
         self.dots: Dots | None = None
         self.hovered: int | None = None
         self._listing = live.snapshot.listing
+        self._is_blank = True
         self._moved = False  # by the user, so that it no longer fits itself to the spots
         self._pointer = 0j
         self._lasso: list[complex] = []
@@ -67,7 +69,8 @@ class Map(Plot):
 
     def take(self, answer: Chart) -> None:
         self.chart, self._listing = answer, self.live.snapshot.listing
-        self._redraw() if self._moved else self.fit()
+        self._is_blank = bool(np.isnan(answer.spots).all())
+        self._refit()
 
     def fit(self) -> None:
         spots = self.chart.spots[:: len(self.chart.spots) // 20_000 + 1]
@@ -82,7 +85,7 @@ class Map(Plot):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.frame = replace(self.frame, width=self.width(), height=self.height())
-        self._redraw() if self._moved else self.fit()
+        self._refit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120), _complex(event.position()))
@@ -143,8 +146,9 @@ class Map(Plot):
         theme = colours()
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.canvas)
-            if not self.dots or not len(self.dots.spots):
-                self.draw_placeholder(painter, "Laying out the map…")
+            if not self.dots or self._is_blank:
+                unread = self._is_current() and not self.live.snapshot.reading.progress and self._is_blank
+                self.draw_placeholder(painter, "No image has been read." if unread else "Laying out the map…")
                 return
             drawn = self.dots.frame
             corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
@@ -165,6 +169,8 @@ class Map(Plot):
                 corner = _point(self.frame.point(spot)).toPoint() - QPoint(side, side) / 2
                 badge = QRect(corner.x(), corner.y(), side, side)
                 name = min(self.fontMetrics().horizontalAdvance(each.name) + 10, 130) * named
+                if badge.left() < self.width():
+                    badge.moveRight(min(badge.right(), self.width() - name - 4))
                 draw_box(painter, badge.adjusted(-2, -2, 2 + name, 2), 7, theme.raised, theme.line)
                 draw_badge(painter, badge, snapshot, index)
                 draw_text(
@@ -195,6 +201,12 @@ class Map(Plot):
             return None
         return dots.row_near(dots.frame.point(self.frame.spot(self._pointer)))
 
+    def _refit(self) -> None:
+        if self._moved:
+            self._redraw()
+        else:
+            self.fit()
+
     def _zoom(self, factor: float, fixed: complex) -> None:
         scale = float(np.clip(self.frame.scale * factor, 0.05, 1e4))
         self.frame = replace(self.frame, origin=self.frame.spot(fixed) - fixed / scale, scale=scale)
@@ -216,7 +228,7 @@ class Map(Plot):
         self._redraw()
 
     def _take_dots(self, dots: Dots) -> None:
-        self.dots = None if np.isnan(dots.spots[:: len(dots.spots) // 20_000 + 1]).all() else dots
+        self.dots = dots
         self.update()
 
     def _take_lassoed(self, answer: tuple[Chart, Rows]) -> None:
