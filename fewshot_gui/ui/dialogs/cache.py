@@ -36,6 +36,7 @@ class CacheDialog(Dialog):
         self.column.addWidget(plain_label(_ABOUT, wrap=True))
         self.column.addLayout(row)
         self.empty = self.add_buttons("OK").addButton("&Empty it now", QDialogButtonBox.ButtonRole.ResetRole)
+        self.empty.setAutoDefault(False)  # or Enter would empty it again
         self.empty.clicked.connect(self._empty)
         self.setMinimumWidth(460)
         self._measure()
