@@ -73,7 +73,7 @@ def note(what: str, figure: str) -> None:
     print(f"| {what} | {figure} |", flush=True)
 
 
-def use(scratch: Path, launched: float) -> None:
+def use(scratch: Path, launched: float, tabs: bool) -> None:
     """Starts as `fewshot PROJECT` does."""
     import fewshot_gui.cli  # noqa: F401 - the command pays for this import
     from fewshot_gui.ui.engine.process import EngineProcess
@@ -90,7 +90,7 @@ def use(scratch: Path, launched: float) -> None:
 
     from live_steps import browse, correct, page_through_photos, with_pictures
 
-    for step in (correct, browse, with_pictures):
+    for step in (correct, browse, *[with_pictures] * tabs):
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
     start = time.perf_counter()
@@ -106,11 +106,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=100_000)
     parser.add_argument("--photos", type=int, default=2000, help="camera photos to page through")
+    parser.add_argument("--no-tabs", action="store_true", help="leave out the review pages and pictures")
     parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
     parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.launched:
-        use(arguments.keep, arguments.launched)
+        use(arguments.keep, arguments.launched, not arguments.no_tabs)
         return
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (arguments.keep or Path(temporary)).resolve()
@@ -123,7 +124,8 @@ def main() -> None:
         make_photos(scratch / "photos", arguments.photos)
         print(f"| {arguments.images:,} images | |\n|---|---|", flush=True)
         subprocess.run(
-            [sys.executable, __file__, "--keep", scratch, "--launched", str(time.time())], check=True
+            [sys.executable, __file__, *sys.argv[1:], "--keep", scratch, "--launched", str(time.time())],
+            check=True,
         )
 
 
