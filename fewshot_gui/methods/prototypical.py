@@ -25,6 +25,7 @@ from fewshot_gui.methods.threshold import Reach
 
 _ROUNDS = 3
 _FULL_FOLDER = 600  # images, from which the folder's scatter has its whole weight
+_FULL_SUPPORT = 400  # examples, likewise. Training sees no more, and more weight would flatten the logits.
 _ORIGIN = 1.25  # the likeness that is at distance 0, where a typical example's is 1
 _LOG_ODDS_PER_UNIT = 10.0  # of distance
 
@@ -121,9 +122,7 @@ class Round(nn.Module):
             + setting["examples"].exp() * evidence.scatter
             + setting["folder"].exp() * min(len(space.landmarks), _FULL_FOLDER) / 120 * spread
         )
-        weights = torch.cholesky_solve(
-            prototypes.T.double(), torch.linalg.cholesky(covariance.double())
-        ).float()
+        weights = torch.cholesky_solve(prototypes.T, torch.linalg.cholesky(covariance))
         squares = (weights * prototypes.T).sum(0) + 1e-6
         relative = squares / squares.mean()
         logits = Linear(
@@ -190,6 +189,6 @@ class Prototypical(InNeighbourhoods):
 def _weigh(space: Neighbourhoods, support: Support) -> _Evidence:
     means = support.means
     residuals, apart = support.points - means[support.labels], means - means.mean(0)
-    scatter = residuals.T @ residuals
+    scatter = residuals.T @ residuals * min(1, _FULL_SUPPORT / len(residuals))
     # The folder's spread stands in for the scatter while there is little or none.
     return _Evidence(support, means, scatter, _separation(space, apart.T @ apart, scatter + space.moments))

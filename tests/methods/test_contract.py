@@ -41,6 +41,17 @@ def test_distances_agree_with_scores_for_any_examples(method, beetles, rows):
     torch.testing.assert_close(distances.amin(1), scores.novelty)
 
 
+def test_thousands_of_examples_leave_it_as_right_and_as_sure(method, beetles):
+    embeddings, labels = beetles
+    space, rows = method.prepare(embeddings), three_each(labels)
+    (sure, nearest), (still_sure, still_nearest) = (
+        fit(method, space, labels, rows.repeat(times)).score(space.points).logits.softmax(1).max(1)
+        for times in (30, 3000)
+    )
+    assert torch.equal(still_nearest, nearest)
+    torch.testing.assert_close(still_sure, sure, atol=0.03, rtol=0)
+
+
 def test_one_class_ranks_its_own_kind_first(method, beetles):
     embeddings, labels = beetles
     space = method.prepare(embeddings)

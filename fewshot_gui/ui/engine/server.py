@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import logging
+import os
 import signal
 import time
 from collections import deque
@@ -30,6 +31,7 @@ from fewshot_gui.ui.engine.messages import (
 )
 from fewshot_gui.ui.log import describe_bug, start_log
 
+_NICENESS = 8  # so that the window has the processor first when every core is reading
 _POLL_SECONDS = 0.1
 _GLANCE_SECONDS = 0.02  # between looks at questions that are being worked out aside
 _log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ _log = logging.getLogger(__name__)
 def serve(connection: Connection, cancelled: c_int64) -> None:
     """Answer the window until it sends None or goes away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
     start_log()
     importlib.import_module("torch")
     server = _Server(connection, cancelled)
