@@ -20,6 +20,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def wants_cpu() -> bool:
+    return os.environ.get("FEWSHOT_DEVICE") == "cpu"
+
+
 def open_runtime(model: Model, folder: Path, report: Report) -> Runtime:
     """Downloads the trunk if need be. What it compiles stays in `folder`."""
     if _may_have_gpu():
@@ -48,6 +52,6 @@ def _open_on_cpu(model: Model, folder: Path, report: Report) -> Runtime:
 
 def _may_have_gpu() -> bool:
     """Only torch can tell for sure, and importing it takes seconds."""
-    if os.environ.get("FEWSHOT_DEVICE") == "cpu":
+    if wants_cpu():
         return False
     return bool(shutil.which("nvidia-smi")) or (platform.system(), platform.machine()) == ("Darwin", "arm64")

@@ -11,12 +11,14 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fewshot_gui.backbones.runtime import Runtime
+from fewshot_gui.backbones.runtime import Runtime, wants_cpu
 
 _log = logging.getLogger(__name__)
 
 
 def find_gpu() -> str | None:
+    if wants_cpu():
+        return None
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else None

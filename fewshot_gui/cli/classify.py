@@ -1,5 +1,6 @@
 """`fewshot classify FOLDER --support DIR --out FILE.csv`"""
 
+import math
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -11,6 +12,7 @@ from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import class_folders, is_image_name
 from fewshot_gui.project import SUFFIX, Project, workspace_of
+from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.snapshot import Status
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."
@@ -45,6 +47,10 @@ def run(arguments: Namespace) -> None:
             raise FewshotError(f"{arguments.folder} holds no images.")
         _add_support(project, arguments.support)
         project.use(arguments.model, arguments.method)
+        if arguments.adapt:
+            forecast = Adapting(workspace).forecast()
+            minutes = (forecast.training_seconds + forecast.reading_seconds) / 60
+            print(f"Adapting will take about {math.ceil(minutes)} min.", file=sys.stderr)
         with progress_bars() as report:
             adapted = project.adapt(report) if arguments.adapt else None
             project.embed(report)

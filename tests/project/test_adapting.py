@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from fewshot_gui import FewshotError, Project
+from fewshot_gui.cli import main
 from fewshot_gui.project import workspace_of
 from fewshot_gui.project.adapting import Adaptation, Adapting, sign_test
 from fewshot_gui.training import adaptation, adaptation_recipe
@@ -54,6 +55,22 @@ def test_no_held_out_image_is_trained_on(four_each, monkeypatch):
     assert lessons[0].given.sum() == 24 - found.held_out
     assert (~lessons[0].given).sum() <= (len(four_each.predictions()) - 24) / 2
     assert (workspace_of(four_each).model.adapters is not None) == found.kept
+
+
+def test_classify_adapts_from_a_projects_examples(four_each, folder, tmp_path, capsys):
+    four_each.close()
+    words = [
+        "classify",
+        folder,
+        "--support",
+        tmp_path / "beetles.fewshot",
+        "--out",
+        tmp_path / "o.csv",
+        "--adapt",
+    ]
+    assert main(list(map(str, words))) == 0
+    said = capsys.readouterr().err
+    assert all(each in said for each in ("will take about", "of 6 held-out examples", "Wrote"))
 
 
 def test_cancelling_changes_nothing(four_each):
