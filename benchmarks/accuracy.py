@@ -15,7 +15,7 @@ from easyfsl import methods as easyfsl
 from torch import Tensor
 
 from fewshot_gui.backbones import load_model
-from fewshot_gui.methods import METHODS, load_method
+from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Scores
 from fewshot_gui.training.datasets import read_dataset
 from fewshot_gui.training.evaluation import Classify, Outcome, classifier_on, evaluate, interval, rest
@@ -48,7 +48,7 @@ def measure(models: list[str], draws: int, rivals: bool) -> Outcomes:
         contenders |= {name: rival_on(kind, features) for name, kind in RIVALS.items() if rivals}
         for model in map(load_model, models):
             dataset = read_dataset(model, folder)
-            for method in METHODS if model.name == models[0] else [model.default_method]:
+            for method in ("prototypical", "matching") if model.name == models[0] else [model.default_method]:
                 name = model.name if method == model.default_method else f"{model.name}, {method}"
                 contenders[name] = classifier_on(load_method(model, method), dataset.embeddings)
         for name, classify in contenders.items():

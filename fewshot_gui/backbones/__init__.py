@@ -6,24 +6,20 @@ Importing this package does not load torch. The float modules, which do, are in 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import Known
-from fewshot_gui.backbones.model import (
-    DEFAULT_MODEL,
-    Model,
-    check_destination,
-    load_model,
-    save_model,
-    shipped_models,
-)
+from fewshot_gui.backbones.model import DEFAULT_MODEL, EVERYDAY_MODELS, Model, load_model, shipped_models
 from fewshot_gui.backbones.reader import Read, Reader, embed_files
+from fewshot_gui.backbones.saving import Trained, check_destination, save_model
 
 __all__ = [
     "DEFAULT_MODEL",
+    "EVERYDAY_MODELS",
     "Cache",
     "Embeddings",
     "Known",
     "Model",
     "Read",
     "Reader",
+    "Trained",
     "check_destination",
     "embed_files",
     "load_model",

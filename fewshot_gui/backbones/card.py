@@ -18,6 +18,11 @@ FORMAT = 1
 CARD_FILE = "card.json"
 MAX_SIZE = 1036
 
+CONV4, PIXELS = "conv4", "pixels"  # the trunks that are not published anywhere
+CONV4_BLOCKS = 4
+CONV4_CHANNELS = 64
+SMALL_SIZES = range(2**CONV4_BLOCKS, 129)
+
 _CENTRE_WIDTH = 0.16  # the standard deviation of the bell that weights the centre, as a share of the side
 
 _T = TypeVar("_T")
@@ -50,9 +55,9 @@ class Card:
     """What a model folder says about itself."""
 
     summary: str
-    trunk: str  # a DINOv2 repository, or a timm name
+    trunk: str  # a DINOv2 repository, a timm name, CONV4 or PIXELS
     size: int  # the whole image is resized to this square
-    features: tuple[Feature, ...]  # none for a timm trunk, whose pooled output is the embedding
+    features: tuple[Feature, ...]  # for DINOv2 only; any other trunk's output is the embedding
     default_method: str = "prototypical"
     licence: str = ""
     training_data: str = ""

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +12,25 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.backbones import dinov2
-from fewshot_gui.backbones.card import CARD_FILE, Card, read_card, write_card
+from fewshot_gui.backbones.card import (
+    CARD_FILE,
+    CONV4,
+    CONV4_BLOCKS,
+    CONV4_CHANNELS,
+    MAX_SIZE,
+    PIXELS,
+    SMALL_SIZES,
+    Card,
+    read_card,
+)
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
-from fewshot_gui.backbones.storage import write_whole
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
 from fewshot_gui.locations import shipped
 
 DEFAULT_MODEL = "default"
-_SHIPPED = (DEFAULT_MODEL, "fast", "best")
+EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
+_SHIPPED = (*EVERYDAY_MODELS, "omniglot-proto", "omniglot-matching", PIXELS)
 
 _NUMBERS = 2
 """Raise this with any change to decoding, resizing or quantising that moves the embeddings."""
@@ -46,7 +55,7 @@ class Model:
 
     @property
     def variant(self) -> dinov2.Variant | None:
-        """Which DINOv2 the trunk is, or None for a timm trunk."""
+        """Which DINOv2 the trunk is, or None for any other."""
         return dinov2.VARIANTS.get(self.card.trunk)
 
     @cached_property
@@ -54,6 +63,10 @@ class Model:
         """The widths of the vectors that are concatenated in an embedding."""
         if self.variant:
             return (self.variant.width,) * len(self.card.features)
+        if self.card.trunk == PIXELS:
+            return (3 * self.card.size**2,)
+        if self.card.trunk == CONV4:
+            return (CONV4_CHANNELS * (self.card.size // 2**CONV4_BLOCKS) ** 2,)
         from fewshot_gui.backbones import timm_models
 
         return (timm_models.width(self.card.trunk, self.card.size),)
@@ -65,7 +78,7 @@ class Model:
 
     def head(self, method: str) -> Path | None:
         """The meta-trained weights of a method, if this model has them."""
-        return self._heads().get(method)
+        return self.heads.get(method)
 
     @cached_property
     def embedding_key(self) -> str:
@@ -84,11 +97,18 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the trunk and the heads."""
-        return _hash([self.embedding_key, {method: sha256(path) for method, path in self._heads().items()}])
+        return _hash([self.embedding_key, {method: sha256(path) for method, path in self.heads.items()}])
 
     def adapted(self, weights: bytes) -> "Model":
         """This model with low-rank updates: safetensors of `<linear layer>.down` and `<linear layer>.up`."""
         return replace(self, adapters=weights)
+
+    def resized(self, size: int) -> "Model":
+        """The same trunk, reading images at another size."""
+        model = replace(self, card=replace(self.card, size=size, summary=f"{self.card.trunk} at {size} px"))
+        if fault := _fault(model) if size <= MAX_SIZE else f"the most is {MAX_SIZE}":
+            raise FewshotError(f"{self.name} cannot read images at {size} px: {fault}.")
+        return model
 
     def decode(self, source: Path | bytes) -> Decoded:
         """No larger than the trunk and a thumbnail need."""
@@ -99,7 +119,9 @@ class Model:
         square = (self.card.size, self.card.size)
         return np.array(image.resize(square, Image.Resampling.BICUBIC, reducing_gap=3))
 
-    def _heads(self) -> dict[str, Path]:
+    @property
+    def heads(self) -> dict[str, Path]:
+        """By method."""
         files = sorted(self.folder.glob("*.safetensors")) if self.folder else []
         return {path.stem: path for path in files if path.name != WEIGHTS_FILE}
 
@@ -126,40 +148,6 @@ def load_model(name: str | Path) -> Model:
     )
 
 
-def check_destination(folder: Path, base: Model, method: str, *, overwrite: bool) -> None:
-    """Refuse to save a head where it would cost another, or lie beside those of a different trunk."""
-    if not (folder / CARD_FILE).is_file():
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise FewshotError(f"{folder} is not a model folder, and not empty. Name a new folder.")
-        return
-    there = load_model(folder)
-    if there.embedding_key != base.embedding_key:
-        raise FewshotError(f"{folder} holds a model with another trunk. Name a new folder.")
-    if there.head(method) and not overwrite:
-        raise FewshotError(f"{folder} already has a {method} head. Name a new folder, or add --overwrite.")
-
-
-def save_model(
-    folder: Path, base: Model, method: str, head: bytes, training_data: str, command: str
-) -> Model:
-    """Write a method's head, as safetensors, in a model folder on the trunk of `base`. Other heads stay."""
-    card = replace(base.card, default_method=method, commands=())
-    if (folder / CARD_FILE).is_file():
-        card = read_card(folder / CARD_FILE)
-    commands = [each for each in card.commands if f" --method {method} " not in each]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if base.own_weights and base.own_weights.resolve() != (folder / WEIGHTS_FILE).resolve():
-            shutil.copyfile(base.own_weights, folder / WEIGHTS_FILE)
-        write_whole(folder / f"{method}.safetensors", head)
-        write_card(
-            folder / CARD_FILE, replace(card, training_data=training_data, commands=(*commands, command))
-        )
-    except OSError as error:
-        raise FewshotError(f"{folder}: {error.strerror}. Save the model somewhere else.") from error
-    return load_model(folder)
-
-
 def _from_folder(name: str, folder: Path) -> Model:
     model = Model(name, read_card(folder / CARD_FILE), folder)
     if fault := _fault(model):
@@ -175,11 +163,18 @@ def _fault(model: Model) -> str | None:
         if not card.features or any(feature.block > dinov2.DEPTH for feature in card.features):
             return f'"features" must name blocks from 1 to {dinov2.DEPTH}'
         return None
+    if card.trunk in (CONV4, PIXELS):
+        if card.trunk == CONV4 and not model.own_weights:
+            return f"a {CONV4} trunk needs its {WEIGHTS_FILE} beside the card"
+        return (
+            None if card.size in SMALL_SIZES else f'"size" must be from {SMALL_SIZES[0]} to {SMALL_SIZES[-1]}'
+        )
 
     from fewshot_gui.backbones import timm_models
 
     if not timm_models.describe(card.trunk):
-        return f"the trunk {card.trunk!r} is not {', '.join(dinov2.VARIANTS)} or a pretrained timm model"
+        known = ", ".join([*dinov2.VARIANTS, CONV4, PIXELS])
+        return f"the trunk {card.trunk!r} is not {known} or a pretrained timm model"
     return 'a timm trunk takes no "features"' if card.features else None
 
 

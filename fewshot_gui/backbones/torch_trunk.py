@@ -7,9 +7,9 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from fewshot_gui.backbones import dinov2, timm_models
+from fewshot_gui.backbones import dinov2, small_trunks, timm_models
 from fewshot_gui.backbones.adapters import merge
-from fewshot_gui.backbones.card import Feature
+from fewshot_gui.backbones.card import CONV4, PIXELS, Feature
 from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.progress import Report, ignore
@@ -85,6 +85,9 @@ def build_trunk(model: Model, report: Report = ignore) -> Trunk:
             network = timm.create_model(variant.architecture, img_size=card.size)
         _assign(network, weights)
         trunk = TokenTrunk(network, card.features)
+    elif card.trunk in (CONV4, PIXELS):
+        small = small_trunks.conv4(model.own_weights) if card.trunk == CONV4 else nn.Flatten()
+        trunk = Trunk(small, small_trunks.MEAN, small_trunks.STD)
     else:
         path = model.own_weights or fetch(timm_models.release(card.trunk), report)
         trunk = Trunk(timm_models.create(card.trunk, path), *timm_models.statistics(card.trunk))

@@ -5,42 +5,96 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.numbers import positive
+from tqdm import tqdm
 
-SUMMARY = "Meta-train a method on a model's trunk, and write a model folder."
+from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.numbers import positive, share
+from fewshot_gui.images import digest, scan
+from fewshot_gui.locations import cache_folder
+
+SUMMARY = "Meta-train a method, alone or together with its trunk, and write a model folder."
+
+_CONV4_SIZE = 64
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sets", type=Path, nargs="+", metavar="SET", help="a folder of class folders")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="the model folder to write")
-    parser.add_argument("--model", default="default", help="whose trunk to use; see fewshot models")
+    parser.add_argument("--model", default="default", help="whose trunk to use, or conv4 for a new one")
     parser.add_argument("--method", default="prototypical", help="see fewshot methods")
+    parser.add_argument(
+        "--end-to-end", action="store_true", help="train a timm trunk too, as conv4 always is"
+    )
+    parser.add_argument(
+        "--size", type=positive, help=f"of the input, in px (default for conv4: {_CONV4_SIZE})"
+    )
     parser.add_argument("--steps", type=positive, default=600, help="episodes (default: 600)")
+    parser.add_argument(
+        "--hold-out",
+        type=share,
+        default=0.2,
+        metavar="SHARE",
+        help="of classes, to validate on (default: 0.2)",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace the method's head in FOLDER")
+    parser.epilog = "After an interruption, the same command goes on from where it stopped."
 
 
 def run(arguments: Namespace) -> None:
-    from safetensors.torch import save
-
     from fewshot_gui.backbones import check_destination, load_model, save_model
+    from fewshot_gui.backbones.card import CONV4
     from fewshot_gui.methods import method_card
-    from fewshot_gui.training.datasets import read_dataset
-    from fewshot_gui.training.meta_training import meta_train
+    from fewshot_gui.training import making
+    from fewshot_gui.training.episodic import Recipe
+    from fewshot_gui.training.loop import Run
 
-    model = load_model(arguments.model)
-    method = method_card(arguments.method).build(model.parts)
-    check_destination(arguments.out, model, arguments.method, overwrite=arguments.overwrite)
+    method_card(method := arguments.method)
+    together = arguments.end_to_end or arguments.model == CONV4
+    if arguments.model == CONV4:
+        model = making.conv4_for(method, arguments.size or _CONV4_SIZE)
+    else:
+        model = load_model(arguments.model)
+        if arguments.size:
+            model = model.resized(arguments.size)
+    check_destination(arguments.out, model, method, new_trunk=together, overwrite=arguments.overwrite)
+
+    command = _command(arguments)
+    checkpoint = _checkpoint(arguments, command + model.embedding_key)
+    train = making.end_to_end if together else making.on_frozen_trunk
+    recipe = Recipe(shots=(1, 2, 5), queries=3, rate=3e-3) if together else Recipe()
     with progress_bars() as report:
-        datasets = [read_dataset(model, folder, report) for folder in arguments.sets]
-        meta_train(method, datasets, arguments.steps, report=report)
+        progress = Run(arguments.steps, report=report, tell=_tell, checkpoint=checkpoint)
+        trained = train(model, method, arguments.sets, arguments.hold_out, recipe, progress)
+    saved = save_model(arguments.out, trained, ", ".join(_names(arguments)), command)
+    checkpoint.unlink(missing_ok=True)
+    _tell(f"Wrote {saved.name}. Use it with --model, or under Model > Choose Model.")
 
-    # By their names alone, since a model folder may be passed on, and paths say too much about its maker.
-    names = [each.name for each in datasets]
-    options = {"--model": Path(model.name).name, "--method": arguments.method, "--steps": arguments.steps}
-    words = [*names, *(str(word) for pair in options.items() for word in pair), "--out", arguments.out.name]
-    command = shlex.join(["fewshot", "train", *words])
-    saved = save_model(
-        arguments.out, model, arguments.method, save(method.state_dict()), ", ".join(names), command
-    )
-    print(f"Wrote {saved.name}. Use it with --model, or under Model > Choose Model.", file=sys.stderr)
+
+def _tell(line: str) -> None:
+    tqdm.write(line, file=sys.stderr)
+
+
+def _names(arguments: Namespace) -> list[str]:
+    """And not paths, since a model folder may be passed on, and paths say too much about its maker."""
+    return [each.resolve().name for each in arguments.sets]
+
+
+def _command(arguments: Namespace) -> str:
+    words = [*_names(arguments), "--model", Path(arguments.model).name, "--method", arguments.method]
+    words += ["--end-to-end"] * arguments.end_to_end + ["--size", arguments.size] * bool(arguments.size)
+    words += [
+        "--steps",
+        arguments.steps,
+        "--hold-out",
+        f"{arguments.hold_out:g}",
+        "--out",
+        arguments.out.name,
+    ]
+    return shlex.join(["fewshot", "train", *map(str, words)])
+
+
+def _checkpoint(arguments: Namespace, identity: str) -> Path:
+    """Only the same training of the same files finds it again."""
+    listings = [(each.resolve(), scan(each).paths) for each in arguments.sets]
+    key = digest(ascii([identity, arguments.out.resolve(), listings]).encode())
+    return cache_folder() / "tables" / f"training-{key.hex()}" / "checkpoint.safetensors"

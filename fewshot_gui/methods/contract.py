@@ -22,6 +22,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from fewshot_gui.methods.table import Inputs
+
 
 class Rows(Protocol):
     """[N, D] embeddings, float16 or float32: a tensor, or a store that loads a few rows at a time."""
@@ -37,6 +39,9 @@ class Space(ABC):
 
     points: Tensor
     """[N, E] float32. Nearby points are alike, so that maps and neighbours can use them too."""
+
+    landmarks: Tensor
+    """[L, E], a sample of the points in random order, which does not depend on the order of the images."""
 
     @abstractmethod
     def place(self, embeddings: Tensor) -> Tensor:
@@ -54,6 +59,9 @@ class Support:
     points: Tensor  # [S, E]
     labels: Tensor  # [S] int64
     ways: int
+
+    def joined(self, points: Tensor, labels: Tensor) -> "Support":
+        return Support(torch.cat([self.points, points]), torch.cat([self.labels, labels]), self.ways)
 
     @property
     def members(self) -> Tensor:
@@ -113,6 +121,8 @@ class Classifier(ABC):
 
 class Method(nn.Module, ABC):
     """A head that turns embeddings into per-class distances. Its parameters are meta-learned."""
+
+    inputs = Inputs.FOLDER
 
     def __init__(self, parts: tuple[int, ...]) -> None:
         """`parts` are the widths of the vectors that the trunk joins into one embedding."""

@@ -1,10 +1,10 @@
 """The methods by name. Adding one is a new file and a line here."""
 
+import enum
 import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
 
 if TYPE_CHECKING:
@@ -14,27 +14,95 @@ UNKNOWN_ABOVE = 1.0
 """Every method scales its novelty so that an image above this is probably of a class with no example."""
 
 
+class Inputs(enum.StrEnum):
+    """What a head was trained on."""
+
+    FOLDER = enum.auto()  # a frozen trunk's embeddings, in the space of the folder
+    TRUNK = enum.auto()  # the embeddings of a trunk that was trained with it
+    PIXELS = enum.auto()  # the image itself
+
+
 @dataclass(frozen=True)
 class MethodCard:
     """What can be known about a method without loading torch."""
 
     implementation: str  # "module:Class" inside this package
     summary: str
-    metric: bool = True  # its distances are lengths in its space, not negative log-probabilities
+    metric: bool = False  # its distances are lengths in its space, not negative log-probabilities
+    whole: bool = False  # trained with a Conv-4, its inner loop adapts all of that network
+    published: str | None = None  # if the implementation needs a folder: the paper's form, which does not
 
-    def build(self, parts: tuple[int, ...]) -> "Method":
+    def build(self, parts: tuple[int, ...], inputs: Inputs = Inputs.FOLDER) -> "Method":
         """The method before any meta-training."""
-        method: Method = pkgutil.resolve_name(f"{__package__}.{self.implementation}")(parts)
+        name = self.implementation if inputs is Inputs.FOLDER else self.published or self.implementation
+        kind = pkgutil.resolve_name(f"{__package__}.{name}")
+        method: Method = kind(parts) if self.published and inputs is Inputs.FOLDER else kind(parts, inputs)
         return method
 
 
+# fmt: off
 METHODS = {
     "prototypical": MethodCard(
         "prototypical:Prototypical",
         "Distance to each class's prototype, in a metric fitted to the folder and the examples",
-    ),
-    "matching": MethodCard("matching:Matching", "Attention over the examples, by cosine similarity"),
+        metric=True, published="metric.euclidean:Euclidean"),
+    "prototypical-euclidean": MethodCard(
+        "metric.euclidean:Euclidean", "Euclidean distance to each class's mean", metric=True),
+    "prototypical-cosine": MethodCard(
+        "metric.cosine:Cosine", "Cosine distance to each class's mean", metric=True),
+    "matching": MethodCard(
+        "matching:Matching", "Attention over the examples, by cosine similarity",
+        metric=True, published="metric.attention:Attention"),
+    "matching-fce": MethodCard(
+        "metric.full_context:FullContext", "Matching, after LSTMs have read all the examples", metric=True),
+    "siamese": MethodCard(
+        "metric.siamese:Siamese", "The nearest example, by a distance learned on pairs"),
+    "relation": MethodCard(
+        "metric.relation:Relation", "A network scores how well an image goes with each class"),
+    "imp": MethodCard(
+        "metric.imp:Imp", "As many prototypes for a class as its examples call for", metric=True),
+    "pcn": MethodCard(
+        "metric.pcn:Pcn", "Four prototypes a class, mixed by soft assignment", metric=True),
+    "gnn": MethodCard(
+        "metric.gnn:Gnn", "A graph network carries the examples' labels to an image"),
+    "metaoptnet": MethodCard(
+        "metric.metaoptnet:MetaOptNet", "A support vector machine"),
+    "nearest-neighbour": MethodCard(
+        "simple.nearest_neighbour:NearestNeighbour", "The class of the nearest example", metric=True),
+    "linear-probe": MethodCard(
+        "simple.linear_probe:LinearProbe", "Logistic regression"),
+    "fine-tune": MethodCard(
+        "simple.fine_tune:FineTune", "A small network, trained on the examples from a random start"),
+    "maml": MethodCard(
+        "gradient.maml:Maml", "A few gradient steps from a meta-learned start", whole=True),
+    "fomaml": MethodCard(
+        "gradient.maml:FirstOrderMaml", "MAML, meta-trained without second derivatives", whole=True),
+    "reptile": MethodCard(
+        "gradient.reptile:Reptile", "Gradient steps from a start near many tasks' solutions", whole=True),
+    "meta-sgd": MethodCard(
+        "gradient.meta_sgd:MetaSgd", "MAML with a learned rate for every weight", whole=True),
+    "meta-curvature": MethodCard(
+        "gradient.meta_curvature:MetaCurvature", "MAML with learned curvature matrices", whole=True),
+    "anil": MethodCard(
+        "gradient.anil:Anil", "MAML that adapts the output layer alone"),
+    "t-net": MethodCard(
+        "gradient.t_net:TNet", "MAML with fixed linear maps between its layers", whole=True),
+    "warpgrad": MethodCard(
+        "gradient.warpgrad:WarpGrad", "Gradient steps, warped by fixed non-linear layers", whole=True),
+    "learned-loss": MethodCard(
+        "gradient.learned_loss:LearnedLoss", "MAML that descends a meta-learned loss", whole=True),
+    "proto-maml": MethodCard(
+        "hybrid.proto_maml:ProtoMaml", "MAML that starts from the prototypes", whole=True),
+    "leo": MethodCard(
+        "hybrid.leo:Leo", "Gradient steps on a short code for each class"),
+    "caml": MethodCard(
+        "hybrid.caml:Caml", "MAML, modulated by a metric that keeps classes apart"),
+    "paml": MethodCard(
+        "hybrid.paml:Paml", "MAML, corrected towards the weights that many examples would give"),
+    "hypernetwork": MethodCard(
+        "hybrid.hypernetwork:Hypernetwork", "A network reads the examples and writes the classifier"),
 }
+# fmt: on
 
 
 def method_card(name: str) -> MethodCard:
@@ -42,27 +110,3 @@ def method_card(name: str) -> MethodCard:
     if name not in METHODS:
         raise FewshotError(f"{name}: no such method. Choose one of {', '.join(METHODS)}.")
     return METHODS[name]
-
-
-def load_method(model: Model, name: str | None = None) -> "Method":
-    """The named method, or the model's default, with its meta-learned weights.
-
-    A model that has no head for it borrows the default model's, less what is particular to its features.
-    """
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
-    name = name or model.default_method
-    method, default = method_card(name).build(model.parts), load_model(DEFAULT_MODEL)
-    if head := model.head(name):
-        try:
-            method.load_state_dict(load_file(head))
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise FewshotError(
-                f"{head}: not a {name} head for this model. Make it again with `fewshot train`."
-            ) from error
-    elif head := default.head(name):
-        alike = model.card.features == default.card.features
-        borrowed = {key: value for key, value in load_file(head).items() if alike or "part_" not in key}
-        method.load_state_dict(borrowed, strict=False)
-    return method.eval().requires_grad_(False)

@@ -9,18 +9,20 @@ from typing import Self
 
 from fewshot_gui.backbones import load_model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.methods import method_card
-from fewshot_gui.progress import Report, ignore
+from fewshot_gui.methods import METHODS, method_card
+from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.classes import clean_colour, clean_name
+from fewshot_gui.project.comparing import contest_on
 from fewshot_gui.project.draft import Draft
 from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.snapshot import Picture, Prediction
 from fewshot_gui.project.store import Store
 from fewshot_gui.project.targets import Sources, Targets, find_row, label_targets, no_such_image
 from fewshot_gui.project.workspace import Workspace
+from fewshot_gui.training.trial import Trial
 
 AnyPath = str | os.PathLike[str]
 
@@ -171,6 +173,15 @@ class Project:
             if method:
                 method_card(method)
                 draft.set("method", method)
+
+    def compare_methods(self, progress: Report = ignore) -> list[Trial]:
+        """Cross-validate every method on the examples. The most accurate comes first."""
+        self._workspace.sync()
+        contest, trials = contest_on(self._workspace), []
+        for name in METHODS:
+            trials.append(contest.trial(name))
+            progress(Progress("Comparing", len(trials), len(METHODS), "method"))
+        return sorted(trials, key=lambda each: -each.right)
 
     def adapt(self, progress: Report = ignore) -> Adaptation:
         """Tune the trunk to this folder, and keep that, as one undo step, if held-out examples gain by it.

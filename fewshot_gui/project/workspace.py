@@ -29,6 +29,7 @@ from fewshot_gui.project.whereabouts import describe, find_folder, project_file_
 if TYPE_CHECKING:
     from fewshot_gui.project.geometry import Geometry
     from fewshot_gui.project.scorer import Scorer
+    from fewshot_gui.training.comparison import Contest
 
 T = TypeVar("T")
 
@@ -62,6 +63,7 @@ class Workspace:
         self._shown: tuple[object, Reading, float] | None = None
         self._closed = False
         self.adapting: Adapting | None = None  # the window's attempt, while it runs in the background
+        self.contest: Contest | None = None  # the window's last comparison of methods
         self._aside = ThreadPoolExecutor(4, "aside")
         self._start(folder, files)
 

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from fewshot_gui.backbones import Model, embed_files
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import class_folders
-from fewshot_gui.progress import Report, ignore
+from fewshot_gui.images import UnreadableImage, class_folders
+from fewshot_gui.progress import Progress, Report, ignore
+
+_MOST_PIXEL_BYTES = 4 * 10**9
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,22 @@ def read_dataset(model: Model, folder: Path, report: Report = ignore) -> Dataset
     """Embed a folder of class folders, through the cache."""
     files, labels = list_images(folder)
     return Dataset(folder.resolve().name, torch.from_numpy(embed_files(model, files, report)), labels)
+
+
+def read_pixels(model: Model, folder: Path, report: Report = ignore) -> tuple[Tensor, Tensor]:
+    """[N, size, size, 3] uint8, as the model's trunk would see them, and their labels."""
+    files, labels = list_images(folder)
+    shape = len(files), model.card.size, model.card.size, 3
+    if np.prod(shape) > _MOST_PIXEL_BYTES:
+        raise FewshotError(
+            f"{folder}: {len(files):,} images of {model.card.size} px take more than "
+            f"{_MOST_PIXEL_BYTES / 1e9:.0f} GB of memory. Use fewer, or a smaller --size."
+        )
+    pixels = np.empty(shape, np.uint8)
+    for row, file in enumerate(files):
+        try:
+            pixels[row] = model.pixels(model.decode(file).image)
+        except UnreadableImage as error:
+            raise FewshotError(f"{file}: {error.reason}. Remove or replace the file.") from error
+        report(Progress("Reading", row + 1, len(files)))
+    return torch.from_numpy(pixels), labels

@@ -9,6 +9,7 @@ from fewshot_gui.ui import classes, labelling
 from fewshot_gui.ui.dialogs.adapt import adapt_to_folder
 from fewshot_gui.ui.dialogs.cache import manage_cache
 from fewshot_gui.ui.dialogs.common import choose_destination
+from fewshot_gui.ui.dialogs.compare import compare_methods
 from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.dialogs.export import choose_export
 from fewshot_gui.ui.dialogs.import_ import choose_import
@@ -185,6 +186,7 @@ MENUS: dict[str, Sequence[Entry]] = {
     "&Model": (
         Action("&Choose Model…", lambda c: choose_model(c.live, c.window)),
         Action("&Adapt to This Folder…", lambda c: adapt_to_folder(c.live, c.bench)),
+        Action("Compare &Methods…", lambda c: compare_methods(c.live, c.window)),
         Action(
             "&Pause Reading",
             lambda c: toggle_pause(c.live),

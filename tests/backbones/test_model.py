@@ -4,7 +4,7 @@ import sys
 import pytest
 from PIL import Image
 
-from fewshot_gui.backbones import load_model, save_model, shipped_models
+from fewshot_gui.backbones import Trained, load_model, save_model, shipped_models
 from fewshot_gui.errors import FewshotError
 
 
@@ -40,6 +40,8 @@ def test_a_timm_model_is_pinned_to_its_weights():
         ({"features": ["class:13"]}, "1 to 12"),
         ({"features": []}, "1 to 12"),
         ({"size": 100}, "multiple of 14"),
+        ({"trunk": "conv4", "size": 28}, "needs its model.safetensors"),
+        ({"trunk": "pixels", "size": 500}, "16 to 128"),
         ({"size": 14_000}, '"size"'),
     ],
 )
@@ -72,9 +74,11 @@ def test_the_key_follows_what_changes_the_numbers_and_nothing_else(make_model, m
 
 
 def test_saving_a_head_keeps_the_embeddings_and_the_other_heads(model, tmp_path):
-    first = save_model(tmp_path, model, "matching", b"one", "beetles", "train --method matching ...")
+    first = save_model(tmp_path, Trained(model, "matching", b"one"), "beetles", "train --method matching ...")
     fingerprint = first.fingerprint
-    second = save_model(tmp_path, first, "prototypical", b"two", "beetles", "train --method prototypical ...")
+    second = save_model(
+        tmp_path, Trained(first, "prototypical", b"two"), "beetles", "train --method prototypical ..."
+    )
 
     assert second.head("matching").read_bytes() == b"one"
     assert second.head("../card") is None

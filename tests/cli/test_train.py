@@ -1,10 +1,13 @@
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
+from fewshot_gui import Project
 from fewshot_gui.backbones import load_model
 from fewshot_gui.cli import main
 from fewshot_gui.methods import METHODS, load_method, method_card
@@ -26,7 +29,7 @@ def train(classes, out, *options):
     return main(["train", str(classes), "--out", str(out), *options])
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", ["prototypical", "matching", "relation"])
 def test_training_lowers_the_loss_on_fresh_episodes(classes, tmp_path, name):
     assert train(classes, tmp_path / "mine", "--method", name, "--steps", "12") == 0
     model = load_model(tmp_path / "mine")
@@ -48,11 +51,53 @@ def test_training_costs_no_file_that_is_there(classes, tmp_path, capsys):
     for out, options, cause in [
         (tmp_path / "mine", [], "add --overwrite"),
         (tmp_path / "mine", ["--model", "fast", "--overwrite"], "another trunk"),
+        (tmp_path / "mine", ["--model", "conv4"], "add --overwrite"),
+        (tmp_path / "mine", ["--model", "conv4", "--method", "maml", "--overwrite"], "another trunk"),
         (classes, [], "not empty"),
+        (tmp_path / "new", ["--end-to-end"], "cannot be trained end to end"),
+        (tmp_path / "new", ["--size", "100"], "multiple of 14"),
+        (tmp_path / "new", ["--model", "conv4", "--size", "8"], "from 16 to 128"),
     ]:
         assert train(classes, out, *options) == 1
         assert cause in capsys.readouterr().err
     assert (tmp_path / "mine" / "prototypical.safetensors").read_bytes() == head
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--model", "conv4", "--size", "32"],
+        ["--model", "conv4", "--size", "16", "--method", "maml"],
+        ["--model", "resnet18", "--size", "32", "--end-to-end", "--method", "matching", "--hold-out", "0"],
+    ],
+    ids=" ".join,
+)
+def test_a_trunk_trained_end_to_end_makes_a_model_that_a_project_loads(classes, tmp_path, capsys, options):
+    assert train(classes, tmp_path / "mine", "--steps", "2", *options) == 0
+    assert ("right on held-out classes" in capsys.readouterr().err) == ("--hold-out" not in options)
+    with Project.create(tmp_path / "p.fewshot", classes, model=tmp_path / "mine") as project:
+        project.embed()
+        project.label_many({each.name: [f"{each.name}/0.jpg"] for each in classes.iterdir()})
+        right = [each.nearest == each.path.partition("/")[0] for each in project.predictions()]
+    assert np.mean(right) > 0.3  # chance is a sixth, and the examples are among them
+
+
+def test_an_interrupted_training_goes_on_to_the_same_weights(classes, tmp_path, monkeypatch, capsys):
+    options = "--model", "conv4", "--size", "16", "--steps", "3", "--method", "leo"
+    assert train(classes, tmp_path / "whole", *options) == 0
+
+    def interrupt(progress):
+        if (progress.task, progress.done) == ("Training", 1):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fewshot_gui.cli.train.progress_bars", lambda: nullcontext(interrupt))
+        assert train(classes, tmp_path / "resumed", *options) != 0
+    assert not (tmp_path / "resumed").exists()
+    assert train(classes, tmp_path / "resumed", *options) == 0
+    assert "Resuming after episode 1" in capsys.readouterr().err
+    for file in ("model.safetensors", "leo.safetensors"):
+        torch.testing.assert_close(*(load_file(tmp_path / each / file) for each in ("whole", "resumed")))
 
 
 def test_evaluate_prints_a_line_for_each_number_of_examples(classes, capsys):
@@ -66,4 +111,4 @@ def test_evaluate_prints_a_line_for_each_number_of_examples(classes, capsys):
 
 def test_methods_are_listed_by_name(capsys):
     assert main(["methods"]) == 0
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["prototypical", "matching"]
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(METHODS)

@@ -10,7 +10,6 @@ import pytest
 from fewshot_gui import export
 from fewshot_gui.backbones import load_model
 from fewshot_gui.backbones.card import CARD_FILE, Feature, write_card
-from fewshot_gui.methods import METHODS
 
 PROGRAM = """
 import json, sys
@@ -25,7 +24,7 @@ assert not {"torch", "fewshot_gui"} & set(sys.modules)
 """
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["prototypical", "matching", "maml"])
 def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path):
     project.add_class("without examples")
     project.label_many({name: paths[:3] for name, paths in kinds.items()})

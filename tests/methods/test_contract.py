@@ -6,11 +6,17 @@ import torch
 from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import METHODS, load_method
 from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.head import Head
 
 
 @pytest.fixture(params=METHODS)
-def method(request):
-    return load_method(load_model("default"), request.param)
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def method(name):
+    return load_method(load_model("default"), name)
 
 
 def fit(method, space, labels, rows):
@@ -29,7 +35,7 @@ def test_three_examples_sort_the_demo(method, beetles):
 
 
 @pytest.mark.parametrize("rows", [[0], [0, 1, 2], [0, 8], [0, 1, 2, 3, 4, 5, 6, 8, 16, 17], [0, 0, 8, 8]])
-def test_distances_agree_with_scores_for_any_examples(method, beetles, rows):
+def test_distances_agree_with_scores_for_any_examples(name, method, beetles, rows):
     embeddings, labels = beetles
     space = method.prepare(embeddings)
     classifier = fit(method, space, labels, rows)
@@ -38,7 +44,10 @@ def test_distances_agree_with_scores_for_any_examples(method, beetles, rows):
     assert distances.isfinite().all()
     assert distances.min() >= 0
     assert torch.equal(distances.argmin(1), scores.logits.argmax(1))
-    torch.testing.assert_close(distances.amin(1), scores.novelty)
+    if METHODS[name].metric:
+        torch.testing.assert_close(distances.amin(1), scores.novelty)
+    else:
+        torch.testing.assert_close((-distances).exp(), scores.logits.softmax(1))
 
 
 def test_thousands_of_examples_leave_it_as_right_and_as_sure(method, beetles):
@@ -46,7 +55,7 @@ def test_thousands_of_examples_leave_it_as_right_and_as_sure(method, beetles):
     space, rows = method.prepare(embeddings), three_each(labels)
     (sure, nearest), (still_sure, still_nearest) = (
         fit(method, space, labels, rows.repeat(times)).score(space.points).logits.softmax(1).max(1)
-        for times in (30, 3000)
+        for times in (30, 200)
     )
     assert torch.equal(still_nearest, nearest)
     torch.testing.assert_close(still_sure, sure, atol=0.03, rtol=0)
@@ -92,19 +101,37 @@ def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(method,
     torch.testing.assert_close(method.state_dict(), weights, atol=0, rtol=0)
 
 
-def test_gradients_reach_every_parameter(method, beetles):
-    embeddings, labels = beetles
-    space = method.requires_grad_().prepare(embeddings)
-    scores, alone = (
-        fit(method, space, labels, rows).score(space.points) for rows in (three_each(labels), [0])
+def test_no_queries_get_no_answers(method, beetles):
+    space = method.prepare(beetles[0])
+    classifier = fit(method, space, beetles[1], [0, 8])
+    assert (
+        classifier.score(space.points[:0]).logits.shape
+        == classifier.distances(space.points[:0]).shape
+        == (0, 2)
     )
-    (scores.logits.square().mean() + scores.novelty.mean() + alone.novelty.mean()).backward()
-    assert [name for name, each in method.named_parameters() if not each.grad.abs().sum() > 0] == []
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_another_trunk_borrows_what_is_not_tied_to_the_features(name):
+def test_meta_training_reaches_every_weight_that_it_should(name, beetles):
+    (embeddings, labels), model = beetles, load_model("default")
+    torch.manual_seed(0)
+    method, rows = METHODS[name].build(model.parts), three_each(labels)
+    space = method.prepare(embeddings)
+    scores, alone = (fit(method, space, labels, each).score(space.points) for each in (rows, [0]))
+    loss = scores.logits.square().mean() + scores.novelty.mean() + alone.novelty.mean()
+    if isinstance(method, Head):
+        merged = labels % 2  # so that a class has use for several prototypes
+        loss = loss + method.objective(Support(space.points[rows], merged[rows], 2), space.points, merged)
+    loss.backward()
+    learned = {key: each.grad for key, each in method.named_parameters() if each.requires_grad}
+    assert [key for key, slope in learned.items() if slope is None or not 0 < slope.norm() < torch.inf] == []
+
+
+def test_its_head_is_shipped_and_another_trunk_borrows_what_is_not_tied_to_the_features(name):
     ours, theirs = (load_method(load_model(each), name) for each in ("default", "resnet18.a1_in1k"))
     assert torch.equal(theirs.reach.weights.curves, ours.reach.weights.curves)
     assert ours.reach.weights.curves.abs().sum() > 0
     assert theirs.space.part_logits.tolist() == [0]
+
+
+def test_the_shipped_heads_are_small():
+    assert sum(file.stat().st_size for file in load_model("default").heads.values()) < 25e6

@@ -4,6 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor, QTextDocument
 from PySide6.QtWidgets import QLabel
 
+from fewshot_gui import Project
+from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.words import for_tooltip
 
 
@@ -55,12 +57,31 @@ def test_names_that_look_like_markup_stay_text(user):
 def test_switching_the_method_keeps_every_label(labeller):
     before = labeller.live.snapshot
     labeller.menu("Choose Model…")
+    assert not labeller.dialog.method.isVisible()
+    labeller.dialog.advanced.click()
     labeller.dialog.method.setCurrentText("matching")
     labeller.press("Return")
     labeller.wait(lambda: labeller.live.snapshot.method == "matching")
     labeller.settle()
     assert labeller.live.snapshot.bins == before.bins
     assert (labeller.live.snapshot.verdicts.confidence != before.verdicts.confidence).any()
+
+
+def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, kinds):
+    labeller.live.edit(Project.label_many, {name: paths[:2] for name, paths in list(kinds.items())[:3]})
+    labeller.menu("Compare Methods…")
+    dialog = labeller.dialog
+    labeller.wait(lambda: len(dialog.trials) == len(METHODS))
+    assert [each.right for each in dialog.trials] == sorted(
+        (each.right for each in dialog.trials), reverse=True
+    )
+    assert "prototypical" in dialog.verdict.text()
+    assert not dialog.buttons["prototypical"].isEnabled()
+    dialog.buttons["maml"].click()
+    labeller.wait(lambda: labeller.live.snapshot.method == "maml")
+    labeller.settle()
+    labeller.press("Ctrl+Z")
+    assert labeller.live.snapshot.method == "prototypical"
 
 
 def test_an_unknown_model_is_refused_by_name(labeller):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import (
     QButtonGroup,
+    QCheckBox,
     QComboBox,
     QHBoxLayout,
     QLineEdit,
@@ -12,7 +13,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.backbones import shipped_models
+from fewshot_gui.backbones import EVERYDAY_MODELS, load_model
+from fewshot_gui.backbones.card import Card
 from fewshot_gui.methods import METHODS
 from fewshot_gui.project import Project
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
@@ -32,9 +34,9 @@ class ModelDialog(Dialog):
         self._live = live
         self.setMinimumWidth(560)
         self._choices = QButtonGroup(self)
-        self.models = {model.name: self._offer(model.name, model.summary) for model in shipped_models()}
+        self.models = {name: self._offer(name, load_model(name).summary) for name in EVERYDAY_MODELS}
         self._other = self._offer(
-            "Another", "Any timm model by its name, or a model folder on this computer."
+            "Another", "Any timm model by its name, omniglot-proto for handwriting, or a model folder."
         )
         self.other = QLineEdit(placeholderText="convnext_tiny.fb_in22k")
         self.other.textChanged.connect(self._other.click)
@@ -43,12 +45,10 @@ class ModelDialog(Dialog):
         row.addWidget(self.other)
         row.addWidget(button("Folder…", lambda: choose_folder(self, "A model folder", self._take_folder)))
         self.column.addLayout(row)
-        self.method = QComboBox()
+        self.method = QComboBox(maxVisibleItems=15)
         self.method.addItems(list(METHODS))
         self._method_summary = plain_label(role="muted", wrap=True)
-        self.column.addSpacing(6)
-        for widget in (plain_label("Advanced: the method", "heading"), self.method, self._method_summary):
-            self.column.addWidget(widget)
+        self._fold_away(self.method, self._method_summary, shown=live.snapshot.method != Card.default_method)
         self.column.addWidget(plain_label("Your labels stay. A new model reads the folder once.", wrap=True))
         self.add_buttons("Use")
         self.method.currentTextChanged.connect(self._explain_method)
@@ -70,6 +70,16 @@ class ModelDialog(Dialog):
         pair.addWidget(words)
         self.column.addLayout(pair)
         return choice
+
+    def _fold_away(self, *widgets: QWidget, shown: bool) -> None:
+        self.advanced = QCheckBox("&Advanced: choose the method")
+        self.advanced.setChecked(shown)
+        self.column.addSpacing(6)
+        self.column.addWidget(self.advanced)
+        for widget in widgets:
+            self.column.addWidget(widget)
+            widget.setVisible(shown)
+            self.advanced.toggled.connect(widget.setVisible)
 
     def _take_folder(self, folder: Path) -> None:
         self.other.setText(str(folder))

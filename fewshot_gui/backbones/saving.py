@@ -1,0 +1,59 @@
+"""Writing a model folder."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fewshot_gui.backbones.card import CARD_FILE, read_card, write_card
+from fewshot_gui.backbones.download import WEIGHTS_FILE
+from fewshot_gui.backbones.model import Model, load_model
+from fewshot_gui.backbones.storage import write_whole
+from fewshot_gui.errors import FewshotError
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What training gave, as safetensors."""
+
+    base: Model
+    method: str
+    head: bytes
+    trunk: bytes | None = None  # if it was trained too
+
+
+def check_destination(folder: Path, base: Model, method: str, *, new_trunk: bool, overwrite: bool) -> None:
+    """Refuse to save a head where it would cost another, or lie beside those of a different trunk."""
+    if not (folder / CARD_FILE).is_file():
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise FewshotError(f"{folder} is not a model folder, and not empty. Name a new folder.")
+        return
+    there = load_model(folder)
+    alone = set(there.heads) <= {method}
+    if not (alone if new_trunk else there.embedding_key == base.embedding_key):
+        raise FewshotError(f"{folder} holds a model with another trunk. Name a new folder.")
+    if (there.head(method) or new_trunk) and not overwrite:
+        raise FewshotError(f"{folder} already has a {method} head. Name a new folder, or add --overwrite.")
+
+
+def save_model(folder: Path, trained: Trained, training_data: str, command: str) -> Model:
+    """Other methods' heads in the folder stay."""
+    base, method = trained.base, trained.method
+    card = replace(base.card, default_method=method, commands=())
+    if (folder / CARD_FILE).is_file() and load_model(folder).heads.keys() - {method}:
+        card = read_card(folder / CARD_FILE)
+    commands = [each for each in card.commands if f" --method {method} " not in each]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if trained.trunk:
+            write_whole(folder / WEIGHTS_FILE, trained.trunk)
+        elif not base.own_weights:
+            (folder / WEIGHTS_FILE).unlink(missing_ok=True)
+        elif base.own_weights.resolve() != (folder / WEIGHTS_FILE).resolve():
+            shutil.copyfile(base.own_weights, folder / WEIGHTS_FILE)
+        write_whole(folder / f"{method}.safetensors", trained.head)
+        write_card(
+            folder / CARD_FILE, replace(card, training_data=training_data, commands=(*commands, command))
+        )
+    except OSError as error:
+        raise FewshotError(f"{folder}: {error.strerror}. Save the model somewhere else.") from error
+    return load_model(folder)

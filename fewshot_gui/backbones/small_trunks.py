@@ -1,0 +1,34 @@
+"""The trunks that need no download: a Conv-4 (Vinyals et al. 2016), and the pixels themselves."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import nn
+
+from fewshot_gui.backbones.card import CONV4_BLOCKS, CONV4_CHANNELS
+from fewshot_gui.errors import FewshotError
+
+# White becomes 0 and black 1, so that the zeros with which a convolution pads look like paper.
+MEAN = (1.0, 1.0, 1.0)
+STD = (-1.0, -1.0, -1.0)
+
+
+def conv4(weights: Path | None) -> nn.Module:
+    """Untrained if there are no weights.
+
+    Each block pools before it normalises, which nearly halves the cost of training. The last has no ReLU,
+    so that the embeddings are centred and their cosines use the whole range.
+    """
+    layers: list[nn.Module] = []
+    for block in range(CONV4_BLOCKS):
+        convolution = nn.Conv2d(CONV4_CHANNELS if block else 3, CONV4_CHANNELS, 3, padding=1, bias=False)
+        layers += convolution, nn.MaxPool2d(2), nn.BatchNorm2d(CONV4_CHANNELS), nn.ReLU(inplace=True)
+    network = nn.Sequential(*layers[:-1], nn.Flatten())
+    try:
+        if weights:
+            network.load_state_dict(load_file(weights))
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise FewshotError(f"{weights}: does not hold the weights of a Conv-4. Replace it.") from error
+    return network.to(memory_format=torch.channels_last)

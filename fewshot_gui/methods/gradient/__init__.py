@@ -1,0 +1,1 @@
+"""Methods that take gradient steps on the examples. They share `inner_loop` and differ in the step."""

@@ -1,0 +1,23 @@
+"""Reptile (Nichol et al. 2018): train on a task, then move the starting weights towards the result."""
+
+import torch
+from torch import Tensor
+
+from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.gradient.inner_loop import RATE, GradientMethod
+from fewshot_gui.methods.table import Inputs
+
+
+class Reptile(GradientMethod):
+    second_order = False
+
+    def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
+        super().__init__(parts, inputs)
+        self.steps += 1
+
+    def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
+        """Its gradient is the start less the result. Reptile has no queries, so they are examples too."""
+        with torch.no_grad():
+            result = self.adapt(support.joined(queries, answers))
+        gaps = [(each - result[name]).square().sum() for name, each in self.learner.start.items()]
+        return torch.stack(gaps).sum() / (2 * RATE)

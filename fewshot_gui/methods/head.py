@@ -1,0 +1,145 @@
+"""What the methods from the literature share, so that each one's file holds only its paper's idea.
+
+A head has only to `learn` a rule from the examples. Its space, its temperature and the threshold for
+unknown images come from here. Of the folder it uses the space alone, never guesses about its images.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+
+from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
+from fewshot_gui.methods.plain import Plain
+from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
+from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.threshold import Reach
+
+Rule = Callable[[Tensor], Tensor]
+"""[Q, E] points to [Q, C], each row from its own point alone."""
+
+_CHUNK = 256  # queries; some rules hold a vector for every pair of a query and an example
+_SURVEYED = 256  # landmarks, to see how like the examples the folder is
+
+
+class Head(Method):
+    def __init__(self, parts: tuple[int, ...], inputs: Inputs, log_temperature: float) -> None:
+        super().__init__(parts)
+        self.inputs = inputs
+        in_folder = inputs is Inputs.FOLDER
+        self.width = AXES + SUMMARY if in_folder else sum(parts)
+        self.space = NeighbourhoodsMaker(parts).requires_grad_(False) if in_folder else None
+        self.temperature = ByShots(log=log_temperature)
+        self.reach = Reach()
+
+    @abstractmethod
+    def learn(self, support: Support) -> Rule:
+        """The paper's classifier for these examples."""
+
+    @abstractmethod
+    def logits(self, support: Support, outputs: Tensor) -> Tensor:
+        """From the outputs of a rule."""
+
+    def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
+        """The paper's loss on one episode."""
+        return cross_entropy(self.logits(support, self.learn(support)(queries)), answers)
+
+    def calibration(self) -> Iterator[nn.Parameter]:
+        """The parameters that decide confidence and novelty, but never the nearest class."""
+        yield from self.temperature.parameters()
+        yield from self.reach.parameters()
+
+    def prepare(self, embeddings: Rows) -> Space:
+        return self.space.forward(embeddings) if self.space else Plain.of(embeddings)
+
+    def restore(self, state: Mapping[str, Tensor]) -> Space:
+        return Neighbourhoods(**state) if self.space else Plain(**state)
+
+    def _sharpness(self, support: Support) -> Tensor:
+        sharpness: Tensor = self.temperature(support)["log"].exp()
+        return sharpness
+
+
+class ByDistance(Head):
+    """Its rule gives a distance to each class: never negative, and about 1 for an unrelated image."""
+
+    def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
+        super().__init__(parts, inputs, log_temperature=2.5)
+
+    def logits(self, support: Support, outputs: Tensor) -> Tensor:
+        return -self._sharpness(support) * outputs
+
+    def fit(self, space: Space, support: Support) -> Classifier:
+        rule = _in_chunks(self.learn(support))
+        reach = self.reach(support, rule(space.landmarks[:_SURVEYED]).amin(1))
+        return _Distances(rule, self._sharpness(support), reach)
+
+
+class ByOdds(Head):
+    """Its rule gives logits. They say nothing of unknown images, so novelty comes from the class means."""
+
+    def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
+        super().__init__(parts, inputs, log_temperature=0.0)
+
+    def logits(self, support: Support, outputs: Tensor) -> Tensor:
+        return self._sharpness(support) * outputs
+
+    def fit(self, space: Space, support: Support) -> Classifier:
+        reach = self.reach(support, cosine_gaps(space.landmarks[:_SURVEYED], support.means).amin(1))
+        return _Odds(_in_chunks(self.learn(support)), self._sharpness(support), support.means, reach)
+
+
+@dataclass(frozen=True)
+class _Distances(Classifier):
+    rule: Rule
+    sharpness: Tensor
+    reach: Tensor
+
+    def score(self, points: Tensor) -> Scores:
+        gaps = self.rule(points)
+        return Scores(-self.sharpness * gaps, gaps.amin(1) / self.reach)
+
+    def distances(self, points: Tensor) -> Tensor:
+        return self.rule(points) / self.reach
+
+
+@dataclass(frozen=True)
+class _Odds(Classifier):
+    rule: Rule
+    sharpness: Tensor
+    means: Tensor
+    reach: Tensor
+
+    def score(self, points: Tensor) -> Scores:
+        novelty = cosine_gaps(points, self.means).amin(1) / self.reach
+        return Scores(self.sharpness * self.rule(points), novelty)
+
+    def distances(self, points: Tensor) -> Tensor:
+        return 0 - (self.sharpness * self.rule(points)).log_softmax(1)  # a unary minus would give -0.0
+
+
+def cosine_gaps(points: Tensor, others: Tensor) -> Tensor:
+    """[Q, K], from 0 to 2."""
+    return (1 - normalize(points, dim=1) @ normalize(others, dim=1).T).clamp(min=0)
+
+
+def square_gaps(points: Tensor, others: Tensor) -> Tensor:
+    """[Q, K], half the squared Euclidean distance, which for unit vectors is the cosine's gap."""
+    squares = points.square().sum(1, keepdim=True) + others.square().sum(1)
+    return (squares / 2 - points @ others.T).clamp(min=0)
+
+
+def perceptron(inputs: int, hidden: int, outputs: int, *, faint: bool = False) -> nn.Sequential:
+    """Two layers. A faint one starts with outputs near zero, to be added to something that works already."""
+    last = nn.Linear(hidden, outputs, bias=False)
+    if faint:
+        nn.init.normal_(last.weight, std=0.02 / hidden**0.5)
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), last)
+
+
+def _in_chunks(rule: Rule) -> Rule:
+    return lambda points: torch.cat([rule(chunk) for chunk in points.split(_CHUNK)])

@@ -1,0 +1,1 @@
+"""Methods in which a network writes the classifier, or helps gradient steps to find it."""

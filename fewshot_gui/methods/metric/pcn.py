@@ -1,0 +1,43 @@
+"""Prototypical clustering networks (Prabhu et al. 2019): several prototypes a class, softly mixed.
+
+They come from k-means inside each class, started from the examples that are farthest apart. A query's
+distance to a class is the mean over its prototypes, weighted by how likely the query is to belong to each.
+"""
+
+import torch
+from torch import Tensor
+
+from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.head import ByDistance, Rule
+from fewshot_gui.methods.shelves import Shelves, soft_nearest, thinned
+from fewshot_gui.methods.table import Inputs
+
+_PROTOTYPES = 4
+_ROUNDS = 3
+_SAME = 1e-5  # an example this near to a prototype is that prototype
+
+
+class Pcn(ByDistance):
+    def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
+        super().__init__(parts, inputs)
+        self.log_sharpness = ByShots(clustering=1.8, mixing=2.0)
+
+    def prototypes(self, support: Support) -> Shelves:
+        examples = Shelves.of(thinned(support))
+        means = Shelves(support.means[:, None], torch.ones(support.ways, 1, dtype=torch.bool))
+        centres = examples.farthest_from(means, -1)
+        for _ in range(_PROTOTYPES - 1):
+            centres = centres.beside(examples.farthest_from(centres, _SAME))
+        for _ in range(_ROUNDS):
+            centres = examples.recentre(centres, self.log_sharpness(support)["clustering"].exp())
+        return centres
+
+    def learn(self, support: Support) -> Rule:
+        prototypes, sharpness = self.prototypes(support), self.log_sharpness(support)["mixing"].exp()
+
+        def mixed(points: Tensor) -> Tensor:
+            gaps = prototypes.gaps_to(points)
+            return (soft_nearest(gaps, sharpness) * gaps.masked_fill(~prototypes.filled, 0)).sum(2)
+
+        return mixed

@@ -1,0 +1,12 @@
+"""The class of the nearest example, by Euclidean distance."""
+
+import torch
+
+from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.head import ByDistance, Rule, square_gaps
+
+
+class NearestNeighbour(ByDistance):
+    def learn(self, support: Support) -> Rule:
+        classes = [support.points[support.labels == each] for each in range(support.ways)]
+        return lambda points: torch.stack([square_gaps(points, each).amin(1) for each in classes], 1)

@@ -1,0 +1,46 @@
+"""Cross-validating methods on a user's own examples."""
+
+import time
+
+from safetensors.torch import save
+from scipy.stats import binomtest
+from torch import Tensor
+
+from fewshot_gui.backbones import Model
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods import load_method
+from fewshot_gui.methods.contract import Method, Space, Support
+from fewshot_gui.methods.folds import held_out_logits
+from fewshot_gui.training.trial import Trial
+
+_FOLDS = 5
+
+
+class Contest:
+    """Every method meets the same folds of the same examples."""
+
+    def __init__(self, model: Model, folder: Tensor, examples: Tensor, labels: Tensor) -> None:
+        """`folder` holds the embeddings of the unlabelled images, or of a sample of them."""
+        if (labels.bincount() > 1).sum() < 2:
+            raise FewshotError("Comparing methods needs two classes with two examples each. Label some more.")
+        self._model, self._folder, self._examples, self._labels = model, folder, examples, labels
+        self._spaces: dict[bytes, tuple[Space, Support]] = {}
+
+    def trial(self, name: str) -> Trial:
+        method = load_method(self._model, name)
+        space, support = self._prepared(method)
+        start = time.perf_counter()
+        rows, logits = held_out_logits(method, space, support, _FOLDS, least=2)
+        seconds = (time.perf_counter() - start) / min(_FOLDS, len(rows))
+        right = int((logits.argmax(1) == self._labels[rows]).sum())
+        low, high = binomtest(right, len(rows)).proportion_ci(method="wilson")
+        return Trial(name, right, len(rows), float(low), float(high), seconds)
+
+    def _prepared(self, method: Method) -> tuple[Space, Support]:
+        """Most methods have the same space, which is then prepared once."""
+        key = save({name: each for name, each in method.state_dict().items() if name.startswith("space.")})
+        if key not in self._spaces:
+            space = method.prepare(self._folder)
+            ways = int(self._labels.max()) + 1
+            self._spaces[key] = space, Support(space.place(self._examples), self._labels, ways)
+        return self._spaces[key]

@@ -1,0 +1,127 @@
+"""Meta-training as the papers do it: N classes, K examples and a few queries of each, and one step.
+
+The same loop trains a head alone, on points, or together with a trunk, on pixels.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from statistics import fmean
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.head import Head
+from fewshot_gui.methods.plain import as_points
+from fewshot_gui.training.loop import Run, optimise
+
+_SETTINGS_PACE = 8  # a method's few settings have further to go than its weights
+_VALIDATION_EPISODES = 60
+
+
+@dataclass(frozen=True)
+class Recipe:
+    ways: int = 10  # at most
+    shots: tuple[int, ...] = (1, 2, 5, 10)  # each episode draws one
+    queries: int = 5  # of each class
+    rate: float = 1e-3
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Images or points, and the rows of each class. Every class has two at least."""
+
+    inputs: Tensor
+    classes: Sequence[Tensor]
+
+    @classmethod
+    def of(cls, inputs: Tensor, labels: Tensor) -> Self:
+        classes = labels.argsort(stable=True).split(labels.bincount().tolist())
+        return cls(inputs, [rows for rows in classes if len(rows) > 1])
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One episode."""
+
+    pool: Pool
+    rows: Tensor  # the examples, then the queries
+    labels: Tensor
+    examples: int
+
+    def split(self, encode: Callable[[Tensor], Tensor]) -> tuple[Support, Tensor, Tensor]:
+        """The support set, the queries and their answers."""
+        points, first = encode(self.pool.inputs[self.rows]), self.examples
+        support = Support(points[:first], self.labels[:first], int(self.labels.max()) + 1)
+        return support, points[first:], self.labels[first:]
+
+
+class Encoder(nn.Module):
+    """From pixels to points, through a trunk that is being trained."""
+
+    def __init__(self, trunk: nn.Module) -> None:
+        super().__init__()
+        self.trunk = trunk
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return as_points(self.trunk(pixels))
+
+
+class Mirrors(nn.Module):
+    """For points in a folder's space. The sign of each axis is an accident, which a head must not learn."""
+
+    def forward(self, points: Tensor) -> Tensor:
+        return points * (torch.randint(2, points.shape[1:]) * 2 - 1) if self.training else points
+
+
+def draws(pools: Sequence[Pool], recipe: Recipe, seed: int) -> Iterator[Draw]:
+    """Endless, from each pool in turn."""
+    random = np.random.default_rng(seed)
+    for pool in cycle(pools):
+        shots = random.choice(recipe.shots)
+        chosen = random.permutation(len(pool.classes))[: recipe.ways]
+        classes = [random.permutation(pool.classes[each].numpy()) for each in chosen]
+        examples = [rows[: min(shots, len(rows) - 1)] for rows in classes]
+        queries = [rows[len(used) :][: recipe.queries] for rows, used in zip(classes, examples, strict=True)]
+        labels = np.repeat(np.tile(np.arange(len(classes)), 2), [len(rows) for rows in examples + queries])
+        rows = np.concatenate(examples + queries)
+        yield Draw(pool, torch.from_numpy(rows), torch.from_numpy(labels), sum(map(len, examples)))
+
+
+@torch.no_grad()
+def accuracies(head: Head, encode: Callable[[Tensor], Tensor], episodes: Iterator[Draw]) -> Iterator[float]:
+    """In percent."""
+    for episode in episodes:
+        support, queries, answers = episode.split(encode)
+        yield 100 * float(
+            (head.logits(support, head.learn(support)(queries)).argmax(1) == answers).float().mean()
+        )
+
+
+def train_head(
+    head: Head, encoder: nn.Module, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: Recipe, run: Run
+) -> None:
+    """In place, the encoder too."""
+    network = nn.ModuleList([head, encoder])
+    rates = {
+        each: recipe.rate * (_SETTINGS_PACE if name.endswith("curves") else 1)
+        for name, each in network.named_parameters()
+        if each.requires_grad
+    }
+    check = Recipe(ways=min(recipe.ways, 5), shots=recipe.shots)
+
+    def validate() -> float:
+        return fmean(accuracies(head, encoder, islice(draws(held_out, check, seed=1), _VALIDATION_EPISODES)))
+
+    optimise(
+        network,
+        rates,
+        draws(pools, recipe, seed=0),
+        lambda episode: head.objective(*episode.split(encoder)),
+        run,
+        validate=validate if held_out else None,
+        warm_up=True,
+    )

@@ -1,0 +1,134 @@
+"""Making a head for a frozen trunk, or a trunk and its head together, from folders of class folders."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from fewshot_gui.backbones import Model, Trained
+from fewshot_gui.backbones.card import CONV4, PIXELS, SMALL_SIZES, Card
+from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods import Inputs, dump_method, load_method, method_card
+from fewshot_gui.methods.contract import Method
+from fewshot_gui.methods.head import Head
+from fewshot_gui.training.datasets import Dataset, read_dataset, read_pixels
+from fewshot_gui.training.episodic import Encoder, Mirrors, Pool, Recipe, train_head
+from fewshot_gui.training.loop import Run
+from fewshot_gui.training.meta_training import calibrate, meta_train
+
+_CALIBRATION_TASKS = 300
+_CALIBRATION_IMAGES = 2000  # of a set
+_PRETRAINED_PACE = 0.1  # of the rate, for a trunk that has much to lose
+
+
+def untrained(trunk: str, size: int) -> Model:
+    """A Conv-4 with random weights, or bare pixels."""
+    if size not in SMALL_SIZES:
+        raise FewshotError(
+            f"A Conv-4 takes a size from {SMALL_SIZES[0]} to {SMALL_SIZES[-1]} px, not {size}."
+        )
+    return Model(CONV4, Card(f"A Conv-4 at {size} px", trunk, size, ()))
+
+
+def conv4_for(method: str, size: int) -> Model:
+    """A method that adapts the whole Conv-4 keeps it in its head, and takes pixels."""
+    return untrained(PIXELS if method_card(method).whole else CONV4, size)
+
+
+def on_frozen_trunk(
+    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
+) -> Trained:
+    method = _build(model, name, Inputs.FOLDER)
+    datasets = [read_dataset(model, folder, run.report) for folder in folders]
+    if not isinstance(method, Head):
+        pools = _hold_out([Pool.of(each.embeddings, each.labels) for each in datasets], hold_out, run)
+        kept, held = ([_as_dataset(each) for each in side] for side in pools)
+        meta_train(method, kept if held else datasets, held, run)
+        return Trained(model, name, dump_method(method))
+
+    # Every head shares the space of the default method, so that they can be compared.
+    learned = load_method(model, "prototypical").state_dict()
+    method.load_state_dict(
+        {key: each for key, each in learned.items() if key.startswith("space.")}, strict=False
+    )
+    if {each for each in method.parameters() if each.requires_grad} - {*method.calibration()}:
+        points = [Pool.of(method.prepare(each.embeddings).points, each.labels) for each in datasets]
+        train_head(method, Mirrors(), *_hold_out(points, hold_out, run), recipe, run)
+    _calibrate(method, datasets, run)
+    return Trained(model, name, dump_method(method))
+
+
+def end_to_end(
+    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
+) -> Trained:
+    if model.variant:
+        raise FewshotError(
+            f"{model.name} cannot be trained end to end. Use conv4 or a timm model, or adapt it to a folder."
+        )
+    pools = [Pool.of(*read_pixels(model, folder, run.report)) for folder in folders]
+    kept, held = _hold_out(pools, hold_out, run)
+    head, trunk = train_together(model, name, kept, held, recipe, run)
+    return finish(model, name, head, trunk, held or kept, run)
+
+
+def train_together(
+    model: Model, name: str, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: Recipe, run: Run
+) -> tuple[Head, Trunk]:
+    whole = model.card.trunk == PIXELS and method_card(name).whole
+    head = _build(model, name, Inputs.PIXELS if whole else Inputs.TRUNK)
+    assert isinstance(head, Head)
+    trunk = build_trunk(model, run.report).requires_grad_()
+    if model.card.trunk not in (CONV4, PIXELS):
+        recipe = replace(recipe, rate=recipe.rate * _PRETRAINED_PACE)
+    train_head(head, Encoder(trunk), pools, held_out, recipe, run)
+    return head, trunk.requires_grad_(False)
+
+
+def finish(model: Model, name: str, head: Head, trunk: Trunk, pools: Sequence[Pool], run: Run) -> Trained:
+    """Calibrate, best on classes that the trunk has not learned."""
+    datasets = []
+    for pool in pools:
+        few = Pool(pool.inputs, [rows[:100] for rows in pool.classes])
+        enough = np.searchsorted(np.cumsum([len(rows) for rows in few.classes]), _CALIBRATION_IMAGES)
+        sample = _as_dataset(Pool(few.inputs, few.classes[: int(enough) + 1]))
+        datasets.append(
+            replace(sample, embeddings=torch.cat([trunk(each) for each in sample.embeddings.split(32)]))
+        )
+    _calibrate(head, datasets, run)
+    weights = {key: each.contiguous() for key, each in trunk.network.state_dict().items()}
+    return Trained(model, name, dump_method(head), save(weights) if weights else None)
+
+
+def _build(model: Model, name: str, inputs: Inputs) -> Method:
+    torch.default_generator.manual_seed(0)
+    return method_card(name).build(model.parts, inputs)
+
+
+def _calibrate(head: Head, datasets: Sequence[Dataset], run: Run) -> None:
+    calibrate(head, datasets, Run(min(run.steps, _CALIBRATION_TASKS), "Calibrating", run.report))
+
+
+def _hold_out(pools: Sequence[Pool], share: float, run: Run) -> tuple[list[Pool], list[Pool]]:
+    """The classes to train on, and those to validate on. Either side of a set needs two."""
+    kept, held = [], []
+    for pool in pools:
+        count = min(max(2, round(share * len(pool.classes))), len(pool.classes) - 2) if share else 0
+        if count < 2:
+            kept.append(pool)
+            continue
+        classes = [pool.classes[each] for each in np.random.default_rng(0).permutation(len(pool.classes))]
+        kept.append(Pool(pool.inputs, classes[count:]))
+        held.append(Pool(pool.inputs, classes[:count]))
+    if share and not held:
+        run.tell("No set has four classes, so none can be held out, and the training goes unchecked.")
+    return kept, held
+
+
+def _as_dataset(pool: Pool) -> Dataset:
+    sizes: Tensor = torch.tensor([len(rows) for rows in pool.classes])
+    return Dataset("", pool.inputs[torch.cat(list(pool.classes))], torch.repeat_interleave(sizes))

@@ -1,0 +1,21 @@
+"""The result of comparing methods. It is apart from `comparison`, so that the window need not load torch."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one method fared on examples that it had not been given."""
+
+    method: str
+    right: int
+    asked: int
+    low: float
+    """With `high`, Wilson's 95% interval of the accuracy, from 0 to 1."""
+    high: float
+    seconds: float
+    """To fit once, and to score the examples that were held out."""
+
+    @property
+    def accuracy(self) -> float:
+        return self.right / self.asked
