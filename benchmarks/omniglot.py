@@ -44,14 +44,15 @@ UNTRAINED = {"nearest-neighbour": "pixels", "linear-probe": "omniglot-proto", "f
 
 RECIPE = Recipe(ways=20, shots=(1,), queries=2, rate=3e-3)
 WIDE = "prototypical", "matching", "lake"  # train at 60 ways
-STEPS = {"prototypical": 3000, "matching": 1200, "lake": 1000}
+STEPS = {"prototypical": 3000, "matching": 1200, "lake": 1000, "fomaml": 3000}
+RATES = {"fomaml": 1e-3}
 FULL_STEPS = 60_000
 TEST_EPISODES = 400
 CREDIT = "Omniglot (Lake, Salakhutdinov and Tenenbaum; MIT), the Vinyals training split"
 
 
 def recipe_for(name: str, arguments: argparse.Namespace) -> tuple[Recipe, Run]:
-    recipe = replace(RECIPE, ways=60) if name in WIDE else RECIPE
+    recipe = replace(RECIPE, ways=60 if name in WIDE else RECIPE.ways, rate=RATES.get(name, RECIPE.rate))
     short = STEPS.get(name) or (800 if method_card(name).whole else 400)
     steps = arguments.steps or (FULL_STEPS if arguments.full else short)
     if arguments.full:
@@ -81,9 +82,10 @@ def measure(name: str, arguments: argparse.Namespace) -> list[object]:
     minutes = (time.process_time() - start) / 60
     if arguments.save:
         summary = f"A Conv-4 at {data.SIZE} px for handwriting, trained as a {name} network: no download"
-        model = replace(model, card=replace(model.card, summary=summary, licence="MIT"))
+        model = replace(model, card=replace(model.card, licence="MIT"))
         command = f"python benchmarks/omniglot.py {name} --steps {run.steps} --save {arguments.save.name}"
-        save_model(arguments.save, finish(model, name, head, trunk, validation, run), CREDIT, command)
+        trained = replace(finish(model, name, head, trunk, validation, run), summary=summary)
+        save_model(arguments.save, trained, CREDIT, command)
     curve = " ".join(f"{each:.0f}" for each in run.accuracies)
     return [name, *test(head, Encoder(trunk)), PUBLISHED.get(name, ""), f"{run.steps:,}", minutes, curve]
 

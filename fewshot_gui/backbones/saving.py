@@ -19,6 +19,7 @@ class Trained:
     method: str
     head: bytes
     trunk: bytes | None = None  # if it was trained too
+    summary: str = ""
 
 
 def check_destination(folder: Path, base: Model, method: str, *, new_trunk: bool, overwrite: bool) -> None:
@@ -31,16 +32,25 @@ def check_destination(folder: Path, base: Model, method: str, *, new_trunk: bool
     alone = set(there.heads) <= {method}
     if not (alone if new_trunk else there.embedding_key == base.embedding_key):
         raise FewshotError(f"{folder} holds a model with another trunk. Name a new folder.")
-    if (there.head(method) or new_trunk) and not overwrite:
+    if new_trunk and not overwrite:
+        raise FewshotError(
+            f"{folder} holds a model. Name a new folder, or add --overwrite to replace all of it."
+        )
+    if there.head(method) and not overwrite:
         raise FewshotError(f"{folder} already has a {method} head. Name a new folder, or add --overwrite.")
 
 
 def save_model(folder: Path, trained: Trained, training_data: str, command: str) -> Model:
     """Other methods' heads in the folder stay."""
     base, method = trained.base, trained.method
-    card = replace(base.card, default_method=method, commands=())
+    summary = f"{base.card.trunk} at {base.card.size} px, with a {method} head"
+    card = replace(base.card, summary=trained.summary or summary, default_method=method, commands=())
+    credits = [base.card.training_data] if base.own_weights else []  # what the trunk was trained on
     if (folder / CARD_FILE).is_file() and load_model(folder).heads.keys() - {method}:
         card = read_card(folder / CARD_FILE)
+        credits = [card.training_data]
+    sources = "; ".join([*credits, training_data]).split("; ")
+    training_data = "; ".join(dict.fromkeys(filter(None, sources)))
     commands = [each for each in card.commands if f" --method {method} " not in each]
     try:
         folder.mkdir(parents=True, exist_ok=True)

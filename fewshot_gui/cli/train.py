@@ -36,13 +36,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="of classes, to validate on (default: 0.2)",
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace the method's head in FOLDER")
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace the method's head in FOLDER, and end to end its trunk",
+    )
     parser.epilog = "After an interruption, the same command goes on from where it stopped."
 
 
 def run(arguments: Namespace) -> None:
     from fewshot_gui.backbones import check_destination, load_model, save_model
-    from fewshot_gui.backbones.card import CONV4
+    from fewshot_gui.backbones.card import CONV4, PIXELS
     from fewshot_gui.methods import method_card
     from fewshot_gui.training import making
     from fewshot_gui.training.episodic import Recipe
@@ -56,7 +60,8 @@ def run(arguments: Namespace) -> None:
         model = load_model(arguments.model)
         if arguments.size:
             model = model.resized(arguments.size)
-    check_destination(arguments.out, model, method, new_trunk=together, overwrite=arguments.overwrite)
+    new_trunk = together and model.card.trunk != PIXELS
+    check_destination(arguments.out, model, method, new_trunk=new_trunk, overwrite=arguments.overwrite)
 
     command = _command(arguments)
     checkpoint = _checkpoint(arguments, command + model.embedding_key)
@@ -65,6 +70,7 @@ def run(arguments: Namespace) -> None:
     with progress_bars() as report:
         progress = Run(arguments.steps, report=report, tell=_tell, checkpoint=checkpoint)
         trained = train(model, method, arguments.sets, arguments.hold_out, recipe, progress)
+    command += f" --out {shlex.quote(arguments.out.name)}"
     saved = save_model(arguments.out, trained, ", ".join(_names(arguments)), command)
     checkpoint.unlink(missing_ok=True)
     _tell(f"Wrote {saved.name}. Use it with --model, or under Model > Choose Model.")
@@ -82,19 +88,12 @@ def _names(arguments: Namespace) -> list[str]:
 def _command(arguments: Namespace) -> str:
     words = [*_names(arguments), "--model", Path(arguments.model).name, "--method", arguments.method]
     words += ["--end-to-end"] * arguments.end_to_end + ["--size", arguments.size] * bool(arguments.size)
-    words += [
-        "--steps",
-        arguments.steps,
-        "--hold-out",
-        f"{arguments.hold_out:g}",
-        "--out",
-        arguments.out.name,
-    ]
+    words += ["--steps", arguments.steps, "--hold-out", f"{arguments.hold_out:g}"]
     return shlex.join(["fewshot", "train", *map(str, words)])
 
 
 def _checkpoint(arguments: Namespace, identity: str) -> Path:
-    """Only the same training of the same files finds it again."""
+    """Only the same training of the same files finds it again, wherever it is to be saved."""
     listings = [(each.resolve(), scan(each).paths) for each in arguments.sets]
-    key = digest(ascii([identity, arguments.out.resolve(), listings]).encode())
+    key = digest(ascii([identity, listings]).encode())
     return cache_folder() / "tables" / f"training-{key.hex()}" / "checkpoint.safetensors"

@@ -27,6 +27,9 @@ _SURVEYED = 256  # landmarks, to see how like the examples the folder is
 
 
 class Head(Method):
+    teaches_trunk = True
+    """Whether its objective has a gradient for the points."""
+
     def __init__(self, parts: tuple[int, ...], inputs: Inputs, log_temperature: float) -> None:
         super().__init__(parts)
         self.inputs = inputs
@@ -131,6 +134,12 @@ def square_gaps(points: Tensor, others: Tensor) -> Tensor:
     """[Q, K], half the squared Euclidean distance, which for unit vectors is the cosine's gap."""
     squares = points.square().sum(1, keepdim=True) + others.square().sum(1)
     return (squares / 2 - points @ others.T).clamp(min=0)
+
+
+def spectral_norm(matrix: Tensor) -> Tensor:
+    """For the rate of a solver. In float32, LAPACK may not converge on the many zeros of a small folder."""
+    norm: Tensor = torch.linalg.matrix_norm(matrix.detach().double(), 2)
+    return norm.float()
 
 
 def perceptron(inputs: int, hidden: int, outputs: int, *, faint: bool = False) -> nn.Sequential:

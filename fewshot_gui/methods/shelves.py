@@ -9,11 +9,14 @@ from torch import Tensor
 from fewshot_gui.methods.contract import Support
 
 _MOST_EXAMPLES = 320
+_LEAST_SHARE = 5
 
 
 def thinned(support: Support) -> Support:
-    """A few hundred examples at most. A class with more than its share keeps typical and odd ones alike."""
-    share = max(_MOST_EXAMPLES // support.ways, 1)
+    """The largest classes give way until a few hundred examples are left, typical and odd ones alike."""
+    shares = torch.arange(1, _MOST_EXAMPLES + 1)
+    totals = torch.minimum(shares[:, None], support.counts).sum(1)
+    share = max(int((totals <= _MOST_EXAMPLES).sum()), _LEAST_SHARE)
     if support.counts.max() <= share:
         return support
     oddness = (support.points - support.means[support.labels]).detach().norm(dim=1)

@@ -165,11 +165,17 @@ class Project:
             draft.remove_class(draft.existing_class(name))
 
     def use(self, model: AnyPath | None = None, method: str | None = None) -> None:
-        """Switch model or method, keeping every label. Call `embed` after switching model."""
+        """Switch model or method, keeping every label. Call `embed` after switching model.
+
+        A new model brings its own method, unless one is named, or was chosen before and suits it.
+        """
         with self._workspace.edit("Switch model" if model else "Switch method") as draft:
-            if model and (name := load_model(os.fspath(model)).name) != draft.state.setting("model"):
-                draft.set("model", name)
+            if model and (new := load_model(os.fspath(model))).name != draft.state.setting("model"):
+                draft.set("model", new.name)
                 draft.set_adapters(None)
+                present = draft.state.setting("method")
+                if present == self._workspace.model.default_method or (new.heads and not new.head(present)):
+                    method = method or new.default_method
             if method:
                 method_card(method)
                 draft.set("method", method)

@@ -29,9 +29,10 @@ class Contest:
     def trial(self, name: str) -> Trial:
         method = load_method(self._model, name)
         space, support = self._prepared(method)
-        start = time.perf_counter()
         rows, logits = held_out_logits(method, space, support, _FOLDS, least=2)
-        seconds = (time.perf_counter() - start) / min(_FOLDS, len(rows))
+        start = time.perf_counter()  # only now, since a method's first fit also waits for its imports
+        method.fit(space, support).score(space.points)
+        seconds = time.perf_counter() - start
         right = int((logits.argmax(1) == self._labels[rows]).sum())
         low, high = binomtest(right, len(rows)).proportion_ci(method="wilson")
         return Trial(name, right, len(rows), float(low), float(high), seconds)

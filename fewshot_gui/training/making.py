@@ -82,6 +82,8 @@ def train_together(
     whole = model.card.trunk == PIXELS and method_card(name).whole
     head = _build(model, name, Inputs.PIXELS if whole else Inputs.TRUNK)
     assert isinstance(head, Head)
+    if not (whole or head.teaches_trunk):
+        raise FewshotError(f"{name} trains only the network that it adapts. Use conv4, or a frozen trunk.")
     trunk = build_trunk(model, run.report).requires_grad_()
     if model.card.trunk not in (CONV4, PIXELS):
         recipe = replace(recipe, rate=recipe.rate * _PRETRAINED_PACE)

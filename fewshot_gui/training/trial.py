@@ -14,7 +14,7 @@ class Trial:
     """With `high`, Wilson's 95% interval of the accuracy, from 0 to 1."""
     high: float
     seconds: float
-    """To fit once, and to score the examples that were held out."""
+    """To fit once, and to score the folder, or a sample of 2,048 images of a larger one."""
 
     @property
     def accuracy(self) -> float:

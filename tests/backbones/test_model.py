@@ -87,6 +87,13 @@ def test_saving_a_head_keeps_the_embeddings_and_the_other_heads(model, tmp_path)
     assert len({model.fingerprint, fingerprint, second.fingerprint}) == 3
 
 
+def test_a_copied_trunk_keeps_its_credit(tmp_path):
+    base = load_model("omniglot-proto")
+    saved = save_model(tmp_path, Trained(base, "imp", b"head"), "beetles", "train")
+    assert saved.card.training_data == f"{base.card.training_data}; beetles"
+    assert saved.embedding_key == base.embedding_key
+
+
 def test_the_trunk_sees_the_edges_of_a_wide_image(model):
     image = Image.new("RGB", (1000, 100))
     image.paste("red", (0, 0, 50, 100))

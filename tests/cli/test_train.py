@@ -51,10 +51,11 @@ def test_training_costs_no_file_that_is_there(classes, tmp_path, capsys):
     for out, options, cause in [
         (tmp_path / "mine", [], "add --overwrite"),
         (tmp_path / "mine", ["--model", "fast", "--overwrite"], "another trunk"),
-        (tmp_path / "mine", ["--model", "conv4"], "add --overwrite"),
+        (tmp_path / "mine", ["--model", "conv4"], "--overwrite to replace all of it"),
         (tmp_path / "mine", ["--model", "conv4", "--method", "maml", "--overwrite"], "another trunk"),
         (classes, [], "not empty"),
         (tmp_path / "new", ["--end-to-end"], "cannot be trained end to end"),
+        (tmp_path / "new", ["--model", "omniglot-proto", "--end-to-end", "--method", "reptile"], "only the"),
         (tmp_path / "new", ["--size", "100"], "multiple of 14"),
         (tmp_path / "new", ["--model", "conv4", "--size", "8"], "from 16 to 128"),
     ]:
@@ -92,8 +93,8 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(classes, tmp_path, 
 
     with monkeypatch.context() as patch:
         patch.setattr("fewshot_gui.cli.train.progress_bars", lambda: nullcontext(interrupt))
-        assert train(classes, tmp_path / "resumed", *options) != 0
-    assert not (tmp_path / "resumed").exists()
+        assert train(classes, tmp_path / "elsewhere", *options) != 0
+    assert not (tmp_path / "elsewhere").exists()
     assert train(classes, tmp_path / "resumed", *options) == 0
     assert "Resuming after episode 1" in capsys.readouterr().err
     for file in ("model.safetensors", "leo.safetensors"):

@@ -76,6 +76,13 @@ def test_a_folder_of_one_or_two_images_gives_numbers(method, beetles, rows):
     assert scores.novelty[0] < 1
 
 
+@pytest.mark.parametrize("images", [6, 10, 20])
+def test_a_folder_with_fewer_images_than_axes_gives_numbers(method, beetles, images):
+    space = method.prepare(beetles[0][:images])
+    scores = method.fit(space, Support(space.points[:6], torch.arange(6) % 3, 3)).score(space.points)
+    assert scores.logits.isfinite().all()
+
+
 def test_the_order_of_images_examples_and_classes_does_not_matter(method, beetles):
     embeddings, labels = beetles
     rows, space = three_each(labels), method.prepare(embeddings)

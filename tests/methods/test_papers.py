@@ -289,5 +289,11 @@ def test_thinning_keeps_every_class_and_the_oddest_example():
     points = torch.randn(len(labels), WIDTH, generator=torch.Generator().manual_seed(0))
     points[500] = 9
     kept = thinned(Support(points, labels, 2))
-    assert kept.counts.tolist() == [160, 3]
+    assert kept.counts.tolist() == [317, 3]
     assert kept.points.max() == 9
+
+
+@pytest.mark.parametrize("counts", [[200, 5], [5] * 161])
+def test_thinning_spares_few_examples_and_small_classes(counts):
+    labels = torch.repeat_interleave(torch.tensor(counts))
+    assert thinned(Support(torch.ones(len(labels), WIDTH), labels, len(counts))).counts.tolist() == counts

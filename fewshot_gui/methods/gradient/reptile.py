@@ -10,6 +10,7 @@ from fewshot_gui.methods.table import Inputs
 
 class Reptile(GradientMethod):
     second_order = False
+    teaches_trunk = False
 
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs)

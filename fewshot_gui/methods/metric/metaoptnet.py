@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
-from fewshot_gui.methods.head import ByOdds, Rule
+from fewshot_gui.methods.head import ByOdds, Rule, spectral_norm
 from fewshot_gui.methods.shelves import thinned
 from fewshot_gui.methods.table import Inputs
 
@@ -33,7 +33,7 @@ class MetaOptNet(ByOdds):
 def solve(points: Tensor, members: Tensor, cost: Tensor, steps: int) -> Tensor:
     """[E, C] weights. Each example's dual variables are `cost` times its label less a distribution."""
     kernel = cost * points @ points.T
-    rate = 1 / torch.linalg.eigvalsh(kernel.detach())[-1].clamp(min=1e-6)
+    rate = 1 / (cost.detach() * spectral_norm(points) ** 2).clamp(min=1e-6)
     shares = ahead = members
     for step in range(steps):
         shares, last = _onto_simplex(ahead + rate * (kernel @ (members - ahead) + 1 - members)), shares

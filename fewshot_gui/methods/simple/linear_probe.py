@@ -1,11 +1,10 @@
 """Logistic regression on embeddings of unit length (Tian et al. 2020). Each class has the same weight."""
 
-import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewshot_gui.methods.contract import Support
-from fewshot_gui.methods.head import ByOdds, Rule
+from fewshot_gui.methods.head import ByOdds, Rule, spectral_norm
 
 PENALTY = 0.02  # on half the squared weights, beside the sum over classes of their mean loss
 _STEPS = 60
@@ -21,7 +20,7 @@ def regress(support: Support) -> Tensor:
     """[E, C], by Nesterov's method for a strongly convex loss."""
     points, targets = normalize(support.points, dim=1), support.members
     weighted = points.T / support.counts[support.labels]
-    curvature = torch.linalg.eigvalsh((weighted @ points).detach())[-1] / 2 + PENALTY
+    curvature = spectral_norm(points * support.counts[support.labels, None].rsqrt()) ** 2 / 2 + PENALTY
     momentum = 1 - 2 / ((curvature / PENALTY).sqrt() + 1)
     weights = ahead = points.new_zeros(points.shape[1], support.ways)
     for _ in range(_STEPS):

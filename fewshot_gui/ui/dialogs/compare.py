@@ -33,10 +33,12 @@ class CompareDialog(Dialog):
         self._waiting = sorted(METHODS, key=lambda name: name != self._in_use)
         self.trials: list[Trial] = []  # as the rows are: the best first
         self.buttons: dict[str, QPushButton] = {}
-        self._rows = table("Method", "Right", "95% interval", "A fit takes", "")
+        self._rows = table("Method", "Right", "95% interval", "Time", "")
         self._rows.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._rows.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Fixed)
         self._rows.header().setStretchLastSection(False)
+        self._rows.setColumnWidth(_USE, 2 * self.fontMetrics().horizontalAdvance("In use"))
         self.verdict = plain_label(role="strong", wrap=True)
         self.column.addWidget(self.verdict)
         self.column.addWidget(self._rows, 1)
@@ -75,8 +77,8 @@ class CompareDialog(Dialog):
         best, ours = self.trials[0], next(each for each in self.trials if each.method == self._in_use)
         if best is ours:
             return f"No method did better than {ours.method}."
-        if best.accuracy <= ours.high:
-            return f"{best.method} did best, but among so many its lead over {ours.method} may be chance."
+        if best.low <= ours.high:
+            return f"{best.method} did best, but its lead over {ours.method} may be chance."
         return f"{best.method} did clearly better than {ours.method}."
 
     def _use(self, method: str) -> None:

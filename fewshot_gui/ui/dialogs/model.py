@@ -91,4 +91,7 @@ class ModelDialog(Dialog):
         live, method = self._live, self.method.currentText()
         shipped = (name for name, choice in self.models.items() if choice.isChecked())
         model = next(shipped, self.other.text().strip() or live.snapshot.model)
-        live.edit(Project.use, model, method, done=lambda _: live.say(f"Using {model} with {method}"))
+        chosen = None if method == live.snapshot.method else method  # or else the model may bring its own
+        live.edit(
+            Project.use, model, chosen, done=lambda _: live.say(f"Using {model} with {live.snapshot.method}")
+        )
