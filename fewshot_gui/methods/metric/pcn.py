@@ -15,13 +15,14 @@ from fewshot_gui.methods.table import Inputs
 
 _PROTOTYPES = 4
 _ROUNDS = 3
+_CLUSTERING = 20.0  # its sharpness; if it is learned on classes of one kind, the prototypes merge
 _SAME = 1e-5  # an example this near to a prototype is that prototype
 
 
 class Pcn(ByDistance):
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs)
-        self.log_sharpness = ByShots(clustering=1.8, mixing=2.0)
+        self.mixing = ByShots(log_sharpness=2.0)
 
     def prototypes(self, support: Support) -> Shelves:
         examples = Shelves.of(thinned(support))
@@ -30,11 +31,11 @@ class Pcn(ByDistance):
         for _ in range(_PROTOTYPES - 1):
             centres = centres.beside(examples.farthest_from(centres, _SAME))
         for _ in range(_ROUNDS):
-            centres = examples.recentre(centres, self.log_sharpness(support)["clustering"].exp())
+            centres = examples.recentre(centres, torch.tensor(_CLUSTERING))
         return centres
 
     def learn(self, support: Support) -> Rule:
-        prototypes, sharpness = self.prototypes(support), self.log_sharpness(support)["mixing"].exp()
+        prototypes, sharpness = self.prototypes(support), self.mixing(support)["log_sharpness"].exp()
 
         def mixed(points: Tensor) -> Tensor:
             gaps = prototypes.gaps_to(points)
