@@ -58,7 +58,9 @@ def main(verb: str = "demo", *arguments: str) -> int:
     if verb == "demo":
         return subprocess.call([PROGRAMS / "fewshot", "demo", *arguments])
     if verb == "test":
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments], cwd=ROOT)
+        side_by_side = "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"
+        command = [PYTHON, "-m", "pytest", *side_by_side, *arguments]
+        return subprocess.call(command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"})
     return 0
 
 
@@ -94,7 +96,8 @@ def install_python_packages(extras: str) -> None:
         return
     if not shutil.which("pip", path=PROGRAMS):
         run(sys.executable, "-m", "venv", str(VENV))
-    run(str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", *TORCH, "-e", f".[{extras}]")
+    quickly = "--disable-pip-version-check", "--no-compile"  # most of torch is never imported
+    run(str(PYTHON), "-m", "pip", "install", *quickly, *TORCH, "-e", f".[{extras}]")
     stamp.write_text(wanted)
 
 

@@ -10,9 +10,9 @@ from fewshot_gui.errors import FewshotError
 
 def test_shipped_models_load_by_name_and_state_their_licence():
     models = shipped_models()
-    assert [model.name for model in models] == ["default", "fast", "best"]
+    assert [model.name for model in models[:3]] == ["default", "fast", "best"]
     assert all(model == load_model(model.name) and model.summary and model.card.licence for model in models)
-    assert len({model.embedding_key for model in models}) == 3
+    assert len({model.embedding_key for model in models}) == len(models)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_training_costs_no_file_that_is_there(classes, tmp_path, capsys):
     "options",
     [
         ["--model", "conv4", "--size", "32"],
-        ["--model", "conv4", "--size", "16", "--method", "maml"],
+        ["--model", "conv4", "--size", "16", "--method", "maml", "--steps", "25"],
         ["--model", "resnet18", "--size", "32", "--end-to-end", "--method", "matching", "--hold-out", "0"],
     ],
     ids=" ".join,

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 
@@ -129,6 +130,7 @@ def test_an_accepted_label_stays_accepted_and_yields_to_a_confirmed_one(take, bl
     ids=lambda value: repr(value)[:30],
 )
 def test_a_source_that_cannot_be_used_is_named_and_changes_nothing(name, content, message, take, blank):
+    gc.collect()  # or an earlier test's garbage may be finalised where deep JSON has used up the stack
     with pytest.raises(FewshotError, match=message) as raised:
         take(content, name)
     assert name in str(raised.value)

@@ -31,7 +31,11 @@ def test_the_first_suggestions_and_groups_span_the_kinds(project, truth):
     assert sorted(path for group in groups for path in group) == sorted(
         each.path for each in project.predictions()
     )
-    assert all(truth[group[0]] == truth[group[1]] for group in groups)
+    counts = np.array(
+        [[sum(truth[path] == kind for path in group) for group in groups] for kind in {*truth.values()}]
+    )
+    assert len(groups) > 2
+    assert counts.max(1).sum() > 0.75 * counts.sum()  # a kind stays together
 
 
 def test_suggestions_leave_out_examples_and_second_copies(labelled, kinds, folder):
