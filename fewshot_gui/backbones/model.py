@@ -105,7 +105,7 @@ class Model:
 
     def resized(self, size: int) -> "Model":
         """The same trunk, reading images at another size."""
-        model = replace(self, card=replace(self.card, size=size, summary=f"{self.card.trunk} at {size} px"))
+        model = replace(self, card=replace(self.card, size=size))
         if fault := _fault(model) if size <= MAX_SIZE else f"the most is {MAX_SIZE}":
             raise FewshotError(f"{self.name} cannot read images at {size} px: {fault}.")
         return model

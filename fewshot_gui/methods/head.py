@@ -79,7 +79,7 @@ class ByDistance(Head):
     def fit(self, space: Space, support: Support) -> Classifier:
         rule = _in_chunks(self.learn(support))
         reach = self.reach(support, rule(space.landmarks[:_SURVEYED]).amin(1))
-        return _Distances(rule, self._sharpness(support), reach)
+        return Distances(rule, self._sharpness(support), reach)
 
 
 class ByOdds(Head):
@@ -97,7 +97,7 @@ class ByOdds(Head):
 
 
 @dataclass(frozen=True)
-class _Distances(Classifier):
+class Distances(Classifier):
     rule: Rule
     sharpness: Tensor
     reach: Tensor

@@ -42,6 +42,10 @@ class Shelves:
         rows = (counts.cumsum(0) - counts)[:, None] + torch.minimum(slots, counts[:, None] - 1)
         return cls(support.points[support.labels.argsort(stable=True)[rows]], slots < counts[:, None])
 
+    @classmethod
+    def of_means(cls, support: Support) -> Self:
+        return cls(support.means[:, None], torch.ones(support.ways, 1, dtype=torch.bool))
+
     def gaps_to(self, points: Tensor) -> Tensor:
         """[Q, C, K] half the squared distances from [Q, E] points, or from [Q, C, E], one for each class."""
         own = points if points.ndim == 3 else points[:, None]

@@ -14,9 +14,9 @@ _FOCUS = 10.0
 class Attention(ByDistance):
     def learn(self, support: Support) -> Rule:
         votes = support.members / support.counts
+        return lambda points: soft_gaps(cosine_gaps(points, support.points), votes, _FOCUS)
 
-        def gaps(points: Tensor) -> Tensor:
-            attention = (-_FOCUS * cosine_gaps(points, support.points)).exp()
-            return (-(attention @ votes).log() / _FOCUS).clamp(min=0)
 
-        return gaps
+def soft_gaps(gaps: Tensor, votes: Tensor, focus: Tensor | float) -> Tensor:
+    """[Q, C], a soft minimum of the [Q, S] gaps to each class's examples, which have [S, C] votes."""
+    return (-((-focus * gaps).exp() @ votes).log() / focus).clamp(min=0)

@@ -7,8 +7,6 @@ meta-learned variance of a cluster. A class is as near as its nearest prototype.
 
 import math
 
-import torch
-
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
@@ -29,7 +27,7 @@ class Imp(ByDistance):
         between = support.means.var(0, correction=0).mean()
         too_far = variance * (self.width / 2 * (between / variance).log1p() - math.log(_CONCENTRATION))
         examples = Shelves.of(thinned(support))
-        centres = Shelves(support.means[:, None], torch.ones(support.ways, 1, dtype=torch.bool))
+        centres = Shelves.of_means(support)
         for _ in range(_MOST_PROTOTYPES - 1):
             if not (new := examples.farthest_from(centres, too_far)).filled.any():
                 break

@@ -26,8 +26,7 @@ class Pcn(ByDistance):
 
     def prototypes(self, support: Support) -> Shelves:
         examples = Shelves.of(thinned(support))
-        means = Shelves(support.means[:, None], torch.ones(support.ways, 1, dtype=torch.bool))
-        centres = examples.farthest_from(means, -1)
+        centres = examples.farthest_from(Shelves.of_means(support), -1)
         for _ in range(_PROTOTYPES - 1):
             centres = centres.beside(examples.farthest_from(centres, _SAME))
         for _ in range(_ROUNDS):
