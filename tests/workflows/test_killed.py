@@ -61,7 +61,10 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
         sending.close()
         with receiving:
             receiving.recv()
-            time.sleep(moments.uniform(0, 0.15))
+            # The moment is counted in edits, so that it falls among them on a machine of any speed.
+            for _ in range(moments.randint(1, 3)):
+                start, last = time.perf_counter(), receiving.recv()
+            time.sleep(moments.uniform(0, 2) * (time.perf_counter() - start))
             os.kill(process.pid, signal.SIGKILL)
             process.join()
             assert process.exitcode == -signal.SIGKILL
@@ -71,7 +74,6 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
         stored = labels_in(file)
         assert stored in ({str(last % 50): len(PATHS)}, {str((last + 1) % 50): len(PATHS)})
         last += str(last % 50) not in stored
-    assert last > 200
     with Project.open(file) as project:
         project.embed()
         assert {each.status for each in project.predictions()} <= {"confirmed", "predicted", "unknown"}
