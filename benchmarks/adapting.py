@@ -1,18 +1,20 @@
 """What `Project.adapt` gains, and how long it takes, on the draws of the accuracy benchmark.
 
-python benchmarks/adapting.py [--shots 5 16] [--draws 3]
+python benchmarks/adapting.py [--shots 5 16] [--draws 3] [--examples-only]
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from baseline import baseline_on, eval_sets, table
 
 from fewshot_gui import Project
+from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.evaluation import draw_examples, interval, judge, rest
 
@@ -44,7 +46,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--shots", type=int, nargs="+", default=[5, 16])
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--examples-only", action="store_true", help="learn from no unlabelled image")
     arguments, sets = parser.parse_args(), list(eval_sets())
+    if arguments.examples_only:
+        adaptation_recipe.RECIPE = replace(adaptation_recipe.RECIPE, trusted=0)
     found = np.zeros((len(arguments.shots), arguments.draws, len(sets), len(COLUMNS)))
     for draw, column, number in np.ndindex(arguments.draws, len(arguments.shots), len(sets)):
         (folder, tokens), shots = sets[number], arguments.shots[column]

@@ -1,9 +1,11 @@
 import os
 import shutil
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from fewshot_gui import Project
 from fewshot_gui.images.demo import draw_demo
@@ -66,3 +68,36 @@ def labelled(project, kinds):
     """`project`, with the first two images of each kind as examples."""
     project.label_many({name: paths[:2] for name, paths in kinds.items()})
     return project
+
+
+@pytest.fixture(scope="session")
+def pairs(demo, tmp_path_factory):
+    """A folder of images with two beetles side by side, and the two kinds in each."""
+    (folder, kinds), made, truth = demo, tmp_path_factory.mktemp("pairs"), {}
+    for number, names in enumerate([*combinations(list(kinds)[:4], 2)] * 4):
+        pair = Image.new("RGB", (320, 200))
+        for side, name in enumerate(names[:: 1 if number // 6 % 2 else -1]):
+            pair.paste(Image.open(folder / kinds[name][number % 8]).resize((160, 200)), (160 * side, 0))
+        pair.save(made / f"{number:02}.png")
+        truth[f"{number:02}.png"] = set(names)
+    return made, truth
+
+
+@pytest.fixture
+def several(pairs, tmp_path):
+    """Several labels an image, on a copy of `pairs`. The first 12 are answered for every class."""
+    folder, truth = shutil.copytree(pairs[0], tmp_path / "pairs"), pairs[1]
+    with Project.create(tmp_path / "pairs.fewshot", folder, multi_label=True) as project:
+        project.embed()
+        answered = list(truth)[:12]
+        for name in sorted(set().union(*truth.values())):
+            project.label([path for path in answered if name in truth[path]], name)
+            project.reject([path for path in answered if name not in truth[path]], name)
+        yield project
+
+
+@pytest.fixture(scope="session")
+def siglip():
+    if not os.environ.get("FEWSHOT_TEST_WORDS"):
+        pytest.skip("needs the model siglip, a download of 815 MB (set FEWSHOT_TEST_WORDS=1)")
+    return "siglip"

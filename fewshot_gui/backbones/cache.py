@@ -30,7 +30,7 @@ class Cache:
         return self.files.recall(folder, scan)
 
     def embeddings(self, model: Model) -> Embeddings:
-        return Embeddings(self.folder / "tables" / model.embedding_key, sum(model.parts))
+        return Embeddings(self.folder / "tables" / model.embedding_key, sum(model.parts), model.framing.views)
 
     def thumbnail(self, source: Path | bytes) -> bytes:
         """A JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""

@@ -55,7 +55,7 @@ class Card:
     """What a model folder says about itself."""
 
     summary: str
-    trunk: str  # a DINOv2 repository, a timm name, CONV4 or PIXELS
+    trunk: str  # a DINOv2 or SigLIP repository, a timm name, CONV4 or PIXELS
     size: int  # the whole image is resized to this square
     features: tuple[Feature, ...]  # for DINOv2 only; any other trunk's output is the embedding
     default_method: str = "prototypical"

@@ -17,7 +17,7 @@ from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.reader import Read
-from fewshot_gui.backbones.runtime import Runtime, open_runtime
+from fewshot_gui.backbones.runtime import Runtime, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import ignore
@@ -126,5 +126,5 @@ def _read_image(model: Model, runtime: Runtime, path: Path) -> _Result | str:
         decoded = model.decode(data)
     except UnreadableImage as error:
         return error.reason
-    embedding = runtime(model.pixels(decoded.image))
+    embedding = embed(runtime, model, decoded.image)
     return _Result(digest(data), decoded.captured, embedding, thumbnail(decoded.image))

@@ -20,22 +20,32 @@ os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 
 @dataclass(frozen=True)
 class Release:
-    """The `model.safetensors` of a Hub repository."""
+    """A file of a Hub repository."""
 
     repository: str
     revision: str = "main"
     sha256: str | None = None
+    file: str = WEIGHTS_FILE
 
 
 def fetch(release: Release, report: Report) -> Path:
-    """The weights file. No connection is made when it is already here."""
-    supplied = data_folder() / "trunks" / release.repository / WEIGHTS_FILE
-    path = supplied if supplied.is_file() else _from_hub(release, supplied.parent, report)
+    """No connection is made when the file is already here."""
+    path = find(release) or _from_hub(release, report)
     if release.sha256 and sha256(path) != release.sha256:
         raise FewshotError(
             f"{path.resolve()}: not the published weights of {release.repository}. Delete it and try again."
         )
     return path
+
+
+def find(release: Release) -> Path | None:
+    """The file, if the user has supplied it or it has been downloaded."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (supplied := _supply_folder(release) / release.file).is_file():
+        return supplied
+    cached = try_to_load_from_cache(release.repository, release.file, revision=release.revision)
+    return Path(cached) if isinstance(cached, str) else None
 
 
 def sha256(path: Path) -> str:
@@ -46,13 +56,13 @@ def sha256(path: Path) -> str:
         raise FewshotError(f"{path}: {error.strerror}. Make it readable.") from error
 
 
-def _from_hub(release: Release, supply_in: Path, report: Report) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from tqdm import tqdm
+def _supply_folder(release: Release) -> Path:
+    return data_folder() / "trunks" / release.repository
 
-    cached = try_to_load_from_cache(release.repository, WEIGHTS_FILE, revision=release.revision)
-    if isinstance(cached, str):
-        return Path(cached)
+
+def _from_hub(release: Release, report: Report) -> Path:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
 
     cancelled: list[Exception] = []
 
@@ -74,13 +84,14 @@ def _from_hub(release: Release, supply_in: Path, report: Report) -> Path:
 
     try:
         return Path(
-            hf_hub_download(release.repository, WEIGHTS_FILE, revision=release.revision, tqdm_class=Reporter)
+            hf_hub_download(release.repository, release.file, revision=release.revision, tqdm_class=Reporter)
         )
     except Exception as error:  # the client's errors and its HTTP library's share no base class
         if cancelled:
             raise cancelled[0] from None
-        address = f"https://huggingface.co/{release.repository}/resolve/{release.revision}/{WEIGHTS_FILE}"
+        address = f"https://huggingface.co/{release.repository}/resolve/{release.revision}/{release.file}"
         raise FewshotError(
             f"{release.repository} could not be downloaded ({type(error).__name__}). Check the network and "
-            f"free disk space, or fetch {address} on another machine and put it in the folder {supply_in}"
+            f"free disk space, or fetch {address} on another machine and put it in the folder "
+            f"{_supply_folder(release)}"
         ) from error

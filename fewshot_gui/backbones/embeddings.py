@@ -11,16 +11,19 @@ from fewshot_gui.backbones.table import KEY, Table
 from fewshot_gui.errors import FewshotError
 
 _HALF = np.dtype("<f2")
+_VIEWS_AT_ONCE = 4096
 
 
 class Embeddings:
     """Never evicted while open. A slot means the same to every process that has them open."""
 
-    def __init__(self, folder: Path, width: int) -> None:
+    def __init__(self, folder: Path, width: int, views: int = 1) -> None:
+        self.views = views
+        self._width = width
         self.folder = folder  # files derived from the embeddings may live, and be evicted, here too
         with disk_errors(folder):
             self._claim = Claim(folder)
-            self._table = Table(folder, width * _HALF.itemsize)
+            self._table = Table(folder, views * width * _HALF.itemsize)
 
     def slots(self, digests: NDArray[np.void]) -> NDArray[np.int64]:
         """The slot of each "V16" digest, or -1 where it has no embedding."""
@@ -30,13 +33,24 @@ class Embeddings:
     def slot(self, digest: bytes) -> int:
         return int(self.slots(np.frombuffer(digest, KEY))[0])
 
-    def load(self, slots: NDArray[np.int64]) -> NDArray[np.float16]:
-        """[n, D]"""
+    def load(self, slots: NDArray[np.int64], view: NDArray[np.int64] | int = 0) -> NDArray[np.float16]:
+        """[n, D], one view of each image."""
+        if self.views == 1:
+            return self.load_views(slots)[:, 0]
+        loaded, views = np.empty((len(slots), self._width), _HALF), np.broadcast_to(view, len(slots))
+        for rows in np.array_split(np.arange(len(slots)), len(slots) * self.views // _VIEWS_AT_ONCE + 1):
+            distinct, index = np.unique(slots[rows], return_inverse=True)
+            loaded[rows] = self.load_views(distinct)[index, views[rows]]
+        return loaded
+
+    def load_views(self, slots: NDArray[np.int64]) -> NDArray[np.float16]:
+        """[n, V, D]"""
         with disk_errors(self.folder):
-            return self._table.load(np.asarray(slots, np.int64)).view(_HALF)
+            rows = self._table.load(np.asarray(slots, np.int64))
+        return rows.view(_HALF).reshape(len(rows), self.views, self._width)
 
     def extend(self, digests: NDArray[np.void], embeddings: NDArray[np.floating]) -> NDArray[np.int64]:
-        """Store [n, D] embeddings, and give their slots."""
+        """Store [n, V * D] embeddings, and give their slots."""
         if not (np.abs(embeddings) <= np.finfo(_HALF).max).all():  # NaN fails too
             raise FewshotError("The model's trunk gives numbers that are out of range. Choose another model.")
         with disk_errors(self.folder):

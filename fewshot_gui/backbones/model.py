@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_gui.backbones import dinov2
+from fewshot_gui.backbones import dinov2, siglip
 from fewshot_gui.backbones.card import (
     CARD_FILE,
     CONV4,
@@ -23,14 +23,16 @@ from fewshot_gui.backbones.card import (
     Card,
     read_card,
 )
-from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
+from fewshot_gui.backbones.download import WEIGHTS_FILE, find, sha256
+from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
 from fewshot_gui.locations import shipped
 
 DEFAULT_MODEL = "default"
 EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
-_SHIPPED = (*EVERYDAY_MODELS, "omniglot-proto", "omniglot-matching", PIXELS)
+WORDS_MODEL = "siglip"
+_SHIPPED = (*EVERYDAY_MODELS, WORDS_MODEL, "omniglot-proto", "omniglot-matching", PIXELS)
 
 _NUMBERS = 2
 """Raise this with any change to decoding, resizing or quantising that moves the embeddings."""
@@ -44,6 +46,7 @@ class Model:
     card: Card
     folder: Path | None = None
     adapters: bytes | None = field(default=None, repr=False)
+    framing: Framing = field(default_factory=Framing)
 
     @property
     def summary(self) -> str:
@@ -58,11 +61,22 @@ class Model:
         """Which DINOv2 the trunk is, or None for any other."""
         return dinov2.VARIANTS.get(self.card.trunk)
 
+    @property
+    def reads_words(self) -> bool:
+        return self.card.trunk == siglip.WEIGHTS.repository
+
+    @property
+    def needs_consent(self) -> bool:
+        """Whether using it would start a download that is too large to start unasked."""
+        return self.reads_words and not (find(siglip.WEIGHTS) and find(siglip.TOKENIZER))
+
     @cached_property
     def parts(self) -> tuple[int, ...]:
         """The widths of the vectors that are concatenated in an embedding."""
         if self.variant:
             return (self.variant.width,) * len(self.card.features)
+        if self.reads_words:
+            return (siglip.WIDTH,)
         if self.card.trunk == PIXELS:
             return (3 * self.card.size**2,)
         if self.card.trunk == CONV4:
@@ -92,7 +106,7 @@ class Model:
             [str(feature) for feature in self.card.features],
             self.adapters and hashlib.sha256(self.adapters).hexdigest(),
         ]
-        return _hash(recipe)[:24]
+        return _hash(recipe + (self.framing.setting() or []))[:24]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -103,6 +117,9 @@ class Model:
         """This model with low-rank updates: safetensors of `<linear layer>.down` and `<linear layer>.up`."""
         return replace(self, adapters=weights)
 
+    def framed(self, framing: Framing) -> "Model":
+        return replace(self, framing=framing)
+
     def resized(self, size: int) -> "Model":
         """The same trunk, reading images at another size."""
         model = replace(self, card=replace(self.card, size=size))
@@ -112,12 +129,15 @@ class Model:
 
     def decode(self, source: Path | bytes) -> Decoded:
         """No larger than the trunk and a thumbnail need."""
-        return decode(source, at_least=max(self.card.size, THUMBNAIL_SIDE))
+        return decode(source, at_least=max(self.framing.least_side(self.card.size), THUMBNAIL_SIDE))
 
     def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
-        """[size, size, 3], what the trunk sees: the whole RGB image, squeezed and never cropped."""
-        square = (self.card.size, self.card.size)
-        return np.array(image.resize(square, Image.Resampling.BICUBIC, reducing_gap=3))
+        """[size, size, 3], the first view: all of the RGB image, or of its region, squeezed."""
+        return self.framing.whole(image, self.card.size)
+
+    def views(self, image: Image.Image) -> list[NDArray[np.uint8]]:
+        """All that the trunk sees: `pixels`, then any tiles."""
+        return self.framing.cut(image, self.card.size)
 
     @property
     def heads(self) -> dict[str, Path]:
@@ -163,6 +183,9 @@ def _fault(model: Model) -> str | None:
         if not card.features or any(feature.block > dinov2.DEPTH for feature in card.features):
             return f'"features" must name blocks from 1 to {dinov2.DEPTH}'
         return None
+    if model.reads_words:
+        as_published = card.size == siglip.SIZE and not card.features and not model.own_weights
+        return None if as_published else f'SigLIP takes a "size" of {siglip.SIZE}, and no features or weights'
     if card.trunk in (CONV4, PIXELS):
         if card.trunk == CONV4 and not model.own_weights:
             return f"a {CONV4} trunk needs its {WEIGHTS_FILE} beside the card"
@@ -173,7 +196,7 @@ def _fault(model: Model) -> str | None:
     from fewshot_gui.backbones import timm_models
 
     if not timm_models.describe(card.trunk):
-        known = ", ".join([*dinov2.VARIANTS, CONV4, PIXELS])
+        known = ", ".join([*dinov2.VARIANTS, siglip.WEIGHTS.repository, CONV4, PIXELS])
         return f"the trunk {card.trunk!r} is not {known} or a pretrained timm model"
     return 'a timm trunk takes no "features"' if card.features else None
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Runtime, open_runtime, usable_cores
+from fewshot_gui.backbones.runtime import Runtime, embed, open_runtime, usable_cores
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import Progress, Report, ignore
@@ -113,7 +113,7 @@ class Reader:
             if not self._runtime:
                 return None
             try:
-                embedding = self._runtime(self._model.pixels(decoded.image))
+                embedding = embed(self._runtime, self._model, decoded.image)
             except Exception as error:  # ONNX Runtime's errors share no base class
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
@@ -126,7 +126,7 @@ class Reader:
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
-    """[n, D], through the user's cache. An unreadable file is an error."""
+    """[n * V, D], each file's views in turn, through the user's cache. An unreadable file is an error."""
     cache = Cache()
     slots = np.empty(len(files), np.int64)
     with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:
@@ -135,4 +135,4 @@ def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) ->
                 raise FewshotError(f"{files[read.key]}: {read.error}. Remove or replace the file.")
             slots[read.key] = read.slot
             report(Progress("Reading", done, len(files)))
-        return embeddings.load(slots)
+        return embeddings.load_views(slots).reshape(-1, sum(model.parts))

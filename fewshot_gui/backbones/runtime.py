@@ -8,12 +8,18 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.progress import Report, ignore
 
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 """[size, size, 3] pixels to a [D] embedding. Safe to call from many threads."""
+
+
+def embed(runtime: Runtime, model: Model, image: Image.Image) -> NDArray[np.float32]:
+    """[V * D], the embeddings of an image's views, as `Embeddings` stores them."""
+    return np.concatenate([runtime(view) for view in model.views(image)])
 
 
 def usable_cores() -> int:

@@ -40,11 +40,14 @@ def check_destination(folder: Path, base: Model, method: str, *, new_trunk: bool
         raise FewshotError(f"{folder} already has a {method} head. Name a new folder, or add --overwrite.")
 
 
-def save_model(folder: Path, trained: Trained, training_data: str, command: str) -> Model:
+def save_model(
+    folder: Path, trained: Trained, training_data: str, command: str, *, as_default: bool = True
+) -> Model:
     """Other methods' heads in the folder stay."""
     base, method = trained.base, trained.method
     summary = f"{base.card.trunk} at {base.card.size} px, with a {method} head"
-    card = replace(base.card, summary=trained.summary or summary, default_method=method, commands=())
+    default_method = method if as_default else base.default_method
+    card = replace(base.card, summary=trained.summary or summary, default_method=default_method, commands=())
     credits = [base.card.training_data] if base.own_weights else []  # what the trunk was trained on
     if (folder / CARD_FILE).is_file() and load_model(folder).heads.keys() - {method}:
         card = read_card(folder / CARD_FILE)

@@ -7,7 +7,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from fewshot_gui.backbones import dinov2, small_trunks, timm_models
+from fewshot_gui.backbones import dinov2, siglip, small_trunks, timm_models
 from fewshot_gui.backbones.adapters import merge
 from fewshot_gui.backbones.card import CONV4, PIXELS, Feature
 from fewshot_gui.backbones.download import fetch
@@ -83,8 +83,13 @@ def build_trunk(model: Model, report: Report = ignore) -> Trunk:
         weights = dinov2.read_weights(model.own_weights or fetch(variant.release, report), variant, card.size)
         with torch.device("meta"):  # skips a second of random initialisation
             network = timm.create_model(variant.architecture, img_size=card.size)
-        _assign(network, weights)
+        assign(network, weights)
         trunk = TokenTrunk(network, card.features)
+    elif model.reads_words:
+        with torch.device("meta"):
+            network = timm.create_model("vit_base_patch16_siglip_224", num_classes=0, act_layer="gelu_tanh")
+        assign(network, siglip.image_weights(report))
+        trunk = Trunk(network, siglip.MEAN, siglip.STD)
     elif card.trunk in (CONV4, PIXELS):
         small = small_trunks.conv4(model.own_weights) if card.trunk == CONV4 else nn.Flatten()
         trunk = Trunk(small, small_trunks.MEAN, small_trunks.STD)
@@ -93,9 +98,9 @@ def build_trunk(model: Model, report: Report = ignore) -> Trunk:
         trunk = Trunk(timm_models.create(card.trunk, path), *timm_models.statistics(card.trunk))
     if model.adapters:
         state = {name: tensor.numpy() for name, tensor in trunk.network.state_dict().items()}
-        _assign(trunk.network, merge(state, model.adapters))
+        assign(trunk.network, merge(state, model.adapters))
     return trunk.requires_grad_(False).eval()
 
 
-def _assign(network: nn.Module, weights: dinov2.Weights) -> None:
+def assign(network: nn.Module, weights: dinov2.Weights) -> None:
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()}, assign=True)

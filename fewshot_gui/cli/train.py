@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.numbers import positive, share
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest, scan
 from fewshot_gui.locations import cache_folder
 
@@ -21,7 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sets", type=Path, nargs="+", metavar="SET", help="a folder of class folders")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="the model folder to write")
     parser.add_argument("--model", default="default", help="whose trunk to use, or conv4 for a new one")
-    parser.add_argument("--method", default="prototypical", help="see fewshot methods")
+    parser.add_argument(
+        "--method", default="prototypical", help="see fewshot methods; also presence or words"
+    )
     parser.add_argument(
         "--end-to-end", action="store_true", help="train a timm trunk too, as conv4 always is"
     )
@@ -48,12 +51,18 @@ def run(arguments: Namespace) -> None:
     from fewshot_gui.backbones import check_destination, load_model, save_model
     from fewshot_gui.backbones.card import CONV4, PIXELS
     from fewshot_gui.methods import method_card
+    from fewshot_gui.methods.weights import PRESENCE, WORDS
     from fewshot_gui.training import making
     from fewshot_gui.training.episodic import Recipe
     from fewshot_gui.training.loop import Run
 
-    method_card(method := arguments.method)
-    together = arguments.end_to_end or arguments.model == CONV4
+    method, together = arguments.method, arguments.end_to_end or arguments.model == CONV4
+    if not (beside := method in (PRESENCE, WORDS)):
+        method_card(method)
+    elif together:
+        raise FewshotError(
+            f"The {method} head is trained on a frozen trunk, so not end to end or with conv4."
+        )
     if arguments.model == CONV4:
         model = making.conv4_for(method, arguments.size or _CONV4_SIZE)
     else:
@@ -65,13 +74,13 @@ def run(arguments: Namespace) -> None:
 
     command = _command(arguments)
     checkpoint = _checkpoint(arguments, command + model.embedding_key)
-    train = making.end_to_end if together else making.on_frozen_trunk
+    train = making.end_to_end if together else making.beside_a_method if beside else making.on_frozen_trunk
     recipe = Recipe(shots=(1, 2, 5), queries=3, rate=3e-3) if together else Recipe()
     with progress_bars() as report:
         progress = Run(arguments.steps, report=report, tell=_tell, checkpoint=checkpoint)
         trained = train(model, method, arguments.sets, arguments.hold_out, recipe, progress)
     command += f" --out {shlex.quote(arguments.out.name)}"
-    saved = save_model(arguments.out, trained, ", ".join(_names(arguments)), command)
+    saved = save_model(arguments.out, trained, ", ".join(_names(arguments)), command, as_default=not beside)
     checkpoint.unlink(missing_ok=True)
     _tell(f"Wrote {saved.name}. Use it with --model, or under Model > Choose Model.")
 

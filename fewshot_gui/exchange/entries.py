@@ -1,7 +1,9 @@
 """What every import format reads its file into."""
 
+import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +26,7 @@ class Entry:
 
     reference: str  # the image, as the source writes it
     label: str
-    status: str = "confirmed"  # or "accepted", or "predicted"
+    status: str = "confirmed"  # or "accepted", "rejected" or "predicted"
     file: Path | None = None  # a copy that came with the labels, which is then matched by content
     original: Content | None = None  # of the image that `file` was converted from
 
@@ -33,6 +35,7 @@ class Entry:
 class Source:
     entries: list[Entry]
     classes: list[str] = field(default_factory=list)  # in their order, where the source lists them
+    typed: bool = False  # a label may be a list of classes, as a person would type one
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,24 @@ class Columns:
         untouched = status == "predicted" and cell(self.nearest).strip() in ("", label)
         status = status if untouched or status == "accepted" else "confirmed"
         return Entry(cell(self.path), label, status) if label else None
+
+
+def entries_by_class(
+    reference: str, labels: Sequence[str], statuses: Mapping[str, object]
+) -> Iterator[Entry]:
+    """From an image's labels and each class's status. Where they differ, a person has edited the labels."""
+    for name in dict.fromkeys([*statuses, *labels]):
+        status = str(statuses.get(name) or "").strip().casefold()
+        if (name in labels) != (status in ("confirmed", "accepted", "predicted")):
+            yield Entry(reference, name, "confirmed" if name in labels else "rejected")
+        elif name in labels or status == "rejected":
+            yield Entry(reference, name, status)
+
+
+def listed(cell: str, known: Collection[str]) -> list[str]:
+    """The classes in a cell such as "wren; tit". The names in `known` may hold such marks themselves."""
+    if re.fullmatch(r"\[.*\]", cell := cell.strip()) and cell not in known:  # as pandas writes a list
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            return [str(name) for name in ast.literal_eval(cell)]
+    whole = "".join(f"{re.escape(name)}|" for name in sorted(known, key=len, reverse=True))
+    return [name for name in re.findall(rf"\s*({whole}[^;|,]*?)\s*(?:[;|,]|$)", cell) if name]

@@ -50,17 +50,17 @@ def export(
     """
     options = _check_options(format, include, min_confidence, links, val_fraction, keep_subfolders)
     spec, target = FORMATS[format], Path(path).expanduser().absolute()
+    if spec.one_label_only and project.multi_label:
+        raise FewshotError(
+            f"The {format} format has one label an image, and this project several. Use huggingface or csv."
+        )
     try:
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
             if _reads_first(spec, options, embed) and project.folder.is_dir():
                 project.embed(report)
-            selection = Selection(project, options, report)
-            if spec.labelled_only:
-                selection.keep_labelled()
-                if not len(selection.rows):
-                    raise FewshotError(
-                        f"{target}: no labels to export. Confirm some, or include predictions."
-                    )
+            selection = Selection(project, options, report, labelled=spec.labelled_only)
+            if spec.labelled_only and not len(selection.rows):
+                raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
             spec.write(selection, staged)
     except OSError as error:
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Entry, Source
+from fewshot_gui.exchange.entries import Entry, Source, listed
 from fewshot_gui.exchange.formats import read_source
 from fewshot_gui.exchange.matching import Matcher, NoMatch
 from fewshot_gui.exchange.text import printable
@@ -14,7 +14,7 @@ from fewshot_gui.images import LeftOut
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, workspace_of
 from fewshot_gui.project.classes import MAX_CLASSES, clean_name
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED
 from fewshot_gui.project.targets import Targets
 
 
@@ -37,24 +37,33 @@ class Imported:
 def import_labels(project: Project, source: str | os.PathLike[str], *, report: Report = ignore) -> Imported:
     """Label the project's images from class folders, CSV, JSON Lines, FiftyOne or Label Studio files.
 
-    An imported label replaces the one that the image had. If nothing matches, that is an error.
+    An imported label replaces the one that the image had, or with several labels an image, its answer for
+    that class. If nothing matches, that is an error.
     """
     path = Path(source).expanduser().absolute()
+    several = project.multi_label
     found = _read(path)
+    if several and found.typed:
+        known = {*project.classes, *found.classes}
+        split = [replace(each, label=name) for each in found.entries for name in listed(each.label, known)]
+        found = replace(found, entries=split)
+    if not several and any(entry.status == REJECTED for entry in found.entries):
+        raise FewshotError(
+            f"{path}: says no to some classes. Import it into a project with several labels an image."
+        )
     entries = [entry for entry in found.entries if entry.status != "predicted"]
     names = _class_names(found, path)
     claims, unmatched = _match(project, entries, report)
 
-    labels: dict[str, tuple[str, str]] = {}
+    labels: dict[str, dict[str, str]] = {}
     for image, own in claims.items():
-        name, *others = sorted({names[entry.label] for entry in own})
-        if others:
-            unmatched.append(LeftOut(image, f"listed as both {name!r} and {others[0]!r}; keep one"))
-        else:
-            labels[image] = name, CONFIRMED if any(entry.status == CONFIRMED for entry in own) else ACCEPTED
+        try:
+            labels[image] = _settle([(names[entry.label], entry.status) for entry in own], several=several)
+        except NoMatch as reason:
+            unmatched.append(LeftOut(image, str(reason)))
     if not labels:
         raise FewshotError(f"{path}: {_why_nothing(found, unmatched)}.")
-    wanted = {name for name, _ in labels.values()} | {names[name] for name in found.classes}
+    wanted = {name for own in labels.values() for name in own} | {names[name] for name in found.classes}
     classes = [name for name in names.values() if name in wanted]
     _store(project, f"Import {printable(path.name)}", classes, labels)
     spellings = {name.casefold(): name for name in project.classes}
@@ -62,19 +71,33 @@ def import_labels(project: Project, source: str | os.PathLike[str], *, report: R
     return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries), next(alike, ()))
 
 
+def _settle(claims: list[tuple[str, str]], *, several: bool) -> dict[str, str]:
+    """One status for each class, from all that is claimed of one image."""
+    name, *others = sorted({name for name, _ in claims})
+    if others and not several:
+        raise NoMatch(f"listed as both {name!r} and {others[0]!r}; keep one, or allow several labels")
+    for name, status in claims:
+        if status == CONFIRMED and (name, REJECTED) in claims:
+            raise NoMatch(f"listed as both {name!r} and not {name!r}; keep one")
+    return dict(
+        sorted(claims, key=lambda claim: claim[1] != ACCEPTED)
+    )  # a person's answer comes last, and wins
+
+
 def _store(
-    project: Project, title: str, classes: Iterable[str], labels: Mapping[str, tuple[str, str]]
+    project: Project, title: str, classes: Iterable[str], labels: Mapping[str, Mapping[str, str]]
 ) -> None:
-    """`labels` holds a class and a status by path. An accepted label never replaces a confirmed one."""
+    """`labels` holds statuses by path and class. An accepted label never replaces a person's answer."""
     workspace = workspace_of(project)
     with workspace.edit(title) as draft:
         by_name = {name: draft.ensure_class(name) for name in classes}
         targets = Targets(draft.state, workspace.intake.catalog).resolve(labels)
-        for target, (name, status) in zip(targets, labels.values(), strict=True):
+        for target, own in zip(targets, labels.values(), strict=True):
             image = draft.image(*target)
-            before = draft.state.labels.get(image.id)
-            if status == CONFIRMED or before is None or before.status != CONFIRMED:
-                draft.label(image, by_name[name], status)
+            for name, status in own.items():
+                before = draft.replaced_by(image, by_name[name])
+                if status != ACCEPTED or before is None or before.status == ACCEPTED:
+                    draft.label(image, by_name[name], status)
 
 
 def _read(path: Path) -> Source:

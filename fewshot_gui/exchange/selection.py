@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.images import LeftOut
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, workspace_of
-from fewshot_gui.project.snapshot import NO_CLASS, Prediction, Snapshot, Status
+from fewshot_gui.project.snapshot import NO_CLASS, Mark, Prediction, Snapshot, Status
 
 INCLUDES = {
     "confirmed": "Confirmed labels only",
@@ -32,6 +33,14 @@ class Options:
     keep_subfolders: bool
 
 
+class Given(NamedTuple):
+    """One label of an image."""
+
+    name: str
+    status: str
+    confidence: float | None  # only of a predicted label
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
     """One image of an export."""
@@ -39,16 +48,26 @@ class Item:
     row: int
     path: str
     file: Path
-    label: str | None
+    labels: tuple[Given, ...]  # those that the export includes
     status: str
-    confidence: float | None  # only of a predicted label
     captured: datetime | None
+    statuses: dict[str, str]  # by class, with several labels an image; "" where the export leaves one out
+
+    @property
+    def label(self) -> str | None:
+        return self.labels[0].name if self.labels else None
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether there is no image to look at, whatever its labels."""
+        return self.status in ("missing", "unreadable")
 
 
 class Selection:
     """The chosen images of a project at one moment. Iterating reports progress."""
 
-    def __init__(self, project: Project, options: Options, report: Report) -> None:
+    def __init__(self, project: Project, options: Options, report: Report, *, labelled: bool) -> None:
+        """`labelled` for a format that has no place for an image without a class."""
         self.workspace = workspace_of(project)
         self.workspace.sync()
         self.options = options
@@ -56,26 +75,25 @@ class Selection:
         self.snapshot = self.workspace.snapshot()
         self.results = self.workspace.results()
         self.classes = [each.name for each in self.snapshot.bins]
-        self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence)
+        self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
+        self.multi_label = self.snapshot.multi_label
+        self._included = _included_marks(self.snapshot, options.include, options.min_confidence)
         self.left_out: list[LeftOut] = []
 
     def __iter__(self) -> Iterator[Item]:
         snapshot, verdicts = self.snapshot, self.snapshot.verdicts
         for done, row in enumerate(self.rows.tolist()):
             self.report(Progress("Exporting", done, len(self.rows)))
-            path, label, status = (
-                snapshot.listing.paths[row],
-                verdicts.label[row],
-                Status(verdicts.status[row]),
-            )
-            seconds = snapshot.captured[row]
+            path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
+            marks = zip(self.classes, verdicts.marks[row].tolist(), self._included[row], strict=False)
+            statuses = {name: Mark(mark).name.lower() if included else "" for name, mark, included in marks}
             yield Item(
                 row=row,
                 path=path,
                 file=snapshot.folder / path,
-                label=None if label == NO_CLASS else self.classes[label],
-                status=status.name.lower(),
-                confidence=rounded(verdicts.confidence[row]) if status == Status.PREDICTED else None,
+                labels=tuple(self._labels(row)),
+                status=Status(verdicts.status[row]).name.lower(),
+                statuses=statuses,
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
@@ -83,12 +101,27 @@ class Selection:
     def with_predictions(self) -> Iterator[tuple[Item, Prediction]]:
         return ((item, self.results[item.row]) for item in self)
 
-    def keep_labelled(self) -> None:
-        """For a format that has no place for an image without a class."""
-        self.rows = self.rows[self.snapshot.verdicts.label[self.rows] != NO_CLASS]
+    def classes_of(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """[n, classes], with several labels an image."""
+        return self._included[rows] & (self.snapshot.verdicts.marks[rows] <= Mark.PREDICTED)
 
     def leave_out(self, item: Item, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
+
+    def _labels(self, row: int) -> Iterator[Given]:
+        verdicts = self.snapshot.verdicts
+        for bin in verdicts.labels_of(row):
+            if not self.multi_label:
+                status, confidence = Status(verdicts.status[row]), verdicts.confidence[row]
+            elif self._included[row, bin]:
+                status, confidence = Status(verdicts.marks[row, bin]), verdicts.chances[row, bin]
+            else:
+                continue
+            yield Given(
+                self.classes[bin],
+                status.name.lower(),
+                rounded(confidence) if status == Status.PREDICTED else None,
+            )
 
 
 def rounded(value: float | None) -> float | None:
@@ -96,7 +129,33 @@ def rounded(value: float | None) -> float | None:
     return None if value is None else float(f"{value:.7g}")
 
 
-def chosen_rows(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.int64]:
+def chosen_rows(
+    snapshot: Snapshot, include: str, min_confidence: float, *, labelled: bool = False
+) -> NDArray[np.int64]:
+    """With `labelled`, only those that have a class."""
+    verdicts, included = snapshot.verdicts, _included_marks(snapshot, include, min_confidence)
+    if not snapshot.multi_label:
+        rows = _rows_of_one_label(snapshot, include, min_confidence)
+        return rows[verdicts.label[rows] != NO_CLASS] if labelled else rows
+    if labelled:
+        return np.flatnonzero((included & (verdicts.marks <= Mark.PREDICTED)).any(1))
+    return np.flatnonzero((included & (verdicts.marks != Mark.ABSENT)).any(1) | (include == "all"))
+
+
+def _included_marks(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.bool_]:
+    """The same shape as `Verdicts.marks`."""
+    marks = snapshot.verdicts.marks
+    included = np.isin(marks, (Mark.CONFIRMED, Mark.REJECTED)) | (include == "all")
+    if include != "confirmed":
+        included |= marks == Mark.ACCEPTED
+    if include == "predicted":
+        included |= (marks == Mark.ABSENT) | (
+            (marks == Mark.PREDICTED) & (snapshot.verdicts.chances >= min_confidence)
+        )
+    return included
+
+
+def _rows_of_one_label(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.int64]:
     verdicts = snapshot.verdicts
     chosen = (verdicts.status == Status.CONFIRMED) | (include == "all")
     # By the bins too, so that the label of a missing file is still exported.

@@ -20,9 +20,17 @@ def validation_rows(selection: Selection) -> set[int]:
     rows = selection.rows[~absent]
     by_subfolder = options.keep_subfolders
     groups = snapshot.listing.subfolder if by_subfolder else Review(selection.workspace).repeat_numbers()
-    labels = snapshot.verdicts.label[rows]
-    held_out = split(groups[rows], labels, options.val_fraction)
-    if lopsided := np.setxor1d(labels[held_out], labels[~held_out]).tolist():
+    if selection.multi_label:  # an image counts for its rarest class, which has the least to spare
+        has = selection.classes_of(rows)
+        held_out = split(
+            groups[rows], np.where(has, has.sum(0), len(rows) + 1).argmin(1), options.val_fraction
+        )
+        sides = has[held_out].nonzero()[1], has[~held_out].nonzero()[1]
+    else:
+        labels = snapshot.verdicts.label[rows].astype(np.int64)
+        held_out = split(groups[rows], labels, options.val_fraction)
+        sides = labels[held_out], labels[~held_out]
+    if lopsided := np.setxor1d(*sides).tolist():
         together = "a subfolder stays" if by_subfolder else "near-duplicates stay"
         raise FewshotError(
             f"The class {selection.classes[lopsided[0]]!r} cannot be in both splits while {together} "

@@ -20,6 +20,8 @@ class ByShots(nn.Module):
         self.curves = nn.Parameter(torch.tensor([[value, 0.0, 0.0] for value in initial.values()]))
 
     def forward(self, support: Support) -> dict[str, Tensor]:
-        shots = min(float(support.counts.log().mean().exp()), _MOST_SHOTS)
-        x = math.log(shots, _TYPICAL_SHOTS) - 1
+        return self.at(float(support.counts.log().mean().exp()))
+
+    def at(self, shots: float) -> dict[str, Tensor]:
+        x = math.log(min(shots, _MOST_SHOTS), _TYPICAL_SHOTS) - 1
         return dict(zip(self._names, self.curves @ torch.tensor([1, x, x * x / 2]), strict=True))

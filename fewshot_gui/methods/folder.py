@@ -26,14 +26,18 @@ def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
 
 
 def sample_rows(embeddings: Rows, most: int) -> Tensor:
-    """A uniform sample of the distinct embeddings, as float32.
+    """A uniform sample of the distinct embeddings, as float32."""
+    return embeddings[sample_order(embeddings)[:most]].float()
 
-    It takes the lowest hashes, so neither the sample nor its order depends on the order of the rows,
-    and a few new images replace only a few of its members.
+
+def sample_order(embeddings: Rows) -> Tensor:
+    """The rows of the distinct embeddings, in order of their hashes.
+
+    So a sample from its start does not depend on the order of the rows, and a few new images replace only a
+    few of its members.
     """
     hashes, rows = map_rows(_hash, embeddings).sort()
-    distinct = hashes.diff(prepend=hashes[:1] - 1) != 0
-    return embeddings[rows[distinct][:most]].float()
+    return rows[hashes.diff(prepend=hashes[:1] - 1) != 0]
 
 
 def _hash(embeddings: Tensor) -> Tensor:

@@ -52,9 +52,13 @@ class Prototypes(Classifier):
         return Scores(self.logits(points), _gap(self.likeness(points)) / self.reach)
 
     def distances(self, points: Tensor) -> Tensor:
-        scores = self.score(points)
-        behind = scores.logits.amax(1, keepdim=True) - scores.logits
-        return scores.novelty[:, None] + behind / _LOG_ODDS_PER_UNIT
+        return beyond_nearest(self.score(points))
+
+
+def beyond_nearest(scores: Scores) -> Tensor:
+    """[Q, C] distances: the novelty to the nearest class, and more to each other by its log-odds."""
+    behind = scores.logits.amax(1, keepdim=True) - scores.logits
+    return scores.novelty[:, None] + behind / _LOG_ODDS_PER_UNIT
 
 
 def _gap(likeness: Tensor) -> Tensor:

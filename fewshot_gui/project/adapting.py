@@ -13,6 +13,7 @@ import numpy as np
 from fewshot_gui.backbones import Cache, Reader
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, require_examples
 
@@ -68,6 +69,7 @@ class Adapting:
 
     def __init__(self, workspace: "Workspace") -> None:
         workspace.require_readable()
+        require_whole_images(workspace.store.state, "Adapting")
         self.progress = Progress("Preparing", 0, 0)
         self._workspace = workspace
         self._model = replace(workspace.model, adapters=None)

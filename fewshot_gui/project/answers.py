@@ -6,35 +6,60 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.backbones import Box
 from fewshot_gui.project.snapshot import NO_CLASS, Example
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """The confirmed images that have an embedding."""
+    """The images with an embedding that a person has said yes to, or those with a no."""
 
     examples: list[Example]
     slots: NDArray[np.int64]
     bins: NDArray[np.int16]
+    boxes: dict[tuple[int, int], Box]  # by bin and slot
 
     def distinct(self) -> NDArray[np.int64]:
         """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
         return np.column_stack(np.divmod(np.unique(self.bins.astype(np.int64) << 40 | self.slots), 1 << 40))
 
 
+@dataclass(frozen=True, eq=False)
+class Teaching:
+    """All that a fit learns from."""
+
+    examples: Examples
+    rejections: Examples
+    words: dict[int, str]  # by bin, if the model can read them
+    undescribed: dict[int, str]  # the names that say nothing
+    several: int  # the number of bins if an image may have several labels, and else 0
+
+    def key(self) -> object:
+        """Equal for two that give the same fit."""
+        given = (each.distinct().tobytes() for each in (self.examples, self.rejections))
+        return *given, self.examples.boxes, self.words, self.undescribed, self.several
+
+
 class Answers(NamedTuple):
     nearest: NDArray[np.int16]  # a bin
     confidence: NDArray[np.float32]
     novelty: NDArray[np.float32]
+    chances: NDArray[np.float32]  # [n, Teaching.several]
 
     @classmethod
-    def none(cls, count: int) -> "Answers":
-        return cls(np.full(count, NO_CLASS, np.int16), *np.full((2, count), np.nan, np.float32))
+    def none(cls, count: int, several: int) -> "Answers":
+        confidence, novelty = np.full((2, count), np.nan, np.float32)
+        return cls(
+            np.full(count, NO_CLASS, np.int16),
+            confidence,
+            novelty,
+            np.full((count, several), np.nan, np.float32),
+        )
+
+    def joined(self, *others: "Answers") -> "Answers":
+        return Answers(*map(np.concatenate, zip(self, *others, strict=True)))
 
     def at(self, index: NDArray[np.int64]) -> "Answers":
         """A selection, with no answer where the index is -1."""
-        return Answers(
-            np.append(self.nearest, np.int16(NO_CLASS))[index],
-            np.append(self.confidence, np.float32("nan"))[index],
-            np.append(self.novelty, np.float32("nan"))[index],
-        )
+        nearest, confidence, novelty, chances = self.joined(Answers.none(1, self.chances.shape[1]))
+        return Answers(nearest[index], confidence[index], novelty[index], chances[index])

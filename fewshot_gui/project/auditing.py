@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import ACCEPTED, Class
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Class
+from fewshot_gui.project.snapshot import Mark, Status, Verdicts
 from fewshot_gui.project.targets import label_targets
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review.audit import (
@@ -40,6 +40,7 @@ class Audit:
     wrong: int
     outcome: str  # "open", "passed", "failed" or "stopped"
     question: str | None  # the path of the image to ask about next, while it is open
+    asks_about: str | None = None  # with several labels an image: the class that it may or may not show
 
     @property
     def fewest_more(self) -> int:
@@ -71,7 +72,8 @@ class Plan(NamedTuple):
     """What an audit would cover, and cost at the least."""
 
     min_confidence: float
-    rows: NDArray[np.int64]
+    rows: NDArray[np.int64]  # an image comes once for each of its labels
+    bins: NDArray[np.int64]
     attempt: int
     fewest_answers: int
     likely: bool  # to pass, going by the confidences
@@ -83,15 +85,16 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
     if not 0 <= (min_confidence or 0) <= 1:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
     results = workspace.results()
-    verdicts = results.verdicts
-    covered = verdicts.status == Status.PREDICTED
+    rows, bins, confidence = _predicted_labels(results.verdicts)
+    covered = np.ones(len(rows), bool)
     if label is not None:
         if label not in results.classes:
             raise FewshotError(f"There is no class named {label!r}.")
-        covered &= verdicts.label == results.classes.index(label)
+        covered = bins == results.classes.index(label)
     if min_confidence is None:
-        min_confidence = proposed_threshold(verdicts.confidence[covered], target) if covered.any() else 0
-    rows = np.flatnonzero(covered & (verdicts.confidence >= min_confidence))
+        min_confidence = proposed_threshold(confidence[covered], target) if covered.any() else 0
+    covered &= confidence >= min_confidence
+    rows, bins, confidence = rows[covered], bins[covered], confidence[covered]
     if not len(rows):
         raise FewshotError(
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
@@ -105,17 +108,26 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
         bool(np.isin(each["digest"].copy().view(np.uint64)[::2], halves).any()) for each in earlier
     )
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
-    return Plan(min_confidence, rows, attempt, fewest, is_promising(verdicts.confidence[rows], target))
+    return Plan(min_confidence, rows, bins, attempt, fewest, is_promising(confidence, target))
+
+
+def _predicted_labels(verdicts: Verdicts) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
+    """The row, the bin and the confidence of each."""
+    if verdicts.marks.shape[1]:
+        rows, bins = np.nonzero(verdicts.marks == Mark.PREDICTED)
+        return rows, bins, verdicts.chances[rows, bins]
+    rows = np.flatnonzero(verdicts.status == Status.PREDICTED)
+    return rows, verdicts.label[rows].astype(np.int64), verdicts.confidence[rows]
 
 
 def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:
     """Freeze the predictions in a random order. This spends the attempt's share of the error budget."""
     workspace.sync()
     known = workspace.store.database.rows("SELECT count(*) FROM audits")
-    planned, results = plan(workspace, target, min_confidence, label), workspace.results()
-    rows = np.random.default_rng().permutation(planned.rows)
+    planned = plan(workspace, target, min_confidence, label)
+    rows, bins = np.random.default_rng().permutation([planned.rows, planned.bins], axis=1)
     members = np.empty(len(rows), _MEMBER)
-    members["digest"], members["bin"] = workspace.intake.catalog.digests[rows], results.verdicts.label[rows]
+    members["digest"], members["bin"] = workspace.intake.catalog.digests[rows], bins
     covered, classes = np.unique(members["bin"]), workspace.store.state.ordered_classes()
     ids = [each.id if bin in covered else 0 for bin, each in enumerate(classes)]
     with workspace.store.transaction() as connection:
@@ -131,8 +143,8 @@ def start(workspace: Workspace, target: float, min_confidence: float | None, lab
     return history(workspace)[-1]
 
 
-def answer(workspace: Workspace, name: str | None) -> Audit:
-    """Record the class of the image in question; None, a skip, counts as wrong.
+def answer(workspace: Workspace, said: str | bool | None) -> Audit:
+    """Record the class of the image in question, or whether it shows one; None, a skip, counts as wrong.
 
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
@@ -141,21 +153,19 @@ def answer(workspace: Workspace, name: str | None) -> Audit:
         if not {each for each in ids if each} <= draft.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
         right, wrong, test = audit.right, audit.wrong, _test(audit)
-        digest, frozen = _members(workspace, number, right + wrong, 1)[0]
-        given = None
-        if name is not None and audit.question is not None:
-            given = _named_class(draft, name).id
-            label_targets(draft, workspace.intake.catalog, {name: audit.question})
+        *asked, member = _members(workspace, number, 0, right + wrong + 1)
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        answers = _answers_so_far(workspace, _members(workspace, number, 0, right + wrong)) | {digest: given}
+        agrees = _agreement_so_far(workspace, asked, ids) | {
+            member: _record(workspace, draft, audit, said, ids[member[1]])
+        }
         outcome = OPEN
-        while outcome == OPEN and digest in answers:
-            right, wrong = (right + 1, wrong) if answers[digest] == ids[frozen] else (right, wrong + 1)
+        while outcome == OPEN and member in agrees:
+            right, wrong = (right + 1, wrong) if agrees[member] else (right, wrong + 1)
             outcome = (
                 PASSED if test.passes(right, wrong) else FAILED if test.is_hopeless(right, wrong) else OPEN
             )
             if outcome == OPEN:
-                digest, frozen = _members(workspace, number, right + wrong, 1)[0]
+                member = _members(workspace, number, right + wrong, 1)[0]
         draft.connection.execute(
             "UPDATE audits SET right_count = ?, wrong_count = ?, outcome = ? WHERE id = ?",
             (right, wrong, outcome, number),
@@ -163,6 +173,21 @@ def answer(workspace: Workspace, name: str | None) -> Audit:
         if outcome == PASSED:
             _accept(workspace, draft, number, ids, _members(workspace, number, 0, audit.size), right + wrong)
     return history(workspace)[-1]
+
+
+def _record(workspace: Workspace, draft: Draft, audit: Audit, said: str | bool | None, frozen: int) -> bool:
+    """Label the image in question. True if that agrees with the frozen class."""
+    if said is None or audit.question is None:
+        return False
+    if isinstance(said, str) == draft.multi_label:
+        wanted = (
+            f"True or False: does it show {audit.asks_about!r}?" if draft.multi_label else "with a class."
+        )
+        raise FewshotError(f"Answer this audit {wanted}")
+    given = _named_class(draft, said) if isinstance(said, str) else draft.state.classes[frozen]
+    status = CONFIRMED if said else REJECTED
+    label_targets(draft, workspace.intake.catalog, {given.name: audit.question}, status=status)
+    return bool(said) and given.id == frozen
 
 
 def _named_class(draft: Draft, name: str) -> Class:
@@ -175,13 +200,16 @@ def _named_class(draft: Draft, name: str) -> Class:
     return draft.ensure_class(name)
 
 
-def _answers_so_far(workspace: Workspace, asked: list[Member]) -> dict[bytes, int | None]:
-    """The class that a person has given each of these contents, if any."""
-    marks, holding = workspace.intake.marks, workspace.intake.catalog.rows_holding(each for each, _ in asked)
-    return {
-        digest: next((int(marks.class_id[row]) for row in rows if not marks.accepted[row]), None) or None
-        for digest, rows in holding.items()
-    }
+def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
+    """Whether a person has confirmed each of these."""
+    catalog, state = workspace.intake.catalog, workspace.store.state
+    holding = catalog.rows_holding(digest for digest, _ in asked)
+
+    def confirmed(row: int, class_id: int) -> bool:
+        label = state.labels.get(state.image_at.get(catalog.paths[row], 0), {}).get(class_id)
+        return label is not None and label.status == CONFIRMED
+
+    return {(digest, bin): any(confirmed(row, ids[bin]) for row in holding[digest]) for digest, bin in asked}
 
 
 def history(workspace: Workspace) -> list[Audit]:
@@ -199,14 +227,13 @@ def _accept(
     workspace: Workspace, draft: Draft, number: int, ids: list[int], members: list[Member], asked: int
 ) -> None:
     """Accept the members that were not asked about, and that nobody has labelled meanwhile."""
-    catalog, marks = workspace.intake.catalog, workspace.intake.marks
-    seen = {digest for digest, _ in members[:asked]}
-    frozen = {digest: draft.state.classes[ids[bin]] for digest, bin in members[asked:] if digest not in seen}
-    count = 0
-    for digest, rows in catalog.rows_holding(frozen).items():
-        for row in rows:
-            if not marks.class_id[row]:
-                draft.label(draft.image(catalog.paths[row], digest), frozen[digest], ACCEPTED)
+    catalog, frozen, count = workspace.intake.catalog, set(members[asked:]) - set(members[:asked]), 0
+    holding = catalog.rows_holding(digest for digest, _ in frozen)
+    for digest, bin in sorted(frozen):
+        to = draft.state.classes[ids[bin]]
+        for row in holding[digest]:
+            if not draft.replaced_by(image := draft.image(catalog.paths[row], digest), to):
+                draft.label(image, to, ACCEPTED)
                 count += 1
     draft.set("accepted_by", [*draft.state.setting("accepted_by", []), number])
     draft.title = f"Accept {count:,} labels"
@@ -216,9 +243,10 @@ def _stored(workspace: Workspace) -> list[tuple[int, Audit, list[int]]]:
     found = []
     for row in workspace.store.database.rows("SELECT * FROM audits ORDER BY id"):
         number, target, label, min_confidence, size, attempt, right, wrong, outcome, classes = row
-        question = _question(workspace, number, right + wrong) if outcome == OPEN else None
-        audit = Audit(target, label, min_confidence, size, attempt, right, wrong, outcome, question)
-        found.append((number, audit, json.loads(classes)))
+        ids = json.loads(classes)
+        question = _question(workspace, number, right + wrong, ids) if outcome == OPEN else (None, None)
+        audit = Audit(target, label, min_confidence, size, attempt, right, wrong, outcome, *question)
+        found.append((number, audit, ids))
     return found
 
 
@@ -236,11 +264,14 @@ def _members(workspace: Workspace, number: int, first: int, count: int) -> list[
     return members
 
 
-def _question(workspace: Workspace, number: int, position: int) -> str | None:
-    """None if the file has gone or changed, which leaves only a skip."""
-    digest, _ = _members(workspace, number, position, 1)[0]
+def _question(
+    workspace: Workspace, number: int, position: int, ids: list[int]
+) -> tuple[str | None, str | None]:
+    """The path, and the class to ask about. No path if the file has gone or changed, which leaves a skip."""
+    (digest, bin), state = _members(workspace, number, position, 1)[0], workspace.store.state
     rows = workspace.intake.catalog.rows_holding([digest])[digest]
-    return workspace.intake.catalog.paths[rows[0]] if rows else None
+    about = state.classes.get(ids[bin]) if state.multi_label else None
+    return workspace.intake.catalog.paths[rows[0]] if rows else None, about and about.name
 
 
 def _test(audit: Audit) -> SequentialTest:

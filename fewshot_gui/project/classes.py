@@ -9,7 +9,9 @@ from collections.abc import Collection, Iterator
 from fewshot_gui.errors import FewshotError
 
 MAX_CLASSES = 1000
+MAX_CLASSES_OF_SEVERAL = 100  # where each is a task of its own
 MAX_NAME_LENGTH = 200
+MAX_DESCRIPTION_LENGTH = 1000
 
 # Okabe and Ito's colour-blind safe set, then some of Paul Tol's. All show on light and on dark.
 _PALETTE = (
@@ -32,6 +34,20 @@ def clean_name(name: str) -> str:
     if any(unicodedata.category(character) == "Cc" for character in name):
         raise FewshotError(f"The class name {name!r} holds a line break or another control character.")
     return name
+
+
+def clean_description(text: str) -> str:
+    """On one line."""
+    if not isinstance(text, str):
+        raise FewshotError(f"A description must be text, not {text!r}.")
+    if len(text) > MAX_DESCRIPTION_LENGTH:
+        raise FewshotError(f"The text {text[:20]!r}... is longer than {MAX_DESCRIPTION_LENGTH:,} characters.")
+    return " ".join(text.encode(errors="backslashreplace").decode().split())
+
+
+def words_for(name: str, description: str) -> str | None:
+    """What a model may read about a class. A name that the window proposed says nothing."""
+    return description or (None if re.fullmatch(r"class \d+", name) else name)
 
 
 def clean_colour(colour: str) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.project.choice import require_whole_images
 
 if TYPE_CHECKING:
     from fewshot_gui.project.workspace import Workspace
@@ -20,11 +21,14 @@ def contest_on(workspace: "Workspace") -> "Contest":
     from fewshot_gui.training.comparison import Contest
 
     results = workspace.results()
-    if not (fit := results.fit):
+    require_whole_images(workspace.store.state, "Comparing methods")
+    if not results.fit or not len(given := results.examples.distinct()):
         raise FewshotError("Comparing methods needs a folder that has been read, and some examples.")
-    slots, examples = np.unique(results.slots[results.slots >= 0]), fit.support[:, 1]
+    slots, examples = np.unique(results.slots[results.slots >= 0]), given[:, 1]
     if len(slots) < SMALL_FOLDER:
         slots = np.union1d(slots, examples)
     sample = np.random.default_rng(0).permutation(slots)[:LANDMARKS]
     folder, own = (torch.from_numpy(workspace.intake.embeddings.load(each)) for each in (sample, examples))
-    return Contest(workspace.model, folder, own, fit.examples.labels)
+    return Contest(
+        workspace.model, folder, own, torch.from_numpy(np.unique(given[:, 0], return_inverse=True)[1])
+    )

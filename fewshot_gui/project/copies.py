@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import ImageOps
 
+from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.project.marks import Marks
 from fewshot_gui.project.records import Image, State
@@ -18,31 +19,37 @@ _SHORT_SIDE = 448  # more than any shipped model takes in
 
 def uncopied(state: State, marks: Marks) -> list[Image]:
     """The examples that should have a copy and have none."""
-    counts = Counter(label.class_id for label, _ in marks.examples.values() if label.image in state.copies)
+    answers = {
+        image: [(label.class_id, label.status) for label in labels]
+        for image, (labels, _) in marks.examples.items()
+    }
+    counts = Counter(each for image, own in answers.items() if image in state.copies for each in own)
     wanted = []
-    for label, _ in marks.examples.values():
-        if label.image not in state.copies and counts[label.class_id] < _MOST_PER_CLASS:
-            counts[label.class_id] += 1
-            wanted.append(state.images[label.image])
+    for image, own in answers.items():
+        if image not in state.copies and any(counts[each] < _MOST_PER_CLASS for each in own):
+            counts.update(own)
+            wanted.append(state.images[image])
     return wanted
 
 
-def make_copies(folder: Path, images: list[Image]) -> dict[int, bytes]:
+def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, bytes]:
     """By image id. Leaves out a file that cannot be read, or is no longer the one that was labelled."""
     copies = {}
     for image in images:
         with suppress(UnreadableImage):
             data = read_file(folder / image.path)
             if digest(data) == image.digest:
-                copies[image.id] = reduced(data)
+                copies[image.id] = reduced(data, model)
     return copies
 
 
-def reduced(data: bytes) -> bytes:
-    picture = decode(data, at_least=_SHORT_SIDE).image
+def reduced(data: bytes, model: Model) -> bytes:
+    """With the detail that the model's region and tiles need."""
+    side = max(_SHORT_SIDE, model.framing.least_side(model.card.size))
+    picture = decode(data, at_least=side).image
     if len(data) <= _KEPT_WHOLE:
         return data
-    if min(picture.size) > _SHORT_SIDE:
-        picture = ImageOps.cover(picture, (_SHORT_SIDE, _SHORT_SIDE))
+    if min(picture.size) > side:
+        picture = ImageOps.cover(picture, (side, side))
     picture.save(file := io.BytesIO(), "JPEG", quality=92)
     return file.getvalue()

@@ -1,20 +1,27 @@
-"""A method fitted to a project's examples, and its answers by slot."""
+"""A classifier that has been fitted to a project's examples, and its answers by slot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.contract import Classifier, Support
+from fewshot_gui.methods.pooled import SeveralLabels
 from fewshot_gui.project.answers import Answers
 from fewshot_gui.project.geometry import Geometry, Slots
 
+Doubt = tuple[int, int, int | None]
+"""An example's bin and slot, and the bin that it looks like, or None for no class."""
+
+_VIEWS_AT_ONCE = 16_384
+
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """For small matrices. Threads would gain nothing, and wait for each other while the window paints."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -24,34 +31,33 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@dataclass(eq=False)
 class Fit:
     """Stays valid, and keeps its answers, while the geometry grows."""
 
-    def __init__(self, geometry: Geometry, support: NDArray[np.int64]) -> None:
-        self.geometry = geometry
-        self.support = support
-        bins, labels = np.unique(support[:, 0], return_inverse=True)
-        self.bins = bins.astype(np.int16)
-        """The bin of each column of `distances`. A class with no example has none."""
-        points = geometry.points_of(support[:, 1])
-        self.examples = Support(points, torch.from_numpy(labels), len(bins))
-        with _one_thread():
-            self.classifier = geometry.method.fit(geometry.space, self.examples)
-        self._answers = Answers.none(0)  # by point
+    geometry: Geometry
+    classifier: Classifier
+    bins: NDArray[np.int16]  # of each column of `distances`; a class with nothing to go by has none
+    examples: Support  # as whole images, with the stand-ins of classes that have only words
+    doubts: Callable[[], list[Doubt]]  # slow; the most doubtful first
+    several: int = 0  # as `Teaching.several`
+    _answers: Answers = field(init=False)  # by point
+
+    def __post_init__(self) -> None:
+        self._answers = Answers.none(0, self.several)
 
     def answers(self, slots: Slots) -> Answers:
         """Scores the whole geometry, once."""
         known = self._answers
         if blocks := self.geometry.blocks(len(known.nearest)):
-            parts = known, *map(self._score, blocks)
-            self._answers = Answers(*map(np.concatenate, zip(*parts, strict=True)))
+            self._answers = known.joined(*map(self._score, blocks))
         return self._answers.at(self.geometry.index(slots))
 
     def answers_for_few(self, slots: Slots) -> Answers:
         """Scores only these."""
         index = self.geometry.index(slots)
         placed = index >= 0
-        with _one_thread():
+        with one_thread():
             answers = self._score(self.geometry.take(index[placed]))
         return answers.at(np.where(placed, placed.cumsum() - 1, -1))
 
@@ -59,8 +65,16 @@ class Fit:
         """[n, C], NaN for a slot with no point."""
         index = self.geometry.index(slots)
         distances = np.full((len(slots), len(self.bins)), np.nan, np.float32)
-        distances[index >= 0] = self.classifier.distances(self.geometry.take(index[index >= 0])).numpy()
+        placed = np.flatnonzero(index >= 0)
+        for rows in np.array_split(placed, len(placed) * self.geometry.views // _VIEWS_AT_ONCE + 1):
+            distances[rows] = self.classifier.distances(self.queries(self.geometry.take(index[rows]))).numpy()
         return distances
+
+    def deciding_views(self, slot: int) -> list[int]:
+        """By column, the view of an image that is most like the class."""
+        if not isinstance(self.classifier, SeveralLabels):
+            return [0] * len(self.bins)
+        return self.classifier.deciding_views(self.geometry.bags_of(np.array([slot]))[0])
 
     def gaps(self, slot: int, others: Slots) -> NDArray[np.float32]:
         """How far one image is from each of some others."""
@@ -68,7 +82,18 @@ class Fit:
         gaps: NDArray[np.float32] = (points[:-1] - points[-1]).norm(dim=1).numpy()
         return gaps
 
-    def _score(self, points: Tensor) -> Answers:
-        scores = self.classifier.score(points)
-        confidence, column = scores.logits.softmax(1).max(1)
-        return Answers(self.bins[column.numpy()], confidence.numpy(), scores.novelty.numpy())
+    def queries(self, bags: Tensor) -> Tensor:
+        """[n, V, E] as the classifier takes them."""
+        return bags if isinstance(self.classifier, SeveralLabels) else bags[:, 0]
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid() if self.several else logits.softmax(1)
+
+    def _score(self, bags: Tensor) -> Answers:
+        scores = self.classifier.score(self.queries(bags))
+        probabilities, column = self.probabilities(scores.logits).numpy(), scores.logits.argmax(1).numpy()
+        chances = np.full((len(bags), self.several), np.nan, np.float32)
+        if self.several:
+            chances[:, self.bins] = probabilities
+        confidence = probabilities[np.arange(len(column)), column]
+        return Answers(self.bins[column], confidence, scores.novelty.numpy(), chances)

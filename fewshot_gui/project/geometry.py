@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,10 @@ from torch import Tensor
 
 from fewshot_gui.backbones import Embeddings
 from fewshot_gui.methods.contract import Method, Space
+from fewshot_gui.methods.folder import sample_order
+from fewshot_gui.methods.presence import SURVEYED, Survey
+from fewshot_gui.methods.space import LANDMARKS
+from fewshot_gui.methods.words import Bridge
 
 _log = logging.getLogger(__name__)
 
@@ -28,25 +33,35 @@ Slots = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class _StoredRows:
+    """The views of each image in turn."""
+
     embeddings: Embeddings
     slots: Slots
 
     def __len__(self) -> int:
-        return len(self.slots)
+        return len(self.slots) * self.embeddings.views
 
     def __getitem__(self, rows: Tensor, /) -> Tensor:
-        return torch.from_numpy(self.embeddings.load(self.slots[rows.numpy()]))
+        image, view = np.divmod(rows.numpy(), self.embeddings.views)
+        return torch.from_numpy(self.embeddings.load(self.slots[image], view))
 
 
 class Geometry:
-    """The points of the prepared images, then those of images placed among them later. It only grows."""
+    """The points of the prepared images, then those of images placed among them later. It only grows.
+
+    An image is a bag of V points, one for each view. The first is its own point.
+    """
 
     def __init__(self, method: Method, space: Space, embeddings: Embeddings, slots: Slots) -> None:
         self.method = method
         self.space = space
+        self.views = embeddings.views
         self._embeddings = embeddings
         self._prepared = len(slots)
-        self._placed = space.points[:0]  # has spare rows at its end
+        self._slots = slots
+        self._bags: Tensor = space.points.unflatten(0, (len(slots), embeddings.views))
+        self._chunk = max(_CHUNK // embeddings.views, 1)
+        self._placed = self._bags[:0]  # has spare rows at its end
         self._count = len(slots)
         self._index = np.full(slots.max() + 2, -1)  # by slot; the last entry answers for "no slot"
         self._index[slots] = np.arange(len(slots))
@@ -57,7 +72,7 @@ class Geometry:
     ) -> Self:
         """Prepare on distinct images, and keep the result in `file` if that saves time."""
         space = method.prepare(_StoredRows(embeddings, slots))
-        if len(slots) >= _WORTH_STORING:
+        if len(space.points) >= _WORTH_STORING:
             try:  # safetensors writes beside the file, then renames
                 save_file({**space.state(), "digests": torch.from_numpy(digests.view(np.uint8))}, file)
             except (OSError, SafetensorError) as error:
@@ -99,29 +114,49 @@ class Geometry:
             return
         start = self._count - self._prepared
         if start + len(new) > len(self._placed):
-            spare = self._placed.new_empty(len(new) + start // 4, self._placed.shape[1])
+            spare = self._placed.new_empty(len(new) + start // 4, *self._placed.shape[1:])
             self._placed = torch.cat([self._placed[:start], spare])
-        for first in range(0, len(new), _CHUNK):
-            points = self.space.place(torch.from_numpy(self._embeddings.load(new[first : first + _CHUNK])))
-            self._placed[start + first : start + first + len(points)] = points
+        for first in range(0, len(new), self._chunk):
+            views = torch.from_numpy(self._embeddings.load_views(new[first : first + self._chunk]))
+            points = self.space.place(views.flatten(0, 1))
+            self._placed[start + first : start + first + len(views)] = points.unflatten(0, views.shape[:2])
         self._index = np.pad(self._index, (0, max(new[-1] + 2 - len(self._index), 0)), constant_values=-1)
         self._index[new] = self._count + np.arange(len(new))
         self._count += len(new)
 
-    def take(self, index: NDArray[np.int64]) -> Tensor:
-        """[n, E]"""
+    def take(self, index: NDArray[np.int64], views: slice = slice(None)) -> Tensor:
+        """[n, V, E]"""
         rows = torch.from_numpy(index)
-        points = self.space.points[rows.clamp(max=self._prepared - 1)]
+        bags = self._bags[rows.clamp(max=self._prepared - 1), views]
         later = rows >= self._prepared
-        points[later] = self._placed[rows[later] - self._prepared]
-        return points
+        bags[later] = self._placed[rows[later] - self._prepared, views]
+        return bags
 
-    def points_of(self, slots: Slots) -> Tensor:
-        """[n, E], for slots that have a point."""
+    def bags_of(self, slots: Slots) -> Tensor:
+        """[n, V, E], for slots that have a point."""
         return self.take(self.index(slots))
 
+    def points_of(self, slots: Slots) -> Tensor:
+        """[n, E], likewise."""
+        return self.take(self.index(slots), slice(1))[:, 0]
+
     def blocks(self, start: int = 0) -> list[Tensor]:
-        """The points from `start` on, in order, as views that are small enough to work on."""
+        """The bags from `start` on, in order, in blocks that are small enough to work on."""
         first_placed = max(start - self._prepared, 0)
-        parts = self.space.points[start:], self._placed[first_placed : self._count - self._prepared]
-        return [block for part in parts if len(part) for block in part.split(_CHUNK)]
+        parts = self._bags[start:], self._placed[first_placed : self._count - self._prepared]
+        return [block for part in parts if len(part) for block in part.split(self._chunk)]
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey.of(self.space, self.bags_of(self._sample(SURVEYED)))
+
+    @cached_property
+    def bridge(self) -> Bridge:
+        slots = self._sample(max(LANDMARKS // self._embeddings.views, 1))
+        embeddings = torch.from_numpy(self._embeddings.load_views(slots))
+        return Bridge.of(self.bags_of(slots).flatten(0, 1), embeddings.flatten(0, 1))
+
+    def _sample(self, count: int) -> Slots:
+        """Some prepared images, whatever the order in which they were read."""
+        chosen: Slots = self._slots[sample_order(self._bags[:, 0])[:count].numpy()]
+        return chosen

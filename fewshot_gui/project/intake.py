@@ -25,6 +25,7 @@ class Intake:
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
         self.version = 0  # rises whenever a row changes
         self._store = store
+        self._model = model
         self._cache = Cache()
         self.embeddings = self._cache.embeddings(model)
         self.backlog = Backlog(folder, Reader(model, self._cache))
@@ -56,15 +57,19 @@ class Intake:
                 self.catalog.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
         self.backlog.set_files(map(self._key, self.catalog.unread().tolist()))
-        self.marks = Marks(self.catalog)
+        self.marks = Marks(self.catalog, state.multi_label)
         self.marks.update(state, state.labels)
         self._reconciled = False
         self._changed()
 
     def follow_store(self) -> None:
         """Bring the rows up to date with the labels."""
-        touched = self._store.take_touched()
-        if touched is None or not self.marks.update(self._store.state, touched):
+        touched, state = self._store.take_touched(), self._store.state
+        if (
+            touched is None
+            or state.multi_label != self.marks.multi_label
+            or not self.marks.update(state, touched)
+        ):
             self.relist(self.catalog.folder, self.catalog.files)
         elif touched:
             self._changed()
@@ -140,7 +145,7 @@ class Intake:
             image for image in uncopied(self._store.state, self.marks) if image not in self._copy_tried
         ]:
             self._copy_tried.update(wanted)
-            self._copying = self._copier.submit(make_copies, self.catalog.folder, wanted)
+            self._copying = self._copier.submit(make_copies, self.catalog.folder, wanted, self._model)
             self._store_copies(wait=wait)
 
     def _store_copies(self, *, wait: bool) -> None:

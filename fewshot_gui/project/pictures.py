@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.backbones import Box
 from fewshot_gui.images import read_file
 from fewshot_gui.project.snapshot import NO_CLASS, Status
 from fewshot_gui.project.workspace import Workspace
@@ -37,7 +38,9 @@ class Histograms:
 
     classes: list[str]
     edges: NDArray[np.float64]  # [B + 1]
-    nearest: NDArray[np.int64]  # [C, B], of the images that are nearest to the class
+    nearest: NDArray[
+        np.int64
+    ]  # [C, B], of the images that are nearest to the class, or have it among several
     others: NDArray[np.int64]  # [C, B]
     examples: list[NDArray[np.float32]]
 
@@ -85,7 +88,12 @@ class Pictures:
         bars = np.minimum(edges.searchsorted(distances, "right") - 1, _BARS - 1)
         counts = np.zeros((2, len(fit.bins), _BARS), np.int64)
         columns = np.arange(len(fit.bins))
-        np.add.at(counts, ((distances.argmin(1)[:, None] != columns).astype(int), columns, bars), 1)
+        others = (
+            distances > self._results.unknown_above
+            if fit.several
+            else distances.argmin(1)[:, None] != columns
+        )
+        np.add.at(counts, (others.astype(int), columns, bars), 1)
         by_class = [own[examples.bins == each] for each in fit.bins]
         return Histograms(self._classes(fit), edges, counts[0], counts[1], by_class)
 
@@ -112,8 +120,11 @@ class Pictures:
         rows, columns = self._doubts(fit)
         return rows[np.flatnonzero((fit.bins[columns] == (self._bin(name), self._bin(rival))).all(1))]
 
-    def heat(self, row: int, name: str | None) -> tuple[str, NDArray[np.float32]] | None:
-        """A class, the nearest unless a known one is named, and how much each patch pulls towards it."""
+    def heat(self, row: int, name: str | None) -> tuple[str, NDArray[np.float32], Box] | None:
+        """A class, the nearest unless a known one is named, and how much each patch pulls towards it.
+
+        The patches are those of the view that decided, which lies in the box.
+        """
         fit, model = self._fit, self._scorer.model
         if not fit or self._verdicts.nearest[row] == NO_CLASS:
             return None
@@ -121,8 +132,11 @@ class Pictures:
 
         classes = self._classes(fit)
         name = name if name in classes else self._results.classes[self._verdicts.nearest[row]]
-        pixels = model.pixels(model.decode(read_file(self._folder / self._results.paths[row])).image)
-        return name, heat(self._scorer.trunk, fit.geometry.space, fit.classifier, pixels, classes.index(name))
+        column = classes.index(name)
+        view = fit.deciding_views(int(self._results.slots[row]))[column]
+        pixels = model.views(model.decode(read_file(self._folder / self._results.paths[row])).image)[view]
+        pull = heat(self._scorer.trunk, fit.geometry.space, fit.classifier, pixels, column)
+        return name, pull, model.framing.boxes()[view]
 
     def _classes(self, fit: "Fit") -> list[str]:
         return [self._results.classes[each] for each in fit.bins.tolist()]
@@ -133,14 +147,20 @@ class Pictures:
     def _sample(self, fit: "Fit") -> NDArray[np.float32]:
         """[n, C] distances of evenly spaced images, or of the examples if the folder has none."""
         slots = self._results.slots[self._verdicts.nearest != NO_CLASS]
-        return fit.distances(slots[:: len(slots) // _SAMPLE + 1] if len(slots) else fit.support[:, 1])
+        return fit.distances(
+            slots[:: len(slots) // _SAMPLE + 1] if len(slots) else self._results.examples.slots
+        )
 
     def _doubts(self, fit: "Fit") -> tuple[Rows, NDArray[np.int64]]:
         """The rows in doubt, and [n, 2] the columns of their two nearest classes."""
-        rows = np.flatnonzero(
-            (self._verdicts.status == Status.PREDICTED) & (self._verdicts.confidence < IN_DOUBT)
-        )
-        if not len(rows):
-            return rows, np.empty((0, 2), np.int64)
+        verdicts = self._verdicts
+        if fit.several:  # a second class is no rival, so the doubt is whether it is there too
+            second = np.sort(np.nan_to_num(verdicts.chances), 1)[:, -2:][:, 0]
+            doubtful = (second > 1 - IN_DOUBT) & (second < IN_DOUBT)
+        else:
+            doubtful = verdicts.confidence < IN_DOUBT
+        rows = np.flatnonzero((verdicts.status == Status.PREDICTED) & doubtful)
+        if not len(rows) or len(fit.bins) < 2:
+            return rows[:0], np.empty((0, 2), np.int64)
         chunks = np.array_split(self._results.slots[rows], len(rows) // _CHUNK + 1)
         return rows, np.concatenate([np.argsort(fit.distances(chunk))[:, :2] for chunk in chunks])

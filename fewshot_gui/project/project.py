@@ -2,24 +2,25 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
 
-from fewshot_gui.backbones import load_model
+from fewshot_gui.backbones import Box, Framing, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
-from fewshot_gui.project.classes import clean_colour, clean_name
+from fewshot_gui.project.borrowing import borrow
+from fewshot_gui.project.choice import check_size, for_several_labels
+from fewshot_gui.project.classes import clean_colour, clean_description, clean_name
 from fewshot_gui.project.comparing import contest_on
-from fewshot_gui.project.draft import Draft
+from fewshot_gui.project.records import REJECTED
 from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import Picture, Prediction
-from fewshot_gui.project.store import Store
+from fewshot_gui.project.snapshot import Prediction
 from fewshot_gui.project.targets import Sources, Targets, find_row, label_targets, no_such_image
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.training.trial import Trial
@@ -39,10 +40,17 @@ class Project:
 
     @classmethod
     def create(
-        cls, path: AnyPath, folder: AnyPath, *, model: AnyPath | None = None, method: str | None = None
+        cls,
+        path: AnyPath,
+        folder: AnyPath,
+        *,
+        model: AnyPath | None = None,
+        method: str | None = None,
+        multi_label: bool = False,
     ) -> Self:
-        """Start a project in a file that does not exist yet."""
-        return cls(Workspace.create(Path(path), Path(folder), os.fspath(model) if model else None, method))
+        """Start a project in a file that does not exist yet. See `allow_several_labels` for `multi_label`."""
+        named = os.fspath(model) if model else None
+        return cls(Workspace.create(Path(path), Path(folder), named, method, multi_label=multi_label))
 
     @classmethod
     def open(cls, path: AnyPath) -> Self:
@@ -67,6 +75,11 @@ class Project:
         self._workspace.sync()
         return [each.name for each in self._workspace.store.state.ordered_classes()]
 
+    @property
+    def multi_label(self) -> bool:
+        self._workspace.sync()
+        return self._workspace.store.state.multi_label
+
     def embed(self, progress: Report = ignore) -> None:
         """Read the images that the cache does not hold, and wait for it.
 
@@ -85,12 +98,17 @@ class Project:
             raise no_such_image(catalog, os.fspath(path))
         return predictions[row]
 
-    def label(self, paths: Sources, name: str) -> None:
+    def label(self, paths: Sources, name: str, *, box: Sequence[float] | None = None) -> None:
         """Make images examples of a class, which is created if need be.
 
         Byte-identical files get the label too. An image from outside the folder is copied into the project.
+        `box` says where the subject is, for a project that reads tiles: its left, top, right and bottom, as
+        shares of the upright image.
         """
-        self.label_many({name: paths})
+        drawn = None if box is None else Box.of(box)
+        with self._workspace.edit("") as draft:
+            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, box=drawn)
+            draft.title = f"Label {images(count)} as {clean_name(name)}"
 
     def label_many(
         self, labels: Mapping[str, Sources], *, on_unreadable: Callable[[str], None] | None = None
@@ -104,40 +122,69 @@ class Project:
             named = f" as {clean_name(next(iter(labels)))}" if len(labels) == 1 else ""
             draft.title = f"Label {images(count)}{named}"
 
-    def unlabel(self, paths: Sources) -> None:
-        """Take the labels off images, and off files identical to them. Their classes stay."""
+    def reject(self, paths: Sources, name: str) -> None:
+        """Say that images do not show a class, in a project with several labels an image."""
         with self._workspace.edit("") as draft:
+            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, status=REJECTED)
+            draft.title = f"Say no to {clean_name(name)} for {images(count)}"
+
+    def unlabel(self, paths: Sources, name: str | None = None) -> None:
+        """Take back all that was said of images and files identical to them, or only about one class."""
+        with self._workspace.edit("") as draft:
+            only = None if name is None else draft.existing_class(name)
             targets = Targets(draft.state, self._workspace.intake.catalog)
             named = list(targets.resolve(paths))
             for target in (*named, *targets.identical_to(target.digest for target in named)):
-                draft.unlabel(target.path)
+                draft.unlabel(target.path, only)
             draft.title = f"Unlabel {images(len(named))}"
+
+    def allow_several_labels(self) -> None:
+        """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
+
+        A project without tiles gets two by two, so call `embed` next.
+        """
+        with self._workspace.edit("Allow several labels") as draft:
+            if not draft.multi_label:
+                draft.allow_several_labels()
+                draft.set("unknown_above", None)  # distances are on another scale now
+                framing = for_several_labels(draft.state.framing, len(self._workspace.intake.catalog))
+                draft.set("framing", framing.setting())
+
+    def frame(
+        self, *, region: Sequence[float] | None = None, tiles: int | Sequence[int] | None = None
+    ) -> None:
+        """Set what the model sees, then call `embed`. With no arguments, that is the whole image, once.
+
+        `region` is a box, as for `label`. `tiles` is their number along each side, or (columns, rows).
+        """
+        framing = Framing.of(region, tiles)
+        with self._workspace.edit("Change what the model sees") as draft:
+            check_size(framing, len(self._workspace.intake.catalog))
+            if framing.tiled != draft.state.framing.tiled and not draft.multi_label:
+                draft.set("unknown_above", None)
+            draft.set("framing", framing.setting())
 
     def add_examples_from(self, path: AnyPath) -> None:
         """Copy in another project's classes and examples. Its folder need not exist any more.
 
-        A project that has no classes yet also takes over the other's model and method.
+        A project that has no classes yet also takes over the other's settings, such as its model.
         """
-        with closing(Workspace.open(Path(path))) as other:
-            bins = other.bins
-
-            def pictures(paths: list[str]) -> Iterator[Picture]:
-                for example in paths:
-                    if data := other.example_copy(example):
-                        yield Picture(example, data)
-
-            labels = {each.name: pictures([example.path for example in each.examples]) for each in bins}
-            with self._workspace.edit(f"Start from {Path(path).stem}") as draft:
-                if not draft.state.classes:
-                    _take_over_model(draft, other.store)
-                for each in bins:
-                    draft.ensure_class(each.name, each.colour)
-                if not label_targets(draft, self._workspace.intake.catalog, labels, replace=False):
-                    raise FewshotError(f"{path} has no examples. Label a few of its images first.")
+        with (
+            closing(Workspace.open(Path(path))) as other,
+            self._workspace.edit(f"Start from {Path(path).stem}") as draft,
+        ):
+            borrow(draft, self._workspace.intake.catalog, other)
 
     def add_class(self, name: str) -> None:
         with self._workspace.edit(f"Add class {clean_name(name)}") as draft:
             draft.ensure_class(draft.unused_name(name))
+
+    def describe(self, name: str, text: str) -> None:
+        """Give a class, new or old, words for the model `siglip` to read in place of its name."""
+        with self._workspace.edit(f"Describe {clean_name(name)}") as draft:
+            described = draft.ensure_class(name)
+            stored = draft.state.classes.get(described.id)
+            draft.change(stored, described._replace(description=clean_description(text)))
 
     def rename_class(self, name: str, new_name: str) -> None:
         with self._workspace.edit(f"Rename {clean_name(name)}") as draft:
@@ -169,6 +216,8 @@ class Project:
 
         A new model brings its own method, unless one is named, or was chosen before and suits it.
         """
+        if model and load_model(os.fspath(model)).reads_words:
+            self._workspace.agree_to_download()
         with self._workspace.edit("Switch model" if model else "Switch method") as draft:
             if model and (new := load_model(os.fspath(model))).name != draft.state.setting("model"):
                 draft.set("model", new.name)
@@ -221,6 +270,11 @@ class Project:
         """The paths most worth labelling next: typical, doubtful, and unlike each other."""
         return self._paths(self._review().suggestions(count))
 
+    def search(self, text: str, count: int = 100) -> list[str]:
+        """The paths that a text describes best, the best first. It needs the model `siglip`."""
+        self._workspace.require_readable()
+        return self._paths(self._review().search(text, count))
+
     def groups(self) -> list[list[str]]:
         """Candidate classes among the unknown images, or among all before there is an example.
 
@@ -233,8 +287,14 @@ class Project:
         return [self._paths(rows) for rows in self._review().repeats()]
 
     def suspects(self) -> dict[str, str]:
-        """The examples that look like another class, with that class. The most doubtful comes first."""
-        return {example.path: rival for example, rival in self._review().suspects()}
+        """The examples that look like another class, with that class. The most doubtful comes first.
+
+        With tiles or several labels, a yes that looks like a no gives "not " and its class.
+        """
+        found: dict[str, str] = {}
+        for example, rival in self._review().suspects():
+            found.setdefault(example.path, rival)
+        return found
 
     def start_audit(
         self, target: float = 0.95, *, min_confidence: float | None = None, label: str | None = None
@@ -245,9 +305,10 @@ class Project:
         """
         return auditing.start(self._workspace, target, min_confidence, label)
 
-    def answer_audit(self, name: str | None) -> Audit:
+    def answer_audit(self, name: str | bool | None) -> Audit:
         """Give the true class of the open audit's `question`, or None to skip it, which counts as wrong.
 
+        With several labels an image, answer True or False: whether it shows the class `asks_about`.
         The answer that makes the audit pass also turns its predictions into `accepted` labels.
         """
         return auditing.answer(self._workspace, name)
@@ -263,13 +324,6 @@ class Project:
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
         return [self._workspace.intake.catalog.paths[row] for row in rows]
-
-
-def _take_over_model(draft: Draft, other: Store) -> None:
-    for key in ("model", "method", "unknown_above"):
-        draft.set(key, other.state.setting(key))
-    adapters = other.state.setting("adapters")
-    draft.set_adapters(adapters and other.adapters(adapters))
 
 
 def workspace_of(project: Project) -> Workspace:

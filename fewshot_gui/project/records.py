@@ -1,13 +1,14 @@
 """The rows of a project file, and the whole of them in memory."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
+from fewshot_gui.backbones import Box, Framing
 from fewshot_gui.project.classes import clean_colour
 
-CONFIRMED, ACCEPTED = "confirmed", "accepted"
+CONFIRMED, ACCEPTED, REJECTED = "confirmed", "accepted", "rejected"
 
 OUTSIDE = "//"
 """Starts the path of an example from outside the folder. No relative path can."""
@@ -26,6 +27,7 @@ class Class(NamedTuple):
     id: int
     name: str
     colour: str
+    description: str = ""
 
 
 class Label(NamedTuple):
@@ -34,6 +36,10 @@ class Label(NamedTuple):
     status: str
     revision: int
     serial: int
+    box: str | None = None  # JSON
+
+    def drawn(self) -> Box | None:
+        return Box.of(json.loads(self.box)) if self.box else None
 
 
 class Image(NamedTuple):
@@ -44,7 +50,7 @@ class Image(NamedTuple):
 
 
 Record = Setting | Class | Label
-"""A row that undo can take back. Its first field identifies it."""
+"""A row that undo can take back. Its first field identifies it, or a label's first two."""
 
 TABLES: dict[type[Record], str] = {Setting: "settings", Class: "classes", Label: "labels"}
 
@@ -55,7 +61,7 @@ class State:
 
     settings: dict[str, Setting] = field(default_factory=dict)
     classes: dict[int, Class] = field(default_factory=dict)
-    labels: dict[int, Label] = field(default_factory=dict)  # by image
+    labels: dict[int, dict[int, Label]] = field(default_factory=dict)  # by labelled image, then class
     images: dict[int, Image] = field(default_factory=dict)
     image_at: dict[str, int] = field(default_factory=dict)  # by path
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
@@ -64,6 +70,17 @@ class State:
     def setting(self, key: str, default: Any = None) -> Any:
         return json.loads(self.settings[key].value) if key in self.settings else default
 
+    @property
+    def multi_label(self) -> bool:
+        return bool(self.setting("multi_label"))
+
+    @property
+    def framing(self) -> Framing:
+        return Framing.of(*self.setting("framing", ()))
+
+    def all_labels(self) -> Iterator[Label]:
+        return (label for own in self.labels.values() for label in own.values())
+
     def check(self) -> None:
         """Raise if these rows are not what this package writes: the file may be anyone's."""
         settings = {key: self.setting(key) for key in self.settings}
@@ -71,6 +88,9 @@ class State:
             raise ValueError("no model")
         for each in self.classes.values():
             clean_colour(each.colour)
+        Framing.of(*settings.get("framing", ()))
+        for label in self.all_labels():
+            label.drawn()
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")
@@ -81,11 +101,16 @@ class State:
     def replace(self, removed: Iterable[Record], added: Iterable[Record]) -> None:
         tables: dict[type, dict[Any, Any]] = {Setting: self.settings, Class: self.classes, Label: self.labels}
         for record in removed:
-            del tables[type(record)][record[0]]
+            if isinstance(record, Label) and len(self.labels[record.image]) > 1:
+                del self.labels[record.image][record.class_id]
+            else:
+                del tables[type(record)][record[0]]
         for record in added:
-            tables[type(record)][record[0]] = record
             if isinstance(record, Label):
+                self.labels.setdefault(record.image, {})[record.class_id] = record
                 self.serial = max(self.serial, record.serial)
+            else:
+                tables[type(record)][record[0]] = record
 
     def put_images(self, images: list[Image]) -> None:
         for image in images:

@@ -1,18 +1,22 @@
 """What people and the model together say about every image, at one moment."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.answers import Answers, Examples
+from fewshot_gui.backbones import Box
+from fewshot_gui.project.answers import Answers, Examples, Teaching
 from fewshot_gui.project.catalog import NO_SLOT
+from fewshot_gui.project.classes import words_for
 from fewshot_gui.project.intake import Intake
 from fewshot_gui.project.marks import bin_of_class
-from fewshot_gui.project.records import State
-from fewshot_gui.project.snapshot import NO_CLASS, Neighbour, Prediction, Status, Verdicts
+from fewshot_gui.project.records import CONFIRMED, REJECTED, State
+from fewshot_gui.project.snapshot import NO_CLASS, Details, Mark, Neighbour, Prediction, Status, Verdicts
+from fewshot_gui.project.standing import Standing
 
 if TYPE_CHECKING:
     from fewshot_gui.project.fit import Fit
@@ -21,50 +25,67 @@ _BLOCK = 256  # rows whose distances are computed together
 _NEIGHBOURS = 6
 
 
-def examples_of(state: State, intake: Intake) -> Examples:
-    found = [
-        (example, slot, label.class_id)
-        for image, (label, example) in intake.marks.examples.items()
-        if (slot := intake.slot_of(image, example)) != NO_SLOT
-    ]
-    slots, classes = np.array([each[1:] for each in found], np.int64).reshape(-1, 2).T
-    return Examples([each[0] for each in found], slots, bin_of_class(state)[classes])
+def teaching_of(state: State, intake: Intake, *, reads_words: bool) -> Teaching:
+    table = bin_of_class(state)
+
+    def given(status: str) -> Examples:
+        found = [
+            (example, slot, label)
+            for label, example in intake.marks.given(status)
+            if (slot := intake.slot_of(label.image, example)) != NO_SLOT
+        ]
+        slots, classes = (
+            np.array([(slot, label.class_id) for _, slot, label in found], np.int64).reshape(-1, 2).T
+        )
+        boxes = {
+            (int(table[label.class_id]), slot): box for _, slot, label in found if (box := label.drawn())
+        }
+        return Examples([each[0] for each in found], slots, table[classes], boxes)
+
+    classes = dict(enumerate(state.ordered_classes())) if reads_words else {}
+    words = {bin: text for bin, each in classes.items() if (text := words_for(each.name, each.description))}
+    undescribed = {bin: each.name for bin, each in classes.items() if bin not in words}
+    return Teaching(
+        given(CONFIRMED), given(REJECTED), words, undescribed, state.multi_label * len(state.classes)
+    )
 
 
 class Results(Sequence[Prediction]):
     """Later edits do not change it. Nothing is scored until it is asked for."""
 
     def __init__(
-        self, state: State, intake: Intake, examples: Examples, fit: "Fit | None", unknown_above: float
+        self, state: State, intake: Intake, teaching: Teaching, fit: "Fit | None", unknown_above: float
     ) -> None:
-        catalog, marks = intake.catalog, intake.marks
-        self.paths = catalog.paths
+        self.paths = intake.catalog.paths
         self.classes = [each.name for each in state.ordered_classes()]
-        self.slots = catalog.slots.copy()
-        self.examples = examples
+        self.slots = intake.catalog.slots.copy()
+        self.multi_label = state.multi_label
+        self.framing = state.framing
+        self.teaching = teaching
+        self.examples = teaching.examples
         self.fit = fit
         self.unknown_above = unknown_above
+        self._standing = Standing(state, intake, teaching)
         self._block: tuple[int, NDArray[np.float32]] | None = None
-
-        # What stands whatever the model says. Every other row is pending.
-        self._label = bin_of_class(state)[marks.class_id]
-        shared = _labels_by_slot(examples, self.slots)
-        inherits = (shared != NO_CLASS) & ((self._label == NO_CLASS) | marks.accepted)
-        self._label[inherits] = shared[inherits]
-        self._status = np.where(self._label == NO_CLASS, Status.PENDING, Status.CONFIRMED).astype(np.int8)
-        self._status[marks.accepted & ~inherits] = Status.ACCEPTED
-        self._status[list(catalog.errors)] = Status.UNREADABLE
-        self._status[~catalog.present] = Status.MISSING
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        answers = self.fit.answers(self.slots) if self.fit else Answers.none(len(self))
-        return self._combine(slice(None), answers)
+        answers = self.fit.answers(self.slots) if self.fit else Answers.none(len(self), self.teaching.several)
+        return self._standing.verdicts(slice(None), answers, self.unknown_above)
 
     def verdicts_of(self, rows: NDArray[np.int64]) -> Verdicts:
         """A few rows, without waiting for the whole folder."""
-        answers = self.fit.answers_for_few(self.slots[rows]) if self.fit else Answers.none(len(rows))
-        return self._combine(rows, answers)
+        fit, slots = self.fit, self.slots[rows]
+        answers = fit.answers_for_few(slots) if fit else Answers.none(len(rows), self.teaching.several)
+        return self._standing.verdicts(rows, answers, self.unknown_above)
+
+    def details(self, row: int) -> Details:
+        slot, deciding = int(self.slots[row]), dict[str, Box]()
+        if self.fit and self.framing.tiled and slot != NO_SLOT:
+            views = zip(self.fit.bins.tolist(), self.fit.deciding_views(slot), strict=True)
+            deciding = {self.classes[bin]: self.framing.boxes()[view] for bin, view in views}
+        drawn = {self.classes[bin]: box for (bin, own), box in self.examples.boxes.items() if own == slot}
+        return Details(self[row], self.neighbours(row), deciding, drawn)
 
     def distances_to(self, bins: NDArray[np.int16]) -> NDArray[np.float32]:
         """Each row's distance to the bin that is given for it, or NaN."""
@@ -100,37 +121,37 @@ class Results(Sequence[Prediction]):
         rows = range(len(self))[row]
         return self._prediction(rows) if isinstance(rows, int) else list(map(self._prediction, rows))
 
-    def _combine(self, rows: slice | NDArray[np.int64], answers: Answers) -> Verdicts:
-        status, label = self._status[rows].copy(), self._label[rows].copy()
-        answered = (status == Status.PENDING) & (answers.nearest != NO_CLASS)
-        unknown = answers.novelty > self.unknown_above
-        status[answered] = np.where(unknown[answered], Status.UNKNOWN, Status.PREDICTED)
-        np.copyto(label, answers.nearest, where=answered & ~unknown)
-        return Verdicts(status, label, *answers)
-
     def _prediction(self, row: int) -> Prediction:
         verdicts = self.verdicts
-        path, status = self.paths[row], Status(verdicts.status[row]).name.lower()
-        label = None if verdicts.label[row] == NO_CLASS else self.classes[verdicts.label[row]]
+        labels = tuple(self.classes[bin] for bin in verdicts.labels_of(row))
+        said = Prediction(
+            self.paths[row],
+            next(iter(labels), None),
+            Status(verdicts.status[row]).name.lower(),
+            nearest=None,
+            confidence=None,
+            novelty=None,
+            distances=None,
+            labels=labels,
+            statuses=self._statuses(row) if self.multi_label else None,
+        )
         if self.fit is None or verdicts.nearest[row] == NO_CLASS:
-            return Prediction(path, label, status, None, None, None, None)
+            return said
         block, within = divmod(row, _BLOCK)
         if self._block is None or self._block[0] != block:
             self._block = block, self.fit.distances(self.slots[block * _BLOCK : (block + 1) * _BLOCK])
-        names = (self.classes[each] for each in self.fit.bins.tolist())
-        return Prediction(
-            path,
-            label,
-            status,
+        names = {bin: self.classes[bin] for bin in self.fit.bins.tolist()}
+        return replace(
+            said,
             nearest=self.classes[verdicts.nearest[row]],
             confidence=float(verdicts.confidence[row]),
             novelty=float(verdicts.novelty[row]),
-            distances=dict(zip(names, self._block[1][within].tolist(), strict=True)),
+            distances=dict(zip(names.values(), self._block[1][within].tolist(), strict=True)),
+            confidences={name: float(verdicts.chances[row, bin]) for bin, name in names.items()}
+            if self.multi_label
+            else None,
         )
 
-
-def _labels_by_slot(examples: Examples, slots: NDArray[np.int64]) -> NDArray[np.int16]:
-    """The label of each slot that is an example's, since byte-identical files share one answer."""
-    table = np.full(examples.slots.max(initial=0) + 2, NO_CLASS, np.int16)
-    table[examples.slots] = examples.bins
-    return table[np.minimum(slots, len(table) - 1)]
+    def _statuses(self, row: int) -> dict[str, str]:
+        marks = self.verdicts.marks[row].tolist()
+        return {name: Mark(mark).name.lower() for name, mark in zip(self.classes, marks, strict=True)}

@@ -5,7 +5,11 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.snapshot import Example, Status
+from fewshot_gui.backbones import WORDS_MODEL
+from fewshot_gui.backbones.texts import embed_text, unit
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.project.classes import clean_description
+from fewshot_gui.project.snapshot import Example, Status, not_asked
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review import discovery, repeats, suggestions
 
@@ -23,21 +27,17 @@ class Review:
         self._status = self._results.verdicts.status
         self._geometry = workspace.geometry
         self._embeddings = workspace.intake.embeddings
-        self._parts = workspace.model.parts
+        self._model = workspace.model
         self._listing = workspace.listing
         self._captured = workspace.intake.catalog.captured
         self._digests = workspace.intake.catalog.digests
 
     def suggestions(self, count: int, skipped: Collection[int] = ()) -> Rows:
         """The unlabelled images whose labels would help most."""
-        rows = self._distinct(
-            np.setdiff1d(self._rows_with(Status.PENDING, Status.PREDICTED, Status.UNKNOWN), list(skipped))
-        )
+        rows = self._distinct(np.setdiff1d(self._placed(self._results.verdicts.unanswered()), list(skipped)))
         if not len(rows):
             return rows
-        fit = self._results.fit
-        doubt = np.nan_to_num(1 - self._results.verdicts.confidence[rows], nan=1)
-        doubt[self._status[rows] == Status.UNKNOWN] = 1
+        fit, doubt = self._results.fit, self._doubt(rows)
         if len(rows) > (size := max(_POOL, count)):
             # Half at random, to stand for the folder, and half from the most doubtful tenth.
             doubtful = np.flatnonzero(doubt >= np.quantile(doubt, 0.9))[: size // 2]
@@ -56,7 +56,7 @@ class Review:
 
         The largest group comes first, and in each the most typical images.
         """
-        rows = self._rows_with(Status.UNKNOWN if self._results.fit else Status.PENDING)
+        rows = self._placed(self._status == (Status.UNKNOWN if self._results.fit else Status.PENDING))
         if not len(rows):
             return []
         centres = discovery.find_centres(self._points(self._distinct(rows)[:_POOL]))
@@ -66,19 +66,27 @@ class Review:
         order = np.argsort(gap, kind="stable")
         return sorted(_split(rows[order], group[order]), key=len, reverse=True)
 
-    def suspects(self) -> list[tuple[Example, str]]:
-        """Examples that look like another class, with that class; the most doubtful first."""
-        fit, examples = self._results.fit, self._results.examples
-        if fit is None:
-            return []
-        from fewshot_gui.review.mistakes import suspects  # loads torch
+    def search(self, text: str, count: int) -> Rows:
+        """The images with the view that a text describes best."""
+        if not self._model.reads_words:
+            raise FewshotError(f"The model {self._model.name} cannot read words. Switch to {WORDS_MODEL}.")
+        if not (text := clean_description(text)):
+            raise FewshotError("Type what to search for.")
+        rows, wanted = np.flatnonzero(self._results.slots >= 0), embed_text(text)
+        chunks = np.array_split(self._results.slots[rows], len(rows) * self._embeddings.views // _CHUNK + 1)
+        match = np.concatenate([(unit(self._embeddings.load_views(each)) @ wanted).max(1) for each in chunks])
+        return rows[np.argsort(-match, kind="stable")][: max(count, 0)]
 
-        found, rivals = suspects(fit.geometry.method, fit.geometry.space, fit.examples)
-        return [
-            (examples.examples[each], self._results.classes[rival])
-            for (own, slot), rival in zip(fit.support[found], fit.bins[rivals], strict=True)
-            for each in np.flatnonzero((examples.slots == slot) & (examples.bins == own))
-        ]
+    def suspects(self) -> list[tuple[Example, str]]:
+        """Examples that look like something else, with what; the most doubtful first."""
+        fit, teaching, names = self._results.fit, self._results.teaching, self._results.classes
+        found = []
+        for own, slot, rival in fit.doubts() if fit else ():
+            given = teaching.rejections if rival == own and teaching.several else teaching.examples
+            said = (given.slots == slot) & ((given.bins == own) | (not teaching.several and rival == own))
+            looks = f"not {names[own]}" if rival is None else names[rival]
+            found += [(given.examples[each], looks) for each in np.flatnonzero(said)]
+        return found
 
     def repeat_numbers(self) -> NDArray[np.int32]:
         """By row, a number that copies, near-copies and the frames of a burst share."""
@@ -96,12 +104,24 @@ class Review:
         rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
         return _split(rows, numbers[rows])
 
-    def _rows_with(self, *statuses: Status) -> Rows:
-        """Only those that have a point."""
+    def _placed(self, wanted: NDArray[np.bool_]) -> Rows:
+        """Those of the wanted rows that have a point."""
         if self._geometry is None:
             return np.empty(0, np.int64)
-        placed = self._geometry.index(self._results.slots) >= 0
-        return np.flatnonzero(placed & np.isin(self._status, statuses))
+        return np.flatnonzero(wanted & (self._geometry.index(self._results.slots) >= 0))
+
+    def _doubt(self, rows: Rows) -> NDArray[np.float32]:
+        """From 0 to 1. With several labels, that about the most doubtful class that nobody has answered."""
+        verdicts = self._results.verdicts
+        doubt: NDArray[np.float32]
+        if self._results.teaching.several:
+            by_class = 1 - np.abs(2 * np.nan_to_num(verdicts.chances[rows], nan=0) - 1)
+            doubt = (by_class * not_asked(verdicts.marks[rows])).max(1)
+            doubt[:] = doubt if self._results.fit else 1
+            return doubt
+        doubt = np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
+        doubt[self._status[rows] == Status.UNKNOWN] = 1
+        return doubt
 
     def _distinct(self, rows: Rows) -> Rows:
         """One row per content, in order of digest: random, but the same every time, whatever the names."""
@@ -116,7 +136,7 @@ class Review:
         return repeats.near_cosine(self._sketches(slots[:: len(slots) // 256 + 1]))
 
     def _sketches(self, slots: NDArray[np.int64]) -> NDArray[np.float32]:
-        return repeats.sketch(self._embeddings.load(slots), self._parts)
+        return repeats.sketch(self._embeddings.load(slots), self._model.parts)
 
 
 def _split(rows: Rows, numbers: NDArray[np.integer]) -> list[Rows]:

@@ -67,6 +67,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         ) STRICT""",
         "CREATE INDEX steps_by_state ON steps (undone, id)",
     ),
+    (
+        "ALTER TABLE classes ADD COLUMN description TEXT NOT NULL DEFAULT ''",
+        # JSON: left, top, right and bottom. A status may now be "rejected", and an image have several labels.
+        "ALTER TABLE labels ADD COLUMN box TEXT",
+    ),
 )
 
 VERSION = len(MIGRATIONS)

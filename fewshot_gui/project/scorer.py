@@ -15,9 +15,10 @@ from fewshot_gui.images import digest
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.methods.folder import SMALL_FOLDER
-from fewshot_gui.project.answers import Examples
+from fewshot_gui.project.answers import Teaching
 from fewshot_gui.project.catalog import Catalog
 from fewshot_gui.project.fit import Fit
+from fewshot_gui.project.fitting import Fitter
 from fewshot_gui.project.geometry import Geometry, Slots
 from fewshot_gui.review.layout import Atlas
 
@@ -38,7 +39,9 @@ class Scorer:
         self._preparing: Future[Geometry] | None = None
         self._checked: tuple[object, ...] | None = None
         self._placed: tuple[object, ...] | None = None
+        self._fitted: object = None
         self._fit: Fit | None = None
+        self._fitter = Fitter(model, method)
 
     @cached_property
     def method(self) -> Method:
@@ -71,21 +74,16 @@ class Scorer:
             self._start(catalog.folder, slots, digests, final=final)
             self._adopt(wait=wait)
 
-    def fit(self, catalog: Catalog, examples: Examples) -> Fit | None:
-        """None until there are both a prepared folder and an example."""
+    def fit(self, catalog: Catalog, teaching: Teaching) -> Fit | None:
+        """None until there are both a prepared folder and something to learn from."""
         if self.geometry is None:
             return None
         if self._placed != (folder := (self.geometry, catalog, catalog.reads)):
             self._placed = folder
             self.geometry.extend(catalog.slots)
-        self.geometry.extend(examples.slots)
-        support = examples.distinct()
-        if not len(support):
-            return None
-        if not (
-            self._fit and self._fit.geometry is self.geometry and np.array_equal(self._fit.support, support)
-        ):
-            self._fit = Fit(self.geometry, support)
+        self.geometry.extend(np.append(teaching.examples.slots, teaching.rejections.slots))
+        if self._fitted != (wanted := (self.geometry, teaching.key())):
+            self._fit, self._fitted = self._fitter.fit(self.geometry, teaching), wanted
         return self._fit
 
     def _start(self, folder: Path, slots: Slots, digests: NDArray[np.void], *, final: bool) -> None:
@@ -106,4 +104,4 @@ class Scorer:
     def _adopt(self, *, wait: bool) -> None:
         if self._preparing and (wait or self._preparing.done()):
             preparing, self._preparing = self._preparing, None
-            self.geometry, self._fit = preparing.result(), None
+            self.geometry = preparing.result()

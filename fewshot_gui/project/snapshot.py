@@ -3,7 +3,7 @@
 import enum
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import overload
@@ -11,8 +11,10 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.backbones import Box, Framing
 from fewshot_gui.images import LeftOut
 from fewshot_gui.progress import Progress
+from fewshot_gui.project.classes import words_for
 
 NO_CLASS = -1
 
@@ -29,6 +31,17 @@ class Status(enum.IntEnum):
     MISSING = 6
 
 
+class Mark(enum.IntEnum):
+    """Where one class stands for one image, in a project with several labels an image."""
+
+    CONFIRMED = Status.CONFIRMED
+    ACCEPTED = Status.ACCEPTED
+    PREDICTED = Status.PREDICTED  # up to here, the image has the class
+    ABSENT = 3  # the model's no
+    PENDING = 4
+    REJECTED = 5  # a person's no
+
+
 @dataclass(frozen=True)
 class Prediction:
     """What a project knows about one image. A field with no value is None."""
@@ -40,6 +53,10 @@ class Prediction:
     confidence: float | None
     novelty: float | None
     distances: Mapping[str, float] | None
+    labels: tuple[str, ...] = ()  # all of the image's classes, from `label` on
+    # Where an image may have several labels, by class:
+    statuses: Mapping[str, str] | None = None
+    confidences: Mapping[str, float] | None = None  # the probability that the class is there
 
 
 @dataclass(frozen=True)
@@ -100,6 +117,8 @@ class Bin:
     name: str
     colour: str  # "#rrggbb"
     examples: tuple[Example, ...]  # the newest last
+    description: str = ""
+    rejections: int = 0  # images that a person said do not show it
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +130,40 @@ class Verdicts:
     nearest: NDArray[np.int16]
     confidence: NDArray[np.float32]
     novelty: NDArray[np.float32]
+    # [n, bins] with several labels an image, and else [n, 0]. `label` is then the first of `labels_of`.
+    chances: NDArray[np.float32]
+    marks: NDArray[np.int8]  # Mark
+
+    def has(self, bin: int) -> NDArray[np.bool_]:
+        """Which rows have a class, whoever gave it."""
+        mask: NDArray[np.bool_] = (
+            self.marks[:, bin] <= Mark.PREDICTED if self.marks.shape[1] else self.label == bin
+        )
+        return mask
+
+    def labels_of(self, row: int) -> list[int]:
+        """A row's classes: a person's first, then the likeliest."""
+        if not self.marks.shape[1]:
+            return [] if self.label[row] == NO_CLASS else [int(self.label[row])]
+        order = precedence(self.marks[row], self.chances[row]).argsort(kind="stable")
+        return [bin for bin in order.tolist() if self.marks[row, bin] <= Mark.PREDICTED]
+
+    def unanswered(self) -> NDArray[np.bool_]:
+        """Which rows a person could still say something about."""
+        if not self.marks.shape[1]:
+            return np.isin(self.status, (Status.PENDING, Status.PREDICTED, Status.UNKNOWN))
+        mask: NDArray[np.bool_] = not_asked(self.marks).any(1) & (self.status <= Status.PENDING)
+        return mask
+
+
+def not_asked(marks: NDArray[np.int8]) -> NDArray[np.bool_]:
+    return (marks >= Mark.PREDICTED) & (marks <= Mark.PENDING)
+
+
+def precedence(marks: NDArray[np.int8], chances: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Lowest for the class that comes first among an image's labels."""
+    order: NDArray[np.float64] = 2.0 * marks - np.nan_to_num(chances)
+    return order
 
 
 @dataclass(frozen=True)
@@ -131,6 +184,9 @@ class Snapshot:
     folder: Path
     model: str
     method: str
+    multi_label: bool
+    framing: Framing
+    reads_words: bool
     listing: Listing
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     bins: tuple[Bin, ...]
@@ -141,6 +197,14 @@ class Snapshot:
     reading: Reading
     undo: str | None  # the title of the step that undo would take back
     redo: str | None
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether some class has an example, or words that the model can read."""
+        return any(
+            each.examples or (self.reads_words and words_for(each.name, each.description))
+            for each in self.bins
+        )
 
     def unused_files(self) -> list[LeftOut]:
         """The unreadable images, then what the scan left out."""
@@ -163,3 +227,5 @@ class Details:
 
     prediction: Prediction
     neighbours: tuple[Neighbour, ...]  # the closest first
+    deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
+    drawn: Mapping[str, Box] = field(default_factory=dict)  # by class, a person's box

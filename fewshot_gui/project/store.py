@@ -193,8 +193,10 @@ def _to_json(records: Sequence[Record]) -> str:
 
 def _replace(connection: sqlite3.Connection, removed: Sequence[Record], added: Sequence[Record]) -> None:
     for kind, rows in _by_table(removed).items():
+        key = kind._fields[: 1 + (kind is Label)]
+        matching = " AND ".join(f"{column} = ?" for column in key)
         connection.executemany(
-            f"DELETE FROM {TABLES[kind]} WHERE {kind._fields[0]} = ?", [row[:1] for row in rows]
+            f"DELETE FROM {TABLES[kind]} WHERE {matching}", [row[: len(key)] for row in rows]
         )
     for kind, rows in _by_table(added).items():
         connection.executemany(f"INSERT INTO {TABLES[kind]} VALUES ({', '.join('?' * len(rows[0]))})", rows)

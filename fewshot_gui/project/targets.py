@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from fewshot_gui.backbones import Box
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.project.catalog import Catalog
 from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import OUTSIDE, Class, State
+from fewshot_gui.project.records import CONFIRMED, OUTSIDE, Class, State
 from fewshot_gui.project.snapshot import Picture
 
 Source = str | os.PathLike[str] | Picture
@@ -97,26 +98,27 @@ def label_targets(
     labels: Mapping[str, Sources],
     on_unreadable: Callable[[str], None] | None = None,
     *,
-    replace: bool = True,
+    status: str = CONFIRMED,
+    box: Box | None = None,
 ) -> int:
-    """Confirm images, and those identical to them that are not named themselves. Returns how many were."""
+    """Label images, and those identical to them that are not named themselves. Returns how many were."""
     targets = Targets(draft.state, catalog)
     named: set[str] = set()
-    by_content: dict[bytes | None, Class] = {}
+    by_content: dict[bytes | None, set[Class]] = {}
     for name, sources in labels.items():
         to = draft.ensure_class(name)
         for target in targets.resolve(sources, on_unreadable):
-            if replace and target.digest and (other := by_content.get(target.digest, to)) != to:
-                file = target.path.rpartition("/")[2]
+            classes = by_content.setdefault(target.digest, set())
+            if target.digest and not draft.multi_label and (others := classes - {to}):
+                file, other = target.path.rpartition("/")[2], others.pop()
                 raise FewshotError(f"{file} is given as both {other.name!r} and {to.name!r}. Keep it in one.")
-            image = draft.image(*target)
+            draft.label(draft.image(*target), to, status, box)
             named.add(target.path)
-            if replace or image.id not in draft.state.labels:
-                draft.label(image, to)
-                by_content[target.digest] = to
+            classes.add(to)
     for twin in targets.identical_to(by_content):
-        if twin.path not in named:
-            draft.label(draft.image(*twin), by_content[twin.digest])
+        if draft.multi_label or twin.path not in named:
+            for to in by_content[twin.digest]:
+                draft.label(draft.image(*twin), to, status, box)
     return len(named)
 
 

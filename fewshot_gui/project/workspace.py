@@ -3,24 +3,24 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
+from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, read_file, scan
 from fewshot_gui.methods import UNKNOWN_ABOVE, method_card
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.adapting import Adapting
-from fewshot_gui.project.copies import reduced
+from fewshot_gui.project.choice import Choice, for_several_labels
 from fewshot_gui.project.database import Database
 from fewshot_gui.project.draft import Draft
 from fewshot_gui.project.intake import Intake
-from fewshot_gui.project.results import Results, examples_of
+from fewshot_gui.project.results import Results, teaching_of
 from fewshot_gui.project.snapshot import NO_CLASS, Bin, Details, Listing, Reading, Snapshot, Verdicts
 from fewshot_gui.project.store import Store, optional_write
 from fewshot_gui.project.watcher import Watcher, same_files, scan_if_there
@@ -37,12 +37,6 @@ _SHORTEST_NEWS_INTERVAL = 0.25  # seconds between snapshots that only bring more
 _NEWS_INTERVAL_PER_IMAGE = 2e-6
 
 
-class _Choice(NamedTuple):
-    model: str
-    adapters: int | None
-    method: str
-
-
 class Workspace:
     """Belongs to one thread.
 
@@ -54,8 +48,9 @@ class Workspace:
     intake: Intake
     _model_problem: str | None
 
-    def __init__(self, store: Store, folder: Path, files: Scan) -> None:
+    def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store
+        self._may_download = may_download
         self._watcher: Watcher | None = None
         self._scorer: Scorer | None = None
         self._results: tuple[object, Results] | None = None
@@ -69,19 +64,27 @@ class Workspace:
 
     @classmethod
     def create(
-        cls, file: Path, folder: Path, model: str | Path | None = None, method: str | None = None
+        cls,
+        file: Path,
+        folder: Path,
+        model: str | Path | None = None,
+        method: str | None = None,
+        *,
+        multi_label: bool = False,
     ) -> Self:
         file, folder = file.expanduser().resolve(), folder.expanduser().resolve()
         loaded = load_model(model or DEFAULT_MODEL)
         method_card(method := method or loaded.default_method)
         files = scan(folder)
+        settings: dict[str, object] = {"model": loaded.name, "method": method}
+        if multi_label:
+            framing = for_several_labels(Framing(), len(files.paths))
+            settings |= {"multi_label": True, "framing": framing.setting() or []}
         with ExitStack() as on_failure:
-            database = Database.create(
-                file, model=loaded.name, method=method, folder=describe(file, folder, files)
-            )
+            database = Database.create(file, folder=describe(file, folder, files), **settings)
             on_failure.callback(file.unlink)
             on_failure.callback(database.close)
-            workspace = cls(Store(database), folder, files)
+            workspace = cls(Store(database), folder, files, may_download=True)
             on_failure.pop_all()
         return workspace
 
@@ -160,6 +163,12 @@ class Workspace:
         if self._watcher:
             self.read_in_background()
 
+    def agree_to_download(self) -> None:
+        """The user has named a model."""
+        self._may_download = True
+        if self._model_problem:
+            self._restart(self.folder, self.intake.catalog.files)
+
     def require_readable(self) -> None:
         """Raise if the folder or the model is not there."""
         self.sync()
@@ -182,10 +191,10 @@ class Workspace:
             self._follow_folder(wait=True)
         if self._results is None or self._results[0] != self._version():
             state = self.store.state
-            examples = examples_of(state, self.intake)
-            fit = self._scorer.fit(self.intake.catalog, examples) if self._scorer else None
+            teaching = teaching_of(state, self.intake, reads_words=self.model.reads_words)
+            fit = self._scorer.fit(self.intake.catalog, teaching) if self._scorer else None
             threshold = state.setting("unknown_above", UNKNOWN_ABOVE)
-            self._results = self._version(), Results(state, self.intake, examples, fit, threshold)
+            self._results = self._version(), Results(state, self.intake, teaching, fit, threshold)
         return self._results[1]
 
     @property
@@ -209,14 +218,6 @@ class Workspace:
         if image is None or image not in self.store.state.copies:
             raise FewshotError(f"{path} is missing, and the project has no copy of it.")
         return self.store.copy(image)
-
-    def example_copy(self, path: str) -> bytes | None:
-        """A small version of an example, for another project to keep."""
-        if (image := self.store.state.image_at[path]) in self.store.state.copies:
-            return self.store.copy(image)
-        with suppress(FewshotError):
-            return reduced(self.content(path))
-        return None
 
     # For the window.
 
@@ -270,6 +271,9 @@ class Workspace:
             folder=self.folder,
             model=self._choice.model,
             method=self.method,
+            multi_label=results.multi_label,
+            framing=self._choice.framing,
+            reads_words=self.model.reads_words,
             listing=catalog.listing,
             captured=catalog.captured,
             bins=self.bins,
@@ -290,8 +294,7 @@ class Workspace:
         return self.results().verdicts_of(np.fromiter(rows, np.int64))
 
     def details(self, row: int) -> Details:
-        results = self.results()
-        return Details(results[row], results.neighbours(row))
+        return self.results().details(row)
 
     def distances(self, bin: int | None) -> NDArray[np.float32]:
         """Each image's distance to one class, or else to its own."""
@@ -301,13 +304,16 @@ class Workspace:
         return results.distances_to(own if bin is None else np.full_like(own, bin))
 
     def _start(self, folder: Path, files: Scan) -> None:
-        self._choice = self._stored_choice()
+        self._choice = Choice.of(self.store.state)
         self._model_problem = None
         try:
-            self.model = self._load_model()
+            self.model = self._choice.load(self.store, may_download=self._may_download)
         except FewshotError as error:
             # The labels must still open. The default model only lends its cache, and embeds nothing.
-            self.model, self._model_problem = load_model(DEFAULT_MODEL), str(error)
+            self.model, self._model_problem = (
+                load_model(DEFAULT_MODEL).framed(self._choice.framing),
+                str(error),
+            )
         self.intake = Intake(self.store, folder, files, self.model)
         self._record()
 
@@ -327,18 +333,6 @@ class Workspace:
             self._scorer.close()
         self._scorer = self._results = None
 
-    def _stored_choice(self) -> _Choice:
-        return _Choice(*map(self.store.state.setting, _Choice._fields))
-
-    def _load_model(self) -> Model:
-        method_card(self._choice.method)
-        model = load_model(self._choice.model)
-        return (
-            model
-            if self._choice.adapters is None
-            else model.adapted(self.store.adapters(self._choice.adapters))
-        )
-
     def _record(self) -> None:
         """Note where the folder is now, and which weights give the predictions."""
         facts: dict[str, object] = {}
@@ -351,7 +345,7 @@ class Workspace:
                 self.store.set(**facts)
 
     def _follow_store(self) -> None:
-        if (choice := self._stored_choice()) != self._choice:
+        if (choice := Choice.of(self.store.state)) != self._choice:
             if self._model_problem or choice._replace(method=self.method) != self._choice:
                 self._restart(self.folder, self.intake.catalog.files)
             else:

@@ -7,19 +7,22 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
-from fewshot_gui.backbones import Model, Trained
+from fewshot_gui.backbones import WORDS_MODEL, Model, Trained
 from fewshot_gui.backbones.card import CONV4, PIXELS, SMALL_SIZES, Card
 from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import Inputs, dump_method, load_method, method_card
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.methods.head import Head
+from fewshot_gui.methods.weights import PRESENCE
 from fewshot_gui.training.datasets import Dataset, read_dataset, read_pixels
 from fewshot_gui.training.episodic import Encoder, Mirrors, Pool, Recipe, train_head
 from fewshot_gui.training.loop import Run
 from fewshot_gui.training.meta_training import calibrate, meta_train
+from fewshot_gui.training.presence_training import read_mosaics, train_presence, training_folders
+from fewshot_gui.training.words_training import read_named, train_words
 
 _CALIBRATION_TASKS = 300
 _CALIBRATION_IMAGES = 2000  # of a set
@@ -61,6 +64,25 @@ def on_frozen_trunk(
         train_head(method, Mirrors(), *_hold_out(points, hold_out, run), recipe, run)
     _calibrate(method, datasets, run)
     return Trained(model, name, dump_method(method))
+
+
+def beside_a_method(
+    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
+) -> Trained:
+    """The head for presence, or that for words. These hold out whole sets: the last ones."""
+    kept = len(folders) - min(round(hold_out * len(folders)), len(folders) - 1)
+    head: nn.Module
+    if name == PRESENCE:
+        mosaics = [read_mosaics(model, folder, run.report) for folder in folders]
+        taught, held = (training_folders(model, side) for side in (mosaics[:kept], mosaics[kept:]))
+        head = train_presence(taught, held, run)
+    elif model.reads_words:
+        method = load_method(model)
+        sets = [read_named(model, method, folder, run.report) for folder in folders]
+        head = train_words(method, sets[:kept], sets[kept:], run)
+    else:
+        raise FewshotError(f"The model {model.name} cannot read words. Add --model {WORDS_MODEL}.")
+    return Trained(model, name, save(head.state_dict()))
 
 
 def end_to_end(

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
-from fewshot_gui.ui import classes, labelling
+from fewshot_gui.ui import answering, classes, describing, labelling
 from fewshot_gui.ui.dialogs.adapt import adapt_to_folder
 from fewshot_gui.ui.dialogs.cache import manage_cache
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import compare_methods
 from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.dialogs.export import choose_export
+from fewshot_gui.ui.dialogs.framing import choose_framing
 from fewshot_gui.ui.dialogs.import_ import choose_import
 from fewshot_gui.ui.dialogs.job import run_job
 from fewshot_gui.ui.dialogs.keys import show_keys
@@ -56,8 +57,30 @@ def _class_key(index: int) -> Action:
         lambda c: labelling.label_selection_by_key(c.live, index),
         (str(index + 1),),
         when=lambda c: _selection(c) and index < len(c.live.snapshot.bins),
-        retitle=lambda c: f"As {bins[index].name}" if index < len(bins := c.live.snapshot.bins) else None,
+        retitle=lambda c: _titled(c, "Yes or No to" if c.live.snapshot.multi_label else "As", index),
     )
+
+
+def _no_key(index: int) -> Action:
+    return Action(
+        f"No to Class {index + 1}",
+        lambda c: answering.answer(c.live, c.live.snapshot.bins[index].name, yes=False),
+        (f"Alt+{index + 1}",),
+        when=lambda c: _selection(c) and c.live.snapshot.multi_label and index < len(c.live.snapshot.bins),
+        retitle=lambda c: _titled(c, "No to", index) if c.live.snapshot.multi_label else None,
+    )
+
+
+def _titled(c: Context, verb: str, index: int) -> str | None:
+    return f"{verb} {bins[index].name}" if index < len(bins := c.live.snapshot.bins) else None
+
+
+def _box_in_sight(c: Context) -> None:
+    if c.bench.viewer.isVisible():
+        c.bench.viewer.box_what_is_in_sight()
+    else:
+        c.bench.viewer.toggle()
+        c.live.say("Drag a box around the subject, or zoom in on it and press Ctrl+B.")
 
 
 def _theme(name: str) -> Action:
@@ -72,7 +95,7 @@ def _theme(name: str) -> Action:
 def _keys() -> Iterator[tuple[str, str]]:
     for entries in MENUS.values():
         for each in entries:
-            if isinstance(each, Action) and each.keys and not each.keys[0].isdigit():
+            if isinstance(each, Action) and each.keys and not each.keys[0].removeprefix("Alt+").isdigit():
                 keys = QKeySequence(each.keys[0]).toString(QKeySequence.SequenceFormat.NativeText)
                 yield each.title.replace("&", "").rstrip("…"), keys
 
@@ -135,9 +158,16 @@ MENUS: dict[str, Sequence[Entry]] = {
             _selection,
             Scope.IMAGES,
         ),
+        Action("Draw a &Box", _box_in_sight, ("Ctrl+B",), _selection),
         None,
         *map(_class_key, range(KEYED_CLASSES)),
+        *map(_no_key, range(KEYED_CLASSES)),
         None,
+        Action(
+            "Allow &Several Labels…",
+            lambda c: classes.allow_several_labels(c.live, c.window),
+            when=lambda c: not c.live.snapshot.multi_label,
+        ),
         Action(
             "Re&view Suggestions", lambda c: c.bench.pages.setCurrentWidget(c.bench.to_review), ("Ctrl+R",)
         ),
@@ -156,6 +186,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action(
             "&Rename Class…", lambda c: classes.rename(c.live, c.window, c.chosen), ("F2",), _chosen_class
         ),
+        Action("Descri&be…", lambda c: describing.describe(c.live, c.window, c.chosen), when=_chosen_class),
         Action("Change C&olour…", lambda c: classes.recolour(c.live, c.window, c.chosen), when=_chosen_class),
         Action("&Merge Into…", lambda c: classes.merge(c.live, c.window, c.chosen), when=_chosen_class),
         Action(
@@ -179,12 +210,18 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("Go to the &Classes", lambda c: c.bench.bins.setFocus(), ("Ctrl+1",)),
         Action("Go to the &Images", lambda c: c.bench.focus_images(), ("Ctrl+2",)),
         Action("Go to the Fil&ters", lambda c: c.bench.focus_filters(), ("Ctrl+F",)),
+        Action(
+            "Search by &Words…",
+            lambda c: describing.with_words(c.live, c.window, c.bench.focus_search),
+            ("Ctrl+Shift+F",),
+        ),
         Action("Next Ta&b", lambda c: c.bench.turn_page(), ("Ctrl+Tab",)),
         None,
         *map(_theme, THEMES),
     ),
     "&Model": (
         Action("&Choose Model…", lambda c: choose_model(c.live, c.window)),
+        Action("&Region and Tiles…", lambda c: choose_framing(c.live, c.window)),
         Action("&Adapt to This Folder…", lambda c: adapt_to_folder(c.live, c.bench)),
         Action("Compare &Methods…", lambda c: compare_methods(c.live, c.window)),
         Action(

@@ -6,9 +6,10 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QWidget
 
 from fewshot_gui.project import Project
+from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.snapshot import Bin
 from fewshot_gui.ui.dialogs.class_picker import pick_class
-from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, choose_file, present
+from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import Haul
 from fewshot_gui.ui.labelling import add_to_new_class, announce, paths_at, unused_name
 from fewshot_gui.ui.state.live import LiveProject
@@ -61,3 +62,21 @@ def start_from_project(live: LiveProject, parent: QWidget) -> None:
         live.edit(Project.add_examples_from, file, done=announce(live, f"Took the classes of {file.name}"))
 
     choose_file(parent, "Start from the classes of", PROJECTS, apply)
+
+
+def allow_several_labels(live: LiveProject, parent: QWidget) -> None:
+    snapshot = live.snapshot
+    consequence = (
+        "Each class becomes a question of its own: yes, no, or not asked. Every label so far becomes a yes."
+    )
+    if (framing := for_several_labels(snapshot.framing, len(snapshot.listing.paths))) != snapshot.framing:
+        consequence += (
+            " One of several subjects fills only part of an image, so the folder is read again with "
+            f"{framing.views - 1} tiles, which takes {framing.views} times as long as it did."
+        )
+
+    def apply() -> None:
+        advice = "A class's key says yes, and pressed again no. Enter confirms an image as it is shown."
+        live.edit(Project.allow_several_labels, done=lambda _: live.say(advice))
+
+    ask_to(parent, "Several labels", f"{consequence} Undo takes this back.", "Allow several labels", apply)

@@ -8,9 +8,11 @@ import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.backbones import Box
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.project import Project
-from fewshot_gui.project.snapshot import NO_CLASS, Picture, Status
+from fewshot_gui.project.snapshot import NO_CLASS, Picture, Status, not_asked
+from fewshot_gui.ui import answering
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import ask_text, choose_images
 from fewshot_gui.ui.drops import Haul, unpack
@@ -25,8 +27,10 @@ def paths_at(live: LiveProject, rows: Rows) -> PathsAt:
 
 
 def label_selection(live: LiveProject, name: str) -> None:
-    """Give the selected images a class, and move on to the next image."""
-    if live.selection.count:
+    """Give the selected images a class, and move on to the next image. With several labels, toggle it."""
+    if live.selection.count and live.snapshot.multi_label:
+        answering.toggle(live, name)
+    elif live.selection.count:
         _label(live, {name: paths_at(live, live.selection.rows)})
         live.step_wanted.emit(1)
 
@@ -41,6 +45,25 @@ def label_selection_by_name(live: LiveProject, parent: QWidget, typed: str = "")
         pick_class(live, parent, title, partial(label_selection, live), typed=typed)
 
 
+def label_box(live: LiveProject, parent: QWidget, box: Box) -> None:
+    """Ask what a box on the current image shows."""
+
+    def apply(name: str) -> None:
+        needs_tiles = (
+            f"Boxed {name}. A box counts once the folder is read as tiles: see Model > Region and Tiles."
+        )
+        done = (
+            announce(live, f"Boxed {name}")
+            if live.snapshot.framing.tiled
+            else lambda _: live.say(needs_tiles)
+        )
+        live.edit(partial(Project.label, box=box), path, name, done=done)
+
+    if (row := live.selection.current) is not None:
+        path = live.snapshot.listing.paths[row]
+        pick_class(live, parent, "This box shows", apply)
+
+
 def confirm_selection(live: LiveProject) -> None:
     confirm(live, live.selection.rows)
     live.step_wanted.emit(1)
@@ -49,6 +72,9 @@ def confirm_selection(live: LiveProject) -> None:
 def confirm(live: LiveProject, rows: Rows) -> None:
     """Confirm the classes on screen. The engine's may be newer, but the user has not seen those."""
     snapshot = live.snapshot
+    if snapshot.multi_label:
+        answering.confirm_as_shown(live, rows)
+        return
     labels = snapshot.verdicts.label[rows]
     settled = snapshot.verdicts.status[rows] == Status.CONFIRMED
     settled &= ~np.isin(rows, list(snapshot.edited))
@@ -62,33 +88,39 @@ def confirm(live: LiveProject, rows: Rows) -> None:
 
 def unlabel_selection(live: LiveProject) -> None:
     rows = live.selection.rows
-    status = live.snapshot.verdicts.status[rows]
-    rows = rows[(status != Status.PREDICTED) & (live.snapshot.verdicts.label[rows] != NO_CLASS)]
-    if len(rows):
+    verdicts = live.snapshot.verdicts
+    labelled = (verdicts.status[rows] != Status.PREDICTED) & (verdicts.label[rows] != NO_CLASS)
+    if len(rows := rows[labelled | ~not_asked(verdicts.marks[rows]).all(1)]):
         unlabel(live, paths_at(live, rows))
 
 
-def unlabel(live: LiveProject, paths: PathsAt | Collection[str]) -> None:
-    live.edit(Project.unlabel, paths, done=announce(live, f"Removed {count(len(paths), 'label')}"))
+def unlabel(live: LiveProject, paths: PathsAt | Collection[str], name: str | None = None) -> None:
+    live.edit(Project.unlabel, paths, name, done=announce(live, f"Removed {count(len(paths), 'label')}"))
 
 
 def undo(live: LiveProject) -> None:
     def report(undone: bool) -> None:
-        live.say(_with_effect(live, f"Undone: {live.snapshot.redo}") if undone else "Nothing to undo")
+        if undone:
+            live.say_with_effect(f"Undone: {live.snapshot.redo}")
+        else:
+            live.say("Nothing to undo")
 
     live.edit(Project.undo, done=report)
 
 
 def redo(live: LiveProject) -> None:
     def report(redone: bool) -> None:
-        live.say(_with_effect(live, f"Redone: {live.snapshot.undo}") if redone else "Nothing to redo")
+        if redone:
+            live.say_with_effect(f"Redone: {live.snapshot.undo}")
+        else:
+            live.say("Nothing to redo")
 
     live.edit(Project.redo, done=report)
 
 
 def announce(live: LiveProject, what: str) -> Callable[[object], None]:
     """A `done` for an edit: says what it was, and how many predictions it changed."""
-    return lambda _: live.say(_with_effect(live, what))
+    return lambda _: live.say_with_effect(what)
 
 
 def take(live: LiveProject, data: QMimeData) -> Haul | None:
@@ -153,15 +185,10 @@ def _label(
         if labelled:
             what = f"Labelled {count(labelled, 'image')} {where}"
             # An example that has yet to be read has its effect later, so "none" would be untrue.
-            live.say(_with_effect(live, what) if live.swayed or not live.snapshot.reading.progress else what)
+            (live.say_with_effect if live.swayed or not live.snapshot.reading.progress else live.say)(what)
         if skipped:
             live.warn(
                 skipped[0] if len(skipped) == 1 else f"{len(skipped)} files were left out. {skipped[0]}"
             )
 
     live.edit(add_examples, images, folders, done=report)
-
-
-def _with_effect(live: LiveProject, what: str) -> str:
-    effect = count(live.swayed, "other prediction") if live.swayed else "no other prediction"
-    return f"{what}  ·  {effect} changed"

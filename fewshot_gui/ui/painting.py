@@ -63,7 +63,7 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
     draw_box(painter, area, area.height() / 3.6, colour)
     painter.setFont(variant(font, 0.88, strong=True))
     painter.setPen(ink_on(colour))
-    painter.drawText(area, CENTRE, str(index + 1) if index < KEYED_CLASSES else readable(entry.name[:1]))
+    painter.drawText(area, CENTRE, _key_of(snapshot, index))
     painter.setFont(font)
 
 
@@ -71,6 +71,9 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
     """A person's label fills the caption and has a tick. A prediction is a badge and a percentage."""
     verdicts, theme = snapshot.verdicts, colours()
     status, index = Status(verdicts.status[row]), int(verdicts.label[row])
+    if snapshot.multi_label and status <= Status.UNKNOWN:
+        _draw_several(painter, area, snapshot, row)
+        return
     if status is Status.UNKNOWN:
         _draw_unknown(painter, area, snapshot, int(verdicts.nearest[row]))
         return
@@ -80,28 +83,57 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
             painter, area, name if status is Status.PENDING else status.name.lower(), theme.muted, CENTRE
         )
         return
-    entry, height = snapshot.bins[index], area.height()
-    colour = QColor(entry.colour)
+    _draw_label(painter, area, snapshot, index, status, float(verdicts.confidence[row]))
+
+
+def _draw_label(
+    painter: QPainter, area: QRect, snapshot: Snapshot, index: int, status: Status, confidence: float
+) -> None:
+    entry, height, theme, font = snapshot.bins[index], area.height(), colours(), painter.font()
+    colour, name_area = QColor(entry.colour), area.adjusted(height + 2, 0, -1, 0)
+    ink, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
+    narrow = area.width() < 2.6 * height  # then the class's key stands for its name
     if status is Status.CONFIRMED:
-        font, ink = painter.font(), ink_on(colour)
         draw_box(painter, area, 5, colour)
-        _draw_tick(painter, QRectF(area.left() + 2, area.top(), height, height), ink)
+        draw_tick(painter, tick, ink := ink_on(colour))
         painter.setFont(variant(font, strong=True))
-        draw_text(painter, area.adjusted(height + 2, 0, -4, 0), entry.name, ink)
-        painter.setFont(font)
-        return
-    if status is Status.ACCEPTED:
+    elif status is Status.ACCEPTED:
         draw_box(painter, area, 5, outline=colour, width=1.5)
-        _draw_tick(painter, QRectF(area.left() + 2, area.top(), height, height), colour)
-        draw_text(painter, area.adjusted(height + 2, 0, -4, 0), entry.name, theme.text)
+        draw_tick(painter, tick, colour)
+    else:
+        draw_badge(painter, QRect(area.left() + 1, area.top() + 2, height - 4, height - 4), snapshot, index)
+        if area.width() >= 4.5 * height:
+            draw_text(painter, name_area, percent(confidence), theme.muted, RIGHT)
+            name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(percent(confidence)) - 4, 0)
+    if not narrow or status is not Status.PREDICTED:
+        draw_text(painter, name_area, _key_of(snapshot, index) if narrow else entry.name, ink)
+    painter.setFont(font)
+
+
+def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
+    """The labels share the caption, in the order of the bins, so that none jumps when it is confirmed."""
+    verdicts, theme = snapshot.verdicts, colours()
+    labels, room = sorted(verdicts.labels_of(row)), max(int(area.width() / (1.6 * area.height())), 1)
+    if not labels and verdicts.status[row] == Status.CONFIRMED:
+        draw_box(painter, area, 5, theme.line)
+        draw_tick(painter, QRectF(area.left() + 2, area.top(), area.height(), area.height()), theme.text)
+    if not labels:
+        draw_text(painter, area, "none", theme.muted, CENTRE)
         return
-    draw_badge(painter, QRect(area.left() + 1, area.top() + 2, height - 4, height - 4), snapshot, index)
-    name_area = area.adjusted(height + 2, 0, -1, 0)
-    if area.width() >= 4.5 * height:
-        confidence = percent(float(verdicts.confidence[row]))
-        draw_text(painter, name_area, confidence, theme.muted, RIGHT)
-        name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(confidence) - 4, 0)
-    draw_text(painter, name_area, entry.name, theme.text)
+    shown, width = (
+        labels if len(labels) <= room else labels[: room - 1],
+        area.width() // min(len(labels), room),
+    )
+    for place, index in enumerate(shown):
+        part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
+        status = Status(verdicts.marks[row, index])
+        _draw_label(painter, part, snapshot, index, status, float(verdicts.chances[row, index]))
+    if len(shown) < len(labels):
+        draw_text(painter, area, f"+{len(labels) - len(shown)}", theme.muted, RIGHT)
+
+
+def _key_of(snapshot: Snapshot, index: int) -> str:
+    return str(index + 1) if index < KEYED_CLASSES else readable(snapshot.bins[index].name[:1])
 
 
 def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
@@ -131,7 +163,7 @@ def draw_thumbnail(
     if picture is None or picture.isNull():
         draw_box(painter, area, 4, colours().hover)
         if picture is not None:
-            _draw_cross(painter, QRectF(area), colours().faint)
+            draw_cross(painter, QRectF(area).center(), area.width() / 9, colours().faint)
         return
     target = QRectF(
         QPointF(), picture.size().toSizeF() * area.width() / max(picture.width(), picture.height())
@@ -149,13 +181,13 @@ def _stroke(painter: QPainter, colour: QColor, width: float) -> None:
     painter.setPen(QPen(colour, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
 
 
-def _draw_tick(painter: QPainter, area: QRectF, colour: QColor) -> None:
+def draw_tick(painter: QPainter, area: QRectF, colour: QColor) -> None:
     _stroke(painter, colour, 1.8)
     corners = ((0.3, 0.52), (0.44, 0.66), (0.7, 0.35))
     painter.drawPolyline([area.topLeft() + QPointF(x, y) * area.height() for x, y in corners])
 
 
-def _draw_cross(painter: QPainter, area: QRectF, colour: QColor) -> None:
+def draw_cross(painter: QPainter, centre: QPointF, reach: float, colour: QColor) -> None:
     _stroke(painter, colour, 2.0)
     for arm in (QPointF(1, 1), QPointF(1, -1)):
-        painter.drawLine(area.center() - arm * area.width() / 9, area.center() + arm * area.width() / 9)
+        painter.drawLine(centre - arm * reach, centre + arm * reach)

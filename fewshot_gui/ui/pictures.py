@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QImage
 
 from fewshot_gui.images import decode
@@ -23,3 +24,11 @@ def load_large(file: Path, longest: int) -> Large:
     pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
     return Large(file, image.convertToFormat(QImage.Format.Format_RGB32), decoded.size)
+
+
+def fitted(image: QImage, room: QRect) -> QRectF:
+    """Where an image lies when it is as large as fits, in the middle."""
+    area = QRectF()
+    area.setSize(image.size().toSizeF().scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    area.moveCenter(QRectF(room).center())
+    return area

@@ -47,7 +47,7 @@ class Workbench(QWidget):
         column.addWidget(self._splitter, 1)
         column.addWidget(self.status)
         self.viewer = Viewer(live, self)
-        if not any(each.examples for each in live.snapshot.bins):
+        if not live.snapshot.is_taught:
             self.pages.setCurrentWidget(self.unknown)
         self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(self._show_browser)
@@ -60,6 +60,10 @@ class Workbench(QWidget):
     def focus_filters(self) -> None:
         self._show_browser()
         self.browser.filters.label.setFocus()
+
+    def focus_search(self) -> None:
+        self._show_browser()
+        self.browser.filters.search.setFocus()
 
     def turn_page(self) -> None:
         self.pages.setCurrentIndex((self.pages.currentIndex() + 1) % self.pages.count())

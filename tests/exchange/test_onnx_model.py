@@ -24,6 +24,11 @@ assert not {"torch", "fewshot_gui"} & set(sys.modules)
 """
 
 
+def run_alone(model, project, predictions):
+    command = [sys.executable, "-c", PROGRAM, model, *(project.folder / each.path for each in predictions)]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"}))
+
+
 @pytest.mark.parametrize("method", ["prototypical", "matching", "maml"])
 def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path):
     project.add_class("without examples")
@@ -36,10 +41,7 @@ def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds
     model = export(project, tmp_path / "beetles.onnx", "onnx").path
     expected = project.predictions()[::4]
 
-    command = [sys.executable, "-c", PROGRAM, model, *(project.folder / each.path for each in expected)]
-    classes, answers = json.loads(
-        subprocess.check_output(command, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"})
-    )
+    classes, answers = run_alone(model, project, expected)
 
     assert classes == list(kinds)
     probabilities, distances, novelty = map(np.array, zip(*answers, strict=True))
@@ -52,3 +54,15 @@ def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds
     )
     assert np.corrcoef(novelty, [each.novelty for each in expected])[0, 1] > 0.9
     assert os.fsencode(sys.prefix) not in model.read_bytes()
+
+
+def test_the_model_cuts_its_own_region_and_tiles_and_gives_each_class_its_own_probability(several, tmp_path):
+    (shallow := tmp_path / "shallow").mkdir()
+    write_card(shallow / CARD_FILE, replace(load_model("default").card, features=(Feature("mean", 1),)))
+    several.use(shallow)
+    several.frame(region=(0.1, 0.2, 1, 0.9), tiles=(3, 2))
+    several.embed()
+    expected = several.predictions()[::2]
+    classes, answers = run_alone(export(several, tmp_path / "pairs.onnx", "onnx").path, several, expected)
+    ours = [[each.confidences[name] for name in classes] for each in expected]
+    assert np.abs(np.array([each[0] for each in answers]) - ours).mean() < 0.05

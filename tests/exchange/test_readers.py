@@ -183,3 +183,17 @@ def test_a_sidecar_keeps_what_others_wrote_and_follows_a_new_label(exiftool, awk
     assert exported_as("NA") == ["holiday, NA", "4"]
     assert exported_as("tit") == ["holiday, NA, tit", "4"]
     assert damaged.read_text() == "<not xmp"
+
+
+def test_datasets_and_fiftyone_read_several_labels(read_with, several, tmp_path):
+    expected = sorted(sorted(each.labels) for each in several.predictions()[:12])
+    program = "import datasets\nfound = list(datasets.load_dataset(sys.argv[1])['train']['labels'])"
+    found = read_with("datasets", program, export(several, tmp_path / "hf", "huggingface").path)
+    assert sorted(map(sorted, found)) == expected
+    program = (
+        "import fiftyone as fo\n"
+        "dataset = fo.Dataset.from_dir(sys.argv[1], fo.types.FiftyOneImageClassificationDataset)\n"
+        "found = dataset.values('ground_truth.classifications.label')"
+    )
+    found = read_with("fiftyone", program, export(several, tmp_path / "fo", "fiftyone").path)
+    assert sorted(map(sorted, found)) == expected

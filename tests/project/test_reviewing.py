@@ -159,7 +159,7 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
     workspace, random, rises = workspace_of(labelled), np.random.default_rng(0), []
     fit, model = workspace.results().fit, workspace.model
     for row in range(0, 48, 6):
-        name, pull = Pictures(workspace).heat(row, None)
+        name, pull, _ = Pictures(workspace).heat(row, None)
         pixels = model.pixels(model.decode(labelled.folder / workspace.listing.paths[row]).image)
         hottest = pull >= np.quantile(pull, 0.85)
         covers = np.kron(

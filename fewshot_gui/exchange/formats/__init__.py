@@ -32,6 +32,7 @@ class Format:
     suffix: str = ""  # none for a folder
     include: str | None = "accepted"  # the default; None if the format holds no images
     labelled_only: bool = False
+    one_label_only: bool = False
     copies: bool = False
     splits: bool = False
 
@@ -73,6 +74,7 @@ FORMATS = {
         folders.write,
         one_folder,
         labelled_only=True,
+        one_label_only=True,
         copies=True,
         splits=True,
     ),

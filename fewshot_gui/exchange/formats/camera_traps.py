@@ -1,6 +1,6 @@
 """COCO Camera Traps. A subfolder is a location, and category 0 is `empty`."""
 
-from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.exchange.selection import Given, Item, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 from fewshot_gui.images import UnreadableImage, upright_size
@@ -13,11 +13,12 @@ def write(selection: Selection, staged: Staged) -> None:
     images, annotations = [], []
     for item in selection:
         images.append(_image(item))
-        if item.label is not None:
-            path = printable(item.path)
-            annotation = {"id": f"{path}#0", "image_id": path, "category_id": ids[item.label]}
-            score = {} if item.confidence is None else {"score": item.confidence}
-            annotations.append({**annotation, "status": item.status, **score})
+        said_empty = set(item.statuses.values()) == {"rejected"} and empty not in item.statuses
+        path = printable(item.path)
+        for number, each in enumerate([Given(empty, "confirmed", None)] if said_empty else item.labels):
+            annotation = {"id": f"{path}#{number}", "image_id": path, "category_id": ids[each.name]}
+            score = {} if each.confidence is None else {"score": each.confidence}
+            annotations.append({**annotation, "status": each.status, **score})
     dataset = {
         "info": {"version": "1.0", "description": printable(selection.snapshot.folder.name)},
         "categories": [{"id": number, "name": name if number else "empty"} for name, number in ids.items()],

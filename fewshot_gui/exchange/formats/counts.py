@@ -13,7 +13,8 @@ _STATUSES = [status.name.lower() for status in Status]
 def write(selection: Selection, staged: Staged) -> None:
     counts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for item in selection:
-        counts[item.path.rpartition("/")[0] or ".", item.label or ""][item.status] += 1
+        for label, status, _ in item.labels or [("", item.status, None)]:
+            counts[item.path.rpartition("/")[0] or ".", label][item.status if item.is_absent else status] += 1
     order = {name: number for number, name in enumerate([*selection.classes, ""])}
     rows: list[list[object]] = [["subfolder", "label", "count", *_STATUSES]]
     for subfolder, label in sorted(counts, key=lambda key: (key[0], order[key[1]])):

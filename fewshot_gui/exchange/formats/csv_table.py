@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Columns, Source
+from fewshot_gui.exchange.entries import Columns, Entry, Source, entries_by_class, listed
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import read_lines, unguarded, write_table
 from fewshot_gui.images import is_image_name
 
 _FIELDS = ("path", "label", "status", "nearest", "confidence", "novelty", "captured")
-_DISTANCE = "distance:"
+_DISTANCE, _STATUS, _CONFIDENCE = "distance:", "status:", "confidence:"
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 
@@ -24,26 +24,39 @@ def write(selection: Selection, staged: Staged) -> None:
 
 
 def _rows(selection: Selection) -> Iterator[list[object]]:
-    yield [*_FIELDS, *(_DISTANCE + name for name in selection.classes)]
+    classes, several = selection.classes, selection.multi_label
+    more = (
+        ["labels", *(kind + name for kind in (_STATUS, _CONFIDENCE) for name in classes)] if several else []
+    )
+    yield [*_FIELDS, *more, *(_DISTANCE + name for name in classes)]
     for item, each in selection.with_predictions():
-        distances = each.distances or {}
-        yield [
-            *(each.path, each.label, each.status, each.nearest),
-            *(rounded(each.confidence), rounded(each.novelty), item.captured),
-            *(rounded(distances.get(name)) for name in selection.classes),
-        ]
+        row: list[object] = [each.path, item.label, each.status, each.nearest]
+        row += [rounded(each.confidence), rounded(each.novelty), item.captured]
+        if several:
+            row += ["; ".join(label.name for label in item.labels), *item.statuses.values()]
+            row += [rounded((each.confidences or {}).get(name)) for name in classes]
+        yield row + [rounded((each.distances or {}).get(name)) for name in classes]
 
 
 def read(path: Path) -> Source:
     lines = read_lines(path)
     delimiter, start, header, columns = _layout(lines[:_HEADER_WITHIN], path)
     rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    entries = []
+    names = [name.strip() for name in header]
+    statuses = {name.removeprefix(_STATUS): at for at, name in enumerate(names) if name.startswith(_STATUS)}
+    entries: list[Entry] = []
     try:
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
                 raise csv.Error(f"more cells than the {len(header)} columns")
-            if (entry := columns.entry([unguarded(cell) for cell in row])) is None:
+            cells = [unguarded(cell) for cell in row] + [""] * (len(header) - len(row))
+            if statuses and "labels" in names:
+                if row != header and cells[columns.path].strip():
+                    by_class = {name: cells[at] for name, at in statuses.items()}
+                    labels = listed(cells[names.index("labels")], statuses)
+                    entries += entries_by_class(cells[columns.path], labels, by_class)
+                continue
+            if (entry := columns.entry(cells)) is None:
                 continue
             if "\n" in entry.label.strip():
                 raise csv.Error("a quotation mark that is never closed, or a line break in the class")
@@ -53,8 +66,8 @@ def read(path: Path) -> Source:
         raise FewshotError(
             f"{path}, line {start + rows.line_num}: {error}. Put text that holds {delimiter!r} in quotes."
         ) from error
-    names = [name.strip() for name in header]
-    return Source(entries, [name.removeprefix(_DISTANCE) for name in names if name.startswith(_DISTANCE)])
+    classes = [name.removeprefix(_DISTANCE) for name in names if name.startswith(_DISTANCE)]
+    return Source(entries, classes, typed=not statuses)
 
 
 def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str], Columns]:

@@ -6,7 +6,7 @@ from typing import Any
 from fewshot_gui.exchange.copying import Copier
 from fewshot_gui.exchange.entries import Entry, Source
 from fewshot_gui.exchange.manifest import Manifest
-from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.exchange.selection import Given, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
 from fewshot_gui.images import scan
@@ -17,20 +17,21 @@ LABELS = "labels.json"
 def write(selection: Selection, staged: Staged) -> None:
     copier = Copier(selection)
     index = {name: number for number, name in enumerate(selection.classes)}
-    labels = {}
+    labels: dict[str, object] = {}
     (staged.path / "data").mkdir()
     for item in selection:
         if file := copier.copy(item, staged.path / "data"):
-            labels[file.stem] = None if item.label is None else _target(item, index[item.label])
+            targets = [_target(each, index[each.name]) for each in item.labels]
+            labels[file.stem] = targets if selection.multi_label else next(iter(targets), None)
     write_json(staged.path / LABELS, {"classes": selection.classes, "labels": labels})
     copier.manifest.others = [LABELS]
     copier.manifest.write(staged.path)
 
 
-def _target(item: Item, index: int) -> object:
-    if item.status not in ("accepted", "predicted"):
+def _target(label: Given, index: int) -> object:
+    if label.status not in ("accepted", "predicted"):
         return index
-    return {"label": index, "confidence": item.confidence, "attributes": {"status": item.status}}
+    return {"label": index, "confidence": label.confidence, "attributes": {"status": label.status}}
 
 
 def read(dataset: Any, root: Path) -> Source:

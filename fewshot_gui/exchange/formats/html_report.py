@@ -74,12 +74,17 @@ def _counts(selection: Selection) -> Iterator[str]:
     statuses: Counter[tuple[str | None, str]] = Counter()
     subfolders: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     for item in selection:
-        label = item.label if item.status in _LABELLED else None
-        statuses[label, item.status] += 1
-        subfolders[item.path.rpartition("/")[0] or "."][label] += 1
+        labels: list[tuple[str | None, str]] = [
+            (each.name, each.status) for each in item.labels if not item.is_absent
+        ]
+        for label, status in labels or [(None, item.status)]:
+            statuses[label, status] += 1
+            subfolders[item.path.rpartition("/")[0] or "."][label] += 1
     bins = selection.snapshot.bins
 
     yield "<h2>By class</h2>"
+    if selection.multi_label:
+        yield '<p class="muted">An image counts once for each of its classes.</p>'
     yield _table(
         ["Class", *map(str.capitalize, _LABELLED)],
         ((_named(each), [statuses[each.name, status] for status in _LABELLED]) for each in bins),

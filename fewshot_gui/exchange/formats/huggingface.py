@@ -23,7 +23,9 @@ def write(selection: Selection, staged: Staged) -> None:
     for item in selection:
         folder = staged.path / ("validation" if item.row in held_out else "train")
         if file := copier.copy(item, folder):
-            records[folder].append({"file_name": file.name, "label": item.label, "status": item.status})
+            one = {"label": item.label, "status": item.status}
+            several = {"labels": [each.name for each in item.labels], "statuses": item.statuses}
+            records[folder].append({"file_name": file.name, **(several if selection.multi_label else one)})
     for folder, each in records.items():
         write_json_lines(folder / _METADATA, each)
     copier.manifest.others = [_METADATA]

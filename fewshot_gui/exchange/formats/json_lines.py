@@ -1,10 +1,11 @@
 """JSON Lines: the fields of the CSV, with the distances as one object."""
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Columns, Source
+from fewshot_gui.exchange.entries import Columns, Entry, Source, entries_by_class
 from fewshot_gui.exchange.selection import Item, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, read_json_lines, write_json_lines
@@ -16,21 +17,29 @@ def write(selection: Selection, staged: Staged) -> None:
 
 
 def _record(item: Item, each: Prediction) -> dict[str, object]:
-    return {
+    record: dict[str, object] = {
         "path": printable(each.path),
-        "label": each.label,
+        "label": item.label,
         "status": each.status,
         "nearest": each.nearest,
         "confidence": rounded(each.confidence),
         "novelty": rounded(each.novelty),
         "captured": item.captured and item.captured.isoformat(),
-        "distances": each.distances and {name: rounded(value) for name, value in each.distances.items()},
+        "distances": _rounded(each.distances),
     }
+    if each.statuses is not None:
+        labels = [label.name for label in item.labels]
+        record |= {"labels": labels, "statuses": item.statuses, "confidences": _rounded(each.confidences)}
+    return record
+
+
+def _rounded(numbers: Mapping[str, float] | None) -> object:
+    return numbers and {name: rounded(value) for name, value in numbers.items()}
 
 
 def read(path: Path) -> Source:
     columns_of = functools.cache(lambda keys: Columns.named(keys, path))
-    entries = []
+    entries: list[Entry] = []
     for number, record in read_json_lines(path):
         if not isinstance(record, dict):
             raise FewshotError(
@@ -39,8 +48,16 @@ def read(path: Path) -> Source:
         if not (columns := columns_of(tuple(record))):
             continue  # some writers leave out a label that is null
         values = list(record.values())
-        if isinstance(values[columns.label], list | dict):
-            raise FewshotError(f"{path}, line {number}: the label is not text. Give each image one class.")
-        if entry := columns.entry(["" if value is None else str(value) for value in values]):
-            entries.append(entry)
+        statuses, label = record.get("statuses"), values[columns.label]
+        if isinstance(statuses, dict) and isinstance(labels := record.get("labels"), list):
+            entries += entries_by_class(str(values[columns.path]), [str(each) for each in labels], statuses)
+            continue
+        for name in label if isinstance(label, list) else [label]:
+            values[columns.label] = name
+            if isinstance(name, list | dict):
+                raise FewshotError(
+                    f"{path}, line {number}: the label is not text. Give a class, or a list of them."
+                )
+            if entry := columns.entry(["" if value is None else str(value) for value in values]):
+                entries.append(entry)
     return Source(entries)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 from xml.etree import ElementTree
@@ -22,7 +23,8 @@ def write(selection: Selection, staged: Staged) -> None:
     write_json(staged.path / TASKS, [_task(item, selection) for item in selection])
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Image", name="image", value="$image")
-    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice="single")
+    choice = "multiple" if selection.multi_label else "single"
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice=choice)
     for name in selection.classes:
         ElementTree.SubElement(choices, "Choice", value=name)
     ElementTree.indent(view)
@@ -33,17 +35,20 @@ def write(selection: Selection, staged: Staged) -> None:
 def _task(item: Item, selection: Selection) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
     address = _LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
-    task: dict[str, object] = {
-        "data": {"image": address, "path": printable(item.path), "status": item.status}
-    }
-    result = [
-        {"from_name": "label", "to_name": "image", "type": "choices", "value": {"choices": [item.label]}}
-    ]
-    if item.status == "predicted":
-        task["predictions"] = [{"model_version": "fewshot", "score": item.confidence, "result": result}]
-    elif item.label is not None:
-        task["annotations"] = [{"result": result}]
+    data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
+    if selection.multi_label:
+        data["accepted"] = [each.name for each in item.labels if each.status == "accepted"]
+    task: dict[str, object] = {"data": data}
+    if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
+        score = min(predicted.values())
+        task["predictions"] = [{"model_version": "fewshot", "score": score, "result": _result(predicted)}]
+    if given := [each.name for each in item.labels if each.name not in predicted]:
+        task["annotations"] = [{"result": _result(given)}]
     return task
+
+
+def _result(names: Iterable[str]) -> list[object]:
+    return [{"from_name": "label", "to_name": "image", "type": "choices", "value": {"choices": list(names)}}]
 
 
 def read(tasks: list[Any]) -> Source:
@@ -53,8 +58,10 @@ def read(tasks: list[Any]) -> Source:
         reference = str(data.get("path") or _path_in(data["image"]))
         annotations = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
         if labels := _choices(annotations):
-            status = "accepted" if data.get("status") == "accepted" else "confirmed"
-            entries += [Entry(reference, label, status) for label in labels]
+            accepted = data.get("accepted", labels if data.get("status") == "accepted" else [])
+            entries += [
+                Entry(reference, each, "accepted" if each in accepted else "confirmed") for each in labels
+            ]
         elif labels := _choices(task.get("predictions") or []):
             entries.append(Entry(reference, labels[0], "predicted"))
     return Source(entries)

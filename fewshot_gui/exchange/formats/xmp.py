@@ -1,6 +1,6 @@
-"""XMP sidecars: `x.jpg.xmp`, with the class among the keywords of `dc:subject`.
+"""XMP sidecars: `x.jpg.xmp`, with the classes among the keywords of `dc:subject`.
 
-An existing sidecar keeps all that it has, but for the keyword that an earlier export added.
+An existing sidecar keeps all that it has, but for the keywords that an earlier export added.
 """
 
 from pathlib import Path
@@ -25,7 +25,9 @@ def write(selection: Selection, staged: Staged) -> None:
         sidecars = (folder / name for folder in (staged.target, selection.snapshot.folder))
         existing = next(filter(Path.exists, sidecars), None)
         try:
-            merged = _with_keyword(existing.read_bytes() if existing else _BLANK, item.label or "")
+            merged = _with_keywords(
+                existing.read_bytes() if existing else _BLANK, [each.name for each in item.labels]
+            )
         except (ExpatError, LookupError, ValueError, RecursionError):
             selection.leave_out(item, f"its sidecar is not valid XMP, and was left as it is: {existing}")
             continue
@@ -33,17 +35,19 @@ def write(selection: Selection, staged: Staged) -> None:
         (staged.path / name).write_bytes(merged)
 
 
-def _with_keyword(sidecar: bytes, keyword: str) -> bytes:
+def _with_keywords(sidecar: bytes, wanted: list[str]) -> bytes:
     document = minidom.parseString(sidecar)
     root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
     bag = _keywords(document, root)
     keywords = {_text(each): each for each in bag.getElementsByTagNameNS(_RDF, "li")}
-    if (earlier := _take_note(root)) in keywords:
-        bag.removeChild(keywords.pop(earlier))
-    if keyword not in keywords:
-        _add(document, bag, _RDF, "rdf:li").appendChild(document.createTextNode(keyword))
+    for earlier in _take_note(root).split("\n"):
+        if earlier in keywords:
+            bag.removeChild(keywords.pop(earlier))
+    if added := [each for each in wanted if each not in keywords]:
+        for keyword in added:
+            _add(document, bag, _RDF, "rdf:li").appendChild(document.createTextNode(keyword))
         note = _add(document, _description(document, root), _OURS, "fewshot:keyword")
-        note.appendChild(document.createTextNode(keyword))
+        note.appendChild(document.createTextNode("\n".join(added)))
     return document.toxml("utf-8")
 
 
@@ -61,7 +65,7 @@ def _keywords(document: minidom.Document, root: minidom.Element) -> minidom.Elem
 
 
 def _take_note(root: minidom.Element) -> str:
-    """Removes our note of the keyword that we added, which other programs may have made an attribute."""
+    """Removes our note of the keywords that we added, one a line. Others may have made it an attribute."""
     for description in root.getElementsByTagNameNS(_RDF, "Description"):
         if keyword := description.getAttributeNS(_OURS, "keyword"):
             description.removeAttributeNS(_OURS, "keyword")

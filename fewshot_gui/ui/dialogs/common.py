@@ -53,6 +53,14 @@ def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Call
     present(dialog)
 
 
+def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], None]) -> None:
+    dialog = Dialog(parent, title)
+    dialog.column.addWidget(plain_label(consequence, wrap=True))
+    dialog.add_buttons(verb)
+    dialog.accepted.connect(then)
+    present(dialog)
+
+
 def choose_folder(parent: QWidget, title: str, then: Callable[[Path], None]) -> None:
     dialog = QFileDialog(parent.window(), title, fileMode=QFileDialog.FileMode.Directory)
     dialog.fileSelected.connect(lambda name: then(Path(name)))

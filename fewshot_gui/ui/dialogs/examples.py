@@ -47,7 +47,8 @@ class ExamplesDialog(Dialog):
         self.column.addWidget(self._heading)
         self.column.addWidget(self.list)
         buttons = self.add_buttons(None, "Close")
-        self.move_button = buttons.addButton("&Move to…", QDialogButtonBox.ButtonRole.ActionRole)
+        self._verb = "Add to" if live.snapshot.multi_label else "Move to"
+        self.move_button = buttons.addButton(f"&{self._verb}…", QDialogButtonBox.ButtonRole.ActionRole)
         self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ActionRole)
         self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
         self.move_button.clicked.connect(self._move)
@@ -85,10 +86,10 @@ class ExamplesDialog(Dialog):
             each.setEnabled(self.list.selectionModel().hasSelection())
 
     def _move(self) -> None:
-        pick_class(self._live, self, "Move to", partial(add_to_class, self._live, Haul(self._selected())))
+        pick_class(self._live, self, self._verb, partial(add_to_class, self._live, Haul(self._selected())))
 
     def _remove(self) -> None:
-        unlabel(self._live, self._selected())
+        unlabel(self._live, self._selected(), self._name)
 
     def _repaint(self) -> None:
         self.list.viewport().update()

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_gui.exchange import FORMATS, INCLUDES, Exported, Format, chosen_rows, export
-from fewshot_gui.project.snapshot import NO_CLASS, Status
+from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import run_job
@@ -140,9 +140,9 @@ class ExportDialog(Dialog):
 
     def _images(self) -> tuple[bool, str]:
         snapshot, include = self._live.snapshot, self.include.currentData()
-        rows = chosen_rows(snapshot, include, self._min_confidence() or 0)
-        if self._spec.labelled_only:
-            rows = rows[snapshot.verdicts.label[rows] != NO_CLASS]
+        if self._spec.one_label_only and snapshot.multi_label:
+            return False, "This format has one label an image, and this project several."
+        rows = chosen_rows(snapshot, include, self._min_confidence() or 0, labelled=self._spec.labelled_only)
         if not len(rows):
             return False, "No image has such a label yet."
         words = count(len(rows), "image")

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.backbones import EVERYDAY_MODELS, load_model
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
 from fewshot_gui.backbones.card import Card
 from fewshot_gui.methods import METHODS
 from fewshot_gui.project import Project
@@ -34,7 +34,9 @@ class ModelDialog(Dialog):
         self._live = live
         self.setMinimumWidth(560)
         self._choices = QButtonGroup(self)
-        self.models = {name: self._offer(name, load_model(name).summary) for name in EVERYDAY_MODELS}
+        self.models = {
+            name: self._offer(name, load_model(name).summary) for name in (*EVERYDAY_MODELS, WORDS_MODEL)
+        }
         self._other = self._offer(
             "Another", "Any timm model by its name, omniglot-proto for handwriting, or a model folder."
         )

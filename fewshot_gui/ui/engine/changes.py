@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_gui.project.snapshot import NO_CLASS, Bin, Listing, Snapshot, Status
+from fewshot_gui.backbones import Framing
+from fewshot_gui.project.snapshot import NO_CLASS, Bin, Listing, Mark, Snapshot, Status, not_asked
 from fewshot_gui.ui.engine.messages import Rows
 
 
@@ -19,7 +20,7 @@ def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
 
 
 def _same(one: object, other: object) -> bool:
-    return one is other or (isinstance(one, str | float) and one == other)
+    return one is other or (isinstance(one, str | float | Framing) and one == other)
 
 
 def moved_rows(old: Listing, new: Listing) -> Rows:
@@ -36,9 +37,19 @@ def moved_classes(old: tuple[Bin, ...], new: tuple[Bin, ...]) -> list[int]:
 
 
 def count_swayed(old: Snapshot, new: Snapshot) -> int:
-    """How many images, labelled by a person in neither snapshot, show another class in the new one."""
+    """How many images, labelled by a person in neither snapshot, show another class in the new one.
+
+    With several labels an image, it is how many of the model's answers have changed.
+    """
     if old.listing is not new.listing or old.verdicts is new.verdicts:
         return 0
+    if old.multi_label and new.multi_label:
+        marks = np.full_like(new.verdicts.marks, Mark.PENDING)
+        for was, place in enumerate(moved_classes(old.bins, new.bins)):
+            if place != NO_CLASS:
+                marks[:, place] = old.verdicts.marks[:, was]
+        flipped = (marks == Mark.PREDICTED) != (new.verdicts.marks == Mark.PREDICTED)
+        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.verdicts.marks)))
     gone = NO_CLASS - 1
     places = [gone if place == NO_CLASS else place for place in moved_classes(old.bins, new.bins)]
     before = np.array([*places, NO_CLASS], np.int16)[old.verdicts.label]

@@ -7,8 +7,10 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.images import scan
 from fewshot_gui.progress import Report
-from fewshot_gui.project import Project
+from fewshot_gui.project import Project, workspace_of
+from fewshot_gui.project.records import CONFIRMED, REJECTED
 from fewshot_gui.project.snapshot import Picture
+from fewshot_gui.project.targets import label_targets
 
 
 def add_examples(
@@ -23,6 +25,26 @@ def add_examples(
     skipped: list[str] = []
     project.label_many(labels, on_unreadable=skipped.append)
     return sum(map(len, labels.values())) - len(skipped), skipped
+
+
+def answer_classes(
+    project: Project, title: str, yes: Mapping[str, Sequence[str]], no: Mapping[str, Sequence[str]]
+) -> None:
+    """Yes to some classes and no to others, as one step."""
+    workspace = workspace_of(project)
+    with workspace.edit(title) as draft:
+        for answers, status in ((yes, CONFIRMED), (no, REJECTED)):
+            label_targets(draft, workspace.intake.catalog, answers, status=status)
+
+
+def toggle_class(project: Project, paths: Sequence[str], name: str) -> bool:
+    """Say yes, unless all of them are examples already. Returns whether it did."""
+    examples = {
+        example.path for each in workspace_of(project).bins if each.name == name for example in each.examples
+    }
+    yes = not examples.issuperset(paths)
+    (project.label if yes else project.reject)(paths, name)
+    return yes
 
 
 def export_csv(project: Project, file: Path, *, report: Report) -> None:

@@ -163,7 +163,8 @@ class _Server:
         if not (self._workspace and self._sent and self._watch and self._is_current(self._watch.listing)):
             return
         # The window reads a verdict's class as an index into the bins that it already has.
-        if [each.name for each in self._workspace.bins] == [each.name for each in self._sent.bins]:
+        same_bins = [each.name for each in self._workspace.bins] == [each.name for each in self._sent.bins]
+        if same_bins and self._workspace.store.state.multi_label == self._sent.multi_label:
             rows = self._watch.rows
             self._connection.send(Glimpse(self._project, rows, self._workspace.verdicts(rows)))
 

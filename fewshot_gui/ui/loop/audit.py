@@ -1,8 +1,9 @@
 """The audit: choosing what to claim, answering without seeing the predictions, and the outcome."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
@@ -20,7 +21,7 @@ from fewshot_gui.ui.dialogs.class_picker import class_icon, pick_class
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.pictures import Large, fitted, load_large
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.widgets import button, plain_label
@@ -123,13 +124,8 @@ class _Stage(QWidget):
             if isinstance(self.content, str):
                 painter.drawText(self.rect(), CENTRE | Qt.TextFlag.TextWordWrap, readable(self.content))
                 return
-            area = QRectF()
-            area.setSize(
-                self.content.size().toSizeF().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            )
-            area.moveCenter(QRectF(self.rect()).center())
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(area, self.content)
+            painter.drawImage(fitted(self.content, self.rect()), self.content)
 
 
 class AuditQuestions(Dialog):
@@ -145,20 +141,17 @@ class AuditQuestions(Dialog):
             QProgressBar(textVisible=False),
             plain_label(role="muted"),
         )
+        self.heading = plain_label("Which class is this?", "heading")
         answers = QHBoxLayout()
         answers.addStretch()
-        room = (self.width() - 130) // max(len(live.snapshot.bins[:KEYED_CLASSES]), 1) - 56
-        for index, each in enumerate(live.snapshot.bins[:KEYED_CLASSES]):
-            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideMiddle, room)
-            answers.addWidget(choice := button(name, partial(self._answer, each.name)))
-            choice.setIcon(class_icon(self, live.snapshot, index))
-        answers.addWidget(button("Other…", self._answer_by_name))
+        for choice in self._buttons():
+            answers.addWidget(choice)
         answers.addStretch()
         footer = QHBoxLayout()
         footer.addWidget(self.status, 1)
         footer.addWidget(button("Skip, which counts as wrong", partial(self._answer, None), "quiet"))
         footer.addWidget(button("Go on later", self.reject, "quiet"))
-        self.column.addWidget(plain_label("Which class is this?", "heading"))
+        self.column.addWidget(self.heading)
         self.column.addWidget(self.stage, 1)
         self.column.addLayout(answers)
         self.column.addWidget(self.progress)
@@ -170,20 +163,40 @@ class AuditQuestions(Dialog):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         index, bins = event.key() - Qt.Key.Key_1, self._live.snapshot.bins[:KEYED_CLASSES]
-        if 0 <= index < len(bins) and not event.isAutoRepeat():
+        if self._live.snapshot.multi_label:
+            if (key := event.text().lower()) in ("y", "n") and not event.isAutoRepeat():
+                self._answer(key == "y")
+            else:
+                super().keyPressEvent(event)
+        elif 0 <= index < len(bins) and not event.isAutoRepeat():
             self._answer(bins[index].name)
         elif starts_a_name(event):
             self._answer_by_name(event.text())
         else:
             super().keyPressEvent(event)
 
+    def _buttons(self) -> Iterator[QWidget]:
+        snapshot = self._live.snapshot
+        if snapshot.multi_label:
+            yield button("Yes (Y)", partial(self._answer, True))
+            yield button("No (N)", partial(self._answer, False))
+            return
+        keyed = snapshot.bins[:KEYED_CLASSES]
+        room = (self.width() - 130) // max(len(keyed), 1) - 56
+        for index, each in enumerate(keyed):
+            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideMiddle, room)
+            choice = button(name, partial(self._answer, each.name))
+            choice.setIcon(class_icon(self, snapshot, index))
+            yield choice
+        yield button("Other…", self._answer_by_name)
+
     def _answer_by_name(self, typed: str = "") -> None:
         pick_class(self._live, self, "This is", self._answer, typed=typed)
 
-    def _answer(self, name: str | None) -> None:
+    def _answer(self, said: str | bool | None) -> None:
         if self.ready:
             self.ready = False
-            self._live.edit(Project.answer_audit, name, done=self._take)
+            self._live.edit(Project.answer_audit, said, done=self._take)
 
     def _take(self, now: Audit) -> None:
         self.now = now
@@ -191,6 +204,8 @@ class AuditQuestions(Dialog):
             self.accept()
             present(AuditOutcome(self.parentWidget() or self, now))
             return
+        if now.asks_about:
+            self.heading.setText(f"Does this show {readable(now.asks_about)}?")
         answered, more = now.right + now.wrong, now.fewest_more
         self.progress.setRange(0, answered + more)
         self.progress.setValue(answered)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import NO_CLASS, Example, Status
+from fewshot_gui.project.snapshot import NO_CLASS, Example
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.engine.messages import Rows
 from fewshot_gui.ui.loop.audit import audit
@@ -15,7 +15,6 @@ from fewshot_gui.ui.widgets import button
 from fewshot_gui.ui.words import count
 
 _LINES = 3  # of tiles on a page, at most: answers should shape the next questions soon
-_OPEN = (Status.PENDING, Status.PREDICTED, Status.UNKNOWN)
 
 
 class ToReview(GridPage):
@@ -29,7 +28,7 @@ class ToReview(GridPage):
         self._suggesting = Question(live, self, self._take_page)
         self._doubting = Question(live, self, self._take_suspects)
         self.second_look = button("", self._show_suspects, "chip")
-        self.second_look.setToolTip("Examples that look like another class, or whose file has changed")
+        self.second_look.setToolTip("Examples that look like another answer, or whose file has changed")
         self.second_look.hide()
         self.advice.setText("A class's key corrects, Enter confirms.")
         self._confirm = button("Confirm page", self.confirm_page, "primary")
@@ -59,12 +58,17 @@ class ToReview(GridPage):
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "listing" in fields:
             self._skipped, self._suspects = map(self.live.follow, (self._skipped, self._suspects))
-        self._confirm.setEnabled(bool((self.live.snapshot.verdicts.label[self.grid.rows] != NO_CLASS).any()))
+        self._enable_confirming()
         relabelled_elsewhere = "bins" in fields and not self.isVisible()
         return relabelled_elsewhere or ("verdicts" in fields and not len(self._unanswered()))
 
+    def _enable_confirming(self) -> None:
+        snapshot = self.live.snapshot
+        shown = snapshot.verdicts.nearest if snapshot.multi_label else snapshot.verdicts.label
+        self._confirm.setEnabled(bool((shown[self.grid.rows] != NO_CLASS).any()))
+
     def _unanswered(self) -> Rows:
-        return self.grid.rows[np.isin(self.live.snapshot.verdicts.status[self.grid.rows], _OPEN)]
+        return self.grid.rows[self.live.snapshot.verdicts.unanswered()[self.grid.rows]]
 
     def _take_page(self, rows: Rows) -> None:
         if not len(rows) and len(self._skipped):  # only the skipped ones are left
@@ -75,7 +79,7 @@ class ToReview(GridPage):
         self.grid.set_rows(
             rows, "Suggestions appear as the folder is read." if waiting else "No image is left to label."
         )
-        self._confirm.setEnabled(bool((self.live.snapshot.verdicts.label[rows] != NO_CLASS).any()))
+        self._enable_confirming()
         if self.isVisible():
             self.live.selection.clear()
             self.grid.go_to(0)

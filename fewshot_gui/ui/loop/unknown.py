@@ -52,7 +52,7 @@ class Unknown(GridPage):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._show_counts()
-        if fields & {"listing", "unknown_above", "model", "method"}:
+        if fields & {"listing", "unknown_above", "model", "method", "framing"}:
             return True
         snapshot, selected = self.live.snapshot, self.live.selection.count
         fewer_classes, self._classes = len(snapshot.bins) < self._classes, len(snapshot.bins)
@@ -61,13 +61,10 @@ class Unknown(GridPage):
             if not self.isVisible() or undone or fewer_classes or not (self.grid.groups or selected):
                 return True
         finished = "reading" in fields and snapshot.reading.progress is None
-        return finished and not (selected or self._has_examples())
-
-    def _has_examples(self) -> bool:
-        return any(each.examples for each in self.live.snapshot.bins)
+        return finished and not (selected or self.live.snapshot.is_taught)
 
     def _take_groups(self, groups: list[Rows]) -> None:
-        if groups or self._has_examples():
+        if groups or self.live.snapshot.is_taught:
             most = max(6, self.grid.sheet.columns)
             self.grid.set_groups(groups, most, "Every image is like one of the classes.")
         else:  # nothing has been read yet
@@ -88,7 +85,7 @@ class Unknown(GridPage):
         ]
 
     def _show_counts(self) -> None:
-        by_status, labelled = self.live.tally.by_status, self._has_examples()
+        by_status, labelled = self.live.tally.by_status, self.live.snapshot.is_taught
         unknown, judged = by_status[Status.UNKNOWN], by_status[Status.UNKNOWN] + by_status[Status.PREDICTED]
         self.setWindowTitle(f"Unknown  {unknown:,}" if labelled else "Groups")
         self.advice.setText("Drag a group by its heading to a bin.")

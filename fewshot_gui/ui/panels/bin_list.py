@@ -125,7 +125,9 @@ class BinList(QListWidget):
         if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
             entry, total = self._live.snapshot.bins[row], self._live.tally.by_class[row]
             counts = f"{count(len(entry.examples), 'example')}, {count(total, 'image')} in the folder"
-            QToolTip.showText(event.globalPos(), for_tooltip(entry.name, counts), self)
+            noes = f"No for {count(entry.rejections, 'image')}" if entry.rejections else ""
+            lines = filter(None, (entry.name, entry.description, counts, noes))
+            QToolTip.showText(event.globalPos(), for_tooltip(*lines), self)
             return True
         return super().viewportEvent(event)
 

@@ -1,18 +1,33 @@
-"""A bar for the selected image's distance to each class."""
+"""A bar for the selected image's distance to each class, and with several labels, a yes and a no."""
 
+import math
 from collections.abc import Mapping
 
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, variant
+from fewshot_gui.project.snapshot import Mark
+from fewshot_gui.ui import answering
+from fewshot_gui.ui.painting import (
+    RIGHT,
+    draw_badge,
+    draw_box,
+    draw_cross,
+    draw_text,
+    draw_tick,
+    ink_on,
+    variant,
+)
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.theme import colours
 
 
 class DistanceBars(QWidget):
-    """The nearest class comes first and has the shortest bar. A click chooses a class."""
+    """The nearest class comes first and has the shortest bar. A click chooses a class.
+
+    With several labels the classes keep their order, so that a button stays under the pointer.
+    """
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__()
@@ -20,41 +35,77 @@ class DistanceBars(QWidget):
         self.distances: list[tuple[str, float]] = []
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         live.class_chosen.connect(self._repaint)
+        live.glimpsed.connect(self._repaint)
 
     def show_distances(self, distances: Mapping[str, float]) -> None:
-        self.distances = sorted(distances.items(), key=lambda each: each[1])
+        if self._live.snapshot.multi_label:
+            self.distances = [
+                (each.name, distances.get(each.name, math.nan)) for each in self._live.snapshot.bins
+            ]
+        else:
+            self.distances = sorted(distances.items(), key=lambda each: each[1])
         self.setFixedHeight(len(self.distances) * self._pitch)
         self.update()
 
+    def thumb(self, place: int, *, yes: bool) -> QRect:
+        """Where a line's button is."""
+        pitch = self._pitch
+        return QRect(self.width() - (1 + yes) * pitch, place * pitch + 1, pitch - 2, pitch - 2)
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._live.choose_class(self.distances[int(event.position().y()) // self._pitch][0])
+        point = event.position().toPoint()
+        name, _ = self.distances[place := point.y() // self._pitch]
+        for yes in (True, False):
+            if self._live.snapshot.multi_label and self.thumb(place, yes=yes).contains(point):
+                answering.answer(self._live, name, yes=yes)
+                return
+        self._live.choose_class(name)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme, pitch = self._live.snapshot, colours(), self._pitch
         indices = {each.name: index for index, each in enumerate(snapshot.bins)}
-        longest = max((distance for _, distance in self.distances), default=0.0) or 1.0
+        row = self._live.selection.current if snapshot.multi_label else None
+        longest = max((distance for _, distance in self.distances if distance > 0), default=1.0)
         digits = 2 if longest < 10 else 1 if longest < 1000 else 0
         number_width = self.fontMetrics().horizontalAdvance(f"{longest:.{digits}f}") + 10
-        name_end, side = round(self.width() * 0.48), pitch - 7
+        width, side = self.width() - snapshot.multi_label * (2 * pitch + 4), pitch - 7
+        name_end = round(width * 0.5)
         with QPainter(self) as painter:
             for place, (name, distance) in enumerate(self.distances):
-                line = QRect(0, place * pitch, self.width(), pitch)
-                if name not in indices or not line.intersects(event.rect()):
+                line = QRect(0, place * pitch, width, pitch)
+                if name not in indices or not line.adjusted(0, 0, self.width(), 0).intersects(event.rect()):
                     continue
+                colour, leads = QColor(snapshot.bins[indices[name]].colour), place == 0
+                if row is not None:
+                    mark = Mark(snapshot.verdicts.marks[row, indices[name]])
+                    leads = mark <= Mark.PREDICTED
+                    self._paint_thumbs(painter, place, mark, colour)
                 if name == self._live.chosen_class:
                     draw_box(painter, line, 6, theme.hover)
                 painter.setFont(self.font())
                 draw_badge(painter, QRect(3, line.top() + 3, side, side), snapshot, indices[name])
-                ink = theme.muted if place else theme.text
-                draw_text(painter, line.adjusted(0, 0, -3, 0), f"{distance:.{digits}f}", ink, RIGHT)
-                painter.setFont(variant(self.font(), strong=place == 0))
+                if not math.isnan(distance):
+                    ink = theme.text if leads else theme.muted
+                    draw_text(painter, line.adjusted(0, 0, -3, 0), f"{distance:.{digits}f}", ink, RIGHT)
+                    bar = QRectF(name_end, line.center().y() - 2, width - name_end - number_width, 6)
+                    draw_box(painter, bar, 3, theme.line)
+                    bar.setWidth(max(6.0, bar.width() * distance / longest))
+                    draw_box(painter, bar, 3, colour)
+                painter.setFont(variant(self.font(), strong=leads))
                 draw_text(
                     painter, QRect(side + 10, line.top(), name_end - side - 14, pitch), name, theme.text
                 )
-                bar = QRectF(name_end, line.center().y() - 2, self.width() - name_end - number_width, 6)
-                draw_box(painter, bar, 3, theme.line)
-                bar.setWidth(max(6.0, bar.width() * distance / longest))
-                draw_box(painter, bar, 3, QColor(snapshot.bins[indices[name]].colour))
+
+    def _paint_thumbs(self, painter: QPainter, place: int, mark: Mark, colour: QColor) -> None:
+        """The one that a person chose is filled."""
+        theme = colours()
+        yes, no = (QRectF(self.thumb(place, yes=each)) for each in (True, False))
+        draw_box(painter, yes, 6, colour if mark is Mark.CONFIRMED else None, theme.line)
+        draw_tick(painter, yes, ink_on(colour) if mark is Mark.CONFIRMED else theme.muted)
+        draw_box(painter, no, 6, theme.muted if mark is Mark.REJECTED else None, theme.line)
+        draw_cross(
+            painter, no.center(), no.width() / 6, theme.canvas if mark is Mark.REJECTED else theme.muted
+        )
 
     @property
     def _pitch(self) -> int:

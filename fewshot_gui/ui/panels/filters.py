@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from fewshot_gui.project.snapshot import Status
+from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.widgets import button
@@ -54,6 +55,7 @@ class Filters(QWidget):
         self.sort = Choice("Sort", lambda sort: order.show(sort=sort))
         self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
         self.sort.offer([(f"By {each.value.lower()}", each) for each in Sort])
+        self.search = SearchBox(live)
         self._picked = button("", lambda: order.show(picked=None), "chip")
         self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
         self._direction.setAccessibleName("Reverse the order")
@@ -62,7 +64,7 @@ class Filters(QWidget):
         row = QHBoxLayout(self)
         row.setContentsMargins(14, 10, 14, 4)
         row.setSpacing(6)
-        for widget in (self.label, self.status, self.subfolder, self._picked):
+        for widget in (self.label, self.status, self.subfolder, self.search, self._picked):
             row.addWidget(widget)
         row.addStretch()
         for widget in (self.refresh, self.sort, self._direction):
@@ -90,6 +92,9 @@ class Filters(QWidget):
         self.sort.show_value(view.sort)
         self._direction.setText("↓" if view.descending else "↑")
         self._direction.setToolTip("Highest first" if view.descending else "Lowest first")
+        self.search.setVisible(self._live.snapshot.reads_words)
+        for widget in (self.sort, self._direction):
+            widget.setVisible(not (view.picked and view.picked.ranked))
         self.refresh.setVisible(self._live.order.outdated)
         self._picked.setVisible(view.picked is not None)
         if view.picked:

@@ -8,7 +8,6 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
 
 from fewshot_gui.project import Workspace
-from fewshot_gui.project.snapshot import Details
 from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
@@ -29,7 +28,7 @@ class Inspector(QWidget):
     def __init__(self, live: LiveProject) -> None:
         super().__init__()
         self._live = live
-        self._asking = Question(live, self, self._show_details)
+        self._asking = Question(live, self, live.take_details)
         self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
         self._facts = ElidedLabel("muted")
         self.preview = Preview(live)
@@ -68,6 +67,7 @@ class Inspector(QWidget):
         self.setMinimumWidth(240)
         live.changed.connect(self._follow)
         live.selection.changed.connect(self._refresh)
+        live.detailed.connect(self._show_details)
         live.glimpsed.connect(self._describe)
         self.preview.loaded.connect(self._describe)
 
@@ -100,11 +100,10 @@ class Inspector(QWidget):
             facts.append(f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=captured):%Y-%m-%d %H:%M}")
         self._facts.setText("  ·  ".join(facts))
 
-    def _show_details(self, details: Details) -> None:
-        row = self._live.selection.current
-        if row is not None and details.prediction.path == self._live.snapshot.listing.paths[row]:
+    def _show_details(self) -> None:
+        if details := self._live.details:
             self.bars.show_distances(details.prediction.distances or {})
             self._scroller.setMaximumHeight(self.bars.height())
             self.neighbours.show_neighbours(details.neighbours)
-            self._bars_heading.setVisible(bool(details.prediction.distances))
+            self._bars_heading.setVisible(bool(self.bars.distances))
             self._neighbours_heading.setVisible(bool(details.neighbours))

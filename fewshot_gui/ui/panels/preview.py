@@ -1,11 +1,13 @@
 """The selected image, large."""
 
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.backbones.framing import WHOLE, Box
+from fewshot_gui.ui.outlines import area_of, draw_findings
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
-from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.pictures import Large, fitted, load_large
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.theme import colours
@@ -21,11 +23,14 @@ class Preview(QWidget):
         self._live = live
         self._large: Large | None = None
         self._overlay: QImage | None = None
+        self._overlaid = WHOLE
         self._loading = Question(live, self, self._take, failed=lambda reason: self.update())
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Full size (Space)")
         live.selection.changed.connect(self._load)
         live.changed.connect(self._follow)
+        live.detailed.connect(self._repaint)
+        live.class_chosen.connect(self._repaint)
         live.thumbnails.arrived.connect(self._repaint_if_waiting)
 
     @property
@@ -33,9 +38,9 @@ class Preview(QWidget):
         """The selected image, once it is decoded."""
         return self._large if self._large and self._large.file == self._live.current_file else None
 
-    def set_overlay(self, overlay: QImage | None) -> None:
-        """Stretch a translucent image over the picture."""
-        self._overlay = overlay
+    def set_overlay(self, overlay: QImage | None, box: Box = WHOLE) -> None:
+        """Stretch a translucent image over the picture, or over part of it."""
+        self._overlay, self._overlaid = overlay, box
         self.update()
 
     def minimumSizeHint(self) -> QSize:
@@ -56,9 +61,7 @@ class Preview(QWidget):
                     painter, self.rect(), "" if image is None else "No picture", colours().muted, CENTRE
                 )
                 return
-            area = QRectF()
-            area.setSize(image.size().toSizeF().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
-            area.moveCenter(QRectF(self.rect()).center())
+            area = fitted(image, self.rect())
             outline = QPainterPath()
             outline.addRoundedRect(area, 6, 6)
             painter.setRenderHints(
@@ -67,7 +70,8 @@ class Preview(QWidget):
             painter.setClipPath(outline)
             painter.drawImage(area, image)
             if self._overlay is not None:
-                painter.drawImage(area, self._overlay)
+                painter.drawImage(area_of(self._overlaid, area), self._overlay)
+            draw_findings(painter, area, self._live)
 
     def _thumbnail(self) -> QImage | None:
         live = self._live
@@ -89,6 +93,9 @@ class Preview(QWidget):
         self._large = large
         self.update()
         self.loaded.emit()
+
+    def _repaint(self) -> None:
+        self.update()
 
     def _repaint_if_waiting(self) -> None:
         if not self.large:

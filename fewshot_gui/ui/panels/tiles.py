@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.project.snapshot import NO_CLASS, Snapshot, Status
+from fewshot_gui.project.snapshot import NO_CLASS, Mark, Snapshot, Status
 from fewshot_gui.ui.engine.messages import Rows
 from fewshot_gui.ui.painting import (
     CENTRE,
@@ -22,12 +22,22 @@ from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.words import for_tooltip
 
+_NAMED = 4  # classes in a sentence
+_OPENINGS = {
+    Mark.CONFIRMED: "You said yes to",
+    Mark.REJECTED: "You said no to",
+    Mark.ACCEPTED: "Accepted after an audit:",
+    Mark.PREDICTED: "Predicted:",
+}
+
 
 def describe(snapshot: Snapshot, row: int) -> str:
     """Where an image's label stands, in words."""
     verdicts = snapshot.verdicts
     status, index = Status(verdicts.status[row]), int(verdicts.label[row])
     name = "" if index == NO_CLASS else snapshot.bins[index].name
+    if snapshot.multi_label and status <= Status.UNKNOWN:
+        return _describe_several(snapshot, row)
     match status:
         case Status.CONFIRMED if row in snapshot.edited:
             return f"You labelled this {name}, and the file has changed since"
@@ -44,7 +54,20 @@ def describe(snapshot: Snapshot, row: int) -> str:
         case Status.MISSING:
             return f"The file has gone. Its label, {name}, is kept."
         case Status.PENDING:
-            return "Not read yet" if any(each.examples for each in snapshot.bins) else "No examples yet"
+            return "Not read yet" if snapshot.is_taught else "No examples yet"
+
+
+def _describe_several(snapshot: Snapshot, row: int) -> str:
+    marks, sentences = snapshot.verdicts.marks[row], []
+    for mark, opening in _OPENINGS.items():
+        if names := [snapshot.bins[index].name for index in np.flatnonzero(marks == mark)]:
+            named = ", ".join(names[:_NAMED]) + (
+                f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            )
+            sentences.append(f"{opening} {named}.")
+    if row in snapshot.edited:
+        sentences.append("The file has changed since.")
+    return " ".join(sentences) or "No class is predicted."
 
 
 class Tiles(QAbstractScrollArea):
@@ -194,4 +217,5 @@ class Tiles(QAbstractScrollArea):
         rows, verdicts, selection = self.visible_rows(), self._live.snapshot.verdicts, self._live.selection
         columns = [each[rows] for each in (verdicts.status, verdicts.label, verdicts.nearest, selection.mask)]
         columns += [np.nan_to_num(verdicts.confidence[rows]).round(2), rows == selection.current]
+        columns += [verdicts.marks[rows], np.nan_to_num(verdicts.chances[rows]).round(2)]
         return dict(zip(self._visible(), np.column_stack(columns).tolist(), strict=True))

@@ -4,7 +4,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.ui.labelling import label_selection_by_name
+from fewshot_gui.ui.labelling import label_box, label_selection_by_name
+from fewshot_gui.ui.outlines import box_of, draw_findings, draw_outline
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_caption, draw_text
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.pictures import Large, load_large
@@ -15,7 +16,7 @@ from fewshot_gui.ui.theme import colours
 _LONGEST = 8192  # pixels kept of a larger image: 200 MB at most
 _MAX_SCALE = 32.0
 _STEP = 1.25
-_HINT = "Wheel or + and - zoom  ·  0 fits  ·  arrows move on  ·  Space closes"
+_HINT = "Wheel zooms  ·  Shift+drag draws a box  ·  arrows move on  ·  Space closes"
 
 
 class Viewer(QWidget):
@@ -28,6 +29,7 @@ class Viewer(QWidget):
         self.zoom = 1.0  # 1 fits the window
         self._centre = QPointF(0.5, 0.5)  # the spot in the middle of the window, as a share of the image
         self._grabbed = QPointF()
+        self._drawing: QRectF | None = None
         self._problem = ""
         self._loading = Question(live, self, self._take, failed=self._explain)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -36,6 +38,7 @@ class Viewer(QWidget):
         live.full_size_wanted.connect(self.toggle)
         live.selection.changed.connect(self._load)
         live.changed.connect(self._repaint)
+        live.detailed.connect(self._repaint)
         live.glimpsed.connect(self._repaint)
 
     def toggle(self) -> None:
@@ -47,6 +50,10 @@ class Viewer(QWidget):
             self.show()
             self.raise_()
             self.setFocus()
+
+    def box_what_is_in_sight(self) -> None:
+        """The keyboard's way to draw one."""
+        self._offer(self._stage())
 
     def showEvent(self, event: QShowEvent) -> None:
         self.zoom = 1.0
@@ -76,10 +83,22 @@ class Viewer(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._grabbed = event.position()
+        if self.zoom == 1 or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:  # unzoomed, nothing pans
+            self._drawing = QRectF(self._grabbed, self._grabbed)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pan(event.position() - self._grabbed)
+        if self._drawing is None:
+            self._pan(event.position() - self._grabbed)
+        else:
+            self._drawing.setBottomRight(event.position())
+            self.update()
         self._grabbed = event.position()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drawn, self._drawing = self._drawing, None
+        self.update()
+        if drawn is not None:
+            self._offer(QRectF(drawn.topLeft(), event.position()))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         """To the image's own pixels, or back."""
@@ -95,6 +114,9 @@ class Viewer(QWidget):
                     QPainter.RenderHint.SmoothPixmapTransform, self.zoom == 1 or self._scale() < 4
                 )
                 painter.drawImage(self._placed(), self.large.image)
+                draw_findings(painter, self._placed(), self._live)
+                if self._drawing is not None:
+                    draw_outline(painter, self._drawing.normalized(), theme.accent)
             else:
                 draw_text(painter, self.rect(), self._problem, theme.muted, CENTRE)
             bar = self.rect().adjusted(0, round(self._stage().height()), 0, 0)
@@ -105,6 +127,10 @@ class Viewer(QWidget):
                 title = snapshot.listing.paths[row] + (f"  ·  {self._scale():.0%}" if self.large else "")
                 draw_text(painter, line.adjusted(0, 0, -middle - 110, 0), title, theme.text)
                 draw_text(painter, line.adjusted(middle + 110, 0, 0, 0), _HINT, theme.muted, RIGHT)
+
+    def _offer(self, area: QRectF) -> None:
+        if self.large and (box := box_of(area, self._placed())):
+            label_box(self._live, self, box)
 
     def _stage(self) -> QRectF:
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)

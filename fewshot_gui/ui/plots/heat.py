@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
+from fewshot_gui.backbones import Box
 from fewshot_gui.project.pictures import Pictures
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.plots.page import picture, save_picture
@@ -15,7 +16,7 @@ from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import ElidedLabel, button
 from fewshot_gui.ui.words import readable
 
-_Heat = tuple[str, NDArray[np.float32]]
+_Heat = tuple[str, NDArray[np.float32], Box]
 
 
 class HeatSwitch(QWidget):
@@ -48,7 +49,7 @@ class HeatSwitch(QWidget):
         self._ask()
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"bins", "listing", "model", "method"}:
+        if fields & {"bins", "listing", "model", "method", "framing"}:
             self._ask()
 
     def _ask(self) -> None:
@@ -64,7 +65,7 @@ class HeatSwitch(QWidget):
             self._explain("needs a prediction")
             return
         self.towards.setText(f"for {readable(heat[0])}")
-        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.bins[index].colour)))
+        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.bins[index].colour)), heat[2])
         self.save.show()
 
     def _explain(self, reason: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.snapshot import NO_CLASS, Snapshot, Verdicts
+from fewshot_gui.project.snapshot import NO_CLASS, Details, Snapshot, Verdicts
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.engine.changes import moved_classes
 from fewshot_gui.ui.engine.client import Callbacks, Engine
@@ -19,6 +19,7 @@ from fewshot_gui.ui.state.selection import Selection
 from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.tally import take_tally
 from fewshot_gui.ui.state.thumbnails import Thumbnails
+from fewshot_gui.ui.words import count
 
 
 class LiveProject(QObject):
@@ -27,6 +28,7 @@ class LiveProject(QObject):
     changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
     glimpsed = Signal()  # the verdicts of the rows on screen are ahead of the rest
     class_chosen = Signal()
+    detailed = Signal()
     step_wanted = Signal(int)  # the grid on screen should move the selection by so many images
     full_size_wanted = Signal()
     images_wanted = Signal()  # the keyboard should go back to the page of images
@@ -43,6 +45,7 @@ class LiveProject(QObject):
         self.tally = take_tally(self.snapshot)
         self.swayed = 0  # how many predictions the last update changed
         self.chosen_class: str | None = None  # the class that the Class menu acts on
+        self._details: Details | None = None
         self._moved: Rows = np.empty(0, np.int64)
         self._renamed: dict[str | None, str] = {}
         self._closed = False
@@ -56,6 +59,17 @@ class LiveProject(QObject):
         """The file of the image that is shown large."""
         row = self.selection.current
         return None if row is None else self.snapshot.folder / self.snapshot.listing.paths[row]
+
+    @property
+    def details(self) -> Details | None:
+        """Of that image, once the engine has given them."""
+        row, details = self.selection.current, self._details
+        current = row is not None and details and details.prediction.path == self.snapshot.listing.paths[row]
+        return details if current else None
+
+    def take_details(self, details: Details) -> None:
+        self._details = details
+        self.detailed.emit()
 
     def edit(
         self, function: Callable[..., Any], *arguments: Any, done: Callable[[Any], None] | None = None
@@ -83,6 +97,11 @@ class LiveProject(QObject):
     def say(self, text: str) -> None:
         """Put a line in the status bar."""
         self.said.emit(text)
+
+    def say_with_effect(self, what: str) -> None:
+        """Say what an edit was, and how many predictions it changed."""
+        effect = count(self.swayed, "other prediction") if self.swayed else "no other prediction"
+        self.say(f"{what}  ·  {effect} changed")
 
     def warn(self, text: str) -> None:
         """Show a problem until the user dismisses it."""

@@ -60,9 +60,9 @@ class Order(QObject):
     def show_all(self) -> None:
         self.show(label=None, status=None, subfolder=None, picked=None)
 
-    def show_only(self, title: str, rows: Rows, sort: Sort | None = None) -> None:
+    def show_only(self, title: str, rows: Rows, sort: Sort | None = None, *, ranked: bool = False) -> None:
         """Show just these images, under a title that says what they have in common."""
-        picked = Picked(title, rows)
+        picked = Picked(title, rows, ranked)
         self.show(label=None, status=None, subfolder=None, picked=picked, sort=sort or self.view.sort)
 
     def refresh(self) -> None:
@@ -89,7 +89,7 @@ class Order(QObject):
         if "listing" in fields:
             self.rows = live.follow(self.rows)
             if view.picked:
-                picked = Picked(view.picked.title, live.follow(view.picked.rows))
+                picked = dataclasses.replace(view.picked, rows=live.follow(view.picked.rows))
                 self.view = dataclasses.replace(self.view, picked=picked)
             self.changed.emit(False)
         if self.view is not view:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.project.snapshot import Snapshot, Status
+from fewshot_gui.project.snapshot import Mark, Snapshot, Status
 
 
 @dataclass(frozen=True)
@@ -16,5 +16,7 @@ class Tally:
 def take_tally(snapshot: Snapshot) -> Tally:
     verdicts = snapshot.verdicts
     by_class = np.bincount(verdicts.label + 1, minlength=len(snapshot.bins) + 1)[1:]
+    if snapshot.multi_label:
+        by_class = np.count_nonzero(verdicts.marks <= Mark.PREDICTED, 0)
     by_status = {status: int(np.count_nonzero(verdicts.status == int(status))) for status in Status}
     return Tally(by_status, by_class.tolist())

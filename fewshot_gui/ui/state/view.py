@@ -24,6 +24,7 @@ class Picked:
 
     title: str
     rows: Rows
+    ranked: bool = False  # their order is the sort
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,17 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
     mask = np.full(len(listing.paths), view.picked is None)
     if view.picked is not None:
         mask[view.picked.rows] = True
+    status = verdicts.status
     if (label := class_index(snapshot, view.label)) is not None:
-        mask &= verdicts.label == label
+        # One of several classes ranks the whole folder, so that the images it misses can be found.
+        mask &= verdicts.has(label) | (snapshot.multi_label and view.sort is Sort.DISTANCE)
+        status = (
+            np.where(verdicts.has(label), verdicts.marks[:, label], status)
+            if snapshot.multi_label
+            else status
+        )
     if view.status is not None:
-        mask &= verdicts.status == int(view.status)
+        mask &= status == int(view.status)
     if view.subfolder is not None:
         inside = [f"{each}/".startswith(f"{view.subfolder}/") for each in listing.subfolders]
         mask &= np.array(inside, bool)[listing.subfolder]
@@ -69,12 +77,16 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
 
 def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None = None) -> Rows:
     """The rows that pass, sorted. Those with no value to sort by come last, and ties in name order."""
-    rows = np.flatnonzero(matching(snapshot, view))
-    verdicts = snapshot.verdicts
+    mask, verdicts = matching(snapshot, view), snapshot.verdicts
+    if view.picked and view.picked.ranked:
+        return view.picked.rows[mask[view.picked.rows]]
+    rows, label_shown = np.flatnonzero(mask), class_index(snapshot, view.label)
     keys: NDArray[np.floating]
     match view.sort:
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
+        case Sort.CONFIDENCE if snapshot.multi_label and label_shown is not None:
+            keys = verdicts.chances[rows, label_shown]
         case Sort.CONFIDENCE:
             keys = verdicts.confidence[rows]
         case Sort.CAPTURED:

@@ -1,0 +1,141 @@
+"""What of an image the model looks at: a region of interest, and overlapping tiles of that region.
+
+An image is read as V views. The first is the whole region, and the tiles follow row by row.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fewshot_gui.errors import FewshotError
+
+MAX_TILES = 256
+LEAST_REGION = 0.02  # of a side
+
+_STRIDE = 0.75  # of a tile, so that a subject of a quarter of one lies whole in some tile
+_EDGE_SHARE = 0.6  # a view with less of a box than this, beside the view with the most, does not show it
+
+
+class Box(NamedTuple):
+    """Part of an upright image, in shares of its width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def of(cls, edges: Sequence[float]) -> Self:
+        """From what a user or a file gave."""
+        if isinstance(edges, Sequence) and len(edges) == 4 and all(isinstance(x, Real) for x in edges):
+            box = cls(*map(float, edges))
+            if 0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1:
+                return box
+        raise FewshotError(
+            f"{edges!r} is not a box. Give left, top, right and bottom, as shares of the image from 0 to 1."
+        )
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+
+WHOLE = Box(0.0, 0.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Framing:
+    region: Box = WHOLE
+    columns: int = 1
+    rows: int = 1
+
+    @classmethod
+    def of(cls, region: Sequence[float] | None = None, tiles: int | Sequence[int] | None = None) -> Self:
+        """From what a user or a file gave. `tiles` is the number along each side, or (columns, rows)."""
+        box = WHOLE if region is None else Box.of(region)
+        if min(box.width, box.height) < LEAST_REGION:
+            raise FewshotError(f"A region must span at least {LEAST_REGION:.0%} of each side.")
+        grid = (1, 1) if tiles is None else tuple(tiles) if isinstance(tiles, Sequence) else (tiles, tiles)
+        if len(grid) != 2 or not all(isinstance(count, Integral) and count >= 1 for count in grid):
+            raise FewshotError(f"{tiles!r} is not a number of tiles. Give one for both sides, or two.")
+        if math.prod(grid) > MAX_TILES:
+            raise FewshotError(
+                f"{grid[0]} by {grid[1]} tiles are too many: the most is {MAX_TILES} an image."
+            )
+        return cls(box, *map(int, grid))
+
+    def setting(self) -> list[list[float]] | None:
+        """The arguments of `of`, as JSON holds them."""
+        return None if self == Framing() else [list(self.region), [self.columns, self.rows]]
+
+    @property
+    def tiled(self) -> bool:
+        return self.columns * self.rows > 1
+
+    @property
+    def views(self) -> int:
+        return 1 + self.tiled * self.columns * self.rows
+
+    def boxes(self) -> list[Box]:
+        """Where each view lies."""
+        region = self.region
+        width, height = region.width / _span(self.columns), region.height / _span(self.rows)
+        corners = (
+            (region.left + _STRIDE * column * width, region.top + _STRIDE * row * height)
+            for row, column in np.ndindex(self.rows, self.columns)
+        )
+        return [region, *(Box(x, y, x + width, y + height) for x, y in corners)][: self.views]
+
+    def showing(self, box: Box) -> NDArray[np.bool_]:
+        """[V] the views that show a box best: tiles, unless it is larger than they are."""
+        views = np.array(self.boxes())
+        sides = np.minimum(views[:, 2:], box[2:]) - np.maximum(views[:, :2], box[:2])
+        shared = sides.clip(0).prod(1)
+        overlap = shared / ((views[:, 2:] - views[:, :2]).prod(1) + box.width * box.height - shared)
+        chosen: NDArray[np.bool_] = overlap >= _EDGE_SHARE * overlap.max()
+        return chosen
+
+    def canvas(self, size: int) -> tuple[int, int]:
+        """The width and height at which the region's tiles have `size` pixels."""
+        return size + self.stride(size) * (self.columns - 1), size + self.stride(size) * (self.rows - 1)
+
+    def stride(self, size: int) -> int:
+        return round(_STRIDE * size)
+
+    def least_side(self, size: int) -> int:
+        """An image with sides this long has all the detail that views of `size` pixels can hold."""
+        width, height = self.canvas(size)
+        return math.ceil(max(width / self.region.width, height / self.region.height))
+
+    def whole(self, image: Image.Image, size: int) -> NDArray[np.uint8]:
+        """[size, size, 3], the region squeezed into a square."""
+        return self._resized(image, (size, size))
+
+    def cut(self, image: Image.Image, size: int) -> list[NDArray[np.uint8]]:
+        """Each view, as [size, size, 3]."""
+        views = [self.whole(image, size)]
+        if self.tiled:
+            canvas, stride = self._resized(image, self.canvas(size)), self.stride(size)
+            for row, column in np.ndindex(self.rows, self.columns):
+                views.append(canvas[row * stride :, column * stride :][:size, :size].copy())
+        return views
+
+    def _resized(self, image: Image.Image, size: tuple[int, int]) -> NDArray[np.uint8]:
+        (left, top, right, bottom), (width, height) = self.region, image.size
+        box = left * width, top * height, right * width, bottom * height
+        return np.array(image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3))
+
+
+def _span(tiles: int) -> float:
+    """The length of so many in a row, where one has length 1."""
+    return 1 + _STRIDE * (tiles - 1)

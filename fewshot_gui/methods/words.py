@@ -1,0 +1,101 @@
+"""Classes' names as side information (Wu et al. 2021), for a trunk that embeds texts beside its images.
+
+The images that fit a name best stand in for the examples of a class that has none. The method's logits and
+the names' are then mixed. The mix is meta-learned, as a function of the shots and of signs that the names
+mean something here, so that "class 1" costs nothing.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
+from fewshot_gui.methods.prototypical import Linear, beyond_nearest
+
+_SCALE, _BIAS = 117.3, -12.9  # with which SigLIP turns a cosine into the log-odds of a match
+_RIDGE = 0.02
+_STAND_INS = 5
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """A linear map from a method's points back to embeddings, so that a text can score points."""
+
+    weights: Tensor  # [E, D]
+    bias: Tensor  # [D]
+
+    @classmethod
+    def of(cls, points: Tensor, embeddings: Tensor) -> Self:
+        """By ridge regression on some of the folder."""
+        targets = normalize(embeddings.float(), dim=1)
+        centred = points - points.mean(0)
+        moments = centred.T @ centred + _RIDGE * torch.eye(points.shape[1])
+        weights = torch.linalg.solve(moments, centred.T @ targets)
+        return cls(weights, targets.mean(0) - points.mean(0) @ weights)
+
+    def matches(self, texts: Tensor) -> Linear:
+        """From [C, D] unit vectors, the log-odds that each text describes a point."""
+        return Linear(_SCALE * self.weights @ texts.T, _SCALE * texts @ self.bias + _BIAS)
+
+
+@dataclass(frozen=True)
+class _Mixed(Classifier):
+    by_examples: Classifier
+    weight: Tensor  # of its logits
+    by_names: Linear
+
+    def score(self, points: Tensor) -> Scores:
+        scores = self.by_examples.score(points)
+        return Scores(self.weight * scores.logits + self.by_names(points), scores.novelty)
+
+    def distances(self, points: Tensor) -> Tensor:
+        return beyond_nearest(self.score(points))
+
+
+class Words(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = ByShots(
+            examples=-0.3,  # the logarithm of their weight, which falls as that of the names rises
+            yielding=0.0,
+            names=-1.0,
+            centring=0.3,  # how much of a name's lead over the whole folder is put down to its wording
+            agreement=1.0,
+            rightness=1.0,
+            match=0.0,
+        )
+
+    def fit(
+        self, method: Method, space: Space, given: Support, matches: Linear
+    ) -> tuple[Classifier, Support]:
+        """Some classes of `given` may have no example. Also returns it with their stand-ins."""
+        by_names, support = matches(space.landmarks), given
+        for label in (given.counts == 0).nonzero()[:, 0].tolist():
+            found = stand_ins(space.landmarks, by_names, label)
+            support = support.joined(found, torch.full((len(found),), label))
+        classifier = method.fit(space, support)
+
+        setting = self.settings.at(float(given.counts.log1p().mean().exp()))
+        chance, lead = 1 / given.ways, by_names.mean(0)
+        guesses = classifier.score(space.landmarks).logits.argmax(1)
+        right = (matches(given.points) - lead).softmax(1).gather(1, given.labels[:, None]) - chance
+        signs = {
+            "agreement": (by_names - lead).softmax(1).gather(1, guesses[:, None]).mean() - chance - 0.4,
+            "rightness": right.sum() / (len(right) + 2) - 0.3 * bool(len(right)),
+            "match": (by_names.amax(1).mean() + 6) / 10,
+        }
+        trust = torch.stack([setting["names"], *(4 * setting[name] * sign for name, sign in signs.items())])
+        weight = 2 * trust.sum().sigmoid()
+        names = Linear(matches.weights, matches.bias - setting["centring"] * lead).times(weight)
+        return _Mixed(classifier, (setting["examples"] - setting["yielding"] * weight).exp(), names), support
+
+
+def stand_ins(points: Tensor, matches: Tensor, column: int, rivalry: float = 0.7) -> Tensor:
+    """The few of some [L, E] points that fit one of the [L, C] names best, and the others least."""
+    centred = matches - matches.mean(0) / 2
+    count = min(max(len(points) // (4 * matches.shape[1]), 1), _STAND_INS)
+    return points[(centred[:, column] - rivalry * centred.logsumexp(1)).topk(count).indices]

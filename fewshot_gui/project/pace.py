@@ -1,0 +1,35 @@
+"""How long reading would take with other tiles, from a few timings on this machine."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewshot_gui.backbones import Framing, Model
+from fewshot_gui.backbones.runtime import open_runtime, usable_cores
+from fewshot_gui.images import decode
+from fewshot_gui.progress import ignore
+
+_TIMED_VIEWS = 4
+
+
+@dataclass(frozen=True)
+class Pace:
+    """On one core."""
+
+    decoding: float  # seconds, for an image at its full size
+    view: float  # seconds
+    view_bytes: int  # in the cache
+    size: int  # of a view, in pixels
+
+    def seconds(self, framing: Framing, images: int) -> float:
+        return images * (self.decoding + framing.views * self.view) / usable_cores()
+
+
+def measure_pace(model: Model, compiled_in: Path, file: Path) -> Pace:
+    runtime, start = open_runtime(model, compiled_in, ignore), time.perf_counter()
+    pixels = model.pixels(decode(file).image)
+    decoding = time.perf_counter() - start
+    width, start = len(runtime(pixels)), time.perf_counter()  # the first call is slower
+    for _ in range(_TIMED_VIEWS):
+        runtime(pixels)
+    return Pace(decoding, (time.perf_counter() - start) / _TIMED_VIEWS, 2 * width, model.card.size)

@@ -1,0 +1,216 @@
+"""Choosing a region and tiles, with what the model would see and how long it would take."""
+
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxLayout, QWidget
+
+from fewshot_gui.backbones import Box, Framing
+from fewshot_gui.backbones.framing import WHOLE
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.project import Project, Workspace
+from fewshot_gui.project.choice import check_size
+from fewshot_gui.project.pace import Pace, measure_pace
+from fewshot_gui.project.snapshot import Status
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
+from fewshot_gui.ui.pictures import Large, fitted, load_large
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import count, duration, size
+
+_SHOWN = 168  # the side at which a view is shown
+_LONGEST = 4096
+_ADVICE = (
+    "Drag on the image to set a region, which holds for every image. Add tiles until the subject fills a "
+    "quarter of a tile's width or more. Click a tile to see it as the model would."
+)
+
+
+def choose_framing(live: LiveProject, parent: QWidget) -> None:
+    snapshot = live.snapshot
+    readable = snapshot.verdicts.status <= Status.PENDING
+    if not readable.any():
+        live.warn("This folder has no image to show the tiles on.")
+        return
+    row = live.selection.current
+    row = row if row is not None and readable[row] else int(readable.argmax())
+    present(FramingDialog(live, parent, snapshot.folder / snapshot.listing.paths[row]))
+
+
+def _measure(workspace: Workspace, file: Path) -> Future[Pace]:
+    workspace.require_readable()
+    return workspace.later(measure_pace, workspace.model, workspace.intake.embeddings.folder, file)
+
+
+class _Stage(QWidget):
+    """The image under its tiles."""
+
+    dragged = Signal(object)  # a Box
+    pointed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.framing = Framing()
+        self._spot = QPointF(0.5, 0.5)  # chooses a tile
+        self._drag: QRectF | None = None
+        self.setMinimumSize(560, 380)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+
+    @property
+    def tile(self) -> Box:
+        def gap(box: Box) -> float:
+            return (area_of(box, QRectF(0, 0, 1, 1)).center() - self._spot).manhattanLength()
+
+        return min(self.framing.boxes()[self.framing.tiled :], key=gap)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._drag = QRectF(event.position(), event.position())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag is not None:
+            self._drag.setBottomRight(event.position())
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._drag, area = self._drag, None, fitted(self.image, self.rect())
+        if drag is None or area.isEmpty():
+            return
+        if box := box_of(QRectF(drag.topLeft(), event.position()), area):
+            self.dragged.emit(box)
+        else:
+            spot = event.position() - area.topLeft()
+            self._spot = QPointF(spot.x() / area.width(), spot.y() / area.height())
+            self.pointed.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = fitted(self.image, self.rect())
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(area, self.image)
+            shade_outside(painter, self.framing.region, area)
+            painter.setPen(QColor(255, 255, 255, 110))
+            painter.drawRects([area_of(box, area) for box in self.framing.boxes()])
+            marked = area_of(self.tile, area) if self._drag is None else self._drag.normalized()
+            draw_outline(painter, marked, colours().accent)
+
+
+class FramingDialog(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget, file: Path) -> None:
+        super().__init__(parent, "Region and Tiles")
+        self._live = live
+        self._large: Large | None = None
+        self._pace: Pace | None = None
+        self._problem = ""
+        framing = live.snapshot.framing
+        self.stage = _Stage()
+        self.columns, self.rows = (
+            QSpinBox(minimum=1, maximum=64, value=n) for n in (framing.columns, framing.rows)
+        )
+        self.edges = [QSpinBox(maximum=100, value=round(100 * edge), suffix=" %") for edge in framing.region]
+        self.seen, self.scale = QLabel(), plain_label(role="muted", wrap=True)
+        self.cost = plain_label(role="strong", wrap=True)
+        self._lay_out()
+        self.use = self.add_buttons("Use").buttons()[0]
+        self.columns.valueChanged.connect(self._keep_tiles_square)
+        for each in (self.columns, self.rows, *self.edges):
+            each.valueChanged.connect(self._refresh)
+        self.stage.dragged.connect(self._set_region)
+        self.stage.pointed.connect(self._refresh)
+        self.accepted.connect(self._apply)
+        Question(live, self, self._take_image, self._explain).compute(load_large, file, _LONGEST)
+        Question(live, self, self._take_pace, self._explain).ask(_measure, file)
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        form = QFormLayout()
+        form.addRow("Tiles &across", self.columns)
+        form.addRow("Tiles &down", self.rows)
+        for name, edge in zip(("&Left", "&Top", "&Right", "&Bottom"), self.edges, strict=True):
+            form.addRow(name, edge)
+        self.seen.setFixedSize(_SHOWN, _SHOWN)
+        self.scale.setFixedWidth(_SHOWN)
+        side = QVBoxLayout()
+        side.addLayout(form)
+        side.addWidget(button("Whole image", partial(self._set_region, WHOLE), "quiet"))
+        for widget in (plain_label("The model sees", "heading"), self.seen, self.scale):
+            side.addWidget(widget)
+        side.addStretch()
+        row = QHBoxLayout()
+        row.addWidget(self.stage, 1)
+        row.addLayout(side)
+        self.column.addWidget(plain_label(_ADVICE, "muted", wrap=True))
+        self.column.addLayout(row, 1)
+        self.column.addWidget(self.cost)
+
+    def _set_region(self, region: Box) -> None:
+        for field, edge in zip(self.edges, region, strict=True):
+            field.setValue(round(100 * edge))
+
+    def _keep_tiles_square(self) -> None:
+        if self._large:
+            (width, height), region = self._large.size, self.stage.framing.region
+            self.rows.setValue(round(self.columns.value() * height * region.height / (width * region.width)))
+
+    def _take_image(self, large: Large) -> None:
+        self._large, self.stage.image = large, large.image
+        self._refresh()
+
+    def _take_pace(self, pace: Pace) -> None:
+        self._pace = pace
+        self._refresh()
+
+    def _explain(self, problem: str) -> None:
+        self._problem = problem
+        self._refresh()
+
+    def _refresh(self) -> None:
+        images = len(self._live.snapshot.listing.paths)
+        try:
+            framing = Framing.of(
+                [each.value() / 100 for each in self.edges], (self.columns.value(), self.rows.value())
+            )
+            check_size(framing, images)
+        except FewshotError as error:
+            self.use.setEnabled(False)
+            self.cost.setText(str(error))
+            return
+        self.use.setEnabled(True)
+        self.stage.framing = framing
+        self.stage.update()
+        self.cost.setText(self._describe_cost(framing, images))
+        if self._large and self._pace:
+            self._show_view(self._large, self._pace.size)
+
+    def _describe_cost(self, framing: Framing, images: int) -> str:
+        views = f"{count(framing.views, 'view')} of each of {count(images, 'image')}."
+        if framing == self._live.snapshot.framing:
+            return f"{views} This is how they are read now."
+        if not self._pace:
+            return f"{views} {self._problem or 'Timing this machine…'}"
+        seconds, cached = self._pace.seconds(framing, images), images * framing.views * self._pace.view_bytes
+        return f"{views} Reading them takes about {duration(seconds)}, and {size(cached)} of the cache."
+
+    def _show_view(self, large: Large, side: int) -> None:
+        tile, ignore = self.stage.tile, Qt.AspectRatioMode.IgnoreAspectRatio
+        cut = large.image.copy(area_of(tile, QRectF(large.image.rect())).toAlignedRect())
+        view = cut.scaled(side, side, ignore, Qt.TransformationMode.SmoothTransformation)
+        self.seen.setPixmap(QPixmap.fromImage(view.scaled(_SHOWN, _SHOWN)))
+        width, height = round(tile.width * large.size[0]), round(tile.height * large.size[1])
+        self.scale.setText(
+            f"{width} \N{MULTIPLICATION SIGN} {height} px, as {side} \N{MULTIPLICATION SIGN} {side}"
+        )
+
+    def _apply(self) -> None:
+        live, framing = self._live, self.stage.framing
+        frame = partial(Project.frame, region=framing.region, tiles=(framing.columns, framing.rows))
+        advice = "To say where a subject is, press Space on an image and drag a box around it."
+        live.edit(
+            frame, done=lambda _: live.say(advice if framing.tiled else "The folder is read without tiles")
+        )

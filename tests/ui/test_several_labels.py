@@ -1,0 +1,119 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from fewshot_gui.project.snapshot import Mark
+from fewshot_gui.ui.loop.audit import AuditQuestions
+
+OPEN = "20.png"
+
+
+@pytest.fixture
+def answerer(newcomer, several, tmp_path):
+    several.close()
+    newcomer.open(tmp_path / "pairs.fewshot")
+    newcomer.click(OPEN)
+    return newcomer
+
+
+def marks(user, path=OPEN):
+    return [Mark(each).name.lower() for each in user.live.snapshot.verdicts.marks[user.row(path)]]
+
+
+def drag(widget, start, end):
+    QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=start)
+    QTest.mouseMove(widget, end)
+    QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=end)
+
+
+def test_keys_and_thumbs_answer_one_class_and_enter_the_rest(answerer):
+    before = marks(answerer)
+    answerer.press("1")
+    assert (marks(answerer), answerer.selected) == (["confirmed", *before[1:]], [OPEN])
+    answerer.press("1", "Alt+2")
+    assert marks(answerer) == ["rejected", "rejected", *before[2:]]
+    bars = answerer.bench.inspector.bars
+    answerer.click_on(bars, bars.thumb(1, yes=True).center())
+    assert marks(answerer) == ["rejected", "confirmed", *before[2:]]
+    answerer.press("Return")
+    shown = ["confirmed" if each == "predicted" else "rejected" for each in before[2:]]
+    assert (marks(answerer), answerer.selected) == (["rejected", "confirmed", *shown], ["21.png"])
+    answerer.click(OPEN)
+    answerer.press("Delete")
+    assert marks(answerer) == before
+
+
+def test_a_bin_shows_every_image_with_its_class_or_ranks_them_all(answerer):
+    answerer.click_bin(answerer.classes[0])
+    assert answerer.shown == [
+        path
+        for path in answerer.live.snapshot.listing.paths
+        if marks(answerer, path)[0] in ("confirmed", "predicted")
+    ]
+    assert answerer.live.tally.by_class[0] == len(answerer.shown) < 24
+    answerer.pick(answerer.bench.browser.filters.sort, "By distance")
+    assert (len(answerer.shown), marks(answerer, answerer.shown[-1])[0] in ("absent", "rejected")) == (
+        24,
+        True,
+    )
+
+
+def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answerer):
+    answerer.turn_to(page := answerer.bench.to_review)
+    first = page.grid.rows.copy()
+    answerer.press("Shift+Return")
+    assert len(first)
+    assert not answerer.live.snapshot.verdicts.unanswered()[first].any()
+    answerer.press("Ctrl+Z")
+    answerer.menu("Audit…")
+    answerer.dialog.target.setValue(50)
+    answerer.dialog.confidence.setValue(0)
+    answerer.dialog.accept()
+    answerer.settle()
+    assert answerer.dialog.heading.text() == f"Does this show {answerer.dialog.now.asks_about}?"
+    while isinstance(questions := answerer.dialog, AuditQuestions):
+        answerer.wait(lambda: questions.ready)
+        answerer.press("Y")
+    assert "At least 50% of these" in answerer.dialog.statement.text()
+
+
+def test_a_box_is_drawn_at_full_size(answerer):
+    answerer.press("Space")
+    viewer = answerer.bench.viewer
+    answerer.wait(lambda: viewer.large)
+    middle = viewer.rect().center()
+    drag(viewer, QPoint(middle.x(), 0), QPoint(viewer.width() - 1, viewer.height() - 1))
+    answerer.answer("spot")
+    answerer.wait(lambda: answerer.live.details.drawn)
+    assert answerer.live.details.drawn["spot"] == pytest.approx((0.5, 0, 1, 1), abs=0.01)
+
+
+def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
+    answerer.menu("Region and Tiles…")
+    dialog = answerer.dialog
+    answerer.wait(lambda: not dialog.seen.pixmap().isNull())
+    stage = dialog.stage.rect()
+    drag(dialog.stage, stage.center(), stage.bottomRight())
+    dialog.columns.setValue(64)
+    assert (dialog.use.isEnabled(), "too many" in dialog.cost.text()) == (False, True)
+    dialog.columns.setValue(1)
+    assert "1 view of each of 24 images. Reading them takes about" in dialog.cost.text()
+    assert dialog.scale.text().startswith("160 \N{MULTIPLICATION SIGN} 100 px")
+    dialog.accept()
+    answerer.settle()
+    assert answerer.live.snapshot.framing.setting() == [[0.5, 0.5, 1, 1], [1, 1]]
+    assert marks(answerer, "00.png").count("confirmed") == 2
+
+
+def test_converting_keeps_the_labels_and_words_ask_first(labeller):
+    before = {name: labeller.examples(name) for name in labeller.classes}
+    labeller.menu("Search by Words…")
+    labeller.dialog.reject()
+    labeller.press("Ctrl+P")
+    labeller.menu("Allow Several Labels…")
+    labeller.dialog.accept()
+    labeller.settle()
+    assert (labeller.live.snapshot.multi_label, labeller.live.snapshot.model) == (True, "default")
+    assert {name: labeller.examples(name) for name in labeller.classes} == before
+    labeller.press("Ctrl+Z")
+    assert not labeller.live.snapshot.multi_label
