@@ -107,7 +107,7 @@ def ablate(draws: int, steps: int = 300) -> None:
     model = load_model("default")
     sets = [training.read_mosaics(model, each, ignore) for each in sorted((DATA / "train").glob("*/"))]
     folders = training.training_folders(model, sets)
-    extra = [training.self_supervised(each) for each in folders[::2]]
+    extra = [training.self_supervised(each) for each in folders[::5] * 2]
     heads = {
         "Untrained": Presence().requires_grad_(False),
         "Classes": training.train_presence(folders, [], Run(steps)),

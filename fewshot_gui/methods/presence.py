@@ -92,7 +92,17 @@ class Presence(nn.Module):
         self.metric = ByShots(
             floor=-4.5, yes=-3.0, no=-3.0, against=0.0, hardness=-0.5, whole=0.0, softness=-0.7
         )
-        self.odds = ByShots(yes=0.4, no=0.3, spread=0.0, slope=1.5, by_gap=0.5, unopposed=0.0)
+        self.odds = ByShots(
+            yes=0.6,
+            no=0.3,
+            spread=-0.3,
+            unopposed=0.0,
+            valley=0.0,
+            slope=0.5,
+            by_gap=0.2,
+            by_clarity=0.5,
+            by_margin=0.0,
+        )
 
     def fit(self, survey: Survey, question: Question) -> Detector:
         yes, no, shots = survey.project(question.yes), survey.project(question.no), len(question.yes)
@@ -146,7 +156,18 @@ class Presence(nn.Module):
             + setting["no"] * opposition
             + setting["spread"] * (high - low)
         )
-        return setting["slope"].exp() * gap ** -setting["by_gap"], threshold
+        # Where the folder falls into two clear heaps, the threshold lies between them, and the odds are high.
+        above = (4 * (folder - threshold.detach())).sigmoid()
+        top = (above @ folder + yes.mean().detach()) / (above.sum() + 1)
+        bottom = ((1 - above) @ folder + low) / (len(folder) - above.sum() + 1)
+        blur = (above @ (folder - top).square() + (1 - above) @ (folder - bottom).square() + 1) / (
+            len(folder) + 1
+        )
+        clarity = ((top - bottom).clamp(min=0.1) * blur.rsqrt() / 3).log()
+        threshold = torch.lerp(threshold, (top + bottom) / 2, (setting["valley"] + 2 * clarity).sigmoid())
+        margin = (yes.mean().detach() - bottom).clamp(min=0.1).log() - (top - bottom).clamp(min=0.1).log()
+        slope = setting["slope"] + 2 * setting["by_clarity"] * clarity + setting["by_margin"] * margin
+        return slope.exp() * gap ** -setting["by_gap"], threshold
 
 
 def _standard(survey: Survey, directions: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from fewshot_gui.methods.prototypical import Linear, beyond_nearest
 _SCALE, _BIAS = 117.3, -12.9  # with which SigLIP turns a cosine into the log-odds of a match
 _RIDGE = 0.02
 _STAND_INS = 5
+_RIVALRY = 0.7  # below 1, so that a lone name still ranks the images
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ class Bridge:
 
 @dataclass(frozen=True)
 class _Mixed(Classifier):
-    by_examples: Classifier
-    weight: Tensor  # of its logits
+    by_examples: tuple[tuple[Tensor, Classifier], ...]  # with their weights; the first gives the novelty
     by_names: Linear
 
     def score(self, points: Tensor) -> Scores:
-        scores = self.by_examples.score(points)
-        return Scores(self.weight * scores.logits + self.by_names(points), scores.novelty)
+        scores = [(weight, each.score(points)) for weight, each in self.by_examples]
+        logits = sum((weight * each.logits for weight, each in scores), self.by_names(points))
+        return Scores(logits, scores[0][1].novelty)
 
     def distances(self, points: Tensor) -> Tensor:
         return beyond_nearest(self.score(points))
@@ -61,7 +62,8 @@ class Words(nn.Module):
         super().__init__()
         self.settings = ByShots(
             examples=-0.3,  # the logarithm of their weight, which falls as that of the names rises
-            yielding=0.0,
+            yielding=0.5,
+            joined=-0.7,  # likewise, of the fit to the examples and the surest images together
             names=-1.0,
             centring=0.3,  # how much of a name's lead over the whole folder is put down to its wording
             agreement=1.0,
@@ -75,8 +77,7 @@ class Words(nn.Module):
         """Some classes of `given` may have no example. Also returns it with their stand-ins."""
         by_names, support = matches(space.landmarks), given
         for label in (given.counts == 0).nonzero()[:, 0].tolist():
-            found = stand_ins(space.landmarks, by_names, label)
-            support = support.joined(found, torch.full((len(found),), label))
+            support = _with_stand_ins(support, space, by_names, label)
         classifier = method.fit(space, support)
 
         setting = self.settings.at(float(given.counts.log1p().mean().exp()))
@@ -91,11 +92,22 @@ class Words(nn.Module):
         trust = torch.stack([setting["names"], *(4 * setting[name] * sign for name, sign in signs.items())])
         weight = 2 * trust.sum().sigmoid()
         names = Linear(matches.weights, matches.bias - setting["centring"] * lead).times(weight)
-        return _Mixed(classifier, (setting["examples"] - setting["yielding"] * weight).exp(), names), support
+        first = (setting["examples"] - setting["yielding"] * weight).exp(), classifier
+        # Names and examples together pick images that neither would alone, and these teach the metric.
+        surest, joined = _Mixed((first,), names).score(space.landmarks).logits.detach(), given
+        for label in range(given.ways):
+            joined = _with_stand_ins(joined, space, surest, label)
+        second = weight * setting["joined"].exp(), method.fit(space, joined)
+        return _Mixed((first, second), names), support
 
 
-def stand_ins(points: Tensor, matches: Tensor, column: int, rivalry: float = 0.7) -> Tensor:
+def _with_stand_ins(support: Support, space: Space, matches: Tensor, label: int) -> Support:
+    found = stand_ins(space.landmarks, matches, label)
+    return support.joined(found, torch.full((len(found),), label))
+
+
+def stand_ins(points: Tensor, matches: Tensor, column: int) -> Tensor:
     """The few of some [L, E] points that fit one of the [L, C] names best, and the others least."""
     centred = matches - matches.mean(0) / 2
     count = min(max(len(points) // (4 * matches.shape[1]), 1), _STAND_INS)
-    return points[(centred[:, column] - rivalry * centred.logsumexp(1)).topk(count).indices]
+    return points[(centred[:, column] - _RIVALRY * centred.logsumexp(1)).topk(count).indices]

@@ -28,6 +28,7 @@ _FRAMING = Framing(columns=2, rows=2)
 _CLUTTER = 10  # views from other sets, among which a mosaic is a small subject
 _CLUSTERS = 12
 _SHOTS = 1, 2, 3, 5, 10, 10, 25
+_CORRECTING = 0.35  # the share of tasks
 _TASKS = 6  # a step
 _LEARNING_RATE = 0.03
 
@@ -36,6 +37,15 @@ _LEARNING_RATE = 0.03
 class Mosaics:
     embeddings: Tensor  # [N, V, D]
     truth: Tensor  # [N, C] bool
+
+    def clearer(self, share: float) -> "Mosaics":
+        """An easier set: each view is drawn towards what is typical of one of its image's classes."""
+        embeddings, truth = self.embeddings.float(), self.truth.float()
+        whole = embeddings.mean(1)
+        typical = torch.linalg.lstsq(truth / truth.sum(1, keepdim=True), whole).solution  # [C, D]
+        order = truth.argsort(dim=1, descending=True, stable=True)
+        shown = order.gather(1, torch.arange(embeddings.shape[1]) % self.truth.sum(1, keepdim=True))
+        return Mosaics(torch.lerp(embeddings, typical[shown], share), self.truth)
 
 
 @dataclass(frozen=True)
@@ -62,12 +72,15 @@ def read_mosaics(model: Model, folder: Path, report: Report) -> Mosaics:
 
 
 def training_folders(model: Model, sets: Sequence[Mosaics]) -> list[Folder]:
-    """Each set as it is, without its tiles, and lost among the views of the next sets."""
+    """Each set as it is, made easier, without its tiles, and lost among the views of the next set."""
     method, random, folders = load_method(model, "prototypical"), np.random.default_rng(0), []
     for index, mosaics in enumerate(sets):
         embeddings, foreign = mosaics.embeddings, sets[(index + 1) % len(sets)].embeddings.flatten(0, 1)
         clutter = foreign[random.integers(len(foreign), size=(len(embeddings), _CLUTTER))]
-        variants = [embeddings, embeddings[:, :1]] + [torch.cat([clutter, embeddings], 1)] * (len(sets) > 1)
+        clearer = mosaics.clearer(random.uniform(0.15, 0.5)).embeddings
+        variants = [embeddings, clearer, embeddings[:, :1]] + [torch.cat([clutter, embeddings], 1)] * (
+            len(sets) > 1
+        )
         tiled, *others = (Folder.of(method, Mosaics(each, mosaics.truth)) for each in variants)
         folders += [tiled, tiled, *others]
     return folders
@@ -126,6 +139,13 @@ def _draw(folder: Folder, random: np.random.Generator, yes: int, no: int) -> _Ta
     yes, no = min(yes, 2 * len(present) // 3), min(no, 2 * len(absent) // 3)
     if not (yes and len(absent)):
         return None
+    if random.random() < _CORRECTING:  # people say no to what was suggested, so to what looks like a yes
+        likeness = (folder.bags[absent] @ folder.bags[present[:yes]].mean((0, 1))).amax(1)
+        absent = absent[
+            (
+                likeness + likeness.std(correction=0) * torch.from_numpy(random.normal(size=len(absent)))
+            ).argsort(descending=True)
+        ]
     bags, queries = folder.bags, torch.cat([present[yes:], absent[no:]])
     question = Question(
         bags[present[:yes]], torch.ones(yes, bags.shape[1], dtype=torch.bool), bags[absent[:no]]
