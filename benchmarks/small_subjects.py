@@ -53,8 +53,8 @@ def compose(folder: Path, into: Path, photos: list[Image.Image]) -> list[Scene]:
     return scenes
 
 
-def recall(project: Project, scenes: list[Scene], *, boxed: bool) -> float:
-    """At 5% false alarms, as a mean over the classes."""
+def recalls(project: Project, scenes: list[Scene], *, boxed: bool) -> list[float]:
+    """At 5% false alarms, as means over the classes: of all, of the larger subjects, and with no decoys."""
     examples, queries = scenes[:EXAMPLES], scenes[EXAMPLES:]
     names = sorted({name for scene in examples for name in scene.boxes})
     project.unlabel([scene.file for scene in examples])
@@ -65,10 +65,16 @@ def recall(project: Project, scenes: list[Scene], *, boxed: bool) -> float:
                 project.label(scene.file, name, box=scene.boxes[name] if boxed else None)
     distances, found = [project.prediction(scene.file).distances for scene in queries], []
     for name in names:
-        truth, scores = [name in scene.boxes for scene in queries], [-each[name] for each in distances]
-        false_alarms, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
-        found.append(recalls[false_alarms <= 0.05].max())
-    return 100 * float(np.mean(found))
+        truth = np.array([name in scene.boxes for scene in queries])
+        scores = np.array([-each[name] for each in distances])
+        sides = np.array(
+            [WIDTH * (box[2] - box[0]) if (box := scene.boxes.get(name)) else 0 for scene in queries]
+        )
+        empty = np.array([not scene.boxes for scene in queries])
+        for rows in (np.ones_like(truth), ~truth | (sides >= 128), truth | empty):
+            false_alarms, hits, _ = roc_curve(truth[rows], scores[rows], drop_intermediate=False)
+            found.append(hits[false_alarms <= 0.05].max())
+    return (100 * np.reshape(found, (-1, 3)).mean(0)).tolist()
 
 
 def main() -> None:
@@ -79,12 +85,14 @@ def main() -> None:
             scenes = compose(folder, images, photos)
             with Project.create(Path(scratch, "p.fewshot"), images, multi_label=True) as project:
                 row: list[object] = [folder.name]
-                for tiles, ways in ((None, [False]), (TILES, [False, True])):
+                for tiles, boxing in ((None, [False]), (TILES, [False, True])):
                     project.frame(tiles=tiles)
                     project.embed()
-                    row += [recall(project, scenes, boxed=boxed) for boxed in ways]
+                    row += [each for boxed in boxing for each in recalls(project, scenes, boxed=boxed)]
         rows.append(row)
-    table(["Recall at 5% false alarms", "Whole image", "Tiles", "Tiles and boxes"], with_mean(rows))
+    ways = "Whole image", "Tiles", "Tiles and boxes"
+    headings = [way + which for way in ways for which in ("", ", from 128 px", ", no decoys")]
+    table(["Recall at 5% false alarms", *headings], with_mean(rows))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,11 @@ class Box(NamedTuple):
     @classmethod
     def of(cls, edges: Sequence[float]) -> Self:
         """From what a user or a file gave."""
-        if isinstance(edges, Sequence) and len(edges) == 4 and all(isinstance(x, Real) for x in edges):
+        if (
+            isinstance(edges, Sequence | np.ndarray)
+            and len(edges) == 4
+            and all(isinstance(x, Real) for x in edges)
+        ):
             box = cls(*map(float, edges))
             if 0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1:
                 return box
@@ -48,6 +52,10 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    def meets(self, other: "Box") -> bool:
+        across = max(self.left, other.left) < min(self.right, other.right)
+        return across and max(self.top, other.top) < min(self.bottom, other.bottom)
 
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)

@@ -1,4 +1,4 @@
-"""`fewshot embed FOLDER`"""
+"""`fewshot embed FOLDER|PROJECT`"""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -8,14 +8,18 @@ from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
 
+from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Model, Read, Reader, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project import SUFFIX, Workspace
 
 SUMMARY = "Read a folder into the cache, so that it opens at once."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the images, subfolders included")
+    parser.add_argument(
+        "folder", type=Path, metavar="FOLDER|PROJECT", help="the images, or a project to read them as it does"
+    )
     parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="read on this Dask cluster, as tcp://HOST:PORT"
@@ -23,14 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Read, Reader, load_model
     from fewshot_gui.cli.bars import progress_bars
     from fewshot_gui.cli.left_out import print_left_out
     from fewshot_gui.images import LeftOut, scan
 
     if arguments.scheduler and not find_spec("distributed"):
         raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
-    folder, model, cache = arguments.folder.resolve(), load_model(arguments.model or DEFAULT_MODEL), Cache()
+    (folder, model), cache = _subject(arguments), Cache()
     found = scan(folder)
     if not found.paths:
         raise FewshotError(f"{arguments.folder} holds no images.")
@@ -68,3 +71,13 @@ def run(arguments: Namespace) -> None:
             "the window.",
             file=sys.stderr,
         )
+
+
+def _subject(arguments: Namespace) -> tuple[Path, Model]:
+    if arguments.folder.suffix != SUFFIX or arguments.folder.is_dir():
+        return arguments.folder.resolve(), load_model(arguments.model or DEFAULT_MODEL)
+    if arguments.model:
+        raise FewshotError(f"{arguments.folder} names its own model. Leave out --model.")
+    with closing(Workspace.open(arguments.folder)) as workspace:
+        workspace.require_readable()
+        return workspace.folder, workspace.model

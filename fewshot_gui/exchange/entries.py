@@ -70,20 +70,28 @@ class Columns:
 
         label, status = cell(self.label).strip(), cell(self.status).strip().casefold()
         # A predicted row whose label is no longer the model's choice was corrected by hand.
+        status = "predicted" if status == "absent" else status
         untouched = status == "predicted" and cell(self.nearest).strip() in ("", label)
-        status = status if untouched or status == "accepted" else "confirmed"
+        status = status if untouched or status in ("accepted", "rejected") else "confirmed"
         return Entry(cell(self.path), label, status) if label else None
 
 
 def entries_by_class(
-    reference: str, labels: Sequence[str], statuses: Mapping[str, object]
+    reference: str, label: str, labels: Sequence[str], statuses: Mapping[str, object]
 ) -> Iterator[Entry]:
-    """From an image's labels and each class's status. Where they differ, a person has edited the labels."""
-    for name in dict.fromkeys([*statuses, *labels]):
+    """From an image's first label, all of its labels, and each class's status.
+
+    Where the labels differ from the model's statuses, a person has edited the labels. Where they differ from
+    a person's, either may have been edited, so both are claimed, and the import reports the conflict.
+    """
+    for name in filter(None, dict.fromkeys([*statuses, *labels, label])):
         status = str(statuses.get(name) or "").strip().casefold()
-        if (name in labels) != (status in ("confirmed", "accepted", "predicted")):
-            yield Entry(reference, name, "confirmed" if name in labels else "rejected")
-        elif name in labels or status == "rejected":
+        was_yes = status in ("confirmed", "accepted", "predicted")
+        if (name in labels or (name == label and not was_yes)) != was_yes:
+            yield Entry(reference, name, "rejected" if was_yes else "confirmed")
+            if status in ("confirmed", "rejected"):
+                yield Entry(reference, name, status)
+        elif was_yes or status == "rejected":
             yield Entry(reference, name, status)
 
 

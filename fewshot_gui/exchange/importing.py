@@ -78,7 +78,7 @@ def _settle(claims: list[tuple[str, str]], *, several: bool) -> dict[str, str]:
         raise NoMatch(f"listed as both {name!r} and {others[0]!r}; keep one, or allow several labels")
     for name, status in claims:
         if status == CONFIRMED and (name, REJECTED) in claims:
-            raise NoMatch(f"listed as both {name!r} and not {name!r}; keep one")
+            raise NoMatch(f"listed as both {name!r} and not {name!r}; make its labels and statuses agree")
     return dict(
         sorted(claims, key=lambda claim: claim[1] != ACCEPTED)
     )  # a person's answer comes last, and wins

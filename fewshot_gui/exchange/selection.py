@@ -58,6 +58,11 @@ class Item:
         return self.labels[0].name if self.labels else None
 
     @property
+    def shows_none(self) -> bool:
+        """Whether a person has said no to every class."""
+        return set(self.statuses.values()) == {"rejected"}
+
+    @property
     def is_absent(self) -> bool:
         """Whether there is no image to look at, whatever its labels."""
         return self.status in ("missing", "unreadable")

@@ -17,8 +17,12 @@ def borrow(draft: Draft, catalog: Catalog, other: Workspace) -> None:
     theirs, file = other.store.state, other.store.database.file
     if not draft.state.classes:
         check_size(theirs.framing, len(catalog))
-        for key in ("model", "method", "unknown_above"):
+        for key in ("model", "method"):
             draft.set(key, theirs.setting(key))
+        alike = theirs.multi_label or (
+            not draft.multi_label and theirs.framing.tiled >= draft.state.framing.tiled
+        )
+        draft.set("unknown_above", theirs.setting("unknown_above") if alike else None)  # the scales differ
         if theirs.multi_label or theirs.framing.setting():
             draft.set("framing", theirs.framing.setting())
         adapters = theirs.setting("adapters")

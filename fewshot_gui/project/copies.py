@@ -15,6 +15,7 @@ from fewshot_gui.project.records import Image, State
 _MOST_PER_CLASS = 100
 _KEPT_WHOLE = 100_000  # bytes
 _SHORT_SIDE = 448  # more than any shipped model takes in
+_MOST_SHORT_SIDE = 1024
 
 
 def uncopied(state: State, marks: Marks) -> list[Image]:
@@ -44,8 +45,8 @@ def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, by
 
 
 def reduced(data: bytes, model: Model) -> bytes:
-    """With the detail that the model's region and tiles need."""
-    side = max(_SHORT_SIDE, model.framing.least_side(model.card.size))
+    """With the detail that the model's region and tiles need, up to a limit."""
+    side = min(max(_SHORT_SIDE, model.framing.least_side(model.card.size)), _MOST_SHORT_SIDE)
     picture = decode(data, at_least=side).image
     if len(data) <= _KEPT_WHOLE:
         return data

@@ -157,9 +157,9 @@ class Draft:
 
 
 def _merged(one: Label | None, other: Label | None) -> Label | None:
-    """An image's answer for two classes together: yes if it is for either, and no only if it is for both."""
-    yes = [each for each in (other, one) if each and each.status != REJECTED]
-    return min(yes, key=lambda each: each.status != CONFIRMED) if yes else one and other
+    """An image's answer for two classes together: a yes for either, or else a no for either."""
+    order = CONFIRMED, ACCEPTED, REJECTED
+    return min(filter(None, (other, one)), key=lambda each: order.index(each.status), default=None)
 
 
 def write_copy(connection: sqlite3.Connection, image: int, data: bytes) -> bytes:

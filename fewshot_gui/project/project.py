@@ -107,6 +107,8 @@ class Project:
         """
         drawn = None if box is None else Box.of(box)
         with self._workspace.edit("") as draft:
+            if drawn and not drawn.meets(draft.state.framing.region):
+                raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
             count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, box=drawn)
             draft.title = f"Label {images(count)} as {clean_name(name)}"
 

@@ -15,7 +15,16 @@ from fewshot_gui.project.classes import words_for
 from fewshot_gui.project.intake import Intake
 from fewshot_gui.project.marks import bin_of_class
 from fewshot_gui.project.records import CONFIRMED, REJECTED, State
-from fewshot_gui.project.snapshot import NO_CLASS, Details, Mark, Neighbour, Prediction, Status, Verdicts
+from fewshot_gui.project.snapshot import (
+    NO_CLASS,
+    Details,
+    Example,
+    Mark,
+    Neighbour,
+    Prediction,
+    Status,
+    Verdicts,
+)
 from fewshot_gui.project.standing import Standing
 
 if TYPE_CHECKING:
@@ -101,11 +110,15 @@ class Results(Sequence[Prediction]):
         if self.fit is None or self.slots[row] == NO_SLOT:
             return ()
         gaps = self.fit.gaps(self.slots[row], self.examples.slots)
-        others = (each for each in np.argsort(gaps).tolist() if self.examples.examples[each].row != row)
-        return tuple(
-            Neighbour(self.examples.examples[each], self.classes[self.examples.bins[each]], float(gaps[each]))
-            for each, _ in zip(others, range(_NEIGHBOURS), strict=False)
-        )
+        found: dict[Example, Neighbour] = {}  # an image with several labels comes once
+        for each in np.argsort(gaps, kind="stable").tolist():
+            if len(found) == _NEIGHBOURS:
+                break
+            if (example := self.examples.examples[each]).row != row:
+                found.setdefault(
+                    example, Neighbour(example, self.classes[self.examples.bins[each]], float(gaps[each]))
+                )
+        return tuple(found.values())
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -113,14 +113,12 @@ class Review:
     def _doubt(self, rows: Rows) -> NDArray[np.float32]:
         """From 0 to 1. With several labels, that about the most doubtful class that nobody has answered."""
         verdicts = self._results.verdicts
-        doubt: NDArray[np.float32]
-        if self._results.teaching.several:
-            by_class = 1 - np.abs(2 * np.nan_to_num(verdicts.chances[rows], nan=0) - 1)
-            doubt = (by_class * not_asked(verdicts.marks[rows])).max(1)
-            doubt[:] = doubt if self._results.fit else 1
-            return doubt
-        doubt = np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
-        doubt[self._status[rows] == Status.UNKNOWN] = 1
+        doubt: NDArray[np.float32] = np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
+        if self._results.fit and self._results.multi_label:
+            by_class = 1 - np.abs(2 * np.nan_to_num(verdicts.chances[rows]) - 1)
+            doubt[:] = (by_class * not_asked(verdicts.marks[rows])).max(1)
+        else:
+            doubt[self._status[rows] == Status.UNKNOWN] = 1
         return doubt
 
     def _distinct(self, rows: Rows) -> Rows:

@@ -152,7 +152,11 @@ class Verdicts:
         """Which rows a person could still say something about."""
         if not self.marks.shape[1]:
             return np.isin(self.status, (Status.PENDING, Status.PREDICTED, Status.UNKNOWN))
-        mask: NDArray[np.bool_] = not_asked(self.marks).any(1) & (self.status <= Status.PENDING)
+        # A class that has nothing to go by is pending everywhere, which leaves no image open by itself.
+        judged = np.isin(self.marks, (Mark.PREDICTED, Mark.ABSENT)).any(1)
+        mask: NDArray[np.bool_] = (judged | (self.marks == Mark.PENDING).all(1)) & (
+            self.status <= Status.PENDING
+        )
         return mask
 
 

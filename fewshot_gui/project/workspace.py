@@ -84,7 +84,7 @@ class Workspace:
             database = Database.create(file, folder=describe(file, folder, files), **settings)
             on_failure.callback(file.unlink)
             on_failure.callback(database.close)
-            workspace = cls(Store(database), folder, files, may_download=True)
+            workspace = cls(Store(database), folder, files, may_download=loaded.reads_words)
             on_failure.pop_all()
         return workspace
 

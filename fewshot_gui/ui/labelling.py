@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.backbones import Box
+from fewshot_gui.backbones.framing import WHOLE, Box
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.project import Project
 from fewshot_gui.project.snapshot import NO_CLASS, Picture, Status, not_asked
@@ -49,15 +49,12 @@ def label_box(live: LiveProject, parent: QWidget, box: Box) -> None:
     """Ask what a box on the current image shows."""
 
     def apply(name: str) -> None:
-        needs_tiles = (
-            f"Boxed {name}. A box counts once the folder is read as tiles: see Model > Region and Tiles."
-        )
-        done = (
-            announce(live, f"Boxed {name}")
-            if live.snapshot.framing.tiled
-            else lambda _: live.say(needs_tiles)
-        )
-        live.edit(partial(Project.label, box=box), path, name, done=done)
+        said, snapshot = f"Boxed {name}", live.snapshot
+        if not snapshot.framing.tiled:
+            said += ". A box counts once there are tiles: see Model > Region and Tiles"
+        elif not snapshot.multi_label:
+            said += ". Classes with no box count as background"
+        live.edit(partial(Project.label, box=box), path, name, done=announce(live, said))
 
     if (row := live.selection.current) is not None:
         path = live.snapshot.listing.paths[row]
@@ -179,6 +176,7 @@ def _label(
 ) -> None:
     names = {*images, *(name for name, _ in folders)}
     where = f"as {next(iter(names))}" if len(names) == 1 else f"in {len(names)} classes"
+    from_files = bool(folders) or not all(isinstance(each, PathsAt) for each in images.values())
 
     def report(result: tuple[int, list[str]]) -> None:
         labelled, skipped = result
@@ -186,6 +184,8 @@ def _label(
             what = f"Labelled {count(labelled, 'image')} {where}"
             # An example that has yet to be read has its effect later, so "none" would be untrue.
             (live.say_with_effect if live.swayed or not live.snapshot.reading.progress else live.say)(what)
+        if labelled and from_files and live.snapshot.framing.region != WHOLE:
+            live.warn("The model sees only the region of an example, also of one from outside the folder.")
         if skipped:
             live.warn(
                 skipped[0] if len(skipped) == 1 else f"{len(skipped)} files were left out. {skipped[0]}"

@@ -105,8 +105,13 @@ def _draw_label(
         if area.width() >= 4.5 * height:
             draw_text(painter, name_area, percent(confidence), theme.muted, RIGHT)
             name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(percent(confidence)) - 4, 0)
+    name = _key_of(snapshot, index) if narrow else entry.name
+    if area.width() < 4 * height:  # of so few letters, the first say more than both ends
+        name = painter.fontMetrics().elidedText(
+            readable(name), Qt.TextElideMode.ElideRight, name_area.width()
+        )
     if not narrow or status is not Status.PREDICTED:
-        draw_text(painter, name_area, _key_of(snapshot, index) if narrow else entry.name, ink)
+        draw_text(painter, name_area, name, ink)
     painter.setFont(font)
 
 

@@ -1,4 +1,6 @@
+from fewshot_gui import Project
 from fewshot_gui.cli import main
+from fewshot_gui.project import workspace_of
 
 
 def test_only_new_files_are_read_and_unreadable_ones_are_named(folder, capsys):
@@ -17,3 +19,11 @@ def test_a_wrong_path_or_an_empty_folder_gets_one_line(tmp_path, capsys):
     wrong, empty = capsys.readouterr().err.splitlines()
     assert "nowhere" in wrong
     assert "holds no images" in empty
+
+
+def test_a_project_is_read_with_its_own_model_and_tiles(folder, tmp_path):
+    with Project.create(file := tmp_path / "p.fewshot", folder, model="pixels") as project:
+        project.frame(tiles=(2, 3))
+    assert main(["embed", str(file)]) == 0
+    with Project.open(file) as project:
+        assert (workspace_of(project).intake.catalog.slots >= 0).all()

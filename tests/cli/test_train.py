@@ -113,3 +113,22 @@ def test_evaluate_prints_a_line_for_each_number_of_examples(classes, capsys):
 def test_methods_are_listed_by_name(capsys):
     assert main(["methods"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(METHODS)
+
+
+def test_the_head_for_several_labels_is_trained_and_used(demo, pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewshot_gui.training.presence_training._MOSAICS", 16)
+    for name, paths in demo[1].items():
+        (tmp_path / "set" / name).mkdir(parents=True)
+        for number, path in enumerate(paths[:2]):
+            shutil.copy(demo[0] / path, tmp_path / "set" / name / f"{number}.jpg")
+    arguments = [tmp_path / "set", "--model", "omniglot-proto", "--method", "presence", "--steps", 4]
+    assert main(["train", *map(str, arguments), "--out", str(tmp_path / "model")]) == 0
+    with Project.create(
+        tmp_path / "p.fewshot", pairs[0], model=tmp_path / "model", multi_label=True
+    ) as project:
+        project.embed()
+        project.label("00.png", "a")
+        trained = project.prediction("01.png").confidences["a"]
+    (tmp_path / "model" / "presence.safetensors").unlink()
+    with Project.open(tmp_path / "p.fewshot") as project:
+        assert 0 < project.prediction("01.png").confidences["a"] != trained

@@ -42,7 +42,7 @@ def fresh(answered, tmp_path):
         ("jsonl", NO),
         ("huggingface", {"a.png": {"a; b"}}),
         ("fiftyone", {}),
-        ("label-studio", {}),
+        ("label-studio", NO),
     ],
 )
 def test_answers_come_back(format, noes, answered, fresh, tmp_path):
@@ -130,6 +130,27 @@ def test_several_labels_are_read_as_people_write_them(name, text, blank, tmp_pat
     assert main(["import", str(file), str(source), "--folder", str(blank.folder), "--multi-label"]) == 0
     with Project.open(file) as project:
         assert with_status(project, "confirmed") == {"a.jpg": {"wren", "great tit"}}
+
+
+def test_an_edit_that_could_mean_yes_or_no_is_reported_and_a_plain_no_is_taken(answered, tmp_path):
+    (table := tmp_path / "t.csv").write_text(
+        "path,label,labels,status:x\na.jpg,x,x,rejected\na.png,,,confirmed\nspare.jpg,x,,absent\n"
+    )
+    imported = import_labels(answered, table)
+    assert [each.path for each in imported.unmatched] == ["a.jpg", "a.png"]
+    table.write_text("path,label,status\na.jpg,x,rejected\na.png,x,absent\n")
+    import_labels(answered, table)
+    found = [answered.prediction(path).statuses["x"] for path in ("a.jpg", "a.png", "spare.jpg")]
+    assert found == ["rejected", "pending", "confirmed"]
+
+
+def test_a_class_that_is_unticked_in_label_studio_becomes_a_no(answered, tmp_path):
+    file = export(answered, tmp_path / "out", "label-studio", include="confirmed").path / "tasks.json"
+    tasks = json.loads(file.read_text())
+    tasks[0]["annotations"][0]["result"][0]["value"]["choices"].remove("=1+1")
+    file.write_text(json.dumps(tasks))
+    import_labels(answered, file)
+    assert with_status(answered, "rejected") == NO | {"a.jpg": {"=1+1"}}
 
 
 def test_a_project_with_one_label_refuses_answers_of_no(answered, tmp_path):

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from fewshot_gui import Project
@@ -11,13 +12,17 @@ from fewshot_gui.project import workspace_of
 RED, BLUE = "rouge", "Löwe, 猫"
 
 
-def test_format_1_opens_whole(tmp_path):
+@pytest.fixture
+def photos(tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for n in range(6):
         Image.new("RGB", (8, 8), (250 - n, 0, 0)).save(photos / f"red {n}.png")
         Image.new("RGB", (8, 8), (0, 0, 250 - n)).save(photos / f"blue {n}.png")
     (photos / "empty.png").touch()
+    return photos
 
+
+def test_format_1_opens_whole(photos, tmp_path):
     with Project.open(shutil.copy(Path(__file__).with_name("format-1.fewshot"), tmp_path)) as project:
         project.relink(photos)
         project.embed()
@@ -42,3 +47,28 @@ def test_format_1_opens_whole(tmp_path):
         while project.undo():
             pass
         assert (project.classes, workspace.model.adapters) == ([], None)
+    assert (tmp_path / "format-1.fewshot.format-1.backup").is_file()
+
+
+def test_format_2_opens_whole(photos, tmp_path):
+    with Project.open(shutil.copy(Path(__file__).with_name("format-2.fewshot"), tmp_path)) as project:
+        project.relink(photos)
+        project.embed()
+        workspace = workspace_of(project)
+        assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
+        assert project.prediction("blue 0.png").statuses[RED] == "rejected"
+        assert workspace.details(workspace.intake.catalog.row("red 0.png")).drawn == {
+            BLUE: (0.25, 0.5, 0.75, 1)
+        }
+        assert [each.description for each in workspace.bins] == ["a red square", ""]
+        assert workspace.model.framing.setting() == [[0, 0.25, 1, 1], [3, 2]]
+
+        project.redo()
+        assert project.prediction("red 0.png").labels == (BLUE,)
+        while project.undo():
+            pass
+        assert (project.classes, project.multi_label, workspace.snapshot().framing.setting()) == (
+            [],
+            False,
+            None,
+        )

@@ -78,7 +78,7 @@ def test_answers_survive_reopening_and_follow_copies_and_renamed_files(several, 
         assert project.prediction("copy.png").statuses == project.prediction("01.png").statuses
 
 
-def test_merged_classes_are_a_yes_if_either_is_and_a_no_only_if_both_are(several):
+def test_merged_classes_are_a_yes_if_either_is_and_else_keep_a_no(several):
     cases = {"12.png": "yn", "13.png": "ny", "14.png": "nn", "15.png": "n-", "16.png": "-n", "17.png": "yy"}
     for path, answers in cases.items():
         for name, answer in zip("ab", answers, strict=True):
@@ -87,7 +87,7 @@ def test_merged_classes_are_a_yes_if_either_is_and_a_no_only_if_both_are(several
     before = said(several)
     several.merge_classes("a", "b")
     merged = [said(several).get((path, "b")) for path in cases]
-    assert merged == ["confirmed", "confirmed", "rejected", None, None, "confirmed"]
+    assert merged == ["confirmed", "confirmed", "rejected", "rejected", "rejected", "confirmed"]
     several.undo()
     assert said(several) == before
 
@@ -110,7 +110,9 @@ def test_review_asks_about_open_images_and_doubts_a_wrong_answer(several, pairs)
     for path, names in pairs[1].items():
         for name in several.classes:
             (several.label if name in names else several.reject)(path, name)
+    several.add_class("nothing to go by")
     assert several.suggest(5) == []
+    several.undo()
     several.reject(OPEN, there := min(pairs[1][OPEN]))
     assert several.suspects()[OPEN] == there
     pictures = Pictures(workspace_of(several))
@@ -143,6 +145,13 @@ def test_another_folder_starts_from_the_answers_when_theirs_is_gone(several, pai
         project.embed()
         assert [(len(each.examples), each.rejections) for each in workspace_of(project).bins] == [(6, 6)] * 4
         assert sum(each.label in pairs[1][each.path] for each in project.predictions()) >= 11
+
+
+def test_a_threshold_is_not_borrowed_from_a_project_of_the_other_kind(labelled, tmp_path):
+    labelled.set_unknown_threshold(3)
+    with Project.create(tmp_path / "next.fewshot", labelled.folder, multi_label=True) as project:
+        project.add_examples_from(tmp_path / "beetles.fewshot")
+        assert workspace_of(project).snapshot().unknown_above == 1
 
 
 def test_what_needs_one_label_says_so(several):

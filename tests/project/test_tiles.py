@@ -75,6 +75,8 @@ def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):
     with Project.create(tmp_path / "p.fewshot", folder) as project:
         project.frame(region=(0.5, 0, 1, 1))
         project.embed()
+        with pytest.raises(FewshotError, match="outside the region"):
+            project.label("a.png", "a", box=np.array([0, 0, 0.4, 1]))
         project.label_many({"a": "a.png", "b": "b.png"})
         assert project.prediction("c.png").distances == pytest.approx(project.prediction("a.png").distances)
 

@@ -61,3 +61,6 @@ def test_opening_a_project_never_starts_the_large_download(circles, tmp_path, mo
             project.embed()
         project.use("siglip")
         assert workspace_of(project).snapshot().reading.problem is None
+    with Project.create(tmp_path / "next.fewshot", circles) as project:
+        project.add_examples_from(tmp_path / "p.fewshot")
+        assert "a download of 815 MB" in workspace_of(project).snapshot().reading.problem

@@ -54,7 +54,9 @@ def read(path: Path) -> Source:
                 if row != header and cells[columns.path].strip():
                     by_class = {name: cells[at] for name, at in statuses.items()}
                     labels = listed(cells[names.index("labels")], statuses)
-                    entries += entries_by_class(cells[columns.path], labels, by_class)
+                    entries += entries_by_class(
+                        cells[columns.path], cells[columns.label].strip(), labels, by_class
+                    )
                 continue
             if (entry := columns.entry(cells)) is None:
                 continue

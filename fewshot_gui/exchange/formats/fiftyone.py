@@ -22,7 +22,8 @@ def write(selection: Selection, staged: Staged) -> None:
     for item in selection:
         if file := copier.copy(item, staged.path / "data"):
             targets = [_target(each, index[each.name]) for each in item.labels]
-            labels[file.stem] = targets if selection.multi_label else next(iter(targets), None)
+            several = selection.multi_label and (targets or item.shows_none)  # an empty list says "none"
+            labels[file.stem] = targets if several else next(iter(targets), None)
     write_json(staged.path / LABELS, {"classes": selection.classes, "labels": labels})
     copier.manifest.others = [LABELS]
     copier.manifest.write(staged.path)

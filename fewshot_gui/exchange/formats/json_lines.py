@@ -50,7 +50,8 @@ def read(path: Path) -> Source:
         values = list(record.values())
         statuses, label = record.get("statuses"), values[columns.label]
         if isinstance(statuses, dict) and isinstance(labels := record.get("labels"), list):
-            entries += entries_by_class(str(values[columns.path]), [str(each) for each in labels], statuses)
+            first = str(record.get("label") or "")
+            entries += entries_by_class(str(values[columns.path]), first, [*map(str, labels)], statuses)
             continue
         for name in label if isinstance(label, list) else [label]:
             values[columns.label] = name

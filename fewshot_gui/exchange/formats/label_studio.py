@@ -14,6 +14,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 
 TASKS = "tasks.json"
+_SAID = "confirmed", "accepted", "rejected"
 _CONFIG = "config.xml"
 _LOCAL_FILES = "/data/local-files/?d="
 _UPLOADED = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")  # what it puts before an uploaded file's name
@@ -37,7 +38,8 @@ def _task(item: Item, selection: Selection) -> dict[str, object]:
     address = _LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
     if selection.multi_label:
-        data["accepted"] = [each.name for each in item.labels if each.status == "accepted"]
+        for status in _SAID:
+            data[status] = [name for name, its in item.statuses.items() if its == status]
     task: dict[str, object] = {"data": data}
     if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
         score = min(predicted.values())
@@ -57,13 +59,17 @@ def read(tasks: list[Any]) -> Source:
         data = task["data"]
         reference = str(data.get("path") or _path_in(data["image"]))
         annotations = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
-        if labels := _choices(annotations):
-            accepted = data.get("accepted", labels if data.get("status") == "accepted" else [])
-            entries += [
-                Entry(reference, each, "accepted" if each in accepted else "confirmed") for each in labels
-            ]
-        elif labels := _choices(task.get("predictions") or []):
-            entries.append(Entry(reference, labels[0], "predicted"))
+        labels = _choices(annotations)
+        accepted = data.get("accepted", labels if data.get("status") == "accepted" else [])
+        entries += [
+            Entry(reference, name, "accepted" if name in accepted else "confirmed") for name in labels
+        ]
+        # With several labels the task lists what was exported, so a class that was unticked is a no.
+        listed = _SAID if annotations else ["rejected"]
+        lacking = [name for status in listed if "rejected" in data for name in data.get(status, [])]
+        entries += [Entry(reference, str(name), "rejected") for name in lacking if name not in labels]
+        if not labels and (predicted := _choices(task.get("predictions") or [])):
+            entries.append(Entry(reference, predicted[0], "predicted"))
     return Source(entries)
 
 

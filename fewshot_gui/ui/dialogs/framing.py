@@ -27,8 +27,8 @@ from fewshot_gui.ui.words import count, duration, size
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
 _ADVICE = (
-    "Drag on the image to set a region, which holds for every image. Add tiles until the subject fills a "
-    "quarter of a tile's width or more. Click a tile to see it as the model would."
+    "Drag on the image to set a region, which holds for every image. Add tiles until the subject spans "
+    "half a tile or more. Click a tile to see it as the model would."
 )
 
 
@@ -95,8 +95,11 @@ class _Stage(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(area, self.image)
             shade_outside(painter, self.framing.region, area)
-            painter.setPen(QColor(255, 255, 255, 110))
-            painter.drawRects([area_of(box, area) for box in self.framing.boxes()])
+            for shift, ink in ((1, QColor(0, 0, 0, 90)), (0, QColor(255, 255, 255, 150))):
+                painter.setPen(ink)
+                painter.drawRects(
+                    [area_of(box, area).translated(shift, shift) for box in self.framing.boxes()]
+                )
             marked = area_of(self.tile, area) if self._drag is None else self._drag.normalized()
             draw_outline(painter, marked, colours().accent)
 

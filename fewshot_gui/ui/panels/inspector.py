@@ -34,6 +34,7 @@ class Inspector(QWidget):
         self.preview = Preview(live)
         self.heat = HeatSwitch(live, self.preview)
         self.verdict = plain_label(wrap=True)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.bars = DistanceBars(live)
         self.neighbours = Neighbours(live)
         self._bars_heading = plain_label("Distance to each class", "heading")
@@ -92,6 +93,10 @@ class Inspector(QWidget):
         path = snapshot.listing.paths[row]
         self.name.setText(readable(path))
         self.name.setToolTip(for_tooltip(str(snapshot.folder / path)))
+        # With several labels there are buttons below it, which must not move.
+        lines = 2 * self.fontMetrics().lineSpacing()
+        self.verdict.setMinimumHeight(lines * snapshot.multi_label)
+        self.verdict.setMaximumHeight(lines if snapshot.multi_label else self.maximumHeight())
         self.verdict.setText(readable(describe(snapshot, row)))
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
         if large := self.preview.large:

@@ -52,7 +52,9 @@ def describe(snapshot: Snapshot, row: int) -> str:
         case Status.UNREADABLE:
             return f"Unreadable: {snapshot.unreadable.get(row, 'no reason was recorded')}"
         case Status.MISSING:
-            return f"The file has gone. Its label, {name}, is kept."
+            return "The file has gone. " + (
+                "Its answers are kept." if snapshot.multi_label else f"Its label, {name}, is kept."
+            )
         case Status.PENDING:
             return "Not read yet" if snapshot.is_taught else "No examples yet"
 

@@ -62,11 +62,10 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
     if (label := class_index(snapshot, view.label)) is not None:
         # One of several classes ranks the whole folder, so that the images it misses can be found.
         mask &= verdicts.has(label) | (snapshot.multi_label and view.sort is Sort.DISTANCE)
-        status = (
-            np.where(verdicts.has(label), verdicts.marks[:, label], status)
-            if snapshot.multi_label
-            else status
-        )
+        if snapshot.multi_label:
+            status = np.where(
+                verdicts.has(label) & (status <= Status.PENDING), verdicts.marks[:, label], status
+            )
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
