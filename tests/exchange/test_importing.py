@@ -122,7 +122,7 @@ def test_an_accepted_label_stays_accepted_and_yields_to_a_confirmed_one(take, bl
         ("x.csv", "path,label\n" + "".join(f"a.jpg,{n}\n" for n in range(1001)), "limit is 1,000"),
         ("x.xlsx", b"PK\x03\x04" + bytes(range(256)), "Save it as CSV"),
         ("x.jsonl", '{"path": "a.jpg", "label": "wren"}\n{"path"', "line 2: not valid JSON"),
-        ("x.jsonl", '{"path": "a.jpg", "label": ["wren", "tit"]}', "one class"),
+        ("x.jsonl", '{"path": "a.jpg", "label": ["wren", "tit"]}', "allow several labels"),
         ("x.json", "[" * 100_000, "not valid JSON"),
         ("x.json", '{"images": []}', "not FiftyOne labels or Label Studio"),
         ("x.json", '{"classes": ["wren"], "labels": {"spare": -1}}', "not FiftyOne labels"),
