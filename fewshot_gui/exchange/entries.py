@@ -77,17 +77,18 @@ class Columns:
 
 
 def entries_by_class(
-    reference: str, label: str, labels: Sequence[str], statuses: Mapping[str, object]
+    reference: str, label: str, labels: Sequence[str] | None, statuses: Mapping[str, object]
 ) -> Iterator[Entry]:
-    """From an image's first label, all of its labels, and each class's status.
+    """From an image's first label, all of its labels if they are listed, and each class's status.
 
     Where the labels differ from the model's statuses, a person has edited the labels. Where they differ from
     a person's, either may have been edited, so both are claimed, and the import reports the conflict.
     """
-    for name in filter(None, dict.fromkeys([*statuses, *labels, label])):
+    for name in filter(None, dict.fromkeys([*statuses, *(labels or ()), label])):
         status = str(statuses.get(name) or "").strip().casefold()
         was_yes = status in ("confirmed", "accepted", "predicted")
-        if (name in labels or (name == label and not was_yes)) != was_yes:
+        is_listed = was_yes if labels is None else name in labels
+        if (is_listed or (name == label and not was_yes)) != was_yes:
             yield Entry(reference, name, "rejected" if was_yes else "confirmed")
             if status in ("confirmed", "rejected"):
                 yield Entry(reference, name, status)

@@ -121,6 +121,8 @@ def test_editing_the_labels_in_a_spreadsheet_answers_only_what_was_edited(severa
         ("t.csv", 'file,labels\na.jpg,"wren, great tit"\n'),
         ("t.csv", "file,labels\na.jpg,wren|great tit|\n"),
         ("t.csv", "file,labels\na.jpg,\"['wren', 'great tit']\"\n"),
+        ("t.csv", "Path,Label,Status:wren,STATUS: great tit\na.jpg,wren,Confirmed,confirmed\n"),
+        ("t.csv", "path,Labels,status:wren\na.jpg,wren; great tit,confirmed\n"),
         ("t.jsonl", '{"file": "a.jpg", "labels": ["wren", "great tit"]}\n'),
     ],
 )

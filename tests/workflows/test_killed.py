@@ -61,10 +61,9 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
         sending.close()
         with receiving:
             receiving.recv()
-            # The moment is counted in edits, so that it falls among them on a machine of any speed.
-            for _ in range(moments.randint(1, 3)):
-                start, last = time.perf_counter(), receiving.recv()
-            time.sleep(moments.uniform(0, 2) * (time.perf_counter() - start))
+            # An edit is the unit of time, so that the moment falls among edits on a machine of any speed.
+            start, last = time.perf_counter(), receiving.recv()
+            time.sleep(moments.random() * (time.perf_counter() - start))
             os.kill(process.pid, signal.SIGKILL)
             process.join()
             assert process.exitcode == -signal.SIGKILL

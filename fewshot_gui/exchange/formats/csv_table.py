@@ -42,21 +42,20 @@ def read(path: Path) -> Source:
     lines = read_lines(path)
     delimiter, start, header, columns = _layout(lines[:_HEADER_WITHIN], path)
     rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    names = [name.strip() for name in header]
-    statuses = {name.removeprefix(_STATUS): at for at, name in enumerate(names) if name.startswith(_STATUS)}
+    statuses = _by_class(header, _STATUS)
+    listing = next((at for at, name in enumerate(header) if name.strip().casefold() == "labels"), None)
     entries: list[Entry] = []
     try:
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
                 raise csv.Error(f"more cells than the {len(header)} columns")
             cells = [unguarded(cell) for cell in row] + [""] * (len(header) - len(row))
-            if statuses and "labels" in names:
+            if statuses:
                 if row != header and cells[columns.path].strip():
+                    labels = None if listing is None else listed(cells[listing], statuses)
                     by_class = {name: cells[at] for name, at in statuses.items()}
-                    labels = listed(cells[names.index("labels")], statuses)
-                    entries += entries_by_class(
-                        cells[columns.path], cells[columns.label].strip(), labels, by_class
-                    )
+                    first = "" if listing == columns.label else cells[columns.label].strip()
+                    entries += entries_by_class(cells[columns.path], first, labels, by_class)
                 continue
             if (entry := columns.entry(cells)) is None:
                 continue
@@ -68,8 +67,13 @@ def read(path: Path) -> Source:
         raise FewshotError(
             f"{path}, line {start + rows.line_num}: {error}. Put text that holds {delimiter!r} in quotes."
         ) from error
-    classes = [name.removeprefix(_DISTANCE) for name in names if name.startswith(_DISTANCE)]
-    return Source(entries, classes, typed=not statuses)
+    return Source(entries, list(_by_class(header, _DISTANCE)), typed=not statuses)
+
+
+def _by_class(header: list[str], kind: str) -> dict[str, int]:
+    """Where the columns such as `distance:wren` are."""
+    names = enumerate(name.strip() for name in header)
+    return {name[len(kind) :].strip(): at for at, name in names if name.casefold().startswith(kind)}
 
 
 def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str], Columns]:
