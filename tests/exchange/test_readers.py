@@ -191,9 +191,9 @@ def test_datasets_and_fiftyone_read_several_labels(read_with, several, tmp_path)
     found = read_with("datasets", program, export(several, tmp_path / "hf", "huggingface").path)
     assert sorted(map(sorted, found)) == expected
     program = (
-        "import fiftyone as fo\n"
-        "dataset = fo.Dataset.from_dir(sys.argv[1], fo.types.FiftyOneImageClassificationDataset)\n"
-        "found = dataset.values('ground_truth.classifications.label')"
+        "from fiftyone.utils.data import FiftyOneImageClassificationDatasetImporter as Importer\n"
+        "with Importer(sys.argv[1]) as samples:\n"
+        "    found = [[each.label for each in labels.classifications] for *_, labels in samples]"
     )
     found = read_with("fiftyone", program, export(several, tmp_path / "fo", "fiftyone").path)
     assert sorted(map(sorted, found)) == expected

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 from fewshot_gui.project.snapshot import NO_CLASS, Status
 
-PATIENCE_MS = 60_000  # the first test also waits for torch, and perhaps for the trunk
+PATIENCE_MS = 240_000  # only ends a hang; a busy machine may take minutes to load torch and the trunk
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 
 

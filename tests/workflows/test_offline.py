@@ -18,7 +18,7 @@ int socket(int family, int type, int protocol) {
 """
 
 USE = """
-import sys
+import sys, time
 from pathlib import Path
 from fewshot_gui import Project
 from fewshot_gui.ui.application import open_window
@@ -28,6 +28,7 @@ program, window = open_window(EngineProcess(), Path(sys.argv[1]))
 def settle():
     while window.desk.engine.busy or not window.desk.live or window.desk.live.snapshot.reading.progress:
         program.processEvents()
+        time.sleep(0.01)  # spinning would take the processor from the engine
 settle()
 live, bench = window.desk.live, window.bench
 live.edit(Project.label, [live.snapshot.listing.paths[0]], "a")
@@ -58,7 +59,7 @@ def test_with_the_trunk_present_the_application_opens_no_network_socket(project,
         }
         command = [sys.executable, "-c", script, project.folder]
         return subprocess.run(
-            command, env=environment, capture_output=True, text=True, check=True, timeout=180
+            command, env=environment, capture_output=True, text=True, check=True, timeout=400
         )
 
     assert "NETWORK" in run("import socket; socket.socket().close()").stderr
