@@ -106,25 +106,9 @@ class Presence(nn.Module):
 
     def fit(self, survey: Survey, question: Question) -> Detector:
         yes, no, shots = survey.project(question.yes), survey.project(question.no), len(question.yes)
-        is_whole = (torch.arange(yes.shape[1]) == 0).float()
-        hidden = torch.zeros(question.shown.shape).masked_fill(~question.shown, -torch.inf)
-        opposed = len(no) / (len(no) + 3)
-        subjects = (hidden.softmax(1)[:, :, None] * yes).sum(1)  # [Y, K]
-        prototype, rest = subjects.mean(0), opposed * no.flatten(0, 1).sum(0) / max(no[..., 0].numel(), 1)
-
-        for setting in (each.at(shots) for each in self.rounds):  # type: ignore[operator]
-            precision = 1 / (survey.variances + setting["floor"].exp())
-            # An example would always agree with itself, so it has little say in its own views.
-            others = prototype - (1 - setting["own"].sigmoid()) * subjects / max(shots, 2)
-            agreement = torch.einsum("yvk,yk->yv", yes, _standard(survey, precision * (others - rest)))
-            attention = (setting["focus"].exp() * agreement + setting["whole"] * is_whole + hidden).softmax(1)
-            subjects = (attention[:, :, None] * yes).sum(1)
-            direction = _standard(survey, precision * (subjects.mean(0) - rest))
-            # The folder's own views of the subject are further examples.
-            edge = setting["edge"] * (subjects @ direction).mean()
-            alike = (setting["among"].exp() * (survey.landmarks @ direction - edge)).sigmoid()
-            worth = setting["pull"].exp() * 3 / (alike.sum() + 10)
-            prototype = (subjects.sum(0) + worth * alike @ survey.landmarks) / (shots + worth * alike.sum())
+        opposed = len(no) / (len(no) + 3)  # how far the "no" examples replace the folder's centre, which is 0
+        rest = opposed * no.flatten(0, 1).sum(0) / max(no[..., 0].numel(), 1)
+        subjects, prototype, direction = self._find_subjects(survey, yes, question.shown, rest)
 
         setting = self.metric.at(shots)
         residuals = (subjects - prototype) * min(1, _FULL_SUPPORT / shots) ** 0.5
@@ -139,10 +123,33 @@ class Presence(nn.Module):
         solved = torch.cholesky_solve((prototype - rest)[:, None], torch.linalg.cholesky(covariance))
         direction = _standard(survey, solved[:, 0])
 
-        offsets, softness = setting["whole"] * is_whole, setting["softness"].exp()
+        offsets, softness = setting["whole"] * (torch.arange(yes.shape[1]) == 0), setting["softness"].exp()
         scores = (_soft_maximum(bags @ direction + offsets, softness) for bags in (yes, no, survey.images))
         weights = survey.axes @ direction
         return Detector(weights, -survey.centre @ weights, setting["whole"], softness, *self._odds(*scores))
+
+    def _find_subjects(
+        self, survey: Survey, yes: Tensor, shown: Tensor, rest: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """What each example is an example of, [Y, K]; their prototype; and a first direction towards it."""
+        shots, is_whole = len(yes), torch.arange(yes.shape[1]) == 0
+        hidden = torch.zeros(shown.shape).masked_fill(~shown, -torch.inf)
+        subjects = (hidden.softmax(1)[:, :, None] * yes).sum(1)
+        prototype = subjects.mean(0)
+        for setting in (each.at(shots) for each in self.rounds):  # type: ignore[operator]
+            precision = 1 / (survey.variances + setting["floor"].exp())
+            # An example would always agree with itself, so it has little say in its own views.
+            others = prototype - (1 - setting["own"].sigmoid()) * subjects / max(shots, 2)
+            agreement = torch.einsum("yvk,yk->yv", yes, _standard(survey, precision * (others - rest)))
+            attention = (setting["focus"].exp() * agreement + setting["whole"] * is_whole + hidden).softmax(1)
+            subjects = (attention[:, :, None] * yes).sum(1)
+            direction = _standard(survey, precision * (subjects.mean(0) - rest))
+            # The folder's own views of the subject are further examples.
+            edge = setting["edge"] * (subjects @ direction).mean()
+            alike = (setting["among"].exp() * (survey.landmarks @ direction - edge)).sigmoid()
+            worth = setting["pull"].exp() * 3 / (alike.sum() + 10)
+            prototype = (subjects.sum(0) + worth * alike @ survey.landmarks) / (shots + worth * alike.sum())
+        return subjects, prototype, direction
 
     def _odds(self, yes: Tensor, no: Tensor, folder: Tensor) -> tuple[Tensor, Tensor]:
         """The slope and the threshold, from the scores of the examples and of some of the folder."""
@@ -160,9 +167,8 @@ class Presence(nn.Module):
         above = (4 * (folder - threshold.detach())).sigmoid()
         top = (above @ folder + yes.mean().detach()) / (above.sum() + 1)
         bottom = ((1 - above) @ folder + low) / (len(folder) - above.sum() + 1)
-        blur = (above @ (folder - top).square() + (1 - above) @ (folder - bottom).square() + 1) / (
-            len(folder) + 1
-        )
+        squares = above @ (folder - top).square() + (1 - above) @ (folder - bottom).square()
+        blur = (squares + 1) / (len(folder) + 1)
         clarity = ((top - bottom).clamp(min=0.1) * blur.rsqrt() / 3).log()
         threshold = torch.lerp(threshold, (top + bottom) / 2, (setting["valley"] + 2 * clarity).sigmoid())
         margin = (yes.mean().detach() - bottom).clamp(min=0.1).log() - (top - bottom).clamp(min=0.1).log()

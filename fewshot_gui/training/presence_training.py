@@ -78,9 +78,9 @@ def training_folders(model: Model, sets: Sequence[Mosaics]) -> list[Folder]:
         embeddings, foreign = mosaics.embeddings, sets[(index + 1) % len(sets)].embeddings.flatten(0, 1)
         clutter = foreign[random.integers(len(foreign), size=(len(embeddings), _CLUTTER))]
         clearer = mosaics.clearer(random.uniform(0.15, 0.5)).embeddings
-        variants = [embeddings, clearer, embeddings[:, :1]] + [torch.cat([clutter, embeddings], 1)] * (
-            len(sets) > 1
-        )
+        variants = [embeddings, clearer, embeddings[:, :1]]
+        if len(sets) > 1:
+            variants.append(torch.cat([clutter, embeddings], 1))
         tiled, *others = (Folder.of(method, Mosaics(each, mosaics.truth)) for each in variants)
         folders += [tiled, tiled, *others]
     return folders
@@ -89,10 +89,9 @@ def training_folders(model: Model, sets: Sequence[Mosaics]) -> list[Folder]:
 def self_supervised(folder: Folder) -> Folder:
     """Questions that need no labels: whether an image has a view in some cluster of the folder's views."""
     views = folder.bags.flatten(0, 1).numpy()
-    cluster = torch.from_numpy(KMeans(_CLUSTERS, random_state=0).fit_predict(views)).view(
-        len(folder.bags), -1
-    )
-    return Folder(folder.survey, folder.bags, (cluster[:, :, None] == torch.arange(_CLUSTERS)).any(1))
+    cluster = torch.from_numpy(KMeans(_CLUSTERS, random_state=0).fit_predict(views))
+    truth = (cluster.view(len(folder.bags), -1, 1) == torch.arange(_CLUSTERS)).any(1)
+    return Folder(folder.survey, folder.bags, truth)
 
 
 def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: Run) -> Presence:
@@ -141,11 +140,8 @@ def _draw(folder: Folder, random: np.random.Generator, yes: int, no: int) -> _Ta
         return None
     if random.random() < _CORRECTING:  # people say no to what was suggested, so to what looks like a yes
         likeness = (folder.bags[absent] @ folder.bags[present[:yes]].mean((0, 1))).amax(1)
-        absent = absent[
-            (
-                likeness + likeness.std(correction=0) * torch.from_numpy(random.normal(size=len(absent)))
-            ).argsort(descending=True)
-        ]
+        noise = likeness.std(correction=0) * torch.from_numpy(random.normal(size=len(absent)))
+        absent = absent[(likeness + noise).argsort(descending=True)]
     bags, queries = folder.bags, torch.cat([present[yes:], absent[no:]])
     question = Question(
         bags[present[:yes]], torch.ones(yes, bags.shape[1], dtype=torch.bool), bags[absent[:no]]
