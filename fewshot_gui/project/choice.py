@@ -11,8 +11,6 @@ from fewshot_gui.project.store import Store
 MAX_VIEWS = 1_000_000
 """Of a folder that is read as tiles. Each takes 1 KB of memory."""
 
-_QUARTERS = Framing(columns=2, rows=2)
-
 
 class Choice(NamedTuple):
     model: str
@@ -46,7 +44,7 @@ def check_size(framing: Framing, images: int) -> None:
 
 def for_several_labels(framing: Framing, images: int) -> Framing:
     """One of several subjects fills only part of an image, so it is read as four tiles too, if that fits."""
-    wanted = Framing(framing.region, _QUARTERS.columns, _QUARTERS.rows)
+    wanted = Framing(framing.region, columns=2, rows=2)
     return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
 
 

@@ -40,17 +40,15 @@ class Fitter:
         if teaching.several or self._model.framing.tiled:
             with one_thread():
                 return self._fit_each_class(geometry, teaching, bins, support)
-        doubts = partial(_mistaken_classes, geometry, given)
         if teaching.words:
-            matches = _matches(
-                geometry, [(teaching.words | teaching.undescribed)[bin] for bin in bins.tolist()]
-            )
+            texts = teaching.words | teaching.undescribed
+            matches = _matches(geometry, [texts[bin] for bin in bins.tolist()])
             with one_thread():
                 classifier, support = self._words.fit(geometry.method, geometry.space, support, matches)
         else:
             with one_thread():
                 classifier = geometry.method.fit(geometry.space, support)
-        return Fit(geometry, classifier, bins, support, doubts)
+        return Fit(geometry, classifier, bins, support, partial(_mistaken_classes, geometry, given))
 
     @cached_property
     def _words(self) -> Words:

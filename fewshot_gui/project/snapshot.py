@@ -148,15 +148,14 @@ class Verdicts:
         order = precedence(self.marks[row], self.chances[row]).argsort(kind="stable")
         return [bin for bin in order.tolist() if self.marks[row, bin] <= Mark.PREDICTED]
 
-    def unanswered(self) -> NDArray[np.bool_]:
-        """Which rows a person could still say something about."""
-        if not self.marks.shape[1]:
-            return np.isin(self.status, (Status.PENDING, Status.PREDICTED, Status.UNKNOWN))
+    def unanswered(self, rows: slice | NDArray[np.int64] = slice(None)) -> NDArray[np.bool_]:
+        """Which of these rows a person could still say something about."""
+        status, marks = self.status[rows], self.marks[rows]
+        if not marks.shape[1]:
+            return np.isin(status, (Status.PENDING, Status.PREDICTED, Status.UNKNOWN))
         # A class that has nothing to go by is pending everywhere, which leaves no image open by itself.
-        judged = np.isin(self.marks, (Mark.PREDICTED, Mark.ABSENT)).any(1)
-        mask: NDArray[np.bool_] = (judged | (self.marks == Mark.PENDING).all(1)) & (
-            self.status <= Status.PENDING
-        )
+        judged = np.isin(marks, (Mark.PREDICTED, Mark.ABSENT)).any(1)
+        mask: NDArray[np.bool_] = (judged | (marks == Mark.PENDING).all(1)) & (status <= Status.PENDING)
         return mask
 
 

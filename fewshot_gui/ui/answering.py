@@ -16,7 +16,7 @@ def toggle(live: LiveProject, name: str) -> None:
     paths = PathsAt(live.snapshot.listing.paths, live.selection.rows)
 
     def report(yes: bool) -> None:
-        live.say_with_effect(f"{'Yes' if yes else 'No'} to {name} for {count(len(paths), 'image')}")
+        live.say_with_effect(_in_words(name, len(paths), yes=yes))
 
     live.edit(toggle_class, paths, name, done=report)  # the engine decides: a key may outrun the snapshot
 
@@ -24,8 +24,7 @@ def toggle(live: LiveProject, name: str) -> None:
 def answer(live: LiveProject, name: str, *, yes: bool) -> None:
     """For the selected images, and that class alone."""
     rows = live.selection.rows
-    said = f"{'Yes' if yes else 'No'} to {name} for {count(len(rows), 'image')}"
-    _send(live, said, *(({name: rows}, {}) if yes else ({}, {name: rows})))
+    _send(live, _in_words(name, len(rows), yes=yes), *(({name: rows}, {}) if yes else ({}, {name: rows})))
 
 
 def confirm_as_shown(live: LiveProject, rows: Rows) -> None:
@@ -42,6 +41,10 @@ def confirm_as_shown(live: LiveProject, rows: Rows) -> None:
         _send(live, f"Confirmed {count(int(changed), 'image')} as shown", *by_class)
     elif (marks == Mark.PENDING).all():
         live.say("There is no prediction to confirm. Press a class's key, or type its name.")
+
+
+def _in_words(name: str, images: int, *, yes: bool) -> str:
+    return f"{'Yes' if yes else 'No'} to {name} for {count(images, 'image')}"
 
 
 def _send(live: LiveProject, said: str, yes: Mapping[str, Rows], no: Mapping[str, Rows]) -> None:

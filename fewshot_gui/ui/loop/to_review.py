@@ -68,7 +68,7 @@ class ToReview(GridPage):
         self._confirm.setEnabled(bool((shown[self.grid.rows] != NO_CLASS).any()))
 
     def _unanswered(self) -> Rows:
-        return self.grid.rows[self.live.snapshot.verdicts.unanswered()[self.grid.rows]]
+        return self.grid.rows[self.live.snapshot.verdicts.unanswered(self.grid.rows)]
 
     def _take_page(self, rows: Rows) -> None:
         if not len(rows) and len(self._skipped):  # only the skipped ones are left

@@ -60,12 +60,11 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
         mask[view.picked.rows] = True
     status = verdicts.status
     if (label := class_index(snapshot, view.label)) is not None:
+        has = verdicts.has(label)
         # One of several classes ranks the whole folder, so that the images it misses can be found.
-        mask &= verdicts.has(label) | (snapshot.multi_label and view.sort is Sort.DISTANCE)
+        mask &= has | (snapshot.multi_label and view.sort is Sort.DISTANCE)
         if snapshot.multi_label:
-            status = np.where(
-                verdicts.has(label) & (status <= Status.PENDING), verdicts.marks[:, label], status
-            )
+            status = np.where(has & (status <= Status.PENDING), verdicts.marks[:, label], status)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
