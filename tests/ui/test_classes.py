@@ -5,6 +5,7 @@ from PySide6.QtGui import QAction, QColor, QTextDocument
 from PySide6.QtWidgets import QLabel
 
 from fewshot_gui import Project
+from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.words import for_tooltip
 
@@ -82,6 +83,23 @@ def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, k
     labeller.settle()
     labeller.press("Ctrl+Z")
     assert labeller.live.snapshot.method == "prototypical"
+
+
+def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, tmp_path):
+    (model := tmp_path / "mine").mkdir()
+    shutil.copy(load_model("default").folder / "card.json", model)
+    shutil.copy(load_model("default").head("prototypical"), model)
+    (model / "matching.safetensors").write_bytes(b"cut short")
+    labeller.live.edit(Project.use, model)
+    labeller.live.edit(Project.label_many, {name: paths[:2] for name, paths in list(kinds.items())[:2]})
+    labeller.settle()
+    labeller.menu("Compare Methods…")
+    dialog = labeller.dialog
+    labeller.wait(lambda: len(dialog.trials) == len(METHODS) - 1)
+    assert "matching" not in dialog.buttons
+    assert dialog.left_out.isVisible()
+    assert "matching.safetensors" in dialog.left_out.text()
+    assert "prototypical" in dialog.verdict.text()
 
 
 def test_an_unknown_model_is_refused_by_name(labeller):

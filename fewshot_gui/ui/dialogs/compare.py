@@ -13,6 +13,7 @@ from fewshot_gui.training.trial import Trial
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.widgets import button, plain_label, table
+from fewshot_gui.ui.words import readable
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others. Corrections are the hard "
@@ -33,6 +34,7 @@ class CompareDialog(Dialog):
         self._waiting = sorted(METHODS, key=lambda name: name != self._in_use)
         self.trials: list[Trial] = []  # as the rows are: the best first
         self.buttons: dict[str, QPushButton] = {}
+        self._failed: list[str] = []
         self._rows = table("Method", "Right", "95% interval", "Time", "")
         self._rows.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -42,6 +44,9 @@ class CompareDialog(Dialog):
         self.verdict = plain_label(role="strong", wrap=True)
         self.column.addWidget(self.verdict)
         self.column.addWidget(self._rows, 1)
+        self.left_out = plain_label(wrap=True)
+        self.left_out.hide()
+        self.column.addWidget(self.left_out)
         self.column.addWidget(plain_label(_ABOUT, "muted", wrap=True))
         self.add_buttons(None, "Close")
         self.resize(660, 600)
@@ -50,8 +55,9 @@ class CompareDialog(Dialog):
 
     def _try_next(self) -> None:
         if self._waiting:
-            self.verdict.setText(f"Trying method {len(self.trials) + 1} of {len(METHODS)}…")
-            self._live.ask(_trial, self._waiting.pop(0), done=self._add, failed=self._fail)
+            method = self._waiting.pop(0)
+            self.verdict.setText(f"Trying method {len(METHODS) - len(self._waiting)} of {len(METHODS)}…")
+            self._live.ask(_trial, method, done=self._add, failed=partial(self._fail, method))
         else:
             self.verdict.setText(self._conclusion())
 
@@ -70,8 +76,14 @@ class CompareDialog(Dialog):
         self.buttons[trial.method] = use
         self._try_next()
 
-    def _fail(self, error: Exception) -> None:
-        self.verdict.setText(str(error))
+    def _fail(self, method: str, error: Exception) -> None:
+        if method == self._in_use:  # there is nothing to compare the others with
+            self.verdict.setText(readable(str(error)))
+            return
+        self._failed.append(method)
+        self.left_out.setText(f"Left out: {', '.join(self._failed)}. {method}: {readable(str(error))}")
+        self.left_out.show()
+        self._try_next()
 
     def _conclusion(self) -> str:
         best, ours = self.trials[0], next(each for each in self.trials if each.method == self._in_use)
