@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> None:
         project.use(arguments.model, arguments.method)
         if arguments.adapt:
             forecast = Adapting(workspace).forecast()
-            minutes = (forecast.training_seconds + forecast.reading_seconds) / 60
+            minutes = (forecast.trial_seconds + forecast.final_seconds) / 60
             print(f"Adapting will take about {math.ceil(minutes)} min.", file=sys.stderr)
         with progress_bars() as report:
             adapted = project.adapt(report) if arguments.adapt else None

@@ -52,8 +52,8 @@ class Adaptation:
 class Forecast:
     """What adapting would take on this machine, roughly."""
 
-    training_seconds: float  # the check included
-    reading_seconds: float
+    trial_seconds: float  # to train and to check
+    final_seconds: float  # if that helps: to train on every example, and to read the folder again
     images: int
     examples: int
     held_out: int
@@ -96,9 +96,11 @@ class Adapting:
 
         pace = measure_pace(self._model, self._recipe, self._sample)
         checked = len(self._examples) + min(self._recipe.context, len(self._sample))
+        learned_from = len(self._examples) + self._recipe.trusted * len(self._sample)
+        training = pace.tuning + pace.loading * learned_from
         return Forecast(
-            training_seconds=pace.tuning + pace.loading * len(self._sample) + pace.reading * checked,
-            reading_seconds=pace.reading * max(len(self._paths) - checked, 0),
+            trial_seconds=training + pace.reading * checked,
+            final_seconds=training + pace.reading * len(self._paths),
             images=len(self._paths),
             examples=len(self._examples),
             held_out=int((np.bincount(self._labels) // HOLD_OUT_EVERY).sum()),

@@ -2,12 +2,12 @@
 
 A quarter of the examples is held out. Adapters are tuned on the rest, and on the unlabelled images that
 the rest classify most surely. Then the method in use classifies the held-out examples twice, without the
-adapters and with them, through the runtime that reads the folder. No held-out image or label reaches the
-tuning, and the weights that were checked are the ones that are returned.
+adapters and with them, through the runtime that reads the folder. No held-out image or label reaches that
+trial. If it helped, the tuning starts afresh from every example, whose guesses are better too.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,9 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Support
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.training.adaptation_lesson import Lesson
 from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, Recipe, require_examples
-from fewshot_gui.training.adaptation_tuning import Lesson, tune
+from fewshot_gui.training.adaptation_tuning import tune
 
 Source = Path | bytes
 
@@ -59,29 +60,14 @@ def adapt(
     labelled = read.labels != UNLABELLED
     labels = read.labels.clone()
     labels[labelled] = labels[labelled].unique(return_inverse=True)[1]
-    held = hold_out(labels)
-    visible = labels.masked_fill(held, UNLABELLED)
+    read, held = replace(read, labels=labels), hold_out(labels)
 
-    guesses = _classify(head, read.embeddings, visible)
-    targets = torch.where(labelled, visible, surest(guesses, ~labelled, recipe.trusted))
-    rows = (targets != UNLABELLED).nonzero()[:, 0]
-    pixels = []
-    for done, row in enumerate(rows.tolist()):
-        report(Progress("Loading images", done, len(rows)))
-        pixels.append(model.pixels(model.decode(read.sources[row]).image))
-    lesson = Lesson(torch.from_numpy(np.stack(pixels)), read.embeddings[rows], targets[rows], labelled[rows])
-    weights = tune(model, lesson, recipe, report)
-
-    # The method prepares on a folder, so some unlabelled images come along.
-    rows = (labelled | ((~labelled).cumsum(0) <= recipe.context)).nonzero()[:, 0]
-    subset = [(read.sources[row], int(labels[row])) for row in rows.tolist()]
-    again = _read(model.adapted(weights), subset, "Checking", report)
-    if not torch.equal(again.labels, labels[rows]):
-        raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
-    both = read.embeddings[rows], again.embeddings
-    chances = torch.stack([_classify(head, each, visible[rows])[held[rows]] for each in both]).softmax(2)
-    errors = chances - one_hot(labels[held], chances.shape[2])
-    return weights, Check(chances.argmax(2) == labels[held], errors.square().sum(2))
+    weights = tune(model, _lesson(model, head, read, held, recipe, report), recipe, "Training", report)
+    check = _check(model.adapted(weights), head, read, held, recipe.context, report)
+    if check.helps:
+        lesson = _lesson(model, head, read, torch.zeros_like(held), recipe, report)
+        weights = tune(model, lesson, recipe, "Training on every example", report)
+    return weights, check
 
 
 def hold_out(labels: Tensor) -> Tensor:
@@ -104,6 +90,35 @@ def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
         rows = order[(eligible & (classes[:, 0] == label))[order]]
         labels[rows[: int(share * len(rows))]] = label
     return labels
+
+
+def _lesson(
+    model: Model, head: Method, read: _Images, held: Tensor, recipe: Recipe, report: Report
+) -> Lesson:
+    """The examples that are not `held`, and the unlabelled images that they classify most surely."""
+    labelled, visible = read.labels != UNLABELLED, read.labels.masked_fill(held, UNLABELLED)
+    guesses = _classify(head, read.embeddings, visible)
+    targets = torch.where(labelled, visible, surest(guesses, ~labelled, recipe.trusted))
+    rows = (targets != UNLABELLED).nonzero()[:, 0]
+    pixels = []
+    for done, row in enumerate(rows.tolist()):
+        report(Progress("Loading images", done, len(rows)))
+        pixels.append(model.pixels(model.decode(read.sources[row]).image))
+    return Lesson(torch.from_numpy(np.stack(pixels)), read.embeddings[rows], targets[rows], labelled[rows])
+
+
+def _check(adapted: Model, head: Method, read: _Images, held: Tensor, context: int, report: Report) -> Check:
+    """The method prepares on a folder, so `context` unlabelled images come along."""
+    unlabelled = read.labels == UNLABELLED
+    rows = (~unlabelled | (unlabelled.cumsum(0) <= context)).nonzero()[:, 0]
+    subset = [(read.sources[row], int(read.labels[row])) for row in rows.tolist()]
+    again, labels, held = _read(adapted, subset, "Checking", report), read.labels[rows], held[rows]
+    if not torch.equal(again.labels, labels):
+        raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
+    both, visible = (read.embeddings[rows], again.embeddings), labels.masked_fill(held, UNLABELLED)
+    chances = torch.stack([_classify(head, each, visible)[held] for each in both]).softmax(2)
+    errors = chances - one_hot(labels[held], chances.shape[2])
+    return Check(chances.argmax(2) == labels[held], errors.square().sum(2))
 
 
 def _classify(method: Method, embeddings: Tensor, labels: Tensor) -> Tensor:

@@ -48,13 +48,22 @@ def test_adapters_are_stored_undone_and_never_touch_a_label(four_each, tmp_path)
         assert distances(again) == before
 
 
-def test_no_held_out_image_is_trained_on(four_each, monkeypatch):
-    lessons, tune = [], adaptation.tune
-    monkeypatch.setattr(adaptation, "tune", lambda *given: lessons.append(given[1]) or tune(*given))
-    found = four_each.adapt()
-    assert lessons[0].given.sum() == 24 - found.held_out
-    assert (~lessons[0].given).sum() <= (len(four_each.predictions()) - 24) / 2
-    assert (workspace_of(four_each).model.adapters is not None) == found.kept
+@pytest.mark.parametrize("helps", [False, True])
+def test_the_trial_sees_no_held_out_image_and_only_a_gain_is_trained_again(four_each, monkeypatch, helps):
+    lessons, made, tune = [], [], adaptation.tune
+
+    def watched(model, lesson, *rest):
+        lessons.append(lesson)
+        made.append(tune(model, lesson, *rest))
+        return made[-1]
+
+    monkeypatch.setattr(adaptation, "tune", watched)
+    monkeypatch.setattr(Check, "helps", helps)
+    found, images = four_each.adapt(), len(four_each.predictions())
+    assert [each.given.sum() for each in lessons] == ([18, 24] if helps else [18])
+    assert all(0 < (~each.given).sum() <= (images - 24) / 2 for each in lessons)
+    assert (found.kept, found.held_out) == (helps, 6)
+    assert workspace_of(four_each).model.adapters == (made[1] if helps else None)
 
 
 def test_classify_adapts_from_a_projects_examples(four_each, folder, tmp_path, capsys):

@@ -43,12 +43,13 @@ class AdaptDialog(Dialog):
     def __init__(self, live: LiveProject, bench: Workbench, forecast: Forecast) -> None:
         super().__init__(bench, "Adapt to This Folder")
         self._live = live
-        training, reading = forecast.training_seconds, forecast.reading_seconds
-        self.time = plain_label(f"It will take about {duration(training + reading)}.", "strong")
+        trial, final = forecast.trial_seconds, forecast.final_seconds
+        self.time = plain_label(f"It will take about {duration(trial + final)}.", "strong")
         steps = (
-            f"About {duration(training)} to train, and to check the result on {forecast.held_out:,} of "
-            f"{count(forecast.examples, 'example')}, which are held out. Only if it helps is it kept; then "
-            f"about {duration(reading)} to read {count(forecast.images, 'image')} again."
+            f"About {duration(trial)} to train, and to check the result on {forecast.held_out:,} of "
+            f"{count(forecast.examples, 'example')}, which are held out. Only if that helps, about "
+            f"{duration(final)} more to train on them all, and to read "
+            f"{count(forecast.images, 'image')} again."
         )
         self.column.addWidget(self.time)
         self.column.addWidget(plain_label(steps, wrap=True))
