@@ -78,6 +78,7 @@ def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, k
     )
     assert "prototypical" in dialog.verdict.text()
     assert not dialog.buttons["prototypical"].isEnabled()
+    assert dialog.buttons["prototypical"].height() >= dialog.buttons["prototypical"].sizeHint().height()
     dialog.buttons["maml"].click()
     labeller.wait(lambda: labeller.live.snapshot.method == "maml")
     labeller.settle()

@@ -81,7 +81,7 @@ class CompareDialog(Dialog):
             self.verdict.setText(readable(str(error)))
             return
         self._failed.append(method)
-        self.left_out.setText(f"Left out: {', '.join(self._failed)}. {method}: {readable(str(error))}")
+        self.left_out.setText(f"Left out: {', '.join(self._failed)}.\n{readable(str(error))}")
         self.left_out.show()
         self._try_next()
 
