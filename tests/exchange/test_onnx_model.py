@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui import export
-from fewshot_gui.backbones import load_model
+from fewshot_gui.backbones import load_model, onnx_runtime
 from fewshot_gui.backbones.card import CARD_FILE, Feature, write_card
 
 PROGRAM = """
@@ -29,14 +29,26 @@ def run_alone(model, project, predictions):
     return json.loads(subprocess.check_output(command, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"}))
 
 
+@pytest.fixture
+def shallow(tmp_path, monkeypatch):
+    """A model of one block, which is traced in seconds.
+
+    It reads in float, as an export does. Its classes lie so close that int8 alone, whose rounding depends on
+    the processor, changes the nearest for some images.
+    """
+    (folder := tmp_path / "shallow").mkdir()
+    write_card(folder / CARD_FILE, replace(load_model("default").card, features=(Feature("mean", 1),)))
+    monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(onnx_runtime, "_TOLERANCE", 0)
+    return folder
+
+
 @pytest.mark.parametrize("method", ["prototypical", "matching", "maml"])
-def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path):
+def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path, request):
     project.add_class("without examples")
     project.label_many({name: paths[:3] for name, paths in kinds.items()})
-    if method != (default := load_model("default")).default_method:  # one block is traced in seconds
-        (shallow := tmp_path / "shallow").mkdir()
-        write_card(shallow / CARD_FILE, replace(default.card, features=(Feature("mean", 1),)))
-        project.use(shallow, method)
+    if method != load_model("default").default_method:
+        project.use(request.getfixturevalue("shallow"), method)
         project.embed()
     model = export(project, tmp_path / "beetles.onnx", "onnx").path
     expected = project.predictions()[::4]
@@ -56,9 +68,9 @@ def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds
     assert os.fsencode(sys.prefix) not in model.read_bytes()
 
 
-def test_the_model_cuts_its_own_region_and_tiles_and_gives_each_class_its_own_probability(several, tmp_path):
-    (shallow := tmp_path / "shallow").mkdir()
-    write_card(shallow / CARD_FILE, replace(load_model("default").card, features=(Feature("mean", 1),)))
+def test_the_model_cuts_its_own_region_and_tiles_and_gives_each_class_its_own_probability(
+    several, shallow, tmp_path
+):
     several.use(shallow)
     several.frame(region=(0.1, 0.2, 1, 0.9), tiles=(3, 2))
     several.embed()
