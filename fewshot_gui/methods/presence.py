@@ -184,3 +184,6 @@ def _standard(survey: Survey, directions: Tensor) -> Tensor:
 def _soft_maximum(scores: Tensor, softness: Tensor) -> Tensor:
     """[n, V] to [n]"""
     return softness * ((scores / softness).logsumexp(1) - math.log(scores.shape[1]))
+
+
+FolderStatistics, SAMPLED_IMAGES = Survey, SURVEYED

@@ -17,7 +17,7 @@ from fewshot_gui.methods.words import Words, stand_ins
 from fewshot_gui.project.answers import Teaching
 from fewshot_gui.project.fit import Doubt, Fit, one_thread
 from fewshot_gui.project.geometry import Geometry
-from fewshot_gui.review import mistakes
+from fewshot_gui.review import mistakes, wrong_answers
 
 _Asked = tuple[Geometry, tuple[tuple[int, Box | None], ...], tuple[int, ...], str | None]
 """All that decides a detector: the slots of yes with their boxes, those of no, and words if it needs them."""
@@ -111,7 +111,7 @@ class Fitter:
             geometry, yes, no, _ = each
             if yes:
                 detect = partial(self._presence.fit, geometry.survey)
-                for example, lead in mistakes.contrary(detect, self._question(each)):
+                for example, lead in wrong_answers.contrary(detect, self._question(each)):
                     doubt = (
                         (bin, yes[example][0], None)
                         if example < len(yes)
