@@ -7,9 +7,9 @@ from pathlib import Path
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import Known, KnownFiles, stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.storage import disk_errors, evict, folder_bytes, write_whole
+from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
 from fewshot_gui.backbones.thumbnails import Thumbnails
-from fewshot_gui.images import THUMBNAIL_SIDE, Scan, decode, digest, read_file, thumbnail
+from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
 from fewshot_gui.locations import cache_folder, data_folder
 
 DEFAULT_LIMIT = 20 * 10**9
@@ -22,7 +22,7 @@ class Cache:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = (folder or cache_folder()).absolute()
         self.thumbnails = Thumbnails(self.folder / "thumbnails")
-        self.files = KnownFiles(self.folder / "tables" / "files")
+        self.files = KnownFiles(self.folder / "tables" / f"files-{VERSION}")
         weakref.finalize(self, self.files.close)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
@@ -30,18 +30,19 @@ class Cache:
         return self.files.recall(folder, scan)
 
     def embeddings(self, model: Model) -> Embeddings:
-        return Embeddings(self.folder / "tables" / model.embedding_key, sum(model.parts), model.framing.views)
+        folder = self.folder / "tables" / f"{model.embedding_key}-{VERSION}"
+        return Embeddings(folder, sum(model.parts), model.framing.views)
 
-    def thumbnail(self, source: Path | bytes) -> bytes:
-        """A JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""
+    def thumbnail(self, source: Path | bytes, display: Display = AUTOMATIC) -> bytes:
+        """Return a JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""
         known = self.files.get(stamp(source)) if isinstance(source, Path) else None
-        if known and (jpeg := self.thumbnails.get(known[0])):
+        if known and (jpeg := self.thumbnails.get(known[0], display)):
             return jpeg
         data = read_file(source) if isinstance(source, Path) else source
         content = digest(data)
-        if not (jpeg := self.thumbnails.get(content)):
-            jpeg = thumbnail(decode(data, at_least=THUMBNAIL_SIDE).image)
-            self.thumbnails.put(content, jpeg)
+        if not (jpeg := self.thumbnails.get(content, display)):
+            jpeg = thumbnail(decode(data, THUMBNAIL_SIDE, display).image)
+            self.thumbnails.put(content, jpeg, display)
         return jpeg
 
     def size(self) -> int:

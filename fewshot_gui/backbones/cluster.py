@@ -19,7 +19,7 @@ from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.reader import Read
 from fewshot_gui.backbones.runtime import Runtime, embed, open_runtime
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
+from fewshot_gui.images import Display, UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import ignore
 
 _BATCH = 16  # images: about a second of work, so that a lost task is cheap and the scheduler stays idle
@@ -44,7 +44,7 @@ def read_on_cluster(
     with _connect(address) as client, cache.embeddings(model) as embeddings:
         try:
             for path, file, result in _distribute(client, model, folder.absolute(), paths):
-                yield _store(path, file, result, cache, embeddings)
+                yield _store(path, file, result, cache, embeddings, model.framing.display)
         except (OSError, CancelledError, KilledWorker) as error:
             raise FewshotError(
                 f"{address}: the scheduler went away, or workers kept dying ({type(error).__name__}). "
@@ -83,12 +83,17 @@ def _distribute(
 
 
 def _store(
-    path: str, file: bytes | None, result: _Result | str, cache: Cache, embeddings: Embeddings
+    path: str,
+    file: bytes | None,
+    result: _Result | str,
+    cache: Cache,
+    embeddings: Embeddings,
+    display: Display,
 ) -> Read[str]:
     if isinstance(result, str):
         return Read(path, None, None, -1, result)
     slot = embeddings.add(result.digest, result.embedding)
-    cache.thumbnails.put(result.digest, result.thumbnail)
+    cache.thumbnails.put(result.digest, result.thumbnail, display)
     if file:
         cache.files.add(file, result.digest, result.captured)
     return Read(path, result.digest, result.captured, slot)

@@ -1,19 +1,20 @@
-"""What of an image the model looks at: a region of interest, and overlapping tiles of that region.
+"""What of an image the model looks at: channels, an intensity range, a region and tiles of that region.
 
-An image is read as V views. The first is the whole region, and the tiles follow row by row.
+An image is embedded as V views. The first is the whole region, and the tiles follow row by row.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Integral, Real
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import AUTOMATIC, Display
 
 MAX_TILES = 256
 LEAST_REGION = 0.02  # of a side
@@ -32,7 +33,7 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, edges: Sequence[float]) -> Self:
-        """From what a user or a file gave."""
+        """Check what a user or a file gave."""
         if (
             isinstance(edges, Sequence | np.ndarray)
             and len(edges) == 4
@@ -66,10 +67,17 @@ class Framing:
     region: Box = WHOLE
     columns: int = 1
     rows: int = 1
+    display: Display = AUTOMATIC
 
     @classmethod
-    def of(cls, region: Sequence[float] | None = None, tiles: int | Sequence[int] | None = None) -> Self:
-        """From what a user or a file gave. `tiles` is the number along each side, or (columns, rows)."""
+    def of(
+        cls,
+        region: Sequence[float] | None = None,
+        tiles: int | Sequence[int] | None = None,
+        channels: object = None,
+        intensity: object = None,
+    ) -> Self:
+        """Check what a user or a file gave. `tiles` is the number along each side, or (columns, rows)."""
         box = WHOLE if region is None else Box.of(region)
         if min(box.width, box.height) < LEAST_REGION:
             raise FewshotError(f"A region must span at least {LEAST_REGION:.0%} of each side.")
@@ -80,11 +88,16 @@ class Framing:
             raise FewshotError(
                 f"{grid[0]} by {grid[1]} tiles are too many: the most is {MAX_TILES} an image."
             )
-        return cls(box, *map(int, grid))
+        return cls(box, int(grid[0]), int(grid[1]), Display.of(channels, intensity))
 
-    def setting(self) -> list[list[float]] | None:
-        """The arguments of `of`, as JSON holds them."""
-        return None if self == Framing() else [list(self.region), [self.columns, self.rows]]
+    def arguments(self) -> dict[str, Any]:
+        """Return the arguments of `of`, and of `Project.frame`, that give this framing."""
+        place = {"region": list(self.region), "tiles": [self.columns, self.rows]}
+        return place if self.display == AUTOMATIC else place | asdict(self.display)
+
+    def setting(self) -> list[Any] | None:
+        """Return the arguments of `of` as a project file holds them, or None for the default."""
+        return None if self == Framing() else list(self.arguments().values())
 
     @property
     def tiled(self) -> bool:

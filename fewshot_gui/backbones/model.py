@@ -34,8 +34,7 @@ EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
 WORDS_MODEL = "siglip"
 _SHIPPED = (*EVERYDAY_MODELS, WORDS_MODEL, "omniglot-proto", "omniglot-matching", PIXELS)
 
-_NUMBERS = 2
-"""Raise this with any change to decoding, resizing or quantising that moves the embeddings."""
+_KEY_FORMAT = 2  # projects record hashes made with it; to outdate the cache, raise `storage.VERSION`
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Model:
         """A hash of everything but the image that decides an embedding."""
         published = self.variant.release.sha256 if self.variant else None
         recipe = [
-            _NUMBERS,
+            _KEY_FORMAT,
             self.card.trunk,
             sha256(self.own_weights) if self.own_weights else published,
             self.card.size,
@@ -129,7 +128,8 @@ class Model:
 
     def decode(self, source: Path | bytes) -> Decoded:
         """No larger than the trunk and a thumbnail need."""
-        return decode(source, at_least=max(self.framing.least_side(self.card.size), THUMBNAIL_SIDE))
+        side = max(self.framing.least_side(self.card.size), THUMBNAIL_SIDE)
+        return decode(source, side, self.framing.display)
 
     def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
         """[size, size, 3], the first view: all of the RGB image, or of its region, squeezed."""

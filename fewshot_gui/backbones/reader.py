@@ -118,8 +118,9 @@ class Reader:
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
             slot = self._embeddings.add(content, embedding)
-        if not self._cache.thumbnails.get(content):
-            self._cache.thumbnails.put(content, thumbnail(decoded.image))
+        display = self._model.framing.display
+        if not self._cache.thumbnails.get(content, display):
+            self._cache.thumbnails.put(content, thumbnail(decoded.image), display)
         if file:
             self._cache.files.add(file, content, decoded.captured)
         return Read(key, content, decoded.captured, slot)

@@ -12,6 +12,9 @@ from filelock import FileLock, Timeout
 
 from fewshot_gui.errors import FewshotError
 
+VERSION = 3
+"""Part of every entry's name. Raise it with any change to decoding, resizing, quantising or checksums."""
+
 
 @contextmanager
 def disk_errors(folder: Path) -> Iterator[None]:

@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.images import THUMBNAIL_SIDE
+from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
+from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, digest
 
 _SHARDS = 256
 _SAMPLE = 4000  # files; digests spread evenly, so these give the total to within a few percent
@@ -15,15 +15,15 @@ class Thumbnails:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def get(self, digest: bytes) -> bytes | None:
-        """The JPEG, or None if it is absent or damaged."""
-        path = self._path(digest)
+    def get(self, content: bytes, display: Display = AUTOMATIC) -> bytes | None:
+        """Return the JPEG of the image with this digest, or None if it is absent or damaged."""
+        path = self._path(content, display)
         with suppress(OSError):
             os.utime(path)
         return read_sealed(path)
 
-    def put(self, digest: bytes, jpeg: bytes) -> None:
-        write_sealed(self._path(digest), jpeg)
+    def put(self, content: bytes, jpeg: bytes, display: Display = AUTOMATIC) -> None:
+        write_sealed(self._path(content, display), jpeg)
 
     def size(self) -> int:
         """Bytes: exact for a few thousand thumbnails, and estimated from that many beyond."""
@@ -54,5 +54,6 @@ class Thumbnails:
                     files.append((status.st_mtime, status.st_size, entry.path))
         return files
 
-    def _path(self, digest: bytes) -> Path:
-        return self._folder / digest[:1].hex() / f"{digest.hex()}-{THUMBNAIL_SIDE}"
+    def _path(self, content: bytes, display: Display) -> Path:
+        shown = "" if display == AUTOMATIC else f"-{digest(repr(display).encode()).hex()}"
+        return self._folder / content[:1].hex() / f"{content.hex()}-{THUMBNAIL_SIDE}-{VERSION}{shown}"

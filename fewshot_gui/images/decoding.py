@@ -1,28 +1,32 @@
 """The one decoder: any supported file to upright 8-bit sRGB, no larger than the caller needs."""
 
-import contextlib
 import io
-import sys
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from fewshot_gui.images.colour import to_eight_bits, to_srgb
-from fewshot_gui.images.files import UnreadableImage, read_file
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images.colour import to_srgb
+from fewshot_gui.images.display import AUTOMATIC, Display, Raster
+from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
+from fewshot_gui.images.metadata import Metadata, read_metadata
 
-MAX_PIXELS = 300_000_000
 THUMBNAIL_SIDE = 256
 
 # Pillow's own limit, which has no setting per call, refuses a 200-megapixel phone photo.
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
 
+for _library in ("tifffile", "imagecodecs"):  # they remark on harmless oddities, without naming the file
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
 # Named, because some of Pillow's other readers run outside programs.
 _FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM"]
-with contextlib.suppress(ImportError):  # an extra, because its wheels are GPL
+with suppress(ImportError):  # an extra, because its wheels are GPL
     import pillow_heif
 
     pillow_heif.register_heif_opener()
@@ -31,7 +35,9 @@ with contextlib.suppress(ImportError):  # an extra, because its wheels are GPL
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
-_TOO_LARGE = f"too large: more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_JPEG_END = b"\xff\xd9"
+_RENDERED = b"Fewshot: channels and intensity range applied"  # a JPEG comment
 _UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -42,11 +48,8 @@ _UPRIGHT: dict[object, Image.Transpose] = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
-_OTHER_BYTE_ORDER = {
-    "RGB;16B": "RGB;16L",
-    "RGB;16L": "RGB;16B",
-    "RGB;16N": "RGB;16B" if sys.byteorder == "little" else "RGB;16L",
-}
+_MEASURED_FILES = 64
+_MEASURED_OUTLIERS = 0.0005  # fewer than for one image: small bright spots may be what sets classes apart
 
 
 @dataclass(frozen=True)
@@ -56,19 +59,62 @@ class Decoded:
     image: Image.Image  # RGB
     size: tuple[int, int]  # width and height when upright and not reduced
     captured: float | None  # seconds since 1970 on the camera's clock
+    rendered: bool  # its pixels are no longer the values that the file holds
+
+    def small_copy(self, side: int) -> bytes:
+        """Return a JPEG with a short side of at most `side`, to which no display will be applied twice."""
+        image = ImageOps.cover(self.image, (side, side)) if min(self.image.size) > side else self.image
+        image.save(file := io.BytesIO(), "JPEG", quality=92, comment=_RENDERED if self.rendered else None)
+        return file.getvalue()
 
 
-def decode(source: Path | bytes, at_least: int | None = None) -> Decoded:
-    """Decodes the first frame. With `at_least`, it may be reduced while both sides stay that long."""
-    path, data = (None, source) if isinstance(source, bytes) else (source, read_file(source))
-    try:
-        return _decode(data, at_least)
-    except Exception as error:  # Pillow's readers raise a dozen kinds on damaged data
-        raise UnreadableImage(_reason(error, data), path) from error
+def decode(source: Path | bytes, at_least: int | None = None, display: Display = AUTOMATIC) -> Decoded:
+    """Decode a file's main image. With `at_least`, it may be reduced while both sides stay that long."""
+    with _reading(source) as data:
+        stored, (width, height), metadata = _load(data, at_least)
+        image = stored.render(display) if isinstance(stored, Raster) else stored
+        already = image.info.get("comment") == _RENDERED
+        rendered = already or display != AUTOMATIC or (isinstance(stored, Raster) and not stored.is_photo)
+
+        # Reduce first: all that follows costs by the pixel.
+        if at_least and (factor := min(image.size) // at_least) > 1:
+            image = image.reduce(factor)
+        if display != AUTOMATIC and not already and not isinstance(stored, Raster):
+            image = _as_raster(image).render(display)
+        image = to_srgb(image, metadata.profile if display == AUTOMATIC else None)
+        if metadata.orientation in _UPRIGHT:
+            image = image.transpose(_UPRIGHT[metadata.orientation])
+        if isinstance(image, ImageFile.ImageFile):
+            image = image.copy()  # lets go of the file's bytes and tags
+        image.info = {}  # a profile or an orientation left here would be applied twice
+        size = (height, width) if metadata.orientation in _SIDEWAYS else (width, height)
+        return Decoded(image, size, metadata.captured, rendered)
+
+
+def read_raster(source: Path | bytes) -> Raster:
+    """Return the values of a file's main image, before channels and an intensity range are chosen."""
+    with _reading(source) as data:
+        stored = _load(data, THUMBNAIL_SIDE)[0]
+        return stored if isinstance(stored, Raster) else _as_raster(stored)
+
+
+def measure_intensity(folder: Path, paths: Sequence[str], channels: object = None) -> tuple[float, float]:
+    """Return one intensity range that holds these channels' values, from an even sample of the files."""
+    chosen, extents, problem = Display.of(channels).channels, [], "it holds no images"
+    for path in paths[:: len(paths) // _MEASURED_FILES + 1]:
+        try:
+            raster = read_raster(folder / path)
+            extents.append(raster.extent(raster.shown(chosen), _MEASURED_OUTLIERS))
+        except UnreadableImage as error:
+            problem = f"{path}: {error.reason}"
+    if not extents:
+        raise FewshotError(f"The intensity range of {folder} cannot be measured: {problem}.")
+    low, high = min(low for low, _ in extents), max(high for _, high in extents)
+    return low, high if high > low else low + 1
 
 
 def thumbnail(image: Image.Image) -> bytes:
-    """A JPEG of the whole image that fits in a square of `THUMBNAIL_SIDE`."""
+    """Return a JPEG of the whole image that fits in a square of `THUMBNAIL_SIDE`."""
     scale = min(1.0, THUMBNAIL_SIDE / max(image.size))
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     buffer = io.BytesIO()
@@ -76,103 +122,117 @@ def thumbnail(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def is_plain(path: Path) -> bool:
-    """Whether a training loader, which only calls `convert("RGB")`, would see what `decode` shows."""
-    if path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
+def is_plain(path: Path, display: Display = AUTOMATIC) -> bool:
+    """Return whether a training loader, which only calls `convert("RGB")`, would see what `decode` shows."""
+    if display != AUTOMATIC or path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
         return False
     try:
-        with Image.open(path, formats=_PLAIN_FORMATS) as file:
+        with path.open("rb") as stream, Image.open(stream, formats=_PLAIN_FORMATS) as file:
             simple = file.mode in ("1", "L", "P", "RGB") and not file.has_transparency_data
-            return simple and not _has_deep_colour(file) and _read_exif(file)[0] not in _UPRIGHT
+            if not simple or _is_deep_png(file) or read_metadata(file).orientation in _UPRIGHT:
+                return False
+            stream.seek(-len(_JPEG_END), io.SEEK_END)
+            if file.format == "JPEG" and stream.read() != _JPEG_END:
+                file.load()  # a trailer does no harm, but a missing end stops a loader
+            return True
     except Exception:  # `decode` will say why
         return False
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """`decode(path).size`, from the header alone where that is enough."""
+    """Return `decode(path).size`, from the header alone where that is enough."""
     if not is_plain(path):
         return decode(path, at_least=1).size
     with Image.open(path, formats=_PLAIN_FORMATS) as file:
         return file.size
 
 
-def _decode(data: bytes, at_least: int | None) -> Decoded:
-    file = _open(data)
-    width, height = file.size
-    if width * height > MAX_PIXELS:
-        raise Image.DecompressionBombError
-    if at_least and file.format in ("JPEG", "MPO"):
-        file.draft(None, (at_least, at_least))  # decodes at 1/2, 1/4 or 1/8 of the size
-    image = _pixels(file, data)
-    orientation, captured = _read_exif(file)
+@contextmanager
+def _reading(source: Path | bytes) -> Iterator[bytes]:
+    """Give the file's bytes, and turn any failure to decode them into `UnreadableImage`."""
+    path, data = (None, source) if isinstance(source, bytes) else (source, read_file(source))
+    try:
+        yield data
+    except Exception as error:  # the readers raise a dozen kinds on damaged data
+        raise UnreadableImage(_reason(error, data), path) from error
 
-    # Reduce first: all that follows costs by the pixel.
-    if at_least and (factor := min(image.size) // at_least) > 1:
-        image = image.reduce(factor)
-    image = to_srgb(image, file.info.get("icc_profile"))
-    if orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[orientation])
-    if image is file:
-        image = image.copy()  # lets go of the file's bytes and tags
-    image.info = {}  # a profile or an orientation left here would be applied twice
-    return Decoded(image, (height, width) if orientation in _SIDEWAYS else (width, height), captured)
+
+def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tuple[int, int], Metadata]:
+    """Return the pixels, as a raster or as 8-bit L, RGB, RGBA or CMYK, and their full width and height."""
+    page = 0
+    if data.startswith(_TIFF_STARTS):
+        from fewshot_gui.images.tiff import read_tiff  # most folders need not wait for tifffile to load
+
+        if not isinstance(found := read_tiff(data), int):
+            return found[0], (found[0].values.shape[2], found[0].values.shape[1]), found[1]
+        page = found
+    file = _open(data)
+    if page:
+        file.seek(page)
+    size = file.size
+    if size[0] * size[1] > MAX_PIXELS:
+        raise UnreadableImage(TOO_MANY_PIXELS)
+    if _is_deep_png(file):  # Pillow would keep only the high bytes
+        from imagecodecs import png_decode
+
+        values = np.moveaxis(np.atleast_3d(png_decode(data)), 2, 0)
+        return Raster(values, len(values) > 2, None if len(values) % 2 else "RGBA"), size, read_metadata(file)
+    is_jpeg = file.format in ("JPEG", "MPO")
+    if at_least and is_jpeg:
+        file.draft(None, (at_least, at_least))  # decodes at 1/2, 1/4 or 1/8 of the size
+    try:
+        file.load()
+    except OSError:
+        if is_jpeg and (ended := _with_end_marker(data)):
+            return _load(ended, at_least)
+        raise
+    return _eight_bit_or_raster(file), size, read_metadata(file)
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
     return Image.open(io.BytesIO(data), formats=_FORMATS)
 
 
-def _pixels(file: ImageFile.ImageFile, data: bytes) -> Image.Image:
-    """Loads the file as 8-bit L, RGB, RGBA or CMYK."""
-    deep_colour = _has_deep_colour(file)  # loading forgets it
-    file.load()
+def _eight_bit_or_raster(file: Image.Image) -> Image.Image | Raster:
     if file.mode.startswith(("I", "F")):
-        return to_eight_bits(np.asarray(file))
+        return Raster(np.asarray(file)[None])
     if file.has_transparency_data:
         return file.convert("RGBA")
-    if deep_colour:
-        return to_eight_bits(np.asarray(file).astype(np.uint16) << 8 | _low_bytes(data))
-    if file.mode in ("L", "RGB", "CMYK"):
-        return file
-    return file.convert("L" if file.mode == "1" else "RGB")
+    return file if file.mode in ("L", "RGB", "CMYK") else file.convert("L" if file.mode == "1" else "RGB")
 
 
-def _has_deep_colour(file: ImageFile.ImageFile) -> bool:
-    return bool(file.tile) and _raw_mode(file.tile[0].args) in _OTHER_BYTE_ORDER
+def _as_raster(image: Image.Image) -> Raster:
+    if image.mode == "L":
+        return Raster(np.asarray(image)[None])
+    return Raster(np.moveaxis(np.asarray(to_srgb(image, None)), 2, 0), rgb=True)
 
 
-def _raw_mode(args: tuple[object, ...] | str | None) -> str:
-    return str(args[0] if isinstance(args, tuple) and args else args)
+def _is_deep_png(file: ImageFile.ImageFile) -> bool:
+    return file.format == "PNG" and str(file.tile[0].args).endswith(";16B")
 
 
-def _low_bytes(data: bytes) -> NDArray[np.uint8]:
-    """Pillow keeps only the high bytes of 16-bit colour. Told the wrong byte order, it keeps the others."""
-    file = _open(data)
-    for index, tile in enumerate(file.tile):
-        swapped = _OTHER_BYTE_ORDER[_raw_mode(tile.args)]
-        args = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
-        file.tile[index] = tile._replace(args=args)
-    return np.asarray(file)
+def _with_end_marker(data: bytes) -> bytes | None:
+    """Return the JPEG with its end marker added, if that is all it lacks, as with some trail cameras.
 
-
-def _read_exif(file: Image.Image) -> tuple[object, float | None]:
-    """The orientation and the capture time. Damaged metadata does not make an image unreadable."""
-    orientation = None
-    with contextlib.suppress(Exception):
-        exif = file.getexif()
-        orientation = exif.get(ExifTags.Base.Orientation)
-        original = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-        if text := original or exif.get(ExifTags.Base.DateTime):
-            time = datetime.fromisoformat(text[:19].replace(":", "-", 2))
-            return orientation, time.replace(tzinfo=UTC).timestamp()
-    return orientation, None
+    Then its pixels do not depend on what follows the data, and do not end in the grey that fills a gap.
+    """
+    if data.endswith(_JPEG_END):
+        return None
+    data = data[: len(data.rstrip(b"\0")) + 2].rstrip(b"\xff")  # a card pads with either
+    ended, padded = (_open(data + filler + _JPEG_END) for filler in (b"", b"\x5a" * 256))
+    with suppress(OSError):
+        filled = np.all(np.equal(ended.getpixel((-1, -1)) or 0, 128))
+        return data + _JPEG_END if not filled and ended.tobytes() == padded.tobytes() else None
+    return None
 
 
 def _reason(error: Exception, data: bytes) -> str:
     if not data:
         return "the file is empty"
+    if isinstance(error, UnreadableImage):
+        return error.reason
     if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
-        return _TOO_LARGE
+        return TOO_MANY_PIXELS
     if isinstance(error, MemoryError):
         return "too large for this computer's memory; save a smaller copy"
     if not isinstance(error, UnidentifiedImageError):

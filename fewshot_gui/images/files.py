@@ -8,6 +8,8 @@ import xxhash
 from fewshot_gui.errors import FewshotError
 
 MAX_FILE_BYTES = 2**30
+MAX_PIXELS = 300_000_000
+TOO_MANY_PIXELS = f"too large: more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 
 
 class UnreadableImage(FewshotError):
@@ -23,7 +25,7 @@ class UnreadableImage(FewshotError):
 
 
 def read_file(path: Path) -> bytes:
-    """The whole file, unless it is past the size limit."""
+    """Return the whole file, unless it is past the size limit."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
@@ -40,5 +42,5 @@ def read_file(path: Path) -> bytes:
 
 
 def digest(data: bytes) -> bytes:
-    """16 bytes that identify the content. SHA-256 would add a fifth to the cost of decoding a photo."""
+    """Return a 16-byte hash of the content. SHA-256 would add a fifth to the cost of decoding a photo."""
     return xxhash.xxh3_128_digest(data)

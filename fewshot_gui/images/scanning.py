@@ -1,6 +1,7 @@
 """Listing the images under a folder, and saying what was left out."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,20 +13,46 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 
 _IMAGE_SUFFIXES = frozenset(
-    {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "tif", "tiff", "webp"}
+    {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "webp"}
     | {"avif", "avifs", "heic", "heif", "hif", "pbm", "pgm", "ppm", "pnm"}
+    | {"tif", "tiff", "btf", "tf2", "tf8", "lsm", "stk"}
 )
 # Pictures that a user would expect to see, and so must be told about.
 _UNSUPPORTED = {
-    suffix: f"{kind} are not supported; convert them to JPEG, PNG or TIFF"
-    for kind, suffixes in {
-        "camera raw files": "arw cr2 cr3 dng nef orf pef raf rw2 srw",
-        "videos": "avi m4v mkv mov mp4 webm",
-        "files of this format": "czi dcm exr fits jxl nd2 ndpi psd svg svs",
-    }.items()
+    suffix: f"{kind} are not supported; {remedy}"
+    for kind, remedy, suffixes in [
+        (
+            "camera raw files",
+            "convert them to JPEG or TIFF",
+            "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 "
+            "srf srw x3f",
+        ),
+        (
+            "videos",
+            "save their frames as JPEG or PNG",
+            "3gp asf avi flv h264 m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv seq tlv webm wmv",
+        ),
+        (
+            "microscope and slide files",
+            "export them as OME-TIFF, for example with Fiji",
+            "bif cif czi dm3 dm4 dv emd ets flex ics ims isyntax lif lof mrc mrxs nd2 ndpi oib oif oir pic "
+            "qptiff rif scn ser sld svs vms vsi zarr zvi",
+        ),
+        (
+            "files of this format",
+            "convert them to JPEG, PNG or TIFF",
+            "bil bip bsq dcm dds dib dicom ecw emf eps exr fit fits fts hdr ico img j2c jls jpf jpx jxl jxr "
+            "mha mhd nii nii.gz nrrd pam pcx pdf pfm psb psd qoi sid svg tga wmf xcf",
+        ),
+    ]
     for suffix in suffixes.split()
 }
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information"})
+# Bins, snapshots and previews of operating systems and network drives, besides those that start with a dot.
+_SYSTEM_FOLDERS = re.compile(
+    r"__MACOSX|System Volume Information|\$RECYCLE\.BIN|RECYCLER|lost\+found|Network Trash Folder"
+    r"|[@#~](recycle(\.bin)?|snapshots?|sharesnap|Recently-Snapshot|eaDir|tmp|__thumb|Transcode|GMT-[\d.-]+)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -47,12 +74,12 @@ class Scan:
 
 
 def is_image_name(name: str) -> bool:
-    """Whether a scan would take a file with this name."""
+    """Return whether a scan would take a file with this name."""
     return not name.startswith(".") and _suffix(name) in _IMAGE_SUFFIXES
 
 
 def scan(folder: Path) -> Scan:
-    """Finds images by their names, in subfolders and through links too. Opens no file."""
+    """Find images by their names, in subfolders and through links too, without opening any."""
     _require_folder(folder)
     left_out: list[LeftOut] = []
     paths, sizes, mtimes = [], [], []
@@ -102,7 +129,7 @@ def _require_folder(folder: Path) -> None:
 
 
 def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each visible file, with its folder's relative path. Every real folder is entered once."""
+    """Yield each visible file, with its folder's relative path. Every real folder is entered once."""
     above = {str(parent) for parent in root.resolve().parents}
     entered: set[str] = set()
     queue = deque([("", str(root))])
@@ -117,12 +144,12 @@ def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntr
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+                    if entry.name.startswith("."):
                         continue
-                    if _is_folder(entry):
-                        subfolders.append(entry)
-                    else:
+                    if not _is_folder(entry) or _suffix(entry.name) == "zarr":  # a folder that is one image
                         yield prefix, entry
+                    elif not _SYSTEM_FOLDERS.fullmatch(entry.name):
+                        subfolders.append(entry)
         except OSError as error:
             left_out.append(LeftOut(prefix[:-1], f"cannot be read: {error.strerror}"))
         for entry in sorted(subfolders, key=lambda each: each.name):
@@ -139,5 +166,5 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _suffix(name: str) -> str:
-    _, dot, suffix = name.rpartition(".")
-    return suffix.lower() if dot else ""
+    stem, dot, suffix = name.lower().rpartition(".")
+    return f"{_suffix(stem)}.gz" if suffix == "gz" else suffix if dot else ""

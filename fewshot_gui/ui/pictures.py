@@ -7,7 +7,7 @@ from PIL import Image
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QImage
 
-from fewshot_gui.images import decode
+from fewshot_gui.images import AUTOMATIC, Display, decode
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Large:
     size: tuple[int, int]  # of the original
 
 
-def load_large(file: Path, longest: int) -> Large:
+def load_large(file: Path, longest: int, display: Display = AUTOMATIC) -> Large:
     """Decode a file, at full size or shrunk to `longest` pixels. Slow: call it on a thread."""
-    decoded = decode(file, at_least=longest * 2 // 3)
+    decoded = decode(file, longest * 2 // 3, display)
     pixels = decoded.image
     pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)

@@ -1,6 +1,7 @@
 """Choosing a region and tiles, with what the model would see and how long it would take."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -127,7 +128,9 @@ class FramingDialog(Dialog):
         self.stage.dragged.connect(self._set_region)
         self.stage.pointed.connect(self._refresh)
         self.accepted.connect(self._apply)
-        Question(live, self, self._take_image, self._explain).compute(load_large, file, _LONGEST)
+        Question(live, self, self._take_image, self._explain).compute(
+            load_large, file, _LONGEST, framing.display
+        )
         Question(live, self, self._take_pace, self._explain).ask(_measure, file)
         self._refresh()
 
@@ -179,6 +182,7 @@ class FramingDialog(Dialog):
             framing = Framing.of(
                 [each.value() / 100 for each in self.edges], (self.columns.value(), self.rows.value())
             )
+            framing = replace(framing, display=self._live.snapshot.framing.display)
             check_size(framing, images)
         except FewshotError as error:
             self.use.setEnabled(False)
@@ -212,7 +216,7 @@ class FramingDialog(Dialog):
 
     def _apply(self) -> None:
         live, framing = self._live, self.stage.framing
-        frame = partial(Project.frame, region=framing.region, tiles=(framing.columns, framing.rows))
+        frame = partial(Project.frame, **framing.arguments())
         advice = "To say where a subject is, press Space on an image and drag a box around it."
         live.edit(
             frame, done=lambda _: live.say(advice if framing.tiled else "The folder is read without tiles")

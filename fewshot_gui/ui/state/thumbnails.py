@@ -12,6 +12,7 @@ from PySide6.QtGui import QBrush, QImage, QPainter
 
 from fewshot_gui.backbones import Cache
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import Display
 from fewshot_gui.project import Workspace
 from fewshot_gui.ui.background import Background
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 96_000_000
 _MAX_WANTED = 1000  # more than a screen holds; older wishes were scrolled past
 _THREADS = min(4, os.cpu_count() or 1)
+
+_Version = tuple[int, Display]  # the listing's serial, and the project's display
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Thumbnails(QObject):
         self._live = live
         self._cache = Cache()
         self._background = Background(self, _THREADS)
-        self._images: OrderedDict[Wanted, tuple[int, QImage]] = OrderedDict()  # with the listing's serial
+        self._images: OrderedDict[Wanted, tuple[_Version, QImage]] = OrderedDict()
         self._at_any_size: dict[tuple[str, bool], Wanted] = {}
         self._wanted: OrderedDict[Wanted, None] = OrderedDict()
         self._loading: set[Wanted] = set()
@@ -58,11 +61,11 @@ class Thumbnails(QObject):
 
     def get(self, wanted: Wanted) -> QImage | None:
         """The thumbnail, a null image if the file is unreadable, or None while it loads."""
-        serial, image = self._images.get(wanted, (None, None))
+        version, image = self._images.get(wanted, (None, None))
         if image is not None:
             self._images.move_to_end(wanted)
         # A new listing may mean that the file was edited. The old picture stays up until that is known.
-        if serial != self._live.listing_serial and wanted not in self._loading:
+        if version != self._version() and wanted not in self._loading:
             self._wanted[wanted] = None
             self._wanted.move_to_end(wanted)
             if len(self._wanted) > _MAX_WANTED:
@@ -85,25 +88,27 @@ class Thumbnails(QObject):
             wanted, _ = self._wanted.popitem()
             self._loading.add(wanted)
             if wanted.outside:
-                load, fail = partial(self._load, wanted), partial(self._fail, wanted)
+                load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
                 self._live.ask(Workspace.content, wanted.path, done=load, failed=fail)
             else:
                 self._load(wanted, self._live.snapshot.folder / wanted.path)
 
     def _load(self, wanted: Wanted, source: Path | bytes) -> None:
-        keep = partial(self._keep, wanted, self._live.listing_serial)
-        self._background.run(
-            _render, self._cache, source, wanted, done=keep, failed=partial(self._fail, wanted)
-        )
+        version = self._version()
+        keep, fail = partial(self._keep, wanted, version), partial(self._fail, wanted, version)
+        self._background.run(_render, self._cache, source, version[1], wanted, done=keep, failed=fail)
 
-    def _fail(self, wanted: Wanted, error: FewshotError) -> None:
-        self._keep(wanted, self._live.listing_serial, QImage())
+    def _version(self) -> _Version:
+        return self._live.listing_serial, self._live.snapshot.framing.display
 
-    def _keep(self, wanted: Wanted, serial: int, image: QImage) -> None:
+    def _fail(self, wanted: Wanted, version: _Version, error: FewshotError) -> None:
+        self._keep(wanted, version, QImage())
+
+    def _keep(self, wanted: Wanted, version: _Version, image: QImage) -> None:
         self._loading.remove(wanted)
         if wanted in self._images:
             self.bytes -= _cost(self._images.pop(wanted)[1])
-        self._images[wanted] = (serial, image)
+        self._images[wanted] = (version, image)
         self._at_any_size[wanted.path, wanted.cropped] = wanted
         self.bytes += _cost(image)
         while self.bytes > MAX_BYTES:
@@ -119,10 +124,10 @@ def _cost(image: QImage) -> int:
     return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
 
 
-def _render(cache: Cache, source: Path | bytes, wanted: Wanted) -> QImage:
+def _render(cache: Cache, source: Path | bytes, display: Display, wanted: Wanted) -> QImage:
     """Scale it and round its corners here, so that painting a tile is one copy."""
     modes, side = Qt.AspectRatioMode, wanted.side
-    image = QImage.fromData(cache.thumbnail(source))
+    image = QImage.fromData(cache.thumbnail(source, display))
     if wanted.cropped:
         short = min(image.width(), image.height())
         image = image.copy((image.width() - short) // 2, (image.height() - short) // 2, short, short)

@@ -1,0 +1,103 @@
+"""Reading a TIFF by what its pages mean: channels, z-slices, time points or previews."""
+
+import io
+import math
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+
+from fewshot_gui.images.display import Raster, full_scale
+from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage
+from fewshot_gui.images.metadata import Metadata, parse_time
+
+_MAX_BYTES = 2**31  # unpacked, all pages together
+_MOST_UNNAMED_CHANNELS = 6  # more pages than this, with nothing to say what they are, count as a z-stack
+_PREVIEW_SHARE = 1 / 8  # of the largest page's area
+
+
+def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
+    """Return the main image, or the number of its page if that is in a colour model for Pillow to convert."""
+    # Without _multifile, an OME file's own text would name other files to open.
+    with TiffFile(io.BytesIO(data), _multifile=False) as file:
+        series = _main_series(file.series)
+        page, axes = series.keyframe, _axes(series)
+        if _area(series) > MAX_PIXELS:
+            raise UnreadableImage(TOO_MANY_PIXELS)
+        if not _holds_intensities(page, axes):
+            return int(page.index)
+        first_page_only = not set(axes) & set("CZ") and len(series.shape) > len(page.shape)
+        source = page if first_page_only else series
+        if source.nbytes > _MAX_BYTES:
+            raise UnreadableImage(f"too large: more than {_MAX_BYTES >> 30} GiB unpacked; save a part of it")
+        values = _project(source.asarray(maxworkers=1), page.axes if first_page_only else axes)
+        return _raster(values, page), _metadata(page)
+
+
+def _main_series(found: list[TiffPageSeries]) -> TiffPageSeries:
+    """Return the first image that is not a preview."""
+    largest = max(found, key=_area)
+    full = (x for x in found if not x.keyframe.is_reduced and _area(x) > _PREVIEW_SHARE * _area(largest))
+    return next(full, largest)
+
+
+def _area(series: TiffPageSeries) -> int:
+    return int(series.keyframe.imagewidth * series.keyframe.imagelength)
+
+
+def _axes(series: TiffPageSeries) -> str:
+    """Return tifffile's letter for each axis, with C or Z for unnamed pages that hold measurements."""
+    axes, shape = series.axes.replace("I", "Q").replace("E", "C"), series.shape
+    if axes == "QYX" and series.kind == "shaped" and 4 * shape[2] <= min(shape[:2]) and shape[2] <= 32:
+        return "YXC"  # an array with its channels last, saved as it was
+    measured = series.keyframe.bitspersample > 8 or series.kind in ("shaped", "imagej")
+    if measured and "S" not in axes and "Q" in axes:
+        before, _, after = axes.rpartition("Q")
+        few = shape[len(before)] <= _MOST_UNNAMED_CHANNELS and "C" not in axes
+        return before.replace("Q", "Z") + ("C" if few else "Z") + after
+    return str(axes)
+
+
+def _holds_intensities(page: TiffPage, axes: str) -> bool:
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        return page.compression == COMPRESSION.JPEG  # which decodes to RGB
+    if page.photometric == PHOTOMETRIC.PALETTE:  # in a stack, the palette only tints the values
+        return bool(set(axes) & set("CZ")) or page.bitspersample > 8
+    plain = page.photometric in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
+    return plain and np.min(page.bitspersample).item() >= 8
+
+
+def _project(values: NDArray[Any], axes: str) -> NDArray[Any]:
+    """Return [C, H, W]: the brightest value along z, at the first time point and position."""
+    values = values[tuple(slice(None) if axis in "CSZYX" else slice(1) for axis in axes)]
+    if slices := tuple(index for index, axis in enumerate(axes) if axis == "Z"):
+        values = np.fmax.reduce(values, slices, keepdims=True)
+    values = np.moveaxis(values, (axes.index("Y"), axes.index("X")), (-2, -1))
+    values = np.abs(values) if values.dtype.kind == "c" else values
+    return values.reshape(-1, *values.shape[-2:])
+
+
+def _raster(values: NDArray[Any], page: TiffPage) -> Raster:
+    rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and len(values) >= 3
+    extra = page.extrasamples[0] if page.extrasamples and len(values) == (4 if rgb else 2) else None
+    # Writers call any fourth band alpha. A real one is 8-bit, or somewhere opaque.
+    opacity = extra and (values.dtype == np.uint8 or values[-1].max() == full_scale(values.dtype))
+    alpha = None if not opacity else "RGBa" if extra == EXTRASAMPLE.ASSOCALPHA else "RGBA"
+    return Raster(values, rgb, alpha, _nodata(page, values), page.photometric == PHOTOMETRIC.MINISWHITE)
+
+
+def _nodata(page: TiffPage, values: NDArray[Any]) -> float | None:
+    """Return the declared value, rounded as the pixels are."""
+    with suppress(TypeError, ValueError, OverflowError), np.errstate(over="ignore"):
+        nodata = float(values.dtype.type(float(page.tags.valueof("GDAL_NODATA", ""))))
+        return nodata if math.isfinite(nodata) else None
+    return None
+
+
+def _metadata(page: TiffPage) -> Metadata:
+    tag, exif = page.tags.valueof, page.tags.valueof("ExifTag")
+    original = exif.get("DateTimeOriginal") if isinstance(exif, dict) else None
+    captured = parse_time(original) or parse_time(tag("DateTime"))
+    return Metadata(tag("Orientation"), captured, tag("InterColorProfile"))
