@@ -1,4 +1,4 @@
-"""What reading a file taught us, by its path, size and time of change, so that it need not be read again."""
+"""What reading a file taught us, by its path and version, so that it need not be read again."""
 
 import os
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
 from fewshot_gui.backbones.table import KEY, Table
-from fewshot_gui.images import Scan
+from fewshot_gui.images import Scan, file_version
 
 _ROW = np.dtype([("digest", KEY), ("captured", "<f8")])
 _CHUNK = 8192  # small enough that no step keeps the interface thread waiting for the interpreter
@@ -30,7 +30,7 @@ def stamp(path: Path) -> bytes | None:
         status = path.stat()
     except OSError:
         return None
-    return _stamp(_plain(path), status.st_size, status.st_mtime_ns)
+    return _stamp(_plain(path), file_version(status))
 
 
 def _stamps(folder: Path, scan: Scan) -> NDArray[np.void]:
@@ -38,8 +38,8 @@ def _stamps(folder: Path, scan: Scan) -> NDArray[np.void]:
     stamps = bytearray()
     for start in range(0, len(scan.paths), _CHUNK):
         part = slice(start, start + _CHUNK)
-        files = zip(scan.paths[part], scan.sizes[part].tolist(), scan.mtimes[part].tolist(), strict=True)
-        stamps += b"".join([_stamp(prefix + path, size, mtime) for path, size, mtime in files])
+        files = zip(scan.paths[part], scan.versions[part].tolist(), strict=True)
+        stamps += b"".join([_stamp(prefix + path, version) for path, version in files])
     return np.frombuffer(stamps, KEY)
 
 
@@ -47,8 +47,8 @@ def _plain(path: Path) -> str:
     return Path(os.path.normpath(path.absolute())).as_posix()
 
 
-def _stamp(path: str, size: int, mtime: int) -> bytes:
-    text = f"{path}\0{size}\0{mtime}"
+def _stamp(path: str, version: int) -> bytes:
+    text = f"{path}\0{version}"
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=KEY.itemsize).digest()
 
 

@@ -12,7 +12,7 @@ from fewshot_gui.images.decoding import (
 )
 from fewshot_gui.images.display import AUTOMATIC, Display
 from fewshot_gui.images.files import MAX_FILE_BYTES, MAX_PIXELS, UnreadableImage, digest, read_file
-from fewshot_gui.images.scanning import LeftOut, Scan, class_folders, is_image_name, scan
+from fewshot_gui.images.scanning import LeftOut, Scan, class_folders, file_version, is_image_name, scan
 
 __all__ = [
     "AUTOMATIC",
@@ -27,6 +27,7 @@ __all__ = [
     "class_folders",
     "decode",
     "digest",
+    "file_version",
     "is_image_name",
     "is_plain",
     "measure_intensity",

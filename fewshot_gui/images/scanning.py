@@ -69,8 +69,16 @@ class Scan:
 
     paths: list[str]
     sizes: NDArray[np.int64]  # [N] bytes
-    mtimes: NDArray[np.int64]  # [N] nanoseconds
+    versions: NDArray[np.int64]  # [N] from `file_version`
     left_out: tuple[LeftOut, ...]
+
+
+def file_version(status: os.stat_result) -> int:
+    """Return a number that changes when a file is rewritten, or another file takes its name.
+
+    Size and modification time are not enough: instruments and archives give many files the same ones.
+    """
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def is_image_name(name: str) -> bool:
@@ -82,25 +90,25 @@ def scan(folder: Path) -> Scan:
     """Find images by their names, in subfolders and through links too, without opening any."""
     _require_folder(folder)
     left_out: list[LeftOut] = []
-    paths, sizes, mtimes = [], [], []
+    paths, sizes, versions = [], [], []
     for prefix, entry in _walk(folder, left_out):
         suffix = _suffix(entry.name)
         if suffix in _UNSUPPORTED:
             left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))
         elif suffix in _IMAGE_SUFFIXES:
             try:
-                status = entry.stat()
+                status = os.stat(entry)  # noqa: PTH116 (entry.stat() has no inode on Windows)
             except OSError as error:
                 left_out.append(LeftOut(prefix + entry.name, f"cannot be read: {error.strerror}"))
                 continue
             paths.append(prefix + entry.name)
             sizes.append(status.st_size)
-            mtimes.append(status.st_mtime_ns)
+            versions.append(file_version(status))
     order = sorted(range(len(paths)), key=paths.__getitem__)
     return Scan(
         [paths[index] for index in order],
         np.array(sizes, np.int64)[order],
-        np.array(mtimes, np.int64)[order],
+        np.array(versions, np.int64)[order],
         tuple(sorted(left_out, key=lambda each: each.path)),
     )
 

@@ -20,7 +20,7 @@ class FileKey(NamedTuple):
     """One version of a file. Unlike a row, it stays valid when the folder is scanned again."""
 
     path: str
-    mtime: int
+    version: int
 
 
 class CopyKey(NamedTuple):

@@ -29,7 +29,7 @@ class Catalog:
         at = [bisect.bisect(files.paths, path) for path in absent]
         self.paths = sorted(files.paths + absent) if absent else files.paths
         self.present = np.insert(np.ones(len(files.paths), bool), at, False)
-        self.mtimes = np.insert(files.mtimes, at, 0)
+        self.versions = np.insert(files.versions, at, 0)
         self.digests = np.insert(known.digests, at, np.void(NO_DIGEST))
         self.captured = np.insert(known.captured, at, np.nan)
         self.slots = np.full(len(self.paths), NO_SLOT)

@@ -52,8 +52,8 @@ class Intake:
             self.catalog.present, self.embeddings.slots(self.catalog.digests), NO_SLOT
         )
         self._stored_errors = self._store.unreadable()
-        for (path, mtime), reason in self._stored_errors.items():
-            if (row := self._row(FileKey(path, mtime))) is not None and self.catalog.slots[row] == NO_SLOT:
+        for (path, version), reason in self._stored_errors.items():
+            if (row := self._row(FileKey(path, version))) is not None and self.catalog.slots[row] == NO_SLOT:
                 self.catalog.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
         self.backlog.set_files(map(self._key, self.catalog.unread().tolist()))
@@ -192,8 +192,8 @@ class Intake:
                 self._store.put_images(seen)
 
     def _key(self, row: int) -> FileKey:
-        return FileKey(self.catalog.paths[row], int(self.catalog.mtimes[row]))
+        return FileKey(self.catalog.paths[row], int(self.catalog.versions[row]))
 
     def _row(self, key: FileKey) -> int | None:
         row = self.catalog.row(key.path)
-        return row if row is not None and self.catalog.mtimes[row] == key.mtime else None
+        return row if row is not None and self.catalog.versions[row] == key.version else None

@@ -121,9 +121,9 @@ class Store:
         return weights
 
     def unreadable(self) -> dict[tuple[str, int], str]:
-        """Why each file could not be read, by path and modification time."""
+        """Why each file could not be read, by path and version."""
         rows = self.database.rows("SELECT path, mtime, reason FROM unreadable")
-        return {(os.fsdecode(path), mtime): reason for path, mtime, reason in rows}
+        return {(os.fsdecode(path), version): reason for path, version, reason in rows}
 
     def put_unreadable(self, reasons: Mapping[tuple[str, int], str]) -> None:
         with self.transaction() as connection:
@@ -131,8 +131,8 @@ class Store:
             connection.executemany(
                 "INSERT INTO unreadable VALUES (?, ?, ?)",
                 [
-                    (os.fsencode(path), mtime, reason.encode(errors="backslashreplace").decode())
-                    for (path, mtime), reason in reasons.items()
+                    (os.fsencode(path), version, reason.encode(errors="backslashreplace").decode())
+                    for (path, version), reason in reasons.items()
                 ],
             )
 

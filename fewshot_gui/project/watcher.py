@@ -23,11 +23,8 @@ def scan_if_there(folder: Path) -> Scan:
 
 
 def same_files(one: Scan, other: Scan) -> bool:
-    return (
-        np.array_equal(one.mtimes, other.mtimes)
-        and np.array_equal(one.sizes, other.sizes)
-        and (one.paths, one.left_out) == (other.paths, other.left_out)
-    )
+    listed_alike = (one.paths, one.left_out) == (other.paths, other.left_out)
+    return listed_alike and np.array_equal(one.versions, other.versions)
 
 
 class Watcher:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import class_folders, scan
+from fewshot_gui.images import class_folders, file_version, scan
 
 
 def touch(root, *paths):
@@ -20,7 +20,7 @@ def test_each_image_is_found_once_with_its_size_and_time(tmp_path):
     found = scan(tmp_path)
     assert found.paths == paths
     assert found.sizes.tolist() == [len(os.fsencode(path)) for path in paths]
-    assert found.mtimes.tolist() == [(tmp_path / path).stat().st_mtime_ns for path in paths]
+    assert found.versions.tolist() == [file_version((tmp_path / path).stat()) for path in paths]
 
 
 def test_system_litter_is_ignored(tmp_path):
