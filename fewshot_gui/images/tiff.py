@@ -85,7 +85,8 @@ def _raster(values: NDArray[Any], page: TiffPage) -> Raster:
     # Writers call any fourth band alpha. A real one is 8-bit, or somewhere opaque.
     opacity = extra and (values.dtype == np.uint8 or values[-1].max() == full_scale(values.dtype))
     alpha = None if not opacity else "RGBa" if extra == EXTRASAMPLE.ASSOCALPHA else "RGBA"
-    return Raster(values, rgb, alpha, _nodata(page, values), page.photometric == PHOTOMETRIC.MINISWHITE)
+    inverted = page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE  # not if it is absent
+    return Raster(values, rgb, alpha, _nodata(page, values), inverted)
 
 
 def _nodata(page: TiffPage, values: NDArray[Any]) -> float | None:
