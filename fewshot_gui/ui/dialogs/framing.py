@@ -34,14 +34,20 @@ _ADVICE = (
 
 
 def choose_framing(live: LiveProject, parent: QWidget) -> None:
+    if file := sample_file(live):
+        present(FramingDialog(live, parent, file))
+
+
+def sample_file(live: LiveProject) -> Path | None:
+    """Return the selected image, or else the first readable one. Warn if the folder has none."""
     snapshot = live.snapshot
     readable = snapshot.verdicts.status <= Status.PENDING
-    if not readable.any():
-        live.warn("This folder has no image to show the tiles on.")
-        return
+    if not len(readable):
+        live.warn("This folder has no image to show the choice on.")
+        return None
     row = live.selection.current
     row = row if row is not None and readable[row] else int(readable.argmax())
-    present(FramingDialog(live, parent, snapshot.folder / snapshot.listing.paths[row]))
+    return snapshot.folder / snapshot.listing.paths[row]
 
 
 def _measure(workspace: Workspace, file: Path) -> Future[Pace]:

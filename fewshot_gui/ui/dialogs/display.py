@@ -1,0 +1,138 @@
+"""Choosing the channels and the intensity range of a project, with a preview."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QLocale, Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QSpinBox, QWidget
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import Display, measure_intensity, read_raster
+from fewshot_gui.project import Project
+from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.framing import sample_file
+from fewshot_gui.ui.pictures import Large, load_large
+from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.words import count, readable
+
+_SIDE = 420  # of the preview
+_MOST_CHANNELS = 999
+_ADVICE = (
+    "One channel is shown in grey, two in magenta and green, and three in red, green and blue. "
+    "Use one range for the folder if brightness tells your classes apart."
+)
+
+
+def choose_display(live: LiveProject, parent: QWidget) -> None:
+    if file := sample_file(live):
+        present(DisplayDialog(live, parent, file))
+
+
+def _describe(file: Path) -> str:
+    values = read_raster(file).values
+    return f"{readable(file.name)} has {count(len(values), 'channel')} of {8 * values.itemsize} bits."
+
+
+class DisplayDialog(Dialog):
+    def __init__(self, live: LiveProject, parent: QWidget, file: Path) -> None:
+        super().__init__(parent, "Channels and Intensity")
+        self._live, self._file = live, file
+        display = live.snapshot.framing.display
+        self.channels = [
+            QSpinBox(maximum=_MOST_CHANNELS, value=number, specialValueText="None" if place else "Automatic")
+            for place, number in enumerate((*(display.channels or ()), 0, 0, 0)[:3])
+        ]
+        self.fixed = QCheckBox("&One range for the folder")
+        self.black, self.white = QLineEdit(), QLineEdit()
+        self.measure = button("&Measure the folder", self._measure)
+        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.facts, self.problem = plain_label(role="muted", wrap=True), plain_label(role="strong", wrap=True)
+        self._lay_out()
+        self.use = self.add_buttons("Use").buttons()[0]
+        self._previewing = Question(live, self, self._show_preview, self._show_problem)
+        self._measuring = Question(live, self, self._set_range, self._show_problem)
+        if display.intensity:
+            self.fixed.setChecked(True)
+            self._set_range(display.intensity)
+        for field in self.channels:
+            field.valueChanged.connect(self._refresh)
+        for end in (self.black, self.white):
+            end.textChanged.connect(self._refresh)
+        self.fixed.toggled.connect(self._refresh)
+        self.fixed.toggled.connect(self._measure_if_empty)
+        self.accepted.connect(self._apply)
+        Question(live, self, self.facts.setText, self.facts.setText).compute(_describe, file)
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        form = QFormLayout()
+        for name, field in zip(("&First channel", "&Second", "&Third"), self.channels, strict=True):
+            form.addRow(name, field)
+        form.addRow(self.fixed)
+        form.addRow("&Black at", self.black)
+        form.addRow("&White at", self.white)
+        form.addRow(self.measure)
+        form.addRow(self.problem)
+        self.measure.setAutoDefault(False)
+        self.preview.setFixedSize(_SIDE, _SIDE)
+        row = QHBoxLayout()
+        row.addWidget(self.preview)
+        row.addLayout(form)
+        self.column.addWidget(plain_label(_ADVICE, "muted", wrap=True))
+        self.column.addLayout(row)
+        self.column.addWidget(self.facts)
+        self.column.addWidget(plain_label("Your labels and files stay. The folder is read once more."))
+
+    def _chosen_channels(self) -> list[int] | None:
+        return [field.value() for field in self.channels if field.value()] or None
+
+    def _display(self) -> Display:
+        if not self.fixed.isChecked():
+            return Display.of(self._chosen_channels())
+        (black, is_number), (white, is_too) = (QLocale().toDouble(x.text()) for x in (self.black, self.white))
+        if not (is_number and is_too and black < white):
+            raise FewshotError("Give a number for black, and a higher one for white.")
+        return Display.of(self._chosen_channels(), (black, white))
+
+    def _refresh(self) -> None:
+        for widget in (self.black, self.white, self.measure):
+            widget.setEnabled(self.fixed.isChecked())
+        try:
+            self._previewing.compute(load_large, self._file, _SIDE, self._display())
+        except FewshotError as error:
+            self._show_problem(str(error))
+            self.use.setEnabled(False)
+        else:
+            self.problem.clear()
+            self.use.setEnabled(True)
+
+    def _measure_if_empty(self) -> None:
+        if not self.white.text():
+            self._measure()
+
+    def _measure(self) -> None:
+        snapshot = self._live.snapshot
+        self.problem.setText("Measuring…")
+        self._measuring.compute(
+            measure_intensity, snapshot.folder, snapshot.listing.paths, self._chosen_channels()
+        )
+
+    def _set_range(self, ends: tuple[float, float]) -> None:
+        self.problem.clear()
+        for field, value in zip((self.black, self.white), ends, strict=True):
+            field.setText(f"{value:.9g}".replace(".", QLocale().decimalPoint()))
+
+    def _show_preview(self, large: Large) -> None:
+        fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        self.preview.setPixmap(QPixmap.fromImage(large.image.scaled(_SIDE, _SIDE, fit, smooth)))
+
+    def _show_problem(self, problem: str) -> None:
+        self.problem.setText(readable(problem.replace(str(self._file), self._file.name)))
+
+    def _apply(self) -> None:
+        framing = replace(self._live.snapshot.framing, display=self._display())
+        self._live.edit(partial(Project.frame, **framing.arguments()))
