@@ -7,6 +7,7 @@ from pathlib import Path
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import Known, KnownFiles, stamp
 from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
 from fewshot_gui.backbones.thumbnails import Thumbnails
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
@@ -29,8 +30,11 @@ class Cache:
         """What is known of the scanned files without opening them."""
         return self.files.recall(folder, scan)
 
-    def embeddings(self, model: Model) -> Embeddings:
-        folder = self.folder / "tables" / f"{model.embedding_key}-{VERSION}"
+    def embeddings(self, model: Model, precision: Precision | None = None) -> Embeddings:
+        """Open a model's embeddings, by default in the precision that this machine computes."""
+        folder = (
+            self.folder / "tables" / f"{model.embedding_key}-{precision or choose_precision(model)}-{VERSION}"
+        )
         return Embeddings(folder, sum(model.parts), model.framing.views)
 
     def thumbnail(self, source: Path | bytes, display: Display = AUTOMATIC) -> bytes:

@@ -17,7 +17,7 @@ from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.reader import Read
-from fewshot_gui.backbones.runtime import Runtime, embed, open_runtime
+from fewshot_gui.backbones.runtime import Precision, Runtime, choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import ignore
@@ -39,11 +39,12 @@ def read_on_cluster(
 ) -> Generator[Read[str], None, None]:
     """Like `Reader.read`, for `paths` inside a folder that every worker sees under the same name.
 
-    Dask gives the tasks of a worker that dies to another.
+    Workers compute in this machine's precision. Dask gives the tasks of a worker that dies to another.
     """
-    with _connect(address) as client, cache.embeddings(model) as embeddings:
+    precision = choose_precision(model)
+    with _connect(address) as client, cache.embeddings(model, precision) as embeddings:
         try:
-            for path, file, result in _distribute(client, model, folder.absolute(), paths):
+            for path, file, result in _distribute(client, model, precision, folder.absolute(), paths):
                 yield _store(path, file, result, cache, embeddings, model.framing.display)
         except (OSError, CancelledError, KilledWorker) as error:
             raise FewshotError(
@@ -63,7 +64,7 @@ def _connect(address: str) -> Client:
 
 
 def _distribute(
-    client: Client, model: Model, folder: Path, paths: Sequence[str]
+    client: Client, model: Model, precision: Precision, folder: Path, paths: Sequence[str]
 ) -> Iterator[tuple[str, bytes | None, _Result | str]]:
     """Each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
     batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
@@ -73,7 +74,9 @@ def _distribute(
         threads = max(1, sum(client.nthreads().values()))  # workers come and go
         for batch in islice(batches, max(0, _AHEAD * threads - len(sent))):
             stamps = [stamp(folder / path) for path in batch]
-            task = client.submit(_read_batch, model, model.embedding_key, folder, batch, pure=False)
+            task = client.submit(
+                _embed_batch, model, model.embedding_key, precision, folder, batch, pure=False
+            )
             sent[task] = batch, stamps
             finished.add(task)
         if not sent:
@@ -104,28 +107,37 @@ def _store(
 _opening = threading.Lock()
 
 
-def _read_batch(model: Model, key: str, folder: Path, paths: Sequence[str]) -> list[_Result | str]:
+def _embed_batch(
+    model: Model, key: str, precision: Precision, folder: Path, paths: Sequence[str]
+) -> list[_Result | str]:
     """For each path its result, or why it is unreadable."""
     if not folder.is_dir():
         raise FewshotError(f"{folder}: a worker cannot see this folder. Mount it there under the same path.")
     with _opening:
-        runtime = _runtime(model, key)
-    return [_read_image(model, runtime, folder / path) for path in paths]
+        runtime = _runtime(model, key, precision)
+    return [_embed_image(model, runtime, folder / path) for path in paths]
 
 
 @lru_cache(maxsize=1)
-def _runtime(model: Model, key: str) -> Runtime:
+def _runtime(model: Model, key: str, precision: Precision) -> Runtime:
     model = replace(model)  # without the key that it worked out on the other machine
     if model.embedding_key != key:
         raise FewshotError(
             f"A worker has another version of the model {model.name!r}. Install the same fewshot-gui on "
             "every machine, and keep a model folder on shared storage."
         )
-    with Cache().embeddings(model) as embeddings:
-        return open_runtime(model, embeddings.folder, ignore)
+    if precision == "int8":
+        from fewshot_gui.backbones.onnx_runtime import int8_is_accurate
+
+        if not int8_is_accurate():
+            raise FewshotError(
+                "A worker's processor is inaccurate in int8. Set FEWSHOT_PRECISION=float here."
+            )
+    with Cache().embeddings(model, precision) as embeddings:
+        return open_runtime(model, embeddings.folder, ignore, precision)
 
 
-def _read_image(model: Model, runtime: Runtime, path: Path) -> _Result | str:
+def _embed_image(model: Model, runtime: Runtime, path: Path) -> _Result | str:
     try:
         data = read_file(path)
         decoded = model.decode(data)

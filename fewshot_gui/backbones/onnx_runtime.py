@@ -1,8 +1,7 @@
-"""DINOv2 on the CPU in int8, by ONNX Runtime. Needs neither torch nor timm."""
+"""DINOv2 on the CPU in int8 or float, by ONNX Runtime. Needs neither torch nor timm."""
 
 import logging
 import os
-import platform
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.adapters import merge
-from fewshot_gui.backbones.card import Feature
 from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
@@ -21,8 +19,8 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # Windows needs this too
 
-_PROBE = (Feature("mean", 3),)  # a few blocks run every kernel, in a fraction of the time and memory
-_TOLERANCE = 0.08
+_PROBE_SIZE = 128  # so that its layers are as wide as the default trunk's
+_TOLERANCE = 0.04  # rounding alone gives half of this
 
 _log = logging.getLogger(__name__)
 
@@ -42,35 +40,31 @@ class OnnxRuntime:
         return embedding
 
 
-def open_onnx(model: Model, variant: dinov2.Variant, folder: Path, report: Report) -> OnnxRuntime:
-    """The first use on a machine compiles the trunk, and keeps it in `folder`."""
-    path = folder / f"trunk-{platform.machine()}-{onnxruntime.__version__}"
+def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> OnnxRuntime:
+    """Return the trunk's runtime. The first use compiles the trunk, and keeps it in `folder`."""
+    path = folder / f"trunk-{'int8' if int8 else 'float'}"
     if not (graph := read_sealed(path)):
-        graph = _compile(model, variant, report)
+        from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
+
+        card, variant = model.card, model.variant
+        assert variant
+        weights = dinov2.read_weights(model.own_weights or fetch(variant.release, report), variant, card.size)
+        graph = write_graph(
+            merge(weights, model.adapters) if model.adapters else weights, card.size, card.features, int8
+        )
         write_sealed(path, graph)
     return OnnxRuntime(graph)
 
 
-def int8_error(weights: dinov2.Weights, size: int) -> float:
-    """How far int8 is from float on this processor, relative to the length of an embedding."""
-    from fewshot_gui.backbones.onnx_graph import write_graph
+def int8_is_accurate() -> bool:
+    """Return whether this processor's int8 layers agree with float, on random weights and pixels."""
+    from fewshot_gui.backbones.onnx_writer import write_probe
 
-    y, x = np.mgrid[:size, :size]
-    rings = np.stack([(x * x + y * y) // 16, 3 * x, x * y // 8], axis=-1).astype(np.uint8)
-    exact, rounded = (OnnxRuntime(write_graph(weights, size, _PROBE, int8))(rings) for int8 in (False, True))
-    return float(np.linalg.norm(rounded - exact) / np.linalg.norm(exact))
-
-
-def _compile(model: Model, variant: dinov2.Variant, report: Report) -> bytes:
-    from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
-
-    card = model.card
-    weights = dinov2.read_weights(model.own_weights or fetch(variant.release, report), variant, card.size)
-    if model.adapters:
-        weights = merge(weights, model.adapters)
-    error = int8_error(weights, card.size)
+    pixels = np.random.default_rng(0).integers(256, size=(_PROBE_SIZE, _PROBE_SIZE, 3), dtype=np.uint8)
+    exact, rounded = (OnnxRuntime(write_probe(_PROBE_SIZE, int8))(pixels) for int8 in (False, True))
+    error = float(np.linalg.norm(rounded - exact) / np.linalg.norm(exact))
     if error > _TOLERANCE:
         _log.warning(
             "int8 is %.0f%% off on this processor, so images are read in float, slower.", 100 * error
         )
-    return write_graph(weights, card.size, card.features, quantised=error <= _TOLERANCE)
+    return error <= _TOLERANCE

@@ -62,6 +62,17 @@ class Writer:
         return self._constants[-1].name
 
 
+def write_probe(size: int, quantised: bool) -> bytes:
+    """Return a graph that runs both kinds of linear layer, with random weights, on each row of an image."""
+    graph, width = Writer(quantised), 3 * size
+    first, second = np.random.default_rng(0).normal(0, width**-0.5, (2, width, width))
+    rows = graph.op("Cast", graph.op("Reshape", "pixels", [size, width]), to=TensorProto.FLOAT)
+    x = graph.unit_linear(graph.op("Div", graph.op("Sub", rows, 127.5), 64.0), first, np.zeros(width))
+    return graph.finish(
+        "pixels", size, graph.op("Reshape", graph.linear(x, second, np.zeros(width)), [1, -1])
+    )
+
+
 def quantise(weight: Array) -> tuple[NDArray[np.int8], Array]:
     """[out, in] to integers [in, out] and the step of each output.
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Runtime, embed, open_runtime, usable_cores
+from fewshot_gui.backbones.runtime import Runtime, choose_precision, embed, open_runtime, usable_cores
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import Progress, Report, ignore
@@ -40,7 +40,8 @@ class Reader:
     def __init__(self, model: Model, cache: Cache) -> None:
         self._model = model
         self._cache = cache
-        self._embeddings = cache.embeddings(model)
+        self._precision = choose_precision(model)
+        self._embeddings = cache.embeddings(model, self._precision)
         self._runtime: Runtime | None = None
         self._threads = usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "reader")
@@ -59,7 +60,7 @@ class Reader:
         try:
             while True:
                 for job in islice(sources, 2 * self._threads - len(running)):
-                    running[self._pool.submit(self._read_one, job)] = job
+                    running[self._pool.submit(self._embed_one, job)] = job
                 if not running:
                     return
                 finished = wait(running, return_when=FIRST_COMPLETED).done
@@ -72,9 +73,9 @@ class Reader:
                         self._cache.trim()
                 else:
                     self._runtime = self._runtime or open_runtime(
-                        self._model, self._embeddings.folder, report
+                        self._model, self._embeddings.folder, report, self._precision
                     )
-                    running[self._pool.submit(self._read_one, job)] = job
+                    running[self._pool.submit(self._embed_one, job)] = job
         finally:
             for future in running:
                 future.cancel()
@@ -94,7 +95,7 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_one(self, job: tuple[K, Path | bytes]) -> Read[K] | None:
+    def _embed_one(self, job: tuple[K, Path | bytes]) -> Read[K] | None:
         """None if the image needs the trunk and that is not open yet."""
         key, source = job
         file = stamp(source) if isinstance(source, Path) else None

@@ -4,14 +4,23 @@ import os
 import platform
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.storage import read_sealed, write_sealed
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import digest
+from fewshot_gui.locations import cache_folder
 from fewshot_gui.progress import Report, ignore
+
+Precision = Literal["int8", "float"]
 
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 """[size, size, 3] pixels to a [D] embedding. Safe to call from many threads."""
@@ -30,25 +39,44 @@ def wants_cpu() -> bool:
     return os.environ.get("FEWSHOT_DEVICE") == "cpu"
 
 
-def open_runtime(model: Model, folder: Path, report: Report) -> Runtime:
-    """Downloads the trunk if need be. What it compiles stays in `folder`."""
-    if _may_have_gpu():
+def choose_precision(model: Model) -> Precision:
+    """Return the arithmetic in which this machine embeds with a model. Each has its own cache entries.
+
+    int8 is for published weights, with which its accuracy was measured, on a processor that passes a check.
+    """
+    if not model.variant or model.own_weights or os.environ.get("FEWSHOT_PRECISION") == "float" or _has_gpu():
+        return "float"
+    # Loading ONNX Runtime would slow every start, so the answer is kept for this machine and installation.
+    path = cache_folder() / f"precision-{digest(repr(_installation()).encode()).hex()}"
+    if not (answer := read_sealed(path)):
+        from fewshot_gui.backbones.onnx_runtime import int8_is_accurate
+
+        write_sealed(path, answer := b"int8" if int8_is_accurate() else b"float")
+    return "int8" if answer == b"int8" else "float"
+
+
+def open_runtime(model: Model, folder: Path, report: Report, precision: Precision | None = None) -> Runtime:
+    """Return what runs the trunk, downloading it if need be. What it compiles stays in `folder`."""
+    if replace(model).embedding_key != model.embedding_key:  # the copy hashes the weights anew
+        raise FewshotError(f"The weights of {model.name} have changed while it was in use. Open it again.")
+    int8 = (precision or choose_precision(model)) == "int8"
+    if not int8 and _has_gpu():
         from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime, find_gpu
         from fewshot_gui.backbones.torch_trunk import build_trunk
 
         if gpu := find_gpu():
             return GpuFirst(
                 lambda: TorchRuntime(build_trunk(model, report), gpu, batch=usable_cores()),
-                lambda: _open_on_cpu(model, folder, ignore),
+                lambda: _open_on_cpu(model, folder, ignore, int8=False),
             )
-    return _open_on_cpu(model, folder, report)
+    return _open_on_cpu(model, folder, report, int8=int8)
 
 
-def _open_on_cpu(model: Model, folder: Path, report: Report) -> Runtime:
+def _open_on_cpu(model: Model, folder: Path, report: Report, *, int8: bool) -> Runtime:
     if model.variant:
         from fewshot_gui.backbones.onnx_runtime import open_onnx
 
-        return open_onnx(model, model.variant, folder, report)
+        return open_onnx(model, folder, report, int8=int8)
 
     from fewshot_gui.backbones.torch_runtime import TorchRuntime
     from fewshot_gui.backbones.torch_trunk import build_trunk
@@ -56,8 +84,18 @@ def _open_on_cpu(model: Model, folder: Path, report: Report) -> Runtime:
     return TorchRuntime(build_trunk(model, report), "cpu", batch=1)
 
 
-def _may_have_gpu() -> bool:
-    """Only torch can tell for sure, and importing it takes seconds."""
-    if wants_cpu():
-        return False
-    return bool(shutil.which("nvidia-smi")) or (platform.system(), platform.machine()) == ("Darwin", "arm64")
+def _has_gpu() -> bool:
+    """Return whether there seems to be a GPU that torch can use. Asking torch would take seconds."""
+    cuda = shutil.which("nvidia-smi") and any(_package("torch").glob("lib/*torch_cuda*"))
+    return not wants_cpu() and (bool(cuda) or (platform.system(), platform.machine()) == ("Darwin", "arm64"))
+
+
+def _installation() -> object:
+    return platform.node(), platform.machine(), (_package("onnxruntime") / "__init__.py").stat().st_mtime_ns
+
+
+def _package(name: str) -> Path:
+    """Return an installed package's folder, without importing it."""
+    spec = find_spec(name)
+    assert spec
+    return Path(spec.origin or "").parent

@@ -1,13 +1,14 @@
 """What every part of the cache needs of the disk: whole files, one-line errors, claims on folders."""
 
+import errno
 import os
 import shutil
 import uuid
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import xxhash
 from filelock import FileLock, Timeout
 
 from fewshot_gui.errors import FewshotError
@@ -21,10 +22,9 @@ def disk_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FewshotError(
-            f"{folder}: cannot use the cache ({error.strerror}). Free some space, or set FEWSHOT_CACHE to "
-            "another folder."
-        ) from error
+        damaged = error.errno == errno.EBADMSG
+        remedy = "Open the project again" if damaged else "Free some space, or set FEWSHOT_CACHE elsewhere"
+        raise FewshotError(f"{folder}: cannot use the cache ({error.strerror}). {remedy}.") from error
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -41,7 +41,7 @@ def write_whole(path: Path, data: bytes) -> None:
 def write_sealed(path: Path, data: bytes) -> None:
     """Store something that can be made again, if there is room."""
     with suppress(OSError):
-        write_whole(path, data + _seal(data))
+        write_whole(path, data + _seal(path, data))
 
 
 def read_sealed(path: Path) -> bytes | None:
@@ -50,12 +50,13 @@ def read_sealed(path: Path) -> bytes | None:
         stored = path.read_bytes()
     except OSError:
         return None
-    data = stored[:-4]
-    return data if data and stored[-4:] == _seal(data) else None
+    data = stored[:-8]
+    return data if data and stored[-8:] == _seal(path, data) else None
 
 
-def _seal(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
+def _seal(path: Path, data: bytes) -> bytes:
+    """Return a checksum that covers the name too, so that one entry cannot pass for another."""
+    return xxhash.xxh3_64_digest(data, xxhash.xxh3_64_intdigest(f"{path.parent.name}/{path.name}".encode()))
 
 
 def folder_bytes(folder: Path) -> int:

@@ -5,6 +5,7 @@ is that key. The row is written first, so a writer that is killed or runs out of
 that the next writer overwrites. A slot that fails its checksum counts as absent, and is added again.
 """
 
+import errno
 import os
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from io import FileIO
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from filelock import FileLock
 from numpy.typing import NDArray
 
@@ -76,7 +78,12 @@ class Table:
         if len(slots) and slots.min() < 0:
             raise IndexError("an absent row has no slot to load")
         rows = np.empty((len(slots), self._row_bytes), np.uint8)
+        with self._mutex:
+            if len(slots) and slots.max() >= self._count:
+                self._catch_up()
         for positions, records in self._read(slots):
+            if not self._intact(slots[positions], records):
+                raise OSError(errno.EBADMSG, "it was damaged while in use")
             rows[positions] = records.view(np.uint8)[:, : self._row_bytes]
         return rows
 
@@ -117,9 +124,14 @@ class Table:
 
     def _check(self, slots: NDArray[np.int64]) -> None:
         for positions, records in self._read(slots):
-            at = slots[positions]
-            intact = records[:, -1] == _checksums(self._keys[at], records)
-            self._states[at] = np.where(intact, _INTACT, _DAMAGED)
+            self._intact(slots[positions], records)
+
+    def _intact(self, slots: NDArray[np.int64], records: NDArray[np.uint64]) -> bool:
+        """Note which of these records pass their checksum, and return whether all do."""
+        intact = records[:, -1] == _checksums(self._keys[slots], records)
+        with self._mutex:
+            self._states[slots] = np.where(intact, _INTACT, _DAMAGED)
+        return bool(intact.all())
 
     def _read(self, slots: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint64]]]:
         """Positions in `slots` with their records, a span of the file at a time.
@@ -145,9 +157,9 @@ def _as_words(keys: NDArray[np.void]) -> NDArray[np.uint64]:
 
 
 def _checksums(keys: NDArray[np.uint64], records: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A sum runs at the speed of memory. It is inverted so that a hole of zeros fails."""
-    checksums: NDArray[np.uint64] = ~(keys.sum(1) + records[:, :-1].sum(1))
-    return checksums
+    """Return a hash of each row, seeded by its key. A plain sum would miss words that changed places."""
+    seeds = (keys[:, 0] + np.uint64(3) * keys[:, 1]).tolist()
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, records[:, :-1], seeds), _WORD, len(records))
 
 
 def _open(path: Path) -> FileIO:

@@ -2,12 +2,13 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui.backbones import Cache, Reader
+from fewshot_gui.backbones import Cache, Reader, load_model
 from fewshot_gui.backbones.cache import DEFAULT_LIMIT
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, scan
@@ -52,19 +53,51 @@ def test_a_thumbnail_is_stored_once_for_each_content(cache, files):
         cache.thumbnail(b"not an image")
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[::-1]], ids=["emptied", "garbled"])
-def test_a_cache_with_every_file_damaged_is_rebuilt(tmp_path, model, files, damage):
+def flip_two_top_bits(data):
+    return bytes(byte ^ 128 * (at in (7, 15)) for at, byte in enumerate(data[:16])) + data[16:]
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "reversed": lambda data: data[::-1],
+    "words swapped": lambda data: data[8:16] + data[:8] + data[16:],
+    "bits that cancel in a sum": flip_two_top_bits,
+}
+
+
+@pytest.mark.parametrize(
+    ("damage", "entries"),
+    [*((kind, "values") for kind in list(DAMAGE)[2:]), *((kind, "*") for kind in list(DAMAGE)[:3])],
+)
+def test_a_damaged_cache_is_rebuilt(tmp_path, model, files, damage, entries):
     def read():
         cache = Cache(tmp_path)
         with Reader(model, cache) as reader, cache.embeddings(model) as embeddings:
             [read] = reader.read([(0, files[0])])
-            return embeddings.load([read.slot]).tolist(), cache.thumbnail(files[0])
+            return read.digest, embeddings.load([read.slot]).tolist(), cache.thumbnail(files[0])
 
+    model = model if entries == "*" else load_model("pixels")  # only the first has a compiled trunk
     before = read()
-    for path in tmp_path.rglob("*"):
-        if path.is_file():
-            path.write_bytes(damage(path.read_bytes()))
+    for path in filter(Path.is_file, tmp_path.rglob(entries)):
+        path.write_bytes(DAMAGE[damage](path.read_bytes()))
     assert read() == before
+
+
+def test_one_images_thumbnail_does_not_pass_for_anothers(cache, files):
+    before = [cache.thumbnail(file) for file in files[:2]]
+    one, other = (cache.folder / "thumbnails").glob("*/*")
+    one.write_bytes(other.read_bytes())
+    assert [cache.thumbnail(file) for file in files[:2]] == before
+
+
+def test_embeddings_that_are_damaged_while_open_are_refused_and_then_count_as_absent(cache, model):
+    with cache.embeddings(model) as embeddings:
+        slot = embeddings.add(digest(b"image"), np.ones(768))
+        assert embeddings.slot(digest(b"image")) == slot
+        (embeddings.folder / "values").write_bytes(b"")
+        with pytest.raises(FewshotError, match="damaged while in use"):
+            embeddings.load([slot])
+        assert embeddings.slot(digest(b"image")) == -1
 
 
 def test_the_limit_evicts_the_least_recently_used_but_never_what_is_open(cache, make_model):

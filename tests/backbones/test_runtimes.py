@@ -1,4 +1,5 @@
 import pickle
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +11,8 @@ from timm.layers import resample_abs_pos_embed
 from fewshot_gui.backbones import dinov2, embed_files, load_model, onnx_writer
 from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.onnx_graph import write_graph
-from fewshot_gui.backbones.onnx_runtime import OnnxRuntime, open_onnx
+from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+from fewshot_gui.backbones.runtime import open_runtime
 from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime
 from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.errors import FewshotError
@@ -62,11 +64,34 @@ def test_no_two_neighbouring_weights_can_saturate_16_bits():
 
 
 def test_a_processor_whose_int8_is_off_reads_in_float(model, files, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path))
     quantise = onnx_writer.quantise
     monkeypatch.setattr(onnx_writer, "quantise", lambda w: (quantise(w)[0].clip(-40, 40), quantise(w)[1]))
-    runtime = open_onnx(model, model.variant, tmp_path, ignore)
+    runtime = open_runtime(model, tmp_path, ignore)
     assert error(runtime(pixels(model, files)[0]), by_torch(model, files[:1])) < 1e-4
     assert "read in float" in caplog.text
+
+
+def test_float_and_int8_embeddings_of_one_image_are_stored_apart(model, files, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_DEVICE", "cpu")
+    exact, int8 = by_torch(model, files), embed_files(model, files)
+    with monkeypatch.context() as patch:
+        patch.setenv("FEWSHOT_PRECISION", "float")
+        assert error(embed_files(model, files), exact) < 1e-3 < error(int8, exact)
+    np.testing.assert_array_equal(embed_files(model, files), int8)
+
+
+def test_weights_that_change_under_an_open_model_are_not_stored_as_its_own(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "cache"))
+    model = load_model(shutil.copytree(load_model("omniglot-proto").folder, tmp_path / "model"))
+    before = embed_files(model, files[:1])
+    weights = {
+        name: -each if name == "0.weight" else each for name, each in load_file(model.own_weights).items()
+    }
+    model.own_weights.write_bytes(save({name: np.asarray(each) for name, each in weights.items()}))
+    with pytest.raises(FewshotError, match="have changed"):
+        embed_files(model, files)
+    assert error(embed_files(load_model(model.folder), files[:1]).astype(float), before.astype(float)) > 0.1
 
 
 def test_adapters_move_both_runtimes_alike(model, files):
