@@ -1,4 +1,4 @@
-"""Where the program keeps its own files."""
+"""Where the program keeps its own files, and where a user's paths lead."""
 
 import os
 from pathlib import Path
@@ -16,6 +16,16 @@ def cache_folder() -> Path:
 def data_folder() -> Path:
     """Holds settings, the log, the demo, and the projects of read-only folders."""
     return Path(os.environ.get("FEWSHOT_HOME") or platformdirs.user_data_path(_APPLICATION, False))
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Return a path that a user gave, with `~` expanded. Unlike `Path.expanduser`, this never raises."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """Return `absolute(path)` with its links followed. Unlike `Path.resolve`, a loop does not raise."""
+    return Path(os.path.realpath(absolute(path)))
 
 
 def shipped(name: str) -> Path:

@@ -36,6 +36,7 @@ def run(arguments: Namespace) -> None:
     (folder, model), cache = _subject(arguments), Cache()
     found = scan(folder)
     if not found.paths:
+        print_left_out("Skipped", found.left_out)
         raise FewshotError(f"{arguments.folder} holds no images.")
 
     with cache.embeddings(model) as embeddings:

@@ -17,7 +17,11 @@ class Examples:
     examples: list[Example]
     slots: NDArray[np.int64]
     bins: NDArray[np.int16]
-    boxes: dict[tuple[int, int], Box]  # by bin and slot
+    drawn: dict[tuple[int, int], tuple[Box, ...]]  # by bin and slot
+
+    @property
+    def boxes(self) -> dict[tuple[int, int], Box]:
+        return {key: boxes[0] for key, boxes in self.drawn.items()}
 
     def distinct(self) -> NDArray[np.int64]:
         """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
@@ -37,7 +41,7 @@ class Teaching:
     def key(self) -> object:
         """Equal for two that give the same fit."""
         given = (each.distinct().tobytes() for each in (self.examples, self.rejections))
-        return *given, self.examples.boxes, self.words, self.undescribed, self.several
+        return *given, self.examples.drawn, self.words, self.undescribed, self.several
 
 
 class Answers(NamedTuple):

@@ -1,15 +1,17 @@
 """Audits as a project stores them: frozen predictions, the answers so far, and what may be said."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.project.catalog import short_digests
+from fewshot_gui.project.classes import clean_name
 from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Class
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Class, Label, State
 from fewshot_gui.project.snapshot import Mark, Status, Verdicts
 from fewshot_gui.project.targets import label_targets
 from fewshot_gui.project.workspace import Workspace
@@ -41,6 +43,7 @@ class Audit:
     outcome: str  # "open", "passed", "failed" or "stopped"
     question: str | None  # the path of the image to ask about next, while it is open
     asks_about: str | None = None  # with several labels an image: the class that it may or may not show
+    holds: bool = False  # it passed, and the images and labels that it was about are still the project's
 
     @property
     def fewest_more(self) -> int:
@@ -53,6 +56,11 @@ class Audit:
         which = f"these {self.size:,} labels" + (f" of {self.label}" if self.label else "")
         claim = f"least {100 * self.target:g}% of {which} are right"
         checked = f"{self.wrong:,} of the {self.right + self.wrong:,} checked disagreed"
+        if self.outcome == PASSED and not self.holds:
+            return (
+                f"An audit of {self.size:,} labels passed, but those images or labels have changed since. "
+                "It says nothing about the present ones, so audit again."
+            )
         if self.outcome == PASSED:
             scope = (
                 f"This promises nothing about images of {self.label} that were given another label."
@@ -88,7 +96,7 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
     rows, bins, confidence = _predicted_labels(results.verdicts)
     covered = np.ones(len(rows), bool)
     if label is not None:
-        if label not in results.classes:
+        if label not in results.classes and (label := clean_name(label)) not in results.classes:
             raise FewshotError(f"There is no class named {label!r}.")
         covered = bins == results.classes.index(label)
     if min_confidence is None:
@@ -99,14 +107,12 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
         raise FewshotError(
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
         )
-    halves = workspace.intake.catalog.digests[rows].view(np.uint64)[::2]
+    digests = short_digests(workspace.intake.catalog.digests[rows])
     earlier = (
         np.frombuffer(data, _MEMBER)
         for (data,) in workspace.store.database.rows("SELECT data FROM audit_members")
     )
-    attempt = 1 + sum(
-        bool(np.isin(each["digest"].copy().view(np.uint64)[::2], halves).any()) for each in earlier
-    )
+    attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
     return Plan(min_confidence, rows, bins, attempt, fewest, is_promising(confidence, target))
 
@@ -140,7 +146,7 @@ def start(workspace: Workspace, target: float, min_confidence: float | None, lab
             (*settings, OPEN, json.dumps(ids)),
         )
         connection.execute("INSERT INTO audit_members VALUES (?, ?)", (added.lastrowid, members.tobytes()))
-    return history(workspace)[-1]
+    return _stored(workspace, last=1)[0][1]
 
 
 def answer(workspace: Workspace, said: str | bool | None) -> Audit:
@@ -172,7 +178,7 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
         )
         if outcome == PASSED:
             _accept(workspace, draft, number, ids, _members(workspace, number, 0, audit.size), right + wrong)
-    return history(workspace)[-1]
+    return _stored(workspace, last=1)[0][1]
 
 
 def _record(workspace: Workspace, draft: Draft, audit: Audit, said: str | bool | None, frozen: int) -> bool:
@@ -192,35 +198,62 @@ def _record(workspace: Workspace, draft: Draft, audit: Audit, said: str | bool |
 
 def _named_class(draft: Draft, name: str) -> Class:
     """A new name is a new class, unless it looks like a slip: a wrong answer cannot be taken back."""
-    alike = [
-        each.name for each in draft.state.classes.values() if each.name.casefold() == name.strip().casefold()
-    ]
-    if alike and name.strip() not in alike:
+    typed, names = clean_name(name), (clean_name(each.name) for each in draft.state.classes.values())
+    alike = [each for each in names if each.casefold() == typed.casefold()]
+    if alike and typed not in alike:
         raise FewshotError(f"There is no class named {name!r}. Did you mean {alike[0]!r}?")
     return draft.ensure_class(name)
 
 
+def _answers_for(state: State, digest: bytes) -> dict[int, Label]:
+    return state.answers(state.images_with[digest][0]) if digest in state.images_with else {}
+
+
 def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
     """Whether a person has confirmed each of these."""
-    catalog, state = workspace.intake.catalog, workspace.store.state
-    holding = catalog.rows_holding(digest for digest, _ in asked)
-
-    def confirmed(row: int, class_id: int) -> bool:
-        label = state.labels.get(state.image_at.get(catalog.paths[row], 0), {}).get(class_id)
-        return label is not None and label.status == CONFIRMED
-
-    return {(digest, bin): any(confirmed(row, ids[bin]) for row in holding[digest]) for digest, bin in asked}
+    labels = (_answers_for(workspace.store.state, digest).get(ids[bin]) for digest, bin in asked)
+    return {
+        each: bool(label and label.status == CONFIRMED) for each, label in zip(asked, labels, strict=True)
+    }
 
 
 def history(workspace: Workspace) -> list[Audit]:
-    """Every attempt, the oldest first. Only the last can be open."""
+    """Return every attempt, the oldest first. Only the last can be open."""
+    workspace.sync()
     return [audit for _, audit, _ in _stored(workspace)]
 
 
+def any_accepted(workspace: Workspace) -> bool:
+    """Return whether some audit has passed, and its acceptance has not been undone."""
+    workspace.sync()
+    return bool(workspace.store.state.setting("accepted_by"))
+
+
 def standing(workspace: Workspace) -> list[Audit]:
-    """The passed audits whose acceptance has not been undone, nor its classes deleted or merged."""
-    numbers = workspace.store.state.setting("accepted_by", [])
-    return [audit for number, audit, _ in _stored(workspace) if number in numbers]
+    """Return the passed audits whose statements are true of the images and labels at hand."""
+    return [audit for audit in history(workspace) if audit.holds]
+
+
+def _holds(workspace: Workspace, number: int, audit: Audit, ids: list[int]) -> bool:
+    """Return whether a passed audit still applies.
+
+    All of its pictures must be in the folder, and all that it accepted must have an answer. A person may
+    correct as many labels as its target allowed to be wrong.
+    """
+    state = workspace.store.state
+    if number not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
+        return False
+    members = _members(workspace, number, 0, audit.size)
+    if not all(workspace.intake.catalog.rows_holding(digest for digest, _ in members).values()):
+        return False
+    asked, differing = set(members[: audit.right + audit.wrong]), 0
+    for digest, bin in members:
+        answers = _answers_for(state, digest)
+        label = answers.get(ids[bin])
+        if (digest, bin) not in asked and not (label if state.multi_label else answers):
+            return False
+        differing += label is None or label.status == REJECTED
+    return audit.size - differing >= audit.target * audit.size - 1e-9
 
 
 def _accept(
@@ -239,19 +272,23 @@ def _accept(
     draft.title = f"Accept {count:,} labels"
 
 
-def _stored(workspace: Workspace) -> list[tuple[int, Audit, list[int]]]:
-    found = []
-    for row in workspace.store.database.rows("SELECT * FROM audits ORDER BY id"):
-        number, target, label, min_confidence, size, attempt, right, wrong, outcome, classes = row
-        ids = json.loads(classes)
+def _stored(workspace: Workspace, last: int = -1) -> list[tuple[int, Audit, list[int]]]:
+    """Return the number, the audit and the class ids of every attempt, or of the `last` few."""
+    found, classes = [], workspace.store.state.classes
+    for row in workspace.store.database.rows("SELECT * FROM audits ORDER BY id DESC LIMIT ?", last)[::-1]:
+        number, target, label, min_confidence, size, attempt, right, wrong, outcome, stored_ids = row
+        ids = json.loads(stored_ids)
+        if label is not None and max(ids) in classes:
+            label = classes[max(ids)].name  # it may have been renamed
         question = _question(workspace, number, right + wrong, ids) if outcome == OPEN else (None, None)
         audit = Audit(target, label, min_confidence, size, attempt, right, wrong, outcome, *question)
-        found.append((number, audit, ids))
+        holds = outcome == PASSED and _holds(workspace, number, audit, ids)
+        found.append((number, replace(audit, holds=holds), ids))
     return found
 
 
 def _open_audit(workspace: Workspace) -> tuple[int, Audit, list[int]]:
-    stored = _stored(workspace)
+    stored = _stored(workspace, last=1)
     if not stored or stored[-1][1].outcome != OPEN:
         raise FewshotError("No audit is open. Start one first.")
     return stored[-1]

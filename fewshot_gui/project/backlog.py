@@ -12,15 +12,9 @@ from typing import NamedTuple
 from fewshot_gui.backbones import Read, Reader
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project.catalog import FileKey
 
 _log = logging.getLogger(__name__)
-
-
-class FileKey(NamedTuple):
-    """One version of a file. Unlike a row, it stays valid when the folder is scanned again."""
-
-    path: str
-    version: int
 
 
 class CopyKey(NamedTuple):

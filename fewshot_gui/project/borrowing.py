@@ -14,6 +14,7 @@ from fewshot_gui.project.workspace import Workspace
 
 def borrow(draft: Draft, catalog: Catalog, other: Workspace) -> None:
     """The labels that this project has already stay."""
+    other.refresh()
     theirs, file = other.store.state, other.store.database.file
     if not draft.state.classes:
         check_size(theirs.framing, len(catalog))
@@ -37,23 +38,22 @@ def borrow(draft: Draft, catalog: Catalog, other: Workspace) -> None:
     for image, (labels, example) in sorted(
         other.intake.marks.examples.items(), key=lambda each: each[1][0][0].serial
     ):
-        if data := _small_copy(other, image):
+        if data := _small_copy(other, image, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
-            for each in (target, *targets.identical_to([target.digest])):
-                ours = draft.image(*each)
-                for label in labels:
-                    if not draft.replaced_by(ours, classes[label.class_id]):
-                        draft.label(ours, classes[label.class_id], label.status, label.drawn())
+            ours = draft.image(*target)
+            for label in labels:
+                if not draft.replaced_by(ours, classes[label.class_id]):
+                    draft.label(ours, classes[label.class_id], label.status, label.boxes())
     if not copied and not (classes and other.model.reads_words):
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
 
 
-def _small_copy(workspace: Workspace, image: int) -> bytes | None:
+def _small_copy(workspace: Workspace, image: int, path: str) -> bytes | None:
     """The stored copy may be from before there were tiles, and too small for them."""
     state = workspace.store.state
     if image in state.copies and not state.framing.setting():
         return workspace.store.copy(image)
     with suppress(FewshotError):
-        return reduced(workspace.content(state.images[image].path), workspace.model)
+        return reduced(workspace.content(path), workspace.model)
     return None

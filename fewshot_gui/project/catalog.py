@@ -3,14 +3,19 @@
 import bisect
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Known
-from fewshot_gui.images import Scan
+from fewshot_gui.images import Scan, UnreadableImage, read_file
+from fewshot_gui.images import digest as digest_of
+from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project.records import Image
 from fewshot_gui.project.snapshot import Listing, Paths
 
 NO_SLOT = -1
@@ -19,23 +24,49 @@ NO_DIGEST = bytes(16)
 NO_FILES = Scan([], np.zeros(0, np.int64), np.zeros(0, np.int64), ())
 
 
-class Catalog:
-    """One scan of the folder, with a row also for each `expected` path that the scan did not find."""
+class FileKey(NamedTuple):
+    """One version of a file. Unlike a row, it stays valid when the folder is scanned again."""
 
-    def __init__(self, folder: Path, files: Scan, known: Known, expected: Iterable[str]) -> None:
+    path: str
+    version: int
+
+
+class Catalog:
+    """One scan of the folder, with a row also for each `expected` picture that the scan did not find.
+
+    `hashed` holds the digests of files that have not been embedded, and is passed on from scan to scan.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        files: Scan,
+        known: Known,
+        slots: NDArray[np.int64],
+        expected: Iterable[Image],
+        hashed: dict[FileKey, bytes],
+    ) -> None:
         self.folder = folder
         self.files = files
-        absent = sorted(path for path in expected if _find(files.paths, path) is None)
+        self._hashed = hashed
+        digests = known.digests.copy()
+        for key, content in hashed.items():
+            if (row := _find(files.paths, key.path)) is not None and files.versions[row] == key.version:
+                digests[row] = np.void(content)
+        gone = [image for image in expected if _find(files.paths, image.path) is None]
+        held = _rows_holding(digests, (image.digest for image in gone if image.digest))
+        absent = sorted(image.path for image in gone if not (image.digest and held[image.digest]))
         at = [bisect.bisect(files.paths, path) for path in absent]
         self.paths = sorted(files.paths + absent) if absent else files.paths
         self.present = np.insert(np.ones(len(files.paths), bool), at, False)
         self.versions = np.insert(files.versions, at, 0)
-        self.digests = np.insert(known.digests, at, np.void(NO_DIGEST))
+        self.digests = np.insert(digests, at, np.void(NO_DIGEST))
         self.captured = np.insert(known.captured, at, np.nan)
-        self.slots = np.full(len(self.paths), NO_SLOT)
+        self.slots = np.insert(slots, at, NO_SLOT)
         """Where each row's embedding is stored. Byte-identical files share a slot."""
         self.errors: dict[int, str] = {}
         self.reads = 0  # how many have been recorded
+        self._newly_identified: list[int] = []
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -55,7 +86,10 @@ class Catalog:
     def record(
         self, row: int, digest: bytes | None, captured: float | None, slot: int, error: str | None
     ) -> None:
-        self.digests[row] = np.void(digest or NO_DIGEST)
+        if digest:
+            self._identify(row, digest)
+            if error:  # the cache remembers only the files that it has embedded
+                self._hashed[self.key(row)] = digest
         self.captured[row] = np.nan if captured is None else captured
         self.slots[row] = slot
         self.reads += 1
@@ -67,14 +101,39 @@ class Catalog:
     def unread(self) -> NDArray[np.int64]:
         return np.flatnonzero(self.present & (self.slots == NO_SLOT))
 
-    def rows_holding(self, digests: Iterable[bytes]) -> dict[bytes, list[int]]:
-        """The rows whose files have each content."""
-        rows: dict[bytes, list[int]] = {digest: [] for digest in digests}
-        # Comparing the first halves as integers is what keeps this quick on a million rows.
-        halves = np.frombuffer(b"".join(rows), np.uint64)[::2]
-        for row in np.flatnonzero(np.isin(self.digests.view(np.uint64)[::2], halves)).tolist():
-            rows.get(self.digests[row].tobytes(), []).append(row)
+    def key(self, row: int) -> FileKey:
+        return FileKey(self.paths[row], int(self.versions[row]))
+
+    def identified(self) -> NDArray[np.bool_]:
+        """Return which rows have a digest."""
+        return short_digests(self.digests) != 0
+
+    def unidentified(self) -> NDArray[np.int64]:
+        """Return the rows of the files that have no digest yet."""
+        return np.flatnonzero(self.present & ~self.identified())
+
+    def hash_files(self, rows: Iterable[int], report: Report = ignore) -> None:
+        """Find the digests that these rows lack, without decoding. A file that cannot be opened gets none."""
+        wanted = [row for row in rows if self.present[row] and not self.digest(row)]
+        for done, row in enumerate(wanted, 1):
+            with suppress(UnreadableImage):
+                self._hashed[self.key(row)] = content = digest_of(read_file(self.folder / self.paths[row]))
+                self._identify(row, content)
+            report(Progress("Checking", done, len(wanted)))
+
+    def take_newly_identified(self) -> list[int]:
+        """Return the rows whose digest has become known since the last call."""
+        rows, self._newly_identified = self._newly_identified, []
         return rows
+
+    def rows_holding(self, digests: Iterable[bytes]) -> dict[bytes, list[int]]:
+        """Return the rows whose files have each content."""
+        return _rows_holding(self.digests, digests)
+
+    def _identify(self, row: int, digest: bytes) -> None:
+        if digest != self.digest(row):
+            self.digests[row] = np.void(digest)
+            self._newly_identified.append(row)
 
     @cached_property
     def listing(self) -> Listing:
@@ -87,6 +146,19 @@ class Catalog:
     def _composed(self) -> dict[str, int]:
         paths = enumerate(self.paths)
         return {unicodedata.normalize("NFC", path): row for row, path in paths if not path.isascii()}
+
+
+def short_digests(digests: NDArray[np.void]) -> NDArray[np.uint64]:
+    """Return the first half of each digest as an integer, which is quick to compare on a million rows."""
+    return np.ascontiguousarray(digests).view(np.uint64)[::2]
+
+
+def _rows_holding(column: NDArray[np.void], digests: Iterable[bytes]) -> dict[bytes, list[int]]:
+    rows: dict[bytes, list[int]] = {digest: [] for digest in digests}
+    wanted = short_digests(np.frombuffer(b"".join(rows), column.dtype))
+    for row in np.flatnonzero(np.isin(short_digests(column), wanted)).tolist():
+        rows.get(column[row].tobytes(), []).append(row)
+    return rows
 
 
 def _find(paths: list[str], path: str) -> int | None:

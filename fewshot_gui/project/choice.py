@@ -1,12 +1,18 @@
 """Which model reads a project's images, how it frames them, and which method sorts them."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from fewshot_gui.backbones import Framing, Model, load_model, siglip
+from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
 from fewshot_gui.project.records import State
 from fewshot_gui.project.store import Store
+
+WEIGHTS = "model_weights"
+"""The setting that holds `weights_of` each model folder that the project has used, by its name."""
 
 MAX_VIEWS = 1_000_000
 """Of a folder that is read as tiles. Each takes 1 KB of memory."""
@@ -31,7 +37,32 @@ class Choice(NamedTuple):
                 f"This project uses the model {self.model}, a download of {siglip.MEGABYTES} MB. "
                 "Choose that model again to fetch it, or choose another."
             )
+        require_same_weights(store.state, model)
         return model if self.adapters is None else model.adapted(store.adapters(self.adapters))
+
+
+def weights_of(model: Model) -> dict[str, str]:
+    """Return the hash of each weights file in a user's model folder. Shipped models change with releases."""
+    if model.folder is None or model.name != str(model.folder):
+        return {}
+    return {path.name: sha256(path) for path in (model.own_weights, *model.heads.values()) if path}
+
+
+def changed_weights(state: State, model: Model) -> list[str]:
+    """Return the files of a model folder that are not what the project last used. A new head is no change."""
+    used = state.setting(WEIGHTS, {}).get(model.name)
+    if not used:
+        return []
+    now = weights_of(model)
+    return sorted(name for name in {*used, WEIGHTS_FILE} if used.get(name) != now.get(name))
+
+
+def require_same_weights(state: State, model: Model) -> None:
+    if changed := changed_weights(state, model):
+        raise FewshotError(
+            f"{Path(model.name, changed[0])} has changed since this project used it. "
+            "Choose that model again to use its new weights, or restore the file."
+        )
 
 
 def check_size(framing: Framing, images: int) -> None:
@@ -44,7 +75,7 @@ def check_size(framing: Framing, images: int) -> None:
 
 def for_several_labels(framing: Framing, images: int) -> Framing:
     """One of several subjects fills only part of an image, so it is read as four tiles too, if that fits."""
-    wanted = Framing(framing.region, columns=2, rows=2)
+    wanted = replace(framing, columns=2, rows=2)
     return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
 
 

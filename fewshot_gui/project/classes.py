@@ -20,20 +20,30 @@ _PALETTE = (
 )
 _GOLDEN_TURN = 0.381966
 
+# No-break, typographic and ideographic spaces, with any plain ones beside them.
+_OTHER_SPACES = re.compile(" ?(?:[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000] ?)+")
+# Soft hyphen, zero-width space, direction marks, word joiner, byte-order mark. Joiners change how text looks.
+_INVISIBLE = re.compile("[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+
 
 def clean_name(name: str) -> str:
-    """The name as it is stored: composed accents, and no space around it."""
+    """Return the name as it is stored: with composed accents and plain spaces, and none around it."""
     if not isinstance(name, str):
         raise FewshotError(f"A class name must be text, not {name!r}.")
     # A class named after a folder may hold bytes that are not UTF-8.
-    name = unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode()).strip()
+    name = unicodedata.normalize("NFC", plain_spaces(name.encode(errors="backslashreplace").decode()))
     if not name:
         raise FewshotError("A class needs a name.")
     if len(name) > MAX_NAME_LENGTH:
         raise FewshotError(f"The class name {name[:20]!r}... is longer than {MAX_NAME_LENGTH} characters.")
-    if any(unicodedata.category(character) == "Cc" for character in name):
+    if any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in name):
         raise FewshotError(f"The class name {name!r} holds a line break or another control character.")
     return name
+
+
+def plain_spaces(name: str) -> str:
+    """Return a name without the differences that nobody can see, which pasted text often has."""
+    return _OTHER_SPACES.sub(" ", _INVISIBLE.sub("", name)).strip()
 
 
 def clean_description(text: str) -> str:

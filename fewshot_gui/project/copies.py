@@ -1,11 +1,8 @@
 """Small copies of a project's examples, which keep it working when their files are gone."""
 
-import io
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-
-from PIL import ImageOps
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
@@ -29,7 +26,7 @@ def uncopied(state: State, marks: Marks) -> list[Image]:
     for image, own in answers.items():
         if image not in state.copies and any(counts[each] < _MOST_PER_CLASS for each in own):
             counts.update(own)
-            wanted.append(state.images[image])
+            wanted.append(state.images[image]._replace(path=marks.examples[image][1].path))
     return wanted
 
 
@@ -47,10 +44,5 @@ def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, by
 def reduced(data: bytes, model: Model) -> bytes:
     """With the detail that the model's region and tiles need, up to a limit."""
     side = min(max(_SHORT_SIDE, model.framing.least_side(model.card.size)), _MOST_SHORT_SIDE)
-    picture = decode(data, at_least=side).image
-    if len(data) <= _KEPT_WHOLE:
-        return data
-    if min(picture.size) > side:
-        picture = ImageOps.cover(picture, (side, side))
-    picture.save(file := io.BytesIO(), "JPEG", quality=92)
-    return file.getvalue()
+    decoded = decode(data, side, model.framing.display)
+    return data if len(data) <= _KEPT_WHOLE else decoded.small_copy(side)

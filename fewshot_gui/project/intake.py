@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from fewshot_gui.backbones import Cache, Model, Read, Reader
 from fewshot_gui.images import Scan
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project.backlog import Backlog, CopyKey, FileKey, Key
-from fewshot_gui.project.catalog import NO_SLOT, Catalog
+from fewshot_gui.project.backlog import Backlog, CopyKey, Key
+from fewshot_gui.project.catalog import NO_SLOT, Catalog, FileKey
 from fewshot_gui.project.copies import make_copies, uncopied
 from fewshot_gui.project.marks import Marks
-from fewshot_gui.project.records import OUTSIDE, Image
-from fewshot_gui.project.relinking import first_sightings, follow_content
+from fewshot_gui.project.records import Image, Setting
+from fewshot_gui.project.relinking import LAST_SCAN, LastScan, displaced, follow_content
 from fewshot_gui.project.snapshot import Example
 from fewshot_gui.project.store import Store, optional_write
 
@@ -34,43 +32,50 @@ class Intake:
         self._copying: Future[dict[int, bytes]] | None = None
         self._copy_tried: set[Image] = set()
         self._copies_checked = -1  # the store's version
-        self.relist(folder, files)
+        self._hashed: dict[FileKey, bytes] = {}
+        self.take_scan(folder, files)
 
     def close(self) -> None:
         self._copier.shutdown(cancel_futures=True)
         self.backlog.close()
         self.embeddings.close()
 
-    def relist(self, folder: Path, files: Scan) -> None:
+    def take_scan(self, folder: Path, files: Scan) -> None:
         """Start from a new scan."""
-        state = self._store.state
+        self._relinked = self._reconciled = False
+        self._relist(folder, files)
+
+    def _relist(self, folder: Path, files: Scan) -> None:
+        state, known = self._store.state, self._cache.recall(folder, files)
         self._store.take_touched()
-        labelled = (state.images[image].path for image in state.labels)
-        expected = (path for path in labelled if not path.startswith(OUTSIDE))
-        self.catalog = Catalog(folder, files, self._cache.recall(folder, files), expected)
-        self.catalog.slots = np.where(
-            self.catalog.present, self.embeddings.slots(self.catalog.digests), NO_SLOT
+        expected = (image for each in state.labels if not (image := state.images[each]).is_outside)
+        self.catalog = Catalog(
+            folder, files, known, self.embeddings.slots(known.digests), expected, self._hashed
         )
         self._stored_errors = self._store.unreadable()
         for (path, version), reason in self._stored_errors.items():
             if (row := self._row(FileKey(path, version))) is not None and self.catalog.slots[row] == NO_SLOT:
                 self.catalog.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
-        self.backlog.set_files(map(self._key, self.catalog.unread().tolist()))
+        self.backlog.set_files(map(self.catalog.key, self.catalog.unread().tolist()))
         self.marks = Marks(self.catalog, state.multi_label)
         self.marks.update(state, state.labels)
-        self._reconciled = False
         self._changed()
 
     def follow_store(self) -> None:
         """Bring the rows up to date with the labels."""
         touched, state = self._store.take_touched(), self._store.state
+        if touched is not None:
+            for row in self.catalog.take_newly_identified():
+                touched.update(state.images_with.get(self.catalog.digest(row) or b"", ()))
+                if (path := self.catalog.paths[row]) in state.image_at:
+                    touched.add(state.image_at[path])
         if (
             touched is None
             or state.multi_label != self.marks.multi_label
-            or not self.marks.update(state, touched)
+            or (touched and not self.marks.update(state, touched))
         ):
-            self.relist(self.catalog.folder, self.catalog.files)
+            self._relist(self.catalog.folder, self.catalog.files)
         elif touched:
             self._changed()
 
@@ -90,7 +95,7 @@ class Intake:
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Read these next, after the examples."""
-        self.backlog.hurry([self._key(row) for row in rows if row < len(self.catalog)])
+        self.backlog.hurry([self.catalog.key(row) for row in rows if row < len(self.catalog)])
         self.backlog.hurry(self._unread_examples)
 
     def progress(self) -> Progress:
@@ -119,16 +124,33 @@ class Intake:
                 self._take_in(read)
             self._after_reading()
 
+    def locate(self, report: Report = ignore, *, also_missing: bool = False) -> None:
+        """Find where the recorded pictures are without waiting for the model, by hashing what it takes.
+
+        With `also_missing`, it looks again for labelled pictures that were missing before.
+        """
+        if self._relinked and not also_missing:
+            return
+        state, catalog = self._store.state, self.catalog
+        rows = (row for path in state.image_at if (row := catalog.row(path)) is not None)
+        catalog.hash_files(rows, report)
+        missing = LastScan.of(state).missing
+        if any(image.digest not in missing for image in displaced(state, catalog)) or (
+            also_missing and not catalog.present.all()
+        ):
+            catalog.hash_files(catalog.unidentified().tolist(), report)
+        self._relink()
+        self.follow_store()
+
     def reconcile(self) -> None:
         """Once every file has been read, record those that were renamed, edited or unreadable."""
         if self._reconciled or len(self.backlog):
             return
         self._reconciled = True
+        self._relink()
         with optional_write():
-            if changed := follow_content(self._store.state, self.catalog):
-                self._store.put_images(changed)
             errors: dict[tuple[str, int], str] = {
-                self._key(row): why for row, why in self.catalog.errors.items()
+                self.catalog.key(row): why for row, why in self.catalog.errors.items()
             }
             if errors != self._stored_errors:
                 self._store.put_unreadable(errors)
@@ -167,7 +189,7 @@ class Intake:
 
     def _queue_example(self, image: int, example: Example) -> Key | None:
         if example.row is not None and self.catalog.present[example.row]:
-            return self._key(example.row)
+            return self.catalog.key(example.row)
         digest = self._store.state.copies.get(image)
         if digest is None or digest in self._copy_slots:
             return None
@@ -187,12 +209,17 @@ class Intake:
     def _after_reading(self) -> None:
         self.version += 1
         self.catalog.captured = self.catalog.captured.copy()  # a new object tells the views
-        if seen := first_sightings(self._store.state, self.catalog):
-            with optional_write():
-                self._store.put_images(seen)
+        self.follow_store()
 
-    def _key(self, row: int) -> FileKey:
-        return FileKey(self.catalog.paths[row], int(self.catalog.versions[row]))
+    def _relink(self) -> None:
+        """An empty folder is more likely a drive that is not connected, so it changes no record."""
+        self._relinked = True
+        while self.catalog.files.paths:
+            images, scanned = follow_content(self._store.state, self.catalog)
+            setting = Setting.of(LAST_SCAN, scanned.setting())
+            unchanged = not images and setting == self._store.state.settings.get(LAST_SCAN)
+            if unchanged or self._store.relink(images, setting):
+                return
 
     def _row(self, key: FileKey) -> int | None:
         row = self.catalog.row(key.path)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.project.catalog import Catalog
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, OUTSIDE, REJECTED, Label, State
+from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Image, Label, State
 from fewshot_gui.project.snapshot import NO_CLASS, Bin, Example, Mark
 
 
@@ -18,30 +18,38 @@ class Marks:
         self.multi_label = multi_label
         self.class_id = np.zeros(len(catalog), np.int32)  # of an image's one label, or 0
         self.accepted = np.zeros(len(catalog), bool)
-        self.examples: dict[int, tuple[list[Label], Example]] = {}  # what a person said, by image
+        self.examples: dict[int, tuple[list[Label], Example]] = {}  # what a person said, by first record
         self.edited: frozenset[int] = frozenset()
         self._columns: dict[int, NDArray[np.int8]] = {}  # by class, with several labels an image
+        self._rows: dict[int, list[int]] = {}  # of each labelled picture
         self._catalog = catalog
 
     def update(self, state: State, images: Iterable[int]) -> bool:
-        """Take in these images' labels. False if one is at a path that the catalog has no row for."""
-        edited = set(self.edited)
-        for number in images:
-            image, labels = state.images[number], list(state.labels.get(number, {}).values())
-            row = self._catalog.row(image.path)
-            if row is not None:
+        """Take in these pictures' labels. False if one is missing and the catalog has no row for it."""
+        pictures = {twins[0]: twins for twins in map(state.twins, images)}
+        edited, complete = set(self.edited), True
+        for image in (each for twins in pictures.values() for each in twins):
+            self.examples.pop(image, None)
+            for row in self._rows.pop(image, ()):
+                self._put(row, [])
+                edited.discard(row)
+        answers = {first: labels for first in pictures if (labels := list(state.answers(first).values()))}
+        holding = self._catalog.rows_holding(filter(None, (state.images[each].digest for each in answers)))
+        for first, labels in answers.items():
+            records = [state.images[each] for each in pictures[first]]
+            rows = self._rows[first] = self._rows_of(records, holding.get(records[0].digest or b"", []))
+            for row in rows:
                 self._put(row, labels)
-                stale = any(label.revision != image.revision for label in labels)
-                (edited.add if stale else edited.discard)(row)
-            elif labels and not image.path.startswith(OUTSIDE):
-                return False
-            if given := [label for label in labels if label.status != ACCEPTED]:
-                self.examples[number] = given, Example(image.path, row)
-            else:
-                self.examples.pop(number, None)
+            if any(label.revision != records[0].revision for label in labels):
+                edited.update(rows)
+            given = [label for label in labels if label.status != ACCEPTED]
+            if given and (example := self._example(records, rows)):
+                self.examples[first] = given, example
+            labelled = (each for each in records if each.id in state.labels and not each.is_outside)
+            complete &= bool(rows) or all(self._catalog.row(each.path) is not None for each in labelled)
         if edited != self.edited:
             self.edited = frozenset(edited)
-        return True
+        return complete
 
     def given(self, status: str) -> list[tuple[Label, Example]]:
         """The confirmed labels, or the rejected ones."""
@@ -65,6 +73,20 @@ class Marks:
             Bin(each.name, each.colour, tuple(examples[each.id]), each.description, rejections[each.id])
             for each in state.ordered_classes()
         )
+
+    def _rows_of(self, records: list[Image], holding: list[int]) -> list[int]:
+        """Return the rows that hold a picture, and those at its paths whose content is not known."""
+        catalog = self._catalog
+        at_paths = ((each, row) for each in records if (row := catalog.row(each.path)) is not None)
+        own = [row for each, row in at_paths if not each.digest or catalog.digest(row) in (None, each.digest)]
+        return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
+
+    def _example(self, records: list[Image], rows: list[int]) -> Example | None:
+        """Return None while another picture is at its path, and the folder has not been searched for it."""
+        present = [row for row in rows if self._catalog.present[row]]
+        if not present and (outside := [each for each in records if each.is_outside]):
+            return Example(outside[0].path, None)
+        return next((Example(self._catalog.paths[row], row) for row in present + rows), None)
 
     def _put(self, row: int, labels: list[Label]) -> None:
         if not self.multi_label:

@@ -5,23 +5,34 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
+from fewshot_gui.arguments import check_arguments
 from fewshot_gui.backbones import Box, Framing, load_model
+from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import measure_intensity
 from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
-from fewshot_gui.project.choice import check_size, for_several_labels
+from fewshot_gui.project.choice import changed_weights, check_size, for_several_labels
 from fewshot_gui.project.classes import clean_colour, clean_description, clean_name
 from fewshot_gui.project.comparing import contest_on
 from fewshot_gui.project.records import REJECTED
 from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.snapshot import Prediction
-from fewshot_gui.project.targets import Sources, Targets, find_row, label_targets, no_such_image
+from fewshot_gui.project.targets import (
+    Source,
+    Sources,
+    Targets,
+    each_source,
+    find_row,
+    label_targets,
+    no_such_image,
+)
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.training.trial import Trial
 
@@ -39,6 +50,7 @@ class Project:
         self._workspace = workspace
 
     @classmethod
+    @check_arguments
     def create(
         cls,
         path: AnyPath,
@@ -53,6 +65,7 @@ class Project:
         return cls(Workspace.create(Path(path), Path(folder), named, method, multi_label=multi_label))
 
     @classmethod
+    @check_arguments
     def open(cls, path: AnyPath) -> Self:
         return cls(Workspace.open(Path(path)))
 
@@ -80,6 +93,7 @@ class Project:
         self._workspace.sync()
         return self._workspace.store.state.multi_label
 
+    @check_arguments
     def embed(self, progress: Report = ignore) -> None:
         """Read the images that the cache does not hold, and wait for it.
 
@@ -92,26 +106,29 @@ class Project:
         self._workspace.sync()
         return self._workspace.results()
 
+    @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
         predictions, catalog = self.predictions(), self._workspace.intake.catalog
         if (row := find_row(catalog, os.fspath(path))) is None:
             raise no_such_image(catalog, os.fspath(path))
         return predictions[row]
 
+    @check_arguments
     def label(self, paths: Sources, name: str, *, box: Sequence[float] | None = None) -> None:
         """Make images examples of a class, which is created if need be.
 
         Byte-identical files get the label too. An image from outside the folder is copied into the project.
         `box` says where the subject is, for a project that reads tiles: its left, top, right and bottom, as
-        shares of the upright image.
+        shares of the upright image. It is added to the boxes that the label has.
         """
-        drawn = None if box is None else Box.of(box)
+        boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
         with self._workspace.edit("") as draft:
-            if drawn and not drawn.meets(draft.state.framing.region):
+            if not all(each.meets(draft.state.framing.region) for each in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
-            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, box=drawn)
+            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, boxes=boxes)
             draft.title = f"Label {images(count)} as {clean_name(name)}"
 
+    @check_arguments
     def label_many(
         self, labels: Mapping[str, Sources], *, on_unreadable: Callable[[str], None] | None = None
     ) -> None:
@@ -119,25 +136,30 @@ class Project:
 
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
+        labels = {name: self._listed(paths) for name, paths in labels.items()}
         with self._workspace.edit("") as draft:
             count = label_targets(draft, self._workspace.intake.catalog, labels, on_unreadable)
             named = f" as {clean_name(next(iter(labels)))}" if len(labels) == 1 else ""
             draft.title = f"Label {images(count)}{named}"
 
+    @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
         """Say that images do not show a class, in a project with several labels an image."""
+        paths = self._listed(paths)
         with self._workspace.edit("") as draft:
             count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, status=REJECTED)
             draft.title = f"Say no to {clean_name(name)} for {images(count)}"
 
+    @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
+        paths = self._listed(paths)
         with self._workspace.edit("") as draft:
             only = None if name is None else draft.existing_class(name)
-            targets = Targets(draft.state, self._workspace.intake.catalog)
-            named = list(targets.resolve(paths))
-            for target in (*named, *targets.identical_to(target.digest for target in named)):
-                draft.unlabel(target.path, only)
+            named = list(Targets(draft.state, self._workspace.intake.catalog).resolve(paths))
+            for target in named:
+                if image := draft.find(target.path, target.digest):
+                    draft.unlabel(image, only)
             draft.title = f"Unlabel {images(len(named))}"
 
     def allow_several_labels(self) -> None:
@@ -152,20 +174,31 @@ class Project:
                 framing = for_several_labels(draft.state.framing, len(self._workspace.intake.catalog))
                 draft.set("framing", framing.setting())
 
+    @check_arguments
     def frame(
-        self, *, region: Sequence[float] | None = None, tiles: int | Sequence[int] | None = None
+        self,
+        *,
+        region: Sequence[float] | None = None,
+        tiles: int | Sequence[int] | None = None,
+        channels: int | Sequence[int] | None = None,
+        intensity: Sequence[float] | Literal["folder"] | None = None,
     ) -> None:
-        """Set what the model sees, then call `embed`. With no arguments, that is the whole image, once.
+        """Set what the model sees, then call `embed`. An argument that is left out returns to its default.
 
         `region` is a box, as for `label`. `tiles` is their number along each side, or (columns, rows).
+        `channels` is up to three, counted from 1. `intensity` is the stored values that become black and
+        white in every image, or "folder" to measure them.
         """
-        framing = Framing.of(region, tiles)
+        if isinstance(intensity, str):
+            intensity = measure_intensity(self.folder, self._workspace.intake.catalog.files.paths, channels)
+        framing = Framing.of(region, tiles, channels, intensity)
         with self._workspace.edit("Change what the model sees") as draft:
             check_size(framing, len(self._workspace.intake.catalog))
             if framing.tiled != draft.state.framing.tiled and not draft.multi_label:
                 draft.set("unknown_above", None)
             draft.set("framing", framing.setting())
 
+    @check_arguments
     def add_examples_from(self, path: AnyPath) -> None:
         """Copy in another project's classes and examples. Its folder need not exist any more.
 
@@ -177,10 +210,12 @@ class Project:
         ):
             borrow(draft, self._workspace.intake.catalog, other)
 
+    @check_arguments
     def add_class(self, name: str) -> None:
         with self._workspace.edit(f"Add class {clean_name(name)}") as draft:
             draft.ensure_class(draft.unused_name(name))
 
+    @check_arguments
     def describe(self, name: str, text: str) -> None:
         """Give a class, new or old, words for the model `siglip` to read in place of its name."""
         with self._workspace.edit(f"Describe {clean_name(name)}") as draft:
@@ -188,18 +223,21 @@ class Project:
             stored = draft.state.classes.get(described.id)
             draft.change(stored, described._replace(description=clean_description(text)))
 
+    @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
         with self._workspace.edit(f"Rename {clean_name(name)}") as draft:
             renamed = draft.existing_class(name)
             if clean_name(new_name) != renamed.name:
                 draft.change(renamed, renamed._replace(name=draft.unused_name(new_name)))
 
+    @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
         """`colour` is "#rrggbb"."""
         with self._workspace.edit(f"Recolour {clean_name(name)}") as draft:
             recoloured = draft.existing_class(name)
             draft.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
 
+    @check_arguments
     def merge_classes(self, source: str, target: str) -> None:
         """Give the labels of `source` to `target`, and delete `source`."""
         with self._workspace.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as draft:
@@ -208,15 +246,18 @@ class Project:
                 raise FewshotError(f"Cannot merge {source!r} into itself.")
             draft.remove_class(merged, heir)
 
+    @check_arguments
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
         with self._workspace.edit(f"Delete class {clean_name(name)}") as draft:
             draft.remove_class(draft.existing_class(name))
 
+    @check_arguments
     def use(self, model: AnyPath | None = None, method: str | None = None) -> None:
         """Switch model or method, keeping every label. Call `embed` after switching model.
 
         A new model brings its own method, unless one is named, or was chosen before and suits it.
+        Naming the present model folder again accepts weights that have changed in it.
         """
         if model and load_model(os.fspath(model)).reads_words:
             self._workspace.agree_to_download()
@@ -227,10 +268,15 @@ class Project:
                 present = draft.state.setting("method")
                 if present == self._workspace.model.default_method or (new.heads and not new.head(present)):
                     method = method or new.default_method
+            if model and WEIGHTS_FILE in changed_weights(draft.state, new):
+                draft.set_adapters(None)  # they were trained for the other trunk
             if method:
                 method_card(method)
                 draft.set("method", method)
+        if model:
+            self._workspace.accept_weights()
 
+    @check_arguments
     def compare_methods(self, progress: Report = ignore) -> list[Trial]:
         """Cross-validate every method on the examples. The most accurate comes first."""
         self._workspace.sync()
@@ -240,6 +286,7 @@ class Project:
             progress(Progress("Comparing", len(trials), len(METHODS), "method"))
         return sorted(trials, key=lambda each: -each.right)
 
+    @check_arguments
     def adapt(self, progress: Report = ignore) -> Adaptation:
         """Tune the trunk to this folder, and keep that, as one undo step, if held-out examples gain by it.
 
@@ -250,6 +297,12 @@ class Project:
         self.embed(progress)
         return found
 
+    def remove_adaptation(self) -> None:
+        """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next."""
+        with self._workspace.edit("Remove the adaptation") as draft:
+            draft.set_adapters(None)
+
+    @check_arguments
     def set_unknown_threshold(self, novelty: float | None) -> None:
         """Images with more novelty than this are `unknown`. None restores the default."""
         if novelty is not None and not math.isfinite(novelty):
@@ -257,6 +310,7 @@ class Project:
         with self._workspace.edit("Move the threshold for unknown") as draft:
             draft.set("unknown_above", None if novelty is None else float(novelty))
 
+    @check_arguments
     def relink(self, folder: AnyPath) -> None:
         """Say where the folder has moved to. This is not an undo step."""
         self._workspace.relink(Path(folder))
@@ -268,10 +322,12 @@ class Project:
     def redo(self) -> bool:
         return self._workspace.store.travel(back=False)
 
+    @check_arguments
     def suggest(self, count: int) -> list[str]:
         """The paths most worth labelling next: typical, doubtful, and unlike each other."""
         return self._paths(self._review().suggestions(count))
 
+    @check_arguments
     def search(self, text: str, count: int = 100) -> list[str]:
         """The paths that a text describes best, the best first. It needs the model `siglip`."""
         self._workspace.require_readable()
@@ -298,6 +354,7 @@ class Project:
             found.setdefault(example.path, rival)
         return found
 
+    @check_arguments
     def start_audit(
         self, target: float = 0.95, *, min_confidence: float | None = None, label: str | None = None
     ) -> Audit:
@@ -307,6 +364,7 @@ class Project:
         """
         return auditing.start(self._workspace, target, min_confidence, label)
 
+    @check_arguments
     def answer_audit(self, name: str | bool | None) -> Audit:
         """Give the true class of the open audit's `question`, or None to skip it, which counts as wrong.
 
@@ -317,8 +375,18 @@ class Project:
 
     @property
     def audits(self) -> list[Audit]:
-        """Every attempt, the oldest first. Only the last can be open."""
+        """Every attempt, the oldest first. Only the last can be open.
+
+        After a pass it scans the folder, so that `holds` and `statement` are true of the present images.
+        """
+        if auditing.any_accepted(self._workspace):
+            self._workspace.refresh()
         return auditing.history(self._workspace)
+
+    def _listed(self, sources: Sources) -> list[Source]:
+        listed = list(each_source(sources))
+        self._workspace.notice_changes(listed)
+        return listed
 
     def _review(self) -> Review:
         self._workspace.sync()

@@ -36,17 +36,36 @@ class Label(NamedTuple):
     status: str
     revision: int
     serial: int
-    box: str | None = None  # JSON
+    box: str | None = None  # JSON: one box, or a list of several
 
-    def drawn(self) -> Box | None:
-        return Box.of(json.loads(self.box)) if self.box else None
+    def boxes(self) -> tuple[Box, ...]:
+        stored = json.loads(self.box) if self.box else []
+        return tuple(map(Box.of, stored if all(isinstance(each, list) for each in stored) else [stored]))
+
+    def with_boxes(self, boxes: Iterable[Box]) -> Self:
+        distinct = list(dict.fromkeys(boxes))
+        return self._replace(box=json.dumps(distinct if distinct[1:] else distinct[0]) if distinct else None)
 
 
 class Image(NamedTuple):
+    """A picture, and a path at which it was last seen. Identical files may have a record each."""
+
     id: int
     path: str
-    digest: bytes | None
+    digest: bytes | None  # None if the file could not be opened yet
     revision: int
+
+    @property
+    def is_outside(self) -> bool:
+        return self.path.startswith(OUTSIDE)
+
+    @property
+    def is_set_aside(self) -> bool:
+        return self.path.endswith(f" (missing {self.id})")
+
+    def set_aside(self) -> Self:
+        """Return this record under a path that no image file can have, which frees its own."""
+        return self if self.is_set_aside else self._replace(path=f"{self.path} (missing {self.id})")
 
 
 Record = Setting | Class | Label
@@ -64,6 +83,7 @@ class State:
     labels: dict[int, dict[int, Label]] = field(default_factory=dict)  # by labelled image, then class
     images: dict[int, Image] = field(default_factory=dict)
     image_at: dict[str, int] = field(default_factory=dict)  # by path
+    images_with: dict[bytes, list[int]] = field(default_factory=dict)  # by digest
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
     serial: int = 0  # the highest that a label has had
 
@@ -81,6 +101,32 @@ class State:
     def all_labels(self) -> Iterator[Label]:
         return (label for own in self.labels.values() for label in own.values())
 
+    def stored_labels(self, image: int) -> Iterable[Label]:
+        return self.labels.get(image, {}).values()
+
+    def twins(self, image: int) -> list[int]:
+        """Return every record of an image's picture. The first is the one that edits give the labels to."""
+        twins = self.images_with.get(self.images[image].digest or b"", [image])
+        return sorted(twins, key=lambda each: (each not in self.copies, each)) if twins[1:] else twins
+
+    def answers(self, image: int) -> dict[int, Label]:
+        """Return a picture's labels by class, as its first record would hold them.
+
+        Where its records disagree, as they can in an older file, a person's latest answer counts.
+        """
+        first, *others = twins = self.twins(image)
+        if not any(each in self.labels for each in others):
+            return dict(self.labels.get(first, {}))
+        labels = [label for each in twins for label in self.stored_labels(each)]
+        labels.sort(key=lambda label: (label.status != ACCEPTED, label.serial))
+        answers = {}
+        for label in labels if self.multi_label else labels[-1:]:
+            edits = self.images[label.image].revision - label.revision
+            answers[label.class_id] = label._replace(
+                image=first, revision=self.images[first].revision - edits
+            )
+        return answers
+
     def check(self) -> None:
         """Raise if these rows are not what this package writes: the file may be anyone's."""
         settings = {key: self.setting(key) for key in self.settings}
@@ -90,7 +136,7 @@ class State:
             clean_colour(each.colour)
         Framing.of(*settings.get("framing", ()))
         for label in self.all_labels():
-            label.drawn()
+            label.boxes()
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")
@@ -114,8 +160,14 @@ class State:
 
     def put_images(self, images: list[Image]) -> None:
         for image in images:
-            if image.id in self.images:
-                self.image_at.pop(self.images[image.id].path, None)
+            if before := self.images.get(image.id):
+                self.image_at.pop(before.path, None)
+                if before.digest:
+                    self.images_with[before.digest].remove(image.id)
+                    if not self.images_with[before.digest]:
+                        del self.images_with[before.digest]
         for image in images:
             self.images[image.id] = image
             self.image_at[image.path] = image.id
+            if image.digest:
+                self.images_with.setdefault(image.digest, []).append(image.id)

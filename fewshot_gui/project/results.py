@@ -46,9 +46,7 @@ def teaching_of(state: State, intake: Intake, *, reads_words: bool) -> Teaching:
         slots, classes = (
             np.array([(slot, label.class_id) for _, slot, label in found], np.int64).reshape(-1, 2).T
         )
-        boxes = {
-            (int(table[label.class_id]), slot): box for _, slot, label in found if (box := label.drawn())
-        }
+        boxes = {(int(table[label.class_id]), slot): label.boxes() for _, slot, label in found if label.box}
         return Examples([each[0] for each in found], slots, table[classes], boxes)
 
     classes = dict(enumerate(state.ordered_classes())) if reads_words else {}
@@ -74,7 +72,7 @@ class Results(Sequence[Prediction]):
         self.examples = teaching.examples
         self.fit = fit
         self.unknown_above = unknown_above
-        self._standing = Standing(state, intake, teaching)
+        self._standing = Standing(state, intake)
         self._block: tuple[int, NDArray[np.float32]] | None = None
 
     @cached_property
@@ -93,7 +91,7 @@ class Results(Sequence[Prediction]):
         if self.fit and self.framing.tiled and slot != NO_SLOT:
             views = zip(self.fit.bins.tolist(), self.fit.deciding_views(slot), strict=True)
             deciding = {self.classes[bin]: self.framing.boxes()[view] for bin, view in views}
-        drawn = {self.classes[bin]: box for (bin, own), box in self.examples.boxes.items() if own == slot}
+        drawn = {self.classes[bin]: boxes for (bin, own), boxes in self.examples.drawn.items() if own == slot}
         return Details(self[row], self.neighbours(row), deciding, drawn)
 
     def distances_to(self, bins: NDArray[np.int16]) -> NDArray[np.float32]:

@@ -104,7 +104,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Example:
-    """A confirmed image. `path` is what `Project.label` and `Project.unlabel` take."""
+    """A confirmed picture, at one of its paths. `path` is what `Project.label` and `Project.unlabel` take."""
 
     path: str
     row: int | None  # None for a copy from outside the folder, which `Workspace.content` returns
@@ -190,6 +190,7 @@ class Snapshot:
     multi_label: bool
     framing: Framing
     reads_words: bool
+    adapted: bool
     listing: Listing
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     bins: tuple[Bin, ...]
@@ -231,4 +232,4 @@ class Details:
     prediction: Prediction
     neighbours: tuple[Neighbour, ...]  # the closest first
     deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
-    drawn: Mapping[str, Box] = field(default_factory=dict)  # by class, a person's box
+    drawn: Mapping[str, tuple[Box, ...]] = field(default_factory=dict)  # by class, a person's boxes

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.answers import Answers, Examples, Teaching
+from fewshot_gui.project.answers import Answers
 from fewshot_gui.project.intake import Intake
 from fewshot_gui.project.marks import bin_of_class
 from fewshot_gui.project.records import State
@@ -13,21 +13,12 @@ from fewshot_gui.project.snapshot import NO_CLASS, Mark, Status, Verdicts, prece
 class Standing:
     """What stands whatever the model says, at one moment. Everything else is pending."""
 
-    def __init__(self, state: State, intake: Intake, teaching: Teaching) -> None:
+    def __init__(self, state: State, intake: Intake) -> None:
         catalog, marks = intake.catalog, intake.marks
         self._label = bin_of_class(state)[marks.class_id]
         self._marks = marks.table(state)
-        accepted = marks.accepted
-        # Byte-identical files share one answer, also one that arrived after it was given.
-        if teaching.several:
-            self._share_marks(teaching.examples, Mark.CONFIRMED, catalog.slots)
-            self._share_marks(teaching.rejections, Mark.REJECTED, catalog.slots)
-        else:
-            shared = _labels_by_slot(teaching.examples, catalog.slots)
-            inherits = (shared != NO_CLASS) & ((self._label == NO_CLASS) | accepted)
-            self._label[inherits], accepted = shared[inherits], accepted & ~inherits
         self._status = np.where(self._label == NO_CLASS, Status.PENDING, Status.CONFIRMED).astype(np.int8)
-        self._status[accepted] = Status.ACCEPTED
+        self._status[marks.accepted] = Status.ACCEPTED
         self._status[list(catalog.errors)] = Status.UNREADABLE
         self._status[~catalog.present] = Status.MISSING
 
@@ -50,18 +41,3 @@ class Standing:
             status[answered] = np.where(unknown[answered], Status.UNKNOWN, Status.PREDICTED)
             np.copyto(label, answers.nearest, where=answered & ~unknown)
         return Verdicts(status, label, *answers, marks)
-
-    def _share_marks(self, given: Examples, mark: Mark, slots: NDArray[np.int64]) -> None:
-        for bin in np.unique(given.bins).tolist():
-            column = self._marks[:, bin]
-            column[
-                np.isin(slots, given.slots[given.bins == bin])
-                & np.isin(column, (Mark.PENDING, Mark.ACCEPTED))
-            ] = mark
-
-
-def _labels_by_slot(examples: Examples, slots: NDArray[np.int64]) -> NDArray[np.int16]:
-    """The label of each slot that is an example's."""
-    table = np.full(examples.slots.max(initial=0) + 2, NO_CLASS, np.int16)
-    table[examples.slots] = examples.bins
-    return table[np.minimum(slots, len(table) - 1)]

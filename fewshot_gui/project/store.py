@@ -30,6 +30,7 @@ class Store:
         self.version = 0  # rises with every change of the state
         self._touched: set[int] | None = None
         self._data_version: int | None = None
+        self._ahead_of_file = False
         self.sync()
 
     def sync(self) -> None:
@@ -57,7 +58,10 @@ class Store:
                     "INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)",
                     (draft.title, _to_json(removed), _to_json(added)),
                 )
+        moved = any(image in self.state.images for image in draft.images)
         self.state.put_images(list(draft.images.values()))
+        if draft.images:
+            self._touch(None if moved else list(draft.images))
         self.state.copies.update(draft.copies)
         self._mirror(removed, added)
 
@@ -83,6 +87,8 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self.database.transaction() as connection:
+            if self._ahead_of_file:
+                self._data_version, self._ahead_of_file = None, False
             self._reload_if_stale()
             yield connection
 
@@ -95,17 +101,31 @@ class Store:
             _replace(connection, removed, added)
         self._mirror(removed, added)
 
-    def put_images(self, images: list[Image]) -> None:
-        with self.transaction() as connection:
-            _write_images(connection, images)
-            # The copy of an edited file shows what is no longer there.
-            stale = [image.id for image in images if image.revision != self.state.images[image.id].revision]
-            connection.executemany("DELETE FROM copies WHERE image = ?", [(each,) for each in stale])
+    def relink(self, images: list[Image], setting: Setting) -> bool:
+        """Store where pictures are now. False if another process wrote first, which may have outdated this.
+
+        If the file cannot be written, only memory changes, until the next write.
+        """
+        state, saved = self.state, False
+        removed = [state.settings[setting.key]] if setting.key in state.settings else []
+        # The copy of an edited file shows what is no longer there.
+        stale = [image.id for image in images if image.revision != state.images[image.id].revision]
+        with optional_write():
+            with self.transaction() as connection:
+                if self.state is not state:
+                    return False
+                _write_images(connection, images)
+                _replace(connection, removed, [setting])
+                connection.executemany("DELETE FROM copies WHERE image = ?", [(each,) for each in stale])
+            saved = True
+        self._ahead_of_file |= not saved
         for image in stale:
-            self.state.copies.pop(image, None)
-        moved = any(image.path != self.state.images[image.id].path for image in images)
-        self.state.put_images(images)
-        self._touch(None if moved else [image.id for image in images])
+            state.copies.pop(image, None)
+        state.put_images(images)
+        state.replace(removed, [setting])
+        if images:
+            self._touch(None)
+        return True
 
     def copy(self, image: int) -> bytes:
         data: bytes = self.database.rows("SELECT data FROM copies WHERE image = ?", image)[0][0]

@@ -13,16 +13,25 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, read_file, scan
+from fewshot_gui.locations import resolved
 from fewshot_gui.methods import UNKNOWN_ABOVE, method_card
-from fewshot_gui.progress import Progress, Report
+from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.adapting import Adapting
-from fewshot_gui.project.choice import Choice, for_several_labels
+from fewshot_gui.project.choice import (
+    WEIGHTS,
+    Choice,
+    changed_weights,
+    for_several_labels,
+    require_same_weights,
+    weights_of,
+)
 from fewshot_gui.project.database import Database
 from fewshot_gui.project.draft import Draft
 from fewshot_gui.project.intake import Intake
 from fewshot_gui.project.results import Results, teaching_of
 from fewshot_gui.project.snapshot import NO_CLASS, Bin, Details, Listing, Reading, Snapshot, Verdicts
 from fewshot_gui.project.store import Store, optional_write
+from fewshot_gui.project.targets import Source, has_changed
 from fewshot_gui.project.watcher import Watcher, same_files, scan_if_there
 from fewshot_gui.project.whereabouts import describe, find_folder, project_file_for
 
@@ -72,7 +81,7 @@ class Workspace:
         *,
         multi_label: bool = False,
     ) -> Self:
-        file, folder = file.expanduser().resolve(), folder.expanduser().resolve()
+        file, folder = resolved(file), resolved(folder)
         loaded = load_model(model or DEFAULT_MODEL)
         method_card(method := method or loaded.default_method)
         files = scan(folder)
@@ -91,7 +100,7 @@ class Workspace:
     @classmethod
     def open(cls, file: Path) -> Self:
         with ExitStack() as on_failure:
-            database = Database.open(file.expanduser().resolve())
+            database = Database.open(resolved(file))
             on_failure.callback(database.close)
             store = Store(database)
             try:
@@ -105,7 +114,7 @@ class Workspace:
     @classmethod
     def for_folder(cls, folder: Path) -> Self:
         """The folder's own project, made if it has none."""
-        file = project_file_for(folder.expanduser().resolve())
+        file = project_file_for(resolved(folder))
         return cls.open(file) if file.exists() else cls.create(file, folder)
 
     def close(self) -> None:
@@ -144,6 +153,8 @@ class Workspace:
     @contextmanager
     def edit(self, title: str) -> Iterator[Draft]:
         self.sync()
+        if not self._watcher:
+            self.intake.locate()
         with self.store.edit(title) as draft:
             yield draft
         self._follow_store()
@@ -155,8 +166,22 @@ class Workspace:
         self.store.sync()
         self._follow_store()
 
+    def refresh(self, report: Report = ignore) -> None:
+        """Scan again, and find where every labelled picture is now. This needs no model."""
+        self.sync()
+        self._rescan(scan_if_there(self.folder))
+        self.intake.locate(report, also_missing=True)
+
+    def notice_changes(self, sources: Iterable[Source]) -> None:
+        """Scan again if one of these paths holds another file now, so that it names what the caller sees.
+
+        The window means what it has shown, and its watcher does the scanning.
+        """
+        if not self._watcher and any(has_changed(self.intake.catalog, each) for each in sources):
+            self._rescan(scan_if_there(self.folder))
+
     def relink(self, folder: Path) -> None:
-        folder = folder.expanduser().resolve()
+        folder = resolved(folder)
         files = scan(folder)
         self.store.set(folder=describe(self.store.database.file, folder, files))
         self._restart(folder, files)
@@ -169,6 +194,12 @@ class Workspace:
         if self._model_problem:
             self._restart(self.folder, self.intake.catalog.files)
 
+    def accept_weights(self) -> None:
+        """Use the model folder's weights as they are now."""
+        if changed_weights(self.store.state, model := load_model(self._choice.model)):
+            self._record_weights(model)
+            self._restart(self.folder, self.intake.catalog.files)
+
     def require_readable(self) -> None:
         """Raise if the folder or the model is not there."""
         self.sync()
@@ -178,13 +209,16 @@ class Workspace:
     def read(self, report: Report) -> None:
         """Scan again, and embed whatever has no embedding."""
         self.require_readable()
-        self._take_scan(scan(self.folder))
+        require_same_weights(self.store.state, self.model)
+        self._rescan(scan(self.folder))
         self.intake.read_all(report)
         self.intake.reconcile()
         self.intake.keep_copies(wait=True)
 
     def results(self) -> Results:
         self._follow_store()
+        if not self._watcher:
+            self.intake.locate()
         if not self._watcher and not self._model_problem and (self.intake.catalog.slots >= 0).any():
             self.intake.read_examples()
             self.intake.reconcile()
@@ -274,6 +308,7 @@ class Workspace:
             multi_label=results.multi_label,
             framing=self._choice.framing,
             reads_words=self.model.reads_words,
+            adapted=self._choice.adapters is not None,
             listing=catalog.listing,
             captured=catalog.captured,
             bins=self.bins,
@@ -316,6 +351,14 @@ class Workspace:
             )
         self.intake = Intake(self.store, folder, files, self.model)
         self._record()
+        if not self._model_problem:
+            with optional_write():
+                self._record_weights(self.model)
+
+    def _record_weights(self, model: Model) -> None:
+        used = self.store.state.setting(WEIGHTS, {})
+        if (now := weights_of(model)) != used.get(model.name, {}):
+            self.store.set(**{WEIGHTS: used | {model.name: now}})
 
     def _stop(self) -> None:
         self.stop_adapting()
@@ -353,11 +396,15 @@ class Workspace:
                 self._drop_scorer()
         self.intake.follow_store()
 
+    def _rescan(self, files: Scan) -> None:
+        if not same_files(files, self.intake.catalog.files):
+            if self._watcher:
+                self._watcher.latest = files
+            self._take_scan(files)
+
     def _take_scan(self, files: Scan) -> None:
-        if files is not self.intake.catalog.files and (
-            self._watcher or not same_files(files, self.intake.catalog.files)
-        ):
-            self.intake.relist(self.folder, files)
+        if files is not self.intake.catalog.files:
+            self.intake.take_scan(self.folder, files)
             self._record()
 
     def _follow_folder(self, *, wait: bool) -> None:

@@ -55,7 +55,7 @@ def draw_findings(painter: QPainter, image: QRectF, live: LiveProject) -> None:
         else {live.chosen_class or prediction.nearest}
     )
     for each in snapshot.bins:
-        if box := details.drawn.get(each.name):
+        for box in details.drawn.get(each.name, ()):
             draw_outline(painter, area_of(box, image), QColor(each.colour))
-        elif each.name in shown and (box := details.deciding.get(each.name)):
-            draw_outline(painter, area_of(box, image), QColor(each.colour), dashed=True)
+        if each.name in shown - details.drawn.keys() and (tile := details.deciding.get(each.name)):
+            draw_outline(painter, area_of(tile, image), QColor(each.colour), dashed=True)

@@ -58,7 +58,7 @@ def test_format_2_opens_whole(photos, tmp_path):
         assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
         assert project.prediction("blue 0.png").statuses[RED] == "rejected"
         assert workspace.details(workspace.intake.catalog.row("red 0.png")).drawn == {
-            BLUE: (0.25, 0.5, 0.75, 1)
+            BLUE: ((0.25, 0.5, 0.75, 1),)
         }
         assert [each.description for each in workspace.bins] == ["a red square", ""]
         assert workspace.model.framing.setting() == [[0, 0.25, 1, 1], [3, 2]]

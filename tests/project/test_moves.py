@@ -45,12 +45,12 @@ def test_labels_follow_renumbered_files(project, folder, paths):
     assert edited(project) == set()
 
 
-def test_an_ambiguous_move_keeps_the_label_as_missing(project, folder, paths):
+def test_a_label_follows_a_picture_to_two_new_names(project, folder, paths):
     shutil.copy(folder / paths[0], folder / "one.jpg")
     (folder / paths[0]).rename(folder / "two.jpg")
     project.embed()
-    lost = project.prediction(paths[0])
-    assert (lost.status, lost.label) == ("missing", "a")
+    assert confirmed(project) == {"one.jpg": "a", "two.jpg": "a", paths[1]: "b"}
+    assert len(project.predictions()) == 49
 
 
 def test_an_edited_file_keeps_its_label_and_is_flagged_until_confirmed(project, folder, paths):

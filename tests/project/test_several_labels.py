@@ -78,7 +78,7 @@ def test_answers_survive_reopening_and_follow_copies_and_renamed_files(several, 
         assert project.prediction("copy.png").statuses == project.prediction("01.png").statuses
 
 
-def test_merged_classes_are_a_yes_if_either_is_and_else_keep_a_no(several):
+def test_merged_classes_are_a_yes_if_either_is_and_a_no_only_if_both_are(several):
     cases = {"12.png": "yn", "13.png": "ny", "14.png": "nn", "15.png": "n-", "16.png": "-n", "17.png": "yy"}
     for path, answers in cases.items():
         for name, answer in zip("ab", answers, strict=True):
@@ -87,7 +87,7 @@ def test_merged_classes_are_a_yes_if_either_is_and_else_keep_a_no(several):
     before = said(several)
     several.merge_classes("a", "b")
     merged = [said(several).get((path, "b")) for path in cases]
-    assert merged == ["confirmed", "confirmed", "rejected", "rejected", "rejected", "confirmed"]
+    assert merged == ["confirmed", "confirmed", "rejected", None, None, "confirmed"]
     several.undo()
     assert said(several) == before
 

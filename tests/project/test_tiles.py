@@ -59,7 +59,7 @@ def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
     tiled.close()
     with Project.open(tmp_path / "field.fewshot") as project:
         project.undo()
-        assert workspace_of(project).details(1).drawn == {"beetle": box}
+        assert workspace_of(project).details(1).drawn == {"beetle": (box,)}
         with pytest.raises(FewshotError, match="shares of the image"):
             project.label("01.jpg", "beetle", box=(10, 10, 90, 90))
 

@@ -85,7 +85,7 @@ def test_a_box_is_drawn_at_full_size(answerer):
     drag(viewer, QPoint(middle.x(), 0), QPoint(viewer.width() - 1, viewer.height() - 1))
     answerer.answer("spot")
     answerer.wait(lambda: answerer.live.details.drawn)
-    assert answerer.live.details.drawn["spot"] == pytest.approx((0.5, 0, 1, 1), abs=0.01)
+    assert answerer.live.details.drawn["spot"] == (pytest.approx((0.5, 0, 1, 1), abs=0.01),)
 
 
 def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
