@@ -220,10 +220,21 @@ def _with_end_marker(data: bytes) -> bytes | None:
         return None
     data = data[: len(data.rstrip(b"\0")) + 2].rstrip(b"\xff")  # a card pads with either
     ended, padded = (_open(data + filler + _JPEG_END) for filler in (b"", b"\x5a" * 256))
+    if ended.info.get("progressive") and _finished_coefficients(data) < 64 * len(ended.getbands()):
+        return None
     with suppress(OSError):
         filled = np.all(np.equal(ended.getpixel((-1, -1)) or 0, 128))
         return data + _JPEG_END if not filled and ended.tobytes() == padded.tobytes() else None
     return None
+
+
+def _finished_coefficients(data: bytes) -> int:
+    """Return how many coefficients, of 64 for each colour, a progressive JPEG's scans give in full."""
+    count = 0
+    for scan in data[data.rfind(b"\xff\xc2\0") :].split(b"\xff\xda\0")[1:]:
+        first, last, bits = scan[2 + 2 * scan[1] :][:3]
+        count += 0 if bits & 15 else scan[1] * (last - first + 1)
+    return count
 
 
 def _reason(error: Exception, data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import struct
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,9 @@ def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
     """Return the main image, or the number of its page if that is in a colour model for Pillow to convert."""
     # Without _multifile, an OME file's own text would name other files to open.
     with TiffFile(io.BytesIO(data), _multifile=False) as file:
+        (after_last,) = struct.unpack_from(file.tiff.offsetformat, data, file.pages.next_page_offset)
+        if after_last >= len(data):  # tifffile would make do with the pages before it
+            raise ValueError("pages are missing")
         series = _main_series(file.series)
         page, axes = series.keyframe, _axes(series)
         if _area(series) > MAX_PIXELS:

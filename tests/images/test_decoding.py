@@ -11,7 +11,15 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, ImageOps
 
-from fewshot_gui.images import MAX_FILE_BYTES, THUMBNAIL_SIDE, UnreadableImage, decode, scan, thumbnail
+from fewshot_gui.images import (
+    MAX_FILE_BYTES,
+    THUMBNAIL_SIDE,
+    UnreadableImage,
+    decode,
+    is_plain,
+    scan,
+    thumbnail,
+)
 
 RAMP = np.tile(np.arange(256, dtype=np.uint8), (32, 1))
 SCENE = Image.fromarray(np.dstack([RAMP, RAMP[:, ::-1], np.sort(RAMP.ravel()).reshape(RAMP.shape)]))
@@ -171,6 +179,45 @@ def test_capture_time_is_read_on_the_cameras_clock(text, captured):
     exif = Image.Exif()
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = text
     assert decode(encoded(SCENE, "JPEG", exif=exif)).captured == captured
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        b"\x01\xf1\x03\0".ljust(22, b"\0") + struct.pack("<6H", 9, 42, 5, 6, 11, 2021),
+        b"\x01\xf1\x03\0".ljust(22, b"\0") + struct.pack(">6H", 9, 42, 5, 6, 11, 2021),
+        b"RECONYXH2".ljust(62, b"\0") + struct.pack("<6H", 9, 42, 5, 11, 6, 2021),
+        b"RECONYXUF".ljust(59, b"\0") + struct.pack("<5BH", 9, 42, 5, 11, 6, 2021),
+    ],
+    ids=["HyperFire", "big-endian", "HyperFire 2", "UltraFire"],
+)
+def test_a_time_in_the_maker_note_comes_before_that_of_a_later_edit(note):
+    def captured(note):
+        exif = Image.Exif()
+        exif[ExifTags.Base.DateTime] = "2024:01:01 00:00:00"
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.MakerNote] = note
+        return datetime.fromtimestamp(decode(encoded(SCENE, "JPEG", exif=exif)).captured, UTC)
+
+    assert captured(note) == datetime(2021, 6, 11, 5, 42, 9, tzinfo=UTC)
+    assert captured(note[:-3]).year == 2024
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("padding", [b"", b"\xff", bytes(500)], ids=len)
+def test_a_jpeg_opens_without_its_end_marker_but_not_without_pixels(options, padding):
+    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8))
+    whole = encoded(noise, "JPEG", **options)
+    assert difference(decode(whole[:-2] + padding).image, decode(whole).image) == 0
+    for length in range(700, len(whole) - 10, 13) if len(padding) < 2 else ():
+        with pytest.raises(UnreadableImage, match="damaged"):
+            decode(whole[:length] + padding)
+
+
+def test_a_jpeg_without_its_end_marker_is_converted_for_training_loaders(tmp_path):
+    whole, file = encoded(SCENE, "JPEG"), tmp_path / "a.jpg"
+    for data, plain in [(whole, True), (whole + b"a trailer", True), (whole[:-2], False)]:
+        file.write_bytes(data)
+        assert is_plain(file) == plain
 
 
 @pytest.mark.parametrize(("size", "expected"), [((5000, 2), (THUMBNAIL_SIDE, 1)), ((30, 20), (30, 20))])

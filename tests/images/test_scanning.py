@@ -29,9 +29,18 @@ def test_system_litter_is_ignored(tmp_path):
     assert (found.paths, found.left_out) == ([], ())
 
 
+def test_bins_and_snapshots_are_ignored_but_not_folders_that_people_name(tmp_path):
+    system = ["@Recycle", "@Recently-Snapshot", "#snapshot", "~snapshot", "#recycle", "$Recycle.Bin", ".zfs"]
+    own = ["#12/a.jpg", "@home/a.jpg", "recycle/a.jpg", "snapshots/a.jpg"]
+    touch(tmp_path, *own, *(f"share/{name}/trip/a.jpg" for name in system))
+    found = scan(tmp_path)
+    assert (found.paths, found.left_out) == (own, ())
+
+
 def test_pictures_in_other_formats_are_reported(tmp_path):
-    touch(tmp_path, "a.CR2", "b.mp4", "notes.txt")
-    assert [each.path for each in scan(tmp_path).left_out] == ["a.CR2", "b.mp4"]
+    names = ["a.CR2", "b.mp4", "c.czi", "d.lif", "e.nd2", "f.MTS", "g.nii.gz", "h.oib"]
+    touch(tmp_path, *names, "i.ome.zarr/0/0", "notes.txt", "notes.tar.gz")
+    assert [each.path for each in scan(tmp_path).left_out] == [*names, "i.ome.zarr"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse or merge these names")
