@@ -76,7 +76,7 @@ def note(what: str, figure: str) -> None:
 def use(scratch: Path, launched: float, tabs: bool) -> None:
     """Starts as `fewshot PROJECT` does."""
     import fewshot_gui.cli  # noqa: F401 - the command pays for this import
-    from fewshot_gui.ui.engine.process import EngineProcess
+    from fewshot_gui.engine.process import EngineProcess
 
     process = EngineProcess()
     from fewshot_gui.ui.application import open_window

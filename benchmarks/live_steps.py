@@ -11,11 +11,12 @@ from PIL import Image
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtTest import QTest
 
-from fewshot_gui import Project
+from fewshot_gui.engine import edits
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
+from fewshot_gui.ui.workbench import ConfusionPage, HistogramsPage, MapPage, Repeats, ToReview, Unknown
 
 if TYPE_CHECKING:
     from live import Watch
@@ -93,18 +94,18 @@ def with_pictures(window: Window, watch: "Watch", note: Note) -> None:
     bench = window.bench
     with watch.stalls("opening every tab"):
         for page in (
-            bench.to_review,
-            bench.unknown,
-            bench.repeats,
-            bench.histograms,
-            bench.confusion,
-            bench.map,
+            bench.view(ToReview),
+            bench.view(Unknown),
+            bench.view(Repeats),
+            bench.view(HistogramsPage),
+            bench.view(ConfusionPage),
+            bench.view(MapPage),
         ):
             bench.pages.setCurrentWidget(page)
             note(f"First opening of {page.windowTitle().split('  ')[0]}", f"{settle(window, watch):.1f} s")
     with watch.stalls("zooming and moving the map"):
         for key in [Qt.Key.Key_Plus] * 8 + [Qt.Key.Key_Left] * 20 + [Qt.Key.Key_Minus] * 8:
-            QTest.keyClick(bench.map.plot, key)
+            QTest.keyClick(bench.view(MapPage).plot, key)
             watch.rest(0.016)
     correct(window, watch, note, ", with the map open", times=7)
     bench.pages.setCurrentWidget(bench.browser)
@@ -124,7 +125,7 @@ def page_through_photos(window: Window, watch: "Watch", note: Note, folder: Path
 
     memory.clear()
     for model in ("fast", "default") * 3:
-        window.desk.live.edit(Project.use, model)
+        window.desk.live.send(edits.use(model))
         settle(window, watch)
         watch.rest(3)
         memory.append(f"{watch.memory():.2f}")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fewshot_gui.ui.engine.process import EngineProcess
+from fewshot_gui.engine.process import EngineProcess
 
 __all__ = ["run"]
 

@@ -5,21 +5,22 @@ from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
-from fewshot_gui.ui import answering, classes, describing, labelling
-from fewshot_gui.ui.dialogs.adapt import adapt_to_folder
+from fewshot_gui.engine import edits
+from fewshot_gui.ui import classes, describing, labelling
 from fewshot_gui.ui.dialogs.cache import manage_cache
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import compare_methods
+from fewshot_gui.ui.dialogs.display import choose_display
 from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.dialogs.export import choose_export
 from fewshot_gui.ui.dialogs.framing import choose_framing
 from fewshot_gui.ui.dialogs.import_ import choose_import
-from fewshot_gui.ui.dialogs.job import run_job
+from fewshot_gui.ui.dialogs.job import show_job
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.dialogs.problems import show_problems
-from fewshot_gui.ui.engine.edits import export_csv
 from fewshot_gui.ui.loop.audit import audit
+from fewshot_gui.ui.loop.to_review import ToReview
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.painting import KEYED_CLASSES
 from fewshot_gui.ui.panels.obstacle import relink
@@ -40,7 +41,7 @@ def _export_csv(c: Context) -> None:
     live = c.live
 
     def export(file: Path) -> None:
-        run_job(live, c.window, "Exporting", export_csv, file, done=lambda _: live.say(f"Exported {file}"))
+        show_job(live, c.window, "Exporting", edits.ExportCsv(file), lambda _: live.say(f"Exported {file}"))
 
     folder = live.snapshot.folder
     choose_destination(c.window, "Export CSV", folder.parent / f"{folder.name}.csv", export)
@@ -64,7 +65,7 @@ def _class_key(index: int) -> Action:
 def _no_key(index: int) -> Action:
     return Action(
         f"No to Class {index + 1}",
-        lambda c: answering.answer(c.live, c.live.snapshot.bins[index].name, yes=False),
+        lambda c: labelling.answer_selection(c.live, c.live.snapshot.bins[index].name, yes=False),
         (f"Alt+{index + 1}",),
         when=lambda c: _selection(c) and c.live.snapshot.multi_label and index < len(c.live.snapshot.bins),
         retitle=lambda c: _titled(c, "No to", index) if c.live.snapshot.multi_label else None,
@@ -81,6 +82,17 @@ def _box_in_sight(c: Context) -> None:
     else:
         c.bench.viewer.toggle()
         c.live.say("Drag a box around the subject, or zoom in on it and press Ctrl+B.")
+
+
+def _confirm_page(c: Context) -> None:
+    if (page := c.bench.view(ToReview)).isVisible() and not c.bench.viewer.isVisible():
+        page.confirm_page()
+    else:
+        c.live.say("A whole page is confirmed in To review, while all of it is in sight.")
+
+
+def _remove_adaptation(c: Context) -> None:
+    c.live.send(edits.remove_adaptation(), lambda _: c.live.say("Removed the adaptation (Undo restores it)"))
 
 
 def _theme(name: str) -> Action:
@@ -122,12 +134,14 @@ MENUS: dict[str, Sequence[Entry]] = {
             lambda c: labelling.undo(c.live),
             ("Ctrl+Z",),
             retitle=lambda c: f"Undo {c.live.snapshot.undo or ''}",
+            repeats=True,
         ),
         Action(
             "&Redo",
             lambda c: labelling.redo(c.live),
             ("Ctrl+Shift+Z", "Ctrl+Y"),
             retitle=lambda c: f"Redo {c.live.snapshot.redo or ''}",
+            repeats=True,
         ),
         None,
         Action("&Paste as Example…", _paste, ("Ctrl+V",)),
@@ -140,11 +154,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             _selection,
             Scope.IMAGES,
         ),
-        Action(
-            "Confirm &Page",
-            lambda c: c.bench.to_review.confirm_page(),
-            ("Shift+Return", "Shift+Enter"),
-        ),
+        Action("Confirm &Page", _confirm_page, ("Shift+Return", "Shift+Enter")),
         Action(
             "Label by &Name…",
             lambda c: labelling.label_selection_by_name(c.live, c.window),
@@ -153,7 +163,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action(
             "&Remove Label",
-            lambda c: labelling.unlabel_selection(c.live),
+            lambda c: labelling.unlabel_selection(c.live, c.window),
             ("Delete", "Backspace"),
             _selection,
             Scope.IMAGES,
@@ -168,9 +178,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             lambda c: classes.allow_several_labels(c.live, c.window),
             when=lambda c: not c.live.snapshot.multi_label,
         ),
-        Action(
-            "Re&view Suggestions", lambda c: c.bench.pages.setCurrentWidget(c.bench.to_review), ("Ctrl+R",)
-        ),
+        Action("Re&view Suggestions", lambda c: c.bench.show_view(ToReview), ("Ctrl+R",)),
         Action("A&udit…", lambda c: audit(c.live, c.window)),
     ),
     "&Class": (
@@ -191,7 +199,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Merge Into…", lambda c: classes.merge(c.live, c.window, c.chosen), when=_chosen_class),
         Action(
             "&Delete Class",
-            lambda c: classes.delete(c.live, c.chosen),
+            lambda c: classes.delete(c.live, c.window, c.chosen),
             ("Delete",),
             _chosen_class,
             Scope.CLASSES,
@@ -222,7 +230,9 @@ MENUS: dict[str, Sequence[Entry]] = {
     "&Model": (
         Action("&Choose Model…", lambda c: choose_model(c.live, c.window)),
         Action("&Region and Tiles…", lambda c: choose_framing(c.live, c.window)),
-        Action("&Adapt to This Folder…", lambda c: adapt_to_folder(c.live, c.bench)),
+        Action("Channels and &Intensity…", lambda c: choose_display(c.live, c.window)),
+        Action("&Adapt to This Folder…", lambda c: c.bench.adapting.offer()),
+        Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.live.snapshot.adapted),
         Action("Compare &Methods…", lambda c: compare_methods(c.live, c.window)),
         Action(
             "&Pause Reading",

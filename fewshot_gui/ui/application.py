@@ -8,10 +8,10 @@ from types import TracebackType
 
 from PySide6.QtWidgets import QApplication
 
+from fewshot_gui.engine.log import describe_bug, start_log
+from fewshot_gui.engine.process import EngineProcess
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.engine.client import Engine
-from fewshot_gui.ui.engine.process import EngineProcess
-from fewshot_gui.ui.log import describe_bug, start_log
+from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.window import Window
 
 _log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplicati
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
     sys.setswitchinterval(0.0003)  # the longest that a thumbnail thread keeps the interface waiting
     application = QApplication(["Fewshot"])
-    window = Window(Engine(process))
+    window = Window(EngineClient(process))
     survive_errors(window)
     if target:
         window.desk.open(target)

@@ -7,11 +7,11 @@ from typing import Any
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
+from fewshot_gui.engine.requests import Cancelled
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.engine.messages import Dropped
 
 
-def call_back(callback: Callable[[Any], None] | None, value: object) -> bool:
+def call_back(callback: Callable[[Any], object] | None, value: object) -> bool:
     """Call it, unless it is None or belongs to a widget that has closed meanwhile."""
     owner = getattr(callback, "__self__", None)
     if callback is None or (isinstance(owner, QObject) and not shiboken6.isValid(owner)):
@@ -64,5 +64,5 @@ class Background(QObject):
             case FewshotError() as error:
                 call_back(failed, error)
             case bug:
-                call_back(failed, Dropped())
+                call_back(failed, Cancelled())
                 raise bug

@@ -5,9 +5,8 @@ from pathlib import Path
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QWidget
 
-from fewshot_gui.project import Project
-from fewshot_gui.project.choice import for_several_labels
-from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import Bin, for_several_labels
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import Haul
@@ -19,7 +18,7 @@ def new_class(live: LiveProject, parent: QWidget) -> None:
     """Start a class, with the selected images as its examples if there are any."""
 
     def add(name: str) -> None:
-        live.edit(Project.add_class, name, done=lambda _: live.say(f"Now drag examples to {name}"))
+        live.send(edits.add_class(name), lambda _: live.say(f"Now drag examples to {name}"))
 
     if live.selection.count:
         add_to_new_class(live, parent, Haul(paths_at(live, live.selection.rows)))
@@ -30,36 +29,42 @@ def new_class(live: LiveProject, parent: QWidget) -> None:
 def rename(live: LiveProject, parent: QWidget, entry: Bin) -> None:
     def apply(name: str) -> None:
         if name != entry.name:
-            live.edit(Project.rename_class, entry.name, name)
+            live.send(edits.rename_class(entry.name, name))
 
     ask_text(parent, "Rename class", "Name", entry.name, apply)
 
 
 def recolour(live: LiveProject, parent: QWidget, entry: Bin) -> None:
     dialog = QColorDialog(QColor(entry.colour), parent)
-    dialog.colorSelected.connect(lambda colour: live.edit(Project.recolour_class, entry.name, colour.name()))
+    dialog.colorSelected.connect(lambda colour: live.send(edits.recolour_class(entry.name, colour.name())))
     present(dialog)
 
 
 def merge(live: LiveProject, parent: QWidget, entry: Bin) -> None:
     def apply(target: str) -> None:
-        done = announce(live, f"Merged {entry.name} into {target}")
-        live.edit(Project.merge_classes, entry.name, target, done=done)
+        live.send(
+            edits.merge_classes(entry.name, target), announce(live, f"Merged {entry.name} into {target}")
+        )
 
     pick_class(live, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
 
 
-def delete(live: LiveProject, entry: Bin) -> None:
-    live.edit(
-        Project.delete_class, entry.name, done=announce(live, f"Deleted {entry.name} (Undo restores it)")
-    )
+def delete(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+    def apply() -> None:
+        live.send(edits.delete_class(entry.name), announce(live, f"Deleted {entry.name} (Undo restores it)"))
+
+    if (answers := len(entry.examples) + entry.rejections) > 1:
+        consequence = f"This deletes {entry.name} and your {answers:,} answers about it. Undo restores them."
+        ask_to(parent, "Delete class", consequence, "Delete", apply)
+    else:
+        apply()
 
 
 def start_from_project(live: LiveProject, parent: QWidget) -> None:
     """Take over another project's classes and examples."""
 
     def apply(file: Path) -> None:
-        live.edit(Project.add_examples_from, file, done=announce(live, f"Took the classes of {file.name}"))
+        live.send(edits.add_examples_from(file), announce(live, f"Took the classes of {file.name}"))
 
     choose_file(parent, "Start from the classes of", PROJECTS, apply)
 
@@ -77,6 +82,6 @@ def allow_several_labels(live: LiveProject, parent: QWidget) -> None:
 
     def apply() -> None:
         advice = "A class's key says yes, and pressed again no. Enter confirms an image as it is shown."
-        live.edit(Project.allow_several_labels, done=lambda _: live.say(advice))
+        live.send(edits.allow_several_labels(), lambda _: live.say(advice))
 
     ask_to(parent, "Several labels", f"{consequence} Undo takes this back.", "Allow several labels", apply)

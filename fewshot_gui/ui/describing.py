@@ -4,14 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from fewshot_gui.backbones import WORDS_MODEL, siglip
-from fewshot_gui.project import Project
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import WORDS_MODEL, Bin, Rows, siglip
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
-from fewshot_gui.ui.engine.messages import Rows
 from fewshot_gui.ui.labelling import announce
-from fewshot_gui.ui.loop.page import review
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 
@@ -22,7 +18,7 @@ _OFFER = (
 )
 
 
-def with_words(live: LiveProject, parent: QWidget, then: Callable[[], None]) -> None:
+def with_words(live: LiveProject, parent: QWidget, then: Callable[[], object]) -> None:
     """At once if the model can read, and else if the user agrees to one that can."""
     if live.snapshot.reads_words:
         then()
@@ -32,14 +28,14 @@ def with_words(live: LiveProject, parent: QWidget, then: Callable[[], None]) -> 
             "Words",
             _OFFER,
             f"Use {WORDS_MODEL}",
-            lambda: live.edit(Project.use, WORDS_MODEL, done=lambda _: then()),
+            lambda: live.send(edits.use(WORDS_MODEL), lambda _: then()),
         )
 
 
 def describe(live: LiveProject, parent: QWidget, entry: Bin) -> None:
     def apply(text: str) -> None:
         text = "" if text == entry.name else text
-        live.edit(Project.describe, entry.name, text, done=announce(live, f"Described {entry.name}"))
+        live.send(edits.describe(entry.name, text), announce(live, f"Described {entry.name}"))
 
     prompt = f"What do the images of {entry.name} show? English works best."
     with_words(
@@ -55,6 +51,7 @@ class SearchBox(QLineEdit):
     def __init__(self, live: LiveProject) -> None:
         super().__init__(placeholderText="Search by words", clearButtonEnabled=True)
         self._live = live
+        self._searched = ""
         self._searching = Question(live, self, self._show)
         self.setAccessibleName("Search by words")
         self.setMinimumWidth(110)
@@ -63,16 +60,13 @@ class SearchBox(QLineEdit):
     def _search(self) -> None:
         if text := self.text().strip():
             self._live.say(f"Searching for {text}…")
-            self._searching.ask(review, _best_matches, text)
+            self._searched = text
+            self._searching.send(queries.search(text, _FOUND))
         else:
             self._live.order.show(picked=None)
 
-    def _show(self, answer: tuple[str, Rows]) -> None:
-        text, rows = answer
-        self._live.order.show_only(text, rows, ranked=True)
-        self._live.say("The best matches come first. Drag the right ones to a bin.")
-        self._live.images_wanted.emit()
-
-
-def _best_matches(review: Review, text: str) -> tuple[str, Rows]:
-    return text, review.search(text, _FOUND)
+    def _show(self, rows: Rows) -> None:
+        if not self._searching.overtaken:
+            self._live.order.show_only(self._searched, rows, ranked=True)
+            self._live.say("The best matches come first. Drag the right ones to a bin.")
+            self._live.images_wanted.emit()

@@ -11,11 +11,8 @@ from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, QPoint, QRect, Q
 from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter, QPixmap
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.engine.records import SUFFIX, Example, Picture, read_file
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import read_file
-from fewshot_gui.project import SUFFIX
-from fewshot_gui.project.snapshot import Example, Picture
-from fewshot_gui.ui.engine.messages import PathsAt
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.theme import colours
@@ -30,7 +27,7 @@ _FEW = 4  # a browser drops one file; more come from a file manager, and are rea
 class Haul:
     """What a drop or a paste holds."""
 
-    images: PathsAt | Collection[str | Picture] = ()  # each as `Project.label` takes it
+    images: Collection[str | Picture] = ()
     folders: tuple[Path, ...] = ()
     project: Path | None = None
 
@@ -38,13 +35,13 @@ class Haul:
 class OwnImages(QMimeData):
     """A drag that began in this window. It offers no file, so no other program can move an original."""
 
-    def __init__(self, paths: PathsAt | Collection[str]) -> None:
+    def __init__(self, paths: Collection[str]) -> None:
         super().__init__()
         self.paths = paths
         self.setData(_OURS, b"1")
 
 
-def drag_images(source: QWidget, live: LiveProject, paths: PathsAt | list[str], cover: int | Example) -> None:
+def drag_images(source: QWidget, live: LiveProject, paths: Collection[str], cover: int | Example) -> None:
     """Drag images until the button is released, showing one of them and their number."""
     ratio = source.devicePixelRatioF()
     pixmap = QPixmap(round(64 * ratio), round(64 * ratio))

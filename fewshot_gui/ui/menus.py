@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.engine.records import Bin
 from fewshot_gui.ui.state.desk import Desk
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.words import for_menu
@@ -57,6 +57,7 @@ class Action:
     scope: Scope = Scope.WINDOW
     retitle: Callable[[Context], str | None] | None = None  # while a project is open; None hides the action
     checked: Callable[[Context], bool] | None = None
+    repeats: bool = False  # while its key is held; a label that did would reach images nobody has seen
 
 
 RECENT = "Open &Recent"
@@ -97,7 +98,7 @@ class Menus(QObject):
         self._refresh()
 
     def _build(self, record: Action) -> QAction:
-        action = QAction(record.title, self, checkable=record.checked is not None)
+        action = QAction(record.title, self, checkable=record.checked is not None, autoRepeat=record.repeats)
         action.setObjectName(record.title.replace("&", ""))
         action.setShortcuts([QKeySequence(keys) for keys in record.keys])
         if record.scope is not Scope.WINDOW:

@@ -3,8 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
-from fewshot_gui.backbones import Box
-from fewshot_gui.backbones.framing import WHOLE
+from fewshot_gui.engine.records import WHOLE, Box
 from fewshot_gui.ui.state.live import LiveProject
 
 _LEAST_DRAG = 6  # pixels; less is a click

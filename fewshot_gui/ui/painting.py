@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
-from fewshot_gui.project.snapshot import NO_CLASS, Example, Snapshot, Status
+from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, Status
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.theme import colours

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QPushButton, QTreeWidget
+from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QTreeWidget
 
+from fewshot_gui.progress import Progress
 from fewshot_gui.ui.words import for_menu, readable
 
 
@@ -23,6 +24,12 @@ def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushBut
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: clicked())
     return made
+
+
+def show_progress(bar: QProgressBar, progress: Progress) -> None:
+    """Fill a bar, or have it sweep if the total is unknown."""
+    bar.setMaximum(1000 if progress.total else 0)
+    bar.setValue(1000 * progress.done // max(progress.total, 1))
 
 
 def table(*headings: str) -> QTreeWidget:

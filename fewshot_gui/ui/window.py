@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QVBoxLayout, QWidget
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.actions import MENUS
 from fewshot_gui.ui.drops import DropTarget, unpack
-from fewshot_gui.ui.engine.client import Engine
 from fewshot_gui.ui.labelling import add_to_some_class
 from fewshot_gui.ui.menus import Menus
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.panels.welcome import Welcome, application_icon
+from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.state.desk import Desk
 from fewshot_gui.ui.theme import apply_theme
 from fewshot_gui.ui.words import readable
@@ -19,7 +19,7 @@ from fewshot_gui.ui.workbench import Workbench
 
 
 class Window(QMainWindow):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: EngineClient) -> None:
         super().__init__()
         self.desk = Desk(self, engine)
         self._apply_theme()

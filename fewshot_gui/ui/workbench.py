@@ -1,9 +1,13 @@
 """The panels of an open project, side by side."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
+from fewshot_gui.ui.dialogs.adapt import AdaptStrip
 from fewshot_gui.ui.loop.repeats import Repeats
 from fewshot_gui.ui.loop.to_review import ToReview
 from fewshot_gui.ui.loop.unknown import Unknown
@@ -18,21 +22,34 @@ from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
 from fewshot_gui.ui.state.live import LiveProject
 
+VIEWS: tuple[Callable[[LiveProject], QWidget], ...] = (
+    Browser,
+    ToReview,
+    Unknown,
+    Repeats,
+    MapPage,
+    HistogramsPage,
+    ConfusionPage,
+)
+"""The tabs, in order. Each is titled by its `windowTitle`; most subclass `GridPage` or `PlotPage`."""
+
+View = TypeVar("View", bound=QWidget)
+
 
 class Workbench(QWidget):
     def __init__(self, live: LiveProject) -> None:
         super().__init__()
         self.obstacle = Obstacle(live)
         self.bins = Bins(live)
-        self.browser = Browser(live)
+        self._views = [make(live) for make in VIEWS]
+        self.browser = self.view(Browser)
         self.inspector = Inspector(live)
         self.status = StatusLine(live)
-        self.to_review, self.unknown, self.repeats = ToReview(live), Unknown(live), Repeats(live)
-        self.map, self.histograms, self.confusion = MapPage(live), HistogramsPage(live), ConfusionPage(live)
+        self.adapting = AdaptStrip(live)
+
         self.pages = QTabWidget()
         self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        grids = self.browser, self.to_review, self.unknown, self.repeats
-        for page in (*grids, self.map, self.histograms, self.confusion):
+        for page in self._views:
             self.pages.addTab(page, page.windowTitle())
             page.windowTitleChanged.connect(self._name_tabs)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
@@ -40,19 +57,27 @@ class Workbench(QWidget):
             self._splitter.addWidget(panel)
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([226, 600, 304])
-        self.column = column = QVBoxLayout(self)
+        column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.obstacle)
         column.addWidget(self._splitter, 1)
+        column.addWidget(self.adapting)
         column.addWidget(self.status)
         self.viewer = Viewer(live, self)
         if not live.snapshot.is_taught:
-            self.pages.setCurrentWidget(self.unknown)
+            self.show_view(Unknown)
         self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(self._show_browser)
         self.pages.currentChanged.connect(self.focus_images)
         live.images_wanted.connect(self.focus_images)
+
+    def view(self, kind: type[View]) -> View:
+        """Return the tab of a class in `VIEWS`."""
+        return next(each for each in self._views if isinstance(each, kind))
+
+    def show_view(self, kind: type[QWidget]) -> None:
+        self.pages.setCurrentWidget(self.view(kind))
 
     def focus_images(self) -> None:
         self.pages.currentWidget().setFocus()
@@ -75,6 +100,5 @@ class Workbench(QWidget):
         self.pages.setCurrentWidget(self.browser)
 
     def _name_tabs(self) -> None:
-        for index in range(self.pages.count()):
-            if page := self.pages.widget(index):
-                self.pages.setTabText(index, page.windowTitle())
+        for index, page in enumerate(self._views):
+            self.pages.setTabText(index, page.windowTitle())

@@ -5,8 +5,9 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from fewshot_gui.ui.engine.client import Engine
-from fewshot_gui.ui.engine.process import EngineProcess
+from fewshot_gui.engine.process import EngineProcess
+from fewshot_gui.ui.state import screen
+from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.window import Window
 from tests.ui.user import User
 
@@ -16,7 +17,7 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 @pytest.fixture(scope="session")
 def engine(qapp):
     """One for all tests, as for all projects: starting it takes seconds."""
-    engine = Engine(EngineProcess())
+    engine = EngineClient(EngineProcess())
     yield engine
     engine.stop()
 
@@ -25,6 +26,7 @@ def engine(qapp):
 def newcomer(engine, qtbot, tmp_path, monkeypatch):
     """Someone at a window with no project open. Afterwards no widget, timer or thread may be left."""
     monkeypatch.setenv("FEWSHOT_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(screen, "REACTION_SECONDS", 0)  # this user sees every change at once
     before = set(threading.enumerate())
     window = Window(engine)
     window.resize(1366, 740)

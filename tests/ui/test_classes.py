@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor, QTextDocument
 from PySide6.QtWidgets import QLabel
 
-from fewshot_gui import Project
 from fewshot_gui.backbones import load_model
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.answers import Answer
 from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.words import for_tooltip
 
@@ -26,6 +27,8 @@ def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labell
     assert len(labeller.examples(before[1].name)) == 4
     labeller.click_bin(before[2].name)
     labeller.menu("Delete Class")
+    assert "your 2 answers" in labeller.question
+    labeller.click_button("Delete")
     assert labeller.classes == [each.name for each in (before[1], *before[3:])]
     labeller.press(*["Ctrl+Z"] * 4)
     assert labeller.live.snapshot.bins == before
@@ -69,7 +72,7 @@ def test_switching_the_method_keeps_every_label(labeller):
 
 
 def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, kinds):
-    labeller.live.edit(Project.label_many, {name: paths[:2] for name, paths in list(kinds.items())[:3]})
+    labeller.live.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:3]}))
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog
     labeller.wait(lambda: len(dialog.trials) == len(METHODS))
@@ -91,8 +94,8 @@ def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, 
     shutil.copy(load_model("default").folder / "card.json", model)
     shutil.copy(load_model("default").head("prototypical"), model)
     (model / "matching.safetensors").write_bytes(b"cut short")
-    labeller.live.edit(Project.use, model)
-    labeller.live.edit(Project.label_many, {name: paths[:2] for name, paths in list(kinds.items())[:2]})
+    labeller.live.send(edits.use(model))
+    labeller.live.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:2]}))
     labeller.settle()
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog

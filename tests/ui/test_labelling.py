@@ -36,6 +36,8 @@ def test_enter_confirms_what_is_shown_as_one_step_and_delete_removes(labeller):
     labeller.press("Ctrl+Z")
     assert {each: labeller.verdict(each) for each in before} == before
     labeller.press("Ctrl+A", "Delete")
+    assert "labels of 12 images" in labeller.question
+    labeller.click_button("Remove")
     assert not any(map(labeller.examples, labeller.classes))
 
 
@@ -56,7 +58,7 @@ def test_a_folder_is_labelled_by_keyboard_alone(user):
     user.press("Return")
     assert user.classes == ["robin", "wrong"]
     assert {user.verdict(path)[1] for path in user.shown} == {"robin"}
-    user.press("Delete")
+    user.press("Delete", "Return")
     assert user.classes == ["wrong"]
     assert len(user.shown) == 48
 
@@ -86,7 +88,7 @@ def test_clicks_select_one_several_or_a_run(user):
 def test_the_visible_tiles_are_answered_before_the_whole_folder(labeller):
     heard, path = [], first_predicted(labeller)
     labeller.click(path)
-    labeller.live.glimpsed.connect(lambda: heard.append(("tiles", labeller.verdict(path)[0])))
+    labeller.live.visible_updated.connect(lambda: heard.append(("tiles", labeller.verdict(path)[0])))
     labeller.live.changed.connect(lambda fields: heard.append(("folder", "listing" in fields)))
     labeller.press("1")
     assert heard[:2] == [("tiles", "confirmed"), ("folder", False)]

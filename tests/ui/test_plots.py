@@ -4,6 +4,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui import Project
+from fewshot_gui.engine import edits
+from fewshot_gui.ui.workbench import ConfusionPage, HistogramsPage, MapPage
 
 
 def sweep(user, widget, *points):
@@ -15,8 +17,8 @@ def sweep(user, widget, *points):
 
 
 def test_the_lasso_selects_for_labelling_and_the_map_holds_still(labeller):
-    labeller.turn_to(labeller.bench.map)
-    plot = labeller.bench.map.plot
+    labeller.turn_to(labeller.bench.view(MapPage))
+    plot = labeller.bench.view(MapPage).plot
     spots, middle, bottom = plot.chart.spots, plot.width() // 2, plot.height() - 1
     sweep(labeller, plot, QPoint(1, 1), QPoint(middle, 1), QPoint(middle, bottom), QPoint(1, bottom))
     left = [
@@ -31,8 +33,8 @@ def test_the_lasso_selects_for_labelling_and_the_map_holds_still(labeller):
 
 
 def test_a_dot_has_its_classs_colour_and_a_click_selects_it(labeller):
-    labeller.turn_to(labeller.bench.map)
-    plot, path = labeller.bench.map.plot, labeller.examples(labeller.classes[3])[0]
+    labeller.turn_to(labeller.bench.view(MapPage))
+    plot, path = labeller.bench.view(MapPage).plot, labeller.examples(labeller.classes[3])[0]
     point = plot.frame.point(complex(plot.chart.spots[labeller.row(path)]))
     at = QPoint(int(point.real), int(point.imag))
     assert plot.dots.image.pixelColor(at).name() == labeller.live.snapshot.bins[3].colour
@@ -41,8 +43,8 @@ def test_a_dot_has_its_classs_colour_and_a_click_selects_it(labeller):
 
 
 def test_a_stretch_of_a_histogram_opens_its_images_and_the_threshold_moves(labeller, tmp_path):
-    labeller.turn_to(labeller.bench.histograms)
-    plot, name = labeller.bench.histograms.plot, labeller.classes[0]
+    labeller.turn_to(labeller.bench.view(HistogramsPage))
+    plot, name = labeller.bench.view(HistogramsPage).plot, labeller.classes[0]
     y = plot.band(0).center().y()
     sweep(labeller, plot, QPoint(round(plot.x_of(1)), y), QPoint(round(plot.x_of(1.2)), y))
     assert abs(labeller.live.snapshot.unknown_above - 1.2) < 0.01
@@ -58,9 +60,9 @@ def test_a_stretch_of_a_histogram_opens_its_images_and_the_threshold_moves(label
 
 def test_a_cell_opens_the_images_between_two_classes(labeller, kinds):
     first = next(iter(kinds.values()))
-    labeller.live.edit(Project.label, first[2:4], "twin")
-    labeller.turn_to(labeller.bench.confusion)
-    plot = labeller.bench.confusion.plot
+    labeller.live.send(edits.label(first[2:4], "twin"))
+    labeller.turn_to(labeller.bench.view(ConfusionPage))
+    plot = labeller.bench.view(ConfusionPage).plot
     cell = np.unravel_index(plot.matrix.in_doubt.argmax(), plot.matrix.in_doubt.shape)
     labeller.click_on(plot, plot.cell(*cell).center())
     assert len(labeller.shown) == plot.matrix.in_doubt[cell] > 0
@@ -84,7 +86,7 @@ def test_the_heat_map_follows_the_chosen_class_and_is_saved(labeller, tmp_path):
 
 
 def test_pictures_are_drawn_before_there_is_an_example(user):
-    for page in (user.bench.map, user.bench.histograms, user.bench.confusion):
+    for page in (user.bench.view(MapPage), user.bench.view(HistogramsPage), user.bench.view(ConfusionPage)):
         user.turn_to(page)
         assert not page.plot.grab().isNull()
-    assert (user.warning, len(user.bench.map.plot.chart.spots)) == (None, len(user.shown))
+    assert (user.warning, len(user.bench.view(MapPage).plot.chart.spots)) == (None, len(user.shown))

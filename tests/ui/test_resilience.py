@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QPushButton
 
 from fewshot_gui.backbones import Cache
-from fewshot_gui.project import Workspace
+from fewshot_gui.engine.log import log_file, start_log
+from fewshot_gui.engine.queries import ImageDetails
 from fewshot_gui.ui.application import survive_errors
-from fewshot_gui.ui.log import log_file, start_log
 from fewshot_gui.ui.state.settings import Preferences, Settings
 from fewshot_gui.ui.theme import DARK, LIGHT
 
@@ -54,18 +54,41 @@ def test_a_missing_folder_is_relinked(labeller, folder, tmp_path):
     assert not obstacle.isVisible()
 
 
-def test_a_killed_engine_is_replaced_and_the_project_comes_back(labeller, engine):
-    path, pid = labeller.shown[-1], engine.pid
-    labeller.click(path)
+def kill(user):
+    engine = user.window.desk.engine
+    os.kill(pid := engine.pid, signal.SIGTERM)
+    user.wait(lambda: engine.pid != pid)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="stops a process")
+def test_the_engine_dies_and_the_labels_the_filter_and_the_last_key_survive(labeller, engine):
+    labeller.pick(labeller.bench.browser.filters.status, "Predicted")
+    saved, unanswered, following = labeller.shown[:3]
+    labeller.click(saved)
     labeller.press("4")
-    os.kill(pid, signal.SIGTERM)
-    labeller.wait(lambda: engine.pid != pid and labeller.live)
-    assert "restarted" in labeller.warning
-    assert labeller.verdict(path) == ("confirmed", labeller.classes[3])
+    os.kill(engine.pid, signal.SIGSTOP)
+    labeller.hurry("5")
+    os.kill(pid := engine.pid, signal.SIGKILL)
+    labeller.wait(lambda: engine.pid != pid)
+    labeller.settle()
+    assert "restarted. Your work is saved" in labeller.warning
+    assert labeller.verdict(saved) == ("confirmed", labeller.classes[3])
+    assert labeller.verdict(unanswered) == ("confirmed", labeller.classes[4])
+    assert labeller.selected == [following]
+    assert labeller.bench.browser.filters.status.currentText() == "Predicted"
+
+
+def test_an_engine_that_keeps_dying_is_left_off_until_a_project_is_opened(labeller, engine, tmp_path):
+    before = labeller.answers
+    for _ in range(3):
+        kill(labeller)
+    assert (engine.pid, labeller.live, "keeps stopping" in labeller.warning) == (None, None, True)
+    labeller.open(tmp_path / "beetles.fewshot")
+    assert labeller.answers == before
 
 
 def test_a_bug_in_the_engine_is_shown_and_the_work_goes_on(labeller):
-    labeller.live.ask(Workspace.details, "no row")
+    labeller.live.send(ImageDetails("no row"))
     labeller.settle()
     assert "Something went wrong" in labeller.warning
     labeller.press("Right", "5")

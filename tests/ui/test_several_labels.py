@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 
 from fewshot_gui.project.snapshot import Mark
 from fewshot_gui.ui.loop.audit import AuditQuestions
+from fewshot_gui.ui.workbench import ToReview
 
 OPEN = "20.png"
 
@@ -59,7 +60,7 @@ def test_a_bin_shows_every_image_with_its_class_or_ranks_them_all(answerer):
 
 
 def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answerer):
-    answerer.turn_to(page := answerer.bench.to_review)
+    answerer.turn_to(page := answerer.bench.view(ToReview))
     first = page.grid.rows.copy()
     answerer.press("Shift+Return")
     assert len(first)

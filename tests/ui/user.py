@@ -1,9 +1,9 @@
 """Works the window with synthetic events, as a person would with real ones."""
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit, QPushButton
 
 from fewshot_gui.project.snapshot import NO_CLASS, Status
 
@@ -61,6 +61,10 @@ class User:
         self.wait(QApplication.activeModalWidget)
         return QApplication.activeModalWidget()
 
+    @property
+    def adapting(self):
+        return self.bench and self.bench.adapting.job
+
     def row(self, path):
         return list(self.live.snapshot.listing.paths).index(path)
 
@@ -82,8 +86,8 @@ class User:
         def quiet():
             QApplication.processEvents()
             live = self.live
-            if self.window.desk.engine.busy or live is None:
-                return not self.window.desk.engine.busy
+            if (waiting := self.window.desk.engine.busy and not self.adapting) or live is None:
+                return not waiting
             reading = live.snapshot.reading
             read = reading.progress is None or reading.paused or reading.problem
             return read and not live.background.busy and not live.thumbnails.busy
@@ -115,6 +119,33 @@ class User:
         for each in keys:
             QTest.keySequence(self._focus(), QKeySequence(each))
             self.settle()
+
+    def hurry(self, *keys):
+        """Press keys before the window has had any news from the engine or its threads."""
+        target = self._focus()
+        for each in keys:
+            combination = QKeySequence(each)[0]
+            event = QKeyEvent(QEvent.Type.KeyPress, combination.key(), combination.keyboardModifiers())
+            shortcuts = (
+                one for one in self.window.findChildren(QAction) if QKeySequence(each) in one.shortcuts()
+            )
+            if action := next(shortcuts, None):
+                action.trigger()
+            else:
+                QApplication.sendEvent(target, event)
+
+    def click_button(self, text):
+        """In the dialog in front."""
+        self.click_on(next(each for each in self.dialog.findChildren(QPushButton) if each.text() == text))
+
+    @property
+    def question(self):
+        """The text of the dialog in front."""
+        return " ".join(each.text() for each in self.dialog.findChildren(QLabel))
+
+    @property
+    def answers(self):
+        return {name: self.examples(name) for name in self.classes}
 
     def type(self, text):
         for character in text:

@@ -57,8 +57,8 @@ def describe_window(window):
 
 
 def application(file, folder):
+    from fewshot_gui.engine.process import EngineProcess
     from fewshot_gui.ui.application import open_window
-    from fewshot_gui.ui.engine.process import EngineProcess
 
     program, window = open_window(EngineProcess(), folder)
     window.setGeometry(0, 30, 1366, 738)

@@ -20,9 +20,9 @@ int socket(int family, int type, int protocol) {
 USE = """
 import sys, time
 from pathlib import Path
-from fewshot_gui import Project
+from fewshot_gui.engine import edits
 from fewshot_gui.ui.application import open_window
-from fewshot_gui.ui.engine.process import EngineProcess
+from fewshot_gui.engine.process import EngineProcess
 
 program, window = open_window(EngineProcess(), Path(sys.argv[1]))
 def settle():
@@ -31,7 +31,7 @@ def settle():
         time.sleep(0.01)  # spinning would take the processor from the engine
 settle()
 live, bench = window.desk.live, window.bench
-live.edit(Project.label, [live.snapshot.listing.paths[0]], "a")
+live.send(edits.label([live.snapshot.listing.paths[0]], "a"))
 for page in range(bench.pages.count()):
     bench.pages.setCurrentIndex(page)
     settle()

@@ -1,83 +1,65 @@
-"""Adapt to This Folder: a dialog that says how long it takes, then a strip that follows the work."""
+"""Adapt to This Folder: a dialog that says how long it takes, then a strip that shows the progress."""
 
-from concurrent.futures import CancelledError, Future
-from functools import partial
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QDialogButtonBox, QFrame, QHBoxLayout, QProgressBar
-
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import Adaptation, Forecast
+from fewshot_gui.engine.requests import Cancelled
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
-from fewshot_gui.project import Project, Workspace, workspace_of
-from fewshot_gui.project.adapting import Adaptation, Adapting, Forecast
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import button, plain_label, show_progress
 from fewshot_gui.ui.words import count, describe_progress, duration
-from fewshot_gui.ui.workbench import Workbench
 
-_POLL_MS = 300
 _ABOUT = (
     "Tunes the model on your examples and on the folder. It helps most where the images are unlike "
     "everyday photos. You can go on labelling meanwhile, cancel at any time, and undo it afterwards."
 )
 
 
-def adapt_to_folder(live: LiveProject, bench: Workbench) -> None:
-    strip = bench.findChild(AdaptStrip)
-    if strip and strip.running:
-        live.say("The model is being adapted already")
-    else:
-        live.say("Working out how long adapting would take…")
-        live.ask(_forecast, done=partial(_propose, live, bench))
-
-
-def _propose(live: LiveProject, bench: Workbench, forecast: Forecast) -> None:
-    live.say("")
-    dialog = AdaptDialog(live, bench, forecast)
-    dialog.accepted.connect((bench.findChild(AdaptStrip) or AdaptStrip(live, bench)).start)
-    present(dialog)
-
-
 class AdaptDialog(Dialog):
-    def __init__(self, live: LiveProject, bench: Workbench, forecast: Forecast) -> None:
-        super().__init__(bench, "Adapt to This Folder")
+    """Opens at once: if it waited for its estimate, it could take an Enter that was meant for the grid."""
+
+    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+        super().__init__(parent, "Adapt to This Folder")
         self._live = live
+        self.time = plain_label("Working out how long it will take…", "strong")
+        self._steps = plain_label(wrap=True)
+        self._steps.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        for widget in (self.time, self._steps, plain_label(_ABOUT, "muted", wrap=True)):
+            self.column.addWidget(widget)
+        if live.snapshot.adapted:
+            self.column.addWidget(plain_label("The model is adapted already. This starts afresh.", wrap=True))
+        self._adapt = self.add_buttons("Adapt").buttons()[0]
+        self._adapt.setEnabled(False)
+        self.setMinimumWidth(480)
+        live.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
+
+    def _show_forecast(self, forecast: Forecast) -> None:
         trial, final = forecast.trial_seconds, forecast.final_seconds
-        self.time = plain_label(f"It will take about {duration(trial + final)}.", "strong")
-        steps = (
+        self.time.setText(f"It will take about {duration(trial + final)}.")
+        self._steps.setText(
             f"About {duration(trial)} to train, and to check the result on {forecast.held_out:,} of "
-            f"{count(forecast.examples, 'example')}, which are held out. Only if that helps, about "
-            f"{duration(final)} more to train on them all, and to read "
+            f"{count(forecast.examples, 'example')}, which are held out. Only if that clearly helps, about "
+            f"{duration(final)} more to finish reading the "
             f"{count(forecast.images, 'image')} again."
         )
-        self.column.addWidget(self.time)
-        self.column.addWidget(plain_label(steps, wrap=True))
-        self.column.addWidget(plain_label(_ABOUT, "muted", wrap=True))
-        if forecast.replaces:
-            self.column.addWidget(plain_label("The model is adapted already. This starts afresh.", wrap=True))
-        buttons = self.add_buttons("Adapt")
-        if forecast.replaces:
-            self.remove = buttons.addButton("&Remove Adaptation", QDialogButtonBox.ButtonRole.ResetRole)
-            self.remove.clicked.connect(self._remove)
-        self.setMinimumWidth(480)
-        live.destroyed.connect(self.reject)
+        self._adapt.setEnabled(True)
 
-    def _remove(self) -> None:
-        self._live.edit(_remove)
+    def _fail(self, error: FewshotError) -> None:
         self.reject()
+        if not isinstance(error, Cancelled):
+            self._live.warn(str(error))
 
 
 class AdaptStrip(QFrame):
-    """Lies above the status line: progress and Cancel, then what was found until it is dismissed."""
+    """The progress of adapting, with Cancel, and then its outcome until that is dismissed."""
 
-    def __init__(self, live: LiveProject, bench: Workbench) -> None:
+    def __init__(self, live: LiveProject) -> None:
         super().__init__()
-        self.running = False
         self._live = live
-        self._question = Question(live, self, self._advance)
-        self._timer = QTimer(self, interval=_POLL_MS)
-        self._timer.timeout.connect(self._ask)
+        self.job: int | None = None  # its number, while it runs
         self._bar = QProgressBar()
         self._bar.setFixedWidth(90)
         self.label = plain_label(wrap=True)
@@ -89,89 +71,49 @@ class AdaptStrip(QFrame):
         row.addWidget(self.label, 1)
         row.addWidget(self.button)
         self.hide()
-        bench.column.insertWidget(bench.column.indexOf(bench.status), self)
 
-    def start(self) -> None:
-        self._live.edit(_start, done=self._started)
-
-    def _started(self, progress: Progress) -> None:
-        self._show("", running=True)
-        self._advance(progress)
-        self._timer.start()
-
-    def _ask(self) -> None:
-        self._question.ask(_progress)
-
-    def _advance(self, progress: Progress | None) -> None:
-        if not self.running:
-            return
-        if progress:
-            self.label.setText(f"Adapting to this folder. {describe_progress(progress)}")
-            self._bar.setRange(0, 1000 if progress.total else 0)
-            self._bar.setValue(1000 * progress.done // max(progress.total, 1))
+    def offer(self) -> None:
+        """Show the dialog, and start if the user agrees."""
+        if self.job:
+            self._live.say("The model is being adapted already")
         else:
-            self.running = False
-            self._timer.stop()
-            self.hide()
-            self._live.edit(_conclude, done=self._concluded)
+            dialog = AdaptDialog(self._live, self)
+            dialog.accepted.connect(self._start)
+            present(dialog)
 
-    def _concluded(self, found: Adaptation | None) -> None:
-        if found:
-            self._show(str(found), running=False)
-        else:
+    def _start(self) -> None:
+        self._show("", self._live.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance))
+        self._advance(Progress("Preparing", 0, 0))
+
+    def _advance(self, progress: Progress) -> None:
+        self.label.setText(f"Adapting to this folder. {describe_progress(progress)}")
+        show_progress(self._bar, progress)
+
+    def _finish(self, outcome: Adaptation) -> None:
+        self._show(str(outcome) + " Model > Remove Adaptation takes it back." * outcome.kept, None)
+
+    def _fail(self, error: FewshotError) -> None:
+        self.job = None
+        self._dismiss()
+        if isinstance(error, Cancelled):
             self._live.say("Adapting was cancelled, and nothing was changed")
+        else:
+            self._live.warn(str(error))
 
-    def _show(self, text: str, *, running: bool) -> None:
-        self.running = running
+    def _show(self, text: str, job: int | None) -> None:
+        self.job = job
         self.label.setText(text)
-        self.button.setText("Cancel" if running else "Dismiss")
-        self._bar.setVisible(running)
+        self.button.setText("Cancel" if job else "Dismiss")
+        self._bar.setVisible(job is not None)
         self.show()
 
     def _cancel_or_dismiss(self) -> None:
-        if self.running:
-            self._live.ask(_cancel)
+        if self.job:
+            self._live.cancel(self.job)
         else:
-            self.hide()
+            self._dismiss()
 
-
-# These run in the engine.
-
-
-def _forecast(workspace: Workspace) -> Future[Forecast]:
-    return workspace.later(Adapting(workspace).forecast)
-
-
-def _start(project: Project) -> Progress:
-    workspace = workspace_of(project)
-    workspace.stop_adapting()
-    workspace.adapting = Adapting(workspace)
-    workspace.adapting.start()
-    return workspace.adapting.progress
-
-
-def _progress(workspace: Workspace) -> Progress | None:
-    """None once there is nothing left to wait for."""
-    adapting = workspace.adapting
-    return adapting.progress if adapting and not adapting.outcome.done() else None
-
-
-def _cancel(workspace: Workspace) -> None:
-    if workspace.adapting:
-        workspace.adapting.cancel()
-
-
-def _conclude(project: Project) -> Adaptation | None:
-    """None if it was cancelled, by the user or by a change of model or folder."""
-    adapting = workspace_of(project).adapting
-    try:
-        return adapting.conclude(*adapting.outcome.result()) if adapting else None
-    except CancelledError:
-        return None
-    finally:
-        workspace_of(project).stop_adapting()
-
-
-def _remove(project: Project) -> None:
-    with workspace_of(project).edit("Remove adaptation") as draft:
-        draft.set_adapters(None)
+    def _dismiss(self) -> None:
+        if self.button.hasFocus():
+            self._live.images_wanted.emit()
+        self.hide()

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QIcon, QKeyEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.live import LiveProject

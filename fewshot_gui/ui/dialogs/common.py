@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from fewshot_gui.project import SUFFIX
+from fewshot_gui.engine.records import SUFFIX
 from fewshot_gui.ui.widgets import plain_label
-from fewshot_gui.ui.words import readable
+from fewshot_gui.ui.words import count, readable
 
 PROJECTS = f"Projects (*{SUFFIX})"
 
@@ -53,11 +53,27 @@ def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Call
     present(dialog)
 
 
-def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], None]) -> None:
+def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
     dialog = Dialog(parent, title)
     dialog.column.addWidget(plain_label(consequence, wrap=True))
     dialog.add_buttons(verb)
     dialog.accepted.connect(then)
+    present(dialog)
+
+
+def ask_to_replace(parent: QWidget, answers: int, then: Callable[[bool], None]) -> None:
+    """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
+    dialog = Dialog(parent, "Replace your answers?")
+    question = f"This would replace {count(answers, 'answer')} that you gave before."
+    dialog.column.addWidget(plain_label(question, "strong", wrap=True))
+    dialog.column.addWidget(plain_label("If you keep them, only the other images are labelled.", wrap=True))
+    replace = dialog.add_buttons("Keep mine").addButton(
+        "&Replace", QDialogButtonBox.ButtonRole.DestructiveRole
+    )
+    replace.setAutoDefault(False)
+    replace.clicked.connect(dialog.reject)
+    replace.clicked.connect(lambda: then(True))
+    dialog.accepted.connect(lambda: then(False))
     present(dialog)
 
 

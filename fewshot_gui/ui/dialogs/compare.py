@@ -1,15 +1,15 @@
 """Compare Methods: each is tried in turn on the user's own examples, and one click switches to it."""
 
-from concurrent.futures import Future
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem, QWidget
 
-from fewshot_gui.methods import METHODS
-from fewshot_gui.project import Project, Workspace
-from fewshot_gui.project.comparing import contest_on
-from fewshot_gui.training.trial import Trial
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.queries import CompareMethods, Comparison
+from fewshot_gui.engine.records import METHODS, Trial
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.widgets import button, plain_label, table
@@ -23,7 +23,7 @@ _USE = 4  # the column
 
 
 def compare_methods(live: LiveProject, parent: QWidget) -> None:
-    live.ask(_begin, done=lambda _: present(CompareDialog(live, parent)))
+    present(CompareDialog(live, parent))
 
 
 class CompareDialog(Dialog):
@@ -31,10 +31,8 @@ class CompareDialog(Dialog):
         super().__init__(parent, "Compare Methods")
         self._live = live
         self._in_use = live.snapshot.method
-        self._waiting = sorted(METHODS, key=lambda name: name != self._in_use)
         self.trials: list[Trial] = []  # as the rows are: the best first
         self.buttons: dict[str, QPushButton] = {}
-        self._failed: list[str] = []
         self._rows = table("Method", "Right", "95% interval", "Time", "")
         self._rows.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -50,16 +48,22 @@ class CompareDialog(Dialog):
         self.column.addWidget(plain_label(_ABOUT, "muted", wrap=True))
         self.add_buttons(None, "Close")
         self.resize(660, 600)
-        live.destroyed.connect(self.reject)
-        self._try_next()
+        job = live.send(CompareMethods(), self._finish, failed=self._fail, report=self._advance)
+        self.finished.connect(lambda: live.cancel(job))
 
-    def _try_next(self) -> None:
-        if self._waiting:
-            method = self._waiting.pop(0)
-            self.verdict.setText(f"Trying method {len(METHODS) - len(self._waiting)} of {len(METHODS)}…")
-            self._live.ask(_trial, method, done=self._add, failed=partial(self._fail, method))
-        else:
-            self.verdict.setText(self._conclusion())
+    def _advance(self, so_far: Progress) -> None:
+        assert isinstance(so_far, Comparison)
+        self.verdict.setText(f"Trying method {so_far.done + 1} of {so_far.total}…")
+        for trial in so_far.trials[len(self.trials) :]:
+            self._add(trial)
+        if so_far.failures:
+            methods, reasons = zip(*so_far.failures, strict=True)
+            self.left_out.setText(f"Left out: {', '.join(methods)}.\n{readable(reasons[-1])}")
+            self.left_out.show()
+
+    def _finish(self, comparison: Comparison) -> None:
+        self._advance(comparison)
+        self.verdict.setText(self._conclusion())
 
     def _add(self, trial: Trial) -> None:
         place = sum(each.right >= trial.right for each in self.trials)
@@ -74,16 +78,9 @@ class CompareDialog(Dialog):
         use.setEnabled(not in_use)
         self._rows.setItemWidget(row, _USE, use)
         self.buttons[trial.method] = use
-        self._try_next()
 
-    def _fail(self, method: str, error: Exception) -> None:
-        if method == self._in_use:  # there is nothing to compare the others with
-            self.verdict.setText(readable(str(error)))
-            return
-        self._failed.append(method)
-        self.left_out.setText(f"Left out: {', '.join(self._failed)}.\n{readable(str(error))}")
-        self.left_out.show()
-        self._try_next()
+    def _fail(self, error: FewshotError) -> None:
+        self.verdict.setText(readable(str(error)) or "The comparison was stopped.")
 
     def _conclusion(self) -> str:
         best, ours = self.trials[0], next(each for each in self.trials if each.method == self._in_use)
@@ -95,17 +92,5 @@ class CompareDialog(Dialog):
 
     def _use(self, method: str) -> None:
         live = self._live
-        live.edit(Project.use, None, method, done=lambda _: live.say(f"Using {method}"))
+        live.send(edits.use(method=method), lambda _: live.say(f"Using {method}"))
         self.accept()
-
-
-# These run in the engine.
-
-
-def _begin(workspace: Workspace) -> None:
-    workspace.contest = contest_on(workspace)
-
-
-def _trial(workspace: Workspace, method: str) -> Future[Trial]:
-    assert workspace.contest is not None
-    return workspace.later(workspace.contest.trial, method)

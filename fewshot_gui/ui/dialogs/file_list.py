@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.images import LeftOut
+from fewshot_gui.engine.records import LeftOut
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.widgets import plain_label, table
 from fewshot_gui.ui.words import for_tooltip, readable

@@ -6,13 +6,13 @@ from typing import Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from fewshot_gui.engine._functions import FunctionEdit
+from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.engine.client import Callbacks
-from fewshot_gui.ui.engine.messages import Dropped, Kind
 from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import plain_label, show_progress
 from fewshot_gui.ui.words import describe_progress
 
 _PATIENCE_MS = 300  # a job that ends sooner shows no dialog
@@ -27,11 +27,18 @@ def run_job(
     done: Callable[[Any], None],
 ) -> None:
     """Call `function(project, *arguments, report=...)` in the engine."""
-    _JobDialog(live, parent, title, done).start(function, arguments)
+    show_job(live, parent, title, FunctionEdit(function, arguments, reports=True), done)
+
+
+def show_job(
+    live: LiveProject, parent: QWidget, title: str, request: Request[Reply], done: Callable[[Reply], object]
+) -> None:
+    """Send a request, and show its progress and a Cancel button if it takes long."""
+    _JobDialog(live, parent, title, done).start(request)
 
 
 class _JobDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, title: str, done: Callable[[Any], None]) -> None:
+    def __init__(self, live: LiveProject, parent: QWidget, title: str, done: Callable[[Any], object]) -> None:
         super().__init__(parent, title)
         self._live, self._done = live, done
         self._label = plain_label(f"{title}…")
@@ -43,20 +50,18 @@ class _JobDialog(Dialog):
         self._delay.timeout.connect(self.open)
         live.destroyed.connect(self.deleteLater)
 
-    def start(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        callbacks = Callbacks(self._succeed, self._fail, self._advance)
-        self._number = self._live.engine.request(Kind.JOB, function, arguments, callbacks)
+    def start(self, request: Request[Any]) -> None:
+        self._number = self._live.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay.start()
 
     def reject(self) -> None:
         """Stays open until the job has really stopped."""
         self._label.setText("Stopping…")
-        self._live.engine.cancel(self._number)
+        self._live.cancel(self._number)
 
     def _advance(self, progress: Progress) -> None:
         self._label.setText(describe_progress(progress))
-        self._bar.setMaximum(1000 if progress.total else 0)
-        self._bar.setValue(1000 * progress.done // max(progress.total, 1))
+        show_progress(self._bar, progress)
 
     def _succeed(self, result: object) -> None:
         self._dismiss()
@@ -64,7 +69,7 @@ class _JobDialog(Dialog):
 
     def _fail(self, error: FewshotError) -> None:
         self._dismiss()
-        if isinstance(error, Dropped):
+        if isinstance(error, Cancelled):
             self._live.say("Cancelled")
         else:
             self._live.warn(str(error))

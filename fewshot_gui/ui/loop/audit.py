@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.project import Project, Workspace, auditing
-from fewshot_gui.project.auditing import OPEN, PASSED, Audit
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
 from fewshot_gui.ui.dialogs.class_picker import class_icon, pick_class
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
@@ -30,16 +30,10 @@ from fewshot_gui.ui.words import count, readable
 
 def audit(live: LiveProject, parent: QWidget) -> None:
     """Set up an audit, with the offer to go on with one that is open."""
-    live.ask(
-        auditing.history,
-        done=lambda audits: present(AuditSetup(live, parent, audits[-1] if audits else None)),
-    )
+    live.send(queries.LastAudit(), lambda last: present(AuditSetup(live, parent, last)))
 
 
-def _describe_plan(
-    workspace: Workspace, target: float, min_confidence: float | None, label: str | None
-) -> str:
-    plan = auditing.plan(workspace, target, min_confidence, label)
+def _describe_plan(plan: Plan) -> str:
     again = f" This is attempt {plan.attempt} on these images, which takes more." if plan.attempt > 1 else ""
     doubt = "" if plan.likely else " It is unlikely to pass: label more suggestions first."
     return (
@@ -55,6 +49,7 @@ class AuditSetup(Dialog):
         self.setMinimumWidth(460)
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
+        self._labels = [None, *(each.name for each in live.snapshot.bins)]
         self.label.addItems(["All classes together", *(readable(each.name) for each in live.snapshot.bins)])
         self.confidence = QSpinBox(minimum=-1, maximum=99, value=-1, suffix=" %")
         self.confidence.setSpecialValueText("Automatic")
@@ -79,31 +74,36 @@ class AuditSetup(Dialog):
             self.resume.setDefault(True)
             self.resume.clicked.connect(self.reject)
             self.resume.clicked.connect(lambda: _ask(live, parent, last))
-        self._planning = Question(live, self, self._show_plan, partial(self._show_plan, possible=False))
+        self._planning = Question(live, self, self._show_plan, self._show_problem)
         for changed in (
             self.target.valueChanged,
             self.confidence.valueChanged,
             self.label.currentIndexChanged,
         ):
             changed.connect(self._plan)
-        self.accepted.connect(lambda: live.edit(_start, *self._choices(), done=partial(_ask, live, parent)))
+        self.accepted.connect(lambda: self._start_audit(parent))
         self._plan()
 
-    def _choices(self) -> tuple[float, float | None, str | None]:
-        confidence, index = self.confidence.value(), self.label.currentIndex()
-        label = self._live.snapshot.bins[index - 1].name if index else None
-        return round(self.target.value() / 100, 3), None if confidence < 0 else confidence / 100, label
+    def _settings(self) -> queries.PlanAudit:
+        confidence, label = self.confidence.value(), self._labels[self.label.currentIndex()]
+        target = round(self.target.value() / 100, 3)
+        return queries.PlanAudit(target, None if confidence < 0 else confidence / 100, label)
 
     def _plan(self) -> None:
-        self._planning.ask(_describe_plan, *self._choices())
+        self._planning.send(self._settings())
 
-    def _show_plan(self, text: str, possible: bool = True) -> None:
-        self.summary.setText(text)
-        self._start.setEnabled(possible)
+    def _show_plan(self, plan: Plan) -> None:
+        self.summary.setText(_describe_plan(plan))
+        self._start.setEnabled(True)
 
+    def _show_problem(self, problem: str) -> None:
+        self.summary.setText(problem)
+        self._start.setEnabled(False)
 
-def _start(project: Project, target: float, min_confidence: float | None, label: str | None) -> Audit:
-    return project.start_audit(target, min_confidence=min_confidence, label=label)
+    def _start_audit(self, parent: QWidget) -> None:
+        chosen = self._settings()
+        request = edits.start_audit(chosen.target, min_confidence=chosen.min_confidence, label=chosen.label)
+        self._live.send(request, partial(_ask, self._live, parent))
 
 
 def _ask(live: LiveProject, parent: QWidget, started: Audit) -> None:
@@ -134,7 +134,7 @@ class AuditQuestions(Dialog):
     def __init__(self, live: LiveProject, parent: QWidget, started: Audit) -> None:
         super().__init__(parent, "Audit")
         self._live = live
-        self.ready = False  # answers count only once their image is on screen
+        self._shown = False
         self.setGeometry(parent.window().geometry())
         self.stage, self.progress, self.status = (
             _Stage(),
@@ -157,9 +157,15 @@ class AuditQuestions(Dialog):
         self.column.addWidget(self.progress)
         self.column.addLayout(footer)
         self.setFocus()
-        self._loading = Question(live, self, self._show_image, self._show_image)
+        self._loading: Question[Large] = Question(live, self, self._show_image, self._show_image)
         live.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
+        live.engine.died.connect(self.reject)
         self._take(started)
+
+    @property
+    def ready(self) -> bool:
+        """Whether an answer counts. It cannot be taken back, so its image must have been seen."""
+        return self._shown and self._live.screen.is_steady
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         index, bins = event.key() - Qt.Key.Key_1, self._live.snapshot.bins[:KEYED_CLASSES]
@@ -194,9 +200,9 @@ class AuditQuestions(Dialog):
         pick_class(self._live, self, "This is", self._answer, typed=typed)
 
     def _answer(self, said: str | bool | None) -> None:
-        if self.ready:
-            self.ready = False
-            self._live.edit(Project.answer_audit, said, done=self._take)
+        if self.ready and (said is None or isinstance(self.stage.content, QImage)):
+            self._shown = False
+            self._live.send(edits.AnswerAudit(self.now, said), self._take)
 
     def _take(self, now: Audit) -> None:
         self.now = now
@@ -213,11 +219,13 @@ class AuditQuestions(Dialog):
         if now.question is None:
             self._show_image("This file has gone or changed, so it can only be skipped.")
         else:
-            self._loading.compute(load_large, self._live.snapshot.folder / now.question, 2048)
+            snapshot = self._live.snapshot
+            self._loading.compute(load_large, snapshot.folder / now.question, 2048, snapshot.framing.display)
 
     def _show_image(self, loaded: Large | str) -> None:
         self.stage.show_content(loaded.image if isinstance(loaded, Large) else loaded)
-        self.ready = True
+        self._shown = True
+        self._live.screen.images_changed()
 
 
 class AuditOutcome(Dialog):

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.records import Rows
 from fewshot_gui.ui.painting import draw_text, variant
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
@@ -73,7 +73,10 @@ class GroupedGrid(Grid):
         self.groups = groups
         shown = [rows[:most] for rows in groups]
         self._starts = np.cumsum([0, *map(len, shown)])
-        self.set_rows(np.concatenate([self.rows[:0], *shown]), placeholder)
+        rows = np.concatenate([self.rows[:0], *shown])
+        if self.isVisible() and not np.array_equal(rows, self.rows):
+            self._live.selection.clear()  # it was a group, whose images may now be scattered
+        self.set_rows(rows, placeholder)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
         if len(rows) != self._starts[-1]:  # plain rows, or some files have gone

@@ -1,26 +1,17 @@
 """What the review pages share: a line of advice and some buttons, above what the engine works out."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any
-
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from fewshot_gui.project import Workspace
-from fewshot_gui.project.reviewing import Review
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.widgets import ElidedLabel
 
 
-def review(workspace: Workspace, question: Callable[..., Any], *arguments: object) -> Future[Any]:
-    """In the engine: put a question to the project as it is now, without holding up edits."""
-    return workspace.later(question, Review(workspace), *arguments)
-
-
 class Page(QWidget):
-    """Asks only while it is in sight."""
+    """A tab that sends its query only while it is in sight."""
+
+    shows_selection = False  # if not, only the image in the inspector stays selected
 
     def __init__(self, live: LiveProject, body: QWidget) -> None:
         super().__init__()
@@ -52,6 +43,9 @@ class Page(QWidget):
         raise NotImplementedError
 
     def showEvent(self, event: QShowEvent) -> None:
+        selection = self.live.selection
+        if not self.shows_selection and selection.count > 1 and selection.current is not None:
+            selection.select([selection.current])
         if self._stale:
             self.refresh()
 
@@ -61,12 +55,8 @@ class Page(QWidget):
 
 
 class GridPage(Page):
+    shows_selection = True
+
     def __init__(self, live: LiveProject, grid: Grid) -> None:
         super().__init__(live, grid)
         self.grid = grid
-
-    def showEvent(self, event: QShowEvent) -> None:
-        selection = self.live.selection
-        if not event.spontaneous() and selection.mask[self.grid.rows].sum() < selection.count:
-            selection.clear()  # so that no key labels an image on another page
-        super().showEvent(event)

@@ -1,18 +1,14 @@
 """The page of copies, near-copies and bursts, side by side."""
 
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import Rows
 from fewshot_gui.ui.loop.grouped import GroupedGrid
-from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.loop.page import GridPage
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 
 _MOST_SHOWN = 24
 _MOST_SETS = 5000  # the largest; nobody pages through more
-
-
-def _largest_repeats(review: Review) -> list[Rows]:
-    return sorted(review.repeats(), key=len, reverse=True)[:_MOST_SETS]
 
 
 class Repeats(GridPage):
@@ -28,7 +24,7 @@ class Repeats(GridPage):
 
     def ask(self) -> None:
         self.grid.set_groups([], 0, "Looking for near-copies and bursts…")
-        self._finding.ask(review, _largest_repeats)
+        self._finding.send(queries.largest_repeats(_MOST_SETS))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         was_busy, self._busy = self._busy, self.live.snapshot.reading.progress is not None

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import NO_CLASS, Example
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import NO_CLASS, Example, Rows
 from fewshot_gui.ui import labelling
-from fewshot_gui.ui.engine.messages import Rows
 from fewshot_gui.ui.loop.audit import audit
-from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.loop.page import GridPage
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
@@ -40,10 +39,7 @@ class ToReview(GridPage):
             self.header.addWidget(each)
 
     def confirm_page(self) -> None:
-        if self.isVisible():
-            labelling.confirm(self.live, self.grid.rows)
-        else:
-            self.live.say("Whole pages are confirmed in To review.")
+        labelling.confirm(self.live, self.grid.visible_rows())
 
     def skip(self) -> None:
         self._skipped = np.union1d(self._skipped, self._unanswered())
@@ -52,8 +48,8 @@ class ToReview(GridPage):
     def ask(self) -> None:
         sheet = self.grid.sheet
         lines = min(_LINES, max(1, self.grid.viewport().height() // sheet.pitch))
-        self._suggesting.ask(review, Review.suggestions, lines * sheet.columns, self._skipped)
-        self._doubting.ask(review, Review.suspects)
+        self._suggesting.send(queries.suggestions(lines * sheet.columns, self._skipped))
+        self._doubting.send(queries.suspects())
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "listing" in fields:

@@ -5,13 +5,11 @@ from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
-from fewshot_gui.methods import UNKNOWN_ABOVE
-from fewshot_gui.project import Project
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import Status
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import UNKNOWN_ABOVE, Rows, Status
 from fewshot_gui.ui.loop.grouped import GroupedGrid
-from fewshot_gui.ui.loop.page import GridPage, review
+from fewshot_gui.ui.loop.page import GridPage
+from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.widgets import button
@@ -39,7 +37,7 @@ class Unknown(GridPage):
         self.threshold.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.threshold.sliderMoved.connect(self._preview_threshold)
         self.threshold.valueChanged.connect(self._set_threshold)
-        self._reset = button("Default", lambda: live.edit(Project.set_unknown_threshold, None), "quiet")
+        self._reset = button("Default", lambda: live.send(edits.set_unknown_threshold(None)), "quiet")
         self._regroup = button("Regroup", self.refresh, "quiet")
         for each in (self.threshold, self._reset, self._regroup):
             self.header.addWidget(each)
@@ -48,7 +46,7 @@ class Unknown(GridPage):
         self._show_counts()
 
     def ask(self) -> None:
-        self._grouping.ask(review, Review.groups)
+        self._grouping.send(queries.groups())
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._show_counts()
@@ -69,9 +67,8 @@ class Unknown(GridPage):
             self.grid.set_groups(groups, most, "Every image is like one of the classes.")
         else:  # nothing has been read yet
             self.grid.set_groups([], 0, "")
-            self.grid.set_rows(
-                np.arange(len(self.live.snapshot.listing.paths)), "This folder holds no images."
-            )
+            snapshot = self.live.snapshot
+            self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
 
     def _open(self, group: int) -> None:
         self.live.order.show_only(f"Group {group + 1}", self.grid.groups[group])
@@ -102,4 +99,4 @@ class Unknown(GridPage):
 
     def _set_threshold(self, step: int) -> None:
         if len(novelties := self._novelties()):
-            self.live.edit(Project.set_unknown_threshold, float(np.quantile(novelties, 1 - step / _STEPS)))
+            self.live.send(edits.set_unknown_threshold(float(np.quantile(novelties, 1 - step / _STEPS))))

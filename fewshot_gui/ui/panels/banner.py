@@ -25,7 +25,7 @@ class Banner(QFrame):
         """Show a problem that is over, until it is dismissed."""
         self.offer(text, {"Dismiss": self.hide})
 
-    def offer(self, text: str, remedies: Mapping[str, Callable[[], None]]) -> None:
+    def offer(self, text: str, remedies: Mapping[str, Callable[[], object]]) -> None:
         """Show a problem with a button for each thing to do about it."""
         for old in self.buttons:
             old.hide()

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
     QToolTip,
 )
 
-from fewshot_gui.project.snapshot import Example
+from fewshot_gui.engine.records import Example
 from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.drops import DropTarget, drag_images
 from fewshot_gui.ui.labelling import add_to_class, take

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.state.live import LiveProject
 
 
@@ -34,12 +35,8 @@ class Browser(QWidget):
 
     def _show_rows(self, requested: bool) -> None:
         order, total = self._live.order, len(self._live.snapshot.listing.paths)
-        placeholder = (
-            "No image passes these filters.\nCtrl+0 shows them all again."
-            if total
-            else "This folder holds no images.\nCopy some into it, or drop another folder here."
-        )
-        self.grid.set_rows(order.rows, placeholder)
+        filtered = "No image passes these filters.\nCtrl+0 shows them all again."
+        self.grid.set_rows(order.rows, filtered if total else describe_empty_folder(self._live.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
         self.setWindowTitle(f"Images  {shown}")
         if requested:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.project.snapshot import Mark
-from fewshot_gui.ui import answering
+from fewshot_gui.engine.records import Mark
+from fewshot_gui.ui import labelling
 from fewshot_gui.ui.painting import (
     RIGHT,
     draw_badge,
@@ -35,7 +35,7 @@ class DistanceBars(QWidget):
         self.distances: list[tuple[str, float]] = []
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         live.class_chosen.connect(self._repaint)
-        live.glimpsed.connect(self._repaint)
+        live.visible_updated.connect(self._repaint)
 
     def show_distances(self, distances: Mapping[str, float]) -> None:
         if self._live.snapshot.multi_label:
@@ -57,7 +57,7 @@ class DistanceBars(QWidget):
         name, _ = self.distances[place := point.y() // self._pitch]
         for yes in (True, False):
             if self._live.snapshot.multi_label and self.thumb(place, yes=yes).contains(point):
-                answering.answer(self._live, name, yes=yes)
+                labelling.answer_selection(self._live, name, yes=yes)
                 return
         self._live.choose_class(name)
 

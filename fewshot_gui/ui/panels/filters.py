@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.view import Sort

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
 
-from fewshot_gui.project import Workspace
+from fewshot_gui.engine.queries import ImageDetails
 from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
@@ -69,7 +69,7 @@ class Inspector(QWidget):
         live.changed.connect(self._follow)
         live.selection.changed.connect(self._refresh)
         live.detailed.connect(self._show_details)
-        live.glimpsed.connect(self._describe)
+        live.visible_updated.connect(self._describe)
         self.preview.loaded.connect(self._describe)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -84,7 +84,7 @@ class Inspector(QWidget):
         self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
         if row is not None:
             self._describe()
-            self._asking.ask(Workspace.details, row)
+            self._asking.send(ImageDetails(row))
 
     def _describe(self) -> None:
         snapshot, selection = self._live.snapshot, self._live.selection

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from fewshot_gui.project.snapshot import Neighbour
+from fewshot_gui.engine.records import Neighbour
 from fewshot_gui.ui.painting import draw_badge, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.view import class_index

@@ -1,10 +1,11 @@
 """The banner that stays for as long as the folder cannot be read."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.project import Project, Workspace
+from fewshot_gui.engine import edits
 from fewshot_gui.ui.dialogs.common import choose_folder
 from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.panels.banner import Banner
@@ -13,7 +14,7 @@ from fewshot_gui.ui.state.live import LiveProject
 
 def relink(live: LiveProject, parent: QWidget) -> None:
     def apply(folder: Path) -> None:
-        live.edit(Project.relink, folder, done=lambda _: live.say(f"The images are now read from {folder}"))
+        live.send(edits.relink(folder), lambda _: live.say(f"The images are now read from {folder}"))
 
     choose_folder(parent, "Where are the images now?", apply)
 
@@ -31,7 +32,7 @@ class Obstacle(Banner):
         if problem is None:
             self.hide()
         elif problem != self._problem:
-            remedies = {"Try again": lambda: live.ask(Workspace.pause, False)}
+            remedies: dict[str, Callable[[], object]] = {"Try again": lambda: live.send(edits.Pause(False))}
             if live.snapshot.folder.is_dir():
                 remedies["Choose a model…"] = lambda: choose_model(live, self)
             else:

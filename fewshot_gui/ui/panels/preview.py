@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.backbones.framing import WHOLE, Box
+from fewshot_gui.engine.records import WHOLE, Box
 from fewshot_gui.ui.outlines import area_of, draw_findings
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
 from fewshot_gui.ui.pictures import Large, fitted, load_large
@@ -80,13 +80,13 @@ class Preview(QWidget):
         return live.thumbnails.at_hand(live.snapshot.listing.paths[live.selection.current])
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if "listing" in fields:
+        if fields & {"listing", "framing"}:
             self._load()
 
     def _load(self) -> None:
         if file := self._live.current_file:
             longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
-            self._loading.compute(load_large, file, longest)
+            self._loading.compute(load_large, file, longest, self._live.snapshot.framing.display)
         self.update()
 
     def _take(self, large: Large) -> None:

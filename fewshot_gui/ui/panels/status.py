@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from fewshot_gui.project import Workspace
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.engine.edits import Pause
+from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.dialogs.problems import show_problems
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.widgets import ElidedLabel, button, plain_label
@@ -13,7 +13,7 @@ _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN,
 
 
 def toggle_pause(live: LiveProject) -> None:
-    live.ask(Workspace.pause, not live.snapshot.reading.paused)
+    live.send(Pause(not live.snapshot.reading.paused))
 
 
 class StatusLine(QFrame):

@@ -5,8 +5,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.project.snapshot import NO_CLASS, Mark, Snapshot, Status
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.records import NO_CLASS, Mark, Rows, Snapshot, Status
 from fewshot_gui.ui.painting import (
     CENTRE,
     draw_box,
@@ -20,7 +19,7 @@ from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.thumbnails import Wanted
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import for_tooltip
+from fewshot_gui.ui.words import count, for_tooltip
 
 _NAMED = 4  # classes in a sentence
 _OPENINGS = {
@@ -59,6 +58,14 @@ def describe(snapshot: Snapshot, row: int) -> str:
             return "Not read yet" if snapshot.is_taught else "No examples yet"
 
 
+def describe_empty_folder(snapshot: Snapshot) -> str:
+    """Return what a grid says in place of images when the folder has none that can be used."""
+    if left_out := len(snapshot.listing.left_out):
+        advice = "View > Files That Were Not Read says why."
+        return f"No image could be used: {count(left_out, 'file')} left out.\n{advice}"
+    return "This folder holds no images.\nCopy some into it, or drop another folder here."
+
+
 def _describe_several(snapshot: Snapshot, row: int) -> str:
     marks, sentences = snapshot.verdicts.marks[row], []
     for mark, opening in _OPENINGS.items():
@@ -89,14 +96,19 @@ class Tiles(QAbstractScrollArea):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         live.changed.connect(self._follow_snapshot)
         live.settings.changed.connect(self._lay_out)
-        live.glimpsed.connect(self._repaint_changed)
+        live.visible_updated.connect(self._repaint_changed)
         live.selection.changed.connect(self._repaint_changed)
         live.thumbnails.arrived.connect(self._repaint_image)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
         """Show rows of the present listing, or, if there are none, a text that says what to do."""
+        old, renumbered = self.rows, self._listing is not self._live.snapshot.listing
         self.rows, self._listing, self._placeholder = rows, self._live.snapshot.listing, placeholder
         self._lay_out()
+        kept_places = len(old) and np.array_equal(old, rows[: len(old)])
+        if self.isVisible() and not (renumbered or kept_places):
+            self._live.screen.images_changed()
+            self._clear_hidden_selection()
 
     def visible_rows(self) -> Rows:
         visible = self._visible()
@@ -121,6 +133,8 @@ class Tiles(QAbstractScrollArea):
         self._lay_out()
 
     def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._clear_hidden_selection()
         self._watched = self.rows[:0]  # another grid has been watching
         self._watch()
         self._repaint()
@@ -171,6 +185,12 @@ class Tiles(QAbstractScrollArea):
     def _visible(self) -> range:
         return self.sheet.between(self._top, self._top + self.viewport().height())
 
+    def _clear_hidden_selection(self) -> None:
+        """Clear a selection that this grid does not wholly hold, so that no key labels a hidden image."""
+        selection = self._live.selection
+        if selection.count and np.count_nonzero(selection.mask[self.rows]) < selection.count:
+            selection.clear()
+
     def _follow_snapshot(self) -> None:
         if self._listing is not self._live.snapshot.listing:
             self.set_rows(self._live.follow(self.rows), self._placeholder)
@@ -194,7 +214,7 @@ class Tiles(QAbstractScrollArea):
         rows = self.visible_rows()
         if self.isVisible() and not np.array_equal(rows, self._watched):
             self._watched = rows
-            self._live.watch(rows)
+            self._live.set_visible(rows)
 
     def _repaint(self) -> None:
         self._looks = self._present_looks()

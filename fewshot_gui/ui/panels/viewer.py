@@ -37,16 +37,18 @@ class Viewer(QWidget):
         self.hide()
         live.full_size_wanted.connect(self.toggle)
         live.selection.changed.connect(self._load)
-        live.changed.connect(self._repaint)
+        live.changed.connect(self._follow)
         live.detailed.connect(self._repaint)
-        live.glimpsed.connect(self._repaint)
+        live.visible_updated.connect(self._repaint)
 
     def toggle(self) -> None:
         if self.isVisible():
             self.hide()
             self.large = None
+            self._live.screen.set_loading(self, False)
             self._live.images_wanted.emit()
-        elif self._live.selection.current is not None:
+        elif (row := self._live.selection.current) is not None:
+            self._live.selection.select([row])  # the others would be labelled out of sight
             self.show()
             self.raise_()
             self.setFocus()
@@ -179,9 +181,10 @@ class Viewer(QWidget):
         if not self.isVisible():
             return
         if file := self._live.current_file:
-            self._loading.compute(load_large, file, _LONGEST)
+            self._loading.compute(load_large, file, _LONGEST, self._live.snapshot.framing.display)
             # Better a blank than the last image above this one's caption, with a key about to label it.
             self.large, self._problem = self.large if self.large and self.large.file == file else None, ""
+            self._live.screen.set_loading(self, self.large is None)
             self.update()
         else:
             self.toggle()
@@ -189,10 +192,17 @@ class Viewer(QWidget):
     def _take(self, large: Large) -> None:
         if self.isVisible() and large.file == self._live.current_file:
             self.large = large
+            self._live.screen.set_loading(self, False)
             self.update()
 
     def _explain(self, problem: str) -> None:
         self._problem = problem
+        self._live.screen.set_loading(self, False)
+        self.update()
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        if fields & {"listing", "framing"}:
+            self._load()
         self.update()
 
     def _repaint(self) -> None:

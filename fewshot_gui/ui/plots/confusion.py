@@ -5,8 +5,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip
 
-from fewshot_gui.project.pictures import Matrix, Pictures
-from fewshot_gui.project.snapshot import NO_CLASS
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import NO_CLASS, Matrix
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_box, draw_text, ink_on, variant
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.live import LiveProject
@@ -21,11 +21,11 @@ _SIDES = 26, 84
 class ConfusionPage(PlotPage):
     def __init__(self, live: LiveProject) -> None:
         self.plot = ConfusionPlot(live)
-        super().__init__(live, "Confusion", self.plot, Pictures.matrix)
+        super().__init__(live, "Confusion", self.plot, queries.matrix())
         self.advice.setText("A stronger colour is a closer class. A number counts images in doubt: click it.")
 
 
-class ConfusionPlot(Plot):
+class ConfusionPlot(Plot[Matrix | None]):
     """A line for each predicted class, a column for each rival, and a frame on the selected image's line."""
 
     def __init__(self, live: LiveProject) -> None:
@@ -54,7 +54,7 @@ class ConfusionPlot(Plot):
             if name == rival:
                 self.live.order.show(label=name, status=None, subfolder=None, picked=None)
             else:
-                self.open_images(f"{name}, or {rival}", Sort.CONFIDENCE, Pictures.between, name, rival)
+                self.open_images(f"{name}, or {rival}", Sort.CONFIDENCE, queries.rows_between(name, rival))
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and self.matrix and (cell := self._cell_at(event.pos())):

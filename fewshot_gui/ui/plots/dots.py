@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from PySide6.QtGui import QImage
 
-from fewshot_gui.project.snapshot import Snapshot, Status
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.records import Listing, Rows, Snapshot, Status
 
 Spots = NDArray[np.complex64]
 
@@ -45,6 +44,7 @@ class Inks:
 @dataclass(frozen=True, eq=False)
 class Dots:
     frame: Frame
+    listing: Listing
     spots: Spots
     image: QImage
     rows: NDArray[np.int32]  # [height, width] the row that is on top at each pixel
@@ -87,7 +87,7 @@ def draw_dots(
     image = QImage(pixels.data, *pixels.shape[::-1], QImage.Format.Format_RGB32)
     image = image.copy(margin, margin, width, height)
     image.setDevicePixelRatio(ratio)
-    return Dots(frame, spots, image, on_top)
+    return Dots(frame, snapshot.listing, spots, image, on_top)
 
 
 def inside(spots: Spots, frame: Frame, outline: list[complex]) -> Rows:

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from fewshot_gui.backbones import Box
-from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import Box
 from fewshot_gui.ui.panels.preview import Preview
-from fewshot_gui.ui.plots.page import picture, save_picture
+from fewshot_gui.ui.plots.page import save_picture
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.state.view import class_index
@@ -54,12 +54,11 @@ class HeatSwitch(QWidget):
 
     def _ask(self) -> None:
         if self.switch.isChecked() and (row := self._live.selection.current) is not None:
-            self._asking.ask(picture, _heat_of, row, self._live.chosen_class)
+            self._asking.send(queries.heat_map(row, self._live.chosen_class))
 
-    def _take(self, answer: tuple[int, _Heat | None]) -> None:
-        row, heat = answer
+    def _take(self, heat: _Heat | None) -> None:
         snapshot = self._live.snapshot
-        if not self.switch.isChecked() or row != self._live.selection.current:
+        if not self.switch.isChecked() or self._asking.overtaken:
             return
         if heat is None or (index := class_index(snapshot, heat[0])) is None:
             self._explain("needs a prediction")
@@ -71,10 +70,6 @@ class HeatSwitch(QWidget):
     def _explain(self, reason: str) -> None:
         self._preview.set_overlay(None)
         self.towards.setText(readable(reason))
-
-
-def _heat_of(pictures: Pictures, row: int, name: str | None) -> tuple[int, _Heat | None]:
-    return row, pictures.heat(row, name)
 
 
 def _overlay(pull: NDArray[np.float32], colour: QColor) -> QImage:

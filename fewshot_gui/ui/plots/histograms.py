@@ -4,14 +4,11 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 
-from fewshot_gui.methods import METHODS
-from fewshot_gui.project import Project, Workspace
-from fewshot_gui.project.pictures import Histograms, Pictures
-from fewshot_gui.project.snapshot import Details
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import METHODS, Histograms
 from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
 from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
 
@@ -24,29 +21,28 @@ _GRIP = 6  # how close to the threshold a press takes hold of it
 class HistogramsPage(PlotPage):
     def __init__(self, live: LiveProject) -> None:
         self.plot = HistogramsPlot(live)
-        super().__init__(live, "Distances", self.plot, Pictures.histograms)
+        super().__init__(live, "Distances", self.plot, queries.histograms())
         self.advice.setText(
             "Drag across bars to see their images. Ticks are examples; the dashed line moves."
         )
 
 
-class HistogramsPlot(Plot):
+class HistogramsPlot(Plot[Histograms | None]):
     """Images that are nearest to the class are in its colour. Heights go with the root of the count."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live)
         self.histograms: Histograms | None = None
-        self._selected: dict[str, float] = {}  # the current image's distances
         self._pressed: QPointF | None = None
         self._pointer = QPointF()
-        self._inspecting = Question(live, self, self._take_details)
         self.setMouseTracking(True)
-        live.selection.changed.connect(self._inspect)
+        live.selection.changed.connect(self._repaint)
+        live.detailed.connect(self._repaint)
 
     def take(self, answer: Histograms | None) -> None:
         self.histograms = answer
         self.setMinimumHeight(_TOP + _PITCHES[0] * len(answer.classes) if answer else 0)
-        self._inspect()
+        self.update()
 
     def x_of(self, distance: float) -> float:
         return float(np.interp(distance, self._range(), self._span()))
@@ -75,14 +71,14 @@ class HistogramsPlot(Plot):
             float(np.interp(each.x(), self._span(), self._range())) for each in (pressed, event.position())
         ]
         if self._holds_threshold(pressed):
-            self.live.edit(Project.set_unknown_threshold, ends[1])
+            self.live.send(edits.set_unknown_threshold(ends[1]))
         elif 0 <= (line := self._line_at(pressed)) < len(self.histograms.classes):
             edges, name = self.histograms.edges, self.histograms.classes[line]
             first, last = np.clip(edges.searchsorted(sorted(ends)), 1, len(edges) - 1)
             low, high = float(edges[first - 1]), float(edges[last])
             title = f"{low:.2f} to {high:.2f} from {name}"
             high = high if last < len(edges) - 1 else np.inf  # the last bar also holds all beyond it
-            self.open_images(title, Sort.DISTANCE, Pictures.within, name, low, high)
+            self.open_images(title, Sort.DISTANCE, queries.rows_within(name, low, high))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -121,8 +117,8 @@ class HistogramsPlot(Plot):
         ticks = np.unique(np.interp(histograms.examples[line], self._range(), self._span()).astype(int))
         for x in ticks.tolist():
             painter.fillRect(x, band.bottom() + 2, 1, 7, theme.text)
-        if name in self._selected:
-            x = self.x_of(self._selected[name])
+        if (details := self.live.details) and name in (distances := details.prediction.distances or {}):
+            x = self.x_of(distances[name])
             painter.setPen(QPen(theme.accent, 2))
             painter.setBrush(theme.accent)
             painter.drawLine(QLineF(x, band.top() + 4, x, band.bottom()))
@@ -164,16 +160,5 @@ class HistogramsPlot(Plot):
     def _range(self) -> tuple[float, float]:
         return (self.histograms.edges[0], self.histograms.edges[-1]) if self.histograms else (0, 1)
 
-    def _inspect(self) -> None:
-        self._selected = {}
-        if self.isVisible() and (row := self.live.selection.current) is not None:
-            self._inspecting.ask(Workspace.details, row)
+    def _repaint(self) -> None:
         self.update()
-
-    def showEvent(self, event: object) -> None:
-        self._inspect()
-
-    def _take_details(self, details: Details) -> None:
-        if self.live.selection.current is not None:
-            self._selected = dict(details.prediction.distances or {})
-            self.update()

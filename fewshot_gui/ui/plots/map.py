@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 
-from fewshot_gui.project.pictures import Chart, Pictures
-from fewshot_gui.project.snapshot import Status
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
 from fewshot_gui.ui.panels.grid import starts_a_name
@@ -26,9 +25,11 @@ _MOST_NAMED = 12  # prototypes; with more, the names would hide the map
 
 
 class MapPage(PlotPage):
+    shows_selection = True
+
     def __init__(self, live: LiveProject) -> None:
         self.plot = Map(live)
-        super().__init__(live, "Map", self.plot, Pictures.chart)
+        super().__init__(live, "Map", self.plot, queries.chart())
         self.advice.setText("Draw around images to select them. The wheel zooms, and a right drag moves.")
         self.show_selected = button("Show selected", self._show_selected, "quiet")
         self.header.insertWidget(1, self.show_selected)
@@ -44,7 +45,7 @@ class MapPage(PlotPage):
         self.live.order.show_only("From the map", self.live.selection.rows)
 
 
-class Map(Plot):
+class Map(Plot[Chart]):
     """The dots are drawn on a thread. Until they arrive, the last ones are stretched to fit."""
 
     def __init__(self, live: LiveProject) -> None:
@@ -53,7 +54,7 @@ class Map(Plot):
         self.frame = Frame(0j, 1.0, 1, 1)
         self.dots: Dots | None = None
         self.hovered: int | None = None
-        self._listing = live.snapshot.listing
+        self._listing = self._lassoed_in = live.snapshot.listing
         self._is_blank = True
         self._moved = False  # by the user, so that it no longer fits itself to the spots
         self._pointer = 0j
@@ -130,7 +131,10 @@ class Map(Plot):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         lasso, self._lasso = self._lasso and [*self._lasso, _complex(event.position())], []
         if len(lasso) > 2 and max(abs(each - lasso[0]) for each in lasso) > 6:
-            self._selecting.compute(_lassoed, self.chart, self.frame, lasso)
+            self.live.selection.clear()  # or a quick key would label the last selection
+            if self.dots and self._is_drawn():
+                self._lassoed_in = self._listing
+                self._selecting.compute(inside, self.dots.spots, self.frame, lasso)
         elif lasso:
             self.live.selection.select([] if (row := self._row_at_pointer()) is None else [row])
         self.update()
@@ -195,9 +199,12 @@ class Map(Plot):
         listing = self.live.snapshot.listing
         return self._listing is listing and len(self.chart.spots) == len(listing.paths)
 
+    def _is_drawn(self) -> bool:
+        """Whether the dots on screen stand for the rows of the snapshot."""
+        return self.dots is not None and self._is_current() and self.dots.listing is self._listing
+
     def _row_at_pointer(self) -> int | None:
-        dots = self.dots
-        if not (dots and self._is_current() and len(dots.spots) == len(self.chart.spots)):
+        if not ((dots := self.dots) and self._is_drawn()):
             return None
         return dots.row_near(dots.frame.point(self.frame.spot(self._pointer)))
 
@@ -231,19 +238,18 @@ class Map(Plot):
         self.dots = dots
         self.update()
 
-    def _take_lassoed(self, answer: tuple[Chart, Rows]) -> None:
-        """Without the examples, since one key would relabel them unseen."""
-        chart, rows = answer
-        if self._is_current() and len(chart.spots) == len(self.chart.spots):
+    def _take_lassoed(self, rows: Rows) -> None:
+        """Select them without the examples, since one key would relabel those unseen."""
+        if (
+            self._lassoed_in is self.live.snapshot.listing
+            and self.isVisible()
+            and not self._selecting.overtaken
+        ):
             self.live.selection.select(rows[self.live.snapshot.verdicts.status[rows] != Status.CONFIRMED])
 
     def _repaint(self) -> None:
         if self.hovered is not None:
             self.update()
-
-
-def _lassoed(chart: Chart, frame: Frame, outline: list[complex]) -> tuple[Chart, Rows]:
-    return chart, inside(chart.spots, frame, outline)
 
 
 def _complex(point: QPointF) -> complex:

@@ -1,17 +1,15 @@
 """What the pictures share: a page that asks the engine after each edit, and saving to a file."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Generic
 
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from fewshot_gui.project import Workspace
-from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.engine.records import Rows
+from fewshot_gui.engine.requests import Query, Reply
 from fewshot_gui.ui.dialogs.common import choose_destination
-from fewshot_gui.ui.engine.messages import Rows
 from fewshot_gui.ui.loop.page import Page
 from fewshot_gui.ui.painting import CENTRE
 from fewshot_gui.ui.state.live import LiveProject
@@ -21,11 +19,6 @@ from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button
 
 NO_EXAMPLES = "Drag a few images to a bin, and this fills in."
-
-
-def picture(workspace: Workspace, question: Callable[..., Any], *arguments: object) -> Future[Any]:
-    """In the engine: ask about the project as it is now, without holding up edits."""
-    return workspace.later(question, Pictures(workspace), *arguments)
 
 
 def save_picture(live: LiveProject, widget: QWidget, name: str) -> None:
@@ -43,8 +36,8 @@ def save_picture(live: LiveProject, widget: QWidget, name: str) -> None:
     choose_destination(widget, "Save Picture", folder.parent / f"{folder.name} {name.lower()}.png", save)
 
 
-class Plot(QWidget):
-    """Draws one answer of `Pictures`, and opens the images behind a part of it."""
+class Plot(QWidget, Generic[Reply]):
+    """Draws the reply to one query, and opens the images behind a part of it."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__()
@@ -52,12 +45,12 @@ class Plot(QWidget):
         self._opening = Question(live, self, self._show_rows)
         self._opened = "", Sort.NAME
 
-    def take(self, answer: Any) -> None:
+    def take(self, answer: Reply) -> None:
         raise NotImplementedError
 
-    def open_images(self, title: str, sort: Sort, question: Callable[..., Rows], *arguments: object) -> None:
+    def open_images(self, title: str, sort: Sort, query: Query[Rows]) -> None:
         self._opened = title, sort
-        self._opening.ask(picture, question, *arguments)
+        self._opening.send(query)
 
     def draw_placeholder(self, painter: QPainter, text: str) -> None:
         painter.setPen(colours().muted)
@@ -65,6 +58,8 @@ class Plot(QWidget):
 
     def _show_rows(self, rows: Rows) -> None:
         title, sort = self._opened
+        if self._opening.overtaken:
+            return
         if len(rows):
             self.live.order.show_only(title, rows, sort)
         else:
@@ -72,21 +67,18 @@ class Plot(QWidget):
 
 
 class PlotPage(Page):
-    def __init__(
-        self, live: LiveProject, title: str, plot: Plot, question: Callable[[Pictures], object]
-    ) -> None:
+    def __init__(self, live: LiveProject, title: str, plot: Plot[Reply], query: Query[Reply]) -> None:
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(plot)
         scroller.setFocusProxy(plot)
         super().__init__(live, scroller)
         self.setWindowTitle(title)
-        self._question = question
-        self._asking = Question(live, self, plot.take)
+        self._send = partial(Question(live, self, plot.take).send, query)
         self.save = button("Save…", lambda: save_picture(live, plot, title), "quiet")
         self.header.addWidget(self.save)
 
     def ask(self) -> None:
-        self._asking.ask(picture, self._question)
+        self._send()
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         return bool(fields & {"verdicts", "bins", "listing"})

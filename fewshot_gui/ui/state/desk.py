@@ -5,15 +5,23 @@ import time
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.engine.log import log_file
+from fewshot_gui.engine.messages import Open, Update, VisibleUpdate
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project import Workspace
-from fewshot_gui.ui.engine.client import Callbacks, Engine
-from fewshot_gui.ui.engine.messages import Dropped, Glimpse, Kind, Update
+from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.state.settings import Settings
 
-_CRASH_LOOP_SECONDS = 60
+_MAX_RESTARTS = 2  # within the seconds below
+_CRASH_LOOP_SECONDS = 600
+_RESTARTED = "The background process stopped, perhaps for lack of memory, and was restarted."
+_GAVE_UP = (
+    "The background process keeps stopping, perhaps for lack of memory. Every finished edit is saved. "
+    "Close other programs, then open the project again. The log is {}."
+)
+
 _log = logging.getLogger(__name__)
 
 
@@ -23,17 +31,18 @@ class Desk(QObject):
     changed = Signal()  # `live` or `opening` did
     warned = Signal(str)
 
-    def __init__(self, parent: QObject, engine: Engine) -> None:
-        super().__init__(parent)
+    def __init__(self, window: QWidget, engine: EngineClient) -> None:
+        super().__init__(window)
+        self._window = window
         self.engine = engine
         self.settings = Settings(self)
         self.live: LiveProject | None = None
         self.opening: Path | None = None
-        self._last_crash: float | None = None
+        self._crashes: list[float] = []  # their times
         engine.updated.connect(self._take_update)
-        engine.glimpsed.connect(self._take_glimpse)
+        engine.visible_updated.connect(self._take_visible_update)
         engine.failed.connect(self.warned)
-        engine.restarted.connect(self._recover)
+        engine.died.connect(self._recover)
 
     def open(self, target: Path) -> None:
         """Open a folder of images, or a project file."""
@@ -43,7 +52,10 @@ class Desk(QObject):
         self._switch(None)
 
     def _switch(self, target: Path | None) -> None:
-        self.engine.request(Kind.OPEN, _open_workspace, (target,), Callbacks(failed=self._give_up))
+        self.engine.call(PendingCall(Open(target), failed=self._give_up))
+        self._show(target)
+
+    def _show(self, target: Path | None) -> None:
         live, self.live, self.opening = self.live, None, target
         if live:
             live.close()
@@ -52,10 +64,8 @@ class Desk(QObject):
             live.deleteLater()
 
     def _give_up(self, error: FewshotError) -> None:
-        self.opening = None
-        self.changed.emit()
-        if not isinstance(error, Dropped):
-            self.warned.emit(str(error))
+        self._show(None)
+        self.warned.emit(str(error))
 
     def _take_update(self, update: Update) -> None:
         if self.live:
@@ -64,29 +74,26 @@ class Desk(QObject):
             if self.live.snapshot.folder != folder:
                 self.settings.remember(self.live.snapshot.file, self.live.snapshot.folder)
         elif self.opening:
-            self.live, self.opening = LiveProject(self, self.engine, self.settings, update), None
+            self.live, self.opening = LiveProject(self._window, self.engine, self.settings, update), None
             self.live.warned.connect(self.warned)
             self.settings.remember(self.live.snapshot.file, self.live.snapshot.folder)
             self.changed.emit()
 
-    def _take_glimpse(self, glimpse: Glimpse) -> None:
+    def _take_visible_update(self, update: VisibleUpdate) -> None:
         if self.live:
-            self.live.take_glimpse(glimpse)
+            self.live.take_visible_update(update)
 
     def _recover(self) -> None:
-        _log.error("The engine stopped and was restarted")
-        again = self._last_crash is not None and time.monotonic() - self._last_crash < _CRASH_LOOP_SECONDS
-        self._last_crash = time.monotonic()
-        self._switch(self.live.snapshot.file if self.live and not again else None)
-        self.warned.emit(
-            "The background process stopped, perhaps for lack of memory, and was restarted. "
-            "Every finished edit is saved; check the last one that you made."
-        )
-
-
-def _open_workspace(target: Path | None) -> Workspace | None:
-    if target is None:
-        return None
-    workspace = Workspace.for_folder(target) if target.is_dir() else Workspace.open(target)
-    workspace.read_in_background()
-    return workspace
+        """Reopen the project in a new engine. The panels stay, with their selection and filters."""
+        _log.error("The engine stopped")
+        live, now = self.live, time.monotonic()
+        self._crashes = [*(each for each in self._crashes if now - each < _CRASH_LOOP_SECONDS), now]
+        if len(self._crashes) > _MAX_RESTARTS:
+            self.engine.recover(PendingCall(Open(None)), resend=False)
+            self._give_up(FewshotError(_GAVE_UP.format(log_file())))
+            return
+        reopen = Open(live.snapshot.file, live.snapshot, live.listing_serial) if live else Open(self.opening)
+        lost = self.engine.recover(PendingCall(reopen, failed=self._give_up), resend=len(self._crashes) == 1)
+        if reopen.target:
+            advice = "Check your last edit, which may be lost." if lost else "Your work is saved."
+            self.warned.emit(f"{_RESTARTED} {advice}")

@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
+from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.engine._functions import FunctionEdit, FunctionQuery
+from fewshot_gui.engine.changes import moved_classes
+from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
+from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot, Verdicts
+from fewshot_gui.engine.requests import Reply, Request
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.snapshot import NO_CLASS, Details, Snapshot, Verdicts
+from fewshot_gui.progress import Report
 from fewshot_gui.ui.background import Background
-from fewshot_gui.ui.engine.changes import moved_classes
-from fewshot_gui.ui.engine.client import Callbacks, Engine
-from fewshot_gui.ui.engine.messages import Glimpse, Kind, Rows, Update, Watch
+from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.order import Order
+from fewshot_gui.ui.state.screen import Screen
 from fewshot_gui.ui.state.selection import Selection
 from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.tally import take_tally
@@ -26,7 +31,7 @@ class LiveProject(QObject):
     """Holds the latest snapshot, the selection and the grid's order, and sends edits to the engine."""
 
     changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
-    glimpsed = Signal()  # the verdicts of the rows on screen are ahead of the rest
+    visible_updated = Signal()  # the verdicts of the rows on screen are ahead of the rest
     class_chosen = Signal()
     detailed = Signal()
     step_wanted = Signal(int)  # the grid on screen should move the selection by so many images
@@ -36,19 +41,21 @@ class LiveProject(QObject):
     said = Signal(str)
     warned = Signal(str)
 
-    def __init__(self, parent: QObject, engine: Engine, settings: Settings, first: Update) -> None:
-        super().__init__(parent)
+    def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
+        super().__init__(window)
+        self.window = window  # the parent of a dialog that a reply opens
         self.engine = engine
         self.settings = settings
         self.snapshot = self._settled = Snapshot(**first.fields)
         self.listing_serial = first.listing
         self.tally = take_tally(self.snapshot)
-        self.swayed = 0  # how many predictions the last update changed
+        self.changed_predictions = 0  # how many predictions the last update changed
         self.chosen_class: str | None = None  # the class that the Class menu acts on
         self._details: Details | None = None
         self._moved: Rows = np.empty(0, np.int64)
         self._renamed: dict[str | None, str] = {}
         self._closed = False
+        self.screen = Screen()
         self.background = Background(self, threads=2)
         self.selection = Selection(self, len(self.snapshot.listing.paths))
         self.thumbnails = Thumbnails(self)
@@ -71,28 +78,33 @@ class LiveProject(QObject):
         self._details = details
         self.detailed.emit()
 
-    def edit(
-        self, function: Callable[..., Any], *arguments: Any, done: Callable[[Any], None] | None = None
-    ) -> None:
-        """Call `function(project, *arguments)` in the engine. `done` sees the snapshot that follows."""
-        if not self._closed:
-            self.engine.request(Kind.EDIT, function, arguments, Callbacks(done))
-
-    def ask(
+    def send(
         self,
-        function: Callable[..., Any],
-        *arguments: Any,
-        done: Callable[[Any], None] | None = None,
-        failed: Callable[[FewshotError], None] | None = None,
+        request: Request[Reply],
+        done: Callable[[Reply], object] | None = None,
+        *,
+        failed: Callable[[FewshotError], object] | None = None,
+        report: Report | None = None,
         listing: int | None = None,
-    ) -> None:
-        """Call `function(workspace, *arguments)` in the engine. To ask about rows, use a `Question`."""
-        if not self._closed:
-            self.engine.request(Kind.ASK, function, arguments, Callbacks(done, failed), listing)
+    ) -> int:
+        """Send a request to the engine, and return the number by which to cancel it.
 
-    def watch(self, rows: Rows) -> None:
-        """Name the rows on screen."""
-        self.engine.watch(Watch(rows, self.listing_serial))
+        `done` runs once the snapshot shows the request's effect. To ask about rows, use a `Question`.
+        """
+        return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
+
+    def cancel(self, number: int) -> None:
+        self.engine.send(Cancel(number))
+
+    def edit(self, function: Callable[..., Any], *arguments: Any, **callbacks: Any) -> None:
+        self.send(FunctionEdit(function, arguments), **callbacks)
+
+    def ask(self, function: Callable[..., Any], *arguments: Any, **callbacks: Any) -> None:
+        self.send(FunctionQuery(function, arguments), **callbacks)
+
+    def set_visible(self, rows: Rows) -> None:
+        """Tell the engine which rows are on screen."""
+        self.engine.send(VisibleRows(rows, self.listing_serial))
 
     def say(self, text: str) -> None:
         """Put a line in the status bar."""
@@ -100,7 +112,11 @@ class LiveProject(QObject):
 
     def say_with_effect(self, what: str) -> None:
         """Say what an edit was, and how many predictions it changed."""
-        effect = count(self.swayed, "other prediction") if self.swayed else "no other prediction"
+        effect = (
+            count(self.changed_predictions, "other prediction")
+            if self.changed_predictions
+            else "no other prediction"
+        )
         self.say(f"{what}  ·  {effect} changed")
 
     def warn(self, text: str) -> None:
@@ -123,10 +139,13 @@ class LiveProject(QObject):
 
     def take_update(self, update: Update) -> None:
         old = self._settled
+        if "verdicts" in update.fields:
+            self.screen.predictions_changed(self.snapshot.verdicts)
         self.snapshot = self._settled = new = dataclasses.replace(old, **update.fields)
-        self.listing_serial, self.swayed = update.listing, update.swayed
+        self.listing_serial, self.changed_predictions = update.listing, update.changed_predictions
         if update.moved is not None:
             self._moved = update.moved
+            self.screen.rows_renumbered()
             self.selection.follow(update.moved, len(new.listing.paths))
         if new.bins is not old.bins:
             places = zip(old.bins, moved_classes(old.bins, new.bins), strict=True)
@@ -136,13 +155,14 @@ class LiveProject(QObject):
             self.tally = take_tally(new)
         self.changed.emit(frozenset(update.fields))
 
-    def take_glimpse(self, glimpse: Glimpse) -> None:
+    def take_visible_update(self, update: VisibleUpdate) -> None:
+        self.screen.predictions_changed(self.snapshot.verdicts)
         columns = {}
         for field in dataclasses.fields(Verdicts):
             columns[field.name] = getattr(self.snapshot.verdicts, field.name).copy()
-            columns[field.name][glimpse.rows] = getattr(glimpse.verdicts, field.name)
+            columns[field.name][update.rows] = getattr(update.verdicts, field.name)
         self.snapshot = dataclasses.replace(self.snapshot, verdicts=Verdicts(**columns))
-        self.glimpsed.emit()
+        self.visible_updated.emit()
 
     def close(self) -> None:
         self._closed = True

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.project import Workspace
-from fewshot_gui.project.snapshot import Listing, Snapshot
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.queries import Distances
+from fewshot_gui.engine.records import Listing, Rows, Snapshot
 from fewshot_gui.ui.state.question import Question
-from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, class_index, extend
+from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, extend
 
 if TYPE_CHECKING:
     from fewshot_gui.ui.state.live import LiveProject
@@ -45,7 +44,7 @@ class Order(QObject):
         self._pointed_at = False
         self._requested = False
         self._arranging = Question(live, self, self._take)
-        self._measuring = Question(live, self, self._take_distances)
+        self._measuring = Question(live, self, self._take_distances, self._sort_by_name)
         live.changed.connect(self._follow_snapshot)
         live.selection.changed.connect(self._catch_up)
 
@@ -67,6 +66,7 @@ class Order(QObject):
 
     def refresh(self) -> None:
         self._requested = True
+        self._live.screen.set_loading(self, True)
         self._rearrange()
 
     def point_at(self, pointed_at: bool) -> None:
@@ -107,14 +107,17 @@ class Order(QObject):
         if self._held:
             self._arranging.compute(_extended, snapshot, view, self.rows)
         elif view.sort is Sort.DISTANCE:
-            self._measuring.ask(_distances, view.label)
+            self._measuring.send(Distances(view.label))
         else:
             self._arranging.compute(_sorted, snapshot, view, None)
 
-    def _take_distances(self, answer: tuple[str | None, NDArray[np.float32]]) -> None:
-        label, distances = answer
-        if label == self.view.label and self.view.sort is Sort.DISTANCE:
+    def _take_distances(self, distances: NDArray[np.float32]) -> None:
+        if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE:
             self._arranging.compute(_sorted, self._live.snapshot, self.view, distances)
+
+    def _sort_by_name(self, problem: str) -> None:
+        self._live.warn(problem)
+        self.show(sort=Sort.NAME)
 
     def _take(self, new: _Arrangement) -> None:
         if new.view is not self.view or new.listing is not self._live.snapshot.listing:
@@ -123,13 +126,10 @@ class Order(QObject):
             self._rearrange()  # the user reached the grid, or left it, while this was under way
             return
         requested, self._requested = self._requested, False
+        self._live.screen.set_loading(self, False)
         self.outdated = new.outdated or (self.outdated and new.extends is not None)
         self.rows = new.rows
         self.changed.emit(requested)
-
-
-def _distances(workspace: Workspace, label: str | None) -> tuple[str | None, NDArray[np.float32]]:
-    return label, workspace.distances(class_index(workspace.snapshot(), label))
 
 
 def _sorted(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None) -> _Arrangement:

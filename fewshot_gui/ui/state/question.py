@@ -1,48 +1,55 @@
-"""Asking again and again, as the selection or the labels change, without building up a queue."""
+"""Repeats a request as the selection or the labels change, without building up a queue."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec
 
 from PySide6.QtCore import QObject
 
+from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.engine.messages import Dropped
 
 if TYPE_CHECKING:
     from fewshot_gui.ui.state.live import LiveProject
 
+Arguments = ParamSpec("Arguments")
 
-class Question(QObject):
+
+class Question(QObject, Generic[Reply]):
     """Keeps one call under way. Of those made meanwhile, only the last is run next.
 
-    A call that was overtaken still answers, so an answer should say what it is about.
+    A call that was overtaken still replies, so that a view keeps up while a key is held. `overtaken` tells.
     """
 
     def __init__(
         self,
         live: "LiveProject",
         parent: QObject,
-        answered: Callable[[Any], None],
+        done: Callable[[Reply], None],
         failed: Callable[[str], None] | None = None,
     ) -> None:
         super().__init__(parent)
         self._live = live
-        self._answered = answered
+        self._done = done
         self._failed = failed or live.warn
-        self._next: Callable[..., None] | None = None
+        self._next: Callable[..., object] | None = None
         self._under_way = False
+        self.overtaken = False  # whether a newer call was made before the latest reply came
+
+    def send(self, request: Request[Reply]) -> None:
+        """Send a request to the engine. It is dropped if the listing changes first."""
+        self._queue(partial(self._live.send, request, listing=self._live.listing_serial))
 
     def ask(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """Call `function(workspace, *arguments)` in the engine, unless the listing changes first."""
-        live = self._live
-        self._queue(partial(live.ask, function, *arguments, listing=live.listing_serial))
+        self._queue(partial(self._live.ask, function, *arguments, listing=self._live.listing_serial))
 
-    def compute(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """Call `function(*arguments)` on a thread of the window's process."""
-        self._queue(partial(self._live.background.run, function, *arguments))
+    def compute(
+        self, function: Callable[Arguments, Reply], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> None:
+        """Call a function on a thread of the window's process."""
+        self._queue(partial(self._live.background.run, partial(function, *args, **kwargs)))
 
-    def _queue(self, start: Callable[..., None]) -> None:
+    def _queue(self, start: Callable[..., object]) -> None:
         self._next = start
         if not self._under_way:
             self._start_next()
@@ -53,12 +60,13 @@ class Question(QObject):
         if start:
             start(done=self._succeed, failed=self._fail)
 
-    def _succeed(self, answer: object) -> None:
+    def _succeed(self, reply: Reply) -> None:
+        self.overtaken = self._next is not None
         self._start_next()
-        self._answered(answer)
+        self._done(reply)
 
     def _fail(self, error: FewshotError) -> None:
         overtaken = self._next is not None
         self._start_next()
-        if not (overtaken or isinstance(error, Dropped)):
+        if not (overtaken or isinstance(error, Cancelled)):
             self._failed(str(error))

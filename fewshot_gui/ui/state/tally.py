@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.project.snapshot import Mark, Snapshot, Status
+from fewshot_gui.engine.records import Mark, Snapshot, Status
 
 
 @dataclass(frozen=True)

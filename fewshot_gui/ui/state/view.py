@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.snapshot import NO_CLASS, Snapshot, Status
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.records import NO_CLASS, Rows, Snapshot, Status
 
 
 class Sort(enum.Enum):

@@ -5,13 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_gui.backbones import Framing
-from fewshot_gui.project.snapshot import NO_CLASS, Bin, Listing, Mark, Snapshot, Status, not_asked
-from fewshot_gui.ui.engine.messages import Rows
+from fewshot_gui.engine.records import (
+    NO_CLASS,
+    Bin,
+    Framing,
+    Listing,
+    Mark,
+    Rows,
+    Snapshot,
+    Status,
+    not_asked,
+)
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
-    """The fields of `new` that differ from those of `old`. Large ones are compared by identity."""
+    """Return the fields of `new` that differ from those of `old`. Large ones are compared by identity."""
     return {
         field.name: getattr(new, field.name)
         for field in dataclasses.fields(new)
@@ -24,20 +32,20 @@ def _same(one: object, other: object) -> bool:
 
 
 def moved_rows(old: Listing, new: Listing) -> Rows:
-    """The new row of each old row, or -1."""
+    """Return the new row of each old row, or -1."""
     rows = {path: row for row, path in enumerate(new.paths)}
     return np.fromiter((rows.get(path, -1) for path in old.paths), np.int64, len(old.paths))
 
 
 def moved_classes(old: tuple[Bin, ...], new: tuple[Bin, ...]) -> list[int]:
-    """The new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
+    """Return the new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
     places = {each.name: index for index, each in enumerate(new)}
     renamed = len(old) == len(new)
     return [places.get(each.name, index if renamed else NO_CLASS) for index, each in enumerate(old)]
 
 
-def count_swayed(old: Snapshot, new: Snapshot) -> int:
-    """How many images, labelled by a person in neither snapshot, show another class in the new one.
+def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:
+    """Return how many images that no person labelled have another class in the new snapshot.
 
     With several labels an image, it is how many of the model's answers have changed.
     """

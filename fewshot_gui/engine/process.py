@@ -1,8 +1,8 @@
-"""Starts and stops the engine. Imports next to nothing, so that the engine starts at once."""
+"""Starts and stops the engine's process."""
 
 import multiprocessing
-from ctypes import c_int64
-from multiprocessing.connection import Connection
+
+from fewshot_gui.engine.server import serve
 
 _SECONDS_TO_FINISH = 20
 
@@ -13,9 +13,7 @@ class EngineProcess:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        # The number of the job to cancel. It is shared memory, as a busy engine does not read the pipe.
-        self.cancelled = context.RawValue(c_int64, -1)
-        self._process = context.Process(target=_main, args=(theirs, self.cancelled), daemon=True)
+        self._process = context.Process(target=serve, args=(theirs,), daemon=True)
         self._process.start()
         self.pid = self._process.pid
         theirs.close()
@@ -25,9 +23,3 @@ class EngineProcess:
         self._process.join(_SECONDS_TO_FINISH)
         self._process.kill()
         self._process.join()
-
-
-def _main(connection: Connection, cancelled: c_int64) -> None:
-    from fewshot_gui.ui.engine.server import serve
-
-    serve(connection, cancelled)

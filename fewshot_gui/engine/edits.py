@@ -1,0 +1,111 @@
+"""The requests that change a project, apart from the answers in `answers`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+from fewshot_gui.engine.requests import Cancelled, Edit, Job, Reply
+from fewshot_gui.exchange import export
+from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project import Project, Workspace, auditing
+from fewshot_gui.project.adapting import Adaptation, Adapting
+
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass(frozen=True)
+class _ProjectEdit(Edit[Reply]):
+    method: Callable[..., Reply]
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+
+    def run(self, workspace: Workspace, report: Report) -> Reply:
+        return self.method(Project(workspace), *self.args, **self.kwargs)
+
+
+def _edit(method: Callable[Concatenate[Project, Arguments], Reply]) -> Callable[Arguments, Edit[Reply]]:
+    """Return a constructor of requests with the parameters and the reply type of a `Project` method."""
+    return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs)
+
+
+label = _edit(Project.label)
+unlabel = _edit(Project.unlabel)
+undo = _edit(Project.undo)
+redo = _edit(Project.redo)
+add_class = _edit(Project.add_class)
+rename_class = _edit(Project.rename_class)
+recolour_class = _edit(Project.recolour_class)
+merge_classes = _edit(Project.merge_classes)
+delete_class = _edit(Project.delete_class)
+describe = _edit(Project.describe)
+add_examples_from = _edit(Project.add_examples_from)
+allow_several_labels = _edit(Project.allow_several_labels)
+set_unknown_threshold = _edit(Project.set_unknown_threshold)
+start_audit = _edit(Project.start_audit)
+use = _edit(Project.use)
+frame = _edit(Project.frame)
+relink = _edit(Project.relink)
+remove_adaptation = _edit(Project.remove_adaptation)
+
+
+@dataclass(frozen=True)
+class Pause(Edit[None]):
+    """Pauses or resumes embedding. Resuming also tries again after a problem."""
+
+    paused: bool
+
+    def run(self, workspace: Workspace, report: Report) -> None:
+        workspace.pause(self.paused)
+
+
+@dataclass(frozen=True)
+class AnswerAudit(Edit[auditing.Audit]):
+    """Answers the question that the window showed, unless the audit has moved on to another."""
+
+    shown: auditing.Audit
+    answer: str | bool | None
+
+    def run(self, workspace: Workspace, report: Report) -> auditing.Audit:
+        project = Project(workspace)
+        workspace.sync()
+        now = project.audits[-1]
+        return project.answer_audit(self.answer) if now == self.shown else now
+
+
+@dataclass(frozen=True)
+class ExportCsv(Edit[None]):
+    """Writes the table of labels, over a file that the user has agreed to replace."""
+
+    file: Path
+
+    def run(self, workspace: Workspace, report: Report) -> None:
+        export(Project(workspace), self.file, format="csv", overwrite=True, report=report)
+
+
+@dataclass(frozen=True)
+class Adapt(Edit[Adaptation]):
+    """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
+
+    def run(self, workspace: Workspace, report: Report) -> Job[Adaptation]:
+        adapting, intake = Adapting(workspace), workspace.intake
+
+        def work(report: Report) -> Edit[Adaptation]:
+            def report_unless_replaced(progress: Progress) -> None:
+                if workspace.intake is not intake:
+                    raise Cancelled
+                report(progress)
+
+            return _StoreAdaptation(adapting, *adapting.run(report_unless_replaced))
+
+        return Job(work)
+
+
+@dataclass(frozen=True)
+class _StoreAdaptation(Edit[Adaptation]):
+    adapting: Adapting
+    weights: bytes
+    outcome: Adaptation
+
+    def run(self, workspace: Workspace, report: Report) -> Adaptation:
+        return self.adapting.conclude(self.weights, self.outcome)

@@ -1,0 +1,38 @@
+"""The plain records, tables and functions of the lower layers that the window uses. None loads torch."""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Box, Cache, Framing, load_model, siglip
+from fewshot_gui.backbones.card import Card
+from fewshot_gui.backbones.framing import WHOLE
+from fewshot_gui.images import LeftOut, decode, read_file
+from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
+from fewshot_gui.project import SUFFIX
+from fewshot_gui.project.adapting import Adaptation, Forecast
+from fewshot_gui.project.auditing import OPEN, PASSED, Audit, Plan
+from fewshot_gui.project.choice import check_size, for_several_labels
+from fewshot_gui.project.pace import Pace
+from fewshot_gui.project.pictures import Chart, Histograms, Matrix
+from fewshot_gui.project.snapshot import (
+    NO_CLASS,
+    Bin,
+    Details,
+    Example,
+    Listing,
+    Mark,
+    Neighbour,
+    Paths,
+    Picture,
+    Snapshot,
+    Status,
+    Verdicts,
+    not_asked,
+)
+from fewshot_gui.training.trial import Trial
+
+Rows = NDArray[np.int64]
+"""Indices into one `Listing`. They mean nothing with another."""

@@ -1,0 +1,250 @@
+"""The engine's loop. Only its main thread uses the workspace."""
+
+import contextlib
+import importlib
+import logging
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import Connection
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from fewshot_gui.engine.changes import changed_fields, count_changed_predictions, moved_rows
+from fewshot_gui.engine.log import describe_bug, start_log
+from fewshot_gui.engine.messages import (
+    Call,
+    CallProgress,
+    CallResult,
+    Cancel,
+    Open,
+    ToWindow,
+    Update,
+    VisibleRows,
+    VisibleUpdate,
+)
+from fewshot_gui.engine.records import Snapshot
+from fewshot_gui.engine.requests import Cancelled, Edit, Job, Query
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project import Workspace
+
+_NICENESS = 8  # so that the window has the processor first when every core is busy
+_POLL_SECONDS = 0.1
+_JOB_THREADS = 5
+
+_log = logging.getLogger(__name__)
+
+
+def serve(connection: Connection) -> None:
+    """Answer the window until it sends None or goes away."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    start_log()
+    importlib.import_module("torch")
+    with contextlib.closing(_Server(connection)) as server, contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            server.step()
+
+
+class _Server:
+    """Runs edits first, then sends their effect, and only then answers queries.
+
+    So a burst of edits costs one rescoring, and a reply always fits the snapshot that the window holds.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._sending = threading.Lock()  # jobs send their progress from their own threads
+        self._inbox: SimpleQueue[Call | VisibleRows | tuple[Call, CallResult] | None] = SimpleQueue()
+        self._threads = ThreadPoolExecutor(_JOB_THREADS, "job")
+        self._cancelled: set[int] = set()
+        self._edits: deque[Call] = deque()
+        self._queries: deque[Call] = deque()
+        self._finished_jobs: deque[tuple[Call, CallResult]] = deque()
+        self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
+        self._workspace: Workspace | None = None
+        self._project = 0
+        self._sent: Snapshot | None = None
+        self._listing = 0
+        self._visible: VisibleRows | None = None
+        self._update_due = False
+        self._next_poll = 0.0
+        threading.Thread(target=self._listen, name="receive", daemon=True).start()
+
+    def step(self) -> None:
+        """Do the one most urgent thing."""
+        busy = self._edits or self._queries or self._finished_jobs or self._update_due
+        self._take_inbox(0.0 if busy else max(0.0, self._next_poll - time.monotonic()))
+        if self._edits:
+            self._edit(self._edits.popleft())
+        elif self._update_due:
+            self._publish()
+        elif self._queries:
+            call = self._queries.popleft()
+            if result := self._run(call):
+                self._send(result)
+        elif self._finished_jobs:
+            self._finish_job(*self._finished_jobs.popleft())
+        elif time.monotonic() >= self._next_poll:
+            self._update_due = bool(self._workspace and self._guarded(self._workspace.poll))
+            self._next_poll = time.monotonic() + _POLL_SECONDS
+
+    def close(self) -> None:
+        """Close the project, which cancels its jobs."""
+        workspace, self._workspace, self._sent, self._visible = self._workspace, None, None, None
+        if workspace:
+            workspace.close()
+
+    def _listen(self) -> None:
+        """Read the pipe on a thread, so that a cancellation also reaches a call on the main thread."""
+        try:
+            with contextlib.suppress(EOFError, OSError):
+                while message := self._connection.recv():
+                    if isinstance(message, Cancel):
+                        self._cancelled.add(message.number)
+                    else:
+                        self._inbox.put(message)
+        finally:
+            self._inbox.put(None)
+
+    def _send(self, message: ToWindow) -> None:
+        with self._sending:
+            self._connection.send(message)
+
+    def _take_inbox(self, timeout: float) -> None:
+        visible: VisibleRows | None = None
+        with contextlib.suppress(Empty):
+            while True:
+                match self._inbox.get(timeout=timeout):
+                    case None:
+                        while self._edits:  # what the user did just before closing the window still counts
+                            self._run(self._edits.popleft())
+                        raise EOFError
+                    case VisibleRows() as latest:
+                        visible = latest
+                    case Call() as call:
+                        (self._queries if isinstance(call.request, Query) else self._edits).append(call)
+                    case finished:
+                        self._finished_jobs.append(finished)
+                timeout = 0.0
+        if visible and self._workspace and self._is_current(visible.listing):
+            self._visible = visible
+            self._workspace.prioritise(visible.rows)
+
+    def _is_current(self, listing: int) -> bool:
+        if not (self._workspace and self._sent):
+            return False
+        return listing == self._listing and self._workspace.listing is self._sent.listing
+
+    def _is_cancelled(self, call: Call) -> bool:
+        return call.number in self._cancelled or call.number < self._project or not self._workspace
+
+    def _is_outdated(self, call: Call) -> bool:
+        return self._is_cancelled(call) or not (call.listing is None or self._is_current(call.listing))
+
+    def _edit(self, call: Call) -> None:
+        if result := self._run(call):
+            self._results.append(result)
+        self._update_due = True
+        if not self._edits:
+            self._guarded(self._send_visible)
+
+    def _run(self, call: Call) -> CallResult | None:
+        """Return the result of a call, or None if it goes on as a job."""
+        if isinstance(call.request, Open):
+            return _attempt(call.number, partial(self._open, call.number, call.request))
+        if not self._workspace or self._is_outdated(call):
+            return CallResult(call.number, error=Cancelled())
+        result = _attempt(call.number, partial(call.request.run, self._workspace, self._reporter(call)))
+        if not isinstance(result.reply, Job):
+            return result
+        work = partial(result.reply.work, self._reporter(call))
+        self._threads.submit(lambda: self._inbox.put((call, _attempt(call.number, work))))
+        return None
+
+    def _finish_job(self, call: Call, result: CallResult) -> None:
+        if self._is_outdated(call):
+            self._send(CallResult(call.number, error=Cancelled()))
+        elif isinstance(result.reply, Edit):
+            self._edits.append(replace(call, request=result.reply))
+        else:
+            self._send(result)
+
+    def _reporter(self, call: Call) -> Report:
+        due, task = 0.0, ""
+
+        def report(progress: Progress) -> None:
+            nonlocal due, task
+            if self._is_cancelled(call):
+                raise Cancelled
+            if time.monotonic() >= due or progress.task != task:
+                due, task = time.monotonic() + _POLL_SECONDS, progress.task
+                self._send(CallProgress(call.number, progress))
+
+        return report
+
+    def _open(self, number: int, request: Open) -> None:
+        self.close()
+        self._project = number
+        if target := request.target:
+            self._workspace = Workspace.for_folder(target) if target.is_dir() else Workspace.open(target)
+            self._workspace.read_in_background()
+            self._sent, self._listing = request.shown, max(self._listing, request.listing)
+
+    def _send_visible(self) -> None:
+        workspace, sent, visible = self._workspace, self._sent, self._visible
+        if not (workspace and sent and visible and self._is_current(visible.listing)):
+            return
+        # The window reads a predicted class as an index into the classes that it already has.
+        same_classes = [each.name for each in workspace.bins] == [each.name for each in sent.bins]
+        if same_classes and workspace.store.state.multi_label == sent.multi_label:
+            self._send(VisibleUpdate(self._project, visible.rows, workspace.verdicts(visible.rows)))
+
+    def _publish(self) -> None:
+        self._update_due = False
+        started = time.monotonic()
+        self._guarded(self._send_update)
+        while self._results:
+            self._send(self._results.popleft())
+        # Rescoring a large folder for every few images embedded would leave no time to embed them.
+        self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, 4 * (time.monotonic() - started)))
+
+    def _send_update(self) -> None:
+        if not self._workspace:
+            return
+        old, new = self._sent, self._workspace.snapshot()
+        relisted = old is None or old.listing is not new.listing
+        self._listing += relisted
+        moved = moved_rows(old.listing, new.listing) if old and relisted else None
+        changed = count_changed_predictions(old, new) if old else 0
+        self._send(Update(self._project, self._listing, changed_fields(old, new), moved, changed))
+        self._sent = new
+
+    def _guarded(self, function: Callable[[], Any]) -> Any:
+        """Run a step that nobody asked for. Its failure goes to the window as the result of no call."""
+        result = _attempt(0, function)
+        if result.error:
+            self._send(result)
+        return result.reply
+
+
+def _attempt(number: int, function: Callable[[], Any]) -> CallResult:
+    try:
+        return CallResult(number, function())
+    except BrokenPipeError:
+        raise
+    except Cancelled as error:
+        return CallResult(number, error=error)
+    except FewshotError as error:
+        return CallResult(number, error=FewshotError(str(error)))  # a subclass might not unpickle
+    except Exception as error:
+        _log.exception("Unexpected error in the engine")
+        return CallResult(number, error=FewshotError(describe_bug(error)))

@@ -1,0 +1,154 @@
+"""The window's end of the pipe to the engine. Nothing here blocks the interface thread."""
+
+import contextlib
+import itertools
+import pickle
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from fewshot_gui.engine.answers import Answer
+from fewshot_gui.engine.messages import (
+    Call,
+    CallProgress,
+    CallResult,
+    Open,
+    ToEngine,
+    ToWindow,
+    Update,
+    VisibleUpdate,
+)
+from fewshot_gui.engine.process import EngineProcess
+from fewshot_gui.engine.requests import Cancelled, Edit, Request
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Report
+from fewshot_gui.ui.background import call_back
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    """A request and its callbacks, which run on the interface thread."""
+
+    request: Request[Any] | Open
+    done: Callable[[Any], object] | None = None
+    failed: Callable[[FewshotError], object] | None = None  # without it, the user is shown the error
+    report: Report | None = None
+
+
+class EngineClient(QObject):
+    """Sends requests to the engine, and turns its messages into callbacks and signals."""
+
+    updated = Signal(Update)
+    visible_updated = Signal(VisibleUpdate)
+    failed = Signal(str)
+    died = Signal()
+    _received = Signal(object)
+
+    def __init__(self, process: EngineProcess) -> None:
+        super().__init__()
+        self._numbers = itertools.count(1)
+        self._pending: dict[int, PendingCall] = {}
+        self._project = 0
+        self._sender = ThreadPoolExecutor(1, "engine-send")  # a full pipe blocks whoever writes to it
+        self._received.connect(self._deliver)
+        self._attach(process)
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._running else None
+
+    @property
+    def busy(self) -> bool:
+        """Whether any request has yet to be answered."""
+        return bool(self._pending)
+
+    def call(self, pending: PendingCall, listing: int | None = None) -> int:
+        """Send a request, and return the number by which to cancel it."""
+        number = next(self._numbers)
+        if isinstance(request := pending.request, Open):
+            self._project = number
+            if request.target and not self._running:
+                self._attach(EngineProcess())
+            if not request.shown:  # the panels that sent these are closing
+                self._pending = {key: PendingCall(each.request) for key, each in self._pending.items()}
+        if self._running:
+            self._pending[number] = pending
+            self.send(Call(number, request, listing))
+        return number
+
+    def send(self, message: ToEngine) -> None:
+        if self._running:
+            data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+            self._sender.submit(self._process.connection.send_bytes, data)
+
+    def recover(self, reopen: PendingCall, *, resend: bool) -> bool:
+        """Reopen after the engine died, and end its unanswered calls. Return whether an edit may be lost.
+
+        Answers are sent again if nothing else was under way, since storing them twice does no harm.
+        """
+        lost, self._pending = list(self._pending.values()), {}
+        edits = [each for each in lost if isinstance(each.request, Edit)]
+        resend = resend and all(isinstance(each.request, Answer) for each in edits)
+        self.call(reopen)
+        for each in lost:
+            if resend and isinstance(each.request, Answer):
+                self.call(each)
+            elif not isinstance(each.request, Open):
+                call_back(each.failed, Cancelled())
+        return bool(edits) and not resend
+
+    def stop(self) -> None:
+        """Let the engine finish the edits that it was sent, and wait for it to end."""
+        if self._running:
+            self.send(None)
+            self._detach()
+        self._sender.shutdown()
+
+    def _attach(self, process: EngineProcess) -> None:
+        self._process, self._running = process, True
+        self._listener = threading.Thread(
+            target=self._listen, args=(process.connection,), name="engine-receive", daemon=True
+        )
+        self._listener.start()
+
+    def _detach(self) -> None:
+        self._running = False
+        self._process.join()
+        self._listener.join()
+        self._sender.submit(self._process.connection.close).result()
+
+    def _listen(self, connection: Connection) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                self._received.emit(connection.recv())
+        self._received.emit(None)
+
+    def _deliver(self, message: ToWindow | None) -> None:
+        if not self._running:
+            return
+        match message:
+            case Update() if message.project == self._project:
+                self.updated.emit(message)
+            case VisibleUpdate() if message.project == self._project:
+                self.visible_updated.emit(message)
+            case CallProgress():
+                call_back(self._pending[message.number].report, message.progress)
+            case CallResult():
+                self._finish(message)
+            case None:
+                self._detach()
+                self.died.emit()
+
+    def _finish(self, result: CallResult) -> None:
+        pending = self._pending.pop(result.number, None)
+        if pending and result.error is None:
+            call_back(pending.done, result.reply)
+        elif not (pending and call_back(pending.failed, result.error)) and not isinstance(
+            result.error, Cancelled
+        ):
+            self.failed.emit(str(result.error))

@@ -1,0 +1,56 @@
+"""What the user has had time to see, so that a key never applies to something that replaced it."""
+
+import math
+import time
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.engine.records import Mark, Rows, Verdicts, not_asked
+
+REACTION_SECONDS = 0.25
+"""A key pressed sooner than this after a change was meant for what was on the screen before."""
+
+
+class Screen:
+    """Records when the images and the predictions on screen last changed."""
+
+    def __init__(self) -> None:
+        self._loading: set[object] = set()
+        self._images_changed = -math.inf
+        self._earlier: deque[tuple[float, Verdicts]] = deque()  # each with the time when it was replaced
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether no view is waiting for its images, and those shown have been there long enough to see."""
+        return not self._loading and time.monotonic() - self._images_changed >= REACTION_SECONDS
+
+    def set_loading(self, view: object, loading: bool) -> None:
+        (self._loading.add if loading else self._loading.discard)(view)
+
+    def images_changed(self) -> None:
+        self._images_changed = time.monotonic()
+
+    def predictions_changed(self, old: Verdicts) -> None:
+        self._forget_old()
+        self._earlier.append((time.monotonic(), old))
+
+    def rows_renumbered(self) -> None:
+        self._earlier.clear()
+
+    def just_changed(self, rows: Rows, now: Verdicts) -> NDArray[np.bool_]:
+        """Return which of the rows have a prediction that is too new to have been seen."""
+        self._forget_old()
+        changed, marks = np.zeros(len(rows), bool), now.marks[rows]
+        for _, old in self._earlier:
+            if not marks.shape[1]:
+                changed |= old.label[rows] != now.label[rows]
+            elif old.marks.shape == now.marks.shape:
+                flipped = (old.marks[rows] == Mark.PREDICTED) != (marks == Mark.PREDICTED)
+                changed |= (flipped & not_asked(marks)).any(1)
+        return changed & now.unanswered(rows)
+
+    def _forget_old(self) -> None:
+        while self._earlier and time.monotonic() - self._earlier[0][0] >= REACTION_SECONDS:
+            self._earlier.popleft()

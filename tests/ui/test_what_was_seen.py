@@ -1,0 +1,155 @@
+"""A key applies to what was on the screen when the person decided to press it."""
+
+import pytest
+from PySide6.QtGui import QAction
+
+from fewshot_gui import Project
+from fewshot_gui.engine import edits
+from fewshot_gui.ui.state import screen
+from fewshot_gui.ui.workbench import ConfusionPage, MapPage, Repeats, ToReview, Unknown
+
+
+@pytest.fixture
+def stop_seeing(labeller, monkeypatch):
+    """From this call on, every change on the screen is too recent to have been seen."""
+
+    def stop():
+        labeller.live.screen = screen.Screen()
+        monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
+
+    return stop
+
+
+def test_select_all_and_enter_while_a_filter_is_being_applied_confirms_nothing(labeller):
+    before = labeller.answers
+    labeller.live.order.show(label=labeller.classes[0])
+    labeller.hurry("Ctrl+A", "Return")
+    labeller.settle()
+    assert (labeller.answers, "Nothing was labelled" in labeller.said) == (before, True)
+
+
+def test_select_all_before_the_filtered_page_arrives_leaves_nothing_hidden_selected(labeller):
+    labeller.live.order.show(label=labeller.classes[0])
+    labeller.hurry("Ctrl+A")
+    labeller.settle()
+    assert labeller.selected == []
+
+
+def test_select_all_and_enter_just_after_a_page_is_sorted_confirms_nothing(labeller, stop_seeing):
+    before = labeller.answers
+    stop_seeing()
+    labeller.pick(labeller.bench.browser.filters.sort, "By confidence")
+    labeller.press("Ctrl+A", "Return", "1", "Delete")
+    assert labeller.answers == before
+
+
+@pytest.mark.parametrize("key", ["Shift+Return", "Return", "2"])
+def test_a_key_meant_for_the_last_page_of_review_does_not_reach_the_next(key, labeller, stop_seeing):
+    labeller.press("Ctrl+R")
+    page = labeller.bench.view(ToReview)
+    first = set(page.grid.rows)
+    stop_seeing()
+    labeller.press("Ctrl+A", "1")
+    assert first.isdisjoint(page.grid.rows)
+    before = labeller.answers
+    labeller.press(key)
+    assert labeller.answers == before
+
+
+def test_enter_leaves_a_prediction_that_has_just_changed(labeller, stop_seeing):
+    before = {path: labeller.verdict(path) for path in labeller.shown}
+    stop_seeing()
+    labeller.live.send(edits.merge_classes(*labeller.classes[:-3:-1]))
+    labeller.settle()
+    now = {path: labeller.verdict(path) for path in before if labeller.verdict(path)[0] == "predicted"}
+    changed = {path for path in now if now[path] != before[path]}
+    labeller.press("Ctrl+A", "Return")
+    assert {path for path in now if labeller.verdict(path)[0] != "confirmed"} >= changed != set()
+    assert any(labeller.verdict(path)[0] == "confirmed" for path in now)
+    assert "just changed" in labeller.said
+
+
+def test_enter_straight_after_a_correction_does_not_take_it_back(labeller):
+    path = next(each for each in labeller.shown[:-1] if labeller.verdict(each)[0] == "predicted")
+    other = next(name for name in labeller.classes if name != labeller.verdict(path)[1])
+    labeller.click(path)
+    labeller.hurry(str(labeller.classes.index(other) + 1), "Left", "Return")
+    labeller.settle()
+    assert labeller.verdict(path) == ("confirmed", other)
+
+
+def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
+    labeller.live.send(edits.set_unknown_threshold(0.01))
+    labeller.turn_to(page := labeller.bench.view(Unknown))
+    labeller.press("Down", "1")
+    before = labeller.answers
+    assert labeller.selected
+    page.refresh()
+    labeller.settle()
+    labeller.press("2")
+    assert (labeller.selected, labeller.answers) == ([], before)
+
+
+@pytest.mark.parametrize(("view", "left"), [(ToReview, 1), (Repeats, 0), (ConfusionPage, 1), (MapPage, 48)])
+def test_turning_to_another_tab_keeps_only_the_selection_that_it_shows(view, left, labeller):
+    labeller.press("Ctrl+A")
+    labeller.turn_to(labeller.bench.view(view))
+    assert len(labeller.selected) == left
+
+
+def test_returning_to_a_filtered_grid_drops_a_selection_that_it_hides(labeller):
+    labeller.pick(labeller.bench.browser.filters.status, "Confirmed")
+    labeller.press("Ctrl+R")
+    assert labeller.selected
+    labeller.turn_to(labeller.bench.browser)
+    assert labeller.selected == []
+
+
+def test_typing_a_name_labels_what_was_selected_when_the_typing_began(labeller):
+    labeller.press("Ctrl+R")
+    chosen = labeller.selected
+    labeller.type("w")
+    labeller.bench.view(ToReview).skip()
+    labeller.settle()
+    assert labeller.selected != chosen
+    labeller.answer("wren")
+    assert labeller.examples("wren") == chosen
+
+
+def test_at_full_size_a_key_labels_only_the_image_in_sight_once_it_has_loaded(labeller):
+    labeller.press("Ctrl+R", "Ctrl+A", "Space")
+    (shown,), before = labeller.selected, sum(map(len, labeller.answers.values()))
+    labeller.press("Shift+Return")
+    labeller.hurry("1", "1")  # the second comes before the next image
+    labeller.settle()
+    assert labeller.verdict(shown) == ("confirmed", labeller.classes[0])
+    assert sum(map(len, labeller.answers.values())) == before + 1
+
+
+def test_a_held_key_does_not_go_on_labelling(user):
+    titles = ("Confirm Prediction", "Confirm Page", "As Class 1", "Remove Label", "Undo")
+    assert [each for each in titles if user.window.findChild(QAction, each).autoRepeat()] == ["Undo"]
+
+
+def start_audit(user):
+    user.menu("Audit…")
+    user.dialog.confidence.setValue(0)
+    user.dialog.target.setValue(50)
+    user.dialog.accept()
+    user.settle()
+    return user.dialog
+
+
+def test_a_double_press_in_an_audit_answers_one_image(labeller, stop_seeing):
+    questions = start_audit(labeller)
+    stop_seeing()
+    labeller.press("1", "1")
+    assert questions.now.right + questions.now.wrong == 1
+
+
+def test_an_audit_answer_is_not_given_to_a_question_that_was_never_shown(labeller, tmp_path):
+    questions = start_audit(labeller)
+    with Project.open(tmp_path / "beetles.fewshot") as elsewhere:
+        following = elsewhere.answer_audit(None).question
+    labeller.press("1")
+    assert (questions.now.question, questions.now.right + questions.now.wrong) == (following, 1)
