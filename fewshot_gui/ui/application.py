@@ -38,7 +38,7 @@ def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplicati
 
 
 def survive_errors(window: Window) -> None:
-    """Have an error that nothing caught logged and shown. Qt's event loop goes on after it."""
+    """Log and show errors that nothing caught. Qt's event loop goes on after them."""
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         if isinstance(error, FewshotError):

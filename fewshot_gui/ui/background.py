@@ -12,7 +12,7 @@ from fewshot_gui.errors import FewshotError
 
 
 def call_back(callback: Callable[[Any], object] | None, value: object) -> bool:
-    """Call it, unless it is None or belongs to a widget that has closed meanwhile."""
+    """Call a callback and return True, unless it is None or its widget has closed meanwhile."""
     owner = getattr(callback, "__self__", None)
     if callback is None or (isinstance(owner, QObject) and not shiboken6.isValid(owner)):
         return False
@@ -49,7 +49,7 @@ class Background(QObject):
             future.add_done_callback(self._finished.emit)
 
     def close(self) -> None:
-        """Wait for what has started, and call nobody back."""
+        """Wait for the functions that have started, and drop all callbacks."""
         self._closed = True
         self._pool.shutdown(cancel_futures=True)
         self._waiting.clear()

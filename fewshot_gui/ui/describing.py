@@ -19,7 +19,7 @@ _OFFER = (
 
 
 def with_words(live: LiveProject, parent: QWidget, then: Callable[[], object]) -> None:
-    """At once if the model can read, and else if the user agrees to one that can."""
+    """Call `then` at once if the model reads text, or else after the user agrees to one that does."""
     if live.snapshot.reads_words:
         then()
     else:
@@ -46,7 +46,7 @@ def describe(live: LiveProject, parent: QWidget, entry: Bin) -> None:
 
 
 class SearchBox(QLineEdit):
-    """There while the model can read. Enter shows the images that fit the text best."""
+    """The text search field, shown while the model reads text. Enter shows the best matches."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(placeholderText="Search by words", clearButtonEnabled=True)

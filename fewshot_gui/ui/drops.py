@@ -25,7 +25,7 @@ _FEW = 4  # a browser drops one file; more come from a file manager, and are rea
 
 @dataclass(frozen=True)
 class Haul:
-    """What a drop or a paste holds."""
+    """The images, folders or project file in a drop or a paste."""
 
     images: Collection[str | Picture] = ()
     folders: tuple[Path, ...] = ()
@@ -62,13 +62,13 @@ def drag_images(source: QWidget, live: LiveProject, paths: Collection[str], cove
 
 
 def may_hold_images(data: QMimeData) -> bool:
-    """Judged by the formats alone, since another program hands the content over only on the drop."""
+    """Return whether a drag's formats could hold images. Its content comes only with the drop."""
     formats = data.formats()
     return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or any(map(_is_file, formats))
 
 
 def unpack(data: QMimeData, folder: Path | None) -> Haul:
-    """Take what was dropped, copying at once whatever a browser may take away again."""
+    """Return what was dropped, copying at once any file that a browser may delete."""
     if isinstance(data, OwnImages):
         return Haul(data.paths)
     if local := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
@@ -82,7 +82,7 @@ def unpack(data: QMimeData, folder: Path | None) -> Haul:
 
 
 def _from_files(paths: list[Path], folder: Path | None) -> Haul:
-    """Sort out files and folders, for a project on `folder`."""
+    """Split dropped paths into images, folders and a project file."""
     if len(paths) == 1 and paths[0].suffix == SUFFIX:
         return Haul(project=paths[0])
     folders = tuple(path for path in paths if path.is_dir())
@@ -119,7 +119,7 @@ def _picture_in(data: QMimeData) -> Picture | None:
 
 
 class DropTarget(QObject):
-    """Makes a widget take drops. `hover` is told where the pointer is, or None, and says if it would do."""
+    """Makes a widget take drops. `hover` gets the pointer, or None, and returns whether it may drop."""
 
     def __init__(
         self,

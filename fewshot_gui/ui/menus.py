@@ -84,7 +84,7 @@ class Menus(QObject):
         desk.settings.changed.connect(self._refresh)
 
     def attach(self, bench: Workbench | None) -> None:
-        """Act on this workbench from now on."""
+        """Make the actions apply to these panels."""
         desk = self._context.desk
         self._context = Context(desk, self._context.window, bench)
         if bench and desk.live:

@@ -15,7 +15,7 @@ def area_of(box: Box, image: QRectF) -> QRectF:
 
 
 def box_of(dragged: QRectF, image: QRectF) -> Box | None:
-    """None unless the drag covers some of the image."""
+    """Return the box that a drag covers, in shares of the image, or None if it is too small."""
     inside = dragged.normalized().intersected(image).translated(-image.topLeft())
     if min(inside.width(), inside.height()) < _LEAST_DRAG:
         return None
@@ -25,7 +25,7 @@ def box_of(dragged: QRectF, image: QRectF) -> Box | None:
 
 
 def draw_outline(painter: QPainter, area: QRectF, colour: QColor, *, dashed: bool = False) -> None:
-    """On a dark line, so that it shows on any picture."""
+    """Draw a rectangle over a dark line, so that it shows on any image."""
     painter.setBrush(Qt.BrushStyle.NoBrush)
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     for pen in (QPen(QColor(0, 0, 0, 170), 4), QPen(colour, 2, style)):
@@ -42,7 +42,7 @@ def shade_outside(painter: QPainter, region: Box, image: QRectF) -> None:
 
 
 def draw_findings(painter: QPainter, image: QRectF, live: LiveProject) -> None:
-    """Of the selected image. A person's box is solid, and the model's tile is dashed."""
+    """Draw the selected image's region, a person's boxes (solid) and the deciding tiles (dashed)."""
     snapshot, details = live.snapshot, live.details
     shade_outside(painter, snapshot.framing.region, image)
     if details is None:

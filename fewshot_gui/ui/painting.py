@@ -16,7 +16,7 @@ CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
 def ink_on(colour: QColor) -> QColor:
-    """Black or white, whichever reads better on it."""
+    """Return black or white, whichever reads better on a colour."""
     luminance = (
         0.2126 * colour.redF() ** 2.2 + 0.7152 * colour.greenF() ** 2.2 + 0.0722 * colour.blueF() ** 2.2
     )
@@ -24,7 +24,7 @@ def ink_on(colour: QColor) -> QColor:
 
 
 def variant(font: QFont, scale: float = 1.0, *, strong: bool = False) -> QFont:
-    """The font at another size, or in the weight that marks what a person said."""
+    """Return the font at another size, or in the weight that marks a person's label."""
     changed = QFont(font)
     changed.setPointSizeF(font.pointSizeF() * scale)
     changed.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
@@ -39,7 +39,7 @@ def draw_box(
     outline: QColor | None = None,
     width: float = 1.0,
 ) -> None:
-    """A rounded rectangle, whose outline stays inside `area`."""
+    """Draw a rounded rectangle whose outline stays inside `area`."""
     inset = 0.0 if outline is None else width / 2
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen if outline is None else QPen(outline, width))
@@ -50,14 +50,14 @@ def draw_box(
 def draw_text(
     painter: QPainter, area: QRect, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
 ) -> None:
-    """One line, cut in the middle if it does not fit, since long names tend to differ at their ends."""
+    """Draw one line, cut in the middle if it does not fit, since long names differ at their ends."""
     painter.setPen(colour)
     fitted = painter.fontMetrics().elidedText(readable(text), Qt.TextElideMode.ElideMiddle, area.width())
     painter.drawText(area, align | Qt.TextFlag.TextSingleLine, fitted)
 
 
 def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -> None:
-    """A class's colour and its key. Past the keyed classes its initial stands in, for type-ahead."""
+    """Draw a class's colour with its key, or with its initial if it has no key."""
     entry = snapshot.bins[index]
     colour, font = QColor(entry.colour), painter.font()
     draw_box(painter, area, area.height() / 3.6, colour)
@@ -68,7 +68,7 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
 
 
 def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
-    """A person's label fills the caption and has a tick. A prediction is a badge and a percentage."""
+    """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage."""
     verdicts, theme = snapshot.verdicts, colours()
     status, index = Status(verdicts.status[row]), int(verdicts.label[row])
     if snapshot.multi_label and status <= Status.UNKNOWN:
@@ -116,7 +116,7 @@ def _draw_label(
 
 
 def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
-    """The labels share the caption, in the order of the bins, so that none jumps when it is confirmed."""
+    """Draw an image's labels in the order of the classes, so that none moves when it is confirmed."""
     verdicts, theme = snapshot.verdicts, colours()
     labels, room = sorted(verdicts.labels_of(row)), max(int(area.width() / (1.6 * area.height())), 1)
     if not labels and verdicts.status[row] == Status.CONFIRMED:
@@ -142,7 +142,7 @@ def _key_of(snapshot: Snapshot, index: int) -> str:
 
 
 def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
-    """A hollow badge, and the nearest class as a doubt."""
+    """Draw a hollow badge, and the nearest class with a question mark."""
     theme, height = colours(), area.height()
     badge = QRect(area.left() + 1, area.top() + 2, height - 4, height - 4)
     draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
@@ -153,14 +153,14 @@ def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: i
 
 
 def percent(confidence: float) -> str:
-    """Never "100%", which no prediction deserves."""
+    """Return a confidence as a percentage, at most "99%"."""
     return f"{min(confidence, 0.99):.0%}"
 
 
 def draw_thumbnail(
     painter: QPainter, area: QRect, live: LiveProject, image: int | Example, *, cropped: bool = False
 ) -> None:
-    """A row's or an example's thumbnail, in a square, or a placeholder while there is none."""
+    """Draw a row's or an example's thumbnail in a square, or a placeholder while it loads."""
     ratio = painter.device().devicePixelRatioF()
     path = image.path if isinstance(image, Example) else live.snapshot.listing.paths[image]
     outside = isinstance(image, Example) and image.row is None

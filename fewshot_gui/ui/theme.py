@@ -59,12 +59,12 @@ _current = LIGHT
 
 
 def colours() -> Colours:
-    """The colours in force. Ask when painting: every widget is repainted when they change."""
+    """Return the present theme's colours. Call it when painting, since the theme can change."""
     return _current
 
 
 def apply_theme(name: str) -> None:
-    """Dress the whole application in "light", "dark", or whichever of them the "system" uses."""
+    """Apply the theme "light", "dark" or "system" to the whole application."""
     global _current
     application = QApplication.instance()
     assert isinstance(application, QApplication)

@@ -11,14 +11,14 @@ from fewshot_gui.ui.words import for_menu, readable
 
 
 def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """A label that never reads its text as markup. Roles: "muted", "strong", "heading", "title"."""
+    """Return a label that never reads its text as markup. Roles: muted, strong, heading, title."""
     label = QLabel(readable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setProperty("role", role)
     return label
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
-    """A button that a click does not take the keyboard to. Roles: "primary", "quiet", "chip", "well"."""
+    """Return a button that a click does not focus. Roles: primary, quiet, chip, well."""
     made = QPushButton(for_menu(text), autoDefault=False)
     made.setProperty("role", role)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -33,7 +33,7 @@ def show_progress(bar: QProgressBar, progress: Progress) -> None:
 
 
 def table(*headings: str) -> QTreeWidget:
-    """Rows of plain text."""
+    """Return an empty table of plain text."""
     made = QTreeWidget()
     made.setHeaderLabels(headings)
     made.setRootIsDecorated(False)

@@ -1,4 +1,4 @@
-"""The main window, which only assembles: menus, a banner for problems, and a welcome or a workbench."""
+"""The main window: the menus, a banner for problems, and the welcome page or a project's panels."""
 
 from PySide6.QtCore import QByteArray, QMimeData, QPoint, QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication
@@ -70,7 +70,7 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{readable(live.snapshot.folder.name)} - Fewshot" if live else "Fewshot")
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        """Away from the bins, a folder or a project is opened, and images become examples."""
+        """Take a drop away from the bins: open a folder or a project, or add images as examples."""
         live = self.desk.live
         try:
             haul = unpack(data, live.snapshot.folder if live else None)

@@ -1,4 +1,4 @@
-"""Numbers, times and users' own text, as the window words them."""
+"""Formats numbers, times and users' own text for the window."""
 
 import html
 import os
@@ -7,12 +7,12 @@ from fewshot_gui.progress import Progress
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    """Such as "1 image" or "4,210 images"."""
+    """Return a number with its noun, such as "1 image" or "4,210 images"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def duration(seconds: float) -> str:
-    """As rough as an estimate deserves."""
+    """Return a rounded duration, such as "15 s" or "3 min"."""
     if seconds < 55:
         return f"{max(5, 5 * round(seconds / 5))} s"
     if seconds < 90 * 60:
@@ -21,12 +21,12 @@ def duration(seconds: float) -> str:
 
 
 def size(number: float) -> str:
-    """A number of bytes."""
+    """Return a number of bytes in MB or GB."""
     return f"{number / 1e9:.1f} GB" if number >= 1e9 else f"{number / 1e6:.0f} MB"
 
 
 def describe_progress(progress: Progress) -> str:
-    """Such as "Reading: 4,210 of 12,000"."""
+    """Return progress as text, such as "Reading: 4,210 of 12,000"."""
     if not progress.total:
         return f"{progress.task}…"
     if progress.unit == "B":
@@ -35,16 +35,16 @@ def describe_progress(progress: Progress) -> str:
 
 
 def readable(text: str | os.PathLike[str]) -> str:
-    """A path or message without the lone surrogates that stand for a file name's undecodable bytes."""
+    """Return a path or message without the surrogates that stand for a name's undecodable bytes."""
     return os.fspath(text).encode(errors="replace").decode()
 
 
 def for_menu(text: str) -> str:
-    """Menus, buttons and tabs would take "&" for a mnemonic."""
+    """Return text with "&" escaped, which menus, buttons and tabs take for a mnemonic."""
     return readable(text).replace("&", "&&")
 
 
 def for_tooltip(*lines: str) -> str:
-    """Tooltips guess whether their text is markup, so give them markup that spells the text."""
+    """Return the lines as escaped markup, since a tooltip guesses whether its text is markup."""
     body = "<br>".join(html.escape(readable(line)) for line in lines)
     return f"<p style='white-space:pre'>{body}</p>"

@@ -19,7 +19,7 @@ _ABOUT = (
 
 
 class AdaptDialog(Dialog):
-    """Opens at once: if it waited for its estimate, it could take an Enter that was meant for the grid."""
+    """Estimates the time. It opens at once, so that it cannot take an Enter meant for the grid."""
 
     def __init__(self, live: LiveProject, parent: QWidget) -> None:
         super().__init__(parent, "Adapt to This Folder")

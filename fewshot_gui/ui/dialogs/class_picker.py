@@ -29,7 +29,7 @@ def pick_class(
 
 
 def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
-    """A class's badge, for lists and menus."""
+    """Return a class's badge as an icon, for lists and menus."""
     ratio = widget.devicePixelRatioF()
     pixmap = QPixmap(round(16 * ratio), round(16 * ratio))
     pixmap.setDevicePixelRatio(ratio)

@@ -14,7 +14,7 @@ PROJECTS = f"Projects (*{SUFFIX})"
 
 
 def present(dialog: QDialog) -> None:
-    """Show it over its window without blocking, and delete it when it closes."""
+    """Show a dialog over its window without blocking, and delete it when it closes."""
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 

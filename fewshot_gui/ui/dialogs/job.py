@@ -1,4 +1,4 @@
-"""Progress and Cancel for a job that keeps the engine to itself, such as an export."""
+"""A dialog with progress and Cancel for a job that the user waits for, such as an export."""
 
 from collections.abc import Callable
 from typing import Any
@@ -55,7 +55,7 @@ class _JobDialog(Dialog):
         self._delay.start()
 
     def reject(self) -> None:
-        """Stays open until the job has really stopped."""
+        """Cancel the job. The dialog stays open until it has stopped."""
         self._label.setText("Stopping…")
         self._live.cancel(self._number)
 

@@ -1,1 +1,1 @@
-"""The pages that take a user to a finished folder: what to label, what is new, and when to stop."""
+"""The review pages: suggestions, unknown images, repeats and the audit."""

@@ -129,7 +129,7 @@ class _Stage(QWidget):
 
 
 class AuditQuestions(Dialog):
-    """Covers the window, whose tiles would give the predictions away. Nor does it show the file's name."""
+    """Asks for one image's class at a time. It hides the tiles and the name, which could tell."""
 
     def __init__(self, live: LiveProject, parent: QWidget, started: Audit) -> None:
         super().__init__(parent, "Audit")

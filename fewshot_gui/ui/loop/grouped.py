@@ -24,7 +24,7 @@ class GroupedLayout(GridLayout):
 
     @cached_property
     def _tops(self) -> Rows:
-        """[G + 1] of the headings, then of the space below the last group."""
+        """The y of each heading, then of the space below the last group, shape [G + 1]."""
         heights = -(-np.diff(self.starts) // self.columns) * self.pitch + _HEADING
         return np.concatenate([[0], heights.cumsum()])
 
@@ -58,7 +58,7 @@ class GroupedLayout(GridLayout):
 
 
 class GroupedGrid(Grid):
-    """Up and Down, or a click on a heading, select a group's tiles. A heading can be dragged to a bin."""
+    """A grid of groups. Up, Down or a click on a heading selects one, and a heading can be dragged."""
 
     opened = Signal(int)  # a group's heading was double-clicked
 
@@ -69,7 +69,7 @@ class GroupedGrid(Grid):
         self._starts: Rows = np.zeros(1, np.int64)
 
     def set_groups(self, groups: list[Rows], most: int, placeholder: str) -> None:
-        """Show at most so many images of each group. Only those can be labelled: the user has seen them."""
+        """Show at most `most` images of each group. Only those can be selected."""
         self.groups = groups
         shown = [rows[:most] for rows in groups]
         self._starts = np.cumsum([0, *map(len, shown)])

@@ -1,4 +1,4 @@
-"""What the review pages share: a line of advice and some buttons, above what the engine works out."""
+"""The base class of the tabs: a line of advice and some buttons, above a grid or a plot."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
@@ -39,7 +39,7 @@ class Page(QWidget):
         raise NotImplementedError
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        """Whether a change of these fields of the snapshot calls for asking again."""
+        """Return whether a change of these fields of the snapshot calls for a new query."""
         raise NotImplementedError
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -17,7 +17,7 @@ _LINES = 3  # of tiles on a page, at most: answers should shape the next questio
 
 
 class ToReview(GridPage):
-    """A page stays until each of its images has a label, or the user skips the rest."""
+    """The tab of suggested images. A page stays until each has a label, or the user skips the rest."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live, Grid(live))

@@ -20,7 +20,7 @@ _SAMPLE = 20_000  # images that place the slider
 
 
 class Unknown(GridPage):
-    """The groups stay while the user turns them into classes, and are made afresh on return."""
+    """The tab of candidate classes. Its groups stay while it is in use, and are remade on return."""
 
     grid: GroupedGrid
 
@@ -74,7 +74,7 @@ class Unknown(GridPage):
         self.live.order.show_only(f"Group {group + 1}", self.grid.groups[group])
 
     def _novelties(self) -> NDArray[np.float32]:
-        """Of a sample of the images that the threshold decides on."""
+        """Return the novelty of a sample of the images that the threshold decides on."""
         verdicts = self.live.snapshot.verdicts
         every = len(verdicts.status) // _SAMPLE + 1
         return verdicts.novelty[::every][

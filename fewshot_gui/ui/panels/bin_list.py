@@ -35,7 +35,7 @@ _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
 
 
 class BinList(QListWidget):
-    """Takes drops. A click shows the class in the grid, and a second one shows everything again."""
+    """The list of classes, which takes drops. A click filters the grid by a class, or stops that."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ class BinList(QListWidget):
         return self.head_height + 2 + (_THUMBNAIL + _INSET if self._roomy else 0)
 
     def fit(self, room: int) -> None:
-        """Be as tall as the bins need, leaving their examples out if that is more than `room`."""
+        """Resize to the height of the bins, leaving their examples out if that is more than `room`."""
         self._roomy = True
         self._roomy = self.count() * self.row_height <= room
         self.setMaximumHeight(self.count() * self.row_height)

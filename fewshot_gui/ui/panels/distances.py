@@ -24,7 +24,7 @@ from fewshot_gui.ui.theme import colours
 
 
 class DistanceBars(QWidget):
-    """The nearest class comes first and has the shortest bar. A click chooses a class.
+    """One bar for each class, the nearest first. A click chooses a class.
 
     With several labels the classes keep their order, so that a button stays under the pointer.
     """
@@ -48,7 +48,7 @@ class DistanceBars(QWidget):
         self.update()
 
     def thumb(self, place: int, *, yes: bool) -> QRect:
-        """Where a line's button is."""
+        """Return the area of a line's yes or no button."""
         pitch = self._pitch
         return QRect(self.width() - (1 + yes) * pitch, place * pitch + 1, pitch - 2, pitch - 2)
 
@@ -97,7 +97,7 @@ class DistanceBars(QWidget):
                 )
 
     def _paint_thumbs(self, painter: QPainter, place: int, mark: Mark, colour: QColor) -> None:
-        """The one that a person chose is filled."""
+        """Draw a line's yes and no buttons, filling the one that a person chose."""
         theme = colours()
         yes, no = (QRectF(self.thumb(place, yes=each)) for each in (True, False))
         draw_box(painter, yes, 6, colour if mark is Mark.CONFIRMED else None, theme.line)

@@ -14,7 +14,7 @@ from fewshot_gui.ui.words import for_menu, for_tooltip, readable
 
 
 class Choice(QComboBox):
-    """A drop-down of (text, value) that is tinted unless it shows the first, and leaves the keyboard be."""
+    """A drop-down of (text, value), tinted unless it shows the first. A click does not focus it."""
 
     def __init__(self, name: str, chosen: Callable[[object], None]) -> None:
         super().__init__(maxVisibleItems=24)
@@ -104,7 +104,7 @@ class Filters(QWidget):
 
 
 def _with_parents(subfolders: Sequence[str]) -> list[str]:
-    """Also the folders that hold only other folders, such as a camera above its days."""
+    """Return the subfolders and their parents, such as a camera's folder above its days."""
     names = set(subfolders)
     for name in subfolders:
         while (name := name.rpartition("/")[0]) and name not in names:

@@ -1,4 +1,4 @@
-"""The grid of images, as the pointer and the keyboard work it."""
+"""The grid's handling of the pointer and the keyboard."""
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
@@ -14,7 +14,7 @@ _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.Contro
 
 
 def starts_a_name(event: QKeyEvent) -> bool:
-    """Whether a key should begin type-ahead."""
+    """Return whether a key should begin type-ahead."""
     return event.text().isalpha() and not event.modifiers() & (_CONTROL | Qt.KeyboardModifier.AltModifier)
 
 

@@ -12,7 +12,7 @@ _GAP = 2
 
 @dataclass(frozen=True)
 class GridLayout:
-    """Tiles by position, in the coordinates of the whole scrolled sheet."""
+    """The geometry of a grid's tiles, in the coordinates of the whole scrolled area."""
 
     count: int
     width: int
@@ -25,12 +25,12 @@ class GridLayout:
 
     @cached_property
     def side(self) -> int:
-        """In steps of four, so that resizing the window does not rescale every thumbnail at every pixel."""
+        """An image's side, in steps of four, so that a resize does not rescale at every pixel."""
         return max(16, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
 
     @property
     def pitch(self) -> int:
-        """From one line of tiles to the next."""
+        """The distance from one line of tiles to the next."""
         return self.side + self.caption + 3 * PADDING + _GAP
 
     @property
@@ -48,6 +48,6 @@ class GridLayout:
         return next((position for position in line if self.tile(position).contains(point)), None)
 
     def between(self, top: int, bottom: int) -> range:
-        """The positions of the tiles that reach into this band."""
+        """Return the positions of the tiles that reach into this band."""
         first, last = (max(0, top - MARGIN) // self.pitch, -(-(bottom - MARGIN) // self.pitch))
         return range(min(first * self.columns, self.count), min(last * self.columns, self.count))

@@ -15,7 +15,7 @@ _SIDE, _GAP, _BADGE = 64, 6, 15
 
 
 class Neighbours(QWidget):
-    """As many as fit in a row. A click selects one, so that a wrong example is one key from mended."""
+    """A row of the nearest examples. A click selects one, so that a key can correct it."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The painted half of the grid: a scrolling sheet of thumbnails with their captions."""
+"""The painting of the grid: scrolling thumbnails with their captions."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
@@ -31,7 +31,7 @@ _OPENINGS = {
 
 
 def describe(snapshot: Snapshot, row: int) -> str:
-    """Where an image's label stands, in words."""
+    """Return an image's label and status as a sentence."""
     verdicts = snapshot.verdicts
     status, index = Status(verdicts.status[row]), int(verdicts.label[row])
     name = "" if index == NO_CLASS else snapshot.bins[index].name
@@ -118,7 +118,7 @@ class Tiles(QAbstractScrollArea):
         return self.sheet.position_at(point + QPoint(0, self._top))
 
     def tile_area(self, position: int) -> QRect:
-        """In the viewport."""
+        """Return a tile's rectangle in the viewport."""
         return self.sheet.tile(position).translated(0, -self._top)
 
     def reveal(self, position: int) -> None:
@@ -221,7 +221,7 @@ class Tiles(QAbstractScrollArea):
         self.viewport().update()
 
     def _repaint_changed(self) -> None:
-        """Painting every tile would take the processor from the engine just when it has an edit to score."""
+        """Repaint only the tiles that changed, to leave the processor to the engine's rescoring."""
         before, self._looks = self._looks, self._present_looks()
         for position, look in self._looks.items():
             if look != before.get(position):
@@ -233,7 +233,7 @@ class Tiles(QAbstractScrollArea):
                 self.viewport().update(self.tile_area(position))
 
     def _present_looks(self) -> dict[int, list[float]]:
-        """What of each tile can change while the classes and the files stay the same."""
+        """Return the values that each visible tile shows, by position."""
         if not self.isVisible() or self._listing is not self._live.snapshot.listing:
             return {}
         rows, verdicts, selection = self.visible_rows(), self._live.snapshot.verdicts, self._live.selection

@@ -20,7 +20,7 @@ _HINT = "Wheel zooms  ·  Shift+drag draws a box  ·  arrows move on  ·  Space 
 
 
 class Viewer(QWidget):
-    """Keeps the zoom and the spot from one image to the next, to compare them."""
+    """The full-size view. It keeps its zoom and position from one image to the next."""
 
     def __init__(self, live: LiveProject, parent: QWidget) -> None:
         super().__init__(parent)
@@ -54,7 +54,7 @@ class Viewer(QWidget):
             self.setFocus()
 
     def box_what_is_in_sight(self) -> None:
-        """The keyboard's way to draw one."""
+        """Offer the visible part of the image as a box, for users of the keyboard."""
         self._offer(self._stage())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -103,7 +103,7 @@ class Viewer(QWidget):
             self._offer(QRectF(drawn.topLeft(), event.position()))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """To the image's own pixels, or back."""
+        """Zoom to the image's own pixels, or back."""
         self._zoom_by(0.0 if self.zoom > 1 else max(2.0, 1 / self._scale()), event.position())
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -138,7 +138,7 @@ class Viewer(QWidget):
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
 
     def _placed(self) -> QRectF:
-        """Where the whole image lies, kept from leaving a margin on a side that it could cover."""
+        """Return the rectangle of the whole image, with no margin on a side that it could cover."""
         stage = self._stage()
         native = QSizeF(*self.large.size) if self.large else stage.size()
         size = native.scaled(stage.size(), Qt.AspectRatioMode.KeepAspectRatio) * self.zoom
@@ -152,7 +152,7 @@ class Viewer(QWidget):
         return QRectF(QPointF(left, start(stage.height(), size.height(), self._centre.y())), size)
 
     def _scale(self) -> float:
-        """Screen pixels per pixel of the original."""
+        """Return the screen pixels per pixel of the original."""
         return self._placed().width() * self.devicePixelRatioF() / self.large.size[0] if self.large else 1.0
 
     def _zoom_by(self, factor: float, fixed: QPointF) -> None:

@@ -1,1 +1,1 @@
-"""The pictures that show why: the map, the histograms, the matrix of classes and the heat map."""
+"""The plots: the map, the histograms, the confusion matrix and the heat map."""

@@ -1,4 +1,4 @@
-"""Class by class: how close they are, and how many images lie between them."""
+"""The confusion matrix: how close two classes are, and how many images lie between them."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt

@@ -1,4 +1,4 @@
-"""Up to a million spots as pixels, and back from pixels to rows. Slow enough to belong on a thread."""
+"""Draws up to a million map points as pixels, and finds rows from pixels. Runs on a thread."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Inks:
-    """As 0xAARRGGBB."""
+    """The map's colours, as 0xAARRGGBB."""
 
     paper: int
     unlabelled: int
@@ -60,7 +60,7 @@ class Dots:
 def draw_dots(
     spots: Spots, frame: Frame, ratio: float, snapshot: Snapshot, selected: NDArray[np.bool_], inks: Inks
 ) -> Dots:
-    """Examples and selected images go on top, each with a ring."""
+    """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)
     rows, x, y = _in_sight(spots, frame, ratio)
     verdicts = snapshot.verdicts
@@ -91,7 +91,7 @@ def draw_dots(
 
 
 def inside(spots: Spots, frame: Frame, outline: list[complex]) -> Rows:
-    """The rows within a closed line through points of the widget."""
+    """Return the rows within a closed line through points of the widget."""
     mask = Image.new("1", (frame.width, frame.height))
     ImageDraw.Draw(mask).polygon([(each.real, each.imag) for each in outline], fill=1)
     rows, x, y = _in_sight(spots, frame, 1)
@@ -99,7 +99,7 @@ def inside(spots: Spots, frame: Frame, outline: list[complex]) -> Rows:
 
 
 def _in_sight(spots: Spots, frame: Frame, ratio: float) -> tuple[Rows, Rows, Rows]:
-    """The rows, and the column and line of the pixel of each."""
+    """Return the visible rows, and the x and y of the pixel of each."""
     points = (spots - frame.origin) * (frame.scale * ratio)
     x, y = points.real, points.imag
     width, height = round(frame.width * ratio), round(frame.height * ratio)
@@ -108,7 +108,7 @@ def _in_sight(spots: Spots, frame: Frame, ratio: float) -> tuple[Rows, Rows, Row
 
 
 def _stamp(pixels: NDArray[np.uint32], at: Rows, colour: NDArray[np.uint32], radius: float) -> None:
-    """Discs around flat positions. The rim is half blended with what lies below, to look smooth."""
+    """Draw discs around flat pixel indices. The rim is half blended, to look smooth."""
     flat, steps = pixels.reshape(-1), np.arange(-int(radius) - 1, int(radius) + 2)
     gaps, offsets = np.hypot(steps, steps[:, None]), steps + pixels.shape[1] * steps[:, None]
     half = np.uint32(0x7F7F7F7F)

@@ -20,7 +20,7 @@ _Heat = tuple[str, NDArray[np.float32], Box]
 
 
 class HeatSwitch(QWidget):
-    """Towards the chosen class, or else the nearest."""
+    """The heat map's check box. The map is for the chosen class, or else the nearest."""
 
     def __init__(self, live: LiveProject, preview: Preview) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class HeatSwitch(QWidget):
 
 
 def _overlay(pull: NDArray[np.float32], colour: QColor) -> QImage:
-    """The class's colour where the pull is strong, and a shade over where there is none."""
+    """Return the heat map in the class's colour where it is high, and shaded where it is zero."""
     share = (pull.clip(0) / max(float(np.quantile(pull, 0.98)), 1e-12)).clip(0, 1)[..., None]
     cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])
     pixels = np.where(share < 0.4, cold * (1 - share / 0.4), hot * (share - 0.4) / 0.6).astype(np.uint8)

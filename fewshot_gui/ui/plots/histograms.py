@@ -28,7 +28,7 @@ class HistogramsPage(PlotPage):
 
 
 class HistogramsPlot(Plot[Histograms | None]):
-    """Images that are nearest to the class are in its colour. Heights go with the root of the count."""
+    """A histogram for each class, its own images in its colour. Heights are square roots of counts."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live)
@@ -48,7 +48,7 @@ class HistogramsPlot(Plot[Histograms | None]):
         return float(np.interp(distance, self._range(), self._span()))
 
     def band(self, line: int) -> QRect:
-        """Where a class's bars stand."""
+        """Return the area of a class's bars."""
         left, right = self._span()
         return QRect(left, _TOP + line * self._pitch(), right - left, self._pitch() - 14)
 
@@ -139,7 +139,7 @@ class HistogramsPlot(Plot[Histograms | None]):
             painter.drawLine(QLineF(x, _TOP - 4, x, self.band(self._lines() - 1).bottom() + 8))
 
     def _has_threshold(self) -> bool:
-        """Only with a metric is the novelty a distance."""
+        """Return whether the threshold is a distance, which it is only for a metric method."""
         return METHODS[self.live.snapshot.method].metric
 
     def _holds_threshold(self, point: QPointF) -> bool:

@@ -46,7 +46,7 @@ class MapPage(PlotPage):
 
 
 class Map(Plot[Chart]):
-    """The dots are drawn on a thread. Until they arrive, the last ones are stretched to fit."""
+    """The map widget. Dots are drawn on a thread, and until then the last ones are stretched to fit."""
 
     def __init__(self, live: LiveProject) -> None:
         super().__init__(live)
@@ -195,12 +195,12 @@ class Map(Plot[Chart]):
         draw_caption(painter, below, self.live.snapshot, row)
 
     def _is_current(self) -> bool:
-        """Whether the chart's rows are those of the snapshot."""
+        """Return whether the chart's rows are those of the snapshot."""
         listing = self.live.snapshot.listing
         return self._listing is listing and len(self.chart.spots) == len(listing.paths)
 
     def _is_drawn(self) -> bool:
-        """Whether the dots on screen stand for the rows of the snapshot."""
+        """Return whether the dots on screen stand for the rows of the snapshot."""
         return self.dots is not None and self._is_current() and self.dots.listing is self._listing
 
     def _row_at_pointer(self) -> int | None:

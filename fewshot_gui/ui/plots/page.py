@@ -1,4 +1,4 @@
-"""What the pictures share: a page that asks the engine after each edit, and saving to a file."""
+"""The base classes of the plots, and saving a plot to a file."""
 
 from functools import partial
 from pathlib import Path

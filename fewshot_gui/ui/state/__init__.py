@@ -1,1 +1,1 @@
-"""What the window shows, apart from how. Panels talk to these objects, never to each other."""
+"""The window's state. Panels talk to these objects, never to each other."""

@@ -1,4 +1,4 @@
-"""What outlives a project: the engine, the settings, and which project is open."""
+"""The state that outlives a project: the engine, the settings, and which project is open."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class Desk(QObject):
-    """Opens and closes projects, and hears of every problem that the user should see."""
+    """Opens and closes projects, restarts the engine, and passes on problems for the user to see."""
 
     changed = Signal()  # `live` or `opening` did
     warned = Signal(str)

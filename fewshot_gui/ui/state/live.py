@@ -69,7 +69,7 @@ class LiveProject(QObject):
 
     @property
     def details(self) -> Details | None:
-        """Of that image, once the engine has given them."""
+        """The current image's distances and nearest examples, once the engine has sent them."""
         row, details = self.selection.current, self._details
         current = row is not None and details and details.prediction.path == self.snapshot.listing.paths[row]
         return details if current else None
@@ -129,12 +129,12 @@ class LiveProject(QObject):
             self.class_chosen.emit()
 
     def follow(self, rows: Rows) -> Rows:
-        """Rows of the previous listing as rows of this one, less those that have gone."""
+        """Return rows of the previous listing as rows of this one, without those that have gone."""
         moved = self._moved[rows]
         return moved[moved >= 0]
 
     def follow_class(self, name: str | None) -> str | None:
-        """The present name of a class of the previous snapshot, or None if it has gone."""
+        """Return the present name of a class of the previous snapshot, or None if it has gone."""
         return self._renamed.get(name)
 
     def take_update(self, update: Update) -> None:

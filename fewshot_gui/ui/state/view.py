@@ -52,7 +52,7 @@ def class_index(snapshot: Snapshot, name: str | None) -> int | None:
 
 
 def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
-    """[N] whether each row passes the view's filters."""
+    """Return whether each row passes the view's filters, shape [N]."""
     listing, verdicts = snapshot.listing, snapshot.verdicts
     mask = np.full(len(listing.paths), view.picked is None)
     if view.picked is not None:
@@ -73,7 +73,7 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
 
 
 def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None = None) -> Rows:
-    """The rows that pass, sorted. Those with no value to sort by come last, and ties in name order."""
+    """Return the rows that pass, sorted. Those with no value come last, and ties in name order."""
     mask, verdicts = matching(snapshot, view), snapshot.verdicts
     if view.picked and view.picked.ranked:
         return view.picked.rows[mask[view.picked.rows]]
@@ -99,7 +99,7 @@ def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | Non
 
 
 def extend(snapshot: Snapshot, view: View, shown: Rows) -> tuple[Rows, bool]:
-    """Keep every shown row in its place and add those that now pass. Also say if that is out of order."""
+    """Return the shown rows followed by those that now pass, and whether that is out of order."""
     mask = matching(snapshot, view)
     all_pass = bool(mask[shown].all())
     mask[shown] = False
