@@ -51,7 +51,9 @@ def test_a_file_of_the_folder_is_labelled_in_place_and_never_moved(labeller, fol
 
 def test_a_temporary_file_is_copied_before_the_drop_returns(labeller, stranger, monkeypatch):
     name, send = labeller.classes[0], labeller.live.send
-    monkeypatch.setattr(labeller.live, "send", lambda *a, **k: (stranger.unlink(), send(*a, **k)))
+    monkeypatch.setattr(
+        labeller.live, "send", lambda *a, **k: (stranger.unlink(missing_ok=True), send(*a, **k))
+    )
     labeller.drop_on_bin(files(stranger), name)
     assert (len(labeller.examples(name)), labeller.warning) == (3, None)
 
