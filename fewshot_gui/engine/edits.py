@@ -67,10 +67,9 @@ class AnswerAudit(Edit[auditing.Audit]):
     answer: str | bool | None
 
     def run(self, workspace: Workspace, report: Report) -> auditing.Audit:
-        project = Project(workspace)
         workspace.sync()
-        now = project.audits[-1]
-        return project.answer_audit(self.answer) if now == self.shown else now
+        now = auditing.history(workspace)[-1]
+        return Project(workspace).answer_audit(self.answer) if now == self.shown else now
 
 
 @dataclass(frozen=True)

@@ -100,3 +100,10 @@ def test_an_audit_hides_the_predictions_and_accepts_them_when_it_passes(labeller
         labeller.press(truth[questions.now.question])
     assert "At least 50% of these" in labeller.dialog.statement.text()
     assert [labeller.verdict(path)[0] for path in labeller.shown].count("accepted") > 10
+    labeller.close_dialogs()
+    labeller.menu("Audit…")
+    assert "Last audit: At least 50%" in labeller.question
+    labeller.close_dialogs()
+    labeller.press("Ctrl+Z")
+    labeller.menu("Audit…")
+    assert "Last audit: At least 50%" not in labeller.question

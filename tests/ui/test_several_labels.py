@@ -89,6 +89,26 @@ def test_a_box_is_drawn_at_full_size(answerer):
     assert answerer.live.details.drawn["spot"] == (pytest.approx((0.5, 0, 1, 1), abs=0.01),)
 
 
+def draw_box(user, left, name):
+    viewer = user.bench.viewer
+    user.wait(lambda: viewer.large and user.live.details)
+    corner = viewer.rect().center() + QPoint(left, 0)
+    drag(viewer, corner, corner + QPoint(100, 100))
+    user.answer(name)
+
+
+def test_a_second_box_keeps_the_first_and_one_of_another_class_asks(labeller):
+    labeller.press("Right", "Space")
+    first, other = labeller.classes[:2]
+    draw_box(labeller, -150, first)
+    draw_box(labeller, 50, first)
+    assert len(labeller.live.details.drawn[first]) == 2
+    draw_box(labeller, 0, other)
+    assert f"removes your boxes of {first}" in labeller.question
+    labeller.click_button("Cancel")
+    assert len(labeller.live.details.drawn[first]) == 2
+
+
 def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
     answerer.menu("Region and Tiles…")
     dialog = answerer.dialog
