@@ -10,7 +10,8 @@ from pathlib import Path
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import class_folders, is_image_name
+from fewshot_gui.exchange import examples_in, export, format_for
+from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.project import SUFFIX, Project, workspace_of
 from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.snapshot import Status
@@ -27,16 +28,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR|PROJECT",
         help="a folder with one subfolder of examples per class, or a project file",
     )
+    parser.add_argument("--class-level", type=int, metavar="N", help="DIR's folders N deep are the classes")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
     parser.add_argument("--method", help="see fewshot methods")
+    parser.add_argument(
+        "--channels", type=int, nargs="+", metavar="N", help="show up to three, counted from 1"
+    )
+    parser.add_argument(
+        "--intensity",
+        type=number_or_folder,
+        nargs="+",
+        metavar="VALUE",
+        help="LOW HIGH, the values that become black and white in every image; or folder, to measure them",
+    )
     parser.add_argument("--adapt", action="store_true", help="first tune the model to FOLDER, if that helps")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE.csv if it exists")
 
 
 def run(arguments: Namespace) -> None:
-    from fewshot_gui.exchange import export
-
     _check_destination(arguments.out, overwrite=arguments.overwrite)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -44,8 +54,16 @@ def run(arguments: Namespace) -> None:
     ):
         workspace = workspace_of(project)
         if not workspace.listing.paths:
+            print_left_out("Skipped", workspace.listing.left_out)
             raise FewshotError(f"{arguments.folder} holds no images.")
-        _add_support(project, arguments.support)
+        if arguments.channels or arguments.intensity:
+            if arguments.support.is_file():
+                raise FewshotError(
+                    f"{arguments.support} has its own channels and intensity range. Leave out those options."
+                )
+            intensity = "folder" if arguments.intensity == ["folder"] else arguments.intensity
+            project.frame(channels=arguments.channels, intensity=intensity)
+        _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)
         if arguments.adapt:
             forecast = Adapting(workspace).forecast()
@@ -60,34 +78,49 @@ def run(arguments: Namespace) -> None:
         print_left_out("Skipped", snapshot.unused_files())
         if len(snapshot.unreadable) == len(snapshot.listing.paths):
             raise FewshotError(f"No image in {arguments.folder} could be read.")
-        export(project, arguments.out, format="csv", overwrite=arguments.overwrite)
+        export(project, arguments.out, overwrite=arguments.overwrite)
         counts = sorted(Counter(snapshot.verdicts.status.tolist()).items())
         summary = ", ".join(f"{count:,} {Status(status).name.lower()}" for status, count in counts)
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)
 
 
+def number_or_folder(text: str) -> float | str:
+    return text if text == "folder" else float(text)
+
+
 def _check_destination(out: Path, *, overwrite: bool) -> None:
-    """Before the reading, which may take an hour."""
+    """Refuse a bad destination before the reading, which may take an hour."""
+    format_for(out, None)
     if out.is_dir() or not out.parent.is_dir():
         raise FewshotError(f"Cannot write {out}. Name a file in a folder that exists.")
     if out.exists() and not overwrite:
         raise FewshotError(f"{out} already exists. Choose another name, or add --overwrite.")
 
 
-def _add_support(project: Project, support: Path) -> None:
+def _add_support(project: Project, support: Path, class_level: int | None) -> None:
     if support.is_file():
+        if class_level is not None:
+            raise FewshotError(f"{support}: not a folder, so it has no class level. Leave that option out.")
         project.add_examples_from(support)
         return
-    skipped: list[str] = []
-    classes = class_folders(support.absolute())
-    project.label_many(classes, on_unreadable=skipped.append)
-    empty = [each.name for each in workspace_of(project).bins if not each.examples]
-    if empty:
-        raise FewshotError(f"{support / empty[0]} has no usable example ({skipped[0]}).")
-    for each in sorted(support.iterdir()):
-        if is_image_name(each.name):
-            skipped.append(f"{each}: not in a class's folder")
-        elif each.is_dir() and each.name not in classes and each.name[0].isalnum():
-            skipped.append(f"{each}: holds no images")
-    for problem in skipped:
+    unreadable: list[str] = []
+    examples = examples_in(support := support.absolute(), class_level)
+    project.label_many(examples, on_unreadable=unreadable.append)
+    if empty := [each.name for each in workspace_of(project).bins if not each.examples]:
+        raise FewshotError(f"{support}: the class {empty[0]!r} has no usable example ({unreadable[0]}).")
+    for problem in unreadable:
         print(f"Skipped: {problem}", file=sys.stderr)
+    print_left_out("Skipped", _unused(support, {file for files in examples.values() for file in files}))
+
+
+def _unused(support: Path, used: set[Path]) -> list[LeftOut]:
+    """Return the files and first-level folders of `support` that gave no example."""
+    found = scan(support)
+    tops = {path.partition("/")[0] for path in found.paths}
+    empty = [each for each in sorted(support.glob("*/")) if each.name not in tops and each.name[0].isalnum()]
+    loose = [file for path in found.paths if (file := support / path) not in used]
+    return [
+        *(LeftOut(str(folder), "holds no images") for folder in empty),
+        *(LeftOut(str(support / each.path), each.reason) for each in found.left_out),
+        *(LeftOut(str(file), "not in a class's folder") for file in loose),
+    ]

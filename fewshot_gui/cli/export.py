@@ -14,7 +14,9 @@ SUMMARY = "Write a project's labels for another tool."
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("project", type=Path, metavar="PROJECT")
-    parser.add_argument("--format", default="csv", metavar="F", help=f"{', '.join(FORMATS)} (default: csv)")
+    parser.add_argument(
+        "--format", metavar="F", help=f"{', '.join(FORMATS)} (default: what PATH's suffix names, else csv)"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="PATH", help="a file or a folder")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export")
     parser.add_argument(

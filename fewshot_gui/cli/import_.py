@@ -10,7 +10,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import import_labels
 from fewshot_gui.project import Project
 
-SUMMARY = "Add labels from class folders, CSV, JSON Lines, FiftyOne or Label Studio."
+SUMMARY = "Add labels from a table, class folders, XMP keywords or another tool's export."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +18,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE", help="a file or a folder of labels")
     parser.add_argument("--folder", type=Path, help="create the project, on this folder of images")
     parser.add_argument("--multi-label", action="store_true", help="create it with several labels an image")
+    parser.add_argument(
+        "--on-conflict",
+        choices=("keep", "replace"),
+        default="replace",
+        help="what to do with a person's answer that SOURCE contradicts (default: replace)",
+    )
+    parser.add_argument("--path-column", metavar="C", help="the name or number of the column of images")
+    parser.add_argument(
+        "--label-column",
+        action="append",
+        metavar="C",
+        help="the column of classes; repeat it for a tick column per class",
+    )
+    parser.add_argument("--class-level", type=int, metavar="N", help="the folders N deep are the classes")
 
 
 def run(arguments: Namespace) -> None:
@@ -35,7 +49,15 @@ def run(arguments: Namespace) -> None:
                 raise FewshotError(
                     f"{file} already exists, with one label an image. Convert it in the window."
                 )
-            imported = import_labels(project, arguments.source, report=report)
+            imported = import_labels(
+                project,
+                arguments.source,
+                on_conflict=arguments.on_conflict,
+                path_column=arguments.path_column,
+                label_column=arguments.label_column,
+                class_level=arguments.class_level,
+                report=report,
+            )
         on_failure.pop_all()
     print_left_out("Not matched", imported.unmatched)
     print(f"Imported {arguments.source.name}: {imported}.")

@@ -1,15 +1,21 @@
 """Telling which files a command did not use."""
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 
 from fewshot_gui.images import LeftOut
 
 _MOST_LINES = 20
+_MOST_REASONS = 8
 
 
 def print_left_out(heading: str, files: Sequence[LeftOut]) -> None:
+    """Name the first files on standard error, and count the rest by reason."""
     for each in files[:_MOST_LINES]:
         print(f"{heading}: {each.path}: {each.reason}", file=sys.stderr)
-    if len(files) > _MOST_LINES:
-        print(f"{heading}: {len(files) - _MOST_LINES:,} more", file=sys.stderr)
+    reasons = Counter(each.reason for each in files[_MOST_LINES:]).most_common()
+    for reason, count in reasons[:_MOST_REASONS]:
+        print(f"{heading}: {count:,} more: {reason}", file=sys.stderr)
+    if rest := sum(count for _, count in reasons[_MOST_REASONS:]):
+        print(f"{heading}: {rest:,} more, for other reasons", file=sys.stderr)

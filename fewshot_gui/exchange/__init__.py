@@ -1,8 +1,28 @@
 """Labels to and from other tools."""
 
-from fewshot_gui.exchange.exporting import Exported, export
+from fewshot_gui.exchange.annotations import Layout, Preview
+from fewshot_gui.exchange.exporting import Exported, export, format_for
 from fewshot_gui.exchange.formats import FORMATS, Format
-from fewshot_gui.exchange.importing import Imported, import_labels
+from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_labels
+from fewshot_gui.exchange.questions import class_folders_or_ask, import_or_ask
 from fewshot_gui.exchange.selection import INCLUDES, chosen_rows
+from fewshot_gui.exchange.sources import examples_in
 
-__all__ = ["FORMATS", "INCLUDES", "Exported", "Format", "Imported", "chosen_rows", "export", "import_labels"]
+__all__ = [
+    "FORMATS",
+    "INCLUDES",
+    "Conflicts",
+    "Exported",
+    "Format",
+    "Imported",
+    "Layout",
+    "OnConflict",
+    "Preview",
+    "chosen_rows",
+    "class_folders_or_ask",
+    "examples_in",
+    "export",
+    "format_for",
+    "import_labels",
+    "import_or_ask",
+]

@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
-from fewshot_gui.exchange.manifest import Content, Manifest
-from fewshot_gui.exchange.names import Names
-from fewshot_gui.exchange.selection import Item, Selection
-from fewshot_gui.images import UnreadableImage, decode, is_plain, read_file
+from fewshot_gui.exchange.manifest import Fingerprint, Manifest
+from fewshot_gui.exchange.names import UniqueNames
+from fewshot_gui.exchange.selection import CHANGED, Item, Selection
+from fewshot_gui.images import UnreadableImage, decode, digest, is_plain, read_file
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
 
 
 class Copier:
-    """Names each file after its original's whole path. No two share a name, even without the suffix."""
+    """Copies images into an export, each named after its whole path, and checks their content."""
 
     def __init__(self, selection: Selection) -> None:
         self.manifest = Manifest()
         self._selection = selection
-        self._names = Names()
+        self._names = UniqueNames()
 
     def copy(self, item: Item, folder: Path) -> Path | None:
-        """The new file, or None if the image had to be left out."""
+        """Return the new file, or None if the image had to be left out."""
         stem = self._names.take(item.path.rpartition(".")[0])
         try:
             file = self._write(item, folder, stem)
@@ -30,20 +30,23 @@ class Copier:
         return file
 
     def _write(self, item: Item, folder: Path, stem: str) -> Path:
-        plain = item.status != "unreadable" and is_plain(item.file)
+        data = read_file(item.file)
+        if item.changed or item.digest not in (None, digest(data)):
+            raise UnreadableImage(CHANGED)
+        display = self._selection.workspace.model.framing.display
+        plain = item.status != "unreadable" and is_plain(item.file, display)
         if plain and self._selection.options.links:
             file = _new_file(folder, stem + item.file.suffix)
             file.symlink_to(item.file)
             return file
-        data = read_file(item.file)
         if plain:
             file = _new_file(folder, stem + item.file.suffix)
             file.write_bytes(data)
             return file
-        image = decode(data).image
+        image = decode(data, display=display).image
         file = _new_file(folder, stem + (".jpg" if item.file.suffix.lower() in _LOSSY_SUFFIXES else ".png"))
         image.save(file, quality=95, subsampling=0)
-        self.manifest.converted[file.name] = Content.of(data)
+        self.manifest.converted[file.name] = Fingerprint.of(data)
         return file
 
 

@@ -4,12 +4,22 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats import FORMATS, Format
 from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
-from fewshot_gui.images import LeftOut
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.images import LeftOut, is_image_name
+from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import Project
+from fewshot_gui.project import SUFFIX, Project, workspace_of
+from fewshot_gui.project.snapshot import Status
+
+# Suffixes that promise a format which no export writes.
+_FOREIGN_SUFFIXES = frozenset(
+    {".xlsx", ".xlsm", ".xls", ".ods", ".docx", ".pdf", ".xml", ".yaml", ".yml", ".zip", ".gz", ".tar"}
+    | {".parquet", ".feather", ".h5", ".npy", ".npz", ".pkl", ".pt", ".pth", ".sqlite", ".db", SUFFIX}
+)
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,11 @@ class Exported:
         return f"Exported {images}{self.path}{left_out}"
 
 
+@check_arguments
 def export(
     project: Project,
     path: str | os.PathLike[str],
-    format: str = "csv",
+    format: str | None = None,
     *,
     overwrite: bool = False,
     include: str | None = None,
@@ -42,14 +53,17 @@ def export(
 ) -> Exported:
     """Write the project as it stands to `path`, a file or a folder as the format requires.
 
+    `format` is by default the one that the file's suffix names, or else "csv".
     `include` is "confirmed", "accepted" (adds labels accepted in bulk), "predicted" (adds predictions of
     at least `min_confidence`) or "all". By default a format takes predictions only if it can mark them.
     `links` makes symbolic links in place of copies. `val_fraction` of each class goes to a validation
     split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
     `embed` first reads the images that the export needs predictions for, which would else be pending.
     """
+    target = absolute(path)
+    format = format_for(target, format)
     options = _check_options(format, include, min_confidence, links, val_fraction, keep_subfolders)
-    spec, target = FORMATS[format], Path(path).expanduser().absolute()
+    spec = FORMATS[format]
     if spec.one_label_only and project.multi_label:
         raise FewshotError(
             f"The {format} format has one label an image, and this project several. Use huggingface or csv."
@@ -58,14 +72,57 @@ def export(
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
             if _reads_first(spec, options, embed) and project.folder.is_dir():
                 project.embed(report)
+            else:
+                workspace_of(project).refresh(report)
             selection = Selection(project, options, report, labelled=spec.labelled_only)
             if spec.labelled_only and not len(selection.rows):
                 raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
+            if staged.replaces:
+                _require_images(selection, selection.count_missing(), target)
             spec.write(selection, staged)
+            _check_left_out(selection, staged, target)
     except OSError as error:
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
     images = len(selection.rows) - len(selection.left_out) if spec.include else 0
     return Exported(target, images, tuple(selection.left_out))
+
+
+def format_for(target: Path, format: str | None) -> str:
+    """Return the format to write to `target`, and refuse one that its name contradicts."""
+    if format is not None and format not in FORMATS:
+        raise FewshotError(f"{format}: no such format. Choose one of {', '.join(FORMATS)}.")
+    suffix = target.suffix.lower()
+    usual = [name for name, each in FORMATS.items() if suffix and suffix == each.suffix]
+    fitting = usual + [name for name, each in FORMATS.items() if suffix in each.other_suffixes]
+    names_a_format = fitting or suffix in _FOREIGN_SUFFIXES or is_image_name(target.name)
+    format = format or next(iter(fitting), "csv")
+    spec = FORMATS[format]
+    if names_a_format and format not in fitting and not (spec.merges and target.is_dir()):
+        rename = f"End the name in {spec.suffix}" if spec.suffix else "Name a folder"
+        instead = f", or choose the format {' or '.join(fitting)}" if fitting else ""
+        raise FewshotError(f"{target}: the {format} format is not a {suffix} file. {rename}{instead}.")
+    return format
+
+
+def _require_images(selection: Selection, absent: int, target: Path) -> None:
+    """Refuse to replace an earlier export when half of the images or more are gone."""
+    statuses, total = selection.snapshot.verdicts.status, len(selection.rows)
+    if (absent and 2 * absent >= total) or (statuses == Status.MISSING).all():
+        which = f"{absent:,} of {total:,} images" if absent else "the images"
+        raise FewshotError(
+            f"{target}: left as it is, because {which} in {selection.snapshot.folder} are gone or changed. "
+            "Connect their drive or relink the project, or export under a new name."
+        )
+
+
+def _check_left_out(selection: Selection, staged: Staged, target: Path) -> None:
+    if staged.replaces:
+        _require_images(selection, len(selection.left_out), target)
+    if selection.left_out and len(selection.left_out) == len(selection.rows):
+        first = selection.left_out[0]
+        raise FewshotError(
+            f"{target}: no image could be exported. The first is {first.path}: {first.reason}."
+        )
 
 
 def _reads_first(spec: Format, options: Options, embed: bool) -> bool:
@@ -82,9 +139,7 @@ def _check_options(
     val_fraction: float,
     keep_subfolders: bool,
 ) -> Options:
-    """Fills in the format's defaults, and refuses a choice that would have no effect."""
-    if format not in FORMATS:
-        raise FewshotError(f"{format}: no such format. Choose one of {', '.join(FORMATS)}.")
+    """Return the options with the format's defaults, and refuse one that would have no effect."""
     spec = FORMATS[format]
     if spec.include is None and (include or min_confidence is not None):
         raise FewshotError(f"The {format} format holds no images, so there are none to choose.")

@@ -1,21 +1,29 @@
 """Taking labels from another tool, as one undo step."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Entry, Source, listed
-from fewshot_gui.exchange.formats import read_source
-from fewshot_gui.exchange.matching import Matcher, NoMatch
+from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, Layout, ReadOptions
+from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
+from fewshot_gui.exchange.sources import read_source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
+from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, workspace_of
+from fewshot_gui.project import Project, Workspace, workspace_of
 from fewshot_gui.project.classes import MAX_CLASSES, clean_name
 from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED
-from fewshot_gui.project.targets import Targets
+from fewshot_gui.project.targets import Target, Targets
+
+OnConflict = Literal["keep", "replace"]
+Answers = dict[str, str]
+"""One picture's status for each class."""
 
 
 @dataclass(frozen=True)
@@ -26,90 +34,103 @@ class Imported:
     unmatched: tuple[LeftOut, ...]
     predictions: int  # passed over: only a person's labels are imported
     alike: tuple[str, ...] = ()  # two of the project's classes that differ only in letter case
+    replaced: int = 0  # answers that a person had given, and that the source contradicts
+    kept: int = 0  # the same, where they were kept
 
     def __str__(self) -> str:
-        passed_over = f", {self.predictions:,} passed over as predictions" if self.predictions else ""
+        parts = [f"{self.matched:,} matched", f"{len(self.unmatched):,} not matched"]
+        if self.predictions:
+            parts.append(f"{self.predictions:,} passed over as predictions")
+        for count, outcome in ((self.replaced, "replaced"), (self.kept, "kept")):
+            if count:
+                parts.append(f"{count:,} earlier answer{'s' * (count != 1)} {outcome}")
         names = " and ".join(map(repr, self.alike))
-        alike = names and f"; {names} are two classes, so merge them if they are one"
-        return f"{self.matched:,} matched, {len(self.unmatched):,} not matched{passed_over}{alike}"
+        return ", ".join(parts) + (names and f"; {names} are two classes, so merge them if they are one")
 
 
-def import_labels(project: Project, source: str | os.PathLike[str], *, report: Report = ignore) -> Imported:
-    """Label the project's images from class folders, CSV, JSON Lines, FiftyOne or Label Studio files.
+class Conflicts(FewshotError):
+    """An import contradicts some of a person's answers, and was not told what to do about them."""
 
-    An imported label replaces the one that the image had, or with several labels an image, its answer for
-    that class. If nothing matches, that is an error.
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+
+@check_arguments
+def import_labels(
+    project: Project,
+    source: str | os.PathLike[str],
+    *,
+    on_conflict: OnConflict = "replace",
+    path_column: str | int | None = None,
+    label_column: str | int | Sequence[str | int] | None = None,
+    class_level: int | None = None,
+    report: Report = ignore,
+) -> Imported:
+    """Label the project's images from a table, class folders, XMP keywords or another tool's export.
+
+    Where the source contradicts a person's answer, `on_conflict` says whether to "keep" or "replace" that
+    answer, and the result counts them. If nothing matches, that is an error.
+    If the source is ambiguous, the error says which of the other options settles it. A column is a name or a
+    number from 1, and several label columns are ticks, one a class. `class_level` counts folders from 1.
     """
-    path = Path(source).expanduser().absolute()
-    several = project.multi_label
-    found = _read(path)
-    if several and found.typed:
-        known = {*project.classes, *found.classes}
-        split = [replace(each, label=name) for each in found.entries for name in listed(each.label, known)]
-        found = replace(found, entries=split)
-    if not several and any(entry.status == REJECTED for entry in found.entries):
+    if on_conflict not in ("keep", "replace"):
+        raise FewshotError(f"on_conflict must be 'keep' or 'replace', not {on_conflict!r}.")
+    labels = [label_column] if isinstance(label_column, str | int) else label_column or ()
+    layout = Layout(None if path_column is None else str(path_column), tuple(map(str, labels)), class_level)
+    return import_source(project, absolute(source), layout, on_conflict, report)
+
+
+def import_source(
+    project: Project, path: Path, layout: Layout, on_conflict: OnConflict | None, report: Report
+) -> Imported:
+    """Do what `import_labels` does. With no `on_conflict`, raise `Conflicts` if there are any."""
+    workspace, multi_label = workspace_of(project), project.multi_label
+    workspace.refresh(report)
+    images = workspace.listing.paths
+    found = read_source(
+        path,
+        ReadOptions(layout, multi_label, frozenset(project.classes), image_names(project.folder, images)),
+    )
+    if not multi_label and any(each.status == REJECTED for each in found.annotations):
         raise FewshotError(
             f"{path}: says no to some classes. Import it into a project with several labels an image."
         )
-    entries = [entry for entry in found.entries if entry.status != "predicted"]
+    annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = _class_names(found, path)
-    claims, unmatched = _match(project, entries, report)
+    by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
 
-    labels: dict[str, dict[str, str]] = {}
-    for image, own in claims.items():
+    answers: dict[Target, Answers] = {}
+    for identical in _group_identical(workspace, list(by_image), report):
+        claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
-            labels[image] = _settle([(names[entry.label], entry.status) for entry in own], several=several)
+            answers |= dict.fromkeys(identical, _combine(claims, multi_label=multi_label))
         except NoMatch as reason:
-            unmatched.append(LeftOut(image, str(reason)))
-    if not labels:
-        raise FewshotError(f"{path}: {_why_nothing(found, unmatched)}.")
-    wanted = {name for own in labels.values() for name in own} | {names[name] for name in found.classes}
-    classes = [name for name in names.values() if name in wanted]
-    _store(project, f"Import {printable(path.name)}", classes, labels)
+            files = " and ".join(target.path for target in identical[:2])
+            note = f"{files} are identical, and " if len(identical) > 1 else ""
+            unmatched += [LeftOut(target.path, f"{note}{reason}") for target in identical]
+    if not answers:
+        raise FewshotError(f"{path}: {_why_nothing_matched(found, unmatched)}.")
+
+    listed = [names[name] for name in found.classes]
+    title = f"Import {printable(path.name)}"
+    conflicts = _store(workspace, title, list(names.values()), listed, answers, on_conflict)
     spellings = {name.casefold(): name for name in project.classes}
     alike = ((name, other) for name in project.classes if (other := spellings[name.casefold()]) != name)
-    return Imported(len(labels), tuple(unmatched), len(found.entries) - len(entries), next(alike, ()))
+    return Imported(
+        matched=len(answers),
+        unmatched=tuple(unmatched),
+        predictions=len(found.annotations) - len(annotations),
+        alike=next(alike, ()),
+        replaced=conflicts if on_conflict == "replace" else 0,
+        kept=conflicts if on_conflict == "keep" else 0,
+    )
 
 
-def _settle(claims: list[tuple[str, str]], *, several: bool) -> dict[str, str]:
-    """One status for each class, from all that is claimed of one image."""
-    name, *others = sorted({name for name, _ in claims})
-    if others and not several:
-        raise NoMatch(f"listed as both {name!r} and {others[0]!r}; keep one, or allow several labels")
-    for name, status in claims:
-        if status == CONFIRMED and (name, REJECTED) in claims:
-            raise NoMatch(f"listed as both {name!r} and not {name!r}; make its labels and statuses agree")
-    return dict(
-        sorted(claims, key=lambda claim: claim[1] != ACCEPTED)
-    )  # a person's answer comes last, and wins
-
-
-def _store(
-    project: Project, title: str, classes: Iterable[str], labels: Mapping[str, Mapping[str, str]]
-) -> None:
-    """`labels` holds statuses by path and class. An accepted label never replaces a person's answer."""
-    workspace = workspace_of(project)
-    with workspace.edit(title) as draft:
-        by_name = {name: draft.ensure_class(name) for name in classes}
-        targets = Targets(draft.state, workspace.intake.catalog).resolve(labels)
-        for target, own in zip(targets, labels.values(), strict=True):
-            image = draft.image(*target)
-            for name, status in own.items():
-                before = draft.replaced_by(image, by_name[name])
-                if status != ACCEPTED or before is None or before.status == ACCEPTED:
-                    draft.label(image, by_name[name], status)
-
-
-def _read(path: Path) -> Source:
-    try:
-        return read_source(path)
-    except OSError as error:
-        raise FewshotError(f"{path}: {error.strerror}. Check the path.") from error
-
-
-def _class_names(source: Source, path: Path) -> dict[str, str]:
-    """From each name as written to the name as stored, in the source's order."""
-    written = dict.fromkeys([*source.classes, *(e.label for e in source.entries if e.status != "predicted")])
+def _class_names(found: LabelSet, path: Path) -> dict[str, str]:
+    """Return the name to store for each name as written, in the source's order."""
+    labels = (each.label for each in found.annotations if each.status != PREDICTED)
+    written = dict.fromkeys([*found.classes, *labels])
     if len(written) > MAX_CLASSES:
         raise FewshotError(
             f"{path}: {len(written):,} classes, and the limit is {MAX_CLASSES:,}. Check the label column."
@@ -121,26 +142,77 @@ def _class_names(source: Source, path: Path) -> dict[str, str]:
 
 
 def _match(
-    project: Project, entries: list[Entry], report: Report
-) -> tuple[dict[str, list[Entry]], list[LeftOut]]:
-    """The entries about each image, and those about none."""
-    matcher = Matcher(project.folder, workspace_of(project).listing.paths, entries)
-    claims: dict[str, list[Entry]] = {}
-    unmatched = []
-    for done, entry in enumerate(entries, 1):
+    matcher: Matcher, annotations: list[Annotation], report: Report
+) -> tuple[dict[str, list[Annotation]], list[LeftOut]]:
+    """Return the annotations of each image, and the references that fit none."""
+    by_image, unmatched = defaultdict(list), []
+    for done, annotation in enumerate(annotations, 1):
         try:
-            for image in matcher.find(entry):
-                claims.setdefault(image, []).append(entry)
+            for image in matcher.find(annotation):
+                by_image[image].append(annotation)
         except NoMatch as reason:
-            unmatched.append(LeftOut(entry.reference, str(reason)))
-        report(Progress("Matching", done, len(entries), "label"))
-    return claims, unmatched
+            unmatched.append(LeftOut(annotation.reference, str(reason)))
+        report(Progress("Matching", done, len(annotations), "label"))
+    return by_image, list(dict.fromkeys(unmatched))
 
 
-def _why_nothing(source: Source, unmatched: list[LeftOut]) -> str:
+def _group_identical(workspace: Workspace, paths: list[str], report: Report) -> list[list[Target]]:
+    """Return the images in groups of byte-identical files."""
+    catalog, groups = workspace.intake.catalog, defaultdict(list)
+    catalog.hash_files([row for path in paths if (row := catalog.row(path)) is not None], report)
+    for target in Targets(workspace.store.state, catalog).resolve(paths):
+        groups[target.digest or target.path].append(target)
+    return list(groups.values())
+
+
+def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Answers:
+    """Return one status for each class, from every class and status that a source gives one picture."""
+    name, *others = sorted({name for name, _ in claims})
+    if others and not multi_label:
+        raise NoMatch(f"listed as both {name!r} and {others[0]!r}; keep one, or allow several labels")
+    for name, status in sorted(claims):
+        if status == CONFIRMED and (name, REJECTED) in claims:
+            raise NoMatch(f"listed as both {name!r} and not {name!r}; make its labels and statuses agree")
+    # A person's answer comes last, and wins.
+    return dict(sorted(claims, key=lambda claim: (claim[1] != ACCEPTED, claim[0])))
+
+
+def _store(
+    workspace: Workspace,
+    title: str,
+    order: list[str],
+    listed: list[str],
+    answers: dict[Target, Answers],
+    on_conflict: OnConflict | None,
+) -> int:
+    """Store the answers as one edit, and return how many of a person's answers they contradict.
+
+    The classes that are used or `listed` are created in the given `order`.
+    """
+    with workspace.edit(title) as draft:
+        wanted = {*listed, *(name for own in answers.values() for name in own)}
+        classes = {name: draft.ensure_class(name) for name in order if name in wanted}
+        conflicts = set()
+        for target, own in answers.items():
+            image = draft.image(*target)
+            for name, status in own.items():
+                before = draft.replaced_by(image, classes[name])
+                if before and before.status != ACCEPTED:
+                    if status == ACCEPTED or (before.class_id, before.status) == (classes[name].id, status):
+                        continue
+                    conflicts.add((target.digest or target.path, name))
+                    if on_conflict != "replace":
+                        continue
+                draft.label(image, classes[name], status)
+        if conflicts and on_conflict is None:
+            raise Conflicts(len(conflicts))
+    return len(conflicts)
+
+
+def _why_nothing_matched(found: LabelSet, unmatched: list[LeftOut]) -> str:
     if unmatched:
         first = unmatched[0]
         return f"0 matched, {len(unmatched):,} not matched. The first is {first.path!r}: {first.reason}"
-    if source.entries:
+    if found.annotations:
         return "holds only predictions. To import them as labels, remove what marks them as predicted"
     return "holds no labels. Check that it is the right file"

@@ -11,28 +11,28 @@ from fewshot_gui.images import digest
 
 MANIFEST = "fewshot-export.json"
 _FORMAT = 1
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_SYSTEM_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
-class Content:
-    """Enough to recognise a file's bytes anywhere. The size rules out most files without reading them."""
+class Fingerprint:
+    """A file's size and digest. The size rules out most files without reading them."""
 
     size: int
     digest: str
 
     @classmethod
-    def of(cls, data: bytes) -> "Content":
+    def of(cls, data: bytes) -> "Fingerprint":
         return cls(len(data), digest(data).hex())
 
 
 @dataclass
 class Manifest:
-    """Files are known by name alone, which is unique, so that a user may move them between classes."""
+    """What an export wrote. Files are listed by name alone, so that a user may move them between classes."""
 
     classes: dict[str, str] = field(default_factory=dict)  # a folder's name to its class
     images: dict[str, str] = field(default_factory=dict)  # a file's name to the original's path
-    converted: dict[str, Content] = field(default_factory=dict)  # a file's name to the original's content
+    converted: dict[str, Fingerprint] = field(default_factory=dict)  # a file's name to the original's content
     others: list[str] = field(default_factory=list)
 
     def write(self, folder: Path) -> None:
@@ -40,7 +40,7 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        """An empty one for a folder that another tool made."""
+        """Return a folder's manifest, or an empty one if another tool made the folder."""
         path = folder / MANIFEST
         if not path.exists():
             return cls()
@@ -49,7 +49,7 @@ class Manifest:
             if fields["format"] > _FORMAT:
                 raise FewshotError(f"{path}: made by a newer version. Update fewshot-gui.")
             converted = {
-                name: Content(int(c["size"]), str(c["digest"])) for name, c in fields["converted"].items()
+                name: Fingerprint(int(c["size"]), str(c["digest"])) for name, c in fields["converted"].items()
             }
             return cls(dict(fields["classes"]), dict(fields["images"]), converted, list(fields["others"]))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -58,5 +58,5 @@ class Manifest:
 
 def holds_only_an_export(folder: Path) -> bool:
     manifest = Manifest.read(folder)
-    written = {MANIFEST, *manifest.images, *manifest.others, *_LITTER}
+    written = {MANIFEST, *manifest.images, *manifest.others, *_SYSTEM_FILES}
     return all(written.issuperset(names) for _, _, names in os.walk(folder))

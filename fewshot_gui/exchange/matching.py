@@ -1,52 +1,79 @@
-"""Finding the images that a source's entries mean: by content if it brings files, else by path."""
+"""Finding the images that a source's annotations mean: by content if it brings files, else by path."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
-from fewshot_gui.exchange.entries import Entry
-from fewshot_gui.exchange.manifest import Content
+from fewshot_gui.exchange.annotations import Annotation
+from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import UnreadableImage, read_file, scan
 
+LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
+
+_UPLOAD = re.compile(r"/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")  # and one that was uploaded to it
 _ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+]*:/")
 _AGREEMENT = 0.9
 
 
 class NoMatch(Exception):
-    """Says why."""
+    """An annotation fits no image, or more than one. The message says why."""
+
+
+def file_name(reference: str) -> str:
+    """Return the name of the file that a path or a web address leads to."""
+    return _typed_path(reference).rpartition("/")[2]
+
+
+def image_names(folder: Path, paths: Sequence[str]) -> frozenset[str]:
+    """Return in lower case the names of images, with and without suffixes, and of folders, ending in "/"."""
+    parents = {folder.name, *(path.rpartition("/")[0] for path in paths)}
+    folders = {f"{name}/" for parent in parents for name in _normalize(parent).casefold().split("/") if name}
+    return frozenset(folders.union(*(_keys(path.rpartition("/")[2]) for path in paths)))
 
 
 class Matcher:
-    """Never guesses between two images."""
+    """Finds the images that annotations mean, and never guesses between two."""
 
-    def __init__(self, folder: Path, paths: Sequence[str], entries: Sequence[Entry]) -> None:
+    def __init__(
+        self, folder: Path, paths: Sequence[str], annotations: Sequence[Annotation], source: Path
+    ) -> None:
+        inside = source.parent.resolve().is_relative_to(folder.resolve())
+        self._source_folder = (
+            source.parent.resolve().relative_to(folder.resolve()).as_posix() if inside else "."
+        )
         self._folder = folder.resolve()
         self._given_folder = folder
         self._paths = set(paths)
-        self._entries = entries
-        self._contents: dict[int, dict[Content, list[str]]] = {}
+        self._annotations = annotations
+        self._contents: dict[int, dict[Fingerprint, list[str]]] = {}
 
-    def find(self, entry: Entry) -> list[str]:
-        """One path, or those of several identical files."""
-        if entry.file:
-            return self._find_file(entry.file, entry.original)
-        if entry.reference in self._paths:
-            return [entry.reference]
-        typed = _tidy(entry.reference)
+    def find(self, annotation: Annotation) -> list[str]:
+        """Return the image's path, or those of several identical files."""
+        if annotation.file:
+            return self._find_file(annotation.file, annotation.original)
+        if annotation.reference in self._paths:
+            return [annotation.reference]
+        if upload := _UPLOAD.search(annotation.reference.strip()):
+            return [_only(self._by_upload_name.get(_upload_name(_unquote(upload[1])), []))]
+        typed = _typed_path(annotation.reference)
+        if (beside_source := f"{self._source_folder}/{typed}") in self._paths:
+            return [beside_source]
         if Path(typed).is_absolute() and _is_file(Path(typed)):
             return self._find_file(Path(typed), None)
         return [self._find_typed(typed)]
 
-    def _find_file(self, file: Path, original: Content | None) -> list[str]:
+    def _find_file(self, file: Path, original: Fingerprint | None) -> list[str]:
         for path, folder in [(file, self._given_folder), (file.resolve(), self._folder)]:
             if path.is_relative_to(folder) and (inside := path.relative_to(folder).as_posix()) in self._paths:
                 return [inside]
         try:
-            content = original or Content.of(read_file(file))
+            content = original or Fingerprint.of(read_file(file))
         except UnreadableImage as error:
             raise NoMatch(error.reason) from None
         if twins := self._of_size(content.size).get(content):
@@ -54,7 +81,7 @@ class Matcher:
         raise NoMatch("no image in the folder has the same content")
 
     def _find_typed(self, typed: str) -> str:
-        """The path as typed, or below a root from another computer, or one that ends as typed."""
+        """Return the image at this path, or below another computer's root, or whose path ends so."""
         key = typed.casefold()
         below_root = [
             path
@@ -66,17 +93,10 @@ class Matcher:
         found = [path for path in below_root if path.count("/") == depth]
         found = found or self._by_ending(key)
         # Letter case decides only between paths that differ in nothing else.
-        found = [path for path in found if typed.endswith(_tidy(path))] or found
-        if not found:
-            raise NoMatch("no such image in the folder")
-        if len(found) > 1:
-            first, second, *more = sorted(found)
-            others = f" or {len(more):,} more" if more else ""
-            raise NoMatch(f"could be {first} or {second}{others}; give its path within the folder")
-        return found[0]
+        return _only([path for path in found if typed.endswith(_normalize(path))] or found)
 
     def _is_own_root(self, root: str) -> bool:
-        return f"/{root}".endswith(f"/{_tidy(self._given_folder.name).casefold()}/")
+        return f"/{root}".endswith(f"/{_normalize(self._given_folder.name).casefold()}/")
 
     def _by_ending(self, key: str) -> list[str]:
         named = self._by_name.get(key.rpartition("/")[2], [])
@@ -86,23 +106,25 @@ class Matcher:
 
     @cached_property
     def _usual_roots(self) -> dict[bool, str]:
-        """What the absolute, and the relative, references have before the path within the folder.
+        """Return the usual prefix of the absolute, and of the relative, references.
 
         Nearly all must agree. Cameras reuse names, so in a list that covers several sites, or with a
         stray `b/1.jpg`, a path that merely ends like one of ours is some other image.
         """
         roots: dict[bool, list[list[str]]] = {False: [], True: []}
-        for entry in self._entries:
-            key = _tidy(entry.reference).casefold()
+        for annotation in self._annotations:
+            key = _typed_path(annotation.reference).casefold()
             if fitting := [root for root in _roots_of(key) if key[len(root) :] in self._by_key]:
                 roots[_is_absolute(key)].append(fitting)
-        return {absolute: self._agreed(ballots) for absolute, ballots in roots.items()}
+        return {absolute: self._agreed(candidates) for absolute, candidates in roots.items()}
 
-    def _agreed(self, ballots: list[list[str]]) -> str:
-        votes = Counter(root for ballot in ballots for root in ballot)
+    def _agreed(self, candidates: list[list[str]]) -> str:
+        votes = Counter(root for own in candidates for root in own)
         if any(map(self._is_own_root, votes)):
             return ""
-        return min((root for root in votes if votes[root] >= _AGREEMENT * len(ballots)), key=len, default="")
+        return min(
+            (root for root in votes if votes[root] >= _AGREEMENT * len(candidates)), key=len, default=""
+        )
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -120,6 +142,13 @@ class Matcher:
         return paths
 
     @cached_property
+    def _by_upload_name(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in self._paths:
+            paths[_upload_name(path.rpartition("/")[2])].append(path)
+        return paths
+
+    @cached_property
     def _by_size(self) -> dict[int, list[str]]:
         files, paths = scan(self._folder), defaultdict(list)
         for path, size in zip(files.paths, files.sizes.tolist(), strict=True):
@@ -127,25 +156,54 @@ class Matcher:
                 paths[size].append(path)
         return paths
 
-    def _of_size(self, size: int) -> dict[Content, list[str]]:
+    def _of_size(self, size: int) -> dict[Fingerprint, list[str]]:
         if size not in self._contents:
             self._contents[size] = defaultdict(list)
             for path in self._by_size.get(size, []):
                 try:
-                    self._contents[size][Content.of(read_file(self._folder / path))].append(path)
+                    self._contents[size][Fingerprint.of(read_file(self._folder / path))].append(path)
                 except UnreadableImage:
                     continue
         return self._contents[size]
 
 
-def _tidy(path: str) -> str:
+def _only(paths: list[str]) -> str:
+    if not paths:
+        raise NoMatch("no such image in the folder")
+    if len(paths) > 1:
+        first, second, *more = sorted(paths)
+        others = f" or {len(more):,} more" if more else ""
+        raise NoMatch(f"could be {first} or {second}{others}; give its path within the folder")
+    return paths[0]
+
+
+def _typed_path(reference: str) -> str:
+    """Return the path in a reference, which may be a web address or one of Label Studio's."""
+    _, local, path = reference.rpartition(LOCAL_FILES)
+    if local:
+        return _normalize("/" + _unquote(path))
+    if re.match(r"\s*(https?|file)://", reference):
+        return _normalize(_unquote(reference.partition("?")[0].strip().removeprefix("file://")))
+    return _normalize(upload[1] if (upload := _UPLOAD.search(reference.strip())) else reference)
+
+
+def _unquote(address: str) -> str:
+    return os.fsdecode(unquote_to_bytes(printable(address)))
+
+
+def _upload_name(name: str) -> str:
+    """Return a file's name as Label Studio stores it: with underscores for spaces, and no punctuation."""
+    return re.sub(r"[^-\w.]", "", _normalize(name).replace(" ", "_")).casefold()
+
+
+def _normalize(path: str) -> str:
     path = unicodedata.normalize("NFC", printable(path.strip())).replace("\\", "/")
     return re.sub(r"/(\.?/)+", "/", path).removeprefix("./")
 
 
 def _keys(path: str) -> tuple[str, str]:
-    """With and without the suffix, which many data sets leave off."""
-    key = _tidy(path).casefold()
+    """Return a path in lower case with and without its suffix, which many data sets leave off."""
+    key = _normalize(path).casefold()
     return key, key.rpartition(".")[0]
 
 

@@ -8,7 +8,7 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE
 _MAX_BYTES = 180  # of 255, leaving room for a number, a suffix and decomposed accents
 
 
-class Names:
+class UniqueNames:
     """Hands out names that stay distinct where letter case and the form of accents are ignored."""
 
     def __init__(self, *reserved: str) -> None:

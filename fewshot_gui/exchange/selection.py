@@ -20,6 +20,7 @@ INCLUDES = {
     "predicted": "Labels and predictions",
     "all": "Every image, labelled or not",
 }
+CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Options:
     keep_subfolders: bool
 
 
-class Given(NamedTuple):
+class Label(NamedTuple):
     """One label of an image."""
 
     name: str
@@ -48,8 +49,10 @@ class Item:
     row: int
     path: str
     file: Path
-    labels: tuple[Given, ...]  # those that the export includes
+    labels: tuple[Label, ...]  # those that the export includes
     status: str
+    digest: bytes | None  # of the content that the labels are about, if it has been read
+    changed: bool  # the file was edited or replaced after a person labelled it
     captured: datetime | None
     statuses: dict[str, str]  # by class, with several labels an image; "" where the export leaves one out
 
@@ -72,9 +75,8 @@ class Selection:
     """The chosen images of a project at one moment. Iterating reports progress."""
 
     def __init__(self, project: Project, options: Options, report: Report, *, labelled: bool) -> None:
-        """`labelled` for a format that has no place for an image without a class."""
+        """Choose the images. `labelled` is for a format that has no place for one without a class."""
         self.workspace = workspace_of(project)
-        self.workspace.sync()
         self.options = options
         self.report = report
         self.snapshot = self.workspace.snapshot()
@@ -98,6 +100,8 @@ class Selection:
                 file=snapshot.folder / path,
                 labels=tuple(self._labels(row)),
                 status=Status(verdicts.status[row]).name.lower(),
+                digest=self.workspace.intake.catalog.digest(row),
+                changed=row in snapshot.edited,
                 statuses=statuses,
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
@@ -107,13 +111,17 @@ class Selection:
         return ((item, self.results[item.row]) for item in self)
 
     def classes_of(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """[n, classes], with several labels an image."""
+        """Return which classes these rows of a multi-label project are exported with, shape [n, C]."""
         return self._included[rows] & (self.snapshot.verdicts.marks[rows] <= Mark.PREDICTED)
+
+    def count_missing(self) -> int:
+        """Return how many of the chosen images have no file."""
+        return int(np.count_nonzero(self.snapshot.verdicts.status[self.rows] == Status.MISSING))
 
     def leave_out(self, item: Item, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 
-    def _labels(self, row: int) -> Iterator[Given]:
+    def _labels(self, row: int) -> Iterator[Label]:
         verdicts = self.snapshot.verdicts
         for bin in verdicts.labels_of(row):
             if not self.multi_label:
@@ -122,7 +130,7 @@ class Selection:
                 status, confidence = Status(verdicts.marks[row, bin]), verdicts.chances[row, bin]
             else:
                 continue
-            yield Given(
+            yield Label(
                 self.classes[bin],
                 status.name.lower(),
                 rounded(confidence) if status == Status.PREDICTED else None,
@@ -130,14 +138,14 @@ class Selection:
 
 
 def rounded(value: float | None) -> float | None:
-    """To the digits that single precision really has."""
+    """Return a number rounded to the digits that single precision really has."""
     return None if value is None else float(f"{value:.7g}")
 
 
 def chosen_rows(
     snapshot: Snapshot, include: str, min_confidence: float, *, labelled: bool = False
 ) -> NDArray[np.int64]:
-    """With `labelled`, only those that have a class."""
+    """Return the rows that an export takes. With `labelled`, only those that have a class."""
     verdicts, included = snapshot.verdicts, _included_marks(snapshot, include, min_confidence)
     if not snapshot.multi_label:
         rows = _rows_of_one_label(snapshot, include, min_confidence)
@@ -148,7 +156,7 @@ def chosen_rows(
 
 
 def _included_marks(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.bool_]:
-    """The same shape as `Verdicts.marks`."""
+    """Return which answers of a multi-label project an export takes, shape [N, C]."""
     marks = snapshot.verdicts.marks
     included = np.isin(marks, (Mark.CONFIRMED, Mark.REJECTED)) | (include == "all")
     if include != "confirmed":

@@ -12,7 +12,7 @@ from fewshot_gui.project.snapshot import Status
 
 
 def validation_rows(selection: Selection) -> set[int]:
-    """The same rows every time for the same labels. Empty unless the user asked for a split."""
+    """Return the rows of the validation split, if there is one. The same labels give the same rows."""
     options, snapshot = selection.options, selection.snapshot
     if not options.val_fraction:
         return set()
@@ -40,7 +40,7 @@ def validation_rows(selection: Selection) -> set[int]:
 
 
 def split(groups: NDArray[np.integer], labels: NDArray[np.integer], fraction: float) -> NDArray[np.bool_]:
-    """[n] which images are held out: whole groups, and close to `fraction` of each class."""
+    """Return which images are held out, shape [n]: whole groups, and close to `fraction` of each class."""
     members: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for group, label in zip(groups.tolist(), labels.tolist(), strict=True):
         members[group][label] += 1
@@ -53,7 +53,7 @@ def split(groups: NDArray[np.integer], labels: NDArray[np.integer], fraction: fl
         return group not in chosen and all(held[c] + n < totals[c] for c, n in members[group].items())
 
     def added_error(group: int) -> float:
-        """The change in the summed squares by which the classes miss their share."""
+        """Return the change in the summed squares by which the classes miss their share."""
         misses = ((held[c] / totals[c] - fraction, n / totals[c]) for c, n in members[group].items())
         return sum((miss + share) ** 2 - miss**2 for miss, share in misses)
 

@@ -15,10 +15,11 @@ from fewshot_gui.project import SUFFIX
 
 @dataclass(frozen=True)
 class Staged:
-    """A format writes to `path`, which becomes `target`."""
+    """The temporary path that a format writes to, and the target that it becomes."""
 
     path: Path
     target: Path
+    replaces: bool = False  # an earlier export
 
 
 Stage = Callable[[Path, Path, bool], contextlib.AbstractContextManager[Staged]]
@@ -26,7 +27,7 @@ Stage = Callable[[Path, Path, bool], contextlib.AbstractContextManager[Staged]]
 
 
 @contextlib.contextmanager
-def one_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+def stage_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
     def check() -> None:
         if not target.exists():
             return
@@ -36,11 +37,11 @@ def one_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
             raise FewshotError(
                 f"{target}: an export never replaces an image or a project. Pick another name."
             )
-        _require_consent(target, overwrite)
+        _require_overwrite(target, overwrite)
 
     check()
     with _scratch(target.parent) as scratch:
-        yield Staged(scratch / "new", target)
+        yield Staged(scratch / "new", target, target.exists())
         with (scratch / "new").open("r+b") as file:
             os.fsync(file.fileno())
         check()  # a long export gives others time to take the name
@@ -48,7 +49,7 @@ def one_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
 
 
 @contextlib.contextmanager
-def one_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+def stage_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
     def check() -> None:
         if target.is_relative_to(images):
             raise FewshotError(f"{target}: this is within the folder of images. Export outside it.")
@@ -59,12 +60,12 @@ def one_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
         if any(target.iterdir()):
             if images.is_relative_to(target) or not holds_only_an_export(target):
                 raise FewshotError(f"{target}: holds files that no export wrote. Pick a new or empty folder.")
-            _require_consent(target, overwrite)
+            _require_overwrite(target, overwrite)
 
     check()
     with _scratch(target.parent) as scratch:
         (scratch / "new").mkdir()
-        yield Staged(scratch / "new", target)
+        yield Staged(scratch / "new", target, target.exists() and any(target.iterdir()))
         check()
         # Renaming an empty folder away would strand a shell that is in it.
         if target.exists() and not any(target.iterdir()):
@@ -74,8 +75,8 @@ def one_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
 
 
 @contextlib.contextmanager
-def among_others(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
-    """For files that join a folder. The format has merged into each the file that it replaces."""
+def stage_additions(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
+    """Stage files that join a folder. The format has merged into each the file that it replaces."""
     if target.exists() and not target.is_dir():
         raise FewshotError(f"{target}: not a folder. Give a folder to export to.")
     with _scratch(target if target.exists() else target.parent) as scratch:
@@ -91,7 +92,7 @@ def _is_project(file: Path) -> bool:
         return file.suffix == SUFFIX or stream.read(16) == b"SQLite format 3\0"
 
 
-def _require_consent(target: Path, overwrite: bool) -> None:
+def _require_overwrite(target: Path, overwrite: bool) -> None:
     if not overwrite:
         raise FewshotError(f"{target}: already exists. Pick another name, or choose to overwrite it.")
 
@@ -104,7 +105,7 @@ def _scratch(parent: Path) -> Iterator[Path]:
 
 
 def _move_all(moves: list[tuple[Path, Path]], scratch: Path) -> None:
-    """Moves each source to its destination. If one move fails, all that was there is put back."""
+    """Move each source to its destination. If one move fails, all that was there is put back."""
     with contextlib.ExitStack() as undo:
         for number, (source, destination) in enumerate(moves):
             destination.parent.mkdir(parents=True, exist_ok=True)

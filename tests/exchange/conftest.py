@@ -1,3 +1,6 @@
+import contextlib
+import itertools
+import random
 import sys
 
 import pytest
@@ -46,7 +49,7 @@ def blank(tmp_path):
     for number, path in enumerate([*PATHS, "spare.jpg"]):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (24, 16), (19 * number, 255 - 19 * number, 90)).save(folder / path)
-    with Project.create(tmp_path / "photos.fewshot", folder) as project:
+    with Project.create(tmp_path / "photos.fewshot", folder, model="pixels") as project:
         yield project
 
 
@@ -61,3 +64,28 @@ def awkward(blank, awkward_labels):
 def labels_of():
     """A project's confirmed labels, by path."""
     return lambda project: {p.path: p.label for p in project.predictions() if p.status == "confirmed"}
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Makes distinct small images at these paths under a folder, and returns the folder."""
+    colours = itertools.count(1)
+
+    def photos(paths, folder="images", **options):
+        for path in paths:
+            (file := tmp_path / folder / path).parent.mkdir(parents=True, exist_ok=True)
+            noise = random.Random(next(colours)).randbytes(16 * 16 * 3)
+            Image.frombytes("RGB", (16, 16), noise).save(file, **options)
+        return tmp_path / folder
+
+    return photos
+
+
+@pytest.fixture
+def project_on(tmp_path):
+    """Makes an unread project with the quickest model, and closes it after the test."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as projects:
+        yield lambda folder, **options: projects.enter_context(
+            Project.create(tmp_path / f"{next(numbers)}.fewshot", folder, model="pixels", **options)
+        )

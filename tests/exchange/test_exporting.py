@@ -10,6 +10,7 @@ from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
 
 LABEL_FORMATS = [name for name, each in FORMATS.items() if each.include]
+SUMMARIES = ["counts", "html", "onnx"]  # which hold no image's label
 
 
 def tree(folder):
@@ -21,7 +22,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio"])
+@pytest.mark.parametrize("format", [name for name in FORMATS if name not in SUMMARIES])
 def test_awkward_names_survive_a_round_trip(format, awkward, awkward_labels, labels_of, tmp_path):
     originals, classes = tree(awkward.folder), awkward.classes
     out = tmp_path / f"out{FORMATS[format].suffix}"
@@ -36,7 +37,9 @@ def test_awkward_names_survive_a_round_trip(format, awkward, awkward_labels, lab
     assert tree(awkward.folder) == originals
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "huggingface", "fiftyone", "label-studio"])
+@pytest.mark.parametrize(
+    "format", ["csv", "jsonl", "huggingface", "fiftyone", "label-studio", "coco-camera-traps"]
+)
 def test_predictions_never_come_back_as_labels(format, labelled, labels_of, tmp_path):
     before, predicted = labels_of(labelled), sum(p.status == "predicted" for p in labelled.predictions())
     out = tmp_path / f"out{FORMATS[format].suffix}"
@@ -44,6 +47,13 @@ def test_predictions_never_come_back_as_labels(format, labelled, labels_of, tmp_
     labelled.undo()
     assert import_labels(labelled, out).predictions == predicted > 0
     assert labels_of(labelled) == before
+
+
+@pytest.mark.parametrize("format", SUMMARIES[:2])
+def test_a_summary_is_not_taken_for_labels(format, awkward, tmp_path):
+    out = export(awkward, tmp_path / f"out{FORMATS[format].suffix}", format).path
+    with pytest.raises(FewshotError, match=out.name):
+        import_labels(awkward, out)
 
 
 def test_csv_and_json_lines_hold_the_projects_predictions(labelled, tmp_path):

@@ -23,7 +23,7 @@ class Page(HTMLParser):
 
 def test_the_report_stands_alone_and_names_stay_text(awkward, tmp_path):
     page = Page(export(awkward, tmp_path / "report.html", "html").path)
-    assert {*awkward.classes, "照片", load_model("default").fingerprint} <= set(page.texts)
+    assert {*awkward.classes, "照片", load_model("pixels").fingerprint} <= set(page.texts)
     assert not {"b", "script", "link"} & page.tags
     pictures = [base64.b64decode(each.removeprefix("data:image/jpeg;base64,")) for each in page.addresses]
     assert [decode(each).size for each in pictures] == [(24, 16)] * len(awkward.classes)

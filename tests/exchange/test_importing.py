@@ -110,9 +110,9 @@ def test_an_accepted_label_stays_accepted_and_yields_to_a_confirmed_one(take, bl
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("x.csv", "", "cannot tell which columns"),
+        ("x.csv", "", "is empty"),
         ("x.csv", "path,label\n", "holds no labels"),
-        ("x.csv", "one,two,three\na.jpg,wren,tit\n", "cannot tell which columns"),
+        ("x.csv", "one,two,three\na.jpg,wren,tit\n", "'two' or 'three'"),
         ("x.csv", "path,class,species\na.jpg,Aves,wren\n", "'class' or 'species'"),
         ("x.csv", "path,label\na.jpg,wren, young\n", "line 2: more cells"),
         ("x.csv", 'path,label\na.jpg,"wren\na.png,tit\n', "never closed"),

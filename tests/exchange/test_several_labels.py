@@ -43,6 +43,8 @@ def fresh(answered, tmp_path):
         ("huggingface", {"a.png": {"a; b"}}),
         ("fiftyone", {}),
         ("label-studio", NO),
+        ("coco-camera-traps", {"spare.jpg": NO["spare.jpg"]}),
+        ("xmp", {}),
     ],
 )
 def test_answers_come_back(format, noes, answered, fresh, tmp_path):

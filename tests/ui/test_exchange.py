@@ -45,3 +45,44 @@ def test_an_import_lists_what_did_not_match_and_is_undone_at_once(user, kinds, t
     user.close_dialogs()
     user.press("Ctrl+Z")
     assert user.classes == []
+
+
+def start_import(user, source):
+    user.menu("Import Labels…")
+    user.click_on(user.dialog.file)
+    user.choose_path(source)
+
+
+def test_ambiguous_columns_are_previewed_and_asked_about(user, kinds, tmp_path):
+    rows = "".join(f"{paths[0]},<b>Insecta</b>,{name}\n" for name, paths in kinds.items())
+    (source := tmp_path / "labels.csv").write_text(f"file,class,species\n{rows}")
+    start_import(user, source)
+    assert (user.dialog.rows.topLevelItem(0).text(1), user.classes) == ("<b>Insecta</b>", [])
+    user.dialog.choice.setCurrentText("species")
+    user.click_on(user.dialog.import_button)
+    assert user.classes == list(kinds)
+
+
+def test_an_import_asks_before_it_replaces_answers(labeller, kinds, tmp_path):
+    name, paths = next(iter(kinds.items()))
+    (source := tmp_path / "labels.csv").write_text("".join(f"{path},other\n" for path in paths[:3]))
+    start_import(labeller, source)
+    assert "contradicts 2 answers" in labeller.dialog.message.text()
+    labeller.close_dialogs()
+    assert "other" not in labeller.classes
+
+    start_import(labeller, source)
+    labeller.click_on(labeller.dialog.keep_button)
+    assert (labeller.examples(name), labeller.examples("other")) == (paths[:2], paths[2:3])
+
+    start_import(labeller, source)
+    labeller.click_on(labeller.dialog.replace_button)
+    assert labeller.said.endswith("2 earlier answers replaced")
+    assert sorted(labeller.examples("other")) == paths[:3]
+
+
+def test_a_file_name_of_another_format_cannot_be_exported_to(labeller):
+    labeller.menu("Export…")
+    labeller.dialog.destination.setText("report.html")
+    assert "not a .html file" in labeller.dialog.outcome.text()
+    assert not labeller.dialog.export_button.isEnabled()

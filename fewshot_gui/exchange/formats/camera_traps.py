@@ -1,6 +1,9 @@
 """COCO Camera Traps. A subfolder is a location, and category 0 is `empty`."""
 
-from fewshot_gui.exchange.selection import Given, Item, Selection
+from typing import Any
+
+from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, ReadOptions
+from fewshot_gui.exchange.selection import Item, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 from fewshot_gui.images import UnreadableImage, upright_size
@@ -15,12 +18,16 @@ def write(selection: Selection, staged: Staged) -> None:
         images.append(_image(item))
         said_empty = item.shows_none and empty not in item.statuses
         path = printable(item.path)
-        for number, each in enumerate([Given(empty, "confirmed", None)] if said_empty else item.labels):
+        for number, each in enumerate([Label(empty, "confirmed", None)] if said_empty else item.labels):
             annotation = {"id": f"{path}#{number}", "image_id": path, "category_id": ids[each.name]}
             score = {} if each.confidence is None else {"score": each.confidence}
             annotations.append({**annotation, "status": each.status, **score})
     dataset = {
-        "info": {"version": "1.0", "description": printable(selection.snapshot.folder.name)},
+        "info": {
+            "version": "1.0",
+            "description": printable(selection.snapshot.folder.name),
+            "classes": selection.classes,
+        },
         "categories": [{"id": number, "name": name if number else "empty"} for name, number in ids.items()],
         "images": images,
         "annotations": annotations,
@@ -38,3 +45,22 @@ def _image(item: Item) -> dict[str, object]:
     except UnreadableImage:
         image["corrupt"] = True
     return image
+
+
+def read(dataset: Any, options: ReadOptions) -> LabelSet:
+    """Return the classes of each image's annotations. One with a score and no status is a prediction."""
+    info = dataset.get("info")
+    classes = [str(name) for name in info.get("classes", [])] if isinstance(info, dict) else []
+    names = {each["id"]: str(each["name"]) for each in dataset["categories"] if each["name"] is not None}
+    files = {each["id"]: str(each["file_name"]) for each in dataset["images"]}
+    empty = next((name for name in classes if name.casefold() == "empty"), None)
+    found = []
+    for each in dataset["annotations"]:
+        file, name = files[each["image_id"]], names[each["category_id"]]
+        status = each.get("status", PREDICTED if "score" in each else None)
+        status = status if status in ("accepted", PREDICTED) else "confirmed"
+        if name == "empty" and classes and not empty and options.multi_label:  # as `write` says no to all
+            found += [Annotation(file, other, "rejected") for other in classes]
+        else:
+            found.append(Annotation(file, empty if name == "empty" and empty else name, status))
+    return LabelSet(found, classes)

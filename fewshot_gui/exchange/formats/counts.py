@@ -20,4 +20,4 @@ def write(selection: Selection, staged: Staged) -> None:
     for subfolder, label in sorted(counts, key=lambda key: (key[0], order[key[1]])):
         each = counts[subfolder, label]
         rows.append([subfolder, label, each.total(), *(each[status] for status in _STATUSES)])
-    write_table(staged.path, rows, (text for key in counts for text in key))
+    write_table(staged.path, rows, (text for key in counts for text in key), staged.target)

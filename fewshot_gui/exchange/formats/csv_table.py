@@ -2,33 +2,40 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Columns, Entry, Source, entries_by_class, listed
+from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
+from fewshot_gui.exchange.cells import is_number
+from fewshot_gui.exchange.columns import names_image
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import read_lines, unguarded, write_table
-from fewshot_gui.images import is_image_name
+from fewshot_gui.exchange.tables import (
+    CONFIDENCE,
+    DISTANCE,
+    HEADER_WITHIN,
+    STATUS,
+    find_header,
+    read_table,
+    table_from,
+)
+from fewshot_gui.exchange.text import read_lines, write_table
 
 _FIELDS = ("path", "label", "status", "nearest", "confidence", "novelty", "captured")
-_DISTANCE, _STATUS, _CONFIDENCE = "distance:", "status:", "confidence:"
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 50  # lines
+_DELIMITERS = ",;\t| "
 
 
 def write(selection: Selection, staged: Staged) -> None:
     texts = itertools.chain(selection.classes, selection.snapshot.listing.paths)
-    write_table(staged.path, _rows(selection), texts)
+    write_table(staged.path, _rows(selection), texts, staged.target)
 
 
 def _rows(selection: Selection) -> Iterator[list[object]]:
     classes, several = selection.classes, selection.multi_label
-    more = (
-        ["labels", *(kind + name for kind in (_STATUS, _CONFIDENCE) for name in classes)] if several else []
-    )
-    yield [*_FIELDS, *more, *(_DISTANCE + name for name in classes)]
+    more = ["labels", *(kind + name for kind in (STATUS, CONFIDENCE) for name in classes)] if several else []
+    yield [*_FIELDS, *more, *(DISTANCE + name for name in classes)]
     for item, each in selection.with_predictions():
         row: list[object] = [each.path, item.label, each.status, each.nearest]
         row += [rounded(each.confidence), rounded(each.novelty), item.captured]
@@ -38,66 +45,56 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
         yield row + [rounded((each.distances or {}).get(name)) for name in classes]
 
 
-def read(path: Path) -> Source:
+def read(path: Path, options: ReadOptions) -> LabelSet:
     lines = read_lines(path)
-    delimiter, start, header, columns = _layout(lines[:_HEADER_WITHIN], path)
-    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    statuses = _by_class(header, _STATUS)
-    listing = next((at for at, name in enumerate(header) if name.strip().casefold() == "labels"), None)
-    entries: list[Entry] = []
+    delimiter = _find_delimiter(lines[:HEADER_WITHIN], options)
+    return read_table(table_from(str(path), _parse(path, lines, delimiter), options), options)
+
+
+def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
+    """Return the delimiter that gives a header or images, and the most rows as wide as the first."""
+
+    def score(delimiter: str) -> tuple[bool, bool, int]:
+        rows = [_split(line, delimiter) for line in lines]
+        if not (found := find_header(rows, options)):
+            return False, delimiter != " ", sum(len(row) > 1 for row in rows)
+        header, first = found
+        width = len(rows[first if header is None else header])
+        regular = sum(len(row) == width for row in rows[first:])
+        # A name may hold spaces, so they split a line only if nothing else does.
+        return True, delimiter != " " and 2 * regular >= sum(map(any, rows[first:])), regular
+
+    scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
+    return max(scores, key=scores.__getitem__)
+
+
+def _parse(path: Path, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the number of its last line."""
+    if delimiter == " ":
+        yield from enumerate(map(_split_by_spaces, lines), 1)
+        return
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in rows:
-            if any(cell.strip() for cell in row[len(header) :]):
-                raise csv.Error(f"more cells than the {len(header)} columns")
-            cells = [unguarded(cell) for cell in row] + [""] * (len(header) - len(row))
-            if statuses:
-                if row != header and cells[columns.path].strip():
-                    labels = None if listing is None else listed(cells[listing], statuses)
-                    by_class = {name: cells[at] for name, at in statuses.items()}
-                    first = "" if listing == columns.label else cells[columns.label].strip()
-                    entries += entries_by_class(cells[columns.path], first, labels, by_class)
-                continue
-            if (entry := columns.entry(cells)) is None:
-                continue
-            if "\n" in entry.label.strip():
-                raise csv.Error("a quotation mark that is never closed, or a line break in the class")
-            if entry.label != header[columns.label].strip() or entry.reference != header[columns.path]:
-                entries.append(entry)  # not a header repeated where two files were joined
+            yield rows.line_num, row
     except csv.Error as error:
-        raise FewshotError(
-            f"{path}, line {start + rows.line_num}: {error}. Put text that holds {delimiter!r} in quotes."
-        ) from error
-    return Source(entries, list(_by_class(header, _DISTANCE)), typed=not statuses)
+        raise FewshotError(f"{path}, line {rows.line_num}: {error}. Check its quotation marks.") from error
 
 
-def _by_class(header: list[str], kind: str) -> dict[str, int]:
-    """Where the columns such as `distance:wren` are."""
-    names = enumerate(name.strip() for name in header)
-    return {name[len(kind) :].strip(): at for at, name in names if name.casefold().startswith(kind)}
-
-
-def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str], Columns]:
-    """The delimiter, the first line of data, the header and its columns. Titles may come before them."""
-    tries = [(at, mark, _cells(line, mark)) for at, line in enumerate(lines) for mark in _DELIMITERS]
-    for at, mark, cells in tries:
-        if columns := Columns.named(cells, path):
-            return mark, at + 1, cells, columns
-
-    # With no names to go by, two columns still explain themselves.
-    for at, mark, cells in tries:
-        images = [index for index, cell in enumerate(cells) if is_image_name(Path(cell.strip()).name)]
-        others = [index for index, cell in enumerate(cells) if cell.strip() and index not in images]
-        if len(images) == len(others) == 1:
-            return mark, at, [""] * len(cells), Columns(images[0], others[0])
-    first = next((line.strip() for line in lines if line.strip()), "")
-    raise FewshotError(
-        f"{path}: cannot tell which columns hold the image and the class (it starts {first[:60]!r}). "
-        "Name them 'path' and 'label'."
-    )
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
+def _split(line: str, delimiter: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+        return _split_by_spaces(line) if delimiter == " " else next(rows)
     except csv.Error:  # a huge line is no header
         return []
+
+
+def _split_by_spaces(line: str) -> list[str]:
+    """Split a line such as `left door.jpg deep dent` after the image's suffix, and around any numbers."""
+    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
+    end = next((at + 1 for at, word in enumerate(words) if names_image(word)), None)
+    if end is None or end == len(words):
+        return words
+    numbers = list(itertools.takewhile(is_number, words[end:]))
+    name = " ".join(words[end + len(numbers) :])
+    return [" ".join(words[:end]), *numbers, *filter(None, [name])]

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from fewshot_gui.exchange.annotations import Annotation, LabelSet
+from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.copying import Copier
-from fewshot_gui.exchange.entries import Entry, Source
 from fewshot_gui.exchange.manifest import Manifest
-from fewshot_gui.exchange.selection import Given, Selection
+from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
 from fewshot_gui.images import scan
@@ -29,29 +30,30 @@ def write(selection: Selection, staged: Staged) -> None:
     copier.manifest.write(staged.path)
 
 
-def _target(label: Given, index: int) -> object:
+def _target(label: Label, index: int) -> object:
     if label.status not in ("accepted", "predicted"):
         return index
     return {"label": index, "confidence": label.confidence, "attributes": {"status": label.status}}
 
 
-def read(dataset: Any, root: Path) -> Source:
+def read(dataset: Any, root: Path) -> LabelSet:
     classes = [str(name) for name in dataset.get("classes") or []]
+    by_index: dict[float, str] = dict(enumerate(classes))
     manifest = Manifest.read(root)
     paths = scan(root / "data").paths if (root / "data").is_dir() else []
     files = {path.rpartition(".")[0]: root / "data" / path for path in paths}
     originals = {name.rpartition(".")[0]: path for name, path in manifest.images.items()}
-    entries = []
+    annotations = []
     for key, targets in dataset["labels"].items():
         for target in targets if isinstance(targets, list) else [targets]:
             fields = target if isinstance(target, dict) else {"label": target}
             if (label := fields["label"]) is None:
                 continue
-            if isinstance(label, int) and classes:
-                label = dict(enumerate(classes))[label]
+            if classes and label not in classes and is_number(str(label)):
+                label = by_index[float(label)]
             status = (fields.get("attributes") or {}).get("status")
             status = status if status in ("accepted", "predicted") else "confirmed"
             file = files.get(key)
             original = manifest.converted.get(file.name) if file else None
-            entries.append(Entry(originals.get(key, key), str(label), status, file, original))
-    return Source(entries, classes)
+            annotations.append(Annotation(originals.get(key, key), str(label), status, file, original))
+    return LabelSet(annotations, classes)

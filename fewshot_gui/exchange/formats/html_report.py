@@ -101,16 +101,17 @@ def _counts(selection: Selection) -> Iterator[str]:
 
 
 def _table(headings: Sequence[str], rows: Iterable[tuple[str, list[int]]]) -> str:
-    """From markup and counts. It adds each row's total."""
+    """Return an HTML table of counts, with each row's total. Headings and names are markup."""
     lines = ["".join(f"<th>{heading}</th>" for heading in [*headings, "Total"])]
     lines += [f"<td>{name}</td>" + "".join(f"<td>{n:,}</td>" for n in [*ns, sum(ns)]) for name, ns in rows]
     return '<div class="wide"><table>\n' + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table></div>"
 
 
 def _pictures(selection: Selection, entry: Bin) -> Iterator[str]:
+    display = selection.workspace.model.framing.display
     for example in entry.examples[:_EXAMPLES_SHOWN]:
         try:
-            image = decode(selection.workspace.content(example.path), THUMBNAIL_SIDE).image
+            image = decode(selection.workspace.content(example.path), THUMBNAIL_SIDE, display).image
         except FewshotError:  # it is counted as missing or unreadable
             continue
         data, name = base64.b64encode(thumbnail(image)).decode(), _text(example.path.rpartition("/")[2])

@@ -1,14 +1,17 @@
 """JSON Lines: the fields of the CSV, with the distances as one object."""
 
-import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.entries import Columns, Entry, Source, entries_by_class
+from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
+from fewshot_gui.exchange.cells import Cell, labels_in
+from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
 from fewshot_gui.exchange.selection import Item, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, read_json_lines, write_json_lines
+from fewshot_gui.exchange.tables import STATUS, read_table
+from fewshot_gui.exchange.text import printable, write_json_lines
 from fewshot_gui.project.snapshot import Prediction
 
 
@@ -37,28 +40,25 @@ def _rounded(numbers: Mapping[str, float] | None) -> object:
     return numbers and {name: rounded(value) for name, value in numbers.items()}
 
 
-def read(path: Path) -> Source:
-    columns_of = functools.cache(lambda keys: Columns.named(keys, path))
-    entries: list[Entry] = []
-    for number, record in read_json_lines(path):
-        if not isinstance(record, dict):
-            raise FewshotError(
-                f"{path}, line {number}: not an object. Give each line a 'path' and a 'label'."
-            )
-        if not (columns := columns_of(tuple(record))):
-            continue  # some writers leave out a label that is null
-        values = list(record.values())
-        statuses, label = record.get("statuses"), values[columns.label]
-        if isinstance(statuses, dict) and isinstance(labels := record.get("labels"), list):
-            first = str(record.get("label") or "")
-            entries += entries_by_class(str(values[columns.path]), first, [*map(str, labels)], statuses)
-            continue
-        for name in label if isinstance(label, list) else [label]:
-            values[columns.label] = name
-            if isinstance(name, list | dict):
-                raise FewshotError(
-                    f"{path}, line {number}: the label is not text. Give a class, or a list of them."
-                )
-            if entry := columns.entry(["" if value is None else str(value) for value in values]):
-                entries.append(entry)
-    return Source(entries)
+def read(path: Path, records: Sequence[tuple[int, Any]], options: ReadOptions) -> LabelSet:
+    """Return the labels in JSON objects, each with its line. The keys are the columns of a table."""
+    rows = [_cells(record, f"{path}, line {line}") for line, record in records]
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    cells = [[row.get(key, "") for key in header] for row in rows]
+    return read_table(Table(str(path), header, cells, [line for line, _ in records]), options)
+
+
+def _cells(record: object, where: str) -> dict[str, Cell]:
+    if not isinstance(record, dict):
+        raise FewshotError(f"{where}: not an object. Give each record a 'path' and a 'label'.")
+    cells: dict[str, Cell] = {}
+    for key, value in record.items():
+        if key == "statuses" and isinstance(value, dict):
+            cells |= {STATUS + name: str(status or "") for name, status in value.items()}
+        elif key not in ("distances", "confidences"):
+            try:
+                cells[key] = labels_in(value)
+            except (ValueError, RecursionError):
+                if column_key(key) in LABEL_NAMES:
+                    raise FewshotError(f"{where}: the label is not text. Give a class, or a list.") from None
+    return cells

@@ -1,23 +1,23 @@
 """Label Studio's tasks, with the configuration that they need. Images stay where they are."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote
 from xml.etree import ElementTree
 
-from fewshot_gui.exchange.entries import Entry, Source
+from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet
+from fewshot_gui.exchange.cells import labels_in
+from fewshot_gui.exchange.columns import names_image
 from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.matching import LOCAL_FILES
 from fewshot_gui.exchange.selection import Item, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 
 TASKS = "tasks.json"
-_SAID = "confirmed", "accepted", "rejected"
+_ANSWERS = "confirmed", "accepted", "rejected"
 _CONFIG = "config.xml"
-_LOCAL_FILES = "/data/local-files/?d="
-_UPLOADED = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")  # what it puts before an uploaded file's name
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -35,10 +35,10 @@ def write(selection: Selection, staged: Staged) -> None:
 
 def _task(item: Item, selection: Selection) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
-    address = _LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
+    address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
     if selection.multi_label:
-        for status in _SAID:
+        for status in _ANSWERS:
             data[status] = [name for name, its in item.statuses.items() if its == status]
     task: dict[str, object] = {"data": data}
     if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
@@ -53,32 +53,30 @@ def _result(names: Iterable[str]) -> list[object]:
     return [{"from_name": "label", "to_name": "image", "type": "choices", "value": {"choices": list(names)}}]
 
 
-def read(tasks: list[Any]) -> Source:
-    entries = []
+def read(tasks: list[Any]) -> LabelSet:
+    found = []
     for task in tasks:
         data = task["data"]
-        reference = str(data.get("path") or _path_in(data["image"]))
-        annotations = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
-        labels = _choices(annotations)
+        images = [value for value in data.values() if isinstance(value, str) and names_image(value)]
+        reference = str(data.get("path") or data.get("image") or images[0])
+        answers = task.get("annotations") or task.get("completions") or []
+        answers = [each for each in answers if not each.get("was_cancelled")]
+        labels = _choices(answers)
         accepted = data.get("accepted", labels if data.get("status") == "accepted" else [])
-        entries += [
-            Entry(reference, name, "accepted" if name in accepted else "confirmed") for name in labels
+        found += [
+            Annotation(reference, name, "accepted" if name in accepted else "confirmed") for name in labels
         ]
         # With several labels the task lists what was exported, so a class that was unticked is a no.
-        listed = _SAID if annotations else ["rejected"]
+        listed = _ANSWERS if answers else ["rejected"]
         lacking = [name for status in listed if "rejected" in data for name in data.get(status, [])]
-        entries += [Entry(reference, str(name), "rejected") for name in lacking if name not in labels]
+        found += [Annotation(reference, str(name), "rejected") for name in lacking if name not in labels]
         if not labels and (predicted := _choices(task.get("predictions") or [])):
-            entries.append(Entry(reference, predicted[0], "predicted"))
-    return Source(entries)
-
-
-def _path_in(address: str) -> str:
-    _, local, path = _UPLOADED.sub("", address).rpartition(_LOCAL_FILES)
-    return ("/" if local else "") + os.fsdecode(unquote_to_bytes(path))  # from the document root
+            found.append(Annotation(reference, predicted[0], PREDICTED))
+    return LabelSet(found)
 
 
 def _choices(answers: list[Any]) -> list[str]:
     # Label Studio's own export gives predictions as bare ids.
     results = [result for each in answers if isinstance(each, dict) for result in each["result"]]
-    return [str(name) for each in results if each["type"] == "choices" for name in each["value"]["choices"]]
+    values = (each["value"] for each in results if each["type"] in ("choices", "taxonomy"))
+    return [name for value in values for name in labels_in(value)]

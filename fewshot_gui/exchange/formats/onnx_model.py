@@ -29,7 +29,7 @@ _OUTPUTS = ["probabilities", "distances", "novelty"]
 
 
 class _Classifier(nn.Module):
-    """The resized region, and any tiles as one canvas, to [C] probabilities, [C] distances and a novelty."""
+    """Maps the resized image, and any tiles, to [C] probabilities, [C] distances and a novelty."""
 
     def __init__(self, trunk: Trunk, fit: Fit, model: Model) -> None:
         super().__init__()
@@ -98,7 +98,7 @@ def _trace(classifier: _Classifier, shapes: dict[str, tuple[int, int]]) -> onnx.
 
 
 def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple[int, int]]) -> None:
-    """As `Model.views` does it: Pillow's bicubic filter over the region, here cut at whole pixels."""
+    """Add nodes that crop the region at whole pixels and resize it bicubically, as `Model.views` does."""
     constants = {
         "batch_axis": np.array([0]),
         "sides": np.array([2, 3]),
@@ -140,7 +140,7 @@ def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter's remarks are about its own insides."""
+    """Silence the exporter's warnings and log, which are about its own internals."""
     logger = logging.getLogger("torch.onnx")
     with warnings.catch_warnings(action="ignore"), contextlib.ExitStack() as restore:
         restore.callback(logger.setLevel, logger.level)

@@ -7,19 +7,19 @@ from pathlib import Path
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
-from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.selection import CHANGED, Selection
 from fewshot_gui.exchange.staging import Staged
 
-_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
-_DC = "http://purl.org/dc/elements/1.1/"
-_OURS = "urn:fewshot-gui:xmp:1/"
-_BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>""".encode()
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+DC = "http://purl.org/dc/elements/1.1/"
+OURS = "urn:fewshot-gui:xmp:1/"
+_BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}"/></x:xmpmeta>""".encode()
 
 
 def write(selection: Selection, staged: Staged) -> None:
     for item in selection:
-        if item.status == "missing":
-            selection.leave_out(item, "the file is missing")
+        if item.status == "missing" or item.changed:
+            selection.leave_out(item, CHANGED if item.changed else "the file is missing")
             continue
         name = f"{item.path}.xmp"
         sidecars = (folder / name for folder in (staged.target, selection.snapshot.folder))
@@ -37,48 +37,48 @@ def write(selection: Selection, staged: Staged) -> None:
 
 def _with_keywords(sidecar: bytes, wanted: list[str]) -> bytes:
     document = minidom.parseString(sidecar)
-    root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
+    root = document.getElementsByTagNameNS(RDF, "RDF")[0]
     bag = _keywords(document, root)
-    keywords = {_text(each): each for each in bag.getElementsByTagNameNS(_RDF, "li")}
-    for earlier in _take_note(root).split("\n"):
+    keywords = {_text(each): each for each in bag.getElementsByTagNameNS(RDF, "li")}
+    for earlier in _pop_added_keywords(root).split("\n"):
         if earlier in keywords:
             bag.removeChild(keywords.pop(earlier))
     if added := [each for each in wanted if each not in keywords]:
         for keyword in added:
-            _add(document, bag, _RDF, "rdf:li").appendChild(document.createTextNode(keyword))
-        note = _add(document, _description(document, root), _OURS, "fewshot:keyword")
+            _add(document, bag, RDF, "rdf:li").appendChild(document.createTextNode(keyword))
+        note = _add(document, _description(document, root), OURS, "fewshot:keyword")
         note.appendChild(document.createTextNode("\n".join(added)))
     return document.toxml("utf-8")
 
 
 def _keywords(document: minidom.Document, root: minidom.Element) -> minidom.Element:
-    """The list under `dc:subject`, made if need be. A lone keyword becomes its first item."""
-    subjects = root.getElementsByTagNameNS(_DC, "subject")
-    subject = subjects[0] if subjects else _add(document, _description(document, root), _DC, "dc:subject")
-    if lists := subject.getElementsByTagNameNS(_RDF, "*"):
+    """Return the list under `dc:subject`, made if need be. A lone keyword becomes its first item."""
+    subjects = root.getElementsByTagNameNS(DC, "subject")
+    subject = subjects[0] if subjects else _add(document, _description(document, root), DC, "dc:subject")
+    if lists := subject.getElementsByTagNameNS(RDF, "*"):
         return lists[0]
     lone = list(subject.childNodes) if _text(subject) else []
-    bag = _add(document, subject, _RDF, "rdf:Bag")
+    bag = _add(document, subject, RDF, "rdf:Bag")
     for text in lone:
-        _add(document, bag, _RDF, "rdf:li").appendChild(text)
+        _add(document, bag, RDF, "rdf:li").appendChild(text)
     return bag
 
 
-def _take_note(root: minidom.Element) -> str:
-    """Removes our note of the keywords that we added, one a line. Others may have made it an attribute."""
-    for description in root.getElementsByTagNameNS(_RDF, "Description"):
-        if keyword := description.getAttributeNS(_OURS, "keyword"):
-            description.removeAttributeNS(_OURS, "keyword")
+def _pop_added_keywords(root: minidom.Element) -> str:
+    """Remove and return our list of added keywords, one a line. Other tools may make it an attribute."""
+    for description in root.getElementsByTagNameNS(RDF, "Description"):
+        if keyword := description.getAttributeNS(OURS, "keyword"):
+            description.removeAttributeNS(OURS, "keyword")
             return keyword
-        for note in description.getElementsByTagNameNS(_OURS, "keyword"):
+        for note in description.getElementsByTagNameNS(OURS, "keyword"):
             return _text(description.removeChild(note))
     return ""
 
 
 def _description(document: minidom.Document, root: minidom.Element) -> minidom.Element:
-    if found := root.getElementsByTagNameNS(_RDF, "Description"):
+    if found := root.getElementsByTagNameNS(RDF, "Description"):
         return found[0]
-    description = _add(document, root, _RDF, "rdf:Description")
+    description = _add(document, root, RDF, "rdf:Description")
     description.setAttribute("rdf:about", "")
     return description
 

@@ -15,7 +15,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.exchange import FORMATS, INCLUDES, Exported, Format, chosen_rows, export
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange import FORMATS, INCLUDES, Exported, Format, chosen_rows, export, format_for
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
@@ -134,6 +135,10 @@ class ExportDialog(Dialog):
         ):
             self._form.setRowVisible(widget, shown)
         possible, words = self._images() if spec.include else self._classes()
+        try:
+            format_for(self._target, self.format.currentData())
+        except FewshotError as error:
+            possible, words = False, str(error)
         self.outcome.setText(words)
         named = bool(self.destination.text().strip())
         self.export_button.setEnabled(possible and named and (self.overwrite.isChecked() or not taken))

@@ -1,26 +1,81 @@
-"""Choosing labels to import, and seeing what did not match."""
+"""Choosing labels to import, answering what the source leaves open, and seeing what did not match."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
-from fewshot_gui.exchange import Imported, import_labels
+from fewshot_gui.exchange import (
+    Conflicts,
+    Imported,
+    Layout,
+    OnConflict,
+    Preview,
+    class_folders_or_ask,
+    import_or_ask,
+)
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import run_job
 from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import plain_label, table
+from fewshot_gui.ui.words import count, readable
 
-_KINDS = "Labels (*.csv *.tsv *.txt *.json *.jsonl *.ndjson);;All files (*)"
+_KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp);;All files (*)"
 _SOURCES = {
-    "From a file": "A CSV or JSON Lines file with an image and a class on each row, or Label Studio tasks.",
-    "From a folder": "A subfolder of images per class, or a FiftyOne or Hugging Face dataset. "
-    "Copies are matched to this project's images by their content.",
+    "From a file": "A CSV, Excel or JSON table of images and classes, or an export of Label Studio, "
+    "Timelapse, EcoTaxa or COCO.",
+    "From a folder": "A subfolder of images per class, images with XMP keywords, or a FiftyOne or "
+    "Hugging Face dataset. Copies are matched to this project's images by their content.",
 }
+_UNDECIDED = Layout()
 
 
 def choose_import(live: LiveProject, parent: QWidget) -> None:
     present(ImportDialog(live, parent))
+
+
+def start_import(
+    live: LiveProject,
+    window: QWidget,
+    source: Path,
+    layout: Layout = _UNDECIDED,
+    on_conflict: OnConflict | None = None,
+) -> None:
+    """Import labels. Each question that comes back is asked, and the import starts again with the answer."""
+
+    def follow(result: Imported | Preview | Conflicts) -> None:
+        again = partial(start_import, live, window, source)
+        if isinstance(result, Preview):
+            present(PreviewDialog(window, source.name, result, again))
+        elif isinstance(result, Conflicts):
+            present(ConflictDialog(window, source.name, result.count, partial(again, layout)))
+        else:
+            live.say(summary := f"Imported {source.name}: {result}")
+            if result.unmatched:
+                list_files(window, "Labels that did not match", f"{summary}.", result.unmatched)
+
+    run_job(live, window, "Importing", import_or_ask, source, layout, on_conflict, done=follow)
+
+
+def find_class_folders(
+    live: LiveProject,
+    window: QWidget,
+    folders: Sequence[Path],
+    then: Callable[[list[tuple[str, Path]]], None],
+    layout: Layout = _UNDECIDED,
+) -> None:
+    """Call `then` with each class and its folder among dropped folders, asking first if that is in doubt."""
+
+    def follow(result: list[tuple[str, Path]] | Preview) -> None:
+        if isinstance(result, Preview):
+            again = partial(find_class_folders, live, window, folders, then)
+            present(PreviewDialog(window, folders[0].name, result, again))
+        else:
+            then(result)
+
+    run_job(live, window, "Looking for classes", class_folders_or_ask, folders, layout, done=follow)
 
 
 class ImportDialog(Dialog):
@@ -34,7 +89,7 @@ class ImportDialog(Dialog):
         self.column.addSpacing(6)
         self.column.addWidget(
             plain_label(
-                "An imported label replaces the one an image has. One Undo takes it all back.", wrap=True
+                "You are asked before any of your answers is replaced. One Undo takes it all back.", wrap=True
             )
         )
         buttons = self.add_buttons(None)
@@ -44,12 +99,47 @@ class ImportDialog(Dialog):
         self.folder.clicked.connect(lambda: choose_folder(self, "Import Labels", self.take))
 
     def take(self, source: Path) -> None:
-        live, window = self._live, self._window
-
-        def tell(imported: Imported) -> None:
-            live.say(summary := f"Imported {source.name}: {imported}")
-            if imported.unmatched:
-                list_files(window, "Labels that did not match", f"{summary}.", imported.unmatched)
-
         self.accept()
-        run_job(live, window, "Importing", import_labels, source, done=tell)
+        start_import(self._live, self._window, source)
+
+
+class PreviewDialog(Dialog):
+    """Shows the first rows of an ambiguous source, and asks how to read it."""
+
+    def __init__(self, parent: QWidget, name: str, preview: Preview, then: Callable[[Layout], None]) -> None:
+        super().__init__(parent, f"Import {name}")
+        self.rows = table(*map(readable, preview.header))
+        self.rows.addTopLevelItems([QTreeWidgetItem(list(map(readable, row))) for row in preview.rows])
+        for column in range(len(preview.header)):
+            self.rows.resizeColumnToContents(column)
+            self.rows.setColumnWidth(column, min(self.rows.columnWidth(column) + 24, 280))
+        self.choice = QComboBox()
+        self.choice.addItems(list(map(readable, preview.choices)))
+        self.column.addWidget(plain_label(f"{name} can be read in more than one way.", wrap=True))
+        self.column.addWidget(self.rows)
+        self.column.addWidget(plain_label(preview.question, "strong"))
+        self.column.addWidget(self.choice)
+        self.import_button = self.add_buttons("Import").buttons()[0]
+        layouts = list(preview.choices.values())
+        self.accepted.connect(lambda: then(layouts[self.choice.currentIndex()]))
+        self.resize(680, 420)
+
+
+class ConflictDialog(Dialog):
+    """Asks whether to keep or replace the answers that an import contradicts."""
+
+    def __init__(
+        self, parent: QWidget, name: str, conflicts: int, then: Callable[[OnConflict], None]
+    ) -> None:
+        super().__init__(parent, f"Import {name}")
+        self.message = plain_label(
+            f"{name} contradicts {count(conflicts, 'answer')} that you gave. "
+            "Its other labels are imported either way.",
+            wrap=True,
+        )
+        self.column.addWidget(self.message)
+        buttons = self.add_buttons("&Keep Mine")
+        self.keep_button = buttons.buttons()[0]
+        self.replace_button = buttons.addButton("&Replace Mine", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.keep_button.clicked.connect(lambda: then("keep"))
+        self.replace_button.clicked.connect(lambda: then("replace"))
