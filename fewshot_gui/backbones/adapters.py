@@ -4,12 +4,12 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
-from fewshot_gui.backbones.dinov2 import Weights
+from fewshot_gui.backbones.trunk_spec import Weights
 from fewshot_gui.errors import FewshotError
 
 
 def merge(weights: Weights, adapters: bytes) -> Weights:
-    """`weights` with `<layer>.up` [out, rank] @ `<layer>.down` [rank, in] added to each `<layer>.weight`."""
+    """Return `weights` with `<layer>.up` [out, rank] @ `<layer>.down` [rank, in] added to each layer."""
     merged = dict(weights)
     try:
         factors = {name: factor.astype(np.float32) for name, factor in load(adapters).items()}

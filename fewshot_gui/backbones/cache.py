@@ -18,7 +18,7 @@ _TRIM_TO = 0.9  # of the limit, so that a full cache is not trimmed after every 
 
 
 class Cache:
-    """Deleting any of it loses only time, and what is damaged is computed again."""
+    """Embeddings, thumbnails and file digests on disk. What is deleted or damaged is computed again."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = (folder or cache_folder()).absolute()
@@ -27,7 +27,7 @@ class Cache:
         weakref.finalize(self, self.files.close)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
-        """What is known of the scanned files without opening them."""
+        """Return the digests and capture times of the scanned files, without opening them."""
         return self.files.recall(folder, scan)
 
     def embeddings(self, model: Model, precision: Precision | None = None) -> Embeddings:
@@ -50,7 +50,7 @@ class Cache:
         return jpeg
 
     def size(self) -> int:
-        """Bytes in use, to within a few percent."""
+        """Return the bytes in use, to within a few percent."""
         return self.thumbnails.size() + sum(map(folder_bytes, self._tables()))
 
     @property
@@ -66,7 +66,7 @@ class Cache:
         self.trim()
 
     def trim(self) -> None:
-        """Come back under the limit, as far as the embeddings of open projects allow."""
+        """Shrink the cache to its limit, as far as the embeddings of open projects allow."""
         limit = self.limit
         if self.size() > limit:
             self._shrink(int(limit * _TRIM_TO))
@@ -76,9 +76,9 @@ class Cache:
         self._shrink(0)
 
     def _shrink(self, budget: int) -> None:
-        """An embedding takes longer to make again than a thumbnail, so thumbnails give way first.
+        """Delete entries until the rest fit in `budget` bytes.
 
-        They keep a quarter of the budget, unless open projects need it.
+        Thumbnails go first, being quicker to make. They keep a quarter, unless open projects need it.
         """
         with disk_errors(self.folder):
             sizes = {folder: folder_bytes(folder) for folder in self._tables()}
@@ -100,5 +100,5 @@ def _last_use(folder: Path) -> float:
 
 
 def _limit_file() -> Path:
-    """Outside the cache, so that deleting the cache keeps the choice."""
+    """Return the file that holds the limit: outside the cache, so that deleting the cache keeps it."""
     return data_folder() / "cache-limit"

@@ -40,7 +40,7 @@ class Feature:
         return self.pooling.endswith("std")
 
     def patch_weights(self, side: int) -> NDArray[np.float32]:
-        """[1, side * side], how much each patch counts. They sum to 1."""
+        """Return the weight of each patch, shape [1, side * side]. They sum to 1."""
         offsets = (np.arange(side) + 0.5) / side - 0.5
         width = _CENTRE_WIDTH if self.pooling.startswith("centre") else np.inf
         weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * width**2)).reshape(1, -1)
@@ -55,9 +55,9 @@ class Card:
     """What a model folder says about itself."""
 
     summary: str
-    trunk: str  # a DINOv2 or SigLIP repository, a timm name, CONV4 or PIXELS
+    trunk: str  # a name in the table of trunks, or of a timm model
     size: int  # the whole image is resized to this square
-    features: tuple[Feature, ...]  # for DINOv2 only; any other trunk's output is the embedding
+    features: tuple[Feature, ...]  # for a trunk with `blocks`; any other's output is the embedding
     default_method: str = "prototypical"
     licence: str = ""
     training_data: str = ""

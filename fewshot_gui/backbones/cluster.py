@@ -1,4 +1,4 @@
-"""Reading on a Dask cluster. Workers decode and embed, and this machine stores, in its own cache."""
+"""Embedding on a Dask cluster. Workers decode and embed, and this machine stores, in its own cache."""
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
@@ -37,7 +37,7 @@ class _Result:
 def read_on_cluster(
     address: str, model: Model, cache: Cache, folder: Path, paths: Sequence[str]
 ) -> Generator[Read[str], None, None]:
-    """Like `Reader.read`, for `paths` inside a folder that every worker sees under the same name.
+    """Yield the result for each path, in a folder that every worker sees under the same name.
 
     Workers compute in this machine's precision. Dask gives the tasks of a worker that dies to another.
     """
@@ -66,7 +66,7 @@ def _connect(address: str) -> Client:
 def _distribute(
     client: Client, model: Model, precision: Precision, folder: Path, paths: Sequence[str]
 ) -> Iterator[tuple[str, bytes | None, _Result | str]]:
-    """Each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
+    """Yield each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
     batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
     finished = as_completed(loop=client.loop)
     sent: dict[object, tuple[Sequence[str], list[bytes | None]]] = {}
@@ -110,7 +110,7 @@ _opening = threading.Lock()
 def _embed_batch(
     model: Model, key: str, precision: Precision, folder: Path, paths: Sequence[str]
 ) -> list[_Result | str]:
-    """For each path its result, or why it is unreadable."""
+    """Return each path's result, or why it is unreadable."""
     if not folder.is_dir():
         raise FewshotError(f"{folder}: a worker cannot see this folder. Mount it there under the same path.")
     with _opening:

@@ -29,7 +29,7 @@ class Release:
 
 
 def fetch(release: Release, report: Report) -> Path:
-    """No connection is made when the file is already here."""
+    """Return the file's path, downloading it only if it is not on this machine."""
     path = find(release) or _from_hub(release, report)
     if release.sha256 and sha256(path) != release.sha256:
         raise FewshotError(
@@ -39,7 +39,7 @@ def fetch(release: Release, report: Report) -> Path:
 
 
 def find(release: Release) -> Path | None:
-    """The file, if the user has supplied it or it has been downloaded."""
+    """Return the file, if the user has supplied it or it has been downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     if (supplied := _supply_folder(release) / release.file).is_file():
@@ -67,7 +67,7 @@ def _from_hub(release: Release, report: Report) -> Path:
     cancelled: list[Exception] = []
 
     class Reporter(tqdm):  # type: ignore[type-arg]
-        """The Hub client tells of its progress only to a tqdm class."""
+        """Passes progress to `report`. The Hub client takes only a tqdm class."""
 
         monitor_interval = 0
 

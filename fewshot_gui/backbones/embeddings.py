@@ -15,7 +15,7 @@ _VIEWS_AT_ONCE = 4096
 
 
 class Embeddings:
-    """Never evicted while open. A slot means the same to every process that has them open."""
+    """A table of embeddings, never evicted while open. A slot is a row, the same in every process."""
 
     def __init__(self, folder: Path, width: int, views: int = 1) -> None:
         self.views = views
@@ -26,7 +26,7 @@ class Embeddings:
             self._table = Table(folder, views * width * _HALF.itemsize)
 
     def slots(self, digests: NDArray[np.void]) -> NDArray[np.int64]:
-        """The slot of each "V16" digest, or -1 where it has no embedding."""
+        """Return the slot of each "V16" digest, or -1 where it has no embedding."""
         with disk_errors(self.folder):
             return self._table.find(digests)
 
@@ -34,7 +34,7 @@ class Embeddings:
         return int(self.slots(np.frombuffer(digest, KEY))[0])
 
     def load(self, slots: NDArray[np.int64], view: NDArray[np.int64] | int = 0) -> NDArray[np.float16]:
-        """[n, D], one view of each image."""
+        """Return one view of each image, shape [n, D]."""
         if self.views == 1:
             return self.load_views(slots)[:, 0]
         loaded, views = np.empty((len(slots), self._width), _HALF), np.broadcast_to(view, len(slots))
@@ -44,13 +44,13 @@ class Embeddings:
         return loaded
 
     def load_views(self, slots: NDArray[np.int64]) -> NDArray[np.float16]:
-        """[n, V, D]"""
+        """Return every view of each image, shape [n, V, D]."""
         with disk_errors(self.folder):
             rows = self._table.load(np.asarray(slots, np.int64))
         return rows.view(_HALF).reshape(len(rows), self.views, self._width)
 
     def extend(self, digests: NDArray[np.void], embeddings: NDArray[np.floating]) -> NDArray[np.int64]:
-        """Store [n, V * D] embeddings, and give their slots."""
+        """Store [n, V * D] embeddings, and return their slots."""
         if not (np.abs(embeddings) <= np.finfo(_HALF).max).all():  # NaN fails too
             raise FewshotError("The model's trunk gives numbers that are out of range. Choose another model.")
         with disk_errors(self.folder):

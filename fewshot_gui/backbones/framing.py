@@ -64,6 +64,8 @@ WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 @dataclass(frozen=True)
 class Framing:
+    """The region, tiles, channels and intensity range in which a project's images are embedded."""
+
     region: Box = WHOLE
     columns: int = 1
     rows: int = 1
@@ -108,7 +110,7 @@ class Framing:
         return 1 + self.tiled * self.columns * self.rows
 
     def boxes(self) -> list[Box]:
-        """Where each view lies."""
+        """Return the box of each view."""
         region = self.region
         width, height = region.width / _span(self.columns), region.height / _span(self.rows)
         corners = (
@@ -118,7 +120,7 @@ class Framing:
         return [region, *(Box(x, y, x + width, y + height) for x, y in corners)][: self.views]
 
     def showing(self, box: Box) -> NDArray[np.bool_]:
-        """[V] the views that show a box best: tiles, unless it is larger than they are."""
+        """Return which views show a box best, shape [V]: tiles, unless it is larger than they are."""
         views = np.array(self.boxes())
         sides = np.minimum(views[:, 2:], box[2:]) - np.maximum(views[:, :2], box[:2])
         shared = sides.clip(0).prod(1)
@@ -127,23 +129,23 @@ class Framing:
         return chosen
 
     def canvas(self, size: int) -> tuple[int, int]:
-        """The width and height at which the region's tiles have `size` pixels."""
+        """Return the width and height at which the region's tiles have `size` pixels."""
         return size + self.stride(size) * (self.columns - 1), size + self.stride(size) * (self.rows - 1)
 
     def stride(self, size: int) -> int:
         return round(_STRIDE * size)
 
     def least_side(self, size: int) -> int:
-        """An image with sides this long has all the detail that views of `size` pixels can hold."""
+        """Return the side length at which an image has all the detail that views of `size` pixels hold."""
         width, height = self.canvas(size)
         return math.ceil(max(width / self.region.width, height / self.region.height))
 
     def whole(self, image: Image.Image, size: int) -> NDArray[np.uint8]:
-        """[size, size, 3], the region squeezed into a square."""
+        """Return the region squeezed into a square, shape [size, size, 3]."""
         return self._resized(image, (size, size))
 
     def cut(self, image: Image.Image, size: int) -> list[NDArray[np.uint8]]:
-        """Each view, as [size, size, 3]."""
+        """Return each view, shape [size, size, 3]."""
         views = [self.whole(image, size)]
         if self.tiled:
             canvas, stride = self._resized(image, self.canvas(size)), self.stride(size)
@@ -158,5 +160,5 @@ class Framing:
 
 
 def _span(tiles: int) -> float:
-    """The length of so many in a row, where one has length 1."""
+    """Return the length of a row of overlapping tiles, in tiles."""
     return 1 + _STRIDE * (tiles - 1)

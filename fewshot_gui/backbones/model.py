@@ -11,23 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_gui.backbones import dinov2, siglip
-from fewshot_gui.backbones.card import (
-    CARD_FILE,
-    CONV4,
-    CONV4_BLOCKS,
-    CONV4_CHANNELS,
-    MAX_SIZE,
-    PIXELS,
-    SMALL_SIZES,
-    Card,
-    read_card,
-)
-from fewshot_gui.backbones.download import WEIGHTS_FILE, find, sha256
+from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, read_card
+from fewshot_gui.backbones.download import WEIGHTS_FILE, fetch, find, sha256
 from fewshot_gui.backbones.framing import Framing
+from fewshot_gui.backbones.trunk_spec import TrunkSpec
+from fewshot_gui.backbones.trunks import TRUNKS, find_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
 from fewshot_gui.locations import shipped
+from fewshot_gui.progress import Report
 
 DEFAULT_MODEL = "default"
 EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
@@ -39,7 +31,7 @@ _KEY_FORMAT = 2  # projects record hashes made with it; to outdate the cache, ra
 
 @dataclass(frozen=True)
 class Model:
-    """A description only: making one loads no weights and downloads nothing."""
+    """The description of a model. Making one loads no weights and downloads nothing."""
 
     name: str  # what `load_model` takes
     card: Card
@@ -56,33 +48,32 @@ class Model:
         return self.card.default_method
 
     @property
-    def variant(self) -> dinov2.Variant | None:
-        """Which DINOv2 the trunk is, or None for any other."""
-        return dinov2.VARIANTS.get(self.card.trunk)
+    def trunk(self) -> TrunkSpec:
+        trunk = find_trunk(self.card.trunk)
+        assert trunk, "load_model checks the card"
+        return trunk
+
+    @property
+    def variant(self) -> bool:
+        return self.trunk.can_adapt
 
     @property
     def reads_words(self) -> bool:
-        return self.card.trunk == siglip.WEIGHTS.repository
+        return self.trunk.reads_words
 
     @property
     def needs_consent(self) -> bool:
         """Whether using it would start a download that is too large to start unasked."""
-        return self.reads_words and not (find(siglip.WEIGHTS) and find(siglip.TOKENIZER))
+        return self.trunk.asks_to_download and not all(map(find, self.trunk.downloads))
 
     @cached_property
     def parts(self) -> tuple[int, ...]:
         """The widths of the vectors that are concatenated in an embedding."""
-        if self.variant:
-            return (self.variant.width,) * len(self.card.features)
-        if self.reads_words:
-            return (siglip.WIDTH,)
-        if self.card.trunk == PIXELS:
-            return (3 * self.card.size**2,)
-        if self.card.trunk == CONV4:
-            return (CONV4_CHANNELS * (self.card.size // 2**CONV4_BLOCKS) ** 2,)
-        from fewshot_gui.backbones import timm_models
+        return (self.trunk.width(self.card.size),) * max(1, len(self.card.features))
 
-        return (timm_models.width(self.card.trunk, self.card.size),)
+    def fetch_weights(self, report: Report) -> Path | None:
+        """Return the file of the trunk's weights, if it has any, downloading what it needs."""
+        return self.own_weights or next(iter([fetch(each, report) for each in self.trunk.downloads]), None)
 
     @property
     def own_weights(self) -> Path | None:
@@ -90,13 +81,13 @@ class Model:
         return self.folder / WEIGHTS_FILE if self.folder and (self.folder / WEIGHTS_FILE).is_file() else None
 
     def head(self, method: str) -> Path | None:
-        """The meta-trained weights of a method, if this model has them."""
+        """Return the meta-trained weights of a method, if this model has them."""
         return self.heads.get(method)
 
     @cached_property
     def embedding_key(self) -> str:
         """A hash of everything but the image that decides an embedding."""
-        published = self.variant.release.sha256 if self.variant else None
+        published = self.trunk.downloads[0].sha256 if self.trunk.onnx_weights else None  # as first released
         recipe = [
             _KEY_FORMAT,
             self.card.trunk,
@@ -113,35 +104,35 @@ class Model:
         return _hash([self.embedding_key, {method: sha256(path) for method, path in self.heads.items()}])
 
     def adapted(self, weights: bytes) -> "Model":
-        """This model with low-rank updates: safetensors of `<linear layer>.down` and `<linear layer>.up`."""
+        """Return this model with low-rank updates: safetensors of `<layer>.down` and `<layer>.up`."""
         return replace(self, adapters=weights)
 
     def framed(self, framing: Framing) -> "Model":
         return replace(self, framing=framing)
 
     def resized(self, size: int) -> "Model":
-        """The same trunk, reading images at another size."""
+        """Return this model with another input size."""
         model = replace(self, card=replace(self.card, size=size))
-        if fault := _fault(model) if size <= MAX_SIZE else f"the most is {MAX_SIZE}":
+        if fault := _fault(model):
             raise FewshotError(f"{self.name} cannot read images at {size} px: {fault}.")
         return model
 
     def decode(self, source: Path | bytes) -> Decoded:
-        """No larger than the trunk and a thumbnail need."""
+        """Decode an image in the model's channels, no larger than the trunk and a thumbnail need."""
         side = max(self.framing.least_side(self.card.size), THUMBNAIL_SIDE)
         return decode(source, side, self.framing.display)
 
     def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
-        """[size, size, 3], the first view: all of the RGB image, or of its region, squeezed."""
+        """Return the image, or its region, squeezed to shape [size, size, 3]."""
         return self.framing.whole(image, self.card.size)
 
     def views(self, image: Image.Image) -> list[NDArray[np.uint8]]:
-        """All that the trunk sees: `pixels`, then any tiles."""
+        """Return every input of the trunk for an image: `pixels`, then any tiles."""
         return self.framing.cut(image, self.card.size)
 
     @property
     def heads(self) -> dict[str, Path]:
-        """By method."""
+        """The files of meta-trained weights, by method."""
         files = sorted(self.folder.glob("*.safetensors")) if self.folder else []
         return {path.stem: path for path in files if path.name != WEIGHTS_FILE}
 
@@ -151,7 +142,7 @@ def shipped_models() -> list[Model]:
 
 
 def load_model(name: str | Path) -> Model:
-    """A shipped model by name, a model folder, or a timm model by name, in that order."""
+    """Return a shipped model by name, a model folder, or a timm model by name, in that order."""
     if isinstance(name, str) and name in _SHIPPED:
         return _from_folder(name, shipped("models") / name)
     folder = Path(name).absolute()
@@ -160,8 +151,8 @@ def load_model(name: str | Path) -> Model:
 
     from fewshot_gui.backbones import timm_models
 
-    if card := timm_models.describe(str(name)):
-        return Model(str(name), card)
+    if found := timm_models.describe(str(name)):
+        return Model(str(name), found[0])
     raise FewshotError(
         f"Unknown model {str(name)!r}. Use {', '.join(_SHIPPED)}, the name of a pretrained timm model, "
         f"or a folder that holds a {CARD_FILE}."
@@ -176,29 +167,21 @@ def _from_folder(name: str, folder: Path) -> Model:
 
 
 def _fault(model: Model) -> str | None:
+    """Return what is wrong with the model's card, if anything."""
     card = model.card
-    if model.variant:
-        if card.size % dinov2.PATCH:
-            return f'"size" must be a multiple of {dinov2.PATCH}'
-        if not card.features or any(feature.block > dinov2.DEPTH for feature in card.features):
-            return f'"features" must name blocks from 1 to {dinov2.DEPTH}'
-        return None
-    if model.reads_words:
-        as_published = card.size == siglip.SIZE and not card.features and not model.own_weights
-        return None if as_published else f'SigLIP takes a "size" of {siglip.SIZE}, and no features or weights'
-    if card.trunk in (CONV4, PIXELS):
-        if card.trunk == CONV4 and not model.own_weights:
-            return f"a {CONV4} trunk needs its {WEIGHTS_FILE} beside the card"
-        return (
-            None if card.size in SMALL_SIZES else f'"size" must be from {SMALL_SIZES[0]} to {SMALL_SIZES[-1]}'
-        )
-
-    from fewshot_gui.backbones import timm_models
-
-    if not timm_models.describe(card.trunk):
-        known = ", ".join([*dinov2.VARIANTS, siglip.WEIGHTS.repository, CONV4, PIXELS])
+    if not (trunk := find_trunk(card.trunk)):
+        known = ", ".join(each.name for each in TRUNKS)
         return f"the trunk {card.trunk!r} is not {known} or a pretrained timm model"
-    return 'a timm trunk takes no "features"' if card.features else None
+    if trunk.own_weights == ("refused" if model.own_weights else "required"):
+        return f"a {trunk.name} trunk {'takes no' if model.own_weights else 'needs its'} {WEIGHTS_FILE}"
+    if card.size not in (sizes := trunk.sizes):
+        multiple = f"a multiple of {sizes.step} " if sizes.step > 1 else ""
+        return f'"size" must be {multiple}from {sizes[0]} to {sizes[-1]}'
+    if not trunk.blocks:
+        return f'a {trunk.name} trunk takes no "features"' if card.features else None
+    if not card.features or any(feature.block > trunk.blocks for feature in card.features):
+        return f'"features" must name blocks from 1 to {trunk.blocks}'
+    return None
 
 
 def _hash(value: object) -> str:

@@ -13,28 +13,29 @@ import numpy as np
 from onnx import TensorProto
 
 from fewshot_gui.backbones.card import Feature
-from fewshot_gui.backbones.dinov2 import EPSILON, HEAD_WIDTH, MEAN, PATCH, STD, Weights
+from fewshot_gui.backbones.dinov2 import EPSILON, HEAD_WIDTH, MEAN, PATCH, STD
 from fewshot_gui.backbones.onnx_writer import Array, Writer
+from fewshot_gui.backbones.trunk_spec import Weights
 
 INPUT = "pixels"
 
 
 def write_graph(weights: Weights, size: int, features: tuple[Feature, ...], quantised: bool) -> bytes:
-    """From uint8 [size, size, 3] to float32 [1, D]."""
+    """Return a graph from uint8 [size, size, 3] to float32 [1, D]."""
     graph = _Transformer(weights, quantised)
     tokens = [graph.embed(INPUT, size // PATCH)]
     depth = max(feature.block for feature in features)
     patches_end = max((feature.block for feature in features if feature.pooling != "class"), default=0)
     for index in range(depth):
         # Of a last block that gives only its class token, little but the keys and values need be computed.
-        asking = graph.class_token(tokens[-1]) if index + 1 == depth > patches_end else tokens[-1]
-        tokens.append(graph.mlp(graph.attention(asking, tokens[-1], f"blocks.{index}"), f"blocks.{index}"))
+        queries = graph.class_token(tokens[-1]) if index + 1 == depth > patches_end else tokens[-1]
+        tokens.append(graph.mlp(graph.attention(queries, tokens[-1], f"blocks.{index}"), f"blocks.{index}"))
     parts = [graph.pool(tokens[feature.block], feature, size // PATCH) for feature in features]
     return graph.finish(INPUT, size, graph.op("Concat", *parts, axis=1))
 
 
 class _Transformer(Writer):
-    """Tokens are [T, W], rotated. A node that is written twice runs once: ONNX Runtime merges them."""
+    """Writes DINOv2's layers on rotated tokens [T, W]. ONNX Runtime merges a node that is written twice."""
 
     def __init__(self, weights: Weights, quantised: bool) -> None:
         super().__init__(quantised)
@@ -44,7 +45,7 @@ class _Transformer(Writer):
         self._ones = self.constant(np.ones(self._width))
 
     def embed(self, pixels: str, side: int) -> str:
-        """The patch projection stays in float, with the scaling of the pixels folded in."""
+        """Add the patch projection, in float and with the scaling of the pixels folded in."""
         weights, rotation = self._weights, self._rotation
         kernel = weights["patch_embed.proj.weight"].transpose(0, 2, 3, 1) / STD  # [W, row, column, colour]
         offsets = weights["pos_embed"][0].copy()
@@ -60,17 +61,19 @@ class _Transformer(Writer):
     def class_token(self, tokens: str) -> str:
         return self.op("Slice", tokens, [0], [1])
 
-    def attention(self, asking: str, tokens: str, block: str) -> str:
-        """The `asking` tokens, once they have attended to all `tokens`."""
+    def attention(self, queries: str, tokens: str, block: str) -> str:
+        """Add attention from the `queries` to all `tokens`."""
         weight, bias = self._after_norm(f"{block}.norm1", f"{block}.attn.qkv")
         query, key, value = (
             self._split_heads(self.unit_linear(self._standardise(x), *part))
-            for x, *part in zip((asking, tokens, tokens), np.split(weight, 3), np.split(bias, 3), strict=True)
+            for x, *part in zip(
+                (queries, tokens, tokens), np.split(weight, 3), np.split(bias, 3), strict=True
+            )
         )
         scores = self.op("FusedMatMul", query, key, transB=1, alpha=HEAD_WIDTH**-0.5)
         x = self.op("MatMul", self.op("Softmax", scores), value)
         x = self.op("Reshape", self.op("Transpose", x, perm=[1, 0, 2]), [0, -1])
-        return self._add(asking, x, f"{block}.attn.proj", f"{block}.ls1")
+        return self._add(queries, x, f"{block}.attn.proj", f"{block}.ls1")
 
     def mlp(self, tokens: str, block: str) -> str:
         x = self.unit_linear(
@@ -79,7 +82,7 @@ class _Transformer(Writer):
         return self._add(tokens, self.op("Gelu", x), f"{block}.mlp.fc2", f"{block}.ls2")
 
     def pool(self, tokens: str, feature: Feature, side: int) -> str:
-        """[1, W], after the final norm and in the original basis."""
+        """Add one feature, shape [1, W], after the final norm and in the original basis."""
         scale = self._rotation.T * self._weights["norm.weight"]
         if feature.pooling == "class":
             x = self._standardise(self.class_token(tokens))
@@ -93,17 +96,17 @@ class _Transformer(Writer):
         return self.op("Add", self.op("MatMul", x, scale), self._weights["norm.bias"])
 
     def _after_norm(self, norm: str, layer: str) -> tuple[Array, Array]:
-        """The weight and bias of a layer that takes over the scale and shift of the norm before it."""
+        """Return the weight and bias of a layer that takes over the scale and shift of the norm before it."""
         weight = self._weights[f"{layer}.weight"]
         bias = self._weights[f"{layer}.bias"] + weight @ self._weights[f"{norm}.bias"]
         return (weight * self._weights[f"{norm}.weight"]) @ self._rotation, bias
 
     def _split_heads(self, x: str) -> str:
-        """[T, W] to [heads, T, HEAD_WIDTH]"""
+        """Reshape [T, W] to [heads, T, HEAD_WIDTH]"""
         return self.op("Transpose", self.op("Reshape", x, [0, -1, HEAD_WIDTH]), perm=[1, 0, 2])
 
     def _add(self, tokens: str, x: str, layer: str, layer_scale: str) -> str:
-        """A layer that ends a residual branch."""
+        """Add a layer that ends a residual branch."""
         back = self._rotation.T * self._weights[f"{layer_scale}.gamma"]
         weight, bias = back @ self._weights[f"{layer}.weight"], back @ self._weights[f"{layer}.bias"]
         return self.op("Add", tokens, self.linear(x, weight, bias))
@@ -113,7 +116,7 @@ class _Transformer(Writer):
 
 
 def _rotation(width: int) -> Array:
-    """[W, W], a circular convolution with a chirp.
+    """Return a circular convolution with a chirp, shape [W, W].
 
     Its spectrum has unit magnitude, so it is orthogonal. It keeps each token's mean, so it commutes with
     standardising. And the chirp is spread over all channels.

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.adapters import merge
-from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.progress import Report
@@ -26,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class OnnxRuntime:
-    """Each call runs on the thread that makes it, and any number may run at once."""
+    """Runs an ONNX graph on the calling thread. Any number of calls may run at once."""
 
     def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
@@ -46,12 +44,12 @@ def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> Onnx
     if not (graph := read_sealed(path)):
         from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
 
-        card, variant = model.card, model.variant
-        assert variant
-        weights = dinov2.read_weights(model.own_weights or fetch(variant.release, report), variant, card.size)
-        graph = write_graph(
-            merge(weights, model.adapters) if model.adapters else weights, card.size, card.features, int8
-        )
+        card, read_weights, file = model.card, model.trunk.onnx_weights, model.fetch_weights(report)
+        assert read_weights
+        assert file
+        weights = read_weights(file, card.size)
+        weights = merge(weights, model.adapters) if model.adapters else weights
+        graph = write_graph(weights, card.size, card.features, int8)
         write_sealed(path, graph)
     return OnnxRuntime(graph)
 

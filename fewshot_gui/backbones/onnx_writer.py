@@ -14,7 +14,7 @@ _UNIT_ZERO = np.uint8(128)
 
 
 class Writer:
-    """Each method adds nodes and gives the name of their output. Inputs are such names, or constants."""
+    """Builds a graph. A method adds nodes and returns their output's name; inputs are names or constants."""
 
     def __init__(self, quantised: bool) -> None:
         self._quantised = quantised
@@ -30,13 +30,13 @@ class Writer:
         return output
 
     def linear(self, x: str, weight: Array, bias: Array) -> str:
-        """`x @ weight.T + bias`, with `x` quantised over its own range."""
+        """Add `x @ weight.T + bias`, with `x` quantised over its own range."""
         if not self._quantised:
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
         return self.op("DynamicQuantizeMatMul", x, *quantise(weight), "", bias)
 
     def unit_linear(self, x: str, weight: Array, bias: Array) -> str:
-        """The same for an `x` that is close to a standard normal, whose range need not be searched for."""
+        """Add a linear layer for an `x` close to a standard normal, whose range need not be searched for."""
         if not self._quantised:
             return self.linear(x, weight, bias)
         integers, steps = quantise(weight)
@@ -74,7 +74,7 @@ def write_probe(size: int, quantised: bool) -> bytes:
 
 
 def quantise(weight: Array) -> tuple[NDArray[np.int8], Array]:
-    """[out, in] to integers [in, out] and the step of each output.
+    """Return weights [out, in] as integers [in, out], and the step of each output.
 
     Without VNNI, x86 adds each two neighbouring products in 16 bits, which saturate. Inputs reach 255, so
     each pair of weights must add up to at most 128. That costs less than the usual remedy of 7-bit weights.

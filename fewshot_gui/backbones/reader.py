@@ -1,4 +1,4 @@
-"""From image files to stored embeddings and thumbnails, on every core."""
+"""Embedding image files on every core, and storing their embeddings and thumbnails."""
 
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -25,7 +25,7 @@ _TRIM_EVERY = 2000  # images
 
 @dataclass(frozen=True)
 class Read(Generic[K]):
-    """What became of one source: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
+    """The result for one image: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
 
     key: K
     digest: bytes | None
@@ -96,7 +96,7 @@ class Reader:
         self.close()
 
     def _embed_one(self, job: tuple[K, Path | bytes]) -> Read[K] | None:
-        """None if the image needs the trunk and that is not open yet."""
+        """Return one image's result, or None if it needs the trunk and that is not open yet."""
         key, source = job
         file = stamp(source) if isinstance(source, Path) else None
         if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
@@ -128,7 +128,7 @@ class Reader:
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
-    """[n * V, D], each file's views in turn, through the user's cache. An unreadable file is an error."""
+    """Return the cached embeddings of each file's views, shape [n * V, D]. An unreadable file is an error."""
     cache = Cache()
     slots = np.empty(len(files), np.int64)
     with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:

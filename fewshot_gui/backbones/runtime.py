@@ -23,11 +23,11 @@ from fewshot_gui.progress import Report, ignore
 Precision = Literal["int8", "float"]
 
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
-"""[size, size, 3] pixels to a [D] embedding. Safe to call from many threads."""
+"""Embeds [size, size, 3] pixels as [D]. Safe to call from many threads."""
 
 
 def embed(runtime: Runtime, model: Model, image: Image.Image) -> NDArray[np.float32]:
-    """[V * D], the embeddings of an image's views, as `Embeddings` stores them."""
+    """Return the embeddings of an image's views as `Embeddings` stores them, shape [V * D]."""
     return np.concatenate([runtime(view) for view in model.views(image)])
 
 
@@ -44,7 +44,8 @@ def choose_precision(model: Model) -> Precision:
 
     int8 is for published weights, with which its accuracy was measured, on a processor that passes a check.
     """
-    if not model.variant or model.own_weights or os.environ.get("FEWSHOT_PRECISION") == "float" or _has_gpu():
+    wants_float = os.environ.get("FEWSHOT_PRECISION") == "float"
+    if not model.trunk.onnx_weights or model.own_weights or wants_float or _has_gpu():
         return "float"
     # Loading ONNX Runtime would slow every start, so the answer is kept for this machine and installation.
     path = cache_folder() / f"precision-{digest(repr(_installation()).encode()).hex()}"
@@ -73,7 +74,7 @@ def open_runtime(model: Model, folder: Path, report: Report, precision: Precisio
 
 
 def _open_on_cpu(model: Model, folder: Path, report: Report, *, int8: bool) -> Runtime:
-    if model.variant:
+    if model.trunk.onnx_weights:
         from fewshot_gui.backbones.onnx_runtime import open_onnx
 
         return open_onnx(model, folder, report, int8=int8)

@@ -13,7 +13,7 @@ from fewshot_gui.errors import FewshotError
 
 @dataclass(frozen=True)
 class Trained:
-    """What training gave, as safetensors."""
+    """The trained weights, as safetensors."""
 
     base: Model
     method: str
@@ -43,7 +43,7 @@ def check_destination(folder: Path, base: Model, method: str, *, new_trunk: bool
 def save_model(
     folder: Path, trained: Trained, training_data: str, command: str, *, as_default: bool = True
 ) -> Model:
-    """Other methods' heads in the folder stay."""
+    """Write a head and its card to a model folder. Other methods' heads there stay."""
     base, method = trained.base, trained.method
     summary = f"{base.card.trunk} at {base.card.size} px, with a {method} head"
     default_method = method if as_default else base.default_method

@@ -1,13 +1,14 @@
 """SigLIP (Zhai et al. 2023), which puts images and texts in one space: its weights, under timm's names."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 
-from fewshot_gui.backbones.dinov2 import DEPTH, Weights
-from fewshot_gui.backbones.download import Release, fetch
-from fewshot_gui.progress import Report
+from fewshot_gui.backbones.dinov2 import rename_blocks
+from fewshot_gui.backbones.download import Release
+from fewshot_gui.backbones.trunk_spec import TrunkSpec, Weights, timm_network
 
 WEIGHTS = Release(
     "google/siglip-base-patch16-224",
@@ -19,29 +20,34 @@ TOKENIZER = replace(
 )
 MEGABYTES = 815  # of both
 
-SIZE = 224
 WIDTH = 768
-MEAN = STD = (0.5, 0.5, 0.5)
 
-_BLOCK_LAYERS = {
-    "norm1": "layer_norm1",
-    "attn.proj": "self_attn.out_proj",
-    "norm2": "layer_norm2",
-    "mlp.fc1": "mlp.fc1",
-    "mlp.fc2": "mlp.fc2",
-}
+BASE = TrunkSpec(
+    WEIGHTS.repository,
+    build=lambda path, size: timm_network(
+        "vit_base_patch16_siglip_224", _image_weights(path), num_classes=0, act_layer="gelu_tanh"
+    ),
+    width=lambda size: WIDTH,
+    mean=(0.5, 0.5, 0.5),
+    std=(0.5, 0.5, 0.5),
+    sizes=range(224, 225),
+    downloads=(WEIGHTS, TOKENIZER),
+    own_weights="refused",
+    reads_words=True,
+    asks_to_download=True,
+)
+
+_QKV = "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"
 _POOL_LAYERS = {"proj": "attention.out_proj", "norm": "layernorm", "mlp.fc1": "mlp.fc1", "mlp.fc2": "mlp.fc2"}
-_KINDS = "weight", "bias"
 
 
-def image_weights(report: Report) -> Weights:
-    fetch(TOKENIZER, report)  # too, while there is a network and someone to tell
-    published = _read("vision_model.", report)
+def _image_weights(path: Path) -> Weights:
+    published = _read("vision_model.", path)
     weights = _blocks(published) | {
         "pos_embed": published["embeddings.position_embedding.weight"][None],
         "attn_pool.latent": published["head.probe"],
     }
-    for kind in _KINDS:
+    for kind in ("weight", "bias"):
         weights[f"patch_embed.proj.{kind}"] = published[f"embeddings.patch_embedding.{kind}"]
         weights[f"norm.{kind}"] = published[f"post_layernorm.{kind}"]
         query, key_and_value = np.split(published[f"head.attention.in_proj_{kind}"], [WIDTH])
@@ -51,27 +57,19 @@ def image_weights(report: Report) -> Weights:
     return weights
 
 
-def text_weights(report: Report) -> Weights:
-    published = _read("text_model.", report)
+def text_weights(path: Path) -> Weights:
+    published = _read("text_model.", path)
     rest = {
         name.removeprefix("embeddings."): each for name, each in published.items() if "encoder" not in name
     }
     return _blocks(published) | rest
 
 
-def _read(tower: str, report: Report) -> Weights:
-    with safe_open(fetch(WEIGHTS, report), "numpy") as file:
+def _read(tower: str, path: Path) -> Weights:
+    with safe_open(path, "numpy") as file:
         names = [name for name in file.keys() if name.startswith(tower)]  # noqa: SIM118 - not a dictionary
         return {name.removeprefix(tower): file.get_tensor(name) for name in names}
 
 
 def _blocks(published: Weights) -> Weights:
-    weights = {}
-    for index in range(DEPTH):
-        block, layer = f"blocks.{index}", f"encoder.layers.{index}"
-        for kind in _KINDS:
-            parts = [published[f"{layer}.self_attn.{part}_proj.{kind}"] for part in "qkv"]
-            weights[f"{block}.attn.qkv.{kind}"] = np.concatenate(parts)
-            for ours, theirs in _BLOCK_LAYERS.items():
-                weights[f"{block}.{ours}.{kind}"] = published[f"{layer}.{theirs}.{kind}"]
-    return weights
+    return rename_blocks(published, "encoder.layers", _QKV, "self_attn.out_proj", "layer_norm")

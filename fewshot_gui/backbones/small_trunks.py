@@ -1,26 +1,32 @@
 """The trunks that need no download: a Conv-4 (Vinyals et al. 2016), and the pixels themselves."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import nn
 
-from fewshot_gui.backbones.card import CONV4_BLOCKS, CONV4_CHANNELS
+from fewshot_gui.backbones.card import CONV4, CONV4_BLOCKS, CONV4_CHANNELS, PIXELS, SMALL_SIZES
+from fewshot_gui.backbones.trunk_spec import TrunkSpec
 from fewshot_gui.errors import FewshotError
+
+if TYPE_CHECKING:
+    from torch import nn
 
 # White becomes 0 and black 1, so that the zeros with which a convolution pads look like paper.
 MEAN = (1.0, 1.0, 1.0)
 STD = (-1.0, -1.0, -1.0)
 
 
-def conv4(weights: Path | None) -> nn.Module:
-    """Untrained if there are no weights.
+def _conv4(weights: Path | None, size: int) -> "nn.Module":
+    """Return a Conv-4, untrained if there are no weights.
 
     Each block pools before it normalises, which nearly halves the cost of training. The last has no ReLU,
     so that the embeddings are centred and their cosines use the whole range.
     """
+    import torch
+    from safetensors.torch import load_file
+    from torch import nn
+
     layers: list[nn.Module] = []
     for block in range(CONV4_BLOCKS):
         convolution = nn.Conv2d(CONV4_CHANNELS if block else 3, CONV4_CHANNELS, 3, padding=1, bias=False)
@@ -32,3 +38,21 @@ def conv4(weights: Path | None) -> nn.Module:
     except (OSError, RuntimeError, SafetensorError) as error:
         raise FewshotError(f"{weights}: does not hold the weights of a Conv-4. Replace it.") from error
     return network.to(memory_format=torch.channels_last)
+
+
+def _flatten(weights: Path | None, size: int) -> "nn.Module":
+    from torch import nn
+
+    return nn.Flatten()
+
+
+CONV4_TRUNK = TrunkSpec(
+    CONV4,
+    _conv4,
+    lambda size: CONV4_CHANNELS * (size >> CONV4_BLOCKS) ** 2,
+    MEAN,
+    STD,
+    SMALL_SIZES,
+    own_weights="required",
+)
+PIXELS_TRUNK = TrunkSpec(PIXELS, _flatten, lambda size: 3 * size**2, MEAN, STD, SMALL_SIZES)

@@ -1,4 +1,4 @@
-"""What every part of the cache needs of the disk: whole files, one-line errors, claims on folders."""
+"""Disk helpers for the cache: atomic writes, checksums, one-line errors and locks on folders."""
 
 import errno
 import os
@@ -28,7 +28,7 @@ def disk_errors(folder: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Nobody sees the file half written."""
+    """Write a file atomically."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{uuid.uuid4().hex}.part")
     try:
@@ -39,13 +39,13 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def write_sealed(path: Path, data: bytes) -> None:
-    """Store something that can be made again, if there is room."""
+    """Write data with a checksum. Failure is ignored, since the data can be made again."""
     with suppress(OSError):
         write_whole(path, data + _seal(path, data))
 
 
 def read_sealed(path: Path) -> bytes | None:
-    """What `write_sealed` stored, or None if it is absent or damaged."""
+    """Return what `write_sealed` stored, or None if it is absent or damaged."""
     try:
         stored = path.read_bytes()
     except OSError:
@@ -69,7 +69,7 @@ def folder_bytes(folder: Path) -> int:
 
 
 class Claim:
-    """Keeps `evict` off a folder. It is a file lock, so it ends with its process however that dies."""
+    """A file lock that stops `evict` from deleting a folder. It ends with its process, however that dies."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / f"{uuid.uuid4().hex}.claim"
@@ -98,6 +98,6 @@ def evict(folder: Path) -> bool:
 
 
 def _gate(folder: Path) -> FileLock:
-    """Nobody claims a folder between the check for claims and its deletion."""
+    """Return the lock that keeps a folder from being claimed while it is deleted."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(folder.parent / "gate.lock")

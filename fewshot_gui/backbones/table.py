@@ -35,7 +35,7 @@ class _Run:
         self._heads = keys[self._slots, 0]
 
     def latest(self, heads: NDArray[np.uint64]) -> NDArray[np.int64]:
-        """The last slot whose key starts with each head, or -1."""
+        """Return the last slot whose key starts with each head, or -1."""
         if not len(self._slots):
             return np.full(len(heads), -1)
         at = np.searchsorted(self._heads, heads, side="right") - 1
@@ -59,7 +59,7 @@ class Table:
         self._old = self._recent = _Run(self._keys, 0, 0)
 
     def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
-        """The slot of each key, or -1."""
+        """Return the slot of each key, or -1."""
         words = _as_words(keys)
         order = np.argsort(words[:, 0])  # sorted queries search several times faster
         heads = words[order, 0]
@@ -74,7 +74,7 @@ class Table:
         return slots
 
     def load(self, slots: NDArray[np.int64]) -> NDArray[np.uint8]:
-        """[n, row_bytes], for slots that `find` or `add` gave."""
+        """Return the rows at slots that `find` or `add` gave, shape [n, row_bytes]."""
         if len(slots) and slots.min() < 0:
             raise IndexError("an absent row has no slot to load")
         rows = np.empty((len(slots), self._row_bytes), np.uint8)
@@ -88,7 +88,7 @@ class Table:
         return rows
 
     def add(self, keys: NDArray[np.void], rows: NDArray[np.uint8]) -> NDArray[np.int64]:
-        """Store the [n, row_bytes] rows whose keys are not here yet, and give every key's slot."""
+        """Store the [n, row_bytes] rows whose keys are not here yet, and return every key's slot."""
         records = np.zeros((len(keys), self._words), _WORD)
         records.view(np.uint8)[:, : self._row_bytes] = rows
         records[:, -1] = _checksums(_as_words(keys), records)
@@ -134,7 +134,7 @@ class Table:
         return bool(intact.all())
 
     def _read(self, slots: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint64]]]:
-        """Positions in `slots` with their records, a span of the file at a time.
+        """Yield positions in `slots` with their records, a span of the file at a time.
 
         Read and not mapped: mapped pages count as the process's memory, and a truncated map kills it.
         """

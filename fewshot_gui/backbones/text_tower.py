@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from fewshot_gui.backbones import siglip
 from fewshot_gui.backbones.dinov2 import DEPTH, EPSILON, HEAD_WIDTH
 from fewshot_gui.backbones.download import fetch
-from fewshot_gui.backbones.torch_trunk import assign
+from fewshot_gui.backbones.trunk_spec import assign
 from fewshot_gui.progress import ignore
 
 _TOKENS, _VOCABULARY = 64, 32_000
@@ -17,7 +17,7 @@ _END = 1  # the token that ends a text, and pads it
 
 
 class TextTower(nn.Module):
-    """A text to a [D] vector in the space of the images. Words past the 64th token are left out."""
+    """Embeds a text as a [D] vector in the space of the images. Words past the 64th token are left out."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class TextTower(nn.Module):
             self.blocks = nn.Sequential(*blocks)
             self.final_layer_norm = nn.LayerNorm(width, EPSILON)
             self.head = nn.Linear(width, width)
-        assign(self, siglip.text_weights(ignore))
+        assign(self, siglip.text_weights(fetch(siglip.WEIGHTS, ignore)))
         self.requires_grad_(False).eval()
 
     def forward(self, text: str) -> Tensor:

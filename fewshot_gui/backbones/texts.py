@@ -1,4 +1,4 @@
-"""Texts as unit vectors beside the images' embeddings, for the one model that can read."""
+"""Text embeddings, for the model that reads words."""
 
 import threading
 from functools import cache, lru_cache
@@ -16,7 +16,7 @@ _loading = threading.Lock()
 
 @lru_cache(maxsize=4096)
 def embed_text(text: str) -> NDArray[np.float32]:
-    """[D]. The first call loads the tower, which takes seconds."""
+    """Return a unit vector, shape [D]. The first call loads the tower, which takes seconds."""
     with _loading:
         tower = _tower()
     # The tokenizer drops these marks, which would join the words of a name such as "great_tit".

@@ -26,7 +26,7 @@ class Thumbnails:
         write_sealed(self._path(content, display), jpeg)
 
     def size(self) -> int:
-        """Bytes: exact for a few thousand thumbnails, and estimated from that many beyond."""
+        """Return the bytes in use: exact for a few thousand thumbnails, and estimated beyond."""
         sizes: list[int] = []
         for shard in range(_SHARDS):
             sizes += [size for _, size, _ in self._list(shard)]
@@ -45,7 +45,7 @@ class Thumbnails:
                         Path(path).unlink()
 
     def _list(self, shard: int) -> list[tuple[float, int, str]]:
-        """Time of last use, size and path of each file."""
+        """Return the time of last use, size and path of each file."""
         files = []
         with suppress(OSError), os.scandir(self._folder / f"{shard:02x}") as entries:
             for entry in entries:

@@ -41,14 +41,15 @@ def read_metadata(file: Image.Image) -> Metadata:
 
 def parse_time(text: object) -> float | None:
     """Return an EXIF time in seconds, or None if it is absent or blank."""
-    with suppress(ValueError):
-        time = datetime.fromisoformat(str(text)[:10].replace(":", "-") + str(text)[10:19])
-        return time.replace(tzinfo=UTC).timestamp()
+    if isinstance(text, str):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(text[:10].replace(":", "-") + text[10:19])
+            return time.replace(tzinfo=UTC).timestamp()
     return None
 
 
 def _maker_note_time(note: bytes) -> float | None:
-    for start, offset, layout, month_first in _MAKER_NOTES:
+    for start, offset, layout, month_first in _MAKER_NOTES if note else ():
         with suppress(TypeError, ValueError, struct.error):
             if note[: len(start)] == start:
                 second, minute, hour, *date, year = struct.unpack_from(layout, note, offset)

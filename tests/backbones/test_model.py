@@ -4,7 +4,10 @@ import sys
 import pytest
 from PIL import Image
 
+from fewshot_gui import Project
 from fewshot_gui.backbones import Trained, load_model, save_model, shipped_models
+from fewshot_gui.backbones.trunk_spec import TrunkSpec
+from fewshot_gui.backbones.trunks import TRUNKS
 from fewshot_gui.errors import FewshotError
 
 
@@ -94,6 +97,29 @@ def test_a_copied_trunk_keeps_its_credit(tmp_path):
     assert saved.embedding_key == base.embedding_key
 
 
+def test_a_new_trunk_is_one_record_and_one_line_in_the_table(make_model, tmp_path, request):
+    def build(weights, size):
+        from torch import nn
+
+        return nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten())
+
+    quadrants = TrunkSpec("quadrants", build, lambda size: 12, (0.5,) * 3, (0.5,) * 3, sizes=range(2, 65, 2))
+    TRUNKS.append(quadrants)
+    request.addfinalizer(TRUNKS.pop)
+
+    with pytest.raises(FewshotError, match="multiple of 2 from 2 to 64"):
+        make_model(trunk="quadrants", size=7, features=[])
+    model = make_model(trunk="quadrants", size=8, features=[])
+    (folder := tmp_path / "images").mkdir()
+    for shade in range(200, 250, 10):
+        Image.new("RGB", (9, 9), (shade, 0, 0)).save(folder / f"red{shade}.png")
+        Image.new("RGB", (9, 9), (0, 0, shade)).save(folder / f"blue{shade}.png")
+    with Project.create(tmp_path / "p.fewshot", folder, model=model.folder) as project:
+        project.embed()
+        project.label_many({"red": ["red220.png"], "blue": ["blue220.png"]})
+        assert all(each.path.startswith(each.nearest) for each in project.predictions())
+
+
 def test_the_trunk_sees_the_edges_of_a_wide_image(model):
     image = Image.new("RGB", (1000, 100))
     image.paste("red", (0, 0, 50, 100))
@@ -101,15 +127,14 @@ def test_the_trunk_sees_the_edges_of_a_wide_image(model):
 
 
 def test_reading_on_the_cpu_loads_no_torch_and_opens_no_connection(model, files, tmp_path, monkeypatch):
-    from fewshot_gui.backbones.download import fetch
-
-    fetch(model.variant.release, print)
+    model.fetch_weights(print)
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path))
     monkeypatch.setenv("FEWSHOT_DEVICE", "cpu")
     script = """
 import pathlib, sys
 seen = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and seen.append(event))
+from fewshot_gui import Project
 from fewshot_gui.backbones import embed_files, load_model
 embed_files(load_model(sys.argv[1]), [pathlib.Path(sys.argv[2])])
 print(seen, [name for name in ("torch", "timm") if name in sys.modules])

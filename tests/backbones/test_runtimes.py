@@ -8,8 +8,7 @@ import torch
 from safetensors.numpy import load_file, save
 from timm.layers import resample_abs_pos_embed
 
-from fewshot_gui.backbones import dinov2, embed_files, load_model, onnx_writer
-from fewshot_gui.backbones.download import fetch
+from fewshot_gui.backbones import embed_files, load_model, onnx_writer
 from fewshot_gui.backbones.onnx_graph import write_graph
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 from fewshot_gui.backbones.runtime import open_runtime
@@ -44,18 +43,16 @@ def test_the_default_model_in_int8_is_close_to_float(files):
 
 def test_the_float_graph_is_timms_model(make_model, files):
     model = make_model(features=["mean:1", "std:2", "centre-mean:2", "centre-std:1", "class:3"])
-    weights = dinov2.read_weights(fetch(model.variant.release, ignore), model.variant, 56)
+    weights = model.trunk.onnx_weights(model.fetch_weights(ignore), 56)
     runtime = OnnxRuntime(write_graph(weights, 56, model.card.features, quantised=False))
     assert error(np.stack([*map(runtime, pixels(model, files))]), by_torch(model, files)) < 1e-4
 
 
 def test_positions_are_resampled_as_in_training(model):
-    path = fetch(model.variant.release, ignore)
+    path = model.fetch_weights(ignore)
     published = torch.from_numpy(load_file(path)["embeddings.position_embeddings"])
     expected = resample_abs_pos_embed(published, [10, 10], antialias=False)
-    np.testing.assert_allclose(
-        dinov2.read_weights(path, model.variant, 140)["pos_embed"], expected, atol=1e-5
-    )
+    np.testing.assert_allclose(model.trunk.onnx_weights(path, 140)["pos_embed"], expected, atol=1e-5)
 
 
 def test_no_two_neighbouring_weights_can_saturate_16_bits():

@@ -1,0 +1,21 @@
+"""The table of trunks. A new one is a file that defines a `TrunkSpec`, and a line here."""
+
+from fewshot_gui.backbones import dinov2, siglip, small_trunks
+from fewshot_gui.backbones.trunk_spec import TrunkSpec
+
+TRUNKS = [
+    dinov2.SMALL,
+    dinov2.BASE,
+    siglip.BASE,
+    small_trunks.CONV4_TRUNK,
+    small_trunks.PIXELS_TRUNK,
+]
+
+
+def find_trunk(name: str) -> TrunkSpec | None:
+    """Return the trunk of this name, from the table or else from timm's pretrained models."""
+    if listed := next((trunk for trunk in TRUNKS if trunk.name == name), None):
+        return listed
+    from fewshot_gui.backbones import timm_models  # loads torch
+
+    return found[1] if (found := timm_models.describe(name)) else None
