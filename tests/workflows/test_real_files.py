@@ -10,8 +10,10 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
+from fewshot_gui import Project, export
 from fewshot_gui.cli import main
 
 UNREADABLE = {"half.jpg": "damaged", "empty.jpg": "empty", "bomb.png": "too large"}
@@ -94,3 +96,43 @@ def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
         newcomer.answer("beetle")
     assert sorted(newcomer.examples("beetle")) == sorted(awkward)
     assert newcomer.bench.status.problems.text() == "3 unreadable, 1 left out"
+
+
+@pytest.fixture
+def wells(tmp_path):
+    """Two-channel images whose second channel is four times as bright in one class, and alike otherwise."""
+    (folder := tmp_path / "wells").mkdir()
+    for number in range(8):
+        noise = np.random.default_rng(number // 2).integers(900, 1000, (2, 32, 32), np.uint16)
+        noise[1] *= 4 if number % 2 else 1
+        tifffile.imwrite(folder / f"{'bright' if number % 2 else 'dim'}{number}.tif", noise, imagej=True)
+    return folder
+
+
+def test_one_range_lets_brightness_be_the_class_and_reaches_exported_copies(wells, tmp_path):
+    with Project.create(tmp_path / "p.fewshot", wells, model="pixels") as project:
+        project.embed()
+        project.label_many({"dim": ["dim0.tif"], "bright": ["bright1.tif"]})
+        project.frame(channels=2, intensity=(0, 5100))
+    with Project.open(tmp_path / "p.fewshot") as project:
+        project.embed()
+        assert all(each.path.startswith(each.nearest) for each in project.predictions())
+        export(project, tmp_path / "out", format="folders")
+    for name, level in (("dim/dim0.png", 47.5), ("bright/bright1.png", 190)):
+        assert np.asarray(Image.open(tmp_path / "out" / name)).mean((0, 1)) == pytest.approx(level, abs=1)
+
+
+def test_classify_takes_channels_and_a_measured_range_and_names_what_it_cannot_read(wells, tmp_path, capsys):
+    for name, file in (("dim", "dim0.tif"), ("bright", "bright1.tif")):
+        (tmp_path / "support" / name).mkdir(parents=True)
+        shutil.copy(wells / file, tmp_path / "support" / name)
+    for number in range(25):
+        (wells / f"{number:02}.czi").touch()
+    (wells / "film.avi").touch()
+    command = ["classify", wells, "--support", tmp_path / "support", "--out", tmp_path / "out.csv"]
+    assert main([*map(str, command), "--model", "pixels", "--channels", "2", "--intensity", "folder"]) == 0
+
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row["path"].startswith(row["nearest"] or "?") for row in csv.DictReader(file)] == [True] * 8
+    said = capsys.readouterr().err
+    assert all(words in said for words in ("00.czi: microscope", "5 more: microscope", "1 more: videos"))
