@@ -1,10 +1,8 @@
 """Adapting a project's model to its folder: what to learn from, how long it takes, and what came of it."""
 
-import math
 import threading
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +13,10 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.training import adaptation_recipe
-from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, require_examples
+from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
 
 if TYPE_CHECKING:
     from fewshot_gui.project.workspace import Workspace
-
-_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,19 +29,18 @@ class Adaptation:
     right_before: int
     right_after: int
     p_value: float
-    """The chance of a gain this large if adapting made no difference (one-sided sign test)."""
+    """The chance of a gain this large if adapting made no difference (paired t-test of Brier scores)."""
 
     def __str__(self) -> str:
         counts = (
             f"{self.right_after} of {self.held_out} held-out examples right, "
             f"against {self.right_before} without adapting"
         )
-        if not self.kept:
-            return f"Adapting did not help, so nothing was changed: {counts}."
-        if self.right_after == self.right_before:
-            counts += ", and with better probabilities"
-        doubt = " So small a gain could be chance." * (self.p_value > _CHANCE)
-        return f"Adapted to this folder: {counts}.{doubt}"
+        if self.kept:
+            return f"Adapted to this folder: {counts}."
+        if self.right_after > self.right_before:
+            return f"The gain from adapting could be chance, so nothing was changed: {counts}."
+        return f"Adapting did not help, so nothing was changed: {counts}."
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ class Forecast:
     """What adapting would take on this machine, roughly."""
 
     trial_seconds: float  # to train and to check
-    final_seconds: float  # if that helps: to train on every example, and to read the folder again
+    final_seconds: float  # if that helps: to embed the rest of the folder again
     images: int
     examples: int
     held_out: int
@@ -84,26 +79,27 @@ class Adapting:
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
                 "Switch to default, fast or best."
             )
-        self._examples = self._choose_examples()
+        self._examples = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
         require_examples(self._labels)
-        # An example that was not chosen may be among these. It is then an image like any other.
-        order = np.random.default_rng(0).permutation(len(self._paths))[: self._recipe.most_unlabelled]
-        self._sample = [self._folder / self._paths[row] for row in order]
+        labelled = [each.row for bin in workspace.bins for each in bin.examples if each.row is not None]
+        rows = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(len(self._paths)), labelled))
+        self._sample = [self._folder / self._paths[row] for row in rows[: self._recipe.most_unlabelled]]
 
     def forecast(self) -> Forecast:
         from fewshot_gui.training.adaptation_tuning import measure_pace  # loads timm
 
-        pace = measure_pace(self._model, self._recipe, self._sample)
-        checked = len(self._examples) + min(self._recipe.context, len(self._sample))
-        learned_from = len(self._examples) + self._recipe.trusted * len(self._sample)
-        training = pace.tuning + pace.loading * learned_from
+        files = self._sample or [self._folder / path for path in self._paths]
+        pace = measure_pace(self._model, self._recipe, files)
+        held_out = int(hold_out(self._labels, self._recipe.most_examples).sum())
+        checked = len(self._examples) + len(self._sample)
+        learned_from = len(self._examples) - held_out + self._recipe.trusted * len(self._sample)
         return Forecast(
-            trial_seconds=training + pace.reading * checked,
-            final_seconds=training + pace.reading * len(self._paths),
+            trial_seconds=pace.tuning + pace.loading * learned_from + pace.reading * checked,
+            final_seconds=pace.reading * max(len(self._paths) - checked, 0),
             images=len(self._paths),
             examples=len(self._examples),
-            held_out=int((np.bincount(self._labels) // HOLD_OUT_EVERY).sum()),
+            held_out=held_out,
             replaces=self._replaces,
         )
 
@@ -119,8 +115,9 @@ class Adapting:
                 reads = reader.read((path, self._folder / path) for path in self._paths)
                 for done, _ in enumerate(reads, 1):
                     report(Progress("Reading again", done, len(self._paths)))
-        p_value = sign_test(int((after & ~before).sum()), int((before & ~after).sum()))
-        return weights, Adaptation(check.helps, len(before), int(before.sum()), int(after.sum()), p_value)
+        return weights, Adaptation(
+            check.helps, len(before), int(before.sum()), int(after.sum()), check.p_value
+        )
 
     def conclude(self, weights: bytes, found: Adaptation) -> Adaptation:
         """Store what `run` gave, as one undo step, if it helps."""
@@ -150,24 +147,15 @@ class Adapting:
             raise CancelledError
         self.progress = progress
 
-    def _choose_examples(self) -> list[tuple[Path | bytes, int]]:
-        """From each class in turn, so that a limit costs only the large ones."""
-        workspace, bins = self._workspace, self._workspace.bins
+    def _readable_examples(self) -> list[tuple[Path | bytes, int]]:
+        """Return each example's file, or else its stored copy, with the number of its class."""
+        workspace = self._workspace
         state, present = workspace.store.state, workspace.intake.catalog.present
-        turns = zip_longest(
-            *([(example, label) for example in each.examples] for label, each in enumerate(bins))
-        )
-        most = max(self._recipe.most_examples, HOLD_OUT_EVERY * len(bins))
-        chosen: list[tuple[Path | bytes, int]] = []
-        for example, label in islice(filter(None, chain.from_iterable(turns)), most):
-            if example.row is not None and present[example.row]:
-                chosen.append((self._folder / example.path, label))
-            elif (image := state.image_at[example.path]) in state.copies:
-                chosen.append((workspace.store.copy(image), label))
-        return chosen
-
-
-def sign_test(wins: int, losses: int) -> float:
-    """The chance of at least so many wins in so many tosses of a fair coin."""
-    tosses = wins + losses
-    return sum(math.comb(tosses, heads) for heads in range(wins, tosses + 1)) / (1 << tosses)
+        found: list[tuple[Path | bytes, int]] = []
+        for label, each in enumerate(workspace.bins):
+            for example in each.examples:
+                if example.row is not None and present[example.row]:
+                    found.append((self._folder / example.path, label))
+                elif (image := state.image_at[example.path]) in state.copies:
+                    found.append((workspace.store.copy(image), label))
+        return found

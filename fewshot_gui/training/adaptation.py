@@ -1,9 +1,9 @@
-"""Adapting a trunk to one folder, and finding out whether that helped.
+"""Adapting a trunk to one folder, and checking whether that helped.
 
-A quarter of the examples is held out. Adapters are tuned on the rest, and on the unlabelled images that
-the rest classify most surely. Then the method in use classifies the held-out examples twice, without the
-adapters and with them, through the runtime that reads the folder. No held-out image or label reaches that
-trial. If it helped, the tuning starts afresh from every example, whose guesses are better too.
+A quarter of the examples is held out. Adapters are tuned on the rest, and on the unlabelled images that the
+rest classify most surely. Then the project's method classifies the held-out examples without the adapters
+and with them, through the runtime that embeds the folder. The adapters that were checked are the ones that
+are returned: training again on every example would give others, which nothing had checked.
 """
 
 from collections.abc import Sequence
@@ -12,33 +12,51 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from fewshot_gui.backbones import Cache, Model, Reader
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
-from fewshot_gui.methods.contract import Method, Support
+from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.training.adaptation_lesson import Lesson
-from fewshot_gui.training.adaptation_recipe import HOLD_OUT_EVERY, UNLABELLED, Recipe, require_examples
+from fewshot_gui.training.adaptation_batches import TrainingSet
+from fewshot_gui.training.adaptation_recipe import (
+    SIGNIFICANCE,
+    UNLABELLED,
+    Recipe,
+    hold_out,
+    require_examples,
+)
 from fewshot_gui.training.adaptation_tuning import tune
 
 Source = Path | bytes
 
+_FOLDS = 4  # of the held-out examples; each is classified with the others in the support
+
 
 @dataclass(frozen=True)
 class Check:
-    """How the held-out examples fared. Row 0 is without the adapters, and row 1 with them."""
+    """The results of the held-out examples. Row 0 is without the adapters, and row 1 with them."""
 
     right: Tensor  # [2, H] bool
     brier: Tensor  # [2, H], the squared error of the probabilities
 
     @property
+    def p_value(self) -> float:
+        """The one-sided paired t-test that the Brier score fell.
+
+        A sign test on right and wrong would need five wins and no loss, which few examples rarely give.
+        """
+        gains = (self.brier[0] - self.brier[1]).double()
+        return float(stats.t.sf(gains.mean() / (gains.std() + 1e-12) * len(gains) ** 0.5, len(gains) - 1))
+
+    @property
     def helps(self) -> bool:
-        """More are right; or as many, and with better probabilities."""
-        before, after = zip(self.right.sum(1).tolist(), (-self.brier.sum(1)).tolist(), strict=True)
-        return after > before
+        """Whether more are right, and the probabilities are significantly better."""
+        before, after = self.right.sum(1).tolist()
+        return bool(after > before and self.p_value <= SIGNIFICANCE)
 
 
 @dataclass(frozen=True)
@@ -53,33 +71,31 @@ class _Images:
 def adapt(
     model: Model, method: str, images: Sequence[tuple[Source, int]], recipe: Recipe, report: Report
 ) -> tuple[bytes, Check]:
-    """Adapters for `model`, from images that each have a class number or `UNLABELLED`."""
+    """Return adapters for `model` and their check. Each image has a class number or `UNLABELLED`."""
     head = load_method(model, method)
-    read = _read(model, images, "Looking at the folder", report)
-    require_examples(read.labels.numpy())
-    labelled = read.labels != UNLABELLED
-    labels = read.labels.clone()
+    frozen = _embed(model, images, "Looking at the folder", report)
+    require_examples(frozen.labels.numpy())
+    labels, labelled = frozen.labels.clone(), frozen.labels != UNLABELLED
     labels[labelled] = labels[labelled].unique(return_inverse=True)[1]
-    read, held = replace(read, labels=labels), hold_out(labels)
+    frozen, space = replace(frozen, labels=labels), head.prepare(frozen.embeddings)
+    held = torch.from_numpy(hold_out(labels.numpy(), recipe.most_examples))
 
-    weights = tune(model, _lesson(model, head, read, held, recipe, report), recipe, "Training", report)
-    check = _check(model.adapted(weights), head, read, held, recipe.context, report)
-    if check.helps:
-        lesson = _lesson(model, head, read, torch.zeros_like(held), recipe, report)
-        weights = tune(model, lesson, recipe, "Training on every example", report)
-    return weights, check
+    guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)), ~labelled, recipe.trusted)
+    targets = torch.where(labelled & ~held, labels, guesses)
+    weights = tune(model, _training_set(model, frozen, targets, report), recipe, report)
 
-
-def hold_out(labels: Tensor) -> Tensor:
-    """[N] bool: every fourth example of each class."""
-    held = torch.zeros(len(labels), dtype=torch.bool)
-    for label in range(int(labels.max()) + 1):
-        held[(labels == label).nonzero()[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY, 0]] = True
-    return held
+    again = list(zip(frozen.sources, labels.tolist(), strict=True))
+    adapted = _embed(model.adapted(weights), again, "Checking", report)
+    if not torch.equal(adapted.labels, labels):
+        raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
+    both = space, head.prepare(adapted.embeddings)
+    probabilities = torch.stack([_held_out_logits(head, each, labels, held) for each in both]).softmax(2)
+    errors = probabilities - one_hot(labels[held], probabilities.shape[2])
+    return weights, Check(probabilities.argmax(2) == labels[held], errors.square().sum(2))
 
 
 def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
-    """[N] pseudo-labels for that share of each predicted class, by margin, and `UNLABELLED` for the rest.
+    """Return [N] pseudo-labels for the surest share of each predicted class, and else `UNLABELLED`.
 
     A share of each class, because one threshold for all would leave out the hard classes.
     """
@@ -92,44 +108,35 @@ def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
     return labels
 
 
-def _lesson(
-    model: Model, head: Method, read: _Images, held: Tensor, recipe: Recipe, report: Report
-) -> Lesson:
-    """The examples that are not `held`, and the unlabelled images that they classify most surely."""
-    labelled, visible = read.labels != UNLABELLED, read.labels.masked_fill(held, UNLABELLED)
-    guesses = _classify(head, read.embeddings, visible)
-    targets = torch.where(labelled, visible, surest(guesses, ~labelled, recipe.trusted))
-    rows = (targets != UNLABELLED).nonzero()[:, 0]
-    pixels = []
+def _training_set(model: Model, images: _Images, targets: Tensor, report: Report) -> TrainingSet:
+    """Load the images that have a target."""
+    rows, pixels = (targets != UNLABELLED).nonzero()[:, 0], []
     for done, row in enumerate(rows.tolist()):
         report(Progress("Loading images", done, len(rows)))
-        pixels.append(model.pixels(model.decode(read.sources[row]).image))
-    return Lesson(torch.from_numpy(np.stack(pixels)), read.embeddings[rows], targets[rows], labelled[rows])
+        pixels.append(model.pixels(model.decode(images.sources[row]).image))
+    given = images.labels[rows] != UNLABELLED
+    return TrainingSet(torch.from_numpy(np.stack(pixels)), images.embeddings[rows], targets[rows], given)
 
 
-def _check(adapted: Model, head: Method, read: _Images, held: Tensor, context: int, report: Report) -> Check:
-    """The method prepares on a folder, so `context` unlabelled images come along."""
-    unlabelled = read.labels == UNLABELLED
-    rows = (~unlabelled | (unlabelled.cumsum(0) <= context)).nonzero()[:, 0]
-    subset = [(read.sources[row], int(read.labels[row])) for row in rows.tolist()]
-    again, labels, held = _read(adapted, subset, "Checking", report), read.labels[rows], held[rows]
-    if not torch.equal(again.labels, labels):
-        raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
-    both, visible = (read.embeddings[rows], again.embeddings), labels.masked_fill(held, UNLABELLED)
-    chances = torch.stack([_classify(head, each, visible)[held] for each in both]).softmax(2)
-    errors = chances - one_hot(labels[held], chances.shape[2])
-    return Check(chances.argmax(2) == labels[held], errors.square().sum(2))
+def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor) -> Tensor:
+    """Return [H, C] logits, each from nearly the whole support, as the project will use it."""
+    fold = torch.where(held, held.cumsum(0) % _FOLDS, -1)
+    logits = torch.zeros(len(labels), int(labels.max()) + 1)
+    for each in fold[held].unique():
+        rows = fold == each
+        logits[rows] = _classify(method, space, labels.masked_fill(rows, UNLABELLED))[rows]
+    return logits[held]
 
 
-def _classify(method: Method, embeddings: Tensor, labels: Tensor) -> Tensor:
-    """[N, C] logits, from the rows that have a label."""
-    space, known = method.prepare(embeddings), labels != UNLABELLED
+def _classify(method: Method, space: Space, labels: Tensor) -> Tensor:
+    """Return [N, C] logits, from the rows that have a label."""
+    known = labels != UNLABELLED
     support = Support(space.points[known], labels[known], int(labels.max()) + 1)
     return method.fit(space, support).score(space.points).logits
 
 
-def _read(model: Model, images: Sequence[tuple[Source, int]], task: str, report: Report) -> _Images:
-    """Through the cache. Of identical images one stays, and a labelled one if there is any."""
+def _embed(model: Model, images: Sequence[tuple[Source, int]], task: str, report: Report) -> _Images:
+    """Embed images through the cache. Of identical images one stays, and a labelled one if there is any."""
     cache = Cache()
     found = []
     with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:

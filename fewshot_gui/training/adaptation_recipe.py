@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 
 UNLABELLED = -1
-HOLD_OUT_EVERY = 4  # examples of a class
+HOLD_OUT_EVERY = 4  # examples
+SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,36 @@ class Recipe:
     size: int = 98  # of the crops, at most: that of DINOv2's own small crops, at half the default's cost
     trusted: float = 0.5  # the share of each class's predictions that is learned from
     guessed_share: float = 0.5  # of a batch
-    most_examples: int = 1000
+    most_examples: int = 1000  # that are trained on; the check uses all
     most_unlabelled: int = 1000
-    context: int = 300  # unlabelled images that the check prepares on
 
 
 RECIPE = Recipe()
 
 
 def require_examples(labels: NDArray[np.int64]) -> None:
-    """Enough of them to learn from and to check on."""
+    """Raise unless there are enough examples to learn from and to check on."""
     sizes = np.bincount(labels[labels != UNLABELLED])
     if np.count_nonzero(sizes >= HOLD_OUT_EVERY) < 2:
         raise FewshotError(
             f"Adapting needs two classes with {HOLD_OUT_EVERY} examples or more, so that it can check "
             "itself. Label a few more images."
         )
+
+
+def hold_out(labels: NDArray[np.int64], most_kept: int) -> NDArray[np.bool_]:
+    """Return which images are kept out of the training to check it, shape [N].
+
+    They are every fourth example in order of class, so that rare classes are checked too, and the last
+    examples of the largest classes where more than `most_kept` would remain. No class loses its only example.
+    """
+    rows = np.flatnonzero(labels != UNLABELLED)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    checkable = rows[np.bincount(labels[rows])[labels[rows]] > 1]
+    held = np.zeros(len(labels), bool)
+    held[checkable[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY]] = True
+    kept = rows[~held[rows]]
+    rank_in_class = np.arange(len(kept)) - np.searchsorted(labels[kept], labels[kept])
+    surplus = np.argsort(rank_in_class, kind="stable")[max(most_kept, np.count_nonzero(rank_in_class == 0)) :]
+    held[kept[surplus]] = True
+    return held

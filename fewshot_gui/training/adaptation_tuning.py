@@ -19,7 +19,7 @@ from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.training.adaptation_lesson import Lesson, batches
+from fewshot_gui.training.adaptation_batches import TrainingSet, batches
 from fewshot_gui.training.adaptation_recipe import Recipe
 
 _ADAPTED = "attn.qkv", "mlp.fc1"
@@ -36,7 +36,7 @@ class Pace:
     reading: float  # an image
 
 
-class _Adapted(nn.Module):
+class _AdaptedLinear(nn.Module):
     def __init__(self, layer: nn.Linear, rank: int, random: torch.Generator) -> None:
         super().__init__()
         self.layer = layer
@@ -51,12 +51,12 @@ class _Adapted(nn.Module):
         return adapted.view(*x.shape[:2], -1)
 
 
-class _Student(nn.Module):
-    """A frozen trunk with fresh adapters, which it takes over."""
+class _AdaptedTrunk(nn.Module):
+    """A frozen trunk with new adapters. It changes the trunk in place."""
 
     def __init__(self, trunk: TokenTrunk, rank: int, random: torch.Generator, device: str) -> None:
         super().__init__()
-        self.trunk, self._adapters = trunk, dict[str, _Adapted]()
+        self.trunk, self._adapters = trunk, dict[str, _AdaptedLinear]()
         self._in_bfloat16 = device == "cpu" and has_bfloat16()
         for name, layer in list(trunk.network.named_modules()):
             if self._in_bfloat16 and isinstance(layer, nn.Linear):
@@ -64,7 +64,7 @@ class _Student(nn.Module):
             if self._in_bfloat16 and hasattr(layer, "fused_attn"):
                 layer.fused_attn = False  # its backward pass is three times slower in bfloat16
             if name.endswith(_ADAPTED):
-                self._adapters[name] = _Adapted(layer, rank, random)
+                self._adapters[name] = _AdaptedLinear(layer, rank, random)
                 trunk.network.set_submodule(name, self._adapters[name])
         self.to(device)
 
@@ -85,15 +85,15 @@ class _Student(nn.Module):
 
 
 class _Head(nn.Module):
-    """Cosines to the classes. It centres each batch, since crops and tuning both shift the embeddings."""
+    """A cosine classifier. It centres each batch, since crops and tuning both shift the embeddings."""
 
     scale: Tensor
 
-    def __init__(self, lesson: Lesson, parts: int) -> None:
+    def __init__(self, images: TrainingSet, parts: int) -> None:
         super().__init__()
-        embeddings = lesson.embeddings.float().unflatten(1, (parts, -1))
+        embeddings = images.embeddings.float().unflatten(1, (parts, -1))
         self.register_buffer("scale", (embeddings.var(0) + 1e-12) ** -0.25)
-        self.prototypes = nn.Parameter(normalize(one_hot(lesson.labels).float().T @ self._unit(embeddings)))
+        self.prototypes = nn.Parameter(normalize(one_hot(images.labels).float().T @ self._unit(embeddings)))
 
     def forward(self, embeddings: Tensor) -> Tensor:
         return (
@@ -105,36 +105,36 @@ class _Head(nn.Module):
 
 
 def has_bfloat16() -> bool:
-    """Whether the processor multiplies it natively, at over twice the speed. Older torch cannot say."""
+    """Return whether the processor has bfloat16, which is over twice as fast. Older torch cannot say."""
     return bool(hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def tune(model: Model, lesson: Lesson, recipe: Recipe, task: str, report: Report) -> bytes:
-    """Adapters as `Model.adapted` takes them."""
+def tune(model: Model, images: TrainingSet, recipe: Recipe, report: Report) -> bytes:
+    """Return tuned adapters, as `Model.adapted` takes them."""
     random, device = torch.Generator().manual_seed(0), find_gpu() or "cpu"
     trunk, size = _small_trunk(model, recipe, report)
-    student = _Student(trunk, recipe.rank, random, device)
-    network = nn.Sequential(student, _Head(lesson, len(model.parts)).to(device))
+    adapted = _AdaptedTrunk(trunk, recipe.rank, random, device)
+    network = nn.Sequential(adapted, _Head(images, len(model.parts)).to(device))
     optimiser = torch.optim.Adam([each for each in network.parameters() if each.requires_grad])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, recipe.learning_rate, recipe.steps, pct_start=0.15, div_factor=4, cycle_momentum=False
     )
-    for step, (crops, labels) in enumerate(islice(batches(lesson, recipe, size, random), recipe.steps)):
-        report(Progress(task, step, recipe.steps, "step"))
+    for step, (crops, labels) in enumerate(islice(batches(images, recipe, size, random), recipe.steps)):
+        report(Progress("Training", step, recipe.steps, "step"))
         optimiser.zero_grad()
         cross_entropy(network(crops.to(device)), labels.to(device), label_smoothing=0.1).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-    return student.dump()
+    return adapted.dump()
 
 
 def measure_pace(model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:
-    """From a few images. A step takes two and a half times its forward pass."""
+    """Return rough timings, from a few images. A step takes two and a half times its forward pass."""
     device, (trunk, size) = find_gpu() or "cpu", _small_trunk(model, recipe, ignore)
     crops = torch.zeros(8, size, size, 3, device=device)
     in_float = _seconds_each(trunk.to(device), crops)
-    in_training = _seconds_each(_Student(trunk, recipe.rank, torch.Generator(), device), crops)
+    in_training = _seconds_each(_AdaptedTrunk(trunk, recipe.rank, torch.Generator(), device), crops)
     start = time.perf_counter()
     for file in files[:4]:
         with suppress(UnreadableImage):

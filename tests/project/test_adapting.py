@@ -1,14 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
 from fewshot_gui.project import workspace_of
-from fewshot_gui.project.adapting import Adaptation, Adapting, sign_test
+from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.training import adaptation, adaptation_recipe
-from fewshot_gui.training.adaptation import Check, hold_out, surest
+from fewshot_gui.training.adaptation import Check, surest
+from fewshot_gui.training.adaptation_recipe import hold_out
 
 
 @pytest.fixture
@@ -49,21 +51,28 @@ def test_adapters_are_stored_undone_and_never_touch_a_label(four_each, tmp_path)
 
 
 @pytest.mark.parametrize("helps", [False, True])
-def test_the_trial_sees_no_held_out_image_and_only_a_gain_is_trained_again(four_each, monkeypatch, helps):
-    lessons, made, tune = [], [], adaptation.tune
+def test_no_held_out_image_is_trained_on_and_only_the_checked_adapters_are_kept(
+    four_each, monkeypatch, helps
+):
+    training_sets, made, checked, tune, embed = [], [], [], adaptation.tune, adaptation._embed
 
-    def watched(model, lesson, *rest):
-        lessons.append(lesson)
-        made.append(tune(model, lesson, *rest))
+    def watched_tune(model, images, *rest):
+        training_sets.append(images)
+        made.append(tune(model, images, *rest))
         return made[-1]
 
-    monkeypatch.setattr(adaptation, "tune", watched)
+    def watched_embed(model, *rest):
+        checked.append(model.adapters)
+        return embed(model, *rest)
+
+    monkeypatch.setattr(adaptation, "tune", watched_tune)
+    monkeypatch.setattr(adaptation, "_embed", watched_embed)
     monkeypatch.setattr(Check, "helps", helps)
     found, images = four_each.adapt(), len(four_each.predictions())
-    assert [each.given.sum() for each in lessons] == ([18, 24] if helps else [18])
-    assert all(0 < (~each.given).sum() <= (images - 24) / 2 for each in lessons)
-    assert (found.kept, found.held_out) == (helps, 6)
-    assert workspace_of(four_each).model.adapters == (made[1] if helps else None)
+    assert [each.given.sum() for each in training_sets] == [18]
+    assert 0 < (~training_sets[0].given).sum() <= (images - 24) / 2
+    assert (found.kept, found.held_out, checked) == (helps, 6, [None, *made])
+    assert workspace_of(four_each).model.adapters == (made[0] if helps else None)
 
 
 def test_classify_adapts_from_a_projects_examples(four_each, folder, tmp_path, capsys):
@@ -97,16 +106,43 @@ def test_too_few_examples_are_refused_at_once(labelled):
         labelled.adapt()
 
 
-def test_what_is_held_out_trusted_and_counted_as_help():
-    assert hold_out(torch.tensor([0, 0, -1, 0, 0, 1, 1, 1])).nonzero().tolist() == [[4]]
+def test_a_quarter_is_held_out_of_rare_classes_too_but_never_a_lone_example():
+    assert np.flatnonzero(hold_out(np.array([0, 0, -1, 0, 0, 1, 1, 1]), 100)).tolist() == [4]
+    labels = np.repeat(np.arange(9), [40, 2, 2, 2, 2, 1, 1, 1, 1])
+    assert np.bincount(labels[hold_out(labels, 100)], minlength=9).tolist() == [10, 0, 1, 0, 1, 0, 0, 0, 0]
+
+
+def test_a_limit_on_the_training_costs_only_the_largest_classes():
+    labels = np.repeat([0, 1, 2], [100, 8, 1])
+    assert np.bincount(labels[~hold_out(labels, 20)]).tolist() == [13, 6, 1]
+    assert np.bincount(labels[~hold_out(labels, 2)]).tolist() == [1, 1, 1]
+
+
+def test_the_surest_share_of_each_class_is_trusted():
     logits = torch.tensor([[9.0, 0], [5, 0], [0, 1], [0, 2], [20, 0]])
     assert surest(logits, torch.tensor([True] * 4 + [False]), 0.5).tolist() == [0, -1, -1, 1, -1]
-    same, fewer = torch.tensor([[True, False], [False, True]]), torch.tensor([[True, True], [False, True]])
-    better = torch.tensor([[0.5, 0.5], [0.4, 0.4]])
-    assert [Check(same, better).helps, Check(same, better.flip(0)).helps, Check(fewer, better).helps] == [
-        True,
-        False,
-        False,
-    ]
-    assert sign_test(5, 0) == 1 / 32
-    assert "could be chance" in str(Adaptation(True, 10, 7, 8, sign_test(1, 0)))
+
+
+def check(wins, losses, total=40):
+    right = torch.ones(2, total, dtype=torch.bool)
+    right[0, :wins] = right[1, total - losses :] = False
+    return Check(right, torch.where(right, 0.1, 1.2))
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "helps"), [(0, 0, False), (1, 0, False), (5, 3, False), (0, 6, False), (6, 1, True)]
+)
+def test_only_a_significant_gain_counts_as_help(wins, losses, helps):
+    assert check(wins, losses).helps == helps
+
+
+def test_surer_probabilities_alone_are_no_help():
+    surer = replace(check(0, 0), brier=torch.tensor([[0.2], [0.1]]).expand(2, 40))
+    assert (surer.p_value < 0.001, surer.helps) == (True, False)
+    assert "could be chance, so nothing was changed" in str(Adaptation(False, 10, 7, 8, 0.3))
+
+
+def test_adapters_that_lose_five_points_are_rarely_kept():
+    random = np.random.default_rng(0)
+    draws = random.multinomial(40, [0.05, 0.10, 0.85], size=300)
+    assert np.mean([check(wins, losses).helps for wins, losses, _ in draws]) < 0.02

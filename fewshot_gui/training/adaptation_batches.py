@@ -11,7 +11,7 @@ from fewshot_gui.training.adaptation_recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     pixels: Tensor  # [N, size, size, 3] uint8
     embeddings: Tensor  # [N, D], before adapting
     labels: Tensor  # [N] int64
@@ -19,26 +19,29 @@ class Lesson:
 
 
 def batches(
-    lesson: Lesson, recipe: Recipe, size: int, random: torch.Generator
+    images: TrainingSet, recipe: Recipe, size: int, random: torch.Generator
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Endless crops, with their labels."""
-    chances = _chances(lesson, recipe.guessed_share)
+    """Yield batches of crops and their labels, without end."""
+    weights = _sampling_weights(images, recipe.guessed_share)
     while True:
-        rows = torch.multinomial(chances, recipe.batch, len(chances) < 2 * recipe.batch, generator=random)
-        yield _crops(lesson.pixels[rows], size, random), lesson.labels[rows]
+        rows = torch.multinomial(weights, recipe.batch, len(weights) < 2 * recipe.batch, generator=random)
+        yield _crops(images.pixels[rows], size, random), images.labels[rows]
 
 
-def _chances(lesson: Lesson, guessed_share: float) -> Tensor:
-    """[N] of being drawn. Examples and guesses each have their share, in which small classes are lifted."""
-    chances = torch.zeros(len(lesson.labels))
-    for rows, share in ((lesson.given, 1 - guessed_share), (~lesson.given, guessed_share)):
-        labels = lesson.labels[rows]
-        chances[rows] = share * normalize(labels.bincount()[labels] ** -0.5, p=1, dim=0)
-    return chances
+def _sampling_weights(images: TrainingSet, guessed_share: float) -> Tensor:
+    """Return each image's probability of being drawn, shape [N].
+
+    Examples and guesses each have a fixed share, within which small classes are drawn more often.
+    """
+    weights = torch.zeros(len(images.labels))
+    for rows, share in ((images.given, 1 - guessed_share), (~images.given, guessed_share)):
+        labels = images.labels[rows]
+        weights[rows] = share * normalize(labels.bincount()[labels] ** -0.5, p=1, dim=0)
+    return weights
 
 
 def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
-    """Each zoomed, shifted, turned and lit a little. Never mirrored, as left and right may differ."""
+    """Return crops that are zoomed, shifted, turned and lit a little. Not mirrored, as sides may differ."""
     zoom, stretch, turn, across, down, light, contrast = torch.rand(7, len(pixels), generator=random) * 2 - 1
     zoom, stretch, turn = 0.85 + 0.15 * zoom, (0.08 * stretch).exp(), 0.15 * turn
     wide, tall, room = zoom * stretch, zoom / stretch, 1.05 - zoom
