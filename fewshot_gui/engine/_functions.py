@@ -1,11 +1,10 @@
 """Runs plain functions as requests, for the dialogs that do not have typed requests yet."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from fewshot_gui.engine.requests import Edit, Job, Query
+from fewshot_gui.engine.requests import Edit
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project, Workspace
 
@@ -20,13 +19,3 @@ class FunctionEdit(Edit[Any]):
         return self.function(
             Project(workspace), *self.arguments, **{"report": report} if self.reports else {}
         )
-
-
-@dataclass(frozen=True)
-class FunctionQuery(Query[Any]):
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-
-    def run(self, workspace: Workspace, report: Report) -> Any:
-        reply = self.function(workspace, *self.arguments)
-        return Job(lambda report: reply.result()) if isinstance(reply, Future) else reply

@@ -7,7 +7,7 @@ from PIL import Image
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QImage
 
-from fewshot_gui.images import AUTOMATIC, Display, decode
+from fewshot_gui.engine.records import AUTOMATIC, Display, decode
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def load_large(file: Path, longest: int, display: Display = AUTOMATIC) -> Large:
 
 
 def fitted(image: QImage, room: QRect) -> QRectF:
-    """Where an image lies when it is as large as fits, in the middle."""
+    """Return the rectangle of an image that is as large as fits, and centred."""
     area = QRectF()
     area.setSize(image.size().toSizeF().scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
     area.moveCenter(QRectF(room).center())

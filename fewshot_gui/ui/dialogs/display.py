@@ -1,16 +1,15 @@
 """Choosing the channels and the intensity range of a project, with a preview."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QLocale, Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QSpinBox, QWidget
 
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import Display, measure_intensity, read_raster
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Display, measure_intensity, read_raster
-from fewshot_gui.project import Project
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.dialogs.framing import sample_file
 from fewshot_gui.ui.pictures import Large, load_large
@@ -43,9 +42,11 @@ class DisplayDialog(Dialog):
         self._live, self._file = live, file
         display = live.snapshot.framing.display
         self.channels = [
-            QSpinBox(maximum=_MOST_CHANNELS, value=number, specialValueText="None" if place else "Automatic")
-            for place, number in enumerate((*(display.channels or ()), 0, 0, 0)[:3])
+            QSpinBox(maximum=_MOST_CHANNELS, value=number)
+            for number in (*(display.channels or ()), 0, 0, 0)[:3]
         ]
+        for field, unset in zip(self.channels, ("Automatic", "None", "None"), strict=True):
+            field.setSpecialValueText(unset)
         self.fixed = QCheckBox("&One range for the folder")
         self.black, self.white = QLineEdit(), QLineEdit()
         self.measure = button("&Measure the folder", self._measure)
@@ -135,4 +136,4 @@ class DisplayDialog(Dialog):
 
     def _apply(self) -> None:
         framing = replace(self._live.snapshot.framing, display=self._display())
-        self._live.edit(partial(Project.frame, **framing.arguments()))
+        self._live.send(edits.frame(**framing.arguments()))

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.project.snapshot import Bin, Example
+from fewshot_gui.engine.records import Bin, Example
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.drops import Haul

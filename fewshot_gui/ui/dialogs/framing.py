@@ -1,6 +1,5 @@
 """Choosing a region and tiles, with what the model would see and how long it would take."""
 
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,13 +8,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxLayout, QWidget
 
-from fewshot_gui.backbones import Box, Framing
-from fewshot_gui.backbones.framing import WHOLE
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.records import WHOLE, Box, Framing, Pace, Status, check_size
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project import Project, Workspace
-from fewshot_gui.project.choice import check_size
-from fewshot_gui.project.pace import Pace, measure_pace
-from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
 from fewshot_gui.ui.pictures import Large, fitted, load_large
@@ -48,11 +43,6 @@ def sample_file(live: LiveProject) -> Path | None:
     row = live.selection.current
     row = row if row is not None and readable[row] else int(readable.argmax())
     return snapshot.folder / snapshot.listing.paths[row]
-
-
-def _measure(workspace: Workspace, file: Path) -> Future[Pace]:
-    workspace.require_readable()
-    return workspace.later(measure_pace, workspace.model, workspace.intake.embeddings.folder, file)
 
 
 class _Stage(QWidget):
@@ -137,7 +127,7 @@ class FramingDialog(Dialog):
         Question(live, self, self._take_image, self._explain).compute(
             load_large, file, _LONGEST, framing.display
         )
-        Question(live, self, self._take_pace, self._explain).ask(_measure, file)
+        Question(live, self, self._take_pace, self._explain).send(queries.EmbeddingSpeed(file))
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -222,8 +212,6 @@ class FramingDialog(Dialog):
 
     def _apply(self) -> None:
         live, framing = self._live, self.stage.framing
-        frame = partial(Project.frame, **framing.arguments())
         advice = "To say where a subject is, press Space on an image and drag a box around it."
-        live.edit(
-            frame, done=lambda _: live.say(advice if framing.tiled else "The folder is read without tiles")
-        )
+        said = advice if framing.tiled else "The folder is read without tiles"
+        live.send(edits.frame(**framing.arguments()), lambda _: live.say(said))

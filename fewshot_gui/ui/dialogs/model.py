@@ -13,10 +13,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
-from fewshot_gui.backbones.card import Card
-from fewshot_gui.methods import METHODS
-from fewshot_gui.project import Project
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import EVERYDAY_MODELS, METHODS, WORDS_MODEL, Card, load_model
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.widgets import button, plain_label
@@ -94,6 +92,4 @@ class ModelDialog(Dialog):
         shipped = (name for name, choice in self.models.items() if choice.isChecked())
         model = next(shipped, self.other.text().strip() or live.snapshot.model)
         chosen = None if method == live.snapshot.method else method  # or else the model may bring its own
-        live.edit(
-            Project.use, model, chosen, done=lambda _: live.say(f"Using {model} with {live.snapshot.method}")
-        )
+        live.send(edits.use(model, chosen), lambda _: live.say(f"Using {model} with {live.snapshot.method}"))

@@ -3,13 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine._functions import FunctionEdit, FunctionQuery
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot, Verdicts
@@ -95,12 +93,6 @@ class LiveProject(QObject):
 
     def cancel(self, number: int) -> None:
         self.engine.send(Cancel(number))
-
-    def edit(self, function: Callable[..., Any], *arguments: Any, **callbacks: Any) -> None:
-        self.send(FunctionEdit(function, arguments), **callbacks)
-
-    def ask(self, function: Callable[..., Any], *arguments: Any, **callbacks: Any) -> None:
-        self.send(FunctionQuery(function, arguments), **callbacks)
 
     def set_visible(self, rows: Rows) -> None:
         """Tell the engine which rows are on screen."""

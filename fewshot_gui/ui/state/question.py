@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec
+from typing import TYPE_CHECKING, Generic, ParamSpec
 
 from PySide6.QtCore import QObject
 
@@ -39,9 +39,6 @@ class Question(QObject, Generic[Reply]):
     def send(self, request: Request[Reply]) -> None:
         """Send a request to the engine. It is dropped if the listing changes first."""
         self._queue(partial(self._live.send, request, listing=self._live.listing_serial))
-
-    def ask(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._queue(partial(self._live.ask, function, *arguments, listing=self._live.listing_serial))
 
     def compute(
         self, function: Callable[Arguments, Reply], *args: Arguments.args, **kwargs: Arguments.kwargs

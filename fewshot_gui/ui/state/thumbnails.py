@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
 
-from fewshot_gui.backbones import Cache
+from fewshot_gui.engine.queries import ExampleFile
+from fewshot_gui.engine.records import Cache, Display
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Display
-from fewshot_gui.project import Workspace
 from fewshot_gui.ui.background import Background
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ _Version = tuple[int, Display]  # the listing's serial, and the project's displa
 
 @dataclass(frozen=True)
 class Wanted:
-    """An image at one size."""
+    """The key of one image's thumbnail at one size."""
 
     path: str  # in the folder, or an outside example's path
     outside: bool
@@ -37,7 +36,7 @@ class Wanted:
 
 
 class Thumbnails(QObject):
-    """Never waits: `get` gives what there is, and `arrived` says when to paint again."""
+    """The thumbnail cache. `get` never waits, and `arrived` says when to paint again."""
 
     arrived = Signal(Wanted)
 
@@ -60,7 +59,7 @@ class Thumbnails(QObject):
         return bool(self._loading) or self._soon.isActive()
 
     def get(self, wanted: Wanted) -> QImage | None:
-        """The thumbnail, a null image if the file is unreadable, or None while it loads."""
+        """Return the thumbnail, a null image if the file is unreadable, or None while it loads."""
         version, image = self._images.get(wanted, (None, None))
         if image is not None:
             self._images.move_to_end(wanted)
@@ -74,7 +73,7 @@ class Thumbnails(QObject):
         return self.at_hand(wanted.path, cropped=wanted.cropped) if image is None else image
 
     def at_hand(self, path: str, *, cropped: bool = False) -> QImage | None:
-        """The thumbnail at whatever size was loaded last, to stand in for a sharper picture."""
+        """Return the thumbnail at the size that was loaded last, to stand in for a sharper one."""
         loaded = self._at_any_size.get((path, cropped))
         return self._images[loaded][1] if loaded else None
 
@@ -89,7 +88,7 @@ class Thumbnails(QObject):
             self._loading.add(wanted)
             if wanted.outside:
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
-                self._live.ask(Workspace.content, wanted.path, done=load, failed=fail)
+                self._live.send(ExampleFile(wanted.path), load, failed=fail)
             else:
                 self._load(wanted, self._live.snapshot.folder / wanted.path)
 
@@ -125,7 +124,7 @@ def _cost(image: QImage) -> int:
 
 
 def _render(cache: Cache, source: Path | bytes, display: Display, wanted: Wanted) -> QImage:
-    """Scale it and round its corners here, so that painting a tile is one copy."""
+    """Return a thumbnail, scaled and with round corners, so that painting a tile is one copy."""
     modes, side = Qt.AspectRatioMode, wanted.side
     image = QImage.fromData(cache.thumbnail(source, display))
     if wanted.cropped:
