@@ -1,12 +1,12 @@
 """The requests that change a project, apart from the answers in `answers`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
+from fewshot_gui import exchange
 from fewshot_gui.engine.requests import Cancelled, Edit, Job, Reply
-from fewshot_gui.exchange import export
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, Workspace, auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
@@ -19,14 +19,18 @@ class _ProjectEdit(Edit[Reply]):
     method: Callable[..., Reply]
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
+    reports: bool
 
     def run(self, workspace: Workspace, report: Report) -> Reply:
-        return self.method(Project(workspace), *self.args, **self.kwargs)
+        kwargs = {**self.kwargs, "report": report} if self.reports else self.kwargs
+        return self.method(Project(workspace), *self.args, **kwargs)
 
 
-def _edit(method: Callable[Concatenate[Project, Arguments], Reply]) -> Callable[Arguments, Edit[Reply]]:
+def _edit(
+    method: Callable[Concatenate[Project, Arguments], Reply], *, reports: bool = False
+) -> Callable[Arguments, Edit[Reply]]:
     """Return a constructor of requests with the parameters and the reply type of a `Project` method."""
-    return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs)
+    return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs, reports)
 
 
 label = _edit(Project.label)
@@ -47,6 +51,7 @@ use = _edit(Project.use)
 frame = _edit(Project.frame)
 relink = _edit(Project.relink)
 remove_adaptation = _edit(Project.remove_adaptation)
+export = _edit(exchange.export, reports=True)
 
 
 @dataclass(frozen=True)
@@ -73,13 +78,30 @@ class AnswerAudit(Edit[auditing.Audit]):
 
 
 @dataclass(frozen=True)
-class ExportCsv(Edit[None]):
-    """Writes the table of labels, over a file that the user has agreed to replace."""
+class ImportLabels(Edit[exchange.Imported | exchange.Preview | exchange.Conflicts]):
+    """Imports labels, or changes nothing and replies with what the user must decide first."""
 
-    file: Path
+    source: Path
+    layout: exchange.Layout
+    on_conflict: exchange.OnConflict | None
 
-    def run(self, workspace: Workspace, report: Report) -> None:
-        export(Project(workspace), self.file, format="csv", overwrite=True, report=report)
+    def run(
+        self, workspace: Workspace, report: Report
+    ) -> exchange.Imported | exchange.Preview | exchange.Conflicts:
+        return exchange.import_or_ask(
+            Project(workspace), self.source, self.layout, self.on_conflict, report=report
+        )
+
+
+@dataclass(frozen=True)
+class FindClassFolders(Edit[list[tuple[str, Path]] | exchange.Preview]):
+    """Finds each class and its folder among dropped folders, or what the user must decide first."""
+
+    folders: Sequence[Path]
+    layout: exchange.Layout
+
+    def run(self, workspace: Workspace, report: Report) -> list[tuple[str, Path]] | exchange.Preview:
+        return exchange.class_folders_or_ask(Project(workspace), self.folders, self.layout, report=report)
 
 
 @dataclass(frozen=True)

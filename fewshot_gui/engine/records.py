@@ -9,6 +9,19 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Box, Cache, Framing, load_model, siglip
 from fewshot_gui.backbones.card import Card
 from fewshot_gui.backbones.framing import WHOLE
+from fewshot_gui.exchange import (
+    FORMATS,
+    INCLUDES,
+    Conflicts,
+    Exported,
+    Format,
+    Imported,
+    Layout,
+    OnConflict,
+    Preview,
+    chosen_rows,
+    format_for,
+)
 from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_intensity, read_file, read_raster
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
 from fewshot_gui.project import SUFFIX

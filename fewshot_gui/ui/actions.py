@@ -15,7 +15,7 @@ from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.dialogs.export import choose_export
 from fewshot_gui.ui.dialogs.framing import choose_framing
 from fewshot_gui.ui.dialogs.import_ import choose_import
-from fewshot_gui.ui.dialogs.job import show_job
+from fewshot_gui.ui.dialogs.job import run_job
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.dialogs.problems import show_problems
@@ -41,7 +41,8 @@ def _export_csv(c: Context) -> None:
     live = c.live
 
     def export(file: Path) -> None:
-        show_job(live, c.window, "Exporting", edits.ExportCsv(file), lambda _: live.say(f"Exported {file}"))
+        request = edits.export(file, "csv", overwrite=True)  # the file dialog has asked
+        run_job(live, c.window, "Exporting", request, lambda _: live.say(f"Exported {file}"))
 
     folder = live.snapshot.folder
     choose_destination(c.window, "Export CSV", folder.parent / f"{folder.name}.csv", export)

@@ -17,6 +17,7 @@ from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Mark, Rows, Status,
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
+from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import Haul, unpack
 from fewshot_gui.ui.state.live import LiveProject
 from fewshot_gui.ui.words import count
@@ -164,9 +165,11 @@ def add_to_class(live: LiveProject, haul: Haul, name: str) -> None:
 
 
 def add_to_new_class(live: LiveProject, parent: QWidget, haul: Haul) -> None:
-    """Make each folder a class of its name, and ask for a name for any loose images."""
+    """Make a class of each class folder, and ask for a name for any loose images."""
     if haul.folders:
-        _label(live, Answer(folders=[(folder.name, folder) for folder in haul.folders]))
+        find_class_folders(
+            live, parent.window(), haul.folders, lambda found: _label(live, Answer(folders=found))
+        )
     if haul.images:
         then = partial(add_to_class, live, Haul(haul.images))
         ask_text(parent, "New class", "What are these?", unused_name(live), then)

@@ -1,6 +1,5 @@
 """Choosing what to export, in which format and to where."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import FORMATS, INCLUDES, Exported, Format, Status, chosen_rows, format_for
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange import FORMATS, INCLUDES, Exported, Format, chosen_rows, export, format_for
-from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import run_job
@@ -174,8 +173,8 @@ class ExportDialog(Dialog):
             if exported.left_out:
                 list_files(window, "Images that were left out", f"{exported}.", exported.left_out)
 
-        job = partial(
-            export,
+        request = edits.export(
+            self._target,
             format=self.format.currentData(),
             overwrite=self.overwrite.isChecked(),
             include=self.include.currentData() if spec.include else None,
@@ -184,7 +183,7 @@ class ExportDialog(Dialog):
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
         )
-        run_job(live, window, "Exporting", job, self._target, done=tell)
+        run_job(live, window, "Exporting", request, tell)
 
 
 def _choice(titles: dict[str, str]) -> QComboBox:

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
-from fewshot_gui.exchange import (
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import (
     Conflicts,
     Imported,
     Layout,
     OnConflict,
     Preview,
-    class_folders_or_ask,
-    import_or_ask,
 )
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
@@ -56,7 +55,7 @@ def start_import(
             if result.unmatched:
                 list_files(window, "Labels that did not match", f"{summary}.", result.unmatched)
 
-    run_job(live, window, "Importing", import_or_ask, source, layout, on_conflict, done=follow)
+    run_job(live, window, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
 
 
 def find_class_folders(
@@ -75,7 +74,7 @@ def find_class_folders(
         else:
             then(result)
 
-    run_job(live, window, "Looking for classes", class_folders_or_ask, folders, layout, done=follow)
+    run_job(live, window, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
 
 
 class ImportDialog(Dialog):

@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from fewshot_gui.engine._functions import FunctionEdit
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
@@ -19,18 +18,6 @@ _PATIENCE_MS = 300  # a job that ends sooner shows no dialog
 
 
 def run_job(
-    live: LiveProject,
-    parent: QWidget,
-    title: str,
-    function: Callable[..., Any],
-    *arguments: Any,
-    done: Callable[[Any], None],
-) -> None:
-    """Call `function(project, *arguments, report=...)` in the engine."""
-    show_job(live, parent, title, FunctionEdit(function, arguments, reports=True), done)
-
-
-def show_job(
     live: LiveProject, parent: QWidget, title: str, request: Request[Reply], done: Callable[[Reply], object]
 ) -> None:
     """Send a request, and show its progress and a Cancel button if it takes long."""
