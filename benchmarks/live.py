@@ -82,10 +82,10 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     from fewshot_gui.ui.application import open_window
 
     _, window = open_window(process, scratch / "large.fewshot")
-    watch, desk = Watch(), window.desk
+    watch, app = Watch(), window.app
     watch.until(lambda: window.windowHandle().isExposed())
     note("Launch to a usable window", f"{time.time() - launched:.2f} s")
-    watch.until(lambda: desk.live and desk.live.snapshot.verdicts.nearest.max() >= 0)
+    watch.until(lambda: app.project and app.project.snapshot.verdicts.nearest.max() >= 0)
     note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
 
     from live_steps import browse, correct, page_through_photos, with_pictures
@@ -94,12 +94,12 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
     start = time.perf_counter()
-    desk.open(scratch / "large.fewshot")
-    watch.until(lambda: desk.live and desk.live.snapshot.verdicts.nearest.max() >= 0)
+    app.open(scratch / "large.fewshot")
+    watch.until(lambda: app.project and app.project.snapshot.verdicts.nearest.max() >= 0)
     note("Reopen, to predictions on screen", f"{time.perf_counter() - start:.1f} s")
     if (scratch / "photos").exists():
         page_through_photos(window, watch, note, scratch / "photos")
-    desk.engine.stop()
+    app.engine.stop()
 
 
 def main() -> None:

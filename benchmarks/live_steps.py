@@ -14,9 +14,9 @@ from PySide6.QtTest import QTest
 from fewshot_gui.engine import edits
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui import labelling
+from fewshot_gui.ui.project_panels import ConfusionPage, HistogramsPage, MapPage, Repeats, ToReview, Unknown
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
-from fewshot_gui.ui.workbench import ConfusionPage, HistogramsPage, MapPage, Repeats, ToReview, Unknown
 
 if TYPE_CHECKING:
     from live import Watch
@@ -25,30 +25,32 @@ Note = Callable[[str, str], None]
 
 
 def settle(window: Window, watch: "Watch") -> float:
-    live = window.desk.live
-    return watch.until(lambda: not (live.engine.busy or live.background.busy or live.thumbnails.busy))
+    project = window.app.project
+    return watch.until(
+        lambda: not (project.engine.busy or project.background.busy or project.thumbnails.busy)
+    )
 
 
 def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: int = 15) -> None:
     """From the key to the verdicts' arrival, and the repaint that they cause."""
-    live, visible, whole = window.desk.live, [], []
+    project, visible, whole = window.app.project, [], []
     watch.rest(2)
-    rows = window.bench.browser.grid.visible_rows()
+    rows = window.panels.browser.grid.visible_rows()
     for turn in range(times):
-        row = int(rows[live.snapshot.verdicts.status[rows] != Status.CONFIRMED][0])
-        live.selection.select([row])
+        row = int(rows[project.snapshot.verdicts.status[rows] != Status.CONFIRMED][0])
+        project.selection.select([row])
         settle(window, watch)
-        start, before = time.perf_counter(), live.tally
-        labelling.label_selection_by_key(live, int(live.snapshot.verdicts.nearest[row]))
-        watch.until(lambda row=row: live.snapshot.verdicts.status[row] == Status.CONFIRMED)
+        start, before = time.perf_counter(), project.counts
+        labelling.label_selection_by_key(project, int(project.snapshot.verdicts.nearest[row]))
+        watch.until(lambda row=row: project.snapshot.verdicts.status[row] == Status.CONFIRMED)
         QCoreApplication.sendPostedEvents()  # paints
         visible.append(time.perf_counter() - start)
-        watch.until(lambda before=before: live.tally is not before)
+        watch.until(lambda before=before: project.counts is not before)
         whole.append(time.perf_counter() - start)
         settle(window, watch)
         watch.rest(0.2 + turn / 100)
     for _ in range(times):
-        labelling.undo(live)
+        labelling.undo(project)
     settle(window, watch)
     for what, seconds in [("the visible tiles", visible), ("the whole folder", whole)][bool(where) :]:
         note(
@@ -58,8 +60,8 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
 
 
 def browse(window: Window, watch: "Watch", note: Note) -> None:
-    live, bar = window.desk.live, window.bench.browser.grid.verticalScrollBar()
-    live.selection.clear()
+    project, bar = window.app.project, window.panels.browser.grid.verticalScrollBar()
+    project.selection.clear()
     with watch.stalls("scrolling"):
         for step in range(200):
             bar.setValue(bar.maximum() * step // 200 if step % 10 == 0 else bar.value() + 80)
@@ -67,65 +69,65 @@ def browse(window: Window, watch: "Watch", note: Note) -> None:
     with watch.stalls("sorting and filtering"):
         views = [{"sort": each} for each in reversed(Sort)]
         views += [
-            {"label": live.snapshot.bins[0].name},
+            {"label": project.snapshot.bins[0].name},
             {"status": Status.PREDICTED},
             {"subfolder": "site 0001"},
         ]
         for view in views:
-            live.order.show(**view)
+            project.order.show(**view)
             settle(window, watch)
-        live.order.show_all()
+        project.order.show_all()
         settle(window, watch)
 
-    added = live.snapshot.folder / "added"
+    added = project.snapshot.folder / "added"
     added.mkdir()
     for number, noise in enumerate(
         np.random.default_rng().integers(256, size=(300, 16, 16, 3), dtype=np.uint8)
     ):
         Image.fromarray(noise).resize((256, 256)).save(added / f"{number}.jpg")
-    before = live.snapshot.listing
+    before = project.snapshot.listing
     with watch.stalls("embedding 300 new files"):
-        seconds = watch.until(lambda: live.snapshot.listing is not before)
-        watch.until(lambda: live.snapshot.reading.progress is None)
+        seconds = watch.until(lambda: project.snapshot.listing is not before)
+        watch.until(lambda: project.snapshot.reading.progress is None)
     note("New files appear after", f"{seconds:.0f} s")
 
 
 def with_pictures(window: Window, watch: "Watch", note: Note) -> None:
-    bench = window.bench
+    panels = window.panels
     with watch.stalls("opening every tab"):
         for page in (
-            bench.view(ToReview),
-            bench.view(Unknown),
-            bench.view(Repeats),
-            bench.view(HistogramsPage),
-            bench.view(ConfusionPage),
-            bench.view(MapPage),
+            panels.view(ToReview),
+            panels.view(Unknown),
+            panels.view(Repeats),
+            panels.view(HistogramsPage),
+            panels.view(ConfusionPage),
+            panels.view(MapPage),
         ):
-            bench.pages.setCurrentWidget(page)
+            panels.pages.setCurrentWidget(page)
             note(f"First opening of {page.windowTitle().split('  ')[0]}", f"{settle(window, watch):.1f} s")
     with watch.stalls("zooming and moving the map"):
         for key in [Qt.Key.Key_Plus] * 8 + [Qt.Key.Key_Left] * 20 + [Qt.Key.Key_Minus] * 8:
-            QTest.keyClick(bench.view(MapPage).plot, key)
+            QTest.keyClick(panels.view(MapPage).plot, key)
             watch.rest(0.016)
     correct(window, watch, note, ", with the map open", times=7)
-    bench.pages.setCurrentWidget(bench.browser)
+    panels.pages.setCurrentWidget(panels.browser)
 
 
 def page_through_photos(window: Window, watch: "Watch", note: Note, folder: Path) -> None:
-    window.desk.open(folder)
-    watch.until(lambda: window.desk.live)
-    bench, memory = window.bench, []
-    bench.pages.setCurrentWidget(bench.browser)
-    for position in range(len(bench.browser.grid.rows)):
-        bench.browser.grid.go_to(position)
-        watch.until(lambda: bench.inspector.preview.large)
+    window.app.open(folder)
+    watch.until(lambda: window.app.project)
+    panels, memory = window.panels, []
+    panels.pages.setCurrentWidget(panels.browser)
+    for position in range(len(panels.browser.grid.rows)):
+        panels.browser.grid.go_to(position)
+        watch.until(lambda: panels.inspector.preview.large)
         if position % 500 == 499:
             memory.append(f"{watch.memory():.2f}")
     note("Memory after each 500 camera photos", f"{', '.join(memory)} GB")
 
     memory.clear()
     for model in ("fast", "default") * 3:
-        window.desk.live.send(edits.use(model))
+        window.app.project.send(edits.use(model))
         settle(window, watch)
         watch.rest(3)
         memory.append(f"{watch.memory():.2f}")

@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 def run_window(process: EngineProcess, target: Path | None) -> int:
     application, window = open_window(process, target)
     status = application.exec()
-    window.desk.engine.stop()
+    window.app.engine.stop()
     return status
 
 
@@ -32,7 +32,7 @@ def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplicati
     window = Window(EngineClient(process))
     survive_errors(window)
     if target:
-        window.desk.open(target)
+        window.app.open(target)
     window.show()
     return application, window
 
@@ -42,9 +42,9 @@ def survive_errors(window: Window) -> None:
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         if isinstance(error, FewshotError):
-            window.desk.warned.emit(str(error))
+            window.app.warned.emit(str(error))
         else:
             _log.error("Unexpected error in the window", exc_info=(kind, error, traceback))
-            window.desk.warned.emit(describe_bug(error))
+            window.app.warned.emit(describe_bug(error))
 
     sys.excepthook = report

@@ -9,49 +9,51 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Bin, for_several_labels
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
-from fewshot_gui.ui.drops import Haul
+from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.labelling import add_to_new_class, announce, paths_at, unused_name
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 
 
-def new_class(live: LiveProject, parent: QWidget) -> None:
+def new_class(project: ProjectState, parent: QWidget) -> None:
     """Start a class, with the selected images as its examples if there are any."""
 
     def add(name: str) -> None:
-        live.send(edits.add_class(name), lambda _: live.say(f"Now drag examples to {name}"))
+        project.send(edits.add_class(name), lambda _: project.say(f"Now drag examples to {name}"))
 
-    if live.selection.count:
-        add_to_new_class(live, parent, Haul(paths_at(live, live.selection.rows)))
+    if project.selection.count:
+        add_to_new_class(project, parent, DropContents(paths_at(project, project.selection.rows)))
     else:
-        ask_text(parent, "New class", "Name", unused_name(live), add)
+        ask_text(parent, "New class", "Name", unused_name(project), add)
 
 
-def rename(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+def rename(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     def apply(name: str) -> None:
         if name != entry.name:
-            live.send(edits.rename_class(entry.name, name))
+            project.send(edits.rename_class(entry.name, name))
 
     ask_text(parent, "Rename class", "Name", entry.name, apply)
 
 
-def recolour(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+def recolour(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     dialog = QColorDialog(QColor(entry.colour), parent)
-    dialog.colorSelected.connect(lambda colour: live.send(edits.recolour_class(entry.name, colour.name())))
+    dialog.colorSelected.connect(lambda colour: project.send(edits.recolour_class(entry.name, colour.name())))
     present(dialog)
 
 
-def merge(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+def merge(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     def apply(target: str) -> None:
-        live.send(
-            edits.merge_classes(entry.name, target), announce(live, f"Merged {entry.name} into {target}")
+        project.send(
+            edits.merge_classes(entry.name, target), announce(project, f"Merged {entry.name} into {target}")
         )
 
-    pick_class(live, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
+    pick_class(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
 
 
-def delete(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+def delete(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     def apply() -> None:
-        live.send(edits.delete_class(entry.name), announce(live, f"Deleted {entry.name} (Undo restores it)"))
+        project.send(
+            edits.delete_class(entry.name), announce(project, f"Deleted {entry.name} (Undo restores it)")
+        )
 
     if (answers := len(entry.examples) + entry.rejections) > 1:
         consequence = f"This deletes {entry.name} and your {answers:,} answers about it. Undo restores them."
@@ -60,17 +62,17 @@ def delete(live: LiveProject, parent: QWidget, entry: Bin) -> None:
         apply()
 
 
-def start_from_project(live: LiveProject, parent: QWidget) -> None:
+def start_from_project(project: ProjectState, parent: QWidget) -> None:
     """Take over another project's classes and examples."""
 
     def apply(file: Path) -> None:
-        live.send(edits.add_examples_from(file), announce(live, f"Took the classes of {file.name}"))
+        project.send(edits.add_examples_from(file), announce(project, f"Took the classes of {file.name}"))
 
     choose_file(parent, "Start from the classes of", PROJECTS, apply)
 
 
-def allow_several_labels(live: LiveProject, parent: QWidget) -> None:
-    snapshot = live.snapshot
+def allow_several_labels(project: ProjectState, parent: QWidget) -> None:
+    snapshot = project.snapshot
     consequence = (
         "Each class becomes a question of its own: yes, no, or not asked. Every label so far becomes a yes."
     )
@@ -82,6 +84,6 @@ def allow_several_labels(live: LiveProject, parent: QWidget) -> None:
 
     def apply() -> None:
         advice = "A class's key says yes, and pressed again no. Enter confirms an image as it is shown."
-        live.send(edits.allow_several_labels(), lambda _: live.say(advice))
+        project.send(edits.allow_several_labels(), lambda _: project.say(advice))
 
     ask_to(parent, "Several labels", f"{consequence} Undo takes this back.", "Allow several labels", apply)

@@ -8,8 +8,8 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import WORDS_MODEL, Bin, Rows, siglip
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.labelling import announce
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 
 _FOUND = 200
 _OFFER = (
@@ -18,9 +18,9 @@ _OFFER = (
 )
 
 
-def with_words(live: LiveProject, parent: QWidget, then: Callable[[], object]) -> None:
+def with_words(project: ProjectState, parent: QWidget, then: Callable[[], object]) -> None:
     """Call `then` at once if the model reads text, or else after the user agrees to one that does."""
-    if live.snapshot.reads_words:
+    if project.snapshot.reads_words:
         then()
     else:
         ask_to(
@@ -28,18 +28,18 @@ def with_words(live: LiveProject, parent: QWidget, then: Callable[[], object]) -
             "Words",
             _OFFER,
             f"Use {WORDS_MODEL}",
-            lambda: live.send(edits.use(WORDS_MODEL), lambda _: then()),
+            lambda: project.send(edits.use(WORDS_MODEL), lambda _: then()),
         )
 
 
-def describe(live: LiveProject, parent: QWidget, entry: Bin) -> None:
+def describe(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     def apply(text: str) -> None:
         text = "" if text == entry.name else text
-        live.send(edits.describe(entry.name, text), announce(live, f"Described {entry.name}"))
+        project.send(edits.describe(entry.name, text), announce(project, f"Described {entry.name}"))
 
     prompt = f"What do the images of {entry.name} show? English works best."
     with_words(
-        live,
+        project,
         parent,
         lambda: ask_text(parent, "Describe class", prompt, entry.description or entry.name, apply),
     )
@@ -48,25 +48,25 @@ def describe(live: LiveProject, parent: QWidget, entry: Bin) -> None:
 class SearchBox(QLineEdit):
     """The text search field, shown while the model reads text. Enter shows the best matches."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__(placeholderText="Search by words", clearButtonEnabled=True)
-        self._live = live
+        self._project = project
         self._searched = ""
-        self._searching = Question(live, self, self._show)
+        self._searching = LatestCall(project, self, self._show)
         self.setAccessibleName("Search by words")
         self.setMinimumWidth(110)
         self.returnPressed.connect(self._search)
 
     def _search(self) -> None:
         if text := self.text().strip():
-            self._live.say(f"Searching for {text}…")
+            self._project.say(f"Searching for {text}…")
             self._searched = text
             self._searching.send(queries.search(text, _FOUND))
         else:
-            self._live.order.show(picked=None)
+            self._project.order.show(picked=None)
 
     def _show(self, rows: Rows) -> None:
         if not self._searching.overtaken:
-            self._live.order.show_only(self._searched, rows, ranked=True)
-            self._live.say("The best matches come first. Drag the right ones to a bin.")
-            self._live.images_wanted.emit()
+            self._project.order.show_only(self._searched, rows, ranked=True)
+            self._project.say("The best matches come first. Drag the right ones to a bin.")
+            self._project.images_wanted.emit()

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QWidget
 from fewshot_gui.engine.records import SUFFIX, Example, Picture, read_file
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
 _OURS = "application/x-fewshot-images"
@@ -24,7 +24,7 @@ _FEW = 4  # a browser drops one file; more come from a file manager, and are rea
 
 
 @dataclass(frozen=True)
-class Haul:
+class DropContents:
     """The images, folders or project file in a drop or a paste."""
 
     images: Collection[str | Picture] = ()
@@ -41,14 +41,14 @@ class OwnImages(QMimeData):
         self.setData(_OURS, b"1")
 
 
-def drag_images(source: QWidget, live: LiveProject, paths: Collection[str], cover: int | Example) -> None:
+def drag_images(source: QWidget, project: ProjectState, paths: Collection[str], cover: int | Example) -> None:
     """Drag images until the button is released, showing one of them and their number."""
     ratio = source.devicePixelRatioF()
     pixmap = QPixmap(round(64 * ratio), round(64 * ratio))
     pixmap.setDevicePixelRatio(ratio)
     pixmap.fill(colours().panel)
     with QPainter(pixmap) as painter:
-        draw_thumbnail(painter, QRect(0, 0, 64, 64), live, cover, cropped=isinstance(cover, Example))
+        draw_thumbnail(painter, QRect(0, 0, 64, 64), project, cover, cropped=isinstance(cover, Example))
         if len(paths) > 1:
             text = f"{len(paths):,}"
             badge = QRect(2, 2, painter.fontMetrics().horizontalAdvance(text) + 12, 20)
@@ -67,24 +67,24 @@ def may_hold_images(data: QMimeData) -> bool:
     return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or any(map(_is_file, formats))
 
 
-def unpack(data: QMimeData, folder: Path | None) -> Haul:
+def unpack(data: QMimeData, folder: Path | None) -> DropContents:
     """Return what was dropped, copying at once any file that a browser may delete."""
     if isinstance(data, OwnImages):
-        return Haul(data.paths)
+        return DropContents(data.paths)
     if local := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
         return _from_files(local, folder)
     if picture := _picture_in(data):
-        return Haul([picture])
+        return DropContents([picture])
     raise FewshotError(
         "That holds no image, at most its address, and this program fetches nothing. "
         "Copy the image in the browser and paste it here, or save it first."
     )
 
 
-def _from_files(paths: list[Path], folder: Path | None) -> Haul:
+def _from_files(paths: list[Path], folder: Path | None) -> DropContents:
     """Split dropped paths into images, folders and a project file."""
     if len(paths) == 1 and paths[0].suffix == SUFFIX:
-        return Haul(project=paths[0])
+        return DropContents(project=paths[0])
     folders = tuple(path for path in paths if path.is_dir())
     files = [path for path in paths if path not in folders]
 
@@ -92,7 +92,7 @@ def _from_files(paths: list[Path], folder: Path | None) -> Haul:
         stays = len(files) > _FEW or folder is None or file.resolve().is_relative_to(folder.resolve())
         return str(file) if stays else Picture(file.name, read_file(file))
 
-    return Haul([take(file) for file in files], folders)
+    return DropContents([take(file) for file in files], folders)
 
 
 def _is_file(mime_type: str) -> bool:

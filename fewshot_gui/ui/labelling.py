@@ -18,74 +18,77 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
-from fewshot_gui.ui.drops import Haul, unpack
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.words import count
+from fewshot_gui.ui.drops import DropContents, unpack
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.state.project import ProjectState
 
 
-def paths_at(live: LiveProject, rows: Rows) -> PathsAt:
-    return PathsAt(live.snapshot.listing.paths, rows)
+def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
+    return PathsAt(project.snapshot.listing.paths, rows)
 
 
-def label_selection_by_key(live: LiveProject, index: int) -> None:
-    if _has_been_seen(live):
-        _label_and_step(live, paths_at(live, live.selection.rows), live.snapshot.bins[index].name)
+def label_selection_by_key(project: ProjectState, index: int) -> None:
+    if _has_been_seen(project):
+        _label_and_step(project, paths_at(project, project.selection.rows), project.snapshot.bins[index].name)
 
 
-def label_selection_by_name(live: LiveProject, parent: QWidget, typed: str = "") -> None:
+def label_selection_by_name(project: ProjectState, parent: QWidget, typed: str = "") -> None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
-    if live.selection.count and _has_been_seen(live):
-        label = partial(_label_and_step, live, paths_at(live, live.selection.rows))
-        pick_class(live, parent, f"Label {count(live.selection.count, 'image')} as", label, typed=typed)
+    if project.selection.count and _has_been_seen(project):
+        label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
+        pick_class(project, parent, f"Label {count(project.selection.count, 'image')} as", label, typed=typed)
 
 
-def answer_selection(live: LiveProject, name: str, *, yes: bool) -> None:
+def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images, in a project with several labels."""
-    if _has_been_seen(live):
-        given = {name: paths_at(live, live.selection.rows)}
-        _send(live, Answer(yes=given) if yes else Answer(no=given), partial(_describe_yes_or_no, name))
+    if _has_been_seen(project):
+        given = {name: paths_at(project, project.selection.rows)}
+        _send(project, Answer(yes=given) if yes else Answer(no=given), partial(_describe_yes_or_no, name))
 
 
-def label_box(live: LiveProject, parent: QWidget, box: Box) -> None:
+def label_box(project: ProjectState, parent: QWidget, box: Box) -> None:
     """Ask what a box on the current image shows."""
 
     def apply(name: str) -> None:
-        said, snapshot = f"Boxed {name}", live.snapshot
+        said, snapshot = f"Boxed {name}", project.snapshot
         if not snapshot.framing.tiled:
             said += ". A box counts once there are tiles: see Model > Region and Tiles"
         elif not snapshot.multi_label:
             said += ". Classes with no box count as background"
-        send = partial(live.send, edits.label(path, name, box=box), announce(live, said))
+        send = partial(project.send, edits.label(path, name, box=box), announce(project, said))
         if others := [each for each in boxed if each != name and not snapshot.multi_label]:
             consequence = f"An image has one label here, so this removes your boxes of {others[0]}."
             ask_to(parent, "Replace your boxes?", consequence, "Replace", send)
         else:
             send()
 
-    if (row := live.selection.current) is not None:
-        path, boxed = live.snapshot.listing.paths[row], list(live.details.drawn if live.details else ())
-        pick_class(live, parent, "This box shows", apply)
+    if (row := project.selection.current) is not None:
+        path, boxed = (
+            project.snapshot.listing.paths[row],
+            list(project.details.drawn if project.details else ()),
+        )
+        pick_class(project, parent, "This box shows", apply)
 
 
-def confirm_selection(live: LiveProject) -> None:
-    if confirm(live, live.selection.rows):
-        live.step_wanted.emit(1)
+def confirm_selection(project: ProjectState) -> None:
+    if confirm(project, project.selection.rows):
+        project.step_wanted.emit(1)
 
 
-def confirm(live: LiveProject, rows: Rows) -> bool:
+def confirm(project: ProjectState, rows: Rows) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were too new for that."""
-    if not _has_been_seen(live):
+    if not _has_been_seen(project):
         return False
-    verdicts = live.snapshot.verdicts
-    too_new = live.screen.just_changed(rows, verdicts)
+    verdicts = project.snapshot.verdicts
+    too_new = project.screen.just_changed(rows, verdicts)
     left = f"Left {count(int(too_new.sum()), 'prediction')} that had just changed" if too_new.any() else ""
     rows = rows[~too_new]
-    edited = np.isin(rows, list(live.snapshot.edited))  # a changed file's answers are confirmed anew
-    if live.snapshot.multi_label:
+    edited = np.isin(rows, list(project.snapshot.edited))  # a changed file's answers are confirmed anew
+    if project.snapshot.multi_label:
         marks = verdicts.marks[rows]
         yes = np.isin(marks, (Mark.PREDICTED, Mark.ACCEPTED)) | (edited[:, None] & (marks == Mark.CONFIRMED))
         no = (marks == Mark.ABSENT) | (edited[:, None] & (marks == Mark.REJECTED))
-        answers = _by_class(live, rows, yes), _by_class(live, rows, no)
+        answers = _by_class(project, rows, yes), _by_class(project, rows, no)
         images = np.count_nonzero((yes | no).any(1))
     else:
         labels = np.where(
@@ -93,7 +96,7 @@ def confirm(live: LiveProject, rows: Rows) -> bool:
         )
         present = np.flatnonzero(np.bincount(labels + 1)[1:])
         answers = (
-            {live.snapshot.bins[each].name: paths_at(live, rows[labels == each]) for each in present},
+            {project.snapshot.bins[each].name: paths_at(project, rows[labels == each]) for each in present},
             {},
         )
         images = np.count_nonzero(labels != NO_CLASS)
@@ -101,157 +104,159 @@ def confirm(live: LiveProject, rows: Rows) -> bool:
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
         what = count(int(images), "image")
         request = Answer(*answers, on_conflict="keep", title=f"Confirm {what}")
-        _send(live, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
+        _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
     elif left or not (verdicts.status[rows] == Status.CONFIRMED).any():
-        live.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
+        project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
     return not left
 
 
-def unlabel_selection(live: LiveProject, parent: QWidget) -> None:
-    if not _has_been_seen(live):
+def unlabel_selection(project: ProjectState, parent: QWidget) -> None:
+    if not _has_been_seen(project):
         return
-    rows, verdicts = live.selection.rows, live.snapshot.verdicts
+    rows, verdicts = project.selection.rows, project.snapshot.verdicts
     labelled = (verdicts.status[rows] != Status.PREDICTED) & (verdicts.label[rows] != NO_CLASS)
-    paths = paths_at(live, rows[labelled | ~not_asked(verdicts.marks[rows]).all(1)])
+    paths = paths_at(project, rows[labelled | ~not_asked(verdicts.marks[rows]).all(1)])
     if len(paths) > 1:
         consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
-        ask_to(parent, "Remove labels", consequence, "Remove", partial(unlabel, live, paths))
+        ask_to(parent, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
     elif paths:
-        unlabel(live, paths)
+        unlabel(project, paths)
 
 
-def unlabel(live: LiveProject, paths: Collection[str], name: str | None = None) -> None:
-    live.send(edits.unlabel(paths, name), announce(live, f"Removed {count(len(paths), 'label')}"))
+def unlabel(project: ProjectState, paths: Collection[str], name: str | None = None) -> None:
+    project.send(edits.unlabel(paths, name), announce(project, f"Removed {count(len(paths), 'label')}"))
 
 
-def undo(live: LiveProject) -> None:
+def undo(project: ProjectState) -> None:
     def report(undone: bool) -> None:
         if undone:
-            live.say_with_effect(f"Undone: {live.snapshot.redo}")
+            project.say_with_effect(f"Undone: {project.snapshot.redo}")
         else:
-            live.say("Nothing to undo")
+            project.say("Nothing to undo")
 
-    live.send(edits.undo(), report)
+    project.send(edits.undo(), report)
 
 
-def redo(live: LiveProject) -> None:
+def redo(project: ProjectState) -> None:
     def report(redone: bool) -> None:
         if redone:
-            live.say_with_effect(f"Redone: {live.snapshot.undo}")
+            project.say_with_effect(f"Redone: {project.snapshot.undo}")
         else:
-            live.say("Nothing to redo")
+            project.say("Nothing to redo")
 
-    live.send(edits.redo(), report)
+    project.send(edits.redo(), report)
 
 
-def announce(live: LiveProject, what: str) -> Callable[[object], None]:
+def announce(project: ProjectState, what: str) -> Callable[[object], None]:
     """Return a callback that says what an edit was, and how many predictions it changed."""
-    return lambda _: live.say_with_effect(what)
+    return lambda _: project.say_with_effect(what)
 
 
-def take(live: LiveProject, data: QMimeData) -> Haul | None:
+def take(project: ProjectState, data: QMimeData) -> DropContents | None:
     """Unpack a drop or the clipboard, or tell the user why it is of no use."""
     try:
-        return unpack(data, live.snapshot.folder)
+        return unpack(data, project.snapshot.folder)
     except FewshotError as error:
-        live.warn(str(error))
+        project.warn(str(error))
         return None
 
 
-def add_to_class(live: LiveProject, haul: Haul, name: str) -> None:
-    _label(live, Answer({name: haul.images}, folders=[(name, folder) for folder in haul.folders]))
-    if isinstance(haul.images, PathsAt):
-        live.selection.clear()  # lets the grid sort itself again
+def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> None:
+    _label(project, Answer({name: dropped.images}, folders=[(name, folder) for folder in dropped.folders]))
+    if isinstance(dropped.images, PathsAt):
+        project.selection.clear()  # lets the grid sort itself again
 
 
-def add_to_new_class(live: LiveProject, parent: QWidget, haul: Haul) -> None:
+def add_to_new_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
     """Make a class of each class folder, and ask for a name for any loose images."""
-    if haul.folders:
+    if dropped.folders:
         find_class_folders(
-            live, parent.window(), haul.folders, lambda found: _label(live, Answer(folders=found))
+            project, parent.window(), dropped.folders, lambda found: _label(project, Answer(folders=found))
         )
-    if haul.images:
-        then = partial(add_to_class, live, Haul(haul.images))
-        ask_text(parent, "New class", "What are these?", unused_name(live), then)
+    if dropped.images:
+        then = partial(add_to_class, project, DropContents(dropped.images))
+        ask_text(parent, "New class", "What are these?", unused_name(project), then)
 
 
-def add_to_some_class(live: LiveProject, parent: QWidget, haul: Haul) -> None:
-    if haul.images or haul.folders:
-        pick_class(live, parent, "Add as examples of", partial(add_to_class, live, haul))
+def add_to_some_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
+    if dropped.images or dropped.folders:
+        pick_class(project, parent, "Add as examples of", partial(add_to_class, project, dropped))
 
 
-def add_from_files(live: LiveProject, parent: QWidget, name: str | None) -> None:
+def add_from_files(project: ProjectState, parent: QWidget, name: str | None) -> None:
     """Pick examples in a file dialog, for a class or for one to be chosen next."""
 
     def add(files: list[Path]) -> None:
-        haul = Haul([str(file) for file in files])
+        dropped = DropContents([str(file) for file in files])
         if name is None:
-            add_to_some_class(live, parent, haul)
+            add_to_some_class(project, parent, dropped)
         else:
-            add_to_class(live, haul, name)
+            add_to_class(project, dropped, name)
 
     choose_images(parent, "Add examples" if name is None else f"Add examples of {name}", add)
 
 
-def unused_name(live: LiveProject) -> str:
-    names = {each.name for each in live.snapshot.bins}
+def unused_name(project: ProjectState) -> str:
+    names = {each.name for each in project.snapshot.bins}
     return next(
         name for n in range(len(names) + 1, 2 * len(names) + 2) if (name := f"class {n}") not in names
     )
 
 
-def _has_been_seen(live: LiveProject) -> bool:
-    if not (steady := live.screen.is_steady):
-        live.say("Nothing was labelled, because the images on screen were changing. Look, then press again.")
+def _has_been_seen(project: ProjectState) -> bool:
+    if not (steady := project.screen.is_steady):
+        project.say(
+            "Nothing was labelled, because the images on screen were changing. Look, then press again."
+        )
     return steady
 
 
-def _by_class(live: LiveProject, rows: Rows, mask: NDArray[np.bool_]) -> Mapping[str, PathsAt]:
-    columns = zip(live.snapshot.bins, mask.T, strict=True)
-    return {each.name: paths_at(live, rows[column]) for each, column in columns if column.any()}
+def _by_class(project: ProjectState, rows: Rows, mask: NDArray[np.bool_]) -> Mapping[str, PathsAt]:
+    columns = zip(project.snapshot.bins, mask.T, strict=True)
+    return {each.name: paths_at(project, rows[column]) for each, column in columns if column.any()}
 
 
-def _label_and_step(live: LiveProject, paths: PathsAt, name: str) -> None:
+def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
     """Give images a class and select the next image. With several labels, toggle the class and stay."""
-    if live.snapshot.multi_label:
-        _send(live, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
+    if project.snapshot.multi_label:
+        _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
     else:
-        _label(live, Answer({name: paths}))
-        live.step_wanted.emit(1)
+        _label(project, Answer({name: paths}))
+        project.step_wanted.emit(1)
 
 
 def _describe_yes_or_no(name: str, reply: Answered) -> str:
     return f"{'Yes' if reply.yes else 'No'} to {name} for {count(reply.images, 'image')}"
 
 
-def _label(live: LiveProject, request: Answer) -> None:
+def _label(project: ProjectState, request: Answer) -> None:
     names = {*request.yes, *(name for name, _ in request.folders)}
     where = f"as {next(iter(names))}" if len(names) == 1 else f"in {len(names)} classes"
     from_files = request.folders or not all(isinstance(each, PathsAt) for each in request.yes.values())
-    if from_files and live.snapshot.framing.region != WHOLE:
-        live.warn("The model sees only the region of an example, also of one from outside the folder.")
-    _send(live, request, lambda reply: f"Labelled {count(reply.images, 'image')} {where}")
+    if from_files and project.snapshot.framing.region != WHOLE:
+        project.warn("The model sees only the region of an example, also of one from outside the folder.")
+    _send(project, request, lambda reply: f"Labelled {count(reply.images, 'image')} {where}")
 
 
-def _send(live: LiveProject, request: Answer | ToggleAnswer, describe: Callable[[Answered], str]) -> None:
+def _send(project: ProjectState, request: Answer | ToggleAnswer, describe: Callable[[Answered], str]) -> None:
     """Store answers and say so. If they contradict earlier ones, let the user choose first."""
 
     def choose(replacing: bool) -> None:
-        _send(live, replace(request, on_conflict="replace" if replacing else "keep"), describe)
+        _send(project, replace(request, on_conflict="replace" if replacing else "keep"), describe)
 
     def report(reply: Answered) -> None:
         if not reply.stored:
-            ask_to_replace(live.window, reply.conflicts, choose)
+            ask_to_replace(project.window, reply.conflicts, choose)
             return
         kept = reply.conflicts if request.on_conflict == "keep" else 0
         if reply.images or kept:
             what = describe(reply) + (f", and kept {count(kept, 'earlier answer')}" if kept else "")
             # An example that has yet to be embedded has its effect later, so "none" would be untrue.
-            has_effect = live.changed_predictions or not live.snapshot.reading.progress
-            (live.say_with_effect if has_effect else live.say)(what)
+            has_effect = project.changed_predictions or not project.snapshot.reading.progress
+            (project.say_with_effect if has_effect else project.say)(what)
         if skipped := reply.unreadable:
-            live.warn(
+            project.warn(
                 skipped[0] if len(skipped) == 1 else f"{len(skipped)} files were left out. {skipped[0]}"
             )
 
-    live.send(request, report)
+    project.send(request, report)

@@ -11,33 +11,33 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from fewshot_gui.engine.records import Bin
-from fewshot_gui.ui.state.desk import Desk
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.words import for_menu
-from fewshot_gui.ui.workbench import Workbench
+from fewshot_gui.ui.formatting import for_menu
+from fewshot_gui.ui.project_panels import ProjectPanels
+from fewshot_gui.ui.state.app import AppState
+from fewshot_gui.ui.state.project import ProjectState
 
 
 @dataclass(frozen=True)
 class Context:
     """What an action works on. It may use a property only when its `when` ensures that there is one."""
 
-    desk: Desk
+    app: AppState
     window: QMainWindow
-    open_bench: Workbench | None
+    open_panels: ProjectPanels | None
 
     @property
-    def live(self) -> LiveProject:
-        assert self.desk.live
-        return self.desk.live
+    def project(self) -> ProjectState:
+        assert self.app.project
+        return self.app.project
 
     @property
-    def bench(self) -> Workbench:
-        assert self.open_bench
-        return self.open_bench
+    def panels(self) -> ProjectPanels:
+        assert self.open_panels
+        return self.open_panels
 
     @property
     def chosen(self) -> Bin:
-        return next(each for each in self.live.snapshot.bins if each.name == self.live.chosen_class)
+        return next(each for each in self.project.snapshot.bins if each.name == self.project.chosen_class)
 
 
 class Scope(enum.Enum):
@@ -66,9 +66,9 @@ Entry = Action | str | None
 
 
 class Menus(QObject):
-    def __init__(self, desk: Desk, window: QMainWindow, menus: dict[str, Sequence[Entry]]) -> None:
+    def __init__(self, app: AppState, window: QMainWindow, menus: dict[str, Sequence[Entry]]) -> None:
         super().__init__(window)
-        self._context = Context(desk, window, None)
+        self._context = Context(app, window, None)
         self._menus: dict[str, QMenu] = {}
         self._actions: list[tuple[Action, QAction]] = []
         for title, entries in menus.items():
@@ -81,20 +81,20 @@ class Menus(QObject):
                     self._recent.aboutToShow.connect(self._list_recent)
                 else:
                     menu.addAction(self._build(entry))
-        desk.settings.changed.connect(self._refresh)
+        app.settings.changed.connect(self._refresh)
 
-    def attach(self, bench: Workbench | None) -> None:
+    def attach(self, panels: ProjectPanels | None) -> None:
         """Make the actions apply to these panels."""
-        desk = self._context.desk
-        self._context = Context(desk, self._context.window, bench)
-        if bench and desk.live:
-            places = {Scope.IMAGES: (bench.pages, bench.viewer), Scope.CLASSES: (bench.bins,)}
+        app = self._context.app
+        self._context = Context(app, self._context.window, panels)
+        if panels and app.project:
+            places = {Scope.IMAGES: (panels.pages, panels.viewer), Scope.CLASSES: (panels.bins,)}
             for record, action in self._actions:
                 for widget in places.get(record.scope, ()):
                     widget.addAction(action)
-            for signal in (desk.live.changed, desk.live.selection.changed, desk.live.class_chosen):
+            for signal in (app.project.changed, app.project.selection.changed, app.project.class_chosen):
                 signal.connect(self._refresh)
-            desk.live.menu_wanted.connect(self._pop_up)
+            app.project.menu_wanted.connect(self._pop_up)
         self._refresh()
 
     def _build(self, record: Action) -> QAction:
@@ -109,7 +109,7 @@ class Menus(QObject):
 
     def _refresh(self) -> None:
         context = self._context
-        is_open = context.open_bench is not None and context.desk.live is not None
+        is_open = context.open_panels is not None and context.app.project is not None
         for record, action in self._actions:
             action.setEnabled(record.when is None or (is_open and bool(record.when(context))))
             if record.retitle:
@@ -118,13 +118,13 @@ class Menus(QObject):
                 action.setVisible(title is not None or not is_open)
             if record.checked:
                 action.setChecked(record.checked(context))
-        self._recent.setEnabled(bool(context.desk.settings.now.recent))
+        self._recent.setEnabled(bool(context.app.settings.now.recent))
 
     def _list_recent(self) -> None:
-        desk = self._context.desk
+        app = self._context.app
         self._recent.clear()
-        for project, folder in desk.settings.now.recent:
-            self._recent.addAction(for_menu(folder), partial(desk.open, Path(project)))
+        for project, folder in app.settings.now.recent:
+            self._recent.addAction(for_menu(folder), partial(app.open, Path(project)))
 
     def _pop_up(self, title: str, point: QPoint) -> None:
         self._menus[title].popup(point)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from fewshot_gui.engine.records import WHOLE, Box
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 
 _LEAST_DRAG = 6  # pixels; less is a click
 
@@ -41,17 +41,17 @@ def shade_outside(painter: QPainter, region: Box, image: QRectF) -> None:
         painter.fillPath(outside, QColor(0, 0, 0, 130))
 
 
-def draw_findings(painter: QPainter, image: QRectF, live: LiveProject) -> None:
+def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
     """Draw the selected image's region, a person's boxes (solid) and the deciding tiles (dashed)."""
-    snapshot, details = live.snapshot, live.details
+    snapshot, details = project.snapshot, project.details
     shade_outside(painter, snapshot.framing.region, image)
     if details is None:
         return
     prediction = details.prediction
     shown = (
-        {*prediction.labels, live.chosen_class}
+        {*prediction.labels, project.chosen_class}
         if prediction.labels
-        else {live.chosen_class or prediction.nearest}
+        else {project.chosen_class or prediction.nearest}
     )
     for each in snapshot.bins:
         for box in details.drawn.get(each.name, ()):

@@ -4,10 +4,10 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, Status
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.thumbnails import Wanted
+from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import readable
 
 KEYED_CLASSES = 9
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -15,7 +15,7 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
-def ink_on(colour: QColor) -> QColor:
+def text_colour_on(colour: QColor) -> QColor:
     """Return black or white, whichever reads better on a colour."""
     luminance = (
         0.2126 * colour.redF() ** 2.2 + 0.7152 * colour.greenF() ** 2.2 + 0.0722 * colour.blueF() ** 2.2
@@ -62,7 +62,7 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
     colour, font = QColor(entry.colour), painter.font()
     draw_box(painter, area, area.height() / 3.6, colour)
     painter.setFont(variant(font, 0.88, strong=True))
-    painter.setPen(ink_on(colour))
+    painter.setPen(text_colour_on(colour))
     painter.drawText(area, CENTRE, _key_of(snapshot, index))
     painter.setFont(font)
 
@@ -95,7 +95,7 @@ def _draw_label(
     narrow = area.width() < 2.6 * height  # then the class's key stands for its name
     if status is Status.CONFIRMED:
         draw_box(painter, area, 5, colour)
-        draw_tick(painter, tick, ink := ink_on(colour))
+        draw_tick(painter, tick, ink := text_colour_on(colour))
         painter.setFont(variant(font, strong=True))
     elif status is Status.ACCEPTED:
         draw_box(painter, area, 5, outline=colour, width=1.5)
@@ -158,13 +158,13 @@ def percent(confidence: float) -> str:
 
 
 def draw_thumbnail(
-    painter: QPainter, area: QRect, live: LiveProject, image: int | Example, *, cropped: bool = False
+    painter: QPainter, area: QRect, project: ProjectState, image: int | Example, *, cropped: bool = False
 ) -> None:
     """Draw a row's or an example's thumbnail in a square, or a placeholder while it loads."""
     ratio = painter.device().devicePixelRatioF()
-    path = image.path if isinstance(image, Example) else live.snapshot.listing.paths[image]
+    path = image.path if isinstance(image, Example) else project.snapshot.listing.paths[image]
     outside = isinstance(image, Example) and image.row is None
-    picture = live.thumbnails.get(Wanted(path, outside, round(area.width() * ratio), cropped))
+    picture = project.thumbnails.get(ThumbnailKey(path, outside, round(area.width() * ratio), cropped))
     if picture is None or picture.isNull():
         draw_box(painter, area, 4, colours().hover)
         if picture is not None:

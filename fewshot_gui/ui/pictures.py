@@ -11,19 +11,19 @@ from fewshot_gui.engine.records import AUTOMATIC, Display, decode
 
 
 @dataclass(frozen=True)
-class Large:
+class LargeImage:
     file: Path
     image: QImage
     size: tuple[int, int]  # of the original
 
 
-def load_large(file: Path, longest: int, display: Display = AUTOMATIC) -> Large:
+def load_large(file: Path, longest: int, display: Display = AUTOMATIC) -> LargeImage:
     """Decode a file, at full size or shrunk to `longest` pixels. Slow: call it on a thread."""
     decoded = decode(file, longest * 2 // 3, display)
     pixels = decoded.image
     pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
-    return Large(file, image.convertToFormat(QImage.Format.Format_RGB32), decoded.size)
+    return LargeImage(file, image.convertToFormat(QImage.Format.Format_RGB32), decoded.size)
 
 
 def fitted(image: QImage, room: QRect) -> QRectF:

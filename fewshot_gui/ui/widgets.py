@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QTreeWidget
 
 from fewshot_gui.progress import Progress
-from fewshot_gui.ui.words import for_menu, readable
+from fewshot_gui.ui.formatting import for_menu, readable
 
 
 def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:

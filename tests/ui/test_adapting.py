@@ -8,11 +8,11 @@ from tests.backbones.test_runtimes import adapters
 def test_adapting_states_its_time_lets_labelling_go_on_and_is_cancelled(labeller, kinds):
     labeller.menu("Adapt to This Folder…")
     assert "4 examples or more" in labeller.warning
-    labeller.live.send(Answer({name: paths[:4] for name, paths in kinds.items()}))
+    labeller.project.send(Answer({name: paths[:4] for name, paths in kinds.items()}))
     labeller.menu("Adapt to This Folder…")
     assert labeller.dialog.time.text().startswith("It will take about")
     labeller.dialog.accept()
-    strip = labeller.bench.adapting
+    strip = labeller.panels.adapting
     labeller.wait(lambda: "Training" in strip.label.text())
     path = next(iter(kinds.values()))[6]
     labeller.click(path)
@@ -21,17 +21,17 @@ def test_adapting_states_its_time_lets_labelling_go_on_and_is_cancelled(labeller
     assert strip.job
     labeller.click_on(strip.button)
     labeller.wait(lambda: "cancelled" in labeller.said)
-    assert labeller.live.snapshot.undo.startswith("Label 1 image")
+    assert labeller.project.snapshot.undo.startswith("Label 1 image")
 
 
 def test_an_adaptation_leaves_enter_to_the_grid_and_is_removed_from_the_menu(labeller, tmp_path):
     path = next(each for each in labeller.shown if labeller.verdict(each)[0] == "predicted")
     labeller.click(path)
-    labeller.bench.adapting._finish(Adaptation(True, 6, 3, 6, 0.1))
+    labeller.panels.adapting._finish(Adaptation(True, 6, 3, 6, 0.1))
     labeller.press("Return", "Ctrl+P")
-    assert (labeller.verdict(path)[0], labeller.bench.adapting.isVisible()) == ("confirmed", True)
+    assert (labeller.verdict(path)[0], labeller.panels.adapting.isVisible()) == ("confirmed", True)
     with Project.open(tmp_path / "beetles.fewshot") as other, workspace_of(other).edit("Adapt") as draft:
         draft.set_adapters(adapters())
-    labeller.wait(lambda: labeller.live.snapshot.adapted)
+    labeller.wait(lambda: labeller.project.snapshot.adapted)
     labeller.menu("Remove Adaptation")  # with too few examples to adapt again
-    assert not labeller.live.snapshot.adapted
+    assert not labeller.project.snapshot.adapted

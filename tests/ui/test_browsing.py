@@ -11,7 +11,7 @@ from fewshot_gui.ui.state import thumbnails
 
 
 def test_filters_by_class_status_and_subfolder_combine(labeller):
-    filters, name, everything = labeller.bench.browser.filters, labeller.classes[1], labeller.shown
+    filters, name, everything = labeller.panels.browser.filters, labeller.classes[1], labeller.shown
     subfolder = everything[0].split("/")[0]
     labeller.click_bin(name)
     assert labeller.shown == [path for path in everything if labeller.verdict(path)[1] == name]
@@ -27,7 +27,7 @@ def test_filters_by_class_status_and_subfolder_combine(labeller):
 
 
 def test_sorts_by_confidence_capture_time_class_and_distance(labeller, tmp_path):
-    filters, snapshot = labeller.bench.browser.filters, labeller.live.snapshot
+    filters, snapshot = labeller.panels.browser.filters, labeller.project.snapshot
     for sort, keys in {
         "By confidence": snapshot.verdicts.confidence,
         "By capture time": snapshot.captured,
@@ -42,7 +42,7 @@ def test_sorts_by_confidence_capture_time_class_and_distance(labeller, tmp_path)
 
 
 def test_tiles_stay_put_while_in_use_and_then_catch_up(labeller):
-    filters = labeller.bench.browser.filters
+    filters = labeller.panels.browser.filters
     labeller.pick(filters.status, "Predicted")
     before = labeller.shown
     QApplication.sendEvent(labeller.grid, QEvent(QEvent.Type.Enter))
@@ -74,30 +74,30 @@ def test_an_unreadable_file_is_listed_with_its_reason(newcomer, folder):
     (folder / "empty.jpg").touch()
     newcomer.open(folder)
     assert newcomer.verdict("empty.jpg") == ("unreadable", None)
-    assert newcomer.bench.status.problems.text() == "1 unreadable"
+    assert newcomer.panels.status.problems.text() == "1 unreadable"
     newcomer.click("empty.jpg")
-    assert "empty" in newcomer.bench.inspector.verdict.text()
-    newcomer.click_on(newcomer.bench.status.problems)
+    assert "empty" in newcomer.panels.inspector.verdict.text()
+    newcomer.click_on(newcomer.panels.status.problems)
     line = newcomer.dialog.column.itemAt(1).widget().topLevelItem(0)
     assert (line.text(0), "empty" in line.text(1)) == ("empty.jpg", True)
 
 
 def test_reading_pauses_and_resumes(user, folder):
     user.press("Ctrl+P")
-    user.wait(lambda: user.live.snapshot.reading.paused)
+    user.wait(lambda: user.project.snapshot.reading.paused)
     Image.effect_noise((64, 64), 50).save(folder / "noise.png")
     user.wait(lambda: "noise.png" in user.shown)
-    assert user.bench.status.progress.text() == "Reading: 48 of 49, paused"
-    user.click_on(user.bench.status.pause)
-    user.wait(lambda: not user.bench.status.progress.isVisible())
+    assert user.panels.status.progress.text() == "Reading: 48 of 49, paused"
+    user.click_on(user.panels.status.pause)
+    user.wait(lambda: not user.panels.status.progress.isVisible())
 
 
 def test_thumbnails_stay_within_their_bytes(user, monkeypatch):
     monkeypatch.setattr(thumbnails, "MAX_BYTES", 4_000_000)
     for keys in ("Ctrl++", "Right", "End", "Ctrl++", "Home", "Ctrl++", "End"):
         user.press(keys)
-    assert 0 < user.live.thumbnails.bytes <= 4_000_000
-    assert user.live.thumbnails.at_hand(user.shown[-1]) is not None
+    assert 0 < user.project.thumbnails.bytes <= 4_000_000
+    assert user.project.thumbnails.get_any_size(user.shown[-1]) is not None
 
 
 def test_every_tile_of_a_million_is_found_where_it_is_drawn():

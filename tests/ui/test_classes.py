@@ -8,20 +8,20 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import Answer
 from fewshot_gui.methods import METHODS
-from fewshot_gui.ui.words import for_tooltip
+from fewshot_gui.ui.formatting import for_tooltip
 
 
 def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labeller):
-    before = labeller.live.snapshot.bins
+    before = labeller.project.snapshot.bins
     labeller.click_bin(labeller.classes[0])
     labeller.press("F2")
     labeller.answer("renamed")
-    assert labeller.bench.browser.filters.label.currentText() == "renamed"
+    assert labeller.panels.browser.filters.label.currentText() == "renamed"
     labeller.menu("Change Colour…")
     labeller.dialog.setCurrentColor(QColor("#123456"))
     labeller.dialog.accept()
     labeller.settle()
-    assert labeller.live.snapshot.bins[0].colour == "#123456"
+    assert labeller.project.snapshot.bins[0].colour == "#123456"
     labeller.menu("Merge Into…")
     labeller.answer(before[1].name)
     assert len(labeller.examples(before[1].name)) == 4
@@ -31,7 +31,7 @@ def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labell
     labeller.click_button("Delete")
     assert labeller.classes == [each.name for each in (before[1], *before[3:])]
     labeller.press(*["Ctrl+Z"] * 4)
-    assert labeller.live.snapshot.bins == before
+    assert labeller.project.snapshot.bins == before
 
 
 def test_a_failed_edit_is_shown_and_changes_nothing(labeller):
@@ -59,20 +59,20 @@ def test_names_that_look_like_markup_stay_text(user):
 
 
 def test_switching_the_method_keeps_every_label(labeller):
-    before = labeller.live.snapshot
+    before = labeller.project.snapshot
     labeller.menu("Choose Model…")
     assert not labeller.dialog.method.isVisible()
     labeller.dialog.advanced.click()
     labeller.dialog.method.setCurrentText("matching")
     labeller.press("Return")
-    labeller.wait(lambda: labeller.live.snapshot.method == "matching")
+    labeller.wait(lambda: labeller.project.snapshot.method == "matching")
     labeller.settle()
-    assert labeller.live.snapshot.bins == before.bins
-    assert (labeller.live.snapshot.verdicts.confidence != before.verdicts.confidence).any()
+    assert labeller.project.snapshot.bins == before.bins
+    assert (labeller.project.snapshot.verdicts.confidence != before.verdicts.confidence).any()
 
 
 def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, kinds):
-    labeller.live.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:3]}))
+    labeller.project.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:3]}))
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog
     labeller.wait(lambda: len(dialog.trials) == len(METHODS))
@@ -83,10 +83,10 @@ def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, k
     assert not dialog.buttons["prototypical"].isEnabled()
     assert dialog.buttons["prototypical"].height() >= dialog.buttons["prototypical"].sizeHint().height()
     dialog.buttons["maml"].click()
-    labeller.wait(lambda: labeller.live.snapshot.method == "maml")
+    labeller.wait(lambda: labeller.project.snapshot.method == "maml")
     labeller.settle()
     labeller.press("Ctrl+Z")
-    assert labeller.live.snapshot.method == "prototypical"
+    assert labeller.project.snapshot.method == "prototypical"
 
 
 def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, tmp_path):
@@ -94,8 +94,8 @@ def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, 
     shutil.copy(load_model("default").folder / "card.json", model)
     shutil.copy(load_model("default").head("prototypical"), model)
     (model / "matching.safetensors").write_bytes(b"cut short")
-    labeller.live.send(edits.use(model))
-    labeller.live.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:2]}))
+    labeller.project.send(edits.use(model))
+    labeller.project.send(Answer({name: paths[:2] for name, paths in list(kinds.items())[:2]}))
     labeller.settle()
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog
@@ -111,7 +111,7 @@ def test_an_unknown_model_is_refused_by_name(labeller):
     labeller.dialog.other.setText("./no/such/model")
     labeller.press("Return")
     assert "no/such/model" in labeller.warning
-    assert labeller.live.snapshot.model == "default"
+    assert labeller.project.snapshot.model == "default"
 
 
 def test_another_folder_starts_from_these_classes_when_the_first_is_gone(labeller, folder, kinds, tmp_path):

@@ -26,7 +26,7 @@ def test_dropping_a_folder_opens_it(newcomer, folder):
 
 def test_the_empty_bin_starts_a_class_and_a_bin_adds_to_it(user, kinds):
     for name, paths in kinds.items():
-        user.drop(OwnImages(paths[:1]), user.bench.bins.empty_bin)
+        user.drop(OwnImages(paths[:1]), user.panels.bins.empty_bin)
         user.answer(name)
         user.drop_on_bin(OwnImages(paths[1:3]), name)
     assert [user.examples(name) for name in kinds] == [paths[:3] for paths in kinds.values()]
@@ -38,7 +38,7 @@ def test_a_dropped_folder_becomes_a_class_of_its_name(user, stranger, tmp_path):
     (source := tmp_path / "longhorns").mkdir()
     shutil.copy(stranger, source)
     (source / "broken.jpg").write_bytes(b"no image")
-    user.drop(files(source), user.bench.bins.empty_bin)
+    user.drop(files(source), user.panels.bins.empty_bin)
     assert len(user.examples("longhorns")) == 1
     assert "broken.jpg" in user.warning
 
@@ -50,9 +50,9 @@ def test_a_file_of_the_folder_is_labelled_in_place_and_never_moved(labeller, fol
 
 
 def test_a_temporary_file_is_copied_before_the_drop_returns(labeller, stranger, monkeypatch):
-    name, send = labeller.classes[0], labeller.live.send
+    name, send = labeller.classes[0], labeller.project.send
     monkeypatch.setattr(
-        labeller.live, "send", lambda *a, **k: (stranger.unlink(missing_ok=True), send(*a, **k))
+        labeller.project, "send", lambda *a, **k: (stranger.unlink(missing_ok=True), send(*a, **k))
     )
     labeller.drop_on_bin(files(stranger), name)
     assert (len(labeller.examples(name)), labeller.warning) == (3, None)

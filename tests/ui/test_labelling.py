@@ -19,8 +19,8 @@ def test_a_key_corrects_moves_on_and_is_undone_and_redone(labeller):
     labeller.press(str(labeller.classes.index(other) + 1))
     assert labeller.verdict(path) == ("confirmed", other)
     assert labeller.selected == [labeller.shown[labeller.shown.index(path) + 1]]
-    swayed = sum(labeller.verdict(each)[1] != before[each][1] for each in before if each != path)
-    assert labeller.said.startswith(f"Labelled 1 image as {other}  ·  {swayed or 'no'} other prediction")
+    changed = sum(labeller.verdict(each)[1] != before[each][1] for each in before if each != path)
+    assert labeller.said.startswith(f"Labelled 1 image as {other}  ·  {changed or 'no'} other prediction")
 
     labeller.press("Ctrl+Z")
     assert {each: labeller.verdict(each) for each in before} == before
@@ -88,8 +88,8 @@ def test_clicks_select_one_several_or_a_run(user):
 def test_the_visible_tiles_are_answered_before_the_whole_folder(labeller):
     heard, path = [], first_predicted(labeller)
     labeller.click(path)
-    labeller.live.visible_updated.connect(lambda: heard.append(("tiles", labeller.verdict(path)[0])))
-    labeller.live.changed.connect(lambda fields: heard.append(("folder", "listing" in fields)))
+    labeller.project.visible_updated.connect(lambda: heard.append(("tiles", labeller.verdict(path)[0])))
+    labeller.project.changed.connect(lambda fields: heard.append(("folder", "listing" in fields)))
     labeller.press("1")
     assert heard[:2] == [("tiles", "confirmed"), ("folder", False)]
 
@@ -106,7 +106,7 @@ def test_the_export_and_python_agree_with_the_window(labeller, tmp_path):
 
 
 def test_the_selected_image_shows_its_distances_and_nearest_examples(labeller):
-    path, inspector = first_predicted(labeller), labeller.bench.inspector
+    path, inspector = first_predicted(labeller), labeller.panels.inspector
     labeller.click(path)
     names, distances = zip(*inspector.bars.distances, strict=True)
     assert names[0] == labeller.verdict(path)[1]
@@ -120,7 +120,7 @@ def test_the_selected_image_shows_its_distances_and_nearest_examples(labeller):
 
 def test_full_size_zooms_and_keeps_the_labelling_keys(labeller):
     first, second = labeller.shown[:2]
-    viewer = labeller.bench.viewer
+    viewer = labeller.panels.viewer
     labeller.click(first)
     labeller.press("Space", "+")
     assert viewer.isVisible()

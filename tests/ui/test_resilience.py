@@ -26,7 +26,7 @@ def test_the_windows_process_does_not_load_torch():
 def test_a_recent_project_reopens_as_it_was(labeller, folder):
     before = {path: labeller.verdict(path) for path in labeller.shown}
     labeller.press("Ctrl+W")
-    assert labeller.live is None
+    assert labeller.project is None
     buttons = labeller.window.findChildren(QPushButton)
     labeller.click_on(next(each for each in buttons if each.text().endswith(folder.name)))
     assert {path: labeller.verdict(path) for path in labeller.shown} == before
@@ -35,7 +35,7 @@ def test_a_recent_project_reopens_as_it_was(labeller, folder):
 def test_a_file_that_is_no_project_is_refused_with_a_message(newcomer, tmp_path):
     (file := tmp_path / "notes.fewshot").write_text("not a database, but long enough to be taken for one")
     newcomer.open(file)
-    assert newcomer.live is None
+    assert newcomer.project is None
     assert "notes.fewshot" in newcomer.warning
 
 
@@ -45,24 +45,24 @@ def test_a_missing_folder_is_relinked(labeller, folder, tmp_path):
     (tmp_path / "far").mkdir()
     moved = shutil.move(folder, tmp_path / "far" / "away")
     labeller.open(tmp_path / "beetles.fewshot")
-    obstacle = labeller.bench.obstacle
-    assert str(folder) in obstacle.label.text()
+    problem_banner = labeller.panels.problem_banner
+    assert str(folder) in problem_banner.label.text()
     assert {labeller.verdict(path)[0] for path in labeller.shown} == {"missing"}
-    labeller.click_on(next(each for each in obstacle.buttons if each.text() == "Find the folder…"))
+    labeller.click_on(next(each for each in problem_banner.buttons if each.text() == "Find the folder…"))
     labeller.choose_path(moved)
     labeller.wait(lambda: {path: labeller.verdict(path) for path in labeller.shown} == before)
-    assert not obstacle.isVisible()
+    assert not problem_banner.isVisible()
 
 
 def kill(user):
-    engine = user.window.desk.engine
+    engine = user.window.app.engine
     os.kill(pid := engine.pid, signal.SIGTERM)
     user.wait(lambda: engine.pid != pid)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="stops a process")
 def test_the_engine_dies_and_the_labels_the_filter_and_the_last_key_survive(labeller, engine):
-    labeller.pick(labeller.bench.browser.filters.status, "Predicted")
+    labeller.pick(labeller.panels.browser.filters.status, "Predicted")
     saved, unanswered, following = labeller.shown[:3]
     labeller.click(saved)
     labeller.press("4")
@@ -75,20 +75,20 @@ def test_the_engine_dies_and_the_labels_the_filter_and_the_last_key_survive(labe
     assert labeller.verdict(saved) == ("confirmed", labeller.classes[3])
     assert labeller.verdict(unanswered) == ("confirmed", labeller.classes[4])
     assert labeller.selected == [following]
-    assert labeller.bench.browser.filters.status.currentText() == "Predicted"
+    assert labeller.panels.browser.filters.status.currentText() == "Predicted"
 
 
 def test_an_engine_that_keeps_dying_is_left_off_until_a_project_is_opened(labeller, engine, tmp_path):
     before = labeller.answers
     for _ in range(3):
         kill(labeller)
-    assert (engine.pid, labeller.live, "keeps stopping" in labeller.warning) == (None, None, True)
+    assert (engine.pid, labeller.project, "keeps stopping" in labeller.warning) == (None, None, True)
     labeller.open(tmp_path / "beetles.fewshot")
     assert labeller.answers == before
 
 
 def test_a_bug_in_the_engine_is_shown_and_the_work_goes_on(labeller):
-    labeller.live.send(ImageDetails("no row"))
+    labeller.project.send(ImageDetails("no row"))
     labeller.settle()
     assert "Something went wrong" in labeller.warning
     labeller.press("Right", "5")

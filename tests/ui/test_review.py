@@ -5,19 +5,19 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
 from fewshot_gui.project.snapshot import Status
-from fewshot_gui.ui.loop.audit import AuditQuestions
-from fewshot_gui.ui.workbench import Repeats, ToReview, Unknown
+from fewshot_gui.ui.project_panels import Repeats, ToReview, Unknown
+from fewshot_gui.ui.review.audit import AuditQuestions
 
 
 def paths(user, rows):
-    return [user.live.snapshot.listing.paths[row] for row in rows]
+    return [user.project.snapshot.listing.paths[row] for row in rows]
 
 
 def test_a_folder_with_no_labels_opens_on_groups_and_one_becomes_a_class(newcomer, project, tmp_path):
     project.close()
-    newcomer.window.desk.open(tmp_path / "beetles.fewshot")
-    newcomer.wait(lambda: newcomer.bench and newcomer.bench.view(Unknown).grid.groups)
-    page = newcomer.bench.view(Unknown)
+    newcomer.window.app.open(tmp_path / "beetles.fewshot")
+    newcomer.wait(lambda: newcomer.panels and newcomer.panels.view(Unknown).grid.groups)
+    page = newcomer.panels.view(Unknown)
     assert page.isVisible()
     newcomer.click_on(page.grid.viewport(), page.grid.sheet.heading(0).center())
     chosen = newcomer.selected
@@ -30,7 +30,7 @@ def test_a_folder_with_no_labels_opens_on_groups_and_one_becomes_a_class(newcome
 
 def test_suggestions_take_one_key_each_or_one_for_the_page(labeller):
     labeller.press("Ctrl+R")
-    grid = labeller.bench.view(ToReview).grid
+    grid = labeller.panels.view(ToReview).grid
     first = paths(labeller, grid.rows)
     assert labeller.selected == first[:1]
     labeller.press("3")
@@ -38,13 +38,13 @@ def test_suggestions_take_one_key_each_or_one_for_the_page(labeller):
     shown = {path: labeller.verdict(path)[1] for path in first}
     labeller.press("Shift+Return")
     assert all(labeller.verdict(path) == ("confirmed", name) for path, name in shown.items() if name)
-    labeller.bench.view(ToReview).skip()
+    labeller.panels.view(ToReview).skip()
     labeller.settle()
     assert not set(first) & set(paths(labeller, grid.rows))
 
 
 def test_the_threshold_is_dragged_and_undone(labeller):
-    page = labeller.bench.view(Unknown)
+    page = labeller.panels.view(Unknown)
     labeller.turn_to(page)
     before = page.windowTitle()
     page.threshold.setValue(page.threshold.maximum() // 2)
@@ -60,26 +60,26 @@ def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder)
     shutil.copy(folder / original, folder / "same.jpg")
     labeller.wait(lambda: "same.jpg" in labeller.shown)
     labeller.settle()
-    labeller.turn_to(labeller.bench.view(Repeats))
-    grid = labeller.bench.view(Repeats).grid
+    labeller.turn_to(labeller.panels.view(Repeats))
+    grid = labeller.panels.view(Repeats).grid
     group = next(n for n, rows in enumerate(grid.groups) if original in paths(labeller, rows))
     labeller.press(*["Down"] * (group + 1), "1")
     assert {original, "again.jpg", "same.jpg"} <= set(labeller.examples(labeller.classes[0]))
 
 
 def test_groups_are_made_afresh_after_an_undo(labeller):
-    labeller.live.send(edits.set_unknown_threshold(0.01))
-    labeller.live.send(edits.label(labeller.shown[20:], labeller.classes[0]))
-    labeller.turn_to(page := labeller.bench.view(Unknown))
+    labeller.project.send(edits.set_unknown_threshold(0.01))
+    labeller.project.send(edits.label(labeller.shown[20:], labeller.classes[0]))
+    labeller.turn_to(page := labeller.panels.view(Unknown))
     labeller.press("Ctrl+Z")
-    assert sum(map(len, page.grid.groups)) == labeller.live.tally.by_status[Status.UNKNOWN] > 20
+    assert sum(map(len, page.grid.groups)) == labeller.project.counts.by_status[Status.UNKNOWN] > 20
 
 
 def test_an_answer_that_fails_closes_the_audit_and_says_why(labeller):
     labeller.menu("Audit…")
     labeller.dialog.confidence.setValue(0)
     labeller.dialog.accept()
-    labeller.live.send(edits.delete_class(labeller.classes[-1]))
+    labeller.project.send(edits.delete_class(labeller.classes[-1]))
     labeller.settle()
     labeller.press("1")
     assert (QApplication.activeModalWidget(), "deleted or merged" in labeller.warning) == (None, True)

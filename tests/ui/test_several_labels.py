@@ -3,8 +3,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui.project.snapshot import Mark
-from fewshot_gui.ui.loop.audit import AuditQuestions
-from fewshot_gui.ui.workbench import ToReview
+from fewshot_gui.ui.project_panels import ToReview
+from fewshot_gui.ui.review.audit import AuditQuestions
 
 OPEN = "20.png"
 
@@ -18,7 +18,7 @@ def answerer(newcomer, several, tmp_path):
 
 
 def marks(user, path=OPEN):
-    return [Mark(each).name.lower() for each in user.live.snapshot.verdicts.marks[user.row(path)]]
+    return [Mark(each).name.lower() for each in user.project.snapshot.verdicts.marks[user.row(path)]]
 
 
 def drag(widget, start, end):
@@ -33,7 +33,7 @@ def test_keys_and_thumbs_answer_one_class_and_enter_the_rest(answerer):
     assert (marks(answerer), answerer.selected) == (["confirmed", *before[1:]], [OPEN])
     answerer.press("1", "Alt+2")
     assert marks(answerer) == ["rejected", "rejected", *before[2:]]
-    bars = answerer.bench.inspector.bars
+    bars = answerer.panels.inspector.bars
     answerer.click_on(bars, bars.thumb(1, yes=True).center())
     assert marks(answerer) == ["rejected", "confirmed", *before[2:]]
     answerer.press("Return")
@@ -48,11 +48,11 @@ def test_a_bin_shows_every_image_with_its_class_or_ranks_them_all(answerer):
     answerer.click_bin(answerer.classes[0])
     assert answerer.shown == [
         path
-        for path in answerer.live.snapshot.listing.paths
+        for path in answerer.project.snapshot.listing.paths
         if marks(answerer, path)[0] in ("confirmed", "predicted")
     ]
-    assert answerer.live.tally.by_class[0] == len(answerer.shown) < 24
-    answerer.pick(answerer.bench.browser.filters.sort, "By distance")
+    assert answerer.project.counts.by_class[0] == len(answerer.shown) < 24
+    answerer.pick(answerer.panels.browser.filters.sort, "By distance")
     assert (len(answerer.shown), marks(answerer, answerer.shown[-1])[0] in ("absent", "rejected")) == (
         24,
         True,
@@ -60,11 +60,11 @@ def test_a_bin_shows_every_image_with_its_class_or_ranks_them_all(answerer):
 
 
 def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answerer):
-    answerer.turn_to(page := answerer.bench.view(ToReview))
+    answerer.turn_to(page := answerer.panels.view(ToReview))
     first = page.grid.rows.copy()
     answerer.press("Shift+Return")
     assert len(first)
-    assert not answerer.live.snapshot.verdicts.unanswered()[first].any()
+    assert not answerer.project.snapshot.verdicts.unanswered()[first].any()
     answerer.press("Ctrl+Z")
     answerer.menu("Audit…")
     answerer.dialog.target.setValue(50)
@@ -80,18 +80,18 @@ def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answe
 
 def test_a_box_is_drawn_at_full_size(answerer):
     answerer.press("Space")
-    viewer = answerer.bench.viewer
+    viewer = answerer.panels.viewer
     answerer.wait(lambda: viewer.large)
     middle = viewer.rect().center()
     drag(viewer, QPoint(middle.x(), 0), QPoint(viewer.width() - 1, viewer.height() - 1))
     answerer.answer("spot")
-    answerer.wait(lambda: answerer.live.details.drawn)
-    assert answerer.live.details.drawn["spot"] == (pytest.approx((0.5, 0, 1, 1), abs=0.01),)
+    answerer.wait(lambda: answerer.project.details.drawn)
+    assert answerer.project.details.drawn["spot"] == (pytest.approx((0.5, 0, 1, 1), abs=0.01),)
 
 
 def draw_box(user, left, name):
-    viewer = user.bench.viewer
-    user.wait(lambda: viewer.large and user.live.details)
+    viewer = user.panels.viewer
+    user.wait(lambda: viewer.large and user.project.details)
     corner = viewer.rect().center() + QPoint(left, 0)
     drag(viewer, corner, corner + QPoint(100, 100))
     user.answer(name)
@@ -102,11 +102,11 @@ def test_a_second_box_keeps_the_first_and_one_of_another_class_asks(labeller):
     first, other = labeller.classes[:2]
     draw_box(labeller, -150, first)
     draw_box(labeller, 50, first)
-    assert len(labeller.live.details.drawn[first]) == 2
+    assert len(labeller.project.details.drawn[first]) == 2
     draw_box(labeller, 0, other)
     assert f"removes your boxes of {first}" in labeller.question
     labeller.click_button("Cancel")
-    assert len(labeller.live.details.drawn[first]) == 2
+    assert len(labeller.project.details.drawn[first]) == 2
 
 
 def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
@@ -122,7 +122,7 @@ def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
     assert dialog.scale.text().startswith("160 \N{MULTIPLICATION SIGN} 100 px")
     dialog.accept()
     answerer.settle()
-    assert answerer.live.snapshot.framing.setting() == [[0.5, 0.5, 1, 1], [1, 1]]
+    assert answerer.project.snapshot.framing.setting() == [[0.5, 0.5, 1, 1], [1, 1]]
     assert marks(answerer, "00.png").count("confirmed") == 2
 
 
@@ -134,7 +134,7 @@ def test_converting_keeps_the_labels_and_words_ask_first(labeller):
     labeller.menu("Allow Several Labels…")
     labeller.dialog.accept()
     labeller.settle()
-    assert (labeller.live.snapshot.multi_label, labeller.live.snapshot.model) == (True, "default")
+    assert (labeller.project.snapshot.multi_label, labeller.project.snapshot.model) == (True, "default")
     assert {name: labeller.examples(name) for name in labeller.classes} == before
     labeller.press("Ctrl+Z")
-    assert not labeller.live.snapshot.multi_label
+    assert not labeller.project.snapshot.multi_label

@@ -5,8 +5,8 @@ from PySide6.QtGui import QAction
 
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
+from fewshot_gui.ui.project_panels import ConfusionPage, MapPage, Repeats, ToReview, Unknown
 from fewshot_gui.ui.state import screen
-from fewshot_gui.ui.workbench import ConfusionPage, MapPage, Repeats, ToReview, Unknown
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def stop_seeing(labeller, monkeypatch):
     """From this call on, every change on the screen is too recent to have been seen."""
 
     def stop():
-        labeller.live.screen = screen.Screen()
+        labeller.project.screen = screen.Screen()
         monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
 
     return stop
@@ -22,14 +22,14 @@ def stop_seeing(labeller, monkeypatch):
 
 def test_select_all_and_enter_while_a_filter_is_being_applied_confirms_nothing(labeller):
     before = labeller.answers
-    labeller.live.order.show(label=labeller.classes[0])
+    labeller.project.order.show(label=labeller.classes[0])
     labeller.hurry("Ctrl+A", "Return")
     labeller.settle()
     assert (labeller.answers, "Nothing was labelled" in labeller.said) == (before, True)
 
 
 def test_select_all_before_the_filtered_page_arrives_leaves_nothing_hidden_selected(labeller):
-    labeller.live.order.show(label=labeller.classes[0])
+    labeller.project.order.show(label=labeller.classes[0])
     labeller.hurry("Ctrl+A")
     labeller.settle()
     assert labeller.selected == []
@@ -38,7 +38,7 @@ def test_select_all_before_the_filtered_page_arrives_leaves_nothing_hidden_selec
 def test_select_all_and_enter_just_after_a_page_is_sorted_confirms_nothing(labeller, stop_seeing):
     before = labeller.answers
     stop_seeing()
-    labeller.pick(labeller.bench.browser.filters.sort, "By confidence")
+    labeller.pick(labeller.panels.browser.filters.sort, "By confidence")
     labeller.press("Ctrl+A", "Return", "1", "Delete")
     assert labeller.answers == before
 
@@ -46,7 +46,7 @@ def test_select_all_and_enter_just_after_a_page_is_sorted_confirms_nothing(label
 @pytest.mark.parametrize("key", ["Shift+Return", "Return", "2"])
 def test_a_key_meant_for_the_last_page_of_review_does_not_reach_the_next(key, labeller, stop_seeing):
     labeller.press("Ctrl+R")
-    page = labeller.bench.view(ToReview)
+    page = labeller.panels.view(ToReview)
     first = set(page.grid.rows)
     stop_seeing()
     labeller.press("Ctrl+A", "1")
@@ -59,7 +59,7 @@ def test_a_key_meant_for_the_last_page_of_review_does_not_reach_the_next(key, la
 def test_enter_leaves_a_prediction_that_has_just_changed(labeller, stop_seeing):
     before = {path: labeller.verdict(path) for path in labeller.shown}
     stop_seeing()
-    labeller.live.send(edits.merge_classes(*labeller.classes[:-3:-1]))
+    labeller.project.send(edits.merge_classes(*labeller.classes[:-3:-1]))
     labeller.settle()
     now = {path: labeller.verdict(path) for path in before if labeller.verdict(path)[0] == "predicted"}
     changed = {path for path in now if now[path] != before[path]}
@@ -79,8 +79,8 @@ def test_enter_straight_after_a_correction_does_not_take_it_back(labeller):
 
 
 def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
-    labeller.live.send(edits.set_unknown_threshold(0.01))
-    labeller.turn_to(page := labeller.bench.view(Unknown))
+    labeller.project.send(edits.set_unknown_threshold(0.01))
+    labeller.turn_to(page := labeller.panels.view(Unknown))
     labeller.press("Down", "1")
     before = labeller.answers
     assert labeller.selected
@@ -93,15 +93,15 @@ def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
 @pytest.mark.parametrize(("view", "left"), [(ToReview, 1), (Repeats, 0), (ConfusionPage, 1), (MapPage, 48)])
 def test_turning_to_another_tab_keeps_only_the_selection_that_it_shows(view, left, labeller):
     labeller.press("Ctrl+A")
-    labeller.turn_to(labeller.bench.view(view))
+    labeller.turn_to(labeller.panels.view(view))
     assert len(labeller.selected) == left
 
 
 def test_returning_to_a_filtered_grid_drops_a_selection_that_it_hides(labeller):
-    labeller.pick(labeller.bench.browser.filters.status, "Confirmed")
+    labeller.pick(labeller.panels.browser.filters.status, "Confirmed")
     labeller.press("Ctrl+R")
     assert labeller.selected
-    labeller.turn_to(labeller.bench.browser)
+    labeller.turn_to(labeller.panels.browser)
     assert labeller.selected == []
 
 
@@ -109,7 +109,7 @@ def test_typing_a_name_labels_what_was_selected_when_the_typing_began(labeller):
     labeller.press("Ctrl+R")
     chosen = labeller.selected
     labeller.type("w")
-    labeller.bench.view(ToReview).skip()
+    labeller.panels.view(ToReview).skip()
     labeller.settle()
     assert labeller.selected != chosen
     labeller.answer("wren")

@@ -23,33 +23,33 @@ class User:
         self.window, self._qtbot = window, qtbot
 
     @property
-    def live(self):
-        return self.window.desk.live
+    def project(self):
+        return self.window.app.project
 
     @property
-    def bench(self):
-        return self.window.bench
+    def panels(self):
+        return self.window.panels
 
     @property
     def grid(self):
-        return self.bench.browser.grid
+        return self.panels.browser.grid
 
     @property
     def classes(self):
-        return [each.name for each in self.live.snapshot.bins]
+        return [each.name for each in self.project.snapshot.bins]
 
     @property
     def shown(self):
         """The grid's paths, in order."""
-        return [self.live.snapshot.listing.paths[row] for row in self.grid.rows]
+        return [self.project.snapshot.listing.paths[row] for row in self.grid.rows]
 
     @property
     def selected(self):
-        return [self.live.snapshot.listing.paths[row] for row in self.live.selection.rows]
+        return [self.project.snapshot.listing.paths[row] for row in self.project.selection.rows]
 
     @property
     def said(self):
-        return self.bench.status.message.text()
+        return self.panels.status.message.text()
 
     @property
     def warning(self):
@@ -63,19 +63,19 @@ class User:
 
     @property
     def adapting(self):
-        return self.bench and self.bench.adapting.job
+        return self.panels and self.panels.adapting.job
 
     def row(self, path):
-        return list(self.live.snapshot.listing.paths).index(path)
+        return list(self.project.snapshot.listing.paths).index(path)
 
     def verdict(self, path):
         """(status, class), as the tile shows them."""
-        verdicts, row = self.live.snapshot.verdicts, self.row(path)
+        verdicts, row = self.project.snapshot.verdicts, self.row(path)
         label = verdicts.label[row]
         return Status(verdicts.status[row]).name.lower(), None if label == NO_CLASS else self.classes[label]
 
     def examples(self, name):
-        return [each.path for each in self.live.snapshot.bins[self.classes.index(name)].examples]
+        return [each.path for each in self.project.snapshot.bins[self.classes.index(name)].examples]
 
     def wait(self, condition):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
@@ -85,23 +85,23 @@ class User:
 
         def quiet():
             QApplication.processEvents()
-            live = self.live
-            if (waiting := self.window.desk.engine.busy and not self.adapting) or live is None:
+            project = self.project
+            if (waiting := self.window.app.engine.busy and not self.adapting) or project is None:
                 return not waiting
-            reading = live.snapshot.reading
+            reading = project.snapshot.reading
             read = reading.progress is None or reading.paused or reading.problem
-            return read and not live.background.busy and not live.thumbnails.busy
+            return read and not project.background.busy and not project.thumbnails.busy
 
         self.wait(quiet)
 
     def open(self, target):
-        self.window.desk.open(target)
+        self.window.app.open(target)
         self.settle()
-        if self.bench:
-            self.turn_to(self.bench.browser)
+        if self.panels:
+            self.turn_to(self.panels.browser)
 
     def turn_to(self, page):
-        self.bench.pages.setCurrentWidget(page)
+        self.panels.pages.setCurrentWidget(page)
         self.settle()
 
     def click(self, path, modifier=NO_KEYS):
@@ -190,13 +190,13 @@ class User:
         return drop.dropAction() if enter.isAccepted() and drop.isAccepted() else None
 
     def drop_on_bin(self, data, name):
-        return self.drop(data, self.bench.bins.list.viewport(), self.bin_point(name))
+        return self.drop(data, self.panels.bins.list.viewport(), self.bin_point(name))
 
     def click_bin(self, name):
-        self.click_on(self.bench.bins.list.viewport(), self.bin_point(name))
+        self.click_on(self.panels.bins.list.viewport(), self.bin_point(name))
 
     def bin_point(self, name):
-        bins = self.bench.bins.list
+        bins = self.panels.bins.list
         area = bins.visualItemRect(bins.item(self.classes.index(name)))
         area.setHeight(bins.head_height)
         return area.center()

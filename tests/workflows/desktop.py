@@ -28,14 +28,19 @@ def describe_window(window):
 
     from fewshot_gui.project.snapshot import Status
 
-    live, bench = window.desk.live, window.bench
-    if not (live and bench):
+    project, panels = window.app.project, window.panels
+    if not (project and panels):
         return {"ready": False}
-    snapshot, grid, bins, pages = live.snapshot, bench.browser.grid, bench.bins.list, bench.pages.tabBar()
+    snapshot, grid, bins, pages = (
+        project.snapshot,
+        panels.browser.grid,
+        panels.bins.list,
+        panels.pages.tabBar(),
+    )
     names, front = [each.name for each in snapshot.bins], QApplication.activeWindow()
     verdicts = zip(snapshot.listing.paths, snapshot.verdicts.status, snapshot.verdicts.label, strict=True)
     return {
-        "ready": not (live.engine.busy or snapshot.reading.progress),
+        "ready": not (project.engine.busy or snapshot.reading.progress),
         "front": front.windowTitle() if front else None,
         "tabs": [on_screen(pages, pages.tabRect(index).center()) for index in range(pages.count())],
         "tiles": {
@@ -47,12 +52,12 @@ def describe_window(window):
             name: on_screen(bins.viewport(), bins.visualItemRect(bins.item(n)).center())
             for n, name in enumerate(names)
         },
-        "empty_bin": on_screen(bench.bins.empty_bin),
+        "empty_bin": on_screen(panels.bins.empty_bin),
         "examples": {each.name: [example.path for example in each.examples] for each in snapshot.bins},
         "verdicts": {
             path: [Status(status).name.lower(), [*names, None][label]] for path, status, label in verdicts
         },
-        "said": bench.status.message.text(),
+        "said": panels.status.message.text(),
     }
 
 
@@ -64,7 +69,7 @@ def application(file, folder):
     window.setGeometry(0, 30, 1366, 738)
     report(file, lambda: describe_window(window))
     program.exec()
-    window.desk.engine.stop()
+    window.app.engine.stop()
 
 
 def file_manager(file, image):

@@ -26,21 +26,21 @@ from fewshot_gui.engine.process import EngineProcess
 
 program, window = open_window(EngineProcess(), Path(sys.argv[1]))
 def settle():
-    while window.desk.engine.busy or not window.desk.live or window.desk.live.snapshot.reading.progress:
+    while window.app.engine.busy or not window.app.project or window.app.project.snapshot.reading.progress:
         program.processEvents()
         time.sleep(0.01)  # spinning would take the processor from the engine
 settle()
-live, bench = window.desk.live, window.bench
-live.send(edits.label([live.snapshot.listing.paths[0]], "a"))
-for page in range(bench.pages.count()):
-    bench.pages.setCurrentIndex(page)
+project, panels = window.app.project, window.panels
+project.send(edits.label([project.snapshot.listing.paths[0]], "a"))
+for page in range(panels.pages.count()):
+    panels.pages.setCurrentIndex(page)
     settle()
-live.selection.select([1])
-bench.inspector.heat.switch.toggle()
+project.selection.select([1])
+panels.inspector.heat.switch.toggle()
 settle()
-print(bench.inspector.heat.towards.text())
-live.close()
-window.desk.engine.stop()
+print(panels.inspector.heat.towards.text())
+project.close()
+window.app.engine.stop()
 """
 
 

@@ -8,9 +8,9 @@ from fewshot_gui.engine.requests import Cancelled
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, present
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import count, describe_progress, duration
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label, show_progress
-from fewshot_gui.ui.words import count, describe_progress, duration
 
 _ABOUT = (
     "Tunes the model on your examples and on the folder. It helps most where the images are unlike "
@@ -21,20 +21,20 @@ _ABOUT = (
 class AdaptDialog(Dialog):
     """Estimates the time. It opens at once, so that it cannot take an Enter meant for the grid."""
 
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Adapt to This Folder")
-        self._live = live
+        self._project = project
         self.time = plain_label("Working out how long it will take…", "strong")
         self._steps = plain_label(wrap=True)
         self._steps.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         for widget in (self.time, self._steps, plain_label(_ABOUT, "muted", wrap=True)):
             self.column.addWidget(widget)
-        if live.snapshot.adapted:
+        if project.snapshot.adapted:
             self.column.addWidget(plain_label("The model is adapted already. This starts afresh.", wrap=True))
         self._adapt = self.add_buttons("Adapt").buttons()[0]
         self._adapt.setEnabled(False)
         self.setMinimumWidth(480)
-        live.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
+        project.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
 
     def _show_forecast(self, forecast: Forecast) -> None:
         trial, final = forecast.trial_seconds, forecast.final_seconds
@@ -50,15 +50,15 @@ class AdaptDialog(Dialog):
     def _fail(self, error: FewshotError) -> None:
         self.reject()
         if not isinstance(error, Cancelled):
-            self._live.warn(str(error))
+            self._project.warn(str(error))
 
 
 class AdaptStrip(QFrame):
     """The progress of adapting, with Cancel, and then its outcome until that is dismissed."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self.job: int | None = None  # its number, while it runs
         self._bar = QProgressBar()
         self._bar.setFixedWidth(90)
@@ -75,14 +75,16 @@ class AdaptStrip(QFrame):
     def offer(self) -> None:
         """Show the dialog, and start if the user agrees."""
         if self.job:
-            self._live.say("The model is being adapted already")
+            self._project.say("The model is being adapted already")
         else:
-            dialog = AdaptDialog(self._live, self)
+            dialog = AdaptDialog(self._project, self)
             dialog.accepted.connect(self._start)
             present(dialog)
 
     def _start(self) -> None:
-        self._show("", self._live.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance))
+        self._show(
+            "", self._project.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance)
+        )
         self._advance(Progress("Preparing", 0, 0))
 
     def _advance(self, progress: Progress) -> None:
@@ -96,9 +98,9 @@ class AdaptStrip(QFrame):
         self.job = None
         self._dismiss()
         if isinstance(error, Cancelled):
-            self._live.say("Adapting was cancelled, and nothing was changed")
+            self._project.say("Adapting was cancelled, and nothing was changed")
         else:
-            self._live.warn(str(error))
+            self._project.warn(str(error))
 
     def _show(self, text: str, job: int | None) -> None:
         self.job = job
@@ -109,11 +111,11 @@ class AdaptStrip(QFrame):
 
     def _cancel_or_dismiss(self) -> None:
         if self.job:
-            self._live.cancel(self.job)
+            self._project.cancel(self.job)
         else:
             self._dismiss()
 
     def _dismiss(self) -> None:
         if self.button.hasFocus():
-            self._live.images_wanted.emit()
+            self._project.images_wanted.emit()
         self.hide()

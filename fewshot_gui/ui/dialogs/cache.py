@@ -6,8 +6,8 @@ from fewshot_gui.engine.records import Cache
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.formatting import size
 from fewshot_gui.ui.widgets import plain_label
-from fewshot_gui.ui.words import size
 
 _ABOUT = (
     "The cache holds thumbnails and embeddings, so that no image is read twice. Emptying it loses only "

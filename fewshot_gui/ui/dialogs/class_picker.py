@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.painting import draw_badge
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label
 
 _NAME = Qt.ItemDataRole.UserRole
 
 
 def pick_class(
-    live: LiveProject,
+    project: ProjectState,
     parent: QWidget,
     title: str,
     then: Callable[[str], None],
@@ -25,7 +25,7 @@ def pick_class(
     other_than: str | None = None,
 ) -> None:
     """Ask for any class, old or new, or for an existing one `other_than` this."""
-    present(ClassPicker(parent, title, live.snapshot, then, typed, other_than))
+    present(ClassPicker(parent, title, project.snapshot, then, typed, other_than))
 
 
 def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:

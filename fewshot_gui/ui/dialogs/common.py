@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.records import SUFFIX
+from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.widgets import plain_label
-from fewshot_gui.ui.words import count, readable
 
 PROJECTS = f"Projects (*{SUFFIX})"
 

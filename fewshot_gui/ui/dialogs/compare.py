@@ -11,9 +11,9 @@ from fewshot_gui.engine.records import METHODS, Trial
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, present
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label, table
-from fewshot_gui.ui.words import readable
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others. Corrections are the hard "
@@ -22,15 +22,15 @@ _ABOUT = (
 _USE = 4  # the column
 
 
-def compare_methods(live: LiveProject, parent: QWidget) -> None:
-    present(CompareDialog(live, parent))
+def compare_methods(project: ProjectState, parent: QWidget) -> None:
+    present(CompareDialog(project, parent))
 
 
 class CompareDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Compare Methods")
-        self._live = live
-        self._in_use = live.snapshot.method
+        self._project = project
+        self._in_use = project.snapshot.method
         self.trials: list[Trial] = []  # as the rows are: the best first
         self.buttons: dict[str, QPushButton] = {}
         self._rows = table("Method", "Right", "95% interval", "Time", "")
@@ -48,8 +48,8 @@ class CompareDialog(Dialog):
         self.column.addWidget(plain_label(_ABOUT, "muted", wrap=True))
         self.add_buttons(None, "Close")
         self.resize(660, 600)
-        job = live.send(CompareMethods(), self._finish, failed=self._fail, report=self._advance)
-        self.finished.connect(lambda: live.cancel(job))
+        job = project.send(CompareMethods(), self._finish, failed=self._fail, report=self._advance)
+        self.finished.connect(lambda: project.cancel(job))
 
     def _advance(self, so_far: Progress) -> None:
         assert isinstance(so_far, Comparison)
@@ -91,6 +91,6 @@ class CompareDialog(Dialog):
         return f"{best.method} did clearly better than {ours.method}."
 
     def _use(self, method: str) -> None:
-        live = self._live
-        live.send(edits.use(method=method), lambda _: live.say(f"Using {method}"))
+        project = self._project
+        project.send(edits.use(method=method), lambda _: project.say(f"Using {method}"))
         self.accept()

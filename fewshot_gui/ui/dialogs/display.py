@@ -12,11 +12,11 @@ from fewshot_gui.engine.records import Display, measure_intensity, read_raster
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog, present
 from fewshot_gui.ui.dialogs.framing import sample_file
-from fewshot_gui.ui.pictures import Large, load_large
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.pictures import LargeImage, load_large
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import count, readable
 
 _SIDE = 420  # of the preview
 _MOST_CHANNELS = 999
@@ -26,9 +26,9 @@ _ADVICE = (
 )
 
 
-def choose_display(live: LiveProject, parent: QWidget) -> None:
-    if file := sample_file(live):
-        present(DisplayDialog(live, parent, file))
+def choose_display(project: ProjectState, parent: QWidget) -> None:
+    if file := sample_file(project):
+        present(DisplayDialog(project, parent, file))
 
 
 def _describe(file: Path) -> str:
@@ -37,10 +37,10 @@ def _describe(file: Path) -> str:
 
 
 class DisplayDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, file: Path) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget, file: Path) -> None:
         super().__init__(parent, "Channels and Intensity")
-        self._live, self._file = live, file
-        display = live.snapshot.framing.display
+        self._project, self._file = project, file
+        display = project.snapshot.framing.display
         self.channels = [
             QSpinBox(maximum=_MOST_CHANNELS, value=number)
             for number in (*(display.channels or ()), 0, 0, 0)[:3]
@@ -54,8 +54,8 @@ class DisplayDialog(Dialog):
         self.facts, self.problem = plain_label(role="muted", wrap=True), plain_label(role="strong", wrap=True)
         self._lay_out()
         self.use = self.add_buttons("Use").buttons()[0]
-        self._previewing = Question(live, self, self._show_preview, self._show_problem)
-        self._measuring = Question(live, self, self._set_range, self._show_problem)
+        self._previewing = LatestCall(project, self, self._show_preview, self._show_problem)
+        self._measuring = LatestCall(project, self, self._set_range, self._show_problem)
         if display.intensity:
             self.fixed.setChecked(True)
             self._set_range(display.intensity)
@@ -66,7 +66,7 @@ class DisplayDialog(Dialog):
         self.fixed.toggled.connect(self._refresh)
         self.fixed.toggled.connect(self._measure_if_empty)
         self.accepted.connect(self._apply)
-        Question(live, self, self.facts.setText, self.facts.setText).compute(_describe, file)
+        LatestCall(project, self, self.facts.setText, self.facts.setText).compute(_describe, file)
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -116,7 +116,7 @@ class DisplayDialog(Dialog):
             self._measure()
 
     def _measure(self) -> None:
-        snapshot = self._live.snapshot
+        snapshot = self._project.snapshot
         self.problem.setText("Measuring…")
         self._measuring.compute(
             measure_intensity, snapshot.folder, snapshot.listing.paths, self._chosen_channels()
@@ -127,7 +127,7 @@ class DisplayDialog(Dialog):
         for field, value in zip((self.black, self.white), ends, strict=True):
             field.setText(f"{value:.9g}".replace(".", QLocale().decimalPoint()))
 
-    def _show_preview(self, large: Large) -> None:
+    def _show_preview(self, large: LargeImage) -> None:
         fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
         self.preview.setPixmap(QPixmap.fromImage(large.image.scaled(_SIDE, _SIDE, fit, smooth)))
 
@@ -135,5 +135,5 @@ class DisplayDialog(Dialog):
         self.problem.setText(readable(problem.replace(str(self._file), self._file.name)))
 
     def _apply(self) -> None:
-        framing = replace(self._live.snapshot.framing, display=self._display())
-        self._live.send(edits.frame(**framing.arguments()))
+        framing = replace(self._project.snapshot.framing, display=self._display())
+        self._project.send(edits.frame(**framing.arguments()))

@@ -16,25 +16,25 @@ from PySide6.QtWidgets import (
 from fewshot_gui.engine.records import Bin, Example
 from fewshot_gui.ui.dialogs.class_picker import pick_class
 from fewshot_gui.ui.dialogs.common import Dialog, present
-from fewshot_gui.ui.drops import Haul
+from fewshot_gui.ui.drops import DropContents
+from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.labelling import add_to_class, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import plain_label
-from fewshot_gui.ui.words import count, readable
 
 _SIDE = 100
 
 
-def show_examples(live: LiveProject, parent: QWidget, entry: Bin) -> None:
-    present(ExamplesDialog(live, parent, entry.name))
+def show_examples(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+    present(ExamplesDialog(project, parent, entry.name))
 
 
 class ExamplesDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, name: str) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget, name: str) -> None:
         super().__init__(parent, "Examples")
-        self._live, self._name = live, name
+        self._project, self._name = project, name
         self._examples: tuple[Example, ...] = ()
         self._heading = plain_label(role="strong", wrap=True)
         self.list = QListWidget()
@@ -47,15 +47,15 @@ class ExamplesDialog(Dialog):
         self.column.addWidget(self._heading)
         self.column.addWidget(self.list)
         buttons = self.add_buttons(None, "Close")
-        self._verb = "Add to" if live.snapshot.multi_label else "Move to"
+        self._verb = "Add to" if project.snapshot.multi_label else "Move to"
         self.move_button = buttons.addButton(f"&{self._verb}…", QDialogButtonBox.ButtonRole.ActionRole)
         self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ActionRole)
         self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
         self.move_button.clicked.connect(self._move)
         self.remove_button.clicked.connect(self._remove)
         self.list.itemSelectionChanged.connect(self._enable)
-        live.changed.connect(self._follow)
-        live.thumbnails.arrived.connect(self._repaint)
+        project.changed.connect(self._follow)
+        project.thumbnails.arrived.connect(self._repaint)
         self.resize(720, 480)
         self._follow(frozenset({"bins"}))
 
@@ -63,14 +63,14 @@ class ExamplesDialog(Dialog):
         example, area, theme = self._examples[place], option.rect, colours()
         if option.state & QStyle.StateFlag.State_Selected:
             draw_box(painter, area, 8, theme.tint, theme.accent, 2)
-        draw_thumbnail(painter, QRect(area.left() + 5, area.top() + 5, _SIDE, _SIDE), self._live, example)
+        draw_thumbnail(painter, QRect(area.left() + 5, area.top() + 5, _SIDE, _SIDE), self._project, example)
         name = example.path.rpartition("/")[2]
         draw_text(painter, area.adjusted(5, _SIDE + 5, -5, -2), name, theme.muted, CENTRE)
 
     def _follow(self, fields: frozenset[str]) -> None:
         if "bins" in fields:
             place = self.list.currentRow()
-            bins = self._live.snapshot.bins
+            bins = self._project.snapshot.bins
             self._examples = next((each.examples[::-1] for each in bins if each.name == self._name), ())
             self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
             self.list.clear()
@@ -86,10 +86,15 @@ class ExamplesDialog(Dialog):
             each.setEnabled(self.list.selectionModel().hasSelection())
 
     def _move(self) -> None:
-        pick_class(self._live, self, self._verb, partial(add_to_class, self._live, Haul(self._selected())))
+        pick_class(
+            self._project,
+            self,
+            self._verb,
+            partial(add_to_class, self._project, DropContents(self._selected())),
+        )
 
     def _remove(self) -> None:
-        unlabel(self._live, self._selected(), self._name)
+        unlabel(self._project, self._selected(), self._name)
 
     def _repaint(self) -> None:
         self.list.viewport().update()

@@ -20,21 +20,21 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import run_job
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import count
 
 
-def choose_export(live: LiveProject, parent: QWidget) -> None:
-    present(ExportDialog(live, parent))
+def choose_export(project: ProjectState, parent: QWidget) -> None:
+    present(ExportDialog(project, parent))
 
 
 class ExportDialog(Dialog):
     """Shows only the choices that the format has, and how many images they come to."""
 
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Export")
-        self._live, self._window = live, parent.window()
+        self._project, self._window = project, parent.window()
         self.format = _choice({name: each.title for name, each in FORMATS.items()})
         self.include = _choice(INCLUDES)
         self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
@@ -57,7 +57,7 @@ class ExportDialog(Dialog):
             self.held_out.valueChanged,
             self.destination.textChanged,
             self.overwrite.toggled,
-            live.changed,
+            project.changed,
         ):
             signal.connect(self._refresh)
         self.accepted.connect(self._export)
@@ -73,7 +73,7 @@ class ExportDialog(Dialog):
         typed: str = self.destination.text().strip()
         if typed.startswith("~/"):
             return Path(typed).expanduser()
-        return self._live.snapshot.folder.parent / typed
+        return self._project.snapshot.folder.parent / typed
 
     def _lay_out(self) -> QFormLayout:
         where = QHBoxLayout()
@@ -95,7 +95,7 @@ class ExportDialog(Dialog):
         return form
 
     def _take_format(self) -> None:
-        spec, folder = self._spec, self._live.snapshot.folder
+        spec, folder = self._spec, self._project.snapshot.folder
         self._summary.setText(f"{spec.summary}.")
         self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
         self.overwrite.setChecked(False)
@@ -104,7 +104,7 @@ class ExportDialog(Dialog):
 
     def _proposed_name(self) -> str:
         name, suffix = self.format.currentData(), self._spec.suffix
-        return self._live.snapshot.folder.name + ("" if suffix == f".{name}" else f"-{name}") + suffix
+        return self._project.snapshot.folder.name + ("" if suffix == f".{name}" else f"-{name}") + suffix
 
     def _browse(self) -> None:
         if not self._spec.suffix:
@@ -143,7 +143,7 @@ class ExportDialog(Dialog):
         self.export_button.setEnabled(possible and named and (self.overwrite.isChecked() or not taken))
 
     def _images(self) -> tuple[bool, str]:
-        snapshot, include = self._live.snapshot, self.include.currentData()
+        snapshot, include = self._project.snapshot, self.include.currentData()
         if self._spec.one_label_only and snapshot.multi_label:
             return False, "This format has one label an image, and this project several."
         rows = chosen_rows(snapshot, include, self._min_confidence() or 0, labelled=self._spec.labelled_only)
@@ -156,7 +156,7 @@ class ExportDialog(Dialog):
         return True, words + (". The folder is still being read." if unfinished else ".")
 
     def _classes(self) -> tuple[bool, str]:
-        known = sum(bool(each.examples) for each in self._live.snapshot.bins)
+        known = sum(bool(each.examples) for each in self._project.snapshot.bins)
         return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
 
     def _min_confidence(self) -> float | None:
@@ -166,10 +166,10 @@ class ExportDialog(Dialog):
         return self.held_out.value() / 100 if self._spec.splits else 0.0
 
     def _export(self) -> None:
-        live, window, spec = self._live, self._window, self._spec
+        project, window, spec = self._project, self._window, self._spec
 
         def tell(exported: Exported) -> None:
-            live.say(str(exported))
+            project.say(str(exported))
             if exported.left_out:
                 list_files(window, "Images that were left out", f"{exported}.", exported.left_out)
 
@@ -183,7 +183,7 @@ class ExportDialog(Dialog):
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
         )
-        run_job(live, window, "Exporting", request, tell)
+        run_job(project, window, "Exporting", request, tell)
 
 
 def _choice(titles: dict[str, str]) -> QComboBox:

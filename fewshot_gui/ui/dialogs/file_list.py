@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.records import LeftOut
 from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.widgets import plain_label, table
-from fewshot_gui.ui.words import for_tooltip, readable
 
 _MAX_LINES = 2000
 

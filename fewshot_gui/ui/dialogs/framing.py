@@ -12,13 +12,13 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import WHOLE, Box, Framing, Pace, Status, check_size
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.formatting import count, duration, size
 from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
-from fewshot_gui.ui.pictures import Large, fitted, load_large
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import count, duration, size
 
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
@@ -28,24 +28,24 @@ _ADVICE = (
 )
 
 
-def choose_framing(live: LiveProject, parent: QWidget) -> None:
-    if file := sample_file(live):
-        present(FramingDialog(live, parent, file))
+def choose_framing(project: ProjectState, parent: QWidget) -> None:
+    if file := sample_file(project):
+        present(FramingDialog(project, parent, file))
 
 
-def sample_file(live: LiveProject) -> Path | None:
+def sample_file(project: ProjectState) -> Path | None:
     """Return the selected image, or else the first readable one. Warn if the folder has none."""
-    snapshot = live.snapshot
+    snapshot = project.snapshot
     readable = snapshot.verdicts.status <= Status.PENDING
     if not len(readable):
-        live.warn("This folder has no image to show the choice on.")
+        project.warn("This folder has no image to show the choice on.")
         return None
-    row = live.selection.current
+    row = project.selection.current
     row = row if row is not None and readable[row] else int(readable.argmax())
     return snapshot.folder / snapshot.listing.paths[row]
 
 
-class _Stage(QWidget):
+class _ImageView(QWidget):
     """The image under its tiles."""
 
     dragged = Signal(object)  # a Box
@@ -102,14 +102,14 @@ class _Stage(QWidget):
 
 
 class FramingDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, file: Path) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget, file: Path) -> None:
         super().__init__(parent, "Region and Tiles")
-        self._live = live
-        self._large: Large | None = None
+        self._project = project
+        self._large: LargeImage | None = None
         self._pace: Pace | None = None
         self._problem = ""
-        framing = live.snapshot.framing
-        self.stage = _Stage()
+        framing = project.snapshot.framing
+        self.stage = _ImageView()
         self.columns, self.rows = (
             QSpinBox(minimum=1, maximum=64, value=n) for n in (framing.columns, framing.rows)
         )
@@ -124,10 +124,10 @@ class FramingDialog(Dialog):
         self.stage.dragged.connect(self._set_region)
         self.stage.pointed.connect(self._refresh)
         self.accepted.connect(self._apply)
-        Question(live, self, self._take_image, self._explain).compute(
+        LatestCall(project, self, self._take_image, self._explain).compute(
             load_large, file, _LONGEST, framing.display
         )
-        Question(live, self, self._take_pace, self._explain).send(queries.EmbeddingSpeed(file))
+        LatestCall(project, self, self._take_pace, self._explain).send(queries.EmbeddingSpeed(file))
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -160,7 +160,7 @@ class FramingDialog(Dialog):
             (width, height), region = self._large.size, self.stage.framing.region
             self.rows.setValue(round(self.columns.value() * height * region.height / (width * region.width)))
 
-    def _take_image(self, large: Large) -> None:
+    def _take_image(self, large: LargeImage) -> None:
         self._large, self.stage.image = large, large.image
         self._refresh()
 
@@ -173,12 +173,12 @@ class FramingDialog(Dialog):
         self._refresh()
 
     def _refresh(self) -> None:
-        images = len(self._live.snapshot.listing.paths)
+        images = len(self._project.snapshot.listing.paths)
         try:
             framing = Framing.of(
                 [each.value() / 100 for each in self.edges], (self.columns.value(), self.rows.value())
             )
-            framing = replace(framing, display=self._live.snapshot.framing.display)
+            framing = replace(framing, display=self._project.snapshot.framing.display)
             check_size(framing, images)
         except FewshotError as error:
             self.use.setEnabled(False)
@@ -193,14 +193,14 @@ class FramingDialog(Dialog):
 
     def _describe_cost(self, framing: Framing, images: int) -> str:
         views = f"{count(framing.views, 'view')} of each of {count(images, 'image')}."
-        if framing == self._live.snapshot.framing:
+        if framing == self._project.snapshot.framing:
             return f"{views} This is how they are read now."
         if not self._pace:
             return f"{views} {self._problem or 'Timing this machine…'}"
         seconds, cached = self._pace.seconds(framing, images), images * framing.views * self._pace.view_bytes
         return f"{views} Reading them takes about {duration(seconds)}, and {size(cached)} of the cache."
 
-    def _show_view(self, large: Large, side: int) -> None:
+    def _show_view(self, large: LargeImage, side: int) -> None:
         tile, ignore = self.stage.tile, Qt.AspectRatioMode.IgnoreAspectRatio
         cut = large.image.copy(area_of(tile, QRectF(large.image.rect())).toAlignedRect())
         view = cut.scaled(side, side, ignore, Qt.TransformationMode.SmoothTransformation)
@@ -211,7 +211,7 @@ class FramingDialog(Dialog):
         )
 
     def _apply(self) -> None:
-        live, framing = self._live, self.stage.framing
+        project, framing = self._project, self.stage.framing
         advice = "To say where a subject is, press Space on an image and drag a box around it."
         said = advice if framing.tiled else "The folder is read without tiles"
-        live.send(edits.frame(**framing.arguments()), lambda _: live.say(said))
+        project.send(edits.frame(**framing.arguments()), lambda _: project.say(said))

@@ -17,9 +17,9 @@ from fewshot_gui.engine.records import (
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file, choose_folder, present
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import run_job
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label, table
-from fewshot_gui.ui.words import count, readable
 
 _KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp);;All files (*)"
 _SOURCES = {
@@ -31,12 +31,12 @@ _SOURCES = {
 _UNDECIDED = Layout()
 
 
-def choose_import(live: LiveProject, parent: QWidget) -> None:
-    present(ImportDialog(live, parent))
+def choose_import(project: ProjectState, parent: QWidget) -> None:
+    present(ImportDialog(project, parent))
 
 
 def start_import(
-    live: LiveProject,
+    project: ProjectState,
     window: QWidget,
     source: Path,
     layout: Layout = _UNDECIDED,
@@ -45,21 +45,21 @@ def start_import(
     """Import labels. Each question that comes back is asked, and the import starts again with the answer."""
 
     def follow(result: Imported | Preview | Conflicts) -> None:
-        again = partial(start_import, live, window, source)
+        again = partial(start_import, project, window, source)
         if isinstance(result, Preview):
             present(PreviewDialog(window, source.name, result, again))
         elif isinstance(result, Conflicts):
             present(ConflictDialog(window, source.name, result.count, partial(again, layout)))
         else:
-            live.say(summary := f"Imported {source.name}: {result}")
+            project.say(summary := f"Imported {source.name}: {result}")
             if result.unmatched:
                 list_files(window, "Labels that did not match", f"{summary}.", result.unmatched)
 
-    run_job(live, window, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
+    run_job(project, window, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
 
 
 def find_class_folders(
-    live: LiveProject,
+    project: ProjectState,
     window: QWidget,
     folders: Sequence[Path],
     then: Callable[[list[tuple[str, Path]]], None],
@@ -69,18 +69,18 @@ def find_class_folders(
 
     def follow(result: list[tuple[str, Path]] | Preview) -> None:
         if isinstance(result, Preview):
-            again = partial(find_class_folders, live, window, folders, then)
+            again = partial(find_class_folders, project, window, folders, then)
             present(PreviewDialog(window, folders[0].name, result, again))
         else:
             then(result)
 
-    run_job(live, window, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
+    run_job(project, window, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
 
 
 class ImportDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Import Labels")
-        self._live, self._window = live, parent.window()
+        self._project, self._window = project, parent.window()
         self.setMinimumWidth(480)
         for heading, words in _SOURCES.items():
             self.column.addWidget(plain_label(heading, "strong"))
@@ -99,7 +99,7 @@ class ImportDialog(Dialog):
 
     def take(self, source: Path) -> None:
         self.accept()
-        start_import(self._live, self._window, source)
+        start_import(self._project, self._window, source)
 
 
 class PreviewDialog(Dialog):

@@ -10,24 +10,30 @@ from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import describe_progress
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label, show_progress
-from fewshot_gui.ui.words import describe_progress
 
 _PATIENCE_MS = 300  # a job that ends sooner shows no dialog
 
 
 def run_job(
-    live: LiveProject, parent: QWidget, title: str, request: Request[Reply], done: Callable[[Reply], object]
+    project: ProjectState,
+    parent: QWidget,
+    title: str,
+    request: Request[Reply],
+    done: Callable[[Reply], object],
 ) -> None:
     """Send a request, and show its progress and a Cancel button if it takes long."""
-    _JobDialog(live, parent, title, done).start(request)
+    _JobDialog(project, parent, title, done).start(request)
 
 
 class _JobDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, title: str, done: Callable[[Any], object]) -> None:
+    def __init__(
+        self, project: ProjectState, parent: QWidget, title: str, done: Callable[[Any], object]
+    ) -> None:
         super().__init__(parent, title)
-        self._live, self._done = live, done
+        self._project, self._done = project, done
         self._label = plain_label(f"{title}…")
         self._bar = QProgressBar(maximum=0)
         self.column.addWidget(self._label)
@@ -35,16 +41,16 @@ class _JobDialog(Dialog):
         self.add_buttons(None)
         self._delay = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._delay.timeout.connect(self.open)
-        live.destroyed.connect(self.deleteLater)
+        project.destroyed.connect(self.deleteLater)
 
     def start(self, request: Request[Any]) -> None:
-        self._number = self._live.send(request, self._succeed, failed=self._fail, report=self._advance)
+        self._number = self._project.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay.start()
 
     def reject(self) -> None:
         """Cancel the job. The dialog stays open until it has stopped."""
         self._label.setText("Stopping…")
-        self._live.cancel(self._number)
+        self._project.cancel(self._number)
 
     def _advance(self, progress: Progress) -> None:
         self._label.setText(describe_progress(progress))
@@ -57,9 +63,9 @@ class _JobDialog(Dialog):
     def _fail(self, error: FewshotError) -> None:
         self._dismiss()
         if isinstance(error, Cancelled):
-            self._live.say("Cancelled")
+            self._project.say("Cancelled")
         else:
-            self._live.warn(str(error))
+            self._project.warn(str(error))
 
     def _dismiss(self) -> None:
         self._delay.stop()

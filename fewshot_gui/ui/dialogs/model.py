@@ -16,20 +16,20 @@ from PySide6.QtWidgets import (
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import EVERYDAY_MODELS, METHODS, WORDS_MODEL, Card, load_model
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
 
 _INDENT = 24
 
 
-def choose_model(live: LiveProject, parent: QWidget) -> None:
-    present(ModelDialog(live, parent))
+def choose_model(project: ProjectState, parent: QWidget) -> None:
+    present(ModelDialog(project, parent))
 
 
 class ModelDialog(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Model")
-        self._live = live
+        self._project = project
         self.setMinimumWidth(560)
         self._choices = QButtonGroup(self)
         self.models = {
@@ -48,16 +48,18 @@ class ModelDialog(Dialog):
         self.method = QComboBox(maxVisibleItems=15)
         self.method.addItems(list(METHODS))
         self._method_summary = plain_label(role="muted", wrap=True)
-        self._fold_away(self.method, self._method_summary, shown=live.snapshot.method != Card.default_method)
+        self._fold_away(
+            self.method, self._method_summary, shown=project.snapshot.method != Card.default_method
+        )
         self.column.addWidget(plain_label("Your labels stay. A new model reads the folder once.", wrap=True))
         self.add_buttons("Use")
         self.method.currentTextChanged.connect(self._explain_method)
-        self.method.setCurrentText(live.snapshot.method)
+        self.method.setCurrentText(project.snapshot.method)
         self._explain_method()
-        if current := self.models.get(live.snapshot.model):
+        if current := self.models.get(project.snapshot.model):
             current.setChecked(True)
         else:
-            self.other.setText(live.snapshot.model)
+            self.other.setText(project.snapshot.model)
         self.accepted.connect(self._apply)
 
     def _offer(self, title: str, summary: str) -> QRadioButton:
@@ -88,8 +90,10 @@ class ModelDialog(Dialog):
         self._method_summary.setText(METHODS[self.method.currentText()].summary)
 
     def _apply(self) -> None:
-        live, method = self._live, self.method.currentText()
+        project, method = self._project, self.method.currentText()
         shipped = (name for name, choice in self.models.items() if choice.isChecked())
-        model = next(shipped, self.other.text().strip() or live.snapshot.model)
-        chosen = None if method == live.snapshot.method else method  # or else the model may bring its own
-        live.send(edits.use(model, chosen), lambda _: live.say(f"Using {model} with {live.snapshot.method}"))
+        model = next(shipped, self.other.text().strip() or project.snapshot.model)
+        chosen = None if method == project.snapshot.method else method  # or else the model may bring its own
+        project.send(
+            edits.use(model, chosen), lambda _: project.say(f"Using {model} with {project.snapshot.method}")
+        )

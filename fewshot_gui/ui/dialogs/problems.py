@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.dialogs.file_list import list_files
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.words import count
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.state.project import ProjectState
 
 
-def show_problems(live: LiveProject, parent: QWidget) -> None:
-    files = live.snapshot.unused_files()
+def show_problems(project: ProjectState, parent: QWidget) -> None:
+    files = project.snapshot.unused_files()
     list_files(parent, "Files that were not read", f"{count(len(files), 'file')} could not be used.", files)

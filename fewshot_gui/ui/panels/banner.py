@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
 
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import readable
 
 
 class Banner(QFrame):

@@ -22,13 +22,13 @@ from PySide6.QtWidgets import (
 from fewshot_gui.engine.records import Example
 from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.drops import DropTarget, drag_images
+from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.labelling import add_to_class, take
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.thumbnails import Wanted
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import count, for_tooltip
 
 _THUMBNAIL, _GAP, _INSET = 36, 4, 8
 _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
@@ -37,9 +37,9 @@ _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
 class BinList(QListWidget):
     """The list of classes, which takes drops. A click filters the grid by a class, or stops that."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self._drop_row: int | None = None
         self._pressed: tuple[QPoint, Example | None] | None = None
         self._roomy = True  # else the examples are left out, so that more classes fit
@@ -52,10 +52,10 @@ class BinList(QListWidget):
         self.setItemDelegate(_Painter(self))
         DropTarget(self.viewport(), self._drop, self._hover)
         self.currentRowChanged.connect(self._choose)
-        live.changed.connect(self._follow)
-        live.class_chosen.connect(self._follow)
-        live.order.view_changed.connect(self._follow)
-        live.thumbnails.arrived.connect(self._take_thumbnail)
+        project.changed.connect(self._follow)
+        project.class_chosen.connect(self._follow)
+        project.order.view_changed.connect(self._follow)
+        project.thumbnails.arrived.connect(self._take_thumbnail)
         self._follow()
 
     @property
@@ -92,7 +92,7 @@ class BinList(QListWidget):
             distance = (event.position().toPoint() - self._pressed[0]).manhattanLength()
             if distance >= QApplication.startDragDistance():
                 self._pressed = None
-                drag_images(self, self._live, [example.path], example)
+                drag_images(self, self._project, [example.path], example)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         pressed, self._pressed = self._pressed, None
@@ -103,8 +103,8 @@ class BinList(QListWidget):
         elif example.row is None:
             self._show_examples()
         else:
-            self._live.selection.select([example.row])
-        self._live.images_wanted.emit()
+            self._project.selection.select([example.row])
+        self._project.images_wanted.emit()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.indexAt(event.position().toPoint()).isValid():
@@ -114,16 +114,16 @@ class BinList(QListWidget):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._toggle_filter()
         elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Right):
-            self._live.images_wanted.emit()
+            self._project.images_wanted.emit()
         else:
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        self._live.menu_wanted.emit("Class", event.globalPos())
+        self._project.menu_wanted.emit("Class", event.globalPos())
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
-            entry, total = self._live.snapshot.bins[row], self._live.tally.by_class[row]
+            entry, total = self._project.snapshot.bins[row], self._project.counts.by_class[row]
             counts = f"{count(len(entry.examples), 'example')}, {count(total, 'image')} in the folder"
             noes = f"No for {count(entry.rejections, 'image')}" if entry.rejections else ""
             lines = filter(None, (entry.name, entry.description, counts, noes))
@@ -132,25 +132,25 @@ class BinList(QListWidget):
         return super().viewportEvent(event)
 
     def paint_bin(self, painter: QPainter, area: QRect, row: int, *, hovered: bool) -> None:
-        live, theme = self._live, colours()
-        entry, area = live.snapshot.bins[row], area.adjusted(0, 0, 0, -2)
+        project, theme = self._project, colours()
+        entry, area = project.snapshot.bins[row], area.adjusted(0, 0, 0, -2)
         if row == self._drop_row:
             draw_box(painter, area, 8, theme.tint, QColor(entry.colour), 2.5)
         else:
-            fill = theme.tint if entry.name == live.order.view.label else theme.hover if hovered else None
+            fill = theme.tint if entry.name == project.order.view.label else theme.hover if hovered else None
             focused = self.hasFocus() and row == self.currentRow()
             draw_box(painter, area, 8, fill, theme.accent if focused else None, 1.5)
         head = QRect(area.left() + _INSET, area.top(), area.width() - 2 * _INSET, self.head_height)
         side = self.head_height - 12
         painter.setFont(self.font())
-        draw_badge(painter, QRect(head.left(), head.top() + 6, side, side), live.snapshot, row)
-        counts = f"{len(entry.examples):,} / {live.tally.by_class[row]:,}"
+        draw_badge(painter, QRect(head.left(), head.top() + 6, side, side), project.snapshot, row)
+        counts = f"{len(entry.examples):,} / {project.counts.by_class[row]:,}"
         draw_text(painter, head, counts, theme.muted, RIGHT)
         head.adjust(side + _INSET, 0, -painter.fontMetrics().horizontalAdvance(counts) - _INSET, 0)
         painter.setFont(variant(self.font(), strong=True))
         draw_text(painter, head, entry.name, theme.text)
         for example, square in self._examples_in(area, row):
-            draw_thumbnail(painter, square, live, example, cropped=True)
+            draw_thumbnail(painter, square, project, example, cropped=True)
         if self._roomy and not entry.examples:
             painter.setFont(self.font())
             hint = area.adjusted(_INSET, self.head_height, -_INSET, -_INSET)
@@ -158,7 +158,7 @@ class BinList(QListWidget):
 
     def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
         room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._roomy else 0
-        newest = self._live.snapshot.bins[row].examples[::-1][:room]
+        newest = self._project.snapshot.bins[row].examples[::-1][:room]
         first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
         return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
 
@@ -168,8 +168,8 @@ class BinList(QListWidget):
         return next((example for example, square in examples if square.contains(point)), None)
 
     def _follow(self) -> None:
-        live = self._live
-        names = [each.name for each in live.snapshot.bins]
+        project = self._project
+        names = [each.name for each in project.snapshot.bins]
         self.blockSignals(True)
         if names != [self.item(row).text() for row in range(self.count())]:
             scrolled = self.verticalScrollBar().value()
@@ -177,21 +177,21 @@ class BinList(QListWidget):
             self.addItems(names)
             self.doItemsLayout()
             self.verticalScrollBar().setValue(scrolled)
-        chosen = class_index(live.snapshot, live.chosen_class)
+        chosen = class_index(project.snapshot, project.chosen_class)
         self.setCurrentRow(-1 if chosen is None else chosen)
         self.blockSignals(False)
         self._repaint()
 
     def _choose(self, row: int) -> None:
         if row >= 0:
-            self._live.choose_class(self._live.snapshot.bins[row].name)
+            self._project.choose_class(self._project.snapshot.bins[row].name)
 
     def _toggle_filter(self) -> None:
-        order, name = self._live.order, self._live.chosen_class
+        order, name = self._project.order, self._project.chosen_class
         order.show(label=None if name == order.view.label else name, picked=None)
 
     def _show_examples(self) -> None:
-        show_examples(self._live, self, self._live.snapshot.bins[self.currentRow()])
+        show_examples(self._project, self, self._project.snapshot.bins[self.currentRow()])
 
     def _hover(self, point: QPoint | None) -> bool:
         if point is not None:
@@ -203,11 +203,11 @@ class BinList(QListWidget):
         return row >= 0
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        name = self._live.snapshot.bins[self.indexAt(point).row()].name
-        if haul := take(self._live, data):
-            add_to_class(self._live, haul, name)
+        name = self._project.snapshot.bins[self.indexAt(point).row()].name
+        if dropped := take(self._project, data):
+            add_to_class(self._project, dropped, name)
 
-    def _take_thumbnail(self, wanted: Wanted) -> None:
+    def _take_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's
             self._repaint()
 

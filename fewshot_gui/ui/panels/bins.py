@@ -8,7 +8,7 @@ from fewshot_gui.ui.classes import new_class, start_from_project
 from fewshot_gui.ui.drops import DropTarget
 from fewshot_gui.ui.labelling import add_to_new_class, take
 from fewshot_gui.ui.panels.bin_list import BinList
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
 
 _FIRST_STEPS = (
@@ -19,11 +19,11 @@ _FIRST_STEPS = (
 
 
 class Bins(QWidget):
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
-        self.list = BinList(live)
-        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(live, self), "well")
+        self._project = project
+        self.list = BinList(project)
+        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(project, self), "well")
         self.empty_bin.setAccessibleName("New class")
         DropTarget(self.empty_bin, self._drop, self._hover)
         heading = plain_label("Classes", "heading")
@@ -32,7 +32,7 @@ class Bins(QWidget):
         advice = QVBoxLayout(self._advice)
         advice.setContentsMargins(6, 8, 6, 0)
         advice.addWidget(plain_label(_FIRST_STEPS, "muted", wrap=True))
-        reuse = button("Start from a project…", lambda: start_from_project(live, self), "quiet")
+        reuse = button("Start from a project…", lambda: start_from_project(project, self), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 8, 8, 10)
@@ -43,7 +43,7 @@ class Bins(QWidget):
         column.addStretch(1)
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
-        live.changed.connect(self._follow)
+        project.changed.connect(self._follow)
         self._follow(frozenset({"bins"}))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -56,13 +56,13 @@ class Bins(QWidget):
         if "bins" not in fields:
             return
         self._fit()
-        self.list.setVisible(bool(self._live.snapshot.bins))
-        self._advice.setVisible(not self._live.snapshot.bins)
+        self.list.setVisible(bool(self._project.snapshot.bins))
+        self._advice.setVisible(not self._project.snapshot.bins)
 
     def _hover(self, point: QPoint | None) -> bool:
         self.empty_bin.setDown(point is not None)
         return True
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        if haul := take(self._live, data):
-            add_to_new_class(self._live, self, haul)
+        if dropped := take(self._project, data):
+            add_to_new_class(self._project, self, dropped)

@@ -6,18 +6,18 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 
 
 class Browser(QWidget):
     wanted = Signal()  # some other panel has changed the view, so this page should come to the front
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
-        self._view = live.order.view
-        self.filters = Filters(live)
-        self.grid = Grid(live)
+        self._project = project
+        self._view = project.order.view
+        self.filters = Filters(project)
+        self.grid = Grid(project)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -25,18 +25,18 @@ class Browser(QWidget):
         column.addWidget(self.grid)
         self.setFocusProxy(self.grid)
         self.grid.installEventFilter(self)
-        live.order.changed.connect(self._show_rows)
+        project.order.changed.connect(self._show_rows)
         self._show_rows(False)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._live.order.point_at(event.type() == QEvent.Type.Enter)
+            self._project.order.point_at(event.type() == QEvent.Type.Enter)
         return False
 
     def _show_rows(self, requested: bool) -> None:
-        order, total = self._live.order, len(self._live.snapshot.listing.paths)
+        order, total = self._project.order, len(self._project.snapshot.listing.paths)
         filtered = "No image passes these filters.\nCtrl+0 shows them all again."
-        self.grid.set_rows(order.rows, filtered if total else describe_empty_folder(self._live.snapshot))
+        self.grid.set_rows(order.rows, filtered if total else describe_empty_folder(self._project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
         self.setWindowTitle(f"Images  {shown}")
         if requested:

@@ -16,10 +16,10 @@ from fewshot_gui.ui.painting import (
     draw_cross,
     draw_text,
     draw_tick,
-    ink_on,
+    text_colour_on,
     variant,
 )
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
 
@@ -29,18 +29,18 @@ class DistanceBars(QWidget):
     With several labels the classes keep their order, so that a button stays under the pointer.
     """
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self.distances: list[tuple[str, float]] = []
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        live.class_chosen.connect(self._repaint)
-        live.visible_updated.connect(self._repaint)
+        project.class_chosen.connect(self._repaint)
+        project.visible_updated.connect(self._repaint)
 
     def show_distances(self, distances: Mapping[str, float]) -> None:
-        if self._live.snapshot.multi_label:
+        if self._project.snapshot.multi_label:
             self.distances = [
-                (each.name, distances.get(each.name, math.nan)) for each in self._live.snapshot.bins
+                (each.name, distances.get(each.name, math.nan)) for each in self._project.snapshot.bins
             ]
         else:
             self.distances = sorted(distances.items(), key=lambda each: each[1])
@@ -56,15 +56,15 @@ class DistanceBars(QWidget):
         point = event.position().toPoint()
         name, _ = self.distances[place := point.y() // self._pitch]
         for yes in (True, False):
-            if self._live.snapshot.multi_label and self.thumb(place, yes=yes).contains(point):
-                labelling.answer_selection(self._live, name, yes=yes)
+            if self._project.snapshot.multi_label and self.thumb(place, yes=yes).contains(point):
+                labelling.answer_selection(self._project, name, yes=yes)
                 return
-        self._live.choose_class(name)
+        self._project.choose_class(name)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        snapshot, theme, pitch = self._live.snapshot, colours(), self._pitch
+        snapshot, theme, pitch = self._project.snapshot, colours(), self._pitch
         indices = {each.name: index for index, each in enumerate(snapshot.bins)}
-        row = self._live.selection.current if snapshot.multi_label else None
+        row = self._project.selection.current if snapshot.multi_label else None
         longest = max((distance for _, distance in self.distances if distance > 0), default=1.0)
         digits = 2 if longest < 10 else 1 if longest < 1000 else 0
         number_width = self.fontMetrics().horizontalAdvance(f"{longest:.{digits}f}") + 10
@@ -80,7 +80,7 @@ class DistanceBars(QWidget):
                     mark = Mark(snapshot.verdicts.marks[row, indices[name]])
                     leads = mark <= Mark.PREDICTED
                     self._paint_thumbs(painter, place, mark, colour)
-                if name == self._live.chosen_class:
+                if name == self._project.chosen_class:
                     draw_box(painter, line, 6, theme.hover)
                 painter.setFont(self.font())
                 draw_badge(painter, QRect(3, line.top() + 3, side, side), snapshot, indices[name])
@@ -101,7 +101,7 @@ class DistanceBars(QWidget):
         theme = colours()
         yes, no = (QRectF(self.thumb(place, yes=each)) for each in (True, False))
         draw_box(painter, yes, 6, colour if mark is Mark.CONFIRMED else None, theme.line)
-        draw_tick(painter, yes, ink_on(colour) if mark is Mark.CONFIRMED else theme.muted)
+        draw_tick(painter, yes, text_colour_on(colour) if mark is Mark.CONFIRMED else theme.muted)
         draw_box(painter, no, 6, theme.muted if mark is Mark.REJECTED else None, theme.line)
         draw_cross(
             painter, no.center(), no.width() / 6, theme.canvas if mark is Mark.REJECTED else theme.muted

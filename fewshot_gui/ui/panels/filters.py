@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.describing import SearchBox
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.widgets import button
-from fewshot_gui.ui.words import for_menu, for_tooltip, readable
 
 
 class Choice(QComboBox):
@@ -45,17 +45,17 @@ class Choice(QComboBox):
 
 
 class Filters(QWidget):
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
-        order = live.order
+        self._project = project
+        order = project.order
         self.label = Choice("Class", lambda name: order.show(label=name))
         self.status = Choice("Status", lambda status: order.show(status=status))
         self.subfolder = Choice("Subfolder", lambda name: order.show(subfolder=name))
         self.sort = Choice("Sort", lambda sort: order.show(sort=sort))
         self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
         self.sort.offer([(f"By {each.value.lower()}", each) for each in Sort])
-        self.search = SearchBox(live)
+        self.search = SearchBox(project)
         self._picked = button("", lambda: order.show(picked=None), "chip")
         self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
         self._direction.setAccessibleName("Reverse the order")
@@ -69,13 +69,13 @@ class Filters(QWidget):
         row.addStretch()
         for widget in (self.refresh, self.sort, self._direction):
             row.addWidget(widget)
-        live.changed.connect(self._offer)
+        project.changed.connect(self._offer)
         order.view_changed.connect(self._show_view)
         order.changed.connect(self._show_view)
         self._offer(frozenset({"bins", "listing"}))
 
     def _offer(self, fields: frozenset[str]) -> None:
-        snapshot = self._live.snapshot
+        snapshot = self._project.snapshot
         if "bins" in fields:
             self.label.offer([("All classes", None), *((each.name, each.name) for each in snapshot.bins)])
         if "listing" in fields:
@@ -85,17 +85,17 @@ class Filters(QWidget):
         self._show_view()
 
     def _show_view(self) -> None:
-        view = self._live.order.view
+        view = self._project.order.view
         self.label.show_value(view.label)
         self.status.show_value(view.status)
         self.subfolder.show_value(view.subfolder)
         self.sort.show_value(view.sort)
         self._direction.setText("↓" if view.descending else "↑")
         self._direction.setToolTip("Highest first" if view.descending else "Lowest first")
-        self.search.setVisible(self._live.snapshot.reads_words)
+        self.search.setVisible(self._project.snapshot.reads_words)
         for widget in (self.sort, self._direction):
             widget.setVisible(not (view.picked and view.picked.ranked))
-        self.refresh.setVisible(self._live.order.outdated)
+        self.refresh.setVisible(self._project.order.outdated)
         self._picked.setVisible(view.picked is not None)
         if view.picked:
             title = self.fontMetrics().elidedText(view.picked.title, Qt.TextElideMode.ElideRight, 160)

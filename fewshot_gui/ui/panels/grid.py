@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 from fewshot_gui.ui.drops import drag_images
 from fewshot_gui.ui.labelling import label_selection_by_name, paths_at
 from fewshot_gui.ui.panels.tiles import Tiles
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -21,13 +21,13 @@ def starts_a_name(event: QKeyEvent) -> bool:
 class Grid(Tiles):
     """Selects, drags and steps through any list of rows. Give it some with `set_rows`."""
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project)
         self._anchor: int | None = None  # the row that Shift extends from
         self._pressed: QPoint | None = None
         self._wheel = 0
         self.setAccessibleName("Images")
-        live.step_wanted.connect(self._step)
+        project.step_wanted.connect(self._step)
 
     def go_to(self, position: int, *, extend: bool = False) -> None:
         """Make a tile the current one, alone or with all those back to the anchor."""
@@ -35,18 +35,18 @@ class Grid(Tiles):
             return
         position = max(0, min(position, len(self.rows) - 1))
         row = int(self.rows[position])
-        start = self._position_of(self._anchor) if extend and self._live.selection.count else None
+        start = self._position_of(self._anchor) if extend and self._project.selection.count else None
         if start is None:
             self._anchor, start = row, position
-        self._live.selection.select(self.rows[min(start, position) : max(start, position) + 1], row)
+        self._project.selection.select(self.rows[min(start, position) : max(start, position) + 1], row)
         self.reveal(position)
 
     def reveal_current(self) -> None:
-        if (position := self._position_of(self._live.selection.current)) is not None:
+        if (position := self._position_of(self._project.selection.current)) is not None:
             self.reveal(position)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        selection, point = self._live.selection, event.position().toPoint()
+        selection, point = self._project.selection, event.position().toPoint()
         position = self.position_at(point)
         if position is None:
             selection.clear()
@@ -65,15 +65,17 @@ class Grid(Tiles):
             self._pressed = point
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        live = self._live
-        if self._pressed is not None and live.selection.current is not None:
+        project = self._project
+        if self._pressed is not None and project.selection.current is not None:
             distance = (event.position().toPoint() - self._pressed).manhattanLength()
             if distance >= QApplication.startDragDistance():
                 self._pressed = None
-                drag_images(self, live, paths_at(live, live.selection.rows), live.selection.current)
+                drag_images(
+                    self, project, paths_at(project, project.selection.rows), project.selection.current
+                )
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        selection = self._live.selection
+        selection = self._project.selection
         if self._pressed is not None and selection.count > 1 and selection.current is not None:
             selection.select([selection.current])
         self._pressed = None
@@ -82,23 +84,23 @@ class Grid(Tiles):
         if event.modifiers() or self.position_at(event.position().toPoint()) is None:
             self.mousePressEvent(event)
         else:
-            self._live.full_size_wanted.emit()
+            self._project.full_size_wanted.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        if self._live.selection.count:
-            self._live.menu_wanted.emit("Label", event.globalPos())
+        if self._project.selection.count:
+            self._project.menu_wanted.emit("Label", event.globalPos())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & _CONTROL:
             self._wheel += event.angleDelta().y()
             if steps := int(self._wheel / 120):  # a touchpad sends fractions of a notch
                 self._wheel = 0
-                self._live.settings.resize_tiles(steps)
+                self._project.settings.resize_tiles(steps)
         else:
             super().wheelEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        selection, columns = self._live.selection, self.sheet.columns
+        selection, columns = self._project.selection, self.sheet.columns
         page = columns * max(1, self.viewport().height() // self.sheet.pitch)
         moves: dict[int, int] = {
             Qt.Key.Key_Left: -1,
@@ -120,7 +122,7 @@ class Grid(Tiles):
         elif event.key() == Qt.Key.Key_Escape:
             selection.clear()
         elif starts_a_name(event):
-            label_selection_by_name(self._live, self, event.text())
+            label_selection_by_name(self._project, self, event.text())
         else:
             event.ignore()
 
@@ -131,5 +133,5 @@ class Grid(Tiles):
         return int(found[0]) if len(found) else None
 
     def _step(self, step: int) -> None:
-        if self.isVisible() and len(selected := np.flatnonzero(self._live.selection.mask[self.rows])):
+        if self.isVisible() and len(selected := np.flatnonzero(self._project.selection.mask[self.rows])):
             self.go_to(int(selected[-1] if step > 0 else selected[0]) + step)

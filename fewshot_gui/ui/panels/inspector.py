@@ -8,15 +8,15 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.queries import ImageDetails
+from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.panels.tiles import describe
 from fewshot_gui.ui.plots.heat import HeatSwitch
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, plain_label
-from fewshot_gui.ui.words import for_tooltip, readable
 
 _NOTHING_SELECTED = (
     "Select an image to see how far it is from each class.\n\n"
@@ -25,18 +25,18 @@ _NOTHING_SELECTED = (
 
 
 class Inspector(QWidget):
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
-        self._asking = Question(live, self, live.take_details)
+        self._project = project
+        self._asking = LatestCall(project, self, project.take_details)
         self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
         self._facts = ElidedLabel("muted")
-        self.preview = Preview(live)
-        self.heat = HeatSwitch(live, self.preview)
+        self.preview = Preview(project)
+        self.heat = HeatSwitch(project, self.preview)
         self.verdict = plain_label(wrap=True)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.bars = DistanceBars(live)
-        self.neighbours = Neighbours(live)
+        self.bars = DistanceBars(project)
+        self.neighbours = Neighbours(project)
         self._bars_heading = plain_label("Distance to each class", "heading")
         self._neighbours_heading = plain_label("Nearest examples", "heading")
         self._scroller = scroller = QScrollArea(widgetResizable=True)
@@ -66,10 +66,10 @@ class Inspector(QWidget):
         self._pages.addWidget(self._nothing)
         self._pages.addWidget(self._selected)
         self.setMinimumWidth(240)
-        live.changed.connect(self._follow)
-        live.selection.changed.connect(self._refresh)
-        live.detailed.connect(self._show_details)
-        live.visible_updated.connect(self._describe)
+        project.changed.connect(self._follow)
+        project.selection.changed.connect(self._refresh)
+        project.detailed.connect(self._show_details)
+        project.visible_updated.connect(self._describe)
         self.preview.loaded.connect(self._describe)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -80,14 +80,14 @@ class Inspector(QWidget):
             self._refresh()
 
     def _refresh(self) -> None:
-        row = self._live.selection.current
+        row = self._project.selection.current
         self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
         if row is not None:
             self._describe()
             self._asking.send(ImageDetails(row))
 
     def _describe(self) -> None:
-        snapshot, selection = self._live.snapshot, self._live.selection
+        snapshot, selection = self._project.snapshot, self._project.selection
         if (row := selection.current) is None:
             return
         path = snapshot.listing.paths[row]
@@ -106,7 +106,7 @@ class Inspector(QWidget):
         self._facts.setText("  ·  ".join(facts))
 
     def _show_details(self) -> None:
-        if details := self._live.details:
+        if details := self._project.details:
             self.bars.show_distances(details.prediction.distances or {})
             self._scroller.setMaximumHeight(self.bars.height())
             self.neighbours.show_neighbours(details.neighbours)

@@ -5,11 +5,11 @@ from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from fewshot_gui.engine.records import Neighbour
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_text, draw_thumbnail, variant
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import for_tooltip
 
 _SIDE, _GAP, _BADGE = 64, 6, 15
 
@@ -17,12 +17,12 @@ _SIDE, _GAP, _BADGE = 64, 6, 15
 class Neighbours(QWidget):
     """A row of the nearest examples. A click selects one, so that a key can correct it."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self.neighbours: tuple[Neighbour, ...] = ()
         self.setFixedHeight(_SIDE + _BADGE + 6)
-        live.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.arrived.connect(self._repaint)
 
     def show_neighbours(self, neighbours: tuple[Neighbour, ...]) -> None:
         self.neighbours = neighbours
@@ -37,14 +37,14 @@ class Neighbours(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (found := self._at(event.position().toPoint())) and found.example.row is not None:
-            self._live.selection.select([found.example.row])
+            self._project.selection.select([found.example.row])
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        snapshot = self._live.snapshot
+        snapshot = self._project.snapshot
         with QPainter(self) as painter:
             painter.setFont(variant(self.font(), 0.88))
             for neighbour, square in self._squares():
-                draw_thumbnail(painter, square, self._live, neighbour.example, cropped=True)
+                draw_thumbnail(painter, square, self._project, neighbour.example, cropped=True)
                 caption = QRect(square.left(), square.bottom() + 5, _BADGE, _BADGE)
                 if (index := class_index(snapshot, neighbour.label)) is not None:
                     draw_badge(painter, caption, snapshot, index)

@@ -5,11 +5,11 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEve
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import WHOLE, Box
-from fewshot_gui.ui.outlines import area_of, draw_findings
+from fewshot_gui.ui.outlines import area_of, draw_boxes
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
-from fewshot_gui.ui.pictures import Large, fitted, load_large
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
 
@@ -18,25 +18,25 @@ class Preview(QWidget):
 
     loaded = Signal()
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
-        self._large: Large | None = None
+        self._project = project
+        self._large: LargeImage | None = None
         self._overlay: QImage | None = None
         self._overlaid = WHOLE
-        self._loading = Question(live, self, self._take, failed=lambda reason: self.update())
+        self._loading = LatestCall(project, self, self._take, failed=lambda reason: self.update())
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Full size (Space)")
-        live.selection.changed.connect(self._load)
-        live.changed.connect(self._follow)
-        live.detailed.connect(self._repaint)
-        live.class_chosen.connect(self._repaint)
-        live.thumbnails.arrived.connect(self._repaint_if_waiting)
+        project.selection.changed.connect(self._load)
+        project.changed.connect(self._follow)
+        project.detailed.connect(self._repaint)
+        project.class_chosen.connect(self._repaint)
+        project.thumbnails.arrived.connect(self._repaint_if_waiting)
 
     @property
-    def large(self) -> Large | None:
+    def large(self) -> LargeImage | None:
         """The selected image, once it is decoded."""
-        return self._large if self._large and self._large.file == self._live.current_file else None
+        return self._large if self._large and self._large.file == self._project.current_file else None
 
     def set_overlay(self, overlay: QImage | None, box: Box = WHOLE) -> None:
         """Stretch a translucent image over the picture, or over part of it."""
@@ -50,7 +50,7 @@ class Preview(QWidget):
         self._load()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._live.full_size_wanted.emit()
+        self._project.full_size_wanted.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         image = self.large.image if self.large else self._thumbnail()
@@ -71,25 +71,25 @@ class Preview(QWidget):
             painter.drawImage(area, image)
             if self._overlay is not None:
                 painter.drawImage(area_of(self._overlaid, area), self._overlay)
-            draw_findings(painter, area, self._live)
+            draw_boxes(painter, area, self._project)
 
     def _thumbnail(self) -> QImage | None:
-        live = self._live
-        if live.selection.current is None:
+        project = self._project
+        if project.selection.current is None:
             return None
-        return live.thumbnails.at_hand(live.snapshot.listing.paths[live.selection.current])
+        return project.thumbnails.get_any_size(project.snapshot.listing.paths[project.selection.current])
 
     def _follow(self, fields: frozenset[str]) -> None:
         if fields & {"listing", "framing"}:
             self._load()
 
     def _load(self) -> None:
-        if file := self._live.current_file:
+        if file := self._project.current_file:
             longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
-            self._loading.compute(load_large, file, longest, self._live.snapshot.framing.display)
+            self._loading.compute(load_large, file, longest, self._project.snapshot.framing.display)
         self.update()
 
-    def _take(self, large: Large) -> None:
+    def _take(self, large: LargeImage) -> None:
         self._large = large
         self.update()
         self.loaded.emit()

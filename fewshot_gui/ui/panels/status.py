@@ -5,28 +5,28 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 from fewshot_gui.engine.edits import Pause
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.dialogs.problems import show_problems
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.formatting import describe_progress, duration, readable
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, button, plain_label
-from fewshot_gui.ui.words import describe_progress, duration, readable
 
 _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN, Status.MISSING)
 
 
-def toggle_pause(live: LiveProject) -> None:
-    live.send(Pause(not live.snapshot.reading.paused))
+def toggle_pause(project: ProjectState) -> None:
+    project.send(Pause(not project.snapshot.reading.paused))
 
 
 class StatusLine(QFrame):
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self.message = ElidedLabel()
         self.progress = plain_label(role="muted")
         self._bar = QProgressBar(maximum=1000)
         self._bar.setFixedWidth(90)
-        self.pause = button("Pause", lambda: toggle_pause(live), "quiet")
+        self.pause = button("Pause", lambda: toggle_pause(project), "quiet")
         self.counts = plain_label(role="muted")
-        self.problems = button("", lambda: show_problems(live, self), "quiet")
+        self.problems = button("", lambda: show_problems(project, self), "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 12)
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 0, 12, 0)
@@ -37,15 +37,15 @@ class StatusLine(QFrame):
         row.addWidget(self.message, 1)
         row.addWidget(self.counts)
         row.addWidget(self.problems)
-        live.said.connect(self._say)
-        live.changed.connect(self._follow)
+        project.said.connect(self._say)
+        project.changed.connect(self._follow)
         self._follow()
 
     def _say(self, text: str) -> None:
         self.message.setText(readable(text))
 
     def _follow(self) -> None:
-        snapshot, tally = self._live.snapshot, self._live.tally.by_status
+        snapshot, counts = self._project.snapshot, self._project.counts.by_status
         reading, progress = snapshot.reading, snapshot.reading.progress
         for widget in (self._bar, self.progress, self.pause):
             widget.setVisible(progress is not None)
@@ -55,7 +55,7 @@ class StatusLine(QFrame):
             self._bar.setValue(1000 * progress.done // max(progress.total, 1))
             self.pause.setText("Resume" if reading.paused else "Pause")
         self.counts.setText(
-            ", ".join(f"{tally[each]:,} {each.name.lower()}" for each in _COUNTED if tally[each])
+            ", ".join(f"{counts[each]:,} {each.name.lower()}" for each in _COUNTED if counts[each])
         )
         problems = {"unreadable": len(snapshot.unreadable), "left out": len(snapshot.listing.left_out)}
         self.problems.setText(", ".join(f"{number:,} {kind}" for kind, number in problems.items() if number))

@@ -6,6 +6,7 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShow
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from fewshot_gui.engine.records import NO_CLASS, Mark, Rows, Snapshot, Status
+from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import (
     CENTRE,
     draw_box,
@@ -16,10 +17,9 @@ from fewshot_gui.ui.painting import (
     variant,
 )
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.thumbnails import Wanted
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import count, for_tooltip
 
 _NAMED = 4  # classes in a sentence
 _OPENINGS = {
@@ -82,32 +82,32 @@ def _describe_several(snapshot: Snapshot, row: int) -> str:
 class Tiles(QAbstractScrollArea):
     """Paints only the tiles in sight, and tells the engine which those are."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._live = live
+        self._project = project
         self.rows: Rows = np.empty(0, np.int64)
-        self._listing = live.snapshot.listing
+        self._listing = project.snapshot.listing
         self._placeholder = ""
         self._watched = self.rows
         self._looks: dict[int, list[float]] = {}  # of the tiles in sight, by position
-        self.sheet = GridLayout(0, 1, live.settings.now.tile_side, 0)
+        self.sheet = GridLayout(0, 1, project.settings.now.tile_side, 0)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        live.changed.connect(self._follow_snapshot)
-        live.settings.changed.connect(self._lay_out)
-        live.visible_updated.connect(self._repaint_changed)
-        live.selection.changed.connect(self._repaint_changed)
-        live.thumbnails.arrived.connect(self._repaint_image)
+        project.changed.connect(self._follow_snapshot)
+        project.settings.changed.connect(self._lay_out)
+        project.visible_updated.connect(self._repaint_changed)
+        project.selection.changed.connect(self._repaint_changed)
+        project.thumbnails.arrived.connect(self._repaint_image)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
         """Show rows of the present listing, or, if there are none, a text that says what to do."""
-        old, renumbered = self.rows, self._listing is not self._live.snapshot.listing
-        self.rows, self._listing, self._placeholder = rows, self._live.snapshot.listing, placeholder
+        old, renumbered = self.rows, self._listing is not self._project.snapshot.listing
+        self.rows, self._listing, self._placeholder = rows, self._project.snapshot.listing, placeholder
         self._lay_out()
         kept_places = len(old) and np.array_equal(old, rows[: len(old)])
         if self.isVisible() and not (renumbered or kept_places):
-            self._live.screen.images_changed()
+            self._project.screen.images_changed()
             self._clear_hidden_selection()
 
     def visible_rows(self) -> Rows:
@@ -146,7 +146,7 @@ class Tiles(QAbstractScrollArea):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (position := self.position_at(event.pos())) is not None:
-            snapshot, row = self._live.snapshot, int(self.rows[position])
+            snapshot, row = self._project.snapshot, int(self.rows[position])
             text = for_tooltip(snapshot.listing.paths[row], describe(snapshot, row))
             QToolTip.showText(event.globalPos(), text, self.viewport(), self.tile_area(position))
             return True
@@ -165,15 +165,15 @@ class Tiles(QAbstractScrollArea):
                     self._paint_tile(painter, area, int(self.rows[position]))
 
     def _paint_tile(self, painter: QPainter, area: QRect, row: int) -> None:
-        live, theme, side = self._live, colours(), self.sheet.side
-        if live.selection.mask[row]:
-            current = row == live.selection.current
+        project, theme, side = self._project, colours(), self.sheet.side
+        if project.selection.mask[row]:
+            current = row == project.selection.current
             draw_box(painter, area, 8, theme.tint, theme.accent, 2.5 if current else 1.0)
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
-        draw_thumbnail(painter, picture, live, row)
+        draw_thumbnail(painter, picture, project, row)
         caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.sheet.caption)
-        draw_caption(painter, caption, live.snapshot, row)
-        if row in live.snapshot.edited:
+        draw_caption(painter, caption, project.snapshot, row)
+        if row in project.snapshot.edited:
             flag = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.sheet.caption)
             draw_box(painter, flag, 5, theme.warning)
             draw_text(painter, flag, "file changed", theme.text, CENTRE)
@@ -187,19 +187,19 @@ class Tiles(QAbstractScrollArea):
 
     def _clear_hidden_selection(self) -> None:
         """Clear a selection that this grid does not wholly hold, so that no key labels a hidden image."""
-        selection = self._live.selection
+        selection = self._project.selection
         if selection.count and np.count_nonzero(selection.mask[self.rows]) < selection.count:
             selection.clear()
 
     def _follow_snapshot(self) -> None:
-        if self._listing is not self._live.snapshot.listing:
-            self.set_rows(self._live.follow(self.rows), self._placeholder)
+        if self._listing is not self._project.snapshot.listing:
+            self.set_rows(self._project.follow(self.rows), self._placeholder)
         self._repaint()
 
     def _lay_out(self) -> None:
         old, first, bar = self.sheet, self._visible().start, self.verticalScrollBar()
         width, height = self.viewport().width(), self.viewport().height()
-        side = self._live.settings.now.tile_side
+        side = self._project.settings.now.tile_side
         self.sheet = new = self.make_layout(width, side, self.fontMetrics().height() + 5)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
@@ -214,7 +214,7 @@ class Tiles(QAbstractScrollArea):
         rows = self.visible_rows()
         if self.isVisible() and not np.array_equal(rows, self._watched):
             self._watched = rows
-            self._live.set_visible(rows)
+            self._project.set_visible(rows)
 
     def _repaint(self) -> None:
         self._looks = self._present_looks()
@@ -227,16 +227,20 @@ class Tiles(QAbstractScrollArea):
             if look != before.get(position):
                 self.viewport().update(self.tile_area(position))
 
-    def _repaint_image(self, wanted: Wanted) -> None:
+    def _repaint_image(self, wanted: ThumbnailKey) -> None:
         for position in self._looks:
             if self._listing.paths[self.rows[position]] == wanted.path:
                 self.viewport().update(self.tile_area(position))
 
     def _present_looks(self) -> dict[int, list[float]]:
         """Return the values that each visible tile shows, by position."""
-        if not self.isVisible() or self._listing is not self._live.snapshot.listing:
+        if not self.isVisible() or self._listing is not self._project.snapshot.listing:
             return {}
-        rows, verdicts, selection = self.visible_rows(), self._live.snapshot.verdicts, self._live.selection
+        rows, verdicts, selection = (
+            self.visible_rows(),
+            self._project.snapshot.verdicts,
+            self._project.selection,
+        )
         columns = [each[rows] for each in (verdicts.status, verdicts.label, verdicts.nearest, selection.mask)]
         columns += [np.nan_to_num(verdicts.confidence[rows]).round(2), rows == selection.current]
         columns += [verdicts.marks[rows], np.nan_to_num(verdicts.chances[rows]).round(2)]

@@ -5,12 +5,12 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEv
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.labelling import label_box, label_selection_by_name
-from fewshot_gui.ui.outlines import box_of, draw_findings, draw_outline
+from fewshot_gui.ui.outlines import box_of, draw_boxes, draw_outline
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_caption, draw_text
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.pictures import Large, load_large
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.pictures import LargeImage, load_large
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
 _LONGEST = 8192  # pixels kept of a larger image: 200 MB at most
@@ -22,33 +22,33 @@ _HINT = "Wheel zooms  ·  Shift+drag draws a box  ·  arrows move on  ·  Space 
 class Viewer(QWidget):
     """The full-size view. It keeps its zoom and position from one image to the next."""
 
-    def __init__(self, live: LiveProject, parent: QWidget) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent)
-        self._live = live
-        self.large: Large | None = None
+        self._project = project
+        self.large: LargeImage | None = None
         self.zoom = 1.0  # 1 fits the window
         self._centre = QPointF(0.5, 0.5)  # the spot in the middle of the window, as a share of the image
         self._grabbed = QPointF()
         self._drawing: QRectF | None = None
         self._problem = ""
-        self._loading = Question(live, self, self._take, failed=self._explain)
+        self._loading = LatestCall(project, self, self._take, failed=self._explain)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.hide()
-        live.full_size_wanted.connect(self.toggle)
-        live.selection.changed.connect(self._load)
-        live.changed.connect(self._follow)
-        live.detailed.connect(self._repaint)
-        live.visible_updated.connect(self._repaint)
+        project.full_size_wanted.connect(self.toggle)
+        project.selection.changed.connect(self._load)
+        project.changed.connect(self._follow)
+        project.detailed.connect(self._repaint)
+        project.visible_updated.connect(self._repaint)
 
     def toggle(self) -> None:
         if self.isVisible():
             self.hide()
             self.large = None
-            self._live.screen.set_loading(self, False)
-            self._live.images_wanted.emit()
-        elif (row := self._live.selection.current) is not None:
-            self._live.selection.select([row])  # the others would be labelled out of sight
+            self._project.screen.set_loading(self, False)
+            self._project.images_wanted.emit()
+        elif (row := self._project.selection.current) is not None:
+            self._project.selection.select([row])  # the others would be labelled out of sight
             self.show()
             self.raise_()
             self.setFocus()
@@ -78,7 +78,7 @@ class Viewer(QWidget):
             case keys.Key_0:
                 self._zoom_by(0.0, middle)
             case _ if starts_a_name(event):
-                label_selection_by_name(self._live, self, event.text())
+                label_selection_by_name(self._project, self, event.text())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._zoom_by(_STEP ** (event.angleDelta().y() / 120), event.position())
@@ -107,7 +107,7 @@ class Viewer(QWidget):
         self._zoom_by(0.0 if self.zoom > 1 else max(2.0, 1 / self._scale()), event.position())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, snapshot, row = colours(), self._live.snapshot, self._live.selection.current
+        theme, snapshot, row = colours(), self._project.snapshot, self._project.selection.current
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.canvas)
             if self.large:
@@ -116,7 +116,7 @@ class Viewer(QWidget):
                     QPainter.RenderHint.SmoothPixmapTransform, self.zoom == 1 or self._scale() < 4
                 )
                 painter.drawImage(self._placed(), self.large.image)
-                draw_findings(painter, self._placed(), self._live)
+                draw_boxes(painter, self._placed(), self._project)
                 if self._drawing is not None:
                     draw_outline(painter, self._drawing.normalized(), theme.accent)
             else:
@@ -132,7 +132,7 @@ class Viewer(QWidget):
 
     def _offer(self, area: QRectF) -> None:
         if self.large and (box := box_of(area, self._placed())):
-            label_box(self._live, self, box)
+            label_box(self._project, self, box)
 
     def _stage(self) -> QRectF:
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
@@ -175,29 +175,29 @@ class Viewer(QWidget):
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self._pan(QPointF(across, down) * -120)
         else:
-            self._live.step_wanted.emit(across or down)
+            self._project.step_wanted.emit(across or down)
 
     def _load(self) -> None:
         if not self.isVisible():
             return
-        if file := self._live.current_file:
-            self._loading.compute(load_large, file, _LONGEST, self._live.snapshot.framing.display)
+        if file := self._project.current_file:
+            self._loading.compute(load_large, file, _LONGEST, self._project.snapshot.framing.display)
             # Better a blank than the last image above this one's caption, with a key about to label it.
             self.large, self._problem = self.large if self.large and self.large.file == file else None, ""
-            self._live.screen.set_loading(self, self.large is None)
+            self._project.screen.set_loading(self, self.large is None)
             self.update()
         else:
             self.toggle()
 
-    def _take(self, large: Large) -> None:
-        if self.isVisible() and large.file == self._live.current_file:
+    def _take(self, large: LargeImage) -> None:
+        if self.isVisible() and large.file == self._project.current_file:
             self.large = large
-            self._live.screen.set_loading(self, False)
+            self._project.screen.set_loading(self, False)
             self.update()
 
     def _explain(self, problem: str) -> None:
         self._problem = problem
-        self._live.screen.set_loading(self, False)
+        self._project.screen.set_loading(self, False)
         self.update()
 
     def _follow(self, fields: frozenset[str]) -> None:

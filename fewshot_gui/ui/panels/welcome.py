@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QVBoxLa
 
 from fewshot_gui.locations import shipped
 from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
-from fewshot_gui.ui.state.desk import Desk
+from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import for_tooltip, readable
 
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
 
@@ -20,53 +20,53 @@ def application_icon() -> QIcon:
     return QIcon(str(shipped("assets") / "icon.svg"))
 
 
-def open_folder(desk: Desk, parent: QWidget) -> None:
-    choose_folder(parent, "Open a folder of images", desk.open)
+def open_folder(app: AppState, parent: QWidget) -> None:
+    choose_folder(parent, "Open a folder of images", app.open)
 
 
-def open_project(desk: Desk, parent: QWidget) -> None:
-    choose_file(parent, "Open a project", PROJECTS, desk.open)
+def open_project(app: AppState, parent: QWidget) -> None:
+    choose_file(parent, "Open a project", PROJECTS, app.open)
 
 
 class Welcome(QFrame):
     """Says how to begin, or which project is being opened."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
         self._column = QVBoxLayout(self)
         self._column.setSpacing(8)
         self._column.addStretch(3)
         self._add(QLabel(pixmap=application_icon().pixmap(72)))
-        if desk.opening:
-            self._add(plain_label(f"Opening {desk.opening.name}…", "title"))
+        if app.opening:
+            self._add(plain_label(f"Opening {app.opening.name}…", "title"))
             self._column.addSpacing(10)
             bar = QProgressBar(maximum=0)
             bar.setFixedWidth(240)
             self._add(bar)
         else:
-            self._invite(desk)
+            self._invite(app)
         self._column.addStretch(4)
 
-    def _invite(self, desk: Desk) -> None:
+    def _invite(self, app: AppState) -> None:
         self._add(plain_label("Drop a folder of images here", "title"))
         self._add(plain_label("Show a few examples of each class, and the folder sorts itself.", "muted"))
         self._add(plain_label("Your images are never changed, and never leave this computer.", "muted"))
-        first = button("Open a folder…", lambda: open_folder(desk, self), "primary")
+        first = button("Open a folder…", lambda: open_folder(app, self), "primary")
         row = QHBoxLayout()
         row.addStretch()
         row.addWidget(first)
-        row.addWidget(button("Open a project…", lambda: open_project(desk, self)))
+        row.addWidget(button("Open a project…", lambda: open_project(app, self)))
         row.addStretch()
         self._column.addSpacing(14)
         self._column.addLayout(row)
         self.setFocusProxy(first)
-        if recent := desk.settings.now.recent:
+        if recent := app.settings.now.recent:
             self._column.addSpacing(22)
             self._add(plain_label("Recent", "heading"))
             self._column.setSpacing(5)
         for project, folder in recent[:6]:
             title = self.fontMetrics().elidedText(readable(folder), Qt.TextElideMode.ElideLeft, 520)
-            link = button(title, partial(desk.open, Path(project)), "quiet")
+            link = button(title, partial(app.open, Path(project)), "quiet")
             link.setToolTip(for_tooltip(project))
             self._add(link)
 

@@ -7,33 +7,33 @@ from PySide6.QtWidgets import QToolTip
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import NO_CLASS, Matrix
-from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_box, draw_text, ink_on, variant
+from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_box, draw_text, text_colour_on, variant
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import count, for_tooltip
 
 _LEFT, _TOP = 170, 58  # of the first cell
 _SIDES = 26, 84
 
 
 class ConfusionPage(PlotPage):
-    def __init__(self, live: LiveProject) -> None:
-        self.plot = ConfusionPlot(live)
-        super().__init__(live, "Confusion", self.plot, queries.matrix())
+    def __init__(self, project: ProjectState) -> None:
+        self.plot = ConfusionPlot(project)
+        super().__init__(project, "Confusion", self.plot, queries.matrix())
         self.advice.setText("A stronger colour is a closer class. A number counts images in doubt: click it.")
 
 
 class ConfusionPlot(Plot[Matrix | None]):
     """A line for each predicted class, a column for each rival, and a frame on the selected image's line."""
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project)
         self.matrix: Matrix | None = None
         self._closeness = np.zeros((0, 0))  # from 0 to 1
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        live.selection.changed.connect(self._repaint)
+        project.selection.changed.connect(self._repaint)
 
     def take(self, answer: Matrix | None) -> None:
         self.matrix, size = answer, len(answer.classes) * _SIDES[0] if answer else 0
@@ -52,7 +52,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         if self.matrix and (cell := self._cell_at(event.position().toPoint())):
             name, rival = (self.matrix.classes[each] for each in cell)
             if name == rival:
-                self.live.order.show(label=name, status=None, subfolder=None, picked=None)
+                self.project.order.show(label=name, status=None, subfolder=None, picked=None)
             else:
                 self.open_images(f"{name}, or {rival}", Sort.CONFIDENCE, queries.rows_between(name, rival))
 
@@ -67,7 +67,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        snapshot, theme, side = self.live.snapshot, colours(), self._side()
+        snapshot, theme, side = self.project.snapshot, colours(), self._side()
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), theme.canvas)
             if not self.matrix:
@@ -95,15 +95,15 @@ class ConfusionPlot(Plot[Matrix | None]):
         if doubts := int(matrix.in_doubt[line, column]):
             painter.setFont(variant(self.font(), 0.75 if self._side() < 44 else 1, strong=True))
             words = str(doubts) if doubts < 1000 else f"{doubts / 1000:.0f}k"
-            draw_text(painter, self.cell(line, column), words, ink_on(fill), CENTRE)
+            draw_text(painter, self.cell(line, column), words, text_colour_on(fill), CENTRE)
             painter.setFont(self.font())
 
     def _paint_line(self, painter: QPainter, line: int, index: int) -> None:
-        snapshot, first = self.live.snapshot, self.cell(line, 0)
+        snapshot, first = self.project.snapshot, self.cell(line, 0)
         draw_badge(painter, QRect(_LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
         names = QRect(8, first.top(), _LEFT - 44, first.height())
         draw_text(painter, names, snapshot.bins[index].name, colours().text, RIGHT)
-        row = self.live.selection.current
+        row = self.project.selection.current
         nearest = NO_CLASS if row is None else snapshot.verdicts.nearest[row]
         if nearest == index:
             whole = first.united(self.cell(line, len(self._closeness) - 1)).adjusted(-2, -2, 2, 2)

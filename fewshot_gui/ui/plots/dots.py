@@ -32,7 +32,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Inks:
+class MapColours:
     """The map's colours, as 0xAARRGGBB."""
 
     paper: int
@@ -58,7 +58,12 @@ class Dots:
 
 
 def draw_dots(
-    spots: Spots, frame: Frame, ratio: float, snapshot: Snapshot, selected: NDArray[np.bool_], inks: Inks
+    spots: Spots,
+    frame: Frame,
+    ratio: float,
+    snapshot: Snapshot,
+    selected: NDArray[np.bool_],
+    inks: MapColours,
 ) -> Dots:
     """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)

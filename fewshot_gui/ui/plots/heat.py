@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Box
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.plots.page import save_picture
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import ElidedLabel, button
-from fewshot_gui.ui.words import readable
 
 _Heat = tuple[str, NDArray[np.float32], Box]
 
@@ -22,24 +22,24 @@ _Heat = tuple[str, NDArray[np.float32], Box]
 class HeatSwitch(QWidget):
     """The heat map's check box. The map is for the chosen class, or else the nearest."""
 
-    def __init__(self, live: LiveProject, preview: Preview) -> None:
+    def __init__(self, project: ProjectState, preview: Preview) -> None:
         super().__init__()
-        self._live, self._preview = live, preview
-        self._asking = Question(live, self, self._take, self._explain)
+        self._project, self._preview = project, preview
+        self._asking = LatestCall(project, self, self._take, self._explain)
         self.switch = QCheckBox("Heat map")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
         self.towards = ElidedLabel("muted")
-        self.save = button("Save…", lambda: save_picture(live, preview, "heat map"), "quiet")
+        self.save = button("Save…", lambda: save_picture(project, preview, "heat map"), "quiet")
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.switch)
         row.addWidget(self.towards, 1)
         row.addWidget(self.save)
         self.setFixedHeight(self.save.sizeHint().height())
-        for signal in (self.switch.toggled, live.selection.changed, live.class_chosen):
+        for signal in (self.switch.toggled, project.selection.changed, project.class_chosen):
             signal.connect(self._start_afresh)
-        live.changed.connect(self._follow)
+        project.changed.connect(self._follow)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -53,11 +53,11 @@ class HeatSwitch(QWidget):
             self._ask()
 
     def _ask(self) -> None:
-        if self.switch.isChecked() and (row := self._live.selection.current) is not None:
-            self._asking.send(queries.heat_map(row, self._live.chosen_class))
+        if self.switch.isChecked() and (row := self._project.selection.current) is not None:
+            self._asking.send(queries.heat_map(row, self._project.chosen_class))
 
     def _take(self, heat: _Heat | None) -> None:
-        snapshot = self._live.snapshot
+        snapshot = self._project.snapshot
         if not self.switch.isChecked() or self._asking.overtaken:
             return
         if heat is None or (index := class_index(snapshot, heat[0])) is None:

@@ -8,7 +8,7 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import METHODS, Histograms
 from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
 
@@ -19,9 +19,9 @@ _GRIP = 6  # how close to the threshold a press takes hold of it
 
 
 class HistogramsPage(PlotPage):
-    def __init__(self, live: LiveProject) -> None:
-        self.plot = HistogramsPlot(live)
-        super().__init__(live, "Distances", self.plot, queries.histograms())
+    def __init__(self, project: ProjectState) -> None:
+        self.plot = HistogramsPlot(project)
+        super().__init__(project, "Distances", self.plot, queries.histograms())
         self.advice.setText(
             "Drag across bars to see their images. Ticks are examples; the dashed line moves."
         )
@@ -30,14 +30,14 @@ class HistogramsPage(PlotPage):
 class HistogramsPlot(Plot[Histograms | None]):
     """A histogram for each class, its own images in its colour. Heights are square roots of counts."""
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project)
         self.histograms: Histograms | None = None
         self._pressed: QPointF | None = None
         self._pointer = QPointF()
         self.setMouseTracking(True)
-        live.selection.changed.connect(self._repaint)
-        live.detailed.connect(self._repaint)
+        project.selection.changed.connect(self._repaint)
+        project.detailed.connect(self._repaint)
 
     def take(self, answer: Histograms | None) -> None:
         self.histograms = answer
@@ -71,7 +71,7 @@ class HistogramsPlot(Plot[Histograms | None]):
             float(np.interp(each.x(), self._span(), self._range())) for each in (pressed, event.position())
         ]
         if self._holds_threshold(pressed):
-            self.live.send(edits.set_unknown_threshold(ends[1]))
+            self.project.send(edits.set_unknown_threshold(ends[1]))
         elif 0 <= (line := self._line_at(pressed)) < len(self.histograms.classes):
             edges, name = self.histograms.edges, self.histograms.classes[line]
             first, last = np.clip(edges.searchsorted(sorted(ends)), 1, len(edges) - 1)
@@ -98,7 +98,12 @@ class HistogramsPlot(Plot[Histograms | None]):
             self._paint_scale(painter)
 
     def _paint_class(self, painter: QPainter, histograms: Histograms, line: int) -> None:
-        snapshot, theme, band, name = self.live.snapshot, colours(), self.band(line), histograms.classes[line]
+        snapshot, theme, band, name = (
+            self.project.snapshot,
+            colours(),
+            self.band(line),
+            histograms.classes[line],
+        )
         if (index := class_index(snapshot, name)) is None:
             return
         side, colour = self.fontMetrics().height() + 2, QColor(snapshot.bins[index].colour)
@@ -117,7 +122,7 @@ class HistogramsPlot(Plot[Histograms | None]):
         ticks = np.unique(np.interp(histograms.examples[line], self._range(), self._span()).astype(int))
         for x in ticks.tolist():
             painter.fillRect(x, band.bottom() + 2, 1, 7, theme.text)
-        if (details := self.live.details) and name in (distances := details.prediction.distances or {}):
+        if (details := self.project.details) and name in (distances := details.prediction.distances or {}):
             x = self.x_of(distances[name])
             painter.setPen(QPen(theme.accent, 2))
             painter.setBrush(theme.accent)
@@ -131,7 +136,7 @@ class HistogramsPlot(Plot[Histograms | None]):
         draw_text(painter, scale, f"far  {high:.2f}", theme.muted, RIGHT)
         if self._has_threshold():
             held = self._pressed and self._holds_threshold(self._pressed)
-            x = self._pointer.x() if held else self.x_of(self.live.snapshot.unknown_above)
+            x = self._pointer.x() if held else self.x_of(self.project.snapshot.unknown_above)
             words = f"unknown beyond {np.interp(x, self._span(), self._range()):.2f}"
             place = QRect(min(round(x) - 80, self.width() - 160), 20, 160, 18)
             draw_text(painter, place, words, theme.text, CENTRE)
@@ -140,10 +145,12 @@ class HistogramsPlot(Plot[Histograms | None]):
 
     def _has_threshold(self) -> bool:
         """Return whether the threshold is a distance, which it is only for a metric method."""
-        return METHODS[self.live.snapshot.method].metric
+        return METHODS[self.project.snapshot.method].metric
 
     def _holds_threshold(self, point: QPointF) -> bool:
-        return self._has_threshold() and abs(point.x() - self.x_of(self.live.snapshot.unknown_above)) <= _GRIP
+        return (
+            self._has_threshold() and abs(point.x() - self.x_of(self.project.snapshot.unknown_above)) <= _GRIP
+        )
 
     def _line_at(self, point: QPointF) -> int:
         return int((point.y() - _TOP) // self._pitch())

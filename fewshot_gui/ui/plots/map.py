@@ -11,10 +11,10 @@ from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.plots.dots import Dots, Frame, Inks, draw_dots, inside
+from fewshot_gui.ui.plots.dots import Dots, Frame, MapColours, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button
 
@@ -27,49 +27,49 @@ _MOST_NAMED = 12  # prototypes; with more, the names would hide the map
 class MapPage(PlotPage):
     shows_selection = True
 
-    def __init__(self, live: LiveProject) -> None:
-        self.plot = Map(live)
-        super().__init__(live, "Map", self.plot, queries.chart())
+    def __init__(self, project: ProjectState) -> None:
+        self.plot = Map(project)
+        super().__init__(project, "Map", self.plot, queries.chart())
         self.advice.setText("Draw around images to select them. The wheel zooms, and a right drag moves.")
         self.show_selected = button("Show selected", self._show_selected, "quiet")
         self.header.insertWidget(1, self.show_selected)
         self.header.insertWidget(2, button("Fit", self.plot.fit, "quiet"))
-        live.selection.changed.connect(self._follow_selection)
-        live.changed.connect(self._follow_selection)
+        project.selection.changed.connect(self._follow_selection)
+        project.changed.connect(self._follow_selection)
         self._follow_selection()
 
     def _follow_selection(self) -> None:
-        self.show_selected.setEnabled(self.live.selection.count > 0)
+        self.show_selected.setEnabled(self.project.selection.count > 0)
 
     def _show_selected(self) -> None:
-        self.live.order.show_only("From the map", self.live.selection.rows)
+        self.project.order.show_only("From the map", self.project.selection.rows)
 
 
 class Map(Plot[Chart]):
     """The map widget. Dots are drawn on a thread, and until then the last ones are stretched to fit."""
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project)
         self.chart = Chart(np.empty(0, np.complex64), {})
         self.frame = Frame(0j, 1.0, 1, 1)
         self.dots: Dots | None = None
         self.hovered: int | None = None
-        self._listing = self._lassoed_in = live.snapshot.listing
+        self._listing = self._lassoed_in = project.snapshot.listing
         self._is_blank = True
         self._moved = False  # by the user, so that it no longer fits itself to the spots
         self._pointer = 0j
         self._lasso: list[complex] = []
-        self._drawing = Question(live, self, self._take_dots)
-        self._selecting = Question(live, self, self._take_lassoed)
+        self._drawing = LatestCall(project, self, self._take_dots)
+        self._selecting = LatestCall(project, self, self._take_lassoed)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Map of the folder")
-        for signal in (live.changed, live.selection.changed, live.settings.changed):
+        for signal in (project.changed, project.selection.changed, project.settings.changed):
             signal.connect(self._redraw)
-        live.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.arrived.connect(self._repaint)
 
     def take(self, answer: Chart) -> None:
-        self.chart, self._listing = answer, self.live.snapshot.listing
+        self.chart, self._listing = answer, self.project.snapshot.listing
         self._is_blank = bool(np.isnan(answer.spots).all())
         self._refit()
 
@@ -107,11 +107,11 @@ class Map(Plot[Chart]):
             case keys.Key_0:
                 self.fit()
             case keys.Key_Escape:
-                self.live.selection.clear()
+                self.project.selection.clear()
             case key if key in arrows:
                 self._pan(60 * arrows[key])
             case _ if starts_a_name(event):
-                label_selection_by_name(self.live, self, event.text())
+                label_selection_by_name(self.project, self, event.text())
             case _:
                 event.ignore()
 
@@ -131,16 +131,16 @@ class Map(Plot[Chart]):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         lasso, self._lasso = self._lasso and [*self._lasso, _complex(event.position())], []
         if len(lasso) > 2 and max(abs(each - lasso[0]) for each in lasso) > 6:
-            self.live.selection.clear()  # or a quick key would label the last selection
+            self.project.selection.clear()  # or a quick key would label the last selection
             if self.dots and self._is_drawn():
                 self._lassoed_in = self._listing
                 self._selecting.compute(inside, self.dots.spots, self.frame, lasso)
         elif lasso:
-            self.live.selection.select([] if (row := self._row_at_pointer()) is None else [row])
+            self.project.selection.select([] if (row := self._row_at_pointer()) is None else [row])
         self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.live.full_size_wanted.emit()
+        self.project.full_size_wanted.emit()
 
     def leaveEvent(self, event: QEvent) -> None:
         self.hovered = None
@@ -151,7 +151,7 @@ class Map(Plot[Chart]):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.canvas)
             if not self.dots or self._is_blank:
-                unread = self._is_current() and not self.live.snapshot.reading.progress and self._is_blank
+                unread = self._is_current() and not self.project.snapshot.reading.progress and self._is_blank
                 self.draw_placeholder(painter, "No image has been read." if unread else "Laying out the map…")
                 return
             drawn = self.dots.frame
@@ -166,7 +166,7 @@ class Map(Plot[Chart]):
                 self._paint_card(painter, self.hovered)
 
     def _paint_prototypes(self, painter: QPainter) -> None:
-        snapshot, theme, side = self.live.snapshot, colours(), self.fontMetrics().height() + 2
+        snapshot, theme, side = self.project.snapshot, colours(), self.fontMetrics().height() + 2
         named = len(self.chart.prototypes) <= _MOST_NAMED
         for index, each in enumerate(snapshot.bins):
             if (spot := self.chart.prototypes.get(each.name)) is not None:
@@ -190,13 +190,13 @@ class Map(Plot[Chart]):
             max(0, min(y + 16, self.height() - card.height())),
         )
         draw_box(painter, card, 8, colours().raised, colours().line)
-        draw_thumbnail(painter, QRect(card.left() + 6, card.top() + 6, _CARD, _CARD), self.live, row)
+        draw_thumbnail(painter, QRect(card.left() + 6, card.top() + 6, _CARD, _CARD), self.project, row)
         below = QRect(card.left() + 6, card.top() + _CARD + 11, _CARD, caption)
-        draw_caption(painter, below, self.live.snapshot, row)
+        draw_caption(painter, below, self.project.snapshot, row)
 
     def _is_current(self) -> bool:
         """Return whether the chart's rows are those of the snapshot."""
-        listing = self.live.snapshot.listing
+        listing = self.project.snapshot.listing
         return self._listing is listing and len(self.chart.spots) == len(listing.paths)
 
     def _is_drawn(self) -> bool:
@@ -226,10 +226,12 @@ class Map(Plot[Chart]):
 
     def _redraw(self) -> None:
         if self.isVisible() and self._is_current():
-            live, theme = self.live, colours()
-            inks = Inks(*(each.rgba() for each in (theme.canvas, theme.faint, theme.text, theme.accent)))
-            what = self.chart.spots, self.frame, self.devicePixelRatioF(), live.snapshot
-            self._drawing.compute(draw_dots, *what, live.selection.mask.copy(), inks)
+            project, theme = self.project, colours()
+            inks = MapColours(
+                *(each.rgba() for each in (theme.canvas, theme.faint, theme.text, theme.accent))
+            )
+            what = self.chart.spots, self.frame, self.devicePixelRatioF(), project.snapshot
+            self._drawing.compute(draw_dots, *what, project.selection.mask.copy(), inks)
 
     def showEvent(self, event: QEvent) -> None:
         self._redraw()
@@ -241,11 +243,13 @@ class Map(Plot[Chart]):
     def _take_lassoed(self, rows: Rows) -> None:
         """Select them without the examples, since one key would relabel those unseen."""
         if (
-            self._lassoed_in is self.live.snapshot.listing
+            self._lassoed_in is self.project.snapshot.listing
             and self.isVisible()
             and not self._selecting.overtaken
         ):
-            self.live.selection.select(rows[self.live.snapshot.verdicts.status[rows] != Status.CONFIRMED])
+            self.project.selection.select(
+                rows[self.project.snapshot.verdicts.status[rows] != Status.CONFIRMED]
+            )
 
     def _repaint(self) -> None:
         if self.hovered is not None:

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from fewshot_gui.engine.records import Rows
 from fewshot_gui.engine.requests import Query, Reply
 from fewshot_gui.ui.dialogs.common import choose_destination
-from fewshot_gui.ui.loop.page import Page
 from fewshot_gui.ui.painting import CENTRE
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.review.page import Page
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button
@@ -21,17 +21,17 @@ from fewshot_gui.ui.widgets import button
 NO_EXAMPLES = "Drag a few images to a bin, and this fills in."
 
 
-def save_picture(live: LiveProject, widget: QWidget, name: str) -> None:
+def save_picture(project: ProjectState, widget: QWidget, name: str) -> None:
     """Save all of a widget as a PNG, the part that is scrolled out of sight too."""
-    shown, folder = widget.grab(), live.snapshot.folder
+    shown, folder = widget.grab(), project.snapshot.folder
 
     def save(file: Path) -> None:
         if file.resolve().is_relative_to(folder):
-            live.warn(f"{file}: this would be among the images. Save it outside their folder.")
+            project.warn(f"{file}: this would be among the images. Save it outside their folder.")
         elif shown.save(str(file), "PNG"):
-            live.say(f"Saved {file}")
+            project.say(f"Saved {file}")
         else:
-            live.warn(f"{file}: could not be written. Save it somewhere else.")
+            project.warn(f"{file}: could not be written. Save it somewhere else.")
 
     choose_destination(widget, "Save Picture", folder.parent / f"{folder.name} {name.lower()}.png", save)
 
@@ -39,10 +39,10 @@ def save_picture(live: LiveProject, widget: QWidget, name: str) -> None:
 class Plot(QWidget, Generic[Reply]):
     """Draws the reply to one query, and opens the images behind a part of it."""
 
-    def __init__(self, live: LiveProject) -> None:
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self.live = live
-        self._opening = Question(live, self, self._show_rows)
+        self.project = project
+        self._opening = LatestCall(project, self, self._show_rows)
         self._opened = "", Sort.NAME
 
     def take(self, answer: Reply) -> None:
@@ -61,20 +61,20 @@ class Plot(QWidget, Generic[Reply]):
         if self._opening.overtaken:
             return
         if len(rows):
-            self.live.order.show_only(title, rows, sort)
+            self.project.order.show_only(title, rows, sort)
         else:
-            self.live.say(f"{title}: no images")
+            self.project.say(f"{title}: no images")
 
 
 class PlotPage(Page):
-    def __init__(self, live: LiveProject, title: str, plot: Plot[Reply], query: Query[Reply]) -> None:
+    def __init__(self, project: ProjectState, title: str, plot: Plot[Reply], query: Query[Reply]) -> None:
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(plot)
         scroller.setFocusProxy(plot)
-        super().__init__(live, scroller)
+        super().__init__(project, scroller)
         self.setWindowTitle(title)
-        self._send = partial(Question(live, self, plot.take).send, query)
-        self.save = button("Save…", lambda: save_picture(live, plot, title), "quiet")
+        self._send = partial(LatestCall(project, self, plot.take).send, query)
+        self.save = button("Save…", lambda: save_picture(project, plot, title), "quiet")
         self.header.addWidget(self.save)
 
     def ask(self) -> None:

@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.queries import Distances
 from fewshot_gui.engine.records import Listing, Rows, Snapshot
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, extend
 
 if TYPE_CHECKING:
-    from fewshot_gui.ui.state.live import LiveProject
+    from fewshot_gui.ui.state.project import ProjectState
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +25,7 @@ class _Arrangement:
     outdated: bool
 
 
-class Order(QObject):
+class GridOrder(QObject):
     """The rows of the current view.
 
     While the pointer is on the grid or anything is selected, tiles keep their places: newcomers go to the
@@ -35,24 +35,24 @@ class Order(QObject):
     view_changed = Signal()
     changed = Signal(bool)  # whether the user asked for it, by changing the view or refreshing
 
-    def __init__(self, live: "LiveProject") -> None:
-        super().__init__(live)
-        self._live = live
+    def __init__(self, project: "ProjectState") -> None:
+        super().__init__(project)
+        self._project = project
         self.view = View()
-        self.rows: Rows = np.arange(len(live.snapshot.listing.paths))
+        self.rows: Rows = np.arange(len(project.snapshot.listing.paths))
         self.outdated = False
         self._pointed_at = False
         self._requested = False
-        self._arranging = Question(live, self, self._take)
-        self._measuring = Question(live, self, self._take_distances, self._sort_by_name)
-        live.changed.connect(self._follow_snapshot)
-        live.selection.changed.connect(self._catch_up)
+        self._arranging = LatestCall(project, self, self._take)
+        self._measuring = LatestCall(project, self, self._take_distances, self._sort_by_name)
+        project.changed.connect(self._follow_snapshot)
+        project.selection.changed.connect(self._catch_up)
 
     def show(self, **changes: Any) -> None:
         """Change some fields of the view. The selection goes, so that no key labels a hidden image."""
         self.view = dataclasses.replace(self.view, **changes)
         self.outdated = False
-        self._live.selection.clear()
+        self._project.selection.clear()
         self.view_changed.emit()
         self.refresh()
 
@@ -66,7 +66,7 @@ class Order(QObject):
 
     def refresh(self) -> None:
         self._requested = True
-        self._live.screen.set_loading(self, True)
+        self._project.screen.set_loading(self, True)
         self._rearrange()
 
     def point_at(self, pointed_at: bool) -> None:
@@ -75,7 +75,7 @@ class Order(QObject):
 
     @property
     def _held(self) -> bool:
-        in_use = self._pointed_at or self._live.selection.count > 0
+        in_use = self._pointed_at or self._project.selection.count > 0
         return in_use and len(self.rows) > 0 and not self._requested
 
     def _catch_up(self) -> None:
@@ -83,13 +83,13 @@ class Order(QObject):
             self._rearrange()
 
     def _follow_snapshot(self, fields: frozenset[str]) -> None:
-        live, view = self._live, self.view
-        if "bins" in fields and view.label != (label := live.follow_class(view.label)):
+        project, view = self._project, self.view
+        if "bins" in fields and view.label != (label := project.follow_class(view.label)):
             self.view = dataclasses.replace(self.view, label=label)
         if "listing" in fields:
-            self.rows = live.follow(self.rows)
+            self.rows = project.follow(self.rows)
             if view.picked:
-                picked = dataclasses.replace(view.picked, rows=live.follow(view.picked.rows))
+                picked = dataclasses.replace(view.picked, rows=project.follow(view.picked.rows))
                 self.view = dataclasses.replace(self.view, picked=picked)
             self.changed.emit(False)
         if self.view is not view:
@@ -103,7 +103,7 @@ class Order(QObject):
             self._rearrange()
 
     def _rearrange(self) -> None:
-        snapshot, view = self._live.snapshot, self.view
+        snapshot, view = self._project.snapshot, self.view
         if self._held:
             self._arranging.compute(_extended, snapshot, view, self.rows)
         elif view.sort is Sort.DISTANCE:
@@ -113,20 +113,20 @@ class Order(QObject):
 
     def _take_distances(self, distances: NDArray[np.float32]) -> None:
         if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE:
-            self._arranging.compute(_sorted, self._live.snapshot, self.view, distances)
+            self._arranging.compute(_sorted, self._project.snapshot, self.view, distances)
 
     def _sort_by_name(self, problem: str) -> None:
-        self._live.warn(problem)
+        self._project.warn(problem)
         self.show(sort=Sort.NAME)
 
     def _take(self, new: _Arrangement) -> None:
-        if new.view is not self.view or new.listing is not self._live.snapshot.listing:
+        if new.view is not self.view or new.listing is not self._project.snapshot.listing:
             return
         if new.extends is not (self.rows if self._held else None):
             self._rearrange()  # the user reached the grid, or left it, while this was under way
             return
         requested, self._requested = self._requested, False
-        self._live.screen.set_loading(self, False)
+        self._project.screen.set_loading(self, False)
         self.outdated = new.outdated or (self.outdated and new.extends is not None)
         self.rows = new.rows
         self.changed.emit(requested)

@@ -16,7 +16,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.background import Background
 
 if TYPE_CHECKING:
-    from fewshot_gui.ui.state.live import LiveProject
+    from fewshot_gui.ui.state.project import ProjectState
 
 MAX_BYTES = 96_000_000
 _MAX_WANTED = 1000  # more than a screen holds; older wishes were scrolled past
@@ -26,7 +26,7 @@ _Version = tuple[int, Display]  # the listing's serial, and the project's displa
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ThumbnailKey:
     """The key of one image's thumbnail at one size."""
 
     path: str  # in the folder, or an outside example's path
@@ -38,17 +38,17 @@ class Wanted:
 class Thumbnails(QObject):
     """The thumbnail cache. `get` never waits, and `arrived` says when to paint again."""
 
-    arrived = Signal(Wanted)
+    arrived = Signal(ThumbnailKey)
 
-    def __init__(self, live: "LiveProject") -> None:
-        super().__init__(live)
-        self._live = live
+    def __init__(self, project: "ProjectState") -> None:
+        super().__init__(project)
+        self._project = project
         self._cache = Cache()
         self._background = Background(self, _THREADS)
-        self._images: OrderedDict[Wanted, tuple[_Version, QImage]] = OrderedDict()
-        self._at_any_size: dict[tuple[str, bool], Wanted] = {}
-        self._wanted: OrderedDict[Wanted, None] = OrderedDict()
-        self._loading: set[Wanted] = set()
+        self._images: OrderedDict[ThumbnailKey, tuple[_Version, QImage]] = OrderedDict()
+        self._at_any_size: dict[tuple[str, bool], ThumbnailKey] = {}
+        self._wanted: OrderedDict[ThumbnailKey, None] = OrderedDict()
+        self._loading: set[ThumbnailKey] = set()
         self.bytes = 0
         # Once the painting is over, which the threads would slow by taking turns with the interpreter.
         self._soon = QTimer(self, singleShot=True, interval=0)
@@ -58,7 +58,7 @@ class Thumbnails(QObject):
     def busy(self) -> bool:
         return bool(self._loading) or self._soon.isActive()
 
-    def get(self, wanted: Wanted) -> QImage | None:
+    def get(self, wanted: ThumbnailKey) -> QImage | None:
         """Return the thumbnail, a null image if the file is unreadable, or None while it loads."""
         version, image = self._images.get(wanted, (None, None))
         if image is not None:
@@ -70,9 +70,9 @@ class Thumbnails(QObject):
             if len(self._wanted) > _MAX_WANTED:
                 self._wanted.popitem(last=False)
             self._soon.start()
-        return self.at_hand(wanted.path, cropped=wanted.cropped) if image is None else image
+        return self.get_any_size(wanted.path, cropped=wanted.cropped) if image is None else image
 
-    def at_hand(self, path: str, *, cropped: bool = False) -> QImage | None:
+    def get_any_size(self, path: str, *, cropped: bool = False) -> QImage | None:
         """Return the thumbnail at the size that was loaded last, to stand in for a sharper one."""
         loaded = self._at_any_size.get((path, cropped))
         return self._images[loaded][1] if loaded else None
@@ -88,22 +88,22 @@ class Thumbnails(QObject):
             self._loading.add(wanted)
             if wanted.outside:
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
-                self._live.send(ExampleFile(wanted.path), load, failed=fail)
+                self._project.send(ExampleFile(wanted.path), load, failed=fail)
             else:
-                self._load(wanted, self._live.snapshot.folder / wanted.path)
+                self._load(wanted, self._project.snapshot.folder / wanted.path)
 
-    def _load(self, wanted: Wanted, source: Path | bytes) -> None:
+    def _load(self, wanted: ThumbnailKey, source: Path | bytes) -> None:
         version = self._version()
         keep, fail = partial(self._keep, wanted, version), partial(self._fail, wanted, version)
         self._background.run(_render, self._cache, source, version[1], wanted, done=keep, failed=fail)
 
     def _version(self) -> _Version:
-        return self._live.listing_serial, self._live.snapshot.framing.display
+        return self._project.listing_serial, self._project.snapshot.framing.display
 
-    def _fail(self, wanted: Wanted, version: _Version, error: FewshotError) -> None:
+    def _fail(self, wanted: ThumbnailKey, version: _Version, error: FewshotError) -> None:
         self._keep(wanted, version, QImage())
 
-    def _keep(self, wanted: Wanted, version: _Version, image: QImage) -> None:
+    def _keep(self, wanted: ThumbnailKey, version: _Version, image: QImage) -> None:
         self._loading.remove(wanted)
         if wanted in self._images:
             self.bytes -= _cost(self._images.pop(wanted)[1])
@@ -123,7 +123,7 @@ def _cost(image: QImage) -> int:
     return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
 
 
-def _render(cache: Cache, source: Path | bytes, display: Display, wanted: Wanted) -> QImage:
+def _render(cache: Cache, source: Path | bytes, display: Display, wanted: ThumbnailKey) -> QImage:
     """Return a thumbnail, scaled and with round corners, so that painting a tile is one copy."""
     modes, side = Qt.AspectRatioMode, wanted.side
     image = QImage.fromData(cache.thumbnail(source, display))

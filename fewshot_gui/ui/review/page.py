@@ -4,7 +4,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from fewshot_gui.ui.panels.grid import Grid
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel
 
 
@@ -13,9 +13,9 @@ class Page(QWidget):
 
     shows_selection = False  # if not, only the image in the inspector stays selected
 
-    def __init__(self, live: LiveProject, body: QWidget) -> None:
+    def __init__(self, project: ProjectState, body: QWidget) -> None:
         super().__init__()
-        self.live = live
+        self.project = project
         self.advice = ElidedLabel("muted")
         self.header = QHBoxLayout()
         self.header.setContentsMargins(16, 10, 14, 4)
@@ -27,7 +27,7 @@ class Page(QWidget):
         column.addWidget(body, 1)
         self.setFocusProxy(body)
         self._stale = True
-        live.changed.connect(self._follow_snapshot)
+        project.changed.connect(self._follow_snapshot)
 
     def refresh(self) -> None:
         """Ask again now, or when the page is next shown."""
@@ -43,7 +43,7 @@ class Page(QWidget):
         raise NotImplementedError
 
     def showEvent(self, event: QShowEvent) -> None:
-        selection = self.live.selection
+        selection = self.project.selection
         if not self.shows_selection and selection.count > 1 and selection.current is not None:
             selection.select([selection.current])
         if self._stale:
@@ -57,6 +57,6 @@ class Page(QWidget):
 class GridPage(Page):
     shows_selection = True
 
-    def __init__(self, live: LiveProject, grid: Grid) -> None:
-        super().__init__(live, grid)
+    def __init__(self, project: ProjectState, grid: Grid) -> None:
+        super().__init__(project, grid)
         self.grid = grid

@@ -11,7 +11,7 @@ from fewshot_gui.engine.log import log_file
 from fewshot_gui.engine.messages import Open, Update, VisibleUpdate
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.settings import Settings
 
 _MAX_RESTARTS = 2  # within the seconds below
@@ -25,10 +25,10 @@ _GAVE_UP = (
 _log = logging.getLogger(__name__)
 
 
-class Desk(QObject):
+class AppState(QObject):
     """Opens and closes projects, restarts the engine, and passes on problems for the user to see."""
 
-    changed = Signal()  # `live` or `opening` did
+    changed = Signal()  # `project` or `opening` did
     warned = Signal(str)
 
     def __init__(self, window: QWidget, engine: EngineClient) -> None:
@@ -36,7 +36,7 @@ class Desk(QObject):
         self._window = window
         self.engine = engine
         self.settings = Settings(self)
-        self.live: LiveProject | None = None
+        self.project: ProjectState | None = None
         self.opening: Path | None = None
         self._crashes: list[float] = []  # their times
         engine.updated.connect(self._take_update)
@@ -56,43 +56,47 @@ class Desk(QObject):
         self._show(target)
 
     def _show(self, target: Path | None) -> None:
-        live, self.live, self.opening = self.live, None, target
-        if live:
-            live.close()
+        project, self.project, self.opening = self.project, None, target
+        if project:
+            project.close()
         self.changed.emit()
-        if live:
-            live.deleteLater()
+        if project:
+            project.deleteLater()
 
     def _give_up(self, error: FewshotError) -> None:
         self._show(None)
         self.warned.emit(str(error))
 
     def _take_update(self, update: Update) -> None:
-        if self.live:
-            folder = self.live.snapshot.folder
-            self.live.take_update(update)
-            if self.live.snapshot.folder != folder:
-                self.settings.remember(self.live.snapshot.file, self.live.snapshot.folder)
+        if self.project:
+            folder = self.project.snapshot.folder
+            self.project.take_update(update)
+            if self.project.snapshot.folder != folder:
+                self.settings.remember(self.project.snapshot.file, self.project.snapshot.folder)
         elif self.opening:
-            self.live, self.opening = LiveProject(self._window, self.engine, self.settings, update), None
-            self.live.warned.connect(self.warned)
-            self.settings.remember(self.live.snapshot.file, self.live.snapshot.folder)
+            self.project, self.opening = ProjectState(self._window, self.engine, self.settings, update), None
+            self.project.warned.connect(self.warned)
+            self.settings.remember(self.project.snapshot.file, self.project.snapshot.folder)
             self.changed.emit()
 
     def _take_visible_update(self, update: VisibleUpdate) -> None:
-        if self.live:
-            self.live.take_visible_update(update)
+        if self.project:
+            self.project.take_visible_update(update)
 
     def _recover(self) -> None:
         """Reopen the project in a new engine. The panels stay, with their selection and filters."""
         _log.error("The engine stopped")
-        live, now = self.live, time.monotonic()
+        project, now = self.project, time.monotonic()
         self._crashes = [*(each for each in self._crashes if now - each < _CRASH_LOOP_SECONDS), now]
         if len(self._crashes) > _MAX_RESTARTS:
             self.engine.recover(PendingCall(Open(None)), resend=False)
             self._give_up(FewshotError(_GAVE_UP.format(log_file())))
             return
-        reopen = Open(live.snapshot.file, live.snapshot, live.listing_serial) if live else Open(self.opening)
+        reopen = (
+            Open(project.snapshot.file, project.snapshot, project.listing_serial)
+            if project
+            else Open(self.opening)
+        )
         lost = self.engine.recover(PendingCall(reopen, failed=self._give_up), resend=len(self._crashes) == 1)
         if reopen.target:
             advice = "Check your last edit, which may be lost." if lost else "Your work is saved."

@@ -10,12 +10,12 @@ from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 
 if TYPE_CHECKING:
-    from fewshot_gui.ui.state.live import LiveProject
+    from fewshot_gui.ui.state.project import ProjectState
 
 Arguments = ParamSpec("Arguments")
 
 
-class Question(QObject, Generic[Reply]):
+class LatestCall(QObject, Generic[Reply]):
     """Keeps one call under way. Of those made meanwhile, only the last is run next.
 
     A call that was overtaken still replies, so that a view keeps up while a key is held. `overtaken` tells.
@@ -23,28 +23,28 @@ class Question(QObject, Generic[Reply]):
 
     def __init__(
         self,
-        live: "LiveProject",
+        project: "ProjectState",
         parent: QObject,
         done: Callable[[Reply], None],
         failed: Callable[[str], None] | None = None,
     ) -> None:
         super().__init__(parent)
-        self._live = live
+        self._project = project
         self._done = done
-        self._failed = failed or live.warn
+        self._failed = failed or project.warn
         self._next: Callable[..., object] | None = None
         self._under_way = False
         self.overtaken = False  # whether a newer call was made before the latest reply came
 
     def send(self, request: Request[Reply]) -> None:
         """Send a request to the engine. It is dropped if the listing changes first."""
-        self._queue(partial(self._live.send, request, listing=self._live.listing_serial))
+        self._queue(partial(self._project.send, request, listing=self._project.listing_serial))
 
     def compute(
         self, function: Callable[Arguments, Reply], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> None:
         """Call a function on a thread of the window's process."""
-        self._queue(partial(self._live.background.run, partial(function, *args, **kwargs)))
+        self._queue(partial(self._project.background.run, partial(function, *args, **kwargs)))
 
     def _queue(self, start: Callable[..., object]) -> None:
         self._next = start

@@ -5,13 +5,13 @@ import numpy as np
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import NO_CLASS, Example, Rows
 from fewshot_gui.ui import labelling
-from fewshot_gui.ui.loop.audit import audit
-from fewshot_gui.ui.loop.page import GridPage
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.grid import Grid
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.review.audit import audit
+from fewshot_gui.ui.review.page import GridPage
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button
-from fewshot_gui.ui.words import count
 
 _LINES = 3  # of tiles on a page, at most: answers should shape the next questions soon
 
@@ -19,27 +19,30 @@ _LINES = 3  # of tiles on a page, at most: answers should shape the next questio
 class ToReview(GridPage):
     """The tab of suggested images. A page stays until each has a label, or the user skips the rest."""
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live, Grid(live))
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project, Grid(project))
         self.setWindowTitle("To review")
         self._skipped: Rows = np.empty(0, np.int64)
         self._suspects: Rows = np.empty(0, np.int64)
-        self._suggesting = Question(live, self, self._take_page)
-        self._doubting = Question(live, self, self._take_suspects)
+        self._suggesting = LatestCall(project, self, self._take_page)
+        self._doubting = LatestCall(project, self, self._take_suspects)
         self.second_look = button("", self._show_suspects, "chip")
         self.second_look.setToolTip("Examples that look like another answer, or whose file has changed")
         self.second_look.hide()
         self.advice.setText("A class's key corrects, Enter confirms.")
         self._confirm = button("Confirm page", self.confirm_page, "primary")
         self._confirm.setToolTip("Confirm every prediction on this page (Shift+Enter)")
-        skip, check = button("Skip", self.skip, "quiet"), button("Audit…", lambda: audit(live, self), "quiet")
+        skip, check = (
+            button("Skip", self.skip, "quiet"),
+            button("Audit…", lambda: audit(project, self), "quiet"),
+        )
         skip.setToolTip("Leave these, and show others")
         check.setToolTip("Find out whether the predictions are good enough to accept")
         for each in (self.second_look, check, skip, self._confirm):
             self.header.addWidget(each)
 
     def confirm_page(self) -> None:
-        labelling.confirm(self.live, self.grid.visible_rows())
+        labelling.confirm(self.project, self.grid.visible_rows())
 
     def skip(self) -> None:
         self._skipped = np.union1d(self._skipped, self._unanswered())
@@ -53,40 +56,42 @@ class ToReview(GridPage):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "listing" in fields:
-            self._skipped, self._suspects = map(self.live.follow, (self._skipped, self._suspects))
+            self._skipped, self._suspects = map(self.project.follow, (self._skipped, self._suspects))
         self._enable_confirming()
         relabelled_elsewhere = "bins" in fields and not self.isVisible()
         return relabelled_elsewhere or ("verdicts" in fields and not len(self._unanswered()))
 
     def _enable_confirming(self) -> None:
-        snapshot = self.live.snapshot
+        snapshot = self.project.snapshot
         shown = snapshot.verdicts.nearest if snapshot.multi_label else snapshot.verdicts.label
         self._confirm.setEnabled(bool((shown[self.grid.rows] != NO_CLASS).any()))
 
     def _unanswered(self) -> Rows:
-        return self.grid.rows[self.live.snapshot.verdicts.unanswered(self.grid.rows)]
+        return self.grid.rows[self.project.snapshot.verdicts.unanswered(self.grid.rows)]
 
     def _take_page(self, rows: Rows) -> None:
         if not len(rows) and len(self._skipped):  # only the skipped ones are left
             self._skipped = rows
             self.refresh()
             return
-        waiting = self.live.snapshot.reading.progress is not None
+        waiting = self.project.snapshot.reading.progress is not None
         self.grid.set_rows(
             rows, "Suggestions appear as the folder is read." if waiting else "No image is left to label."
         )
         self._enable_confirming()
         if self.isVisible():
-            self.live.selection.clear()
+            self.project.selection.clear()
             self.grid.go_to(0)
 
     def _take_suspects(self, suspects: list[tuple[Example, str]]) -> None:
         rows = [example.row for example, _ in suspects if example.row is not None]
-        self._suspects = np.array(list(dict.fromkeys([*rows, *self.live.snapshot.edited])), np.int64)
+        self._suspects = np.array(list(dict.fromkeys([*rows, *self.project.snapshot.edited])), np.int64)
         self.second_look.setText(f"Check {count(len(self._suspects), 'example')}")
         self.second_look.setVisible(len(self._suspects) > 0)
         if outside := [(each, rival) for each, rival in suspects if each.row is None]:
-            self.live.say(f"The example {outside[0][0].path.rpartition('/')[2]} looks like {outside[0][1]}")
+            self.project.say(
+                f"The example {outside[0][0].path.rpartition('/')[2]} looks like {outside[0][1]}"
+            )
 
     def _show_suspects(self) -> None:
-        self.live.order.show_only("Second look", self._suspects)
+        self.project.order.show_only("Second look", self._suspects)

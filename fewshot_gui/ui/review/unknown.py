@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import UNKNOWN_ABOVE, Rows, Status
-from fewshot_gui.ui.loop.grouped import GroupedGrid
-from fewshot_gui.ui.loop.page import GridPage
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.review.grouped import GroupedGrid
+from fewshot_gui.ui.review.page import GridPage
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button
-from fewshot_gui.ui.words import count
 
 _STEPS = 200  # of the slider, which runs from none of the folder to all of it
 _SAMPLE = 20_000  # images that place the slider
@@ -24,10 +24,10 @@ class Unknown(GridPage):
 
     grid: GroupedGrid
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live, GroupedGrid(live, "Group"))
-        self._classes = len(live.snapshot.bins)
-        self._grouping = Question(live, self, self._take_groups)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project, GroupedGrid(project, "Group"))
+        self._classes = len(project.snapshot.bins)
+        self._grouping = LatestCall(project, self, self._take_groups)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setMaximum(_STEPS)
         self.threshold.setTracking(False)
@@ -37,7 +37,7 @@ class Unknown(GridPage):
         self.threshold.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.threshold.sliderMoved.connect(self._preview_threshold)
         self.threshold.valueChanged.connect(self._set_threshold)
-        self._reset = button("Default", lambda: live.send(edits.set_unknown_threshold(None)), "quiet")
+        self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
         self._regroup = button("Regroup", self.refresh, "quiet")
         for each in (self.threshold, self._reset, self._regroup):
             self.header.addWidget(each)
@@ -52,51 +52,51 @@ class Unknown(GridPage):
         self._show_counts()
         if fields & {"listing", "unknown_above", "model", "method", "framing"}:
             return True
-        snapshot, selected = self.live.snapshot, self.live.selection.count
+        snapshot, selected = self.project.snapshot, self.project.selection.count
         fewer_classes, self._classes = len(snapshot.bins) < self._classes, len(snapshot.bins)
         if "verdicts" in fields:
             undone = snapshot.redo is not None
             if not self.isVisible() or undone or fewer_classes or not (self.grid.groups or selected):
                 return True
         finished = "reading" in fields and snapshot.reading.progress is None
-        return finished and not (selected or self.live.snapshot.is_taught)
+        return finished and not (selected or self.project.snapshot.is_taught)
 
     def _take_groups(self, groups: list[Rows]) -> None:
-        if groups or self.live.snapshot.is_taught:
+        if groups or self.project.snapshot.is_taught:
             most = max(6, self.grid.sheet.columns)
             self.grid.set_groups(groups, most, "Every image is like one of the classes.")
         else:  # nothing has been read yet
             self.grid.set_groups([], 0, "")
-            snapshot = self.live.snapshot
+            snapshot = self.project.snapshot
             self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
 
     def _open(self, group: int) -> None:
-        self.live.order.show_only(f"Group {group + 1}", self.grid.groups[group])
+        self.project.order.show_only(f"Group {group + 1}", self.grid.groups[group])
 
     def _novelties(self) -> NDArray[np.float32]:
         """Return the novelty of a sample of the images that the threshold decides on."""
-        verdicts = self.live.snapshot.verdicts
+        verdicts = self.project.snapshot.verdicts
         every = len(verdicts.status) // _SAMPLE + 1
         return verdicts.novelty[::every][
             np.isin(verdicts.status[::every], (Status.PREDICTED, Status.UNKNOWN))
         ]
 
     def _show_counts(self) -> None:
-        by_status, labelled = self.live.tally.by_status, self.live.snapshot.is_taught
+        by_status, labelled = self.project.counts.by_status, self.project.snapshot.is_taught
         unknown, judged = by_status[Status.UNKNOWN], by_status[Status.UNKNOWN] + by_status[Status.PREDICTED]
         self.setWindowTitle(f"Unknown  {unknown:,}" if labelled else "Groups")
         self.advice.setText("Drag a group by its heading to a bin.")
         self.threshold.setVisible(labelled)
-        self._reset.setVisible(self.live.snapshot.unknown_above != UNKNOWN_ABOVE)
+        self._reset.setVisible(self.project.snapshot.unknown_above != UNKNOWN_ABOVE)
         if not self.threshold.isSliderDown():
             self.threshold.blockSignals(True)
             self.threshold.setValue(round(_STEPS * unknown / max(judged, 1)))
             self.threshold.blockSignals(False)
 
     def _preview_threshold(self, step: int) -> None:
-        judged = sum(self.live.tally.by_status[each] for each in (Status.UNKNOWN, Status.PREDICTED))
+        judged = sum(self.project.counts.by_status[each] for each in (Status.UNKNOWN, Status.PREDICTED))
         self.advice.setText(f"About {count(round(judged * step / _STEPS), 'image')} would be unknown.")
 
     def _set_threshold(self, step: int) -> None:
         if len(novelties := self._novelties()):
-            self.live.send(edits.set_unknown_threshold(float(np.quantile(novelties, 1 - step / _STEPS))))
+            self.project.send(edits.set_unknown_threshold(float(np.quantile(novelties, 1 - step / _STEPS))))

@@ -8,21 +8,21 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
-from fewshot_gui.ui.loop.repeats import Repeats
-from fewshot_gui.ui.loop.to_review import ToReview
-from fewshot_gui.ui.loop.unknown import Unknown
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
-from fewshot_gui.ui.panels.obstacle import Obstacle
+from fewshot_gui.ui.panels.problem_banner import ProblemBanner
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.review.repeats import Repeats
+from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.unknown import Unknown
+from fewshot_gui.ui.state.project import ProjectState
 
-VIEWS: tuple[Callable[[LiveProject], QWidget], ...] = (
+VIEWS: tuple[Callable[[ProjectState], QWidget], ...] = (
     Browser,
     ToReview,
     Unknown,
@@ -36,16 +36,16 @@ VIEWS: tuple[Callable[[LiveProject], QWidget], ...] = (
 View = TypeVar("View", bound=QWidget)
 
 
-class Workbench(QWidget):
-    def __init__(self, live: LiveProject) -> None:
+class ProjectPanels(QWidget):
+    def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self.obstacle = Obstacle(live)
-        self.bins = Bins(live)
-        self._views = [make(live) for make in VIEWS]
+        self.problem_banner = ProblemBanner(project)
+        self.bins = Bins(project)
+        self._views = [make(project) for make in VIEWS]
         self.browser = self.view(Browser)
-        self.inspector = Inspector(live)
-        self.status = StatusLine(live)
-        self.adapting = AdaptStrip(live)
+        self.inspector = Inspector(project)
+        self.status = StatusLine(project)
+        self.adapting = AdaptStrip(project)
 
         self.pages = QTabWidget()
         self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -60,17 +60,17 @@ class Workbench(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        column.addWidget(self.obstacle)
+        column.addWidget(self.problem_banner)
         column.addWidget(self._splitter, 1)
         column.addWidget(self.adapting)
         column.addWidget(self.status)
-        self.viewer = Viewer(live, self)
-        if not live.snapshot.is_taught:
+        self.viewer = Viewer(project, self)
+        if not project.snapshot.is_taught:
             self.show_view(Unknown)
         self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(self._show_browser)
         self.pages.currentChanged.connect(self.focus_images)
-        live.images_wanted.connect(self.focus_images)
+        project.images_wanted.connect(self.focus_images)
 
     def view(self, kind: type[View]) -> View:
         """Return the tab of a class in `VIEWS`."""

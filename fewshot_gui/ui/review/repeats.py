@@ -2,10 +2,10 @@
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Rows
-from fewshot_gui.ui.loop.grouped import GroupedGrid
-from fewshot_gui.ui.loop.page import GridPage
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.review.grouped import GroupedGrid
+from fewshot_gui.ui.review.page import GridPage
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 
 _MOST_SHOWN = 24
 _MOST_SETS = 5000  # the largest; nobody pages through more
@@ -14,12 +14,12 @@ _MOST_SETS = 5000  # the largest; nobody pages through more
 class Repeats(GridPage):
     grid: GroupedGrid
 
-    def __init__(self, live: LiveProject) -> None:
-        super().__init__(live, GroupedGrid(live, "Set"))
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project, GroupedGrid(project, "Set"))
         self.setWindowTitle("Repeats")
         self.advice.setText("Down selects the next set, and one key labels it. Look first: one may differ.")
-        self._finding = Question(live, self, self._take_sets)
-        self._busy = live.snapshot.reading.progress is not None
+        self._finding = LatestCall(project, self, self._take_sets)
+        self._busy = project.snapshot.reading.progress is not None
         self.grid.opened.connect(self._open)
 
     def ask(self) -> None:
@@ -27,11 +27,11 @@ class Repeats(GridPage):
         self._finding.send(queries.largest_repeats(_MOST_SETS))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        was_busy, self._busy = self._busy, self.live.snapshot.reading.progress is not None
+        was_busy, self._busy = self._busy, self.project.snapshot.reading.progress is not None
         return "listing" in fields or (was_busy and not self._busy)
 
     def _take_sets(self, sets: list[Rows]) -> None:
         self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")
 
     def _open(self, number: int) -> None:
-        self.live.order.show_only(f"Set {number + 1}", self.grid.groups[number])
+        self.project.order.show_only(f"Set {number + 1}", self.grid.groups[number])

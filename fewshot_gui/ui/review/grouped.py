@@ -8,12 +8,12 @@ from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from fewshot_gui.engine.records import Rows
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import draw_text, variant
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
-from fewshot_gui.ui.state.live import LiveProject
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.words import count
 
 _HEADING = 30  # its height
 
@@ -62,8 +62,8 @@ class GroupedGrid(Grid):
 
     opened = Signal(int)  # a group's heading was double-clicked
 
-    def __init__(self, live: LiveProject, noun: str) -> None:
-        super().__init__(live)
+    def __init__(self, project: ProjectState, noun: str) -> None:
+        super().__init__(project)
         self.groups: list[Rows] = []
         self._noun = noun
         self._starts: Rows = np.zeros(1, np.int64)
@@ -75,7 +75,7 @@ class GroupedGrid(Grid):
         self._starts = np.cumsum([0, *map(len, shown)])
         rows = np.concatenate([self.rows[:0], *shown])
         if self.isVisible() and not np.array_equal(rows, self.rows):
-            self._live.selection.clear()  # it was a group, whose images may now be scattered
+            self._project.selection.clear()  # it was a group, whose images may now be scattered
         self.set_rows(rows, placeholder)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
@@ -86,7 +86,7 @@ class GroupedGrid(Grid):
     def select_group(self, group: int) -> None:
         group = max(0, min(group, len(self.groups) - 1))
         first, end = self._starts[group : group + 2].tolist()
-        self._live.selection.select(self.rows[first:end])
+        self._project.selection.select(self.rows[first:end])
         self.reveal(end - 1)
         self.reveal(first)
 
@@ -118,7 +118,7 @@ class GroupedGrid(Grid):
         if (group := self._heading_at(event.position().toPoint())) is None:
             super().mousePressEvent(event)
         else:
-            self._live.selection.select(self.rows[self._starts[group] : self._starts[group + 1]])
+            self._project.selection.select(self.rows[self._starts[group] : self._starts[group + 1]])
             self._pressed = event.position().toPoint()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -142,13 +142,13 @@ class GroupedGrid(Grid):
 
     def _step(self, step: int) -> None:
         group = self._current_group()
-        if self.isVisible() and group is not None and self._live.selection.count > 1:
+        if self.isVisible() and group is not None and self._project.selection.count > 1:
             self.select_group(group + step)
         else:
             super()._step(step)
 
     def _current_group(self) -> int | None:
-        position = self._position_of(self._live.selection.current)
+        position = self._position_of(self._project.selection.current)
         if position is None or not isinstance(self.sheet, GroupedLayout):
             return None
         return self.sheet.group_of(position)

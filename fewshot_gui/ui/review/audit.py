@@ -19,18 +19,18 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
 from fewshot_gui.ui.dialogs.class_picker import class_icon, pick_class
 from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.pictures import Large, fitted, load_large
-from fewshot_gui.ui.state.live import LiveProject
-from fewshot_gui.ui.state.question import Question
+from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
-from fewshot_gui.ui.words import count, readable
 
 
-def audit(live: LiveProject, parent: QWidget) -> None:
+def audit(project: ProjectState, parent: QWidget) -> None:
     """Set up an audit, with the offer to go on with one that is open."""
-    live.send(queries.LastAudit(), lambda last: present(AuditSetup(live, parent, last)))
+    project.send(queries.LastAudit(), lambda last: present(AuditSetup(project, parent, last)))
 
 
 def _describe_plan(plan: Plan) -> str:
@@ -43,14 +43,16 @@ def _describe_plan(plan: Plan) -> str:
 
 
 class AuditSetup(Dialog):
-    def __init__(self, live: LiveProject, parent: QWidget, last: Audit | None) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget, last: Audit | None) -> None:
         super().__init__(parent, "Audit")
-        self._live = live
+        self._project = project
         self.setMinimumWidth(460)
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
-        self._labels = [None, *(each.name for each in live.snapshot.bins)]
-        self.label.addItems(["All classes together", *(readable(each.name) for each in live.snapshot.bins)])
+        self._labels = [None, *(each.name for each in project.snapshot.bins)]
+        self.label.addItems(
+            ["All classes together", *(readable(each.name) for each in project.snapshot.bins)]
+        )
         self.confidence = QSpinBox(minimum=-1, maximum=99, value=-1, suffix=" %")
         self.confidence.setSpecialValueText("Automatic")
         self.summary = plain_label(role="strong", wrap=True)
@@ -73,8 +75,8 @@ class AuditSetup(Dialog):
             self.resume = buttons.addButton("Go on with it", buttons.ButtonRole.ActionRole)
             self.resume.setDefault(True)
             self.resume.clicked.connect(self.reject)
-            self.resume.clicked.connect(lambda: _ask(live, parent, last))
-        self._planning = Question(live, self, self._show_plan, self._show_problem)
+            self.resume.clicked.connect(lambda: _ask(project, parent, last))
+        self._planning = LatestCall(project, self, self._show_plan, self._show_problem)
         for changed in (
             self.target.valueChanged,
             self.confidence.valueChanged,
@@ -103,14 +105,14 @@ class AuditSetup(Dialog):
     def _start_audit(self, parent: QWidget) -> None:
         chosen = self._settings()
         request = edits.start_audit(chosen.target, min_confidence=chosen.min_confidence, label=chosen.label)
-        self._live.send(request, partial(_ask, self._live, parent))
+        self._project.send(request, partial(_ask, self._project, parent))
 
 
-def _ask(live: LiveProject, parent: QWidget, started: Audit) -> None:
-    present(AuditQuestions(live, parent, started))
+def _ask(project: ProjectState, parent: QWidget, started: Audit) -> None:
+    present(AuditQuestions(project, parent, started))
 
 
-class _Stage(QWidget):
+class _ImageView(QWidget):
     """An image as large as fits, or some words in its place."""
 
     content: QImage | str = ""
@@ -131,13 +133,13 @@ class _Stage(QWidget):
 class AuditQuestions(Dialog):
     """Asks for one image's class at a time. It hides the tiles and the name, which could tell."""
 
-    def __init__(self, live: LiveProject, parent: QWidget, started: Audit) -> None:
+    def __init__(self, project: ProjectState, parent: QWidget, started: Audit) -> None:
         super().__init__(parent, "Audit")
-        self._live = live
+        self._project = project
         self._shown = False
         self.setGeometry(parent.window().geometry())
         self.stage, self.progress, self.status = (
-            _Stage(),
+            _ImageView(),
             QProgressBar(textVisible=False),
             plain_label(role="muted"),
         )
@@ -157,19 +159,19 @@ class AuditQuestions(Dialog):
         self.column.addWidget(self.progress)
         self.column.addLayout(footer)
         self.setFocus()
-        self._loading: Question[Large] = Question(live, self, self._show_image, self._show_image)
-        live.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
-        live.engine.died.connect(self.reject)
+        self._loading: LatestCall[LargeImage] = LatestCall(project, self, self._show_image, self._show_image)
+        project.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
+        project.engine.died.connect(self.reject)
         self._take(started)
 
     @property
     def ready(self) -> bool:
         """Whether an answer counts. It cannot be taken back, so its image must have been seen."""
-        return self._shown and self._live.screen.is_steady
+        return self._shown and self._project.screen.is_steady
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        index, bins = event.key() - Qt.Key.Key_1, self._live.snapshot.bins[:KEYED_CLASSES]
-        if self._live.snapshot.multi_label:
+        index, bins = event.key() - Qt.Key.Key_1, self._project.snapshot.bins[:KEYED_CLASSES]
+        if self._project.snapshot.multi_label:
             if (key := event.text().lower()) in ("y", "n") and not event.isAutoRepeat():
                 self._answer(key == "y")
             else:
@@ -182,7 +184,7 @@ class AuditQuestions(Dialog):
             super().keyPressEvent(event)
 
     def _buttons(self) -> Iterator[QWidget]:
-        snapshot = self._live.snapshot
+        snapshot = self._project.snapshot
         if snapshot.multi_label:
             yield button("Yes (Y)", partial(self._answer, True))
             yield button("No (N)", partial(self._answer, False))
@@ -197,12 +199,12 @@ class AuditQuestions(Dialog):
         yield button("Other…", self._answer_by_name)
 
     def _answer_by_name(self, typed: str = "") -> None:
-        pick_class(self._live, self, "This is", self._answer, typed=typed)
+        pick_class(self._project, self, "This is", self._answer, typed=typed)
 
     def _answer(self, said: str | bool | None) -> None:
         if self.ready and (said is None or isinstance(self.stage.content, QImage)):
             self._shown = False
-            self._live.send(edits.AnswerAudit(self.now, said), self._take)
+            self._project.send(edits.AnswerAudit(self.now, said), self._take)
 
     def _take(self, now: Audit) -> None:
         self.now = now
@@ -219,13 +221,13 @@ class AuditQuestions(Dialog):
         if now.question is None:
             self._show_image("This file has gone or changed, so it can only be skipped.")
         else:
-            snapshot = self._live.snapshot
+            snapshot = self._project.snapshot
             self._loading.compute(load_large, snapshot.folder / now.question, 2048, snapshot.framing.display)
 
-    def _show_image(self, loaded: Large | str) -> None:
-        self.stage.show_content(loaded.image if isinstance(loaded, Large) else loaded)
+    def _show_image(self, loaded: LargeImage | str) -> None:
+        self.stage.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)
         self._shown = True
-        self._live.screen.images_changed()
+        self._project.screen.images_changed()
 
 
 class AuditOutcome(Dialog):

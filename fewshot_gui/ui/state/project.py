@@ -15,17 +15,17 @@ from fewshot_gui.engine.requests import Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
 from fewshot_gui.ui.background import Background
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
-from fewshot_gui.ui.state.order import Order
+from fewshot_gui.ui.state.counts import count_images
+from fewshot_gui.ui.state.order import GridOrder
 from fewshot_gui.ui.state.screen import Screen
 from fewshot_gui.ui.state.selection import Selection
 from fewshot_gui.ui.state.settings import Settings
-from fewshot_gui.ui.state.tally import take_tally
 from fewshot_gui.ui.state.thumbnails import Thumbnails
-from fewshot_gui.ui.words import count
 
 
-class LiveProject(QObject):
+class ProjectState(QObject):
     """Holds the latest snapshot, the selection and the grid's order, and sends edits to the engine."""
 
     changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
@@ -46,7 +46,7 @@ class LiveProject(QObject):
         self.settings = settings
         self.snapshot = self._settled = Snapshot(**first.fields)
         self.listing_serial = first.listing
-        self.tally = take_tally(self.snapshot)
+        self.counts = count_images(self.snapshot)
         self.changed_predictions = 0  # how many predictions the last update changed
         self.chosen_class: str | None = None  # the class that the Class menu acts on
         self._details: Details | None = None
@@ -57,7 +57,7 @@ class LiveProject(QObject):
         self.background = Background(self, threads=2)
         self.selection = Selection(self, len(self.snapshot.listing.paths))
         self.thumbnails = Thumbnails(self)
-        self.order = Order(self)
+        self.order = GridOrder(self)
 
     @property
     def current_file(self) -> Path | None:
@@ -87,7 +87,7 @@ class LiveProject(QObject):
     ) -> int:
         """Send a request to the engine, and return the number by which to cancel it.
 
-        `done` runs once the snapshot shows the request's effect. To ask about rows, use a `Question`.
+        `done` runs once the snapshot shows the request's effect. To ask about rows, use a `LatestCall`.
         """
         return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
 
@@ -144,7 +144,7 @@ class LiveProject(QObject):
             self._renamed = {each.name: new.bins[place].name for each, place in places if place != NO_CLASS}
             self.chosen_class = self.follow_class(self.chosen_class)
         if new.bins is not old.bins or new.verdicts is not old.verdicts:
-            self.tally = take_tally(new)
+            self.counts = count_images(new)
         self.changed.emit(frozenset(update.fields))
 
     def take_visible_update(self, update: VisibleUpdate) -> None:
