@@ -87,7 +87,7 @@ def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
 
     def seen(path):
         newcomer.click(path)
-        preview = newcomer.bench.inspector.preview.large.image.scaled(24, 24)
+        preview = newcomer.panels.inspector.preview.large.image.scaled(24, 24)
         return np.array(preview.constBits(), int)
 
     for path, like in awkward.items():
@@ -95,7 +95,7 @@ def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
         newcomer.type("b")
         newcomer.answer("beetle")
     assert sorted(newcomer.examples("beetle")) == sorted(awkward)
-    assert newcomer.bench.status.problems.text() == "3 unreadable, 1 left out"
+    assert newcomer.panels.status.problems.text() == "3 unreadable, 1 left out"
 
 
 @pytest.fixture
