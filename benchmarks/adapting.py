@@ -1,78 +1,72 @@
-"""What `Project.adapt` gains, and how long it takes, on the draws of the accuracy benchmark.
+"""What adapting gains, whether its check keeps the right adapters, and how long it takes.
 
-python benchmarks/adapting.py [--shots 5 16] [--draws 3] [--examples-only]
+python benchmarks/adapting.py [SET ...] [--shots 16 | --labels 1200] [--draws 1]
+
+A set is a folder in the data, such as large/grocery81. The default is every evaluation set.
 """
 
 import argparse
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from baseline import baseline_on, eval_sets, table
+from baseline import DATA, eval_folders, table
 
 from fewshot_gui import Project
-from fewshot_gui.training import adaptation_recipe
+from fewshot_gui.progress import ignore
+from fewshot_gui.project import workspace_of
+from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.training.datasets import list_images
-from fewshot_gui.training.evaluation import draw_examples, interval, judge, rest
+from fewshot_gui.training.evaluation import draw_examples
 
-COLUMNS = ["Baseline", "Default", "Adapted", "Its mean recall", "Unknown, %", "Kept, %", "Seconds"]
+COLUMNS = ["Held out", "Right before", "Right after", "p", "Kept", "Accuracy", "With the adapters", "Seconds"]
 
 
-def trial(folder: Path, examples: list[Path], queries: list[Path]) -> list[float]:
-    """The figures of `COLUMNS`, after the first."""
-    truth = np.array([file.relative_to(folder).parts[0] for file in queries])
+def trial(folder: Path, examples: list[Path], queries: list[Path]) -> list[object]:
+    """Return the figures of `COLUMNS`. Adapters that the check refuses are measured too."""
+
+    def class_of(file: Path) -> str:
+        return file.relative_to(folder).parts[0]
+
+    def accuracy() -> float:
+        project.embed()
+        return 100 * float(np.mean([project.prediction(file).nearest == class_of(file) for file in queries]))
+
     with (
         tempfile.TemporaryDirectory() as scratch,
         Project.create(Path(scratch, "p.fewshot"), folder) as project,
     ):
         project.embed()
-        for file in examples:
-            project.label([file], file.relative_to(folder).parts[0])
-        before = truth == [project.prediction(file).nearest for file in queries]
-        start = time.perf_counter()
-        kept = project.adapt().kept
-        seconds = time.perf_counter() - start
-        predictions = [project.prediction(file) for file in queries]
-    after = truth == [each.nearest for each in predictions]
-    recall = np.mean([after[truth == each].mean() for each in set(truth)])
-    unknown = np.mean([each.status == "unknown" for each in predictions])
-    return [*(100 * float(each) for each in (before.mean(), after.mean(), recall, unknown, kept)), seconds]
+        names = sorted({class_of(file) for file in examples})
+        project.label_many({name: [file for file in examples if class_of(file) == name] for name in names})
+        before, start, adapting = accuracy(), time.process_time(), Adapting(workspace_of(project))
+        weights, found = adapting.run(ignore)
+        seconds = round(time.process_time() - start)
+        adapting.conclude(weights, replace(found, kept=True))
+        check = found.held_out, found.right_before, found.right_after, f"{found.p_value:.3f}"
+        return [*check, "yes" if found.kept else "no", before, accuracy(), seconds]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--shots", type=int, nargs="+", default=[5, 16])
-    parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument("--examples-only", action="store_true", help="learn from no unlabelled image")
-    arguments, sets = parser.parse_args(), list(eval_sets())
-    if arguments.examples_only:
-        adaptation_recipe.RECIPE = replace(adaptation_recipe.RECIPE, trusted=0)
-    found = np.zeros((len(arguments.shots), arguments.draws, len(sets), len(COLUMNS)))
-    for draw, column, number in np.ndindex(arguments.draws, len(arguments.shots), len(sets)):
-        (folder, tokens), shots = sets[number], arguments.shots[column]
-        files, labels = list_images(folder.resolve())
-        examples = draw_examples(labels, shots, draw)
-        queries = rest(labels, examples).nonzero()[:, 0]
-        base = judge(
-            baseline_on(tokens)(examples, labels[examples]).logits[queries], labels[queries]
-        ).accuracy
-        ours = trial(folder.resolve(), *([files[row] for row in rows] for rows in (examples, queries)))
-        found[column, draw, number] = base, *ours
-        print(folder.name, shots, draw, found[column, draw, number].round(1).tolist(), file=sys.stderr)
-
-    for shots, figures in zip(arguments.shots, found, strict=True):
-        rows = []
-        for name, draws in [
-            *((s[0].name, figures[:, n]) for n, s in enumerate(sets)),
-            ("Mean", figures.mean(1)),
-        ]:
-            gains = draws[:, 2] - draws[:, 0]
-            rows.append([name, f"{gains.mean():+.1f} ± {interval(gains.tolist()):.1f}", *draws.mean(0)])
-        table([f"{shots} examples", "Over the baseline", *COLUMNS], rows)
+def trials(folders: list[Path], shots: int, count: int | None, draws: int) -> Iterator[list[object]]:
+    for draw in range(draws):
+        for folder in folders:
+            files, labels = list_images(folder)
+            at_random = np.random.default_rng(draw).permutation(len(files))[:count]
+            chosen = set((at_random if count else draw_examples(labels, shots, draw)).tolist())
+            examples = [file for row, file in enumerate(files) if row in chosen]
+            queries = [file for row, file in enumerate(files) if row not in chosen]
+            yield [folder.name, *trial(folder, examples, queries)]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sets", nargs="*", metavar="SET")
+    parser.add_argument("--shots", type=int, default=16, help="examples a class")
+    parser.add_argument("--labels", type=int, help="instead, so many examples drawn at random")
+    parser.add_argument("--draws", type=int, default=1)
+    arguments = parser.parse_args()
+    sets = [each.resolve() for each in [DATA / name for name in arguments.sets] or eval_folders()]
+    table(["", *COLUMNS], trials(sets, arguments.shots, arguments.labels, arguments.draws))

@@ -74,7 +74,7 @@ class Adapting:
         self._folder, self._paths = workspace.folder, workspace.intake.catalog.files.paths
         self._cancelled = threading.Event()
         self._thread = ThreadPoolExecutor(1, "adapt")
-        if not self._model.variant:
+        if not self._model.trunk.can_adapt:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
                 "Switch to default, fast or best."
