@@ -172,10 +172,12 @@ def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tupl
     size = file.size
     if size[0] * size[1] > MAX_PIXELS:
         raise UnreadableImage(TOO_MANY_PIXELS)
-    if _is_deep_png(file):  # Pillow would keep only the high bytes
-        from imagecodecs import png_decode
+    if _is_deep_png(file) or _is_deep_jpeg2000(file, data):  # Pillow would keep only the high bytes of colour
+        from imagecodecs import jpeg2k_decode, png_decode
 
-        values = np.moveaxis(np.atleast_3d(png_decode(data)), 2, 0)
+        values = np.moveaxis(
+            np.atleast_3d((png_decode if file.format == "PNG" else jpeg2k_decode)(data)), 2, 0
+        )
         return Raster(values, len(values) > 2, None if len(values) % 2 else "RGBA"), size, read_metadata(file)
     is_jpeg = file.format in ("JPEG", "MPO")
     if at_least and is_jpeg:
@@ -209,6 +211,11 @@ def _as_raster(image: Image.Image) -> Raster:
 
 def _is_deep_png(file: ImageFile.ImageFile) -> bool:
     return file.format == "PNG" and str(file.tile[0].args).endswith(";16B")
+
+
+def _is_deep_jpeg2000(file: ImageFile.ImageFile, data: bytes) -> bool:
+    """Return whether it is colour of more than 8 bits. The depth, less one, is byte 42 of the codestream."""
+    return file.format == "JPEG2000" and file.mode == "RGB" and data[data.index(b"\xffO\xffQ") + 42] & 127 > 7
 
 
 def _with_end_marker(data: bytes) -> bytes | None:

@@ -14,6 +14,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.files import UnreadableImage
 
 _SAMPLED = 2**18  # values of a channel, enough for its percentiles
+_NO_DATA_BEYOND = 1e38  # the largest float marks no-data, whether or not the file says so
 _OUTLIERS = 0.005  # the share of an image, at each end, that may be specks or dead pixels
 
 
@@ -69,7 +70,7 @@ class Raster:
         """Return the lowest and highest value, leaving out no-data and a few that lie far from the rest."""
         step = math.isqrt(planes[0].size // _SAMPLED) + 1
         sample = np.stack([plane[::step, ::step] for plane in planes]).astype(np.float64)
-        sample = sample[np.isfinite(sample) & (sample != self.nodata)]
+        sample = sample[(np.abs(sample) < _NO_DATA_BEYOND) & (sample != self.nodata)]
         if not sample.size:
             return 0.0, 0.0
         least, low, high, most = np.quantile(sample, [0, outliers, 1 - outliers, 1]).tolist()

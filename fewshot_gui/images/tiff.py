@@ -59,7 +59,8 @@ def _axes(series: TiffPageSeries) -> str:
     measured = series.keyframe.bitspersample > 8 or series.kind in ("shaped", "imagej")
     if measured and "S" not in axes and "Q" in axes:
         before, _, after = axes.rpartition("Q")
-        few = shape[len(before)] <= _MOST_UNNAMED_CHANNELS and "C" not in axes
+        names_channels = "C" in axes or series.kind == "imagej"  # ImageJ would have, if there were any
+        few = shape[len(before)] <= _MOST_UNNAMED_CHANNELS and not names_channels
         return before.replace("Q", "Z") + ("C" if few else "Z") + after
     return str(axes)
 

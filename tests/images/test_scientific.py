@@ -76,6 +76,7 @@ COLOUR = {
     "a preview with the image beneath it": lambda: pages(
         (last(EIGHT)[::4, ::4], {"subfiletype": 1, "subifds": 1}), (last(EIGHT), {})
     ),
+    "12-bit JPEG 2000": lambda: imagecodecs.jpeg2k_encode(last(DEEP).copy(), level=0),
     "16-bit PNG with alpha": lambda: imagecodecs.png_encode(
         np.dstack([*DEEP, DEEP[0] * 0 + 65535]).astype("u2")
     ),
@@ -91,6 +92,9 @@ SINGLE = {
         focus(EIGHT[0]), imagej=True, metadata={"axes": "ZYX"}, colormap=np.zeros((3, 256), "u2")
     ),
     "many unnamed pages": lambda: pages(*((plane, {}) for plane in focus(DEEP[0]).repeat(2, 0))),
+    "an ImageJ stack with no axes": lambda: pages(
+        *((plane, {"description": "ImageJ=1.54f\nimages=4\n"}) for plane in focus(DEEP[0]))
+    ),
     "time series": lambda: tiff(DEEP, imagej=True, metadata={"axes": "TYX"}),
     "pages of a document": lambda: pages(*((plane, {}) for plane in EIGHT)),
     "a palette after a preview": lambda: pages(
@@ -162,6 +166,10 @@ def test_a_bright_speck_does_not_hide_dim_fluorescence(dark, span, speck):
     values[:3, :3] = speck
     assert np.ptp(clean) >= 63
     assert np.abs(seen(tiff(values)) - clean)[:, 3:].max() <= 2
+
+
+def test_the_lowest_float_is_no_data_even_if_undeclared():
+    assert_shows(tiff(np.where(Y < 40, np.finfo("f4").min, WAVES[0]).astype("f4")), EIGHT[0] * (Y >= 40))
 
 
 def test_a_few_spots_on_nothing_stay_visible():

@@ -12,10 +12,12 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageOps
+from PySide6.QtCore import Qt
 
 from fewshot_gui import Project, export
 from fewshot_gui.cli import main
 
+SMOOTH = Qt.TransformationMode.SmoothTransformation
 UNREADABLE = {"half.jpg": "damaged", "empty.jpg": "empty", "bomb.png": "too large"}
 
 
@@ -136,3 +138,37 @@ def test_classify_takes_channels_and_a_measured_range_and_names_what_it_cannot_r
         assert [row["path"].startswith(row["nearest"] or "?") for row in csv.DictReader(file)] == [True] * 8
     said = capsys.readouterr().err
     assert all(words in said for words in ("00.czi: microscope", "5 more: microscope", "1 more: videos"))
+
+
+def test_the_window_shows_the_chosen_channel_and_range_until_it_is_undone(wells, newcomer, tmp_path):
+    Project.create(tmp_path / "p.fewshot", wells, model="pixels").close()
+    newcomer.open(tmp_path / "p.fewshot")
+
+    def colours(path):
+        """The mean of the preview, and of the thumbnail."""
+        newcomer.click(path)
+        newcomer.grid.viewport().repaint()
+        newcomer.settle()
+        pictures = newcomer.bench.inspector.preview.large.image, newcomer.live.thumbnails.at_hand(path)
+        return np.array([each.scaled(3, 3, mode=SMOOTH).pixelColor(1, 1).getRgb()[:3] for each in pictures])
+
+    before = colours("dim0.tif")
+    newcomer.menu("Channels and Intensity…")
+    dialog = newcomer.dialog
+    assert "has 2 channels of 16 bits" in newcomer.question
+    dialog.channels[0].setValue(3)
+    newcomer.settle()
+    assert "not channel 3" in newcomer.question
+    dialog.channels[0].setValue(2)
+    dialog.fixed.setChecked(True)
+    newcomer.settle()
+    assert (dialog.black.text(), dialog.white.text()) == ("900", "3996")
+    dialog.black.setText("4000")
+    assert not dialog.use.isEnabled()
+    dialog.black.setText("0")
+    newcomer.click_button("Use")
+
+    assert colours("dim0.tif") == pytest.approx(61, abs=3)
+    assert colours("bright1.tif") == pytest.approx(242, abs=3)
+    newcomer.press("Ctrl+Z")
+    assert colours("dim0.tif") == pytest.approx(before, abs=1)
