@@ -130,13 +130,15 @@ def test_no_band_is_hidden(count):
 def test_an_ome_file_opens_no_other_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planes = "".join(
-        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="1"><UUID FileName="{c}.ome.tif">urn:uuid:{c}</UUID></TiffData>'
+        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="{c}.ome.tif">urn:uuid:{c}</UUID></TiffData>'
         for c in range(2)
     )
     for channel in range(2):
         text = (
             f'<?xml version="1.0"?><OME UUID="urn:uuid:{channel}"><Image ID="Image:0"><Pixels Type="uint16" '
-            f'DimensionOrder="XYCZT" SizeX="80" SizeY="64" SizeC="2" SizeZ="1" SizeT="1">{planes}</Pixels></Image></OME>'
+            f'DimensionOrder="XYCZT" SizeX="80" SizeY="64" SizeC="2" SizeZ="1" SizeT="1">'
+            f"{planes}</Pixels></Image></OME>"
         )
         (tmp_path / f"{channel}.ome.tif").write_bytes(pages((DEEP[channel], {"description": text})))
     assert_shows((tmp_path / "1.ome.tif").read_bytes(), EIGHT[1])

@@ -49,7 +49,7 @@ class DisplayDialog(Dialog):
             field.setSpecialValueText(unset)
         self.fixed = QCheckBox("&One range for the folder")
         self.black, self.white = QLineEdit(), QLineEdit()
-        self.measure = button("&Measure the folder", self._measure)
+        self.measure = button("Measure the folder", self._measure)
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.facts, self.problem = plain_label(role="muted", wrap=True), plain_label(role="strong", wrap=True)
         self._lay_out()
