@@ -1,8 +1,10 @@
 """Checking the arguments of a public call against its annotations."""
 
+import errno
 import inspect
 import os
 import reprlib
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cache, wraps
 from types import NoneType, UnionType
@@ -21,7 +23,7 @@ from typing import (
 
 import numpy as np
 
-from fewshot_gui.errors import FewshotError
+from fewshot_gui.errors import FewshotError, explained
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,7 +35,7 @@ _DESCRIPTIONS: dict[object, str] = {
     bool: "True or False",
     NoneType: "None",
     os.PathLike: "a path",
-    Callable: "a function",
+    Callable: "a function of one argument",
     Mapping: "a dict",
 }
 
@@ -58,7 +60,12 @@ def check_arguments(function: Callable[P, R]) -> Callable[P, R]:
             bound.arguments[name] = value = default if left_out else _listed(given)
             if problem := _problem(value, hints().get(name, Any)):
                 raise CallError(f"{function.__name__}: {name} {problem}.")
-        return function(*bound.args, **bound.kwargs)
+        try:
+            return function(*bound.args, **bound.kwargs)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.ENAMETOOLONG):  # even `Path.exists` raises these
+                raise
+            raise explained(error) from error
 
     return checked
 
@@ -103,14 +110,26 @@ def _is_a(value: object, kind: Any) -> bool:
     if kind is bool:  # "no" would count as true
         return isinstance(value, int | np.integer | np.bool_)
     if kind in (int, float):
-        return isinstance(value, SupportsIndex if kind is int else SupportsFloat) and not getattr(
-            value, "ndim", 0
-        )
+        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+        numeric = isinstance(value, SupportsIndex if kind is int else SupportsFloat)
+        return numeric and not overflows and not getattr(value, "ndim", 0)
+    if kind is Callable:
+        return callable(value) and _takes_one_argument(value)
     if kind is Mapping:
         return hasattr(value, "items")
     if kind in (Iterable, Sequence):
         return np.iterable(value) and not isinstance(value, str | bytes)
     return kind is Any or isinstance(value, kind)
+
+
+def _takes_one_argument(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # some built-in functions have no signature
+        pass
+    return True
 
 
 def _describe(hint: Any) -> str:

@@ -4,8 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
+from typing import NoReturn
 
-from fewshot_gui.errors import FewshotError
+from fewshot_gui.errors import FewshotError, explained
+from fewshot_gui.project.database import require_sqlite
 
 _VERBS = {
     "open": "open_",
@@ -27,16 +29,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(0, "open")
     arguments = _parser().parse_args(words)
     try:
+        require_sqlite()
         return arguments.run(arguments) or 0
-    except FewshotError as error:
-        print(f"fewshot: {error}", file=sys.stderr)
+    except (FewshotError, OSError) as error:
+        print(f"fewshot: {explained(error) if isinstance(error, OSError) else error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Name the mistake on one line, without the usage."""
+        self.exit(2, f"{self.prog}: {FewshotError(message)}. See {self.prog} --help.\n")
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "fewshot",
         description="Label a folder of images from a few examples. With no command, it opens the window.",
         allow_abbrev=False,

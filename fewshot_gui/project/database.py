@@ -15,10 +15,23 @@ from fewshot_gui.project.records import Setting
 _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
 
 
+def require_sqlite() -> None:
+    """Raise if Python's SQLite is too old for a project file, which it would report as damaged."""
+    if sqlite3.sqlite_version_info < schema.OLDEST_SQLITE:
+        found, needed = (
+            ".".join(map(str, each)) for each in (sqlite3.sqlite_version_info, schema.OLDEST_SQLITE)
+        )
+        raise FewshotError(
+            f"This Python has SQLite {found}, and fewshot needs {needed} or newer. "
+            "Use a Python from python.org, uv or conda-forge."
+        )
+
+
 class Database:
     """One connection to a project file. Every SQLite failure leaves as a `FewshotError`."""
 
     def __init__(self, file: Path) -> None:
+        require_sqlite()
         self.file = file
         self._closed = False
         with self._explained("open"):

@@ -1,6 +1,7 @@
 """One edit while it is being put together."""
 
 import itertools
+import json
 import sqlite3
 from collections.abc import Sequence
 
@@ -100,8 +101,8 @@ class Draft:
                 raise FewshotError(f"Cannot add {name!r}: this project holds at most {most:,} classes.")
             used = {each.colour for each in self._classes.values()}
             # An id that an audit knows is never given out again.
-            audited = self.connection.execute("SELECT value FROM audits, json_each(audits.classes)")
-            ids = [*(each.id for each in self._classes.values()), *(number for (number,) in audited)]
+            audited = (json.loads(ids) for (ids,) in self.connection.execute("SELECT classes FROM audits"))
+            ids = [*(each.id for each in self._classes.values()), *itertools.chain(*audited)]
             self._classes[name] = Class(
                 id=max(ids, default=0) + 1,
                 name=name,

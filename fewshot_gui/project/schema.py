@@ -2,6 +2,7 @@
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
 SUFFIX = ".fewshot"
+OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
 # Entry n holds the statements that take a file from format n to n + 1. A released entry never changes.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (

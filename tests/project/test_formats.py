@@ -44,6 +44,10 @@ def test_format_1_opens_whole(photos, tmp_path):
 
         project.redo()
         assert project.classes[0] == "red"
+        project.remove_adaptation()
+        assert (workspace.snapshot().adapted, workspace.model.adapters) == (False, None)
+        project.undo()
+        assert workspace.snapshot().adapted
         while project.undo():
             pass
         assert (project.classes, workspace.model.adapters) == ([], None)

@@ -64,6 +64,19 @@ def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
             project.label("01.jpg", "beetle", box=(10, 10, 90, 90))
 
 
+def test_a_second_box_joins_the_first_and_merging_keeps_both(tiled):
+    first, second, third = (0, 0, 0.2, 0.2), (0.5, 0.5, 1, 1), (0.3, 0, 0.4, 1)
+    tiled.allow_several_labels()
+    for name, box in [("beetle", first), ("beetle", second), ("beetle", first), ("bug", third)]:
+        tiled.label("01.jpg", name, box=box)
+    assert workspace_of(tiled).details(1).drawn == {"beetle": (first, second), "bug": (third,)}
+    tiled.merge_classes("bug", "beetle")
+    assert workspace_of(tiled).details(1).drawn == {"beetle": (first, second, third)}
+    for _ in range(3):
+        tiled.undo()
+    assert workspace_of(tiled).details(1).drawn == {"beetle": (first,)}
+
+
 def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):
     (folder := tmp_path / "photos").mkdir()
     first, second, *others = (Image.open(demo[0] / paths[0]).resize((128, 128)) for paths in demo[1].values())

@@ -1,0 +1,35 @@
+"""A small folder and its project, for tests that use public names only."""
+
+import io
+import os
+
+import numpy as np
+from PIL import Image
+
+from fewshot_gui import Project
+
+
+def drawn(seed):
+    """Return a BMP file of one fixed size: bright above for an even seed, and below for an odd one."""
+    pixels = np.random.default_rng(seed).integers(0, 50, (8, 8, 3), np.uint8)
+    pixels[4 * (seed % 2) :][:4] += 200
+    Image.fromarray(pixels).save(file := io.BytesIO(), "BMP")
+    return file.getvalue()
+
+
+def write(file, data):
+    """Give the file the same modification time as all others, as an instrument or an archive does."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(data)
+    os.utime(file, (1.7e9, 1.7e9))
+
+
+def start(root, count=6, **options):
+    """Return an unread project on `photos/0.bmp`, `photos/1.bmp` and so on."""
+    for number in range(count):
+        write(root / "photos" / f"{number}.bmp", drawn(number))
+    return Project.create(root / "p.fewshot", root / "photos", **{"model": "pixels"} | options)
+
+
+def with_status(project, status):
+    return {each.path: each.label for each in project.predictions() if each.status == status}
