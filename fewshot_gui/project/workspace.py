@@ -1,11 +1,10 @@
 """An open project: its file, its folder and its model, kept in step."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from fewshot_gui.images import Scan, read_file, scan
 from fewshot_gui.locations import resolved
 from fewshot_gui.methods import UNKNOWN_ABOVE, method_card
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.choice import (
     WEIGHTS,
     Choice,
@@ -38,9 +36,6 @@ from fewshot_gui.project.whereabouts import describe, find_folder, project_file_
 if TYPE_CHECKING:
     from fewshot_gui.project.geometry import Geometry
     from fewshot_gui.project.scorer import Scorer
-    from fewshot_gui.training.comparison import Contest
-
-T = TypeVar("T")
 
 _SHORTEST_NEWS_INTERVAL = 0.25  # seconds between snapshots that only bring more reading
 _NEWS_INTERVAL_PER_IMAGE = 2e-6
@@ -66,9 +61,6 @@ class Workspace:
         self._bins: tuple[Bin, ...] = ()
         self._shown: tuple[object, Reading, float] | None = None
         self._closed = False
-        self.adapting: Adapting | None = None  # the window's attempt, while it runs in the background
-        self.contest: Contest | None = None  # the window's last comparison of methods
-        self._aside = ThreadPoolExecutor(4, "aside")
         self._start(folder, files)
 
     @classmethod
@@ -124,7 +116,6 @@ class Workspace:
         with ExitStack() as closing:
             closing.callback(self.store.database.close)
             closing.callback(self._stop)
-            self._aside.shutdown(wait=False, cancel_futures=True)
             if self._watcher:
                 self._watcher.stop()
             self.intake.keep_copies(wait=True)
@@ -267,11 +258,6 @@ class Workspace:
         if not paused:
             self.intake.backlog.problem = None
 
-    def stop_adapting(self) -> None:
-        if self.adapting:
-            self.adapting.close()
-        self.adapting = None
-
     def prioritise(self, rows: Iterable[int]) -> None:
         self.intake.prioritise(rows)
 
@@ -321,10 +307,6 @@ class Workspace:
             redo=self.store.next_title(back=False),
         )
 
-    def later(self, function: Callable[..., T], *arguments: object) -> Future[T]:
-        """Run slow work aside, so that edits need not wait. It may use a `Results`, but not the workspace."""
-        return self._aside.submit(function, *arguments)
-
     def verdicts(self, rows: Iterable[int]) -> Verdicts:
         return self.results().verdicts_of(np.fromiter(rows, np.int64))
 
@@ -361,7 +343,6 @@ class Workspace:
             self.store.set(**{WEIGHTS: used | {model.name: now}})
 
     def _stop(self) -> None:
-        self.stop_adapting()
         self._drop_scorer()
         self.intake.close()
 

@@ -259,7 +259,8 @@ class OneLabel(RuleBasedStateMachine):
         if self.several:
             return
         shutil.rmtree(out := self.root / "out", ignore_errors=True)
-        if yes:
+        # A file that was edited after it was labelled is not copied.
+        if yes := {key for key in yes if self.answers[key][1] == self.content[key[0]]}:
             export(self.project, out, "folders")
             assert yes == {
                 (self.content.index(each.read_bytes()), each.parent.name) for each in out.glob("*/*")
