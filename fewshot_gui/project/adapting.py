@@ -1,7 +1,5 @@
 """Adapting a project's model to its folder: what to learn from, how long it takes, and what came of it."""
 
-import threading
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,7 +50,6 @@ class Forecast:
     images: int
     examples: int
     held_out: int
-    replaces: bool  # the model is adapted already
 
 
 class Adapting:
@@ -65,15 +62,11 @@ class Adapting:
     def __init__(self, workspace: "Workspace") -> None:
         workspace.require_readable()
         require_whole_images(workspace.store.state, "Adapting")
-        self.progress = Progress("Preparing", 0, 0)
         self._workspace = workspace
         self._model = replace(workspace.model, adapters=None)
-        self._replaces = workspace.model.adapters is not None
         self._method = workspace.method
         self._recipe = adaptation_recipe.RECIPE
         self._folder, self._paths = workspace.folder, workspace.intake.catalog.files.paths
-        self._cancelled = threading.Event()
-        self._thread = ThreadPoolExecutor(1, "adapt")
         if not self._model.trunk.can_adapt:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
@@ -100,11 +93,10 @@ class Adapting:
             images=len(self._paths),
             examples=len(self._examples),
             held_out=held_out,
-            replaces=self._replaces,
         )
 
     def run(self, report: Report) -> tuple[bytes, Adaptation]:
-        """Train, check, and if that helped read the folder again, into the cache. Safe on any thread."""
+        """Return adapters and their check. If they help, embed the folder with them. Safe on any thread."""
         from fewshot_gui.training.adaptation import adapt  # loads timm
 
         images = self._examples + [(file, UNLABELLED) for file in self._sample]
@@ -128,24 +120,6 @@ class Adapting:
                 if weights != self._workspace.model.adapters:
                     draft.set_adapters(weights)
         return found
-
-    def start(self) -> Future[tuple[bytes, Adaptation]]:
-        """`run` on a thread, which keeps `progress` up to date."""
-        self.outcome = self._thread.submit(self.run, self._note)
-        return self.outcome
-
-    def cancel(self) -> None:
-        """The outcome of `start` will soon be a `CancelledError`."""
-        self._cancelled.set()
-
-    def close(self) -> None:
-        self.cancel()
-        self._thread.shutdown()
-
-    def _note(self, progress: Progress) -> None:
-        if self._cancelled.is_set():
-            raise CancelledError
-        self.progress = progress
 
     def _readable_examples(self) -> list[tuple[Path | bytes, int]]:
         """Return each example's file, or else its stored copy, with the number of its class."""
