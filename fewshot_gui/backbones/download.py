@@ -75,7 +75,7 @@ def _from_hub(release: Release, report: Report) -> Path:
             super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
 
         def update(self, n: float | None = 1) -> None:
-            super().update(n)
+            super().update(n or 0)
             try:
                 report(Progress(f"Downloading {release.repository}", int(self.n), int(self.total or 0), "B"))
             except Exception as error:

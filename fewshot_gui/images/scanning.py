@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images.class_levels import class_levels
 
 _IMAGE_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "webp"}
@@ -114,12 +115,13 @@ def scan(folder: Path) -> Scan:
 
 
 def class_folders(root: Path) -> dict[str, list[Path]]:
-    """The images under each first-level folder of `root`, by that folder's name."""
+    """Return the images of each class under `root`. The class folders may lie in splits such as `train`."""
+    paths = [tuple(path.split("/")) for path in scan(root).paths]
     classes: dict[str, list[Path]] = {}
-    for path in scan(root).paths:
-        name, nested, _ = path.partition("/")
-        if nested:
-            classes.setdefault(name, []).append(root / path)
+    for level in class_levels({parts[:-1] for parts in paths})[:1]:
+        for parts in paths:
+            if len(parts) > level + 1:
+                classes.setdefault(parts[level], []).append(root.joinpath(*parts))
     if not classes:
         raise FewshotError(f"{root}: no class folders with images; put each class's examples in a subfolder")
     return dict(sorted(classes.items()))

@@ -4,7 +4,7 @@ import io
 import math
 import struct
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +23,9 @@ def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
     """Return the main image, or the number of its page if that is in a colour model for Pillow to convert."""
     # Without _multifile, an OME file's own text would name other files to open.
     with TiffFile(io.BytesIO(data), _multifile=False) as file:
-        (after_last,) = struct.unpack_from(file.tiff.offsetformat, data, file.pages.next_page_offset)
-        if after_last >= len(data):  # tifffile would make do with the pages before it
-            raise ValueError("pages are missing")
+        last_link = file.pages.next_page_offset
+        if last_link and struct.unpack_from(file.tiff.offsetformat, data, last_link)[0] >= len(data):
+            raise ValueError("pages are missing")  # tifffile would make do with those before
         series = _main_series(file.series)
         page, axes = series.keyframe, _axes(series)
         if _area(series) > MAX_PIXELS:
@@ -89,9 +89,9 @@ def _raster(values: NDArray[Any], page: TiffPage) -> Raster:
     extra = page.extrasamples[0] if page.extrasamples and len(values) == (4 if rgb else 2) else None
     # Writers call any fourth band alpha. A real one is 8-bit, or somewhere opaque.
     opacity = extra and (values.dtype == np.uint8 or values[-1].max() == full_scale(values.dtype))
-    alpha = None if not opacity else "RGBa" if extra == EXTRASAMPLE.ASSOCALPHA else "RGBA"
+    mode: Literal["RGBA", "RGBa"] = "RGBa" if extra == EXTRASAMPLE.ASSOCALPHA else "RGBA"
     inverted = page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE  # not if it is absent
-    return Raster(values, rgb, alpha, _nodata(page, values), inverted)
+    return Raster(values, rgb, mode if opacity else None, _nodata(page, values), inverted)
 
 
 def _nodata(page: TiffPage, values: NDArray[Any]) -> float | None:

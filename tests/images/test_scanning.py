@@ -92,3 +92,8 @@ def test_classes_are_the_first_level_folders_that_hold_images(tmp_path):
         class_folders(tmp_path)
     touch(tmp_path, "wren/1.jpg", "wren/young/2.jpg")
     assert class_folders(tmp_path) == {"wren": [tmp_path / "wren/1.jpg", tmp_path / "wren/young/2.jpg"]}
+
+
+def test_a_split_is_not_a_class(tmp_path):
+    touch(tmp_path, "train/tit/1.jpg", "train/wren/2.jpg", "val/wren/3.jpg")
+    assert {name: len(files) for name, files in class_folders(tmp_path).items()} == {"tit": 1, "wren": 2}
