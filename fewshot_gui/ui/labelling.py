@@ -21,6 +21,7 @@ from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents, unpack
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.view import class_index
 
 
 def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
@@ -222,7 +223,11 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
         _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
     else:
         _label(project, Answer({name: paths}))
-        project.step_wanted.emit(1)
+        verdicts, rows = project.snapshot.verdicts, project.selection.rows
+        differ = verdicts.label[rows] != class_index(project.snapshot, name)
+        will_ask = len(rows) > 1 and (differ & (verdicts.status[rows] == Status.CONFIRMED)).any()
+        if not will_ask:  # the selection stays in sight behind the question
+            project.step_wanted.emit(1)
 
 
 def _describe_yes_or_no(name: str, reply: Answered) -> str:

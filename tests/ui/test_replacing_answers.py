@@ -11,6 +11,7 @@ def test_labelling_everything_says_how_many_answers_differ_and_offers_a_choice(c
     before = labeller.answers
     labeller.press("Ctrl+A", "1")
     assert ("replace 10 answers" in labeller.question, labeller.answers) == (True, before)
+    assert len(labeller.selected) == 48
     labeller.click_button(choice)
     assert len(labeller.examples(labeller.classes[0])) == examples
     assert sum(map(len, labeller.answers.values())) == (12 if choice == "Cancel" else 48)
