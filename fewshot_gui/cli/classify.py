@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> None:
                 raise FewshotError(
                     f"{arguments.support} has its own channels and intensity range. Leave out those options."
                 )
-            intensity = "folder" if arguments.intensity == ["folder"] else arguments.intensity
+            intensity = arguments.intensity[0] if arguments.intensity == ["folder"] else arguments.intensity
             project.frame(channels=arguments.channels, intensity=intensity)
         _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)

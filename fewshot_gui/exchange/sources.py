@@ -1,5 +1,6 @@
 """Telling which format a file or folder of labels has, and reading it."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from fewshot_gui.exchange.annotations import (
     Preview,
     ReadOptions,
 )
+from fewshot_gui.exchange.columns import LABEL_NAMES, column_key
 from fewshot_gui.exchange.formats import (
     camera_traps,
     csv_table,
@@ -25,7 +27,7 @@ from fewshot_gui.exchange.formats import (
     xlsx,
 )
 from fewshot_gui.exchange.manifest import Manifest
-from fewshot_gui.exchange.text import check_size, read_json
+from fewshot_gui.exchange.text import check_size, read_json, read_lines
 from fewshot_gui.images import is_image_name, scan
 from fewshot_gui.images.class_levels import class_levels
 
@@ -112,16 +114,11 @@ def _read_folder(root: Path, options: ReadOptions) -> LabelSet:
     paths = scan(root).paths
     if options.layout.class_level is not None or Manifest.read(root).classes:
         return folders.read(root, paths, options)
-    if tables := [
-        file for name in _FOLDER_TABLES for file in sorted([*root.glob(name), *root.glob(f"*/{name}")])
-    ]:
-        try:
-            return _read_folder_tables(root, tables, options)
-        except FewshotError:
-            # Beside class folders, `metadata.csv` often holds other facts, such as sites and dates.
-            tree = set(map(folders.folders_of, paths))
-            if tables != [root / "metadata.csv"] or options.layout != Layout() or not class_levels(tree):
-                raise
+    tables = [file for name in _FOLDER_TABLES for file in sorted([*root.glob(name), *root.glob(f"*/{name}")])]
+    if options.layout == Layout() and class_levels(set(map(folders.folders_of, paths))):
+        tables = list(filter(_names_classes, tables))  # beside class folders, it may hold captions or dates
+    if tables:
+        return _read_folder_tables(root, tables, options)
     found = keywords.find(root, paths)
     if found and _keywords_are_classes(root, paths, found, options):
         return keywords.read(root, found, options)
@@ -130,6 +127,14 @@ def _read_folder(root: Path, options: ReadOptions) -> LabelSet:
             f"{root}: holds no table or keywords, so it has no columns. Give the table's file."
         )
     return folders.read(root, paths, options)
+
+
+def _names_classes(table: Path) -> bool:
+    """Return whether a table is one of labels, by its file name or by the names in its first line."""
+    if table.stem != "metadata":
+        return True
+    first = "".join(read_lines(table)[:1])
+    return not LABEL_NAMES.isdisjoint(map(column_key, re.findall(r"[\w ]+", first)))
 
 
 def _read_folder_tables(root: Path, tables: list[Path], options: ReadOptions) -> LabelSet:
@@ -152,13 +157,17 @@ def _keywords_are_classes(
     tree = set(map(folders.folders_of, paths))
     levels = class_levels(tree, options.classes)
     names = {each[level] for each in tree for level in levels if len(each) > level}
-    if options.layout.label_columns or len(names) < 2 or any(each.exported for each in found.values()):
+    if options.layout.label_columns or not names:
         return True
     words = {path: {name for group in own.groups.values() for name in group} for path, own in found.items()}
     if all(own & set(folders.folders_of(path)) for path, own in words.items()):
-        return len(levels) > 1
-    if 2 * len(found) < len(paths) or len(set(map(frozenset, words.values()))) == 1:
+        return len(levels) > 1  # they agree with the folders, and say which level
+    if any(each.exported for each in found.values()):
+        return True
+    if 2 * len(found) < len(paths):
         return False
+    if len(names) == 1 or len(set(map(frozenset, words.values()))) == 1:
+        return len(names) == 1  # only one of the two tells the images apart
     groups = dict.fromkeys(group for each in found.values() for group in each.groups)
     choices = {f"XMP {group}": Layout(label_columns=(group,)) for group in groups}
     choices |= {f"Folders at {title}": each for title, each in folders.level_choices(tree, levels).items()}

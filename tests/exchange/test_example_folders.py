@@ -97,3 +97,10 @@ def test_an_export_serves_as_examples(format, fraction, photos, project_on, clas
         "test",
         "a/b",
     }
+
+
+def test_captions_beside_class_folders_are_not_classes(photos, project_on):
+    project = project_on(folder := photos(tree("fox hare")))
+    (folder / "metadata.csv").write_text("file_name,text\nfox/1.png,at dusk\nhare/1.png,running\n")
+    import_labels(project, folder)
+    assert project.classes == ["fox", "hare"]

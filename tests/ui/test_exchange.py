@@ -1,4 +1,9 @@
+import itertools
+import shutil
+
 from PySide6.QtWidgets import QTreeWidget
+
+from tests.ui.user import files
 
 
 def test_class_folders_are_exported_and_replaced_only_when_asked(labeller, kinds, tmp_path):
@@ -86,3 +91,19 @@ def test_a_file_name_of_another_format_cannot_be_exported_to(labeller):
     labeller.dialog.destination.setText("report.html")
     assert "not a .html file" in labeller.dialog.outcome.text()
     assert not labeller.dialog.export_button.isEnabled()
+
+
+def test_a_dropped_data_set_gives_its_classes_and_not_its_splits_or_stations(user, folder, kinds, tmp_path):
+    def drop(name, *levels):
+        paths = iter([path for own in kinds.values() for path in own][len(user.classes) * 2 :])
+        for parts in itertools.product(*levels):
+            (place := tmp_path.joinpath(name, *parts)).mkdir(parents=True)
+            shutil.copy(folder / next(paths), place)
+        user.drop(files(tmp_path / name), user.panels.bins.empty_bin)
+
+    drop("dataset", ["train", "val"], ["fox", "hare"])
+    assert [len(user.examples(name)) for name in user.classes] == [2, 2]
+    drop("survey", ["creek", "ridge"], ["boar", "deer"])
+    user.dialog.choice.setCurrentIndex(1)
+    user.click_on(user.dialog.import_button)
+    assert user.classes == ["fox", "hare", "boar", "deer"]

@@ -39,7 +39,7 @@ def find(root: Path, paths: Sequence[str]) -> dict[str, Keywords]:
         for file in sorted(root.rglob("*.[xX][mM][pP]"))
         if not any(part.startswith(".") for part in file.relative_to(root).parts)
     }
-    found, used = {}, set()
+    found, used = {}, set[str]()
     for path in paths:
         stem = path.rpartition(".")[0]  # Lightroom leaves the image's suffix out of the sidecar's name
         sidecar = sidecars.get(path) or sidecars.get(stem)

@@ -34,7 +34,7 @@ def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
             with closing(load_workbook(file, read_only=True, data_only=True)) as workbook:
                 visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
                 for sheet in visible:
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers state them wrongly
+                    sheet.reset_dimensions()  # some writers state them wrongly
                 return {sheet.title: list(_texts(path, sheet.values)) for sheet in visible}
         except FewshotError:
             raise
