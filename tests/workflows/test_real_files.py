@@ -149,7 +149,10 @@ def test_the_window_shows_the_chosen_channel_and_range_until_it_is_undone(wells,
         newcomer.click(path)
         newcomer.grid.viewport().repaint()
         newcomer.settle()
-        pictures = newcomer.bench.inspector.preview.large.image, newcomer.live.thumbnails.at_hand(path)
+        pictures = (
+            newcomer.panels.inspector.preview.large.image,
+            newcomer.project.thumbnails.get_any_size(path),
+        )
         return np.array([each.scaled(3, 3, mode=SMOOTH).pixelColor(1, 1).getRgb()[:3] for each in pictures])
 
     before = colours("dim0.tif")
