@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import Project
-from fewshot_gui.project import Workspace
+from fewshot_gui.project import Workspace, workspace_of
 from fewshot_gui.project.snapshot import Status
+from tests.project.plain import drawn, start, with_status, write
 
 
 def poll_until(workspace, condition):
@@ -89,3 +90,16 @@ def test_a_large_folder_is_prepared_once(labelled, tmp_path, monkeypatch):
     with Project.open(tmp_path / "beetles.fewshot") as project:
         for each, before in zip(project.predictions(), expected, strict=True):
             assert each.distances == pytest.approx(before.distances, abs=1e-5)
+
+
+def test_a_label_given_before_a_swap_is_noticed_goes_to_the_picture_that_was_shown(tmp_path):
+    with start(tmp_path) as project:
+        workspace, photos = workspace_of(project), project.folder
+        project.label("0.bmp", "a")
+        workspace.read_in_background()
+        poll_until(workspace, settled)
+        write(photos / "0.bmp", drawn(1))
+        write(photos / "1.bmp", drawn(0))
+        project.label("1.bmp", "b")
+        poll_until(workspace, lambda each: settled(each) and each.verdicts.label[:2].tolist() == [1, 0])
+        assert with_status(project, "confirmed") == {"0.bmp": "b", "1.bmp": "a"}

@@ -92,3 +92,35 @@ def test_an_edit_on_a_full_disk_fails_visibly_and_loses_nothing(file):
     with Project.open(file) as project:
         assert project.classes == ["a", "c"]
         assert project.prediction("1.png").label == "a"
+
+
+def test_a_stored_name_with_a_no_break_space_is_kept_and_answers_to_a_plain_one(file):
+    run("UPDATE classes SET name = 'red\xa0fox'")(file)
+    with Project.open(file) as project:
+        project.label("1.png", "red fox")
+        assert project.classes == ["red\xa0fox"]
+
+
+def test_identical_files_stored_with_two_answers_have_the_later_one(file):
+    file.with_name("2.png").write_text("one")
+    run("INSERT INTO classes VALUES (2, 'b', '#000000', '')")(file)
+    run("INSERT INTO images SELECT 2, CAST('2.png' AS BLOB), digest, 0 FROM images")(file)
+    run("INSERT INTO labels VALUES (2, 2, 'confirmed', 0, 9, NULL)")(file)
+    with Project.open(file) as project:
+        project.delete_class("a")
+        assert [each.label for each in project.predictions()] == ["b", "b"]
+        project.undo()
+        assert [each.label for each in project.predictions()] == ["b", "b"]
+
+
+def test_labels_follow_their_pictures_while_the_file_cannot_be_written(file, monkeypatch):
+    monkeypatch.setattr("fewshot_gui.project.database._WAIT_FOR_OTHER_WRITER", 0)
+    file.with_name("1.png").rename(file.with_name("2.png"))
+    with closing(sqlite3.connect(file)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        with Project.open(file) as project:
+            assert [(each.path, each.label) for each in project.predictions()] == [("2.png", "a")]
+            writer.rollback()
+            project.label("2.png", "b")
+    with Project.open(file) as project:
+        assert [(each.path, each.label) for each in project.predictions()] == [("2.png", "b")]

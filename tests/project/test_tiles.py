@@ -5,6 +5,7 @@ from PIL import Image
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import choice, workspace_of
 from fewshot_gui.project.pictures import Pictures
+from tests.project.plain import start
 
 SIDE, SUBJECT = 900, 110
 
@@ -30,6 +31,13 @@ def field(demo, tmp_path_factory):
 def tiled(field, tmp_path):
     with Project.create(tmp_path / "field.fewshot", field[0]) as project:
         project.frame(tiles=3)
+        project.embed()
+        yield project
+
+
+@pytest.fixture
+def small(tmp_path):
+    with start(tmp_path, multi_label=True) as project:
         project.embed()
         yield project
 
@@ -64,17 +72,16 @@ def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
             project.label("01.jpg", "beetle", box=(10, 10, 90, 90))
 
 
-def test_a_second_box_joins_the_first_and_merging_keeps_both(tiled):
+def test_a_second_box_joins_the_first_and_merging_keeps_both(small):
     first, second, third = (0, 0, 0.2, 0.2), (0.5, 0.5, 1, 1), (0.3, 0, 0.4, 1)
-    tiled.allow_several_labels()
     for name, box in [("beetle", first), ("beetle", second), ("beetle", first), ("bug", third)]:
-        tiled.label("01.jpg", name, box=box)
-    assert workspace_of(tiled).details(1).drawn == {"beetle": (first, second), "bug": (third,)}
-    tiled.merge_classes("bug", "beetle")
-    assert workspace_of(tiled).details(1).drawn == {"beetle": (first, second, third)}
+        small.label("1.bmp", name, box=box)
+    assert workspace_of(small).details(1).drawn == {"beetle": (first, second), "bug": (third,)}
+    small.merge_classes("bug", "beetle")
+    assert workspace_of(small).details(1).drawn == {"beetle": (first, second, third)}
     for _ in range(3):
-        tiled.undo()
-    assert workspace_of(tiled).details(1).drawn == {"beetle": (first,)}
+        small.undo()
+    assert workspace_of(small).details(1).drawn == {"beetle": (first,)}
 
 
 def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):
