@@ -13,7 +13,7 @@ C classes, Q queries.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -22,6 +22,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.table import Inputs
 
 
@@ -76,7 +77,8 @@ class Support:
     @cached_property
     def means(self) -> Tensor:
         """[C, E]"""
-        return (self.members / self.counts).T @ self.points
+        sums = self.points.new_zeros(self.ways, self.points.shape[1]).index_add(0, self.labels, self.points)
+        return sums / self.counts[:, None]
 
     @cached_property
     def held_out(self) -> tuple[Tensor, Tensor]:
@@ -88,7 +90,7 @@ class Support:
         if not (usable := self.counts[self.labels] > 1).any():
             return torch.zeros(()), torch.zeros(())
         own, squares = self.labels[:, None], points.square().sum(1, keepdim=True)
-        products, lengths = points @ sums.T, sums.square().sum(1).expand(len(points), -1)
+        products, lengths = product(points, sums.T), sums.square().sum(1).expand(len(points), -1)
         lengths = lengths.scatter_add(1, own, squares - 2 * products.gather(1, own))  # without the example
         cosines = products.scatter_add(1, own, -squares) * (lengths * squares).clamp(min=1e-6).rsqrt()
         right = (30 * cosines).softmax(1).gather(1, own)
@@ -139,4 +141,12 @@ class Method(nn.Module, ABC):
 
     @abstractmethod
     def fit(self, space: Space, support: Support) -> Classifier:
-        """Learn the classes from their examples."""
+        """Return a classifier of the examples' classes."""
+
+    @abstractmethod
+    def calibration(self) -> Iterator[nn.Parameter]:
+        """Return the parameters that decide confidence and novelty, but never the nearest class."""
+
+    def refit(self, space: Space, support: Support, previous: Classifier | None) -> Classifier:
+        """Return what `fit` would. A method may save time by updating its last classifier in this space."""
+        return self.fit(space, support)

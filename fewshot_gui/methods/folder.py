@@ -36,12 +36,12 @@ def sample_order(embeddings: Rows) -> Tensor:
     So a sample from its start does not depend on the order of the rows, and a few new images replace only a
     few of its members.
     """
-    hashes, rows = map_rows(_hash, embeddings).sort()
+    hashes, rows = map_rows(hash_rows, embeddings).sort()
     return rows[hashes.diff(prepend=hashes[:1] - 1) != 0]
 
 
-def _hash(embeddings: Tensor) -> Tensor:
-    """[n, D] to [n] int64, from the bits of at most 128 evenly spaced columns."""
+def hash_rows(embeddings: Tensor) -> Tensor:
+    """Return an int64 hash of each row, from the bits of at most 128 evenly spaced columns."""
     columns = embeddings.detach()[:, :: -(-embeddings.shape[1] // 128)]
     bits = columns.half().contiguous().view(torch.int16).long()
     factors = torch.tensor([pow(48271, power + 2, _PRIME) for power in range(bits.shape[1])])

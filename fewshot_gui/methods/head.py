@@ -52,7 +52,6 @@ class Head(Method):
         return cross_entropy(self.logits(support, self.learn(support)(queries)), answers)
 
     def calibration(self) -> Iterator[nn.Parameter]:
-        """The parameters that decide confidence and novelty, but never the nearest class."""
         yield from self.temperature.parameters()
         yield from self.reach.parameters()
 

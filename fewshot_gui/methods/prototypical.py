@@ -1,198 +1,161 @@
-"""Prototypical networks (Snell et al. 2017), in a metric that is fitted to the examples and the folder.
+"""The default method: transductive class prototypes in a fitted metric, plus a Gaussian process.
 
-The metric is that of linear discriminant analysis: the inverse of the scatter within classes, shrunk
-towards a prior that favours the parts of the embedding in which these classes differ. After a first fit to
-the examples, two more rounds move the prototypes and the scatter towards the folder's own images, as soft
-k-means does (Ren et al. 2018), with the guesses smoothed over the neighbour graph in between. Nothing
-assumes that the classes are equally common. Every setting is meta-learned, as a function of the shots.
+It grew from prototypical networks (Snell et al. 2017), whose textbook form is in `metric/euclidean.py`.
 
-Those rounds would also draw a class towards images of a kind that has no example. So how far an image is
-from its nearest class is measured from the examples alone, and the other classes lie beyond it by their
-log-odds.
+1. Three rounds fit one prototype a class and a metric, to the examples and the folder (`discriminant.py`).
+2. A Gaussian process is fitted to the same examples (`gaussian_process.py`).
+3. A class's logit is the sum of the two and a log prior. Their weights are meta-learned functions of the
+   class's examples and its share of the folder (`calibration.py`), so one rule serves 1 example and 300.
+4. The temperature and the threshold for unknown come from leave-one-out errors and from the folder.
+
+The rounds would also draw a class towards images of a kind that has no example. So how far an image is from
+its nearest class is measured from the examples alone, and the other classes lie beyond it by their log-odds.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, softplus
 
 from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import (
+    Calibrated,
+    Calibration,
+    ClassWeights,
+    Correction,
+    Scales,
+    Validation,
+    sizes,
+    unlabelled,
+)
 from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
-from fewshot_gui.methods.space import AXES, SUMMARY, InNeighbourhoods, Neighbourhoods
+from fewshot_gui.methods.discriminant import Round, SupportStatistics
+from fewshot_gui.methods.gaussian_process import GaussianProcess, Posterior
+from fewshot_gui.methods.linear import Linear
+from fewshot_gui.methods.space import InNeighbourhoods, Neighbourhoods
 from fewshot_gui.methods.threshold import Reach
 
 _ROUNDS = 3
-_FULL_FOLDER = 600  # images, from which the folder's scatter has its whole weight
-_FULL_SUPPORT = 400  # examples, likewise. Training sees no more, and more weight would flatten the logits.
-_ORIGIN = 1.25  # the likeness that is at distance 0, where a typical example's is 1
+_SAMPLE = 768  # landmarks that show how hard the folder is
+_ORIGIN = 1.25  # the similarity that is at distance 0, where a typical example's is 1
 _LOG_ODDS_PER_UNIT = 10.0  # of distance
+_LOGITS_PER_MEAN = 8.0  # of the Gaussian process, roughly
 
 
 @dataclass(frozen=True)
-class Linear:
-    weights: Tensor  # [E, C]
-    bias: Tensor  # [C]
+class PrototypesAndKernel(Calibrated):
+    """The default method, fitted."""
 
-    def __call__(self, points: Tensor) -> Tensor:
-        return torch.addmm(self.bias, points, self.weights)
-
-    def times(self, factor: Tensor) -> "Linear":
-        return Linear(self.weights * factor, self.bias * factor)
-
-
-@dataclass(frozen=True)
-class Prototypes(Classifier):
-    logits: Linear
-    likeness: Linear
-    reach: Tensor
+    prototypes: Linear  # to logits, with the priors
+    posterior: Posterior
+    kernel_weights: Tensor  # [C]
+    similarity: Linear  # to the prototypes of the examples alone
+    novelty_weights: Tensor  # added to the nearest prototype, the largest mean and the nearest example
+    scales: Scales | None = None
 
     def score(self, points: Tensor) -> Scores:
-        return Scores(self.logits(points), _gap(self.likeness(points)) / self.reach)
+        raw = self.raw_scores(points, *self.posterior(points))
+        return self.scales(raw) if self.scales else raw
+
+    def raw_scores(self, points: Tensor, means: Tensor, nearest: Tensor) -> Scores:
+        """Return the uncalibrated scores of points for which the posterior has been evaluated."""
+        signs = torch.stack([self.similarity(points).amax(1), means.amax(1), nearest], 1)
+        closeness = signs[:, 0] + ((signs - 0.6) * self.novelty_weights).sum(1)
+        return Scores(
+            torch.addcmul(self.prototypes(points), means, self.kernel_weights),
+            # A hard floor would make the nearest images tie, and leave them no heat map.
+            softplus(_ORIGIN - closeness, beta=20),
+        )
 
     def distances(self, points: Tensor) -> Tensor:
         return beyond_nearest(self.score(points))
 
 
 def beyond_nearest(scores: Scores) -> Tensor:
-    """[Q, C] distances: the novelty to the nearest class, and more to each other by its log-odds."""
+    """Return [Q, C] distances: the novelty to the nearest class, and more to each other by its log-odds."""
     behind = scores.logits.amax(1, keepdim=True) - scores.logits
     return scores.novelty[:, None] + behind / _LOG_ODDS_PER_UNIT
 
 
-def _gap(likeness: Tensor) -> Tensor:
-    """Never negative. A hard floor would make the nearest images tie, and leave them no heat map."""
-    return softplus(_ORIGIN - likeness.amax(1), beta=20)
-
-
-@dataclass(frozen=True)
-class _Evidence:
-    """What every round needs of the examples."""
-
-    support: Support
-    means: Tensor  # [C, E]
-    scatter: Tensor  # [E, E], within the classes
-    separation: Tensor  # [P], how well each part tells the classes apart
-
-
-class Round(nn.Module):
-    """One fit of prototypes and metric. Its settings are logarithms, unless they are exponents or slopes."""
-
-    def __init__(self, summary: float, examples: float, folder: float, sharpness: float) -> None:
-        super().__init__()
-        self.settings = ByShots(
-            summary=summary,  # the weight of the neighbourhood's half of a point
-            examples=examples,  # of their scatter
-            folder=folder,  # of its scatter
-            pull=1.0,  # how many examples the folder's images of a class are worth
-            by_examples=0.7,  # how far the parts' separation of the examples decides their weight
-            by_guesses=0.5,
-            evening=0.0,  # of the folder's wide and narrow axes
-            length=1.0,  # 1 makes the likeness a cosine
-            length_bias=0.0,
-            count_bias=0.0,
-            balance=0.0,  # above 0 favours the classes that are guessed least, and below 0 the commonest
-            sharpness=sharpness,
-            smoothing=0.0,  # the logit of the neighbours' share in the guesses that this round starts from
-        )
-
-    def forward(
-        self, space: Neighbourhoods, evidence: _Evidence, part_weights: Tensor, guesses: Tensor | None
-    ) -> tuple[Linear, Tensor]:
-        """The logits, and the landmarks' [L, C], from the probabilities that the last round gave these."""
-        setting, counts = self.settings(evidence.support), evidence.support.counts
-        prototypes, spread = evidence.means, space.moments
-        part_weights = part_weights + 3 * setting["by_examples"] * evidence.separation
-        if guesses is not None:
-            guesses = torch.lerp(guesses, space.smooth(guesses), setting["smoothing"].sigmoid())
-            mass = guesses.sum(0) + 1e-3
-            centres = guesses.T @ space.landmarks / mass[:, None]
-            pull = setting["pull"].exp() * mass / (mass + 5)
-            counts = counts + pull
-            prototypes = torch.lerp(prototypes, centres, (pull / counts)[:, None])
-            between = (centres.T * mass) @ centres / len(guesses)
-            spread = spread - between
-            part_weights = part_weights + 3 * setting["by_guesses"] * _separation(
-                space, between, space.moments
-            )
-
-        widths = space.moments.diagonal()[:AXES] + 1e-6
-        evening = (widths / widths.mean()) ** (setting["evening"] / 4)
-        prior = torch.tensordot((-part_weights).exp(), space.part_shares, 1) * evening * evening[:, None]
-        summary = (-2 * setting["summary"]).exp().expand(SUMMARY).diag()
-        covariance = (
-            torch.block_diag(prior + 0.01 * torch.eye(AXES), summary)
-            + setting["examples"].exp() * evidence.scatter
-            + setting["folder"].exp() * min(len(space.landmarks), _FULL_FOLDER) / 120 * spread
-        )
-        weights = torch.cholesky_solve(prototypes.T, torch.linalg.cholesky(covariance))
-        squares = (weights * prototypes.T).sum(0) + 1e-6
-        relative = squares / squares.mean()
-        logits = Linear(
-            weights * relative ** (-setting["length"] / 2) * squares.mean().rsqrt(),
-            0.1 * setting["count_bias"] * counts.rsqrt() - 0.3 * setting["length_bias"] * relative.log(),
-        ).times(setting["sharpness"].exp())
-
-        of_landmarks, shift = logits(space.landmarks), torch.zeros(len(counts))
-        for _ in range(2):
-            mass = (of_landmarks + shift).softmax(1).sum(0) + 1
-            shift = shift - setting["balance"] * (mass / mass.mean()).log()
-        return Linear(logits.weights, logits.bias + shift), of_landmarks + shift
-
-
-def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:
-    """[P] the logarithm of each part's Fisher ratio, less their mean."""
-    apart, together = (torch.tensordot(space.part_shares, each[:AXES, :AXES]) for each in (between, within))
-    ratios = torch.log((apart + 1e-6) / (together + 1e-6))
-    return (ratios - ratios.mean()).clamp(-1.5, 1.5)
-
-
 class Prototypical(InNeighbourhoods):
+    """The meta-learned settings of the default method."""
+
     def __init__(self, parts: tuple[int, ...]) -> None:
         super().__init__(parts)
         self.part_weights = ByShots(**{str(part): 0.5 for part in range(len(parts))})
         early = (Round(summary=-0.2, examples=1.2, folder=-0.5, sharpness=3.0) for _ in range(_ROUNDS - 1))
         self.rounds = nn.ModuleList([*early, Round(summary=-0.6, examples=0.0, folder=1.5, sharpness=2.4)])
         self.from_examples = Round(summary=-0.2, examples=0.5, folder=0.0, sharpness=2.0)
+        self.kernel = GaussianProcess()
+        self.class_weights = nn.ModuleList(ClassWeights(factors) for factors in [0] * (_ROUNDS - 1) + [2])
+        self.novelty_weights = Correction(4, 3)
         self.reach = Reach()
         self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0, ways=0.0)
+        self.scales = Calibration(signs=6)
+
+    def calibration(self) -> Iterator[nn.Parameter]:
+        modules = self.from_examples, self.novelty_weights, self.reach, self.temperature
+        return (each for module in modules for each in module.parameters())
 
     def fit(self, space: Space, support: Support) -> Classifier:
+        return self.refit(space, support, None)
+
+    def refit(self, space: Space, support: Support, previous: Classifier | None) -> Classifier:
         assert isinstance(space, Neighbourhoods)
-        evidence = _weigh(space, support)
+        statistics = SupportStatistics.of(space, support)
         part_weights = torch.stack(list(self.part_weights(support).values()))
         guesses: list[Tensor] = []
-        for each in self.rounds:
-            logits, of_landmarks = each(space, evidence, part_weights, guesses[-1] if guesses else None)
-            guesses.append(of_landmarks.softmax(1))
+        for fit_round, weigh in zip(self.rounds, self.class_weights, strict=True):
+            prototypes, logits = fit_round(space, statistics, part_weights, guesses[-1] if guesses else None)
+            priors, factors = weigh(support, logits)
+            guesses.append((logits + priors).softmax(1))
 
-        likeness, of_landmarks = self.from_examples(space, evidence, part_weights, None)
-        typical = (likeness.weights * evidence.means.T).sum(0).mean() + 1e-6
-        return Prototypes(
-            logits.times(self._calibration(space, support, guesses)),
-            likeness.times(1 / typical),
-            self.reach(support, _gap(of_landmarks / typical)),
+        similarity, _ = self.from_examples(space, statistics, part_weights, None)
+        typical = (similarity.weights * support.means.T).sum(0).mean() + 1e-6
+        earlier = previous.posterior if isinstance(previous, PrototypesAndKernel) else None
+        uncalibrated = PrototypesAndKernel(
+            prototypes=prototypes.times((factors[0] / 2).exp()).plus(priors),
+            posterior=self.kernel.fit(space, support, earlier),
+            kernel_weights=_LOGITS_PER_MEAN * factors[1],
+            similarity=similarity.times(1 / typical),
+            novelty_weights=self.novelty_weights(sizes(support)),
         )
+        return self._calibrate(uncalibrated, space, support, guesses[0].detach(), guesses[-1].detach())
 
-    def _calibration(self, space: Neighbourhoods, support: Support, guesses: list[Tensor]) -> Tensor:
-        """A factor for the logits, from signs of how hard this folder is."""
-        first, last = guesses[0].detach(), guesses[-1].detach()
-        votes = one_hot(chosen := last.argmax(1), support.ways).float()
+    def _calibrate(
+        self,
+        fitted: PrototypesAndKernel,
+        space: Neighbourhoods,
+        support: Support,
+        first: Tensor,
+        last: Tensor,
+    ) -> Classifier:
+        """Return the classifier with its scales, given the first and the last round's [L, C] guesses."""
+        posterior, sample, chosen = fitted.posterior, space.landmarks[:_SAMPLE], last.argmax(1)
+        means, nearest = posterior(sample)
+        rows = unlabelled(nearest)
+        means, nearest = means[rows], nearest[rows]
+        raw, votes = fitted.raw_scores(sample[rows], means, nearest), one_hot(chosen, support.ways).float()
         signs = {
             "held_out": support.held_out[1],
             "steadiness": (first.argmax(1) == chosen).float().mean() - 0.85,
             "smoothness": (space.smooth(votes).detach() * votes).sum(1).mean() - 0.75,
             "sureness": last.amax(1).mean() - 0.75,
-            "ways": math.log(min(support.ways, 20) / 8) / 8,
+            "agreement": (means.argmax(1) == chosen[:_SAMPLE][rows]).float().mean() - 0.8,
+            "nearness": nearest.mean() - 0.5,
         }
-        weights = self.temperature(support)
-        return torch.stack([4 * weights[name] * sign for name, sign in signs.items()]).sum().exp()
-
-
-def _weigh(space: Neighbourhoods, support: Support) -> _Evidence:
-    means = support.means
-    residuals, apart = support.points - means[support.labels], means - means.mean(0)
-    scatter = residuals.T @ residuals * min(1, _FULL_SUPPORT / len(residuals))
-    # The folder's spread stands in for the scatter while there is little or none.
-    return _Evidence(support, means, scatter, _separation(space, apart.T @ apart, scatter + space.moments))
+        inputs, signs["ways"] = (
+            4 * torch.stack(list(signs.values())),
+            torch.tensor(math.log(min(support.ways, 20) / 8) / 8),
+        )
+        first_guess = torch.stack(
+            [4 * weight * signs[name] for name, weight in self.temperature(support).items()]
+        ).sum()
+        validation = Validation(
+            posterior.labels, _LOGITS_PER_MEAN * posterior.left_out(), _LOGITS_PER_MEAN * means
+        )
+        threshold = self.reach(support, raw.novelty)
+        return replace(fitted, scales=self.scales(support, raw, validation, inputs, first_guess, threshold))

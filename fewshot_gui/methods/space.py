@@ -12,11 +12,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
+from scipy.linalg import eigh
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, normalize, pad
 
 from fewshot_gui.methods.contract import Method, Rows, Space
 from fewshot_gui.methods.folder import map_rows, sample_rows
+from fewshot_gui.methods.linear import product
 
 LANDMARKS = 2048
 AXES = 192
@@ -45,7 +47,7 @@ class Neighbourhoods(Space):
     points: Tensor
 
     def place(self, embeddings: Tensor) -> Tensor:
-        return self.join(_standardise(embeddings, self.centre, self.scale).flatten(1) @ self.axes)
+        return self.join(product(_standardise(embeddings, self.centre, self.scale).flatten(1), self.axes))
 
     def smooth(self, values: Tensor) -> Tensor:
         """[L, n] to each landmark's mean over its neighbours."""
@@ -79,7 +81,7 @@ class NeighbourhoodsMaker(nn.Module):
         weights = self.part_logits.softmax(0).sqrt()[:, None]
         mixed = (_standardise(sample.flatten(1), centre, scale) * weights).flatten(1)
         axes, variances = _principal_axes(mixed.detach())
-        own, by_part = mixed @ axes, axes.unflatten(0, self._shape)
+        own, by_part = product(mixed, axes), axes.unflatten(0, self._shape)
 
         damping, sharpness = (1 + self.log_damping.exp() * variances).rsqrt(), self.log_sharpness.exp()
         keys = normalize(own * damping, dim=1)
@@ -88,7 +90,7 @@ class NeighbourhoodsMaker(nn.Module):
         graph = normalize(graph + graph.T, p=1, dim=1)
         summaries = start = (own * damping)[:, :SUMMARY]
         for _ in range(_DIFFUSIONS):
-            summaries = torch.lerp(start, graph @ summaries, self.spread_logit.sigmoid())
+            summaries = torch.lerp(start, product(graph, summaries), self.spread_logit.sigmoid())
 
         (heads, tails), later = graph.nonzero().T, torch.empty(0)
         space = Neighbourhoods(
@@ -134,15 +136,16 @@ def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
 
 def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
     """[n, k] weights and rows. The first counts as the second does, since it may be the image itself."""
-    likeness, nearest = (queries @ keys.T).topk(min(_NEIGHBOURS, len(keys)))
+    likeness, nearest = product(queries, keys.T).topk(min(_NEIGHBOURS, len(keys)))
     likeness = torch.minimum(likeness, likeness[:, :2].amin(1, keepdim=True))
     return (sharpness * likeness).softmax(1), nearest
 
 
 def _principal_axes(sample: Tensor) -> tuple[Tensor, Tensor]:
     """[D, AXES] and the variance along each, the widest first. Those that the sample lacks are zero."""
-    squares, mixes = torch.linalg.eigh(sample @ sample.T)
-    squares, mixes = squares.flip(0)[:AXES], mixes.flip(1)[:, :AXES]
-    axes = sample.T @ mixes * torch.where(squares > 1e-3, squares.clamp(min=1e-3).rsqrt(), 0)
+    widest = max(len(sample) - AXES, 0), len(sample) - 1
+    found = eigh(product(sample, sample.T).numpy(), subset_by_index=widest)
+    squares, mixes = (torch.from_numpy(each).flip(-1) for each in found)
+    axes = product(sample.T, mixes) * torch.where(squares > 1e-3, squares.clamp(min=1e-3).rsqrt(), 0)
     missing = 0, AXES - len(squares)
     return pad(axes, missing), pad(squares.clamp(min=0) / len(sample), missing)

@@ -9,7 +9,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods.table import Inputs, method_card
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
     from fewshot_gui.methods.contract import Method
     from fewshot_gui.methods.presence import Presence
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 PRESENCE, WORDS = "presence", "words"
 """The heads that work beside a method."""
+
+_ADDED = "class_weights.", "kernel.", "novelty_weights.", "scales."
+"""Weights that the heads of earlier releases lack. With zeros there, such a head scores as it always did."""
 
 _Module = TypeVar("_Module", bound="nn.Module")
 
@@ -26,18 +29,36 @@ def load_method(model: Model, name: str | None = None) -> "Method":
 
     A model that has no head for it borrows the default model's, less what is particular to its features.
     """
-    from safetensors.torch import load_file
-
     name = name or model.default_method
-    card, default = method_card(name), load_model(DEFAULT_MODEL)
+    card = method_card(name)
     if head := model.head(name):
         return _load(head, lambda: card.build(model.parts, _inputs_of(head)))
     method = card.build(model.parts)
-    if borrowed := default.head(name):
-        alike = model.card.features == default.card.features
-        state = {key: value for key, value in load_file(borrowed).items() if alike or "part_" not in key}
-        method.load_state_dict(state, strict=False)
+    method.load_state_dict(_borrowed(model, name), strict=False)
     return method.eval().requires_grad_(False)
+
+
+def start_of_training(model: Model, name: str) -> "Method":
+    """Return the named method with the default model's weights, to be trained further.
+
+    Its space is frozen if it was learned on the same features, so that all methods go on sharing it.
+    """
+    method = method_card(name).build(model.parts)
+    borrowed = _borrowed(model, name)
+    method.load_state_dict(borrowed, strict=False)
+    method.get_submodule("space").requires_grad_("space.part_logits" not in borrowed)
+    return method
+
+
+def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
+    """Return the default model's weights for a method, less those that need the same features."""
+    from safetensors.torch import load_file
+
+    default = load_model(DEFAULT_MODEL)
+    alike, head = model.card.features == default.card.features, default.head(name)
+    return (
+        {key: value for key, value in load_file(head).items() if alike or "part_" not in key} if head else {}
+    )
 
 
 def load_presence(model: Model) -> "Presence":
@@ -66,7 +87,8 @@ def _load(head: Path, build: Callable[[], _Module]) -> _Module:
 
     try:
         module = build()
-        module.load_state_dict(load_file(head))
+        added = {key: 0 * each for key, each in module.state_dict().items() if key.startswith(_ADDED)}
+        module.load_state_dict(added | load_file(head))
     except (OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise FewshotError(
             f"{head}: not a {head.stem} head for this model. Make it again with `fewshot train`."

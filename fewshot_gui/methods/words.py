@@ -14,7 +14,8 @@ from torch.nn.functional import normalize
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
-from fewshot_gui.methods.prototypical import Linear, beyond_nearest
+from fewshot_gui.methods.linear import Linear
+from fewshot_gui.methods.prototypical import beyond_nearest
 
 _SCALE, _BIAS = 117.3, -12.9  # with which SigLIP turns a cosine into the log-odds of a match
 _RIDGE = 0.02

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.contract import Classifier, Support
 from fewshot_gui.methods.pooled import SeveralLabels
 from fewshot_gui.project.answers import Answers
@@ -69,6 +70,14 @@ class Fit:
         for rows in np.array_split(placed, len(placed) * self.geometry.views // _VIEWS_AT_ONCE + 1):
             distances[rows] = self.classifier.distances(self.queries(self.geometry.take(index[rows]))).numpy()
         return distances
+
+    def logits(self, slots: Slots) -> NDArray[np.float32]:
+        """Return the [n, C] logits of a few slots that have a point."""
+        return self.classifier.score(self.queries(self.geometry.bags_of(slots))).logits.numpy()
+
+    def covered(self) -> NDArray[np.float32]:
+        """Return the points of the examples, or a bounded number of means that stand for them."""
+        return Centres.of(self.geometry.space, self.examples).points.numpy()
 
     def deciding_views(self, slot: int) -> list[int]:
         """By column, the view of an image that is most like the class."""

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Box, Model
 from fewshot_gui.backbones.texts import embed_text
-from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.contract import Classifier, Support
+from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.pooled import ByMethod, Detects, OneLabel, SeveralLabels
 from fewshot_gui.methods.presence import Presence, Question
-from fewshot_gui.methods.prototypical import Linear
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words, stand_ins
 from fewshot_gui.project.answers import Teaching
@@ -28,6 +28,7 @@ class Fitter:
         self._model = model
         self._by_prototypes = method == "prototypical"
         self._detectors: dict[_Asked, Detects] = {}  # of the last fit, since an edit leaves most as they were
+        self._last: dict[Geometry, Classifier] = {}  # likewise
 
     def fit(self, geometry: Geometry, teaching: Teaching) -> Fit | None:
         """None while no class has an example, or words that the model can read."""
@@ -47,7 +48,8 @@ class Fitter:
                 classifier, support = self._words.fit(geometry.method, geometry.space, support, matches)
         else:
             with one_thread():
-                classifier = geometry.method.fit(geometry.space, support)
+                classifier = geometry.method.refit(geometry.space, support, self._last.get(geometry))
+            self._last = {geometry: classifier}
         return Fit(geometry, classifier, bins, support, partial(_mistaken_classes, geometry, given))
 
     @cached_property

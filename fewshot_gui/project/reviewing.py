@@ -43,8 +43,12 @@ class Review:
             doubtful = np.flatnonzero(doubt >= np.quantile(doubt, 0.9))[: size // 2]
             pool = np.concatenate([doubtful, np.setdiff1d(np.arange(size), doubtful)])[:size]
             rows, doubt = rows[pool], doubt[pool]
+        if fit and not fit.several:
+            doubt = suggestions.doubt(
+                fit.logits(self._results.slots[rows]), self._status[rows] == Status.UNKNOWN
+            )
         points, sketches = self._points(rows), self._sketches(self._results.slots[rows])
-        examples, near = fit.examples.points.numpy() if fit else points[:0], self._near_cosine()
+        examples, near = fit.covered() if fit else points[:0], self._near_cosine()
         return rows[
             suggestions.choose_questions(
                 points, doubt, examples, count, lambda row: sketches @ sketches[row] >= near
@@ -113,13 +117,12 @@ class Review:
     def _doubt(self, rows: Rows) -> NDArray[np.float32]:
         """From 0 to 1. With several labels, that about the most doubtful class that nobody has answered."""
         verdicts = self._results.verdicts
-        doubt: NDArray[np.float32] = np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
         if self._results.fit and self._results.multi_label:
             by_class = 1 - np.abs(2 * np.nan_to_num(verdicts.chances[rows]) - 1)
-            doubt[:] = (by_class * not_asked(verdicts.marks[rows])).max(1)
-        else:
-            doubt[self._status[rows] == Status.UNKNOWN] = 1
-        return doubt
+            return np.max(by_class * not_asked(verdicts.marks[rows]), 1).astype(np.float32)
+        return np.where(
+            self._status[rows] == Status.UNKNOWN, 1, np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
+        )
 
     def _distinct(self, rows: Rows) -> Rows:
         """One row per content, in order of digest: random, but the same every time, whatever the names."""

@@ -1,22 +1,48 @@
 """Examples that look like another class when they are held out."""
 
+import math
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.folds import held_out_logits
 
-_FOLDS = 8
+_FOLDS = 5
 _ODDS = 5.0  # how many times likelier the other class must be
+_FALSE_ALARMS = 0.015  # the share of right labels that may be flagged
+_TAIL = 0.35  # of the wrong classes' probabilities, below which next to no right label lies
 
 
 def suspects(method: Method, space: Space, support: Support) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The examples that deserve a second look, the most doubtful first, and the class that each resembles.
+    """Return the examples that deserve a second look, the most doubtful first, and the class each resembles.
 
-    A class needs three examples: with two that disagree, there is no telling which is wrong.
+    Mistakes mislead the classifier about the other examples, so it is fitted again without those it doubts.
     """
-    rows, logits = held_out_logits(method, space, support, _FOLDS, least=3)
-    best, rival = logits.max(1)
-    lead = best - logits.gather(1, support.labels[rows, None])[:, 0]
-    order = lead.argsort(descending=True)[: int((lead > np.log(_ODDS)).sum())]
-    return rows[order].numpy(), rival[order].numpy()
+    rows, logits = held_out_logits(method, space, support, _FOLDS)
+    if len(doubted := _unlikely(logits, support.labels[rows])):
+        distrusted = torch.zeros_like(support.labels, dtype=torch.bool).index_fill(0, rows[doubted], True)
+        rows, logits = held_out_logits(method, space, support, _FOLDS, distrusted)
+        doubted = _unlikely(logits, support.labels[rows])
+    return rows[doubted].numpy(), logits[doubted].argmax(1).numpy()
+
+
+def _unlikely(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return the rows whose label is too improbable, the least probable first.
+
+    A slip is taken to be as probable as any class that the model does not choose. That says how many of the
+    least probable labels are slips, and so how far the list can go before it holds too many right ones.
+    """
+    if not len(labels) or logits.shape[1] < 2:
+        return labels[:0]
+    ranked = (logs := logits.log_softmax(1)).sort(1).values
+    own, order = logs.gather(1, labels[:, None])[:, 0].sort()
+    slips = ranked[:, :-1].flatten().sort().values
+    of_slips = torch.searchsorted(slips, own, right=True) / len(slips)
+    slip_share = (of_slips <= _TAIL).float().mean() / _TAIL
+    right_ones = torch.arange(1, len(own) + 1) - slip_share * of_slips * len(own)
+    allowed = (right_ones <= max(_FALSE_ALARMS * len(own), 1)).nonzero()
+    count = int(allowed.max()) + 1 if len(allowed) else 0
+    return order[:count][(ranked[order, -1] - own)[:count] > math.log(_ODDS)]

@@ -11,12 +11,27 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_REACH = 0.03  # the quantile of the distances between images at which an answer's influence is 1/e
+_REACH = 0.01  # the quantile of the distances between images at which an answer's influence is 1/e
 _LEAST_DOUBT = 0.02  # so that a sure but unvisited region is visited in the end
 
 
+def doubt(logits: Floats, unknown: NDArray[np.bool_]) -> Floats:
+    """Return how much each image needs a label, from 0 to 1: the odds of its second class to its first.
+
+    Among many classes, that finds the borders better than low confidence does. An unknown image gets 1.
+    """
+    if logits.shape[1] < 2:
+        return unknown.astype(np.float32)
+    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    return np.where(unknown, 1, np.exp(second - first))
+
+
 def choose_questions(
-    pool: Floats, doubt: Floats, examples: Floats, count: int, copies_of: Callable[[int], NDArray[np.bool_]]
+    pool: Floats,
+    doubt: Floats,
+    examples: Floats,
+    count: int,
+    copies_of: Callable[[int], NDArray[np.bool_]] | None = None,
 ) -> list[int]:
     """Up to `count` rows of the pool, the most useful first.
 
@@ -29,12 +44,15 @@ def choose_questions(
     settled = np.exp(-_squared_distances(pool, examples).min(1, initial=np.inf) / reach)
     weight = np.maximum(doubt, _LEAST_DOUBT)
     allowed = np.ones(len(pool), bool)
+    gain = weight @ np.maximum(influence - settled[:, None], 0)
     chosen: list[int] = []
     while len(chosen) < count and allowed.any():
-        gain = np.maximum(influence - settled, 0) @ weight
         chosen.append(best := int(np.where(allowed, gain, -1).argmax()))
-        settled = np.maximum(settled, influence[best])
-        allowed &= ~copies_of(best)
+        near = np.flatnonzero(influence[best] > settled)
+        before, settled[near] = settled[near, None], influence[best, near]
+        gain -= weight[near] @ (np.clip(influence[near], before, settled[near, None]) - before)
+        if copies_of:
+            allowed &= ~copies_of(best)
         allowed[best] = False
     return chosen
 

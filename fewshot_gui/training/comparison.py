@@ -29,7 +29,7 @@ class Contest:
     def trial(self, name: str) -> Trial:
         method = load_method(self._model, name)
         space, support = self._prepared(method)
-        rows, logits = held_out_logits(method, space, support, _FOLDS, least=2)
+        rows, logits = held_out_logits(method, space, support, _FOLDS)
         start = time.perf_counter()  # only now, since a method's first fit also waits for its imports
         method.fit(space, support).score(space.points)
         seconds = time.perf_counter() - start

@@ -1,39 +1,66 @@
-"""Training tasks that are like what users do: lopsided folders, uneven bins, slips, and missing classes."""
+"""Training tasks that are like what users do: long tails, few or many labels, slips, missing classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.folder import SMALL_FOLDER
-from fewshot_gui.training.datasets import Dataset
+from fewshot_gui.training.domains import MOST_WAYS
 
 Rows = NDArray[np.int64]
 
 UNKNOWN = -1
 
-_MOST_WAYS = 30
-_MOST_IMAGES = 800
-_CLOSED_SHOTS = 1, 1, 2, 5, 5, 16, 32
-_OPEN_SHOTS = 1, 5, 12
+_MOST_IMAGES = 3000
+_MOST_EXAMPLES = 1400
+_MOST_QUERIES = 800
+_MOST_SHOTS = 300
+_CLOSED_SHOTS = 1, 1, 1, 1, 2, 5, 5, 16
+_OPEN_SHOTS = 1, 5, 16
 
 
 @dataclass(frozen=True)
 class Task:
-    """Rows are those of the episode's images."""
+    """Examples and queries, as rows of the episode's images."""
 
     examples: Tensor  # [S]
-    labels: Tensor  # [S], of which a few may be wrong
+    given: Tensor  # [S], their classes in the episode, of which a few may be wrong
     queries: Tensor  # [Q]
-    answers: Tensor  # [Q], or UNKNOWN for a class that has no example
+    truth: Tensor  # [Q]
+    closed: bool  # no class was left out on purpose, though the person may not have met every one
+    questions: int  # how many of the queries the method may ask about first
+
+    @property
+    def labels(self) -> Tensor:
+        """[S], numbered among the classes that have examples."""
+        labels: Tensor = self.given.unique(return_inverse=True)[1]
+        return labels
+
+    @property
+    def answers(self) -> Tensor:
+        """[Q] likewise, or UNKNOWN for a class that has no example."""
+        known = self.given.unique()
+        return torch.searchsorted(known, self.truth).masked_fill(~torch.isin(self.truth, known), UNKNOWN)
 
     @property
     def ways(self) -> int:
-        return int(self.labels.max()) + 1
+        return len(self.given.unique())
+
+    def after_answering(self, asked: Tensor) -> Self:
+        """Return the task with the queries at these positions as further examples."""
+        rest = torch.ones_like(self.queries, dtype=torch.bool).index_fill(0, asked, False)
+        return replace(
+            self,
+            examples=torch.cat([self.examples, self.queries[asked]]),
+            given=torch.cat([self.given, self.truth[asked]]),
+            queries=self.queries[rest],
+            truth=self.truth[rest],
+        )
 
 
 @dataclass(frozen=True)
@@ -45,25 +72,8 @@ class Episode:
     tasks: list[Task]
 
 
-def vary_difficulty(dataset: Dataset, others: Sequence[Dataset], random: np.random.Generator) -> Dataset:
-    """Now and then much harder or easier, so that confidence is learned over the whole range of folders.
-
-    A harder set has unrelated images blended in, which gives it clusters that are not its classes. In an
-    easier one, each image is drawn towards the mean of its class.
-    """
-    kind, embeddings, labels = random.random(), dataset.embeddings.float(), dataset.labels
-    if kind < 0.22:
-        foreign = others[int(random.integers(len(others)))].embeddings.float()
-        blended = foreign[random.integers(len(foreign), size=len(labels))] - foreign.mean(0)
-        embeddings = embeddings + random.uniform(0.6, 2) * blended
-    elif kind < 0.34:
-        means = Support(embeddings, labels, dataset.ways).means
-        embeddings = torch.lerp(means[labels], embeddings, random.uniform(0.5, 0.85))
-    return replace(dataset, embeddings=embeddings)
-
-
 def draw_episode(labels: NDArray[np.int64], random: np.random.Generator) -> Episode:
-    classes = random.permutation(labels.max() + 1)[:_MOST_WAYS]
+    classes = random.permutation(labels.max() + 1)[:MOST_WAYS]
     if random.random() < 0.4:
         classes = classes[: random.integers(max(2, len(classes) // 3), len(classes) + 1)]
     pools = [random.permutation(np.flatnonzero(labels == each)) for each in classes]
@@ -71,7 +81,7 @@ def draw_episode(labels: NDArray[np.int64], random: np.random.Generator) -> Epis
     sizes = [max(2, round(len(pool) * share)) for pool, share in zip(pools, shares, strict=True)]
     folder = np.concatenate([pool[:size] for pool, size in zip(pools, sizes, strict=True)])
     small = len(folder) < SMALL_FOLDER
-    spare = 5 if small else max(_CLOSED_SHOTS)
+    spare = 5 if small else max(_CLOSED_SHOTS) if len(folder) < 800 else 2
     images = np.concatenate([folder, *(pool[size:][:spare] for pool, size in zip(pools, sizes, strict=True))])
     truth = np.argmax(labels[images, None] == classes, axis=1)
     prepared = len(images) if small else len(folder)
@@ -79,12 +89,14 @@ def draw_episode(labels: NDArray[np.int64], random: np.random.Generator) -> Epis
 
 
 def _shares(ways: int, random: np.random.Generator) -> NDArray[np.float64]:
-    """How much of each class the folder keeps: all, uneven parts, or little of all but one."""
+    """How much of each class the folder keeps: all, uneven parts, a long tail, or mostly one."""
     kind = random.random()
-    if kind < 0.55:
+    if kind < 0.5:
         shares = np.ones(ways)
-    elif kind < 0.88:
+    elif kind < 0.7:
         shares = random.dirichlet(np.full(ways, 1.5))
+    elif kind < 0.92:
+        shares = np.minimum(random.lognormal(0, 1.3, ways), 2.5)
     else:
         shares = np.array([9 * (ways - 1), *np.ones(ways - 1)])
     scaled: NDArray[np.float64] = shares / shares.max()
@@ -92,25 +104,43 @@ def _shares(ways: int, random: np.random.Generator) -> NDArray[np.float64]:
 
 
 def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterator[Task]:
-    classes = int(truth.max()) + 1
-    for shots, is_open in [*((k, False) for k in _CLOSED_SHOTS), *((k, True) for k in _OPEN_SHOTS)]:
-        ways = classes
-        if is_open:
-            ways = random.choice(
-                [max(1, 2 * classes // 3), int(random.integers(1, classes)), 1], p=[0.6, 0.15, 0.25]
-            )
-        known = random.permutation(classes)[:ways]
-        counts = shots * np.exp(random.normal(0, 1.0 * (random.random() < 0.3), ways))
-        bins = [random.permutation(np.flatnonzero(truth == each)) for each in known]
-        bins = [
-            rows[: max(1, min(round(n), 2 * len(rows) // 3))] for rows, n in zip(bins, counts, strict=True)
-        ]
-        examples, labels = np.concatenate(bins), np.repeat(np.arange(ways), [len(rows) for rows in bins])
+    """Yield tasks with about equal bins, with random labels, and with the method's own questions."""
+    classes, most = int(truth.max()) + 1, min(_MOST_EXAMPLES, 2 * folder_size // 3)
+
+    def some_classes() -> Rows:
+        ways = [max(1, 2 * classes // 3), int(random.integers(1, classes)), 1]
+        return random.permutation(classes)[: random.choice(ways, p=[0.6, 0.15, 0.25])]
+
+    def in_bins(shots: float, known: Rows) -> Rows:
+        counts = shots * np.exp(random.normal(0, 1.0 * (random.random() < 0.3), len(known)))
+        bins = (random.permutation(np.flatnonzero(truth == each)) for each in known)
+        sizes = np.minimum(counts.round(), min(_MOST_SHOTS, _MOST_EXAMPLES // len(known) * 2)).astype(int)
+        return np.concatenate(
+            [rows[: max(1, min(size, 2 * len(rows) // 3))] for rows, size in zip(bins, sizes, strict=True)]
+        )
+
+    def between(low: float, high: float) -> int:
+        return round(np.exp(random.uniform(np.log(min(low, high)), np.log(high))))
+
+    def at_random(count: int) -> Rows:
+        return random.permutation(folder_size)[: max(count, 1)]
+
+    every, few, middle = np.arange(classes), max(0.7 * classes, 4), (classes * most) ** 0.5
+    sampled = at_random(between(2 * classes, most))
+    draws = [
+        *((in_bins(shots, every), True, 0) for shots in (*_CLOSED_SHOTS, between(20, 100))),
+        *((in_bins(shots, some_classes()), False, 0) for shots in _OPEN_SHOTS),
+        (sampled[np.isin(truth[sampled], some_classes())], False, 0),
+        *((at_random(between(*span)), True, 0) for span in ((few, middle), (few, most), (middle, most))),
+        (at_random(min(classes // 2, most)), True, between(2 * classes, min(most // 2, 600) + 1)),
+    ]
+    for examples, closed, questions in draws:
+        given = truth[examples]
         if random.random() < 0.1:
-            slipped = random.random(len(labels)) < 0.12
-            labels[slipped] = random.permutation(labels[slipped])
-        queries = np.setdiff1d(np.arange(folder_size), examples)
-        answers = np.full(classes, UNKNOWN)
-        answers[known] = np.arange(ways)
-        if (answers[truth[queries]] != UNKNOWN).any():
-            yield Task(*map(torch.from_numpy, (examples, labels, queries, answers[truth[queries]])))
+            slipped = random.random(len(given)) < 0.12
+            given[slipped] = random.permutation(given[slipped])
+        queries = random.permutation(np.setdiff1d(np.arange(folder_size), examples))[
+            : _MOST_QUERIES + questions
+        ]
+        if np.isin(truth[queries], given).any():
+            yield Task(*map(torch.from_numpy, (examples, given, queries, truth[queries])), closed, questions)

@@ -16,15 +16,17 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import Inputs, dump_method, load_method, method_card
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.methods.head import Head
-from fewshot_gui.methods.weights import PRESENCE
+from fewshot_gui.methods.weights import PRESENCE, start_of_training
+from fewshot_gui.training.calibrating import calibrate, fit_corrections
 from fewshot_gui.training.datasets import Dataset, read_dataset, read_pixels
 from fewshot_gui.training.episodic import Encoder, Mirrors, Pool, Recipe, train_head
 from fewshot_gui.training.loop import Run
-from fewshot_gui.training.meta_training import calibrate, meta_train
+from fewshot_gui.training.meta_training import meta_train
 from fewshot_gui.training.presence_training import read_mosaics, train_presence, training_folders
 from fewshot_gui.training.words_training import read_named, train_words
 
 _CALIBRATION_TASKS = 300
+_TASKS_PER_EPISODE = 15
 _CALIBRATION_IMAGES = 2000  # of a set
 _PRETRAINED_PACE = 0.1  # of the rate, for a trunk that has much to lose
 
@@ -51,7 +53,10 @@ def on_frozen_trunk(
     if not isinstance(method, Head):
         pools = _hold_out([Pool.of(each.embeddings, each.labels) for each in datasets], hold_out, run)
         kept, held = ([_as_dataset(each) for each in side] for side in pools)
+        method = start_of_training(model, name)
         meta_train(method, kept if held else datasets, held, run)
+        calibrate(method, datasets, Run(3 * run.steps, "Calibrating", run.report))
+        fit_corrections(method, datasets, Run(_TASKS_PER_EPISODE * run.steps, "Correcting", run.report))
         return Trained(model, name, dump_method(method))
 
     # Every head shares the space of the default method, so that they can be compared.
@@ -88,7 +93,7 @@ def beside_a_method(
 def end_to_end(
     model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
 ) -> Trained:
-    if model.variant:
+    if model.trunk.can_adapt:
         raise FewshotError(
             f"{model.name} cannot be trained end to end. Use conv4 or a timm model, or adapt it to a folder."
         )

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule, cosine_gaps
+from fewshot_gui.methods.linear import product
 
 _FOCUS = 10.0
 
@@ -19,4 +20,4 @@ class Attention(ByDistance):
 
 def soft_gaps(gaps: Tensor, votes: Tensor, focus: Tensor | float) -> Tensor:
     """[Q, C], a soft minimum of the [Q, S] gaps to each class's examples, which have [S, C] votes."""
-    return (-((-focus * gaps).exp() @ votes).log() / focus).clamp(min=0)
+    return (-product((-focus * gaps).exp(), votes).log() / focus).clamp(min=0)

@@ -1,0 +1,174 @@
+"""Small meta-learned networks that judge each class's share of the folder, and how hard the folder is.
+
+They see only summary numbers, never embeddings, so they carry over to any domain and any trunk.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from fewshot_gui.methods.contract import Classifier, Scores, Support
+
+_HIDDEN = 12
+_VALIDATED = 1024  # examples
+_MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
+
+
+class Correction(nn.Module):
+    """A linear map beside one hidden layer. Its outputs start near 0."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(inputs, _HIDDEN)
+        self.output = nn.Linear(inputs + _HIDDEN, outputs)
+        nn.init.normal_(self.output.weight, std=0.01)
+        nn.init.zeros_(self.output.bias)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.output(torch.cat([inputs, self.hidden(inputs).tanh()], -1))
+        return outputs / 4  # so that one learning rate suits these and the other settings
+
+
+class ClassWeights(nn.Module):
+    """A log prior and some factors for each class, from its examples and its estimated share of the folder.
+
+    A person's labels need not be a random sample. Their counts are evidence of the shares only as far as
+    they agree with the model's own counts over the folder.
+    """
+
+    def __init__(self, factors: int) -> None:
+        super().__init__()
+        self.network = Correction(9, 3 + factors)
+
+    def forward(self, support: Support, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the [C] log priors and [factors, C] numbers, from the landmarks' [L, C] logits."""
+        shots = support.counts.clamp(max=_MOST_SHOTS).log()
+        mass = (logits.detach().softmax(1).sum(0) + 1).log()
+        by_examples, by_folder = shots - shots.mean(), mass - mass.mean()
+        spreads = by_examples.square().mean().sqrt(), by_folder.square().mean().sqrt()
+        agreement = (by_examples * by_folder).mean() / (spreads[0] * spreads[1] + 0.1)
+        shared = torch.stack([*sizes(support)[:2], 2 * spreads[0] - 1, 2 * spreads[1] - 1, 2 * agreement])
+        own = torch.stack([by_examples, by_folder, shots / 2 - 1, 2 / support.counts - 1], 1)
+        outputs = self.network(torch.cat([own, shared.expand(support.ways, -1)], 1)).T
+        return outputs[0] + outputs[1] * by_examples + outputs[2] * by_folder, outputs[3:]
+
+
+def sizes(support: Support) -> Tensor:
+    """Return 4 numbers of about unit size: the shots, the classes, how uneven they are, and the lone ones."""
+    shots = support.counts.clamp(max=_MOST_SHOTS).log()
+    ways = torch.tensor(math.log(min(support.ways, _MOST_WAYS) / 15))
+    # Among random labels, the share that is alone in its class estimates the classes not met (Good 1953).
+    alone = (support.counts == 1).sum() / len(support.labels) * (shots.max() > 0)
+    return torch.stack([shots.mean() / 1.5 - 1, ways, 2 * shots.std(correction=0) - 1, 5 * alone])
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What turns a classifier's raw scores into probabilities, and into a novelty that is unknown above 1."""
+
+    evidence: Tensor  # [F], how hard the folder looks
+    corrections: Tensor  # [3], which `Calibration` made of that
+    log_sharpness: Tensor  # the method's own guesses
+    threshold: Tensor
+
+    def __call__(self, raw: Scores) -> Scores:
+        guess = Scores(raw.logits * self.log_sharpness.exp(), raw.novelty / self.threshold)
+        return correct(guess, self.corrections)
+
+
+def correct(scores: Scores, corrections: Tensor) -> Scores:
+    """Return the scores with another temperature and threshold. Both may have a leading axis of tasks.
+
+    The sharpness falls with novelty, since a far image may be of a class that has not been met.
+    """
+    sharpness, slope, reach = corrections[..., None].unbind(-2)
+    novelty = scores.novelty * (-reach / 4).exp()
+    factor = (sharpness / 2 - slope * (novelty.detach().clamp(max=1.5) - 0.6)).exp()
+    return Scores(scores.logits * factor[..., None], novelty)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How one classifier fares on examples that it has left out, and on some unlabelled images."""
+
+    labels: Tensor  # [M]
+    left_out: Tensor  # [M, C] logits
+    folder: Tensor  # [n, C] logits
+
+    def summary(self, support: Support, confidence: Tensor) -> Tensor:
+        """Return 5 numbers that say how a method's mean confidence on the folder compares with this evidence.
+
+        A person may label only hard images, so their accuracy need not be the folder's. The confidence on
+        the folder, at the temperature that best explains the left-out examples, has no such bias.
+        """
+        usable = (support.counts[self.labels] > 1).nonzero()[:_VALIDATED, 0]
+        left_out, labels = self.left_out.detach()[usable], self.labels[usable]
+        logs = torch.linspace(-1, 1.4, 9)
+        losses = torch.stack([cross_entropy(each * left_out, labels, reduction="sum") for each in logs.exp()])
+        log = (-losses - (logs - 0.2).square() / 0.3).softmax(0) @ logs
+        expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
+        accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
+        weight = torch.tensor(len(labels) / (len(labels) + 25))  # a few examples say little
+        return torch.stack(
+            [
+                weight * (expected - confidence),
+                weight * (accuracy - confidence),
+                2 * log,
+                expected - 1,
+                2 * weight - 1,
+            ]
+        )
+
+
+class Calibrated(Classifier):
+    """A classifier whose scores go through `Scales`."""
+
+    scales: Scales | None
+
+
+class Calibration(nn.Module):
+    """Corrects a method's temperature and threshold by how hard the folder looks."""
+
+    def __init__(self, signs: int) -> None:
+        """`signs` counts the further numbers that the method gives."""
+        super().__init__()
+        self.confidence, self.unknown = Correction(12 + signs, 2), Correction(12 + signs, 1)
+
+    def forward(
+        self,
+        support: Support,
+        raw: Scores,
+        validation: Validation,
+        signs: Tensor,
+        log_sharpness: Tensor,
+        threshold: Tensor,
+    ) -> Scales:
+        """Return the method's own two scales, corrected. `raw` holds the scores of some unlabelled images."""
+        confidence = _log_odds((log_sharpness.exp() * raw.logits).softmax(1).amax(1).mean())
+        novelties = raw.novelty.quantile(torch.tensor([0.15, 0.6])).clamp(min=0.05).log()
+        inputs = (
+            sizes(support),
+            validation.summary(support, confidence),
+            confidence[None] - 1.5,
+            novelties + 0.7,
+            signs,
+        )
+        evidence = torch.cat(inputs).detach()
+        return Scales(evidence, self.corrections(evidence), log_sharpness, threshold)
+
+    def corrections(self, evidence: Tensor) -> Tensor:
+        """Return what `correct` takes, shape [..., 3]."""
+        return torch.cat([self.confidence(evidence), self.unknown(evidence)], -1)
+
+
+def _log_odds(share: Tensor) -> Tensor:
+    return share.logit(eps=0.01)
+
+
+def unlabelled(cosines: Tensor) -> Tensor:
+    """Return a mask of the images that are no example, from their cosines to the nearest. All, if few are."""
+    mask = cosines < 0.9999
+    return mask if mask.sum() >= 8 else torch.ones_like(mask)

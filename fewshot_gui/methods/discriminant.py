@@ -1,0 +1,109 @@
+"""Class prototypes in the metric of linear discriminant analysis.
+
+The metric is the inverse of the scatter within classes, shrunk towards a prior that favours the parts of the
+embedding in which these classes differ. Given the probabilities of an earlier round, the prototypes and the
+scatter also move towards the folder's own images, as in soft k-means (Ren et al. 2018).
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.linear import Linear, product
+from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods
+
+_FULL_FOLDER = 600  # images, from which the folder's scatter has its whole weight
+_FULL_SUPPORT = 400  # examples, likewise. More weight would flatten the logits.
+
+
+@dataclass(frozen=True)
+class SupportStatistics:
+    """What every round needs of the examples."""
+
+    support: Support
+    scatter: Tensor  # [E, E], within the classes
+    separation: Tensor  # [P], how well each part tells the classes apart
+
+    @classmethod
+    def of(cls, space: Neighbourhoods, support: Support) -> Self:
+        means = support.means
+        residuals, apart = support.points - means[support.labels], means - means.mean(0)
+        scatter = product(residuals.T, residuals) * min(1, _FULL_SUPPORT / len(residuals))
+        # The folder's spread stands in for the scatter while there is little or none.
+        return cls(support, scatter, _separation(space, apart.T @ apart, scatter + space.moments))
+
+
+class Round(nn.Module):
+    """One fit of prototypes and metric. Its settings are logarithms, unless they are exponents or slopes."""
+
+    def __init__(self, summary: float, examples: float, folder: float, sharpness: float) -> None:
+        super().__init__()
+        self.settings = ByShots(
+            summary=summary,  # the weight of the neighbourhood's half of a point
+            examples=examples,  # of their scatter
+            folder=folder,  # of its scatter
+            pull=1.0,  # how many examples the folder's images of a class are worth
+            by_examples=0.7,  # how far the parts' separation of the examples decides their weight
+            by_guesses=0.5,
+            evening=0.0,  # of the folder's wide and narrow axes
+            length=1.0,  # 1 makes the similarity a cosine
+            length_bias=0.0,
+            count_bias=0.0,
+            balance=0.0,  # above 0 favours the classes that are guessed least, and below 0 the commonest
+            sharpness=sharpness,
+            smoothing=0.0,  # the logit of the neighbours' share in the guesses that this round starts from
+        )
+
+    def forward(
+        self, space: Neighbourhoods, examples: SupportStatistics, part_weights: Tensor, guesses: Tensor | None
+    ) -> tuple[Linear, Tensor]:
+        """Return the map to logits, and the landmarks' [L, C]. `guesses` are their last probabilities."""
+        setting, counts = self.settings(examples.support), examples.support.counts
+        prototypes, spread = examples.support.means, space.moments
+        part_weights = part_weights + 3 * setting["by_examples"] * examples.separation
+        if guesses is not None:
+            guesses = torch.lerp(guesses, space.smooth(guesses), setting["smoothing"].sigmoid())
+            mass = guesses.sum(0) + 1e-3
+            centres = product(guesses.T, space.landmarks) / mass[:, None]
+            pull = setting["pull"].exp() * mass / (mass + 5)
+            counts = counts + pull
+            prototypes = torch.lerp(prototypes, centres, (pull / counts)[:, None])
+            between = (centres.T * mass) @ centres / len(guesses)
+            spread = spread - between
+            part_weights = part_weights + 3 * setting["by_guesses"] * _separation(
+                space, between, space.moments
+            )
+
+        widths = space.moments.diagonal()[:AXES] + 1e-6
+        evening = (widths / widths.mean()) ** (setting["evening"] / 4)
+        prior = torch.tensordot((-part_weights).exp(), space.part_shares, 1) * evening * evening[:, None]
+        summary = (-2 * setting["summary"]).exp().expand(SUMMARY).diag()
+        covariance = (
+            torch.block_diag(prior + 0.01 * torch.eye(AXES), summary)
+            + setting["examples"].exp() * examples.scatter
+            + setting["folder"].exp() * min(len(space.landmarks), _FULL_FOLDER) / 120 * spread
+        )
+        weights = torch.cholesky_solve(prototypes.T, torch.linalg.cholesky(covariance))
+        squares = (weights * prototypes.T).sum(0) + 1e-6
+        relative = squares / squares.mean()
+        logits = Linear(
+            weights * relative ** (-setting["length"] / 2) * squares.mean().rsqrt(),
+            0.1 * setting["count_bias"] * counts.rsqrt() - 0.3 * setting["length_bias"] * relative.log(),
+        ).times(setting["sharpness"].exp())
+
+        of_landmarks, shift = logits(space.landmarks), torch.zeros(len(counts))
+        for _ in range(2):
+            mass = (of_landmarks + shift).softmax(1).sum(0) + 1
+            shift = shift - setting["balance"] * (mass / mass.mean()).log()
+        return logits.plus(shift), of_landmarks + shift
+
+
+def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:
+    """Return the logarithm of each part's Fisher ratio, less their mean, shape [P]."""
+    apart, together = (torch.tensordot(space.part_shares, each[:AXES, :AXES]) for each in (between, within))
+    ratios = torch.log((apart + 1e-6) / (together + 1e-6))
+    return (ratios - ratios.mean()).clamp(-1.5, 1.5)

@@ -1,0 +1,95 @@
+"""Gaussian process regression from images to their one-hot labels, also known as kernel ridge regression.
+
+It draws the curved boundaries that one prototype a class cannot. The kernel depends on the folder alone, so
+after an edit the inverse of the kernel matrix is updated for the few centres that changed.
+
+Shapes: M centres, which are the examples or means of a few of them; A axes of an image's own half of a point.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, one_hot
+
+from fewshot_gui.methods.centres import Centres, chunks
+from fewshot_gui.methods.contract import Space, Support
+from fewshot_gui.methods.linear import product
+from fewshot_gui.methods.space import AXES
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """A Gaussian process that has been fitted to some centres."""
+
+    centres: Tensor  # [M, A], of unit length
+    labels: Tensor  # [M]
+    keys: Tensor  # [M] int64, distinct, and the same for the same centre in another fit
+    inverse: Tensor  # [M, M] float64, of the kernel matrix with its noise
+    weights: Tensor  # [M, C]
+    decay: Tensor  # of the kernel, with 1 - cosine
+
+    def __call__(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the [Q, C] means, which are about 1 or 0, and the [Q] cosines to the nearest centre."""
+        means, nearest = [], []
+        scaled, weights = self.decay * self.centres.T, self.weights * (-self.decay).exp()
+        for chunk in chunks(points[:, :AXES], len(self.centres)):
+            exponents = product(chunk, scaled)
+            nearest.append(exponents.amax(1) / self.decay)
+            means.append(product(exponents.exp(), weights))
+        return torch.cat(means), torch.cat(nearest)
+
+    def left_out(self) -> Tensor:
+        """Return each centre's means under the fit to all the others, shape [M, C]."""
+        targets = one_hot(self.labels, self.weights.shape[1])
+        return targets - self.weights / self.inverse.diagonal().float()[:, None]
+
+
+class GaussianProcess(nn.Module):
+    """A radial basis function kernel and a noise level, both meta-learned."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.log_decay = nn.Parameter(torch.tensor(0.0))
+        self.log_noise = nn.Parameter(torch.tensor(-3.2))
+
+    def fit(self, space: Space, support: Support, previous: Posterior | None = None) -> Posterior:
+        """Return the posterior. `previous`, from the same space, changes only how long that takes."""
+        given, decay = Centres.of(space, support), self.log_decay.exp()
+        order, inverse = torch.arange(len(given.keys)), torch.empty(0, 0, dtype=torch.float64)
+        if previous and (staying := torch.isin(previous.keys, given.keys)).float().mean() > 0.75:
+            inverse, new = _without(previous.inverse, staying), ~torch.isin(given.keys, previous.keys)
+            order = torch.cat([torch.searchsorted(given.keys, previous.keys[staying]), order[new]])
+        centres, labels, keys = (
+            normalize(given.points[order, :AXES], dim=1),
+            given.labels[order],
+            given.keys[order],
+        )
+        noise = (self.log_noise.exp() + 1e-3) / given.sizes[order]
+
+        old, exact = len(inverse), centres.double()
+        kernel = (decay * (exact @ exact[old:].T - 1)).exp()
+        inverse = _bordered(inverse, kernel[:old], kernel[old:] + noise[old:].diag())
+        weights = inverse.new_zeros(support.ways, len(keys)).index_add(0, labels, inverse).T
+        return Posterior(centres, labels, keys, inverse, weights.float(), decay)
+
+
+def _without(inverse: Tensor, staying: Tensor) -> Tensor:
+    """Return the inverse of a symmetric matrix's `staying` rows and columns, from that of the whole."""
+    if staying.all():
+        return inverse
+    rows = inverse[staying]
+    across, leaving = rows[:, ~staying], inverse[~staying][:, ~staying]
+    return rows[:, staying].addmm_(across, torch.linalg.solve(leaving, across.T), alpha=-1)
+
+
+def _bordered(inverse: Tensor, border: Tensor, corner: Tensor) -> Tensor:
+    """Return the inverse of [[K, border], [border.T, corner]], from that of K."""
+    if not len(corner):
+        return inverse
+    solved = inverse @ border
+    schur = torch.cholesky_inverse(torch.linalg.cholesky(corner - border.T @ solved))
+    if not len(inverse):
+        return schur
+    tall = torch.cat([solved, -torch.eye(len(corner))])
+    return nn.functional.pad(inverse, (0, len(corner), 0, len(corner))).addmm_(tall @ schur, tall.T)

@@ -1,0 +1,128 @@
+"""Fitting a method's confidence and its threshold for unknown, once its classes are right."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy, pad, softplus
+
+from fewshot_gui.methods import UNKNOWN_ABOVE
+from fewshot_gui.methods.calibration import Calibrated, Calibration, correct
+from fewshot_gui.methods.contract import Method, Scores
+from fewshot_gui.progress import Progress
+from fewshot_gui.training.datasets import Dataset
+from fewshot_gui.training.episodes import UNKNOWN
+from fewshot_gui.training.loop import Run, optimise
+from fewshot_gui.training.tasks import PreparedTask, Solution, draw_episodes, prepare_tasks
+
+_LEARNING_RATE = 0.03
+# The share of a known class's images that the threshold aims to leave beyond it. More are worth losing
+# where there are unknown ones to catch.
+_FALSE_UNKNOWNS = 0.015
+_FALSE_UNKNOWNS_AMONG_TRUE = 0.07
+_QUERIES, _CLASSES = 256, 24  # that are kept of a solved task
+_BATCH = 64  # tasks
+
+
+def calibrate(method: Method, datasets: Sequence[Dataset], run: Run) -> None:
+    """Train its `calibration` parameters in place, on one task a step."""
+    method.requires_grad_(False)
+    rates = dict.fromkeys(method.calibration(), _LEARNING_RATE * min(1, (300 / run.steps) ** 0.5))
+    for each in rates:
+        each.requires_grad_()
+
+    def loss(prepared: PreparedTask) -> Tensor:
+        method.eval()
+        scores, task = (solution := prepared.solve()).scores, solution.task
+        known, right = task.answers != UNKNOWN, scores.logits.argmax(1) == task.answers
+        return _loss(scores, known, right, torch.tensor(task.closed)) + _ranking_loss(scores.novelty, known)
+
+    optimise(method, rates, _shuffled_tasks(method, datasets, seed=1), loss, run)
+    method.requires_grad_(False)
+
+
+def fit_corrections(method: Method, datasets: Sequence[Dataset], run: Run) -> None:
+    """Train its `Calibration` network in place, on as many tasks as the run has steps.
+
+    Solving a task is slow and correcting its scores is quick, so each is solved once and used many times.
+    """
+    (network,) = (each for each in method.modules() if isinstance(each, Calibration))
+    records = []
+    with torch.no_grad():
+        for each in (*network.confidence.output.parameters(), *network.unknown.output.parameters()):
+            each.zero_()
+        for prepared in islice(_shuffled_tasks(method, datasets, seed=2), run.steps):
+            records.append(_record(prepared.solve()))
+            run.report(Progress(run.task, len(records), run.steps, "task"))
+    columns = [torch.stack(each) for each in zip(*records, strict=True)]
+
+    def loss(rows: Tensor) -> Tensor:
+        evidence, logits, novelty, *truth = (each[rows] for each in columns)
+        scores = correct(Scores(logits, novelty), network.corrections(evidence))
+        return _loss(scores, *truth).mean() + 2e-4 * sum(each.square().sum() for each in network.parameters())
+
+    batches = (
+        torch.from_numpy(np.random.default_rng(step).integers(len(records), size=_BATCH)) for step in count()
+    )
+    optimise(
+        network,
+        dict.fromkeys(network.requires_grad_().parameters(), _LEARNING_RATE),
+        batches,
+        loss,
+        Run(run.steps),
+    )
+    network.requires_grad_(False)
+
+
+def _record(solution: Solution) -> tuple[Tensor, ...]:
+    """Return what `fit_corrections` needs of a task, in shapes that are the same for all."""
+    classifier, task = solution.classifier, solution.task
+    assert isinstance(classifier, Calibrated)
+    assert classifier.scales
+    rows = torch.arange(_QUERIES) % len(task.queries)
+    logits, answers = solution.scores.logits[rows], task.answers[rows]
+    best = pad(logits, (0, _CLASSES), value=-1e4).topk(_CLASSES).values
+    truth = answers != UNKNOWN, logits.argmax(1) == answers, torch.tensor(task.closed)
+    return classifier.scales.evidence, best, solution.scores.novelty[rows], *truth
+
+
+def _shuffled_tasks(method: Method, datasets: Sequence[Dataset], seed: int) -> Iterator[PreparedTask]:
+    """Yield tasks without end. Those of several episodes are mixed, so that no domain has the last word."""
+    episodes, random = draw_episodes(datasets, seed), np.random.default_rng(seed)
+    while True:
+        tasks = [task for each in islice(episodes, len(datasets)) for task in prepare_tasks(method, *each)]
+        yield from (tasks[each] for each in random.permutation(len(tasks)))
+
+
+def _loss(scores: Scores, known: Tensor, right: Tensor, closed: Tensor) -> Tensor:
+    """Return a loss on the threshold and the confidence, for one task or along a leading axis of tasks.
+
+    An image of a class that the person has not met is wrong, whatever it is called. Where classes were left
+    out on purpose, confidence is not judged.
+    """
+    confidence = scores.logits.softmax(-1).amax(-1).clamp(max=1 - 1e-5)
+    surprise = binary_cross_entropy(confidence, right.float(), reduction="none").mean(-1)
+    bias = (confidence - right.float()).mean(-1).abs()
+    # The pinball loss is least where the threshold is that quantile. As a share of the spread of the
+    # novelties, it cannot be lowered by squeezing them together.
+    share = _FALSE_UNKNOWNS + _unknown(known)[..., None] * (_FALSE_UNKNOWNS_AMONG_TRUE - _FALSE_UNKNOWNS)
+    excess, spread = scores.novelty - UNKNOWN_ABOVE, scores.novelty.std(-1, correction=0) + 1e-3
+    pinball = (torch.maximum((1 - share) * excess, -share * excess) * known).sum(-1) / known.sum(-1).clamp(
+        min=1
+    )
+    return closed * (surprise + bias) + 3 * pinball / spread
+
+
+def _ranking_loss(novelty: Tensor, known: Tensor) -> Tensor:
+    """Return a loss that is least if the images of unknown classes lie beyond the others."""
+    if known.all() or not known.any():
+        return torch.zeros(())
+    ahead = (novelty[~known, None] - novelty[known]) / (novelty.std(correction=0) + 1e-3)
+    return 1.5 * _unknown(known).sqrt() * softplus(-4 * ahead).mean()
+
+
+def _unknown(known: Tensor) -> Tensor:
+    """Return 0 if every image is of a known class, and up to 1 if a third or more are not."""
+    return (3 * (~known).float().mean(-1)).clamp(max=1)
