@@ -1,10 +1,10 @@
 """The real window on a large folder: how soon it answers, how long it stalls, and its memory.
 
-xvfb-run -s "-screen 0 1366x768x24" python benchmarks/live.py [--images 100000] [--photos 2000]
+xvfb-run -s "-screen 0 1366x768x24" python benchmarks/live.py [--images 100000] [--labels 5000 --classes 120]
 
-The folder is made of 2,000 random crops of training images, in 20 classes. Each further image is a link to
-one of them, whose embedding is that crop's with noise added. So nothing is quicker for being a copy, but
-the folder takes seconds to make.
+The folder is made of 2,000 random crops of training images. Each further image is a link to one of them,
+whose embedding is that crop's with noise added. So nothing is quicker for being a copy, but the folder takes
+seconds to make.
 """
 
 import argparse
@@ -88,9 +88,9 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     watch.until(lambda: app.project and app.project.snapshot.verdicts.nearest.max() >= 0)
     note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
 
-    from live_steps import browse, correct, page_through_photos, with_pictures
+    from live_steps import browse, correct, page_through_photos, suggest, with_pictures
 
-    for step in (correct, browse, *[with_pictures] * tabs):
+    for step in (correct, suggest, browse, *[with_pictures] * tabs):
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
     start = time.perf_counter()
@@ -105,6 +105,8 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=100_000)
+    parser.add_argument("--labels", type=int, default=1000)
+    parser.add_argument("--classes", type=int, default=20, help="more than 20 have a long tail")
     parser.add_argument("--photos", type=int, default=2000, help="camera photos to page through")
     parser.add_argument("--no-tabs", action="store_true", help="leave out the review pages and pictures")
     parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
@@ -119,10 +121,11 @@ def main() -> None:
         from live_folder import make_photos, make_project
 
         if not (scratch / "large.fewshot").exists():
-            make_project(scratch, arguments.images)
+            make_project(scratch, arguments.images, arguments.labels, arguments.classes)
         shutil.rmtree(scratch / "large" / "added", ignore_errors=True)
         make_photos(scratch / "photos", arguments.photos)
-        print(f"| {arguments.images:,} images | |\n|---|---|", flush=True)
+        size = f"{arguments.images:,} images, {arguments.labels:,} labels, {arguments.classes} classes"
+        print(f"| {size} | |\n|---|---|", flush=True)
         subprocess.run(
             [sys.executable, __file__, *sys.argv[1:], "--keep", scratch, "--launched", str(time.time())],
             check=True,

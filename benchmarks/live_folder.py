@@ -13,14 +13,30 @@ from fewshot_gui.backbones import Cache, Known, embed_files, load_model
 from fewshot_gui.images import scan
 
 CROPS = 2000
-LABELS = 1000
+EVEN_CLASSES = 20
 NOISE = 0.3  # of each channel's standard deviation
 
 
-def make_project(scratch: Path, count: int) -> None:
+def draw_sources(classes: int, random: np.random.Generator) -> list[Path]:
+    """Return the image that each crop is cut from. Past 20 classes, a class's share is 1 / its rank."""
+    sets = [DATA / "train" / "grocery_fruit", DATA / "large" / "grocery81", *sorted(DATA.glob("train/*/"))]
+    folders: dict[str, Path] = {}
+    for folder in (each for data_set in sets for each in sorted(data_set.glob("*/"))):
+        folders.setdefault(folder.name, folder)
+    if classes > len(folders):
+        raise SystemExit(f"The training sets have {len(folders)} classes.")
+    files = [sorted(folder.iterdir()) for folder in list(folders.values())[:classes]]
+    originals = [file for own in files for file in own]
+    if classes <= EVEN_CLASSES:
+        return [originals[row] for row in random.integers(len(originals), size=CROPS)]
+    weights = np.concatenate([np.full(len(own), 1 / rank / len(own)) for rank, own in enumerate(files, 1)])
+    rows = random.choice(len(originals), CROPS - classes, p=weights / weights.sum())
+    return [own[0] for own in files] + [originals[row] for row in rows]
+
+
+def make_project(scratch: Path, count: int, label_count: int, classes: int) -> None:
     random, model, folder = np.random.default_rng(0), load_model("default"), scratch / "large"
-    originals = sorted((DATA / "train" / "grocery_fruit").glob("*/*"))
-    sources = [originals[row] for row in random.integers(len(originals), size=CROPS)]
+    sources = draw_sources(classes, random)
     (scratch / "crops").mkdir(parents=True)
     crops = [scratch / "crops" / f"{number}.jpg" for number in range(CROPS)]
     for source, crop in zip(sources, crops, strict=True):
@@ -43,7 +59,7 @@ def make_project(scratch: Path, count: int) -> None:
 
     with Project.create(scratch / "large.fewshot", folder) as project:
         labels: dict[str, list[str]] = {}
-        for row in random.permutation(count)[:LABELS]:
+        for row in random.permutation(count)[:label_count]:
             labels.setdefault(sources[row % CROPS].parent.name, []).append(files.paths[row])
         project.label_many(labels)
         project.predictions()[0]  # prepares the folder, as its first opening would have

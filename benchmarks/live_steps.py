@@ -11,7 +11,7 @@ from PIL import Image
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtTest import QTest
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.project_panels import ConfusionPage, HistogramsPage, MapPage, Repeats, ToReview, Unknown
@@ -57,6 +57,25 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
             f"A correction, to {what}{where}",
             f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})",
         )
+
+
+def suggest(window: Window, watch: "Watch", note: Note, times: int = 3) -> None:
+    """Time a page of suggestions after a correction, and the window's own work on that correction."""
+    project, seconds, busy = window.app.project, [], []
+    for row in np.flatnonzero(project.snapshot.verdicts.status == Status.PREDICTED)[:times]:
+        project.selection.select([row])
+        settle(window, watch)
+        watch.stall = 0.0
+        labelling.label_selection_by_key(project, 0)
+        settle(window, watch)
+        busy.append(watch.stall)
+        project.send(queries.suggestions(24))
+        seconds.append(settle(window, watch))
+    for _ in range(times):
+        labelling.undo(project)
+    settle(window, watch)
+    note("Longest stall, a correction", f"{1000 * max(busy):.0f} ms")
+    note("A page of suggestions", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
 
 
 def browse(window: Window, watch: "Watch", note: Note) -> None:

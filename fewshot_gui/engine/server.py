@@ -35,7 +35,9 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Workspace
 
-_NICENESS = 8  # so that the window has the processor first when every core is busy
+# Niceness gives the window the processor first when every core is busy, but every other program too.
+# So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
+_NICENESS = "8"
 _POLL_SECONDS = 0.1
 _JOB_THREADS = 5
 
@@ -45,8 +47,8 @@ _log = logging.getLogger(__name__)
 def serve(connection: Connection) -> None:
     """Answer the window until it sends None or goes away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+    if hasattr(os, "nice") and (niceness := os.environ.get("FEWSHOT_NICENESS", _NICENESS)).isdecimal():
+        os.nice(min(int(niceness), 19))
     start_log()
     importlib.import_module("torch")
     with contextlib.closing(_Server(connection)) as server, contextlib.suppress(EOFError, ConnectionError):

@@ -12,6 +12,7 @@ from fewshot_gui.ui.window import Window
 from tests.ui.user import User
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["FEWSHOT_NICENESS"] = "0"  # tests run side by side, and all of them wait for their engine
 
 
 @pytest.fixture(scope="session")
