@@ -1,139 +1,165 @@
-"""Several labels an image, on mosaics that are composed from two to four images of each set.
+"""Several labels an image: whether the yes or no is right, how the classes rank, and how honest the odds are.
 
-python benchmarks/several_labels.py [--draws 5] [--self-supervised]
+python benchmarks/several_labels.py [--draws 5]            mosaics of two to four images of each set
+python benchmarks/several_labels.py --curve SET [--draws 1]   a large set, as a yes or no for each class
 """
 
 import argparse
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import torch
-from baseline import DATA, baseline_on, eval_folders, features, table, with_mean
+from baseline import DATA, eval_folders, table
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, f1_score
 
 from fewshot_gui import Project
-from fewshot_gui.backbones import load_model
-from fewshot_gui.methods import load_method
-from fewshot_gui.methods.presence import Presence, Question
-from fewshot_gui.progress import ignore
-from fewshot_gui.training import presence_training as training
+from fewshot_gui.backbones import embed_files, load_model
 from fewshot_gui.training.datasets import list_images
-from fewshot_gui.training.evaluation import interval
-from fewshot_gui.training.loop import Run
 from fewshot_gui.training.mosaics import compose_mosaics
 
 MOSAICS, SHOTS = 200, 10
-COLUMNS = ["Average precision", "Precision at 50% recall", "At 75%", "ROC-AUC"]
+ANSWERED = 100, 400, 1200, 3000  # images, each answered for every class
+MISTAKES = 0.05  # the share of a class's yes answers that are swapped with a no
+COLUMNS = ["F1", "Mean F1 of the classes", "No label", "Calibration error", "Average precision"]
 
-Rows = NDArray[np.int64]
-Draw = list[tuple[Rows, Rows]]
-"""For each class, the rows of its examples of yes and of no."""
+Mask = NDArray[np.bool_]  # [N, C]
+Result = tuple[NDArray[np.float64], Mask]  # the probabilities, and the labels
 
 
-def draw_examples(truth: NDArray[np.bool_], seed: int) -> Draw:
-    random = np.random.default_rng(seed)
+def judge(result: Result, truth: Mask, asked: Mask) -> list[float]:
+    """Return the figures of `COLUMNS` in percent, on the pairs of image and class that are `asked`."""
+    probabilities, labels = result
+    by_class = [
+        (
+            f1_score(truth[rows, c], labels[rows, c]),
+            average_precision_score(truth[rows, c], probabilities[rows, c]),
+        )
+        for c, rows in enumerate(asked.T)
+        if truth[rows, c].any()
+    ]
+    mean_f1, precision = np.mean(by_class, 0)
+    bins = np.minimum(10 * probabilities[asked], 9).astype(int)
+    error = np.abs(np.bincount(bins, probabilities[asked] - truth[asked])).sum() / len(bins)
+    unlabelled = ~np.where(asked, labels, truth)[asked.any(1)].any(1)
     return [
-        (random.permutation(np.flatnonzero(has))[:SHOTS], random.permutation(np.flatnonzero(~has))[:SHOTS])
-        for has in truth.T
+        100 * x for x in (f1_score(truth[asked], labels[asked]), mean_f1, unlabelled.mean(), error, precision)
     ]
 
 
-def judge(scores: NDArray[np.floating], truth: NDArray[np.bool_], draw: Draw) -> NDArray[np.float64]:
-    """The figures of `COLUMNS` from [N, C] scores, as means over the classes, without their examples."""
-    figures = []
-    for column, examples in enumerate(draw):
-        asked = np.setdiff1d(np.arange(len(truth)), np.concatenate(examples))
-        has, score = truth[asked, column], scores[asked, column]
-        precision, recall, _ = precision_recall_curve(has, score)
-        at_recalls = [precision[recall >= least][-1] for least in (0.5, 0.75)]
-        figures.append([average_precision_score(has, score), *at_recalls, roc_auc_score(has, score)])
-    return 100 * np.mean(figures, 0)
+def by_baseline(tokens: NDArray[np.float32], yes: Mask, no: Mask) -> Result:
+    """Return the result of one logistic regression for each class, at a threshold of a half."""
+    probabilities = np.zeros(yes.shape)
+    for column in np.flatnonzero(yes.any(0)):
+        rows = yes[:, column] | no[:, column]
+        fitted = LogisticRegression(max_iter=1000).fit(tokens[rows], yes[rows, column])
+        probabilities[:, column] = fitted.predict_proba(tokens)[:, 1]
+    return probabilities, probabilities >= 0.5
 
 
-def by_baseline(tokens: torch.Tensor, draw: Draw) -> NDArray[np.float32]:
-    classify = baseline_on(tokens)
-    answers = (
-        classify(torch.tensor([*no, *yes]), torch.tensor([0] * len(no) + [1] * len(yes))) for yes, no in draw
-    )
-    return np.column_stack([each.logits[:, 1] - each.logits[:, 0] for each in answers])
-
-
-def by_project(project: Project, files: list[Path], draw: Draw, *, noes: bool = True) -> NDArray[np.float64]:
-    project.unlabel(files)
-    for column, (yes, no) in enumerate(draw):
-        project.label([files[row] for row in yes], str(column))
-        project.reject([files[row] for row in no if noes], str(column))
-    return -np.array([list(each.distances.values()) for each in project.predictions()])
-
-
-def one_set(folder: Path, draws: int) -> dict[str, NDArray[np.float64]]:
-    """[draws, COLUMNS] for each way of answering."""
-    images, labels = list_images(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        files, truth = compose_mosaics(images, labels.numpy(), Path(scratch, "mosaics"), MOSAICS)
-        truth = truth[:, truth.sum(0) >= SHOTS + 5]
-        tokens, drawn = features(files), [draw_examples(truth, seed) for seed in range(draws)]
-        scores = {"Baseline": [by_baseline(tokens, draw) for draw in drawn]}
-        with Project.create(Path(scratch, "p.fewshot"), files[0].parent, multi_label=True) as project:
-            project.embed()
-            scores["Default"] = [by_project(project, files, draw) for draw in drawn]
-            scores["With no example of no"] = [by_project(project, files, draw, noes=False) for draw in drawn]
-            project.frame()
-            project.embed()
-            scores["Without tiles"] = [by_project(project, files, draw) for draw in drawn]
-    return {
-        name: np.array([judge(each, truth, draw) for each, draw in zip(found, drawn, strict=True)])
-        for name, found in scores.items()
-    }
-
-
-def compare(draws: int) -> None:
-    sets = {folder.name: one_set(folder, draws) for folder in eval_folders()}
-    means = {way: np.mean([each[way] for each in sets.values()], 0) for way in next(iter(sets.values()))}
-    table(["", *COLUMNS], ([way, *figures.mean(0)] for way, figures in means.items()))
-    rows = []
-    for name, ways in (sets | {"Mean": means}).items():
-        base, ours = ways["Baseline"][:, 0], ways["Default"][:, 0]
-        rows.append(
-            [name, base.mean(), ours.mean(), f"{(ours - base).mean():+.1f} ± {interval([*ours - base]):.1f}"]
-        )
-    table(["Average precision", "Baseline", "Default", "Gain"], rows)
-
-
-def ablate(draws: int, steps: int = 300) -> None:
-    """The head untrained, meta-trained on the classes, and on clusters of tiles as well."""
+def class_tokens(files: list[Path]) -> NDArray[np.float32]:
+    """Return the first part of the default model's embeddings."""
     model = load_model("default")
-    sets = [training.read_mosaics(model, each, ignore) for each in sorted((DATA / "train").glob("*/"))]
-    folders = training.training_folders(model, sets)
-    extra = [training.self_supervised(each) for each in folders[::5] * 2]
-    heads = {
-        "Untrained": Presence().requires_grad_(False),
-        "Classes": training.train_presence(folders, [], Run(steps)),
-        "Classes and clusters": training.train_presence(folders + extra, [], Run(steps)),
-    }
-    rows = []
-    for path in eval_folders():
-        folder = training.Folder.of(load_method(model), training.read_mosaics(model, path, ignore))
-        bags, truth = folder.bags, folder.truth.numpy()
-        truth = truth[:, truth.sum(0) >= SHOTS + 5]
-        found = np.zeros((draws, len(heads)))
-        for seed in range(draws):
-            draw = draw_examples(truth, seed)
-            questions = [
-                Question(bags[yes], torch.ones(bags[yes].shape[:2]).bool(), bags[no]) for yes, no in draw
-            ]
-            for column, head in enumerate(heads.values()):
-                scores = np.column_stack([head.fit(folder.survey, each)(bags) for each in questions])
-                found[seed, column] = judge(scores, truth, draw)[0]
-        rows.append([path.name, *found.mean(0)])
-    table(["Average precision", *heads], with_mean(rows))
+    return embed_files(model, files)[:, : model.parts[0]].astype(np.float32)
+
+
+@contextmanager
+def project_on(folder: Path, *, tiles: bool) -> Iterator[Project]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Project.create(Path(scratch, "p.fewshot"), folder, multi_label=True) as project,
+    ):
+        if not tiles:
+            project.frame()
+        project.embed()
+        yield project
+
+
+def by_project(project: Project, files: list[Path], yes: Mask, no: Mask) -> Result:
+    """Replace the project's answers by these, and return its result."""
+    project.unlabel(files)
+    for column in np.flatnonzero(yes.any(0)):
+        project.label([files[row] for row in np.flatnonzero(yes[:, column])], str(column))
+        project.reject([files[row] for row in np.flatnonzero(no[:, column])], str(column))
+    predictions, names = [project.prediction(file) for file in files], [str(c) for c in range(yes.shape[1])]
+    probabilities = np.array([[each.confidences.get(name, 0) for name in names] for each in predictions])
+    return np.nan_to_num(probabilities), np.array([np.isin(names, each.labels) for each in predictions])
+
+
+def some_of_each(candidates: Mask, count: int | NDArray[np.int64], random: np.random.Generator) -> Mask:
+    """Return `count` random candidates of each class."""
+    keys = np.where(candidates, random.random(candidates.shape), 2)
+    return candidates & (keys.argsort(0).argsort(0) < count)
+
+
+def suspect_rates(project: Project, files: list[Path], yes: Mask, no: Mask) -> list[float]:
+    """Swap some answers. Return the percentages flagged: of right answers, of wrong yeses, of wrong noes."""
+    random, answered = np.random.default_rng(0), yes | no
+    counts = random.binomial(yes.sum(0), MISTAKES) * (yes.sum(0) >= 4)
+    wrong_no, wrong_yes = some_of_each(yes, counts, random), some_of_each(no, counts, random)
+    wrong = wrong_no | wrong_yes
+    by_project(project, files, yes ^ wrong, no ^ wrong)
+    suspects = project.suspects()  # names an image once, so images are counted
+    flagged = np.array([file.relative_to(project.folder).as_posix() in suspects for file in files])
+    groups = answered.any(1) & ~wrong.any(1), wrong_yes.any(1), wrong_no.any(1)
+    return [100 * flagged[rows].mean() for rows in groups]
+
+
+def on_mosaics(draws: int) -> None:
+    results: dict[str, list[list[float]]] = {}
+    by_set = []
+    for folder in eval_folders():
+        images, labels = list_images(folder)
+        with tempfile.TemporaryDirectory() as scratch:
+            files, truth = compose_mosaics(images, labels.numpy(), Path(scratch).resolve(), MOSAICS)
+            tokens, shots = class_tokens(files), np.minimum(SHOTS, truth.sum(0) // 2)
+            with (
+                project_on(files[0].parent, tiles=True) as tiled,
+                project_on(files[0].parent, tiles=False) as whole,
+            ):
+                for random in map(np.random.default_rng, range(draws)):
+                    yes, no = some_of_each(truth, shots, random), some_of_each(~truth, shots, random)
+                    found = {
+                        "Baseline": by_baseline(tokens, yes, no),
+                        "Fewshot": by_project(tiled, files, yes, no),
+                        "With no example of no": by_project(tiled, files, yes, no & False),
+                        "Without tiles": by_project(whole, files, yes, no),
+                    }
+                    for name, result in found.items():
+                        results.setdefault(name, []).append(judge(result, truth, ~(yes | no)))
+        by_set.append([folder.name, *np.mean(results["Fewshot"][-draws:], 0)])
+    table(["", *COLUMNS], ([name, *np.mean(figures, 0)] for name, figures in results.items()))
+    table(["Fewshot", *COLUMNS], by_set)
+
+
+def learning_curve(folder: Path, draws: int) -> None:
+    files, labels = list_images(folder.resolve())
+    truth, tokens = labels.numpy()[:, None] == np.arange(labels.max() + 1), class_tokens(files)
+    sizes = [size for size in ANSWERED if size < 0.8 * len(files)]
+    figures, rates = np.zeros((draws, len(sizes), 2, len(COLUMNS))), np.zeros((draws, 3))
+    with project_on(folder.resolve(), tiles=False) as project:
+        for draw in range(draws):
+            rank = np.random.default_rng(draw).permutation(len(files))[:, None]
+            asked = np.broadcast_to(rank >= sizes[-1], truth.shape)
+            for step, size in enumerate(sizes):
+                yes, no = truth & (rank < size), ~truth & (rank < size)
+                found = by_baseline(tokens, yes, no), by_project(project, files, yes, no)
+                figures[draw, step] = [judge(result, truth, asked) for result in found]
+            rates[draw] = suspect_rates(project, files, yes, no)
+    for name, rows in zip(("Baseline", "Fewshot"), figures.mean(0).transpose(1, 0, 2), strict=True):
+        table([name, *COLUMNS], ([size, *row] for size, row in zip(sizes, rows, strict=True)))
+    table(["Flagged: right images", "With a wrong yes", "With a wrong no"], [rates.mean(0)])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=5)
-    parser.add_argument("--self-supervised", action="store_true", help="what such tasks add to meta-training")
+    parser.add_argument("--curve", metavar="SET", help="one of the large sets")
     arguments = parser.parse_args()
-    (ablate if arguments.self_supervised else compare)(arguments.draws)
+    if arguments.curve:
+        learning_curve(DATA / "large" / arguments.curve, arguments.draws)
+    else:
+        on_mosaics(arguments.draws)

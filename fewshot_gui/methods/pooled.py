@@ -5,68 +5,82 @@ They take [Q, V, E] bags. [Q, E] points count as bags of one view.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import torch
+from scipy.optimize import brentq
 from torch import Tensor
 from torch.nn.functional import softplus
 
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
-from fewshot_gui.methods.presence import Question
+from fewshot_gui.methods.presence import BinarySupport
+from fewshot_gui.methods.table import PRESENT_ABOVE
 
-_ORDINARY = 16  # views of the folder that join the "no" examples of a method
-_BENEFIT = 3.0  # log-odds: where an image must have one class, only a firm no to all makes it unknown
+_BACKGROUND_VIEWS = 16  # of the folder, which join the "no" examples of a method
+_COMPARED_IMAGES = 128  # on which a method's probabilities are matched to its guide's
+_ONE_LABEL_BONUS = 3.0  # log-odds: where an image must have one class, only a firm no to all makes it unknown
 
 
-class Detects(Protocol):
+class Detector(Protocol):
     def by_view(self, bags: Tensor) -> Tensor:
-        """[Q, V], higher where a view is more like the class."""
+        """Return [Q, V] scores, higher where a view is more like the class."""
 
     def __call__(self, bags: Tensor) -> Tensor:
-        """[Q] the log-odds that the class is there."""
+        """Return the log-odds that each image has the class, shape [Q]."""
 
 
 @dataclass(frozen=True)
-class ByMethod:
-    """Any method as a detector: it tells each example's most telling view of yes from those of no."""
+class MethodDetector:
+    """Any method as a detector. It classifies the view of each example that a guide scores highest."""
 
     classifier: Classifier
+    offset: float = 0.0
 
     @classmethod
-    def fit(cls, method: Method, space: Space, question: Question, guide: Detects) -> Self:
-        def telling(bags: Tensor, scores: Tensor) -> Tensor:
+    def fit(
+        cls, method: Method, space: Space, sample: Tensor, support: BinarySupport, guide: Detector
+    ) -> Self:
+        """Fit the method, and shift its log-odds to find the class as often in `sample` as the guide does."""
+
+        def best_views(bags: Tensor, scores: Tensor) -> Tensor:
             return bags[torch.arange(len(bags)), scores.argmax(1)]
 
-        yes = telling(question.yes, guide.by_view(question.yes).masked_fill(~question.shown, -torch.inf))
-        unlike = guide.by_view(space.landmarks[:, None])[:, 0]
-        ordinary = space.landmarks[unlike <= unlike.median()][:_ORDINARY]
-        points = torch.cat([yes, telling(question.no, guide.by_view(question.no)), ordinary])
-        return cls(method.fit(space, Support(points, (torch.arange(len(points)) < len(yes)).long(), 2)))
+        yes = best_views(support.yes, guide.by_view(support.yes).masked_fill(~support.shown, -torch.inf))
+        scores = guide.by_view(space.landmarks[:, None])[:, 0]
+        background = space.landmarks[scores <= scores.median()][:_BACKGROUND_VIEWS]
+        points = torch.cat([yes, best_views(support.no, guide.by_view(support.no)), background])
+        fitted = cls(method.fit(space, Support(points, (torch.arange(len(points)) < len(yes)).long(), 2)))
+
+        sample = sample[:_COMPARED_IMAGES]
+        logits, share = fitted(sample), guide(sample).sigmoid().mean().clamp(1e-4, 1 - 1e-4)
+        limit = float(logits.abs().max()) + 10
+        offset = brentq(lambda by: float((logits + by).sigmoid().mean() - share), -limit, limit, xtol=1e-3)
+        return replace(fitted, offset=offset)
 
     def by_view(self, bags: Tensor) -> Tensor:
         logits = self.classifier.score(bags.flatten(0, 1)).logits
         return (logits[:, 1] - logits[:, 0]).view(bags.shape[:2])
 
     def __call__(self, bags: Tensor) -> Tensor:
-        return self.by_view(bags).amax(1)
+        return self.by_view(bags).amax(1) + self.offset
 
 
 @dataclass(frozen=True)
 class SeveralLabels(Classifier):
-    """A logit is its own class's log-odds. A distance is -log2 of the probability, so 1 at even odds."""
+    """Independent classes. A logit is a class's log-odds, and a distance is 1 where it becomes a label."""
 
-    detectors: Sequence[Detects]
+    detectors: Sequence[Detector]
 
     def score(self, points: Tensor) -> Scores:
         logits = self._logits(points if points.ndim == 3 else points[:, None])
-        return Scores(logits, _bits(logits.amax(1)))
+        return Scores(logits, _distances(logits.amax(1)))
 
     def distances(self, points: Tensor) -> Tensor:
-        return _bits(self.score(points).logits)
+        return _distances(self.score(points).logits)
 
     def deciding_views(self, bag: Tensor) -> list[int]:
-        """For each class, the view of one [V, E] image that is most like it."""
+        """Return, for each class, the view of one [V, E] image that is most like it."""
         return [int(each.by_view(bag[None]).argmax()) for each in self.detectors]
 
     def _logits(self, bags: Tensor) -> Tensor:
@@ -75,9 +89,10 @@ class SeveralLabels(Classifier):
 
 @dataclass(frozen=True)
 class OneLabel(SeveralLabels):
-    """A class such as "good" is in every tile of a scratched part too, and means only that no subject is.
+    """One label for an image with tiles.
 
-    So the classes in `backgrounds` share even odds among themselves, which a subject has to beat.
+    A class such as "good" is in every tile of a scratched part too, and means only that no subject is. So
+    the classes in `backgrounds` share even odds among themselves, which a subject has to beat.
     """
 
     backgrounds: Tensor  # [C] bool
@@ -85,8 +100,9 @@ class OneLabel(SeveralLabels):
     def _logits(self, bags: Tensor) -> Tensor:
         logits = super()._logits(bags)
         shares = logits.masked_fill(~self.backgrounds, -1e9).log_softmax(1)
-        return torch.where(self.backgrounds, shares, logits) + _BENEFIT
+        return torch.where(self.backgrounds, shares, logits) + _ONE_LABEL_BONUS
 
 
-def _bits(logits: Tensor) -> Tensor:
-    return softplus(-logits) / math.log(2)
+def _distances(logits: Tensor) -> Tensor:
+    """Return the logarithms of the probabilities to the base `PRESENT_ABOVE`."""
+    return softplus(-logits) / -math.log(PRESENT_ABOVE)

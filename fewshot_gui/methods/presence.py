@@ -1,9 +1,14 @@
-"""Whether a class is somewhere in an image: a task of its own, with a prototype for yes and one for no.
+"""A detector for one class: whether it is anywhere in an image, learned from answers of yes and no.
 
-The idea of one yes-or-no task for each class is ProtoTransformer's (Wu et al. 2021). Here an image is a bag
-of views, as in multiple-instance learning. Every view of a "no" is a no. Of a "yes" only some need be, so
-each counts by how well it agrees with the other examples. The folder stands in for the "no" examples while
-there are few or none. An image's score is a soft maximum over its views. Every setting is meta-learned.
+One yes-or-no task for each class is ProtoTransformer's idea (Wu et al. 2021). Here an image is a bag of
+views, as in multiple-instance learning. Every view of a "no" is a no. Of a "yes" only some need be, so each
+is weighted by how well it agrees with the other examples. An image's score is a soft maximum over its views.
+
+The detector is a weighted ridge regression whose penalty is the variance of the folder's scores, so the
+folder stands in for missing "no" examples. With one example it is a prototype in the folder's metric. With
+many, the weights move to the examples near the boundary, as in a support vector machine. Its leave-one-out
+scores have a closed form, and serve for calibration and for finding wrong answers. Every setting is
+meta-learned.
 
 Shapes: V views of an image, the whole first; Y yes and N no examples; K axes of the folder.
 """
@@ -14,21 +19,22 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Space
+from fewshot_gui.methods.presence_calibration import Calibration, summarise
 
-SURVEYED = 192
-"""Images of the folder that show what an ordinary score is."""
+SAMPLED_IMAGES = 1024
+"""How many images of the folder show how common a class is."""
 
-_ROUNDS = 2
-_HARDEST = 512  # views of the "no" examples that shape the metric
-_FULL_SUPPORT = 32  # examples, from which their scatter has its whole weight
+_REGRESSION_ROUNDS = 3
+_HARDEST = 768  # views of the "no" examples that enter a regression
 
 
 @dataclass(frozen=True)
-class Question:
-    """One class's examples."""
+class BinarySupport:
+    """One class's examples of yes and of no."""
 
     yes: Tensor  # [Y, V, E], at least one
     shown: Tensor  # [Y, V] bool: the views that may hold the subject, which a box narrows down
@@ -36,154 +42,230 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What all questions need of the folder."""
+class FolderStatistics:
+    """The principal axes of a folder's views, and a sample of its images. All classes share them."""
 
     centre: Tensor  # [E]
     axes: Tensor  # [E, K], scaled so that a view has about unit length
     variances: Tensor  # [K], which sum to about 1
     landmarks: Tensor  # [L, K]
-    images: Tensor  # [n, V, K]
+    images: Tensor  # [n, V, E]
 
     @classmethod
     def of(cls, space: Space, images: Tensor) -> Self:
-        """`images` is [n, V, E], a sample of the folder."""
         landmarks = space.landmarks.detach()
         centre = landmarks.sum(0) / (len(landmarks) + 0.1)  # so that a lone image is not the centre itself
         _, widths, axes = torch.linalg.svd((landmarks - centre).double(), full_matrices=False)
         total = widths.square().sum() + 1e-9
         axes = (axes.T * (len(landmarks) / total).sqrt()).float()
         variances = (widths.square() / total).float()
-        return cls(centre, axes, variances, (landmarks - centre) @ axes, (images - centre) @ axes)
+        return cls(centre, axes, variances, (landmarks - centre) @ axes, images)
 
     def project(self, points: Tensor) -> Tensor:
+        """Return [..., K] coordinates of [..., E] points."""
         return (points - self.centre) @ self.axes
+
+    def along(self, points: Tensor, direction: Tensor) -> Tensor:
+        """Return `project(points) @ direction`, without the cost of projecting."""
+        weights = self.axes @ direction
+        return points @ weights - self.centre @ weights
+
+    def spread(self, directions: Tensor) -> Tensor:
+        """Return the standard deviation of the folder's views along [..., K] directions, shape [..., 1]."""
+        return ((directions.square() * self.variances).sum(-1, keepdim=True) + 1e-9).sqrt()
+
+    def unanswered(self, support: BinarySupport) -> Tensor:
+        """Return which sampled images are not examples, shape [n]. One coordinate identifies an image."""
+        answered = torch.cat([support.yes[:, 0, 0], support.no[:, 0, 0]])
+        return ~torch.isin(self.images[:, 0, 0], answered)
 
 
 @dataclass(frozen=True)
-class Detector:
-    """The answer to one question."""
+class Ranker:
+    """Scores that order images by one class. Over the folder's views they have a variance of 1."""
 
     weights: Tensor  # [E]
-    bias: Tensor
-    whole: Tensor  # what the first view gets on top
+    biases: Tensor  # [V]; the whole image has its own
     softness: Tensor  # of the maximum
-    slope: Tensor
-    threshold: Tensor
 
     def by_view(self, bags: Tensor) -> Tensor:
-        """[Q, V, E] to [Q, V]"""
-        return bags @ self.weights + self.bias + self.whole * (torch.arange(bags.shape[1]) == 0)
+        """Return the [Q, V] scores of [Q, V, E] bags."""
+        return bags @ self.weights + self.biases[: bags.shape[1]]
+
+    def pool(self, by_view: Tensor) -> Tensor:
+        """Return the soft maximum of [Q, V] scores, shape [Q]."""
+        return self.softness * ((by_view / self.softness).logsumexp(1) - math.log(by_view.shape[1]))
 
     def __call__(self, bags: Tensor) -> Tensor:
-        """[Q] log-odds."""
-        return self.slope * (_soft_maximum(self.by_view(bags), self.softness) - self.threshold)
+        return self.pool(self.by_view(bags))
+
+
+@dataclass(frozen=True)
+class LinearDetector:
+    """A ranker whose scores are calibrated."""
+
+    ranker: Ranker
+    slope: Tensor
+    intercept: Tensor
+    held_out: Tensor  # [Y + N] the log-odds of each example, yes first, from the others alone
+    share: float  # of the folder that has the class, estimated
+
+    def by_view(self, bags: Tensor) -> Tensor:
+        return self.ranker.by_view(bags)
+
+    def __call__(self, bags: Tensor) -> Tensor:
+        """Return the log-odds that each image has the class, shape [Q]."""
+        return self.slope * self.ranker(bags) + self.intercept
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """A weighted ridge regression on M points, with an intercept."""
+
+    points: Tensor  # [M, K + 1]
+    weights: Tensor  # [M]
+    targets: Tensor  # [M]
+    cholesky: Tensor  # [K + 1, K + 1]
+    solution: Tensor  # [K + 1]
+
+    @classmethod
+    def fit(cls, points: Tensor, weights: Tensor, targets: Tensor, penalty: Tensor) -> Self:
+        points = pad(points, (0, 1), value=1)
+        weighted = points.T * weights
+        cholesky = torch.linalg.cholesky(weighted @ points + penalty.diag())
+        solution = torch.cholesky_solve((weighted @ targets)[:, None], cholesky)[:, 0]
+        return cls(points, weights, targets, cholesky, solution)
+
+    def without_each(self, rows: slice) -> Tensor:
+        """Return how leaving out each of these points would change the solution, shape [n, K + 1]."""
+        points, weights = self.points[rows], self.weights[rows]
+        solved = torch.cholesky_solve(points.T, self.cholesky).T
+        leverages = (weights * (solved * points).sum(1)).clamp(max=0.99)
+        return solved * (weights * (points @ self.solution - self.targets[rows]) / (1 - leverages))[:, None]
 
 
 class Presence(nn.Module):
-    """Its settings are logarithms or logits, unless they are offsets or shares."""
+    """Fits detectors. Its settings are logarithms or logits, unless they are offsets or exponents."""
 
     def __init__(self) -> None:
         super().__init__()
         self.rounds = nn.ModuleList(
-            ByShots(floor=-4.5, focus=0.0, whole=0.0, own=-2.0, pull=0.0, among=0.5, edge=0.7)
-            for _ in range(_ROUNDS)
+            ByShots(floor=floor, focus=-0.4, whole=0.0, own=-1.5, pull=0.8, among=0.6, edge=0.85)
+            for floor in (-5.4, -2.2)
         )
-        self.metric = ByShots(
-            floor=-4.5, yes=-3.0, no=-3.0, against=0.0, hardness=-0.5, whole=0.0, softness=-0.7
+        self.regressions = nn.ModuleList(
+            ByShots(
+                floor=-3.5,  # of the variances in the penalty
+                intercept=0.0,  # its penalty
+                yes=-2.2,  # the weight of a yes
+                no=-3.0,
+                yes_decay=0.0,  # how far that weight falls with the number of yes examples
+                no_decay=0.0,
+                yes_hardness=-0.3,  # how much more the examples near the boundary weigh
+                no_hardness=0.7,
+                no_edge=0.3,  # the score from which a no is near it, where a typical yes has 1
+                no_target=0.0,
+                focus=0.1,  # how far the held-out scores of a yes's views move its attention
+            )
+            for _ in range(_REGRESSION_ROUNDS)
         )
-        self.odds = ByShots(
-            yes=0.6,
-            no=0.3,
-            spread=-0.3,
-            unopposed=0.0,
-            valley=0.0,
-            slope=0.5,
-            by_gap=0.2,
-            by_clarity=0.5,
-            by_margin=0.0,
-        )
+        self.pooling = ByShots(whole=-0.1, softness=-0.9)
+        self.calibration = Calibration()
 
-    def fit(self, survey: Survey, question: Question) -> Detector:
-        yes, no, shots = survey.project(question.yes), survey.project(question.no), len(question.yes)
-        opposed = len(no) / (len(no) + 3)  # how far the "no" examples replace the folder's centre, which is 0
-        rest = opposed * no.flatten(0, 1).sum(0) / max(no[..., 0].numel(), 1)
-        subjects, prototype, direction = self._find_subjects(survey, yes, question.shown, rest)
+    def accepting_old_files(self) -> Self:
+        """Let `load_state_dict` take a head from before calibration was learned, and return self.
 
-        setting = self.metric.at(shots)
-        residuals = (subjects - prototype) * min(1, _FULL_SUPPORT / shots) ** 0.5
-        covariance = (survey.variances + setting["floor"].exp()).diag()
-        covariance = covariance + setting["yes"].exp() * residuals.T @ residuals
-        if len(no):
-            likeness, hardest = (no.flatten(0, 1) @ direction).topk(min(_HARDEST, no[..., 0].numel()))
-            views, shares = no.flatten(0, 1)[hardest], (setting["hardness"].exp() * likeness).softmax(0)
-            rest = opposed * setting["against"].sigmoid() * (shares @ views)
-            weight = setting["no"].exp() * min(len(no), _FULL_SUPPORT)
-            covariance = covariance + weight * (views.T * shares) @ views
-        solved = torch.cholesky_solve((prototype - rest)[:, None], torch.linalg.cholesky(covariance))
-        direction = _standard(survey, solved[:, 0])
+        Such a head has `metric` and `odds`. Its attention is loaded, and the rest stays as it is here.
+        """
 
-        offsets, softness = setting["whole"] * (torch.arange(yes.shape[1]) == 0), setting["softness"].exp()
-        scores = (_soft_maximum(bags @ direction + offsets, softness) for bags in (yes, no, survey.images))
-        weights = survey.axes @ direction
-        return Detector(weights, -survey.centre @ weights, setting["whole"], softness, *self._odds(*scores))
+        def upgrade(_: nn.Module, state: dict[str, Tensor], *__: object) -> None:
+            if state.pop("metric.curves", None) is not None and state.pop("odds.curves", None) is not None:
+                state.update(self.state_dict() | state)
 
-    def _find_subjects(
-        self, survey: Survey, yes: Tensor, shown: Tensor, rest: Tensor
+        self.register_load_state_dict_pre_hook(upgrade)
+        return self
+
+    def fit(self, folder: FolderStatistics, support: BinarySupport) -> LinearDetector:
+        ranker, held_out = self.rank(folder, support)
+        (shots, views), sampled = support.shown.shape, ranker(folder.images)
+        yes, no, unanswered = held_out[:shots], held_out[shots:], sampled[folder.unanswered(support)]
+        slope, intercept = self.calibration(summarise(ranker(support.yes), yes, no, unanswered, views))
+        share = float((slope * sampled + intercept).sigmoid().mean())
+        return LinearDetector(ranker, slope, intercept, slope * held_out + intercept, share)
+
+    def rank(self, folder: FolderStatistics, support: BinarySupport) -> tuple[Ranker, Tensor]:
+        """Return a ranker, and the leave-one-out score of each example, yes first, shape [Y + N]."""
+        yes, no = folder.project(support.yes), support.no.flatten(0, 1)
+        (shots, views), noes = support.shown.shape, len(support.no)
+        attention, shift, direction = self._attend(folder, yes, support)
+        for setting in (each.at(shots) for each in self.regressions):  # type: ignore[operator]
+            subjects = (attention.softmax(1)[:, :, None] * yes).sum(1) + shift
+            of_yes = subjects @ direction
+            typical = of_yes.mean().clamp(min=0.5)
+            of_no, hardest = (folder.along(no, direction) / typical).topk(min(_HARDEST, len(no)))
+            yes_weights = (setting["yes_hardness"].exp() * 2 * (1 - of_yes / typical)).sigmoid()
+            no_weights = (setting["no_hardness"].exp() * 2 * (of_no - setting["no_edge"])).sigmoid()
+            weights = (
+                yes_weights * setting["yes"].exp() * shots ** -setting["yes_decay"],
+                no_weights * setting["no"].exp() * (noes + 1) ** -setting["no_decay"],
+            )
+            regression = _Regression.fit(
+                torch.cat([subjects, folder.project(no[hardest])]),
+                torch.cat(weights),
+                torch.cat([torch.ones(shots), setting["no_target"].expand(len(hardest))]),
+                torch.cat([folder.variances + setting["floor"].exp(), setting["intercept"].exp()[None]]),
+            )
+            spread = folder.spread(regression.solution[:-1])
+            direction = regression.solution[:-1] / spread
+            changes = _products(yes, regression.without_each(slice(shots)) / spread)
+            attention = attention + setting["focus"] * (yes @ direction + changes)
+
+        setting, weights = self.pooling.at(shots), folder.axes @ direction
+        biases = setting["whole"] * (torch.arange(views) == 0) - folder.centre @ weights
+        ranker = Ranker(weights, biases, setting["softness"].exp())
+        with torch.no_grad():
+            images, owner = (hardest // views).unique(return_inverse=True)
+            by_view = regression.without_each(slice(shots, None)) / spread
+            by_image = by_view.new_zeros(len(images), by_view.shape[1]).index_add(0, owner, by_view)
+            of_no = ranker.by_view(support.no)
+            of_no[images] += _products(folder.project(support.no[images]), by_image)
+            return ranker, ranker.pool(torch.cat([ranker.by_view(support.yes) + changes, of_no]))
+
+    def _attend(
+        self, folder: FolderStatistics, yes: Tensor, support: BinarySupport
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """What each example is an example of, [Y, K]; their prototype; and a first direction towards it."""
-        shots, is_whole = len(yes), torch.arange(yes.shape[1]) == 0
-        hidden = torch.zeros(shown.shape).masked_fill(~shown, -torch.inf)
+        """Find the views that the [Y, V, K] examples have in common.
+
+        Returns [Y, V] logits of attention, how far the folder's similar views shift the prototype, and a
+        first direction towards it.
+        """
+        shots, is_whole, noes = len(yes), torch.arange(yes.shape[1]) == 0, len(support.no)
+        # The "no" examples gradually replace the folder's centre, which is 0.
+        rest = noes / (noes + 3) * folder.project(support.no.mean((0, 1))) if noes else 0
+        hidden = torch.zeros(support.shown.shape).masked_fill(~support.shown, -torch.inf)
         subjects = (hidden.softmax(1)[:, :, None] * yes).sum(1)
         prototype = subjects.mean(0)
         for setting in (each.at(shots) for each in self.rounds):  # type: ignore[operator]
-            precision = 1 / (survey.variances + setting["floor"].exp())
+            precision = 1 / (folder.variances + setting["floor"].exp())
             # An example would always agree with itself, so it has little say in its own views.
             others = prototype - (1 - setting["own"].sigmoid()) * subjects / max(shots, 2)
-            agreement = torch.einsum("yvk,yk->yv", yes, _standard(survey, precision * (others - rest)))
-            attention = (setting["focus"].exp() * agreement + setting["whole"] * is_whole + hidden).softmax(1)
-            subjects = (attention[:, :, None] * yes).sum(1)
-            direction = _standard(survey, precision * (subjects.mean(0) - rest))
+            directions = precision * (others - rest)
+            agreement = torch.einsum("yvk,yk->yv", yes, directions / folder.spread(directions))
+            attention = setting["focus"].exp() * agreement + setting["whole"] * is_whole + hidden
+            subjects = (attention.softmax(1)[:, :, None] * yes).sum(1)
+            direction = precision * (subjects.mean(0) - rest)
+            direction = direction / folder.spread(direction)
             # The folder's own views of the subject are further examples.
             edge = setting["edge"] * (subjects @ direction).mean()
-            alike = (setting["among"].exp() * (survey.landmarks @ direction - edge)).sigmoid()
+            alike = (setting["among"].exp() * (folder.landmarks @ direction - edge)).sigmoid()
             worth = setting["pull"].exp() * 3 / (alike.sum() + 10)
-            prototype = (subjects.sum(0) + worth * alike @ survey.landmarks) / (shots + worth * alike.sum())
-        return subjects, prototype, direction
-
-    def _odds(self, yes: Tensor, no: Tensor, folder: Tensor) -> tuple[Tensor, Tensor]:
-        """The slope and the threshold, from the scores of the examples and of some of the folder."""
-        setting, folder = self.odds.at(len(yes)), folder.detach()
-        low, high = folder.quantile(torch.tensor([0.25, 0.6]))
-        gap = (yes.mean().detach() - low).clamp(min=0.5)
-        opposition = (no.detach() - low).sum() / (len(no) + 2)
-        threshold = (
-            low
-            + (setting["yes"] + setting["unopposed"] / (4 + 2 * len(no))) * gap
-            + setting["no"] * opposition
-            + setting["spread"] * (high - low)
-        )
-        # Where the folder falls into two clear heaps, the threshold lies between them, and the odds are high.
-        above = (4 * (folder - threshold.detach())).sigmoid()
-        top = (above @ folder + yes.mean().detach()) / (above.sum() + 1)
-        bottom = ((1 - above) @ folder + low) / (len(folder) - above.sum() + 1)
-        squares = above @ (folder - top).square() + (1 - above) @ (folder - bottom).square()
-        blur = (squares + 1) / (len(folder) + 1)
-        clarity = ((top - bottom).clamp(min=0.1) * blur.rsqrt() / 3).log()
-        threshold = torch.lerp(threshold, (top + bottom) / 2, (setting["valley"] + 2 * clarity).sigmoid())
-        margin = (yes.mean().detach() - bottom).clamp(min=0.1).log() - (top - bottom).clamp(min=0.1).log()
-        slope = setting["slope"] + 2 * setting["by_clarity"] * clarity + setting["by_margin"] * margin
-        return slope.exp() * gap ** -setting["by_gap"], threshold
+            prototype = (subjects.sum(0) + worth * alike @ folder.landmarks) / (shots + worth * alike.sum())
+        return attention, prototype - subjects.mean(0), direction
 
 
-def _standard(survey: Survey, directions: Tensor) -> Tensor:
-    """Scaled so that the folder's views have unit variance along each."""
-    return directions * ((directions.square() * survey.variances).sum(-1, keepdim=True) + 1e-9).rsqrt()
+def _products(bags: Tensor, solutions: Tensor) -> Tensor:
+    """Return the [n, V] scores of [n, V, K] bags, each under its own solution of [n, K + 1]."""
+    return torch.einsum("nvk,nk->nv", bags, solutions[:, :-1]) + solutions[:, -1:]
 
 
-def _soft_maximum(scores: Tensor, softness: Tensor) -> Tensor:
-    """[n, V] to [n]"""
-    return softness * ((scores / softness).logsumexp(1) - math.log(scores.shape[1]))
-
-
-FolderStatistics, SAMPLED_IMAGES = Survey, SURVEYED
+Survey, SURVEYED = FolderStatistics, SAMPLED_IMAGES

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 UNKNOWN_ABOVE = 1.0
 """Every method scales its novelty so that an image above this is probably of a class with no example."""
 
+PRESENT_ABOVE = 1 / 3
+"""With several labels an image, the probability from which a class is a label.
+
+Calibrated probabilities have their best F1 at a threshold of half that F1 (Lipton et al. 2014), not at 1 / 2.
+"""
+
 
 class Inputs(enum.StrEnum):
     """What a head was trained on."""

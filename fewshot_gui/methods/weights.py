@@ -62,9 +62,11 @@ def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
 
 
 def load_presence(model: Model) -> "Presence":
+    """Return the model's yes-or-no head, or else the default model's."""
     from fewshot_gui.methods.presence import Presence
 
-    return _load(model.head(PRESENCE) or load_model(DEFAULT_MODEL).heads[PRESENCE], Presence)
+    shipped = _load(load_model(DEFAULT_MODEL).heads[PRESENCE], Presence)
+    return _load(head, shipped.accepting_old_files) if (head := model.head(PRESENCE)) else shipped
 
 
 def load_words(model: Model) -> "Words":

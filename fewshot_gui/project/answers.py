@@ -19,10 +19,6 @@ class Examples:
     bins: NDArray[np.int16]
     drawn: dict[tuple[int, int], tuple[Box, ...]]  # by bin and slot
 
-    @property
-    def boxes(self) -> dict[tuple[int, int], Box]:
-        return {key: boxes[0] for key, boxes in self.drawn.items()}
-
     def distinct(self) -> NDArray[np.int64]:
         """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
         return np.column_stack(np.divmod(np.unique(self.bins.astype(np.int64) << 40 | self.slots), 1 << 40))

@@ -10,8 +10,8 @@ from fewshot_gui.backbones import Box, Model
 from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.methods.contract import Classifier, Support
 from fewshot_gui.methods.linear import Linear
-from fewshot_gui.methods.pooled import ByMethod, Detects, OneLabel, SeveralLabels
-from fewshot_gui.methods.presence import Presence, Question
+from fewshot_gui.methods.pooled import Detector, MethodDetector, OneLabel, SeveralLabels
+from fewshot_gui.methods.presence import BinarySupport, LinearDetector, Presence
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words, stand_ins
 from fewshot_gui.project.answers import Teaching
@@ -19,15 +19,18 @@ from fewshot_gui.project.fit import Doubt, Fit, one_thread
 from fewshot_gui.project.geometry import Geometry
 from fewshot_gui.review import mistakes, wrong_answers
 
-_Asked = tuple[Geometry, tuple[tuple[int, Box | None], ...], tuple[int, ...], str | None]
+_DetectorKey = tuple[Geometry, tuple[tuple[int, tuple[Box, ...]], ...], tuple[int, ...], str | None]
 """All that decides a detector: the slots of yes with their boxes, those of no, and words if it needs them."""
+
+_Detectors = tuple[LinearDetector, Detector]
+"""A class's linear detector, and the one that the project uses: the same, or another method's."""
 
 
 class Fitter:
     def __init__(self, model: Model, method: str) -> None:
         self._model = model
         self._by_prototypes = method == "prototypical"
-        self._detectors: dict[_Asked, Detects] = {}  # of the last fit, since an edit leaves most as they were
+        self._detectors: dict[_DetectorKey, _Detectors] = {}  # of the last fit; an edit changes few
         self._last: dict[Geometry, Classifier] = {}  # likewise
 
     def fit(self, geometry: Geometry, teaching: Teaching) -> Fit | None:
@@ -63,31 +66,30 @@ class Fitter:
     def _fit_each_class(
         self, geometry: Geometry, teaching: Teaching, bins: NDArray[np.int16], support: Support
     ) -> Fit:
-        given, boxes = teaching.examples.distinct(), teaching.examples.boxes
+        given, boxes = teaching.examples.distinct(), teaching.examples.drawn
         rejected = teaching.rejections.distinct()
-        asked: dict[int, _Asked] = {}
+        keys: dict[int, _DetectorKey] = {}
         for column, bin in enumerate(bins.tolist()):
-            yes = tuple((slot, boxes.get((bin, slot))) for slot in given[given[:, 0] == bin, 1].tolist())
+            yes = tuple((slot, boxes.get((bin, slot), ())) for slot in given[given[:, 0] == bin, 1].tolist())
             no = rejected[rejected[:, 0] == bin, 1] if teaching.several else given[given[:, 0] != bin, 1]
-            asked[bin] = geometry, yes, tuple(no.tolist()), None if yes else teaching.words[bin]
+            keys[bin] = geometry, yes, tuple(no.tolist()), None if yes else teaching.words[bin]
             if not yes:
-                found = self._question(asked[bin]).yes[:, 0]
+                found = self._binary_support(keys[bin]).yes[:, 0]
                 support = support.joined(found, torch.full((len(found),), column))
         self._detectors = {
-            each: self._detectors.get(each) or self._detect(geometry, self._question(each))
-            for each in asked.values()
+            each: self._detectors.get(each) or self._fit_class(geometry, self._binary_support(each))
+            for each in keys.values()
         }
-        detectors = [self._detectors[each] for each in asked.values()]
+        detectors = [self._detectors[each][1] for each in keys.values()]
         boxed = torch.from_numpy(np.isin(bins, [bin for bin, _ in boxes]))
         classifier = (
             SeveralLabels(detectors) if teaching.several else OneLabel(detectors, ~boxed & boxed.any())
         )
-        return Fit(
-            geometry, classifier, bins, support, partial(self._mistaken_answers, asked), teaching.several
-        )
+        doubts = partial(_mistaken_answers, keys, self._detectors)
+        return Fit(geometry, classifier, bins, support, doubts, teaching.several)
 
-    def _question(self, asked: _Asked) -> Question:
-        geometry, yes, no, words = asked
+    def _binary_support(self, key: _DetectorKey) -> BinarySupport:
+        geometry, yes, no, words = key
         framing, landmarks = self._model.framing, geometry.space.landmarks
         if words:
             found = stand_ins(landmarks, _matches(geometry, [words])(landmarks), 0)
@@ -95,32 +97,29 @@ class Fitter:
             shown = np.ones(bags.shape[:2], bool)
         else:
             bags = geometry.bags_of(np.array([slot for slot, _ in yes], np.int64))
-            shown = np.stack(
-                [framing.showing(box) if box else np.ones(framing.views, bool) for _, box in yes]
-            )
-        return Question(bags, torch.from_numpy(shown), geometry.bags_of(np.array(no, np.int64)))
+            everywhere = [np.ones(framing.views, bool)]
+            shown = np.stack([np.any([*map(framing.showing, boxes)] or everywhere, 0) for _, boxes in yes])
+        return BinarySupport(bags, torch.from_numpy(shown), geometry.bags_of(np.array(no, np.int64)))
 
-    def _detect(self, geometry: Geometry, question: Question) -> Detects:
-        detector = self._presence.fit(geometry.survey, question)
+    def _fit_class(self, geometry: Geometry, support: BinarySupport) -> _Detectors:
+        folder = geometry.survey
+        linear = self._presence.fit(folder, support)
         if self._by_prototypes:
-            return detector
-        return ByMethod.fit(geometry.method, geometry.space, question, detector)
+            return linear, linear
+        return linear, MethodDetector.fit(geometry.method, geometry.space, folder.images, support, linear)
 
-    def _mistaken_answers(self, asked: dict[int, _Asked]) -> list[Doubt]:
-        """A yes that looks like no, or a no that looks like yes."""
-        found: list[tuple[float, Doubt]] = []
-        for bin, each in asked.items():
-            geometry, yes, no, _ = each
-            if yes:
-                detect = partial(self._presence.fit, geometry.survey)
-                for example, lead in wrong_answers.contrary(detect, self._question(each)):
-                    doubt = (
-                        (bin, yes[example][0], None)
-                        if example < len(yes)
-                        else (bin, no[example - len(yes)], bin)
-                    )
-                    found.append((lead, doubt))
-        return [doubt for _, doubt in sorted(found, key=lambda each: -each[0])]
+
+def _mistaken_answers(
+    keys: dict[int, _DetectorKey], detectors: dict[_DetectorKey, _Detectors]
+) -> list[Doubt]:
+    """Return each yes that looks like a no and each no that looks like a yes, the most doubtful first."""
+    found: list[tuple[float, Doubt]] = []
+    for bin, each in keys.items():
+        _, yes, no, _ = each
+        for example, excess in wrong_answers.suspect_answers(detectors[each][0], len(yes)):
+            doubt = (bin, yes[example][0], None) if example < len(yes) else (bin, no[example - len(yes)], bin)
+            found.append((excess, doubt))
+    return [doubt for _, doubt in sorted(found, key=lambda each: -each[0])]
 
 
 def _matches(geometry: Geometry, texts: list[str]) -> Linear:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.project.answers import Answers
 from fewshot_gui.project.intake import Intake
 from fewshot_gui.project.marks import bin_of_class
@@ -26,7 +27,7 @@ class Standing:
         status, label, marks = self._status[rows].copy(), self._label[rows].copy(), self._marks[rows].copy()
         pending, answered = status == Status.PENDING, answers.nearest != NO_CLASS
         if marks.shape[1]:
-            present = answers.chances >= 2 ** -max(unknown_above, -1)  # a distance is -log2 of the chance
+            present = answers.chances >= PRESENT_ABOVE ** max(unknown_above, -1)  # see `SeveralLabels`
             judged = (marks == Mark.PENDING) & ~np.isnan(answers.chances)
             marks[judged] = np.where(present[judged], Mark.PREDICTED, Mark.ABSENT)
             first = precedence(marks, answers.chances).argmin(1)

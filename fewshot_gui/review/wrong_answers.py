@@ -1,29 +1,26 @@
 """Answers of yes or no that the other answers contradict."""
 
-from collections.abc import Callable
+import math
 
-import numpy as np
 import torch
 
-from fewshot_gui.methods.pooled import Detects
-from fewshot_gui.methods.presence import Question
+from fewshot_gui.methods.presence import LinearDetector
 
-_FOLDS = 8
-_ODDS = 5.0
+_LEAST_YES = 3  # with two that disagree, there is no telling which is wrong
+_AGAINST_YES = 1.5  # log-odds
+_AGAINST_NO = 0.0
 
 
-def contrary(detect: Callable[[Question], Detects], question: Question) -> list[tuple[int, float]]:
-    """The answers to one question that the others speak against, with the log-odds that they are wrong.
+def suspect_answers(detector: LinearDetector, shots: int) -> list[tuple[int, float]]:
+    """Return the examples to look at again, each with how far it is past the limit, in log-odds.
 
-    The "no" examples are numbered after the "yes" examples.
+    The `shots` examples of yes come first, then those of no. Each is judged without itself. A no is suspect
+    if the class is probably there. A right yes of a rare class can be improbable, so a yes is suspect only
+    if it is much less probable than an image taken at random.
     """
-    if len(question.yes) < 3:
+    if shots < _LEAST_YES:
         return []
-    bags = torch.cat([question.yes, question.no])
-    is_yes, against = torch.arange(len(bags)) < len(question.yes), torch.zeros(len(bags))
-    for fold in range(min(_FOLDS, len(bags))):
-        held = torch.arange(len(bags)) % _FOLDS == fold
-        kept = ~held[is_yes]
-        logits = detect(Question(question.yes[kept], question.shown[kept], bags[~held & ~is_yes]))(bags[held])
-        against[held] = torch.where(is_yes[held], -logits, logits)
-    return [(each, lead) for each, lead in enumerate(against.tolist()) if lead > np.log(_ODDS)]
+    prior = math.log((detector.share + 1e-4) / (1 - detector.share + 1e-4))
+    yes, no = detector.held_out[:shots], detector.held_out[shots:]
+    excess = torch.cat([prior - yes - _AGAINST_YES, no - _AGAINST_NO])
+    return [(example, float(excess[example])) for example in (excess > 0).nonzero()[:, 0].tolist()]

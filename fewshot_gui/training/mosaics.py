@@ -37,7 +37,7 @@ def compose_mosaics(
 
 
 def _cells(random: np.random.Generator) -> list[Cell]:
-    """One cut across the square, and perhaps one across each side of it."""
+    """Return two to four cells: one cut across the square, and perhaps one across each side of it."""
     cut, *second_cuts = (random.uniform(0.35, 0.65, 3) * SIDE).astype(int).tolist()
     split = random.permutation(np.arange(2) < random.integers(3))
     cells: list[Cell] = []

@@ -1,162 +1,154 @@
-"""Meta-training the yes-or-no head, on mosaics that are composed from folders of class folders."""
+"""Meta-training the yes-or-no head: first its ranking, then its calibration."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
-from pathlib import Path
+from itertools import count, islice
 from statistics import fmean
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
 from sklearn.metrics import average_precision_score
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from fewshot_gui.backbones import Framing, Model, embed_files
-from fewshot_gui.methods import load_method
-from fewshot_gui.methods.contract import Method
-from fewshot_gui.methods.presence import SURVEYED, Presence, Question, Survey
-from fewshot_gui.progress import Report
-from fewshot_gui.training.datasets import list_images
+from fewshot_gui.methods.presence import SAMPLED_IMAGES, Presence
+from fewshot_gui.methods.presence_calibration import Calibration, ScoreSummary, summarise
+from fewshot_gui.progress import Progress
 from fewshot_gui.training.loop import Run, optimise
-from fewshot_gui.training.mosaics import compose_mosaics
+from fewshot_gui.training.presence_tasks import Folder, Task, draw_tasks, read_mosaics, training_folders
 
-_MOSAICS = 200  # of a set
-_FRAMING = Framing(columns=2, rows=2)
-_CLUTTER = 10  # views from other sets, among which a mosaic is a small subject
-_CLUSTERS = 12
-_SHOTS = 1, 2, 3, 5, 10, 10, 25
-_CORRECTING = 0.35  # the share of tasks
+__all__ = ["read_mosaics", "train_presence", "training_folders"]
+
 _TASKS = 6  # a step
 _LEARNING_RATE = 0.03
+_RANKED = 64  # queries of yes that enter a task's loss
+_CALIBRATION_TASKS = 16  # for each step of the ranking
+_CALIBRATION_STEPS = 8  # likewise
+_CALIBRATION_BATCH = 128
+_CALIBRATION_RATE = 0.004
+_QUANTILES = 64  # that stand for a task's scores of yes, and as many for those of no
 
 
 @dataclass(frozen=True)
-class Mosaics:
-    embeddings: Tensor  # [N, V, D]
-    truth: Tensor  # [N, C] bool
+class TaskScores:
+    """A ranker's scores on one task."""
 
-    def clearer(self, share: float) -> "Mosaics":
-        """An easier set: each view is drawn towards what is typical of one of its image's classes."""
-        embeddings, truth = self.embeddings.float(), self.truth.float()
-        whole = embeddings.mean(1)
-        typical = torch.linalg.lstsq(truth / truth.sum(1, keepdim=True), whole).solution  # [C, D]
-        order = truth.argsort(dim=1, descending=True, stable=True)
-        shown = order.gather(1, torch.arange(embeddings.shape[1]) % self.truth.sum(1, keepdim=True))
-        return Mosaics(torch.lerp(embeddings, typical[shown], share), self.truth)
+    fitted_yes: Tensor
+    yes: Tensor  # held out
+    no: Tensor  # held out
+    queries: Tensor  # in random order
+    truth: Tensor  # of the queries
+    views: int
 
+    def clearer(self, random: np.random.Generator) -> "TaskScores":
+        """Return these with each score moved towards the mean of its kind. Mosaics are seldom that easy."""
+        high, low, kept = (
+            self.queries[self.truth].mean(),
+            self.queries[~self.truth].mean(),
+            random.uniform(0.1, 0.9),
+        )
+        queries = torch.lerp(torch.where(self.truth, high, low), self.queries, kept)
+        scale = (self.queries.std() / (queries.std() + 1e-6)).clamp(max=3) ** random.random()
 
-@dataclass(frozen=True)
-class Folder:
-    """Prepared once, since the space is not trained."""
+        def moved(scores: Tensor, mean: Tensor) -> Tensor:
+            """The examples keep more of their bias, which an easier task would not remove."""
+            bias = (scores - mean).sum() / max(len(scores), 1)
+            return scale * (mean + random.uniform(kept, 1) * bias + kept * (scores - mean - bias))
 
-    survey: Survey
-    bags: Tensor  # [N, V, E]
-    truth: Tensor  # [N, C] bool
+        examples = moved(self.fitted_yes, high), moved(self.yes, high), moved(self.no, low)
+        return TaskScores(*examples, scale * queries, self.truth, self.views)
 
-    @classmethod
-    def of(cls, method: Method, mosaics: Mosaics) -> "Folder":
-        space = method.prepare(mosaics.embeddings.flatten(0, 1))
-        bags = space.points.unflatten(0, mosaics.embeddings.shape[:2])
-        return cls(Survey.of(space, bags[:SURVEYED]), bags, mosaics.truth)
-
-
-def read_mosaics(model: Model, folder: Path, report: Report) -> Mosaics:
-    files, labels = list_images(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        mosaics, truth = compose_mosaics(files, labels.numpy(), Path(scratch), _MOSAICS)
-        embeddings = torch.from_numpy(embed_files(model.framed(_FRAMING), mosaics, report))
-    return Mosaics(embeddings.unflatten(0, (len(mosaics), -1)), torch.from_numpy(truth))
-
-
-def training_folders(model: Model, sets: Sequence[Mosaics]) -> list[Folder]:
-    """Each set as it is, made easier, without its tiles, and lost among the views of the next set."""
-    method, random, folders = load_method(model, "prototypical"), np.random.default_rng(0), []
-    for index, mosaics in enumerate(sets):
-        embeddings, foreign = mosaics.embeddings, sets[(index + 1) % len(sets)].embeddings.flatten(0, 1)
-        clutter = foreign[random.integers(len(foreign), size=(len(embeddings), _CLUTTER))]
-        clearer = mosaics.clearer(random.uniform(0.15, 0.5)).embeddings
-        variants = [embeddings, clearer, embeddings[:, :1]]
-        if len(sets) > 1:
-            variants.append(torch.cat([clutter, embeddings], 1))
-        tiled, *others = (Folder.of(method, Mosaics(each, mosaics.truth)) for each in variants)
-        folders += [tiled, tiled, *others]
-    return folders
-
-
-def self_supervised(folder: Folder) -> Folder:
-    """Questions that need no labels: whether an image has a view in some cluster of the folder's views."""
-    views = folder.bags.flatten(0, 1).numpy()
-    cluster = torch.from_numpy(KMeans(_CLUSTERS, random_state=0).fit_predict(views))
-    truth = (cluster.view(len(folder.bags), -1, 1) == torch.arange(_CLUSTERS)).any(1)
-    return Folder(folder.survey, folder.bags, truth)
+    def record(self, sampled: int) -> tuple[Tensor, ...]:
+        """Return the summary from so many unanswered images, then the condensed queries."""
+        summary = summarise(self.fitted_yes, self.yes, self.no, self.queries[:sampled], self.views)
+        return summary.features, summary.origin, summary.unit, *_condense(self.queries, self.truth)
 
 
 def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: Run) -> Presence:
-    """The held-out folders give average precision, with ten examples of yes and ten of no."""
-    head = Presence()
+    """Return a trained head. The held-out folders give its average precision along the way."""
+    torch.default_generator.manual_seed(0)
+    head, tasks = Presence(), draw_tasks(folders, seed=0)
+
+    def scores(task: Task) -> Tensor:
+        return head.rank(task.statistics, task.support)[0](task.queries)
+
+    def loss(batch: list[Task]) -> Tensor:
+        return sum(
+            (_rank_loss(scores(task), task.truth) for task in batch), torch.zeros((), requires_grad=True)
+        )
 
     def validate() -> float:
-        random = np.random.default_rng(0)
-        tasks = (_draw(folder, random, 10, 10) for folder in held_out for _ in range(20))
-        return 100 * fmean(average_precision_score(*_answer(head, *task)) for task in tasks if task)
+        drawn = _take(draw_tasks(held_out, seed=0), 20 * len(held_out))
+        return 100 * fmean(average_precision_score(task.truth, scores(task)) for task in drawn)
 
-    optimise(
-        head,
-        dict.fromkeys(head.parameters(), _LEARNING_RATE),
-        _lessons(folders),
-        lambda tasks: sum(
-            (_loss(*_answer(head, *task)) for task in tasks), torch.zeros((), requires_grad=True)
-        ),
-        run,
-        validate=validate if held_out else None,
-    )
+    rates = {each: _LEARNING_RATE for name, each in head.named_parameters() if "calibration" not in name}
+    batches = (list(_take(tasks, _TASKS)) for _ in count())
+    optimise(head, rates, batches, loss, run, validate=validate if held_out else None)
+    train_calibration(head.calibration, list(score_tasks(head, folders, run)), run)
     return head.requires_grad_(False)
 
 
-_Task = tuple[Folder, Question, Tensor, Tensor]
-"""A question about a folder, and the rows and the answers of its queries."""
-
-
-def _lessons(folders: Sequence[Folder]) -> Iterator[list[_Task]]:
-    random = np.random.default_rng(0)
-    for shots in cycle(_SHOTS):
-        tasks = (
-            _draw(folders[each], random, shots, random.choice([0, shots // 2, shots, shots, 2 * shots]))
-            for each in random.integers(len(folders), size=_TASKS)
+@torch.no_grad()
+def score_tasks(head: Presence, folders: Sequence[Folder], run: Run) -> Iterator[TaskScores]:
+    """Yield the scores of the head's ranking on new tasks."""
+    total = _CALIBRATION_TASKS * run.steps
+    for done, task in enumerate(_take(draw_tasks(folders, seed=1), total)):
+        run.report(Progress("Calibrating", done, total, "episode"))
+        (ranker, held_out), (shots, views) = (
+            head.rank(task.statistics, task.support),
+            task.support.shown.shape,
         )
-        yield [task for task in tasks if task]
+        examples = ranker(task.support.yes), held_out[:shots], held_out[shots:]
+        yield TaskScores(*examples, ranker(task.queries), task.truth, views)
 
 
-def _draw(folder: Folder, random: np.random.Generator, yes: int, no: int) -> _Task | None:
-    """None if the class that was drawn is in too few images, or in too many."""
-    order = torch.from_numpy(random.permutation(len(folder.truth)))
-    truth = folder.truth[:, int(random.integers(folder.truth.shape[1]))]
-    present, absent = order[truth[order]], order[~truth[order]]
-    yes, no = min(yes, 2 * len(present) // 3), min(no, 2 * len(absent) // 3)
-    if not (yes and len(absent)):
-        return None
-    if random.random() < _CORRECTING:  # people say no to what was suggested, so to what looks like a yes
-        likeness = (folder.bags[absent] @ folder.bags[present[:yes]].mean((0, 1))).amax(1)
-        noise = likeness.std(correction=0) * torch.from_numpy(random.normal(size=len(absent)))
-        absent = absent[(likeness + noise).argsort(descending=True)]
-    bags, queries = folder.bags, torch.cat([present[yes:], absent[no:]])
-    question = Question(
-        bags[present[:yes]], torch.ones(yes, bags.shape[1], dtype=torch.bool), bags[absent[:no]]
+def train_calibration(calibration: Calibration, tasks: Sequence[TaskScores], run: Run) -> None:
+    """Train on each task as it is, and as if it were clearer, or its folder smaller, or both."""
+    if not tasks:
+        return
+    random, records = np.random.default_rng(0), []
+    for task in tasks:
+        few = round(4 * 25 ** random.random())
+        records += [
+            task.record(SAMPLED_IMAGES),
+            task.clearer(random).record(random.choice([few, SAMPLED_IMAGES])),
+        ]
+        records.append(task.record(few if random.random() < 0.4 else SAMPLED_IMAGES))
+    features, origins, units, scores, weights = map(torch.stack, zip(*records, strict=True))
+    truth = (torch.arange(2 * _QUANTILES) < _QUANTILES).float().expand(_CALIBRATION_BATCH, -1)
+
+    def loss(rows: Tensor) -> Tensor:
+        slope, intercept = calibration(ScoreSummary(features[rows], origins[rows], units[rows]))
+        logits = slope[:, None] * scores[rows] + intercept[:, None]
+        return binary_cross_entropy_with_logits(logits, truth, weights[rows])
+
+    batches = (torch.from_numpy(random.integers(len(records), size=_CALIBRATION_BATCH)) for _ in count())
+    rates = dict.fromkeys(calibration.parameters(), _CALIBRATION_RATE)
+    optimise(
+        calibration, rates, batches, loss, Run(_CALIBRATION_STEPS * run.steps, "Calibrating", run.report)
     )
-    return folder, question, queries, truth[queries]
 
 
-def _answer(
-    head: Presence, folder: Folder, question: Question, queries: Tensor, answers: Tensor
-) -> tuple[Tensor, Tensor]:
-    return answers, head.fit(folder.survey, question)(folder.bags)[queries]
+def _take(tasks: Iterator[Task | None], draws: int) -> Iterator[Task]:
+    return filter(None, islice(tasks, draws))
 
 
-def _loss(answers: Tensor, logits: Tensor) -> Tensor:
-    """Cross-entropy makes the odds true. A soft rank of each yes among the noes makes the order good."""
-    ahead = (logits[~answers] - logits[answers, None]) / (logits.std() + 1e-6)
-    rank = softplus(4 * ahead).mean(1).add(0.02).log().mean()
-    return binary_cross_entropy_with_logits(logits, answers.float()) + rank / 4
+def _rank_loss(scores: Tensor, truth: Tensor) -> Tensor:
+    """Return the mean logarithm of a soft rank of each yes among the noes."""
+    ahead = (scores[~truth] - scores[truth][:_RANKED, None]) / (scores.std() + 1e-6)
+    return (softplus(4 * ahead).sum(1) / truth.sum()).add(0.1).log().mean()
+
+
+def _condense(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """Return quantiles of the scores of yes, then of no, with the weight that each has in the loss.
+
+    The quantiles of no are denser at the top, where the threshold of a rare class lies. The weights of a
+    rare class are scaled up, as it would otherwise hardly count.
+    """
+    edges, share = torch.linspace(0, 1, _QUANTILES + 1), truth.float().mean()
+    uneven = 1 - (1 - edges) ** 3
+    yes, no = (
+        scores[rows].quantile((at[1:] + at[:-1]) / 2) for rows, at in ((truth, edges), (~truth, uneven))
+    )
+    weights = torch.cat([share * edges.diff(), (1 - share) * uneven.diff()])
+    return torch.cat([yes, no]), _QUANTILES * weights / (share + 0.02).sqrt()

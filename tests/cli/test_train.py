@@ -116,7 +116,7 @@ def test_methods_are_listed_by_name(capsys):
 
 
 def test_the_head_for_several_labels_is_trained_and_used(demo, pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.training.presence_training._MOSAICS", 16)
+    monkeypatch.setattr("fewshot_gui.training.presence_tasks._LEAST_MOSAICS", 16)
     for name, paths in demo[1].items():
         (tmp_path / "set" / name).mkdir(parents=True)
         for number, path in enumerate(paths[:2]):

@@ -1,0 +1,156 @@
+"""Yes-or-no tasks for meta-training: folders of mosaics or of single images, and answers drawn from them."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from fewshot_gui.backbones import Framing, Model, embed_files
+from fewshot_gui.methods import load_method
+from fewshot_gui.methods.contract import Method
+from fewshot_gui.methods.presence import SAMPLED_IMAGES, BinarySupport, FolderStatistics
+from fewshot_gui.progress import Report
+from fewshot_gui.training.datasets import list_images
+from fewshot_gui.training.mosaics import compose_mosaics
+
+_LEAST_MOSAICS = 200  # of a set
+_FRAMING = Framing(columns=2, rows=2)
+_CLUTTER = 10  # views from other sets, among which a mosaic is a small subject
+_SHOTS = 1, 2, 3, 5, 10, 10, 25, 60, 250
+_LARGE = 1000  # images
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Embedded images, and the classes in each."""
+
+    embeddings: Tensor  # [N, V, D]
+    truth: Tensor  # [N, C] bool
+
+    def easier(self, share: float) -> "Bags":
+        """Return these with each view moved towards what is typical of one of its image's classes."""
+        embeddings, truth = self.embeddings.float(), self.truth.float()
+        typical = torch.linalg.pinv(truth / truth.sum(1, keepdim=True)) @ embeddings.mean(1)  # [C, D]
+        order = truth.argsort(dim=1, descending=True, stable=True)
+        shown = order.gather(1, torch.arange(embeddings.shape[1]) % self.truth.sum(1, keepdim=True))
+        return Bags(torch.lerp(embeddings, typical[shown], share), self.truth)
+
+    def long_tailed(self, random: np.random.Generator) -> "Bags":
+        """Return a subset in which the class of rank r keeps 1 / r of its images."""
+        ranks = torch.from_numpy(random.permutation(self.truth.shape[1]) + 1)
+        kept = torch.from_numpy(random.random(len(self.truth))) * (self.truth * ranks).amax(1) < 1
+        return Bags(self.embeddings[kept], self.truth[kept])
+
+
+@dataclass(frozen=True)
+class MosaicSet:
+    """A folder of class folders, as mosaics with their tiles and as single images."""
+
+    mosaics: Bags
+    singles: Bags
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Bags in the method's space, which is prepared once, since it is not trained."""
+
+    statistics: FolderStatistics
+    bags: Tensor  # [N, V, E]
+    truth: Tensor  # [N, C] bool
+
+    @classmethod
+    def of(cls, method: Method, images: Bags) -> "Folder":
+        space = method.prepare(images.embeddings.flatten(0, 1))
+        bags = space.points.unflatten(0, images.embeddings.shape[:2])
+        sample = np.random.default_rng(0).permutation(len(bags))[:SAMPLED_IMAGES]
+        return cls(FolderStatistics.of(space, bags[sample]), bags, images.truth)
+
+    def support(self, yes: Tensor, no: Tensor) -> BinarySupport:
+        """Return the examples at these rows."""
+        shown = torch.ones(len(yes), self.bags.shape[1], dtype=torch.bool)
+        return BinarySupport(self.bags[yes], shown, self.bags[no])
+
+
+@dataclass(frozen=True)
+class Task:
+    statistics: FolderStatistics
+    support: BinarySupport
+    queries: Tensor  # [Q, V, E]
+    truth: Tensor  # [Q] bool, with some of each
+
+
+def read_mosaics(model: Model, folder: Path, report: Report) -> MosaicSet:
+    """Compose and embed mosaics of a folder of class folders, and embed its images."""
+    files, labels = list_images(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        count = max(_LEAST_MOSAICS, min(len(files) // 3, 10 * len(labels.unique())))
+        mosaics, truth = compose_mosaics(files, labels.numpy(), Path(scratch), count)
+        tiles = torch.from_numpy(embed_files(model.framed(_FRAMING), mosaics, report))
+    singles = torch.from_numpy(embed_files(model, files, report))
+    return MosaicSet(
+        Bags(tiles.unflatten(0, (count, -1)), torch.from_numpy(truth)),
+        Bags(singles[:, None], one_hot(labels).bool()),
+    )
+
+
+def training_folders(model: Model, sets: Sequence[MosaicSet]) -> list[Folder]:
+    """Return each set as it is, made easier, tiny, long-tailed, and among the views of the next set."""
+    method, random, folders = load_method(model, "prototypical"), np.random.default_rng(0), []
+    for index, each in enumerate(sets):
+        mosaics, foreign = each.mosaics, sets[(index + 1) % len(sets)].mosaics.embeddings.flatten(0, 1)
+        easier, few = mosaics.easier(random.uniform(0.15, 0.5)), random.integers(20, 60)
+        variants = [
+            easier,
+            Bags(easier.embeddings[:few], easier.truth[:few]),
+            each.singles.long_tailed(random),
+        ]
+        if len(sets) > 1:
+            clutter = foreign[random.integers(len(foreign), size=(len(mosaics.truth), _CLUTTER))]
+            variants.append(Bags(torch.cat([clutter, mosaics.embeddings], 1), mosaics.truth))
+        tiled, singles, *others = (Folder.of(method, bags) for bags in (mosaics, each.singles, *variants))
+        # Only a large set has tasks with hundreds of answers, so it is drawn more often.
+        folders += (
+            [tiled, tiled, singles] + others + [tiled, singles, singles] * (len(singles.truth) > _LARGE)
+        )
+    return folders
+
+
+def draw_tasks(folders: Sequence[Folder], seed: int) -> Iterator[Task | None]:
+    """Yield tasks without end, and None where a class was in too few images or in too many."""
+    random = np.random.default_rng(seed)
+    while True:
+        yield _draw(folders[random.integers(len(folders))], random)
+
+
+def _draw(folder: Folder, random: np.random.Generator) -> Task | None:
+    truth = folder.truth[:, int(random.integers(folder.truth.shape[1]))]
+    rows, statistics = torch.from_numpy(random.permutation(len(truth))), folder.statistics
+    if random.random() < 0.2:  # most classes of a real folder are rarer than those of mosaics
+        rows = rows[~truth[rows] | torch.from_numpy(random.random(len(rows)) < random.uniform(0.1, 0.6))]
+        statistics = replace(statistics, images=folder.bags[rows[:SAMPLED_IMAGES]])
+    present, absent = rows[truth[rows]], rows[~truth[rows]]
+    if min(len(present), len(absent)) < 2:
+        return None
+    shots = min(random.choice(_SHOTS), 2 * len(present) // 3)
+    yes, no = present[:shots], absent[: 2 * len(absent) // 3]
+    similarity = (folder.bags @ (folder.bags[yes].mean((0, 1)) - statistics.centre)).amax(1)
+    similarity += similarity.std() * torch.from_numpy(random.normal(size=len(truth))) / 2
+    match random.choice(["chosen", "chosen", "corrected", "random", "random", "suggested"]):
+        case "chosen":  # a person picks some of each
+            no = no[: random.choice([0, 0, shots // 2, shots, shots, 2 * shots])]
+        case "corrected":  # and says no to what looks like a yes
+            no = no[similarity[no].argsort(descending=True)[: random.choice([shots, 2 * shots])]]
+        case "random":  # answers every class for random images
+            no = no[: round(shots * len(absent) / len(present) * random.lognormal(0, shots**-0.5))]
+        case "suggested":  # starts from a few examples, and answers the top of the ranking
+            asked = rows[similarity[rows].argsort(descending=True)[:shots]]
+            yes, no = torch.cat([yes[:3], asked[truth[asked]]]).unique(), asked[~truth[asked]]
+    queries = rows[~torch.isin(rows, torch.cat([yes, no]))]
+    if truth[queries].all() or not truth[queries].any():
+        return None
+    return Task(statistics, folder.support(yes, no), folder.bags[queries], truth[queries])
