@@ -14,7 +14,12 @@ from PySide6.QtTest import QTest
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.project.snapshot import Status
 from fewshot_gui.ui import labelling
-from fewshot_gui.ui.project_panels import ConfusionPage, HistogramsPage, MapPage, Repeats, ToReview, Unknown
+from fewshot_gui.ui.plots.confusion import ConfusionPage
+from fewshot_gui.ui.plots.histograms import HistogramsPage
+from fewshot_gui.ui.plots.map import MapPage
+from fewshot_gui.ui.review.repeats import Repeats
+from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.unknown import Unknown
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
 

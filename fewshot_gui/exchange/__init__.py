@@ -2,7 +2,8 @@
 
 from fewshot_gui.exchange.annotations import Layout, Preview
 from fewshot_gui.exchange.exporting import Exported, export, format_for
-from fewshot_gui.exchange.formats import FORMATS, Format
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import FORMATS
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_labels
 from fewshot_gui.exchange.questions import class_folders_or_ask, import_or_ask
 from fewshot_gui.exchange.selection import INCLUDES, chosen_rows

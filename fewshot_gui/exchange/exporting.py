@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.formats import FORMATS, Format
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import FORMATS
 from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import LeftOut, is_image_name

@@ -7,20 +7,20 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.engine import edits
 from fewshot_gui.ui import classes, describing, labelling
-from fewshot_gui.ui.dialogs.cache import manage_cache
+from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.common import choose_destination
-from fewshot_gui.ui.dialogs.compare import compare_methods
+from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import choose_display
-from fewshot_gui.ui.dialogs.examples import show_examples
-from fewshot_gui.ui.dialogs.export import choose_export
+from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.framing import choose_framing
-from fewshot_gui.ui.dialogs.import_ import choose_import
-from fewshot_gui.ui.dialogs.job import run_job
+from fewshot_gui.ui.dialogs.import_ import ImportDialog
+from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
-from fewshot_gui.ui.dialogs.model import choose_model
-from fewshot_gui.ui.dialogs.problems import show_problems
+from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.painting import KEYED_CLASSES
+from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
@@ -42,7 +42,7 @@ def _export_csv(c: Context) -> None:
 
     def export(file: Path) -> None:
         request = edits.export(file, "csv", overwrite=True)  # the file dialog has asked
-        run_job(project, c.window, "Exporting", request, lambda _: project.say(f"Exported {file}"))
+        JobDialog(project, "Exporting", request, lambda _: project.say(f"Exported {file}"))
 
     folder = project.snapshot.folder
     choose_destination(c.window, "Export CSV", folder.parent / f"{folder.name}.csv", export)
@@ -124,12 +124,12 @@ MENUS: dict[str, Sequence[Entry]] = {
         RECENT,
         Action("&Close Project", lambda c: c.app.close(), ("Ctrl+W",)),
         None,
-        Action("&Import Labels…", lambda c: choose_import(c.project, c.window), ("Ctrl+Shift+I",)),
+        Action("&Import Labels…", lambda c: ImportDialog(c.project, c.window).open(), ("Ctrl+Shift+I",)),
         Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
-        Action("&Export…", lambda c: choose_export(c.project, c.window), ("Ctrl+Shift+E",)),
+        Action("&Export…", lambda c: ExportDialog(c.project, c.window).open(), ("Ctrl+Shift+E",)),
         None,
         Action("Re&link Folder…", lambda c: relink(c.project, c.window)),
-        Action("C&ache…", lambda c: manage_cache(c.window), when=None),
+        Action("C&ache…", lambda c: CacheDialog(c.window).open(), when=None),
         None,
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
     ),
@@ -195,7 +195,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action("&Start from a Project's Classes…", lambda c: classes.start_from_project(c.project, c.window)),
         None,
-        Action("&Examples…", lambda c: show_examples(c.project, c.window, c.chosen), when=_chosen_class),
+        Action("&Examples…", lambda c: ExamplesDialog(c.project, c.chosen.name).open(), when=_chosen_class),
         Action(
             "&Rename Class…", lambda c: classes.rename(c.project, c.window, c.chosen), ("F2",), _chosen_class
         ),
@@ -239,12 +239,12 @@ MENUS: dict[str, Sequence[Entry]] = {
         *map(_theme, THEMES),
     ),
     "&Model": (
-        Action("&Choose Model…", lambda c: choose_model(c.project, c.window)),
+        Action("&Choose Model…", lambda c: ModelDialog(c.project, c.window).open()),
         Action("&Region and Tiles…", lambda c: choose_framing(c.project, c.window)),
         Action("Channels and &Intensity…", lambda c: choose_display(c.project, c.window)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
         Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
-        Action("Compare &Methods…", lambda c: compare_methods(c.project, c.window)),
+        Action("Compare &Methods…", lambda c: CompareDialog(c.project, c.window).open()),
         Action(
             "&Pause Reading",
             lambda c: toggle_pause(c.project),

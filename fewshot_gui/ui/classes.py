@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QColorDialog, QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Bin, for_several_labels
-from fewshot_gui.ui.dialogs.class_picker import pick_class
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.labelling import add_to_new_class, announce, paths_at, unused_name
@@ -46,7 +46,7 @@ def merge(project: ProjectState, parent: QWidget, entry: Bin) -> None:
             edits.merge_classes(entry.name, target), announce(project, f"Merged {entry.name} into {target}")
         )
 
-    pick_class(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
+    ClassPicker(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
 
 
 def delete(project: ProjectState, parent: QWidget, entry: Bin) -> None:

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QWidget
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import Answer, Answered, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Mark, Rows, Status, not_asked
+from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Mark, OnConflict, Rows, Status, not_asked
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.dialogs.class_picker import pick_class
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents, unpack
@@ -37,7 +37,9 @@ def label_selection_by_name(project: ProjectState, parent: QWidget, typed: str =
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
     if project.selection.count and _has_been_seen(project):
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        pick_class(project, parent, f"Label {count(project.selection.count, 'image')} as", label, typed=typed)
+        ClassPicker(
+            project, parent, f"Label {count(project.selection.count, 'image')} as", label, typed=typed
+        )
 
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
@@ -68,7 +70,7 @@ def label_box(project: ProjectState, parent: QWidget, box: Box) -> None:
             project.snapshot.listing.paths[row],
             list(project.details.drawn if project.details else ()),
         )
-        pick_class(project, parent, "This box shows", apply)
+        ClassPicker(project, parent, "This box shows", apply)
 
 
 def confirm_selection(project: ProjectState) -> None:
@@ -171,9 +173,7 @@ def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> Non
 def add_to_new_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
     """Make a class of each class folder, and ask for a name for any loose images."""
     if dropped.folders:
-        find_class_folders(
-            project, parent.window(), dropped.folders, lambda found: _label(project, Answer(folders=found))
-        )
+        find_class_folders(project, dropped.folders, lambda found: _label(project, Answer(folders=found)))
     if dropped.images:
         then = partial(add_to_class, project, DropContents(dropped.images))
         ask_text(parent, "New class", "What are these?", unused_name(project), then)
@@ -181,7 +181,7 @@ def add_to_new_class(project: ProjectState, parent: QWidget, dropped: DropConten
 
 def add_to_some_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
     if dropped.images or dropped.folders:
-        pick_class(project, parent, "Add as examples of", partial(add_to_class, project, dropped))
+        ClassPicker(project, parent, "Add as examples of", partial(add_to_class, project, dropped))
 
 
 def add_from_files(project: ProjectState, parent: QWidget, name: str | None) -> None:
@@ -246,12 +246,12 @@ def _label(project: ProjectState, request: Answer) -> None:
 def _send(project: ProjectState, request: Answer | ToggleAnswer, describe: Callable[[Answered], str]) -> None:
     """Store answers and say so. If they contradict earlier ones, let the user choose first."""
 
-    def choose(replacing: bool) -> None:
-        _send(project, replace(request, on_conflict="replace" if replacing else "keep"), describe)
+    def send_again(on_conflict: OnConflict) -> None:
+        _send(project, replace(request, on_conflict=on_conflict), describe)
 
     def report(reply: Answered) -> None:
         if not reply.stored:
-            ask_to_replace(project.window, reply.conflicts, choose)
+            ask_to_replace(project.window, "This", reply.conflicts, send_again)
             return
         kept = reply.conflicts if request.on_conflict == "keep" else 0
         if reply.images or kept:

@@ -1,11 +1,11 @@
 """The panels of an open project, side by side."""
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
 from fewshot_gui.ui.panels.bins import Bins
@@ -14,24 +14,23 @@ from fewshot_gui.ui.panels.inspector import Inspector
 from fewshot_gui.ui.panels.problem_banner import ProblemBanner
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
-from fewshot_gui.ui.plots.confusion import ConfusionPage
-from fewshot_gui.ui.plots.histograms import HistogramsPage
-from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.review.repeats import Repeats
-from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.unknown import Unknown
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import stack
 
-VIEWS: tuple[Callable[[ProjectState], QWidget], ...] = (
-    Browser,
-    ToReview,
-    Unknown,
-    Repeats,
-    MapPage,
-    HistogramsPage,
-    ConfusionPage,
+VIEWS = (
+    "panels.browser:Browser",
+    "review.to_review:ToReview",
+    "review.unknown:Unknown",
+    "review.repeats:Repeats",
+    "plots.map:MapPage",
+    "plots.histograms:HistogramsPage",
+    "plots.confusion:ConfusionPage",
 )
-"""The tabs, in order. Each is titled by its `windowTitle`; most subclass `GridPage` or `PlotPage`."""
+"""The tabs in order, as `module:class` within this package.
+
+Each is made from a `ProjectState` and titled by its `windowTitle`. Most subclass `GridPage` or `PlotPage`.
+"""
 
 View = TypeVar("View", bound=QWidget)
 
@@ -41,7 +40,7 @@ class ProjectPanels(QWidget):
         super().__init__()
         self.problem_banner = ProblemBanner(project)
         self.bins = Bins(project)
-        self._views = [make(project) for make in VIEWS]
+        self._views: list[QWidget] = [resolve_name(f"{__package__}.{view}")(project) for view in VIEWS]
         self.browser = self.view(Browser)
         self.inspector = Inspector(project)
         self.status = StatusLine(project)
@@ -57,13 +56,7 @@ class ProjectPanels(QWidget):
             self._splitter.addWidget(panel)
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([226, 600, 304])
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.problem_banner)
-        column.addWidget(self._splitter, 1)
-        column.addWidget(self.adapting)
-        column.addWidget(self.status)
+        stack(self, self.problem_banner, (self._splitter, 1), self.adapting, self.status)
         self.viewer = Viewer(project, self)
         if not project.snapshot.is_taught:
             self.show_view(Unknown)

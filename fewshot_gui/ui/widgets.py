@@ -1,13 +1,59 @@
 """Small stock widgets, styled by role in the style sheet, that show users' text as text."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QTreeWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.formatting import for_menu, readable
+
+Line = TypeVar("Line", bound=QBoxLayout)
+Part = QWidget | QLayout | int
+"""A widget, a layout, or a gap in pixels."""
+STRETCH = (0, 1)
+
+
+def fill(
+    layout: Line,
+    *parts: Part | tuple[Part, int],
+    margins: tuple[int, int, int, int] | None = None,
+    spacing: int | None = None,
+) -> Line:
+    """Add parts to a row or a column, and return it. A pair is a part and its stretch factor."""
+    for each in parts:
+        part, stretch = each if isinstance(each, tuple) else (each, 0)
+        if isinstance(part, QWidget):
+            layout.addWidget(part, stretch)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, stretch)
+        elif stretch:
+            layout.addStretch(stretch)
+        else:
+            layout.addSpacing(part)
+    if margins:
+        layout.setContentsMargins(*margins)
+    if spacing is not None:
+        layout.setSpacing(spacing)
+    return layout
+
+
+def stack(parent: QWidget, *parts: Part | tuple[Part, int]) -> QVBoxLayout:
+    """Lay out panels in a column, edge to edge."""
+    return fill(QVBoxLayout(parent), *parts, margins=(0, 0, 0, 0), spacing=0)
 
 
 def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
@@ -57,3 +103,24 @@ class ElidedLabel(QLabel):
         with QPainter(self) as painter:
             text = self.fontMetrics().elidedText(self.text(), self._elide, area.width())
             painter.drawText(area, self.alignment(), text)
+
+
+class RowPainter(QStyledItemDelegate):
+    """Lets two functions size and paint the rows of a list."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        size: Callable[[], QSize],
+        paint: Callable[[QPainter, QStyleOptionViewItem, int], None],
+    ) -> None:
+        super().__init__(parent)
+        self._size, self._paint = size, paint
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return self._size()
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        self._paint(painter, option, index.row())

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QByteArray, QMimeData, QPoint, QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QDialog, QMainWindow, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QMainWindow, QWidget
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.actions import MENUS
@@ -16,6 +16,7 @@ from fewshot_gui.ui.project_panels import ProjectPanels
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.theme import apply_theme
+from fewshot_gui.ui.widgets import stack
 
 
 class Window(QMainWindow):
@@ -27,13 +28,8 @@ class Window(QMainWindow):
         self.panels: ProjectPanels | None = None
         self._page = QWidget()
         self._menus = Menus(self.app, self, MENUS)
-        centre = QWidget()
-        self._column = QVBoxLayout(centre)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
-        self._column.addWidget(self.banner)
-        self._column.addWidget(self._page, 1)
-        self.setCentralWidget(centre)
+        self.setCentralWidget(QWidget())
+        self._column = stack(self.centralWidget(), self.banner, (self._page, 1))
         self.setWindowIcon(application_icon())
         DropTarget(self, self._drop, outside_only=True)
         if not self.restoreGeometry(

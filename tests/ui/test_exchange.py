@@ -72,16 +72,16 @@ def test_an_import_asks_before_it_replaces_answers(labeller, kinds, tmp_path):
     name, paths = next(iter(kinds.items()))
     (source := tmp_path / "labels.csv").write_text("".join(f"{path},other\n" for path in paths[:3]))
     start_import(labeller, source)
-    assert "contradicts 2 answers" in labeller.dialog.message.text()
+    assert "labels.csv would replace 2 answers" in labeller.question
     labeller.close_dialogs()
     assert "other" not in labeller.classes
 
     start_import(labeller, source)
-    labeller.click_on(labeller.dialog.keep_button)
+    labeller.click_button("Keep mine")
     assert (labeller.examples(name), labeller.examples("other")) == (paths[:2], paths[2:3])
 
     start_import(labeller, source)
-    labeller.click_on(labeller.dialog.replace_button)
+    labeller.click_button("&Replace")
     assert labeller.said.endswith("2 earlier answers replaced")
     assert sorted(labeller.examples("other")) == paths[:3]
 

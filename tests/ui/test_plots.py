@@ -5,7 +5,9 @@ from PySide6.QtTest import QTest
 
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
-from fewshot_gui.ui.project_panels import ConfusionPage, HistogramsPage, MapPage
+from fewshot_gui.ui.plots.confusion import ConfusionPage
+from fewshot_gui.ui.plots.histograms import HistogramsPage
+from fewshot_gui.ui.plots.map import MapPage
 
 
 def sweep(user, widget, *points):

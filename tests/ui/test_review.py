@@ -5,8 +5,10 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
 from fewshot_gui.project.snapshot import Status
-from fewshot_gui.ui.project_panels import Repeats, ToReview, Unknown
 from fewshot_gui.ui.review.audit import AuditQuestions
+from fewshot_gui.ui.review.repeats import Repeats
+from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.unknown import Unknown
 
 
 def paths(user, rows):

@@ -3,8 +3,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui.project.snapshot import Mark
-from fewshot_gui.ui.project_panels import ToReview
 from fewshot_gui.ui.review.audit import AuditQuestions
+from fewshot_gui.ui.review.to_review import ToReview
 
 OPEN = "20.png"
 

@@ -5,7 +5,11 @@ from PySide6.QtGui import QAction
 
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
-from fewshot_gui.ui.project_panels import ConfusionPage, MapPage, Repeats, ToReview, Unknown
+from fewshot_gui.ui.plots.confusion import ConfusionPage
+from fewshot_gui.ui.plots.map import MapPage
+from fewshot_gui.ui.review.repeats import Repeats
+from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.unknown import Unknown
 from fewshot_gui.ui.state import screen
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, ReadOptions
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Item, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
@@ -64,3 +65,8 @@ def read(dataset: Any, options: ReadOptions) -> LabelSet:
         else:
             found.append(Annotation(file, empty if name == "empty" and empty else name, status))
     return LabelSet(found, classes)
+
+
+FORMAT = Format(
+    "COCO Camera Traps", "One JSON file of images, locations, times and annotations", write, ".json"
+)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
@@ -21,3 +22,13 @@ def write(selection: Selection, staged: Staged) -> None:
         each = counts[subfolder, label]
         rows.append([subfolder, label, each.total(), *(each[status] for status in _STATUSES)])
     write_table(staged.path, rows, (text for key in counts for text in key), staged.target)
+
+
+FORMAT = Format(
+    "Counts",
+    "A CSV of how many images each subfolder has of each class",
+    write,
+    ".csv",
+    include="all",
+    other_suffixes=(".tsv",),
+)

@@ -10,6 +10,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.columns import names_image
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import (
@@ -98,3 +99,13 @@ def _split_by_spaces(line: str) -> list[str]:
     numbers = list(itertools.takewhile(is_number, words[end:]))
     name = " ".join(words[end + len(numbers) :])
     return [" ".join(words[:end]), *numbers, *filter(None, [name])]
+
+
+FORMAT = Format(
+    "CSV",
+    "One row per image, with its label, status, confidence, capture time and distances",
+    write,
+    ".csv",
+    include="all",
+    other_suffixes=(".tsv",),
+)

@@ -6,6 +6,7 @@ from typing import Any
 from fewshot_gui.exchange.annotations import Annotation, LabelSet
 from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
@@ -57,3 +58,6 @@ def read(dataset: Any, root: Path) -> LabelSet:
             original = manifest.converted.get(file.name) if file else None
             annotations.append(Annotation(originals.get(key, key), str(label), status, file, original))
     return LabelSet(annotations, classes)
+
+
+FORMAT = Format("FiftyOne", "Images and labels.json, as a classification dataset", write, copies=True)

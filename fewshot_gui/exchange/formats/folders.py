@@ -14,6 +14,7 @@ from fewshot_gui.exchange.annotations import (
     ReadOptions,
 )
 from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
 from fewshot_gui.exchange.names import UniqueNames
 from fewshot_gui.exchange.selection import Selection
@@ -113,3 +114,14 @@ def _class_level(source: str, tree: set[Folders], options: ReadOptions) -> int:
         "Give --class-level (in Python, class_level=).",
         Preview("Which folders are the classes?", [f"Level {n + 1}" for n in range(depth)], rows, choices),
     )
+
+
+FORMAT = Format(
+    "Class folders",
+    "A folder of images per class, for torchvision or Ultralytics",
+    write,
+    labelled_only=True,
+    one_label_only=True,
+    copies=True,
+    splits=True,
+)

@@ -7,6 +7,7 @@ from datetime import date
 from html import escape
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
@@ -124,3 +125,13 @@ def _named(entry: Bin) -> str:
 
 def _text(text: str) -> str:
     return escape(printable(text))
+
+
+FORMAT = Format(
+    "Report",
+    "One web page with the counts, examples of each class, the audit's statement and the model",
+    write,
+    ".html",
+    include="all",
+    other_suffixes=(".htm",),
+)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
@@ -25,3 +26,13 @@ def write(selection: Selection, staged: Staged) -> None:
         write_json_lines(folder / _METADATA, each)
     copier.manifest.others = [_METADATA]
     copier.manifest.write(staged.path)
+
+
+FORMAT = Format(
+    "Hugging Face",
+    "Images and their metadata, for the imagefolder loader of datasets",
+    write,
+    labelled_only=True,
+    copies=True,
+    splits=True,
+)

@@ -8,6 +8,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import Cell, labels_in
 from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Item, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import STATUS, read_table
@@ -62,3 +63,13 @@ def _cells(record: object, where: str) -> dict[str, Cell]:
                 if column_key(key) in LABEL_NAMES:
                     raise FewshotError(f"{where}: the label is not text. Give a class, or a list.") from None
     return cells
+
+
+FORMAT = Format(
+    "JSON Lines",
+    "The same as CSV, as one object per line",
+    write,
+    ".jsonl",
+    include="all",
+    other_suffixes=(".ndjson", ".json"),
+)

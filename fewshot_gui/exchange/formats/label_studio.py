@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet
 from fewshot_gui.exchange.cells import labels_in
 from fewshot_gui.exchange.columns import names_image
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.matching import LOCAL_FILES
 from fewshot_gui.exchange.selection import Item, Selection
@@ -80,3 +81,11 @@ def _choices(answers: list[Any]) -> list[str]:
     results = [result for each in answers if isinstance(each, dict) for result in each["result"]]
     values = (each["value"] for each in results if each["type"] in ("choices", "taxonomy"))
     return [name for value in values for name in labels_in(value)]
+
+
+FORMAT = Format(
+    "Label Studio",
+    "Tasks with annotations and predictions, and the labelling configuration",
+    write,
+    include="all",
+)

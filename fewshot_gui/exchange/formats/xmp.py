@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import CHANGED, Selection
 from fewshot_gui.exchange.staging import Staged
 
@@ -92,3 +93,13 @@ def _add(document: minidom.Document, parent: minidom.Element, namespace: str, na
 
 def _text(element: minidom.Element) -> str:
     return "".join(node.data for node in element.childNodes if isinstance(node, minidom.Text)).strip()
+
+
+FORMAT = Format(
+    "XMP sidecars",
+    "Each class as a keyword in a sidecar, for digiKam or darktable; existing sidecars are merged",
+    write,
+    labelled_only=True,
+    other_suffixes=(".xmp",),
+    merges=True,
+)

@@ -4,13 +4,12 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import Adaptation, Forecast
-from fewshot_gui.engine.requests import Cancelled
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label, show_progress
+from fewshot_gui.ui.widgets import button, fill, plain_label, show_progress
 
 _ABOUT = (
     "Tunes the model on your examples and on the folder. It helps most where the images are unlike "
@@ -22,18 +21,16 @@ class AdaptDialog(Dialog):
     """Estimates the time. It opens at once, so that it cannot take an Enter meant for the grid."""
 
     def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Adapt to This Folder")
+        super().__init__(parent, "Adapt to This Folder", width=480)
         self._project = project
         self.time = plain_label("Working out how long it will take…", "strong")
         self._steps = plain_label(wrap=True)
         self._steps.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        for widget in (self.time, self._steps, plain_label(_ABOUT, "muted", wrap=True)):
-            self.column.addWidget(widget)
+        fill(self.column, self.time, self._steps, plain_label(_ABOUT, "muted", wrap=True))
         if project.snapshot.adapted:
             self.column.addWidget(plain_label("The model is adapted already. This starts afresh.", wrap=True))
         self._adapt = self.add_buttons("Adapt").buttons()[0]
         self._adapt.setEnabled(False)
-        self.setMinimumWidth(480)
         project.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
 
     def _show_forecast(self, forecast: Forecast) -> None:
@@ -49,8 +46,7 @@ class AdaptDialog(Dialog):
 
     def _fail(self, error: FewshotError) -> None:
         self.reject()
-        if not isinstance(error, Cancelled):
-            self._project.warn(str(error))
+        self._project.show_failure(error)
 
 
 class AdaptStrip(QFrame):
@@ -64,12 +60,7 @@ class AdaptStrip(QFrame):
         self._bar.setFixedWidth(90)
         self.label = plain_label(wrap=True)
         self.button = button("", self._cancel_or_dismiss, "quiet")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(12, 4, 12, 4)
-        row.setSpacing(8)
-        row.addWidget(self._bar)
-        row.addWidget(self.label, 1)
-        row.addWidget(self.button)
+        fill(QHBoxLayout(self), self._bar, (self.label, 1), self.button, margins=(12, 4, 12, 4), spacing=8)
         self.hide()
 
     def offer(self) -> None:
@@ -79,7 +70,7 @@ class AdaptStrip(QFrame):
         else:
             dialog = AdaptDialog(self._project, self)
             dialog.accepted.connect(self._start)
-            present(dialog)
+            dialog.open()
 
     def _start(self) -> None:
         self._show(
@@ -97,10 +88,7 @@ class AdaptStrip(QFrame):
     def _fail(self, error: FewshotError) -> None:
         self.job = None
         self._dismiss()
-        if isinstance(error, Cancelled):
-            self._project.say("Adapting was cancelled, and nothing was changed")
-        else:
-            self._project.warn(str(error))
+        self._project.show_failure(error, "Adapting was cancelled, and nothing was changed")
 
     def _show(self, text: str, job: int | None) -> None:
         self.job = job

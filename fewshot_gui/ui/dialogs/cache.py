@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QDialogButtonBox, QDoubleSpinBox, QHBoxLayout, QWi
 from fewshot_gui.engine.records import Cache
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui.background import Background
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import size
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import STRETCH, fill, plain_label
 
 _ABOUT = (
     "The cache holds thumbnails and embeddings, so that no image is read twice. Emptying it loses only "
@@ -15,30 +15,20 @@ _ABOUT = (
 )
 
 
-def manage_cache(parent: QWidget) -> None:
-    present(CacheDialog(parent))
-
-
 class CacheDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, "Cache")
+        super().__init__(parent, "Cache", width=460)
         self._cache = Cache()
         self._background = Background(self, threads=1)
         self.usage = plain_label("Measuring…", "strong")
         self.limit = QDoubleSpinBox(suffix=" GB", decimals=1, minimum=0.1, maximum=10_000)
         self.limit.setValue(self._cache.limit / 1e9)
-        row = QHBoxLayout()
-        row.addWidget(plain_label("Keep it under"))
-        row.addWidget(self.limit)
-        row.addStretch()
-        self.column.addWidget(self.usage)
-        self.column.addWidget(plain_label(str(cache_folder()), "muted", wrap=True))
-        self.column.addWidget(plain_label(_ABOUT, wrap=True))
-        self.column.addLayout(row)
+        row = fill(QHBoxLayout(), plain_label("Keep it under"), self.limit, STRETCH)
+        where = plain_label(str(cache_folder()), "muted", wrap=True)
+        fill(self.column, self.usage, where, plain_label(_ABOUT, wrap=True), row)
         self.empty = self.add_buttons("OK").addButton("&Empty it now", QDialogButtonBox.ButtonRole.ResetRole)
         self.empty.setAutoDefault(False)  # or Enter would empty it again
         self.empty.clicked.connect(self._empty)
-        self.setMinimumWidth(460)
         self._measure()
 
     def accept(self) -> None:

@@ -7,25 +7,12 @@ from PySide6.QtGui import QIcon, QKeyEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from fewshot_gui.engine.records import Snapshot
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import fill, plain_label
 
 _NAME = Qt.ItemDataRole.UserRole
-
-
-def pick_class(
-    project: ProjectState,
-    parent: QWidget,
-    title: str,
-    then: Callable[[str], None],
-    *,
-    typed: str = "",
-    other_than: str | None = None,
-) -> None:
-    """Ask for any class, old or new, or for an existing one `other_than` this."""
-    present(ClassPicker(parent, title, project.snapshot, then, typed, other_than))
 
 
 def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
@@ -42,24 +29,27 @@ def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
 
 
 class ClassPicker(Dialog):
-    """Lists the classes that contain what was typed, those that start with it first."""
+    """Asks for any class, old or new, or for an existing one `other_than` this.
+
+    It lists the classes that contain what was typed, those that start with it first.
+    """
 
     def __init__(
         self,
+        project: ProjectState,
         parent: QWidget,
         title: str,
-        snapshot: Snapshot,
         then: Callable[[str], None],
-        typed: str,
-        other_than: str | None,
+        *,
+        typed: str = "",
+        other_than: str | None = None,
     ) -> None:
         super().__init__(parent, "Choose a class")
-        self._snapshot, self._then, self._other_than = snapshot, then, other_than
+        self._snapshot, self._then, self._other_than = project.snapshot, then, other_than
         self.field = QLineEdit(typed, placeholderText="Type a name")
         self.matches = QListWidget()
         self.matches.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for widget in (plain_label(title, "strong", wrap=True), self.field, self.matches):
-            self.column.addWidget(widget)
+        fill(self.column, plain_label(title, "strong", wrap=True), self.field, self.matches)
         self.field.textChanged.connect(self._list_matches)
         self.field.returnPressed.connect(self._choose)
         self.matches.itemClicked.connect(self._choose)

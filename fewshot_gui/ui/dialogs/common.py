@@ -6,29 +6,29 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from fewshot_gui.engine.records import SUFFIX
+from fewshot_gui.engine.records import SUFFIX, OnConflict
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import Part, fill, plain_label
 
 PROJECTS = f"Projects (*{SUFFIX})"
 
 
 def present(dialog: QDialog) -> None:
-    """Show a dialog over its window without blocking, and delete it when it closes."""
+    """Show one of Qt's dialogs over its window without blocking, and delete it when it closes."""
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
 
 class Dialog(QDialog):
-    """A titled column of widgets, above a row of buttons."""
+    """A titled column of widgets, above a row of buttons. `open` shows it, and closing deletes it."""
 
-    def __init__(self, parent: QWidget, title: str) -> None:
+    def __init__(self, parent: QWidget, title: str, *parts: Part, width: int = 380) -> None:
         super().__init__(parent.window())
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(readable(title))
-        self.setMinimumWidth(380)
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(18, 16, 18, 16)
-        self.column.setSpacing(10)
+        self.setMinimumWidth(width)
+        self.column = fill(QVBoxLayout(self), *parts, margins=(18, 16, 18, 16), spacing=10)
 
     def add_buttons(self, accept: str | None, reject: str = "Cancel") -> QDialogButtonBox:
         buttons = QDialogButtonBox()
@@ -37,56 +37,56 @@ class Dialog(QDialog):
         buttons.addButton(reject, QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        self.column.addSpacing(4)
-        self.column.addWidget(buttons)
+        fill(self.column, 4, buttons)
         return buttons
 
 
 def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Callable[[str], None]) -> None:
-    dialog = Dialog(parent, title)
     field = QLineEdit(proposal)
     field.selectAll()
-    dialog.column.addWidget(plain_label(prompt))
-    dialog.column.addWidget(field)
+    dialog = Dialog(parent, title, plain_label(prompt), field)
     dialog.add_buttons("OK")
     dialog.accepted.connect(lambda: then(field.text().strip() or proposal))
-    present(dialog)
+    dialog.open()
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
-    dialog = Dialog(parent, title)
-    dialog.column.addWidget(plain_label(consequence, wrap=True))
+    dialog = Dialog(parent, title, plain_label(consequence, wrap=True))
     dialog.add_buttons(verb)
     dialog.accepted.connect(then)
-    present(dialog)
+    dialog.open()
 
 
-def ask_to_replace(parent: QWidget, answers: int, then: Callable[[bool], None]) -> None:
+def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[OnConflict], None]) -> None:
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
-    dialog = Dialog(parent, "Replace your answers?")
-    question = f"This would replace {count(answers, 'answer')} that you gave before."
-    dialog.column.addWidget(plain_label(question, "strong", wrap=True))
-    dialog.column.addWidget(plain_label("If you keep them, only the other images are labelled.", wrap=True))
-    replace = dialog.add_buttons("Keep mine").addButton(
-        "&Replace", QDialogButtonBox.ButtonRole.DestructiveRole
-    )
+    question = f"{cause} would replace {count(answers, 'answer')} that you gave before."
+    advice = plain_label("If you keep them, only the other images are labelled.", wrap=True)
+    dialog = Dialog(parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice)
+    buttons = dialog.add_buttons("Keep mine")
+    replace = buttons.addButton("&Replace", buttons.ButtonRole.DestructiveRole)
     replace.setAutoDefault(False)
     replace.clicked.connect(dialog.reject)
-    replace.clicked.connect(lambda: then(True))
-    dialog.accepted.connect(lambda: then(False))
-    present(dialog)
+    replace.clicked.connect(lambda: then("replace"))
+    dialog.accepted.connect(lambda: then("keep"))
+    dialog.open()
+
+
+def inform(parent: QWidget, title: str, *parts: Part, size: tuple[int, int]) -> None:
+    """Show something to read, with a Close button."""
+    dialog = Dialog(parent, title, *parts)
+    dialog.add_buttons(None, "Close")
+    dialog.resize(*size)
+    dialog.open()
 
 
 def choose_folder(parent: QWidget, title: str, then: Callable[[Path], None]) -> None:
-    dialog = QFileDialog(parent.window(), title, fileMode=QFileDialog.FileMode.Directory)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
-    present(dialog)
+    _choose(QFileDialog(parent.window(), title, fileMode=QFileDialog.FileMode.Directory), then)
 
 
 def choose_file(parent: QWidget, title: str, kinds: str, then: Callable[[Path], None]) -> None:
-    dialog = QFileDialog(parent.window(), title, filter=kinds, fileMode=QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
-    present(dialog)
+    _choose(
+        QFileDialog(parent.window(), title, filter=kinds, fileMode=QFileDialog.FileMode.ExistingFile), then
+    )
 
 
 def choose_images(parent: QWidget, title: str, then: Callable[[list[Path]], None]) -> None:
@@ -95,11 +95,33 @@ def choose_images(parent: QWidget, title: str, then: Callable[[list[Path]], None
     present(dialog)
 
 
-def choose_destination(parent: QWidget, title: str, proposal: Path, then: Callable[[Path], None]) -> None:
-    """Ask where to save a file. If it exists, the user has agreed to replace it."""
+def choose_destination(
+    parent: QWidget, title: str, proposal: Path, then: Callable[[Path], None], *, confirm: bool = True
+) -> None:
+    """Ask where to save a file. With `confirm`, the user has agreed to replace it if it exists."""
     dialog = QFileDialog(parent.window(), title, str(proposal.parent), f"*{proposal.suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
     dialog.setDefaultSuffix(proposal.suffix)
     dialog.selectFile(proposal.name)
+    _choose(dialog, then)
+
+
+def save_picture(project: ProjectState, widget: QWidget, name: str) -> None:
+    """Save all of a widget as a PNG, the part that is scrolled out of sight too."""
+    shown, folder = widget.grab(), project.snapshot.folder
+
+    def save(file: Path) -> None:
+        if file.resolve().is_relative_to(folder):
+            project.warn(f"{file}: this would be among the images. Save it outside their folder.")
+        elif shown.save(str(file), "PNG"):
+            project.say(f"Saved {file}")
+        else:
+            project.warn(f"{file}: could not be written. Save it somewhere else.")
+
+    choose_destination(widget, "Save Picture", folder.parent / f"{folder.name} {name.lower()}.png", save)
+
+
+def _choose(dialog: QFileDialog, then: Callable[[Path], None]) -> None:
     dialog.fileSelected.connect(lambda name: then(Path(name)))
     present(dialog)

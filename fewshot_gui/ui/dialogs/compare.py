@@ -10,20 +10,16 @@ from fewshot_gui.engine.queries import CompareMethods, Comparison
 from fewshot_gui.engine.records import METHODS, Trial
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label, table
+from fewshot_gui.ui.widgets import button, fill, plain_label, table
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others. Corrections are the hard "
     "images, so the folder as a whole usually does better."
 )
 _USE = 4  # the column
-
-
-def compare_methods(project: ProjectState, parent: QWidget) -> None:
-    present(CompareDialog(project, parent))
 
 
 class CompareDialog(Dialog):
@@ -40,12 +36,11 @@ class CompareDialog(Dialog):
         self._rows.header().setStretchLastSection(False)
         self._rows.setColumnWidth(_USE, 2 * self.fontMetrics().horizontalAdvance("In use"))
         self.verdict = plain_label(role="strong", wrap=True)
-        self.column.addWidget(self.verdict)
-        self.column.addWidget(self._rows, 1)
         self.left_out = plain_label(wrap=True)
         self.left_out.hide()
-        self.column.addWidget(self.left_out)
-        self.column.addWidget(plain_label(_ABOUT, "muted", wrap=True))
+        fill(
+            self.column, self.verdict, (self._rows, 1), self.left_out, plain_label(_ABOUT, "muted", wrap=True)
+        )
         self.add_buttons(None, "Close")
         self.resize(660, 600)
         job = project.send(CompareMethods(), self._finish, failed=self._fail, report=self._advance)

@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLine
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Display, measure_intensity, read_raster
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.framing import sample_file
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.pictures import LargeImage, load_large
+from fewshot_gui.ui.large_image import LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import button, fill, plain_label
 
 _SIDE = 420  # of the preview
 _MOST_CHANNELS = 999
@@ -28,7 +28,7 @@ _ADVICE = (
 
 def choose_display(project: ProjectState, parent: QWidget) -> None:
     if file := sample_file(project):
-        present(DisplayDialog(project, parent, file))
+        DisplayDialog(project, parent, file).open()
 
 
 def _describe(file: Path) -> str:
@@ -78,15 +78,10 @@ class DisplayDialog(Dialog):
         form.addRow("&White at", self.white)
         form.addRow(self.measure)
         form.addRow(self.problem)
-        self.measure.setAutoDefault(False)
         self.preview.setFixedSize(_SIDE, _SIDE)
-        row = QHBoxLayout()
-        row.addWidget(self.preview)
-        row.addLayout(form)
-        self.column.addWidget(plain_label(_ADVICE, "muted", wrap=True))
-        self.column.addLayout(row)
-        self.column.addWidget(self.facts)
-        self.column.addWidget(plain_label("Your labels and files stay. The folder is read once more."))
+        advice, row = plain_label(_ADVICE, "muted", wrap=True), fill(QHBoxLayout(), self.preview, form)
+        promise = plain_label("Your labels and files stay. The folder is read once more.")
+        fill(self.column, advice, row, self.facts, promise)
 
     def _chosen_channels(self) -> list[int] | None:
         return [field.value() for field in self.channels if field.value()] or None

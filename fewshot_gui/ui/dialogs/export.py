@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -17,16 +16,12 @@ from PySide6.QtWidgets import (
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import FORMATS, INCLUDES, Exported, Format, Status, chosen_rows, format_for
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
+from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
-from fewshot_gui.ui.dialogs.job import run_job
+from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
-
-
-def choose_export(project: ProjectState, parent: QWidget) -> None:
-    present(ExportDialog(project, parent))
+from fewshot_gui.ui.widgets import button, fill, plain_label
 
 
 class ExportDialog(Dialog):
@@ -34,7 +29,7 @@ class ExportDialog(Dialog):
 
     def __init__(self, project: ProjectState, parent: QWidget) -> None:
         super().__init__(parent, "Export")
-        self._project, self._window = project, parent.window()
+        self._project = project
         self.format = _choice({name: each.title for name, each in FORMATS.items()})
         self.include = _choice(INCLUDES)
         self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
@@ -76,9 +71,6 @@ class ExportDialog(Dialog):
         return self._project.snapshot.folder.parent / typed
 
     def _lay_out(self) -> QFormLayout:
-        where = QHBoxLayout()
-        where.addWidget(self.destination)
-        where.addWidget(button("Choose…", self._browse))
         form = QFormLayout(verticalSpacing=8, horizontalSpacing=14)
         form.addRow("&Format", self.format)
         form.addRow("", self._summary)
@@ -87,10 +79,9 @@ class ExportDialog(Dialog):
         form.addRow("&Validation", self.held_out)
         form.addRow("", self.keep_subfolders)
         form.addRow("", self.links)
-        form.addRow("To", where)
+        form.addRow("To", fill(QHBoxLayout(), self.destination, button("Choose…", self._browse)))
         form.addRow("", self.overwrite)
-        self.column.addLayout(form)
-        self.column.addWidget(self.outcome)
+        fill(self.column, form, self.outcome)
         self.column.setSizeConstraint(QFormLayout.SizeConstraint.SetFixedSize)
         return form
 
@@ -107,15 +98,14 @@ class ExportDialog(Dialog):
         return self._project.snapshot.folder.name + ("" if suffix == f".{name}" else f"-{name}") + suffix
 
     def _browse(self) -> None:
-        if not self._spec.suffix:
+        if suffix := self._spec.suffix:  # the check box asks about overwriting
+            proposal = self._target.parent / (self._target.stem + suffix)
+            choose_destination(self, "Export To", proposal, self._take_file, confirm=False)
+        else:
             choose_folder(self, "Export To", self._take_folder)
-            return
-        dialog = QFileDialog(self, "Export To", str(self._target), f"*{self._spec.suffix}")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # the check box asks
-        dialog.setDefaultSuffix(self._spec.suffix)
-        dialog.fileSelected.connect(self.destination.setText)
-        present(dialog)
+
+    def _take_file(self, file: Path) -> None:
+        self.destination.setText(str(file))
 
     def _take_folder(self, folder: Path) -> None:
         inside = _is_taken(folder) and not self._spec.merges
@@ -166,12 +156,12 @@ class ExportDialog(Dialog):
         return self.held_out.value() / 100 if self._spec.splits else 0.0
 
     def _export(self) -> None:
-        project, window, spec = self._project, self._window, self._spec
+        project, spec = self._project, self._spec
 
         def tell(exported: Exported) -> None:
             project.say(str(exported))
             if exported.left_out:
-                list_files(window, "Images that were left out", f"{exported}.", exported.left_out)
+                list_files(project.window, "Images that were left out", f"{exported}.", exported.left_out)
 
         request = edits.export(
             self._target,
@@ -183,7 +173,7 @@ class ExportDialog(Dialog):
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
         )
-        run_job(project, window, "Exporting", request, tell)
+        JobDialog(project, "Exporting", request, tell)
 
 
 def _choice(titles: dict[str, str]) -> QComboBox:

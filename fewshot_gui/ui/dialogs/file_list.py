@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.records import LeftOut
-from fewshot_gui.ui.dialogs.common import Dialog, present
-from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.dialogs.common import inform
+from fewshot_gui.ui.formatting import count, for_tooltip, readable
+from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label, table
 
 _MAX_LINES = 2000
@@ -19,9 +20,10 @@ def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOu
         line = QTreeWidgetItem(lines, [readable(each.path), readable(each.reason)])
         line.setToolTip(1, for_tooltip(each.path, each.reason))
     listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
-    dialog = Dialog(parent, title)
-    dialog.column.addWidget(plain_label(heading + listed, wrap=True))
-    dialog.column.addWidget(lines)
-    dialog.add_buttons(None, "Close")
-    dialog.resize(820, 400)
-    present(dialog)
+    inform(parent, title, plain_label(heading + listed, wrap=True), lines, size=(820, 400))
+
+
+def show_problems(project: ProjectState, parent: QWidget) -> None:
+    """List the files of the folder that could not be read or were left out."""
+    files = project.snapshot.unused_files()
+    list_files(parent, "Files that were not read", f"{count(len(files), 'file')} could not be used.", files)

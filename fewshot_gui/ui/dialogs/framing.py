@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxL
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import WHOLE, Box, Framing, Pace, Status, check_size
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, duration, size
+from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
-from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
@@ -30,7 +30,7 @@ _ADVICE = (
 
 def choose_framing(project: ProjectState, parent: QWidget) -> None:
     if file := sample_file(project):
-        present(FramingDialog(project, parent, file))
+        FramingDialog(project, parent, file).open()
 
 
 def sample_file(project: ProjectState) -> Path | None:
@@ -138,18 +138,11 @@ class FramingDialog(Dialog):
             form.addRow(name, edge)
         self.seen.setFixedSize(_SHOWN, _SHOWN)
         self.scale.setFixedWidth(_SHOWN)
-        side = QVBoxLayout()
-        side.addLayout(form)
-        side.addWidget(button("Whole image", partial(self._set_region, WHOLE), "quiet"))
-        for widget in (plain_label("The model sees", "heading"), self.seen, self.scale):
-            side.addWidget(widget)
-        side.addStretch()
-        row = QHBoxLayout()
-        row.addWidget(self.stage, 1)
-        row.addLayout(side)
-        self.column.addWidget(plain_label(_ADVICE, "muted", wrap=True))
-        self.column.addLayout(row, 1)
-        self.column.addWidget(self.cost)
+        whole = button("Whole image", partial(self._set_region, WHOLE), "quiet")
+        heading = plain_label("The model sees", "heading")
+        side = fill(QVBoxLayout(), form, whole, heading, self.seen, self.scale, STRETCH)
+        row = fill(QHBoxLayout(), (self.stage, 1), side)
+        fill(self.column, plain_label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
 
     def _set_region(self, region: Box) -> None:
         for field, edge in zip(self.edges, region, strict=True):

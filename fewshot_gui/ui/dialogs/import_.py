@@ -7,19 +7,13 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import (
-    Conflicts,
-    Imported,
-    Layout,
-    OnConflict,
-    Preview,
-)
-from fewshot_gui.ui.dialogs.common import Dialog, choose_file, choose_folder, present
+from fewshot_gui.engine.records import Conflicts, Imported, Layout, OnConflict, Preview
+from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
-from fewshot_gui.ui.dialogs.job import run_job
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label, table
+from fewshot_gui.ui.widgets import fill, plain_label, table
 
 _KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp);;All files (*)"
 _SOURCES = {
@@ -31,36 +25,27 @@ _SOURCES = {
 _UNDECIDED = Layout()
 
 
-def choose_import(project: ProjectState, parent: QWidget) -> None:
-    present(ImportDialog(project, parent))
-
-
 def start_import(
-    project: ProjectState,
-    window: QWidget,
-    source: Path,
-    layout: Layout = _UNDECIDED,
-    on_conflict: OnConflict | None = None,
+    project: ProjectState, source: Path, layout: Layout = _UNDECIDED, on_conflict: OnConflict | None = None
 ) -> None:
     """Import labels. Each question that comes back is asked, and the import starts again with the answer."""
 
     def follow(result: Imported | Preview | Conflicts) -> None:
-        again = partial(start_import, project, window, source)
+        again = partial(start_import, project, source)
         if isinstance(result, Preview):
-            present(PreviewDialog(window, source.name, result, again))
+            PreviewDialog(project.window, source.name, result, again).open()
         elif isinstance(result, Conflicts):
-            present(ConflictDialog(window, source.name, result.count, partial(again, layout)))
+            ask_to_replace(project.window, source.name, result.count, partial(again, layout))
         else:
             project.say(summary := f"Imported {source.name}: {result}")
             if result.unmatched:
-                list_files(window, "Labels that did not match", f"{summary}.", result.unmatched)
+                list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
 
-    run_job(project, window, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
+    JobDialog(project, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
 
 
 def find_class_folders(
     project: ProjectState,
-    window: QWidget,
     folders: Sequence[Path],
     then: Callable[[list[tuple[str, Path]]], None],
     layout: Layout = _UNDECIDED,
@@ -69,28 +54,22 @@ def find_class_folders(
 
     def follow(result: list[tuple[str, Path]] | Preview) -> None:
         if isinstance(result, Preview):
-            again = partial(find_class_folders, project, window, folders, then)
-            present(PreviewDialog(window, folders[0].name, result, again))
+            again = partial(find_class_folders, project, folders, then)
+            PreviewDialog(project.window, folders[0].name, result, again).open()
         else:
             then(result)
 
-    run_job(project, window, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
+    JobDialog(project, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
 
 
 class ImportDialog(Dialog):
     def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Import Labels")
-        self._project, self._window = project, parent.window()
-        self.setMinimumWidth(480)
+        super().__init__(parent, "Import Labels", width=480)
+        self._project = project
         for heading, words in _SOURCES.items():
-            self.column.addWidget(plain_label(heading, "strong"))
-            self.column.addWidget(plain_label(words, "muted", wrap=True))
-        self.column.addSpacing(6)
-        self.column.addWidget(
-            plain_label(
-                "You are asked before any of your answers is replaced. One Undo takes it all back.", wrap=True
-            )
-        )
+            fill(self.column, plain_label(heading, "strong"), plain_label(words, "muted", wrap=True))
+        promise = "You are asked before any of your answers is replaced. One Undo takes it all back."
+        fill(self.column, 6, plain_label(promise, wrap=True))
         buttons = self.add_buttons(None)
         self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
         self.folder = buttons.addButton("Choose F&older…", QDialogButtonBox.ButtonRole.ActionRole)
@@ -99,7 +78,7 @@ class ImportDialog(Dialog):
 
     def take(self, source: Path) -> None:
         self.accept()
-        start_import(self._project, self._window, source)
+        start_import(self._project, source)
 
 
 class PreviewDialog(Dialog):
@@ -114,31 +93,9 @@ class PreviewDialog(Dialog):
             self.rows.setColumnWidth(column, min(self.rows.columnWidth(column) + 24, 280))
         self.choice = QComboBox()
         self.choice.addItems(list(map(readable, preview.choices)))
-        self.column.addWidget(plain_label(f"{name} can be read in more than one way.", wrap=True))
-        self.column.addWidget(self.rows)
-        self.column.addWidget(plain_label(preview.question, "strong"))
-        self.column.addWidget(self.choice)
+        reason = plain_label(f"{name} can be read in more than one way.", wrap=True)
+        fill(self.column, reason, self.rows, plain_label(preview.question, "strong"), self.choice)
         self.import_button = self.add_buttons("Import").buttons()[0]
         layouts = list(preview.choices.values())
         self.accepted.connect(lambda: then(layouts[self.choice.currentIndex()]))
         self.resize(680, 420)
-
-
-class ConflictDialog(Dialog):
-    """Asks whether to keep or replace the answers that an import contradicts."""
-
-    def __init__(
-        self, parent: QWidget, name: str, conflicts: int, then: Callable[[OnConflict], None]
-    ) -> None:
-        super().__init__(parent, f"Import {name}")
-        self.message = plain_label(
-            f"{name} contradicts {count(conflicts, 'answer')} that you gave. "
-            "Its other labels are imported either way.",
-            wrap=True,
-        )
-        self.column.addWidget(self.message)
-        buttons = self.add_buttons("&Keep Mine")
-        self.keep_button = buttons.buttons()[0]
-        self.replace_button = buttons.addButton("&Replace Mine", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.keep_button.clicked.connect(lambda: then("keep"))
-        self.replace_button.clicked.connect(lambda: then("replace"))

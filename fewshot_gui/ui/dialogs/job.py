@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar
 
-from fewshot_gui.engine.requests import Cancelled, Reply, Request
+from fewshot_gui.engine.requests import Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
@@ -17,35 +17,22 @@ from fewshot_gui.ui.widgets import plain_label, show_progress
 _PATIENCE_MS = 300  # a job that ends sooner shows no dialog
 
 
-def run_job(
-    project: ProjectState,
-    parent: QWidget,
-    title: str,
-    request: Request[Reply],
-    done: Callable[[Reply], object],
-) -> None:
-    """Send a request, and show its progress and a Cancel button if it takes long."""
-    _JobDialog(project, parent, title, done).start(request)
+class JobDialog(Dialog):
+    """Sends a request at once, and opens by itself if the reply takes long."""
 
-
-class _JobDialog(Dialog):
     def __init__(
-        self, project: ProjectState, parent: QWidget, title: str, done: Callable[[Any], object]
+        self, project: ProjectState, title: str, request: Request[Reply], done: Callable[[Reply], object]
     ) -> None:
-        super().__init__(parent, title)
-        self._project, self._done = project, done
-        self._label = plain_label(f"{title}…")
-        self._bar = QProgressBar(maximum=0)
-        self.column.addWidget(self._label)
-        self.column.addWidget(self._bar)
+        self._label, self._bar = plain_label(f"{title}…"), QProgressBar(maximum=0)
+        super().__init__(project.window, title, self._label, self._bar)
+        self._project = project
+        self._done: Callable[[Any], object] = done
         self.add_buttons(None)
+        self._number = project.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._delay.timeout.connect(self.open)
-        project.destroyed.connect(self.deleteLater)
-
-    def start(self, request: Request[Any]) -> None:
-        self._number = self._project.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay.start()
+        project.destroyed.connect(self.deleteLater)
 
     def reject(self) -> None:
         """Cancel the job. The dialog stays open until it has stopped."""
@@ -62,10 +49,7 @@ class _JobDialog(Dialog):
 
     def _fail(self, error: FewshotError) -> None:
         self._dismiss()
-        if isinstance(error, Cancelled):
-            self._project.say("Cancelled")
-        else:
-            self._project.warn(str(error))
+        self._project.show_failure(error, "Cancelled")
 
     def _dismiss(self) -> None:
         self._delay.stop()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.widgets import table
 
 _IN_PANELS = (
@@ -23,8 +23,4 @@ def show_keys(parent: QWidget, actions: Iterable[tuple[str, str]]) -> None:
     for title, keys in (*_IN_PANELS, *actions):
         QTreeWidgetItem(lines, [title, keys])
     lines.resizeColumnToContents(0)
-    dialog = Dialog(parent, "Keys")
-    dialog.column.addWidget(lines)
-    dialog.add_buttons(None, "Close")
-    dialog.resize(700, 600)
-    present(dialog)
+    inform(parent, "Keys", lines, size=(700, 600))

@@ -15,22 +15,17 @@ from PySide6.QtWidgets import (
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import EVERYDAY_MODELS, METHODS, WORDS_MODEL, Card, load_model
-from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, present
+from fewshot_gui.ui.dialogs.common import Dialog, choose_folder
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import button, fill, plain_label
 
 _INDENT = 24
 
 
-def choose_model(project: ProjectState, parent: QWidget) -> None:
-    present(ModelDialog(project, parent))
-
-
 class ModelDialog(Dialog):
     def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Model")
+        super().__init__(parent, "Model", width=560)
         self._project = project
-        self.setMinimumWidth(560)
         self._choices = QButtonGroup(self)
         self.models = {
             name: self._offer(name, load_model(name).summary) for name in (*EVERYDAY_MODELS, WORDS_MODEL)
@@ -40,17 +35,17 @@ class ModelDialog(Dialog):
         )
         self.other = QLineEdit(placeholderText="convnext_tiny.fb_in22k")
         self.other.textChanged.connect(self._other.click)
-        row = QHBoxLayout()
-        row.setContentsMargins(_INDENT, 0, 0, 0)
-        row.addWidget(self.other)
-        row.addWidget(button("Folder…", lambda: choose_folder(self, "A model folder", self._take_folder)))
-        self.column.addLayout(row)
+        browse = button("Folder…", lambda: choose_folder(self, "A model folder", self._take_folder))
+        fill(self.column, fill(QHBoxLayout(), self.other, browse, margins=(_INDENT, 0, 0, 0)), 6)
         self.method = QComboBox(maxVisibleItems=15)
         self.method.addItems(list(METHODS))
         self._method_summary = plain_label(role="muted", wrap=True)
-        self._fold_away(
-            self.method, self._method_summary, shown=project.snapshot.method != Card.default_method
-        )
+        self.advanced = QCheckBox("&Advanced: choose the method")
+        self.advanced.setChecked(project.snapshot.method != Card.default_method)
+        fill(self.column, self.advanced, self.method, self._method_summary)
+        for widget in (self.method, self._method_summary):
+            widget.setVisible(self.advanced.isChecked())
+            self.advanced.toggled.connect(widget.setVisible)
         self.column.addWidget(plain_label("Your labels stay. A new model reads the folder once.", wrap=True))
         self.add_buttons("Use")
         self.method.currentTextChanged.connect(self._explain_method)
@@ -66,22 +61,8 @@ class ModelDialog(Dialog):
         choice, words = QRadioButton(title), plain_label(summary, "muted", wrap=True)
         words.setContentsMargins(_INDENT, 0, 0, 0)
         self._choices.addButton(choice)
-        pair = QVBoxLayout()
-        pair.setSpacing(0)
-        pair.addWidget(choice)
-        pair.addWidget(words)
-        self.column.addLayout(pair)
+        self.column.addLayout(fill(QVBoxLayout(), choice, words, spacing=0))
         return choice
-
-    def _fold_away(self, *widgets: QWidget, shown: bool) -> None:
-        self.advanced = QCheckBox("&Advanced: choose the method")
-        self.advanced.setChecked(shown)
-        self.column.addSpacing(6)
-        self.column.addWidget(self.advanced)
-        for widget in widgets:
-            self.column.addWidget(widget)
-            widget.setVisible(shown)
-            self.advanced.toggled.connect(widget.setVisible)
 
     def _take_folder(self, folder: Path) -> None:
         self.other.setText(str(folder))

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
 
 from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import button, fill, plain_label
 
 
 class Banner(QFrame):
@@ -16,9 +16,7 @@ class Banner(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons: list[QPushButton] = []
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(16, 6, 10, 6)
-        self._row.addWidget(self.label, 1)
+        self._row = fill(QHBoxLayout(self), (self.label, 1), margins=(16, 6, 10, 6))
         self.hide()
 
     def warn(self, text: str) -> None:
@@ -31,7 +29,6 @@ class Banner(QFrame):
             old.hide()
             old.deleteLater()
         self.buttons = [button(title, remedy, "quiet") for title, remedy in remedies.items()]
-        for each in self.buttons:
-            self._row.addWidget(each)
+        fill(self._row, *self.buttons)
         self.label.setText(readable(text))
         self.show()

@@ -1,34 +1,26 @@
 """The bins: one row per class, with its key, counts and newest examples."""
 
-from PySide6.QtCore import QEvent, QMimeData, QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt
-from PySide6.QtGui import (
-    QColor,
-    QContextMenuEvent,
-    QFocusEvent,
-    QHelpEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-)
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
     QListWidget,
     QStyle,
-    QStyledItemDelegate,
     QStyleOptionViewItem,
     QToolTip,
 )
 
 from fewshot_gui.engine.records import Example
-from fewshot_gui.ui.dialogs.examples import show_examples
 from fewshot_gui.ui.drops import DropTarget, drag_images
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.labelling import add_to_class, take
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import RowPainter
 
 _THUMBNAIL, _GAP, _INSET = 36, 4, 8
 _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
@@ -49,7 +41,7 @@ class BinList(QListWidget):
         self.setMouseTracking(True)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setItemDelegate(_Painter(self))
+        self.setItemDelegate(RowPainter(self, lambda: QSize(1, self.row_height), self._paint_bin))
         DropTarget(self.viewport(), self._drop, self._hover)
         self.currentRowChanged.connect(self._choose)
         project.changed.connect(self._follow)
@@ -131,12 +123,13 @@ class BinList(QListWidget):
             return True
         return super().viewportEvent(event)
 
-    def paint_bin(self, painter: QPainter, area: QRect, row: int, *, hovered: bool) -> None:
+    def _paint_bin(self, painter: QPainter, option: QStyleOptionViewItem, row: int) -> None:
         project, theme = self._project, colours()
-        entry, area = project.snapshot.bins[row], area.adjusted(0, 0, 0, -2)
+        entry, area = project.snapshot.bins[row], option.rect.adjusted(0, 0, 0, -2)
         if row == self._drop_row:
             draw_box(painter, area, 8, theme.tint, QColor(entry.colour), 2.5)
         else:
+            hovered = option.state & QStyle.StateFlag.State_MouseOver
             fill = theme.tint if entry.name == project.order.view.label else theme.hover if hovered else None
             focused = self.hasFocus() and row == self.currentRow()
             draw_box(painter, area, 8, fill, theme.accent if focused else None, 1.5)
@@ -180,7 +173,7 @@ class BinList(QListWidget):
         chosen = class_index(project.snapshot, project.chosen_class)
         self.setCurrentRow(-1 if chosen is None else chosen)
         self.blockSignals(False)
-        self._repaint()
+        self.viewport().update()
 
     def _choose(self, row: int) -> None:
         if row >= 0:
@@ -191,7 +184,7 @@ class BinList(QListWidget):
         order.show(label=None if name == order.view.label else name, picked=None)
 
     def _show_examples(self) -> None:
-        show_examples(self._project, self, self._project.snapshot.bins[self.currentRow()])
+        ExamplesDialog(self._project, self._project.snapshot.bins[self.currentRow()].name).open()
 
     def _hover(self, point: QPoint | None) -> bool:
         if point is not None:
@@ -199,7 +192,7 @@ class BinList(QListWidget):
             self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
         row = -1 if point is None else self.indexAt(point).row()
         self._drop_row = row if row >= 0 else None
-        self._repaint()
+        self.viewport().update()
         return row >= 0
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
@@ -209,22 +202,4 @@ class BinList(QListWidget):
 
     def _take_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's
-            self._repaint()
-
-    def _repaint(self) -> None:
-        self.viewport().update()
-
-
-class _Painter(QStyledItemDelegate):
-    def __init__(self, bins: BinList) -> None:
-        super().__init__(bins)
-        self._bins = bins
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(1, self._bins.row_height)
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
-        self._bins.paint_bin(painter, option.rect, index.row(), hovered=hovered)
+            self.viewport().update()

@@ -9,7 +9,7 @@ from fewshot_gui.ui.drops import DropTarget
 from fewshot_gui.ui.labelling import add_to_new_class, take
 from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 _FIRST_STEPS = (
     "Drag a few images of one kind into the box above. Then do the same for another kind, "
@@ -29,18 +29,13 @@ class Bins(QWidget):
         heading = plain_label("Classes", "heading")
         heading.setContentsMargins(8, 3, 8, 3)
         self._advice = QWidget()
-        advice = QVBoxLayout(self._advice)
-        advice.setContentsMargins(6, 8, 6, 0)
-        advice.addWidget(plain_label(_FIRST_STEPS, "muted", wrap=True))
+        advice = fill(
+            QVBoxLayout(self._advice), plain_label(_FIRST_STEPS, "muted", wrap=True), margins=(6, 8, 6, 0)
+        )
         reuse = button("Start from a project…", lambda: start_from_project(project, self), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(8, 8, 8, 10)
-        column.addWidget(heading)
-        column.addWidget(self.list, 100)
-        column.addWidget(self.empty_bin)
-        column.addWidget(self._advice)
-        column.addStretch(1)
+        parts = heading, (self.list, 100), self.empty_bin, self._advice, STRETCH
+        fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
         project.changed.connect(self._follow)

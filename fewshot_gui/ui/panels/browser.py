@@ -1,12 +1,13 @@
 """The page that shows the whole folder: the filters above the grid."""
 
 from PySide6.QtCore import QEvent, QObject, Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import stack
 
 
 class Browser(QWidget):
@@ -18,11 +19,7 @@ class Browser(QWidget):
         self._view = project.order.view
         self.filters = Filters(project)
         self.grid = Grid(project)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.filters)
-        column.addWidget(self.grid)
+        stack(self, self.filters, self.grid)
         self.setFocusProxy(self.grid)
         self.grid.installEventFilter(self)
         project.order.changed.connect(self._show_rows)

@@ -34,8 +34,8 @@ class DistanceBars(QWidget):
         self._project = project
         self.distances: list[tuple[str, float]] = []
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        project.class_chosen.connect(self._repaint)
-        project.visible_updated.connect(self._repaint)
+        project.class_chosen.connect(self.update)
+        project.visible_updated.connect(self.update)
 
     def show_distances(self, distances: Mapping[str, float]) -> None:
         if self._project.snapshot.multi_label:
@@ -110,6 +110,3 @@ class DistanceBars(QWidget):
     @property
     def _pitch(self) -> int:
         return self.fontMetrics().height() + 9
-
-    def _repaint(self) -> None:
-        self.update()

@@ -10,7 +10,7 @@ from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
-from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.widgets import STRETCH, button, fill
 
 
 class Choice(QComboBox):
@@ -61,14 +61,9 @@ class Filters(QWidget):
         self._direction.setAccessibleName("Reverse the order")
         self.refresh = button("Re-sort", order.refresh, "chip")
         self.refresh.setToolTip("Tiles keep their places while you work. This puts them in order (F5).")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(14, 10, 14, 4)
-        row.setSpacing(6)
-        for widget in (self.label, self.status, self.subfolder, self.search, self._picked):
-            row.addWidget(widget)
-        row.addStretch()
-        for widget in (self.refresh, self.sort, self._direction):
-            row.addWidget(widget)
+        row = fill(QHBoxLayout(self), margins=(14, 10, 14, 4), spacing=6)
+        fill(row, self.label, self.status, self.subfolder, self.search, self._picked, STRETCH)
+        fill(row, self.refresh, self.sort, self._direction)
         project.changed.connect(self._offer)
         order.view_changed.connect(self._show_view)
         order.changed.connect(self._show_view)

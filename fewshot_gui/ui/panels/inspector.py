@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
 from fewshot_gui.engine.queries import ImageDetails
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.panels.distances import DistanceBars
+from fewshot_gui.ui.panels.heat import HeatSwitch
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.panels.tiles import describe
-from fewshot_gui.ui.plots.heat import HeatSwitch
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, plain_label
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, fill, plain_label
 
 _NOTHING_SELECTED = (
     "Select an image to see how far it is from each class.\n\n"
@@ -44,21 +44,10 @@ class Inspector(QWidget):
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.bars)
         self._selected = QWidget()
-        column = QVBoxLayout(self._selected)
-        column.setContentsMargins(14, 11, 14, 10)
-        column.setSpacing(4)
-        column.addWidget(self.name)
-        column.addWidget(self._facts)
-        column.addSpacing(6)
-        for widget in (self.preview, self.heat, self.verdict):
-            column.addWidget(widget)
-        column.addSpacing(6)
-        column.addWidget(self._bars_heading)
-        column.addWidget(scroller, 100)
-        column.addSpacing(6)
-        column.addWidget(self._neighbours_heading)
-        column.addWidget(self.neighbours)
-        column.addStretch(1)
+        column = fill(QVBoxLayout(self._selected), margins=(14, 11, 14, 10), spacing=4)
+        fill(column, self.name, self._facts, 6, self.preview, self.heat, self.verdict)
+        fill(column, 6, self._bars_heading, (scroller, 100))
+        fill(column, 6, self._neighbours_heading, self.neighbours, STRETCH)
         self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._nothing.setContentsMargins(28, 0, 28, 40)

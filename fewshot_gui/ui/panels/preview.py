@@ -5,9 +5,9 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEve
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import WHOLE, Box
+from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, draw_boxes
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
-from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
@@ -29,8 +29,8 @@ class Preview(QWidget):
         self.setToolTip("Full size (Space)")
         project.selection.changed.connect(self._load)
         project.changed.connect(self._follow)
-        project.detailed.connect(self._repaint)
-        project.class_chosen.connect(self._repaint)
+        project.detailed.connect(self.update)
+        project.class_chosen.connect(self.update)
         project.thumbnails.arrived.connect(self._repaint_if_waiting)
 
     @property
@@ -93,9 +93,6 @@ class Preview(QWidget):
         self._large = large
         self.update()
         self.loaded.emit()
-
-    def _repaint(self) -> None:
-        self.update()
 
     def _repaint_if_waiting(self) -> None:
         if not self.large:

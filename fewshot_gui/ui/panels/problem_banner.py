@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.dialogs.common import choose_folder
-from fewshot_gui.ui.dialogs.model import choose_model
+from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -36,7 +36,7 @@ class ProblemBanner(Banner):
                 "Try again": lambda: project.send(edits.Pause(False))
             }
             if project.snapshot.folder.is_dir():
-                remedies["Choose a model…"] = lambda: choose_model(project, self)
+                remedies["Choose a model…"] = lambda: ModelDialog(project, self).open()
             else:
                 remedies["Find the folder…"] = lambda: relink(project, self)
             self.offer(problem, remedies)

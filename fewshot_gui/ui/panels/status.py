@@ -4,10 +4,10 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from fewshot_gui.engine.edits import Pause
 from fewshot_gui.engine.records import Status
-from fewshot_gui.ui.dialogs.problems import show_problems
+from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration, readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, button, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN, Status.MISSING)
 
@@ -28,15 +28,8 @@ class StatusLine(QFrame):
         self.counts = plain_label(role="muted")
         self.problems = button("", lambda: show_problems(project, self), "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 12)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(12, 0, 12, 0)
-        row.setSpacing(8)
-        row.addWidget(self._bar)
-        row.addWidget(self.progress)
-        row.addWidget(self.pause)
-        row.addWidget(self.message, 1)
-        row.addWidget(self.counts)
-        row.addWidget(self.problems)
+        parts = self._bar, self.progress, self.pause, (self.message, 1), self.counts, self.problems
+        fill(QHBoxLayout(self), *parts, margins=(12, 0, 12, 0), spacing=8)
         project.said.connect(self._say)
         project.changed.connect(self._follow)
         self._follow()

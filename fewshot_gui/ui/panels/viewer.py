@@ -5,10 +5,10 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEv
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.labelling import label_box, label_selection_by_name
+from fewshot_gui.ui.large_image import LargeImage, load_large
 from fewshot_gui.ui.outlines import box_of, draw_boxes, draw_outline
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_caption, draw_text
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.pictures import LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
@@ -38,8 +38,8 @@ class Viewer(QWidget):
         project.full_size_wanted.connect(self.toggle)
         project.selection.changed.connect(self._load)
         project.changed.connect(self._follow)
-        project.detailed.connect(self._repaint)
-        project.visible_updated.connect(self._repaint)
+        project.detailed.connect(self.update)
+        project.visible_updated.connect(self.update)
 
     def toggle(self) -> None:
         if self.isVisible():
@@ -203,7 +203,4 @@ class Viewer(QWidget):
     def _follow(self, fields: frozenset[str]) -> None:
         if fields & {"listing", "framing"}:
             self._load()
-        self.update()
-
-    def _repaint(self) -> None:
         self.update()

@@ -11,7 +11,7 @@ from fewshot_gui.locations import shipped
 from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.app import AppState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
 
@@ -33,9 +33,7 @@ class Welcome(QFrame):
 
     def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._column = QVBoxLayout(self)
-        self._column.setSpacing(8)
-        self._column.addStretch(3)
+        self._column = fill(QVBoxLayout(self), (0, 3), spacing=8)
         self._add(QLabel(pixmap=application_icon().pixmap(72)))
         if app.opening:
             self._add(plain_label(f"Opening {app.opening.name}…", "title"))
@@ -52,13 +50,8 @@ class Welcome(QFrame):
         self._add(plain_label("Show a few examples of each class, and the folder sorts itself.", "muted"))
         self._add(plain_label("Your images are never changed, and never leave this computer.", "muted"))
         first = button("Open a folder…", lambda: open_folder(app, self), "primary")
-        row = QHBoxLayout()
-        row.addStretch()
-        row.addWidget(first)
-        row.addWidget(button("Open a project…", lambda: open_project(app, self)))
-        row.addStretch()
-        self._column.addSpacing(14)
-        self._column.addLayout(row)
+        second = button("Open a project…", lambda: open_project(app, self))
+        fill(self._column, 14, fill(QHBoxLayout(), STRETCH, first, second, STRETCH))
         self.setFocusProxy(first)
         if recent := app.settings.now.recent:
             self._column.addSpacing(22)

@@ -1,1 +1,1 @@
-"""The plots: the map, the histograms, the confusion matrix and the heat map."""
+"""The plots: the map, the histograms and the confusion matrix."""

@@ -33,7 +33,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         self.matrix: Matrix | None = None
         self._closeness = np.zeros((0, 0))  # from 0 to 1
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        project.selection.changed.connect(self._repaint)
+        project.selection.changed.connect(self.update)
 
     def take(self, answer: Matrix | None) -> None:
         self.matrix, size = answer, len(answer.classes) * _SIDES[0] if answer else 0
@@ -116,6 +116,3 @@ class ConfusionPlot(Plot[Matrix | None]):
     def _cell_at(self, point: QPoint) -> tuple[int, int] | None:
         cell = (point.y() - _TOP) // self._side(), (point.x() - _LEFT) // self._side()
         return cell if min(cell) >= 0 and max(cell) < len(self._closeness) else None
-
-    def _repaint(self) -> None:
-        self.update()

@@ -36,8 +36,8 @@ class HistogramsPlot(Plot[Histograms | None]):
         self._pressed: QPointF | None = None
         self._pointer = QPointF()
         self.setMouseTracking(True)
-        project.selection.changed.connect(self._repaint)
-        project.detailed.connect(self._repaint)
+        project.selection.changed.connect(self.update)
+        project.detailed.connect(self.update)
 
     def take(self, answer: Histograms | None) -> None:
         self.histograms = answer
@@ -166,6 +166,3 @@ class HistogramsPlot(Plot[Histograms | None]):
 
     def _range(self) -> tuple[float, float]:
         return (self.histograms.edges[0], self.histograms.edges[-1]) if self.histograms else (0, 1)
-
-    def _repaint(self) -> None:
-        self.update()

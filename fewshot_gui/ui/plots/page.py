@@ -1,7 +1,6 @@
-"""The base classes of the plots, and saving a plot to a file."""
+"""The base classes of the plots."""
 
 from functools import partial
-from pathlib import Path
 from typing import Generic
 
 from PySide6.QtGui import QPainter
@@ -9,9 +8,9 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from fewshot_gui.engine.records import Rows
 from fewshot_gui.engine.requests import Query, Reply
-from fewshot_gui.ui.dialogs.common import choose_destination
+from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.painting import CENTRE
-from fewshot_gui.ui.review.page import Page
+from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
@@ -19,21 +18,6 @@ from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button
 
 NO_EXAMPLES = "Drag a few images to a bin, and this fills in."
-
-
-def save_picture(project: ProjectState, widget: QWidget, name: str) -> None:
-    """Save all of a widget as a PNG, the part that is scrolled out of sight too."""
-    shown, folder = widget.grab(), project.snapshot.folder
-
-    def save(file: Path) -> None:
-        if file.resolve().is_relative_to(folder):
-            project.warn(f"{file}: this would be among the images. Save it outside their folder.")
-        elif shown.save(str(file), "PNG"):
-            project.say(f"Saved {file}")
-        else:
-            project.warn(f"{file}: could not be written. Save it somewhere else.")
-
-    choose_destination(widget, "Save Picture", folder.parent / f"{folder.name} {name.lower()}.png", save)
 
 
 class Plot(QWidget, Generic[Reply]):

@@ -17,20 +17,20 @@ from PySide6.QtWidgets import (
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
-from fewshot_gui.ui.dialogs.class_picker import class_icon, pick_class
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.pictures import LargeImage, fitted, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 
 def audit(project: ProjectState, parent: QWidget) -> None:
     """Set up an audit, with the offer to go on with one that is open."""
-    project.send(queries.LastAudit(), lambda last: present(AuditSetup(project, parent, last)))
+    project.send(queries.LastAudit(), lambda last: AuditSetup(project, parent, last).open())
 
 
 def _describe_plan(plan: Plan) -> str:
@@ -44,9 +44,8 @@ def _describe_plan(plan: Plan) -> str:
 
 class AuditSetup(Dialog):
     def __init__(self, project: ProjectState, parent: QWidget, last: Audit | None) -> None:
-        super().__init__(parent, "Audit")
+        super().__init__(parent, "Audit", width=460)
         self._project = project
-        self.setMinimumWidth(460)
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
         self._labels = [None, *(each.name for each in project.snapshot.bins)]
@@ -61,12 +60,10 @@ class AuditSetup(Dialog):
             "You label a random sample without seeing the predictions. If enough of them agree, the rest are "
             "accepted, with a statement of how good they are. You can stop and go on at any time."
         )
-        self.column.addWidget(plain_label(introduction, "muted", wrap=True))
-        self.column.addLayout(form := QFormLayout())
+        fill(self.column, plain_label(introduction, "muted", wrap=True), form := QFormLayout(), self.summary)
         form.addRow("&Show that at least", self.target)
         form.addRow("&Of", self.label)
         form.addRow("&Minimum confidence", self.confidence)
-        self.column.addWidget(self.summary)
         if last:
             self.column.addWidget(plain_label(f"Last audit: {last.statement}", "muted", wrap=True))
         buttons = self.add_buttons("Start")
@@ -75,7 +72,7 @@ class AuditSetup(Dialog):
             self.resume = buttons.addButton("Go on with it", buttons.ButtonRole.ActionRole)
             self.resume.setDefault(True)
             self.resume.clicked.connect(self.reject)
-            self.resume.clicked.connect(lambda: _ask(project, parent, last))
+            self.resume.clicked.connect(lambda: AuditQuestions(project, last).open())
         self._planning = LatestCall(project, self, self._show_plan, self._show_problem)
         for changed in (
             self.target.valueChanged,
@@ -83,7 +80,7 @@ class AuditSetup(Dialog):
             self.label.currentIndexChanged,
         ):
             changed.connect(self._plan)
-        self.accepted.connect(lambda: self._start_audit(parent))
+        self.accepted.connect(self._start_audit)
         self._plan()
 
     def _settings(self) -> queries.PlanAudit:
@@ -102,14 +99,10 @@ class AuditSetup(Dialog):
         self.summary.setText(problem)
         self._start.setEnabled(False)
 
-    def _start_audit(self, parent: QWidget) -> None:
-        chosen = self._settings()
+    def _start_audit(self) -> None:
+        project, chosen = self._project, self._settings()
         request = edits.start_audit(chosen.target, min_confidence=chosen.min_confidence, label=chosen.label)
-        self._project.send(request, partial(_ask, self._project, parent))
-
-
-def _ask(project: ProjectState, parent: QWidget, started: Audit) -> None:
-    present(AuditQuestions(project, parent, started))
+        project.send(request, lambda started: AuditQuestions(project, started).open())
 
 
 class _ImageView(QWidget):
@@ -133,31 +126,18 @@ class _ImageView(QWidget):
 class AuditQuestions(Dialog):
     """Asks for one image's class at a time. It hides the tiles and the name, which could tell."""
 
-    def __init__(self, project: ProjectState, parent: QWidget, started: Audit) -> None:
-        super().__init__(parent, "Audit")
+    def __init__(self, project: ProjectState, started: Audit) -> None:
+        super().__init__(project.window, "Audit")
         self._project = project
         self._shown = False
-        self.setGeometry(parent.window().geometry())
-        self.stage, self.progress, self.status = (
-            _ImageView(),
-            QProgressBar(textVisible=False),
-            plain_label(role="muted"),
-        )
+        self.setGeometry(project.window.geometry())
+        self.stage, self.progress = _ImageView(), QProgressBar(textVisible=False)
+        self.status = plain_label(role="muted")
         self.heading = plain_label("Which class is this?", "heading")
-        answers = QHBoxLayout()
-        answers.addStretch()
-        for choice in self._buttons():
-            answers.addWidget(choice)
-        answers.addStretch()
-        footer = QHBoxLayout()
-        footer.addWidget(self.status, 1)
-        footer.addWidget(button("Skip, which counts as wrong", partial(self._answer, None), "quiet"))
-        footer.addWidget(button("Go on later", self.reject, "quiet"))
-        self.column.addWidget(self.heading)
-        self.column.addWidget(self.stage, 1)
-        self.column.addLayout(answers)
-        self.column.addWidget(self.progress)
-        self.column.addLayout(footer)
+        answers = fill(QHBoxLayout(), STRETCH, *self._buttons(), STRETCH)
+        skip = button("Skip, which counts as wrong", partial(self._answer, None), "quiet")
+        footer = fill(QHBoxLayout(), (self.status, 1), skip, button("Go on later", self.reject, "quiet"))
+        fill(self.column, self.heading, (self.stage, 1), answers, self.progress, footer)
         self.setFocus()
         self._loading: LatestCall[LargeImage] = LatestCall(project, self, self._show_image, self._show_image)
         project.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
@@ -199,7 +179,7 @@ class AuditQuestions(Dialog):
         yield button("Other…", self._answer_by_name)
 
     def _answer_by_name(self, typed: str = "") -> None:
-        pick_class(self._project, self, "This is", self._answer, typed=typed)
+        ClassPicker(self._project, self, "This is", self._answer, typed=typed)
 
     def _answer(self, said: str | bool | None) -> None:
         if self.ready and (said is None or isinstance(self.stage.content, QImage)):
@@ -210,7 +190,7 @@ class AuditQuestions(Dialog):
         self.now = now
         if now.outcome != OPEN:
             self.accept()
-            present(AuditOutcome(self.parentWidget() or self, now))
+            AuditOutcome(self._project.window, now).open()
             return
         if now.asks_about:
             self.heading.setText(f"Does this show {readable(now.asks_about)}?")
@@ -234,6 +214,9 @@ class AuditOutcome(Dialog):
     def __init__(self, parent: QWidget, ended: Audit) -> None:
         super().__init__(parent, "Audit")
         self.statement = plain_label(ended.statement, wrap=True)
-        self.column.addWidget(plain_label("Passed" if ended.outcome == PASSED else "Not shown", "heading"))
-        self.column.addWidget(self.statement)
+        fill(
+            self.column,
+            plain_label("Passed" if ended.outcome == PASSED else "Not shown", "heading"),
+            self.statement,
+        )
         self.add_buttons(None, "Close")

@@ -2,8 +2,8 @@
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Rows
+from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.review.grouped import GroupedGrid
-from fewshot_gui.ui.review.page import GridPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 

@@ -7,11 +7,11 @@ from fewshot_gui.engine.records import NO_CLASS, Example, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.review.audit import audit
-from fewshot_gui.ui.review.page import GridPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.widgets import button, fill
 
 _LINES = 3  # of tiles on a page, at most: answers should shape the next questions soon
 
@@ -32,14 +32,11 @@ class ToReview(GridPage):
         self.advice.setText("A class's key corrects, Enter confirms.")
         self._confirm = button("Confirm page", self.confirm_page, "primary")
         self._confirm.setToolTip("Confirm every prediction on this page (Shift+Enter)")
-        skip, check = (
-            button("Skip", self.skip, "quiet"),
-            button("Audit…", lambda: audit(project, self), "quiet"),
-        )
+        skip = button("Skip", self.skip, "quiet")
+        check = button("Audit…", lambda: audit(project, self), "quiet")
         skip.setToolTip("Leave these, and show others")
         check.setToolTip("Find out whether the predictions are good enough to accept")
-        for each in (self.second_look, check, skip, self._confirm):
-            self.header.addWidget(each)
+        fill(self.header, self.second_look, check, skip, self._confirm)
 
     def confirm_page(self) -> None:
         labelling.confirm(self.project, self.grid.visible_rows())

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QSlider
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import UNKNOWN_ABOVE, Rows, Status
 from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.review.grouped import GroupedGrid
-from fewshot_gui.ui.review.page import GridPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.widgets import button, fill
 
 _STEPS = 200  # of the slider, which runs from none of the folder to all of it
 _SAMPLE = 20_000  # images that place the slider
@@ -38,9 +38,7 @@ class Unknown(GridPage):
         self.threshold.sliderMoved.connect(self._preview_threshold)
         self.threshold.valueChanged.connect(self._set_threshold)
         self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
-        self._regroup = button("Regroup", self.refresh, "quiet")
-        for each in (self.threshold, self._reset, self._regroup):
-            self.header.addWidget(each)
+        fill(self.header, self.threshold, self._reset, button("Regroup", self.refresh, "quiet"))
         self.grid.opened.connect(self._open)
         self._take_groups([])
         self._show_counts()

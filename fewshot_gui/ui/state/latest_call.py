@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Generic, ParamSpec
+from typing import Generic, ParamSpec
 
 from PySide6.QtCore import QObject
 
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
-
-if TYPE_CHECKING:
-    from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.proxy import ProjectProxy
 
 Arguments = ParamSpec("Arguments")
 
@@ -23,7 +21,7 @@ class LatestCall(QObject, Generic[Reply]):
 
     def __init__(
         self,
-        project: "ProjectState",
+        project: ProjectProxy,
         parent: QObject,
         done: Callable[[Reply], None],
         failed: Callable[[str], None] | None = None,

@@ -1,7 +1,7 @@
 """Keeps the grid's rows in step with the view and the labels, without moving tiles under the user."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from fewshot_gui.engine.queries import Distances
 from fewshot_gui.engine.records import Listing, Rows, Snapshot
 from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.proxy import ProjectProxy
 from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, extend
-
-if TYPE_CHECKING:
-    from fewshot_gui.ui.state.project import ProjectState
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +33,7 @@ class GridOrder(QObject):
     view_changed = Signal()
     changed = Signal(bool)  # whether the user asked for it, by changing the view or refreshing
 
-    def __init__(self, project: "ProjectState") -> None:
+    def __init__(self, project: ProjectProxy) -> None:
         super().__init__(project)
         self._project = project
         self.view = View()

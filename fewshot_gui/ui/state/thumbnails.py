@@ -5,7 +5,6 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
@@ -14,9 +13,7 @@ from fewshot_gui.engine.queries import ExampleFile
 from fewshot_gui.engine.records import Cache, Display
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.background import Background
-
-if TYPE_CHECKING:
-    from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.proxy import ProjectProxy
 
 MAX_BYTES = 96_000_000
 _MAX_WANTED = 1000  # more than a screen holds; older wishes were scrolled past
@@ -40,7 +37,7 @@ class Thumbnails(QObject):
 
     arrived = Signal(ThumbnailKey)
 
-    def __init__(self, project: "ProjectState") -> None:
+    def __init__(self, project: ProjectProxy) -> None:
         super().__init__(project)
         self._project = project
         self._cache = Cache()

@@ -2,38 +2,32 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize
+from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QKeySequence, QPainter
 from PySide6.QtWidgets import (
     QDialogButtonBox,
     QListWidget,
     QStyle,
-    QStyledItemDelegate,
     QStyleOptionViewItem,
-    QWidget,
 )
 
-from fewshot_gui.engine.records import Bin, Example
-from fewshot_gui.ui.dialogs.class_picker import pick_class
-from fewshot_gui.ui.dialogs.common import Dialog, present
+from fewshot_gui.engine.records import Example
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker
+from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.labelling import add_to_class, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import RowPainter, fill, plain_label
 
 _SIDE = 100
 
 
-def show_examples(project: ProjectState, parent: QWidget, entry: Bin) -> None:
-    present(ExamplesDialog(project, parent, entry.name))
-
-
 class ExamplesDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget, name: str) -> None:
-        super().__init__(parent, "Examples")
+    def __init__(self, project: ProjectState, name: str) -> None:
+        super().__init__(project.window, "Examples")
         self._project, self._name = project, name
         self._examples: tuple[Example, ...] = ()
         self._heading = plain_label(role="strong", wrap=True)
@@ -43,9 +37,9 @@ class ExamplesDialog(Dialog):
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setMovement(QListWidget.Movement.Static)
         self.list.setUniformItemSizes(True)
-        self.list.setItemDelegate(_Painter(self))
-        self.column.addWidget(self._heading)
-        self.column.addWidget(self.list)
+        size = QSize(_SIDE + 10, _SIDE + 14 + self.fontMetrics().height())
+        self.list.setItemDelegate(RowPainter(self, lambda: size, self._paint_example))
+        fill(self.column, self._heading, self.list)
         buttons = self.add_buttons(None, "Close")
         self._verb = "Add to" if project.snapshot.multi_label else "Move to"
         self.move_button = buttons.addButton(f"&{self._verb}…", QDialogButtonBox.ButtonRole.ActionRole)
@@ -59,7 +53,7 @@ class ExamplesDialog(Dialog):
         self.resize(720, 480)
         self._follow(frozenset({"bins"}))
 
-    def paint_example(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
+    def _paint_example(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
         example, area, theme = self._examples[place], option.rect, colours()
         if option.state & QStyle.StateFlag.State_Selected:
             draw_box(painter, area, 8, theme.tint, theme.accent, 2)
@@ -86,29 +80,11 @@ class ExamplesDialog(Dialog):
             each.setEnabled(self.list.selectionModel().hasSelection())
 
     def _move(self) -> None:
-        pick_class(
-            self._project,
-            self,
-            self._verb,
-            partial(add_to_class, self._project, DropContents(self._selected())),
-        )
+        add = partial(add_to_class, self._project, DropContents(self._selected()))
+        ClassPicker(self._project, self, self._verb, add)
 
     def _remove(self) -> None:
         unlabel(self._project, self._selected(), self._name)
 
     def _repaint(self) -> None:
         self.list.viewport().update()
-
-
-class _Painter(QStyledItemDelegate):
-    def __init__(self, dialog: ExamplesDialog) -> None:
-        super().__init__(dialog)
-        self._dialog = dialog
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(_SIDE + 10, _SIDE + 14 + option.fontMetrics.height())
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        self._dialog.paint_example(painter, option, index.row())

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Box
+from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.preview import Preview
-from fewshot_gui.ui.plots.page import save_picture
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import ElidedLabel, button
+from fewshot_gui.ui.widgets import ElidedLabel, button, fill
 
 _Heat = tuple[str, NDArray[np.float32], Box]
 
@@ -31,11 +31,7 @@ class HeatSwitch(QWidget):
         self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
         self.towards = ElidedLabel("muted")
         self.save = button("Save…", lambda: save_picture(project, preview, "heat map"), "quiet")
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.switch)
-        row.addWidget(self.towards, 1)
-        row.addWidget(self.save)
+        fill(QHBoxLayout(self), self.switch, (self.towards, 1), self.save, margins=(0, 0, 0, 0))
         self.setFixedHeight(self.save.sizeHint().height())
         for signal in (self.switch.toggled, project.selection.changed, project.class_chosen):
             signal.connect(self._start_afresh)

@@ -1,11 +1,11 @@
 """The base class of the tabs: a line of advice and some buttons, above a grid or a plot."""
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel
+from fewshot_gui.ui.widgets import ElidedLabel, fill, stack
 
 
 class Page(QWidget):
@@ -17,14 +17,8 @@ class Page(QWidget):
         super().__init__()
         self.project = project
         self.advice = ElidedLabel("muted")
-        self.header = QHBoxLayout()
-        self.header.setContentsMargins(16, 10, 14, 4)
-        self.header.addWidget(self.advice, 1)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addLayout(self.header)
-        column.addWidget(body, 1)
+        self.header = fill(QHBoxLayout(), (self.advice, 1), margins=(16, 10, 14, 4))
+        stack(self, self.header, (body, 1))
         self.setFocusProxy(body)
         self._stale = True
         project.changed.connect(self._follow_snapshot)

@@ -1,0 +1,28 @@
+"""The record that describes an export format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
+
+
+@dataclass(frozen=True)
+class Format:
+    """An export format: how it is written, and which options it takes."""
+
+    title: str
+    summary: str
+    write: Callable[[Selection, Staged], None]
+    suffix: str = ""  # none for a folder
+    include: str | None = "accepted"  # the default; None if the format holds no images
+    labelled_only: bool = False
+    one_label_only: bool = False
+    copies: bool = False
+    splits: bool = False
+    merges: bool = False  # its files join those already in the target folder
+    other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
+
+    @property
+    def stage(self) -> Stage:
+        return stage_file if self.suffix else stage_additions if self.merges else stage_folder

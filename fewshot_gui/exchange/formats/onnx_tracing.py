@@ -1,0 +1,148 @@
+"""The trunk and the fitted classifier as one ONNX model, which needs nothing but a runtime.
+
+It takes `image`, uint8 RGB [height, width, 3], and resizes it itself. Its metadata names the classes.
+"""
+
+import contextlib
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from fewshot_gui.backbones import Box, Model
+from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.progress import Progress
+from fewshot_gui.project.fit import Fit
+
+_OPSET = 18  # the first whose Resize antialiases
+_OUTPUTS = ["probabilities", "distances", "novelty"]
+
+
+class _Classifier(nn.Module):
+    """Maps the resized image, and any tiles, to [C] probabilities, [C] distances and a novelty."""
+
+    def __init__(self, trunk: Trunk, fit: Fit, model: Model) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.fit = fit
+        self.size, self.stride = model.card.size, model.framing.stride(model.card.size)
+
+    def forward(self, whole: Tensor, canvas: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        views, size = [whole], self.size
+        if canvas is not None:
+            tops, lefts = (range(0, length - size + 1, self.stride) for length in canvas.shape[:2])
+            views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
+        embeddings = self.trunk(torch.stack(views).clamp(0, 255))  # cubic resizing overshoots
+        queries, classifier = (
+            self.fit.queries(self.fit.geometry.space.place(embeddings)[None]),
+            self.fit.classifier,
+        )
+        scores = classifier.score(queries)
+        return self.fit.probabilities(scores.logits)[0], classifier.distances(queries)[0], scores.novelty[0]
+
+
+def write_model(selection: Selection, staged: Staged) -> None:
+    model, results = selection.workspace.model, selection.results
+    if results.fit is None:
+        raise FewshotError(
+            selection.snapshot.reading.problem
+            or f"{selection.snapshot.file}: there is no classifier yet. Give a class an example first."
+        )
+    classifier = _Classifier(build_trunk(model, selection.report), results.fit, model).eval()
+    selection.report(Progress("Building the model", 0, 0))
+    shapes = {"whole": (model.card.size, model.card.size)}
+    if model.framing.tiled:
+        shapes["canvas"] = model.framing.canvas(model.card.size)[::-1]
+    traced = _trace(classifier, shapes)
+    selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
+    _prepend_resize(traced.graph, model.framing.region, shapes)
+    metadata = {
+        "classes": json.dumps([results.classes[each] for each in results.fit.bins.tolist()]),
+        "unknown_above": str(results.unknown_above),
+        "multi_label": json.dumps(results.multi_label),
+        "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",
+        "trunk": model.card.trunk,
+        "method": selection.snapshot.method,
+        "licence": model.card.licence,
+    }
+    helper.set_model_props(traced, metadata)
+    staged.path.write_bytes(traced.SerializeToString())
+
+
+def _trace(classifier: _Classifier, shapes: dict[str, tuple[int, int]]) -> onnx.ModelProto:
+    with _quiet(), torch.no_grad():
+        program = torch.onnx.export(
+            classifier,
+            tuple(torch.zeros(*shape, 3) for shape in shapes.values()),
+            input_names=list(shapes),
+            output_names=_OUTPUTS,
+            opset_version=_OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    traced: onnx.ModelProto = program.model_proto
+    for node in traced.graph.node:
+        del node.metadata_props[:]  # stack traces, with this computer's paths
+    return traced
+
+
+def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple[int, int]]) -> None:
+    """Add nodes that crop the region at whole pixels and resize it bicubically, as `Model.views` does."""
+    constants = {
+        "batch_axis": np.array([0]),
+        "sides": np.array([2, 3]),
+        "region": np.array([[region.top, region.left], [region.bottom, region.right]], np.float32),
+        **{f"{name}_shape": np.array([1, 3, *shape]) for name, shape in shapes.items()},
+    }
+    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
+    like_pillow: dict[str, Any] = {
+        "mode": "cubic",
+        "cubic_coeff_a": -0.5,
+        "antialias": 1,
+        "exclude_outside": 1,
+    }
+    nodes = [
+        helper.make_node("Transpose", ["image"], ["planes"], perm=[2, 0, 1]),
+        helper.make_node("Unsqueeze", ["planes", "batch_axis"], ["batch"]),
+        helper.make_node("Cast", ["batch"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("Shape", ["floats"], ["lengths"], start=2),
+        helper.make_node("Cast", ["lengths"], ["float_lengths"], to=TensorProto.FLOAT),
+        helper.make_node("Mul", ["region", "float_lengths"], ["exact_corners"]),
+        helper.make_node("Round", ["exact_corners"], ["round_corners"]),
+        helper.make_node("Cast", ["round_corners"], ["corners"], to=TensorProto.INT64),
+        helper.make_node("Split", ["corners"], ["start_row", "end_row"], num_outputs=2),
+        helper.make_node("Squeeze", ["start_row", "batch_axis"], ["region_start"]),
+        helper.make_node("Squeeze", ["end_row", "batch_axis"], ["region_end"]),
+        helper.make_node("Slice", ["floats", "region_start", "region_end", "sides"], ["cut"]),
+    ]
+    for name in shapes:
+        nodes += [
+            helper.make_node("Resize", ["cut", "", "", f"{name}_shape"], [f"{name}_batch"], **like_pillow),
+            helper.make_node("Squeeze", [f"{name}_batch", "batch_axis"], [f"{name}_planes"]),
+            helper.make_node("Transpose", [f"{name}_planes"], [name], perm=[1, 2, 0]),
+        ]
+    for node in reversed(nodes):
+        graph.node.insert(0, node)
+    del graph.input[:]
+    graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3]))
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Silence the exporter's warnings and log, which are about its own internals."""
+    logger = logging.getLogger("torch.onnx")
+    with warnings.catch_warnings(action="ignore"), contextlib.ExitStack() as restore:
+        restore.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
+        yield

@@ -1,0 +1,162 @@
+"""The window's copy of the project that the engine runs."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, QPoint, Signal
+from PySide6.QtWidgets import QWidget
+
+from fewshot_gui.engine.changes import moved_classes
+from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
+from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot, Verdicts
+from fewshot_gui.engine.requests import Cancelled, Reply, Request
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Report
+from fewshot_gui.ui.background import Background
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.state.client import EngineClient, PendingCall
+from fewshot_gui.ui.state.counts import count_images
+from fewshot_gui.ui.state.screen import Screen
+from fewshot_gui.ui.state.selection import Selection
+from fewshot_gui.ui.state.settings import Settings
+
+
+class ProjectProxy(QObject):
+    """Holds the latest snapshot and the selection, and sends requests to the engine."""
+
+    changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
+    visible_updated = Signal()  # the verdicts of the rows on screen are ahead of the rest
+    class_chosen = Signal()
+    detailed = Signal()
+    step_wanted = Signal(int)  # the grid on screen should move the selection by so many images
+    full_size_wanted = Signal()
+    images_wanted = Signal()  # the keyboard should go back to the page of images
+    menu_wanted = Signal(str, QPoint)  # a menu of the menu bar, by title, at a point on the screen
+    said = Signal(str)
+    warned = Signal(str)
+
+    def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
+        super().__init__(window)
+        self.window = window  # the parent of a dialog that a reply opens
+        self.engine = engine
+        self.settings = settings
+        self.snapshot = self._settled = Snapshot(**first.fields)
+        self.listing_serial = first.listing
+        self.counts = count_images(self.snapshot)
+        self.changed_predictions = 0  # how many predictions the last update changed
+        self.chosen_class: str | None = None  # the class that the Class menu acts on
+        self._details: Details | None = None
+        self._moved: Rows = np.empty(0, np.int64)
+        self._renamed: dict[str | None, str] = {}
+        self._closed = False
+        self.screen = Screen()
+        self.background = Background(self, threads=2)
+        self.selection = Selection(self, len(self.snapshot.listing.paths))
+
+    @property
+    def current_file(self) -> Path | None:
+        """The file of the image that is shown large."""
+        row = self.selection.current
+        return None if row is None else self.snapshot.folder / self.snapshot.listing.paths[row]
+
+    @property
+    def details(self) -> Details | None:
+        """The current image's distances and nearest examples, once the engine has sent them."""
+        row, details = self.selection.current, self._details
+        current = row is not None and details and details.prediction.path == self.snapshot.listing.paths[row]
+        return details if current else None
+
+    def take_details(self, details: Details) -> None:
+        self._details = details
+        self.detailed.emit()
+
+    def send(
+        self,
+        request: Request[Reply],
+        done: Callable[[Reply], object] | None = None,
+        *,
+        failed: Callable[[FewshotError], object] | None = None,
+        report: Report | None = None,
+        listing: int | None = None,
+    ) -> int:
+        """Send a request to the engine, and return the number by which to cancel it.
+
+        `done` runs once the snapshot shows the request's effect. To ask about rows, use a `LatestCall`.
+        """
+        return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
+
+    def cancel(self, number: int) -> None:
+        self.engine.send(Cancel(number))
+
+    def set_visible(self, rows: Rows) -> None:
+        """Tell the engine which rows are on screen."""
+        self.engine.send(VisibleRows(rows, self.listing_serial))
+
+    def say(self, text: str) -> None:
+        """Put a line in the status bar."""
+        self.said.emit(text)
+
+    def say_with_effect(self, what: str) -> None:
+        """Say what an edit was, and how many predictions it changed."""
+        changed = self.changed_predictions
+        self.say(
+            f"{what}  ·  {count(changed, 'other prediction') if changed else 'no other prediction'} changed"
+        )
+
+    def warn(self, text: str) -> None:
+        """Show a problem until the user dismisses it."""
+        self.warned.emit(text)
+
+    def show_failure(self, error: FewshotError, if_cancelled: str = "") -> None:
+        """Warn of a request's error. A cancellation gets only a line in the status bar."""
+        if not isinstance(error, Cancelled):
+            self.warn(str(error))
+        elif if_cancelled:
+            self.say(if_cancelled)
+
+    def choose_class(self, name: str | None) -> None:
+        if name != self.chosen_class:
+            self.chosen_class = name
+            self.class_chosen.emit()
+
+    def follow(self, rows: Rows) -> Rows:
+        """Return rows of the previous listing as rows of this one, without those that have gone."""
+        moved = self._moved[rows]
+        return moved[moved >= 0]
+
+    def follow_class(self, name: str | None) -> str | None:
+        """Return the present name of a class of the previous snapshot, or None if it has gone."""
+        return self._renamed.get(name)
+
+    def take_update(self, update: Update) -> None:
+        old = self._settled
+        if "verdicts" in update.fields:
+            self.screen.predictions_changed(self.snapshot.verdicts)
+        self.snapshot = self._settled = new = dataclasses.replace(old, **update.fields)
+        self.listing_serial, self.changed_predictions = update.listing, update.changed_predictions
+        if update.moved is not None:
+            self._moved = update.moved
+            self.screen.rows_renumbered()
+            self.selection.follow(update.moved, len(new.listing.paths))
+        if new.bins is not old.bins:
+            places = zip(old.bins, moved_classes(old.bins, new.bins), strict=True)
+            self._renamed = {each.name: new.bins[place].name for each, place in places if place != NO_CLASS}
+            self.chosen_class = self.follow_class(self.chosen_class)
+        if new.bins is not old.bins or new.verdicts is not old.verdicts:
+            self.counts = count_images(new)
+        self.changed.emit(frozenset(update.fields))
+
+    def take_visible_update(self, update: VisibleUpdate) -> None:
+        self.screen.predictions_changed(self.snapshot.verdicts)
+        columns = {}
+        for field in dataclasses.fields(Verdicts):
+            columns[field.name] = getattr(self.snapshot.verdicts, field.name).copy()
+            columns[field.name][update.rows] = getattr(update.verdicts, field.name)
+        self.snapshot = dataclasses.replace(self.snapshot, verdicts=Verdicts(**columns))
+        self.visible_updated.emit()
+
+    def close(self) -> None:
+        self._closed = True
+        self.background.close()
