@@ -85,7 +85,7 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     watch, app = Watch(), window.app
     watch.until(lambda: window.windowHandle().isExposed())
     note("Launch to a usable window", f"{time.time() - launched:.2f} s")
-    watch.until(lambda: app.project and app.project.snapshot.verdicts.nearest.max() >= 0)
+    watch.until(lambda: app.project and app.project.snapshot.predictions.nearest.max() >= 0)
     note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
 
     from live_steps import browse, correct, page_through_photos, suggest, with_pictures
@@ -95,7 +95,7 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     note("Peak memory", f"{watch.peak:.2f} GB")
     start = time.perf_counter()
     app.open(scratch / "large.fewshot")
-    watch.until(lambda: app.project and app.project.snapshot.verdicts.nearest.max() >= 0)
+    watch.until(lambda: app.project and app.project.snapshot.predictions.nearest.max() >= 0)
     note("Reopen, to predictions on screen", f"{time.perf_counter() - start:.1f} s")
     if (scratch / "photos").exists():
         page_through_photos(window, watch, note, scratch / "photos")

@@ -12,7 +12,7 @@ from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
@@ -37,17 +37,17 @@ def settle(window: Window, watch: "Watch") -> float:
 
 
 def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: int = 15) -> None:
-    """From the key to the verdicts' arrival, and the repaint that they cause."""
+    """From the key to the predictions' arrival, and the repaint that they cause."""
     project, visible, whole = window.app.project, [], []
     watch.rest(2)
     rows = window.panels.browser.grid.visible_rows()
     for turn in range(times):
-        row = int(rows[project.snapshot.verdicts.status[rows] != Status.CONFIRMED][0])
+        row = int(rows[project.snapshot.predictions.status[rows] != Status.CONFIRMED][0])
         project.selection.select([row])
         settle(window, watch)
         start, before = time.perf_counter(), project.counts
-        labelling.label_selection_by_key(project, int(project.snapshot.verdicts.nearest[row]))
-        watch.until(lambda row=row: project.snapshot.verdicts.status[row] == Status.CONFIRMED)
+        labelling.label_selection_by_key(project, int(project.snapshot.predictions.nearest[row]))
+        watch.until(lambda row=row: project.snapshot.predictions.status[row] == Status.CONFIRMED)
         QCoreApplication.sendPostedEvents()  # paints
         visible.append(time.perf_counter() - start)
         watch.until(lambda before=before: project.counts is not before)
@@ -67,7 +67,7 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
 def suggest(window: Window, watch: "Watch", note: Note, times: int = 3) -> None:
     """Time a page of suggestions after a correction, and the window's own work on that correction."""
     project, seconds, busy = window.app.project, [], []
-    for row in np.flatnonzero(project.snapshot.verdicts.status == Status.PREDICTED)[:times]:
+    for row in np.flatnonzero(project.snapshot.predictions.status == Status.PREDICTED)[:times]:
         project.selection.select([row])
         settle(window, watch)
         watch.stall = 0.0
@@ -93,7 +93,7 @@ def browse(window: Window, watch: "Watch", note: Note) -> None:
     with watch.stalls("sorting and filtering"):
         views = [{"sort": each} for each in reversed(Sort)]
         views += [
-            {"label": project.snapshot.bins[0].name},
+            {"label": project.snapshot.classes[0].name},
             {"status": Status.PREDICTED},
             {"subfolder": "site 0001"},
         ]

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from baseline import BATCH, DATA, embed
 
-from fewshot_gui.backbones import Cache, Known, Reader, load_model
+from fewshot_gui.backbones import Cache, Embedder, Known, load_model
 from fewshot_gui.images import Scan
 
 ROUNDS = 3
@@ -23,9 +23,9 @@ ROUNDS = 3
 Read = Callable[[Sequence[Path]], object]
 
 
-def our_way(reader: Reader) -> Read:
+def our_way(embedder: Embedder) -> Read:
     def read(files: Sequence[Path]) -> None:
-        errors = [each.error for each in reader.read(enumerate(files)) if each.error]
+        errors = [each.error for each in embedder.embed(enumerate(files)) if each.error]
         assert not errors, errors
 
     return read
@@ -55,7 +55,7 @@ def reading(models: Sequence[str], scratch: Path) -> None:
     }
     with ExitStack() as stack:
         cache = Cache(scratch / "cache")
-        ways = {name: our_way(stack.enter_context(Reader(load_model(name), cache))) for name in models}
+        ways = {name: our_way(stack.enter_context(Embedder(load_model(name), cache))) for name in models}
         for name, read in ways.items():
             first = seconds(read, next(fresh_copies(small[:1], scratch)))
             print(f"{name}: the first image takes {first:.1f} s, with compiling and checking the trunk")

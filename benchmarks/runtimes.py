@@ -65,11 +65,11 @@ def onnx() -> None:
                         export(project, scratch / "m.onnx", "onnx").path
                     )
                 classes = np.array(json.loads(model.get_modelmeta().custom_metadata_map["classes"]))
-                chances = [
+                probabilities = [
                     model.run(None, {"image": np.asarray(decode(copy).image)})[0] for copy in copies[:ASKED]
                 ]
                 exported, truth = (
-                    classes[np.argmax(chances, 1)],
+                    classes[np.argmax(probabilities, 1)],
                     [files[row].parent.name for row in half[:ASKED]],
                 )
                 figures.append(

@@ -4,8 +4,9 @@ Importing this package does not load torch. The float modules, which do, are in 
 """
 
 from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.embedder import Embedder, EmbeddingResult, embed_files
 from fewshot_gui.backbones.embeddings import Embeddings
-from fewshot_gui.backbones.framing import Box, Framing
+from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.known_files import Known
 from fewshot_gui.backbones.model import (
     DEFAULT_MODEL,
@@ -15,21 +16,19 @@ from fewshot_gui.backbones.model import (
     load_model,
     shipped_models,
 )
-from fewshot_gui.backbones.reader import Read, Reader, embed_files
 from fewshot_gui.backbones.saving import Trained, check_destination, save_model
 
 __all__ = [
     "DEFAULT_MODEL",
     "EVERYDAY_MODELS",
     "WORDS_MODEL",
-    "Box",
     "Cache",
+    "Embedder",
+    "EmbeddingResult",
     "Embeddings",
     "Framing",
     "Known",
     "Model",
-    "Read",
-    "Reader",
     "Trained",
     "check_destination",
     "embed_files",

@@ -13,10 +13,10 @@ from distributed import Client, KilledWorker, as_completed
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.embedder import EmbeddingResult
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.reader import Read
 from fewshot_gui.backbones.runtime import Precision, Runtime, choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, UnreadableImage, digest, read_file, thumbnail
@@ -36,7 +36,7 @@ class _Result:
 
 def read_on_cluster(
     address: str, model: Model, cache: Cache, folder: Path, paths: Sequence[str]
-) -> Generator[Read[str], None, None]:
+) -> Generator[EmbeddingResult[str], None, None]:
     """Yield the result for each path, in a folder that every worker sees under the same name.
 
     Workers compute in this machine's precision. Dask gives the tasks of a worker that dies to another.
@@ -92,14 +92,14 @@ def _store(
     cache: Cache,
     embeddings: Embeddings,
     display: Display,
-) -> Read[str]:
+) -> EmbeddingResult[str]:
     if isinstance(result, str):
-        return Read(path, None, None, -1, result)
+        return EmbeddingResult(path, None, None, -1, result)
     slot = embeddings.add(result.digest, result.embedding)
     cache.thumbnails.put(result.digest, result.thumbnail, display)
     if file:
         cache.files.add(file, result.digest, result.captured)
-    return Read(path, result.digest, result.captured, slot)
+    return EmbeddingResult(path, result.digest, result.captured, slot)
 
 
 # What follows runs on the workers.

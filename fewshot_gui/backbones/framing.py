@@ -6,8 +6,8 @@ An image is embedded as V views. The first is the whole region, and the tiles fo
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,51 +15,13 @@ from PIL import Image
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import AUTOMATIC, Display
+from fewshot_gui.items import WHOLE, Box
 
 MAX_TILES = 256
 LEAST_REGION = 0.02  # of a side
 
 _STRIDE = 0.75  # of a tile, so that a subject of a quarter of one lies whole in some tile
 _EDGE_SHARE = 0.6  # a view with less of a box than this, beside the view with the most, does not show it
-
-
-class Box(NamedTuple):
-    """Part of an upright image, in shares of its width and height."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @classmethod
-    def of(cls, edges: Sequence[float]) -> Self:
-        """Check what a user or a file gave."""
-        if (
-            isinstance(edges, Sequence | np.ndarray)
-            and len(edges) == 4
-            and all(isinstance(x, Real) for x in edges)
-        ):
-            box = cls(*map(float, edges))
-            if 0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1:
-                return box
-        raise FewshotError(
-            f"{edges!r} is not a box. Give left, top, right and bottom, as shares of the image from 0 to 1."
-        )
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    def meets(self, other: "Box") -> bool:
-        across = max(self.left, other.left) < min(self.right, other.right)
-        return across and max(self.top, other.top) < min(self.bottom, other.bottom)
-
-
-WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)

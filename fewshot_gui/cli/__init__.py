@@ -7,7 +7,7 @@ from importlib import import_module, metadata
 from typing import NoReturn
 
 from fewshot_gui.errors import FewshotError, explained
-from fewshot_gui.project.database import require_sqlite
+from fewshot_gui.storage.database import require_sqlite
 
 _VERBS = {
     "open": "open_",

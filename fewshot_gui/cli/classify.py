@@ -12,9 +12,9 @@ from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import examples_in, export, format_for
 from fewshot_gui.images import LeftOut, scan
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import SUFFIX, Project, workspace_of
 from fewshot_gui.project.adapting import Adapting
-from fewshot_gui.project.snapshot import Status
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."
 
@@ -79,7 +79,7 @@ def run(arguments: Namespace) -> None:
         if len(snapshot.unreadable) == len(snapshot.listing.paths):
             raise FewshotError(f"No image in {arguments.folder} could be read.")
         export(project, arguments.out, overwrite=arguments.overwrite)
-        counts = sorted(Counter(snapshot.verdicts.status.tolist()).items())
+        counts = sorted(Counter(snapshot.predictions.status.tolist()).items())
         summary = ", ".join(f"{count:,} {Status(status).name.lower()}" for status, count in counts)
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)
 
@@ -106,7 +106,7 @@ def _add_support(project: Project, support: Path, class_level: int | None) -> No
     unreadable: list[str] = []
     examples = examples_in(support := support.absolute(), class_level)
     project.label_many(examples, on_unreadable=unreadable.append)
-    if empty := [each.name for each in workspace_of(project).bins if not each.examples]:
+    if empty := [each.name for each in workspace_of(project).classes if not each.examples]:
         raise FewshotError(f"{support}: the class {empty[0]!r} has no usable example ({unreadable[0]}).")
     for problem in unreadable:
         print(f"Skipped: {problem}", file=sys.stderr)

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
 
-from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Model, Read, Reader, load_model
+from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Embedder, EmbeddingResult, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import SUFFIX, Workspace
@@ -42,20 +42,20 @@ def run(arguments: Namespace) -> None:
     with cache.embeddings(model) as embeddings:
         paths = list(compress(found.paths, embeddings.slots(cache.recall(folder, found).digests) < 0))
 
-        def reads(report: Report) -> Generator[Read[str], None, None]:
+        def reads(report: Report) -> Generator[EmbeddingResult[str], None, None]:
             if arguments.scheduler:
                 from fewshot_gui.backbones.cluster import read_on_cluster
 
                 yield from read_on_cluster(arguments.scheduler, model, cache, folder, paths)
             else:
-                with Reader(model, cache) as reader:
-                    yield from reader.read(((path, folder / path) for path in paths), report)
+                with Embedder(model, cache) as embedder:
+                    yield from embedder.embed(((path, folder / path) for path in paths), report)
 
         unreadable = []
         with progress_bars() as report, closing(reads(report)) as outcomes:
-            for done, read in enumerate(outcomes, 1):
-                if read.error:
-                    unreadable.append(LeftOut(read.key, read.error))
+            for done, result in enumerate(outcomes, 1):
+                if result.error:
+                    unreadable.append(LeftOut(result.key, result.error))
                 report(Progress("Reading", done, len(paths)))
 
     print_left_out("Skipped", [*sorted(unreadable, key=lambda each: each.path), *found.left_out])

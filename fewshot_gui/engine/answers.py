@@ -8,12 +8,12 @@ from typing import Literal
 from fewshot_gui.engine.requests import Edit
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
+from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Label
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Picture, Workspace
-from fewshot_gui.project.draft import Draft
 from fewshot_gui.project.project import images
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Label
 from fewshot_gui.project.targets import label_targets
+from fewshot_gui.storage.edit import Edit as StoredEdit
 
 Images = Collection[str | Picture]
 OnConflict = Literal["ask", "keep", "replace"]
@@ -49,19 +49,19 @@ class Answer(Edit[Answered]):
             yes.setdefault(name, []).extend(str(folder / path) for path in found)
         unreadable: list[str] = []
         try:
-            with workspace.edit("") as draft:
+            with workspace.edit("") as edit:
                 count = sum(
-                    label_targets(draft, workspace.intake.catalog, answers, unreadable.append, status=status)
+                    label_targets(edit, workspace.indexer.catalog, answers, unreadable.append, status=status)
                     for answers, status in ((yes, CONFIRMED), (self.no, REJECTED))
                 )
-                conflicts = _contradicted(draft)
+                conflicts = _contradicted(edit)
                 if conflicts and self.on_conflict == "keep":
-                    _restore(draft, conflicts)
+                    _restore(edit, conflicts)
                     count = max(count - len(conflicts), 0)
                 elif conflicts and self.on_conflict == "ask" and count > 1:
                     raise _Conflict
-                changed = any(draft.changes())
-                draft.title = self.title or _title(yes, self.no, count)
+                changed = any(edit.changes())
+                edit.title = self.title or _title(yes, self.no, count)
         except _Conflict:
             return Answered(False, False, count, len(conflicts), bool(yes), ())
         return Answered(True, changed, count, len(conflicts), bool(yes), tuple(unreadable))
@@ -90,9 +90,9 @@ class _Conflict(Exception):
     """Rolls the edit back."""
 
 
-def _contradicted(draft: Draft) -> list[Label]:
+def _contradicted(edit: StoredEdit) -> list[Label]:
     """Return the answers of a person that the edit would remove or reverse."""
-    removed, added = ([each for each in side if isinstance(each, Label)] for side in draft.changes())
+    removed, added = ([each for each in side if isinstance(each, Label)] for side in edit.changes())
     repeated = {(each.image, each.class_id, each.status) for each in added}
     return [
         each
@@ -101,10 +101,10 @@ def _contradicted(draft: Draft) -> list[Label]:
     ]
 
 
-def _restore(draft: Draft, labels: list[Label]) -> None:
+def _restore(edit: StoredEdit, labels: list[Label]) -> None:
     for label in labels:
-        own = draft.labels_of(label.image)
-        if not draft.multi_label:
+        own = edit.labels_of(label.image)
+        if not edit.multi_label:
             own.clear()
         own[label.class_id] = label
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewshot_gui.engine.records import (
     NO_CLASS,
-    Bin,
+    ClassSummary,
     Framing,
     Listing,
     Mark,
@@ -37,7 +37,7 @@ def moved_rows(old: Listing, new: Listing) -> Rows:
     return np.fromiter((rows.get(path, -1) for path in old.paths), np.int64, len(old.paths))
 
 
-def moved_classes(old: tuple[Bin, ...], new: tuple[Bin, ...]) -> list[int]:
+def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:
     """Return the new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
     places = {each.name: index for index, each in enumerate(new)}
     renamed = len(old) == len(new)
@@ -49,17 +49,17 @@ def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:
 
     With several labels an image, it is how many of the model's answers have changed.
     """
-    if old.listing is not new.listing or old.verdicts is new.verdicts:
+    if old.listing is not new.listing or old.predictions is new.predictions:
         return 0
     if old.multi_label and new.multi_label:
-        marks = np.full_like(new.verdicts.marks, Mark.PENDING)
-        for was, place in enumerate(moved_classes(old.bins, new.bins)):
+        marks = np.full_like(new.predictions.marks, Mark.PENDING)
+        for was, place in enumerate(moved_classes(old.classes, new.classes)):
             if place != NO_CLASS:
-                marks[:, place] = old.verdicts.marks[:, was]
-        flipped = (marks == Mark.PREDICTED) != (new.verdicts.marks == Mark.PREDICTED)
-        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.verdicts.marks)))
+                marks[:, place] = old.predictions.marks[:, was]
+        flipped = (marks == Mark.PREDICTED) != (new.predictions.marks == Mark.PREDICTED)
+        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.predictions.marks)))
     gone = NO_CLASS - 1
-    places = [gone if place == NO_CLASS else place for place in moved_classes(old.bins, new.bins)]
-    before = np.array([*places, NO_CLASS], np.int16)[old.verdicts.label]
-    by_model = (old.verdicts.status != Status.CONFIRMED) & (new.verdicts.status != Status.CONFIRMED)
-    return int(np.count_nonzero(by_model & (before != new.verdicts.label)))
+    places = [gone if place == NO_CLASS else place for place in moved_classes(old.classes, new.classes)]
+    before = np.array([*places, NO_CLASS], np.int16)[old.predictions.label]
+    by_model = (old.predictions.status != Status.CONFIRMED) & (new.predictions.status != Status.CONFIRMED)
+    return int(np.count_nonzero(by_model & (before != new.predictions.label)))

@@ -109,11 +109,11 @@ class Adapt(Edit[Adaptation]):
     """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
 
     def run(self, workspace: Workspace, report: Report) -> Job[Adaptation]:
-        adapting, intake = Adapting(workspace), workspace.intake
+        adapting, indexer = Adapting(workspace), workspace.indexer
 
         def work(report: Report) -> Edit[Adaptation]:
             def report_unless_replaced(progress: Progress) -> None:
-                if workspace.intake is not intake:
+                if workspace.indexer is not indexer:
                     raise Cancelled
                 report(progress)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fewshot_gui.engine.records import Paths, Rows, Snapshot, Verdicts
+from fewshot_gui.engine.records import Paths, Predictions, Rows, Snapshot
 from fewshot_gui.engine.requests import Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
@@ -66,7 +66,7 @@ class VisibleUpdate:
 
     project: int
     rows: Rows
-    verdicts: Verdicts
+    predictions: Predictions
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fewshot_gui.engine.records import METHODS, Audit, Details, Forecast, Pace, Rows, Trial
 from fewshot_gui.engine.requests import Job, Query, Reply
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.pace import measure_pace
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Workspace, auditing
 from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.comparing import contest_on
-from fewshot_gui.project.pace import measure_pace
 from fewshot_gui.project.pictures import Pictures
 from fewshot_gui.project.reviewing import Review
 
@@ -87,7 +87,7 @@ class Distances(Query[NDArray[np.float32]]):
     name: str | None
 
     def run(self, workspace: Workspace, report: Report) -> NDArray[np.float32]:
-        indices = {each.name: index for index, each in enumerate(workspace.bins)}
+        indices = {each.name: index for index, each in enumerate(workspace.classes)}
         return workspace.distances(indices.get(self.name or ""))
 
 
@@ -99,7 +99,7 @@ class EmbeddingSpeed(Query[Pace]):
 
     def run(self, workspace: Workspace, report: Report) -> Job[Pace]:
         workspace.require_readable()
-        model, folder = workspace.model, workspace.intake.embeddings.folder
+        model, folder = workspace.model, workspace.indexer.embeddings.folder
         return Job(lambda report: measure_pace(model, folder, self.file))
 
 

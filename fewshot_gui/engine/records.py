@@ -6,9 +6,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Box, Cache, Framing, load_model, siglip
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Cache, Framing, load_model, siglip
 from fewshot_gui.backbones.card import Card
-from fewshot_gui.backbones.framing import WHOLE
 from fewshot_gui.exchange import (
     FORMATS,
     INCLUDES,
@@ -23,28 +22,17 @@ from fewshot_gui.exchange import (
     format_for,
 )
 from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_intensity, read_file, read_raster
+from fewshot_gui.index.listing import Listing, Paths
+from fewshot_gui.index.pace import Pace
+from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Predictions, Status, not_asked
 from fewshot_gui.project import SUFFIX
 from fewshot_gui.project.adapting import Adaptation, Forecast
 from fewshot_gui.project.auditing import OPEN, PASSED, Audit, Plan
 from fewshot_gui.project.choice import check_size, for_several_labels
-from fewshot_gui.project.pace import Pace
 from fewshot_gui.project.pictures import Chart, Histograms, Matrix
-from fewshot_gui.project.snapshot import (
-    NO_CLASS,
-    Bin,
-    Details,
-    Example,
-    Listing,
-    Mark,
-    Neighbour,
-    Paths,
-    Picture,
-    Snapshot,
-    Status,
-    Verdicts,
-    not_asked,
-)
+from fewshot_gui.project.snapshot import ClassSummary, Details, Neighbour, Snapshot
 from fewshot_gui.training.trial import Trial
 
 Rows = NDArray[np.int64]

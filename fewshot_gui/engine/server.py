@@ -198,7 +198,7 @@ class _Server:
         self._project = number
         if target := request.target:
             self._workspace = Workspace.for_folder(target) if target.is_dir() else Workspace.open(target)
-            self._workspace.read_in_background()
+            self._workspace.embed_in_background()
             self._sent, self._listing = request.shown, max(self._listing, request.listing)
 
     def _send_visible(self) -> None:
@@ -206,9 +206,9 @@ class _Server:
         if not (workspace and sent and visible and self._is_current(visible.listing)):
             return
         # The window reads a predicted class as an index into the classes that it already has.
-        same_classes = [each.name for each in workspace.bins] == [each.name for each in sent.bins]
+        same_classes = [each.name for each in workspace.classes] == [each.name for each in sent.classes]
         if same_classes and workspace.store.state.multi_label == sent.multi_label:
-            self._send(VisibleUpdate(self._project, visible.rows, workspace.verdicts(visible.rows)))
+            self._send(VisibleUpdate(self._project, visible.rows, workspace.predictions(visible.rows)))
 
     def _publish(self) -> None:
         self._update_due = False

@@ -12,9 +12,9 @@ from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import LeftOut, is_image_name
 from fewshot_gui.locations import absolute
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import SUFFIX, Project, workspace_of
-from fewshot_gui.project.snapshot import Status
 
 # Suffixes that promise a format which no export writes.
 _FOREIGN_SUFFIXES = frozenset(
@@ -107,7 +107,7 @@ def format_for(target: Path, format: str | None) -> str:
 
 def _require_images(selection: Selection, absent: int, target: Path) -> None:
     """Refuse to replace an earlier export when half of the images or more are gone."""
-    statuses, total = selection.snapshot.verdicts.status, len(selection.rows)
+    statuses, total = selection.snapshot.predictions.status, len(selection.rows)
     if (absent and 2 * absent >= total) or (statuses == Status.MISSING).all():
         which = f"{absent:,} of {total:,} images" if absent else "the images"
         raise FewshotError(

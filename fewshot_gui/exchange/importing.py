@@ -14,15 +14,15 @@ from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
 from fewshot_gui.exchange.sources import read_source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED
+from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, Workspace, workspace_of
-from fewshot_gui.project.classes import MAX_CLASSES, clean_name
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED
 from fewshot_gui.project.targets import Target, Targets
 
 OnConflict = Literal["keep", "replace"]
-Answers = dict[str, str]
+Scores = dict[str, str]
 """One picture's status for each class."""
 
 
@@ -100,7 +100,7 @@ def import_source(
     names = _class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
 
-    answers: dict[Target, Answers] = {}
+    answers: dict[Target, Scores] = {}
     for identical in _group_identical(workspace, list(by_image), report):
         claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
@@ -158,14 +158,14 @@ def _match(
 
 def _group_identical(workspace: Workspace, paths: list[str], report: Report) -> list[list[Target]]:
     """Return the images in groups of byte-identical files."""
-    catalog, groups = workspace.intake.catalog, defaultdict(list)
+    catalog, groups = workspace.indexer.catalog, defaultdict(list)
     catalog.hash_files([row for path in paths if (row := catalog.row(path)) is not None], report)
     for target in Targets(workspace.store.state, catalog).resolve(paths):
         groups[target.digest or target.path].append(target)
     return list(groups.values())
 
 
-def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Answers:
+def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Scores:
     """Return one status for each class, from every class and status that a source gives one picture."""
     name, *others = sorted({name for name, _ in claims})
     if others and not multi_label:
@@ -182,28 +182,28 @@ def _store(
     title: str,
     order: list[str],
     listed: list[str],
-    answers: dict[Target, Answers],
+    answers: dict[Target, Scores],
     on_conflict: OnConflict | None,
 ) -> int:
     """Store the answers as one edit, and return how many of a person's answers they contradict.
 
     The classes that are used or `listed` are created in the given `order`.
     """
-    with workspace.edit(title) as draft:
+    with workspace.edit(title) as edit:
         wanted = {*listed, *(name for own in answers.values() for name in own)}
-        classes = {name: draft.ensure_class(name) for name in order if name in wanted}
+        classes = {name: edit.ensure_class(name) for name in order if name in wanted}
         conflicts = set()
         for target, own in answers.items():
-            image = draft.image(*target)
+            image = edit.image(*target)
             for name, status in own.items():
-                before = draft.replaced_by(image, classes[name])
+                before = edit.replaced_by(image, classes[name])
                 if before and before.status != ACCEPTED:
                     if status == ACCEPTED or (before.class_id, before.status) == (classes[name].id, status):
                         continue
                     conflicts.add((target.digest or target.path, name))
                     if on_conflict != "replace":
                         continue
-                draft.label(image, classes[name], status)
+                edit.label(image, classes[name], status)
         if conflicts and on_conflict is None:
             raise Conflicts(len(conflicts))
     return len(conflicts)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.images import LeftOut
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Status
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, workspace_of
-from fewshot_gui.project.snapshot import NO_CLASS, Mark, Prediction, Snapshot, Status
+from fewshot_gui.project.snapshot import Snapshot
 
 INCLUDES = {
     "confirmed": "Confirmed labels only",
@@ -81,26 +82,26 @@ class Selection:
         self.report = report
         self.snapshot = self.workspace.snapshot()
         self.results = self.workspace.results()
-        self.classes = [each.name for each in self.snapshot.bins]
+        self.classes = [each.name for each in self.snapshot.classes]
         self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
         self.multi_label = self.snapshot.multi_label
         self._included = _included_marks(self.snapshot, options.include, options.min_confidence)
         self.left_out: list[LeftOut] = []
 
     def __iter__(self) -> Iterator[Item]:
-        snapshot, verdicts = self.snapshot, self.snapshot.verdicts
+        snapshot, predictions = self.snapshot, self.snapshot.predictions
         for done, row in enumerate(self.rows.tolist()):
             self.report(Progress("Exporting", done, len(self.rows)))
             path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
-            marks = zip(self.classes, verdicts.marks[row].tolist(), self._included[row], strict=False)
+            marks = zip(self.classes, predictions.marks[row].tolist(), self._included[row], strict=False)
             statuses = {name: Mark(mark).name.lower() if included else "" for name, mark, included in marks}
             yield Item(
                 row=row,
                 path=path,
                 file=snapshot.folder / path,
                 labels=tuple(self._labels(row)),
-                status=Status(verdicts.status[row]).name.lower(),
-                digest=self.workspace.intake.catalog.digest(row),
+                status=Status(predictions.status[row]).name.lower(),
+                digest=self.workspace.indexer.catalog.digest(row),
                 changed=row in snapshot.edited,
                 statuses=statuses,
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
@@ -112,22 +113,22 @@ class Selection:
 
     def classes_of(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Return which classes these rows of a multi-label project are exported with, shape [n, C]."""
-        return self._included[rows] & (self.snapshot.verdicts.marks[rows] <= Mark.PREDICTED)
+        return self._included[rows] & (self.snapshot.predictions.marks[rows] <= Mark.PREDICTED)
 
     def count_missing(self) -> int:
         """Return how many of the chosen images have no file."""
-        return int(np.count_nonzero(self.snapshot.verdicts.status[self.rows] == Status.MISSING))
+        return int(np.count_nonzero(self.snapshot.predictions.status[self.rows] == Status.MISSING))
 
     def leave_out(self, item: Item, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 
     def _labels(self, row: int) -> Iterator[Label]:
-        verdicts = self.snapshot.verdicts
-        for bin in verdicts.labels_of(row):
+        predictions = self.snapshot.predictions
+        for bin in predictions.labels_of(row):
             if not self.multi_label:
-                status, confidence = Status(verdicts.status[row]), verdicts.confidence[row]
+                status, confidence = Status(predictions.status[row]), predictions.confidence[row]
             elif self._included[row, bin]:
-                status, confidence = Status(verdicts.marks[row, bin]), verdicts.chances[row, bin]
+                status, confidence = Status(predictions.marks[row, bin]), predictions.probabilities[row, bin]
             else:
                 continue
             yield Label(
@@ -146,36 +147,36 @@ def chosen_rows(
     snapshot: Snapshot, include: str, min_confidence: float, *, labelled: bool = False
 ) -> NDArray[np.int64]:
     """Return the rows that an export takes. With `labelled`, only those that have a class."""
-    verdicts, included = snapshot.verdicts, _included_marks(snapshot, include, min_confidence)
+    predictions, included = snapshot.predictions, _included_marks(snapshot, include, min_confidence)
     if not snapshot.multi_label:
         rows = _rows_of_one_label(snapshot, include, min_confidence)
-        return rows[verdicts.label[rows] != NO_CLASS] if labelled else rows
+        return rows[predictions.label[rows] != NO_CLASS] if labelled else rows
     if labelled:
-        return np.flatnonzero((included & (verdicts.marks <= Mark.PREDICTED)).any(1))
-    return np.flatnonzero((included & (verdicts.marks != Mark.ABSENT)).any(1) | (include == "all"))
+        return np.flatnonzero((included & (predictions.marks <= Mark.PREDICTED)).any(1))
+    return np.flatnonzero((included & (predictions.marks != Mark.ABSENT)).any(1) | (include == "all"))
 
 
 def _included_marks(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.bool_]:
     """Return which answers of a multi-label project an export takes, shape [N, C]."""
-    marks = snapshot.verdicts.marks
+    marks = snapshot.predictions.marks
     included = np.isin(marks, (Mark.CONFIRMED, Mark.REJECTED)) | (include == "all")
     if include != "confirmed":
         included |= marks == Mark.ACCEPTED
     if include == "predicted":
         included |= (marks == Mark.ABSENT) | (
-            (marks == Mark.PREDICTED) & (snapshot.verdicts.chances >= min_confidence)
+            (marks == Mark.PREDICTED) & (snapshot.predictions.probabilities >= min_confidence)
         )
     return included
 
 
 def _rows_of_one_label(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.int64]:
-    verdicts = snapshot.verdicts
-    chosen = (verdicts.status == Status.CONFIRMED) | (include == "all")
+    predictions = snapshot.predictions
+    chosen = (predictions.status == Status.CONFIRMED) | (include == "all")
     # By the bins too, so that the label of a missing file is still exported.
-    chosen[[e.row for each in snapshot.bins for e in each.examples if e.row is not None]] = True
-    predicted = verdicts.status == Status.PREDICTED
+    chosen[[e.row for each in snapshot.classes for e in each.examples if e.row is not None]] = True
+    predicted = predictions.status == Status.PREDICTED
     if include != "confirmed":
-        chosen |= (verdicts.label != NO_CLASS) & ~predicted
+        chosen |= (predictions.label != NO_CLASS) & ~predicted
     if include == "predicted":
-        chosen |= predicted & (verdicts.confidence >= min_confidence)
+        chosen |= predicted & (predictions.confidence >= min_confidence)
     return np.flatnonzero(chosen)

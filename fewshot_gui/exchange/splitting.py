@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import Status
 
 
 def validation_rows(selection: Selection) -> set[int]:
@@ -16,7 +16,7 @@ def validation_rows(selection: Selection) -> set[int]:
     options, snapshot = selection.options, selection.snapshot
     if not options.val_fraction:
         return set()
-    absent = np.isin(snapshot.verdicts.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
+    absent = np.isin(snapshot.predictions.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
     rows = selection.rows[~absent]
     by_subfolder = options.keep_subfolders
     groups = snapshot.listing.subfolder if by_subfolder else Review(selection.workspace).repeat_numbers()
@@ -27,7 +27,7 @@ def validation_rows(selection: Selection) -> set[int]:
         )
         sides = has[held_out].nonzero()[1], has[~held_out].nonzero()[1]
     else:
-        labels = snapshot.verdicts.label[rows].astype(np.int64)
+        labels = snapshot.predictions.label[rows].astype(np.int64)
         held_out = split(groups[rows], labels, options.val_fraction)
         sides = labels[held_out], labels[~held_out]
     if lopsided := np.setxor1d(*sides).tolist():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewshot_gui.backbones import Cache, Reader
+from fewshot_gui.backbones import Cache, Embedder
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.choice import require_whole_images
@@ -66,7 +66,7 @@ class Adapting:
         self._model = replace(workspace.model, adapters=None)
         self._method = workspace.method
         self._recipe = adaptation_recipe.RECIPE
-        self._folder, self._paths = workspace.folder, workspace.intake.catalog.files.paths
+        self._folder, self._paths = workspace.folder, workspace.indexer.catalog.files.paths
         if not self._model.trunk.can_adapt:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
@@ -75,7 +75,9 @@ class Adapting:
         self._examples = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
         require_examples(self._labels)
-        labelled = [each.row for bin in workspace.bins for each in bin.examples if each.row is not None]
+        labelled = [
+            each.row for summary in workspace.classes for each in summary.examples if each.row is not None
+        ]
         rows = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(len(self._paths)), labelled))
         self._sample = [self._folder / self._paths[row] for row in rows[: self._recipe.most_unlabelled]]
 
@@ -103,9 +105,9 @@ class Adapting:
         weights, check = adapt(self._model, self._method, images, self._recipe, report)
         before, after = check.right
         if check.helps:
-            with Reader(self._model.adapted(weights), Cache()) as reader:
-                reads = reader.read((path, self._folder / path) for path in self._paths)
-                for done, _ in enumerate(reads, 1):
+            with Embedder(self._model.adapted(weights), Cache()) as embedder:
+                results = embedder.embed((path, self._folder / path) for path in self._paths)
+                for done, _ in enumerate(results, 1):
                     report(Progress("Reading again", done, len(self._paths)))
         return weights, Adaptation(
             check.helps, len(before), int(before.sum()), int(after.sum()), check.p_value
@@ -114,19 +116,19 @@ class Adapting:
     def conclude(self, weights: bytes, found: Adaptation) -> Adaptation:
         """Store what `run` gave, as one undo step, if it helps."""
         if found.kept:
-            with self._workspace.edit("Adapt to this folder") as draft:
+            with self._workspace.edit("Adapt to this folder") as edit:
                 if self._workspace.model.name != self._model.name:
                     raise FewshotError("The model was switched while it was being adapted. Adapt it again.")
                 if weights != self._workspace.model.adapters:
-                    draft.set_adapters(weights)
+                    edit.set_adapters(weights)
         return found
 
     def _readable_examples(self) -> list[tuple[Path | bytes, int]]:
         """Return each example's file, or else its stored copy, with the number of its class."""
         workspace = self._workspace
-        state, present = workspace.store.state, workspace.intake.catalog.present
+        state, present = workspace.store.state, workspace.indexer.catalog.present
         found: list[tuple[Path | bytes, int]] = []
-        for label, each in enumerate(workspace.bins):
+        for label, each in enumerate(workspace.classes):
             for example in each.examples:
                 if example.row is not None and present[example.row]:
                     found.append((self._folder / example.path, label))

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.catalog import short_digests
-from fewshot_gui.project.classes import clean_name
-from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Class, Label, State
-from fewshot_gui.project.snapshot import Mark, Status, Verdicts
+from fewshot_gui.index.catalog import short_digests
+from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Class, Label
+from fewshot_gui.items.classes import clean_name
+from fewshot_gui.prediction.predictions import Mark, Predictions, Status
 from fewshot_gui.project.targets import label_targets
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review.audit import (
@@ -22,10 +21,12 @@ from fewshot_gui.review.audit import (
     proposed_threshold,
     risk_of_attempt,
 )
+from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.state import State
 
 OPEN, PASSED, FAILED, STOPPED = "open", "passed", "failed", "stopped"
 
-_MEMBER = np.dtype([("digest", "V16"), ("bin", "<i2")])
+_MEMBER = np.dtype([("digest", "V16"), ("class", "<i2")])
 Member = tuple[bytes, int]
 
 
@@ -81,7 +82,7 @@ class Plan(NamedTuple):
 
     min_confidence: float
     rows: NDArray[np.int64]  # an image comes once for each of its labels
-    bins: NDArray[np.int64]
+    class_indices: NDArray[np.int64]
     attempt: int
     fewest_answers: int
     likely: bool  # to pass, going by the confidences
@@ -93,37 +94,39 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
     if not 0 <= (min_confidence or 0) <= 1:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
     results = workspace.results()
-    rows, bins, confidence = _predicted_labels(results.verdicts)
+    rows, class_indices, confidence = _predicted_labels(results.predictions)
     covered = np.ones(len(rows), bool)
     if label is not None:
         if label not in results.classes and (label := clean_name(label)) not in results.classes:
             raise FewshotError(f"There is no class named {label!r}.")
-        covered = bins == results.classes.index(label)
+        covered = class_indices == results.classes.index(label)
     if min_confidence is None:
         min_confidence = proposed_threshold(confidence[covered], target) if covered.any() else 0
     covered &= confidence >= min_confidence
-    rows, bins, confidence = rows[covered], bins[covered], confidence[covered]
+    rows, class_indices, confidence = rows[covered], class_indices[covered], confidence[covered]
     if not len(rows):
         raise FewshotError(
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
         )
-    digests = short_digests(workspace.intake.catalog.digests[rows])
+    digests = short_digests(workspace.indexer.catalog.digests[rows])
     earlier = (
         np.frombuffer(data, _MEMBER)
         for (data,) in workspace.store.database.rows("SELECT data FROM audit_members")
     )
     attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
-    return Plan(min_confidence, rows, bins, attempt, fewest, is_promising(confidence, target))
+    return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
 
 
-def _predicted_labels(verdicts: Verdicts) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
+def _predicted_labels(
+    predictions: Predictions,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
     """The row, the bin and the confidence of each."""
-    if verdicts.marks.shape[1]:
-        rows, bins = np.nonzero(verdicts.marks == Mark.PREDICTED)
-        return rows, bins, verdicts.chances[rows, bins]
-    rows = np.flatnonzero(verdicts.status == Status.PREDICTED)
-    return rows, verdicts.label[rows].astype(np.int64), verdicts.confidence[rows]
+    if predictions.marks.shape[1]:
+        rows, class_indices = np.nonzero(predictions.marks == Mark.PREDICTED)
+        return rows, class_indices, predictions.probabilities[rows, class_indices]
+    rows = np.flatnonzero(predictions.status == Status.PREDICTED)
+    return rows, predictions.label[rows].astype(np.int64), predictions.confidence[rows]
 
 
 def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:
@@ -131,11 +134,11 @@ def start(workspace: Workspace, target: float, min_confidence: float | None, lab
     workspace.sync()
     known = workspace.store.database.rows("SELECT count(*) FROM audits")
     planned = plan(workspace, target, min_confidence, label)
-    rows, bins = np.random.default_rng().permutation([planned.rows, planned.bins], axis=1)
+    rows, class_indices = np.random.default_rng().permutation([planned.rows, planned.class_indices], axis=1)
     members = np.empty(len(rows), _MEMBER)
-    members["digest"], members["bin"] = workspace.intake.catalog.digests[rows], bins
-    covered, classes = np.unique(members["bin"]), workspace.store.state.ordered_classes()
-    ids = [each.id if bin in covered else 0 for bin, each in enumerate(classes)]
+    members["digest"], members["class"] = workspace.indexer.catalog.digests[rows], class_indices
+    covered, classes = np.unique(members["class"]), workspace.store.state.ordered_classes()
+    ids = [each.id if class_index in covered else 0 for class_index, each in enumerate(classes)]
     with workspace.store.transaction() as connection:
         if connection.execute("SELECT count(*) FROM audits").fetchall() != known:
             raise FewshotError("Another window has just started an audit. Go on with that one.")
@@ -154,15 +157,15 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
 
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
-    with workspace.edit("Answer the audit") as draft:
+    with workspace.edit("Answer the audit") as edit:
         number, audit, ids = _open_audit(workspace)
-        if not {each for each in ids if each} <= draft.state.classes.keys():
+        if not {each for each in ids if each} <= edit.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
         right, wrong, test = audit.right, audit.wrong, _test(audit)
         *asked, member = _members(workspace, number, 0, right + wrong + 1)
         # A copy of an image that has been asked about takes that answer, and is not asked again.
         agrees = _agreement_so_far(workspace, asked, ids) | {
-            member: _record(workspace, draft, audit, said, ids[member[1]])
+            member: _record(workspace, edit, audit, said, ids[member[1]])
         }
         outcome = OPEN
         while outcome == OPEN and member in agrees:
@@ -172,37 +175,35 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
             )
             if outcome == OPEN:
                 member = _members(workspace, number, right + wrong, 1)[0]
-        draft.connection.execute(
+        edit.connection.execute(
             "UPDATE audits SET right_count = ?, wrong_count = ?, outcome = ? WHERE id = ?",
             (right, wrong, outcome, number),
         )
         if outcome == PASSED:
-            _accept(workspace, draft, number, ids, _members(workspace, number, 0, audit.size), right + wrong)
+            _accept(workspace, edit, number, ids, _members(workspace, number, 0, audit.size), right + wrong)
     return _stored(workspace, last=1)[0][1]
 
 
-def _record(workspace: Workspace, draft: Draft, audit: Audit, said: str | bool | None, frozen: int) -> bool:
+def _record(workspace: Workspace, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
     """Label the image in question. True if that agrees with the frozen class."""
     if said is None or audit.question is None:
         return False
-    if isinstance(said, str) == draft.multi_label:
-        wanted = (
-            f"True or False: does it show {audit.asks_about!r}?" if draft.multi_label else "with a class."
-        )
+    if isinstance(said, str) == edit.multi_label:
+        wanted = f"True or False: does it show {audit.asks_about!r}?" if edit.multi_label else "with a class."
         raise FewshotError(f"Answer this audit {wanted}")
-    given = _named_class(draft, said) if isinstance(said, str) else draft.state.classes[frozen]
+    given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
     status = CONFIRMED if said else REJECTED
-    label_targets(draft, workspace.intake.catalog, {given.name: audit.question}, status=status)
+    label_targets(edit, workspace.indexer.catalog, {given.name: audit.question}, status=status)
     return bool(said) and given.id == frozen
 
 
-def _named_class(draft: Draft, name: str) -> Class:
+def _named_class(edit: Edit, name: str) -> Class:
     """A new name is a new class, unless it looks like a slip: a wrong answer cannot be taken back."""
-    typed, names = clean_name(name), (clean_name(each.name) for each in draft.state.classes.values())
+    typed, names = clean_name(name), (clean_name(each.name) for each in edit.state.classes.values())
     alike = [each for each in names if each.casefold() == typed.casefold()]
     if alike and typed not in alike:
         raise FewshotError(f"There is no class named {name!r}. Did you mean {alike[0]!r}?")
-    return draft.ensure_class(name)
+    return edit.ensure_class(name)
 
 
 def _answers_for(state: State, digest: bytes) -> dict[int, Label]:
@@ -211,7 +212,9 @@ def _answers_for(state: State, digest: bytes) -> dict[int, Label]:
 
 def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
     """Whether a person has confirmed each of these."""
-    labels = (_answers_for(workspace.store.state, digest).get(ids[bin]) for digest, bin in asked)
+    labels = (
+        _answers_for(workspace.store.state, digest).get(ids[class_index]) for digest, class_index in asked
+    )
     return {
         each: bool(label and label.status == CONFIRMED) for each, label in zip(asked, labels, strict=True)
     }
@@ -244,32 +247,32 @@ def _holds(workspace: Workspace, number: int, audit: Audit, ids: list[int]) -> b
     if number not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
         return False
     members = _members(workspace, number, 0, audit.size)
-    if not all(workspace.intake.catalog.rows_holding(digest for digest, _ in members).values()):
+    if not all(workspace.indexer.catalog.rows_holding(digest for digest, _ in members).values()):
         return False
     asked, differing = set(members[: audit.right + audit.wrong]), 0
-    for digest, bin in members:
+    for digest, class_index in members:
         answers = _answers_for(state, digest)
-        label = answers.get(ids[bin])
-        if (digest, bin) not in asked and not (label if state.multi_label else answers):
+        label = answers.get(ids[class_index])
+        if (digest, class_index) not in asked and not (label if state.multi_label else answers):
             return False
         differing += label is None or label.status == REJECTED
     return audit.size - differing >= audit.target * audit.size - 1e-9
 
 
 def _accept(
-    workspace: Workspace, draft: Draft, number: int, ids: list[int], members: list[Member], asked: int
+    workspace: Workspace, edit: Edit, number: int, ids: list[int], members: list[Member], asked: int
 ) -> None:
     """Accept the members that were not asked about, and that nobody has labelled meanwhile."""
-    catalog, frozen, count = workspace.intake.catalog, set(members[asked:]) - set(members[:asked]), 0
+    catalog, frozen, count = workspace.indexer.catalog, set(members[asked:]) - set(members[:asked]), 0
     holding = catalog.rows_holding(digest for digest, _ in frozen)
-    for digest, bin in sorted(frozen):
-        to = draft.state.classes[ids[bin]]
+    for digest, class_index in sorted(frozen):
+        to = edit.state.classes[ids[class_index]]
         for row in holding[digest]:
-            if not draft.replaced_by(image := draft.image(catalog.paths[row], digest), to):
-                draft.label(image, to, ACCEPTED)
+            if not edit.replaced_by(image := edit.image(catalog.paths[row], digest), to):
+                edit.label(image, to, ACCEPTED)
                 count += 1
-    draft.set("accepted_by", [*draft.state.setting("accepted_by", []), number])
-    draft.title = f"Accept {count:,} labels"
+    edit.set("accepted_by", [*edit.state.setting("accepted_by", []), number])
+    edit.title = f"Accept {count:,} labels"
 
 
 def _stored(workspace: Workspace, last: int = -1) -> list[tuple[int, Audit, list[int]]]:
@@ -305,10 +308,10 @@ def _question(
     workspace: Workspace, number: int, position: int, ids: list[int]
 ) -> tuple[str | None, str | None]:
     """The path, and the class to ask about. No path if the file has gone or changed, which leaves a skip."""
-    (digest, bin), state = _members(workspace, number, position, 1)[0], workspace.store.state
-    rows = workspace.intake.catalog.rows_holding([digest])[digest]
-    about = state.classes.get(ids[bin]) if state.multi_label else None
-    return workspace.intake.catalog.paths[rows[0]] if rows else None, about and about.name
+    (digest, class_index), state = _members(workspace, number, position, 1)[0], workspace.store.state
+    rows = workspace.indexer.catalog.rows_holding([digest])[digest]
+    about = state.classes.get(ids[class_index]) if state.multi_label else None
+    return workspace.indexer.catalog.paths[rows[0]] if rows else None, about and about.name
 
 
 def _test(audit: Audit) -> SequentialTest:

@@ -3,48 +3,48 @@
 from contextlib import suppress
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.catalog import Catalog
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
-from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.snapshot import Picture
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.project.workspace import Workspace
+from fewshot_gui.storage.edit import Edit
 
 
-def borrow(draft: Draft, catalog: Catalog, other: Workspace) -> None:
+def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
     """The labels that this project has already stay."""
     other.refresh()
     theirs, file = other.store.state, other.store.database.file
-    if not draft.state.classes:
+    if not edit.state.classes:
         check_size(theirs.framing, len(catalog))
         for key in ("model", "method"):
-            draft.set(key, theirs.setting(key))
+            edit.set(key, theirs.setting(key))
         alike = theirs.multi_label or (
-            not draft.multi_label and theirs.framing.tiled >= draft.state.framing.tiled
+            not edit.multi_label and theirs.framing.tiled >= edit.state.framing.tiled
         )
-        draft.set("unknown_above", theirs.setting("unknown_above") if alike else None)  # the scales differ
+        edit.set("unknown_above", theirs.setting("unknown_above") if alike else None)  # the scales differ
         if theirs.multi_label or theirs.framing.setting():
-            draft.set("framing", theirs.framing.setting())
+            edit.set("framing", theirs.framing.setting())
         adapters = theirs.setting("adapters")
-        draft.set_adapters(adapters and other.store.adapters(adapters))
+        edit.set_adapters(adapters and other.store.adapters(adapters))
     if theirs.multi_label:
-        if draft.state.classes and not draft.multi_label:
+        if edit.state.classes and not edit.multi_label:
             raise FewshotError(f"{file} gives an image several labels. Allow that in this project first.")
-        draft.allow_several_labels()
-    classes = {each.id: draft.ensure_class(*each[1:]) for each in theirs.ordered_classes()}
+        edit.allow_several_labels()
+    classes = {each.id: edit.ensure_class(*each[1:]) for each in theirs.ordered_classes()}
 
-    targets, copied = Targets(draft.state, catalog), 0
+    targets, copied = Targets(edit.state, catalog), 0
     for image, (labels, example) in sorted(
-        other.intake.marks.examples.items(), key=lambda each: each[1][0][0].serial
+        other.indexer.marks.examples.items(), key=lambda each: each[1][0][0].serial
     ):
         if data := _small_copy(other, image, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
-            ours = draft.image(*target)
+            ours = edit.image(*target)
             for label in labels:
-                if not draft.replaced_by(ours, classes[label.class_id]):
-                    draft.label(ours, classes[label.class_id], label.status, label.boxes())
+                if not edit.replaced_by(ours, classes[label.class_id]):
+                    edit.label(ours, classes[label.class_id], label.status, label.boxes())
     if not copied and not (classes and other.model.reads_words):
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
 

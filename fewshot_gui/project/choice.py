@@ -8,8 +8,8 @@ from fewshot_gui.backbones import Framing, Model, load_model, siglip
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
-from fewshot_gui.project.records import State
-from fewshot_gui.project.store import Store
+from fewshot_gui.storage.state import State
+from fewshot_gui.storage.store import Store
 
 WEIGHTS = "model_weights"
 """The setting that holds `weights_of` each model folder that the project has used, by its name."""

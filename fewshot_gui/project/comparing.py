@@ -28,7 +28,7 @@ def contest_on(workspace: "Workspace") -> "Contest":
     if len(slots) < SMALL_FOLDER:
         slots = np.union1d(slots, examples)
     sample = np.random.default_rng(0).permutation(slots)[:LANDMARKS]
-    folder, own = (torch.from_numpy(workspace.intake.embeddings.load(each)) for each in (sample, examples))
+    folder, own = (torch.from_numpy(workspace.indexer.embeddings.load(each)) for each in (sample, examples))
     return Contest(
         workspace.model, folder, own, torch.from_numpy(np.unique(given[:, 0], return_inverse=True)[1])
     )

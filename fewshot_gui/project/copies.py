@@ -6,8 +6,9 @@ from pathlib import Path
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
+from fewshot_gui.items import Image
 from fewshot_gui.project.marks import Marks
-from fewshot_gui.project.records import Image, State
+from fewshot_gui.storage.state import State
 
 _MOST_PER_CLASS = 100
 _KEPT_WHOLE = 100_000  # bytes

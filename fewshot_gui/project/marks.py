@@ -6,9 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.catalog import Catalog
-from fewshot_gui.project.records import ACCEPTED, CONFIRMED, REJECTED, Image, Label, State
-from fewshot_gui.project.snapshot import NO_CLASS, Bin, Example, Mark
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Example, Image, Label
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark
+from fewshot_gui.project.snapshot import ClassSummary
+from fewshot_gui.storage.state import State
 
 
 class Marks:
@@ -60,17 +62,19 @@ class Marks:
         """[N, bins] of `Mark` with several labels an image, and else [N, 0]."""
         classes = sorted(state.classes) if self.multi_label else []
         table = np.full((len(self.class_id), len(classes)), Mark.PENDING, np.int8)
-        for bin, class_id in enumerate(classes):
-            table[:, bin] = self._columns.get(class_id, Mark.PENDING)
+        for class_index, class_id in enumerate(classes):
+            table[:, class_index] = self._columns.get(class_id, Mark.PENDING)
         return table
 
-    def bins(self, state: State) -> tuple[Bin, ...]:
+    def classes(self, state: State) -> tuple[ClassSummary, ...]:
         examples: dict[int, list[Example]] = {each: [] for each in state.classes}
         for label, example in sorted(self.given(CONFIRMED), key=lambda pair: pair[0].serial):
             examples[label.class_id].append(example)
         rejections = Counter(label.class_id for label, _ in self.given(REJECTED))
         return tuple(
-            Bin(each.name, each.colour, tuple(examples[each.id]), each.description, rejections[each.id])
+            ClassSummary(
+                each.name, each.colour, tuple(examples[each.id]), each.description, rejections[each.id]
+            )
             for each in state.ordered_classes()
         )
 
@@ -101,7 +105,7 @@ class Marks:
             self._columns[label.class_id][row] = Mark[label.status.upper()]
 
 
-def bin_of_class(state: State) -> NDArray[np.int16]:
+def class_index_by_id(state: State) -> NDArray[np.int16]:
     """A table from a class's id to its place among the bins."""
     table = np.full(max(state.classes, default=0) + 1, NO_CLASS, np.int16)
     table[sorted(state.classes)] = np.arange(len(state.classes))

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import Box
 from fewshot_gui.images import read_file
-from fewshot_gui.project.snapshot import NO_CLASS, Status
+from fewshot_gui.items import Box
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
 from fewshot_gui.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from fewshot_gui.project.fit import Fit
+    from fewshot_gui.prediction.fit import Fit
 
 Rows = NDArray[np.int64]
 
@@ -59,19 +59,19 @@ class Pictures:
 
     def __init__(self, workspace: Workspace) -> None:
         self._results = workspace.results()
-        self._verdicts = self._results.verdicts
+        self._predictions = self._results.predictions
         self._fit = self._results.fit
-        self._geometry = workspace.geometry
+        self._prepared = workspace.prepared
         self._scorer = workspace.scorer
         self._folder = workspace.folder
 
     def chart(self) -> Chart:
-        geometry, slots, atlas = self._geometry, self._results.slots, self._scorer.atlas
+        prepared, slots, atlas = self._prepared, self._results.slots, self._scorer.atlas
         prototypes = {}
-        if geometry and len(placed := np.unique(slots[geometry.index(slots) >= 0])):
-            atlas.cover(placed, geometry.points_of)
+        if prepared and len(placed := np.unique(slots[prepared.index(slots) >= 0])):
+            atlas.cover(placed, prepared.points_of)
             if fit := self._fit:
-                spots = atlas.locator(geometry.points_of)(fit.examples.means)
+                spots = atlas.locator(prepared.points_of)(fit.examples.means)
                 prototypes = dict(zip(self._classes(fit), spots.tolist(), strict=True))
         return Chart(atlas.spots(slots), prototypes)
 
@@ -81,20 +81,20 @@ class Pictures:
             return None
         distances, examples = self._sample(fit), self._results.examples
         own = fit.distances(examples.slots)[
-            np.arange(len(examples.bins)), fit.bins.searchsorted(examples.bins)
+            np.arange(len(examples.class_indices)), fit.class_indices.searchsorted(examples.class_indices)
         ]
         marked = np.concatenate([own, [self._results.unknown_above], np.quantile(distances, [0, 0.995])])
         edges = np.linspace(marked.min(), marked.max() + 1e-6, _BARS + 1)
         bars = np.minimum(edges.searchsorted(distances, "right") - 1, _BARS - 1)
-        counts = np.zeros((2, len(fit.bins), _BARS), np.int64)
-        columns = np.arange(len(fit.bins))
+        counts = np.zeros((2, len(fit.class_indices), _BARS), np.int64)
+        columns = np.arange(len(fit.class_indices))
         others = (
             distances > self._results.unknown_above
             if fit.several
             else distances.argmin(1)[:, None] != columns
         )
         np.add.at(counts, (others.astype(int), columns, bars), 1)
-        by_class = [own[examples.bins == each] for each in fit.bins]
+        by_class = [own[examples.class_indices == each] for each in fit.class_indices]
         return Histograms(self._classes(fit), edges, counts[0], counts[1], by_class)
 
     def within(self, name: str, low: float, high: float) -> Rows:
@@ -106,11 +106,11 @@ class Pictures:
         """None while no class has an example."""
         if not (fit := self._fit):
             return None
-        distances, shape = self._sample(fit), (len(fit.bins), len(fit.bins))
+        distances, shape = self._sample(fit), (len(fit.class_indices), len(fit.class_indices))
         nearest, totals, in_doubt = distances.argmin(1), np.zeros(shape), np.zeros(shape, np.int64)
         np.add.at(totals, nearest, distances)
         np.add.at(in_doubt, tuple(self._doubts(fit)[1].T), 1)
-        sizes = np.bincount(nearest, minlength=len(fit.bins))[:, None]
+        sizes = np.bincount(nearest, minlength=len(fit.class_indices))[:, None]
         return Matrix(self._classes(fit), totals / np.where(sizes, sizes, np.nan), in_doubt)
 
     def between(self, name: str, rival: str) -> Rows:
@@ -118,7 +118,9 @@ class Pictures:
         if not (fit := self._fit):
             return np.empty(0, np.int64)
         rows, columns = self._doubts(fit)
-        return rows[np.flatnonzero((fit.bins[columns] == (self._bin(name), self._bin(rival))).all(1))]
+        return rows[
+            np.flatnonzero((fit.class_indices[columns] == (self._bin(name), self._bin(rival))).all(1))
+        ]
 
     def heat(self, row: int, name: str | None) -> tuple[str, NDArray[np.float32], Box] | None:
         """A class, the nearest unless a known one is named, and how much each patch pulls towards it.
@@ -126,41 +128,41 @@ class Pictures:
         The patches are those of the view that decided, which lies in the box.
         """
         fit, model = self._fit, self._scorer.model
-        if not fit or self._verdicts.nearest[row] == NO_CLASS:
+        if not fit or self._predictions.nearest[row] == NO_CLASS:
             return None
         from fewshot_gui.review.heat import heat  # loads timm
 
         classes = self._classes(fit)
-        name = name if name in classes else self._results.classes[self._verdicts.nearest[row]]
+        name = name if name in classes else self._results.classes[self._predictions.nearest[row]]
         column = classes.index(name)
         view = fit.deciding_views(int(self._results.slots[row]))[column]
         pixels = model.views(model.decode(read_file(self._folder / self._results.paths[row])).image)[view]
-        pull = heat(self._scorer.trunk, fit.geometry.space, fit.classifier, pixels, column)
+        pull = heat(self._scorer.trunk, fit.prepared.space, fit.classifier, pixels, column)
         return name, pull, model.framing.boxes()[view]
 
     def _classes(self, fit: "Fit") -> list[str]:
-        return [self._results.classes[each] for each in fit.bins.tolist()]
+        return [self._results.classes[each] for each in fit.class_indices.tolist()]
 
     def _bin(self, name: str) -> int:
         return self._results.classes.index(name) if name in self._results.classes else NO_CLASS
 
     def _sample(self, fit: "Fit") -> NDArray[np.float32]:
         """[n, C] distances of evenly spaced images, or of the examples if the folder has none."""
-        slots = self._results.slots[self._verdicts.nearest != NO_CLASS]
+        slots = self._results.slots[self._predictions.nearest != NO_CLASS]
         return fit.distances(
             slots[:: len(slots) // _SAMPLE + 1] if len(slots) else self._results.examples.slots
         )
 
     def _doubts(self, fit: "Fit") -> tuple[Rows, NDArray[np.int64]]:
         """The rows in doubt, and [n, 2] the columns of their two nearest classes."""
-        verdicts = self._verdicts
+        predictions = self._predictions
         if fit.several:  # a second class is no rival, so the doubt is whether it is there too
-            second = np.sort(np.nan_to_num(verdicts.chances), 1)[:, -2:][:, 0]
+            second = np.sort(np.nan_to_num(predictions.probabilities), 1)[:, -2:][:, 0]
             doubtful = (second > 1 - IN_DOUBT) & (second < IN_DOUBT)
         else:
-            doubtful = verdicts.confidence < IN_DOUBT
-        rows = np.flatnonzero((verdicts.status == Status.PREDICTED) & doubtful)
-        if not len(rows) or len(fit.bins) < 2:
+            doubtful = predictions.confidence < IN_DOUBT
+        rows = np.flatnonzero((predictions.status == Status.PREDICTED) & doubtful)
+        if not len(rows) or len(fit.class_indices) < 2:
             return rows[:0], np.empty((0, 2), np.int64)
         chunks = np.array_split(self._results.slots[rows], len(rows) // _CHUNK + 1)
         return rows, np.concatenate([np.argsort(fit.distances(chunk))[:, :2] for chunk in chunks])

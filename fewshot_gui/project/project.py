@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Literal, Self
 
 from fewshot_gui.arguments import check_arguments
-from fewshot_gui.backbones import Box, Framing, load_model
+from fewshot_gui.backbones import Framing, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
+from fewshot_gui.items import REJECTED, Box
+from fewshot_gui.items.classes import clean_colour, clean_description, clean_name
 from fewshot_gui.methods import METHODS, method_card
+from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import changed_weights, check_size, for_several_labels
-from fewshot_gui.project.classes import clean_colour, clean_description, clean_name
 from fewshot_gui.project.comparing import contest_on
-from fewshot_gui.project.records import REJECTED
 from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.snapshot import Prediction
 from fewshot_gui.project.targets import (
     Source,
     Sources,
@@ -99,7 +99,7 @@ class Project:
 
         `progress` is called with an object that has `task`, `done` and `total`.
         """
-        self._workspace.read(progress)
+        self._workspace.embed(progress)
 
     def predictions(self) -> Sequence[Prediction]:
         """One per image, in order of path, computed as they are asked for. Later edits do not change them."""
@@ -108,7 +108,7 @@ class Project:
 
     @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
-        predictions, catalog = self.predictions(), self._workspace.intake.catalog
+        predictions, catalog = self.predictions(), self._workspace.indexer.catalog
         if (row := find_row(catalog, os.fspath(path))) is None:
             raise no_such_image(catalog, os.fspath(path))
         return predictions[row]
@@ -122,11 +122,11 @@ class Project:
         shares of the upright image. It is added to the boxes that the label has.
         """
         boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
-        with self._workspace.edit("") as draft:
-            if not all(each.meets(draft.state.framing.region) for each in boxes):
+        with self._workspace.edit("") as edit:
+            if not all(each.meets(edit.state.framing.region) for each in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
-            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, boxes=boxes)
-            draft.title = f"Label {images(count)} as {clean_name(name)}"
+            count = label_targets(edit, self._workspace.indexer.catalog, {name: paths}, boxes=boxes)
+            edit.title = f"Label {images(count)} as {clean_name(name)}"
 
     @check_arguments
     def label_many(
@@ -137,42 +137,42 @@ class Project:
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
         labels = {name: self._listed(paths) for name, paths in labels.items()}
-        with self._workspace.edit("") as draft:
-            count = label_targets(draft, self._workspace.intake.catalog, labels, on_unreadable)
+        with self._workspace.edit("") as edit:
+            count = label_targets(edit, self._workspace.indexer.catalog, labels, on_unreadable)
             named = f" as {clean_name(next(iter(labels)))}" if len(labels) == 1 else ""
-            draft.title = f"Label {images(count)}{named}"
+            edit.title = f"Label {images(count)}{named}"
 
     @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
         """Say that images do not show a class, in a project with several labels an image."""
         paths = self._listed(paths)
-        with self._workspace.edit("") as draft:
-            count = label_targets(draft, self._workspace.intake.catalog, {name: paths}, status=REJECTED)
-            draft.title = f"Say no to {clean_name(name)} for {images(count)}"
+        with self._workspace.edit("") as edit:
+            count = label_targets(edit, self._workspace.indexer.catalog, {name: paths}, status=REJECTED)
+            edit.title = f"Say no to {clean_name(name)} for {images(count)}"
 
     @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
         paths = self._listed(paths)
-        with self._workspace.edit("") as draft:
-            only = None if name is None else draft.existing_class(name)
-            named = list(Targets(draft.state, self._workspace.intake.catalog).resolve(paths))
+        with self._workspace.edit("") as edit:
+            only = None if name is None else edit.existing_class(name)
+            named = list(Targets(edit.state, self._workspace.indexer.catalog).resolve(paths))
             for target in named:
-                if image := draft.find(target.path, target.digest):
-                    draft.unlabel(image, only)
-            draft.title = f"Unlabel {images(len(named))}"
+                if image := edit.find(target.path, target.digest):
+                    edit.unlabel(image, only)
+            edit.title = f"Unlabel {images(len(named))}"
 
     def allow_several_labels(self) -> None:
         """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
 
         A project without tiles gets two by two, so call `embed` next.
         """
-        with self._workspace.edit("Allow several labels") as draft:
-            if not draft.multi_label:
-                draft.allow_several_labels()
-                draft.set("unknown_above", None)  # distances are on another scale now
-                framing = for_several_labels(draft.state.framing, len(self._workspace.intake.catalog))
-                draft.set("framing", framing.setting())
+        with self._workspace.edit("Allow several labels") as edit:
+            if not edit.multi_label:
+                edit.allow_several_labels()
+                edit.set("unknown_above", None)  # distances are on another scale now
+                framing = for_several_labels(edit.state.framing, len(self._workspace.indexer.catalog))
+                edit.set("framing", framing.setting())
 
     @check_arguments
     def frame(
@@ -190,13 +190,13 @@ class Project:
         white in every image, or "folder" to measure them.
         """
         if isinstance(intensity, str):
-            intensity = measure_intensity(self.folder, self._workspace.intake.catalog.files.paths, channels)
+            intensity = measure_intensity(self.folder, self._workspace.indexer.catalog.files.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
-        with self._workspace.edit("Change what the model sees") as draft:
-            check_size(framing, len(self._workspace.intake.catalog))
-            if framing.tiled != draft.state.framing.tiled and not draft.multi_label:
-                draft.set("unknown_above", None)
-            draft.set("framing", framing.setting())
+        with self._workspace.edit("Change what the model sees") as edit:
+            check_size(framing, len(self._workspace.indexer.catalog))
+            if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
+                edit.set("unknown_above", None)
+            edit.set("framing", framing.setting())
 
     @check_arguments
     def add_examples_from(self, path: AnyPath) -> None:
@@ -206,51 +206,51 @@ class Project:
         """
         with (
             closing(Workspace.open(Path(path))) as other,
-            self._workspace.edit(f"Start from {Path(path).stem}") as draft,
+            self._workspace.edit(f"Start from {Path(path).stem}") as edit,
         ):
-            borrow(draft, self._workspace.intake.catalog, other)
+            borrow(edit, self._workspace.indexer.catalog, other)
 
     @check_arguments
     def add_class(self, name: str) -> None:
-        with self._workspace.edit(f"Add class {clean_name(name)}") as draft:
-            draft.ensure_class(draft.unused_name(name))
+        with self._workspace.edit(f"Add class {clean_name(name)}") as edit:
+            edit.ensure_class(edit.unused_name(name))
 
     @check_arguments
     def describe(self, name: str, text: str) -> None:
         """Give a class, new or old, words for the model `siglip` to read in place of its name."""
-        with self._workspace.edit(f"Describe {clean_name(name)}") as draft:
-            described = draft.ensure_class(name)
-            stored = draft.state.classes.get(described.id)
-            draft.change(stored, described._replace(description=clean_description(text)))
+        with self._workspace.edit(f"Describe {clean_name(name)}") as edit:
+            described = edit.ensure_class(name)
+            stored = edit.state.classes.get(described.id)
+            edit.change(stored, described._replace(description=clean_description(text)))
 
     @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
-        with self._workspace.edit(f"Rename {clean_name(name)}") as draft:
-            renamed = draft.existing_class(name)
+        with self._workspace.edit(f"Rename {clean_name(name)}") as edit:
+            renamed = edit.existing_class(name)
             if clean_name(new_name) != renamed.name:
-                draft.change(renamed, renamed._replace(name=draft.unused_name(new_name)))
+                edit.change(renamed, renamed._replace(name=edit.unused_name(new_name)))
 
     @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
         """`colour` is "#rrggbb"."""
-        with self._workspace.edit(f"Recolour {clean_name(name)}") as draft:
-            recoloured = draft.existing_class(name)
-            draft.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
+        with self._workspace.edit(f"Recolour {clean_name(name)}") as edit:
+            recoloured = edit.existing_class(name)
+            edit.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
 
     @check_arguments
     def merge_classes(self, source: str, target: str) -> None:
         """Give the labels of `source` to `target`, and delete `source`."""
-        with self._workspace.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as draft:
-            merged, heir = draft.existing_class(source), draft.existing_class(target)
+        with self._workspace.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
+            merged, heir = edit.existing_class(source), edit.existing_class(target)
             if merged == heir:
                 raise FewshotError(f"Cannot merge {source!r} into itself.")
-            draft.remove_class(merged, heir)
+            edit.remove_class(merged, heir)
 
     @check_arguments
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
-        with self._workspace.edit(f"Delete class {clean_name(name)}") as draft:
-            draft.remove_class(draft.existing_class(name))
+        with self._workspace.edit(f"Delete class {clean_name(name)}") as edit:
+            edit.remove_class(edit.existing_class(name))
 
     @check_arguments
     def use(self, model: AnyPath | None = None, method: str | None = None) -> None:
@@ -261,18 +261,18 @@ class Project:
         """
         if model and load_model(os.fspath(model)).reads_words:
             self._workspace.agree_to_download()
-        with self._workspace.edit("Switch model" if model else "Switch method") as draft:
-            if model and (new := load_model(os.fspath(model))).name != draft.state.setting("model"):
-                draft.set("model", new.name)
-                draft.set_adapters(None)
-                present = draft.state.setting("method")
+        with self._workspace.edit("Switch model" if model else "Switch method") as edit:
+            if model and (new := load_model(os.fspath(model))).name != edit.state.setting("model"):
+                edit.set("model", new.name)
+                edit.set_adapters(None)
+                present = edit.state.setting("method")
                 if present == self._workspace.model.default_method or (new.heads and not new.head(present)):
                     method = method or new.default_method
-            if model and WEIGHTS_FILE in changed_weights(draft.state, new):
-                draft.set_adapters(None)  # they were trained for the other trunk
+            if model and WEIGHTS_FILE in changed_weights(edit.state, new):
+                edit.set_adapters(None)  # they were trained for the other trunk
             if method:
                 method_card(method)
-                draft.set("method", method)
+                edit.set("method", method)
         if model:
             self._workspace.accept_weights()
 
@@ -299,16 +299,16 @@ class Project:
 
     def remove_adaptation(self) -> None:
         """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next."""
-        with self._workspace.edit("Remove the adaptation") as draft:
-            draft.set_adapters(None)
+        with self._workspace.edit("Remove the adaptation") as edit:
+            edit.set_adapters(None)
 
     @check_arguments
     def set_unknown_threshold(self, novelty: float | None) -> None:
         """Images with more novelty than this are `unknown`. None restores the default."""
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
-        with self._workspace.edit("Move the threshold for unknown") as draft:
-            draft.set("unknown_above", None if novelty is None else float(novelty))
+        with self._workspace.edit("Move the threshold for unknown") as edit:
+            edit.set("unknown_above", None if novelty is None else float(novelty))
 
     @check_arguments
     def relink(self, folder: AnyPath) -> None:
@@ -393,7 +393,7 @@ class Project:
         return Review(self._workspace)
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
-        return [self._workspace.intake.catalog.paths[row] for row in rows]
+        return [self._workspace.indexer.catalog.paths[row] for row in rows]
 
 
 def workspace_of(project: Project) -> Workspace:

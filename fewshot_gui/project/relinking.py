@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.project.catalog import Catalog, short_digests
-from fewshot_gui.project.records import Image, State
+from fewshot_gui.index.catalog import Catalog, short_digests
+from fewshot_gui.items import Image
+from fewshot_gui.storage.state import State
 
 LAST_SCAN = "last_scan"
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import WORDS_MODEL
 from fewshot_gui.backbones.texts import embed_text, unit
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.classes import clean_description
-from fewshot_gui.project.snapshot import Example, Status, not_asked
+from fewshot_gui.items import Example
+from fewshot_gui.items.classes import clean_description
+from fewshot_gui.prediction.predictions import Status, not_asked
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review import discovery, repeats, suggestions
 
@@ -24,17 +25,19 @@ class Review:
 
     def __init__(self, workspace: Workspace) -> None:
         self._results = workspace.results()
-        self._status = self._results.verdicts.status
-        self._geometry = workspace.geometry
-        self._embeddings = workspace.intake.embeddings
+        self._status = self._results.predictions.status
+        self._prepared = workspace.prepared
+        self._embeddings = workspace.indexer.embeddings
         self._model = workspace.model
         self._listing = workspace.listing
-        self._captured = workspace.intake.catalog.captured
-        self._digests = workspace.intake.catalog.digests
+        self._captured = workspace.indexer.catalog.captured
+        self._digests = workspace.indexer.catalog.digests
 
     def suggestions(self, count: int, skipped: Collection[int] = ()) -> Rows:
         """The unlabelled images whose labels would help most."""
-        rows = self._distinct(np.setdiff1d(self._placed(self._results.verdicts.unanswered()), list(skipped)))
+        rows = self._distinct(
+            np.setdiff1d(self._placed(self._results.predictions.unanswered()), list(skipped))
+        )
         if not len(rows):
             return rows
         fit, doubt = self._results.fit, self._doubt(rows)
@@ -83,11 +86,15 @@ class Review:
 
     def suspects(self) -> list[tuple[Example, str]]:
         """Examples that look like something else, with what; the most doubtful first."""
-        fit, teaching, names = self._results.fit, self._results.teaching, self._results.classes
+        fit, training_set, names = self._results.fit, self._results.training_set, self._results.classes
         found = []
         for own, slot, rival in fit.doubts() if fit else ():
-            given = teaching.rejections if rival == own and teaching.several else teaching.examples
-            said = (given.slots == slot) & ((given.bins == own) | (not teaching.several and rival == own))
+            given = (
+                training_set.rejections if rival == own and training_set.several else training_set.examples
+            )
+            said = (given.slots == slot) & (
+                (given.class_indices == own) | (not training_set.several and rival == own)
+            )
             looks = f"not {names[own]}" if rival is None else names[rival]
             found += [(given.examples[each], looks) for each in np.flatnonzero(said)]
         return found
@@ -110,18 +117,18 @@ class Review:
 
     def _placed(self, wanted: NDArray[np.bool_]) -> Rows:
         """Those of the wanted rows that have a point."""
-        if self._geometry is None:
+        if self._prepared is None:
             return np.empty(0, np.int64)
-        return np.flatnonzero(wanted & (self._geometry.index(self._results.slots) >= 0))
+        return np.flatnonzero(wanted & (self._prepared.index(self._results.slots) >= 0))
 
     def _doubt(self, rows: Rows) -> NDArray[np.float32]:
         """From 0 to 1. With several labels, that about the most doubtful class that nobody has answered."""
-        verdicts = self._results.verdicts
+        predictions = self._results.predictions
         if self._results.fit and self._results.multi_label:
-            by_class = 1 - np.abs(2 * np.nan_to_num(verdicts.chances[rows]) - 1)
-            return np.max(by_class * not_asked(verdicts.marks[rows]), 1).astype(np.float32)
+            by_class = 1 - np.abs(2 * np.nan_to_num(predictions.probabilities[rows]) - 1)
+            return np.max(by_class * not_asked(predictions.marks[rows]), 1).astype(np.float32)
         return np.where(
-            self._status[rows] == Status.UNKNOWN, 1, np.nan_to_num(1 - verdicts.confidence[rows], nan=1)
+            self._status[rows] == Status.UNKNOWN, 1, np.nan_to_num(1 - predictions.confidence[rows], nan=1)
         )
 
     def _distinct(self, rows: Rows) -> Rows:
@@ -129,8 +136,8 @@ class Review:
         return rows[np.unique(self._digests.view(np.uint64)[2 * rows], return_index=True)[1]]
 
     def _points(self, rows: Rows) -> NDArray[np.float32]:
-        assert self._geometry is not None
-        return self._geometry.points_of(self._results.slots[rows]).numpy()
+        assert self._prepared is not None
+        return self._prepared.points_of(self._results.slots[rows]).numpy()
 
     def _near_cosine(self) -> float:
         slots = self._results.slots[self._results.slots >= 0]

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fewshot_gui.backbones import Box
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import CONFIRMED, OUTSIDE, Box, Class, Picture
 from fewshot_gui.locations import resolved
-from fewshot_gui.project.catalog import Catalog
-from fewshot_gui.project.draft import Draft
-from fewshot_gui.project.records import CONFIRMED, OUTSIDE, Class, State
-from fewshot_gui.project.snapshot import Picture
+from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.state import State
 
 Source = str | os.PathLike[str] | Picture
 Sources = Source | Iterable[Source]
@@ -76,7 +75,7 @@ class Targets:
 
 
 def label_targets(
-    draft: Draft,
+    edit: Edit,
     catalog: Catalog,
     labels: Mapping[str, Sources],
     on_unreadable: Callable[[str], None] | None = None,
@@ -85,17 +84,17 @@ def label_targets(
     boxes: Sequence[Box] = (),
 ) -> int:
     """Label images, and return how many were named."""
-    targets = Targets(draft.state, catalog)
+    targets = Targets(edit.state, catalog)
     named: set[str] = set()
     given: dict[int, Class] = {}
     for name, sources in labels.items():
-        to = draft.ensure_class(name)
+        to = edit.ensure_class(name)
         for target in targets.resolve(sources, on_unreadable):
-            image = draft.image(*target)
-            if not draft.multi_label and (other := given.setdefault(image.id, to)) != to:
+            image = edit.image(*target)
+            if not edit.multi_label and (other := given.setdefault(image.id, to)) != to:
                 file = target.path.rpartition("/")[2]
                 raise FewshotError(f"{file} is given as both {other.name!r} and {to.name!r}. Keep it in one.")
-            draft.label(image, to, status, boxes)
+            edit.label(image, to, status, boxes)
             named.add(target.path)
     return len(named)
 

@@ -16,7 +16,7 @@ from scipy import stats
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from fewshot_gui.backbones import Cache, Model, Reader
+from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Space, Support
@@ -139,8 +139,8 @@ def _embed(model: Model, images: Sequence[tuple[Source, int]], task: str, report
     """Embed images through the cache. Of identical images one stays, and a labelled one if there is any."""
     cache = Cache()
     found = []
-    with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:
-        for done, read in enumerate(reader.read(enumerate(source for source, _ in images), report), 1):
+    with cache.embeddings(model) as embeddings, Embedder(model, cache) as embedder:
+        for done, read in enumerate(embedder.embed(enumerate(source for source, _ in images), report), 1):
             report(Progress(task, done, len(images)))
             if not read.error:
                 found.append((read.digest, images[read.key][1], read.key, read.slot))

@@ -58,7 +58,7 @@ def _class_key(index: int) -> Action:
         f"As Class {index + 1}",
         lambda c: labelling.label_selection_by_key(c.project, index),
         (str(index + 1),),
-        when=lambda c: _selection(c) and index < len(c.project.snapshot.bins),
+        when=lambda c: _selection(c) and index < len(c.project.snapshot.classes),
         retitle=lambda c: _titled(c, "Yes or No to" if c.project.snapshot.multi_label else "As", index),
     )
 
@@ -66,17 +66,17 @@ def _class_key(index: int) -> Action:
 def _no_key(index: int) -> Action:
     return Action(
         f"No to Class {index + 1}",
-        lambda c: labelling.answer_selection(c.project, c.project.snapshot.bins[index].name, yes=False),
+        lambda c: labelling.answer_selection(c.project, c.project.snapshot.classes[index].name, yes=False),
         (f"Alt+{index + 1}",),
         when=lambda c: (
-            _selection(c) and c.project.snapshot.multi_label and index < len(c.project.snapshot.bins)
+            _selection(c) and c.project.snapshot.multi_label and index < len(c.project.snapshot.classes)
         ),
         retitle=lambda c: _titled(c, "No to", index) if c.project.snapshot.multi_label else None,
     )
 
 
 def _titled(c: Context, verb: str, index: int) -> str | None:
-    return f"{verb} {bins[index].name}" if index < len(bins := c.project.snapshot.bins) else None
+    return f"{verb} {bins[index].name}" if index < len(bins := c.project.snapshot.classes) else None
 
 
 def _box_in_sight(c: Context) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QWidget
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import Bin, for_several_labels
+from fewshot_gui.engine.records import ClassSummary, for_several_labels
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
@@ -26,7 +26,7 @@ def new_class(project: ProjectState, parent: QWidget) -> None:
         ask_text(parent, "New class", "Name", unused_name(project), add)
 
 
-def rename(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+def rename(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
     def apply(name: str) -> None:
         if name != entry.name:
             project.send(edits.rename_class(entry.name, name))
@@ -34,13 +34,13 @@ def rename(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     ask_text(parent, "Rename class", "Name", entry.name, apply)
 
 
-def recolour(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+def recolour(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
     dialog = QColorDialog(QColor(entry.colour), parent)
     dialog.colorSelected.connect(lambda colour: project.send(edits.recolour_class(entry.name, colour.name())))
     present(dialog)
 
 
-def merge(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+def merge(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
     def apply(target: str) -> None:
         project.send(
             edits.merge_classes(entry.name, target), announce(project, f"Merged {entry.name} into {target}")
@@ -49,7 +49,7 @@ def merge(project: ProjectState, parent: QWidget, entry: Bin) -> None:
     ClassPicker(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
 
 
-def delete(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+def delete(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
     def apply() -> None:
         project.send(
             edits.delete_class(entry.name), announce(project, f"Deleted {entry.name} (Undo restores it)")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import WORDS_MODEL, Bin, Rows, siglip
+from fewshot_gui.engine.records import WORDS_MODEL, ClassSummary, Rows, siglip
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.labelling import announce
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -32,7 +32,7 @@ def with_words(project: ProjectState, parent: QWidget, then: Callable[[], object
         )
 
 
-def describe(project: ProjectState, parent: QWidget, entry: Bin) -> None:
+def describe(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
     def apply(text: str) -> None:
         text = "" if text == entry.name else text
         project.send(edits.describe(entry.name, text), announce(project, f"Described {entry.name}"))

@@ -30,7 +30,9 @@ def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
 
 def label_selection_by_key(project: ProjectState, index: int) -> None:
     if _has_been_seen(project):
-        _label_and_step(project, paths_at(project, project.selection.rows), project.snapshot.bins[index].name)
+        _label_and_step(
+            project, paths_at(project, project.selection.rows), project.snapshot.classes[index].name
+        )
 
 
 def label_selection_by_name(project: ProjectState, parent: QWidget, typed: str = "") -> None:
@@ -82,24 +84,27 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were too new for that."""
     if not _has_been_seen(project):
         return False
-    verdicts = project.snapshot.verdicts
-    too_new = project.screen.just_changed(rows, verdicts)
+    predictions = project.snapshot.predictions
+    too_new = project.screen.just_changed(rows, predictions)
     left = f"Left {count(int(too_new.sum()), 'prediction')} that had just changed" if too_new.any() else ""
     rows = rows[~too_new]
     edited = np.isin(rows, list(project.snapshot.edited))  # a changed file's answers are confirmed anew
     if project.snapshot.multi_label:
-        marks = verdicts.marks[rows]
+        marks = predictions.marks[rows]
         yes = np.isin(marks, (Mark.PREDICTED, Mark.ACCEPTED)) | (edited[:, None] & (marks == Mark.CONFIRMED))
         no = (marks == Mark.ABSENT) | (edited[:, None] & (marks == Mark.REJECTED))
         answers = _by_class(project, rows, yes), _by_class(project, rows, no)
         images = np.count_nonzero((yes | no).any(1))
     else:
         labels = np.where(
-            edited | (verdicts.status[rows] != Status.CONFIRMED), verdicts.label[rows], NO_CLASS
+            edited | (predictions.status[rows] != Status.CONFIRMED), predictions.label[rows], NO_CLASS
         )
         present = np.flatnonzero(np.bincount(labels + 1)[1:])
         answers = (
-            {project.snapshot.bins[each].name: paths_at(project, rows[labels == each]) for each in present},
+            {
+                project.snapshot.classes[each].name: paths_at(project, rows[labels == each])
+                for each in present
+            },
             {},
         )
         images = np.count_nonzero(labels != NO_CLASS)
@@ -108,7 +113,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
         what = count(int(images), "image")
         request = Answer(*answers, on_conflict="keep", title=f"Confirm {what}")
         _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
-    elif left or not (verdicts.status[rows] == Status.CONFIRMED).any():
+    elif left or not (predictions.status[rows] == Status.CONFIRMED).any():
         project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
     return not left
 
@@ -116,9 +121,9 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
 def unlabel_selection(project: ProjectState, parent: QWidget) -> None:
     if not _has_been_seen(project):
         return
-    rows, verdicts = project.selection.rows, project.snapshot.verdicts
-    labelled = (verdicts.status[rows] != Status.PREDICTED) & (verdicts.label[rows] != NO_CLASS)
-    paths = paths_at(project, rows[labelled | ~not_asked(verdicts.marks[rows]).all(1)])
+    rows, predictions = project.selection.rows, project.snapshot.predictions
+    labelled = (predictions.status[rows] != Status.PREDICTED) & (predictions.label[rows] != NO_CLASS)
+    paths = paths_at(project, rows[labelled | ~not_asked(predictions.marks[rows]).all(1)])
     if len(paths) > 1:
         consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
         ask_to(parent, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
@@ -198,7 +203,7 @@ def add_from_files(project: ProjectState, parent: QWidget, name: str | None) -> 
 
 
 def unused_name(project: ProjectState) -> str:
-    names = {each.name for each in project.snapshot.bins}
+    names = {each.name for each in project.snapshot.classes}
     return next(
         name for n in range(len(names) + 1, 2 * len(names) + 2) if (name := f"class {n}") not in names
     )
@@ -213,7 +218,7 @@ def _has_been_seen(project: ProjectState) -> bool:
 
 
 def _by_class(project: ProjectState, rows: Rows, mask: NDArray[np.bool_]) -> Mapping[str, PathsAt]:
-    columns = zip(project.snapshot.bins, mask.T, strict=True)
+    columns = zip(project.snapshot.classes, mask.T, strict=True)
     return {each.name: paths_at(project, rows[column]) for each, column in columns if column.any()}
 
 
@@ -223,9 +228,9 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
         _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
     else:
         _label(project, Answer({name: paths}))
-        verdicts, rows = project.snapshot.verdicts, project.selection.rows
-        differ = verdicts.label[rows] != class_index(project.snapshot, name)
-        will_ask = len(rows) > 1 and (differ & (verdicts.status[rows] == Status.CONFIRMED)).any()
+        predictions, rows = project.snapshot.predictions, project.selection.rows
+        differ = predictions.label[rows] != class_index(project.snapshot, name)
+        will_ask = len(rows) > 1 and (differ & (predictions.status[rows] == Status.CONFIRMED)).any()
         if not will_ask:  # the selection stays in sight behind the question
             project.step_wanted.emit(1)
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from fewshot_gui.engine.records import Bin
+from fewshot_gui.engine.records import ClassSummary
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.project_panels import ProjectPanels
 from fewshot_gui.ui.state.app import AppState
@@ -36,8 +36,8 @@ class Context:
         return self.open_panels
 
     @property
-    def chosen(self) -> Bin:
-        return next(each for each in self.project.snapshot.bins if each.name == self.project.chosen_class)
+    def chosen(self) -> ClassSummary:
+        return next(each for each in self.project.snapshot.classes if each.name == self.project.chosen_class)
 
 
 class Scope(enum.Enum):

@@ -53,7 +53,7 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
         if prediction.labels
         else {project.chosen_class or prediction.nearest}
     )
-    for each in snapshot.bins:
+    for each in snapshot.classes:
         for box in details.drawn.get(each.name, ()):
             draw_outline(painter, area_of(box, image), QColor(each.colour))
         if each.name in shown - details.drawn.keys() and (tile := details.deciding.get(each.name)):

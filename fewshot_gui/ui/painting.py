@@ -58,7 +58,7 @@ def draw_text(
 
 def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -> None:
     """Draw a class's colour with its key, or with its initial if it has no key."""
-    entry = snapshot.bins[index]
+    entry = snapshot.classes[index]
     colour, font = QColor(entry.colour), painter.font()
     draw_box(painter, area, area.height() / 3.6, colour)
     painter.setFont(variant(font, 0.88, strong=True))
@@ -69,13 +69,13 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
 
 def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
     """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage."""
-    verdicts, theme = snapshot.verdicts, colours()
-    status, index = Status(verdicts.status[row]), int(verdicts.label[row])
+    predictions, theme = snapshot.predictions, colours()
+    status, index = Status(predictions.status[row]), int(predictions.label[row])
     if snapshot.multi_label and status <= Status.UNKNOWN:
         _draw_several(painter, area, snapshot, row)
         return
     if status is Status.UNKNOWN:
-        _draw_unknown(painter, area, snapshot, int(verdicts.nearest[row]))
+        _draw_unknown(painter, area, snapshot, int(predictions.nearest[row]))
         return
     if index == NO_CLASS or status in (Status.MISSING, Status.UNREADABLE):
         name = snapshot.listing.paths[row].rpartition("/")[2]
@@ -83,13 +83,13 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
             painter, area, name if status is Status.PENDING else status.name.lower(), theme.muted, CENTRE
         )
         return
-    _draw_label(painter, area, snapshot, index, status, float(verdicts.confidence[row]))
+    _draw_label(painter, area, snapshot, index, status, float(predictions.confidence[row]))
 
 
 def _draw_label(
     painter: QPainter, area: QRect, snapshot: Snapshot, index: int, status: Status, confidence: float
 ) -> None:
-    entry, height, theme, font = snapshot.bins[index], area.height(), colours(), painter.font()
+    entry, height, theme, font = snapshot.classes[index], area.height(), colours(), painter.font()
     colour, name_area = QColor(entry.colour), area.adjusted(height + 2, 0, -1, 0)
     ink, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
     narrow = area.width() < 2.6 * height  # then the class's key stands for its name
@@ -117,9 +117,9 @@ def _draw_label(
 
 def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
     """Draw an image's labels in the order of the classes, so that none moves when it is confirmed."""
-    verdicts, theme = snapshot.verdicts, colours()
-    labels, room = sorted(verdicts.labels_of(row)), max(int(area.width() / (1.6 * area.height())), 1)
-    if not labels and verdicts.status[row] == Status.CONFIRMED:
+    predictions, theme = snapshot.predictions, colours()
+    labels, room = sorted(predictions.labels_of(row)), max(int(area.width() / (1.6 * area.height())), 1)
+    if not labels and predictions.status[row] == Status.CONFIRMED:
         draw_box(painter, area, 5, theme.line)
         draw_tick(painter, QRectF(area.left() + 2, area.top(), area.height(), area.height()), theme.text)
     if not labels:
@@ -131,14 +131,14 @@ def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) 
     )
     for place, index in enumerate(shown):
         part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
-        status = Status(verdicts.marks[row, index])
-        _draw_label(painter, part, snapshot, index, status, float(verdicts.chances[row, index]))
+        status = Status(predictions.marks[row, index])
+        _draw_label(painter, part, snapshot, index, status, float(predictions.probabilities[row, index]))
     if len(shown) < len(labels):
         draw_text(painter, area, f"+{len(labels) - len(shown)}", theme.muted, RIGHT)
 
 
 def _key_of(snapshot: Snapshot, index: int) -> str:
-    return str(index + 1) if index < KEYED_CLASSES else readable(snapshot.bins[index].name[:1])
+    return str(index + 1) if index < KEYED_CLASSES else readable(snapshot.classes[index].name[:1])
 
 
 def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
@@ -148,7 +148,7 @@ def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: i
     draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
     painter.setPen(theme.muted)
     painter.drawText(badge, CENTRE, "?")
-    words = "unknown" if nearest == NO_CLASS else f"{snapshot.bins[nearest].name}?"
+    words = "unknown" if nearest == NO_CLASS else f"{snapshot.classes[nearest].name}?"
     draw_text(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui.backbones import Cache, Reader, load_model
+from fewshot_gui.backbones import Cache, Embedder, load_model
 from fewshot_gui.backbones.cache import DEFAULT_LIMIT
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, scan
@@ -29,8 +29,8 @@ def fill(cache, model, count=100):
 
 def test_files_are_recalled_until_they_change(cache, model, folder):
     paths = scan(folder).paths[:3]
-    with Reader(model, cache) as reader:
-        reads = {read.key: read for read in reader.read((path, folder / path) for path in paths)}
+    with Embedder(model, cache) as embedder:
+        reads = {read.key: read for read in embedder.embed((path, folder / path) for path in paths)}
     os.utime(folder / paths[1], (1, 1))
 
     known = Cache(cache.folder).recall(folder, scan(folder))
@@ -72,8 +72,8 @@ DAMAGE = {
 def test_a_damaged_cache_is_rebuilt(tmp_path, model, files, damage, entries):
     def read():
         cache = Cache(tmp_path)
-        with Reader(model, cache) as reader, cache.embeddings(model) as embeddings:
-            [read] = reader.read([(0, files[0])])
+        with Embedder(model, cache) as embedder, cache.embeddings(model) as embeddings:
+            [read] = embedder.embed([(0, files[0])])
             return read.digest, embeddings.load([read.slot]).tolist(), cache.thumbnail(files[0])
 
     model = model if entries == "*" else load_model("pixels")  # only the first has a compiled trunk

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fewshot_gui import FewshotError
-from fewshot_gui.backbones import Box, Framing, load_model
+from fewshot_gui.backbones import Framing, load_model
+from fewshot_gui.items import Box
 
 starts, lengths, tiles = st.floats(0, 0.5), st.floats(0.1, 0.5), st.integers(1, 6)
 

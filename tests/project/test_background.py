@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import Project
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import Workspace, workspace_of
-from fewshot_gui.project.snapshot import Status
 from tests.project.plain import drawn, start, with_status, write
 
 
@@ -35,18 +35,18 @@ def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, t
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "empty cache"))
     with closing(Workspace.create(tmp_path / "live.fewshot", folder, "fast")) as workspace:
         workspace.pause(True)
-        workspace.read_in_background()
+        workspace.embed_in_background()
         Project(workspace).label_many({name: paths[-1] for name, paths in kinds.items()})
         workspace.prioritise([30])
         assert poll_until(workspace, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
 
-        order, record = [], workspace.intake.catalog.record
+        order, record = [], workspace.indexer.catalog.record
         monkeypatch.setattr(
-            workspace.intake.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
+            workspace.indexer.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
         )
         workspace.pause(False)
         snapshot = poll_until(workspace, settled)
-        examples = {example.row for each in snapshot.bins for example in each.examples}
+        examples = {example.row for each in snapshot.classes for example in each.examples}
         assert examples | {30} <= set(order[:24])
         assert not np.isnan(snapshot.captured).any()
         with Project.open(tmp_path / "live.fewshot") as blocking:
@@ -55,12 +55,12 @@ def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, t
 
 def test_a_new_file_appears_and_is_classified(workspace, folder, kinds):
     Project(workspace).label_many({name: paths[:2] for name, paths in kinds.items()})
-    workspace.read_in_background()
+    workspace.embed_in_background()
     poll_until(workspace, settled)
     with Image.open(folder / next(iter(kinds.values()))[0]) as image:
         image.rotate(3).save(folder / "~new.png")
     snapshot = poll_until(workspace, lambda each: len(each.listing.paths) == 49 and settled(each))
-    assert snapshot.verdicts.nearest[-1] == 0
+    assert snapshot.predictions.nearest[-1] == 0
 
 
 def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
@@ -69,7 +69,7 @@ def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
     project.embed()
     project.label_many({name: paths[:2] for name, paths in kinds.items()})
     rows = [48, 7, 0, 20]
-    few, whole = workspace.verdicts(rows), workspace.snapshot().verdicts
+    few, whole = workspace.predictions(rows), workspace.snapshot().predictions
     assert few.status[0] == Status.UNREADABLE
     np.testing.assert_array_equal(few.label, whole.label[rows])
     np.testing.assert_allclose(few.confidence, whole.confidence[rows], atol=1e-4)
@@ -83,10 +83,10 @@ def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
 
 
 def test_a_large_folder_is_prepared_once(labelled, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.project.geometry._WORTH_STORING", 10)
+    monkeypatch.setattr("fewshot_gui.prediction.prepared_folder._WORTH_STORING", 10)
     with Project.open(tmp_path / "beetles.fewshot") as project:
         expected = list(project.predictions())
-    monkeypatch.delattr("fewshot_gui.project.geometry.Geometry.prepare")
+    monkeypatch.delattr("fewshot_gui.prediction.prepared_folder.PreparedFolder.prepare")
     with Project.open(tmp_path / "beetles.fewshot") as project:
         for each, before in zip(project.predictions(), expected, strict=True):
             assert each.distances == pytest.approx(before.distances, abs=1e-5)
@@ -96,10 +96,10 @@ def test_a_label_given_before_a_swap_is_noticed_goes_to_the_picture_that_was_sho
     with start(tmp_path) as project:
         workspace, photos = workspace_of(project), project.folder
         project.label("0.bmp", "a")
-        workspace.read_in_background()
+        workspace.embed_in_background()
         poll_until(workspace, settled)
         write(photos / "0.bmp", drawn(1))
         write(photos / "1.bmp", drawn(0))
         project.label("1.bmp", "b")
-        poll_until(workspace, lambda each: settled(each) and each.verdicts.label[:2].tolist() == [1, 0])
+        poll_until(workspace, lambda each: settled(each) and each.predictions.label[:2].tolist() == [1, 0])
         assert with_status(project, "confirmed") == {"0.bmp": "b", "1.bmp": "a"}

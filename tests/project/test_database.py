@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import Picture, schema
+from fewshot_gui.project import Picture
+from fewshot_gui.storage import schema
 
 
 @pytest.fixture
@@ -114,7 +115,7 @@ def test_identical_files_stored_with_two_answers_have_the_later_one(file):
 
 
 def test_labels_follow_their_pictures_while_the_file_cannot_be_written(file, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.project.database._WAIT_FOR_OTHER_WRITER", 0)
+    monkeypatch.setattr("fewshot_gui.storage.database._WAIT_FOR_OTHER_WRITER", 0)
     file.with_name("1.png").rename(file.with_name("2.png"))
     with closing(sqlite3.connect(file)) as writer:
         writer.execute("BEGIN IMMEDIATE")

@@ -32,12 +32,12 @@ def test_format_1_opens_whole(photos, tmp_path):
             **{f"red {n}.png": (RED, "confirmed" if n == 0 else "accepted") for n in range(6)},
             "empty.png": (None, "unreadable"),
         }
-        assert [(each.name, each.colour) for each in workspace.bins] == [
+        assert [(each.name, each.colour) for each in workspace.classes] == [
             (RED, "#e69f00"),
             (BLUE, "#56b4e9"),
             ("=1+1", "#123456"),
         ]
-        (outside,) = (each.path for each in workspace.bins[0].examples if each.row is None)
+        (outside,) = (each.path for each in workspace.classes[0].examples if each.row is None)
         assert workspace.content(outside).startswith(b"\x89PNG")
         assert [(each.outcome, each.size, each.right) for each in project.audits] == [("passed", 10, 4)]
         assert (workspace.snapshot().unknown_above, workspace.model.adapters is None) == (5, False)
@@ -61,10 +61,10 @@ def test_format_2_opens_whole(photos, tmp_path):
         workspace = workspace_of(project)
         assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
         assert project.prediction("blue 0.png").statuses[RED] == "rejected"
-        assert workspace.details(workspace.intake.catalog.row("red 0.png")).drawn == {
+        assert workspace.details(workspace.indexer.catalog.row("red 0.png")).drawn == {
             BLUE: ((0.25, 0.5, 0.75, 1),)
         }
-        assert [each.description for each in workspace.bins] == ["a red square", ""]
+        assert [each.description for each in workspace.classes] == ["a red square", ""]
         assert workspace.model.framing.setting() == [[0, 0.25, 1, 1], [3, 2]]
 
         project.redo()

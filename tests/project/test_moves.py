@@ -121,11 +121,11 @@ def test_a_project_sorts_tomorrows_folder_when_its_own_is_gone(folder, kinds, tm
             (folder / path).rename(tomorrow / f"{name}-{number}.jpg")
     with Project.create(tmp_path / "first.fewshot", folder, method="matching") as first:
         first.label_many({name: paths[:3] for name, paths in kinds.items()})
-        colours = [each.colour for each in workspace_of(first).bins]
+        colours = [each.colour for each in workspace_of(first).classes]
     shutil.rmtree(folder)
     with Project.create(tmp_path / "second.fewshot", tomorrow) as second:
         second.add_examples_from(tmp_path / "first.fewshot")
         second.embed()
-        assert [each.colour for each in workspace_of(second).bins] == colours
+        assert [each.colour for each in workspace_of(second).classes] == colours
         assert workspace_of(second).method == "matching"
         assert sum(each.path.startswith(each.nearest) for each in second.predictions()) >= 24

@@ -8,7 +8,8 @@ from collections import Counter
 import pytest
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import Picture, classes, workspace_of
+from fewshot_gui.items import classes
+from fewshot_gui.project import Picture, workspace_of
 
 
 def statuses(project):
@@ -62,12 +63,12 @@ def test_predictions_do_not_change_with_later_edits(labelled, kinds):
 def test_reopening_restores_everything_without_the_trunk(labelled, tmp_path, folder, monkeypatch):
     (folder / "empty.jpg").touch()
     labelled.embed()
-    expected, bins = list(labelled.predictions()), workspace_of(labelled).bins
+    expected, bins = list(labelled.predictions()), workspace_of(labelled).classes
     labelled.close()
-    monkeypatch.delattr("fewshot_gui.backbones.reader.open_runtime")
+    monkeypatch.delattr("fewshot_gui.backbones.embedder.open_runtime")
     with Project.open(tmp_path / "beetles.fewshot") as reopened:
         assert list(reopened.predictions()) == expected
-        assert workspace_of(reopened).bins == bins
+        assert workspace_of(reopened).classes == bins
         assert reopened.prediction("empty.jpg").status == "unreadable"
         reopened.embed()
         assert reopened.undo()
@@ -121,7 +122,7 @@ def test_an_outside_example_is_copied_into_the_project(folder, kinds, tmp_path, 
     with Project.open(tmp_path / "p.fewshot") as project:
         project.embed()
         assert list(project.predictions()) == [expected]
-        first, second = workspace_of(project).bins
+        first, second = workspace_of(project).classes
         project.unlabel(first.examples[0].path)
         assert list(project.predictions()[0].distances) == [second.name]
 
@@ -167,7 +168,7 @@ def test_class_names_stay_as_typed(project, tmp_path):
         project.add_class(f" {name} ")
     with Project.open(tmp_path / "beetles.fewshot") as reopened:
         assert reopened.classes == names
-        assert len({each.colour for each in workspace_of(reopened).bins}) == len(names)
+        assert len({each.colour for each in workspace_of(reopened).classes}) == len(names)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,7 @@ def test_class_names_stay_as_typed(project, tmp_path):
     ],
 )
 def test_a_bad_edit_names_its_cause(tmp_path, edit, message, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.project.draft.MAX_CLASSES", 2)
+    monkeypatch.setattr("fewshot_gui.storage.edit.MAX_CLASSES", 2)
     with Project.create(tmp_path / "p.fewshot", tmp_path) as project:
         project.add_class("a")
         project.add_class("b")

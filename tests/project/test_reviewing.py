@@ -75,7 +75,9 @@ def test_accepted_labels_are_frozen_and_are_not_examples(labelled, truth):
     assert accepted.items() < predicted.items()
     assert f"At least 50% of these {audit.size} labels are right, with 95% confidence" in audit.statement
     assert "promises nothing about any one class" in audit.statement
-    assert not accepted.keys() & {each.path for bin in workspace_of(labelled).bins for each in bin.examples}
+    assert not accepted.keys() & {
+        each.path for bin in workspace_of(labelled).classes for each in bin.examples
+    }
     labelled.use(method="matching")
     assert statuses(labelled, "accepted") == accepted
 
@@ -167,7 +169,7 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
             np.ones((14, 14)),
         )
         images = torch.from_numpy(np.where(covers[..., None], pixels.mean((0, 1)), pixels)).float()
-        distances = fit.classifier.distances(fit.geometry.space.place(workspace.scorer.trunk(images)))
+        distances = fit.classifier.distances(fit.prepared.space.place(workspace.scorer.trunk(images)))
         rises.append((distances[1:] - distances[0])[:, labelled.classes.index(name)].tolist())
     hot, any_others = np.mean(rises, 0)
     assert hot > max(any_others, 0)

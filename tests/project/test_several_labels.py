@@ -143,7 +143,9 @@ def test_another_folder_starts_from_the_answers_when_theirs_is_gone(several, pai
     with Project.create(tmp_path / "next.fewshot", tomorrow) as project:
         project.add_examples_from(tmp_path / "pairs.fewshot")
         project.embed()
-        assert [(len(each.examples), each.rejections) for each in workspace_of(project).bins] == [(6, 6)] * 4
+        assert [(len(each.examples), each.rejections) for each in workspace_of(project).classes] == [
+            (6, 6)
+        ] * 4
         assert sum(each.label in pairs[1][each.path] for each in project.predictions()) >= 11
 
 

@@ -44,7 +44,7 @@ def test_a_description_is_stored_and_undone_whatever_the_model(project, tmp_path
     project.close()
     with Project.open(tmp_path / "beetles.fewshot") as again:
         again.undo()
-        assert [(each.name, each.description) for each in workspace_of(again).bins] == [
+        assert [(each.name, each.description) for each in workspace_of(again).classes] == [
             ("wren", "a small brown bird")
         ]
         with pytest.raises(FewshotError, match="Switch to siglip"):

@@ -17,8 +17,8 @@ def test_draws_are_seeded_nested_and_not_in_file_order():
 
 
 def test_figures_match_a_worked_example():
-    chances = torch.tensor([[0.9, 0.1], [0.9, 0.1], [0.9, 0.1], [0.7, 0.3]])
-    outcome = judge(chances.log(), torch.tensor([0, 0, 0, 1]))
+    probabilities = torch.tensor([[0.9, 0.1], [0.9, 0.1], [0.9, 0.1], [0.7, 0.3]])
+    outcome = judge(probabilities.log(), torch.tensor([0, 0, 0, 1]))
     assert (outcome.accuracy, outcome.recall) == (75, 50)
     assert outcome.calibration_error == pytest.approx(100 * (3 * 0.1 + 0.7) / 4)
     assert interval([1, 2, 3]) == pytest.approx(4.303 / 3**0.5, abs=1e-3)

@@ -29,9 +29,9 @@ def test_filters_by_class_status_and_subfolder_combine(labeller):
 def test_sorts_by_confidence_capture_time_class_and_distance(labeller, tmp_path):
     filters, snapshot = labeller.panels.browser.filters, labeller.project.snapshot
     for sort, keys in {
-        "By confidence": snapshot.verdicts.confidence,
+        "By confidence": snapshot.predictions.confidence,
         "By capture time": snapshot.captured,
-        "By class": np.where(snapshot.verdicts.label < 0, 99, snapshot.verdicts.label),
+        "By class": np.where(snapshot.predictions.label < 0, 99, snapshot.predictions.label),
     }.items():
         labeller.pick(filters.sort, sort)
         assert keys[labeller.grid.rows].tolist() == sorted(keys.tolist())

@@ -12,7 +12,7 @@ from fewshot_gui.ui.formatting import for_tooltip
 
 
 def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labeller):
-    before = labeller.project.snapshot.bins
+    before = labeller.project.snapshot.classes
     labeller.click_bin(labeller.classes[0])
     labeller.press("F2")
     labeller.answer("renamed")
@@ -21,7 +21,7 @@ def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labell
     labeller.dialog.setCurrentColor(QColor("#123456"))
     labeller.dialog.accept()
     labeller.settle()
-    assert labeller.project.snapshot.bins[0].colour == "#123456"
+    assert labeller.project.snapshot.classes[0].colour == "#123456"
     labeller.menu("Merge Into…")
     labeller.answer(before[1].name)
     assert len(labeller.examples(before[1].name)) == 4
@@ -31,7 +31,7 @@ def test_classes_are_renamed_recoloured_merged_and_deleted_and_all_undone(labell
     labeller.click_button("Delete")
     assert labeller.classes == [each.name for each in (before[1], *before[3:])]
     labeller.press(*["Ctrl+Z"] * 4)
-    assert labeller.project.snapshot.bins == before
+    assert labeller.project.snapshot.classes == before
 
 
 def test_a_failed_edit_is_shown_and_changes_nothing(labeller):
@@ -67,8 +67,8 @@ def test_switching_the_method_keeps_every_label(labeller):
     labeller.press("Return")
     labeller.wait(lambda: labeller.project.snapshot.method == "matching")
     labeller.settle()
-    assert labeller.project.snapshot.bins == before.bins
-    assert (labeller.project.snapshot.verdicts.confidence != before.verdicts.confidence).any()
+    assert labeller.project.snapshot.classes == before.classes
+    assert (labeller.project.snapshot.predictions.confidence != before.predictions.confidence).any()
 
 
 def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, kinds):

@@ -45,10 +45,10 @@ def test_dropping_copies_of_another_classs_examples_asks(labeller, folder, tmp_p
 def test_yes_for_many_images_asks_about_each_no_and_keeps_the_other_classes(newcomer, several, tmp_path):
     several.close()
     newcomer.open(tmp_path / "pairs.fewshot")
-    before = newcomer.project.snapshot.bins
+    before = newcomer.project.snapshot.classes
     newcomer.press("Ctrl+A", "1")
     assert f"replace {before[0].rejections} answers" in newcomer.question
     newcomer.click_button("Keep mine")
-    after = newcomer.project.snapshot.bins
+    after = newcomer.project.snapshot.classes
     assert (after[0].rejections, len(after[0].examples)) == (6, 18)
     assert after[1:] == before[1:]

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui.review.audit import AuditQuestions
 from fewshot_gui.ui.review.repeats import Repeats
 from fewshot_gui.ui.review.to_review import ToReview

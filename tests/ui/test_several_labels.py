@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from fewshot_gui.project.snapshot import Mark
+from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.ui.review.audit import AuditQuestions
 from fewshot_gui.ui.review.to_review import ToReview
 
@@ -18,7 +18,7 @@ def answerer(newcomer, several, tmp_path):
 
 
 def marks(user, path=OPEN):
-    return [Mark(each).name.lower() for each in user.project.snapshot.verdicts.marks[user.row(path)]]
+    return [Mark(each).name.lower() for each in user.project.snapshot.predictions.marks[user.row(path)]]
 
 
 def drag(widget, start, end):
@@ -64,7 +64,7 @@ def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answe
     first = page.grid.rows.copy()
     answerer.press("Shift+Return")
     assert len(first)
-    assert not answerer.project.snapshot.verdicts.unanswered()[first].any()
+    assert not answerer.project.snapshot.predictions.unanswered()[first].any()
     answerer.press("Ctrl+Z")
     answerer.menu("Audit…")
     answerer.dialog.target.setValue(50)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeyEvent, QKeyS
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit, QPushButton
 
-from fewshot_gui.project.snapshot import NO_CLASS, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
 
 PATIENCE_MS = 240_000  # only ends a hang; a busy machine may take minutes to load torch and the trunk
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -36,7 +36,7 @@ class User:
 
     @property
     def classes(self):
-        return [each.name for each in self.project.snapshot.bins]
+        return [each.name for each in self.project.snapshot.classes]
 
     @property
     def shown(self):
@@ -70,12 +70,14 @@ class User:
 
     def verdict(self, path):
         """(status, class), as the tile shows them."""
-        verdicts, row = self.project.snapshot.verdicts, self.row(path)
-        label = verdicts.label[row]
-        return Status(verdicts.status[row]).name.lower(), None if label == NO_CLASS else self.classes[label]
+        predictions, row = self.project.snapshot.predictions, self.row(path)
+        label = predictions.label[row]
+        return Status(predictions.status[row]).name.lower(), None if label == NO_CLASS else self.classes[
+            label
+        ]
 
     def examples(self, name):
-        return [each.path for each in self.project.snapshot.bins[self.classes.index(name)].examples]
+        return [each.path for each in self.project.snapshot.classes[self.classes.index(name)].examples]
 
     def wait(self, condition):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)

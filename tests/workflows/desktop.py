@@ -26,7 +26,7 @@ def on_screen(widget, point=None):
 def describe_window(window):
     from PySide6.QtWidgets import QApplication
 
-    from fewshot_gui.project.snapshot import Status
+    from fewshot_gui.prediction.predictions import Status
 
     project, panels = window.app.project, window.panels
     if not (project and panels):
@@ -37,8 +37,10 @@ def describe_window(window):
         panels.bins.list,
         panels.pages.tabBar(),
     )
-    names, front = [each.name for each in snapshot.bins], QApplication.activeWindow()
-    verdicts = zip(snapshot.listing.paths, snapshot.verdicts.status, snapshot.verdicts.label, strict=True)
+    names, front = [each.name for each in snapshot.classes], QApplication.activeWindow()
+    predictions = zip(
+        snapshot.listing.paths, snapshot.predictions.status, snapshot.predictions.label, strict=True
+    )
     return {
         "ready": not (project.engine.busy or snapshot.reading.progress),
         "front": front.windowTitle() if front else None,
@@ -53,9 +55,9 @@ def describe_window(window):
             for n, name in enumerate(names)
         },
         "empty_bin": on_screen(panels.bins.empty_bin),
-        "examples": {each.name: [example.path for example in each.examples] for each in snapshot.bins},
-        "verdicts": {
-            path: [Status(status).name.lower(), [*names, None][label]] for path, status, label in verdicts
+        "examples": {each.name: [example.path for example in each.examples] for each in snapshot.classes},
+        "predictions": {
+            path: [Status(status).name.lower(), [*names, None][label]] for path, status, label in predictions
         },
         "said": panels.status.message.text(),
     }

@@ -89,16 +89,16 @@ def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported
     screen.drag(screen.run("file_manager", outside)()["icon"], window()["bins"]["one"])
     before = window(lambda state: len(state["examples"]["one"]) == 2)
     assert before["examples"]["one"][1].endswith(outside.name)
-    assert before["verdicts"][ones[2]] == ["predicted", "one"]
-    assert before["verdicts"][others[2]] == ["predicted", "other"]
+    assert before["predictions"][ones[2]] == ["predicted", "one"]
+    assert before["predictions"][others[2]] == ["predicted", "other"]
 
     screen.click(tiles[ones[2]])
     window(lambda state: state["front"])
     screen.do("key", "2")
-    corrected = window(lambda state: state["verdicts"][ones[2]] == ["confirmed", "other"])
+    corrected = window(lambda state: state["predictions"][ones[2]] == ["confirmed", "other"])
     assert "Labelled 1 image as other" in corrected["said"]
     screen.do("key", "ctrl+z")
-    window(lambda state: state["verdicts"] == before["verdicts"])
+    window(lambda state: state["predictions"] == before["predictions"])
 
     screen.do("key", "ctrl+e")
     window(lambda state: state["front"] == "Export CSV")
@@ -106,4 +106,4 @@ def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported
     window(lambda state: state["said"].startswith("Exported"))
     with (tmp_path / "out.csv").open() as file:
         rows = {row["path"]: [row["status"], row["label"] or None] for row in csv.DictReader(file)}
-    assert rows == before["verdicts"]
+    assert rows == before["predictions"]

@@ -39,7 +39,7 @@ def edit_for_ever(file, first, returned):
 
 def labels_in(file):
     with Project.open(file) as project:
-        return {each.name: len(each.examples) for each in workspace_of(project).bins if each.examples}
+        return {each.name: len(each.examples) for each in workspace_of(project).classes if each.examples}
 
 
 def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):

@@ -6,7 +6,7 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.project.snapshot import Status
+from fewshot_gui.prediction.predictions import Status
 
 _STATUSES = [status.name.lower() for status in Status]
 

@@ -13,7 +13,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
 from fewshot_gui.project import auditing
-from fewshot_gui.project.snapshot import Bin
+from fewshot_gui.project.snapshot import ClassSummary
 
 _EXAMPLES_SHOWN = 8  # of each class
 _LABELLED = ("confirmed", "accepted", "predicted")
@@ -47,7 +47,7 @@ def _page(selection: Selection) -> Iterator[str]:
     yield '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
     yield f"<title>Labels of {title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>"
-    sizes = f"Images: {len(selection.rows):,} · Classes: {len(snapshot.bins):,}"
+    sizes = f"Images: {len(selection.rows):,} · Classes: {len(snapshot.classes):,}"
     yield f'<p class="muted">{sizes} · {date.today()}</p>'
 
     yield "<h2>How good the labels are</h2>"
@@ -60,7 +60,7 @@ def _page(selection: Selection) -> Iterator[str]:
     yield from _counts(selection)
 
     yield "<h2>Examples</h2>"
-    for each in snapshot.bins:
+    for each in snapshot.classes:
         yield f"<h3>{_named(each)}</h3>\n<div>{''.join(_pictures(selection, each)) or 'None'}</div>"
 
     facts = {"Model": snapshot.model, "Method": snapshot.method}
@@ -81,7 +81,7 @@ def _counts(selection: Selection) -> Iterator[str]:
         for label, status in labels or [(None, item.status)]:
             statuses[label, status] += 1
             subfolders[item.path.rpartition("/")[0] or "."][label] += 1
-    bins = selection.snapshot.bins
+    bins = selection.snapshot.classes
 
     yield "<h2>By class</h2>"
     if selection.multi_label:
@@ -108,7 +108,7 @@ def _table(headings: Sequence[str], rows: Iterable[tuple[str, list[int]]]) -> st
     return '<div class="wide"><table>\n' + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table></div>"
 
 
-def _pictures(selection: Selection, entry: Bin) -> Iterator[str]:
+def _pictures(selection: Selection, entry: ClassSummary) -> Iterator[str]:
     display = selection.workspace.model.framing.display
     for example in entry.examples[:_EXAMPLES_SHOWN]:
         try:
@@ -119,7 +119,7 @@ def _pictures(selection: Selection, entry: Bin) -> Iterator[str]:
         yield f'<img src="data:image/jpeg;base64,{data}" alt="{name}" title="{name}">'
 
 
-def _named(entry: Bin) -> str:
+def _named(entry: ClassSummary) -> str:
     return f'<i style="background: #{int(entry.colour[1:], 16):06x}"></i>{_text(entry.name)}'
 
 

@@ -13,7 +13,7 @@ from fewshot_gui.exchange.selection import Item, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import STATUS, read_table
 from fewshot_gui.exchange.text import printable, write_json_lines
-from fewshot_gui.project.snapshot import Prediction
+from fewshot_gui.prediction.predictions import Prediction
 
 
 def write(selection: Selection, staged: Staged) -> None:

@@ -16,13 +16,14 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from fewshot_gui.backbones import Box, Model
+from fewshot_gui.backbones import Model
 from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.items import Box
+from fewshot_gui.prediction.fit import Fit
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.fit import Fit
 
 _OPSET = 18  # the first whose Resize antialiases
 _OUTPUTS = ["probabilities", "distances", "novelty"]
@@ -44,7 +45,7 @@ class _Classifier(nn.Module):
             views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
         embeddings = self.trunk(torch.stack(views).clamp(0, 255))  # cubic resizing overshoots
         queries, classifier = (
-            self.fit.queries(self.fit.geometry.space.place(embeddings)[None]),
+            self.fit.queries(self.fit.prepared.space.place(embeddings)[None]),
             self.fit.classifier,
         )
         scores = classifier.score(queries)
@@ -67,7 +68,7 @@ def write_model(selection: Selection, staged: Staged) -> None:
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
     metadata = {
-        "classes": json.dumps([results.classes[each] for each in results.fit.bins.tolist()]),
+        "classes": json.dumps([results.classes[each] for each in results.fit.class_indices.tolist()]),
         "unknown_above": str(results.unknown_above),
         "multi_label": json.dumps(results.multi_label),
         "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",

@@ -64,7 +64,7 @@ class ClassPicker(Dialog):
     def _list_matches(self) -> None:
         typed = self.field.text().strip()
         wanted = typed.casefold()
-        names = [each.name for each in self._snapshot.bins]
+        names = [each.name for each in self._snapshot.classes]
         ranked = sorted(
             (name != typed, name.casefold() != wanted, not name.casefold().startswith(wanted), index)
             for index, name in enumerate(names)

@@ -140,13 +140,13 @@ class ExportDialog(Dialog):
         if not len(rows):
             return False, "No image has such a label yet."
         words = count(len(rows), "image")
-        if predicted := int(np.count_nonzero(snapshot.verdicts.status[rows] == Status.PREDICTED)):
+        if predicted := int(np.count_nonzero(snapshot.predictions.status[rows] == Status.PREDICTED)):
             words += f", {predicted:,} of them predicted"
         unfinished = snapshot.reading.progress and include in ("predicted", "all")
         return True, words + (". The folder is still being read." if unfinished else ".")
 
     def _classes(self) -> tuple[bool, str]:
-        known = sum(bool(each.examples) for each in self._project.snapshot.bins)
+        known = sum(bool(each.examples) for each in self._project.snapshot.classes)
         return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
 
     def _min_confidence(self) -> float | None:

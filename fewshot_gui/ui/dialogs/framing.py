@@ -36,7 +36,7 @@ def choose_framing(project: ProjectState, parent: QWidget) -> None:
 def sample_file(project: ProjectState) -> Path | None:
     """Return the selected image, or else the first readable one. Warn if the folder has none."""
     snapshot = project.snapshot
-    readable = snapshot.verdicts.status <= Status.PENDING
+    readable = snapshot.predictions.status <= Status.PENDING
     if not len(readable):
         project.warn("This folder has no image to show the choice on.")
         return None

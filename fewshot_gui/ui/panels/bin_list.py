@@ -115,7 +115,7 @@ class BinList(QListWidget):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
-            entry, total = self._project.snapshot.bins[row], self._project.counts.by_class[row]
+            entry, total = self._project.snapshot.classes[row], self._project.counts.by_class[row]
             counts = f"{count(len(entry.examples), 'example')}, {count(total, 'image')} in the folder"
             noes = f"No for {count(entry.rejections, 'image')}" if entry.rejections else ""
             lines = filter(None, (entry.name, entry.description, counts, noes))
@@ -125,7 +125,7 @@ class BinList(QListWidget):
 
     def _paint_bin(self, painter: QPainter, option: QStyleOptionViewItem, row: int) -> None:
         project, theme = self._project, colours()
-        entry, area = project.snapshot.bins[row], option.rect.adjusted(0, 0, 0, -2)
+        entry, area = project.snapshot.classes[row], option.rect.adjusted(0, 0, 0, -2)
         if row == self._drop_row:
             draw_box(painter, area, 8, theme.tint, QColor(entry.colour), 2.5)
         else:
@@ -151,7 +151,7 @@ class BinList(QListWidget):
 
     def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
         room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._roomy else 0
-        newest = self._project.snapshot.bins[row].examples[::-1][:room]
+        newest = self._project.snapshot.classes[row].examples[::-1][:room]
         first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
         return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
 
@@ -162,7 +162,7 @@ class BinList(QListWidget):
 
     def _follow(self) -> None:
         project = self._project
-        names = [each.name for each in project.snapshot.bins]
+        names = [each.name for each in project.snapshot.classes]
         self.blockSignals(True)
         if names != [self.item(row).text() for row in range(self.count())]:
             scrolled = self.verticalScrollBar().value()
@@ -177,14 +177,14 @@ class BinList(QListWidget):
 
     def _choose(self, row: int) -> None:
         if row >= 0:
-            self._project.choose_class(self._project.snapshot.bins[row].name)
+            self._project.choose_class(self._project.snapshot.classes[row].name)
 
     def _toggle_filter(self) -> None:
         order, name = self._project.order, self._project.chosen_class
         order.show(label=None if name == order.view.label else name, picked=None)
 
     def _show_examples(self) -> None:
-        ExamplesDialog(self._project, self._project.snapshot.bins[self.currentRow()].name).open()
+        ExamplesDialog(self._project, self._project.snapshot.classes[self.currentRow()].name).open()
 
     def _hover(self, point: QPoint | None) -> bool:
         if point is not None:
@@ -196,7 +196,7 @@ class BinList(QListWidget):
         return row >= 0
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        name = self._project.snapshot.bins[self.indexAt(point).row()].name
+        name = self._project.snapshot.classes[self.indexAt(point).row()].name
         if dropped := take(self._project, data):
             add_to_class(self._project, dropped, name)
 

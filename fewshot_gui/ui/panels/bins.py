@@ -39,7 +39,7 @@ class Bins(QWidget):
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
         project.changed.connect(self._follow)
-        self._follow(frozenset({"bins"}))
+        self._follow(frozenset({"classes"}))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
@@ -48,11 +48,11 @@ class Bins(QWidget):
         self.list.fit(self.height() - self.empty_bin.sizeHint().height() - self.fontMetrics().height() - 36)
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if "bins" not in fields:
+        if "classes" not in fields:
             return
         self._fit()
-        self.list.setVisible(bool(self._project.snapshot.bins))
-        self._advice.setVisible(not self._project.snapshot.bins)
+        self.list.setVisible(bool(self._project.snapshot.classes))
+        self._advice.setVisible(not self._project.snapshot.classes)
 
     def _hover(self, point: QPoint | None) -> bool:
         self.empty_bin.setDown(point is not None)

@@ -40,7 +40,7 @@ class DistanceBars(QWidget):
     def show_distances(self, distances: Mapping[str, float]) -> None:
         if self._project.snapshot.multi_label:
             self.distances = [
-                (each.name, distances.get(each.name, math.nan)) for each in self._project.snapshot.bins
+                (each.name, distances.get(each.name, math.nan)) for each in self._project.snapshot.classes
             ]
         else:
             self.distances = sorted(distances.items(), key=lambda each: each[1])
@@ -63,7 +63,7 @@ class DistanceBars(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme, pitch = self._project.snapshot, colours(), self._pitch
-        indices = {each.name: index for index, each in enumerate(snapshot.bins)}
+        indices = {each.name: index for index, each in enumerate(snapshot.classes)}
         row = self._project.selection.current if snapshot.multi_label else None
         longest = max((distance for _, distance in self.distances if distance > 0), default=1.0)
         digits = 2 if longest < 10 else 1 if longest < 1000 else 0
@@ -75,9 +75,9 @@ class DistanceBars(QWidget):
                 line = QRect(0, place * pitch, width, pitch)
                 if name not in indices or not line.adjusted(0, 0, self.width(), 0).intersects(event.rect()):
                     continue
-                colour, leads = QColor(snapshot.bins[indices[name]].colour), place == 0
+                colour, leads = QColor(snapshot.classes[indices[name]].colour), place == 0
                 if row is not None:
-                    mark = Mark(snapshot.verdicts.marks[row, indices[name]])
+                    mark = Mark(snapshot.predictions.marks[row, indices[name]])
                     leads = mark <= Mark.PREDICTED
                     self._paint_thumbs(painter, place, mark, colour)
                 if name == self._project.chosen_class:

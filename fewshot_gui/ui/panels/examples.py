@@ -51,7 +51,7 @@ class ExamplesDialog(Dialog):
         project.changed.connect(self._follow)
         project.thumbnails.arrived.connect(self._repaint)
         self.resize(720, 480)
-        self._follow(frozenset({"bins"}))
+        self._follow(frozenset({"classes"}))
 
     def _paint_example(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
         example, area, theme = self._examples[place], option.rect, colours()
@@ -62,9 +62,9 @@ class ExamplesDialog(Dialog):
         draw_text(painter, area.adjusted(5, _SIDE + 5, -5, -2), name, theme.muted, CENTRE)
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if "bins" in fields:
+        if "classes" in fields:
             place = self.list.currentRow()
-            bins = self._project.snapshot.bins
+            bins = self._project.snapshot.classes
             self._examples = next((each.examples[::-1] for each in bins if each.name == self._name), ())
             self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
             self.list.clear()

@@ -67,12 +67,12 @@ class Filters(QWidget):
         project.changed.connect(self._offer)
         order.view_changed.connect(self._show_view)
         order.changed.connect(self._show_view)
-        self._offer(frozenset({"bins", "listing"}))
+        self._offer(frozenset({"classes", "listing"}))
 
     def _offer(self, fields: frozenset[str]) -> None:
         snapshot = self._project.snapshot
-        if "bins" in fields:
-            self.label.offer([("All classes", None), *((each.name, each.name) for each in snapshot.bins)])
+        if "classes" in fields:
+            self.label.offer([("All classes", None), *((each.name, each.name) for each in snapshot.classes)])
         if "listing" in fields:
             folders = _with_parents(snapshot.listing.subfolders)
             self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])

@@ -45,7 +45,7 @@ class HeatSwitch(QWidget):
         self._ask()
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"bins", "listing", "model", "method", "framing"}:
+        if fields & {"classes", "listing", "model", "method", "framing"}:
             self._ask()
 
     def _ask(self) -> None:
@@ -60,7 +60,7 @@ class HeatSwitch(QWidget):
             self._explain("needs a prediction")
             return
         self.towards.setText(f"for {readable(heat[0])}")
-        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.bins[index].colour)), heat[2])
+        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
         self.save.show()
 
     def _explain(self, reason: str) -> None:

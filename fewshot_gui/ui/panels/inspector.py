@@ -65,7 +65,7 @@ class Inspector(QWidget):
         self.preview.setFixedHeight(min(self.width() - 28, round(self.height() * 0.36)))
 
     def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"verdicts", "bins", "listing"}:
+        if fields & {"predictions", "classes", "listing"}:
             self._refresh()
 
     def _refresh(self) -> None:

@@ -32,9 +32,9 @@ _OPENINGS = {
 
 def describe(snapshot: Snapshot, row: int) -> str:
     """Return an image's label and status as a sentence."""
-    verdicts = snapshot.verdicts
-    status, index = Status(verdicts.status[row]), int(verdicts.label[row])
-    name = "" if index == NO_CLASS else snapshot.bins[index].name
+    predictions = snapshot.predictions
+    status, index = Status(predictions.status[row]), int(predictions.label[row])
+    name = "" if index == NO_CLASS else snapshot.classes[index].name
     if snapshot.multi_label and status <= Status.UNKNOWN:
         return _describe_several(snapshot, row)
     match status:
@@ -45,7 +45,7 @@ def describe(snapshot: Snapshot, row: int) -> str:
         case Status.ACCEPTED:
             return f"Accepted as {name} after an audit"
         case Status.PREDICTED:
-            return f"Predicted {name}, {percent(float(verdicts.confidence[row]))} confident"
+            return f"Predicted {name}, {percent(float(predictions.confidence[row]))} confident"
         case Status.UNKNOWN:
             return "Unlike every class"
         case Status.UNREADABLE:
@@ -67,9 +67,9 @@ def describe_empty_folder(snapshot: Snapshot) -> str:
 
 
 def _describe_several(snapshot: Snapshot, row: int) -> str:
-    marks, sentences = snapshot.verdicts.marks[row], []
+    marks, sentences = snapshot.predictions.marks[row], []
     for mark, opening in _OPENINGS.items():
-        if names := [snapshot.bins[index].name for index in np.flatnonzero(marks == mark)]:
+        if names := [snapshot.classes[index].name for index in np.flatnonzero(marks == mark)]:
             named = ", ".join(names[:_NAMED]) + (
                 f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
             )
@@ -236,12 +236,15 @@ class Tiles(QAbstractScrollArea):
         """Return the values that each visible tile shows, by position."""
         if not self.isVisible() or self._listing is not self._project.snapshot.listing:
             return {}
-        rows, verdicts, selection = (
+        rows, predictions, selection = (
             self.visible_rows(),
-            self._project.snapshot.verdicts,
+            self._project.snapshot.predictions,
             self._project.selection,
         )
-        columns = [each[rows] for each in (verdicts.status, verdicts.label, verdicts.nearest, selection.mask)]
-        columns += [np.nan_to_num(verdicts.confidence[rows]).round(2), rows == selection.current]
-        columns += [verdicts.marks[rows], np.nan_to_num(verdicts.chances[rows]).round(2)]
+        columns = [
+            each[rows]
+            for each in (predictions.status, predictions.label, predictions.nearest, selection.mask)
+        ]
+        columns += [np.nan_to_num(predictions.confidence[rows]).round(2), rows == selection.current]
+        columns += [predictions.marks[rows], np.nan_to_num(predictions.probabilities[rows]).round(2)]
         return dict(zip(self._visible(), np.column_stack(columns).tolist(), strict=True))

@@ -75,7 +75,7 @@ class ConfusionPlot(Plot[Matrix | None]):
                 return
             draw_text(painter, QRect(0, _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
             draw_text(painter, QRect(_LEFT, 6, 200, 20), "Might be", theme.muted)
-            places = {name: index for index, name in enumerate(each.name for each in snapshot.bins)}
+            places = {name: index for index, name in enumerate(each.name for each in snapshot.classes)}
             known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
             area = event.rect().adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
             lines = [each for each in known if area.top() <= each[0] * side <= area.bottom()]
@@ -83,7 +83,9 @@ class ConfusionPlot(Plot[Matrix | None]):
                 badge = QRect(self.cell(0, column).center().x() - 10, _TOP - 26, 20, 20)
                 draw_badge(painter, badge, snapshot, index)
                 for line, _ in lines:
-                    self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.bins[index].colour))
+                    self._paint_cell(
+                        painter, self.matrix, line, column, QColor(snapshot.classes[index].colour)
+                    )
             for line, index in lines:
                 self._paint_line(painter, line, index)
 
@@ -102,9 +104,9 @@ class ConfusionPlot(Plot[Matrix | None]):
         snapshot, first = self.project.snapshot, self.cell(line, 0)
         draw_badge(painter, QRect(_LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
         names = QRect(8, first.top(), _LEFT - 44, first.height())
-        draw_text(painter, names, snapshot.bins[index].name, colours().text, RIGHT)
+        draw_text(painter, names, snapshot.classes[index].name, colours().text, RIGHT)
         row = self.project.selection.current
-        nearest = NO_CLASS if row is None else snapshot.verdicts.nearest[row]
+        nearest = NO_CLASS if row is None else snapshot.predictions.nearest[row]
         if nearest == index:
             whole = first.united(self.cell(line, len(self._closeness) - 1)).adjusted(-2, -2, 2, 2)
             draw_box(painter, whole, 6, outline=colours().accent, width=2)

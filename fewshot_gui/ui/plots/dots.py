@@ -68,9 +68,9 @@ def draw_dots(
     """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)
     rows, x, y = _in_sight(spots, frame, ratio)
-    verdicts = snapshot.verdicts
-    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.bins), inks.unlabelled])
-    colour = palette.astype(np.uint32)[verdicts.label[rows]]
+    predictions = snapshot.predictions
+    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), inks.unlabelled])
+    colour = palette.astype(np.uint32)[predictions.label[rows]]
     radius = ratio * float(np.clip(0.16 * (frame.width * frame.height / max(len(rows), 1)) ** 0.5, 0.8, 3.6))
     margin = int(radius + 2 * ratio) + 2
     pixels = np.full((height + 2 * margin, width + 2 * margin), inks.paper, np.uint32)
@@ -78,7 +78,7 @@ def draw_dots(
 
     for shown, ring in (
         (np.ones(len(rows), bool), None),
-        (verdicts.status[rows] == Status.CONFIRMED, inks.example),
+        (predictions.status[rows] == Status.CONFIRMED, inks.example),
         (selected[rows], inks.selected),
     ):
         some = np.flatnonzero(shown)

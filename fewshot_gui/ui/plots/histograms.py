@@ -106,7 +106,7 @@ class HistogramsPlot(Plot[Histograms | None]):
         )
         if (index := class_index(snapshot, name)) is None:
             return
-        side, colour = self.fontMetrics().height() + 2, QColor(snapshot.bins[index].colour)
+        side, colour = self.fontMetrics().height() + 2, QColor(snapshot.classes[index].colour)
         draw_badge(painter, QRect(16, band.bottom() - side, side, side), snapshot, index)
         draw_text(painter, QRect(side + 22, band.bottom() - side, _NAMES - side - 28, side), name, theme.text)
         nearest = histograms.nearest[line]

@@ -168,7 +168,7 @@ class Map(Plot[Chart]):
     def _paint_prototypes(self, painter: QPainter) -> None:
         snapshot, theme, side = self.project.snapshot, colours(), self.fontMetrics().height() + 2
         named = len(self.chart.prototypes) <= _MOST_NAMED
-        for index, each in enumerate(snapshot.bins):
+        for index, each in enumerate(snapshot.classes):
             if (spot := self.chart.prototypes.get(each.name)) is not None:
                 corner = _point(self.frame.point(spot)).toPoint() - QPoint(side, side) / 2
                 badge = QRect(corner.x(), corner.y(), side, side)
@@ -248,7 +248,7 @@ class Map(Plot[Chart]):
             and not self._selecting.overtaken
         ):
             self.project.selection.select(
-                rows[self.project.snapshot.verdicts.status[rows] != Status.CONFIRMED]
+                rows[self.project.snapshot.predictions.status[rows] != Status.CONFIRMED]
             )
 
     def _repaint(self) -> None:

@@ -65,4 +65,4 @@ class PlotPage(Page):
         self._send()
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return bool(fields & {"verdicts", "bins", "listing"})
+        return bool(fields & {"predictions", "classes", "listing"})

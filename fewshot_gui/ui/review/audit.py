@@ -48,9 +48,9 @@ class AuditSetup(Dialog):
         self._project = project
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
-        self._labels = [None, *(each.name for each in project.snapshot.bins)]
+        self._labels = [None, *(each.name for each in project.snapshot.classes)]
         self.label.addItems(
-            ["All classes together", *(readable(each.name) for each in project.snapshot.bins)]
+            ["All classes together", *(readable(each.name) for each in project.snapshot.classes)]
         )
         self.confidence = QSpinBox(minimum=-1, maximum=99, value=-1, suffix=" %")
         self.confidence.setSpecialValueText("Automatic")
@@ -150,7 +150,7 @@ class AuditQuestions(Dialog):
         return self._shown and self._project.screen.is_steady
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        index, bins = event.key() - Qt.Key.Key_1, self._project.snapshot.bins[:KEYED_CLASSES]
+        index, bins = event.key() - Qt.Key.Key_1, self._project.snapshot.classes[:KEYED_CLASSES]
         if self._project.snapshot.multi_label:
             if (key := event.text().lower()) in ("y", "n") and not event.isAutoRepeat():
                 self._answer(key == "y")
@@ -169,7 +169,7 @@ class AuditQuestions(Dialog):
             yield button("Yes (Y)", partial(self._answer, True))
             yield button("No (N)", partial(self._answer, False))
             return
-        keyed = snapshot.bins[:KEYED_CLASSES]
+        keyed = snapshot.classes[:KEYED_CLASSES]
         room = (self.width() - 130) // max(len(keyed), 1) - 56
         for index, each in enumerate(keyed):
             name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideMiddle, room)

@@ -55,16 +55,16 @@ class ToReview(GridPage):
         if "listing" in fields:
             self._skipped, self._suspects = map(self.project.follow, (self._skipped, self._suspects))
         self._enable_confirming()
-        relabelled_elsewhere = "bins" in fields and not self.isVisible()
-        return relabelled_elsewhere or ("verdicts" in fields and not len(self._unanswered()))
+        relabelled_elsewhere = "classes" in fields and not self.isVisible()
+        return relabelled_elsewhere or ("predictions" in fields and not len(self._unanswered()))
 
     def _enable_confirming(self) -> None:
         snapshot = self.project.snapshot
-        shown = snapshot.verdicts.nearest if snapshot.multi_label else snapshot.verdicts.label
+        shown = snapshot.predictions.nearest if snapshot.multi_label else snapshot.predictions.label
         self._confirm.setEnabled(bool((shown[self.grid.rows] != NO_CLASS).any()))
 
     def _unanswered(self) -> Rows:
-        return self.grid.rows[self.project.snapshot.verdicts.unanswered(self.grid.rows)]
+        return self.grid.rows[self.project.snapshot.predictions.unanswered(self.grid.rows)]
 
     def _take_page(self, rows: Rows) -> None:
         if not len(rows) and len(self._skipped):  # only the skipped ones are left

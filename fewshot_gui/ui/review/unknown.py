@@ -26,7 +26,7 @@ class Unknown(GridPage):
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Group"))
-        self._classes = len(project.snapshot.bins)
+        self._classes = len(project.snapshot.classes)
         self._grouping = LatestCall(project, self, self._take_groups)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setMaximum(_STEPS)
@@ -51,8 +51,8 @@ class Unknown(GridPage):
         if fields & {"listing", "unknown_above", "model", "method", "framing"}:
             return True
         snapshot, selected = self.project.snapshot, self.project.selection.count
-        fewer_classes, self._classes = len(snapshot.bins) < self._classes, len(snapshot.bins)
-        if "verdicts" in fields:
+        fewer_classes, self._classes = len(snapshot.classes) < self._classes, len(snapshot.classes)
+        if "predictions" in fields:
             undone = snapshot.redo is not None
             if not self.isVisible() or undone or fewer_classes or not (self.grid.groups or selected):
                 return True
@@ -73,10 +73,10 @@ class Unknown(GridPage):
 
     def _novelties(self) -> NDArray[np.float32]:
         """Return the novelty of a sample of the images that the threshold decides on."""
-        verdicts = self.project.snapshot.verdicts
-        every = len(verdicts.status) // _SAMPLE + 1
-        return verdicts.novelty[::every][
-            np.isin(verdicts.status[::every], (Status.PREDICTED, Status.UNKNOWN))
+        predictions = self.project.snapshot.predictions
+        every = len(predictions.status) // _SAMPLE + 1
+        return predictions.novelty[::every][
+            np.isin(predictions.status[::every], (Status.PREDICTED, Status.UNKNOWN))
         ]
 
     def _show_counts(self) -> None:

@@ -14,9 +14,9 @@ class Counts:
 
 
 def count_images(snapshot: Snapshot) -> Counts:
-    verdicts = snapshot.verdicts
-    by_class = np.bincount(verdicts.label + 1, minlength=len(snapshot.bins) + 1)[1:]
+    predictions = snapshot.predictions
+    by_class = np.bincount(predictions.label + 1, minlength=len(snapshot.classes) + 1)[1:]
     if snapshot.multi_label:
-        by_class = np.count_nonzero(verdicts.marks <= Mark.PREDICTED, 0)
-    by_status = {status: int(np.count_nonzero(verdicts.status == int(status))) for status in Status}
+        by_class = np.count_nonzero(predictions.marks <= Mark.PREDICTED, 0)
+    by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
     return Counts(by_status, by_class.tolist())

@@ -82,7 +82,7 @@ class GridOrder(QObject):
 
     def _follow_snapshot(self, fields: frozenset[str]) -> None:
         project, view = self._project, self.view
-        if "bins" in fields and view.label != (label := project.follow_class(view.label)):
+        if "classes" in fields and view.label != (label := project.follow_class(view.label)):
             self.view = dataclasses.replace(self.view, label=label)
         if "listing" in fields:
             self.rows = project.follow(self.rows)
@@ -95,7 +95,7 @@ class GridOrder(QObject):
         if (
             self.view is not view
             or "listing" in fields
-            or ("verdicts" in fields and view.follows_labels)
+            or ("predictions" in fields and view.follows_labels)
             or ("captured" in fields and view.sort is Sort.CAPTURED)
         ):
             self._rearrange()

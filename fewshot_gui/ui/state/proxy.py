@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot, Verdicts
+from fewshot_gui.engine.records import NO_CLASS, Details, Predictions, Rows, Snapshot
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
@@ -132,29 +132,31 @@ class ProjectProxy(QObject):
 
     def take_update(self, update: Update) -> None:
         old = self._settled
-        if "verdicts" in update.fields:
-            self.screen.predictions_changed(self.snapshot.verdicts)
+        if "predictions" in update.fields:
+            self.screen.predictions_changed(self.snapshot.predictions)
         self.snapshot = self._settled = new = dataclasses.replace(old, **update.fields)
         self.listing_serial, self.changed_predictions = update.listing, update.changed_predictions
         if update.moved is not None:
             self._moved = update.moved
             self.screen.rows_renumbered()
             self.selection.follow(update.moved, len(new.listing.paths))
-        if new.bins is not old.bins:
-            places = zip(old.bins, moved_classes(old.bins, new.bins), strict=True)
-            self._renamed = {each.name: new.bins[place].name for each, place in places if place != NO_CLASS}
+        if new.classes is not old.classes:
+            places = zip(old.classes, moved_classes(old.classes, new.classes), strict=True)
+            self._renamed = {
+                each.name: new.classes[place].name for each, place in places if place != NO_CLASS
+            }
             self.chosen_class = self.follow_class(self.chosen_class)
-        if new.bins is not old.bins or new.verdicts is not old.verdicts:
+        if new.classes is not old.classes or new.predictions is not old.predictions:
             self.counts = count_images(new)
         self.changed.emit(frozenset(update.fields))
 
     def take_visible_update(self, update: VisibleUpdate) -> None:
-        self.screen.predictions_changed(self.snapshot.verdicts)
+        self.screen.predictions_changed(self.snapshot.predictions)
         columns = {}
-        for field in dataclasses.fields(Verdicts):
-            columns[field.name] = getattr(self.snapshot.verdicts, field.name).copy()
-            columns[field.name][update.rows] = getattr(update.verdicts, field.name)
-        self.snapshot = dataclasses.replace(self.snapshot, verdicts=Verdicts(**columns))
+        for field in dataclasses.fields(Predictions):
+            columns[field.name] = getattr(self.snapshot.predictions, field.name).copy()
+            columns[field.name][update.rows] = getattr(update.predictions, field.name)
+        self.snapshot = dataclasses.replace(self.snapshot, predictions=Predictions(**columns))
         self.visible_updated.emit()
 
     def close(self) -> None:

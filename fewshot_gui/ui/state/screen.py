@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import Mark, Rows, Verdicts, not_asked
+from fewshot_gui.engine.records import Mark, Predictions, Rows, not_asked
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""
@@ -19,7 +19,7 @@ class Screen:
     def __init__(self) -> None:
         self._loading: set[object] = set()
         self._images_changed = -math.inf
-        self._earlier: deque[tuple[float, Verdicts]] = deque()  # each with the time when it was replaced
+        self._earlier: deque[tuple[float, Predictions]] = deque()  # each with the time when it was replaced
 
     @property
     def is_steady(self) -> bool:
@@ -32,14 +32,14 @@ class Screen:
     def images_changed(self) -> None:
         self._images_changed = time.monotonic()
 
-    def predictions_changed(self, old: Verdicts) -> None:
+    def predictions_changed(self, old: Predictions) -> None:
         self._forget_old()
         self._earlier.append((time.monotonic(), old))
 
     def rows_renumbered(self) -> None:
         self._earlier.clear()
 
-    def just_changed(self, rows: Rows, now: Verdicts) -> NDArray[np.bool_]:
+    def just_changed(self, rows: Rows, now: Predictions) -> NDArray[np.bool_]:
         """Return which of the rows have a prediction that is too new to have been seen."""
         self._forget_old()
         changed, marks = np.zeros(len(rows), bool), now.marks[rows]

@@ -48,22 +48,22 @@ class View:
 
 
 def class_index(snapshot: Snapshot, name: str | None) -> int | None:
-    return next((index for index, each in enumerate(snapshot.bins) if each.name == name), None)
+    return next((index for index, each in enumerate(snapshot.classes) if each.name == name), None)
 
 
 def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
     """Return whether each row passes the view's filters, shape [N]."""
-    listing, verdicts = snapshot.listing, snapshot.verdicts
+    listing, predictions = snapshot.listing, snapshot.predictions
     mask = np.full(len(listing.paths), view.picked is None)
     if view.picked is not None:
         mask[view.picked.rows] = True
-    status = verdicts.status
+    status = predictions.status
     if (label := class_index(snapshot, view.label)) is not None:
-        has = verdicts.has(label)
+        has = predictions.has(label)
         # One of several classes ranks the whole folder, so that the images it misses can be found.
         mask &= has | (snapshot.multi_label and view.sort is Sort.DISTANCE)
         if snapshot.multi_label:
-            status = np.where(has & (status <= Status.PENDING), verdicts.marks[:, label], status)
+            status = np.where(has & (status <= Status.PENDING), predictions.marks[:, label], status)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
@@ -74,7 +74,7 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
 
 def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None = None) -> Rows:
     """Return the rows that pass, sorted. Those with no value come last, and ties in name order."""
-    mask, verdicts = matching(snapshot, view), snapshot.verdicts
+    mask, predictions = matching(snapshot, view), snapshot.predictions
     if view.picked and view.picked.ranked:
         return view.picked.rows[mask[view.picked.rows]]
     rows, label_shown = np.flatnonzero(mask), class_index(snapshot, view.label)
@@ -83,15 +83,15 @@ def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | Non
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
         case Sort.CONFIDENCE if snapshot.multi_label and label_shown is not None:
-            keys = verdicts.chances[rows, label_shown]
+            keys = predictions.probabilities[rows, label_shown]
         case Sort.CONFIDENCE:
-            keys = verdicts.confidence[rows]
+            keys = predictions.confidence[rows]
         case Sort.CAPTURED:
             keys = snapshot.captured[rows]
         case Sort.CLASS:  # within a class: its examples, then from the surest prediction down
-            label = verdicts.label[rows]
-            doubt = 1 - np.nan_to_num(verdicts.confidence[rows].astype(np.float64))
-            doubt[verdicts.status[rows] == Status.CONFIRMED] = -0.5
+            label = predictions.label[rows]
+            doubt = 1 - np.nan_to_num(predictions.confidence[rows].astype(np.float64))
+            doubt[predictions.status[rows] == Status.CONFIRMED] = -0.5
             keys = np.where(label == NO_CLASS, np.nan, 2.0 * label + doubt)
         case _:
             return rows[::-1] if view.descending else rows

@@ -7,12 +7,12 @@ from typing import TypedDict
 
 from fewshot_gui.images import Scan, digest
 from fewshot_gui.locations import data_folder
-from fewshot_gui.project.schema import SUFFIX
+from fewshot_gui.storage.schema import SUFFIX
 
 _LANDMARKS = 9
 
 
-class Whereabouts(TypedDict):
+class Location(TypedDict):
     """The `folder` setting of a project file."""
 
     absolute: str
@@ -30,16 +30,16 @@ def project_file_for(folder: Path) -> Path:
     return elsewhere
 
 
-def describe(file: Path, folder: Path, files: Scan) -> Whereabouts:
+def describe(file: Path, folder: Path, files: Scan) -> Location:
     relative = None
     with suppress(ValueError):
         relative = Path(os.path.relpath(folder, file.parent)).as_posix()
     rows = range(0, len(files.paths), len(files.paths) // _LANDMARKS + 1)
     landmarks = {files.paths[row]: int(files.sizes[row]) for row in rows}
-    return Whereabouts(absolute=str(folder), relative=relative, landmarks=landmarks)
+    return Location(absolute=str(folder), relative=relative, landmarks=landmarks)
 
 
-def find_folder(file: Path, last: Whereabouts) -> Path:
+def find_folder(file: Path, last: Location) -> Path:
     """The folder that holds the landmarks, or else where it was last seen, which may not exist."""
     absolute = Path(last["absolute"])
     expected = [absolute]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, scan
-from fewshot_gui.project.catalog import NO_FILES
+from fewshot_gui.index.catalog import NO_FILES
 
 _SHORTEST_REST = 1.5  # seconds
 _REST_PER_SCAN = 20  # so that scanning takes at most a twentieth of a core

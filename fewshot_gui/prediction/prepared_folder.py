@@ -46,7 +46,7 @@ class _StoredRows:
         return torch.from_numpy(self.embeddings.load(self.slots[image], view))
 
 
-class Geometry:
+class PreparedFolder:
     """The points of the prepared images, then those of images placed among them later. It only grows.
 
     An image is a bag of V points, one for each view. The first is its own point.

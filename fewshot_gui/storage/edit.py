@@ -5,30 +5,20 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from fewshot_gui.backbones import Box
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest as digest_of
-from fewshot_gui.project.classes import (
+from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Box, Class, Image, Label
+from fewshot_gui.items.classes import (
     MAX_CLASSES,
     MAX_CLASSES_OF_SEVERAL,
     clean_name,
     plain_spaces,
     unused_colour,
 )
-from fewshot_gui.project.records import (
-    ACCEPTED,
-    CONFIRMED,
-    REJECTED,
-    Class,
-    Image,
-    Label,
-    Record,
-    Setting,
-    State,
-)
+from fewshot_gui.storage.state import Record, Setting, State
 
 
-class Draft:
+class Edit:
     """Collects the rows that an edit takes out and puts in. Undo is the same with the two swapped."""
 
     def __init__(self, state: State, title: str, connection: sqlite3.Connection) -> None:

@@ -24,7 +24,7 @@ _TRIM_EVERY = 2000  # images
 
 
 @dataclass(frozen=True)
-class Read(Generic[K]):
+class EmbeddingResult(Generic[K]):
     """The result for one image: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
 
     key: K
@@ -34,7 +34,7 @@ class Read(Generic[K]):
     error: str | None = None
 
 
-class Reader:
+class Embedder:
     """Decodes each image once, for both its embedding and its thumbnail."""
 
     def __init__(self, model: Model, cache: Cache) -> None:
@@ -46,16 +46,16 @@ class Reader:
         self._threads = usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "reader")
 
-    def read(
+    def embed(
         self, sources: Iterable[tuple[K, Path | bytes]], report: Report = ignore
-    ) -> Generator[Read[K], None, None]:
+    ) -> Generator[EmbeddingResult[K], None, None]:
         """Yield each source's outcome once it is stored, in the order of finishing.
 
         Sources are taken only a few ahead, so their order may be decided late. `report` hears, on the
         calling thread, of the trunk's download, which waits until an image needs it.
         """
         sources = iter(sources)
-        running: dict[Future[Read[K] | None], tuple[K, Path | bytes]] = {}
+        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Path | bytes]] = {}
         count = 0
         try:
             while True:
@@ -66,8 +66,8 @@ class Reader:
                 finished = wait(running, return_when=FIRST_COMPLETED).done
                 future = next(future for future in running if future in finished)
                 job = running.pop(future)
-                if read := future.result():
-                    yield read
+                if result := future.result():
+                    yield result
                     count += 1
                     if count % _TRIM_EVERY == 0:
                         self._cache.trim()
@@ -95,12 +95,12 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _embed_one(self, job: tuple[K, Path | bytes]) -> Read[K] | None:
+    def _embed_one(self, job: tuple[K, Path | bytes]) -> EmbeddingResult[K] | None:
         """Return one image's result, or None if it needs the trunk and that is not open yet."""
         key, source = job
         file = stamp(source) if isinstance(source, Path) else None
         if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
-            return Read(key, *known, slot)
+            return EmbeddingResult(key, *known, slot)
 
         content = None
         try:
@@ -108,7 +108,7 @@ class Reader:
             content = digest(data)
             decoded = self._model.decode(data)
         except UnreadableImage as error:
-            return Read(key, content, None, -1, error.reason)
+            return EmbeddingResult(key, content, None, -1, error.reason)
 
         if (slot := self._embeddings.slot(content)) < 0:
             if not self._runtime:
@@ -124,17 +124,17 @@ class Reader:
             self._cache.thumbnails.put(content, thumbnail(decoded.image), display)
         if file:
             self._cache.files.add(file, content, decoded.captured)
-        return Read(key, content, decoded.captured, slot)
+        return EmbeddingResult(key, content, decoded.captured, slot)
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
     """Return the cached embeddings of each file's views, shape [n * V, D]. An unreadable file is an error."""
     cache = Cache()
     slots = np.empty(len(files), np.int64)
-    with cache.embeddings(model) as embeddings, Reader(model, cache) as reader:
-        for done, read in enumerate(reader.read(enumerate(files), report), 1):
-            if read.error:
-                raise FewshotError(f"{files[read.key]}: {read.error}. Remove or replace the file.")
-            slots[read.key] = read.slot
+    with cache.embeddings(model) as embeddings, Embedder(model, cache) as embedder:
+        for done, result in enumerate(embedder.embed(enumerate(files), report), 1):
+            if result.error:
+                raise FewshotError(f"{files[result.key]}: {result.error}. Remove or replace the file.")
+            slots[result.key] = result.slot
             report(Progress("Reading", done, len(files)))
         return embeddings.load_views(slots).reshape(-1, sum(model.parts))

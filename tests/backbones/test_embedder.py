@@ -3,16 +3,16 @@ import shutil
 import numpy as np
 import pytest
 
-from fewshot_gui.backbones import Cache, Reader, embed_files
-from fewshot_gui.backbones import reader as module
+from fewshot_gui.backbones import Cache, Embedder, embed_files
+from fewshot_gui.backbones import embedder as module
 from fewshot_gui.backbones.runtime import usable_cores
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 
 
 def read(model, cache, sources):
-    with Reader(model, cache) as reader:
-        return sorted(reader.read(enumerate(sources)), key=lambda read: read.key)
+    with Embedder(model, cache) as embedder:
+        return sorted(embedder.embed(enumerate(sources)), key=lambda read: read.key)
 
 
 def test_an_embedding_does_not_depend_on_what_is_read_with_it(model, cache, files):
@@ -42,13 +42,13 @@ def test_known_content_needs_no_trunk_and_a_known_file_is_not_opened(model, file
 
 def test_sources_are_taken_only_a_few_ahead_and_reading_resumes(model, files):
     sources = enumerate(files * 100)
-    with Reader(model, Cache()) as reader:
-        reads = reader.read(sources)
+    with Embedder(model, Cache()) as embedder:
+        reads = embedder.embed(sources)
         next(reads)
         reads.close()
         taken, _ = next(sources)
         assert taken <= 2 * usable_cores()
-        assert sorted(read.key for read in reader.read(enumerate(files))) == list(range(len(files)))
+        assert sorted(read.key for read in embedder.embed(enumerate(files))) == list(range(len(files)))
 
 
 def test_no_files_give_no_rows(model):

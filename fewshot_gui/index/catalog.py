@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import Known
 from fewshot_gui.images import Scan, UnreadableImage, read_file
 from fewshot_gui.images import digest as digest_of
+from fewshot_gui.index.listing import Listing, Paths
+from fewshot_gui.items import Image
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project.records import Image
-from fewshot_gui.project.snapshot import Listing, Paths
 
 NO_SLOT = -1
 NO_DIGEST = bytes(16)

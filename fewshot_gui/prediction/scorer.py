@@ -12,14 +12,14 @@ from safetensors.torch import save
 
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.images import digest
+from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.methods.folder import SMALL_FOLDER
-from fewshot_gui.project.answers import Teaching
-from fewshot_gui.project.catalog import Catalog
-from fewshot_gui.project.fit import Fit
-from fewshot_gui.project.fitting import Fitter
-from fewshot_gui.project.geometry import Geometry, Slots
+from fewshot_gui.prediction.fit import Fit
+from fewshot_gui.prediction.fitting import Fitter
+from fewshot_gui.prediction.prepared_folder import PreparedFolder, Slots
+from fewshot_gui.prediction.training_set import TrainingSet
 from fewshot_gui.review.layout import Atlas
 
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ class Scorer:
     """Prepares on a thread of its own, so that edits are answered from the last geometry meanwhile."""
 
     def __init__(self, model: Model, method: str, embeddings: Embeddings) -> None:
-        self.geometry: Geometry | None = None
+        self.prepared: PreparedFolder | None = None
         self.model = model
         self._method_name = method
         self.atlas = Atlas()
         self._embeddings = embeddings
         self._thread = ThreadPoolExecutor(1, "prepare")
-        self._preparing: Future[Geometry] | None = None
+        self._preparing: Future[PreparedFolder] | None = None
         self._checked: tuple[object, ...] | None = None
         self._placed: tuple[object, ...] | None = None
         self._fitted: object = None
@@ -74,16 +74,16 @@ class Scorer:
             self._start(catalog.folder, slots, digests, final=final)
             self._adopt(wait=wait)
 
-    def fit(self, catalog: Catalog, teaching: Teaching) -> Fit | None:
+    def fit(self, catalog: Catalog, training_set: TrainingSet) -> Fit | None:
         """None until there are both a prepared folder and something to learn from."""
-        if self.geometry is None:
+        if self.prepared is None:
             return None
-        if self._placed != (folder := (self.geometry, catalog, catalog.reads)):
+        if self._placed != (folder := (self.prepared, catalog, catalog.reads)):
             self._placed = folder
-            self.geometry.extend(catalog.slots)
-        self.geometry.extend(np.append(teaching.examples.slots, teaching.rejections.slots))
-        if self._fitted != (wanted := (self.geometry, teaching.key())):
-            self._fit, self._fitted = self._fitter.fit(self.geometry, teaching), wanted
+            self.prepared.extend(catalog.slots)
+        self.prepared.extend(np.append(training_set.examples.slots, training_set.rejections.slots))
+        if self._fitted != (wanted := (self.prepared, training_set.key())):
+            self._fit, self._fitted = self._fitter.fit(self.prepared, training_set), wanted
         return self._fit
 
     def _start(self, folder: Path, slots: Slots, digests: NDArray[np.void], *, final: bool) -> None:
@@ -94,14 +94,14 @@ class Scorer:
         # One file per folder and method, so that it is replaced, and not joined, by the next.
         identity = bytes(folder) + save(self.method.state_dict())
         file = self._embeddings.folder / f"space-{digest(identity).hex()}.safetensors"
-        if self.geometry is None:
-            self.geometry = Geometry.restore(self.method, self._embeddings, file)
-        if self.geometry is None or not self.geometry.suits(slots, final=final):
+        if self.prepared is None:
+            self.prepared = PreparedFolder.restore(self.method, self._embeddings, file)
+        if self.prepared is None or not self.prepared.suits(slots, final=final):
             self._preparing = self._thread.submit(
-                Geometry.prepare, self.method, self._embeddings, slots, digests[read[first]], file
+                PreparedFolder.prepare, self.method, self._embeddings, slots, digests[read[first]], file
             )
 
     def _adopt(self, *, wait: bool) -> None:
         if self._preparing and (wait or self._preparing.done()):
             preparing, self._preparing = self._preparing, None
-            self.geometry = preparing.result()
+            self.prepared = preparing.result()

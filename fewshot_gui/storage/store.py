@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.database import Database
-from fewshot_gui.project.draft import Draft, write_copy
-from fewshot_gui.project.records import TABLES, Image, Label, Record, Setting, State
+from fewshot_gui.items import Image, Label
+from fewshot_gui.storage.database import Database
+from fewshot_gui.storage.edit import Edit, write_copy
+from fewshot_gui.storage.state import TABLES, Record, Setting, State
 
 _log = logging.getLogger(__name__)
 
@@ -44,25 +45,25 @@ class Store:
         return touched
 
     @contextmanager
-    def edit(self, title: str) -> Iterator[Draft]:
+    def edit(self, title: str) -> Iterator[Edit]:
         """One undo step. An edit that changes nothing leaves no step."""
         with self.transaction() as connection:
-            draft = Draft(self.state, title, connection)
-            yield draft
-            _write_images(connection, draft.images.values())
-            removed, added = draft.changes()
+            edit = Edit(self.state, title, connection)
+            yield edit
+            _write_images(connection, edit.images.values())
+            removed, added = edit.changes()
             if removed or added:
                 _replace(connection, removed, added)
                 connection.execute("DELETE FROM steps WHERE undone = 1")
                 connection.execute(
                     "INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)",
-                    (draft.title, _to_json(removed), _to_json(added)),
+                    (edit.title, _to_json(removed), _to_json(added)),
                 )
-        moved = any(image in self.state.images for image in draft.images)
-        self.state.put_images(list(draft.images.values()))
-        if draft.images:
-            self._touch(None if moved else list(draft.images))
-        self.state.copies.update(draft.copies)
+        moved = any(image in self.state.images for image in edit.images)
+        self.state.put_images(list(edit.images.values()))
+        if edit.images:
+            self._touch(None if moved else list(edit.images))
+        self.state.copies.update(edit.copies)
         self._mirror(removed, added)
 
     def travel(self, *, back: bool) -> bool:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import Box
-from fewshot_gui.project.snapshot import NO_CLASS, Example
+from fewshot_gui.items import Box, Example
+from fewshot_gui.prediction.predictions import NO_CLASS
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,16 +16,18 @@ class Examples:
 
     examples: list[Example]
     slots: NDArray[np.int64]
-    bins: NDArray[np.int16]
+    class_indices: NDArray[np.int16]
     drawn: dict[tuple[int, int], tuple[Box, ...]]  # by bin and slot
 
     def distinct(self) -> NDArray[np.int64]:
         """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
-        return np.column_stack(np.divmod(np.unique(self.bins.astype(np.int64) << 40 | self.slots), 1 << 40))
+        return np.column_stack(
+            np.divmod(np.unique(self.class_indices.astype(np.int64) << 40 | self.slots), 1 << 40)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Teaching:
+class TrainingSet:
     """All that a fit learns from."""
 
     examples: Examples
@@ -40,14 +42,14 @@ class Teaching:
         return *given, self.examples.drawn, self.words, self.undescribed, self.several
 
 
-class Answers(NamedTuple):
+class Scores(NamedTuple):
     nearest: NDArray[np.int16]  # a bin
     confidence: NDArray[np.float32]
     novelty: NDArray[np.float32]
-    chances: NDArray[np.float32]  # [n, Teaching.several]
+    probabilities: NDArray[np.float32]  # [n, TrainingSet.several]
 
     @classmethod
-    def none(cls, count: int, several: int) -> "Answers":
+    def none(cls, count: int, several: int) -> "Scores":
         confidence, novelty = np.full((2, count), np.nan, np.float32)
         return cls(
             np.full(count, NO_CLASS, np.int16),
@@ -56,10 +58,10 @@ class Answers(NamedTuple):
             np.full((count, several), np.nan, np.float32),
         )
 
-    def joined(self, *others: "Answers") -> "Answers":
-        return Answers(*map(np.concatenate, zip(self, *others, strict=True)))
+    def joined(self, *others: "Scores") -> "Scores":
+        return Scores(*map(np.concatenate, zip(self, *others, strict=True)))
 
-    def at(self, index: NDArray[np.int64]) -> "Answers":
+    def at(self, index: NDArray[np.int64]) -> "Scores":
         """A selection, with no answer where the index is -1."""
-        nearest, confidence, novelty, chances = self.joined(Answers.none(1, self.chances.shape[1]))
-        return Answers(nearest[index], confidence[index], novelty[index], chances[index])
+        nearest, confidence, novelty, probabilities = self.joined(Scores.none(1, self.probabilities.shape[1]))
+        return Scores(nearest[index], confidence[index], novelty[index], probabilities[index])

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project import schema
-from fewshot_gui.project.records import Setting
+from fewshot_gui.storage import schema
+from fewshot_gui.storage.state import Setting
 
 _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
 

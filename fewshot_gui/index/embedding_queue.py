@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fewshot_gui.backbones import Read, Reader
+from fewshot_gui.backbones import Embedder, EmbeddingResult
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.catalog import FileKey
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project.catalog import FileKey
 
 _log = logging.getLogger(__name__)
 
@@ -30,20 +30,20 @@ class _StoppedError(Exception):
     """Breaks off a download."""
 
 
-class Backlog:
+class EmbeddingQueue:
     """Read by the caller through `drain`, or by a thread through `resume` and `collect`."""
 
-    def __init__(self, folder: Path, reader: Reader) -> None:
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
         self.paused = False
         self.problem: str | None = None
         self.preparation: Progress | None = None
         """The download or set-up that holds reading back."""
         self._folder = folder
-        self._reader = reader
+        self._embedder = embedder
         self._lock = threading.Lock()
         self._waiting: OrderedDict[Key, bytes | None] = OrderedDict()
         self._taken: dict[Key, bytes | None] = {}
-        self._finished: queue.SimpleQueue[Read[Key]] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[EmbeddingResult[Key]] = queue.SimpleQueue()
         self._recent: deque[float] = deque(maxlen=300)  # when the latest images were finished
         self._thread: threading.Thread | None = None
         self._closed = False
@@ -75,12 +75,12 @@ class Backlog:
         times = tuple(self._recent)
         return len(self) * (times[-1] - times[0]) / (len(times) - 1) if len(times) > 10 else None
 
-    def drain(self, report: Report, limit: int | None = None) -> Iterator[Read[Key]]:
+    def drain(self, report: Report, limit: int | None = None) -> Iterator[EmbeddingResult[Key]]:
         """Read the first `limit` images, or all of them."""
         try:
-            for read in self._reader.read(self._take(limit), report):
-                del self._taken[read.key]
-                yield read
+            for result in self._embedder.embed(self._take(limit), report):
+                del self._taken[result.key]
+                yield result
         finally:
             self._put_back()
 
@@ -95,19 +95,19 @@ class Backlog:
             self._thread = threading.Thread(target=self._work, name="reading", daemon=True)
             self._thread.start()
 
-    def collect(self) -> list[Read[Key]]:
+    def collect(self) -> list[EmbeddingResult[Key]]:
         """What the thread has finished since the last call."""
-        reads = [self._finished.get() for _ in range(self._finished.qsize())]
+        results = [self._finished.get() for _ in range(self._finished.qsize())]
         with self._lock:
-            for read in reads:
-                del self._taken[read.key]
-        return reads
+            for result in results:
+                del self._taken[result.key]
+        return results
 
     def close(self) -> None:
         self._closed = True
         if self._thread:
             self._thread.join()
-        self._reader.close()
+        self._embedder.close()
 
     def _take(self, limit: int | None = None) -> Iterator[tuple[Key, Path | bytes]]:
         while limit != 0 and not (self.paused or self._closed):
@@ -129,10 +129,10 @@ class Backlog:
 
     def _work(self) -> None:
         try:
-            for read in self._reader.read(self._take(), self._note):
+            for result in self._embedder.embed(self._take(), self._note):
                 self.preparation = None
                 self._recent.append(time.monotonic())
-                self._finished.put(read)
+                self._finished.put(result)
         except _StoppedError:
             pass
         except FewshotError as error:

@@ -5,13 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from fewshot_gui.backbones import Box, Framing
-from fewshot_gui.project.classes import clean_colour
-
-CONFIRMED, ACCEPTED, REJECTED = "confirmed", "accepted", "rejected"
-
-OUTSIDE = "//"
-"""Starts the path of an example from outside the folder. No relative path can."""
+from fewshot_gui.backbones import Framing
+from fewshot_gui.items import ACCEPTED, OUTSIDE, Class, Image, Label
+from fewshot_gui.items.classes import clean_colour
 
 
 class Setting(NamedTuple):
@@ -21,51 +17,6 @@ class Setting(NamedTuple):
     @classmethod
     def of(cls, key: str, value: object) -> Self:
         return cls(key, json.dumps(value))
-
-
-class Class(NamedTuple):
-    id: int
-    name: str
-    colour: str
-    description: str = ""
-
-
-class Label(NamedTuple):
-    image: int
-    class_id: int
-    status: str
-    revision: int
-    serial: int
-    box: str | None = None  # JSON: one box, or a list of several
-
-    def boxes(self) -> tuple[Box, ...]:
-        stored = json.loads(self.box) if self.box else []
-        return tuple(map(Box.of, stored if all(isinstance(each, list) for each in stored) else [stored]))
-
-    def with_boxes(self, boxes: Iterable[Box]) -> Self:
-        distinct = list(dict.fromkeys(boxes))
-        return self._replace(box=json.dumps(distinct if distinct[1:] else distinct[0]) if distinct else None)
-
-
-class Image(NamedTuple):
-    """A picture, and a path at which it was last seen. Identical files may have a record each."""
-
-    id: int
-    path: str
-    digest: bytes | None  # None if the file could not be opened yet
-    revision: int
-
-    @property
-    def is_outside(self) -> bool:
-        return self.path.startswith(OUTSIDE)
-
-    @property
-    def is_set_aside(self) -> bool:
-        return self.path.endswith(f" (missing {self.id})")
-
-    def set_aside(self) -> Self:
-        """Return this record under a path that no image file can have, which frees its own."""
-        return self if self.is_set_aside else self._replace(path=f"{self.path} (missing {self.id})")
 
 
 Record = Setting | Class | Label

@@ -4,20 +4,20 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from fewshot_gui.backbones import Cache, Model, Read, Reader
+from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.images import Scan
+from fewshot_gui.index.catalog import NO_SLOT, Catalog, FileKey
+from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, Key
+from fewshot_gui.items import Example, Image
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project.backlog import Backlog, CopyKey, Key
-from fewshot_gui.project.catalog import NO_SLOT, Catalog, FileKey
 from fewshot_gui.project.copies import make_copies, uncopied
 from fewshot_gui.project.marks import Marks
-from fewshot_gui.project.records import Image, Setting
 from fewshot_gui.project.relinking import LAST_SCAN, LastScan, displaced, follow_content
-from fewshot_gui.project.snapshot import Example
-from fewshot_gui.project.store import Store, optional_write
+from fewshot_gui.storage.state import Setting
+from fewshot_gui.storage.store import Store, optional_write
 
 
-class Intake:
+class Indexer:
     """Joins the folder, the cache and the stored labels into rows."""
 
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
@@ -26,7 +26,7 @@ class Intake:
         self._model = model
         self._cache = Cache()
         self.embeddings = self._cache.embeddings(model)
-        self.backlog = Backlog(folder, Reader(model, self._cache))
+        self.queue = EmbeddingQueue(folder, Embedder(model, self._cache))
         self._copy_slots: dict[bytes, int] = {}
         self._copier = ThreadPoolExecutor(1, "copies")
         self._copying: Future[dict[int, bytes]] | None = None
@@ -37,7 +37,7 @@ class Intake:
 
     def close(self) -> None:
         self._copier.shutdown(cancel_futures=True)
-        self.backlog.close()
+        self.queue.close()
         self.embeddings.close()
 
     def take_scan(self, folder: Path, files: Scan) -> None:
@@ -57,7 +57,7 @@ class Intake:
             if (row := self._row(FileKey(path, version))) is not None and self.catalog.slots[row] == NO_SLOT:
                 self.catalog.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
-        self.backlog.set_files(map(self.catalog.key, self.catalog.unread().tolist()))
+        self.queue.set_files(map(self.catalog.key, self.catalog.unread().tolist()))
         self.marks = Marks(self.catalog, state.multi_label)
         self.marks.update(state, state.labels)
         self._changed()
@@ -95,33 +95,33 @@ class Intake:
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Read these next, after the examples."""
-        self.backlog.hurry([self.catalog.key(row) for row in rows if row < len(self.catalog)])
-        self.backlog.hurry(self._unread_examples)
+        self.queue.hurry([self.catalog.key(row) for row in rows if row < len(self.catalog)])
+        self.queue.hurry(self._unread_examples)
 
     def progress(self) -> Progress:
         total = len(self.catalog.files.paths)
-        return Progress("Reading", max(total - len(self.backlog), 0), total)
+        return Progress("Reading", max(total - len(self.queue), 0), total)
 
-    def read_all(self, report: Report) -> None:
+    def embed_all(self, report: Report) -> None:
         try:
-            for read in self.backlog.drain(report):
-                self._take_in(read)
+            for result in self.queue.drain(report):
+                self._take_in(result)
                 report(self.progress())
         finally:
             self._after_reading()
 
-    def read_examples(self) -> None:
-        if waiting := [key for key in self._unread_examples if key in self.backlog]:
-            self.backlog.hurry(waiting)
-            for read in self.backlog.drain(ignore, len(waiting)):
-                self._take_in(read)
+    def embed_examples(self) -> None:
+        if waiting := [key for key in self._unread_examples if key in self.queue]:
+            self.queue.hurry(waiting)
+            for result in self.queue.drain(ignore, len(waiting)):
+                self._take_in(result)
             self._after_reading()
 
     def collect(self) -> None:
         """Take in what the background has read."""
-        if reads := self.backlog.collect():
-            for read in reads:
-                self._take_in(read)
+        if reads := self.queue.collect():
+            for result in reads:
+                self._take_in(result)
             self._after_reading()
 
     def locate(self, report: Report = ignore, *, also_missing: bool = False) -> None:
@@ -144,7 +144,7 @@ class Intake:
 
     def reconcile(self) -> None:
         """Once every file has been read, record those that were renamed, edited or unreadable."""
-        if self._reconciled or len(self.backlog):
+        if self._reconciled or len(self.queue):
             return
         self._reconciled = True
         self._relink()
@@ -185,7 +185,7 @@ class Intake:
             for image, (_, example) in self.marks.examples.items()
             if self.slot_of(image, example) == NO_SLOT and (key := self._queue_example(image, example))
         ]
-        self.backlog.hurry(self._unread_examples)
+        self.queue.hurry(self._unread_examples)
 
     def _queue_example(self, image: int, example: Example) -> Key | None:
         if example.row is not None and self.catalog.present[example.row]:
@@ -196,15 +196,15 @@ class Intake:
         if (slot := self.embeddings.slot(digest)) != NO_SLOT:
             self._copy_slots[digest] = slot
             return None
-        if (key := CopyKey(digest)) not in self.backlog:
-            self.backlog.add_copy(key, self._store.copy(image))
+        if (key := CopyKey(digest)) not in self.queue:
+            self.queue.add_copy(key, self._store.copy(image))
         return key
 
-    def _take_in(self, read: Read[Key]) -> None:
-        if isinstance(read.key, CopyKey):
-            self._copy_slots[read.key.digest] = read.slot
-        elif (row := self._row(read.key)) is not None:
-            self.catalog.record(row, read.digest, read.captured, read.slot, read.error)
+    def _take_in(self, result: EmbeddingResult[Key]) -> None:
+        if isinstance(result.key, CopyKey):
+            self._copy_slots[result.key.digest] = result.slot
+        elif (row := self._row(result.key)) is not None:
+            self.catalog.record(row, result.digest, result.captured, result.slot, result.error)
 
     def _after_reading(self) -> None:
         self.version += 1

@@ -1,0 +1,1 @@
+"""The project file: its tables and migrations, its state in memory, edits and undo."""
