@@ -5,6 +5,7 @@ import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from fewshot_gui.cli.bars import progress_bars
@@ -104,7 +105,9 @@ def _add_support(project: Project, support: Path, class_level: int | None) -> No
         project.add_examples_from(support)
         return
     unreadable: list[str] = []
-    examples = examples_in(support := support.absolute(), class_level)
+    examples = examples_in(
+        support := support.absolute(), class_level, partial(print, "Assumed:", file=sys.stderr)
+    )
     project.label_many(examples, on_unreadable=unreadable.append)
     if empty := [each.name for each in workspace_of(project).classes if not each.examples]:
         raise FewshotError(f"{support}: the class {empty[0]!r} has no usable example ({unreadable[0]}).")

@@ -7,6 +7,9 @@ from typing import Any, Concatenate, ParamSpec
 
 from fewshot_gui import exchange
 from fewshot_gui.engine.requests import Cancelled, Edit, Job, Reply
+from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
+from fewshot_gui.exchange.formats.folders import class_folders_in
+from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, Workspace, auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
@@ -78,30 +81,35 @@ class AnswerAudit(Edit[auditing.Audit]):
 
 
 @dataclass(frozen=True)
-class ImportLabels(Edit[exchange.Imported | exchange.Preview | exchange.Conflicts]):
+class ImportLabels(Edit[Imported | Preview | Conflicts]):
     """Imports labels, or changes nothing and replies with what the user must decide first."""
 
     source: Path
-    layout: exchange.Layout
-    on_conflict: exchange.OnConflict | None
+    layout: Layout
+    on_conflict: OnConflict | None
 
-    def run(
-        self, workspace: Workspace, report: Report
-    ) -> exchange.Imported | exchange.Preview | exchange.Conflicts:
-        return exchange.import_or_ask(
-            Project(workspace), self.source, self.layout, self.on_conflict, report=report
-        )
+    def run(self, workspace: Workspace, report: Report) -> Imported | Preview | Conflicts:
+        try:
+            return import_source(Project(workspace), self.source, self.layout, self.on_conflict, report)
+        except AmbiguousSource as error:
+            return error.preview
+        except Conflicts as conflicts:
+            return conflicts
 
 
 @dataclass(frozen=True)
-class FindClassFolders(Edit[list[tuple[str, Path]] | exchange.Preview]):
+class FindClassFolders(Edit[list[tuple[str, Path]] | Preview]):
     """Finds each class and its folder among dropped folders, or what the user must decide first."""
 
     folders: Sequence[Path]
-    layout: exchange.Layout
+    layout: Layout
 
-    def run(self, workspace: Workspace, report: Report) -> list[tuple[str, Path]] | exchange.Preview:
-        return exchange.class_folders_or_ask(Project(workspace), self.folders, self.layout, report=report)
+    def run(self, workspace: Workspace, report: Report) -> list[tuple[str, Path]] | Preview:
+        try:
+            classes = frozenset(Project(workspace).classes)
+            return class_folders_in(self.folders, ReadOptions(self.layout, classes=classes))
+        except AmbiguousSource as error:
+            return error.preview
 
 
 @dataclass(frozen=True)

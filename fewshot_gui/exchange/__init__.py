@@ -5,7 +5,6 @@ from fewshot_gui.exchange.exporting import Exported, export, format_for
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import FORMATS
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_labels
-from fewshot_gui.exchange.questions import class_folders_or_ask, import_or_ask
 from fewshot_gui.exchange.selection import INCLUDES, chosen_rows
 from fewshot_gui.exchange.sources import examples_in
 
@@ -20,10 +19,8 @@ __all__ = [
     "OnConflict",
     "Preview",
     "chosen_rows",
-    "class_folders_or_ask",
     "examples_in",
     "export",
     "format_for",
     "import_labels",
-    "import_or_ask",
 ]

@@ -1,5 +1,6 @@
 """The records that every import format is read into, and the options that guide the reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +28,15 @@ class LabelSet:
 
     annotations: list[Annotation]
     classes: list[str] = field(default_factory=list)  # in their order, where the source lists them
+    assumed: str = ""  # what the user should know about how it was read
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelSet"]) -> "LabelSet":
+        return cls(
+            [annotation for each in parts for annotation in each.annotations],
+            [name for each in parts for name in each.classes],
+            max((each.assumed for each in parts), default=""),
+        )
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ _BOOKKEEPING = _ROW_NUMBERS.union(
     {"nearest", "confidence", "novelty", "captured", "split", "notes", "note", "comment", "comments"},
     {"unlabeled", "unlabelled", *_STATUS_NAMES},
 )
-_PREDICTION = re.compile("predict|^preds?$|guess|probab|confidence")
+_PREDICTION = re.compile("predict|^preds?$|guess")
+_SCORE = re.compile("probab|confidence")
 _SAMPLE = 200  # rows that decide which column names the image
 
 
@@ -106,6 +107,11 @@ def find_columns(table: Table, options: ReadOptions) -> Columns:
 def names_image(text: str) -> bool:
     """Return whether a cell is the path or address of an image file."""
     return is_image_name(file_name(text))
+
+
+def names_prediction(name: str) -> bool:
+    """Return whether a column's name says that a model filled it."""
+    return bool(_PREDICTION.search(column_key(name)))
 
 
 def _column(table: Table, wanted: str) -> int:
@@ -191,7 +197,12 @@ def _guess_labels(table: Table, columns: Columns) -> list[int]:
             or ("annotator" in beside and likely == unknown)  # Label Studio lets the user name the column
             or any(_is_name_of_class(table, at) for at in likely)
         )
-    if len(likely) == 1 and is_clear and not _PREDICTION.search(keys[likely[0]]):
+    if (
+        len(likely) == 1
+        and is_clear
+        and not _SCORE.search(keys[likely[0]])
+        and (likely == filled or not names_prediction(keys[likely[0]]))
+    ):
         return likely
     raise _which_class(table, columns.path, likely, filled, ticks)
 

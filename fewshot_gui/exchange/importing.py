@@ -36,6 +36,7 @@ class Imported:
     alike: tuple[str, ...] = ()  # two of the project's classes that differ only in letter case
     replaced: int = 0  # answers that a person had given, and that the source contradicts
     kept: int = 0  # the same, where they were kept
+    assumed: str = ""  # how a source that left room for doubt was read
 
     def __str__(self) -> str:
         parts = [f"{self.matched:,} matched", f"{len(self.unmatched):,} not matched"]
@@ -45,7 +46,8 @@ class Imported:
             if count:
                 parts.append(f"{count:,} earlier answer{'s' * (count != 1)} {outcome}")
         names = " and ".join(map(repr, self.alike))
-        return ", ".join(parts) + (names and f"; {names} are two classes, so merge them if they are one")
+        alike = names and f"{names} are two classes, so merge them if they are one"
+        return "; ".join(filter(None, [", ".join(parts), self.assumed, alike]))
 
 
 class Conflicts(FewshotError):
@@ -124,6 +126,7 @@ def import_source(
         alike=next(alike, ()),
         replaced=conflicts if on_conflict == "replace" else 0,
         kept=conflicts if on_conflict == "keep" else 0,
+        assumed=found.assumed,
     )
 
 

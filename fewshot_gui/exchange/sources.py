@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,11 +48,29 @@ def read_source(path: Path, options: ReadOptions) -> LabelSet:
         raise FewshotError(f"{error.filename or path}: {error.strerror}. Check the path.") from error
 
 
-def examples_in(folder: Path, class_level: int | None = None) -> dict[str, list[Path]]:
-    """Return the image files of each class in a folder of examples."""
+def examples_in(
+    folder: Path, class_level: int | None, tell: Callable[[str], object]
+) -> dict[str, list[Path]]:
+    """Return the image files of each class in a folder of examples.
+
+    It is meant to hold a subfolder for each class. So in doubt those are the classes, and `tell` hears of it.
+    """
     scan(folder)  # names the cause if it is no folder
+    try:
+        found = read_source(folder, ReadOptions(Layout(class_level=class_level)))
+    except AmbiguousSource as error:
+        levels = {
+            title: each.class_level for title, each in error.preview.choices.items() if each.class_level
+        }
+        if not levels:
+            raise
+        title = min(levels, key=levels.__getitem__)
+        tell(
+            f"the classes are the folders at {title.removeprefix('Folders at ')}. --class-level changes that."
+        )
+        return examples_in(folder, levels[title], tell)
     examples = defaultdict(list)
-    for each in read_source(folder, ReadOptions(Layout(class_level=class_level))).annotations:
+    for each in found.annotations:
         if each.file and each.status in ("confirmed", "accepted"):
             examples[each.label].append(each.file)
     if not examples:
@@ -139,15 +158,14 @@ def _names_classes(table: Path) -> bool:
 
 def _read_folder_tables(root: Path, tables: list[Path], options: ReadOptions) -> LabelSet:
     """Return the labels of tables whose paths start from the table's own folder."""
-    converted, classes = Manifest.read(root).converted, []
-    annotations: list[Annotation] = []
-    for table in tables:
-        found = _read_file(table, options)
-        classes += found.classes
-        for each in found.annotations:
-            file = table.parent / each.reference.strip()
-            annotations.append(replace(each, file=file, original=converted.get(each.reference)))
-    return LabelSet(annotations, classes)
+    converted = Manifest.read(root).converted
+
+    def locate(each: Annotation, folder: Path) -> Annotation:
+        return replace(each, file=folder / each.reference.strip(), original=converted.get(each.reference))
+
+    found = {table: _read_file(table, options) for table in tables}
+    annotations = [locate(each, table.parent) for table in tables for each in found[table].annotations]
+    return replace(LabelSet.joined(list(found.values())), annotations=annotations)
 
 
 def _keywords_are_classes(

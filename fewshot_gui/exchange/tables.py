@@ -16,6 +16,7 @@ from fewshot_gui.exchange.columns import (
     find_columns,
     image_columns,
     names_image,
+    names_prediction,
 )
 from fewshot_gui.exchange.matching import file_name
 from fewshot_gui.exchange.text import unescape_formula
@@ -93,7 +94,15 @@ def read_table(table: Table, options: ReadOptions) -> LabelSet:
         return LabelSet(
             list(_read_ticks(table, columns, options)), [table.header[at] for at in columns.ticks]
         )
-    return LabelSet(list(_read_labels(table, columns, columns.label, options, classes)), classes)
+    annotations, name = (
+        list(_read_labels(table, columns, columns.label, options, classes)),
+        table.header[columns.label],
+    )
+    if names_prediction(name) and not options.layout.label_columns:
+        return LabelSet(
+            annotations, classes, f"the only column of classes, {name!r}, was taken as your labels"
+        )
+    return LabelSet(annotations, classes)
 
 
 def annotations_by_class(

@@ -26,6 +26,7 @@ TREES = {  # the paths, and the level from 0 that has the classes
     "dates": (tree("2024-05 2024-06", "fox hare"), 1),
     "visits within classes": (tree("fox hare", "may1 june2"), 0),
     "a subfolder in a class": (["fox/1.png", "fox/young/1.png", "hare/1.png", "hare/young/1.png"], 0),
+    "only a subfolder in each class": (tree("fox hare", "young"), 0),
     "trains among vehicles": (tree("bus car train"), 0),
 }
 
@@ -38,6 +39,7 @@ def classes_at(level, paths):
 def classify(photos, tmp_path):
     def classify(support, *words):
         new, out = photos(["1.png"], "new"), tmp_path / "out.csv"
+        out.unlink(missing_ok=True)
         if main(
             ["classify", str(new), "--support", str(support), "--out", str(out), "--model", "pixels", *words]
         ):
@@ -63,8 +65,9 @@ def test_station_then_species_is_asked_about(paths, photos, project_on, labels_o
     project = project_on(folder := photos(paths))
     with pytest.raises(FewshotError, match=r"level 1 \('creek', 'ridge'\) or level 2"):
         import_labels(project, folder)
-    assert classify(folder) is None
-    assert "--class-level" in capsys.readouterr().err
+    assert classify(folder) == {"ridge", "creek"}  # `--support` is meant to hold a subfolder for each class
+    assumed = "Assumed: the classes are the folders at level 1 ('creek', 'ridge'). --class-level"
+    assert assumed in capsys.readouterr().err
 
     import_labels(project, folder, class_level=2)
     assert labels_of(project) == classes_at(1, paths)

@@ -95,6 +95,14 @@ def test_an_import_is_one_undo_step(take, awkward, awkward_labels, labels_of):
     assert (labels_of(awkward), awkward.classes) == (awkward_labels, classes)
 
 
+def test_a_lone_column_of_predictions_is_taken_as_labels_and_said_to_be(take, blank, labels_of):
+    imported = take("path,prediction\na.jpg,wren\na.png,tit\n")
+    assert labels_of(blank) == {"a.jpg": "wren", "a.png": "tit"}
+    assert "'prediction', was taken as your labels" in str(imported)
+    with pytest.raises(FewshotError, match="--label-column"):
+        take("path,probability\na.jpg,0.9\na.png,0.2\n")
+
+
 def test_a_prediction_corrected_in_a_spreadsheet_is_a_label(take, blank, labels_of):
     imported = take("path,label,status,nearest\na.jpg,wren,predicted,wren\na.png,tit,predicted,wren\n")
     assert (labels_of(blank), imported.predictions) == ({"a.png": "tit"}, 1)

@@ -20,10 +20,7 @@ def read(path: Path, options: ReadOptions) -> LabelSet:
         read_table(table_from(f"{path}, sheet {name!r}", enumerate(sheets[name], 1), options), options)
         for name in wanted or list(sheets)[:1]
     ]
-    return LabelSet(
-        [annotation for each in found for annotation in each.annotations],
-        [name for each in found for name in each.classes],
-    )
+    return LabelSet.joined(found)
 
 
 def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
