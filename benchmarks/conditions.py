@@ -19,7 +19,7 @@ from fewshot_gui.backbones import embed_files, load_model
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Support
-from fewshot_gui.methods.folder import SMALL_FOLDER
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.training.datasets import list_images, read_dataset
 from fewshot_gui.training.evaluation import classifier_on, draw_examples, judge, rest
 

@@ -1,6 +1,7 @@
 """Disk helpers for the cache: atomic writes, checksums, one-line errors and locks on folders."""
 
 import errno
+import hashlib
 import os
 import shutil
 import uuid
@@ -52,6 +53,21 @@ def read_sealed(path: Path) -> bytes | None:
         return None
     data = stored[:-8]
     return data if data and stored[-8:] == _seal(path, data) else None
+
+
+def seal_file(path: Path) -> None:
+    """Store the checksum of a file beside it. This is for a file that is too large to copy in memory."""
+    write_sealed(path.with_suffix(".checksum"), _checksum(path))
+
+
+def is_sealed(path: Path) -> bool:
+    """Return whether a file is as `seal_file` found it."""
+    return (stored := read_sealed(path.with_suffix(".checksum"))) is not None and stored == _checksum(path)
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).digest()  # type: ignore[arg-type]
 
 
 def _seal(path: Path, data: bytes) -> bytes:

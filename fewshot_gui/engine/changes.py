@@ -52,12 +52,12 @@ def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:
     if old.listing is not new.listing or old.predictions is new.predictions:
         return 0
     if old.multi_label and new.multi_label:
-        marks = np.full_like(new.predictions.marks, Mark.PENDING)
+        marks = np.full_like(new.predictions.marks(), Mark.PENDING)
         for was, place in enumerate(moved_classes(old.classes, new.classes)):
             if place != NO_CLASS:
-                marks[:, place] = old.predictions.marks[:, was]
-        flipped = (marks == Mark.PREDICTED) != (new.predictions.marks == Mark.PREDICTED)
-        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.predictions.marks)))
+                marks[:, place] = old.predictions.of_class(was)[0]
+        flipped = (marks == Mark.PREDICTED) != (new.predictions.marks() == Mark.PREDICTED)
+        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.predictions.marks())))
     gone = NO_CLASS - 1
     places = [gone if place == NO_CLASS else place for place in moved_classes(old.classes, new.classes)]
     before = np.array([*places, NO_CLASS], np.int16)[old.predictions.label]

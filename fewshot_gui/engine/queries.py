@@ -16,7 +16,7 @@ from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Workspace, auditing
 from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.comparing import contest_on
-from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.project.plots import Plots
 from fewshot_gui.project.reviewing import Review
 
 Arguments = ParamSpec("Arguments")
@@ -42,21 +42,29 @@ def _job(
     return lambda *args, **kwargs: _JobQuery(source, method, args, kwargs)
 
 
+def _review(workspace: Workspace) -> Review:
+    return Review(workspace.results())
+
+
+def _plots(workspace: Workspace) -> Plots:
+    return Plots(workspace.results())
+
+
 def _largest_repeats(review: Review, count: int) -> list[Rows]:
     return sorted(review.repeats(), key=len, reverse=True)[:count]
 
 
-suggestions = _job(Review, Review.suggestions)
-suspects = _job(Review, Review.suspects)
-groups = _job(Review, Review.groups)
-largest_repeats = _job(Review, _largest_repeats)
-search = _job(Review, Review.search)
-chart = _job(Pictures, Pictures.chart)
-histograms = _job(Pictures, Pictures.histograms)
-rows_within = _job(Pictures, Pictures.within)
-matrix = _job(Pictures, Pictures.matrix)
-rows_between = _job(Pictures, Pictures.between)
-heat_map = _job(Pictures, Pictures.heat)
+suggestions = _job(_review, Review.suggestions)
+suspects = _job(_review, Review.suspects)
+groups = _job(_review, Review.groups)
+largest_repeats = _job(_review, _largest_repeats)
+search = _job(_review, Review.search)
+chart = _job(_plots, Plots.chart)
+histograms = _job(_plots, Plots.histograms)
+rows_within = _job(_plots, Plots.within)
+matrix = _job(_plots, Plots.matrix)
+rows_between = _job(_plots, Plots.between)
+heat_map = _job(_plots, Plots.heat)
 adaptation_forecast: Callable[[], Query[Forecast]] = _job(Adapting, Adapting.forecast)
 
 
@@ -67,7 +75,7 @@ class ImageDetails(Query[Details]):
     row: int
 
     def run(self, workspace: Workspace, report: Report) -> Details:
-        return workspace.details(self.row)
+        return workspace.results().details(self.row)
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,7 @@ class Distances(Query[NDArray[np.float32]]):
 
     def run(self, workspace: Workspace, report: Report) -> NDArray[np.float32]:
         indices = {each.name: index for index, each in enumerate(workspace.classes)}
-        return workspace.distances(indices.get(self.name or ""))
+        return workspace.results().distances_to(indices.get(self.name or ""))
 
 
 @dataclass(frozen=True)

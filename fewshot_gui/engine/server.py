@@ -208,7 +208,8 @@ class _Server:
         # The window reads a predicted class as an index into the classes that it already has.
         same_classes = [each.name for each in workspace.classes] == [each.name for each in sent.classes]
         if same_classes and workspace.store.state.multi_label == sent.multi_label:
-            self._send(VisibleUpdate(self._project, visible.rows, workspace.predictions(visible.rows)))
+            predictions = workspace.results().predictions_of(visible.rows)
+            self._send(VisibleUpdate(self._project, visible.rows, predictions))
 
     def _publish(self) -> None:
         self._update_due = False

@@ -93,7 +93,8 @@ class Selection:
         for done, row in enumerate(self.rows.tolist()):
             self.report(Progress("Exporting", done, len(self.rows)))
             path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
-            marks = zip(self.classes, predictions.marks[row].tolist(), self._included[row], strict=False)
+            own = predictions.marks(row).tolist() if self.multi_label else []
+            marks = zip(self.classes, own, self._included[row], strict=False)
             statuses = {name: Mark(mark).name.lower() if included else "" for name, mark, included in marks}
             yield Item(
                 row=row,
@@ -113,7 +114,7 @@ class Selection:
 
     def classes_of(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Return which classes these rows of a multi-label project are exported with, shape [n, C]."""
-        return self._included[rows] & (self.snapshot.predictions.marks[rows] <= Mark.PREDICTED)
+        return self._included[rows] & (self.snapshot.predictions.marks(rows) <= Mark.PREDICTED)
 
     def count_missing(self) -> int:
         """Return how many of the chosen images have no file."""
@@ -128,7 +129,7 @@ class Selection:
             if not self.multi_label:
                 status, confidence = Status(predictions.status[row]), predictions.confidence[row]
             elif self._included[row, bin]:
-                status, confidence = Status(predictions.marks[row, bin]), predictions.probabilities[row, bin]
+                status, confidence = Status(predictions.marks(row)[bin]), predictions.probabilities(row)[bin]
             else:
                 continue
             yield Label(
@@ -152,19 +153,21 @@ def chosen_rows(
         rows = _rows_of_one_label(snapshot, include, min_confidence)
         return rows[predictions.label[rows] != NO_CLASS] if labelled else rows
     if labelled:
-        return np.flatnonzero((included & (predictions.marks <= Mark.PREDICTED)).any(1))
-    return np.flatnonzero((included & (predictions.marks != Mark.ABSENT)).any(1) | (include == "all"))
+        return np.flatnonzero((included & (predictions.marks() <= Mark.PREDICTED)).any(1))
+    return np.flatnonzero((included & (predictions.marks() != Mark.ABSENT)).any(1) | (include == "all"))
 
 
 def _included_marks(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.bool_]:
     """Return which answers of a multi-label project an export takes, shape [N, C]."""
-    marks = snapshot.predictions.marks
+    if not snapshot.multi_label:
+        return np.zeros((len(snapshot.listing.paths), 0), bool)
+    marks = snapshot.predictions.marks()
     included = np.isin(marks, (Mark.CONFIRMED, Mark.REJECTED)) | (include == "all")
     if include != "confirmed":
         included |= marks == Mark.ACCEPTED
     if include == "predicted":
         included |= (marks == Mark.ABSENT) | (
-            (marks == Mark.PREDICTED) & (snapshot.predictions.probabilities >= min_confidence)
+            (marks == Mark.PREDICTED) & (snapshot.predictions.probabilities() >= min_confidence)
         )
     return included
 

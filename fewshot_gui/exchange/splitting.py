@@ -19,7 +19,7 @@ def validation_rows(selection: Selection) -> set[int]:
     absent = np.isin(snapshot.predictions.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
     rows = selection.rows[~absent]
     by_subfolder = options.keep_subfolders
-    groups = snapshot.listing.subfolder if by_subfolder else Review(selection.workspace).repeat_numbers()
+    groups = snapshot.listing.subfolder if by_subfolder else Review(selection.results).repeat_numbers()
     if selection.multi_label:  # an image counts for its rarest class, which has the least to spare
         has = selection.classes_of(rows)
         held_out = split(

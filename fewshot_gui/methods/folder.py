@@ -7,9 +7,6 @@ from torch import Tensor
 
 from fewshot_gui.methods.contract import Rows
 
-SMALL_FOLDER = 100
-"""Fewer images than this say too little alone, so examples from outside are prepared along with them."""
-
 _CHUNK = 1024
 _PRIME = 2**31 - 1
 

@@ -266,6 +266,3 @@ class Presence(nn.Module):
 def _products(bags: Tensor, solutions: Tensor) -> Tensor:
     """Return the [n, V] scores of [n, V, K] bags, each under its own solution of [n, K + 1]."""
     return torch.einsum("nvk,nk->nv", bags, solutions[:, :-1]) + solutions[:, -1:]
-
-
-Survey, SURVEYED = FolderStatistics, SAMPLED_IMAGES

@@ -10,6 +10,9 @@ from fewshot_gui.errors import FewshotError
 if TYPE_CHECKING:
     from fewshot_gui.methods.contract import Method
 
+SMALL_FOLDER = 100
+"""Fewer images than this say too little alone, so examples from outside are prepared along with them."""
+
 UNKNOWN_ABOVE = 1.0
 """Every method scales its novelty so that an image above this is probably of a class with no example."""
 

@@ -1,29 +1,60 @@
-"""A classifier that has been fitted to a project's examples, and its answers by slot."""
+"""A method fitted to a training set, and the scores that it gives to the images of a prepared folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fewshot_gui.backbones import Model
+from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
-from fewshot_gui.methods.contract import Classifier, Support
-from fewshot_gui.methods.pooled import SeveralLabels
-from fewshot_gui.prediction.prepared_folder import PreparedFolder, Slots
-from fewshot_gui.prediction.training_set import Scores
+from fewshot_gui.methods.contract import Classifier, Method, Support
+from fewshot_gui.methods.presence import Presence
+from fewshot_gui.methods.weights import load_presence, load_words
+from fewshot_gui.methods.words import Words
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Rows, Scores
+from fewshot_gui.prediction.prepared_folder import PreparedFolder
+from fewshot_gui.prediction.training_set import Slots, TrainingSet
+from fewshot_gui.review import mistakes
 
-Doubt = tuple[int, int, int | None]
-"""An example's bin and slot, and the bin that it looks like, or None for no class."""
 
-_VIEWS_AT_ONCE = 16_384
+@dataclass(frozen=True)
+class Heads:
+    """A model's meta-trained heads, each loaded when it is first needed."""
+
+    model: Model
+    method_name: str
+
+    @cached_property
+    def method(self) -> Method:
+        return load_method(self.model, self.method_name)
+
+    @cached_property
+    def words(self) -> Words:
+        return load_words(self.model)
+
+    @cached_property
+    def presence(self) -> Presence:
+        return load_presence(self.model)
+
+
+class Suspect(NamedTuple):
+    """An answer that the other answers speak against."""
+
+    class_index: int
+    slot: int
+    looks_like: int | None  # a class, or None for "not this class"
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For small matrices. Threads would gain nothing, and wait for each other while the window paints."""
+    """Run torch on one thread. On small matrices, threads would only wait for each other."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -32,77 +63,120 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-@dataclass(eq=False)
 class Fit:
-    """Stays valid, and keeps its answers, while the geometry grows."""
+    """One classifier of whole images over all classes. It stays valid while the prepared folder grows.
 
-    prepared: PreparedFolder
+    Its K columns are the classes that have examples or words.
+    """
+
     classifier: Classifier
-    class_indices: NDArray[np.int16]  # of each column of `distances`; a class with nothing to go by has none
-    examples: Support  # as whole images, with the stand-ins of classes that have only words
-    doubts: Callable[[], list[Doubt]]  # slow; the most doubtful first
-    several: int = 0  # as `TrainingSet.several`
-    _scores: Scores = field(init=False)  # by point
 
-    def __post_init__(self) -> None:
-        self._scores = Scores.none(0, self.several)
-
-    def scores(self, slots: Slots) -> Scores:
-        """Scores the whole geometry, once."""
-        known = self._scores
-        if blocks := self.prepared.blocks(len(known.nearest)):
-            self._scores = known.joined(*map(self._score, blocks))
-        return self._scores.at(self.prepared.index(slots))
-
-    def scores_for_few(self, slots: Slots) -> Scores:
-        """Scores only these."""
-        index = self.prepared.index(slots)
-        placed = index >= 0
+    def __init__(self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: Self | None) -> None:
+        """Fit the classifier. `last`, from the same prepared folder, changes only how long that takes."""
+        self.prepared, self.given = prepared, given
+        self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
+        labels = torch.from_numpy(self.classes.searchsorted(given.yes.classes))
+        self._width = given.score_width
+        self._by_point = Scores.none(1, self._width)  # the last entry answers for "no point"
         with one_thread():
-            scores = self._score(self.prepared.take(index[placed]))
-        return scores.at(np.where(placed, placed.cumsum() - 1, -1))
+            self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
+            self._fit(heads, last)
 
-    def distances(self, slots: Slots) -> NDArray[np.float32]:
-        """[n, C], NaN for a slot with no point."""
-        index = self.prepared.index(slots)
-        distances = np.full((len(slots), len(self.class_indices)), np.nan, np.float32)
-        placed = np.flatnonzero(index >= 0)
-        for rows in np.array_split(placed, len(placed) * self.prepared.views // _VIEWS_AT_ONCE + 1):
-            distances[rows] = self.classifier.distances(self.queries(self.prepared.take(index[rows]))).numpy()
-        return distances
+    @staticmethod
+    def key(given: TrainingSet) -> object:
+        """Return a value that is equal for training sets that give the same fit."""
+        return given.class_count, given.exclusive, np.array(given.yes).tobytes(), given.words, given.names
 
-    def logits(self, slots: Slots) -> NDArray[np.float32]:
-        """Return the [n, C] logits of a few slots that have a point."""
-        return self.classifier.score(self.queries(self.prepared.bags_of(slots))).logits.numpy()
-
-    def covered(self) -> NDArray[np.float32]:
-        """Return the points of the examples, or a bounded number of means that stand for them."""
-        return Centres.of(self.prepared.space, self.examples).points.numpy()
-
-    def deciding_views(self, slot: int) -> list[int]:
-        """By column, the view of an image that is most like the class."""
-        if not isinstance(self.classifier, SeveralLabels):
-            return [0] * len(self.class_indices)
-        return self.classifier.deciding_views(self.prepared.bags_of(np.array([slot]))[0])
-
-    def gaps(self, slot: int, others: Slots) -> NDArray[np.float32]:
-        """How far one image is from each of some others."""
-        points = self.prepared.points_of(np.append(others, slot))
-        gaps: NDArray[np.float32] = (points[:-1] - points[-1]).norm(dim=1).numpy()
-        return gaps
+    def _fit(self, heads: Heads, last: Self | None) -> None:
+        """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
+        space = self.prepared.space
+        if self.given.words:
+            texts = [self.given.words.get(each, self.given.names[each]) for each in self.classes.tolist()]
+            matches = self.prepared.matches(texts)
+            self.classifier, self.support = heads.words.fit(heads.method, space, self.support, matches)
+        else:
+            self.classifier = heads.method.refit(space, self.support, last.classifier if last else None)
 
     def queries(self, bags: Tensor) -> Tensor:
-        """[n, V, E] as the classifier takes them."""
-        return bags if isinstance(self.classifier, SeveralLabels) else bags[:, 0]
+        """Return [n, V, E] bags of views as the classifier takes them."""
+        return bags[:, 0]
+
+    def deciding_views(self, slot: int) -> list[int]:
+        """Return, by column, the view of an image that is most like the class."""
+        return [0] * len(self.classes)
+
+    def suspects(self) -> list[Suspect]:
+        """Return the examples that look like another class, the most doubtful first. This is slow."""
+        yes = self.given.yes
+        if not len(yes.slots):
+            return []
+        classes, labels = np.unique(yes.classes, return_inverse=True)
+        support = Support(self.prepared.points_of(yes.slots), torch.from_numpy(labels), len(classes))
+        found, rivals = mistakes.suspects(self.prepared.method, self.prepared.space, support)
+        return list(map(Suspect, *np.array([yes.classes[found], yes.slots[found], classes[rivals]]).tolist()))
 
     def probabilities(self, logits: Tensor) -> Tensor:
-        return logits.sigmoid() if self.several else logits.softmax(1)
+        return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
 
-    def _score(self, bags: Tensor) -> Scores:
-        scores = self.classifier.score(self.queries(bags))
-        probabilities, column = self.probabilities(scores.logits).numpy(), scores.logits.argmax(1).numpy()
-        by_class = np.full((len(bags), self.several), np.nan, np.float32)
-        if self.several:
-            by_class[:, self.class_indices] = probabilities
-        confidence = probabilities[np.arange(len(column)), column]
-        return Scores(self.class_indices[column], confidence, scores.novelty.numpy(), by_class)
+    def scores(self, slots: Slots, answers: Answers) -> Scores:
+        """Score a few images. `answers` names them by their places in `slots`."""
+        scores = Scores.none(len(slots), self._width)
+        with one_thread():
+            for rows, logits, novelty in self._classify(slots, answers):
+                scores.put(rows, self._summarise(logits, novelty))
+        return scores
+
+    def folder_scores(self, slots: Slots, answers: Answers) -> Scores:
+        """Return what `scores` does, for a whole folder. A fit scores each point only once."""
+        known = self._by_point
+        if blocks := self.prepared.blocks(len(known.nearest) - 1):
+            raw = (self.classifier.score(self.queries(block)) for block in blocks)
+            new = [self._summarise(each.logits, each.novelty) for each in raw]
+            columns = zip(known, *new, strict=True)
+            known = self._by_point = Scores(*(np.concatenate([a[:-1], *b, a[-1:]]) for a, *b in columns))
+        index = self.prepared.index(slots)
+        index[index >= len(known.nearest)] = -1  # placed by another thread meanwhile
+        scores = Scores(*(column[index] for column in known))
+        rows = np.unique(self._ruled_out(answers).rows)
+        scores.put(rows, self.scores(slots[rows], answers.at(rows)))
+        return scores
+
+    def logits(self, slots: Slots, answers: Answers) -> Floats:
+        """Return the [n, K] logits behind `scores`, NaN for an image that has no point."""
+        found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
+        for rows, logits, _ in self._classify(slots, answers):
+            found[rows] = logits.numpy()
+        return found
+
+    def distances(self, slots: Slots) -> Floats:
+        """Return the [n, K] distances to the classes, NaN for an image that has no point."""
+        found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
+        for rows, bags in self.prepared.chunks(slots):
+            found[rows] = self.classifier.distances(self.queries(bags)).numpy()
+        return found
+
+    def centres(self) -> Floats:
+        """Return the points of the examples, or a bounded number of means that stand for them."""
+        return Centres.of(self.prepared.space, self.support).points.numpy()
+
+    def _ruled_out(self, answers: Answers) -> Answers:
+        """Return the noes that change the other classes' probabilities: none, if classes are independent."""
+        no = answers.rejected()
+        return no.where(np.isin(no.classes, self.classes) & self.given.exclusive)
+
+    def _classify(self, slots: Slots, answers: Answers) -> Iterator[tuple[Rows, Tensor, Tensor]]:
+        """Yield places in `slots` with their logits and novelty. A class that is ruled out has -inf."""
+        ruled_out = self._ruled_out(answers)
+        for rows, bags in self.prepared.chunks(slots):
+            raw, no = self.classifier.score(self.queries(bags)), ruled_out.at(rows)
+            raw.logits.numpy()[no.rows, self.classes.searchsorted(no.classes)] = -np.inf
+            yield rows, raw.logits, raw.novelty
+
+    def _summarise(self, logits: Tensor, novelty: Tensor) -> Scores:
+        probabilities, best = self.probabilities(logits).numpy(), logits.numpy().argmax(1)
+        confidence = probabilities[np.arange(len(best)), best]  # NaN if every class is ruled out
+        kept: NDArray[np.float32] = np.full((len(best), self._width), np.nan, np.float32)
+        if self._width:
+            kept[:, self.classes] = probabilities
+        nearest = np.where(np.isnan(confidence), np.int16(NO_CLASS), self.classes[best])
+        return Scores(nearest, confidence, novelty.numpy(), kept)

@@ -1,29 +1,43 @@
-"""Predictions for one image and for many. They pickle quickly, and need neither torch nor Qt."""
+"""The labels of a folder's images, from people's answers and the model's scores. People always win.
+
+Shapes: N images, which are named by their rows, and C classes, which are named by their indices.
+"""
 
 import enum
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 NO_CLASS = -1
+ALL = slice(None)
+
+Rows = NDArray[np.int64]
+Index = int | slice | Rows
+"""One row, or several. As in numpy, the result for one row lacks the first axis."""
+
+Floats = NDArray[np.float32]
+Marks = NDArray[np.int8]
+Mask = NDArray[np.bool_]
 
 
 class Status(enum.IntEnum):
-    """Where an image's label stands. `Prediction.status` is the name in lower case."""
+    """The status of an image's label. `Prediction.status` is the name in lower case."""
 
     CONFIRMED = 0
     ACCEPTED = 1
     PREDICTED = 2
     UNKNOWN = 3
-    PENDING = 4  # not read yet, or read while no class has an example
+    PENDING = 4  # not embedded yet, or no class has an example
     UNREADABLE = 5
     MISSING = 6
 
 
 class Mark(enum.IntEnum):
-    """Where one class stands for one image, in a project with several labels an image."""
+    """The status of one class for one image."""
 
     CONFIRMED = Status.CONFIRMED
     ACCEPTED = Status.ACCEPTED
@@ -31,6 +45,11 @@ class Mark(enum.IntEnum):
     ABSENT = 3  # the model's no
     PENDING = 4
     REJECTED = 5  # a person's no
+
+
+def not_asked(marks: Marks) -> Mask:
+    """Return which marks are no stored answer."""
+    return (marks >= Mark.PREDICTED) & (marks <= Mark.PENDING)
 
 
 @dataclass(frozen=True)
@@ -50,51 +69,119 @@ class Prediction:
     confidences: Mapping[str, float] | None = None  # the probability that the class is there
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """The answers for some rows, or for all of them. A missing number is NaN."""
+class Answers(NamedTuple):
+    """Stored answers, one entry for each pair of an image and a class, in order of row."""
 
-    status: NDArray[np.int8]  # Status
-    label: NDArray[np.int16]  # index into the bins, or NO_CLASS
+    rows: Rows
+    classes: NDArray[np.int16]
+    marks: Marks  # confirmed, accepted or rejected
+
+    def where(self, entries: Mask | Rows) -> "Answers":
+        return Answers(self.rows[entries], self.classes[entries], self.marks[entries])
+
+    def rejected(self) -> "Answers":
+        return self.where(self.marks == Mark.REJECTED)
+
+    def at(self, rows: Rows) -> "Answers":
+        """Return the answers for some rows, which are renumbered from 0."""
+        first = self.rows.searchsorted(rows)
+        counts = self.rows.searchsorted(rows, "right") - first
+        entries = np.arange(counts.sum()) + np.repeat(first + counts - counts.cumsum(), counts)
+        return self.where(entries)._replace(rows=np.repeat(np.arange(len(rows)), counts))
+
+
+class Scores(NamedTuple):
+    """The model's output for n images. An image without any has NO_CLASS and NaN."""
+
     nearest: NDArray[np.int16]
-    confidence: NDArray[np.float32]
-    novelty: NDArray[np.float32]
-    # [n, bins] with several labels an image, and else [n, 0]. `label` is then the first of `labels_of`.
-    probabilities: NDArray[np.float32]
-    marks: NDArray[np.int8]  # Mark
+    confidence: Floats
+    novelty: Floats
+    probabilities: Floats  # [n, C], or [n, 0] where only the nearest class's is kept
 
-    def has(self, class_index: int) -> NDArray[np.bool_]:
-        """Which rows have a class, whoever gave it."""
-        mask: NDArray[np.bool_] = (
-            self.marks[:, class_index] <= Mark.PREDICTED if self.marks.shape[1] else self.label == class_index
-        )
-        return mask
+    @classmethod
+    def none(cls, count: int, width: int) -> "Scores":
+        floats = (np.full(shape, np.nan, np.float32) for shape in (count, count, (count, width)))
+        return cls(np.full(count, NO_CLASS, np.int16), *floats)
 
+    def put(self, rows: slice | Rows, other: "Scores") -> None:
+        for column, values in zip(self, other, strict=True):
+            column[rows] = values
+
+
+class Labels(NamedTuple):
+    """One entry for each label that an image has, whoever gave it, in order of row."""
+
+    rows: Rows  # places among the rows that were asked for
+    classes: NDArray[np.int64]
+    marks: Marks
+    probabilities: Floats  # NaN where the model has none
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(ABC):
+    """The labels and scores of N images, in any kind of project. `rules.py` holds the two kinds."""
+
+    exclusive: ClassVar[bool]
+
+    class_count: int
+    status: NDArray[np.int8]  # Status
+    label: NDArray[np.int16]  # the first of `labels_of`, or NO_CLASS
+    nearest: NDArray[np.int16]
+    confidence: Floats  # the probability of `nearest`, or NaN
+    novelty: Floats  # NaN for an image that has not been scored
+
+    @classmethod
+    @abstractmethod
+    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+        """Join answers and scores."""
+
+    @abstractmethod
+    def marks(self, rows: Index = ALL) -> Marks:
+        """Return the `Mark` of every class, shape [n, C]. For a whole folder, prefer `labels`."""
+
+    @abstractmethod
+    def probabilities(self, rows: Index = ALL) -> Floats:
+        """Return the probability of every class, shape [n, C]. It is NaN where it has not been kept."""
+
+    @abstractmethod
+    def of_class(self, index: int) -> tuple[Marks, Floats]:
+        """Return one class's column of `marks` and of `probabilities`, shape [N] each."""
+
+    @abstractmethod
+    def labels(self, rows: slice | Rows = ALL) -> Labels:
+        """Return the labels of these rows."""
+
+    @abstractmethod
     def labels_of(self, row: int) -> list[int]:
-        """A row's classes: a person's first, then the likeliest."""
-        if not self.marks.shape[1]:
-            return [] if self.label[row] == NO_CLASS else [int(self.label[row])]
-        order = precedence(self.marks[row], self.probabilities[row]).argsort(kind="stable")
-        return [
-            class_index for class_index in order.tolist() if self.marks[row, class_index] <= Mark.PREDICTED
-        ]
+        """Return an image's classes: a person's first, then the likeliest."""
 
-    def unanswered(self, rows: slice | NDArray[np.int64] = slice(None)) -> NDArray[np.bool_]:
-        """Which of these rows a person could still say something about."""
-        status, marks = self.status[rows], self.marks[rows]
-        if not marks.shape[1]:
-            return np.isin(status, (Status.PENDING, Status.PREDICTED, Status.UNKNOWN))
-        # A class that has nothing to go by is pending everywhere, which leaves no image open by itself.
-        judged = np.isin(marks, (Mark.PREDICTED, Mark.ABSENT)).any(1)
-        mask: NDArray[np.bool_] = (judged | (marks == Mark.PENDING).all(1)) & (status <= Status.PENDING)
-        return mask
+    @abstractmethod
+    def rejections(self) -> Answers:
+        """Return every no that a person has given."""
 
+    @abstractmethod
+    def unanswered(self, rows: slice | Rows = ALL) -> Mask:
+        """Return which rows a person could still be asked about."""
 
-def not_asked(marks: NDArray[np.int8]) -> NDArray[np.bool_]:
-    return (marks >= Mark.PREDICTED) & (marks <= Mark.PENDING)
+    @abstractmethod
+    def favoured(self, rows: Rows) -> Mask:
+        """Return the classes that the scores speak for, also in unknown or labelled images, shape [n, C]."""
 
+    @abstractmethod
+    def contested(self, sure: float) -> Mask:
+        """Return the images in which a second class is in doubt: neither that sure nor that unlikely."""
 
-def precedence(marks: NDArray[np.int8], probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Lowest for the class that comes first among an image's labels."""
-    order: NDArray[np.float64] = 2.0 * marks - np.nan_to_num(probabilities)
-    return order
+    @abstractmethod
+    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
+        """Return how much each row needs an answer, from 0 to 1. Their `logits` may make it more exact."""
+
+    def has(self, index: int) -> Mask:
+        """Return which images have a class, whoever gave it."""
+        return self.of_class(index)[0] <= Mark.PREDICTED
+
+    def patched(self, rows: Rows, newer: Self) -> Self:
+        """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""
+        columns = {name: each.copy() for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        for name, column in columns.items():
+            column[rows] = getattr(newer, name)
+        return replace(self, **columns)  # type: ignore[arg-type]

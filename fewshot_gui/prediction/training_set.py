@@ -1,4 +1,4 @@
-"""What goes into a fit and what comes out of it, free of torch."""
+"""What a classifier learns from. An image is named by the slot of its embedding, and a class by its index."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,62 +6,40 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box, Example
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items import Box
+
+Slots = NDArray[np.int64]
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """The images with an embedding that a person has said yes to, or those with a no."""
+class Pairs(NamedTuple):
+    """Distinct pairs of a class and an image, in order."""
 
-    examples: list[Example]
-    slots: NDArray[np.int64]
-    class_indices: NDArray[np.int16]
-    drawn: dict[tuple[int, int], tuple[Box, ...]]  # by bin and slot
+    classes: NDArray[np.int64]
+    slots: Slots
 
-    def distinct(self) -> NDArray[np.int64]:
-        """[S, 2] bin and slot, sorted: copies of an image count once, and the order of labelling is lost."""
-        return np.column_stack(
-            np.divmod(np.unique(self.class_indices.astype(np.int64) << 40 | self.slots), 1 << 40)
-        )
+    @classmethod
+    def of(cls, classes: NDArray[np.integer], slots: Slots) -> "Pairs":
+        """Sort the pairs, so that a fit depends neither on the order of labelling nor on copies."""
+        keys = np.sort(classes.astype(np.int64) << 40 | slots)
+        return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 1 << 40))
+
+    def of_class(self, index: int) -> Slots:
+        return self.slots[slice(*self.classes.searchsorted([index, index + 1]))]
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """All that a fit learns from."""
+    """People's answers about images that have an embedding, and the words for the classes."""
 
-    examples: Examples
-    rejections: Examples
-    words: dict[int, str]  # by bin, if the model can read them
-    undescribed: dict[int, str]  # the names that say nothing
-    several: int  # the number of bins if an image may have several labels, and else 0
+    class_count: int
+    exclusive: bool  # whether the classes exclude each other
+    yes: Pairs
+    no: Pairs
+    boxes: dict[int, dict[int, tuple[Box, ...]]]  # by class, then slot
+    words: dict[int, str]  # of the classes whose name or description the model can read
+    names: list[str]  # of all classes, if any has words
 
-    def key(self) -> object:
-        """Equal for two that give the same fit."""
-        given = (each.distinct().tobytes() for each in (self.examples, self.rejections))
-        return *given, self.examples.drawn, self.words, self.undescribed, self.several
-
-
-class Scores(NamedTuple):
-    nearest: NDArray[np.int16]  # a bin
-    confidence: NDArray[np.float32]
-    novelty: NDArray[np.float32]
-    probabilities: NDArray[np.float32]  # [n, TrainingSet.several]
-
-    @classmethod
-    def none(cls, count: int, several: int) -> "Scores":
-        confidence, novelty = np.full((2, count), np.nan, np.float32)
-        return cls(
-            np.full(count, NO_CLASS, np.int16),
-            confidence,
-            novelty,
-            np.full((count, several), np.nan, np.float32),
-        )
-
-    def joined(self, *others: "Scores") -> "Scores":
-        return Scores(*map(np.concatenate, zip(self, *others, strict=True)))
-
-    def at(self, index: NDArray[np.int64]) -> "Scores":
-        """A selection, with no answer where the index is -1."""
-        nearest, confidence, novelty, probabilities = self.joined(Scores.none(1, self.probabilities.shape[1]))
-        return Scores(nearest[index], confidence[index], novelty[index], probabilities[index])
+    @property
+    def score_width(self) -> int:
+        """How many probabilities `Scores` keeps for each image, beside that of its nearest class."""
+        return 0 if self.exclusive else self.class_count

@@ -11,7 +11,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
 from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Class, Label
 from fewshot_gui.items.classes import clean_name
-from fewshot_gui.prediction.predictions import Mark, Predictions, Status
+from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.project.targets import label_targets
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review.audit import (
@@ -94,12 +94,12 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
     if not 0 <= (min_confidence or 0) <= 1:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
     results = workspace.results()
-    rows, class_indices, confidence = _predicted_labels(results.predictions)
-    covered = np.ones(len(rows), bool)
+    rows, class_indices, marks, confidence = results.predictions.labels()
+    covered = marks == Mark.PREDICTED
     if label is not None:
         if label not in results.classes and (label := clean_name(label)) not in results.classes:
             raise FewshotError(f"There is no class named {label!r}.")
-        covered = class_indices == results.classes.index(label)
+        covered &= class_indices == results.classes.index(label)
     if min_confidence is None:
         min_confidence = proposed_threshold(confidence[covered], target) if covered.any() else 0
     covered &= confidence >= min_confidence
@@ -116,17 +116,6 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
     attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
     return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
-
-
-def _predicted_labels(
-    predictions: Predictions,
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
-    """The row, the bin and the confidence of each."""
-    if predictions.marks.shape[1]:
-        rows, class_indices = np.nonzero(predictions.marks == Mark.PREDICTED)
-        return rows, class_indices, predictions.probabilities[rows, class_indices]
-    rows = np.flatnonzero(predictions.status == Status.PREDICTED)
-    return rows, predictions.label[rows].astype(np.int64), predictions.confidence[rows]
 
 
 def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import Picture
+from fewshot_gui.items import ACCEPTED, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.targets import Targets
@@ -35,15 +37,15 @@ def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
     classes = {each.id: edit.ensure_class(*each[1:]) for each in theirs.ordered_classes()}
 
     targets, copied = Targets(edit.state, catalog), 0
-    for image, (labels, example) in sorted(
-        other.indexer.marks.examples.items(), key=lambda each: each[1][0][0].serial
-    ):
+    answers = other.indexer.answers
+    for image, row in dict(np.sort(answers.examples, order="serial")[["item", "row"]].tolist()).items():
+        example = answers.example(image, row)
         if data := _small_copy(other, image, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
             ours = edit.image(*target)
-            for label in labels:
-                if not edit.replaced_by(ours, classes[label.class_id]):
+            for label in theirs.answers(image).values():
+                if label.status != ACCEPTED and not edit.replaced_by(ours, classes[label.class_id]):
                     edit.label(ours, classes[label.class_id], label.status, label.boxes())
     if not copied and not (classes and other.model.reads_words):
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")

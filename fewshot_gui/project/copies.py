@@ -1,13 +1,14 @@
 """Small copies of a project's examples, which keep it working when their files are gone."""
 
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.items import Image
-from fewshot_gui.project.marks import Marks
+from fewshot_gui.project.answer_table import AnswerTable
 from fewshot_gui.storage.state import State
 
 _MOST_PER_CLASS = 100
@@ -16,19 +17,16 @@ _SHORT_SIDE = 448  # more than any shipped model takes in
 _MOST_SHORT_SIDE = 1024
 
 
-def uncopied(state: State, marks: Marks) -> list[Image]:
-    """The examples that should have a copy and have none."""
-    answers = {
-        image: [(label.class_id, label.status) for label in labels]
-        for image, (labels, _) in marks.examples.items()
-    }
-    counts = Counter(each for image, own in answers.items() if image in state.copies for each in own)
-    wanted = []
-    for image, own in answers.items():
-        if image not in state.copies and any(counts[each] < _MOST_PER_CLASS for each in own):
-            counts.update(own)
-            wanted.append(state.images[image]._replace(path=marks.examples[image][1].path))
-    return wanted
+def uncopied(state: State, answers: AnswerTable) -> list[Image]:
+    """Return the examples that should have a copy and have none: so many for each class's yes, and its no."""
+    examples = answers.examples
+    kinds = 2 * examples["class_id"] + examples["yes"]
+    copied = np.isin(examples["item"], np.fromiter(state.copies, np.int64))
+    room = _MOST_PER_CLASS - np.bincount(kinds, copied).astype(int)
+    open_kinds = np.unique(kinds[~copied & (room[kinds] > 0)])
+    wanted = (examples[~copied & (kinds == kind)][: room[kind]] for kind in open_kinds)
+    rows = dict(each for own in wanted for each in own[["item", "row"]].tolist())
+    return [state.images[item]._replace(path=answers.example(item, row).path) for item, row in rows.items()]
 
 
 def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, bytes]:

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.images import Scan
 from fewshot_gui.index.catalog import NO_SLOT, Catalog, FileKey
 from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, Key
-from fewshot_gui.items import Example, Image
+from fewshot_gui.items import Image
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project.answer_table import AnswerTable
 from fewshot_gui.project.copies import make_copies, uncopied
-from fewshot_gui.project.marks import Marks
 from fewshot_gui.project.relinking import LAST_SCAN, LastScan, displaced, follow_content
+from fewshot_gui.project.snapshot import NO_ROW
 from fewshot_gui.storage.state import Setting
 from fewshot_gui.storage.store import Store, optional_write
 
@@ -58,8 +64,8 @@ class Indexer:
                 self.catalog.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
         self.queue.set_files(map(self.catalog.key, self.catalog.unread().tolist()))
-        self.marks = Marks(self.catalog, state.multi_label)
-        self.marks.update(state, state.labels)
+        self.answers = AnswerTable(self.catalog)
+        self.answers.update(state, state.labels)
         self._changed()
 
     def follow_store(self) -> None:
@@ -70,28 +76,30 @@ class Indexer:
                 touched.update(state.images_with.get(self.catalog.digest(row) or b"", ()))
                 if (path := self.catalog.paths[row]) in state.image_at:
                     touched.add(state.image_at[path])
-        if (
-            touched is None
-            or state.multi_label != self.marks.multi_label
-            or (touched and not self.marks.update(state, touched))
-        ):
+        if touched is None or (touched and not self.answers.update(state, touched)):
             self._relist(self.catalog.folder, self.catalog.files)
         elif touched:
             self._changed()
 
-    def slot_of(self, image: int, example: Example) -> int:
-        """An example's embedding: that of its file, or else that of its copy."""
-        if example.row is not None and self.catalog.present[example.row]:
-            return int(self.catalog.slots[example.row])
-        return self._copy_slots.get(self._store.state.copies.get(image, b""), NO_SLOT)
+    def example_slots(self) -> NDArray[np.int64]:
+        """Return the embedding of each of `answers.examples`: that of its file, or else that of its copy."""
+        examples = self.answers.examples
+        slots, has_file = np.empty(len(examples), np.int64), examples["has_file"]
+        slots[has_file] = self.catalog.slots[examples["row"][has_file]]
+        digests = (self._store.state.copies.get(item, b"") for item in examples["item"][~has_file].tolist())
+        slots[~has_file] = list(map(self._copy_slots.get, digests, repeat(NO_SLOT)))
+        return slots
 
-    def outside(self) -> dict[bytes, int]:
-        """The slots of the examples that are not files of the folder, by digest."""
-        return {
-            self._store.state.copies[image]: slot
-            for image, (_, example) in self.marks.examples.items()
-            if example.row is None and (slot := self.slot_of(image, example)) != NO_SLOT
-        }
+    def embedded(self) -> tuple[NDArray[np.int64], NDArray[np.void]]:
+        """Return the slots and digests to prepare a method on. Outside examples join a small folder."""
+        catalog, examples = self.catalog, self.answers.examples
+        if len(catalog.files.paths) >= SMALL_FOLDER:
+            return catalog.slots, catalog.digests
+        outside = (examples["row"] == NO_ROW) & ((slots := self.example_slots()) != NO_SLOT)
+        digests = b"".join(self._store.state.copies[item] for item in examples["item"][outside].tolist())
+        return np.append(catalog.slots, slots[outside]), np.append(
+            catalog.digests, np.frombuffer(digests, "V16")
+        )
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Read these next, after the examples."""
@@ -164,7 +172,7 @@ class Indexer:
             return
         self._copies_checked = self._store.version
         if wanted := [
-            image for image in uncopied(self._store.state, self.marks) if image not in self._copy_tried
+            image for image in uncopied(self._store.state, self.answers) if image not in self._copy_tried
         ]:
             self._copy_tried.update(wanted)
             self._copying = self._copier.submit(make_copies, self.catalog.folder, wanted, self._model)
@@ -180,16 +188,15 @@ class Indexer:
     def _changed(self) -> None:
         """Put the examples that have no embedding at the head of the backlog."""
         self.version += 1
+        waiting = self.answers.examples[self.example_slots() == NO_SLOT][["item", "row", "has_file"]].tolist()
         self._unread_examples = [
-            key
-            for image, (_, example) in self.marks.examples.items()
-            if self.slot_of(image, example) == NO_SLOT and (key := self._queue_example(image, example))
+            key for each in dict.fromkeys(waiting) if (key := self._queue_example(*each))
         ]
         self.queue.hurry(self._unread_examples)
 
-    def _queue_example(self, image: int, example: Example) -> Key | None:
-        if example.row is not None and self.catalog.present[example.row]:
-            return self.catalog.key(example.row)
+    def _queue_example(self, image: int, row: int, has_file: bool) -> Key | None:
+        if has_file:
+            return self.catalog.key(row)
         digest = self._store.state.copies.get(image)
         if digest is None or digest in self._copy_slots:
             return None

@@ -390,7 +390,7 @@ class Project:
 
     def _review(self) -> Review:
         self._workspace.sync()
-        return Review(self._workspace)
+        return Review(self._workspace.results())
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
         return [self._workspace.indexer.catalog.paths[row] for row in rows]

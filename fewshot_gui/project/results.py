@@ -1,135 +1,112 @@
-"""What people and the model together say about every image, at one moment."""
+"""A project's predictions at one moment, with all that reviewing and plotting them needs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import copy
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.index.catalog import NO_SLOT
-from fewshot_gui.items import CONFIRMED, REJECTED, Box, Example
+from fewshot_gui.items import Box, Example
 from fewshot_gui.items.classes import words_for
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Predictions, Status
-from fewshot_gui.prediction.training_set import Examples, Scores, TrainingSet
+from fewshot_gui.methods import UNKNOWN_ABOVE
+from fewshot_gui.prediction.predictions import (
+    ALL,
+    NO_CLASS,
+    Answers,
+    Floats,
+    Mark,
+    Prediction,
+    Predictions,
+    Rows,
+    Scores,
+    Status,
+)
+from fewshot_gui.prediction.predictor import Predictor
+from fewshot_gui.prediction.rules import Exclusive, Independent
+from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
+from fewshot_gui.project.answer_table import class_indices
 from fewshot_gui.project.indexer import Indexer
-from fewshot_gui.project.marks import class_index_by_id
 from fewshot_gui.project.snapshot import Details, Neighbour
-from fewshot_gui.project.standing import Standing
 from fewshot_gui.storage.state import State
 
-if TYPE_CHECKING:
-    from fewshot_gui.prediction.fit import Fit
-
 _BLOCK = 256  # rows whose distances are computed together
+_CHUNK = 4096
 _NEIGHBOURS = 6
 
 
-def training_set_of(state: State, indexer: Indexer, *, reads_words: bool) -> TrainingSet:
-    table = class_index_by_id(state)
-
-    def given(status: str) -> Examples:
-        found = [
-            (example, slot, label)
-            for label, example in indexer.marks.given(status)
-            if (slot := indexer.slot_of(label.image, example)) != NO_SLOT
-        ]
-        slots, classes = (
-            np.array([(slot, label.class_id) for _, slot, label in found], np.int64).reshape(-1, 2).T
-        )
-        boxes = {(int(table[label.class_id]), slot): label.boxes() for _, slot, label in found if label.box}
-        return Examples([each[0] for each in found], slots, table[classes], boxes)
-
-    classes = dict(enumerate(state.ordered_classes())) if reads_words else {}
-    words = {
-        class_index: text
-        for class_index, each in classes.items()
-        if (text := words_for(each.name, each.description))
-    }
-    undescribed = {
-        class_index: each.name for class_index, each in classes.items() if class_index not in words
-    }
-    return TrainingSet(
-        given(CONFIRMED), given(REJECTED), words, undescribed, state.multi_label * len(state.classes)
-    )
-
-
 class Results(Sequence[Prediction]):
-    """Later edits do not change it. Nothing is scored until it is asked for."""
+    """One `Prediction` for each row. Later edits do not change it, and any thread may read it.
 
-    def __init__(
-        self,
-        state: State,
-        indexer: Indexer,
-        training_set: TrainingSet,
-        fit: "Fit | None",
-        unknown_above: float,
-    ) -> None:
-        self.paths = indexer.catalog.paths
+    Making it fits the classifier. Nothing is scored until it is asked for.
+    """
+
+    def __init__(self, state: State, indexer: Indexer, predictor: Predictor) -> None:
+        self.predictor, self.prepared = predictor, predictor.prepared
+        self.catalog = catalog = indexer.catalog
+        self.slots = catalog.slots.copy()
         self.classes = [each.name for each in state.ordered_classes()]
-        self.slots = indexer.catalog.slots.copy()
-        self.multi_label = state.multi_label
-        self.framing = state.framing
-        self.training_set = training_set
-        self.examples = training_set.examples
-        self.fit = fit
-        self.unknown_above = unknown_above
-        self._standing = Standing(state, indexer)
-        self._block: tuple[int, NDArray[np.float32]] | None = None
+        self.unknown_above: float = state.setting("unknown_above", UNKNOWN_ABOVE)
+        self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
+        self._table = copy.copy(indexer.answers)
+        self._answers = self._table.answers(state)
+        self._no_image = np.zeros(len(catalog), np.int8)  # the status of a row that has none, and else 0
+        self._no_image[list(catalog.errors)] = Status.UNREADABLE
+        self._no_image[~catalog.present] = Status.MISSING
+        self._block: tuple[int, Floats] | None = None
+
+        # By entry of the table's examples: every yes and no of a person.
+        self.example_slots = indexer.example_slots()
+        self.example_classes = class_indices(state)[self._table.examples["class_id"]]
+        self.example_is_yes: NDArray[np.bool_] = self._table.examples["yes"]
+        self.training_set = self._training_set(state)
+        self.fit = predictor.fit(self.slots, self.training_set)
 
     @cached_property
     def predictions(self) -> Predictions:
-        answers = (
-            self.fit.scores(self.slots) if self.fit else Scores.none(len(self), self.training_set.several)
-        )
-        return self._standing.predictions(slice(None), answers, self.unknown_above)
+        """The whole folder's."""
+        return self._predict(ALL, self._answers, self.fit.folder_scores if self.fit else None)
 
-    def predictions_of(self, rows: NDArray[np.int64]) -> Predictions:
-        """A few rows, without waiting for the whole folder."""
-        fit, slots = self.fit, self.slots[rows]
-        answers = fit.scores_for_few(slots) if fit else Scores.none(len(rows), self.training_set.several)
-        return self._standing.predictions(rows, answers, self.unknown_above)
+    def predictions_of(self, rows: Rows) -> Predictions:
+        """Return those of a few rows, without scoring the whole folder."""
+        return self._predict(rows, self._answers.at(rows), self.fit.scores if self.fit else None)
 
-    def details(self, row: int) -> Details:
-        slot, deciding = int(self.slots[row]), dict[str, Box]()
-        if self.fit and self.framing.tiled and slot != NO_SLOT:
-            views = zip(self.fit.class_indices.tolist(), self.fit.deciding_views(slot), strict=True)
-            deciding = {self.classes[class_index]: self.framing.boxes()[view] for class_index, view in views}
-        drawn = {
-            self.classes[class_index]: boxes
-            for (class_index, own), boxes in self.examples.drawn.items()
-            if own == slot
-        }
-        return Details(self[row], self.neighbours(row), deciding, drawn)
+    def logits(self, rows: Rows) -> Floats | None:
+        """Return the logits of some rows, by column of the fit, or None without a fit."""
+        return self.fit.logits(self.slots[rows], self._answers.at(rows)) if self.fit else None
 
-    def distances_to(self, class_indices: NDArray[np.int16]) -> NDArray[np.float32]:
-        """Each row's distance to the bin that is given for it, or NaN."""
+    def example(self, entry: int) -> Example:
+        return self._table.example(*self._table.examples[["item", "row"]][entry].tolist())
+
+    def distances_to(self, index: int | None) -> Floats:
+        """Return each image's distance to one class, or else to its own or nearest; NaN if there is none."""
+        label, nearest = self.predictions.label, self.predictions.nearest
+        wanted = np.where(label == NO_CLASS, nearest, label) if index is None else np.full(len(self), index)
         found = np.full(len(self), np.nan, np.float32)
         if self.fit:
-            for start in range(0, len(self), step := 16 * _BLOCK):
-                block = slice(start, start + step)
-                rows, columns = np.nonzero(class_indices[block, None] == self.fit.class_indices)
-                found[start + rows] = self.fit.distances(self.slots[block])[rows, columns]
+            for start in range(0, len(self), _CHUNK):
+                chunk = slice(start, start + _CHUNK)
+                rows, columns = np.nonzero(wanted[chunk, None] == self.fit.classes)
+                found[start + rows] = self.fit.distances(self.slots[chunk])[rows, columns]
         return found
 
-    def neighbours(self, row: int) -> tuple[Neighbour, ...]:
-        if self.fit is None or self.slots[row] == NO_SLOT:
-            return ()
-        gaps = self.fit.gaps(self.slots[row], self.examples.slots)
-        found: dict[Example, Neighbour] = {}  # an image with several labels comes once
-        for each in np.argsort(gaps, kind="stable").tolist():
-            if len(found) == _NEIGHBOURS:
-                break
-            if (example := self.examples.examples[each]).row != row:
-                found.setdefault(
-                    example,
-                    Neighbour(example, self.classes[self.examples.class_indices[each]], float(gaps[each])),
-                )
-        return tuple(found.values())
+    def details(self, row: int) -> Details:
+        """Return why one image has its prediction."""
+        slot, framing = int(self.slots[row]), self.predictor.model.framing
+        deciding: dict[str, Box] = {}
+        if self.fit and framing.tiled and slot != NO_SLOT:
+            views = zip(self.fit.classes.tolist(), self.fit.deciding_views(slot), strict=True)
+            deciding = {self.classes[index]: framing.boxes()[view] for index, view in views}
+        drawn = {
+            self.classes[index]: own[slot] for index, own in self.training_set.boxes.items() if slot in own
+        }
+        return Details(self[row], self._neighbours(row), deciding, drawn)
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.slots)
 
     def __iter__(self) -> Iterator[Prediction]:
         return map(self._prediction, range(len(self)))
@@ -142,40 +119,82 @@ class Results(Sequence[Prediction]):
         rows = range(len(self))[row]
         return self._prediction(rows) if isinstance(rows, int) else list(map(self._prediction, rows))
 
-    def _prediction(self, row: int) -> Prediction:
-        predictions = self.predictions
-        labels = tuple(self.classes[class_index] for class_index in predictions.labels_of(row))
-        said = Prediction(
-            self.paths[row],
-            next(iter(labels), None),
-            Status(predictions.status[row]).name.lower(),
-            nearest=None,
-            confidence=None,
-            novelty=None,
-            distances=None,
-            labels=labels,
-            statuses=self._statuses(row) if self.multi_label else None,
-        )
-        if self.fit is None or predictions.nearest[row] == NO_CLASS:
-            return said
-        block, within = divmod(row, _BLOCK)
-        if self._block is None or self._block[0] != block:
-            self._block = block, self.fit.distances(self.slots[block * _BLOCK : (block + 1) * _BLOCK])
-        names = {class_index: self.classes[class_index] for class_index in self.fit.class_indices.tolist()}
-        return replace(
-            said,
-            nearest=self.classes[predictions.nearest[row]],
-            confidence=float(predictions.confidence[row]),
-            novelty=float(predictions.novelty[row]),
-            distances=dict(zip(names.values(), self._block[1][within].tolist(), strict=True)),
-            confidences={
-                name: float(predictions.probabilities[row, class_index])
-                for class_index, name in names.items()
-            }
-            if self.multi_label
-            else None,
+    def _training_set(self, state: State) -> TrainingSet:
+        examples, classes, slots = self._table.examples, self.example_classes, self.example_slots
+        yes, no = (each & (slots != NO_SLOT) for each in (self.example_is_yes, ~self.example_is_yes))
+        boxes: dict[int, dict[int, tuple[Box, ...]]] = {}
+        for entry in np.flatnonzero(yes & examples["boxed"]).tolist():
+            item, class_id = examples[["item", "class_id"]][entry].tolist()
+            boxes.setdefault(int(classes[entry]), {})[int(slots[entry])] = state.answers(item)[
+                class_id
+            ].boxes()
+        readable = enumerate(state.ordered_classes() if self.predictor.model.reads_words else ())
+        words = {index: text for index, each in readable if (text := words_for(each.name, each.description))}
+        return TrainingSet(
+            class_count=len(self.classes),
+            exclusive=self.rule.exclusive,
+            yes=Pairs.of(classes[yes], slots[yes]),
+            no=Pairs.of(classes[no], slots[no]),
+            boxes=boxes,
+            words=words,
+            names=self.classes if words else [],
         )
 
-    def _statuses(self, row: int) -> dict[str, str]:
-        marks = self.predictions.marks[row].tolist()
-        return {name: Mark(mark).name.lower() for name, mark in zip(self.classes, marks, strict=True)}
+    def _predict(
+        self, rows: slice | Rows, answers: Answers, score: Callable[[Slots, Answers], Scores] | None
+    ) -> Predictions:
+        slots, no_image = self.slots[rows], self._no_image[rows]
+        scores = score(slots, answers) if score else Scores.none(len(slots), self.training_set.score_width)
+        predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
+        np.maximum(predictions.status, no_image, out=predictions.status)
+        return predictions
+
+    def _neighbours(self, row: int) -> tuple[Neighbour, ...]:
+        if not (self.fit and self.prepared) or self.slots[row] == NO_SLOT:
+            return ()
+        others = self.example_is_yes & (self.example_slots != NO_SLOT) & (self._table.examples["row"] != row)
+        entries = np.flatnonzero(others)
+        gaps = self.prepared.gaps(int(self.slots[row]), self.example_slots[entries])
+        found: dict[Example, Neighbour] = {}  # an image with several labels comes once
+        for place in gaps.argsort(kind="stable"):
+            example, name = self.example(entries[place]), self.classes[self.example_classes[entries[place]]]
+            found.setdefault(example, Neighbour(example, name, float(gaps[place])))
+            if len(found) == _NEIGHBOURS:
+                break
+        return tuple(found.values())
+
+    def _prediction(self, row: int) -> Prediction:
+        predictions, names = self.predictions, self.classes
+        labels = tuple(names[index] for index in predictions.labels_of(row))
+        nearest, novelty = int(predictions.nearest[row]), float(predictions.novelty[row])
+        distances = statuses = confidences = None
+        if self.fit and not math.isnan(novelty):
+            block, within = divmod(row, _BLOCK)
+            if (last := self._block) is None or last[0] != block:
+                last = self._block = block, self.fit.distances(self.slots[block * _BLOCK :][:_BLOCK])
+            distances = self._by_name(last[1][within])
+        if not predictions.exclusive:
+            marks = (Mark(mark).name.lower() for mark in predictions.marks(row).tolist())
+            statuses = dict(zip(names, marks, strict=True))
+            if self.fit and distances:
+                confidences = self._by_name(predictions.probabilities(row)[self.fit.classes])
+        return Prediction(
+            path=self.catalog.paths[row],
+            label=next(iter(labels), None),
+            status=Status(predictions.status[row]).name.lower(),
+            nearest=None if nearest == NO_CLASS else names[nearest],
+            confidence=None if nearest == NO_CLASS else float(predictions.confidence[row]),
+            novelty=novelty if distances else None,
+            distances=distances,
+            labels=labels,
+            statuses=statuses,
+            confidences=confidences,
+        )
+
+    @cached_property
+    def fitted_classes(self) -> list[str]:
+        """The names of the fit's columns."""
+        return [self.classes[index] for index in self.fit.classes.tolist()] if self.fit else []
+
+    def _by_name(self, columns: Floats) -> dict[str, float]:
+        return dict(zip(self.fitted_classes, columns.tolist(), strict=True))

@@ -1,19 +1,45 @@
 """The values that a project hands to its views. They pickle quickly, and need neither torch nor Qt."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
-from fewshot_gui.index.listing import Listing
+from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.items import Box, Example
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.prediction.predictions import Prediction, Predictions
 from fewshot_gui.progress import Progress
+
+NO_ROW = -1
+
+
+class Examples(Sequence[Example]):
+    """A class's examples in a few buffers, so that thousands of them pickle at once."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.rows = np.array([NO_ROW if each.row is None else each.row for each in examples], np.int64)
+        self._paths = Paths(each.path for each in examples)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, place: int) -> Example: ...
+    @overload
+    def __getitem__(self, place: slice) -> tuple[Example, ...]: ...
+    def __getitem__(self, place: int | slice) -> Example | tuple[Example, ...]:
+        if isinstance(place, slice):
+            return tuple(self[each] for each in range(len(self))[place])
+        return Example(self._paths[place], None if self.rows[place] == NO_ROW else int(self.rows[place]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Examples) and len(self) == len(other) and self[:] == other[:]
 
 
 @dataclass(frozen=True)
@@ -22,7 +48,7 @@ class ClassSummary:
 
     name: str
     colour: str  # "#rrggbb"
-    examples: tuple[Example, ...]  # the newest last
+    examples: Examples  # the newest last
     description: str = ""
     rejections: int = 0  # images that a person said do not show it
 

@@ -4,10 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Self
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model
 from fewshot_gui.errors import FewshotError
@@ -16,8 +13,8 @@ from fewshot_gui.index.listing import Listing
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import Watcher, same_files, scan_if_there
 from fewshot_gui.locations import resolved
-from fewshot_gui.methods import UNKNOWN_ABOVE, method_card
-from fewshot_gui.prediction.predictions import NO_CLASS, Predictions
+from fewshot_gui.methods import method_card
+from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.choice import (
     WEIGHTS,
@@ -28,16 +25,12 @@ from fewshot_gui.project.choice import (
     weights_of,
 )
 from fewshot_gui.project.indexer import Indexer
-from fewshot_gui.project.results import Results, training_set_of
-from fewshot_gui.project.snapshot import ClassSummary, Details, EmbeddingStatus, Snapshot
+from fewshot_gui.project.results import Results
+from fewshot_gui.project.snapshot import ClassSummary, EmbeddingStatus, Snapshot
 from fewshot_gui.project.targets import Source, has_changed
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.store import Store, optional_write
-
-if TYPE_CHECKING:
-    from fewshot_gui.prediction.prepared_folder import PreparedFolder
-    from fewshot_gui.prediction.scorer import Scorer
 
 _SHORTEST_NEWS_INTERVAL = 0.25  # seconds between snapshots that only bring more reading
 _NEWS_INTERVAL_PER_IMAGE = 2e-6
@@ -52,13 +45,13 @@ class Workspace:
 
     model: Model
     indexer: Indexer
+    predictor: Predictor
     _model_problem: str | None
 
     def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store
         self._may_download = may_download
         self._watcher: Watcher | None = None
-        self._scorer: Scorer | None = None
         self._results: tuple[object, Results] | None = None
         self._classes: tuple[ClassSummary, ...] = ()
         self._shown: tuple[object, EmbeddingStatus, float] | None = None
@@ -139,7 +132,7 @@ class Workspace:
     def classes(self) -> tuple[ClassSummary, ...]:
         """The same object for as long as they do not change."""
         self._follow_store()
-        if (classes := self.indexer.marks.classes(self.store.state)) != self._classes:
+        if (classes := self.indexer.answers.classes(self.store.state)) != self._classes:
             self._classes = classes
         return self._classes
 
@@ -217,25 +210,8 @@ class Workspace:
             self.indexer.reconcile()
             self._follow_folder(wait=True)
         if self._results is None or self._results[0] != self._version():
-            state = self.store.state
-            training_set = training_set_of(state, self.indexer, reads_words=self.model.reads_words)
-            fit = self._scorer.fit(self.indexer.catalog, training_set) if self._scorer else None
-            threshold = state.setting("unknown_above", UNKNOWN_ABOVE)
-            self._results = self._version(), Results(state, self.indexer, training_set, fit, threshold)
+            self._results = self._version(), Results(self.store.state, self.indexer, self.predictor)
         return self._results[1]
-
-    @property
-    def scorer(self) -> "Scorer":
-        if self._scorer is None:
-            from fewshot_gui.prediction.scorer import Scorer  # loads torch
-
-            self._scorer = Scorer(self.model, self.method, self.indexer.embeddings)
-        return self._scorer
-
-    @property
-    def prepared(self) -> "PreparedFolder | None":
-        """None until some images have been read and prepared."""
-        return self._scorer.prepared if self._scorer else None
 
     def content(self, path: str) -> bytes:
         """An example's file, or its copy if there is no such file."""
@@ -293,7 +269,7 @@ class Workspace:
             folder=self.folder,
             model=self._choice.model,
             method=self.method,
-            multi_label=results.multi_label,
+            multi_label=self.store.state.multi_label,
             framing=self._choice.framing,
             reads_words=self.model.reads_words,
             adapted=self._choice.adapters is not None,
@@ -303,24 +279,11 @@ class Workspace:
             predictions=results.predictions,
             unreadable=dict(catalog.errors),
             unknown_above=results.unknown_above,
-            edited=self.indexer.marks.edited,
+            edited=self.indexer.answers.edited,
             reading=reading,
             undo=self.store.next_title(back=True),
             redo=self.store.next_title(back=False),
         )
-
-    def predictions(self, rows: Iterable[int]) -> Predictions:
-        return self.results().predictions_of(np.fromiter(rows, np.int64))
-
-    def details(self, row: int) -> Details:
-        return self.results().details(row)
-
-    def distances(self, class_index: int | None) -> NDArray[np.float32]:
-        """Each image's distance to one class, or else to its own."""
-        results = self.results()
-        predictions = results.predictions
-        own = np.where(predictions.label == NO_CLASS, predictions.nearest, predictions.label)
-        return results.distances_to(own if class_index is None else np.full_like(own, class_index))
 
     def _start(self, folder: Path, files: Scan) -> None:
         self._choice = Choice.of(self.store.state)
@@ -334,6 +297,7 @@ class Workspace:
                 str(error),
             )
         self.indexer = Indexer(self.store, folder, files, self.model)
+        self.predictor = Predictor(self.model, self.method, self.indexer.embeddings)
         self._record()
         if not self._model_problem:
             with optional_write():
@@ -345,7 +309,7 @@ class Workspace:
             self.store.set(**{WEIGHTS: used | {model.name: now}})
 
     def _stop(self) -> None:
-        self._drop_scorer()
+        self.predictor.close()
         self.indexer.close()
 
     def _restart(self, folder: Path, files: Scan) -> None:
@@ -353,11 +317,6 @@ class Workspace:
         self._stop()
         self._start(folder, files)
         self.indexer.queue.paused = paused
-
-    def _drop_scorer(self) -> None:
-        if self._scorer:
-            self._scorer.close()
-        self._scorer = self._results = None
 
     def _record(self) -> None:
         """Note where the folder is now, and which weights give the predictions."""
@@ -376,7 +335,8 @@ class Workspace:
                 self._restart(self.folder, self.indexer.catalog.files)
             else:
                 self._choice = choice
-                self._drop_scorer()
+                self.predictor.close()
+                self.predictor = Predictor(self.model, self.method, self.indexer.embeddings)
         self.indexer.follow_store()
 
     def _rescan(self, files: Scan) -> None:
@@ -391,11 +351,11 @@ class Workspace:
             self._record()
 
     def _follow_folder(self, *, wait: bool) -> None:
-        indexer = self.indexer
-        self.scorer.follow(indexer.catalog, indexer.outside, final=wait or not len(indexer.queue), wait=wait)
+        final = wait or not len(self.indexer.queue)
+        self.predictor.prepare(self.folder, *self.indexer.embedded(), final=final, wait=wait)
 
     def _version(self) -> object:
-        return self.store.version, self.indexer, self.indexer.version, self.prepared
+        return self.store.version, self.indexer, self.indexer.version, self.predictor, self.predictor.prepared
 
     def _problem(self) -> str | None:
         if not self.indexer.catalog.files.paths and not self.folder.is_dir():
@@ -405,7 +365,7 @@ class Workspace:
     def _reading(self) -> EmbeddingStatus:
         queue = self.indexer.queue
         progress = queue.preparation or (self.indexer.progress() if len(queue) else None)
-        if progress is None and self._scorer and self._scorer.preparing:
+        if progress is None and self.predictor.preparing:
             progress = Progress("Preparing", 0, 0)
         return EmbeddingStatus(
             progress, queue.seconds_left() or None, queue.paused, self._problem() or queue.problem

@@ -1,1 +1,1 @@
-"""What to ask next, what is new, what repeats, why, and when to stop. Arrays in, arrays out."""
+"""Suggestions, groups, repeats, suspect labels, audits and plots. It takes and returns arrays."""

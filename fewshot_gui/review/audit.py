@@ -23,12 +23,12 @@ _HEADROOM = 3  # the expected errors of a proposed set are this many times fewer
 
 
 def risk_of_attempt(attempt: int) -> float:
-    """The share of the error budget for the 1st, 2nd, ... audit of an image. Together they make it up."""
+    """Return the risk that the 1st, 2nd, ... audit of an image may take. They sum to 1 - CONFIDENCE."""
     return (1 - CONFIDENCE) / (attempt * (attempt + 1))
 
 
 def proposed_threshold(confidence: NDArray[np.float32], target: float) -> float:
-    """The lowest confidence that leaves a set likely to pass, or else one that keeps the better half."""
+    """Return the lowest confidence that leaves a set likely to pass, or else the median."""
     ranked = np.sort(confidence)[::-1]
     expected_errors = np.cumsum(1 - ranked, dtype=np.float64) / np.arange(1, len(ranked) + 1)
     kept = int(np.count_nonzero(expected_errors <= (1 - target) / _HEADROOM))
@@ -36,12 +36,14 @@ def proposed_threshold(confidence: NDArray[np.float32], target: float) -> float:
 
 
 def is_promising(confidence: NDArray[np.float32], target: float) -> bool:
-    """Whether these predictions are expected to have at most half the errors that the target allows."""
+    """Return whether these predictions should have at most half the errors that the target allows."""
     return float(np.mean(1 - confidence)) <= (1 - target) / 2
 
 
 @dataclass(frozen=True)
 class SequentialTest:
+    """A test that a share `target` of `size` labels is right, which errs with at most this `risk`."""
+
     size: int
     target: float
     risk: float
@@ -55,11 +57,11 @@ class SequentialTest:
         return self._log_evidence(right, wrong) >= -math.log(self.risk)
 
     def is_hopeless(self, right: int, wrong: int) -> bool:
-        """Giving up costs no validity, and saves the user's time."""
+        """Return whether to give up, which costs no validity and saves the user's time."""
         return self._log_evidence(right, wrong) < math.log(_HOPELESS)
 
     def fewest_more(self, right: int, wrong: int) -> int:
-        """How many more answers it takes to pass, if all of them are right."""
+        """Return how many more answers it takes to pass, if all of them are right."""
         more = range(self.size - right - wrong)
         return bisect.bisect_left(more, True, key=lambda extra: self.passes(right + extra, wrong))
 
@@ -73,7 +75,7 @@ class SequentialTest:
         return float(mixture - self._log_likelihood(np.array([self.allowed + 1.0]), right, wrong)[0])
 
     def _log_likelihood(self, errors: NDArray[np.float64], right: int, wrong: int) -> NDArray[np.float64]:
-        """Of the answers, for each count of errors in the set, less a term that is the same for all."""
+        """Return the answers' log-likelihood for each count of errors in the set, up to a constant."""
         from scipy.special import gammaln  # infinite at 0, -1, ..., which rules out the impossible counts
 
         correct = self.size - errors

@@ -8,9 +8,9 @@ _LEAST_MEMBERS = 3
 
 
 def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
-    """[n, E] to [G, E] by Ward's method, for n up to a few thousand.
+    """Return the [G, E] centres of groups of up to a few thousand [n, E] points, by Ward's method.
 
-    It makes more groups than there are likely to be classes: two groups are quickly dragged to one bin,
+    It makes more groups than there are likely to be classes: two groups are quickly dragged to one class,
     while a mixed group has to be picked apart.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
@@ -31,6 +31,6 @@ def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
 def nearest_centre(
     points: NDArray[np.float32], centres: NDArray[np.float32]
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """Each point's group, and its squared distance from that group's centre."""
+    """Return each point's group, and its squared distance from that group's centre."""
     gaps = np.square(points).sum(1)[:, None] + np.square(centres).sum(1) - 2 * points @ centres.T
     return gaps.argmin(1), gaps.min(1)

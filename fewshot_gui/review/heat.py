@@ -22,7 +22,7 @@ from fewshot_gui.methods.contract import Classifier, Space
 def heat(
     trunk: Trunk, space: Space, classifier: Classifier, pixels: NDArray[np.uint8], column: int
 ) -> NDArray[np.float32]:
-    """[side, side], higher where a patch shortens the distance to the class in that column."""
+    """Return how much each patch shortens the distance to the class in that column, shape [side, side]."""
     if not isinstance(trunk, TokenTrunk):
         raise FewshotError("Heat maps need a DINOv2 model.")
     depth = max(feature.block for feature in trunk.features)

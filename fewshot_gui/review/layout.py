@@ -16,16 +16,16 @@ from torch import Tensor
 Spots = NDArray[np.complex64]
 Ids = NDArray[np.int64]
 Load = Callable[[Ids], Tensor]
-"""The [n, E] points of some ids."""
+"""Returns the [n, E] points of some ids."""
 
 _SAMPLE = 2000
 _WIDTH = 48  # principal axes in which neighbours are found
 _PLACED_AMONG = 10
 _CHUNK = 2048
-_NEWS = 0.3  # the share of the sample that may be new before it is laid out again
+_MOST_NEW = 0.3  # the share of the sample that may be new before it is laid out again
 
 
-class Atlas:
+class MapLayout:
     """The spots of a growing set of images, which are named by small whole numbers."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Atlas:
         self._sample: Ids = np.empty(0, np.int64)
 
     def spots(self, ids: Ids) -> Spots:
-        """NaN for an id that has none, and for -1."""
+        """Return the spots of some ids: NaN for one that has none, and for -1."""
         return np.append(self._spots, np.complex64("nan"))[np.minimum(ids, len(self._spots))]
 
     def cover(self, ids: Ids, load: Load) -> None:
@@ -43,7 +43,7 @@ class Atlas:
         # The lowest hashes, so that a few more images change only a few members of the sample.
         hashes = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         sample = np.sort(ids[np.argpartition(hashes, min(_SAMPLE, len(ids)) - 1)[:_SAMPLE]])
-        if np.isin(sample, self._sample, invert=True).mean() > _NEWS:
+        if np.isin(sample, self._sample, invert=True).mean() > _MOST_NEW:
             points = load(sample)
             start = self.locator(load)(points) if len(self._sample) > _PLACED_AMONG else None
             self._spots[:] = np.nan
@@ -54,7 +54,7 @@ class Atlas:
                 self._spots[chunk] = locate(load(chunk))
 
     def locator(self, load: Load) -> Callable[[Tensor], Spots]:
-        """A function that gives the spots of any points, such as prototypes."""
+        """Return a function that gives the spots of any points, such as prototypes."""
         points, spots = load(self._sample), self._spots[self._sample]
         axes = _principal_axes(points)
         landmarks = points @ axes
@@ -62,7 +62,7 @@ class Atlas:
 
 
 def _lay_out(points: Tensor, start: Spots | None) -> Spots:
-    """From `start`, it pulls no harder at first than later, so that clusters stay where they were."""
+    """Return spots by t-SNE. From `start` it hardly exaggerates, so that clusters stay where they were."""
     from sklearn.manifold import TSNE
 
     reduced = ((points - points.mean(0)) @ _principal_axes(points)).numpy()
@@ -82,7 +82,7 @@ def _lay_out(points: Tensor, start: Spots | None) -> Spots:
 
 
 def _place(points: Tensor, landmarks: Tensor, spots: Spots) -> Spots:
-    """The mode of each point's neighbours. Their mean could fall in the void between two clusters."""
+    """Return the mode of each point's neighbours' spots. Their mean could fall between two clusters."""
     gaps = torch.addmm(landmarks.square().sum(1), points, landmarks.T, alpha=-2)
     distances, nearest = (each.numpy() for each in gaps.topk(min(_PLACED_AMONG, len(spots)), largest=False))
     excess = distances - distances[:, :1]
@@ -98,7 +98,7 @@ def _place(points: Tensor, landmarks: Tensor, spots: Spots) -> Spots:
 
 
 def _principal_axes(points: Tensor) -> Tensor:
-    """[E, _WIDTH], the widest first."""
+    """Return the principal axes, the widest first, shape [E, _WIDTH]."""
     centred = points - points.mean(0)
     axes: Tensor = torch.linalg.eigh((centred.T @ centred).double()).eigenvectors.float()
     return axes.flip(1)[:, :_WIDTH]

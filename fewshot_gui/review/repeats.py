@@ -1,6 +1,6 @@
 """Near-duplicates and bursts.
 
-Likeness is judged on the trunk's own embeddings, and not in a method's space, which stretches whatever
+Similarity is judged on the trunk's own embeddings, and not in a method's space, which stretches whatever
 differences a folder has.
 """
 
@@ -23,19 +23,19 @@ _CHUNK = 4096
 
 
 def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[np.float32]:
-    """[n, D] to [n, 128] unit vectors whose cosine is about the mean cosine of the parts."""
+    """Return [n, 128] unit vectors whose cosine is about the mean cosine of the parts."""
     split = np.split(embeddings.astype(np.float32), np.cumsum(parts)[:-1], axis=1)
     return _unit(np.hstack([_unit(part) for part in split]) @ _projection(sum(parts)))
 
 
 def near_cosine(sample: NDArray[np.float32]) -> float:
-    """From which two sketches are near-copies. Where all images are alike, they must be closer."""
+    """Return the cosine from which two sketches are near-copies. It is higher where all images are alike."""
     typical_gap = 1 - float(np.square(sample.mean(0)).sum())
     return 1 - float(np.clip(_NEAR_SHARE * typical_gap, *_NEAR_GAPS))
 
 
 def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]], near: float) -> Pairs:
-    """Pairs among `count` images, found through an approximate index and never by trying all."""
+    """Return the pairs of near-copies among `count` images, found through an approximate index."""
     from usearch.index import Index
 
     index = Index(
@@ -54,7 +54,7 @@ def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]], ne
 
 
 def bursts(captured: NDArray[np.float64], subfolder: NDArray[np.int32]) -> Pairs:
-    """Consecutive frames of one subfolder. `captured` is in seconds, or NaN."""
+    """Return the pairs of consecutive frames in a subfolder. `captured` is in seconds, or NaN."""
     order = np.lexsort((captured, subfolder))
     joined = (np.diff(captured[order]) <= BURST_GAP) & (np.diff(subfolder[order]) == 0)
     run = np.cumsum(~joined)
@@ -64,7 +64,7 @@ def bursts(captured: NDArray[np.float64], subfolder: NDArray[np.int32]) -> Pairs
 
 
 def join(count: int, pairs: Pairs) -> NDArray[np.int32]:
-    """A group number for each of `count` images, the same for any that a chain of pairs connects."""
+    """Return a group number for each of `count` images, the same for any that a chain of pairs connects."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -75,9 +75,8 @@ def join(count: int, pairs: Pairs) -> NDArray[np.int32]:
 
 @cache
 def _projection(width: int) -> NDArray[np.float32]:
-    return np.linalg.qr(np.random.default_rng(0).standard_normal((max(width, _WIDTH), _WIDTH), np.float32))[
-        0
-    ][:width]
+    noise = np.random.default_rng(0).standard_normal((max(width, _WIDTH), _WIDTH), np.float32)
+    return np.linalg.qr(noise).Q[:width]
 
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_REACH = 0.01  # the quantile of the distances between images at which an answer's influence is 1/e
+_RADIUS = 0.01  # the quantile of the distances between images at which an answer's influence is 1/e
 _LEAST_DOUBT = 0.02  # so that a sure but unvisited region is visited in the end
 
 
@@ -26,6 +26,17 @@ def doubt(logits: Floats, unknown: NDArray[np.bool_]) -> Floats:
     return np.where(unknown, 1, np.exp(second - first))
 
 
+def choose_pool(doubt: Floats, size: int) -> NDArray[np.int64]:
+    """Return up to `size` of some images that are in random order, to choose questions among.
+
+    Half come from the most doubtful tenth. The others stand for the folder.
+    """
+    if len(doubt) <= size:
+        return np.arange(len(doubt))
+    doubtful = np.flatnonzero(doubt >= np.quantile(doubt, 0.9))[: size // 2]
+    return np.concatenate([doubtful, np.setdiff1d(np.arange(size), doubtful)])[:size]
+
+
 def choose_questions(
     pool: Floats,
     doubt: Floats,
@@ -33,15 +44,15 @@ def choose_questions(
     count: int,
     copies_of: Callable[[int], NDArray[np.bool_]] | None = None,
 ) -> list[int]:
-    """Up to `count` rows of the pool, the most useful first.
+    """Return up to `count` rows of the pool, the most useful first.
 
     pool [P, E] unlabelled points; doubt [P] from 0 to 1; examples [S, E], maybe none.
     `copies_of(row)` marks that row's near-copies, which are then not offered.
     """
     gaps = _squared_distances(pool, pool)
-    reach = np.quantile(gaps[::4], _REACH + 1 / len(pool) if len(pool) > 2 else 1) + 1e-9
-    influence = np.exp(-gaps / reach)
-    settled = np.exp(-_squared_distances(pool, examples).min(1, initial=np.inf) / reach)
+    radius = np.quantile(gaps[::4], _RADIUS + 1 / len(pool) if len(pool) > 2 else 1) + 1e-9
+    influence = np.exp(-gaps / radius)
+    settled = np.exp(-_squared_distances(pool, examples).min(1, initial=np.inf) / radius)
     weight = np.maximum(doubt, _LEAST_DOUBT)
     allowed = np.ones(len(pool), bool)
     gain = weight @ np.maximum(influence - settled[:, None], 0)

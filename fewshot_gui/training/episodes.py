@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fewshot_gui.methods.folder import SMALL_FOLDER
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.training.domains import MOST_WAYS
 
 Rows = NDArray[np.int64]

@@ -90,7 +90,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     rows = rows[~too_new]
     edited = np.isin(rows, list(project.snapshot.edited))  # a changed file's answers are confirmed anew
     if project.snapshot.multi_label:
-        marks = predictions.marks[rows]
+        marks = predictions.marks(rows)
         yes = np.isin(marks, (Mark.PREDICTED, Mark.ACCEPTED)) | (edited[:, None] & (marks == Mark.CONFIRMED))
         no = (marks == Mark.ABSENT) | (edited[:, None] & (marks == Mark.REJECTED))
         answers = _by_class(project, rows, yes), _by_class(project, rows, no)
@@ -123,7 +123,7 @@ def unlabel_selection(project: ProjectState, parent: QWidget) -> None:
         return
     rows, predictions = project.selection.rows, project.snapshot.predictions
     labelled = (predictions.status[rows] != Status.PREDICTED) & (predictions.label[rows] != NO_CLASS)
-    paths = paths_at(project, rows[labelled | ~not_asked(predictions.marks[rows]).all(1)])
+    paths = paths_at(project, rows[labelled | ~not_asked(predictions.marks(rows)).all(1)])
     if len(paths) > 1:
         consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
         ask_to(parent, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))

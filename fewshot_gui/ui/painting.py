@@ -131,8 +131,8 @@ def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) 
     )
     for place, index in enumerate(shown):
         part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
-        status = Status(predictions.marks[row, index])
-        _draw_label(painter, part, snapshot, index, status, float(predictions.probabilities[row, index]))
+        status = Status(predictions.marks(row)[index])
+        _draw_label(painter, part, snapshot, index, status, float(predictions.probabilities(row)[index]))
     if len(shown) < len(labels):
         draw_text(painter, area, f"+{len(labels) - len(shown)}", theme.muted, RIGHT)
 

@@ -69,27 +69,20 @@ def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
     project.embed()
     project.label_many({name: paths[:2] for name, paths in kinds.items()})
     rows = [48, 7, 0, 20]
-    few, whole = workspace.predictions(rows), workspace.snapshot().predictions
+    few, whole = (
+        workspace.results().predictions_of(np.array(rows)),
+        workspace.snapshot().predictions,
+    )
     assert few.status[0] == Status.UNREADABLE
     np.testing.assert_array_equal(few.label, whole.label[rows])
     np.testing.assert_allclose(few.confidence, whole.confidence[rows], atol=1e-4)
-    details = workspace.details(7)
-    assert workspace.distances(2)[7] == pytest.approx(
+    details = workspace.results().details(7)
+    assert workspace.results().distances_to(2)[7] == pytest.approx(
         details.prediction.distances[project.classes[2]], rel=1e-3
     )
     assert [each.distance for each in details.neighbours] == sorted(
         each.distance for each in details.neighbours
     )
-
-
-def test_a_large_folder_is_prepared_once(labelled, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.prediction.prepared_folder._WORTH_STORING", 10)
-    with Project.open(tmp_path / "beetles.fewshot") as project:
-        expected = list(project.predictions())
-    monkeypatch.delattr("fewshot_gui.prediction.prepared_folder.PreparedFolder.prepare")
-    with Project.open(tmp_path / "beetles.fewshot") as project:
-        for each, before in zip(project.predictions(), expected, strict=True):
-            assert each.distances == pytest.approx(before.distances, abs=1e-5)
 
 
 def test_a_label_given_before_a_swap_is_noticed_goes_to_the_picture_that_was_shown(tmp_path):

@@ -61,7 +61,7 @@ def test_format_2_opens_whole(photos, tmp_path):
         workspace = workspace_of(project)
         assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
         assert project.prediction("blue 0.png").statuses[RED] == "rejected"
-        assert workspace.details(workspace.indexer.catalog.row("red 0.png")).drawn == {
+        assert workspace.results().details(workspace.indexer.catalog.row("red 0.png")).drawn == {
             BLUE: ((0.25, 0.5, 0.75, 1),)
         }
         assert [each.description for each in workspace.classes] == ["a red square", ""]

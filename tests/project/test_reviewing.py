@@ -7,7 +7,7 @@ from PIL import Image
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import auditing, workspace_of
-from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.project.plots import Plots
 
 
 @pytest.fixture
@@ -142,7 +142,10 @@ def test_one_class_is_audited_alone(labelled):
 
 
 def test_the_pictures_count_what_the_predictions_say(labelled):
-    pictures, predictions = Pictures(workspace_of(labelled)), [p for p in labelled.predictions() if p.nearest]
+    pictures, predictions = (
+        Plots(workspace_of(labelled).results()),
+        [p for p in labelled.predictions() if p.nearest],
+    )
     histograms, matrix = pictures.histograms(), pictures.matrix()
     assert histograms.nearest.sum(1).tolist() == [
         sum(p.nearest == c for p in predictions) for c in labelled.classes
@@ -161,7 +164,7 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
     workspace, random, rises = workspace_of(labelled), np.random.default_rng(0), []
     fit, model = workspace.results().fit, workspace.model
     for row in range(0, 48, 6):
-        name, pull, _ = Pictures(workspace).heat(row, None)
+        name, pull, _ = Plots(workspace.results()).heat(row, None)
         pixels = model.pixels(model.decode(labelled.folder / workspace.listing.paths[row]).image)
         hottest = pull >= np.quantile(pull, 0.85)
         covers = np.kron(
@@ -169,7 +172,7 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
             np.ones((14, 14)),
         )
         images = torch.from_numpy(np.where(covers[..., None], pixels.mean((0, 1)), pixels)).float()
-        distances = fit.classifier.distances(fit.prepared.space.place(workspace.scorer.trunk(images)))
+        distances = fit.classifier.distances(fit.prepared.space.place(workspace.predictor.trunk(images)))
         rises.append((distances[1:] - distances[0])[:, labelled.classes.index(name)].tolist())
     hot, any_others = np.mean(rises, 0)
     assert hot > max(any_others, 0)

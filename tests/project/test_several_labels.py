@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import workspace_of
-from fewshot_gui.project.pictures import Pictures
+from fewshot_gui.project.plots import Plots
 
 OPEN = "20.png"
 
@@ -115,7 +115,7 @@ def test_review_asks_about_open_images_and_doubts_a_wrong_answer(several, pairs)
     several.undo()
     several.reject(OPEN, there := min(pairs[1][OPEN]))
     assert several.suspects()[OPEN] == there
-    pictures = Pictures(workspace_of(several))
+    pictures = Plots(workspace_of(several).results())
     assert pictures.histograms().classes == pictures.matrix().classes == several.classes
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from fewshot_gui.review import repeats
-from fewshot_gui.review.layout import Atlas
+from fewshot_gui.review.layout import MapLayout
 from fewshot_gui.review.suggestions import choose_questions
 
 RANDOM = np.random.default_rng(0)
@@ -27,11 +27,11 @@ def test_a_burst_is_short_and_within_one_subfolder():
 
 
 def test_the_map_keeps_kinds_together_and_holds_still_for_a_few_arrivals():
-    atlas, ids = Atlas(), np.arange(240)
-    atlas.cover(ids[:200], lambda some: torch.from_numpy(BLOBS[some]))
-    before = atlas.spots(ids)
-    atlas.cover(ids, lambda some: torch.from_numpy(BLOBS[some]))
-    spots = atlas.spots(ids)
+    layout, ids = MapLayout(), np.arange(240)
+    layout.cover(ids[:200], lambda some: torch.from_numpy(BLOBS[some]))
+    before = layout.spots(ids)
+    layout.cover(ids, lambda some: torch.from_numpy(BLOBS[some]))
+    spots = layout.spots(ids)
     assert np.isnan(before[200:]).all()
     assert np.array_equal(spots[:200], before[:200])
     assert np.array_equal(KIND[np.abs(spots[:, None] - spots).argsort(1)[:, 1]], KIND)

@@ -18,7 +18,7 @@ def answerer(newcomer, several, tmp_path):
 
 
 def marks(user, path=OPEN):
-    return [Mark(each).name.lower() for each in user.project.snapshot.predictions.marks[user.row(path)]]
+    return [Mark(each).name.lower() for each in user.project.snapshot.predictions.marks(user.row(path))]
 
 
 def drag(widget, start, end):

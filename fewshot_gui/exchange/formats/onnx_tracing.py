@@ -68,9 +68,9 @@ def write_model(selection: Selection, staged: Staged) -> None:
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
     metadata = {
-        "classes": json.dumps([results.classes[each] for each in results.fit.class_indices.tolist()]),
+        "classes": json.dumps([results.classes[each] for each in results.fit.classes.tolist()]),
         "unknown_above": str(results.unknown_above),
-        "multi_label": json.dumps(results.multi_label),
+        "multi_label": json.dumps(selection.snapshot.multi_label),
         "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",
         "trunk": model.card.trunk,
         "method": selection.snapshot.method,

@@ -151,7 +151,7 @@ class BinList(QListWidget):
 
     def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
         room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._roomy else 0
-        newest = self._project.snapshot.classes[row].examples[::-1][:room]
+        newest = self._project.snapshot.classes[row].examples[: -room - 1 : -1]
         first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
         return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
 

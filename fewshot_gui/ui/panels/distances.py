@@ -77,7 +77,7 @@ class DistanceBars(QWidget):
                     continue
                 colour, leads = QColor(snapshot.classes[indices[name]].colour), place == 0
                 if row is not None:
-                    mark = Mark(snapshot.predictions.marks[row, indices[name]])
+                    mark = Mark(snapshot.predictions.marks(row)[indices[name]])
                     leads = mark <= Mark.PREDICTED
                     self._paint_thumbs(painter, place, mark, colour)
                 if name == self._project.chosen_class:

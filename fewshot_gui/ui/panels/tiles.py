@@ -67,7 +67,7 @@ def describe_empty_folder(snapshot: Snapshot) -> str:
 
 
 def _describe_several(snapshot: Snapshot, row: int) -> str:
-    marks, sentences = snapshot.predictions.marks[row], []
+    marks, sentences = snapshot.predictions.marks(row), []
     for mark, opening in _OPENINGS.items():
         if names := [snapshot.classes[index].name for index in np.flatnonzero(marks == mark)]:
             named = ", ".join(names[:_NAMED]) + (
@@ -246,5 +246,5 @@ class Tiles(QAbstractScrollArea):
             for each in (predictions.status, predictions.label, predictions.nearest, selection.mask)
         ]
         columns += [np.nan_to_num(predictions.confidence[rows]).round(2), rows == selection.current]
-        columns += [predictions.marks[rows], np.nan_to_num(predictions.probabilities[rows]).round(2)]
+        columns += [predictions.marks(rows), np.nan_to_num(predictions.probabilities(rows)).round(2)]
         return dict(zip(self._visible(), np.column_stack(columns).tolist(), strict=True))

@@ -17,6 +17,6 @@ def count_images(snapshot: Snapshot) -> Counts:
     predictions = snapshot.predictions
     by_class = np.bincount(predictions.label + 1, minlength=len(snapshot.classes) + 1)[1:]
     if snapshot.multi_label:
-        by_class = np.count_nonzero(predictions.marks <= Mark.PREDICTED, 0)
+        by_class = np.count_nonzero(predictions.marks() <= Mark.PREDICTED, 0)
     by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
     return Counts(by_status, by_class.tolist())

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.records import NO_CLASS, Details, Predictions, Rows, Snapshot
+from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
@@ -152,11 +152,8 @@ class ProjectProxy(QObject):
 
     def take_visible_update(self, update: VisibleUpdate) -> None:
         self.screen.predictions_changed(self.snapshot.predictions)
-        columns = {}
-        for field in dataclasses.fields(Predictions):
-            columns[field.name] = getattr(self.snapshot.predictions, field.name).copy()
-            columns[field.name][update.rows] = getattr(update.predictions, field.name)
-        self.snapshot = dataclasses.replace(self.snapshot, predictions=Predictions(**columns))
+        predictions = self.snapshot.predictions.patched(update.rows, update.predictions)
+        self.snapshot = dataclasses.replace(self.snapshot, predictions=predictions)
         self.visible_updated.emit()
 
     def close(self) -> None:

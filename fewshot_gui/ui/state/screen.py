@@ -42,12 +42,12 @@ class Screen:
     def just_changed(self, rows: Rows, now: Predictions) -> NDArray[np.bool_]:
         """Return which of the rows have a prediction that is too new to have been seen."""
         self._forget_old()
-        changed, marks = np.zeros(len(rows), bool), now.marks[rows]
+        changed, marks = np.zeros(len(rows), bool), now.marks(rows)
         for _, old in self._earlier:
-            if not marks.shape[1]:
+            if now.exclusive:
                 changed |= old.label[rows] != now.label[rows]
-            elif old.marks.shape == now.marks.shape:
-                flipped = (old.marks[rows] == Mark.PREDICTED) != (marks == Mark.PREDICTED)
+            elif old.class_count == now.class_count:
+                flipped = (old.marks(rows) == Mark.PREDICTED) != (marks == Mark.PREDICTED)
                 changed |= (flipped & not_asked(marks)).any(1)
         return changed & now.unanswered(rows)
 

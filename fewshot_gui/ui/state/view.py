@@ -63,7 +63,7 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
         # One of several classes ranks the whole folder, so that the images it misses can be found.
         mask &= has | (snapshot.multi_label and view.sort is Sort.DISTANCE)
         if snapshot.multi_label:
-            status = np.where(has & (status <= Status.PENDING), predictions.marks[:, label], status)
+            status = np.where(has & (status <= Status.PENDING), predictions.of_class(label)[0], status)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
@@ -83,7 +83,7 @@ def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | Non
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
         case Sort.CONFIDENCE if snapshot.multi_label and label_shown is not None:
-            keys = predictions.probabilities[rows, label_shown]
+            keys = predictions.of_class(label_shown)[1][rows]
         case Sort.CONFIDENCE:
             keys = predictions.confidence[rows]
         case Sort.CAPTURED:

@@ -1,0 +1,89 @@
+"""A fit with one yes-or-no detector for each class, for images with tiles or with several labels."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot_gui.methods.pooled import Detector, MethodDetector, OneLabel, SeveralLabels
+from fewshot_gui.methods.presence import BinarySupport, LinearDetector
+from fewshot_gui.methods.words import stand_ins
+from fewshot_gui.prediction.fit import Fit, Heads, Suspect
+from fewshot_gui.prediction.training_set import Slots, TrainingSet
+from fewshot_gui.review import wrong_answers
+
+
+class _ClassFit(NamedTuple):
+    key: object  # all that decides the detectors
+    yes: Slots
+    no: Slots
+    linear: LinearDetector
+    detector: Detector  # the same, unless the project uses another method than the default
+
+
+class DetectorFit(Fit):
+    """An edit leaves most classes' answers as they were, so their detectors are taken from the last fit."""
+
+    classifier: SeveralLabels
+
+    @staticmethod
+    def key(given: TrainingSet) -> object:
+        return Fit.key(given), np.array(given.no).tobytes(), given.boxes
+
+    def _fit(self, heads: Heads, last: Self | None) -> None:
+        self._fits: dict[int, _ClassFit] = {}
+        for column, index in enumerate(self.classes.tolist()):
+            if not self.support.counts[column]:
+                points = self._stand_ins(index)
+                self.support = self.support.joined(points, torch.full((len(points),), column))
+            self._fits[index] = self._fit_class(heads, index, last._fits.get(index) if last else None)
+        detectors = [each.detector for each in self._fits.values()]
+        boxed = torch.from_numpy(np.isin(self.classes, list(self.given.boxes)))
+        self.classifier = (
+            OneLabel(detectors, ~boxed & boxed.any()) if self.given.exclusive else SeveralLabels(detectors)
+        )
+
+    def queries(self, bags: Tensor) -> Tensor:
+        return bags
+
+    def deciding_views(self, slot: int) -> list[int]:
+        return self.classifier.deciding_views(self.prepared.bags_of(np.array([slot]))[0])
+
+    def suspects(self) -> list[Suspect]:
+        """Return each yes that looks like a no and each no that looks like a yes, the most doubtful first."""
+        found = []
+        for index, each in self._fits.items():
+            slots, shots = np.append(each.yes, each.no), len(each.yes)
+            for example, excess in wrong_answers.suspect_answers(each.linear, shots):
+                found.append(
+                    (excess, Suspect(index, int(slots[example]), None if example < shots else index))
+                )
+        return [suspect for _, suspect in sorted(found, key=lambda each: -each[0])]
+
+    def _fit_class(self, heads: Heads, index: int, last: _ClassFit | None) -> _ClassFit:
+        given, prepared, framing = self.given, self.prepared, heads.model.framing
+        yes, no, boxes = given.yes.of_class(index), given.no.of_class(index), given.boxes.get(index, {})
+        if given.exclusive:  # a yes to another class is a no to this one
+            no = np.append(given.yes.slots[given.yes.classes != index], no)
+            no = no[np.sort(np.unique(no, return_index=True)[1])]
+        key = yes.tobytes(), no.tobytes(), boxes, None if len(yes) else given.words[index]
+        if last and last.key == key:
+            return last
+        bags = prepared.bags_of(yes) if len(yes) else self._stand_ins(index)[:, None]
+        shown = np.ones((len(bags), framing.views), bool)
+        for slot, own in boxes.items():
+            shown[yes.searchsorted(slot)] = np.any([framing.showing(box) for box in own], 0)
+        support = BinarySupport(
+            bags.expand(-1, framing.views, -1), torch.from_numpy(shown), prepared.bags_of(no)
+        )
+        linear = heads.presence.fit(prepared.statistics, support)
+        if heads.method_name == "prototypical":
+            return _ClassFit(key, yes, no, linear, linear)
+        other = MethodDetector.fit(heads.method, prepared.space, prepared.statistics.images, support, linear)
+        return _ClassFit(key, yes, no, linear, other)
+
+    def _stand_ins(self, index: int) -> Tensor:
+        """Return the [n, E] points that fit the words of a class without examples best."""
+        landmarks = self.prepared.space.landmarks
+        return stand_ins(landmarks, self.prepared.matches([self.given.words[index]])(landmarks), 0)

@@ -1,0 +1,103 @@
+"""Keeps a method prepared on a folder and fitted to its answers, as both change.
+
+It loads torch only once there are embeddings.
+"""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones import Embeddings, Model
+from fewshot_gui.prediction.training_set import Slots, TrainingSet
+
+if TYPE_CHECKING:
+    from fewshot_gui.backbones.torch_trunk import Trunk
+    from fewshot_gui.prediction.fit import Fit, Heads
+    from fewshot_gui.prediction.prepared_folder import PreparedFolder
+    from fewshot_gui.review.layout import MapLayout
+
+
+class Predictor:
+    """Prepares on a thread of its own. Meanwhile it fits on the folder as it was last prepared."""
+
+    def __init__(self, model: Model, method: str, embeddings: Embeddings) -> None:
+        self.model, self.method, self.embeddings = model, method, embeddings
+        self.prepared: PreparedFolder | None = None
+        self._thread = ThreadPoolExecutor(1, "prepare")
+        self._preparing: Future[PreparedFolder] | None = None
+        self._checked: tuple[Slots, bool] | None = None
+        self._fit: Fit | None = None
+
+    @property
+    def preparing(self) -> bool:
+        return self._preparing is not None
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def prepare(
+        self, folder: Path, slots: Slots, digests: NDArray[np.void], *, final: bool, wait: bool
+    ) -> None:
+        """Prepare again if the folder's images have changed enough. `final` says that no more are coming."""
+        self._collect(wait=wait)
+        same = self._checked and self._checked[1] == final and np.array_equal(self._checked[0], slots)
+        if same or self._preparing or not len(embedded := np.flatnonzero(slots >= 0)):
+            return
+        from fewshot_gui.prediction.prepared_folder import PreparedFolder, cache_file
+
+        method = self._heads.method
+        self._checked, file = (slots.copy(), final), cache_file(method, self.embeddings, folder)
+        distinct, first = np.unique(slots[embedded], return_index=True)
+        if self.prepared is None:
+            self.prepared = PreparedFolder.restore(method, self.embeddings, file)
+        if self.prepared is None or not self.prepared.suits(distinct, final=final):
+            self._preparing = self._thread.submit(
+                PreparedFolder.prepare, method, self.embeddings, distinct, digests[embedded[first]], file
+            )
+            self._collect(wait=wait)
+
+    def fit(self, slots: Slots, given: TrainingSet) -> "Fit | None":
+        """Return a fit that can score these slots, or None without a prepared folder, examples or words."""
+        if (prepared := self.prepared) is None:
+            return None
+        from fewshot_gui.prediction.detector_fit import DetectorFit
+        from fewshot_gui.prediction.fit import Fit
+
+        for each in (slots, given.yes.slots, given.no.slots):
+            prepared.extend(each)
+        if not len(given.yes.slots) and not given.words:
+            return None
+        kind = Fit if given.exclusive and not self.model.framing.tiled else DetectorFit
+        last = self._fit if self._fit and type(self._fit) is kind and self._fit.prepared is prepared else None
+        if not last or kind.key(last.given) != kind.key(given):
+            self._fit = kind(self._heads, prepared, given, last)
+        return self._fit
+
+    @cached_property
+    def map_layout(self) -> "MapLayout":
+        """The map of the folder, which holds still from one fit to the next."""
+        from fewshot_gui.review.layout import MapLayout
+
+        return MapLayout()
+
+    @cached_property
+    def trunk(self) -> "Trunk":
+        """The trunk in float, for heat maps, which need its gradients."""
+        from fewshot_gui.backbones.torch_trunk import build_trunk
+
+        return build_trunk(self.model)
+
+    @cached_property
+    def _heads(self) -> "Heads":
+        from fewshot_gui.prediction.fit import Heads
+
+        return Heads(self.model, self.method)
+
+    def _collect(self, *, wait: bool) -> None:
+        if self._preparing and (wait or self._preparing.done()):
+            preparing, self._preparing = self._preparing, None
+            self.prepared = preparing.result()

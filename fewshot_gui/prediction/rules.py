@@ -1,0 +1,182 @@
+"""The two rules for turning scores into labels: classes exclude each other, or they are independent."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fewshot_gui.methods.table import PRESENT_ABOVE
+from fewshot_gui.prediction.predictions import (
+    ALL,
+    NO_CLASS,
+    Answers,
+    Floats,
+    Index,
+    Labels,
+    Mark,
+    Marks,
+    Mask,
+    Predictions,
+    Rows,
+    Scores,
+    Status,
+    not_asked,
+)
+from fewshot_gui.review import suggestions
+
+
+@dataclass(frozen=True, eq=False)
+class Exclusive(Predictions):
+    """An image has at most one label. Nothing here has the size N x C.
+
+    An image with a no to every class belongs to one that has not been made yet, so it is unknown.
+    """
+
+    exclusive = True
+
+    _label_marks: Marks  # of each image's label; ABSENT or PENDING if it has none
+    _rejections: Answers
+
+    @classmethod
+    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+        predicted = (scores.nearest != NO_CLASS) & (scores.novelty <= unknown_above)
+        label = np.where(predicted, scores.nearest, NO_CLASS).astype(np.int16)
+        marks = np.where(np.isnan(scores.novelty), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))
+        marks[predicted] = Mark.PREDICTED
+        yes = answers.where(answers.marks != Mark.REJECTED)
+        label[yes.rows], marks[yes.rows] = yes.classes, yes.marks
+        status = marks.copy()  # the numbers agree, and ABSENT is UNKNOWN
+        return cls(class_count, status, label, *scores[:3], marks, answers.rejected())
+
+    def marks(self, rows: Index = ALL) -> Marks:
+        own = self._label_marks[rows][..., None]
+        others = np.where(own == Mark.PENDING, own, np.int8(Mark.ABSENT))
+        marks = np.where(self._one_hot(self.label, rows), own, others)
+        no = self._rejections.at(np.arange(len(self.label))[rows] if isinstance(rows, slice) else np.r_[rows])
+        np.atleast_2d(marks)[no.rows, no.classes] = Mark.REJECTED
+        return marks
+
+    def probabilities(self, rows: Index = ALL) -> Floats:
+        return np.where(self._one_hot(self.nearest, rows), self.confidence[rows][..., None], np.nan)
+
+    def of_class(self, index: int) -> tuple[Marks, Floats]:
+        own = self._label_marks
+        marks = np.where((self.label == index) | (own == Mark.PENDING), own, np.int8(Mark.ABSENT))
+        marks[self._rejections.rows[self._rejections.classes == index]] = Mark.REJECTED
+        return marks, np.where(self.nearest == index, self.confidence, np.nan)
+
+    def labels(self, rows: slice | Rows = ALL) -> Labels:
+        label = self.label[rows]
+        found = np.flatnonzero(label != NO_CLASS)
+        probabilities = np.where(self.nearest[rows] == label, self.confidence[rows], np.nan)
+        return Labels(found, label[found].astype(int), self._label_marks[rows][found], probabilities[found])
+
+    def labels_of(self, row: int) -> list[int]:
+        return [] if self.label[row] == NO_CLASS else [int(self.label[row])]
+
+    def rejections(self) -> Answers:
+        return self._rejections
+
+    def unanswered(self, rows: slice | Rows = ALL) -> Mask:
+        status = self.status[rows]
+        scored = (status == Status.PREDICTED) | (status == Status.UNKNOWN)
+        mask: Mask = (status == Status.PENDING) | (scored & (self.nearest[rows] != NO_CLASS))
+        return mask
+
+    def favoured(self, rows: Rows) -> Mask:
+        return self._one_hot(self.nearest, rows)
+
+    def contested(self, sure: float) -> Mask:
+        return self.confidence < sure
+
+    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
+        unknown = self.status[rows] == Status.UNKNOWN
+        if logits is not None:
+            return suggestions.doubt(logits, unknown)
+        return np.where(unknown, 1, np.nan_to_num(1 - self.confidence[rows], nan=1))
+
+    def has(self, index: int) -> Mask:
+        mask: Mask = self.label == index
+        return mask
+
+    def patched(self, rows: Rows, newer: Self) -> Self:
+        kept = self._rejections.where(~np.isin(self._rejections.rows, rows))
+        added = newer._rejections._replace(rows=rows[newer._rejections.rows])
+        joined = Answers(*map(np.concatenate, zip(kept, added, strict=True)))
+        return replace(super().patched(rows, newer), _rejections=joined.where(joined.rows.argsort()))
+
+    def _one_hot(self, classes: np.ndarray, rows: Index) -> Mask:
+        mask: Mask = classes[rows][..., None] == np.arange(self.class_count)
+        return mask
+
+
+@dataclass(frozen=True, eq=False)
+class Independent(Predictions):
+    """Each class is a question of yes or no. An image with a person's no to every class is confirmed."""
+
+    exclusive = False
+
+    _marks: Marks  # [N, C]
+    _probabilities: Floats  # [N, C]
+    _threshold: float  # the probability from which a class is predicted
+
+    @classmethod
+    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+        probabilities = scores.probabilities
+        threshold = PRESENT_ABOVE ** max(unknown_above, -1)  # a distance is the logarithm to that base
+        marks = np.where(np.isnan(probabilities), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))
+        marks[probabilities >= threshold] = Mark.PREDICTED
+        marks[answers.rows, answers.classes] = answers.marks
+        first = _rank(marks, probabilities).argmin(1) if class_count else scores.nearest
+        best = marks.min(1) if class_count else np.full(len(marks), Mark.PENDING)
+        cases = best <= Mark.PREDICTED, best == Mark.REJECTED, scores.nearest != NO_CLASS
+        status = np.select(cases, [best, Status.CONFIRMED, Status.UNKNOWN], Status.PENDING).astype(np.int8)
+        label = np.where(cases[0], first, NO_CLASS).astype(np.int16)
+        return cls(class_count, status, label, *scores[:3], marks, probabilities, threshold)
+
+    def marks(self, rows: Index = ALL) -> Marks:
+        return self._marks[rows]
+
+    def probabilities(self, rows: Index = ALL) -> Floats:
+        return self._probabilities[rows]
+
+    def of_class(self, index: int) -> tuple[Marks, Floats]:
+        return self._marks[:, index], self._probabilities[:, index]
+
+    def labels(self, rows: slice | Rows = ALL) -> Labels:
+        marks = self._marks[rows]
+        places, classes = found = np.nonzero(marks <= Mark.PREDICTED)
+        return Labels(places, classes, marks[found], self._probabilities[rows][found])
+
+    def labels_of(self, row: int) -> list[int]:
+        order = _rank(self._marks[row], self._probabilities[row]).argsort(kind="stable")
+        return [index for index in order.tolist() if self._marks[row, index] <= Mark.PREDICTED]
+
+    def rejections(self) -> Answers:
+        rows, classes = np.nonzero(self._marks == Mark.REJECTED)
+        return Answers(rows, classes.astype(np.int16), self._marks[rows, classes])
+
+    def unanswered(self, rows: slice | Rows = ALL) -> Mask:
+        marks = self._marks[rows]
+        # A class without examples is pending everywhere, which alone leaves no image open.
+        scored = ((marks == Mark.PREDICTED) | (marks == Mark.ABSENT)).any(1)
+        mask: Mask = (scored | (marks == Mark.PENDING).all(1)) & (self.status[rows] <= Status.PENDING)
+        return mask
+
+    def favoured(self, rows: Rows) -> Mask:
+        return self._probabilities[rows] >= self._threshold
+
+    def contested(self, sure: float) -> Mask:
+        second = np.sort(np.nan_to_num(self._probabilities), 1)[:, -2:][:, 0]
+        return (second > 1 - sure) & (second < sure)
+
+    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
+        by_class = 1 - np.abs(2 * np.nan_to_num(self._probabilities[rows]) - 1)
+        most = (by_class * not_asked(self._marks[rows])).max(1, initial=0)
+        return np.where(self.nearest[rows] == NO_CLASS, 1, most)
+
+
+def _rank(marks: Marks, probabilities: Floats) -> Floats:
+    """Return numbers that are lowest for the class that comes first among an image's labels."""
+    rank: Floats = 2.0 * marks - np.nan_to_num(probabilities)
+    return rank

@@ -1,0 +1,105 @@
+"""A project's stored answers as arrays over the rows of its folder."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import ACCEPTED, Example, Image
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
+from fewshot_gui.project.snapshot import NO_ROW, ClassSummary, Examples
+from fewshot_gui.storage.state import State
+
+_KEYS = [("item", "i4"), ("row", "i4"), ("class_id", "i4")]
+_ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?")], align=True)
+_EXAMPLE = np.dtype([*_KEYS, ("yes", "?"), ("has_file", "?"), ("boxed", "?"), ("serial", "i8")], align=True)
+
+Table = NDArray[np.void]
+
+
+class AnswerTable:
+    """An update loops only over the items that changed. It replaces the arrays, and never changes them."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.examples: Table = np.empty(0, _EXAMPLE)
+        """Each yes and no of a person, at one row of its item, or at NO_ROW if only its copy is left."""
+        self.outside: dict[int, str] = {}  # the paths of the items at NO_ROW
+        self.edited: frozenset[int] = frozenset()  # rows whose file has changed since it was labelled
+        self._entries: Table = np.empty(0, _ENTRY)  # every answer, at every row of its item, in order of row
+        self._by_class: dict[int, Examples] = {}
+        self._catalog = catalog
+
+    def update(self, state: State, items: Iterable[int]) -> bool:
+        """Take in these items' answers. Return False if one is missing and the catalog has no row for it."""
+        pictures = {twins[0]: twins for twins in map(state.twins, items)}
+        answers = {first: labels for first in pictures if (labels := state.answers(first).values())}
+        holding = self._catalog.rows_holding(filter(None, (state.images[each].digest for each in answers)))
+        entries, examples, outside, complete = [], [], {}, True
+        for item, labels in answers.items():
+            records = [state.images[each] for each in pictures[item]]
+            rows = self._rows_of(records, holding.get(records[0].digest or b"", []))
+            shown = next((row for row in rows if self._catalog.present[row]), None)
+            has_file = shown is not None
+            if not has_file and (copies := [each for each in records if each.is_outside]):
+                shown, outside[item] = NO_ROW, copies[0].path
+            elif not has_file and rows:
+                shown = rows[0]
+            for label in labels:
+                mark, edited = Mark[label.status.upper()], label.revision != records[0].revision
+                entries += [(item, row, label.class_id, mark, edited) for row in rows]
+                if shown is not None and label.status != ACCEPTED:
+                    flags = mark == Mark.CONFIRMED, has_file, bool(label.box)
+                    examples.append((item, shown, label.class_id, *flags, label.serial))
+            labelled = (each for each in records if each.id in state.labels and not each.is_outside)
+            complete &= bool(rows) or all(self._catalog.row(each.path) is not None for each in labelled)
+        self._replace([each for twins in pictures.values() for each in twins], entries, examples)
+        if outside:
+            self.outside = self.outside | outside
+        return complete
+
+    def answers(self, state: State) -> Answers:
+        entries = self._entries
+        classes = class_indices(state)[entries["class_id"]]
+        return Answers(entries["row"].astype(np.int64), classes, entries["mark"].copy())
+
+    def classes(self, state: State) -> tuple[ClassSummary, ...]:
+        """Return the classes with their examples, which are listed again only for a class that changed."""
+        ids, yes = self.examples["class_id"], self.examples["yes"]
+        for class_id in state.classes.keys() - self._by_class.keys():
+            own = self.examples[yes & (ids == class_id)]
+            listed = own[own["serial"].argsort(kind="stable")][["item", "row"]].tolist()
+            self._by_class[class_id] = Examples([self.example(*each) for each in listed])
+        noes = np.bincount(ids[~yes], minlength=max(state.classes, default=0) + 1).tolist()
+        return tuple(
+            ClassSummary(each.name, each.colour, self._by_class[each.id], each.description, noes[each.id])
+            for each in state.ordered_classes()
+        )
+
+    def example(self, item: int, row: int) -> Example:
+        return Example(self.outside[item], None) if row == NO_ROW else Example(self._catalog.paths[row], row)
+
+    def _replace(self, items: list[int], entries: Sequence[object], examples: Sequence[object]) -> None:
+        stale, added = np.isin(self.examples["item"], items), np.array(examples, _EXAMPLE)
+        changed = {*self.examples["class_id"][stale].tolist(), *added["class_id"].tolist()}
+        self._by_class = {each: listed for each, listed in self._by_class.items() if each not in changed}
+        self.examples = np.concatenate([self.examples.compress(~stale), added])
+        kept = self._entries.compress(~np.isin(self._entries["item"], items))
+        joined = np.concatenate([kept, np.array(entries, _ENTRY)])
+        self._entries = joined.take(joined["row"].argsort(kind="stable"))
+        if (edited := frozenset(joined["row"][joined["edited"]].tolist())) != self.edited:
+            self.edited = edited
+
+    def _rows_of(self, records: list[Image], holding: list[int]) -> list[int]:
+        """Return the rows that hold an item, then those at its paths whose content is not known."""
+        catalog = self._catalog
+        at_paths = ((each, row) for each in records if (row := catalog.row(each.path)) is not None)
+        own = [row for each, row in at_paths if not each.digest or catalog.digest(row) in (None, each.digest)]
+        return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
+
+
+def class_indices(state: State) -> NDArray[np.int16]:
+    """Return a table from a class's id to its index."""
+    table = np.full(max(state.classes, default=0) + 1, NO_CLASS, np.int16)
+    table[sorted(state.classes)] = np.arange(len(state.classes))
+    return table

@@ -1,0 +1,111 @@
+"""The numbers behind the window's plots: the map, the histograms, the confusion matrix and the heat map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.images import read_file
+from fewshot_gui.items import Box
+from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Rows, Status
+from fewshot_gui.project.results import Results
+from fewshot_gui.review.summaries import Histograms, Matrix
+
+SURE = 0.9
+"""A prediction of less confidence lies between its two likeliest classes."""
+
+_SAMPLE = 20_000  # images behind the histograms and the matrix's distances
+_CHUNK = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The map. A spot on it is a complex number, or NaN."""
+
+    spots: NDArray[np.complex64]  # by row
+    prototypes: dict[str, complex]
+
+
+class Plots:
+    """Plots of one `Results`. Any thread may ask for them. Those of classes are None without a fit."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._predictions, self._fit = results, results.predictions, results.fit
+        self._slots, self._classes = results.slots, results.fitted_classes
+
+    def chart(self) -> Chart:
+        prepared, layout, prototypes = self._results.prepared, self._results.predictor.map_layout, {}
+        if prepared and len(placed := np.unique(self._slots[prepared.index(self._slots) >= 0])):
+            layout.cover(placed, prepared.points_of)
+            if self._fit:
+                spots = layout.locator(prepared.points_of)(self._fit.support.means)
+                prototypes = dict(zip(self._classes, spots.tolist(), strict=True))
+        return Chart(layout.spots(self._slots), prototypes)
+
+    def histograms(self) -> Histograms | None:
+        if not (fit := self._fit):
+            return None
+        rows, yes = self._sample(), self._results.training_set.yes
+        own = fit.distances(yes.slots)[np.arange(len(yes.slots)), fit.classes.searchsorted(yes.classes)]
+        return Histograms.of(
+            self._classes,
+            distances=fit.distances(self._slots[rows]),
+            favoured=self._predictions.favoured(rows)[:, fit.classes],
+            examples=[own[yes.classes == index] for index in fit.classes],
+            threshold=self._results.unknown_above,
+        )
+
+    def within(self, name: str, low: float, high: float) -> Rows:
+        """Return the images at such a distance from a class."""
+        distances = self._results.distances_to(self._index(name))
+        return np.flatnonzero((low <= distances) & (distances <= high))
+
+    def matrix(self) -> Matrix | None:
+        if not (fit := self._fit):
+            return None
+        rows = self._sample()
+        rows = rows[self._predictions.nearest[rows] != NO_CLASS]
+        nearest = fit.classes.searchsorted(self._predictions.nearest[rows])
+        return Matrix.of(self._classes, fit.distances(self._slots[rows]), nearest, self._contested()[1])
+
+    def between(self, name: str, rival: str) -> Rows:
+        """Return the images that are predicted as one class, and might be of another."""
+        if not (fit := self._fit):
+            return np.empty(0, np.int64)
+        rows, columns = self._contested()
+        return rows[np.flatnonzero((fit.classes[columns] == (self._index(name), self._index(rival))).all(1))]
+
+    def heat(self, row: int, name: str | None) -> tuple[str, Floats, Box] | None:
+        """Return a class, how much each patch pulls an image towards it, and the view that holds the patches.
+
+        The class is the nearest, unless one with examples is named.
+        """
+        fit, predictor, catalog = self._fit, self._results.predictor, self._results.catalog
+        if not fit or (nearest := self._predictions.nearest[row]) == NO_CLASS:
+            return None
+        from fewshot_gui.review.heat import heat  # loads timm
+
+        name = name if name in self._classes else self._results.classes[nearest]
+        column, model = self._classes.index(name), predictor.model
+        view = fit.deciding_views(int(self._slots[row]))[column]
+        pixels = model.views(model.decode(read_file(catalog.folder / catalog.paths[row])).image)[view]
+        pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column)
+        return name, pull, model.framing.boxes()[view]
+
+    def _index(self, name: str) -> int:
+        return self._results.classes.index(name) if name in self._results.classes else NO_CLASS
+
+    def _sample(self) -> Rows:
+        """Return evenly spaced rows that have been scored."""
+        rows = np.flatnonzero(~np.isnan(self._predictions.novelty))
+        return rows[:: len(rows) // _SAMPLE + 1]
+
+    def _contested(self) -> tuple[Rows, NDArray[np.int64]]:
+        """Return the predicted rows that are in doubt, and the columns of their two likeliest classes."""
+        predictions, pairs = self._predictions, [np.empty((0, 2), np.int64)]
+        contested = (predictions.status == Status.PREDICTED) & predictions.contested(SURE)
+        rows = np.flatnonzero(contested & (len(self._classes) > 1))
+        for start in range(0, len(rows), _CHUNK):
+            if (logits := self._results.logits(rows[start : start + _CHUNK])) is not None:
+                pairs.append(np.argsort(-logits)[:, :2])
+        return rows, np.concatenate(pairs)

@@ -1,0 +1,59 @@
+"""Histograms and a confusion matrix, from the distances of n images to C classes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Counts = NDArray[np.int64]
+
+_BARS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    """The images' distances to each class, in B bars."""
+
+    classes: list[str]
+    edges: NDArray[np.float64]  # [B + 1]
+    nearest: Counts  # [C, B], of the images that the scores give to the class
+    others: Counts  # [C, B]
+    examples: list[Floats]  # by class, its examples' distances
+
+    @classmethod
+    def of(
+        cls,
+        classes: list[str],
+        distances: Floats,
+        favoured: NDArray[np.bool_],
+        examples: list[Floats],
+        threshold: float,
+    ) -> Self:
+        """Count [n, C] distances in bars that span the examples, the threshold and nearly all images."""
+        spread = np.quantile(distances, [0, 0.995]) if len(distances) else []
+        spanned = np.concatenate([*examples, [threshold], spread])
+        edges = np.linspace(spanned.min(), spanned.max() + 1e-6, _BARS + 1)
+        bars = np.minimum(edges.searchsorted(distances, "right") - 1, _BARS - 1)
+        counts = np.zeros((2, len(classes), _BARS), np.int64)
+        np.add.at(counts, (favoured.astype(int), np.arange(len(classes)), bars), 1)
+        return cls(classes, edges, counts[1], counts[0], examples)
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """How close the classes are. Row i is about the images that are nearest to class i."""
+
+    classes: list[str]
+    distance: NDArray[np.float64]  # [C, C], their mean distance to each class, or NaN
+    in_doubt: Counts  # [C, C], how many of them might be of each other class
+
+    @classmethod
+    def of(cls, classes: list[str], distances: Floats, nearest: NDArray[np.integer], pairs: Counts) -> Self:
+        """Sum up [n, C] distances, and the [m, 2] likeliest classes of the images in doubt."""
+        totals, in_doubt = np.zeros((len(classes),) * 2), np.zeros((len(classes),) * 2, np.int64)
+        np.add.at(totals, nearest, distances)
+        np.add.at(in_doubt, tuple(pairs.T), 1)
+        sizes = np.bincount(nearest, minlength=len(classes))[:, None]
+        return cls(classes, totals / np.where(sizes, sizes, np.nan), in_doubt)
