@@ -46,7 +46,7 @@ def merge(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
             edits.merge_classes(entry.name, target), announce(project, f"Merged {entry.name} into {target}")
         )
 
-    ClassPicker(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name)
+    ClassPicker(project, parent, f"Merge {entry.name} into", apply, other_than=entry.name).open()
 
 
 def delete(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:

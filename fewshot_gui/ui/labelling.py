@@ -41,7 +41,7 @@ def label_selection_by_name(project: ProjectState, parent: QWidget, typed: str =
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
         ClassPicker(
             project, parent, f"Label {count(project.selection.count, 'image')} as", label, typed=typed
-        )
+        ).open()
 
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
@@ -72,7 +72,7 @@ def label_box(project: ProjectState, parent: QWidget, box: Box) -> None:
             project.snapshot.listing.paths[row],
             list(project.details.drawn if project.details else ()),
         )
-        ClassPicker(project, parent, "This box shows", apply)
+        ClassPicker(project, parent, "This box shows", apply).open()
 
 
 def confirm_selection(project: ProjectState) -> None:
@@ -186,7 +186,7 @@ def add_to_new_class(project: ProjectState, parent: QWidget, dropped: DropConten
 
 def add_to_some_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
     if dropped.images or dropped.folders:
-        ClassPicker(project, parent, "Add as examples of", partial(add_to_class, project, dropped))
+        ClassPicker(project, parent, "Add as examples of", partial(add_to_class, project, dropped)).open()
 
 
 def add_from_files(project: ProjectState, parent: QWidget, name: str | None) -> None:

@@ -81,7 +81,7 @@ class ExamplesDialog(Dialog):
 
     def _move(self) -> None:
         add = partial(add_to_class, self._project, DropContents(self._selected()))
-        ClassPicker(self._project, self, self._verb, add)
+        ClassPicker(self._project, self, self._verb, add).open()
 
     def _remove(self) -> None:
         unlabel(self._project, self._selected(), self._name)

@@ -179,7 +179,7 @@ class AuditQuestions(Dialog):
         yield button("Other…", self._answer_by_name)
 
     def _answer_by_name(self, typed: str = "") -> None:
-        ClassPicker(self._project, self, "This is", self._answer, typed=typed)
+        ClassPicker(self._project, self, "This is", self._answer, typed=typed).open()
 
     def _answer(self, said: str | bool | None) -> None:
         if self.ready and (said is None or isinstance(self.stage.content, QImage)):
