@@ -15,7 +15,7 @@ from fewshot_gui.index.pace import measure_pace
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Workspace, auditing
 from fewshot_gui.project.adapting import Adapting
-from fewshot_gui.project.comparing import contest_on
+from fewshot_gui.project.comparing import cross_validation
 from fewshot_gui.project.plots import Plots
 from fewshot_gui.project.reviewing import Review
 
@@ -142,14 +142,14 @@ class CompareMethods(Query[Comparison]):
     """Cross-validates each method on the examples, beginning with the one in use."""
 
     def run(self, workspace: Workspace, report: Report) -> Job[Comparison]:
-        contest, in_use = contest_on(workspace), workspace.method
+        validation, in_use = cross_validation(workspace.results()), workspace.method
 
         def work(report: Report) -> Comparison:
             now = Comparison("", 0, len(METHODS), "method")
             for done, method in enumerate(sorted(METHODS, key=lambda name: name != in_use)):
                 report(now := replace(now, task=f"Trying {method}", done=done))
                 try:
-                    now = replace(now, trials=(*now.trials, contest.trial(method)))
+                    now = replace(now, trials=(*now.trials, validation.trial(method)))
                 except FewshotError as error:
                     if method == in_use:  # there is nothing to compare the others with
                         raise

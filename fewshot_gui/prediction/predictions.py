@@ -5,7 +5,7 @@ Shapes: N images, which are named by their rows, and C classes, which are named 
 
 import enum
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -174,6 +174,15 @@ class Predictions(ABC):
     @abstractmethod
     def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
         """Return how much each row needs an answer, from 0 to 1. Their `logits` may make it more exact."""
+
+    @abstractmethod
+    def changes_since(
+        self, old: "Predictions", places: Sequence[int] | None = None, rows: slice | Rows = ALL
+    ) -> NDArray[np.int64]:
+        """Return how many of each row's labels the model has changed. None has, if the rule is another.
+
+        `places` holds the new index of each old class, or NO_CLASS, if classes have moved.
+        """
 
     def has(self, index: int) -> Mask:
         """Return which images have a class, whoever gave it."""

@@ -1,9 +1,11 @@
 """The two rules for turning scores into labels: classes exclude each other, or they are independent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.prediction.predictions import (
@@ -95,6 +97,16 @@ class Exclusive(Predictions):
             return suggestions.doubt(logits, unknown)
         return np.where(unknown, 1, np.nan_to_num(1 - self.confidence[rows], nan=1))
 
+    def changes_since(
+        self, old: Predictions, places: Sequence[int] | None = None, rows: slice | Rows = ALL
+    ) -> NDArray[np.int64]:
+        before = old.label[rows]
+        if places is not None:  # the label of a deleted class differs from every other, and from none
+            before = np.array([*(-2 if each == NO_CLASS else each for each in places), NO_CLASS])[before]
+        by_model = (old.status[rows] != Status.CONFIRMED) & (self.status[rows] != Status.CONFIRMED)
+        changed: Mask = by_model & (before != self.label[rows]) & old.exclusive
+        return changed.astype(np.int64)
+
     def has(self, index: int) -> Mask:
         mask: Mask = self.label == index
         return mask
@@ -105,7 +117,7 @@ class Exclusive(Predictions):
         joined = Answers(*map(np.concatenate, zip(kept, added, strict=True)))
         return replace(super().patched(rows, newer), _rejections=joined.where(joined.rows.argsort()))
 
-    def _one_hot(self, classes: np.ndarray, rows: Index) -> Mask:
+    def _one_hot(self, classes: NDArray[np.int16], rows: Index) -> Mask:
         mask: Mask = classes[rows][..., None] == np.arange(self.class_count)
         return mask
 
@@ -174,6 +186,19 @@ class Independent(Predictions):
         by_class = 1 - np.abs(2 * np.nan_to_num(self._probabilities[rows]) - 1)
         most = (by_class * not_asked(self._marks[rows])).max(1, initial=0)
         return np.where(self.nearest[rows] == NO_CLASS, 1, most)
+
+    def changes_since(
+        self, old: Predictions, places: Sequence[int] | None = None, rows: slice | Rows = ALL
+    ) -> NDArray[np.int64]:
+        now = self._marks[rows]
+        if old.exclusive or (places is None and old.class_count != self.class_count):
+            return np.zeros(len(now), np.int64)
+        padded = np.full((len(now), self.class_count + 1), Mark.PENDING, np.int8)  # the last is NO_CLASS's
+        before = padded[:, :-1]
+        padded[:, slice(-1) if places is None else list(places)] = old.marks(rows)
+        flipped = (before == Mark.PREDICTED) != (now == Mark.PREDICTED)
+        counts: NDArray[np.int64] = (flipped & not_asked(before) & not_asked(now)).sum(1)
+        return counts
 
 
 def _rank(marks: Marks, probabilities: Floats) -> Floats:

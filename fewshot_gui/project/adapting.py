@@ -1,4 +1,4 @@
-"""Adapting a project's model to its folder: what to learn from, how long it takes, and what came of it."""
+"""Adapting a project's model to its folder: the examples, the forecast of its time, and the result."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Adaptation:
-    """What adapting found. Its `str` says so in words."""
+    """The result of adapting. Its `str` is a sentence for the user."""
 
     kept: bool
     held_out: int
@@ -43,7 +43,7 @@ class Adaptation:
 
 @dataclass(frozen=True)
 class Forecast:
-    """What adapting would take on this machine, roughly."""
+    """An estimate of the time that adapting takes on this machine."""
 
     trial_seconds: float  # to train and to check
     final_seconds: float  # if that helps: to embed the rest of the folder again
@@ -53,7 +53,7 @@ class Forecast:
 
 
 class Adapting:
-    """One attempt. It takes what it needs from the workspace at once, so the labels may change meanwhile.
+    """One attempt to adapt. It collects its examples at once, so the labels may change meanwhile.
 
     It always starts from the unadapted model, and is compared with it: earlier adapters may have been
     trained on the examples that are now held out.
@@ -61,7 +61,9 @@ class Adapting:
 
     def __init__(self, workspace: "Workspace") -> None:
         workspace.require_readable()
-        require_whole_images(workspace.store.state, "Adapting")
+        require_whole_images(
+            "Adapting", workspace.model.framing, exclusive=not workspace.store.state.multi_label
+        )
         self._workspace = workspace
         self._model = replace(workspace.model, adapters=None)
         self._method = workspace.method
@@ -75,11 +77,10 @@ class Adapting:
         self._examples = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
         require_examples(self._labels)
-        labelled = [
-            each.row for summary in workspace.classes for each in summary.examples if each.row is not None
-        ]
-        rows = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(len(self._paths)), labelled))
-        self._sample = [self._folder / self._paths[row] for row in rows[: self._recipe.most_unlabelled]]
+        catalog, examples = workspace.indexer.catalog, workspace.indexer.answers.examples
+        unlabelled = np.setdiff1d(np.flatnonzero(catalog.present), examples["row"][examples["yes"]])
+        rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
+        self._sample = [self._folder / catalog.paths[row] for row in rows]
 
     def forecast(self) -> Forecast:
         from fewshot_gui.training.adaptation_tuning import measure_pace  # loads timm

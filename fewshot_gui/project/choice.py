@@ -79,6 +79,6 @@ def for_several_labels(framing: Framing, images: int) -> Framing:
     return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
 
 
-def require_whole_images(state: State, work: str) -> None:
-    if state.multi_label or state.framing.tiled:
+def require_whole_images(work: str, framing: Framing, *, exclusive: bool) -> None:
+    if framing.tiled or not exclusive:
         raise FewshotError(f"{work} needs a project with one label an image, and no tiles.")

@@ -1,34 +1,32 @@
-"""Comparing methods on a project's own labels."""
+"""Comparing methods on a project's own examples."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.project.choice import require_whole_images
+from fewshot_gui.project.results import Results
 
 if TYPE_CHECKING:
-    from fewshot_gui.project.workspace import Workspace
-    from fewshot_gui.training.comparison import Contest
+    from fewshot_gui.training.comparison import CrossValidation
 
 
-def contest_on(workspace: "Workspace") -> "Contest":
-    """Of the examples as they are now. Any thread may run its trials."""
+def cross_validation(results: Results) -> "CrossValidation":
+    """Return a cross-validation on the examples of these results. Any thread may run its trials."""
     import torch
 
     from fewshot_gui.methods.space import LANDMARKS
-    from fewshot_gui.methods.table import SMALL_FOLDER
-    from fewshot_gui.training.comparison import Contest
+    from fewshot_gui.training.comparison import CrossValidation
 
-    results = workspace.results()
-    require_whole_images(workspace.store.state, "Comparing methods")
-    if not results.fit or not len((given := results.training_set.yes).slots):
+    model, embeddings, yes = results.predictor.model, results.predictor.embeddings, results.training_set.yes
+    require_whole_images("Comparing methods", model.framing, exclusive=results.rule.exclusive)
+    if not results.fit or not len(yes.slots):
         raise FewshotError("Comparing methods needs a folder that has been read, and some examples.")
-    slots, examples = np.unique(results.slots[results.slots >= 0]), given.slots
+    slots = np.unique(results.slots[results.slots >= 0])
     if len(slots) < SMALL_FOLDER:
-        slots = np.union1d(slots, examples)
-    sample = np.random.default_rng(0).permutation(slots)[:LANDMARKS]
-    folder, own = (torch.from_numpy(workspace.indexer.embeddings.load(each)) for each in (sample, examples))
-    return Contest(
-        workspace.model, folder, own, torch.from_numpy(np.unique(given.classes, return_inverse=True)[1])
-    )
+        slots = np.union1d(slots, yes.slots)
+    folder = embeddings.load(np.random.default_rng(0).permutation(slots)[:LANDMARKS])
+    labels = np.unique(yes.classes, return_inverse=True)[1]
+    return CrossValidation(model, *map(torch.from_numpy, (folder, embeddings.load(yes.slots), labels)))

@@ -22,7 +22,7 @@ from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import changed_weights, check_size, for_several_labels
-from fewshot_gui.project.comparing import contest_on
+from fewshot_gui.project.comparing import cross_validation
 from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.targets import (
     Source,
@@ -280,9 +280,9 @@ class Project:
     def compare_methods(self, progress: Report = ignore) -> list[Trial]:
         """Cross-validate every method on the examples. The most accurate comes first."""
         self._workspace.sync()
-        contest, trials = contest_on(self._workspace), []
+        validation, trials = cross_validation(self._workspace.results()), []
         for name in METHODS:
-            trials.append(contest.trial(name))
+            trials.append(validation.trial(name))
             progress(Progress("Comparing", len(trials), len(METHODS), "method"))
         return sorted(trials, key=lambda each: -each.right)
 

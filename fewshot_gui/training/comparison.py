@@ -16,7 +16,7 @@ from fewshot_gui.training.trial import Trial
 _FOLDS = 5
 
 
-class Contest:
+class CrossValidation:
     """Every method meets the same folds of the same examples."""
 
     def __init__(self, model: Model, folder: Tensor, examples: Tensor, labels: Tensor) -> None:

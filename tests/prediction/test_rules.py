@@ -60,6 +60,20 @@ def test_patched_rows_take_the_newer_predictions_and_the_rest_stay(rule):
     assert (old.marks() != expected).any()
 
 
+@both_rules
+def test_changes_are_counted_in_the_models_labels_wherever_their_classes_have_moved(rule):
+    answers, scores = random_inputs(rule, 0)
+    old, places = rule.of(CLASSES, answers, scores, 1), np.array([3, 0, 4, 1, 2], np.int16)
+    nearest = np.append(places, NO_CLASS)[scores.nearest]
+    probabilities = scores.probabilities if rule.exclusive else scores.probabilities[:, places.argsort()]
+    moved = answers._replace(classes=places[answers.classes]), Scores(nearest, *scores[1:3], probabilities)
+    assert not rule.of(CLASSES, *moved, 1).changes_since(old, places.tolist()).any()
+    nothing_predicted = rule.of(CLASSES, answers, scores, -1)
+    expected = (old.marks() == Mark.PREDICTED).sum(1)
+    np.testing.assert_array_equal(nothing_predicted.changes_since(old), expected)
+    assert expected.any()
+
+
 def test_one_label_predictions_do_not_grow_with_the_classes():
     answers, scores = random_inputs(Exclusive, 0)
     few, many = (len(pickle.dumps(Exclusive.of(count, answers, scores, 1))) for count in (CLASSES, 1000))
