@@ -23,6 +23,9 @@ from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
 
+_WORTH_UPDATING = 256
+"""Examples. Fewer are quickly fitted afresh, so that even the rounding does not depend on earlier edits."""
+
 
 @dataclass(frozen=True)
 class Heads:
@@ -95,7 +98,8 @@ class Fit:
             matches = self.prepared.matches(texts)
             self.classifier, self.support = heads.words.fit(heads.method, space, self.support, matches)
         else:
-            self.classifier = heads.method.refit(space, self.support, last.classifier if last else None)
+            previous = last.classifier if last and len(self.support.labels) >= _WORTH_UPDATING else None
+            self.classifier = heads.method.refit(space, self.support, previous)
 
     def queries(self, bags: Tensor) -> Tensor:
         """Return [n, V, E] bags of views as the classifier takes them."""
