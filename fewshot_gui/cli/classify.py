@@ -11,7 +11,9 @@ from pathlib import Path
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange import examples_in, export, format_for
+from fewshot_gui.exchange import export
+from fewshot_gui.exchange.exporting import format_for
+from fewshot_gui.exchange.sources import examples_in
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import SUFFIX, Project, workspace_of

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
-from fewshot_gui.exchange import FORMATS, INCLUDES, export
+from fewshot_gui.exchange import FORMATS, export
+from fewshot_gui.exchange.selection import INCLUDES
 from fewshot_gui.project import Project
 
 SUMMARY = "Write a project's labels for another tool."

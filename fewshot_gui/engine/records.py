@@ -8,25 +8,18 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Cache, Framing, load_model, siglip
 from fewshot_gui.backbones.card import Card
-from fewshot_gui.exchange import (
-    FORMATS,
-    INCLUDES,
-    Conflicts,
-    Exported,
-    Format,
-    Imported,
-    Layout,
-    OnConflict,
-    Preview,
-    chosen_rows,
-    format_for,
-)
+from fewshot_gui.exchange import FORMATS, Exported, Imported
+from fewshot_gui.exchange.annotations import Layout, Preview
+from fewshot_gui.exchange.exporting import format_for
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.importing import Conflicts, OnConflict
+from fewshot_gui.exchange.selection import INCLUDES, chosen_rows
 from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_intensity, read_file, read_raster
 from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Predictions, Status, not_asked
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Predictions, Status, not_asked
 from fewshot_gui.project import SUFFIX
 from fewshot_gui.project.adapting import Adaptation, Forecast
 from fewshot_gui.project.auditing import OPEN, PASSED, Audit, Plan

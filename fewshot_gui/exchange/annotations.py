@@ -72,8 +72,5 @@ class AmbiguousSource(FewshotError):
     """The source can be read in more than one way. The message names the option that settles it."""
 
     def __init__(self, message: str, preview: Preview) -> None:
-        super().__init__(message, preview)
+        super().__init__(message)
         self.preview = preview
-
-    def __str__(self) -> str:
-        return str(self.args[0])

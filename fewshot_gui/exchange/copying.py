@@ -34,14 +34,12 @@ class Copier:
         if item.changed or item.digest not in (None, digest(data)):
             raise UnreadableImage(CHANGED)
         display = self._selection.workspace.model.framing.display
-        plain = item.status != "unreadable" and is_plain(item.file, display)
-        if plain and self._selection.options.links:
+        if item.status != "unreadable" and is_plain(item.file, display):
             file = _new_file(folder, stem + item.file.suffix)
-            file.symlink_to(item.file)
-            return file
-        if plain:
-            file = _new_file(folder, stem + item.file.suffix)
-            file.write_bytes(data)
+            if self._selection.options.links:
+                file.symlink_to(item.file)
+            else:
+                file.write_bytes(data)
             return file
         image = decode(data, display=display).image
         file = _new_file(folder, stem + (".jpg" if item.file.suffix.lower() in _LOSSY_SUFFIXES else ".png"))

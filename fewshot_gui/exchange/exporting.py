@@ -63,8 +63,12 @@ def export(
     """
     target = absolute(path)
     format = format_for(target, format)
-    options = _check_options(format, include, min_confidence, links, val_fraction, keep_subfolders)
     spec = FORMATS[format]
+    if spec.include is None and (include or min_confidence is not None):
+        raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
+    include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
+    options = Options(include, min_confidence, links, val_fraction, keep_subfolders)
+    _check_options(format, options)
     if spec.one_label_only and project.multi_label:
         raise FewshotError(
             f"The {format} format has one label an image, and this project several. Use huggingface or csv."
@@ -132,19 +136,9 @@ def _reads_first(spec: Format, options: Options, embed: bool) -> bool:
     return finds_near_duplicates or (embed and predicts)
 
 
-def _check_options(
-    format: str,
-    include: str | None,
-    min_confidence: float | None,
-    links: bool,
-    val_fraction: float,
-    keep_subfolders: bool,
-) -> Options:
-    """Return the options with the format's defaults, and refuse one that would have no effect."""
-    spec = FORMATS[format]
-    if spec.include is None and (include or min_confidence is not None):
-        raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
-    include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
+def _check_options(format: str, options: Options) -> None:
+    """Refuse an option that is out of range, or would have no effect."""
+    spec, (include, min_confidence, links, val_fraction, keep_subfolders) = FORMATS[format], options
     if include not in INCLUDES:
         raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
     if min_confidence is not None and include != "predicted":
@@ -159,4 +153,3 @@ def _check_options(
         raise FewshotError(f"The {format} format has no validation split.")
     if keep_subfolders and not val_fraction:
         raise FewshotError("Keeping subfolders together applies to a split. Give a validation fraction too.")
-    return Options(include, min_confidence or 0.0, links, val_fraction, keep_subfolders)

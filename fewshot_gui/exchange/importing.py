@@ -94,10 +94,6 @@ def import_source(
         path,
         ReadOptions(layout, multi_label, frozenset(project.classes), image_names(project.folder, images)),
     )
-    if not multi_label and any(each.status == REJECTED for each in found.annotations):
-        raise FewshotError(
-            f"{path}: says no to some classes. Import it into a project with several labels an image."
-        )
     annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = _class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
@@ -170,9 +166,8 @@ def _group_identical(workspace: Workspace, paths: list[str], report: Report) -> 
 
 def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Scores:
     """Return one status for each class, from every class and status that a source gives one picture."""
-    name, *others = sorted({name for name, _ in claims})
-    if others and not multi_label:
-        raise NoMatch(f"listed as both {name!r} and {others[0]!r}; keep one, or allow several labels")
+    if len(yes := sorted({name for name, status in claims if status != REJECTED})) > 1 and not multi_label:
+        raise NoMatch(f"listed as both {yes[0]!r} and {yes[1]!r}; keep one, or allow several labels")
     for name, status in sorted(claims):
         if status == CONFIRMED and (name, REJECTED) in claims:
             raise NoMatch(f"listed as both {name!r} and not {name!r}; make its labels and statuses agree")

@@ -4,9 +4,10 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 from fewshot_gui.exchange.annotations import Annotation
@@ -19,6 +20,8 @@ LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under
 _UPLOAD = re.compile(r"/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")  # and one that was uploaded to it
 _ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+]*:/")
 _AGREEMENT = 0.9
+
+Key = TypeVar("Key")
 
 
 class NoMatch(Exception):
@@ -128,33 +131,22 @@ class Matcher:
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
-        paths = defaultdict(list)
-        for path in self._paths:
-            for key in _keys(path):
-                paths[key].append(path)
-        return paths
+        return _group((key, path) for path in self._paths for key in _keys(path))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = defaultdict(list)
-        for key, each in self._by_key.items():
-            paths[key.rpartition("/")[2]] += each
-        return paths
+        return _group((key.rpartition("/")[2], path) for key, own in self._by_key.items() for path in own)
 
     @cached_property
     def _by_upload_name(self) -> dict[str, list[str]]:
-        paths = defaultdict(list)
-        for path in self._paths:
-            paths[_upload_name(path.rpartition("/")[2])].append(path)
-        return paths
+        return _group((_upload_name(path.rpartition("/")[2]), path) for path in self._paths)
 
     @cached_property
     def _by_size(self) -> dict[int, list[str]]:
-        files, paths = scan(self._folder), defaultdict(list)
-        for path, size in zip(files.paths, files.sizes.tolist(), strict=True):
-            if path in self._paths:
-                paths[size].append(path)
-        return paths
+        files = scan(self._folder)
+        return _group(
+            each for each in zip(files.sizes.tolist(), files.paths, strict=True) if each[1] in self._paths
+        )
 
     def _of_size(self, size: int) -> dict[Fingerprint, list[str]]:
         if size not in self._contents:
@@ -165,6 +157,13 @@ class Matcher:
                 except UnreadableImage:
                     continue
         return self._contents[size]
+
+
+def _group(pairs: Iterable[tuple[Key, str]]) -> dict[Key, list[str]]:
+    paths = defaultdict(list)
+    for key, path in pairs:
+        paths[key].append(path)
+    return paths
 
 
 def _only(paths: list[str]) -> str:

@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.images import LeftOut
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Status
+from fewshot_gui.prediction.predictions import (
+    Floats,
+    Labels,
+    Mark,
+    Marks,
+    Mask,
+    Prediction,
+    Predictions,
+    Status,
+)
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, workspace_of
 from fewshot_gui.project.snapshot import Snapshot
@@ -24,12 +33,11 @@ INCLUDES = {
 CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """The user's choices, as `export` describes them."""
 
     include: str
-    min_confidence: float
+    min_confidence: float | None
     links: bool
     val_fraction: float
     keep_subfolders: bool
@@ -55,7 +63,7 @@ class Item:
     digest: bytes | None  # of the content that the labels are about, if it has been read
     changed: bool  # the file was edited or replaced after a person labelled it
     captured: datetime | None
-    statuses: dict[str, str]  # by class, with several labels an image; "" where the export leaves one out
+    statuses: dict[str, str]  # of each of `Selection.status_classes`; "" where the export leaves one out
 
     @property
     def label(self) -> str | None:
@@ -85,36 +93,38 @@ class Selection:
         self.classes = [each.name for each in self.snapshot.classes]
         self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
         self.multi_label = self.snapshot.multi_label
-        self._included = _included_marks(self.snapshot, options.include, options.min_confidence)
+        predictions = self.snapshot.predictions
+        self.labels = _included_labels(predictions, options.include, options.min_confidence)
+        # With one label, the label says everything but the answers of no.
+        refused = np.unique(predictions.rejections().classes).tolist()
+        self.status_classes = {
+            name: at for at, name in enumerate(self.classes) if self.multi_label or at in refused
+        }
         self.left_out: list[LeftOut] = []
 
     def __iter__(self) -> Iterator[Item]:
         snapshot, predictions = self.snapshot, self.snapshot.predictions
+        starts = self.labels.rows.searchsorted(np.arange(len(predictions.status) + 1)).tolist()
+        labels = list(zip(*(column.tolist() for column in self.labels[1:]), strict=True))
         for done, row in enumerate(self.rows.tolist()):
             self.report(Progress("Exporting", done, len(self.rows)))
             path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
-            own = predictions.marks(row).tolist() if self.multi_label else []
-            marks = zip(self.classes, own, self._included[row], strict=False)
-            statuses = {name: Mark(mark).name.lower() if included else "" for name, mark, included in marks}
+            status = Status(predictions.status[row]).name.lower()
             yield Item(
                 row=row,
                 path=path,
                 file=snapshot.folder / path,
-                labels=tuple(self._labels(row)),
-                status=Status(predictions.status[row]).name.lower(),
+                labels=tuple(self._label(*each, status) for each in labels[starts[row] : starts[row + 1]]),
+                status=status,
                 digest=self.workspace.indexer.catalog.digest(row),
                 changed=row in snapshot.edited,
-                statuses=statuses,
+                statuses=self._statuses(row) if self.status_classes else {},
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
 
     def with_predictions(self) -> Iterator[tuple[Item, Prediction]]:
         return ((item, self.results[item.row]) for item in self)
-
-    def classes_of(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Return which classes these rows of a multi-label project are exported with, shape [n, C]."""
-        return self._included[rows] & (self.snapshot.predictions.marks(rows) <= Mark.PREDICTED)
 
     def count_missing(self) -> int:
         """Return how many of the chosen images have no file."""
@@ -123,20 +133,21 @@ class Selection:
     def leave_out(self, item: Item, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 
-    def _labels(self, row: int) -> Iterator[Label]:
-        predictions = self.snapshot.predictions
-        for bin in predictions.labels_of(row):
-            if not self.multi_label:
-                status, confidence = Status(predictions.status[row]), predictions.confidence[row]
-            elif self._included[row, bin]:
-                status, confidence = Status(predictions.marks(row)[bin]), predictions.probabilities(row)[bin]
-            else:
-                continue
-            yield Label(
-                self.classes[bin],
-                status.name.lower(),
-                rounded(confidence) if status == Status.PREDICTED else None,
-            )
+    def _label(self, index: int, mark: int, probability: float, image_status: str) -> Label:
+        status = Mark(mark).name.lower() if self.multi_label else image_status
+        return Label(self.classes[index], status, rounded(probability) if status == "predicted" else None)
+
+    def _statuses(self, row: int) -> dict[str, str]:
+        predictions, options = self.snapshot.predictions, self.options
+        marks = predictions.marks(row)
+        included = _is_included(
+            marks, predictions.probabilities(row), options.include, options.min_confidence
+        )
+        included &= self.multi_label | (marks == Mark.REJECTED)
+        return {
+            name: Mark(marks[at]).name.lower() if included[at] else ""
+            for name, at in self.status_classes.items()
+        }
 
 
 def rounded(value: float | None) -> float | None:
@@ -145,41 +156,30 @@ def rounded(value: float | None) -> float | None:
 
 
 def chosen_rows(
-    snapshot: Snapshot, include: str, min_confidence: float, *, labelled: bool = False
+    snapshot: Snapshot, include: str, min_confidence: float | None, *, labelled: bool = False
 ) -> NDArray[np.int64]:
     """Return the rows that an export takes. With `labelled`, only those that have a class."""
-    predictions, included = snapshot.predictions, _included_marks(snapshot, include, min_confidence)
-    if not snapshot.multi_label:
-        rows = _rows_of_one_label(snapshot, include, min_confidence)
-        return rows[predictions.label[rows] != NO_CLASS] if labelled else rows
-    if labelled:
-        return np.flatnonzero((included & (predictions.marks() <= Mark.PREDICTED)).any(1))
-    return np.flatnonzero((included & (predictions.marks() != Mark.ABSENT)).any(1) | (include == "all"))
+    predictions = snapshot.predictions
+    chosen = np.full(len(predictions.status), include == "all" and not labelled)
+    chosen[_included_labels(predictions, include, min_confidence).rows] = True
+    chosen[predictions.rejections().rows] |= not labelled
+    return np.flatnonzero(chosen)
 
 
-def _included_marks(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.bool_]:
-    """Return which answers of a multi-label project an export takes, shape [N, C]."""
-    if not snapshot.multi_label:
-        return np.zeros((len(snapshot.listing.paths), 0), bool)
-    marks = snapshot.predictions.marks()
-    included = np.isin(marks, (Mark.CONFIRMED, Mark.REJECTED)) | (include == "all")
+def _included_labels(predictions: Predictions, include: str, min_confidence: float | None) -> Labels:
+    """Return the labels that an export takes: by row, then a person's first, then the likeliest."""
+    labels = predictions.labels()
+    order = np.lexsort((-np.nan_to_num(labels.probabilities), labels.marks, labels.rows))
+    order = order[_is_included(labels.marks, labels.probabilities, include, min_confidence)[order]]
+    return Labels._make(column[order] for column in labels)
+
+
+def _is_included(marks: Marks, probabilities: Floats, include: str, min_confidence: float | None) -> Mask:
+    included: Mask = (marks == Mark.CONFIRMED) | (marks == Mark.REJECTED) | (include == "all")
     if include != "confirmed":
         included |= marks == Mark.ACCEPTED
     if include == "predicted":
         included |= (marks == Mark.ABSENT) | (
-            (marks == Mark.PREDICTED) & (snapshot.predictions.probabilities() >= min_confidence)
+            (marks == Mark.PREDICTED) & (probabilities >= (min_confidence or 0))
         )
     return included
-
-
-def _rows_of_one_label(snapshot: Snapshot, include: str, min_confidence: float) -> NDArray[np.int64]:
-    predictions = snapshot.predictions
-    chosen = (predictions.status == Status.CONFIRMED) | (include == "all")
-    # By the bins too, so that the label of a missing file is still exported.
-    chosen[[e.row for each in snapshot.classes for e in each.examples if e.row is not None]] = True
-    predicted = predictions.status == Status.PREDICTED
-    if include != "confirmed":
-        chosen |= (predictions.label != NO_CLASS) & ~predicted
-    if include == "predicted":
-        chosen |= predicted & (predictions.confidence >= min_confidence)
-    return np.flatnonzero(chosen)

@@ -20,17 +20,14 @@ def validation_rows(selection: Selection) -> set[int]:
     rows = selection.rows[~absent]
     by_subfolder = options.keep_subfolders
     groups = snapshot.listing.subfolder if by_subfolder else Review(selection.results).repeat_numbers()
-    if selection.multi_label:  # an image counts for its rarest class, which has the least to spare
-        has = selection.classes_of(rows)
-        held_out = split(
-            groups[rows], np.where(has, has.sum(0), len(rows) + 1).argmin(1), options.val_fraction
-        )
-        sides = has[held_out].nonzero()[1], has[~held_out].nonzero()[1]
-    else:
-        labels = snapshot.predictions.label[rows].astype(np.int64)
-        held_out = split(groups[rows], labels, options.val_fraction)
-        sides = labels[held_out], labels[~held_out]
-    if lopsided := np.setxor1d(*sides).tolist():
+    included = np.isin(selection.labels.rows, rows)
+    places, classes = rows.searchsorted(selection.labels.rows[included]), selection.labels.classes[included]
+    # An image counts for its rarest class, which has the least to spare.
+    order = np.lexsort((classes, np.bincount(classes)[classes], places))
+    held_out = split(
+        groups[rows], classes[order][places.searchsorted(np.arange(len(rows)))], options.val_fraction
+    )
+    if lopsided := np.setxor1d(classes[held_out[places]], classes[~held_out[places]]).tolist():
         together = "a subfolder stays" if by_subfolder else "near-duplicates stay"
         raise FewshotError(
             f"The class {selection.classes[lopsided[0]]!r} cannot be in both splits while {together} "

@@ -87,17 +87,22 @@ def table_from(source: str, rows: Iterable[tuple[int, list[str]]], options: Read
 def read_table(table: Table, options: ReadOptions) -> LabelSet:
     """Return a table's labels, or raise `AmbiguousSource` if its columns are in doubt."""
     classes = list(_columns_by_class(table, DISTANCE))
-    if (statuses := _columns_by_class(table, STATUS)) and not options.layout.label_columns:
+    statuses = {} if options.layout.label_columns else _columns_by_class(table, STATUS)
+    said = {text.casefold() for at in statuses.values() for text in set(table.texts(at))}
+    only_noes = table.find("labels") is None and table.find("label") is not None and said <= {"", "rejected"}
+    if statuses and not only_noes:
         return LabelSet(list(_read_statuses(table, image_columns(table, options), statuses)), classes)
     columns = find_columns(table, options)
     if columns.label is None:
         return LabelSet(
             list(_read_ticks(table, columns, options)), [table.header[at] for at in columns.ticks]
         )
-    annotations, name = (
-        list(_read_labels(table, columns, columns.label, options, classes)),
-        table.header[columns.label],
-    )
+    annotations = list(_read_labels(table, columns, columns.label, options, classes))
+    for name, at in statuses.items():
+        annotations += [
+            Annotation(_reference(row, columns), name, "rejected") for row in table.rows if _cell(row, at)
+        ]
+    name = table.header[columns.label]
     if names_prediction(name) and not options.layout.label_columns:
         return LabelSet(
             annotations, classes, f"the only column of classes, {name!r}, was taken as your labels"

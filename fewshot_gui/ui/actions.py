@@ -1,5 +1,6 @@
 """Everything that the menus offer. Menus, shortcuts and the list of keys all come from this table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.model import ModelDialog
+from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.painting import KEYED_CLASSES
 from fewshot_gui.ui.panels.examples import ExamplesDialog
@@ -49,39 +51,28 @@ def _export_csv(c: Context) -> None:
 
 
 def _paste(c: Context) -> None:
-    if dropped := labelling.take(c.project, QGuiApplication.clipboard().mimeData()):
-        labelling.add_to_some_class(c.project, c.window, dropped)
+    labelling.add_to_some_class(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
 
 
-def _class_key(index: int) -> Action:
-    return Action(
-        f"As Class {index + 1}",
-        lambda c: labelling.label_selection_by_key(c.project, index),
-        (str(index + 1),),
-        when=lambda c: _selection(c) and index < len(c.project.snapshot.classes),
-        retitle=lambda c: _titled(c, "Yes or No to" if c.project.snapshot.multi_label else "As", index),
-    )
+def _class_key(index: int, *, yes: bool) -> Action:
+    def run(c: Context) -> None:
+        if yes:
+            labelling.label_selection_by_key(c.project, index)
+        else:
+            labelling.answer_selection(c.project, c.project.snapshot.classes[index].name, yes=False)
+
+    def retitle(c: Context) -> str | None:
+        snapshot = c.project.snapshot
+        verb = "No to" if not yes else "Yes or No to" if snapshot.multi_label else "As"
+        return f"{verb} {snapshot.classes[index].name}" if index < len(snapshot.classes) else None
+
+    title, key = (f"As Class {index + 1}", "") if yes else (f"No to Class {index + 1}", "Alt+")
+    return Action(title, run, (f"{key}{index + 1}",), lambda c: _selection(c) and retitle(c), retitle=retitle)
 
 
-def _no_key(index: int) -> Action:
-    return Action(
-        f"No to Class {index + 1}",
-        lambda c: labelling.answer_selection(c.project, c.project.snapshot.classes[index].name, yes=False),
-        (f"Alt+{index + 1}",),
-        when=lambda c: (
-            _selection(c) and c.project.snapshot.multi_label and index < len(c.project.snapshot.classes)
-        ),
-        retitle=lambda c: _titled(c, "No to", index) if c.project.snapshot.multi_label else None,
-    )
-
-
-def _titled(c: Context, verb: str, index: int) -> str | None:
-    return f"{verb} {bins[index].name}" if index < len(bins := c.project.snapshot.classes) else None
-
-
-def _box_in_sight(c: Context) -> None:
+def _draw_box(c: Context) -> None:
     if c.panels.viewer.isVisible():
-        c.panels.viewer.box_what_is_in_sight()
+        c.panels.viewer.box_visible_part()
     else:
         c.panels.viewer.toggle()
         c.project.say("Drag a box around the subject, or zoom in on it and press Ctrl+B.")
@@ -112,7 +103,7 @@ def _theme(name: str) -> Action:
 def _keys() -> Iterator[tuple[str, str]]:
     for entries in MENUS.values():
         for each in entries:
-            if isinstance(each, Action) and each.keys and not each.keys[0].removeprefix("Alt+").isdigit():
+            if isinstance(each, Action) and each.keys and not re.fullmatch(r"(Alt\+)?[1-9]", each.keys[0]):
                 keys = QKeySequence(each.keys[0]).toString(QKeySequence.SequenceFormat.NativeText)
                 yield each.title.replace("&", "").rstrip("…"), keys
 
@@ -124,11 +115,11 @@ MENUS: dict[str, Sequence[Entry]] = {
         RECENT,
         Action("&Close Project", lambda c: c.app.close(), ("Ctrl+W",)),
         None,
-        Action("&Import Labels…", lambda c: ImportDialog(c.project, c.window).open(), ("Ctrl+Shift+I",)),
+        Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
         Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
-        Action("&Export…", lambda c: ExportDialog(c.project, c.window).open(), ("Ctrl+Shift+E",)),
+        Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
         None,
-        Action("Re&link Folder…", lambda c: relink(c.project, c.window)),
+        Action("Re&link Folder…", lambda c: relink(c.project)),
         Action("C&ache…", lambda c: CacheDialog(c.window).open(), when=None),
         None,
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
@@ -159,56 +150,50 @@ MENUS: dict[str, Sequence[Entry]] = {
             _selection,
             Scope.IMAGES,
         ),
+        Action("Not &This Class", lambda c: labelling.reject_selection(c.project), ("Alt+0",), _selection),
         Action("Confirm &Page", _confirm_page, ("Shift+Return", "Shift+Enter")),
         Action(
             "Label by &Name…",
-            lambda c: labelling.label_selection_by_name(c.project, c.window),
+            lambda c: labelling.label_selection_by_name(c.project),
             ("Ctrl+L",),
             _selection,
         ),
         Action(
             "&Remove Label",
-            lambda c: labelling.unlabel_selection(c.project, c.window),
+            lambda c: labelling.unlabel_selection(c.project),
             ("Delete", "Backspace"),
             _selection,
             Scope.IMAGES,
         ),
-        Action("Draw a &Box", _box_in_sight, ("Ctrl+B",), _selection),
+        Action("Draw a &Box", _draw_box, ("Ctrl+B",), _selection),
         None,
-        *map(_class_key, range(KEYED_CLASSES)),
-        *map(_no_key, range(KEYED_CLASSES)),
+        *(_class_key(index, yes=yes) for yes in (True, False) for index in range(KEYED_CLASSES)),
         None,
         Action(
             "Allow &Several Labels…",
-            lambda c: classes.allow_several_labels(c.project, c.window),
+            lambda c: classes.allow_several_labels(c.project),
             when=lambda c: not c.project.snapshot.multi_label,
         ),
         Action("Re&view Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
-        Action("A&udit…", lambda c: audit(c.project, c.window)),
+        Action("A&udit…", lambda c: audit(c.project)),
     ),
     "&Class": (
-        Action("&New Class…", lambda c: classes.new_class(c.project, c.window), ("Ctrl+N",)),
+        Action("&New Class…", lambda c: classes.new_class(c.project), ("Ctrl+N",)),
         Action(
             "&Add Examples from Files…",
-            lambda c: labelling.add_from_files(c.project, c.window, c.project.chosen_class),
+            lambda c: labelling.add_from_files(c.project, c.project.chosen_class),
             ("Ctrl+Shift+A",),
         ),
-        Action("&Start from a Project's Classes…", lambda c: classes.start_from_project(c.project, c.window)),
+        Action("&Start from a Project's Classes…", lambda c: classes.start_from_project(c.project)),
         None,
         Action("&Examples…", lambda c: ExamplesDialog(c.project, c.chosen.name).open(), when=_chosen_class),
-        Action(
-            "&Rename Class…", lambda c: classes.rename(c.project, c.window, c.chosen), ("F2",), _chosen_class
-        ),
-        Action(
-            "Descri&be…", lambda c: describing.describe(c.project, c.window, c.chosen), when=_chosen_class
-        ),
-        Action(
-            "Change C&olour…", lambda c: classes.recolour(c.project, c.window, c.chosen), when=_chosen_class
-        ),
-        Action("&Merge Into…", lambda c: classes.merge(c.project, c.window, c.chosen), when=_chosen_class),
+        Action("&Rename Class…", lambda c: classes.rename(c.project, c.chosen), ("F2",), _chosen_class),
+        Action("Descri&be…", lambda c: describing.describe(c.project, c.chosen), when=_chosen_class),
+        Action("Change C&olour…", lambda c: classes.recolour(c.project, c.chosen), when=_chosen_class),
+        Action("&Merge Into…", lambda c: classes.merge(c.project, c.chosen), when=_chosen_class),
         Action(
             "&Delete Class",
-            lambda c: classes.delete(c.project, c.window, c.chosen),
+            lambda c: classes.delete(c.project, c.chosen),
             ("Delete",),
             _chosen_class,
             Scope.CLASSES,
@@ -224,27 +209,27 @@ MENUS: dict[str, Sequence[Entry]] = {
         None,
         Action("&Re-sort", lambda c: c.project.order.refresh(), ("F5",)),
         Action("Show &All Images", lambda c: c.project.order.show_all(), ("Ctrl+0",)),
-        Action("Files That Were &Not Read…", lambda c: show_problems(c.project, c.window)),
+        Action("Files That Were &Not Read…", lambda c: show_problems(c.project)),
         None,
         Action("Go to the &Classes", lambda c: c.panels.bins.setFocus(), ("Ctrl+1",)),
         Action("Go to the &Images", lambda c: c.panels.focus_images(), ("Ctrl+2",)),
         Action("Go to the Fil&ters", lambda c: c.panels.focus_filters(), ("Ctrl+F",)),
         Action(
             "Search by &Words…",
-            lambda c: describing.with_words(c.project, c.window, c.panels.focus_search),
+            lambda c: describing.with_words(c.project, c.panels.focus_search),
             ("Ctrl+Shift+F",),
         ),
-        Action("Next Ta&b", lambda c: c.panels.turn_page(), ("Ctrl+Tab",)),
+        Action("Next Ta&b", lambda c: c.panels.next_tab(), ("Ctrl+Tab",)),
         None,
         *map(_theme, THEMES),
     ),
     "&Model": (
-        Action("&Choose Model…", lambda c: ModelDialog(c.project, c.window).open()),
-        Action("&Region and Tiles…", lambda c: choose_framing(c.project, c.window)),
-        Action("Channels and &Intensity…", lambda c: choose_display(c.project, c.window)),
+        Action("&Choose Model…", lambda c: ModelDialog(c.project).open()),
+        Action("&Region and Tiles…", lambda c: choose_framing(c.project)),
+        Action("Channels and &Intensity…", lambda c: choose_display(c.project)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
         Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
-        Action("Compare &Methods…", lambda c: CompareDialog(c.project, c.window).open()),
+        Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),
         Action(
             "&Pause Reading",
             lambda c: toggle_pause(c.project),

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import WORDS_MODEL, ClassSummary, Rows, siglip
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
-from fewshot_gui.ui.labelling import announce
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -18,13 +17,13 @@ _OFFER = (
 )
 
 
-def with_words(project: ProjectState, parent: QWidget, then: Callable[[], object]) -> None:
+def with_words(project: ProjectState, then: Callable[[], object]) -> None:
     """Call `then` at once if the model reads text, or else after the user agrees to one that does."""
     if project.snapshot.reads_words:
         then()
     else:
         ask_to(
-            parent,
+            project.window,
             "Words",
             _OFFER,
             f"Use {WORDS_MODEL}",
@@ -32,16 +31,15 @@ def with_words(project: ProjectState, parent: QWidget, then: Callable[[], object
         )
 
 
-def describe(project: ProjectState, parent: QWidget, entry: ClassSummary) -> None:
+def describe(project: ProjectState, entry: ClassSummary) -> None:
     def apply(text: str) -> None:
         text = "" if text == entry.name else text
-        project.send(edits.describe(entry.name, text), announce(project, f"Described {entry.name}"))
+        project.edit(edits.describe(entry.name, text), f"Described {entry.name}")
 
     prompt = f"What do the images of {entry.name} show? English works best."
     with_words(
         project,
-        parent,
-        lambda: ask_text(parent, "Describe class", prompt, entry.description or entry.name, apply),
+        lambda: ask_text(project.window, "Describe class", prompt, entry.description or entry.name, apply),
     )
 
 

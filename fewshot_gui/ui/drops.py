@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, QPoint, QRect, Qt
-from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter, QPixmap
+from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import SUFFIX, Example, Picture, read_file
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
+from fewshot_gui.ui.painting import CENTRE, blank_pixmap, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
@@ -43,10 +43,7 @@ class OwnImages(QMimeData):
 
 def drag_images(source: QWidget, project: ProjectState, paths: Collection[str], cover: int | Example) -> None:
     """Drag images until the button is released, showing one of them and their number."""
-    ratio = source.devicePixelRatioF()
-    pixmap = QPixmap(round(64 * ratio), round(64 * ratio))
-    pixmap.setDevicePixelRatio(ratio)
-    pixmap.fill(colours().panel)
+    pixmap = blank_pixmap(source, 64, colours().panel)
     with QPainter(pixmap) as painter:
         draw_thumbnail(painter, QRect(0, 0, 64, 64), project, cover, cropped=isinstance(cover, Example))
         if len(paths) > 1:
@@ -67,7 +64,16 @@ def may_hold_images(data: QMimeData) -> bool:
     return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or any(map(_is_file, formats))
 
 
-def unpack(data: QMimeData, folder: Path | None) -> DropContents:
+def unpack(data: QMimeData, project: ProjectState) -> DropContents:
+    """Return what was dropped or pasted. If it is of no use, tell the user why, and return nothing."""
+    try:
+        return read_drop(data, project.snapshot.folder)
+    except FewshotError as error:
+        project.warn(str(error))
+        return DropContents()
+
+
+def read_drop(data: QMimeData, folder: Path | None) -> DropContents:
     """Return what was dropped, copying at once any file that a browser may delete."""
     if isinstance(data, OwnImages):
         return DropContents(data.paths)

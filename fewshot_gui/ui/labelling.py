@@ -6,22 +6,29 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PySide6.QtCore import QMimeData
-from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import Answer, Answered, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Mark, OnConflict, Rows, Status, not_asked
-from fewshot_gui.errors import FewshotError
+from fewshot_gui.engine.records import (
+    WHOLE,
+    Box,
+    Mark,
+    OnConflict,
+    Rows,
+    Snapshot,
+    Status,
+)
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
-from fewshot_gui.ui.drops import DropContents, unpack
+from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
+
+Pairs = tuple[Rows, Rows]
+"""Images' rows, and a class index for each."""
 
 
 def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
@@ -35,23 +42,34 @@ def label_selection_by_key(project: ProjectState, index: int) -> None:
         )
 
 
-def label_selection_by_name(project: ProjectState, parent: QWidget, typed: str = "") -> None:
+def label_selection_by_name(project: ProjectState, typed: str = "") -> None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
     if project.selection.count and _has_been_seen(project):
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        ClassPicker(
-            project, parent, f"Label {count(project.selection.count, 'image')} as", label, typed=typed
-        ).open()
+        ClassPicker(project, f"Label {count(project.selection.count, 'image')} as", label, typed=typed).open()
 
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
-    """Say yes or no to one class for the selected images, in a project with several labels."""
+    """Say yes or no to one class for the selected images."""
     if _has_been_seen(project):
         given = {name: paths_at(project, project.selection.rows)}
         _send(project, Answer(yes=given) if yes else Answer(no=given), partial(_describe_yes_or_no, name))
 
 
-def label_box(project: ProjectState, parent: QWidget, box: Box) -> None:
+def reject_selection(project: ProjectState) -> None:
+    """Say no to the classes that the model gives the selected images."""
+    if not _has_been_seen(project):
+        return
+    predictions, rows = project.snapshot.predictions, project.selection.rows
+    labels = predictions.labels(rows := rows[~project.screen.just_changed(rows, predictions)])
+    wrong = labels.marks != Mark.CONFIRMED
+    if no := _by_class(project, (rows[labels.rows[wrong]], labels.classes[wrong])):
+        _send(project, Answer(no=no, on_conflict="keep"), partial(_describe_yes_or_no, ", ".join(no)))
+    else:
+        project.say("There is no prediction to say no to.")
+
+
+def label_box(project: ProjectState, box: Box) -> None:
     """Ask what a box on the current image shows."""
 
     def apply(name: str) -> None:
@@ -60,19 +78,17 @@ def label_box(project: ProjectState, parent: QWidget, box: Box) -> None:
             said += ". A box counts once there are tiles: see Model > Region and Tiles"
         elif not snapshot.multi_label:
             said += ". Classes with no box count as background"
-        send = partial(project.send, edits.label(path, name, box=box), announce(project, said))
+        send = partial(project.edit, edits.label(path, name, box=box), said)
         if others := [each for each in boxed if each != name and not snapshot.multi_label]:
             consequence = f"An image has one label here, so this removes your boxes of {others[0]}."
-            ask_to(parent, "Replace your boxes?", consequence, "Replace", send)
+            ask_to(project.window, "Replace your boxes?", consequence, "Replace", send)
         else:
             send()
 
     if (row := project.selection.current) is not None:
-        path, boxed = (
-            project.snapshot.listing.paths[row],
-            list(project.details.drawn if project.details else ()),
-        )
-        ClassPicker(project, parent, "This box shows", apply).open()
+        path = project.snapshot.listing.paths[row]
+        boxed = list(project.details.drawn if project.details else ())
+        ClassPicker(project, "This box shows", apply).open()
 
 
 def confirm_selection(project: ProjectState) -> None:
@@ -88,51 +104,50 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     too_new = project.screen.just_changed(rows, predictions)
     left = f"Left {count(int(too_new.sum()), 'prediction')} that had just changed" if too_new.any() else ""
     rows = rows[~too_new]
-    edited = np.isin(rows, list(project.snapshot.edited))  # a changed file's answers are confirmed anew
-    if project.snapshot.multi_label:
-        marks = predictions.marks(rows)
-        yes = np.isin(marks, (Mark.PREDICTED, Mark.ACCEPTED)) | (edited[:, None] & (marks == Mark.CONFIRMED))
-        no = (marks == Mark.ABSENT) | (edited[:, None] & (marks == Mark.REJECTED))
-        answers = _by_class(project, rows, yes), _by_class(project, rows, no)
-        images = np.count_nonzero((yes | no).any(1))
-    else:
-        labels = np.where(
-            edited | (predictions.status[rows] != Status.CONFIRMED), predictions.label[rows], NO_CLASS
-        )
-        present = np.flatnonzero(np.bincount(labels + 1)[1:])
-        answers = (
-            {
-                project.snapshot.classes[each].name: paths_at(project, rows[labels == each])
-                for each in present
-            },
-            {},
-        )
-        images = np.count_nonzero(labels != NO_CLASS)
-    if images:
+    yes, no = shown_answers(project.snapshot, rows)
+    if images := len(np.union1d(yes[0], no[0])):
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
-        what = count(int(images), "image")
-        request = Answer(*answers, on_conflict="keep", title=f"Confirm {what}")
+        what = count(images, "image")
+        request = Answer(
+            _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
+        )
         _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
     elif left or not (predictions.status[rows] == Status.CONFIRMED).any():
         project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
     return not left
 
 
-def unlabel_selection(project: ProjectState, parent: QWidget) -> None:
+def shown_answers(snapshot: Snapshot, rows: Rows) -> tuple[Pairs, Pairs]:
+    """Return the answers of yes and of no that confirming these rows would store."""
+    predictions = snapshot.predictions
+    edited = np.isin(rows, list(snapshot.edited))  # a changed file's answers are confirmed anew
+    labels = predictions.labels(rows)
+    new = (labels.marks != Mark.CONFIRMED) | edited[labels.rows]
+    yes = rows[labels.rows[new]], labels.classes[new]
+    stated = not predictions.exclusive  # or else a yes implies the noes
+    rows, edited = rows[edited | stated], edited[edited | stated]
+    marks = predictions.marks(rows)
+    places, classes = np.nonzero(
+        ((marks == Mark.ABSENT) & stated) | ((marks == Mark.REJECTED) & edited[:, None])
+    )
+    return yes, (rows[places], classes)
+
+
+def unlabel_selection(project: ProjectState) -> None:
     if not _has_been_seen(project):
         return
-    rows, predictions = project.selection.rows, project.snapshot.predictions
-    labelled = (predictions.status[rows] != Status.PREDICTED) & (predictions.label[rows] != NO_CLASS)
-    paths = paths_at(project, rows[labelled | ~not_asked(predictions.marks(rows)).all(1)])
+    labels, noes = project.snapshot.predictions.labels(), project.snapshot.predictions.rejections()
+    answered = np.union1d(labels.rows[labels.marks != Mark.PREDICTED], noes.rows)
+    paths = paths_at(project, answered[project.selection.mask[answered]])
     if len(paths) > 1:
         consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
-        ask_to(parent, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
+        ask_to(project.window, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
     elif paths:
         unlabel(project, paths)
 
 
 def unlabel(project: ProjectState, paths: Collection[str], name: str | None = None) -> None:
-    project.send(edits.unlabel(paths, name), announce(project, f"Removed {count(len(paths), 'label')}"))
+    project.edit(edits.unlabel(paths, name), f"Removed {count(len(paths), 'label')}")
 
 
 def undo(project: ProjectState) -> None:
@@ -155,51 +170,39 @@ def redo(project: ProjectState) -> None:
     project.send(edits.redo(), report)
 
 
-def announce(project: ProjectState, what: str) -> Callable[[object], None]:
-    """Return a callback that says what an edit was, and how many predictions it changed."""
-    return lambda _: project.say_with_effect(what)
-
-
-def take(project: ProjectState, data: QMimeData) -> DropContents | None:
-    """Unpack a drop or the clipboard, or tell the user why it is of no use."""
-    try:
-        return unpack(data, project.snapshot.folder)
-    except FewshotError as error:
-        project.warn(str(error))
-        return None
-
-
 def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> None:
+    if not (dropped.images or dropped.folders):
+        return
     _label(project, Answer({name: dropped.images}, folders=[(name, folder) for folder in dropped.folders]))
     if isinstance(dropped.images, PathsAt):
         project.selection.clear()  # lets the grid sort itself again
 
 
-def add_to_new_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
+def add_to_new_class(project: ProjectState, dropped: DropContents) -> None:
     """Make a class of each class folder, and ask for a name for any loose images."""
     if dropped.folders:
         find_class_folders(project, dropped.folders, lambda found: _label(project, Answer(folders=found)))
     if dropped.images:
         then = partial(add_to_class, project, DropContents(dropped.images))
-        ask_text(parent, "New class", "What are these?", unused_name(project), then)
+        ask_text(project.window, "New class", "What are these?", unused_name(project), then)
 
 
-def add_to_some_class(project: ProjectState, parent: QWidget, dropped: DropContents) -> None:
+def add_to_some_class(project: ProjectState, dropped: DropContents) -> None:
     if dropped.images or dropped.folders:
-        ClassPicker(project, parent, "Add as examples of", partial(add_to_class, project, dropped)).open()
+        ClassPicker(project, "Add as examples of", partial(add_to_class, project, dropped)).open()
 
 
-def add_from_files(project: ProjectState, parent: QWidget, name: str | None) -> None:
+def add_from_files(project: ProjectState, name: str | None) -> None:
     """Pick examples in a file dialog, for a class or for one to be chosen next."""
 
     def add(files: list[Path]) -> None:
         dropped = DropContents([str(file) for file in files])
         if name is None:
-            add_to_some_class(project, parent, dropped)
+            add_to_some_class(project, dropped)
         else:
             add_to_class(project, dropped, name)
 
-    choose_images(parent, "Add examples" if name is None else f"Add examples of {name}", add)
+    choose_images(project.window, "Add examples" if name is None else f"Add examples of {name}", add)
 
 
 def unused_name(project: ProjectState) -> str:
@@ -217,9 +220,9 @@ def _has_been_seen(project: ProjectState) -> bool:
     return steady
 
 
-def _by_class(project: ProjectState, rows: Rows, mask: NDArray[np.bool_]) -> Mapping[str, PathsAt]:
-    columns = zip(project.snapshot.classes, mask.T, strict=True)
-    return {each.name: paths_at(project, rows[column]) for each, column in columns if column.any()}
+def _by_class(project: ProjectState, pairs: Pairs) -> Mapping[str, PathsAt]:
+    (rows, indices), classes = pairs, project.snapshot.classes
+    return {classes[each].name: paths_at(project, rows[indices == each]) for each in np.unique(indices)}
 
 
 def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:

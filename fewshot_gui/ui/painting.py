@@ -1,7 +1,8 @@
 """The marks that look the same in every view: a class's badge, a label's caption, a thumbnail."""
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPixmap
+from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, Status
 from fewshot_gui.ui.formatting import readable
@@ -29,6 +30,14 @@ def variant(font: QFont, scale: float = 1.0, *, strong: bool = False) -> QFont:
     changed.setPointSizeF(font.pointSizeF() * scale)
     changed.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
     return changed
+
+
+def blank_pixmap(widget: QWidget, side: int, colour: QColor | Qt.GlobalColor) -> QPixmap:
+    """Return a square to paint on, as sharp as the widget's screen."""
+    pixmap = QPixmap(QSize(side, side) * widget.devicePixelRatioF())
+    pixmap.setDevicePixelRatio(widget.devicePixelRatioF())
+    pixmap.fill(colour)
+    return pixmap
 
 
 def draw_box(
@@ -70,20 +79,34 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
 def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
     """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage."""
     predictions, theme = snapshot.predictions, colours()
-    status, index = Status(predictions.status[row]), int(predictions.label[row])
-    if snapshot.multi_label and status <= Status.UNKNOWN:
-        _draw_several(painter, area, snapshot, row)
-        return
-    if status is Status.UNKNOWN:
-        _draw_unknown(painter, area, snapshot, int(predictions.nearest[row]))
-        return
-    if index == NO_CLASS or status in (Status.MISSING, Status.UNREADABLE):
+    status = Status(predictions.status[row])
+    if status > Status.UNKNOWN:
         name = snapshot.listing.paths[row].rpartition("/")[2]
         draw_text(
             painter, area, name if status is Status.PENDING else status.name.lower(), theme.muted, CENTRE
         )
-        return
-    _draw_label(painter, area, snapshot, index, status, float(predictions.confidence[row]))
+    elif labels := predictions.labels_of(row):
+        _draw_labels(painter, area, snapshot, row, sorted(labels))  # so that none moves when it is confirmed
+    elif predictions.exclusive:
+        _draw_unknown(painter, area, snapshot, int(predictions.nearest[row]))
+    else:
+        if status is Status.CONFIRMED:
+            draw_box(painter, area, 5, theme.line)
+            draw_tick(painter, QRectF(area.left() + 2, area.top(), area.height(), area.height()), theme.text)
+        draw_text(painter, area, "none", theme.muted, CENTRE)
+
+
+def _draw_labels(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, labels: list[int]) -> None:
+    """Draw labels side by side, and count those that do not fit."""
+    marks, probabilities = snapshot.predictions.marks(row), snapshot.predictions.probabilities(row)
+    room = max(int(area.width() / (1.6 * area.height())), 1)
+    shown = labels if len(labels) <= room else labels[: room - 1]
+    width = area.width() // min(len(labels), room)
+    for place, index in enumerate(shown):
+        part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
+        _draw_label(painter, part, snapshot, index, Status(marks[index]), float(probabilities[index]))
+    if len(shown) < len(labels):
+        draw_text(painter, area, f"+{len(labels) - len(shown)}", colours().muted, RIGHT)
 
 
 def _draw_label(
@@ -91,11 +114,11 @@ def _draw_label(
 ) -> None:
     entry, height, theme, font = snapshot.classes[index], area.height(), colours(), painter.font()
     colour, name_area = QColor(entry.colour), area.adjusted(height + 2, 0, -1, 0)
-    ink, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
+    pen_colour, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
     narrow = area.width() < 2.6 * height  # then the class's key stands for its name
     if status is Status.CONFIRMED:
         draw_box(painter, area, 5, colour)
-        draw_tick(painter, tick, ink := text_colour_on(colour))
+        draw_tick(painter, tick, pen_colour := text_colour_on(colour))
         painter.setFont(variant(font, strong=True))
     elif status is Status.ACCEPTED:
         draw_box(painter, area, 5, outline=colour, width=1.5)
@@ -111,30 +134,8 @@ def _draw_label(
             readable(name), Qt.TextElideMode.ElideRight, name_area.width()
         )
     if not narrow or status is not Status.PREDICTED:
-        draw_text(painter, name_area, name, ink)
+        draw_text(painter, name_area, name, pen_colour)
     painter.setFont(font)
-
-
-def _draw_several(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
-    """Draw an image's labels in the order of the classes, so that none moves when it is confirmed."""
-    predictions, theme = snapshot.predictions, colours()
-    labels, room = sorted(predictions.labels_of(row)), max(int(area.width() / (1.6 * area.height())), 1)
-    if not labels and predictions.status[row] == Status.CONFIRMED:
-        draw_box(painter, area, 5, theme.line)
-        draw_tick(painter, QRectF(area.left() + 2, area.top(), area.height(), area.height()), theme.text)
-    if not labels:
-        draw_text(painter, area, "none", theme.muted, CENTRE)
-        return
-    shown, width = (
-        labels if len(labels) <= room else labels[: room - 1],
-        area.width() // min(len(labels), room),
-    )
-    for place, index in enumerate(shown):
-        part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
-        status = Status(predictions.marks(row)[index])
-        _draw_label(painter, part, snapshot, index, status, float(predictions.probabilities(row)[index]))
-    if len(shown) < len(labels):
-        draw_text(painter, area, f"+{len(labels) - len(shown)}", theme.muted, RIGHT)
 
 
 def _key_of(snapshot: Snapshot, index: int) -> str:

@@ -61,7 +61,7 @@ class ProjectPanels(QWidget):
         if not project.snapshot.is_taught:
             self.show_view(Unknown)
         self.setFocusProxy(self.pages.currentWidget())
-        self.browser.wanted.connect(self._show_browser)
+        self.browser.wanted.connect(lambda: self.show_view(Browser))
         self.pages.currentChanged.connect(self.focus_images)
         project.images_wanted.connect(self.focus_images)
 
@@ -76,21 +76,18 @@ class ProjectPanels(QWidget):
         self.pages.currentWidget().setFocus()
 
     def focus_filters(self) -> None:
-        self._show_browser()
+        self.show_view(Browser)
         self.browser.filters.label.setFocus()
 
     def focus_search(self) -> None:
-        self._show_browser()
+        self.show_view(Browser)
         self.browser.filters.search.setFocus()
 
-    def turn_page(self) -> None:
+    def next_tab(self) -> None:
         self.pages.setCurrentIndex((self.pages.currentIndex() + 1) % self.pages.count())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
-
-    def _show_browser(self) -> None:
-        self.pages.setCurrentWidget(self.browser)
 
     def _name_tabs(self) -> None:
         for index, page in enumerate(self._views):

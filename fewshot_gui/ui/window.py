@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QWidget
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.actions import MENUS
-from fewshot_gui.ui.drops import DropTarget, unpack
+from fewshot_gui.ui.drops import DropTarget, read_drop
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import add_to_some_class
 from fewshot_gui.ui.menus import Menus
@@ -69,13 +69,13 @@ class Window(QMainWindow):
         """Take a drop away from the bins: open a folder or a project, or add images as examples."""
         project = self.app.project
         try:
-            dropped = unpack(data, project.snapshot.folder if project else None)
+            dropped = read_drop(data, project.snapshot.folder if project else None)
         except FewshotError as error:
             self.banner.warn(str(error))
             return
         if target := dropped.project or next(iter(dropped.folders), None):
             self.app.open(target)
         elif project:
-            add_to_some_class(project, self, dropped)
+            add_to_some_class(project, dropped)
         else:
             self.banner.warn("Those are single files. Drop the folder that holds your images.")

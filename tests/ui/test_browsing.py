@@ -76,7 +76,7 @@ def test_an_unreadable_file_is_listed_with_its_reason(newcomer, folder):
     assert newcomer.verdict("empty.jpg") == ("unreadable", None)
     assert newcomer.panels.status.problems.text() == "1 unreadable"
     newcomer.click("empty.jpg")
-    assert "empty" in newcomer.panels.inspector.verdict.text()
+    assert "empty" in newcomer.panels.inspector.summary.text()
     newcomer.click_on(newcomer.panels.status.problems)
     line = newcomer.dialog.column.itemAt(1).widget().topLevelItem(0)
     assert (line.text(0), "empty" in line.text(1)) == ("empty.jpg", True)
@@ -101,10 +101,10 @@ def test_thumbnails_stay_within_their_bytes(user, monkeypatch):
 
 
 def test_every_tile_of_a_million_is_found_where_it_is_drawn():
-    sheet = GridLayout(count=1_000_000, width=813, wanted_side=124, caption=19)
+    tile_layout = GridLayout(count=1_000_000, width=813, wanted_side=124, caption=19)
     for position in (0, 5, 6, 499_999, 999_999):
-        tile = sheet.tile(position)
-        assert sheet.position_at(tile.center()) == position
-        assert position in sheet.between(tile.bottom(), tile.bottom() + 1)
-        assert tile.right() < sheet.width
-    assert sheet.position_at(QPoint(800, sheet.height - 20)) is None
+        tile = tile_layout.tile(position)
+        assert tile_layout.position_at(tile.center()) == position
+        assert position in tile_layout.between(tile.bottom(), tile.bottom() + 1)
+        assert tile.right() < tile_layout.width
+    assert tile_layout.position_at(QPoint(800, tile_layout.height - 20)) is None

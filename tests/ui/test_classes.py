@@ -79,7 +79,7 @@ def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, k
     assert [each.right for each in dialog.trials] == sorted(
         (each.right for each in dialog.trials), reverse=True
     )
-    assert "prototypical" in dialog.verdict.text()
+    assert "prototypical" in dialog.summary.text()
     assert not dialog.buttons["prototypical"].isEnabled()
     assert dialog.buttons["prototypical"].height() >= dialog.buttons["prototypical"].sizeHint().height()
     dialog.buttons["maml"].click()
@@ -103,7 +103,7 @@ def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, 
     assert "matching" not in dialog.buttons
     assert dialog.left_out.isVisible()
     assert "matching.safetensors" in dialog.left_out.text()
-    assert "prototypical" in dialog.verdict.text()
+    assert "prototypical" in dialog.summary.text()
 
 
 def test_an_unknown_model_is_refused_by_name(labeller):

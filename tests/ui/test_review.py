@@ -21,7 +21,7 @@ def test_a_folder_with_no_labels_opens_on_groups_and_one_becomes_a_class(newcome
     newcomer.wait(lambda: newcomer.panels and newcomer.panels.view(Unknown).grid.groups)
     page = newcomer.panels.view(Unknown)
     assert page.isVisible()
-    newcomer.click_on(page.grid.viewport(), page.grid.sheet.heading(0).center())
+    newcomer.click_on(page.grid.viewport(), page.grid.tile_layout.heading(0).center())
     chosen = newcomer.selected
     assert len(chosen) > 2
     assert set(chosen) <= set(paths(newcomer, page.grid.groups[0]))

@@ -34,7 +34,7 @@ def test_keys_and_thumbs_answer_one_class_and_enter_the_rest(answerer):
     answerer.press("1", "Alt+2")
     assert marks(answerer) == ["rejected", "rejected", *before[2:]]
     bars = answerer.panels.inspector.bars
-    answerer.click_on(bars, bars.thumb(1, yes=True).center())
+    answerer.click_on(bars, bars.button_area(1, yes=True).center())
     assert marks(answerer) == ["rejected", "confirmed", *before[2:]]
     answerer.press("Return")
     shown = ["confirmed" if each == "predicted" else "rejected" for each in before[2:]]
@@ -113,8 +113,8 @@ def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
     answerer.menu("Region and Tiles…")
     dialog = answerer.dialog
     answerer.wait(lambda: not dialog.seen.pixmap().isNull())
-    stage = dialog.stage.rect()
-    drag(dialog.stage, stage.center(), stage.bottomRight())
+    stage = dialog.image_view.rect()
+    drag(dialog.image_view, stage.center(), stage.bottomRight())
     dialog.columns.setValue(64)
     assert (dialog.use.isEnabled(), "too many" in dialog.cost.text()) == (False, True)
     dialog.columns.setValue(1)

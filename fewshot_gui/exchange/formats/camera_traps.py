@@ -17,7 +17,7 @@ def write(selection: Selection, staged: Staged) -> None:
     images, annotations = [], []
     for item in selection:
         images.append(_image(item))
-        said_empty = item.shows_none and empty not in item.statuses
+        said_empty = selection.multi_label and item.shows_none and empty not in item.statuses
         path = printable(item.path)
         for number, each in enumerate([Label(empty, "confirmed", None)] if said_empty else item.labels):
             annotation = {"id": f"{path}#{number}", "image_id": path, "category_id": ids[each.name]}

@@ -34,15 +34,15 @@ def write(selection: Selection, staged: Staged) -> None:
 
 
 def _rows(selection: Selection) -> Iterator[list[object]]:
-    classes, several = selection.classes, selection.multi_label
-    more = ["labels", *(kind + name for kind in (STATUS, CONFIDENCE) for name in classes)] if several else []
-    yield [*_FIELDS, *more, *(DISTANCE + name for name in classes)]
+    classes = selection.classes
+    listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
+    by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
+    yield [*_FIELDS, *listing, *(kind + name for kind, names in by_class.items() for name in names)]
     for item, each in selection.with_predictions():
         row: list[object] = [each.path, item.label, each.status, each.nearest]
         row += [rounded(each.confidence), rounded(each.novelty), item.captured]
-        if several:
-            row += ["; ".join(label.name for label in item.labels), *item.statuses.values()]
-            row += [rounded((each.confidences or {}).get(name)) for name in classes]
+        row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]
+        row += [rounded((each.confidences or {}).get(name)) for name in scored]
         yield row + [rounded((each.distances or {}).get(name)) for name in classes]
 
 

@@ -81,14 +81,14 @@ def _counts(selection: Selection) -> Iterator[str]:
         for label, status in labels or [(None, item.status)]:
             statuses[label, status] += 1
             subfolders[item.path.rpartition("/")[0] or "."][label] += 1
-    bins = selection.snapshot.classes
+    classes = selection.snapshot.classes
 
     yield "<h2>By class</h2>"
     if selection.multi_label:
         yield '<p class="muted">An image counts once for each of its classes.</p>'
     yield _table(
         ["Class", *map(str.capitalize, _LABELLED)],
-        ((_named(each), [statuses[each.name, status] for status in _LABELLED]) for each in bins),
+        ((_named(each), [statuses[each.name, status] for status in _LABELLED]) for each in classes),
     )
     if others := [f"{count:,} {status}" for (label, status), count in statuses.items() if label is None]:
         yield f'<p class="muted">Other images: {", ".join(others)}.</p>'
@@ -96,7 +96,7 @@ def _counts(selection: Selection) -> Iterator[str]:
     yield "<h2>By subfolder</h2>"
     columns = [*selection.classes, None]
     yield _table(
-        ["Subfolder", *map(_named, bins), "Other"],
+        ["Subfolder", *map(_named, classes), "Other"],
         ((_text(name), [counts[label] for label in columns]) for name, counts in sorted(subfolders.items())),
     )
 

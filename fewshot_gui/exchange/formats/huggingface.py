@@ -19,9 +19,11 @@ def write(selection: Selection, staged: Staged) -> None:
     for item in selection:
         folder = staged.path / ("validation" if item.row in held_out else "train")
         if file := copier.copy(item, folder):
-            one = {"label": item.label, "status": item.status}
-            several = {"labels": [each.name for each in item.labels], "statuses": item.statuses}
-            records[folder].append({"file_name": file.name, **(several if selection.multi_label else one)})
+            record: dict[str, object] = {"label": item.label, "status": item.status}
+            if selection.multi_label:
+                record = {"labels": [each.name for each in item.labels]}
+            statuses = {"statuses": item.statuses} if item.statuses else {}
+            records[folder].append({"file_name": file.name, **record, **statuses})
     for folder, each in records.items():
         write_json_lines(folder / _METADATA, each)
     copier.manifest.others = [_METADATA]

@@ -34,7 +34,7 @@ def _record(item: Item, each: Prediction) -> dict[str, object]:
     if each.statuses is not None:
         labels = [label.name for label in item.labels]
         record |= {"labels": labels, "statuses": item.statuses, "confidences": _rounded(each.confidences)}
-    return record
+    return record | {"statuses": item.statuses} if item.statuses else record
 
 
 def _rounded(numbers: Mapping[str, float] | None) -> object:

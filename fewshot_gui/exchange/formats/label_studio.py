@@ -38,9 +38,8 @@ def _task(item: Item, selection: Selection) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
     address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
-    if selection.multi_label:
-        for status in _ANSWERS:
-            data[status] = [name for name, its in item.statuses.items() if its == status]
+    for status in _ANSWERS if selection.multi_label else ["rejected"] if item.statuses else []:
+        data[status] = [name for name, its in item.statuses.items() if its == status]
     task: dict[str, object] = {"data": data}
     if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
         score = min(predicted.values())
@@ -67,7 +66,7 @@ def read(tasks: list[Any]) -> LabelSet:
         found += [
             Annotation(reference, name, "accepted" if name in accepted else "confirmed") for name in labels
         ]
-        # With several labels the task lists what was exported, so a class that was unticked is a no.
+        # The task lists the noes. With several labels it also lists the rest, so an unticked class is a no.
         listed = _ANSWERS if answers else ["rejected"]
         lacking = [name for status in listed if "rejected" in data for name in data.get(status, [])]
         found += [Annotation(reference, str(name), "rejected") for name in lacking if name not in labels]

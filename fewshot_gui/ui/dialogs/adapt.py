@@ -1,6 +1,6 @@
 """Adapt to This Folder: a dialog that says how long it takes, then a strip that shows the progress."""
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import Adaptation, Forecast
@@ -20,8 +20,8 @@ _ABOUT = (
 class AdaptDialog(Dialog):
     """Estimates the time. It opens at once, so that it cannot take an Enter meant for the grid."""
 
-    def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Adapt to This Folder", width=480)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Adapt to This Folder", width=480)
         self._project = project
         self.time = plain_label("Working out how long it will take…", "strong")
         self._steps = plain_label(wrap=True)
@@ -68,7 +68,7 @@ class AdaptStrip(QFrame):
         if self.job:
             self._project.say("The model is being adapted already")
         else:
-            dialog = AdaptDialog(self._project, self)
+            dialog = AdaptDialog(self._project)
             dialog.accepted.connect(self._start)
             dialog.open()
 

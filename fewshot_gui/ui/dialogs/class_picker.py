@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QIcon, QKeyEvent, QPainter, QPixmap
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtGui import QIcon, QKeyEvent, QPainter
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.painting import draw_badge
+from fewshot_gui.ui.painting import blank_pixmap, draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label
 
@@ -17,10 +17,7 @@ _NAME = Qt.ItemDataRole.UserRole
 
 def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
     """Return a class's badge as an icon, for lists and menus."""
-    ratio = widget.devicePixelRatioF()
-    pixmap = QPixmap(round(16 * ratio), round(16 * ratio))
-    pixmap.setDevicePixelRatio(ratio)
-    pixmap.fill(Qt.GlobalColor.transparent)
+    pixmap = blank_pixmap(widget, 16, Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         draw_badge(painter, QRect(0, 0, 16, 16), snapshot, index)
     icon = QIcon(pixmap)
@@ -37,14 +34,13 @@ class ClassPicker(Dialog):
     def __init__(
         self,
         project: ProjectState,
-        parent: QWidget,
         title: str,
         then: Callable[[str], None],
         *,
         typed: str = "",
         other_than: str | None = None,
     ) -> None:
-        super().__init__(parent, "Choose a class")
+        super().__init__(QApplication.activeModalWidget() or project.window, "Choose a class")
         self._snapshot, self._then, self._other_than = project.snapshot, then, other_than
         self.field = QLineEdit(typed, placeholderText="Type a name")
         self.matches = QListWidget()

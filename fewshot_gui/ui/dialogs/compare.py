@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.queries import CompareMethods, Comparison
@@ -23,8 +23,8 @@ _USE = 4  # the column
 
 
 class CompareDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Compare Methods")
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Compare Methods")
         self._project = project
         self._in_use = project.snapshot.method
         self.trials: list[Trial] = []  # as the rows are: the best first
@@ -35,11 +35,11 @@ class CompareDialog(Dialog):
         self._rows.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Fixed)
         self._rows.header().setStretchLastSection(False)
         self._rows.setColumnWidth(_USE, 2 * self.fontMetrics().horizontalAdvance("In use"))
-        self.verdict = plain_label(role="strong", wrap=True)
+        self.summary = plain_label(role="strong", wrap=True)
         self.left_out = plain_label(wrap=True)
         self.left_out.hide()
         fill(
-            self.column, self.verdict, (self._rows, 1), self.left_out, plain_label(_ABOUT, "muted", wrap=True)
+            self.column, self.summary, (self._rows, 1), self.left_out, plain_label(_ABOUT, "muted", wrap=True)
         )
         self.add_buttons(None, "Close")
         self.resize(660, 600)
@@ -48,7 +48,7 @@ class CompareDialog(Dialog):
 
     def _advance(self, so_far: Progress) -> None:
         assert isinstance(so_far, Comparison)
-        self.verdict.setText(f"Trying method {so_far.done + 1} of {so_far.total}…")
+        self.summary.setText(f"Trying method {so_far.done + 1} of {so_far.total}…")
         for trial in so_far.trials[len(self.trials) :]:
             self._add(trial)
         if so_far.failures:
@@ -58,7 +58,7 @@ class CompareDialog(Dialog):
 
     def _finish(self, comparison: Comparison) -> None:
         self._advance(comparison)
-        self.verdict.setText(self._conclusion())
+        self.summary.setText(self._conclusion())
 
     def _add(self, trial: Trial) -> None:
         place = sum(each.right >= trial.right for each in self.trials)
@@ -75,7 +75,7 @@ class CompareDialog(Dialog):
         self.buttons[trial.method] = use
 
     def _fail(self, error: FewshotError) -> None:
-        self.verdict.setText(readable(str(error)) or "The comparison was stopped.")
+        self.summary.setText(readable(str(error)) or "The comparison was stopped.")
 
     def _conclusion(self) -> str:
         best, ours = self.trials[0], next(each for each in self.trials if each.method == self._in_use)

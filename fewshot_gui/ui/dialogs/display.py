@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLocale, Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Display, measure_intensity, read_raster
@@ -26,9 +26,9 @@ _ADVICE = (
 )
 
 
-def choose_display(project: ProjectState, parent: QWidget) -> None:
+def choose_display(project: ProjectState) -> None:
     if file := sample_file(project):
-        DisplayDialog(project, parent, file).open()
+        DisplayDialog(project, file).open()
 
 
 def _describe(file: Path) -> str:
@@ -37,8 +37,8 @@ def _describe(file: Path) -> str:
 
 
 class DisplayDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget, file: Path) -> None:
-        super().__init__(parent, "Channels and Intensity")
+    def __init__(self, project: ProjectState, file: Path) -> None:
+        super().__init__(project.window, "Channels and Intensity")
         self._project, self._file = project, file
         display = project.snapshot.framing.display
         self.channels = [

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
     QSpinBox,
-    QWidget,
 )
 
 from fewshot_gui.engine import edits
@@ -27,8 +26,8 @@ from fewshot_gui.ui.widgets import button, fill, plain_label
 class ExportDialog(Dialog):
     """Shows only the choices that the format has, and how many images they come to."""
 
-    def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Export")
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Export")
         self._project = project
         self.format = _choice({name: each.title for name, each in FORMATS.items()})
         self.include = _choice(INCLUDES)
@@ -136,7 +135,7 @@ class ExportDialog(Dialog):
         snapshot, include = self._project.snapshot, self.include.currentData()
         if self._spec.one_label_only and snapshot.multi_label:
             return False, "This format has one label an image, and this project several."
-        rows = chosen_rows(snapshot, include, self._min_confidence() or 0, labelled=self._spec.labelled_only)
+        rows = chosen_rows(snapshot, include, self._min_confidence(), labelled=self._spec.labelled_only)
         if not len(rows):
             return False, "No image has such a label yet."
         words = count(len(rows), "image")

@@ -23,7 +23,9 @@ def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOu
     inform(parent, title, plain_label(heading + listed, wrap=True), lines, size=(820, 400))
 
 
-def show_problems(project: ProjectState, parent: QWidget) -> None:
+def show_problems(project: ProjectState) -> None:
     """List the files of the folder that could not be read or were left out."""
     files = project.snapshot.unused_files()
-    list_files(parent, "Files that were not read", f"{count(len(files), 'file')} could not be used.", files)
+    list_files(
+        project.window, "Files that were not read", f"{count(len(files), 'file')} could not be used.", files
+    )

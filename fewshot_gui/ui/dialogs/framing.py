@@ -28,9 +28,9 @@ _ADVICE = (
 )
 
 
-def choose_framing(project: ProjectState, parent: QWidget) -> None:
+def choose_framing(project: ProjectState) -> None:
     if file := sample_file(project):
-        FramingDialog(project, parent, file).open()
+        FramingDialog(project, file).open()
 
 
 def sample_file(project: ProjectState) -> Path | None:
@@ -92,8 +92,8 @@ class _ImageView(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(area, self.image)
             shade_outside(painter, self.framing.region, area)
-            for shift, ink in ((1, QColor(0, 0, 0, 90)), (0, QColor(255, 255, 255, 150))):
-                painter.setPen(ink)
+            for shift, pen_colour in ((1, QColor(0, 0, 0, 90)), (0, QColor(255, 255, 255, 150))):
+                painter.setPen(pen_colour)
                 painter.drawRects(
                     [area_of(box, area).translated(shift, shift) for box in self.framing.boxes()]
                 )
@@ -102,14 +102,14 @@ class _ImageView(QWidget):
 
 
 class FramingDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget, file: Path) -> None:
-        super().__init__(parent, "Region and Tiles")
+    def __init__(self, project: ProjectState, file: Path) -> None:
+        super().__init__(project.window, "Region and Tiles")
         self._project = project
         self._large: LargeImage | None = None
         self._pace: Pace | None = None
         self._problem = ""
         framing = project.snapshot.framing
-        self.stage = _ImageView()
+        self.image_view = _ImageView()
         self.columns, self.rows = (
             QSpinBox(minimum=1, maximum=64, value=n) for n in (framing.columns, framing.rows)
         )
@@ -121,8 +121,8 @@ class FramingDialog(Dialog):
         self.columns.valueChanged.connect(self._keep_tiles_square)
         for each in (self.columns, self.rows, *self.edges):
             each.valueChanged.connect(self._refresh)
-        self.stage.dragged.connect(self._set_region)
-        self.stage.pointed.connect(self._refresh)
+        self.image_view.dragged.connect(self._set_region)
+        self.image_view.pointed.connect(self._refresh)
         self.accepted.connect(self._apply)
         LatestCall(project, self, self._take_image, self._explain).compute(
             load_large, file, _LONGEST, framing.display
@@ -141,7 +141,7 @@ class FramingDialog(Dialog):
         whole = button("Whole image", partial(self._set_region, WHOLE), "quiet")
         heading = plain_label("The model sees", "heading")
         side = fill(QVBoxLayout(), form, whole, heading, self.seen, self.scale, STRETCH)
-        row = fill(QHBoxLayout(), (self.stage, 1), side)
+        row = fill(QHBoxLayout(), (self.image_view, 1), side)
         fill(self.column, plain_label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
 
     def _set_region(self, region: Box) -> None:
@@ -150,11 +150,11 @@ class FramingDialog(Dialog):
 
     def _keep_tiles_square(self) -> None:
         if self._large:
-            (width, height), region = self._large.size, self.stage.framing.region
+            (width, height), region = self._large.size, self.image_view.framing.region
             self.rows.setValue(round(self.columns.value() * height * region.height / (width * region.width)))
 
     def _take_image(self, large: LargeImage) -> None:
-        self._large, self.stage.image = large, large.image
+        self._large, self.image_view.image = large, large.image
         self._refresh()
 
     def _take_pace(self, pace: Pace) -> None:
@@ -178,8 +178,8 @@ class FramingDialog(Dialog):
             self.cost.setText(str(error))
             return
         self.use.setEnabled(True)
-        self.stage.framing = framing
-        self.stage.update()
+        self.image_view.framing = framing
+        self.image_view.update()
         self.cost.setText(self._describe_cost(framing, images))
         if self._large and self._pace:
             self._show_view(self._large, self._pace.size)
@@ -194,7 +194,7 @@ class FramingDialog(Dialog):
         return f"{views} Reading them takes about {duration(seconds)}, and {size(cached)} of the cache."
 
     def _show_view(self, large: LargeImage, side: int) -> None:
-        tile, ignore = self.stage.tile, Qt.AspectRatioMode.IgnoreAspectRatio
+        tile, ignore = self.image_view.tile, Qt.AspectRatioMode.IgnoreAspectRatio
         cut = large.image.copy(area_of(tile, QRectF(large.image.rect())).toAlignedRect())
         view = cut.scaled(side, side, ignore, Qt.TransformationMode.SmoothTransformation)
         self.seen.setPixmap(QPixmap.fromImage(view.scaled(_SHOWN, _SHOWN)))
@@ -204,7 +204,7 @@ class FramingDialog(Dialog):
         )
 
     def _apply(self) -> None:
-        project, framing = self._project, self.stage.framing
+        project, framing = self._project, self.image_view.framing
         advice = "To say where a subject is, press Space on an image and drag a box around it."
         said = advice if framing.tiled else "The folder is read without tiles"
         project.send(edits.frame(**framing.arguments()), lambda _: project.say(said))

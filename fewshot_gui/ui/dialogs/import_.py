@@ -63,8 +63,8 @@ def find_class_folders(
 
 
 class ImportDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Import Labels", width=480)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Import Labels", width=480)
         self._project = project
         for heading, words in _SOURCES.items():
             fill(self.column, plain_label(heading, "strong"), plain_label(words, "muted", wrap=True))

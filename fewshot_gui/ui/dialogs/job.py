@@ -14,7 +14,7 @@ from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label, show_progress
 
-_PATIENCE_MS = 300  # a job that ends sooner shows no dialog
+_DELAY_MS = 300  # a job that ends sooner shows no dialog
 
 
 class JobDialog(Dialog):
@@ -29,7 +29,7 @@ class JobDialog(Dialog):
         self._done: Callable[[Any], object] = done
         self.add_buttons(None)
         self._number = project.send(request, self._succeed, failed=self._fail, report=self._advance)
-        self._delay = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._delay.timeout.connect(self.open)
         self._delay.start()
         project.destroyed.connect(self.deleteLater)

@@ -11,7 +11,7 @@ _IN_PANELS = (
     ("Move through the images", "Arrows, Page Up, Page Down, Home, End"),
     ("Select several", "Shift with those, Ctrl+click, Ctrl+A; Esc for none"),
     ("Label as one of the first nine classes", "1 to 9"),
-    ("With several labels: yes or no in turn, or no", "1 to 9, or Alt+1 to Alt+9"),
+    ("Say no to one of them", "Alt+1 to Alt+9; with several labels, also its key again"),
     ("Label by name, or start a class", "Any letter"),
     ("Zoom and pan at full size", "+, -, 0; Shift with the arrows"),
 )

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QRadioButton,
     QVBoxLayout,
-    QWidget,
 )
 
 from fewshot_gui.engine import edits
@@ -23,8 +22,8 @@ _INDENT = 24
 
 
 class ModelDialog(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget) -> None:
-        super().__init__(parent, "Model", width=560)
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Model", width=560)
         self._project = project
         self._choices = QButtonGroup(self)
         self.models = {

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_gui.engine.records import Example
-from fewshot_gui.ui.drops import DropTarget, drag_images
+from fewshot_gui.ui.drops import DropTarget, drag_images, unpack
 from fewshot_gui.ui.formatting import count, for_tooltip
-from fewshot_gui.ui.labelling import add_to_class, take
+from fewshot_gui.ui.labelling import add_to_class
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.state.project import ProjectState
@@ -34,7 +34,7 @@ class BinList(QListWidget):
         self._project = project
         self._drop_row: int | None = None
         self._pressed: tuple[QPoint, Example | None] | None = None
-        self._roomy = True  # else the examples are left out, so that more classes fit
+        self._shows_examples = True  # else the examples are left out, so that more classes fit
         self.setProperty("role", "bare")
         self.setAccessibleName("Classes")
         self.setUniformItemSizes(True)
@@ -56,12 +56,12 @@ class BinList(QListWidget):
 
     @property
     def row_height(self) -> int:
-        return self.head_height + 2 + (_THUMBNAIL + _INSET if self._roomy else 0)
+        return self.head_height + 2 + (_THUMBNAIL + _INSET if self._shows_examples else 0)
 
     def fit(self, room: int) -> None:
         """Resize to the height of the bins, leaving their examples out if that is more than `room`."""
-        self._roomy = True
-        self._roomy = self.count() * self.row_height <= room
+        self._shows_examples = True
+        self._shows_examples = self.count() * self.row_height <= room
         self.setMaximumHeight(self.count() * self.row_height)
         self.doItemsLayout()
 
@@ -144,13 +144,13 @@ class BinList(QListWidget):
         draw_text(painter, head, entry.name, theme.text)
         for example, square in self._examples_in(area, row):
             draw_thumbnail(painter, square, project, example, cropped=True)
-        if self._roomy and not entry.examples:
+        if self._shows_examples and not entry.examples:
             painter.setFont(self.font())
             hint = area.adjusted(_INSET, self.head_height, -_INSET, -_INSET)
             draw_text(painter, hint, "Drop examples here", theme.muted)
 
     def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
-        room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._roomy else 0
+        room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._shows_examples else 0
         newest = self._project.snapshot.classes[row].examples[: -room - 1 : -1]
         first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
         return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
@@ -197,8 +197,7 @@ class BinList(QListWidget):
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
         name = self._project.snapshot.classes[self.indexAt(point).row()].name
-        if dropped := take(self._project, data):
-            add_to_class(self._project, dropped, name)
+        add_to_class(self._project, unpack(data, self._project), name)
 
     def _take_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's

@@ -5,8 +5,8 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.ui.classes import new_class, start_from_project
-from fewshot_gui.ui.drops import DropTarget
-from fewshot_gui.ui.labelling import add_to_new_class, take
+from fewshot_gui.ui.drops import DropTarget, unpack
+from fewshot_gui.ui.labelling import add_to_new_class
 from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
@@ -23,7 +23,7 @@ class Bins(QWidget):
         super().__init__()
         self._project = project
         self.list = BinList(project)
-        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(project, self), "well")
+        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(project), "well")
         self.empty_bin.setAccessibleName("New class")
         DropTarget(self.empty_bin, self._drop, self._hover)
         heading = plain_label("Classes", "heading")
@@ -32,7 +32,7 @@ class Bins(QWidget):
         advice = fill(
             QVBoxLayout(self._advice), plain_label(_FIRST_STEPS, "muted", wrap=True), margins=(6, 8, 6, 0)
         )
-        reuse = button("Start from a project…", lambda: start_from_project(project, self), "quiet")
+        reuse = button("Start from a project…", lambda: start_from_project(project), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
         parts = heading, (self.list, 100), self.empty_bin, self._advice, STRETCH
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
@@ -59,5 +59,4 @@ class Bins(QWidget):
         return True
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        if dropped := take(self._project, data):
-            add_to_new_class(self._project, self, dropped)
+        add_to_new_class(self._project, unpack(data, self._project))

@@ -64,8 +64,8 @@ class ExamplesDialog(Dialog):
     def _follow(self, fields: frozenset[str]) -> None:
         if "classes" in fields:
             place = self.list.currentRow()
-            bins = self._project.snapshot.classes
-            self._examples = next((each.examples[::-1] for each in bins if each.name == self._name), ())
+            classes = self._project.snapshot.classes
+            self._examples = next((each.examples[::-1] for each in classes if each.name == self._name), ())
             self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
             self.list.clear()
             self.list.addItems([readable(each.path) for each in self._examples])
@@ -81,7 +81,7 @@ class ExamplesDialog(Dialog):
 
     def _move(self) -> None:
         add = partial(add_to_class, self._project, DropContents(self._selected()))
-        ClassPicker(self._project, self, self._verb, add).open()
+        ClassPicker(self._project, self._verb, add).open()
 
     def _remove(self) -> None:
         unlabel(self._project, self._selected(), self._name)

@@ -100,8 +100,8 @@ class Grid(Tiles):
             super().wheelEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        selection, columns = self._project.selection, self.sheet.columns
-        page = columns * max(1, self.viewport().height() // self.sheet.pitch)
+        selection, columns = self._project.selection, self.tile_layout.columns
+        page = columns * max(1, self.viewport().height() // self.tile_layout.pitch)
         moves: dict[int, int] = {
             Qt.Key.Key_Left: -1,
             Qt.Key.Key_Right: 1,
@@ -122,7 +122,7 @@ class Grid(Tiles):
         elif event.key() == Qt.Key.Key_Escape:
             selection.clear()
         elif starts_a_name(event):
-            label_selection_by_name(self._project, self, event.text())
+            label_selection_by_name(self._project, event.text())
         else:
             event.ignore()
 

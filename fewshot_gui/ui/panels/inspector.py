@@ -1,6 +1,7 @@
 """The right panel: the selected image, and why it has its class."""
 
 import math
+import textwrap
 from datetime import UTC, datetime, timedelta
 
 from PySide6.QtCore import Qt
@@ -33,8 +34,9 @@ class Inspector(QWidget):
         self._facts = ElidedLabel("muted")
         self.preview = Preview(project)
         self.heat = HeatSwitch(project, self.preview)
-        self.verdict = plain_label(wrap=True)
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.summary = plain_label(wrap=True)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing())  # or the buttons below would move
         self.bars = DistanceBars(project)
         self.neighbours = Neighbours(project)
         self._bars_heading = plain_label("Distance to each class", "heading")
@@ -45,7 +47,7 @@ class Inspector(QWidget):
         scroller.setWidget(self.bars)
         self._selected = QWidget()
         column = fill(QVBoxLayout(self._selected), margins=(14, 11, 14, 10), spacing=4)
-        fill(column, self.name, self._facts, 6, self.preview, self.heat, self.verdict)
+        fill(column, self.name, self._facts, 6, self.preview, self.heat, self.summary)
         fill(column, 6, self._bars_heading, (scroller, 100))
         fill(column, 6, self._neighbours_heading, self.neighbours, STRETCH)
         self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
@@ -82,11 +84,8 @@ class Inspector(QWidget):
         path = snapshot.listing.paths[row]
         self.name.setText(readable(path))
         self.name.setToolTip(for_tooltip(str(snapshot.folder / path)))
-        # With several labels there are buttons below it, which must not move.
-        lines = 2 * self.fontMetrics().lineSpacing()
-        self.verdict.setMinimumHeight(lines * snapshot.multi_label)
-        self.verdict.setMaximumHeight(lines if snapshot.multi_label else self.maximumHeight())
-        self.verdict.setText(readable(describe(snapshot, row)))
+        self.summary.setText(readable(description := describe(snapshot, row)))
+        self.summary.setToolTip(for_tooltip(*textwrap.wrap(description)))
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
         if large := self.preview.large:
             facts.append(f"{large.size[0]} \N{MULTIPLICATION SIGN} {large.size[1]}")
@@ -96,7 +95,7 @@ class Inspector(QWidget):
 
     def _show_details(self) -> None:
         if details := self._project.details:
-            self.bars.show_distances(details.prediction.distances or {})
+            self.bars.show_distances(details.prediction)
             self._scroller.setMaximumHeight(self.bars.height())
             self.neighbours.show_neighbours(details.neighbours)
             self._bars_heading.setVisible(bool(self.bars.distances))

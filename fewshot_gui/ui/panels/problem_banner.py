@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
-
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.dialogs.common import choose_folder
 from fewshot_gui.ui.dialogs.model import ModelDialog
@@ -12,11 +10,11 @@ from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.project import ProjectState
 
 
-def relink(project: ProjectState, parent: QWidget) -> None:
+def relink(project: ProjectState) -> None:
     def apply(folder: Path) -> None:
         project.send(edits.relink(folder), lambda _: project.say(f"The images are now read from {folder}"))
 
-    choose_folder(parent, "Where are the images now?", apply)
+    choose_folder(project.window, "Where are the images now?", apply)
 
 
 class ProblemBanner(Banner):
@@ -36,8 +34,8 @@ class ProblemBanner(Banner):
                 "Try again": lambda: project.send(edits.Pause(False))
             }
             if project.snapshot.folder.is_dir():
-                remedies["Choose a model…"] = lambda: ModelDialog(project, self).open()
+                remedies["Choose a model…"] = lambda: ModelDialog(project).open()
             else:
-                remedies["Find the folder…"] = lambda: relink(project, self)
+                remedies["Find the folder…"] = lambda: relink(project)
             self.offer(problem, remedies)
         self._problem = problem

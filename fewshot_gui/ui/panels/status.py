@@ -26,7 +26,7 @@ class StatusLine(QFrame):
         self._bar.setFixedWidth(90)
         self.pause = button("Pause", lambda: toggle_pause(project), "quiet")
         self.counts = plain_label(role="muted")
-        self.problems = button("", lambda: show_problems(project, self), "quiet")
+        self.problems = button("", lambda: show_problems(project), "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 12)
         parts = self._bar, self.progress, self.pause, (self.message, 1), self.counts, self.problems
         fill(QHBoxLayout(self), *parts, margins=(12, 0, 12, 0), spacing=8)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.engine.records import NO_CLASS, Mark, Rows, Snapshot, Status
+from fewshot_gui.engine.records import Mark, Rows, Snapshot, Status
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import (
     CENTRE,
@@ -23,39 +23,41 @@ from fewshot_gui.ui.theme import colours
 
 _NAMED = 4  # classes in a sentence
 _OPENINGS = {
-    Mark.CONFIRMED: "You said yes to",
-    Mark.REJECTED: "You said no to",
+    Mark.CONFIRMED: "You labelled this",
     Mark.ACCEPTED: "Accepted after an audit:",
     Mark.PREDICTED: "Predicted:",
+    Mark.REJECTED: "You said no to",
 }
 
 
 def describe(snapshot: Snapshot, row: int) -> str:
-    """Return an image's label and status as a sentence."""
+    """Return an image's status, labels and answers of no, as sentences."""
     predictions = snapshot.predictions
-    status, index = Status(predictions.status[row]), int(predictions.label[row])
-    name = "" if index == NO_CLASS else snapshot.classes[index].name
-    if snapshot.multi_label and status <= Status.UNKNOWN:
-        return _describe_several(snapshot, row)
-    match status:
-        case Status.CONFIRMED if row in snapshot.edited:
-            return f"You labelled this {name}, and the file has changed since"
-        case Status.CONFIRMED:
-            return f"You labelled this {name}"
-        case Status.ACCEPTED:
-            return f"Accepted as {name} after an audit"
-        case Status.PREDICTED:
-            return f"Predicted {name}, {percent(float(predictions.confidence[row]))} confident"
-        case Status.UNKNOWN:
-            return "Unlike every class"
-        case Status.UNREADABLE:
-            return f"Unreadable: {snapshot.unreadable.get(row, 'no reason was recorded')}"
-        case Status.MISSING:
-            return "The file has gone. " + (
-                "Its answers are kept." if snapshot.multi_label else f"Its label, {name}, is kept."
-            )
-        case Status.PENDING:
-            return "Not read yet" if snapshot.is_taught else "No examples yet"
+    marks, probabilities = predictions.marks(row), predictions.probabilities(row)
+    about_status = {
+        Status.UNKNOWN: "Unlike every class." if predictions.exclusive else "No class is predicted.",
+        Status.PENDING: "Not read yet." if snapshot.is_taught else "No examples yet.",
+        Status.UNREADABLE: f"Unreadable: {snapshot.unreadable.get(row, 'no reason was recorded')}.",
+        Status.MISSING: "The file has gone. Its answers are kept.",
+    }
+    sentences = [about_status.get(Status(predictions.status[row]), "")]
+    for mark, opening in _OPENINGS.items():
+        indices = np.flatnonzero(marks == mark)
+        names = [snapshot.classes[index].name for index in indices[:_NAMED]]
+        if mark is Mark.PREDICTED:
+            names = [f"{name} ({percent(p)})" for name, p in zip(names, probabilities[indices], strict=False)]
+        more = f" and {len(indices) - _NAMED} more" if len(indices) > _NAMED else ""
+        sentences.append(f"{opening} {', '.join(names)}{more}." if names else "")
+    sentences.append("The file has changed since." if row in snapshot.edited else "")
+    return " ".join(filter(None, sentences))
+
+
+def describe_noes(snapshot: Snapshot, row: int) -> str:
+    """Return a flag such as "not wren +2" for an image with answers of no. A confirmed one needs none."""
+    noes = np.flatnonzero(snapshot.predictions.marks(row) == Mark.REJECTED)
+    if not len(noes) or snapshot.predictions.status[row] == Status.CONFIRMED:
+        return ""
+    return f"not {snapshot.classes[noes[0]].name}" + (f" +{len(noes) - 1}" if len(noes) > 1 else "")
 
 
 def describe_empty_folder(snapshot: Snapshot) -> str:
@@ -64,19 +66,6 @@ def describe_empty_folder(snapshot: Snapshot) -> str:
         advice = "View > Files That Were Not Read says why."
         return f"No image could be used: {count(left_out, 'file')} left out.\n{advice}"
     return "This folder holds no images.\nCopy some into it, or drop another folder here."
-
-
-def _describe_several(snapshot: Snapshot, row: int) -> str:
-    marks, sentences = snapshot.predictions.marks(row), []
-    for mark, opening in _OPENINGS.items():
-        if names := [snapshot.classes[index].name for index in np.flatnonzero(marks == mark)]:
-            named = ", ".join(names[:_NAMED]) + (
-                f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-            )
-            sentences.append(f"{opening} {named}.")
-    if row in snapshot.edited:
-        sentences.append("The file has changed since.")
-    return " ".join(sentences) or "No class is predicted."
 
 
 class Tiles(QAbstractScrollArea):
@@ -88,9 +77,9 @@ class Tiles(QAbstractScrollArea):
         self.rows: Rows = np.empty(0, np.int64)
         self._listing = project.snapshot.listing
         self._placeholder = ""
-        self._watched = self.rows
-        self._looks: dict[int, list[float]] = {}  # of the tiles in sight, by position
-        self.sheet = GridLayout(0, 1, project.settings.now.tile_side, 0)
+        self._reported = self.rows
+        self._painted: dict[int, bytes] = {}  # of the tiles in sight, by position
+        self.tile_layout = GridLayout(0, 1, project.settings.now.tile_side, 0)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -115,14 +104,14 @@ class Tiles(QAbstractScrollArea):
         return self.rows[visible.start : visible.stop]
 
     def position_at(self, point: QPoint) -> int | None:
-        return self.sheet.position_at(point + QPoint(0, self._top))
+        return self.tile_layout.position_at(point + QPoint(0, self._top))
 
     def tile_area(self, position: int) -> QRect:
         """Return a tile's rectangle in the viewport."""
-        return self.sheet.tile(position).translated(0, -self._top)
+        return self.tile_layout.tile(position).translated(0, -self._top)
 
     def reveal(self, position: int) -> None:
-        area = self.sheet.tile(position)
+        area = self.tile_layout.tile(position)
         lowest = area.bottom() + MARGIN - self.viewport().height()
         self.verticalScrollBar().setValue(min(max(self._top, lowest), area.top() - MARGIN))
 
@@ -135,13 +124,13 @@ class Tiles(QAbstractScrollArea):
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
             self._clear_hidden_selection()
-        self._watched = self.rows[:0]  # another grid has been watching
-        self._watch()
+        self._reported = self.rows[:0]  # another grid has reported its rows since
+        self._report_visible()
         self._repaint()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
-        self._watch()
-        self._looks = self._present_looks()
+        self._report_visible()
+        self._painted = self._tile_contents()
         self.viewport().scroll(dx, dy)
 
     def viewportEvent(self, event: QEvent) -> bool:
@@ -165,25 +154,25 @@ class Tiles(QAbstractScrollArea):
                     self._paint_tile(painter, area, int(self.rows[position]))
 
     def _paint_tile(self, painter: QPainter, area: QRect, row: int) -> None:
-        project, theme, side = self._project, colours(), self.sheet.side
+        project, theme, side = self._project, colours(), self.tile_layout.side
         if project.selection.mask[row]:
             current = row == project.selection.current
             draw_box(painter, area, 8, theme.tint, theme.accent, 2.5 if current else 1.0)
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
         draw_thumbnail(painter, picture, project, row)
-        caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.sheet.caption)
+        caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.tile_layout.caption)
         draw_caption(painter, caption, project.snapshot, row)
-        if row in project.snapshot.edited:
-            flag = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.sheet.caption)
-            draw_box(painter, flag, 5, theme.warning)
-            draw_text(painter, flag, "file changed", theme.text, CENTRE)
+        if flag := "file changed" if row in project.snapshot.edited else describe_noes(project.snapshot, row):
+            strip = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.tile_layout.caption)
+            draw_box(painter, strip, 5, theme.warning if row in project.snapshot.edited else theme.raised)
+            draw_text(painter, strip.adjusted(3, 0, -3, 0), flag, theme.text, CENTRE)
 
     @property
     def _top(self) -> int:
         return self.verticalScrollBar().value()
 
     def _visible(self) -> range:
-        return self.sheet.between(self._top, self._top + self.viewport().height())
+        return self.tile_layout.between(self._top, self._top + self.viewport().height())
 
     def _clear_hidden_selection(self) -> None:
         """Clear a selection that this grid does not wholly hold, so that no key labels a hidden image."""
@@ -197,54 +186,48 @@ class Tiles(QAbstractScrollArea):
         self._repaint()
 
     def _lay_out(self) -> None:
-        old, first, bar = self.sheet, self._visible().start, self.verticalScrollBar()
+        old, first, bar = self.tile_layout, self._visible().start, self.verticalScrollBar()
         width, height = self.viewport().width(), self.viewport().height()
         side = self._project.settings.now.tile_side
-        self.sheet = new = self.make_layout(width, side, self.fontMetrics().height() + 5)
+        self.tile_layout = new = self.make_layout(width, side, self.fontMetrics().height() + 5)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
         bar.setSingleStep(new.pitch // 4)
         if (old.columns, old.pitch) != (new.columns, new.pitch):
             bar.setValue(new.tile(first).top() - MARGIN)
-        self._watched = self.rows[:0]
-        self._watch()
+        self._reported = self.rows[:0]
+        self._report_visible()
         self._repaint()
 
-    def _watch(self) -> None:
+    def _report_visible(self) -> None:
         rows = self.visible_rows()
-        if self.isVisible() and not np.array_equal(rows, self._watched):
-            self._watched = rows
+        if self.isVisible() and not np.array_equal(rows, self._reported):
+            self._reported = rows
             self._project.set_visible(rows)
 
     def _repaint(self) -> None:
-        self._looks = self._present_looks()
+        self._painted = self._tile_contents()
         self.viewport().update()
 
     def _repaint_changed(self) -> None:
         """Repaint only the tiles that changed, to leave the processor to the engine's rescoring."""
-        before, self._looks = self._looks, self._present_looks()
-        for position, look in self._looks.items():
-            if look != before.get(position):
+        before, self._painted = self._painted, self._tile_contents()
+        for position, content in self._painted.items():
+            if content != before.get(position):
                 self.viewport().update(self.tile_area(position))
 
     def _repaint_image(self, wanted: ThumbnailKey) -> None:
-        for position in self._looks:
+        for position in self._painted:
             if self._listing.paths[self.rows[position]] == wanted.path:
                 self.viewport().update(self.tile_area(position))
 
-    def _present_looks(self) -> dict[int, list[float]]:
+    def _tile_contents(self) -> dict[int, bytes]:
         """Return the values that each visible tile shows, by position."""
         if not self.isVisible() or self._listing is not self._project.snapshot.listing:
             return {}
-        rows, predictions, selection = (
-            self.visible_rows(),
-            self._project.snapshot.predictions,
-            self._project.selection,
-        )
-        columns = [
-            each[rows]
-            for each in (predictions.status, predictions.label, predictions.nearest, selection.mask)
-        ]
-        columns += [np.nan_to_num(predictions.confidence[rows]).round(2), rows == selection.current]
-        columns += [predictions.marks(rows), np.nan_to_num(predictions.probabilities(rows)).round(2)]
-        return dict(zip(self._visible(), np.column_stack(columns).tolist(), strict=True))
+        predictions, selection = self._project.snapshot.predictions, self._project.selection
+        rows = self.visible_rows()
+        columns = [predictions.status[rows], predictions.nearest[rows], predictions.marks(rows)]
+        columns += [100 * np.nan_to_num(predictions.probabilities(rows)) + 0.5]
+        columns += [selection.mask[rows], rows == selection.current]
+        return dict(zip(self._visible(), map(bytes, np.column_stack(columns).astype(np.int16)), strict=True))

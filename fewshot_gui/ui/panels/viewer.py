@@ -53,9 +53,9 @@ class Viewer(QWidget):
             self.raise_()
             self.setFocus()
 
-    def box_what_is_in_sight(self) -> None:
+    def box_visible_part(self) -> None:
         """Offer the visible part of the image as a box, for users of the keyboard."""
-        self._offer(self._stage())
+        self._offer(self._image_area())
 
     def showEvent(self, event: QShowEvent) -> None:
         self.zoom = 1.0
@@ -65,7 +65,7 @@ class Viewer(QWidget):
         return False  # everything else is covered
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        keys, middle = Qt.Key, self._stage().center()
+        keys, middle = Qt.Key, self._image_area().center()
         match event.key():
             case keys.Key_Escape:
                 self.toggle()
@@ -78,7 +78,7 @@ class Viewer(QWidget):
             case keys.Key_0:
                 self._zoom_by(0.0, middle)
             case _ if starts_a_name(event):
-                label_selection_by_name(self._project, self, event.text())
+                label_selection_by_name(self._project, event.text())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._zoom_by(_STEP ** (event.angleDelta().y() / 120), event.position())
@@ -121,7 +121,7 @@ class Viewer(QWidget):
                     draw_outline(painter, self._drawing.normalized(), theme.accent)
             else:
                 draw_text(painter, self.rect(), self._problem, theme.muted, CENTRE)
-            bar = self.rect().adjusted(0, round(self._stage().height()), 0, 0)
+            bar = self.rect().adjusted(0, round(self._image_area().height()), 0, 0)
             painter.fillRect(bar, theme.panel)
             if row is not None:
                 line, middle = bar.adjusted(14, 8, -14, -8), bar.center().x()
@@ -132,14 +132,14 @@ class Viewer(QWidget):
 
     def _offer(self, area: QRectF) -> None:
         if self.large and (box := box_of(area, self._placed())):
-            label_box(self._project, self, box)
+            label_box(self._project, box)
 
-    def _stage(self) -> QRectF:
+    def _image_area(self) -> QRectF:
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
 
     def _placed(self) -> QRectF:
         """Return the rectangle of the whole image, with no margin on a side that it could cover."""
-        stage = self._stage()
+        stage = self._image_area()
         native = QSizeF(*self.large.size) if self.large else stage.size()
         size = native.scaled(stage.size(), Qt.AspectRatioMode.KeepAspectRatio) * self.zoom
 
@@ -165,7 +165,7 @@ class Viewer(QWidget):
         self._place(self._placed().topLeft() + by)
 
     def _place(self, corner: QPointF) -> None:
-        size, middle = self._placed().size(), self._stage().center() - corner
+        size, middle = self._placed().size(), self._image_area().center() - corner
         self._centre = QPointF(middle.x() / size.width(), middle.y() / size.height())
         self.update()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from fewshot_gui.engine import queries
@@ -35,10 +35,10 @@ class ConfusionPlot(Plot[Matrix | None]):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         project.selection.changed.connect(self.update)
 
-    def take(self, answer: Matrix | None) -> None:
-        self.matrix, size = answer, len(answer.classes) * _SIDES[0] if answer else 0
-        if answer:
-            beyond = answer.distance - answer.distance.diagonal()[:, None]
+    def take(self, reply: Matrix | None) -> None:
+        self.matrix, size = reply, len(reply.classes) * _SIDES[0] if reply else 0
+        if reply:
+            beyond = reply.distance - reply.distance.diagonal()[:, None]
             beyond[np.isnan(beyond)] = farthest = np.nanmax(beyond, initial=1e-9)
             self._closeness = (1 - beyond / farthest) ** 1.5
         self.setMinimumSize(_LEFT + size + 8, _TOP + size + 8)
@@ -66,33 +66,29 @@ class ConfusionPlot(Plot[Matrix | None]):
             return True
         return super().event(event)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def draw(self, painter: QPainter, area: QRect) -> str | None:
         snapshot, theme, side = self.project.snapshot, colours(), self._side()
-        with QPainter(self) as painter:
-            painter.fillRect(event.rect(), theme.canvas)
-            if not self.matrix:
-                self.draw_placeholder(painter, NO_EXAMPLES)
-                return
-            draw_text(painter, QRect(0, _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
-            draw_text(painter, QRect(_LEFT, 6, 200, 20), "Might be", theme.muted)
-            places = {name: index for index, name in enumerate(each.name for each in snapshot.classes)}
-            known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
-            area = event.rect().adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
-            lines = [each for each in known if area.top() <= each[0] * side <= area.bottom()]
-            for column, index in (each for each in known if area.left() <= each[0] * side <= area.right()):
-                badge = QRect(self.cell(0, column).center().x() - 10, _TOP - 26, 20, 20)
-                draw_badge(painter, badge, snapshot, index)
-                for line, _ in lines:
-                    self._paint_cell(
-                        painter, self.matrix, line, column, QColor(snapshot.classes[index].colour)
-                    )
-            for line, index in lines:
-                self._paint_line(painter, line, index)
+        if not self.matrix:
+            return NO_EXAMPLES
+        draw_text(painter, QRect(0, _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
+        draw_text(painter, QRect(_LEFT, 6, 200, 20), "Might be", theme.muted)
+        places = {name: index for index, name in enumerate(each.name for each in snapshot.classes)}
+        known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
+        near = area.adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
+        lines = [each for each in known if near.top() <= each[0] * side <= near.bottom()]
+        for column, index in (each for each in known if near.left() <= each[0] * side <= near.right()):
+            badge = QRect(self.cell(0, column).center().x() - 10, _TOP - 26, 20, 20)
+            draw_badge(painter, badge, snapshot, index)
+            for line, _ in lines:
+                self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.classes[index].colour))
+        for line, index in lines:
+            self._paint_line(painter, line, index)
+        return None
 
     def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int, colour: QColor) -> None:
         share = 0.06 + 0.94 * float(self._closeness[line, column])
-        paper, ink = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
-        fill = QColor.fromRgbF(*(paper + share * (ink - paper)).clip(0, 1))
+        background, pen_colour = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
+        fill = QColor.fromRgbF(*(background + share * (pen_colour - background)).clip(0, 1))
         draw_box(painter, self.cell(line, column), 4, fill)
         if doubts := int(matrix.in_doubt[line, column]):
             painter.setFont(variant(self.font(), 0.75 if self._side() < 44 else 1, strong=True))

@@ -16,7 +16,7 @@ _NO_ROW = -1
 
 
 @dataclass(frozen=True)
-class Frame:
+class MapFrame:
     """Which part of the map a widget shows. Points of the widget are complex numbers too."""
 
     origin: complex  # the spot at the top left
@@ -35,7 +35,7 @@ class Frame:
 class MapColours:
     """The map's colours, as 0xAARRGGBB."""
 
-    paper: int
+    background: int
     unlabelled: int
     example: int  # the ring around a person's label
     selected: int
@@ -43,7 +43,7 @@ class MapColours:
 
 @dataclass(frozen=True, eq=False)
 class Dots:
-    frame: Frame
+    frame: MapFrame
     listing: Listing
     spots: Spots
     image: QImage
@@ -59,33 +59,35 @@ class Dots:
 
 def draw_dots(
     spots: Spots,
-    frame: Frame,
+    frame: MapFrame,
     ratio: float,
     snapshot: Snapshot,
     selected: NDArray[np.bool_],
-    inks: MapColours,
+    map_colours: MapColours,
 ) -> Dots:
     """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)
-    rows, x, y = _in_sight(spots, frame, ratio)
+    rows, x, y = _visible_points(spots, frame, ratio)
     predictions = snapshot.predictions
-    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), inks.unlabelled])
+    palette = np.array(
+        [*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), map_colours.unlabelled]
+    )
     colour = palette.astype(np.uint32)[predictions.label[rows]]
     radius = ratio * float(np.clip(0.16 * (frame.width * frame.height / max(len(rows), 1)) ** 0.5, 0.8, 3.6))
     margin = int(radius + 2 * ratio) + 2
-    pixels = np.full((height + 2 * margin, width + 2 * margin), inks.paper, np.uint32)
+    pixels = np.full((height + 2 * margin, width + 2 * margin), map_colours.background, np.uint32)
     at = (y + margin) * pixels.shape[1] + x + margin
 
     for shown, ring in (
         (np.ones(len(rows), bool), None),
-        (predictions.status[rows] == Status.CONFIRMED, inks.example),
-        (selected[rows], inks.selected),
+        (predictions.status[rows] == Status.CONFIRMED, map_colours.example),
+        (selected[rows], map_colours.selected),
     ):
         some = np.flatnonzero(shown)
         some = some[:: len(some) // _MOST_DRAWN + 1]
         if ring is not None:
-            _stamp(pixels, at[some], np.array([ring], np.uint32), radius + 1.5 * ratio)
-        _stamp(pixels, at[some], colour[some], radius)
+            _draw_discs(pixels, at[some], np.array([ring], np.uint32), radius + 1.5 * ratio)
+        _draw_discs(pixels, at[some], colour[some], radius)
 
     on_top = np.full((height, width), _NO_ROW, np.int32)
     on_top[y, x] = rows
@@ -95,15 +97,15 @@ def draw_dots(
     return Dots(frame, snapshot.listing, spots, image, on_top)
 
 
-def inside(spots: Spots, frame: Frame, outline: list[complex]) -> Rows:
+def inside(spots: Spots, frame: MapFrame, outline: list[complex]) -> Rows:
     """Return the rows within a closed line through points of the widget."""
     mask = Image.new("1", (frame.width, frame.height))
     ImageDraw.Draw(mask).polygon([(each.real, each.imag) for each in outline], fill=1)
-    rows, x, y = _in_sight(spots, frame, 1)
+    rows, x, y = _visible_points(spots, frame, 1)
     return rows[np.flatnonzero(np.asarray(mask)[y, x])]
 
 
-def _in_sight(spots: Spots, frame: Frame, ratio: float) -> tuple[Rows, Rows, Rows]:
+def _visible_points(spots: Spots, frame: MapFrame, ratio: float) -> tuple[Rows, Rows, Rows]:
     """Return the visible rows, and the x and y of the pixel of each."""
     points = (spots - frame.origin) * (frame.scale * ratio)
     x, y = points.real, points.imag
@@ -112,7 +114,7 @@ def _in_sight(spots: Spots, frame: Frame, ratio: float) -> tuple[Rows, Rows, Row
     return rows, x[rows].astype(np.int64), y[rows].astype(np.int64)
 
 
-def _stamp(pixels: NDArray[np.uint32], at: Rows, colour: NDArray[np.uint32], radius: float) -> None:
+def _draw_discs(pixels: NDArray[np.uint32], at: Rows, colour: NDArray[np.uint32], radius: float) -> None:
     """Draw discs around flat pixel indices. The rim is half blended, to look smooth."""
     flat, steps = pixels.reshape(-1), np.arange(-int(radius) - 1, int(radius) + 2)
     gaps, offsets = np.hypot(steps, steps[:, None]), steps + pixels.shape[1] * steps[:, None]

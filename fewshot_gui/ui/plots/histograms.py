@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import METHODS, Histograms
@@ -39,9 +39,9 @@ class HistogramsPlot(Plot[Histograms | None]):
         project.selection.changed.connect(self.update)
         project.detailed.connect(self.update)
 
-    def take(self, answer: Histograms | None) -> None:
-        self.histograms = answer
-        self.setMinimumHeight(_TOP + _PITCHES[0] * len(answer.classes) if answer else 0)
+    def take(self, reply: Histograms | None) -> None:
+        self.histograms = reply
+        self.setMinimumHeight(_TOP + _PITCHES[0] * len(reply.classes) if reply else 0)
         self.update()
 
     def x_of(self, distance: float) -> float:
@@ -80,30 +80,22 @@ class HistogramsPlot(Plot[Histograms | None]):
             high = high if last < len(edges) - 1 else np.inf  # the last bar also holds all beyond it
             self.open_images(title, Sort.DISTANCE, queries.rows_within(name, low, high))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(event.rect(), colours().canvas)
-            if not self.histograms:
-                self.draw_placeholder(painter, NO_EXAMPLES)
-                return
-            if self._pressed and not self._holds_threshold(self._pressed):
-                band = self.band(self._line_at(self._pressed))
-                swept = QRectF(
-                    QPointF(self._pressed.x(), band.top()), QPointF(self._pointer.x(), band.bottom())
-                )
-                painter.fillRect(swept.normalized(), colours().tint)
-            for line in range(len(self.histograms.classes)):
-                if self.band(line).adjusted(-_NAMES, 0, 0, 14).intersects(event.rect()):
-                    self._paint_class(painter, self.histograms, line)
-            self._paint_scale(painter)
+    def draw(self, painter: QPainter, area: QRect) -> str | None:
+        if not self.histograms:
+            return NO_EXAMPLES
+        if self._pressed and not self._holds_threshold(self._pressed):
+            band = self.band(self._line_at(self._pressed))
+            swept = QRectF(QPointF(self._pressed.x(), band.top()), QPointF(self._pointer.x(), band.bottom()))
+            painter.fillRect(swept.normalized(), colours().tint)
+        for line in range(len(self.histograms.classes)):
+            if self.band(line).adjusted(-_NAMES, 0, 0, 14).intersects(area):
+                self._paint_class(painter, self.histograms, line)
+        self._paint_scale(painter)
+        return None
 
     def _paint_class(self, painter: QPainter, histograms: Histograms, line: int) -> None:
-        snapshot, theme, band, name = (
-            self.project.snapshot,
-            colours(),
-            self.band(line),
-            histograms.classes[line],
-        )
+        snapshot, theme = self.project.snapshot, colours()
+        band, name = self.band(line), histograms.classes[line]
         if (index := class_index(snapshot, name)) is None:
             return
         side, colour = self.fontMetrics().height() + 2, QColor(snapshot.classes[index].colour)
@@ -112,11 +104,11 @@ class HistogramsPlot(Plot[Histograms | None]):
         nearest = histograms.nearest[line]
         total = nearest + histograms.others[line]
         width, unit = band.width() / len(total), band.height() / max(total.max(), 1) ** 0.5
-        for counts, ink in ((total, theme.line), (nearest, colour)):
+        for counts, pen_colour in ((total, theme.line), (nearest, colour)):
             for bar in np.flatnonzero(counts).tolist():
                 height = unit * counts[bar] ** 0.5
                 painter.fillRect(
-                    QRectF(band.left() + bar * width, band.bottom() - height, width - 1, height), ink
+                    QRectF(band.left() + bar * width, band.bottom() - height, width - 1, height), pen_colour
                 )
         painter.fillRect(band.left(), band.bottom(), band.width(), 1, theme.faint)
         ticks = np.unique(np.interp(histograms.examples[line], self._range(), self._span()).astype(int))

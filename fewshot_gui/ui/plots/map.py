@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.plots.dots import Dots, Frame, MapColours, draw_dots, inside
+from fewshot_gui.ui.plots.dots import Dots, MapColours, MapFrame, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -51,7 +51,7 @@ class Map(Plot[Chart]):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
         self.chart = Chart(np.empty(0, np.complex64), {})
-        self.frame = Frame(0j, 1.0, 1, 1)
+        self.frame = MapFrame(0j, 1.0, 1, 1)
         self.dots: Dots | None = None
         self.hovered: int | None = None
         self._listing = self._lassoed_in = project.snapshot.listing
@@ -68,9 +68,9 @@ class Map(Plot[Chart]):
             signal.connect(self._redraw)
         project.thumbnails.arrived.connect(self._repaint)
 
-    def take(self, answer: Chart) -> None:
-        self.chart, self._listing = answer, self.project.snapshot.listing
-        self._is_blank = bool(np.isnan(answer.spots).all())
+    def take(self, reply: Chart) -> None:
+        self.chart, self._listing = reply, self.project.snapshot.listing
+        self._is_blank = bool(np.isnan(reply.spots).all())
         self._refit()
 
     def fit(self) -> None:
@@ -80,7 +80,7 @@ class Map(Plot[Chart]):
             span, size = high - low + (1 + 1j) / 1000, complex(self.width(), self.height())
             room = size - 2 * _MARGIN * (1 + 1j)
             scale = max(min(room.real / span.real, room.imag / span.imag), 1e-6)
-            self.frame = Frame((low + high - size / scale) / 2, scale, self.width(), self.height())
+            self.frame = MapFrame((low + high - size / scale) / 2, scale, self.width(), self.height())
         self._moved = False
         self._redraw()
 
@@ -111,7 +111,7 @@ class Map(Plot[Chart]):
             case key if key in arrows:
                 self._pan(60 * arrows[key])
             case _ if starts_a_name(event):
-                label_selection_by_name(self.project, self, event.text())
+                label_selection_by_name(self.project, event.text())
             case _:
                 event.ignore()
 
@@ -146,24 +146,22 @@ class Map(Plot[Chart]):
         self.hovered = None
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def draw(self, painter: QPainter, area: QRect) -> str | None:
         theme = colours()
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), theme.canvas)
-            if not self.dots or self._is_blank:
-                unread = self._is_current() and not self.project.snapshot.reading.progress and self._is_blank
-                self.draw_placeholder(painter, "No image has been read." if unread else "Laying out the map…")
-                return
-            drawn = self.dots.frame
-            corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
-            painter.drawImage(QRectF(*map(_point, corners)), self.dots.image)
-            self._paint_prototypes(painter)
-            if self._lasso:
-                painter.setPen(QPen(theme.accent, 1.5, Qt.PenStyle.DashLine))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawPolygon([_point(each) for each in self._lasso])
-            elif self.hovered is not None and self._is_current():
-                self._paint_card(painter, self.hovered)
+        if not self.dots or self._is_blank:
+            unread = self._is_current() and not self.project.snapshot.reading.progress and self._is_blank
+            return "No image has been read." if unread else "Laying out the map…"
+        drawn = self.dots.frame
+        corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
+        painter.drawImage(QRectF(*map(_point, corners)), self.dots.image)
+        self._paint_prototypes(painter)
+        if self._lasso:
+            painter.setPen(QPen(theme.accent, 1.5, Qt.PenStyle.DashLine))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawPolygon([_point(each) for each in self._lasso])
+        elif self.hovered is not None and self._is_current():
+            self._paint_card(painter, self.hovered)
+        return None
 
     def _paint_prototypes(self, painter: QPainter) -> None:
         snapshot, theme, side = self.project.snapshot, colours(), self.fontMetrics().height() + 2
@@ -227,11 +225,11 @@ class Map(Plot[Chart]):
     def _redraw(self) -> None:
         if self.isVisible() and self._is_current():
             project, theme = self.project, colours()
-            inks = MapColours(
+            map_colours = MapColours(
                 *(each.rgba() for each in (theme.canvas, theme.faint, theme.text, theme.accent))
             )
             what = self.chart.spots, self.frame, self.devicePixelRatioF(), project.snapshot
-            self._drawing.compute(draw_dots, *what, project.selection.mask.copy(), inks)
+            self._drawing.compute(draw_dots, *what, project.selection.mask.copy(), map_colours)
 
     def showEvent(self, event: QEvent) -> None:
         self._redraw()

@@ -3,13 +3,14 @@
 from functools import partial
 from typing import Generic
 
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from fewshot_gui.engine.records import Rows
 from fewshot_gui.engine.requests import Query, Reply
 from fewshot_gui.ui.dialogs.common import save_picture
-from fewshot_gui.ui.painting import CENTRE
+from fewshot_gui.ui.painting import CENTRE, draw_text
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -29,16 +30,22 @@ class Plot(QWidget, Generic[Reply]):
         self._opening = LatestCall(project, self, self._show_rows)
         self._opened = "", Sort.NAME
 
-    def take(self, answer: Reply) -> None:
+    def take(self, reply: Reply) -> None:
         raise NotImplementedError
+
+    def draw(self, painter: QPainter, area: QRect) -> str | None:
+        """Paint the part of the plot in `area`, or return the text to show in its place."""
+        raise NotImplementedError
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), colours().canvas)
+            if placeholder := self.draw(painter, event.rect()):
+                draw_text(painter, self.rect(), placeholder, colours().muted, CENTRE)
 
     def open_images(self, title: str, sort: Sort, query: Query[Rows]) -> None:
         self._opened = title, sort
         self._opening.send(query)
-
-    def draw_placeholder(self, painter: QPainter, text: str) -> None:
-        painter.setPen(colours().muted)
-        painter.drawText(self.rect(), CENTRE, text)
 
     def _show_rows(self, rows: Rows) -> None:
         title, sort = self._opened

@@ -28,9 +28,9 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 
-def audit(project: ProjectState, parent: QWidget) -> None:
+def audit(project: ProjectState) -> None:
     """Set up an audit, with the offer to go on with one that is open."""
-    project.send(queries.LastAudit(), lambda last: AuditSetup(project, parent, last).open())
+    project.send(queries.LastAudit(), lambda last: AuditSetup(project, last).open())
 
 
 def _describe_plan(plan: Plan) -> str:
@@ -43,8 +43,8 @@ def _describe_plan(plan: Plan) -> str:
 
 
 class AuditSetup(Dialog):
-    def __init__(self, project: ProjectState, parent: QWidget, last: Audit | None) -> None:
-        super().__init__(parent, "Audit", width=460)
+    def __init__(self, project: ProjectState, last: Audit | None) -> None:
+        super().__init__(project.window, "Audit", width=460)
         self._project = project
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
@@ -131,13 +131,13 @@ class AuditQuestions(Dialog):
         self._project = project
         self._shown = False
         self.setGeometry(project.window.geometry())
-        self.stage, self.progress = _ImageView(), QProgressBar(textVisible=False)
+        self.image_view, self.progress = _ImageView(), QProgressBar(textVisible=False)
         self.status = plain_label(role="muted")
         self.heading = plain_label("Which class is this?", "heading")
         answers = fill(QHBoxLayout(), STRETCH, *self._buttons(), STRETCH)
         skip = button("Skip, which counts as wrong", partial(self._answer, None), "quiet")
         footer = fill(QHBoxLayout(), (self.status, 1), skip, button("Go on later", self.reject, "quiet"))
-        fill(self.column, self.heading, (self.stage, 1), answers, self.progress, footer)
+        fill(self.column, self.heading, (self.image_view, 1), answers, self.progress, footer)
         self.setFocus()
         self._loading: LatestCall[LargeImage] = LatestCall(project, self, self._show_image, self._show_image)
         project.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
@@ -150,14 +150,14 @@ class AuditQuestions(Dialog):
         return self._shown and self._project.screen.is_steady
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        index, bins = event.key() - Qt.Key.Key_1, self._project.snapshot.classes[:KEYED_CLASSES]
+        index, keyed = event.key() - Qt.Key.Key_1, self._project.snapshot.classes[:KEYED_CLASSES]
         if self._project.snapshot.multi_label:
             if (key := event.text().lower()) in ("y", "n") and not event.isAutoRepeat():
                 self._answer(key == "y")
             else:
                 super().keyPressEvent(event)
-        elif 0 <= index < len(bins) and not event.isAutoRepeat():
-            self._answer(bins[index].name)
+        elif 0 <= index < len(keyed) and not event.isAutoRepeat():
+            self._answer(keyed[index].name)
         elif starts_a_name(event):
             self._answer_by_name(event.text())
         else:
@@ -179,10 +179,10 @@ class AuditQuestions(Dialog):
         yield button("Other…", self._answer_by_name)
 
     def _answer_by_name(self, typed: str = "") -> None:
-        ClassPicker(self._project, self, "This is", self._answer, typed=typed).open()
+        ClassPicker(self._project, "This is", self._answer, typed=typed).open()
 
     def _answer(self, said: str | bool | None) -> None:
-        if self.ready and (said is None or isinstance(self.stage.content, QImage)):
+        if self.ready and (said is None or isinstance(self.image_view.content, QImage)):
             self._shown = False
             self._project.send(edits.AnswerAudit(self.now, said), self._take)
 
@@ -205,7 +205,7 @@ class AuditQuestions(Dialog):
             self._loading.compute(load_large, snapshot.folder / now.question, 2048, snapshot.framing.display)
 
     def _show_image(self, loaded: LargeImage | str) -> None:
-        self.stage.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)
+        self.image_view.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)
         self._shown = True
         self._project.screen.images_changed()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from fewshot_gui.engine.records import Rows
@@ -60,8 +60,6 @@ class GroupedLayout(GridLayout):
 class GroupedGrid(Grid):
     """A grid of groups. Up, Down or a click on a heading selects one, and a heading can be dragged."""
 
-    opened = Signal(int)  # a group's heading was double-clicked
-
     def __init__(self, project: ProjectState, noun: str) -> None:
         super().__init__(project)
         self.groups: list[Rows] = []
@@ -97,22 +95,23 @@ class GroupedGrid(Grid):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if not isinstance(sheet := self.sheet, GroupedLayout):
+        if not isinstance(tile_layout := self.tile_layout, GroupedLayout):
             return
         with QPainter(self.viewport()) as painter:
-            for group in range(sheet.group_at(self._top), sheet.group_at(self._top + self.height()) + 1):
-                area, title = sheet.heading(group).translated(0, -self._top), f"⠿  {self._noun} {group + 1}"
+            for group in range(
+                tile_layout.group_at(self._top), tile_layout.group_at(self._top + self.height()) + 1
+            ):
+                area, title = (
+                    tile_layout.heading(group).translated(0, -self._top),
+                    f"⠿  {self._noun} {group + 1}",
+                )
                 painter.setFont(variant(self.font(), strong=True))
                 draw_text(painter, area, title, colours().text)
                 area.adjust(painter.fontMetrics().horizontalAdvance(title) + 12, 0, 0, 0)
                 shown, size = int(np.diff(self._starts[group : group + 2])[0]), len(self.groups[group])
-                part = (
-                    f"{shown} of {size:,} images; double-click for all"
-                    if shown < size
-                    else count(size, "image")
-                )
+                part = f"{shown} of {size:,} images; double-click for all"
                 painter.setFont(self.font())
-                draw_text(painter, area, part, colours().muted)
+                draw_text(painter, area, part if shown < size else count(size, "image"), colours().muted)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (group := self._heading_at(event.position().toPoint())) is None:
@@ -130,7 +129,7 @@ class GroupedGrid(Grid):
         if (group := self._heading_at(event.position().toPoint())) is None:
             super().mouseDoubleClickEvent(event)
         else:
-            self.opened.emit(group)
+            self._project.order.show_only(f"{self._noun} {group + 1}", self.groups[group])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = {Qt.Key.Key_Up.value: -1, Qt.Key.Key_Down.value: 1}.get(event.key())
@@ -149,13 +148,13 @@ class GroupedGrid(Grid):
 
     def _current_group(self) -> int | None:
         position = self._position_of(self._project.selection.current)
-        if position is None or not isinstance(self.sheet, GroupedLayout):
+        if position is None or not isinstance(self.tile_layout, GroupedLayout):
             return None
-        return self.sheet.group_of(position)
+        return self.tile_layout.group_of(position)
 
     def _heading_at(self, point: QPoint) -> int | None:
-        if not isinstance(self.sheet, GroupedLayout):
+        if not isinstance(self.tile_layout, GroupedLayout):
             return None
         point = point + QPoint(0, self._top)
-        group = self.sheet.group_at(point.y())
-        return group if self.sheet.heading(group).contains(point) else None
+        group = self.tile_layout.group_at(point.y())
+        return group if self.tile_layout.heading(group).contains(point) else None

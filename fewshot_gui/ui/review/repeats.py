@@ -20,7 +20,6 @@ class Repeats(GridPage):
         self.advice.setText("Down selects the next set, and one key labels it. Look first: one may differ.")
         self._finding = LatestCall(project, self, self._take_sets)
         self._busy = project.snapshot.reading.progress is not None
-        self.grid.opened.connect(self._open)
 
     def ask(self) -> None:
         self.grid.set_groups([], 0, "Looking for near-copies and bursts…")
@@ -32,6 +31,3 @@ class Repeats(GridPage):
 
     def _take_sets(self, sets: list[Rows]) -> None:
         self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")
-
-    def _open(self, number: int) -> None:
-        self.project.order.show_only(f"Set {number + 1}", self.grid.groups[number])

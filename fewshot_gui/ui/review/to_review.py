@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_gui.engine import queries
-from fewshot_gui.engine.records import NO_CLASS, Example, Rows
+from fewshot_gui.engine.records import Example, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.grid import Grid
@@ -25,18 +25,18 @@ class ToReview(GridPage):
         self._skipped: Rows = np.empty(0, np.int64)
         self._suspects: Rows = np.empty(0, np.int64)
         self._suggesting = LatestCall(project, self, self._take_page)
-        self._doubting = LatestCall(project, self, self._take_suspects)
-        self.second_look = button("", self._show_suspects, "chip")
-        self.second_look.setToolTip("Examples that look like another answer, or whose file has changed")
-        self.second_look.hide()
+        self._finding_suspects = LatestCall(project, self, self._take_suspects)
+        self.check_examples = button("", self._show_suspects, "chip")
+        self.check_examples.setToolTip("Examples that look like another answer, or whose file has changed")
+        self.check_examples.hide()
         self.advice.setText("A class's key corrects, Enter confirms.")
         self._confirm = button("Confirm page", self.confirm_page, "primary")
         self._confirm.setToolTip("Confirm every prediction on this page (Shift+Enter)")
         skip = button("Skip", self.skip, "quiet")
-        check = button("Audit…", lambda: audit(project, self), "quiet")
+        check = button("Audit…", lambda: audit(project), "quiet")
         skip.setToolTip("Leave these, and show others")
         check.setToolTip("Find out whether the predictions are good enough to accept")
-        fill(self.header, self.second_look, check, skip, self._confirm)
+        fill(self.header, self.check_examples, check, skip, self._confirm)
 
     def confirm_page(self) -> None:
         labelling.confirm(self.project, self.grid.visible_rows())
@@ -46,10 +46,10 @@ class ToReview(GridPage):
         self.refresh()
 
     def ask(self) -> None:
-        sheet = self.grid.sheet
-        lines = min(_LINES, max(1, self.grid.viewport().height() // sheet.pitch))
-        self._suggesting.send(queries.suggestions(lines * sheet.columns, self._skipped))
-        self._doubting.send(queries.suspects())
+        tile_layout = self.grid.tile_layout
+        lines = min(_LINES, max(1, self.grid.viewport().height() // tile_layout.pitch))
+        self._suggesting.send(queries.suggestions(lines * tile_layout.columns, self._skipped))
+        self._finding_suspects.send(queries.suspects())
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "listing" in fields:
@@ -59,9 +59,8 @@ class ToReview(GridPage):
         return relabelled_elsewhere or ("predictions" in fields and not len(self._unanswered()))
 
     def _enable_confirming(self) -> None:
-        snapshot = self.project.snapshot
-        shown = snapshot.predictions.nearest if snapshot.multi_label else snapshot.predictions.label
-        self._confirm.setEnabled(bool((shown[self.grid.rows] != NO_CLASS).any()))
+        yes, no = labelling.shown_answers(self.project.snapshot, self.grid.rows)
+        self._confirm.setEnabled(len(yes[0]) + len(no[0]) > 0)
 
     def _unanswered(self) -> Rows:
         return self.grid.rows[self.project.snapshot.predictions.unanswered(self.grid.rows)]
@@ -83,8 +82,8 @@ class ToReview(GridPage):
     def _take_suspects(self, suspects: list[tuple[Example, str]]) -> None:
         rows = [example.row for example, _ in suspects if example.row is not None]
         self._suspects = np.array(list(dict.fromkeys([*rows, *self.project.snapshot.edited])), np.int64)
-        self.second_look.setText(f"Check {count(len(self._suspects), 'example')}")
-        self.second_look.setVisible(len(self._suspects) > 0)
+        self.check_examples.setText(f"Check {count(len(self._suspects), 'example')}")
+        self.check_examples.setVisible(len(self._suspects) > 0)
         if outside := [(each, rival) for each, rival in suspects if each.row is None]:
             self.project.say(
                 f"The example {outside[0][0].path.rpartition('/')[2]} looks like {outside[0][1]}"

@@ -39,7 +39,6 @@ class Unknown(GridPage):
         self.threshold.valueChanged.connect(self._set_threshold)
         self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
         fill(self.header, self.threshold, self._reset, button("Regroup", self.refresh, "quiet"))
-        self.grid.opened.connect(self._open)
         self._take_groups([])
         self._show_counts()
 
@@ -61,15 +60,12 @@ class Unknown(GridPage):
 
     def _take_groups(self, groups: list[Rows]) -> None:
         if groups or self.project.snapshot.is_taught:
-            most = max(6, self.grid.sheet.columns)
+            most = max(6, self.grid.tile_layout.columns)
             self.grid.set_groups(groups, most, "Every image is like one of the classes.")
         else:  # nothing has been read yet
             self.grid.set_groups([], 0, "")
             snapshot = self.project.snapshot
             self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
-
-    def _open(self, group: int) -> None:
-        self.project.order.show_only(f"Group {group + 1}", self.grid.groups[group])
 
     def _novelties(self) -> NDArray[np.float32]:
         """Return the novelty of a sample of the images that the threshold decides on."""

@@ -52,7 +52,7 @@ class AppState(QObject):
         self._switch(None)
 
     def _switch(self, target: Path | None) -> None:
-        self.engine.call(PendingCall(Open(target), failed=self._give_up))
+        self.engine.call(PendingCall(Open(target), failed=self._fail))
         self._show(target)
 
     def _show(self, target: Path | None) -> None:
@@ -63,7 +63,7 @@ class AppState(QObject):
         if project:
             project.deleteLater()
 
-    def _give_up(self, error: FewshotError) -> None:
+    def _fail(self, error: FewshotError) -> None:
         self._show(None)
         self.warned.emit(str(error))
 
@@ -90,14 +90,14 @@ class AppState(QObject):
         self._crashes = [*(each for each in self._crashes if now - each < _CRASH_LOOP_SECONDS), now]
         if len(self._crashes) > _MAX_RESTARTS:
             self.engine.recover(PendingCall(Open(None)), resend=False)
-            self._give_up(FewshotError(_GAVE_UP.format(log_file())))
+            self._fail(FewshotError(_GAVE_UP.format(log_file())))
             return
         reopen = (
             Open(project.snapshot.file, project.snapshot, project.listing_serial)
             if project
             else Open(self.opening)
         )
-        lost = self.engine.recover(PendingCall(reopen, failed=self._give_up), resend=len(self._crashes) == 1)
+        lost = self.engine.recover(PendingCall(reopen, failed=self._fail), resend=len(self._crashes) == 1)
         if reopen.target:
             advice = "Check your last edit, which may be lost." if lost else "Your work is saved."
             self.warned.emit(f"{_RESTARTED} {advice}")

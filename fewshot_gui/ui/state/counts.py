@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.engine.records import Mark, Snapshot, Status
+from fewshot_gui.engine.records import Snapshot, Status
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,6 @@ class Counts:
 
 def count_images(snapshot: Snapshot) -> Counts:
     predictions = snapshot.predictions
-    by_class = np.bincount(predictions.label + 1, minlength=len(snapshot.classes) + 1)[1:]
-    if snapshot.multi_label:
-        by_class = np.count_nonzero(predictions.marks() <= Mark.PREDICTED, 0)
+    by_class = np.bincount(predictions.labels().classes, minlength=len(snapshot.classes))
     by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
     return Counts(by_status, by_class.tolist())

@@ -72,12 +72,12 @@ class GridOrder(QObject):
         self._catch_up()
 
     @property
-    def _held(self) -> bool:
+    def _is_frozen(self) -> bool:
         in_use = self._pointed_at or self._project.selection.count > 0
         return in_use and len(self.rows) > 0 and not self._requested
 
     def _catch_up(self) -> None:
-        if self.outdated and not self._held:
+        if self.outdated and not self._is_frozen:
             self._rearrange()
 
     def _follow_snapshot(self, fields: frozenset[str]) -> None:
@@ -102,7 +102,7 @@ class GridOrder(QObject):
 
     def _rearrange(self) -> None:
         snapshot, view = self._project.snapshot, self.view
-        if self._held:
+        if self._is_frozen:
             self._arranging.compute(_extended, snapshot, view, self.rows)
         elif view.sort is Sort.DISTANCE:
             self._measuring.send(Distances(view.label))
@@ -120,7 +120,7 @@ class GridOrder(QObject):
     def _take(self, new: _Arrangement) -> None:
         if new.view is not self.view or new.listing is not self._project.snapshot.listing:
             return
-        if new.extends is not (self.rows if self._held else None):
+        if new.extends is not (self.rows if self._is_frozen else None):
             self._rearrange()  # the user reached the grid, or left it, while this was under way
             return
         requested, self._requested = self._requested, False

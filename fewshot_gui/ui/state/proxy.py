@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
@@ -86,6 +87,10 @@ class ProjectProxy(QObject):
         `done` runs once the snapshot shows the request's effect. To ask about rows, use a `LatestCall`.
         """
         return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
+
+    def edit(self, request: Request[Any], what: str) -> None:
+        """Send an edit, then say what it was and how many predictions it changed."""
+        self.send(request, lambda _: self.say_with_effect(what))
 
     def cancel(self, number: int) -> None:
         self.engine.send(Cancel(number))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_CLASS, Rows, Snapshot, Status
+from fewshot_gui.engine.records import NO_CLASS, Mark, Rows, Snapshot, Status
 
 
 class Sort(enum.Enum):
@@ -59,11 +59,11 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
         mask[view.picked.rows] = True
     status = predictions.status
     if (label := class_index(snapshot, view.label)) is not None:
-        has = predictions.has(label)
+        marks, _ = predictions.of_class(label)
+        has = marks <= Mark.PREDICTED
         # One of several classes ranks the whole folder, so that the images it misses can be found.
-        mask &= has | (snapshot.multi_label and view.sort is Sort.DISTANCE)
-        if snapshot.multi_label:
-            status = np.where(has & (status <= Status.PENDING), predictions.of_class(label)[0], status)
+        mask &= has | (not predictions.exclusive and view.sort is Sort.DISTANCE)
+        status = np.where(has & (status <= Status.PENDING), marks, status)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
@@ -82,7 +82,7 @@ def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | Non
     match view.sort:
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
-        case Sort.CONFIDENCE if snapshot.multi_label and label_shown is not None:
+        case Sort.CONFIDENCE if label_shown is not None:
             keys = predictions.of_class(label_shown)[1][rows]
         case Sort.CONFIDENCE:
             keys = predictions.confidence[rows]
