@@ -5,17 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fewshot_gui.engine.records import (
-    NO_CLASS,
-    ClassSummary,
-    Framing,
-    Listing,
-    Mark,
-    Rows,
-    Snapshot,
-    Status,
-    not_asked,
-)
+from fewshot_gui.engine.records import NO_CLASS, ClassSummary, Framing, Listing, Rows, Snapshot
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
@@ -45,21 +35,7 @@ def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) 
 
 
 def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:
-    """Return how many images that no person labelled have another class in the new snapshot.
-
-    With several labels an image, it is how many of the model's answers have changed.
-    """
+    """Return how many of the model's labels differ in the new snapshot."""
     if old.listing is not new.listing or old.predictions is new.predictions:
         return 0
-    if old.multi_label and new.multi_label:
-        marks = np.full_like(new.predictions.marks(), Mark.PENDING)
-        for was, place in enumerate(moved_classes(old.classes, new.classes)):
-            if place != NO_CLASS:
-                marks[:, place] = old.predictions.of_class(was)[0]
-        flipped = (marks == Mark.PREDICTED) != (new.predictions.marks() == Mark.PREDICTED)
-        return int(np.count_nonzero(flipped & not_asked(marks) & not_asked(new.predictions.marks())))
-    gone = NO_CLASS - 1
-    places = [gone if place == NO_CLASS else place for place in moved_classes(old.classes, new.classes)]
-    before = np.array([*places, NO_CLASS], np.int16)[old.predictions.label]
-    by_model = (old.predictions.status != Status.CONFIRMED) & (new.predictions.status != Status.CONFIRMED)
-    return int(np.count_nonzero(by_model & (before != new.predictions.label)))
+    return int(new.predictions.changes_since(old.predictions, moved_classes(old.classes, new.classes)).sum())

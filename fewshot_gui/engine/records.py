@@ -19,7 +19,7 @@ from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Predictions, Status, not_asked
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Predictions, Status
 from fewshot_gui.project import SUFFIX
 from fewshot_gui.project.adapting import Adaptation, Forecast
 from fewshot_gui.project.auditing import OPEN, PASSED, Audit, Plan

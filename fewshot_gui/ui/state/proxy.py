@@ -28,7 +28,7 @@ class ProjectProxy(QObject):
     """Holds the latest snapshot and the selection, and sends requests to the engine."""
 
     changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
-    visible_updated = Signal()  # the verdicts of the rows on screen are ahead of the rest
+    visible_updated = Signal()  # the predictions of the rows on screen are ahead of the rest
     class_chosen = Signal()
     detailed = Signal()
     step_wanted = Signal(int)  # the grid on screen should move the selection by so many images
@@ -40,7 +40,7 @@ class ProjectProxy(QObject):
 
     def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
         super().__init__(window)
-        self.window = window  # the parent of a dialog that a reply opens
+        self.window = window  # the parent of every dialog
         self.engine = engine
         self.settings = settings
         self.snapshot = self._settled = Snapshot(**first.fields)

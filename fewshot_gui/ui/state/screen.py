@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import Mark, Predictions, Rows, not_asked
+from fewshot_gui.engine.records import Predictions, Rows
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""
@@ -42,13 +42,9 @@ class Screen:
     def just_changed(self, rows: Rows, now: Predictions) -> NDArray[np.bool_]:
         """Return which of the rows have a prediction that is too new to have been seen."""
         self._forget_old()
-        changed, marks = np.zeros(len(rows), bool), now.marks(rows)
+        changed = np.zeros(len(rows), bool)
         for _, old in self._earlier:
-            if now.exclusive:
-                changed |= old.label[rows] != now.label[rows]
-            elif old.class_count == now.class_count:
-                flipped = (old.marks(rows) == Mark.PREDICTED) != (marks == Mark.PREDICTED)
-                changed |= (flipped & not_asked(marks)).any(1)
+            changed |= now.changes_since(old, rows=rows) > 0
         return changed & now.unanswered(rows)
 
     def _forget_old(self) -> None:
