@@ -3,9 +3,6 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Cache, Framing, load_model, siglip
 from fewshot_gui.backbones.card import Card
 from fewshot_gui.exchange import FORMATS, Exported, Imported
@@ -19,7 +16,16 @@ from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Prediction, Predictions, Status
+from fewshot_gui.prediction.predictions import (
+    NO_CLASS,
+    Floats,
+    Mark,
+    Marks,
+    Prediction,
+    Predictions,
+    Rows,
+    Status,
+)
 from fewshot_gui.project import SUFFIX
 from fewshot_gui.project.adapting import Adaptation, Forecast
 from fewshot_gui.project.auditing import OPEN, PASSED, Audit, Plan
@@ -28,6 +34,3 @@ from fewshot_gui.project.plots import Chart
 from fewshot_gui.project.snapshot import ClassSummary, Details, Neighbour, Snapshot
 from fewshot_gui.review.summaries import Histograms, Matrix
 from fewshot_gui.training.trial import Trial
-
-Rows = NDArray[np.int64]
-"""Indices into one `Listing`. They mean nothing with another."""

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, Status
+from fewshot_gui.engine.records import NO_CLASS, Example, Floats, Mark, Marks, Snapshot, Status
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
@@ -76,7 +76,7 @@ def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -
     painter.setFont(font)
 
 
-def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -> None:
+def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, marks: Marks) -> None:
     """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage."""
     predictions, theme = snapshot.predictions, colours()
     status = Status(predictions.status[row])
@@ -85,8 +85,8 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
         draw_text(
             painter, area, name if status is Status.PENDING else status.name.lower(), theme.muted, CENTRE
         )
-    elif labels := predictions.labels_of(row):
-        _draw_labels(painter, area, snapshot, row, sorted(labels))  # so that none moves when it is confirmed
+    elif predictions.label[row] != NO_CLASS:
+        _draw_labels(painter, area, snapshot, marks, predictions.probabilities(row))
     elif predictions.exclusive:
         _draw_unknown(painter, area, snapshot, int(predictions.nearest[row]))
     else:
@@ -96,9 +96,11 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int) -
         draw_text(painter, area, "none", theme.muted, CENTRE)
 
 
-def _draw_labels(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, labels: list[int]) -> None:
-    """Draw labels side by side, and count those that do not fit."""
-    marks, probabilities = snapshot.predictions.marks(row), snapshot.predictions.probabilities(row)
+def _draw_labels(
+    painter: QPainter, area: QRect, snapshot: Snapshot, marks: Marks, probabilities: Floats
+) -> None:
+    """Draw an image's labels in the order of the classes, so that none moves when it is confirmed."""
+    labels = (marks <= Mark.PREDICTED).nonzero()[0].tolist()
     room = max(int(area.width() / (1.6 * area.height())), 1)
     shown = labels if len(labels) <= room else labels[: room - 1]
     width = area.width() // min(len(labels), room)

@@ -55,7 +55,8 @@ class ProjectPanels(QWidget):
         for panel in (self.bins, self.pages, self.inspector):
             self._splitter.addWidget(panel)
         self._splitter.setStretchFactor(1, 1)
-        self._splitter.setSizes([226, 600, 304])
+        longest = max((len(each.name) for each in project.snapshot.classes), default=0)
+        self._splitter.setSizes([min(max(226, 110 + 8 * longest), 330), 500, 304])
         stack(self, self.problem_banner, (self._splitter, 1), self.adapting, self.status)
         self.viewer = Viewer(project, self)
         if not project.snapshot.is_taught:

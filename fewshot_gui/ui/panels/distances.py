@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import Mark, Prediction
 from fewshot_gui.ui import labelling
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import (
+    KEYED_CLASSES,
     RIGHT,
     draw_badge,
     draw_box,
@@ -25,7 +27,8 @@ from fewshot_gui.ui.theme import colours
 class DistanceBars(QWidget):
     """One bar for each class. A click chooses a class.
 
-    The nearest comes first, unless there are several labels. No button moves while one image is shown.
+    The nearest comes first, but a few classes that do not exclude each other keep their order.
+    No button moves while one image is shown.
     """
 
     def __init__(self, project: ProjectState) -> None:
@@ -33,6 +36,7 @@ class DistanceBars(QWidget):
         self._project = project
         self.distances: list[tuple[str, float]] = []
         self._path = ""
+        self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         project.class_chosen.connect(self.update)
         project.visible_updated.connect(self.update)
@@ -42,7 +46,7 @@ class DistanceBars(QWidget):
         names = [each.name for each in snapshot.classes]
         if prediction.path == self._path and set(names) == (shown := dict(self.distances)).keys():
             names = list(shown)
-        elif snapshot.predictions.exclusive:
+        elif snapshot.predictions.exclusive or len(names) > KEYED_CLASSES:
             names.sort(key=lambda name: distances.get(name, math.inf))
         self._path = prediction.path if distances else ""
         self.distances = [(name, distances.get(name, math.nan)) for name in names]
@@ -53,6 +57,10 @@ class DistanceBars(QWidget):
         """Return the area of a line's yes or no button."""
         pitch = self._pitch
         return QRect(self.width() - (1 + yes) * pitch, place * pitch + 1, pitch - 2, pitch - 2)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if 0 <= (place := int(event.position().y()) // self._pitch) < len(self.distances):
+            self.setToolTip(for_tooltip(self.distances[place][0]))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()

@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.engine.records import Mark, Rows, Snapshot, Status
+from fewshot_gui.engine.records import Mark, Marks, Rows, Snapshot, Status
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import (
     CENTRE,
@@ -52,9 +52,9 @@ def describe(snapshot: Snapshot, row: int) -> str:
     return " ".join(filter(None, sentences))
 
 
-def describe_noes(snapshot: Snapshot, row: int) -> str:
+def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
     """Return a flag such as "not wren +2" for an image with answers of no. A confirmed one needs none."""
-    noes = np.flatnonzero(snapshot.predictions.marks(row) == Mark.REJECTED)
+    noes = (marks == Mark.REJECTED).nonzero()[0]
     if not len(noes) or snapshot.predictions.status[row] == Status.CONFIRMED:
         return ""
     return f"not {snapshot.classes[noes[0]].name}" + (f" +{len(noes) - 1}" if len(noes) > 1 else "")
@@ -149,11 +149,12 @@ class Tiles(QAbstractScrollArea):
                 area = self.viewport().rect().adjusted(40, 0, -40, -40)
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self._placeholder)
             painter.setFont(variant(self.font(), 0.94))
-            for position in reversed(self._visible()):  # the thumbnail wanted last loads first
+            visible, marks = self._visible(), self._project.snapshot.predictions.marks(self.visible_rows())
+            for position in reversed(visible):  # the thumbnail wanted last loads first
                 if event.region().intersects(area := self.tile_area(position)):
-                    self._paint_tile(painter, area, int(self.rows[position]))
+                    self._paint_tile(painter, area, int(self.rows[position]), marks[position - visible.start])
 
-    def _paint_tile(self, painter: QPainter, area: QRect, row: int) -> None:
+    def _paint_tile(self, painter: QPainter, area: QRect, row: int, marks: Marks) -> None:
         project, theme, side = self._project, colours(), self.tile_layout.side
         if project.selection.mask[row]:
             current = row == project.selection.current
@@ -161,10 +162,11 @@ class Tiles(QAbstractScrollArea):
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
         draw_thumbnail(painter, picture, project, row)
         caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.tile_layout.caption)
-        draw_caption(painter, caption, project.snapshot, row)
-        if flag := "file changed" if row in project.snapshot.edited else describe_noes(project.snapshot, row):
+        draw_caption(painter, caption, project.snapshot, row, marks)
+        edited = row in project.snapshot.edited
+        if flag := "file changed" if edited else describe_noes(project.snapshot, row, marks):
             strip = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.tile_layout.caption)
-            draw_box(painter, strip, 5, theme.warning if row in project.snapshot.edited else theme.raised)
+            draw_box(painter, strip, 5, theme.warning if edited else theme.raised)
             draw_text(painter, strip.adjusted(3, 0, -3, 0), flag, theme.text, CENTRE)
 
     @property

@@ -125,7 +125,8 @@ class Viewer(QWidget):
             painter.fillRect(bar, theme.panel)
             if row is not None:
                 line, middle = bar.adjusted(14, 8, -14, -8), bar.center().x()
-                draw_caption(painter, QRect(middle - 110, line.top(), 220, line.height()), snapshot, row)
+                caption = QRect(middle - 110, line.top(), 220, line.height())
+                draw_caption(painter, caption, snapshot, row, snapshot.predictions.marks(row))
                 title = snapshot.listing.paths[row] + (f"  ·  {self._scale():.0%}" if self.large else "")
                 draw_text(painter, line.adjusted(0, 0, -middle - 110, 0), title, theme.text)
                 draw_text(painter, line.adjusted(middle + 110, 0, 0, 0), _HINT, theme.muted, RIGHT)

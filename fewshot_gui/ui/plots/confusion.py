@@ -1,5 +1,7 @@
 """The confusion matrix: how close two classes are, and how many images lie between them."""
 
+import itertools
+
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
@@ -48,6 +50,9 @@ class ConfusionPlot(Plot[Matrix | None]):
         side = self._side()
         return QRect(_LEFT + column * side, _TOP + line * side, side - 2, side - 2)
 
+    def moveEvent(self, event: QEvent) -> None:
+        self.update()
+
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self.matrix and (cell := self._cell_at(event.position().toPoint())):
             name, rival = (self.matrix.classes[each] for each in cell)
@@ -70,19 +75,25 @@ class ConfusionPlot(Plot[Matrix | None]):
         snapshot, theme, side = self.project.snapshot, colours(), self._side()
         if not self.matrix:
             return NO_EXAMPLES
-        draw_text(painter, QRect(0, _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
-        draw_text(painter, QRect(_LEFT, 6, 200, 20), "Might be", theme.muted)
-        places = {name: index for index, name in enumerate(each.name for each in snapshot.classes)}
+        places = {each.name: index for index, each in enumerate(snapshot.classes)}
         known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
         near = area.adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
         lines = [each for each in known if near.top() <= each[0] * side <= near.bottom()]
-        for column, index in (each for each in known if near.left() <= each[0] * side <= near.right()):
-            badge = QRect(self.cell(0, column).center().x() - 10, _TOP - 26, 20, 20)
-            draw_badge(painter, badge, snapshot, index)
-            for line, _ in lines:
-                self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.classes[index].colour))
+        columns = [each for each in known if near.left() <= each[0] * side <= near.right()]
+        for (line, _), (column, index) in itertools.product(lines, columns):
+            self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.classes[index].colour))
+        # The headings stay in sight while the cells scroll, but not in a saved picture of the whole.
+        left, top = (0, 0) if area == self.rect() else (-self.x(), -self.y())
+        painter.fillRect(left, 0, _LEFT - 3, self.height(), theme.canvas)
         for line, index in lines:
-            self._paint_line(painter, line, index)
+            self._paint_line(painter, line, index, left)
+        painter.fillRect(0, top, self.width(), _TOP - 3, theme.canvas)
+        for column, index in columns:
+            badge = QRect(self.cell(0, column).center().x() - 10, top + _TOP - 26, 20, 20)
+            if badge.left() >= left + _LEFT:
+                draw_badge(painter, badge, snapshot, index)
+        draw_text(painter, QRect(left, top + _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
+        draw_text(painter, QRect(left + _LEFT, top + 6, 200, 20), "Might be", theme.muted)
         return None
 
     def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int, colour: QColor) -> None:
@@ -96,10 +107,10 @@ class ConfusionPlot(Plot[Matrix | None]):
             draw_text(painter, self.cell(line, column), words, text_colour_on(fill), CENTRE)
             painter.setFont(self.font())
 
-    def _paint_line(self, painter: QPainter, line: int, index: int) -> None:
+    def _paint_line(self, painter: QPainter, line: int, index: int, left: int) -> None:
         snapshot, first = self.project.snapshot, self.cell(line, 0)
-        draw_badge(painter, QRect(_LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
-        names = QRect(8, first.top(), _LEFT - 44, first.height())
+        draw_badge(painter, QRect(left + _LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
+        names = QRect(left + 8, first.top(), _LEFT - 44, first.height())
         draw_text(painter, names, snapshot.classes[index].name, colours().text, RIGHT)
         row = self.project.selection.current
         nearest = NO_CLASS if row is None else snapshot.predictions.nearest[row]
@@ -113,4 +124,5 @@ class ConfusionPlot(Plot[Matrix | None]):
 
     def _cell_at(self, point: QPoint) -> tuple[int, int] | None:
         cell = (point.y() - _TOP) // self._side(), (point.x() - _LEFT) // self._side()
-        return cell if min(cell) >= 0 and max(cell) < len(self._closeness) else None
+        on_cells = point.x() + self.x() >= _LEFT and point.y() + self.y() >= _TOP
+        return cell if on_cells and max(cell) < len(self._closeness) else None

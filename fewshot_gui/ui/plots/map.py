@@ -190,7 +190,7 @@ class Map(Plot[Chart]):
         draw_box(painter, card, 8, colours().raised, colours().line)
         draw_thumbnail(painter, QRect(card.left() + 6, card.top() + 6, _CARD, _CARD), self.project, row)
         below = QRect(card.left() + 6, card.top() + _CARD + 11, _CARD, caption)
-        draw_caption(painter, below, self.project.snapshot, row)
+        draw_caption(painter, below, self.project.snapshot, row, self.project.snapshot.predictions.marks(row))
 
     def _is_current(self) -> bool:
         """Return whether the chart's rows are those of the snapshot."""
