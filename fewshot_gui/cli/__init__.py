@@ -1,4 +1,4 @@
-"""The `fewshot` command. Each verb is a module with `SUMMARY`, `add_arguments` and `run`."""
+"""The `fewshot` command. Each verb is a module with `SUMMARY`, `run` and perhaps `add_arguments`."""
 
 import argparse
 import sys
@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, module in _VERBS.items():
         verb = import_module(f"{__name__}.{module}")
         command = verbs.add_parser(name, help=verb.SUMMARY, description=verb.SUMMARY, allow_abbrev=False)
-        verb.add_arguments(command)
+        if hasattr(verb, "add_arguments"):
+            verb.add_arguments(command)
         command.set_defaults(run=verb.run)
     return parser

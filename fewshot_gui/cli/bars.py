@@ -11,7 +11,7 @@ from fewshot_gui.progress import Progress, Report
 
 @contextmanager
 def progress_bars() -> Iterator[Report]:
-    """A report that draws one bar per task, on standard error."""
+    """Yield a report that draws one bar per task, on standard error."""
     bars: dict[str, tqdm[Any]] = {}
     with ExitStack() as current:
 

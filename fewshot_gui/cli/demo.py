@@ -1,16 +1,12 @@
 """`fewshot demo`"""
 
 import tempfile
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 from fewshot_gui.locations import data_folder
 
 SUMMARY = "Open the window on sample images."
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """It takes none."""
 
 
 def run(arguments: Namespace) -> int:

@@ -9,7 +9,10 @@ from itertools import compress
 from pathlib import Path
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Embedder, EmbeddingResult, Model, load_model
+from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import SUFFIX, Workspace
 
@@ -27,13 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fewshot_gui.cli.bars import progress_bars
-    from fewshot_gui.cli.left_out import print_left_out
-    from fewshot_gui.images import LeftOut, scan
-
     if arguments.scheduler and not find_spec("distributed"):
         raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
-    (folder, model), cache = _subject(arguments), Cache()
+    (folder, model), cache = _folder_and_model(arguments), Cache()
     found = scan(folder)
     if not found.paths:
         print_left_out("Skipped", found.left_out)
@@ -74,7 +73,7 @@ def run(arguments: Namespace) -> None:
         )
 
 
-def _subject(arguments: Namespace) -> tuple[Path, Model]:
+def _folder_and_model(arguments: Namespace) -> tuple[Path, Model]:
     if arguments.folder.suffix != SUFFIX or arguments.folder.is_dir():
         return arguments.folder.resolve(), load_model(arguments.model or DEFAULT_MODEL)
     if arguments.model:

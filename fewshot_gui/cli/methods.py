@@ -1,14 +1,10 @@
 """`fewshot methods`"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from fewshot_gui.methods import METHODS
 
 SUMMARY = "List the few-shot methods."
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """It takes none."""
 
 
 def run(arguments: Namespace) -> None:

@@ -90,7 +90,7 @@ def _tell(line: str) -> None:
 
 
 def _names(arguments: Namespace) -> list[str]:
-    """And not paths, since a model folder may be passed on, and paths say too much about its maker."""
+    """Return the sets' names. Their paths would tell too much to whoever gets the model folder."""
     return [each.resolve().name for each in arguments.sets]
 
 
@@ -102,7 +102,7 @@ def _command(arguments: Namespace) -> str:
 
 
 def _checkpoint(arguments: Namespace, identity: str) -> Path:
-    """Only the same training of the same files finds it again, wherever it is to be saved."""
+    """Return the checkpoint's path, which depends on the training and its files, but not on `--out`."""
     listings = [(each.resolve(), scan(each).paths) for each in arguments.sets]
     key = digest(ascii([identity, listings]).encode())
     return cache_folder() / "tables" / f"training-{key.hex()}" / "checkpoint.safetensors"

@@ -46,11 +46,9 @@ class Matcher:
     def __init__(
         self, folder: Path, paths: Sequence[str], annotations: Sequence[Annotation], source: Path
     ) -> None:
-        inside = source.parent.resolve().is_relative_to(folder.resolve())
-        self._source_folder = (
-            source.parent.resolve().relative_to(folder.resolve()).as_posix() if inside else "."
-        )
-        self._folder = folder.resolve()
+        self._folder, here = folder.resolve(), source.parent.resolve()
+        inside = here.is_relative_to(self._folder)
+        self._source_folder = here.relative_to(self._folder).as_posix() if inside else "."
         self._given_folder = folder
         self._paths = set(paths)
         self._annotations = annotations

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import Status
 from fewshot_gui.ui import classes, describing, labelling
 from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
-from fewshot_gui.ui.dialogs.display import choose_display
+from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.file_list import show_problems
-from fewshot_gui.ui.dialogs.framing import choose_framing
+from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
@@ -78,6 +80,16 @@ def _draw_box(c: Context) -> None:
         c.project.say("Drag a box around the subject, or zoom in on it and press Ctrl+B.")
 
 
+def _open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
+    """Open a dialog on the selected image, or else on the first readable one."""
+    snapshot, row = c.project.snapshot, c.project.selection.current
+    if len(readable := snapshot.predictions.status <= Status.PENDING):
+        row = row if row is not None and readable[row] else int(readable.argmax())
+        dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
+    else:
+        c.project.warn("This folder has no image to show the choice on.")
+
+
 def _confirm_page(c: Context) -> None:
     if (page := c.panels.view(ToReview)).isVisible() and not c.panels.viewer.isVisible():
         page.confirm_page()
@@ -134,7 +146,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action(
             "&Redo",
-            lambda c: labelling.redo(c.project),
+            lambda c: labelling.undo(c.project, redo=True),
             ("Ctrl+Shift+Z", "Ctrl+Y"),
             retitle=lambda c: f"Redo {c.project.snapshot.redo or ''}",
             repeats=True,
@@ -153,10 +165,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("Not &This Class", lambda c: labelling.reject_selection(c.project), ("Alt+0",), _selection),
         Action("Confirm &Page", _confirm_page, ("Shift+Return", "Shift+Enter")),
         Action(
-            "Label by &Name…",
-            lambda c: labelling.label_selection_by_name(c.project),
-            ("Ctrl+L",),
-            _selection,
+            "Label by &Name…", lambda c: labelling.label_selection_by_name(c.project), ("Ctrl+L",), _selection
         ),
         Action(
             "&Remove Label",
@@ -225,8 +234,8 @@ MENUS: dict[str, Sequence[Entry]] = {
     ),
     "&Model": (
         Action("&Choose Model…", lambda c: ModelDialog(c.project).open()),
-        Action("&Region and Tiles…", lambda c: choose_framing(c.project)),
-        Action("Channels and &Intensity…", lambda c: choose_display(c.project)),
+        Action("&Region and Tiles…", partial(_open_on_sample, FramingDialog)),
+        Action("Channels and &Intensity…", partial(_open_on_sample, DisplayDialog)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
         Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
         Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),

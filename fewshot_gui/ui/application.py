@@ -17,13 +17,6 @@ from fewshot_gui.ui.window import Window
 _log = logging.getLogger(__name__)
 
 
-def run_window(process: EngineProcess, target: Path | None) -> int:
-    application, window = open_window(process, target)
-    status = application.exec()
-    window.app.engine.stop()
-    return status
-
-
 def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplication, Window]:
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows

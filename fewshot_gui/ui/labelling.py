@@ -1,5 +1,6 @@
 """What the user does to images, whether by key, menu or drop."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,15 +11,7 @@ import numpy as np
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import Answer, Answered, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import (
-    WHOLE,
-    Box,
-    Mark,
-    OnConflict,
-    Rows,
-    Snapshot,
-    Status,
-)
+from fewshot_gui.engine.records import WHOLE, Box, Mark, OnConflict, Rows, Snapshot, Status
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
@@ -150,24 +143,15 @@ def unlabel(project: ProjectState, paths: Collection[str], name: str | None = No
     project.edit(edits.unlabel(paths, name), f"Removed {count(len(paths), 'label')}")
 
 
-def undo(project: ProjectState) -> None:
-    def report(undone: bool) -> None:
-        if undone:
-            project.say_with_effect(f"Undone: {project.snapshot.redo}")
+def undo(project: ProjectState, *, redo: bool = False) -> None:
+    def report(done: bool) -> None:
+        snapshot = project.snapshot
+        if done:
+            project.say_with_effect(f"Redone: {snapshot.undo}" if redo else f"Undone: {snapshot.redo}")
         else:
-            project.say("Nothing to undo")
+            project.say(f"Nothing to {'redo' if redo else 'undo'}")
 
-    project.send(edits.undo(), report)
-
-
-def redo(project: ProjectState) -> None:
-    def report(redone: bool) -> None:
-        if redone:
-            project.say_with_effect(f"Redone: {project.snapshot.undo}")
-        else:
-            project.say("Nothing to redo")
-
-    project.send(edits.redo(), report)
+    project.send(edits.redo() if redo else edits.undo(), report)
 
 
 def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> None:
@@ -207,9 +191,7 @@ def add_from_files(project: ProjectState, name: str | None) -> None:
 
 def unused_name(project: ProjectState) -> str:
     names = {each.name for each in project.snapshot.classes}
-    return next(
-        name for n in range(len(names) + 1, 2 * len(names) + 2) if (name := f"class {n}") not in names
-    )
+    return next(name for n in itertools.count(len(names) + 1) if (name := f"class {n}") not in names)
 
 
 def _has_been_seen(project: ProjectState) -> bool:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from PIL import Image
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import AUTOMATIC, Display, decode
+from fewshot_gui.ui.formatting import readable
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,25 @@ def fitted(image: QImage, room: QRect) -> QRectF:
     area.setSize(image.size().toSizeF().scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
     area.moveCenter(QRectF(room).center())
     return area
+
+
+class ImageView(QWidget):
+    """An image as large as fits, or some words in its place."""
+
+    content: QImage | str = ""
+
+    def show_content(self, content: QImage | str) -> None:
+        self.content = content
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if isinstance(self.content, str):
+                painter.drawText(
+                    self.rect(),
+                    Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+                    readable(self.content),
+                )
+                return
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(fitted(self.content, self.rect()), self.content)

@@ -40,7 +40,8 @@ class ClassPicker(Dialog):
         typed: str = "",
         other_than: str | None = None,
     ) -> None:
-        super().__init__(QApplication.activeModalWidget() or project.window, "Choose a class")
+        front = QApplication.activeModalWidget()  # a file dialog there is about to close
+        super().__init__(front if isinstance(front, Dialog) else project.window, "Choose a class")
         self._snapshot, self._then, self._other_than = project.snapshot, then, other_than
         self.field = QLineEdit(typed, placeholderText="Type a name")
         self.matches = QListWidget()

@@ -3,17 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QLocale, Qt
-from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QSpinBox
+from PySide6.QtCore import QLocale
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Display, measure_intensity, read_raster
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.dialogs.framing import sample_file
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.large_image import LargeImage, load_large
+from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
@@ -24,11 +22,6 @@ _ADVICE = (
     "One channel is shown in grey, two in magenta and green, and three in red, green and blue. "
     "Use one range for the folder if brightness tells your classes apart."
 )
-
-
-def choose_display(project: ProjectState) -> None:
-    if file := sample_file(project):
-        DisplayDialog(project, file).open()
 
 
 def _describe(file: Path) -> str:
@@ -50,7 +43,7 @@ class DisplayDialog(Dialog):
         self.fixed = QCheckBox("&One range for the folder")
         self.black, self.white = QLineEdit(), QLineEdit()
         self.measure = button("Measure the folder", self._measure)
-        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.preview = ImageView()
         self.facts, self.problem = plain_label(role="muted", wrap=True), plain_label(role="strong", wrap=True)
         self._lay_out()
         self.use = self.add_buttons("Use").buttons()[0]
@@ -123,8 +116,7 @@ class DisplayDialog(Dialog):
             field.setText(f"{value:.9g}".replace(".", QLocale().decimalPoint()))
 
     def _show_preview(self, large: LargeImage) -> None:
-        fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        self.preview.setPixmap(QPixmap.fromImage(large.image.scaled(_SIDE, _SIDE, fit, smooth)))
+        self.preview.show_content(large.image)
 
     def _show_problem(self, problem: str) -> None:
         self.problem.setText(readable(problem.replace(str(self._file), self._file.name)))

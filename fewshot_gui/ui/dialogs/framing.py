@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import WHOLE, Box, Framing, Pace, Status, check_size
+from fewshot_gui.engine.records import WHOLE, Box, Framing, Pace, check_size
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, duration, size
@@ -28,24 +28,7 @@ _ADVICE = (
 )
 
 
-def choose_framing(project: ProjectState) -> None:
-    if file := sample_file(project):
-        FramingDialog(project, file).open()
-
-
-def sample_file(project: ProjectState) -> Path | None:
-    """Return the selected image, or else the first readable one. Warn if the folder has none."""
-    snapshot = project.snapshot
-    readable = snapshot.predictions.status <= Status.PENDING
-    if not len(readable):
-        project.warn("This folder has no image to show the choice on.")
-        return None
-    row = project.selection.current
-    row = row if row is not None and readable[row] else int(readable.argmax())
-    return snapshot.folder / snapshot.listing.paths[row]
-
-
-class _ImageView(QWidget):
+class _TileView(QWidget):
     """The image under its tiles."""
 
     dragged = Signal(object)  # a Box
@@ -109,7 +92,7 @@ class FramingDialog(Dialog):
         self._pace: Pace | None = None
         self._problem = ""
         framing = project.snapshot.framing
-        self.image_view = _ImageView()
+        self.image_view = _TileView()
         self.columns, self.rows = (
             QSpinBox(minimum=1, maximum=64, value=n) for n in (framing.columns, framing.rows)
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QImage, QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -20,8 +20,8 @@ from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
-from fewshot_gui.ui.painting import CENTRE, KEYED_CLASSES
+from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
+from fewshot_gui.ui.painting import KEYED_CLASSES
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -105,24 +105,6 @@ class AuditSetup(Dialog):
         project.send(request, lambda started: AuditQuestions(project, started).open())
 
 
-class _ImageView(QWidget):
-    """An image as large as fits, or some words in its place."""
-
-    content: QImage | str = ""
-
-    def show_content(self, content: QImage | str) -> None:
-        self.content = content
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            if isinstance(self.content, str):
-                painter.drawText(self.rect(), CENTRE | Qt.TextFlag.TextWordWrap, readable(self.content))
-                return
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(fitted(self.content, self.rect()), self.content)
-
-
 class AuditQuestions(Dialog):
     """Asks for one image's class at a time. It hides the tiles and the name, which could tell."""
 
@@ -131,7 +113,7 @@ class AuditQuestions(Dialog):
         self._project = project
         self._shown = False
         self.setGeometry(project.window.geometry())
-        self.image_view, self.progress = _ImageView(), QProgressBar(textVisible=False)
+        self.image_view, self.progress = ImageView(), QProgressBar(textVisible=False)
         self.status = plain_label(role="muted")
         self.heading = plain_label("Which class is this?", "heading")
         answers = fill(QHBoxLayout(), STRETCH, *self._buttons(), STRETCH)
