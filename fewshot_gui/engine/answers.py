@@ -8,12 +8,9 @@ from typing import Literal
 from fewshot_gui.engine.requests import Edit
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Label
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Picture, Workspace
-from fewshot_gui.project.project import images
-from fewshot_gui.project.targets import label_targets
-from fewshot_gui.storage.edit import Edit as StoredEdit
+from fewshot_gui.project.labelling import give_answers
 
 Images = Collection[str | Picture]
 OnConflict = Literal["ask", "keep", "replace"]
@@ -49,19 +46,14 @@ class Answer(Edit[Answered]):
             yes.setdefault(name, []).extend(str(folder / path) for path in found)
         unreadable: list[str] = []
         try:
-            with workspace.edit("") as edit:
-                count = sum(
-                    label_targets(edit, workspace.indexer.catalog, answers, unreadable.append, status=status)
-                    for answers, status in ((yes, CONFIRMED), (self.no, REJECTED))
+            with workspace.edit(self.title) as edit:
+                keep, catalog = self.on_conflict == "keep", workspace.indexer.catalog
+                tally = give_answers(
+                    edit, catalog, yes, self.no, keep_earlier=keep, on_unreadable=unreadable.append
                 )
-                conflicts = _contradicted(edit)
-                if conflicts and self.on_conflict == "keep":
-                    _restore(edit, conflicts)
-                    count = max(count - len(conflicts), 0)
-                elif conflicts and self.on_conflict == "ask" and count > 1:
+                count, conflicts, changed = len(tally.answered), tally.conflicts, any(edit.changes())
+                if conflicts and self.on_conflict == "ask" and count > 1:
                     raise _Conflict
-                changed = any(edit.changes())
-                edit.title = self.title or _title(yes, self.no, count)
         except _Conflict:
             return Answered(False, False, count, len(conflicts), bool(yes), ())
         return Answered(True, changed, count, len(conflicts), bool(yes), tuple(unreadable))
@@ -88,28 +80,3 @@ class ToggleAnswer(Edit[Answered]):
 
 class _Conflict(Exception):
     """Rolls the edit back."""
-
-
-def _contradicted(edit: StoredEdit) -> list[Label]:
-    """Return the answers of a person that the edit would remove or reverse."""
-    removed, added = ([each for each in side if isinstance(each, Label)] for side in edit.changes())
-    repeated = {(each.image, each.class_id, each.status) for each in added}
-    return [
-        each
-        for each in removed
-        if each.status != ACCEPTED and (each.image, each.class_id, each.status) not in repeated
-    ]
-
-
-def _restore(edit: StoredEdit, labels: list[Label]) -> None:
-    for label in labels:
-        own = edit.labels_of(label.image)
-        if not edit.multi_label:
-            own.clear()
-        own[label.class_id] = label
-
-
-def _title(yes: Collection[str], no: Collection[str], count: int) -> str:
-    if no:
-        return f"Say no to {', '.join(no)} for {images(count)}"
-    return f"Label {images(count)}" + (f" as {next(iter(yes))}" if len(yes) == 1 else "")

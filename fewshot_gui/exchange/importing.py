@@ -14,7 +14,7 @@ from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
 from fewshot_gui.exchange.sources import read_source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED
+from fewshot_gui.items import ACCEPTED, AUDIT, CONFIRMED, IMPORT, REJECTED
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Progress, Report, ignore
@@ -194,14 +194,15 @@ def _store(
         for target, own in answers.items():
             image = edit.image(*target)
             for name, status in own.items():
-                before = edit.replaced_by(image, classes[name])
-                if before and before.status != ACCEPTED:
-                    if status == ACCEPTED or (before.class_id, before.status) == (classes[name].id, status):
+                to, yes = classes[name], status != REJECTED
+                if (same := edit.answers(image.id).get(to.id)) and same.yes == yes and same.origin != AUDIT:
+                    continue
+                if any(each.origin != AUDIT for each in edit.conflicts(image, to, yes=yes)):
+                    if status != ACCEPTED:
+                        conflicts.add((image.id, name))
+                    if status == ACCEPTED or on_conflict != "replace":
                         continue
-                    conflicts.add((target.digest or target.path, name))
-                    if on_conflict != "replace":
-                        continue
-                edit.label(image, classes[name], status)
+                edit.answer(image, to, yes=yes, origin=AUDIT if status == ACCEPTED else IMPORT)
         if conflicts and on_conflict is None:
             raise Conflicts(len(conflicts))
     return len(conflicts)

@@ -53,9 +53,11 @@ class Catalog:
         for key, content in hashed.items():
             if (row := _find(files.paths, key.path)) is not None and files.versions[row] == key.version:
                 digests[row] = np.void(content)
-        gone = [image for image in expected if _find(files.paths, image.path) is None]
-        held = _rows_holding(digests, (image.digest for image in gone if image.digest))
-        absent = sorted(image.path for image in gone if not (image.digest and held[image.digest]))
+        gone = {
+            path: each.digest for each in expected for path in each.paths if _find(files.paths, path) is None
+        }
+        held = _rows_holding(digests, filter(None, gone.values()))
+        absent = sorted(path for path, digest in gone.items() if not (digest and held[digest]))
         at = [bisect.bisect(files.paths, path) for path in absent]
         self.paths = sorted(files.paths + absent) if absent else files.paths
         self.present = np.insert(np.ones(len(files.paths), bool), at, False)

@@ -1,14 +1,9 @@
-"""Images, classes and answers, as a project stores them."""
+"""Images, items and classes."""
 
-import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from fewshot_gui.items.box import Box
-
-CONFIRMED, ACCEPTED, REJECTED = "confirmed", "accepted", "rejected"
-
 
 OUTSIDE = "//"
 """Starts the path of an example from outside the folder. No relative path can."""
@@ -21,42 +16,36 @@ class Class(NamedTuple):
     description: str = ""
 
 
-class Label(NamedTuple):
+class Item(NamedTuple):
+    """What an answer is about: a whole image, which then has the image's id, or a box in one."""
+
+    id: int
     image: int
-    class_id: int
-    status: str
-    revision: int
-    serial: int
-    box: str | None = None  # JSON: one box, or a list of several
-
-    def boxes(self) -> tuple[Box, ...]:
-        stored = json.loads(self.box) if self.box else []
-        return tuple(map(Box.of, stored if all(isinstance(each, list) for each in stored) else [stored]))
-
-    def with_boxes(self, boxes: Iterable[Box]) -> Self:
-        distinct = list(dict.fromkeys(boxes))
-        return self._replace(box=json.dumps(distinct if distinct[1:] else distinct[0]) if distinct else None)
+    box: Box | None = None
 
 
 class Image(NamedTuple):
-    """A picture, and a path at which it was last seen. Identical files may have a record each."""
+    """One picture, however many identical files hold it."""
 
     id: int
-    path: str
-    digest: bytes | None  # None if the file could not be opened yet
-    revision: int
+    digest: bytes | None  # None if its file could not be opened yet
+    paths: tuple[str, ...]  # where it was last seen, sorted; never empty
+    revision: int = 0  # counts the times that its file was edited in place
+    earlier: tuple[bytes, ...] = ()  # its digests before those edits, the oldest first
+    missing: bool = False  # at the last scan
 
     @property
-    def is_outside(self) -> bool:
-        return self.path.startswith(OUTSIDE)
+    def outside_path(self) -> str | None:
+        return next((path for path in self.paths if path.startswith(OUTSIDE)), None)
 
     @property
     def is_set_aside(self) -> bool:
-        return self.path.endswith(f" (missing {self.id})")
+        return self.paths[0].endswith(f" (missing {self.id})")
 
-    def set_aside(self) -> Self:
-        """Return this record under a path that no image file can have, which frees its own."""
-        return self if self.is_set_aside else self._replace(path=f"{self.path} (missing {self.id})")
+    def at(self, paths: set[str]) -> Self:
+        """Return this image at other paths. With none it is set aside, at a path that no image can have."""
+        aside = self.paths[0] if self.is_set_aside else f"{self.paths[0]} (missing {self.id})"
+        return self._replace(paths=tuple(sorted(paths)) or (aside,))
 
 
 @dataclass(frozen=True)
@@ -69,7 +58,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Example:
-    """A confirmed picture, at one of its paths. `path` is what `Project.label` and `Project.unlabel` take."""
+    """A confirmed image, at one of its paths. `path` is what `Project.label` and `Project.unlabel` take."""
 
     path: str
-    row: int | None  # None for a copy from outside the folder, which `Workspace.content` returns
+    row: int | None  # None for a copy from outside the folder

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import ACCEPTED, Example, Image
+from fewshot_gui.items import Example, Image
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
 from fewshot_gui.project.snapshot import NO_ROW, ClassSummary, Examples
 from fewshot_gui.storage.state import State
@@ -32,28 +32,26 @@ class AnswerTable:
 
     def update(self, state: State, items: Iterable[int]) -> bool:
         """Take in these items' answers. Return False if one is missing and the catalog has no row for it."""
-        pictures = {twins[0]: twins for twins in map(state.twins, items)}
-        answers = {first: labels for first in pictures if (labels := state.answers(first).values())}
-        holding = self._catalog.rows_holding(filter(None, (state.images[each].digest for each in answers)))
+        items = list(items)
+        images = [state.images[item] for item in items if item in state.answers]
+        holding = self._catalog.rows_holding(image.digest for image in images if image.digest)
         entries, examples, outside, complete = [], [], {}, True
-        for item, labels in answers.items():
-            records = [state.images[each] for each in pictures[item]]
-            rows = self._rows_of(records, holding.get(records[0].digest or b"", []))
+        for image in images:
+            rows = self._rows_of(image, holding.get(image.digest or b"", []))
             shown = next((row for row in rows if self._catalog.present[row]), None)
             has_file = shown is not None
-            if not has_file and (copies := [each for each in records if each.is_outside]):
-                shown, outside[item] = NO_ROW, copies[0].path
+            if not has_file and image.outside_path:
+                shown, outside[image.id] = NO_ROW, image.outside_path
             elif not has_file and rows:
                 shown = rows[0]
-            for label in labels:
-                mark, edited = Mark[label.status.upper()], label.revision != records[0].revision
-                entries += [(item, row, label.class_id, mark, edited) for row in rows]
-                if shown is not None and label.status != ACCEPTED:
-                    flags = mark == Mark.CONFIRMED, has_file, bool(label.box)
-                    examples.append((item, shown, label.class_id, *flags, label.serial))
-            labelled = (each for each in records if each.id in state.labels and not each.is_outside)
-            complete &= bool(rows) or all(self._catalog.row(each.path) is not None for each in labelled)
-        self._replace([each for twins in pictures.values() for each in twins], entries, examples)
+            for answer in state.answers[image.id].values():
+                mark, edited = Mark[answer.status.upper()], answer.revision != image.revision
+                entries += [(image.id, row, answer.class_id, mark, edited) for row in rows]
+                if shown is not None and mark != Mark.ACCEPTED:
+                    flags = answer.yes, has_file, bool(state.boxes(image.id, answer.class_id))
+                    examples.append((image.id, shown, answer.class_id, *flags, answer.serial))
+            complete &= shown is not None or all(self._catalog.row(path) is not None for path in image.paths)
+        self._replace(items, entries, examples)
         if outside:
             self.outside = self.outside | outside
         return complete
@@ -90,11 +88,11 @@ class AnswerTable:
         if (edited := frozenset(joined["row"][joined["edited"]].tolist())) != self.edited:
             self.edited = edited
 
-    def _rows_of(self, records: list[Image], holding: list[int]) -> list[int]:
+    def _rows_of(self, image: Image, holding: list[int]) -> list[int]:
         """Return the rows that hold an item, then those at its paths whose content is not known."""
         catalog = self._catalog
-        at_paths = ((each, row) for each in records if (row := catalog.row(each.path)) is not None)
-        own = [row for each, row in at_paths if not each.digest or catalog.digest(row) in (None, each.digest)]
+        at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
+        own = [row for row in at_paths if not image.digest or catalog.digest(row) in (None, image.digest)]
         return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
 
 

@@ -1,6 +1,5 @@
 """Audits as a project stores them: frozen predictions, the answers so far, and what may be said."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,10 +8,11 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Class, Label
+from fewshot_gui.items import AUDIT, CONFIRMED, Answer, Class
+from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.prediction.predictions import Mark
-from fewshot_gui.project.targets import label_targets
+from fewshot_gui.project.labelling import give_answers
 from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.review.audit import (
     CONFIDENCE,
@@ -21,12 +21,20 @@ from fewshot_gui.review.audit import (
     proposed_threshold,
     risk_of_attempt,
 )
+from fewshot_gui.storage.audits import (
+    FAILED,
+    MEMBER,
+    OPEN,
+    PASSED,
+    StoredAudit,
+    add_audit,
+    read_audits,
+    read_members,
+    update_audit,
+)
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
-OPEN, PASSED, FAILED, STOPPED = "open", "passed", "failed", "stopped"
-
-_MEMBER = np.dtype([("digest", "V16"), ("class", "<i2")])
 Member = tuple[bytes, int]
 
 
@@ -109,10 +117,8 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
         )
     digests = short_digests(workspace.indexer.catalog.digests[rows])
-    earlier = (
-        np.frombuffer(data, _MEMBER)
-        for (data,) in workspace.store.database.rows("SELECT data FROM audit_members")
-    )
+    database = workspace.store.database
+    earlier = (read_members(database, each) for each in read_audits(database))
     attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
     return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
@@ -121,24 +127,19 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
 def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:
     """Freeze the predictions in a random order. This spends the attempt's share of the error budget."""
     workspace.sync()
-    known = workspace.store.database.rows("SELECT count(*) FROM audits")
+    number = len(read_audits(workspace.store.database)) + 1
     planned = plan(workspace, target, min_confidence, label)
     rows, class_indices = np.random.default_rng().permutation([planned.rows, planned.class_indices], axis=1)
-    members = np.empty(len(rows), _MEMBER)
+    members = np.empty(len(rows), MEMBER)
     members["digest"], members["class"] = workspace.indexer.catalog.digests[rows], class_indices
     covered, classes = np.unique(members["class"]), workspace.store.state.ordered_classes()
     ids = [each.id if class_index in covered else 0 for class_index, each in enumerate(classes)]
     with workspace.store.transaction() as connection:
-        if connection.execute("SELECT count(*) FROM audits").fetchall() != known:
+        if len(read_audits(workspace.store.database)) >= number:
             raise FewshotError("Another window has just started an audit. Go on with that one.")
-        connection.execute("UPDATE audits SET outcome = ? WHERE outcome = ?", (STOPPED, OPEN))
         settings = target, label, planned.min_confidence, len(rows), planned.attempt
-        added = connection.execute(
-            "INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, 0, 0, ?, ?)",
-            (*settings, OPEN, json.dumps(ids)),
-        )
-        connection.execute("INSERT INTO audit_members VALUES (?, ?)", (added.lastrowid, members.tobytes()))
-    return _stored(workspace, last=1)[0][1]
+        add_audit(connection, StoredAudit(number, *settings, 0, 0, OPEN, ids), members)
+    return history(workspace, last=1)[0]
 
 
 def answer(workspace: Workspace, said: str | bool | None) -> Audit:
@@ -147,11 +148,14 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
     with workspace.edit("Answer the audit") as edit:
-        number, audit, ids = _open_audit(workspace)
+        last = read_audits(database := workspace.store.database, last=1)
+        if not last or last[0].outcome != OPEN:
+            raise FewshotError("No audit is open. Start one first.")
+        stored, audit, ids = last[0], _audit(workspace, last[0]), last[0].class_ids
         if not {each for each in ids if each} <= edit.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
         right, wrong, test = audit.right, audit.wrong, _test(audit)
-        *asked, member = _members(workspace, number, 0, right + wrong + 1)
+        *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
         agrees = _agreement_so_far(workspace, asked, ids) | {
             member: _record(workspace, edit, audit, said, ids[member[1]])
@@ -163,14 +167,11 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
                 PASSED if test.passes(right, wrong) else FAILED if test.is_hopeless(right, wrong) else OPEN
             )
             if outcome == OPEN:
-                member = _members(workspace, number, right + wrong, 1)[0]
-        edit.connection.execute(
-            "UPDATE audits SET right_count = ?, wrong_count = ?, outcome = ? WHERE id = ?",
-            (right, wrong, outcome, number),
-        )
+                member = read_members(database, stored, right + wrong, 1).item()
+        update_audit(edit.connection, stored.id, right, wrong, outcome)
         if outcome == PASSED:
-            _accept(workspace, edit, number, ids, _members(workspace, number, 0, audit.size), right + wrong)
-    return _stored(workspace, last=1)[0][1]
+            _accept(workspace, edit, stored, right + wrong)
+    return history(workspace, last=1)[0]
 
 
 def _record(workspace: Workspace, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
@@ -181,8 +182,8 @@ def _record(workspace: Workspace, edit: Edit, audit: Audit, said: str | bool | N
         wanted = f"True or False: does it show {audit.asks_about!r}?" if edit.multi_label else "with a class."
         raise FewshotError(f"Answer this audit {wanted}")
     given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
-    status = CONFIRMED if said else REJECTED
-    label_targets(edit, workspace.indexer.catalog, {given.name: audit.question}, status=status)
+    asked = {given.name: audit.question}
+    give_answers(edit, workspace.indexer.catalog, asked if said else {}, {} if said else asked)
     return bool(said) and given.id == frozen
 
 
@@ -195,8 +196,8 @@ def _named_class(edit: Edit, name: str) -> Class:
     return edit.ensure_class(name)
 
 
-def _answers_for(state: State, digest: bytes) -> dict[int, Label]:
-    return state.answers(state.images_with[digest][0]) if digest in state.images_with else {}
+def _answers_for(state: State, digest: bytes) -> dict[int, Answer]:
+    return state.answers.get(state.image_with.get(digest, 0), {})
 
 
 def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
@@ -209,10 +210,10 @@ def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int])
     }
 
 
-def history(workspace: Workspace) -> list[Audit]:
-    """Return every attempt, the oldest first. Only the last can be open."""
+def history(workspace: Workspace, last: int = -1) -> list[Audit]:
+    """Return every attempt or the `last` few, the oldest first. Only the last can be open."""
     workspace.sync()
-    return [audit for _, audit, _ in _stored(workspace)]
+    return [_audit(workspace, each) for each in read_audits(workspace.store.database, last)]
 
 
 def any_accepted(workspace: Workspace) -> bool:
@@ -226,81 +227,59 @@ def standing(workspace: Workspace) -> list[Audit]:
     return [audit for audit in history(workspace) if audit.holds]
 
 
-def _holds(workspace: Workspace, number: int, audit: Audit, ids: list[int]) -> bool:
+def _holds(workspace: Workspace, audit: StoredAudit) -> bool:
     """Return whether a passed audit still applies.
 
     All of its pictures must be in the folder, and all that it accepted must have an answer. A person may
     correct as many labels as its target allowed to be wrong.
     """
-    state = workspace.store.state
-    if number not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
+    state, ids = workspace.store.state, audit.class_ids
+    if audit.id not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
         return False
-    members = _members(workspace, number, 0, audit.size)
+    members = read_members(workspace.store.database, audit).tolist()
     if not all(workspace.indexer.catalog.rows_holding(digest for digest, _ in members).values()):
         return False
     asked, differing = set(members[: audit.right + audit.wrong]), 0
     for digest, class_index in members:
         answers = _answers_for(state, digest)
         label = answers.get(ids[class_index])
-        if (digest, class_index) not in asked and not (label if state.multi_label else answers):
+        replaced = contradicted(answers.values(), ids[class_index], yes=True, multi_label=state.multi_label)
+        if (digest, class_index) not in asked and not (label or replaced):
             return False
-        differing += label is None or label.status == REJECTED
+        differing += label is None or not label.yes
     return audit.size - differing >= audit.target * audit.size - 1e-9
 
 
-def _accept(
-    workspace: Workspace, edit: Edit, number: int, ids: list[int], members: list[Member], asked: int
-) -> None:
-    """Accept the members that were not asked about, and that nobody has labelled meanwhile."""
+def _accept(workspace: Workspace, edit: Edit, audit: StoredAudit, asked: int) -> None:
+    """Accept the members that were not asked about, and that nobody has answered meanwhile."""
+    members: list[Member] = read_members(workspace.store.database, audit).tolist()
     catalog, frozen, count = workspace.indexer.catalog, set(members[asked:]) - set(members[:asked]), 0
     holding = catalog.rows_holding(digest for digest, _ in frozen)
     for digest, class_index in sorted(frozen):
-        to = edit.state.classes[ids[class_index]]
+        to = edit.state.classes[audit.class_ids[class_index]]
         for row in holding[digest]:
-            if not edit.replaced_by(image := edit.image(catalog.paths[row], digest), to):
-                edit.label(image, to, ACCEPTED)
+            if edit.is_open(image := edit.image(catalog.paths[row], digest), to):
+                edit.answer(image, to, origin=AUDIT)
                 count += 1
-    edit.set("accepted_by", [*edit.state.setting("accepted_by", []), number])
+    edit.set("accepted_by", [*edit.state.setting("accepted_by", []), audit.id])
     edit.title = f"Accept {count:,} labels"
 
 
-def _stored(workspace: Workspace, last: int = -1) -> list[tuple[int, Audit, list[int]]]:
-    """Return the number, the audit and the class ids of every attempt, or of the `last` few."""
-    found, classes = [], workspace.store.state.classes
-    for row in workspace.store.database.rows("SELECT * FROM audits ORDER BY id DESC LIMIT ?", last)[::-1]:
-        number, target, label, min_confidence, size, attempt, right, wrong, outcome, stored_ids = row
-        ids = json.loads(stored_ids)
-        if label is not None and max(ids) in classes:
-            label = classes[max(ids)].name  # it may have been renamed
-        question = _question(workspace, number, right + wrong, ids) if outcome == OPEN else (None, None)
-        audit = Audit(target, label, min_confidence, size, attempt, right, wrong, outcome, *question)
-        holds = outcome == PASSED and _holds(workspace, number, audit, ids)
-        found.append((number, replace(audit, holds=holds), ids))
-    return found
-
-
-def _open_audit(workspace: Workspace) -> tuple[int, Audit, list[int]]:
-    stored = _stored(workspace, last=1)
-    if not stored or stored[-1][1].outcome != OPEN:
-        raise FewshotError("No audit is open. Start one first.")
-    return stored[-1]
-
-
-def _members(workspace: Workspace, number: int, first: int, count: int) -> list[Member]:
-    query, size = "SELECT substr(data, ?, ?) FROM audit_members WHERE audit = ?", _MEMBER.itemsize
-    ((data,),) = workspace.store.database.rows(query, first * size + 1, count * size, number)
-    members: list[Member] = np.frombuffer(data or b"", _MEMBER).tolist()
-    return members
-
-
-def _question(
-    workspace: Workspace, number: int, position: int, ids: list[int]
-) -> tuple[str | None, str | None]:
-    """The path, and the class to ask about. No path if the file has gone or changed, which leaves a skip."""
-    (digest, class_index), state = _members(workspace, number, position, 1)[0], workspace.store.state
-    rows = workspace.indexer.catalog.rows_holding([digest])[digest]
+def _audit(workspace: Workspace, stored: StoredAudit) -> Audit:
+    """Return a stored audit with its next question. If that file has gone, only a skip is left."""
+    state, catalog, ids = workspace.store.state, workspace.indexer.catalog, stored.class_ids
+    holds = stored.outcome == PASSED and _holds(workspace, stored)
+    audit = Audit(*stored[1:9], question=None, holds=holds)
+    if stored.label is not None and max(ids) in state.classes:
+        audit = replace(audit, label=state.classes[max(ids)].name)  # it may have been renamed
+    if stored.outcome != OPEN:
+        return audit
+    digest, class_index = read_members(workspace.store.database, stored, audit.right + audit.wrong, 1)[0]
+    (rows,) = catalog.rows_holding([bytes(digest)]).values()
     about = state.classes.get(ids[class_index]) if state.multi_label else None
-    return workspace.indexer.catalog.paths[rows[0]] if rows else None, about and about.name
+    return replace(
+        audit, question=catalog.paths[rows[0]] if rows else None, asks_about=about.name if about else None
+    )
 
 
 def _test(audit: Audit) -> SequentialTest:

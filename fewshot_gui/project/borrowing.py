@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import ACCEPTED, Picture
+from fewshot_gui.items import AUDIT, IMPORT, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.targets import Targets
@@ -15,7 +15,7 @@ from fewshot_gui.storage.edit import Edit
 
 
 def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
-    """The labels that this project has already stay."""
+    """Copy in the other project's classes and examples. The answers that this one has already stay."""
     other.refresh()
     theirs, file = other.store.state, other.store.database.file
     if not edit.state.classes:
@@ -44,9 +44,10 @@ def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
             ours = edit.image(*target)
-            for label in theirs.answers(image).values():
-                if label.status != ACCEPTED and not edit.replaced_by(ours, classes[label.class_id]):
-                    edit.label(ours, classes[label.class_id], label.status, label.boxes())
+            for each in theirs.answers[image].values():
+                if each.origin != AUDIT and edit.is_open(ours, to := classes[each.class_id], yes=each.yes):
+                    boxes, given = theirs.boxes(image, each.class_id), (each.author, each.time)
+                    edit.answer(ours, to, yes=each.yes, origin=IMPORT, boxes=boxes, given=given)
     if not copied and not (classes and other.model.reads_words):
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
 

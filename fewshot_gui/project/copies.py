@@ -26,7 +26,9 @@ def uncopied(state: State, answers: AnswerTable) -> list[Image]:
     open_kinds = np.unique(kinds[~copied & (room[kinds] > 0)])
     wanted = (examples[~copied & (kinds == kind)][: room[kind]] for kind in open_kinds)
     rows = dict(each for own in wanted for each in own[["item", "row"]].tolist())
-    return [state.images[item]._replace(path=answers.example(item, row).path) for item, row in rows.items()]
+    return [
+        state.images[item]._replace(paths=(answers.example(item, row).path,)) for item, row in rows.items()
+    ]
 
 
 def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, bytes]:
@@ -34,7 +36,7 @@ def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, by
     copies = {}
     for image in images:
         with suppress(UnreadableImage):
-            data = read_file(folder / image.path)
+            data = read_file(folder / image.paths[0])
             if digest(data) == image.digest:
                 copies[image.id] = reduced(data, model)
     return copies

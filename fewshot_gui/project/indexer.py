@@ -17,9 +17,8 @@ from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.answer_table import AnswerTable
 from fewshot_gui.project.copies import make_copies, uncopied
-from fewshot_gui.project.relinking import LAST_SCAN, LastScan, displaced, follow_content
+from fewshot_gui.project.relinking import displaced, follow_content
 from fewshot_gui.project.snapshot import NO_ROW
-from fewshot_gui.storage.state import Setting
 from fewshot_gui.storage.store import Store, optional_write
 
 
@@ -54,7 +53,7 @@ class Indexer:
     def _relist(self, folder: Path, files: Scan) -> None:
         state, known = self._store.state, self._cache.recall(folder, files)
         self._store.take_touched()
-        expected = (image for each in state.labels if not (image := state.images[each]).is_outside)
+        expected = (image for image in state.answered_images() if not image.outside_path)
         self.catalog = Catalog(
             folder, files, known, self.embeddings.slots(known.digests), expected, self._hashed
         )
@@ -65,7 +64,7 @@ class Indexer:
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
         self.queue.set_files(map(self.catalog.key, self.catalog.unread().tolist()))
         self.answers = AnswerTable(self.catalog)
-        self.answers.update(state, state.labels)
+        self.answers.update(state, state.answers.keys() & state.images.keys())
         self._changed()
 
     def follow_store(self) -> None:
@@ -73,9 +72,11 @@ class Indexer:
         touched, state = self._store.take_touched(), self._store.state
         if touched is not None:
             for row in self.catalog.take_newly_identified():
-                touched.update(state.images_with.get(self.catalog.digest(row) or b"", ()))
-                if (path := self.catalog.paths[row]) in state.image_at:
-                    touched.add(state.image_at[path])
+                known = (
+                    state.image_with.get(self.catalog.digest(row)),
+                    state.image_at.get(self.catalog.paths[row]),
+                )
+                touched.update(filter(None, known))
         if touched is None or (touched and not self.answers.update(state, touched)):
             self._relist(self.catalog.folder, self.catalog.files)
         elif touched:
@@ -142,8 +143,7 @@ class Indexer:
         state, catalog = self._store.state, self.catalog
         rows = (row for path in state.image_at if (row := catalog.row(path)) is not None)
         catalog.hash_files(rows, report)
-        missing = LastScan.of(state).missing
-        if any(image.digest not in missing for image in displaced(state, catalog)) or (
+        if any(not image.missing for image in displaced(state, catalog)) or (
             also_missing and not catalog.present.all()
         ):
             catalog.hash_files(catalog.unidentified().tolist(), report)
@@ -223,9 +223,7 @@ class Indexer:
         self._relinked = True
         while self.catalog.files.paths:
             images, scanned = follow_content(self._store.state, self.catalog)
-            setting = Setting.of(LAST_SCAN, scanned.setting())
-            unchanged = not images and setting == self._store.state.settings.get(LAST_SCAN)
-            if unchanged or self._store.relink(images, setting):
+            if (not images and scanned == self._store.state.last_scan) or self._store.relink(images, scanned):
                 return
 
     def _row(self, key: FileKey) -> int | None:

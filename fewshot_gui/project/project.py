@@ -12,7 +12,7 @@ from fewshot_gui.backbones import Framing, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
-from fewshot_gui.items import REJECTED, Box
+from fewshot_gui.items import Box
 from fewshot_gui.items.classes import clean_colour, clean_description, clean_name
 from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.prediction.predictions import Prediction
@@ -23,6 +23,7 @@ from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import changed_weights, check_size, for_several_labels
 from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.labelling import count_images, give_answers
 from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.targets import (
     Source,
@@ -30,7 +31,6 @@ from fewshot_gui.project.targets import (
     Targets,
     each_source,
     find_row,
-    label_targets,
     no_such_image,
 )
 from fewshot_gui.project.workspace import Workspace
@@ -125,8 +125,7 @@ class Project:
         with self._workspace.edit("") as edit:
             if not all(each.meets(edit.state.framing.region) for each in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
-            count = label_targets(edit, self._workspace.indexer.catalog, {name: paths}, boxes=boxes)
-            edit.title = f"Label {images(count)} as {clean_name(name)}"
+            give_answers(edit, self._workspace.indexer.catalog, {name: paths}, {}, boxes=boxes)
 
     @check_arguments
     def label_many(
@@ -138,29 +137,26 @@ class Project:
         """
         labels = {name: self._listed(paths) for name, paths in labels.items()}
         with self._workspace.edit("") as edit:
-            count = label_targets(edit, self._workspace.indexer.catalog, labels, on_unreadable)
-            named = f" as {clean_name(next(iter(labels)))}" if len(labels) == 1 else ""
-            edit.title = f"Label {images(count)}{named}"
+            give_answers(edit, self._workspace.indexer.catalog, labels, {}, on_unreadable=on_unreadable)
 
     @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
-        """Say that images do not show a class, in a project with several labels an image."""
+        """Say that images do not show a class. That withdraws a yes to it, and leaves other answers."""
         paths = self._listed(paths)
         with self._workspace.edit("") as edit:
-            count = label_targets(edit, self._workspace.indexer.catalog, {name: paths}, status=REJECTED)
-            edit.title = f"Say no to {clean_name(name)} for {images(count)}"
+            give_answers(edit, self._workspace.indexer.catalog, {}, {name: paths})
 
     @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
         paths = self._listed(paths)
         with self._workspace.edit("") as edit:
-            only = None if name is None else edit.existing_class(name)
+            only = None if name is None else edit.existing_class(name).id
             named = list(Targets(edit.state, self._workspace.indexer.catalog).resolve(paths))
             for target in named:
                 if image := edit.find(target.path, target.digest):
-                    edit.unlabel(image, only)
-            edit.title = f"Unlabel {images(len(named))}"
+                    edit.withdraw(image, only)
+            edit.title = f"Unlabel {count_images(len(named))}"
 
     def allow_several_labels(self) -> None:
         """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
@@ -399,7 +395,3 @@ class Project:
 def workspace_of(project: Project) -> Workspace:
     """For the package's own layers. It is a function so that it stays off the public class."""
     return project._workspace
-
-
-def images(count: int) -> str:
-    return f"{count:,} image{'s' * (count != 1)}"

@@ -125,9 +125,7 @@ class Results(Sequence[Prediction]):
         boxes: dict[int, dict[int, tuple[Box, ...]]] = {}
         for entry in np.flatnonzero(yes & examples["boxed"]).tolist():
             item, class_id = examples[["item", "class_id"]][entry].tolist()
-            boxes.setdefault(int(classes[entry]), {})[int(slots[entry])] = state.answers(item)[
-                class_id
-            ].boxes()
+            boxes.setdefault(int(classes[entry]), {})[int(slots[entry])] = state.boxes(item, class_id)
         readable = enumerate(state.ordered_classes() if self.predictor.model.reads_words else ())
         words = {index: text for index, each in readable if (text := words_for(each.name, each.description))}
         return TrainingSet(

@@ -1,16 +1,15 @@
 """From what a person names or drops to the images that an edit applies to."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import CONFIRMED, OUTSIDE, Box, Class, Picture
+from fewshot_gui.items import OUTSIDE, Picture
 from fewshot_gui.locations import resolved
-from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
 Source = str | os.PathLike[str] | Picture
@@ -28,13 +27,12 @@ def each_source(sources: Sources) -> Iterable[Source]:
 
 
 class Targets:
-    """Serves one edit."""
+    """Finds the path and the digest of each source, for one edit."""
 
     def __init__(self, state: State, catalog: Catalog) -> None:
         self._state = state
         self._catalog = catalog
-        outside = (image for each in state.copies if (image := state.images[each]).is_outside)
-        self._outside = {image.digest: image.path for image in outside}
+        self._outside: dict[bytes, str] = {}  # the paths of new examples from outside the folder
 
     def resolve(
         self, sources: Sources, on_unreadable: Callable[[str], None] | None = None
@@ -64,8 +62,9 @@ class Targets:
         content = digest(picture.data)
         if rows := self._catalog.rows_holding([content])[content]:
             return Target(self._catalog.paths[rows[0]], content)
-        if content in self._outside:
-            return Target(self._outside[content], content)
+        stored = self._state.images.get(self._state.image_with.get(content, 0))
+        if path := self._outside.get(content) or (stored and stored.outside_path):
+            return Target(path, content)
         try:
             decode(picture.data, at_least=1)
         except UnreadableImage as error:
@@ -74,33 +73,8 @@ class Targets:
         return Target(self._outside[content], content, picture.data)
 
 
-def label_targets(
-    edit: Edit,
-    catalog: Catalog,
-    labels: Mapping[str, Sources],
-    on_unreadable: Callable[[str], None] | None = None,
-    *,
-    status: str = CONFIRMED,
-    boxes: Sequence[Box] = (),
-) -> int:
-    """Label images, and return how many were named."""
-    targets = Targets(edit.state, catalog)
-    named: set[str] = set()
-    given: dict[int, Class] = {}
-    for name, sources in labels.items():
-        to = edit.ensure_class(name)
-        for target in targets.resolve(sources, on_unreadable):
-            image = edit.image(*target)
-            if not edit.multi_label and (other := given.setdefault(image.id, to)) != to:
-                file = target.path.rpartition("/")[2]
-                raise FewshotError(f"{file} is given as both {other.name!r} and {to.name!r}. Keep it in one.")
-            edit.label(image, to, status, boxes)
-            named.add(target.path)
-    return len(named)
-
-
 def find_row(catalog: Catalog, path: str) -> int | None:
-    """The row of a path that is relative to the folder, or absolute and inside it."""
+    """Return the row of a path that is relative to the folder, or absolute and inside it."""
     if (row := catalog.row(path)) is not None:
         return row
     file = catalog.folder / path

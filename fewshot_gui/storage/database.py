@@ -1,15 +1,18 @@
 """Opening a project file safely, and writing to it in whole transactions."""
 
+import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import starmap
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, Self
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.storage import schema
+from fewshot_gui.storage.merging import merge_identical
+from fewshot_gui.storage.rows import read_state, replace_records
 from fewshot_gui.storage.state import Setting
 
 _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
@@ -46,17 +49,15 @@ class Database:
 
     @classmethod
     def create(cls, file: Path, **settings: object) -> Self:
-        """The file gets its name only once it is a whole project."""
+        """Return a new project file. It gets its name only once it is a whole project."""
         if file.exists():
             raise FewshotError(f"{file} already exists. Open it, or choose another name.")
         try:
             with tempfile.TemporaryDirectory(prefix=".fewshot-", dir=file.parent) as scratch:
                 (new := Path(scratch, file.name)).touch()
-                with closing(cls(new)) as database:
-                    database._migrate()
-                    with database.transaction() as connection:
-                        rows = starmap(Setting.of, settings.items())
-                        connection.executemany("INSERT INTO settings VALUES (?, ?)", rows)
+                with closing(cls(new)) as database, database.transaction() as connection:
+                    _migrate(connection)
+                    replace_records(connection, [], list(starmap(Setting.of, settings.items())))
                 new.rename(file)
         except OSError as error:
             raise FewshotError(f"Cannot create {file}: {error.strerror}. Choose another place.") from error
@@ -74,7 +75,7 @@ class Database:
             for setting in ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL"):
                 database.rows(f"PRAGMA {setting}")
             database._check()
-            database._migrate()
+            database._upgrade()
         except BaseException:
             database.close()
             raise
@@ -93,7 +94,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and alone: other writers wait until it ends."""
+        """Yield the connection for one transaction. Other writers wait until it ends."""
         with self._explained("save to" if write else "read"), self._connection as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
@@ -113,21 +114,30 @@ class Database:
     def damaged(self) -> FewshotError:
         return FewshotError(f"{self.file} is damaged, and was left as it is. Restore it from a backup.")
 
-    def _migrate(self) -> None:
-        version = self.pragma("user_version")
-        if version == schema.VERSION:
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Report rows that cannot be understood as damage."""
+        try:
+            yield
+        except (AttributeError, LookupError, TypeError, ValueError, FewshotError) as error:
+            raise self.damaged() from error
+
+    def _upgrade(self) -> None:
+        """Back an older file up and migrate it. One that is read-only is migrated in memory."""
+        if (version := self.pragma("user_version")) == schema.VERSION:
             return
-        if version:
-            backup = self.file.with_name(f"{self.file.name}.format-{version}.backup")
-            with self._explained("back up"), closing(sqlite3.connect(backup)) as copy:
-                self._connection.backup(copy)
-        with self.transaction() as connection:
-            # Read again under the lock: another process may have migrated the file meanwhile.
-            for statements in schema.MIGRATIONS[self.pragma("user_version") :]:
-                for statement in statements:
-                    connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {schema.VERSION}")
+        writable = os.access(self.file, os.W_OK) and os.access(self.file.parent, os.W_OK)
+        backup = f"{self.file}.format-{version}.backup" if writable else ":memory:"
+        with self._explained("back up"), ExitStack() as closed:
+            copy = sqlite3.connect(backup, isolation_level=None, check_same_thread=False)
+            closed.callback((copy if writable else self._connection).close)
+            self._connection.backup(copy)
+            self._connection = self._connection if writable else copy
+        with self.transaction() as connection, self.parsing():
+            _migrate(connection)
+            merge_identical(connection)
+            read_state(connection).checked()  # what would be refused afterwards stays as it was
+        self.rows(f"PRAGMA query_only = {not writable}")
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
@@ -152,3 +162,12 @@ class Database:
                 case _:
                     cause = str(error)
             raise FewshotError(f"Cannot {action} {self.file}: {cause}.") from error
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    # The version is read under the lock: another process may have migrated the file meanwhile.
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    for step in chain(*schema.MIGRATIONS[version:]):
+        connection.execute(step) if isinstance(step, str) else step(connection)
+    connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {schema.VERSION}")

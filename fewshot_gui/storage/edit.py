@@ -1,13 +1,16 @@
 """One edit while it is being put together."""
 
+import getpass
 import itertools
 import json
 import sqlite3
-from collections.abc import Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterable
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import digest as digest_of
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, Box, Class, Image, Label
+from fewshot_gui.items import PERSON, Answer, Box, Class, Image, Item
+from fewshot_gui.items.answers import contradicted, merged
 from fewshot_gui.items.classes import (
     MAX_CLASSES,
     MAX_CLASSES_OF_SEVERAL,
@@ -15,6 +18,7 @@ from fewshot_gui.items.classes import (
     plain_spaces,
     unused_colour,
 )
+from fewshot_gui.storage.rows import write_copy
 from fewshot_gui.storage.state import Record, Setting, State
 
 
@@ -22,32 +26,42 @@ class Edit:
     """Collects the rows that an edit takes out and puts in. Undo is the same with the two swapped."""
 
     def __init__(self, state: State, title: str, connection: sqlite3.Connection) -> None:
-        self.state = state
+        self.state = state  # as it was before the edit
         self.title = title
-        self.images: dict[int, Image] = {}  # new and changed ones
-        self._added_at: dict[str, Image] = {}
-        self._added_with: dict[bytes | None, Image] = {}  # the first of each picture
-        self.copies: dict[int, bytes] = {}
         self.connection = connection  # large data goes straight into the transaction
-        self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
         self.multi_label = state.multi_label
-        self._labels: dict[int, dict[int, Label]] = {}  # of the pictures that were touched, as they will be
-        self._rewrites_twins = False  # even where that leaves a picture's answers as they are
+        self.new_items: list[Item] = []  # like new images and copies, they stay when the edit is undone
+        self.new_copies: dict[int, bytes] = {}
+        self._new = State()  # for looking up the new images and boxes
+        self._locations: dict[str, int] = {}  # new or changed
+        self._answers: dict[int, dict[int, Answer]] = {}  # of the items that were touched, as they will be
+        self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
         self._classes = {each.name: each for each in state.classes.values()}
-        self._serials = itertools.count(state.serial + 1)
-        self._image_ids = itertools.count(len(state.images) + 1)  # images are never deleted
+        self._serials = itertools.count(state.last_serial + 1)
+        self._item_ids = itertools.count(state.last_item + 1)
+        self._author, self._time = _user_name(), int(time.time())
 
     def changes(self) -> tuple[list[Record], list[Record]]:
+        """Return the rows to remove, and those to add."""
         pairs = list(self._changes.values())
-        for image, now in self._labels.items():
-            if image not in self.state.images:
-                pairs += [(None, label) for label in now.values()]
-            elif self._rewrites_twins or now != self.state.answers(image):
-                for twin in self.state.twins(image):
-                    stored, own = self.state.labels.get(twin, {}), now if twin == image else {}
-                    pairs += [(stored.get(each), own.get(each)) for each in stored | own]
+        for item, now in self._answers.items():
+            stored = self.state.answers.get(item, {})
+            pairs += [(stored.get(each), now.get(each)) for each in stored | now]
         changed = [(before, after) for before, after in pairs if before != after]
         return [before for before, _ in changed if before], [after for _, after in changed if after]
+
+    def changed_images(self) -> list[Image]:
+        """Return the images that are new, or have gained or lost a path."""
+        paths: dict[int, set[str]] = defaultdict(set)
+        for path, image in self._locations.items():
+            paths[image].add(path)
+            paths.setdefault(self.state.image_at.get(path, image), set())
+        return [
+            image.at(paths[image.id].union(path for path in image.paths if path not in self._locations))
+            for image in map(self._image, paths)
+        ]
+
+    # Settings and classes.
 
     def change(self, before: Class | Setting | None, after: Class | Setting | None) -> None:
         """Replace a stored row. A later change to the same row wins."""
@@ -58,17 +72,13 @@ class Edit:
         self.change(self.state.settings.get(key), None if value is None else Setting.of(key, value))
 
     def set_adapters(self, weights: bytes | None) -> None:
-        added = (
-            self.connection.execute("INSERT INTO adapters VALUES (NULL, ?)", (weights,)) if weights else None
-        )
-        self.set("adapters", added and added.lastrowid)
+        insert = "INSERT INTO adapters VALUES (NULL, ?)"
+        self.set("adapters", self.connection.execute(insert, (weights,)).lastrowid if weights else None)
 
     def allow_several_labels(self) -> None:
         if len(self._classes) > MAX_CLASSES_OF_SEVERAL:
             raise FewshotError(f"With several labels an image, the most is {MAX_CLASSES_OF_SEVERAL} classes.")
-        self.multi_label = self._rewrites_twins = True
-        for image in self.state.labels:
-            self.labels_of(image)
+        self.multi_label = True
         self.set("multi_label", True)
 
     def existing_class(self, name: str) -> Class:
@@ -76,6 +86,9 @@ class Edit:
             return self._classes[self._stored_name(name)]
         except KeyError:
             raise FewshotError(f"There is no class named {name!r}.") from None
+
+    def class_name(self, class_id: int) -> str:
+        return next(name for name, each in self._classes.items() if each.id == class_id)
 
     def unused_name(self, name: str) -> str:
         if (name := self._stored_name(name)) in self._classes:
@@ -85,7 +98,7 @@ class Edit:
         return name
 
     def ensure_class(self, name: str, colour: str | None = None, description: str = "") -> Class:
-        """The class of that name, made if need be, in that colour if no other class has it."""
+        """Return the class of that name. A new one gets `colour` if no other class has it."""
         if (name := self._stored_name(name)) not in self._classes:
             if len(self._classes) >= (most := MAX_CLASSES_OF_SEVERAL if self.multi_label else MAX_CLASSES):
                 raise FewshotError(f"Cannot add {name!r}: this project holds at most {most:,} classes.")
@@ -93,83 +106,104 @@ class Edit:
             # An id that an audit knows is never given out again.
             audited = (json.loads(ids) for (ids,) in self.connection.execute("SELECT classes FROM audits"))
             ids = [*(each.id for each in self._classes.values()), *itertools.chain(*audited)]
-            self._classes[name] = Class(
-                id=max(ids, default=0) + 1,
-                name=name,
-                colour=colour if colour and colour not in used else unused_colour(used),
-                description=description,
-            )
+            colour = colour if colour and colour not in used else unused_colour(used)
+            self._classes[name] = Class(max(ids, default=0) + 1, name, colour, description)
             self.change(None, self._classes[name])
         return self._classes[name]
 
     def remove_class(self, removed: Class, heir: Class | None = None) -> None:
-        """Drop a class, and its labels unless another class inherits them."""
+        """Drop a class, and its answers unless another class inherits them."""
         self.change(removed, None)
-        self._rewrites_twins = True
-        affected = {removed.id, heir.id} if heir else {removed.id}
-        for image in {self._first(each) for each, own in self.state.labels.items() if affected & own.keys()}:
-            own = self.labels_of(image)
-            label = own.pop(removed.id, None)
-            if heir and (merged := _merged(label, own.pop(heir.id, None))):
-                own[heir.id] = merged._replace(class_id=heir.id)
+        for item, stored in self.state.answers.items():
+            if removed.id in stored or (heir and heir.id in stored):
+                own = self.answers(item)
+                answer = own.pop(removed.id, None)
+                if heir and (both := merged(answer, own.pop(heir.id, None))):
+                    own[heir.id] = both._replace(class_id=heir.id)
+
+    # Images and answers.
 
     def find(self, path: str, digest: bytes | None) -> Image | None:
-        """Return the record that holds a picture's labels, which is the same for identical files."""
-        at_path = self.state.images.get(self.state.image_at.get(path, 0))
+        """Return the image with this content. Where a digest is not known, the path decides."""
+        at_path = self._image_at(path)
         if at_path and not (digest and at_path.digest):
-            return self.state.images[self._first(at_path.id)]
-        if digest in self.state.images_with:
-            return self.state.images[self._first(self.state.images_with[digest][0])]
-        return self._added_with.get(digest) if digest else self._added_at.get(path)
+            return at_path
+        found = self.state.image_with.get(digest) or self._new.image_with.get(digest)
+        return self._image(found) if found else None
 
     def image(self, path: str, digest: bytes | None, copy: bytes | None = None) -> Image:
-        """Return what `find` does, and record that the picture is at this path."""
-        found, at_path = self.find(path, digest), self.state.images.get(self.state.image_at.get(path, 0))
-        if at_path and digest and at_path.digest not in (digest, None):
-            self.images[at_path.id], at_path = at_path.set_aside(), None
-        if not at_path and path not in self._added_at:
-            added = self._added_at[path] = Image(next(self._image_ids), path, digest, 0)
-            self.images[added.id] = added
-            self._added_with.setdefault(digest, added)
+        """Return what `find` does, or else a new image, and record that it is at this path."""
+        if (image := self.find(path, digest)) is None:
+            image = Image(next(self._item_ids), digest, (path,))
+            self._new.put_images([image])
+            self.new_items.append(Item(image.id, image.id))
+        if image != self._image_at(path):
+            self._locations[path] = image.id
             if copy is not None:
-                self.copies[added.id] = write_copy(self.connection, added.id, copy)
-        return found or self._added_at[path]
+                self.new_copies[image.id] = write_copy(self.connection, image.id, copy)
+        return image
 
-    def labels_of(self, image: int) -> dict[int, Label]:
-        """Return a picture's labels by class, as this edit leaves them."""
-        if (first := self._first(image)) not in self._labels:
-            self._labels[first] = self.state.answers(first) if first in self.state.images else {}
-        return self._labels[first]
+    def answers(self, item: int) -> dict[int, Answer]:
+        """Return an item's answers by class, as this edit leaves them."""
+        if item not in self._answers:
+            self._answers[item] = dict(self.state.answers.get(item, {}))
+        return self._answers[item]
 
-    def replaced_by(self, image: Image, to: Class) -> Label | None:
-        """The label whose place one of this class would take."""
-        own = self.labels_of(image.id)
-        return own.get(to.id) if self.multi_label else next(iter(own.values()), None)
+    def conflicts(self, image: Image, to: Class, *, yes: bool = True) -> list[Answer]:
+        """Return the answers that this one would withdraw."""
+        return contradicted(self.answers(image.id).values(), to.id, yes=yes, multi_label=self.multi_label)
 
-    def label(self, image: Image, to: Class, status: str = CONFIRMED, boxes: Sequence[Box] = ()) -> None:
-        """Give a picture an answer. Confirming a label again keeps its boxes, and adds these."""
-        if status == REJECTED and not self.multi_label:
-            raise FewshotError(
-                f"Cannot say no to {to.name!r} where each image has one label. Give the image another class, "
-                "or allow several labels."
-            )
-        own, before = self.labels_of(image.id), self.replaced_by(image, to)
-        kept = before.boxes() if before and before.class_id == to.id and status == CONFIRMED else ()
-        after = Label(image.id, to.id, status, image.revision, next(self._serials))
-        after = after.with_boxes([*kept, *boxes])
-        if before and before._replace(serial=after.serial) == after:
-            return
-        if before:
-            del own[before.class_id]
-        own[to.id] = after
+    def is_open(self, image: Image, to: Class, *, yes: bool = True) -> bool:
+        """Return whether this answer would neither repeat nor withdraw another."""
+        return to.id not in self.answers(image.id) and not self.conflicts(image, to, yes=yes)
 
-    def unlabel(self, image: Image, only: Class | None = None) -> None:
-        own = self.labels_of(image.id)
-        for each in [only.id] if only else list(own):
-            own.pop(each, None)
+    def answer(
+        self,
+        image: Image,
+        to: Class,
+        *,
+        yes: bool = True,
+        origin: str = PERSON,
+        boxes: Iterable[Box] = (),
+        given: tuple[str | None, int | None] | None = None,
+    ) -> None:
+        """Give an image an answer. `boxes` join those that it has for the class.
 
-    def _first(self, image: int) -> int:
-        return self.state.twins(image)[0] if image in self.state.images else image
+        `given` is the author and the time, if they are not this edit's.
+        """
+        for each in self.conflicts(image, to, yes=yes):
+            self.withdraw(image, each.class_id)
+        author, when = given or (self._author, self._time)
+        new = Answer(image.id, to.id, yes, origin, author, when, image.revision, 0)
+        for item in (image.id, *(self._box_item(image, box, to) for box in boxes)):
+            before = self.answers(item).get(to.id)
+            if not before or (before.status, before.revision) != (new.status, new.revision):
+                self.answers(item)[to.id] = new._replace(item=item, serial=next(self._serials))
+
+    def withdraw(self, image: Image, class_id: int | None = None) -> None:
+        """Take back the answers for an image and its boxes: to one class, or to all."""
+        for own in map(self.answers, (image.id, *(each.id for each in self._box_items(image)))):
+            for each in [class_id] if class_id else list(own):
+                own.pop(each, None)
+
+    def _image(self, id: int) -> Image:
+        return self.state.images.get(id) or self._new.images[id]
+
+    def _image_at(self, path: str) -> Image | None:
+        id = self._locations.get(path) or self.state.image_at.get(path)
+        return self._image(id) if id else None
+
+    def _box_items(self, image: Image) -> list[Item]:
+        return self.state.box_items.get(image.id, []) + self._new.box_items.get(image.id, [])
+
+    def _box_item(self, image: Image, box: Box, to: Class) -> int:
+        """Return the id of a box, which is the same each time that it is drawn."""
+        # Merged images may have an item each for it.
+        if same := [each.id for each in self._box_items(image) if each.box == box]:
+            return max(same, key=lambda item: to.id in self.answers(item))
+        self.new_items.append(item := Item(next(self._item_ids), image.id, box))
+        self._new.add_items([item])
+        return item.id
 
     def _stored_name(self, name: str) -> str:
         """Return the name that a class has or would get. An older file may hold one that is not clean."""
@@ -178,17 +212,8 @@ class Edit:
         return next((each for each in self._classes if plain_spaces(each) == name), name)
 
 
-def _merged(one: Label | None, other: Label | None) -> Label | None:
-    """Return a picture's answer for two classes together: yes if either is, and no only if both are."""
-    given = [each for each in (other, one) if each]
-    if yes := [each for each in given if each.status != REJECTED]:
-        first = min(yes, key=lambda each: each.status == ACCEPTED)
-        return first.with_boxes(box for each in yes for box in each.boxes())
-    return other if one else None
-
-
-def write_copy(connection: sqlite3.Connection, image: int, data: bytes) -> bytes:
-    """Store an image's copy, and return its digest."""
-    digest = digest_of(data)
-    connection.execute("INSERT OR REPLACE INTO copies VALUES (?, ?, ?)", (image, digest, data))
-    return digest
+def _user_name() -> str | None:
+    try:
+        return getpass.getuser().encode(errors="backslashreplace").decode()
+    except (ImportError, KeyError, OSError):  # an account with no name, as in a container
+        return None

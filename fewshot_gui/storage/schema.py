@@ -1,11 +1,42 @@
-"""The project file's identity, version, tables and migrations."""
+"""The project file's identity, version, tables and migrations. docs/projects.md lists today's tables."""
+
+import json
+from collections.abc import Callable
+from sqlite3 import Connection
+from typing import Any
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
 SUFFIX = ".fewshot"
 OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
+
+def _labels_to_answers(connection: Connection) -> None:
+    """Turn each label, also in the history, into an answer for its image and one for each of its boxes."""
+    run, box_items = connection.execute, dict[tuple[Any, ...], Any]()
+
+    def answers(label: list[Any]) -> list[tuple[Any, ...]]:
+        image, class_id, status, revision, serial, *drawn = label  # format 1 had no box
+        boxes, items = json.loads(drawn[0]) if any(drawn) else [], [image]
+        for box in boxes if all(isinstance(each, list) for each in boxes) else [boxes]:
+            if (row := (image, *box)) not in box_items:
+                box_items[row] = run("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+            items.append(box_items[row])
+        said = class_id, status != "rejected", "audit" if status == "accepted" else "person", None, None
+        return [(item, *said, revision, serial + place) for place, item in enumerate(items)]
+
+    def side(text: str) -> str:
+        rows = json.loads(text)
+        rows["answers"] = [each for label in rows.pop("labels", ()) for each in answers(label)]
+        return json.dumps(rows)
+
+    rows = [each for label in run("SELECT * FROM labels").fetchall() for each in answers(label)]
+    connection.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    for id, removed, added in run("SELECT id, removed, added FROM steps").fetchall():
+        run("UPDATE steps SET removed = ?, added = ? WHERE id = ?", (side(removed), side(added), id))
+
+
 # Entry n holds the statements that take a file from format n to n + 1. A released entry never changes.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
     (
         # Values are JSON.
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT",
@@ -72,6 +103,54 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE classes ADD COLUMN description TEXT NOT NULL DEFAULT ''",
         # JSON: left, top, right and bottom. A status may now be "rejected", and an image have several labels.
         "ALTER TABLE labels ADD COLUMN box TEXT",
+    ),
+    (
+        """CREATE TABLE locations (
+            path BLOB PRIMARY KEY,
+            image INTEGER NOT NULL REFERENCES images DEFERRABLE INITIALLY DEFERRED
+        ) STRICT, WITHOUT ROWID""",
+        "CREATE INDEX locations_by_image ON locations (image)",
+        "INSERT INTO locations SELECT path, id FROM images",
+        "ALTER TABLE images DROP COLUMN path",
+        "ALTER TABLE images ADD COLUMN earlier BLOB NOT NULL DEFAULT x''",
+        "ALTER TABLE images ADD COLUMN missing INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE last_scan (digests BLOB NOT NULL, complete INTEGER NOT NULL) STRICT",
+        "DELETE FROM settings WHERE key = 'last_scan'",
+        """CREATE TABLE items (
+            id INTEGER PRIMARY KEY,  -- a whole image's item has the image's id, and no box
+            image INTEGER NOT NULL REFERENCES images DEFERRABLE INITIALLY DEFERRED,
+            box_left REAL, box_top REAL, box_right REAL, box_bottom REAL
+        ) STRICT""",
+        "CREATE INDEX items_by_image ON items (image)",
+        "INSERT INTO items (id, image) SELECT id, id FROM images",
+        """CREATE TABLE answers (
+            item INTEGER NOT NULL REFERENCES items DEFERRABLE INITIALLY DEFERRED,
+            class_id INTEGER NOT NULL REFERENCES classes DEFERRABLE INITIALLY DEFERRED,
+            yes INTEGER NOT NULL,
+            origin TEXT NOT NULL,
+            author TEXT,
+            time INTEGER,
+            revision INTEGER NOT NULL,
+            serial INTEGER NOT NULL,
+            PRIMARY KEY (item, class_id)
+        ) STRICT, WITHOUT ROWID""",
+        "CREATE INDEX answers_by_class ON answers (class_id)",
+        _labels_to_answers,
+        "DROP TABLE labels",
+        # Reserved: nothing reads or writes the rest yet.
+        "ALTER TABLE classes ADD COLUMN position INTEGER",
+        "ALTER TABLE classes ADD COLUMN parent TEXT",
+        "ALTER TABLE classes ADD COLUMN key TEXT",
+        "ALTER TABLE classes ADD COLUMN is_tag INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE classes ADD COLUMN is_private INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE answers ADD COLUMN count INTEGER",
+        "CREATE TABLE done_images (image INTEGER PRIMARY KEY, author TEXT, time INTEGER) STRICT",
+        """CREATE TABLE metadata (
+            path BLOB NOT NULL, name TEXT NOT NULL, value ANY, digest BLOB, PRIMARY KEY (path, name)
+        ) STRICT, WITHOUT ROWID""",
+        """CREATE TABLE samples (
+            id INTEGER PRIMARY KEY, time INTEGER NOT NULL, population INTEGER NOT NULL, digests BLOB NOT NULL
+        ) STRICT""",
     ),
 )
 

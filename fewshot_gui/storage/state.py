@@ -1,12 +1,12 @@
-"""The rows of a project file, and the whole of them in memory."""
+"""What a project file holds, in memory."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
-from fewshot_gui.items import ACCEPTED, OUTSIDE, Class, Image, Label
+from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
 from fewshot_gui.items.classes import clean_colour
 
 
@@ -19,24 +19,33 @@ class Setting(NamedTuple):
         return cls(key, json.dumps(value))
 
 
-Record = Setting | Class | Label
-"""A row that undo can take back. Its first field identifies it, or a label's first two."""
+Record = Setting | Class | Answer
+"""A row that undo can take back. Its first field identifies it, or an answer's first two."""
 
-TABLES: dict[type[Record], str] = {Setting: "settings", Class: "classes", Label: "labels"}
+
+class LastScan(NamedTuple):
+    """What the folder held before, which tells an edited file from another picture that took its name."""
+
+    digests: bytes = b""  # the first 8 bytes of each, sorted as little-endian integers
+    complete: bool = False  # whether those are of every file
 
 
 @dataclass
 class State:
-    """What the file holds, apart from history and image data."""
+    """Everything but the history, the audits and the large data. Only `Store` changes it."""
 
     settings: dict[str, Setting] = field(default_factory=dict)
     classes: dict[int, Class] = field(default_factory=dict)
-    labels: dict[int, dict[int, Label]] = field(default_factory=dict)  # by labelled image, then class
-    images: dict[int, Image] = field(default_factory=dict)
+    answers: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by item, then class
+    images: dict[int, Image] = field(default_factory=dict)  # only those that have had an answer
     image_at: dict[str, int] = field(default_factory=dict)  # by path
-    images_with: dict[bytes, list[int]] = field(default_factory=dict)  # by digest
+    image_with: dict[bytes | None, int] = field(default_factory=dict)  # by digest
+    box_items: dict[int, list[Item]] = field(default_factory=dict)  # by image
+    image_of: dict[int, int] = field(default_factory=dict)  # by item
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
-    serial: int = 0  # the highest that a label has had
+    last_scan: LastScan = field(default_factory=LastScan)
+    last_item: int = 0  # the highest id
+    last_serial: int = 0
 
     def setting(self, key: str, default: Any = None) -> Any:
         return json.loads(self.settings[key].value) if key in self.settings else default
@@ -49,76 +58,66 @@ class State:
     def framing(self) -> Framing:
         return Framing.of(*self.setting("framing", ()))
 
-    def all_labels(self) -> Iterator[Label]:
-        return (label for own in self.labels.values() for label in own.values())
-
-    def stored_labels(self, image: int) -> Iterable[Label]:
-        return self.labels.get(image, {}).values()
-
-    def twins(self, image: int) -> list[int]:
-        """Return every record of an image's picture. The first is the one that edits give the labels to."""
-        twins = self.images_with.get(self.images[image].digest or b"", [image])
-        return sorted(twins, key=lambda each: (each not in self.copies, each)) if twins[1:] else twins
-
-    def answers(self, image: int) -> dict[int, Label]:
-        """Return a picture's labels by class, as its first record would hold them.
-
-        Where its records disagree, as they can in an older file, a person's latest answer counts.
-        """
-        first, *others = twins = self.twins(image)
-        if not any(each in self.labels for each in others):
-            return dict(self.labels.get(first, {}))
-        labels = [label for each in twins for label in self.stored_labels(each)]
-        labels.sort(key=lambda label: (label.status != ACCEPTED, label.serial))
-        answers = {}
-        for label in labels if self.multi_label else labels[-1:]:
-            edits = self.images[label.image].revision - label.revision
-            answers[label.class_id] = label._replace(
-                image=first, revision=self.images[first].revision - edits
-            )
-        return answers
-
-    def check(self) -> None:
-        """Raise if these rows are not what this package writes: the file may be anyone's."""
-        settings = {key: self.setting(key) for key in self.settings}
-        if not all(isinstance(settings.get(key), str) for key in ("model", "method")):
-            raise ValueError("no model")
-        for each in self.classes.values():
-            clean_colour(each.colour)
-        Framing.of(*settings.get("framing", ()))
-        for label in self.all_labels():
-            label.boxes()
-        for path in self.image_at:
-            if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
-                raise ValueError(f"{path} leaves the folder")
-
     def ordered_classes(self) -> list[Class]:
         return sorted(self.classes.values())
 
+    def answered_images(self) -> Iterator[Image]:
+        return (self.images[item] for item in self.answers if item in self.images)
+
+    def boxes(self, image: int, class_id: int) -> tuple[Box, ...]:
+        """Return the boxes in an image that have a class, in the order of drawing."""
+        answers = (
+            (self.answers.get(id, {}).get(class_id), box) for id, _, box in self.box_items.get(image, ())
+        )
+        return tuple(box for _, box in sorted((each.serial, box) for each, box in answers if each and box))
+
+    def checked(self) -> Self:
+        """Return this state, or raise if it is not what this package writes: the file may be anyone's."""
+        settings = {key: self.setting(key) for key in self.settings}
+        if [type(settings.get(key)) for key in ("model", "method", "folder")] != [str, str, dict]:
+            raise ValueError("a setting is missing")
+        for each in self.classes.values():
+            clean_colour(each.colour)
+        Framing.of(*settings.get("framing", ()))
+        for path in self.image_at:
+            if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
+                raise ValueError(f"{path} leaves the folder")
+        if not all(image.paths for image in self.images.values()):
+            raise ValueError("an image has no location")
+        return self
+
     def replace(self, removed: Iterable[Record], added: Iterable[Record]) -> None:
-        tables: dict[type, dict[Any, Any]] = {Setting: self.settings, Class: self.classes, Label: self.labels}
+        tables: dict[type, dict[Any, Any]] = {
+            Setting: self.settings,
+            Class: self.classes,
+            Answer: self.answers,
+        }
         for record in removed:
-            if isinstance(record, Label) and len(self.labels[record.image]) > 1:
-                del self.labels[record.image][record.class_id]
+            if isinstance(record, Answer) and len(self.answers[record.item]) > 1:
+                del self.answers[record.item][record.class_id]
             else:
                 del tables[type(record)][record[0]]
         for record in added:
-            if isinstance(record, Label):
-                self.labels.setdefault(record.image, {})[record.class_id] = record
-                self.serial = max(self.serial, record.serial)
+            if isinstance(record, Answer):
+                self.answers.setdefault(record.item, {})[record.class_id] = record
+                self.last_serial = max(self.last_serial, record.serial)
             else:
                 tables[type(record)][record[0]] = record
 
-    def put_images(self, images: list[Image]) -> None:
-        for image in images:
-            if before := self.images.get(image.id):
-                self.image_at.pop(before.path, None)
-                if before.digest:
-                    self.images_with[before.digest].remove(image.id)
-                    if not self.images_with[before.digest]:
-                        del self.images_with[before.digest]
+    def put_images(self, images: Sequence[Image]) -> None:
+        for before in (self.images[image.id] for image in images if image.id in self.images):
+            self.image_with.pop(before.digest, None)
+            for path in before.paths:
+                self.image_at.pop(path, None)
         for image in images:
             self.images[image.id] = image
-            self.image_at[image.path] = image.id
+            self.image_at.update(dict.fromkeys(image.paths, image.id))
             if image.digest:
-                self.images_with.setdefault(image.digest, []).append(image.id)
+                self.image_with[image.digest] = image.id
+
+    def add_items(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.image_of[item.id] = item.image
+            self.last_item = max(self.last_item, item.id)
+            if item.box:
+                self.box_items.setdefault(item.image, []).append(item)

@@ -1,17 +1,18 @@
 """A project file and its mirror in memory: edits, undo and redo, one transaction each."""
 
-import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Image, Label
+from fewshot_gui.items import Answer, Image
 from fewshot_gui.storage.database import Database
-from fewshot_gui.storage.edit import Edit, write_copy
-from fewshot_gui.storage.state import TABLES, Record, Setting, State
+from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.merging import merge_identical
+from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_copy, write_images
+from fewshot_gui.storage.state import LastScan, Record, Setting, State
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ _FIRST_UNDONE = "FROM steps WHERE undone = 1 ORDER BY id LIMIT 1"
 
 
 class Store:
-    """Memory changes only after the file has, so a failed edit leaves both as they were.
+    """An open project file. `state` changes only after the file has, so a failed edit changes neither.
 
     Several processes may hold the same file: each transaction first takes in what the others wrote.
     """
@@ -36,34 +37,38 @@ class Store:
 
     def sync(self) -> None:
         """Take in what other processes have written."""
-        with self.database.transaction(write=False):
-            self._reload_if_stale()
+        with self.database.transaction(write=False) as connection:
+            self._reload_if_stale(connection)
 
     def take_touched(self) -> set[int] | None:
-        """The images whose labels have changed since the last call, or None if any may have."""
+        """Return the images whose answers have changed since the last call, or None if any may have."""
         touched, self._touched = self._touched, set()
         return touched
 
     @contextmanager
     def edit(self, title: str) -> Iterator[Edit]:
-        """One undo step. An edit that changes nothing leaves no step."""
+        """Yield an edit, and store it as one undo step. An edit that changes nothing leaves no step."""
         with self.transaction() as connection:
             edit = Edit(self.state, title, connection)
             yield edit
-            _write_images(connection, edit.images.values())
+            images = edit.changed_images()
+            write_images(connection, images, edit.new_items)
             removed, added = edit.changes()
             if removed or added:
-                _replace(connection, removed, added)
+                replace_records(connection, removed, added)
                 connection.execute("DELETE FROM steps WHERE undone = 1")
                 connection.execute(
                     "INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)",
-                    (edit.title, _to_json(removed), _to_json(added)),
+                    (edit.title, to_json(removed), to_json(added)),
                 )
-        moved = any(image in self.state.images for image in edit.images)
-        self.state.put_images(list(edit.images.values()))
-        if edit.images:
-            self._touch(None if moved else list(edit.images))
-        self.state.copies.update(edit.copies)
+        if images:
+            moved = any(
+                self.state.image_at.get(path, each.id) != each.id for each in images for path in each.paths
+            )
+            self._touch(None if moved else [each.id for each in images])
+        self.state.put_images(images)
+        self.state.add_items(edit.new_items)
+        self.state.copies.update(edit.new_copies)
         self._mirror(removed, added)
 
     def travel(self, *, back: bool) -> bool:
@@ -73,10 +78,11 @@ class Store:
             step = connection.execute(f"SELECT id, removed, added {which}").fetchone()
             if step is None:
                 return False
-            removed, added = self._from_json(step[1]), self._from_json(step[2])
+            with self.database.parsing():
+                removed, added = from_json(step[1]), from_json(step[2])
             if back:
                 removed, added = added, removed
-            _replace(connection, removed, added)
+            replace_records(connection, removed, added)
             connection.execute("UPDATE steps SET undone = ? WHERE id = ?", (back, step[0]))
         self._mirror(removed, added)
         return True
@@ -90,7 +96,7 @@ class Store:
         with self.database.transaction() as connection:
             if self._ahead_of_file:
                 self._data_version, self._ahead_of_file = None, False
-            self._reload_if_stale()
+            self._reload_if_stale(connection)
             yield connection
 
     # The rest is outside the undo history.
@@ -99,31 +105,37 @@ class Store:
         with self.transaction() as connection:
             removed = [self.state.settings[key] for key in values if key in self.state.settings]
             added = [Setting.of(key, value) for key, value in values.items()]
-            _replace(connection, removed, added)
+            replace_records(connection, removed, added)
         self._mirror(removed, added)
 
-    def relink(self, images: list[Image], setting: Setting) -> bool:
-        """Store where pictures are now. False if another process wrote first, which may have outdated this.
+    def relink(self, images: list[Image], scan: LastScan) -> bool:
+        """Store where images are now. Return False if the state was loaded anew, so that this is outdated.
 
         If the file cannot be written, only memory changes, until the next write.
         """
         state, saved = self.state, False
-        removed = [state.settings[setting.key]] if setting.key in state.settings else []
         # The copy of an edited file shows what is no longer there.
         stale = [image.id for image in images if image.revision != state.images[image.id].revision]
         with optional_write():
             with self.transaction() as connection:
                 if self.state is not state:
                     return False
-                _write_images(connection, images)
-                _replace(connection, removed, [setting])
+                write_images(connection, images)
                 connection.executemany("DELETE FROM copies WHERE image = ?", [(each,) for each in stale])
+                connection.execute("REPLACE INTO last_scan (rowid, digests, complete) VALUES (1, ?, ?)", scan)
+                merged = any(not state.images[each.id].digest for each in images) and merge_identical(
+                    connection
+                )
             saved = True
+        if saved and merged:
+            self._data_version = None
+            self.sync()
+            return False
         self._ahead_of_file |= not saved
         for image in stale:
             state.copies.pop(image, None)
         state.put_images(images)
-        state.replace(removed, [setting])
+        state.last_scan = scan
         if images:
             self._touch(None)
         return True
@@ -142,7 +154,7 @@ class Store:
         return weights
 
     def unreadable(self) -> dict[tuple[str, int], str]:
-        """Why each file could not be read, by path and version."""
+        """Return why each file could not be read, by path and version."""
         rows = self.database.rows("SELECT path, mtime, reason FROM unreadable")
         return {(os.fsdecode(path), version): reason for path, version, reason in rows}
 
@@ -159,7 +171,9 @@ class Store:
 
     def _mirror(self, removed: Sequence[Record], added: Sequence[Record]) -> None:
         self.state.replace(removed, added)
-        self._touch([record.image for record in (*removed, *added) if isinstance(record, Label)])
+        self._touch(
+            [self.state.image_of[each.item] for each in (*removed, *added) if isinstance(each, Answer)]
+        )
 
     def _touch(self, images: list[int] | None) -> None:
         self.version += 1
@@ -168,63 +182,20 @@ class Store:
         elif self._touched is not None:
             self._touched.update(images)
 
-    def _reload_if_stale(self) -> None:
-        rows = self.database.rows
-        rows("SELECT 1 FROM settings LIMIT 1")  # takes the read lock, which brings data_version up to date
-        if (data_version := self.database.pragma("data_version")) == self._data_version:
-            return
-        state = State(copies=dict(rows("SELECT image, digest FROM copies")))
-        try:
-            for kind, table in TABLES.items():
-                state.replace((), [kind(*row) for row in rows(f"SELECT * FROM {table}")])
-            state.put_images(
-                [Image(row[0], os.fsdecode(row[1]), *row[2:]) for row in rows("SELECT * FROM images")]
-            )
-            state.check()
-        except (TypeError, ValueError, FewshotError) as error:
-            raise self.database.damaged() from error
-        self.state, self._data_version = state, data_version
-        self._touch(None)
-
-    def _from_json(self, text: str) -> list[Record]:
-        try:
-            rows = json.loads(text)
-            return [kind(*row) for kind, table in TABLES.items() for row in rows.get(table, ())]
-        except (AttributeError, TypeError, ValueError) as error:
-            raise self.database.damaged() from error
+    def _reload_if_stale(self, connection: sqlite3.Connection) -> None:
+        self.database.rows(
+            "SELECT 1 FROM settings LIMIT 1"
+        )  # takes the read lock, which updates data_version
+        if (data_version := self.database.pragma("data_version")) != self._data_version:
+            with self.database.parsing():
+                self.state, self._data_version = read_state(connection).checked(), data_version
+            self._touch(None)
 
 
 @contextmanager
 def optional_write() -> Iterator[None]:
-    """For bookkeeping that the next opening can redo, so that a read-only project still opens."""
+    """Ignore a failure to write what the next opening can redo, so that a read-only project still opens."""
     try:
         yield
     except FewshotError as error:
         _log.info("Bookkeeping was not saved. %s", error)
-
-
-def _by_table(records: Sequence[Record]) -> dict[type[Record], list[Record]]:
-    grouped = {kind: [record for record in records if type(record) is kind] for kind in TABLES}
-    return {kind: rows for kind, rows in grouped.items() if rows}
-
-
-def _to_json(records: Sequence[Record]) -> str:
-    return json.dumps({TABLES[kind]: rows for kind, rows in _by_table(records).items()})
-
-
-def _replace(connection: sqlite3.Connection, removed: Sequence[Record], added: Sequence[Record]) -> None:
-    for kind, rows in _by_table(removed).items():
-        key = kind._fields[: 1 + (kind is Label)]
-        matching = " AND ".join(f"{column} = ?" for column in key)
-        connection.executemany(
-            f"DELETE FROM {TABLES[kind]} WHERE {matching}", [row[: len(key)] for row in rows]
-        )
-    for kind, rows in _by_table(added).items():
-        connection.executemany(f"INSERT INTO {TABLES[kind]} VALUES ({', '.join('?' * len(rows[0]))})", rows)
-
-
-def _write_images(connection: sqlite3.Connection, images: Iterable[Image]) -> None:
-    connection.executemany(
-        "INSERT OR REPLACE INTO images VALUES (?, ?, ?, ?)",
-        [(image.id, os.fsencode(image.path), image.digest, image.revision) for image in images],
-    )

@@ -9,6 +9,7 @@ from PIL import Image
 from fewshot_gui import Project
 from fewshot_gui.project import workspace_of
 
+RELEASED = Path(__file__).with_name("released")
 RED, BLUE = "rouge", "Löwe, 猫"
 
 
@@ -23,7 +24,7 @@ def photos(tmp_path):
 
 
 def test_format_1_opens_whole(photos, tmp_path):
-    with Project.open(shutil.copy(Path(__file__).with_name("format-1.fewshot"), tmp_path)) as project:
+    with Project.open(shutil.copy(RELEASED / "format-1.fewshot", tmp_path)) as project:
         project.relink(photos)
         project.embed()
         workspace = workspace_of(project)
@@ -55,7 +56,7 @@ def test_format_1_opens_whole(photos, tmp_path):
 
 
 def test_format_2_opens_whole(photos, tmp_path):
-    with Project.open(shutil.copy(Path(__file__).with_name("format-2.fewshot"), tmp_path)) as project:
+    with Project.open(shutil.copy(RELEASED / "format-2.fewshot", tmp_path)) as project:
         project.relink(photos)
         project.embed()
         workspace = workspace_of(project)

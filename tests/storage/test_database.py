@@ -39,8 +39,10 @@ def run(statement):
         (run("DELETE FROM settings WHERE key = 'model'"), "damaged"),
         (run("UPDATE settings SET value = '{'"), "damaged"),
         (run("UPDATE classes SET colour = 'red; image: url(x)'"), "damaged"),
-        (run("UPDATE images SET path = CAST('../../secret.png' AS BLOB)"), "damaged"),
-        (run("CREATE TRIGGER t AFTER INSERT ON steps BEGIN DELETE FROM labels; END"), "damaged"),
+        (run("UPDATE locations SET path = CAST('../../secret.png' AS BLOB)"), "damaged"),
+        (run("DELETE FROM locations"), "damaged"),
+        (run("INSERT INTO items VALUES (2, 1, 0.5, 0, 0.25, 1)"), "damaged"),
+        (run("CREATE TRIGGER t AFTER INSERT ON steps BEGIN DELETE FROM answers; END"), "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused_untouched(file, spoil, message):
@@ -100,18 +102,6 @@ def test_a_stored_name_with_a_no_break_space_is_kept_and_answers_to_a_plain_one(
     with Project.open(file) as project:
         project.label("1.png", "red fox")
         assert project.classes == ["red\xa0fox"]
-
-
-def test_identical_files_stored_with_two_answers_have_the_later_one(file):
-    file.with_name("2.png").write_text("one")
-    run("INSERT INTO classes VALUES (2, 'b', '#000000', '')")(file)
-    run("INSERT INTO images SELECT 2, CAST('2.png' AS BLOB), digest, 0 FROM images")(file)
-    run("INSERT INTO labels VALUES (2, 2, 'confirmed', 0, 9, NULL)")(file)
-    with Project.open(file) as project:
-        project.delete_class("a")
-        assert [each.label for each in project.predictions()] == ["b", "b"]
-        project.undo()
-        assert [each.label for each in project.predictions()] == ["b", "b"]
 
 
 def test_labels_follow_their_pictures_while_the_file_cannot_be_written(file, monkeypatch):

@@ -1,0 +1,56 @@
+"""Storing a person's yeses and noes, and what happens to the earlier answers that they contradict."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import AUDIT, Answer, Box
+from fewshot_gui.items.classes import clean_name
+from fewshot_gui.project.targets import Sources, Targets
+from fewshot_gui.storage.edit import Edit
+
+
+@dataclass
+class Tally:
+    answered: set[tuple[str, bool]] = field(default_factory=set)  # each path, with yes or no
+    conflicts: set[Answer] = field(default_factory=set)  # a person's earlier answers, replaced or kept
+
+
+def give_answers(
+    edit: Edit,
+    catalog: Catalog,
+    yes: Mapping[str, Sources],
+    no: Mapping[str, Sources],
+    *,
+    boxes: Sequence[Box] = (),
+    keep_earlier: bool = False,
+    on_unreadable: Callable[[str], None] | None = None,
+) -> Tally:
+    """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
+    targets, tally = Targets(edit.state, catalog), Tally()
+    for said, by_class in ((True, yes), (False, no)):
+        given: set[tuple[int, int]] = set()  # image and class
+        for name, sources in by_class.items():
+            to = edit.ensure_class(name)
+            for target in targets.resolve(sources, on_unreadable):
+                image = edit.image(*target)
+                earlier = [each for each in edit.conflicts(image, to, yes=said) if each.origin != AUDIT]
+                if twice := [each for each in earlier if (image.id, each.class_id) in given]:
+                    names = f"{edit.class_name(twice[0].class_id)!r} and {to.name!r}"
+                    raise FewshotError(
+                        f"{target.path.rpartition('/')[2]} is given as both {names}. Keep it in one."
+                    )
+                tally.conflicts.update(earlier)
+                if not (earlier and keep_earlier):
+                    edit.answer(image, to, yes=said, boxes=boxes)
+                    given.add((image.id, to.id))
+                    tally.answered.add((target.path, said))
+    images, names = count_images(len(tally.answered)), ", ".join(map(clean_name, no or yes))
+    label = f"Label {images} as {names}" if len(yes) == 1 else f"Label {images}"
+    edit.title = edit.title or (f"Say no to {names} for {images}" if no else label)
+    return tally
+
+
+def count_images(count: int) -> str:
+    return f"{count:,} image{'s' * (count != 1)}"
