@@ -23,14 +23,14 @@ def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplicati
     sys.setswitchinterval(0.0003)  # the longest that a thumbnail thread keeps the interface waiting
     application = QApplication(["Fewshot"])
     window = Window(EngineClient(process))
-    survive_errors(window)
+    show_uncaught_errors(window)
     if target:
         window.app.open(target)
     window.show()
     return application, window
 
 
-def survive_errors(window: Window) -> None:
+def show_uncaught_errors(window: Window) -> None:
     """Log and show errors that nothing caught. Qt's event loop goes on after them."""
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:

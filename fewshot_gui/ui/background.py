@@ -1,4 +1,4 @@
-"""Work that is too slow for the interface thread but needs no model: decoding and sorting."""
+"""Threads for slow work that needs no model, such as decoding and sorting."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor

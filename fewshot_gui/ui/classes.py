@@ -1,4 +1,4 @@
-"""What the user does to a class."""
+"""The actions on classes: add, rename, recolour, merge and delete."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the user does with words: describing a class, and searching the folder."""
+"""The actions that use text: describing a class, and searching the folder."""
 
 from collections.abc import Callable
 

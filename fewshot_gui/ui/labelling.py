@@ -1,4 +1,4 @@
-"""What the user does to images, whether by key, menu or drop."""
+"""The actions that label images, from keys, menus and drops."""
 
 import itertools
 from collections.abc import Callable, Collection, Mapping

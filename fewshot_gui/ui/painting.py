@@ -1,4 +1,4 @@
-"""The marks that look the same in every view: a class's badge, a label's caption, a thumbnail."""
+"""Draws what every view shares: class badges, captions and thumbnails."""
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPixmap

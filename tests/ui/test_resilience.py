@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QPushButton
 from fewshot_gui.backbones import Cache
 from fewshot_gui.engine.log import log_file, start_log
 from fewshot_gui.engine.queries import ImageDetails
-from fewshot_gui.ui.application import survive_errors
+from fewshot_gui.ui.application import show_uncaught_errors
 from fewshot_gui.ui.state.settings import Preferences, Settings
 from fewshot_gui.ui.theme import DARK, LIGHT
 
@@ -100,7 +100,7 @@ def test_a_bug_in_the_window_is_shown_and_logged(newcomer, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(logger := logging.getLogger("fewshot_gui"), "handlers", [])
     start_log()
-    survive_errors(newcomer.window)
+    show_uncaught_errors(newcomer.window)
     QTimer.singleShot(0, lambda: 1 / 0)
     newcomer.wait(lambda: newcomer.warning)
     logger.handlers[0].close()

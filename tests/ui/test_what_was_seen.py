@@ -18,7 +18,7 @@ def stop_seeing(labeller, monkeypatch):
     """From this call on, every change on the screen is too recent to have been seen."""
 
     def stop():
-        labeller.project.screen = screen.Screen()
+        labeller.project.screen = screen.ScreenChanges()
         monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
 
     return stop

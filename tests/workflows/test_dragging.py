@@ -14,7 +14,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="drives an X display")
 
 
-class Screen:
+class ScreenChanges:
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
         self._environment = os.environ | {"QT_QPA_PLATFORM": "xcb", "FEWSHOT_HOME": str(folder / "home")}
@@ -65,7 +65,7 @@ class Screen:
 @pytest.fixture
 def screen(tmp_path):
     with ExitStack() as stack:
-        yield Screen(stack, tmp_path)
+        yield ScreenChanges(stack, tmp_path)
 
 
 def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported(

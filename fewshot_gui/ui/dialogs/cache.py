@@ -33,7 +33,7 @@ class CacheDialog(Dialog):
 
     def accept(self) -> None:
         limit = round(self.limit.value() * 1e9)
-        self._background.run(self._cache.set_limit, limit, done=self._finish, failed=self._explain)
+        self._background.run(self._cache.set_limit, limit, done=self._finish, failed=self._show_error)
 
     def done(self, result: int) -> None:
         self._background.close()
@@ -44,13 +44,13 @@ class CacheDialog(Dialog):
 
     def _empty(self) -> None:
         self.usage.setText("Emptying…")
-        self._background.run(self._cache.clear, done=self._measure, failed=self._explain)
+        self._background.run(self._cache.clear, done=self._measure, failed=self._show_error)
 
     def _measure(self, result: None = None) -> None:
-        self._background.run(self._cache.size, done=self._show_size, failed=self._explain)
+        self._background.run(self._cache.size, done=self._show_size, failed=self._show_error)
 
     def _show_size(self, used: int) -> None:
         self.usage.setText(f"{size(used)} in use")
 
-    def _explain(self, error: Exception) -> None:
+    def _show_error(self, error: Exception) -> None:
         self.usage.setText(str(error))

@@ -44,7 +44,7 @@ class ExportDialog(Dialog):
         self._form = self._lay_out()
         self.export_button = self.add_buttons("Export").buttons()[0]
 
-        self.format.currentIndexChanged.connect(self._take_format)
+        self.format.currentIndexChanged.connect(self._on_format)
         for signal in (
             self.include.currentIndexChanged,
             self.confidence.valueChanged,
@@ -55,7 +55,7 @@ class ExportDialog(Dialog):
         ):
             signal.connect(self._refresh)
         self.accepted.connect(self._export)
-        self._take_format()
+        self._on_format()
 
     @property
     def _spec(self) -> Format:
@@ -84,7 +84,7 @@ class ExportDialog(Dialog):
         self.column.setSizeConstraint(QFormLayout.SizeConstraint.SetFixedSize)
         return form
 
-    def _take_format(self) -> None:
+    def _on_format(self) -> None:
         spec, folder = self._spec, self._project.snapshot.folder
         self._summary.setText(f"{spec.summary}.")
         self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
@@ -99,14 +99,14 @@ class ExportDialog(Dialog):
     def _browse(self) -> None:
         if suffix := self._spec.suffix:  # the check box asks about overwriting
             proposal = self._target.parent / (self._target.stem + suffix)
-            choose_destination(self, "Export To", proposal, self._take_file, confirm=False)
+            choose_destination(self, "Export To", proposal, self._on_file, confirm=False)
         else:
-            choose_folder(self, "Export To", self._take_folder)
+            choose_folder(self, "Export To", self._on_folder)
 
-    def _take_file(self, file: Path) -> None:
+    def _on_file(self, file: Path) -> None:
         self.destination.setText(str(file))
 
-    def _take_folder(self, folder: Path) -> None:
+    def _on_folder(self, folder: Path) -> None:
         inside = _is_taken(folder) and not self._spec.merges
         self.destination.setText(str(folder / self._proposed_name() if inside else folder))
 

@@ -107,10 +107,10 @@ class FramingDialog(Dialog):
         self.image_view.dragged.connect(self._set_region)
         self.image_view.pointed.connect(self._refresh)
         self.accepted.connect(self._apply)
-        LatestCall(project, self, self._take_image, self._explain).compute(
+        LatestCall(project, self, self._on_image, self._show_error).compute(
             load_large, file, _LONGEST, framing.display
         )
-        LatestCall(project, self, self._take_pace, self._explain).send(queries.EmbeddingSpeed(file))
+        LatestCall(project, self, self._on_pace, self._show_error).send(queries.EmbeddingSpeed(file))
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -136,15 +136,15 @@ class FramingDialog(Dialog):
             (width, height), region = self._large.size, self.image_view.framing.region
             self.rows.setValue(round(self.columns.value() * height * region.height / (width * region.width)))
 
-    def _take_image(self, large: LargeImage) -> None:
+    def _on_image(self, large: LargeImage) -> None:
         self._large, self.image_view.image = large, large.image
         self._refresh()
 
-    def _take_pace(self, pace: Pace) -> None:
+    def _on_pace(self, pace: Pace) -> None:
         self._pace = pace
         self._refresh()
 
-    def _explain(self, problem: str) -> None:
+    def _show_error(self, problem: str) -> None:
         self._problem = problem
         self._refresh()
 

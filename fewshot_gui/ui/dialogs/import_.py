@@ -73,10 +73,10 @@ class ImportDialog(Dialog):
         buttons = self.add_buttons(None)
         self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
         self.folder = buttons.addButton("Choose F&older…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.file.clicked.connect(lambda: choose_file(self, "Import Labels", _KINDS, self.take))
-        self.folder.clicked.connect(lambda: choose_folder(self, "Import Labels", self.take))
+        self.file.clicked.connect(lambda: choose_file(self, "Import Labels", _KINDS, self.import_from))
+        self.folder.clicked.connect(lambda: choose_folder(self, "Import Labels", self.import_from))
 
-    def take(self, source: Path) -> None:
+    def import_from(self, source: Path) -> None:
         self.accept()
         start_import(self._project, source)
 

@@ -34,7 +34,7 @@ class ModelDialog(Dialog):
         )
         self.other = QLineEdit(placeholderText="convnext_tiny.fb_in22k")
         self.other.textChanged.connect(self._other.click)
-        browse = button("Folder…", lambda: choose_folder(self, "A model folder", self._take_folder))
+        browse = button("Folder…", lambda: choose_folder(self, "A model folder", self._on_folder))
         fill(self.column, fill(QHBoxLayout(), self.other, browse, margins=(_INDENT, 0, 0, 0)), 6)
         self.method = QComboBox(maxVisibleItems=15)
         self.method.addItems(list(METHODS))
@@ -63,7 +63,7 @@ class ModelDialog(Dialog):
         self.column.addLayout(fill(QVBoxLayout(), choice, words, spacing=0))
         return choice
 
-    def _take_folder(self, folder: Path) -> None:
+    def _on_folder(self, folder: Path) -> None:
         self.other.setText(str(folder))
 
     def _explain_method(self) -> None:

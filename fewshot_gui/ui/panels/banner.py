@@ -1,4 +1,4 @@
-"""A problem, shown across the top of the window without getting in the way of the work."""
+"""The banner that shows a problem across the top of the window."""
 
 from collections.abc import Callable, Mapping
 

@@ -47,7 +47,7 @@ class BinList(QListWidget):
         project.changed.connect(self._follow)
         project.class_chosen.connect(self._follow)
         project.order.view_changed.connect(self._follow)
-        project.thumbnails.arrived.connect(self._take_thumbnail)
+        project.thumbnails.arrived.connect(self._on_thumbnail)
         self._follow()
 
     @property
@@ -199,6 +199,6 @@ class BinList(QListWidget):
         name = self._project.snapshot.classes[self.indexAt(point).row()].name
         add_to_class(self._project, unpack(data, self._project), name)
 
-    def _take_thumbnail(self, wanted: ThumbnailKey) -> None:
+    def _on_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's
             self.viewport().update()

@@ -50,21 +50,21 @@ class DistanceBars(QWidget):
             names.sort(key=lambda name: distances.get(name, math.inf))
         self._path = prediction.path if distances else ""
         self.distances = [(name, distances.get(name, math.nan)) for name in names]
-        self.setFixedHeight(len(self.distances) * self._pitch)
+        self.setFixedHeight(len(self.distances) * self._line_height)
         self.update()
 
     def button_area(self, place: int, *, yes: bool) -> QRect:
         """Return the area of a line's yes or no button."""
-        pitch = self._pitch
+        pitch = self._line_height
         return QRect(self.width() - (1 + yes) * pitch, place * pitch + 1, pitch - 2, pitch - 2)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if 0 <= (place := int(event.position().y()) // self._pitch) < len(self.distances):
+        if 0 <= (place := int(event.position().y()) // self._line_height) < len(self.distances):
             self.setToolTip(for_tooltip(self.distances[place][0]))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        name, _ = self.distances[place := point.y() // self._pitch]
+        name, _ = self.distances[place := point.y() // self._line_height]
         for yes in (True, False):
             if self.button_area(place, yes=yes).contains(point):
                 labelling.answer_selection(self._project, name, yes=yes)
@@ -72,7 +72,7 @@ class DistanceBars(QWidget):
         self._project.choose_class(name)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        snapshot, theme, pitch = self._project.snapshot, colours(), self._pitch
+        snapshot, theme, pitch = self._project.snapshot, colours(), self._line_height
         indices = {each.name: index for index, each in enumerate(snapshot.classes)}
         if (row := self._project.selection.current) is None:
             return
@@ -120,5 +120,5 @@ class DistanceBars(QWidget):
         )
 
     @property
-    def _pitch(self) -> int:
+    def _line_height(self) -> int:
         return self.fontMetrics().height() + 9

@@ -13,7 +13,7 @@ from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.widgets import STRETCH, button, fill
 
 
-class Choice(QComboBox):
+class FilterBox(QComboBox):
     """A drop-down of (text, value), tinted unless it shows the first. A click does not focus it."""
 
     def __init__(self, name: str, chosen: Callable[[object], None]) -> None:
@@ -49,10 +49,10 @@ class Filters(QWidget):
         super().__init__()
         self._project = project
         order = project.order
-        self.label = Choice("Class", lambda name: order.show(label=name))
-        self.status = Choice("Status", lambda status: order.show(status=status))
-        self.subfolder = Choice("Subfolder", lambda name: order.show(subfolder=name))
-        self.sort = Choice("Sort", lambda sort: order.show(sort=sort))
+        self.label = FilterBox("Class", lambda name: order.show(label=name))
+        self.status = FilterBox("Status", lambda status: order.show(status=status))
+        self.subfolder = FilterBox("Subfolder", lambda name: order.show(subfolder=name))
+        self.sort = FilterBox("Sort", lambda sort: order.show(sort=sort))
         self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
         self.sort.offer([(f"By {each.value.lower()}", each) for each in Sort])
         self.search = SearchBox(project)

@@ -25,7 +25,7 @@ class HeatSwitch(QWidget):
     def __init__(self, project: ProjectState, preview: Preview) -> None:
         super().__init__()
         self._project, self._preview = project, preview
-        self._asking = LatestCall(project, self, self._take, self._explain)
+        self._query = LatestCall(project, self, self._on_reply, self._show_error)
         self.switch = QCheckBox("Heat map")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
@@ -34,11 +34,11 @@ class HeatSwitch(QWidget):
         fill(QHBoxLayout(self), self.switch, (self.towards, 1), self.save, margins=(0, 0, 0, 0))
         self.setFixedHeight(self.save.sizeHint().height())
         for signal in (self.switch.toggled, project.selection.changed, project.class_chosen):
-            signal.connect(self._start_afresh)
+            signal.connect(self._reset)
         project.changed.connect(self._follow)
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._preview.set_overlay(None)
         self.save.hide()
         self.towards.setText("…" * self.switch.isChecked())
@@ -50,27 +50,27 @@ class HeatSwitch(QWidget):
 
     def _ask(self) -> None:
         if self.switch.isChecked() and (row := self._project.selection.current) is not None:
-            self._asking.send(queries.heat_map(row, self._project.chosen_class))
+            self._query.send(queries.heat_map(row, self._project.chosen_class))
 
-    def _take(self, heat: _Heat | None) -> None:
+    def _on_reply(self, heat: _Heat | None) -> None:
         snapshot = self._project.snapshot
-        if not self.switch.isChecked() or self._asking.overtaken:
+        if not self.switch.isChecked() or self._query.overtaken:
             return
         if heat is None or (index := class_index(snapshot, heat[0])) is None:
-            self._explain("needs a prediction")
+            self._show_error("needs a prediction")
             return
         self.towards.setText(f"for {readable(heat[0])}")
         self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
         self.save.show()
 
-    def _explain(self, reason: str) -> None:
+    def _show_error(self, reason: str) -> None:
         self._preview.set_overlay(None)
         self.towards.setText(readable(reason))
 
 
-def _overlay(pull: NDArray[np.float32], colour: QColor) -> QImage:
+def _overlay(heat: NDArray[np.float32], colour: QColor) -> QImage:
     """Return the heat map in the class's colour where it is high, and shaded where it is zero."""
-    share = (pull.clip(0) / max(float(np.quantile(pull, 0.98)), 1e-12)).clip(0, 1)[..., None]
+    share = (heat.clip(0) / max(float(np.quantile(heat, 0.98)), 1e-12)).clip(0, 1)[..., None]
     cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])
     pixels = np.where(share < 0.4, cold * (1 - share / 0.4), hot * (share - 0.4) / 0.6).astype(np.uint8)
-    return QImage(pixels.data, len(pull), len(pull), QImage.Format.Format_RGBA8888_Premultiplied).copy()
+    return QImage(pixels.data, len(heat), len(heat), QImage.Format.Format_RGBA8888_Premultiplied).copy()

@@ -29,7 +29,7 @@ class Inspector(QWidget):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project = project
-        self._asking = LatestCall(project, self, project.take_details)
+        self._query = LatestCall(project, self, project.set_details)
         self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
         self._facts = ElidedLabel("muted")
         self.preview = Preview(project)
@@ -75,7 +75,7 @@ class Inspector(QWidget):
         self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
         if row is not None:
             self._describe()
-            self._asking.send(ImageDetails(row))
+            self._query.send(ImageDetails(row))
 
     def _describe(self) -> None:
         snapshot, selection = self._project.snapshot, self._project.selection

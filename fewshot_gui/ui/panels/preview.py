@@ -24,7 +24,7 @@ class Preview(QWidget):
         self._large: LargeImage | None = None
         self._overlay: QImage | None = None
         self._overlaid = WHOLE
-        self._loading = LatestCall(project, self, self._take, failed=lambda reason: self.update())
+        self._loading = LatestCall(project, self, self._on_reply, failed=lambda reason: self.update())
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Full size (Space)")
         project.selection.changed.connect(self._load)
@@ -89,7 +89,7 @@ class Preview(QWidget):
             self._loading.compute(load_large, file, longest, self._project.snapshot.framing.display)
         self.update()
 
-    def _take(self, large: LargeImage) -> None:
+    def _on_reply(self, large: LargeImage) -> None:
         self._large = large
         self.update()
         self.loaded.emit()

@@ -31,7 +31,7 @@ class Viewer(QWidget):
         self._grabbed = QPointF()
         self._drawing: QRectF | None = None
         self._problem = ""
-        self._loading = LatestCall(project, self, self._take, failed=self._explain)
+        self._loading = LatestCall(project, self, self._on_reply, failed=self._show_error)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.hide()
@@ -190,13 +190,13 @@ class Viewer(QWidget):
         else:
             self.toggle()
 
-    def _take(self, large: LargeImage) -> None:
+    def _on_reply(self, large: LargeImage) -> None:
         if self.isVisible() and large.file == self._project.current_file:
             self.large = large
             self._project.screen.set_loading(self, False)
             self.update()
 
-    def _explain(self, problem: str) -> None:
+    def _show_error(self, problem: str) -> None:
         self._problem = problem
         self._project.screen.set_loading(self, False)
         self.update()

@@ -1,4 +1,4 @@
-"""What the window shows while no project is open."""
+"""The page that is shown while no project is open."""
 
 from functools import partial
 from pathlib import Path
@@ -42,10 +42,10 @@ class Welcome(QFrame):
             bar.setFixedWidth(240)
             self._add(bar)
         else:
-            self._invite(app)
+            self._add_start_options(app)
         self._column.addStretch(4)
 
-    def _invite(self, app: AppState) -> None:
+    def _add_start_options(self, app: AppState) -> None:
         self._add(plain_label("Drop a folder of images here", "title"))
         self._add(plain_label("Show a few examples of each class, and the folder sorts itself.", "muted"))
         self._add(plain_label("Your images are never changed, and never leave this computer.", "muted"))

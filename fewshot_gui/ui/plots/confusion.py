@@ -37,7 +37,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         project.selection.changed.connect(self.update)
 
-    def take(self, reply: Matrix | None) -> None:
+    def set_reply(self, reply: Matrix | None) -> None:
         self.matrix, size = reply, len(reply.classes) * _SIDES[0] if reply else 0
         if reply:
             beyond = reply.distance - reply.distance.diagonal()[:, None]

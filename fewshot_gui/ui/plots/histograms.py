@@ -14,7 +14,7 @@ from fewshot_gui.ui.theme import colours
 
 _NAMES = 150  # the width of their column
 _TOP = 44  # above the first class: the scale
-_PITCHES = 52, 110
+_LINE_HEIGHTS = 52, 110
 _GRIP = 6  # how close to the threshold a press takes hold of it
 
 
@@ -39,9 +39,9 @@ class HistogramsPlot(Plot[Histograms | None]):
         project.selection.changed.connect(self.update)
         project.detailed.connect(self.update)
 
-    def take(self, reply: Histograms | None) -> None:
+    def set_reply(self, reply: Histograms | None) -> None:
         self.histograms = reply
-        self.setMinimumHeight(_TOP + _PITCHES[0] * len(reply.classes) if reply else 0)
+        self.setMinimumHeight(_TOP + _LINE_HEIGHTS[0] * len(reply.classes) if reply else 0)
         self.update()
 
     def x_of(self, distance: float) -> float:
@@ -50,7 +50,7 @@ class HistogramsPlot(Plot[Histograms | None]):
     def band(self, line: int) -> QRect:
         """Return the area of a class's bars."""
         left, right = self._span()
-        return QRect(left, _TOP + line * self._pitch(), right - left, self._pitch() - 14)
+        return QRect(left, _TOP + line * self._line_height(), right - left, self._line_height() - 14)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._pointer = event.position()
@@ -145,13 +145,13 @@ class HistogramsPlot(Plot[Histograms | None]):
         )
 
     def _line_at(self, point: QPointF) -> int:
-        return int((point.y() - _TOP) // self._pitch())
+        return int((point.y() - _TOP) // self._line_height())
 
     def _lines(self) -> int:
         return len(self.histograms.classes) if self.histograms else 1
 
-    def _pitch(self) -> int:
-        return int(np.clip((self.height() - _TOP) // self._lines(), *_PITCHES))
+    def _line_height(self) -> int:
+        return int(np.clip((self.height() - _TOP) // self._lines(), *_LINE_HEIGHTS))
 
     def _span(self) -> tuple[int, int]:
         return _NAMES, max(self.width() - 24, _NAMES + 1)

@@ -59,8 +59,8 @@ class Map(Plot[Chart]):
         self._moved = False  # by the user, so that it no longer fits itself to the spots
         self._pointer = 0j
         self._lasso: list[complex] = []
-        self._drawing = LatestCall(project, self, self._take_dots)
-        self._selecting = LatestCall(project, self, self._take_lassoed)
+        self._drawing = LatestCall(project, self, self._on_dots)
+        self._selecting = LatestCall(project, self, self._on_lassoed)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Map of the folder")
@@ -68,7 +68,7 @@ class Map(Plot[Chart]):
             signal.connect(self._redraw)
         project.thumbnails.arrived.connect(self._repaint)
 
-    def take(self, reply: Chart) -> None:
+    def set_reply(self, reply: Chart) -> None:
         self.chart, self._listing = reply, self.project.snapshot.listing
         self._is_blank = bool(np.isnan(reply.spots).all())
         self._refit()
@@ -234,11 +234,11 @@ class Map(Plot[Chart]):
     def showEvent(self, event: QEvent) -> None:
         self._redraw()
 
-    def _take_dots(self, dots: Dots) -> None:
+    def _on_dots(self, dots: Dots) -> None:
         self.dots = dots
         self.update()
 
-    def _take_lassoed(self, rows: Rows) -> None:
+    def _on_lassoed(self, rows: Rows) -> None:
         """Select them without the examples, since one key would relabel those unseen."""
         if (
             self._lassoed_in is self.project.snapshot.listing

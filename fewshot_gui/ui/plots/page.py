@@ -30,7 +30,7 @@ class Plot(QWidget, Generic[Reply]):
         self._opening = LatestCall(project, self, self._show_rows)
         self._opened = "", Sort.NAME
 
-    def take(self, reply: Reply) -> None:
+    def set_reply(self, reply: Reply) -> None:
         raise NotImplementedError
 
     def draw(self, painter: QPainter, area: QRect) -> str | None:
@@ -64,7 +64,7 @@ class PlotPage(Page):
         scroller.setFocusProxy(plot)
         super().__init__(project, scroller)
         self.setWindowTitle(title)
-        self._send = partial(LatestCall(project, self, plot.take).send, query)
+        self._send = partial(LatestCall(project, self, plot.set_reply).send, query)
         self.save = button("Save…", lambda: save_picture(project, plot, title), "quiet")
         self.header.addWidget(self.save)
 

@@ -124,7 +124,7 @@ class AuditQuestions(Dialog):
         self._loading: LatestCall[LargeImage] = LatestCall(project, self, self._show_image, self._show_image)
         project.engine.failed.connect(self.reject)  # an answer was not saved, and why is behind this dialog
         project.engine.died.connect(self.reject)
-        self._take(started)
+        self._on_reply(started)
 
     @property
     def ready(self) -> bool:
@@ -166,9 +166,9 @@ class AuditQuestions(Dialog):
     def _answer(self, said: str | bool | None) -> None:
         if self.ready and (said is None or isinstance(self.image_view.content, QImage)):
             self._shown = False
-            self._project.send(edits.AnswerAudit(self.now, said), self._take)
+            self._project.send(edits.AnswerAudit(self.now, said), self._on_reply)
 
-    def _take(self, now: Audit) -> None:
+    def _on_reply(self, now: Audit) -> None:
         self.now = now
         if now.outcome != OPEN:
             self.accept()

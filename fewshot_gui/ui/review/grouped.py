@@ -1,4 +1,4 @@
-"""A grid whose images come in groups, each under a heading that stands for all of them."""
+"""A grid whose images come in groups, each under a heading."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -18,7 +18,7 @@ class Repeats(GridPage):
         super().__init__(project, GroupedGrid(project, "Set"))
         self.setWindowTitle("Repeats")
         self.advice.setText("Down selects the next set, and one key labels it. Look first: one may differ.")
-        self._finding = LatestCall(project, self, self._take_sets)
+        self._finding = LatestCall(project, self, self._on_sets)
         self._busy = project.snapshot.reading.progress is not None
 
     def ask(self) -> None:
@@ -29,5 +29,5 @@ class Repeats(GridPage):
         was_busy, self._busy = self._busy, self.project.snapshot.reading.progress is not None
         return "listing" in fields or (was_busy and not self._busy)
 
-    def _take_sets(self, sets: list[Rows]) -> None:
+    def _on_sets(self, sets: list[Rows]) -> None:
         self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")

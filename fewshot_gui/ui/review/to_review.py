@@ -24,8 +24,8 @@ class ToReview(GridPage):
         self.setWindowTitle("To review")
         self._skipped: Rows = np.empty(0, np.int64)
         self._suspects: Rows = np.empty(0, np.int64)
-        self._suggesting = LatestCall(project, self, self._take_page)
-        self._finding_suspects = LatestCall(project, self, self._take_suspects)
+        self._suggesting = LatestCall(project, self, self._on_page)
+        self._finding_suspects = LatestCall(project, self, self._on_suspects)
         self.check_examples = button("", self._show_suspects, "chip")
         self.check_examples.setToolTip("Examples that look like another answer, or whose file has changed")
         self.check_examples.hide()
@@ -65,7 +65,7 @@ class ToReview(GridPage):
     def _unanswered(self) -> Rows:
         return self.grid.rows[self.project.snapshot.predictions.unanswered(self.grid.rows)]
 
-    def _take_page(self, rows: Rows) -> None:
+    def _on_page(self, rows: Rows) -> None:
         if not len(rows) and len(self._skipped):  # only the skipped ones are left
             self._skipped = rows
             self.refresh()
@@ -79,7 +79,7 @@ class ToReview(GridPage):
             self.project.selection.clear()
             self.grid.go_to(0)
 
-    def _take_suspects(self, suspects: list[tuple[Example, str]]) -> None:
+    def _on_suspects(self, suspects: list[tuple[Example, str]]) -> None:
         rows = [example.row for example, _ in suspects if example.row is not None]
         self._suspects = np.array(list(dict.fromkeys([*rows, *self.project.snapshot.edited])), np.int64)
         self.check_examples.setText(f"Check {count(len(self._suspects), 'example')}")

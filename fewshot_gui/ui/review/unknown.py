@@ -27,7 +27,7 @@ class Unknown(GridPage):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Group"))
         self._classes = len(project.snapshot.classes)
-        self._grouping = LatestCall(project, self, self._take_groups)
+        self._grouping = LatestCall(project, self, self._on_groups)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setMaximum(_STEPS)
         self.threshold.setTracking(False)
@@ -39,7 +39,7 @@ class Unknown(GridPage):
         self.threshold.valueChanged.connect(self._set_threshold)
         self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
         fill(self.header, self.threshold, self._reset, button("Regroup", self.refresh, "quiet"))
-        self._take_groups([])
+        self._on_groups([])
         self._show_counts()
 
     def ask(self) -> None:
@@ -58,7 +58,7 @@ class Unknown(GridPage):
         finished = "reading" in fields and snapshot.reading.progress is None
         return finished and not (selected or self.project.snapshot.is_taught)
 
-    def _take_groups(self, groups: list[Rows]) -> None:
+    def _on_groups(self, groups: list[Rows]) -> None:
         if groups or self.project.snapshot.is_taught:
             most = max(6, self.grid.tile_layout.columns)
             self.grid.set_groups(groups, most, "Every image is like one of the classes.")

@@ -39,8 +39,8 @@ class AppState(QObject):
         self.project: ProjectState | None = None
         self.opening: Path | None = None
         self._crashes: list[float] = []  # their times
-        engine.updated.connect(self._take_update)
-        engine.visible_updated.connect(self._take_visible_update)
+        engine.updated.connect(self._on_update)
+        engine.visible_updated.connect(self._on_visible_update)
         engine.failed.connect(self.warned)
         engine.died.connect(self._recover)
 
@@ -67,10 +67,10 @@ class AppState(QObject):
         self._show(None)
         self.warned.emit(str(error))
 
-    def _take_update(self, update: Update) -> None:
+    def _on_update(self, update: Update) -> None:
         if self.project:
             folder = self.project.snapshot.folder
-            self.project.take_update(update)
+            self.project.apply_update(update)
             if self.project.snapshot.folder != folder:
                 self.settings.remember(self.project.snapshot.file, self.project.snapshot.folder)
         elif self.opening:
@@ -79,9 +79,9 @@ class AppState(QObject):
             self.settings.remember(self.project.snapshot.file, self.project.snapshot.folder)
             self.changed.emit()
 
-    def _take_visible_update(self, update: VisibleUpdate) -> None:
+    def _on_visible_update(self, update: VisibleUpdate) -> None:
         if self.project:
-            self.project.take_visible_update(update)
+            self.project.apply_visible_update(update)
 
     def _recover(self) -> None:
         """Reopen the project in a new engine. The panels stay, with their selection and filters."""

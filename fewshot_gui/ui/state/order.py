@@ -41,10 +41,10 @@ class GridOrder(QObject):
         self.outdated = False
         self._pointed_at = False
         self._requested = False
-        self._arranging = LatestCall(project, self, self._take)
-        self._measuring = LatestCall(project, self, self._take_distances, self._sort_by_name)
+        self._arranging = LatestCall(project, self, self._on_reply)
+        self._measuring = LatestCall(project, self, self._on_distances, self._sort_by_name)
         project.changed.connect(self._follow_snapshot)
-        project.selection.changed.connect(self._catch_up)
+        project.selection.changed.connect(self._resort_if_idle)
 
     def show(self, **changes: Any) -> None:
         """Change some fields of the view. The selection goes, so that no key labels a hidden image."""
@@ -69,14 +69,14 @@ class GridOrder(QObject):
 
     def point_at(self, pointed_at: bool) -> None:
         self._pointed_at = pointed_at
-        self._catch_up()
+        self._resort_if_idle()
 
     @property
     def _is_frozen(self) -> bool:
         in_use = self._pointed_at or self._project.selection.count > 0
         return in_use and len(self.rows) > 0 and not self._requested
 
-    def _catch_up(self) -> None:
+    def _resort_if_idle(self) -> None:
         if self.outdated and not self._is_frozen:
             self._rearrange()
 
@@ -109,7 +109,7 @@ class GridOrder(QObject):
         else:
             self._arranging.compute(_sorted, snapshot, view, None)
 
-    def _take_distances(self, distances: NDArray[np.float32]) -> None:
+    def _on_distances(self, distances: NDArray[np.float32]) -> None:
         if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE:
             self._arranging.compute(_sorted, self._project.snapshot, self.view, distances)
 
@@ -117,7 +117,7 @@ class GridOrder(QObject):
         self._project.warn(problem)
         self.show(sort=Sort.NAME)
 
-    def _take(self, new: _Arrangement) -> None:
+    def _on_reply(self, new: _Arrangement) -> None:
         if new.view is not self.view or new.listing is not self._project.snapshot.listing:
             return
         if new.extends is not (self.rows if self._is_frozen else None):

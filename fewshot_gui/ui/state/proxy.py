@@ -19,7 +19,7 @@ from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.counts import count_images
-from fewshot_gui.ui.state.screen import Screen
+from fewshot_gui.ui.state.screen import ScreenChanges
 from fewshot_gui.ui.state.selection import Selection
 from fewshot_gui.ui.state.settings import Settings
 
@@ -52,7 +52,7 @@ class ProjectProxy(QObject):
         self._moved: Rows = np.empty(0, np.int64)
         self._renamed: dict[str | None, str] = {}
         self._closed = False
-        self.screen = Screen()
+        self.screen = ScreenChanges()
         self.background = Background(self, threads=2)
         self.selection = Selection(self, len(self.snapshot.listing.paths))
 
@@ -69,7 +69,7 @@ class ProjectProxy(QObject):
         current = row is not None and details and details.prediction.path == self.snapshot.listing.paths[row]
         return details if current else None
 
-    def take_details(self, details: Details) -> None:
+    def set_details(self, details: Details) -> None:
         self._details = details
         self.detailed.emit()
 
@@ -135,7 +135,7 @@ class ProjectProxy(QObject):
         """Return the present name of a class of the previous snapshot, or None if it has gone."""
         return self._renamed.get(name)
 
-    def take_update(self, update: Update) -> None:
+    def apply_update(self, update: Update) -> None:
         old = self._settled
         if "predictions" in update.fields:
             self.screen.predictions_changed(self.snapshot.predictions)
@@ -155,7 +155,7 @@ class ProjectProxy(QObject):
             self.counts = count_images(new)
         self.changed.emit(frozenset(update.fields))
 
-    def take_visible_update(self, update: VisibleUpdate) -> None:
+    def apply_visible_update(self, update: VisibleUpdate) -> None:
         self.screen.predictions_changed(self.snapshot.predictions)
         predictions = self.snapshot.predictions.patched(update.rows, update.predictions)
         self.snapshot = dataclasses.replace(self.snapshot, predictions=predictions)

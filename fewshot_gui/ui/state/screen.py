@@ -1,4 +1,4 @@
-"""What the user has had time to see, so that a key never applies to something that replaced it."""
+"""Tracks changes on screen, so that a key never applies to something that the user has not yet seen."""
 
 import math
 import time
@@ -13,7 +13,7 @@ REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""
 
 
-class Screen:
+class ScreenChanges:
     """Records when the images and the predictions on screen last changed."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 MAX_BYTES = 96_000_000
-_MAX_WANTED = 1000  # more than a screen holds; older wishes were scrolled past
+_MAX_WANTED = 1000  # more than a screen holds; older requests were scrolled past
 _THREADS = min(4, os.cpu_count() or 1)
 
 _Version = tuple[int, Display]  # the listing's serial, and the project's display
