@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fewshot_gui.exchange.manifest import Fingerprint, Manifest
 from fewshot_gui.exchange.names import UniqueNames
-from fewshot_gui.exchange.selection import CHANGED, Item, Selection
+from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
 from fewshot_gui.images import UnreadableImage, decode, digest, is_plain, read_file
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
@@ -18,7 +18,7 @@ class Copier:
         self._selection = selection
         self._names = UniqueNames()
 
-    def copy(self, item: Item, folder: Path) -> Path | None:
+    def copy(self, item: ExportedImage, folder: Path) -> Path | None:
         """Return the new file, or None if the image had to be left out."""
         stem = self._names.take(item.path.rpartition(".")[0])
         try:
@@ -29,7 +29,7 @@ class Copier:
         self.manifest.images[file.name] = item.path
         return file
 
-    def _write(self, item: Item, folder: Path, stem: str) -> Path:
+    def _write(self, item: ExportedImage, folder: Path, stem: str) -> Path:
         data = read_file(item.file)
         if item.changed or item.digest not in (None, digest(data)):
             raise UnreadableImage(CHANGED)

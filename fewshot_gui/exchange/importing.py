@@ -22,7 +22,7 @@ from fewshot_gui.project import Project, Workspace, workspace_of
 from fewshot_gui.project.targets import Target, Targets
 
 OnConflict = Literal["keep", "replace"]
-Scores = dict[str, str]
+Statuses = dict[str, str]
 """One picture's status for each class."""
 
 
@@ -98,7 +98,7 @@ def import_source(
     names = _class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
 
-    answers: dict[Target, Scores] = {}
+    answers: dict[Target, Statuses] = {}
     for identical in _group_identical(workspace, list(by_image), report):
         claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
@@ -164,7 +164,7 @@ def _group_identical(workspace: Workspace, paths: list[str], report: Report) -> 
     return list(groups.values())
 
 
-def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Scores:
+def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Statuses:
     """Return one status for each class, from every class and status that a source gives one picture."""
     if len(yes := sorted({name for name, status in claims if status != REJECTED})) > 1 and not multi_label:
         raise NoMatch(f"listed as both {yes[0]!r} and {yes[1]!r}; keep one, or allow several labels")
@@ -180,7 +180,7 @@ def _store(
     title: str,
     order: list[str],
     listed: list[str],
-    answers: dict[Target, Scores],
+    answers: dict[Target, Statuses],
     on_conflict: OnConflict | None,
 ) -> int:
     """Store the answers as one edit, and return how many of a person's answers they contradict.

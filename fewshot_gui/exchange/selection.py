@@ -52,7 +52,7 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class ExportedImage:
     """One image of an export."""
 
     row: int
@@ -102,7 +102,7 @@ class Selection:
         }
         self.left_out: list[LeftOut] = []
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[ExportedImage]:
         snapshot, predictions = self.snapshot, self.snapshot.predictions
         starts = self.labels.rows.searchsorted(np.arange(len(predictions.status) + 1)).tolist()
         labels = list(zip(*(column.tolist() for column in self.labels[1:]), strict=True))
@@ -110,11 +110,11 @@ class Selection:
             self.report(Progress("Exporting", done, len(self.rows)))
             path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
             status = Status(predictions.status[row]).name.lower()
-            yield Item(
+            yield ExportedImage(
                 row=row,
                 path=path,
                 file=snapshot.folder / path,
-                labels=tuple(self._label(*each, status) for each in labels[starts[row] : starts[row + 1]]),
+                labels=tuple(self._label(status, *each) for each in labels[starts[row] : starts[row + 1]]),
                 status=status,
                 digest=self.workspace.indexer.catalog.digest(row),
                 changed=row in snapshot.edited,
@@ -123,17 +123,17 @@ class Selection:
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
 
-    def with_predictions(self) -> Iterator[tuple[Item, Prediction]]:
+    def with_predictions(self) -> Iterator[tuple[ExportedImage, Prediction]]:
         return ((item, self.results[item.row]) for item in self)
 
     def count_missing(self) -> int:
         """Return how many of the chosen images have no file."""
         return int(np.count_nonzero(self.snapshot.predictions.status[self.rows] == Status.MISSING))
 
-    def leave_out(self, item: Item, reason: str) -> None:
+    def leave_out(self, item: ExportedImage, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 
-    def _label(self, index: int, mark: int, probability: float, image_status: str) -> Label:
+    def _label(self, image_status: str, index: int, mark: int, probability: float) -> Label:
         status = Mark(mark).name.lower() if self.multi_label else image_status
         return Label(self.classes[index], status, rounded(probability) if status == "predicted" else None)
 

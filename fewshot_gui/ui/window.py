@@ -28,8 +28,8 @@ class Window(QMainWindow):
         self.panels: ProjectPanels | None = None
         self._page = QWidget()
         self._menus = Menus(self.app, self, MENUS)
-        self.setCentralWidget(QWidget())
-        self._column = stack(self.centralWidget(), self.banner, (self._page, 1))
+        self.setCentralWidget(centre := QWidget())
+        self._column = stack(centre, self.banner, (self._page, 1))
         self.setWindowIcon(application_icon())
         DropTarget(self, self._drop, outside_only=True)
         if not self.restoreGeometry(

@@ -4,7 +4,7 @@ from typing import Any
 
 from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, ReadOptions
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.selection import Item, Label, Selection
+from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 from fewshot_gui.images import UnreadableImage, upright_size
@@ -36,7 +36,7 @@ def write(selection: Selection, staged: Staged) -> None:
     write_json(staged.path, dataset)
 
 
-def _image(item: Item) -> dict[str, object]:
+def _image(item: ExportedImage) -> dict[str, object]:
     path = printable(item.path)
     image: dict[str, object] = {"id": path, "file_name": path, "location": path.rpartition("/")[0] or "."}
     if item.captured:

@@ -9,7 +9,7 @@ from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import Cell, labels_in
 from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.selection import Item, Selection, rounded
+from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import STATUS, read_table
 from fewshot_gui.exchange.text import printable, write_json_lines
@@ -20,7 +20,7 @@ def write(selection: Selection, staged: Staged) -> None:
     write_json_lines(staged.path, (_record(item, each) for item, each in selection.with_predictions()))
 
 
-def _record(item: Item, each: Prediction) -> dict[str, object]:
+def _record(item: ExportedImage, each: Prediction) -> dict[str, object]:
     record: dict[str, object] = {
         "path": printable(each.path),
         "label": item.label,

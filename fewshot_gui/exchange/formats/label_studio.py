@@ -12,7 +12,7 @@ from fewshot_gui.exchange.columns import names_image
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.matching import LOCAL_FILES
-from fewshot_gui.exchange.selection import Item, Selection
+from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 
@@ -34,7 +34,7 @@ def write(selection: Selection, staged: Staged) -> None:
     Manifest(others=[TASKS, _CONFIG]).write(staged.path)
 
 
-def _task(item: Item, selection: Selection) -> dict[str, object]:
+def _task(item: ExportedImage, selection: Selection) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
     address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}

@@ -229,7 +229,7 @@ class Tiles(QAbstractScrollArea):
             return {}
         predictions, selection = self._project.snapshot.predictions, self._project.selection
         rows = self.visible_rows()
-        columns = [predictions.status[rows], predictions.nearest[rows], predictions.marks(rows)]
-        columns += [100 * np.nan_to_num(predictions.probabilities(rows)) + 0.5]
-        columns += [selection.mask[rows], rows == selection.current]
-        return dict(zip(self._visible(), map(bytes, np.column_stack(columns).astype(np.int16)), strict=True))
+        percents = 100 * np.nan_to_num(predictions.probabilities(rows)) + 0.5
+        columns = predictions.status[rows], predictions.nearest[rows], predictions.marks(rows), percents
+        table = np.column_stack([*columns, selection.mask[rows], rows == selection.current]).astype(np.int16)
+        return dict(zip(self._visible(), map(bytes, table), strict=True))
