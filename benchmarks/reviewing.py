@@ -21,7 +21,7 @@ from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.methods import UNKNOWN_ABOVE, load_method
 from fewshot_gui.methods.contract import Support
-from fewshot_gui.project import auditing, workspace_of
+from fewshot_gui.project import auditing
 from fewshot_gui.review.audit import SequentialTest, risk_of_attempt
 from fewshot_gui.review.heat import heat as heat_of
 from fewshot_gui.review.mistakes import suspects
@@ -209,7 +209,7 @@ def audit(draws: int = 2) -> None:
 def _audit_if_it_pays(project: Project) -> None:
     """As a user would who reads the audit's plan: only if it would accept more than it asks."""
     try:
-        plan = auditing.plan(workspace_of(project), 0.95, None, None)
+        plan = auditing.plan(project.pipeline, 0.95, None, None)
     except FewshotError:  # nothing is predicted
         return
     if plan.likely and len(plan.rows) >= 2 * plan.fewest_answers:

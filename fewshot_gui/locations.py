@@ -7,6 +7,8 @@ import platformdirs
 
 _APPLICATION = "fewshot"
 
+SUFFIX = ".fewshot"  # of a project file
+
 
 def cache_folder() -> Path:
     """Holds only what can be computed again: embeddings, thumbnails, compiled trunks."""

@@ -16,8 +16,9 @@ from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.sources import examples_in
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project import SUFFIX, Project, workspace_of
+from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.adapting import Adapting
+from fewshot_gui.project.snapshot import take_snapshot
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."
 
@@ -55,9 +56,9 @@ def run(arguments: Namespace) -> None:
         tempfile.TemporaryDirectory() as scratch,
         Project.create(Path(scratch, f"classify{SUFFIX}"), arguments.folder) as project,
     ):
-        workspace = workspace_of(project)
-        if not workspace.listing.paths:
-            print_left_out("Skipped", workspace.listing.left_out)
+        pipeline = project.pipeline
+        if not pipeline.images.catalog.listing.paths:
+            print_left_out("Skipped", pipeline.images.catalog.listing.left_out)
             raise FewshotError(f"{arguments.folder} holds no images.")
         if arguments.channels or arguments.intensity:
             if arguments.support.is_file():
@@ -69,7 +70,7 @@ def run(arguments: Namespace) -> None:
         _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)
         if arguments.adapt:
-            forecast = Adapting(workspace).forecast()
+            forecast = Adapting(pipeline).forecast()
             minutes = (forecast.trial_seconds + forecast.final_seconds) / 60
             print(f"Adapting will take about {math.ceil(minutes)} min.", file=sys.stderr)
         with progress_bars() as report:
@@ -77,7 +78,7 @@ def run(arguments: Namespace) -> None:
             project.embed(report)
         if adapted:
             print(adapted, file=sys.stderr)
-        snapshot = workspace.snapshot()
+        snapshot = take_snapshot(pipeline)
         print_left_out("Skipped", snapshot.unused_files())
         if len(snapshot.unreadable) == len(snapshot.listing.paths):
             raise FewshotError(f"No image in {arguments.folder} could be read.")
@@ -111,7 +112,7 @@ def _add_support(project: Project, support: Path, class_level: int | None) -> No
         support := support.absolute(), class_level, partial(print, "Assumed:", file=sys.stderr)
     )
     project.label_many(examples, on_unreadable=unreadable.append)
-    if empty := [each.name for each in workspace_of(project).classes if not each.examples]:
+    if empty := [each.name for each in project.pipeline.images.classes if not each.examples]:
         raise FewshotError(f"{support}: the class {empty[0]!r} has no usable example ({unreadable[0]}).")
     for problem in unreadable:
         print(f"Skipped: {problem}", file=sys.stderr)

@@ -14,7 +14,7 @@ from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import SUFFIX, Workspace
+from fewshot_gui.project import SUFFIX, Project
 
 SUMMARY = "Read a folder into the cache, so that it opens at once."
 
@@ -78,6 +78,6 @@ def _folder_and_model(arguments: Namespace) -> tuple[Path, Model]:
         return arguments.folder.resolve(), load_model(arguments.model or DEFAULT_MODEL)
     if arguments.model:
         raise FewshotError(f"{arguments.folder} names its own model. Leave out --model.")
-    with closing(Workspace.open(arguments.folder)) as workspace:
-        workspace.require_readable()
-        return workspace.folder, workspace.model
+    with Project.open(arguments.folder) as project:
+        project.pipeline.require_readable()
+        return project.folder, project.pipeline.model

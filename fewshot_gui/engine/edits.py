@@ -11,8 +11,9 @@ from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, R
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import Project, Workspace, auditing
+from fewshot_gui.project import Project, auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
+from fewshot_gui.project.pipeline import Pipeline
 
 Arguments = ParamSpec("Arguments")
 
@@ -24,9 +25,9 @@ class _ProjectEdit(Edit[Reply]):
     kwargs: Mapping[str, Any]
     reports: bool
 
-    def run(self, workspace: Workspace, report: Report) -> Reply:
+    def run(self, pipeline: Pipeline, report: Report) -> Reply:
         kwargs = {**self.kwargs, "report": report} if self.reports else self.kwargs
-        return self.method(Project(workspace), *self.args, **kwargs)
+        return self.method(Project(pipeline), *self.args, **kwargs)
 
 
 def _edit(
@@ -63,8 +64,9 @@ class Pause(Edit[None]):
 
     paused: bool
 
-    def run(self, workspace: Workspace, report: Report) -> None:
-        workspace.pause(self.paused)
+    def run(self, pipeline: Pipeline, report: Report) -> None:
+        queue = pipeline.images.indexer.queue
+        queue.paused, queue.problem = self.paused, queue.problem if self.paused else None
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,10 @@ class AnswerAudit(Edit[auditing.Audit]):
     shown: auditing.Audit
     answer: str | bool | None
 
-    def run(self, workspace: Workspace, report: Report) -> auditing.Audit:
-        workspace.sync()
-        now = auditing.history(workspace)[-1]
-        return Project(workspace).answer_audit(self.answer) if now == self.shown else now
+    def run(self, pipeline: Pipeline, report: Report) -> auditing.Audit:
+        pipeline.sync()
+        now = auditing.history(pipeline)[-1]
+        return Project(pipeline).answer_audit(self.answer) if now == self.shown else now
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,9 @@ class ImportLabels(Edit[Imported | Preview | Conflicts]):
     layout: Layout
     on_conflict: OnConflict | None
 
-    def run(self, workspace: Workspace, report: Report) -> Imported | Preview | Conflicts:
+    def run(self, pipeline: Pipeline, report: Report) -> Imported | Preview | Conflicts:
         try:
-            return import_source(Project(workspace), self.source, self.layout, self.on_conflict, report)
+            return import_source(Project(pipeline), self.source, self.layout, self.on_conflict, report)
         except AmbiguousSource as error:
             return error.preview
         except Conflicts as conflicts:
@@ -104,9 +106,9 @@ class FindClassFolders(Edit[list[tuple[str, Path]] | Preview]):
     folders: Sequence[Path]
     layout: Layout
 
-    def run(self, workspace: Workspace, report: Report) -> list[tuple[str, Path]] | Preview:
+    def run(self, pipeline: Pipeline, report: Report) -> list[tuple[str, Path]] | Preview:
         try:
-            classes = frozenset(Project(workspace).classes)
+            classes = frozenset(Project(pipeline).classes)
             return class_folders_in(self.folders, ReadOptions(self.layout, classes=classes))
         except AmbiguousSource as error:
             return error.preview
@@ -116,12 +118,12 @@ class FindClassFolders(Edit[list[tuple[str, Path]] | Preview]):
 class Adapt(Edit[Adaptation]):
     """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
 
-    def run(self, workspace: Workspace, report: Report) -> Job[Adaptation]:
-        adapting, indexer = Adapting(workspace), workspace.indexer
+    def run(self, pipeline: Pipeline, report: Report) -> Job[Adaptation]:
+        adapting, images = Adapting(pipeline), pipeline.images
 
         def work(report: Report) -> Edit[Adaptation]:
             def report_unless_replaced(progress: Progress) -> None:
-                if workspace.indexer is not indexer:
+                if pipeline.images is not images:
                     raise Cancelled
                 report(progress)
 
@@ -136,5 +138,5 @@ class _StoreAdaptation(Edit[Adaptation]):
     weights: bytes
     outcome: Adaptation
 
-    def run(self, workspace: Workspace, report: Report) -> Adaptation:
+    def run(self, pipeline: Pipeline, report: Report) -> Adaptation:
         return self.adapting.conclude(self.weights, self.outcome)

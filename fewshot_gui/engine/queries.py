@@ -13,9 +13,10 @@ from fewshot_gui.engine.requests import Job, Query, Reply
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import measure_pace
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import Workspace, auditing
+from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adapting
 from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.plots import Plots
 from fewshot_gui.project.reviewing import Review
 
@@ -25,29 +26,29 @@ Source = TypeVar("Source")
 
 @dataclass(frozen=True)
 class _JobQuery(Query[Reply]):
-    source: Callable[[Workspace], object]
+    source: Callable[[Pipeline], object]
     method: Callable[..., Reply]
     args: tuple[object, ...]
     kwargs: dict[str, object]
 
-    def run(self, workspace: Workspace, report: Report) -> Job[Reply]:
-        source = self.source(workspace)
+    def run(self, pipeline: Pipeline, report: Report) -> Job[Reply]:
+        source = self.source(pipeline)
         return Job(lambda report: self.method(source, *self.args, **self.kwargs))
 
 
 def _job(
-    source: Callable[[Workspace], Source], method: Callable[Concatenate[Source, Arguments], Reply]
+    source: Callable[[Pipeline], Source], method: Callable[Concatenate[Source, Arguments], Reply]
 ) -> Callable[Arguments, Query[Reply]]:
     """Return a constructor of requests that make `source` at once, and call its `method` as a job."""
     return lambda *args, **kwargs: _JobQuery(source, method, args, kwargs)
 
 
-def _review(workspace: Workspace) -> Review:
-    return Review(workspace.results())
+def _review(pipeline: Pipeline) -> Review:
+    return Review(pipeline.results())
 
 
-def _plots(workspace: Workspace) -> Plots:
-    return Plots(workspace.results())
+def _plots(pipeline: Pipeline) -> Plots:
+    return Plots(pipeline.results())
 
 
 def _largest_repeats(review: Review, count: int) -> list[Rows]:
@@ -74,8 +75,8 @@ class ImageDetails(Query[Details]):
 
     row: int
 
-    def run(self, workspace: Workspace, report: Report) -> Details:
-        return workspace.results().details(self.row)
+    def run(self, pipeline: Pipeline, report: Report) -> Details:
+        return pipeline.results().details(self.row)
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class ExampleFile(Query[bytes]):
 
     path: str
 
-    def run(self, workspace: Workspace, report: Report) -> bytes:
-        return workspace.content(self.path)
+    def run(self, pipeline: Pipeline, report: Report) -> bytes:
+        return pipeline.images.content(self.path)
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,9 @@ class Distances(Query[NDArray[np.float32]]):
 
     name: str | None
 
-    def run(self, workspace: Workspace, report: Report) -> NDArray[np.float32]:
-        indices = {each.name: index for index, each in enumerate(workspace.classes)}
-        return workspace.results().distances_to(indices.get(self.name or ""))
+    def run(self, pipeline: Pipeline, report: Report) -> NDArray[np.float32]:
+        indices = {each.name: index for index, each in enumerate(pipeline.images.classes)}
+        return pipeline.results().distances_to(indices.get(self.name or ""))
 
 
 @dataclass(frozen=True)
@@ -105,16 +106,16 @@ class EmbeddingSpeed(Query[Pace]):
 
     file: Path
 
-    def run(self, workspace: Workspace, report: Report) -> Job[Pace]:
-        workspace.require_readable()
-        model, folder = workspace.model, workspace.indexer.embeddings.folder
+    def run(self, pipeline: Pipeline, report: Report) -> Job[Pace]:
+        pipeline.require_readable()
+        model, folder = pipeline.model, pipeline.predictor.embeddings.folder
         return Job(lambda report: measure_pace(model, folder, self.file))
 
 
 @dataclass(frozen=True)
 class LastAudit(Query[Audit | None]):
-    def run(self, workspace: Workspace, report: Report) -> Audit | None:
-        return next(reversed(auditing.history(workspace)), None)
+    def run(self, pipeline: Pipeline, report: Report) -> Audit | None:
+        return next(reversed(auditing.history(pipeline)), None)
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,8 @@ class PlanAudit(Query[auditing.Plan]):
     min_confidence: float | None
     label: str | None
 
-    def run(self, workspace: Workspace, report: Report) -> auditing.Plan:
-        return auditing.plan(workspace, self.target, self.min_confidence, self.label)
+    def run(self, pipeline: Pipeline, report: Report) -> auditing.Plan:
+        return auditing.plan(pipeline, self.target, self.min_confidence, self.label)
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,8 @@ class Comparison(Progress):
 class CompareMethods(Query[Comparison]):
     """Cross-validates each method on the examples, beginning with the one in use."""
 
-    def run(self, workspace: Workspace, report: Report) -> Job[Comparison]:
-        validation, in_use = cross_validation(workspace.results()), workspace.method
+    def run(self, pipeline: Pipeline, report: Report) -> Job[Comparison]:
+        validation, in_use = cross_validation(pipeline.results()), pipeline.choice.method
 
         def work(report: Report) -> Comparison:
             now = Comparison("", 0, len(METHODS), "method")

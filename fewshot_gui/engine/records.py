@@ -28,10 +28,12 @@ from fewshot_gui.prediction.predictions import (
 )
 from fewshot_gui.project import SUFFIX
 from fewshot_gui.project.adapting import Adaptation, Forecast
+from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.auditing import Audit, Plan
 from fewshot_gui.project.choice import check_size, for_several_labels
 from fewshot_gui.project.plots import Chart
-from fewshot_gui.project.snapshot import ClassSummary, Details, Neighbour, Snapshot
+from fewshot_gui.project.results import Details, Neighbour
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.review.summaries import Histograms, Matrix
 from fewshot_gui.storage.audits import OPEN, PASSED
 from fewshot_gui.training.trial import Trial

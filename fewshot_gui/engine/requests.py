@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
-from fewshot_gui.project import Workspace
+from fewshot_gui.project.pipeline import Pipeline
 
 Reply = TypeVar("Reply")
 
@@ -16,7 +16,7 @@ class Request(ABC, Generic[Reply]):
     """Something for the engine to do. Subclasses are frozen dataclasses, and their replies are pickled."""
 
     @abstractmethod
-    def run(self, workspace: Workspace, report: Report) -> "Reply | Job[Reply]":
+    def run(self, pipeline: Pipeline, report: Report) -> "Reply | Job[Reply]":
         """Return the reply, or a job that computes it. Runs on the engine's main thread.
 
         `report` sends progress to the window, and raises `Cancelled` once the request has been cancelled.
@@ -33,7 +33,7 @@ class Query(Request[Reply]):
 
 @dataclass(frozen=True)
 class Job(Generic[Reply]):
-    """Slow work for another thread, so that edits need not wait. It must not use the workspace.
+    """Slow work for another thread, so that edits need not wait. It must not use the pipeline.
 
     It returns the reply, or an edit that stores the result and then gives the reply.
     """

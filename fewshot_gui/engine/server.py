@@ -1,4 +1,4 @@
-"""The engine's loop. Only its main thread uses the workspace."""
+"""The engine's loop. Only its main thread uses the pipeline."""
 
 import contextlib
 import importlib
@@ -33,13 +33,17 @@ from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.engine.requests import Cancelled, Edit, Job, Query
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import Workspace
+from fewshot_gui.project import Project, open_folder
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.snapshot import embedding_status, take_snapshot
 
 # Niceness gives the window the processor first when every core is busy, but every other program too.
 # So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
 _JOB_THREADS = 5
+_SHORTEST_UPDATE_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
+_UPDATE_INTERVAL_PER_IMAGE = 2e-6
 
 _log = logging.getLogger(__name__)
 
@@ -72,13 +76,15 @@ class _Server:
         self._queries: deque[Call] = deque()
         self._finished_jobs: deque[tuple[Call, CallResult]] = deque()
         self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
-        self._workspace: Workspace | None = None
+        self._pipeline: Pipeline | None = None
         self._project = 0
         self._sent: Snapshot | None = None
         self._listing = 0
         self._visible: VisibleRows | None = None
         self._update_due = False
         self._next_poll = 0.0
+        self._sent_version: object = None
+        self._sent_time = 0.0
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
 
     def step(self) -> None:
@@ -96,14 +102,14 @@ class _Server:
         elif self._finished_jobs:
             self._finish_job(*self._finished_jobs.popleft())
         elif time.monotonic() >= self._next_poll:
-            self._update_due = bool(self._workspace and self._guarded(self._workspace.poll))
+            self._update_due = bool(self._pipeline and self._guarded(partial(self._poll, self._pipeline)))
             self._next_poll = time.monotonic() + _POLL_SECONDS
 
     def close(self) -> None:
         """Close the project, which cancels its jobs."""
-        workspace, self._workspace, self._sent, self._visible = self._workspace, None, None, None
-        if workspace:
-            workspace.close()
+        pipeline, self._pipeline, self._sent, self._visible = self._pipeline, None, None, None
+        if pipeline:
+            pipeline.close()
 
     def _listen(self) -> None:
         """Read the pipe on a thread, so that a cancellation also reaches a call on the main thread."""
@@ -137,17 +143,17 @@ class _Server:
                     case finished:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
-        if visible and self._workspace and self._is_current(visible.listing):
+        if visible and self._pipeline and self._is_current(visible.listing):
             self._visible = visible
-            self._workspace.prioritise(visible.rows)
+            self._pipeline.images.indexer.prioritise(visible.rows)
 
     def _is_current(self, listing: int) -> bool:
-        if not (self._workspace and self._sent):
+        if not (self._pipeline and self._sent):
             return False
-        return listing == self._listing and self._workspace.listing is self._sent.listing
+        return listing == self._listing and self._pipeline.images.catalog.listing is self._sent.listing
 
     def _is_cancelled(self, call: Call) -> bool:
-        return call.number in self._cancelled or call.number < self._project or not self._workspace
+        return call.number in self._cancelled or call.number < self._project or not self._pipeline
 
     def _is_outdated(self, call: Call) -> bool:
         return self._is_cancelled(call) or not (call.listing is None or self._is_current(call.listing))
@@ -163,9 +169,9 @@ class _Server:
         """Return the result of a call, or None if it goes on as a job."""
         if isinstance(call.request, Open):
             return _attempt(call.number, partial(self._open, call.number, call.request))
-        if not self._workspace or self._is_outdated(call):
+        if not self._pipeline or self._is_outdated(call):
             return CallResult(call.number, error=Cancelled())
-        result = _attempt(call.number, partial(call.request.run, self._workspace, self._reporter(call)))
+        result = _attempt(call.number, partial(call.request.run, self._pipeline, self._reporter(call)))
         if not isinstance(result.reply, Job):
             return result
         work = partial(result.reply.work, self._reporter(call))
@@ -197,18 +203,27 @@ class _Server:
         self.close()
         self._project = number
         if target := request.target:
-            self._workspace = Workspace.for_folder(target) if target.is_dir() else Workspace.open(target)
-            self._workspace.embed_in_background()
+            self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
+            self._pipeline.poll()
             self._sent, self._listing = request.shown, max(self._listing, request.listing)
 
+    def _poll(self, pipeline: Pipeline) -> bool:
+        """Move the background work on, and return whether an update is due."""
+        pipeline.poll()
+        interval = max(_SHORTEST_UPDATE_INTERVAL, _UPDATE_INTERVAL_PER_IMAGE * len(pipeline.images.catalog))
+        if len(pipeline.images.indexer.queue) and time.monotonic() < self._sent_time + interval:
+            return False
+        same = self._sent and self._sent.reading == embedding_status(pipeline)
+        return not same or self._sent_version != pipeline.version
+
     def _send_visible(self) -> None:
-        workspace, sent, visible = self._workspace, self._sent, self._visible
-        if not (workspace and sent and visible and self._is_current(visible.listing)):
+        pipeline, sent, visible = self._pipeline, self._sent, self._visible
+        if not (pipeline and sent and visible and self._is_current(visible.listing)):
             return
         # The window reads a predicted class as an index into the classes that it already has.
-        same_classes = [each.name for each in workspace.classes] == [each.name for each in sent.classes]
-        if same_classes and workspace.store.state.multi_label == sent.multi_label:
-            predictions = workspace.results().predictions_of(visible.rows)
+        same_classes = [each.name for each in pipeline.images.classes] == [each.name for each in sent.classes]
+        if same_classes and pipeline.store.state.multi_label == sent.multi_label:
+            predictions = pipeline.results().predictions_of(visible.rows)
             self._send(VisibleUpdate(self._project, visible.rows, predictions))
 
     def _publish(self) -> None:
@@ -221,15 +236,15 @@ class _Server:
         self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, 4 * (time.monotonic() - started)))
 
     def _send_update(self) -> None:
-        if not self._workspace:
+        if not self._pipeline:
             return
-        old, new = self._sent, self._workspace.snapshot()
+        old, new = self._sent, take_snapshot(self._pipeline)
         relisted = old is None or old.listing is not new.listing
         self._listing += relisted
         moved = moved_rows(old.listing, new.listing) if old and relisted else None
         changed = count_changed_predictions(old, new) if old else 0
         self._send(Update(self._project, self._listing, changed_fields(old, new), moved, changed))
-        self._sent = new
+        self._sent, self._sent_version, self._sent_time = new, self._pipeline.version, time.monotonic()
 
     def _guarded(self, function: Callable[[], Any]) -> Any:
         """Run a step that nobody asked for. Its failure goes to the window as the result of no call."""

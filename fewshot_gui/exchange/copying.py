@@ -33,7 +33,7 @@ class Copier:
         data = read_file(item.file)
         if item.changed or item.digest not in (None, digest(data)):
             raise UnreadableImage(CHANGED)
-        display = self._selection.workspace.model.framing.display
+        display = self._selection.pipeline.model.framing.display
         if item.status != "unreadable" and is_plain(item.file, display):
             file = _new_file(folder, stem + item.file.suffix)
             if self._selection.options.links:

@@ -14,7 +14,7 @@ from fewshot_gui.images import LeftOut, is_image_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import SUFFIX, Project, workspace_of
+from fewshot_gui.project import SUFFIX, Project
 
 # Suffixes that promise a format which no export writes.
 _FOREIGN_SUFFIXES = frozenset(
@@ -78,7 +78,7 @@ def export(
             if _reads_first(spec, options, embed) and project.folder.is_dir():
                 project.embed(report)
             else:
-                workspace_of(project).refresh(report)
+                project.pipeline.refresh(report)
             selection = Selection(project, options, report, labelled=spec.labelled_only)
             if spec.labelled_only and not len(selection.rows):
                 raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")

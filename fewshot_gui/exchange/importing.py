@@ -18,7 +18,8 @@ from fewshot_gui.items import ACCEPTED, AUDIT, CONFIRMED, IMPORT, REJECTED
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, Workspace, workspace_of
+from fewshot_gui.project import Project
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target, Targets
 
 OnConflict = Literal["keep", "replace"]
@@ -87,9 +88,9 @@ def import_source(
     project: Project, path: Path, layout: Layout, on_conflict: OnConflict | None, report: Report
 ) -> Imported:
     """Do what `import_labels` does. With no `on_conflict`, raise `Conflicts` if there are any."""
-    workspace, multi_label = workspace_of(project), project.multi_label
-    workspace.refresh(report)
-    images = workspace.listing.paths
+    pipeline, multi_label = project.pipeline, project.multi_label
+    pipeline.refresh(report)
+    images = pipeline.images.catalog.listing.paths
     found = read_source(
         path,
         ReadOptions(layout, multi_label, frozenset(project.classes), image_names(project.folder, images)),
@@ -99,7 +100,7 @@ def import_source(
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
 
     answers: dict[Target, Statuses] = {}
-    for identical in _group_identical(workspace, list(by_image), report):
+    for identical in _group_identical(pipeline, list(by_image), report):
         claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
             answers |= dict.fromkeys(identical, _combine(claims, multi_label=multi_label))
@@ -112,7 +113,7 @@ def import_source(
 
     listed = [names[name] for name in found.classes]
     title = f"Import {printable(path.name)}"
-    conflicts = _store(workspace, title, list(names.values()), listed, answers, on_conflict)
+    conflicts = _store(pipeline, title, list(names.values()), listed, answers, on_conflict)
     spellings = {name.casefold(): name for name in project.classes}
     alike = ((name, other) for name in project.classes if (other := spellings[name.casefold()]) != name)
     return Imported(
@@ -155,11 +156,11 @@ def _match(
     return by_image, list(dict.fromkeys(unmatched))
 
 
-def _group_identical(workspace: Workspace, paths: list[str], report: Report) -> list[list[Target]]:
+def _group_identical(pipeline: Pipeline, paths: list[str], report: Report) -> list[list[Target]]:
     """Return the images in groups of byte-identical files."""
-    catalog, groups = workspace.indexer.catalog, defaultdict(list)
+    catalog, groups = pipeline.images.catalog, defaultdict(list)
     catalog.hash_files([row for path in paths if (row := catalog.row(path)) is not None], report)
-    for target in Targets(workspace.store.state, catalog).resolve(paths):
+    for target in Targets(pipeline.store.state, catalog).resolve(paths):
         groups[target.digest or target.path].append(target)
     return list(groups.values())
 
@@ -176,7 +177,7 @@ def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Statuses:
 
 
 def _store(
-    workspace: Workspace,
+    pipeline: Pipeline,
     title: str,
     order: list[str],
     listed: list[str],
@@ -187,7 +188,7 @@ def _store(
 
     The classes that are used or `listed` are created in the given `order`.
     """
-    with workspace.edit(title) as edit:
+    with pipeline.edit(title) as edit:
         wanted = {*listed, *(name for own in answers.values() for name in own)}
         classes = {name: edit.ensure_class(name) for name in order if name in wanted}
         conflicts = set()

@@ -21,8 +21,8 @@ from fewshot_gui.prediction.predictions import (
     Status,
 )
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import Project, workspace_of
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.project import Project
+from fewshot_gui.project.snapshot import Snapshot, take_snapshot
 
 INCLUDES = {
     "confirmed": "Confirmed labels only",
@@ -85,11 +85,11 @@ class Selection:
 
     def __init__(self, project: Project, options: Options, report: Report, *, labelled: bool) -> None:
         """Choose the images. `labelled` is for a format that has no place for one without a class."""
-        self.workspace = workspace_of(project)
+        self.pipeline = project.pipeline
         self.options = options
         self.report = report
-        self.snapshot = self.workspace.snapshot()
-        self.results = self.workspace.results()
+        self.snapshot = take_snapshot(self.pipeline)
+        self.results = self.pipeline.results()
         self.classes = [each.name for each in self.snapshot.classes]
         self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
         self.multi_label = self.snapshot.multi_label
@@ -116,7 +116,7 @@ class Selection:
                 file=snapshot.folder / path,
                 labels=tuple(self._label(status, *each) for each in labels[starts[row] : starts[row + 1]]),
                 status=status,
-                digest=self.workspace.indexer.catalog.digest(row),
+                digest=self.pipeline.images.catalog.digest(row),
                 changed=row in snapshot.edited,
                 statuses=self._statuses(row) if self.status_classes else {},
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),

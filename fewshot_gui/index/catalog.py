@@ -1,4 +1,4 @@
-"""The images of a folder, by row, and what reading has found out about each."""
+"""The images of a folder, by row, and what is known about each."""
 
 import bisect
 import unicodedata
@@ -67,7 +67,6 @@ class Catalog:
         self.slots = np.insert(slots, at, NO_SLOT)
         """Where each row's embedding is stored. Byte-identical files share a slot."""
         self.errors: dict[int, str] = {}
-        self.reads = 0  # how many have been recorded
         self._newly_identified: list[int] = []
 
     def __len__(self) -> int:
@@ -77,7 +76,7 @@ class Catalog:
         return _find(self.paths, path)
 
     def row_as_typed(self, path: str) -> int | None:
-        """Like `row`, but composed and decomposed accents count as the same."""
+        """Return what `row` does, whether accents are composed or decomposed."""
         row = self.row(path)
         return self._composed.get(unicodedata.normalize("NFC", path)) if row is None else row
 
@@ -94,13 +93,12 @@ class Catalog:
                 self._hashed[self.key(row)] = digest
         self.captured[row] = np.nan if captured is None else captured
         self.slots[row] = slot
-        self.reads += 1
         if error:
             self.errors[row] = error
         else:
             self.errors.pop(row, None)
 
-    def unread(self) -> NDArray[np.int64]:
+    def unembedded(self) -> NDArray[np.int64]:
         return np.flatnonzero(self.present & (self.slots == NO_SLOT))
 
     def key(self, row: int) -> FileKey:

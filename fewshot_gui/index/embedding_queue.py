@@ -1,4 +1,4 @@
-"""The images still to be read, in an order that can change while they are being read."""
+"""The images still to be embedded, in an order that can change meanwhile."""
 
 import logging
 import queue
@@ -31,13 +31,13 @@ class _StoppedError(Exception):
 
 
 class EmbeddingQueue:
-    """Read by the caller through `drain`, or by a thread through `resume` and `collect`."""
+    """Embeds on the caller's thread through `drain`, or on its own through `resume` and `collect`."""
 
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         self.paused = False
         self.problem: str | None = None
         self.preparation: Progress | None = None
-        """The download or set-up that holds reading back."""
+        """The download or set-up that holds embedding back."""
         self._folder = folder
         self._embedder = embedder
         self._lock = threading.Lock()
@@ -65,7 +65,7 @@ class EmbeddingQueue:
         with self._lock:
             self._waiting[key] = data
 
-    def hurry(self, keys: Sequence[Key]) -> None:
+    def move_to_front(self, keys: Sequence[Key]) -> None:
         with self._lock:
             for key in reversed(keys):
                 if key in self._waiting:
@@ -76,7 +76,7 @@ class EmbeddingQueue:
         return len(self) * (times[-1] - times[0]) / (len(times) - 1) if len(times) > 10 else None
 
     def drain(self, report: Report, limit: int | None = None) -> Iterator[EmbeddingResult[Key]]:
-        """Read the first `limit` images, or all of them."""
+        """Embed the first `limit` images, or all of them."""
         try:
             for result in self._embedder.embed(self._take(limit), report):
                 del self._taken[result.key]
@@ -85,18 +85,18 @@ class EmbeddingQueue:
             self._put_back()
 
     def resume(self) -> None:
-        """Have a thread reading, unless there is nothing to read or a reason not to."""
+        """Start the thread, unless the queue is empty or paused, or has a problem."""
         if self._thread and self._thread.is_alive():
             return
         if self._finished.empty():
             self._put_back()
         if self._waiting and not (self.paused or self.problem):
             self._recent.clear()
-            self._thread = threading.Thread(target=self._work, name="reading", daemon=True)
+            self._thread = threading.Thread(target=self._work, name="embedding", daemon=True)
             self._thread.start()
 
     def collect(self) -> list[EmbeddingResult[Key]]:
-        """What the thread has finished since the last call."""
+        """Return what the thread has finished since the last call."""
         results = [self._finished.get() for _ in range(self._finished.qsize())]
         with self._lock:
             for result in results:
@@ -120,7 +120,7 @@ class EmbeddingQueue:
             limit = limit and limit - 1
 
     def _put_back(self) -> None:
-        """Return the images that an interrupted reading took and did not finish."""
+        """Put back the images that an interrupted run took and did not finish."""
         with self._lock:
             while self._taken:
                 key, data = self._taken.popitem()

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from fewshot_gui.images import Scan, digest
-from fewshot_gui.locations import data_folder
-from fewshot_gui.storage.schema import SUFFIX
+from fewshot_gui.locations import SUFFIX, data_folder
 
 _LANDMARKS = 9
 
@@ -21,7 +20,7 @@ class Location(TypedDict):
 
 
 def project_file_for(folder: Path) -> Path:
-    """Inside the folder, so that the two move together, or among the user's data if that is read-only."""
+    """Return a path in the folder, so that both move together, or in the user's data if it is read-only."""
     inside = folder / f"labels{SUFFIX}"
     elsewhere = data_folder() / "projects" / f"{folder.name[:40]}-{digest(bytes(folder))[:4].hex()}{SUFFIX}"
     if inside.exists() or (os.access(folder, os.W_OK) and not elsewhere.exists()):
@@ -40,7 +39,7 @@ def describe(file: Path, folder: Path, files: Scan) -> Location:
 
 
 def find_folder(file: Path, last: Location) -> Path:
-    """The folder that holds the landmarks, or else where it was last seen, which may not exist."""
+    """Return the folder that holds the landmarks, or else where it was last seen, which may not exist."""
     absolute = Path(last["absolute"])
     expected = [absolute]
     if last["relative"] is not None:

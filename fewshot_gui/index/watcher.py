@@ -15,7 +15,7 @@ _REST_PER_SCAN = 20  # so that scanning takes at most a twentieth of a core
 
 
 def scan_if_there(folder: Path) -> Scan:
-    """No files for a folder that has gone, as on an unplugged drive."""
+    """Return a scan, which is empty for a folder that has gone, as on an unplugged drive."""
     try:
         return scan(folder)
     except FewshotError:

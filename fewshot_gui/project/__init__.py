@@ -1,9 +1,8 @@
-"""Classes, labels, undo history and the project file. Importing this package does not load torch."""
+"""`Project`, and the modules that join its file, its folder and its model. It loads no torch on import."""
 
 from fewshot_gui.items import Picture
+from fewshot_gui.locations import SUFFIX
 from fewshot_gui.prediction.predictions import Prediction
-from fewshot_gui.project.project import Project, workspace_of
-from fewshot_gui.project.workspace import Workspace
-from fewshot_gui.storage.schema import SUFFIX
+from fewshot_gui.project.project import Project, open_folder
 
-__all__ = ["SUFFIX", "Picture", "Prediction", "Project", "Workspace", "workspace_of"]
+__all__ = ["SUFFIX", "Picture", "Prediction", "Project", "open_folder"]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +9,9 @@ from fewshot_gui.backbones import Cache, Embedder
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.choice import require_whole_images
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
-
-if TYPE_CHECKING:
-    from fewshot_gui.project.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -59,16 +56,16 @@ class Adapting:
     trained on the examples that are now held out.
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        workspace.require_readable()
+    def __init__(self, pipeline: Pipeline) -> None:
+        pipeline.require_readable()
         require_whole_images(
-            "Adapting", workspace.model.framing, exclusive=not workspace.store.state.multi_label
+            "Adapting", pipeline.model.framing, exclusive=not pipeline.store.state.multi_label
         )
-        self._workspace = workspace
-        self._model = replace(workspace.model, adapters=None)
-        self._method = workspace.method
+        self._pipeline = pipeline
+        self._model = replace(pipeline.model, adapters=None)
+        self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
-        self._folder, self._paths = workspace.folder, workspace.indexer.catalog.files.paths
+        self._folder, self._paths = pipeline.images.catalog.folder, pipeline.images.catalog.files.paths
         if not self._model.trunk.can_adapt:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
@@ -77,7 +74,7 @@ class Adapting:
         self._examples = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
         require_examples(self._labels)
-        catalog, examples = workspace.indexer.catalog, workspace.indexer.answers.examples
+        catalog, examples = pipeline.images.catalog, pipeline.images.answers.examples
         unlabelled = np.setdiff1d(np.flatnonzero(catalog.present), examples["row"][examples["yes"]])
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / catalog.paths[row] for row in rows]
@@ -117,22 +114,22 @@ class Adapting:
     def conclude(self, weights: bytes, found: Adaptation) -> Adaptation:
         """Store what `run` gave, as one undo step, if it helps."""
         if found.kept:
-            with self._workspace.edit("Adapt to this folder") as edit:
-                if self._workspace.model.name != self._model.name:
+            with self._pipeline.edit("Adapt to this folder") as edit:
+                if self._pipeline.model.name != self._model.name:
                     raise FewshotError("The model was switched while it was being adapted. Adapt it again.")
-                if weights != self._workspace.model.adapters:
+                if weights != self._pipeline.model.adapters:
                     edit.set_adapters(weights)
         return found
 
     def _readable_examples(self) -> list[tuple[Path | bytes, int]]:
         """Return each example's file, or else its stored copy, with the number of its class."""
-        workspace = self._workspace
-        state, present = workspace.store.state, workspace.indexer.catalog.present
+        pipeline = self._pipeline
+        state, present = pipeline.store.state, pipeline.images.catalog.present
         found: list[tuple[Path | bytes, int]] = []
-        for label, each in enumerate(workspace.classes):
+        for label, each in enumerate(pipeline.images.classes):
             for example in each.examples:
                 if example.row is not None and present[example.row]:
                     found.append((self._folder / example.path, label))
                 elif (image := state.image_at[example.path]) in state.copies:
-                    found.append((workspace.store.copy(image), label))
+                    found.append((pipeline.store.copy(image), label))
         return found

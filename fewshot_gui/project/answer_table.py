@@ -1,14 +1,16 @@
 """A project's stored answers as arrays over the rows of its folder."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.index.listing import Paths
 from fewshot_gui.items import Example, Image
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
-from fewshot_gui.project.snapshot import NO_ROW, ClassSummary, Examples
 from fewshot_gui.storage.state import State
 
 _KEYS = [("item", "i4"), ("row", "i4"), ("class_id", "i4")]
@@ -16,6 +18,41 @@ _ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?")], align=True)
 _EXAMPLE = np.dtype([*_KEYS, ("yes", "?"), ("has_file", "?"), ("boxed", "?"), ("serial", "i8")], align=True)
 
 Table = NDArray[np.void]
+NO_ROW = -1
+
+
+class Examples(Sequence[Example]):
+    """A class's examples in a few buffers, so that thousands of them pickle at once."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.rows = np.array([NO_ROW if each.row is None else each.row for each in examples], np.int64)
+        self._paths = Paths(each.path for each in examples)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, place: int) -> Example: ...
+    @overload
+    def __getitem__(self, place: slice) -> tuple[Example, ...]: ...
+    def __getitem__(self, place: int | slice) -> Example | tuple[Example, ...]:
+        if isinstance(place, slice):
+            return tuple(self[each] for each in range(len(self))[place])
+        return Example(self._paths[place], None if self.rows[place] == NO_ROW else int(self.rows[place]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Examples) and len(self) == len(other) and self[:] == other[:]
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    """A class as views see it. Its place among the classes is its index in the arrays."""
+
+    name: str
+    colour: str  # "#rrggbb"
+    examples: Examples  # the newest last
+    description: str = ""
+    rejections: int = 0  # images that a person said do not show it
 
 
 class AnswerTable:
@@ -29,10 +66,12 @@ class AnswerTable:
         self._entries: Table = np.empty(0, _ENTRY)  # every answer, at every row of its item, in order of row
         self._by_class: dict[int, Examples] = {}
         self._catalog = catalog
+        self.version = 0  # rises with each update
 
     def update(self, state: State, items: Iterable[int]) -> bool:
         """Take in these items' answers. Return False if one is missing and the catalog has no row for it."""
         items = list(items)
+        self.version += 1
         images = [state.images[item] for item in items if item in state.answers]
         holding = self._catalog.rows_holding(image.digest for image in images if image.digest)
         entries, examples, outside, complete = [], [], {}, True

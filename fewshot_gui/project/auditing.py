@@ -13,7 +13,7 @@ from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.project.labelling import give_answers
-from fewshot_gui.project.workspace import Workspace
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.audit import (
     CONFIDENCE,
     SequentialTest,
@@ -96,12 +96,12 @@ class Plan(NamedTuple):
     likely: bool  # to pass, going by the confidences
 
 
-def plan(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Plan:
+def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Plan:
     if not 0.5 <= target < 1:
         raise FewshotError(f"The target must be at least 0.5 and below 1, not {target}.")
     if not 0 <= (min_confidence or 0) <= 1:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
-    results = workspace.results()
+    results = pipeline.results()
     rows, class_indices, marks, confidence = results.predictions.labels()
     covered = marks == Mark.PREDICTED
     if label is not None:
@@ -116,49 +116,49 @@ def plan(workspace: Workspace, target: float, min_confidence: float | None, labe
         raise FewshotError(
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
         )
-    digests = short_digests(workspace.indexer.catalog.digests[rows])
-    database = workspace.store.database
+    digests = short_digests(pipeline.images.catalog.digests[rows])
+    database = pipeline.store.database
     earlier = (read_members(database, each) for each in read_audits(database))
     attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
     return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
 
 
-def start(workspace: Workspace, target: float, min_confidence: float | None, label: str | None) -> Audit:
+def start(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Audit:
     """Freeze the predictions in a random order. This spends the attempt's share of the error budget."""
-    workspace.sync()
-    number = len(read_audits(workspace.store.database)) + 1
-    planned = plan(workspace, target, min_confidence, label)
+    pipeline.sync()
+    number = len(read_audits(pipeline.store.database)) + 1
+    planned = plan(pipeline, target, min_confidence, label)
     rows, class_indices = np.random.default_rng().permutation([planned.rows, planned.class_indices], axis=1)
     members = np.empty(len(rows), MEMBER)
-    members["digest"], members["class"] = workspace.indexer.catalog.digests[rows], class_indices
-    covered, classes = np.unique(members["class"]), workspace.store.state.ordered_classes()
+    members["digest"], members["class"] = pipeline.images.catalog.digests[rows], class_indices
+    covered, classes = np.unique(members["class"]), pipeline.store.state.ordered_classes()
     ids = [each.id if class_index in covered else 0 for class_index, each in enumerate(classes)]
-    with workspace.store.transaction() as connection:
-        if len(read_audits(workspace.store.database)) >= number:
+    with pipeline.store.transaction() as connection:
+        if len(read_audits(pipeline.store.database)) >= number:
             raise FewshotError("Another window has just started an audit. Go on with that one.")
         settings = target, label, planned.min_confidence, len(rows), planned.attempt
         add_audit(connection, StoredAudit(number, *settings, 0, 0, OPEN, ids), members)
-    return history(workspace, last=1)[0]
+    return history(pipeline, last=1)[0]
 
 
-def answer(workspace: Workspace, said: str | bool | None) -> Audit:
+def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
     """Record the class of the image in question, or whether it shows one; None, a skip, counts as wrong.
 
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
-    with workspace.edit("Answer the audit") as edit:
-        last = read_audits(database := workspace.store.database, last=1)
+    with pipeline.edit("Answer the audit") as edit:
+        last = read_audits(database := pipeline.store.database, last=1)
         if not last or last[0].outcome != OPEN:
             raise FewshotError("No audit is open. Start one first.")
-        stored, audit, ids = last[0], _audit(workspace, last[0]), last[0].class_ids
+        stored, audit, ids = last[0], _audit(pipeline, last[0]), last[0].class_ids
         if not {each for each in ids if each} <= edit.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
         right, wrong, test = audit.right, audit.wrong, _test(audit)
         *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        agrees = _agreement_so_far(workspace, asked, ids) | {
-            member: _record(workspace, edit, audit, said, ids[member[1]])
+        agrees = _agreement_so_far(pipeline, asked, ids) | {
+            member: _record(pipeline, edit, audit, said, ids[member[1]])
         }
         outcome = OPEN
         while outcome == OPEN and member in agrees:
@@ -170,11 +170,11 @@ def answer(workspace: Workspace, said: str | bool | None) -> Audit:
                 member = read_members(database, stored, right + wrong, 1).item()
         update_audit(edit.connection, stored.id, right, wrong, outcome)
         if outcome == PASSED:
-            _accept(workspace, edit, stored, right + wrong)
-    return history(workspace, last=1)[0]
+            _accept(pipeline, edit, stored, right + wrong)
+    return history(pipeline, last=1)[0]
 
 
-def _record(workspace: Workspace, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
+def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
     """Label the image in question. True if that agrees with the frozen class."""
     if said is None or audit.question is None:
         return False
@@ -183,7 +183,7 @@ def _record(workspace: Workspace, edit: Edit, audit: Audit, said: str | bool | N
         raise FewshotError(f"Answer this audit {wanted}")
     given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
     asked = {given.name: audit.question}
-    give_answers(edit, workspace.indexer.catalog, asked if said else {}, {} if said else asked)
+    give_answers(edit, pipeline.images.catalog, asked if said else {}, {} if said else asked)
     return bool(said) and given.id == frozen
 
 
@@ -200,44 +200,44 @@ def _answers_for(state: State, digest: bytes) -> dict[int, Answer]:
     return state.answers.get(state.image_with.get(digest, 0), {})
 
 
-def _agreement_so_far(workspace: Workspace, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
+def _agreement_so_far(pipeline: Pipeline, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
     """Whether a person has confirmed each of these."""
     labels = (
-        _answers_for(workspace.store.state, digest).get(ids[class_index]) for digest, class_index in asked
+        _answers_for(pipeline.store.state, digest).get(ids[class_index]) for digest, class_index in asked
     )
     return {
         each: bool(label and label.status == CONFIRMED) for each, label in zip(asked, labels, strict=True)
     }
 
 
-def history(workspace: Workspace, last: int = -1) -> list[Audit]:
+def history(pipeline: Pipeline, last: int = -1) -> list[Audit]:
     """Return every attempt or the `last` few, the oldest first. Only the last can be open."""
-    workspace.sync()
-    return [_audit(workspace, each) for each in read_audits(workspace.store.database, last)]
+    pipeline.sync()
+    return [_audit(pipeline, each) for each in read_audits(pipeline.store.database, last)]
 
 
-def any_accepted(workspace: Workspace) -> bool:
+def any_accepted(pipeline: Pipeline) -> bool:
     """Return whether some audit has passed, and its acceptance has not been undone."""
-    workspace.sync()
-    return bool(workspace.store.state.setting("accepted_by"))
+    pipeline.sync()
+    return bool(pipeline.store.state.setting("accepted_by"))
 
 
-def standing(workspace: Workspace) -> list[Audit]:
+def standing(pipeline: Pipeline) -> list[Audit]:
     """Return the passed audits whose statements are true of the images and labels at hand."""
-    return [audit for audit in history(workspace) if audit.holds]
+    return [audit for audit in history(pipeline) if audit.holds]
 
 
-def _holds(workspace: Workspace, audit: StoredAudit) -> bool:
+def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
     """Return whether a passed audit still applies.
 
     All of its pictures must be in the folder, and all that it accepted must have an answer. A person may
     correct as many labels as its target allowed to be wrong.
     """
-    state, ids = workspace.store.state, audit.class_ids
+    state, ids = pipeline.store.state, audit.class_ids
     if audit.id not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
         return False
-    members = read_members(workspace.store.database, audit).tolist()
-    if not all(workspace.indexer.catalog.rows_holding(digest for digest, _ in members).values()):
+    members = read_members(pipeline.store.database, audit).tolist()
+    if not all(pipeline.images.catalog.rows_holding(digest for digest, _ in members).values()):
         return False
     asked, differing = set(members[: audit.right + audit.wrong]), 0
     for digest, class_index in members:
@@ -250,10 +250,10 @@ def _holds(workspace: Workspace, audit: StoredAudit) -> bool:
     return audit.size - differing >= audit.target * audit.size - 1e-9
 
 
-def _accept(workspace: Workspace, edit: Edit, audit: StoredAudit, asked: int) -> None:
+def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> None:
     """Accept the members that were not asked about, and that nobody has answered meanwhile."""
-    members: list[Member] = read_members(workspace.store.database, audit).tolist()
-    catalog, frozen, count = workspace.indexer.catalog, set(members[asked:]) - set(members[:asked]), 0
+    members: list[Member] = read_members(pipeline.store.database, audit).tolist()
+    catalog, frozen, count = pipeline.images.catalog, set(members[asked:]) - set(members[:asked]), 0
     holding = catalog.rows_holding(digest for digest, _ in frozen)
     for digest, class_index in sorted(frozen):
         to = edit.state.classes[audit.class_ids[class_index]]
@@ -265,16 +265,16 @@ def _accept(workspace: Workspace, edit: Edit, audit: StoredAudit, asked: int) ->
     edit.title = f"Accept {count:,} labels"
 
 
-def _audit(workspace: Workspace, stored: StoredAudit) -> Audit:
+def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     """Return a stored audit with its next question. If that file has gone, only a skip is left."""
-    state, catalog, ids = workspace.store.state, workspace.indexer.catalog, stored.class_ids
-    holds = stored.outcome == PASSED and _holds(workspace, stored)
+    state, catalog, ids = pipeline.store.state, pipeline.images.catalog, stored.class_ids
+    holds = stored.outcome == PASSED and _holds(pipeline, stored)
     audit = Audit(*stored[1:9], question=None, holds=holds)
     if stored.label is not None and max(ids) in state.classes:
         audit = replace(audit, label=state.classes[max(ids)].name)  # it may have been renamed
     if stored.outcome != OPEN:
         return audit
-    digest, class_index = read_members(workspace.store.database, stored, audit.right + audit.wrong, 1)[0]
+    digest, class_index = read_members(pipeline.store.database, stored, audit.right + audit.wrong, 1)[0]
     (rows,) = catalog.rows_holding([bytes(digest)]).values()
     about = state.classes.get(ids[class_index]) if state.multi_label else None
     return replace(

@@ -9,12 +9,12 @@ from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.items import AUDIT, IMPORT, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets
-from fewshot_gui.project.workspace import Workspace
 from fewshot_gui.storage.edit import Edit
 
 
-def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
+def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
     """Copy in the other project's classes and examples. The answers that this one has already stay."""
     other.refresh()
     theirs, file = other.store.state, other.store.database.file
@@ -37,7 +37,7 @@ def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
     classes = {each.id: edit.ensure_class(*each[1:]) for each in theirs.ordered_classes()}
 
     targets, copied = Targets(edit.state, catalog), 0
-    answers = other.indexer.answers
+    answers = other.images.answers
     for image, row in dict(np.sort(answers.examples, order="serial")[["item", "row"]].tolist()).items():
         example = answers.example(image, row)
         if data := _small_copy(other, image, example.path):
@@ -52,11 +52,11 @@ def borrow(edit: Edit, catalog: Catalog, other: Workspace) -> None:
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
 
 
-def _small_copy(workspace: Workspace, image: int, path: str) -> bytes | None:
+def _small_copy(pipeline: Pipeline, image: int, path: str) -> bytes | None:
     """The stored copy may be from before there were tiles, and too small for them."""
-    state = workspace.store.state
+    state = pipeline.store.state
     if image in state.copies and not state.framing.setting():
-        return workspace.store.copy(image)
+        return pipeline.store.copy(image)
     with suppress(FewshotError):
-        return reduced(workspace.content(path), workspace.model)
+        return reduced(pipeline.images.content(path), pipeline.model)
     return None

@@ -1,10 +1,10 @@
-"""Which model reads a project's images, how it frames them, and which method sorts them."""
+"""Which model embeds a project's images, how it frames them, and which method sorts them."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from fewshot_gui.backbones import Framing, Model, load_model, siglip
+from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model, siglip
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
@@ -19,6 +19,8 @@ MAX_VIEWS = 1_000_000
 
 
 class Choice(NamedTuple):
+    """The settings that decide the embeddings and the method."""
+
     model: str
     adapters: int | None
     method: str
@@ -28,17 +30,33 @@ class Choice(NamedTuple):
     def of(cls, state: State) -> Self:
         return cls(state.setting("model"), state.setting("adapters"), state.setting("method"), state.framing)
 
-    def load(self, store: Store, *, may_download: bool) -> Model:
-        """`may_download` if the user has named the model, and not just opened a file that names it."""
-        method_card(self.method)
-        model = load_model(self.model).framed(self.framing)
-        if not may_download and model.needs_consent:
-            raise FewshotError(
-                f"This project uses the model {self.model}, a download of {siglip.MEGABYTES} MB. "
-                "Choose that model again to fetch it, or choose another."
-            )
-        require_same_weights(store.state, model)
-        return model if self.adapters is None else model.adapted(store.adapters(self.adapters))
+    def load(self, store: Store, *, may_download: bool) -> tuple[Model, str | None]:
+        """Return the model, and note its weights in the project file.
+
+        If it cannot be used, the labels must still open: return a stand-in, and the reason.
+        """
+        try:
+            method_card(self.method)
+            model = load_model(self.model).framed(self.framing)
+            if not may_download and model.needs_consent:
+                raise FewshotError(
+                    f"This project uses the model {self.model}, a download of {siglip.MEGABYTES} MB. "
+                    "Choose that model again to fetch it, or choose another."
+                )
+            require_same_weights(store.state, model)
+            model = model if self.adapters is None else model.adapted(store.adapters(self.adapters))
+        except FewshotError as error:
+            return load_model(DEFAULT_MODEL).framed(self.framing), str(error)
+        store.note("model_hash", model.fingerprint)
+        if (used := with_weights(store.state, model)) != store.state.setting(WEIGHTS, {}):
+            store.note(WEIGHTS, used)
+        return model, None
+
+
+def with_weights(state: State, model: Model) -> dict[str, dict[str, str]]:
+    """Return the `WEIGHTS` setting, with a model's weights as they are now."""
+    used = state.setting(WEIGHTS, {}) | {model.name: weights_of(model)}
+    return {name: hashes for name, hashes in used.items() if hashes}
 
 
 def weights_of(model: Model) -> dict[str, str]:
@@ -74,7 +92,7 @@ def check_size(framing: Framing, images: int) -> None:
 
 
 def for_several_labels(framing: Framing, images: int) -> Framing:
-    """One of several subjects fills only part of an image, so it is read as four tiles too, if that fits."""
+    """Return a framing with four tiles, if they fit: one of several subjects fills only part of an image."""
     wanted = replace(framing, columns=2, rows=2)
     return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
 

@@ -1,5 +1,6 @@
 """Small copies of a project's examples, which keep it working when their files are gone."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.items import Image
 from fewshot_gui.project.answer_table import AnswerTable
+from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
+from fewshot_gui.storage.store import Store, optional_write
 
 _MOST_PER_CLASS = 100
 _KEPT_WHOLE = 100_000  # bytes
@@ -17,7 +20,41 @@ _SHORT_SIDE = 448  # more than any shipped model takes in
 _MOST_SHORT_SIDE = 1024
 
 
-def uncopied(state: State, answers: AnswerTable) -> list[Image]:
+class Copier:
+    """Makes the copies that are missing on a thread, and stores them."""
+
+    def __init__(self, store: Store, images: LabelledFolder, model: Model) -> None:
+        self._store, self._images, self._model = store, images, model
+        self._thread = ThreadPoolExecutor(1, "copies")
+        self._running: Future[dict[int, bytes]] | None = None
+        self._tried: set[Image] = set()
+        self._checked = -1  # the store's version
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def update(self, *, wait: bool) -> None:
+        """Store the copies that are ready, and start on those that are missing."""
+        self._collect(wait=wait)
+        if self._running or self._checked == self._store.version:
+            return
+        self._checked = self._store.version
+        if wanted := set(_uncopied(self._store.state, self._images.answers)) - self._tried:
+            self._tried |= wanted
+            self._running = self._thread.submit(
+                _make_copies, self._images.catalog.folder, wanted, self._model
+            )
+            self._collect(wait=wait)
+
+    def _collect(self, *, wait: bool) -> None:
+        if self._running and (wait or self._running.done()):
+            running, self._running = self._running, None
+            if copies := running.result():
+                with optional_write():
+                    self._store.put_copies(copies)
+
+
+def _uncopied(state: State, answers: AnswerTable) -> list[Image]:
     """Return the examples that should have a copy and have none: so many for each class's yes, and its no."""
     examples = answers.examples
     kinds = 2 * examples["class_id"] + examples["yes"]
@@ -31,8 +68,8 @@ def uncopied(state: State, answers: AnswerTable) -> list[Image]:
     ]
 
 
-def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, bytes]:
-    """By image id. Leaves out a file that cannot be read, or is no longer the one that was labelled."""
+def _make_copies(folder: Path, images: set[Image], model: Model) -> dict[int, bytes]:
+    """Return copies by image id, but none of a file that cannot be read or has changed."""
     copies = {}
     for image in images:
         with suppress(UnreadableImage):
@@ -43,7 +80,7 @@ def make_copies(folder: Path, images: list[Image], model: Model) -> dict[int, by
 
 
 def reduced(data: bytes, model: Model) -> bytes:
-    """With the detail that the model's region and tiles need, up to a limit."""
+    """Return a copy with the detail that the model's region and tiles need, up to a limit."""
     side = min(max(_SHORT_SIDE, model.framing.least_side(model.card.size)), _MOST_SHORT_SIDE)
     decoded = decode(data, side, model.framing.display)
     return data if len(data) <= _KEPT_WHOLE else decoded.small_copy(side)

@@ -1,14 +1,35 @@
 """Storing a person's yeses and noes, and what happens to the earlier answers that they contradict."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.items import AUDIT, Answer, Box
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Sources, Targets
 from fewshot_gui.storage.edit import Edit
+
+OnConflict = Literal["ask", "keep", "replace"]
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The outcome of `answer_or_ask`."""
+
+    stored: bool  # False: there are conflicts, so nothing was changed until the user chooses
+    changed: bool  # False also if the project held these answers already
+    images: int
+    conflicts: int  # earlier answers of a person that the new ones contradict
+    yes: bool  # whether any answer was a yes
+    unreadable: tuple[str, ...]  # a message for each file that was skipped
+
+
+class _RollBack(Exception):
+    pass
 
 
 @dataclass
@@ -50,6 +71,28 @@ def give_answers(
     label = f"Label {images} as {names}" if len(yes) == 1 else f"Label {images}"
     edit.title = edit.title or (f"Say no to {names} for {images}" if no else label)
     return tally
+
+
+def answer_or_ask(
+    pipeline: Pipeline,
+    yes: Mapping[str, Sources],
+    no: Mapping[str, Sources],
+    on_conflict: OnConflict,
+    title: str = "",
+) -> Answered:
+    """Store answers as one undo step, skipping unreadable files.
+
+    With "ask", store none if they contradict earlier ones, unless they correct a single image.
+    """
+    unreadable: list[str] = []
+    with suppress(_RollBack), pipeline.edit(title) as edit:
+        catalog, keep = pipeline.images.catalog, on_conflict == "keep"
+        tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
+        counts = len(tally.answered), len(tally.conflicts)
+        if tally.conflicts and on_conflict == "ask" and len(tally.answered) > 1:
+            raise _RollBack
+        return Answered(True, any(edit.changes()), *counts, bool(yes), tuple(unreadable))
+    return Answered(False, False, *counts, bool(yes), ())
 
 
 def count_images(count: int) -> str:

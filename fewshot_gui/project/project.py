@@ -1,19 +1,23 @@
-"""The one door for every edit, from the window, the command line or Python."""
+"""`Project`, which every edit goes through: from the window, the command line or Python."""
 
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, Self
 
 from fewshot_gui.arguments import check_arguments
-from fewshot_gui.backbones import Framing, load_model
+from fewshot_gui.backbones import DEFAULT_MODEL, Framing, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import measure_intensity
+from fewshot_gui.images import measure_intensity, scan
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.index.location import describe, find_folder, project_file_for
+from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import Box
 from fewshot_gui.items.classes import clean_colour, clean_description, clean_name
+from fewshot_gui.locations import resolved
 from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Progress, Report, ignore
@@ -21,9 +25,10 @@ from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import Adaptation, Adapting
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
-from fewshot_gui.project.choice import changed_weights, check_size, for_several_labels
+from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, for_several_labels, with_weights
 from fewshot_gui.project.comparing import cross_validation
 from fewshot_gui.project.labelling import count_images, give_answers
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.reviewing import Review
 from fewshot_gui.project.targets import (
     Source,
@@ -31,9 +36,11 @@ from fewshot_gui.project.targets import (
     Targets,
     each_source,
     find_row,
+    has_changed,
     no_such_image,
 )
-from fewshot_gui.project.workspace import Workspace
+from fewshot_gui.storage.database import Database
+from fewshot_gui.storage.store import Store
 from fewshot_gui.training.trial import Trial
 
 AnyPath = str | os.PathLike[str]
@@ -46,8 +53,8 @@ class Project:
     nothing. Paths are relative to the folder, with "/", or absolute.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline  # for this package's own layers, and not part of the public interface
 
     @classmethod
     @check_arguments
@@ -61,16 +68,37 @@ class Project:
         multi_label: bool = False,
     ) -> Self:
         """Start a project in a file that does not exist yet. See `allow_several_labels` for `multi_label`."""
-        named = os.fspath(model) if model else None
-        return cls(Workspace.create(Path(path), Path(folder), named, method, multi_label=multi_label))
+        file, root = resolved(Path(path)), resolved(Path(folder))
+        loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
+        method_card(method := method or loaded.default_method)
+        files = scan(root)
+        settings: dict[str, object] = {"model": loaded.name, "method": method}
+        if multi_label:
+            framing = for_several_labels(Framing(), len(files.paths))
+            settings |= {"multi_label": True, "framing": framing.setting() or []}
+        with ExitStack() as on_failure:
+            database = Database.create(file, folder=describe(file, root, files), **settings)
+            on_failure.callback(file.unlink)
+            on_failure.callback(database.close)
+            project = cls(Pipeline(Store(database), root, files, may_download=loaded.reads_words))
+            on_failure.pop_all()
+        return project
 
     @classmethod
     @check_arguments
     def open(cls, path: AnyPath) -> Self:
-        return cls(Workspace.open(Path(path)))
+        with ExitStack() as on_failure:
+            database = Database.open(resolved(Path(path)))
+            on_failure.callback(database.close)
+            store = Store(database)
+            with database.parsing():
+                folder = find_folder(database.file, store.state.setting("folder"))
+            project = cls(Pipeline(store, folder, scan_if_there(folder)))
+            on_failure.pop_all()
+        return project
 
     def close(self) -> None:
-        self._workspace.close()
+        self.pipeline.close()
 
     def __enter__(self) -> Self:
         return self
@@ -79,36 +107,40 @@ class Project:
         self.close()
 
     @property
+    def _catalog(self) -> Catalog:
+        return self.pipeline.images.catalog
+
+    @property
     def folder(self) -> Path:
-        return self._workspace.folder
+        return self._catalog.folder
 
     @property
     def classes(self) -> list[str]:
-        """Their names, in the order of their bins."""
-        self._workspace.sync()
-        return [each.name for each in self._workspace.store.state.ordered_classes()]
+        """Their names, in the order of their keys."""
+        self.pipeline.sync()
+        return [each.name for each in self.pipeline.store.state.ordered_classes()]
 
     @property
     def multi_label(self) -> bool:
-        self._workspace.sync()
-        return self._workspace.store.state.multi_label
+        self.pipeline.sync()
+        return self.pipeline.store.state.multi_label
 
     @check_arguments
     def embed(self, progress: Report = ignore) -> None:
-        """Read the images that the cache does not hold, and wait for it.
+        """Embed the images that the cache does not hold, and wait for it.
 
         `progress` is called with an object that has `task`, `done` and `total`.
         """
-        self._workspace.embed(progress)
+        self.pipeline.embed(progress)
 
     def predictions(self) -> Sequence[Prediction]:
         """One per image, in order of path, computed as they are asked for. Later edits do not change them."""
-        self._workspace.sync()
-        return self._workspace.results()
+        self.pipeline.sync()
+        return self.pipeline.results()
 
     @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
-        predictions, catalog = self.predictions(), self._workspace.indexer.catalog
+        predictions, catalog = self.predictions(), self._catalog
         if (row := find_row(catalog, os.fspath(path))) is None:
             raise no_such_image(catalog, os.fspath(path))
         return predictions[row]
@@ -122,10 +154,10 @@ class Project:
         shares of the upright image. It is added to the boxes that the label has.
         """
         boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
-        with self._workspace.edit("") as edit:
+        with self.pipeline.edit() as edit:
             if not all(each.meets(edit.state.framing.region) for each in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
-            give_answers(edit, self._workspace.indexer.catalog, {name: paths}, {}, boxes=boxes)
+            give_answers(edit, self._catalog, {name: paths}, {}, boxes=boxes)
 
     @check_arguments
     def label_many(
@@ -136,23 +168,23 @@ class Project:
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
         labels = {name: self._listed(paths) for name, paths in labels.items()}
-        with self._workspace.edit("") as edit:
-            give_answers(edit, self._workspace.indexer.catalog, labels, {}, on_unreadable=on_unreadable)
+        with self.pipeline.edit() as edit:
+            give_answers(edit, self._catalog, labels, {}, on_unreadable=on_unreadable)
 
     @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
         """Say that images do not show a class. That withdraws a yes to it, and leaves other answers."""
         paths = self._listed(paths)
-        with self._workspace.edit("") as edit:
-            give_answers(edit, self._workspace.indexer.catalog, {}, {name: paths})
+        with self.pipeline.edit() as edit:
+            give_answers(edit, self._catalog, {}, {name: paths})
 
     @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
         paths = self._listed(paths)
-        with self._workspace.edit("") as edit:
+        with self.pipeline.edit() as edit:
             only = None if name is None else edit.existing_class(name).id
-            named = list(Targets(edit.state, self._workspace.indexer.catalog).resolve(paths))
+            named = list(Targets(edit.state, self._catalog).resolve(paths))
             for target in named:
                 if image := edit.find(target.path, target.digest):
                     edit.withdraw(image, only)
@@ -163,11 +195,11 @@ class Project:
 
         A project without tiles gets two by two, so call `embed` next.
         """
-        with self._workspace.edit("Allow several labels") as edit:
+        with self.pipeline.edit("Allow several labels") as edit:
             if not edit.multi_label:
                 edit.allow_several_labels()
                 edit.set("unknown_above", None)  # distances are on another scale now
-                framing = for_several_labels(edit.state.framing, len(self._workspace.indexer.catalog))
+                framing = for_several_labels(edit.state.framing, len(self._catalog))
                 edit.set("framing", framing.setting())
 
     @check_arguments
@@ -186,10 +218,10 @@ class Project:
         white in every image, or "folder" to measure them.
         """
         if isinstance(intensity, str):
-            intensity = measure_intensity(self.folder, self._workspace.indexer.catalog.files.paths, channels)
+            intensity = measure_intensity(self.folder, self._catalog.files.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
-        with self._workspace.edit("Change what the model sees") as edit:
-            check_size(framing, len(self._workspace.indexer.catalog))
+        with self.pipeline.edit("Change what the model sees") as edit:
+            check_size(framing, len(self._catalog))
             if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
                 edit.set("unknown_above", None)
             edit.set("framing", framing.setting())
@@ -201,27 +233,27 @@ class Project:
         A project that has no classes yet also takes over the other's settings, such as its model.
         """
         with (
-            closing(Workspace.open(Path(path))) as other,
-            self._workspace.edit(f"Start from {Path(path).stem}") as edit,
+            Project.open(path) as other,
+            self.pipeline.edit(f"Start from {Path(path).stem}") as edit,
         ):
-            borrow(edit, self._workspace.indexer.catalog, other)
+            borrow(edit, self._catalog, other.pipeline)
 
     @check_arguments
     def add_class(self, name: str) -> None:
-        with self._workspace.edit(f"Add class {clean_name(name)}") as edit:
+        with self.pipeline.edit(f"Add class {clean_name(name)}") as edit:
             edit.ensure_class(edit.unused_name(name))
 
     @check_arguments
     def describe(self, name: str, text: str) -> None:
         """Give a class, new or old, words for the model `siglip` to read in place of its name."""
-        with self._workspace.edit(f"Describe {clean_name(name)}") as edit:
+        with self.pipeline.edit(f"Describe {clean_name(name)}") as edit:
             described = edit.ensure_class(name)
             stored = edit.state.classes.get(described.id)
             edit.change(stored, described._replace(description=clean_description(text)))
 
     @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
-        with self._workspace.edit(f"Rename {clean_name(name)}") as edit:
+        with self.pipeline.edit(f"Rename {clean_name(name)}") as edit:
             renamed = edit.existing_class(name)
             if clean_name(new_name) != renamed.name:
                 edit.change(renamed, renamed._replace(name=edit.unused_name(new_name)))
@@ -229,14 +261,14 @@ class Project:
     @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
         """`colour` is "#rrggbb"."""
-        with self._workspace.edit(f"Recolour {clean_name(name)}") as edit:
+        with self.pipeline.edit(f"Recolour {clean_name(name)}") as edit:
             recoloured = edit.existing_class(name)
             edit.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
 
     @check_arguments
     def merge_classes(self, source: str, target: str) -> None:
         """Give the labels of `source` to `target`, and delete `source`."""
-        with self._workspace.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
+        with self.pipeline.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
             merged, heir = edit.existing_class(source), edit.existing_class(target)
             if merged == heir:
                 raise FewshotError(f"Cannot merge {source!r} into itself.")
@@ -245,7 +277,7 @@ class Project:
     @check_arguments
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
-        with self._workspace.edit(f"Delete class {clean_name(name)}") as edit:
+        with self.pipeline.edit(f"Delete class {clean_name(name)}") as edit:
             edit.remove_class(edit.existing_class(name))
 
     @check_arguments
@@ -256,27 +288,30 @@ class Project:
         Naming the present model folder again accepts weights that have changed in it.
         """
         if model and load_model(os.fspath(model)).reads_words:
-            self._workspace.agree_to_download()
-        with self._workspace.edit("Switch model" if model else "Switch method") as edit:
+            self.pipeline.may_download = True
+            if self.pipeline.model_problem:
+                self.pipeline.restart()
+        with self.pipeline.edit("Switch model" if model else "Switch method") as edit:
             if model and (new := load_model(os.fspath(model))).name != edit.state.setting("model"):
                 edit.set("model", new.name)
                 edit.set_adapters(None)
                 present = edit.state.setting("method")
-                if present == self._workspace.model.default_method or (new.heads and not new.head(present)):
+                if present == self.pipeline.model.default_method or (new.heads and not new.head(present)):
                     method = method or new.default_method
             if model and WEIGHTS_FILE in changed_weights(edit.state, new):
                 edit.set_adapters(None)  # they were trained for the other trunk
             if method:
                 method_card(method)
                 edit.set("method", method)
-        if model:
-            self._workspace.accept_weights()
+        if model and changed_weights((store := self.pipeline.store).state, new):
+            store.set(**{WEIGHTS: with_weights(store.state, new)})
+            self.pipeline.restart()
 
     @check_arguments
     def compare_methods(self, progress: Report = ignore) -> list[Trial]:
         """Cross-validate every method on the examples. The most accurate comes first."""
-        self._workspace.sync()
-        validation, trials = cross_validation(self._workspace.results()), []
+        self.pipeline.sync()
+        validation, trials = cross_validation(self.pipeline.results()), []
         for name in METHODS:
             trials.append(validation.trial(name))
             progress(Progress("Comparing", len(trials), len(METHODS), "method"))
@@ -288,14 +323,14 @@ class Project:
 
         It waits for the training, and for the folder to be read again. `progress` cancels it by raising.
         """
-        adapting = Adapting(self._workspace)
+        adapting = Adapting(self.pipeline)
         found = adapting.conclude(*adapting.run(progress))
         self.embed(progress)
         return found
 
     def remove_adaptation(self) -> None:
         """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next."""
-        with self._workspace.edit("Remove the adaptation") as edit:
+        with self.pipeline.edit("Remove the adaptation") as edit:
             edit.set_adapters(None)
 
     @check_arguments
@@ -303,20 +338,22 @@ class Project:
         """Images with more novelty than this are `unknown`. None restores the default."""
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
-        with self._workspace.edit("Move the threshold for unknown") as edit:
+        with self.pipeline.edit("Move the threshold for unknown") as edit:
             edit.set("unknown_above", None if novelty is None else float(novelty))
 
     @check_arguments
     def relink(self, folder: AnyPath) -> None:
         """Say where the folder has moved to. This is not an undo step."""
-        self._workspace.relink(Path(folder))
+        files, store = scan(root := resolved(Path(folder))), self.pipeline.store
+        store.set(folder=describe(store.database.file, root, files))
+        self.pipeline.restart(root, files)
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""
-        return self._workspace.store.travel(back=True)
+        return self._travel(back=True)
 
     def redo(self) -> bool:
-        return self._workspace.store.travel(back=False)
+        return self._travel(back=False)
 
     @check_arguments
     def suggest(self, count: int) -> list[str]:
@@ -326,7 +363,7 @@ class Project:
     @check_arguments
     def search(self, text: str, count: int = 100) -> list[str]:
         """The paths that a text describes best, the best first. It needs the model `siglip`."""
-        self._workspace.require_readable()
+        self.pipeline.require_readable()
         return self._paths(self._review().search(text, count))
 
     def groups(self) -> list[list[str]]:
@@ -358,7 +395,7 @@ class Project:
 
         By default it takes as many as are likely to pass. An audit that is still open is stopped.
         """
-        return auditing.start(self._workspace, target, min_confidence, label)
+        return auditing.start(self.pipeline, target, min_confidence, label)
 
     @check_arguments
     def answer_audit(self, name: str | bool | None) -> Audit:
@@ -367,7 +404,7 @@ class Project:
         With several labels an image, answer True or False: whether it shows the class `asks_about`.
         The answer that makes the audit pass also turns its predictions into `accepted` labels.
         """
-        return auditing.answer(self._workspace, name)
+        return auditing.answer(self.pipeline, name)
 
     @property
     def audits(self) -> list[Audit]:
@@ -375,23 +412,34 @@ class Project:
 
         After a pass it scans the folder, so that `holds` and `statement` are true of the present images.
         """
-        if auditing.any_accepted(self._workspace):
-            self._workspace.refresh()
-        return auditing.history(self._workspace)
+        if auditing.any_accepted(self.pipeline):
+            self.pipeline.refresh()
+        return auditing.history(self.pipeline)
+
+    def _travel(self, *, back: bool) -> bool:
+        moved = self.pipeline.store.travel(back=back)
+        self.pipeline.sync()
+        return moved
 
     def _listed(self, sources: Sources) -> list[Source]:
-        listed = list(each_source(sources))
-        self._workspace.notice_changes(listed)
+        """Return the sources, after scanning again if one of their paths holds another file now.
+
+        The window means what it has shown, and its watcher does the scanning.
+        """
+        listed, images = list(each_source(sources)), self.pipeline.images
+        if not self.pipeline.watcher and any(has_changed(images.catalog, each) for each in listed):
+            images.take_scan(scan_if_there(self.folder))
         return listed
 
     def _review(self) -> Review:
-        self._workspace.sync()
-        return Review(self._workspace.results())
+        self.pipeline.sync()
+        return Review(self.pipeline.results())
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
-        return [self._workspace.indexer.catalog.paths[row] for row in rows]
+        return [self._catalog.paths[row] for row in rows]
 
 
-def workspace_of(project: Project) -> Workspace:
-    """For the package's own layers. It is a function so that it stays off the public class."""
-    return project._workspace
+def open_folder(folder: Path) -> Project:
+    """Open a folder's own project, which is made if it has none."""
+    file = project_file_for(resolved(folder))
+    return Project.open(file) if file.exists() else Project.create(file, folder)

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import overload
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_gui.index.catalog import NO_SLOT
 from fewshot_gui.items import Box, Example
 from fewshot_gui.items.classes import words_for
-from fewshot_gui.methods import UNKNOWN_ABOVE
+from fewshot_gui.methods.table import SMALL_FOLDER, UNKNOWN_ABOVE
 from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
@@ -28,14 +29,32 @@ from fewshot_gui.prediction.predictions import (
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
-from fewshot_gui.project.answer_table import class_indices
-from fewshot_gui.project.indexer import Indexer
-from fewshot_gui.project.snapshot import Details, Neighbour
+from fewshot_gui.project.answer_table import NO_ROW, class_indices
+from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
 
 _BLOCK = 256  # rows whose distances are computed together
 _CHUNK = 4096
 _NEIGHBOURS = 6
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An example that is close to the selected image."""
+
+    example: Example
+    label: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Details:
+    """Why one image has its prediction."""
+
+    prediction: Prediction
+    neighbours: tuple[Neighbour, ...]  # the closest first
+    deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
+    drawn: Mapping[str, tuple[Box, ...]] = field(default_factory=dict)  # by class, a person's boxes
 
 
 class Results(Sequence[Prediction]):
@@ -44,14 +63,14 @@ class Results(Sequence[Prediction]):
     Making it fits the classifier. Nothing is scored until it is asked for.
     """
 
-    def __init__(self, state: State, indexer: Indexer, predictor: Predictor) -> None:
+    def __init__(self, state: State, images: LabelledFolder, predictor: Predictor) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
-        self.catalog = catalog = indexer.catalog
+        self.catalog = catalog = images.catalog
         self.slots = catalog.slots.copy()
         self.classes = [each.name for each in state.ordered_classes()]
         self.unknown_above: float = state.setting("unknown_above", UNKNOWN_ABOVE)
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
-        self._table = copy.copy(indexer.answers)
+        self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)
         self._no_image = np.zeros(len(catalog), np.int8)  # the status of a row that has none, and else 0
         self._no_image[list(catalog.errors)] = Status.UNREADABLE
@@ -59,7 +78,7 @@ class Results(Sequence[Prediction]):
         self._block: tuple[int, Floats] | None = None
 
         # By entry of the table's examples: every yes and no of a person.
-        self.example_slots = indexer.example_slots()
+        self.example_slots = images.example_slots()
         self.example_classes = class_indices(state)[self._table.examples["class_id"]]
         self.example_is_yes: NDArray[np.bool_] = self._table.examples["yes"]
         self.training_set = self._training_set(state)
@@ -196,3 +215,15 @@ class Results(Sequence[Prediction]):
 
     def _by_name(self, columns: Floats) -> dict[str, float]:
         return dict(zip(self.fitted_classes, columns.tolist(), strict=True))
+
+
+def embeddings_to_prepare(state: State, images: LabelledFolder) -> tuple[Slots, NDArray[np.void]]:
+    """Return the slots and digests to prepare a method on. Outside examples join a small folder."""
+    catalog, examples = images.catalog, images.answers.examples
+    if len(catalog.files.paths) >= SMALL_FOLDER:
+        return catalog.slots, catalog.digests
+    outside = (examples["row"] == NO_ROW) & ((slots := images.example_slots()) != NO_SLOT)
+    digests = np.frombuffer(
+        b"".join(state.copies[item] for item in examples["item"][outside].tolist()), "V16"
+    )
+    return np.append(catalog.slots, slots[outside]), np.append(catalog.digests, digests)

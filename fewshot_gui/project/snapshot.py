@@ -1,66 +1,30 @@
-"""The values that a project hands to its views. They pickle quickly, and need neither torch nor Qt."""
+"""A project at one moment, as the window and the exports see it. It pickles quickly, and needs no torch."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
-from fewshot_gui.index.listing import Listing, Paths
-from fewshot_gui.items import Box, Example
+from fewshot_gui.index.listing import Listing
 from fewshot_gui.items.classes import words_for
-from fewshot_gui.prediction.predictions import Prediction, Predictions
+from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
-
-NO_ROW = -1
-
-
-class Examples(Sequence[Example]):
-    """A class's examples in a few buffers, so that thousands of them pickle at once."""
-
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self.rows = np.array([NO_ROW if each.row is None else each.row for each in examples], np.int64)
-        self._paths = Paths(each.path for each in examples)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @overload
-    def __getitem__(self, place: int) -> Example: ...
-    @overload
-    def __getitem__(self, place: slice) -> tuple[Example, ...]: ...
-    def __getitem__(self, place: int | slice) -> Example | tuple[Example, ...]:
-        if isinstance(place, slice):
-            return tuple(self[each] for each in range(len(self))[place])
-        return Example(self._paths[place], None if self.rows[place] == NO_ROW else int(self.rows[place]))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Examples) and len(self) == len(other) and self[:] == other[:]
-
-
-@dataclass(frozen=True)
-class ClassSummary:
-    """A class. Its place among the bins is its index in the arrays, and gives its key."""
-
-    name: str
-    colour: str  # "#rrggbb"
-    examples: Examples  # the newest last
-    description: str = ""
-    rejections: int = 0  # images that a person said do not show it
+from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
 class EmbeddingStatus:
-    """How far the background reading has come."""
+    """How far the background embedding has come."""
 
     progress: Progress | None  # None when there is nothing left to do
     seconds_left: float | None
     paused: bool
-    problem: str | None  # why reading cannot go on, such as a trunk that could not be downloaded
+    problem: str | None  # why embedding cannot go on, such as a trunk that could not be downloaded
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,20 +64,35 @@ class Snapshot:
         return [*unreadable, *self.listing.left_out]
 
 
-@dataclass(frozen=True)
-class Neighbour:
-    """An example that is close to the selected image."""
+def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
+    queue = (indexer := pipeline.images.indexer).queue
+    progress = queue.preparation or (indexer.progress() if len(queue) else None)
+    if progress is None and pipeline.predictor.preparing:
+        progress = Progress("Preparing", 0, 0)
+    return EmbeddingStatus(
+        progress, queue.seconds_left() or None, queue.paused, pipeline.problem or queue.problem
+    )
 
-    example: Example
-    label: str
-    distance: float
 
-
-@dataclass(frozen=True)
-class Details:
-    """Why one image has its prediction."""
-
-    prediction: Prediction
-    neighbours: tuple[Neighbour, ...]  # the closest first
-    deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
-    drawn: Mapping[str, tuple[Box, ...]] = field(default_factory=dict)  # by class, a person's boxes
+def take_snapshot(pipeline: Pipeline) -> Snapshot:
+    results, store, images, choice = pipeline.results(), pipeline.store, pipeline.images, pipeline.choice
+    return Snapshot(
+        file=store.database.file,
+        folder=images.catalog.folder,
+        model=choice.model,
+        method=choice.method,
+        multi_label=store.state.multi_label,
+        framing=choice.framing,
+        reads_words=pipeline.model.reads_words,
+        adapted=choice.adapters is not None,
+        listing=images.catalog.listing,
+        captured=images.catalog.captured,
+        classes=images.classes,
+        predictions=results.predictions,
+        unreadable=dict(images.catalog.errors),
+        unknown_above=results.unknown_above,
+        edited=images.answers.edited,
+        reading=embedding_status(pipeline),
+        undo=store.next_title(back=True),
+        redo=store.next_title(back=False),
+    )

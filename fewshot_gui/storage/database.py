@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.locations import SUFFIX
 from fewshot_gui.storage import schema
 from fewshot_gui.storage.merging import merge_identical
 from fewshot_gui.storage.rows import read_state, replace_records
@@ -36,7 +37,7 @@ class Database:
     def __init__(self, file: Path) -> None:
         require_sqlite()
         self.file = file
-        self._closed = False
+        self.closed = False
         with self._explained("open"):
             # Mode rw never creates a file.
             self._connection = sqlite3.connect(
@@ -66,7 +67,7 @@ class Database:
     @classmethod
     def open(cls, file: Path) -> Self:
         if file.is_dir():
-            raise FewshotError(f"{file} is a folder. Name its project file, which ends in {schema.SUFFIX}.")
+            raise FewshotError(f"{file} is a folder. Name its project file, which ends in {SUFFIX}.")
         if not file.is_file():
             raise FewshotError(f"There is no project file at {file}.")
         database = cls(file)
@@ -82,7 +83,7 @@ class Database:
         return database
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         self._connection.close()
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
@@ -141,7 +142,7 @@ class Database:
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
-        if self._closed:
+        if self.closed:
             raise FewshotError(f"{self.file} has been closed. Open it again.")
         try:
             yield

@@ -6,7 +6,6 @@ from sqlite3 import Connection
 from typing import Any
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
-SUFFIX = ".fewshot"
 OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
 

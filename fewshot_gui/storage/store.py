@@ -108,6 +108,12 @@ class Store:
             replace_records(connection, removed, added)
         self._mirror(removed, added)
 
+    def note(self, key: str, value: object) -> None:
+        """Store a setting that the next opening can work out again, if the file can be written."""
+        if self.state.setting(key) != value:
+            with optional_write():
+                self.set(**{key: value})
+
     def relink(self, images: list[Image], scan: LastScan) -> bool:
         """Store where images are now. Return False if the state was loaded anew, so that this is outdated.
 

@@ -1,6 +1,5 @@
 from fewshot_gui import Project
 from fewshot_gui.cli import main
-from fewshot_gui.project import workspace_of
 
 
 def test_only_new_files_are_read_and_unreadable_ones_are_named(folder, capsys):
@@ -26,4 +25,4 @@ def test_a_project_is_read_with_its_own_model_and_tiles(folder, tmp_path):
         project.frame(tiles=(2, 3))
     assert main(["embed", str(file)]) == 0
     with Project.open(file) as project:
-        assert (workspace_of(project).indexer.catalog.slots >= 0).all()
+        assert (project.pipeline.images.catalog.slots >= 0).all()

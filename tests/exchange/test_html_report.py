@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 from fewshot_gui import export
 from fewshot_gui.backbones import load_model
 from fewshot_gui.images import decode
-from fewshot_gui.project import auditing, workspace_of
+from fewshot_gui.project import auditing
 
 
 class Page(HTMLParser):
@@ -31,11 +31,11 @@ def test_the_report_stands_alone_and_names_stay_text(awkward, tmp_path):
 
 
 def test_the_report_gives_the_counts_and_the_audits_statement(labelled, kinds, tmp_path):
-    truth, workspace = {path: name for name, paths in kinds.items() for path in paths}, workspace_of(labelled)
+    truth, pipeline = {path: name for name, paths in kinds.items() for path in paths}, labelled.pipeline
     labelled.label_many({name: paths[:4] for name, paths in kinds.items()})
-    audit = auditing.start(workspace, 0.5, 0.0, None)
+    audit = auditing.start(pipeline, 0.5, 0.0, None)
     while audit.question:
-        audit = auditing.answer(workspace, truth[audit.question])
+        audit = auditing.answer(pipeline, truth[audit.question])
     name = labelled.classes[0]
     own = [each.status for each in labelled.predictions() if each.label == name]
 

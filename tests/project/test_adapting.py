@@ -6,8 +6,8 @@ import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
-from fewshot_gui.project import workspace_of
 from fewshot_gui.project.adapting import Adaptation, Adapting
+from fewshot_gui.project.snapshot import take_snapshot
 from fewshot_gui.training import adaptation, adaptation_recipe
 from fewshot_gui.training.adaptation import Check, surest
 from fewshot_gui.training.adaptation_recipe import hold_out
@@ -31,7 +31,7 @@ def distances(project):
 
 
 def test_adapters_are_stored_undone_and_never_touch_a_label(four_each, tmp_path):
-    before, adapting = distances(four_each), Adapting(workspace_of(four_each))
+    before, adapting = distances(four_each), Adapting(four_each.pipeline)
     labels = [(each.path, each.label) for each in four_each.predictions() if each.status == "confirmed"]
     weights, found = adapting.run(lambda progress: None)
     assert found.held_out == 6
@@ -72,7 +72,7 @@ def test_no_held_out_image_is_trained_on_and_only_the_checked_adapters_are_kept(
     assert [each.given.sum() for each in training_sets] == [18]
     assert 0 < (~training_sets[0].given).sum() <= (images - 24) / 2
     assert (found.kept, found.held_out, checked) == (helps, 6, [None, *made])
-    assert workspace_of(four_each).model.adapters == (made[0] if helps else None)
+    assert four_each.pipeline.model.adapters == (made[0] if helps else None)
 
 
 def test_classify_adapts_from_a_projects_examples(four_each, folder, tmp_path, capsys):
@@ -98,7 +98,7 @@ def test_cancelling_changes_nothing(four_each):
 
     with pytest.raises(KeyboardInterrupt):
         four_each.adapt(cancel)
-    assert workspace_of(four_each).snapshot().undo.startswith("Label")
+    assert take_snapshot(four_each.pipeline).undo.startswith("Label")
 
 
 def test_too_few_examples_are_refused_at_once(labelled):

@@ -4,7 +4,8 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import Workspace, workspace_of
+from fewshot_gui.project import open_folder
+from fewshot_gui.project.snapshot import take_snapshot
 
 
 def confirmed(project):
@@ -12,7 +13,7 @@ def confirmed(project):
 
 
 def edited(project):
-    snapshot = workspace_of(project).snapshot()
+    snapshot = take_snapshot(project.pipeline)
     return {snapshot.listing.paths[row] for row in snapshot.edited}
 
 
@@ -80,21 +81,21 @@ def test_a_renamed_folder_is_found_again(project, folder, paths, tmp_path):
 
 def test_a_folder_moves_with_its_own_project(folder, tmp_path, kinds):
     path = next(iter(kinds.values()))[0]
-    with Project(Workspace.for_folder(folder)) as project:
+    with open_folder(folder) as project:
         project.label(path, "a")
     copy = shutil.copytree(folder, tmp_path / "far" / "away")
-    with Project(Workspace.for_folder(copy)) as project:
+    with open_folder(copy) as project:
         assert project.folder == copy
         assert confirmed(project) == {path: "a"}
 
 
 def test_a_read_only_folder_keeps_its_project_elsewhere(folder, monkeypatch):
     monkeypatch.setattr("os.access", lambda *_: False)  # permissions do not bind root, who runs CI
-    with Project(Workspace.for_folder(folder)) as project:
+    with open_folder(folder) as project:
         project.add_class("a")
     monkeypatch.undo()
     assert not list(folder.glob("*.fewshot"))
-    with Project(Workspace.for_folder(folder)) as project:
+    with open_folder(folder) as project:
         assert project.classes == ["a"]
 
 
@@ -121,11 +122,11 @@ def test_a_project_sorts_tomorrows_folder_when_its_own_is_gone(folder, kinds, tm
             (folder / path).rename(tomorrow / f"{name}-{number}.jpg")
     with Project.create(tmp_path / "first.fewshot", folder, method="matching") as first:
         first.label_many({name: paths[:3] for name, paths in kinds.items()})
-        colours = [each.colour for each in workspace_of(first).classes]
+        colours = [each.colour for each in first.pipeline.images.classes]
     shutil.rmtree(folder)
     with Project.create(tmp_path / "second.fewshot", tomorrow) as second:
         second.add_examples_from(tmp_path / "first.fewshot")
         second.embed()
-        assert [each.colour for each in workspace_of(second).classes] == colours
-        assert workspace_of(second).method == "matching"
+        assert [each.colour for each in second.pipeline.images.classes] == colours
+        assert second.pipeline.choice.method == "matching"
         assert sum(each.path.startswith(each.nearest) for each in second.predictions()) >= 24

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import auditing, workspace_of
+from fewshot_gui.project import auditing
 from fewshot_gui.project.plots import Plots
 
 
@@ -76,7 +76,7 @@ def test_accepted_labels_are_frozen_and_are_not_examples(labelled, truth):
     assert f"At least 50% of these {audit.size} labels are right, with 95% confidence" in audit.statement
     assert "promises nothing about any one class" in audit.statement
     assert not accepted.keys() & {
-        each.path for bin in workspace_of(labelled).classes for each in bin.examples
+        each.path for bin in labelled.pipeline.images.classes for each in bin.examples
     }
     labelled.use(method="matching")
     assert statuses(labelled, "accepted") == accepted
@@ -84,10 +84,10 @@ def test_accepted_labels_are_frozen_and_are_not_examples(labelled, truth):
 
 def test_undo_takes_back_the_acceptance_but_not_the_budget(labelled, truth, tmp_path):
     finish(labelled, truth, labelled.start_audit(0.5, min_confidence=0))
-    assert len(auditing.standing(workspace_of(labelled))) == 1
+    assert len(auditing.standing(labelled.pipeline)) == 1
     while len(statuses(labelled, "confirmed")) > 12:
         labelled.undo()
-    assert (statuses(labelled, "accepted"), auditing.standing(workspace_of(labelled))) == ({}, [])
+    assert (statuses(labelled, "accepted"), auditing.standing(labelled.pipeline)) == ({}, [])
     labelled.close()
     with Project.open(tmp_path / "beetles.fewshot") as again:
         assert again.start_audit(0.5, min_confidence=0).attempt == 2
@@ -118,7 +118,7 @@ def test_an_audit_follows_renamed_classes_but_not_one_that_replaces_a_deleted_on
     swapped = {path: {first: second, second: first}.get(name, name) for path, name in truth.items()}
     assert finish(labelled, swapped, audit).outcome == "passed"
     labelled.delete_class(max(names := list(statuses(labelled, "accepted").values()), key=names.count))
-    assert auditing.standing(workspace_of(labelled)) == []
+    assert auditing.standing(labelled.pipeline) == []
 
 
 def test_copies_of_one_image_are_asked_about_once(labelled, kinds, truth, folder):
@@ -143,7 +143,7 @@ def test_one_class_is_audited_alone(labelled):
 
 def test_the_pictures_count_what_the_predictions_say(labelled):
     pictures, predictions = (
-        Plots(workspace_of(labelled).results()),
+        Plots(labelled.pipeline.results()),
         [p for p in labelled.predictions() if p.nearest],
     )
     histograms, matrix = pictures.histograms(), pictures.matrix()
@@ -161,18 +161,20 @@ def test_the_pictures_count_what_the_predictions_say(labelled):
 
 
 def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_ones(labelled):
-    workspace, random, rises = workspace_of(labelled), np.random.default_rng(0), []
-    fit, model = workspace.results().fit, workspace.model
+    pipeline, random, rises = labelled.pipeline, np.random.default_rng(0), []
+    fit, model = pipeline.results().fit, pipeline.model
     for row in range(0, 48, 6):
-        name, pull, _ = Plots(workspace.results()).heat(row, None)
-        pixels = model.pixels(model.decode(labelled.folder / workspace.listing.paths[row]).image)
+        name, pull, _ = Plots(pipeline.results()).heat(row, None)
+        pixels = model.pixels(
+            model.decode(labelled.folder / pipeline.images.catalog.listing.paths[row]).image
+        )
         hottest = pull >= np.quantile(pull, 0.85)
         covers = np.kron(
             [hottest & False, hottest, random.permutation(hottest.ravel()).reshape(pull.shape)],
             np.ones((14, 14)),
         )
         images = torch.from_numpy(np.where(covers[..., None], pixels.mean((0, 1)), pixels)).float()
-        distances = fit.classifier.distances(fit.prepared.space.place(workspace.predictor.trunk(images)))
+        distances = fit.classifier.distances(fit.prepared.space.place(pipeline.predictor.trunk(images)))
         rises.append((distances[1:] - distances[0])[:, labelled.classes.index(name)].tolist())
     hot, any_others = np.mean(rises, 0)
     assert hot > max(any_others, 0)

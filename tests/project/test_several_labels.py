@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import workspace_of
 from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.snapshot import take_snapshot
 
 OPEN = "20.png"
 
@@ -115,7 +115,7 @@ def test_review_asks_about_open_images_and_doubts_a_wrong_answer(several, pairs)
     several.undo()
     several.reject(OPEN, there := min(pairs[1][OPEN]))
     assert several.suspects()[OPEN] == there
-    pictures = Plots(workspace_of(several).results())
+    pictures = Plots(several.pipeline.results())
     assert pictures.histograms().classes == pictures.matrix().classes == several.classes
 
 
@@ -143,7 +143,7 @@ def test_another_folder_starts_from_the_answers_when_theirs_is_gone(several, pai
     with Project.create(tmp_path / "next.fewshot", tomorrow) as project:
         project.add_examples_from(tmp_path / "pairs.fewshot")
         project.embed()
-        assert [(len(each.examples), each.rejections) for each in workspace_of(project).classes] == [
+        assert [(len(each.examples), each.rejections) for each in project.pipeline.images.classes] == [
             (6, 6)
         ] * 4
         assert sum(each.label in pairs[1][each.path] for each in project.predictions()) >= 11
@@ -153,7 +153,7 @@ def test_a_threshold_is_not_borrowed_from_a_project_of_the_other_kind(labelled, 
     labelled.set_unknown_threshold(3)
     with Project.create(tmp_path / "next.fewshot", labelled.folder, multi_label=True) as project:
         project.add_examples_from(tmp_path / "beetles.fewshot")
-        assert workspace_of(project).snapshot().unknown_above == 1
+        assert take_snapshot(project.pipeline).unknown_above == 1
 
 
 def test_what_needs_one_label_says_so(several):

@@ -3,8 +3,9 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import choice, workspace_of
+from fewshot_gui.project import choice
 from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import start
 
 SIDE, SUBJECT = 900, 110
@@ -44,18 +45,18 @@ def small(tmp_path):
 
 @pytest.mark.parametrize("boxed", [True, False])
 def test_tiles_find_a_small_subject_and_mark_where(boxed, tiled, field):
-    boxes, workspace = field[1], workspace_of(tiled)
+    boxes, pipeline = field[1], tiled.pipeline
     for path, box in list(boxes.items())[:6]:
         tiled.label(path, "beetle" if box else "empty", box=box if boxed else None)
     for row, (path, box) in list(enumerate(boxes.items()))[6:]:
         assert tiled.prediction(path).label == ("beetle" if box else "empty")
         if box:
-            tile = workspace.results().details(row).deciding["beetle"]
+            tile = pipeline.results().details(row).deciding["beetle"]
             assert tile.width < 1
             assert tile.left < (box[0] + box[2]) / 2 < tile.right
             assert tile.top < (box[1] + box[3]) / 2 < tile.bottom
-    name, pull, tile = Plots(workspace.results()).heat(7, "beetle")
-    assert (name, tile, pull.max() > 0) == ("beetle", workspace.results().details(7).deciding["beetle"], True)
+    name, pull, tile = Plots(pipeline.results()).heat(7, "beetle")
+    assert (name, tile, pull.max() > 0) == ("beetle", pipeline.results().details(7).deciding["beetle"], True)
 
 
 def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
@@ -63,11 +64,11 @@ def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
     tiled.label("01.jpg", "beetle", box=box)
     tiled.label("01.jpg", "beetle")
     tiled.label("01.jpg", "other")
-    assert workspace_of(tiled).results().details(1).drawn == {}
+    assert tiled.pipeline.results().details(1).drawn == {}
     tiled.close()
     with Project.open(tmp_path / "field.fewshot") as project:
         project.undo()
-        assert workspace_of(project).results().details(1).drawn == {"beetle": (box,)}
+        assert project.pipeline.results().details(1).drawn == {"beetle": (box,)}
         with pytest.raises(FewshotError, match="shares of the image"):
             project.label("01.jpg", "beetle", box=(10, 10, 90, 90))
 
@@ -76,12 +77,12 @@ def test_a_second_box_joins_the_first_and_merging_keeps_both(small):
     first, second, third = (0, 0, 0.2, 0.2), (0.5, 0.5, 1, 1), (0.3, 0, 0.4, 1)
     for name, box in [("beetle", first), ("beetle", second), ("beetle", first), ("bug", third)]:
         small.label("1.bmp", name, box=box)
-    assert workspace_of(small).results().details(1).drawn == {"beetle": (first, second), "bug": (third,)}
+    assert small.pipeline.results().details(1).drawn == {"beetle": (first, second), "bug": (third,)}
     small.merge_classes("bug", "beetle")
-    assert workspace_of(small).results().details(1).drawn == {"beetle": (first, second, third)}
+    assert small.pipeline.results().details(1).drawn == {"beetle": (first, second, third)}
     for _ in range(3):
         small.undo()
-    assert workspace_of(small).results().details(1).drawn == {"beetle": (first,)}
+    assert small.pipeline.results().details(1).drawn == {"beetle": (first,)}
 
 
 def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):
@@ -105,4 +106,4 @@ def test_more_tiles_than_memory_holds_are_refused(tiled, monkeypatch):
     monkeypatch.setattr(choice, "MAX_VIEWS", 200)
     with pytest.raises(FewshotError, match="16 images of 17 views each are too many"):
         tiled.frame(tiles=4)
-    assert workspace_of(tiled).snapshot().framing.views == 10
+    assert take_snapshot(tiled.pipeline).framing.views == 10

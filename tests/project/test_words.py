@@ -2,7 +2,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import workspace_of
+from fewshot_gui.project.snapshot import take_snapshot
 
 COLOURS = "red", "green", "blue"
 
@@ -44,7 +44,7 @@ def test_a_description_is_stored_and_undone_whatever_the_model(project, tmp_path
     project.close()
     with Project.open(tmp_path / "beetles.fewshot") as again:
         again.undo()
-        assert [(each.name, each.description) for each in workspace_of(again).classes] == [
+        assert [(each.name, each.description) for each in again.pipeline.images.classes] == [
             ("wren", "a small brown bird")
         ]
         with pytest.raises(FewshotError, match="Switch to siglip"):
@@ -60,7 +60,7 @@ def test_opening_a_project_never_starts_the_large_download(circles, tmp_path, mo
         with pytest.raises(FewshotError, match="a download of 815 MB"):
             project.embed()
         project.use("siglip")
-        assert workspace_of(project).snapshot().reading.problem is None
+        assert take_snapshot(project.pipeline).reading.problem is None
     with Project.create(tmp_path / "next.fewshot", circles) as project:
         project.add_examples_from(tmp_path / "p.fewshot")
-        assert "a download of 815 MB" in workspace_of(project).snapshot().reading.problem
+        assert "a download of 815 MB" in take_snapshot(project.pipeline).reading.problem

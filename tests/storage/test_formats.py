@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import Project
-from fewshot_gui.project import workspace_of
+from fewshot_gui.project.snapshot import take_snapshot
 
 RELEASED = Path(__file__).with_name("released")
 RED, BLUE = "rouge", "Löwe, 猫"
@@ -27,31 +27,31 @@ def test_format_1_opens_whole(photos, tmp_path):
     with Project.open(shutil.copy(RELEASED / "format-1.fewshot", tmp_path)) as project:
         project.relink(photos)
         project.embed()
-        workspace = workspace_of(project)
+        pipeline = project.pipeline
         assert {each.path: (each.label, each.status) for each in project.predictions()} == {
             **{f"blue {n}.png": (BLUE, "confirmed" if n < 5 else "accepted") for n in range(6)},
             **{f"red {n}.png": (RED, "confirmed" if n == 0 else "accepted") for n in range(6)},
             "empty.png": (None, "unreadable"),
         }
-        assert [(each.name, each.colour) for each in workspace.classes] == [
+        assert [(each.name, each.colour) for each in pipeline.images.classes] == [
             (RED, "#e69f00"),
             (BLUE, "#56b4e9"),
             ("=1+1", "#123456"),
         ]
-        (outside,) = (each.path for each in workspace.classes[0].examples if each.row is None)
-        assert workspace.content(outside).startswith(b"\x89PNG")
+        (outside,) = (each.path for each in pipeline.images.classes[0].examples if each.row is None)
+        assert pipeline.images.content(outside).startswith(b"\x89PNG")
         assert [(each.outcome, each.size, each.right) for each in project.audits] == [("passed", 10, 4)]
-        assert (workspace.snapshot().unknown_above, workspace.model.adapters is None) == (5, False)
+        assert (take_snapshot(pipeline).unknown_above, pipeline.model.adapters is None) == (5, False)
 
         project.redo()
         assert project.classes[0] == "red"
         project.remove_adaptation()
-        assert (workspace.snapshot().adapted, workspace.model.adapters) == (False, None)
+        assert (take_snapshot(pipeline).adapted, pipeline.model.adapters) == (False, None)
         project.undo()
-        assert workspace.snapshot().adapted
+        assert take_snapshot(pipeline).adapted
         while project.undo():
             pass
-        assert (project.classes, workspace.model.adapters) == ([], None)
+        assert (project.classes, pipeline.model.adapters) == ([], None)
     assert (tmp_path / "format-1.fewshot.format-1.backup").is_file()
 
 
@@ -59,20 +59,20 @@ def test_format_2_opens_whole(photos, tmp_path):
     with Project.open(shutil.copy(RELEASED / "format-2.fewshot", tmp_path)) as project:
         project.relink(photos)
         project.embed()
-        workspace = workspace_of(project)
+        pipeline = project.pipeline
         assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
         assert project.prediction("blue 0.png").statuses[RED] == "rejected"
-        assert workspace.results().details(workspace.indexer.catalog.row("red 0.png")).drawn == {
+        assert pipeline.results().details(pipeline.images.catalog.row("red 0.png")).drawn == {
             BLUE: ((0.25, 0.5, 0.75, 1),)
         }
-        assert [each.description for each in workspace.classes] == ["a red square", ""]
-        assert workspace.model.framing.setting() == [[0, 0.25, 1, 1], [3, 2]]
+        assert [each.description for each in pipeline.images.classes] == ["a red square", ""]
+        assert pipeline.model.framing.setting() == [[0, 0.25, 1, 1], [3, 2]]
 
         project.redo()
         assert project.prediction("red 0.png").labels == (BLUE,)
         while project.undo():
             pass
-        assert (project.classes, project.multi_label, workspace.snapshot().framing.setting()) == (
+        assert (project.classes, project.multi_label, take_snapshot(pipeline).framing.setting()) == (
             [],
             False,
             None,

@@ -10,7 +10,6 @@ import pytest
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.images import digest
-from fewshot_gui.project import workspace_of
 from tests.project.plain import with_status
 from tests.storage.released.photos import image_bytes, write_photos
 
@@ -30,7 +29,7 @@ def said(file):
 
 def report(project):
     """Return what `make.report` does."""
-    store = workspace_of(project).store
+    store = project.pipeline.store
     state, adapters = store.state, store.state.setting("adapters")
     return {
         "undo": store.next_title(back=True),
@@ -80,15 +79,15 @@ def test_audits_are_kept_and_the_open_one_goes_on(file, said):
 
 def test_identical_files_become_one_image_and_no_author_is_invented(file):
     with Project.open(file) as project:
-        workspace = workspace_of(project)
-        state = workspace.store.state
+        pipeline = project.pipeline
+        state = pipeline.store.state
         assert state.images[state.image_at["0.pgm"]].paths == ("0.pgm", "again/0.pgm")
         assert len(state.image_with) == len(state.images)
         assert {(each.author, each.time) for own in state.answers.values() for each in own.values()} == {
             (None, None)
         }
         (outside,) = (each.outside_path for each in state.images.values() if each.outside_path)
-        assert workspace.content(outside) == image_bytes(50 + project.multi_label)
+        assert pipeline.images.content(outside) == image_bytes(50 + project.multi_label)
 
 
 def test_a_read_only_project_opens_and_stays_as_it_is(file, said, monkeypatch):
@@ -129,7 +128,7 @@ def test_identical_files_with_two_answers_have_the_later_one_at_every_step(tmp_p
         def now():
             (name,) = set(with_status(project, "confirmed").values())
             assert list(with_status(project, "confirmed")) == ["0.pgm", "again/0.pgm"]
-            state = workspace_of(project).store.state
+            state = project.pipeline.store.state
             return name, state.boxes(state.image_at["0.pgm"], project.classes.index(name) + 1)
 
         steps = [now(), project.redo() and now(), project.undo() and project.undo() and now()]

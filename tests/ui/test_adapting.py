@@ -1,7 +1,6 @@
 from fewshot_gui import Project
 from fewshot_gui.engine.answers import Answer
 from fewshot_gui.engine.records import Adaptation
-from fewshot_gui.project import workspace_of
 from tests.backbones.test_runtimes import adapters
 
 
@@ -30,7 +29,7 @@ def test_an_adaptation_leaves_enter_to_the_grid_and_is_removed_from_the_menu(lab
     labeller.panels.adapting._finish(Adaptation(True, 6, 3, 6, 0.1))
     labeller.press("Return", "Ctrl+P")
     assert (labeller.verdict(path)[0], labeller.panels.adapting.isVisible()) == ("confirmed", True)
-    with Project.open(tmp_path / "beetles.fewshot") as other, workspace_of(other).edit("Adapt") as edit:
+    with Project.open(tmp_path / "beetles.fewshot") as other, other.pipeline.edit("Adapt") as edit:
         edit.set_adapters(adapters())
     labeller.wait(lambda: labeller.project.snapshot.adapted)
     labeller.menu("Remove Adaptation")  # with too few examples to adapt again

@@ -13,7 +13,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
 from fewshot_gui.project import auditing
-from fewshot_gui.project.snapshot import ClassSummary
+from fewshot_gui.project.answer_table import ClassSummary
 
 _EXAMPLES_SHOWN = 8  # of each class
 _LABELLED = ("confirmed", "accepted", "predicted")
@@ -42,7 +42,7 @@ def write(selection: Selection, staged: Staged) -> None:
 
 
 def _page(selection: Selection) -> Iterator[str]:
-    snapshot, model = selection.snapshot, selection.workspace.model
+    snapshot, model = selection.snapshot, selection.pipeline.model
     title = _text(snapshot.folder.name)
     yield '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -51,7 +51,7 @@ def _page(selection: Selection) -> Iterator[str]:
     yield f'<p class="muted">{sizes} · {date.today()}</p>'
 
     yield "<h2>How good the labels are</h2>"
-    for statement in [audit.statement for audit in auditing.standing(selection.workspace)] or [_NOT_AUDITED]:
+    for statement in [audit.statement for audit in auditing.standing(selection.pipeline)] or [_NOT_AUDITED]:
         yield f'<p class="claim">{_text(statement)}</p>'
     yield (
         '<p class="muted">A person gave each confirmed label. Accepted labels are predictions that passed an '
@@ -109,10 +109,10 @@ def _table(headings: Sequence[str], rows: Iterable[tuple[str, list[int]]]) -> st
 
 
 def _pictures(selection: Selection, entry: ClassSummary) -> Iterator[str]:
-    display = selection.workspace.model.framing.display
+    display = selection.pipeline.model.framing.display
     for example in entry.examples[:_EXAMPLES_SHOWN]:
         try:
-            image = decode(selection.workspace.content(example.path), THUMBNAIL_SIDE, display).image
+            image = decode(selection.pipeline.images.content(example.path), THUMBNAIL_SIDE, display).image
         except FewshotError:  # it is counted as missing or unreadable
             continue
         data, name = base64.b64encode(thumbnail(image)).decode(), _text(example.path.rpartition("/")[2])

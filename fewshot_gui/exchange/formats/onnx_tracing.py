@@ -53,7 +53,7 @@ class _Classifier(nn.Module):
 
 
 def write_model(selection: Selection, staged: Staged) -> None:
-    model, results = selection.workspace.model, selection.results
+    model, results = selection.pipeline.model, selection.results
     if results.fit is None:
         raise FewshotError(
             selection.snapshot.reading.problem

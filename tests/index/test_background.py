@@ -8,17 +8,18 @@ from PIL import Image
 
 from fewshot_gui import Project
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project import Workspace, workspace_of
+from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import drawn, start, with_status, write
 
 
-def poll_until(workspace, condition):
+def poll_until(pipeline, condition):
     deadline = time.monotonic() + 300
     while time.monotonic() < deadline:
-        if workspace.poll() and condition(snapshot := workspace.snapshot()):
+        pipeline.poll()
+        if condition(snapshot := take_snapshot(pipeline)):
             return snapshot
         time.sleep(0.02)
-    pytest.fail("the workspace never got there")
+    pytest.fail("the pipeline never got there")
 
 
 def settled(snapshot):
@@ -26,58 +27,58 @@ def settled(snapshot):
 
 
 @pytest.fixture
-def workspace(folder, tmp_path):
-    with closing(Workspace.create(tmp_path / "live.fewshot", folder)) as workspace:
-        yield workspace
+def pipeline(folder, tmp_path):
+    with Project.create(tmp_path / "live.fewshot", folder) as project:
+        yield project.pipeline
 
 
 def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, tmp_path, monkeypatch):
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "empty cache"))
-    with closing(Workspace.create(tmp_path / "live.fewshot", folder, "fast")) as workspace:
-        workspace.pause(True)
-        workspace.embed_in_background()
-        Project(workspace).label_many({name: paths[-1] for name, paths in kinds.items()})
-        workspace.prioritise([30])
-        assert poll_until(workspace, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
+    with closing(Project.create(tmp_path / "live.fewshot", folder, model="fast").pipeline) as pipeline:
+        pipeline.images.indexer.queue.paused = True
+        pipeline.poll()
+        Project(pipeline).label_many({name: paths[-1] for name, paths in kinds.items()})
+        pipeline.images.indexer.prioritise([30])
+        assert poll_until(pipeline, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
 
-        order, record = [], workspace.indexer.catalog.record
+        order, record = [], pipeline.images.catalog.record
         monkeypatch.setattr(
-            workspace.indexer.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
+            pipeline.images.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
         )
-        workspace.pause(False)
-        snapshot = poll_until(workspace, settled)
+        pipeline.images.indexer.queue.paused = False
+        snapshot = poll_until(pipeline, settled)
         examples = {example.row for each in snapshot.classes for example in each.examples}
         assert examples | {30} <= set(order[:24])
         assert not np.isnan(snapshot.captured).any()
         with Project.open(tmp_path / "live.fewshot") as blocking:
-            assert list(blocking.predictions()) == list(workspace.results())
+            assert list(blocking.predictions()) == list(pipeline.results())
 
 
-def test_a_new_file_appears_and_is_classified(workspace, folder, kinds):
-    Project(workspace).label_many({name: paths[:2] for name, paths in kinds.items()})
-    workspace.embed_in_background()
-    poll_until(workspace, settled)
+def test_a_new_file_appears_and_is_classified(pipeline, folder, kinds):
+    Project(pipeline).label_many({name: paths[:2] for name, paths in kinds.items()})
+    pipeline.poll()
+    poll_until(pipeline, settled)
     with Image.open(folder / next(iter(kinds.values()))[0]) as image:
         image.rotate(3).save(folder / "~new.png")
-    snapshot = poll_until(workspace, lambda each: len(each.listing.paths) == 49 and settled(each))
+    snapshot = poll_until(pipeline, lambda each: len(each.listing.paths) == 49 and settled(each))
     assert snapshot.predictions.nearest[-1] == 0
 
 
-def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
+def test_visible_rows_agree_with_the_whole_folder(pipeline, folder, kinds):
     shutil.copy(__file__, folder / "~text.png")
-    project = Project(workspace)
+    project = Project(pipeline)
     project.embed()
     project.label_many({name: paths[:2] for name, paths in kinds.items()})
     rows = [48, 7, 0, 20]
     few, whole = (
-        workspace.results().predictions_of(np.array(rows)),
-        workspace.snapshot().predictions,
+        pipeline.results().predictions_of(np.array(rows)),
+        take_snapshot(pipeline).predictions,
     )
     assert few.status[0] == Status.UNREADABLE
     np.testing.assert_array_equal(few.label, whole.label[rows])
     np.testing.assert_allclose(few.confidence, whole.confidence[rows], atol=1e-4)
-    details = workspace.results().details(7)
-    assert workspace.results().distances_to(2)[7] == pytest.approx(
+    details = pipeline.results().details(7)
+    assert pipeline.results().distances_to(2)[7] == pytest.approx(
         details.prediction.distances[project.classes[2]], rel=1e-3
     )
     assert [each.distance for each in details.neighbours] == sorted(
@@ -87,12 +88,12 @@ def test_visible_rows_agree_with_the_whole_folder(workspace, folder, kinds):
 
 def test_a_label_given_before_a_swap_is_noticed_goes_to_the_picture_that_was_shown(tmp_path):
     with start(tmp_path) as project:
-        workspace, photos = workspace_of(project), project.folder
+        pipeline, photos = project.pipeline, project.folder
         project.label("0.bmp", "a")
-        workspace.embed_in_background()
-        poll_until(workspace, settled)
+        pipeline.poll()
+        poll_until(pipeline, settled)
         write(photos / "0.bmp", drawn(1))
         write(photos / "1.bmp", drawn(0))
         project.label("1.bmp", "b")
-        poll_until(workspace, lambda each: settled(each) and each.predictions.label[:2].tolist() == [1, 0])
+        poll_until(pipeline, lambda each: settled(each) and each.predictions.label[:2].tolist() == [1, 0])
         assert with_status(project, "confirmed") == {"0.bmp": "b", "1.bmp": "a"}

@@ -1,0 +1,166 @@
+"""The way from an open project's files and answers to its predictions."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import Scan, scan
+from fewshot_gui.index.watcher import Watcher, scan_if_there
+from fewshot_gui.prediction.predictor import Predictor
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project.choice import Choice, require_same_weights
+from fewshot_gui.project.copies import Copier
+from fewshot_gui.project.labelled_folder import LabelledFolder
+from fewshot_gui.project.results import Results, embeddings_to_prepare
+from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.store import Store
+
+
+class Pipeline:
+    """Three stages, kept in step: `store`, `images` and `predictor`. It belongs to one thread.
+
+    It blocks until its results are final. After the first `poll` it works in the background instead, and
+    answers with what it has.
+    """
+
+    def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
+        self.store = store
+        self.may_download = may_download  # the user has named the model, and not just opened a file
+        self.watcher: Watcher | None = None
+        self._results: tuple[object, Results] | None = None
+        self._start(folder, files)
+
+    @property
+    def version(self) -> object:
+        """Differs whenever the results may."""
+        images, predictor = self.images, self.predictor
+        return (
+            self.store.version,
+            images.answers,
+            images.answers.version,
+            images.indexer.version,
+            predictor,
+            predictor.prepared,
+        )
+
+    @property
+    def problem(self) -> str | None:
+        """Why nothing can be embedded, if so."""
+        if not (catalog := self.images.catalog).files.paths and not catalog.folder.is_dir():
+            return (
+                f"The folder {catalog.folder} is not there. Connect its drive, or relink the project to it."
+            )
+        return self.model_problem
+
+    def close(self) -> None:
+        with ExitStack() as closing:
+            closing.callback(self.store.database.close)
+            closing.callback(self._stages.close)
+            if not self.store.database.closed:
+                self._copier.update(wait=True)
+
+    def restart(self, folder: Path | None = None, files: Scan | None = None) -> None:
+        """Load the model again, and start on another folder if one is given."""
+        catalog, paused = self.images.catalog, self.images.indexer.queue.paused
+        self._stages.close()
+        self._start(folder or catalog.folder, catalog.files if files is None else files)
+        self.images.indexer.queue.paused = paused
+        if self.watcher:
+            self._watch()
+
+    def sync(self) -> None:
+        """Take in what has been written to the file, also by other windows and commands."""
+        self.store.sync()
+        if (choice := Choice.of(self.store.state)) != self.choice:
+            if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
+                self.restart()
+            else:
+                self.predictor.close()
+                self.choice = choice
+                self.predictor = Predictor(self.model, choice.method, self.images.indexer.embeddings)
+        self.images.update()
+
+    @contextmanager
+    def edit(self, title: str = "") -> Iterator[Edit]:
+        """Yield an edit, and store it as one undo step."""
+        self.sync()
+        if not self.watcher:
+            self.images.locate()
+        with self.store.edit(title) as edit:
+            yield edit
+        self.sync()
+        if not self.watcher:
+            self._copier.update(wait=True)
+
+    def refresh(self, report: Report = ignore) -> None:
+        """Scan again, and find where every labelled image is now. This needs no model."""
+        self.sync()
+        self._take_scan(scan_if_there(self.images.catalog.folder))
+        self.images.locate(report, also_missing=True)
+
+    def require_readable(self) -> None:
+        """Raise if the folder or the model is not there."""
+        self.sync()
+        if problem := self.problem:
+            raise FewshotError(problem)
+
+    def embed(self, report: Report) -> None:
+        """Scan again, and embed whatever has no embedding."""
+        self.require_readable()
+        require_same_weights(self.store.state, self.model)
+        self._take_scan(scan(self.images.catalog.folder))
+        self.images.indexer.embed_all(report)
+        self.images.reconcile()
+        self._copier.update(wait=True)
+
+    def poll(self) -> None:
+        """Take in what the background has scanned, embedded and prepared, and keep it going."""
+        self.sync()
+        self._take_scan((self.watcher or self._watch()).latest)
+        if not self.model_problem:
+            self.images.indexer.poll()
+            self.images.reconcile()
+            self._copier.update(wait=False)
+            try:
+                self._prepare(wait=False)
+            except FewshotError as error:
+                self.model_problem = str(error)
+
+    def results(self) -> Results:
+        """Return the predictions for the answers as of the last `sync`."""
+        self.images.update()
+        if not self.watcher:
+            self.images.locate()
+            if not self.model_problem and (self.images.catalog.slots >= 0).any():
+                self.images.indexer.embed_examples()
+                self.images.reconcile()
+                self._prepare(wait=True)
+        if self._results is None or self._results[0] != self.version:
+            self._results = self.version, Results(self.store.state, self.images, self.predictor)
+        return self._results[1]
+
+    def _start(self, folder: Path, files: Scan) -> None:
+        self.choice = Choice.of(self.store.state)
+        self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
+        self.images = LabelledFolder(self.store, folder, files, self.model)
+        self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
+        self._copier = Copier(self.store, self.images, self.model)
+        self._stages = ExitStack()
+        for close in (self.images.indexer.close, self._copier.close, lambda: self.predictor.close()):
+            self._stages.callback(close)
+
+    def _watch(self) -> Watcher:
+        self.watcher = Watcher(self.images.catalog.folder, self.images.catalog.files)
+        self._stages.callback(self.watcher.stop)
+        return self.watcher
+
+    def _take_scan(self, files: Scan) -> None:
+        self.images.take_scan(files)
+        if self.watcher and self.watcher.latest is not self.images.catalog.files:
+            self.watcher.latest = self.images.catalog.files
+
+    def _prepare(self, *, wait: bool) -> None:
+        embedded = embeddings_to_prepare(self.store.state, self.images)
+        final = wait or not len(self.images.indexer.queue)
+        self.predictor.prepare(self.images.catalog.folder, *embedded, final=final, wait=wait)
