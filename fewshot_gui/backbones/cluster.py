@@ -13,11 +13,12 @@ from distributed import Client, KilledWorker, as_completed
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.devices import Runtime
 from fewshot_gui.backbones.embedder import EmbeddingResult
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Precision, Runtime, choose_precision, embed, open_runtime
+from fewshot_gui.backbones.runtime import Precision, choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import ignore

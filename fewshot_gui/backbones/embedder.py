@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.devices import Runtime, usable_cores
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Runtime, choose_precision, embed, open_runtime, usable_cores
+from fewshot_gui.backbones.runtime import choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import Progress, Report, ignore

@@ -3,7 +3,6 @@
 import os
 import platform
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_gui.backbones.devices import Runtime, usable_cores, wants_cpu
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.errors import FewshotError
@@ -22,21 +22,10 @@ from fewshot_gui.progress import Report, ignore
 
 Precision = Literal["int8", "float"]
 
-Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
-"""Embeds [size, size, 3] pixels as [D]. Safe to call from many threads."""
-
 
 def embed(runtime: Runtime, model: Model, image: Image.Image) -> NDArray[np.float32]:
     """Return the embeddings of an image's views as `Embeddings` stores them, shape [V * D]."""
     return np.concatenate([runtime(view) for view in model.views(image)])
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def wants_cpu() -> bool:
-    return os.environ.get("FEWSHOT_DEVICE") == "cpu"
 
 
 def choose_precision(model: Model) -> Precision:

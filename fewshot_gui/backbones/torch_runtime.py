@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fewshot_gui.backbones.runtime import Runtime, wants_cpu
+from fewshot_gui.backbones.devices import Runtime, wants_cpu
 
 _log = logging.getLogger(__name__)
 

@@ -31,6 +31,7 @@ from fewshot_gui.project.adapting import Adaptation, Forecast
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.auditing import Audit, Plan
 from fewshot_gui.project.choice import check_size, for_several_labels
+from fewshot_gui.project.labelling import Answered
 from fewshot_gui.project.plots import Chart
 from fewshot_gui.project.results import Details, Neighbour
 from fewshot_gui.project.snapshot import Snapshot

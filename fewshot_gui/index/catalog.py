@@ -106,7 +106,7 @@ class Catalog:
 
     def identified(self) -> NDArray[np.bool_]:
         """Return which rows have a digest."""
-        return short_digests(self.digests) != 0
+        return short_digests(self.digests).astype(bool)
 
     def unidentified(self) -> NDArray[np.int64]:
         """Return the rows of the files that have no digest yet."""

@@ -22,8 +22,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.linear import product
-from fewshot_gui.methods.table import Inputs
 
 
 class Rows(Protocol):

@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy, normalize
 
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.plain import Plain
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
-from fewshot_gui.methods.table import Inputs
 from fewshot_gui.methods.threshold import Reach
 
 Rule = Callable[[Tensor], Tensor]

@@ -1,11 +1,11 @@
 """The methods by name. Adding one is a new file and a line here."""
 
-import enum
 import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods.inputs import Inputs
 
 if TYPE_CHECKING:
     from fewshot_gui.methods.contract import Method
@@ -21,14 +21,6 @@ PRESENT_ABOVE = 1 / 3
 
 Calibrated probabilities have their best F1 at a threshold of half that F1 (Lipton et al. 2014), not at 1 / 2.
 """
-
-
-class Inputs(enum.StrEnum):
-    """What a head was trained on."""
-
-    FOLDER = enum.auto()  # a frozen trunk's embeddings, in the space of the folder
-    TRUNK = enum.auto()  # the embeddings of a trunk that was trained with it
-    PIXELS = enum.auto()  # the image itself
 
 
 @dataclass(frozen=True)

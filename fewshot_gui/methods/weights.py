@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from fewshot_gui.backbones import DEFAULT_MODEL, WORDS_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.methods.table import Inputs, method_card
+from fewshot_gui.methods.inputs import Inputs
+from fewshot_gui.methods.table import method_card
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -27,6 +27,7 @@ class LabelledFolder:
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
         self.indexer = Indexer(folder, model)
         self._store = store
+        self._relinked = self._reconciled = False  # since the last scan
         self._classes: tuple[ClassSummary, ...] = ()
         self._start(files)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, scan
 from fewshot_gui.index.watcher import Watcher, scan_if_there
@@ -23,6 +24,13 @@ class Pipeline:
     It blocks until its results are final. After the first `poll` it works in the background instead, and
     answers with what it has.
     """
+
+    choice: Choice
+    model: Model
+    model_problem: str | None  # why the chosen model cannot be used
+    images: LabelledFolder
+    predictor: Predictor
+    _copier: Copier
 
     def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from fewshot_gui.backbones import Model
-from fewshot_gui.backbones.runtime import usable_cores
+from fewshot_gui.backbones.devices import usable_cores
 from fewshot_gui.backbones.torch_runtime import find_gpu
 from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError

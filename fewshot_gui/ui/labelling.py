@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.answers import Answer, Answered, ToggleAnswer
+from fewshot_gui.engine.answers import Answer, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import WHOLE, Box, Mark, OnConflict, Rows, Snapshot, Status
+from fewshot_gui.engine.records import WHOLE, Answered, Box, Mark, OnConflict, Rows, Snapshot, Status
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders

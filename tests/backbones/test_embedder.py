@@ -5,7 +5,7 @@ import pytest
 
 from fewshot_gui.backbones import Cache, Embedder, embed_files
 from fewshot_gui.backbones import embedder as module
-from fewshot_gui.backbones.runtime import usable_cores
+from fewshot_gui.backbones.devices import usable_cores
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 

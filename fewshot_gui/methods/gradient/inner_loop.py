@@ -10,7 +10,7 @@ from torch import Tensor
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.learners import Convolutional, Dense, Weights
 from fewshot_gui.methods.head import ByOdds, Rule
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 RATE = 0.1
 GAIN = 8.0  # of the output layer, whose inputs have unit length

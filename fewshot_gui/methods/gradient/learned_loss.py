@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fewshot_gui.methods.gradient.inner_loop import GradientMethod
 from fewshot_gui.methods.head import perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class LearnedLoss(GradientMethod):

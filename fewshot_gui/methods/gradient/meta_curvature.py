@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fewshot_gui.methods.gradient.inner_loop import OUTPUT, GradientMethod
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class MetaCurvature(GradientMethod):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fewshot_gui.methods.gradient.inner_loop import OUTPUT, GradientMethod
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 _PACE = 5  # the rates have further to go in meta-training than the weights
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import RATE, GradientMethod
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class Reptile(GradientMethod):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from fewshot_gui.methods.gradient.inner_loop import GradientMethod
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class TNet(GradientMethod):

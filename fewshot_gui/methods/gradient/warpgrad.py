@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import GradientMethod
 from fewshot_gui.methods.head import perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class WarpGrad(GradientMethod):

@@ -12,7 +12,7 @@ from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import GAIN, GradientMethod
 from fewshot_gui.methods.gradient.learners import Weights
 from fewshot_gui.methods.head import square_gaps
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 _METRIC = 64
 _MODULATION = "modulation"

@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 _HIDDEN = 96
 _GAIN = 10.0

@@ -12,7 +12,7 @@ from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import OUTPUT, Descending
 from fewshot_gui.methods.gradient.learners import Weights
 from fewshot_gui.methods.head import perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 CODE = "code"
 _DIVERGENCE = 1e-3

@@ -14,7 +14,7 @@ from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import OUTPUT, GradientMethod
 from fewshot_gui.methods.gradient.learners import Weights
 from fewshot_gui.methods.head import Rule, perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class Paml(GradientMethod):

@@ -6,7 +6,7 @@ from torch import Tensor
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import GAIN, OUTPUT, GradientMethod
 from fewshot_gui.methods.gradient.learners import Weights
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 _BIAS = "output_bias"
 

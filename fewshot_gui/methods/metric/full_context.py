@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import Rule
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.metric.attention import Attention
 from fewshot_gui.methods.shelves import thinned
-from fewshot_gui.methods.table import Inputs
 
 _HIDDEN = 32
 _READS = 3

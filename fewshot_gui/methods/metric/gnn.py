@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, perceptron, square_gaps
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.shelves import thinned
-from fewshot_gui.methods.table import Inputs
 
 _LAYERS = 2
 _KEY = 16

@@ -10,8 +10,8 @@ import math
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.shelves import Shelves, thinned
-from fewshot_gui.methods.table import Inputs
 
 _CONCENTRATION = 0.1
 _MOST_PROTOTYPES = 12

@@ -11,8 +11,8 @@ from torch.nn.functional import normalize
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, spectral_norm
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.shelves import thinned
-from fewshot_gui.methods.table import Inputs
 
 _STEPS = 20
 _GAIN = 5.0  # of logit, for a margin of 1

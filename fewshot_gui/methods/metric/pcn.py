@@ -10,8 +10,8 @@ from torch import Tensor
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.shelves import Shelves, soft_nearest, thinned
-from fewshot_gui.methods.table import Inputs
 
 _PROTOTYPES = 4
 _ROUNDS = 3

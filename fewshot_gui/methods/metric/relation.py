@@ -10,7 +10,7 @@ from torch.nn.functional import one_hot
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, perceptron
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class Relation(ByOdds):

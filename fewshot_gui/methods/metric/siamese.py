@@ -10,8 +10,8 @@ from torch.nn.functional import softplus
 
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule
+from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.shelves import Shelves, thinned
-from fewshot_gui.methods.table import Inputs
 
 _GAIN = 12.0  # of logit, for a distance of 1
 

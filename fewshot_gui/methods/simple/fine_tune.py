@@ -1,7 +1,7 @@
 """A small network on the embeddings, trained on the examples from a random start."""
 
 from fewshot_gui.methods.gradient.inner_loop import GradientMethod
-from fewshot_gui.methods.table import Inputs
+from fewshot_gui.methods.inputs import Inputs
 
 
 class FineTune(GradientMethod):
