@@ -80,7 +80,7 @@ class Fit:
         self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
         labels = torch.from_numpy(self.classes.searchsorted(given.yes.classes))
         self._width = given.score_width
-        self._by_point = Scores.none(1, self._width)  # the last entry answers for "no point"
+        self._by_point = Scores.none(0, self._width)
         with one_thread():
             self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
             self._fit(heads, last)
@@ -133,14 +133,13 @@ class Fit:
     def folder_scores(self, slots: Slots, answers: Answers) -> Scores:
         """Return what `scores` does, for a whole folder. A fit scores each point only once."""
         known = self._by_point
-        if blocks := self.prepared.blocks(len(known.nearest) - 1):
+        if blocks := self.prepared.blocks(len(known.nearest)):
             raw = (self.classifier.score(self.queries(block)) for block in blocks)
-            new = [self._summarise(each.logits, each.novelty) for each in raw]
-            columns = zip(known, *new, strict=True)
-            known = self._by_point = Scores(*(np.concatenate([a[:-1], *b, a[-1:]]) for a, *b in columns))
-        index = self.prepared.index(slots)
-        index[index >= len(known.nearest)] = -1  # placed by another thread meanwhile
-        scores = Scores(*(column[index] for column in known))
+            new = (self._summarise(each.logits, each.novelty) for each in raw)
+            known = self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
+        scores, index = Scores.none(len(slots), self._width), self.prepared.index(slots)
+        rows = np.flatnonzero((index >= 0) & (index < len(known.nearest)))
+        scores.put(rows, Scores(*(column[index[rows]] for column in known)))
         rows = np.unique(self._ruled_out(answers).rows)
         scores.put(rows, self.scores(slots[rows], answers.at(rows)))
         return scores

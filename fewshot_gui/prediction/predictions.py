@@ -124,6 +124,7 @@ class Predictions(ABC):
     exclusive: ClassVar[bool]
 
     class_count: int
+    threshold: float  # the least probability of a predicted label
     status: NDArray[np.int8]  # Status
     label: NDArray[np.int16]  # the first of `labels_of`, or NO_CLASS
     nearest: NDArray[np.int16]
@@ -164,10 +165,6 @@ class Predictions(ABC):
         """Return which rows a person could still be asked about."""
 
     @abstractmethod
-    def favoured(self, rows: Rows) -> Mask:
-        """Return the classes that the scores speak for, also in unknown or labelled images, shape [n, C]."""
-
-    @abstractmethod
     def contested(self, sure: float) -> Mask:
         """Return the images in which a second class is in doubt: neither that sure nor that unlikely."""
 
@@ -184,9 +181,9 @@ class Predictions(ABC):
         `places` holds the new index of each old class, or NO_CLASS, if classes have moved.
         """
 
-    def has(self, index: int) -> Mask:
-        """Return which images have a class, whoever gave it."""
-        return self.of_class(index)[0] <= Mark.PREDICTED
+    def favoured(self, rows: Rows) -> Mask:
+        """Return the classes that the scores speak for, also in unknown or labelled images, shape [n, C]."""
+        return self.probabilities(rows) >= self.threshold
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""

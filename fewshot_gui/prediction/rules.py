@@ -48,7 +48,7 @@ class Exclusive(Predictions):
         yes = answers.where(answers.marks != Mark.REJECTED)
         label[yes.rows], marks[yes.rows] = yes.classes, yes.marks
         status = marks.copy()  # the numbers agree, and ABSENT is UNKNOWN
-        return cls(class_count, status, label, *scores[:3], marks, answers.rejected())
+        return cls(class_count, 0, status, label, *scores[:3], marks, answers.rejected())
 
     def marks(self, rows: Index = ALL) -> Marks:
         own = self._label_marks[rows][..., None]
@@ -85,9 +85,6 @@ class Exclusive(Predictions):
         mask: Mask = (status == Status.PENDING) | (scored & (self.nearest[rows] != NO_CLASS))
         return mask
 
-    def favoured(self, rows: Rows) -> Mask:
-        return self._one_hot(self.nearest, rows)
-
     def contested(self, sure: float) -> Mask:
         return self.confidence < sure
 
@@ -106,10 +103,6 @@ class Exclusive(Predictions):
         by_model = (old.status[rows] != Status.CONFIRMED) & (self.status[rows] != Status.CONFIRMED)
         changed: Mask = by_model & (before != self.label[rows]) & old.exclusive
         return changed.astype(np.int64)
-
-    def has(self, index: int) -> Mask:
-        mask: Mask = self.label == index
-        return mask
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         kept = self._rejections.where(~np.isin(self._rejections.rows, rows))
@@ -130,7 +123,6 @@ class Independent(Predictions):
 
     _marks: Marks  # [N, C]
     _probabilities: Floats  # [N, C]
-    _threshold: float  # the probability from which a class is predicted
 
     @classmethod
     def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
@@ -144,7 +136,7 @@ class Independent(Predictions):
         cases = best <= Mark.PREDICTED, best == Mark.REJECTED, scores.nearest != NO_CLASS
         status = np.select(cases, [best, Status.CONFIRMED, Status.UNKNOWN], Status.PENDING).astype(np.int8)
         label = np.where(cases[0], first, NO_CLASS).astype(np.int16)
-        return cls(class_count, status, label, *scores[:3], marks, probabilities, threshold)
+        return cls(class_count, threshold, status, label, *scores[:3], marks, probabilities)
 
     def marks(self, rows: Index = ALL) -> Marks:
         return self._marks[rows]
@@ -174,9 +166,6 @@ class Independent(Predictions):
         scored = ((marks == Mark.PREDICTED) | (marks == Mark.ABSENT)).any(1)
         mask: Mask = (scored | (marks == Mark.PENDING).all(1)) & (self.status[rows] <= Status.PENDING)
         return mask
-
-    def favoured(self, rows: Rows) -> Mask:
-        return self._probabilities[rows] >= self._threshold
 
     def contested(self, sure: float) -> Mask:
         second = np.sort(np.nan_to_num(self._probabilities), 1)[:, -2:][:, 0]

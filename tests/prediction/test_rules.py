@@ -40,7 +40,6 @@ def test_every_view_of_the_predictions_agrees_with_their_marks(rule, seed):
     np.testing.assert_array_equal(predictions.rejections(), answers.rejected())
     for index in range(CLASSES):
         np.testing.assert_array_equal(predictions.of_class(index), [marks[:, index], probabilities[:, index]])
-        np.testing.assert_array_equal(predictions.has(index), marks[:, index] <= Mark.PREDICTED)
     for row in range(IMAGES):
         np.testing.assert_array_equal(predictions.marks(row), marks[row])
         own = predictions.labels_of(row)

@@ -1,0 +1,90 @@
+"""A no to a class in a project with one label an image."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from fewshot_gui import FewshotError, Project
+from fewshot_gui.project import workspace_of
+from fewshot_gui.project.plots import Plots
+
+
+@pytest.fixture(params=[None, 2], ids=["whole", "tiled"])
+def project(request, demo, kinds, tmp_path):
+    with Project.create(tmp_path / "p.fewshot", demo[0], model="pixels") as project:
+        project.frame(tiles=request.param)
+        project.embed()
+        project.label_many({name: paths[:2] for name, paths in kinds.items()})
+        project.set_unknown_threshold(1000)
+        yield project
+
+
+whole_only = pytest.mark.parametrize("project", [None], indirect=True)
+
+
+def least_sure(project):
+    return min(
+        (each for each in project.predictions() if each.status == "predicted"), key=lambda p: p.confidence
+    )
+
+
+def test_rejected_classes_are_never_offered_again_until_none_is_left(project):
+    before, rejected = least_sure(project), set()
+    for _ in project.classes:
+        now = project.prediction(before.path)
+        assert (now.status, now.label) == ("predicted", now.nearest)
+        assert now.nearest == min(now.distances.keys() - rejected, key=now.distances.get)
+        project.reject(before.path, now.label)
+        rejected.add(now.label)
+    assert now.confidence == 1
+    last = project.prediction(before.path)
+    assert (last.status, last.label, last.labels, last.nearest, last.confidence) == (
+        "unknown",
+        None,
+        (),
+        None,
+        None,
+    )
+    assert (last.statuses, last.distances.keys()) == (None, rejected)
+    assert before.path not in project.suggest(100)
+    assert project.groups() == [[before.path]]
+    project.unlabel(before.path)
+    assert project.prediction(before.path).label == before.label
+
+
+@whole_only
+def test_confidence_is_shared_out_among_the_remaining_classes_and_nothing_else_changes(project):
+    everything, first = list(project.predictions()), least_sure(project)
+    results, row = workspace_of(project).results(), everything.index(first)
+    second = sorted(softmax(results.logits(np.array([row]))[0]))[-2]
+    project.reject(first.path, first.label)
+    now, later = list(project.predictions()), workspace_of(project).results()
+    assert now[row].confidence == pytest.approx(second / (1 - first.confidence), rel=1e-3)
+    assert now[:row] + now[row + 1 :] == everything[:row] + everything[row + 1 :]
+    assert later.fit is results.fit
+    visible = later.predictions_of(np.array([row + 1, row]))
+    np.testing.assert_array_equal(visible.marks(), later.predictions.marks(np.array([row + 1, row])))
+
+
+@whole_only
+def test_plots_and_audits_leave_a_rejected_class_out(project):
+    name = least_sure(project).label
+    project.reject([each.path for each in project.predictions() if each.status == "predicted"], name)
+    nearest = [each.nearest for each in project.predictions()]
+    plots = Plots(workspace_of(project).results())
+    assert plots.histograms().nearest.sum(1).tolist() == list(map(nearest.count, project.classes))
+    index, in_doubt = project.classes.index(name), plots.matrix().in_doubt
+    assert (in_doubt.any(), in_doubt[index].any(), in_doubt[:, index].any()) == (True, False, False)
+    with pytest.raises(FewshotError, match="no predictions to audit"):
+        project.start_audit(0.5, min_confidence=0, label=name)
+
+
+@whole_only
+def test_a_no_given_during_an_audit_is_not_overruled_when_it_passes(project):
+    frozen = {each.path: each.label for each in project.predictions() if each.status == "predicted"}
+    audit = project.start_audit(0.5, min_confidence=0)
+    project.reject(list(frozen), name := least_sure(project).label)
+    while audit.outcome == "open":
+        audit = project.answer_audit(frozen.pop(audit.question))
+    accepted = {each.path: each.label for each in project.predictions() if each.status == "accepted"}
+    assert accepted == {path: label for path, label in frozen.items() if label != name} != frozen
