@@ -17,7 +17,7 @@ from baseline import DATA, eval_folders, table
 
 from fewshot_gui import Project
 from fewshot_gui.progress import ignore
-from fewshot_gui.project.adapting import Adapting
+from fewshot_gui.project.adapting import AdaptationRun
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.evaluation import draw_examples
 
@@ -41,7 +41,7 @@ def trial(folder: Path, examples: list[Path], queries: list[Path]) -> list[objec
         project.embed()
         names = sorted({class_of(file) for file in examples})
         project.label_many({name: [file for file in examples if class_of(file) == name] for name in names})
-        before, start, adapting = accuracy(), time.process_time(), Adapting(project.pipeline)
+        before, start, adapting = accuracy(), time.process_time(), AdaptationRun(project.pipeline)
         weights, found = adapting.run(ignore)
         seconds = round(time.process_time() - start)
         adapting.conclude(weights, replace(found, kept=True))

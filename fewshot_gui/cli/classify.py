@@ -17,7 +17,7 @@ from fewshot_gui.exchange.sources import examples_in
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import SUFFIX, Project
-from fewshot_gui.project.adapting import Adapting
+from fewshot_gui.project.adapting import AdaptationRun
 from fewshot_gui.project.snapshot import take_snapshot
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."
@@ -70,7 +70,7 @@ def run(arguments: Namespace) -> None:
         _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)
         if arguments.adapt:
-            forecast = Adapting(pipeline).forecast()
+            forecast = AdaptationRun(pipeline).forecast()
             minutes = (forecast.trial_seconds + forecast.final_seconds) / 60
             print(f"Adapting will take about {math.ceil(minutes)} min.", file=sys.stderr)
         with progress_bars() as report:

@@ -12,7 +12,7 @@ from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, auditing
-from fewshot_gui.project.adapting import Adaptation, Adapting
+from fewshot_gui.project.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 
 Arguments = ParamSpec("Arguments")
@@ -119,7 +119,7 @@ class Adapt(Edit[Adaptation]):
     """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
 
     def run(self, pipeline: Pipeline, report: Report) -> Job[Adaptation]:
-        adapting, images = Adapting(pipeline), pipeline.images
+        adapting, images = AdaptationRun(pipeline), pipeline.images
 
         def work(report: Report) -> Edit[Adaptation]:
             def report_unless_replaced(progress: Progress) -> None:
@@ -134,7 +134,7 @@ class Adapt(Edit[Adaptation]):
 
 @dataclass(frozen=True)
 class _StoreAdaptation(Edit[Adaptation]):
-    adapting: Adapting
+    adapting: AdaptationRun
     weights: bytes
     outcome: Adaptation
 

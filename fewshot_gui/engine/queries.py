@@ -14,7 +14,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import measure_pace
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import auditing
-from fewshot_gui.project.adapting import Adapting
+from fewshot_gui.project.adapting import AdaptationRun
 from fewshot_gui.project.comparing import cross_validation
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.plots import Plots
@@ -66,7 +66,7 @@ rows_within = _job(_plots, Plots.within)
 matrix = _job(_plots, Plots.matrix)
 rows_between = _job(_plots, Plots.between)
 heat_map = _job(_plots, Plots.heat)
-adaptation_forecast: Callable[[], Query[Forecast]] = _job(Adapting, Adapting.forecast)
+adaptation_forecast: Callable[[], Query[Forecast]] = _job(AdaptationRun, AdaptationRun.forecast)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Forecast:
     held_out: int
 
 
-class Adapting:
+class AdaptationRun:
     """One attempt to adapt. It collects its examples at once, so the labels may change meanwhile.
 
     It always starts from the unadapted model, and is compared with it: earlier adapters may have been

@@ -1,4 +1,4 @@
-"""Audits as a project stores them: frozen predictions, the answers so far, and what may be said."""
+"""A project's audits: planning one, answering it, and checking whether its statement still holds."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -36,6 +36,7 @@ from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
 Member = tuple[bytes, int]
+"""One frozen prediction: an image's digest and a class's index."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Audit:
 
     @property
     def fewest_more(self) -> int:
-        """The answers that are still needed, if every one agrees with the prediction."""
+        """How many answers are still needed, if every one agrees with the prediction."""
         return _test(self).fewest_more(self.right, self.wrong)
 
     @property
@@ -86,7 +87,7 @@ class Audit:
 
 
 class Plan(NamedTuple):
-    """What an audit would cover, and cost at the least."""
+    """The predictions that an audit would cover, and the fewest answers that it would take."""
 
     min_confidence: float
     rows: NDArray[np.int64]  # an image comes once for each of its labels
@@ -97,6 +98,7 @@ class Plan(NamedTuple):
 
 
 def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Plan:
+    """Return the plan of an audit. Without `min_confidence`, it covers as much as is likely to pass."""
     if not 0.5 <= target < 1:
         raise FewshotError(f"The target must be at least 0.5 and below 1, not {target}.")
     if not 0 <= (min_confidence or 0) <= 1:
@@ -157,9 +159,9 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
         right, wrong, test = audit.right, audit.wrong, _test(audit)
         *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        agrees = _agreement_so_far(pipeline, asked, ids) | {
-            member: _record(pipeline, edit, audit, said, ids[member[1]])
-        }
+        earlier = {each: _answers_for(edit.state, each[0]).get(ids[each[1]]) for each in asked}
+        agrees = {each: bool(given and given.status == CONFIRMED) for each, given in earlier.items()}
+        agrees[member] = _record(pipeline, edit, audit, said, ids[member[1]])
         outcome = OPEN
         while outcome == OPEN and member in agrees:
             right, wrong = (right + 1, wrong) if agrees[member] else (right, wrong + 1)
@@ -175,7 +177,7 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
 
 
 def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
-    """Label the image in question. True if that agrees with the frozen class."""
+    """Store the answer about the image in question, and return whether it agrees with the frozen class."""
     if said is None or audit.question is None:
         return False
     if isinstance(said, str) == edit.multi_label:
@@ -188,7 +190,7 @@ def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | Non
 
 
 def _named_class(edit: Edit, name: str) -> Class:
-    """A new name is a new class, unless it looks like a slip: a wrong answer cannot be taken back."""
+    """Return the class of a name, new or old. One that differs only in case is refused as a typing error."""
     typed, names = clean_name(name), (clean_name(each.name) for each in edit.state.classes.values())
     alike = [each for each in names if each.casefold() == typed.casefold()]
     if alike and typed not in alike:
@@ -198,16 +200,6 @@ def _named_class(edit: Edit, name: str) -> Class:
 
 def _answers_for(state: State, digest: bytes) -> dict[int, Answer]:
     return state.answers.get(state.image_with.get(digest, 0), {})
-
-
-def _agreement_so_far(pipeline: Pipeline, asked: list[Member], ids: list[int]) -> dict[Member, bool]:
-    """Whether a person has confirmed each of these."""
-    labels = (
-        _answers_for(pipeline.store.state, digest).get(ids[class_index]) for digest, class_index in asked
-    )
-    return {
-        each: bool(label and label.status == CONFIRMED) for each, label in zip(asked, labels, strict=True)
-    }
 
 
 def history(pipeline: Pipeline, last: int = -1) -> list[Audit]:
@@ -222,7 +214,7 @@ def any_accepted(pipeline: Pipeline) -> bool:
     return bool(pipeline.store.state.setting("accepted_by"))
 
 
-def standing(pipeline: Pipeline) -> list[Audit]:
+def holding(pipeline: Pipeline) -> list[Audit]:
     """Return the passed audits whose statements are true of the images and labels at hand."""
     return [audit for audit in history(pipeline) if audit.holds]
 
@@ -230,7 +222,7 @@ def standing(pipeline: Pipeline) -> list[Audit]:
 def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
     """Return whether a passed audit still applies.
 
-    All of its pictures must be in the folder, and all that it accepted must have an answer. A person may
+    All of its images must be in the folder, and all that it accepted must have an answer. A person may
     correct as many labels as its target allowed to be wrong.
     """
     state, ids = pipeline.store.state, audit.class_ids

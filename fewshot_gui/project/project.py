@@ -22,7 +22,7 @@ from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import auditing
-from fewshot_gui.project.adapting import Adaptation, Adapting
+from fewshot_gui.project.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.auditing import Audit
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, for_several_labels, with_weights
@@ -323,7 +323,7 @@ class Project:
 
         It waits for the training, and for the folder to be read again. `progress` cancels it by raising.
         """
-        adapting = Adapting(self.pipeline)
+        adapting = AdaptationRun(self.pipeline)
         found = adapting.conclude(*adapting.run(progress))
         self.embed(progress)
         return found

@@ -6,7 +6,7 @@ import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
-from fewshot_gui.project.adapting import Adaptation, Adapting
+from fewshot_gui.project.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.snapshot import take_snapshot
 from fewshot_gui.training import adaptation, adaptation_recipe
 from fewshot_gui.training.adaptation import Check, surest
@@ -31,7 +31,7 @@ def distances(project):
 
 
 def test_adapters_are_stored_undone_and_never_touch_a_label(four_each, tmp_path):
-    before, adapting = distances(four_each), Adapting(four_each.pipeline)
+    before, adapting = distances(four_each), AdaptationRun(four_each.pipeline)
     labels = [(each.path, each.label) for each in four_each.predictions() if each.status == "confirmed"]
     weights, found = adapting.run(lambda progress: None)
     assert found.held_out == 6

@@ -5,7 +5,6 @@ import pytest
 from scipy.special import softmax
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import workspace_of
 from fewshot_gui.project.plots import Plots
 
 
@@ -55,10 +54,10 @@ def test_rejected_classes_are_never_offered_again_until_none_is_left(project):
 @whole_only
 def test_confidence_is_shared_out_among_the_remaining_classes_and_nothing_else_changes(project):
     everything, first = list(project.predictions()), least_sure(project)
-    results, row = workspace_of(project).results(), everything.index(first)
+    results, row = project.pipeline.results(), everything.index(first)
     second = sorted(softmax(results.logits(np.array([row]))[0]))[-2]
     project.reject(first.path, first.label)
-    now, later = list(project.predictions()), workspace_of(project).results()
+    now, later = list(project.predictions()), project.pipeline.results()
     assert now[row].confidence == pytest.approx(second / (1 - first.confidence), rel=1e-3)
     assert now[:row] + now[row + 1 :] == everything[:row] + everything[row + 1 :]
     assert later.fit is results.fit
@@ -71,7 +70,7 @@ def test_plots_and_audits_leave_a_rejected_class_out(project):
     name = least_sure(project).label
     project.reject([each.path for each in project.predictions() if each.status == "predicted"], name)
     nearest = [each.nearest for each in project.predictions()]
-    plots = Plots(workspace_of(project).results())
+    plots = Plots(project.pipeline.results())
     assert plots.histograms().nearest.sum(1).tolist() == list(map(nearest.count, project.classes))
     index, in_doubt = project.classes.index(name), plots.matrix().in_doubt
     assert (in_doubt.any(), in_doubt[index].any(), in_doubt[:, index].any()) == (True, False, False)

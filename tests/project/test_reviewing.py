@@ -84,10 +84,10 @@ def test_accepted_labels_are_frozen_and_are_not_examples(labelled, truth):
 
 def test_undo_takes_back_the_acceptance_but_not_the_budget(labelled, truth, tmp_path):
     finish(labelled, truth, labelled.start_audit(0.5, min_confidence=0))
-    assert len(auditing.standing(labelled.pipeline)) == 1
+    assert len(auditing.holding(labelled.pipeline)) == 1
     while len(statuses(labelled, "confirmed")) > 12:
         labelled.undo()
-    assert (statuses(labelled, "accepted"), auditing.standing(labelled.pipeline)) == ({}, [])
+    assert (statuses(labelled, "accepted"), auditing.holding(labelled.pipeline)) == ({}, [])
     labelled.close()
     with Project.open(tmp_path / "beetles.fewshot") as again:
         assert again.start_audit(0.5, min_confidence=0).attempt == 2
@@ -118,7 +118,7 @@ def test_an_audit_follows_renamed_classes_but_not_one_that_replaces_a_deleted_on
     swapped = {path: {first: second, second: first}.get(name, name) for path, name in truth.items()}
     assert finish(labelled, swapped, audit).outcome == "passed"
     labelled.delete_class(max(names := list(statuses(labelled, "accepted").values()), key=names.count))
-    assert auditing.standing(labelled.pipeline) == []
+    assert auditing.holding(labelled.pipeline) == []
 
 
 def test_copies_of_one_image_are_asked_about_once(labelled, kinds, truth, folder):

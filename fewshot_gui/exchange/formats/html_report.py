@@ -51,7 +51,7 @@ def _page(selection: Selection) -> Iterator[str]:
     yield f'<p class="muted">{sizes} · {date.today()}</p>'
 
     yield "<h2>How good the labels are</h2>"
-    for statement in [audit.statement for audit in auditing.standing(selection.pipeline)] or [_NOT_AUDITED]:
+    for statement in [audit.statement for audit in auditing.holding(selection.pipeline)] or [_NOT_AUDITED]:
         yield f'<p class="claim">{_text(statement)}</p>'
     yield (
         '<p class="muted">A person gave each confirmed label. Accepted labels are predictions that passed an '
