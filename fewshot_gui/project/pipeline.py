@@ -80,6 +80,10 @@ class Pipeline:
     def sync(self) -> None:
         """Take in what has been written to the file, also by other windows and commands."""
         self.store.sync()
+        self.follow_store()
+
+    def follow_store(self) -> None:
+        """Bring the later stages up to date with the store's state."""
         if (choice := Choice.of(self.store.state)) != self.choice:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()
@@ -97,7 +101,7 @@ class Pipeline:
             self.images.locate()
         with self.store.edit(title) as edit:
             yield edit
-        self.sync()
+        self.follow_store()
         if not self.watcher:
             self._copier.update(wait=True)
 
@@ -137,7 +141,7 @@ class Pipeline:
 
     def results(self) -> Results:
         """Return the predictions for the answers as of the last `sync`."""
-        self.images.update()
+        self.follow_store()
         if not self.watcher:
             self.images.locate()
             if not self.model_problem and (self.images.catalog.slots >= 0).any():

@@ -418,7 +418,7 @@ class Project:
 
     def _travel(self, *, back: bool) -> bool:
         moved = self.pipeline.store.travel(back=back)
-        self.pipeline.sync()
+        self.pipeline.follow_store()
         return moved
 
     def _listed(self, sources: Sources) -> list[Source]:
