@@ -17,7 +17,7 @@ class Indexer:
     catalog: Catalog
 
     def __init__(self, folder: Path, model: Model) -> None:
-        self.version = 0  # rises whenever a row gets an embedding or an error
+        self.version = 0  # rises whenever the rows or the examples change
         self.copy_slots: dict[bytes, int] = {}  # the embeddings of images that are not files, by digest
         self._folder = folder
         self._cache = Cache()
@@ -45,6 +45,7 @@ class Indexer:
 
     def queue_examples(self, rows: Iterable[int], copies: Mapping[bytes, Callable[[], bytes]]) -> None:
         """Put these files at the head of the queue, and those copies (by digest) that the cache lacks."""
+        self.version += 1
         self._examples = list(map(self.catalog.key, rows))
         for digest in copies.keys() - self.copy_slots.keys():
             if (slot := self.embeddings.slot(digest)) != NO_SLOT:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from fewshot_gui.errors import FewshotError
 
 MAX_CLASSES = 1000
-MAX_CLASSES_OF_SEVERAL = 100  # where each is a task of its own
+MAX_MULTI_LABEL = 100  # classes, where an image may have several
 MAX_NAME_LENGTH = 200
 MAX_DESCRIPTION_LENGTH = 1000
 
@@ -47,7 +47,7 @@ def plain_spaces(name: str) -> str:
 
 
 def clean_description(text: str) -> str:
-    """On one line."""
+    """Return a description as it is stored, on one line."""
     if not isinstance(text, str):
         raise FewshotError(f"A description must be text, not {text!r}.")
     if len(text) > MAX_DESCRIPTION_LENGTH:
@@ -56,7 +56,7 @@ def clean_description(text: str) -> str:
 
 
 def words_for(name: str, description: str) -> str | None:
-    """What a model may read about a class. A name that the window proposed says nothing."""
+    """Return what a model may read about a class. A name that the window proposed says nothing."""
     return description or (None if re.fullmatch(r"class \d+", name) else name)
 
 

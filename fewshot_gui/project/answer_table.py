@@ -66,12 +66,10 @@ class AnswerTable:
         self._entries: Table = np.empty(0, _ENTRY)  # every answer, at every row of its item, in order of row
         self._by_class: dict[int, Examples] = {}
         self._catalog = catalog
-        self.version = 0  # rises with each update
 
     def update(self, state: State, items: Iterable[int]) -> bool:
         """Take in these items' answers. Return False if one is missing and the catalog has no row for it."""
         items = list(items)
-        self.version += 1
         images = [state.images[item] for item in items if item in state.answers]
         holding = self._catalog.rows_holding(image.digest for image in images if image.digest)
         entries, examples, outside, complete = [], [], {}, True

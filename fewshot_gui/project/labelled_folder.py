@@ -62,7 +62,7 @@ class LabelledFolder:
         return slots
 
     def take_scan(self, files: Scan) -> None:
-        if files is not self.catalog.files and not same_files(files, self.catalog.files):
+        if not same_files(files, self.catalog.files):
             self._start(files)
 
     def update(self) -> None:

@@ -29,7 +29,7 @@ class Answered:
 
 
 class _RollBack(Exception):
-    pass
+    """Ends an edit without storing it."""
 
 
 @dataclass
@@ -58,10 +58,8 @@ def give_answers(
                 image = edit.image(*target)
                 earlier = [each for each in edit.conflicts(image, to, yes=said) if each.origin != AUDIT]
                 if twice := [each for each in earlier if (image.id, each.class_id) in given]:
-                    names = f"{edit.class_name(twice[0].class_id)!r} and {to.name!r}"
-                    raise FewshotError(
-                        f"{target.path.rpartition('/')[2]} is given as both {names}. Keep it in one."
-                    )
+                    file, other = target.path.rpartition("/")[2], edit.class_name(twice[0].class_id)
+                    raise FewshotError(f"{file} is given as both {other!r} and {to.name!r}. Keep it in one.")
                 tally.conflicts.update(earlier)
                 if not (earlier and keep_earlier):
                     edit.answer(image, to, yes=said, boxes=boxes)

@@ -42,23 +42,13 @@ class Pipeline:
     @property
     def version(self) -> object:
         """Differs whenever the results may."""
-        images, predictor = self.images, self.predictor
-        return (
-            self.store.version,
-            images.answers,
-            images.answers.version,
-            images.indexer.version,
-            predictor,
-            predictor.prepared,
-        )
+        return self.store.version, self.images.indexer.version, self.predictor, self.predictor.prepared
 
     @property
     def problem(self) -> str | None:
         """Why nothing can be embedded, if so."""
-        if not (catalog := self.images.catalog).files.paths and not catalog.folder.is_dir():
-            return (
-                f"The folder {catalog.folder} is not there. Connect its drive, or relink the project to it."
-            )
+        if not self.images.catalog.files.paths and not (folder := self.images.catalog.folder).is_dir():
+            return f"The folder {folder} is not there. Connect its drive, or relink the project to it."
         return self.model_problem
 
     def close(self) -> None:
@@ -80,18 +70,7 @@ class Pipeline:
     def sync(self) -> None:
         """Take in what has been written to the file, also by other windows and commands."""
         self.store.sync()
-        self.follow_store()
-
-    def follow_store(self) -> None:
-        """Bring the later stages up to date with the store's state."""
-        if (choice := Choice.of(self.store.state)) != self.choice:
-            if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
-                self.restart()
-            else:
-                self.predictor.close()
-                self.choice = choice
-                self.predictor = Predictor(self.model, choice.method, self.images.indexer.embeddings)
-        self.images.update()
+        self._follow_store()
 
     @contextmanager
     def edit(self, title: str = "") -> Iterator[Edit]:
@@ -101,9 +80,15 @@ class Pipeline:
             self.images.locate()
         with self.store.edit(title) as edit:
             yield edit
-        self.follow_store()
+        self._follow_store()
         if not self.watcher:
             self._copier.update(wait=True)
+
+    def travel(self, *, back: bool) -> bool:
+        """Undo or redo one step, if there is one."""
+        moved = self.store.travel(back=back)
+        self._follow_store()
+        return moved
 
     def refresh(self, report: Report = ignore) -> None:
         """Scan again, and find where every labelled image is now. This needs no model."""
@@ -141,7 +126,7 @@ class Pipeline:
 
     def results(self) -> Results:
         """Return the predictions for the answers as of the last `sync`."""
-        self.follow_store()
+        self._follow_store()
         if not self.watcher:
             self.images.locate()
             if not self.model_problem and (self.images.catalog.slots >= 0).any():
@@ -162,15 +147,27 @@ class Pipeline:
         for close in (self.images.indexer.close, self._copier.close, lambda: self.predictor.close()):
             self._stages.callback(close)
 
+    def _follow_store(self) -> None:
+        """Bring the later stages up to date with the store's state."""
+        if (choice := Choice.of(self.store.state)) != self.choice:
+            if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
+                self.restart()
+            else:
+                self.predictor.close()
+                self.choice = choice
+                self.predictor = Predictor(self.model, choice.method, self.images.indexer.embeddings)
+        self.images.update()
+
     def _watch(self) -> Watcher:
         self.watcher = Watcher(self.images.catalog.folder, self.images.catalog.files)
         self._stages.callback(self.watcher.stop)
         return self.watcher
 
     def _take_scan(self, files: Scan) -> None:
-        self.images.take_scan(files)
-        if self.watcher and self.watcher.latest is not self.images.catalog.files:
-            self.watcher.latest = self.images.catalog.files
+        if files is not self.images.catalog.files:
+            self.images.take_scan(files)
+            if self.watcher:
+                self.watcher.latest = self.images.catalog.files
 
     def _prepare(self, *, wait: bool) -> None:
         embedded = embeddings_to_prepare(self.store.state, self.images)

@@ -30,15 +30,7 @@ from fewshot_gui.project.comparing import cross_validation
 from fewshot_gui.project.labelling import count_images, give_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.targets import (
-    Source,
-    Sources,
-    Targets,
-    each_source,
-    find_row,
-    has_changed,
-    no_such_image,
-)
+from fewshot_gui.project.targets import Source, Sources, Targets, each_source, has_changed, require_row
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.store import Store
 from fewshot_gui.training.trial import Trial
@@ -116,7 +108,7 @@ class Project:
 
     @property
     def classes(self) -> list[str]:
-        """Their names, in the order of their keys."""
+        """The class names, in the order of their keys."""
         self.pipeline.sync()
         return [each.name for each in self.pipeline.store.state.ordered_classes()]
 
@@ -134,16 +126,13 @@ class Project:
         self.pipeline.embed(progress)
 
     def predictions(self) -> Sequence[Prediction]:
-        """One per image, in order of path, computed as they are asked for. Later edits do not change them."""
+        """Return one per image, in order of path, computed on demand. Later edits do not change them."""
         self.pipeline.sync()
         return self.pipeline.results()
 
     @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
-        predictions, catalog = self.predictions(), self._catalog
-        if (row := find_row(catalog, os.fspath(path))) is None:
-            raise no_such_image(catalog, os.fspath(path))
-        return predictions[row]
+        return self.predictions()[require_row(self._catalog, os.fspath(path))]
 
     @check_arguments
     def label(self, paths: Sources, name: str, *, box: Sequence[float] | None = None) -> None:
@@ -163,7 +152,7 @@ class Project:
     def label_many(
         self, labels: Mapping[str, Sources], *, on_unreadable: Callable[[str], None] | None = None
     ) -> None:
-        """`label` for several classes, as one step.
+        """Do what `label` does for several classes, as one step.
 
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
@@ -232,10 +221,7 @@ class Project:
 
         A project that has no classes yet also takes over the other's settings, such as its model.
         """
-        with (
-            Project.open(path) as other,
-            self.pipeline.edit(f"Start from {Path(path).stem}") as edit,
-        ):
+        with Project.open(path) as other, self.pipeline.edit(f"Start from {Path(path).stem}") as edit:
             borrow(edit, self._catalog, other.pipeline)
 
     @check_arguments
@@ -260,7 +246,7 @@ class Project:
 
     @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
-        """`colour` is "#rrggbb"."""
+        """Give a class a colour, written as "#rrggbb"."""
         with self.pipeline.edit(f"Recolour {clean_name(name)}") as edit:
             recoloured = edit.existing_class(name)
             edit.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
@@ -321,7 +307,7 @@ class Project:
     def adapt(self, progress: Report = ignore) -> Adaptation:
         """Tune the trunk to this folder, and keep that, as one undo step, if held-out examples gain by it.
 
-        It waits for the training, and for the folder to be read again. `progress` cancels it by raising.
+        It waits for the training, and for the folder to be embedded again. `progress` cancels it by raising.
         """
         adapting = AdaptationRun(self.pipeline)
         found = adapting.conclude(*adapting.run(progress))
@@ -335,7 +321,7 @@ class Project:
 
     @check_arguments
     def set_unknown_threshold(self, novelty: float | None) -> None:
-        """Images with more novelty than this are `unknown`. None restores the default."""
+        """Make images with more novelty than this `unknown`. None restores the default."""
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
         with self.pipeline.edit("Move the threshold for unknown") as edit:
@@ -350,35 +336,35 @@ class Project:
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""
-        return self._travel(back=True)
+        return self.pipeline.travel(back=True)
 
     def redo(self) -> bool:
-        return self._travel(back=False)
+        return self.pipeline.travel(back=False)
 
     @check_arguments
     def suggest(self, count: int) -> list[str]:
-        """The paths most worth labelling next: typical, doubtful, and unlike each other."""
+        """Return the paths most worth labelling next: typical, doubtful, and unlike each other."""
         return self._paths(self._review().suggestions(count))
 
     @check_arguments
     def search(self, text: str, count: int = 100) -> list[str]:
-        """The paths that a text describes best, the best first. It needs the model `siglip`."""
+        """Return the paths that a text describes best, the best first. It needs the model `siglip`."""
         self.pipeline.require_readable()
         return self._paths(self._review().search(text, count))
 
     def groups(self) -> list[list[str]]:
-        """Candidate classes among the unknown images, or among all before there is an example.
+        """Return candidate classes among the unknown images, or among all before there is an example.
 
         The largest comes first, and in each the most typical images.
         """
         return [self._paths(rows) for rows in self._review().groups()]
 
     def repeats(self) -> list[list[str]]:
-        """Groups of copies, near-copies and bursts. They may still differ in class, so look first."""
+        """Return groups of copies, near-copies and bursts. They may still differ in class, so look first."""
         return [self._paths(rows) for rows in self._review().repeats()]
 
     def suspects(self) -> dict[str, str]:
-        """The examples that look like another class, with that class. The most doubtful comes first.
+        """Return the examples that look like another class, with that class. The most doubtful comes first.
 
         With tiles or several labels, a yes that looks like a no gives "not " and its class.
         """
@@ -415,11 +401,6 @@ class Project:
         if auditing.any_accepted(self.pipeline):
             self.pipeline.refresh()
         return auditing.history(self.pipeline)
-
-    def _travel(self, *, back: bool) -> bool:
-        moved = self.pipeline.store.travel(back=back)
-        self.pipeline.follow_store()
-        return moved
 
     def _listed(self, sources: Sources) -> list[Source]:
         """Return the sources, after scanning again if one of their paths holds another file now.

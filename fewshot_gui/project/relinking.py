@@ -12,10 +12,8 @@ from fewshot_gui.storage.state import LastScan, State
 def displaced(state: State, catalog: Catalog) -> Iterator[Image]:
     """Yield the images that are no longer at one of their paths in the folder."""
     for image in state.images.values():
-        inside = (path for path in image.paths if not path.startswith(OUTSIDE))
-        if not image.is_set_aside and any(
-            _digest_at(path, image, catalog) != image.digest for path in inside
-        ):
+        inside = () if image.is_set_aside else (path for path in image.paths if not path.startswith(OUTSIDE))
+        if any(_digest_at(path, image, catalog) != image.digest for path in inside):
             yield image
 
 
@@ -41,20 +39,18 @@ def follow_content(state: State, catalog: Catalog) -> tuple[list[Image], LastSca
         return digest not in known and short not in seen[seen.searchsorted(short) :][:1]
 
     for id, image in images.items():
-        edits = min(
-            (image.revision - each.revision for each in state.answers.get(id, {}).values()), default=0
-        )
-        if 0 < edits <= len(image.earlier) and earlier[old := image.earlier[-edits]] and old not in known:
+        if image.outside_path or not image.digest:
+            continue
+        revision = max((each.revision for each in state.answers.get(id, {}).values()), default=image.revision)
+        edits, before = image.revision - revision, image.earlier
+        if 0 < edits <= len(before) and earlier[old := before[-edits]] and old not in known:
             # The picture that was labelled is back, and takes its answers from the edited file.
-            images[id] = image._replace(
-                digest=old, revision=image.revision - edits, earlier=image.earlier[:-edits]
-            )
-        elif image.digest and not (files[id] or image.missing or image.outside_path or unsure):
+            images[id] = image._replace(digest=old, revision=revision, earlier=before[:-edits])
+        elif not (files[id] or image.missing or unsure):
             found = filter(None, (_digest_at(path, image, catalog) for path in image.paths))
             if new := next(filter(is_new, found), None):
-                images[id] = image._replace(
-                    digest=new, revision=image.revision + 1, earlier=(*image.earlier, image.digest)
-                )
+                before += (image.digest,)
+                images[id] = image._replace(digest=new, revision=image.revision + 1, earlier=before)
         known.add(images[id].digest)
 
     placed = (_place(images[id], own, catalog) for id, own in _files_holding(catalog, images).items())
@@ -76,11 +72,9 @@ def _files_holding(catalog: Catalog, images: dict[int, Image]) -> dict[int, set[
 
 def _place(image: Image, files: set[str], catalog: Catalog) -> Image:
     """Return an image at its files. A missing one keeps the paths that no other picture has taken."""
-    if found := files | {path for path in image.paths if path.startswith(OUTSIDE)}:
-        return image.at(found)._replace(missing=False)
-    return image.at({path for path in image.paths if not _digest_at(path, image, catalog)})._replace(
-        missing=True
-    )
+    found = files | {path for path in image.paths if path.startswith(OUTSIDE)}
+    free = {path for path in image.paths if not found and not _digest_at(path, image, catalog)}
+    return image.at(found or free)._replace(missing=not found)
 
 
 def _digest_at(path: str, image: Image, catalog: Catalog) -> bytes | None:

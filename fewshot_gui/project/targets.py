@@ -1,4 +1,4 @@
-"""From what a person names or drops to the images that an edit applies to."""
+"""Finding the images that a person names or drops."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -51,12 +51,10 @@ class Targets:
         path = os.fspath(source)
         if path.startswith(OUTSIDE) and path in self._state.image_at:
             return Target(path, self._state.images[self._state.image_at[path]].digest)
-        if (row := find_row(self._catalog, path)) is not None:
-            self._catalog.hash_files([row])
-            return Target(self._catalog.paths[row], self._catalog.digest(row))
-        if not Path(path).is_absolute():
-            raise no_such_image(self._catalog, path)
-        return self._from_outside(Picture(path, read_file(Path(path))))
+        if Path(path).is_absolute() and _find_row(self._catalog, path) is None:
+            return self._from_outside(Picture(path, read_file(Path(path))))
+        self._catalog.hash_files([row := require_row(self._catalog, path)])
+        return Target(self._catalog.paths[row], self._catalog.digest(row))
 
     def _from_outside(self, picture: Picture) -> Target:
         content = digest(picture.data)
@@ -73,7 +71,7 @@ class Targets:
         return Target(self._outside[content], content, picture.data)
 
 
-def find_row(catalog: Catalog, path: str) -> int | None:
+def _find_row(catalog: Catalog, path: str) -> int | None:
     """Return the row of a path that is relative to the folder, or absolute and inside it."""
     if (row := catalog.row(path)) is not None:
         return row
@@ -88,7 +86,7 @@ def has_changed(catalog: Catalog, source: Source) -> bool:
     """Return whether a source names an image in the folder that the scan did not see as it is now."""
     if isinstance(source, Picture):
         return False
-    row = find_row(catalog, os.fspath(source))
+    row = _find_row(catalog, os.fspath(source))
     file = catalog.folder / (source if row is None else catalog.paths[row])
     try:
         version = file_version(file.stat())
@@ -97,5 +95,7 @@ def has_changed(catalog: Catalog, source: Source) -> bool:
     return file.is_relative_to(catalog.folder) if row is None else version != catalog.versions[row]
 
 
-def no_such_image(catalog: Catalog, path: str) -> FewshotError:
-    return FewshotError(f"{path}: no such image in {catalog.folder}. Give its path from that folder.")
+def require_row(catalog: Catalog, path: str) -> int:
+    if (row := _find_row(catalog, path)) is None:
+        raise FewshotError(f"{path}: no such image in {catalog.folder}. Give its path from that folder.")
+    return row

@@ -22,9 +22,8 @@ _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
 def require_sqlite() -> None:
     """Raise if Python's SQLite is too old for a project file, which it would report as damaged."""
     if sqlite3.sqlite_version_info < schema.OLDEST_SQLITE:
-        found, needed = (
-            ".".join(map(str, each)) for each in (sqlite3.sqlite_version_info, schema.OLDEST_SQLITE)
-        )
+        versions = sqlite3.sqlite_version_info, schema.OLDEST_SQLITE
+        found, needed = (".".join(map(str, each)) for each in versions)
         raise FewshotError(
             f"This Python has SQLite {found}, and fewshot needs {needed} or newer. "
             "Use a Python from python.org, uv or conda-forge."
@@ -157,9 +156,7 @@ class Database:
                 case sqlite3.SQLITE_BUSY:
                     cause = "another program is writing to it. Try again in a moment"
                 case sqlite3.SQLITE_READONLY:
-                    cause = (
-                        "it is read-only, or has been moved. Open a copy in a folder that you can write to"
-                    )
+                    cause = "it is read-only, or has been moved. Open a copy in a writable folder"
                 case _:
                     cause = str(error)
             raise FewshotError(f"Cannot {action} {self.file}: {cause}.") from error

@@ -11,13 +11,7 @@ from collections.abc import Iterable
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import PERSON, Answer, Box, Class, Image, Item
 from fewshot_gui.items.answers import contradicted, merged
-from fewshot_gui.items.classes import (
-    MAX_CLASSES,
-    MAX_CLASSES_OF_SEVERAL,
-    clean_name,
-    plain_spaces,
-    unused_colour,
-)
+from fewshot_gui.items.classes import MAX_CLASSES, MAX_MULTI_LABEL, clean_name, plain_spaces, unused_colour
 from fewshot_gui.storage.rows import write_copy
 from fewshot_gui.storage.state import Record, Setting, State
 
@@ -76,8 +70,8 @@ class Edit:
         self.set("adapters", self.connection.execute(insert, (weights,)).lastrowid if weights else None)
 
     def allow_several_labels(self) -> None:
-        if len(self._classes) > MAX_CLASSES_OF_SEVERAL:
-            raise FewshotError(f"With several labels an image, the most is {MAX_CLASSES_OF_SEVERAL} classes.")
+        if len(self._classes) > MAX_MULTI_LABEL:
+            raise FewshotError(f"With several labels an image, the most is {MAX_MULTI_LABEL} classes.")
         self.multi_label = True
         self.set("multi_label", True)
 
@@ -100,7 +94,7 @@ class Edit:
     def ensure_class(self, name: str, colour: str | None = None, description: str = "") -> Class:
         """Return the class of that name. A new one gets `colour` if no other class has it."""
         if (name := self._stored_name(name)) not in self._classes:
-            if len(self._classes) >= (most := MAX_CLASSES_OF_SEVERAL if self.multi_label else MAX_CLASSES):
+            if len(self._classes) >= (most := MAX_MULTI_LABEL if self.multi_label else MAX_CLASSES):
                 raise FewshotError(f"Cannot add {name!r}: this project holds at most {most:,} classes.")
             used = {each.colour for each in self._classes.values()}
             # An id that an audit knows is never given out again.

@@ -57,15 +57,10 @@ class Store:
             if removed or added:
                 replace_records(connection, removed, added)
                 connection.execute("DELETE FROM steps WHERE undone = 1")
-                connection.execute(
-                    "INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)",
-                    (edit.title, to_json(removed), to_json(added)),
-                )
-        if images:
-            moved = any(
-                self.state.image_at.get(path, each.id) != each.id for each in images for path in each.paths
-            )
-            self._touch(None if moved else [each.id for each in images])
+                step = edit.title, to_json(removed), to_json(added)
+                connection.execute("INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)", step)
+        moved = any(self.state.image_at.get(at, each.id) != each.id for each in images for at in each.paths)
+        self._touch(None if moved else [each.id for each in images])
         self.state.put_images(images)
         self.state.add_items(edit.new_items)
         self.state.copies.update(edit.new_copies)
@@ -129,9 +124,8 @@ class Store:
                 write_images(connection, images)
                 connection.executemany("DELETE FROM copies WHERE image = ?", [(each,) for each in stale])
                 connection.execute("REPLACE INTO last_scan (rowid, digests, complete) VALUES (1, ?, ?)", scan)
-                merged = any(not state.images[each.id].digest for each in images) and merge_identical(
-                    connection
-                )
+                identified = any(not state.images[each.id].digest for each in images)
+                merged = identified and merge_identical(connection)
             saved = True
         if saved and merged:
             self._data_version = None
@@ -165,21 +159,16 @@ class Store:
         return {(os.fsdecode(path), version): reason for path, version, reason in rows}
 
     def put_unreadable(self, reasons: Mapping[tuple[str, int], str]) -> None:
+        texts = {key: reason.encode(errors="backslashreplace").decode() for key, reason in reasons.items()}
         with self.transaction() as connection:
             connection.execute("DELETE FROM unreadable")
-            connection.executemany(
-                "INSERT INTO unreadable VALUES (?, ?, ?)",
-                [
-                    (os.fsencode(path), version, reason.encode(errors="backslashreplace").decode())
-                    for (path, version), reason in reasons.items()
-                ],
-            )
+            rows = [(os.fsencode(path), version, text) for (path, version), text in texts.items()]
+            connection.executemany("INSERT INTO unreadable VALUES (?, ?, ?)", rows)
 
     def _mirror(self, removed: Sequence[Record], added: Sequence[Record]) -> None:
         self.state.replace(removed, added)
-        self._touch(
-            [self.state.image_of[each.item] for each in (*removed, *added) if isinstance(each, Answer)]
-        )
+        answers = (each for each in (*removed, *added) if isinstance(each, Answer))
+        self._touch([self.state.image_of[each.item] for each in answers])
 
     def _touch(self, images: list[int] | None) -> None:
         self.version += 1
@@ -189,9 +178,7 @@ class Store:
             self._touched.update(images)
 
     def _reload_if_stale(self, connection: sqlite3.Connection) -> None:
-        self.database.rows(
-            "SELECT 1 FROM settings LIMIT 1"
-        )  # takes the read lock, which updates data_version
+        self.database.rows("SELECT 1 FROM settings LIMIT 1")  # the read lock updates data_version
         if (data_version := self.database.pragma("data_version")) != self._data_version:
             with self.database.parsing():
                 self.state, self._data_version = read_state(connection).checked(), data_version
