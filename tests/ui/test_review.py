@@ -66,7 +66,9 @@ def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder)
     grid = labeller.panels.view(Repeats).grid
     group = next(n for n, rows in enumerate(grid.groups) if original in paths(labeller, rows))
     labeller.press(*["Down"] * (group + 1), "1")
-    assert {original, "again.jpg", "same.jpg"} <= set(labeller.examples(labeller.classes[0]))
+    copies, name = (original, "again.jpg", "same.jpg"), labeller.classes[0]
+    assert [labeller.verdict(path) for path in copies] == [("confirmed", name)] * 3
+    assert len(set(copies) & set(labeller.examples(name))) == 2  # identical files are one example
 
 
 def test_groups_are_made_afresh_after_an_undo(labeller):
