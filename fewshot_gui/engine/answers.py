@@ -16,7 +16,7 @@ Images = Collection[str | Picture]
 
 
 @dataclass(frozen=True)
-class Answer(Edit[Answered]):
+class StoreAnswers(Edit[Answered]):
     """Says yes or no to classes for images, as one undo step. Running it twice changes nothing more."""
 
     yes: Mapping[str, Images] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class ToggleAnswer(Edit[Answered]):
 
     def run(self, pipeline: Pipeline, report: Report) -> Answered:
         given = {self.name: self.paths}
-        reply = Answer(yes=given, on_conflict=self.on_conflict).run(pipeline, report)
+        reply = StoreAnswers(yes=given, on_conflict=self.on_conflict).run(pipeline, report)
         if reply.changed or reply.conflicts:
             return reply
-        return Answer(no=given, on_conflict=self.on_conflict).run(pipeline, report)
+        return StoreAnswers(no=given, on_conflict=self.on_conflict).run(pipeline, report)

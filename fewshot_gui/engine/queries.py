@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import METHODS, Audit, Details, Forecast, Pace, Rows, Trial
+from fewshot_gui.engine.records import METHODS, Forecast, Pace, Rows, Trial
 from fewshot_gui.engine.requests import Job, Query, Reply
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import measure_pace
@@ -16,8 +18,10 @@ from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import auditing
 from fewshot_gui.project.adapting import AdaptationRun
 from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.results import Results
 from fewshot_gui.project.reviewing import Review
 
 Arguments = ParamSpec("Arguments")
@@ -25,22 +29,30 @@ Source = TypeVar("Source")
 
 
 @dataclass(frozen=True)
-class _JobQuery(Query[Reply]):
+class _MethodQuery(Query[Reply]):
     source: Callable[[Pipeline], object]
     method: Callable[..., Reply]
     args: tuple[object, ...]
     kwargs: dict[str, object]
+    is_quick: bool
 
-    def run(self, pipeline: Pipeline, report: Report) -> Job[Reply]:
-        source = self.source(pipeline)
-        return Job(lambda report: self.method(source, *self.args, **self.kwargs))
+    def run(self, pipeline: Pipeline, report: Report) -> Reply | Job[Reply]:
+        call = partial(self.method, self.source(pipeline), *self.args, **self.kwargs)
+        return call() if self.is_quick else Job(lambda report: call())
 
 
-def _job(
-    source: Callable[[Pipeline], Source], method: Callable[Concatenate[Source, Arguments], Reply]
+def _query(
+    source: Callable[[Pipeline], Source],
+    method: Callable[Concatenate[Source, Arguments], Reply],
+    *,
+    quick: bool = False,
 ) -> Callable[Arguments, Query[Reply]]:
-    """Return a constructor of requests that make `source` at once, and call its `method` as a job."""
-    return lambda *args, **kwargs: _JobQuery(source, method, args, kwargs)
+    """Return a constructor of requests that make `source` and call its `method`, as a job unless `quick`."""
+    return lambda *args, **kwargs: _MethodQuery(source, method, args, kwargs, quick)
+
+
+def _pipeline(pipeline: Pipeline) -> Pipeline:
+    return pipeline
 
 
 def _review(pipeline: Pipeline) -> Review:
@@ -55,38 +67,22 @@ def _largest_repeats(review: Review, count: int) -> list[Rows]:
     return sorted(review.repeats(), key=len, reverse=True)[:count]
 
 
-suggestions = _job(_review, Review.suggestions)
-suspects = _job(_review, Review.suspects)
-groups = _job(_review, Review.groups)
-largest_repeats = _job(_review, _largest_repeats)
-search = _job(_review, Review.search)
-chart = _job(_plots, Plots.chart)
-histograms = _job(_plots, Plots.histograms)
-rows_within = _job(_plots, Plots.within)
-matrix = _job(_plots, Plots.matrix)
-rows_between = _job(_plots, Plots.between)
-heat_map = _job(_plots, Plots.heat)
-adaptation_forecast: Callable[[], Query[Forecast]] = _job(AdaptationRun, AdaptationRun.forecast)
-
-
-@dataclass(frozen=True)
-class ImageDetails(Query[Details]):
-    """One image's distances and nearest examples."""
-
-    row: int
-
-    def run(self, pipeline: Pipeline, report: Report) -> Details:
-        return pipeline.results().details(self.row)
-
-
-@dataclass(frozen=True)
-class ExampleFile(Query[bytes]):
-    """The bytes of an example's file, or of the project's copy of it."""
-
-    path: str
-
-    def run(self, pipeline: Pipeline, report: Report) -> bytes:
-        return pipeline.images.content(self.path)
+suggestions = _query(_review, Review.suggestions)
+suspects = _query(_review, Review.suspects)
+groups = _query(_review, Review.groups)
+largest_repeats = _query(_review, _largest_repeats)
+search = _query(_review, Review.search)
+chart = _query(_plots, Plots.chart)
+histograms = _query(_plots, Plots.histograms)
+rows_within = _query(_plots, Plots.within)
+matrix = _query(_plots, Plots.matrix)
+rows_between = _query(_plots, Plots.between)
+heat_map = _query(_plots, Plots.heat)
+adaptation_forecast: Callable[[], Query[Forecast]] = _query(AdaptationRun, AdaptationRun.forecast)
+image_details = _query(Pipeline.results, Results.details, quick=True)
+example_file = _query(attrgetter("images"), LabelledFolder.content, quick=True)
+audits = _query(_pipeline, auditing.history, quick=True)
+plan_audit = _query(_pipeline, auditing.plan, quick=True)
 
 
 @dataclass(frozen=True)
@@ -110,24 +106,6 @@ class EmbeddingSpeed(Query[Pace]):
         pipeline.require_readable()
         model, folder = pipeline.model, pipeline.predictor.embeddings.folder
         return Job(lambda report: measure_pace(model, folder, self.file))
-
-
-@dataclass(frozen=True)
-class LastAudit(Query[Audit | None]):
-    def run(self, pipeline: Pipeline, report: Report) -> Audit | None:
-        return next(reversed(auditing.history(pipeline)), None)
-
-
-@dataclass(frozen=True)
-class PlanAudit(Query[auditing.Plan]):
-    """What an audit with these settings would cover."""
-
-    target: float
-    min_confidence: float | None
-    label: str | None
-
-    def run(self, pipeline: Pipeline, report: Report) -> auditing.Plan:
-        return auditing.plan(pipeline, self.target, self.min_confidence, self.label)
 
 
 @dataclass(frozen=True)

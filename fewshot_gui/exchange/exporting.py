@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import FORMATS
 from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
 from fewshot_gui.exchange.staging import Staged
@@ -73,9 +72,11 @@ def export(
         raise FewshotError(
             f"The {format} format has one label an image, and this project several. Use huggingface or csv."
         )
+    predicts = spec.include is None or include in ("predicted", "all")
+    needs_embeddings = (embed and predicts) or (val_fraction and not keep_subfolders)  # for near-duplicates
     try:
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
-            if _reads_first(spec, options, embed) and project.folder.is_dir():
+            if needs_embeddings and project.folder.is_dir():
                 project.embed(report)
             else:
                 project.pipeline.refresh(report)
@@ -128,12 +129,6 @@ def _check_left_out(selection: Selection, staged: Staged, target: Path) -> None:
         raise FewshotError(
             f"{target}: no image could be exported. The first is {first.path}: {first.reason}."
         )
-
-
-def _reads_first(spec: Format, options: Options, embed: bool) -> bool:
-    finds_near_duplicates = bool(options.val_fraction) and not options.keep_subfolders
-    predicts = spec.include is None or options.include in ("predicted", "all")
-    return finds_near_duplicates or (embed and predicts)
 
 
 def _check_options(format: str, options: Options) -> None:

@@ -91,10 +91,10 @@ def import_source(
     pipeline, multi_label = project.pipeline, project.multi_label
     pipeline.refresh(report)
     images = pipeline.images.catalog.listing.paths
-    found = read_source(
-        path,
-        ReadOptions(layout, multi_label, frozenset(project.classes), image_names(project.folder, images)),
+    options = ReadOptions(
+        layout, multi_label, frozenset(project.classes), image_names(project.folder, images)
     )
+    found = read_source(path, options)
     annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = _class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)

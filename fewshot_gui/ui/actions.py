@@ -53,7 +53,7 @@ def _export_csv(c: Context) -> None:
 
 
 def _paste(c: Context) -> None:
-    labelling.add_to_some_class(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
+    labelling.add_examples(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
 
 
 def _class_key(index: int, *, yes: bool) -> Action:
@@ -98,9 +98,7 @@ def _confirm_page(c: Context) -> None:
 
 
 def _remove_adaptation(c: Context) -> None:
-    c.project.send(
-        edits.remove_adaptation(), lambda _: c.project.say("Removed the adaptation (Undo restores it)")
-    )
+    c.project.edit(edits.remove_adaptation(), "Removed the adaptation (Undo restores it)")
 
 
 def _theme(name: str) -> Action:
@@ -222,10 +220,10 @@ MENUS: dict[str, Sequence[Entry]] = {
         None,
         Action("Go to the &Classes", lambda c: c.panels.bins.setFocus(), ("Ctrl+1",)),
         Action("Go to the &Images", lambda c: c.panels.focus_images(), ("Ctrl+2",)),
-        Action("Go to the Fil&ters", lambda c: c.panels.focus_filters(), ("Ctrl+F",)),
+        Action("Go to the Fil&ters", lambda c: c.panels.focus_filter(), ("Ctrl+F",)),
         Action(
             "Search by &Words…",
-            lambda c: describing.with_words(c.project, c.panels.focus_search),
+            lambda c: describing.with_words(c.project, partial(c.panels.focus_filter, search=True)),
             ("Ctrl+Shift+F",),
         ),
         Action("Next Ta&b", lambda c: c.panels.next_tab(), ("Ctrl+Tab",)),

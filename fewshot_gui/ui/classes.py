@@ -1,5 +1,6 @@
 """The actions on classes: add, rename, recolour, merge and delete."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QColor
@@ -48,9 +49,7 @@ def merge(project: ProjectState, entry: ClassSummary) -> None:
 
 
 def delete(project: ProjectState, entry: ClassSummary) -> None:
-    def apply() -> None:
-        project.edit(edits.delete_class(entry.name), f"Deleted {entry.name} (Undo restores it)")
-
+    apply = partial(project.edit, edits.delete_class(entry.name), f"Deleted {entry.name} (Undo restores it)")
     if (answers := len(entry.examples) + entry.rejections) > 1:
         consequence = f"This deletes {entry.name} and your {answers:,} answers about it. Undo restores them."
         ask_to(project.window, "Delete class", consequence, "Delete", apply)

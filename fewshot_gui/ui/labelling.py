@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.answers import Answer, ToggleAnswer
+from fewshot_gui.engine.answers import StoreAnswers, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.engine.records import WHOLE, Answered, Box, Mark, OnConflict, Rows, Snapshot, Status
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
@@ -46,7 +46,11 @@ def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images."""
     if _has_been_seen(project):
         given = {name: paths_at(project, project.selection.rows)}
-        _send(project, Answer(yes=given) if yes else Answer(no=given), partial(_describe_yes_or_no, name))
+        _send(
+            project,
+            StoreAnswers(yes=given) if yes else StoreAnswers(no=given),
+            partial(_describe_yes_or_no, name),
+        )
 
 
 def reject_selection(project: ProjectState) -> None:
@@ -57,7 +61,7 @@ def reject_selection(project: ProjectState) -> None:
     labels = predictions.labels(rows := rows[~project.screen.just_changed(rows, predictions)])
     wrong = labels.marks != Mark.CONFIRMED
     if no := _by_class(project, (rows[labels.rows[wrong]], labels.classes[wrong])):
-        _send(project, Answer(no=no, on_conflict="keep"), partial(_describe_yes_or_no, ", ".join(no)))
+        _send(project, StoreAnswers(no=no, on_conflict="keep"), partial(_describe_yes_or_no, ", ".join(no)))
     else:
         project.say("There is no prediction to say no to.")
 
@@ -101,7 +105,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     if images := len(np.union1d(yes[0], no[0])):
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
         what = count(images, "image")
-        request = Answer(
+        request = StoreAnswers(
             _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
         )
         _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
@@ -154,10 +158,14 @@ def undo(project: ProjectState, *, redo: bool = False) -> None:
     project.send(edits.redo() if redo else edits.undo(), report)
 
 
-def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> None:
+def add_examples(project: ProjectState, dropped: DropContents, name: str | None = None) -> None:
+    """Add images and folders to a class, asking which if none is named."""
     if not (dropped.images or dropped.folders):
         return
-    _label(project, Answer({name: dropped.images}, folders=[(name, folder) for folder in dropped.folders]))
+    if name is None:
+        ClassPicker(project, "Add as examples of", partial(add_examples, project, dropped)).open()
+        return
+    _label(project, StoreAnswers({name: dropped.images}, folders=[(name, each) for each in dropped.folders]))
     if isinstance(dropped.images, PathsAt):
         project.selection.clear()  # lets the grid sort itself again
 
@@ -165,26 +173,19 @@ def add_to_class(project: ProjectState, dropped: DropContents, name: str) -> Non
 def add_to_new_class(project: ProjectState, dropped: DropContents) -> None:
     """Make a class of each class folder, and ask for a name for any loose images."""
     if dropped.folders:
-        find_class_folders(project, dropped.folders, lambda found: _label(project, Answer(folders=found)))
+        find_class_folders(
+            project, dropped.folders, lambda found: _label(project, StoreAnswers(folders=found))
+        )
     if dropped.images:
-        then = partial(add_to_class, project, DropContents(dropped.images))
+        then = partial(add_examples, project, DropContents(dropped.images))
         ask_text(project.window, "New class", "What are these?", unused_name(project), then)
-
-
-def add_to_some_class(project: ProjectState, dropped: DropContents) -> None:
-    if dropped.images or dropped.folders:
-        ClassPicker(project, "Add as examples of", partial(add_to_class, project, dropped)).open()
 
 
 def add_from_files(project: ProjectState, name: str | None) -> None:
     """Pick examples in a file dialog, for a class or for one to be chosen next."""
 
     def add(files: list[Path]) -> None:
-        dropped = DropContents([str(file) for file in files])
-        if name is None:
-            add_to_some_class(project, dropped)
-        else:
-            add_to_class(project, dropped, name)
+        add_examples(project, DropContents([str(file) for file in files]), name)
 
     choose_images(project.window, "Add examples" if name is None else f"Add examples of {name}", add)
 
@@ -212,7 +213,7 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
     if project.snapshot.multi_label:
         _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
     else:
-        _label(project, Answer({name: paths}))
+        _label(project, StoreAnswers({name: paths}))
         predictions, rows = project.snapshot.predictions, project.selection.rows
         differ = predictions.label[rows] != class_index(project.snapshot, name)
         will_ask = len(rows) > 1 and (differ & (predictions.status[rows] == Status.CONFIRMED)).any()
@@ -224,7 +225,7 @@ def _describe_yes_or_no(name: str, reply: Answered) -> str:
     return f"{'Yes' if reply.yes else 'No'} to {name} for {count(reply.images, 'image')}"
 
 
-def _label(project: ProjectState, request: Answer) -> None:
+def _label(project: ProjectState, request: StoreAnswers) -> None:
     names = {*request.yes, *(name for name, _ in request.folders)}
     where = f"as {next(iter(names))}" if len(names) == 1 else f"in {len(names)} classes"
     from_files = request.folders or not all(isinstance(each, PathsAt) for each in request.yes.values())
@@ -233,7 +234,9 @@ def _label(project: ProjectState, request: Answer) -> None:
     _send(project, request, lambda reply: f"Labelled {count(reply.images, 'image')} {where}")
 
 
-def _send(project: ProjectState, request: Answer | ToggleAnswer, describe: Callable[[Answered], str]) -> None:
+def _send(
+    project: ProjectState, request: StoreAnswers | ToggleAnswer, describe: Callable[[Answered], str]
+) -> None:
     """Store answers and say so. If they contradict earlier ones, let the user choose first."""
 
     def send_again(on_conflict: OnConflict) -> None:

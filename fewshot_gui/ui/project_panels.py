@@ -76,13 +76,9 @@ class ProjectPanels(QWidget):
     def focus_images(self) -> None:
         self.pages.currentWidget().setFocus()
 
-    def focus_filters(self) -> None:
+    def focus_filter(self, *, search: bool = False) -> None:
         self.show_view(Browser)
-        self.browser.filters.label.setFocus()
-
-    def focus_search(self) -> None:
-        self.show_view(Browser)
-        self.browser.filters.search.setFocus()
+        (self.browser.filters.search if search else self.browser.filters.label).setFocus()
 
     def next_tab(self) -> None:
         self.pages.setCurrentIndex((self.pages.currentIndex() + 1) % self.pages.count())

@@ -8,7 +8,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.actions import MENUS
 from fewshot_gui.ui.drops import DropTarget, read_drop
 from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.labelling import add_to_some_class
+from fewshot_gui.ui.labelling import add_examples
 from fewshot_gui.ui.menus import Menus
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.panels.welcome import Welcome, application_icon
@@ -76,6 +76,6 @@ class Window(QMainWindow):
         if target := dropped.project or next(iter(dropped.folders), None):
             self.app.open(target)
         elif project:
-            add_to_some_class(project, dropped)
+            add_examples(project, dropped)
         else:
             self.banner.warn("Those are single files. Drop the folder that holds your images.")

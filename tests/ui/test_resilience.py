@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QPushButton
 
 from fewshot_gui.backbones import Cache
 from fewshot_gui.engine.log import log_file, start_log
-from fewshot_gui.engine.queries import ImageDetails
+from fewshot_gui.engine.queries import image_details
 from fewshot_gui.ui.application import show_uncaught_errors
 from fewshot_gui.ui.state.settings import Preferences, Settings
 from fewshot_gui.ui.theme import DARK, LIGHT
@@ -88,7 +88,7 @@ def test_an_engine_that_keeps_dying_is_left_off_until_a_project_is_opened(labell
 
 
 def test_a_bug_in_the_engine_is_shown_and_the_work_goes_on(labeller):
-    labeller.project.send(ImageDetails("no row"))
+    labeller.project.send(image_details("no row"))
     labeller.settle()
     assert "Something went wrong" in labeller.warning
     labeller.press("Right", "5")

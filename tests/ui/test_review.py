@@ -102,7 +102,7 @@ def test_an_audit_hides_the_predictions_and_accepts_them_when_it_passes(labeller
     while isinstance(questions := labeller.dialog, AuditQuestions):
         labeller.wait(lambda: questions.ready)
         labeller.press(truth[questions.now.question])
-    assert "At least 50% of these" in labeller.dialog.statement.text()
+    assert "At least 50% of these" in labeller.question
     assert [labeller.verdict(path)[0] for path in labeller.shown].count("accepted") > 10
     labeller.close_dialogs()
     labeller.menu("Audit…")

@@ -75,7 +75,7 @@ def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answe
     while isinstance(questions := answerer.dialog, AuditQuestions):
         answerer.wait(lambda: questions.ready)
         answerer.press("Y")
-    assert "At least 50% of these" in answerer.dialog.statement.text()
+    assert "At least 50% of these" in answerer.question
 
 
 def test_a_box_is_drawn_at_full_size(answerer):

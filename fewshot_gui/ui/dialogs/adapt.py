@@ -73,9 +73,8 @@ class AdaptStrip(QFrame):
             dialog.open()
 
     def _start(self) -> None:
-        self._show(
-            "", self._project.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance)
-        )
+        job = self._project.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance)
+        self._show("", job)
         self._advance(Progress("Preparing", 0, 0))
 
     def _advance(self, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.records import SUFFIX, OnConflict
@@ -71,11 +71,11 @@ def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[On
     dialog.open()
 
 
-def inform(parent: QWidget, title: str, *parts: Part, size: tuple[int, int]) -> None:
+def inform(parent: QWidget, title: str, *parts: Part, size: tuple[int, int] = (380, 0)) -> None:
     """Show something to read, with a Close button."""
     dialog = Dialog(parent, title, *parts)
     dialog.add_buttons(None, "Close")
-    dialog.resize(*size)
+    dialog.resize(dialog.sizeHint().expandedTo(QSize(*size)))
     dialog.open()
 
 

@@ -3,14 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLineEdit,
-    QSpinBox,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import FORMATS, INCLUDES, Exported, Format, Status, chosen_rows, format_for

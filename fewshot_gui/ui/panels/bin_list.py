@@ -2,18 +2,12 @@
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import (
-    QApplication,
-    QListWidget,
-    QStyle,
-    QStyleOptionViewItem,
-    QToolTip,
-)
+from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem, QToolTip
 
 from fewshot_gui.engine.records import Example
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack
 from fewshot_gui.ui.formatting import count, for_tooltip
-from fewshot_gui.ui.labelling import add_to_class
+from fewshot_gui.ui.labelling import add_examples
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.state.project import ProjectState
@@ -197,7 +191,7 @@ class BinList(QListWidget):
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
         name = self._project.snapshot.classes[self.indexAt(point).row()].name
-        add_to_class(self._project, unpack(data, self._project), name)
+        add_examples(self._project, unpack(data, self._project), name)
 
     def _on_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's

@@ -38,8 +38,8 @@ class Bins(QWidget):
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
-        project.changed.connect(self._follow)
-        self._follow(frozenset({"classes"}))
+        project.watch({"classes"}, self._follow)
+        self._follow()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
@@ -47,9 +47,7 @@ class Bins(QWidget):
     def _fit(self) -> None:
         self.list.fit(self.height() - self.empty_bin.sizeHint().height() - self.fontMetrics().height() - 36)
 
-    def _follow(self, fields: frozenset[str]) -> None:
-        if "classes" not in fields:
-            return
+    def _follow(self) -> None:
         self._fit()
         self.list.setVisible(bool(self._project.snapshot.classes))
         self._advice.setVisible(not self._project.snapshot.classes)

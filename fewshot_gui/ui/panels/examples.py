@@ -4,19 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QKeySequence, QPainter
-from PySide6.QtWidgets import (
-    QDialogButtonBox,
-    QListWidget,
-    QStyle,
-    QStyleOptionViewItem,
-)
+from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QStyle, QStyleOptionViewItem
 
 from fewshot_gui.engine.records import Example
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.labelling import add_to_class, unlabel
+from fewshot_gui.ui.labelling import add_examples, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
@@ -80,7 +75,7 @@ class ExamplesDialog(Dialog):
             each.setEnabled(self.list.selectionModel().hasSelection())
 
     def _move(self) -> None:
-        add = partial(add_to_class, self._project, DropContents(self._selected()))
+        add = partial(add_examples, self._project, DropContents(self._selected()))
         ClassPicker(self._project, self._verb, add).open()
 
     def _remove(self) -> None:

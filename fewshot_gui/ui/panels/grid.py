@@ -11,6 +11,12 @@ from fewshot_gui.ui.panels.tiles import Tiles
 from fewshot_gui.ui.state.project import ProjectState
 
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+ARROWS: dict[int, complex] = {
+    Qt.Key.Key_Left: -1,
+    Qt.Key.Key_Right: 1,
+    Qt.Key.Key_Up: -1j,
+    Qt.Key.Key_Down: 1j,
+}
 
 
 def starts_a_name(event: QKeyEvent) -> bool:

@@ -35,7 +35,7 @@ class HeatSwitch(QWidget):
         self.setFixedHeight(self.save.sizeHint().height())
         for signal in (self.switch.toggled, project.selection.changed, project.class_chosen):
             signal.connect(self._reset)
-        project.changed.connect(self._follow)
+        project.watch({"classes", "listing", "model", "method", "framing"}, self._ask)
         self._reset()
 
     def _reset(self) -> None:
@@ -43,10 +43,6 @@ class HeatSwitch(QWidget):
         self.save.hide()
         self.towards.setText("…" * self.switch.isChecked())
         self._ask()
-
-    def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"classes", "listing", "model", "method", "framing"}:
-            self._ask()
 
     def _ask(self) -> None:
         if self.switch.isChecked() and (row := self._project.selection.current) is not None:

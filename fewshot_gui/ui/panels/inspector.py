@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
 
-from fewshot_gui.engine.queries import ImageDetails
+from fewshot_gui.engine.queries import image_details
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.heat import HeatSwitch
@@ -57,7 +57,7 @@ class Inspector(QWidget):
         self._pages.addWidget(self._nothing)
         self._pages.addWidget(self._selected)
         self.setMinimumWidth(240)
-        project.changed.connect(self._follow)
+        project.watch({"predictions", "classes", "listing"}, self._refresh)
         project.selection.changed.connect(self._refresh)
         project.detailed.connect(self._show_details)
         project.visible_updated.connect(self._describe)
@@ -66,16 +66,12 @@ class Inspector(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.preview.setFixedHeight(min(self.width() - 28, round(self.height() * 0.36)))
 
-    def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"predictions", "classes", "listing"}:
-            self._refresh()
-
     def _refresh(self) -> None:
         row = self._project.selection.current
         self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
         if row is not None:
             self._describe()
-            self._query.send(ImageDetails(row))
+            self._query.send(image_details(row))
 
     def _describe(self) -> None:
         snapshot, selection = self._project.snapshot, self._project.selection

@@ -28,7 +28,7 @@ class Preview(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Full size (Space)")
         project.selection.changed.connect(self._load)
-        project.changed.connect(self._follow)
+        project.watch({"listing", "framing"}, self._load)
         project.detailed.connect(self.update)
         project.class_chosen.connect(self.update)
         project.thumbnails.arrived.connect(self._repaint_if_waiting)
@@ -78,10 +78,6 @@ class Preview(QWidget):
         if project.selection.current is None:
             return None
         return project.thumbnails.get_any_size(project.snapshot.listing.paths[project.selection.current])
-
-    def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"listing", "framing"}:
-            self._load()
 
     def _load(self) -> None:
         if file := self._project.current_file:

@@ -1,6 +1,5 @@
 """The banner that stays for as long as the folder cannot be read."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from fewshot_gui.engine import edits
@@ -30,12 +29,9 @@ class ProblemBanner(Banner):
         if problem is None:
             self.hide()
         elif problem != self._problem:
-            remedies: dict[str, Callable[[], object]] = {
-                "Try again": lambda: project.send(edits.Pause(False))
-            }
             if project.snapshot.folder.is_dir():
-                remedies["Choose a model…"] = lambda: ModelDialog(project).open()
+                remedy = {"Choose a model…": lambda: ModelDialog(project).open()}
             else:
-                remedies["Find the folder…"] = lambda: relink(project)
-            self.offer(problem, remedies)
+                remedy = {"Find the folder…": lambda: relink(project)}
+            self.offer(problem, {"Try again": lambda: project.send(edits.Pause(False)), **remedy})
         self._problem = problem

@@ -8,7 +8,7 @@ from fewshot_gui.ui.labelling import label_box, label_selection_by_name
 from fewshot_gui.ui.large_image import LargeImage, load_large
 from fewshot_gui.ui.outlines import box_of, draw_boxes, draw_outline
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_caption, draw_text
-from fewshot_gui.ui.panels.grid import starts_a_name
+from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
@@ -37,7 +37,8 @@ class Viewer(QWidget):
         self.hide()
         project.full_size_wanted.connect(self.toggle)
         project.selection.changed.connect(self._load)
-        project.changed.connect(self._follow)
+        project.watch({"listing", "framing"}, self._load)
+        project.watch({"predictions", "classes"}, self.update)
         project.detailed.connect(self.update)
         project.visible_updated.connect(self.update)
 
@@ -69,8 +70,10 @@ class Viewer(QWidget):
         match event.key():
             case keys.Key_Escape:
                 self.toggle()
-            case keys.Key_Left | keys.Key_Right | keys.Key_Up | keys.Key_Down:
-                self._arrow(event)
+            case key if key in ARROWS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                self._pan(QPointF(ARROWS[key].real, ARROWS[key].imag) * -120)
+            case key if key in ARROWS:
+                self._project.step_wanted.emit(round(ARROWS[key].real + ARROWS[key].imag))
             case keys.Key_Plus | keys.Key_Equal:
                 self._zoom_by(_STEP**2, middle)
             case keys.Key_Minus:
@@ -170,14 +173,6 @@ class Viewer(QWidget):
         self._centre = QPointF(middle.x() / size.width(), middle.y() / size.height())
         self.update()
 
-    def _arrow(self, event: QKeyEvent) -> None:
-        across = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()), 0)
-        down = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}.get(Qt.Key(event.key()), 0)
-        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self._pan(QPointF(across, down) * -120)
-        else:
-            self._project.step_wanted.emit(across or down)
-
     def _load(self) -> None:
         if not self.isVisible():
             return
@@ -199,9 +194,4 @@ class Viewer(QWidget):
     def _show_error(self, problem: str) -> None:
         self._problem = problem
         self._project.screen.set_loading(self, False)
-        self.update()
-
-    def _follow(self, fields: frozenset[str]) -> None:
-        if fields & {"listing", "framing"}:
-            self._load()
         self.update()

@@ -10,7 +10,7 @@ from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
-from fewshot_gui.ui.panels.grid import starts_a_name
+from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
 from fewshot_gui.ui.plots.dots import Dots, MapColours, MapFrame, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -93,12 +93,6 @@ class Map(Plot[Chart]):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         keys, middle = Qt.Key, complex(self.width(), self.height()) / 2
-        arrows: dict[int, complex] = {
-            keys.Key_Left: 1,
-            keys.Key_Right: -1,
-            keys.Key_Up: 1j,
-            keys.Key_Down: -1j,
-        }
         match event.key():
             case keys.Key_Plus | keys.Key_Equal:
                 self._zoom(_ZOOM_STEP, middle)
@@ -108,8 +102,8 @@ class Map(Plot[Chart]):
                 self.fit()
             case keys.Key_Escape:
                 self.project.selection.clear()
-            case key if key in arrows:
-                self._pan(60 * arrows[key])
+            case key if key in ARROWS:
+                self._pan(-60 * ARROWS[key])
             case _ if starts_a_name(event):
                 label_selection_by_name(self.project, event.text())
             case _:

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
-from fewshot_gui.ui.dialogs.common import Dialog
+from fewshot_gui.ui.dialogs.common import Dialog, inform
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.painting import KEYED_CLASSES
@@ -30,7 +30,9 @@ from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 def audit(project: ProjectState) -> None:
     """Set up an audit, with the offer to go on with one that is open."""
-    project.send(queries.LastAudit(), lambda last: AuditSetup(project, last).open())
+    project.send(
+        queries.audits(last=1), lambda audits: AuditSetup(project, audits[-1] if audits else None).open()
+    )
 
 
 def _describe_plan(plan: Plan) -> str:
@@ -49,9 +51,7 @@ class AuditSetup(Dialog):
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, value=95, suffix=" % right")
         self.label = QComboBox()
         self._labels = [None, *(each.name for each in project.snapshot.classes)]
-        self.label.addItems(
-            ["All classes together", *(readable(each.name) for each in project.snapshot.classes)]
-        )
+        self.label.addItems([readable(name or "All classes together") for name in self._labels])
         self.confidence = QSpinBox(minimum=-1, maximum=99, value=-1, suffix=" %")
         self.confidence.setSpecialValueText("Automatic")
         self.summary = plain_label(role="strong", wrap=True)
@@ -83,13 +83,13 @@ class AuditSetup(Dialog):
         self.accepted.connect(self._start_audit)
         self._plan()
 
-    def _settings(self) -> queries.PlanAudit:
+    def _settings(self) -> tuple[float, float | None, str | None]:
+        """Return the target, the minimum confidence and the class."""
         confidence, label = self.confidence.value(), self._labels[self.label.currentIndex()]
-        target = round(self.target.value() / 100, 3)
-        return queries.PlanAudit(target, None if confidence < 0 else confidence / 100, label)
+        return round(self.target.value() / 100, 3), None if confidence < 0 else confidence / 100, label
 
     def _plan(self) -> None:
-        self._planning.send(self._settings())
+        self._planning.send(queries.plan_audit(*self._settings()))
 
     def _show_plan(self, plan: Plan) -> None:
         self.summary.setText(_describe_plan(plan))
@@ -100,8 +100,8 @@ class AuditSetup(Dialog):
         self._start.setEnabled(False)
 
     def _start_audit(self) -> None:
-        project, chosen = self._project, self._settings()
-        request = edits.start_audit(chosen.target, min_confidence=chosen.min_confidence, label=chosen.label)
+        project, (target, confidence, label) = self._project, self._settings()
+        request = edits.start_audit(target, min_confidence=confidence, label=label)
         project.send(request, lambda started: AuditQuestions(project, started).open())
 
 
@@ -172,7 +172,8 @@ class AuditQuestions(Dialog):
         self.now = now
         if now.outcome != OPEN:
             self.accept()
-            AuditOutcome(self._project.window, now).open()
+            heading = plain_label("Passed" if now.outcome == PASSED else "Not shown", "heading")
+            inform(self._project.window, "Audit", heading, plain_label(now.statement, wrap=True))
             return
         if now.asks_about:
             self.heading.setText(f"Does this show {readable(now.asks_about)}?")
@@ -190,15 +191,3 @@ class AuditQuestions(Dialog):
         self.image_view.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)
         self._shown = True
         self._project.screen.images_changed()
-
-
-class AuditOutcome(Dialog):
-    def __init__(self, parent: QWidget, ended: Audit) -> None:
-        super().__init__(parent, "Audit")
-        self.statement = plain_label(ended.statement, wrap=True)
-        fill(
-            self.column,
-            plain_label("Passed" if ended.outcome == PASSED else "Not shown", "heading"),
-            self.statement,
-        )
-        self.add_buttons(None, "Close")

@@ -71,9 +71,8 @@ class Unknown(GridPage):
         """Return the novelty of a sample of the images that the threshold decides on."""
         predictions = self.project.snapshot.predictions
         every = len(predictions.status) // _SAMPLE + 1
-        return predictions.novelty[::every][
-            np.isin(predictions.status[::every], (Status.PREDICTED, Status.UNKNOWN))
-        ]
+        undecided = np.isin(predictions.status[::every], (Status.PREDICTED, Status.UNKNOWN))
+        return predictions.novelty[::every][undecided]
 
     def _show_counts(self) -> None:
         by_status, labelled = self.project.counts.by_status, self.project.snapshot.is_taught

@@ -12,7 +12,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.answers import Answer
+from fewshot_gui.engine.answers import StoreAnswers
 from fewshot_gui.engine.messages import (
     Call,
     CallProgress,
@@ -93,10 +93,10 @@ class EngineClient(QObject):
         """
         lost, self._pending = list(self._pending.values()), {}
         edits = [each for each in lost if isinstance(each.request, Edit)]
-        resend = resend and all(isinstance(each.request, Answer) for each in edits)
+        resend = resend and all(isinstance(each.request, StoreAnswers) for each in edits)
         self.call(reopen)
         for each in lost:
-            if resend and isinstance(each.request, Answer):
+            if resend and isinstance(each.request, StoreAnswers):
                 self.call(each)
             elif not isinstance(each.request, Open):
                 call_back(each.failed, Cancelled())
@@ -148,7 +148,7 @@ class EngineClient(QObject):
         pending = self._pending.pop(result.number, None)
         if pending and result.error is None:
             call_back(pending.done, result.reply)
-        elif not (pending and call_back(pending.failed, result.error)) and not isinstance(
-            result.error, Cancelled
-        ):
+            return
+        is_handled = pending and call_back(pending.failed, result.error)
+        if not (is_handled or isinstance(result.error, Cancelled)):
             self.failed.emit(str(result.error))

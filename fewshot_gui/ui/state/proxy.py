@@ -95,6 +95,10 @@ class ProjectProxy(QObject):
     def cancel(self, number: int) -> None:
         self.engine.send(Cancel(number))
 
+    def watch(self, fields: set[str], slot: Callable[[], object]) -> None:
+        """Call a panel's slot whenever one of these fields of the snapshot changes."""
+        self.changed.connect(lambda changed: slot() if changed & fields else None)
+
     def set_visible(self, rows: Rows) -> None:
         """Tell the engine which rows are on screen."""
         self.engine.send(VisibleRows(rows, self.listing_serial))

@@ -27,11 +27,11 @@ class Selection(QObject):
         """Replace the selection. The first row becomes the current one, unless another is named."""
         self.mask[:] = False
         self.mask[np.asarray(rows, np.int64)] = True
-        self._announce(int(rows[0]) if current is None and len(rows) else current)
+        self._emit_changed(int(rows[0]) if current is None and len(rows) else current)
 
     def toggle(self, row: int) -> None:
         self.mask[row] ^= True
-        self._announce(row)
+        self._emit_changed(row)
 
     def clear(self) -> None:
         self.select([])
@@ -43,7 +43,7 @@ class Selection(QObject):
         self.mask[rows[rows >= 0]] = True
         self._choose_current(None if self.current is None else int(moved[self.current]))
 
-    def _announce(self, current: int | None) -> None:
+    def _emit_changed(self, current: int | None) -> None:
         self._choose_current(current)
         self.changed.emit()
 

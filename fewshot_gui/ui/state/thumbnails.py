@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
 
-from fewshot_gui.engine.queries import ExampleFile
+from fewshot_gui.engine.queries import example_file
 from fewshot_gui.engine.records import Cache, Display
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.background import Background
@@ -85,7 +85,7 @@ class Thumbnails(QObject):
             self._loading.add(wanted)
             if wanted.outside:
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
-                self._project.send(ExampleFile(wanted.path), load, failed=fail)
+                self._project.send(example_file(wanted.path), load, failed=fail)
             else:
                 self._load(wanted, self._project.snapshot.folder / wanted.path)
 
