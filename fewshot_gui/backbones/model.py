@@ -54,10 +54,6 @@ class Model:
         return trunk
 
     @property
-    def variant(self) -> bool:
-        return self.trunk.can_adapt
-
-    @property
     def reads_words(self) -> bool:
         return self.trunk.reads_words
 

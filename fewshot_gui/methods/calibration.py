@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 from fewshot_gui.methods.contract import Classifier, Scores, Support
 
 _HIDDEN = 12
-_VALIDATED = 1024  # examples
 _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
+_PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
 
 
 class Correction(nn.Module):
@@ -51,7 +51,9 @@ class ClassWeights(nn.Module):
         spreads = by_examples.square().mean().sqrt(), by_folder.square().mean().sqrt()
         agreement = (by_examples * by_folder).mean() / (spreads[0] * spreads[1] + 0.1)
         shared = torch.stack([*sizes(support)[:2], 2 * spreads[0] - 1, 2 * spreads[1] - 1, 2 * agreement])
-        own = torch.stack([by_examples, by_folder, shots / 2 - 1, 2 / support.counts - 1], 1)
+        own = torch.stack(
+            [by_examples, by_folder, shots.clamp(max=_PLENTY) / 2 - 1, 2 / support.counts - 1], 1
+        )
         outputs = self.network(torch.cat([own, shared.expand(support.ways, -1)], 1)).T
         return outputs[0] + outputs[1] * by_examples + outputs[2] * by_folder, outputs[3:]
 
@@ -62,7 +64,9 @@ def sizes(support: Support) -> Tensor:
     ways = torch.tensor(math.log(min(support.ways, _MOST_WAYS) / 15))
     # Among random labels, the share that is alone in its class estimates the classes not met (Good 1953).
     alone = (support.counts == 1).sum() / len(support.labels) * (shots.max() > 0)
-    return torch.stack([shots.mean() / 1.5 - 1, ways, 2 * shots.std(correction=0) - 1, 5 * alone])
+    return torch.stack(
+        [shots.mean().clamp(max=_PLENTY) / 1.5 - 1, ways, 2 * shots.std(correction=0) - 1, 5 * alone]
+    )
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def correct(scores: Scores, corrections: Tensor) -> Scores:
     The sharpness falls with novelty, since a far image may be of a class that has not been met.
     """
     sharpness, slope, reach = corrections[..., None].unbind(-2)
-    novelty = scores.novelty * (-reach / 4).exp()
+    novelty = scores.novelty * (-reach / 2).exp()
     factor = (sharpness / 2 - slope * (novelty.detach().clamp(max=1.5) - 0.6)).exp()
     return Scores(scores.logits * factor[..., None], novelty)
 
@@ -99,28 +103,24 @@ class Validation:
     folder: Tensor  # [n, C] logits
 
     def summary(self, support: Support, confidence: Tensor) -> Tensor:
-        """Return 5 numbers that say how a method's mean confidence on the folder compares with this evidence.
+        """Return 6 numbers that say how a method's mean confidence on the folder compares with this evidence.
 
         A person may label only hard images, so their accuracy need not be the folder's. The confidence on
         the folder, at the temperature that best explains the left-out examples, has no such bias.
         """
-        usable = (support.counts[self.labels] > 1).nonzero()[:_VALIDATED, 0]
+        usable = (support.counts[self.labels] > 1).nonzero()[:, 0]
         left_out, labels = self.left_out.detach()[usable], self.labels[usable]
         logs = torch.linspace(-1, 1.4, 9)
         losses = torch.stack([cross_entropy(each * left_out, labels, reduction="sum") for each in logs.exp()])
         log = (-losses - (logs - 0.2).square() / 0.3).softmax(0) @ logs
         expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
         accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
+        on_examples = _log_odds(((log.exp() * left_out).softmax(1).amax(1).sum() + 1) / (len(labels) + 2))
         weight = torch.tensor(len(labels) / (len(labels) + 25))  # a few examples say little
-        return torch.stack(
-            [
-                weight * (expected - confidence),
-                weight * (accuracy - confidence),
-                2 * log,
-                expected - 1,
-                2 * weight - 1,
-            ]
+        differences = torch.stack(
+            [expected - confidence, accuracy - confidence, 2 * (on_examples - expected)]
         )
+        return torch.cat([weight * differences, torch.stack([2 * log, expected - 1, 2 * weight - 1])])
 
 
 class Calibrated(Classifier):
@@ -135,7 +135,7 @@ class Calibration(nn.Module):
     def __init__(self, signs: int) -> None:
         """`signs` counts the further numbers that the method gives."""
         super().__init__()
-        self.confidence, self.unknown = Correction(12 + signs, 2), Correction(12 + signs, 1)
+        self.confidence, self.unknown = Correction(15 + signs, 2), Correction(15 + signs, 1)
 
     def forward(
         self,
@@ -148,16 +148,19 @@ class Calibration(nn.Module):
     ) -> Scales:
         """Return the method's own two scales, corrected. `raw` holds the scores of some unlabelled images."""
         confidence = _log_odds((log_sharpness.exp() * raw.logits).softmax(1).amax(1).mean())
-        novelties = raw.novelty.quantile(torch.tensor([0.15, 0.6])).clamp(min=0.05).log()
+        novelties = (
+            (raw.novelty / threshold).quantile(torch.tensor([0.15, 0.6, 0.9, 0.98])).clamp(min=0.2).log()
+        )
         inputs = (
             sizes(support),
             validation.summary(support, confidence),
             confidence[None] - 1.5,
-            novelties + 0.7,
+            3 * novelties + 1,
             signs,
         )
         evidence = torch.cat(inputs).detach()
-        return Scales(evidence, self.corrections(evidence), log_sharpness, threshold)
+        # With one class there is nothing to validate, and the threshold has weights of its own.
+        return Scales(evidence, self.corrections(evidence) * (support.ways > 1), log_sharpness, threshold)
 
     def corrections(self, evidence: Tensor) -> Tensor:
         """Return what `correct` takes, shape [..., 3]."""

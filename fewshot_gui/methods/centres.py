@@ -10,7 +10,8 @@ from fewshot_gui.methods.contract import Space, Support
 from fewshot_gui.methods.folder import hash_rows
 
 _MOST_CENTRES = 3072
-_MOST_PAIRS = 120_000_000  # of an image and a centre, which bounds the time to score a folder
+_MOST_PAIRS = 30_000_000  # of an image and a centre, which bounds the time to score a large folder
+_LEAST_PER_CLASS = 10  # on average. With fewer, leaving one out says little of the accuracy.
 _PAIRS_AT_ONCE = 500_000  # so that they stay in the processor's cache
 
 
@@ -21,31 +22,51 @@ class Centres:
     points: Tensor  # [M, E]
     labels: Tensor  # [M]
     sizes: Tensor  # [M], the examples that each stands for
-    keys: Tensor  # [M] int64, sorted, and the same for the same centre in another fit
+    keys: Tensor  # [M] int64, the same for the same centre in another fit
 
     @classmethod
     def of(cls, space: Space, support: Support) -> Self:
-        """Return every example, or as many centres as the size of the folder allows.
+        """Return each of some `distinct` examples, or as many centres as the folder's size allows, by key.
 
         Then the largest classes keep an equal number of their examples, and each other one is averaged into
         the nearest of those. The choice goes by hash, so one edit changes few centres.
         """
-        most = min(_MOST_CENTRES, _MOST_PAIRS // len(space.points))
-        hashes, distinct = (hash_rows(support.points) ^ support.labels).unique(return_inverse=True)
-        rows = torch.empty_like(hashes).scatter_(0, distinct, torch.arange(len(distinct)))
-        points, labels = support.points[rows], support.labels[rows]
-        counts, owner = labels.bincount(), torch.arange(len(labels))
-        if len(labels) > most:
-            totals = torch.minimum(torch.arange(1, most + 1)[:, None], counts).sum(1)
-            quota = max(int((totals <= most).sum()), 1)
-            for members in labels.argsort(stable=True).split(counts.tolist()):
-                if len(members) > quota:
-                    kept, others = members[:quota], members[quota:]
-                    owner[others] = kept[(points[others] @ points[kept].T).argmax(1)]
+        most = min(_MOST_CENTRES, max(_MOST_PAIRS // len(space.points), _LEAST_PER_CLASS * support.ways))
+        hashes, order = _hashes(support).sort()
+        labels, by_class = support.labels[order].sort(stable=True)
+        points, hashes, counts = (
+            support.points.index_select(0, order[by_class]),
+            hashes[by_class],
+            labels.bincount(),
+        )
+        quota = max(int((torch.minimum(torch.arange(1, most + 1)[:, None], counts).sum(1) <= most).sum()), 1)
+
+        owner, start = torch.arange(len(labels)), 0
+        for members in points.split(counts.tolist()):
+            if len(members) > quota:
+                nearest = (members[quota:] @ members[:quota].T).argmax(1)
+                owner[start + quota : start + len(members)] = start + nearest
+            start += len(members)
         kept, owner, sizes = owner.unique(return_inverse=True, return_counts=True)
         means = points.new_zeros(len(kept), points.shape[1]).index_add(0, owner, points) / sizes[:, None]
-        keys, order = torch.zeros_like(kept).index_add(0, owner, hashes).sort()
-        return cls(means[order], labels[kept][order], sizes[order], keys)
+        keys = torch.zeros_like(kept).index_add(0, owner, hashes)
+        return cls(means, labels[kept], sizes, keys).take(keys.argsort())
+
+    def take(self, rows: Tensor) -> Self:
+        return type(self)(self.points[rows], self.labels[rows], self.sizes[rows], self.keys[rows])
+
+
+def distinct(support: Support) -> Support:
+    """Return the examples without repeats, which say nothing new, and would vouch for each other."""
+    hashes, groups = _hashes(support).unique(return_inverse=True)
+    if len(hashes) == len(groups):
+        return support
+    rows = torch.empty_like(hashes).scatter_(0, groups, torch.arange(len(groups)))
+    return Support(support.points[rows], support.labels[rows], support.ways)
+
+
+def _hashes(support: Support) -> Tensor:
+    return hash_rows(support.points) ^ support.labels
 
 
 def chunks(points: Tensor, centres: int) -> tuple[Tensor, ...]:

@@ -26,15 +26,53 @@ class SupportStatistics:
 
     support: Support
     scatter: Tensor  # [E, E], within the classes
+    weight: float  # of one example in it
     separation: Tensor  # [P], how well each part tells the classes apart
 
     @classmethod
     def of(cls, space: Neighbourhoods, support: Support) -> Self:
         means = support.means
-        residuals, apart = support.points - means[support.labels], means - means.mean(0)
-        scatter = product(residuals.T, residuals) * min(1, _FULL_SUPPORT / len(residuals))
+        residuals, apart = support.points - means.index_select(0, support.labels), means - means.mean(0)
+        weight = min(1, _FULL_SUPPORT / len(residuals))
+        scatter = product(residuals.T, residuals) * weight
         # The folder's spread stands in for the scatter while there is little or none.
-        return cls(support, scatter, _separation(space, apart.T @ apart, scatter + space.moments))
+        return cls(support, scatter, weight, _separation(space, apart.T @ apart, scatter + space.moments))
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """One round's result."""
+
+    logits: Linear
+    of_landmarks: Tensor  # [L, C] logits
+    prototypes: Tensor  # [C, E]
+    counts: Tensor  # [C], the examples that each prototype is worth
+    factor: Tensor  # [E, E], Cholesky's, of the covariance
+    scatter_weight: Tensor  # of one example in the covariance
+    length: Tensor
+
+    def left_out(self, support: Support, points: Tensor, labels: Tensor) -> Tensor:
+        """Return the [n, C] logits of some examples, each taken out of its prototype and of the scatter.
+
+        They are still a little too good, since each has also swayed the guesses about the folder.
+        """
+        weights = self.logits.weights
+        precision, own, counts = torch.cholesky_inverse(self.factor), labels[:, None], support.counts[labels]
+
+        # A class's weights are precision @ prototype, times a factor that follows the prototype's length.
+        prototypes = self.prototypes[labels]
+        squares = (self.prototypes @ precision * self.prototypes).sum(1)[labels] + 1e-6
+        moved = prototypes + (prototypes - points) / (self.counts[own] - 1)
+        solved = product(moved, precision)
+        lengths = ((solved * moved).sum(1) + 1e-6) / squares
+        factors = (weights.T[labels] * prototypes).sum(1) / squares * lengths ** (-self.length / 2)
+        # The scatter loses one residual, which the Sherman-Morrison formula turns into a shift of the point.
+        residuals, share = points - support.means[labels], self.scatter_weight * counts / (counts - 1)
+        whitened = product(residuals, precision)
+        leverage = (share * (whitened * residuals).sum(1)).clamp(max=0.95)
+        points = points + (share * (whitened * points).sum(1) / (1 - leverage))[:, None] * residuals
+        logits = product(points, weights).scatter(1, own, (factors * (solved * points).sum(1))[:, None])
+        return logits + self.logits.bias
 
 
 class Round(nn.Module):
@@ -60,8 +98,8 @@ class Round(nn.Module):
 
     def forward(
         self, space: Neighbourhoods, examples: SupportStatistics, part_weights: Tensor, guesses: Tensor | None
-    ) -> tuple[Linear, Tensor]:
-        """Return the map to logits, and the landmarks' [L, C]. `guesses` are their last probabilities."""
+    ) -> Discriminant:
+        """`guesses` are the [L, C] probabilities that the last round gave the landmarks."""
         setting, counts = self.settings(examples.support), examples.support.counts
         prototypes, spread = examples.support.means, space.moments
         part_weights = part_weights + 3 * setting["by_examples"] * examples.separation
@@ -87,7 +125,8 @@ class Round(nn.Module):
             + setting["examples"].exp() * examples.scatter
             + setting["folder"].exp() * min(len(space.landmarks), _FULL_FOLDER) / 120 * spread
         )
-        weights = torch.cholesky_solve(prototypes.T, torch.linalg.cholesky(covariance))
+        factor = torch.linalg.cholesky(covariance)
+        weights = torch.cholesky_solve(prototypes.T, factor)
         squares = (weights * prototypes.T).sum(0) + 1e-6
         relative = squares / squares.mean()
         logits = Linear(
@@ -99,7 +138,15 @@ class Round(nn.Module):
         for _ in range(2):
             mass = (of_landmarks + shift).softmax(1).sum(0) + 1
             shift = shift - setting["balance"] * (mass / mass.mean()).log()
-        return logits.plus(shift), of_landmarks + shift
+        return Discriminant(
+            logits.plus(shift),
+            of_landmarks + shift,
+            prototypes,
+            counts,
+            factor,
+            setting["examples"].exp() * examples.weight,
+            setting["length"],
+        )
 
 
 def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:

@@ -17,14 +17,15 @@ from fewshot_gui.methods.contract import Space, Support
 from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.space import AXES
 
+_SAMPLE = 640
+
 
 @dataclass(frozen=True)
 class Posterior:
     """A Gaussian process that has been fitted to some centres."""
 
-    centres: Tensor  # [M, A], of unit length
-    labels: Tensor  # [M]
-    keys: Tensor  # [M] int64, distinct, and the same for the same centre in another fit
+    centres: Centres  # in the order of the matrices
+    directions: Tensor  # [M, A], their own halves, of unit length
     inverse: Tensor  # [M, M] float64, of the kernel matrix with its noise
     weights: Tensor  # [M, C]
     decay: Tensor  # of the kernel, with 1 - cosine
@@ -32,17 +33,22 @@ class Posterior:
     def __call__(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Return the [Q, C] means, which are about 1 or 0, and the [Q] cosines to the nearest centre."""
         means, nearest = [], []
-        scaled, weights = self.decay * self.centres.T, self.weights * (-self.decay).exp()
-        for chunk in chunks(points[:, :AXES], len(self.centres)):
+        scaled, weights = self.decay * self.directions.T, self.weights * (-self.decay).exp()
+        for chunk in chunks(points[:, :AXES], len(self.directions)):
             exponents = product(chunk, scaled)
             nearest.append(exponents.amax(1) / self.decay)
             means.append(product(exponents.exp(), weights))
         return torch.cat(means), torch.cat(nearest)
 
-    def left_out(self) -> Tensor:
-        """Return each centre's means under the fit to all the others, shape [M, C]."""
-        targets = one_hot(self.labels, self.weights.shape[1])
-        return targets - self.weights / self.inverse.diagonal().float()[:, None]
+    def sample(self, classes: Tensor) -> Tensor:
+        """Return the rows of a few hundred centres of the classes in a [C] mask, whatever their order."""
+        rows = self.centres.keys.argsort()
+        return rows[classes[self.centres.labels[rows]]][:_SAMPLE]
+
+    def left_out(self, rows: Tensor) -> Tensor:
+        """Return the means of some centres, each under the fit to all the others, shape [n, C]."""
+        targets = one_hot(self.centres.labels[rows], self.weights.shape[1])
+        return targets - self.weights[rows] / self.inverse.diagonal()[rows, None].float()
 
 
 class GaussianProcess(nn.Module):
@@ -55,32 +61,37 @@ class GaussianProcess(nn.Module):
 
     def fit(self, space: Space, support: Support, previous: Posterior | None = None) -> Posterior:
         """Return the posterior. `previous`, from the same space, changes only how long that takes."""
-        given, decay = Centres.of(space, support), self.log_decay.exp()
-        order, inverse = torch.arange(len(given.keys)), torch.empty(0, 0, dtype=torch.float64)
-        if previous and (staying := torch.isin(previous.keys, given.keys)).float().mean() > 0.75:
-            inverse, new = _without(previous.inverse, staying), ~torch.isin(given.keys, previous.keys)
-            order = torch.cat([torch.searchsorted(given.keys, previous.keys[staying]), order[new]])
-        centres, labels, keys = (
-            normalize(given.points[order, :AXES], dim=1),
-            given.labels[order],
-            given.keys[order],
-        )
-        noise = (self.log_noise.exp() + 1e-3) / given.sizes[order]
+        centres, decay = Centres.of(space, support), self.log_decay.exp()
+        inverse = torch.empty(0, 0, dtype=torch.float64)
+        if (
+            previous
+            and (staying := torch.isin(keys := previous.centres.keys, centres.keys)).float().mean() > 0.75
+        ):
+            inverse, new = _without(previous.inverse, staying), ~torch.isin(centres.keys, keys)
+            centres = centres.take(
+                torch.cat([torch.searchsorted(centres.keys, keys[staying]), new.nonzero()[:, 0]])
+            )
 
-        old, exact = len(inverse), centres.double()
-        kernel = (decay * (exact @ exact[old:].T - 1)).exp()
-        inverse = _bordered(inverse, kernel[:old], kernel[old:] + noise[old:].diag())
-        weights = inverse.new_zeros(support.ways, len(keys)).index_add(0, labels, inverse).T
-        return Posterior(centres, labels, keys, inverse, weights.float(), decay)
+        directions, old = normalize(centres.points[:, :AXES], dim=1), len(inverse)
+        kernel = (decay * (directions.double() @ directions[old:].double().T - 1)).exp()
+        noise = (self.log_noise.exp() + 1e-3) / centres.sizes[old:]
+        inverse = _bordered(inverse, kernel[:old], kernel[old:] + noise.diag())
+        weights = inverse.new_zeros(support.ways, len(inverse)).index_add(0, centres.labels, inverse).T
+        return Posterior(centres, directions, inverse, weights.float(), decay)
 
 
 def _without(inverse: Tensor, staying: Tensor) -> Tensor:
     """Return the inverse of a symmetric matrix's `staying` rows and columns, from that of the whole."""
     if staying.all():
         return inverse
-    rows = inverse[staying]
-    across, leaving = rows[:, ~staying], inverse[~staying][:, ~staying]
-    return rows[:, staying].addmm_(across, torch.linalg.solve(leaving, across.T), alpha=-1)
+    kept, gone = staying.nonzero()[:, 0], (~staying).nonzero()[:, 0]
+    columns = inverse.index_select(1, gone)
+    change = torch.linalg.solve(columns[gone], columns[kept].T)
+    return (
+        inverse.index_select(0, kept)
+        .gather(1, kept.expand(len(kept), -1))
+        .addmm_(columns[kept], change, alpha=-1)
+    )
 
 
 def _bordered(inverse: Tensor, border: Tensor, corner: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ from fewshot_gui.methods.calibration import (
     Validation,
     unlabelled,
 )
-from fewshot_gui.methods.centres import Centres, chunks
+from fewshot_gui.methods.centres import Centres, chunks, distinct
 from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
 from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.metric.attention import soft_gaps
@@ -86,6 +86,7 @@ class Matching(InNeighbourhoods):
 
     def fit(self, space: Space, support: Support) -> Classifier:
         assert isinstance(space, Neighbourhoods)
+        support = distinct(support)
         setting, centres = self.settings(support), Centres.of(space, support)
         widths = space.moments.diagonal()[:AXES]
         own = (widths + 1 / AXES) ** (-setting["evening"] / 2)

@@ -6,6 +6,7 @@ It grew from prototypical networks (Snell et al. 2017), whose textbook form is i
 2. A Gaussian process is fitted to the same examples (`gaussian_process.py`).
 3. A class's logit is the sum of the two and a log prior. Their weights are meta-learned functions of the
    class's examples and its share of the folder (`calibration.py`), so one rule serves 1 example and 300.
+   As examples accrue, leave-one-out errors shift the weight to whichever suits this folder (`stacking.py`).
 4. The temperature and the threshold for unknown come from leave-one-out errors and from the folder.
 
 The rounds would also draw a class towards images of a kind that has no example. So how far an image is from
@@ -31,15 +32,18 @@ from fewshot_gui.methods.calibration import (
     sizes,
     unlabelled,
 )
+from fewshot_gui.methods.centres import distinct
 from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
 from fewshot_gui.methods.discriminant import Round, SupportStatistics
 from fewshot_gui.methods.gaussian_process import GaussianProcess, Posterior
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.space import InNeighbourhoods, Neighbourhoods
+from fewshot_gui.methods.stacking import stacking_weights
 from fewshot_gui.methods.threshold import Reach
 
 _ROUNDS = 3
 _SAMPLE = 768  # landmarks that show how hard the folder is
+_LEAST_STACKED = 12  # examples of a class. In a smaller one, a left-out example still shows in the prototype.
 _ORIGIN = 1.25  # the similarity that is at distance 0, where a typical example's is 1
 _LOG_ODDS_PER_UNIT = 10.0  # of distance
 _LOGITS_PER_MEAN = 8.0  # of the Gaussian process, roughly
@@ -91,6 +95,7 @@ class Prototypical(InNeighbourhoods):
         self.from_examples = Round(summary=-0.2, examples=0.5, folder=0.0, sharpness=2.0)
         self.kernel = GaussianProcess()
         self.class_weights = nn.ModuleList(ClassWeights(factors) for factors in [0] * (_ROUNDS - 1) + [2])
+        self.stacking = nn.Buffer(torch.ones(()))  # 0 turns it off
         self.novelty_weights = Correction(4, 3)
         self.reach = Reach()
         self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0, ways=0.0)
@@ -105,21 +110,33 @@ class Prototypical(InNeighbourhoods):
 
     def refit(self, space: Space, support: Support, previous: Classifier | None) -> Classifier:
         assert isinstance(space, Neighbourhoods)
+        support = distinct(support)
         statistics = SupportStatistics.of(space, support)
         part_weights = torch.stack(list(self.part_weights(support).values()))
         guesses: list[Tensor] = []
         for fit_round, weigh in zip(self.rounds, self.class_weights, strict=True):
-            prototypes, logits = fit_round(space, statistics, part_weights, guesses[-1] if guesses else None)
-            priors, factors = weigh(support, logits)
-            guesses.append((logits + priors).softmax(1))
+            last = fit_round(space, statistics, part_weights, guesses[-1] if guesses else None)
+            priors, factors = weigh(support, last.of_landmarks)
+            guesses.append((last.of_landmarks + priors).softmax(1))
 
-        similarity, _ = self.from_examples(space, statistics, part_weights, None)
-        typical = (similarity.weights * support.means.T).sum(0).mean() + 1e-6
         earlier = previous.posterior if isinstance(previous, PrototypesAndKernel) else None
+        posterior = self.kernel.fit(space, support, earlier)
+        by_prototypes, by_kernel = (factors[0] / 2).exp(), _LOGITS_PER_MEAN * factors[1]
+        with torch.no_grad():
+            rows = posterior.sample(support.counts >= _LEAST_STACKED)
+            points, labels = posterior.centres.points[rows], posterior.centres.labels[rows]
+            both = (
+                last.left_out(support, points, labels) * by_prototypes + priors,
+                posterior.left_out(rows) * by_kernel,
+            )
+            trust = 1 + self.stacking * (stacking_weights(torch.stack(both), labels) - 1)
+
+        similarity = self.from_examples(space, statistics, part_weights, None).logits
+        typical = (similarity.weights * support.means.T).sum(0).mean() + 1e-6
         uncalibrated = PrototypesAndKernel(
-            prototypes=prototypes.times((factors[0] / 2).exp()).plus(priors),
-            posterior=self.kernel.fit(space, support, earlier),
-            kernel_weights=_LOGITS_PER_MEAN * factors[1],
+            prototypes=last.logits.times(by_prototypes).plus(priors).times(trust[0]),
+            posterior=posterior,
+            kernel_weights=by_kernel * trust[1],
             similarity=similarity.times(1 / typical),
             novelty_weights=self.novelty_weights(sizes(support)),
         )
@@ -147,15 +164,16 @@ class Prototypical(InNeighbourhoods):
             "agreement": (means.argmax(1) == chosen[:_SAMPLE][rows]).float().mean() - 0.8,
             "nearness": nearest.mean() - 0.5,
         }
-        inputs, signs["ways"] = (
-            4 * torch.stack(list(signs.values())),
-            torch.tensor(math.log(min(support.ways, 20) / 8) / 8),
-        )
+        inputs = 4 * torch.stack(list(signs.values()))
+        signs["ways"] = torch.tensor(math.log(min(support.ways, 20) / 8) / 8)
         first_guess = torch.stack(
             [4 * weight * signs[name] for name, weight in self.temperature(support).items()]
         ).sum()
+        left = posterior.sample(support.counts >= 2)
         validation = Validation(
-            posterior.labels, _LOGITS_PER_MEAN * posterior.left_out(), _LOGITS_PER_MEAN * means
+            posterior.centres.labels[left],
+            _LOGITS_PER_MEAN * posterior.left_out(left),
+            _LOGITS_PER_MEAN * means,
         )
         threshold = self.reach(support, raw.novelty)
         return replace(fitted, scales=self.scales(support, raw, validation, inputs, first_guess, threshold))

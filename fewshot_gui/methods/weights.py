@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 PRESENCE, WORDS = "presence", "words"
 """The heads that work beside a method."""
 
-_ADDED = "class_weights.", "kernel.", "novelty_weights.", "scales."
+_ADDED = "class_weights.", "kernel.", "novelty_weights.", "scales.", "stacking"
 """Weights that the heads of earlier releases lack. With zeros there, such a head scores as it always did."""
 
 _Module = TypeVar("_Module", bound="nn.Module")

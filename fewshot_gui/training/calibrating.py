@@ -1,6 +1,7 @@
 """Fitting a method's confidence and its threshold for unknown, once its classes are right."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from itertools import count, islice
 
 import numpy as np
@@ -20,8 +21,8 @@ from fewshot_gui.training.tasks import PreparedTask, Solution, draw_episodes, pr
 _LEARNING_RATE = 0.03
 # The share of a known class's images that the threshold aims to leave beyond it. More are worth losing
 # where there are unknown ones to catch.
-_FALSE_UNKNOWNS = 0.015
-_FALSE_UNKNOWNS_AMONG_TRUE = 0.07
+_FALSE_UNKNOWNS = 0.008
+_FALSE_UNKNOWNS_AMONG_TRUE = 0.06
 _QUERIES, _CLASSES = 256, 24  # that are kept of a solved task
 _BATCH = 64  # tasks
 
@@ -49,19 +50,21 @@ def fit_corrections(method: Method, datasets: Sequence[Dataset], run: Run) -> No
     Solving a task is slow and correcting its scores is quick, so each is solved once and used many times.
     """
     (network,) = (each for each in method.modules() if isinstance(each, Calibration))
-    records = []
+    records, start = [], deepcopy(network.state_dict())
     with torch.no_grad():
         for each in (*network.confidence.output.parameters(), *network.unknown.output.parameters()):
-            each.zero_()
-        for prepared in islice(_shuffled_tasks(method, datasets, seed=2), run.steps):
+            each.zero_()  # so that the scores are recorded uncorrected
+        tasks = (each for each in _shuffled_tasks(method, datasets, seed=2) if each.task.ways > 1)
+        for prepared in islice(tasks, run.steps):
             records.append(_record(prepared.solve()))
             run.report(Progress(run.task, len(records), run.steps, "task"))
+    network.load_state_dict(start)
     columns = [torch.stack(each) for each in zip(*records, strict=True)]
 
     def loss(rows: Tensor) -> Tensor:
         evidence, logits, novelty, *truth = (each[rows] for each in columns)
         scores = correct(Scores(logits, novelty), network.corrections(evidence))
-        return _loss(scores, *truth).mean() + 2e-4 * sum(each.square().sum() for each in network.parameters())
+        return _loss(scores, *truth).mean() + 3e-5 * sum(each.square().sum() for each in network.parameters())
 
     batches = (
         torch.from_numpy(np.random.default_rng(step).integers(len(records), size=_BATCH)) for step in count()

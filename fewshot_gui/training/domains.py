@@ -21,10 +21,12 @@ Labelled = tuple[Tensor, Tensor]
 MOST_WAYS = 120
 
 
-def vary(dataset: Dataset, others: Sequence[Dataset], random: Random) -> Dataset:
-    """Return the data set as it is, or one of its variants."""
+def vary(dataset: Dataset, others: Sequence[Dataset], random: Random, *, hard: bool = False) -> Dataset:
+    """Return the data set as it is, or one of its variants. A `hard` one has many classes that overlap."""
     other = others[int(random.integers(len(others)))]
     variant = list(_VARIANTS)[random.choice(len(_VARIANTS), p=list(_VARIANTS.values()))]
+    if hard:
+        variant = (_crossed, _split, _split)[random.integers(3)]
     embeddings, labels = variant((dataset.embeddings.float(), dataset.labels), other, random)
     return Dataset(dataset.name, embeddings, labels.unique(return_inverse=True)[1])
 
@@ -99,12 +101,12 @@ def _blend(
 
 
 _VARIANTS = {
-    _unchanged: 0.4,
-    _cluttered: 0.16,
+    _unchanged: 0.52,
+    _cluttered: 0.12,
     _easier: 0.08,
-    _crossed: 0.12,
-    _split: 0.12,
-    _merged: 0.06,
-    _joined: 0.06,
+    _crossed: 0.09,
+    _split: 0.09,
+    _merged: 0.05,
+    _joined: 0.05,
 }
 """With the probability of each."""

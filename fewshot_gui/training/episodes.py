@@ -16,8 +16,8 @@ Rows = NDArray[np.int64]
 
 UNKNOWN = -1
 
-_MOST_IMAGES = 3000
-_MOST_EXAMPLES = 1400
+_MOST_IMAGES = 4000
+_MOST_EXAMPLES = 2400
 _MOST_QUERIES = 800
 _MOST_SHOTS = 300
 _CLOSED_SHOTS = 1, 1, 1, 1, 2, 5, 5, 16
@@ -50,6 +50,12 @@ class Task:
     @property
     def ways(self) -> int:
         return len(self.given.unique())
+
+    @property
+    def is_even(self) -> bool:
+        """Whether no class has more than twice the examples of another."""
+        counts = self.labels.bincount()
+        return bool(counts.max() <= 2 * counts.min())
 
     def after_answering(self, asked: Tensor) -> Self:
         """Return the task with the queries at these positions as further examples."""
@@ -132,7 +138,8 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
         *((in_bins(shots, some_classes()), False, 0) for shots in _OPEN_SHOTS),
         (sampled[np.isin(truth[sampled], some_classes())], False, 0),
         *((at_random(between(*span)), True, 0) for span in ((few, middle), (few, most), (middle, most))),
-        (at_random(min(classes // 2, most)), True, between(2 * classes, min(most // 2, 600) + 1)),
+        (at_random(min(classes // 2, most)), True, between(classes, min(most // 3, 500) + 1)),
+        (at_random(1), True, between(3 * classes, min(most // 3, 500) + 1)),
     ]
     for examples, closed, questions in draws:
         given = truth[examples]
@@ -140,7 +147,7 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
             slipped = random.random(len(given)) < 0.12
             given[slipped] = random.permutation(given[slipped])
         queries = random.permutation(np.setdiff1d(np.arange(folder_size), examples))[
-            : _MOST_QUERIES + questions
+            : _MOST_QUERIES + 3 * questions
         ]
         if np.isin(truth[queries], given).any():
             yield Task(*map(torch.from_numpy, (examples, given, queries, truth[queries])), closed, questions)

@@ -26,7 +26,7 @@ from fewshot_gui.training.presence_training import read_mosaics, train_presence,
 from fewshot_gui.training.words_training import read_named, train_words
 
 _CALIBRATION_TASKS = 300
-_TASKS_PER_EPISODE = 15
+_TASKS_PER_EPISODE, _MOST_TASKS = 15, 4600
 _CALIBRATION_IMAGES = 2000  # of a set
 _PRETRAINED_PACE = 0.1  # of the rate, for a trunk that has much to lose
 
@@ -55,8 +55,10 @@ def on_frozen_trunk(
         kept, held = ([_as_dataset(each) for each in side] for side in pools)
         method = start_of_training(model, name)
         meta_train(method, kept if held else datasets, held, run)
-        calibrate(method, datasets, Run(3 * run.steps, "Calibrating", run.report))
-        fit_corrections(method, datasets, Run(_TASKS_PER_EPISODE * run.steps, "Correcting", run.report))
+        calibrate(method, datasets, Run(run.steps, "Calibrating", run.report))
+        fit_corrections(
+            method, datasets, Run(min(_TASKS_PER_EPISODE * run.steps, _MOST_TASKS), "Correcting", run.report)
+        )
         return Trained(model, name, dump_method(method))
 
     # Every head shares the space of the default method, so that they can be compared.

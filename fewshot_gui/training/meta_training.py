@@ -9,12 +9,12 @@ from torch.nn.functional import cross_entropy
 
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.training.datasets import Dataset
-from fewshot_gui.training.episodes import UNKNOWN, Episode
+from fewshot_gui.training.episodes import UNKNOWN, Episode, Task
 from fewshot_gui.training.evaluation import classifier_on, evaluate
 from fewshot_gui.training.loop import Run, optimise
 from fewshot_gui.training.tasks import draw_episodes, prepare_tasks
 
-_LEARNING_RATE = 0.015
+_LEARNING_RATE = 0.01
 
 
 def meta_train(method: Method, datasets: Sequence[Dataset], held_out: Sequence[Dataset], run: Run) -> None:
@@ -39,18 +39,20 @@ def meta_train(method: Method, datasets: Sequence[Dataset], held_out: Sequence[D
 def episode_loss(method: Method, dataset: Dataset, episode: Episode) -> Tensor:
     """Return the loss on the classes, summed over an episode's tasks."""
     solutions = (each.solve() for each in prepare_tasks(method, dataset, episode) if each.task.closed)
-    losses = (_class_loss(each.scores.logits, each.task.answers) for each in solutions)
+    losses = (_class_loss(each.scores.logits, each.task) for each in solutions)
     return sum(losses, torch.zeros((), requires_grad=True))
 
 
-def _class_loss(logits: Tensor, answers: Tensor) -> Tensor:
-    if not (known := answers != UNKNOWN).any():
+def _class_loss(logits: Tensor, task: Task) -> Tensor:
+    if not (known := (answers := task.answers) != UNKNOWN).any():
         return torch.zeros(())
     # A soft count of errors, at a scale of its own so that it has no say in the probabilities, keeps a few
     # hopeless images from deciding everything else.
     logits, answers = logits[known], answers[known]
-    best = logits.topk(min(3, logits.shape[1])).values
-    scale = (best[:, 0] - best[:, -1]).mean() + 1e-3
-    errors = 1 - (6 * logits / scale).softmax(1).gather(1, answers[:, None])[:, 0]
-    weights = answers.bincount()[answers] ** -0.2  # between accuracy and mean recall
-    return weights @ (cross_entropy(logits, answers, reduction="none") + 6 * errors) / weights.sum()
+    centred = logits - logits.mean(1, keepdim=True)
+    errors = (
+        1 - (4 * centred / (centred.std(correction=0) + 1e-6)).softmax(1).gather(1, answers[:, None])[:, 0]
+    )
+    # With a few examples of each class, all classes count alike. With many labels, all images do.
+    weights = answers.bincount()[answers] ** (-0.5 if task.is_even else -0.15)
+    return weights @ (cross_entropy(logits, answers, reduction="none") + 3 * errors) / weights.sum()

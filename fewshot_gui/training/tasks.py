@@ -15,7 +15,7 @@ from fewshot_gui.training.datasets import Dataset
 from fewshot_gui.training.domains import vary
 from fewshot_gui.training.episodes import Episode, Task, draw_episode
 
-_ROUNDS_OF_QUESTIONS = 4
+_ROUNDS_OF_QUESTIONS = 5
 _LARGE_SET = 2000  # images
 
 
@@ -55,10 +55,11 @@ class PreparedTask:
 
 
 def draw_episodes(datasets: Sequence[Dataset], seed: int) -> Iterator[tuple[Dataset, Episode]]:
-    """Yield episodes without end, from each data set in turn. A large set has two turns."""
+    """Yield episodes without end, from each data set in turn. A large set has a second, hard turn."""
     random = np.random.default_rng(seed)
-    for dataset in cycle([*datasets, *(each for each in datasets if len(each.labels) > _LARGE_SET)]):
-        varied = vary(dataset, datasets, random)
+    large = [each for each in datasets if len(each.labels) > _LARGE_SET]
+    for dataset, hard in cycle([*((each, False) for each in datasets), *((each, True) for each in large)]):
+        varied = vary(dataset, datasets, random, hard=hard)
         yield varied, draw_episode(varied.labels.numpy(), random)
 
 

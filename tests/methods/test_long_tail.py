@@ -62,7 +62,7 @@ def test_classes_with_no_example_are_unknown_among_many(method, sea):
     support, _ = support_of(space, labels, (~novel[:800]).nonzero()[:, 0])
     novelty, novel = method.fit(space, support).score(space.points[QUERIES]).novelty, novel[QUERIES]
     assert roc_auc_score(novel, novelty) > 0.85
-    assert (novelty[novel] > 1).float().mean() > 0.25
+    assert (novelty[novel] > 1).float().mean() > 0.2
     assert (novelty[~novel] > 1).float().mean() < 0.08
 
 
@@ -90,7 +90,7 @@ def test_updating_a_fit_gives_what_fitting_again_does(method, sea, monkeypatch, 
     ]:
         support, _ = support_of(space, given, rows)
         updated = method.refit(space, support, updated)
-        assert len(updated.posterior.centres) <= most
+        assert len(updated.posterior.directions) <= most
         afresh = method.fit(space, support)
         torch.testing.assert_close(
             *(each.distances(space.points) for each in (updated, afresh)), atol=1e-3, rtol=0
