@@ -84,7 +84,8 @@ def export(
             if spec.labelled_only and not len(selection.rows):
                 raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
             if staged.replaces:
-                _require_images(selection, selection.count_missing(), target)
+                missing = selection.snapshot.predictions.status[selection.rows] == Status.MISSING
+                _require_images(selection, int(missing.sum()), target)
             spec.write(selection, staged)
             _check_left_out(selection, staged, target)
     except OSError as error:

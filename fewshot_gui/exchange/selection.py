@@ -126,10 +126,6 @@ class Selection:
     def with_predictions(self) -> Iterator[tuple[ExportedImage, Prediction]]:
         return ((item, self.results[item.row]) for item in self)
 
-    def count_missing(self) -> int:
-        """Return how many of the chosen images have no file."""
-        return int(np.count_nonzero(self.snapshot.predictions.status[self.rows] == Status.MISSING))
-
     def leave_out(self, item: ExportedImage, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 

@@ -30,9 +30,8 @@ def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
 
 def label_selection_by_key(project: ProjectState, index: int) -> None:
     if _has_been_seen(project):
-        _label_and_step(
-            project, paths_at(project, project.selection.rows), project.snapshot.classes[index].name
-        )
+        name = project.snapshot.classes[index].name
+        _label_and_step(project, paths_at(project, project.selection.rows), name)
 
 
 def label_selection_by_name(project: ProjectState, typed: str = "") -> None:

@@ -10,7 +10,7 @@ from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
 
 LABEL_FORMATS = [name for name, each in FORMATS.items() if each.include]
-SUMMARIES = ["counts", "html", "onnx"]  # which hold no image's label
+IMPORTED = ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio", "coco-camera-traps", "xmp"]
 
 
 def tree(folder):
@@ -22,7 +22,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if name not in SUMMARIES])
+@pytest.mark.parametrize("format", IMPORTED)
 def test_awkward_names_survive_a_round_trip(format, awkward, awkward_labels, labels_of, tmp_path):
     originals, classes = tree(awkward.folder), awkward.classes
     out = tmp_path / f"out{FORMATS[format].suffix}"
@@ -49,7 +49,7 @@ def test_predictions_never_come_back_as_labels(format, labelled, labels_of, tmp_
     assert labels_of(labelled) == before
 
 
-@pytest.mark.parametrize("format", SUMMARIES[:2])
+@pytest.mark.parametrize("format", ["counts", "html"])
 def test_a_summary_is_not_taken_for_labels(format, awkward, tmp_path):
     out = export(awkward, tmp_path / f"out{FORMATS[format].suffix}", format).path
     with pytest.raises(FewshotError, match=out.name):

@@ -79,6 +79,17 @@ def test_groups_are_made_afresh_after_an_undo(labeller):
     assert sum(map(len, page.grid.groups)) == labeller.project.counts.by_status[Status.UNKNOWN] > 20
 
 
+def test_groups_stay_while_they_are_labelled_and_are_made_afresh_on_return(labeller):
+    labeller.project.send(edits.set_unknown_threshold(0.01))
+    labeller.turn_to(page := labeller.panels.view(Unknown))
+    before = sum(map(len, page.grid.groups))
+    labeller.press("Down", "1")
+    assert sum(map(len, page.grid.groups)) == before
+    labeller.turn_to(labeller.panels.browser)
+    labeller.turn_to(page)
+    assert sum(map(len, page.grid.groups)) == labeller.project.counts.by_status[Status.UNKNOWN] < before
+
+
 def test_an_answer_that_fails_closes_the_audit_and_says_why(labeller):
     labeller.menu("Audit…")
     labeller.dialog.confidence.setValue(0)

@@ -92,16 +92,13 @@ class ExportDialog(Dialog):
     def _browse(self) -> None:
         if suffix := self._spec.suffix:  # the check box asks about overwriting
             proposal = self._target.parent / (self._target.stem + suffix)
-            choose_destination(self, "Export To", proposal, self._on_file, confirm=False)
+            choose_destination(self, "Export To", proposal, self._set_target, confirm=False)
         else:
-            choose_folder(self, "Export To", self._on_folder)
+            choose_folder(self, "Export To", self._set_target)
 
-    def _on_file(self, file: Path) -> None:
-        self.destination.setText(str(file))
-
-    def _on_folder(self, folder: Path) -> None:
-        inside = _is_taken(folder) and not self._spec.merges
-        self.destination.setText(str(folder / self._proposed_name() if inside else folder))
+    def _set_target(self, path: Path) -> None:
+        inside = path.is_dir() and _is_taken(path) and not self._spec.merges
+        self.destination.setText(str(path / self._proposed_name() if inside else path))
 
     def _refresh(self) -> None:
         spec = self._spec

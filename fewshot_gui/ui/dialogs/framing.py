@@ -93,9 +93,8 @@ class FramingDialog(Dialog):
         self._problem = ""
         framing = project.snapshot.framing
         self.image_view = _TileView()
-        self.columns, self.rows = (
-            QSpinBox(minimum=1, maximum=64, value=n) for n in (framing.columns, framing.rows)
-        )
+        self.columns = QSpinBox(minimum=1, maximum=64, value=framing.columns)
+        self.rows = QSpinBox(minimum=1, maximum=64, value=framing.rows)
         self.edges = [QSpinBox(maximum=100, value=round(100 * edge), suffix=" %") for edge in framing.region]
         self.seen, self.scale = QLabel(), plain_label(role="muted", wrap=True)
         self.cost = plain_label(role="strong", wrap=True)

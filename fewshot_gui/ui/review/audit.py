@@ -73,7 +73,7 @@ class AuditSetup(Dialog):
             self.resume.setDefault(True)
             self.resume.clicked.connect(self.reject)
             self.resume.clicked.connect(lambda: AuditQuestions(project, last).open())
-        self._planning = LatestCall(project, self, self._show_plan, self._show_problem)
+        self._planning: LatestCall[Plan] = LatestCall(project, self, self._show_plan, self._show_plan)
         for changed in (
             self.target.valueChanged,
             self.confidence.valueChanged,
@@ -91,13 +91,10 @@ class AuditSetup(Dialog):
     def _plan(self) -> None:
         self._planning.send(queries.plan_audit(*self._settings()))
 
-    def _show_plan(self, plan: Plan) -> None:
-        self.summary.setText(_describe_plan(plan))
-        self._start.setEnabled(True)
-
-    def _show_problem(self, problem: str) -> None:
-        self.summary.setText(problem)
-        self._start.setEnabled(False)
+    def _show_plan(self, plan: Plan | str) -> None:
+        """Show what the audit would cover, or why there can be none."""
+        self.summary.setText(plan if isinstance(plan, str) else _describe_plan(plan))
+        self._start.setEnabled(not isinstance(plan, str))
 
     def _start_audit(self) -> None:
         project, (target, confidence, label) = self._project, self._settings()

@@ -52,8 +52,8 @@ class Unknown(GridPage):
         snapshot, selected = self.project.snapshot, self.project.selection.count
         fewer_classes, self._classes = len(snapshot.classes) < self._classes, len(snapshot.classes)
         if "predictions" in fields:
-            undone = snapshot.redo is not None
-            if not self.isVisible() or undone or fewer_classes or not (self.grid.groups or selected):
+            self._stale = True  # regroup when next shown
+            if snapshot.redo is not None or fewer_classes or not (self.grid.groups or selected):
                 return True
         finished = "reading" in fields and snapshot.reading.progress is None
         return finished and not (selected or self.project.snapshot.is_taught)

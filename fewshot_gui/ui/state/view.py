@@ -77,13 +77,13 @@ def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | Non
     mask, predictions = matching(snapshot, view), snapshot.predictions
     if view.picked and view.picked.ranked:
         return view.picked.rows[mask[view.picked.rows]]
-    rows, label_shown = np.flatnonzero(mask), class_index(snapshot, view.label)
+    rows, shown_class = np.flatnonzero(mask), class_index(snapshot, view.label)
     keys: NDArray[np.floating]
     match view.sort:
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
-        case Sort.CONFIDENCE if label_shown is not None:
-            keys = predictions.of_class(label_shown)[1][rows]
+        case Sort.CONFIDENCE if shown_class is not None:
+            keys = predictions.of_class(shown_class)[1][rows]
         case Sort.CONFIDENCE:
             keys = predictions.confidence[rows]
         case Sort.CAPTURED:
