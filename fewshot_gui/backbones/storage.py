@@ -67,7 +67,7 @@ def is_sealed(path: Path) -> bool:
 
 def _checksum(path: Path) -> bytes:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).digest()
 
 
 def _seal(path: Path, data: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """A fit with one yes-or-no detector for each class, for images with tiles or with several labels."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,18 +26,19 @@ class DetectorFit(Fit):
     """An edit leaves most classes' answers as they were, so their detectors are taken from the last fit."""
 
     classifier: SeveralLabels
+    _fits: dict[int, _ClassFit]
 
     @staticmethod
     def key(given: TrainingSet) -> object:
         return Fit.key(given), np.array(given.no).tobytes(), given.boxes
 
-    def _fit(self, heads: Heads, last: Self | None) -> None:
-        self._fits: dict[int, _ClassFit] = {}
+    def _fit(self, heads: Heads, last: Fit | None) -> None:
+        earlier, self._fits = last._fits if isinstance(last, DetectorFit) else {}, {}
         for column, index in enumerate(self.classes.tolist()):
             if not self.support.counts[column]:
                 points = self._stand_ins(index)
                 self.support = self.support.joined(points, torch.full((len(points),), column))
-            self._fits[index] = self._fit_class(heads, index, last._fits.get(index) if last else None)
+            self._fits[index] = self._fit_class(heads, index, earlier.get(index))
         detectors = [each.detector for each in self._fits.values()]
         boxed = torch.from_numpy(np.isin(self.classes, list(self.given.boxes)))
         self.classifier = (

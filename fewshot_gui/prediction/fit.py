@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -74,7 +74,9 @@ class Fit:
 
     classifier: Classifier
 
-    def __init__(self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: Self | None) -> None:
+    def __init__(
+        self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: "Fit | None"
+    ) -> None:
         """Fit the classifier. `last`, from the same prepared folder, changes only how long that takes."""
         self.prepared, self.given = prepared, given
         self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
@@ -90,7 +92,7 @@ class Fit:
         """Return a value that is equal for training sets that give the same fit."""
         return given.class_count, given.exclusive, np.array(given.yes).tobytes(), given.words, given.names
 
-    def _fit(self, heads: Heads, last: Self | None) -> None:
+    def _fit(self, heads: Heads, last: "Fit | None") -> None:
         """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
         space = self.prepared.space
         if self.given.words:
@@ -122,26 +124,24 @@ class Fit:
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
 
-    def scores(self, slots: Slots, answers: Answers) -> Scores:
-        """Score a few images. `answers` names them by their places in `slots`."""
-        scores = Scores.none(len(slots), self._width)
-        with one_thread():
-            for rows, logits, novelty in self._classify(slots, answers):
-                scores.put(rows, self._summarise(logits, novelty))
-        return scores
-
-    def folder_scores(self, slots: Slots, answers: Answers) -> Scores:
-        """Return what `scores` does, for a whole folder. A fit scores each point only once."""
+    def score_folder(self) -> None:
+        """Score every point that this fit has not scored yet, and keep the result for `scores`."""
         known = self._by_point
         if blocks := self.prepared.blocks(len(known.nearest)):
             raw = (self.classifier.score(self.queries(block)) for block in blocks)
             new = (self._summarise(each.logits, each.novelty) for each in raw)
-            known = self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
-        scores, index = Scores.none(len(slots), self._width), self.prepared.index(slots)
-        rows = np.flatnonzero((index >= 0) & (index < len(known.nearest)))
-        scores.put(rows, Scores(*(column[index[rows]] for column in known)))
-        rows = np.unique(self._ruled_out(answers).rows)
-        scores.put(rows, self.scores(slots[rows], answers.at(rows)))
+            self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
+
+    def scores(self, slots: Slots, answers: Answers) -> Scores:
+        """Return the scores of some images. `answers` names them by their places in `slots`."""
+        known, index = self._by_point, self.prepared.index(slots)
+        kept = (index >= 0) & (index < len(known.nearest))
+        kept[self._ruled_out(answers).rows] = False
+        scores, rows = Scores.none(len(slots), self._width), np.flatnonzero(kept)
+        scores.put(rows, known.at(index[rows]))
+        with one_thread():
+            for rows, logits, novelty in self._classify(np.where(kept, -1, slots), answers):
+                scores.put(rows, self._summarise(logits, novelty))
         return scores
 
     def logits(self, slots: Slots, answers: Answers) -> Floats:

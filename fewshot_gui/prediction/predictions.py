@@ -103,9 +103,11 @@ class Scores(NamedTuple):
         floats = (np.full(shape, np.nan, np.float32) for shape in (count, count, (count, width)))
         return cls(np.full(count, NO_CLASS, np.int16), *floats)
 
+    def at(self, rows: Rows) -> "Scores":
+        return Scores(self.nearest[rows], self.confidence[rows], self.novelty[rows], self.probabilities[rows])
+
     def put(self, rows: slice | Rows, other: "Scores") -> None:
-        for column, values in zip(self, other, strict=True):
-            column[rows] = values
+        self.nearest[rows], self.confidence[rows], self.novelty[rows], self.probabilities[rows] = other
 
 
 class Labels(NamedTuple):
@@ -169,8 +171,8 @@ class Predictions(ABC):
         """Return the images in which a second class is in doubt: neither that sure nor that unlikely."""
 
     @abstractmethod
-    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
-        """Return how much each row needs an answer, from 0 to 1. Their `logits` may make it more exact."""
+    def doubt(self, logits: Floats | None = None) -> Floats:
+        """Return how much each image needs an answer, from 0 to 1. Their `logits` may make it more exact."""
 
     @abstractmethod
     def changes_since(

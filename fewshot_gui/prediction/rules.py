@@ -88,11 +88,11 @@ class Exclusive(Predictions):
     def contested(self, sure: float) -> Mask:
         return self.confidence < sure
 
-    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
-        unknown = self.status[rows] == Status.UNKNOWN
+    def doubt(self, logits: Floats | None = None) -> Floats:
+        unknown = self.status == Status.UNKNOWN
         if logits is not None:
             return suggestions.doubt(logits, unknown)
-        return np.where(unknown, 1, np.nan_to_num(1 - self.confidence[rows], nan=1))
+        return np.where(unknown, 1, np.nan_to_num(1 - self.confidence, nan=1))
 
     def changes_since(
         self, old: Predictions, places: Sequence[int] | None = None, rows: slice | Rows = ALL
@@ -107,7 +107,7 @@ class Exclusive(Predictions):
     def patched(self, rows: Rows, newer: Self) -> Self:
         kept = self._rejections.where(~np.isin(self._rejections.rows, rows))
         added = newer._rejections._replace(rows=rows[newer._rejections.rows])
-        joined = Answers(*map(np.concatenate, zip(kept, added, strict=True)))
+        joined = Answers._make(np.concatenate([kept[field], added[field]]) for field in range(len(kept)))
         return replace(super().patched(rows, newer), _rejections=joined.where(joined.rows.argsort()))
 
     def _one_hot(self, classes: NDArray[np.int16], rows: Index) -> Mask:
@@ -171,10 +171,10 @@ class Independent(Predictions):
         second = np.sort(np.nan_to_num(self._probabilities), 1)[:, -2:][:, 0]
         return (second > 1 - sure) & (second < sure)
 
-    def doubt(self, rows: Rows, logits: Floats | None = None) -> Floats:
-        by_class = 1 - np.abs(2 * np.nan_to_num(self._probabilities[rows]) - 1)
-        most = (by_class * not_asked(self._marks[rows])).max(1, initial=0)
-        return np.where(self.nearest[rows] == NO_CLASS, 1, most)
+    def doubt(self, logits: Floats | None = None) -> Floats:
+        by_class = 1 - np.abs(2 * np.nan_to_num(self._probabilities) - 1)
+        most = (by_class * not_asked(self._marks)).max(1, initial=0)
+        return np.where(self.nearest == NO_CLASS, 1, most)
 
     def changes_since(
         self, old: Predictions, places: Sequence[int] | None = None, rows: slice | Rows = ALL

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import overload
@@ -87,11 +87,13 @@ class Results(Sequence[Prediction]):
     @cached_property
     def predictions(self) -> Predictions:
         """The whole folder's."""
-        return self._predict(ALL, self._answers, self.fit.folder_scores if self.fit else None)
+        if self.fit:
+            self.fit.score_folder()
+        return self._predict(ALL, self._answers)
 
     def predictions_of(self, rows: Rows) -> Predictions:
         """Return those of a few rows, without scoring the whole folder."""
-        return self._predict(rows, self._answers.at(rows), self.fit.scores if self.fit else None)
+        return self._predict(rows, self._answers.at(rows))
 
     def logits(self, rows: Rows) -> Floats | None:
         """Return the logits of some rows, by column of the fit, or None without a fit."""
@@ -157,11 +159,9 @@ class Results(Sequence[Prediction]):
             names=self.classes if words else [],
         )
 
-    def _predict(
-        self, rows: slice | Rows, answers: Answers, score: Callable[[Slots, Answers], Scores] | None
-    ) -> Predictions:
-        slots, no_image = self.slots[rows], self._no_image[rows]
-        scores = score(slots, answers) if score else Scores.none(len(slots), self.training_set.score_width)
+    def _predict(self, rows: slice | Rows, answers: Answers) -> Predictions:
+        slots, no_image, width = self.slots[rows], self._no_image[rows], self.training_set.score_width
+        scores = self.fit.scores(slots, answers) if self.fit else Scores.none(len(slots), width)
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
         np.maximum(predictions.status, no_image, out=predictions.status)
         return predictions

@@ -17,6 +17,7 @@ from fewshot_gui.project.results import Results
 from fewshot_gui.review import discovery, repeats, suggestions
 
 _POOL = 1200  # images that suggestions and groups are chosen among
+_SCORED = 5  # times as many unanswered images, of which the pool takes the most doubtful
 _CHUNK = 4096
 
 
@@ -24,17 +25,23 @@ class Review:
     """Questions about one `Results`. Any thread may ask them."""
 
     def __init__(self, results: Results) -> None:
-        self._results, self._predictions, self._slots = results, results.predictions, results.slots
+        self._results, self._slots = results, results.slots
         self._model, self._embeddings = results.predictor.model, results.predictor.embeddings
 
     def suggestions(self, count: int, skipped: Collection[int] = ()) -> Rows:
-        """Return the unlabelled images whose labels would help most."""
-        predictions, fit = self._predictions, self._results.fit
-        rows = self._placed(predictions.unanswered())
-        if not len(rows := self._distinct(rows[~np.isin(rows, list(skipped))])):
+        """Return the unlabelled images whose labels would help most. Only a sample is scored."""
+        results, fit, size = self._results, self._results.fit, max(_POOL, count)
+        candidates = self._distinct(self._placed(~np.isin(np.arange(len(results)), list(skipped))))
+        rows, doubt = candidates[:0], np.empty(0, np.float32)
+        for chunk in np.array_split(candidates, len(candidates) // _CHUNK + 1):
+            if len(rows) >= _SCORED * size:
+                break
+            unanswered = (predictions := results.predictions_of(chunk)).unanswered()
+            rows = np.append(rows, chunk[unanswered])
+            doubt = np.append(doubt, predictions.doubt()[unanswered])
+        if not len(rows := rows[suggestions.choose_pool(doubt, size)]):
             return rows
-        rows = rows[suggestions.choose_pool(predictions.doubt(rows), max(_POOL, count))]
-        doubt = predictions.doubt(rows, self._results.logits(rows))
+        doubt = results.predictions_of(rows).doubt(results.logits(rows))
         points, sketches, near = self._points(rows), self._sketches(self._slots[rows]), self._near_cosine()
         examples = fit.centres() if fit else points[:0]
         chosen = suggestions.choose_questions(
@@ -48,7 +55,7 @@ class Review:
         The largest group comes first, and in each the most typical images.
         """
         wanted = Status.UNKNOWN if self._results.fit else Status.PENDING
-        if not len(rows := self._placed(self._predictions.status == wanted)):
+        if not len(rows := self._placed(self._results.predictions.status == wanted)):
             return []
         centres = discovery.find_centres(self._points(self._distinct(rows)[:_POOL]))
         chunks = np.array_split(rows, len(rows) // _CHUNK + 1)

@@ -32,7 +32,7 @@ class Histograms:
         threshold: float,
     ) -> Self:
         """Count [n, C] distances in bars that span the examples, the threshold and nearly all images."""
-        spread = np.quantile(distances, [0, 0.995]) if len(distances) else []
+        spread = np.quantile(distances, [0, 0.995]) if len(distances) else np.empty(0)
         spanned = np.concatenate([*examples, [threshold], spread])
         edges = np.linspace(spanned.min(), spanned.max() + 1e-6, _BARS + 1)
         bars = np.minimum(edges.searchsorted(distances, "right") - 1, _BARS - 1)

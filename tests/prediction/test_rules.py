@@ -52,7 +52,7 @@ def test_every_view_of_the_predictions_agrees_with_their_marks(rule, seed):
 def test_patched_rows_take_the_newer_predictions_and_the_rest_stay(rule):
     old, new = (rule.of(CLASSES, *random_inputs(rule, seed), 1) for seed in (0, 1))
     (answers, scores), rows = random_inputs(rule, 1), np.array([30, 2, 8, 39, 6])
-    few = rule.of(CLASSES, answers.at(rows), Scores(*(each[rows] for each in scores)), 1)
+    few = rule.of(CLASSES, answers.at(rows), scores.at(rows), 1)
     expected = old.marks().copy()
     expected[rows] = new.marks(rows)
     np.testing.assert_array_equal(old.patched(rows, few).marks(), expected)

@@ -87,3 +87,13 @@ def test_a_no_given_during_an_audit_is_not_overruled_when_it_passes(project):
         audit = project.answer_audit(frozen.pop(audit.question))
     accepted = {each.path: each.label for each in project.predictions() if each.status == "accepted"}
     assert accepted == {path: label for path, label in frozen.items() if label != name} != frozen
+
+
+@whole_only
+def test_suggestions_are_found_past_a_sample_that_is_all_answered(project, monkeypatch):
+    for name in ("_POOL", "_CHUNK"):
+        monkeypatch.setattr(f"fewshot_gui.project.reviewing.{name}", 2)
+    last, *others = (each.path for each in project.predictions() if each.status == "predicted")
+    for name in project.classes:
+        project.reject(others, name)
+    assert project.suggest(1) == [last]
