@@ -93,12 +93,11 @@ def test_merged_classes_are_a_yes_if_either_is_and_a_no_only_if_both_are(several
 
 
 def test_a_project_converts_without_loss_and_back_by_undo(labelled, kinds):
+    labelled.reject(*(no := (kinds[labelled.classes[0]][-1], labelled.classes[1])))
     before = list(labelled.predictions())
     assert all(each.labels == ((each.label,) if each.label else ()) for each in before)
-    with pytest.raises(FewshotError, match="allow several labels"):
-        labelled.reject(before[0].path, labelled.classes[0])
     labelled.allow_several_labels()
-    assert said(labelled) == {
+    assert said(labelled) == {no: "rejected"} | {
         (path, name): "confirmed" for name, paths in kinds.items() for path in paths[:2]
     }
     labelled.undo()
