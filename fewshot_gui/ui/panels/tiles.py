@@ -166,7 +166,7 @@ class Tiles(QAbstractScrollArea):
         edited = row in project.snapshot.edited
         if flag := "file changed" if edited else describe_noes(project.snapshot, row, marks):
             strip = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.tile_layout.caption)
-            draw_box(painter, strip, 5, theme.warning if edited else theme.raised)
+            draw_box(painter, strip, 5, theme.warning if edited else theme.raised, theme.faint)
             draw_text(painter, strip.adjusted(3, 0, -3, 0), flag, theme.text, CENTRE)
 
     @property
