@@ -138,12 +138,15 @@ def shipped_models() -> list[Model]:
 
 
 def load_model(name: str | Path) -> Model:
-    """Return a shipped model by name, a model folder, or a timm model by name, in that order."""
+    """Return a shipped model by name, a model folder, or a trunk or timm model by name, in that order."""
     if isinstance(name, str) and name in _SHIPPED:
         return _from_folder(name, shipped("models") / name)
     folder = Path(name).absolute()
     if os.path.exists(folder / CARD_FILE):  # noqa: PTH110 - Path.exists raises on a name that is too long
         return _from_folder(str(folder), folder)
+    for trunk in TRUNKS:
+        if trunk.name == name and trunk.default_size:
+            return Model(trunk.name, Card(f"The trunk {name}", trunk.name, trunk.default_size, ()))
 
     from fewshot_gui.backbones import timm_models
 

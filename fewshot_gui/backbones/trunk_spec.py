@@ -29,6 +29,7 @@ class TrunkSpec:
     mean: tuple[float, ...]  # of red, green and blue from 0 to 1, to normalise them
     std: tuple[float, ...]
     sizes: range = range(1, MAX_SIZE + 1)
+    default_size: int | None = None  # with one, its name is a model, and it needs no model folder
     downloads: tuple[Release, ...] = ()  # the published weights, then any other file that it needs
     own_weights: Literal["allowed", "required", "refused"] = "allowed"  # those in a model folder
     blocks: int = 0  # of a vision transformer whose card names features; 0 if its output is the embedding

@@ -1,15 +1,17 @@
 """The table of trunks. A new one is a file that defines a `TrunkSpec`, and a line here."""
 
-from fewshot_gui.backbones import dinov2, siglip, small_trunks
+from pkgutil import resolve_name
+
 from fewshot_gui.backbones.trunk_spec import TrunkSpec
 
-TRUNKS = [
-    dinov2.SMALL,
-    dinov2.BASE,
-    siglip.BASE,
-    small_trunks.CONV4_TRUNK,
-    small_trunks.PIXELS_TRUNK,
-]
+_SPECS = (
+    "dinov2:SMALL",
+    "dinov2:BASE",
+    "siglip:BASE",
+    "small_trunks:CONV4_TRUNK",
+    "small_trunks:PIXELS_TRUNK",
+)
+TRUNKS: list[TrunkSpec] = [resolve_name(f"{__package__}.{each}") for each in _SPECS]
 
 
 def find_trunk(name: str) -> TrunkSpec | None:

@@ -103,18 +103,19 @@ def test_a_new_trunk_is_one_record_and_one_line_in_the_table(make_model, tmp_pat
 
         return nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten())
 
-    quadrants = TrunkSpec("quadrants", build, lambda size: 12, (0.5,) * 3, (0.5,) * 3, sizes=range(2, 65, 2))
+    quadrants = TrunkSpec("quadrants", build, lambda size: 12, (0.5,) * 3, (0.5,) * 3, range(2, 65, 2), 8)
     TRUNKS.append(quadrants)
     request.addfinalizer(TRUNKS.pop)
 
     with pytest.raises(FewshotError, match="multiple of 2 from 2 to 64"):
         make_model(trunk="quadrants", size=7, features=[])
     model = make_model(trunk="quadrants", size=8, features=[])
+    assert load_model("quadrants").embedding_key == model.embedding_key
     (folder := tmp_path / "images").mkdir()
     for shade in range(200, 250, 10):
         Image.new("RGB", (9, 9), (shade, 0, 0)).save(folder / f"red{shade}.png")
         Image.new("RGB", (9, 9), (0, 0, shade)).save(folder / f"blue{shade}.png")
-    with Project.create(tmp_path / "p.fewshot", folder, model=model.folder) as project:
+    with Project.create(tmp_path / "p.fewshot", folder, model="quadrants") as project:
         project.embed()
         project.label_many({"red": ["red220.png"], "blue": ["blue220.png"]})
         assert all(each.path.startswith(each.nearest) for each in project.predictions())
