@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from itertools import combinations
@@ -14,6 +15,12 @@ pytest_plugins = ["tests.ui.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # at the default, imports and torch's exporter spend much of their time collecting
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules of torch, Qt and the rest, which each full collection would walk again
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,5 +1,7 @@
 """What holds for every method."""
 
+import re
+
 import pytest
 import torch
 
@@ -8,15 +10,27 @@ from fewshot_gui.methods import METHODS, load_method
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import Head
 
+TRAINED = re.findall(r"--method (\S+)", " ".join(load_model("default").card.commands))
 
-@pytest.fixture(params=METHODS)
+
+@pytest.fixture(scope="module", params=METHODS)
 def name(request):
     return request.param
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def method(name):
     return load_method(load_model("default"), name)
+
+
+@pytest.fixture(scope="module")
+def space(method, beetles):
+    return method.prepare(beetles[0])
+
+
+@pytest.fixture(scope="module")
+def resnet():
+    return load_model("resnet18.a1_in1k")
 
 
 def fit(method, space, labels, rows):
@@ -27,17 +41,15 @@ def three_each(labels):
     return (torch.arange(len(labels)) % 8 < 3).nonzero()[:, 0]
 
 
-def test_three_examples_sort_the_demo(method, beetles):
-    embeddings, labels = beetles
-    space = method.prepare(embeddings)
+def test_three_examples_sort_the_demo(method, space, beetles):
+    labels = beetles[1]
     nearest = fit(method, space, labels, three_each(labels)).score(space.points).logits.argmax(1)
     assert (nearest == labels).float().mean() > 0.85
 
 
 @pytest.mark.parametrize("rows", [[0], [0, 1, 2], [0, 8], [0, 1, 2, 3, 4, 5, 6, 8, 16, 17], [0, 0, 8, 8]])
-def test_distances_agree_with_scores_for_any_examples(name, method, beetles, rows):
-    embeddings, labels = beetles
-    space = method.prepare(embeddings)
+def test_distances_agree_with_scores_for_any_examples(name, method, space, beetles, rows):
+    labels = beetles[1]
     classifier = fit(method, space, labels, rows)
     scores, distances = classifier.score(space.points), classifier.distances(space.points)
     assert distances.shape == scores.logits.shape == (len(labels), int(labels[rows].max()) + 1)
@@ -61,10 +73,8 @@ def test_thousands_of_examples_leave_it_as_right_and_as_sure(method, beetles):
     torch.testing.assert_close(still_sure, sure, atol=0.03, rtol=0)
 
 
-def test_one_class_ranks_its_own_kind_first(method, beetles):
-    embeddings, labels = beetles
-    space = method.prepare(embeddings)
-    novelty = fit(method, space, labels, [0, 1, 2]).score(space.points).novelty
+def test_one_class_ranks_its_own_kind_first(method, space, beetles):
+    novelty = fit(method, space, beetles[1], [0, 1, 2]).score(space.points).novelty
     assert novelty[3:8].mean() < 1 < novelty[8:].median()
 
 
@@ -83,9 +93,9 @@ def test_a_folder_with_fewer_images_than_axes_gives_numbers(method, beetles, ima
     assert scores.logits.isfinite().all()
 
 
-def test_the_order_of_images_examples_and_classes_does_not_matter(method, beetles):
+def test_the_order_of_images_examples_and_classes_does_not_matter(method, space, beetles):
     embeddings, labels = beetles
-    rows, space = three_each(labels), method.prepare(embeddings)
+    rows = three_each(labels)
     order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
     other = method.prepare(embeddings[order])
     support = Support(other.place(embeddings[rows.flip(0)]), labels.max() - labels[rows.flip(0)], 6)
@@ -97,9 +107,9 @@ def test_the_order_of_images_examples_and_classes_does_not_matter(method, beetle
     )
 
 
-def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(method, beetles):
-    embeddings, labels = beetles
-    weights = {name: each.clone() for name, each in method.state_dict().items()}
+def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(name, beetles):
+    (embeddings, labels), method = beetles, load_method(load_model("default"), name)
+    weights = {key: each.clone() for key, each in method.state_dict().items()}
     space = method.prepare(embeddings)
     together = fit(method, space, labels, three_each(labels)).distances(space.points)
     restored = method.restore(space.state())
@@ -108,8 +118,7 @@ def test_an_answer_depends_neither_on_other_queries_nor_on_earlier_calls(method,
     torch.testing.assert_close(method.state_dict(), weights, atol=0, rtol=0)
 
 
-def test_no_queries_get_no_answers(method, beetles):
-    space = method.prepare(beetles[0])
+def test_no_queries_get_no_answers(method, space, beetles):
     classifier = fit(method, space, beetles[1], [0, 8])
     assert (
         classifier.score(space.points[:0]).logits.shape
@@ -133,12 +142,14 @@ def test_meta_training_reaches_every_weight_that_it_should(name, beetles):
     assert [key for key, slope in learned.items() if slope is None or not 0 < slope.norm() < torch.inf] == []
 
 
-def test_its_head_is_shipped_and_another_trunk_borrows_what_is_not_tied_to_the_features(name):
-    ours, theirs = (load_method(load_model(each), name) for each in ("default", "resnet18.a1_in1k"))
+@pytest.mark.parametrize("trained", [name for name in METHODS if name in TRAINED])
+def test_its_head_is_shipped_and_another_trunk_borrows_what_is_not_tied_to_the_features(trained, resnet):
+    ours, theirs = (load_method(each, trained) for each in (load_model("default"), resnet))
     assert torch.equal(theirs.reach.weights.curves, ours.reach.weights.curves)
     assert ours.reach.weights.curves.abs().sum() > 0
     assert theirs.space.part_logits.tolist() == [0]
 
 
-def test_the_shipped_heads_are_small():
+def test_the_shipped_heads_are_small_and_the_card_says_how_each_was_made():
+    assert set(load_model("default").heads) == set(TRAINED)
     assert sum(file.stat().st_size for file in load_model("default").heads.values()) < 25e6

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import signal
+import sys
 import time
 from itertools import count
 
@@ -52,7 +53,8 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
         project.label(PATHS, "0")
 
     context, moments, last = multiprocessing.get_context("forkserver"), random.Random(0), 0
-    context.set_forkserver_preload(["fewshot_gui", "fewshot_gui.backbones.onnx_runtime", "pytest"])
+    decoders = [name for name in sys.modules if name.startswith("PIL.") and name.endswith("Plugin")]
+    context.set_forkserver_preload([__name__, "fewshot_gui.backbones.onnx_runtime", "bs4", *decoders])
     for _ in range(200):
         receiving, sending = context.Pipe(duplex=False)
         process = context.Process(target=edit_for_ever, args=(file, last + 1, sending))
