@@ -9,6 +9,8 @@ from hypothesis import settings
 from PIL import Image
 
 from fewshot_gui import Project
+from fewshot_gui.backbones import Cache, embed_files, load_model
+from fewshot_gui.images import scan
 from fewshot_gui.images.demo import draw_demo
 
 pytest_plugins = ["tests.ui.fixtures"]
@@ -62,9 +64,18 @@ def folder(demo, tmp_path):
     return Path(shutil.copytree(demo[0], tmp_path / "beetles"))
 
 
+@pytest.fixture(scope="session")
+def demo_digests(demo):
+    files = scan(demo[0])
+    embed_files(load_model("default"), [demo[0] / path for path in files.paths])
+    return Cache().recall(demo[0], files)
+
+
 @pytest.fixture
-def project(folder, tmp_path):
+def project(folder, demo_digests, tmp_path):
     """On `folder`: read, and with no labels."""
+    if len((files := scan(folder)).paths) == len(demo_digests.digests):  # unless a fixture has added some
+        Cache().files.remember(folder, files, demo_digests)  # or each test decodes them all again
     with Project.create(tmp_path / "beetles.fewshot", folder) as project:
         project.embed()
         yield project
