@@ -12,7 +12,7 @@ _MOST_SHOTS = 32  # training sees no more, so the curves are level from here on
 
 
 class ByShots(nn.Module):
-    """Each is a parabola in the logarithm of the shots, and starts level at its keyword's value."""
+    """Named settings, each a parabola in the logarithm of the shots that starts level at its given value."""
 
     def __init__(self, **initial: float) -> None:
         super().__init__()

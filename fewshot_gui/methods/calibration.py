@@ -88,8 +88,8 @@ def correct(scores: Scores, corrections: Tensor) -> Scores:
 
     The sharpness falls with novelty, since a far image may be of a class that has not been met.
     """
-    sharpness, slope, reach = corrections[..., None].unbind(-2)
-    novelty = scores.novelty * (-reach / 2).exp()
+    sharpness, slope, threshold = corrections[..., None].unbind(-2)
+    novelty = scores.novelty * (-threshold / 2).exp()
     factor = (sharpness / 2 - slope * (novelty.detach().clamp(max=1.5) - 0.6)).exp()
     return Scores(scores.logits * factor[..., None], novelty)
 

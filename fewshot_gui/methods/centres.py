@@ -71,4 +71,4 @@ def _hashes(support: Support) -> Tensor:
 
 def chunks(points: Tensor, centres: int) -> tuple[Tensor, ...]:
     """Return the points in pieces that are quick to compare with so many centres."""
-    return points.split(max(_PAIRS_AT_ONCE // centres, 512))
+    return torch.split(points, max(_PAIRS_AT_ONCE // centres, 512))

@@ -32,7 +32,7 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: Tensor, /) -> Tensor:
-        """[n] int64 row numbers to [n, D]."""
+        """Return the [n, D] embeddings at [n] int64 row numbers."""
 
 
 class Space(ABC):
@@ -46,10 +46,10 @@ class Space(ABC):
 
     @abstractmethod
     def place(self, embeddings: Tensor) -> Tensor:
-        """[Q, D] to [Q, E], for images that were not prepared: outside examples and new arrivals."""
+        """Return the [Q, E] points of [Q, D] embeddings: outside examples, and images that came later."""
 
     def state(self) -> dict[str, Tensor]:
-        """All that `Method.restore` needs to give this space back without the embeddings."""
+        """Return what `Method.restore` needs to rebuild this space without the embeddings."""
         return {name: tensor.contiguous() for name, tensor in vars(self).items()}
 
 
@@ -66,23 +66,23 @@ class Support:
 
     @property
     def members(self) -> Tensor:
-        """[S, C], 1 where an example is of a class."""
+        """The one-hot labels, shape [S, C]."""
         return one_hot(self.labels, self.ways).float()
 
     @cached_property
     def counts(self) -> Tensor:
-        """[C] float32"""
+        """The number of examples of each class, as float32, shape [C]."""
         return self.labels.bincount(minlength=self.ways).float()
 
     @cached_property
     def means(self) -> Tensor:
-        """[C, E]"""
+        """The mean point of each class, shape [C, E]."""
         sums = self.points.new_zeros(self.ways, self.points.shape[1]).index_add(0, self.labels, self.points)
         return sums / self.counts[:, None]
 
     @cached_property
     def held_out(self) -> tuple[Tensor, Tensor]:
-        """How each example fares against the means of the others. Zeros if each is alone in its class.
+        """Two measures of each example against the means of the others. Zeros if no class has two.
 
         Gives their mean cosine to their own class, and how far above a half their soft accuracy is.
         """
@@ -100,7 +100,7 @@ class Support:
 
 @dataclass(frozen=True)
 class Scores:
-    """What the whole folder needs after every edit."""
+    """A classifier's logits and novelty for some queries."""
 
     logits: Tensor  # [Q, C]; their softmax is the probability of each class
     novelty: Tensor  # [Q]; higher when the query is less like every class, and 1 where it turns unknown
@@ -111,11 +111,11 @@ class Classifier(ABC):
 
     @abstractmethod
     def score(self, points: Tensor) -> Scores:
-        """Score [Q, E] queries, quickly enough to run over a whole folder."""
+        """Return the scores of [Q, E] queries, quickly enough to run over a whole folder."""
 
     @abstractmethod
     def distances(self, points: Tensor) -> Tensor:
-        """[Q, C], never negative, and smallest for the class with the largest logit.
+        """Return [Q, C] distances: never negative, and smallest for the class with the largest logit.
 
         Where the method has a metric, the smallest is the novelty.
         """
@@ -133,7 +133,7 @@ class Method(nn.Module, ABC):
 
     @abstractmethod
     def prepare(self, embeddings: Rows) -> Space:
-        """Look at the unlabelled folder of at least one image. The order of its rows does not matter."""
+        """Return the space of an unlabelled folder of at least one image, in any order."""
 
     @abstractmethod
     def restore(self, state: Mapping[str, Tensor]) -> Space:

@@ -99,7 +99,7 @@ class Round(nn.Module):
     def forward(
         self, space: Neighbourhoods, examples: SupportStatistics, part_weights: Tensor, guesses: Tensor | None
     ) -> Discriminant:
-        """`guesses` are the [L, C] probabilities that the last round gave the landmarks."""
+        """Return the fit. `guesses` are the [L, C] probabilities that the last round gave the landmarks."""
         setting, counts = self.settings(examples.support), examples.support.counts
         prototypes, spread = examples.support.means, space.moments
         part_weights = part_weights + 3 * setting["by_examples"] * examples.separation

@@ -12,7 +12,7 @@ _PRIME = 2**31 - 1
 
 
 def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
-    """`function(rows)` for a function that treats each row alone, a chunk at a time."""
+    """Return `function(rows)`, a chunk at a time, for a function that treats each row alone."""
     first, *rest = torch.arange(len(rows)).split(_CHUNK)
     head = function(rows[first])
     result = head.new_empty(len(rows), *head.shape[1:])
@@ -23,12 +23,12 @@ def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
 
 
 def sample_rows(embeddings: Rows, most: int) -> Tensor:
-    """A uniform sample of the distinct embeddings, as float32."""
+    """Return a uniform sample of the distinct embeddings, as float32."""
     return embeddings[sample_order(embeddings)[:most]].float()
 
 
 def sample_order(embeddings: Rows) -> Tensor:
-    """The rows of the distinct embeddings, in order of their hashes.
+    """Return the rows of the distinct embeddings, in order of their hashes.
 
     So a sample from its start does not depend on the order of the rows, and a few new images replace only a
     few of its members.

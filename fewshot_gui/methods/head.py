@@ -17,7 +17,7 @@ from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space
 from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.plain import Plain
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
-from fewshot_gui.methods.threshold import Reach
+from fewshot_gui.methods.threshold import UnknownThreshold
 
 Rule = Callable[[Tensor], Tensor]
 """[Q, E] points to [Q, C], each row from its own point alone."""
@@ -37,18 +37,18 @@ class Head(Method):
         self.width = AXES + SUMMARY if in_folder else sum(parts)
         self.space = NeighbourhoodsMaker(parts).requires_grad_(False) if in_folder else None
         self.temperature = ByShots(log=log_temperature)
-        self.reach = Reach()
+        self.reach = UnknownThreshold()  # its name in head files
 
     @abstractmethod
     def learn(self, support: Support) -> Rule:
-        """The paper's classifier for these examples."""
+        """Return the paper's classifier for these examples."""
 
     @abstractmethod
     def logits(self, support: Support, outputs: Tensor) -> Tensor:
-        """From the outputs of a rule."""
+        """Return the logits for the outputs of a rule."""
 
     def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
-        """The paper's loss on one episode."""
+        """Return the paper's loss on one episode."""
         return cross_entropy(self.logits(support, self.learn(support)(queries)), answers)
 
     def calibration(self) -> Iterator[nn.Parameter]:
@@ -67,7 +67,7 @@ class Head(Method):
 
 
 class ByDistance(Head):
-    """Its rule gives a distance to each class: never negative, and about 1 for an unrelated image."""
+    """A head whose rule gives a distance to each class: never negative, about 1 for an unrelated image."""
 
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs, log_temperature=2.5)
@@ -77,12 +77,12 @@ class ByDistance(Head):
 
     def fit(self, space: Space, support: Support) -> Classifier:
         rule = _in_chunks(self.learn(support))
-        reach = self.reach(support, rule(space.landmarks[:_SURVEYED]).amin(1))
-        return Distances(rule, self._sharpness(support), reach)
+        threshold = self.reach(support, rule(space.landmarks[:_SURVEYED]).amin(1))
+        return Distances(rule, self._sharpness(support), threshold)
 
 
 class ByOdds(Head):
-    """Its rule gives logits. They say nothing of unknown images, so novelty comes from the class means."""
+    """A head whose rule gives logits. Its novelty comes from the class means."""
 
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs, log_temperature=0.0)
@@ -91,22 +91,22 @@ class ByOdds(Head):
         return self._sharpness(support) * outputs
 
     def fit(self, space: Space, support: Support) -> Classifier:
-        reach = self.reach(support, cosine_gaps(space.landmarks[:_SURVEYED], support.means).amin(1))
-        return _Odds(_in_chunks(self.learn(support)), self._sharpness(support), support.means, reach)
+        threshold = self.reach(support, cosine_gaps(space.landmarks[:_SURVEYED], support.means).amin(1))
+        return _Odds(_in_chunks(self.learn(support)), self._sharpness(support), support.means, threshold)
 
 
 @dataclass(frozen=True)
 class Distances(Classifier):
     rule: Rule
     sharpness: Tensor
-    reach: Tensor
+    threshold: Tensor
 
     def score(self, points: Tensor) -> Scores:
         gaps = self.rule(points)
-        return Scores(-self.sharpness * gaps, gaps.amin(1) / self.reach)
+        return Scores(-self.sharpness * gaps, gaps.amin(1) / self.threshold)
 
     def distances(self, points: Tensor) -> Tensor:
-        return self.rule(points) / self.reach
+        return self.rule(points) / self.threshold
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,10 @@ class _Odds(Classifier):
     rule: Rule
     sharpness: Tensor
     means: Tensor
-    reach: Tensor
+    threshold: Tensor
 
     def score(self, points: Tensor) -> Scores:
-        novelty = cosine_gaps(points, self.means).amin(1) / self.reach
+        novelty = cosine_gaps(points, self.means).amin(1) / self.threshold
         return Scores(self.sharpness * self.rule(points), novelty)
 
     def distances(self, points: Tensor) -> Tensor:
@@ -125,24 +125,24 @@ class _Odds(Classifier):
 
 
 def cosine_gaps(points: Tensor, others: Tensor) -> Tensor:
-    """[Q, K], from 0 to 2."""
+    """Return the cosine distances, from 0 to 2, shape [Q, K]."""
     return (1 - normalize(points, dim=1) @ normalize(others, dim=1).T).clamp(min=0)
 
 
 def square_gaps(points: Tensor, others: Tensor) -> Tensor:
-    """[Q, K], half the squared Euclidean distance, which for unit vectors is the cosine's gap."""
+    """Return half the squared Euclidean distances, shape [Q, K]. For unit vectors, the cosine distances."""
     squares = points.square().sum(1, keepdim=True) + others.square().sum(1)
     return (squares / 2 - points @ others.T).clamp(min=0)
 
 
 def spectral_norm(matrix: Tensor) -> Tensor:
-    """For the rate of a solver. In float32, LAPACK may not converge on the many zeros of a small folder."""
+    """Return the largest singular value. It uses float64, as LAPACK may not converge on many zeros."""
     norm: Tensor = torch.linalg.matrix_norm(matrix.detach().double(), 2)
     return norm.float()
 
 
 def perceptron(inputs: int, hidden: int, outputs: int, *, faint: bool = False) -> nn.Sequential:
-    """Two layers. A faint one starts with outputs near zero, to be added to something that works already."""
+    """Return a network of two layers. A `faint` one starts with outputs near zero."""
     last = nn.Linear(hidden, outputs, bias=False)
     if faint:
         nn.init.normal_(last.weight, std=0.02 / hidden**0.5)

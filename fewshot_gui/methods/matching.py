@@ -25,7 +25,7 @@ from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
 from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.metric.attention import soft_gaps
 from fewshot_gui.methods.space import AXES, SUMMARY, InNeighbourhoods, Neighbourhoods
-from fewshot_gui.methods.threshold import Reach
+from fewshot_gui.methods.threshold import UnknownThreshold
 
 _MOST_FOCUS = 40  # beyond it, the attention to a far example would round to 0
 _VALIDATED = 512  # examples
@@ -78,7 +78,7 @@ class Matching(InNeighbourhoods):
         super().__init__(parts)
         self.settings = ByShots(summary=-0.5, evening=0.5, focus=2.0, sharpness=2.7)
         self.class_weights = ClassWeights(factors=1)
-        self.reach = Reach()
+        self.reach = UnknownThreshold()
         self.scales = Calibration(signs=1)
 
     def calibration(self) -> Iterator[nn.Parameter]:

@@ -12,7 +12,7 @@ _LANDMARKS = 256
 
 
 def as_points(embeddings: Tensor) -> Tensor:
-    """Of about unit length, if the embeddings' numbers are of about unit size."""
+    """Return points of about unit length, for embeddings whose numbers are of about unit size."""
     points: Tensor = embeddings.float() * embeddings.shape[1] ** -0.5
     return points
 

@@ -39,7 +39,7 @@ from fewshot_gui.methods.gaussian_process import GaussianProcess, Posterior
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.space import InNeighbourhoods, Neighbourhoods
 from fewshot_gui.methods.stacking import stacking_weights
-from fewshot_gui.methods.threshold import Reach
+from fewshot_gui.methods.threshold import UnknownThreshold
 
 _ROUNDS = 3
 _SAMPLE = 768  # landmarks that show how hard the folder is
@@ -97,7 +97,7 @@ class Prototypical(InNeighbourhoods):
         self.class_weights = nn.ModuleList(ClassWeights(factors) for factors in [0] * (_ROUNDS - 1) + [2])
         self.stacking = nn.Buffer(torch.ones(()))  # 0 turns it off
         self.novelty_weights = Correction(4, 3)
-        self.reach = Reach()
+        self.reach = UnknownThreshold()
         self.temperature = ByShots(held_out=0.0, steadiness=0.0, smoothness=0.0, sureness=0.0, ways=0.0)
         self.scales = Calibration(signs=6)
 

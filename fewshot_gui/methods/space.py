@@ -29,7 +29,7 @@ _DIFFUSIONS = 4
 
 @dataclass
 class Neighbourhoods(Space):
-    """Both halves of a point have unit length."""
+    """A space whose points join an image's own vector and its neighbourhood's, each of unit length."""
 
     centre: Tensor  # [P, D / P]
     scale: Tensor  # [P, D / P]
@@ -50,20 +50,20 @@ class Neighbourhoods(Space):
         return self.join(product(_standardise(embeddings, self.centre, self.scale).flatten(1), self.axes))
 
     def smooth(self, values: Tensor) -> Tensor:
-        """[L, n] to each landmark's mean over its neighbours."""
+        """Return each landmark's mean of [L, n] values over its neighbours."""
         return embedding_bag(
             self.edges, values, self.first_edges, mode="sum", per_sample_weights=self.edge_weights
         )
 
     def join(self, own: Tensor) -> Tensor:
-        """[n, A] to [n, E]"""
+        """Return the [n, E] points of images whose own vectors are [n, A]."""
         weights, nearest = _neighbours(normalize(own * self.damping, dim=1), self.keys, self.sharpness)
         summary = (weights[:, :, None] * self.summaries[nearest]).sum(1)
         return torch.cat([normalize(own, dim=1), normalize(summary, dim=1)], 1)
 
 
 class NeighbourhoodsMaker(nn.Module):
-    """Learns how much each part of the embedding counts, and how far likeness spreads."""
+    """Builds a folder's space. It learns the weight of each part of an embedding, and of neighbours."""
 
     def __init__(self, parts: tuple[int, ...]) -> None:
         super().__init__()
@@ -130,19 +130,19 @@ class InNeighbourhoods(Method):
 
 
 def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
-    """[n, D] to [n, P, D / P], each part of unit length."""
+    """Return [n, D] embeddings as [n, P, D / P] standardised parts of unit length."""
     return normalize((embeddings.float().unflatten(1, centre.shape) - centre) * scale, dim=2)
 
 
 def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:
-    """[n, k] weights and rows. The first counts as the second does, since it may be the image itself."""
-    likeness, nearest = product(queries, keys.T).topk(min(_NEIGHBOURS, len(keys)))
-    likeness = torch.minimum(likeness, likeness[:, :2].amin(1, keepdim=True))
-    return (sharpness * likeness).softmax(1), nearest
+    """Return [n, k] weights and rows. The first counts as the second does: it may be the image itself."""
+    similarity, nearest = product(queries, keys.T).topk(min(_NEIGHBOURS, len(keys)))
+    similarity = torch.minimum(similarity, similarity[:, :2].amin(1, keepdim=True))
+    return (sharpness * similarity).softmax(1), nearest
 
 
 def _principal_axes(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """[D, AXES] and the variance along each, the widest first. Those that the sample lacks are zero."""
+    """Return [D, AXES] axes, the widest first, and their variances. Those that the sample lacks are zero."""
     widest = max(len(sample) - AXES, 0), len(sample) - 1
     found = eigh(product(sample, sample.T).numpy(), subset_by_index=widest)
     squares, mixes = (torch.from_numpy(each).flip(-1) for each in found)

@@ -34,7 +34,7 @@ class MethodCard:
     published: str | None = None  # if the implementation needs a folder: the paper's form, which does not
 
     def build(self, parts: tuple[int, ...], inputs: Inputs = Inputs.FOLDER) -> "Method":
-        """The method before any meta-training."""
+        """Return the method with untrained weights."""
         name = self.implementation if inputs is Inputs.FOLDER else self.published or self.implementation
         kind = pkgutil.resolve_name(f"{__package__}.{name}")
         method: Method = kind(parts) if self.published and inputs is Inputs.FOLDER else kind(parts, inputs)
@@ -107,7 +107,7 @@ METHODS = {
 
 
 def method_card(name: str) -> MethodCard:
-    """The card of the method that the user named."""
+    """Return the card of the method that the user named."""
     if name not in METHODS:
         raise FewshotError(f"{name}: no such method. Choose one of {', '.join(METHODS)}.")
     return METHODS[name]

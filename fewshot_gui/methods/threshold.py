@@ -1,4 +1,4 @@
-"""Where a class ends: the likeness below which an image is of no class that has an example."""
+"""The threshold for unknown: the distance beyond which an image is of no class that has an example."""
 
 import math
 
@@ -9,8 +9,8 @@ from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Support
 
 
-class Reach(nn.Module):
-    """Learns to foresee it from how alike the examples are, and how like them the folder is."""
+class UnknownThreshold(nn.Module):
+    """Predicts the threshold from how alike the examples are, and how near to them the folder is."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,7 +19,7 @@ class Reach(nn.Module):
         self.weights_for_one = ByShots(base=0.0, cohesion=-1.0, median=0.0, best=0.0, ways=0.0)
 
     def forward(self, support: Support, distances: Tensor) -> Tensor:
-        """The distance that is to count as 1, from the [L] distances of landmarks to their nearest class."""
+        """Return the distance that counts as 1, from the landmarks' [L] distances to their nearest class."""
         weight = (self.weights if support.ways > 1 else self.weights_for_one)(support)
         median, best = distances.detach().quantile(torch.tensor([0.5, 0.15]))
         exponent: Tensor = (

@@ -26,7 +26,7 @@ _Module = TypeVar("_Module", bound="nn.Module")
 
 
 def load_method(model: Model, name: str | None = None) -> "Method":
-    """The named method, or the model's default, with its meta-learned weights.
+    """Return the named method, or the model's default, with its meta-learned weights.
 
     A model that has no head for it borrows the default model's, less what is particular to its features.
     """

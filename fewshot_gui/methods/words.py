@@ -24,7 +24,7 @@ _RIVALRY = 0.7  # below 1, so that a lone name still ranks the images
 
 
 @dataclass(frozen=True)
-class Bridge:
+class PointsToEmbeddings:
     """A linear map from a method's points back to embeddings, so that a text can score points."""
 
     weights: Tensor  # [E, D]
@@ -32,7 +32,7 @@ class Bridge:
 
     @classmethod
     def of(cls, points: Tensor, embeddings: Tensor) -> Self:
-        """By ridge regression on some of the folder."""
+        """Return the map that ridge regression fits to some of the folder."""
         targets = normalize(embeddings.float(), dim=1)
         centred = points - points.mean(0)
         moments = centred.T @ centred + _RIDGE * torch.eye(points.shape[1])
@@ -40,7 +40,7 @@ class Bridge:
         return cls(weights, targets.mean(0) - points.mean(0) @ weights)
 
     def matches(self, texts: Tensor) -> Linear:
-        """From [C, D] unit vectors, the log-odds that each text describes a point."""
+        """Return the map from a point to the log-odds that each of [C, D] unit text vectors describes it."""
         return Linear(_SCALE * self.weights @ texts.T, _SCALE * texts @ self.bias + _BIAS)
 
 
@@ -75,7 +75,7 @@ class Words(nn.Module):
     def fit(
         self, method: Method, space: Space, given: Support, matches: Linear
     ) -> tuple[Classifier, Support]:
-        """Some classes of `given` may have no example. Also returns it with their stand-ins."""
+        """Return the classifier, and the examples with stand-ins for the classes that have none."""
         by_names, support = matches(space.landmarks), given
         for label in (given.counts == 0).nonzero()[:, 0].tolist():
             support = _with_stand_ins(support, space, by_names, label)
@@ -108,7 +108,7 @@ def _with_stand_ins(support: Support, space: Space, matches: Tensor, label: int)
 
 
 def stand_ins(points: Tensor, matches: Tensor, column: int) -> Tensor:
-    """The few of some [L, E] points that fit one of the [L, C] names best, and the others least."""
+    """Return the few of [L, E] points that fit one of the [L, C] names best, and the others least."""
     centred = matches - matches.mean(0) / 2
     count = min(max(len(points) // (4 * matches.shape[1]), 1), _STAND_INS)
     return points[(centred[:, column] - _RIVALRY * centred.logsumexp(1)).topk(count).indices]

@@ -27,7 +27,7 @@ from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.presence import SAMPLED_IMAGES, FolderStatistics
 from fewshot_gui.methods.space import LANDMARKS
-from fewshot_gui.methods.words import Bridge
+from fewshot_gui.methods.words import PointsToEmbeddings
 from fewshot_gui.prediction.predictions import Floats, Rows
 from fewshot_gui.prediction.training_set import Slots
 
@@ -169,10 +169,10 @@ class PreparedFolder:
         return FolderStatistics.of(self.space, self.bags_of(self._sample(SAMPLED_IMAGES)))
 
     @cached_property
-    def _text_map(self) -> Bridge:
+    def _text_map(self) -> PointsToEmbeddings:
         slots = self._sample(max(LANDMARKS // self._embeddings.views, 1))
         embeddings = torch.from_numpy(self._embeddings.load_views(slots))
-        return Bridge.of(self.bags_of(slots).flatten(0, 1), embeddings.flatten(0, 1))
+        return PointsToEmbeddings.of(self.bags_of(slots).flatten(0, 1), embeddings.flatten(0, 1))
 
     def _sample(self, count: int) -> Slots:
         """Return some prepared images, the same whatever the order in which they were embedded."""

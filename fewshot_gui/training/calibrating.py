@@ -25,12 +25,14 @@ _FALSE_UNKNOWNS = 0.008
 _FALSE_UNKNOWNS_AMONG_TRUE = 0.06
 _QUERIES, _CLASSES = 256, 24  # that are kept of a solved task
 _BATCH = 64  # tasks
+_ENOUGH = 2000  # tasks. Fewer are easy to overfit, so they change the network less.
 
 
 def calibrate(method: Method, datasets: Sequence[Dataset], run: Run) -> None:
     """Train its `calibration` parameters in place, on one task a step."""
     method.requires_grad_(False)
-    rates = dict.fromkeys(method.calibration(), _LEARNING_RATE * min(1, (300 / run.steps) ** 0.5))
+    # A short run must not undo what the method starts with, and a long one can take smaller steps.
+    rates = dict.fromkeys(method.calibration(), _LEARNING_RATE * min(run.steps / 300, 300 / run.steps) ** 0.5)
     for each in rates:
         each.requires_grad_()
 
@@ -71,7 +73,9 @@ def fit_corrections(method: Method, datasets: Sequence[Dataset], run: Run) -> No
     )
     optimise(
         network,
-        dict.fromkeys(network.requires_grad_().parameters(), _LEARNING_RATE),
+        dict.fromkeys(
+            network.requires_grad_().parameters(), _LEARNING_RATE * min(run.steps / _ENOUGH, 1) ** 2
+        ),
         batches,
         loss,
         Run(run.steps),

@@ -17,7 +17,7 @@ _FOLDS = 5
 
 
 class CrossValidation:
-    """Every method meets the same folds of the same examples."""
+    """Folds of a project's examples, the same for every method."""
 
     def __init__(self, model: Model, folder: Tensor, examples: Tensor, labels: Tensor) -> None:
         """`folder` holds the embeddings of the unlabelled images, or of a sample of them."""
@@ -38,7 +38,7 @@ class CrossValidation:
         return Trial(name, right, len(rows), float(low), float(high), seconds)
 
     def _prepared(self, method: Method) -> tuple[Space, Support]:
-        """Most methods have the same space, which is then prepared once."""
+        """Return the method's space and the examples in it. A space that methods share is prepared once."""
         key = save({name: each for name, each in method.state_dict().items() if name.startswith("space.")})
         if key not in self._spaces:
             space = method.prepare(self._folder)

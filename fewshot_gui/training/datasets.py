@@ -29,7 +29,7 @@ class Dataset:
 
 
 def list_images(folder: Path) -> tuple[list[Path], Tensor]:
-    """The images under `folder`, and the number of the class folder that holds each."""
+    """Return the images under `folder`, and the number of the class folder that holds each."""
     classes = list(class_folders(folder).values())
     if sum(len(files) > 1 for files in classes) < 2:
         raise FewshotError(
@@ -46,7 +46,7 @@ def read_dataset(model: Model, folder: Path, report: Report = ignore) -> Dataset
 
 
 def read_pixels(model: Model, folder: Path, report: Report = ignore) -> tuple[Tensor, Tensor]:
-    """[N, size, size, 3] uint8, as the model's trunk would see them, and their labels."""
+    """Return the [N, size, size, 3] uint8 pixels that the model's trunk would see, and their labels."""
     files, labels = list_images(folder)
     shape = len(files), model.card.size, model.card.size, 3
     if np.prod(shape) > _MOST_PIXEL_BYTES:

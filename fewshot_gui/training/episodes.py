@@ -1,5 +1,6 @@
 """Training tasks that are like what users do: long tails, few or many labels, slips, missing classes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -28,22 +29,22 @@ _OPEN_SHOTS = 1, 5, 16
 class Task:
     """Examples and queries, as rows of the episode's images."""
 
+    closed: bool  # no class was left out on purpose, though the person may not have met every one
+    questions: int  # how many of the queries the method may ask about first
     examples: Tensor  # [S]
     given: Tensor  # [S], their classes in the episode, of which a few may be wrong
     queries: Tensor  # [Q]
     truth: Tensor  # [Q]
-    closed: bool  # no class was left out on purpose, though the person may not have met every one
-    questions: int  # how many of the queries the method may ask about first
 
     @property
     def labels(self) -> Tensor:
-        """[S], numbered among the classes that have examples."""
+        """The examples' classes, numbered among those that have examples, shape [S]."""
         labels: Tensor = self.given.unique(return_inverse=True)[1]
         return labels
 
     @property
     def answers(self) -> Tensor:
-        """[Q] likewise, or UNKNOWN for a class that has no example."""
+        """The queries' classes, numbered as `labels` are, or UNKNOWN, shape [Q]."""
         known = self.given.unique()
         return torch.searchsorted(known, self.truth).masked_fill(~torch.isin(self.truth, known), UNKNOWN)
 
@@ -95,7 +96,7 @@ def draw_episode(labels: NDArray[np.int64], random: np.random.Generator) -> Epis
 
 
 def _shares(ways: int, random: np.random.Generator) -> NDArray[np.float64]:
-    """How much of each class the folder keeps: all, uneven parts, a long tail, or mostly one."""
+    """Return how much of each class the folder keeps: all, uneven parts, a long tail, or mostly one."""
     kind = random.random()
     if kind < 0.5:
         shares = np.ones(ways)
@@ -126,7 +127,7 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
         )
 
     def between(low: float, high: float) -> int:
-        return round(np.exp(random.uniform(np.log(min(low, high)), np.log(high))))
+        return round(math.exp(random.uniform(np.log(min(low, high)), np.log(high))))
 
     def at_random(count: int) -> Rows:
         return random.permutation(folder_size)[: max(count, 1)]
@@ -150,4 +151,4 @@ def _tasks(truth: Rows, folder_size: int, random: np.random.Generator) -> Iterat
             : _MOST_QUERIES + 3 * questions
         ]
         if np.isin(truth[queries], given).any():
-            yield Task(*map(torch.from_numpy, (examples, given, queries, truth[queries])), closed, questions)
+            yield Task(closed, questions, *map(torch.from_numpy, (examples, given, queries, truth[queries])))

@@ -53,14 +53,14 @@ class Draw:
     examples: int
 
     def split(self, encode: Callable[[Tensor], Tensor]) -> tuple[Support, Tensor, Tensor]:
-        """The support set, the queries and their answers."""
+        """Return the support set, the queries and their answers."""
         points, first = encode(self.pool.inputs[self.rows]), self.examples
         support = Support(points[:first], self.labels[:first], int(self.labels.max()) + 1)
         return support, points[first:], self.labels[first:]
 
 
 class Encoder(nn.Module):
-    """From pixels to points, through a trunk that is being trained."""
+    """A map from pixels to points, through a trunk that is being trained."""
 
     def __init__(self, trunk: nn.Module) -> None:
         super().__init__()
@@ -71,14 +71,14 @@ class Encoder(nn.Module):
 
 
 class Mirrors(nn.Module):
-    """For points in a folder's space. The sign of each axis is an accident, which a head must not learn."""
+    """Flips a space's axes at random. Their signs are accidents, which a head must not learn."""
 
     def forward(self, points: Tensor) -> Tensor:
         return points * (torch.randint(2, points.shape[1:]) * 2 - 1) if self.training else points
 
 
 def draws(pools: Sequence[Pool], recipe: Recipe, seed: int) -> Iterator[Draw]:
-    """Endless, from each pool in turn."""
+    """Yield episodes without end, from each pool in turn."""
     random = np.random.default_rng(seed)
     for pool in cycle(pools):
         shots = random.choice(recipe.shots)
@@ -93,7 +93,7 @@ def draws(pools: Sequence[Pool], recipe: Recipe, seed: int) -> Iterator[Draw]:
 
 @torch.no_grad()
 def accuracies(head: Head, encode: Callable[[Tensor], Tensor], episodes: Iterator[Draw]) -> Iterator[float]:
-    """In percent."""
+    """Return the accuracy on each episode, in percent."""
     for episode in episodes:
         support, queries, answers = episode.split(encode)
         yield 100 * float(
@@ -104,7 +104,7 @@ def accuracies(head: Head, encode: Callable[[Tensor], Tensor], episodes: Iterato
 def train_head(
     head: Head, encoder: nn.Module, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: Recipe, run: Run
 ) -> None:
-    """In place, the encoder too."""
+    """Train a head and its encoder in place."""
     network = nn.ModuleList([head, encoder])
     rates = {
         each: recipe.rate * (_SETTINGS_PACE if name.endswith("curves") else 1)

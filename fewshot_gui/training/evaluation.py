@@ -20,7 +20,7 @@ _CALIBRATION_BINS = 15
 
 @dataclass(frozen=True)
 class Outcome:
-    """In percent."""
+    """The figures of one test, in percent."""
 
     accuracy: float
     recall: float  # the mean over classes
@@ -28,18 +28,18 @@ class Outcome:
 
 
 def draw_examples(labels: Tensor, shots: int, draw: int) -> Tensor:
-    """Rows, by class. For one draw, the examples at fewer shots are among those at more."""
+    """Return the rows of random examples, by class. In one draw, fewer shots are a subset of more."""
     order = torch.from_numpy(np.random.default_rng(draw).permutation(len(labels)))
     return torch.cat([order[labels[order] == each][:shots] for each in labels.unique()])
 
 
 def rest(labels: Tensor, examples: Tensor) -> Tensor:
-    """[N] bool"""
+    """Return a mask of the images that are not examples, shape [N]."""
     return torch.ones(len(labels), dtype=torch.bool).index_fill(0, examples, False)
 
 
 def classifier_on(method: Method, embeddings: Tensor) -> Classify:
-    """Prepares once, on all the images."""
+    """Return a function that classifies these images from any examples among them."""
     space = method.prepare(embeddings)
 
     def classify(examples: Tensor, labels: Tensor) -> Scores:
@@ -73,5 +73,5 @@ def evaluate(classify: Classify, dataset: Dataset, shots: int, draws: int) -> li
 
 
 def interval(values: list[float]) -> float:
-    """Half the width of the 95% interval of their mean, by Student's t."""
+    """Return half the width of the 95% interval of the values' mean, by Student's t."""
     return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)) if len(values) > 1 else float("nan")

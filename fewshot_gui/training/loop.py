@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from fewshot_gui.backbones.storage import write_whole
 from fewshot_gui.progress import Progress, Report, ignore
 
-Lesson = TypeVar("Lesson")
+Batch = TypeVar("Batch")
 
 CHECKS = 5
 _SAVE_EVERY = 15.0  # seconds
@@ -25,7 +25,7 @@ _WARM_UP = 0.03  # of the steps
 
 @dataclass
 class Run:
-    """One stretch of training, and who hears of it."""
+    """The length of one training run, with its progress callbacks and its checkpoint."""
 
     steps: int
     task: str = "Training"
@@ -39,26 +39,26 @@ class Run:
 def optimise(
     network: nn.Module,
     rates: dict[nn.Parameter, float],
-    lessons: Iterator[Lesson],
-    loss: Callable[[Lesson], Tensor],
+    batches: Iterator[Batch],
+    loss: Callable[[Batch], Tensor],
     run: Run,
     *,
     validate: Callable[[], float] | None = None,
     warm_up: bool = False,
 ) -> None:
-    """One step a lesson. The lessons must be the same every time, since resuming skips those already had."""
+    """Take one step a batch. The batches must be the same every time, since resuming skips the first ones."""
     groups = [
         {"params": [p for p in rates if rates[p] == rate], "lr": rate} for rate in sorted({*rates.values()})
     ]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
     first, saved = _resume(network, optimiser, run), time.monotonic()
-    for step, lesson in enumerate(islice(lessons, first, run.steps), first):
+    for step, batch in enumerate(islice(batches, first, run.steps), first):
         torch.default_generator.manual_seed(step)
         pace = min(1, 1.5 * (1 - step / run.steps), (step + 1) / (_WARM_UP * run.steps) if warm_up else 1)
         for group in optimiser.param_groups:
             group["lr"] = pace * rates[group["params"][0]]
         network.train().zero_grad()
-        loss(lesson).backward()
+        loss(batch).backward()
         if torch.nn.utils.clip_grad_norm_(rates, 1.0).isfinite():
             optimiser.step()
         network.eval()
@@ -87,7 +87,7 @@ def _save(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run, done: 
 
 
 def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> int:
-    """The number of steps that are done already."""
+    """Load the checkpoint, and return the number of steps that are done."""
     try:
         state = load_file(run.checkpoint) if run.checkpoint else {}
     except (OSError, SafetensorError):

@@ -32,7 +32,7 @@ _PRETRAINED_PACE = 0.1  # of the rate, for a trunk that has much to lose
 
 
 def untrained(trunk: str, size: int) -> Model:
-    """A Conv-4 with random weights, or bare pixels."""
+    """Return a model with no training: a Conv-4 with random weights, or bare pixels."""
     if size not in SMALL_SIZES:
         raise FewshotError(
             f"A Conv-4 takes a size from {SMALL_SIZES[0]} to {SMALL_SIZES[-1]} px, not {size}."
@@ -41,7 +41,7 @@ def untrained(trunk: str, size: int) -> Model:
 
 
 def conv4_for(method: str, size: int) -> Model:
-    """A method that adapts the whole Conv-4 keeps it in its head, and takes pixels."""
+    """Return a new Conv-4, or pixels for a method that adapts a whole Conv-4 inside its head."""
     return untrained(PIXELS if method_card(method).whole else CONV4, size)
 
 
@@ -76,7 +76,7 @@ def on_frozen_trunk(
 def beside_a_method(
     model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
 ) -> Trained:
-    """The head for presence, or that for words. These hold out whole sets: the last ones."""
+    """Return a trained head for presence or for words. The last sets are held out whole."""
     kept = len(folders) - min(round(hold_out * len(folders)), len(folders) - 1)
     head: nn.Module
     if name == PRESENCE:
@@ -121,7 +121,7 @@ def train_together(
 
 
 def finish(model: Model, name: str, head: Head, trunk: Trunk, pools: Sequence[Pool], run: Run) -> Trained:
-    """Calibrate, best on classes that the trunk has not learned."""
+    """Return the trained model, calibrated on `pools`, which are best of classes that it has not learned."""
     datasets = []
     for pool in pools:
         few = Pool(pool.inputs, [rows[:100] for rows in pool.classes])
@@ -145,7 +145,7 @@ def _calibrate(head: Head, datasets: Sequence[Dataset], run: Run) -> None:
 
 
 def _hold_out(pools: Sequence[Pool], share: float, run: Run) -> tuple[list[Pool], list[Pool]]:
-    """The classes to train on, and those to validate on. Either side of a set needs two."""
+    """Return the classes to train on, and those to validate on. Either side of a set needs two."""
     kept, held = [], []
     for pool in pools:
         count = min(max(2, round(share * len(pool.classes))), len(pool.classes) - 2) if share else 0

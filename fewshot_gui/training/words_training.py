@@ -15,7 +15,7 @@ from fewshot_gui.backbones import Model, embed_files
 from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.images import class_folders
 from fewshot_gui.methods.contract import Method, Space, Support
-from fewshot_gui.methods.words import Bridge, Words
+from fewshot_gui.methods.words import PointsToEmbeddings, Words
 from fewshot_gui.progress import Report
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.loop import Run, optimise
@@ -29,7 +29,7 @@ _LEARNING_RATE = 0.04
 @dataclass(frozen=True)
 class NamedSet:
     space: Space
-    bridge: Bridge
+    to_embeddings: PointsToEmbeddings
     labels: Tensor  # [N]
     names: list[str]
 
@@ -46,16 +46,20 @@ def read_named(model: Model, method: Method, folder: Path, report: Report) -> Na
     every = max(round(len(files) / _IMAGES), 1)
     embeddings = torch.from_numpy(embed_files(model, files[::every], report))
     space = method.prepare(embeddings)
-    return NamedSet(space, Bridge.of(space.points, embeddings), labels[::every], list(class_folders(folder)))
+    return NamedSet(
+        space, PointsToEmbeddings.of(space.points, embeddings), labels[::every], list(class_folders(folder))
+    )
 
 
 def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[NamedSet], run: Run) -> Words:
-    """The held-out sets give the accuracy with their names and one example a class."""
+    """Return the trained head. Held-out sets give the accuracy with names and one example a class."""
     head = Words()
 
     def answer(task: _Task) -> tuple[Tensor, Tensor]:
         space, labels = task.images.space, task.images.labels
-        matches = task.images.bridge.matches(torch.from_numpy(np.stack([embed_text(n) for n in task.names])))
+        matches = task.images.to_embeddings.matches(
+            torch.from_numpy(np.stack([embed_text(n) for n in task.names]))
+        )
         given = Support(space.points[task.examples], labels[task.examples], len(task.names))
         queries = torch.ones(len(labels), dtype=torch.bool).index_fill(0, task.examples, False)
         return head.fit(method, space, given, matches)[0].score(space.points[queries]).logits, labels[queries]
@@ -68,7 +72,7 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
     optimise(
         head,
         dict.fromkeys(head.parameters(), _LEARNING_RATE),
-        _lessons(sets),
+        _batches(sets),
         lambda tasks: torch.stack([cross_entropy(*answer(task)) for task in tasks]).mean(),
         run,
         validate=validate if held_out else None,
@@ -76,8 +80,8 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
     return head.requires_grad_(False)
 
 
-def _lessons(sets: Sequence[NamedSet]) -> Iterator[list[_Task]]:
-    """Where there are examples, some names say nothing, and some belong to other classes."""
+def _batches(sets: Sequence[NamedSet]) -> Iterator[list[_Task]]:
+    """Yield tasks without end. Among those with examples, some names say nothing, and some are wrong."""
     random, shots = np.random.default_rng(0), cycle(_SHOTS)
     while True:
         tasks = []

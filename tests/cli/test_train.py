@@ -11,6 +11,7 @@ from fewshot_gui import Project
 from fewshot_gui.backbones import load_model
 from fewshot_gui.cli import main
 from fewshot_gui.methods import METHODS, load_method, method_card
+from fewshot_gui.methods.weights import start_of_training
 from fewshot_gui.training.datasets import read_dataset
 from fewshot_gui.training.episodes import draw_episode
 from fewshot_gui.training.meta_training import episode_loss
@@ -35,10 +36,11 @@ def test_training_lowers_the_loss_on_fresh_episodes(classes, tmp_path, name):
     model = load_model(tmp_path / "mine")
     dataset, random = read_dataset(model, classes), np.random.default_rng(99)
     episodes = [draw_episode(dataset.labels.numpy(), random) for _ in range(4)]
+    start = method_card(name).build(model.parts) if name == "relation" else start_of_training(model, name)
     with torch.no_grad():
         before, after = (
             sum(episode_loss(method, dataset, each) for each in episodes)
-            for method in (method_card(name).build(model.parts), load_method(model))
+            for method in (start, load_method(model))
         )
     assert after < before
     assert model.default_method == name

@@ -8,11 +8,11 @@ from sklearn.svm import LinearSVC
 from torch.nn.functional import cross_entropy, normalize
 
 from fewshot_gui.methods import METHODS, Inputs
+from fewshot_gui.methods.class_points import thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.gradient.inner_loop import GAIN, OUTPUT, RATE
 from fewshot_gui.methods.hybrid.leo import CODE
 from fewshot_gui.methods.metric.metaoptnet import solve
-from fewshot_gui.methods.shelves import thinned
 from fewshot_gui.methods.simple.linear_probe import PENALTY
 
 WIDTH, WAYS = 16, 3

@@ -8,7 +8,7 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.weights import load_words
-from fewshot_gui.methods.words import Bridge
+from fewshot_gui.methods.words import PointsToEmbeddings
 
 WAYS = 4
 
@@ -26,7 +26,7 @@ def accuracy():
         texts = 0.3 * centres[described]  # SigLIP's cosines of a match are near 0.1
         given = Support(space.points[: WAYS * shots], labels[: WAYS * shots], WAYS)
         classifier, _ = load_words(model).fit(
-            method, space, given, Bridge.of(space.points, embeddings).matches(texts)
+            method, space, given, PointsToEmbeddings.of(space.points, embeddings).matches(texts)
         )
         logits = classifier.score(space.points).logits
         assert torch.equal(classifier.distances(space.points).argmin(1), logits.argmax(1))

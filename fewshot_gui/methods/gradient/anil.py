@@ -14,7 +14,7 @@ class Anil(GradientMethod):
         return {OUTPUT: torch.zeros(support.ways, self.learner.width)}
 
     def predict(self, weights: Weights, points: Tensor) -> Tensor:
-        """Its points are features already, so that the body runs once and not at every step."""
+        """Return the logits. The points are features already, so the body runs once, not at every step."""
         return self.classify(weights, points)
 
     def learn(self, support: Support) -> Rule:

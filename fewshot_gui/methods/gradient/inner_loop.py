@@ -18,29 +18,29 @@ OUTPUT = "output"
 
 
 class Descending(ByOdds):
-    """A method says where it starts and what its weights predict. It may change the loss or the step."""
+    """A head that takes gradient steps. Subclasses give the start, and may change the loss or the step."""
 
     second_order = True
     steps = 4
 
     @abstractmethod
     def start(self, support: Support) -> Weights:
-        """The weights that are adapted."""
+        """Return the starting values of the weights that are adapted."""
 
     @abstractmethod
     def predict(self, weights: Weights, points: Tensor) -> Tensor:
-        """[n, C] logits"""
+        """Return the logits, shape [n, C]."""
 
     def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """[S], what the inner loop descends."""
+        """Return the inner loop's loss on each example, shape [S]."""
         return -logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
 
     def direction(self, name: str, gradient: Tensor) -> Tensor:
-        """What a step subtracts from one tensor of weights, before the rate."""
+        """Return what a step subtracts from one tensor of weights, before the rate."""
         return gradient
 
     def classify(self, weights: Weights, features: Tensor) -> Tensor:
-        """The gain grows with the classes, so that a step moves the logits as far for any number of them."""
+        """Return the logits, with a gain that makes a step move them as far for any number of classes."""
         logits: Tensor = features @ weights[OUTPUT].T * (GAIN * len(weights[OUTPUT]) ** 0.5)
         return logits
 
@@ -69,7 +69,7 @@ class Descending(ByOdds):
 
 
 class GradientMethod(Descending):
-    """It adapts a whole network: a Conv-4 on pixels, or else a small one on embeddings.
+    """A head that adapts a whole network: a Conv-4 on pixels, or else a small one on embeddings.
 
     The output layer starts at zero. So it can have any number of classes, in any order, and the first step
     already turns it into a classifier by class means.

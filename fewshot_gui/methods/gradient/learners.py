@@ -23,7 +23,7 @@ _BLOCKS = 4
 
 
 class Learner(nn.Module, ABC):
-    """[n, E] points to [n, `width`] features of unit length."""
+    """A network from [n, E] points to [n, `width`] features of unit length."""
 
     width: int
     channels: tuple[int, ...]  # that leave each layer

@@ -4,10 +4,10 @@ from fewshot_gui.methods.gradient.inner_loop import GradientMethod
 
 
 class Maml(GradientMethod):
-    """The meta-gradient passes through the steps."""
+    """MAML, whose meta-gradient passes through the steps."""
 
 
 class FirstOrderMaml(GradientMethod):
-    """The meta-gradient is the queries' gradient at the adapted weights."""
+    """First-order MAML, whose meta-gradient is the queries' gradient at the adapted weights."""
 
     second_order = False

@@ -17,7 +17,7 @@ class Reptile(GradientMethod):
         self.steps += 1
 
     def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
-        """Its gradient is the start less the result. Reptile has no queries, so they are examples too."""
+        """Return a loss whose gradient is the start less the result. The queries count as examples too."""
         with torch.no_grad():
             result = self.adapt(support.joined(queries, answers))
         gaps = [(each - result[name]).square().sum() for name, each in self.learner.start.items()]

@@ -26,7 +26,7 @@ class WarpGrad(GradientMethod):
         return warped
 
     def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
-        """On one point of the path, drawn at random."""
+        """Return the loss at one point of the inner loop's path, drawn at random."""
         point = int(torch.randint(self.steps, ()))
         weights = next(each for step, each in enumerate(self.descend(support)) if step == point)
         logits = self.predict(self.step(weights, support, second_order=True), queries)

@@ -29,7 +29,7 @@ class Paml(GradientMethod):
         return {**weights, OUTPUT: weights[OUTPUT] + self.regression(known) / scale}
 
     def shortfall(self, weights: Weights, many: Support) -> Tensor:
-        """How far output weights are from those of more examples."""
+        """Return how far output weights are from those of more examples."""
         with torch.no_grad():
             target = self.adapt(many)[OUTPUT]
         return (weights[OUTPUT] - target).square().sum()

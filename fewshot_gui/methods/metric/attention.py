@@ -19,5 +19,5 @@ class Attention(ByDistance):
 
 
 def soft_gaps(gaps: Tensor, votes: Tensor, focus: Tensor | float) -> Tensor:
-    """[Q, C], a soft minimum of the [Q, S] gaps to each class's examples, which have [S, C] votes."""
+    """Return the [Q, C] soft minimum of the [Q, S] distances to each class's examples, by [S, C] votes."""
     return (-product((-focus * gaps).exp(), votes).log() / focus).clamp(min=0)

@@ -8,11 +8,11 @@ in which they were given does not matter.
 import torch
 from torch import Tensor, nn
 
+from fewshot_gui.methods.class_points import thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import Rule
 from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.metric.attention import Attention
-from fewshot_gui.methods.shelves import thinned
 
 _HIDDEN = 32
 _READS = 3

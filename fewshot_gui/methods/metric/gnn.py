@@ -8,10 +8,10 @@ number, and no message leaves a query, so that the examples' graph is computed o
 import torch
 from torch import Tensor, nn
 
+from fewshot_gui.methods.class_points import thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, perceptron, square_gaps
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.shelves import thinned
 
 _LAYERS = 2
 _KEY = 16
@@ -28,7 +28,7 @@ class Layer(nn.Module):
         self.trust_logit = nn.Parameter(torch.tensor(0.0))
 
     def edges(self, features: Tensor, examples: Tensor, prior: Tensor) -> Tensor:
-        """[n, S], which sum to 1. The prior gives each class the same weight."""
+        """Return [n, S] edge weights that sum to 1. The prior gives each class the same weight."""
         differences = (self.key(features)[:, None] - self.key(examples)).abs() * features.shape[1] ** 0.5
         nearness = -(10 * self.log_focus).exp() * square_gaps(features, examples)
         scores: Tensor = self.edge(differences)[:, :, 0] + nearness + prior

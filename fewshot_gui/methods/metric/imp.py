@@ -8,10 +8,10 @@ meta-learned variance of a cluster. A class is as near as its nearest prototype.
 import math
 
 from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.class_points import ClassPoints, thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.shelves import Shelves, thinned
 
 _CONCENTRATION = 0.1
 _MOST_PROTOTYPES = 12
@@ -22,12 +22,12 @@ class Imp(ByDistance):
         super().__init__(parts, inputs)
         self.cluster = ByShots(log_variance=-2.5)
 
-    def prototypes(self, support: Support) -> Shelves:
+    def prototypes(self, support: Support) -> ClassPoints:
         variance = self.cluster(support)["log_variance"].exp()
         between = support.means.var(0, correction=0).mean()
         too_far = variance * (self.width / 2 * (between / variance).log1p() - math.log(_CONCENTRATION))
-        examples = Shelves.of(thinned(support))
-        centres = Shelves.of_means(support)
+        examples = ClassPoints.of(thinned(support))
+        centres = ClassPoints.of_means(support)
         for _ in range(_MOST_PROTOTYPES - 1):
             if not (new := examples.farthest_from(centres, too_far)).filled.any():
                 break

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.class_points import thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, spectral_norm
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.shelves import thinned
 
 _STEPS = 20
 _GAIN = 5.0  # of logit, for a margin of 1
@@ -31,7 +31,7 @@ class MetaOptNet(ByOdds):
 
 
 def solve(points: Tensor, members: Tensor, cost: Tensor, steps: int) -> Tensor:
-    """[E, C] weights. Each example's dual variables are `cost` times its label less a distribution."""
+    """Return [E, C] weights. An example's dual variables are `cost` times its label less a distribution."""
     kernel = cost * points @ points.T
     rate = 1 / (cost.detach() * spectral_norm(points) ** 2).clamp(min=1e-6)
     shares = ahead = members

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.class_points import ClassPoints, soft_nearest, thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.shelves import Shelves, soft_nearest, thinned
 
 _PROTOTYPES = 4
 _ROUNDS = 3
@@ -24,9 +24,9 @@ class Pcn(ByDistance):
         super().__init__(parts, inputs)
         self.mixing = ByShots(log_sharpness=2.0)
 
-    def prototypes(self, support: Support) -> Shelves:
-        examples = Shelves.of(thinned(support))
-        centres = examples.farthest_from(Shelves.of_means(support), -1)
+    def prototypes(self, support: Support) -> ClassPoints:
+        examples = ClassPoints.of(thinned(support))
+        centres = examples.farthest_from(ClassPoints.of_means(support), -1)
         for _ in range(_PROTOTYPES - 1):
             centres = centres.beside(examples.farthest_from(centres, _SAME))
         for _ in range(_ROUNDS):

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from fewshot_gui.methods.class_points import ClassPoints, thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.shelves import Shelves, thinned
 
 _GAIN = 12.0  # of logit, for a distance of 1
 
@@ -23,12 +23,12 @@ class Siamese(ByOdds):
         self.boundary = nn.Parameter(torch.tensor(0.7))
 
     def between(self, points: Tensor, others: Tensor) -> Tensor:
-        """[Q, K]"""
+        """Return the learned distances, shape [Q, K]."""
         weights: Tensor = (4 * self.log_weights).exp() / self.width**0.5
         return ((points * weights)[:, None] - others * weights).abs().sum(2)
 
     def learn(self, support: Support) -> Rule:
-        examples = Shelves.of(thinned(support)).points  # an empty slot repeats an example
+        examples = ClassPoints.of(thinned(support)).points  # an empty slot repeats an example
         return lambda points: (
             -_GAIN * torch.stack([self.between(points, each).amin(1) for each in examples], 1)
         )

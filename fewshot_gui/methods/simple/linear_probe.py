@@ -17,7 +17,7 @@ class LinearProbe(ByOdds):
 
 
 def regress(support: Support) -> Tensor:
-    """[E, C], by Nesterov's method for a strongly convex loss."""
+    """Return [E, C] weights, by Nesterov's method for a strongly convex loss."""
     points, targets = normalize(support.points, dim=1), support.members
     weighted = points.T / support.counts[support.labels]
     curvature = spectral_norm(points * support.counts[support.labels, None].rsqrt()) ** 2 / 2 + PENALTY

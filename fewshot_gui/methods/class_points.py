@@ -13,7 +13,7 @@ _LEAST_SHARE = 5
 
 
 def thinned(support: Support) -> Support:
-    """The largest classes give way until a few hundred examples are left, typical and odd ones alike."""
+    """Return a few hundred examples at most. The largest classes keep typical and odd ones alike."""
     shares = torch.arange(1, _MOST_EXAMPLES + 1)
     totals = torch.minimum(shares[:, None], support.counts).sum(1)
     share = max(int((totals <= _MOST_EXAMPLES).sum()), _LEAST_SHARE)
@@ -29,8 +29,8 @@ def thinned(support: Support) -> Support:
 
 
 @dataclass(frozen=True)
-class Shelves:
-    """K slots for each class, some of them empty."""
+class ClassPoints:
+    """Up to K points for each class, padded to one tensor."""
 
     points: Tensor  # [C, K, E]
     filled: Tensor  # [C, K] bool
@@ -47,33 +47,35 @@ class Shelves:
         return cls(support.means[:, None], torch.ones(support.ways, 1, dtype=torch.bool))
 
     def gaps_to(self, points: Tensor) -> Tensor:
-        """[Q, C, K] half the squared distances from [Q, E] points, or from [Q, C, E], one for each class."""
+        """Return [Q, C, K] half squared distances from [Q, E] points, or from [Q, C, E], one a class."""
         own = points if points.ndim == 3 else points[:, None]
         products = torch.einsum("qce,cke->qck" if points.ndim == 3 else "qe,cke->qck", points, self.points)
         gaps = (own.square().sum(2, keepdim=True) + self.points.square().sum(2)) / 2 - products
         return gaps.clamp(min=0).masked_fill(~self.filled, torch.inf)
 
-    def gaps_within(self, centres: "Shelves") -> Tensor:
-        """[C, K, M] from each point to the centres of its own class."""
+    def gaps_within(self, centres: "ClassPoints") -> Tensor:
+        """Return the [C, K, M] distances from each point to the centres of its own class."""
         return centres.gaps_to(self.points.transpose(0, 1)).transpose(0, 1)
 
-    def farthest_from(self, centres: "Shelves", beyond: Tensor | float) -> "Shelves":
-        """One slot: each class's point that is farthest from its centres, if it is more than that far."""
+    def farthest_from(self, centres: "ClassPoints", beyond: Tensor | float) -> "ClassPoints":
+        """Return each class's point that is farthest from its centres, if it is more than `beyond`."""
         gap, slot = self.gaps_within(centres).amin(2).masked_fill(~self.filled, -1).max(1)
-        return Shelves(self.points[torch.arange(len(slot)), slot, None], (gap > beyond)[:, None])
+        return ClassPoints(self.points[torch.arange(len(slot)), slot, None], (gap > beyond)[:, None])
 
-    def beside(self, other: "Shelves") -> "Shelves":
-        return Shelves(torch.cat([self.points, other.points], 1), torch.cat([self.filled, other.filled], 1))
+    def beside(self, other: "ClassPoints") -> "ClassPoints":
+        return ClassPoints(
+            torch.cat([self.points, other.points], 1), torch.cat([self.filled, other.filled], 1)
+        )
 
-    def recentre(self, centres: "Shelves", sharpness: Tensor) -> "Shelves":
-        """One step of soft k-means inside each class."""
+    def recentre(self, centres: "ClassPoints", sharpness: Tensor) -> "ClassPoints":
+        """Return the centres after one step of soft k-means inside each class."""
         gaps = self.gaps_within(centres)
         shares = soft_nearest(gaps, sharpness) * self.filled[:, :, None]
         mass = shares.sum(1)[:, :, None]
-        return Shelves((shares.mT @ self.points + 1e-6 * centres.points) / (mass + 1e-6), centres.filled)
+        return ClassPoints((shares.mT @ self.points + 1e-6 * centres.points) / (mass + 1e-6), centres.filled)
 
 
 def soft_nearest(gaps: Tensor, sharpness: Tensor) -> Tensor:
-    """Weights along the last axis. Empty slots are kept out of the product, where they would give NaN."""
+    """Return soft-minimum weights along the last axis. Empty slots get 0."""
     empty = gaps.isinf()
     return (-sharpness * gaps.masked_fill(empty, 0)).masked_fill(empty, -torch.inf).softmax(-1)
