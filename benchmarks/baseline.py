@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -65,7 +66,8 @@ def baseline_on(tokens: Tensor) -> Classify:
     """Its novelty is the doubt about the likeliest class."""
 
     def classify(examples: Tensor, labels: Tensor) -> Scores:
-        with threadpool_limits(1):  # on problems this small, more threads only wait for each other
+        # On problems this small, more threads only wait for each other. Many lone classes draw a warning.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
             fitted = LogisticRegression(max_iter=1000).fit(tokens[examples].numpy(), labels.numpy())
         logits = torch.from_numpy(fitted.predict_proba(tokens.numpy())).float().clamp(min=1e-30).log()
         return Scores(logits, -logits.amax(1))

@@ -1,7 +1,7 @@
 """Folders of real size, from a few labels to thousands, beside plain heads on the same embeddings.
 
 python benchmarks/learning_curve.py [curve balanced questions unknown mistakes] [--model M] [--method M]
-    [--sets plankton121 ...] [--draws 3] [--figure docs/learning-curve.png]
+    [--sets plankton121 ...] [--draws 3] [--figure docs/images/learning-curve.png]
 """
 
 import argparse
@@ -62,7 +62,7 @@ class Folder:
 
 
 def plain_heads(folder: Folder) -> dict[str, Classify]:
-    """Return the heads that one would try first. Their settings were chosen on grocery81."""
+    """Return the heads that one would try first."""
     parts = folder.embeddings.float().unflatten(1, (len(folder.model.parts), -1))
     joined = normalize(normalize(parts - parts.mean(0), dim=2).flatten(1), dim=1)
 

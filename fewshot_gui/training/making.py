@@ -26,7 +26,7 @@ from fewshot_gui.training.presence_training import read_mosaics, train_presence,
 from fewshot_gui.training.words_training import read_named, train_words
 
 _CALIBRATION_TASKS = 300
-_TASKS_PER_EPISODE, _MOST_TASKS = 15, 4600
+_TASKS_PER_EPISODE, _MOST_TASKS = 8, 4600
 _CALIBRATION_IMAGES = 2000  # of a set
 _PRETRAINED_PACE = 0.1  # of the rate, for a trunk that has much to lose
 
