@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -157,11 +156,12 @@ def test_a_class_that_is_unticked_in_label_studio_becomes_a_no(answered, tmp_pat
     assert with_status(answered, "rejected") == NO | {"a.jpg": {"=1+1"}}
 
 
-def test_a_project_with_one_label_refuses_answers_of_no(answered, tmp_path):
-    table = export(answered, tmp_path / "out.csv").path
-    other = shutil.copytree(answered.folder, tmp_path / "other")
-    with (
-        Project.create(tmp_path / "one.fewshot", other) as project,
-        pytest.raises(FewshotError, match="several"),
-    ):
-        import_labels(project, table)
+def test_a_project_with_one_label_takes_the_noes_and_reports_images_with_several(
+    answered, project_on, labels_of, tmp_path
+):
+    project = project_on(answered.folder)
+    (unmatched,) = import_labels(project, export(answered, tmp_path / "out.csv").path).unmatched
+    assert (unmatched.path, "allow several labels" in unmatched.reason) == ("a.jpg", True)
+    assert labels_of(project) == {"a.png": "=1+1"}
+    project.allow_several_labels()
+    assert with_status(project, "rejected") == NO
