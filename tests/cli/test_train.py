@@ -17,6 +17,13 @@ from fewshot_gui.training.episodes import draw_episode
 from fewshot_gui.training.meta_training import episode_loss
 
 
+@pytest.fixture(autouse=True)
+def _short_checks(monkeypatch):
+    """A training of a few steps would spend most of its time on validating and calibrating."""
+    monkeypatch.setattr("fewshot_gui.training.episodic._VALIDATION_EPISODES", 4)
+    monkeypatch.setattr("fewshot_gui.training.making._TASKS_PER_EPISODE", 1)
+
+
 @pytest.fixture
 def classes(demo, tmp_path):
     for name, paths in demo[1].items():
