@@ -140,4 +140,5 @@ def test_the_head_for_several_labels_is_trained_and_used(demo, pairs, tmp_path, 
         trained = project.prediction("01.png").confidences["a"]
     (tmp_path / "model" / "presence.safetensors").unlink()
     with Project.open(tmp_path / "p.fewshot") as project:
+        project.use(tmp_path / "model")  # its weights have changed
         assert 0 < project.prediction("01.png").confidences["a"] != trained
