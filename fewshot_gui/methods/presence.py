@@ -7,7 +7,7 @@ is weighted by how well it agrees with the other examples. An image's score is a
 The detector is a weighted ridge regression whose penalty is the variance of the folder's scores, so the
 folder stands in for missing "no" examples. With one example it is a prototype in the folder's metric. With
 many, the weights move to the examples near the boundary, as in a support vector machine. Its leave-one-out
-scores have a closed form, and serve for calibration and for finding wrong answers. Every setting is
+scores have a closed form, and serve for calibration and for finding wrong answers. Its settings are
 meta-learned.
 
 Shapes: V views of an image, the whole first; Y yes and N no examples; K axes of the folder.
@@ -145,7 +145,7 @@ class _Regression:
 
 
 class Presence(nn.Module):
-    """Fits detectors. Its settings are logarithms or logits, unless they are offsets or exponents."""
+    """Fits detectors. Its settings are logarithms or logits, unless they are offsets or factors."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -157,15 +157,8 @@ class Presence(nn.Module):
             ByShots(
                 floor=-3.5,  # of the variances in the penalty
                 intercept=0.0,  # its penalty
-                yes=-2.2,  # the weight of a yes
-                no=-3.0,
-                yes_decay=0.0,  # how far that weight falls with the number of yes examples
-                no_decay=0.0,
-                yes_hardness=-0.3,  # how much more the examples near the boundary weigh
-                no_hardness=0.7,
-                no_edge=0.3,  # the score from which a no is near it, where a typical yes has 1
-                no_target=0.0,
-                focus=0.1,  # how far the held-out scores of a yes's views move its attention
+                no_target=0.0,  # where a yes has 1
+                focus=0.2,  # how far the held-out scores of a yes's views move its attention
             )
             for _ in range(_REGRESSION_ROUNDS)
         )
@@ -196,24 +189,23 @@ class Presence(nn.Module):
     def rank(self, folder: FolderStatistics, support: BinarySupport) -> tuple[Ranker, Tensor]:
         """Return a ranker, and the leave-one-out score of each example, yes first, shape [Y + N]."""
         yes, no = folder.project(support.yes), support.no.flatten(0, 1)
-        (shots, views), noes = support.shown.shape, len(support.no)
+        shots, views = support.shown.shape
         attention, shift, direction = self._attend(folder, yes, support)
+        no_weights = None
         for setting in (each.at(shots) for each in self.regressions):  # type: ignore[operator]
             subjects = (attention.softmax(1)[:, :, None] * yes).sum(1) + shift
-            of_yes = subjects @ direction
-            typical = of_yes.mean().clamp(min=0.5)
-            of_no, hardest = (folder.along(no, direction) / typical).topk(min(_HARDEST, len(no)))
-            yes_weights = (setting["yes_hardness"].exp() * 2 * (1 - of_yes / typical)).sigmoid()
-            no_weights = (setting["no_hardness"].exp() * 2 * (of_no - setting["no_edge"])).sigmoid()
-            weights = (
-                yes_weights * setting["yes"].exp() * shots ** -setting["yes_decay"],
-                no_weights * setting["no"].exp() * (noes + 1) ** -setting["no_decay"],
-            )
+            yes_weights, latest = _example_weights(subjects @ direction, folder.along(no, direction))
+            # Without the mean, the hardest views of one round would be the easiest of the next.
+            no_weights = latest if no_weights is None else (no_weights + latest) / 2
+            hardest_weights, hardest = no_weights.topk(min(_HARDEST, len(no)))
+            # The other views of no are much like the folder, so they add their weight to the penalty.
+            rest = no_weights.sum() - hardest_weights.sum()
+            floors = setting["floor"].exp().expand(len(direction)), setting["intercept"].exp()[None]
             regression = _Regression.fit(
                 torch.cat([subjects, folder.project(no[hardest])]),
-                torch.cat(weights),
+                torch.cat([yes_weights, hardest_weights]),
                 torch.cat([torch.ones(shots), setting["no_target"].expand(len(hardest))]),
-                torch.cat([folder.variances + setting["floor"].exp(), setting["intercept"].exp()[None]]),
+                torch.cat(floors) + torch.cat([(1 + rest) * folder.variances, rest[None]]),
             )
             spread = folder.spread(regression.solution[:-1])
             direction = regression.solution[:-1] / spread
@@ -261,6 +253,15 @@ class Presence(nn.Module):
             worth = setting["pull"].exp() * 3 / (alike.sum() + 10)
             prototype = (subjects.sum(0) + worth * alike @ folder.landmarks) / (shots + worth * alike.sum())
         return attention, prototype - subjects.mean(0), direction
+
+
+def _example_weights(yes: Tensor, no: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the weights of examples with these scores: the more, the nearer to the other side.
+
+    They are not meta-learned. Few training tasks have thousands of answers, and learned weights failed there.
+    """
+    typical = yes.mean().clamp(min=0.5)
+    return 0.11 * (1.5 * (1 - yes / typical)).sigmoid(), 0.05 * (4 * (no / typical - 0.3)).sigmoid()
 
 
 def _products(bags: Tensor, solutions: Tensor) -> Tensor:

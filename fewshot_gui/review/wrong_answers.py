@@ -7,8 +7,8 @@ import torch
 from fewshot_gui.methods.presence import LinearDetector
 
 _LEAST_YES = 3  # with two that disagree, there is no telling which is wrong
-_AGAINST_YES = 1.5  # log-odds
-_AGAINST_NO = 0.0
+_AGAINST_YES = 1.25  # log-odds
+_AGAINST_NO = 0.5
 
 
 def suspect_answers(detector: LinearDetector, shots: int) -> list[tuple[int, float]]:

@@ -87,15 +87,20 @@ class Task:
 def read_mosaics(model: Model, folder: Path, report: Report) -> MosaicSet:
     """Compose and embed mosaics of a folder of class folders, and embed its images."""
     files, labels = list_images(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        count = max(_LEAST_MOSAICS, min(len(files) // 3, 10 * len(labels.unique())))
-        mosaics, truth = compose_mosaics(files, labels.numpy(), Path(scratch), count)
-        tiles = torch.from_numpy(embed_files(model.framed(_FRAMING), mosaics, report))
-    singles = torch.from_numpy(embed_files(model, files, report))
-    return MosaicSet(
-        Bags(tiles.unflatten(0, (count, -1)), torch.from_numpy(truth)),
-        Bags(singles[:, None], one_hot(labels).bool()),
+    mosaics = embed_mosaics(
+        model, folder, max(_LEAST_MOSAICS, min(len(files) // 3, 10 * len(labels.unique()))), report
     )
+    singles = torch.from_numpy(embed_files(model, files, report))
+    return MosaicSet(mosaics, Bags(singles[:, None], one_hot(labels).bool()))
+
+
+def embed_mosaics(model: Model, folder: Path, count: int, report: Report) -> Bags:
+    """Return `count` mosaics of a folder of class folders, each embedded whole and as four tiles."""
+    files, labels = list_images(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        mosaics, truth = compose_mosaics(files, labels.numpy(), Path(scratch), count)
+        views = torch.from_numpy(embed_files(model.framed(_FRAMING), mosaics, report))
+    return Bags(views.unflatten(0, (count, -1)), torch.from_numpy(truth))
 
 
 def training_folders(model: Model, sets: Sequence[MosaicSet]) -> list[Folder]:

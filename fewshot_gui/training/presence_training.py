@@ -20,10 +20,10 @@ from fewshot_gui.training.presence_tasks import Folder, Task, draw_tasks, read_m
 __all__ = ["read_mosaics", "train_presence", "training_folders"]
 
 _TASKS = 6  # a step
-_LEARNING_RATE = 0.03
+_LEARNING_RATE = 0.016
 _RANKED = 64  # queries of yes that enter a task's loss
-_CALIBRATION_TASKS = 16  # for each step of the ranking
-_CALIBRATION_STEPS = 8  # likewise
+_CALIBRATION_TASKS = 24  # for each step of the ranking
+_CALIBRATION_STEPS = 15  # likewise
 _CALIBRATION_BATCH = 128
 _CALIBRATION_RATE = 0.004
 _QUANTILES = 64  # that stand for a task's scores of yes, and as many for those of no
@@ -61,7 +61,7 @@ class TaskScores:
     def record(self, sampled: int) -> tuple[Tensor, ...]:
         """Return the summary from so many unanswered images, then the condensed queries."""
         summary = summarise(self.fitted_yes, self.yes, self.no, self.queries[:sampled], self.views)
-        return summary.features, summary.origin, summary.unit, *_condense(self.queries, self.truth)
+        return *vars(summary).values(), *_condense(self.queries, self.truth)
 
 
 def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: Run) -> Presence:
@@ -114,11 +114,11 @@ def train_calibration(calibration: Calibration, tasks: Sequence[TaskScores], run
             task.clearer(random).record(random.choice([few, SAMPLED_IMAGES])),
         ]
         records.append(task.record(few if random.random() < 0.4 else SAMPLED_IMAGES))
-    features, origins, units, scores, weights = map(torch.stack, zip(*records, strict=True))
+    *summaries, scores, weights = map(torch.stack, zip(*records, strict=True))
     truth = (torch.arange(2 * _QUANTILES) < _QUANTILES).float().expand(_CALIBRATION_BATCH, -1)
 
     def loss(rows: Tensor) -> Tensor:
-        slope, intercept = calibration(ScoreSummary(features[rows], origins[rows], units[rows]))
+        slope, intercept = calibration(ScoreSummary(*(each[rows] for each in summaries)))
         logits = slope[:, None] * scores[rows] + intercept[:, None]
         return binary_cross_entropy_with_logits(logits, truth, weights[rows])
 
@@ -142,8 +142,7 @@ def _rank_loss(scores: Tensor, truth: Tensor) -> Tensor:
 def _condense(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     """Return quantiles of the scores of yes, then of no, with the weight that each has in the loss.
 
-    The quantiles of no are denser at the top, where the threshold of a rare class lies. The weights of a
-    rare class are scaled up, as it would otherwise hardly count.
+    The quantiles of no are denser at the top, where the threshold of a rare class lies.
     """
     edges, share = torch.linspace(0, 1, _QUANTILES + 1), truth.float().mean()
     uneven = 1 - (1 - edges) ** 3
@@ -151,4 +150,4 @@ def _condense(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         scores[rows].quantile((at[1:] + at[:-1]) / 2) for rows, at in ((truth, edges), (~truth, uneven))
     )
     weights = torch.cat([share * edges.diff(), (1 - share) * uneven.diff()])
-    return torch.cat([yes, no]), _QUANTILES * weights / (share + 0.02).sqrt()
+    return torch.cat([yes, no]), 2 * _QUANTILES * weights
