@@ -53,9 +53,8 @@ class Catalog:
         for key, content in hashed.items():
             if (row := _find(files.paths, key.path)) is not None and files.versions[row] == key.version:
                 digests[row] = np.void(content)
-        gone = {
-            path: each.digest for each in expected for path in each.paths if _find(files.paths, path) is None
-        }
+        lost = (([at for at in each.paths if _find(files.paths, at) is None], each) for each in expected)
+        gone = {paths[0]: image.digest for paths, image in lost if paths}
         held = _rows_holding(digests, filter(None, gone.values()))
         absent = sorted(path for path, digest in gone.items() if not (digest and held[digest]))
         at = [bisect.bisect(files.paths, path) for path in absent]

@@ -121,6 +121,15 @@ def test_unread_identical_files_hold_one_answer(tmp_path):
         assert confirmed(project) == {"0.bmp": "a", "copy.bmp": "a"}
 
 
+def test_identical_files_that_go_together_are_one_missing_picture(project, photos):
+    shutil.copy(photos / "0.bmp", photos / "copy.bmp")
+    assert confirmed(project)["copy.bmp"] == "a"
+    for name in ("0.bmp", "copy.bmp"):
+        (photos / name).unlink()
+    project.embed()
+    assert with_status(project, "missing") == {"0.bmp": "a"}
+
+
 def test_an_outside_example_and_its_copy_in_the_folder_hold_one_answer(project, photos, tmp_path):
     write(outside := tmp_path / "outside.bmp", drawn(10))
     project.label(outside, "c")

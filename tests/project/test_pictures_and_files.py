@@ -72,14 +72,17 @@ class OneLabel(RuleBasedStateMachine):
 
     def answer(self, paths, name, status):
         pictures = {self.files[path] for path in paths}
-        kept = {key: each for key, each in self.answers.items() if self.several or key[0] not in pictures}
+        replaced = () if self.several or status == NO else pictures
+        kept = {key: each for key, each in self.answers.items() if each[0] == NO or key[0] not in replaced}
         self.become(
             list(dict.fromkeys([*self.classes, name])),
             kept | {(each, name): (status, self.content[each]) for each in pictures},
         )
 
     def answers_of(self, picture):
-        return {name: status for (each, name), (status, _) in self.answers.items() if each == picture}
+        """Return the answers that a `Prediction` shows, which with one label leaves out the noes."""
+        own = {name: status for (each, name), (status, _) in self.answers.items() if each == picture}
+        return {name: status for name, status in own.items() if self.several or status == YES}
 
     def at_hand(self):
         return {(each, *answer) for each in self.files.values() for answer in self.answers_of(each).items()}
@@ -166,7 +169,7 @@ class OneLabel(RuleBasedStateMachine):
 
     @rule(chosen=few, name=names, no=st.booleans())
     def label(self, chosen, name, no):
-        paths, no = [*map(self.path, chosen)], no and self.several
+        paths = [*map(self.path, chosen)]
         (self.project.reject if no else self.project.label)(paths, name)
         self.answer(paths, name, NO if no else YES)
 
@@ -252,7 +255,8 @@ class OneLabel(RuleBasedStateMachine):
     @rule()
     def export_labels(self):
         yes = {(picture, name) for picture, name, status in self.at_hand() if status == YES}
-        export(self.project, self.root / "out.csv", overwrite=True, include="confirmed")
+        (self.root / "out.csv").unlink(missing_ok=True)  # none is replaced once half of the images are gone
+        export(self.project, self.root / "out.csv", include="confirmed")
         with (self.root / "out.csv").open(encoding="utf-8-sig") as file:
             rows = [row for row in csv.DictReader(file) if row["status"] != "missing"]
         assert yes == {(self.files[row["path"]], name) for row in rows for name in self.exported(row)}
