@@ -274,7 +274,7 @@ class OneLabel(RuleBasedStateMachine):
                 export(self.project, out, "folders")
 
     def exported(self, row):
-        return [row["label"]]
+        return [row["label"]] if row["label"] else []  # an image with only noes has a row too
 
 
 class SeveralLabels(OneLabel):
