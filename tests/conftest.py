@@ -75,7 +75,8 @@ def demo_digests(demo):
 def project(folder, demo_digests, tmp_path):
     """On `folder`: read, and with no labels."""
     if len((files := scan(folder)).paths) == len(demo_digests.digests):  # unless a fixture has added some
-        Cache().files.remember(folder, files, demo_digests)  # or each test decodes them all again
+        cache = Cache()  # its tables close when it is collected
+        cache.files.remember(folder, files, demo_digests)  # or each test decodes them all again
     with Project.create(tmp_path / "beetles.fewshot", folder) as project:
         project.embed()
         yield project
