@@ -1,6 +1,6 @@
 """The requests that change a project, apart from the answers in `answers`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
@@ -10,7 +10,7 @@ from fewshot_gui.engine.requests import Cancelled, Edit, Job, Reply
 from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
-from fewshot_gui.progress import Progress, Report
+from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, auditing
 from fewshot_gui.project.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
@@ -37,6 +37,38 @@ def _edit(
     return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs, reports)
 
 
+def _pause(project: Project, paused: bool) -> None:
+    """Pause or resume embedding. Resuming also tries again after a problem."""
+    queue = project.pipeline.images.indexer.queue
+    queue.paused, queue.problem = paused, queue.problem if paused else None
+
+
+def _answer_audit(project: Project, shown: auditing.Audit, answer: str | bool | None) -> auditing.Audit:
+    """Answer the question that the window showed, unless the audit has moved on to another."""
+    now = auditing.history(project.pipeline)[-1]
+    return project.answer_audit(answer) if now == shown else now
+
+
+def _import_labels(
+    project: Project, source: Path, layout: Layout, on_conflict: OnConflict | None, report: Report = ignore
+) -> Imported | Preview | Conflicts:
+    """Import labels, or change nothing and return what the user must decide first."""
+    try:
+        return import_source(project, source, layout, on_conflict, report)
+    except AmbiguousSource as error:
+        return error.preview
+    except Conflicts as conflicts:
+        return conflicts
+
+
+def _find_classes(project: Project, roots: list[Path], layout: Layout) -> list[tuple[str, Path]] | Preview:
+    """Return each class and its folder among dropped folders, or what the user must decide first."""
+    try:
+        return class_folders_in(roots, ReadOptions(layout, classes=frozenset(project.classes)))
+    except AmbiguousSource as error:
+        return error.preview
+
+
 label = _edit(Project.label)
 unlabel = _edit(Project.unlabel)
 undo = _edit(Project.undo)
@@ -56,62 +88,10 @@ frame = _edit(Project.frame)
 relink = _edit(Project.relink)
 remove_adaptation = _edit(Project.remove_adaptation)
 export = _edit(exchange.export, reports=True)
-
-
-@dataclass(frozen=True)
-class Pause(Edit[None]):
-    """Pauses or resumes embedding. Resuming also tries again after a problem."""
-
-    paused: bool
-
-    def run(self, pipeline: Pipeline, report: Report) -> None:
-        queue = pipeline.images.indexer.queue
-        queue.paused, queue.problem = self.paused, queue.problem if self.paused else None
-
-
-@dataclass(frozen=True)
-class AnswerAudit(Edit[auditing.Audit]):
-    """Answers the question that the window showed, unless the audit has moved on to another."""
-
-    shown: auditing.Audit
-    answer: str | bool | None
-
-    def run(self, pipeline: Pipeline, report: Report) -> auditing.Audit:
-        pipeline.sync()
-        now = auditing.history(pipeline)[-1]
-        return Project(pipeline).answer_audit(self.answer) if now == self.shown else now
-
-
-@dataclass(frozen=True)
-class ImportLabels(Edit[Imported | Preview | Conflicts]):
-    """Imports labels, or changes nothing and replies with what the user must decide first."""
-
-    source: Path
-    layout: Layout
-    on_conflict: OnConflict | None
-
-    def run(self, pipeline: Pipeline, report: Report) -> Imported | Preview | Conflicts:
-        try:
-            return import_source(Project(pipeline), self.source, self.layout, self.on_conflict, report)
-        except AmbiguousSource as error:
-            return error.preview
-        except Conflicts as conflicts:
-            return conflicts
-
-
-@dataclass(frozen=True)
-class FindClassFolders(Edit[list[tuple[str, Path]] | Preview]):
-    """Finds each class and its folder among dropped folders, or what the user must decide first."""
-
-    folders: Sequence[Path]
-    layout: Layout
-
-    def run(self, pipeline: Pipeline, report: Report) -> list[tuple[str, Path]] | Preview:
-        try:
-            classes = frozenset(Project(pipeline).classes)
-            return class_folders_in(self.folders, ReadOptions(self.layout, classes=classes))
-        except AmbiguousSource as error:
-            return error.preview
+import_labels = _edit(_import_labels, reports=True)
+find_classes = _edit(_find_classes)
+answer_audit = _edit(_answer_audit)
+pause = _edit(_pause)
 
 
 @dataclass(frozen=True)
@@ -127,16 +107,7 @@ class Adapt(Edit[Adaptation]):
                     raise Cancelled
                 report(progress)
 
-            return _StoreAdaptation(adapting, *adapting.run(report_unless_replaced))
+            weights, outcome = adapting.run(report_unless_replaced)
+            return _edit(lambda project: adapting.conclude(weights, outcome))()
 
         return Job(work)
-
-
-@dataclass(frozen=True)
-class _StoreAdaptation(Edit[Adaptation]):
-    adapting: AdaptationRun
-    weights: bytes
-    outcome: Adaptation
-
-    def run(self, pipeline: Pipeline, report: Report) -> Adaptation:
-        return self.adapting.conclude(self.weights, self.outcome)

@@ -7,10 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fewshot_gui.engine.records import METHODS, Forecast, Pace, Rows, Trial
+from fewshot_gui.engine.records import METHODS, Floats, Forecast, Pace, Rows, Trial
 from fewshot_gui.engine.requests import Job, Query, Reply
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import measure_pace
@@ -67,6 +64,11 @@ def _largest_repeats(review: Review, count: int) -> list[Rows]:
     return sorted(review.repeats(), key=len, reverse=True)[:count]
 
 
+def _distances(results: Results, name: str | None) -> Floats:
+    """Return each image's distance to the named class, or else to its own, shape [N]."""
+    return results.distances_to(results.classes.index(name) if name in results.classes else None)
+
+
 suggestions = _query(_review, Review.suggestions)
 suspects = _query(_review, Review.suspects)
 groups = _query(_review, Review.groups)
@@ -80,20 +82,10 @@ rows_between = _query(_plots, Plots.between)
 heat_map = _query(_plots, Plots.heat)
 adaptation_forecast: Callable[[], Query[Forecast]] = _query(AdaptationRun, AdaptationRun.forecast)
 image_details = _query(Pipeline.results, Results.details, quick=True)
+distances = _query(Pipeline.results, _distances, quick=True)
 example_file = _query(attrgetter("images"), LabelledFolder.content, quick=True)
 audits = _query(_pipeline, auditing.history, quick=True)
 plan_audit = _query(_pipeline, auditing.plan, quick=True)
-
-
-@dataclass(frozen=True)
-class Distances(Query[NDArray[np.float32]]):
-    """Each image's distance to the named class, or else to its own, shape [N]."""
-
-    name: str | None
-
-    def run(self, pipeline: Pipeline, report: Report) -> NDArray[np.float32]:
-        indices = {each.name: index for index, each in enumerate(pipeline.images.classes)}
-        return pipeline.results().distances_to(indices.get(self.name or ""))
 
 
 @dataclass(frozen=True)

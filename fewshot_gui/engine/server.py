@@ -221,10 +221,10 @@ class _Server:
         if not (pipeline and sent and visible and self._is_current(visible.listing)):
             return
         # The window reads a predicted class as an index into the classes that it already has.
-        same_classes = [each.name for each in pipeline.images.classes] == [each.name for each in sent.classes]
-        if same_classes and pipeline.store.state.multi_label == sent.multi_label:
+        if [each.name for each in pipeline.images.classes] == [each.name for each in sent.classes]:
             predictions = pipeline.results().predictions_of(visible.rows)
-            self._send(VisibleUpdate(self._project, visible.rows, predictions))
+            if type(predictions) is type(sent.predictions):
+                self._send(VisibleUpdate(self._project, visible.rows, predictions))
 
     def _publish(self) -> None:
         self._update_due = False

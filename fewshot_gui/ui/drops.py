@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -117,10 +118,8 @@ def _picture_in(data: QMimeData) -> Picture | None:
         QImageWriter(buffer, b"png").write(image)
         return Picture(name, bytes(buffer.data().data()))
     if urls and (inline := _DATA_URL.fullmatch(urls[0].toString())):
-        try:
+        with suppress(binascii.Error):
             return Picture(name, base64.b64decode(inline[1]))
-        except binascii.Error:
-            return None
     return None
 
 

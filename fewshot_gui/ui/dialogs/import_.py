@@ -41,7 +41,7 @@ def start_import(
             if result.unmatched:
                 list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
 
-    JobDialog(project, "Importing", edits.ImportLabels(source, layout, on_conflict), follow)
+    JobDialog(project, "Importing", edits.import_labels(source, layout, on_conflict), follow)
 
 
 def find_class_folders(
@@ -59,7 +59,7 @@ def find_class_folders(
         else:
             then(result)
 
-    JobDialog(project, "Looking for classes", edits.FindClassFolders(folders, layout), follow)
+    JobDialog(project, "Looking for classes", edits.find_classes(list(folders), layout), follow)
 
 
 class ImportDialog(Dialog):

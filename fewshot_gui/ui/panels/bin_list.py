@@ -26,7 +26,7 @@ class BinList(QListWidget):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project = project
-        self._drop_row: int | None = None
+        self._drop_row = -1
         self._pressed: tuple[QPoint, Example | None] | None = None
         self._shows_examples = True  # else the examples are left out, so that more classes fit
         self.setProperty("role", "bare")
@@ -184,10 +184,9 @@ class BinList(QListWidget):
         if point is not None:
             push = (point.y() > self.height() - _SCROLL_ZONE) - (point.y() < _SCROLL_ZONE)
             self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
-        row = -1 if point is None else self.indexAt(point).row()
-        self._drop_row = row if row >= 0 else None
+        self._drop_row = -1 if point is None else self.indexAt(point).row()
         self.viewport().update()
-        return row >= 0
+        return self._drop_row >= 0
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
         name = self._project.snapshot.classes[self.indexAt(point).row()].name

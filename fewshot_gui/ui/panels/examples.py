@@ -41,7 +41,7 @@ class ExamplesDialog(Dialog):
         self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ActionRole)
         self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
         self.move_button.clicked.connect(self._move)
-        self.remove_button.clicked.connect(self._remove)
+        self.remove_button.clicked.connect(lambda: unlabel(project, self._selected(), name))
         self.list.itemSelectionChanged.connect(self._enable)
         project.changed.connect(self._follow)
         project.thumbnails.arrived.connect(self._repaint)
@@ -77,9 +77,6 @@ class ExamplesDialog(Dialog):
     def _move(self) -> None:
         add = partial(add_examples, self._project, DropContents(self._selected()))
         ClassPicker(self._project, self._verb, add).open()
-
-    def _remove(self) -> None:
-        unlabel(self._project, self._selected(), self._name)
 
     def _repaint(self) -> None:
         self.list.viewport().update()

@@ -109,10 +109,7 @@ class Grid(Tiles):
         selection, columns = self._project.selection, self.tile_layout.columns
         page = columns * max(1, self.viewport().height() // self.tile_layout.pitch)
         moves: dict[int, int] = {
-            Qt.Key.Key_Left: -1,
-            Qt.Key.Key_Right: 1,
-            Qt.Key.Key_Up: -columns,
-            Qt.Key.Key_Down: columns,
+            **{key: round(step.real + step.imag * columns) for key, step in ARROWS.items()},
             Qt.Key.Key_PageUp: -page,
             Qt.Key.Key_PageDown: page,
             Qt.Key.Key_Home: -len(self.rows),

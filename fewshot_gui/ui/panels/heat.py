@@ -1,13 +1,12 @@
 """The heat map over the large image: which parts of it pull it towards a class."""
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
-from fewshot_gui.engine.records import Box
+from fewshot_gui.engine.records import Box, Floats
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.preview import Preview
@@ -16,7 +15,7 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill
 
-_Heat = tuple[str, NDArray[np.float32], Box]
+_Heat = tuple[str, Floats, Box]
 
 
 class HeatSwitch(QWidget):
@@ -64,7 +63,7 @@ class HeatSwitch(QWidget):
         self.towards.setText(readable(reason))
 
 
-def _overlay(heat: NDArray[np.float32], colour: QColor) -> QImage:
+def _overlay(heat: Floats, colour: QColor) -> QImage:
     """Return the heat map in the class's colour where it is high, and shaded where it is zero."""
     share = (heat.clip(0) / max(float(np.quantile(heat, 0.98)), 1e-12)).clip(0, 1)[..., None]
     cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])

@@ -33,5 +33,5 @@ class ProblemBanner(Banner):
                 remedy = {"Choose a model…": lambda: ModelDialog(project).open()}
             else:
                 remedy = {"Find the folder…": lambda: relink(project)}
-            self.offer(problem, {"Try again": lambda: project.send(edits.Pause(False)), **remedy})
+            self.offer(problem, {"Try again": lambda: project.send(edits.pause(False)), **remedy})
         self._problem = problem

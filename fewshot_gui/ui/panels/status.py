@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from fewshot_gui.engine.edits import Pause
+from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration, readable
@@ -13,7 +13,7 @@ _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN,
 
 
 def toggle_pause(project: ProjectState) -> None:
-    project.send(Pause(not project.snapshot.reading.paused))
+    project.send(edits.pause(not project.snapshot.reading.paused))
 
 
 class StatusLine(QFrame):

@@ -13,8 +13,6 @@ from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
-_CENTRE = Qt.AlignmentFlag.AlignHCenter
-
 
 def application_icon() -> QIcon:
     return QIcon(str(shipped("assets") / "icon.svg"))
@@ -64,4 +62,4 @@ class Welcome(QFrame):
             self._add(link)
 
     def _add(self, widget: QWidget) -> None:
-        self._column.addWidget(widget, alignment=_CENTRE)
+        self._column.addWidget(widget, alignment=Qt.AlignmentFlag.AlignHCenter)

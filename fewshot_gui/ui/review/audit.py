@@ -163,7 +163,7 @@ class AuditQuestions(Dialog):
     def _answer(self, said: str | bool | None) -> None:
         if self.ready and (said is None or isinstance(self.image_view.content, QImage)):
             self._shown = False
-            self._project.send(edits.AnswerAudit(self.now, said), self._on_reply)
+            self._project.send(edits.answer_audit(self.now, said), self._on_reply)
 
     def _on_reply(self, now: Audit) -> None:
         self.now = now

@@ -98,13 +98,10 @@ class GroupedGrid(Grid):
         if not isinstance(tile_layout := self.tile_layout, GroupedLayout):
             return
         with QPainter(self.viewport()) as painter:
-            for group in range(
-                tile_layout.group_at(self._top), tile_layout.group_at(self._top + self.height()) + 1
-            ):
-                area, title = (
-                    tile_layout.heading(group).translated(0, -self._top),
-                    f"⠿  {self._noun} {group + 1}",
-                )
+            first, last = tile_layout.group_at(self._top), tile_layout.group_at(self._top + self.height())
+            for group in range(first, last + 1):
+                area = tile_layout.heading(group).translated(0, -self._top)
+                title = f"⠿  {self._noun} {group + 1}"
                 painter.setFont(variant(self.font(), strong=True))
                 draw_text(painter, area, title, colours().text)
                 area.adjust(painter.fontMetrics().horizontalAdvance(title) + 12, 0, 0, 0)

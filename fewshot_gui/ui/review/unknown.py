@@ -1,12 +1,11 @@
 """The page of images that are like no class, grouped into classes that they might be."""
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import UNKNOWN_ABOVE, Rows, Status
+from fewshot_gui.engine.records import UNKNOWN_ABOVE, Floats, Rows, Status
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
@@ -67,7 +66,7 @@ class Unknown(GridPage):
             snapshot = self.project.snapshot
             self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
 
-    def _novelties(self) -> NDArray[np.float32]:
+    def _novelties(self) -> Floats:
         """Return the novelty of a sample of the images that the threshold decides on."""
         predictions = self.project.snapshot.predictions
         every = len(predictions.status) // _SAMPLE + 1

@@ -4,11 +4,10 @@ import dataclasses
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.queries import Distances
-from fewshot_gui.engine.records import Listing, Rows, Snapshot
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.records import Floats, Listing, Rows, Snapshot
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.proxy import ProjectProxy
 from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, extend
@@ -105,11 +104,11 @@ class GridOrder(QObject):
         if self._is_frozen:
             self._arranging.compute(_extended, snapshot, view, self.rows)
         elif view.sort is Sort.DISTANCE:
-            self._measuring.send(Distances(view.label))
+            self._measuring.send(queries.distances(view.label))
         else:
             self._arranging.compute(_sorted, snapshot, view, None)
 
-    def _on_distances(self, distances: NDArray[np.float32]) -> None:
+    def _on_distances(self, distances: Floats) -> None:
         if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE:
             self._arranging.compute(_sorted, self._project.snapshot, self.view, distances)
 
@@ -130,7 +129,7 @@ class GridOrder(QObject):
         self.changed.emit(requested)
 
 
-def _sorted(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None) -> _Arrangement:
+def _sorted(snapshot: Snapshot, view: View, distances: Floats | None) -> _Arrangement:
     return _Arrangement(snapshot.listing, view, arrange(snapshot, view, distances), None, False)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_CLASS, Mark, Rows, Snapshot, Status
+from fewshot_gui.engine.records import NO_CLASS, Floats, Mark, Rows, Snapshot, Status
 
 
 class Sort(enum.Enum):
@@ -72,7 +72,7 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
     return mask
 
 
-def arrange(snapshot: Snapshot, view: View, distances: NDArray[np.float32] | None = None) -> Rows:
+def arrange(snapshot: Snapshot, view: View, distances: Floats | None = None) -> Rows:
     """Return the rows that pass, sorted. Those with no value come last, and ties in name order."""
     mask, predictions = matching(snapshot, view), snapshot.predictions
     if view.picked and view.picked.ranked:
