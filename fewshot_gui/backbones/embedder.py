@@ -2,10 +2,11 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,7 @@ class EmbeddingResult(Generic[K]):
     error: str | None = None
 
 
-class Embedder:
+class Embedder(AbstractContextManager["Embedder"]):
     """Decodes each image once, for both its embedding and its thumbnail."""
 
     def __init__(self, model: Model, cache: Cache) -> None:
@@ -89,9 +90,6 @@ class Embedder:
         finally:
             self._runtime = None
             self._embeddings.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,7 +1,7 @@
 """One model's stored embeddings, by the digest of each image's content."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ _HALF = np.dtype("<f2")
 _VIEWS_AT_ONCE = 4096
 
 
-class Embeddings:
+class Embeddings(AbstractContextManager["Embeddings"]):
     """A table of embeddings, never evicted while open. A slot is a row, the same in every process."""
 
     def __init__(self, folder: Path, width: int, views: int = 1) -> None:
@@ -62,9 +62,6 @@ class Embeddings:
     def close(self) -> None:
         self._table.close()
         self._claim.release()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

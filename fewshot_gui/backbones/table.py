@@ -69,7 +69,9 @@ class Table:
             slots[order] = np.maximum(self._old.latest(heads), self._recent.latest(heads))
             found = np.flatnonzero(slots >= 0)
             at = slots[found]
-            self._check(at[self._states[at] == _UNCHECKED])
+            unchecked = at[self._states[at] == _UNCHECKED]
+            for positions, records in self._read(unchecked):
+                self._intact(unchecked[positions], records)
             slots[found[(self._states[at] == _DAMAGED) | (self._keys[at, 1] != words[found, 1])]] = -1
         return slots
 
@@ -121,10 +123,6 @@ class Table:
         if stop - self._old.stop > _RECENT:
             self._old = _Run(self._keys, 0, stop)
         self._recent = _Run(self._keys, self._old.stop, stop)
-
-    def _check(self, slots: NDArray[np.int64]) -> None:
-        for positions, records in self._read(slots):
-            self._intact(slots[positions], records)
 
     def _intact(self, slots: NDArray[np.int64], records: NDArray[np.uint64]) -> bool:
         """Note which of these records pass their checksum, and return whether all do."""

@@ -31,11 +31,8 @@ def describe(name: str) -> tuple[Card, TrunkSpec] | None:
     size = config.input_size[-1]
     card = Card(f"timm's {trunk} at {size} px", trunk, size, (), licence=config.license or "")
     repository, _, revision = config.hf_hub_id.partition("@")
-    build, width, release = (
-        partial(_build, name),
-        partial(_width, name),
-        Release(repository, revision or "main"),
-    )
+    build, width = partial(_build, name), partial(_width, name)
+    release = Release(repository, revision or "main")
     return card, TrunkSpec(name, build, width, config.mean, config.std, downloads=(release,))
 
 

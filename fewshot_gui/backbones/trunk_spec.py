@@ -22,9 +22,8 @@ class TrunkSpec:
     """A network that embeds images. Only `build` should import torch, which takes seconds."""
 
     name: str  # as a model card gives it
-    build: Callable[
-        [Any, int], "nn.Module"
-    ]  # from a weights file, if any, and a size: [B, 3, H, W] to [B, D]
+    # From a weights file, if any, and a size. The network maps [B, 3, H, W] to [B, D].
+    build: Callable[[Any, int], "nn.Module"]
     width: Callable[[int], int]  # D, or that of one feature, at an input size
     mean: tuple[float, ...]  # of red, green and blue from 0 to 1, to normalise them
     std: tuple[float, ...]

@@ -9,18 +9,7 @@ from typing import NoReturn
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.storage.database import require_sqlite
 
-_VERBS = {
-    "open": "open_",
-    "demo": "demo",
-    "classify": "classify",
-    "embed": "embed",
-    "import": "import_",
-    "export": "export",
-    "train": "train",
-    "evaluate": "evaluate",
-    "models": "models",
-    "methods": "methods",
-}
+_VERBS = "open", "demo", "classify", "embed", "import", "export", "train", "evaluate", "models", "methods"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,8 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=metadata.version("fewshot-gui"))
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _VERBS.items():
-        verb = import_module(f"{__name__}.{module}")
+    for name in _VERBS:
+        verb = import_module(f"{__name__}.{name}" + "_" * (name in ("open", "import")))
         command = verbs.add_parser(name, help=verb.SUMMARY, description=verb.SUMMARY, allow_abbrev=False)
         if hasattr(verb, "add_arguments"):
             verb.add_arguments(command)

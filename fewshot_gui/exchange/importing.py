@@ -88,12 +88,11 @@ def import_source(
     project: Project, path: Path, layout: Layout, on_conflict: OnConflict | None, report: Report
 ) -> Imported:
     """Do what `import_labels` does. With no `on_conflict`, raise `Conflicts` if there are any."""
-    pipeline, multi_label = project.pipeline, project.multi_label
+    pipeline = project.pipeline
     pipeline.refresh(report)
     images = pipeline.images.catalog.listing.paths
-    options = ReadOptions(
-        layout, multi_label, frozenset(project.classes), image_names(project.folder, images)
-    )
+    known = frozenset(project.classes), image_names(project.folder, images)
+    options = ReadOptions(layout, project.multi_label, *known)
     found = read_source(path, options)
     annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = _class_names(found, path)
@@ -103,7 +102,7 @@ def import_source(
     for identical in _group_identical(pipeline, list(by_image), report):
         claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
-            answers |= dict.fromkeys(identical, _combine(claims, multi_label=multi_label))
+            answers |= dict.fromkeys(identical, _combine(claims, multi_label=options.multi_label))
         except NoMatch as reason:
             files = " and ".join(target.path for target in identical[:2])
             note = f"{files} are identical, and " if len(identical) > 1 else ""

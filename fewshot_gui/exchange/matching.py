@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -65,7 +66,7 @@ class Matcher:
         typed = _typed_path(annotation.reference)
         if (beside_source := f"{self._source_folder}/{typed}") in self._paths:
             return [beside_source]
-        if Path(typed).is_absolute() and _is_file(Path(typed)):
+        if Path(typed).is_absolute() and os.path.isfile(typed):  # noqa: PTH113 (Path's raises when denied)
             return self._find_file(Path(typed), None)
         return [self._find_typed(typed)]
 
@@ -150,10 +151,8 @@ class Matcher:
         if size not in self._contents:
             self._contents[size] = defaultdict(list)
             for path in self._by_size.get(size, []):
-                try:
+                with suppress(UnreadableImage):
                     self._contents[size][Fingerprint.of(read_file(self._folder / path))].append(path)
-                except UnreadableImage:
-                    continue
         return self._contents[size]
 
 
@@ -210,10 +209,3 @@ def _roots_of(key: str) -> list[str]:
 
 def _is_absolute(key: str) -> bool:
     return bool(_ABSOLUTE.match(key))
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # too long, or in a closed folder
-        return False

@@ -44,10 +44,8 @@ class _Classifier(nn.Module):
             tops, lefts = (range(0, length - size + 1, self.stride) for length in canvas.shape[:2])
             views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
         embeddings = self.trunk(torch.stack(views).clamp(0, 255))  # cubic resizing overshoots
-        queries, classifier = (
-            self.fit.queries(self.fit.prepared.space.place(embeddings)[None]),
-            self.fit.classifier,
-        )
+        classifier = self.fit.classifier
+        queries = self.fit.queries(self.fit.prepared.space.place(embeddings)[None])
         scores = classifier.score(queries)
         return self.fit.probabilities(scores.logits)[0], classifier.distances(queries)[0], scores.novelty[0]
 
