@@ -10,16 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.images import LeftOut
-from fewshot_gui.prediction.predictions import (
-    Floats,
-    Labels,
-    Mark,
-    Marks,
-    Mask,
-    Prediction,
-    Predictions,
-    Status,
-)
+from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
 from fewshot_gui.project.snapshot import Snapshot, take_snapshot
@@ -122,9 +113,6 @@ class Selection:
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
-
-    def with_predictions(self) -> Iterator[tuple[ExportedImage, Prediction]]:
-        return ((item, self.results[item.row]) for item in self)
 
     def leave_out(self, item: ExportedImage, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))

@@ -35,9 +35,6 @@ from fewshot_gui.storage.audits import (
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
-Member = tuple[bytes, int]
-"""One frozen prediction: an image's digest and a class's index."""
-
 
 @dataclass(frozen=True)
 class Audit:
@@ -180,8 +177,8 @@ def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | Non
     """Store the answer about the image in question, and return whether it agrees with the frozen class."""
     if said is None or audit.question is None:
         return False
-    if isinstance(said, str) == edit.multi_label:
-        wanted = f"True or False: does it show {audit.asks_about!r}?" if edit.multi_label else "with a class."
+    if isinstance(said, str) == bool(audit.asks_about):
+        wanted = f"True or False: does it show {audit.asks_about!r}?" if audit.asks_about else "with a class."
         raise FewshotError(f"Answer this audit {wanted}")
     given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
     asked = {given.name: audit.question}
@@ -206,12 +203,6 @@ def history(pipeline: Pipeline, last: int = -1) -> list[Audit]:
     """Return every attempt or the `last` few, the oldest first. Only the last can be open."""
     pipeline.sync()
     return [_audit(pipeline, each) for each in read_audits(pipeline.store.database, last)]
-
-
-def any_accepted(pipeline: Pipeline) -> bool:
-    """Return whether some audit has passed, and its acceptance has not been undone."""
-    pipeline.sync()
-    return bool(pipeline.store.state.setting("accepted_by"))
 
 
 def holding(pipeline: Pipeline) -> list[Audit]:
@@ -244,7 +235,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
 
 def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> None:
     """Accept the members that were not asked about, and that nobody has answered meanwhile."""
-    members: list[Member] = read_members(pipeline.store.database, audit).tolist()
+    members = read_members(pipeline.store.database, audit).tolist()
     catalog, frozen, count = pipeline.images.catalog, set(members[asked:]) - set(members[:asked]), 0
     holding = catalog.rows_holding(digest for digest, _ in frozen)
     for digest, class_index in sorted(frozen):

@@ -398,7 +398,8 @@ class Project:
 
         After a pass it scans the folder, so that `holds` and `statement` are true of the present images.
         """
-        if auditing.any_accepted(self.pipeline):
+        self.pipeline.sync()
+        if self.pipeline.store.state.setting("accepted_by"):  # an acceptance that has not been undone
             self.pipeline.refresh()
         return auditing.history(self.pipeline)
 

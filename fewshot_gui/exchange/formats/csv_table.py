@@ -38,7 +38,8 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
     listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
     by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
     yield [*_FIELDS, *listing, *(kind + name for kind, names in by_class.items() for name in names)]
-    for item, each in selection.with_predictions():
+    for item in selection:
+        each = selection.results[item.row]
         row: list[object] = [each.path, item.label, each.status, each.nearest]
         row += [rounded(each.confidence), rounded(each.novelty), item.captured]
         row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]

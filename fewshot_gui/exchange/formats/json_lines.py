@@ -17,7 +17,7 @@ from fewshot_gui.prediction.predictions import Prediction
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    write_json_lines(staged.path, (_record(item, each) for item, each in selection.with_predictions()))
+    write_json_lines(staged.path, (_record(item, selection.results[item.row]) for item in selection))
 
 
 def _record(item: ExportedImage, each: Prediction) -> dict[str, object]:

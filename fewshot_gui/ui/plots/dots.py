@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 from PySide6.QtGui import QImage
 
 from fewshot_gui.engine.records import Listing, Rows, Snapshot, Status
+from fewshot_gui.ui.theme import Colours
 
 Spots = NDArray[np.complex64]
 
@@ -29,16 +30,6 @@ class MapFrame:
 
     def spot(self, point: complex) -> complex:
         return self.origin + point / self.scale
-
-
-@dataclass(frozen=True)
-class MapColours:
-    """The map's colours, as 0xAARRGGBB."""
-
-    background: int
-    unlabelled: int
-    example: int  # the ring around a person's label
-    selected: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +54,23 @@ def draw_dots(
     ratio: float,
     snapshot: Snapshot,
     selected: NDArray[np.bool_],
-    map_colours: MapColours,
+    theme: Colours,
 ) -> Dots:
     """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)
     rows, x, y = _visible_points(spots, frame, ratio)
     predictions = snapshot.predictions
-    palette = np.array(
-        [*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), map_colours.unlabelled]
-    )
+    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), theme.faint.rgba()])
     colour = palette.astype(np.uint32)[predictions.label[rows]]
     radius = ratio * float(np.clip(0.16 * (frame.width * frame.height / max(len(rows), 1)) ** 0.5, 0.8, 3.6))
     margin = int(radius + 2 * ratio) + 2
-    pixels = np.full((height + 2 * margin, width + 2 * margin), map_colours.background, np.uint32)
+    pixels = np.full((height + 2 * margin, width + 2 * margin), theme.canvas.rgba(), np.uint32)
     at = (y + margin) * pixels.shape[1] + x + margin
 
     for shown, ring in (
         (np.ones(len(rows), bool), None),
-        (predictions.status[rows] == Status.CONFIRMED, map_colours.example),
-        (selected[rows], map_colours.selected),
+        (predictions.status[rows] == Status.CONFIRMED, theme.text.rgba()),
+        (selected[rows], theme.accent.rgba()),
     ):
         some = np.flatnonzero(shown)
         some = some[:: len(some) // _MOST_DRAWN + 1]

@@ -11,7 +11,7 @@ from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
-from fewshot_gui.ui.plots.dots import Dots, MapColours, MapFrame, draw_dots, inside
+from fewshot_gui.ui.plots.dots import Dots, MapFrame, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -218,12 +218,8 @@ class Map(Plot[Chart]):
 
     def _redraw(self) -> None:
         if self.isVisible() and self._is_current():
-            project, theme = self.project, colours()
-            map_colours = MapColours(
-                *(each.rgba() for each in (theme.canvas, theme.faint, theme.text, theme.accent))
-            )
-            what = self.chart.spots, self.frame, self.devicePixelRatioF(), project.snapshot
-            self._drawing.compute(draw_dots, *what, project.selection.mask.copy(), map_colours)
+            what = self.chart.spots, self.frame, self.devicePixelRatioF(), self.project.snapshot
+            self._drawing.compute(draw_dots, *what, self.project.selection.mask.copy(), colours())
 
     def showEvent(self, event: QEvent) -> None:
         self._redraw()
