@@ -1,10 +1,10 @@
-"""The requests that store a person's answers. None replaces several earlier answers without being told to."""
+"""The requests that store a person's answers. They replace several earlier answers only when told to."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fewshot_gui.engine.requests import Edit
+from fewshot_gui.engine.requests import EditRequest
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.progress import Report
@@ -16,7 +16,7 @@ Images = Collection[str | Picture]
 
 
 @dataclass(frozen=True)
-class StoreAnswers(Edit[Answered]):
+class StoreAnswers(EditRequest[Answered]):
     """Says yes or no to classes for images, as one undo step. Running it twice changes nothing more."""
 
     yes: Mapping[str, Images] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class StoreAnswers(Edit[Answered]):
 
 
 @dataclass(frozen=True)
-class ToggleAnswer(Edit[Answered]):
+class ToggleAnswer(EditRequest[Answered]):
     """Says yes to a class, or no if all the images are examples of it already.
 
     The engine decides which, since a key may be pressed before the window has seen the last one's effect.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
 from fewshot_gui import exchange
-from fewshot_gui.engine.requests import Cancelled, Edit, Job, Reply
+from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Reply
 from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
@@ -19,7 +19,7 @@ Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True)
-class _ProjectEdit(Edit[Reply]):
+class _ProjectEdit(EditRequest[Reply]):
     method: Callable[..., Reply]
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
@@ -32,7 +32,7 @@ class _ProjectEdit(Edit[Reply]):
 
 def _edit(
     method: Callable[Concatenate[Project, Arguments], Reply], *, reports: bool = False
-) -> Callable[Arguments, Edit[Reply]]:
+) -> Callable[Arguments, EditRequest[Reply]]:
     """Return a constructor of requests with the parameters and the reply type of a `Project` method."""
     return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs, reports)
 
@@ -95,13 +95,13 @@ pause = _edit(_pause)
 
 
 @dataclass(frozen=True)
-class Adapt(Edit[Adaptation]):
+class Adapt(EditRequest[Adaptation]):
     """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
 
     def run(self, pipeline: Pipeline, report: Report) -> Job[Adaptation]:
         adapting, images = AdaptationRun(pipeline), pipeline.images
 
-        def work(report: Report) -> Edit[Adaptation]:
+        def work(report: Report) -> EditRequest[Adaptation]:
             def report_unless_replaced(progress: Progress) -> None:
                 if pipeline.images is not images:
                     raise Cancelled

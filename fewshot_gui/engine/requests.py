@@ -23,7 +23,7 @@ class Request(ABC, Generic[Reply]):
         """
 
 
-class Edit(Request[Reply]):
+class EditRequest(Request[Reply]):
     """A request that may change the project. Edits run in order, and reply after their effect is shown."""
 
 
@@ -38,7 +38,7 @@ class Job(Generic[Reply]):
     It returns the reply, or an edit that stores the result and then gives the reply.
     """
 
-    work: Callable[[Report], Reply | Edit[Reply]]
+    work: Callable[[Report], Reply | EditRequest[Reply]]
 
 
 class Cancelled(FewshotError):

@@ -30,7 +30,7 @@ from fewshot_gui.engine.messages import (
     VisibleUpdate,
 )
 from fewshot_gui.engine.records import Snapshot
-from fewshot_gui.engine.requests import Cancelled, Edit, Job, Query
+from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
@@ -181,7 +181,7 @@ class _Server:
     def _finish_job(self, call: Call, result: CallResult) -> None:
         if self._is_outdated(call):
             self._send(CallResult(call.number, error=Cancelled()))
-        elif isinstance(result.reply, Edit):
+        elif isinstance(result.reply, EditRequest):
             self._edits.append(replace(call, request=result.reply))
         else:
             self._send(result)

@@ -18,8 +18,8 @@ class Format:
     include: str | None = "accepted"  # the default; None if the format holds no images
     labelled_only: bool = False
     one_label_only: bool = False
-    copies: bool = False
-    splits: bool = False
+    copies: bool = False  # it holds copies of the images, or links to them
+    splits: bool = False  # it can hold out a validation split
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
 

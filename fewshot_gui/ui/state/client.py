@@ -24,7 +24,7 @@ from fewshot_gui.engine.messages import (
     VisibleUpdate,
 )
 from fewshot_gui.engine.process import EngineProcess
-from fewshot_gui.engine.requests import Cancelled, Edit, Request
+from fewshot_gui.engine.requests import Cancelled, EditRequest, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
 from fewshot_gui.ui.background import call_back
@@ -92,7 +92,7 @@ class EngineClient(QObject):
         Answers are sent again if nothing else was under way, since storing them twice does no harm.
         """
         lost, self._pending = list(self._pending.values()), {}
-        edits = [each for each in lost if isinstance(each.request, Edit)]
+        edits = [each for each in lost if isinstance(each.request, EditRequest)]
         resend = resend and all(isinstance(each.request, StoreAnswers) for each in edits)
         self.call(reopen)
         for each in lost:
