@@ -7,8 +7,8 @@ is weighted by how well it agrees with the other examples. An image's score is a
 The detector is a weighted ridge regression whose penalty is the variance of the folder's scores, so the
 folder stands in for missing "no" examples. With one example it is a prototype in the folder's metric. With
 many, the weights move to the examples near the boundary, as in a support vector machine. Its leave-one-out
-scores have a closed form, and serve for calibration and for finding wrong answers. Its settings are
-meta-learned.
+scores have a closed form, and serve for calibration and for finding wrong answers. The attention, the
+pooling and the calibration are meta-learned.
 
 Shapes: V views of an image, the whole first; Y yes and N no examples; K axes of the folder.
 """
@@ -28,7 +28,10 @@ from fewshot_gui.methods.presence_calibration import Calibration, summarise
 SAMPLED_IMAGES = 1024
 """How many images of the folder show how common a class is."""
 
+# The regression's numbers are fixed. Learned ones failed with thousands of answers, which few tasks have.
 _REGRESSION_ROUNDS = 3
+_VARIANCE_FLOOR = 0.03
+_REFOCUS = 0.2  # how far the held-out scores of a yes's views move its attention
 _HARDEST = 768  # views of the "no" examples that enter a regression
 
 
@@ -153,15 +156,6 @@ class Presence(nn.Module):
             ByShots(floor=floor, focus=-0.4, whole=0.0, own=-1.5, pull=0.8, among=0.6, edge=0.85)
             for floor in (-5.4, -2.2)
         )
-        self.regressions = nn.ModuleList(
-            ByShots(
-                floor=-3.5,  # of the variances in the penalty
-                intercept=0.0,  # its penalty
-                no_target=0.0,  # where a yes has 1
-                focus=0.2,  # how far the held-out scores of a yes's views move its attention
-            )
-            for _ in range(_REGRESSION_ROUNDS)
-        )
         self.pooling = ByShots(whole=-0.1, softness=-0.9)
         self.calibration = Calibration()
 
@@ -191,8 +185,8 @@ class Presence(nn.Module):
         yes, no = folder.project(support.yes), support.no.flatten(0, 1)
         shots, views = support.shown.shape
         attention, shift, direction = self._attend(folder, yes, support)
-        no_weights = None
-        for setting in (each.at(shots) for each in self.regressions):  # type: ignore[operator]
+        no_weights: Tensor | None = None
+        for _ in range(_REGRESSION_ROUNDS):
             subjects = (attention.softmax(1)[:, :, None] * yes).sum(1) + shift
             yes_weights, latest = _example_weights(subjects @ direction, folder.along(no, direction))
             # Without the mean, the hardest views of one round would be the easiest of the next.
@@ -200,23 +194,22 @@ class Presence(nn.Module):
             hardest_weights, hardest = no_weights.topk(min(_HARDEST, len(no)))
             # The other views of no are much like the folder, so they add their weight to the penalty.
             rest = no_weights.sum() - hardest_weights.sum()
-            floors = setting["floor"].exp().expand(len(direction)), setting["intercept"].exp()[None]
             regression = _Regression.fit(
                 torch.cat([subjects, folder.project(no[hardest])]),
                 torch.cat([yes_weights, hardest_weights]),
-                torch.cat([torch.ones(shots), setting["no_target"].expand(len(hardest))]),
-                torch.cat(floors) + torch.cat([(1 + rest) * folder.variances, rest[None]]),
+                pad(torch.ones(shots), (0, len(hardest))),
+                torch.cat([(1 + rest) * folder.variances + _VARIANCE_FLOOR, 1 + rest[None]]),
             )
             spread = folder.spread(regression.solution[:-1])
             direction = regression.solution[:-1] / spread
             changes = _products(yes, regression.without_each(slice(shots)) / spread)
-            attention = attention + setting["focus"] * (yes @ direction + changes)
+            attention = attention + _REFOCUS * (yes @ direction + changes)
 
         setting, weights = self.pooling.at(shots), folder.axes @ direction
         biases = setting["whole"] * (torch.arange(views) == 0) - folder.centre @ weights
         ranker = Ranker(weights, biases, setting["softness"].exp())
         with torch.no_grad():
-            images, owner = (hardest // views).unique(return_inverse=True)
+            images, owner = torch.unique(hardest // views, return_inverse=True)
             by_view = regression.without_each(slice(shots, None)) / spread
             by_image = by_view.new_zeros(len(images), by_view.shape[1]).index_add(0, owner, by_view)
             of_no = ranker.by_view(support.no)
@@ -256,10 +249,7 @@ class Presence(nn.Module):
 
 
 def _example_weights(yes: Tensor, no: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the weights of examples with these scores: the more, the nearer to the other side.
-
-    They are not meta-learned. Few training tasks have thousands of answers, and learned weights failed there.
-    """
+    """Return the weights of examples with these scores: the more, the nearer to the other side."""
     typical = yes.mean().clamp(min=0.5)
     return 0.11 * (1.5 * (1 - yes / typical)).sigmoid(), 0.05 * (4 * (no / typical - 0.3)).sigmoid()
 
