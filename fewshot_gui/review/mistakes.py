@@ -13,6 +13,7 @@ from fewshot_gui.methods.folds import held_out_logits
 _FOLDS = 5
 _ODDS = 5.0  # how many times likelier the other class must be
 _FALSE_ALARMS = 0.015  # the share of right labels that may be flagged
+_CLEAR = 0.2  # of chance. A label below it is always flagged, since few examples estimate the slips badly.
 _TAIL = 0.35  # of the wrong classes' probabilities, below which next to no right label lies
 
 
@@ -44,5 +45,6 @@ def _unlikely(logits: Tensor, labels: Tensor) -> Tensor:
     slip_share = (of_slips <= _TAIL).float().mean() / _TAIL
     right_ones = torch.arange(1, len(own) + 1) - slip_share * of_slips * len(own)
     allowed = (right_ones <= max(_FALSE_ALARMS * len(own), 1)).nonzero()
-    count = int(allowed.max()) + 1 if len(allowed) else 0
+    clear = int((own < math.log(_CLEAR / logits.shape[1])).sum())
+    count = max(int(allowed.max()) + 1 if len(allowed) else 0, clear)
     return order[:count][(ranked[order, -1] - own)[:count] > math.log(_ODDS)]
