@@ -45,6 +45,7 @@ def _unlikely(logits: Tensor, labels: Tensor) -> Tensor:
     slip_share = (of_slips <= _TAIL).float().mean() / _TAIL
     right_ones = torch.arange(1, len(own) + 1) - slip_share * of_slips * len(own)
     allowed = (right_ones <= max(_FALSE_ALARMS * len(own), 1)).nonzero()
-    clear = int((own < math.log(_CLEAR / logits.shape[1])).sum())
-    count = max(int(allowed.max()) + 1 if len(allowed) else 0, clear)
-    return order[:count][(ranked[order, -1] - own)[:count] > math.log(_ODDS)]
+    count = int(allowed.max()) + 1 if len(allowed) else 0
+    chance = (labels.bincount() / len(labels)).clamp(max=1 / logits.shape[1])[labels[order]]
+    doubted = (torch.arange(len(own)) < count) | (own < (_CLEAR * chance).log())
+    return order[doubted & (ranked[order, -1] - own > math.log(_ODDS))]
