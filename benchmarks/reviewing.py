@@ -203,7 +203,7 @@ def audit(draws: int = 2) -> None:
             accepted, right = np.array(statuses).T
             found.append([len(right), (~accepted).sum(), accepted.sum(), (accepted & ~right).sum()])
         rows.append([folder.name, *np.mean(found, 0)])
-    table(["Set", "Images", "Scores", "Accepted", "Of those wrong"], with_mean(rows))
+    table(["Set", "Images", "Answers", "Accepted", "Of those wrong"], with_mean(rows))
 
 
 def _audit_if_it_pays(project: Project) -> None:
