@@ -67,7 +67,9 @@ class Snapshot:
 def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     queue = (indexer := pipeline.images.indexer).queue
     progress = queue.preparation or (indexer.progress() if len(queue) else None)
-    if progress is None and pipeline.predictor.preparing:
+    # After a change of model or method, preparing starts only with the next poll.
+    due = not (pipeline.predictor.prepared or pipeline.problem) and (indexer.catalog.slots >= 0).any()
+    if progress is None and (due or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
     return EmbeddingStatus(
         progress, queue.seconds_left() or None, queue.paused, pipeline.problem or queue.problem
