@@ -129,7 +129,7 @@ def draw_tasks(folders: Sequence[Folder], seed: int) -> Iterator[Task | None]:
     """Yield tasks without end, and None where a class was in too few images or in too many."""
     random = np.random.default_rng(seed)
     while True:
-        yield _draw(folders[random.integers(len(folders))], random)
+        yield _draw(folders[int(random.integers(len(folders)))], random)
 
 
 def _draw(folder: Folder, random: np.random.Generator) -> Task | None:
