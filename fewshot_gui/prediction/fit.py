@@ -1,7 +1,7 @@
 """A method fitted to a training set, and the scores that it gives to the images of a prepared folder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
 
+_WORTH_THREADS = 2000  # examples
 _WORTH_UPDATING = 256
 """Examples. Fewer are quickly fitted afresh, so that even the rounding does not depend on earlier edits."""
 
@@ -83,7 +84,7 @@ class Fit:
         labels = torch.from_numpy(self.classes.searchsorted(given.yes.classes))
         self._width = given.score_width
         self._by_point = Scores.none(0, self._width)
-        with one_thread():
+        with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
             self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
             self._fit(heads, last)
 
