@@ -39,7 +39,7 @@ class Centres:
             hashes[by_class],
             labels.bincount(),
         )
-        quota = max(int((torch.minimum(torch.arange(1, most + 1)[:, None], counts).sum(1) <= most).sum()), 1)
+        quota = max(support.quota(most), 1)
 
         owner, start = torch.arange(len(labels)), 0
         for members in points.split(counts.tolist()):

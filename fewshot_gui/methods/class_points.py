@@ -14,9 +14,7 @@ _LEAST_SHARE = 5
 
 def thinned(support: Support) -> Support:
     """Return a few hundred examples at most. The largest classes keep typical and odd ones alike."""
-    shares = torch.arange(1, _MOST_EXAMPLES + 1)
-    totals = torch.minimum(shares[:, None], support.counts).sum(1)
-    share = max(int((totals <= _MOST_EXAMPLES).sum()), _LEAST_SHARE)
+    share = max(support.quota(_MOST_EXAMPLES), _LEAST_SHARE)
     if support.counts.max() <= share:
         return support
     oddness = (support.points - support.means[support.labels]).detach().norm(dim=1)

@@ -64,6 +64,11 @@ class Support:
     def joined(self, points: Tensor, labels: Tensor) -> "Support":
         return Support(torch.cat([self.points, points]), torch.cat([self.labels, labels]), self.ways)
 
+    def quota(self, total: int) -> int:
+        """Return the largest limit for each class that leaves at most `total` examples, or 0."""
+        kept = torch.minimum(torch.arange(1, total + 1)[:, None], self.counts).sum(1)
+        return int((kept <= total).sum())
+
     @property
     def members(self) -> Tensor:
         """The one-hot labels, shape [S, C]."""
