@@ -14,7 +14,7 @@ from fewshot_gui.cli import main
 from tests.project.plain import start, with_status
 
 CALLS = [
-    *(name for name in vars(Project) if name[0] != "_" and callable(getattr(Project, name))),
+    *(name for name in dir(Project) if name[0] != "_" and callable(getattr(Project, name))),
     "export",
     "import_labels",
 ]

@@ -1,0 +1,1 @@
+"""The public methods of `Project`, one file a topic."""

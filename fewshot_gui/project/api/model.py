@@ -1,0 +1,125 @@
+"""`Project`'s methods for choosing and running the model."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Literal
+
+from fewshot_gui.arguments import check_arguments
+from fewshot_gui.backbones import Framing, load_model
+from fewshot_gui.backbones.download import WEIGHTS_FILE
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import measure_intensity
+from fewshot_gui.methods import METHODS, method_card
+from fewshot_gui.prediction.predictions import Prediction
+from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.api.base import AnyPath, ProjectBase
+from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, with_weights
+from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.targets import require_row
+from fewshot_gui.training.trial import Trial
+
+
+class ModelMethods(ProjectBase):
+    @check_arguments
+    def embed(self, progress: Report = ignore) -> None:
+        """Embed the images that the cache does not hold, and wait for it.
+
+        `progress` is called with an object that has `task`, `done` and `total`.
+        """
+        self.pipeline.embed(progress)
+
+    def predictions(self) -> Sequence[Prediction]:
+        """Return one per image, in order of path, computed on demand. Later edits do not change them."""
+        self.pipeline.sync()
+        return self.pipeline.results()
+
+    @check_arguments
+    def prediction(self, path: AnyPath) -> Prediction:
+        return self.predictions()[require_row(self._catalog, os.fspath(path))]
+
+    @check_arguments
+    def frame(
+        self,
+        *,
+        region: Sequence[float] | None = None,
+        tiles: int | Sequence[int] | None = None,
+        channels: int | Sequence[int] | None = None,
+        intensity: Sequence[float] | Literal["folder"] | None = None,
+    ) -> None:
+        """Set what the model sees, then call `embed`. An argument that is left out returns to its default.
+
+        `region` is a box, as for `label`. `tiles` is their number along each side, or (columns, rows).
+        `channels` is up to three, counted from 1. `intensity` is the stored values that become black and
+        white in every image, or "folder" to measure them.
+        """
+        if isinstance(intensity, str):
+            intensity = measure_intensity(self.folder, self._catalog.files.paths, channels)
+        framing = Framing.of(region, tiles, channels, intensity)
+        with self.pipeline.edit("Change what the model sees") as edit:
+            check_size(framing, len(self._catalog))
+            if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
+                edit.set("unknown_above", None)
+            edit.set("framing", framing.setting())
+
+    @check_arguments
+    def use(self, model: AnyPath | None = None, method: str | None = None) -> None:
+        """Switch model or method, keeping every label. Call `embed` after switching model.
+
+        A new model brings its own method, unless one is named, or was chosen before and suits it.
+        Naming the present model folder again accepts weights that have changed in it.
+        """
+        if model and load_model(os.fspath(model)).reads_words:
+            self.pipeline.may_download = True
+            if self.pipeline.model_problem:
+                self.pipeline.restart()
+        with self.pipeline.edit("Switch model" if model else "Switch method") as edit:
+            if model and (new := load_model(os.fspath(model))).name != edit.state.setting("model"):
+                edit.set("model", new.name)
+                edit.set_adapters(None)
+                present = edit.state.setting("method")
+                if present == self.pipeline.model.default_method or (new.heads and not new.head(present)):
+                    method = method or new.default_method
+            if model and WEIGHTS_FILE in changed_weights(edit.state, new):
+                edit.set_adapters(None)  # they were trained for the other trunk
+            if method:
+                method_card(method)
+                edit.set("method", method)
+        if model and changed_weights((store := self.pipeline.store).state, new):
+            store.set(**{WEIGHTS: with_weights(store.state, new)})
+            self.pipeline.restart()
+
+    @check_arguments
+    def compare_methods(self, progress: Report = ignore) -> list[Trial]:
+        """Cross-validate every method on the examples. The most accurate comes first."""
+        self.pipeline.sync()
+        validation, trials = cross_validation(self.pipeline.results()), []
+        for name in METHODS:
+            trials.append(validation.trial(name))
+            progress(Progress("Comparing", len(trials), len(METHODS), "method"))
+        return sorted(trials, key=lambda each: -each.right)
+
+    @check_arguments
+    def adapt(self, progress: Report = ignore) -> Adaptation:
+        """Tune the trunk to this folder, and keep that, as one undo step, if held-out examples gain by it.
+
+        It waits for the training, and for the folder to be embedded again. `progress` cancels it by raising.
+        """
+        adapting = AdaptationRun(self.pipeline)
+        found = adapting.conclude(*adapting.run(progress))
+        self.embed(progress)
+        return found
+
+    def remove_adaptation(self) -> None:
+        """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next."""
+        with self.pipeline.edit("Remove the adaptation") as edit:
+            edit.set_adapters(None)
+
+    @check_arguments
+    def set_unknown_threshold(self, novelty: float | None) -> None:
+        """Make images with more novelty than this `unknown`. None restores the default."""
+        if novelty is not None and not math.isfinite(novelty):
+            raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
+        with self.pipeline.edit("Move the threshold for unknown") as edit:
+            edit.set("unknown_above", None if novelty is None else float(novelty))
