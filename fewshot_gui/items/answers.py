@@ -18,6 +18,11 @@ class Answer(NamedTuple):
     time: int | None  # seconds since 1970
     revision: int  # the image's, when it was given
     serial: int  # higher for later answers
+    count: int | None = None  # type: ignore[assignment]  # individuals; it hides `tuple.count`
+
+    @property
+    def is_tag(self) -> bool:
+        return self.class_id < 0
 
     @property
     def status(self) -> str:
@@ -28,10 +33,13 @@ def contradicted(answers: Iterable[Answer], class_id: int, *, yes: bool, multi_l
     """Return those of an item's answers that a new one withdraws.
 
     They are the opposite answer to its class and, where classes exclude each other, a yes to another class.
+    Tags exclude nothing.
     """
-    exclusive = yes and not multi_label
+    exclusive = yes and not multi_label and class_id > 0
     return [
-        each for each in answers if (each.yes != yes if each.class_id == class_id else exclusive and each.yes)
+        each
+        for each in answers
+        if (each.yes != yes if each.class_id == class_id else exclusive and each.yes and not each.is_tag)
     ]
 
 

@@ -4,9 +4,10 @@ import colorsys
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.records import Class
 
 MAX_CLASSES = 1000
 MAX_MULTI_LABEL = 100  # classes, where an image may have several
@@ -58,6 +59,14 @@ def clean_description(text: str) -> str:
 def words_for(name: str, description: str) -> str | None:
     """Return what a model may read about a class. A name that the window proposed says nothing."""
     return description or (None if re.fullmatch(r"class \d+", name) else name)
+
+
+def in_order(classes: Iterable[Class]) -> list[Class]:
+    """Return classes by position, then by age, with each group gathered where its first member is."""
+    groups: dict[str | int, list[Class]] = {}
+    for each in sorted(classes, key=lambda each: (each.position is None, each.position, abs(each.id))):
+        groups.setdefault(each.parent or each.id, []).append(each)
+    return [each for members in groups.values() for each in members]
 
 
 def clean_colour(colour: str) -> str:

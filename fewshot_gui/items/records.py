@@ -10,10 +10,17 @@ OUTSIDE = "//"
 
 
 class Class(NamedTuple):
-    id: int
+    """A class or a tag. Undo steps from earlier versions lack the last fields, so each has a default."""
+
+    id: int  # negative for a tag, so that an answer says by itself which of the two it is to
     name: str
     colour: str
     description: str = ""
+    position: int | None = None  # None until the classes are reordered: it then comes last
+    parent: str | None = None  # the name of its group
+    key: str | None = None  # the one that the user picked
+    is_tag: bool = False  # an image carries a tag beside its class, and the model knows nothing of it
+    is_private: bool = False  # reports and exports that copy images leave its images out
 
 
 class Item(NamedTuple):

@@ -53,6 +53,9 @@ class ClassSummary:
     examples: Examples  # the newest last
     description: str = ""
     rejections: int = 0  # images that a person said do not show it
+    parent: str | None = None  # the name of its group, whose members are next to each other
+    key: str | None = None  # the one that the user picked
+    is_private: bool = False
 
 
 class AnswerTable:
@@ -107,7 +110,16 @@ class AnswerTable:
             self._by_class[class_id] = Examples([self.example(*each) for each in listed])
         noes = np.bincount(ids[~yes], minlength=max(state.classes, default=0) + 1).tolist()
         return tuple(
-            ClassSummary(each.name, each.colour, self._by_class[each.id], each.description, noes[each.id])
+            ClassSummary(
+                each.name,
+                each.colour,
+                self._by_class[each.id],
+                each.description,
+                noes[each.id],
+                each.parent,
+                each.key,
+                bool(each.is_private),
+            )
             for each in state.ordered_classes()
         )
 
@@ -136,5 +148,5 @@ class AnswerTable:
 def class_indices(state: State) -> NDArray[np.int16]:
     """Return a table from a class's id to its index."""
     table = np.full(max(state.classes, default=0) + 1, NO_CLASS, np.int16)
-    table[sorted(state.classes)] = np.arange(len(state.classes))
+    table[[each.id for each in state.ordered_classes()]] = np.arange(len(state.classes))
     return table

@@ -34,7 +34,7 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
         if edit.state.classes and not edit.multi_label:
             raise FewshotError(f"{file} gives an image several labels. Allow that in this project first.")
         edit.allow_several_labels()
-    classes = {each.id: edit.ensure_class(*each[1:]) for each in theirs.ordered_classes()}
+    classes = {each.id: edit.ensure_class(*each[1:4]) for each in theirs.ordered_classes()}
 
     targets, copied = Targets(edit.state, catalog), 0
     answers = other.images.answers

@@ -160,10 +160,12 @@ class Edit:
         origin: str = PERSON,
         boxes: Iterable[Box] = (),
         given: tuple[str | None, int | None] | None = None,
+        count: int | None = None,
     ) -> None:
         """Give an image an answer. `boxes` join those that it has for the class.
 
-        `given` is the author and the time, if they are not this edit's.
+        `given` is the author and the time, if they are not this edit's. Without a `count` of individuals,
+        an answer that is given again keeps the one it has.
         """
         for each in self.conflicts(image, to, yes=yes):
             self.withdraw(image, each.class_id)
@@ -173,6 +175,8 @@ class Edit:
             before = self.answers(item).get(to.id)
             if not before or (before.status, before.revision) != (new.status, new.revision):
                 self.answers(item)[to.id] = new._replace(item=item, serial=next(self._serials))
+            if yes and (kept := count or (before and before.count)):
+                self.answers(item)[to.id] = self.answers(item)[to.id]._replace(count=kept)
 
     def withdraw(self, image: Image, class_id: int | None = None) -> None:
         """Take back the answers for an image and its boxes: to one class, or to all."""

@@ -55,7 +55,8 @@ def _rewrite_history(connection: Connection, state: State, heirs: dict[int, int]
     def merged(images: Iterable[int]) -> set[Answer]:
         return {each for heir in images for each in _merged(state, heir, held[heir], multi_label=several)}
 
-    stored: list[Record] = [*affected(each for own in state.answers.values() for each in own.values())]
+    by_item = (*state.answers.values(), *state.tagged.values())
+    stored: list[Record] = [*affected(each for own in by_item for each in own.values())]
     apply([], stored)
     replace_records(connection, stored, list(merged(held)))
     rows = connection.execute("SELECT id, undone, removed, added FROM steps ORDER BY id")

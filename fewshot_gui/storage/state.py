@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
-from fewshot_gui.items.classes import clean_colour
+from fewshot_gui.items.classes import clean_colour, in_order
 
 
 class Setting(NamedTuple):
@@ -37,6 +37,9 @@ class State:
     settings: dict[str, Setting] = field(default_factory=dict)
     classes: dict[int, Class] = field(default_factory=dict)
     answers: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by item, then class
+    # Tags share the file's tables with classes. Here they are apart, so nothing takes one for a class.
+    tags: dict[int, Class] = field(default_factory=dict)
+    tagged: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by image, then tag
     images: dict[int, Image] = field(default_factory=dict)  # only those that have had an answer
     image_at: dict[str, int] = field(default_factory=dict)  # by path
     image_with: dict[bytes | None, int] = field(default_factory=dict)  # by digest
@@ -59,10 +62,14 @@ class State:
         return Framing.of(*self.setting("framing", ()))
 
     def ordered_classes(self) -> list[Class]:
-        return sorted(self.classes.values())
+        """Return the classes in the order of their indices. A group is together, at its first member."""
+        return in_order(self.classes.values())
+
+    def ordered_tags(self) -> list[Class]:
+        return in_order(self.tags.values())
 
     def answered_images(self) -> Iterator[Image]:
-        return (self.images[item] for item in self.answers if item in self.images)
+        return (self.images[item] for item in self.answers | self.tagged if item in self.images)
 
     def boxes(self, image: int, class_id: int) -> tuple[Box, ...]:
         """Return the boxes in an image that have a class, in the order of drawing."""
@@ -76,8 +83,10 @@ class State:
         settings = {key: self.setting(key) for key in self.settings}
         if [type(settings.get(key)) for key in ("model", "method", "folder")] != [str, str, dict]:
             raise ValueError("a setting is missing")
-        for each in self.classes.values():
+        for each in (self.classes | self.tags).values():
             clean_colour(each.colour)
+            if each.is_tag != (each.id < 0):
+                raise ValueError(f"{each.name} is neither a class nor a tag")
         Framing.of(*settings.get("framing", ()))
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
@@ -87,22 +96,18 @@ class State:
         return self
 
     def replace(self, removed: Iterable[Record], added: Iterable[Record]) -> None:
-        tables: dict[type, dict[Any, Any]] = {
-            Setting: self.settings,
-            Class: self.classes,
-            Answer: self.answers,
-        }
         for record in removed:
-            if isinstance(record, Answer) and len(self.answers[record.item]) > 1:
-                del self.answers[record.item][record.class_id]
+            table = self._table(record)
+            if isinstance(record, Answer) and len(table[record.item]) > 1:
+                del table[record.item][record.class_id]
             else:
-                del tables[type(record)][record[0]]
+                del table[record[0]]
         for record in added:
             if isinstance(record, Answer):
-                self.answers.setdefault(record.item, {})[record.class_id] = record
+                self._table(record).setdefault(record.item, {})[record.class_id] = record
                 self.last_serial = max(self.last_serial, record.serial)
             else:
-                tables[type(record)][record[0]] = record
+                self._table(record)[record[0]] = record
 
     def put_images(self, images: Sequence[Image]) -> None:
         for before in (self.images[image.id] for image in images if image.id in self.images):
@@ -121,3 +126,10 @@ class State:
             self.last_item = max(self.last_item, item.id)
             if item.box:
                 self.box_items.setdefault(item.image, []).append(item)
+
+    def _table(self, record: Record) -> dict[Any, Any]:
+        if isinstance(record, Answer):
+            return self.tagged if record.is_tag else self.answers
+        if isinstance(record, Class):
+            return self.tags if record.is_tag else self.classes
+        return self.settings

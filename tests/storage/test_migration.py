@@ -33,7 +33,7 @@ def report(project):
     state, adapters = store.state, store.state.setting("adapters")
     return {
         "undo": store.next_title(back=True),
-        "classes": [list(each[1:]) for each in state.ordered_classes()],
+        "classes": [list(each[1:4]) for each in state.ordered_classes()],
         "multi_label": project.multi_label,
         "tiles": state.framing.columns,
         "adapters": store.adapters(adapters).hex() if adapters else "",
