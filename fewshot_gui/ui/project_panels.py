@@ -11,6 +11,7 @@ from fewshot_gui.ui.dialogs.adapt import AdaptStrip
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
+from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.problem_banner import ProblemBanner
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
@@ -30,6 +31,7 @@ VIEWS = (
 """The tabs in order, as `module:class` within this package.
 
 Each is made from a `ProjectState` and titled by its `windowTitle`. Most subclass `GridPage` or `PlotPage`.
+A `Page`'s tab is hidden while its `is_useful` is False, unless it is the one in front.
 """
 
 View = TypeVar("View", bound=QWidget)
@@ -64,13 +66,17 @@ class ProjectPanels(QWidget):
         self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(lambda: self.show_view(Browser))
         self.pages.currentChanged.connect(self.focus_images)
+        self.pages.currentChanged.connect(self._show_useful_tabs)
+        project.changed.connect(self._show_useful_tabs)
         project.images_wanted.connect(self.focus_images)
+        self._show_useful_tabs()
 
     def view(self, kind: type[View]) -> View:
         """Return the tab of a class in `VIEWS`."""
         return next(each for each in self._views if isinstance(each, kind))
 
     def show_view(self, kind: type[QWidget]) -> None:
+        """Bring a tab to the front, even if it was hidden."""
         self.pages.setCurrentWidget(self.view(kind))
 
     def focus_images(self) -> None:
@@ -81,7 +87,8 @@ class ProjectPanels(QWidget):
         (self.browser.filters.search if search else self.browser.filters.label).setFocus()
 
     def next_tab(self) -> None:
-        self.pages.setCurrentIndex((self.pages.currentIndex() + 1) % self.pages.count())
+        shown = [index for index in range(self.pages.count()) if self.pages.isTabVisible(index)]
+        self.pages.setCurrentIndex(shown[(shown.index(self.pages.currentIndex()) + 1) % len(shown)])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
@@ -89,3 +96,9 @@ class ProjectPanels(QWidget):
     def _name_tabs(self) -> None:
         for index, page in enumerate(self._views):
             self.pages.setTabText(index, page.windowTitle())
+
+    def _show_useful_tabs(self) -> None:
+        for index, page in enumerate(self._views):
+            useful = page is self.pages.currentWidget() or not isinstance(page, Page) or page.is_useful()
+            if useful != self.pages.isTabVisible(index):
+                self.pages.setTabVisible(index, useful)

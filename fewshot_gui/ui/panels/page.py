@@ -36,6 +36,10 @@ class Page(QWidget):
         """Return whether a change of these fields of the snapshot calls for a new query."""
         raise NotImplementedError
 
+    def is_useful(self) -> bool:
+        """Return whether to show this tab. It is asked after every change of the snapshot, so be quick."""
+        return True
+
     def showEvent(self, event: QShowEvent) -> None:
         selection = self.project.selection
         if not self.shows_selection and selection.count > 1 and selection.current is not None:
