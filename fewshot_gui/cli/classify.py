@@ -46,6 +46,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="VALUE",
         help="LOW HIGH, the values that become black and white in every image; or folder, to measure them",
     )
+    parser.add_argument(
+        "--camera-traps", action="store_true", help="FOLDER is from fixed cameras, one to a subfolder"
+    )
     parser.add_argument("--adapt", action="store_true", help="first tune the model to FOLDER, if that helps")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE.csv if it exists")
 
@@ -54,7 +57,9 @@ def run(arguments: Namespace) -> None:
     _check_destination(arguments.out, overwrite=arguments.overwrite)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Project.create(Path(scratch, f"classify{SUFFIX}"), arguments.folder) as project,
+        Project.create(
+            Path(scratch, f"classify{SUFFIX}"), arguments.folder, camera_traps=arguments.camera_traps
+        ) as project,
     ):
         pipeline = project.pipeline
         if not pipeline.images.catalog.listing.paths:

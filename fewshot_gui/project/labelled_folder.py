@@ -15,7 +15,9 @@ from fewshot_gui.index.location import describe
 from fewshot_gui.index.watcher import same_files
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.answer_table import AnswerTable, ClassSummary
+from fewshot_gui.project.camera_traps import SequenceCache
 from fewshot_gui.project.relinking import displaced, follow_content
+from fewshot_gui.sequences import Sequences
 from fewshot_gui.storage.store import Store, optional_write
 
 
@@ -29,6 +31,7 @@ class LabelledFolder:
         self._store = store
         self._relinked = self._reconciled = False  # since the last scan
         self._classes: tuple[ClassSummary, ...] = ()
+        self._sequences = SequenceCache()
         self._start(files)
 
     @property
@@ -42,6 +45,11 @@ class LabelledFolder:
         if (classes := self.answers.classes(self._store.state)) != self._classes:
             self._classes = classes
         return self._classes
+
+    @property
+    def sequences(self) -> Sequences | None:
+        """Those of a camera-trap project. The same object for as long as they do not change."""
+        return self._sequences.get(self._store.state, self.catalog)
 
     def content(self, path: str) -> bytes:
         """Return an example's file, or its copy if there is no such file."""

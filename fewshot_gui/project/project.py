@@ -46,8 +46,12 @@ class Project(
         model: AnyPath | None = None,
         method: str | None = None,
         multi_label: bool = False,
+        camera_traps: bool = False,
     ) -> Self:
-        """Start a project in a file that does not exist yet. See `allow_several_labels` for `multi_label`."""
+        """Start a project in a file that does not exist yet.
+
+        See `allow_several_labels` for `multi_label`. With `camera_traps`, frames form stations and sequences.
+        """
         file, root = resolved(Path(path)), resolved(Path(folder))
         loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
         method_card(method := method or loaded.default_method)
@@ -56,6 +60,8 @@ class Project(
         if multi_label:
             framing = for_several_labels(Framing(), len(files.paths))
             settings |= {"multi_label": True, "framing": framing.setting() or []}
+        if camera_traps:
+            settings["camera_traps"] = True
         with ExitStack() as on_failure:
             database = Database.create(file, folder=describe(file, root, files), **settings)
             on_failure.callback(file.unlink)

@@ -67,6 +67,7 @@ class Results(Sequence[Prediction]):
         self.predictor, self.prepared = predictor, predictor.prepared
         self.catalog = catalog = images.catalog
         self.slots = catalog.slots.copy()
+        self.sequences = images.sequences
         self.classes = [each.name for each in state.ordered_classes()]
         self.unknown_above: float = state.setting("unknown_above", UNKNOWN_ABOVE)
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive

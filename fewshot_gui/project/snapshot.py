@@ -15,6 +15,7 @@ from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.sequences import Sequences
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Snapshot:
     adapted: bool
     listing: Listing
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
+    sequences: Sequences | None  # in a camera-trap project
     classes: tuple[ClassSummary, ...]
     predictions: Predictions
     unreadable: Mapping[int, str]  # the reason, by row
@@ -89,6 +91,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         adapted=choice.adapters is not None,
         listing=images.catalog.listing,
         captured=images.catalog.captured,
+        sequences=results.sequences,
         classes=images.classes,
         predictions=results.predictions,
         unreadable=dict(images.catalog.errors),

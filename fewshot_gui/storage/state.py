@@ -58,6 +58,10 @@ class State:
         return bool(self.setting("multi_label"))
 
     @property
+    def camera_traps(self) -> bool:
+        return bool(self.setting("camera_traps"))
+
+    @property
     def framing(self) -> Framing:
         return Framing.of(*self.setting("framing", ()))
 
