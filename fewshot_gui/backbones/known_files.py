@@ -33,14 +33,15 @@ def stamp(path: Path) -> bytes | None:
     return _stamp(_plain(path), file_version(status))
 
 
-def _stamps(folder: Path, scan: Scan) -> NDArray[np.void]:
+def stamps(folder: Path, paths: list[str], versions: NDArray[np.int64]) -> NDArray[np.void]:
+    """Return the keys of some of a folder's files, as a scan found them."""
     prefix = _plain(folder).rstrip("/") + "/"
-    stamps = bytearray()
-    for start in range(0, len(scan.paths), _CHUNK):
+    keys = bytearray()
+    for start in range(0, len(paths), _CHUNK):
         part = slice(start, start + _CHUNK)
-        files = zip(scan.paths[part], scan.versions[part].tolist(), strict=True)
-        stamps += b"".join([_stamp(prefix + path, version) for path, version in files])
-    return np.frombuffer(stamps, KEY)
+        files = zip(paths[part], versions[part].tolist(), strict=True)
+        keys += b"".join([_stamp(prefix + path, version) for path, version in files])
+    return np.frombuffer(keys, KEY)
 
 
 def _plain(path: Path) -> str:
@@ -60,10 +61,10 @@ class KnownFiles:
             self._table = Table(folder, _ROW.itemsize)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
-        return self._look_up(_stamps(folder, scan))
+        return self._look_up(stamps(folder, scan.paths, scan.versions))
 
     def remember(self, folder: Path, scan: Scan, known: Known) -> None:
-        self._store(_stamps(folder, scan), known)
+        self._store(stamps(folder, scan.paths, scan.versions), known)
 
     def get(self, stamp: bytes | None) -> tuple[bytes, float | None] | None:
         """The digest and capture time of one file."""

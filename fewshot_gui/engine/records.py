@@ -15,6 +15,7 @@ from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_inte
 from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
+from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
 from fewshot_gui.prediction.predictions import (
     NO_CLASS,

@@ -25,12 +25,12 @@ for _library in ("tifffile", "imagecodecs"):  # they remark on harmless oddities
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 # Named, because some of Pillow's other readers run outside programs.
-_FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM"]
+FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM"]
 with suppress(ImportError):  # an extra, because its wheels are GPL
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    _FORMATS.append("HEIF")
+    FORMATS.append("HEIF")
 
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
@@ -47,7 +47,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIDEWAYS = (5, 6, 7, 8)
+SIDEWAYS = (5, 6, 7, 8)
 _MEASURED_FILES = 64
 _MEASURED_OUTLIERS = 0.0005  # fewer than for one image: small bright spots may be what sets classes apart
 
@@ -87,7 +87,7 @@ def decode(source: Path | bytes, at_least: int | None = None, display: Display =
         if isinstance(image, ImageFile.ImageFile):
             image = image.copy()  # lets go of the file's bytes and tags
         image.info = {}  # a profile or an orientation left here would be applied twice
-        size = (height, width) if metadata.orientation in _SIDEWAYS else (width, height)
+        size = (height, width) if metadata.orientation in SIDEWAYS else (width, height)
         return Decoded(image, size, metadata.captured, rendered)
 
 
@@ -192,7 +192,7 @@ def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tupl
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
-    return Image.open(io.BytesIO(data), formats=_FORMATS)
+    return Image.open(io.BytesIO(data), formats=FORMATS)
 
 
 def _eight_bit_or_raster(file: Image.Image) -> Image.Image | Raster:
@@ -255,6 +255,6 @@ def _reason(error: Exception, data: bytes) -> str:
         return "too large for this computer's memory; save a smaller copy"
     if not isinstance(error, UnidentifiedImageError):
         return f"damaged or incomplete ({' '.join(str(error).split())}); copy it again from its source"
-    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and "HEIF" not in _FORMATS:
+    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and "HEIF" not in FORMATS:
         return "HEIC needs an extra package; install it with: pip install pillow-heif"
     return "not an image in a supported format, or its header is damaged"

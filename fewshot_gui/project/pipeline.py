@@ -13,8 +13,10 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.labelled_folder import LabelledFolder
+from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.results import Results, embeddings_to_prepare
 from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.metadata import stored_tables
 from fewshot_gui.storage.store import Store
 
 
@@ -37,6 +39,7 @@ class Pipeline:
         self.may_download = may_download  # the user has named the model, and not just opened a file
         self.watcher: Watcher | None = None
         self._results: tuple[object, Results] | None = None
+        self._metadata: tuple[object, FolderMetadata] | None = None
         self._start(folder, files)
 
     @property
@@ -50,6 +53,20 @@ class Pipeline:
         if not self.images.catalog.files.paths and not (folder := self.images.catalog.folder).is_dir():
             return f"The folder {folder} is not there. Connect its drive, or relink the project to it."
         return self.model_problem
+
+    @property
+    def metadata(self) -> FolderMetadata:
+        """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
+        catalog, database = self.images.catalog, self.store.database
+        with database.parsing():
+            tables = stored_tables(self.store.state)
+        # A moved file is known by its content, once that has been read.
+        key = catalog, tables, bool(tables) and not len(self.images.indexer.queue)
+        if self._metadata is None or self._metadata[0] != key:
+            if tables and not self.watcher:
+                catalog.hash_files(catalog.unidentified().tolist())
+            self._metadata = key, FolderMetadata(database, tables, catalog)
+        return self._metadata[1]
 
     def close(self) -> None:
         with ExitStack() as closing:

@@ -43,6 +43,7 @@ class Snapshot:
     listing: Listing
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     sequences: Sequences | None  # in a camera-trap project
+    metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
     classes: tuple[ClassSummary, ...]
     predictions: Predictions
     unreadable: Mapping[int, str]  # the reason, by row
@@ -92,6 +93,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         listing=images.catalog.listing,
         captured=images.catalog.captured,
         sequences=results.sequences,
+        metadata=pipeline.metadata.imported,
         classes=images.classes,
         predictions=results.predictions,
         unreadable=dict(images.catalog.errors),

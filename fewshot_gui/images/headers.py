@@ -1,0 +1,79 @@
+"""What an image file says about itself: its true size, and EXIF's time, camera and place."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from fewshot_gui.images.decoding import FORMATS, SIDEWAYS, decode
+from fewshot_gui.images.files import UnreadableImage
+from fewshot_gui.images.metadata import read_metadata
+
+_NUMBERS = ("width", "height", "captured", "latitude", "longitude", "altitude", "exposure", "iso", "focal")
+HEADER = np.dtype([*((name, "<f8") for name in _NUMBERS), ("camera", "S48"), ("serial", "S24")])
+"""Width and height are upright, in pixels. A number that a file lacks is NaN, and text is UTF-8."""
+
+_TAGS, _GPS = ExifTags.Base, ExifTags.GPS
+
+
+def blank_headers(count: int) -> NDArray[np.void]:
+    headers = np.zeros(count, HEADER)
+    for name in _NUMBERS:
+        headers[name] = np.nan
+    return headers
+
+
+def read_header(source: Path) -> np.void:
+    """Return what is intact of a file's header. Only a TIFF is decoded, to find its main image."""
+    header: np.void = blank_headers(1)[0]
+    # Pillow's readers raise a dozen kinds of error on damaged data.
+    with suppress(Exception), Image.open(source, formats=FORMATS) as file:
+        if file.format != "TIFF":
+            header["width"], header["height"] = file.size
+        if file.format != "PNG" or "exif" in file.info:  # or Pillow decodes a PNG to look for more
+            metadata = read_metadata(file)
+            if metadata.orientation in SIDEWAYS:
+                header["width"], header["height"] = header["height"], header["width"]
+            header["captured"] = metadata.captured or np.nan
+            _read_exif(file.getexif(), header)
+    if np.isnan(header["width"]):
+        with suppress(UnreadableImage):
+            decoded = decode(source, at_least=1)
+            (header["width"], header["height"]), header["captured"] = decoded.size, decoded.captured or np.nan
+    return header
+
+
+def _read_exif(exif: Image.Exif, header: np.void) -> None:
+    inner, gps = exif.get_ifd(ExifTags.IFD.Exif), exif.get_ifd(ExifTags.IFD.GPSInfo)
+    make, model = _text(exif.get(_TAGS.Make)), _text(exif.get(_TAGS.Model))
+    repeats_make = model.casefold().startswith(make.casefold().partition(" ")[0])
+    header["camera"] = (model if repeats_make else f"{make} {model}".strip()).encode(errors="replace")
+    header["serial"] = _text(inner.get(_TAGS.BodySerialNumber)).encode(errors="replace")
+    header["exposure"] = _number(inner.get(_TAGS.ExposureTime))
+    header["iso"] = _number(inner.get(_TAGS.ISOSpeedRatings))
+    header["focal"] = _number(inner.get(_TAGS.FocalLength))
+    header["latitude"] = _degrees(gps, _GPS.GPSLatitude, _GPS.GPSLatitudeRef, "S")
+    header["longitude"] = _degrees(gps, _GPS.GPSLongitude, _GPS.GPSLongitudeRef, "W")
+    below_sea = gps.get(_GPS.GPSAltitudeRef) in (1, b"\x01")
+    header["altitude"] = round(_number(gps.get(_GPS.GPSAltitude)), 2) * (-1 if below_sea else 1)
+
+
+def _text(value: object) -> str:
+    return value.partition("\0")[0].strip() if isinstance(value, str) else ""
+
+
+def _number(value: Any) -> float:
+    with suppress(TypeError, ValueError, ZeroDivisionError):
+        return float(value)
+    return np.nan
+
+
+def _degrees(gps: Mapping[int, Any], tag: int, side_tag: int, negative_side: str) -> float:
+    if not isinstance(parts := gps.get(tag), tuple):
+        return np.nan
+    degrees = round(sum(_number(part) / 60.0**place for place, part in enumerate(parts)), 6)
+    return -degrees if _text(gps.get(side_tag)).upper() == negative_side else degrees

@@ -1,0 +1,94 @@
+"""One column of metadata as arrays, and what its text means: numbers, dates or names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_VALUE = -1
+
+_NOT_MEASURED = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "?", "inf", "-inf"})
+_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")  # 007 is a name
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
+_DIGITS = re.compile(r"\d+")
+_NUMERIC_SHARE = 0.9  # of the distinct values, so that a stray "<0.5" does not make a column text
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A value or none for each row. Values are text, exactly as they were written."""
+
+    name: str
+    values: tuple[str, ...]  # distinct, and in order: of numbers, of dates, or else A2 before A10
+    codes: NDArray[np.int32]  # [N] index into `values`, or NO_VALUE
+    value_numbers: NDArray[np.float64] | None = None  # of each value, NaN for such as "NA"; None for text
+
+    @classmethod
+    def of_texts(cls, name: str, texts: Sequence[str], index: NDArray[np.integer]) -> Self:
+        """Return the column in which row i has `texts[index[i]]`. Blank text and NO_VALUE give no value."""
+        used = np.unique(index[index != NO_VALUE]).tolist()
+        distinct = list({texts[at] for at in used} - {""})
+        numbers = parse_numbers(distinct)
+        if numbers is None:
+            values = _in_order(distinct)
+        else:
+            order = np.lexsort((np.array(distinct, np.dtypes.StringDType()).argsort().argsort(), numbers))
+            values, numbers = [distinct[at] for at in order.tolist()], numbers[order]
+        code = {value: at for at, value in enumerate(values)}
+        codes = np.array([*(code.get(text, NO_VALUE) for text in texts), NO_VALUE], np.int32)
+        return cls(name, tuple(values), codes[index], numbers)
+
+    @classmethod
+    def of_numbers(cls, name: str, numbers: NDArray[np.floating]) -> Self:
+        """Return the column of these [N] numbers, with no value for NaN."""
+        known, codes = np.isfinite(numbers), np.full(len(numbers), NO_VALUE, np.int32)
+        distinct, codes[known] = np.unique(numbers[known].astype(np.float64), return_inverse=True)
+        return cls(name, tuple(f"{each:.10g}" for each in distinct.tolist()), codes, distinct)
+
+    @property
+    def numbers(self) -> NDArray[np.float64] | None:
+        """Each row's number or NaN, shape [N]. None if the column is text."""
+        return None if self.value_numbers is None else np.append(self.value_numbers, np.nan)[self.codes]
+
+    def text(self, row: int) -> str:
+        code = int(self.codes[row])
+        return "" if code == NO_VALUE else self.values[code]
+
+    def at(self, rows: NDArray[np.integer]) -> Self:
+        """Return the column of these rows, which may repeat."""
+        return replace(self, codes=self.codes[rows])
+
+
+def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
+    """Return the number in each of a column's distinct texts or NaN, or None if they are not numbers.
+
+    A comma is a decimal mark, unless every comma of the column could separate thousands.
+    """
+    if all(_THOUSANDS.fullmatch(text) for text in texts if "," in text):
+        texts = [text.replace(",", "") for text in texts]
+    plain = (text.replace("\N{MINUS SIGN}", "-") for text in texts)
+    numbers = np.array(
+        [float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.nan for text in plain]
+    )
+    others = np.flatnonzero(~np.isfinite(numbers))
+    numbers[others], found = np.nan, len(texts) - len(others)
+    words = sum(texts[at].casefold() not in _NOT_MEASURED for at in others.tolist())
+    return numbers if found and found >= _NUMERIC_SHARE * (found + words) else None
+
+
+def _in_order(texts: list[str]) -> list[str]:
+    """Return texts sorted without letter case, digits as numbers, and dates by their year first."""
+    dates = {text: found for text in texts if (found := _YEAR_LAST.match(text))}
+    month_first = any(int(each[3]) > 12 for each in dates.values())
+
+    def key(text: str) -> tuple[str, str]:
+        plain = text.casefold()
+        if date := dates.get(text):
+            plain = date.expand(r"\4-\1-\3\5" if month_first else r"\4-\3-\1\5")
+        return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
+
+    return sorted(texts, key=key)

@@ -1,0 +1,114 @@
+"""The columns of metadata that need no table: folder levels, true size, and EXIF."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.index.catalog import NO_SLOT, Catalog
+from fewshot_gui.index.headers import Headers
+from fewshot_gui.items.column import NO_VALUE, Column
+from fewshot_gui.progress import Report, ignore
+
+FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
+
+_TIMES = {"date": "D", "month": "M", "hour": "h", "time": "s"}  # numpy's units
+_TEXTS = {"camera": "camera", "camera serial": "serial"}
+_NUMBERS = {"latitude": "latitude", "longitude": "longitude", "altitude": "altitude", "exposure": "exposure"}
+_NUMBERS |= {"iso": "iso", "focal length": "focal", WIDTH: "width", HEIGHT: "height"}
+_FROM_HEADERS = (*_TIMES, *_TEXTS, *_NUMBERS, SIZE)
+_SAMPLED_FILES = 48
+_CHUNK = 65_536  # headers in memory at once
+
+
+class FileColumns:
+    """The columns of one catalog's files. Any thread may ask for them."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.headers = Headers(catalog)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns that have a value in a sample of the files."""
+        filled = (name for name in _FROM_HEADERS if _of_headers(name, self.sample).values)
+        return [*self._folder_names, *filled]
+
+    @cached_property
+    def sample(self) -> NDArray[np.void]:
+        """The headers of a few files from all over the folder."""
+        present = np.flatnonzero(self._catalog.present)
+        return self.headers.read(present[:: len(present) // _SAMPLED_FILES + 1])
+
+    def __contains__(self, name: str) -> bool:
+        return name in _FROM_HEADERS or name == FOLDER or name in self._levels
+
+    def column(self, name: str, report: Report = ignore) -> Column:
+        """Return a column. The first from the headers opens every file."""
+        catalog = self._catalog
+        if name not in _FROM_HEADERS:
+            texts = [self._folder_text(name, each) for each in catalog.listing.subfolders]
+            return Column.of_texts(name, texts, catalog.listing.subfolder)
+        if name in _TIMES:
+            captured, unread = catalog.captured.copy(), np.flatnonzero(catalog.slots == NO_SLOT)
+            captured[unread] = self._field(unread, lambda headers: headers["captured"], report)
+            return _of_times(name, captured)
+        values = self._field(np.arange(len(catalog)), lambda headers: _raw(name, headers), report)
+        return _of_raw(name, values)
+
+    def of_row(self, row: int) -> dict[str, str]:
+        """Return one file's values, apart from those that its path and its other values show."""
+        header = self.headers.read(np.array([row]))
+        names = ("time", *_TEXTS, *_NUMBERS)
+        return {name: text for name in names if (text := _of_headers(name, header).text(0))}
+
+    def _field(
+        self, rows: NDArray[np.int64], take: Callable[[NDArray[np.void]], NDArray[np.generic]], report: Report
+    ) -> NDArray[np.generic]:
+        chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+        return np.concatenate([take(self.headers.read(chunk, report)).copy() for chunk in chunks])
+
+    @cached_property
+    def _levels(self) -> dict[str, int]:
+        depth = max((each.count("/") + 1 for each in self._catalog.listing.subfolders if each), default=0)
+        return {f"{FOLDER} {level + 1}": level for level in range(depth)}
+
+    @property
+    def _folder_names(self) -> list[str]:
+        return [FOLDER, *self._levels] if len(self._levels) > 1 else [FOLDER] * len(self._levels)
+
+    def _folder_text(self, name: str, subfolder: str) -> str:
+        if name == FOLDER:
+            return subfolder
+        return "".join(subfolder.split("/")[self._levels[name] :][:1])
+
+
+def sizes_of(headers: NDArray[np.void]) -> NDArray[np.float64]:
+    """Return the side of the square that has each image's area, in whole pixels."""
+    sizes: NDArray[np.float64] = np.sqrt(headers["width"] * headers["height"]).round()
+    return sizes
+
+
+def _of_headers(name: str, headers: NDArray[np.void]) -> Column:
+    return _of_times(name, headers["captured"]) if name in _TIMES else _of_raw(name, _raw(name, headers))
+
+
+def _raw(name: str, headers: NDArray[np.void]) -> NDArray[np.generic]:
+    return sizes_of(headers) if name == SIZE else headers[(_TEXTS | _NUMBERS)[name]]
+
+
+def _of_raw(name: str, values: NDArray[np.generic]) -> Column:
+    if name not in _TEXTS:
+        return Column.of_numbers(name, values.astype(np.float64))
+    distinct, index = np.unique(values, return_inverse=True)
+    return Column.of_texts(name, [each.decode(errors="ignore") for each in distinct.tolist()], index)
+
+
+def _of_times(name: str, seconds: NDArray[np.float64]) -> Column:
+    if name == "hour":
+        return Column.of_numbers(name, seconds // 3600 % 24)
+    known, codes = np.isfinite(seconds), np.full(len(seconds), NO_VALUE, np.int32)
+    times = seconds[known].astype("datetime64[s]").astype(f"datetime64[{_TIMES[name]}]")
+    distinct, codes[known] = np.unique(times, return_inverse=True)
+    return Column(name, tuple(str(each).replace("T", " ") for each in distinct), codes)
