@@ -58,8 +58,7 @@ def check_arguments(function: Callable[P, R]) -> Callable[P, R]:
             default = signature.parameters[name].default
             left_out = given is None and default is not inspect.Parameter.empty
             bound.arguments[name] = value = default if left_out else _listed(given)
-            if problem := _problem(value, hints().get(name, Any)):
-                raise CallError(f"{function.__name__}: {name} {problem}.")
+            require_type(function.__name__, name, value, hints().get(name, Any))
         try:
             return function(*bound.args, **bound.kwargs)
         except OSError as error:
@@ -72,6 +71,12 @@ def check_arguments(function: Callable[P, R]) -> Callable[P, R]:
 
 class CallError(FewshotError, TypeError):
     """A call with the wrong arguments."""
+
+
+def require_type(function: str, name: str, value: object, hint: object) -> None:
+    """Raise `CallError` unless an annotation allows the value of an argument."""
+    if problem := _problem(value, hint):
+        raise CallError(f"{function}: {name} {problem}.")
 
 
 def _listed(value: Any) -> object:

@@ -1,12 +1,15 @@
 """`fewshot export PROJECT --format F --out PATH`"""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
+from typing import Any
 
 from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.exchange import FORMATS, export
+from fewshot_gui.exchange.formats import OPTIONS
+from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import INCLUDES
 from fewshot_gui.project import Project
 
@@ -31,6 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--val-fraction", type=float, default=0.0, metavar="F", help="hold out this share of each class"
     )
     parser.add_argument("--keep-subfolders", action="store_true", help="split by whole subfolders")
+    group = parser.add_argument_group("options of some formats")
+    for option in OPTIONS.values():
+        group.add_argument(option.flag, help=_help(option), **_parsing(option))
 
 
 def run(arguments: Namespace) -> None:
@@ -47,6 +53,20 @@ def run(arguments: Namespace) -> None:
             keep_subfolders=arguments.keep_subfolders,
             embed=True,
             report=report,
+            **{name: getattr(arguments, name) for name in OPTIONS},
         )
     print_left_out("Left out", exported.left_out)
     print(f"{exported}.", file=sys.stderr)
+
+
+def _help(option: Option) -> str:
+    formats = [name for name, each in FORMATS.items() if option in each.options]
+    default = "" if option.default is None else f" (default: {option.default})"
+    return f"{', '.join(formats)}: {option.help}{default}".replace("%", "%%")
+
+
+def _parsing(option: Option) -> dict[str, Any]:
+    if option.kind is bool:
+        return {"action": BooleanOptionalAction}
+    placeholder = "FILE" if option.kind is Path else option.unit.upper() or None
+    return {"type": option.kind, "choices": option.choices, "metavar": placeholder}

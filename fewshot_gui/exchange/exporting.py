@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot_gui.arguments import check_arguments
+from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.formats import FORMATS
+from fewshot_gui.exchange.formats import FORMATS, OPTIONS
 from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import LeftOut, is_image_name
@@ -50,6 +50,7 @@ def export(
     keep_subfolders: bool = False,
     embed: bool = False,
     report: Report = ignore,
+    **format_options: object,
 ) -> Exported:
     """Write the project as it stands to `path`, a file or a folder as the format requires.
 
@@ -59,6 +60,7 @@ def export(
     `links` makes symbolic links in place of copies. `val_fraction` of each class goes to a validation
     split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
     `embed` first reads the images that the export needs predictions for, which would else be pending.
+    `format_options` are those that only some formats take.
     """
     target = absolute(path)
     format = format_for(target, format)
@@ -66,7 +68,8 @@ def export(
     if spec.include is None and (include or min_confidence is not None):
         raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
     include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
-    options = Options(include, min_confidence, links, val_fraction, keep_subfolders)
+    own = _own_options(format, format_options)
+    options = Options(include, min_confidence, links, val_fraction, keep_subfolders, own)
     _check_options(format, options)
     if spec.one_label_only and project.multi_label:
         raise FewshotError(
@@ -132,9 +135,21 @@ def _check_left_out(selection: Selection, staged: Staged, target: Path) -> None:
         )
 
 
+def _own_options(format: str, given: dict[str, object]) -> dict[str, object]:
+    """Return the values of a format's own options, and refuse those of other formats."""
+    own = {option.name: option for option in FORMATS[format].options}
+    for name, value in given.items():
+        if name not in OPTIONS:
+            raise CallError(f"export: got an unexpected keyword argument {name!r}.")
+        if value is not None and name not in own:
+            takers = [other for other, each in FORMATS.items() if name in {o.name for o in each.options}]
+            raise FewshotError(f"The {format} format has no option {name}. It is for {', '.join(takers)}.")
+    return {name: own[name].checked(value) for name, value in given.items() if value is not None}
+
+
 def _check_options(format: str, options: Options) -> None:
     """Refuse an option that is out of range, or would have no effect."""
-    spec, (include, min_confidence, links, val_fraction, keep_subfolders) = FORMATS[format], options
+    spec, (include, min_confidence, links, val_fraction, keep_subfolders, _) = FORMATS[format], options
     if include not in INCLUDES:
         raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
     if min_confidence is not None and include != "predicted":

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
+from fewshot_gui.project.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Format:
     splits: bool = False  # it can hold out a validation split
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
+    options: tuple[Option, ...] = ()  # its own
+    is_useful: Callable[[Snapshot], bool] = lambda _: True  # whether the window offers it
 
     @property
     def stage(self) -> Stage:

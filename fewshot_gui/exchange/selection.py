@@ -1,14 +1,15 @@
 """Which of a project's images an export takes, in the form that every format reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.exchange.option import Option
 from fewshot_gui.images import LeftOut
 from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
 from fewshot_gui.progress import Progress, Report
@@ -32,6 +33,7 @@ class Options(NamedTuple):
     links: bool
     val_fraction: float
     keep_subfolders: bool
+    own: Mapping[str, Any]  # those of the format's own options that were given
 
 
 class Label(NamedTuple):
@@ -113,6 +115,10 @@ class Selection:
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
+
+    def option(self, option: Option) -> Any:
+        """Return the value of one of the format's own options."""
+        return self.options.own.get(option.name, option.default)
 
     def leave_out(self, item: ExportedImage, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))

@@ -20,3 +20,4 @@ _MODULES = {
 FORMATS: dict[str, Format] = {
     name: import_module(f"{__name__}.{module}").FORMAT for name, module in _MODULES.items()
 }
+OPTIONS = {option.name: option for each in FORMATS.values() for option in each.options}

@@ -11,6 +11,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.dialogs.option_fields import field_for
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
@@ -21,8 +22,12 @@ class ExportDialog(Dialog):
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project.window, "Export")
-        self._project = project
-        self.format = _choice({name: each.title for name, each in FORMATS.items()})
+        self._project, snapshot = project, project.snapshot
+        self.format = _choice(
+            {name: each.title for name, each in FORMATS.items() if each.is_useful(snapshot)}
+        )
+        own = dict.fromkeys(each for spec in FORMATS.values() for each in spec.options)
+        self.fields = {each: field_for(each, snapshot) for each in own if each.is_useful(snapshot)}
         self.include = _choice(INCLUDES)
         self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
         self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of each class")
@@ -68,6 +73,8 @@ class ExportDialog(Dialog):
         form.addRow("", self._summary)
         form.addRow("&Include", self.include)
         form.addRow("&Confidence", self.confidence)
+        for option, field in self.fields.items():
+            form.addRow("" if option.kind is bool else option.title, field.widget)
         form.addRow("&Validation", self.held_out)
         form.addRow("", self.keep_subfolders)
         form.addRow("", self.links)
@@ -110,6 +117,7 @@ class ExportDialog(Dialog):
             (self.keep_subfolders, self._val_fraction() > 0),
             (self.links, spec.copies),
             (self.overwrite, taken),
+            *((field.widget, option in spec.options) for option, field in self.fields.items()),
         ):
             self._form.setRowVisible(widget, shown)
         possible, words = self._images() if spec.include else self._classes()
@@ -161,6 +169,7 @@ class ExportDialog(Dialog):
             links=spec.copies and self.links.isChecked(),
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
+            **{option.name: each.value() for option, each in self.fields.items() if option in spec.options},
         )
         JobDialog(project, "Exporting", request, tell)
 
