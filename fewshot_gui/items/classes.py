@@ -1,18 +1,22 @@
-"""What a class may be called, and which colour it gets."""
+"""What a class may be called, and which colour, key, place and group it gets."""
 
 import colorsys
 import itertools
 import re
+import string
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.records import Class
 
 MAX_CLASSES = 1000
 MAX_MULTI_LABEL = 100  # classes, where an image may have several
+MAX_TAGS = 100
 MAX_NAME_LENGTH = 200
 MAX_DESCRIPTION_LENGTH = 1000
+DIGIT_KEYS = "123456789"  # 0 has other uses in the window
+KEYS = DIGIT_KEYS + string.ascii_lowercase
 
 # Okabe and Ito's colour-blind safe set, then some of Paul Tol's. All show on light and on dark.
 _PALETTE = (
@@ -20,6 +24,7 @@ _PALETTE = (
     *("#aa4499", "#44aa99", "#999933", "#8877dd", "#cc6677"),
 )
 _GOLDEN_TURN = 0.381966
+_WORD = re.compile(r"[^\s_\-/\\:;.,>|]+")
 
 # No-break, typographic and ideographic spaces, with any plain ones beside them.
 _OTHER_SPACES = re.compile(" ?(?:[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000] ?)+")
@@ -67,6 +72,39 @@ def in_order(classes: Iterable[Class]) -> list[Class]:
     for each in sorted(classes, key=lambda each: (each.position is None, each.position, abs(each.id))):
         groups.setdefault(each.parent or each.id, []).append(each)
     return [each for members in groups.values() for each in members]
+
+
+def word_starts(name: str) -> list[int]:
+    """Return where each word of a name begins: after a space, an underscore or another separator."""
+    return [word.start() for word in _WORD.finditer(name)]
+
+
+def groups_by_prefix(names: Sequence[str]) -> dict[str, list[str]]:
+    """Return the names that share their first word, by that word. Words that all share are skipped."""
+    words = {name: _WORD.findall(name) for name in names if words_for(name, "")}
+    for level in range(max(map(len, words.values()), default=0)):
+        groups: dict[str, list[str]] = {}
+        for name, own in words.items():
+            groups.setdefault("".join(own[level : level + 1]).casefold(), []).append(name)
+        if len(groups) > 1:
+            return {words[own[0]][level]: own for word, own in groups.items() if word and len(own) > 1}
+    return {}
+
+
+def clean_key(key: str) -> str:
+    if len(key) != 1 or key.lower() not in KEYS:
+        raise FewshotError(f"{key!r} cannot be a key. Pick a digit from 1 to 9, or a letter from a to z.")
+    return key.lower()
+
+
+def keys_of(classes: Mapping[str, str | None], tags: Mapping[str, str | None]) -> dict[str, str]:
+    """Return each name's key, given those that the user picked.
+
+    Each of the first nine classes that has none gets the digit of its place, unless that is taken.
+    """
+    picked = {name: key for name, key in {**classes, **tags}.items() if key}
+    by_place = zip(classes, DIGIT_KEYS, strict=False)
+    return {name: digit for name, digit in by_place if digit not in picked.values()} | picked
 
 
 def clean_colour(colour: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, IMPORT, Picture
+from fewshot_gui.items import AUDIT, IMPORT, Class, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.pipeline import Pipeline
@@ -34,7 +34,7 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
         if edit.state.classes and not edit.multi_label:
             raise FewshotError(f"{file} gives an image several labels. Allow that in this project first.")
         edit.allow_several_labels()
-    classes = {each.id: edit.ensure_class(*each[1:4]) for each in theirs.ordered_classes()}
+    classes = {each.id: _take_over(edit, each) for each in theirs.ordered_classes()}
 
     targets, copied = Targets(edit.state, catalog), 0
     answers = other.images.answers
@@ -50,6 +50,16 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
                     edit.answer(ours, to, yes=each.yes, origin=IMPORT, boxes=boxes, given=given)
     if not copied and not (classes and other.model.reads_words):
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
+
+
+def _take_over(edit: Edit, theirs: Class) -> Class:
+    """Return our class of that name. It is private if theirs is, and a new one takes its group and key."""
+    ours = edit.ensure_class(theirs.name, theirs.colour, theirs.description)
+    if (stored := edit.state.classes.get(ours.id)) is None:
+        taken = {each.key for each in (edit.state.classes | edit.state.tags).values()}
+        ours = ours._replace(parent=theirs.parent, key=None if theirs.key in taken else theirs.key)
+    edit.change(stored, ours := ours._replace(is_private=ours.is_private or theirs.is_private))
+    return ours
 
 
 def _small_copy(pipeline: Pipeline, image: int, path: str) -> bytes | None:

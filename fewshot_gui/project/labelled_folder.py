@@ -17,6 +17,7 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.answer_table import AnswerTable, ClassSummary
 from fewshot_gui.project.camera_traps import SequenceCache
 from fewshot_gui.project.relinking import displaced, follow_content
+from fewshot_gui.project.tag_table import TagSummary, TagTable
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.storage.store import Store, optional_write
 
@@ -25,6 +26,7 @@ class LabelledFolder:
     """Keeps `answers` on the right rows of `catalog`, as the answers change and files move."""
 
     answers: AnswerTable
+    _tags: TagTable
 
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
         self.indexer = Indexer(folder, model)
@@ -45,6 +47,12 @@ class LabelledFolder:
         if (classes := self.answers.classes(self._store.state)) != self._classes:
             self._classes = classes
         return self._classes
+
+    @property
+    def tags(self) -> tuple[TagSummary, ...]:
+        """The same object for as long as they do not change."""
+        self.update()
+        return self._tags.summaries(self._store.state)
 
     @property
     def sequences(self) -> Sequences | None:
@@ -83,6 +91,7 @@ class LabelledFolder:
         if touched is None or (touched and not self.answers.update(state, touched)):
             self._list(catalog.files)
         elif touched:
+            self._tags.update(state, touched)
             self._queue_examples()
 
     def locate(self, report: Report = ignore, *, also_missing: bool = False) -> None:
@@ -126,6 +135,8 @@ class LabelledFolder:
         self.indexer.list_files(files, expected, self._store.unreadable())
         self.answers = AnswerTable(self.catalog)
         self.answers.update(state, state.answers.keys() & state.images.keys())
+        self._tags = TagTable(self.catalog)
+        self._tags.update(state, state.tagged)
         self._queue_examples()
 
     def _queue_examples(self) -> None:

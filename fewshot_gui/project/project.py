@@ -17,6 +17,7 @@ from fewshot_gui.project.api.classes import ClassMethods
 from fewshot_gui.project.api.labels import LabelMethods
 from fewshot_gui.project.api.model import ModelMethods
 from fewshot_gui.project.api.review import ReviewMethods
+from fewshot_gui.project.api.tags import TagMethods
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.pipeline import Pipeline
@@ -29,6 +30,7 @@ class Project(
     LabelMethods,
     ModelMethods,
     ReviewMethods,
+    TagMethods,
 ):
     """A folder of images, its classes and its labels, saved in one file as they change.
 

@@ -55,6 +55,7 @@ class Details:
     neighbours: tuple[Neighbour, ...]  # the closest first
     deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
     drawn: Mapping[str, tuple[Box, ...]] = field(default_factory=dict)  # by class, a person's boxes
+    likeliest: tuple[str, ...] = ()  # the classes that the model could give it, the likeliest first
 
 
 class Results(Sequence[Prediction]):
@@ -125,7 +126,7 @@ class Results(Sequence[Prediction]):
         drawn = {
             self.classes[index]: own[slot] for index, own in self.training_set.boxes.items() if slot in own
         }
-        return Details(self[row], self._neighbours(row), deciding, drawn)
+        return Details(self[row], self._neighbours(row), deciding, drawn, self._likeliest(row))
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -166,6 +167,11 @@ class Results(Sequence[Prediction]):
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
         np.maximum(predictions.status, no_image, out=predictions.status)
         return predictions
+
+    def _likeliest(self, row: int) -> tuple[str, ...]:
+        if (logits := self.logits(np.array([row]))) is None:
+            return ()
+        return tuple(self.fitted_classes[at] for at in np.argsort(-logits[0]) if np.isfinite(logits[0, at]))
 
     def _neighbours(self, row: int) -> tuple[Neighbour, ...]:
         if not (self.fit and self.prepared) or self.slots[row] == NO_SLOT:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
 from fewshot_gui.index.listing import Listing
-from fewshot_gui.items.classes import words_for
+from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.tag_table import TagSummary
 from fewshot_gui.sequences import Sequences
 
 
@@ -45,6 +47,7 @@ class Snapshot:
     sequences: Sequences | None  # in a camera-trap project
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
     classes: tuple[ClassSummary, ...]
+    tags: tuple[TagSummary, ...]
     predictions: Predictions
     unreadable: Mapping[int, str]  # the reason, by row
     unknown_above: float  # the novelty above which an image is unknown
@@ -60,6 +63,21 @@ class Snapshot:
             each.examples or (self.reads_words and words_for(each.name, each.description))
             for each in self.classes
         )
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """The key of each class and tag that has one, by name."""
+        return keys_of(
+            {each.name: each.key for each in self.classes}, {each.name: each.key for each in self.tags}
+        )
+
+    @cached_property
+    def keyed(self) -> dict[str, str]:
+        """The name of the class or tag, by key."""
+        return {key: name for name, key in self.keys.items()}
+
+    def tag_named(self, name: str | None) -> TagSummary | None:
+        return next((each for each in self.tags if each.name == name), None)
 
     def unused_files(self) -> list[LeftOut]:
         """The unreadable images, then what the scan left out."""
@@ -95,6 +113,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         sequences=results.sequences,
         metadata=pipeline.metadata.imported,
         classes=images.classes,
+        tags=images.tags,
         predictions=results.predictions,
         unreadable=dict(images.catalog.errors),
         unknown_above=results.unknown_above,

@@ -11,7 +11,14 @@ from collections.abc import Iterable
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import PERSON, Answer, Box, Class, Image, Item
 from fewshot_gui.items.answers import contradicted, merged
-from fewshot_gui.items.classes import MAX_CLASSES, MAX_MULTI_LABEL, clean_name, plain_spaces, unused_colour
+from fewshot_gui.items.classes import (
+    MAX_CLASSES,
+    MAX_MULTI_LABEL,
+    MAX_TAGS,
+    clean_name,
+    plain_spaces,
+    unused_colour,
+)
 from fewshot_gui.storage.rows import write_copy
 from fewshot_gui.storage.state import Record, Setting, State
 
@@ -31,6 +38,7 @@ class Edit:
         self._answers: dict[int, dict[int, Answer]] = {}  # of the items that were touched, as they will be
         self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
         self._classes = {each.name: each for each in state.classes.values()}
+        self._tags = {each.name: each for each in state.tags.values()}
         self._serials = itertools.count(state.last_serial + 1)
         self._item_ids = itertools.count(state.last_item + 1)
         self._author, self._time = _user_name(), int(time.time())
@@ -79,7 +87,17 @@ class Edit:
         try:
             return self._classes[self._stored_name(name)]
         except KeyError:
+            self._refuse_tag(name)
             raise FewshotError(f"There is no class named {name!r}.") from None
+
+    def existing_tag(self, name: str) -> Class:
+        try:
+            return self._tags[clean_name(name)]
+        except KeyError:
+            raise FewshotError(f"There is no tag named {name!r}.") from None
+
+    def class_or_tag(self, name: str) -> Class:
+        return self._tags.get(self._stored_name(name)) or self.existing_class(name)
 
     def class_name(self, class_id: int) -> str:
         return next(name for name, each in self._classes.items() if each.id == class_id)
@@ -89,11 +107,14 @@ class Edit:
             raise FewshotError(
                 f"There is already a class named {name!r}. Merge the two, or pick another name."
             )
+        if name in self._tags:
+            raise FewshotError(f"There is already a tag named {name!r}. Pick another name.")
         return name
 
     def ensure_class(self, name: str, colour: str | None = None, description: str = "") -> Class:
         """Return the class of that name. A new one gets `colour` if no other class has it."""
         if (name := self._stored_name(name)) not in self._classes:
+            self._refuse_tag(name)
             if len(self._classes) >= (most := MAX_MULTI_LABEL if self.multi_label else MAX_CLASSES):
                 raise FewshotError(f"Cannot add {name!r}: this project holds at most {most:,} classes.")
             used = {each.colour for each in self._classes.values()}
@@ -105,9 +126,27 @@ class Edit:
             self.change(None, self._classes[name])
         return self._classes[name]
 
+    def ensure_tag(self, name: str) -> Class:
+        """Return the tag of that name, which is made if need be."""
+        if (name := self._stored_name(name)) in self._classes:
+            raise FewshotError(f"{name!r} is a class, so it cannot also be a tag. Pick another name.")
+        if name not in self._tags:
+            if len(self._tags) >= MAX_TAGS:
+                raise FewshotError(f"Cannot add {name!r}: a project holds at most {MAX_TAGS} tags.")
+            id = min((each.id for each in self._tags.values()), default=0) - 1
+            colour = unused_colour({each.colour for each in (self._classes | self._tags).values()})
+            self._tags[name] = Class(id, name, colour, is_tag=True)
+            self.change(None, self._tags[name])
+        return self._tags[name]
+
     def remove_class(self, removed: Class, heir: Class | None = None) -> None:
-        """Drop a class, and its answers unless another class inherits them."""
+        """Drop a class or a tag, and its answers unless another inherits them."""
         self.change(removed, None)
+        for image, tags in self.state.tagged.items():
+            if removed.id in tags:
+                self.untag(image, removed)
+                if heir:
+                    self.tag(self._image(image), heir)
         for item, stored in self.state.answers.items():
             if removed.id in stored or (heir and heir.id in stored):
                 own = self.answers(item)
@@ -183,6 +222,18 @@ class Edit:
         for own in map(self.answers, (image.id, *(each.id for each in self._box_items(image)))):
             for each in [class_id] if class_id else list(own):
                 own.pop(each, None)
+
+    def tag(self, image: Image, tag: Class) -> None:
+        stored = self.state.tagged.get(image.id, {}).get(tag.id)
+        new = Answer(image.id, tag.id, True, PERSON, self._author, self._time, image.revision, 0)
+        self._changes[Answer, (image.id, tag.id)] = stored, stored or new
+
+    def untag(self, image: int, tag: Class) -> None:
+        self._changes[Answer, (image, tag.id)] = self.state.tagged.get(image, {}).get(tag.id), None
+
+    def _refuse_tag(self, name: str) -> None:
+        if self._stored_name(name) in self._tags:
+            raise FewshotError(f"{name!r} is a tag, not a class. Pick another name, or tag the images.")
 
     def _image(self, id: int) -> Image:
         return self.state.images.get(id) or self._new.images[id]

@@ -1,17 +1,26 @@
-"""`Project`'s methods for classes."""
+"""`Project`'s methods for classes. Those that rename, recolour, merge and delete also take a tag."""
+
+from collections.abc import Iterable
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items.classes import clean_colour, clean_description, clean_name
+from fewshot_gui.items.classes import clean_colour, clean_description, clean_key, clean_name
 from fewshot_gui.project.api.base import ProjectBase
+from fewshot_gui.project.arranging import arrange
 
 
 class ClassMethods(ProjectBase):
     @property
     def classes(self) -> list[str]:
-        """The class names, in the order of their keys."""
+        """The class names, in the order in which the window and the exports list them."""
         self.pipeline.sync()
         return [each.name for each in self.pipeline.store.state.ordered_classes()]
+
+    @property
+    def parents(self) -> dict[str, str]:
+        """The group of each class that is in one."""
+        self.pipeline.sync()
+        return {each.name: each.parent for each in self.pipeline.store.state.ordered_classes() if each.parent}
 
     @check_arguments
     def add_class(self, name: str) -> None:
@@ -29,7 +38,7 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
         with self.pipeline.edit(f"Rename {clean_name(name)}") as edit:
-            renamed = edit.existing_class(name)
+            renamed = edit.class_or_tag(name)
             if clean_name(new_name) != renamed.name:
                 edit.change(renamed, renamed._replace(name=edit.unused_name(new_name)))
 
@@ -37,20 +46,60 @@ class ClassMethods(ProjectBase):
     def recolour_class(self, name: str, colour: str) -> None:
         """Give a class a colour, written as "#rrggbb"."""
         with self.pipeline.edit(f"Recolour {clean_name(name)}") as edit:
-            recoloured = edit.existing_class(name)
+            recoloured = edit.class_or_tag(name)
             edit.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
 
     @check_arguments
     def merge_classes(self, source: str, target: str) -> None:
-        """Give the labels of `source` to `target`, and delete `source`."""
+        """Give the labels of `source` to `target`, and delete `source`.
+
+        The result is private if either was.
+        """
         with self.pipeline.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
-            merged, heir = edit.existing_class(source), edit.existing_class(target)
+            merged, heir = edit.class_or_tag(source), edit.class_or_tag(target)
             if merged == heir:
                 raise FewshotError(f"Cannot merge {source!r} into itself.")
+            if merged.is_tag != heir.is_tag:
+                raise FewshotError(f"Cannot merge {source!r} into {target!r}: one is a class, and one a tag.")
             edit.remove_class(merged, heir)
+            edit.change(heir, heir._replace(is_private=heir.is_private or merged.is_private))
 
     @check_arguments
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
-        with self.pipeline.edit(f"Delete class {clean_name(name)}") as edit:
-            edit.remove_class(edit.existing_class(name))
+        with self.pipeline.edit() as edit:
+            edit.remove_class(deleted := edit.class_or_tag(name))
+            edit.title = f"Delete {'tag' if deleted.is_tag else 'class'} {clean_name(name)}"
+
+    @check_arguments
+    def group_classes(self, names: str | Iterable[str], parent: str | None) -> None:
+        """Put classes in a group, or with None in none. Labels stay, and so does what the model predicts."""
+        with self.pipeline.edit(
+            "Ungroup classes" if parent is None else f"Group as {clean_name(parent)}"
+        ) as edit:
+            arrange(edit, (), dict.fromkeys([names] if isinstance(names, str) else names, parent))
+
+    @check_arguments
+    def reorder_classes(self, names: str | Iterable[str]) -> None:
+        """Put these classes first, in this order. A group stays together, at the place of its first class."""
+        with self.pipeline.edit("Reorder classes") as edit:
+            arrange(edit, [names] if isinstance(names, str) else names, {})
+
+    @check_arguments
+    def set_key(self, name: str, key: str | None) -> None:
+        """Pick the key of a class or a tag in the window: 1 to 9, or a letter. None takes the choice back."""
+        with self.pipeline.edit(f"Set the key of {clean_name(name)}") as edit:
+            keyed, key = edit.class_or_tag(name), None if key is None else clean_key(key)
+            for each in (edit.state.classes | edit.state.tags).values():
+                if key and each.key == key and each != keyed:
+                    raise FewshotError(
+                        f"{key} is the key of {each.name!r}. Pick another, or change that first."
+                    )
+            edit.change(keyed, keyed._replace(key=key))
+
+    @check_arguments
+    def set_private(self, name: str, private: bool = True) -> None:
+        """Keep the images of a class or a tag, predicted ones too, out of reports and exported copies."""
+        with self.pipeline.edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
+            marked = edit.class_or_tag(name)
+            edit.change(marked, marked._replace(is_private=bool(private)))

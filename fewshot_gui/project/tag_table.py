@@ -1,0 +1,64 @@
+"""A project's tags as arrays over the rows of its folder."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.prediction.predictions import Mask, Rows
+from fewshot_gui.storage.state import State
+
+_ENTRY = np.dtype([("image", "i4"), ("row", "i4"), ("tag", "i4")])
+
+
+@dataclass(frozen=True, eq=False)
+class TagSummary:
+    """A tag as views see it."""
+
+    name: str
+    colour: str  # "#rrggbb"
+    rows: Rows  # that carry it, sorted
+    key: str | None = None
+    is_private: bool = False
+
+    def is_on(self, rows: int | Rows) -> Mask:
+        """Return whether each of these rows carries the tag."""
+        found: Mask = self.rows.searchsorted(rows, "right") > self.rows.searchsorted(rows)
+        return found
+
+
+class TagTable:
+    """An update loops only over the images that changed."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._entries = np.empty(0, _ENTRY)
+        self._summaries: tuple[object, tuple[TagSummary, ...]] | None = None
+
+    def update(self, state: State, images: Iterable[int]) -> None:
+        """Take in these images' tags."""
+        catalog, images, added = self._catalog, list(images), set[tuple[int, int, int]]()
+        tagged = [state.images[image] for image in images if image in state.tagged]
+        holding = catalog.rows_holding(image.digest for image in tagged if image.digest)
+        for image in tagged:
+            at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
+            rows = [row for row in at_paths if not (image.digest and catalog.digest(row))]
+            rows += holding.get(image.digest or b"", [])
+            added.update((image.id, row, tag) for row in rows for tag in state.tagged[image.id])
+        stale = np.isin(self._entries["image"], images)
+        if added != set(self._entries[stale].tolist()):
+            self._entries = np.concatenate([self._entries[~stale], np.array(list(added), _ENTRY)])
+            self._summaries = None
+
+    def summaries(self, state: State) -> tuple[TagSummary, ...]:
+        """Return the tags, as the same object for as long as they do not change."""
+        tags, rows = state.ordered_tags(), self._entries["row"].astype(np.int64)
+        if self._summaries is None or self._summaries[0] != tags:
+            own = (np.unique(rows[self._entries["tag"] == each.id]) for each in tags)
+            made = (
+                TagSummary(each.name, each.colour, its, each.key, bool(each.is_private))
+                for each, its in zip(tags, own, strict=True)
+            )
+            self._summaries = tags, tuple(made)
+        return self._summaries[1]
