@@ -43,7 +43,8 @@ class Writer:
         x = self.op("QuantizeLinear", x, self._step, self._zero)
         return self.op("MatMulIntegerToFloat", x, integers, self._step, steps, self._zero, "", bias)
 
-    def finish(self, pixels: str, size: int, output: str) -> bytes:
+    def finish(self, pixels: str, size: int | None, output: str) -> bytes:
+        """Return the graph. Without a `size`, it takes an image of any shape."""
         graph = helper.make_graph(
             self._nodes,
             "trunk",

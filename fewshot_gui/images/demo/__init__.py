@@ -1,4 +1,4 @@
-"""The demo's folder: a survey of beetles, drawn from a seed."""
+"""The demo's folders, drawn from a seed: a survey of beetles, one an image, and trays that hold many."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -8,6 +8,9 @@ from PIL import ExifTags, Image
 
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import photograph
+from fewshot_gui.images.demo.trays import draw_trays
+
+__all__ = ["draw_demo", "draw_trays"]
 
 _SITES = ("meadow", "orchard", "woodland")
 _FIRST_MORNING = datetime(2024, 6, 3, 8)

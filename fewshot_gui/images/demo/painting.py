@@ -28,8 +28,28 @@ def photograph(beetle: Beetle, random: Generator) -> Image.Image:
     """The beetle in a random pose."""
     centre = _SIDE * complex(*random.normal(0.5, 0.012, 2))
     pose = _Pose(centre, cmath.rect(_SIDE / 2 * random.uniform(0.92, 1.1), random.normal(0, 0.55)))
-    layer = np.array(_paint_limbs(beetle, pose, random))
-    pixels = np.arange(_SIDE, dtype=np.float32)
+    return on_card(_paint(beetle, pose, _SIDE, random), random)
+
+
+def cut_out(beetle: Beetle, length: float, random: Generator) -> Image.Image:
+    """The beetle facing any way, about `length` pixels long, on as small a transparent ground as holds it."""
+    side = round(2 * length)
+    pose = _Pose(side * (0.5 + 0.5j), cmath.rect(0.7 * length, random.uniform(0, math.tau)))
+    body = _paint(beetle, pose, side, random)
+    return body.crop(body.getchannel("A").point(lambda alpha: alpha // 64).getbbox())
+
+
+def on_card(bodies: Image.Image, random: Generator) -> Image.Image:
+    """RGBA beetles on their background."""
+    picture = _card(bodies.getchannel("A"), random)
+    picture.paste(bodies, mask=bodies)
+    return picture
+
+
+def _paint(beetle: Beetle, pose: _Pose, side: int, random: Generator) -> Image.Image:
+    """The beetle alone, as an RGBA square."""
+    layer = np.array(_paint_limbs(beetle, pose, side, random))
+    pixels = np.arange(side, dtype=np.float32)
     points = ((pixels + 1j * pixels[:, None] - pose.centre) / pose.turn).ravel()
     x, y = points.real.astype(np.float32), points.imag.astype(np.float32)
     for plate in beetle.plates:
@@ -37,27 +57,24 @@ def photograph(beetle: Beetle, random: Generator) -> Image.Image:
         paint, cover = _paint_plate(plate, x[near], y[near], pose, random)
         under = layer.reshape(-1, 4)[near]
         layer.reshape(-1, 4)[near] = under + (paint - under) * cover[:, None]
-    body = Image.frombytes("RGBa", (_SIDE, _SIDE), layer.tobytes())
-    picture = _card(body.getchannel("a"), random)
-    picture.paste(body.convert("RGBA"), mask=body.getchannel("a"))
-    return picture
+    return Image.frombytes("RGBa", (side, side), layer.tobytes()).convert("RGBA")
 
 
 def _card(outline: Image.Image, random: Generator) -> Image.Image:
     """The background, with the beetle's shadow. Both are soft, so they are painted at a quarter size."""
     small = outline.reduce(4)
     shadow = np.asarray(small.rotate(0, translate=(2, 3)).filter(ImageFilter.GaussianBlur(1.7))) / 255
-    ramp = np.linspace(-1, 1, small.width)
-    light = 1.03 - 0.05 * ((ramp + 0.3) ** 2 + (ramp[:, None] + 0.4) ** 2)
+    across, down = (np.linspace(-1, 1, side) for side in small.size)
+    light = 1.03 - 0.05 * ((across + 0.3) ** 2 + (down[:, None] + 0.4) ** 2)
     light += random.normal(0, 0.004, light.shape)
     tint = np.array(_CARDS[random.integers(len(_CARDS))]) + random.normal(0, 2, 3)
     card = tint * (light * (1 - 0.5 * shadow))[..., None]
     return Image.fromarray(card.clip(0, 255).astype(np.uint8)).resize(outline.size, Image.Resampling.BILINEAR)
 
 
-def _paint_limbs(beetle: Beetle, pose: _Pose, random: Generator) -> Image.Image:
+def _paint_limbs(beetle: Beetle, pose: _Pose, size: int, random: Generator) -> Image.Image:
     """Premultiplied RGBA. Painted at twice the size, because Pillow does not smooth edges."""
-    layer = Image.new("RGBA", (2 * _SIDE, 2 * _SIDE))
+    layer = Image.new("RGBA", (2 * size, 2 * size))
     draw = ImageDraw.Draw(layer)
     scale = 2 * abs(pose.turn)
     for limb in beetle.limbs:

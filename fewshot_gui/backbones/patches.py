@@ -1,0 +1,57 @@
+"""The patch tokens of an image of any size, from DINOv2-S in overlapping windows."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.cache import Cache
+from fewshot_gui.backbones.dinov2 import PATCH
+from fewshot_gui.backbones.model import DEFAULT_MODEL, load_model
+from fewshot_gui.backbones.runtime import choose_precision
+from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
+from fewshot_gui.progress import Report, ignore
+
+_PUBLISHED_SIZE = 518  # at which the positions were trained
+_WINDOW = 32  # patches a side at most, since attention costs the square of a window's area
+_MARGIN = 2  # patches that a window sees beyond those that it gives
+
+
+class PatchTrunk:
+    """Runs on the calling thread, and any number of calls may run at once. The first use compiles it."""
+
+    def __init__(self, blocks: tuple[int, ...], cache: Cache, report: Report = ignore) -> None:
+        from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+
+        model = load_model(DEFAULT_MODEL)
+        precision = choose_precision(model)
+        name = f"patches-{'-'.join(map(str, blocks))}-{precision}-{VERSION}"
+        self.folder = cache.folder / "tables" / name  # for what is computed with this trunk
+        if not (graph := read_sealed(self.folder / "trunk")):
+            from fewshot_gui.backbones.patch_graph import write_patch_graph
+
+            read_weights, file = model.trunk.onnx_weights, model.fetch_weights(report)
+            assert read_weights
+            assert file
+            graph = write_patch_graph(read_weights(file, _PUBLISHED_SIZE), blocks, precision == "int8")
+            write_sealed(self.folder / "trunk", graph)
+        self._runtime = OnnxRuntime(graph)
+        self.width = len(blocks) * model.parts[0]
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """Return the tokens [R, C, width] of pixels [R * PATCH, C * PATCH, 3]."""
+        rows, columns = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
+        tokens = np.empty((rows, columns, self.width), np.float32)
+        for (top, bottom), (left, right) in product(_spans(rows), _spans(columns)):
+            y, x = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
+            window = pixels[y * PATCH : (bottom + _MARGIN) * PATCH, x * PATCH : (right + _MARGIN) * PATCH]
+            seen = self._runtime(np.ascontiguousarray(window)).reshape(len(window) // PATCH, -1, self.width)
+            tokens[top:bottom, left:right] = seen[top - y : bottom - y, left - x : right - x]
+        return tokens
+
+
+def _spans(patches: int) -> list[tuple[int, int]]:
+    """Return the start and end of the patches that each window gives along one side."""
+    count = 1 if patches <= _WINDOW + _MARGIN else math.ceil(patches / (_WINDOW - 2 * _MARGIN))
+    return list(pairwise(patches * index // count for index in range(count + 1)))

@@ -1,0 +1,9 @@
+"""Finding objects, whatever their class, from a few boxed images. It knows nothing of projects.
+
+Importing this package does not load torch. `finder`, which has the `Finder`, does.
+"""
+
+from fewshot_gui.objects.geometry import overlaps
+from fewshot_gui.objects.records import COUNTED, BoxedImage, Found
+
+__all__ = ["COUNTED", "BoxedImage", "Found", "overlaps"]

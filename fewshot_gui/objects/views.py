@@ -1,0 +1,74 @@
+"""What the head learns from: the levels of each boxed image, and zoomed and turned crops of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fewshot_gui.objects.geometry import areas, as_array, centres
+from fewshot_gui.objects.records import BoxedImage, Floats
+from fewshot_gui.objects.scale import LARGEST, Grid, Scale
+from fewshot_gui.objects.tokens import Tokens, resize
+
+_CROP = 18  # patches a side
+_ZOOM = 0.6  # octaves, either way
+_STRETCH = 0.15  # octaves, either way
+_GAIN = 0.3  # octaves of contrast, either way
+_TINT = 16  # of 255, either way
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A part of an image, perhaps mirrored or transposed, as a grid of patches."""
+
+    grid: Grid  # before it is transposed
+    level: int
+    region: tuple[float, float, float, float] = (0, 0, 1, 1)
+    mirrored: tuple[bool, bool] = (False, False)  # across and down
+    transposed: bool = False
+
+    def place(self, boxes: Floats) -> Floats:
+        """Return boxes [N, 4], given in shares of the image, in patches of the frame."""
+        start, end = np.reshape(self.region, (2, 2))
+        corners = (boxes.reshape(-1, 2, 2) - start) / (end - start)
+        corners = np.where(self.mirrored, 1 - corners[:, ::-1], corners) * self.grid
+        return np.asarray(corners[..., ::-1] if self.transposed else corners, np.float32).reshape(-1, 4)
+
+    def cut(self, image: Image.Image) -> NDArray[np.uint8]:
+        left, top, right, bottom = np.multiply(self.region, image.size * 2)
+        pixels = resize(image, self.grid, (left, top, right, bottom))
+        pixels = pixels[:: -1 if self.mirrored[1] else 1, :: -1 if self.mirrored[0] else 1]
+        return pixels.transpose(1, 0, 2) if self.transposed else pixels
+
+
+@dataclass(frozen=True)
+class View:
+    frame: Frame
+    tokens: Tokens
+
+
+def random_frame(
+    image: BoxedImage, size: tuple[int, int], scale: Scale, random: np.random.Generator
+) -> Frame:
+    """Return a frame near one of the image's boxes, at about the level that should find that box."""
+    boxes = as_array(image.boxes + image.deleted)
+    box = boxes[random.integers(len(boxes))] if len(boxes) else np.tile(random.random(2, np.float32), 2)
+    grids = np.array(scale.grids(size))
+    fitting = np.sqrt(areas(box) * grids.prod(1)) <= LARGEST
+    level = int(fitting.argmax()) if fitting.any() else scale.levels - 1
+    patches = grids[level] * 2 ** (random.uniform(-_ZOOM, _ZOOM) + random.uniform(-_STRETCH, _STRETCH, 2))
+    grid = patches.astype(int).clip(1, _CROP)
+    extent = np.minimum(grid / patches, 1)
+    start = (centres(box) - extent * random.uniform(0.15, 0.85, 2)).clip(0, 1 - extent)
+    (left, top), (right, bottom) = start, np.minimum(start + extent, 1)
+    across, down, transposed, turned = (random.random(4) < 0.5).tolist()
+    frame = Frame((int(grid[0]), int(grid[1])), level, (left, top, right, bottom), (across, False))
+    return replace(frame, mirrored=(across, down), transposed=transposed) if turned else frame
+
+
+def recolour(pixels: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+    """Return the pixels with another contrast and tint."""
+    mean = pixels.mean((0, 1), dtype=np.float32)
+    gain, tint = 2 ** random.uniform(-_GAIN, _GAIN), random.uniform(-_TINT, _TINT, 3).astype(np.float32)
+    return np.asarray(((pixels - mean) * gain + mean + tint).clip(0, 255), np.uint8)
