@@ -76,6 +76,26 @@ class Columns:
     ticks: tuple[int, ...] = ()  # one column for each class, in place of `label`
 
 
+def joined_tables(source: str, tables: Sequence[Table]) -> Table:
+    """Return the rows of several tables as one, with every column that any has."""
+    if len(tables) == 1:
+        return tables[0]
+    alike = all(each.header == tables[0].header for each in tables)
+    header = (
+        tables[0].header if alike else list(dict.fromkeys(name for each in tables for name in each.header))
+    )
+    rows: list[list[Cell]] = []
+    for table in tables:
+        by_name = (dict(zip(table.header, row, strict=True)) for row in table.rows)
+        rows += table.rows if alike else ([own.get(name, "") for name in header] for own in by_name)
+    return Table(source, header, rows, [line for each in tables for line in each.lines])
+
+
+def steers_import(name: str) -> bool:
+    """Return whether a column's name says that it holds the class, the status or the folder."""
+    return column_key(name) in {*LABEL_NAMES, *_STATUS_NAMES, *_FOLDER_NAMES, "annotationid"}
+
+
 def column_key(name: str) -> str:
     """Return a column's name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
@@ -84,7 +104,7 @@ def column_key(name: str) -> str:
 def image_columns(table: Table, options: ReadOptions) -> Columns:
     """Return the columns that say which image a row is about, and who labelled it."""
     chosen = options.layout.path_column
-    path = _guess_path(table, options) if chosen is None else _column(table, chosen)
+    path = _guess_path(table, options) if chosen is None else find_column(table, chosen)
     folder = None
     if not any(re.search(r"[/\\]", text) for text in table.texts(path, _SAMPLE)):
         named = (at for key in _FOLDER_NAMES if (at := table.find(key)) is not None and at != path)
@@ -95,7 +115,9 @@ def image_columns(table: Table, options: ReadOptions) -> Columns:
 def find_columns(table: Table, options: ReadOptions) -> Columns:
     """Return all of a table's columns, or raise `AmbiguousSource`."""
     columns = image_columns(table, options)
-    chosen = [_column(table, name) for name in options.layout.label_columns] or _guess_labels(table, columns)
+    chosen = [find_column(table, name) for name in options.layout.label_columns] or _guess_labels(
+        table, columns
+    )
     if columns.path in chosen:
         raise FewshotError(f"{table.source}: one column cannot hold both the image and the class.")
     folder, status = (None if at in chosen else at for at in (columns.folder, columns.status))
@@ -114,7 +136,7 @@ def names_prediction(name: str) -> bool:
     return bool(_PREDICTION.search(column_key(name)))
 
 
-def _column(table: Table, wanted: str) -> int:
+def find_column(table: Table, wanted: str) -> int:
     """Return the column with this name, or else this number."""
     if wanted in table.header:
         return table.header.index(wanted)
@@ -153,7 +175,7 @@ def _guess_path(table: Table, options: ReadOptions) -> int:
         f"{table.source}: cannot tell which columns hold the image and the class, of "
         f"{_listed(table, range(len(keys)), 'and')}. Give --path-column and --label-column "
         "(in Python, path_column= and label_column=).",
-        _preview(table, "Which column names the image?", choices),
+        preview_of(table, "Which column names the image?", choices),
     )
 
 
@@ -269,11 +291,12 @@ def _which_class(
     return AmbiguousSource(
         f"{table.source}: the class could be in {_listed(table, likely if likely[1:] else filled)}. "
         "Give --label-column (in Python, label_column=), more than once for a tick column per class.",
-        _preview(table, "Which column holds the class?", choices),
+        preview_of(table, "Which column holds the class?", choices),
     )
 
 
-def _preview(table: Table, question: str, choices: dict[str, Layout]) -> Preview:
+def preview_of(table: Table, question: str, choices: dict[str, Layout]) -> Preview:
+    """Return a table's first rows, with a question about it."""
     header = [table.title(at) for at in range(len(table.header))]
     return Preview(question, header, [list(map(text_of, row)) for row in table.rows[:PREVIEW_ROWS]], choices)
 

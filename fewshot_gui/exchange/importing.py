@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +21,7 @@ from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target, Targets
+from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["keep", "replace"]
 Statuses = dict[str, str]
@@ -93,7 +94,35 @@ def import_source(
     images = pipeline.images.catalog.listing.paths
     known = frozenset(project.classes), image_names(project.folder, images)
     options = ReadOptions(layout, project.multi_label, *known)
-    found = read_source(path, options)
+    labels = match_labels(project, read_source(path, options), path, report)
+    with pipeline.edit(f"Import {printable(path.name)}") as edit:
+        return labels.store(edit, on_conflict)
+
+
+@dataclass(frozen=True)
+class MatchedLabels:
+    """A source's labels, on the project's images."""
+
+    answers: dict[Target, Statuses]
+    classes: list[str]  # in the source's order
+    outcome: Imported  # as far as it is known before storing
+
+    def store(self, edit: Edit, on_conflict: OnConflict | None) -> Imported:
+        conflicts = _store(edit, self.classes, self.answers, on_conflict)
+        names = list(dict.fromkeys([*(each.name for each in edit.state.ordered_classes()), *self.classes]))
+        spellings = {name.casefold(): name for name in names}
+        alike = ((name, other) for name in names if (other := spellings[name.casefold()]) != name)
+        return replace(
+            self.outcome,
+            alike=next(alike, ()),
+            replaced=conflicts if on_conflict == "replace" else 0,
+            kept=conflicts if on_conflict == "keep" else 0,
+        )
+
+
+def match_labels(project: Project, found: LabelSet, path: Path, report: Report) -> MatchedLabels:
+    """Return the labels that were read from `path` on the project's images, or raise if none fits."""
+    pipeline, images = project.pipeline, project.pipeline.images.catalog.listing.paths
     annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = _class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
@@ -102,7 +131,7 @@ def import_source(
     for identical in _group_identical(pipeline, list(by_image), report):
         claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
         try:
-            answers |= dict.fromkeys(identical, _combine(claims, multi_label=options.multi_label))
+            answers |= dict.fromkeys(identical, _combine(claims, multi_label=project.multi_label))
         except NoMatch as reason:
             files = " and ".join(target.path for target in identical[:2])
             note = f"{files} are identical, and " if len(identical) > 1 else ""
@@ -110,20 +139,11 @@ def import_source(
     if not answers:
         raise FewshotError(f"{path}: {_why_nothing_matched(found, unmatched)}.")
 
-    listed = [names[name] for name in found.classes]
-    title = f"Import {printable(path.name)}"
-    conflicts = _store(pipeline, title, list(names.values()), listed, answers, on_conflict)
-    spellings = {name.casefold(): name for name in project.classes}
-    alike = ((name, other) for name in project.classes if (other := spellings[name.casefold()]) != name)
-    return Imported(
-        matched=len(answers),
-        unmatched=tuple(unmatched),
-        predictions=len(found.annotations) - len(annotations),
-        alike=next(alike, ()),
-        replaced=conflicts if on_conflict == "replace" else 0,
-        kept=conflicts if on_conflict == "keep" else 0,
-        assumed=found.assumed,
+    wanted = {*(names[name] for name in found.classes), *(name for own in answers.values() for name in own)}
+    outcome = Imported(
+        len(answers), tuple(unmatched), len(found.annotations) - len(annotations), assumed=found.assumed
     )
+    return MatchedLabels(answers, [name for name in names.values() if name in wanted], outcome)
 
 
 def _class_names(found: LabelSet, path: Path) -> dict[str, str]:
@@ -176,35 +196,25 @@ def _combine(claims: set[tuple[str, str]], *, multi_label: bool) -> Statuses:
 
 
 def _store(
-    pipeline: Pipeline,
-    title: str,
-    order: list[str],
-    listed: list[str],
-    answers: dict[Target, Statuses],
-    on_conflict: OnConflict | None,
+    edit: Edit, names: list[str], answers: dict[Target, Statuses], on_conflict: OnConflict | None
 ) -> int:
-    """Store the answers as one edit, and return how many of a person's answers they contradict.
-
-    The classes that are used or `listed` are created in the given `order`.
-    """
-    with pipeline.edit(title) as edit:
-        wanted = {*listed, *(name for own in answers.values() for name in own)}
-        classes = {name: edit.ensure_class(name) for name in order if name in wanted}
-        conflicts = set()
-        for target, own in answers.items():
-            image = edit.image(*target)
-            for name, status in own.items():
-                to, yes = classes[name], status != REJECTED
-                if (same := edit.answers(image.id).get(to.id)) and same.yes == yes and same.origin != AUDIT:
+    """Create the classes, give the answers, and return how many of a person's answers they contradict."""
+    classes = {name: edit.ensure_class(name) for name in names}
+    conflicts = set()
+    for target, own in answers.items():
+        image = edit.image(*target)
+        for name, status in own.items():
+            to, yes = classes[name], status != REJECTED
+            if (same := edit.answers(image.id).get(to.id)) and same.yes == yes and same.origin != AUDIT:
+                continue
+            if any(each.origin != AUDIT for each in edit.conflicts(image, to, yes=yes)):
+                if status != ACCEPTED:
+                    conflicts.add((image.id, name))
+                if status == ACCEPTED or on_conflict != "replace":
                     continue
-                if any(each.origin != AUDIT for each in edit.conflicts(image, to, yes=yes)):
-                    if status != ACCEPTED:
-                        conflicts.add((image.id, name))
-                    if status == ACCEPTED or on_conflict != "replace":
-                        continue
-                edit.answer(image, to, yes=yes, origin=AUDIT if status == ACCEPTED else IMPORT)
-        if conflicts and on_conflict is None:
-            raise Conflicts(len(conflicts))
+            edit.answer(image, to, yes=yes, origin=AUDIT if status == ACCEPTED else IMPORT)
+    if conflicts and on_conflict is None:
+        raise Conflicts(len(conflicts))
     return len(conflicts)
 
 

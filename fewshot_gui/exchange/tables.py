@@ -100,7 +100,7 @@ def read_table(table: Table, options: ReadOptions) -> LabelSet:
     annotations = list(_read_labels(table, columns, columns.label, options, classes))
     for name, at in statuses.items():
         annotations += [
-            Annotation(_reference(row, columns), name, "rejected") for row in table.rows if _cell(row, at)
+            Annotation(reference_in(row, columns), name, "rejected") for row in table.rows if _cell(row, at)
         ]
     name = table.header[columns.label]
     if names_prediction(name) and not options.layout.label_columns:
@@ -153,7 +153,8 @@ def _cell(row: list[Cell], column: int | None) -> str:
     return "" if column is None else text_of(row[column])
 
 
-def _reference(row: list[Cell], columns: Columns) -> str:
+def reference_in(row: list[Cell], columns: Columns) -> str:
+    """Return the image that a row names."""
     path = cell if isinstance(cell := row[columns.path], str) else text_of(cell)
     return f"{folder}/{path.strip()}" if (folder := _cell(row, columns.folder)) else path
 
@@ -194,7 +195,7 @@ def _read_labels(
                 )
             # A predicted row whose label is no longer the model's choice was corrected by hand.
             corrected = status == PREDICTED and _folded(_cell(row, nearest)) not in ("", _folded(name))
-            yield Annotation(_reference(row, columns), name, "confirmed" if corrected else status)
+            yield Annotation(reference_in(row, columns), name, "confirmed" if corrected else status)
 
 
 def _read_ticks(table: Table, columns: Columns, options: ReadOptions) -> Iterator[Annotation]:
@@ -210,14 +211,14 @@ def _read_ticks(table: Table, columns: Columns, options: ReadOptions) -> Iterato
                 ) from None
             if ticked or (ticked is False and options.multi_label and status == "confirmed"):
                 yield Annotation(
-                    _reference(row, columns), table.title(column), status if ticked else "rejected"
+                    reference_in(row, columns), table.title(column), status if ticked else "rejected"
                 )
 
 
 def _read_statuses(table: Table, columns: Columns, statuses: dict[str, int]) -> Iterator[Annotation]:
     first, listed = table.find("label"), table.find("labels")
     for row in table.rows:
-        if (reference := _reference(row, columns)).strip():
+        if (reference := reference_in(row, columns)).strip():
             labels = None if listed is None else split_labels(row[listed], statuses)
             by_class = {name: row[at] for name, at in statuses.items()}
             yield from annotations_by_class(reference, _cell(row, first), labels, by_class)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ def check_size(path: Path) -> None:
         )
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path | zipfile.Path) -> str:
     """Return a file's text: as its byte order mark says, else as UTF-8 if valid, else as Windows-1252."""
     from bs4 import UnicodeDammit  # slow to import
 
@@ -72,7 +73,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path | zipfile.Path) -> list[str]:
     """Return a file's lines with their endings. `str.splitlines` would also split at U+2028 in a name."""
     text = read_text(path)
     if max(text.count("\n"), text.count("\r")) > MAX_ROWS + 1:

@@ -7,7 +7,7 @@ their digests. Rows are only ever added: the setting `metadata` names those in u
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,13 +42,16 @@ class Cells:
 
     def __init__(self, buffer: bytes) -> None:
         self._buffer = buffer  # each text ends in a zero byte
-        self._ends = np.flatnonzero(np.frombuffer(buffer, np.uint8) == 0).astype(np.int32)
+        self._ends = np.flatnonzero(np.frombuffer(buffer, np.uint8) == 0).astype(np.int32).data
 
     def __getitem__(self, record: int) -> str:
         return self._buffer[self._ends[record - 1] + 1 if record else 0 : self._ends[record]].decode()
 
+    def joined(self) -> str:
+        return self._buffer.decode()
+
     def texts(self) -> list[str]:
-        return self._buffer.decode().split("\0")[:-1]
+        return self.joined().split("\0")[:-1]
 
 
 def stored_tables(state: State) -> list[StoredTable]:
@@ -56,8 +59,8 @@ def stored_tables(state: State) -> list[StoredTable]:
     return [StoredTable(*each) for each in state.setting(SETTING, ())]
 
 
-def add_table(edit: Edit, source: str, images: TableImages, columns: Mapping[str, Sequence[str]]) -> int:
-    """Store a table's rows, and return its number. The caller puts it in use."""
+def add_table(edit: Edit, source: str, images: TableImages, columns: Mapping[str, Sequence[str]]) -> None:
+    """Store a table, and put it in use after the others."""
     run = edit.connection.execute
     (number,) = run("SELECT count(*) + 1 FROM metadata WHERE name = ''").fetchone()
     insert, key = "INSERT INTO metadata VALUES (?, ?, ?, ?)", b"%d" % number
@@ -66,7 +69,15 @@ def add_table(edit: Edit, source: str, images: TableImages, columns: Mapping[str
     for name, texts in columns.items():
         joined = "\0".join([*texts, ""]).encode(errors="backslashreplace")
         run(insert, (key, name, zlib.compress(joined, 1), None))
-    return int(number)
+    edit.set(SETTING, [*stored_tables(edit.state), StoredTable(number, source, list(columns))])
+
+
+def remove_columns(edit: Edit, names: Collection[str]) -> None:
+    tables = (
+        table._replace(columns=[name for name in table.columns if name not in names])
+        for table in stored_tables(edit.state)
+    )
+    edit.set(SETTING, [table for table in tables if table.columns] or None)
 
 
 def read_images(database: Database, number: int) -> TableImages:
