@@ -11,6 +11,8 @@ from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
 from fewshot_gui.backbones.thumbnails import Thumbnails
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
+from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.items.objects import object_digest
 from fewshot_gui.locations import cache_folder, data_folder
 
 DEFAULT_LIMIT = 20 * 10**9
@@ -23,6 +25,7 @@ class Cache:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = (folder or cache_folder()).absolute()
         self.thumbnails = Thumbnails(self.folder / "thumbnails")
+        self.crops = CropReader()
         self.files = KnownFiles(self.folder / "tables" / f"files-{VERSION}")
         weakref.finalize(self, self.files.close)
 
@@ -37,8 +40,10 @@ class Cache:
         )
         return Embeddings(folder, sum(model.parts), model.framing.views)
 
-    def thumbnail(self, source: Path | bytes, display: Display = AUTOMATIC) -> bytes:
+    def thumbnail(self, source: Path | bytes | Crop, display: Display = AUTOMATIC) -> bytes:
         """Return a JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""
+        if isinstance(source, Crop):
+            return self._crop_thumbnail(source, display)
         known = self.files.get(stamp(source)) if isinstance(source, Path) else None
         if known and (jpeg := self.thumbnails.get(known[0], display)):
             return jpeg
@@ -74,6 +79,14 @@ class Cache:
     def clear(self) -> None:
         """Delete all but what open projects are using. Takes seconds when there are many thumbnails."""
         self._shrink(0)
+
+    def _crop_thumbnail(self, crop: Crop, display: Display) -> bytes:
+        known = self.files.get(stamp(crop.source)) if isinstance(crop.source, Path) else None
+        if known and (jpeg := self.thumbnails.get(object_digest(known[0], crop.box), display)):
+            return jpeg
+        content, image = self.crops.read(crop, THUMBNAIL_SIDE, display)
+        self.thumbnails.put(content, jpeg := thumbnail(image), display)
+        return jpeg
 
     def _shrink(self, budget: int) -> None:
         """Delete entries until the rest fit in `budget` bytes.

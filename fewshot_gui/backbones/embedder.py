@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.devices import Runtime, usable_cores
@@ -18,6 +19,7 @@ from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
+from fewshot_gui.images.crops import Crop
 from fewshot_gui.progress import Progress, Report, ignore
 
 K = TypeVar("K")
@@ -49,7 +51,7 @@ class Embedder(AbstractContextManager["Embedder"]):
         self._pool = ThreadPoolExecutor(self._threads, "reader")
 
     def embed(
-        self, sources: Iterable[tuple[K, Path | bytes]], report: Report = ignore
+        self, sources: Iterable[tuple[K, Path | bytes | Crop]], report: Report = ignore
     ) -> Generator[EmbeddingResult[K], None, None]:
         """Yield each source's outcome once it is stored, in the order of finishing.
 
@@ -57,7 +59,7 @@ class Embedder(AbstractContextManager["Embedder"]):
         calling thread, of the trunk's download, which waits until an image needs it.
         """
         sources = iter(sources)
-        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Path | bytes]] = {}
+        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Path | bytes | Crop]] = {}
         count = 0
         try:
             while True:
@@ -94,9 +96,11 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _embed_one(self, job: tuple[K, Path | bytes]) -> EmbeddingResult[K] | None:
+    def _embed_one(self, job: tuple[K, Path | bytes | Crop]) -> EmbeddingResult[K] | None:
         """Return one image's result, or None if it needs the trunk and that is not open yet."""
         key, source = job
+        if isinstance(source, Crop):
+            return self._embed_crop(key, source)
         file = stamp(source) if isinstance(source, Path) else None
         if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
             return EmbeddingResult(key, *known, slot)
@@ -109,21 +113,35 @@ class Embedder(AbstractContextManager["Embedder"]):
         except UnreadableImage as error:
             return EmbeddingResult(key, content, None, -1, error.reason)
 
+        if (stored := self._store(content, decoded.image)) is None:
+            return None
+        if file:
+            self._cache.files.add(file, content, decoded.captured)
+        return EmbeddingResult(key, content, decoded.captured, stored)
+
+    def _embed_crop(self, key: K, crop: Crop) -> EmbeddingResult[K] | None:
+        try:
+            content, image = self._cache.crops.read(crop, self._model.card.size, self._model.framing.display)
+        except UnreadableImage as error:
+            return EmbeddingResult(key, None, None, -1, error.reason)
+        slot = self._store(content, image)
+        return None if slot is None else EmbeddingResult(key, content, None, slot)
+
+    def _store(self, content: bytes, image: Image.Image) -> int | None:
+        """Store an embedding and a thumbnail, and return the slot, or None if the trunk is not open yet."""
         if (slot := self._embeddings.slot(content)) < 0:
             if not self._runtime:
                 return None
             try:
-                embedding = embed(self._runtime, self._model, decoded.image)
+                embedding = embed(self._runtime, self._model, image)
             except Exception as error:  # ONNX Runtime's errors share no base class
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
             slot = self._embeddings.add(content, embedding)
         display = self._model.framing.display
         if not self._cache.thumbnails.get(content, display):
-            self._cache.thumbnails.put(content, thumbnail(decoded.image), display)
-        if file:
-            self._cache.files.add(file, content, decoded.captured)
-        return EmbeddingResult(key, content, decoded.captured, slot)
+            self._cache.thumbnails.put(content, thumbnail(image), display)
+        return slot
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:

@@ -4,8 +4,11 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_CLASS, ClassSummary, Framing, Listing, Rows, Snapshot
+from fewshot_gui.engine.records import NO_CLASS, ClassSummary, Framing, Listing, Paths, Rows, Snapshot
+
+_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=4, dtype=np.uint64) | np.uint64(1)
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
@@ -23,8 +26,29 @@ def _same(one: object, other: object) -> bool:
 
 def moved_rows(old: Listing, new: Listing) -> Rows:
     """Return the new row of each old row, or -1."""
-    rows = {path: row for row, path in enumerate(new.paths)}
-    return np.fromiter((rows.get(path, -1) for path in old.paths), np.int64, len(old.paths))
+    if old.objects is None or new.objects is None:
+        return _moved_paths(old.paths, new.paths)
+    if not len(new.paths):
+        return np.full(len(old.paths), -1)
+    files = old.objects.file_rows
+    if old.files is not new.files:
+        files = _moved_paths(old.files, new.files)[files].astype(np.int32)
+    before, now = _keys(files, old.objects.boxes), _keys(new.objects.file_rows, new.objects.boxes)
+    order = now.argsort(kind="stable")
+    rows = order[now[order].searchsorted(before).clip(max=len(now) - 1)]
+    return np.where(now[rows] == before, rows, -1)
+
+
+def _moved_paths(old: Paths, new: Paths) -> Rows:
+    rows = {path: row for row, path in enumerate(new)}
+    return np.fromiter((rows.get(path, -1) for path in old), np.int64, len(old))
+
+
+def _keys(files: NDArray[np.int32], boxes: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Return each object's file, then a hash of its box. They are nearly in order, and so sort quickly."""
+    hashes = (boxes.view(np.uint64) >> np.uint64(11)) @ _MULTIPLIERS >> np.uint64(24)
+    keys: NDArray[np.int64] = files.astype(np.int64) << 40 | hashes.astype(np.int64)
+    return keys
 
 
 def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:

@@ -2,7 +2,7 @@
 
 import bisect
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from fewshot_gui.backbones import Known
 from fewshot_gui.images import Scan, UnreadableImage, read_file
 from fewshot_gui.images import digest as digest_of
 from fewshot_gui.index.listing import Listing, Paths
-from fewshot_gui.items import Image
+from fewshot_gui.items import Box, Image
 from fewshot_gui.progress import Progress, Report, ignore
 
 NO_SLOT = -1
@@ -58,7 +58,7 @@ class Catalog:
         held = _rows_holding(digests, filter(None, gone.values()))
         absent = sorted(path for path, digest in gone.items() if not (digest and held[digest]))
         at = [bisect.bisect(files.paths, path) for path in absent]
-        self.paths = sorted(files.paths + absent) if absent else files.paths
+        self.paths: Sequence[str] = sorted(files.paths + absent) if absent else files.paths
         self.present = np.insert(np.ones(len(files.paths), bool), at, False)
         self.versions = np.insert(files.versions, at, 0)
         self.digests = np.insert(digests, at, np.void(NO_DIGEST))
@@ -70,6 +70,30 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    @property
+    def images(self) -> "Catalog":
+        """The catalog whose rows are files. That is this one, unless its rows are objects."""
+        return self
+
+    @cached_property
+    def file_rows(self) -> NDArray[np.int32]:
+        """Each row's file, as a row of `images`."""
+        return np.arange(len(self), dtype=np.int32)
+
+    def file_row(self, row: int) -> int:
+        return row
+
+    def file(self, row: int) -> Path:
+        return self.folder / self.images.paths[self.file_row(row)]
+
+    def box(self, row: int) -> Box | None:
+        """Return the box of a row that is an object."""
+        return None
+
+    def rows_by_box(self, file: int) -> Mapping[Box | None, int]:
+        """Return the rows of a row of `images`."""
+        return {None: file}
 
     def row(self, path: str) -> int | None:
         return _find(self.paths, path)
@@ -160,6 +184,6 @@ def _rows_holding(column: NDArray[np.void], digests: Iterable[bytes]) -> dict[by
     return rows
 
 
-def _find(paths: list[str], path: str) -> int | None:
+def _find(paths: Sequence[str], path: str) -> int | None:
     row = bisect.bisect_left(paths, path)
     return row if row < len(paths) and paths[row] == path else None

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fewshot_gui.backbones import Embedder, EmbeddingResult
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.catalog import FileKey
 from fewshot_gui.progress import Progress, Report
 
@@ -23,7 +24,14 @@ class CopyKey(NamedTuple):
     digest: bytes
 
 
-Key = FileKey | CopyKey
+class CropKey(NamedTuple):
+    """An object in a file."""
+
+    file: FileKey
+    digest: bytes
+
+
+Key = FileKey | CopyKey | CropKey
 
 
 class _StoppedError(Exception):
@@ -41,8 +49,8 @@ class EmbeddingQueue:
         self._folder = folder
         self._embedder = embedder
         self._lock = threading.Lock()
-        self._waiting: OrderedDict[Key, bytes | None] = OrderedDict()
-        self._taken: dict[Key, bytes | None] = {}
+        self._waiting: OrderedDict[Key, bytes | Crop | None] = OrderedDict()
+        self._taken: dict[Key, bytes | Crop | None] = {}
         self._finished: queue.SimpleQueue[EmbeddingResult[Key]] = queue.SimpleQueue()
         self._recent: deque[float] = deque(maxlen=300)  # when the latest images were finished
         self._thread: threading.Thread | None = None
@@ -61,9 +69,15 @@ class EmbeddingQueue:
             self._waiting = OrderedDict(copies)
             self._waiting.update((key, None) for key in keys if key not in self._taken)
 
-    def add_copy(self, key: CopyKey, data: bytes) -> None:
+    def add(self, key: Key, source: bytes | Crop) -> None:
         with self._lock:
-            self._waiting[key] = data
+            if key not in self._taken:
+                self._waiting[key] = source
+
+    def discard(self, keys: Iterable[Key]) -> None:
+        with self._lock:
+            for key in keys:
+                self._waiting.pop(key, None)
 
     def move_to_front(self, keys: Sequence[Key]) -> None:
         with self._lock:
@@ -109,7 +123,7 @@ class EmbeddingQueue:
             self._thread.join()
         self._embedder.close()
 
-    def _take(self, limit: int | None = None) -> Iterator[tuple[Key, Path | bytes]]:
+    def _take(self, limit: int | None = None) -> Iterator[tuple[Key, Path | bytes | Crop]]:
         while limit != 0 and not (self.paused or self._closed):
             with self._lock:
                 if not self._waiting:

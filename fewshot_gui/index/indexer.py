@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.images import Scan
+from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.catalog import NO_SLOT, Catalog, FileKey
 from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, Key
 from fewshot_gui.items import Image
@@ -26,6 +27,11 @@ class Indexer:
         self._hashed: dict[FileKey, bytes] = {}
         self._examples: list[Key] = []
 
+    @property
+    def rows(self) -> Catalog:
+        """The catalog of what is labelled: the files, unless a subclass lists objects."""
+        return self.catalog
+
     def close(self) -> None:
         self.queue.close()
         self.embeddings.close()
@@ -43,22 +49,22 @@ class Indexer:
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
         self.queue.set_files(map(catalog.key, catalog.unembedded().tolist()))
 
-    def queue_examples(self, rows: Iterable[int], copies: Mapping[bytes, Callable[[], bytes]]) -> None:
+    def queue_examples(self, rows: Iterable[int], copies: Mapping[bytes, Callable[[], bytes | Crop]]) -> None:
         """Put these files at the head of the queue, and those copies (by digest) that the cache lacks."""
         self.version += 1
-        self._examples = list(map(self.catalog.key, rows))
+        self._examples = list(map(self._key, rows))
         for digest in copies.keys() - self.copy_slots.keys():
             if (slot := self.embeddings.slot(digest)) != NO_SLOT:
                 self.copy_slots[digest] = slot
                 continue
             self._examples.append(key := CopyKey(digest))
             if key not in self.queue:
-                self.queue.add_copy(key, copies[digest]())
+                self.queue.add(key, copies[digest]())
         self.queue.move_to_front(self._examples)
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Embed these rows next, after the examples."""
-        self.queue.move_to_front([self.catalog.key(row) for row in rows if row < len(self.catalog)])
+        self.queue.move_to_front([self._key(row) for row in rows if row < len(self.rows)])
         self.queue.move_to_front(self._examples)
 
     def progress(self) -> Progress:
@@ -83,12 +89,18 @@ class Indexer:
     def _record(self, results: Iterable[EmbeddingResult[Key]], report: Report = ignore) -> None:
         self.catalog.captured = self.catalog.captured.copy()  # a new object tells the views
         for result in results:
-            if isinstance(result.key, CopyKey):
-                self.copy_slots[result.key.digest] = result.slot
-            elif (row := self._row(result.key)) is not None:
-                self.catalog.record(row, result.digest, result.captured, result.slot, result.error)
+            self._note(result)
             self.version += 1
             report(self.progress())
+
+    def _note(self, result: EmbeddingResult[Key]) -> None:
+        if isinstance(result.key, CopyKey):
+            self.copy_slots[result.key.digest] = result.slot
+        elif isinstance(result.key, FileKey) and (row := self._row(result.key)) is not None:
+            self.catalog.record(row, result.digest, result.captured, result.slot, result.error)
+
+    def _key(self, row: int) -> Key:
+        return self.catalog.key(row)
 
     def _row(self, key: FileKey) -> int | None:
         row = self.catalog.row(key.path)

@@ -39,9 +39,9 @@ def iou(first: Floats, second: Floats) -> Floats:
     return shared / (areas(first) + areas(second) - shared).clip(1e-12)
 
 
-def overlaps(first: Floats, second: Floats) -> Floats:
+def overlaps(first: NDArray[np.floating], second: NDArray[np.floating]) -> Floats:
     """Return the intersection over union of boxes [N, 4] with boxes [M, 4], shape [N, M]."""
-    return iou(first[:, None], second[None])
+    return iou(np.asarray(first, np.float32)[:, None], np.asarray(second, np.float32)[None])
 
 
 def match(found: Floats, true: Floats) -> NDArray[np.int64]:

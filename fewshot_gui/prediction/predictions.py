@@ -12,6 +12,8 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Box
+
 NO_CLASS = -1
 ALL = slice(None)
 
@@ -54,7 +56,7 @@ def not_asked(marks: Marks) -> Mask:
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a project knows about one image. A field with no value is None."""
+    """What a project knows about one image or object. A field with no value is None."""
 
     path: str
     label: str | None
@@ -67,6 +69,7 @@ class Prediction:
     # Where an image may have several labels, by class:
     statuses: Mapping[str, str] | None = None
     confidences: Mapping[str, float] | None = None  # the probability that the class is there
+    box: Box | None = None  # of an object
 
 
 class Answers(NamedTuple):

@@ -1,5 +1,6 @@
 """A project's stored answers as arrays over the rows of its folder."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import overload
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.listing import Paths
 from fewshot_gui.items import Example, Image
+from fewshot_gui.items.objects import NO_SIZE, object_path
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
 from fewshot_gui.storage.state import State
 
-_KEYS = [("item", "i4"), ("row", "i4"), ("class_id", "i4")]
+_KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]
 _ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?")], align=True)
 _EXAMPLE = np.dtype([*_KEYS, ("yes", "?"), ("has_file", "?"), ("boxed", "?"), ("serial", "i8")], align=True)
 
@@ -40,8 +42,14 @@ class Examples(Sequence[Example]):
             return tuple(self[each] for each in range(len(self))[place])
         return Example(self._paths[place], None if self.rows[place] == NO_ROW else int(self.rows[place]))
 
+    def moved(self, new_rows: NDArray[np.int64]) -> "Examples":
+        """Return the same examples at other rows."""
+        other = copy.copy(self)
+        other.rows = new_rows[self.rows]
+        return other
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Examples) and len(self) == len(other) and self[:] == other[:]
+        return isinstance(other, Examples) and np.array_equal(self.rows, other.rows) and self[:] == other[:]
 
 
 @dataclass(frozen=True)
@@ -70,31 +78,47 @@ class AnswerTable:
         self._by_class: dict[int, Examples] = {}
         self._catalog = catalog
 
-    def update(self, state: State, items: Iterable[int]) -> bool:
-        """Take in these items' answers. Return False if one is missing and the catalog has no row for it."""
-        items = list(items)
-        images = [state.images[item] for item in items if item in state.answers]
-        holding = self._catalog.rows_holding(image.digest for image in images if image.digest)
+    def update(self, state: State, images: Iterable[int]) -> bool:
+        """Take in these images' answers. Return False if one is missing and the catalog has no row for it."""
+        images, files = list(images), self._catalog.images
+        items = {image: own for image in images if (own := state.answered_items(image))}
+        holding = files.rows_holding(filter(None, (state.images[image].digest for image in items)))
         entries, examples, outside, complete = [], [], {}, True
-        for image in images:
-            rows = self._rows_of(image, holding.get(image.digest or b"", []))
-            shown = next((row for row in rows if self._catalog.present[row]), None)
-            has_file = shown is not None
-            if not has_file and image.outside_path:
-                shown, outside[image.id] = NO_ROW, image.outside_path
-            elif not has_file and rows:
-                shown = rows[0]
-            for answer in state.answers[image.id].values():
-                mark, edited = Mark[answer.status.upper()], answer.revision != image.revision
-                entries += [(image.id, row, answer.class_id, mark, edited) for row in rows]
-                if shown is not None and mark != Mark.ACCEPTED:
-                    flags = answer.yes, has_file, bool(state.boxes(image.id, answer.class_id))
-                    examples.append((image.id, shown, answer.class_id, *flags, answer.serial))
-            complete &= shown is not None or all(self._catalog.row(path) is not None for path in image.paths)
-        self._replace(items, entries, examples)
+        for image in map(state.images.__getitem__, items):
+            own_files = files_of(files, image, holding.get(image.digest or b"", []))
+            by_box = [self._catalog.rows_by_box(file) for file in own_files]
+            for item, _, box in items[image.id]:
+                rows = [each[box] for each in by_box if box in each]
+                shown = next((row for row in rows if self._catalog.present[row]), None)
+                has_file = shown is not None
+                if not has_file and (path := image.outside_path):
+                    shown, outside[item] = NO_ROW, object_path(path, box, NO_SIZE) if box else path
+                elif not has_file and rows:
+                    shown = rows[0]
+                for answer in state.answers[item].values():
+                    mark, edited = Mark[answer.status.upper()], answer.revision != image.revision
+                    entries += [(image.id, item, row, answer.class_id, mark, edited) for row in rows]
+                    if shown is not None and mark != Mark.ACCEPTED:
+                        flags = answer.yes, has_file, bool(state.boxes(item, answer.class_id))
+                        examples.append((image.id, item, shown, answer.class_id, *flags, answer.serial))
+            listed = all(files.row(path) is not None for path in image.paths)
+            complete &= bool(own_files or image.outside_path) or listed
+        self._replace(images, entries, examples)
         if outside:
             self.outside = self.outside | outside
         return complete
+
+    def move_to(self, catalog: Catalog, moved: NDArray[np.int64]) -> set[int]:
+        """Go on with a catalog in which each row is at `moved`. Return the images that need an `update`."""
+        lost = self._entries["image"][moved[self._entries["row"]] == NO_ROW]
+        self.examples, self._entries = self.examples.copy(), self._entries.copy()
+        moved = np.append(moved, NO_ROW)
+        for table in (self.examples, self._entries):
+            table["row"] = moved[table["row"]]
+        self._by_class = {each: listed.moved(moved) for each, listed in self._by_class.items()}
+        self._catalog, images = catalog, np.unique(lost).tolist()
+        self._replace(images, [], [])
+        return set(images)
 
     def answers(self, state: State) -> Answers:
         entries = self._entries
@@ -126,23 +150,23 @@ class AnswerTable:
     def example(self, item: int, row: int) -> Example:
         return Example(self.outside[item], None) if row == NO_ROW else Example(self._catalog.paths[row], row)
 
-    def _replace(self, items: list[int], entries: Sequence[object], examples: Sequence[object]) -> None:
-        stale, added = np.isin(self.examples["item"], items), np.array(examples, _EXAMPLE)
+    def _replace(self, images: list[int], entries: Sequence[object], examples: Sequence[object]) -> None:
+        stale, added = np.isin(self.examples["image"], images), np.array(examples, _EXAMPLE)
         changed = {*self.examples["class_id"][stale].tolist(), *added["class_id"].tolist()}
         self._by_class = {each: listed for each, listed in self._by_class.items() if each not in changed}
         self.examples = np.concatenate([self.examples.compress(~stale), added])
-        kept = self._entries.compress(~np.isin(self._entries["item"], items))
+        kept = self._entries.compress(~np.isin(self._entries["image"], images))
         joined = np.concatenate([kept, np.array(entries, _ENTRY)])
         self._entries = joined.take(joined["row"].argsort(kind="stable"))
         if (edited := frozenset(joined["row"][joined["edited"]].tolist())) != self.edited:
             self.edited = edited
 
-    def _rows_of(self, image: Image, holding: list[int]) -> list[int]:
-        """Return the rows that hold an item, then those at its paths whose content is not known."""
-        catalog = self._catalog
-        at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
-        own = [row for row in at_paths if not image.digest or catalog.digest(row) in (None, image.digest)]
-        return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
+
+def files_of(catalog: Catalog, image: Image, holding: list[int]) -> list[int]:
+    """Return the rows that hold an image, then those at its paths whose content is not known."""
+    at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
+    own = [row for row in at_paths if not image.digest or catalog.digest(row) in (None, image.digest)]
+    return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
 
 
 def class_indices(state: State) -> NDArray[np.int16]:

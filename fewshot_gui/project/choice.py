@@ -25,10 +25,17 @@ class Choice(NamedTuple):
     adapters: int | None
     method: str
     framing: Framing
+    objects: str | None  # names the found boxes in the cache
 
     @classmethod
     def of(cls, state: State) -> Self:
-        return cls(state.setting("model"), state.setting("adapters"), state.setting("method"), state.framing)
+        return cls(
+            state.setting("model"),
+            state.setting("adapters"),
+            state.setting("method"),
+            state.framing,
+            state.setting("objects"),
+        )
 
     def load(self, store: Store, *, may_download: bool) -> tuple[Model, str | None]:
         """Return the model, and note its weights in the project file.

@@ -9,7 +9,6 @@ import numpy as np
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.items import Image
-from fewshot_gui.project.answer_table import AnswerTable
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
@@ -39,10 +38,14 @@ class Copier:
         if self._running or self._checked == self._store.version:
             return
         self._checked = self._store.version
-        if wanted := set(_uncopied(self._store.state, self._images.answers)) - self._tried:
+        if wanted := set(_uncopied(self._store.state, self._images)) - self._tried:
             self._tried |= wanted
             self._running = self._thread.submit(
-                _make_copies, self._images.catalog.folder, wanted, self._model
+                _make_copies,
+                self._images.catalog.folder,
+                wanted,
+                self._model,
+                objects=self._store.state.objects,
             )
             self._collect(wait=wait)
 
@@ -54,33 +57,33 @@ class Copier:
                     self._store.put_copies(copies)
 
 
-def _uncopied(state: State, answers: AnswerTable) -> list[Image]:
+def _uncopied(state: State, images: LabelledFolder) -> list[Image]:
     """Return the examples that should have a copy and have none: so many for each class's yes, and its no."""
-    examples = answers.examples
+    examples, catalog = images.answers.examples, images.catalog
     kinds = 2 * examples["class_id"] + examples["yes"]
-    copied = np.isin(examples["item"], np.fromiter(state.copies, np.int64))
+    copied = np.isin(examples["image"], np.fromiter(state.copies, np.int64))
     room = _MOST_PER_CLASS - np.bincount(kinds, copied).astype(int)
     open_kinds = np.unique(kinds[~copied & (room[kinds] > 0)])
     wanted = (examples[~copied & (kinds == kind)][: room[kind]] for kind in open_kinds)
-    rows = dict(each for own in wanted for each in own[["item", "row"]].tolist())
-    return [
-        state.images[item]._replace(paths=(answers.example(item, row).path,)) for item, row in rows.items()
-    ]
+    rows = dict(each for own in wanted for each in own[["image", "row"]].tolist())
+    files = {image: catalog.images.paths[catalog.file_row(row)] for image, row in rows.items() if row >= 0}
+    return [state.images[image]._replace(paths=(path,)) for image, path in files.items()]
 
 
-def _make_copies(folder: Path, images: set[Image], model: Model) -> dict[int, bytes]:
+def _make_copies(folder: Path, images: set[Image], model: Model, *, objects: bool) -> dict[int, bytes]:
     """Return copies by image id, but none of a file that cannot be read or has changed."""
     copies = {}
     for image in images:
         with suppress(UnreadableImage):
             data = read_file(folder / image.paths[0])
             if digest(data) == image.digest:
-                copies[image.id] = reduced(data, model)
+                copies[image.id] = reduced(data, model, objects=objects)
     return copies
 
 
-def reduced(data: bytes, model: Model) -> bytes:
-    """Return a copy with the detail that the model's region and tiles need, up to a limit."""
-    side = min(max(_SHORT_SIDE, model.framing.least_side(model.card.size)), _MOST_SHORT_SIDE)
+def reduced(data: bytes, model: Model, *, objects: bool = False) -> bytes:
+    """Return a copy with the detail that objects, or the model's region and tiles, need, up to a limit."""
+    needed = _MOST_SHORT_SIDE if objects else model.framing.least_side(model.card.size)
+    side = min(max(_SHORT_SIDE, needed), _MOST_SHORT_SIDE)
     decoded = decode(data, side, model.framing.display)
     return data if len(data) <= _KEPT_WHOLE else decoded.small_copy(side)

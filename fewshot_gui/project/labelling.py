@@ -49,12 +49,15 @@ def give_answers(
     on_unreadable: Callable[[str], None] | None = None,
 ) -> Tally:
     """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
-    targets, tally = Targets(edit.state, catalog), Tally()
+    targets, tally, objects = Targets(edit.state, catalog), Tally(), edit.state.objects
     for said, by_class in ((True, yes), (False, no)):
         given: set[tuple[int, int]] = set()  # image and class
         for name, sources in by_class.items():
             to = edit.ensure_class(name)
-            for target in targets.resolve(sources, on_unreadable):
+            named = targets.resolve(sources, on_unreadable)
+            for target in (
+                (targets.boxed(each, box) for each in named for box in boxes) if objects and boxes else named
+            ):
                 image = edit.image(*target)
                 earlier = [each for each in edit.conflicts(image, to, yes=said) if each.origin != AUDIT]
                 if twice := [each for each in earlier if (image.id, each.class_id) in given]:
@@ -62,10 +65,10 @@ def give_answers(
                     raise FewshotError(f"{file} is given as both {other!r} and {to.name!r}. Keep it in one.")
                 tally.conflicts.update(earlier)
                 if not (earlier and keep_earlier):
-                    edit.answer(image, to, yes=said, boxes=boxes)
+                    edit.answer(image, to, yes=said, boxes=() if objects else boxes)
                     given.add((image.id, to.id))
                     tally.answered.add((target.path, said))
-    images, names = count_images(len(tally.answered)), ", ".join(map(clean_name, no or yes))
+    images, names = count_images(len(tally.answered), objects=objects), ", ".join(map(clean_name, no or yes))
     label = f"Label {images} as {names}" if len(yes) == 1 else f"Label {images}"
     edit.title = edit.title or (f"Say no to {names} for {images}" if no else label)
     return tally
@@ -93,5 +96,5 @@ def answer_or_ask(
     return Answered(False, False, *counts, bool(yes), ())
 
 
-def count_images(count: int) -> str:
-    return f"{count:,} image{'s' * (count != 1)}"
+def count_images(count: int, *, objects: bool = False) -> str:
+    return f"{count:,} {'object' if objects else 'image'}{'s' * (count != 1)}"

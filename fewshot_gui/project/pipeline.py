@@ -14,6 +14,7 @@ from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
+from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.results import Results, embeddings_to_prepare
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.metadata import stored_tables
@@ -119,13 +120,16 @@ class Pipeline:
         if problem := self.problem:
             raise FewshotError(problem)
 
-    def embed(self, report: Report) -> None:
-        """Scan again, and embed whatever has no embedding."""
+    def prepare_to_embed(self) -> None:
+        """Check the folder and the model, and scan again."""
         self.require_readable()
         require_same_weights(self.store.state, self.model)
         self._take_scan(scan(self.images.catalog.folder))
-        self.images.indexer.embed_all(report)
-        self.images.reconcile()
+
+    def embed(self, report: Report) -> None:
+        """Scan again, and embed whatever has no embedding."""
+        self.prepare_to_embed()
+        self.images.embed(report)
         self._copier.update(wait=True)
 
     def poll(self) -> None:
@@ -133,8 +137,7 @@ class Pipeline:
         self.sync()
         self._take_scan((self.watcher or self._watch()).latest)
         if not self.model_problem:
-            self.images.indexer.poll()
-            self.images.reconcile()
+            self.images.poll()
             self._copier.update(wait=False)
             try:
                 self._prepare(wait=False)
@@ -157,11 +160,12 @@ class Pipeline:
     def _start(self, folder: Path, files: Scan) -> None:
         self.choice = Choice.of(self.store.state)
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
-        self.images = LabelledFolder(self.store, folder, files, self.model)
+        kind = ObjectFolder if self.choice.objects else LabelledFolder
+        self.images = kind(self.store, folder, files, self.model)
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
         self._copier = Copier(self.store, self.images, self.model)
         self._stages = ExitStack()
-        for close in (self.images.indexer.close, self._copier.close, lambda: self.predictor.close()):
+        for close in (self.images.close, self._copier.close, lambda: self.predictor.close()):
             self._stages.callback(close)
 
     def _follow_store(self) -> None:
@@ -187,6 +191,6 @@ class Pipeline:
                 self.watcher.latest = self.images.catalog.files
 
     def _prepare(self, *, wait: bool) -> None:
-        embedded = embeddings_to_prepare(self.store.state, self.images)
-        final = wait or not len(self.images.indexer.queue)
+        embedded = embeddings_to_prepare(self.images)
+        final = wait or not self.images.progress
         self.predictor.prepare(self.images.catalog.folder, *embedded, final=final, wait=wait)

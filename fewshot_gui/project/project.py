@@ -7,6 +7,7 @@ from typing import Self
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.backbones import DEFAULT_MODEL, Framing, load_model
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import scan_if_there
@@ -16,10 +17,12 @@ from fewshot_gui.project.api.base import AnyPath
 from fewshot_gui.project.api.classes import ClassMethods
 from fewshot_gui.project.api.labels import LabelMethods
 from fewshot_gui.project.api.model import ModelMethods
+from fewshot_gui.project.api.objects import ObjectMethods
 from fewshot_gui.project.api.review import ReviewMethods
 from fewshot_gui.project.api.tags import TagMethods
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import for_several_labels
+from fewshot_gui.project.objects import new_setting
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.store import Store
@@ -29,6 +32,7 @@ class Project(
     ClassMethods,
     LabelMethods,
     ModelMethods,
+    ObjectMethods,
     ReviewMethods,
     TagMethods,
 ):
@@ -49,19 +53,25 @@ class Project(
         method: str | None = None,
         multi_label: bool = False,
         camera_traps: bool = False,
+        objects: bool = False,
     ) -> Self:
         """Start a project in a file that does not exist yet.
 
         See `allow_several_labels` for `multi_label`. With `camera_traps`, frames form stations and sequences.
+        With `objects`, boxes are labelled in place of whole images: see `find_objects`.
         """
+        if objects and camera_traps:
+            raise FewshotError("A camera-trap project counts sequences. Choose objects or camera_traps.")
         file, root = resolved(Path(path)), resolved(Path(folder))
         loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
         method_card(method := method or loaded.default_method)
         files = scan(root)
         settings: dict[str, object] = {"model": loaded.name, "method": method}
         if multi_label:
-            framing = for_several_labels(Framing(), len(files.paths))
+            framing = Framing() if objects else for_several_labels(Framing(), len(files.paths))
             settings |= {"multi_label": True, "framing": framing.setting() or []}
+        if objects:
+            settings["objects"] = new_setting()
         if camera_traps:
             settings["camera_traps"] = True
         with ExitStack() as on_failure:

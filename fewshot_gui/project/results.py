@@ -213,6 +213,7 @@ class Results(Sequence[Prediction]):
             labels=labels,
             statuses=statuses,
             confidences=confidences,
+            box=self.catalog.box(row),
         )
 
     @cached_property
@@ -224,13 +225,11 @@ class Results(Sequence[Prediction]):
         return dict(zip(self.fitted_classes, columns.tolist(), strict=True))
 
 
-def embeddings_to_prepare(state: State, images: LabelledFolder) -> tuple[Slots, NDArray[np.void]]:
+def embeddings_to_prepare(images: LabelledFolder) -> tuple[Slots, NDArray[np.void]]:
     """Return the slots and digests to prepare a method on. Outside examples join a small folder."""
     catalog, examples = images.catalog, images.answers.examples
-    if len(catalog.files.paths) >= SMALL_FOLDER:
+    if np.count_nonzero(catalog.present) >= SMALL_FOLDER:
         return catalog.slots, catalog.digests
     outside = (examples["row"] == NO_ROW) & ((slots := images.example_slots()) != NO_SLOT)
-    digests = np.frombuffer(
-        b"".join(state.copies[item] for item in examples["item"][outside].tolist()), "V16"
-    )
+    digests = np.frombuffer(b"".join(images.copy_digests(examples[outside])), "V16")
     return np.append(catalog.slots, slots[outside]), np.append(catalog.digests, digests)

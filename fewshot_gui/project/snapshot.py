@@ -15,6 +15,7 @@ from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.tag_table import TagSummary
 from fewshot_gui.sequences import Sequences
@@ -46,6 +47,7 @@ class Snapshot:
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     sequences: Sequences | None  # in a camera-trap project
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
+    image_status: NDArray[np.int8] | None  # in a project of objects: the `ImageStatus` of `listing.files`
     classes: tuple[ClassSummary, ...]
     tags: tuple[TagSummary, ...]
     predictions: Predictions
@@ -86,10 +88,10 @@ class Snapshot:
 
 
 def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
-    queue = (indexer := pipeline.images.indexer).queue
-    progress = queue.preparation or (indexer.progress() if len(queue) else None)
+    images = pipeline.images
+    queue, progress = images.indexer.queue, images.progress
     # After a change of model or method, preparing starts only with the next poll.
-    due = not (pipeline.predictor.prepared or pipeline.problem) and (indexer.catalog.slots >= 0).any()
+    due = not (pipeline.predictor.prepared or pipeline.problem) and (images.catalog.slots >= 0).any()
     if progress is None and (due or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
     return EmbeddingStatus(
@@ -112,6 +114,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         captured=images.catalog.captured,
         sequences=results.sequences,
         metadata=pipeline.metadata.imported,
+        image_status=images.image_status if isinstance(images, ObjectFolder) else None,
         classes=images.classes,
         tags=images.tags,
         predictions=results.predictions,

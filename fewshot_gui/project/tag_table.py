@@ -51,14 +51,19 @@ class TagTable:
             self._entries = np.concatenate([self._entries[~stale], np.array(list(added), _ENTRY)])
             self._summaries = None
 
-    def summaries(self, state: State) -> tuple[TagSummary, ...]:
-        """Return the tags, as the same object for as long as they do not change."""
-        tags, rows = state.ordered_tags(), self._entries["row"].astype(np.int64)
-        if self._summaries is None or self._summaries[0] != tags:
-            own = (np.unique(rows[self._entries["tag"] == each.id]) for each in tags)
+    def summaries(self, state: State, listed: Catalog) -> tuple[TagSummary, ...]:
+        """Return the tags, as the same object for as long as they do not change.
+
+        They are on the rows of `listed`: an object has the tags of its image.
+        """
+        tags, files = state.ordered_tags(), self._entries["row"]
+        key = tags, tags and listed
+        if self._summaries is None or self._summaries[0] != key:
+            tagged = (files[self._entries["tag"] == each.id] for each in tags)
+            own = (np.flatnonzero(np.isin(listed.file_rows, each)) for each in tagged)
             made = (
                 TagSummary(each.name, each.colour, its, each.key, bool(each.is_private))
                 for each, its in zip(tags, own, strict=True)
             )
-            self._summaries = tags, tuple(made)
+            self._summaries = key, tuple(made)
         return self._summaries[1]

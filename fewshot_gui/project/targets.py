@@ -6,9 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file
+from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file, upright_size
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import OUTSIDE, Picture
+from fewshot_gui.index.object_catalog import ObjectCatalog
+from fewshot_gui.items import OUTSIDE, Box, Picture
+from fewshot_gui.items.objects import (
+    NO_SIZE,
+    Part,
+    Size,
+    object_digest,
+    object_path,
+    pixel_box,
+    share_box,
+    split_object_path,
+)
 from fewshot_gui.locations import resolved
 from fewshot_gui.storage.state import State
 
@@ -20,6 +31,17 @@ class Target(NamedTuple):
     path: str
     digest: bytes | None
     copy: bytes | None = None  # of a new example from outside the folder
+    part: Part | None = None  # of an object
+
+
+def target_at(catalog: Catalog, row: int) -> Target:
+    """Return what `Edit.image` needs to know of a row."""
+    file, box, content = catalog.file_row(row), catalog.box(row), catalog.digest(row)
+    if box is None:
+        return Target(catalog.images.paths[file], catalog.images.digest(file))
+    return Target(
+        catalog.paths[row], content, None, Part(catalog.images.paths[file], catalog.images.digest(file), box)
+    )
 
 
 def each_source(sources: Sources) -> Iterable[Source]:
@@ -33,10 +55,13 @@ class Targets:
         self._state = state
         self._catalog = catalog
         self._outside: dict[bytes, str] = {}  # the paths of new examples from outside the folder
+        self._sizes: dict[str, Size] = {}
+        self._drawn: dict[str, Target] = {}
 
     def resolve(
         self, sources: Sources, on_unreadable: Callable[[str], None] | None = None
     ) -> Iterator[Target]:
+        """Yield the images or objects that the sources name."""
         for source in each_source(sources):
             try:
                 yield self._resolve(source)
@@ -45,21 +70,76 @@ class Targets:
                     raise
                 on_unreadable(str(error))
 
+    def images(self, sources: Sources) -> list[Target]:
+        """Return the images that the sources name, or that hold the objects that they name."""
+        return list(
+            dict.fromkeys(Target(*each.part[:2]) if each.part else each for each in self.resolve(sources))
+        )
+
+    def boxed(self, image: Target, box: Box) -> Target:
+        """Return the object at a box in an image: the one that is on those pixels, or else a new one."""
+        if image.part:
+            raise FewshotError(f"{image.path} is an object already. Give a box with the path of its image.")
+        file, catalog, size = self._catalog.images.row(image.path), self._catalog, self.size(image)
+        if file is not None and isinstance(catalog, ObjectCatalog):
+            row = catalog.row_with_pixels(file, pixel_box(box, size))
+            if row is not None:
+                return target_at(catalog, row)
+        if not image.digest:
+            raise FewshotError(f"{image.path} cannot be opened, so it cannot be given a box.")
+        path, part = object_path(image.path, box, size), Part(image.path, image.digest, box, is_new=True)
+        return self._drawn.setdefault(path, Target(path, object_digest(image.digest, box), image.copy, part))
+
+    def size(self, image: Target) -> Size:
+        """Return an image's upright width and height. One from outside the folder has NO_SIZE."""
+        if (file := self._catalog.images.row(image.path)) is None:
+            return NO_SIZE
+        if image.path not in self._sizes:
+            known = self._catalog.size(file) if isinstance(self._catalog, ObjectCatalog) else NO_SIZE
+            self._sizes[image.path] = known if any(known) else upright_size(self._catalog.folder / image.path)
+        return self._sizes[image.path]
+
     def _resolve(self, source: Source) -> Target:
         if isinstance(source, Picture):
             return self._from_outside(source)
         path = os.fspath(source)
+        if self._state.objects and "#xywh=" in path and (found := self._object(path)):
+            return found
+        return self._file(path)
+
+    def _object(self, path: str) -> Target | None:
+        """Return the object at a path, or None if the path is all the name of a file."""
+        state, name = self._state, path.rpartition("#")[0]
+        if (row := _find_row(self._catalog, path)) is not None:
+            return target_at(self._catalog, row)
+        if name.startswith(OUTSIDE) and name in state.image_at:
+            boxes = (box for *_, box in state.answered_items(state.image_at[name]) if box)
+            box = next((box for box in boxes if object_path(name, box, NO_SIZE) == path), None)
+            return box and self.boxed(self._file(name), box)
+        if _find_row(self._catalog.images, path) is not None or not (split := split_object_path(path)):
+            return None
+        image = self._file(name)
+        size = self.size(image) if not image.path.startswith(OUTSIDE) else upright_size(Path(name))
+        box = share_box(split[1], size)
+        if not (box.left < box.right <= 1 and box.top < box.bottom <= 1):
+            raise FewshotError(
+                f"{path}: that box is empty, or leaves the image of {size[0]} by {size[1]} pixels."
+            )
+        return self.boxed(image, box)
+
+    def _file(self, path: str) -> Target:
+        files = self._catalog.images
         if path.startswith(OUTSIDE) and path in self._state.image_at:
             return Target(path, self._state.images[self._state.image_at[path]].digest)
-        if Path(path).is_absolute() and _find_row(self._catalog, path) is None:
+        if Path(path).is_absolute() and _find_row(files, path) is None:
             return self._from_outside(Picture(path, read_file(Path(path))))
-        self._catalog.hash_files([row := require_row(self._catalog, path)])
-        return Target(self._catalog.paths[row], self._catalog.digest(row))
+        files.hash_files([row := require_row(files, path)])
+        return target_at(files, row)
 
     def _from_outside(self, picture: Picture) -> Target:
         content = digest(picture.data)
-        if rows := self._catalog.rows_holding([content])[content]:
-            return Target(self._catalog.paths[rows[0]], content)
+        if rows := self._catalog.images.rows_holding([content])[content]:
+            return Target(self._catalog.images.paths[rows[0]], content)
         stored = self._state.images.get(self._state.image_with.get(content, 0))
         if path := self._outside.get(content) or (stored and stored.outside_path):
             return Target(path, content)
@@ -86,7 +166,9 @@ def has_changed(catalog: Catalog, source: Source) -> bool:
     """Return whether a source names an image in the folder that the scan did not see as it is now."""
     if isinstance(source, Picture):
         return False
-    row = _find_row(catalog, os.fspath(source))
+    source, of_objects, catalog = os.fspath(source), catalog is not catalog.images, catalog.images
+    if (row := _find_row(catalog, source)) is None and of_objects and (split := split_object_path(source)):
+        row = _find_row(catalog, source := split[0])
     file = catalog.folder / (source if row is None else catalog.paths[row])
     try:
         version = file_version(file.stat())
@@ -96,6 +178,10 @@ def has_changed(catalog: Catalog, source: Source) -> bool:
 
 
 def require_row(catalog: Catalog, path: str) -> int:
-    if (row := _find_row(catalog, path)) is None:
+    if (row := _find_row(catalog, path)) is None and catalog is not catalog.images:
+        raise FewshotError(
+            f"{path}: no such object in {catalog.folder}. Give its path, as in a.jpg#xywh=1,2,3,4."
+        )
+    if row is None:
         raise FewshotError(f"{path}: no such image in {catalog.folder}. Give its path from that folder.")
     return row

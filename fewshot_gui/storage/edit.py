@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import PERSON, Answer, Box, Class, Image, Item
@@ -19,8 +20,9 @@ from fewshot_gui.items.classes import (
     plain_spaces,
     unused_colour,
 )
+from fewshot_gui.items.objects import BoxNotes, Done, Part
 from fewshot_gui.storage.rows import write_copy
-from fewshot_gui.storage.state import Record, Setting, State
+from fewshot_gui.storage.state import BOX_NOTES, Record, Setting, State
 
 
 class Edit:
@@ -37,6 +39,7 @@ class Edit:
         self._locations: dict[str, int] = {}  # new or changed
         self._answers: dict[int, dict[int, Answer]] = {}  # of the items that were touched, as they will be
         self._changes: dict[tuple[type, object], tuple[Record | None, Record | None]] = {}
+        self._notes: dict[int, BoxNotes] = {}  # of the images that were touched, as they will be
         self._classes = {each.name: each for each in state.classes.values()}
         self._tags = {each.name: each for each in state.tags.values()}
         self._serials = itertools.count(state.last_serial + 1)
@@ -45,6 +48,8 @@ class Edit:
 
     def changes(self) -> tuple[list[Record], list[Record]]:
         """Return the rows to remove, and those to add."""
+        for image, notes in self._notes.items():
+            self.set(f"{BOX_NOTES}{image}", None if notes == BoxNotes() else notes)
         pairs = list(self._changes.values())
         for item, now in self._answers.items():
             stored = self.state.answers.get(item, {})
@@ -157,15 +162,28 @@ class Edit:
     # Images and answers.
 
     def find(self, path: str, digest: bytes | None) -> Image | None:
-        """Return the image with this content. Where a digest is not known, the path decides."""
+        """Return the image with this content. Where a digest is not known, the path decides.
+
+        An object comes as its image, with the id of its box.
+        """
+        if item := self.state.object_with.get(digest):
+            return self._image(item.image)._replace(id=item.id)
         at_path = self._image_at(path)
         if at_path and not (digest and at_path.digest):
             return at_path
         found = self.state.image_with.get(digest) or self._new.image_with.get(digest)
         return self._image(found) if found else None
 
-    def image(self, path: str, digest: bytes | None, copy: bytes | None = None) -> Image:
-        """Return what `find` does, or else a new image, and record that it is at this path."""
+    def image(
+        self, path: str, digest: bytes | None, copy: bytes | None = None, part: Part | None = None
+    ) -> Image:
+        """Return what `find` does, or else a new image or object, and record that it is at this path."""
+        if part:
+            whole = self.image(part.file, part.digest, copy)
+            item = self._box_item(whole, part.box)
+            if part.is_new and item not in (drawn := self.box_notes(whole.id).drawn):
+                self.note_boxes(whole.id, drawn=(*drawn, item))
+            return whole._replace(id=item)
         if (image := self.find(path, digest)) is None:
             image = Image(next(self._item_ids), digest, (path,))
             self._new.put_images([image])
@@ -206,6 +224,11 @@ class Edit:
         `given` is the author and the time, if they are not this edit's. Without a `count` of individuals,
         an answer that is given again keeps the one it has.
         """
+        is_whole = image.id in self.state.images or image.id in self._new.images
+        if self.state.objects and is_whole and not image.outside_path:
+            raise FewshotError(
+                f"{image.paths[0]}: this project labels objects, not whole images. Give a box."
+            )
         for each in self.conflicts(image, to, yes=yes):
             self.withdraw(image, each.class_id)
         author, when = given or (self._author, self._time)
@@ -222,6 +245,17 @@ class Edit:
         for own in map(self.answers, (image.id, *(each.id for each in self._box_items(image)))):
             for each in [class_id] if class_id else list(own):
                 own.pop(each, None)
+
+    def box_notes(self, image: int) -> BoxNotes:
+        """Return what is stored about an image's boxes, as this edit leaves it."""
+        return self._notes[image] if image in self._notes else self.state.box_notes(image)
+
+    def note_boxes(self, image: int, **fields: Any) -> None:
+        self._notes[image] = self.box_notes(image)._replace(**fields)
+
+    def set_done(self, image: int, *, done: bool) -> None:
+        stored, new = self.state.done.get(image), Done(image, self._author, self._time)
+        self._changes[Done, image] = stored, (stored or new) if done else None
 
     def tag(self, image: Image, tag: Class) -> None:
         stored = self.state.tagged.get(image.id, {}).get(tag.id)
@@ -245,11 +279,11 @@ class Edit:
     def _box_items(self, image: Image) -> list[Item]:
         return self.state.box_items.get(image.id, []) + self._new.box_items.get(image.id, [])
 
-    def _box_item(self, image: Image, box: Box, to: Class) -> int:
+    def _box_item(self, image: Image, box: Box, to: Class | None = None) -> int:
         """Return the id of a box, which is the same each time that it is drawn."""
         # Merged images may have an item each for it.
         if same := [each.id for each in self._box_items(image) if each.box == box]:
-            return max(same, key=lambda item: to.id in self.answers(item))
+            return max(same, key=lambda item: to.id in self.answers(item) if to else bool(self.answers(item)))
         self.new_items.append(item := Item(next(self._item_ids), image.id, box))
         self._new.add_items([item])
         return item.id

@@ -8,9 +8,15 @@ from sqlite3 import Connection
 
 from fewshot_gui.images import digest as digest_of
 from fewshot_gui.items import Answer, Box, Class, Image, Item
+from fewshot_gui.items.objects import Done
 from fewshot_gui.storage.state import LastScan, Record, Setting, State
 
-_TABLES: dict[type[Record], str] = {Setting: "settings", Class: "classes", Answer: "answers"}
+_TABLES: dict[type[Record], str] = {
+    Setting: "settings",
+    Class: "classes",
+    Answer: "answers",
+    Done: "done_images",
+}
 _DIGEST_BYTES = 16
 
 

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple, Self
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
 from fewshot_gui.items.classes import clean_colour, in_order
+from fewshot_gui.items.objects import BoxNotes, Done, object_digest
+
+BOX_NOTES = "boxes/"
+"""Starts the key of the setting that holds an image's `BoxNotes`. The image's id follows."""
 
 
 class Setting(NamedTuple):
@@ -19,7 +23,7 @@ class Setting(NamedTuple):
         return cls(key, json.dumps(value))
 
 
-Record = Setting | Class | Answer
+Record = Setting | Class | Answer | Done
 """A row that undo can take back. Its first field identifies it, or an answer's first two."""
 
 
@@ -44,6 +48,8 @@ class State:
     image_at: dict[str, int] = field(default_factory=dict)  # by path
     image_with: dict[bytes | None, int] = field(default_factory=dict)  # by digest
     box_items: dict[int, list[Item]] = field(default_factory=dict)  # by image
+    object_with: dict[bytes | None, Item] = field(default_factory=dict)  # each box, by its digest
+    done: dict[int, Done] = field(default_factory=dict)  # by image
     image_of: dict[int, int] = field(default_factory=dict)  # by item
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
     last_scan: LastScan = field(default_factory=LastScan)
@@ -62,6 +68,11 @@ class State:
         return bool(self.setting("camera_traps"))
 
     @property
+    def objects(self) -> bool:
+        """Whether boxes are labelled, and not whole images."""
+        return "objects" in self.settings
+
+    @property
     def framing(self) -> Framing:
         return Framing.of(*self.setting("framing", ()))
 
@@ -73,7 +84,22 @@ class State:
         return in_order(self.tags.values())
 
     def answered_images(self) -> Iterator[Image]:
-        return (self.images[item] for item in self.answers | self.tagged if item in self.images)
+        images = dict.fromkeys(map(self.image_of.__getitem__, self.answers | self.tagged))
+        return map(self.images.__getitem__, images)
+
+    def answered_items(self, image: int) -> list[Item]:
+        """Return what has an answer: the whole image and, in a project of objects, its boxes."""
+        items = [Item(image, image), *(self.box_items.get(image, ()) if self.objects else ())]
+        return [each for each in items if each.id in self.answers]
+
+    def answers_for(self, digest: bytes) -> dict[int, Answer]:
+        """Return the answers of the image or the object with this digest, by class."""
+        item = self.object_with[digest].id if digest in self.object_with else self.image_with.get(digest, 0)
+        return self.answers.get(item, {})
+
+    def box_notes(self, image: int) -> BoxNotes:
+        stored = self.setting(f"{BOX_NOTES}{image}")
+        return BoxNotes() if stored is None else BoxNotes.of(*stored)
 
     def boxes(self, image: int, class_id: int) -> tuple[Box, ...]:
         """Return the boxes in an image that have a class, in the order of drawing."""
@@ -92,6 +118,11 @@ class State:
             if each.is_tag != (each.id < 0):
                 raise ValueError(f"{each.name} is neither a class nor a tag")
         Framing.of(*settings.get("framing", ()))
+        noted = {int(key.removeprefix(BOX_NOTES)) for key in settings if key.startswith(BOX_NOTES)}
+        if not isinstance(settings.get("objects", ""), str) or not {*noted, *self.done} <= self.images.keys():
+            raise ValueError("its objects are not those of its images")
+        for image in noted:
+            self.box_notes(image)
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")
@@ -116,6 +147,8 @@ class State:
     def put_images(self, images: Sequence[Image]) -> None:
         for before in (self.images[image.id] for image in images if image.id in self.images):
             self.image_with.pop(before.digest, None)
+            for digest, _ in self._box_digests(before, self.box_items.get(before.id, ())):
+                self.object_with.pop(digest, None)
             for path in before.paths:
                 self.image_at.pop(path, None)
         for image in images:
@@ -123,6 +156,7 @@ class State:
             self.image_at.update(dict.fromkeys(image.paths, image.id))
             if image.digest:
                 self.image_with[image.digest] = image.id
+            self.object_with.update(self._box_digests(image, self.box_items.get(image.id, ())))
 
     def add_items(self, items: Iterable[Item]) -> None:
         for item in items:
@@ -130,10 +164,16 @@ class State:
             self.last_item = max(self.last_item, item.id)
             if item.box:
                 self.box_items.setdefault(item.image, []).append(item)
+                self.object_with.update(self._box_digests(self.images.get(item.image), [item]))
+
+    @staticmethod
+    def _box_digests(image: Image | None, items: Iterable[Item]) -> list[tuple[bytes, Item]]:
+        content = image.digest if image else None
+        return [(object_digest(content, each.box), each) for each in items if content and each.box]
 
     def _table(self, record: Record) -> dict[Any, Any]:
         if isinstance(record, Answer):
             return self.tagged if record.is_tag else self.answers
         if isinstance(record, Class):
             return self.tags if record.is_tag else self.classes
-        return self.settings
+        return self.done if isinstance(record, Done) else self.settings

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Answer, Image
+from fewshot_gui.items.objects import Done
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.merging import merge_identical
 from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_copy, write_images
-from fewshot_gui.storage.state import LastScan, Record, Setting, State
+from fewshot_gui.storage.state import BOX_NOTES, LastScan, Record, Setting, State
 
 _log = logging.getLogger(__name__)
 
@@ -167,8 +168,15 @@ class Store:
 
     def _mirror(self, removed: Sequence[Record], added: Sequence[Record]) -> None:
         self.state.replace(removed, added)
-        answers = (each for each in (*removed, *added) if isinstance(each, Answer))
-        self._touch([self.state.image_of[each.item] for each in answers])
+        self._touch([image for image in map(self._image_of, (*removed, *added)) if image])
+
+    def _image_of(self, record: Record) -> int | None:
+        """Return the image that a record is about, if there is one."""
+        if isinstance(record, Answer):
+            return self.state.image_of[record.item]
+        if isinstance(record, Setting) and record.key.startswith(BOX_NOTES):
+            return int(record.key.removeprefix(BOX_NOTES))
+        return record.image if isinstance(record, Done) else None
 
     def _touch(self, images: list[int] | None) -> None:
         self.version += 1

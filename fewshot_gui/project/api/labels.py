@@ -8,6 +8,7 @@ from fewshot_gui.items import Box
 from fewshot_gui.project.api.base import ProjectBase
 from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.labelling import count_images, give_answers
+from fewshot_gui.project.objects import forget_boxes
 from fewshot_gui.project.targets import Sources, Targets
 
 
@@ -24,6 +25,7 @@ class LabelMethods(ProjectBase):
         Byte-identical files get the label too. An image from outside the folder is copied into the project.
         `box` says where the subject is, for a project that reads tiles: its left, top, right and bottom, as
         shares of the upright image. It is added to the boxes that the label has.
+        In a project of objects, it adds an object.
         """
         boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
         with self.pipeline.edit() as edit:
@@ -60,7 +62,9 @@ class LabelMethods(ProjectBase):
             for target in named:
                 if image := edit.find(target.path, target.digest):
                     edit.withdraw(image, only)
-            edit.title = f"Unlabel {count_images(len(named))}"
+                if edit.state.objects and only is None:
+                    forget_boxes(edit, target)
+            edit.title = f"Unlabel {count_images(len(named), objects=any(each.part for each in named))}"
 
     def allow_several_labels(self) -> None:
         """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
@@ -71,8 +75,8 @@ class LabelMethods(ProjectBase):
             if not edit.multi_label:
                 edit.allow_several_labels()
                 edit.set("unknown_above", None)  # distances are on another scale now
-                framing = for_several_labels(edit.state.framing, len(self._catalog))
-                edit.set("framing", framing.setting())
+                if not edit.state.objects:
+                    edit.set("framing", for_several_labels(edit.state.framing, len(self._catalog)).setting())
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""

@@ -58,6 +58,10 @@ class ModelMethods(ProjectBase):
             intensity = measure_intensity(self.folder, self._catalog.files.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
         with self.pipeline.edit("Change what the model sees") as edit:
+            if edit.state.objects and framing != Framing(display=framing.display):
+                raise FewshotError(
+                    "A project of objects sees each object's box, so it takes no region or tiles."
+                )
             check_size(framing, len(self._catalog))
             if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
                 edit.set("unknown_above", None)

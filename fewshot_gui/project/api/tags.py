@@ -25,7 +25,7 @@ class TagMethods(ProjectBase):
         """
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            tag, named = edit.ensure_tag(name), list(Targets(edit.state, self._catalog).resolve(paths))
+            tag, named = edit.ensure_tag(name), Targets(edit.state, self._catalog).images(paths)
             for target in named:
                 if target.path.startswith(OUTSIDE):
                     file = target.path.rpartition("/")[2]
@@ -38,7 +38,7 @@ class TagMethods(ProjectBase):
         """Take a tag off images. `delete_class` removes the tag itself."""
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            tag, named = edit.existing_tag(name), list(Targets(edit.state, self._catalog).resolve(paths))
+            tag, named = edit.existing_tag(name), Targets(edit.state, self._catalog).images(paths)
             for target in named:
                 if image := edit.find(target.path, target.digest):
                     edit.untag(image.id, tag)

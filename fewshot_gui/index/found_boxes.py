@@ -1,0 +1,87 @@
+"""The boxes that were found in a project's images, kept in the cache between openings."""
+
+import struct
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.backbones.storage import VERSION, Claim, disk_errors, read_sealed, write_sealed
+from fewshot_gui.images import digest
+from fewshot_gui.items.objects import Boxes, Size
+from fewshot_gui.objects import overlaps
+
+MAX_OBJECTS = 5000
+"""Searched in one image. Those with the lowest scores go."""
+
+NOT_SEARCHED = 0
+
+_HEAD = struct.Struct("<2IQ")
+_ROW = np.dtype([("box", "<f8", 4), ("score", "<f4")])
+_BARELY_MOVED = 0.7  # intersection over union
+
+
+class Searched(NamedTuple):
+    """What is known of one image."""
+
+    size: Size
+    key: int = NOT_SEARCHED  # of the examples that the detector had learned from
+    boxes: Boxes = np.empty((0, 4))  # on whole pixels
+    scores: NDArray[np.float32] = np.empty(0, np.float32)
+
+    def updated(
+        self, key: int, found: NDArray[np.floating], scores: NDArray[np.floating], answered: Boxes
+    ) -> Self:
+        """Return the result of a new search.
+
+        A box that barely moved stays as it was, so that it keeps its path and its embedding. So does one that
+        is among the `answered`, so that it comes back if the answer is withdrawn.
+        """
+        best = np.argsort(-scores, kind="stable")[:MAX_OBJECTS]
+        sides, scores = np.tile(self.size, 2), scores[best]
+        boxes = (np.asarray(found, np.float64)[best].clip(0, 1) * sides).round() / sides
+        real = (boxes[:, 2:] > boxes[:, :2]).all(1)
+        boxes, scores = boxes[real], scores[real]
+        if len(self.boxes):
+            for start in range(0, len(boxes), 256):
+                overlap = overlaps(part := boxes[start : start + 256], self.boxes)
+                same = overlap.max(1) >= _BARELY_MOVED
+                part[same] = self.boxes[overlap.argmax(1)[same]]
+        kept = among(self.boxes, answered)
+        boxes, first = np.unique(np.concatenate([boxes, self.boxes[kept]]), axis=0, return_index=True)
+        scores = np.append(scores, self.scores[kept])[first]
+        return self._replace(key=key, boxes=boxes, scores=scores.astype(np.float32))
+
+
+def among(boxes: Boxes, others: Boxes) -> NDArray[np.bool_]:
+    """Return which boxes are exactly one of the others."""
+    known = {each.tobytes() for each in others}
+    return np.array([each.tobytes() in known for each in boxes], bool)
+
+
+class FoundBoxes:
+    """One small file for each image, by its digest. They are never evicted while open."""
+
+    def __init__(self, cache: Path, project: str) -> None:
+        self._folder = cache / "tables" / f"objects-{digest(project.encode()).hex()}-{VERSION}"
+        self._loaded: dict[bytes, Searched | None] = {}
+        with disk_errors(self._folder):
+            self._claim = Claim(self._folder)
+
+    def close(self) -> None:
+        self._claim.release()
+
+    def get(self, content: bytes) -> Searched | None:
+        if content not in self._loaded:
+            self._loaded[content] = None
+            if data := read_sealed(self._folder / content.hex()):
+                (width, height, key), rows = _HEAD.unpack_from(data), np.frombuffer(data[_HEAD.size :], _ROW)
+                self._loaded[content] = Searched((width, height), key, rows["box"], rows["score"])
+        return self._loaded[content]
+
+    def put(self, content: bytes, found: Searched) -> None:
+        rows = np.empty(len(found.boxes), _ROW)
+        rows["box"], rows["score"] = found.boxes, found.scores
+        self._loaded[content] = found
+        write_sealed(self._folder / content.hex(), _HEAD.pack(*found.size, found.key) + rows.tobytes())

@@ -1,0 +1,89 @@
+"""Objects, which are boxes labelled on their own: their paths, digests and stored records."""
+
+import re
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from fewshot_gui.items.box import Box
+
+Boxes = NDArray[np.float64]
+"""Left, top, right and bottom as shares of the upright image, shape [n, 4]."""
+
+Size = tuple[int, int]
+"""An upright image's width and height in pixels, or NO_SIZE."""
+
+NO_SIZE = (0, 0)
+
+_FRAGMENT = re.compile(r"(.+)#xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})", re.DOTALL)
+
+
+class Part(NamedTuple):
+    """Where an object is."""
+
+    file: str
+    digest: bytes | None  # of the file
+    box: Box
+    is_new: bool = False  # a person drew it just now
+
+
+class Done(NamedTuple):
+    """Says that an image's objects are all boxed, so that the rest of it is background."""
+
+    image: int
+    author: str | None
+    time: int | None
+
+
+class BoxNotes(NamedTuple):
+    """What a project file holds about an image's boxes, apart from their answers."""
+
+    drawn: tuple[int, ...] = ()  # the items whose boxes a person drew or moved, and did not just name
+    background: tuple[Box, ...] = ()  # the boxes that a person deleted
+    detections: tuple[tuple[Box, float], ...] | None = None  # another detector's boxes and scores
+
+    @classmethod
+    def of(cls, drawn: Sequence[int], background: Sequence[Any], detections: Sequence[Any] | None) -> Self:
+        """Check what a file gave."""
+        scored = None if detections is None else tuple((Box.of(box), float(at)) for box, at in detections)
+        return cls(tuple(map(int, drawn)), tuple(map(Box.of, background)), scored)
+
+
+def object_digest(content: bytes, box: Sequence[float]) -> bytes:
+    """Return the hash by which an object is known: that of its file's content, and of its box."""
+    return xxhash.xxh3_128_digest(content + struct.pack("<4d", *box))
+
+
+def object_path(file: str, box: Box, size: Size) -> str:
+    """Return an object's path, a W3C media fragment. It is in pixels, or in percent without a size."""
+    if size == NO_SIZE:
+        shares = box.left, box.top, box.width, box.height
+        return f"{file}#xywh=percent:{','.join(f'{100 * each:.6g}' for each in shares)}"
+    return f"{file}#xywh={','.join(map(str, pixel_box(box, size)))}"
+
+
+def split_object_path(path: str) -> tuple[str, tuple[int, ...]] | None:
+    """Return the file and the x, y, width and height that a path ends in, or None if it has none."""
+    match = _FRAGMENT.fullmatch(path)
+    return (match[1], tuple(map(int, match.groups()[1:]))) if match else None
+
+
+def pixel_box(box: Box, size: Size) -> tuple[int, int, int, int]:
+    """Return a box's x, y, width and height in whole pixels. It is never empty."""
+    width, height = size
+    x, y = min(round(box.left * width), width - 1), min(round(box.top * height), height - 1)
+    return x, y, max(round(box.right * width) - x, 1), max(round(box.bottom * height) - y, 1)
+
+
+def share_box(pixels: Sequence[int], size: Size) -> Box:
+    """Return the box with this x, y, width and height. It may reach beyond the image."""
+    (x, y, across, down), (width, height) = pixels, size
+    return Box(x / width, y / height, (x + across) / width, (y + down) / height)
+
+
+def box_array(boxes: Sequence[Sequence[float]]) -> Boxes:
+    return np.array(boxes, np.float64).reshape(-1, 4)

@@ -1,0 +1,140 @@
+"""The edits that only objects have: deleting and moving boxes, and marking images as done."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from fewshot_gui.backbones import Framing
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import AUDIT, PERSON, Box, Image
+from fewshot_gui.items.objects import Part
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.project.object_folder import ObjectFolder
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.results import Results
+from fewshot_gui.project.targets import Target, Targets
+from fewshot_gui.storage.edit import Edit
+
+
+def object_folder(pipeline: Pipeline) -> ObjectFolder:
+    """Return the pipeline's folder, or raise if the project labels whole images."""
+    pipeline.sync()
+    if not isinstance(pipeline.images, ObjectFolder):
+        raise FewshotError("This project labels whole images. To find objects, create one with objects=True.")
+    return pipeline.images
+
+
+def new_setting() -> str:
+    """Return a value for the setting `objects`, which names the project's found boxes in the cache."""
+    return uuid.uuid4().hex
+
+
+def start_finding(edit: Edit) -> None:
+    """Make a project of whole images one of objects. Its boxes become objects, and its labels stay unused."""
+    state = edit.state
+    if state.objects:
+        return
+    if state.camera_traps:
+        raise FewshotError("A camera-trap project counts sequences. Find objects in a project of its own.")
+    edit.set("objects", new_setting())
+    edit.set("framing", Framing(display=state.framing.display).setting())
+    edit.set("unknown_above", None)  # distances are on another scale now
+    for image, items in state.box_items.items():
+        edit.note_boxes(image, drawn=tuple(each.id for each in items))
+
+
+def add_object(
+    edit: Edit, targets: Targets, image: Target, box: Box, name: str, origin: str = PERSON
+) -> None:
+    """Give an image an object of a class, which is created if need be."""
+    edit.answer(edit.image(*targets.boxed(image, box)), edit.ensure_class(name), origin=origin)
+
+
+def set_detections(edit: Edit, image: Target, detections: Iterable[tuple[Box, float]]) -> None:
+    """Store another detector's boxes and scores, to be classified. The image is then not searched."""
+    edit.note_boxes(_whole(edit, image).id, detections=tuple(dict(detections).items()))
+
+
+def delete_object(edit: Edit, target: Target) -> None:
+    """Withdraw an object's answers, and remember its box as background."""
+    part = _part(target)
+    image = edit.image(part.file, part.digest)
+    if stored := edit.find(target.path, target.digest):
+        edit.withdraw(stored)
+    edit.note_boxes(
+        image.id, background=tuple(dict.fromkeys([*edit.box_notes(image.id).background, part.box]))
+    )
+
+
+def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicted: Iterable[str]) -> Target:
+    """Return an object at another box. It keeps its answers, or gains the `predicted` classes."""
+    part = _part(target)
+    moved = targets.boxed(Target(part.file, part.digest), box)
+    if moved.digest != target.digest:
+        stored = edit.find(target.path, target.digest)
+        given = [each for each in edit.answers(stored.id).values() if each.origin != AUDIT] if stored else []
+        answers = [(edit.state.classes[each.class_id], each.yes) for each in given]
+        if not any(yes for _, yes in answers):
+            answers += [(edit.existing_class(name), True) for name in predicted]
+        if not answers:
+            raise FewshotError(f"{target.path} has no class yet. Give it one, then move it.")
+        delete_object(edit, target)
+        for to, yes in answers:
+            edit.answer(edit.image(*moved), to, yes=yes)
+    return moved
+
+
+def likeliest_classes(results: Results, row: int) -> list[str]:
+    """Return an object's classes, or else the nearest, if it has been scored."""
+    predictions = results.predictions_of(np.array([row]))
+    indices = predictions.labels_of(0) or [int(predictions.nearest[0])]
+    return [results.classes[index] for index in indices if index != NO_CLASS]
+
+
+def set_done(edit: Edit, image: Target, *, done: bool = True) -> None:
+    edit.set_done(_whole(edit, image).id, done=done)
+
+
+def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Iterable[str]]) -> None:
+    """Give objects, by path, these classes, unless a person has said otherwise."""
+    for path, names in classes.items():
+        (target,) = targets.resolve(path)
+        item = edit.image(*target)
+        if not (names := list(names)) and not edit.answers(item.id):
+            raise FewshotError(f"{path} has no class yet. Give it one, or wait until it has been read.")
+        for to in map(edit.existing_class, names):
+            earlier = edit.conflicts(item, to)
+            if all(each.origin == AUDIT for each in earlier):
+                edit.answer(item, to)
+
+
+def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]:
+    """Return the likeliest classes of an image's objects that no person has named, by path."""
+    catalog, file = results.catalog, results.catalog.images.row(image.path)
+    rows = [] if file is None else [row for row in catalog.rows_by_box(file).values() if catalog.box(row)]
+    status = results.predictions_of(np.array(rows, np.int64)).status
+    wanted = (row for row, each in zip(rows, status, strict=True) if each != Status.CONFIRMED)
+    return {catalog.paths[row]: likeliest_classes(results, row) for row in wanted}
+
+
+def forget_boxes(edit: Edit, target: Target) -> None:
+    """Follow an `unlabel`: the image is no longer done, and a whole one loses its deleted boxes."""
+    if image := edit.find(*(target.part or target)[:2]):
+        edit.set_done(image.id, done=False)
+        if not target.part:
+            edit.note_boxes(image.id, background=())
+
+
+def _part(target: Target) -> Part:
+    if not target.part:
+        raise FewshotError(f"{target.path} is an image. Give an object's path, as in a.jpg#xywh=10,20,30,40.")
+    return target.part
+
+
+def _whole(edit: Edit, target: Target) -> Image:
+    if target.part:
+        raise FewshotError(f"{target.path} is an object. Give the path of its image.")
+    if not target.digest:
+        raise FewshotError(f"{target.path} cannot be opened, so its objects cannot be stored.")
+    return edit.image(*target)

@@ -1,0 +1,223 @@
+"""Boxes as the rows of a project."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fewshot_gui import FewshotError, Project
+from fewshot_gui.images import crops
+from fewshot_gui.images.demo import draw_trays
+from fewshot_gui.index.found_boxes import Searched
+from fewshot_gui.objects import overlaps
+from fewshot_gui.project import objects
+from fewshot_gui.project.targets import Targets
+
+BOX, OTHER = (0.25, 0.25, 0.5, 0.5), (0.5, 0.5, 0.75, 0.875)
+
+
+@pytest.fixture(scope="session")
+def trays(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trays")
+    return folder, draw_trays(folder, count=4)
+
+
+@pytest.fixture
+def boxed(trays, tmp_path):
+    """A project of objects with no boxes, and the first file's name."""
+    folder = shutil.copytree(trays[0], tmp_path / "trays")
+    with Project.create(tmp_path / "trays.fewshot", folder, objects=True) as project:
+        yield project, min(trays[1])
+
+
+@pytest.fixture
+def detected(boxed, trays):
+    """`boxed`, with another detector's boxes in three images, and a name for those of the first."""
+    project, first = boxed
+    truth = dict(sorted(trays[1].items())[:3])
+    (project.folder / max(trays[1])).unlink()
+    with project.pipeline.edit("Import") as edit:
+        targets = Targets(edit.state, project.pipeline.images.catalog)
+        for path, own in truth.items():
+            objects.set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+    project.embed()
+    for name, box in truth[first]:
+        project.label(first, name, box=box)
+    return project, truth
+
+
+def listed(project):
+    return {each.path: (each.label, each.status) for each in project.predictions()}
+
+
+def in_file(project, name):
+    return [each for each in project.predictions() if each.path.startswith(f"{name}#")]
+
+
+def test_a_box_is_a_row_with_a_path_that_label_reject_and_unlabel_take(boxed):
+    project, first = boxed
+    assert listed(project) == {}
+    project.label(first, "a", box=BOX)
+    project.label(first, "b", box=OTHER)
+    path = f"{first}#xywh=160,120,160,120"
+    assert listed(project) == {path: ("a", "confirmed"), f"{first}#xywh=320,240,160,180": ("b", "confirmed")}
+    assert project.prediction(path).box == BOX
+    project.label(project.folder / path, "b")
+    project.label(first, "b", box=(0.2501, 0.25, 0.5, 0.5))  # the same pixels
+    assert [each.label for each in project.predictions()] == ["b", "b"]
+    project.reject(path, "b")
+    assert project.prediction(path).label is None
+    project.unlabel(path)
+    assert path not in listed(project)
+    project.undo(), project.undo()
+    assert listed(project)[path] == ("b", "confirmed")
+    project.label(f"{first}#xywh=0,0,64,48", "a")
+    assert project.predictions()[0].box == (0, 0, 0.1, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda project, path: project.label(path, "a"), "Give a box"),
+        (lambda project, path: project.label(f"{path}#xywh=600,0,64,48", "a"), "leaves the image of 640 by"),
+        (lambda project, path: project.label(f"{path}#xywh=1,1,0,48", "a"), "is empty"),
+        (lambda project, path: project.label(f"{path}#xywh=1,1,9,9", "a", box=BOX), "an object already"),
+        (lambda project, path: project.delete_objects(path), "is an image"),
+        (lambda project, path: project.mark_done(f"{path}#xywh=1,1,9,9"), "is an object"),
+        (lambda project, path: project.find_objects(), "nothing to look for"),
+        (lambda project, path: project.frame(tiles=2), "no region or tiles"),
+        (lambda project, path: project.prediction(path), "no such object"),
+    ],
+)
+def test_wrong_calls_say_why_and_change_nothing(boxed, call, message):
+    with pytest.raises(FewshotError, match=message):
+        call(*boxed)
+    assert not boxed[0].undo()
+
+
+def test_a_project_of_whole_images_refuses_to_find(project):
+    with pytest.raises(FewshotError, match="objects=True"):
+        project.find_objects()
+
+
+def test_boxes_follow_moved_copied_and_missing_files_with_odd_names(boxed, tmp_path):
+    project, first = boxed
+    project.label(first, "a", box=BOX)
+    project.close()
+    odd = ["no #1.png", "x.png#xywh=1,2,3,4.png"]
+    shutil.copy(project.folder / first, project.folder / odd[0])
+    (project.folder / first).rename(project.folder / odd[1])
+    paths = [f"{name}#xywh=160,120,160,120" for name in odd]
+    with Project.open(tmp_path / "trays.fewshot") as project:
+        project.label(paths[1], "b")
+        assert listed(project) == dict.fromkeys(paths, ("b", "confirmed"))
+    for name in odd:
+        (project.folder / name).unlink()
+    with Project.open(tmp_path / "trays.fewshot") as project:
+        assert listed(project) == {paths[0]: ("b", "missing")}
+
+
+def test_a_path_counts_the_pixels_of_the_upright_image(boxed):
+    project, _ = boxed
+    (exif := Image.Exif())[274] = 6
+    Image.new("RGB", (60, 20)).save(project.folder / "turned.jpg", exif=exif)
+    project.label("turned.jpg", "a", box=(0, 0.5, 1, 1))
+    assert list(listed(project)) == ["turned.jpg#xywh=0,30,20,30"]
+
+
+def test_objects_are_classified_reviewed_and_audited_like_images(detected):
+    project, truth = detected
+    rest = [
+        (each, name)
+        for path in list(truth)[1:]
+        for name, box in truth[path]
+        for each in in_file(project, path)
+        if each.box == box
+    ]
+    assert len(rest) == sum(map(len, truth.values())) - len(truth[min(truth)])
+    assert np.mean([each.nearest == name for each, name in rest]) > 0.8
+    assert {*project.suggest(5)} <= {each.path for each, _ in rest}
+
+
+def test_naming_an_object_keeps_the_rows(detected):
+    project, truth = detected
+    before = project.pipeline.images.catalog
+    project.label(in_file(project, max(truth))[0].path, "other")
+    assert project.pipeline.images.catalog is before
+
+
+def test_deleting_moving_and_marking_as_done_can_be_undone(detected, tmp_path):
+    project, truth = detected
+    start, (wrong, off, *others) = listed(project), in_file(project, last := max(truth))
+    project.delete_objects(wrong.path)
+    moved = project.move_object(off.path, (*off.box[:2], off.box.right - 0.01, off.box.bottom))
+    assert listed(project).keys() == start.keys() - {wrong.path, off.path} | {moved}
+    assert listed(project)[moved] == (off.label or off.nearest, "confirmed")
+    project.mark_done(last)
+    assert [each.status for each in in_file(project, last)] == ["confirmed"] * (len(others) + 1)
+    with Project.open(tmp_path / "trays.fewshot") as again:
+        assert listed(again) == listed(project)
+    project.undo()
+    project.mark_done(last, confirm=False)
+    assert [each.path for each in in_file(project, last)] == [moved]
+    for _ in range(3):
+        project.undo()
+    assert listed(project) == start
+
+
+def test_an_image_is_decoded_once_for_all_its_boxes(boxed, monkeypatch):
+    project, first = boxed
+    pixels = np.random.default_rng().integers(255, size=(48, 64, 3), dtype=np.uint8)  # in no cache
+    Image.fromarray(pixels).save(project.folder / first)
+    for step in range(5):
+        project.label(first, "a", box=(step / 10, 0, 0.5 + step / 10, 0.5))
+    calls, decode = [], crops.decode
+    monkeypatch.setattr(crops, "decode", lambda *args: calls.append(args) or decode(*args))
+    project.pipeline.images.indexer.embed_all(lambda progress: None)
+    assert len(calls) == 1
+    assert len(set(project.pipeline.images.catalog.slots.tolist()) - {-1}) == 5
+
+
+def test_an_unreadable_image_is_listed(detected):
+    project, _ = detected
+    (project.folder / "empty.jpg").touch()
+    project.embed()
+    assert listed(project)["empty.jpg"] == (None, "unreadable")
+    with pytest.raises(FewshotError, match="empty"):
+        project.label("empty.jpg", "a", box=BOX)
+
+
+def test_a_box_that_barely_moved_stays():
+    first = Searched((100, 100)).updated(2, np.array([BOX, OTHER]), np.ones(2), np.empty((0, 4)))
+    shifted = first.boxes + np.array([[0.01], [0.1]])
+    second = first.updated(4, shifted, np.ones(2), np.empty((0, 4)))
+    assert np.array_equal(second.boxes[0], first.boxes[0])
+    assert np.allclose(second.boxes[1], shifted[1])
+
+
+def test_a_few_boxed_images_find_the_rest_and_corrections_hold(boxed, trays, tmp_path):
+    project, truth = boxed[0], dict(sorted(trays[1].items()))
+    for path in list(truth)[:2]:
+        for name, box in truth[path]:
+            project.label(path, name, box=box)
+    drawn, tasks = listed(project), set()
+    project.find_objects(progress=lambda progress: tasks.add(progress.task))
+    assert "Finding objects" in tasks
+    assert drawn.items() <= listed(project).items()
+    found = in_file(project, last := max(truth))
+    overlap = overlaps(np.array([each.box for each in found]), np.array([box for _, box in truth[last]]))
+    assert (overlap.max(0) > 0.5).mean() >= 0.7
+    assert (overlap.max(1) > 0.5).mean() >= 0.7
+
+    project.label(found[0].path, "other")
+    project.unlabel(found[0].path)
+    assert project.prediction(found[0].path).status != "confirmed"
+    with Project.open(tmp_path / "trays.fewshot") as again:
+        assert listed(again) == listed(project)
+    project.delete_objects(found[0].path)
+    project.find_objects()
+    assert (
+        overlaps(np.array([each.box for each in in_file(project, last)]), np.array([found[0].box])).max()
+        <= 0.5
+    )
