@@ -20,6 +20,7 @@ from fewshot_gui.exchange.columns import LABEL_NAMES, column_key
 from fewshot_gui.exchange.formats import (
     camera_traps,
     csv_table,
+    ecotaxa,
     fiftyone,
     folders,
     json_lines,
@@ -28,6 +29,7 @@ from fewshot_gui.exchange.formats import (
     xlsx,
 )
 from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.tables import read_table
 from fewshot_gui.exchange.text import check_size, read_json, read_lines
 from fewshot_gui.images import is_image_name, scan
 from fewshot_gui.images.class_levels import class_levels
@@ -79,6 +81,8 @@ def examples_in(
 
 
 def _read_file(path: Path, options: ReadOptions) -> LabelSet:
+    if path.suffix.lower() == ".zip":  # its images may take it past the limit
+        return read_table(ecotaxa.read_table_of(path, options), options)
     check_size(path)
     match path.suffix.lower():
         case ".json" | ".jsonl" | ".ndjson":

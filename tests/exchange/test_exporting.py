@@ -11,6 +11,7 @@ from fewshot_gui.exchange import FORMATS
 
 LABEL_FORMATS = [name for name, each in FORMATS.items() if each.include]
 IMPORTED = ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio", "coco-camera-traps", "xmp"]
+IMPORTED += ["ecotaxa"]
 
 
 def tree(folder):

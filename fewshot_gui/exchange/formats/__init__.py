@@ -13,6 +13,7 @@ _MODULES = {
     "fiftyone": "fiftyone",
     "label-studio": "label_studio",
     "coco-camera-traps": "camera_traps",
+    "ecotaxa": "ecotaxa",
     "xmp": "xmp",
     "html": "html_report",
     "onnx": "onnx_model",

@@ -3,14 +3,16 @@
 import csv
 import itertools
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import is_number
-from fewshot_gui.exchange.columns import names_image
+from fewshot_gui.exchange.columns import Table, names_image
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import (
@@ -30,7 +32,9 @@ _DELIMITERS = ",;\t| "
 
 def write(selection: Selection, staged: Staged) -> None:
     texts = itertools.chain(selection.classes, selection.snapshot.listing.paths)
-    write_table(staged.path, _rows(selection), texts, staged.target)
+    metadata = ExportedMetadata(selection)
+    rows = metadata.added_to(_rows(selection), selection.rows)
+    write_table(staged.path, rows, itertools.chain(texts, metadata.texts()), staged.target)
 
 
 def _rows(selection: Selection) -> Iterator[list[object]]:
@@ -48,29 +52,34 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
 
 
 def read(path: Path, options: ReadOptions) -> LabelSet:
+    return read_table(table_in(path, options), options)
+
+
+def table_in(path: Path | zipfile.Path, options: ReadOptions) -> Table:
     lines = read_lines(path)
     delimiter = _find_delimiter(lines[:HEADER_WITHIN], options)
-    return read_table(table_from(str(path), _parse(path, lines, delimiter), options), options)
+    return table_from(str(path), _parse(str(path), lines, delimiter), options)
 
 
 def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
     """Return the delimiter that gives a header or images, and the most rows as wide as the first."""
 
-    def score(delimiter: str) -> tuple[bool, bool, int]:
+    def score(delimiter: str) -> tuple[bool, bool, int, bool]:
         rows = [_split(line, delimiter) for line in lines]
         if not (found := find_header(rows, options)):
-            return False, delimiter != " ", sum(len(row) > 1 for row in rows)
+            return False, delimiter != " ", sum(len(row) > 1 for row in rows), False
         header, first = found
         width = len(rows[first if header is None else header])
         regular = sum(len(row) == width for row in rows[first:])
         # A name may hold spaces, so they split a line only if nothing else does.
-        return True, delimiter != " " and 2 * regular >= sum(map(any, rows[first:])), regular
+        is_likely = delimiter != " " and 2 * regular >= sum(map(any, rows[first:]))
+        return True, is_likely, regular, header is not None  # decimal commas split every row but the header
 
     scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
     return max(scores, key=scores.__getitem__)
 
 
-def _parse(path: Path, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _parse(path: str, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the number of its last line."""
     if delimiter == " ":
         yield from enumerate(map(_split_by_spaces, lines), 1)
@@ -109,4 +118,5 @@ FORMAT = Format(
     ".csv",
     include="all",
     other_suffixes=(".tsv",),
+    options=(FILE_METADATA,),
 )

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from fewshot_gui.exchange.copying import Copier
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
@@ -14,7 +15,7 @@ _METADATA = "metadata.jsonl"
 
 def write(selection: Selection, staged: Staged) -> None:
     held_out = validation_rows(selection)
-    copier = Copier(selection)
+    copier, metadata = Copier(selection), ExportedMetadata(selection)
     records = defaultdict(list)
     for item in selection:
         folder = staged.path / ("validation" if item.row in held_out else "train")
@@ -23,7 +24,9 @@ def write(selection: Selection, staged: Staged) -> None:
             if selection.multi_label:
                 record = {"labels": [each.name for each in item.labels]}
             statuses = {"statuses": item.statuses} if item.statuses else {}
-            records[folder].append({"file_name": file.name, **record, **statuses})
+            records[folder].append(
+                {"file_name": file.name, **record, **statuses, **metadata.record(item.row)}
+            )
     for folder, each in records.items():
         write_json_lines(folder / _METADATA, each)
     copier.manifest.others = [_METADATA]
@@ -37,4 +40,5 @@ FORMAT = Format(
     labelled_only=True,
     copies=True,
     splits=True,
+    options=(FILE_METADATA,),
 )

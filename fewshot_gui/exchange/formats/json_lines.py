@@ -9,6 +9,7 @@ from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import Cell, labels_in
 from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import STATUS, read_table
@@ -17,7 +18,9 @@ from fewshot_gui.prediction.predictions import Prediction
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    write_json_lines(staged.path, (_record(item, selection.results[item.row]) for item in selection))
+    metadata = ExportedMetadata(selection)
+    records = (_record(item, selection.results[item.row]) | metadata.record(item.row) for item in selection)
+    write_json_lines(staged.path, records)
 
 
 def _record(item: ExportedImage, each: Prediction) -> dict[str, object]:
@@ -56,7 +59,7 @@ def _cells(record: object, where: str) -> dict[str, Cell]:
     for key, value in record.items():
         if key == "statuses" and isinstance(value, dict):
             cells |= {STATUS + name: str(status or "") for name, status in value.items()}
-        elif key not in ("distances", "confidences"):
+        elif key not in ("distances", "confidences", "metadata"):
             try:
                 cells[key] = labels_in(value)
             except (ValueError, RecursionError):
@@ -72,4 +75,5 @@ FORMAT = Format(
     ".jsonl",
     include="all",
     other_suffixes=(".ndjson", ".json"),
+    options=(FILE_METADATA,),
 )
