@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images.colour import to_srgb
 from fewshot_gui.images.display import AUTOMATIC, Display, Raster
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
@@ -34,7 +35,6 @@ with suppress(ImportError):  # an extra, because its wheels are GPL
 
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
-_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _JPEG_END = b"\xff\xd9"
 _RENDERED = b"Fewshot: channels and intensity range applied"  # a JPEG comment
@@ -124,6 +124,7 @@ def thumbnail(image: Image.Image) -> bytes:
 
 def is_plain(path: Path, display: Display = AUTOMATIC) -> bool:
     """Return whether a training loader, which only calls `convert("RGB")`, would see what `decode` shows."""
+    path = long_path(path)
     if display != AUTOMATIC or path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
         return False
     try:
@@ -143,7 +144,7 @@ def upright_size(path: Path) -> tuple[int, int]:
     """Return `decode(path).size`, from the header alone where that is enough."""
     if not is_plain(path):
         return decode(path, at_least=1).size
-    with Image.open(path, formats=_PLAIN_FORMATS) as file:
+    with Image.open(long_path(path), formats=_PLAIN_FORMATS) as file:
         return file.size
 
 
@@ -255,6 +256,4 @@ def _reason(error: Exception, data: bytes) -> str:
         return "too large for this computer's memory; save a smaller copy"
     if not isinstance(error, UnidentifiedImageError):
         return f"damaged or incomplete ({' '.join(str(error).split())}); copy it again from its source"
-    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and "HEIF" not in FORMATS:
-        return "HEIC needs an extra package; install it with: pip install pillow-heif"
     return "not an image in a supported format, or its header is damaged"

@@ -2,10 +2,9 @@ import io
 import os
 import pickle
 import struct
-import subprocess
-import sys
 import zlib
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,22 +114,16 @@ def test_damaged_metadata_is_ignored():
     assert (difference(decoded.image, SCENE), decoded.captured) == (0, None)
 
 
-@pytest.mark.parametrize("format", ["PNG", "HEIF", "AVIF", "WEBP", "MPO", "GIF", "TIFF"])
+@pytest.mark.parametrize("format", ["PNG", "AVIF", "WEBP", "MPO", "GIF", "TIFF"])
 def test_the_first_frame_opens_whatever_the_file_is_called(format, tmp_path):
-    if format == "HEIF":
-        pytest.importorskip("pillow_heif")
     path = tmp_path / "dog.jpg"
     path.write_bytes(encoded(SCENE, format, save_all=True, append_images=[ImageOps.invert(SCENE)]))
     assert difference(decode(path).image, SCENE) < 8
 
 
-def test_heic_without_the_extra_gives_the_remedy():
-    program = (
-        "import sys; sys.modules['pillow_heif'] = None\n"
-        "from fewshot_gui.images import decode; decode(b'\\0\\0\\0\\x18ftypheic' + bytes(99))"
-    )
-    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "pip install pillow-heif" in finished.stderr.splitlines()[-1]
+def test_heic_opens_by_its_first_frame():
+    """The file holds SCENE and its negative. It is stored because pi-heif only decodes."""
+    assert difference(decode(Path(__file__).with_name("scene.heic")).image, SCENE) < 8
 
 
 @pytest.mark.parametrize(
