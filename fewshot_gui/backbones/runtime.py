@@ -51,7 +51,8 @@ def open_runtime(model: Model, folder: Path, report: Report, precision: Precisio
         raise FewshotError(f"The weights of {model.name} have changed while it was in use. Open it again.")
     int8 = (precision or choose_precision(model)) == "int8"
     if not int8 and _has_gpu():
-        from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime, find_gpu
+        from fewshot_gui.backbones.gpu import find_gpu
+        from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime
         from fewshot_gui.backbones.torch_trunk import build_trunk
 
         if gpu := find_gpu():

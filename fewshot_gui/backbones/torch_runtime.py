@@ -11,17 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fewshot_gui.backbones.devices import Runtime, wants_cpu
+from fewshot_gui.backbones.devices import Runtime
+from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, run_on
 
 _log = logging.getLogger(__name__)
-
-
-def find_gpu() -> str | None:
-    if wants_cpu():
-        return None
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else None
 
 
 class TorchRuntime:
@@ -32,7 +25,7 @@ class TorchRuntime:
     """
 
     def __init__(self, trunk: nn.Module, device: str, batch: int) -> None:
-        self._trunk = trunk.to(device)
+        self._trunk = run_on(device, lambda: trunk.to(device))
         self._device = device
         self._batch = batch
         self._turn = threading.Lock()
@@ -51,14 +44,18 @@ class TorchRuntime:
         images = [pixels for pixels, _ in jobs]
         try:
             batch = torch.from_numpy(np.stack(images + images[:1] * (self._batch - len(jobs))))
-            with torch.inference_mode():
-                embeddings = self._trunk(batch.to(self._device)).cpu().numpy()
+            embeddings = run_on(self._device, lambda: self._embed(batch))
         except Exception as error:  # raised again on each thread that waits for this batch
             for _, future in jobs:
                 future.set_exception(error)
         else:
             for (_, future), embedding in zip(jobs, embeddings, strict=False):
                 future.set_result(embedding)
+
+    def _embed(self, batch: torch.Tensor) -> NDArray[np.float32]:
+        with torch.inference_mode():
+            embeddings: NDArray[np.float32] = self._trunk(batch.to(self._device)).cpu().numpy()
+        return embeddings
 
 
 class GpuFirst:
@@ -70,22 +67,21 @@ class GpuFirst:
         self._on_gpu = True
         try:
             self._runtime = open_gpu()
-        except RuntimeError as error:
+        except GPU_ERRORS as error:
             self._leave_gpu(error)
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         if self._on_gpu:
             try:
                 return self._runtime(pixels)
-            except RuntimeError as error:  # MPS has no class of its own for running out of memory
+            except GPU_ERRORS as error:
                 self._leave_gpu(error)
             torch.cuda.empty_cache()
         return self._runtime(pixels)
 
-    def _leave_gpu(self, error: RuntimeError) -> None:
+    def _leave_gpu(self, error: Exception) -> None:
         with self._switch:
             if self._on_gpu:
-                cause = str(error).partition("\n")[0].partition(". ")[0]
-                _log.warning("The GPU failed (%s), so reading goes on with the CPU.", cause)
+                _log.warning("The GPU failed (%s), so reading goes on with the CPU.", cause_of(error))
                 self._runtime = self._open_cpu()
                 self._on_gpu = False

@@ -1,9 +1,11 @@
 """Tuning low-rank adapters (Hu et al. 2021) in a trunk, under a head that starts from the prototypes."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.backbones.devices import usable_cores
-from fewshot_gui.backbones.torch_runtime import find_gpu
+from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, run_on
 from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
@@ -25,6 +27,8 @@ from fewshot_gui.training.adaptation_recipe import Recipe
 _ADAPTED = "attn.qkv", "mlp.fc1"
 _SHARPNESS = 12.0
 _INT8_GAIN = 1.5  # how much faster than float a processor reads
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -110,28 +114,54 @@ def has_bfloat16() -> bool:
 
 
 def tune(model: Model, images: TrainingSet, recipe: Recipe, report: Report) -> bytes:
-    """Return tuned adapters, as `Model.adapted` takes them."""
-    random, device = torch.Generator().manual_seed(0), find_gpu() or "cpu"
+    """Return tuned adapters, as `Model.adapted` takes them. If the GPU fails, the CPU starts again."""
+    task = "Training"
+    if gpu := find_gpu():
+        try:
+            return _tune_on(gpu, model, images, recipe, task, report)
+        except GPU_ERRORS as error:
+            _log.warning("The GPU failed (%s), so adapting goes on with the CPU.", cause_of(error))
+            task = f"The GPU failed ({cause_of(error)}), so training on the CPU"
+        torch.cuda.empty_cache()  # only now, because the traceback held the tensors
+    return _tune_on("cpu", model, images, recipe, task, report)
+
+
+def _tune_on(
+    device: str, model: Model, images: TrainingSet, recipe: Recipe, task: str, report: Report
+) -> bytes:
+    random = torch.Generator().manual_seed(0)
     trunk, size = _small_trunk(model, recipe, report)
-    adapted = _AdaptedTrunk(trunk, recipe.rank, random, device)
-    network = nn.Sequential(adapted, _Head(images, len(model.parts)).to(device))
+    adapted = run_on(device, lambda: _AdaptedTrunk(trunk, recipe.rank, random, device))
+    network = nn.Sequential(adapted, run_on(device, lambda: _Head(images, len(model.parts)).to(device)))
     optimiser = torch.optim.Adam([each for each in network.parameters() if each.requires_grad])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, recipe.learning_rate, recipe.steps, pct_start=0.15, div_factor=4, cycle_momentum=False
     )
-    for step, (crops, labels) in enumerate(islice(batches(images, recipe, size, random), recipe.steps)):
-        report(Progress("Training", step, recipe.steps, "step"))
+
+    def learn(crops: Tensor, labels: Tensor) -> None:
         optimiser.zero_grad()
         cross_entropy(network(crops.to(device)), labels.to(device), label_smoothing=0.1).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-    return adapted.dump()
+
+    for step, batch in enumerate(islice(batches(images, recipe, size, random), recipe.steps)):
+        report(Progress(task, step, recipe.steps, "step"))
+        run_on(device, partial(learn, *batch))  # a step at a time, so that reading gets its turns
+    return run_on(device, adapted.dump)
 
 
 def measure_pace(model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:
-    """Return rough timings, from a few images. A step takes two and a half times its forward pass."""
-    device, (trunk, size) = find_gpu() or "cpu", _small_trunk(model, recipe, ignore)
+    """Return rough timings, from a few images: of the GPU, or of the CPU if that fails."""
+    if gpu := find_gpu():
+        with suppress(*GPU_ERRORS):
+            return run_on(gpu, partial(_pace_on, gpu, model, recipe, files))
+    return _pace_on("cpu", model, recipe, files)
+
+
+def _pace_on(device: str, model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:
+    """Return the timings of one device. A step takes two and a half times its forward pass."""
+    trunk, size = _small_trunk(model, recipe, ignore)
     crops = torch.zeros(8, size, size, 3, device=device)
     in_float = _seconds_each(trunk.to(device), crops)
     in_training = _seconds_each(_AdaptedTrunk(trunk, recipe.rank, torch.Generator(), device), crops)

@@ -1,9 +1,12 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import torch
 
 from fewshot_gui.backbones import load_model
+from fewshot_gui.backbones.torch_runtime import TorchRuntime
 from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.progress import ignore
 from fewshot_gui.training import adaptation_tuning
@@ -11,18 +14,52 @@ from fewshot_gui.training.adaptation_batches import TrainingSet
 from fewshot_gui.training.adaptation_recipe import RECIPE
 
 
-def test_tuning_in_bfloat16_moves_the_embeddings_as_float_does(folder, kinds, monkeypatch):
-    model, recipe = load_model("default").resized(28), replace(RECIPE, steps=4, batch=12)
+@pytest.fixture
+def model():
+    return load_model("default").resized(28)
+
+
+@pytest.fixture
+def images(model, folder, kinds):
     files = [folder / path for paths in list(kinds.values())[:3] for path in paths[:4]]
     pixels = torch.from_numpy(np.stack([model.pixels(model.decode(file).image) for file in files]))
-    before = build_trunk(model)(pixels)
-    images = TrainingSet(pixels, before, torch.arange(12) // 4, torch.ones(12, dtype=torch.bool))
+    embeddings = build_trunk(model)(pixels)
+    return TrainingSet(pixels, embeddings, torch.arange(12) // 4, torch.ones(12, dtype=torch.bool))
+
+
+def test_tuning_in_bfloat16_moves_the_embeddings_as_float_does(model, images, monkeypatch):
+    recipe = replace(RECIPE, steps=4, batch=12)
 
     def moves(bfloat16):
         monkeypatch.setattr(adaptation_tuning, "find_gpu", lambda: None)
         monkeypatch.setattr(adaptation_tuning, "has_bfloat16", lambda: bfloat16)
         weights = adaptation_tuning.tune(model, images, recipe, ignore)
-        return build_trunk(model.adapted(weights))(pixels) - before
+        return build_trunk(model.adapted(weights))(images.pixels) - images.embeddings
 
     exact, quick = moves(False), moves(True)
     assert 0 < (quick - exact).norm() < exact.norm() / 2
+
+
+def test_tuning_starts_again_on_the_cpu_when_the_gpu_fails(model, images, monkeypatch, caplog):
+    """The device "cpu:0" stands in for a GPU. Reading and tuning must reach it from one thread."""
+    recipe, threads, tasks = replace(RECIPE, steps=2, batch=12), [], []
+    loss = adaptation_tuning.cross_entropy
+    monkeypatch.setattr(adaptation_tuning, "find_gpu", lambda: None)
+    on_cpu = adaptation_tuning.tune(model, images, recipe, ignore)
+
+    def fail_at_the_second_step(*arguments, **options):
+        threads.append(threading.current_thread())
+        if len(threads) == 2:
+            raise RuntimeError("MPS backend out of memory. Tried to allocate 256 bytes.")
+        return loss(*arguments, **options)
+
+    monkeypatch.setattr(adaptation_tuning, "find_gpu", lambda: "cpu:0")
+    monkeypatch.setattr(adaptation_tuning, "cross_entropy", fail_at_the_second_step)
+    assert adaptation_tuning.tune(model, images, recipe, lambda each: tasks.append(each.task)) == on_cpu
+    assert tasks[-1] == "The GPU failed (MPS backend out of memory), so training on the CPU"
+    assert "adapting goes on with the CPU" in caplog.text
+
+    trunk = build_trunk(model)
+    trunk.register_forward_pre_hook(lambda *_: threads.append(threading.current_thread()))
+    TorchRuntime(trunk, "cpu:0", batch=1)(images.pixels[0].numpy())
+    assert threads[0] is threads[1] is threads[-1] is not threading.current_thread()
