@@ -1,5 +1,7 @@
 """The base of every error that this package raises on purpose."""
 
+from fewshot_gui.filesystem import is_open_elsewhere, unextended
+
 
 class FewshotError(Exception):
     """A problem that the user can act on. The message is one line: the file, the cause and the remedy."""
@@ -12,4 +14,9 @@ def explained(error: OSError) -> FewshotError:
     """Return the operating system's refusal as one line that names the file."""
     if error.filename is None:
         return FewshotError(f"{error.strerror or error}.")
-    return FewshotError(f"{error.filename}: {error.strerror}. Check the path and its permissions.")
+    file = unextended(str(error.filename))
+    if is_open_elsewhere(error):
+        return FewshotError(
+            f"{file} is open in another program, such as Excel. Close it there and try again."
+        )
+    return FewshotError(f"{file}: {error.strerror}. Check the path and its permissions.")

@@ -1,7 +1,7 @@
 """Where the program keeps its own files, and where a user's paths lead."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import platformdirs
 
@@ -28,6 +28,16 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 def resolved(path: str | os.PathLike[str]) -> Path:
     """Return `absolute(path)` with its links followed. Unlike `Path.resolve`, a loop does not raise."""
     return Path(os.path.realpath(absolute(path)))
+
+
+def folder_name(folder: PurePath) -> str:
+    """Return a folder's name. A root has none, so it takes its drive's letter or its share's name."""
+    return folder.name or folder.drive.rstrip(":").rpartition("\\")[2] or "root"
+
+
+def beside(folder: Path) -> Path:
+    """Return where to offer to save a folder's results: its parent, or for a drive the user's documents."""
+    return folder.parent if folder.name else platformdirs.user_documents_path()
 
 
 def shipped(name: str) -> Path:

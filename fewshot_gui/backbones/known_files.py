@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
 from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import Scan, file_version
 
 _ROW = np.dtype([("digest", KEY), ("captured", "<f8")])
@@ -27,7 +28,7 @@ class Known:
 def stamp(path: Path) -> bytes | None:
     """The key of a file as it is now. Take it before reading, so that a change meanwhile is noticed."""
     try:
-        status = path.stat()
+        status = long_path(path).stat()
     except OSError:
         return None
     return _stamp(_plain(path), file_version(status))

@@ -18,8 +18,9 @@ def start_log() -> None:
     file = log_file()
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
-        if file.exists() and file.stat().st_size > _MAX_BYTES:
-            file.replace(file.with_suffix(".old.log"))
+        with contextlib.suppress(OSError):  # absent, or on Windows open in another process
+            if file.stat().st_size > _MAX_BYTES:
+                file.replace(file.with_suffix(".old.log"))
         handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace", delay=True)
         handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
         logging.getLogger("fewshot_gui").addHandler(handler)

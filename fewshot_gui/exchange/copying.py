@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint, Manifest
 from fewshot_gui.exchange.names import UniqueNames
 from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
+from fewshot_gui.filesystem import link
 from fewshot_gui.images import UnreadableImage, decode, digest, is_plain, read_file
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
@@ -37,7 +39,7 @@ class Copier:
         if item.status != "unreadable" and is_plain(item.file, display):
             file = _new_file(folder, stem + item.file.suffix)
             if self._selection.options.links:
-                file.symlink_to(item.file)
+                _link(file, item.file)
             else:
                 file.write_bytes(data)
             return file
@@ -46,6 +48,15 @@ class Copier:
         image.save(file, quality=95, subsampling=0)
         self.manifest.converted[file.name] = Fingerprint.of(data)
         return file
+
+
+def _link(file: Path, original: Path) -> None:
+    try:
+        link(file, original)
+    except OSError as error:
+        raise FewshotError(
+            f"Links cannot be made there ({error.strerror}). Export copies, or to the drive of the images."
+        ) from error
 
 
 def _new_file(folder: Path, name: str) -> Path:

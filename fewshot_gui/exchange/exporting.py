@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_gui.arguments import CallError, check_arguments
-from fewshot_gui.errors import FewshotError
+from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
 from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
 from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import LeftOut, is_image_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.prediction.predictions import Status
@@ -92,6 +93,8 @@ def export(
             spec.write(selection, staged)
             _check_left_out(selection, staged, target)
     except OSError as error:
+        if is_open_elsewhere(error):
+            raise explained(error) from error
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
     images = len(selection.rows) - len(selection.left_out) if spec.include else 0
     return Exported(target, images, tuple(selection.left_out))

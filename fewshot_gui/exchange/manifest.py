@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.text import write_json
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import digest
 
 MANIFEST = "fewshot-export.json"
@@ -59,4 +60,4 @@ class Manifest:
 def holds_only_an_export(folder: Path) -> bool:
     manifest = Manifest.read(folder)
     written = {MANIFEST, *manifest.images, *manifest.others, *_SYSTEM_FILES}
-    return all(written.issuperset(names) for _, _, names in os.walk(folder))
+    return all(written.issuperset(names) for _, _, names in os.walk(long_path(folder)))

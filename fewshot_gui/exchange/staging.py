@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import holds_only_an_export
+from fewshot_gui.filesystem import long_path, require_closed, scratch_folder
 from fewshot_gui.images import is_image_name
 from fewshot_gui.project import SUFFIX
 
@@ -33,6 +33,7 @@ def stage_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
             return
         if not target.is_file():
             raise FewshotError(f"{target}: not a file. Give a file name to export to.")
+        require_closed(target)
         if is_image_name(target.name) or _is_project(target):
             raise FewshotError(
                 f"{target}: an export never replaces an image or a project. Pick another name."
@@ -45,7 +46,7 @@ def stage_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
         with (scratch / "new").open("r+b") as file:
             os.fsync(file.fileno())
         check()  # a long export gives others time to take the name
-        (scratch / "new").replace(target)
+        (scratch / "new").replace(long_path(target))
 
 
 @contextlib.contextmanager
@@ -61,6 +62,7 @@ def stage_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged
             if images.is_relative_to(target) or not holds_only_an_export(target):
                 raise FewshotError(f"{target}: holds files that no export wrote. Pick a new or empty folder.")
             _require_overwrite(target, overwrite)
+            require_closed(target)
 
     check()
     with _scratch(target.parent) as scratch:
@@ -100,14 +102,15 @@ def _require_overwrite(target: Path, overwrite: bool) -> None:
 @contextlib.contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".fewshot-export-", dir=parent) as scratch:
-        yield Path(scratch)
+    with scratch_folder(parent, ".fewshot-export-") as scratch:
+        yield scratch
 
 
 def _move_all(moves: list[tuple[Path, Path]], scratch: Path) -> None:
     """Move each source to its destination. If one move fails, all that was there is put back."""
     with contextlib.ExitStack() as undo:
-        for number, (source, destination) in enumerate(moves):
+        for number, (source, target) in enumerate(moves):
+            destination = long_path(target)
             destination.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(destination):
                 undo.callback(destination.rename(scratch / f"old-{number}").rename, destination)

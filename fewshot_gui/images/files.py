@@ -6,6 +6,7 @@ from pathlib import Path
 import xxhash
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import long_path
 
 MAX_FILE_BYTES = 2**30
 MAX_PIXELS = 300_000_000
@@ -27,7 +28,7 @@ class UnreadableImage(FewshotError):
 def read_file(path: Path) -> bytes:
     """Return the whole file, unless it is past the size limit."""
     try:
-        status = path.stat()
+        status = long_path(path).stat()
         if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
             raise UnreadableImage("not a regular file", path)
         if status.st_size > MAX_FILE_BYTES:
@@ -36,7 +37,7 @@ def read_file(path: Path) -> bytes:
                 "save a smaller copy",
                 path,
             )
-        return path.read_bytes()
+        return long_path(path).read_bytes()
     except OSError as error:
         raise UnreadableImage(f"cannot be read: {error.strerror}", path) from error
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images.decoding import FORMATS, SIDEWAYS, decode
 from fewshot_gui.images.files import UnreadableImage
 from fewshot_gui.images.metadata import read_metadata
@@ -31,7 +32,7 @@ def read_header(source: Path) -> np.void:
     """Return what is intact of a file's header. Only a TIFF is decoded, to find its main image."""
     header: np.void = blank_headers(1)[0]
     # Pillow's readers raise a dozen kinds of error on damaged data.
-    with suppress(Exception), Image.open(source, formats=FORMATS) as file:
+    with suppress(Exception), Image.open(long_path(source), formats=FORMATS) as file:
         if file.format != "TIFF":
             header["width"], header["height"] = file.size
         if file.format != "PNG" or "exif" in file.info:  # or Pillow decodes a PNG to look for more

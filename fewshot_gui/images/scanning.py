@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images.class_levels import class_levels
 
 _IMAGE_SUFFIXES = frozenset(
@@ -92,7 +93,7 @@ def scan(folder: Path) -> Scan:
     _require_folder(folder)
     left_out: list[LeftOut] = []
     paths, sizes, versions = [], [], []
-    for prefix, entry in _walk(folder, left_out):
+    for prefix, entry in _walk(long_path(folder), left_out):
         suffix = _suffix(entry.name)
         if suffix in _UNSUPPORTED:
             left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
+from fewshot_gui.filesystem import is_writable, long_path
 from fewshot_gui.images import Scan, digest
 from fewshot_gui.locations import SUFFIX, data_folder
 
@@ -23,7 +24,7 @@ def project_file_for(folder: Path) -> Path:
     """Return a path in the folder, so that both move together, or in the user's data if it is read-only."""
     inside = folder / f"labels{SUFFIX}"
     elsewhere = data_folder() / "projects" / f"{folder.name[:40]}-{digest(bytes(folder))[:4].hex()}{SUFFIX}"
-    if inside.exists() or (os.access(folder, os.W_OK) and not elsewhere.exists()):
+    if inside.exists() or (not elsewhere.exists() and is_writable(folder)):
         return inside
     elsewhere.parent.mkdir(parents=True, exist_ok=True)
     return elsewhere
@@ -62,5 +63,5 @@ def _holds(folder: Path, landmarks: dict[str, int]) -> bool:
     found = 0
     for path, size in landmarks.items():
         with suppress(OSError):
-            found += (folder / path).stat().st_size == size
+            found += long_path(folder / path).stat().st_size == size
     return 2 * found >= len(landmarks) and os.path.isdir(folder)  # noqa: PTH112 (Path's raises when denied)

@@ -2,14 +2,15 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import is_writable, long_path, scratch_folder
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.storage import schema
 from fewshot_gui.storage.merging import merge_identical
@@ -38,9 +39,9 @@ class Database:
         self.file = file
         self.closed = False
         with self._explained("open"):
-            # Mode rw never creates a file.
+            # Mode rw never creates a file. `as_uri` makes a host of a share's server, which SQLite refuses.
             self._connection = sqlite3.connect(
-                f"{file.as_uri()}?mode=rw",
+                f"file:{quote(os.fsencode(long_path(file)), safe='')}?mode=rw",
                 uri=True,
                 isolation_level=None,
                 timeout=_WAIT_FOR_OTHER_WRITER,
@@ -53,12 +54,12 @@ class Database:
         if file.exists():
             raise FewshotError(f"{file} already exists. Open it, or choose another name.")
         try:
-            with tempfile.TemporaryDirectory(prefix=".fewshot-", dir=file.parent) as scratch:
-                (new := Path(scratch, file.name)).touch()
+            with scratch_folder(file.parent) as scratch:
+                (new := scratch / file.name).touch()
                 with closing(cls(new)) as database, database.transaction() as connection:
                     _migrate(connection)
                     replace_records(connection, [], list(starmap(Setting.of, settings.items())))
-                new.rename(file)
+                new.rename(long_path(file))
         except OSError as error:
             raise FewshotError(f"Cannot create {file}: {error.strerror}. Choose another place.") from error
         return cls.open(file)
@@ -126,8 +127,8 @@ class Database:
         """Back an older file up and migrate it. One that is read-only is migrated in memory."""
         if (version := self.pragma("user_version")) == schema.VERSION:
             return
-        writable = os.access(self.file, os.W_OK) and os.access(self.file.parent, os.W_OK)
-        backup = f"{self.file}.format-{version}.backup" if writable else ":memory:"
+        writable = is_writable(self.file) and is_writable(self.file.parent)
+        backup = f"{long_path(self.file)}.format-{version}.backup" if writable else ":memory:"
         with self._explained("back up"), ExitStack() as closed:
             copy = sqlite3.connect(backup, isolation_level=None, check_same_thread=False)
             closed.callback((copy if writable else self._connection).close)

@@ -17,6 +17,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.painting import CENTRE, blank_pixmap, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.virtual_files import DESCRIPTORS, virtual_files
 
 _OURS = "application/x-fewshot-images"
 _CHROMIUM_FILE = re.compile(r'application/octet-stream;\s*name="(.*)"')
@@ -62,7 +63,8 @@ def drag_images(source: QWidget, project: ProjectState, paths: Collection[str], 
 def may_hold_images(data: QMimeData) -> bool:
     """Return whether a drag's formats could hold images. Its content comes only with the drop."""
     formats = data.formats()
-    return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or any(map(_is_file, formats))
+    has_file = DESCRIPTORS in formats or any(map(_is_file, formats))
+    return isinstance(data, OwnImages) or data.hasUrls() or data.hasImage() or has_file
 
 
 def unpack(data: QMimeData, project: ProjectState) -> DropContents:
@@ -80,6 +82,8 @@ def read_drop(data: QMimeData, folder: Path | None) -> DropContents:
         return DropContents(data.paths)
     if local := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
         return _from_files(local, folder)
+    if pictures := virtual_files(data):
+        return DropContents(pictures)
     if picture := _picture_in(data):
         return DropContents([picture])
     raise FewshotError(

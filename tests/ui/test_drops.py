@@ -7,6 +7,7 @@ from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage
 
 from fewshot_gui.ui.drops import OwnImages
+from fewshot_gui.ui.virtual_files import CONTENTS, DESCRIPTORS
 from tests.ui.user import files
 
 
@@ -108,3 +109,16 @@ def test_an_outside_example_is_moved_and_removed(labeller, stranger):
     labeller.menu("Examples…")
     labeller.press("Delete")
     labeller.wait(lambda: outsider not in labeller.examples(source) + labeller.examples(target))
+
+
+def test_files_dragged_from_chrome_or_outlook_on_windows_become_examples(labeller, stranger, kinds):
+    name, data = next(iter(kinds)), QMimeData()
+    dragged = {"page.url": b"[InternetShortcut]", "Käfer.png": stranger.read_bytes()}
+    described = (bytes(72) + each.encode("utf-16-le").ljust(520, b"\0") for each in dragged)
+    data.setData(DESCRIPTORS, len(dragged).to_bytes(4, "little") + b"".join(described))
+    for index, content in enumerate(dragged.values()):
+        data.setData(f"{CONTENTS};index={index}", content)
+    labeller.drop_on_bin(data, name)
+    assert len(examples := labeller.examples(name)) == 3
+    assert any(each.endswith("/Käfer.png") for each in examples)
+    assert labeller.warning is None

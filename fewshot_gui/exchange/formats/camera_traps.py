@@ -8,6 +8,7 @@ from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 from fewshot_gui.images import UnreadableImage, upright_size
+from fewshot_gui.locations import folder_name
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -26,7 +27,7 @@ def write(selection: Selection, staged: Staged) -> None:
     dataset = {
         "info": {
             "version": "1.0",
-            "description": printable(selection.snapshot.folder.name),
+            "description": printable(folder_name(selection.snapshot.folder)),
             "classes": selection.classes,
         },
         "categories": [{"id": number, "name": name if number else "empty"} for name, number in ids.items()],

@@ -12,6 +12,7 @@ from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
+from fewshot_gui.locations import folder_name
 from fewshot_gui.project import auditing
 from fewshot_gui.project.answer_table import ClassSummary
 
@@ -43,7 +44,7 @@ def write(selection: Selection, staged: Staged) -> None:
 
 def _page(selection: Selection) -> Iterator[str]:
     snapshot, model = selection.snapshot, selection.pipeline.model
-    title = _text(snapshot.folder.name)
+    title = _text(folder_name(snapshot.folder))
     yield '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
     yield f"<title>Labels of {title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>"

@@ -15,6 +15,7 @@ from fewshot_gui.exchange.annotations import Annotation, LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import Cell
 from fewshot_gui.exchange.columns import Table, find_columns
 from fewshot_gui.exchange.formats.xmp import DC, OURS, RDF
+from fewshot_gui.filesystem import long_path
 
 COLUMN = "keywords"
 
@@ -34,6 +35,7 @@ class Keywords:
 
 def find(root: Path, paths: Sequence[str]) -> dict[str, Keywords]:
     """Return the keywords of the images that have some, and of sidecars that stand without their images."""
+    root = long_path(root)
     sidecars = {
         file.relative_to(root).as_posix()[: -len(".xmp")]: file
         for file in sorted(root.rglob("*.[xX][mM][pP]"))
@@ -69,7 +71,7 @@ def read(root: Path, found: dict[str, Keywords], options: ReadOptions) -> LabelS
         names = [name for group in chosen for name in own.groups.get(group, ())]
         if own.exported or not options.multi_label:  # other keywords, such as a place, are not classes
             names = [name for name in names if name in expected] or names
-        file = root / path if (root / path).is_file() else None
+        file = root / path if long_path(root / path).is_file() else None
         annotations += [Annotation(path, name, file=file) for name in names]
     return LabelSet(annotations)
 

@@ -36,7 +36,7 @@ def write(selection: Selection, staged: Staged) -> None:
 
 def _task(item: ExportedImage, selection: Selection) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
-    address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}"))
+    address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}".lstrip("/")))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
     for status in _ANSWERS if selection.multi_label else ["rejected"] if item.statuses else []:
         data[status] = [name for name, its in item.statuses.items() if its == status]

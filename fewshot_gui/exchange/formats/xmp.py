@@ -3,13 +3,13 @@
 An existing sidecar keeps all that it has, but for the keywords that an earlier export added.
 """
 
-from pathlib import Path
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import CHANGED, Selection
 from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.filesystem import long_path
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 DC = "http://purl.org/dc/elements/1.1/"
@@ -24,10 +24,10 @@ def write(selection: Selection, staged: Staged) -> None:
             continue
         name = f"{item.path}.xmp"
         sidecars = (folder / name for folder in (staged.target, selection.snapshot.folder))
-        existing = next(filter(Path.exists, sidecars), None)
+        existing = next((each for each in sidecars if long_path(each).exists()), None)
         try:
             merged = _with_keywords(
-                existing.read_bytes() if existing else _BLANK, [each.name for each in item.labels]
+                long_path(existing).read_bytes() if existing else _BLANK, [each.name for each in item.labels]
             )
         except (ExpatError, LookupError, ValueError, RecursionError):
             selection.leave_out(item, f"its sidecar is not valid XMP, and was left as it is: {existing}")
