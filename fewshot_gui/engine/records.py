@@ -16,6 +16,7 @@ from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_inte
 from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
+from fewshot_gui.items.classes import DIGIT_KEYS, KEYS, groups_by_prefix, word_starts
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
 from fewshot_gui.prediction.predictions import (
@@ -37,6 +38,7 @@ from fewshot_gui.project.labelling import Answered
 from fewshot_gui.project.plots import Chart
 from fewshot_gui.project.results import Details, Neighbour
 from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.project.tag_table import TagSummary
 from fewshot_gui.review.summaries import Histograms, Matrix
 from fewshot_gui.storage.audits import OPEN, PASSED
 from fewshot_gui.training.trial import Trial

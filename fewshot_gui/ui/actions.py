@@ -1,16 +1,17 @@
 """Everything that the menus offer. Menus, shortcuts and the list of keys all come from this table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import Status
-from fewshot_gui.ui import classes, describing, labelling
+from fewshot_gui.engine.records import DIGIT_KEYS, KEYS, Status
+from fewshot_gui.ui import arranging, classes, describing, labelling, tagging
 from fewshot_gui.ui.dialogs.cache import CacheDialog
+from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
@@ -23,13 +24,13 @@ from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
-from fewshot_gui.ui.painting import KEYED_CLASSES
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.state.bins import Kind
 from fewshot_gui.ui.state.settings import THEMES
 
 
@@ -39,6 +40,26 @@ def _selection(c: Context) -> int:
 
 def _chosen_class(c: Context) -> bool:
     return c.project.chosen_class is not None
+
+
+def _chosen_bin(*kinds: Kind) -> Callable[[Context], object]:
+    """Return the condition that a row of one of these kinds is chosen."""
+    return lambda c: c.panels.bins.list.chosen and c.bin.kind in kinds
+
+
+_class_or_tag, _class_or_group = _chosen_bin(Kind.CLASS, Kind.TAG), _chosen_bin(Kind.CLASS, Kind.GROUP)
+
+
+def _rename_title(c: Context) -> str:
+    return f"&Rename {c.bin.kind.value if c.panels.bins.list.chosen else 'Class'}…"
+
+
+def _move_bin(step: int, c: Context) -> None:
+    arranging.move(c.project, c.bin, step)
+
+
+def _several_classes(c: Context) -> bool:
+    return len(c.project.snapshot.classes) > 1
 
 
 def _export_csv(c: Context) -> None:
@@ -56,20 +77,27 @@ def _paste(c: Context) -> None:
     labelling.add_examples(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
 
 
-def _class_key(index: int, *, yes: bool) -> Action:
+def _class_key(key: str, *, yes: bool) -> Action:
+    """Return the action of one key, for whichever class or tag has it."""
+
     def run(c: Context) -> None:
-        if yes:
-            labelling.label_selection_by_key(c.project, index)
+        if c.project.snapshot.tag_named(name := c.project.snapshot.keyed[key]):
+            tagging.tag_selection(c.project, name)
+        elif yes:
+            labelling.label_selection_by_key(c.project, name)
         else:
-            labelling.answer_selection(c.project, c.project.snapshot.classes[index].name, yes=False)
+            labelling.answer_selection(c.project, name, yes=False)
 
     def retitle(c: Context) -> str | None:
         snapshot = c.project.snapshot
+        if (name := snapshot.keyed.get(key)) and snapshot.tag_named(name):
+            return f"Tag as {name}" if yes else None
         verb = "No to" if not yes else "Yes or No to" if snapshot.multi_label else "As"
-        return f"{verb} {snapshot.classes[index].name}" if index < len(snapshot.classes) else None
+        return name and f"{verb} {name}"
 
-    title, key = (f"As Class {index + 1}", "") if yes else (f"No to Class {index + 1}", "Alt+")
-    return Action(title, run, (f"{key}{index + 1}",), lambda c: _selection(c) and retitle(c), retitle=retitle)
+    title = f"{'As' if yes else 'No to'} Class {key}" if key in DIGIT_KEYS else ""
+    keys = (key.upper() if yes else f"Alt+{key}",)
+    return Action(title, run, keys, lambda c: _selection(c) and retitle(c), retitle=retitle)
 
 
 def _draw_box(c: Context) -> None:
@@ -101,6 +129,12 @@ def _remove_adaptation(c: Context) -> None:
     c.project.edit(edits.remove_adaptation(), "Removed the adaptation (Undo restores it)")
 
 
+def _toggle_contrast(c: Context) -> None:
+    c.app.settings.update(enhanced=(enhanced := not c.app.settings.now.enhanced))
+    c.window.update()  # whatever shows a thumbnail then asks for it anew
+    c.project.say("Contrast is enhanced on screen only" if enhanced else "Images are shown as they are")
+
+
 def _theme(name: str) -> Action:
     return Action(
         f"{name.capitalize()} Theme",
@@ -113,7 +147,11 @@ def _theme(name: str) -> Action:
 def _keys() -> Iterator[tuple[str, str]]:
     for entries in MENUS.values():
         for each in entries:
-            if isinstance(each, Action) and each.keys and not re.fullmatch(r"(Alt\+)?[1-9]", each.keys[0]):
+            if (
+                isinstance(each, Action)
+                and each.keys
+                and not re.fullmatch(r"(Alt\+)?[1-9]|[A-Z]", each.keys[0])
+            ):
                 keys = QKeySequence(each.keys[0]).toString(QKeySequence.SequenceFormat.NativeText)
                 yield each.title.replace("&", "").rstrip("…"), keys
 
@@ -172,9 +210,11 @@ MENUS: dict[str, Sequence[Entry]] = {
             _selection,
             Scope.IMAGES,
         ),
+        Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", _draw_box, ("Ctrl+B",), _selection),
         None,
-        *(_class_key(index, yes=yes) for yes in (True, False) for index in range(KEYED_CLASSES)),
+        *(_class_key(key, yes=True) for key in KEYS),
+        *(_class_key(key, yes=False) for key in DIGIT_KEYS),  # Alt with a letter opens a menu
         None,
         Action(
             "Allow &Several Labels…",
@@ -194,23 +234,63 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Start from a Project's Classes…", lambda c: classes.start_from_project(c.project)),
         None,
         Action("&Examples…", lambda c: ExamplesDialog(c.project, c.chosen.name).open(), when=_chosen_class),
-        Action("&Rename Class…", lambda c: classes.rename(c.project, c.chosen), ("F2",), _chosen_class),
+        Action(
+            "&Rename Class…",
+            lambda c: classes.rename(c.project, c.bin),
+            ("F2",),
+            _chosen_bin(*Kind),
+            retitle=_rename_title,
+        ),
         Action("Descri&be…", lambda c: describing.describe(c.project, c.chosen), when=_chosen_class),
-        Action("Change C&olour…", lambda c: classes.recolour(c.project, c.chosen), when=_chosen_class),
-        Action("&Merge Into…", lambda c: classes.merge(c.project, c.chosen), when=_chosen_class),
+        Action("Change C&olour…", lambda c: classes.recolour(c.project, c.class_or_tag), when=_class_or_tag),
+        Action("Set &Key…", lambda c: KeyDialog(c.project, c.bin.name).open(), when=_class_or_tag),
+        Action(
+            "&Private",
+            lambda c: classes.toggle_private(c.project, c.class_or_tag),
+            when=_class_or_tag,
+            checked=lambda c: c.class_or_tag.is_private,
+        ),
+        Action("&Merge Into…", lambda c: classes.merge(c.project, c.class_or_tag), when=_class_or_tag),
         Action(
             "&Delete Class",
-            lambda c: classes.delete(c.project, c.chosen),
+            lambda c: classes.delete(c.project, c.class_or_tag),
             ("Delete",),
-            _chosen_class,
+            _class_or_tag,
             Scope.CLASSES,
+            lambda c: "&Delete Tag" if _chosen_bin(Kind.TAG)(c) else "&Delete Class",
         ),
+        None,
+        Action(
+            "&Group Classes…",
+            lambda c: arranging.group(c.project, c.panels.bins.list.selected_classes),
+            ("Ctrl+G",),
+            _class_or_group,
+        ),
+        Action("Group b&y Name…", lambda c: arranging.group_by_name(c.project), when=_several_classes),
+        Action(
+            "&Ungroup",
+            lambda c: arranging.ungroup(c.project, c.panels.bins.list.selected_classes),
+            ("Ctrl+Shift+G",),
+            lambda c: _class_or_group(c) and c.project.snapshot.classes[c.bin.classes[0]].parent,
+        ),
+        *(
+            Action(title, partial(_move_bin, step), (keys,), _class_or_group, Scope.CLASSES)
+            for title, keys, step in (("Mo&ve Up", "Ctrl+Up", -1), ("Move Do&wn", "Ctrl+Down", 1))
+        ),
+        Action("Sor&t by Name", lambda c: arranging.sort_by_name(c.project), when=_several_classes),
+        Action("Sort by Si&ze", lambda c: arranging.sort_by_size(c.project), when=_several_classes),
     ),
     "&View": (
         Action(
             "&Full Size", lambda c: c.project.full_size_wanted.emit(), ("Space",), _selection, Scope.IMAGES
         ),
         Action("&Heat Map", lambda c: c.panels.inspector.heat.switch.toggle(), ("Ctrl+K",)),
+        Action(
+            "&Enhance Contrast",
+            _toggle_contrast,
+            ("Ctrl+Shift+C",),
+            checked=lambda c: c.app.settings.now.enhanced,
+        ),
         Action("&Larger Tiles", lambda c: c.app.settings.resize_tiles(1), ("Ctrl++", "Ctrl+=")),
         Action("&Smaller Tiles", lambda c: c.app.settings.resize_tiles(-1), ("Ctrl+-",)),
         None,

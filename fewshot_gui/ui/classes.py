@@ -1,4 +1,4 @@
-"""The actions on classes: add, rename, recolour, merge and delete."""
+"""The actions on classes and tags: add, rename, recolour, merge, delete and make private."""
 
 from functools import partial
 from pathlib import Path
@@ -7,11 +7,13 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import ClassSummary, for_several_labels
-from fewshot_gui.ui.dialogs.class_picker import ClassPicker
+from fewshot_gui.engine.classes import Arrange
+from fewshot_gui.engine.records import ClassSummary, TagSummary, for_several_labels
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.labelling import add_to_new_class, paths_at, unused_name
+from fewshot_gui.ui.state.bins import Bin, Kind
 from fewshot_gui.ui.state.project import ProjectState
 
 
@@ -27,34 +29,57 @@ def new_class(project: ProjectState) -> None:
         ask_text(project.window, "New class", "Name", unused_name(project), add)
 
 
-def rename(project: ProjectState, entry: ClassSummary) -> None:
+def rename(project: ProjectState, entry: Bin) -> None:
+    """Rename a class, a tag or a group. A group that takes another's name joins it."""
+    members = [project.snapshot.classes[index].name for index in entry.classes]
+
     def apply(name: str) -> None:
-        if name != entry.name:
+        if name != entry.name and entry.kind is Kind.GROUP:
+            project.send(Arrange(f"Rename {entry.name}", parents=dict.fromkeys(members, name)))
+        elif name != entry.name:
             project.send(edits.rename_class(entry.name, name))
 
-    ask_text(project.window, "Rename class", "Name", entry.name, apply)
+    ask_text(project.window, f"Rename {entry.kind.value.lower()}", "Name", entry.name, apply)
 
 
-def recolour(project: ProjectState, entry: ClassSummary) -> None:
+def recolour(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
     dialog = QColorDialog(QColor(entry.colour), project.window)
     dialog.colorSelected.connect(lambda colour: project.send(edits.recolour_class(entry.name, colour.name())))
     present(dialog)
 
 
-def merge(project: ProjectState, entry: ClassSummary) -> None:
+def merge(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
     def apply(target: str) -> None:
         project.edit(edits.merge_classes(entry.name, target), f"Merged {entry.name} into {target}")
 
-    ClassPicker(project, f"Merge {entry.name} into", apply, other_than=entry.name).open()
+    snapshot, title = project.snapshot, f"Merge {entry.name} into"
+    if isinstance(entry, TagSummary):
+        TagPicker(project, title, apply, among={each.name for each in snapshot.tags} - {entry.name}).open()
+    else:
+        ClassPicker(
+            project, title, apply, among={each.name for each in snapshot.classes} - {entry.name}
+        ).open()
 
 
-def delete(project: ProjectState, entry: ClassSummary) -> None:
+def delete(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
     apply = partial(project.edit, edits.delete_class(entry.name), f"Deleted {entry.name} (Undo restores it)")
-    if (answers := len(entry.examples) + entry.rejections) > 1:
+    answers = len(entry.rows) if isinstance(entry, TagSummary) else len(entry.examples) + entry.rejections
+    if answers > 1:
         consequence = f"This deletes {entry.name} and your {answers:,} answers about it. Undo restores them."
-        ask_to(project.window, "Delete class", consequence, "Delete", apply)
+        title = "Delete tag" if isinstance(entry, TagSummary) else "Delete class"
+        ask_to(project.window, title, consequence, "Delete", apply)
     else:
         apply()
+
+
+def toggle_private(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
+    said = (
+        "no longer private"
+        if entry.is_private
+        else "private: reports and exported copies leave its images out"
+    )
+    request = edits.set_private(entry.name, not entry.is_private)
+    project.send(request, lambda _: project.say(f"{entry.name} is {said}"))
 
 
 def start_from_project(project: ProjectState) -> None:

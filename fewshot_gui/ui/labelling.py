@@ -28,22 +28,32 @@ def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
     return PathsAt(project.snapshot.listing.paths, rows)
 
 
-def label_selection_by_key(project: ProjectState, index: int) -> None:
-    if _screen_is_steady(project):
-        name = project.snapshot.classes[index].name
+def label_selection_by_key(project: ProjectState, name: str) -> None:
+    if screen_is_steady(project):
         _label_and_step(project, paths_at(project, project.selection.rows), name)
 
 
 def label_selection_by_name(project: ProjectState, typed: str = "") -> None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
-    if project.selection.count and _screen_is_steady(project):
+    if project.selection.count and screen_is_steady(project):
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        ClassPicker(project, f"Label {count(project.selection.count, 'image')} as", label, typed=typed).open()
+        title = f"Label {count(project.selection.count, 'image')} as"
+        ClassPicker(project, title, label, typed=typed, likely_first=True).open()
+
+
+def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
+    """Give images one class in place of another, and select the next image."""
+    if screen_is_steady(project):
+        no = {source: paths} if project.snapshot.multi_label else {}
+        request = StoreAnswers({target: paths}, no, title=f"Move {count(len(paths), 'image')} to {target}")
+        _send(project, request, lambda _: f"Moved {count(len(paths), 'image')} to {target}")
+        if len(paths) == 1:  # several stay in sight, behind any question about them
+            project.step_wanted.emit(1)
 
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images."""
-    if _screen_is_steady(project):
+    if screen_is_steady(project):
         given = {name: paths_at(project, project.selection.rows)}
         _send(
             project,
@@ -54,7 +64,7 @@ def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
 
 def reject_selection(project: ProjectState) -> None:
     """Say no to the classes that the model gives the selected images."""
-    if not _screen_is_steady(project):
+    if not screen_is_steady(project):
         return
     predictions, rows = project.snapshot.predictions, project.selection.rows
     labels = predictions.labels(rows := rows[~project.screen.just_changed(rows, predictions)])
@@ -94,7 +104,7 @@ def confirm_selection(project: ProjectState) -> None:
 
 def confirm(project: ProjectState, rows: Rows) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were too new for that."""
-    if not _screen_is_steady(project):
+    if not screen_is_steady(project):
         return False
     predictions = project.snapshot.predictions
     too_new = project.screen.just_changed(rows, predictions)
@@ -130,7 +140,7 @@ def shown_answers(snapshot: Snapshot, rows: Rows) -> tuple[Pairs, Pairs]:
 
 
 def unlabel_selection(project: ProjectState) -> None:
-    if not _screen_is_steady(project):
+    if not screen_is_steady(project):
         return
     labels, noes = project.snapshot.predictions.labels(), project.snapshot.predictions.rejections()
     answered = np.union1d(labels.rows[labels.marks != Mark.PREDICTED], noes.rows)
@@ -194,7 +204,7 @@ def unused_name(project: ProjectState) -> str:
     return next(name for n in itertools.count(len(names) + 1) if (name := f"class {n}") not in names)
 
 
-def _screen_is_steady(project: ProjectState) -> bool:
+def screen_is_steady(project: ProjectState) -> bool:
     if not (steady := project.screen.is_steady):
         project.say(
             "Nothing was labelled, because the images on screen were changing. Look, then press again."

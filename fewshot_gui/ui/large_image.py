@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import AUTOMATIC, Display, decode
+from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.formatting import readable
 
 
@@ -19,13 +20,14 @@ class LargeImage:
     size: tuple[int, int]  # of the original
 
 
-def load_large(file: Path, longest: int, display: Display = AUTOMATIC) -> LargeImage:
+def load_large(file: Path, longest: int, display: Display = AUTOMATIC, enhance: bool = False) -> LargeImage:
     """Decode a file, at full size or shrunk to `longest` pixels. Slow: call it on a thread."""
     decoded = decode(file, longest * 2 // 3, display)
     pixels = decoded.image
     pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
-    return LargeImage(file, image.convertToFormat(QImage.Format.Format_RGB32), decoded.size)
+    image = enhanced(image) if enhance else image.convertToFormat(QImage.Format.Format_RGB32)
+    return LargeImage(file, image, decoded.size)
 
 
 def fitted(image: QImage, room: QRect) -> QRectF:
@@ -44,6 +46,9 @@ class ImageView(QWidget):
     def show_content(self, content: QImage | str) -> None:
         self.content = content
         self.update()
+
+    def images_in_question(self) -> list[QRect]:
+        return [] if isinstance(self.content, str) else [fitted(self.content, self.rect()).toRect()]
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

@@ -10,10 +10,11 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from fewshot_gui.engine.records import ClassSummary
+from fewshot_gui.engine.records import ClassSummary, TagSummary
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.project_panels import ProjectPanels
 from fewshot_gui.ui.state.app import AppState
+from fewshot_gui.ui.state.bins import Bin
 from fewshot_gui.ui.state.project import ProjectState
 
 
@@ -39,6 +40,16 @@ class Context:
     def chosen(self) -> ClassSummary:
         return next(each for each in self.project.snapshot.classes if each.name == self.project.chosen_class)
 
+    @property
+    def bin(self) -> Bin:
+        """The chosen class, group or tag."""
+        assert self.panels.bins.list.chosen
+        return self.panels.bins.list.chosen
+
+    @property
+    def class_or_tag(self) -> ClassSummary | TagSummary:
+        return self.project.snapshot.tag_named(self.bin.name) or self.chosen
+
 
 class Scope(enum.Enum):
     """Where the keyboard must be for an action's keys to work."""
@@ -50,7 +61,7 @@ class Scope(enum.Enum):
 
 @dataclass(frozen=True)
 class Action:
-    title: str
+    title: str  # an action without one shows only under the title that `retitle` gives
     run: Callable[[Context], object]
     keys: tuple[str, ...] = ()
     when: Callable[[Context], object] | None = lambda context: True  # with a project open; None: always
@@ -115,9 +126,9 @@ class Menus(QObject):
             if record.retitle:
                 title = record.retitle(context) if is_open else None
                 action.setText(for_menu(title) if title else record.title)
-                action.setVisible(title is not None or not is_open)
+                action.setVisible(title is not None or bool(record.title and not is_open))
             if record.checked:
-                action.setChecked(record.checked(context))
+                action.setChecked(action.isEnabled() and record.checked(context))
         self._recent.setEnabled(bool(context.app.settings.now.recent))
 
     def _list_recent(self) -> None:

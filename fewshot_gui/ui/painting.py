@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import NO_CLASS, Example, Floats, Mark, Marks, Snapshot, Status
 from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.names import break_name, fit_name
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import colours
 
-KEYED_CLASSES = 9
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -59,25 +59,52 @@ def draw_box(
 def draw_text(
     painter: QPainter, area: QRect, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
 ) -> None:
-    """Draw one line, cut in the middle if it does not fit, since long names differ at their ends."""
+    """Draw one line, cut in the middle if it does not fit."""
     painter.setPen(colour)
     fitted = painter.fontMetrics().elidedText(readable(text), Qt.TextElideMode.ElideMiddle, area.width())
     painter.drawText(area, align | Qt.TextFlag.TextSingleLine, fitted)
 
 
+def draw_name(
+    painter: QPainter,
+    area: QRect,
+    name: str,
+    colour: QColor,
+    align: Qt.AlignmentFlag = LEFT,
+    second_line: QRect | None = None,
+) -> None:
+    """Draw a class's name on one line or two, keeping its last words if it does not fit."""
+    if second_line is None:
+        draw_text(painter, area, fit_name(painter.fontMetrics(), name, area.width()), colour, align)
+    else:
+        parts = break_name(painter.fontMetrics(), name, area.width(), second_line.width())
+        for line, part in zip((area, second_line), parts, strict=True):
+            draw_text(painter, line, part, colour, align)
+
+
 def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -> None:
-    """Draw a class's colour with its key, or with its initial if it has no key."""
     entry = snapshot.classes[index]
-    colour, font = QColor(entry.colour), painter.font()
-    draw_box(painter, area, area.height() / 3.6, colour)
+    draw_swatch(painter, area, entry.colour, snapshot.keys.get(entry.name))
+
+
+def draw_swatch(painter: QPainter, area: QRect, colour: str, key: str | None) -> None:
+    """Draw a colour as a key cap with its key, or as a dot if it has none."""
+    fill, font, inset = QColor(colour), painter.font(), area.height() / 5
+    if key is None:
+        draw_box(painter, QRectF(area).adjusted(inset, inset, -inset, -inset), area.height() * 0.3, fill)
+        return
+    draw_box(painter, area, area.height() / 3.6, fill)
     painter.setFont(variant(font, 0.88, strong=True))
-    painter.setPen(text_colour_on(colour))
-    painter.drawText(area, CENTRE, _key_of(snapshot, index))
+    painter.setPen(text_colour_on(fill))
+    painter.drawText(area, CENTRE, key.upper())
     painter.setFont(font)
 
 
 def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, marks: Marks) -> None:
-    """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage."""
+    """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage.
+
+    Where the area is two lines high, a long name takes both.
+    """
     predictions, theme = snapshot.predictions, colours()
     status = Status(predictions.status[row])
     if status > Status.UNKNOWN:
@@ -92,7 +119,8 @@ def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, m
     else:
         if status is Status.CONFIRMED:
             draw_box(painter, area, 5, theme.line)
-            draw_tick(painter, QRectF(area.left() + 2, area.top(), area.height(), area.height()), theme.text)
+            height = _lines(painter, area)[0].height()
+            draw_tick(painter, QRectF(area.left() + 2, area.top(), height, height), theme.text)
         draw_text(painter, area, "none", theme.muted, CENTRE)
 
 
@@ -101,7 +129,7 @@ def _draw_labels(
 ) -> None:
     """Draw an image's labels in the order of the classes, so that none moves when it is confirmed."""
     labels = (marks <= Mark.PREDICTED).nonzero()[0].tolist()
-    room = max(int(area.width() / (1.6 * area.height())), 1)
+    room = max(int(area.width() / (1.6 * _lines(painter, area)[0].height())), 1)
     shown = labels if len(labels) <= room else labels[: room - 1]
     width = area.width() // min(len(labels), room)
     for place, index in enumerate(shown):
@@ -114,8 +142,14 @@ def _draw_labels(
 def _draw_label(
     painter: QPainter, area: QRect, snapshot: Snapshot, index: int, status: Status, confidence: float
 ) -> None:
-    entry, height, theme, font = snapshot.classes[index], area.height(), colours(), painter.font()
-    colour, name_area = QColor(entry.colour), area.adjusted(height + 2, 0, -1, 0)
+    entry, (first, second), theme, font = (
+        snapshot.classes[index],
+        _lines(painter, area),
+        colours(),
+        painter.font(),
+    )
+    colour, height, key = QColor(entry.colour), first.height(), snapshot.keys.get(entry.name)
+    name_area = first.adjusted(height + 2, 0, -1, 0)
     pen_colour, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
     narrow = area.width() < 2.6 * height  # then the class's key stands for its name
     if status is Status.CONFIRMED:
@@ -130,29 +164,33 @@ def _draw_label(
         if area.width() >= 4.5 * height:
             draw_text(painter, name_area, percent(confidence), theme.muted, RIGHT)
             name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(percent(confidence)) - 4, 0)
-    name = _key_of(snapshot, index) if narrow else entry.name
-    if area.width() < 4 * height:  # of so few letters, the first say more than both ends
+    name = (key.upper() if key else entry.name[:1]) if narrow else entry.name
+    if area.width() < 4 * height and not second:  # of so few letters, the first say more than the last
         name = painter.fontMetrics().elidedText(
             readable(name), Qt.TextElideMode.ElideRight, name_area.width()
         )
-    if not narrow or status is not Status.PREDICTED:
-        draw_text(painter, name_area, name, pen_colour)
+    if not (narrow and key and status is Status.PREDICTED):
+        draw_name(painter, name_area, name, pen_colour, second_line=second)
     painter.setFont(font)
 
 
-def _key_of(snapshot: Snapshot, index: int) -> str:
-    return str(index + 1) if index < KEYED_CLASSES else readable(snapshot.classes[index].name[:1])
+def _lines(painter: QPainter, area: QRect) -> tuple[QRect, QRect | None]:
+    """Return a caption's first line, and its second if it is high enough."""
+    if area.height() < 2 * (line := painter.fontMetrics().height()):
+        return area, None
+    return area.adjusted(0, 0, 0, -line), area.adjusted(3, area.height() - line - 3, -2, -3)
 
 
 def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
     """Draw a hollow badge, and the nearest class with a question mark."""
-    theme, height = colours(), area.height()
+    theme, (area, second) = colours(), _lines(painter, area)
+    height = area.height()
     badge = QRect(area.left() + 1, area.top() + 2, height - 4, height - 4)
     draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
     painter.setPen(theme.muted)
     painter.drawText(badge, CENTRE, "?")
     words = "unknown" if nearest == NO_CLASS else f"{snapshot.classes[nearest].name}?"
-    draw_text(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted)
+    draw_name(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted, second_line=second)
 
 
 def percent(confidence: float) -> str:

@@ -1,18 +1,22 @@
-"""Type-ahead: choosing a class, or naming a new one, with a few letters and Enter."""
+"""Type-ahead: choosing a class or a tag, or naming a new one, with a few letters and Enter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from PySide6.QtCore import QRect, Qt
+import numpy as np
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QIcon, QKeyEvent, QPainter
-from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QStyle, QStyleOptionViewItem, QWidget
 
-from fewshot_gui.engine.records import Snapshot
-from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.painting import blank_pixmap, draw_badge
+from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, word_starts
+from fewshot_gui.ui.dialogs.common import Dialog, Question
+from fewshot_gui.ui.painting import blank_pixmap, draw_badge, draw_box, draw_name, draw_swatch, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import fill, plain_label
+from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import RowPainter, fill, plain_label
 
-_NAME = Qt.ItemDataRole.UserRole
+_THUMBNAIL, _GAP, _EXAMPLES = 36, 4, 3
+_ROWS = 8  # in sight
 
 
 def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
@@ -25,10 +29,17 @@ def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
     return icon
 
 
-class ClassPicker(Dialog):
-    """Asks for any class, old or new, or for an existing one `other_than` this.
+class Choice(NamedTuple):
+    name: str
+    colour: str | None = None  # None for a new name
+    examples: Sequence[Example] = ()
+    group: str = ""
 
-    It lists the classes that contain what was typed, those that start with it first.
+
+class Picker(Question):
+    """Lists the choices that hold each typed word, in any order: "cal eg" finds "copepod_calanoid_eggs".
+
+    Better matches come first, and equal ones in the given order. `new` is the noun, if a new name will do.
     """
 
     def __init__(
@@ -36,20 +47,29 @@ class ClassPicker(Dialog):
         project: ProjectState,
         title: str,
         then: Callable[[str], None],
+        choices: Sequence[Choice],
         *,
+        new: str | None,
         typed: str = "",
-        other_than: str | None = None,
     ) -> None:
         front = QApplication.activeModalWidget()  # a file dialog there is about to close
-        super().__init__(front if isinstance(front, Dialog) else project.window, "Choose a class")
-        self._snapshot, self._then, self._other_than = project.snapshot, then, other_than
-        self.field = QLineEdit(typed, placeholderText="Type a name")
+        parent = front if isinstance(front, Dialog) else project.window
+        longest = max((parent.fontMetrics().horizontalAdvance(each.name) for each in choices), default=0)
+        super().__init__(parent, f"Choose a {new or 'class'}", width=min(max(380, longest + 230), 560))
+        self._project, self._then, self._choices, self._new = project, then, choices, new
+        self.shown: list[Choice] = []
+        self.field = QLineEdit(typed, placeholderText="Type a name, or parts of it")
         self.matches = QListWidget()
         self.matches.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.matches.setUniformItemSizes(True)
+        height = max(_THUMBNAIL, self.fontMetrics().height()) + _GAP
+        self.matches.setItemDelegate(RowPainter(self, lambda: QSize(1, height), self._paint_choice))
+        self.matches.setFixedHeight(min(len(choices) + 1, _ROWS) * height + 4)
         fill(self.column, plain_label(title, "strong", wrap=True), self.field, self.matches)
         self.field.textChanged.connect(self._list_matches)
         self.field.returnPressed.connect(self._choose)
         self.matches.itemClicked.connect(self._choose)
+        project.thumbnails.arrived.connect(self._repaint)
         self._list_matches()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -60,27 +80,102 @@ class ClassPicker(Dialog):
 
     def _list_matches(self) -> None:
         typed = self.field.text().strip()
-        wanted = typed.casefold()
-        names = [each.name for each in self._snapshot.classes]
-        ranked = sorted(
-            (name != typed, name.casefold() != wanted, not name.casefold().startswith(wanted), index)
-            for index, name in enumerate(names)
-            if wanted in name.casefold() and name != self._other_than
-        )
+        ranked = ((rank, at) for at, each in enumerate(self._choices) if (rank := _rank(each, typed)))
+        self.shown = [self._choices[at] for _, at in sorted(ranked)]
+        texts = [each.name for each in self.shown]
+        if typed and typed not in texts and self._new:
+            self.shown.append(Choice(typed))
+            texts.append(f"New {self._new} “{typed}”")
         self.matches.clear()
-        for *_, index in ranked:
-            self._offer(names[index], names[index]).setIcon(class_icon(self, self._snapshot, index))
-        if typed and typed not in names and self._other_than is None:
-            self._offer(f"New class “{typed}”", typed)
+        self.matches.addItems(texts)
         self.matches.setCurrentRow(0)
 
-    def _offer(self, text: str, name: str) -> QListWidgetItem:
-        item = QListWidgetItem(text, self.matches)
-        item.setData(_NAME, name)
-        return item
+    def _paint_choice(self, painter: QPainter, option: QStyleOptionViewItem, row: int) -> None:
+        choice, area, theme, side = self.shown[row], option.rect, colours(), self.fontMetrics().height() + 2
+        if option.state & QStyle.StateFlag.State_Selected:
+            draw_box(painter, area, 5, theme.tint)
+        painter.setFont(self.font())
+        if choice.colour:
+            badge = QRect(area.left() + 6, area.center().y() - side // 2, side, side)
+            draw_swatch(painter, badge, choice.colour, self._project.snapshot.keys.get(choice.name))
+        right = area.right()
+        for example in choice.examples[: -_EXAMPLES - 1 : -1]:
+            right -= _THUMBNAIL + _GAP
+            square = QRect(right + 2, area.top() + _GAP // 2, _THUMBNAIL, _THUMBNAIL)
+            draw_thumbnail(painter, square, self._project, example, cropped=True)
+        text = area.adjusted(side + 14, 0, right - area.right() - _GAP, 0)
+        draw_name(painter, text, self.matches.item(row).text(), theme.text)
 
     def _choose(self) -> None:
-        if self.matches.count():
-            name = self.matches.currentItem().data(_NAME)
+        if self.shown:
+            name = self.shown[self.matches.currentRow()].name
             self.accept()
             self._then(name)
+
+    def _repaint(self) -> None:
+        self.matches.viewport().update()
+
+
+class ClassPicker(Picker):
+    """Asks for any class, old or new, or for one `among` some.
+
+    `likely_first` orders them by what the model makes of the selected images, which an audit must not show.
+    """
+
+    def __init__(
+        self,
+        project: ProjectState,
+        title: str,
+        then: Callable[[str], None],
+        *,
+        typed: str = "",
+        among: Collection[str] | None = None,
+        likely_first: bool = False,
+    ) -> None:
+        classes = project.snapshot.classes
+        ordered = [classes[index] for index in _by_likelihood(project)] if likely_first else classes
+        choices = [
+            Choice(each.name, each.colour, each.examples, each.parent or "")
+            for each in ordered
+            if among is None or each.name in among
+        ]
+        super().__init__(project, title, then, choices, new="class" if among is None else None, typed=typed)
+
+
+class TagPicker(Picker):
+    """Asks for any tag, old or new, or for one `among` some."""
+
+    def __init__(
+        self,
+        project: ProjectState,
+        title: str,
+        then: Callable[[str], None],
+        among: Collection[str] | None = None,
+    ) -> None:
+        tags = (each for each in project.snapshot.tags if among is None or each.name in among)
+        choices = [Choice(each.name, each.colour) for each in tags]
+        super().__init__(project, title, then, choices, new="tag" if among is None else None)
+
+
+def _by_likelihood(project: ProjectState) -> list[int]:
+    """Return the classes by how many selected images are nearest to each, then as the current one ranks them.
+
+    It uses only what the window knows already, so the list never moves while a name is typed.
+    """
+    classes, nearest = project.snapshot.classes, project.snapshot.predictions.nearest[project.selection.mask]
+    votes = np.bincount(nearest[nearest != NO_CLASS], minlength=len(classes)).tolist()
+    ranks = {name: at for at, name in enumerate(project.details.likeliest if project.details else ())}
+    return sorted(range(len(classes)), key=lambda at: (-votes[at], ranks.get(classes[at].name, len(ranks))))
+
+
+def _rank(choice: Choice, typed: str) -> int | None:
+    """Return how well a choice matches, from 1 for exactly, or None if it does not."""
+    name, wanted = choice.name.casefold(), typed.casefold()
+    words, rests = wanted.split(), [name[start:] for start in word_starts(name)]
+    tests = (
+        choice.name == typed,
+        name == wanted,
+        name.startswith(wanted) or all(any(rest.startswith(word) for rest in rests) for word in words),
+        all(word in name or word in choice.group.casefold() for word in words),
+    )
+    return tests.index(True) + 1 if any(tests) else None

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.records import SUFFIX, OnConflict
+from fewshot_gui.ui.dialogs.placement import place_aside
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import Part, fill, plain_label
@@ -41,17 +42,27 @@ class Dialog(QDialog):
         return buttons
 
 
+class Question(Dialog):
+    """A small dialog that opens beside the images that it may be about."""
+
+    def open(self) -> None:  # type: ignore[override]
+        if window := self.parentWidget():
+            place_aside(self, window)
+        self.setModal(True)  # Qt's own `open` would make it a sheet on macOS, which cannot be placed
+        self.show()
+
+
 def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Callable[[str], None]) -> None:
     field = QLineEdit(proposal)
     field.selectAll()
-    dialog = Dialog(parent, title, plain_label(prompt), field)
+    dialog = Question(parent, title, plain_label(prompt), field)
     dialog.add_buttons("OK")
     dialog.accepted.connect(lambda: then(field.text().strip() or proposal))
     dialog.open()
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
-    dialog = Dialog(parent, title, plain_label(consequence, wrap=True))
+    dialog = Question(parent, title, plain_label(consequence, wrap=True))
     dialog.add_buttons(verb)
     dialog.accepted.connect(then)
     dialog.open()
@@ -61,7 +72,7 @@ def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[On
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
     question = f"{cause} would replace {count(answers, 'answer')} that you gave before."
     advice = plain_label("If you keep them, only the other images are labelled.", wrap=True)
-    dialog = Dialog(parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice)
+    dialog = Question(parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice)
     buttons = dialog.add_buttons("Keep mine")
     replace = buttons.addButton("&Replace", buttons.ButtonRole.DestructiveRole)
     replace.setAutoDefault(False)

@@ -10,9 +10,11 @@ from fewshot_gui.ui.widgets import table
 _IN_PANELS = (
     ("Move through the images", "Arrows, Page Up, Page Down, Home, End"),
     ("Select several", "Shift with those, Ctrl+click, Ctrl+A; Esc for none"),
-    ("Label as one of the first nine classes", "1 to 9"),
-    ("Say no to one of them", "Alt+1 to Alt+9; with several labels, also its key again"),
-    ("Label by name, or start a class", "Any letter"),
+    ("Label as a class, or tag, by its key", "1 to 9, or the key that you set"),
+    ("Say no to a class with a digit", "Alt+1 to Alt+9; with several labels, also its key again"),
+    ("Label by name, or start a class", "Any other letter, or Shift with any letter"),
+    ("Fold or unfold a group of classes", "Left, Right"),
+    ("Select several classes", "Shift with the arrows, Ctrl+click"),
     ("Zoom and pan at full size", "+, -, 0; Shift with the arrows"),
 )
 

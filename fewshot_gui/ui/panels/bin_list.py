@@ -1,105 +1,169 @@
-"""The bins: one row per class, with its key, counts and newest examples."""
+"""The bins: one row per class, under the groups that fold them, and then one per tag."""
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt
+from functools import partial
+
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem, QToolTip
 
 from fewshot_gui.engine.records import Example
+from fewshot_gui.ui import arranging
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack
-from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.labelling import add_examples
-from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.painting import draw_box
+from fewshot_gui.ui.panels.bin_painting import BinPainter
 from fewshot_gui.ui.panels.examples import ExamplesDialog
+from fewshot_gui.ui.state.bins import Bin, Kind, list_bins, moved_to
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
-from fewshot_gui.ui.state.view import class_index
+from fewshot_gui.ui.state.view import TagFilter, class_index
+from fewshot_gui.ui.tagging import tag_dropped
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import RowPainter
 
-_THUMBNAIL, _GAP, _INSET = 36, 4, 8
 _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
+_MOST_UNFOLDED = 30  # classes; with more, a new group starts folded
+_EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
 class BinList(QListWidget):
-    """The list of classes, which takes drops. A click filters the grid by a class, or stops that."""
+    """The list of classes, which takes drops. A click filters the grid by a row, and a drag moves the row."""
+
+    listed = Signal()  # the rows have changed
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project = project
+        self.bins: list[Bin] = []
+        self._folded: dict[str, bool] = {}  # by group
+        self._painter = BinPainter(project, self.font(), compact=False)
+        self._room = 0
         self._drop_row = -1
         self._pressed: tuple[QPoint, Example | None] | None = None
-        self._shows_examples = True  # else the examples are left out, so that more classes fit
+        self._moving_to: tuple[int, bool] | None = None  # a row, and whether to go after it
         self.setProperty("role", "bare")
         self.setAccessibleName("Classes")
         self.setUniformItemSizes(True)
         self.setMouseTracking(True)
+        self.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setItemDelegate(RowPainter(self, lambda: QSize(1, self.row_height), self._paint_bin))
+        self.setItemDelegate(RowPainter(self, lambda: QSize(1, self._painter.row_height), self._paint_bin))
         DropTarget(self.viewport(), self._drop, self._hover)
         self.currentRowChanged.connect(self._choose)
-        project.changed.connect(self._follow)
-        project.class_chosen.connect(self._follow)
-        project.order.view_changed.connect(self._follow)
+        project.watch({"classes", "tags"}, self._list)
+        project.class_chosen.connect(self._follow_choice)
+        project.changed.connect(self._repaint)
+        project.order.view_changed.connect(self._repaint)
         project.thumbnails.arrived.connect(self._on_thumbnail)
-        self._follow()
+        self._list()
+
+    @property
+    def chosen(self) -> Bin | None:
+        """The row that the Class menu acts on."""
+        return self.bins[row] if 0 <= (row := self.currentRow()) < len(self.bins) else None
+
+    @property
+    def selected_classes(self) -> list[int]:
+        """The indices of the classes in the selected rows, or else in the chosen one."""
+        return sorted({index for each in self._selected() for index in each.classes})
+
+    @property
+    def all_folded(self) -> bool:
+        return all(self._folded.values())
 
     @property
     def head_height(self) -> int:
-        return self.fontMetrics().height() + 14
-
-    @property
-    def row_height(self) -> int:
-        return self.head_height + 2 + (_THUMBNAIL + _INSET if self._shows_examples else 0)
+        return self._painter.head_height
 
     def fit(self, room: int) -> None:
-        """Resize to the height of the bins, leaving their examples out if that is more than `room`."""
-        self._shows_examples = True
-        self._shows_examples = self.count() * self.row_height <= room
-        self.setMaximumHeight(self.count() * self.row_height)
+        """Resize to the height of the bins, in compact rows if the tall ones need more than `room`."""
+        self._room, tall = room, BinPainter(self._project, self.font(), compact=False)
+        unfolded = len(
+            list_bins(self._project.snapshot, ())
+        )  # so that folding does not change the rows' size
+        self._painter = BinPainter(self._project, self.font(), compact=unfolded * tall.row_height > room)
+        self.setMaximumHeight(self.count() * self._painter.row_height)
         self.doItemsLayout()
+
+    def fold_all(self) -> None:
+        """Fold every group, or unfold them if all are folded."""
+        self._folded = dict.fromkeys(self._folded, not self.all_folded)
+        self._list()
 
     def minimumSizeHint(self) -> QSize:
         return QSize()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
-        self._choose(self.currentRow())
+        self._choose()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        if (row := self.indexAt(point).row()) >= 0:
-            self.setCurrentRow(row)
-            if event.button() == Qt.MouseButton.LeftButton:
-                self._pressed = (point, self._example_at(point))
+        if not (index := self.indexAt(point := event.position().toPoint())).isValid():
+            return
+        entry, left = self.bins[index.row()], event.button() == Qt.MouseButton.LeftButton
+        if left and event.modifiers() & _EXTENDING:
+            super().mousePressEvent(event)
+        elif left and self._is_on_arrow(point):
+            self._fold(entry.name, folded=not self._folded[entry.name])
+        else:
+            # A press on a selected row keeps the rest, for a menu or a drag that is about all of them.
+            flags = self.selectionModel().SelectionFlag
+            self.setCurrentRow(
+                index.row(), flags.NoUpdate if entry in self._selected() else flags.ClearAndSelect
+            )
+            self._pressed = (point, self._example_at(point)) if left else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._pressed and (example := self._pressed[1]):
-            distance = (event.position().toPoint() - self._pressed[0]).manhattanLength()
-            if distance >= QApplication.startDragDistance():
-                self._pressed = None
-                drag_images(self, self._project, [example.path], example)
+        if not self._pressed:
+            return
+        point, (start, example) = event.position().toPoint(), self._pressed
+        if not self._moving_to and (point - start).manhattanLength() < QApplication.startDragDistance():
+            return
+        if example:
+            self._pressed = None
+            drag_images(self, self._project, [example.path], example)
+        elif self.chosen and self.chosen.classes:
+            self._scroll_near_ends(point)
+            last = len(self.bins) - len(self._project.snapshot.tags) - 0.5
+            place = (point.y() + self.verticalScrollBar().value()) / self._painter.row_height
+            self._moving_to = int(place := max(0, min(place, last))), place % 1 >= 0.5
+            self._repaint()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        pressed, self._pressed = self._pressed, None
+        pressed, moving_to, self._pressed, self._moving_to = self._pressed, self._moving_to, None, None
         if not pressed:
             return
+        if moving_to:
+            self._move_selected(*moving_to)
+            return
+        self.setCurrentRow(self.currentRow(), self.selectionModel().SelectionFlag.ClearAndSelect)
         if (example := pressed[1]) is None:
             self._toggle_filter()
         elif example.row is None:
-            self._show_examples()
+            self._open()
         else:
             self._project.selection.select([example.row])
         self._project.images_wanted.emit()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.indexAt(event.position().toPoint()).isValid():
-            self._show_examples()
+        if event.modifiers() & _EXTENDING or self._is_on_arrow(point := event.position().toPoint()):
+            self.mousePressEvent(event)
+        elif self.indexAt(point).isValid():
+            self._open()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+        chosen, keys, classes = self.chosen, Qt.Key, self._project.snapshot.classes
+        group = classes[chosen.classes[0]].parent if chosen and chosen.classes else None
+        if event.key() in (keys.Key_Return, keys.Key_Enter, keys.Key_Space):
             self._toggle_filter()
-        elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Right):
+        elif group and (
+            event.key() == keys.Key_Left or (event.key() == keys.Key_Right and self._folded[group])
+        ):
+            self._fold(group, folded=event.key() == keys.Key_Left)
+        elif event.key() in (keys.Key_Escape, keys.Key_Right):
             self._project.images_wanted.emit()
         else:
             super().keyPressEvent(event)
@@ -109,89 +173,157 @@ class BinList(QListWidget):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
-            entry, total = self._project.snapshot.classes[row], self._project.counts.by_class[row]
-            counts = f"{count(len(entry.examples), 'example')}, {count(total, 'image')} in the folder"
-            noes = f"No for {count(entry.rejections, 'image')}" if entry.rejections else ""
-            lines = filter(None, (entry.name, entry.description, counts, noes))
-            QToolTip.showText(event.globalPos(), for_tooltip(*lines), self)
+            QToolTip.showText(event.globalPos(), for_tooltip(*self._painter.describe(self.bins[row])), self)
             return True
         return super().viewportEvent(event)
 
     def _paint_bin(self, painter: QPainter, option: QStyleOptionViewItem, row: int) -> None:
-        project, theme = self._project, colours()
-        entry, area = project.snapshot.classes[row], option.rect.adjusted(0, 0, 0, -2)
+        theme, entry, area = colours(), self.bins[row], option.rect.adjusted(0, 0, 0, -2)
         if row == self._drop_row:
-            draw_box(painter, area, 8, theme.tint, QColor(entry.colour), 2.5)
+            is_class, classes = entry.kind is Kind.CLASS, self._project.snapshot.classes
+            colour = QColor(classes[entry.classes[0]].colour) if is_class else theme.accent
+            draw_box(painter, area, 8, theme.tint, colour, 2.5)
         else:
+            one_of_several = (
+                option.state & QStyle.StateFlag.State_Selected and len(self.selectedIndexes()) > 1
+            )
             hovered = option.state & QStyle.StateFlag.State_MouseOver
-            fill = theme.tint if entry.name == project.order.view.label else theme.hover if hovered else None
+            fill = theme.tint if self._filters(entry) or one_of_several else theme.hover if hovered else None
             focused = self.hasFocus() and row == self.currentRow()
             draw_box(painter, area, 8, fill, theme.accent if focused else None, 1.5)
-        head = QRect(area.left() + _INSET, area.top(), area.width() - 2 * _INSET, self.head_height)
-        side = self.head_height - 12
-        painter.setFont(self.font())
-        draw_badge(painter, QRect(head.left(), head.top() + 6, side, side), project.snapshot, row)
-        counts = f"{len(entry.examples):,} / {project.counts.by_class[row]:,}"
-        draw_text(painter, head, counts, theme.muted, RIGHT)
-        head.adjust(side + _INSET, 0, -painter.fontMetrics().horizontalAdvance(counts) - _INSET, 0)
-        painter.setFont(variant(self.font(), strong=True))
-        draw_text(painter, head, entry.name, theme.text)
-        for example, square in self._examples_in(area, row):
-            draw_thumbnail(painter, square, project, example, cropped=True)
-        if self._shows_examples and not entry.examples:
-            painter.setFont(self.font())
-            hint = area.adjusted(_INSET, self.head_height, -_INSET, -_INSET)
-            draw_text(painter, hint, "Drop examples here", theme.muted)
-
-    def _examples_in(self, area: QRect, row: int) -> list[tuple[Example, QRect]]:
-        room = (area.width() - 2 * _INSET + _GAP) // (_THUMBNAIL + _GAP) if self._shows_examples else 0
-        newest = self._project.snapshot.classes[row].examples[: -room - 1 : -1]
-        first = QRect(area.left() + _INSET, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
-        return [(each, first.translated(place * (_THUMBNAIL + _GAP), 0)) for place, each in enumerate(newest)]
+        self._painter.paint(painter, area, entry, folded=self._folded.get(entry.name, False))
+        if self._moving_to and self._moving_to[0] == row:
+            top = option.rect.bottom() - 2 if self._moving_to[1] else option.rect.top()
+            left = self._painter.badge_area(area, entry).left()
+            draw_box(painter, QRect(left, top, area.right() - left, 3), 1.5, theme.accent)
 
     def _example_at(self, point: QPoint) -> Example | None:
         index = self.indexAt(point)
-        examples = self._examples_in(self.visualRect(index), index.row())
+        if (entry := self.bins[index.row()]).kind is not Kind.CLASS:
+            return None
+        examples = self._painter.examples_in(self.visualRect(index), entry)
         return next((example for example, square in examples if square.contains(point)), None)
 
-    def _follow(self) -> None:
-        project = self._project
-        names = [each.name for each in project.snapshot.classes]
-        self.blockSignals(True)
-        if names != [self.item(row).text() for row in range(self.count())]:
-            scrolled = self.verticalScrollBar().value()
-            self.clear()
-            self.addItems(names)
-            self.doItemsLayout()
-            self.verticalScrollBar().setValue(scrolled)
-        chosen = class_index(project.snapshot, project.chosen_class)
-        self.setCurrentRow(-1 if chosen is None else chosen)
-        self.blockSignals(False)
-        self.viewport().update()
+    def _is_on_arrow(self, point: QPoint) -> bool:
+        if not (index := self.indexAt(point)).isValid() or self.bins[index.row()].kind is not Kind.GROUP:
+            return False
+        return (
+            point.x() <= self._painter.badge_area(self.visualRect(index), self.bins[index.row()]).right() + 4
+        )
 
-    def _choose(self, row: int) -> None:
-        if row >= 0:
-            self._project.choose_class(self._project.snapshot.classes[row].name)
+    def _selected(self) -> list[Bin]:
+        rows = sorted(index.row() for index in self.selectedIndexes())
+        return [self.bins[row] for row in rows] or list(filter(None, [self.chosen]))
+
+    def _list(self) -> None:
+        """List the bins again if they have changed, and keep the chosen one, also under a new name."""
+        snapshot, before, row = self._project.snapshot, self.chosen, self.currentRow()
+        parents, many = (each.parent for each in snapshot.classes), len(snapshot.classes) > _MOST_UNFOLDED
+        self._folded = {each: self._folded.get(each, many) for each in parents if each}
+        if (
+            bins := list_bins(snapshot, [name for name, is_so in self._folded.items() if is_so])
+        ) == self.bins:
+            return
+        scrolled, self.bins = self.verticalScrollBar().value(), bins
+        self.blockSignals(True)
+        self.clear()
+        self.addItems([each.name for each in bins])
+        self.fit(self._room)
+        self.verticalScrollBar().setValue(scrolled)
+        self.setCurrentRow(self._row_for(before, row))
+        self.blockSignals(False)
+        self.listed.emit()
+        self._choose()
+
+    def _row_for(self, before: Bin | None, row: int) -> int:
+        """Return the row of the chosen class or of its folded group, or else of what was chosen before."""
+        index = class_index(self._project.snapshot, self._project.chosen_class)
+        if index is not None:
+            return max(at for at, each in enumerate(self.bins) if index in each.classes)
+        if before is None or before.kind is Kind.CLASS:
+            return -1
+        same_kind = {each.name: at for at, each in enumerate(self.bins) if each.kind is before.kind}
+        return same_kind.get(before.name, row if row in same_kind.values() else -1)
+
+    def _follow_choice(self) -> None:
+        """Show a class that another panel has chosen."""
+        snapshot = self._project.snapshot
+        if (index := class_index(snapshot, self._project.chosen_class)) is not None:
+            if (parent := snapshot.classes[index].parent) and self._folded[parent]:
+                self._fold(parent, folded=False)
+            elif (row := self._row_for(None, -1)) != self.currentRow():
+                self.setCurrentRow(row, self.selectionModel().SelectionFlag.ClearAndSelect)
+
+    def _choose(self) -> None:
+        chosen = self.chosen
+        self._project.chosen_class = chosen.name if chosen and chosen.kind is Kind.CLASS else None
+        self._project.class_chosen.emit()
+
+    def _fold(self, group: str, *, folded: bool) -> None:
+        self._folded[group] = folded
+        self._list()
+
+    def _filters(self, entry: Bin) -> bool:
+        """Return whether the grid is filtered by this row."""
+        view = self._project.order.view
+        if entry.kind is Kind.TAG:
+            return view.tag == TagFilter(entry.name)
+        return entry.name == (view.label if entry.kind is Kind.CLASS else view.group)
 
     def _toggle_filter(self) -> None:
-        order, name = self._project.order, self._project.chosen_class
-        order.show(label=None if name == order.view.label else name, picked=None)
+        if entry := self.chosen:
+            name, show = (
+                None if self._filters(entry) else entry.name,
+                partial(self._project.order.show, picked=None),
+            )
+            if entry.kind is Kind.TAG:
+                show(tag=name and TagFilter(name))
+            else:
+                show(**{"label" if entry.kind is Kind.CLASS else "group": name})
 
-    def _show_examples(self) -> None:
-        ExamplesDialog(self._project, self._project.snapshot.classes[self.currentRow()].name).open()
+    def _open(self) -> None:
+        if (entry := self.chosen) and entry.kind is Kind.CLASS:
+            ExamplesDialog(self._project, entry.name).open()
+        elif entry and entry.kind is Kind.GROUP:
+            self._fold(entry.name, folded=not self._folded[entry.name])
+
+    def _move_selected(self, row: int, after: bool) -> None:
+        self._repaint()
+        if (
+            row < len(self.bins)
+            and self.bins[row].classes
+            and self.bins[row] not in (moved := self._selected())
+        ):
+            classes = self._project.snapshot.classes
+            arranging.send(self._project, moved_to(classes, moved, self.bins[row], after=after))
+
+    def _scroll_near_ends(self, point: QPoint) -> None:
+        push = (point.y() > self.height() - _SCROLL_ZONE) - (point.y() < _SCROLL_ZONE)
+        self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
 
     def _hover(self, point: QPoint | None) -> bool:
         if point is not None:
-            push = (point.y() > self.height() - _SCROLL_ZONE) - (point.y() < _SCROLL_ZONE)
-            self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
+            self._scroll_near_ends(point)
         self._drop_row = -1 if point is None else self.indexAt(point).row()
-        self.viewport().update()
+        self._repaint()
         return self._drop_row >= 0
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
-        name = self._project.snapshot.classes[self.indexAt(point).row()].name
-        add_examples(self._project, unpack(data, self._project), name)
+        project, entry = self._project, self.bins[self.indexAt(point).row()]
+        add = partial(add_examples, project, dropped := unpack(data, project))
+        if entry.kind is Kind.TAG:
+            tag_dropped(project, dropped, entry.name)
+        elif entry.kind is Kind.CLASS:
+            add(entry.name)
+        elif dropped.images or dropped.folders:
+            members = [project.snapshot.classes[index].name for index in entry.classes]
+            ClassPicker(
+                project, f"Which class of {entry.name}?", add, among=members, likely_first=True
+            ).open()
+
+    def _repaint(self) -> None:
+        self.viewport().update()
 
     def _on_thumbnail(self, wanted: ThumbnailKey) -> None:
         if wanted.cropped:  # else it is the grid's
-            self.viewport().update()
+            self._repaint()

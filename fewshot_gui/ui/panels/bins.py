@@ -2,8 +2,9 @@
 
 from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from fewshot_gui.ui.arranging import group_by_name, proposed_groups
 from fewshot_gui.ui.classes import new_class, start_from_project
 from fewshot_gui.ui.drops import DropTarget, unpack
 from fewshot_gui.ui.labelling import add_to_new_class
@@ -11,6 +12,7 @@ from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
+_MANY = 12  # classes, from which groups are offered
 _FIRST_STEPS = (
     "Drag a few images of one kind into the box above. Then do the same for another kind, "
     "and the folder sorts itself.\n\nExamples can also come from a file manager or a browser. "
@@ -28,29 +30,44 @@ class Bins(QWidget):
         DropTarget(self.empty_bin, self._drop, self._hover)
         heading = plain_label("Classes", "heading")
         heading.setContentsMargins(8, 3, 8, 3)
+        self.offer = button("Group by name…", lambda: group_by_name(project), "quiet")
+        self.offer.setToolTip("Put classes whose names start alike in groups that fold")
+        self._fold = button("Fold all", self.list.fold_all, "quiet")
         self._advice = QWidget()
         advice = fill(
             QVBoxLayout(self._advice), plain_label(_FIRST_STEPS, "muted", wrap=True), margins=(6, 8, 6, 0)
         )
         reuse = button("Start from a project…", lambda: start_from_project(project), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
-        parts = heading, (self.list, 100), self.empty_bin, self._advice, STRETCH
+        top = fill(QHBoxLayout(), heading, STRETCH, self.offer, self._fold)
+        parts = top, (self.list, 100), self.empty_bin, self._advice, STRETCH
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
         self.setMinimumWidth(190)
         self.setFocusProxy(self.list)
-        project.watch({"classes"}, self._follow)
+        self._classes: object = None
+        project.watch({"classes", "tags"}, self._follow)
+        self.list.listed.connect(self._name_fold_button)
         self._follow()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
 
     def _fit(self) -> None:
-        self.list.fit(self.height() - self.empty_bin.sizeHint().height() - self.fontMetrics().height() - 36)
+        self.list.fit(self.height() - self.empty_bin.sizeHint().height() - self.fontMetrics().height() - 40)
 
     def _follow(self) -> None:
         self._fit()
-        self.list.setVisible(bool(self._project.snapshot.classes))
-        self._advice.setVisible(not self._project.snapshot.classes)
+        snapshot = self._project.snapshot
+        self.list.setVisible(bool(self.list.bins))
+        self._advice.setVisible(not snapshot.classes)
+        if (classes := [(each.name, each.parent) for each in snapshot.classes]) != self._classes:
+            self._classes, grouped = classes, any(parent for _, parent in classes)
+            self.offer.setVisible(len(classes) >= _MANY and not grouped and bool(proposed_groups(snapshot)))
+            self._fold.setVisible(grouped)
+            self._name_fold_button()
+
+    def _name_fold_button(self) -> None:
+        self._fold.setText("Unfold all" if self.list.all_folded else "Fold all")
 
     def _hover(self, point: QPoint | None) -> bool:
         self.empty_bin.setDown(point is not None)

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
+from fewshot_gui.ui.state.bins import Bin, Kind, list_bins
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import Sort
+from fewshot_gui.ui.state.view import Sort, TagFilter
 from fewshot_gui.ui.widgets import STRETCH, button, fill
 
 
@@ -49,7 +50,8 @@ class Filters(QWidget):
         super().__init__()
         self._project = project
         order = project.order
-        self.label = FilterBox("Class", lambda name: order.show(label=name))
+        self.label = FilterBox("Class", self._filter_by_class)
+        self.tag = FilterBox("Tag", lambda tag: order.show(tag=tag))
         self.status = FilterBox("Status", lambda status: order.show(status=status))
         self.subfolder = FilterBox("Subfolder", lambda name: order.show(subfolder=name))
         self.sort = FilterBox("Sort", lambda sort: order.show(sort=sort))
@@ -62,17 +64,30 @@ class Filters(QWidget):
         self.refresh = button("Re-sort", order.refresh, "chip")
         self.refresh.setToolTip("Tiles keep their places while you work. This puts them in order (F5).")
         row = fill(QHBoxLayout(self), margins=(14, 10, 14, 4), spacing=6)
-        fill(row, self.label, self.status, self.subfolder, self.search, self._picked, STRETCH)
+        fill(row, self.label, self.tag, self.status, self.subfolder, self.search, self._picked, STRETCH)
         fill(row, self.refresh, self.sort, self._direction)
         project.changed.connect(self._offer)
         order.view_changed.connect(self._show_view)
         order.changed.connect(self._show_view)
-        self._offer(frozenset({"classes", "listing"}))
+        self._offer(frozenset({"classes", "tags", "listing"}))
+
+    def _filter_by_class(self, chosen: object) -> None:
+        self._project.order.show(**{"group": chosen.name} if isinstance(chosen, Bin) else {"label": chosen})
 
     def _offer(self, fields: frozenset[str]) -> None:
         snapshot = self._project.snapshot
         if "classes" in fields:
-            self.label.offer([("All classes", None), *((each.name, each.name) for each in snapshot.classes)])
+            options = (
+                (f"All of {name}", Bin(kind, name)) if kind is Kind.GROUP else (name, name)
+                for kind, name, classes in list_bins(snapshot, ())
+                if classes
+            )
+            self.label.offer([("All classes", None), *options])
+        if "tags" in fields:
+            filters = [TagFilter(each.name, present) for each in snapshot.tags for present in (True, False)]
+            titles = (each.name if each.present else f"Not {each.name}" for each in filters)
+            self.tag.offer([("Tagged or not", None), *zip(titles, filters, strict=True)])
+            self.tag.setHidden(not filters)
         if "listing" in fields:
             folders = _with_parents(snapshot.listing.subfolders)
             self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])
@@ -81,7 +96,8 @@ class Filters(QWidget):
 
     def _show_view(self) -> None:
         view = self._project.order.view
-        self.label.show_value(view.label)
+        self.label.show_value(Bin(Kind.GROUP, view.group) if view.group else view.label)
+        self.tag.show_value(view.tag)
         self.status.show_value(view.status)
         self.subfolder.show_value(view.subfolder)
         self.sort.show_value(view.sort)

@@ -14,14 +14,14 @@ from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.heat import HeatSwitch
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
-from fewshot_gui.ui.panels.tiles import describe
+from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, fill, plain_label
 
 _NOTHING_SELECTED = (
     "Select an image to see how far it is from each class.\n\n"
-    "1 to 9 labels it, Enter confirms its prediction, and Space shows it at full size."
+    "A class's key or name labels it, Enter confirms its prediction, and Space shows it at full size."
 )
 
 
@@ -57,7 +57,7 @@ class Inspector(QWidget):
         self._pages.addWidget(self._nothing)
         self._pages.addWidget(self._selected)
         self.setMinimumWidth(240)
-        project.watch({"predictions", "classes", "listing"}, self._refresh)
+        project.watch({"predictions", "classes", "tags", "listing"}, self._refresh)
         project.selection.changed.connect(self._refresh)
         project.detailed.connect(self._show_details)
         project.visible_updated.connect(self._describe)
@@ -83,6 +83,8 @@ class Inspector(QWidget):
         self.summary.setText(readable(description := describe(snapshot, row)))
         self.summary.setToolTip(for_tooltip(*textwrap.wrap(description)))
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
+        if tags := describe_tags(snapshot, row):
+            facts.append(readable(tags))
         if large := self.preview.large:
             facts.append(f"{large.size[0]} \N{MULTIPLICATION SIGN} {large.size[1]}")
         if not math.isnan(captured := snapshot.captured[row]):

@@ -1,6 +1,6 @@
 """The selected image, large."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -29,6 +29,7 @@ class Preview(QWidget):
         self.setToolTip("Full size (Space)")
         project.selection.changed.connect(self._load)
         project.watch({"listing", "framing"}, self._load)
+        project.settings.changed.connect(self._load)
         project.detailed.connect(self.update)
         project.class_chosen.connect(self.update)
         project.thumbnails.arrived.connect(self._repaint_if_waiting)
@@ -42,6 +43,9 @@ class Preview(QWidget):
         """Stretch a translucent image over the picture, or over part of it."""
         self._overlay, self._overlaid = overlay, box
         self.update()
+
+    def images_in_question(self) -> list[QRect]:
+        return [self.rect()]
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, 120)
@@ -82,7 +86,8 @@ class Preview(QWidget):
     def _load(self) -> None:
         if file := self._project.current_file:
             longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
-            self._loading.compute(load_large, file, longest, self._project.snapshot.framing.display)
+            display, enhance = self._project.snapshot.framing.display, self._project.settings.now.enhanced
+            self._loading.compute(load_large, file, longest, display, enhance)
         self.update()
 
     def _on_reply(self, large: LargeImage) -> None:

@@ -2,15 +2,17 @@
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from fewshot_gui.engine.records import Mark, Marks, Rows, Snapshot, Status
 from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.painting import (
     CENTRE,
     draw_box,
     draw_caption,
+    draw_name,
     draw_text,
     draw_thumbnail,
     percent,
@@ -50,6 +52,10 @@ def describe(snapshot: Snapshot, row: int) -> str:
         sentences.append(f"{opening} {', '.join(names)}{more}." if names else "")
     sentences.append("The file has changed since." if row in snapshot.edited else "")
     return " ".join(filter(None, sentences))
+
+
+def describe_tags(snapshot: Snapshot, row: int) -> str:
+    return ", ".join(each.name for each in snapshot.tags if each.is_on(row))
 
 
 def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
@@ -110,6 +116,10 @@ class Tiles(QAbstractScrollArea):
         """Return a tile's rectangle in the viewport."""
         return self.tile_layout.tile(position).translated(0, -self._top)
 
+    def images_in_question(self) -> list[QRect]:
+        selected = np.flatnonzero(self._project.selection.mask[self.visible_rows()]) + self._visible().start
+        return [self.tile_area(position) for position in selected.tolist()]
+
     def reveal(self, position: int) -> None:
         area = self.tile_layout.tile(position)
         lowest = area.bottom() + MARGIN - self.viewport().height()
@@ -136,7 +146,8 @@ class Tiles(QAbstractScrollArea):
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (position := self.position_at(event.pos())) is not None:
             snapshot, row = self._project.snapshot, int(self.rows[position])
-            text = for_tooltip(snapshot.listing.paths[row], describe(snapshot, row))
+            tags = [f"Tags: {names}"] if (names := describe_tags(snapshot, row)) else []
+            text = for_tooltip(snapshot.listing.paths[row], describe(snapshot, row), *tags)
             QToolTip.showText(event.globalPos(), text, self.viewport(), self.tile_area(position))
             return True
         return super().viewportEvent(event)
@@ -165,9 +176,25 @@ class Tiles(QAbstractScrollArea):
         draw_caption(painter, caption, project.snapshot, row, marks)
         edited = row in project.snapshot.edited
         if flag := "file changed" if edited else describe_noes(project.snapshot, row, marks):
-            strip = QRect(picture.left() + 4, picture.top() + 4, side - 8, self.tile_layout.caption)
+            strip = QRect(picture.left() + 4, picture.top() + 4, side - 8, self._line_height)
             draw_box(painter, strip, 5, theme.warning if edited else theme.raised, theme.faint)
-            draw_text(painter, strip.adjusted(3, 0, -3, 0), flag, theme.text, CENTRE)
+            draw_name(painter, strip.adjusted(3, 0, -3, 0), flag, theme.text, CENTRE)
+        if tags := [each for each in project.snapshot.tags if each.is_on(row)]:
+            words = tags[0].name + (f" +{len(tags) - 1}" if tags[1:] else "")
+            width = min(painter.fontMetrics().horizontalAdvance(words) + 14, side - 8)
+            chip = QRect(
+                picture.left() + 4, picture.bottom() - self._line_height - 3, width, self._line_height
+            )
+            draw_box(painter, chip, chip.height() / 2, theme.raised, QColor(tags[0].colour), 1.5)
+            draw_text(painter, chip.adjusted(5, 0, -5, 0), words, theme.text, CENTRE)
+
+    @property
+    def _line_height(self) -> int:
+        return self.fontMetrics().height() + 5
+
+    @property
+    def _caption_height(self) -> int:
+        return self._line_height + self.fontMetrics().height() * has_long_names(self._project.snapshot)
 
     @property
     def _top(self) -> int:
@@ -185,13 +212,15 @@ class Tiles(QAbstractScrollArea):
     def _follow_snapshot(self) -> None:
         if self._listing is not self._project.snapshot.listing:
             self.set_rows(self._project.follow(self.rows), self._placeholder)
+        elif self.tile_layout.caption != self._caption_height:
+            self._lay_out()
         self._repaint()
 
     def _lay_out(self) -> None:
         old, first, bar = self.tile_layout, self._visible().start, self.verticalScrollBar()
         width, height = self.viewport().width(), self.viewport().height()
         side = self._project.settings.now.tile_side
-        self.tile_layout = new = self.make_layout(width, side, self.fontMetrics().height() + 5)
+        self.tile_layout = new = self.make_layout(width, side, self._caption_height)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
         bar.setSingleStep(new.pitch // 4)

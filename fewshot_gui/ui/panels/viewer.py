@@ -30,6 +30,7 @@ class Viewer(QWidget):
         self._centre = QPointF(0.5, 0.5)  # the spot in the middle of the window, as a share of the image
         self._grabbed = QPointF()
         self._drawing: QRectF | None = None
+        self._offered: QRectF | None = None
         self._problem = ""
         self._loading = LatestCall(project, self, self._on_reply, failed=self._show_error)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -39,6 +40,7 @@ class Viewer(QWidget):
         project.selection.changed.connect(self._load)
         project.watch({"listing", "framing"}, self._load)
         project.watch({"predictions", "classes"}, self.update)
+        project.settings.changed.connect(self._load)
         project.detailed.connect(self.update)
         project.visible_updated.connect(self.update)
 
@@ -57,6 +59,10 @@ class Viewer(QWidget):
     def box_visible_part(self) -> None:
         """Offer the visible part of the image as a box, for users of the keyboard."""
         self._offer(self._image_area())
+
+    def images_in_question(self) -> list[QRect]:
+        """Return the image, and the box while one is being offered."""
+        return [area.normalized().toRect() for area in (self._placed(), self._offered) if area]
 
     def showEvent(self, event: QShowEvent) -> None:
         self.zoom = 1.0
@@ -136,7 +142,9 @@ class Viewer(QWidget):
 
     def _offer(self, area: QRectF) -> None:
         if self.large and (box := box_of(area, self._placed())):
+            self._offered = area
             label_box(self._project, box)
+            self._offered = None
 
     def _image_area(self) -> QRectF:
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
@@ -177,7 +185,8 @@ class Viewer(QWidget):
         if not self.isVisible():
             return
         if file := self._project.current_file:
-            self._loading.compute(load_large, file, _LONGEST, self._project.snapshot.framing.display)
+            display, enhance = self._project.snapshot.framing.display, self._project.settings.now.enhanced
+            self._loading.compute(load_large, file, _LONGEST, display, enhance)
             # Better a blank than the last image above this one's caption, with a key about to label it.
             self.large, self._problem = self.large if self.large and self.large.file == file else None, ""
             self._project.screen.set_loading(self, self.large is None)

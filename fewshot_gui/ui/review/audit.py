@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
@@ -17,15 +16,18 @@ from PySide6.QtWidgets import (
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import OPEN, PASSED, Audit, Plan
+from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.dialogs.common import Dialog, inform
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
-from fewshot_gui.ui.painting import KEYED_CLASSES
+from fewshot_gui.ui.names import fit_name
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+
+_BUTTONS = 9  # of classes, at most
 
 
 def audit(project: ProjectState) -> None:
@@ -129,14 +131,15 @@ class AuditQuestions(Dialog):
         return self._shown and self._project.screen.is_steady
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        index, keyed = event.key() - Qt.Key.Key_1, self._project.snapshot.classes[:KEYED_CLASSES]
-        if self._project.snapshot.multi_label:
+        snapshot = self._project.snapshot
+        if snapshot.multi_label:
             if (key := event.text().lower()) in ("y", "n") and not event.isAutoRepeat():
                 self._answer(key == "y")
             else:
                 super().keyPressEvent(event)
-        elif 0 <= index < len(keyed) and not event.isAutoRepeat():
-            self._answer(keyed[index].name)
+        elif (name := snapshot.keyed.get(key_of(event))) and not snapshot.tag_named(name):
+            if not event.isAutoRepeat():
+                self._answer(name)
         elif starts_a_name(event):
             self._answer_by_name(event.text())
         else:
@@ -148,10 +151,12 @@ class AuditQuestions(Dialog):
             yield button("Yes (Y)", partial(self._answer, True))
             yield button("No (N)", partial(self._answer, False))
             return
-        keyed = snapshot.classes[:KEYED_CLASSES]
+        keyed = [(at, each) for at, each in enumerate(snapshot.classes) if each.name in snapshot.keys][
+            :_BUTTONS
+        ]
         room = (self.width() - 130) // max(len(keyed), 1) - 56
-        for index, each in enumerate(keyed):
-            name = self.fontMetrics().elidedText(each.name, Qt.TextElideMode.ElideMiddle, room)
+        for index, each in keyed:
+            name = fit_name(self.fontMetrics(), each.name, room)
             choice = button(name, partial(self._answer, each.name))
             choice.setIcon(class_icon(self, snapshot, index))
             yield choice
@@ -181,8 +186,9 @@ class AuditQuestions(Dialog):
         if now.question is None:
             self._show_image("This file has gone or changed, so it can only be skipped.")
         else:
-            snapshot = self._project.snapshot
-            self._loading.compute(load_large, snapshot.folder / now.question, 2048, snapshot.framing.display)
+            snapshot, enhance = self._project.snapshot, self._project.settings.now.enhanced
+            file, display = snapshot.folder / now.question, snapshot.framing.display
+            self._loading.compute(load_large, file, 2048, display, enhance)
 
     def _show_image(self, loaded: LargeImage | str) -> None:
         self.image_view.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)

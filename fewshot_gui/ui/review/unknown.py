@@ -1,7 +1,7 @@
 """The page of images that are like no class, grouped into classes that they might be."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
@@ -15,17 +15,21 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill
 
 _STEPS = 200  # of the slider, which runs from none of the folder to all of it
+_GROWTH = 1.3  # of the images that have been read, after which they are grouped again
 _SAMPLE = 20_000  # images that place the slider
 
 
 class Unknown(GridPage):
-    """The tab of candidate classes. Its groups stay while it is in use, and are remade on return."""
+    """The tab of candidate classes. Its groups follow the reading, but stay while they are in use."""
 
     grid: GroupedGrid
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Group"))
         self._classes = len(project.snapshot.classes)
+        self._grouped: int | None = (
+            None  # how many images had been read at the last grouping, or None for all
+        )
         self._grouping = LatestCall(project, self, self._on_groups)
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setMaximum(_STEPS)
@@ -37,12 +41,22 @@ class Unknown(GridPage):
         self.threshold.sliderMoved.connect(self._preview_threshold)
         self.threshold.valueChanged.connect(self._set_threshold)
         self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
-        fill(self.header, self.threshold, self._reset, button("Regroup", self.refresh, "quiet"))
+        self.regroup = button("Regroup", self.refresh, "quiet")
+        fill(self.header, self.threshold, self._reset, self.regroup)
+        self.grid.installEventFilter(self)
+        project.selection.changed.connect(self._catch_up)
         self._on_groups([])
         self._show_counts()
 
     def ask(self) -> None:
+        self._grouped = self._read()
         self._grouping.send(queries.groups())
+        self._show_counts()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._catch_up()
+        return False
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._show_counts()
@@ -54,8 +68,23 @@ class Unknown(GridPage):
             self._stale = True  # regroup when next shown
             if snapshot.redo is not None or fewer_classes or not (self.grid.groups or selected):
                 return True
-        finished = "reading" in fields and snapshot.reading.progress is None
-        return finished and not (selected or self.project.snapshot.is_taught)
+        return self._lags_behind_reading() and not self._is_in_use()
+
+    def _read(self) -> int | None:
+        """Return how many images have been read, or None once that is all."""
+        progress = self.project.snapshot.reading.progress
+        return progress and (progress.done if progress.total and progress.unit != "B" else self._grouped or 0)
+
+    def _lags_behind_reading(self) -> bool:
+        read = self._read()
+        return self._grouped is not None and (read is None or read > _GROWTH * self._grouped)
+
+    def _is_in_use(self) -> bool:
+        return bool(self.grid.groups) and (self.project.selection.count > 0 or self.grid.underMouse())
+
+    def _catch_up(self) -> None:
+        if self._lags_behind_reading() and not self._is_in_use():
+            self.refresh()
 
     def _on_groups(self, groups: list[Rows]) -> None:
         if groups or self.project.snapshot.is_taught:
@@ -77,7 +106,9 @@ class Unknown(GridPage):
         by_status, labelled = self.project.counts.by_status, self.project.snapshot.is_taught
         unknown, judged = by_status[Status.UNKNOWN], by_status[Status.UNKNOWN] + by_status[Status.PREDICTED]
         self.setWindowTitle(f"Unknown  {unknown:,}" if labelled else "Groups")
-        self.advice.setText("Drag a group by its heading to a bin.")
+        so_far = f" These are from the first {count(self._grouped, 'image')} read." if self._grouped else ""
+        self.advice.setText(f"Drag a group by its heading to a bin.{so_far}")
+        self.regroup.setText("Regroup with the new images" if self._lags_behind_reading() else "Regroup")
         self.threshold.setVisible(labelled)
         self._reset.setVisible(self.project.snapshot.unknown_above != UNKNOWN_ABOVE)
         if not self.threshold.isSliderDown():

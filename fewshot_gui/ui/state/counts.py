@@ -4,17 +4,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.engine.records import Snapshot, Status
+from fewshot_gui.engine.records import Rows, Snapshot, Status
 
 
 @dataclass(frozen=True)
 class Counts:
     by_status: dict[Status, int]
     by_class: list[int]  # the folder's images that show each class, whoever gave it
+    by_group: dict[str, int]  # those that show any class of each group
 
 
 def count_images(snapshot: Snapshot) -> Counts:
     predictions = snapshot.predictions
-    by_class = np.bincount(predictions.labels().classes, minlength=len(snapshot.classes))
+    labels = predictions.labels()
+    by_class = np.bincount(labels.classes, minlength=len(snapshot.classes))
     by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
-    return Counts(by_status, by_class.tolist())
+    return Counts(by_status, by_class.tolist(), _count_groups(snapshot, labels.rows, labels.classes))
+
+
+def _count_groups(snapshot: Snapshot, rows: Rows, classes: Rows) -> dict[str, int]:
+    """Count the images of each group. The labels come by row, then by class, and a group's classes adjoin."""
+    parents = list(dict.fromkeys(each.parent for each in snapshot.classes))
+    if not any(parents):
+        return {}
+    groups = np.array([parents.index(each.parent) for each in snapshot.classes])[classes]
+    is_first = (np.diff(rows, prepend=-1) != 0) | (np.diff(groups, prepend=-1) != 0)
+    sizes = np.bincount(groups[is_first], minlength=len(parents)).tolist()
+    return {parent: size for parent, size in zip(parents, sizes, strict=True) if parent}

@@ -47,19 +47,22 @@ class GridOrder(QObject):
 
     def show(self, **changes: Any) -> None:
         """Change some fields of the view. The selection goes, so that no key labels a hidden image."""
-        self.view = dataclasses.replace(self.view, **changes)
+        one_of = {"label": None, "group": None} if changes.keys() & {"label", "group"} else {}
+        self.view = dataclasses.replace(self.view, **one_of | changes)
         self.outdated = False
         self._project.selection.clear()
         self.view_changed.emit()
         self.refresh()
 
     def show_all(self) -> None:
-        self.show(label=None, status=None, subfolder=None, picked=None)
+        self.show(label=None, tag=None, status=None, subfolder=None, picked=None)
 
     def show_only(self, title: str, rows: Rows, sort: Sort | None = None, *, ranked: bool = False) -> None:
         """Show just these images, under a title that says what they have in common."""
         picked = Picked(title, rows, ranked)
-        self.show(label=None, status=None, subfolder=None, picked=picked, sort=sort or self.view.sort)
+        self.show(
+            label=None, tag=None, status=None, subfolder=None, picked=picked, sort=sort or self.view.sort
+        )
 
     def refresh(self) -> None:
         self._requested = True
@@ -83,6 +86,10 @@ class GridOrder(QObject):
         project, view = self._project, self.view
         if "classes" in fields and view.label != (label := project.follow_class(view.label)):
             self.view = dataclasses.replace(self.view, label=label)
+        if view.group and all(each.parent != view.group for each in project.snapshot.classes):
+            self.view = dataclasses.replace(self.view, group=None)
+        if view.tag and not project.snapshot.tag_named(view.tag.name):
+            self.view = dataclasses.replace(self.view, tag=None)
         if "listing" in fields:
             self.rows = project.follow(self.rows)
             if view.picked:
@@ -95,6 +102,7 @@ class GridOrder(QObject):
             self.view is not view
             or "listing" in fields
             or ("predictions" in fields and view.follows_labels)
+            or ("tags" in fields and view.tag)
             or ("captured" in fields and view.sort is Sort.CAPTURED)
         ):
             self._rearrange()

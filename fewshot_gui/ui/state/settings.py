@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 class Preferences:
     theme: str = "system"
     tile_side: int = 124
+    enhanced: bool = False  # the contrast of the images on screen
     recent: tuple[tuple[str, str], ...] = ()  # (project file, image folder), the latest first
     geometry: str = ""  # QWidget.saveGeometry(), in base 64
 
@@ -59,6 +60,7 @@ def _read(file: Path) -> Preferences:
         return Preferences(
             theme=THEMES[THEMES.index(stored["theme"])],
             tile_side=TILE_SIDES[TILE_SIDES.index(stored["tile_side"])],
+            enhanced=stored.get("enhanced") is True,
             recent=tuple((str(project), str(folder)) for project, folder in stored["recent"]),
             geometry=str(stored["geometry"]),
         )

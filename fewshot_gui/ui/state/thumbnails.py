@@ -13,13 +13,14 @@ from fewshot_gui.engine.queries import example_file
 from fewshot_gui.engine.records import Cache, Display
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.background import Background
+from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 MAX_BYTES = 96_000_000
 _MAX_WANTED = 1000  # more than a screen holds; older requests were scrolled past
 _THREADS = min(4, os.cpu_count() or 1)
 
-_Version = tuple[int, Display]  # the listing's serial, and the project's display
+_Version = tuple[int, Display, bool]  # the listing's serial, the project's display, and enhanced contrast
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,11 @@ class Thumbnails(QObject):
     def _load(self, wanted: ThumbnailKey, source: Path | bytes) -> None:
         version = self._version()
         keep, fail = partial(self._keep, wanted, version), partial(self._fail, wanted, version)
-        self._background.run(_render, self._cache, source, version[1], wanted, done=keep, failed=fail)
+        self._background.run(_render, self._cache, source, version, wanted, done=keep, failed=fail)
 
     def _version(self) -> _Version:
-        return self._project.listing_serial, self._project.snapshot.framing.display
+        project = self._project
+        return project.listing_serial, project.snapshot.framing.display, project.settings.now.enhanced
 
     def _fail(self, wanted: ThumbnailKey, version: _Version, error: FewshotError) -> None:
         self._keep(wanted, version, QImage())
@@ -120,10 +122,11 @@ def _cost(image: QImage) -> int:
     return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
 
 
-def _render(cache: Cache, source: Path | bytes, display: Display, wanted: ThumbnailKey) -> QImage:
+def _render(cache: Cache, source: Path | bytes, version: _Version, wanted: ThumbnailKey) -> QImage:
     """Return a thumbnail, scaled and with round corners, so that painting a tile is one copy."""
-    modes, side = Qt.AspectRatioMode, wanted.side
+    modes, side, (_, display, enhance) = Qt.AspectRatioMode, wanted.side, version
     image = QImage.fromData(cache.thumbnail(source, display))
+    image = enhanced(image) if enhance else image
     if wanted.cropped:
         short = min(image.width(), image.height())
         image = image.copy((image.width() - short) // 2, (image.height() - short) // 2, short, short)

@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +27,18 @@ class Picked:
     ranked: bool = False  # their order is the sort
 
 
+class TagFilter(NamedTuple):
+    name: str
+    present: bool = True  # else the images without the tag pass
+
+
 @dataclass(frozen=True)
 class View:
     """A filter and a sort. A filter that is None lets everything through."""
 
     label: str | None = None
+    group: str | None = None  # of classes; never together with `label`
+    tag: TagFilter | None = None
     status: Status | None = None
     subfolder: str | None = None  # with the folders inside it, unless it is ""
     picked: Picked | None = None
@@ -40,7 +48,7 @@ class View:
     @property
     def follows_labels(self) -> bool:
         """Whether an edit can change what this view shows."""
-        return self.label is not None or self.status is not None or self.sorts_by_model
+        return (self.label, self.group, self.status) != (None,) * 3 or self.sorts_by_model
 
     @property
     def sorts_by_model(self) -> bool:
@@ -64,6 +72,14 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
         # One of several classes ranks the whole folder, so that the images it misses can be found.
         mask &= has | (not predictions.exclusive and view.sort is Sort.DISTANCE)
         status = np.where(has & (status <= Status.PENDING), marks, status)
+    if view.group is not None:
+        labels, is_member = (
+            predictions.labels(),
+            np.array([each.parent == view.group for each in snapshot.classes], bool),
+        )
+        mask &= np.isin(np.arange(len(mask)), labels.rows[is_member[labels.classes]])
+    if view.tag and (tag := snapshot.tag_named(view.tag.name)):
+        mask &= np.isin(np.arange(len(mask)), tag.rows, invert=not view.tag.present)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:

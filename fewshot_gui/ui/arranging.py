@@ -1,0 +1,116 @@
+"""The actions that put classes in order and in groups."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from fewshot_gui.engine.classes import Arrange
+from fewshot_gui.engine.records import Snapshot, groups_by_prefix, word_starts
+from fewshot_gui.ui.dialogs.common import Dialog, ask_text
+from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import fill, plain_label, table
+
+
+def send(project: ProjectState, edit: Arrange) -> None:
+    """Send an edit, and say so if it has moved a digit to another class."""
+    keys = project.snapshot.keyed
+
+    def report(_: None) -> None:
+        moved = any(project.snapshot.keyed.get(key) != name for key, name in keys.items())
+        project.say(edit.title + ". The digits follow the order; Class > Set Key fixes one." * moved)
+
+    project.send(edit, report)
+
+
+def move(project: ProjectState, moved: Bin, step: int) -> None:
+    if edit := moved_by_one(project.snapshot.classes, moved, step):
+        send(project, edit)
+
+
+def sort_by_name(project: ProjectState) -> None:
+    send(project, sorted_by_name(project.snapshot.classes))
+
+
+def sort_by_size(project: ProjectState) -> None:
+    send(project, sorted_by_size(project.snapshot.classes, project.counts.by_class))
+
+
+def group(project: ProjectState, indices: Sequence[int]) -> None:
+    """Ask for the name of a group, new or old, and put these classes in it."""
+    classes = [project.snapshot.classes[index] for index in indices]
+    names = [each.name for each in classes]
+
+    def apply(parent: str) -> None:
+        send(project, Arrange(f"Group as {parent}", parents=dict.fromkeys(names, parent)))
+
+    proposal = next((each.parent for each in classes if each.parent), None) or _shared_start(names)
+    prompt = f"A group, new or old, for {count(len(names), 'class', 'classes')}"
+    ask_text(project.window, "Group classes", prompt, proposal, apply)
+
+
+def ungroup(project: ProjectState, indices: Sequence[int]) -> None:
+    names = [project.snapshot.classes[index].name for index in indices]
+    send(project, Arrange("Ungroup classes", parents=dict.fromkeys(names)))
+
+
+def proposed_groups(snapshot: Snapshot) -> dict[str, list[str]]:
+    """Return the groups that the names suggest, with those of their classes that are in no group yet."""
+    loose = {each.name for each in snapshot.classes if each.parent is None}
+    groups = groups_by_prefix([each.name for each in snapshot.classes])
+    found = {parent: [name for name in names if name in loose] for parent, names in groups.items()}
+    parents = {each.parent for each in snapshot.classes}
+    return {parent: names for parent, names in found.items() if len(names) > (parent not in parents)}
+
+
+def group_by_name(project: ProjectState) -> None:
+    if proposed_groups(project.snapshot):
+        GroupByName(project).open()
+    else:
+        project.say("No more names start alike. Select some classes with Ctrl+click, and press Ctrl+G.")
+
+
+class GroupByName(Dialog):
+    """Lists the groups that the names suggest, each with a tick."""
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, "Group by name", width=620)
+        self._project, self._groups = project, proposed_groups(project.snapshot)
+        self.list = table("Group", "Classes", "")
+        self._items = {}
+        for parent, names in self._groups.items():
+            item = self._items[parent] = QTreeWidgetItem(
+                self.list, [parent, str(len(names)), ", ".join(names)]
+            )
+            item.setCheckState(0, Qt.CheckState.Checked)
+            item.setToolTip(2, for_tooltip(*names))
+        for column in (0, 1):
+            self.list.resizeColumnToContents(column)
+        advice = (
+            "A group folds, and counts and exports can be by group. Labels and predictions stay as they are."
+        )
+        fill(self.column, plain_label(advice, "muted", wrap=True), self.list)
+        self.add_buttons("Group")
+        self.accepted.connect(self._apply)
+        self.resize(620, min(190 + 26 * len(self._groups), 560))
+
+    def _apply(self) -> None:
+        ticked = (
+            parent for parent, item in self._items.items() if item.checkState(0) == Qt.CheckState.Checked
+        )
+        parents = {name: parent for parent in ticked for name in self._groups[parent]}
+        send(self._project, Arrange("Group classes by name", parents=parents))
+
+
+def _shared_start(names: Sequence[str]) -> str:
+    """Return the whole words that all of these names start with."""
+    ends = [len(names[0]), *(start - 1 for start in word_starts(names[0])[:0:-1])]
+    starts = (names[0][:end] for end in ends)
+    shared = (
+        start
+        for start in starts
+        if all(name.startswith(start) and not name[len(start) :][:1].isalnum() for name in names)
+    )
+    return next(shared, "group")
