@@ -46,7 +46,8 @@ def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: 
         project.selection.select([row])
         settle(window, watch)
         start, before = time.perf_counter(), project.counts
-        labelling.label_selection_by_key(project, int(project.snapshot.predictions.nearest[row]))
+        nearest = project.snapshot.classes[project.snapshot.predictions.nearest[row]]
+        labelling.label_selection_by_key(project, nearest.name)
         watch.until(lambda row=row: project.snapshot.predictions.status[row] == Status.CONFIRMED)
         QCoreApplication.sendPostedEvents()  # paints
         visible.append(time.perf_counter() - start)
@@ -71,7 +72,7 @@ def suggest(window: Window, watch: "Watch", note: Note, times: int = 3) -> None:
         project.selection.select([row])
         settle(window, watch)
         watch.stall = 0.0
-        labelling.label_selection_by_key(project, 0)
+        labelling.label_selection_by_key(project, project.snapshot.classes[0].name)
         settle(window, watch)
         busy.append(watch.stall)
         project.send(queries.suggestions(24))

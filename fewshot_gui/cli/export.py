@@ -10,7 +10,7 @@ from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.exchange import FORMATS, export
 from fewshot_gui.exchange.formats import OPTIONS
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.selection import INCLUDES
+from fewshot_gui.exchange.selection import INCLUDES, LEVELS
 from fewshot_gui.project import Project
 
 SUMMARY = "Write a project's labels for another tool."
@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="each adds to the one before (default: all for tables and label-studio, else accepted)",
     )
     parser.add_argument("--min-confidence", type=float, metavar="P", help="include predictions from P up")
+    parser.add_argument("--level", choices=LEVELS, help="group writes each class as the group that it is in")
     parser.add_argument("--links", action="store_true", help="link to the images instead of copying them")
     parser.add_argument(
         "--val-fraction", type=float, default=0.0, metavar="F", help="hold out this share of each class"
@@ -51,6 +52,7 @@ def run(arguments: Namespace) -> None:
             links=arguments.links,
             val_fraction=arguments.val_fraction,
             keep_subfolders=arguments.keep_subfolders,
+            level=arguments.level,
             embed=True,
             report=report,
             **{name: getattr(arguments, name) for name in OPTIONS},

@@ -11,7 +11,8 @@ from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.importing import Conflicts, OnConflict
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.selection import INCLUDES, chosen_rows
+from fewshot_gui.exchange.privacy import private_rows
+from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
 from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_intensity, read_file, read_raster
 from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace

@@ -7,7 +7,7 @@ from pathlib import Path
 from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
-from fewshot_gui.exchange.selection import INCLUDES, Options, Selection
+from fewshot_gui.exchange.selection import INCLUDES, LEVELS, Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import LeftOut, is_image_name
@@ -30,11 +30,15 @@ class Exported:
     path: Path
     images: int
     left_out: tuple[LeftOut, ...]
+    private: int = 0  # images that were left out as private; they are counted, and not named
 
     def __str__(self) -> str:
         images = f"{self.images:,} image{'s' * (self.images != 1)} to " if self.images else ""
         left_out = f"; {len(self.left_out):,} left out" if self.left_out else ""
-        return f"Exported {images}{self.path}{left_out}"
+        private = (
+            f"; {self.private:,} private image{'s' * (self.private != 1)} left out" if self.private else ""
+        )
+        return f"Exported {images}{self.path}{private}{left_out}"
 
 
 @check_arguments
@@ -49,6 +53,7 @@ def export(
     links: bool = False,
     val_fraction: float = 0.0,
     keep_subfolders: bool = False,
+    level: str = "class",
     embed: bool = False,
     report: Report = ignore,
     **format_options: object,
@@ -60,6 +65,8 @@ def export(
     at least `min_confidence`) or "all". By default a format takes predictions only if it can mark them.
     `links` makes symbolic links in place of copies. `val_fraction` of each class goes to a validation
     split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
+    With the `level` "group", each class that is in a group is written as that group.
+    A format that shows or copies images leaves out the private ones, and the result counts them.
     `embed` first reads the images that the export needs predictions for, which would else be pending.
     `format_options` are those that only some formats take.
     """
@@ -70,13 +77,18 @@ def export(
         raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
     include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
     own = _own_options(format, format_options)
-    options = Options(include, min_confidence, links, val_fraction, keep_subfolders, own)
+    options = Options(include, min_confidence, links, val_fraction, keep_subfolders, own, level)
     _check_options(format, options)
+    if level == "group" and not project.parents:
+        raise FewshotError("No class is in a group, so there is no group level. Group some classes first.")
     if spec.one_label_only and project.multi_label:
         raise FewshotError(
             f"The {format} format has one label an image, and this project several. Use huggingface or csv."
         )
+    public = spec.leaves_out_private
     predicts = spec.include is None or include in ("predicted", "all")
+    if public and project.multi_label:  # a labelled image may also be predicted to show a private class
+        predicts |= any(each.is_private for each in project.pipeline.images.classes)
     needs_embeddings = (embed and predicts) or (val_fraction and not keep_subfolders)  # for near-duplicates
     try:
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
@@ -84,7 +96,11 @@ def export(
                 project.embed(report)
             else:
                 project.pipeline.refresh(report)
-            selection = Selection(project, options, report, labelled=spec.labelled_only)
+            selection = Selection(project, options, report, labelled=spec.labelled_only, public=public)
+            if selection.private and not len(selection.rows):
+                raise FewshotError(
+                    f"{target}: nothing to export, since all of the chosen images are private."
+                )
             if spec.labelled_only and not len(selection.rows):
                 raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
             if staged.replaces:
@@ -97,7 +113,7 @@ def export(
             raise explained(error) from error
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
     images = len(selection.rows) - len(selection.left_out) if spec.include else 0
-    return Exported(target, images, tuple(selection.left_out))
+    return Exported(target, images, tuple(selection.left_out), selection.private)
 
 
 def format_for(target: Path, format: str | None) -> str:
@@ -152,9 +168,13 @@ def _own_options(format: str, given: dict[str, object]) -> dict[str, object]:
 
 def _check_options(format: str, options: Options) -> None:
     """Refuse an option that is out of range, or would have no effect."""
-    spec, (include, min_confidence, links, val_fraction, keep_subfolders, _) = FORMATS[format], options
+    spec, (include, min_confidence, links, val_fraction, keep_subfolders, _, level) = FORMATS[format], options
     if include not in INCLUDES:
         raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
+    if level not in LEVELS:
+        raise FewshotError(f"There is no level {level!r}. Choose one of {', '.join(LEVELS)}.")
+    if level != "class" and spec.include is None:
+        raise FewshotError(f"The {format} format holds no labels, so it has no level.")
     if min_confidence is not None and include != "predicted":
         raise FewshotError(f"A minimum confidence applies when including 'predicted', not {include!r}.")
     if not 0 <= (min_confidence or 0) <= 1:

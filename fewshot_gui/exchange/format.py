@@ -21,11 +21,18 @@ class Format:
     labelled_only: bool = False
     one_label_only: bool = False
     copies: bool = False  # it holds copies of the images, or links to them
+    shows_images: bool | None = None  # in any form; None leaves that to `leaves_out_private`
     splits: bool = False  # it can hold out a validation split
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
     options: tuple[Option, ...] = ()  # its own
     is_useful: Callable[[Snapshot], bool] = lambda _: True  # whether the window offers it
+
+    @property
+    def leaves_out_private(self) -> bool:
+        """Whether private images stay out: unless it says otherwise, of a format that could hold images."""
+        could_hold_images = self.copies or self.suffix in ("", ".zip", ".html")
+        return could_hold_images if self.shows_images is None else self.shows_images
 
     @property
     def stage(self) -> Stage:

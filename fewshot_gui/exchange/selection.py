@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.privacy import private_files, private_rows, without_private_examples
 from fewshot_gui.images import LeftOut
 from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
+from fewshot_gui.project.group_level import at_group_level
 from fewshot_gui.project.snapshot import Snapshot, take_snapshot
 
 INCLUDES = {
@@ -22,6 +24,7 @@ INCLUDES = {
     "predicted": "Labels and predictions",
     "all": "Every image, labelled or not",
 }
+LEVELS = {"class": "Classes", "group": "Groups of classes"}
 CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
 
 
@@ -34,6 +37,7 @@ class Options(NamedTuple):
     val_fraction: float
     keep_subfolders: bool
     own: Mapping[str, Any]  # those of the format's own options that were given
+    level: str = "class"
 
 
 class Label(NamedTuple):
@@ -57,10 +61,16 @@ class ExportedImage:
     changed: bool  # the file was edited or replaced after a person labelled it
     captured: datetime | None
     statuses: dict[str, str]  # of each of `Selection.status_classes`; "" where the export leaves one out
+    tags: dict[str, bool]  # whether it carries each of the project's tags
 
     @property
     def label(self) -> str | None:
         return self.labels[0].name if self.labels else None
+
+    @property
+    def tag_record(self) -> dict[str, object]:
+        """The tags as a field of a JSON object, which a project without tags does not have."""
+        return {"tags": self.tags} if self.tags else {}
 
     @property
     def shows_none(self) -> bool:
@@ -76,15 +86,31 @@ class ExportedImage:
 class Selection:
     """The chosen images of a project at one moment. Iterating reports progress."""
 
-    def __init__(self, project: Project, options: Options, report: Report, *, labelled: bool) -> None:
-        """Choose the images. `labelled` is for a format that has no place for one without a class."""
+    def __init__(
+        self, project: Project, options: Options, report: Report, *, labelled: bool, public: bool
+    ) -> None:
+        """Choose the images.
+
+        `labelled` is for a format that has no place for one without a class. `public` leaves the private
+        images out of the rows, and out of the snapshot's examples.
+        """
         self.pipeline = project.pipeline
         self.options = options
         self.report = report
         self.snapshot = take_snapshot(self.pipeline)
         self.results = self.pipeline.results()
+        self.private_files = (
+            private_files(self.snapshot) & public
+        )  # for a format that also takes files without rows
+        private = private_rows(self.snapshot) & public
+        if public:
+            self.snapshot = without_private_examples(self.snapshot)
+        if options.level == "group":
+            self.snapshot, self.results = at_group_level(self.snapshot, self.results)
         self.classes = [each.name for each in self.snapshot.classes]
-        self.rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
+        rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
+        self.rows = rows[~private[rows]]
+        self.private = len(rows) - len(self.rows)  # how many the options would have chosen
         self.multi_label = self.snapshot.multi_label
         predictions = self.snapshot.predictions
         self.labels = _included_labels(predictions, options.include, options.min_confidence)
@@ -112,6 +138,7 @@ class Selection:
                 digest=self.pipeline.images.catalog.digest(row),
                 changed=row in snapshot.edited,
                 statuses=self._statuses(row) if self.status_classes else {},
+                tags={each.name: bool(each.is_on(row)) for each in snapshot.tags},
                 captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
             )
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))

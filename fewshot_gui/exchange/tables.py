@@ -22,6 +22,7 @@ from fewshot_gui.exchange.matching import file_name
 from fewshot_gui.exchange.text import unescape_formula
 
 DISTANCE, STATUS, CONFIDENCE = "distance:", "status:", "confidence:"  # each is followed by a class
+TAG = "tag:"
 HEADER_WITHIN = 50  # rows
 
 _UNCHECKED = frozenset(

@@ -19,6 +19,7 @@ class TagSummary:
     name: str
     colour: str  # "#rrggbb"
     rows: Rows  # that carry it, sorted
+    files: Rows  # the same, unless the rows are objects
     key: str | None = None
     is_private: bool = False
 
@@ -59,11 +60,11 @@ class TagTable:
         tags, files = state.ordered_tags(), self._entries["row"]
         key = tags, tags and listed
         if self._summaries is None or self._summaries[0] != key:
-            tagged = (files[self._entries["tag"] == each.id] for each in tags)
+            tagged = [np.unique(files[self._entries["tag"] == each.id]).astype(np.int64) for each in tags]
             own = (np.flatnonzero(np.isin(listed.file_rows, each)) for each in tagged)
             made = (
-                TagSummary(each.name, each.colour, its, each.key, bool(each.is_private))
-                for each, its in zip(tags, own, strict=True)
+                TagSummary(each.name, each.colour, rows, its, each.key, bool(each.is_private))
+                for each, rows, its in zip(tags, own, tagged, strict=True)
             )
             self._summaries = key, tuple(made)
         return self._summaries[1]

@@ -46,7 +46,7 @@ def _image(item: ExportedImage) -> dict[str, object]:
         image["width"], image["height"] = upright_size(item.file)
     except UnreadableImage:
         image["corrupt"] = True
-    return image
+    return image | item.tag_record
 
 
 def read(dataset: Any, options: ReadOptions) -> LabelSet:

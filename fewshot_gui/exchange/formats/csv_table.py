@@ -20,6 +20,7 @@ from fewshot_gui.exchange.tables import (
     DISTANCE,
     HEADER_WITHIN,
     STATUS,
+    TAG,
     find_header,
     read_table,
     table_from,
@@ -31,7 +32,8 @@ _DELIMITERS = ",;\t| "
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    texts = itertools.chain(selection.classes, selection.snapshot.listing.paths)
+    tags = (each.name for each in selection.snapshot.tags)
+    texts = itertools.chain(selection.classes, tags, selection.snapshot.listing.paths)
     metadata = ExportedMetadata(selection)
     rows = metadata.added_to(_rows(selection), selection.rows)
     write_table(staged.path, rows, itertools.chain(texts, metadata.texts()), staged.target)
@@ -41,6 +43,7 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
     classes = selection.classes
     listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
     by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
+    by_class[TAG] = [each.name for each in selection.snapshot.tags]
     yield [*_FIELDS, *listing, *(kind + name for kind, names in by_class.items() for name in names)]
     for item in selection:
         each = selection.results[item.row]
@@ -48,7 +51,8 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
         row += [rounded(each.confidence), rounded(each.novelty), item.captured]
         row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]
         row += [rounded((each.confidences or {}).get(name)) for name in scored]
-        yield row + [rounded((each.distances or {}).get(name)) for name in classes]
+        row += [rounded((each.distances or {}).get(name)) for name in classes]
+        yield [*row, *map(int, item.tags.values())]
 
 
 def read(path: Path, options: ReadOptions) -> LabelSet:

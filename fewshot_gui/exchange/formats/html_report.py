@@ -48,7 +48,10 @@ def _page(selection: Selection) -> Iterator[str]:
     yield '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
     yield f"<title>Labels of {title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>"
-    sizes = f"Images: {len(selection.rows):,} · Classes: {len(snapshot.classes):,}"
+    classes = _public_classes(selection)
+    sizes = f"Images: {len(selection.rows):,} · Classes: {len(classes):,}"
+    if selection.private:
+        sizes += f" · Private images left out: {selection.private:,}"
     yield f'<p class="muted">{sizes} · {date.today()}</p>'
 
     yield "<h2>How good the labels are</h2>"
@@ -61,7 +64,7 @@ def _page(selection: Selection) -> Iterator[str]:
     yield from _counts(selection)
 
     yield "<h2>Examples</h2>"
-    for each in snapshot.classes:
+    for each in classes:
         yield f"<h3>{_named(each)}</h3>\n<div>{''.join(_pictures(selection, each)) or 'None'}</div>"
 
     facts = {"Model": snapshot.model, "Method": snapshot.method}
@@ -70,6 +73,10 @@ def _page(selection: Selection) -> Iterator[str]:
     yield "<h2>Model</h2>\n<dl>"
     yield from (f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in facts.items())
     yield "</dl>\n</html>\n"
+
+
+def _public_classes(selection: Selection) -> list[ClassSummary]:
+    return [each for each in selection.snapshot.classes if not each.is_private]
 
 
 def _counts(selection: Selection) -> Iterator[str]:
@@ -82,7 +89,7 @@ def _counts(selection: Selection) -> Iterator[str]:
         for label, status in labels or [(None, item.status)]:
             statuses[label, status] += 1
             subfolders[item.path.rpartition("/")[0] or "."][label] += 1
-    classes = selection.snapshot.classes
+    classes = _public_classes(selection)
 
     yield "<h2>By class</h2>"
     if selection.multi_label:
@@ -94,8 +101,12 @@ def _counts(selection: Selection) -> Iterator[str]:
     if others := [f"{count:,} {status}" for (label, status), count in statuses.items() if label is None]:
         yield f'<p class="muted">Other images: {", ".join(others)}.</p>'
 
+    if tags := [each for each in selection.snapshot.tags if not each.is_private]:
+        sizes = (f"{_text(each.name)} on {each.is_on(selection.rows).sum():,}" for each in tags)
+        yield f'<p class="muted">Tags: {", ".join(sizes)}.</p>'
+
     yield "<h2>By subfolder</h2>"
-    columns = [*selection.classes, None]
+    columns = [*(each.name for each in classes), None]
     yield _table(
         ["Subfolder", *map(_named, classes), "Other"],
         ((_text(name), [counts[label] for label in columns]) for name, counts in sorted(subfolders.items())),

@@ -25,7 +25,7 @@ def write(selection: Selection, staged: Staged) -> None:
                 record = {"labels": [each.name for each in item.labels]}
             statuses = {"statuses": item.statuses} if item.statuses else {}
             records[folder].append(
-                {"file_name": file.name, **record, **statuses, **metadata.record(item.row)}
+                {"file_name": file.name, **record, **statuses, **item.tag_record, **metadata.record(item.row)}
             )
     for folder, each in records.items():
         write_json_lines(folder / _METADATA, each)

@@ -12,7 +12,7 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.tables import STATUS, read_table
+from fewshot_gui.exchange.tables import STATUS, TAG, read_table
 from fewshot_gui.exchange.text import printable, write_json_lines
 from fewshot_gui.prediction.predictions import Prediction
 
@@ -37,7 +37,7 @@ def _record(item: ExportedImage, each: Prediction) -> dict[str, object]:
     if each.statuses is not None:
         labels = [label.name for label in item.labels]
         record |= {"labels": labels, "statuses": item.statuses, "confidences": _rounded(each.confidences)}
-    return record | {"statuses": item.statuses} if item.statuses else record
+    return record | ({"statuses": item.statuses} if item.statuses else {}) | item.tag_record
 
 
 def _rounded(numbers: Mapping[str, float] | None) -> object:
@@ -59,6 +59,12 @@ def _cells(record: object, where: str) -> dict[str, Cell]:
     for key, value in record.items():
         if key == "statuses" and isinstance(value, dict):
             cells |= {STATUS + name: str(status or "") for name, status in value.items()}
+        elif (
+            key == "tags"
+            and isinstance(value, dict)
+            and all(isinstance(each, bool) for each in value.values())
+        ):
+            cells |= {TAG + name: str(has) for name, has in value.items()}
         elif key not in ("distances", "confidences", "metadata"):
             try:
                 cells[key] = labels_in(value)

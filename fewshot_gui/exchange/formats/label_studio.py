@@ -40,7 +40,7 @@ def _task(item: ExportedImage, selection: Selection) -> dict[str, object]:
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
     for status in _ANSWERS if selection.multi_label else ["rejected"] if item.statuses else []:
         data[status] = [name for name, its in item.statuses.items() if its == status]
-    task: dict[str, object] = {"data": data}
+    task: dict[str, object] = {"data": data | item.tag_record}
     if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
         score = min(predicted.values())
         task["predictions"] = [{"model_version": "fewshot", "score": score, "result": _result(predicted)}]
@@ -87,4 +87,5 @@ FORMAT = Format(
     "Tasks with annotations and predictions, and the labelling configuration",
     write,
     include="all",
+    shows_images=False,
 )

@@ -1,4 +1,4 @@
-"""XMP sidecars: `x.jpg.xmp`, with the classes among the keywords of `dc:subject`.
+"""XMP sidecars: `x.jpg.xmp`, with the classes and tags among the keywords of `dc:subject`.
 
 An existing sidecar keeps all that it has, but for the keywords that an earlier export added.
 """
@@ -26,9 +26,9 @@ def write(selection: Selection, staged: Staged) -> None:
         sidecars = (folder / name for folder in (staged.target, selection.snapshot.folder))
         existing = next((each for each in sidecars if long_path(each).exists()), None)
         try:
-            merged = _with_keywords(
-                long_path(existing).read_bytes() if existing else _BLANK, [each.name for each in item.labels]
-            )
+            merged = long_path(existing).read_bytes() if existing else _BLANK
+            merged = _with_keywords(merged, [each.name for each in item.labels], "keyword")
+            merged = _with_keywords(merged, [name for name, has in item.tags.items() if has], "tag")
         except (ExpatError, LookupError, ValueError, RecursionError):
             selection.leave_out(item, f"its sidecar is not valid XMP, and was left as it is: {existing}")
             continue
@@ -36,18 +36,19 @@ def write(selection: Selection, staged: Staged) -> None:
         (staged.path / name).write_bytes(merged)
 
 
-def _with_keywords(sidecar: bytes, wanted: list[str]) -> bytes:
+def _with_keywords(sidecar: bytes, wanted: list[str], kind: str) -> bytes:
+    """Return a sidecar with these keywords in place of those that it lists as ours under `kind`."""
     document = minidom.parseString(sidecar)
     root = document.getElementsByTagNameNS(RDF, "RDF")[0]
     bag = _keywords(document, root)
     keywords = {_text(each): each for each in bag.getElementsByTagNameNS(RDF, "li")}
-    for earlier in _pop_added_keywords(root).split("\n"):
+    for earlier in _pop_added_keywords(root, kind).split("\n"):
         if earlier in keywords:
             bag.removeChild(keywords.pop(earlier))
     if added := [each for each in wanted if each not in keywords]:
         for keyword in added:
             _add(document, bag, RDF, "rdf:li").appendChild(document.createTextNode(keyword))
-        note = _add(document, _description(document, root), OURS, "fewshot:keyword")
+        note = _add(document, _description(document, root), OURS, f"fewshot:{kind}")
         note.appendChild(document.createTextNode("\n".join(added)))
     return document.toxml("utf-8")
 
@@ -65,13 +66,13 @@ def _keywords(document: minidom.Document, root: minidom.Element) -> minidom.Elem
     return bag
 
 
-def _pop_added_keywords(root: minidom.Element) -> str:
+def _pop_added_keywords(root: minidom.Element, kind: str) -> str:
     """Remove and return our list of added keywords, one a line. Other tools may make it an attribute."""
     for description in root.getElementsByTagNameNS(RDF, "Description"):
-        if keyword := description.getAttributeNS(OURS, "keyword"):
-            description.removeAttributeNS(OURS, "keyword")
+        if keyword := description.getAttributeNS(OURS, kind):
+            description.removeAttributeNS(OURS, kind)
             return keyword
-        for note in description.getElementsByTagNameNS(OURS, "keyword"):
+        for note in description.getElementsByTagNameNS(OURS, kind):
             return _text(description.removeChild(note))
     return ""
 
@@ -102,4 +103,5 @@ FORMAT = Format(
     labelled_only=True,
     other_suffixes=(".xmp",),
     merges=True,
+    shows_images=False,
 )

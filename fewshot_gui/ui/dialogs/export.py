@@ -6,7 +6,17 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import FORMATS, INCLUDES, Exported, Format, Status, chosen_rows, format_for
+from fewshot_gui.engine.records import (
+    FORMATS,
+    INCLUDES,
+    LEVELS,
+    Exported,
+    Format,
+    Status,
+    chosen_rows,
+    format_for,
+    private_rows,
+)
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
@@ -29,6 +39,7 @@ class ExportDialog(Dialog):
         own = dict.fromkeys(each for spec in FORMATS.values() for each in spec.options)
         self.fields = {each: field_for(each, snapshot) for each in own if each.is_useful(snapshot)}
         self.include = _choice(INCLUDES)
+        self.level = _choice(LEVELS)
         self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
         self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of each class")
         self.held_out.setSpecialValueText("No split")
@@ -73,6 +84,7 @@ class ExportDialog(Dialog):
         form.addRow("", self._summary)
         form.addRow("&Include", self.include)
         form.addRow("&Confidence", self.confidence)
+        form.addRow("&Level", self.level)
         for option, field in self.fields.items():
             form.addRow("" if option.kind is bool else option.title, field.widget)
         form.addRow("&Validation", self.held_out)
@@ -113,6 +125,7 @@ class ExportDialog(Dialog):
         for widget, shown in (
             (self.include, spec.include is not None),
             (self.confidence, self._min_confidence() is not None),
+            (self.level, self._has_levels()),
             (self.held_out, spec.splits),
             (self.keep_subfolders, self._val_fraction() > 0),
             (self.links, spec.copies),
@@ -136,15 +149,23 @@ class ExportDialog(Dialog):
         rows = chosen_rows(snapshot, include, self._min_confidence(), labelled=self._spec.labelled_only)
         if not len(rows):
             return False, "No image has such a label yet."
+        private = private_rows(snapshot)[rows] & self._spec.leaves_out_private
+        if not len(rows := rows[~private]):
+            return False, "All of these images are private."
         words = count(len(rows), "image")
         if predicted := int(np.count_nonzero(snapshot.predictions.status[rows] == Status.PREDICTED)):
             words += f", {predicted:,} of them predicted"
+        if private.any():
+            words += f". {count(int(private.sum()), 'private image')} will be left out"
         unfinished = snapshot.reading.progress and include in ("predicted", "all")
         return True, words + (". The folder is still being read." if unfinished else ".")
 
     def _classes(self) -> tuple[bool, str]:
         known = sum(bool(each.examples) for each in self._project.snapshot.classes)
         return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
+
+    def _has_levels(self) -> bool:
+        return self._spec.include is not None and any(each.parent for each in self._project.snapshot.classes)
 
     def _min_confidence(self) -> float | None:
         return self.confidence.value() / 100 if self.include.currentData() == "predicted" else None
@@ -166,6 +187,7 @@ class ExportDialog(Dialog):
             overwrite=self.overwrite.isChecked(),
             include=self.include.currentData() if spec.include else None,
             min_confidence=self._min_confidence(),
+            level=self.level.currentData() if self._has_levels() else "class",
             links=spec.copies and self.links.isChecked(),
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
