@@ -13,7 +13,7 @@ from fewshot_gui.backbones import Cache, embed_files, load_model
 from fewshot_gui.images import scan
 from fewshot_gui.images.demo import draw_demo
 
-pytest_plugins = ["tests.ui.fixtures"]
+pytest_plugins = ["tests.cards", "tests.ui.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

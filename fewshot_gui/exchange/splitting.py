@@ -19,7 +19,7 @@ def validation_rows(selection: Selection) -> set[int]:
     absent = np.isin(snapshot.predictions.status[selection.rows], [Status.MISSING, Status.UNREADABLE])
     rows = selection.rows[~absent]
     by_subfolder = options.keep_subfolders
-    groups = snapshot.listing.subfolder if by_subfolder else Review(selection.results).repeat_numbers()
+    groups = snapshot.listing.subfolder if by_subfolder else Review(selection.results).related_numbers()
     included = np.isin(selection.labels.rows, rows)
     places, classes = rows.searchsorted(selection.labels.rows[included]), selection.labels.classes[included]
     # An image counts for its rarest class, which has the least to spare.
@@ -28,7 +28,8 @@ def validation_rows(selection: Selection) -> set[int]:
         groups[rows], classes[order][places.searchsorted(np.arange(len(rows)))], options.val_fraction
     )
     if lopsided := np.setxor1d(classes[held_out[places]], classes[~held_out[places]]).tolist():
-        together = "a subfolder stays" if by_subfolder else "near-duplicates stay"
+        related = "sequences" if snapshot.sequences else "near-duplicates"
+        together = "a subfolder stays" if by_subfolder else f"{related} stay"
         raise FewshotError(
             f"The class {selection.classes[lopsided[0]]!r} cannot be in both splits while {together} "
             "together. Label more of its images, or export without a split."

@@ -124,6 +124,10 @@ class Catalog:
     def unembedded(self) -> NDArray[np.int64]:
         return np.flatnonzero(self.present & (self.slots == NO_SLOT))
 
+    def untimed(self) -> NDArray[np.int64]:
+        """Return the rows of the files that may have a capture time which is not known yet."""
+        return np.flatnonzero(self.present & (self.slots == NO_SLOT) & np.isnan(self.captured))
+
     def key(self, row: int) -> FileKey:
         return FileKey(self.paths[row], int(self.versions[row]))
 

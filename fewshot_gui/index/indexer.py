@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.images import Scan
 from fewshot_gui.images.crops import Crop
@@ -85,6 +88,13 @@ class Indexer:
         if results := self.queue.collect():
             self._record(results)
         self.queue.resume()
+
+    def record_times(self, rows: NDArray[np.int64], times: NDArray[np.float64]) -> None:
+        """Take in capture times ahead of the embeddings."""
+        if np.isfinite(times).any():
+            self.catalog.captured = self.catalog.captured.copy()
+            self.catalog.captured[rows] = times
+            self.version += 1
 
     def _record(self, results: Iterable[EmbeddingResult[Key]], report: Report = ignore) -> None:
         self.catalog.captured = self.catalog.captured.copy()  # a new object tells the views

@@ -4,19 +4,24 @@ import torch
 from torch import Tensor
 
 from fewshot_gui.methods.contract import Method, Space, Support
+from fewshot_gui.sequences.folds import Numbers, assign_folds
 
 
 def held_out_logits(
-    method: Method, space: Space, support: Support, folds: int, distrusted: Tensor | None = None
+    method: Method,
+    space: Space,
+    support: Support,
+    folds: int,
+    distrusted: Tensor | None = None,
+    sequences: Numbers | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Return the [n] examples that are not alone in their class, and their [n, C] logits when held out.
 
     The `distrusted` examples, a mask, are scored but not learned from, as far as each class has others.
+    Examples with the same number in `sequences` are held out together.
     """
     labels = support.labels
-    fold = torch.empty_like(labels)
-    fold[labels.argsort(stable=True)] = torch.arange(len(labels)) % folds  # spreads each class over them
-    fold[support.counts[labels] < 2] = -1
+    fold = torch.from_numpy(assign_folds(labels.numpy(), folds, sequences))
     logits = torch.zeros(len(labels), support.ways)
     for each in fold[fold >= 0].unique():
         held = fold == each

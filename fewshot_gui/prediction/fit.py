@@ -1,6 +1,6 @@
 """A method fitted to a training set, and the scores that it gives to the images of a prepared folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,7 @@ from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Rows, 
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
+from fewshot_gui.sequences.folds import Numbers
 
 _WORTH_THREADS = 2000  # examples
 _WORTH_UPDATING = 256
@@ -112,14 +113,18 @@ class Fit:
         """Return, by column, the view of an image that is most like the class."""
         return [0] * len(self.classes)
 
-    def suspects(self) -> list[Suspect]:
-        """Return the examples that look like another class, the most doubtful first. This is slow."""
+    def suspects(self, sequences_of: Callable[[Slots], Numbers] | None = None) -> list[Suspect]:
+        """Return the examples that look like another class, the most doubtful first. This is slow.
+
+        With `sequences_of`, each is judged without the other frames of its sequence.
+        """
         yes = self.given.yes
         if not len(yes.slots):
             return []
         classes, labels = np.unique(yes.classes, return_inverse=True)
         support = Support(self.prepared.points_of(yes.slots), torch.from_numpy(labels), len(classes))
-        found, rivals = mistakes.suspects(self.prepared.method, self.prepared.space, support)
+        sequences = sequences_of(yes.slots) if sequences_of else None
+        found, rivals = mistakes.suspects(self.prepared.method, self.prepared.space, support, sequences)
         return list(map(Suspect, *np.array([yes.classes[found], yes.slots[found], classes[rivals]]).tolist()))
 
     def probabilities(self, logits: Tensor) -> Tensor:

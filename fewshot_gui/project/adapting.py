@@ -62,6 +62,8 @@ class AdaptationRun:
             "Adapting", pipeline.model.framing, exclusive=not pipeline.store.state.multi_label
         )
         self._pipeline = pipeline
+        if pipeline.store.state.camera_traps:
+            pipeline.images.read_times()
         self._model = replace(pipeline.model, adapters=None)
         self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
@@ -71,20 +73,27 @@ class AdaptationRun:
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
                 "Switch to default, fast or best."
             )
-        self._examples = self._readable_examples()
+        self._examples, example_rows = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
-        require_examples(self._labels)
         catalog, examples = pipeline.images.catalog, pipeline.images.answers.examples
         unlabelled = np.setdiff1d(np.flatnonzero(catalog.present), examples["row"][examples["yes"]])
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / catalog.paths[row] for row in rows]
+        self._sequences = None  # of the examples, then of the sample
+        if sequences := pipeline.images.sequences:
+            numbers = (
+                -1 - at if row is None else sequences.number[row] for at, row in enumerate(example_rows)
+            )
+            self._sequences = np.array([*numbers, *sequences.number[rows]], np.int64)
+        self._labels = np.append(self._labels, np.full(len(rows), UNLABELLED))
+        require_examples(self._labels, self._sequences)
 
     def forecast(self) -> Forecast:
         from fewshot_gui.training.adaptation_tuning import measure_pace  # loads timm
 
         files = self._sample or [self._folder / path for path in self._paths]
         pace = measure_pace(self._model, self._recipe, files)
-        held_out = int(hold_out(self._labels, self._recipe.most_examples).sum())
+        held_out = int(hold_out(self._labels, self._recipe.most_examples, self._sequences).sum())
         checked = len(self._examples) + len(self._sample)
         learned_from = len(self._examples) - held_out + self._recipe.trusted * len(self._sample)
         return Forecast(
@@ -100,7 +109,7 @@ class AdaptationRun:
         from fewshot_gui.training.adaptation import adapt  # loads timm
 
         images = self._examples + [(file, UNLABELLED) for file in self._sample]
-        weights, check = adapt(self._model, self._method, images, self._recipe, report)
+        weights, check = adapt(self._model, self._method, images, self._recipe, report, self._sequences)
         before, after = check.right
         if check.helps:
             with Embedder(self._model.adapted(weights), Cache()) as embedder:
@@ -121,15 +130,19 @@ class AdaptationRun:
                     edit.set_adapters(weights)
         return found
 
-    def _readable_examples(self) -> list[tuple[Path | bytes, int]]:
-        """Return each example's file, or else its stored copy, with the number of its class."""
+    def _readable_examples(self) -> tuple[list[tuple[Path | bytes, int]], list[int | None]]:
+        """Return each example's file, or else its stored copy, with the number of its class; and its row."""
         pipeline = self._pipeline
         state, present = pipeline.store.state, pipeline.images.catalog.present
         found: list[tuple[Path | bytes, int]] = []
+        rows: list[int | None] = []
         for label, each in enumerate(pipeline.images.classes):
             for example in each.examples:
                 if example.row is not None and present[example.row]:
                     found.append((self._folder / example.path, label))
                 elif (image := state.image_at[example.path]) in state.copies:
                     found.append((pipeline.store.copy(image), label))
-        return found
+                else:
+                    continue
+                rows.append(example.row)
+        return found, rows

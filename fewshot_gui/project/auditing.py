@@ -51,6 +51,7 @@ class Audit:
     question: str | None  # the path of the image to ask about next, while it is open
     asks_about: str | None = None  # with several labels an image: the class that it may or may not show
     holds: bool = False  # it passed, and the images and labels that it was about are still the project's
+    unit: str = "image"  # what was drawn and counted: "frame" in a camera-trap project
 
     @property
     def fewest_more(self) -> int:
@@ -60,6 +61,10 @@ class Audit:
     @property
     def statement(self) -> str:
         """What has been shown, or why not and what to do next."""
+        unit = " Its unit is the single frame, not the sequence or the record." * (self.unit == "frame")
+        return self._finding() + unit
+
+    def _finding(self) -> str:
         which = f"these {self.size:,} labels" + (f" of {self.label}" if self.label else "")
         claim = f"least {100 * self.target:g}% of {which} are right"
         checked = f"{self.wrong:,} of the {self.right + self.wrong:,} checked disagreed"
@@ -252,7 +257,7 @@ def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     """Return a stored audit with its next question. If that file has gone, only a skip is left."""
     state, catalog, ids = pipeline.store.state, pipeline.images.catalog, stored.class_ids
     holds = stored.outcome == PASSED and _holds(pipeline, stored)
-    audit = Audit(*stored[1:9], question=None, holds=holds)
+    audit = Audit(*stored[1:9], question=None, holds=holds, unit="frame" if state.camera_traps else "image")
     if stored.label is not None and max(ids) in state.classes:
         audit = replace(audit, label=state.classes[max(ids)].name)  # it may have been renamed
     if stored.outcome != OPEN:

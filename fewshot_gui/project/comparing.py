@@ -29,4 +29,6 @@ def cross_validation(results: Results) -> "CrossValidation":
         slots = np.union1d(slots, yes.slots)
     folder = embeddings.load(np.random.default_rng(0).permutation(slots)[:LANDMARKS])
     labels = np.unique(yes.classes, return_inverse=True)[1]
-    return CrossValidation(model, *map(torch.from_numpy, (folder, embeddings.load(yes.slots), labels)))
+    pool, examples, classes = map(torch.from_numpy, (folder, embeddings.load(yes.slots), labels))
+    sequences = results.sequences_of(yes.slots) if results.sequences else None
+    return CrossValidation(model, pool, examples, classes, sequences)

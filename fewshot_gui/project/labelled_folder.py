@@ -12,6 +12,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, read_file
 from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.catalog import NO_SLOT, Catalog
+from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.indexer import Indexer
 from fewshot_gui.index.location import describe
 from fewshot_gui.index.watcher import same_files
@@ -40,7 +41,7 @@ class LabelledFolder:
         self._store = store
         self._relinked = self._reconciled = False  # since the last scan
         self._classes: tuple[ClassSummary, ...] = ()
-        self._sequences = SequenceCache()
+        self.sequence_cache = SequenceCache()
         self._start(files)
 
     @property
@@ -75,7 +76,12 @@ class LabelledFolder:
     @property
     def sequences(self) -> Sequences | None:
         """Those of a camera-trap project. The same object for as long as they do not change."""
-        return self._sequences.get(self._store.state, self.catalog)
+        return self.sequence_cache.get(self._store.state, self.catalog)
+
+    def read_times(self, report: Report = ignore) -> None:
+        """Read the capture times of the files that have not been embedded. This needs no model."""
+        rows = self.files.untimed()
+        self.indexer.record_times(rows, Headers(self.files).read(rows, report)["captured"])
 
     def close(self) -> None:
         self.indexer.close()

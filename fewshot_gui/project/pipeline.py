@@ -162,6 +162,7 @@ class Pipeline:
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
         kind = ObjectFolder if self.choice.objects else LabelledFolder
         self.images = kind(self.store, folder, files, self.model)
+        self.images.sequence_cache.metadata = lambda: self.metadata
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
         self._copier = Copier(self.store, self.images, self.model)
         self._stages = ExitStack()

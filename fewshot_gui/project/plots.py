@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.images import read_file
 from fewshot_gui.items import Box
-from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Rows, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Mask, Rows, Status
 from fewshot_gui.project.results import Results
 from fewshot_gui.review.summaries import Histograms, Matrix
 
@@ -64,7 +64,7 @@ class Plots:
         if not (fit := self._fit):
             return None
         rows = self._sample()
-        rows = rows[self._predictions.nearest[rows] != NO_CLASS]
+        rows = rows[(self._predictions.nearest[rows] != NO_CLASS) & self._unseen()[rows]]
         nearest = fit.classes.searchsorted(self._predictions.nearest[rows])
         return Matrix.of(self._classes, fit.distances(self._slots[rows]), nearest, self._contested()[1])
 
@@ -100,10 +100,16 @@ class Plots:
         rows = np.flatnonzero(~np.isnan(self._predictions.novelty))
         return rows[:: len(rows) // _SAMPLE + 1]
 
+    def _unseen(self) -> Mask:
+        """Return which rows are in no sequence that has an example. Those would flatter the classifier."""
+        if not (sequences := self._results.sequences):
+            return np.ones(len(self._slots), bool)
+        return ~np.isin(sequences.number, self._results.sequences_of(self._results.training_set.yes.slots))
+
     def _contested(self) -> tuple[Rows, NDArray[np.int64]]:
         """Return the predicted rows that are in doubt, and the columns of their two likeliest classes."""
         predictions, pairs = self._predictions, [np.empty((0, 2), np.int64)]
-        contested = (predictions.status == Status.PREDICTED) & predictions.contested(SURE)
+        contested = (predictions.status == Status.PREDICTED) & predictions.contested(SURE) & self._unseen()
         rows = np.flatnonzero(contested & (len(self._classes) > 1))
         for start in range(0, len(rows), _CHUNK):
             if (logits := self._results.logits(rows[start : start + _CHUNK])) is not None:

@@ -14,6 +14,7 @@ from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.locations import resolved
 from fewshot_gui.methods import method_card
 from fewshot_gui.project.api.base import AnyPath
+from fewshot_gui.project.api.camera_traps import CameraTrapMethods
 from fewshot_gui.project.api.classes import ClassMethods
 from fewshot_gui.project.api.labels import LabelMethods
 from fewshot_gui.project.api.model import ModelMethods
@@ -29,6 +30,7 @@ from fewshot_gui.storage.store import Store
 
 
 class Project(
+    CameraTrapMethods,
     ClassMethods,
     LabelMethods,
     ModelMethods,

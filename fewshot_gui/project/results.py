@@ -101,6 +101,16 @@ class Results(Sequence[Prediction]):
         """Return the logits of some rows, by column of the fit, or None without a fit."""
         return self.fit.logits(self.slots[rows], self._answers.at(rows)) if self.fit else None
 
+    def sequences_of(self, slots: Slots) -> NDArray[np.int64]:
+        """Return the sequence of the image in each slot. One that is in none has a number of its own."""
+        numbers = -1 - slots
+        if self.sequences:
+            rows = np.flatnonzero(np.isin(self.slots, slots))
+            known, first = np.unique(self.slots[rows], return_index=True)
+            inside = np.isin(slots, known)
+            numbers[inside] = self.sequences.number[rows[first[known.searchsorted(slots[inside])]]]
+        return numbers
+
     def example(self, entry: int) -> Example:
         return self._table.example(*self._table.examples[["item", "row"]][entry].tolist())
 

@@ -15,6 +15,7 @@ from fewshot_gui.prediction.predictions import Floats, Mask, Rows, Status
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.results import Results
 from fewshot_gui.review import discovery, repeats, suggestions
+from fewshot_gui.review.repeats import Pairs
 
 _POOL = 1200  # images that suggestions and groups are chosen among
 _SCORED = 5  # times as many unanswered images, of which the pool takes the most doubtful
@@ -44,8 +45,13 @@ class Review:
         doubt = results.predictions_of(rows).doubt(results.logits(rows))
         points, sketches, near = self._points(rows), self._sketches(self._slots[rows]), self._near_cosine()
         examples = fit.centres() if fit else points[:0]
+        sequence = results.sequences_of(self._slots[rows])
         chosen = suggestions.choose_questions(
-            points, doubt, examples, count, lambda row: sketches @ sketches[row] >= near
+            points,
+            doubt,
+            examples,
+            count,
+            lambda row: (sketches @ sketches[row] >= near) | (sequence == sequence[row]),
         )
         return rows[chosen]
 
@@ -79,7 +85,8 @@ class Review:
         """Return the answers that look wrong, each with what it looks like; the most doubtful first."""
         results, found = self._results, []
         classes, is_yes = results.example_classes, results.example_is_yes
-        for index, slot, looks_like in results.fit.suspects() if results.fit else ():
+        sequences_of = results.sequences_of if results.sequences else None
+        for index, slot, looks_like in results.fit.suspects(sequences_of) if results.fit else ():
             entries = np.flatnonzero(results.example_slots == slot)
             if looks_like != index and looks_like in classes[entries]:
                 continue  # a person has said no to that class too
@@ -89,21 +96,39 @@ class Review:
             found += [(results.example(entry), name) for entry in own]
         return found
 
-    def repeat_numbers(self) -> NDArray[np.int32]:
-        """Return a number for each row, which copies, near-copies and the frames of a burst share."""
-        rows, catalog = np.flatnonzero(self._slots >= 0), self._results.catalog
-        slots, first, content = np.unique(self._slots[rows], return_index=True, return_inverse=True)
-        near = self._near_cosine() if len(slots) else 1
-        alike = repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]), near)
-        identical = np.column_stack([rows, rows[first][content]])
-        together = repeats.bursts(catalog.captured, catalog.listing.subfolder)
-        return repeats.join(len(self._slots), np.concatenate([identical, rows[first][alike], together]))
+    def related_numbers(self) -> NDArray[np.int32]:
+        """Return a number for each row, shared by all that a split must keep together.
+
+        Those are copies and sequences, or else any chain of copies, near-copies and bursts.
+        """
+        if sequences := self._results.sequences:
+            close = np.column_stack(
+                [np.arange(len(self._slots)), sequences.order[sequences.starts[sequences.number]]]
+            )
+        else:
+            close = np.concatenate([self._near_copies(), self._bursts()])
+        return repeats.join(len(self._slots), np.concatenate([self._identical(), close]))
 
     def repeats(self) -> list[Rows]:
-        """Return the groups of two or more such images, in order of path."""
-        numbers = self.repeat_numbers()
+        """Return the sets of copies, near-copies and bursts, in order of path."""
+        numbers = repeats.join(len(self._slots), np.concatenate([self._identical(), self._bursts()]))
+        numbers = repeats.around_centres(numbers, self._near_copies(), self._results.catalog.captured)
         rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
-        return _split(rows, numbers[rows])
+        return sorted(_split(rows, numbers[rows]), key=lambda each: each[0])
+
+    def _identical(self) -> Pairs:
+        rows = np.flatnonzero(self._slots >= 0)
+        _, first, content = np.unique(self._slots[rows], return_index=True, return_inverse=True)
+        return np.column_stack([rows, rows[first][content]])
+
+    def _near_copies(self) -> Pairs:
+        rows = np.flatnonzero(self._slots >= 0)
+        slots, first = np.unique(self._slots[rows], return_index=True)
+        near = self._near_cosine() if len(slots) else 1
+        return rows[first][repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]), near)]
+
+    def _bursts(self) -> Pairs:
+        return repeats.bursts(self._results.catalog.captured, self._results.catalog.listing.subfolder)
 
     def _placed(self, wanted: Mask) -> Rows:
         """Return those of the wanted rows that have a point."""

@@ -46,6 +46,7 @@ class Snapshot:
     listing: Listing
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     sequences: Sequences | None  # in a camera-trap project
+    empty_class: int | None  # the index of the class that means that nothing is there
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
     image_status: NDArray[np.int8] | None  # in a project of objects: the `ImageStatus` of `listing.files`
     classes: tuple[ClassSummary, ...]
@@ -113,6 +114,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         listing=images.catalog.listing,
         captured=images.catalog.captured,
         sequences=results.sequences,
+        empty_class=store.state.empty_index,
         metadata=pipeline.metadata.imported,
         image_status=images.image_status if isinstance(images, ObjectFolder) else None,
         classes=images.classes,

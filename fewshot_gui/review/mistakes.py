@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.folds import held_out_logits
+from fewshot_gui.sequences.folds import Numbers
 
 _FOLDS = 5
 _ODDS = 5.0  # how many times likelier the other class must be
@@ -17,15 +18,17 @@ _CLEAR = 0.2  # of chance. A label below it is always flagged, since few example
 _TAIL = 0.35  # of the wrong classes' probabilities, below which next to no right label lies
 
 
-def suspects(method: Method, space: Space, support: Support) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def suspects(
+    method: Method, space: Space, support: Support, sequences: Numbers | None = None
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Return the examples that deserve a second look, the most doubtful first, and the class each resembles.
 
     Mistakes mislead the classifier about the other examples, so it is fitted again without those it doubts.
     """
-    rows, logits = held_out_logits(method, space, support, _FOLDS)
+    rows, logits = held_out_logits(method, space, support, _FOLDS, sequences=sequences)
     if len(doubted := _unlikely(logits, support.labels[rows])):
         distrusted = torch.zeros_like(support.labels, dtype=torch.bool).index_fill(0, rows[doubted], True)
-        rows, logits = held_out_logits(method, space, support, _FOLDS, distrusted)
+        rows, logits = held_out_logits(method, space, support, _FOLDS, distrusted, sequences)
         doubted = _unlikely(logits, support.labels[rows])
     return rows[doubted].numpy(), logits[doubted].argmax(1).numpy()
 

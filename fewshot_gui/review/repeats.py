@@ -15,6 +15,8 @@ Pairs = NDArray[np.int64]  # [n, 2]
 BURST_GAP = 2.0  # seconds between frames
 BURST_LENGTH = 10  # frames; a longer run is a time-lapse or a production line
 
+SAME_MOMENT = 60.0  # seconds; pictures that were taken further apart are not copies, however alike
+
 _NEAR_GAPS = 0.004, 0.03  # the least and most that near-copies' cosine may fall short of 1
 _NEAR_SHARE = 0.16  # of the gap between two random images of the folder
 _WIDTH = 128
@@ -71,6 +73,27 @@ def join(count: int, pairs: Pairs) -> NDArray[np.int32]:
     graph = coo_array((np.ones(len(pairs), bool), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
     groups: NDArray[np.int32] = connected_components(graph, directed=False)[1]
     return groups
+
+
+def around_centres(
+    groups: NDArray[np.int32], pairs: Pairs, captured: NDArray[np.float64]
+) -> NDArray[np.int32]:
+    """Merge the groups that pairs of images connect, without chains.
+
+    The group with the most neighbours takes them in, then the next that is still free, and so on.
+    An image without a time takes in none that has one, since it could join any two moments.
+    """
+    pairs = np.concatenate([pairs, pairs[:, ::-1]])
+    own, other = captured[pairs].T
+    linked = groups[pairs[np.isnan(other) | (np.abs(own - other) <= SAME_MOMENT)]]
+    linked = np.unique(linked[linked[:, 0] != linked[:, 1]], axis=0)
+    centres, starts, sizes = np.unique(linked[:, 0], return_index=True, return_counts=True)
+    merged, free = np.arange(len(groups), dtype=np.int32), np.ones(len(groups), bool)
+    for place in np.argsort(-sizes, kind="stable").tolist():
+        if free[centre := centres[place]]:
+            members = np.append(linked[starts[place] :][: sizes[place], 1], centre)
+            merged[members[free[members]]], free[members] = centre, False
+    return merged[groups]
 
 
 @cache

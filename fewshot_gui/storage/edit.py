@@ -74,6 +74,11 @@ class Edit:
         """Replace a stored row. A later change to the same row wins."""
         if record := before or after:
             self._changes[type(record), record[0]] = before, after
+        if isinstance(before, Class) and before == self.state.empty_class:
+            # It stays the empty class under a new name, and its id may be given out again.
+            renamed = isinstance(after, Class) and after.name != before.name and self.state.camera_traps
+            if renamed or after is None:
+                self.set("empty_class", before.id if renamed else None)
 
     def set(self, key: str, value: object) -> None:
         self.change(self.state.settings.get(key), None if value is None else Setting.of(key, value))
@@ -147,6 +152,8 @@ class Edit:
     def remove_class(self, removed: Class, heir: Class | None = None) -> None:
         """Drop a class or a tag, and its answers unless another inherits them."""
         self.change(removed, None)
+        if heir and removed == self.state.empty_class and self.state.camera_traps:
+            self.set("empty_class", heir.id)
         for image, tags in self.state.tagged.items():
             if removed.id in tags:
                 self.untag(image, removed)

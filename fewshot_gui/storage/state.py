@@ -10,6 +10,7 @@ from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
 from fewshot_gui.items.classes import clean_colour, in_order
 from fewshot_gui.items.objects import BoxNotes, Done, object_digest
 
+EMPTY_NAMES = ("empty", "blank")
 BOX_NOTES = "boxes/"
 """Starts the key of the setting that holds an image's `BoxNotes`. The image's id follows."""
 
@@ -65,7 +66,17 @@ class State:
 
     @property
     def camera_traps(self) -> bool:
-        return bool(self.setting("camera_traps"))
+        return bool(self.setting("camera_traps")) and not self.objects
+
+    @property
+    def empty_class(self) -> Class | None:
+        """The class that means that nothing is in the frame: the one that was chosen, or else by its name."""
+        by_name = (each for each in self.classes.values() if each.name.casefold() in EMPTY_NAMES)
+        return self.classes.get(self.setting("empty_class")) or min(by_name, default=None)
+
+    @property
+    def empty_index(self) -> int | None:
+        return self.ordered_classes().index(empty) if (empty := self.empty_class) else None
 
     @property
     def objects(self) -> bool:

@@ -21,6 +21,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.sequences.folds import Numbers
 from fewshot_gui.training.adaptation_batches import TrainingSet
 from fewshot_gui.training.adaptation_recipe import (
     SIGNIFICANCE,
@@ -41,7 +42,7 @@ class Check:
     """The results of the held-out examples. Row 0 is without the adapters, and row 1 with them."""
 
     right: Tensor  # [2, H] bool
-    brier: Tensor  # [2, H], the squared error of the probabilities
+    brier: Tensor  # [2, H], the squared error of the probabilities, or its mean in each sequence
 
     @property
     def p_value(self) -> float:
@@ -66,21 +67,33 @@ class _Images:
     sources: list[Source]
     labels: Tensor  # [N] int64, or UNLABELLED
     embeddings: Tensor  # [N, D]
+    places: Numbers  # [N] among the images that were given
 
 
 def adapt(
-    model: Model, method: str, images: Sequence[tuple[Source, int]], recipe: Recipe, report: Report
+    model: Model,
+    method: str,
+    images: Sequence[tuple[Source, int]],
+    recipe: Recipe,
+    report: Report,
+    sequences: Numbers | None = None,
 ) -> tuple[bytes, Check]:
-    """Return adapters for `model` and their check. Each image has a class number or `UNLABELLED`."""
+    """Return adapters for `model` and their check. Each image has a class number or `UNLABELLED`.
+
+    With the images' `sequences`, nothing is learned from any frame of a sequence that is held out.
+    """
     head = load_method(model, method)
     frozen = _embed(model, images, "Looking at the folder", report)
-    require_examples(frozen.labels.numpy())
+    sequences = None if sequences is None else sequences[frozen.places]
+    require_examples(frozen.labels.numpy(), sequences)
     labels, labelled = frozen.labels.clone(), frozen.labels != UNLABELLED
     labels[labelled] = labels[labelled].unique(return_inverse=True)[1]
     frozen, space = replace(frozen, labels=labels), head.prepare(frozen.embeddings)
-    held = torch.from_numpy(hold_out(labels.numpy(), recipe.most_examples))
+    held = torch.from_numpy(hold_out(labels.numpy(), recipe.most_examples, sequences))
+    unit = torch.arange(len(labels)) if sequences is None else torch.from_numpy(sequences)
 
-    guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)), ~labelled, recipe.trusted)
+    eligible = ~labelled & ~torch.isin(unit, unit[held])
+    guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)), eligible, recipe.trusted)
     targets = torch.where(labelled & ~held, labels, guesses)
     weights = tune(model, _training_set(model, frozen, targets, report), recipe, report)
 
@@ -89,9 +102,13 @@ def adapt(
     if not torch.equal(adapted.labels, labels):
         raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
     both = space, head.prepare(adapted.embeddings)
-    probabilities = torch.stack([_held_out_logits(head, each, labels, held) for each in both]).softmax(2)
+    _, place, sizes = unit[held].unique(return_inverse=True, return_counts=True)
+    probabilities = torch.stack([_held_out_logits(head, each, labels, held, place) for each in both]).softmax(
+        2
+    )
     errors = probabilities - one_hot(labels[held], probabilities.shape[2])
-    return weights, Check(probabilities.argmax(2) == labels[held], errors.square().sum(2))
+    brier = torch.zeros(2, len(sizes)).index_add(1, place, errors.square().sum(2)) / sizes
+    return weights, Check(probabilities.argmax(2) == labels[held], brier)
 
 
 def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
@@ -118,9 +135,12 @@ def _training_set(model: Model, images: _Images, targets: Tensor, report: Report
     return TrainingSet(torch.from_numpy(np.stack(pixels)), images.embeddings[rows], targets[rows], given)
 
 
-def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor) -> Tensor:
-    """Return [H, C] logits, each from nearly the whole support, as the project will use it."""
-    fold = torch.where(held, held.cumsum(0) % _FOLDS, -1)
+def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor, unit: Tensor) -> Tensor:
+    """Return [H, C] logits, each from nearly the whole support, as the project will use it.
+
+    Held-out examples with the same number in `unit`, shape [H], leave the support together.
+    """
+    fold = torch.full_like(labels, -1).masked_scatter(held, unit % _FOLDS)
     logits = torch.zeros(len(labels), int(labels.max()) + 1)
     for each in fold[held].unique():
         rows = fold == each
@@ -146,6 +166,5 @@ def _embed(model: Model, images: Sequence[tuple[Source, int]], task: str, report
                 found.append((read.digest, images[read.key][1], read.key, read.slot))
         distinct = {digest: rest for digest, *rest in sorted(found)}
         labels, keys, slots = np.array(list(distinct.values()), np.int64).reshape(-1, 3).T
-        return _Images(
-            [images[key][0] for key in keys], torch.tensor(labels), torch.from_numpy(embeddings.load(slots))
-        )
+        sources = [images[key][0] for key in keys]
+        return _Images(sources, torch.tensor(labels), torch.from_numpy(embeddings.load(slots)), keys)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
 UNLABELLED = -1
 HOLD_OUT_EVERY = 4  # examples
@@ -28,23 +29,34 @@ class Recipe:
 RECIPE = Recipe()
 
 
-def require_examples(labels: NDArray[np.int64]) -> None:
+def require_examples(labels: NDArray[np.int64], sequences: Numbers | None = None) -> None:
     """Raise unless there are enough examples to learn from and to check on."""
-    sizes = np.bincount(labels[labels != UNLABELLED])
-    if np.count_nonzero(sizes >= HOLD_OUT_EVERY) < 2:
+    given = labels[labels != UNLABELLED]
+    if sequences is not None:
+        given = rarest_labels(given, sequences[labels != UNLABELLED])[0]
+    if np.count_nonzero(np.bincount(given) >= HOLD_OUT_EVERY) < 2:
+        units = "examples" if sequences is None else "labelled sequences"
         raise FewshotError(
-            f"Adapting needs two classes with {HOLD_OUT_EVERY} examples or more, so that it can check "
+            f"Adapting needs two classes with {HOLD_OUT_EVERY} {units} or more, so that it can check "
             "itself. Label a few more images."
         )
 
 
-def hold_out(labels: NDArray[np.int64], most_kept: int) -> NDArray[np.bool_]:
+def hold_out(
+    labels: NDArray[np.int64], most_kept: int, sequences: Numbers | None = None
+) -> NDArray[np.bool_]:
     """Return which images are kept out of the training to check it, shape [N].
 
     They are every fourth example in order of class, so that rare classes are checked too, and the last
     examples of the largest classes where more than `most_kept` would remain. No class loses its only example.
+    With `sequences`, a whole sequence takes the place of an example.
     """
     rows = np.flatnonzero(labels != UNLABELLED)
+    if sequences is not None:
+        rarest, place = rarest_labels(labels[rows], sequences[rows])
+        whole = hold_out(rarest, most_kept * len(rarest) // len(rows))
+        whole[place[~np.isin(labels[rows], labels[rows[~whole[place]]])]] = False
+        return np.isin(np.arange(len(labels)), rows[whole[place]])
     rows = rows[np.argsort(labels[rows], kind="stable")]
     checkable = rows[np.bincount(labels[rows])[labels[rows]] > 1]
     held = np.zeros(len(labels), bool)

@@ -26,6 +26,13 @@ def test_a_burst_is_short_and_within_one_subfolder():
     assert repeats.bursts(captured, subfolder).tolist() == [[0, 1], [1, 2]]
 
 
+def test_near_copies_do_not_chain():
+    chain = np.column_stack([np.arange(29), np.arange(1, 30)])
+    merged = repeats.around_centres(np.arange(30, dtype=np.int32), chain, np.full(30, np.nan))
+    assert all(np.ptp(np.flatnonzero(merged == each)) <= 2 for each in merged)
+    assert merged[0] == merged[1] == merged[2]
+
+
 def test_the_map_keeps_kinds_together_and_holds_still_for_a_few_arrivals():
     layout, ids = MapLayout(), np.arange(240)
     layout.cover(ids[:200], lambda some: torch.from_numpy(BLOBS[some]))

@@ -38,8 +38,11 @@ class CompareDialog(Dialog):
         self.summary = plain_label(role="strong", wrap=True)
         self.left_out = plain_label(wrap=True)
         self.left_out.hide()
+        about = _ABOUT + " The frames of a sequence are held back together." * bool(
+            project.snapshot.sequences
+        )
         fill(
-            self.column, self.summary, (self._rows, 1), self.left_out, plain_label(_ABOUT, "muted", wrap=True)
+            self.column, self.summary, (self._rows, 1), self.left_out, plain_label(about, "muted", wrap=True)
         )
         self.add_buttons(None, "Close")
         self.resize(660, 600)

@@ -24,7 +24,12 @@ class ConfusionPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = ConfusionPlot(project)
         super().__init__(project, "Confusion", self.plot, queries.matrix())
-        self.advice.setText("A stronger colour is a closer class. A number counts images in doubt: click it.")
+
+    def ask(self) -> None:
+        advice = "A stronger colour is a closer class. A number counts images in doubt: click it."
+        apart = " Sequences with an example are left out." if self.project.snapshot.sequences else ""
+        self.advice.setText(advice + apart)
+        super().ask()
 
 
 class ConfusionPlot(Plot[Matrix | None]):

@@ -1,0 +1,70 @@
+"""Drawn frames of trail cameras, with their times in EXIF."""
+
+import random
+from datetime import datetime, timedelta
+
+import pytest
+from PIL import ExifTags, Image, ImageDraw
+
+from fewshot_gui import Project
+
+COATS = {"fox": (220, 90, 20), "hare": (240, 240, 250), "person": (30, 60, 220)}
+VISITS = [
+    # The folder, the time of the first frame, and what each frame shows. Frames are 2 s apart.
+    ("north/DCIM/100RECNX", "2024-03-01 06:00:00", ["fox", "fox", "empty"]),
+    ("north/DCIM/100RECNX", "2024-03-01 06:20:00", ["fox", "fox", "fox"]),
+    ("north/DCIM/101RECNX", "2024-03-01 06:40:00", ["fox", "empty", "empty"]),
+    ("north/DCIM/101RECNX", "2024-03-01 06:45:00", ["hare", "hare", "hare"]),
+    ("north/DCIM/101RECNX", "2024-03-03 23:59:58", ["hare", "hare", "empty"]),
+    ("south", "2024-03-02 12:00:00", ["empty", "empty", "empty"]),
+    ("south", "2024-03-03 06:10:00", ["fox", "fox", "empty"]),
+    ("south", "2024-03-05 18:00:00", ["hare", "hare", "hare"]),
+    ("south", "2024-03-05 21:00:00", ["person", "person"]),
+    ("south", None, ["fox"]),
+]
+
+
+def draw_frame(file, shows, time):
+    noise = random.Random(file.name)
+    frame = Image.new("RGB", (96, 72), (40, 90 + noise.randrange(8), 40))
+    frame.paste(Image.frombytes("RGB", (8, 2), noise.randbytes(48)))
+    if shows in COATS:
+        left = 24 + noise.randrange(8)
+        ImageDraw.Draw(frame).ellipse((left, 18, left + 44, 58), COATS[shows])
+    exif = Image.Exif()
+    if time:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{time:%Y:%m:%d %H:%M:%S}"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    frame.save(file, exif=exif)
+
+
+@pytest.fixture
+def card(tmp_path):
+    """The folder of `VISITS`, and for each visit its frames' paths with what they show."""
+    folder, visits = tmp_path / "survey", []
+    for subfolder, start, shown in VISITS:
+        first = sum(map(len, visits))
+        visits.append({f"{subfolder}/IMG_{first + at:04}.JPG": name for at, name in enumerate(shown)})
+        for at, (path, name) in enumerate(visits[-1].items()):
+            draw_frame(
+                folder / path, name, start and datetime.fromisoformat(start) + timedelta(seconds=2 * at)
+            )
+    return folder, visits
+
+
+@pytest.fixture
+def visits(card):
+    return card[1]
+
+
+@pytest.fixture
+def traps(card, tmp_path):
+    """An unread camera-trap project on `card`, with the quickest model."""
+    with Project.create(tmp_path / "survey.fewshot", card[0], model="pixels", camera_traps=True) as project:
+        yield project
+
+
+def label_visits(project, visits):
+    truth = {path: name for visit in visits for path, name in visit.items()}
+    names = dict.fromkeys(truth.values())
+    project.label_many({name: [path for path in truth if truth[path] == name] for name in names})

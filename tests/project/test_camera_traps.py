@@ -1,0 +1,157 @@
+import shutil
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fewshot_gui import FewshotError, Project
+from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.sightings import individuals
+from tests.cards import draw_frame, label_visits
+
+
+def confirmed(project):
+    return {each.path: each.label for each in project.predictions() if each.status == "confirmed"}
+
+
+def empty_class(project):
+    return (found := project.pipeline.store.state.empty_class) and found.name
+
+
+def test_sequences_need_no_embedding_and_follow_the_gap(traps, visits):
+    assert traps.sequences() == list(map(list, visits))
+    traps.set_sequence_gap(600)
+    assert [*visits[2], *visits[3]] in traps.sequences()
+    assert traps.undo()
+    assert len(traps.sequences()) == len(visits)
+
+
+def test_a_shift_moves_one_station_and_outlasts_closing(traps, visits, tmp_path):
+    traps.sequences()
+    before = traps.pipeline.images.sequences.time
+    traps.shift_clock("south", -3600)
+    traps.close()
+    with Project.open(tmp_path / "survey.fewshot") as project:
+        project.sequences()
+        moved = project.pipeline.images.sequences.time - before
+        assert moved[:-1].tolist() == [0] * 15 + [-3600] * 11
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda project: project.shift_clock("west", 1), "stations are: 'north', 'south'"),
+        (lambda project: project.shift_clock("north", float("nan")), "at most 100 years"),
+        (lambda project: project.set_sequence_gap(-1), "from 0 to"),
+        (lambda project: project.set_stations("site"), "no metadata column 'site'"),
+        (lambda project: project.set_stations(0), "1 or more deep"),
+        (lambda project: project.set_empty_class("nothing"), "no class named"),
+        (lambda project: project.set_count("south/IMG_0015.JPG", 2), "Label the sequence"),
+    ],
+)
+def test_a_wrong_setting_is_refused(traps, call, cause):
+    with pytest.raises(FewshotError, match=cause):
+        call(traps)
+    assert not traps.undo()
+
+
+def test_stations_can_come_from_a_column(traps):
+    traps.set_stations("folder 3")
+    traps.sequences()
+    sequences = traps.pipeline.images.sequences
+    assert sequences.stations == ("100RECNX", "101RECNX")
+    assert sequences.placed.sum() == 15  # south has no such folder
+
+
+def test_the_empty_class_follows_a_renaming_and_a_merge(traps, visits):
+    label_visits(traps, visits)
+    traps.rename_class("empty", "wind")
+    assert empty_class(traps) == "wind"
+    traps.add_class("nothing")
+    traps.merge_classes("wind", "nothing")
+    assert empty_class(traps) == "nothing"
+    traps.delete_class("nothing")
+    traps.add_class("badger")
+    assert empty_class(traps) is None
+    assert all(traps.undo() for _ in range(5))
+    assert empty_class(traps) == "empty"
+
+
+def test_a_label_reaches_the_frames_that_show_the_animal(traps, visits):
+    label_visits(traps, [visits[at] for at in (0, 1, 3, 5)])
+    traps.embed()
+    before = confirmed(traps)
+    traps.label_sequence(next(iter(visits[6])), "badger", count=2)
+    assert confirmed(traps) == before | dict(zip(visits[6], ["badger", "badger", "empty"], strict=True))
+    state, catalog = traps.pipeline.store.state, traps.pipeline.images.catalog
+    rows, classes = np.array(list(map(catalog.row, visits[6]))), np.full(3, traps.classes.index("badger"))
+    assert individuals(state, catalog, rows, classes).tolist() == [2, 2, 0]
+    traps.undo()
+    assert confirmed(traps) == before
+    traps.label_sequence(next(iter(visits[5])), "fox")  # called empty before, so this is a correction
+    assert confirmed(traps) == before | dict.fromkeys(visits[5], "fox")
+
+
+@pytest.fixture
+def coin_flips(tmp_path):
+    """Sixteen bursts of noise whose classes mean nothing, so only a leak could get them right."""
+    random, labels = np.random.default_rng(0), {"a": [], "b": []}
+    for visit in range(18):
+        scene = random.integers(0, 250, (8, 8, 3), np.uint8).repeat(4, 0).repeat(4, 1)
+        for frame in range(4):
+            file = tmp_path / "flips" / f"{visit:02}-{frame}.jpg"
+            draw_frame(file, "", datetime(2024, 1, 1) + timedelta(hours=visit, seconds=frame))
+            with Image.open(file) as drawn:
+                Image.fromarray(scene + frame).save(file, exif=drawn.info["exif"])
+            labels["ab"[visit % 2]] += [file.name] * (visit < 16 and frame < 3)
+    with Project.create(tmp_path / "flips.fewshot", tmp_path / "flips", model="pixels") as project:
+        project.label_many(labels)
+        project.embed()
+        yield project
+
+
+def test_no_test_has_one_sequence_on_both_sides(coin_flips):
+    def trial():
+        return cross_validation(coin_flips.pipeline.results()).trial("nearest-neighbour")
+
+    assert trial().accuracy == 1
+    coin_flips.set_camera_traps()
+    coin_flips.embed()
+    assert trial().accuracy < 0.8
+    assert trial().high - trial().low > 0.4  # of 16 sequences, and not of 48 frames
+    assert Plots(coin_flips.pipeline.results())._unseen().sum() == 8
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_wrong_sequence_is_suspect_though_its_frames_agree(tmp_path, several):
+    labels = {"fox": [], "hare": []}
+    for visit in range(14):
+        for frame in range(4):
+            name, file = ("fox", "hare")[visit % 2], tmp_path / "card" / f"{visit:02}-{frame}.jpg"
+            draw_frame(file, name, datetime(2024, 1, 1) + timedelta(hours=visit, seconds=frame))
+            labels["hare" if visit == 0 else name].append(file.name)
+    options = {"model": "pixels" if several else None, "camera_traps": True, "multi_label": several}
+    with Project.create(tmp_path / "card.fewshot", tmp_path / "card", **options) as project:
+        project.label_many(labels)
+        if several:
+            project.reject(labels["hare"], "fox")
+        project.embed()
+        assert set(project.suspects()) == {f"00-{frame}.jpg" for frame in range(4)}
+
+
+def test_an_audit_says_that_it_counts_frames(traps, visits):
+    label_visits(traps, visits[:4])
+    traps.embed()
+    audit = traps.start_audit(0.5, min_confidence=0)
+    assert audit.unit == "frame"
+    assert "unit is the single frame" in audit.statement
+
+
+def test_repeats_never_join_two_visits(traps, visits):
+    traps.set_camera_traps(False)
+    shutil.copy(traps.folder / next(iter(visits[0])), traps.folder / "copy.jpg")
+    traps.embed()
+    timed = [[path for path in found if path not in visits[-1]] for found in traps.repeats()]
+    assert timed == [["copy.jpg", *visits[0]], *map(list, visits[1:-1])]
