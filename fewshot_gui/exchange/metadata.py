@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
-from fewshot_gui.errors import FewshotError, explained
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED, LabelSet, Layout, ReadOptions
-from fewshot_gui.exchange.columns import Table, joined_tables
-from fewshot_gui.exchange.formats import csv_table, ecotaxa, xlsx
+from fewshot_gui.exchange.columns import Table
+from fewshot_gui.exchange.formats import ecotaxa
+from fewshot_gui.exchange.formats.any_table import read_any_table
 from fewshot_gui.exchange.importing import Imported, match_labels
 from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import KeyMatcher, Matches
 from fewshot_gui.exchange.tables import read_table
-from fewshot_gui.exchange.text import check_size, printable
-from fewshot_gui.images import LeftOut, is_image_name
+from fewshot_gui.exchange.text import printable
+from fewshot_gui.images import LeftOut
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
@@ -64,7 +65,7 @@ def import_metadata(
     pipeline.refresh(report)
     catalog = pipeline.images.catalog
     matcher = KeyMatcher(project.folder, catalog.paths, pipeline.metadata)
-    table, assumed = _read(path, matcher.reading_options())
+    table, assumed = read_any_table(path, matcher.reading_options())
     beside = path / "table" if path.is_dir() else path
     found = matcher.match(table, beside, None if key_column is None else str(key_column), report)
     if not found.records:
@@ -103,26 +104,6 @@ def tables_beside(folder: Path, subfolders: tuple[str, ...]) -> list[Path]:
         found += [parent / name for name in wanted]
     in_subfolders = any(ecotaxa.tables_in(folder / each, nested=False) for each in subfolders[:8] if each)
     return [folder] * in_subfolders + found
-
-
-def _read(path: Path, options: ReadOptions) -> tuple[Table, str]:
-    """Return a source's table, and what the user should know about how it was read."""
-    try:
-        if path.is_dir() or path.suffix.lower() == ".zip":
-            return ecotaxa.read_table_of(path, options), ""
-        check_size(path)
-        if is_image_name(path.name) or path.suffix.lower() in (".json", ".jsonl", ".xls", ".ods", ".fewshot"):
-            raise FewshotError(f"{path}: not a table. Give a CSV, TSV or .xlsx file.")
-        if path.suffix.lower() not in (".xlsx", ".xlsm"):
-            return csv_table.table_in(path, options), ""
-        first, *others = xlsx.tables_in(path, options)
-    except OSError as error:
-        raise explained(error) from error
-    unlike = [each.source.rpartition(", sheet ")[2] for each in others if each.header != first.header]
-    note = f"left out for having other columns: sheet {', '.join(unlike)}" if unlike else ""
-    return joined_tables(
-        first.source, [first, *(each for each in others if each.header == first.header)]
-    ), note
 
 
 def _columns(table: Table, found: Matches, records: list[int]) -> Iterator[tuple[str, list[str]]]:

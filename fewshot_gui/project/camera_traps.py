@@ -9,6 +9,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.locations import folder_name
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.sequences import DEFAULT_GAP, NO_STATION, Sequences, Stations
 from fewshot_gui.storage.edit import Edit
@@ -101,5 +102,5 @@ def _stations(catalog: Catalog, station: str | int | None, metadata: FolderMetad
 
 def _shown_names(keys: tuple[str, ...], catalog: Catalog) -> tuple[str, ...]:
     """Name the folder itself. Its shift is stored under "", so that it outlasts a renaming."""
-    own = catalog.folder.name if catalog.folder.name not in keys else "."
+    own = "." if (name := folder_name(catalog.folder)) in keys else name
     return tuple(key or own for key in keys)

@@ -1,5 +1,6 @@
 """The animals in a camera-trap project's frames, as the tables and the plot of activity count them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.prediction.predictions import Labels, Mask, Rows
+from fewshot_gui.prediction.predictions import Labels, Mask
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE, Numbers, Records, by_hour, independent_records
 from fewshot_gui.storage.state import State
@@ -38,11 +39,11 @@ class Sightings:
         return by_hour(self.labels.classes[records.first], self.time[records.first], class_count)
 
 
-def individuals(state: State, catalog: Catalog, rows: Rows, classes: NDArray[np.integer]) -> Numbers:
-    """Return the count that a person gave for each pair of a row and a class's index, or 0."""
-    ids, counts = [each.id for each in state.ordered_classes()], np.zeros(len(rows), np.int64)
-    for place, (row, index) in enumerate(zip(rows.tolist(), classes.tolist(), strict=True)):
+def individuals(state: State, catalog: Catalog, rows: Iterable[int], names: Iterable[str]) -> list[int]:
+    """Return the count that a person gave for each pair of a row and a class or a group, or 0."""
+    counts = []
+    for row, name in zip(rows, names, strict=True):
         image = state.image_with.get(catalog.digest(row)) or state.image_at.get(catalog.paths[row], 0)
-        if answer := state.answers.get(image, {}).get(ids[index]):
-            counts[place] = answer.count or 0
+        own = ((state.classes[id], each.count or 0) for id, each in state.answers.get(image, {}).items())
+        counts.append(sum(count for each, count in own if name in (each.name, each.parent)))
     return counts

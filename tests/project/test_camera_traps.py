@@ -86,8 +86,7 @@ def test_a_label_reaches_the_frames_that_show_the_animal(traps, visits):
     traps.label_sequence(next(iter(visits[6])), "badger", count=2)
     assert confirmed(traps) == before | dict(zip(visits[6], ["badger", "badger", "empty"], strict=True))
     state, catalog = traps.pipeline.store.state, traps.pipeline.images.catalog
-    rows, classes = np.array(list(map(catalog.row, visits[6]))), np.full(3, traps.classes.index("badger"))
-    assert individuals(state, catalog, rows, classes).tolist() == [2, 2, 0]
+    assert individuals(state, catalog, map(catalog.row, visits[6]), ["badger"] * 3) == [2, 2, 0]
     traps.undo()
     assert confirmed(traps) == before
     traps.label_sequence(next(iter(visits[5])), "fox")  # called empty before, so this is a correction

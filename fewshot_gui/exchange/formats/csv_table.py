@@ -12,6 +12,7 @@ from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.columns import Table, names_image
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats.frame_columns import frame_cells, frame_titles
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
@@ -33,7 +34,8 @@ _DELIMITERS = ",;\t| "
 
 def write(selection: Selection, staged: Staged) -> None:
     tags = (each.name for each in selection.snapshot.tags)
-    texts = itertools.chain(selection.classes, tags, selection.snapshot.listing.paths)
+    stations = sequences.stations if (sequences := selection.snapshot.sequences) else ()
+    texts = itertools.chain(selection.classes, tags, stations, selection.snapshot.listing.paths)
     metadata = ExportedMetadata(selection)
     rows = metadata.added_to(_rows(selection), selection.rows)
     write_table(staged.path, rows, itertools.chain(texts, metadata.texts()), staged.target)
@@ -44,7 +46,8 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
     listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
     by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
     by_class[TAG] = [each.name for each in selection.snapshot.tags]
-    yield [*_FIELDS, *listing, *(kind + name for kind, names in by_class.items() for name in names)]
+    titles = (kind + name for kind, names in by_class.items() for name in names)
+    yield [*_FIELDS, *listing, *titles, *frame_titles(selection)]
     for item in selection:
         each = selection.results[item.row]
         row: list[object] = [each.path, item.label, each.status, each.nearest]
@@ -52,7 +55,7 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
         row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]
         row += [rounded((each.confidences or {}).get(name)) for name in scored]
         row += [rounded((each.distances or {}).get(name)) for name in classes]
-        yield [*row, *map(int, item.tags.values())]
+        yield [*row, *map(int, item.tags.values()), *frame_cells(selection, item)]
 
 
 def read(path: Path, options: ReadOptions) -> LabelSet:

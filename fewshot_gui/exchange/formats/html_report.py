@@ -8,6 +8,7 @@ from html import escape
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats.activity_chart import activity_section
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
@@ -62,6 +63,7 @@ def _page(selection: Selection) -> Iterator[str]:
         "audit of a random sample. Predicted labels are the model's, and unchecked.</p>"
     )
     yield from _counts(selection)
+    yield from activity_section(selection)
 
     yield "<h2>Examples</h2>"
     for each in classes:
