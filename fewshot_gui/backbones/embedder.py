@@ -76,9 +76,7 @@ class Embedder(AbstractContextManager["Embedder"]):
                     if count % _TRIM_EVERY == 0:
                         self._cache.trim()
                 else:
-                    self._runtime = self._runtime or open_runtime(
-                        self._model, self._embeddings.folder, report, self._precision
-                    )
+                    self._open(report)
                     running[self._pool.submit(self._embed_one, job)] = job
         finally:
             for future in running:
@@ -132,16 +130,26 @@ class Embedder(AbstractContextManager["Embedder"]):
         if (slot := self._embeddings.slot(content)) < 0:
             if not self._runtime:
                 return None
-            try:
-                embedding = embed(self._runtime, self._model, image)
-            except Exception as error:  # ONNX Runtime's errors share no base class
-                cause = str(error).partition("\n")[0] or type(error).__name__
-                raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
-            slot = self._embeddings.add(content, embedding)
+            slot = self._embeddings.add(content, embed(self._run, self._model, image))
+        self._store_thumbnail(content, image)
+        return slot
+
+    def _store_thumbnail(self, content: bytes, image: Image.Image) -> None:
         display = self._model.framing.display
         if not self._cache.thumbnails.get(content, display):
             self._cache.thumbnails.put(content, thumbnail(image), display)
-        return slot
+
+    def _open(self, report: Report) -> None:
+        folder = self._embeddings.folder
+        self._runtime = self._runtime or open_runtime(self._model, folder, report, self._precision)
+
+    def _run(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        assert self._runtime
+        try:
+            return self._runtime(pixels)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:

@@ -26,6 +26,7 @@ EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
 WORDS_MODEL = "siglip"
 _SHIPPED = (*EVERYDAY_MODELS, WORDS_MODEL, "omniglot-proto", "omniglot-matching", PIXELS)
 
+_FIXED_CAMERA_PARTS = 4  # the changed patches and a crop, of the frame and of its sequence
 _KEY_FORMAT = 2  # projects record hashes made with it; to outdate the cache, raise `storage.VERSION`
 
 
@@ -38,6 +39,7 @@ class Model:
     folder: Path | None = None
     adapters: bytes | None = field(default=None, repr=False)
     framing: Framing = field(default_factory=Framing)
+    fixed_camera: bool = False  # an image is embedded by what has changed in it, which no head was trained on
 
     @property
     def summary(self) -> str:
@@ -65,7 +67,8 @@ class Model:
     @cached_property
     def parts(self) -> tuple[int, ...]:
         """The widths of the vectors that are concatenated in an embedding."""
-        return (self.trunk.width(self.card.size),) * max(1, len(self.card.features))
+        count = _FIXED_CAMERA_PARTS if self.fixed_camera else max(1, len(self.card.features))
+        return (self.trunk.width(self.card.size),) * count
 
     def fetch_weights(self, report: Report) -> Path | None:
         """Return the file of the trunk's weights, if it has any, downloading what it needs."""
@@ -78,7 +81,7 @@ class Model:
 
     def head(self, method: str) -> Path | None:
         """Return the meta-trained weights of a method, if this model has them."""
-        return self.heads.get(method)
+        return None if self.fixed_camera else self.heads.get(method)
 
     @cached_property
     def embedding_key(self) -> str:
@@ -92,7 +95,7 @@ class Model:
             [str(feature) for feature in self.card.features],
             self.adapters and hashlib.sha256(self.adapters).hexdigest(),
         ]
-        return _hash(recipe + (self.framing.setting() or []))[:24]
+        return _hash(recipe + (self.framing.setting() or []) + ["fixed camera"] * self.fixed_camera)[:24]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,6 +108,10 @@ class Model:
 
     def framed(self, framing: Framing) -> "Model":
         return replace(self, framing=framing)
+
+    def for_fixed_camera(self) -> "Model":
+        """Return this model for a fixed camera. Tiles, and trunks other than DINOv2, keep whole images."""
+        return replace(self, fixed_camera=bool(self.trunk.onnx_weights) and not self.framing.tiled)
 
     def resized(self, size: int) -> "Model":
         """Return this model with another input size."""

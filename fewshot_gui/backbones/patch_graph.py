@@ -13,16 +13,17 @@ from fewshot_gui.backbones.onnx_graph import INPUT, _Transformer
 from fewshot_gui.backbones.trunk_spec import Weights
 
 
-def write_patch_graph(weights: Weights, blocks: tuple[int, ...], quantised: bool) -> bytes:
+def write_patch_graph(weights: Weights, blocks: tuple[int, ...], quantised: bool, final_norm: bool) -> bytes:
     """Return a graph from uint8 [R * PATCH, C * PATCH, 3] to float32 [1, R * C, W * len(blocks)].
 
-    The tokens are standardised, and stay in the rotated basis, where all channels have a like range.
+    The tokens are standardised, and stay in the rotated basis, where all channels have a like range. With
+    `final_norm` they are as the published model gives them.
     """
     graph = _PatchTransformer(weights, quantised)
     tokens = [graph.embed_any(INPUT)]
     for block in (f"blocks.{index}" for index in range(max(blocks))):
         tokens.append(graph.mlp(graph.attention(tokens[-1], tokens[-1], block), block))
-    joined = graph.op("Concat", *(graph.patches(tokens[block]) for block in blocks), axis=1)
+    joined = graph.op("Concat", *(graph.patches(tokens[block], final_norm) for block in blocks), axis=1)
     return graph.finish(INPUT, None, graph.op("Unsqueeze", joined, [0]))
 
 
@@ -47,5 +48,9 @@ class _PatchTransformer(_Transformer):
         x = self.op("Add", x, self.op("Reshape", resampled, [-1, width]))
         return self.op("Concat", (weights["cls_token"][0] + first) @ rotation, x, axis=0)
 
-    def patches(self, tokens: str) -> str:
-        return self._standardise(self.op("Slice", tokens, [1], [np.iinfo(np.int64).max]))
+    def patches(self, tokens: str, final_norm: bool) -> str:
+        x = self._standardise(self.op("Slice", tokens, [1], [np.iinfo(np.int64).max]))
+        if not final_norm:
+            return x
+        scale = self._rotation.T * self._weights["norm.weight"]
+        return self.op("Add", self.op("MatMul", x, scale), self._weights["norm.bias"])

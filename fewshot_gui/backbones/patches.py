@@ -21,12 +21,14 @@ _MARGIN = 2  # patches that a window sees beyond those that it gives
 class PatchTrunk:
     """Runs on the calling thread, and any number of calls may run at once. The first use compiles it."""
 
-    def __init__(self, blocks: tuple[int, ...], cache: Cache, report: Report = ignore) -> None:
+    def __init__(
+        self, blocks: tuple[int, ...], cache: Cache, report: Report = ignore, *, final_norm: bool = False
+    ) -> None:
         from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 
         model = load_model(DEFAULT_MODEL)
         precision = choose_precision(model)
-        name = f"patches-{'-'.join(map(str, blocks))}-{precision}-{VERSION}"
+        name = f"patches-{'-'.join(map(str, blocks))}{'-normed' * final_norm}-{precision}-{VERSION}"
         self.folder = cache.folder / "tables" / name  # for what is computed with this trunk
         if not (graph := read_sealed(self.folder / "trunk")):
             from fewshot_gui.backbones.patch_graph import write_patch_graph
@@ -34,7 +36,8 @@ class PatchTrunk:
             read_weights, file = model.trunk.onnx_weights, model.fetch_weights(report)
             assert read_weights
             assert file
-            graph = write_patch_graph(read_weights(file, _PUBLISHED_SIZE), blocks, precision == "int8")
+            weights = read_weights(file, _PUBLISHED_SIZE)
+            graph = write_patch_graph(weights, blocks, precision == "int8", final_norm)
             write_sealed(self.folder / "trunk", graph)
         self._runtime = OnnxRuntime(graph)
         self.width = len(blocks) * model.parts[0]

@@ -15,6 +15,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import SUFFIX, Project
+from fewshot_gui.project.snapshot import take_snapshot
 
 SUMMARY = "Read a folder into the cache, so that it opens at once."
 
@@ -33,6 +34,9 @@ def run(arguments: Namespace) -> None:
     if arguments.scheduler and not find_spec("distributed"):
         raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
     (folder, model), cache = _folder_and_model(arguments), Cache()
+    if model.fixed_camera:
+        _embed_frames(arguments)
+        return
     found = scan(folder)
     if not found.paths:
         print_left_out("Skipped", found.left_out)
@@ -71,6 +75,17 @@ def run(arguments: Namespace) -> None:
             "the window.",
             file=sys.stderr,
         )
+
+
+def _embed_frames(arguments: Namespace) -> None:
+    if arguments.scheduler:
+        raise FewshotError(
+            "A camera trap's frames are compared with each other, which a cluster does not do. "
+            "Leave out --scheduler."
+        )
+    with Project.open(arguments.folder) as project, progress_bars() as report:
+        project.embed(report)
+        print_left_out("Skipped", take_snapshot(project.pipeline).unused_files())
 
 
 def _folder_and_model(arguments: Namespace) -> tuple[Path, Model]:

@@ -20,13 +20,14 @@ class Indexer:
 
     catalog: Catalog
 
-    def __init__(self, folder: Path, model: Model) -> None:
+    def __init__(self, folder: Path, model: Model, embedder: type[Embedder] = Embedder) -> None:
         self.version = 0  # rises whenever the rows or the examples change
         self.copy_slots: dict[bytes, int] = {}  # the embeddings of images that are not files, by digest
         self._folder = folder
         self._cache = Cache()
         self.embeddings = self._cache.embeddings(model)
-        self.queue = EmbeddingQueue(folder, Embedder(model, self._cache))
+        self._embedder = embedder(model, self._cache)
+        self.queue = EmbeddingQueue(folder, self._embedder)
         self._hashed: dict[FileKey, bytes] = {}
         self._examples: list[Key] = []
 

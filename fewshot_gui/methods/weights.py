@@ -56,7 +56,7 @@ def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
     from safetensors.torch import load_file
 
     default = load_model(DEFAULT_MODEL)
-    alike, head = model.card.features == default.card.features, default.head(name)
+    alike, head = model.card.features == default.card.features and not model.fixed_camera, default.head(name)
     return (
         {key: value for key, value in load_file(head).items() if alike or "part_" not in key} if head else {}
     )

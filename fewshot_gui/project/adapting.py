@@ -64,7 +64,8 @@ class AdaptationRun:
         self._pipeline = pipeline
         if pipeline.store.state.camera_traps:
             pipeline.images.read_times()
-        self._model = replace(pipeline.model, adapters=None)
+        self._model = replace(pipeline.model, adapters=None, fixed_camera=False)
+        self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches
         self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
         self._folder, self._paths = pipeline.images.catalog.folder, pipeline.images.catalog.files.paths
@@ -111,7 +112,7 @@ class AdaptationRun:
         images = self._examples + [(file, UNLABELLED) for file in self._sample]
         weights, check = adapt(self._model, self._method, images, self._recipe, report, self._sequences)
         before, after = check.right
-        if check.helps:
+        if check.helps and self._embeds_folder:
             with Embedder(self._model.adapted(weights), Cache()) as embedder:
                 results = embedder.embed((path, self._folder / path) for path in self._paths)
                 for done, _ in enumerate(results, 1):

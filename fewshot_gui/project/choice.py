@@ -26,6 +26,7 @@ class Choice(NamedTuple):
     method: str
     framing: Framing
     objects: str | None  # names the found boxes in the cache
+    camera_traps: bool
 
     @classmethod
     def of(cls, state: State) -> Self:
@@ -35,6 +36,7 @@ class Choice(NamedTuple):
             state.setting("method"),
             state.framing,
             state.setting("objects"),
+            state.camera_traps,
         )
 
     def load(self, store: Store, *, may_download: bool) -> tuple[Model, str | None]:
@@ -54,6 +56,7 @@ class Choice(NamedTuple):
             model = model if self.adapters is None else model.adapted(store.adapters(self.adapters))
         except FewshotError as error:
             return load_model(DEFAULT_MODEL).framed(self.framing), str(error)
+        model = model.for_fixed_camera() if self.camera_traps and not self.objects else model
         store.note("model_hash", model.fingerprint)
         if (used := with_weights(store.state, model)) != store.state.setting(WEIGHTS, {}):
             store.note(WEIGHTS, used)

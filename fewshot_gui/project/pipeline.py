@@ -12,6 +12,7 @@ from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
+from fewshot_gui.project.frame_folder import FrameFolder
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.object_folder import ObjectFolder
@@ -160,7 +161,13 @@ class Pipeline:
     def _start(self, folder: Path, files: Scan) -> None:
         self.choice = Choice.of(self.store.state)
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
-        kind = ObjectFolder if self.choice.objects else LabelledFolder
+        kind = (
+            ObjectFolder
+            if self.choice.objects
+            else FrameFolder
+            if self.model.fixed_camera
+            else LabelledFolder
+        )
         self.images = kind(self.store, folder, files, self.model)
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import read_file
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Mask, Rows, Status
@@ -83,6 +84,8 @@ class Plots:
         fit, predictor, catalog = self._fit, self._results.predictor, self._results.catalog
         if not fit or (nearest := self._predictions.nearest[row]) == NO_CLASS:
             return None
+        if predictor.model.fixed_camera:
+            raise FewshotError("not for camera traps")
         from fewshot_gui.review.heat import heat  # loads timm
 
         name = name if name in self._classes else self._results.classes[nearest]

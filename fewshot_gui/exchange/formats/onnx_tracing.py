@@ -57,6 +57,10 @@ def write_model(selection: Selection, staged: Staged) -> None:
             selection.snapshot.reading.problem
             or f"{selection.snapshot.file}: there is no classifier yet. Give a class an example first."
         )
+    if model.fixed_camera:
+        raise FewshotError(
+            "A camera trap's frames are compared with each other, so one image's model cannot be exported."
+        )
     classifier = _Classifier(build_trunk(model, selection.report), results.fit, model).eval()
     selection.report(Progress("Building the model", 0, 0))
     shapes = {"whole": (model.card.size, model.card.size)}

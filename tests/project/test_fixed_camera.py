@@ -1,0 +1,125 @@
+"""A camera trap's frames are embedded by what has changed in them."""
+
+import shutil
+import time
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageDraw, ImageEnhance
+
+from fewshot_gui import FewshotError, Project, export
+from fewshot_gui.cli import main
+from fewshot_gui.images.demo.beetles import KINDS
+from fewshot_gui.images.demo.painting import cut_out
+from fewshot_gui.index.frame_embedder import FrameEmbedder
+
+VISITORS = ["ladybird", "stag beetle"] * 4
+LIGHT = [1.0, 0.4, 0.4, 1.0, 0.7, 0.3, 0.3, 0.7]
+
+
+@pytest.fixture(scope="module")
+def camera(tmp_path_factory):
+    """Bursts of three frames in changing light. The small visitor has left by the last."""
+    folder, random, truth = tmp_path_factory.mktemp("camera"), np.random.default_rng(0), {}
+    ground = Image.fromarray(random.integers(90, 190, (24, 32, 3), np.uint8) // np.uint8([1, 1, 2]))
+    for visit, (visitor, light) in enumerate(zip(VISITORS, LIGHT, strict=True)):
+        for step, shows in enumerate([visitor, visitor, "empty"]):
+            frame = ground.resize((480, 360), Image.Resampling.BICUBIC)
+            if shows != "empty":
+                beetle = cut_out(KINDS[shows](random), 80, random)
+                frame.paste(beetle, random.integers(30, (370, 240)).tolist(), beetle)
+            frame, exif = ImageEnhance.Brightness(frame).enhance(light), Image.Exif()
+            taken = f"{datetime(2024, 3, 1) + timedelta(hours=visit, seconds=step):%Y:%m:%d %H:%M:%S}"
+            exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
+            frame.paste("black", (0, 338, 480, 360))
+            ImageDraw.Draw(frame).text((4, 343), taken, "white")
+            truth[name := f"{random.integers(10**6):06}.jpg"] = shows  # the names are not in order of time
+            frame.save(folder / name, exif=exif, quality=90)
+    return folder, truth
+
+
+@pytest.fixture
+def project(camera, tmp_path):
+    folder = shutil.copytree(camera[0], tmp_path / "card")
+    with Project.create(tmp_path / "p.fewshot", folder, camera_traps=True) as project:
+        yield project
+
+
+@pytest.fixture
+def described(monkeypatch):
+    """The number of frames of each batch that goes through the trunk."""
+    counts, describe = [], FrameEmbedder._describe
+    monkeypatch.setattr(
+        FrameEmbedder,
+        "_describe",
+        lambda self, *given: counts.append(len(given[0])) or describe(self, *given),
+    )
+    return counts
+
+
+def labels(project):
+    return {each.path: each.nearest for each in project.predictions()}
+
+
+def label_two_visits(project, truth, folder=None):
+    for path in list(truth)[:6]:
+        project.label(folder / path if folder else path, truth[path])
+
+
+def test_small_visitors_are_told_apart_in_any_light_and_empty_frames_stay_empty(project, camera):
+    label_two_visits(project, camera[1])
+    project.embed()
+    assert labels(project) == camera[1]
+
+
+def test_examples_from_outside_are_compared_with_the_folder(project, camera):
+    for path in list(camera[1])[:6]:
+        (project.folder / path).unlink()
+    project.pipeline.refresh()
+    label_two_visits(project, camera[1], camera[0])
+    project.embed()
+    assert labels(project) == dict(list(camera[1].items())[6:])
+
+
+def test_a_moved_card_and_an_unreadable_frame_cost_no_second_reading(project, camera, tmp_path, described):
+    (project.folder / "broken.jpg").write_bytes(b"")
+    label_two_visits(project, camera[1])
+    project.embed()
+    before = labels(project)
+    project.close()
+    described.clear()
+    with Project.open(tmp_path / "p.fewshot") as again:
+        assert labels(again) == before
+        again.relink((tmp_path / "card").rename(tmp_path / "moved"))
+        again.embed()
+        assert labels(again) == before
+        assert again.prediction("broken.jpg").status == "unreadable"
+    assert not described
+
+
+def test_frames_keep_their_predictions_while_a_changed_batch_is_read_in_the_background(
+    project, camera, described
+):
+    label_two_visits(project, camera[1])
+    project.embed()
+    assert labels(project) == camera[1]
+    described.clear()
+    (project.folder / list(camera[1])[-1]).unlink()
+    project.pipeline.refresh()
+    expected, deadline = dict(list(camera[1].items())[:-1]), time.monotonic() + 120
+    project.pipeline.poll()
+    assert labels(project) == expected
+    while project.pipeline.images.progress and time.monotonic() < deadline:
+        time.sleep(0.05)
+        project.pipeline.poll()
+    assert described == [len(expected)]
+
+
+def test_what_cannot_work_on_frames_says_so(project, camera, tmp_path, capsys):
+    label_two_visits(project, camera[1])
+    project.embed()
+    with pytest.raises(FewshotError, match="compared with each other"):
+        export(project, tmp_path / "model.onnx")
+    assert main(["embed", str(tmp_path / "p.fewshot"), "--scheduler", "unused://"])
+    assert "Leave out --scheduler" in capsys.readouterr().err
