@@ -9,7 +9,19 @@ from typing import NoReturn
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.storage.database import require_sqlite
 
-_VERBS = "open", "demo", "classify", "embed", "import", "export", "train", "evaluate", "models", "methods"
+_VERBS = (
+    "open",
+    "demo",
+    "classify",
+    "embed",
+    "import",
+    "metadata",
+    "export",
+    "train",
+    "evaluate",
+    "models",
+    "methods",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from fewshot_gui.engine.requests import Job, Query
+from fewshot_gui.engine.requests import EditRequest, Job, Query
+from fewshot_gui.exchange.annotations import AmbiguousSource, Preview
+from fewshot_gui.exchange.metadata import ImportedMetadata, import_metadata
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report
+from fewshot_gui.project import Project
+from fewshot_gui.project.features import sizes_vary, why_no_features
+from fewshot_gui.project.metadata import PIXEL_SIZE
 from fewshot_gui.project.pipeline import Pipeline
 
 
@@ -27,3 +33,55 @@ class ReadColumn(Query[Column]):
     def run(self, pipeline: Pipeline, report: Report) -> Column | Job[Column]:
         read = partial((metadata := pipeline.metadata).column, self.name)
         return read(report) if self.name in metadata.imported else Job(read)
+
+
+@dataclass(frozen=True)
+class ImageValues(Query[dict[str, str]]):
+    """One row's text in each column that has some."""
+
+    row: int
+
+    def run(self, pipeline: Pipeline, report: Report) -> dict[str, str]:
+        return pipeline.metadata.values(self.row)
+
+
+@dataclass(frozen=True)
+class SizesVary(Query[bool]):
+    """Whether true size is worth suggesting as a feature."""
+
+    def run(self, pipeline: Pipeline, report: Report) -> bool | Job[bool]:
+        metadata = pipeline.metadata
+        return not why_no_features(pipeline.store.state) and Job(lambda report: sizes_vary(metadata))
+
+
+@dataclass(frozen=True)
+class ImportMetadata(EditRequest[ImportedMetadata | Preview]):
+    """Imports a table, or changes nothing and returns what the user must decide first."""
+
+    source: Path
+    key_column: str | None = None
+
+    def run(self, pipeline: Pipeline, report: Report) -> ImportedMetadata | Preview:
+        try:
+            return import_metadata(Project(pipeline), self.source, key_column=self.key_column, report=report)
+        except AmbiguousSource as error:
+            return error.preview
+
+
+@dataclass(frozen=True)
+class SetPixelSize(EditRequest[None]):
+    """Says how many micrometres a pixel is, for scale bars. None leaves them in pixels."""
+
+    micrometres: float | None
+
+    def run(self, pipeline: Pipeline, report: Report) -> None:
+        with pipeline.edit("Set the size of a pixel") as edit:
+            edit.set(PIXEL_SIZE, self.micrometres)
+
+
+@dataclass(frozen=True)
+class RemoveColumns(EditRequest[None]):
+    names: tuple[str, ...]
+
+    def run(self, pipeline: Pipeline, report: Report) -> None:
+        Project(pipeline).remove_metadata(self.names)

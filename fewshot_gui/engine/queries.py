@@ -20,6 +20,7 @@ from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.plots import Plots
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.reviewing import Review
+from fewshot_gui.project.similar import most_similar
 
 Arguments = ParamSpec("Arguments")
 Source = TypeVar("Source")
@@ -74,6 +75,7 @@ suspects = _query(_review, Review.suspects)
 groups = _query(_review, Review.groups)
 largest_repeats = _query(_review, _largest_repeats)
 search = _query(_review, Review.search)
+similar = _query(Pipeline.results, most_similar)
 chart = _query(_plots, Plots.chart)
 histograms = _query(_plots, Plots.histograms)
 rows_within = _query(_plots, Plots.within)

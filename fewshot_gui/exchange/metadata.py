@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from fewshot_gui.exchange.metadata_keys import KeyMatcher, Matches
 from fewshot_gui.exchange.tables import read_table
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.locations import absolute
+from fewshot_gui.locations import absolute, beside, folder_name
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
 from fewshot_gui.storage.metadata import TableImages, add_table
@@ -63,11 +64,11 @@ def import_metadata(
     """
     path, pipeline = absolute(source), project.pipeline
     pipeline.refresh(report)
-    catalog = pipeline.images.catalog
+    catalog = pipeline.images.files
     matcher = KeyMatcher(project.folder, catalog.paths, pipeline.metadata)
     table, assumed = read_any_table(path, matcher.reading_options())
-    beside = path / "table" if path.is_dir() else path
-    found = matcher.match(table, beside, None if key_column is None else str(key_column), report)
+    place_of_table = path / "table" if path.is_dir() else path
+    found = matcher.match(table, place_of_table, None if key_column is None else str(key_column), report)
     if not found.records:
         first = found.unmatched[0] if found.unmatched else None
         cause = f" The first is {first.path!r}: {first.reason}." if first else ""
@@ -85,8 +86,8 @@ def import_metadata(
         paths, catalog.digests[rows], [place[found.records[each]] for each in paths], folders
     )
 
-    validated = _validated(table, found, matcher.options)
-    labels = validated and match_labels(project, validated, beside, report)
+    validated = None if pipeline.store.state.objects else _validated(table, found, matcher.options)
+    labels = validated and match_labels(project, validated, place_of_table, report)
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
         add_table(edit, printable(path.name), images, columns)
         labelled = labels.store(edit, "keep") if labels else None
@@ -97,11 +98,11 @@ def import_metadata(
 def tables_beside(folder: Path, subfolders: tuple[str, ...]) -> list[Path]:
     """Return what may be a folder's metadata: its own tables, and those beside it that have its name."""
     found = []
-    for parent, start in ((folder, ""), (folder.parent, folder.name.casefold())):
-        with os.scandir(parent) as entries:
+    for parent, start in ((folder, ""), (beside(folder), folder_name(folder).casefold())):
+        with suppress(OSError), os.scandir(parent) as entries:
             names = sorted(each.name for each in entries if each.name.lower().endswith(_SUFFIXES))
-        wanted = (name for name in names if name.casefold().startswith(start) and name[0] not in ".~")
-        found += [parent / name for name in wanted]
+            wanted = (name for name in names if name.casefold().startswith(start) and name[0] not in ".~")
+            found += [parent / name for name in wanted]
     in_subfolders = any(ecotaxa.tables_in(folder / each, nested=False) for each in subfolders[:8] if each)
     return [folder] * in_subfolders + found
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.images.decoding import FORMATS, SIDEWAYS, decode
-from fewshot_gui.images.files import UnreadableImage
-from fewshot_gui.images.metadata import read_metadata
+from fewshot_gui.images.decoding import FORMATS, SIDEWAYS
+from fewshot_gui.images.metadata import Metadata, read_metadata
 
 _NUMBERS = ("width", "height", "captured", "latitude", "longitude", "altitude", "exposure", "iso", "focal")
 HEADER = np.dtype([*((name, "<f8") for name in _NUMBERS), ("camera", "S48"), ("serial", "S24")])
@@ -29,23 +28,26 @@ def blank_headers(count: int) -> NDArray[np.void]:
 
 
 def read_header(source: Path) -> np.void:
-    """Return what is intact of a file's header. Only a TIFF is decoded, to find its main image."""
+    """Return what is intact of a file's header, without decoding the image."""
     header: np.void = blank_headers(1)[0]
-    # Pillow's readers raise a dozen kinds of error on damaged data.
+    # The readers raise a dozen kinds of error on damaged data, and Pillow cannot open every TIFF.
     with suppress(Exception), Image.open(long_path(source), formats=FORMATS) as file:
+        has_tags = file.format != "PNG" or "exif" in file.info  # or Pillow decodes a PNG to look for some
         if file.format != "TIFF":
-            header["width"], header["height"] = file.size
-        if file.format != "PNG" or "exif" in file.info:  # or Pillow decodes a PNG to look for more
-            metadata = read_metadata(file)
-            if metadata.orientation in SIDEWAYS:
-                header["width"], header["height"] = header["height"], header["width"]
-            header["captured"] = metadata.captured or np.nan
+            _fill(header, file.size, read_metadata(file) if has_tags else Metadata())
+        if has_tags:
             _read_exif(file.getexif(), header)
     if np.isnan(header["width"]):
-        with suppress(UnreadableImage):
-            decoded = decode(source, at_least=1)
-            (header["width"], header["height"]), header["captured"] = decoded.size, decoded.captured or np.nan
+        from fewshot_gui.images.tiff import read_tiff_header  # slow to import
+
+        with suppress(Exception):
+            _fill(header, *read_tiff_header(long_path(source)))
     return header
+
+
+def _fill(header: np.void, size: tuple[int, int], metadata: Metadata) -> None:
+    header["width"], header["height"] = size[::-1] if metadata.orientation in SIDEWAYS else size
+    header["captured"] = metadata.captured or np.nan
 
 
 def _read_exif(exif: Image.Exif, header: np.void) -> None:

@@ -4,6 +4,7 @@ import io
 import math
 import struct
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -38,6 +39,13 @@ def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
             raise UnreadableImage(f"too large: more than {_MAX_BYTES >> 30} GiB unpacked; save a part of it")
         values = _project(source.asarray(maxworkers=1), page.axes if first_page_only else axes)
         return _raster(values, page), _metadata(page)
+
+
+def read_tiff_header(path: Path) -> tuple[tuple[int, int], Metadata]:
+    """Return the main image's width and height as stored, and its metadata, without decoding it."""
+    with TiffFile(path, _multifile=False) as file:
+        page = _main_series(file.series).keyframe
+        return (page.imagewidth, page.imagelength), _metadata(page)
 
 
 def _main_series(found: list[TiffPageSeries]) -> TiffPageSeries:

@@ -1,5 +1,6 @@
 """The headers of a folder's files, each read when it is first wanted and then kept in the cache."""
 
+import threading
 from contextlib import ExitStack
 
 import numpy as np
@@ -21,6 +22,7 @@ class Headers:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._lock = threading.Lock()  # a second reader waits, and then finds them in the cache
 
     def read(self, rows: NDArray[np.integer], report: Report = ignore) -> NDArray[np.void]:
         """Return a `HEADER` for each row, blank for a file that is missing or unreadable."""
@@ -30,7 +32,7 @@ class Headers:
         paths = [catalog.paths[row] for row in rows[present].tolist()]
         keys = stamps(catalog.folder, paths, catalog.versions[rows[present]])
         folder = cache_folder() / "tables" / f"headers-{VERSION}"
-        with disk_errors(folder), ExitStack() as stack:
+        with self._lock, disk_errors(folder), ExitStack() as stack:
             stack.callback(Claim(folder).release)
             stack.callback((table := Table(folder, HEADER.itemsize)).close)
             slots = table.find(keys)

@@ -28,6 +28,15 @@ class Pairs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Features:
+    """Numbers about the folder's images, which count beside their embeddings."""
+
+    names: tuple[str, ...]
+    slots: Slots  # [N], distinct
+    values: NDArray[np.float64]  # [N, F], NaN where there is none
+
+
+@dataclass(frozen=True, eq=False)
 class TrainingSet:
     """People's answers about images that have an embedding, and the words for the classes."""
 
@@ -38,6 +47,7 @@ class TrainingSet:
     boxes: dict[int, dict[int, tuple[Box, ...]]]  # by class, then slot
     words: dict[int, str]  # of the classes whose name or description the model can read
     names: list[str]  # of all classes, if any has words
+    features: Features | None = None
 
     @property
     def score_width(self) -> int:

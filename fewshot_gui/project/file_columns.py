@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.images.headers import HEADER, read_header
 from fewshot_gui.index.catalog import NO_SLOT, Catalog
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.items.column import NO_VALUE, Column
@@ -27,19 +28,27 @@ class FileColumns:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self.headers = Headers(catalog)
+        self._headers = Headers(catalog)
 
     @cached_property
     def names(self) -> list[str]:
         """The columns that have a value in a sample of the files."""
-        filled = (name for name in _FROM_HEADERS if _of_headers(name, self.sample).values)
+        filled = (name for name in _FROM_HEADERS if _of_headers(name, self._sample).values)
         return [*self._folder_names, *filled]
 
+    @property
+    def numeric_names(self) -> list[str]:
+        return [name for name in self.names if name in _NUMBERS or name == "hour"]
+
+    @property
+    def sampled_sizes(self) -> NDArray[np.float64]:
+        return sizes_of(self._sample)
+
     @cached_property
-    def sample(self) -> NDArray[np.void]:
+    def _sample(self) -> NDArray[np.void]:
         """The headers of a few files from all over the folder."""
         present = np.flatnonzero(self._catalog.present)
-        return self.headers.read(present[:: len(present) // _SAMPLED_FILES + 1])
+        return self._read_few(np.random.default_rng(0).permutation(present)[:_SAMPLED_FILES].tolist())
 
     def __contains__(self, name: str) -> bool:
         return name in _FROM_HEADERS or name == FOLDER or name in self._levels
@@ -59,15 +68,19 @@ class FileColumns:
 
     def of_row(self, row: int) -> dict[str, str]:
         """Return one file's values, apart from those that its path and its other values show."""
-        header = self.headers.read(np.array([row]))
+        header = self._read_few([row])
         names = ("time", *_TEXTS, *_NUMBERS)
         return {name: text for name in names if (text := _of_headers(name, header).text(0))}
+
+    def _read_few(self, rows: list[int]) -> NDArray[np.void]:
+        """Return some files' headers, sooner than the cache of a large folder would open."""
+        return np.array([read_header(self._catalog.file(row)) for row in rows], HEADER)
 
     def _field(
         self, rows: NDArray[np.int64], take: Callable[[NDArray[np.void]], NDArray[np.generic]], report: Report
     ) -> NDArray[np.generic]:
         chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
-        return np.concatenate([take(self.headers.read(chunk, report)).copy() for chunk in chunks])
+        return np.concatenate([take(self._headers.read(chunk, report)).copy() for chunk in chunks])
 
     @cached_property
     def _levels(self) -> dict[str, int]:

@@ -1,40 +1,87 @@
 """A folder's metadata by row: the columns of imported tables, and those of the files themselves."""
 
+import copy
+from typing import Self
+
+import numpy as np
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.index.object_catalog import ObjectCatalog
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project.file_columns import FileColumns
+from fewshot_gui.project.file_columns import HEIGHT, SIZE, WIDTH, FileColumns
 from fewshot_gui.project.imported_columns import ImportedColumns
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.metadata import StoredTable
+from fewshot_gui.storage.state import State
 
+PIXEL_SIZE = "pixel_size"
+
+_OBJECT_SIZES = "object width", "object height", "object size"
 _KEPT_COLUMNS = 8
+
+
+def size_columns(*, objects: bool) -> tuple[str, str, str]:
+    """Return the names of a row's true width, height and size."""
+    return _OBJECT_SIZES if objects else (WIDTH, HEIGHT, SIZE)
+
+
+def pixel_size(state: State) -> float | None:
+    """Return how many micrometres a pixel is, if the user has said."""
+    size = state.setting(PIXEL_SIZE)
+    return size if isinstance(size, float) and 0 < size < np.inf else None
 
 
 class FolderMetadata:
     """The metadata of one catalog and one list of tables. Nothing is read until it is asked for.
 
-    An imported column hides one of the files' own that has its name. Only the thread that uses the project
-    file may read imported columns.
+    An object has the values of its image. An imported column hides one of the files' own that has its name.
+    Only the thread that uses the project file may read imported columns.
     """
 
     def __init__(self, database: Database, tables: list[StoredTable], catalog: Catalog) -> None:
-        self.tables = ImportedColumns(database, tables, catalog)
-        self.files = FileColumns(catalog)
+        self.catalog = catalog
+        self.tables = ImportedColumns(database, tables, catalog.images)
+        self.files = FileColumns(catalog.images)
         self.imported = self.tables.names
-        self._columns: dict[str, Column] = {}
+        self._of_objects = _OBJECT_SIZES if isinstance(catalog, ObjectCatalog) else ()
+        self._by_file: dict[str, Column] = {}
+
+    def on(self, catalog: Catalog) -> Self:
+        """Return the same for other objects in the same files."""
+        other = copy.copy(self)
+        other.catalog = catalog
+        return other
 
     def names(self) -> list[str]:
         """Return the names of the columns, the imported first."""
-        return list(dict.fromkeys([*self.imported, *self.files.names]))
+        return list(dict.fromkeys([*self.imported, *self.files.names, *self._of_objects]))
 
     def __contains__(self, name: str) -> bool:
-        return name in self.imported or name in self.files
+        return name in self.imported or name in self.files or name in self._of_objects
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return one column, or raise if there is none of that name."""
-        if (column := self._columns.get(name)) is None:
+        if not isinstance(objects := self.catalog, ObjectCatalog):
+            return self._file_column(name, report)
+        if name in self.imported or name not in _OBJECT_SIZES:
+            return self._file_column(name, report).at(objects.file_rows)
+        width, height = ((objects.boxes[:, 2:] - objects.boxes[:, :2]) * objects.sizes[objects.file_rows]).T
+        pixels = (width, height, np.sqrt(width * height))[_OBJECT_SIZES.index(name)].round()
+        return Column.of_numbers(name, np.where(pixels > 0, pixels, np.nan))
+
+    def imported_values(self, row: int) -> dict[str, str]:
+        """Return one row's text in each imported column, which may be blank."""
+        return self.tables.of_row(self.catalog.file_row(row))
+
+    def values(self, row: int) -> dict[str, str]:
+        """Return one row's imported values, then its file's size and EXIF, without the blanks."""
+        imported, own = self.imported_values(row), self.files.of_row(self.catalog.file_row(row))
+        return {name: text for name, text in (imported | own | imported).items() if text}
+
+    def _file_column(self, name: str, report: Report) -> Column:
+        if (column := self._by_file.get(name)) is None:
             if name not in self:
                 known = ", ".join(map(repr, (names := self.names())[:12])) + ", …" * (len(names) > 12)
                 raise FewshotError(
@@ -43,14 +90,5 @@ class FolderMetadata:
                     + " a table that has it."
                 )
             column = self.tables.column(name) if name in self.imported else self.files.column(name, report)
-            self._columns = dict([*self._columns.items(), (name, column)][-_KEPT_COLUMNS:])
+            self._by_file = dict([*self._by_file.items(), (name, column)][-_KEPT_COLUMNS:])
         return column
-
-    def imported_values(self, row: int) -> dict[str, str]:
-        """Return one row's text in each imported column, which may be blank."""
-        return self.tables.of_row(row)
-
-    def values(self, row: int) -> dict[str, str]:
-        """Return one row's text in each column that has some."""
-        imported = self.imported_values(row)
-        return {name: text for name, text in (imported | self.files.of_row(row) | imported).items() if text}

@@ -17,6 +17,7 @@ from fewshot_gui.project.api.base import AnyPath
 from fewshot_gui.project.api.camera_traps import CameraTrapMethods
 from fewshot_gui.project.api.classes import ClassMethods
 from fewshot_gui.project.api.labels import LabelMethods
+from fewshot_gui.project.api.metadata import MetadataMethods
 from fewshot_gui.project.api.model import ModelMethods
 from fewshot_gui.project.api.objects import ObjectMethods
 from fewshot_gui.project.api.review import ReviewMethods
@@ -33,6 +34,7 @@ class Project(
     CameraTrapMethods,
     ClassMethods,
     LabelMethods,
+    MetadataMethods,
     ModelMethods,
     ObjectMethods,
     ReviewMethods,

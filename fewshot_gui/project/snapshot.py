@@ -15,6 +15,8 @@ from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.features import features_in_use
+from fewshot_gui.project.metadata import pixel_size
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.tag_table import TagSummary
@@ -48,6 +50,8 @@ class Snapshot:
     sequences: Sequences | None  # in a camera-trap project
     empty_class: int | None  # the index of the class that means that nothing is there
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
+    features: tuple[str, ...]  # the columns that the classifier uses
+    pixel_size: float | None  # in micrometres
     image_status: NDArray[np.int8] | None  # in a project of objects: the `ImageStatus` of `listing.files`
     classes: tuple[ClassSummary, ...]
     tags: tuple[TagSummary, ...]
@@ -116,6 +120,8 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         sequences=results.sequences,
         empty_class=store.state.empty_index,
         metadata=pipeline.metadata.imported,
+        features=features_in_use(store.state, pipeline.metadata),
+        pixel_size=pixel_size(store.state),
         image_status=images.image_status if isinstance(images, ObjectFolder) else None,
         classes=images.classes,
         tags=images.tags,

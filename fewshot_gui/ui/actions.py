@@ -9,18 +9,20 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import DIGIT_KEYS, KEYS, Status
-from fewshot_gui.ui import arranging, classes, describing, labelling, tagging
+from fewshot_gui.ui import arranging, classes, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.features import ask_pixel_size
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
+from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
@@ -164,9 +166,17 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Close Project", lambda c: c.app.close(), ("Ctrl+W",)),
         None,
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
+        Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
         Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
         Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
         None,
+        Action(
+            "Show in &Folder",
+            lambda c: finding.show_in_folder(c.project),
+            ("Ctrl+Shift+R",),
+            _selection,
+            on_images=True,
+        ),
         Action("Re&link Folder…", lambda c: relink(c.project)),
         Action("C&ache…", lambda c: CacheDialog(c.window).open(), when=None),
         None,
@@ -291,6 +301,13 @@ MENUS: dict[str, Sequence[Entry]] = {
             ("Ctrl+Shift+C",),
             checked=lambda c: c.app.settings.now.enhanced,
         ),
+        Action(
+            "True Si&ze",
+            lambda c: c.project.true_size.toggle(),
+            ("Ctrl+U",),
+            checked=lambda c: c.project.true_size.wanted,
+        ),
+        Action("Size of a Pi&xel…", lambda c: ask_pixel_size(c.project)),
         Action("&Larger Tiles", lambda c: c.app.settings.resize_tiles(1), ("Ctrl++", "Ctrl+=")),
         Action("&Smaller Tiles", lambda c: c.app.settings.resize_tiles(-1), ("Ctrl+-",)),
         None,
@@ -300,7 +317,11 @@ MENUS: dict[str, Sequence[Entry]] = {
         None,
         Action("Go to the &Classes", lambda c: c.panels.bins.setFocus(), ("Ctrl+1",)),
         Action("Go to the &Images", lambda c: c.panels.focus_images(), ("Ctrl+2",)),
-        Action("Go to the Fil&ters", lambda c: c.panels.focus_filter(), ("Ctrl+F",)),
+        Action("Search by File Name", lambda c: c.panels.focus_filter(), ("Ctrl+F",)),
+        Action("Filter by &Metadata…", lambda c: c.panels.choose_column(), ("Ctrl+Shift+M",)),
+        Action(
+            "Find Similar", lambda c: finding.find_similar(c.project), ("Ctrl+J",), _selection, on_images=True
+        ),
         Action(
             "Search by &Words…",
             lambda c: describing.with_words(c.project, partial(c.panels.focus_filter, search=True)),

@@ -69,6 +69,7 @@ class Action:
     retitle: Callable[[Context], str | None] | None = None  # while a project is open; None hides the action
     checked: Callable[[Context], bool] | None = None
     repeats: bool = False  # while its key is held; a label that did would reach images nobody has seen
+    on_images: bool = False  # it joins the Label menu under a right click on an image
 
 
 RECENT = "Open &Recent"
@@ -80,7 +81,7 @@ class Menus(QObject):
     def __init__(self, app: AppState, window: QMainWindow, menus: dict[str, Sequence[Entry]]) -> None:
         super().__init__(window)
         self._context = Context(app, window, None)
-        self._menus: dict[str, QMenu] = {}
+        self._menus: dict[str, QMenu] = {}  # as they pop up
         self._actions: list[tuple[Action, QAction]] = []
         for title, entries in menus.items():
             menu = self._menus[title.replace("&", "")] = window.menuBar().addMenu(title)
@@ -92,6 +93,11 @@ class Menus(QObject):
                     self._recent.aboutToShow.connect(self._list_recent)
                 else:
                     menu.addAction(self._build(entry))
+        on_images = QMenu(window)
+        on_images.addActions([action for record, action in self._actions if record.on_images])
+        on_images.addSeparator()
+        on_images.addActions(self._menus["Label"].actions())
+        self._menus["Label"] = on_images
         app.settings.changed.connect(self._refresh)
 
     def attach(self, panels: ProjectPanels | None) -> None:

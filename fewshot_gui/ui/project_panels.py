@@ -84,7 +84,13 @@ class ProjectPanels(QWidget):
 
     def focus_filter(self, *, search: bool = False) -> None:
         self.show_view(Browser)
-        (self.browser.filters.search if search else self.browser.filters.label).setFocus()
+        (self.browser.filters.search if search else self.browser.filters.name).setFocus(
+            Qt.FocusReason.ShortcutFocusReason
+        )
+
+    def choose_column(self) -> None:
+        self.show_view(Browser)
+        self.browser.filters.choose_column()
 
     def next_tab(self) -> None:
         shown = [index for index in range(self.pages.count()) if self.pages.isTabVisible(index)]

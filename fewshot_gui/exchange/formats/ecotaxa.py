@@ -23,6 +23,7 @@ from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import MAX_SOURCE_BYTES, printable, write_table
 from fewshot_gui.items.column import parse_numbers
+from fewshot_gui.locations import folder_name
 
 FILE, ID, SAMPLE = "img_file_name", "object_id", "sample_id"
 CATEGORY, STATUS = "object_annotation_category", "object_annotation_status"
@@ -80,7 +81,10 @@ def write(selection: Selection, staged: Staged) -> None:
 def _own_cells(item: ExportedImage, selection: Selection) -> dict[str, str]:
     """Return what the project knows of an image, without its metadata."""
     status = "validated" if item.labels and item.labels[0].status == "confirmed" else "predicted"
-    cells = {ID: printable(item.path), SAMPLE: item.path.rpartition("/")[0] or selection.snapshot.folder.name}
+    cells = {
+        ID: printable(item.path),
+        SAMPLE: item.path.rpartition("/")[0] or folder_name(selection.snapshot.folder),
+    }
     if item.label:
         cells |= {CATEGORY: item.label, STATUS: status}
     if item.captured:

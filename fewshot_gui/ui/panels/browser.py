@@ -1,11 +1,15 @@
 """The page that shows the whole folder: the filters above the grid."""
 
+import numpy as np
 from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
-from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.headed_grid import HeadedGrid
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
+from fewshot_gui.ui.state.column_view import in_groups
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack
 
@@ -18,8 +22,9 @@ class Browser(QWidget):
         self._project = project
         self._view = project.order.view
         self.filters = Filters(project)
-        self.grid = Grid(project)
-        stack(self, self.filters, self.grid)
+        self.columns = ColumnFilters(project)
+        self.grid = HeadedGrid(project)
+        stack(self, self.filters, self.columns, (self.grid, 1))
         self.setFocusProxy(self.grid)
         self.grid.installEventFilter(self)
         project.order.changed.connect(self._show_rows)
@@ -30,10 +35,25 @@ class Browser(QWidget):
             self._project.order.point_at(event.type() == QEvent.Type.Enter)
         return False
 
+    def _fill_grid(self, placeholder: str) -> None:
+        rows, name = self._project.order.rows, self._project.order.view.grouped_by
+        if not (name and (column := self._project.order.columns.get(name))):
+            self.grid.remove_headings()
+            self.grid.set_rows(rows, placeholder)
+            return
+        groups = in_groups(column)
+        starts = np.append(np.flatnonzero(np.diff(groups.codes[rows], prepend=-2)), len(rows))
+
+        def heading(group: int) -> tuple[str, str]:
+            value, size = groups.text(rows[starts[group]]), int(starts[group + 1] - starts[group])
+            return f"{name}: {value}" if value else f"No {name}", count(size, "image")
+
+        self.grid.set_headed_rows(rows, starts, heading, placeholder)
+
     def _show_rows(self, requested: bool) -> None:
         order, total = self._project.order, len(self._project.snapshot.listing.paths)
         filtered = "No image passes these filters.\nCtrl+0 shows them all again."
-        self.grid.set_rows(order.rows, filtered if total else describe_empty_folder(self._project.snapshot))
+        self._fill_grid(filtered if total else describe_empty_folder(self._project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
         self.setWindowTitle(f"Images  {shown}")
         if requested:

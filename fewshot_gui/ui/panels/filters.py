@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QWidget
 
+from fewshot_gui.engine.metadata import ColumnNames
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
@@ -12,6 +14,9 @@ from fewshot_gui.ui.state.bins import Bin, Kind, list_bins
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, TagFilter
 from fewshot_gui.ui.widgets import STRETCH, button, fill
+
+_PAUSE_MS = 250
+_LEAVING_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape
 
 
 class FilterBox(QComboBox):
@@ -45,6 +50,37 @@ class FilterBox(QComboBox):
         super().showPopup()
 
 
+class FilterField(QLineEdit):
+    """A field that filters as it is typed in. Enter goes to the images, and Escape clears it too."""
+
+    def __init__(self, project: ProjectState, name: str, typed: Callable[[], None], width: int) -> None:
+        super().__init__(placeholderText=name, maximumWidth=width, minimumWidth=60)
+        self._project, self._typed = project, typed
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(typed)
+        self.textEdited.connect(self._wait_for_more)
+        self.setAccessibleName(name)
+
+    def show_text(self, text: str) -> None:
+        if not self._pause.isActive() and text != self.text().strip():
+            self.setText(text)
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.key() not in _LEAVING_KEYS:
+            return super().event(event)
+        event.accept()  # also as a shortcut, or Enter would confirm the selected images
+        if event.type() == QEvent.Type.KeyPress:
+            if event.key() == Qt.Key.Key_Escape:
+                self.clear()
+            self._pause.stop()
+            self._typed()
+            self._project.images_wanted.emit()
+        return True
+
+    def _wait_for_more(self) -> None:
+        self._pause.start()
+
+
 class Filters(QWidget):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
@@ -56,7 +92,9 @@ class Filters(QWidget):
         self.subfolder = FilterBox("Subfolder", lambda name: order.show(subfolder=name))
         self.sort = FilterBox("Sort", lambda sort: order.show(sort=sort))
         self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
-        self.sort.offer([(f"By {each.value.lower()}", each) for each in Sort])
+        self.column = FilterBox("Metadata", self._add_column)
+        self.name = FilterField(project, "File name", self._filter_by_name, 130)
+        self._offers_columns = False  # before a table is imported, only once the user has asked
         self.search = SearchBox(project)
         self._picked = button("", lambda: order.show(picked=None), "chip")
         self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
@@ -64,12 +102,35 @@ class Filters(QWidget):
         self.refresh = button("Re-sort", order.refresh, "chip")
         self.refresh.setToolTip("Tiles keep their places while you work. This puts them in order (F5).")
         row = fill(QHBoxLayout(self), margins=(14, 10, 14, 4), spacing=6)
-        fill(row, self.label, self.tag, self.status, self.subfolder, self.search, self._picked, STRETCH)
+        fill(row, self.name, self.label, self.tag, self.status, self.subfolder, self.column)
+        fill(row, self.search, self._picked, STRETCH)
         fill(row, self.refresh, self.sort, self._direction)
         project.changed.connect(self._offer)
         order.view_changed.connect(self._show_view)
         order.changed.connect(self._show_view)
         self._offer(frozenset({"classes", "tags", "listing"}))
+
+    def choose_column(self) -> None:
+        """Open the list of the columns of metadata."""
+        self._offers_columns = True
+        self._project.send(ColumnNames(), self._pop_up_columns)
+
+    def _pop_up_columns(self, names: list[str]) -> None:
+        self._offer_columns(names)
+        self.column.showPopup()
+
+    def _offer_columns(self, names: list[str]) -> None:
+        self.column.offer([("Metadata", None), *zip(names, names, strict=True)])
+        self.column.show()
+
+    def _add_column(self, name: object) -> None:
+        self.column.show_value(None)
+        if isinstance(name, str):
+            self._project.order.add_column(name)
+
+    def _filter_by_name(self) -> None:
+        if (text := self.name.text().strip()) != self._project.order.view.name:
+            self._project.order.show(name=text)
 
     def _filter_by_class(self, chosen: object) -> None:
         self._project.order.show(**{"group": chosen.name} if isinstance(chosen, Bin) else {"label": chosen})
@@ -92,6 +153,11 @@ class Filters(QWidget):
             folders = _with_parents(snapshot.listing.subfolders)
             self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])
             self.subfolder.setHidden(len(folders) < 2)
+        if fields & {"listing", "metadata"}:
+            if snapshot.metadata or self._offers_columns:
+                self._project.send(ColumnNames(), self._offer_columns)
+            else:
+                self.column.hide()
         self._show_view()
 
     def _show_view(self) -> None:
@@ -100,6 +166,9 @@ class Filters(QWidget):
         self.tag.show_value(view.tag)
         self.status.show_value(view.status)
         self.subfolder.show_value(view.subfolder)
+        self.name.show_text(view.name)
+        by_columns = ((f"By {each.name}", each.name) for each in view.columns)
+        self.sort.offer([*((f"By {each.value.lower()}", each) for each in Sort), *by_columns])
         self.sort.show_value(view.sort)
         self._direction.setText("↓" if view.descending else "↑")
         self._direction.setToolTip("Highest first" if view.descending else "Lowest first")

@@ -12,6 +12,7 @@ from fewshot_gui.engine.queries import image_details
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.panels.distances import DistanceBars
 from fewshot_gui.ui.panels.heat import HeatSwitch
+from fewshot_gui.ui.panels.image_values import ValueList
 from fewshot_gui.ui.panels.neighbours import Neighbours
 from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.panels.tiles import describe, describe_tags
@@ -39,6 +40,7 @@ class Inspector(QWidget):
         self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing())  # or the buttons below would move
         self.bars = DistanceBars(project)
         self.neighbours = Neighbours(project)
+        self.metadata = ValueList(project)
         self._bars_heading = plain_label("Distance to each class", "heading")
         self._neighbours_heading = plain_label("Nearest examples", "heading")
         self._scroller = scroller = QScrollArea(widgetResizable=True)
@@ -49,7 +51,7 @@ class Inspector(QWidget):
         column = fill(QVBoxLayout(self._selected), margins=(14, 11, 14, 10), spacing=4)
         fill(column, self.name, self._facts, 6, self.preview, self.heat, self.summary)
         fill(column, 6, self._bars_heading, (scroller, 100))
-        fill(column, 6, self._neighbours_heading, self.neighbours, STRETCH)
+        fill(column, 6, self._neighbours_heading, self.neighbours, self.metadata, STRETCH)
         self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._nothing.setContentsMargins(28, 0, 28, 40)
@@ -62,9 +64,15 @@ class Inspector(QWidget):
         project.detailed.connect(self._show_details)
         project.visible_updated.connect(self._describe)
         self.preview.loaded.connect(self._describe)
+        self.metadata.height_changed.connect(self._fit_preview)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.preview.setFixedHeight(min(self.width() - 28, round(self.height() * 0.36)))
+        self._fit_preview()
+
+    def _fit_preview(self) -> None:
+        """In a low window, the metadata's room comes from the picture."""
+        taken = 0 if self.metadata.isHidden() else self.metadata.sizeHint().height()
+        self.preview.setFixedHeight(min(self.width() - 28, max(round(self.height() * 0.36) - taken, 100)))
 
     def _refresh(self) -> None:
         row = self._project.selection.current

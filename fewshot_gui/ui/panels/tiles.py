@@ -14,11 +14,11 @@ from fewshot_gui.ui.painting import (
     draw_caption,
     draw_name,
     draw_text,
-    draw_thumbnail,
     percent,
     variant,
 )
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout
+from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import colours
@@ -86,11 +86,13 @@ class Tiles(QAbstractScrollArea):
         self._reported = self.rows
         self._painted: dict[int, bytes] = {}  # of the tiles in sight, by position
         self.tile_layout = GridLayout(0, 1, project.settings.now.tile_side, 0)
+        self.scale_bar = ScaleBar(project, self)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         project.changed.connect(self._follow_snapshot)
         project.settings.changed.connect(self._lay_out)
+        project.true_size.changed.connect(self._lay_out)
         project.visible_updated.connect(self._repaint_changed)
         project.selection.changed.connect(self._repaint_changed)
         project.thumbnails.arrived.connect(self._repaint_image)
@@ -171,7 +173,7 @@ class Tiles(QAbstractScrollArea):
             current = row == project.selection.current
             draw_box(painter, area, 8, theme.tint, theme.accent, 2.5 if current else 1.0)
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
-        draw_thumbnail(painter, picture, project, row)
+        self.scale_bar.draw_image(painter, picture, row)
         caption = QRect(picture.left(), picture.bottom() + PADDING, side, self.tile_layout.caption)
         draw_caption(painter, caption, project.snapshot, row, marks)
         edited = row in project.snapshot.edited
@@ -221,6 +223,7 @@ class Tiles(QAbstractScrollArea):
         width, height = self.viewport().width(), self.viewport().height()
         side = self._project.settings.now.tile_side
         self.tile_layout = new = self.make_layout(width, side, self._caption_height)
+        self.scale_bar.measure(self.rows, new.side)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
         bar.setSingleStep(new.pitch // 4)

@@ -8,9 +8,11 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Floats, Listing, Rows, Snapshot
+from fewshot_gui.ui.state.column_view import ColumnFilter
+from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.proxy import ProjectProxy
-from fewshot_gui.ui.state.view import Picked, Sort, View, arrange, extend
+from fewshot_gui.ui.state.view import ByName, Picked, Sort, View, arrange, extend
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +44,9 @@ class GridOrder(QObject):
         self._requested = False
         self._arranging = LatestCall(project, self, self._on_reply)
         self._measuring = LatestCall(project, self, self._on_distances, self._sort_by_name)
+        self.columns = Columns(project)
+        self.columns.arrived.connect(self._follow_columns)
+        self.columns.failed.connect(self.drop_column)
         project.changed.connect(self._follow_snapshot)
         project.selection.changed.connect(self._resort_if_idle)
 
@@ -55,14 +60,25 @@ class GridOrder(QObject):
         self.refresh()
 
     def show_all(self) -> None:
-        self.show(label=None, tag=None, status=None, subfolder=None, picked=None)
+        self.show(**self._unfiltered())
 
     def show_only(self, title: str, rows: Rows, sort: Sort | None = None, *, ranked: bool = False) -> None:
         """Show just these images, under a title that says what they have in common."""
-        picked = Picked(title, rows, ranked)
-        self.show(
-            label=None, tag=None, status=None, subfolder=None, picked=picked, sort=sort or self.view.sort
-        )
+        changes = {"picked": Picked(title, rows, ranked), "sort": sort or self.view.sort}
+        self.show(**self._unfiltered() | changes, grouped_by=None if ranked else self.view.grouped_by)
+
+    def add_column(self, name: str, value: str | None = None) -> None:
+        """Put a column of metadata above the grid, perhaps with a value to filter by."""
+        others = (each for each in self.view.columns if each.name != name)
+        self.show(columns=(*others, ColumnFilter(name, value)))
+
+    def drop_column(self, name: str) -> None:
+        view = self.view
+        if len(kept := tuple(each for each in view.columns if each.name != name)) < len(view.columns):
+            sort = Sort.NAME if view.sort == name else view.sort
+            self.show(
+                columns=kept, sort=sort, grouped_by=None if view.grouped_by == name else view.grouped_by
+            )
 
     def refresh(self) -> None:
         self._requested = True
@@ -77,6 +93,16 @@ class GridOrder(QObject):
     def _is_frozen(self) -> bool:
         in_use = self._pointed_at or self._project.selection.count > 0
         return in_use and len(self.rows) > 0 and not self._requested
+
+    def _unfiltered(self) -> dict[str, Any]:
+        """Return the changes that let every image through. A column stays only if it sorts or groups."""
+        view, filters = self.view, ("label", "tag", "status", "subfolder", "picked")
+        kept = (ColumnFilter(each.name) for each in view.columns if each.name in (view.sort, view.grouped_by))
+        return {**dict.fromkeys(filters), "name": "", "columns": tuple(kept)}
+
+    def _follow_columns(self) -> None:
+        if self.view.columns:
+            self._rearrange()
 
     def _resort_if_idle(self) -> None:
         if self.outdated and not self._is_frozen:
@@ -102,6 +128,7 @@ class GridOrder(QObject):
             self.view is not view
             or "listing" in fields
             or ("predictions" in fields and view.follows_labels)
+            or ("metadata" in fields and view.columns)
             or ("tags" in fields and view.tag)
             or ("captured" in fields and view.sort is Sort.CAPTURED)
         ):
@@ -109,16 +136,23 @@ class GridOrder(QObject):
 
     def _rearrange(self) -> None:
         snapshot, view = self._project.snapshot, self.view
+        if (columns := self._columns_of_view()) is None:
+            return  # it is called again when they arrive
         if self._is_frozen:
-            self._arranging.compute(_extended, snapshot, view, self.rows)
+            self._arranging.compute(_extended, snapshot, view, columns, self.rows)
         elif view.sort is Sort.DISTANCE:
             self._measuring.send(queries.distances(view.label))
         else:
-            self._arranging.compute(_sorted, snapshot, view, None)
+            self._arranging.compute(_sorted, snapshot, view, columns, None)
+
+    def _columns_of_view(self) -> ByName | None:
+        found = [self.columns.get(each.name) for each in self.view.columns]
+        return {each.name: each for each in found if each} if all(found) else None
 
     def _on_distances(self, distances: Floats) -> None:
-        if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE:
-            self._arranging.compute(_sorted, self._project.snapshot, self.view, distances)
+        columns = self._columns_of_view()
+        if not self._measuring.overtaken and self.view.sort is Sort.DISTANCE and columns is not None:
+            self._arranging.compute(_sorted, self._project.snapshot, self.view, columns, distances)
 
     def _sort_by_name(self, problem: str) -> None:
         self._project.warn(problem)
@@ -137,10 +171,10 @@ class GridOrder(QObject):
         self.changed.emit(requested)
 
 
-def _sorted(snapshot: Snapshot, view: View, distances: Floats | None) -> _Arrangement:
-    return _Arrangement(snapshot.listing, view, arrange(snapshot, view, distances), None, False)
+def _sorted(snapshot: Snapshot, view: View, columns: ByName, distances: Floats | None) -> _Arrangement:
+    return _Arrangement(snapshot.listing, view, arrange(snapshot, view, columns, distances), None, False)
 
 
-def _extended(snapshot: Snapshot, view: View, shown: Rows) -> _Arrangement:
-    rows, outdated = extend(snapshot, view, shown)
+def _extended(snapshot: Snapshot, view: View, columns: ByName, shown: Rows) -> _Arrangement:
+    rows, outdated = extend(snapshot, view, columns, shown)
     return _Arrangement(snapshot.listing, view, shown if len(rows) == len(shown) else rows, shown, outdated)

@@ -8,15 +8,17 @@ from fewshot_gui.ui.state.order import GridOrder
 from fewshot_gui.ui.state.proxy import ProjectProxy
 from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.thumbnails import Thumbnails
+from fewshot_gui.ui.state.true_size import TrueSize
 
 
 class ProjectState(ProjectProxy):
-    """Adds the thumbnails and the grid's order, which both follow the snapshot."""
+    """Adds the thumbnails, the grid's order and the true sizes, which all follow the snapshot."""
 
     def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
         super().__init__(window, engine, settings, first)
         self.thumbnails = Thumbnails(self)
         self.order = GridOrder(self)
+        self.true_size = TrueSize(self, self.order.columns)
 
     def close(self) -> None:
         super().close()

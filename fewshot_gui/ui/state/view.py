@@ -1,13 +1,17 @@
 """Which images the grid shows, and in what order. Plain numpy, so that it can run on any thread."""
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_CLASS, Floats, Mark, Rows, Snapshot, Status
+from fewshot_gui.engine.records import NO_CLASS, Column, Floats, Mark, Rows, Snapshot, Status
+from fewshot_gui.ui.state.column_view import ColumnFilter, in_groups, paths_matching, sort_keys
+
+ByName = Mapping[str, Column]
 
 
 class Sort(enum.Enum):
@@ -42,7 +46,10 @@ class View:
     status: Status | None = None
     subfolder: str | None = None  # with the folders inside it, unless it is ""
     picked: Picked | None = None
-    sort: Sort = Sort.NAME
+    name: str = ""  # words of the file's path
+    columns: tuple[ColumnFilter, ...] = ()  # of metadata; those that sort or group are among them
+    grouped_by: str | None = None
+    sort: Sort | str = Sort.NAME  # or a column's name
     descending: bool = False
 
     @property
@@ -59,7 +66,7 @@ def class_index(snapshot: Snapshot, name: str | None) -> int | None:
     return next((index for index, each in enumerate(snapshot.classes) if each.name == name), None)
 
 
-def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
+def matching(snapshot: Snapshot, view: View, columns: ByName) -> NDArray[np.bool_]:
     """Return whether each row passes the view's filters, shape [N]."""
     listing, predictions = snapshot.listing, snapshot.predictions
     mask = np.full(len(listing.paths), view.picked is None)
@@ -85,17 +92,33 @@ def matching(snapshot: Snapshot, view: View) -> NDArray[np.bool_]:
     if view.subfolder is not None:
         inside = [f"{each}/".startswith(f"{view.subfolder}/") for each in listing.subfolders]
         mask &= np.array(inside, bool)[listing.subfolder]
+    if view.name:
+        mask &= paths_matching(listing.paths, view.name)
+    for each in view.columns:
+        mask &= each.passes(columns[each.name])
     return mask
 
 
-def arrange(snapshot: Snapshot, view: View, distances: Floats | None = None) -> Rows:
-    """Return the rows that pass, sorted. Those with no value come last, and ties in name order."""
-    mask, predictions = matching(snapshot, view), snapshot.predictions
+def arrange(snapshot: Snapshot, view: View, columns: ByName, distances: Floats | None = None) -> Rows:
+    """Return the rows that pass, grouped and sorted. Those with no value come last, and ties by name."""
+    rows = _sorted(snapshot, view, columns, distances)
+    if view.grouped_by is None:
+        return rows
+    groups = in_groups(columns[view.grouped_by])
+    step = -1 if view.descending and view.sort == view.grouped_by else 1
+    codes = groups.codes[rows]
+    return rows[np.argsort(np.where(codes < 0, np.inf, step * codes), kind="stable")]
+
+
+def _sorted(snapshot: Snapshot, view: View, columns: ByName, distances: Floats | None) -> Rows:
+    mask, predictions = matching(snapshot, view, columns), snapshot.predictions
     if view.picked and view.picked.ranked:
         return view.picked.rows[mask[view.picked.rows]]
     rows, shown_class = np.flatnonzero(mask), class_index(snapshot, view.label)
     keys: NDArray[np.floating]
     match view.sort:
+        case str(name):
+            keys = sort_keys(columns[name])[rows]
         case Sort.DISTANCE if distances is not None:
             keys = distances[rows]
         case Sort.CONFIDENCE if shown_class is not None:
@@ -114,9 +137,9 @@ def arrange(snapshot: Snapshot, view: View, distances: Floats | None = None) -> 
     return rows[np.argsort(-keys if view.descending else keys, kind="stable")]
 
 
-def extend(snapshot: Snapshot, view: View, shown: Rows) -> tuple[Rows, bool]:
+def extend(snapshot: Snapshot, view: View, columns: ByName, shown: Rows) -> tuple[Rows, bool]:
     """Return the shown rows followed by those that now pass, and whether that is out of order."""
-    mask = matching(snapshot, view)
+    mask = matching(snapshot, view, columns)
     all_pass = bool(mask[shown].all())
     mask[shown] = False
     arrivals = np.flatnonzero(mask)

@@ -1,0 +1,40 @@
+"""`fewshot metadata PROJECT [TABLE] [--features COLUMN ...]`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.exchange import import_metadata
+from fewshot_gui.project import Project
+
+SUMMARY = "Add a table of facts about the images, such as station or depth, or list a project's columns."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("project", type=Path, metavar="PROJECT")
+    parser.add_argument(
+        "table",
+        type=Path,
+        nargs="?",
+        metavar="TABLE",
+        help="CSV, TSV or Excel, or EcoTaxa's table, folder or zip",
+    )
+    parser.add_argument(
+        "--key-column", metavar="C", help="the name or number of the column of images, subfolders or samples"
+    )
+    parser.add_argument("--remove", nargs="+", metavar="C", help="remove these imported columns")
+
+
+def run(arguments: Namespace) -> None:
+    with Project.open(arguments.project) as project:
+        if table := arguments.table:
+            with progress_bars() as report:
+                imported = import_metadata(project, table, key_column=arguments.key_column, report=report)
+            print_left_out("Not matched", imported.unmatched)
+            print(f"Imported {table.name}: {imported}.")
+        if arguments.remove:
+            project.remove_metadata(arguments.remove)
+        if not table:
+            for name in project.pipeline.metadata.names():
+                print(name)

@@ -1,0 +1,81 @@
+"""Importing a table of metadata, and removing its columns."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QDialogButtonBox, QListWidget
+
+from fewshot_gui.engine.metadata import ImportMetadata, RemoveColumns
+from fewshot_gui.engine.records import ImportedMetadata, Layout, Preview, tables_beside
+from fewshot_gui.ui.dialogs.common import Dialog, choose_file
+from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.import_ import PreviewDialog
+from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import button, fill, plain_label
+
+_TITLE = "Import Metadata"
+_KINDS = "Tables (*.csv *.tsv *.txt *.xlsx *.zip);;All files (*)"
+_ABOUT = (
+    "A CSV, TSV or Excel table with a row for each image, subfolder or sample, and columns such as station "
+    "or depth. EcoTaxa's table or archive also brings its validated labels."
+)
+
+
+def import_table(project: ProjectState, source: Path, key_column: str | None = None) -> None:
+    def again(layout: Layout) -> None:
+        import_table(project, source, layout.path_column)
+
+    def follow(result: ImportedMetadata | Preview) -> None:
+        if isinstance(result, Preview):
+            PreviewDialog(project.window, source.name, result, again).open()
+            return
+        project.say(summary := f"Imported {source.name}: {result}")
+        if result.unmatched:
+            list_files(project.window, "Rows that did not match", f"{summary}.", result.unmatched)
+
+    JobDialog(project, "Importing", ImportMetadata(source, key_column), follow)
+
+
+class MetadataDialog(Dialog):
+    """Offers the tables beside the images, and lists the columns that have been imported."""
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project.window, _TITLE, plain_label(_ABOUT, wrap=True), width=480)
+        self._project, snapshot = project, project.snapshot
+        self._tables = tables_beside(snapshot.folder, snapshot.listing.subfolders)
+        self.found, self.columns = QListWidget(self), QListWidget(self)
+        self.found.addItems(
+            [
+                "EcoTaxa's tables in the subfolders" if each.is_dir() else readable(each.name)
+                for each in self._tables
+            ]
+        )
+        self.found.setCurrentRow(0)
+        self.found.itemDoubleClicked.connect(self.accept)
+        self.columns.addItems(list(map(readable, snapshot.metadata)))
+        self.columns.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        for each, heading in ((self.found, "Found beside the images"), (self.columns, "Imported columns")):
+            each.setVisible(each.count() > 0)
+            if each.count():
+                each.setFixedHeight(min(each.count(), 6) * each.sizeHintForRow(0) + 8)
+                fill(self.column, plain_label(heading, "strong"), each)
+        buttons = self.add_buttons("Import" if self._tables else None)
+        self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
+        self.file.clicked.connect(lambda: choose_file(self, _TITLE, _KINDS, self._import_other))
+        if snapshot.metadata:
+            buttons.addButton(remove := button("Remove Columns", self._remove), buttons.ButtonRole.ResetRole)
+            remove.setEnabled(False)
+            self.columns.itemSelectionChanged.connect(
+                lambda: remove.setEnabled(bool(self.columns.selectedItems()))
+            )
+        self.accepted.connect(lambda: import_table(project, self._tables[self.found.currentRow()]))
+
+    def _import_other(self, source: Path) -> None:
+        self.reject()
+        import_table(self._project, source)
+
+    def _remove(self) -> None:
+        names = tuple(each.text() for each in self.columns.selectedItems())
+        self._project.edit(RemoveColumns(names), f"Removed {count(len(names), 'column')}")
+        self.reject()

@@ -1,0 +1,110 @@
+"""The lines above the grid that filter, sort and group it by a column of metadata, one line a column."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QWidget
+
+from fewshot_gui.engine.records import NO_VALUE, Column, parse_numbers
+from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.panels.filters import FilterBox, FilterField
+from fewshot_gui.ui.state.column_view import MOST_LISTED, ColumnFilter
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.view import Sort
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, stack
+
+
+class ColumnLine(QWidget):
+    def __init__(self, project: ProjectState, name: str) -> None:
+        super().__init__()
+        self._project, self._name, order = project, name, project.order
+        self._shown: tuple[Column, str | None] | None = None
+        title = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
+        title.setText(readable(name))
+        title.setToolTip(for_tooltip(name))
+        title.setFixedWidth(130)
+        self.value = FilterBox(f"Value of {name}", lambda value: self._narrow(value=value))
+        self.value.setMinimumContentsLength(14)
+        self.low, self.high, self.text = (
+            self._field("From", 76),
+            self._field("To", 76),
+            self._field("Contains", 160),
+        )
+        self.sorts, self.groups = QCheckBox("Sort"), QCheckBox("Group")
+        self.sorts.clicked.connect(lambda on: order.show(sort=name if on else Sort.NAME))
+        self.groups.clicked.connect(lambda on: order.show(grouped_by=name if on else None))
+        for each in (self.sorts, self.groups):
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.remove = button("✕", lambda: order.drop_column(name), "quiet")
+        self.remove.setAccessibleName(f"Stop filtering by {name}")
+        row = fill(QHBoxLayout(self), margins=(16, 2, 14, 2), spacing=6)
+        fill(row, title, self.value, self.low, self.high, self.text, STRETCH)
+        fill(row, self.sorts, self.groups, self.remove)
+        for each in (self.value, self.low, self.high, self.text):
+            each.hide()
+
+    def show_filter(self, chosen: ColumnFilter) -> None:
+        order = self._project.order
+        self.sorts.setChecked(order.view.sort == self._name)
+        self.groups.setChecked(order.view.grouped_by == self._name)
+        if (column := order.columns.get(self._name)) and (column, chosen.value) != self._shown:
+            self._shown, is_short = (column, chosen.value), len(column.values) <= MOST_LISTED
+            values = [(each, each) for each in (column.values if is_short else filter(None, [chosen.value]))]
+            blank = [("No value", "")] * bool((column.codes == NO_VALUE).any())
+            self.value.offer([("Any value", None), *values, *blank])
+            self.value.setVisible(bool(values or blank))
+            self.text.setVisible(not is_short and column.value_numbers is None)
+            for each in (self.low, self.high):
+                each.setVisible(column.value_numbers is not None)
+        self.value.show_value(chosen.value)
+        self.text.show_text(chosen.text)
+        for field, limit in ((self.low, chosen.low), (self.high, chosen.high)):
+            if limit is None and not field.hasFocus():
+                field.show_text("")
+
+    def _field(self, name: str, width: int) -> FilterField:
+        return FilterField(self._project, name, self._read_fields, width)
+
+    def _read_fields(self) -> None:
+        self._narrow(low=self._number(self.low), high=self._number(self.high), text=self.text.text().strip())
+
+    def _number(self, field: QLineEdit) -> float | None:
+        if not (text := field.text().strip()):
+            return None
+        if (numbers := parse_numbers([text])) is None or math.isnan(numbers[0]):
+            if text not in ("-", "+", ".", ","):  # which may be the start of one
+                self._project.say(f"{text} is not a number.")
+            return None
+        return float(numbers[0])
+
+    def _narrow(self, **changes: Any) -> None:
+        old = self._project.order.view.columns
+        if (
+            new := tuple(replace(each, **changes) if each.name == self._name else each for each in old)
+        ) != old:
+            self._project.order.show(columns=new)
+
+
+class ColumnFilters(QWidget):
+    """Has a line for each column of the view."""
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project = project
+        self.lines: dict[str, ColumnLine] = {}
+        self._column = stack(self)
+        project.order.view_changed.connect(self._show_view)
+        project.order.columns.arrived.connect(self._show_view)
+
+    def _show_view(self) -> None:
+        chosen = {each.name: each for each in self._project.order.view.columns}
+        for name in self.lines.keys() - chosen.keys():
+            (line := self.lines.pop(name)).hide()
+            line.deleteLater()
+        for name, each in chosen.items():
+            if name not in self.lines:
+                self.lines[name] = ColumnLine(self._project, name)
+                self._column.addWidget(self.lines[name])
+            self.lines[name].show_filter(each)
