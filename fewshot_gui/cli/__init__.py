@@ -3,7 +3,8 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib import import_module, metadata
+from importlib import import_module
+from importlib.metadata import version
 from typing import NoReturn
 
 from fewshot_gui.errors import FewshotError, explained
@@ -51,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Label a folder of images from a few examples. With no command, it opens the window.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=metadata.version("fewshot-gui"))
+    parser.add_argument("--version", action="version", version=version("fewshot-gui"))
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _VERBS:
         verb = import_module(f"{__name__}.{name}" + "_" * (name in ("open", "import")))
