@@ -1,5 +1,6 @@
 """A project's audits: planning one, answering it, and checking whether its statement still holds."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.audit import (
     CONFIDENCE,
     SequentialTest,
+    accuracy_interval,
     is_promising,
     proposed_threshold,
     risk_of_attempt,
@@ -59,6 +61,24 @@ class Audit:
         return _test(self).fewest_more(self.right, self.wrong)
 
     @property
+    def accuracy(self) -> float | None:
+        """The share of the checked predictions that were right, or None before the first answer."""
+        return self.right / (self.right + self.wrong) if self.right or self.wrong else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """A 95% interval for the share of all its predictions that are right, whenever the audit stopped."""
+        return accuracy_interval(self.size, self.right, self.wrong)
+
+    @property
+    def estimate(self) -> str:
+        """`accuracy` and `interval` as a sentence, or nothing before the first answer."""
+        if self.accuracy is None:
+            return ""
+        low, high = math.floor(100 * self.interval[0]), math.ceil(100 * self.interval[1])
+        return f"About {self.accuracy:.0%} are right (95% interval: {low}% to {high}%)."
+
+    @property
     def statement(self) -> str:
         """What has been shown, or why not and what to do next."""
         unit = " Its unit is the single frame, not the sequence or the record." * (self.unit == "frame")
@@ -82,8 +102,9 @@ class Audit:
             return f"At {claim}, with {CONFIDENCE:.0%} confidence. {scope}"
         if self.outcome == OPEN:
             return f"It has not been shown yet that at {claim}: {checked}."
+        shown = f"It could not be shown that at {claim}: {checked}. {self.estimate}".rstrip()
         return (
-            f"It could not be shown that at {claim}: {checked}. Label more of the suggested images, "
+            f"{shown} Label more of the suggested images, "
             "then audit again with a higher minimum confidence, a lower target, or one class at a time."
         )
 

@@ -19,6 +19,7 @@ CONFIDENCE = 0.95
 
 _MIXED = 200  # counts of errors; any fixed choice of them is valid
 _HOPELESS = 0.1  # evidence below which more answers are unlikely to turn it
+_ERROR_PRIOR = 1, 4  # of a beta distribution, which favours few errors; any fixed one is valid
 _HEADROOM = 3  # the expected errors of a proposed set are this many times fewer than its target allows
 
 
@@ -38,6 +39,36 @@ def proposed_threshold(confidence: NDArray[np.float32], target: float) -> float:
 def is_promising(confidence: NDArray[np.float32], target: float) -> bool:
     """Return whether these predictions should have at most half the errors that the target allows."""
     return float(np.mean(1 - confidence)) <= (1 - target) / 2
+
+
+def accuracy_interval(size: int, right: int, wrong: int) -> tuple[float, float]:
+    """Return a 95% interval for the share of `size` labels that is right, valid whenever the checking stops.
+
+    It keeps each count of errors that the answers are not 20 times less probable under than they are on
+    average, over all counts. For the true count that ratio is a supermartingale, as in the test.
+    """
+    if not (checked := right + wrong):
+        return 0.0, 1.0
+    on_average = _log_beta(_ERROR_PRIOR[0] + wrong, _ERROR_PRIOR[1] + right) - _log_beta(*_ERROR_PRIOR)
+
+    def is_plausible(errors: int) -> bool:
+        if not wrong <= errors <= size - right:
+            return False
+        in_this_order = _log_perm(errors, wrong) + _log_perm(size - errors, right) - _log_perm(size, checked)
+        return in_this_order - on_average > math.log(1 - CONFIDENCE)
+
+    likeliest = min(wrong * (size + 1) // checked, size)
+    fewest = bisect.bisect_left(range(likeliest), True, key=is_plausible)
+    most = size - bisect.bisect_left(range(size, likeliest, -1), True, key=is_plausible)
+    return (size - most) / size, (size - fewest) / size
+
+
+def _log_perm(total: int, taken: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(total - taken + 1)
+
+
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
 
 @dataclass(frozen=True)
