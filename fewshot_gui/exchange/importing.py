@@ -10,6 +10,7 @@ from typing import Literal
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, Layout, ReadOptions
+from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_file, merge_project
 from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
 from fewshot_gui.exchange.sources import read_source
 from fewshot_gui.exchange.text import printable
@@ -21,6 +22,7 @@ from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target, Targets
+from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["keep", "replace"]
@@ -39,6 +41,9 @@ class Imported:
     replaced: int = 0  # answers that a person had given, and that the source contradicts
     kept: int = 0  # the same, where they were kept
     assumed: str = ""  # how a source that left room for doubt was read
+    # From another project file:
+    disagreements: tuple[Disagreement, ...] = ()
+    agreement: Agreement | None = None
 
     def __str__(self) -> str:
         parts = [f"{self.matched:,} matched", f"{len(self.unmatched):,} not matched"]
@@ -71,7 +76,7 @@ def import_labels(
     class_level: int | None = None,
     report: Report = ignore,
 ) -> Imported:
-    """Label the project's images from a table, class folders, XMP keywords or another tool's export.
+    """Label the project's images from a table, class folders, XMP keywords, an export or a project file.
 
     Where the source contradicts a person's answer, `on_conflict` says whether to "keep" or "replace" that
     answer, and the result counts them. If nothing matches, that is an error.
@@ -91,12 +96,36 @@ def import_source(
     """Do what `import_labels` does. With no `on_conflict`, raise `Conflicts` if there are any."""
     pipeline = project.pipeline
     pipeline.refresh(report)
+    if is_project_file(path):
+        return _import_project(pipeline, path, layout, on_conflict, report)
     images = pipeline.images.catalog.listing.paths
     known = frozenset(project.classes), image_names(project.folder, images)
     options = ReadOptions(layout, project.multi_label, *known)
     labels = match_labels(project, read_source(path, options), path, report)
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
         return labels.store(edit, on_conflict)
+
+
+def _import_project(
+    pipeline: Pipeline, path: Path, layout: Layout, on_conflict: OnConflict | None, report: Report
+) -> Imported:
+    if layout != Layout():
+        raise FewshotError(f"{path}: a project has no columns or class level. Leave those options out.")
+    takes = None if on_conflict is None else lambda _: on_conflict == "replace"
+    try:
+        merged = merge_project(pipeline, path, takes, report)
+    except Unsettled as unsettled:
+        raise Conflicts(len(unsettled.merged.disagreements)) from None
+    return Imported(
+        merged.matched,
+        merged.unmatched,
+        predictions=0,
+        replaced=len(merged.disagreements) if on_conflict == "replace" else 0,
+        kept=len(merged.disagreements) if on_conflict == "keep" else 0,
+        assumed=merged.notes,
+        disagreements=merged.disagreements,
+        agreement=merged.agreement,
+    )
 
 
 @dataclass(frozen=True)

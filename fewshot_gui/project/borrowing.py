@@ -34,7 +34,7 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
         if edit.state.classes and not edit.multi_label:
             raise FewshotError(f"{file} gives an image several labels. Allow that in this project first.")
         edit.allow_several_labels()
-    classes = {each.id: _take_over(edit, each) for each in theirs.ordered_classes()}
+    classes = {each.id: take_over(edit, each) for each in theirs.ordered_classes()}
 
     targets, copied = Targets(edit.state, catalog), 0
     answers = other.images.answers
@@ -52,13 +52,18 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
         raise FewshotError(f"{file} has no examples. Label a few of its images first.")
 
 
-def _take_over(edit: Edit, theirs: Class) -> Class:
-    """Return our class of that name. It is private if theirs is, and a new one takes its group and key."""
-    ours = edit.ensure_class(theirs.name, theirs.colour, theirs.description)
-    if (stored := edit.state.classes.get(ours.id)) is None:
-        taken = {each.key for each in (edit.state.classes | edit.state.tags).values()}
-        ours = ours._replace(parent=theirs.parent, key=None if theirs.key in taken else theirs.key)
-    edit.change(stored, ours := ours._replace(is_private=ours.is_private or theirs.is_private))
+def take_over(edit: Edit, theirs: Class) -> Class:
+    """Return our class or tag of that name, with the details that it lacked. It is private if either is."""
+    ours = edit.ensure_tag(theirs.name) if theirs.is_tag else edit.ensure_class(theirs.name, theirs.colour)
+    stored = edit.state.classes | edit.state.tags
+    is_free = all(each.key != theirs.key for each in stored.values())
+    ours = ours._replace(
+        description=ours.description or theirs.description,
+        parent=ours.parent or theirs.parent,
+        key=ours.key or (theirs.key if is_free else None),
+        is_private=ours.is_private or theirs.is_private,
+    )
+    edit.change(stored.get(ours.id), ours)
     return ours
 
 

@@ -34,14 +34,15 @@ def require_sqlite() -> None:
 class Database:
     """One connection to a project file. Every SQLite failure leaves as a `FewshotError`."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, read_only: bool = False) -> None:
         require_sqlite()
         self.file = file
         self.closed = False
+        self._read_only = read_only
         with self._explained("open"):
             # Mode rw never creates a file. `as_uri` makes a host of a share's server, which SQLite refuses.
             self._connection = sqlite3.connect(
-                f"file:{quote(os.fsencode(long_path(file)), safe='')}?mode=rw",
+                f"file:{quote(os.fsencode(long_path(file)), safe='')}?mode={'ro' if read_only else 'rw'}",
                 uri=True,
                 isolation_level=None,
                 timeout=_WAIT_FOR_OTHER_WRITER,
@@ -65,12 +66,13 @@ class Database:
         return cls.open(file)
 
     @classmethod
-    def open(cls, file: Path) -> Self:
+    def open(cls, file: Path, *, read_only: bool = False) -> Self:
+        """Return a checked file in today's format. With `read_only`, nothing on the disk changes."""
         if file.is_dir():
             raise FewshotError(f"{file} is a folder. Name its project file, which ends in {SUFFIX}.")
         if not file.is_file():
             raise FewshotError(f"There is no project file at {file}.")
-        database = cls(file)
+        database = cls(file, read_only=read_only)
         try:
             # The rollback journal stays: WAL fails on network shares, and copying a live one loses rows.
             for setting in ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL"):
@@ -127,7 +129,7 @@ class Database:
         """Back an older file up and migrate it. One that is read-only is migrated in memory."""
         if (version := self.pragma("user_version")) == schema.VERSION:
             return
-        writable = is_writable(self.file) and is_writable(self.file.parent)
+        writable = not self._read_only and is_writable(self.file) and is_writable(self.file.parent)
         backup = f"{long_path(self.file)}.format-{version}.backup" if writable else ":memory:"
         with self._explained("back up"), ExitStack() as closed:
             copy = sqlite3.connect(backup, isolation_level=None, check_same_thread=False)

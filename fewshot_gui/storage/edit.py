@@ -1,6 +1,5 @@
 """One edit while it is being put together."""
 
-import getpass
 import itertools
 import json
 import sqlite3
@@ -10,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import PERSON, Answer, Box, Class, Image, Item
+from fewshot_gui.items import IMPORT, PERSON, Answer, Box, Class, Image, Item
 from fewshot_gui.items.answers import contradicted, merged
 from fewshot_gui.items.classes import (
     MAX_CLASSES,
@@ -21,8 +20,12 @@ from fewshot_gui.items.classes import (
     unused_colour,
 )
 from fewshot_gui.items.objects import BoxNotes, Done, Part
+from fewshot_gui.storage.author import author_name
 from fewshot_gui.storage.rows import write_copy
 from fewshot_gui.storage.state import BOX_NOTES, Record, Setting, State
+
+Given = tuple[str | None, int | None]
+"""Who gave an answer in another project, and when."""
 
 
 class Edit:
@@ -44,7 +47,7 @@ class Edit:
         self._tags = {each.name: each for each in state.tags.values()}
         self._serials = itertools.count(state.last_serial + 1)
         self._item_ids = itertools.count(state.last_item + 1)
-        self._author, self._time = _user_name(), int(time.time())
+        self._author, self._time = author_name(), int(time.time())
 
     def changes(self) -> tuple[list[Record], list[Record]]:
         """Return the rows to remove, and those to add."""
@@ -223,7 +226,7 @@ class Edit:
         yes: bool = True,
         origin: str = PERSON,
         boxes: Iterable[Box] = (),
-        given: tuple[str | None, int | None] | None = None,
+        given: Given | None = None,
         count: int | None = None,
     ) -> None:
         """Give an image an answer. `boxes` join those that it has for the class.
@@ -260,13 +263,14 @@ class Edit:
     def note_boxes(self, image: int, **fields: Any) -> None:
         self._notes[image] = self.box_notes(image)._replace(**fields)
 
-    def set_done(self, image: int, *, done: bool) -> None:
-        stored, new = self.state.done.get(image), Done(image, self._author, self._time)
+    def set_done(self, image: int, *, done: bool, given: Given | None = None) -> None:
+        stored, new = self.state.done.get(image), Done(image, *given or (self._author, self._time))
         self._changes[Done, image] = stored, (stored or new) if done else None
 
-    def tag(self, image: Image, tag: Class) -> None:
+    def tag(self, image: Image, tag: Class, given: Given | None = None) -> None:
         stored = self.state.tagged.get(image.id, {}).get(tag.id)
-        new = Answer(image.id, tag.id, True, PERSON, self._author, self._time, image.revision, 0)
+        author, when = given or (self._author, self._time)
+        new = Answer(image.id, tag.id, True, IMPORT if given else PERSON, author, when, image.revision, 0)
         self._changes[Answer, (image.id, tag.id)] = stored, stored or new
 
     def untag(self, image: int, tag: Class) -> None:
@@ -300,10 +304,3 @@ class Edit:
         if name in self._classes or (name := clean_name(name)) in self._classes:
             return name
         return next((each for each in self._classes if plain_spaces(each) == name), name)
-
-
-def _user_name() -> str | None:
-    try:
-        return getpass.getuser().encode(errors="backslashreplace").decode()
-    except (ImportError, KeyError, OSError):  # an account with no name, as in a container
-        return None

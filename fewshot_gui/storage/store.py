@@ -87,6 +87,13 @@ class Store:
         steps = self.database.rows(f"SELECT title {_LAST_DONE if back else _FIRST_UNDONE}")
         return steps[0][0] if steps else None
 
+    def removed_records(self) -> Iterator[Record]:
+        """Yield what the steps that are in force have removed or replaced, the oldest first."""
+        for (removed,) in self.database.rows("SELECT removed FROM steps WHERE undone = 0 ORDER BY id"):
+            with self.database.parsing():
+                records = from_json(removed)
+            yield from records
+
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self.database.transaction() as connection:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
+from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
 from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.columns import Table, names_image
 from fewshot_gui.exchange.format import Format
@@ -36,18 +37,18 @@ def write(selection: Selection, staged: Staged) -> None:
     tags = (each.name for each in selection.snapshot.tags)
     stations = sequences.stations if (sequences := selection.snapshot.sequences) else ()
     texts = itertools.chain(selection.classes, tags, stations, selection.snapshot.listing.paths)
-    metadata = ExportedMetadata(selection)
-    rows = metadata.added_to(_rows(selection), selection.rows)
-    write_table(staged.path, rows, itertools.chain(texts, metadata.texts()), staged.target)
+    metadata, authors = ExportedMetadata(selection), ExportedAuthors(selection)
+    rows = metadata.added_to(_rows(selection, authors), selection.rows)
+    write_table(staged.path, rows, itertools.chain(texts, metadata.texts(), authors.texts()), staged.target)
 
 
-def _rows(selection: Selection) -> Iterator[list[object]]:
+def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[object]]:
     classes = selection.classes
     listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
     by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
     by_class[TAG] = [each.name for each in selection.snapshot.tags]
     titles = (kind + name for kind, names in by_class.items() for name in names)
-    yield [*_FIELDS, *listing, *titles, *frame_titles(selection)]
+    yield [*_FIELDS, *listing, *titles, *frame_titles(selection), *authors.header]
     for item in selection:
         each = selection.results[item.row]
         row: list[object] = [each.path, item.label, each.status, each.nearest]
@@ -55,7 +56,12 @@ def _rows(selection: Selection) -> Iterator[list[object]]:
         row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]
         row += [rounded((each.confidences or {}).get(name)) for name in scored]
         row += [rounded((each.distances or {}).get(name)) for name in classes]
-        yield [*row, *map(int, item.tags.values()), *frame_cells(selection, item)]
+        yield [
+            *row,
+            *map(int, item.tags.values()),
+            *frame_cells(selection, item),
+            *authors.record(item.row).values(),
+        ]
 
 
 def read(path: Path, options: ReadOptions) -> LabelSet:
@@ -125,5 +131,5 @@ FORMAT = Format(
     ".csv",
     include="all",
     other_suffixes=(".tsv",),
-    options=(FILE_METADATA,),
+    options=(FILE_METADATA, AUTHORS),
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
+from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
 from fewshot_gui.exchange.cells import Cell, labels_in
 from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
 from fewshot_gui.exchange.format import Format
@@ -18,8 +19,11 @@ from fewshot_gui.prediction.predictions import Prediction
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    metadata = ExportedMetadata(selection)
-    records = (_record(item, selection.results[item.row]) | metadata.record(item.row) for item in selection)
+    metadata, authors = ExportedMetadata(selection), ExportedAuthors(selection)
+    records = (
+        _record(item, selection.results[item.row]) | authors.record(item.row) | metadata.record(item.row)
+        for item in selection
+    )
     write_json_lines(staged.path, records)
 
 
@@ -81,5 +85,5 @@ FORMAT = Format(
     ".jsonl",
     include="all",
     other_suffixes=(".ndjson", ".json"),
-    options=(FILE_METADATA,),
+    options=(FILE_METADATA, AUTHORS),
 )

@@ -1,0 +1,95 @@
+"""Finding another project's images in this one: by content, and then by path."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.images import Display, LeftOut, UnreadableImage, decode, read_file
+from fewshot_gui.items import Image
+from fewshot_gui.items.objects import BoxNotes
+from fewshot_gui.progress import Report
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.targets import Target
+from fewshot_gui.storage.state import State
+from fewshot_gui.storage.store import Store
+
+_SIDE = 16  # pixels, at which two files are compared
+_MOST_DIFFERENCE = 0.15  # of two such sketches, as a share of their contrast
+_NOISE = 1.0  # grey levels
+
+
+class Pair(NamedTuple):
+    theirs: Image
+    mine: Target
+    differs: bool = False  # the files have the same path, but other bytes
+
+
+def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[Pair], list[LeftOut]]:
+    """Return the pairs for the other project's answered images, and why the rest have none."""
+    catalog, state = pipeline.images.catalog.images, pipeline.store.state
+    images = _with_work(other.state)
+    at_paths = {
+        image.id: [row for row in map(catalog.row, image.paths) if row is not None and catalog.present[row]]
+        for image in images
+    }
+    catalog.hash_files([row for rows in at_paths.values() for row in rows], report)
+    holding = catalog.rows_holding(image.digest for image in images if image.digest)
+    if not all(holding.values()):
+        catalog.hash_files(catalog.unidentified().tolist(), report)
+        holding = catalog.rows_holding(holding)
+
+    pairs, by_path, unmatched = [], [], []
+    for image in images:
+        stored = state.images.get(state.image_with.get(image.digest, 0))
+        # A file of mine that they know as another picture is not this one.
+        free = [row for row in at_paths[image.id] if catalog.digest(row) not in other.state.image_with]
+        if rows := holding.get(image.digest or b""):
+            pairs.append(Pair(image, Target(catalog.paths[rows[0]], image.digest)))
+        elif stored:  # missing here, or from outside the folder
+            pairs.append(Pair(image, Target(stored.paths[0], image.digest)))
+        elif image.outside_path and image.id in other.state.copies:
+            pairs.append(Pair(image, Target(image.outside_path, image.digest, other.copy(image.id))))
+        elif free:
+            target = Target(catalog.paths[free[0]], catalog.digest(free[0]))
+            by_path.append(Pair(image, target, differs=bool(image.digest and target.digest)))
+        else:
+            unmatched.append(LeftOut(image.paths[0], "no image in the folder has the same content"))
+
+    # Cameras reuse names. Their project has copies of some examples, which speak for those that it lacks.
+    alike = {pair: _looks_alike(pipeline, other, pair) for pair in by_path if pair.differs}
+    usually = sum(each is True for each in alike.values()) >= 9 * sum(
+        each is False for each in alike.values()
+    )
+    for pair in by_path:
+        if alike.get(pair, True) or (alike[pair] is None and usually):
+            pairs.append(pair)
+        else:
+            unmatched.append(LeftOut(pair.mine.path, "the file of this name here is another picture"))
+    return pairs, unmatched
+
+
+def _with_work(state: State) -> list[Image]:
+    """Return the images with an answer or a tag, and those whose objects a person has deleted or finished."""
+    answered = {image.id for image in state.answered_images()} | state.done.keys()
+    noted = (id for id in state.images if state.objects and state.box_notes(id) != BoxNotes())
+    return [state.images[id] for id in sorted(answered.union(noted))]
+
+
+def _looks_alike(pipeline: Pipeline, other: Store, pair: Pair) -> bool | None:
+    """Return whether two files show one picture, as after resizing it. None if that is not known."""
+    stored = pipeline.store.state.images.get(pipeline.store.state.image_with.get(pair.mine.digest, 0))
+    if pair.mine.digest in pair.theirs.earlier or (stored and pair.theirs.digest in stored.earlier):
+        return True
+    if pair.theirs.id not in other.state.copies:
+        return None
+    try:
+        files = read_file(pipeline.images.catalog.folder / pair.mine.path), other.copy(pair.theirs.id)
+        mine, theirs = (_sketch(data, other.state.framing.display) for data in files)
+    except UnreadableImage:
+        return None
+    return bool((mine - theirs).std() <= _MOST_DIFFERENCE * theirs.std() + _NOISE)
+
+
+def _sketch(data: bytes, display: Display) -> NDArray[np.float64]:
+    return np.asarray(decode(data, 4 * _SIDE, display).image.resize((_SIDE, _SIDE)), float)

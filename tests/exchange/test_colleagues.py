@@ -1,0 +1,278 @@
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import cohen_kappa_score
+
+from fewshot_gui import FewshotError, Project, export, import_labels
+from fewshot_gui.cli import main
+from fewshot_gui.review.agreement import Agreement
+from fewshot_gui.storage.author import author_name, set_author_name
+from tests.project.plain import drawn, start, with_status, write
+from tests.storage.released.photos import write_photos
+
+RELEASED = Path(__file__).parents[1] / "storage" / "released"
+
+
+@pytest.fixture
+def name(monkeypatch):
+    monkeypatch.setenv("FEWSHOT_AUTHOR", "mine")
+    return lambda author: monkeypatch.setenv("FEWSHOT_AUTHOR", author)
+
+
+@pytest.fixture
+def mine(tmp_path, name, request):
+    with start(tmp_path, 10, multi_label=getattr(request, "param", False)) as project:
+        project.label_many({"up": "0.bmp", "down": "1.bmp"})
+        yield project
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "theirs.fewshot"
+
+
+@pytest.fixture
+def theirs(mine, tmp_path, file):
+    """A copy of `mine`."""
+    with Project.open(shutil.copy(tmp_path / "p.fewshot", file)) as project:
+        yield project
+
+
+def labels(project):
+    return with_status(project, "confirmed")
+
+
+def exported(project, tmp_path):
+    export(project, tmp_path / "out.csv", overwrite=True, authors=True)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as rows:
+        return {row["path"]: row for row in csv.DictReader(rows)}
+
+
+@pytest.mark.parametrize(("options", "stands"), [({}, "down"), ({"on_conflict": "keep"}, "up")])
+def test_copies_come_together_in_one_undo_step(mine, theirs, file, name, tmp_path, options, stands):
+    mine.label(["2.bmp", "4.bmp"], "up")
+    mine.label("3.bmp", "down")
+    name("Åsa")
+    theirs.label_many({"up": "2.bmp", "down": ["3.bmp", "4.bmp"], "grey": "5.bmp"})
+    theirs.reject("6.bmp", "down")
+    before, their_rows, stored = labels(mine), exported(theirs, tmp_path), file.read_bytes()
+
+    imported = import_labels(mine, file, **options)
+
+    assert labels(mine) == before | {"4.bmp": stands, "5.bmp": "grey"}
+    assert (imported.matched, imported.replaced, imported.kept) == (7, stands == "down", stands == "up")
+    ((path, one, other),) = [(each.path, each.mine, each.theirs) for each in imported.disagreements]
+    assert (path, one[:3], other[:3]) == ("4.bmp", ("up", True, "mine"), ("down", True, "Åsa"))
+    agreement = imported.agreement
+    assert (agreement.compared, agreement.agreed, agreement.inherited) == (3, 2, 2)
+    assert "kappa 0.40" in str(imported)
+    rows = exported(mine, tmp_path)
+    assert [rows[f"{number}.bmp"]["author"] for number in (2, 5, 6, 7)] == ["mine", "Åsa", "Åsa", ""]
+    assert rows["6.bmp"]["status:down"] == "rejected"
+    assert rows["5.bmp"]["answered"] == their_rows["5.bmp"]["answered"] != ""
+    assert file.read_bytes() == stored
+    mine.undo()
+    assert (labels(mine), mine.classes) == (before, ["up", "down"])
+
+
+def test_importing_again_changes_nothing_and_does_not_raise_agreement(mine, theirs, file, name):
+    name("other")
+    theirs.label(["2.bmp", "4.bmp"], "up")
+    import_labels(mine, file)
+    again = import_labels(mine, file)
+    assert (again.agreement.compared, again.agreement.inherited, again.agreement.kappa) == (0, 4, None)
+    mine.undo()
+    assert len(labels(mine)) == 2
+
+
+def test_what_i_changed_after_the_copy_is_not_changed_back(mine, theirs, file):
+    mine.label("0.bmp", "down")
+    mine.unlabel("1.bmp")
+    imported = import_labels(mine, file)
+    assert (labels(mine), imported.disagreements) == ({"0.bmp": "down"}, ())
+    assert "2 passed over" in str(imported)
+
+
+def test_their_correction_of_my_answer_is_a_disagreement_but_no_independent_one(mine, theirs, file, name):
+    name("other")
+    theirs.label("0.bmp", "down")
+    imported = import_labels(mine, file)
+    assert (labels(mine)["0.bmp"], imported.replaced, imported.agreement.compared) == ("down", 1, 0)
+
+
+def test_classes_that_were_renamed_or_deleted_stay_so(mine, theirs, file):
+    mine.rename_class("up", "above")
+    theirs.rename_class("down", "below")
+    theirs.label_many({"up": "2.bmp", "below": "3.bmp"})
+    assert import_labels(mine, file).disagreements == ()
+    assert labels(mine) == {"0.bmp": "above", "1.bmp": "down", "2.bmp": "above", "3.bmp": "down"}
+    mine.delete_class("down")
+    import_labels(mine, file)
+    assert mine.classes == ["above"]
+
+
+def test_class_details_and_tags_carry_over(mine, theirs, file):
+    theirs.label("2.bmp", "person")
+    theirs.describe("up", "bright above")
+    theirs.recolour_class("person", "#123456")
+    theirs.group_classes(["up", "down"], "halves")
+    theirs.set_private("person")
+    theirs.set_key("person", "p")
+    theirs.tag("3.bmp", "blurred")
+    import_labels(mine, file)
+    one, other = (each.pipeline.store.state.ordered_classes() for each in (mine, theirs))
+    assert one == [each._replace(position=None) for each in other]
+    assert mine.tags == {"blurred": ["3.bmp"]}
+
+
+def test_halves_of_a_folder_are_matched_by_content_whatever_the_names(tmp_path, name):
+    for half, seeds in {"a": (0, 1), "b": (3, 2)}.items():
+        for number, seed in enumerate(seeds):
+            write(tmp_path / "all" / half / f"{number}.bmp", drawn(seed))
+        with Project.create(tmp_path / f"{half}.fewshot", tmp_path / "all" / half, model="pixels") as project:
+            project.label_many({["up", "down"][seed % 2]: f"{at}.bmp" for at, seed in enumerate(seeds)})
+    with Project.open(tmp_path / "a.fewshot") as half, pytest.raises(FewshotError, match="two halves"):
+        import_labels(half, tmp_path / "b.fewshot")
+    for half in "ab":
+        arguments = tmp_path / "all.fewshot", tmp_path / f"{half}.fewshot", "--folder", tmp_path / "all"
+        assert not main(["import", *map(str, arguments)])
+    with Project.open(tmp_path / "all.fewshot") as whole:
+        assert labels(whole) == {"a/0.bmp": "up", "a/1.bmp": "down", "b/0.bmp": "down", "b/1.bmp": "up"}
+
+
+def test_a_file_that_was_saved_anew_is_matched_by_path_and_flagged(mine, tmp_path):
+    for number in (2, 3):
+        Image.open(io.BytesIO(drawn(number))).save(data := io.BytesIO(), "PNG")
+        write(tmp_path / "other" / f"{number}.bmp", data.getvalue())
+    write(tmp_path / "other" / "4.bmp", drawn(41))
+    with Project.create(tmp_path / "o.fewshot", tmp_path / "other", model="pixels") as other:
+        other.label(["2.bmp", "3.bmp", "4.bmp"], "up")
+    imported = import_labels(mine, tmp_path / "o.fewshot")
+    assert (imported.matched, [each.path for each in imported.unmatched]) == (2, ["4.bmp"])
+    assert mine.pipeline.images.answers.edited == {2, 3}
+
+
+def test_an_example_from_outside_the_folder_comes_along(mine, theirs, file, tmp_path):
+    write(tmp_path / "outside.bmp", drawn(50))
+    theirs.label(tmp_path / "outside.bmp", "up")
+    (tmp_path / "outside.bmp").unlink()
+    import_labels(mine, file)
+    path = mine.pipeline.images.classes[0].examples[-1].path
+    assert mine.pipeline.images.content(path) == drawn(50)
+
+
+def test_accepted_predictions_stay_so_and_never_replace_a_person(mine, theirs, file, tmp_path):
+    (tmp_path / "accepted.csv").write_text("path,label,status\n2.bmp,up,accepted\n3.bmp,up,accepted\n")
+    import_labels(theirs, tmp_path / "accepted.csv")
+    mine.label("3.bmp", "down")
+    imported = import_labels(mine, file)
+    assert (with_status(mine, "accepted"), labels(mine)["3.bmp"]) == ({"2.bmp": "up"}, "down")
+    assert (imported.disagreements, imported.agreement.compared) == ((), 0)
+    assert exported(mine, tmp_path)["2.bmp"]["author"] == ""
+
+
+@pytest.mark.parametrize("mine", [True], indirect=True)
+def test_with_several_labels_each_class_is_settled_alone_and_boxes_join(mine, theirs, file, name):
+    mine.label("2.bmp", "up", box=(0, 0, 0.5, 0.5))
+    mine.reject("2.bmp", "down")
+    name("other")
+    theirs.label("2.bmp", "up", box=(0.5, 0.5, 1, 1))
+    theirs.label_many({"down": "2.bmp", "grey": "2.bmp"})
+    imported = import_labels(mine, file, on_conflict="keep")
+    assert [(str(each.mine), str(each.theirs)) for each in imported.disagreements] == [("not down", "down")]
+    assert mine.predictions()[2].statuses == {"up": "confirmed", "down": "rejected", "grey": "confirmed"}
+    state = mine.pipeline.store.state
+    assert state.boxes(image := state.image_at["2.bmp"], 1) == ((0, 0, 0.5, 0.5), (0.5, 0.5, 1, 1))
+    assert state.answers[image][1].author == "mine"
+
+
+def test_two_labels_for_one_image_are_not_squeezed_into_one(mine, theirs, file):
+    theirs.allow_several_labels()
+    theirs.label_many({"up": ["2.bmp", "4.bmp"], "down": "2.bmp"})
+    (left_out,) = import_labels(mine, file).unmatched
+    assert (left_out.path, "several labels" in left_out.reason, len(labels(mine))) == ("2.bmp", True, 3)
+
+
+@pytest.mark.parametrize("old", ["one_label", "several_labels", "unread"])
+def test_a_file_of_an_earlier_format_is_read_and_left_as_it_is(tmp_path, old):
+    (tmp_path / "sent").mkdir()
+    file = Path(shutil.copy(RELEASED / f"{old}.fewshot", tmp_path / "sent"))
+    write_photos(tmp_path / "photos")
+    with Project.create(
+        tmp_path / "p.fewshot", tmp_path / "photos", model="pixels", multi_label=old == "several_labels"
+    ) as project:
+        import_labels(project, file)
+        with Project.open(shutil.copy(file, tmp_path)) as migrated:
+            assert labels(project) == labels(migrated) != {}
+            assert with_status(project, "accepted") == with_status(migrated, "accepted")
+    assert list(file.parent.iterdir()) == [file]
+    assert file.read_bytes() == (RELEASED / file.name).read_bytes()
+
+
+def test_what_is_no_colleagues_project_is_refused(mine, tmp_path):
+    (tmp_path / "text.fewshot").write_text("path,label")
+    Project.create(tmp_path / "new.fewshot", mine.folder, model="pixels").close()
+    for source, cause in {"p": "itself", "text": "not a fewshot project", "new": "no answers"}.items():
+        with pytest.raises(FewshotError, match=cause):
+            import_labels(mine, tmp_path / f"{source}.fewshot")
+
+
+def test_kappa_is_cohens():
+    random, names = np.random.default_rng(0), list("abcd")
+    one = random.choice(names, 300, p=[0.6, 0.3, 0.05, 0.05])
+    other = np.where(random.random(300) < 0.7, one, random.choice(names, 300))
+    pairs = [({mine: True}, {theirs: True}) for mine, theirs in zip(one, other, strict=True)]
+    found = Agreement.of([*pairs, ({"a": True}, {"a": False})], names, 0, exclusive=True)
+    assert (found.compared, found.kappa) == (300, pytest.approx(cohen_kappa_score(one, other)))
+    by_class = [cohen_kappa_score(one == each, other == each) for each in names]
+    assert [each.kappa for each in found.classes] == pytest.approx(by_class)
+
+
+def test_exports_name_authors_only_when_asked(mine, tmp_path):
+    export(mine, tmp_path / "plain.csv")
+    export(mine, tmp_path / "named.jsonl", authors=True)
+    first = json.loads((tmp_path / "named.jsonl").read_text(encoding="utf-8").splitlines()[0])
+    assert (first["author"], first["answered"].endswith("+00:00")) == ("mine", True)
+    plain = (tmp_path / "plain.csv").read_text(encoding="utf-8").splitlines()[0].split(",")
+    assert list(exported(mine, tmp_path)["0.bmp"]) == [*plain, "author", "answered"]
+    with Project.create(tmp_path / "again.fewshot", mine.folder, model="pixels") as again:
+        import_labels(again, tmp_path / "out.csv")
+        assert labels(again) == labels(mine)
+
+
+def test_a_name_is_kept_for_the_user_and_the_environment_comes_first(monkeypatch, tmp_path):
+    monkeypatch.setenv("FEWSHOT_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("FEWSHOT_AUTHOR", raising=False)
+    login = author_name()
+    assert (set_author_name(" Bench\n2 "), set_author_name("")) == ("Bench 2", login)
+    monkeypatch.setenv("FEWSHOT_AUTHOR", "script")
+    with pytest.raises(FewshotError, match="FEWSHOT_AUTHOR"):
+        set_author_name("other")
+
+
+def test_objects_that_two_people_boxed_a_little_differently_are_one(tmp_path, name, file):
+    (tmp_path / "trays").mkdir()
+    Image.open(io.BytesIO(drawn(0))).resize((100, 100)).save(tmp_path / "trays" / "a.png")
+    options = {"folder": tmp_path / "trays", "model": "pixels"}
+    with Project.create(tmp_path / "p.fewshot", **options, objects=True) as mine:
+        mine.label("a.png", "seed", box=(0.1, 0.1, 0.3, 0.3))
+        name("other")
+        with Project.create(file, **options, objects=True) as theirs:
+            theirs.label("a.png", "beetle", box=(0.11, 0.1, 0.3, 0.31))
+            theirs.label("a.png", "beetle", box=(0.5, 0.5, 0.8, 0.8))
+            theirs.mark_done("a.png", confirm=False)
+        (disagreement,) = import_labels(mine, file).disagreements
+        assert disagreement.box == (0.1, 0.1, 0.3, 0.3)
+        assert labels(mine) == {"a.png#xywh=10,10,20,20": "beetle", "a.png#xywh=50,50,30,30": "beetle"}
+        assert [each.author for each in mine.pipeline.store.state.done.values()] == ["other"]
+    with (
+        Project.create(tmp_path / "whole.fewshot", **options) as whole,
+        pytest.raises(FewshotError, match="labels objects"),
+    ):
+        import_labels(whole, file)
