@@ -77,6 +77,13 @@ class Predictor:
             self._fit = kind(self._heads, prepared, given, last)
         return self._fit
 
+    def fit_without(self, fit: "Fit", slots: Slots) -> "Fit | None":
+        """Return a fit like another, but without the answers to these images. Any thread may call it."""
+        given = fit.given.without(slots)
+        return (
+            type(fit)(self._heads, fit.prepared, given, None) if len(given.yes.slots) or given.words else None
+        )
+
     @cached_property
     def map_layout(self) -> "MapLayout":
         """The map of the folder, which holds still from one fit to the next."""

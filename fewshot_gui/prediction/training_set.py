@@ -1,6 +1,6 @@
 """What a classifier learns from. An image is named by the slot of its embedding, and a class by its index."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,10 @@ class Pairs(NamedTuple):
         """Sort the pairs, so that a fit depends neither on the order of labelling nor on copies."""
         keys = np.sort(classes.astype(np.int64) << 40 | slots)
         return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 1 << 40))
+
+    def without(self, slots: Slots) -> "Pairs":
+        kept = ~np.isin(self.slots, slots)
+        return Pairs(self.classes[kept], self.slots[kept])
 
     def of_class(self, index: int) -> Slots:
         return self.slots[slice(*self.classes.searchsorted([index, index + 1]))]
@@ -48,6 +52,16 @@ class TrainingSet:
     words: dict[int, str]  # of the classes whose name or description the model can read
     names: list[str]  # of all classes, if any has words
     features: Features | None = None
+
+    def without(self, slots: Slots) -> "TrainingSet":
+        """Return this set less all answers to some images."""
+        yes, no = self.yes.without(slots), self.no.without(slots)
+        boxes = {
+            index: kept
+            for index, own in self.boxes.items()
+            if (kept := {slot: own[slot] for slot in yes.of_class(index).tolist() if slot in own})
+        }
+        return replace(self, yes=yes, no=no, boxes=boxes)
 
     @property
     def score_width(self) -> int:

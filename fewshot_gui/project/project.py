@@ -21,6 +21,7 @@ from fewshot_gui.project.api.metadata import MetadataMethods
 from fewshot_gui.project.api.model import ModelMethods
 from fewshot_gui.project.api.objects import ObjectMethods
 from fewshot_gui.project.api.review import ReviewMethods
+from fewshot_gui.project.api.shares import ShareMethods
 from fewshot_gui.project.api.tags import TagMethods
 from fewshot_gui.project.borrowing import borrow
 from fewshot_gui.project.choice import for_several_labels
@@ -38,6 +39,7 @@ class Project(
     ModelMethods,
     ObjectMethods,
     ReviewMethods,
+    ShareMethods,
     TagMethods,
 ):
     """A folder of images, its classes and its labels, saved in one file as they change.

@@ -8,6 +8,7 @@ _MODULES = {
     "csv": "csv_table",
     "jsonl": "json_lines",
     "counts": "counts",
+    "shares": "shares",
     "folders": "folders",
     "huggingface": "huggingface",
     "fiftyone": "fiftyone",

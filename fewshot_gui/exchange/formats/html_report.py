@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from html import escape
 
+import numpy as np
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.activity_chart import activity_section
+from fewshot_gui.exchange.formats.shares import BY, share_table
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
@@ -16,6 +19,8 @@ from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
 from fewshot_gui.locations import folder_name
 from fewshot_gui.project import auditing
 from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.shares import ShareTable, percentage
+from fewshot_gui.storage.audits import PASSED
 
 _EXAMPLES_SHOWN = 8  # of each class
 _LABELLED = ("confirmed", "accepted", "predicted")
@@ -33,6 +38,7 @@ th, td { padding: .3rem 0 .3rem 1.6rem; border-bottom: 1px solid var(--rule); te
 td { white-space: nowrap }
 tr > :first-child { padding-left: 0; min-width: 9rem; text-align: left; white-space: normal }
 i { display: inline-block; width: .7em; height: .7em; margin-right: .45em; border-radius: 50% }
+.bar { width: 16rem } .bar svg { display: block; width: 100%; height: 14px; overflow: visible }
 img { width: 112px; height: 112px; margin: 0 6px 0 0; border-radius: 6px; object-fit: contain }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1.6rem }
 dd { margin: 0; overflow-wrap: anywhere }
@@ -58,11 +64,15 @@ def _page(selection: Selection) -> Iterator[str]:
     yield "<h2>How good the labels are</h2>"
     for statement in [audit.statement for audit in auditing.holding(selection.pipeline)] or [_NOT_AUDITED]:
         yield f'<p class="claim">{_text(statement)}</p>'
+    for last in auditing.history(selection.pipeline, last=1):
+        if last.outcome != PASSED and last.estimate:
+            yield f'<p class="claim">{_text(_unpassed(last))}</p>'
     yield (
         '<p class="muted">A person gave each confirmed label. Accepted labels are predictions that passed an '
         "audit of a random sample. Predicted labels are the model's, and unchecked.</p>"
     )
     yield from _counts(selection)
+    yield from _shares(selection)
     yield from activity_section(selection)
 
     yield "<h2>Examples</h2>"
@@ -79,6 +89,44 @@ def _page(selection: Selection) -> Iterator[str]:
 
 def _public_classes(selection: Selection) -> list[ClassSummary]:
     return [each for each in selection.snapshot.classes if not each.is_private]
+
+
+def _unpassed(audit: auditing.Audit) -> str:
+    which = f"{audit.size:,} predictions" + (f" of {audit.label}" if audit.label else "")
+    return (
+        f"The last audit has not passed. It checked {audit.right + audit.wrong:,} of {which} from "
+        f"{audit.min_confidence:.0%} confidence up, as they were when it began. {audit.estimate}"
+    )
+
+
+def _shares(selection: Selection) -> Iterator[str]:
+    """Yield a table of shares with bars: for the whole folder, or for each of its parts."""
+    table = share_table(selection, by := selection.option(BY))
+    yield f'<h2>Shares</h2>\n<p class="claim">{_text(table.statement)}</p>'
+    classes = {each.name: each for each in _public_classes(selection)}
+    end = max(np.fmax(table.share, table.high).max(initial=0), 1e-6)
+    for group, name in enumerate(table.groups):
+        if by:
+            yield f"<h3>{_text(by)}: {_text(name or 'no value')}</h3>"
+        yield '<div class="wide"><table>\n<tr><th>Class</th><th>Share</th><th>95% interval</th><th></th></tr>'
+        for label in np.argsort(-table.share[group], kind="stable").tolist():
+            if not (entry := classes.get(table.labels[label])):
+                continue
+            cells = (
+                _named(entry),
+                percentage(table.share[group, label]),
+                table.interval(group, label) or "none",
+            )
+            bar = _bar(table, (group, label), end, entry.colour)
+            yield f'<tr>{"".join(f"<td>{cell}</td>" for cell in cells)}<td class="bar">{bar}</td></tr>'
+        yield "</table></div>"
+
+
+def _bar(table: ShareTable, cell: tuple[int, int], end: float, colour: str) -> str:
+    share, low, high = (100 * each[cell] / end for each in (table.share, table.low, table.high))
+    bar = f'<rect width="{share:.1f}%" height="14" fill="#{int(colour[1:], 16):06x}"/>'
+    line = f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="7" y2="7" stroke="currentColor" stroke-width="1.5"/>'
+    return f"<svg>{bar}{'' if np.isnan(low) else line}</svg>"
 
 
 def _counts(selection: Selection) -> Iterator[str]:
@@ -143,9 +191,10 @@ def _text(text: str) -> str:
 
 FORMAT = Format(
     "Report",
-    "One web page with the counts, examples of each class, the audit's statement and the model",
+    "One web page with the shares, the counts, examples of each class, the audit's statement and the model",
     write,
     ".html",
     include="all",
     other_suffixes=(".htm",),
+    options=(BY,),
 )

@@ -1,0 +1,171 @@
+"""Drawing images at random, and finding a stored sample again among the folder's present files.
+
+A sample's population is the files that lacked a person's answer when it was started. Identical files count
+one each, as they do in a share.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.catalog import short_digests
+from fewshot_gui.prediction.predictions import Mark, Mask, Predictions, Rows, Status
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.review.shares import Numbers, counted, expected_width
+from fewshot_gui.storage.samples import StoredSample, add_sample, put_sample, read_order, read_samples
+
+MOST_DRAWN = 100_000
+
+
+class Sample:
+    """A stored sample, by the rows that hold its images now. Files that have gone are no part of it."""
+
+    def __init__(self, stored: StoredSample, order: NDArray[np.void], contents: "Contents") -> None:
+        self.stored, self._contents = stored, contents
+        found = contents.find(order)
+        self._places = np.flatnonzero(found >= 0)  # in the stored order
+        self._order = found[self._places]
+        self.ends: list[int] = self._places.searchsorted(stored.ends).tolist()
+        self.rows: Rows = contents.first_rows[self._order]
+        """A row for each file of the population, in the order of drawing."""
+        self.drawn = self.rows[: max(self.ends, default=0)]
+
+    @cached_property
+    def population(self) -> Mask:
+        """Which rows the sample speaks for. A copy that was made after it is not among them."""
+        return self._contents.copy_numbers < self._contents.by_row(self._copies)
+
+    def counted(self, answered: Mask) -> Mask:
+        """Return which of `drawn` count as the sample, given the rows that have an answer."""
+        return counted(answered[self.drawn], self.ends, len(self.rows))
+
+    def weights(self, answered: Mask) -> Numbers:
+        """Return how often each row counts as drawn. Identical files share their draws evenly."""
+        kept = self._order[: len(self.drawn)][self.counted(answered)]
+        draws = np.bincount(kept, minlength=len(self._copies)) / np.maximum(self._copies, 1)
+        return self._contents.by_row(draws) * self.population
+
+    def expected_width(self, answered: Mask, more: int = 0) -> float:
+        """Return roughly how wide its intervals are, or would be with `more` images drawn and answered."""
+        kept, left_out = answered[self.drawn][self.counted(answered)], ~answered & ~self.population
+        size = len(kept) + (self.end_after(more, answered) - len(self.drawn) if more else 0)
+        return float(expected_width(len(self.rows), size, (~kept).sum(), left_out.sum())) if size else np.inf
+
+    def end_after(self, count: int, answered: Mask) -> int:
+        """Return where a draw of `count` more unanswered pictures ends. The answered ones in it are free."""
+        places = self.open_places(answered, len(self.drawn))
+        return int(places[count]) if count < len(places) else len(self.rows)
+
+    def open_places(self, answered: Mask, start: int = 0, end: int | None = None) -> Rows:
+        """Return the places in the order, from `start` on, at which an unanswered picture first comes."""
+        first = np.sort(np.unique(self._order[:end], return_index=True)[1])
+        return first[(first >= start) & ~answered[self.rows[first]]]
+
+    def drawn_to(self, end: int) -> StoredSample:
+        """Return the stored sample with one more draw, which ends at this place."""
+        return self.stored._replace(ends=[*self.stored.ends, int(self._places[end - 1]) + 1])
+
+    @cached_property
+    def _copies(self) -> NDArray[np.int64]:
+        return np.bincount(self._order, minlength=len(self._contents.first_rows))
+
+
+class Contents:
+    """The distinct pictures among some rows of a folder, numbered from 0."""
+
+    def __init__(self, digests: NDArray[np.void], among: Mask) -> None:
+        keys = short_digests(digests)
+        self._rows = np.flatnonzero(among & (keys != 0))
+        self._keys, first, self._numbers = np.unique(keys[self._rows], True, True)
+        self.first_rows: Rows = self._rows[first]
+        self._row_count = len(keys)
+
+    def find(self, digests: NDArray[np.void]) -> Rows:
+        """Return the number of each digest's picture, or -1."""
+        keys = short_digests(digests)
+        places = self._keys.searchsorted(keys)
+        return np.where(np.append(self._keys, np.uint64(0))[places] == keys, places, -1)
+
+    def by_row(self, values: NDArray[np.number]) -> Numbers:
+        """Return each row's picture's value, or 0 for a row that has none."""
+        spread = np.zeros(self._row_count)
+        spread[self._rows] = values[self._numbers]
+        return spread
+
+    @cached_property
+    def copy_numbers(self) -> Rows:
+        """For each row, how many rows before it hold the same picture."""
+        order, numbers = self._numbers.argsort(kind="stable"), np.zeros(self._row_count, np.int64)
+        numbers[self._rows[order]] = np.arange(len(order)) - self._numbers[order].searchsorted(
+            self._numbers[order]
+        )
+        return numbers
+
+
+def countable(predictions: Predictions) -> Mask:
+    """Return the rows that a share is of: those with a file that can be read."""
+    return predictions.status <= Status.PENDING
+
+
+def fully_answered(predictions: Predictions) -> Mask:
+    """Return the rows about which there is nothing left to ask. An accepted label is still a prediction."""
+    if predictions.exclusive or not predictions.class_count:
+        answered: Mask = predictions.status == Status.CONFIRMED
+    else:
+        marks = predictions.marks()
+        answered = ((marks == Mark.CONFIRMED) | (marks == Mark.REJECTED)).all(1)
+    return answered | ~countable(predictions)
+
+
+def identify_files(pipeline: Pipeline, report: Report = ignore) -> None:
+    """Hash the files that have not been read yet, since a sample knows its images by their content."""
+    catalog = pipeline.images.catalog
+    catalog.hash_files(catalog.unidentified().tolist(), report)
+
+
+def stored_samples(pipeline: Pipeline, *, only_newest: bool = False) -> list[Sample]:
+    """Return the project's samples, the oldest first."""
+    if not (stored := read_samples(pipeline.store)[-1 if only_newest else 0 :]):
+        return []
+    contents = Contents(pipeline.images.catalog.digests, countable(pipeline.results().predictions))
+    return [Sample(each, read_order(pipeline.store, each), contents) for each in stored]
+
+
+def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:
+    """Draw up to `count` unanswered pictures, record that, and return their paths in the order of drawing.
+
+    It goes on with an earlier sample, unless a new one of what is unanswered now would say more.
+    """
+    if not 1 <= count <= MOST_DRAWN:
+        raise FewshotError(f"A sample holds from 1 to {MOST_DRAWN:,} images, not {count:,}.")
+    identify_files(pipeline, report)
+    predictions, catalog = pipeline.results().predictions, pipeline.images.catalog
+    answered = fully_answered(predictions)
+    if not len(rows := np.flatnonzero(~answered & catalog.identified())):
+        return []
+    widths = {
+        each: each.expected_width(answered, count)
+        for each in reversed(stored_samples(pipeline))
+        if len(each.open_places(answered, len(each.drawn))) >= count
+    }
+    sample = min(widths, key=widths.__getitem__, default=None)
+    if sample is None or widths[sample] > 1.02 * expected_width(len(rows), count):
+        order = catalog.digests[np.random.default_rng().permutation(rows)]
+        contents = Contents(catalog.digests, countable(predictions))
+        sample = Sample(add_sample(pipeline.store, order), order, contents)
+    end = sample.end_after(count, answered)
+    put_sample(pipeline.store, sample.drawn_to(end))
+    return [catalog.paths[row] for row in sample.rows[sample.open_places(answered, len(sample.drawn), end)]]
+
+
+def waiting(pipeline: Pipeline) -> list[str]:
+    """Return the paths of the newest sample that still need an answer, in the order of drawing."""
+    answered, paths = fully_answered(pipeline.results().predictions), pipeline.images.catalog.paths
+    return [
+        paths[row]
+        for each in stored_samples(pipeline, only_newest=True)
+        for row in each.rows[each.open_places(answered, 0, len(each.drawn))]
+    ]

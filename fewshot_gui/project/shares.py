@@ -1,0 +1,271 @@
+"""Each class's share of a folder or of its parts, with an interval from a random sample."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.catalog import short_digests
+from fewshot_gui.items.column import NO_VALUE
+from fewshot_gui.prediction.predictions import Answers, Mark, Mask, Rows
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import sampling
+from fewshot_gui.project.labelling import count_images
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.review.audit import CONFIDENCE
+from fewshot_gui.review.shares import FOLDS, Counts, Evidence, Numbers, estimate_counts, to_total
+from fewshot_gui.storage.samples import read_samples
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+Level = Literal["class", "group"]
+
+_MOST_RECORDS = 1_000_000
+_LEAST_KEPT = 0.02  # of the probabilities, so that N x C of them need little memory
+_CHUNK = 16_384
+_NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0, np.int16), np.empty(0, np.int8))
+
+
+@dataclass(frozen=True)
+class Share:
+    """One class's share of the images in one part of a folder, from 0 to 1."""
+
+    group: str | None  # the subfolder or the column's value; None for the whole folder
+    label: str
+    share: float
+    low: float | None  # of the 95% interval; None, like `high`, with no sample
+    high: float | None
+    images: int  # in the group
+    confirmed: int  # those of them that a person gave this label
+
+
+@dataclass(frozen=True, eq=False)
+class ShareTable:
+    """The shares of C labels in G groups. Iterating gives a `Share` for each pair."""
+
+    groups: tuple[str | None, ...]
+    labels: tuple[str, ...]
+    images: NDArray[np.int64]  # [G]
+    confirmed: NDArray[np.int64]  # [G, C]
+    share: Numbers  # [G, C]
+    low: Numbers  # [G, C], NaN where there is no interval
+    high: Numbers
+    statement: str  # what the figures rest on, and what would improve them
+
+    def __iter__(self) -> Iterator[Share]:
+        for at, group in enumerate(self.groups):
+            columns = (each[at].tolist() for each in (self.share, self.low, self.high, self.confirmed))
+            for label, share, low, high, confirmed in zip(self.labels, *columns, strict=True):
+                if math.isnan(low):
+                    low = high = None
+                yield Share(group, label, share, low, high, int(self.images[at]), confirmed)
+
+    def interval(self, group: int, label: int) -> str:
+        """Return an interval as text, or nothing if there is none."""
+        low, high = self.low[group, label], self.high[group, label]
+        return (
+            "" if math.isnan(low) else "exact" if low == high else f"{percentage(low)} to {percentage(high)}"
+        )
+
+
+def percentage(share: float) -> str:
+    """Return a share such as 0%, 0.04%, 3.2% or 41.7%."""
+    return f"{share:.{0 if share in (0, 1) else 2 if share < 0.01 else 1}%}"
+
+
+class Shares:
+    """Collects what it needs from a project at once. Any thread may then ask for the `table`."""
+
+    def __init__(self, pipeline: Pipeline, by: str | None = None, level: Level = "class") -> None:
+        self._results = results = pipeline.results()
+        self._predictions = predictions = results.predictions
+        self._rows = np.flatnonzero(sampling.countable(predictions))
+        self._group_names, self._groups = _groups(pipeline, by, self._rows)
+        self._labels: dict[str, list[int]] = {}  # the classes of each
+        for index, each in enumerate(pipeline.store.state.ordered_classes()):
+            self._labels.setdefault((level == "group" and each.parent) or each.name, []).append(index)
+        if len(self._group_names) * len(self._labels) > _MOST_RECORDS:
+            raise FewshotError(
+                f"{by!r} has {len(self._group_names):,} values, which would give more than "
+                f"{_MOST_RECORDS:,} shares. Choose a column with fewer."
+            )
+        self._samples = sampling.stored_samples(pipeline)
+        self._adapters = pipeline.choice.adapters or 0
+        self._examples = pipeline.images.answers.examples
+        self._folds = short_digests(pipeline.images.catalog.digests) % FOLDS
+
+    def table(self) -> ShareTable:
+        """Return the shares. With a sample this is slow: it fits the model again, and scores the folder."""
+        images = np.bincount(self._groups, minlength=len(self._group_names))
+        counts = [self._count(classes) for classes in self._labels.values()]
+        shape = len(counts), len(Counts._fields), len(images)
+        known, estimate, low, high = np.reshape(counts, shape).transpose(1, 2, 0)
+        if self._sample and self._predictions.exclusive:
+            estimate = to_total(known, estimate, images - self._count_classless())
+        if self._fully_answered.all():
+            low = high = estimate = known
+        return ShareTable(
+            groups=self._group_names,
+            labels=tuple(self._labels),
+            images=images,
+            confirmed=known.astype(np.int64),
+            share=estimate / images[:, None],
+            low=np.minimum(low, estimate) / images[:, None],
+            high=np.maximum(high, estimate) / images[:, None],
+            statement=self._statement(),
+        )
+
+    @cached_property
+    def _fully_answered(self) -> Mask:
+        return sampling.fully_answered(self._predictions)
+
+    @cached_property
+    def _sample(self) -> sampling.Sample | None:
+        """The sample that promises the narrowest intervals, going by its size alone and never its answers."""
+        if not (self._samples and self._labels):
+            return None
+        widths = np.array([[each.expected_width(own) for each in self._samples] for own in self._questions()])
+        totals = np.where(np.isfinite(widths).any(0), np.minimum(widths, len(self._rows)).sum(0), np.inf)
+        return self._samples[totals.argmin()] if np.isfinite(totals).any() else None
+
+    def _questions(self) -> Iterator[Mask]:
+        """Yield the answered rows of each question: there is one, or with several labels one a class."""
+        if self._predictions.exclusive:
+            yield self._all_answered
+        else:
+            yield from (self._marks([index])[1] for index in range(self._predictions.class_count))
+
+    @cached_property
+    def _all_answered(self) -> Mask:
+        """Which rows have a label, or a no to every class."""
+        noes = np.bincount(self._predictions.rejections().rows, minlength=len(self._fully_answered))
+        answered: Mask = self._fully_answered | (noes == self._predictions.class_count)
+        return answered
+
+    def _marks(self, classes: Sequence[int]) -> tuple[Mask, Mask, Mask]:
+        """Return the rows that a person gave one of these classes, that are settled, and that have one."""
+        marks = np.stack([self._predictions.of_class(index)[0] for index in classes])
+        yes = (marks == Mark.CONFIRMED).any(0)
+        answered = yes | (marks == Mark.REJECTED).all(0) | self._fully_answered
+        return yes, answered, marks.min(0) <= Mark.PREDICTED
+
+    def _count(self, classes: Sequence[int]) -> Counts:
+        yes, answered, predicted = self._marks(classes)
+        # With one label, a no may depend on the image, and so must not decide how much of a draw counts.
+        drawn = self._weights if self._predictions.exclusive else self._weights_given(answered)
+        if not drawn.any():
+            known, model = (self._by_group(each) for each in (yes, predicted))
+            return Counts(known, model, *np.full((2, len(known)), np.nan))
+        return self._estimate(
+            Evidence(yes, answered, predicted, self._held_out[:, list(classes)].sum(1), drawn)
+        )
+
+    def _count_classless(self) -> Numbers:
+        """Return how many images of each group would get a no to every class."""
+        yes, nothing = self._all_answered & ~self._fully_answered, np.zeros(len(self._all_answered))
+        return self._estimate(Evidence(yes, self._all_answered, yes, nothing, self._weights)).estimate
+
+    def _estimate(self, evidence: Evidence) -> Counts:
+        assert self._sample
+        evidence = evidence._replace(
+            probability=np.where(self._sample.population, evidence.probability, np.nan)
+        )
+        return estimate_counts(
+            Evidence._make(each[self._rows] for each in evidence), self._groups, len(self._group_names)
+        )
+
+    def _by_group(self, mask: Mask) -> Numbers:
+        return np.bincount(self._groups[mask[self._rows]], minlength=len(self._group_names)).astype(float)
+
+    @cached_property
+    def _weights(self) -> Numbers:
+        return self._weights_given(self._all_answered)
+
+    def _weights_given(self, answered: Mask) -> Numbers:
+        return self._sample.weights(answered) if self._sample else np.zeros(len(answered))
+
+    @cached_property
+    def _held_out(self) -> "csc_array[np.float32]":
+        """The [N, C] probabilities of the population, each by a fit that has not seen its image's answers.
+
+        No fit learns from what was answered after the draw, apart from the sample itself: a person may have
+        looked for more images like the sampled ones, which would make those seem easier than the rest.
+        """
+        from scipy.sparse import csc_array
+        from scipy.special import expit, softmax
+
+        assert self._sample
+        results, sample, slots = self._results, self._sample, self._results.slots
+        later = results.example_slots[self._examples["serial"] > sample.stored.last_serial]
+        unseen = np.setdiff1d(np.intersect1d(later, slots[sample.population]), slots[sample.drawn])
+        entries: list[tuple[NDArray[Any], ...]] = [(np.empty(0, np.float32), slots[:0], slots[:0])]
+        for fold in range(0 if self._adapted_since_draw else FOLDS):
+            own = np.flatnonzero(sample.population & (self._folds == fold))
+            fit = results.fit and results.predictor.fit_without(results.fit, np.append(unseen, slots[own]))
+            if not fit:
+                continue
+            for rows in np.array_split(own, len(own) // _CHUNK + 1):
+                logits = fit.logits(slots[rows], _NO_ANSWERS)
+                found = softmax(logits, 1) if fit.given.exclusive else expit(logits)
+                places, columns = np.nonzero(found >= _LEAST_KEPT)
+                entries.append((found[places, columns], rows[places], fit.classes[columns]))
+        values, *where = map(np.concatenate, zip(*entries, strict=True))
+        return csc_array((values, tuple(where)), shape=(len(slots), len(results.classes)))
+
+    @property
+    def _adapted_since_draw(self) -> bool:
+        """Whether the trunk may have learned the sample's labels, which no fit can leave out."""
+        return self._sample is not None and self._adapters > self._sample.stored.last_adapters
+
+    def _statement(self) -> str:
+        if self._fully_answered.all():
+            return "A person has labelled every image, so the shares are exact."
+        if not (sample := self._sample):
+            return (
+                "These are the model's counts, with no interval: it may count some classes far too often. "
+                "Label a random sample to correct them."
+            )
+        answered = max(self._questions(), key=lambda each: each[sample.drawn].sum())
+        kept = answered[sample.drawn][sample.counted(answered)]
+        parts = [f"{CONFIDENCE:.0%} intervals, from a random sample of {count_images(len(kept))}."]
+        if skipped := int((~kept).sum()):
+            parts.append(f"No answer for {skipped:,} of them, which widens the intervals.")
+        if left_out := int((~answered & ~sample.population).sum()):
+            parts.append(
+                f"It says nothing about {count_images(left_out)} added or unlabelled since, which could be "
+                "of any class: label those, or draw again."
+            )
+        if not all(sample.counted(each).any() for each in self._questions()):
+            parts.append("A class has no interval until the sampled images have a yes or a no to it.")
+        if self._adapted_since_draw:
+            parts.append("The model was adapted after the draw, so the intervals rest on the sample alone.")
+        return " ".join(parts)
+
+
+def estimate_shares(pipeline: Pipeline, by: str | None, level: Level, report: Report = ignore) -> ShareTable:
+    """Return the shares, also where the files of a sample have not been read with the present model."""
+    if read_samples(pipeline.store):
+        sampling.identify_files(pipeline, report)
+    return Shares(pipeline, by, level).table()
+
+
+def _groups(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:
+    """Return the names of the groups that these rows are in, and each row's group."""
+    listing = pipeline.images.catalog.listing
+    names: Sequence[str | None]
+    if by is None:
+        names, codes = [None], np.zeros(len(rows), np.int32)
+    elif by == "folder":
+        names, codes = [each or "." for each in listing.subfolders], listing.subfolder[rows]
+    else:
+        column = pipeline.metadata.column(by)
+        names, codes = [*column.values, ""], column.codes[rows]
+        codes = np.where(codes == NO_VALUE, len(column.values), codes)
+    used, groups = np.unique(codes, return_inverse=True)
+    return tuple(names[code] for code in used.tolist()), groups

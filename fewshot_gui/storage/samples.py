@@ -1,0 +1,54 @@
+"""The rows of random samples. They are outside the undo history, so that undo takes back only labels.
+
+A row holds its whole population in a random order, and the setting `samples` says how far it has been drawn.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.storage.store import Store
+
+_SETTING = "samples"
+_DIGEST = np.dtype("V16")
+
+
+class StoredSample(NamedTuple):
+    id: int
+    ends: list[int]  # the place in the order at which each draw ends
+    last_serial: int  # of the answers that were there before it
+    last_adapters: int  # the same, of adapted weights
+
+
+def read_samples(store: Store) -> list[StoredSample]:
+    """Return every sample, the oldest first."""
+    with store.database.parsing():
+        return [
+            StoredSample(int(id), [int(end) for end in ends], int(serial), int(adapters))
+            for id, ends, serial, adapters in store.state.setting(_SETTING, ())
+        ]
+
+
+def read_order(store: Store, sample: StoredSample, count: int | None = None) -> NDArray[np.void]:
+    """Return the first `count` digests of a sample's population, or all. Identical files repeat theirs."""
+    query = "SELECT substr(digests, 1, ? * coalesce(?, population)) FROM samples WHERE id = ?"
+    found = store.database.rows(query, _DIGEST.itemsize, count, sample.id)
+    with store.database.parsing():
+        return np.frombuffer(found[0][0], _DIGEST)
+
+
+def add_sample(store: Store, order: NDArray[np.void]) -> StoredSample:
+    """Store a population, and return its sample. Nothing refers to it until `put_sample`."""
+    with store.transaction() as connection:
+        row = int(time.time()), len(order), order.tobytes()
+        (id,) = connection.execute("INSERT INTO samples VALUES (NULL, ?, ?, ?) RETURNING id", row).fetchone()
+        (adapters,) = connection.execute("SELECT coalesce(max(id), 0) FROM adapters").fetchone()
+    return StoredSample(id, [], store.state.last_serial, adapters)
+
+
+def put_sample(store: Store, sample: StoredSample) -> None:
+    """Store how far a sample has been drawn, and make it the newest."""
+    others = [each for each in read_samples(store) if each.id != sample.id]
+    store.set(**{_SETTING: [*others, sample]})
