@@ -71,6 +71,9 @@ def _find_classes(project: Project, roots: list[Path], layout: Layout) -> list[t
 
 label = _edit(Project.label)
 unlabel = _edit(Project.unlabel)
+delete_objects = _edit(Project.delete_objects)
+move_object = _edit(Project.move_object)
+mark_done = _edit(Project.mark_done)
 undo = _edit(Project.undo)
 redo = _edit(Project.redo)
 add_class = _edit(Project.add_class)

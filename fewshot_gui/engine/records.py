@@ -15,11 +15,13 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.privacy import private_rows
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
 from fewshot_gui.images import AUTOMATIC, Display, LeftOut, decode, measure_intensity, read_file, read_raster
+from fewshot_gui.images.crops import Crop, cut
 from fewshot_gui.index.listing import Listing, Paths
 from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS, groups_by_prefix, word_starts
 from fewshot_gui.items.column import NO_VALUE, Column, parse_numbers
+from fewshot_gui.items.objects import pixel_box
 from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
 from fewshot_gui.prediction.predictions import (
     NO_CLASS,
@@ -38,6 +40,7 @@ from fewshot_gui.project.auditing import Audit, Plan
 from fewshot_gui.project.choice import check_size, for_several_labels
 from fewshot_gui.project.labelling import Answered
 from fewshot_gui.project.metadata import size_columns
+from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.plots import Chart
 from fewshot_gui.project.results import Details, Neighbour
 from fewshot_gui.project.snapshot import Snapshot

@@ -7,7 +7,8 @@ from fewshot_gui.exchange.manifest import Fingerprint, Manifest
 from fewshot_gui.exchange.names import UniqueNames
 from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
 from fewshot_gui.filesystem import link
-from fewshot_gui.images import UnreadableImage, decode, digest, is_plain, read_file
+from fewshot_gui.images import MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
+from fewshot_gui.images.crops import Crop, CropReader
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
 
@@ -19,10 +20,12 @@ class Copier:
         self.manifest = Manifest()
         self._selection = selection
         self._names = UniqueNames()
+        self._crops = CropReader()
 
     def copy(self, item: ExportedImage, folder: Path) -> Path | None:
         """Return the new file, or None if the image had to be left out."""
-        stem = self._names.take(item.path.rpartition(".")[0])
+        file_name, _, place = item.path.rpartition("#xywh=") if item.box else (item.path, "", "")
+        stem = self._names.take(file_name.rpartition(".")[0] + (place and f"_{place.replace(',', '_')}"))
         try:
             file = self._write(item, folder, stem)
         except UnreadableImage as error:
@@ -32,6 +35,8 @@ class Copier:
         return file
 
     def _write(self, item: ExportedImage, folder: Path, stem: str) -> Path:
+        if item.box:
+            return self._write_object(item, Crop(item.file, item.box), folder / f"{stem}.png")
         data = read_file(item.file)
         if item.changed or item.digest not in (None, digest(data)):
             raise UnreadableImage(CHANGED)
@@ -47,6 +52,14 @@ class Copier:
         file = _new_file(folder, stem + (".jpg" if item.file.suffix.lower() in _LOSSY_SUFFIXES else ".png"))
         image.save(file, quality=95, subsampling=0)
         self.manifest.converted[file.name] = Fingerprint.of(data)
+        return file
+
+    def _write_object(self, item: ExportedImage, crop: Crop, file: Path) -> Path:
+        """Write the crop that the model saw, at the image's own resolution."""
+        content, image = self._crops.read(crop, MAX_PIXELS, self._selection.pipeline.model.framing.display)
+        if item.changed or item.digest != content:
+            raise UnreadableImage(CHANGED)
+        image.save(_new_file(file.parent, file.name))
         return file
 
 

@@ -85,6 +85,10 @@ def export(
         raise FewshotError(
             f"The {format} format has one label an image, and this project several. Use huggingface or csv."
         )
+    if spec.whole_images_only and project.pipeline.store.state.objects:
+        raise FewshotError(
+            f"The {format} format labels whole images, and this project objects. Use csv or coco."
+        )
     public = spec.leaves_out_private
     predicts = spec.include is None or include in ("predicted", "all")
     if public and project.multi_label:  # a labelled image may also be predicted to show a private class

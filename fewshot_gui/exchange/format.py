@@ -20,6 +20,7 @@ class Format:
     include: str | None = "accepted"  # the default; None if the format holds no images
     labelled_only: bool = False
     one_label_only: bool = False
+    whole_images_only: bool = False  # it names files, and so has no place for an object
     copies: bool = False  # it holds copies of the images, or links to them
     shows_images: bool | None = None  # in any form; None leaves that to `leaves_out_private`
     splits: bool = False  # it can hold out a validation split

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.privacy import private_files, private_rows, without_private_examples
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
@@ -55,6 +56,7 @@ class ExportedImage:
     row: int
     path: str
     file: Path
+    box: Box | None  # of an object in that file
     labels: tuple[Label, ...]  # those that the export includes
     status: str
     digest: bytes | None  # of the content that the labels are about, if it has been read
@@ -132,7 +134,8 @@ class Selection:
             yield ExportedImage(
                 row=row,
                 path=path,
-                file=snapshot.folder / path,
+                file=snapshot.folder / snapshot.listing.file(row),
+                box=snapshot.listing.box(row),
                 labels=tuple(self._label(status, *each) for each in labels[starts[row] : starts[row + 1]]),
                 status=status,
                 digest=self.pipeline.images.catalog.digest(row),

@@ -1,5 +1,6 @@
 """The paths of a folder, in a form that pickles quickly."""
 
+import bisect
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Box
-from fewshot_gui.items.objects import Boxes, Size, object_path
+from fewshot_gui.items.objects import Boxes, Size, object_path, pixel_box, split_object_path
 
 
 class Paths(Sequence[str]):
@@ -45,8 +46,9 @@ class ObjectPaths(Paths):
     """The paths of objects, each made on demand from its file and its box."""
 
     def __init__(
-        self, files: Paths, file_rows: NDArray[np.int32], boxes: Boxes, sizes: NDArray[np.int32]
+        self, files: Paths, file_rows: NDArray[np.int32], boxes: Boxes, sizes: NDArray[np.int32], scan: int
     ) -> None:
+        self.scan = scan  # differs once a file has been changed
         self.files, self.sizes = files, sizes  # by file
         self.file_rows, self.boxes = file_rows, boxes  # by row, in order of file
 
@@ -67,6 +69,29 @@ class ObjectPaths(Paths):
 
     def rows_of(self, file: int) -> range:
         return range(*self.file_rows.searchsorted(np.array([file, file + 1], np.int32)).tolist())
+
+    def file_at(self, path: str) -> int:
+        """Return the place of a file's path among the files, or where it would be."""
+        return bisect.bisect_left(self.files, path)
+
+    def row(self, path: str) -> int | None:
+        """Return the row of an object, or that of an unreadable file."""
+        if own := self._rows_in(path):
+            return None if self.box(own[0]) else own[0]
+        if (rows := self._rows_in(path.rpartition("#")[0])) and (split := split_object_path(path)):
+            return self.row_with_pixels(int(self.file_rows[rows[0]]), split[1])
+        return next((row for row in rows if self._path(row) == path), None)
+
+    def row_with_pixels(self, file: int, pixels: tuple[int, ...]) -> int | None:
+        """Return the row of a file's object that has this x, y, width and height."""
+        rows, size = self.rows_of(file), self.size(file)
+        near = np.flatnonzero(abs(self.boxes[rows.start : rows.stop, 0] * size[0] - pixels[0]) <= 1).tolist()
+        boxes = ((rows[each], self.box(rows[each])) for each in near)
+        return next((row for row, box in boxes if box and pixel_box(box, size) == pixels), None)
+
+    def _rows_in(self, path: str) -> range:
+        file = self.file_at(path)
+        return self.rows_of(file) if self.files[file : file + 1] == [path] else range(0)
 
     def _path(self, row: int) -> str:
         file, box = int(self.file_rows[row]), self.box(row)
@@ -100,3 +125,8 @@ class Listing:
 
     def box(self, row: int) -> Box | None:
         return None if self.objects is None else self.objects.box(row)
+
+    def locate(self, path: str) -> tuple[str, Box | None]:
+        """Return the file and the box of a row's path."""
+        row = None if self.objects is None else self.objects.row(path)
+        return (path, None) if row is None else (self.file(row), self.box(row))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.listing import Listing, ObjectPaths
 from fewshot_gui.items import Box
-from fewshot_gui.items.objects import Boxes, Size, pixel_box, split_object_path
+from fewshot_gui.items.objects import Boxes, Size
 from fewshot_gui.progress import Report, ignore
 
 NO_BOX = np.zeros((1, 4))
@@ -46,7 +46,9 @@ class ObjectCatalog(Catalog):
         self.folder, self.files = images.folder, images.files
         self.file_rows, self.boxes, self.scores, self.digests, self.slots = columns
         self.sizes = np.zeros((len(images), 2), np.int32) if sizes is None else sizes  # by file
-        self.paths = self._paths = ObjectPaths(images.listing.paths, self.file_rows, self.boxes, self.sizes)
+        self.paths = self._paths = ObjectPaths(
+            images.listing.paths, self.file_rows, self.boxes, self.sizes, int(images.versions.sum())
+        )
         self.present = images.present[self.file_rows]
         self._captured_from: object = None
         self.follow_images()
@@ -79,13 +81,7 @@ class ObjectCatalog(Catalog):
         return dict(zip(map(Box._make, self.boxes[rows.start : rows.stop].tolist()), rows, strict=True))
 
     def row(self, path: str) -> int | None:
-        if (file := self._images.row(path)) is not None:
-            return next((row for row in self.rows_of(file)[:1] if not self.box(row)), None)
-        if (file := self._images.row(path.rpartition("#")[0])) is None:
-            return None
-        if split := split_object_path(path):
-            return self.row_with_pixels(file, split[1])
-        return next((row for row in self.rows_of(file) if self.paths[row] == path), None)
+        return self._paths.row(path)
 
     def row_as_typed(self, path: str) -> int | None:
         name, mark, fragment = path.rpartition("#")
@@ -93,11 +89,7 @@ class ObjectCatalog(Catalog):
         return self.row(path if file is None else self._images.paths[file] + mark + fragment)
 
     def row_with_pixels(self, file: int, pixels: tuple[int, ...]) -> int | None:
-        """Return the row of a file's object that has this x, y, width and height."""
-        rows, size = self.rows_of(file), self.size(file)
-        near = np.flatnonzero(abs(self.boxes[rows.start : rows.stop, 0] * size[0] - pixels[0]) <= 1).tolist()
-        boxes = ((rows[each], self.box(rows[each])) for each in near)
-        return next((row for row, box in boxes if box and pixel_box(box, size) == pixels), None)
+        return self._paths.row_with_pixels(file, pixels)
 
     def hash_files(self, rows: Iterable[int], report: Report = ignore) -> None:
         """Do nothing: an object has its digest from the start."""

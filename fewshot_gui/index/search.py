@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fewshot_gui.backbones import Cache
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, UnreadableImage
@@ -87,6 +90,11 @@ class Search:
         """Take out some files, or all."""
         for content in list(self._files) if contents is None else contents:
             self._files.pop(content, None)
+
+    def is_outdated(self, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Return which of these keys are not of the present examples."""
+        outdated: NDArray[np.bool_] = keys & ~_ROUGH != self.examples.key
+        return outdated
 
     def run(self, report: Report, *, outdated: bool) -> Iterator[Result]:
         """Search the files that have never been searched, or also the `outdated`."""

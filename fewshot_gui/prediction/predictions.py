@@ -186,6 +186,10 @@ class Predictions(ABC):
         `places` holds the new index of each old class, or NO_CLASS, if classes have moved.
         """
 
+    def likeliest_of(self, row: int) -> list[int]:
+        """Return an image's classes, or else the nearest, if it has been scored."""
+        return self.labels_of(row) or [index for index in [int(self.nearest[row])] if index != NO_CLASS]
+
     def favoured(self, rows: Rows) -> Mask:
         """Return the classes that the scores speak for, also in unknown or labelled images, shape [n, C]."""
         return self.probabilities(rows) >= self.threshold

@@ -61,6 +61,8 @@ class AdaptationRun:
         require_whole_images(
             "Adapting", pipeline.model.framing, exclusive=not pipeline.store.state.multi_label
         )
+        if pipeline.store.state.objects:
+            raise FewshotError("Adapting needs a project of whole images, and this one is of objects.")
         self._pipeline = pipeline
         if pipeline.store.state.camera_traps:
             pipeline.images.read_times()

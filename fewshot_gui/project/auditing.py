@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.items import AUDIT, CONFIRMED, Answer, Class
+from fewshot_gui.items import AUDIT, CONFIRMED, Class
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.project.labelling import give_answers
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.targets import target_at
 from fewshot_gui.review.audit import (
     CONFIDENCE,
     SequentialTest,
@@ -35,7 +36,6 @@ from fewshot_gui.storage.audits import (
     update_audit,
 )
 from fewshot_gui.storage.edit import Edit
-from fewshot_gui.storage.state import State
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
         right, wrong, test = audit.right, audit.wrong, _test(audit)
         *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        earlier = {each: _answers_for(edit.state, each[0]).get(ids[each[1]]) for each in asked}
+        earlier = {each: edit.state.answers_for(each[0]).get(ids[each[1]]) for each in asked}
         agrees = {each: bool(given and given.status == CONFIRMED) for each, given in earlier.items()}
         agrees[member] = _record(pipeline, edit, audit, said, ids[member[1]])
         outcome = OPEN
@@ -221,10 +221,6 @@ def _named_class(edit: Edit, name: str) -> Class:
     return edit.ensure_class(name)
 
 
-def _answers_for(state: State, digest: bytes) -> dict[int, Answer]:
-    return state.answers.get(state.image_with.get(digest, 0), {})
-
-
 def history(pipeline: Pipeline, last: int = -1) -> list[Audit]:
     """Return every attempt or the `last` few, the oldest first. Only the last can be open."""
     pipeline.sync()
@@ -250,7 +246,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
         return False
     asked, differing = set(members[: audit.right + audit.wrong]), 0
     for digest, class_index in members:
-        answers = _answers_for(state, digest)
+        answers = state.answers_for(digest)
         label = answers.get(ids[class_index])
         replaced = contradicted(answers.values(), ids[class_index], yes=True, multi_label=state.multi_label)
         if (digest, class_index) not in asked and not (label or replaced):
@@ -267,7 +263,7 @@ def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> N
     for digest, class_index in sorted(frozen):
         to = edit.state.classes[audit.class_ids[class_index]]
         for row in holding[digest]:
-            if edit.is_open(image := edit.image(catalog.paths[row], digest), to):
+            if edit.is_open(image := edit.image(*target_at(catalog, row)), to):
                 edit.answer(image, to, origin=AUDIT)
                 count += 1
     edit.set("accepted_by", [*edit.state.setting("accepted_by", []), audit.id])

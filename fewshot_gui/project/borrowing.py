@@ -1,14 +1,17 @@
 """Starting from another project's classes and examples."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
+from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, IMPORT, Class, Picture
+from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Image, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
+from fewshot_gui.project.objects import start_finding
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.storage.edit import Edit
@@ -26,7 +29,11 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
             not edit.multi_label and theirs.framing.tiled >= edit.state.framing.tiled
         )
         edit.set("unknown_above", theirs.setting("unknown_above") if alike else None)  # the scales differ
-        if theirs.multi_label or theirs.framing.setting():
+        if theirs.objects:
+            start_finding(edit)
+        if edit.state.objects:
+            edit.set("framing", Framing(display=theirs.framing.display).setting())
+        elif theirs.multi_label or theirs.framing.setting():
             edit.set("framing", theirs.framing.setting())
         adapters = theirs.setting("adapters")
         edit.set_adapters(adapters and other.store.adapters(adapters))
@@ -36,8 +43,17 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
         edit.allow_several_labels()
     classes = {each.id: take_over(edit, each) for each in theirs.ordered_classes()}
 
-    targets, copied = Targets(edit.state, catalog), 0
-    answers = other.images.answers
+    # A project of whole images takes each object's crop.
+    as_objects = theirs.objects and (edit.state.objects or not edit.state.classes)
+    copy = _copy_objects if as_objects else _copy_examples
+    if not copy(edit, Targets(edit.state, catalog), other, classes) and not (
+        classes and other.model.reads_words
+    ):
+        raise FewshotError(f"{file} has no examples. Label a few of its images first.")
+
+
+def _copy_examples(edit: Edit, targets: Targets, other: Pipeline, classes: dict[int, Class]) -> int:
+    theirs, answers, copied = other.store.state, other.images.answers, 0
     for image, row in dict(np.sort(answers.examples, order="serial")[["item", "row"]].tolist()).items():
         example = answers.example(image, row)
         if data := _small_copy(other, image, example.path):
@@ -45,11 +61,43 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
             (target,) = targets.resolve(Picture(example.path, data))
             ours = edit.image(*target)
             for each in theirs.answers[image].values():
-                if each.origin != AUDIT and edit.is_open(ours, to := classes[each.class_id], yes=each.yes):
-                    boxes, given = theirs.boxes(image, each.class_id), (each.author, each.time)
-                    edit.answer(ours, to, yes=each.yes, origin=IMPORT, boxes=boxes, given=given)
-    if not copied and not (classes and other.model.reads_words):
-        raise FewshotError(f"{file} has no examples. Label a few of its images first.")
+                _copy_answer(edit, ours, each, classes, theirs.boxes(image, each.class_id))
+    return copied
+
+
+def _copy_objects(edit: Edit, targets: Targets, other: Pipeline, classes: dict[int, Class]) -> int:
+    """Copy each image that holds an example, with all that the finder learns from it."""
+    theirs, copied = other.store.state, 0
+    for image in map(theirs.images.__getitem__, np.unique(other.images.answers.examples["image"]).tolist()):
+        if not (data := _small_copy(other, image.id, image.paths[0])):
+            continue
+        copied += 1
+        (whole,), notes = targets.resolve(Picture(image.paths[0], data)), theirs.box_notes(image.id)
+        for item, _, box in theirs.answered_items(image.id):
+            target = targets.boxed(whole, box) if box else whole
+            if target.part or whole.path.startswith(OUTSIDE):
+                part = target.part and target.part._replace(is_new=item in notes.drawn)
+                ours = edit.image(*target._replace(part=part))
+                for each in theirs.answers[item].values():
+                    _copy_answer(edit, ours, each, classes)
+        own = edit.image(*whole).id
+        edit.note_boxes(
+            own, background=tuple(dict.fromkeys(edit.box_notes(own).background + notes.background))
+        )
+        # What an audit accepted is not copied, and must not become background.
+        answers = (
+            each for item, *_ in theirs.answered_items(image.id) for each in theirs.answers[item].values()
+        )
+        if image.id in theirs.done and all(each.origin != AUDIT for each in answers):
+            edit.set_done(own, done=True)
+    return copied
+
+
+def _copy_answer(
+    edit: Edit, ours: Image, answer: Answer, classes: dict[int, Class], boxes: Sequence[Box] = ()
+) -> None:
+    if answer.origin != AUDIT and edit.is_open(ours, to := classes[answer.class_id], yes=answer.yes):
+        edit.answer(ours, to, yes=answer.yes, origin=IMPORT, boxes=boxes, given=(answer.author, answer.time))
 
 
 def take_over(edit: Edit, theirs: Class) -> Class:
@@ -73,5 +121,5 @@ def _small_copy(pipeline: Pipeline, image: int, path: str) -> bytes | None:
     if image in state.copies and not state.framing.setting():
         return pipeline.store.copy(image)
     with suppress(FewshotError):
-        return reduced(pipeline.images.content(path), pipeline.model)
+        return reduced(pipeline.images.content(path), pipeline.model, objects=state.objects)
     return None

@@ -13,7 +13,7 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Decoded, Scan, UnreadableImage, digest, upright_size
 from fewshot_gui.images.crops import Crop, CropReader
-from fewshot_gui.index.found_boxes import FoundBoxes, Searched, among
+from fewshot_gui.index.found_boxes import NOT_SEARCHED, FoundBoxes, Searched, among
 from fewshot_gui.index.object_catalog import NO_BOX, ObjectCatalog
 from fewshot_gui.index.object_indexer import FileObjects, ObjectIndexer
 from fewshot_gui.index.search import Examples, Result, Search
@@ -37,7 +37,8 @@ class ImageStatus(enum.IntEnum):
 
     NOT_SEARCHED = 0
     SEARCHED = 1
-    DONE = 2
+    OUTDATED = 2  # searched, but boxes have been corrected since
+    DONE = 3
 
 
 class ObjectFolder(LabelledFolder):
@@ -143,6 +144,7 @@ class ObjectFolder(LabelledFolder):
         changed = {*identified, *(self._unreadable ^ files.errors.keys())}
         if is_new := self._listed_from is not files:
             self._listed_from, self.image_status = files, np.zeros(len(files), np.int8)
+            self._keys = np.zeros(len(files), np.int64)  # of the examples with which each file was searched
         if not (images or changed or self._searched or is_new):
             self.catalog.follow_images()
             return True
@@ -161,6 +163,8 @@ class ObjectFolder(LabelledFolder):
 
         before, self.image_status = self.image_status, self.image_status.copy()
         moved = self.indexer.set_objects({file: self._objects_in(file) for file in sorted(changed)})
+        outdated = self._search.is_outdated(self._keys[searched := self._keys != NOT_SEARCHED])
+        self.image_status[searched] = np.where(outdated, ImageStatus.OUTDATED, ImageStatus.SEARCHED)
         if np.array_equal(before, self.image_status):
             self.image_status = before
         else:
@@ -177,7 +181,7 @@ class ObjectFolder(LabelledFolder):
         content = files.digest(file)
         image = state.image_with.get(content, 0) if content else state.image_at.get(files.paths[file], 0)
         content = content or (state.images[image].digest if image else None)
-        own, notes = self._answered_boxes(image), state.box_notes(image)
+        own, notes, self._keys[file] = self._answered_boxes(image), state.box_notes(image), NOT_SEARCHED
         is_readable = files.present[file] and file not in files.errors
         if content is None or not (is_readable or len(own)):
             boxes = NO_BOX[: file in files.errors]
@@ -196,6 +200,7 @@ class ObjectFolder(LabelledFolder):
         if is_done or notes.detections is not None or not is_readable:
             self._search.exclude([content])
         else:
+            self._keys[file] = searched.key * is_searched
             self._search.include(content, files.file(file), searched.key)
         self.image_status[file] = ImageStatus.DONE if is_done else is_searched
 

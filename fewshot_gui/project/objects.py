@@ -9,7 +9,7 @@ from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, PERSON, Box, Image
 from fewshot_gui.items.objects import Part
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
@@ -87,9 +87,7 @@ def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicte
 
 def likeliest_classes(results: Results, row: int) -> list[str]:
     """Return an object's classes, or else the nearest, if it has been scored."""
-    predictions = results.predictions_of(np.array([row]))
-    indices = predictions.labels_of(0) or [int(predictions.nearest[0])]
-    return [results.classes[index] for index in indices if index != NO_CLASS]
+    return [results.classes[index] for index in results.predictions_of(np.array([row])).likeliest_of(0)]
 
 
 def set_done(edit: Edit, image: Target, *, done: bool = True) -> None:
@@ -100,6 +98,9 @@ def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Iterable
     """Give objects, by path, these classes, unless a person has said otherwise."""
     for path, names in classes.items():
         (target,) = targets.resolve(path)
+        image = edit.image(*_part(target)[:2])
+        if _part(target).is_new and _part(target).box in edit.box_notes(image.id).background:
+            continue  # deleted since it was seen
         item = edit.image(*target)
         if not (names := list(names)) and not edit.answers(item.id):
             raise FewshotError(f"{path} has no class yet. Give it one, or wait until it has been read.")

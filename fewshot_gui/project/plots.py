@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import read_file
+from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Mask, Rows, Status
 from fewshot_gui.project.results import Results
@@ -91,7 +91,11 @@ class Plots:
         name = name if name in self._classes else self._results.classes[nearest]
         column, model = self._classes.index(name), predictor.model
         view = fit.deciding_views(int(self._slots[row]))[column]
-        pixels = model.views(model.decode(read_file(catalog.folder / catalog.paths[row])).image)[view]
+        if box := catalog.box(row):
+            _, image = CropReader().read(Crop(catalog.file(row), box), model.card.size, model.framing.display)
+        else:
+            image = model.decode(catalog.file(row)).image
+        pixels = model.views(image)[view]
         pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column)
         return name, pull, model.framing.boxes()[view]
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import AUTOMATIC, Display, decode
+from fewshot_gui.engine.records import AUTOMATIC, Box, Display, cut, decode, pixel_box
 from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.formatting import readable
 
@@ -17,17 +17,21 @@ from fewshot_gui.ui.formatting import readable
 class LargeImage:
     file: Path
     image: QImage
-    size: tuple[int, int]  # of the original
+    size: tuple[int, int]  # of the original, or of the object in it
+    box: Box | None = None  # of the object that it shows, with a margin
 
 
-def load_large(file: Path, longest: int, display: Display = AUTOMATIC, enhance: bool = False) -> LargeImage:
-    """Decode a file, at full size or shrunk to `longest` pixels. Slow: call it on a thread."""
-    decoded = decode(file, longest * 2 // 3, display)
-    pixels = decoded.image
+def load_large(
+    file: Path, longest: int, display: Display = AUTOMATIC, enhance: bool = False, box: Box | None = None
+) -> LargeImage:
+    """Decode a file or an object in it, at full size or shrunk to `longest` pixels. Call it on a thread."""
+    share = max(box.width, box.height) if box else 1
+    decoded = decode(file, int(longest * 2 / 3 / share), display)
+    pixels = cut(decoded.image, box) if box else decoded.image
     pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
     image = enhanced(image) if enhance else image.convertToFormat(QImage.Format.Format_RGB32)
-    return LargeImage(file, image, decoded.size)
+    return LargeImage(file, image, pixel_box(box, decoded.size)[2:] if box else decoded.size, box)
 
 
 def fitted(image: QImage, room: QRect) -> QRectF:

@@ -1,12 +1,16 @@
-"""Boxes on a large image: the region, a person's box, and the tile that decided."""
+"""Boxes on a large image: the region, a person's box, the tile that decided, and objects."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
-from fewshot_gui.engine.records import WHOLE, Box
+from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Status
+from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 
 _LEAST_DRAG = 6  # pixels; less is a click
+_BADGE = 15  # pixels
+_GRIP = 3.5
 
 
 def area_of(box: Box, image: QRectF) -> QRectF:
@@ -45,6 +49,8 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
     """Draw the selected image's region, a person's boxes (solid) and the deciding tiles (dashed)."""
     snapshot, details = project.snapshot, project.details
     shade_outside(painter, snapshot.framing.region, image)
+    if (objects := snapshot.listing.objects) is not None and (row := project.selection.current) is not None:
+        draw_objects(painter, image, project, int(objects.file_rows[row]))
     if details is None:
         return
     prediction = details.prediction
@@ -58,3 +64,33 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
             draw_outline(painter, area_of(box, image), QColor(each.colour))
         if each.name in shown - details.drawn.keys() and (tile := details.deciding.get(each.name)):
             draw_outline(painter, area_of(tile, image), QColor(each.colour), dashed=True)
+
+
+def draw_objects(
+    painter: QPainter, image: QRectF, project: ProjectState, file: int, *, grips: bool = False
+) -> None:
+    """Draw a file's objects in their classes' colours: a person's solid, and the model's dashed."""
+    snapshot, selection = project.snapshot, project.selection
+    if (objects := snapshot.listing.objects) is None or file >= len(objects.files):
+        return
+    rows, room = np.array(objects.rows_of(file), np.int64), QRectF(painter.window())
+    for row in rows[selection.mask[rows].argsort(kind="stable")].tolist():  # the selected on top
+        if not (box := objects.box(row)) or not (area := area_of(box, image)).intersects(room):
+            continue
+        label = int(snapshot.predictions.label[row])
+        colour = QColor("#e0e0e0" if label == NO_CLASS else snapshot.classes[label].colour)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        if selection.mask[row]:
+            draw_outline(painter, area.adjusted(-3, -3, 3, 3), QColor("white"))
+        draw_outline(painter, area, colour, dashed=bool(snapshot.predictions.status[row] > Status.ACCEPTED))
+        if label != NO_CLASS and min(area.width(), area.height()) >= 2.5 * _BADGE:
+            draw_badge(painter, QRect(round(area.left()), round(area.top()), _BADGE, _BADGE), snapshot, label)
+        if grips and selection.count == 1 and selection.mask[row]:
+            _draw_grips(painter, area.adjusted(-2, -2, 2, 2))
+
+
+def _draw_grips(painter: QPainter, area: QRectF) -> None:
+    painter.setPen(QColor("black"))
+    painter.setBrush(QColor("white"))
+    for corner in (area.topLeft(), area.topRight(), area.bottomLeft(), area.bottomRight()):
+        painter.drawRect(QRectF(corner - QPointF(_GRIP, _GRIP), corner + QPointF(_GRIP, _GRIP)))

@@ -1,13 +1,15 @@
 """Boxes as the rows of a project."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui import FewshotError, Project
-from fewshot_gui.images import crops
+from fewshot_gui import FewshotError, Project, export, import_labels
+from fewshot_gui.exchange import FORMATS
+from fewshot_gui.images import crops, decode
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.index.found_boxes import Searched
 from fewshot_gui.objects import overlaps
@@ -138,6 +140,11 @@ def test_objects_are_classified_reviewed_and_audited_like_images(detected):
     assert len(rest) == sum(map(len, truth.values())) - len(truth[min(truth)])
     assert np.mean([each.nearest == name for each, name in rest]) > 0.8
     assert {*project.suggest(5)} <= {each.path for each, _ in rest}
+    audit = project.start_audit(target=0.5, min_confidence=0)
+    while audit.outcome == "open":
+        audit = project.answer_audit(project.prediction(audit.question).nearest)
+    assert audit.holds
+    assert "accepted" in {status for _, status in listed(project).values()}
 
 
 def test_naming_an_object_keeps_the_rows(detected):
@@ -172,7 +179,7 @@ def test_an_image_is_decoded_once_for_all_its_boxes(boxed, monkeypatch):
     Image.fromarray(pixels).save(project.folder / first)
     for step in range(5):
         project.label(first, "a", box=(step / 10, 0, 0.5 + step / 10, 0.5))
-    calls, decode = [], crops.decode
+    calls = []
     monkeypatch.setattr(crops, "decode", lambda *args: calls.append(args) or decode(*args))
     project.pipeline.images.indexer.embed_all(lambda progress: None)
     assert len(calls) == 1
@@ -221,3 +228,45 @@ def test_a_few_boxed_images_find_the_rest_and_corrections_hold(boxed, trays, tmp
         overlaps(np.array([each.box for each in in_file(project, last)]), np.array([found[0].box])).max()
         <= 0.5
     )
+
+
+def test_another_project_starts_from_the_boxes_and_needs_no_file(detected, trays, tmp_path):
+    project, truth = detected
+    project.mark_done(min(truth))
+    shutil.rmtree(project.folder)
+    (new := tmp_path / "new").mkdir()
+    shutil.copy(trays[0] / (last := max(trays[1])), new)
+    with Project.create(tmp_path / "new.fewshot", new) as other:
+        other.add_examples_from(tmp_path / "trays.fewshot")
+        other.find_objects()
+        found = other.predictions()
+        overlap = overlaps(
+            np.array([each.box for each in found]), np.array([box for _, box in trays[1][last]])
+        )
+        named = [
+            found[at].nearest == name for at, (name, _) in zip(overlap.argmax(0), trays[1][last], strict=True)
+        ]
+        assert (named & (overlap.max(0) > 0.5)).mean() > 0.5
+        example = other.pipeline.images.classes[0].examples[0].path
+        assert Image.open(io.BytesIO(other.pipeline.images.content(example))).width < 320
+        other.unlabel(example)
+        assert example not in [each.path for each in other.pipeline.images.classes[0].examples]
+
+
+def test_exports_hold_objects_or_refuse(detected, tmp_path):
+    project, truth = detected
+    named = {each.path: each for each in in_file(project, min(truth))}
+    export(project, tmp_path / "crops", "folders")
+    files = sorted((tmp_path / "crops").glob("*/*.png"))
+    assert sorted(file.parent.name for file in files) == sorted(each.label for each in named.values())
+    assert decode(files[0]).size[0] == pytest.approx(1.2 * int(files[0].stem.split("_")[-2]), rel=0.1)
+    export(project, tmp_path / "labels.csv", include="confirmed")
+    project.label(list(named), "other")
+    assert import_labels(project, tmp_path / "labels.csv").matched == len(named)
+    assert [each.label for each in in_file(project, min(truth))] == [each.label for each in named.values()]
+    for name, format in FORMATS.items():
+        if format.whole_images_only:
+            with pytest.raises(FewshotError, match="labels whole images"):
+                export(project, tmp_path / f"{name}{format.suffix}", name)
+    for name in ("jsonl", "counts", "huggingface", "fiftyone", "html"):
+        assert not export(project, tmp_path / f"{name}{FORMATS[name].suffix}", name).left_out

@@ -69,5 +69,9 @@ def read(dataset: Any, options: ReadOptions) -> LabelSet:
 
 
 FORMAT = Format(
-    "COCO Camera Traps", "One JSON file of images, locations, times and annotations", write, ".json"
+    "COCO Camera Traps",
+    "One JSON file of images, locations, times and annotations",
+    write,
+    ".json",
+    whole_images_only=True,
 )

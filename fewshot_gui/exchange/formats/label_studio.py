@@ -88,4 +88,5 @@ FORMAT = Format(
     write,
     include="all",
     shows_images=False,
+    whole_images_only=True,
 )

@@ -103,5 +103,6 @@ FORMAT = Format(
     labelled_only=True,
     other_suffixes=(".xmp",),
     merges=True,
+    whole_images_only=True,
     shows_images=False,
 )

@@ -55,7 +55,8 @@ class Browser(QWidget):
         filtered = "No image passes these filters.\nCtrl+0 shows them all again."
         self._fill_grid(filtered if total else describe_empty_folder(self._project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
-        self.setWindowTitle(f"Images  {shown}")
+        noun = "Images" if self._project.snapshot.listing.objects is None else "Objects"
+        self.setWindowTitle(f"{noun}  {shown}")
         if requested:
             if order.view is not self._view:
                 self.grid.verticalScrollBar().setValue(0)

@@ -37,7 +37,12 @@ class Preview(QWidget):
     @property
     def large(self) -> LargeImage | None:
         """The selected image, once it is decoded."""
-        return self._large if self._large and self._large.file == self._project.current_file else None
+        large, project = self._large, self._project
+        return (
+            large
+            if large and (large.file, large.box) == (project.current_file, project.current_box)
+            else None
+        )
 
     def set_overlay(self, overlay: QImage | None, box: Box = WHOLE) -> None:
         """Stretch a translucent image over the picture, or over part of it."""
@@ -75,7 +80,8 @@ class Preview(QWidget):
             painter.drawImage(area, image)
             if self._overlay is not None:
                 painter.drawImage(area_of(self._overlaid, area), self._overlay)
-            draw_boxes(painter, area, self._project)
+            if not self._project.current_box:
+                draw_boxes(painter, area, self._project)
 
     def _thumbnail(self) -> QImage | None:
         project = self._project
@@ -87,7 +93,7 @@ class Preview(QWidget):
         if file := self._project.current_file:
             longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
             display, enhance = self._project.snapshot.framing.display, self._project.settings.now.enhanced
-            self._loading.compute(load_large, file, longest, display, enhance)
+            self._loading.compute(load_large, file, longest, display, enhance, self._project.current_box)
         self.update()
 
     def _on_reply(self, large: LargeImage) -> None:

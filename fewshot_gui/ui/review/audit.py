@@ -187,8 +187,8 @@ class AuditQuestions(Dialog):
             self._show_image("This file has gone or changed, so it can only be skipped.")
         else:
             snapshot, enhance = self._project.snapshot, self._project.settings.now.enhanced
-            file, display = snapshot.folder / now.question, snapshot.framing.display
-            self._loading.compute(load_large, file, 2048, display, enhance)
+            (path, box), display = snapshot.listing.locate(now.question), snapshot.framing.display
+            self._loading.compute(load_large, snapshot.folder / path, 2048, display, enhance, box)
 
     def _show_image(self, loaded: LargeImage | str) -> None:
         self.image_view.show_content(loaded.image if isinstance(loaded, LargeImage) else loaded)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.records import NO_CLASS, Details, Rows, Snapshot
+from fewshot_gui.engine.records import NO_CLASS, Box, Details, Rows, Snapshot
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
@@ -34,6 +34,7 @@ class ProjectProxy(QObject):
     step_wanted = Signal(int)  # the grid on screen should move the selection by so many images
     full_size_wanted = Signal()
     images_wanted = Signal()  # the keyboard should go back to the page of images
+    image_wanted = Signal(str)  # this whole image should come to the front, with its objects
     menu_wanted = Signal(str, QPoint)  # a menu of the menu bar, by title, at a point on the screen
     said = Signal(str)
     warned = Signal(str)
@@ -60,7 +61,12 @@ class ProjectProxy(QObject):
     def current_file(self) -> Path | None:
         """The file of the image that is shown large."""
         row = self.selection.current
-        return None if row is None else self.snapshot.folder / self.snapshot.listing.paths[row]
+        return None if row is None else self.snapshot.folder / self.snapshot.listing.file(row)
+
+    @property
+    def current_box(self) -> Box | None:
+        """Where in that file the current object is."""
+        return None if (row := self.selection.current) is None else self.snapshot.listing.box(row)
 
     @property
     def details(self) -> Details | None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
 
 from fewshot_gui.engine.queries import example_file
-from fewshot_gui.engine.records import Cache, Display
+from fewshot_gui.engine.records import Cache, Crop, Display
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.contrast import enhanced
@@ -88,9 +88,13 @@ class Thumbnails(QObject):
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
                 self._project.send(example_file(wanted.path), load, failed=fail)
             else:
-                self._load(wanted, self._project.snapshot.folder / wanted.path)
+                folder, (path, box) = (
+                    self._project.snapshot.folder,
+                    self._project.snapshot.listing.locate(wanted.path),
+                )
+                self._load(wanted, Crop(folder / path, box) if box else folder / path)
 
-    def _load(self, wanted: ThumbnailKey, source: Path | bytes) -> None:
+    def _load(self, wanted: ThumbnailKey, source: Path | bytes | Crop) -> None:
         version = self._version()
         keep, fail = partial(self._keep, wanted, version), partial(self._fail, wanted, version)
         self._background.run(_render, self._cache, source, version, wanted, done=keep, failed=fail)
@@ -122,7 +126,7 @@ def _cost(image: QImage) -> int:
     return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
 
 
-def _render(cache: Cache, source: Path | bytes, version: _Version, wanted: ThumbnailKey) -> QImage:
+def _render(cache: Cache, source: Path | bytes | Crop, version: _Version, wanted: ThumbnailKey) -> QImage:
     """Return a thumbnail, scaled and with round corners, so that painting a tile is one copy."""
     modes, side, (_, display, enhance) = Qt.AspectRatioMode, wanted.side, version
     image = QImage.fromData(cache.thumbnail(source, display))
