@@ -5,10 +5,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import shiboken6
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QImage
 
 from fewshot_gui.engine.requests import Cancelled
 from fewshot_gui.errors import FewshotError
+
+# PySide's first check of whether an argument is a path imports a module inside a C++ static initialiser.
+# If that lets go of the GIL, a second thread takes it and waits for the initialiser, and the window freezes
+# for good. So have that check made here, before there is a second thread.
+QImage(QSize(1, 1), QImage.Format.Format_RGB32)
 
 
 def call_back(callback: Callable[[Any], object] | None, value: object) -> bool:
