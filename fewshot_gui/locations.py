@@ -20,6 +20,11 @@ def data_folder() -> Path:
     return Path(os.environ.get("FEWSHOT_HOME") or platformdirs.user_data_path(_APPLICATION, False))
 
 
+def demo_folder() -> Path:
+    """Where the demo's images are put when it is first opened."""
+    return data_folder().absolute() / "beetles"
+
+
 def absolute(path: str | os.PathLike[str]) -> Path:
     """Return a path that a user gave, with `~` expanded. Unlike `Path.expanduser`, this never raises."""
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
@@ -41,7 +46,10 @@ def beside(folder: Path) -> Path:
 
 
 def shipped(name: str) -> Path:
-    """The `models` or `assets` folder: inside the package in a wheel, beside it in a checkout."""
+    """Return a file or folder that comes with the program: inside the package, or in a checkout beside it.
+
+    There are `models` and `assets`. A bundle also has `trunks`, `demo` and its notices.
+    """
     package = Path(__file__).parent
     installed = package / "_shipped" / name
-    return installed if installed.is_dir() else package.parent / name
+    return installed if installed.exists() else package.parent / name

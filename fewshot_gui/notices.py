@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import Distribution, PackageNotFoundError, distribution
+from pathlib import Path
 
 from fewshot_gui.locations import shipped
 
@@ -61,7 +62,9 @@ def notice_of(package: Distribution) -> Notice:
         each for each in package.files or () if "licenses" in each.parts or _LICENCE_FILE.match(each.name)
     ]
     texts = (
-        each.read_binary().decode(errors="replace") for each in files if each.suffix not in (".py", ".pyc")
+        each.read_text(encoding="utf-8", errors="replace")
+        for each in map(Path, (str(one.locate()) for one in files))
+        if each.is_file() and each.suffix not in (".py", ".pyc")  # conda lists some that it leaves out
     )
     return Notice(f"{package.name} {package.version}", " ".join(name.split()), tuple(dict.fromkeys(texts)))
 

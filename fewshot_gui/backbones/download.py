@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.locations import data_folder
+from fewshot_gui.locations import data_folder, shipped
 from fewshot_gui.progress import Progress, Report
 
 WEIGHTS_FILE = "model.safetensors"
@@ -39,11 +39,12 @@ def fetch(release: Release, report: Report) -> Path:
 
 
 def find(release: Release) -> Path | None:
-    """Return the file, if the user has supplied it or it has been downloaded."""
+    """Return the file, if the user has supplied it, the bundle has it, or it has been downloaded."""
+    for folder in (_supply_folder(release), shipped("trunks") / release.repository):
+        if (folder / release.file).is_file():
+            return folder / release.file
     from huggingface_hub import try_to_load_from_cache
 
-    if (supplied := _supply_folder(release) / release.file).is_file():
-        return supplied
     cached = try_to_load_from_cache(release.repository, release.file, revision=release.revision)
     return Path(cached) if isinstance(cached, str) else None
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
+from fewshot_gui.cli import self_test
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.storage.database import require_sqlite
 
@@ -29,7 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or not (words[0] in _VERBS or words[0].startswith("-")):
         words.insert(0, "open")
-    arguments = _parser().parse_args(words)
+    arguments = (parser := _parser()).parse_args(words)
+    if not arguments.run:
+        parser.error("the following arguments are required: COMMAND")
     try:
         require_sqlite()
         return arguments.run(arguments) or 0
@@ -53,7 +56,10 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=version("fewshot-gui"))
-    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser.add_argument(
+        "--self-test", action="store_const", dest="run", const=self_test.run, help=self_test.SUMMARY
+    )
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in _VERBS:
         verb = import_module(f"{__name__}.{name}" + "_" * (name in ("open", "import")))
         command = verbs.add_parser(name, help=verb.SUMMARY, description=verb.SUMMARY, allow_abbrev=False)

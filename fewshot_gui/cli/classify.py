@@ -14,6 +14,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.sources import examples_in
+from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import SUFFIX, Project
@@ -104,6 +105,7 @@ def _check_destination(out: Path, *, overwrite: bool) -> None:
         raise FewshotError(f"Cannot write {out}. Name a file in a folder that exists.")
     if out.exists() and not overwrite:
         raise FewshotError(f"{out} already exists. Choose another name, or add --overwrite.")
+    require_closed(out)
 
 
 def _add_support(project: Project, support: Path, class_level: int | None) -> None:

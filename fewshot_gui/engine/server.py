@@ -32,6 +32,8 @@ from fewshot_gui.engine.messages import (
 from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images.demo import place_demo
+from fewshot_gui.locations import demo_folder
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.pipeline import Pipeline
@@ -203,6 +205,8 @@ class _Server:
         self.close()
         self._project = number
         if target := request.target:
+            if target == demo_folder():
+                place_demo(target)
             self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
             self._pipeline.poll()
             self._sent, self._listing = request.shown, max(self._listing, request.listing)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file, upright_size
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.object_catalog import ObjectCatalog
@@ -171,7 +172,7 @@ def has_changed(catalog: Catalog, source: Source) -> bool:
         row = _find_row(catalog, source := split[0])
     file = catalog.folder / (source if row is None else catalog.paths[row])
     try:
-        version = file_version(file.stat())
+        version = file_version(long_path(file).stat())
     except OSError:
         return False
     return file.is_relative_to(catalog.folder) if row is None else version != catalog.versions[row]

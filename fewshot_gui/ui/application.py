@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine.log import describe_bug, start_log
@@ -14,15 +16,32 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.window import Window
 
+# The longest that a thumbnail thread keeps the interface waiting. Windows waits in whole milliseconds, so
+# with less, threads that want the GIL spin.
+_SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0003
+
 _log = logging.getLogger(__name__)
+
+
+class Application(QApplication):
+    file_opened = Signal(Path)  # macOS passes a double-clicked file as an event, not as an argument
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit(Path(event.file()))
+            return True
+        return super().event(event)
 
 
 def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplication, Window]:
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
-    sys.setswitchinterval(0.0003)  # the longest that a thumbnail thread keeps the interface waiting
-    application = QApplication(["Fewshot"])
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    application = Application(["Fewshot"])
+    application.setDesktopFileName("fewshot")  # by which Linux desktops find the icon
     window = Window(EngineClient(process))
+    if hasattr(sys, "frozen"):  # from a terminal, macOS sends the command's own words as such events
+        application.file_opened.connect(window.app.open)
     show_uncaught_errors(window)
     if target:
         window.app.open(target)

@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QPoint, Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from fewshot_gui.engine.records import ClassSummary, TagSummary
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.project_panels import ProjectPanels
+from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.state.bins import Bin
 from fewshot_gui.ui.state.project import ProjectState
@@ -117,7 +118,7 @@ class Menus(QObject):
     def _build(self, record: Action) -> QAction:
         action = QAction(record.title, self, checkable=record.checked is not None, autoRepeat=record.repeats)
         action.setObjectName(record.title.replace("&", ""))
-        action.setShortcuts([QKeySequence(keys) for keys in record.keys])
+        action.setShortcuts(shortcuts(record.keys))
         if record.scope is not Scope.WINDOW:
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         action.triggered.connect(lambda: record.run(self._context))

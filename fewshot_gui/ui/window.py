@@ -5,6 +5,7 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QDialog, QMainWindow, QWidget
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.locations import folder_name
 from fewshot_gui.ui.actions import MENUS
 from fewshot_gui.ui.drops import DropTarget, read_drop
 from fewshot_gui.ui.formatting import readable
@@ -63,7 +64,9 @@ class Window(QMainWindow):
         old.deleteLater()
         self._page.setFocus()
         self._menus.attach(self.panels)
-        self.setWindowTitle(f"{readable(project.snapshot.folder.name)} - Fewshot" if project else "Fewshot")
+        self.setWindowTitle(
+            f"{readable(folder_name(project.snapshot.folder))} - Fewshot" if project else "Fewshot"
+        )
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
         """Take a drop away from the bins: open a folder or a project, or add images as examples."""

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.records import SUFFIX, OnConflict
+from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.ui.dialogs.placement import place_aside
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState
@@ -130,7 +131,8 @@ def save_picture(project: ProjectState, widget: QWidget, name: str) -> None:
         else:
             project.warn(f"{file}: could not be written. Save it somewhere else.")
 
-    choose_destination(widget, "Save Picture", folder.parent / f"{folder.name} {name.lower()}.png", save)
+    proposal = beside(folder) / f"{folder_name(folder)} {name.lower()}.png"
+    choose_destination(widget, "Save Picture", proposal, save)
 
 
 def _choose(dialog: QFileDialog, then: Callable[[Path], None]) -> None:

@@ -18,6 +18,7 @@ from fewshot_gui.engine.records import (
     private_rows,
 )
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -76,7 +77,7 @@ class ExportDialog(Dialog):
         typed: str = self.destination.text().strip()
         if typed.startswith("~/"):
             return Path(typed).expanduser()
-        return self._project.snapshot.folder.parent / typed
+        return beside(self._project.snapshot.folder) / typed
 
     def _lay_out(self) -> QFormLayout:
         form = QFormLayout(verticalSpacing=8, horizontalSpacing=14)
@@ -101,12 +102,13 @@ class ExportDialog(Dialog):
         self._summary.setText(f"{spec.summary}.")
         self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
         self.overwrite.setChecked(False)
-        self.destination.setText(str(folder if spec.merges else folder.parent / self._proposed_name()))
+        self.destination.setText(str(folder if spec.merges else beside(folder) / self._proposed_name()))
         self._refresh()
 
     def _proposed_name(self) -> str:
         name, suffix = self.format.currentData(), self._spec.suffix
-        return self._project.snapshot.folder.name + ("" if suffix == f".{name}" else f"-{name}") + suffix
+        ending = ("" if suffix == f".{name}" else f"-{name}") + suffix
+        return folder_name(self._project.snapshot.folder) + ending
 
     def _browse(self) -> None:
         if suffix := self._spec.suffix:  # the check box asks about overwriting

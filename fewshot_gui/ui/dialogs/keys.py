@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.ui.dialogs.common import inform
+from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.widgets import table
 
 _IN_PANELS = (
@@ -23,6 +24,6 @@ def show_keys(parent: QWidget, actions: Iterable[tuple[str, str]]) -> None:
     """Show (title, keys) for the menus' actions, after the keys that the panels handle themselves."""
     lines = table("To", "Press")
     for title, keys in (*_IN_PANELS, *actions):
-        QTreeWidgetItem(lines, [title, keys])
+        QTreeWidgetItem(lines, [title, with_native_keys(keys)])
     lines.resizeColumnToContents(0)
     inform(parent, "Keys", lines, size=(700, 600))

@@ -10,6 +10,7 @@ from fewshot_gui.engine.metadata import ColumnNames
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
+from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, Kind, list_bins
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, TagFilter
@@ -100,7 +101,9 @@ class Filters(QWidget):
         self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
         self._direction.setAccessibleName("Reverse the order")
         self.refresh = button("Re-sort", order.refresh, "chip")
-        self.refresh.setToolTip("Tiles keep their places while you work. This puts them in order (F5).")
+        self.refresh.setToolTip(
+            with_native_keys("Tiles keep their places while you work. This puts them in order (F5).")
+        )
         row = fill(QHBoxLayout(self), margins=(14, 10, 14, 4), spacing=6)
         fill(row, self.name, self.label, self.tag, self.status, self.subfolder, self.column)
         fill(row, self.search, self._picked, STRETCH)

@@ -7,11 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QVBoxLayout, QWidget
 
-from fewshot_gui.locations import shipped
+from fewshot_gui.locations import demo_folder, folder_name, shipped
 from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+
+TRY_THE_DEMO = "No images at hand? Try the demo"
 
 
 def application_icon() -> QIcon:
@@ -34,7 +36,7 @@ class Welcome(QFrame):
         self._column = fill(QVBoxLayout(self), (0, 3), spacing=8)
         self._add(QLabel(pixmap=application_icon().pixmap(72)))
         if app.opening:
-            self._add(plain_label(f"Opening {app.opening.name}…", "title"))
+            self._add(plain_label(f"Opening {folder_name(app.opening)}…", "title"))
             self._column.addSpacing(10)
             bar = QProgressBar(maximum=0)
             bar.setFixedWidth(240)
@@ -50,6 +52,7 @@ class Welcome(QFrame):
         first = button("Open a folder…", lambda: open_folder(app, self), "primary")
         second = button("Open a project…", lambda: open_project(app, self))
         fill(self._column, 14, fill(QHBoxLayout(), STRETCH, first, second, STRETCH))
+        self._add(button(TRY_THE_DEMO, partial(app.open, demo_folder()), "quiet"))
         self.setFocusProxy(first)
         if recent := app.settings.now.recent:
             self._column.addSpacing(22)
