@@ -1,7 +1,8 @@
 """What a runtime is, and which processors it may use."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +17,16 @@ def usable_cores() -> int:
 
 def wants_cpu() -> bool:
     return os.environ.get("FEWSHOT_DEVICE") == "cpu"
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run torch on one thread. On small matrices, threads would only wait for each other."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from fewshot_gui.objects.geometry import areas, intersection, iou
 from fewshot_gui.objects.records import Floats
 from fewshot_gui.objects.scale import Grid
-from fewshot_gui.objects.targets import patch_centres
+from fewshot_gui.objects.targets import patch_centres, spreads
 
 MAX_OBJECTS = 5000  # an image
 
-_LEAST_HEAT = 0.05
+_LEAST_HEAT = 0.08
 _AGREES = 0.45  # the overlap at which a neighbour's box is a vote for the same object
-_SAME = 0.35  # the overlap at which two boxes are of one object
-_INSIDE = 0.75  # or the share of the smaller that lies in the larger,
+_SAME = 0.3  # the overlap at which two boxes are of one object
+_INSIDE = 0.7  # or the share of the smaller that lies in the larger,
 _PART = 0.15  # unless it has less than this share of the larger's area
 
 
@@ -33,7 +33,10 @@ def decode_boxes(levels: Sequence[tuple[Grid, Floats]]) -> tuple[Floats, Floats]
 
 
 def _vote(grid: Grid, output: Floats) -> tuple[Floats, Floats]:
-    """Return the box of each warm patch, averaged with those of its neighbours that agree, and its score."""
+    """Return the box of each warm patch, averaged with those of its neighbours that agree, and its score.
+
+    The score is the geometric mean of the patch's heat and its share of a whole object's votes.
+    """
     centre, half = patch_centres(grid) + output[:, 1:3], np.exp(output[:, 3:].clip(-3, 6)) / 2
     table = np.hstack([output[:, :1], centre - half, centre + half]).reshape(*grid[::-1], 5)
     around = sliding_window_view(np.pad(table, ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1))
@@ -41,7 +44,9 @@ def _vote(grid: Grid, output: Floats) -> tuple[Floats, Floats]:
     heat, boxes = around[..., 0], around[..., 1:]
     votes = heat * (iou(boxes, boxes[:, 4:5]) > _AGREES)
     mean = (votes[..., None] * boxes).sum(1) / votes.sum(1, keepdims=True)
-    return mean / np.array(grid * 2, np.float32), heat[:, 4]
+    whole = (1 + 2 * np.exp(-0.5 / spreads(mean) ** 2)).prod(1)
+    scores = np.sqrt(heat[:, 4] * votes.sum(1) / whole)
+    return mean / np.array(grid * 2, np.float32), scores
 
 
 def _are_same(box: Floats, others: Floats) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from fewshot_gui.objects.tokens import Tokens
 _OWN = 192  # principal components of the patch itself
 _NEAR = 32  # of each of its eight neighbours
 _FAR = 12  # of each of eight patches two away
+_ALIKE = 96  # by which patches are compared
 _REACH = 3  # patches, within which similarities are taken
 _WHITENING = 0.25  # a component is divided by this power of its variance; 0.5 would whiten it
 
@@ -32,7 +33,7 @@ class Features:
         drawn = []
         for each, weight in zip(tokens, weights, strict=True):
             rows = torch.multinomial(weight, 1 + int(3000 * weight.sum()), True, generator=generator)
-            drawn.append(torch.from_numpy(each.values()).flatten(0, 1)[rows])
+            drawn.append(torch.from_numpy(each.values(rows.numpy())))
         sample = torch.cat(drawn)
         self._mean = sample.mean(0)
         variances, axes = torch.linalg.eigh(sample.T.cov())
@@ -51,10 +52,10 @@ class Features:
 
     def __call__(self, tokens: Tokens) -> Tensor:
         """Return the features of each patch, shape [T, F]."""
-        own = (torch.from_numpy(tokens.values()) - self._mean) @ self._axes
-        rows, columns, _ = own.shape
+        columns, rows = tokens.grid
+        own = ((torch.from_numpy(tokens.values()) - self._mean) @ self._axes).unflatten(0, (rows, columns))
         padded = functional.pad(own, (0, 0, *[_REACH] * 4))
-        unit = functional.normalize(padded, dim=-1)
+        unit = functional.normalize(padded[..., :_ALIKE], dim=-1)
 
         def shifted(grid: Tensor, y: int, x: int) -> Tensor:
             return grid[_REACH + y : _REACH + y + rows, _REACH + x : _REACH + x + columns]

@@ -8,16 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewshot_gui.objects.samples import Samples
+from fewshot_gui.objects.samples import Samples, lookalikes
 
 MEMBERS = 5
+ROUND = 60  # steps between two looks at all the patches
 
 _HIDDEN = 48
 _BATCH = 256
 _RATE = 4e-3
 _DECAY = 0.1
 _DROPOUT = 0.2
-_MINE_EVERY = 60  # steps
+_UNBOXED = 0.2  # the heat from which an unboxed patch may be on an object
 _NEAR = 0.15  # the least heat of a patch that learns a box
 
 
@@ -41,35 +42,50 @@ class Head(nn.Module):
         return torch.baddbmm(self.last_bias, x + functional.gelu(x @ self.second), self.last)
 
 
-def train(head: Head, samples: Samples, steps: int, generator: torch.Generator) -> None:
-    """Fit the head. Half of each batch is on objects, and the rest mostly where the head is wrong."""
+def train(head: Head, samples: Samples, steps: int, generator: torch.Generator, *, is_new: bool) -> None:
+    """Fit the head. About half of each batch is on objects, and the rest mostly where the head is wrong.
+
+    An image that is not complete may have all of its objects boxed, or few. Its unboxed patches count as
+    background, except those that the head takes for objects, or at first those that look like one.
+    """
     optimiser = torch.optim.AdamW(head.parameters(), _RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True)
-    on_object = samples.heat > _NEAR
-    mass = (samples.weight * samples.heat).sum()
-    members = torch.arange(MEMBERS)[:, None]
     masks = (torch.rand(2 * _BATCH, len(head.first), generator=generator) > _DROPOUT) / (1 - _DROPOUT)
+    mass = (samples.weight * samples.heat).sum().clamp(min=1)
     for step in range(steps):
-        if step % _MINE_EVERY == 0:
-            chances = _chances(head, samples)
-            batches = torch.multinomial(chances, _MINE_EVERY * _BATCH, True, generator=generator)
-        rows = batches[step % _MINE_EVERY :: _MINE_EVERY]
-        heat, shape = samples.heat[rows], samples.shape[rows]
+        if step % ROUND == 0:
+            if is_new and not step:
+                seen = torch.zeros_like(samples.heat)
+                weights = samples.weight * ~lookalikes(samples)
+            else:
+                seen = _heat(head, samples)
+                weights = samples.weight * ~(samples.unknown & (seen > _UNBOXED))
+            chances = _chances(samples.heat, seen, weights)
+            batches = torch.multinomial(chances, ROUND * _BATCH, True, generator=generator)
+        rows = batches[step % ROUND :: ROUND]
         output = head(samples.features[rows] * masks[step % _BATCH :][:_BATCH])
-        logits = output[..., 0]
-        errors = functional.binary_cross_entropy_with_logits(logits, heat.expand_as(logits), reduction="none")
-        units = torch.cat([shape[:, 2:].exp().clamp(min=1) / 2, torch.ones(_BATCH, 2)], 1)
-        misses = ((output[..., 1:] - shape) / units).abs().sum(-1)
-        weight = samples.weight[rows] / (chances[rows] * mass) * (samples.held_out[rows] != members)
-        loss = (weight * (errors + on_object[rows] * heat * misses)).mean()
+        learns = samples.held_out[rows] != torch.arange(MEMBERS)[:, None]
+        losses = _losses(output, samples.heat[rows], samples.shape[rows])
         optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 10, 1 - step / steps)
         optimiser.zero_grad()
-        loss.backward()
+        (losses * learns * weights[rows] / (chances[rows] * mass)).mean().backward()
         optimiser.step()
 
 
+def _losses(output: Tensor, heat: Tensor, shape: Tensor) -> Tensor:
+    """Return each member's loss at each patch, shape [K, T]."""
+    logits = output[..., 0]
+    errors = functional.binary_cross_entropy_with_logits(logits, heat.expand_as(logits), reduction="none")
+    units = torch.cat([shape[:, 2:].exp().clamp(min=1) / 2, torch.ones(len(shape), 2)], 1)
+    return errors + (heat > _NEAR) * heat * ((output[..., 1:] - shape) / units).abs().sum(-1)
+
+
 @torch.no_grad()
-def _chances(head: Head, samples: Samples) -> Tensor:
-    """Return the probability of drawing each patch."""
-    errors = (head(samples.features)[..., 0].sigmoid().mean(0) - samples.heat).abs()
-    parts = [(0.45, samples.heat), (0.4, errors + 1e-6), (0.15, torch.ones_like(errors))]
-    return sum(share * functional.normalize(part * samples.weight, 1, 0) for share, part in parts)
+def _heat(head: Head, samples: Samples) -> Tensor:
+    """Return the ensemble's heat at each patch."""
+    return torch.cat([head(part)[..., 0].sigmoid().mean(0) for part in samples.features.split(2048)])
+
+
+def _chances(heat: Tensor, seen: Tensor, weights: Tensor) -> Tensor:
+    """Return the probability of drawing each patch, given the heat that it should have and that it has."""
+    parts = torch.stack([heat, (seen - heat).abs() + 0.002, torch.ones_like(heat)]) * weights
+    return torch.tensor([0.4, 0.45, 0.15]) @ functional.normalize(parts, 1, 1)

@@ -14,7 +14,8 @@ from fewshot_gui.objects.targets import targets
 from fewshot_gui.objects.views import View
 
 _DELETED_WEIGHT = 4.0
-_UNLIKE = 0.3  # the cosine to every example below which an unboxed patch is taken for background
+_COARSE = 16  # principal components; the later ones tell one example from another
+_ALIKE = 0.4  # a cosine
 _MAX_CENTRES = 512
 
 
@@ -61,16 +62,12 @@ def join(parts: Sequence[Samples]) -> Samples:
     return Samples(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Samples)))
 
 
-def without_lookalikes(samples: Samples) -> Samples:
-    """Return the samples with no weight on the unknown patches that resemble an object."""
-    if not samples.unknown.any():
-        return samples
-    own = Features.own(samples.features)
-    centres = torch.nonzero(samples.heat > 0.6)[:, 0]
-    centres = functional.normalize(own[centres[:: len(centres) // _MAX_CENTRES + 1]], dim=1)
-    kept = ~samples.unknown
-    if len(centres):
-        kept[samples.unknown] = (functional.normalize(own[samples.unknown], dim=1) @ centres.T).amax(
-            1
-        ) < _UNLIKE
-    return samples.weighted(kept)
+def lookalikes(samples: Samples) -> Tensor:
+    """Return which of the unknown patches resemble the centre of a boxed object, shape [T]."""
+    found, centres = torch.zeros_like(samples.unknown), torch.nonzero(samples.heat > 0.6)[:, 0]
+    if len(centres) and samples.unknown.any():
+        own = Features.own(samples.features)[:, :_COARSE]
+        others, examples = own[samples.unknown], own[centres[:: len(centres) // _MAX_CENTRES + 1]]
+        others, examples = (functional.normalize(each - others.mean(0), dim=1) for each in (others, examples))
+        found[samples.unknown] = (others @ examples.T).amax(1) > _ALIKE
+    return found

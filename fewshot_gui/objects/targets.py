@@ -31,6 +31,11 @@ def patch_centres(grid: Grid) -> Floats:
     return np.indices(grid[::-1], np.float32)[::-1].reshape(2, -1).T + np.float32(0.5)
 
 
+def spreads(boxes: Floats) -> Floats:
+    """Return the standard deviations, across and down, of each box's peak."""
+    return np.maximum(_SPREAD * sides(boxes), _LEAST_SPREAD)
+
+
 def targets(image: BoxedImage, view: View, scale: Scale) -> Targets:
     grid, whole = view.tokens.grid, view.frame.place(as_array(image.boxes))
     boxes = whole.clip(0, np.array(grid * 2, np.float32))
@@ -59,8 +64,7 @@ def targets(image: BoxedImage, view: View, scale: Scale) -> Targets:
 def _peaks(boxes: Floats, grid: Grid) -> tuple[Floats, NDArray[np.int64]]:
     """Return the height of the highest box's Gaussian at each patch, and which box that is."""
     heat, owner = np.zeros(grid[::-1], np.float32), np.zeros(grid[::-1], np.int64)
-    spreads = np.maximum(_SPREAD * sides(boxes), _LEAST_SPREAD)
-    for index, (centre, spread) in enumerate(zip(centres(boxes), spreads, strict=True)):
+    for index, (centre, spread) in enumerate(zip(centres(boxes), spreads(boxes), strict=True)):
         start, end = np.clip([np.floor(centre - 3 * spread), np.ceil(centre + 3 * spread)], 0, grid).astype(
             int
         )

@@ -7,11 +7,13 @@ import numpy as np
 from fewshot_gui.objects.geometry import match
 from fewshot_gui.objects.records import COUNTED, Floats
 
-USUAL = 0.4
+USUAL = 0.22
 
 _CANDIDATES = np.linspace(0.1, 0.8, 71)
 _BLUR = 0.04  # of a score, so that no single box decides
-_PULL = 6.0  # boxes lost for each squared unit of distance from the usual threshold
+_ENSEMBLE = 0.85  # the ensemble averages away a lone member's false alarms, and so needs a lower threshold
+_TRUST = 50  # the number of boxes that weigh as much as the usual threshold
+_HIGHEST = 1.5  # a score, which exceeds 1 where the votes are more than a whole object's
 
 
 def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]]) -> float:
@@ -22,9 +24,9 @@ def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]]) -> float:
     hits = np.concatenate([match(found, true) >= 0 for found, _, true in trials])
     counted = 1 / (1 + np.exp((_CANDIDATES[:, None] - scores) / _BLUR))
     f1 = 2 * (counted @ hits) / (counted.sum(1) + total)
-    return float(_CANDIDATES[(f1 - _PULL * (_CANDIDATES - USUAL) ** 2 / total**0.5).argmax()])
+    return float((total * _ENSEMBLE * _CANDIDATES[f1.argmax()] + _TRUST * USUAL) / (total + _TRUST))
 
 
 def rescale(scores: Floats, threshold: float) -> Floats:
     """Return scores in the same order, with `threshold` moved to `COUNTED`."""
-    return np.interp(scores, [0, threshold, 1], [0, COUNTED, 1]).astype(np.float32)
+    return np.interp(scores, [0, threshold, 0.9, _HIGHEST], [0, COUNTED, 0.98, 1]).astype(np.float32)

@@ -18,7 +18,7 @@ from fewshot_gui.objects.records import Floats
 from fewshot_gui.objects.scale import Grid, Scale
 from fewshot_gui.progress import Report
 
-BLOCKS = (5, 9)
+BLOCKS = (3, 9)  # one for edges and texture, and one for what things are
 
 _STEP = 0.36  # standard deviations; sixteen such steps round a normal variable with the least error
 _CACHE_SHARE = 0.5  # of the cache's limit; beyond it, tokens are computed and not kept
@@ -42,9 +42,10 @@ class Tokens:
     def grid(self) -> Grid:
         return self.codes.shape[1], self.codes.shape[0]
 
-    def values(self) -> Floats:
-        """Return the tokens, shape [R, C, D]."""
-        codes = np.concatenate([self.codes & 15, self.codes >> 4], -1)
+    def values(self, patches: NDArray[np.int64] | slice = slice(None)) -> Floats:
+        """Return the tokens of some patches, numbered row by row, or of all: shape [T, D]."""
+        packed = self.codes.reshape(-1, self.codes.shape[-1])[patches]
+        codes = np.concatenate([packed & 15, packed >> 4], -1)
         return np.asarray(codes * self.step + (self.mean - 7.5 * self.step))
 
 

@@ -1,5 +1,6 @@
 """What the head learns from: the levels of each boxed image, and zoomed and turned crops of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,15 +8,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.objects.geometry import areas, as_array, centres
+from fewshot_gui.objects.parallel import in_parallel
 from fewshot_gui.objects.records import BoxedImage, Floats
 from fewshot_gui.objects.scale import LARGEST, Grid, Scale
-from fewshot_gui.objects.tokens import Tokens, resize
+from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore, resize
+from fewshot_gui.progress import Progress, Report
 
 _CROP = 18  # patches a side
 _ZOOM = 0.6  # octaves, either way
 _STRETCH = 0.15  # octaves, either way
 _GAIN = 0.3  # octaves of contrast, either way
 _TINT = 16  # of 255, either way
+_CROPS_A_JOB = 6
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,33 @@ class Frame:
 class View:
     frame: Frame
     tokens: Tokens
+
+
+def make_views(
+    pictures: Mapping[BoxedImage, Picture], scale: Scale, crops: int, store: TokenStore, report: Report
+) -> dict[BoxedImage, list[View]]:
+    """Return the views of each image: its levels, finest first, and then its share of `crops`."""
+    shares = np.sqrt([len(image.boxes) + len(image.deleted) + 1 for image in pictures])
+    counts = np.diff(np.round(crops * shares.cumsum() / max(shares.sum(), 1)), prepend=0).astype(int).tolist()
+    jobs = [(image, 0) for image in pictures]
+    for image, count in zip(pictures, counts, strict=True):
+        jobs += [(image, min(left, _CROPS_A_JOB)) for left in range(count, 0, -_CROPS_A_JOB)]
+
+    def run(seed: int) -> list[View]:
+        image, count = jobs[seed]
+        picture, random = pictures[image], np.random.default_rng(seed)
+        own = scale.for_example(as_array(image.boxes), picture.size)
+        if not count:
+            return [View(Frame(x.grid, level), x) for level, x in enumerate(store.pyramid(picture, own))]
+        pixels = picture.pixels(own)
+        frames = [random_frame(image, picture.size, own, random) for _ in range(count)]
+        return [View(frame, store.compute(recolour(frame.cut(pixels), random))) for frame in frames]
+
+    views: dict[BoxedImage, list[View]] = {image: [] for image in pictures}
+    for done, made in enumerate(in_parallel(run, range(len(jobs)))):
+        views[jobs[done][0]] += made
+        report(Progress("Learning the boxes", done + 1, len(jobs), "step"))
+    return views
 
 
 def random_frame(
