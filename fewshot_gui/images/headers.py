@@ -50,6 +50,13 @@ def _fill(header: np.void, size: tuple[int, int], metadata: Metadata) -> None:
     header["captured"] = metadata.captured or np.nan
 
 
+def read_orientation(source: Path) -> object:
+    """Return EXIF's number for how a file's pixels are turned, or None."""
+    with suppress(Exception), Image.open(source, formats=FORMATS) as file:
+        return read_metadata(file).orientation
+    return None
+
+
 def _read_exif(exif: Image.Exif, header: np.void) -> None:
     inner, gps = exif.get_ifd(ExifTags.IFD.Exif), exif.get_ifd(ExifTags.IFD.GPSInfo)
     make, model = _text(exif.get(_TAGS.Make)), _text(exif.get(_TAGS.Model))

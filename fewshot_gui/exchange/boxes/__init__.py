@@ -1,0 +1,1 @@
+"""Boxes in other tools' formats, one format a file: COCO, Pascal VOC, YOLO and MegaDetector."""
