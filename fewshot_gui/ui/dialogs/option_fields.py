@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QLineEdit, QWidget
 
@@ -14,7 +14,7 @@ from fewshot_gui.ui.widgets import button, fill
 
 class Field(NamedTuple):
     widget: QWidget
-    value: Callable[[], object]  # None for the option's default
+    value: Callable[[], Any]  # None for the option's default
 
 
 def field_for(option: Option, snapshot: Snapshot) -> Field:
