@@ -35,7 +35,7 @@ class DetectorFit(Fit):
 
     @staticmethod
     def key(given: TrainingSet) -> object:
-        return Fit.key(given), np.array(given.no).tobytes(), given.boxes
+        return Fit.key(given), given.boxes
 
     def _fit(self, heads: Heads, last: Fit | None) -> None:
         self._heads = heads

@@ -15,10 +15,12 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.contract import Classifier, Method, Support
+from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
+from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Rows, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Mark, Mask, Rows, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
@@ -75,6 +77,7 @@ class Fit:
     """
 
     classifier: Classifier
+    _of_examples: Classifier  # the same, before it learned from the noes
 
     def __init__(
         self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: "Fit | None"
@@ -85,6 +88,7 @@ class Fit:
         labels = torch.from_numpy(self.classes.searchsorted(given.yes.classes))
         self._width = given.score_width
         self._by_point = Scores.none(0, self._width)
+        self._ruled_out = self._noes_by_point()
         with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
             self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
             self._fit(heads, last)
@@ -92,18 +96,32 @@ class Fit:
     @staticmethod
     def key(given: TrainingSet) -> object:
         """Return a value that is equal for training sets that give the same fit."""
-        return given.class_count, given.exclusive, np.array(given.yes).tobytes(), given.words, given.names
+        return _key_of_examples(given), np.array(given.no).tobytes()
 
     def _fit(self, heads: Heads, last: "Fit | None") -> None:
         """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
         space = self.prepared.space
-        if self.given.words:
+        if last and _key_of_examples(last.given) == _key_of_examples(self.given):
+            self._of_examples, self.support = last._of_examples, last.support
+        elif self.given.words:
             texts = [self.given.words.get(each, self.given.names[each]) for each in self.classes.tolist()]
             matches = self.prepared.matches(texts)
-            self.classifier, self.support = heads.words.fit(heads.method, space, self.support, matches)
+            self._of_examples, self.support = heads.words.fit(heads.method, space, self.support, matches)
         else:
-            previous = last.classifier if last and len(self.support.labels) >= _WORTH_UPDATING else None
-            self.classifier = heads.method.refit(space, self.support, previous)
+            previous = last._of_examples if last and len(self.support.labels) >= _WORTH_UPDATING else None
+            self._of_examples = heads.method.refit(space, self.support, previous)
+        self.classifier = self._with_noes(self._of_examples)
+
+    def _with_noes(self, classifier: Classifier) -> Classifier:
+        """Return the classifier after it has learned from a sample of the images that have only noes."""
+        no = self.given.no
+        slots = np.setdiff1d(no.slots[np.isin(no.classes, self.classes)], self.given.yes.slots)
+        if not len(slots):
+            return classifier
+        points = self.prepared.points_of(slots)
+        chosen = sample_order(points)[:MOST_REJECTED]
+        rejected = self._rejected(self.prepared.index(slots[chosen.numpy()]))
+        return learn_rejections(classifier, self.support, points[chosen], torch.from_numpy(rejected))
 
     def queries(self, bags: Tensor) -> Tensor:
         """Return [n, V, E] bags of views as the classifier takes them."""
@@ -134,28 +152,32 @@ class Fit:
         """Score every point that this fit has not scored yet, and keep the result for `scores`."""
         known = self._by_point
         if blocks := self.prepared.blocks(len(known.nearest)):
-            raw = (self.classifier.score(self.queries(block)) for block in blocks)
-            new = (self._summarise(each.logits, each.novelty) for each in raw)
+            starts = np.cumsum([len(known.nearest), *map(len, blocks)])
+            places = map(np.arange, starts, starts[1:])
+            new = (self._summarise(*self._score(*each)) for each in zip(blocks, places, strict=True))
             self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
 
-    def scores(self, slots: Slots, answers: Answers) -> Scores:
-        """Return the scores of some images. `answers` names them by their places in `slots`."""
+    def scores(self, slots: Slots) -> Scores:
+        """Return the scores of some images."""
         known, index = self._by_point, self.prepared.index(slots)
         kept = (index >= 0) & (index < len(known.nearest))
-        kept[self._ruled_out(answers).rows] = False
         scores, rows = Scores.none(len(slots), self._width), np.flatnonzero(kept)
         scores.put(rows, known.at(index[rows]))
         with one_thread():
-            for rows, logits, novelty in self._classify(np.where(kept, -1, slots), answers):
+            for rows, logits, novelty in self._classify(np.where(kept, -1, slots)):
                 scores.put(rows, self._summarise(logits, novelty))
         return scores
 
-    def logits(self, slots: Slots, answers: Answers) -> Floats:
+    def logits(self, slots: Slots) -> Floats:
         """Return the [n, K] logits behind `scores`, NaN for an image that has no point."""
         found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
-        for rows, logits, _ in self._classify(slots, answers):
+        for rows, logits, _ in self._classify(slots):
             found[rows] = logits.numpy()
         return found
+
+    def class_probabilities(self, slots: Slots) -> Floats:
+        """Return the [n, K] probabilities, or zeros for an image with no point or a no to every class."""
+        return self.probabilities(torch.from_numpy(self.logits(slots))).nan_to_num().numpy()
 
     def distances(self, slots: Slots) -> Floats:
         """Return the [n, K] distances to the classes, NaN for an image that has no point."""
@@ -168,18 +190,34 @@ class Fit:
         """Return the points of the examples, or a bounded number of means that stand for them."""
         return Centres.of(self.prepared.space, self.support).points.numpy()
 
-    def _ruled_out(self, answers: Answers) -> Answers:
-        """Return the noes that change the other classes' probabilities: none, if classes are independent."""
-        no = answers.rejected()
-        return no.where(np.isin(no.classes, self.classes) & self.given.exclusive)
+    def _noes_by_point(self) -> Answers:
+        """Return the noes that rule a class out, by place among the bags and by column.
 
-    def _classify(self, slots: Slots, answers: Answers) -> Iterator[tuple[Rows, Tensor, Tensor]]:
-        """Yield places in `slots` with their logits and novelty. A class that is ruled out has -inf."""
-        ruled_out = self._ruled_out(answers)
+        None does where classes are independent, since a no then changes no other class's probability.
+        """
+        no = self.given.no
+        kept = np.isin(no.classes, self.classes) & self.given.exclusive
+        places, columns = self.prepared.index(no.slots[kept]), self.classes.searchsorted(no.classes[kept])
+        marks = np.full(len(places), Mark.REJECTED, np.int8)
+        return Answers(places, columns.astype(np.int16), marks).where(places.argsort())
+
+    def _rejected(self, places: Rows) -> Mask:
+        """Return which columns are ruled out for the bags at some places, shape [n, K]."""
+        rejected, no = np.zeros((len(places), len(self.classes)), bool), self._ruled_out.at(places)
+        rejected[no.rows, no.classes] = True
+        return rejected
+
+    def _score(self, bags: Tensor, places: Rows) -> tuple[Tensor, Tensor]:
+        """Return the logits and novelty of the bags at some places. A class that is ruled out has -inf."""
+        raw = self.classifier.score(self.queries(bags))
+        if len(self._ruled_out.rows):
+            raw.logits.numpy()[self._rejected(places)] = -np.inf
+        return raw.logits, raw.novelty
+
+    def _classify(self, slots: Slots) -> Iterator[tuple[Rows, Tensor, Tensor]]:
+        """Yield places in `slots` with their logits and novelty."""
         for rows, bags in self.prepared.chunks(slots):
-            raw, no = self.classifier.score(self.queries(bags)), ruled_out.at(rows)
-            raw.logits.numpy()[no.rows, self.classes.searchsorted(no.classes)] = -np.inf
-            yield rows, raw.logits, raw.novelty
+            yield rows, *self._score(bags, self.prepared.index(slots[rows]))
 
     def _summarise(self, logits: Tensor, novelty: Tensor) -> Scores:
         probabilities, best = self.probabilities(logits).numpy(), logits.numpy().argmax(1)
@@ -189,3 +227,7 @@ class Fit:
             kept[:, self.classes] = probabilities
         nearest = np.where(np.isnan(confidence), np.int16(NO_CLASS), self.classes[best])
         return Scores(nearest, confidence, novelty.numpy(), kept)
+
+
+def _key_of_examples(given: TrainingSet) -> object:
+    return given.class_count, given.exclusive, np.array(given.yes).tobytes(), given.words, given.names

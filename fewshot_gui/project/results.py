@@ -99,7 +99,7 @@ class Results(Sequence[Prediction]):
 
     def logits(self, rows: Rows) -> Floats | None:
         """Return the logits of some rows, by column of the fit, or None without a fit."""
-        return self.fit.logits(self.slots[rows], self._answers.at(rows)) if self.fit else None
+        return self.fit.logits(self.slots[rows]) if self.fit else None
 
     def sequences_of(self, slots: Slots) -> NDArray[np.int64]:
         """Return the sequence of the image in each slot. One that is in none has a number of its own."""
@@ -173,7 +173,7 @@ class Results(Sequence[Prediction]):
 
     def _predict(self, rows: slice | Rows, answers: Answers) -> Predictions:
         slots, no_image, width = self.slots[rows], self._no_image[rows], self.training_set.score_width
-        scores = self.fit.scores(slots, answers) if self.fit else Scores.none(len(slots), width)
+        scores = self.fit.scores(slots) if self.fit else Scores.none(len(slots), width)
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
         np.maximum(predictions.status, no_image, out=predictions.status)
         return predictions

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
 from fewshot_gui.items.column import NO_VALUE
-from fewshot_gui.prediction.predictions import Answers, Mark, Mask, Rows
+from fewshot_gui.prediction.predictions import Mark, Mask, Rows
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.labelling import count_images
@@ -29,7 +29,6 @@ Level = Literal["class", "group"]
 _MOST_RECORDS = 1_000_000
 _LEAST_KEPT = 0.02  # of the probabilities, so that N x C of them need little memory
 _CHUNK = 16_384
-_NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0, np.int16), np.empty(0, np.int8))
 
 
 @dataclass(frozen=True)
@@ -211,7 +210,7 @@ class Shares:
             if not fit:
                 continue
             for rows in np.array_split(own, len(own) // _CHUNK + 1):
-                logits = fit.logits(slots[rows], _NO_ANSWERS)
+                logits = fit.logits(slots[rows])
                 found = softmax(logits, 1) if fit.given.exclusive else expit(logits)
                 places, columns = np.nonzero(found >= _LEAST_KEPT)
                 entries.append((found[places, columns], rows[places], fit.classes[columns]))

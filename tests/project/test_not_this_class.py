@@ -52,17 +52,35 @@ def test_rejected_classes_are_never_offered_again_until_none_is_left(project):
 
 
 @whole_only
-def test_confidence_is_shared_out_among_the_remaining_classes_and_nothing_else_changes(project):
-    everything, first = list(project.predictions()), least_sure(project)
-    results, row = project.pipeline.results(), everything.index(first)
-    second = sorted(softmax(results.logits(np.array([row]))[0]))[-2]
+def test_confidence_is_shared_out_among_the_remaining_classes_without_a_new_fit_to_the_examples(project):
+    first, results = least_sure(project), project.pipeline.results()
+    row = list(project.predictions()).index(first)
     project.reject(first.path, first.label)
-    now, later = list(project.predictions()), project.pipeline.results()
-    assert now[row].confidence == pytest.approx(second / (1 - first.confidence), rel=1e-3)
-    assert now[:row] + now[row + 1 :] == everything[:row] + everything[row + 1 :]
-    assert later.fit is results.fit
+    later = project.pipeline.results()
+    logits = later.logits(np.array([row]))[0]
+    assert logits[project.classes.index(first.label)] == -np.inf
+    assert later[row].confidence == pytest.approx(softmax(logits).max(), rel=1e-3)
+    assert later.fit.classifier.classifier is results.fit.classifier
     visible = later.predictions_of(np.array([row + 1, row]))
     np.testing.assert_array_equal(visible.marks(), later.predictions.marks(np.array([row + 1, row])))
+
+
+def test_noes_move_other_images_of_their_kind_and_undo_moves_them_back(demo, kinds, tmp_path):
+    (name, own), (_, strangers) = list(kinds.items())[:2]
+    with Project.create(tmp_path / "default.fewshot", demo[0]) as project:
+        project.embed()
+        project.label_many({each: paths[:2] for each, paths in kinds.items() if paths is not strangers})
+        project.label(strangers[:1], name)  # a mistake, which draws its kind into the class
+
+        def taken(paths):
+            return [project.prediction(path).label == name for path in paths]
+
+        before, everything = taken(strangers[5:]), list(project.predictions())
+        project.reject(strangers[1:5], name)
+        assert sum(taken(strangers[5:])) < sum(before)
+        assert all(taken(own))
+        project.undo()
+        assert list(project.predictions()) == everything
 
 
 @whole_only
