@@ -20,6 +20,7 @@ from fewshot_gui.project.api.labels import LabelMethods
 from fewshot_gui.project.api.metadata import MetadataMethods
 from fewshot_gui.project.api.model import ModelMethods
 from fewshot_gui.project.api.objects import ObjectMethods
+from fewshot_gui.project.api.pages import PageMethods
 from fewshot_gui.project.api.review import ReviewMethods
 from fewshot_gui.project.api.shares import ShareMethods
 from fewshot_gui.project.api.tags import TagMethods
@@ -38,6 +39,7 @@ class Project(
     MetadataMethods,
     ModelMethods,
     ObjectMethods,
+    PageMethods,
     ReviewMethods,
     ShareMethods,
     TagMethods,

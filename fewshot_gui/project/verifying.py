@@ -1,0 +1,186 @@
+"""The pages by which a person verifies a folder, as rows of a project."""
+
+import weakref
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewshot_gui.index.catalog import short_digests
+from fewshot_gui.prediction.predictions import (
+    ALL,
+    Answers,
+    Floats,
+    Mark,
+    Mask,
+    Predictions,
+    Rows,
+    Status,
+    not_asked,
+)
+from fewshot_gui.prediction.training_set import Slots
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.results import Results
+from fewshot_gui.review.page_odds import PageOdds
+from fewshot_gui.review.pages import PRICES, Candidates
+
+MAX_PAGE = 1000  # images
+_MOST_PAIRS = 1_000_000  # of an image and a class, among which a page is chosen
+_MOST_IMAGES = 10_000
+_MOST_COMPARED = 4000  # examples, and as many noes
+_REFIT_AFTER = 0.1  # new answers, as a share of the examples, or of a full batch if that is less
+
+
+class Question(NamedTuple):
+    """Some images, and the class that they are taken for. With no class, they are to be named."""
+
+    name: str | None
+    rows: Rows
+    mostly_right: bool = True
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Distinct open images, scored by one fit."""
+
+    candidates: Candidates
+    rows: Rows
+    slots: Slots  # in ascending order
+    classes: Rows  # by column
+    names: list[str]  # by column
+    batches: int  # how many such it takes to hold every open image
+    examples: int
+    version: object  # the pipeline's
+
+
+class Verifier:
+    """Chooses pages within a batch of the folder, which it scores again only when there is enough to learn.
+
+    It keeps no record of what it has offered: an image is open to a class until it has an answer for it.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._odds = PageOdds()
+        self._batch: _Batch | None = None
+        self._context: object = None  # all that the batch depends on, but for its own answers
+        self._turn = 0
+
+    def next_page(
+        self,
+        size: int,
+        prices: Sequence[float] = PRICES,
+        skipped: Collection[int] = (),
+        other_than: str | None = None,
+    ) -> Question | None:
+        """Return the best page, or None if none is worth its price. It may leave out rows and a class."""
+        self._pipeline.sync()
+        if not self._follow_answers():
+            self._start_batch()
+        tried = 0
+        while batch := self._batch:
+            hidden = np.isin(batch.slots, self._pipeline.images.catalog.slots[list(skipped)])
+            column = batch.names.index(other_than) if other_than in batch.names else None
+            if choice := batch.candidates.choose(size, prices, hidden, column):
+                return Question(batch.names[choice.column], batch.rows[choice.places], choice.mostly_right)
+            tried += batch.version == self._pipeline.version  # only the latest fit may say that none is left
+            if other_than or tried >= batch.batches:
+                break
+            self._start_batch()
+        return None
+
+    def _follow_answers(self) -> bool:
+        """Give the batch its new answers. Return False if it is out of date."""
+        if not (batch := self._batch) or self._context != self._context_of(batch, answers := self._answers()):
+            return False
+        candidates, (yes, no) = batch.candidates, self._masks(batch, answers)
+        if (candidates.yes & ~yes).any() or (candidates.no & ~no).any():
+            return False
+        candidates.take_answers(yes, no)
+        return candidates.news <= _REFIT_AFTER * min(batch.examples, _MOST_IMAGES)
+
+    def _start_batch(self) -> None:
+        results, self._batch = self._pipeline.results(), None
+        if not (fit := results.fit):
+            return
+        answers, given, classes = self._answers(), results.training_set, fit.classes.astype(np.int64)
+        rows = _open_rows(results, answers)
+        batches = -(-len(rows) // min(_MOST_IMAGES, _MOST_PAIRS // len(classes)))
+        if not batches:
+            return
+        self._turn += 1
+        rows = rows[self._turn % batches :: batches]
+        slots = results.slots[rows := rows[results.slots[rows].argsort()]]
+
+        def points_of(some: Slots) -> Floats:
+            return fit.prepared.points_of(some).numpy()
+
+        examples = np.bincount(given.yes.classes, minlength=given.class_count)[classes]
+        candidates = Candidates(
+            fit.class_probabilities(slots), points_of(slots), self._odds, examples, exclusive=given.exclusive
+        )
+        for is_yes, pairs in ((True, given.yes), (False, given.no)):
+            most = _MOST_COMPARED // (len(classes) // 4 + 1)  # of a class: few have that many
+            for column, index in enumerate(classes.tolist()):
+                own = pairs.of_class(index)
+                candidates.compare_with(column, points_of(own[:: len(own) // most + 1]), yes=is_yes)
+        names, version = results.fitted_classes, self._pipeline.version
+        batch = _Batch(candidates, rows, slots, classes, names, batches, len(given.yes.slots), version)
+        candidates.yes, candidates.no = self._masks(batch, answers)
+        self._batch, self._context = batch, self._context_of(batch, answers)
+
+    def _answers(self) -> Answers:
+        return self._pipeline.images.answers.answers(self._pipeline.store.state)
+
+    def _places(self, batch: _Batch, answers: Answers) -> tuple[Rows, Rows, Mask]:
+        """Return each answer's place and column in the batch, and whether it has those."""
+        slots = self._pipeline.images.catalog.slots[answers.rows]
+        places = batch.slots.searchsorted(slots).clip(max=len(batch.slots) - 1)
+        columns = batch.classes.searchsorted(answers.classes).clip(max=len(batch.classes) - 1)
+        return places, columns, (batch.slots[places] == slots) & (batch.classes[columns] == answers.classes)
+
+    def _masks(self, batch: _Batch, answers: Answers) -> tuple[Mask, Mask]:
+        """Return the batch's [n, C] yeses and noes."""
+        places, columns, inside = self._places(batch, answers)
+        yes, no = masks = np.zeros((2, *batch.candidates.yes.shape), bool)
+        masks[(answers.marks[inside] == Mark.REJECTED).astype(int), places[inside], columns[inside]] = True
+        return yes, no
+
+    def _context_of(self, batch: _Batch, answers: Answers) -> object:
+        pipeline = self._pipeline
+        state, images, others = pipeline.store.state, pipeline.images, ~self._places(batch, answers)[2]
+        model = pipeline.predictor, pipeline.predictor.prepared, state.multi_label, state.ordered_classes()
+        outside = np.count_nonzero(~images.answers.examples["has_file"])
+        return model, images.catalog, outside, [each.tobytes() for each in answers.where(others)]
+
+
+def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:
+    """Return which rows a person has yet to finish, or to answer for one class."""
+    mask = predictions.unanswered(rows)
+    if predictions.exclusive:  # an image with a no to every class still needs a name
+        mask |= predictions.status[rows] == Status.UNKNOWN
+    return mask if index is None else mask & not_asked(predictions.marks(rows)[:, index])
+
+
+_VERIFIERS: weakref.WeakKeyDictionary[Pipeline, Verifier] = weakref.WeakKeyDictionary()
+
+
+def verifier_of(pipeline: Pipeline) -> Verifier:
+    """Return the one verifier of an open project, which lives as long as that does."""
+    return _VERIFIERS.setdefault(pipeline, Verifier(weakref.proxy(pipeline)))
+
+
+def _open_rows(results: Results, answers: Answers) -> Rows:
+    """Return one row for each content that the fit could ask about, in order of digest."""
+    assert results.fit
+    if results.rule.exclusive:
+        settled = np.isin(np.arange(len(results)), answers.rows[answers.marks != Mark.REJECTED])
+    else:
+        answered = answers.rows[np.isin(answers.classes, results.fit.classes)]
+        settled = np.bincount(answered, minlength=len(results)) == len(results.fit.classes)
+    rows = np.flatnonzero(
+        ~settled & results.catalog.present & (results.fit.prepared.index(results.slots) >= 0)
+    )
+    distinct: Rows = rows[np.unique(short_digests(results.catalog.digests)[rows], return_index=True)[1]]
+    return distinct
