@@ -32,6 +32,7 @@ from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.state.bins import Kind
 from fewshot_gui.ui.state.settings import THEMES
 
@@ -121,10 +122,19 @@ def _open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> 
 
 
 def _confirm_page(c: Context) -> None:
-    if (page := c.panels.view(ToReview)).isVisible() and not c.panels.viewer.isVisible():
+    if c.panels.viewer.isVisible():
+        c.project.say("The page is behind this image. Press Esc to see it, then confirm it.")
+    elif isinstance(page := c.panels.pages.currentWidget(), ToReview | Verify):
         page.confirm_page()
     else:
-        c.project.say("A whole page is confirmed in To review, while all of it is in sight.")
+        c.project.say("This tab has no pages. Label > Verify by the Page confirms a page at a time.")
+
+
+def _flip_page(c: Context) -> None:
+    if (page := c.panels.view(Verify)).isVisible() and page.grid.name:
+        page.flip()
+    else:
+        c.project.say("Only a page of one class, on the Verify tab, can be flipped.")
 
 
 def _remove_adaptation(c: Context) -> None:
@@ -232,6 +242,8 @@ MENUS: dict[str, Sequence[Entry]] = {
             when=lambda c: not c.project.snapshot.multi_label,
         ),
         Action("Re&view Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
+        Action("Verif&y by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
+        Action("&Flip Page", _flip_page, ("Ctrl+I",)),
         Action("A&udit…", lambda c: audit(c.project)),
     ),
     "&Class": (

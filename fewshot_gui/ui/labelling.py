@@ -103,13 +103,16 @@ def confirm_selection(project: ProjectState) -> None:
 
 
 def confirm(project: ProjectState, rows: Rows) -> bool:
-    """Confirm the predictions that the user has seen. Return False if some were too new for that."""
+    """Confirm the predictions that the user has seen. Return False if some were left as unseen."""
     if not screen_is_steady(project):
         return False
     predictions = project.snapshot.predictions
     too_new = project.screen.just_changed(rows, predictions)
-    left = f"Left {count(int(too_new.sum()), 'prediction')} that had just changed" if too_new.any() else ""
-    rows = rows[~too_new]
+    seen = project.screen.was_seen(rows) | (rows == project.selection.current)
+    unseen = ~seen & ~too_new & predictions.unanswered(rows)
+    reasons = (too_new, "prediction", "had just changed"), (unseen, "image", "had not been on screen")
+    left = ". ".join(f"Left {count(int(m.sum()), what)} that {why}" for m, what, why in reasons if m.any())
+    rows = rows[~too_new & ~unseen]
     yes, no = shown_answers(project.snapshot, rows)
     if images := len(np.union1d(yes[0], no[0])):
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
@@ -118,7 +121,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
             _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
         )
         _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
-    elif left or not (predictions.status[rows] == Status.CONFIRMED).any():
+    elif left or len(rows) != 1 or predictions.status[rows[0]] != Status.CONFIRMED:
         project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
     return not left
 

@@ -1,7 +1,7 @@
 """Draws what every view shares: class badges, captions and thumbnails."""
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPixmap
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.records import NO_CLASS, Example, Floats, Mark, Marks, Snapshot, Status
@@ -198,14 +198,21 @@ def percent(confidence: float) -> str:
     return f"{min(confidence, 0.99):.0%}"
 
 
+def thumbnail_of(
+    project: ProjectState, image: int | Example, side: int, *, cropped: bool = False
+) -> QImage | None:
+    """Return a row's or an example's thumbnail for `side` device pixels, or start to load it."""
+    path = image.path if isinstance(image, Example) else project.snapshot.listing.paths[image]
+    outside = isinstance(image, Example) and image.row is None
+    return project.thumbnails.get(ThumbnailKey(path, outside, side, cropped))
+
+
 def draw_thumbnail(
     painter: QPainter, area: QRect, project: ProjectState, image: int | Example, *, cropped: bool = False
 ) -> None:
     """Draw a row's or an example's thumbnail in a square, or a placeholder while it loads."""
     ratio = painter.device().devicePixelRatioF()
-    path = image.path if isinstance(image, Example) else project.snapshot.listing.paths[image]
-    outside = isinstance(image, Example) and image.row is None
-    picture = project.thumbnails.get(ThumbnailKey(path, outside, round(area.width() * ratio), cropped))
+    picture = thumbnail_of(project, image, round(area.width() * ratio), cropped=cropped)
     if picture is None or picture.isNull():
         draw_box(painter, area, 4, colours().hover)
         if picture is not None:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
+from fewshot_gui.ui.next_step import NextStep
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
@@ -22,6 +23,7 @@ from fewshot_gui.ui.widgets import stack
 VIEWS = (
     "panels.browser:Browser",
     "review.to_review:ToReview",
+    "review.verify:Verify",
     "review.unknown:Unknown",
     "review.repeats:Repeats",
     "plots.map:MapPage",
@@ -46,6 +48,7 @@ class ProjectPanels(QWidget):
         self.browser = self.view(Browser)
         self.inspector = Inspector(project)
         self.status = StatusLine(project)
+        self.next_step = NextStep(project)
         self.adapting = AdaptStrip(project)
 
         self.pages = QTabWidget()
@@ -59,7 +62,7 @@ class ProjectPanels(QWidget):
         self._splitter.setStretchFactor(1, 1)
         longest = max((len(each.name) for each in project.snapshot.classes), default=0)
         self._splitter.setSizes([min(max(226, 110 + 8 * longest), 330), 500, 304])
-        stack(self, self.problem_banner, (self._splitter, 1), self.adapting, self.status)
+        stack(self, self.problem_banner, (self._splitter, 1), self.adapting, self.next_step, self.status)
         self.viewer = Viewer(project, self)
         if not project.snapshot.is_taught:
             self.show_view(Unknown)

@@ -30,7 +30,7 @@ def test_a_key_corrects_moves_on_and_is_undone_and_redone(labeller):
 
 def test_enter_confirms_what_is_shown_as_one_step_and_delete_removes(labeller):
     before = {each: labeller.verdict(each) for each in labeller.shown}
-    labeller.press("Ctrl+A", "Return")
+    labeller.press(*["PgDown"] * 4, "Ctrl+A", "Return")
     for path, (_, name) in before.items():
         assert name is None or labeller.verdict(path) == ("confirmed", name)
     labeller.press("Ctrl+Z")

@@ -19,6 +19,7 @@ def stop_seeing(labeller, monkeypatch):
 
     def stop():
         labeller.project.screen = screen.ScreenChanges()
+        labeller.project.screen.show(labeller.grid.visible_rows())
         monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
 
     return stop

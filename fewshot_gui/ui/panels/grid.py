@@ -129,6 +129,13 @@ class Grid(Tiles):
         else:
             event.ignore()
 
+    def _report_visible(self) -> None:
+        super()._report_visible()
+        if self.isVisible():
+            middles = [self.tile_area(position).center() for position in self._visible()]
+            in_sight = np.array([self.viewport().rect().contains(each) for each in middles], bool)
+            self._project.screen.show(self.visible_rows()[in_sight])
+
     def _position_of(self, row: int | None) -> int | None:
         if row is None:
             return None

@@ -39,7 +39,7 @@ class ToReview(GridPage):
         fill(self.header, self.check_examples, check, skip, self._confirm)
 
     def confirm_page(self) -> None:
-        labelling.confirm(self.project, self.grid.visible_rows())
+        labelling.confirm(self.project, self.grid.rows)
 
     def skip(self) -> None:
         self._skipped = np.union1d(self._skipped, self._unanswered())
@@ -54,13 +54,8 @@ class ToReview(GridPage):
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "listing" in fields:
             self._skipped, self._suspects = map(self.project.follow, (self._skipped, self._suspects))
-        self._enable_confirming()
         relabelled_elsewhere = "classes" in fields and not self.isVisible()
         return relabelled_elsewhere or ("predictions" in fields and not len(self._unanswered()))
-
-    def _enable_confirming(self) -> None:
-        yes, no = labelling.shown_answers(self.project.snapshot, self.grid.rows)
-        self._confirm.setEnabled(len(yes[0]) + len(no[0]) > 0)
 
     def _unanswered(self) -> Rows:
         return self.grid.rows[self.project.snapshot.predictions.unanswered(self.grid.rows)]
@@ -74,7 +69,6 @@ class ToReview(GridPage):
         self.grid.set_rows(
             rows, "Suggestions appear as the folder is read." if waiting else "No image is left to label."
         )
-        self._enable_confirming()
         if self.isVisible():
             self.project.selection.clear()
             self.grid.go_to(0)

@@ -155,6 +155,8 @@ class ProjectProxy(QObject):
             self._moved = update.moved
             self.screen.rows_renumbered()
             self.selection.follow(update.moved, len(new.listing.paths))
+        elif new.predictions is not old.predictions:
+            self.screen.forget_changed(old.predictions, new.predictions)
         if new.classes is not old.classes:
             places = zip(old.classes, moved_classes(old.classes, new.classes), strict=True)
             self._renamed = {

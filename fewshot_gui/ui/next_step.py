@@ -1,0 +1,100 @@
+"""The line that says what is worth doing next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QHBoxLayout
+
+from fewshot_gui.engine.records import Status
+from fewshot_gui.ui.formatting import count, for_menu, readable
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
+
+_ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
+_TOO_MANY_TO_SEE = 20_000  # images
+
+
+@dataclass(frozen=True)
+class Step:
+    """One piece of advice. It is asked after every change of the snapshot, so it must be quick."""
+
+    advice: Callable[[ProjectState], str | None]  # a sentence, or None while it does not apply
+    action: str = ""  # the title of the menu action that its button runs, without "&"
+
+
+def _add_examples(project: ProjectState) -> str | None:
+    if project.snapshot.is_taught or not len(project.snapshot.listing.paths):
+        return None
+    return "Drag a few images of one kind to the left, to start a class."
+
+
+def _add_second_class(project: ProjectState) -> str | None:
+    classes = project.snapshot.classes
+    if len(classes) != 1 or len(classes[0].examples) >= _ENOUGH_PER_CLASS or not project.counts.open:
+        return None
+    return "Start a class for each other kind, or add more examples of this one."
+
+
+def _review(project: ProjectState) -> str | None:
+    classes = project.snapshot.classes
+    wanted = min(_ENOUGH_PER_CLASS * len(classes), _ENOUGH) - sum(len(each.examples) for each in classes)
+    if (wanted := min(wanted, project.counts.open)) <= 0:
+        return None
+    return f"Label about {count(wanted, 'more suggested image')}. They teach the model most."
+
+
+def _audit(project: ProjectState) -> str | None:
+    if project.counts.by_status[Status.PREDICTED] < _TOO_MANY_TO_SEE:
+        return None
+    return "Audit the predictions, to accept them without looking at each."
+
+
+def _verify(project: ProjectState) -> str | None:
+    if not (project.snapshot.is_taught and project.counts.open):
+        return None
+    return f"Check the {count(project.counts.open, 'remaining image')}, a page at a time."
+
+
+def _export(project: ProjectState) -> str | None:
+    if project.counts.open or not project.counts.answered or project.snapshot.reading.progress:
+        return None
+    return "Every image is answered. Export the labels."
+
+
+STEPS = (
+    Step(_add_examples),
+    Step(_add_second_class),
+    Step(_review, "Review Suggestions"),
+    Step(_audit, "Audit…"),
+    Step(_verify, "Verify by the Page"),
+    Step(_export, "Export…"),
+)
+"""The first step that has advice is shown."""
+
+
+class NextStep(QFrame):
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project, self._action = project, ""
+        self._opening = plain_label("Next", "heading")
+        self.advice = ElidedLabel()
+        self.button = button("", self._run, "quiet")
+        self.setFixedHeight(self.fontMetrics().height() + 14)
+        parts = self._opening, self.advice, self.button, STRETCH
+        fill(QHBoxLayout(self), *parts, margins=(12, 0, 12, 0), spacing=8)
+        project.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        found = ((advice, step.action) for step in STEPS if (advice := step.advice(self._project)))
+        advice, self._action = next(found, ("", ""))
+        self.advice.setText(readable(advice))
+        self.button.setText(for_menu(self._action))
+        self.button.setVisible(bool(self._action))
+        self._opening.setVisible(bool(advice))  # the line itself stays, so that the images hold still
+
+    def _run(self) -> None:
+        action = self._project.window.findChild(QAction, self._action)
+        assert action, self._action
+        action.trigger()
