@@ -78,7 +78,7 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     import fewshot_gui.cli  # noqa: F401 - the command pays for this import
     from fewshot_gui.engine.process import EngineProcess
 
-    process = EngineProcess()
+    process = EngineProcess(opening=True)
     from fewshot_gui.ui.application import open_window
 
     _, window = open_window(process, scratch / "large.fewshot")

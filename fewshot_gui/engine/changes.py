@@ -40,6 +40,8 @@ def moved_rows(old: Listing, new: Listing) -> Rows:
 
 
 def _moved_paths(old: Paths, new: Paths) -> Rows:
+    if old.same_as(new):
+        return np.arange(len(old))
     rows = {path: row for row, path in enumerate(new)}
     return np.fromiter((rows.get(path, -1) for path in old), np.int64, len(old))
 

@@ -10,10 +10,11 @@ _SECONDS_TO_FINISH = 20
 class EngineProcess:
     """A running engine and the pipe to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, opening: bool = False) -> None:
+        """With `opening`, it loads torch only once it has been asked to open a project, and has shown it."""
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(theirs,), daemon=True)
+        self._process = context.Process(target=serve, args=(theirs, opening), daemon=True)
         self._process.start()
         self.pid = self._process.pid
         theirs.close()

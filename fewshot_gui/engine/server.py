@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -31,9 +32,11 @@ from fewshot_gui.engine.messages import (
 )
 from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
+from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.demo import place_demo
-from fewshot_gui.locations import demo_folder
+from fewshot_gui.index.location import project_file_for
+from fewshot_gui.locations import demo_folder, resolved
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.pipeline import Pipeline
@@ -44,20 +47,23 @@ from fewshot_gui.project.snapshot import embedding_status, take_snapshot
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
 _JOB_THREADS = 5
+_IDLE_SECONDS = 10
 _SHORTEST_UPDATE_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
 _UPDATE_INTERVAL_PER_IMAGE = 2e-6
 
 _log = logging.getLogger(__name__)
 
 
-def serve(connection: Connection) -> None:
-    """Answer the window until it sends None or goes away."""
+def serve(connection: Connection, opening: bool) -> None:
+    """Answer the window until it sends None or goes away. With `opening`, its first call is on its way."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
     if hasattr(os, "nice") and (niceness := os.environ.get("FEWSHOT_NICENESS", _NICENESS)).isdecimal():
         os.nice(min(int(niceness), 19))
     start_log()
-    importlib.import_module("torch")
     with contextlib.closing(_Server(connection)) as server, contextlib.suppress(EOFError, ConnectionError):
+        while opening and not server.has_opened:
+            server.step()
+        importlib.import_module("fewshot_gui.prediction.fit")  # and with it torch
         while True:
             server.step()
 
@@ -87,7 +93,13 @@ class _Server:
         self._next_poll = 0.0
         self._sent_version: object = None
         self._sent_time = 0.0
+        self._saved: Snapshot | None = None
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
+
+    @property
+    def has_opened(self) -> bool:
+        """Whether a call to open has been answered."""
+        return self._project > 0 and not self._update_due
 
     def step(self) -> None:
         """Do the one most urgent thing."""
@@ -109,9 +121,13 @@ class _Server:
 
     def close(self) -> None:
         """Close the project, which cancels its jobs."""
-        pipeline, self._pipeline, self._sent, self._visible = self._pipeline, None, None, None
+        pipeline, self._pipeline = self._pipeline, None
+        self._sent = self._saved = self._visible = None
         if pipeline:
+            last = _attempt(0, lambda: pipeline.predictor.prepared and take_snapshot(pipeline)).reply
             pipeline.close()
+            if last:
+                save_snapshot(last, project_version(last.file))
 
     def _listen(self) -> None:
         """Read the pipe on a thread, so that a cancellation also reaches a call on the main thread."""
@@ -207,9 +223,28 @@ class _Server:
         if target := request.target:
             if target == demo_folder():
                 place_demo(target)
+            self._listing = max(self._listing, request.listing)
+            shown = request.shown or self._send_saved(target)
             self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
             self._pipeline.poll()
-            self._sent, self._listing = request.shown, max(self._listing, request.listing)
+            if shown:  # or its predictions would go, and come back
+                self._pipeline.predictor.wait_until_prepared()
+            self._sent = shown
+
+    def _send_saved(self, target: Path) -> Snapshot | None:
+        """Show the project as it last was. Edits wait until it is open."""
+        if saved := load_snapshot(
+            project_file_for(resolved(target)) if target.is_dir() else resolved(target)
+        ):
+            self._listing += 1
+            self._send(Update(self._project, self._listing, changed_fields(None, saved), None, 0))
+        return saved
+
+    def _save_if_idle(self, pipeline: Pipeline) -> None:
+        sent, idle = self._sent, time.monotonic() > self._sent_time + _IDLE_SECONDS
+        if sent and sent is not self._saved and idle and pipeline.predictor.prepared:
+            self._saved = sent
+            self._threads.submit(save_snapshot, sent, project_version(sent.file))
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""
@@ -218,7 +253,9 @@ class _Server:
         if len(pipeline.images.indexer.queue) and time.monotonic() < self._sent_time + interval:
             return False
         same = self._sent and self._sent.reading == embedding_status(pipeline)
-        return not same or self._sent_version != pipeline.version
+        if not (is_due := not same or self._sent_version != pipeline.version):
+            self._save_if_idle(pipeline)
+        return is_due
 
     def _send_visible(self) -> None:
         pipeline, sent, visible = self._pipeline, self._sent, self._visible

@@ -38,6 +38,9 @@ class Paths(Sequence[str]):
             return [self[each] for each in range(len(self))[row]]
         return self._path(range(len(self))[row])
 
+    def same_as(self, other: "Paths") -> bool:
+        return self._buffer == other._buffer and np.array_equal(self._offsets, other._offsets)
+
     def _path(self, row: int) -> str:
         return os.fsdecode(self._buffer[self._offsets[row] : self._offsets[row + 1]])
 

@@ -60,6 +60,10 @@ class Predictor:
             )
             self._collect(wait=wait)
 
+    def wait_until_prepared(self) -> None:
+        """Wait for the first preparation, if it is under way."""
+        self._collect(wait=self.prepared is None)
+
     def fit(self, slots: Slots, given: TrainingSet) -> "Fit | None":
         """Return a fit that can score these slots, or None without a prepared folder, examples or words."""
         if (prepared := self.prepared) is None:

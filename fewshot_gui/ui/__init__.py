@@ -10,7 +10,7 @@ __all__ = ["run", "run_self_test"]
 
 def run(target: Path | None = None) -> int:
     """Open the window, on a folder or a project file if one is given, and return its exit status."""
-    engine = EngineProcess()  # first, so that it loads torch while this process loads Qt
+    engine = EngineProcess(opening=bool(target))  # first, so that it starts while this process loads Qt
     from fewshot_gui.ui.application import open_window
 
     application, window = open_window(engine, target)
