@@ -15,6 +15,7 @@ _VERBS = (
     "open",
     "demo",
     "classify",
+    "find",
     "embed",
     "import",
     "metadata",

@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    _check_destination(arguments.out, overwrite=arguments.overwrite)
+    check_destination(arguments.out, None, overwrite=arguments.overwrite)
     with (
         tempfile.TemporaryDirectory() as scratch,
         Project.create(
@@ -98,9 +98,9 @@ def number_or_folder(text: str) -> float | str:
     return text if text == "folder" else float(text)
 
 
-def _check_destination(out: Path, *, overwrite: bool) -> None:
+def check_destination(out: Path, format: str | None, *, overwrite: bool) -> None:
     """Refuse a bad destination before the reading, which may take an hour."""
-    format_for(out, None)
+    format_for(out, format)
     if out.is_dir() or not out.parent.is_dir():
         raise FewshotError(f"Cannot write {out}. Name a file in a folder that exists.")
     if out.exists() and not overwrite:

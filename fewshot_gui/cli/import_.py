@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE", help="a file or a folder of labels")
     parser.add_argument("--folder", type=Path, help="create the project, on this folder of images")
     parser.add_argument("--multi-label", action="store_true", help="create it with several labels an image")
+    parser.add_argument("--objects", action="store_true", help="create it for boxes, each with a class")
     parser.add_argument(
         "--on-conflict",
         choices=("keep", "replace"),
@@ -38,7 +39,9 @@ def run(arguments: Namespace) -> None:
     file, folder = arguments.project, arguments.folder
     with ExitStack() as on_failure:
         if folder and not file.exists():
-            project = Project.create(file, folder, multi_label=arguments.multi_label)
+            project = Project.create(
+                file, folder, multi_label=arguments.multi_label, objects=arguments.objects
+            )
             on_failure.callback(file.unlink)
         else:
             project = Project.open(file)
@@ -48,6 +51,10 @@ def run(arguments: Namespace) -> None:
             if arguments.multi_label and not project.multi_label:
                 raise FewshotError(
                     f"{file} already exists, with one label an image. Convert it in the window."
+                )
+            if arguments.objects and not project.pipeline.store.state.objects:
+                raise FewshotError(
+                    f"{file} already exists, and labels whole images. Convert it in the window."
                 )
             imported = import_labels(
                 project,

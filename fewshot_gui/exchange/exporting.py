@@ -31,6 +31,7 @@ class Exported:
     images: int
     left_out: tuple[LeftOut, ...]
     private: int = 0  # images that were left out as private; they are counted, and not named
+    note: str = ""
 
     def __str__(self) -> str:
         images = f"{self.images:,} image{'s' * (self.images != 1)} to " if self.images else ""
@@ -38,7 +39,7 @@ class Exported:
         private = (
             f"; {self.private:,} private image{'s' * (self.private != 1)} left out" if self.private else ""
         )
-        return f"Exported {images}{self.path}{private}{left_out}"
+        return f"Exported {images}{self.path}{private}{left_out}{self.note and f'; {self.note}'}"
 
 
 @check_arguments
@@ -71,6 +72,8 @@ def export(
     `format_options` are those that only some formats take.
     """
     target = absolute(path)
+    if not format and target.suffix.lower() == ".json" and project.pipeline.store.state.objects:
+        format = "coco"
     format = format_for(target, format)
     spec = FORMATS[format]
     if spec.include is None and (include or min_confidence is not None):
@@ -116,8 +119,8 @@ def export(
         if is_open_elsewhere(error):
             raise explained(error) from error
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
-    images = len(selection.rows) - len(selection.left_out) if spec.include else 0
-    return Exported(target, images, tuple(selection.left_out), selection.private)
+    images = selection.count - len(selection.left_out) if spec.include else 0
+    return Exported(target, images, tuple(selection.left_out), selection.private, selection.note)
 
 
 def format_for(target: Path, format: str | None) -> str:
@@ -139,7 +142,7 @@ def format_for(target: Path, format: str | None) -> str:
 
 def _require_images(selection: Selection, absent: int, target: Path) -> None:
     """Refuse to replace an earlier export when half of the images or more are gone."""
-    statuses, total = selection.snapshot.predictions.status, len(selection.rows)
+    statuses, total = selection.snapshot.predictions.status, selection.count
     if (absent and 2 * absent >= total) or (statuses == Status.MISSING).all():
         which = f"{absent:,} of {total:,} images" if absent else "the images"
         raise FewshotError(
@@ -151,7 +154,7 @@ def _require_images(selection: Selection, absent: int, target: Path) -> None:
 def _check_left_out(selection: Selection, staged: Staged, target: Path) -> None:
     if staged.replaces:
         _require_images(selection, len(selection.left_out), target)
-    if selection.left_out and len(selection.left_out) == len(selection.rows):
+    if selection.left_out and len(selection.left_out) == selection.count:
         first = selection.left_out[0]
         raise FewshotError(
             f"{target}: no image could be exported. The first is {first.path}: {first.reason}."

@@ -10,6 +10,10 @@ from typing import Literal
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, Layout, ReadOptions
+from fewshot_gui.exchange.boxes.placing import place
+from fewshot_gui.exchange.boxes.records import BoxSet
+from fewshot_gui.exchange.boxes.sources import read_boxes
+from fewshot_gui.exchange.boxes.storing import labelled_objects, note_images
 from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_file, merge_project
 from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
 from fewshot_gui.exchange.sources import read_source
@@ -98,6 +102,8 @@ def import_source(
     pipeline.refresh(report)
     if is_project_file(path):
         return _import_project(pipeline, path, layout, on_conflict, report)
+    if pipeline.store.state.objects and layout == Layout() and (boxes := read_boxes(path)):
+        return import_boxes(project, boxes, path, on_conflict, report)
     images = pipeline.images.catalog.listing.paths
     known = frozenset(project.classes), image_names(project.folder, images)
     options = ReadOptions(layout, project.multi_label, *known)
@@ -173,6 +179,41 @@ def match_labels(project: Project, found: LabelSet, path: Path, report: Report) 
         len(answers), tuple(unmatched), len(found.annotations) - len(annotations), assumed=found.assumed
     )
     return MatchedLabels(answers, [name for name in names.values() if name in wanted], outcome)
+
+
+def import_boxes(
+    project: Project, found: BoxSet, path: Path, on_conflict: OnConflict | None, report: Report
+) -> Imported:
+    """Give a project of objects the boxes that were read from `path`. The result counts images."""
+    pipeline, catalog = project.pipeline, project.pipeline.images.catalog
+    placed, unmatched = place(found, path, project.folder, catalog.images.paths, report)
+    boxes = [box for image in placed.values() for box in image.boxes]
+    labels = LabelSet([Annotation("", each.label, each.status) for each in boxes], found.classes)
+    if not placed:
+        raise FewshotError(f"{path}: {_why_nothing_matched(labels, unmatched)}.")
+    names = _class_names(labels, path)
+    catalog.images.hash_files(
+        [row for each in placed if (row := catalog.images.row(each)) is not None], report
+    )
+    with pipeline.edit(f"Import {printable(path.name)}") as edit:
+        targets, answers = Targets(edit.state, catalog), {}
+        images = dict(zip(targets.resolve(placed), placed.values(), strict=True))
+        for image, own in images.items():
+            for target, said in labelled_objects(edit.state, targets, image, own).items():
+                claims = {(names[each.label], each.status) for each in said}
+                try:
+                    answers[target] = _combine(claims, multi_label=edit.state.multi_label)
+                except NoMatch as reason:
+                    unmatched.append(LeftOut(target.path, str(reason)))
+                    images[image] = replace(own, complete=False)
+        note_images(edit, images, from_detector=found.from_detector)
+        detected = sum(each.status == PREDICTED for each in boxes)
+        counts = {"labelled": len(answers), "to classify": detected}
+        notes = [f"{count:,} box{'es' * (count != 1)} {kind}" for kind, count in counts.items() if count]
+        outcome = Imported(
+            len(images), tuple(unmatched), 0, assumed="; ".join(filter(None, [*notes, found.assumed]))
+        )
+        return MatchedLabels(answers, list(names.values()), outcome).store(edit, on_conflict)
 
 
 def _class_names(found: LabelSet, path: Path) -> dict[str, str]:

@@ -122,6 +122,8 @@ class Selection:
             name: at for at, name in enumerate(self.classes) if self.multi_label or at in refused
         }
         self.left_out: list[LeftOut] = []
+        self.count = len(self.rows)  # a format of boxes counts the images that hold them instead
+        self.note = ""  # what else the user should know
 
     def __iter__(self) -> Iterator[ExportedImage]:
         snapshot, predictions = self.snapshot, self.snapshot.predictions

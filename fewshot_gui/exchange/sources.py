@@ -112,7 +112,8 @@ def _read_json(path: Path, options: ReadOptions) -> LabelSet:
                 records = [(line, item) for item in items]
             case [(_, {"detection_categories": _})]:
                 raise FewshotError(
-                    f"{path}: holds only MegaDetector's predictions. Import a person's labels."
+                    f"{path}: holds only MegaDetector's predictions. Import a person's labels, or import it "
+                    "into a project of objects to classify its boxes."
                 )
             case [(_, {"images": list()} as dataset)]:
                 return camera_traps.read(dataset, options)

@@ -8,8 +8,9 @@ import pytest
 
 from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
+from fewshot_gui.exchange.boxes.selection import has_objects
 
-LABEL_FORMATS = [name for name, each in FORMATS.items() if each.include]
+LABEL_FORMATS = [name for name, each in FORMATS.items() if each.include and each.is_useful is not has_objects]
 IMPORTED = ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio", "coco-camera-traps", "xmp"]
 IMPORTED += ["ecotaxa"]
 

@@ -15,11 +15,16 @@ _MODULES = {
     "label-studio": "label_studio",
     "coco-camera-traps": "camera_traps",
     "ecotaxa": "ecotaxa",
+    "coco": "..boxes.coco",
+    "voc": "..boxes.voc",
+    "yolo": "..boxes.yolo",
+    "image-counts": "..boxes.counts",
     "xmp": "xmp",
     "html": "html_report",
     "onnx": "onnx_model",
 }
 FORMATS: dict[str, Format] = {
-    name: import_module(f"{__name__}.{module}").FORMAT for name, module in _MODULES.items()
+    name: import_module(module if "." in module else f".{module}", __name__).FORMAT
+    for name, module in _MODULES.items()
 }
 OPTIONS = {option.name: option for each in FORMATS.values() for option in each.options}

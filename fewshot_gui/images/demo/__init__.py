@@ -1,7 +1,9 @@
 """The demo's folders, drawn from a seed: a survey of beetles, one an image, and trays that hold many."""
 
 import shutil
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from fewshot_gui.images.demo.painting import photograph
 from fewshot_gui.images.demo.trays import draw_trays
 from fewshot_gui.locations import shipped
 
-__all__ = ["demo_classes", "draw_demo", "draw_trays", "place_demo"]
+__all__ = ["demo_classes", "draw_demo", "draw_trays", "place", "place_demo"]
 
 _SITES = ("meadow", "orchard", "woodland")
 _PER_CLASS = 30
@@ -21,15 +23,18 @@ _FIRST_MORNING = datetime(2024, 6, 3, 8)
 
 
 def place_demo(folder: Path) -> None:
-    """Make the demo's folder, whole or not at all, unless it exists. A bundle has the images ready."""
+    """Make the demo's folder, unless it exists. A bundle has the images ready."""
+    ready = shipped("demo")
+    place(folder, partial(shutil.copytree, ready) if ready.is_dir() else draw_demo)
+
+
+def place(folder: Path, fill: Callable[[Path], object]) -> None:
+    """Make a folder with `fill`, whole or not at all, unless it exists."""
     if folder.exists():
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder.parent) as scratch:
-        if (ready := shipped("demo")).is_dir():
-            shutil.copytree(ready, scratch / folder.name)
-        else:
-            draw_demo(scratch / folder.name)
+        fill(scratch / folder.name)
         (scratch / folder.name).rename(folder)
 
 

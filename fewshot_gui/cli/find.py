@@ -1,0 +1,79 @@
+"""`fewshot find FOLDER --support BOXES.json --out FILE.json`"""
+
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from fewshot_gui.cli.bars import progress_bars
+from fewshot_gui.cli.classify import check_destination
+from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange import export
+from fewshot_gui.exchange.boxes.records import BoxSet
+from fewshot_gui.exchange.boxes.sources import read_boxes
+from fewshot_gui.exchange.importing import import_boxes
+from fewshot_gui.items import CONFIRMED
+from fewshot_gui.project import SUFFIX, Project
+from fewshot_gui.project.snapshot import take_snapshot
+
+SUMMARY = "Find and classify the objects in a folder from a few boxed images, and write them as COCO."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the images, subfolders included")
+    parser.add_argument(
+        "--support",
+        type=Path,
+        required=True,
+        metavar="BOXES.json",
+        help="COCO with every object of some of FOLDER's images; or a folder of Pascal VOC or YOLO files",
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE.json", help="or FILE.csv, for counts per image"
+    )
+    parser.add_argument("--model", help="the model that classifies the objects; see fewshot models")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE.json if it exists")
+
+
+def run(arguments: Namespace) -> None:
+    folder, support, out = arguments.folder, arguments.support.absolute(), arguments.out
+    format = "image-counts" if out.suffix.lower() in (".csv", ".tsv") else "coco"
+    check_destination(out, format, overwrite=arguments.overwrite)
+    examples = _examples(support)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Project.create(Path(scratch, f"find{SUFFIX}"), folder, objects=True) as project,
+    ):
+        if not len(project.pipeline.images.files):
+            raise FewshotError(f"{folder} holds no images.")
+        project.use(arguments.model)
+        with progress_bars() as report:
+            imported = import_boxes(project, examples, support, "replace", report)
+        print_left_out("Skipped", imported.unmatched)
+        with progress_bars() as report:
+            project.find_objects(report)
+        snapshot = take_snapshot(project.pipeline)
+        print_left_out("Skipped", snapshot.unused_files())
+        exported = export(project, out, format, include="predicted", overwrite=arguments.overwrite)
+        counts = Counter(snapshot.predictions.labels().classes.tolist())
+        summary = ", ".join(f"{counts[at]:,} {each.name}" for at, each in enumerate(snapshot.classes))
+        print(f"Wrote {out}: {summary} in {exported.images:,} images.", file=sys.stderr)
+
+
+def _examples(support: Path) -> BoxSet:
+    """Return the boxes as a person's, and the images as complete, whatever made the file."""
+    found = read_boxes(support)
+    if not found:
+        raise FewshotError(
+            f"{support}: not COCO boxes. Give a COCO file, or a folder of Pascal VOC or YOLO files."
+        )
+    if not any(image.boxes for image in found.images):
+        raise FewshotError(f"{support}: holds no boxes. Box the objects in a few images.")
+    images = [
+        replace(image, boxes=[replace(box, status=CONFIRMED) for box in image.boxes], complete=True)
+        for image in found.images
+    ]
+    return replace(found, images=images, from_detector=False)

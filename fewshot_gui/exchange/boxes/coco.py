@@ -1,0 +1,104 @@
+"""COCO's object detection format. A box is left, top, width and height, in pixels."""
+
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.annotations import PREDICTED
+from fewshot_gui.exchange.boxes.records import (
+    BoxSet,
+    SourceBox,
+    SourceImage,
+    around,
+    from_corner,
+    numbers,
+    stated_size,
+)
+from fewshot_gui.exchange.boxes.selection import boxed_files, has_objects, has_predictions
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import printable, write_json
+
+
+def write(selection: Selection, staged: Staged) -> None:
+    ids = {name: number for number, name in enumerate(selection.classes, 1)}
+    images: list[dict[str, object]] = []
+    annotations: list[dict[str, object]] = []
+    for number, file in enumerate(boxed_files(selection), 1):
+        size = dict(zip(("width", "height"), file.size, strict=True))
+        images.append({"id": number, "file_name": printable(file.image.path), **size, "done": file.is_done})
+        for each in file.objects:
+            left, top, right, bottom = file.pixels(each.box)
+            width, height = round(right - left, 2), round(bottom - top, 2)
+            annotations.append(
+                {"id": len(annotations) + 1, "image_id": number, "category_id": ids[each.name]}
+                | {"bbox": [left, top, width, height], "area": round(width * height, 2), "iscrowd": 0}
+                | {"status": each.status}
+                | ({"score": each.score} if has_predictions(selection) else {})
+            )
+    dataset = {
+        "info": {"description": printable(selection.snapshot.folder.name)},
+        "licenses": [],
+        "categories": [{"id": number, "name": name, "supercategory": ""} for name, number in ids.items()],
+        "images": images,
+        "annotations": annotations,
+    }
+    write_json(staged.path, dataset)
+
+
+def read(dataset: Any, path: Path) -> BoxSet:
+    """Return each listed image's boxes. One with a score and no status is a prediction."""
+    problem = "needs lists of images, annotations and categories"
+    try:
+        categories, annotations = dataset["categories"], dataset["annotations"]
+        problem = "each category needs an id and a name"
+        names = {str(each["id"]): str(each["name"]) for each in categories}
+        problem = (
+            "each image needs an id of its own and a file_name, and any width and height must be numbers"
+        )
+        images = {str(each["id"]): _image(each) for each in dataset["images"]}
+        if len(images) < len(dataset["images"]):
+            raise ValueError
+        for number, each in enumerate(annotations, 1):
+            problem = f"annotation {number} needs the image_id of a listed image"
+            image = images[key := str(each["image_id"])]
+            problem = f"annotation {number} needs the category_id of a listed category"
+            name = names[str(each["category_id"])]
+            problem = f"annotation {number} needs a bbox of four numbers: left, top, width and height"
+            if (each.get("bbox") or each.get("segmentation")) and each.get("iscrowd") not in (1, "1"):
+                image.boxes.append(_box(each, name))
+            elif name != "empty":  # a crowd, or a label of the whole image
+                images[key] = replace(image, complete=False)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise FewshotError(f"{path}: not COCO boxes: {problem}. Correct it, or export it again.") from error
+    boxes = [box for image in images.values() for box in image.boxes]
+    if annotations and not boxes:
+        raise FewshotError(f"{path}: no annotation has a bbox. Export it again, with boxes.")
+    # Roboflow lists the data set itself as a category above the others, and some tools list the background.
+    above = {
+        str(each.get("supercategory")) for each in categories if each.get("supercategory") != each["name"]
+    }
+    unused = {*above, "empty", "__background__", "_background_"} - {box.label for box in boxes}
+    from_detector = bool(boxes) and all(box.status == PREDICTED for box in boxes)
+    return BoxSet(
+        list(images.values()), [name for name in names.values() if name not in unused], from_detector
+    )
+
+
+def _image(image: Any) -> SourceImage:
+    size = stated_size(image.get("width"), image.get("height"))
+    return SourceImage(str(image["file_name"]), size=size, complete=image.get("done") is not False)
+
+
+def _box(annotation: Any, name: str) -> SourceBox:
+    bbox = annotation.get("bbox")
+    edges = from_corner(bbox) if bbox else around(numbers(chain(*annotation["segmentation"])))
+    score = None if annotation.get("score") is None else numbers([annotation["score"]])[0]
+    status = annotation.get("status", "confirmed" if score is None else PREDICTED)
+    return SourceBox(name, edges, status if status in ("accepted", PREDICTED) else "confirmed", score)
+
+
+FORMAT = Format("COCO", "One JSON file of images and their boxes", write, ".json", is_useful=has_objects)
