@@ -4,16 +4,21 @@
 python3 start.py                 open the demo
 python3 start.py test [ARGS]     run the tests; ARGS go to pytest
 python3 start.py install         install what both need, and stop
+python3 start.py bundle [ARGS]   build the download for this system; ARGS go to packaging/build.py
 """
+
+from __future__ import annotations
 
 import ctypes
 import hashlib
 import importlib.util
 import os
+import platform
 import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -23,6 +28,15 @@ PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 
 # The pair that the tests have run on. Each torchvision works with one torch only.
 TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
+# PyPI's torch for Linux does not load without 4 GB of CUDA libraries. This one of conda-forge's needs none,
+# and with OpenBLAS in place of MKL it is 140 MB less to download.
+CONDA_TORCH = ["python=3.11", "pip", "pytorch=*=cpu_generic*", "torchvision=*=cpu*"]
+NO_CPU_TORCH = (
+    "There is no NVIDIA card here, but PyPI's torch comes with 4 GB of CUDA libraries. To do without them, "
+    "press Ctrl+C, delete .venv, and either install micromamba or set FEWSHOT_TORCH_INDEX to the index of "
+    "CPU builds that PyTorch's installation page names."
+)
+EXTRAS = {"demo": "", "test": "dev", "install": "dev", "bundle": "bundle"}
 
 # What Qt's wheels expect of Linux, and what the tests drive, each with its Debian and Ubuntu package.
 QT_LIBRARIES = {
@@ -48,20 +62,49 @@ TEST_PROGRAMS = {
 
 
 def main(verb: str = "demo", *arguments: str) -> int:
-    if verb not in ("demo", "test", "install"):
+    if verb not in EXTRAS:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036 - any Python may be asked to run this file
         sys.exit(f"This is Python {sys.version.split()[0]}; run start.py with Python 3.11 or newer.")
+    if refusal := why_unsupported(sysconfig.get_platform(), platform.machine(), system_version()):
+        sys.exit(refusal)
     if sys.platform == "linux":
-        install_system_packages(for_tests=verb != "demo")
-    install_python_packages("heic" if verb == "demo" else "heic,dev")
+        install_system_packages(for_tests=EXTRAS[verb] == "dev")
+    install_python_packages(EXTRAS[verb])
     if verb == "demo":
         return subprocess.call([PROGRAMS / "fewshot", "demo", *arguments])
     if verb == "test":
         side_by_side = "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"
         command = [PYTHON, "-m", "pytest", *side_by_side, *arguments]
         return subprocess.call(command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    if verb == "bundle":
+        return subprocess.call([PYTHON, ROOT / "packaging" / "build.py", *arguments])
     return 0
+
+
+def why_unsupported(python_platform: str, machine: str, version: tuple[int, ...]) -> str | None:
+    """Return a sentence if torch has no wheels for this Python, processor and `system_version`."""
+    system = python_platform.partition("-")[0]
+    if system == "macosx" and machine != "arm64":
+        return (
+            "Fewshot needs a Mac with Apple silicon and a Python for it, as PyTorch no longer supports Intel."
+        )
+    if system == "macosx" and version < (14,):
+        return "Fewshot needs macOS 14 or newer, as PyTorch no longer supports older versions."
+    if system.startswith("win") and python_platform != "win-amd64":
+        return "Fewshot needs the x86-64 build of Python, as PyPI has no PyTorch for ARM or 32-bit Windows."
+    if system == "linux" and (machine not in ("x86_64", "aarch64") or version < (2, 28)):
+        return "Fewshot needs a 64-bit Linux on x86 or ARM with glibc 2.28 or newer, as PyTorch does."
+    if system not in ("macosx", "win", "linux"):
+        return "Fewshot needs Windows, macOS or Linux, as PyTorch does."
+    return None
+
+
+def system_version() -> tuple[int, ...]:
+    """Return the version of macOS, or on Linux that of glibc. It is empty where there is neither."""
+    library, version = platform.libc_ver()
+    version = platform.mac_ver()[0] or (version if library == "glibc" else "")
+    return tuple(int(part) for part in version.split(".") if part.isdecimal())
 
 
 def install_system_packages(for_tests: bool) -> None:
@@ -91,14 +134,32 @@ def install_system_packages(for_tests: bool) -> None:
 def install_python_packages(extras: str) -> None:
     """Does nothing, and so needs no network, when these extras of this pyproject.toml are installed."""
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr(TORCH).encode()).hexdigest()
-    stamp = VENV / f"installed-{extras}"
+    stamp = VENV / f"installed-{extras or 'program'}"
     if stamp.exists() and stamp.read_text() == wanted:
         return
     if not shutil.which("pip", path=PROGRAMS):
-        run(sys.executable, "-m", "venv", str(VENV))
+        make_environment()
     quickly = "--disable-pip-version-check", "--no-compile"  # most of torch is never imported
-    run(str(PYTHON), "-m", "pip", "install", *quickly, *TORCH, "-e", f".[{extras}]")
+    install = str(PYTHON), "-m", "pip", "install", *quickly
+    torch = [] if (VENV / "conda-meta").is_dir() else TORCH
+    if torch and (index := os.environ.get("FEWSHOT_TORCH_INDEX")):
+        run(*install, "--no-deps", "--index-url", index, *torch)
+    run(*install, *torch, "-e", f".[{extras}]" if extras else ".")
     stamp.write_text(wanted)
+
+
+def make_environment() -> None:
+    """Make .venv: from conda-forge if that spares CUDA libraries which nothing would use, else with venv."""
+    if sys.platform == "linux" and not (shutil.which("nvidia-smi") or os.environ.get("FEWSHOT_TORCH_INDEX")):
+        if conda := shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda"):
+            only_conda_forge = "--override-channels", "--channel", "conda-forge"
+            command = [conda, "create", "--yes", "--prefix", str(VENV), *only_conda_forge, *CONDA_TORCH]
+            print(f"$ {shlex.join(command)}", flush=True)
+            if subprocess.call(command) == 0:
+                return
+            shutil.rmtree(VENV, ignore_errors=True)
+        print(NO_CPU_TORCH, flush=True)
+    run(sys.executable, "-m", "venv", str(VENV))
 
 
 def loads(library: str) -> bool:
