@@ -9,6 +9,7 @@ from fewshot_gui.engine.classes import Arrange
 from fewshot_gui.engine.records import Snapshot, groups_by_prefix, word_starts
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
 from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
@@ -69,7 +70,11 @@ def group_by_name(project: ProjectState) -> None:
     if proposed_groups(project.snapshot):
         GroupByName(project).open()
     else:
-        project.say("No more names start alike. Select some classes with Ctrl+click, and press Ctrl+G.")
+        project.say(
+            with_native_keys(
+                "No more names start alike. Select some classes with Ctrl+click, and press Ctrl+G."
+            )
+        )
 
 
 class GroupByName(Dialog):

@@ -11,6 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Rows
 from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState
 
 _SIMILAR = 500
@@ -23,7 +24,7 @@ def find_similar(project: ProjectState) -> None:
 
     def show(found: Rows) -> None:
         project.order.show_only(f"Like {like}", found, ranked=True)
-        project.say("The most similar come first. Ctrl+0 shows all images again.")
+        project.say(with_native_keys("The most similar come first. Ctrl+0 shows all images again."))
 
     project.send(queries.similar(rows, _SIMILAR), show, listing=project.listing_serial)
 

@@ -22,6 +22,7 @@ from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import scan
 from fewshot_gui.images.class_levels import Folders, class_levels, is_split_name
+from fewshot_gui.locations import folder_name
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -73,7 +74,7 @@ def class_folders_in(roots: Sequence[Path], options: ReadOptions) -> list[tuple[
         if len(folders) > level
     }
     names = {root: Manifest.read(root).classes for root in roots}
-    return [(names[root].get(folder.name, folder.name), folder) for folder, root in found.items()]
+    return [(names[root].get(folder.name, folder_name(folder)), folder) for folder, root in found.items()]
 
 
 def folders_of(path: str) -> Folders:

@@ -9,6 +9,7 @@ from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.headed_grid import HeadedGrid
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
+from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.column_view import in_groups
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack
@@ -52,7 +53,7 @@ class Browser(QWidget):
 
     def _show_rows(self, requested: bool) -> None:
         order, total = self._project.order, len(self._project.snapshot.listing.paths)
-        filtered = "No image passes these filters.\nCtrl+0 shows them all again."
+        filtered = with_native_keys("No image passes these filters.\nCtrl+0 shows them all again.")
         self._fill_grid(filtered if total else describe_empty_folder(self._project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
         noun = "Images" if self._project.snapshot.listing.objects is None else "Objects"
