@@ -24,6 +24,7 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.dialogs.model import ModelDialog
+from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.panels.examples import ExamplesDialog
@@ -33,6 +34,8 @@ from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.sequences.page import SequencesPage
+from fewshot_gui.ui.sequences.settings import open_settings
 from fewshot_gui.ui.state.bins import Kind
 from fewshot_gui.ui.state.settings import THEMES
 
@@ -179,6 +182,16 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
         Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
         Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
+        Action(
+            "Record &Table…",
+            lambda c: ExportDialog(c.project, "records").open(),
+            retitle=lambda c: "Record Table…" if c.project.snapshot.sequences else None,
+        ),
+        Action(
+            "&Study Details…",
+            lambda c: ask_for_study(c.project),
+            retitle=lambda c: "Study Details…" if c.project.snapshot.sequences else None,
+        ),
         None,
         Action(
             "Show in &Folder",
@@ -244,6 +257,11 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("Re&view Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
         Action("Verif&y by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
         Action("&Flip Page", _flip_page, ("Ctrl+I",)),
+        Action(
+            "Review Se&quences",
+            lambda c: c.panels.show_view(SequencesPage),
+            retitle=lambda c: "Review Sequences" if c.project.snapshot.sequences else None,
+        ),
         Action("A&udit…", lambda c: audit(c.project)),
     ),
     "&Class": (
@@ -347,6 +365,11 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Choose Model…", lambda c: ModelDialog(c.project).open()),
         Action("&Region and Tiles…", partial(_open_on_sample, FramingDialog)),
         Action("Channels and &Intensity…", partial(_open_on_sample, DisplayDialog)),
+        Action(
+            "Camera &Traps…",
+            lambda c: open_settings(c.project),
+            when=lambda c: not c.project.snapshot.listing.objects,
+        ),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
         Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
         Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),

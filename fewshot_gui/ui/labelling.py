@@ -12,12 +12,14 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import StoreAnswers, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.engine.records import WHOLE, Answered, Box, Mark, OnConflict, Rows, Snapshot, Status
+from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.sequences import SequencePaths, Split
 from fewshot_gui.ui.state.view import class_index
 
 Pairs = tuple[Rows, Rows]
@@ -25,6 +27,8 @@ Pairs = tuple[Rows, Rows]
 
 
 def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
+    if project.sequences.are_whole(rows):
+        return project.sequences.paths(rows)
     return PathsAt(project.snapshot.listing.paths, rows)
 
 
@@ -98,7 +102,9 @@ def label_box(project: ProjectState, box: Box) -> None:
 
 
 def confirm_selection(project: ProjectState) -> None:
-    if confirm(project, project.selection.rows):
+    rows = project.selection.rows
+    by_sequence = project.sequences.are_whole(rows) and not project.snapshot.multi_label
+    if (_confirm_sequences if by_sequence else confirm)(project, rows):
         project.step_wanted.emit(1)
 
 
@@ -177,7 +183,12 @@ def add_examples(project: ProjectState, dropped: DropContents, name: str | None 
     if name is None:
         ClassPicker(project, "Add as examples of", partial(add_examples, project, dropped)).open()
         return
-    _label(project, StoreAnswers({name: dropped.images}, folders=[(name, each) for each in dropped.folders]))
+    if isinstance(dropped.images, SequencePaths):
+        _label_sequences(project, dropped.images.split, name)
+    else:
+        _label(
+            project, StoreAnswers({name: dropped.images}, folders=[(name, each) for each in dropped.folders])
+        )
     if isinstance(dropped.images, PathsAt):
         project.selection.clear()  # lets the grid sort itself again
 
@@ -222,7 +233,11 @@ def _by_class(project: ProjectState, pairs: Pairs) -> Mapping[str, PathsAt]:
 
 def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
     """Give images a class and select the next image. With several labels, toggle the class and stay."""
-    if project.snapshot.multi_label:
+    if isinstance(paths, SequencePaths):
+        _label_sequences(project, paths.split, name)
+        if not project.snapshot.multi_label:
+            project.step_wanted.emit(1)
+    elif project.snapshot.multi_label:
         _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
     else:
         _label(project, StoreAnswers({name: paths}))
@@ -231,6 +246,28 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
         will_ask = len(rows) > 1 and (differ & (predictions.status[rows] == Status.CONFIRMED)).any()
         if not will_ask:  # the selection stays in sight behind the question
             project.step_wanted.emit(1)
+
+
+def _label_sequences(project: ProjectState, split: Split, name: str) -> None:
+    request, said = sequence_labelling.labelling(project, split, name)
+    _send(project, request, lambda _: said)
+    sequence_labelling.store_counts(project, split, name)
+
+
+def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
+    """Give the sequences that the user has seen the class on their tiles. Return False if any were left."""
+    if not screen_is_steady(project):
+        return False
+    rows, left = sequence_labelling.seen(project, rows)
+    request = sequence_labelling.confirming(project, rows)
+    if request.yes:
+        said = request.title.replace("Confirm", "Confirmed")
+        _send(project, request, lambda _: said + (left and f". {left}"))
+        sequence_labelling.store_counts(project, project.sequences.paths(rows).split)
+    elif left or project.snapshot.predictions.unanswered(rows).any():
+        project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
+        return False
+    return not left
 
 
 def _describe_yes_or_no(name: str, reply: Answered) -> str:

@@ -17,15 +17,19 @@ from fewshot_gui.ui.panels.problem_banner import ProblemBanner
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.review.unknown import Unknown
+from fewshot_gui.ui.sequences.page import SequencesPage
+from fewshot_gui.ui.sequences.settings import CameraTrapOffer
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack
 
 VIEWS = (
     "panels.browser:Browser",
+    "sequences.page:SequencesPage",
     "review.to_review:ToReview",
     "review.verify:Verify",
     "review.unknown:Unknown",
     "review.repeats:Repeats",
+    "sequences.activity:ActivityPage",
     "plots.map:MapPage",
     "plots.histograms:HistogramsPage",
     "plots.confusion:ConfusionPage",
@@ -43,6 +47,7 @@ class ProjectPanels(QWidget):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self.problem_banner = ProblemBanner(project)
+        self.trap_offer = CameraTrapOffer(project)
         self.bins = Bins(project)
         self._views: list[QWidget] = [resolve_name(f"{__package__}.{view}")(project) for view in VIEWS]
         self.browser = self.view(Browser)
@@ -62,10 +67,21 @@ class ProjectPanels(QWidget):
         self._splitter.setStretchFactor(1, 1)
         longest = max((len(each.name) for each in project.snapshot.classes), default=0)
         self._splitter.setSizes([min(max(226, 110 + 8 * longest), 330), 500, 304])
-        stack(self, self.problem_banner, (self._splitter, 1), self.adapting, self.next_step, self.status)
+        stack(
+            self,
+            self.problem_banner,
+            self.trap_offer,
+            (self._splitter, 1),
+            self.adapting,
+            self.next_step,
+            self.status,
+        )
         self.viewer = Viewer(project, self)
         if not project.snapshot.is_taught:
             self.show_view(Unknown)
+        if project.snapshot.sequences:
+            self.show_view(SequencesPage)
+        self.view(SequencesPage).wanted.connect(lambda: self.show_view(SequencesPage))
         self.setFocusProxy(self.pages.currentWidget())
         self.browser.wanted.connect(lambda: self.show_view(Browser))
         self.pages.currentChanged.connect(self.focus_images)

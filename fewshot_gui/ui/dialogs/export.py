@@ -1,5 +1,6 @@
 """Choosing what to export, in which format and to where."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_fol
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.option_fields import field_for
+from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
@@ -31,12 +33,13 @@ from fewshot_gui.ui.widgets import button, fill, plain_label
 class ExportDialog(Dialog):
     """Shows only the choices that the format has, and how many images they come to."""
 
-    def __init__(self, project: ProjectState) -> None:
+    def __init__(self, project: ProjectState, format: str = "csv") -> None:
         super().__init__(project.window, "Export")
         self._project, snapshot = project, project.snapshot
         self.format = _choice(
             {name: each.title for name, each in FORMATS.items() if each.is_useful(snapshot)}
         )
+        self.format.setCurrentIndex(max(0, self.format.findData(format)))
         own = dict.fromkeys(each for spec in FORMATS.values() for each in spec.options)
         self.fields = {each: field_for(each, snapshot) for each in own if each.is_useful(snapshot)}
         self.include = _choice(INCLUDES)
@@ -195,7 +198,11 @@ class ExportDialog(Dialog):
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
             **{option.name: each.value() for option, each in self.fields.items() if option in spec.options},
         )
-        JobDialog(project, "Exporting", request, tell)
+        start = partial(JobDialog, project, "Exporting", request, tell)
+        if self.format.currentData() == "camtrap-dp":
+            ask_for_study(project, start)
+        else:
+            start()
 
 
 def _choice(titles: dict[str, str]) -> QComboBox:

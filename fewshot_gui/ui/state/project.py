@@ -6,6 +6,7 @@ from fewshot_gui.engine.messages import Update
 from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.state.order import GridOrder
 from fewshot_gui.ui.state.proxy import ProjectProxy
+from fewshot_gui.ui.state.sequences import SequenceReview
 from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.thumbnails import Thumbnails
 from fewshot_gui.ui.state.true_size import TrueSize
@@ -18,6 +19,7 @@ class ProjectState(ProjectProxy):
         super().__init__(window, engine, settings, first)
         self.thumbnails = Thumbnails(self)
         self.order = GridOrder(self)
+        self.sequences = SequenceReview(self)
         self.true_size = TrueSize(self, self.order.columns)
 
     def close(self) -> None:

@@ -1,0 +1,198 @@
+"""The dialog that asks for what only the people of a study know."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from fewshot_gui.engine.camera_traps import (
+    CAPTURE_METHODS,
+    SAMPLING_DESIGNS,
+    Deployment,
+    ReadDeployments,
+    ReadStudy,
+    StoreStudy,
+    Study,
+    parse_deployment,
+    to_datetime,
+)
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.ui.dialogs.common import Dialog, choose_file
+from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import button, fill, plain_label
+
+_STATIONS = (
+    "Decimal degrees, and dates as 2024-03-01. Without dates, a camera ran from its first frame to its last."
+)
+_SPECIES = "A scientific name of any rank, or one of: human, vehicle, blank, unknown, animal."
+
+
+def ask_for_study(project: ProjectState, then: Callable[[], object] | None = None) -> None:
+    """Open the dialog. With `then`, it insists on all that Camtrap DP requires, and goes on."""
+    project.send(ReadStudy(), lambda study: StudyDialog(project, study, then).open())
+
+
+class StudyDialog(Dialog):
+    def __init__(self, project: ProjectState, study: Study, then: Callable[[], object] | None) -> None:
+        super().__init__(project.window, "Study Details", width=640)
+        self._project, self._study, self._then, snapshot = project, study, then, project.snapshot
+        self._stations = snapshot.sequences.stations if snapshot.sequences else ()
+        self.title, self.contact = (
+            QLineEdit(study.title),
+            QLineEdit(study.contact, placeholderText="A person or an organisation"),
+        )
+        self.time_zone = QLineEdit(
+            study.time_zone, placeholderText="That of the cameras' clocks, as in UTC-8"
+        )
+        self.design = _choice(SAMPLING_DESIGNS.items(), study.sampling_design)
+        self.trigger = _choice(CAPTURE_METHODS.items(), study.capture_method)
+        self.individuals = _choice([(False, "No"), (True, "Yes")], study.individual_animals)
+        self.stations = _table("Station", "Latitude", "Longitude", "Start", "End")
+        self.species = _table("Class", "Scientific name")
+        names = [each.name for index, each in enumerate(snapshot.classes) if index != snapshot.empty_class]
+        _fill_table(self.species, [[name, study.taxon(name)] for name in names])
+        self._used = {
+            snapshot.classes[each].name for each in set(snapshot.predictions.labels().classes.tolist())
+        } & {*names}
+        self._show_deployments(study.deployments)
+        self.problem = plain_label(role="strong", wrap=True)
+
+        fill(self.column, (self._tabs(), 1), self.problem)
+        self.ok = self.add_buttons("Export" if then else "OK").buttons()[0]
+        for line in (self.title, self.contact, self.time_zone):
+            line.textChanged.connect(self._check)
+        for box in (self.design, self.trigger, self.individuals):
+            box.currentIndexChanged.connect(self._check)
+        for table in (self.stations, self.species):
+            table.itemChanged.connect(self._check)
+        self.accepted.connect(self._store)
+        self._check()
+        self.resize(680, 480)
+
+    def _tabs(self) -> QTabWidget:
+        tabs, study, stations, species = QTabWidget(), QWidget(), QWidget(), QWidget()
+        form = QFormLayout(study, verticalSpacing=8, horizontalSpacing=14)
+        fields: Mapping[str, QWidget] = {
+            "&Title": self.title,
+            "&Contact": self.contact,
+            "Time &zone": self.time_zone,
+            "Sampling &design": self.design,
+            "Cameras were set &off by": self.trigger,
+            "&Individuals are told apart": self.individuals,
+        }
+        for title, field in fields.items():
+            form.addRow(title, field)
+        read = button(
+            "Read a table…", lambda: choose_file(self, "Table of Stations", "", self._read_stations)
+        )
+        fill(
+            QVBoxLayout(stations),
+            self.stations,
+            fill(QHBoxLayout(), (plain_label(_STATIONS, "muted", wrap=True), 1), read),
+        )
+        fill(QVBoxLayout(species), self.species, plain_label(_SPECIES, "muted", wrap=True))
+        for title, page in (("Study", study), ("Stations", stations), ("Species", species)):
+            tabs.addTab(page, title)
+        return tabs
+
+    def _show_deployments(self, deployments: Sequence[Deployment]) -> None:
+        rows = []
+        for name in self._stations:
+            for each in [each for each in deployments if each.station == name] or [Deployment(name)]:
+                degrees = ("" if value is None else str(value) for value in (each.latitude, each.longitude))
+                rows.append([name, *degrees, _typed(each.start, " 00:00:00"), _typed(each.end, " 23:59:59")])
+        _fill_table(self.stations, rows)
+
+    def _read_stations(self, table: Path) -> None:
+        def show(deployments: Sequence[Deployment]) -> None:
+            self._show_deployments(deployments)
+            self._check()
+
+        request = ReadDeployments(table, self._stations)
+        self._project.send(request, show, failed=lambda error: self.problem.setText(readable(str(error))))
+
+    def _read(self) -> Study:
+        elsewhere = (each for each in self._study.deployments if each.station not in self._stations)
+        return Study(
+            title=self.title.text().strip(),
+            contact=self.contact.text().strip(),
+            time_zone=self.time_zone.text().strip(),
+            sampling_design=self.design.currentData() or "",
+            capture_method=self.trigger.currentData() or "",
+            individual_animals=self.individuals.currentData(),
+            deployments=(*(parse_deployment(*row) for row in _rows(self.stations)), *elsewhere),
+            taxa=self._study.taxa | {row[0]: row[1] for row in _rows(self.species)},
+        )
+
+    def _check(self) -> None:
+        try:
+            study = self._read()
+            sequences = self._project.snapshot.sequences
+            lacking = study.lacking(study.periods(sequences)[0] if sequences else (), sorted(self._used))
+            words, possible = (
+                f"Camtrap DP still needs {'; '.join(lacking.values())}." * bool(lacking),
+                not (lacking and self._then),
+            )
+        except FewshotError as error:
+            words, possible = str(error), False
+        self.problem.setText(readable(words))
+        self.ok.setEnabled(possible)
+
+    def _store(self) -> None:
+        project, then = self._project, self._then
+        project.send(
+            StoreStudy(self._read()), lambda _: then() if then else project.say("Saved the study's details")
+        )
+
+
+def _choice(options: Iterable[tuple[object, str]], chosen: object) -> QComboBox:
+    box = QComboBox(placeholderText="Choose…")
+    for value, title in options:
+        box.addItem(title, value)
+    box.setCurrentIndex(-1 if chosen is None else box.findData(chosen))
+    return box
+
+
+def _table(*headings: str) -> QTableWidget:
+    table = QTableWidget(0, len(headings))
+    table.setHorizontalHeaderLabels(headings)
+    table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+    table.verticalHeader().hide()
+    table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
+    return table
+
+
+def _fill_table(table: QTableWidget, rows: Sequence[Sequence[str]]) -> None:
+    """Show rows of text. The first cell of each names it, and cannot be edited."""
+    table.blockSignals(True)
+    table.setRowCount(len(rows))
+    for row, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            table.setItem(row, column, item := QTableWidgetItem(readable(text)))
+            if not column:
+                item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+    table.blockSignals(False)
+
+
+def _rows(table: QTableWidget) -> list[list[str]]:
+    items = (
+        [table.item(row, column) for column in range(table.columnCount())] for row in range(table.rowCount())
+    )
+    return [[item.text().strip() if item else "" for item in row] for row in items]
+
+
+def _typed(seconds: float | None, implied: str) -> str:
+    return "" if seconds is None else str(to_datetime(seconds)).removesuffix(implied)

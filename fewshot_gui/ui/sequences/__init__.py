@@ -1,0 +1,1 @@
+"""The views and dialogs of a camera-trap project."""

@@ -1,0 +1,173 @@
+"""The page on which sequences are reviewed."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
+
+from fewshot_gui.engine.camera_traps import MAX_COUNT, ReadCounts, Sequences
+from fewshot_gui.engine.records import Rows, Status
+from fewshot_gui.ui import sequence_labelling
+from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.panels.filters import FilterBox
+from fewshot_gui.ui.panels.page import GridPage
+from fewshot_gui.ui.sequences.grid import SequenceGrid, describe_sequence
+from fewshot_gui.ui.sequences.settings import open_settings
+from fewshot_gui.ui.sequences.strip import FrameStrip
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+
+_TO_DO = object()
+_ON_SEQUENCE = (
+    "A class's key labels the sequence  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
+)
+_ON_FRAME = "A class's key labels this frame alone  ·  0 flips it between animal and empty"
+_ALL_EMPTY = "All look empty. Flip those that show an animal, or its key labels them all."
+
+
+class SequencesPage(GridPage):
+    """Sequences by station and time. Tiles keep their places until a filter is chosen again."""
+
+    wanted = Signal()  # camera traps have just been turned on
+    grid: SequenceGrid
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__(project, SequenceGrid(project))
+        self.setWindowTitle("Sequences")
+        self._wanted: object = None  # a class's name, or _TO_DO
+        self._station: object = None
+        self._grouping = project.snapshot.sequences
+        self._is_on = False
+        self._in_sight: Rows = self.grid.rows
+        self._counting = LatestCall(project, self, project.sequences.take_counts)
+        self.which = FilterBox("Which sequences", lambda wanted: self._filter(wanted, self._station))
+        self.station = FilterBox("Station", lambda station: self._filter(self._wanted, station))
+        self.which.setMinimumContentsLength(12)
+        self.header.setSpacing(8)
+        self.header.insertWidget(0, self.which)
+        self.header.insertWidget(1, self.station)
+        self.records = button("Record table…", lambda: ExportDialog(project, "records").open())
+        fill(self.header, button("Settings…", lambda: open_settings(project), "quiet"), self.records)
+
+        self.strip = FrameStrip(project)
+        self.about, self._keys = ElidedLabel("strong"), ElidedLabel("muted")
+        self.individuals = QSpinBox(maximum=MAX_COUNT)
+        self.individuals.setSpecialValueText("Not counted")
+        self.individuals.setKeyboardTracking(False)
+        self.individuals.setAccessibleName("Individuals")
+        self.individuals.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.individuals.valueChanged.connect(self._count)
+        line = fill(
+            QHBoxLayout(),
+            (self.about, 1),
+            plain_label("Individuals", "muted"),
+            self.individuals,
+            margins=(16, 6, 14, 4),
+            spacing=8,
+        )
+        column = self.layout()
+        assert isinstance(column, QVBoxLayout)
+        fill(column, line, self.strip, fill(QHBoxLayout(), self._keys, margins=(16, 2, 14, 4)))
+
+        self.grid.frames_in_sight.connect(self._ask_for_counts)
+        project.selection.changed.connect(self._describe)
+        project.sequences.changed.connect(self._describe)
+        project.changed.connect(self._follow)
+        self._follow(frozenset({"listing", "classes", "predictions"}))
+
+    def is_useful(self) -> bool:
+        return self.project.snapshot.sequences is not None
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        if "sequences" not in fields:
+            return False
+        old, self._grouping = self._grouping, self.project.snapshot.sequences
+        return "listing" in fields or not _are_alike(old, self._grouping)
+
+    def ask(self) -> None:
+        if not (sequences := self.project.snapshot.sequences):
+            self.grid.set_rows(self.grid.rows[:0], "Turn on Model > Camera Traps to see sequences.")
+            return
+        firsts, snapshot = sequences.order[sequences.starts[:-1]], self.project.snapshot
+        wanted = np.ones(sequences.count, bool)
+        if self._wanted is _TO_DO:
+            wanted = self._to_do(sequences)
+        elif self._wanted in (names := [each.name for each in snapshot.classes]):
+            telling = self.project.sequences.telling(np.arange(len(sequences.number)))
+            wanted = snapshot.predictions.label[telling] == names.index(str(self._wanted))
+        if self._station in sequences.stations:
+            wanted &= sequences.station[firsts] == sequences.stations.index(self._station)
+        self.grid.set_rows(
+            firsts[wanted], "No sequence is of that kind." if sequences.count else "There are no frames."
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.project.sequences.in_sight = True
+        super().showEvent(event)
+        self._follow(frozenset({"predictions"}))
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.project.sequences.in_sight = False
+
+    def _filter(self, wanted: object, station: object) -> None:
+        self._wanted, self._station = wanted, station
+        self.which.show_value(wanted)
+        self.station.show_value(station)
+        self.project.selection.clear()
+        self.refresh()
+        self.grid.verticalScrollBar().setValue(0)
+        self.grid.setFocus()
+
+    def _follow(self, fields: frozenset[str]) -> None:
+        snapshot = self.project.snapshot
+        was_on, self._is_on = self._is_on, snapshot.sequences is not None
+        if not (sequences := snapshot.sequences):
+            return
+        if not was_on:
+            self.wanted.emit()
+        if "classes" in fields and isinstance(self._wanted, str):
+            self._wanted = self.project.follow_class(self._wanted)
+        names = ((each.name, each.name) for each in snapshot.classes)
+        self.which.offer([("All sequences", None), ("Not confirmed", _TO_DO), *names])
+        self.station.offer([("All stations", None), *((name, name) for name in sequences.stations)])
+        self.which.show_value(self._wanted)
+        self.station.show_value(self._station)
+        self.station.setHidden(len(sequences.stations) < 2)
+        if self.isVisible() and fields & {"predictions", "sequences"}:
+            left = int(self._to_do(sequences).sum())
+            self.advice.setText(
+                f"{sequences.count - left:,} of {count(sequences.count, 'sequence')} confirmed"
+            )
+            self._ask_for_counts(self._in_sight if "listing" not in fields else self.grid.visible_rows())
+            self._describe()
+
+    def _to_do(self, sequences: Sequences) -> np.typing.NDArray[np.bool_]:
+        status = self.project.snapshot.predictions.status
+        unanswered = (status >= Status.PREDICTED) & (status <= Status.PENDING)
+        return np.bincount(sequences.number[unanswered], minlength=sequences.count) > 0
+
+    def _ask_for_counts(self, rows: Rows) -> None:
+        self._in_sight = rows = rows[rows < len(self.project.selection.mask)]
+        self._counting.send(ReadCounts(np.union1d(rows, self.strip.frames[:1000])))
+
+    def _count(self, number: int) -> None:
+        sequence_labelling.set_count(self.project, number)
+        self.grid.setFocus()
+
+    def _describe(self) -> None:
+        project, frames = self.project, self.strip.frames
+        self.about.setText(describe_sequence(project.snapshot, frames) if len(frames) else "")
+        missed = len(frames) > 1 and project.snapshot.predictions.unanswered(frames).all()
+        missed = missed and sequence_labelling.looks_empty(project, frames).all()
+        whole = _ALL_EMPTY if missed else _ON_SEQUENCE
+        self._keys.setText(_ON_FRAME if project.selection.count < len(frames) else whole)
+        self.individuals.setEnabled(len(frames) > 0)
+        self.individuals.blockSignals(True)
+        self.individuals.setValue(project.sequences.count_of(frames))
+        self.individuals.blockSignals(False)
+
+
+def _are_alike(old: Sequences | None, new: Sequences | None) -> bool:
+    return bool(old and new and np.array_equal(old.number, new.number) and old.stations == new.stations)
