@@ -1,12 +1,14 @@
-"""The requests that arrange classes and tag images."""
+"""The requests that arrange classes, compare two of them, and tag images."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from fewshot_gui.engine.requests import EditRequest
+from fewshot_gui.engine.records import Rows
+from fewshot_gui.engine.requests import EditRequest, Job, Query
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project
 from fewshot_gui.project.arranging import arrange
+from fewshot_gui.project.pairs import rows_most_like
 from fewshot_gui.project.pipeline import Pipeline
 
 
@@ -21,6 +23,18 @@ class Arrange(EditRequest[None]):
     def run(self, pipeline: Pipeline, report: Report) -> None:
         with pipeline.edit(self.title) as edit:
             arrange(edit, self.first, self.parents)
+
+
+@dataclass(frozen=True)
+class SideBySide(Query[tuple[Rows, Rows]]):
+    """The images of two classes, each beginning with those that are most like the other."""
+
+    one: str
+    other: str
+
+    def run(self, pipeline: Pipeline, report: Report) -> Job[tuple[Rows, Rows]]:
+        results, one, other = pipeline.results(), self.one, self.other
+        return Job(lambda report: (rows_most_like(results, one, other), rows_most_like(results, other, one)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Histograms and a confusion matrix, from the distances of n images to C classes."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,12 @@ class Histograms:
         return cls(classes, edges, counts[1], counts[0], examples)
 
 
+class ConfusedPair(NamedTuple):
+    one: str
+    other: str
+    in_doubt: int  # images that are predicted as either, and might be the other
+
+
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """How close the classes are. Row i is about the images that are nearest to class i."""
@@ -57,3 +63,20 @@ class Matrix:
         np.add.at(in_doubt, tuple(pairs.T), 1)
         sizes = np.bincount(nearest, minlength=len(classes))[:, None]
         return cls(classes, totals / np.where(sizes, sizes, np.nan), in_doubt)
+
+    @property
+    def closeness(self) -> NDArray[np.float64]:
+        """How near each row's images are to each class: 1 as near as to their own, and 0 the farthest."""
+        beyond = self.distance - self.distance.diagonal()[:, None]
+        beyond[np.isnan(beyond)] = farthest = np.nanmax(beyond, initial=1e-9)
+        closeness: NDArray[np.float64] = (1 - beyond / farthest).clip(0, 1)
+        return closeness
+
+    def most_confused(self, count: int) -> list[ConfusedPair]:
+        """Return the pairs with the most images in doubt. Among equals, the closest come first."""
+        ones, others = np.triu_indices(len(self.classes), 1)
+        doubts, closeness = ((each + each.T)[ones, others] for each in (self.in_doubt, self.closeness))
+        return [
+            ConfusedPair(self.classes[ones[at]], self.classes[others[at]], int(doubts[at]))
+            for at in np.lexsort((-closeness, -doubts))[:count]
+        ]

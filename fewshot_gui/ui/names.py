@@ -26,10 +26,10 @@ def name_within_group(entry: ClassSummary) -> str:
 
 def fit_name(metrics: QFontMetrics, name: str, width: int) -> str:
     """Return a name on one line: its first letters, and as many of its last words as fit."""
-    if metrics.horizontalAdvance(name := readable(name)) <= width:
+    if metrics.horizontalAdvance(name := readable(name)) < width:
         return name
     for start in word_starts(name)[1:]:
-        room = width - metrics.horizontalAdvance(name[start:])
+        room = width - 1 - metrics.horizontalAdvance(name[start:])
         if (
             len(first := metrics.elidedText(name[:start], Qt.TextElideMode.ElideRight, room))
             >= _SHORTEST_START
@@ -40,9 +40,8 @@ def fit_name(metrics: QFontMetrics, name: str, width: int) -> str:
 
 def break_name(metrics: QFontMetrics, name: str, first_width: int, second_width: int) -> tuple[str, str]:
     """Return a name on two lines. The second takes as many of its last words as fit."""
-    if metrics.horizontalAdvance(name := readable(name)) <= first_width:
-        return name, ""
+    name = readable(name)
     starts = [0, *word_starts(name)[1:]]
-    start = next((at for at in starts if metrics.horizontalAdvance(name[at:]) <= second_width), starts[-1])
+    start = next((at for at in starts if metrics.horizontalAdvance(name[at:]) < second_width), starts[-1])
     first = metrics.elidedText(name[: max(start - 1, 0)], Qt.TextElideMode.ElideRight, first_width)
     return first, metrics.elidedText(name[start:], Qt.TextElideMode.ElideMiddle, second_width)

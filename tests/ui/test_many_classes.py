@@ -5,11 +5,17 @@ import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QImage
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
 
 from fewshot_gui.engine import edits
+from fewshot_gui.engine.messages import Update
+from fewshot_gui.progress import Progress
+from fewshot_gui.project.snapshot import EmbeddingStatus
 from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.names import break_name, fit_name
+from fewshot_gui.ui.plots.confusion import ConfusionPage
+from fewshot_gui.ui.review.unknown import Unknown
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -133,13 +139,51 @@ def test_tags_are_given_by_name_key_and_drop_and_filter_the_grid(labeller):
     assert (user.shown, rows(user)) == (everything, classes)
 
 
+def test_a_confused_pair_opens_side_by_side_to_move_images_or_merge(labeller):
+    user, page = labeller, labeller.panels.view(ConfusionPage)
+    user.turn_to(page)
+    doubts, (one, other, most) = page.plot.matrix.in_doubt, page.pairs.pairs[0]
+    assert most == (doubts + doubts.T).max() > 0
+    user.press("Return")
+    left, right = page.pair.sides
+    paths = user.project.snapshot.listing.paths
+    assert [{user.verdict(paths[row])[1] for row in side.rows} for side in (left, right)] == [{one}, {other}]
+    user.click_on(left.viewport(), left.tile_area(0).center())
+    row = user.project.selection.current
+    user.press("Ctrl+Right")
+    assert (user.verdict(paths[row]), right.rows[0], row in left.rows) == (("confirmed", other), row, False)
+    user.click_on(right.viewport(), right.tile_area(0).center())
+    user.drop(OwnImages([paths[row]]), left.viewport())
+    assert (user.verdict(paths[row]), left.rows[0]) == (("confirmed", one), row)
+    user.click_on(next(each for each in page.findChildren(QPushButton) if each.text() == "Merge all →"))
+    assert (one in user.classes, page.pairs.isVisible(), user.warning) == (False, True, None)
+
+
+def test_groups_follow_the_reading_unless_some_are_selected(user):
+    def read(done):
+        reading = EmbeddingStatus(Progress("Reading", done, 40), None, True, None)
+        user.project.apply_update(Update(0, user.project.listing_serial, {"reading": reading}, None, 0))
+        user.settle()
+
+    read(5)
+    user.turn_to(page := user.panels.view(Unknown))
+    page.refresh()
+    read(10)
+    assert "first 10 images" in page.advice.text()
+    page.grid.select_group(0)
+    read(20)
+    assert ("first 10 images" in page.advice.text(), "new images" in page.regroup.text()) == (True, True)
+    user.project.selection.clear()
+    assert "first 20 images" in page.advice.text()
+
+
 def test_long_names_keep_their_ends(qapp):
     metrics, name = QFontMetrics(QFont()), "copepod_calanoid_large_side_antennatucked"
     width = metrics.horizontalAdvance("copep…side_antennatucked")
     assert fit_name(metrics, name, width).startswith("cope")
     assert fit_name(metrics, name, width).endswith("…side_antennatucked")
     assert break_name(metrics, name, width, width)[1].endswith("side_antennatucked")
-    assert break_name(metrics, "wren", width, width) == ("wren", "")
+    assert break_name(metrics, "wren", width, width) == ("", "wren")
 
 
 @pytest.mark.parametrize(("low", "high"), [(2, 40), (215, 255)], ids=["dim", "faint"])

@@ -5,31 +5,111 @@ import itertools
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QToolTip, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import NO_CLASS, Matrix
+from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import count, for_tooltip
-from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_box, draw_text, text_colour_on, variant
-from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
+from fewshot_gui.ui.painting import (
+    CENTRE,
+    RIGHT,
+    draw_badge,
+    draw_box,
+    draw_name,
+    draw_text,
+    text_colour_on,
+    variant,
+)
+from fewshot_gui.ui.panels.page import Page
+from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot
+from fewshot_gui.ui.plots.pair import Pair
+from fewshot_gui.ui.plots.pair_list import PairList
+from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import Sort
+from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import button, fill, plain_label
 
-_LEFT, _TOP = 170, 58  # of the first cell
+_LEFT = 190  # of the first cell
+_KEYS_TOP, _NAMES_TOP = 58, 170  # the same, below a line of keys or of upright names
 _SIDES = 26, 84
+_PAIRS = 50
+_ADVICE = "A stronger colour is a closer class. A number counts images in doubt: click it."
+_PAIR_ADVICE = "Those most like the other class come first. Drag them across."
 
 
-class ConfusionPage(PlotPage):
+class ConfusionPage(Page):
+    """The most confused pairs beside the matrix, or else one pair side by side."""
+
     def __init__(self, project: ProjectState) -> None:
-        self.plot = ConfusionPlot(project)
-        super().__init__(project, "Confusion", self.plot, queries.matrix())
+        self.plot, self.pairs, self.pair = ConfusionPlot(project), PairList(project), Pair(project)
+        scroller, self._overview, self._body = (
+            QScrollArea(widgetResizable=True),
+            QSplitter(),
+            QStackedWidget(),
+        )
+        scroller.setWidget(self.plot)
+        heading = plain_label("Most confused pairs", "heading")
+        fill(QVBoxLayout(column := QWidget()), heading, self.pairs, margins=(16, 4, 4, 8))
+        self._overview.addWidget(column)
+        self._overview.addWidget(scroller)
+        self._overview.setHandleWidth(1)
+        self._overview.setStretchFactor(1, 1)
+        self._overview.setSizes([270, 460])
+        for each in (self._overview, self.pair):
+            self._body.addWidget(each)
+        super().__init__(project, self._body)
+        self.setWindowTitle("Confusion")
+        self._asking = LatestCall(project, self, self._on_matrix)
+        self.save = button("Save…", lambda: save_picture(project, self.plot, "Confusion"), "quiet")
+        self.back = button("All pairs", self._close_pair, "quiet")
+        self.next = button("Next pair", self._open_next, "quiet")
+        fill(self.header, self.save, self.pair.resort, self.back, self.next)
+        self.pairs.opened.connect(self._open)
+        self.pair.closed.connect(self._close_pair)
+        self._show(self._overview)
 
     def ask(self) -> None:
-        advice = "A stronger colour is a closer class. A number counts images in doubt: click it."
+        if self._body.currentWidget() is self._overview:
+            self._asking.send(queries.matrix())
+        elif all(class_index(self.project.snapshot, name) is not None for name in self.pair.names):
+            self.pair.show_classes(*self.pair.names)
+        else:
+            self._close_pair()
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        return bool(fields & {"predictions", "classes", "listing"}) and not self.pair.isVisible()
+
+    def _on_matrix(self, matrix: Matrix | None) -> None:
+        self.plot.set_reply(matrix)
+        self.pairs.set_pairs(matrix.most_confused(_PAIRS) if matrix else [])
+
+    def _open(self, place: int) -> None:
+        self.pairs.setCurrentRow(place)
+        self._show(self.pair)
+        self.pair.show_classes(*self.pairs.pairs[place][:2])
+
+    def _open_next(self) -> None:
+        self._open(self.pairs.currentRow() + 1)
+
+    def _close_pair(self) -> None:
+        self.project.selection.clear()
+        self._show(self._overview)
+        self.refresh()
+
+    def _show(self, widget: QWidget) -> None:
+        self._body.setCurrentWidget(widget)
+        self.shows_selection = is_pair = widget is self.pair
         apart = " Sequences with an example are left out." if self.project.snapshot.sequences else ""
-        self.advice.setText(advice + apart)
-        super().ask()
+        self.advice.setText(_PAIR_ADVICE if is_pair else _ADVICE + apart)
+        self.save.setVisible(not is_pair)
+        self.pair.resort.hide()
+        self.back.setVisible(is_pair)
+        self.next.setVisible(is_pair and self.pairs.currentRow() + 1 < len(self.pairs.pairs))
+        self.setFocusProxy(self.pair if is_pair else self.pairs)
+        if self.isVisible():
+            self.setFocus()
 
 
 class ConfusionPlot(Plot[Matrix | None]):
@@ -39,21 +119,21 @@ class ConfusionPlot(Plot[Matrix | None]):
         super().__init__(project)
         self.matrix: Matrix | None = None
         self._closeness = np.zeros((0, 0))  # from 0 to 1
+        self._top = _KEYS_TOP
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         project.selection.changed.connect(self.update)
 
     def set_reply(self, reply: Matrix | None) -> None:
         self.matrix, size = reply, len(reply.classes) * _SIDES[0] if reply else 0
         if reply:
-            beyond = reply.distance - reply.distance.diagonal()[:, None]
-            beyond[np.isnan(beyond)] = farthest = np.nanmax(beyond, initial=1e-9)
-            self._closeness = (1 - beyond / farthest) ** 1.5
-        self.setMinimumSize(_LEFT + size + 8, _TOP + size + 8)
+            self._closeness = reply.closeness**2  # so that the few near classes stand out
+            self._top = _KEYS_TOP if self.project.snapshot.keys.keys() >= set(reply.classes) else _NAMES_TOP
+        self.setMinimumSize(_LEFT + size + 8, self._top + size + 8)
         self.update()
 
     def cell(self, line: int, column: int) -> QRect:
         side = self._side()
-        return QRect(_LEFT + column * side, _TOP + line * side, side - 2, side - 2)
+        return QRect(_LEFT + column * side, self._top + line * side, side - 2, side - 2)
 
     def moveEvent(self, event: QEvent) -> None:
         self.update()
@@ -82,41 +162,55 @@ class ConfusionPlot(Plot[Matrix | None]):
             return NO_EXAMPLES
         places = {each.name: index for index, each in enumerate(snapshot.classes)}
         known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
-        near = area.adjusted(-side - _LEFT, -side - _TOP, -_LEFT + side, -_TOP + side)
+        near = area.adjusted(-side - _LEFT, -side - self._top, -_LEFT + side, -self._top + side)
         lines = [each for each in known if near.top() <= each[0] * side <= near.bottom()]
         columns = [each for each in known if near.left() <= each[0] * side <= near.right()]
-        for (line, _), (column, index) in itertools.product(lines, columns):
-            self._paint_cell(painter, self.matrix, line, column, QColor(snapshot.classes[index].colour))
+        for (line, _), (column, _) in itertools.product(lines, columns):
+            self._paint_cell(painter, self.matrix, line, column)
         # The headings stay in sight while the cells scroll, but not in a saved picture of the whole.
         left, top = (0, 0) if area == self.rect() else (-self.x(), -self.y())
         painter.fillRect(left, 0, _LEFT - 3, self.height(), theme.canvas)
         for line, index in lines:
             self._paint_line(painter, line, index, left)
-        painter.fillRect(0, top, self.width(), _TOP - 3, theme.canvas)
+        painter.fillRect(0, top, self.width(), self._top - 3, theme.canvas)
         for column, index in columns:
-            badge = QRect(self.cell(0, column).center().x() - 10, top + _TOP - 26, 20, 20)
+            badge = QRect(self.cell(0, column).center().x() - 10, top + self._top - 26, 20, 20)
             if badge.left() >= left + _LEFT:
                 draw_badge(painter, badge, snapshot, index)
-        draw_text(painter, QRect(left, top + _TOP - 26, _LEFT - 10, 20), "Predicted as", theme.muted, RIGHT)
-        draw_text(painter, QRect(left + _LEFT, top + 6, 200, 20), "Might be", theme.muted)
+                if self._top == _NAMES_TOP:
+                    painter.save()
+                    painter.translate(badge.topLeft())
+                    painter.rotate(-90)
+                    draw_name(
+                        painter, QRect(2, 0, self._top - 32, 20), snapshot.classes[index].name, theme.text
+                    )
+                    painter.restore()
+        draw_text(
+            painter, QRect(left, top + self._top - 26, _LEFT - 10, 20), "Predicted as ↓", theme.muted, RIGHT
+        )
+        draw_text(
+            painter, QRect(left, top + self._top - 48, _LEFT - 10, 20), "Might be →", theme.muted, RIGHT
+        )
         return None
 
-    def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int, colour: QColor) -> None:
+    def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int) -> None:
+        """Paint a cell in one hue, by closeness. The diagonal says nothing, so it is grey."""
+        colour = colours().line if line == column else colours().accent
         share = 0.06 + 0.94 * float(self._closeness[line, column])
         background, pen_colour = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
-        fill = QColor.fromRgbF(*(background + share * (pen_colour - background)).clip(0, 1))
-        draw_box(painter, self.cell(line, column), 4, fill)
+        shade = QColor.fromRgbF(*(background + share * (pen_colour - background)).clip(0, 1))
+        draw_box(painter, self.cell(line, column), 4, shade)
         if doubts := int(matrix.in_doubt[line, column]):
             painter.setFont(variant(self.font(), 0.75 if self._side() < 44 else 1, strong=True))
             words = str(doubts) if doubts < 1000 else f"{doubts / 1000:.0f}k"
-            draw_text(painter, self.cell(line, column), words, text_colour_on(fill), CENTRE)
+            draw_text(painter, self.cell(line, column), words, text_colour_on(shade), CENTRE)
             painter.setFont(self.font())
 
     def _paint_line(self, painter: QPainter, line: int, index: int, left: int) -> None:
         snapshot, first = self.project.snapshot, self.cell(line, 0)
         draw_badge(painter, QRect(left + _LEFT - 28, first.center().y() - 10, 20, 20), snapshot, index)
         names = QRect(left + 8, first.top(), _LEFT - 44, first.height())
-        draw_text(painter, names, snapshot.classes[index].name, colours().text, RIGHT)
+        draw_name(painter, names, snapshot.classes[index].name, colours().text, RIGHT)
         row = self.project.selection.current
         nearest = NO_CLASS if row is None else snapshot.predictions.nearest[row]
         if nearest == index:
@@ -124,10 +218,10 @@ class ConfusionPlot(Plot[Matrix | None]):
             draw_box(painter, whole, 6, outline=colours().accent, width=2)
 
     def _side(self) -> int:
-        room = min(self.width() - _LEFT, self.height() - _TOP) - 8
+        room = min(self.width() - _LEFT, self.height() - self._top) - 8
         return int(np.clip(room // max(len(self._closeness), 1), *_SIDES))
 
     def _cell_at(self, point: QPoint) -> tuple[int, int] | None:
-        cell = (point.y() - _TOP) // self._side(), (point.x() - _LEFT) // self._side()
-        on_cells = point.x() + self.x() >= _LEFT and point.y() + self.y() >= _TOP
+        cell = (point.y() - self._top) // self._side(), (point.x() - _LEFT) // self._side()
+        on_cells = point.x() + self.x() >= _LEFT and point.y() + self.y() >= self._top
         return cell if on_cells and max(cell) < len(self._closeness) else None

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.records import METHODS, Histograms
-from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_text
+from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_name, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
@@ -100,7 +100,7 @@ class HistogramsPlot(Plot[Histograms | None]):
             return
         side, colour = self.fontMetrics().height() + 2, QColor(snapshot.classes[index].colour)
         draw_badge(painter, QRect(16, band.bottom() - side, side, side), snapshot, index)
-        draw_text(painter, QRect(side + 22, band.bottom() - side, _NAMES - side - 28, side), name, theme.text)
+        draw_name(painter, QRect(side + 22, band.bottom() - side, _NAMES - side - 28, side), name, theme.text)
         nearest = histograms.nearest[line]
         total = nearest + histograms.others[line]
         width, unit = band.width() / len(total), band.height() / max(total.max(), 1) ** 0.5

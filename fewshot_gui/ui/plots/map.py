@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, 
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.records import Chart, Rows, Status
 from fewshot_gui.ui.labelling import label_selection_by_name
-from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_text, draw_thumbnail
+from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_name, draw_thumbnail
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
 from fewshot_gui.ui.plots.dots import Dots, MapFrame, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
@@ -169,7 +169,7 @@ class Map(Plot[Chart]):
                     badge.moveRight(min(badge.right(), self.width() - name - 4))
                 draw_box(painter, badge.adjusted(-2, -2, 2 + name, 2), 7, theme.raised, theme.line)
                 draw_badge(painter, badge, snapshot, index)
-                draw_text(
+                draw_name(
                     painter, QRect(badge.right() + 5, badge.top(), name - 6, side), each.name, theme.text
                 )
 
