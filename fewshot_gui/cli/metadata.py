@@ -24,6 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--key-column", metavar="C", help="the name or number of the column of images, subfolders or samples"
     )
     parser.add_argument("--remove", nargs="+", metavar="C", help="remove these imported columns")
+    parser.add_argument(
+        "--features",
+        nargs="*",
+        metavar="C",
+        help="classify by these numeric columns too, such as 'image size'; give none to stop",
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -35,6 +41,9 @@ def run(arguments: Namespace) -> None:
             print(f"Imported {table.name}: {imported}.")
         if arguments.remove:
             project.remove_metadata(arguments.remove)
+        if arguments.features is not None:
+            with progress_bars() as report:
+                project.use_features(arguments.features, report)
         if not table:
             for name in project.pipeline.metadata.names():
-                print(name)
+                print(name + "\t(feature)" * (name in project.features))

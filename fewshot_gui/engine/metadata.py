@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from fewshot_gui.engine.requests import EditRequest, Job, Query
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import AmbiguousSource, Preview
 from fewshot_gui.exchange.metadata import ImportedMetadata, import_metadata
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project
-from fewshot_gui.project.features import sizes_vary, why_no_features
+from fewshot_gui.project.features import numeric_columns, sizes_vary, why_no_features
 from fewshot_gui.project.metadata import PIXEL_SIZE
 from fewshot_gui.project.pipeline import Pipeline
 
@@ -55,6 +56,21 @@ class SizesVary(Query[bool]):
 
 
 @dataclass(frozen=True)
+class FeatureChoice:
+    columns: list[str]  # that hold numbers, true size first
+    telling: list[str]  # those in use that tell the classes apart
+
+
+@dataclass(frozen=True)
+class OfferFeatures(Query[FeatureChoice]):
+    def run(self, pipeline: Pipeline, report: Report) -> FeatureChoice:
+        if reason := why_no_features(pipeline.store.state):
+            raise FewshotError(reason)
+        features = fit.features if (fit := pipeline.results().fit) else None
+        return FeatureChoice(numeric_columns(pipeline.metadata), features.telling if features else [])
+
+
+@dataclass(frozen=True)
 class ImportMetadata(EditRequest[ImportedMetadata | Preview]):
     """Imports a table, or changes nothing and returns what the user must decide first."""
 
@@ -77,6 +93,14 @@ class SetPixelSize(EditRequest[None]):
     def run(self, pipeline: Pipeline, report: Report) -> None:
         with pipeline.edit("Set the size of a pixel") as edit:
             edit.set(PIXEL_SIZE, self.micrometres)
+
+
+@dataclass(frozen=True)
+class UseFeatures(EditRequest[None]):
+    names: tuple[str, ...]
+
+    def run(self, pipeline: Pipeline, report: Report) -> None:
+        Project(pipeline).use_features(self.names, report)
 
 
 @dataclass(frozen=True)

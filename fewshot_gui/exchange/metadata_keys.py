@@ -103,8 +103,8 @@ class KeyMatcher:
                     raise NoMatch("names no image")
                 for path in matcher.find(each):
                     rows_of[path].append(record)
-            except NoMatch as reason:
-                found.unmatched.append(LeftOut(each.reference or f"line {table.lines[record]}", str(reason)))
+            except NoMatch as error:
+                found.unmatched.append(LeftOut(each.reference or f"line {table.lines[record]}", str(error)))
             if not record % 1000:
                 report(Progress("Matching", record, len(annotations), "row"))
         for path, records in rows_of.items():

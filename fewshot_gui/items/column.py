@@ -10,9 +10,15 @@ from numpy.typing import NDArray
 
 NO_VALUE = -1
 
-_NOT_MEASURED = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "?", "inf", "-inf"})
+_NOT_MEASURED = frozenset({"na", "n/a", "nan", "null", "none", "nd", "-", "?", "inf", "-inf"})
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")  # 007 is a name
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_SPACED = re.compile(r"(?<=\d)['\u2019 \u00a0\u202f](?=\d{3}(\D|$))")  # thousands
+_POINTED = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+|[-+]?\d{1,3}(\.\d{3}){2,}")  # likewise
+_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+_NAMED_MONTH = re.compile(
+    rf"(?:(\d\d?)[-. ]*)?({'|'.join(_MONTHS)})[a-z]*[-. ]*(?:(\d\d?)[, ]+)?(\d{{4}}|\d\d)\b(.*)"
+)
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
 _DIGITS = re.compile(r"\d+")
 _NUMERIC_SHARE = 0.9  # of the distinct values, so that a stray "<0.5" does not make a column text
@@ -68,7 +74,10 @@ def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
 
     A comma is a decimal mark, unless every comma of the column could separate thousands.
     """
-    if all(_THOUSANDS.fullmatch(text) for text in texts if "," in text):
+    texts = [_SPACED.sub("", text) for text in texts]
+    if any(map(_POINTED.fullmatch, texts)):
+        texts = [text.replace(".", "") for text in texts]
+    elif all(_THOUSANDS.fullmatch(text) for text in texts if "," in text):
         texts = [text.replace(",", "") for text in texts]
     plain = (text.replace("\N{MINUS SIGN}", "-") for text in texts)
     numbers = np.array(
@@ -76,7 +85,8 @@ def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
     )
     others = np.flatnonzero(~np.isfinite(numbers))
     numbers[others], found = np.nan, len(texts) - len(others)
-    words = sum(texts[at].casefold() not in _NOT_MEASURED for at in others.tolist())
+    unread = (texts[at].casefold() for at in others.tolist())
+    words = sum(text not in _NOT_MEASURED and not text.startswith("#") for text in unread)  # as Excel's #N/A
     return numbers if found and found >= _NUMERIC_SHARE * (found + words) else None
 
 
@@ -89,6 +99,8 @@ def _in_order(texts: list[str]) -> list[str]:
         plain = text.casefold()
         if date := dates.get(text):
             plain = date.expand(r"\4-\1-\3\5" if month_first else r"\4-\3-\1\5")
+        elif date := _NAMED_MONTH.fullmatch(plain):
+            plain = f"{date[4]}-{_MONTHS.index(date[2]) + 1}-{date[1] or date[3] or 0}{date[5]}"
         return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
 
     return sorted(texts, key=key)

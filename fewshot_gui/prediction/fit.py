@@ -15,11 +15,14 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.contract import Classifier, Method, Support
+from fewshot_gui.methods.contract import Scores as RawScores
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
+from fewshot_gui.methods.prototypical import beyond_nearest
 from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
+from fewshot_gui.prediction.feature_fit import FeatureFit
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Mark, Mask, Rows, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
@@ -77,6 +80,7 @@ class Fit:
     """
 
     classifier: Classifier
+    features: FeatureFit | None = None
     _of_examples: Classifier  # the same, before it learned from the noes
 
     def __init__(
@@ -92,11 +96,16 @@ class Fit:
         with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
             self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
             self._fit(heads, last)
+            if given.features:
+                examples = given.yes.slots, labels.numpy(), len(self.classes)
+                self.features = FeatureFit(
+                    prepared, given.features, *examples, last.features if last else None
+                )
 
     @staticmethod
     def key(given: TrainingSet) -> object:
         """Return a value that is equal for training sets that give the same fit."""
-        return _key_of_examples(given), np.array(given.no).tobytes()
+        return _key_of_examples(given), np.array(given.no).tobytes(), given.features
 
     def _fit(self, heads: Heads, last: "Fit | None") -> None:
         """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
@@ -183,7 +192,11 @@ class Fit:
         """Return the [n, K] distances to the classes, NaN for an image that has no point."""
         found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
         for rows, bags in self.prepared.chunks(slots):
-            found[rows] = self.classifier.distances(self.queries(bags)).numpy()
+            distances = self.classifier.distances(self.queries(bags))
+            if self.features and self.features.telling:  # the nearest must be the likeliest
+                logits = self._raw_scores(bags, self.prepared.index(slots[rows])).logits
+                distances = beyond_nearest(RawScores(logits, distances.amin(1)))
+            found[rows] = distances.numpy()
         return found
 
     def centres(self) -> Floats:
@@ -207,9 +220,13 @@ class Fit:
         rejected[no.rows, no.classes] = True
         return rejected
 
+    def _raw_scores(self, bags: Tensor, places: Rows) -> RawScores:
+        raw = self.classifier.score(self.queries(bags))
+        return self.features(raw, places) if self.features else raw
+
     def _score(self, bags: Tensor, places: Rows) -> tuple[Tensor, Tensor]:
         """Return the logits and novelty of the bags at some places. A class that is ruled out has -inf."""
-        raw = self.classifier.score(self.queries(bags))
+        raw = self._raw_scores(bags, places)
         if len(self._ruled_out.rows):
             raw.logits.numpy()[self._rejected(places)] = -np.inf
         return raw.logits, raw.novelty

@@ -12,6 +12,7 @@ from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
+from fewshot_gui.project.features import FeatureCache
 from fewshot_gui.project.frame_folder import FrameFolder
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
@@ -35,6 +36,7 @@ class Pipeline:
     images: LabelledFolder
     predictor: Predictor
     _copier: Copier
+    _features: FeatureCache
 
     def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store
@@ -59,15 +61,17 @@ class Pipeline:
     @property
     def metadata(self) -> FolderMetadata:
         """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
-        catalog, database = self.images.catalog, self.store.database
+        catalog, files, database = self.images.catalog, self.images.files, self.store.database
         with database.parsing():
             tables = stored_tables(self.store.state)
         # A moved file is known by its content, once that has been read.
-        key = catalog, tables, bool(tables) and not len(self.images.indexer.queue)
+        key = files, tables, bool(tables) and not self.images.progress
         if self._metadata is None or self._metadata[0] != key:
             if tables and not self.watcher:
-                catalog.hash_files(catalog.unidentified().tolist())
+                files.hash_files(files.unidentified().tolist())
             self._metadata = key, FolderMetadata(database, tables, catalog)
+        elif self._metadata[1].catalog is not catalog:
+            self._metadata = key, self._metadata[1].on(catalog)
         return self._metadata[1]
 
     def close(self) -> None:
@@ -155,7 +159,9 @@ class Pipeline:
                 self.images.reconcile()
                 self._prepare(wait=True)
         if self._results is None or self._results[0] != self.version:
-            self._results = self.version, Results(self.store.state, self.images, self.predictor)
+            state, is_reading = self.store.state, bool(self.watcher and self.images.progress)
+            features = self._features.get(state, self.metadata, is_reading=is_reading)
+            self._results = self.version, Results(state, self.images, self.predictor, features)
         return self._results[1]
 
     def _start(self, folder: Path, files: Scan) -> None:
@@ -171,6 +177,7 @@ class Pipeline:
         self.images = kind(self.store, folder, files, self.model)
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
+        self._features = FeatureCache()
         self._copier = Copier(self.store, self.images, self.model)
         self._stages = ExitStack()
         for close in (self.images.close, self._copier.close, lambda: self.predictor.close()):

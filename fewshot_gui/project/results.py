@@ -28,7 +28,7 @@ from fewshot_gui.prediction.predictions import (
 )
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
-from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
+from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
 from fewshot_gui.project.answer_table import NO_ROW, class_indices
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
@@ -64,7 +64,9 @@ class Results(Sequence[Prediction]):
     Making it fits the classifier. Nothing is scored until it is asked for.
     """
 
-    def __init__(self, state: State, images: LabelledFolder, predictor: Predictor) -> None:
+    def __init__(
+        self, state: State, images: LabelledFolder, predictor: Predictor, features: Features | None
+    ) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
         self.catalog = catalog = images.catalog
         self.slots = catalog.slots.copy()
@@ -83,7 +85,7 @@ class Results(Sequence[Prediction]):
         self.example_slots = images.example_slots()
         self.example_classes = class_indices(state)[self._table.examples["class_id"]]
         self.example_is_yes: NDArray[np.bool_] = self._table.examples["yes"]
-        self.training_set = self._training_set(state)
+        self.training_set = self._training_set(state, features)
         self.fit = predictor.fit(self.slots, self.training_set)
 
     @cached_property
@@ -152,7 +154,7 @@ class Results(Sequence[Prediction]):
         rows = range(len(self))[row]
         return self._prediction(rows) if isinstance(rows, int) else list(map(self._prediction, rows))
 
-    def _training_set(self, state: State) -> TrainingSet:
+    def _training_set(self, state: State, features: Features | None) -> TrainingSet:
         examples, classes, slots = self._table.examples, self.example_classes, self.example_slots
         yes, no = (each & (slots != NO_SLOT) for each in (self.example_is_yes, ~self.example_is_yes))
         boxes: dict[int, dict[int, tuple[Box, ...]]] = {}
@@ -168,6 +170,7 @@ class Results(Sequence[Prediction]):
             no=Pairs.of(classes[no], slots[no]),
             boxes=boxes,
             words=words,
+            features=features,
             names=self.classes if words else [],
         )
 

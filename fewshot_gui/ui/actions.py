@@ -16,7 +16,7 @@ from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
-from fewshot_gui.ui.dialogs.features import ask_pixel_size
+from fewshot_gui.ui.dialogs.features import ask_pixel_size, choose_features
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
@@ -370,6 +370,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             lambda c: open_settings(c.project),
             when=lambda c: not c.project.snapshot.listing.objects,
         ),
+        Action("Size and Other &Features…", lambda c: choose_features(c.project)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
         Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
         Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),

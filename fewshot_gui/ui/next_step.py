@@ -12,6 +12,7 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
 _ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
+_EARLY = 140  # answers, after which advice that was not taken makes way
 _TOO_MANY_TO_SEE = 20_000  # images
 
 
@@ -44,6 +45,14 @@ def _review(project: ProjectState) -> str | None:
     return f"Label about {count(wanted, 'more suggested image')}. They teach the model most."
 
 
+def _use_size(project: ProjectState) -> str | None:
+    snapshot = project.snapshot
+    is_early = project.counts.open and project.counts.answered < _EARLY and len(snapshot.classes) > 1
+    if snapshot.features or not (is_early and project.true_size.vary):
+        return None
+    return "These images differ much in size, which may tell classes apart."
+
+
 def _audit(project: ProjectState) -> str | None:
     if project.counts.by_status[Status.PREDICTED] < _TOO_MANY_TO_SEE:
         return None
@@ -66,6 +75,7 @@ STEPS = (
     Step(_add_examples),
     Step(_add_second_class),
     Step(_review, "Review Suggestions"),
+    Step(_use_size, "Size and Other Features…"),
     Step(_audit, "Audit…"),
     Step(_verify, "Verify by the Page"),
     Step(_export, "Export…"),

@@ -18,6 +18,8 @@ def column(*texts):
         ["-3", "2.5", "10", "1e3", "NA"],
         ["0,25", "1,5", "10"],
         ["999", "1,234", "1,234,567.5"],
+        ["999,5", "1.000", "1.200,25", "#DIV/0!"],
+        ["31-Dec-2023", "3 April 2024", "Apr 13, 2024", "1 May 2024"],
         ["001", "002", "010"],
         ["a1", "A2", "A10", "b1"],
         ["31.12.2023", "1.2.2024", "15.2.2024", "01.03.2024"],
@@ -32,6 +34,7 @@ def test_values_are_in_the_order_that_a_person_expects(in_order):
 
 def test_numbers_are_told_from_names():
     assert np.array_equal(column("1,5", "NA", "", "-2").numbers, [1.5, np.nan, np.nan, -2], equal_nan=True)
+    assert column("1 200,5", "1.300,5", "1.400", "#N/A").numbers[:3].tolist() == [1200.5, 1300.5, 1400]
     assert column("1,250", "0,5").numbers.tolist() == [1.25, 0.5]
     assert all(column(*texts).numbers is None for texts in (["001", "002"], ["1", "A"], ["NA"], ["=1+1"]))
 

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from PySide6.QtCore import Qt
 
 from fewshot_gui import Project
 from fewshot_gui.engine.metadata import SetPixelSize
@@ -121,3 +122,12 @@ def test_true_size_draws_every_image_at_the_scale_of_the_bar(surveyor):
     surveyor.press("Ctrl+U")
     assert bar.isHidden()
     assert scale_bar(2.0, 0.004) == (pytest.approx(100), "200 nm")
+
+
+def test_features_are_chosen_and_undone(surveyor):
+    surveyor.menu("Size and Other Features…")
+    surveyor.dialog.items["image size"].setCheckState(0, Qt.CheckState.Checked)
+    surveyor.click_button("Use")
+    assert surveyor.project.snapshot.features == ("image size",)
+    surveyor.press("Ctrl+Z")
+    assert surveyor.project.snapshot.features == ()

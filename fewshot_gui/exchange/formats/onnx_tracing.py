@@ -78,6 +78,8 @@ def write_model(selection: Selection, staged: Staged) -> None:
         "method": selection.snapshot.method,
         "licence": model.card.licence,
     }
+    if features := selection.snapshot.features:
+        metadata["features_left_out"] = json.dumps(features)
     helper.set_model_props(traced, metadata)
     staged.path.write_bytes(traced.SerializeToString())
 

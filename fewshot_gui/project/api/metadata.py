@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.api.base import AnyPath, ProjectBase
-from fewshot_gui.project.features import SETTING
+from fewshot_gui.project.features import SETTING, check_features, features_in_use
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.storage.metadata import remove_columns
 
@@ -27,3 +28,21 @@ class MetadataMethods(ProjectBase):
                 raise FewshotError(f"There is no imported column {min(unknown)!r}.")
             remove_columns(edit, names)
             edit.set(SETTING, [each for each in edit.state.setting(SETTING, ()) if each not in names] or None)
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that the classifier uses beside the images."""
+        self.pipeline.sync()
+        return list(features_in_use(self.pipeline.store.state, self.pipeline.metadata))
+
+    @check_arguments
+    def use_features(self, columns: str | Iterable[str], progress: Report = ignore) -> None:
+        """Classify by these numeric columns too, such as "image size", as one undo step. Give [] for none.
+
+        The examples decide how much each counts, so a useless column has no effect.
+        """
+        names = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
+        self.pipeline.sync()
+        check_features(names, self.pipeline.store.state, self.pipeline.metadata, progress)
+        with self.pipeline.edit("Choose features") as edit:
+            edit.set(SETTING, names or None)

@@ -1,15 +1,57 @@
 """Choosing the numeric columns that the classifier uses beside the images, and the size of a pixel."""
 
-from PySide6.QtWidgets import QDoubleSpinBox
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
 
-from fewshot_gui.engine.metadata import SetPixelSize
+from fewshot_gui.engine.metadata import FeatureChoice, OfferFeatures, SetPixelSize, UseFeatures
 from fewshot_gui.ui.dialogs.common import Dialog
+from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import fill, plain_label, table
+
+_ABOUT = (
+    "The model sees every image at one size, and knows nothing of where it is from. Tick the numbers that "
+    "may tell your classes apart. Your examples decide how much each counts."
+)
+_CAUTION = (
+    "Leave out what your study compares, such as depth: predictions would lean towards what you labelled."
+)
+
+
+def use_features(project: ProjectState, names: tuple[str, ...]) -> None:
+    used = names[0] if len(names) == 1 else count(len(names), "feature")
+    what = f"Classifying by {used} too" if names else "Classifying by the images alone"
+    JobDialog(project, "Measuring", UseFeatures(names), lambda _: project.say_with_effect(what))
+
+
+def choose_features(project: ProjectState) -> None:
+    JobDialog(
+        project, "Looking at the columns", OfferFeatures(), lambda it: FeaturesDialog(project, it).open()
+    )
+
+
+class FeaturesDialog(Dialog):
+    def __init__(self, project: ProjectState, choice: FeatureChoice) -> None:
+        super().__init__(project.window, "Size and Other Features", plain_label(_ABOUT, wrap=True), width=460)
+        in_use, self.list = project.snapshot.features, table("Column", "So far")
+        self.items: dict[str, QTreeWidgetItem] = {}
+        for name in dict.fromkeys([*in_use, *choice.columns]):
+            effect = "tells classes apart" if name in choice.telling else "no effect"
+            item = self.items[name] = QTreeWidgetItem(self.list, [readable(name), effect * (name in in_use)])
+            item.setCheckState(0, Qt.CheckState.Checked if name in in_use else Qt.CheckState.Unchecked)
+        self.list.setColumnWidth(0, 240)
+        fill(self.column, self.list, plain_label(_CAUTION, "muted", wrap=True))
+        self.add_buttons("Use")
+        self.accepted.connect(lambda: use_features(project, self._ticked()))
+
+    def _ticked(self) -> tuple[str, ...]:
+        return tuple(name for name, item in self.items.items() if item.checkState(0) == Qt.CheckState.Checked)
 
 
 def ask_pixel_size(project: ProjectState) -> None:
-    field = QDoubleSpinBox(decimals=4, maximum=1e9, suffix=" µm", specialValueText="Not known")
+    field = QDoubleSpinBox(decimals=4, maximum=1e9, suffix=" µm")
+    field.setSpecialValueText("Not known")
     field.setValue(project.snapshot.pixel_size or 0)
     field.selectAll()
     prompt = plain_label("How wide is what one pixel shows? The scale bar uses it.", wrap=True)

@@ -35,8 +35,8 @@ class ColumnLine(QWidget):
         self.sorts, self.groups = QCheckBox("Sort"), QCheckBox("Group")
         self.sorts.clicked.connect(lambda on: order.show(sort=name if on else Sort.NAME))
         self.groups.clicked.connect(lambda on: order.show(grouped_by=name if on else None))
-        for each in (self.sorts, self.groups):
-            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for box in (self.sorts, self.groups):
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.remove = button("✕", lambda: order.drop_column(name), "quiet")
         self.remove.setAccessibleName(f"Stop filtering by {name}")
         row = fill(QHBoxLayout(self), margins=(16, 2, 14, 2), spacing=6)

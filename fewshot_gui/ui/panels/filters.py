@@ -55,7 +55,9 @@ class FilterField(QLineEdit):
     """A field that filters as it is typed in. Enter goes to the images, and Escape clears it too."""
 
     def __init__(self, project: ProjectState, name: str, typed: Callable[[], None], width: int) -> None:
-        super().__init__(placeholderText=name, maximumWidth=width, minimumWidth=60)
+        super().__init__(placeholderText=name)
+        self.setMinimumWidth(60)
+        self.setMaximumWidth(width)
         self._project, self._typed = project, typed
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(typed)

@@ -10,6 +10,7 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, stack, table
 
+_WIDEST_NAME = 150
 _LINES = 3  # in sight at once
 _IN_THE_HEADING = ("time", *size_columns(objects=False))
 
@@ -61,9 +62,7 @@ class ValueList(QWidget):
         is_open = bool(imported) if self._is_open is None else self._is_open
         self._heading.setText("▾ Metadata" if is_open else "▸ Metadata")
         self.list.setVisible(is_open)
-        self.list.setColumnWidth(
-            0, min(self.list.sizeHintForColumn(0) + 10, self.parentWidget().width() // 2)
-        )
+        self.list.setColumnWidth(0, min(self.list.sizeHintForColumn(0) + 10, _WIDEST_NAME))
         self.list.setFixedHeight(min(len(self.values), _LINES) * max(self.list.sizeHintForRow(0), 0) + 6)
         self.list.doItemsLayout()
         self.list.verticalScrollBar().setValue(place)

@@ -52,7 +52,7 @@ class GridOrder(QObject):
 
     def show(self, **changes: Any) -> None:
         """Change some fields of the view. The selection goes, so that no key labels a hidden image."""
-        one_of = {"label": None, "group": None} if changes.keys() & {"label", "group"} else {}
+        one_of: dict[str, Any] = {"label": None, "group": None} if changes.keys() & {"label", "group"} else {}
         self.view = dataclasses.replace(self.view, **one_of | changes)
         self.outdated = False
         self._project.selection.clear()

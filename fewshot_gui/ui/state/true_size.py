@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
+from fewshot_gui.engine.metadata import SizesVary
 from fewshot_gui.engine.records import size_columns
 from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.proxy import ProjectProxy
@@ -17,8 +18,20 @@ class TrueSize(QObject):
         self._project, self._columns = project, columns
         self.wanted = False
         self.longest: NDArray[np.float64] | None = None  # [N] each row's longer side in pixels, once known
+        self._vary: bool | None = None
         columns.arrived.connect(self._measure)
         project.watch({"listing", "metadata", "pixel_size"}, self._measure)
+
+    @property
+    def vary(self) -> bool:
+        """Whether the sizes differ enough to be worth a feature. The first call asks, and says no."""
+        if self._vary is None:
+            self._vary = False
+            self._project.send(SizesVary(), self._set_vary)
+        return self._vary
+
+    def _set_vary(self, vary: bool) -> None:
+        self._vary = vary
 
     def toggle(self) -> None:
         self.wanted = not self.wanted
@@ -28,7 +41,7 @@ class TrueSize(QObject):
         before, self.longest = self.longest, None
         if self.wanted:
             names = size_columns(objects=self._project.snapshot.listing.objects is not None)[:2]
-            width, height = (each and each.numbers for each in map(self._columns.get, names))
+            width, height = (each.numbers if each else None for each in map(self._columns.get, names))
             if width is not None and height is not None:
                 self.longest = np.maximum(width, height)
         if before is not None or self.longest is not None:
