@@ -8,6 +8,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint
 
 PREDICTED = "predicted"
+TAGGED = "tagged"  # the status of an annotation whose label is a tag
 PREVIEW_ROWS = 8
 
 
@@ -17,7 +18,7 @@ class Annotation:
 
     reference: str  # the image, as the source writes it
     label: str
-    status: str = "confirmed"  # or "accepted", "rejected" or "predicted"
+    status: str = "confirmed"  # or "accepted", "rejected", "predicted" or "tagged"
     file: Path | None = None  # a copy that came with the labels, which is then matched by content
     original: Fingerprint | None = None  # of the image that `file` was converted from
 

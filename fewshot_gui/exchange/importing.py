@@ -9,7 +9,7 @@ from typing import Literal
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, Layout, ReadOptions
+from fewshot_gui.exchange.annotations import PREDICTED, TAGGED, Annotation, LabelSet, Layout, ReadOptions
 from fewshot_gui.exchange.boxes.placing import place
 from fewshot_gui.exchange.boxes.records import BoxSet
 from fewshot_gui.exchange.boxes.sources import read_boxes
@@ -141,9 +141,12 @@ class MatchedLabels:
     answers: dict[Target, Statuses]
     classes: list[str]  # in the source's order
     outcome: Imported  # as far as it is known before storing
+    tags: Sequence[tuple[Target, str]] = ()
 
     def store(self, edit: Edit, on_conflict: OnConflict | None) -> Imported:
         conflicts = _store(edit, self.classes, self.answers, on_conflict)
+        for target, name in self.tags:
+            edit.tag(edit.image(*target), edit.ensure_tag(name))
         names = list(dict.fromkeys([*(each.name for each in edit.state.ordered_classes()), *self.classes]))
         spellings = {name.casefold(): name for name in names}
         alike = ((name, other) for name in names if (other := spellings[name.casefold()]) != name)
@@ -163,8 +166,11 @@ def match_labels(project: Project, found: LabelSet, path: Path, report: Report) 
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
 
     answers: dict[Target, Statuses] = {}
+    tags: list[tuple[Target, str]] = []
     for identical in _group_identical(pipeline, list(by_image), report):
-        claims = {(names[each.label], each.status) for target in identical for each in by_image[target.path]}
+        said = [each for target in identical for each in by_image[target.path]]
+        tags += [(identical[0], each.label) for each in said if each.status == TAGGED]
+        claims = {(names[each.label], each.status) for each in said if each.status != TAGGED}
         try:
             answers |= dict.fromkeys(identical, _combine(claims, multi_label=project.multi_label))
         except NoMatch as reason:
@@ -178,7 +184,7 @@ def match_labels(project: Project, found: LabelSet, path: Path, report: Report) 
     outcome = Imported(
         len(answers), tuple(unmatched), len(found.annotations) - len(annotations), assumed=found.assumed
     )
-    return MatchedLabels(answers, [name for name in names.values() if name in wanted], outcome)
+    return MatchedLabels(answers, [name for name in names.values() if name in wanted], outcome, tags)
 
 
 def import_boxes(
@@ -218,7 +224,7 @@ def import_boxes(
 
 def _class_names(found: LabelSet, path: Path) -> dict[str, str]:
     """Return the name to store for each name as written, in the source's order."""
-    labels = (each.label for each in found.annotations if each.status != PREDICTED)
+    labels = (each.label for each in found.annotations if each.status not in (PREDICTED, TAGGED))
     written = dict.fromkeys([*found.classes, *labels])
     if len(written) > MAX_CLASSES:
         raise FewshotError(

@@ -3,9 +3,10 @@
 import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, ReadOptions
+from fewshot_gui.exchange.annotations import PREDICTED, TAGGED, Annotation, LabelSet, ReadOptions
 from fewshot_gui.exchange.cells import Cell, are_split_by_spaces, split_labels, text_of, tick
 from fewshot_gui.exchange.columns import (
     LABEL_NAMES,
@@ -86,7 +87,21 @@ def table_from(source: str, rows: Iterable[tuple[int, list[str]]], options: Read
 
 
 def read_table(table: Table, options: ReadOptions) -> LabelSet:
-    """Return a table's labels, or raise `AmbiguousSource` if its columns are in doubt."""
+    """Return a table's labels and tags, or raise `AmbiguousSource` if its columns are in doubt."""
+    has_labels = table.find("label", "labels") is not None and not options.layout.label_columns
+    if not (has_labels and (tags := _columns_by_class(table, TAG))):
+        return _read_classes(table, options)
+    kept = [at for at in range(len(table.header)) if at not in tags.values()]
+    rest = replace(
+        table, header=[table.header[at] for at in kept], rows=[[row[at] for at in kept] for row in table.rows]
+    )
+    columns = replace(image_columns(table, options), status=None, ticks=tuple(tags.values()))
+    ticked = (each for each in _read_ticks(table, columns, options) if each.status != "rejected")
+    tagged = [Annotation(each.reference, each.label[len(TAG) :].strip(), TAGGED) for each in ticked]
+    return LabelSet.joined([_read_classes(rest, options), LabelSet(tagged)])
+
+
+def _read_classes(table: Table, options: ReadOptions) -> LabelSet:
     classes = list(_columns_by_class(table, DISTANCE))
     statuses = {} if options.layout.label_columns else _columns_by_class(table, STATUS)
     said = {text.casefold() for at in statuses.values() for text in set(table.texts(at))}

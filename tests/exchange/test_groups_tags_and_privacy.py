@@ -63,7 +63,7 @@ def test_tags_are_exported_and_come_back_as_tags(project, tmp_path, format, name
     export(project, tmp_path / name, format)
     with start(tmp_path / "new", 12, multi_label=project.multi_label) as new:
         import_labels(new, tmp_path / name)
-        assert set(new.classes) == set(project.classes)
+        assert (new.tags, set(new.classes)) == (project.tags, set(project.classes))
         assert with_status(new, "confirmed") == with_status(project, "confirmed")
 
 
