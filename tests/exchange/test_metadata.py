@@ -137,9 +137,17 @@ def test_exports_carry_the_columns_last_and_exactly(described, project_on, label
 
     other = project_on(project.folder)
     project.label("a.jpg", "wren")
-    for name in ("again.csv", "again.jsonl"):
-        import_labels(other, export(project, tmp_path / name).path)
+    for name, format in [
+        ("again.csv", "csv"),
+        ("again.jsonl", "jsonl"),
+        ("hf", "huggingface"),
+        ("ls", "label-studio"),
+    ]:
+        import_labels(other, export(project, tmp_path / name, format).path)
         assert labels_of(other) == {"a.jpg": "wren"}
+        other.undo()
+    for file in ("hf/train/metadata.jsonl", "ls/tasks.json"):
+        assert '"species": "x"' in (tmp_path / file).read_text("utf-8")
     import_metadata(other, tmp_path / "again.csv")
     assert (values(other, "note"), values(other, "species")[0]) == (notes, "x")
     sized = rows(export(project, tmp_path / "sized.csv", file_metadata=True).path.read_text("utf-8-sig"))

@@ -1,10 +1,13 @@
 """Numeric columns as evidence beside the embedding."""
 
+import io
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui import FewshotError, Project, import_metadata
+from fewshot_gui import FewshotError, Project, export, import_metadata
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
 from fewshot_gui.project.features import sizes_vary
 
@@ -102,3 +105,7 @@ def test_an_object_has_its_images_values_and_its_own_size(eggs, tmp_path):
         assert [project.metadata(each.path)["net"] for each in project.predictions()] == ["A", "A", "B"]
         assert project.pipeline.metadata.column("net").codes.tolist() == [0, 0, 1]
         assert project.pipeline.metadata.column("object size").numbers.tolist() == [16, 32, 65]
+        with ZipFile(export(project, tmp_path / "out.zip").path) as archive:
+            assert Image.open(io.BytesIO(archive.read("00.png#xywh=0,0,32,8.png"))).width in range(
+                32, 40
+            )  # with a margin

@@ -12,6 +12,7 @@ from fewshot_gui.exchange.columns import names_image
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.matching import LOCAL_FILES
+from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
@@ -22,7 +23,8 @@ _CONFIG = "config.xml"
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    write_json(staged.path / TASKS, [_task(item, selection) for item in selection])
+    metadata = ExportedMetadata(selection)
+    write_json(staged.path / TASKS, [_task(item, selection, metadata) for item in selection])
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Image", name="image", value="$image")
     choice = "multiple" if selection.multi_label else "single"
@@ -34,13 +36,13 @@ def write(selection: Selection, staged: Staged) -> None:
     Manifest(others=[TASKS, _CONFIG]).write(staged.path)
 
 
-def _task(item: ExportedImage, selection: Selection) -> dict[str, object]:
+def _task(item: ExportedImage, selection: Selection, metadata: ExportedMetadata) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
     address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}".lstrip("/")))
     data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
     for status in _ANSWERS if selection.multi_label else ["rejected"] if item.statuses else []:
         data[status] = [name for name, its in item.statuses.items() if its == status]
-    task: dict[str, object] = {"data": data | item.tag_record}
+    task: dict[str, object] = {"data": data | item.tag_record | metadata.record(item.row)}
     if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
         score = min(predicted.values())
         task["predictions"] = [{"model_version": "fewshot", "score": score, "result": _result(predicted)}]
@@ -88,5 +90,6 @@ FORMAT = Format(
     write,
     include="all",
     shows_images=False,
+    options=(FILE_METADATA,),
     whole_images_only=True,
 )
