@@ -10,12 +10,16 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import import_labels
 from fewshot_gui.project import Project
 
-SUMMARY = "Add labels from a table, class folders, XMP keywords or another tool's export."
+SUMMARY = (
+    "Add labels from a table, class folders, XMP keywords, another tool's export or a colleague's project."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("project", type=Path, metavar="PROJECT")
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="a file or a folder of labels")
+    parser.add_argument(
+        "source", type=Path, metavar="SOURCE", help="a file or a folder of labels, or a project"
+    )
     parser.add_argument("--folder", type=Path, help="create the project, on this folder of images")
     parser.add_argument("--multi-label", action="store_true", help="create it with several labels an image")
     parser.add_argument("--objects", action="store_true", help="create it for boxes, each with a class")

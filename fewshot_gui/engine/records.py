@@ -7,6 +7,8 @@ from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Cache, Framing, 
 from fewshot_gui.backbones.card import Card
 from fewshot_gui.exchange import FORMATS, Exported, Imported
 from fewshot_gui.exchange.annotations import Layout, Preview
+from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
+from fewshot_gui.exchange.colleagues.merging import Said
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.importing import Conflicts, OnConflict
@@ -43,8 +45,11 @@ from fewshot_gui.project.metadata import size_columns
 from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.plots import Chart
 from fewshot_gui.project.results import Details, Neighbour
+from fewshot_gui.project.sampling import MOST_DRAWN
+from fewshot_gui.project.shares import ShareTable, percentage
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.project.tag_table import TagSummary
+from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.review.summaries import Histograms, Matrix
 from fewshot_gui.storage.audits import OPEN, PASSED
 from fewshot_gui.training.trial import Trial

@@ -129,6 +129,17 @@ class Listing:
     def box(self, row: int) -> Box | None:
         return None if self.objects is None else self.objects.box(row)
 
+    def row(self, path: str, box: Box | None = None) -> int | None:
+        """Return the row of a path, or of a box in the file at that path."""
+        if self.objects is None:
+            row = bisect.bisect_left(self.paths, path)
+            return row if self.paths[row : row + 1] == [path] else None
+        if box is None:
+            return self.objects.row(path)
+        return next(
+            (row for row in self.objects.rows_of(self.objects.file_at(path)) if self.box(row) == box), None
+        )
+
     def locate(self, path: str) -> tuple[str, Box | None]:
         """Return the file and the box of a row's path."""
         row = None if self.objects is None else self.objects.row(path)

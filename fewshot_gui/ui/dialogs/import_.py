@@ -7,7 +7,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import Conflicts, Imported, Layout, OnConflict, Preview
+from fewshot_gui.engine.records import SUFFIX, Conflicts, Imported, Layout, OnConflict, Preview
+from fewshot_gui.ui.dialogs.colleagues import merge_project
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -15,10 +16,11 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
 
-_KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp);;All files (*)"
+_KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp *.fewshot);;All files (*)"
 _SOURCES = {
     "From a file": "A CSV, Excel or JSON table of images and classes, or an export of Label Studio, "
     "Timelapse, EcoTaxa or COCO.",
+    "From a colleague": "Their project file, for this folder or a part of it. You settle disagreements.",
     "From a folder": "A subfolder of images per class, images with XMP keywords, or a FiftyOne or "
     "Hugging Face dataset. Copies are matched to this project's images by their content.",
 }
@@ -29,6 +31,9 @@ def start_import(
     project: ProjectState, source: Path, layout: Layout = _UNDECIDED, on_conflict: OnConflict | None = None
 ) -> None:
     """Import labels. Each question that comes back is asked, and the import starts again with the answer."""
+    if source.suffix.lower() == SUFFIX:
+        merge_project(project, source)
+        return
 
     def follow(result: Imported | Preview | Conflicts) -> None:
         again = partial(start_import, project, source)

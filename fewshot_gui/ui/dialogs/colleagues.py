@@ -1,0 +1,173 @@
+"""Taking in a colleague's project: settling the disagreements, and seeing how well the two agree."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from fewshot_gui.engine.colleagues import AuthorName, MergeProject, SetAuthorName
+from fewshot_gui.engine.records import Agreement, Disagreement, Listing, Merged, Said, Unsettled
+from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
+from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.formatting import count, for_menu, readable
+from fewshot_gui.ui.path_view import PathView
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label, table
+
+_TICK = "✓ "
+
+
+def ask_for_name(project: ProjectState) -> None:
+    """Ask for the name that the user's later answers carry."""
+
+    def save(name: str) -> None:
+        project.send(SetAuthorName(name), lambda now: project.say(f"Your answers now carry the name {now}"))
+
+    prompt = "The name that your answers carry from now on, in every project:"
+    project.send(AuthorName(), lambda now: ask_text(project.window, "Your Name", prompt, now or "", save))
+
+
+def merge_project(project: ProjectState, file: Path, taken: frozenset[Disagreement] | None = None) -> None:
+    """Import a project file. If the two disagree, the user settles that first."""
+
+    def follow(result: Merged | Unsettled) -> None:
+        if isinstance(result, Unsettled):
+            SettleDialog(project, file.name, result.merged, partial(merge_project, project, file)).open()
+            return
+        summary = f"Imported {file.name}: {result.matched:,} matched, {len(result.unmatched):,} not matched"
+        project.say(summary := "; ".join(filter(None, [summary, result.notes])))
+        if result.unmatched:
+            list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
+        elif result.agreement.compared and taken is None:
+            inform(project.window, f"Import {file.name}", _agreement(result.agreement), size=(620, 440))
+        if rows := _rows(project.snapshot.listing, result.disagreements):
+            project.order.show_only("Disagreements", np.array(rows))  # in case neither was right
+
+    JobDialog(project, "Importing", MergeProject(file, taken), follow)
+
+
+class SettleDialog(Dialog):
+    """Lists the disagreements beside their image, and calls `then` with those that go their way."""
+
+    def __init__(
+        self,
+        project: ProjectState,
+        name: str,
+        merged: Merged,
+        then: Callable[[frozenset[Disagreement]], None],
+    ) -> None:
+        super().__init__(project.window, f"Import {name}")
+        self._disagreements = merged.disagreements
+        self._taken: set[Disagreement] = set()
+        self.list = table("Image", "Mine", "Theirs")
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.list.addTopLevelItems([QTreeWidgetItem([readable(each.path)]) for each in merged.disagreements])
+        self.image = PathView(project)
+        self._sides = [button("", partial(self.settle, theirs=theirs)) for theirs in (False, True)]
+        self._authors = [plain_label(role="muted", wrap=True) for _ in self._sides]
+        self.tally = plain_label(role="muted")
+        tabs = QTabWidget()
+        tabs.addTab(self._page(), count(len(merged.disagreements), "disagreement"))
+        tabs.addTab(_agreement(merged.agreement), "Agreement")
+        fill(self.column, (tabs, 1))
+        self.add_buttons("Import")
+        for key, theirs in ((Qt.Key.Key_Left, False), (Qt.Key.Key_Right, True)):
+            QShortcut(
+                QKeySequence(key),
+                self.list,
+                partial(self.settle, theirs=theirs),
+                context=Qt.ShortcutContext.WidgetShortcut,
+            )
+        self.list.currentItemChanged.connect(self._show_current)
+        self.accepted.connect(lambda: then(frozenset(self._taken)))
+        self._settle_all(theirs=False)
+        self.list.setCurrentIndex(self.list.model().index(0, 0))
+        self.list.setFocus()
+        self.resize(project.window.size() * 0.85)
+
+    def settle(self, *, theirs: bool) -> None:
+        """Choose a side for the current disagreement, and go to the next."""
+        self._mark(place := self.list.currentIndex().row(), theirs)
+        self.list.setCurrentIndex(self.list.model().index(min(place + 1, len(self._disagreements) - 1), 0))
+
+    def _page(self) -> QWidget:
+        advice = plain_label(
+            "Left keeps yours, and Right takes theirs. Nothing changes until you import.", "muted", wrap=True
+        )
+        every = (
+            button(text, partial(self._settle_all, theirs=theirs), "quiet")
+            for text, theirs in (("Keep all mine", False), ("Take all theirs", True))
+        )
+        left = fill(QVBoxLayout(), advice, (self.list, 1), fill(QHBoxLayout(), self.tally, STRETCH, *every))
+        sides = ((fill(QVBoxLayout(), *each), 1) for each in zip(self._sides, self._authors, strict=True))
+        right = fill(QVBoxLayout(), (self.image, 1), fill(QHBoxLayout(), *sides))
+        fill(QHBoxLayout(page := QWidget()), (left, 1), (right, 1), spacing=16)
+        return page
+
+    def _settle_all(self, *, theirs: bool) -> None:
+        for place in range(len(self._disagreements)):
+            self._mark(place, theirs)
+
+    def _mark(self, place: int, theirs: bool) -> None:
+        each, item = self._disagreements[place], self.list.topLevelItem(place)
+        assert item
+        (self._taken.add if theirs else self._taken.discard)(each)
+        item.setText(1, f"{_TICK * (not theirs)}{each.mine}")
+        item.setText(2, f"{_TICK * theirs}{each.theirs}")
+        self.tally.setText(
+            f"{len(self._disagreements) - len(self._taken):,} mine, {len(self._taken):,} theirs"
+        )
+
+    def _show_current(self) -> None:
+        each = self._disagreements[self.list.currentIndex().row()]
+        self.image.show_path(each.path, each.box)
+        sides = zip(
+            self._sides, self._authors, (each.mine, each.theirs), ("← Mine: {}", "Theirs: {} →"), strict=True
+        )
+        for side, author, said, pattern in sides:
+            name = self.fontMetrics().elidedText(str(said), Qt.TextElideMode.ElideMiddle, self.width() // 7)
+            side.setText(for_menu(pattern.format(name)))
+            author.setText(_who_and_when(said))
+
+
+def _rows(listing: Listing, disagreements: Iterable[Disagreement]) -> list[int]:
+    found = (listing.row(each.path, each.box) for each in disagreements)
+    return sorted({row for row in found if row is not None})
+
+
+def _who_and_when(said: Said) -> str:
+    when = said.time and f"{datetime.fromtimestamp(said.time):%Y-%m-%d %H:%M}"
+    return ", ".join(filter(None, [said.author, when or None]))
+
+
+def _agreement(agreement: Agreement) -> QWidget:
+    """Return a page with kappa, and a row for each class, the least agreed first."""
+    rows = table("Class", "Kappa", "Both", "Only me", "Only them")
+    for each in sorted(agreement.classes, key=lambda each: 2 if each.kappa is None else each.kappa):
+        counts = (f"{number:,}" for number in (each.both, each.only_mine, each.only_theirs))
+        rows.addTopLevelItem(
+            QTreeWidgetItem([each.label, "" if each.kappa is None else f"{each.kappa:.2f}", *counts])
+        )
+    rows.header().setStretchLastSection(False)
+    rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    notes = "Kappa is 1 for full agreement, and 0 for as much as chance gives."
+    if agreement.inherited:
+        notes += (
+            f" It leaves out the answers to {count(agreement.inherited, 'image')} that one project had from "
+            "the other, by a copy or an import: those are not independent."
+        )
+    summary = f"You {agreement}." if agreement.compared else f"{str(agreement).capitalize()}."
+    fill(
+        QVBoxLayout(page := QWidget()),
+        plain_label(summary, "strong", wrap=True),
+        plain_label(notes, "muted", wrap=True),
+        rows,
+    )
+    return page
