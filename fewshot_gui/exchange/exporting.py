@@ -180,7 +180,7 @@ def _check_options(format: str, options: Options) -> None:
         raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
     if level not in LEVELS:
         raise FewshotError(f"There is no level {level!r}. Choose one of {', '.join(LEVELS)}.")
-    if level != "class" and spec.include is None:
+    if level != "class" and spec.include is None and not spec.has_levels:
         raise FewshotError(f"The {format} format holds no labels, so it has no level.")
     if min_confidence is not None and include != "predicted":
         raise FewshotError(f"A minimum confidence applies when including 'predicted', not {include!r}.")

@@ -23,6 +23,7 @@ class Format:
     whole_images_only: bool = False  # it names files, and so has no place for an object
     copies: bool = False  # it holds copies of the images, or links to them
     shows_images: bool | None = None  # in any form; None leaves that to `leaves_out_private`
+    has_levels: bool = False  # it can be by group, though it holds no images
     splits: bool = False  # it can hold out a validation split
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have

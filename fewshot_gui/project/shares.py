@@ -223,6 +223,8 @@ class Shares:
         return self._sample is not None and self._adapters > self._sample.stored.last_adapters
 
     def _statement(self) -> str:
+        if not len(self._rows):
+            return "There is no image to count."
         if self._fully_answered.all():
             return "A person has labelled every image, so the shares are exact."
         if not (sample := self._sample):

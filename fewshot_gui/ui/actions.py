@@ -12,6 +12,7 @@ from fewshot_gui.engine.records import DIGIT_KEYS, KEYS, Status
 from fewshot_gui.ui import arranging, classes, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
+from fewshot_gui.ui.dialogs.colleagues import ask_for_name
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
@@ -31,6 +32,7 @@ from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
+from fewshot_gui.ui.plots.shares import SharesPage
 from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
@@ -201,6 +203,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             on_images=True,
         ),
         Action("Re&link Folder…", lambda c: relink(c.project)),
+        Action("Your &Name…", lambda c: ask_for_name(c.project)),
         Action("C&ache…", lambda c: CacheDialog(c.window).open(), when=None),
         None,
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
@@ -263,6 +266,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             retitle=lambda c: "Review Sequences" if c.project.snapshot.sequences else None,
         ),
         Action("A&udit…", lambda c: audit(c.project)),
+        Action("&Estimate Shares", lambda c: c.panels.show_view(SharesPage)),
     ),
     "&Class": (
         Action("&New Class…", lambda c: classes.new_class(c.project), ("Ctrl+N",)),

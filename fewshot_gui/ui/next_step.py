@@ -13,6 +13,7 @@ from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_lab
 
 _ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
 _EARLY = 140  # answers, after which advice that was not taken makes way
+_WORTH_SAMPLING = 5000  # images
 _TOO_MANY_TO_SEE = 20_000  # images
 
 
@@ -53,6 +54,14 @@ def _use_size(project: ProjectState) -> str | None:
     return "These images differ much in size, which may tell classes apart."
 
 
+def _estimate_shares(project: ProjectState) -> str | None:
+    snapshot, counts = project.snapshot, project.counts
+    has_parts = snapshot.metadata or len(snapshot.listing.subfolders) > 1
+    if not (has_parts and counts.open >= _WORTH_SAMPLING and _ENOUGH <= counts.answered < _EARLY):
+        return None
+    return "If you only need each class's share, a random sample of a few hundred is enough."
+
+
 def _audit(project: ProjectState) -> str | None:
     if project.counts.by_status[Status.PREDICTED] < _TOO_MANY_TO_SEE:
         return None
@@ -76,6 +85,7 @@ STEPS = (
     Step(_add_second_class),
     Step(_review, "Review Suggestions"),
     Step(_use_size, "Size and Other Features…"),
+    Step(_estimate_shares, "Estimate Shares"),
     Step(_audit, "Audit…"),
     Step(_verify, "Verify by the Page"),
     Step(_export, "Export…"),

@@ -30,6 +30,7 @@ VIEWS = (
     "review.unknown:Unknown",
     "review.repeats:Repeats",
     "sequences.activity:ActivityPage",
+    "plots.shares:SharesPage",
     "plots.map:MapPage",
     "plots.histograms:HistogramsPage",
     "plots.confusion:ConfusionPage",

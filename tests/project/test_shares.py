@@ -146,6 +146,8 @@ def test_shares_by_folder_by_column_and_by_parent(plain, tmp_path):
     plain.group_classes(["up", "down"], "halves")
     (whole,) = plain.shares(level="group")
     assert (whole.label, whole.share, whole.high) == ("halves", pytest.approx(1), pytest.approx(1))
+    export(plain, tmp_path / "groups.csv", "shares", level="group")
+    assert ",halves,1.0" in (tmp_path / "groups.csv").read_text(encoding="utf-8")
     with pytest.raises(FewshotError, match="tide"):
         plain.shares("tide")
 

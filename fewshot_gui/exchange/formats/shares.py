@@ -41,6 +41,7 @@ FORMAT = Format(
     write,
     ".csv",
     include=None,
+    has_levels=True,
     other_suffixes=(".tsv",),
     options=(BY,),
 )

@@ -170,7 +170,8 @@ class ExportDialog(Dialog):
         return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
 
     def _has_levels(self) -> bool:
-        return self._spec.include is not None and any(each.parent for each in self._project.snapshot.classes)
+        can = self._spec.include is not None or self._spec.has_levels
+        return can and any(each.parent for each in self._project.snapshot.classes)
 
     def _min_confidence(self) -> float | None:
         return self.confidence.value() / 100 if self.include.currentData() == "predicted" else None
