@@ -152,7 +152,7 @@ class Filters(QWidget):
         if "tags" in fields:
             filters = [TagFilter(each.name, present) for each in snapshot.tags for present in (True, False)]
             titles = (each.name if each.present else f"Not {each.name}" for each in filters)
-            self.tag.offer([("Tagged or not", None), *zip(titles, filters, strict=True)])
+            self.tag.offer([("Any tags", None), *zip(titles, filters, strict=True)])
             self.tag.setHidden(not filters)
         if "listing" in fields:
             folders = _with_parents(snapshot.listing.subfolders)

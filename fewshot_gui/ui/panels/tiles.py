@@ -85,6 +85,7 @@ class Tiles(QAbstractScrollArea):
         self.rows: Rows = np.empty(0, np.int64)
         self._listing = project.snapshot.listing
         self._placeholder = ""
+        self._laid_out_caption = 0
         self._reported = self.rows
         self._painted: dict[int, bytes] = {}  # of the tiles in sight, by position
         self.tile_layout = GridLayout(0, 1, project.settings.now.tile_side, 0)
@@ -216,7 +217,7 @@ class Tiles(QAbstractScrollArea):
     def _follow_snapshot(self) -> None:
         if self._listing is not self._project.snapshot.listing:
             self.set_rows(self._project.follow(self.rows), self._placeholder)
-        elif self.tile_layout.caption != self._caption_height:
+        elif self._laid_out_caption != self._caption_height:
             self._lay_out()
         self._repaint()
 
@@ -224,6 +225,7 @@ class Tiles(QAbstractScrollArea):
         old, first, bar = self.tile_layout, self._visible().start, self.verticalScrollBar()
         width, height = self.viewport().width(), self.viewport().height()
         side = self._project.settings.now.tile_side
+        self._laid_out_caption = self._caption_height
         self.tile_layout = new = self.make_layout(width, side, self._caption_height)
         self.scale_bar.measure(self.rows, new.side)
         bar.setRange(0, max(0, new.height - height))

@@ -80,7 +80,7 @@ class Unknown(GridPage):
         return self._grouped is not None and (read is None or read > _GROWTH * self._grouped)
 
     def _is_in_use(self) -> bool:
-        return bool(self.grid.groups) and (self.project.selection.count > 0 or self.grid.underMouse())
+        return self.project.selection.count > 0 or (bool(self.grid.groups) and self.grid.underMouse())
 
     def _catch_up(self) -> None:
         if self._lags_behind_reading() and not self._is_in_use():
