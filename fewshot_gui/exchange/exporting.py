@@ -8,7 +8,6 @@ from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, Options, Selection
-from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import LeftOut, is_image_name
 from fewshot_gui.locations import absolute
@@ -114,7 +113,7 @@ def export(
                 missing = selection.snapshot.predictions.status[selection.rows] == Status.MISSING
                 _require_images(selection, int(missing.sum()), target)
             spec.write(selection, staged)
-            _check_left_out(selection, staged, target)
+            _check_left_out(selection, target, replaces_copies=staged.replaces and public)
     except OSError as error:
         if is_open_elsewhere(error):
             raise explained(error) from error
@@ -151,8 +150,8 @@ def _require_images(selection: Selection, absent: int, target: Path) -> None:
         )
 
 
-def _check_left_out(selection: Selection, staged: Staged, target: Path) -> None:
-    if staged.replaces:
+def _check_left_out(selection: Selection, target: Path, *, replaces_copies: bool) -> None:
+    if replaces_copies:  # a table leaves out frames for other reasons than that they are gone
         _require_images(selection, len(selection.left_out), target)
     if selection.left_out and len(selection.left_out) == selection.count:
         first = selection.left_out[0]

@@ -152,6 +152,9 @@ class Selection:
         """Return the value of one of the format's own options."""
         return self.options.own.get(option.name, option.default)
 
+    def add_note(self, text: str) -> None:
+        self.note = f"{self.note}; {text}" if self.note else text
+
     def leave_out(self, item: ExportedImage, reason: str) -> None:
         self.left_out.append(LeftOut(item.path, reason))
 

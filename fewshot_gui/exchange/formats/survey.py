@@ -78,9 +78,9 @@ class Survey:
         without = self.counted & (selection.snapshot.predictions.status != Status.CONFIRMED)
         without[selection.labels.rows] = False
         if count := int(without.sum()):
-            selection.notes.append(f"{count:,} frame{'s' * (count != 1)} without a label gave no record")
+            selection.add_note(f"{count:,} frame{'s' * (count != 1)} without a label gave no record")
         if self.empty_class is None and selection.classes:
-            selection.notes.append("no class is the empty one, so every class is a species")
+            selection.add_note("no class is the empty one, so every class is a species")
 
     def _why_not(self, row: int) -> str:
         if (status := self._selection.snapshot.predictions.status[row]) >= Status.UNREADABLE:

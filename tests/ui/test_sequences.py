@@ -1,0 +1,118 @@
+import csv
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from fewshot_gui.ui.sequences.activity import ActivityPage
+from fewshot_gui.ui.sequences.page import SequencesPage
+from tests.cards import label_visits
+
+
+@pytest.fixture
+def page(newcomer, traps, visits, tmp_path):
+    """The Sequences tab, with a fox's, a hare's and an empty visit labelled."""
+    label_visits(traps, [visits[at] for at in (0, 3, 5)])
+    traps.embed()
+    traps.close()
+    newcomer.window.app.open(tmp_path / "survey.fewshot")
+    newcomer.settle()
+    page = newcomer.panels.view(SequencesPage)
+    assert page.isVisible()
+    return page
+
+
+def click(user, page, position):
+    page.grid.reveal(position)
+    user.click_on(page.grid.viewport(), page.grid.tile_area(position).center())
+    page.grid.setFocus()
+
+
+def labels(user, visit):
+    return [name if status == "confirmed" else None for status, name in map(user.verdict, visit)]
+
+
+def key(user, name):
+    return user.project.snapshot.keys[name]
+
+
+def test_a_card_is_offered_the_mode_and_other_folders_are_not(user, traps, tmp_path):
+    assert not user.panels.trap_offer.isVisible()
+    user.open(traps.folder)
+    user.click_on(user.panels.trap_offer.buttons[0])
+    assert user.panels.view(SequencesPage).isVisible()
+    assert len(user.panels.view(SequencesPage).grid.rows) == 10
+    assert user.classes == ["empty"]
+    user.press("Ctrl+Z")
+    assert (user.project.snapshot.sequences, user.classes) == (None, [])
+
+
+def test_one_key_labels_the_animal_and_leaves_the_empty_frames_empty(newcomer, page, visits):
+    click(newcomer, page, 6)
+    newcomer.press("+", "+", key(newcomer, "hare"))
+    assert labels(newcomer, visits[6]) == ["hare", "hare", "empty"]
+    assert newcomer.selected == list(visits[7])
+    newcomer.press("Return", "Left", "Left", key(newcomer, "fox"), "Left")
+    assert labels(newcomer, visits[6] | visits[7]) == ["fox", "fox", "empty", "hare", "hare", "hare"]
+    assert (page.individuals.value(), newcomer.project.sequences.new_counts) == (2, {})
+
+
+def test_frames_are_flipped_before_or_after_and_corrected_alone(newcomer, page, visits):
+    def click_frame(area):
+        newcomer.click_on(page.strip.viewport(), area.center())
+
+    click(newcomer, page, 2)
+    click_frame(page.strip.switch_area(1))
+    assert labels(newcomer, visits[2]) == [None] * 3
+    newcomer.press(key(newcomer, "fox"), "Left")
+    assert labels(newcomer, visits[2]) == ["fox", "fox", "empty"]
+    click_frame(page.strip.switch_area(0))
+    click_frame(page.strip.frame_area(2))
+    newcomer.press(key(newcomer, "hare"))
+    assert labels(newcomer, visits[2]) == ["empty", "fox", "hare"]
+    assert newcomer.selected == list(visits[2])
+
+
+def test_a_tile_plays_under_the_pointer(newcomer, page, visits):
+    QTest.mouseMove(page.grid.viewport(), page.grid.tile_area(1).center())
+    for path in visits[1]:
+        newcomer.wait(lambda path=path: page.grid.shown_frame(1) == newcomer.row(path))
+    QApplication.sendEvent(page.grid.viewport(), QEvent(QEvent.Type.Leave))
+    assert page.grid.playing is None
+
+
+def test_settings_reach_the_records_and_the_plot(newcomer, page, tmp_path):
+    newcomer.menu("Camera Traps…")
+    newcomer.dialog.gap.setValue(1500)
+    newcomer.dialog.first_frame.setDateTime(newcomer.dialog.first_frame.dateTime().addSecs(3600))
+    newcomer.click_button("OK")
+    assert len(page.grid.rows) == 7
+    newcomer.click_on(page.records)
+    newcomer.click_button("Export")
+    assert "1 left out" in newcomer.question
+    newcomer.close_dialogs()
+    with (tmp_path / "survey-records.csv").open(encoding="utf-8") as file:
+        assert next(csv.DictReader(file))["Time"] == "07:00:00"
+    newcomer.turn_to(activity := newcomer.panels.view(ActivityPage))
+    assert activity.plot.lines["fox"][6:8] == [1, 2]
+
+
+def test_camtrap_dp_waits_for_the_studys_details(newcomer, page, tmp_path):
+    newcomer.menu("Export…")
+    newcomer.dialog.format.setCurrentText("Camtrap DP")
+    newcomer.click_button("Export")
+    dialog = newcomer.dialog
+    for field, text in ((dialog.title, "Foxes"), (dialog.contact, "A station"), (dialog.time_zone, "UTC+1")):
+        field.setText(text)
+    for box in (dialog.design, dialog.trigger, dialog.individuals):
+        box.setCurrentIndex(0)
+    for row, name in enumerate(["Vulpes vulpes", "Lepus"]):
+        dialog.species.item(row, 1).setText(name)
+        dialog.stations.item(row, 1).setText("46.5")
+    assert not dialog.ok.isEnabled()
+    assert dialog.problem.text() == "Camtrap DP still needs the coordinates of north, south."
+    for row in range(2):
+        dialog.stations.item(row, 2).setText("7.25")
+    newcomer.click_button("Export")
+    assert "46.5,7.25" in (tmp_path / "survey-camtrap-dp" / "deployments.csv").read_text(encoding="utf-8")
