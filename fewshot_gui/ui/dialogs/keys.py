@@ -16,6 +16,7 @@ _IN_PANELS = (
     ("Label by name, or start a class", "Any other letter, or Shift with any letter"),
     ("Fold or unfold a group of classes", "Left, Right"),
     ("Select several classes", "Shift with the arrows, Ctrl+click"),
+    ("In Sequences: pick a frame, flip it, count", "Comma and full stop; 0; + and -"),
     ("Zoom and pan at full size", "+, -, 0; Shift with the arrows"),
 )
 
