@@ -70,6 +70,9 @@ class ConfusionPage(Page):
         self.pair.closed.connect(self._close_pair)
         self._show(self._overview)
 
+    def is_useful(self) -> bool:
+        return len(self.project.snapshot.classes) > 1
+
     def ask(self) -> None:
         if self._body.currentWidget() is self._overview:
             self._asking.send(queries.matrix())

@@ -26,6 +26,9 @@ class HistogramsPage(PlotPage):
             "Drag across bars to see their images. Ticks are examples; the dashed line moves."
         )
 
+    def is_useful(self) -> bool:
+        return self.project.snapshot.is_taught
+
 
 class HistogramsPlot(Plot[Histograms | None]):
     """A histogram for each class, its own images in its colour. Heights are square roots of counts."""

@@ -25,6 +25,7 @@ from fewshot_gui.ui.theme import colours
 
 _ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _SMALLEST = 16  # side of a tile
+_FULL_PAGE_SCALE = 0.72
 _BADGE = 26
 
 
@@ -45,9 +46,9 @@ class MarkingGrid(Grid):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def capacity(self, *, captions: bool) -> int:
-        """Return how many tiles fit at the size that the user has chosen."""
-        side, caption = self._project.settings.now.tile_side, self._caption_height * captions
-        tiles = GridLayout(0, self.viewport().width(), side, caption)
+        """Return how many tiles fit. Those without captions may be a little smaller than the user chose."""
+        side = round(self._project.settings.now.tile_side * (1 if captions else _FULL_PAGE_SCALE))
+        tiles = GridLayout(0, self.viewport().width(), side, self._caption_height * captions)
         return tiles.columns * max(1, (self.viewport().height() - 2 * MARGIN) // tiles.pitch)
 
     def set_marks(self, marked: Rows, *, mean_yes: bool) -> None:
@@ -130,11 +131,14 @@ class MarkingGrid(Grid):
             super()._paint_tile(painter, area, row, marks)
             return
         area = QRect(area.left(), area.top(), area.width(), area.width())
+        if self.marks_mean_yes:  # Enter now means no, which must not go unnoticed
+            painter.fillRect(area.adjusted(-1, -1, 1, 2 * PADDING), theme.warning)
         if project.selection.mask[row]:
             current = row == project.selection.current
             draw_box(painter, area, 8, theme.tint, theme.accent, 2.5 if current else 1.0)
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
         self.scale_bar.draw_image(painter, picture, row)
+        draw_box(painter, picture, 4, outline=theme.line)  # or white images would run together
         if not self.is_open(np.array([row]), self.name)[0]:
             caption = QRect(picture.left(), 0, side, self._caption_height)
             caption.moveBottom(picture.bottom())

@@ -220,7 +220,7 @@ class Verify(Page):
             some, which = ("any", "are") if grid.marks_mean_yes else ("all", "are not")
             title = f"Are {some} of these {grid.name}? Click those that {which}."
             advice = "Arrows and Space mark too. A class's key or name labels one image."
-            self.flip_button.setText("Most are" if grid.marks_mean_yes else "Most are not")
+            self.flip_button.setText("Flip: most are" if grid.marks_mean_yes else "Flip: most are not")
             yes, no = map(len, self._verdicts())
             self.answer_button.setText(f"{yes} yes, {no} no")
         self.title.setText(title)
