@@ -88,9 +88,9 @@ def use(scratch: Path, launched: float, tabs: bool) -> None:
     watch.until(lambda: app.project and app.project.snapshot.predictions.nearest.max() >= 0)
     note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
 
-    from live_steps import browse, correct, page_through_photos, suggest, with_pictures
+    from live_steps import browse, correct, page_through_photos, suggest, verify, with_pictures
 
-    for step in (correct, suggest, browse, *[with_pictures] * tabs):
+    for step in (correct, suggest, verify, browse, *[with_pictures] * tabs):
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
     start = time.perf_counter()

@@ -20,6 +20,7 @@ from fewshot_gui.ui.plots.map import MapPage
 from fewshot_gui.ui.review.repeats import Repeats
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.unknown import Unknown
+from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
 
@@ -82,6 +83,26 @@ def suggest(window: Window, watch: "Watch", note: Note, times: int = 3) -> None:
     settle(window, watch)
     note("Longest stall, a correction", f"{1000 * max(busy):.0f} ms")
     note("A page of suggestions", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
+
+
+def verify(window: Window, watch: "Watch", note: Note, times: int = 20) -> None:
+    """From Enter to the next page with all its thumbnails, after two seconds' look at each."""
+    project, page, seconds = window.app.project, window.panels.view(Verify), []
+    window.panels.show_view(Verify)
+    note("First page to verify", f"{1000 * settle(window, watch):.0f} ms")
+    while len(seconds) < times and page.grid.name:
+        watch.rest(2)
+        start, before = time.perf_counter(), page.grid.rows
+        page.confirm_page()
+        watch.until(lambda before=before: page.grid.rows is not before and page.grid.load(page.grid.rows))
+        page.grid.viewport().repaint()
+        seconds.append(time.perf_counter() - start)
+    window.panels.pages.setCurrentWidget(window.panels.browser)
+    for _ in seconds:
+        labelling.undo(project)
+    settle(window, watch)
+    if seconds:
+        note("The next page to verify", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
 
 
 def browse(window: Window, watch: "Watch", note: Note) -> None:

@@ -22,9 +22,7 @@ class NextQuestion(Query[Question | None]):
     size: int
     names: int  # how many images to name at a time
     skipped: Rows
-    after: Question | None = (
-        None  # a page that is still on screen. The reply is then another class's, or None.
-    )
+    after: Question | None = None  # a page that is still on screen. The reply is then a page, or None.
 
     def run(self, pipeline: Pipeline, report: Report) -> Question | None:
         verifier, size = verifier_of(pipeline), min(self.size, MAX_PAGE)

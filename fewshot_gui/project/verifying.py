@@ -74,7 +74,11 @@ class Verifier:
         skipped: Collection[int] = (),
         other_than: str | None = None,
     ) -> Question | None:
-        """Return the best page, or None if none is worth its price. It may leave out rows and a class."""
+        """Return the best page, or None if none is worth its price.
+
+        `other_than` names the class of a page that awaits its answer. Its next page comes only if no other
+        is as good, since that answer would improve it.
+        """
         self._pipeline.sync()
         if not self._follow_answers():
             self._start_batch()

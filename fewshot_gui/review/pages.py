@@ -50,7 +50,7 @@ class Candidates:
         self.yes, self.no = np.zeros((2, *probabilities.shape), bool)
         self._probabilities, self._odds, self._examples = probabilities, odds, examples.copy()
         self._nearest = np.full((2, *probabilities.shape), -1, np.float32)  # no, then yes
-        self._offered: dict[int, tuple[Places, Floats]] = {}  # by column: the last page, and its features
+        self._offered: dict[tuple[int, int], Floats] = {}  # unanswered features, by place and column
         self.news = 0.0  # how many answers the classifier has yet to learn from, without the expected noes
 
     def compare_with(self, column: int, points: Floats, *, yes: bool) -> None:
@@ -65,10 +65,9 @@ class Candidates:
         for column in np.flatnonzero((new_yes | new_no).any(0)).tolist():
             self.compare_with(column, self.points[new_yes[:, column]], yes=True)
             self.compare_with(column, self.points[new_no[:, column]], yes=False)
-            if column in self._offered:
-                places, features = self._offered.pop(column)
-                answered = yes[places].any(1) | no[places, column]
-                self._odds.learn(features[answered], yes[places[answered], column])
+        if answered := [pair for pair in self._offered if no[pair] or yes[pair[0]].any()]:
+            features = np.stack([self._offered.pop(pair) for pair in answered])
+            self._odds.learn(features, np.array([yes[pair] for pair in answered]))
         self._examples += new_yes.sum(0)
         self.news += np.count_nonzero(new_yes) + float(self._probabilities[new_no].sum())
         self.yes, self.no = yes, no
@@ -84,7 +83,7 @@ class Candidates:
     def choose(
         self, size: int, prices: Sequence[float], skipped: Mask | None = None, other_than: int | None = None
     ) -> Choice | None:
-        """Return the best page at the lowest price that any meets. It may leave out images and a column."""
+        """Return the best page at the lowest price that any meets. It avoids the column `other_than`."""
         places = self.open_places()
         if not len(places := places if skipped is None else places[~skipped[places]]):
             return None
@@ -96,15 +95,15 @@ class Candidates:
                 return None
             # With several labels a no is needed too, and a page is the quickest way to give many.
             found = int(np.count_nonzero(chances, 0).argmax()), size
-            if found[0] == other_than:
-                return None
         column, count = found
         page = np.argsort(-chances[:, column], kind="stable")[:count]
         page = page[chances[page, column] > 0]
         page = page[_surest_part(chances[page, column], self.points[places[page]])]
         if features:
             own = [np.broadcast_to(each, chances.shape)[page, column] for each in features]
-            self._offered[column] = places[page], np.stack(own, 1)
+            self._offered.update(
+                zip(((at, column) for at in places[page].tolist()), np.stack(own, 1), strict=True)
+            )
         return Choice(column, places[page], bool(chances[page, column].mean() > 0.5))
 
 
@@ -129,12 +128,12 @@ def _best_page(
         savings = price * right - costs
         worth = savings.max(0) / np.maximum(examples, 1)
         if (worth > 0).any():
-            if other_than is not None:  # another class's page has to meet the same price
-                worth[other_than] = 0
+            if other_than is not None:
+                worth[other_than] = min(worth[other_than], 1e-9)
             column = int(worth.argmax())
             # Where the page is mostly wrong, one more image costs nothing.
             count = size - int(savings[::-1, column].argmax())
-            return (column, count) if worth[column] > 0 else None
+            return column, count
     return None
 
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from fewshot_gui import FewshotError, Project
+from tests.project.test_objects import boxed, detected, trays  # noqa: F401
 
 
 def answer(project, page, shows):
@@ -110,6 +111,24 @@ def test_pages_come_with_tiles_and_with_other_methods(demo, kinds, shows, tmp_pa
         before = len(left(project))
         verify(project, shows)
         assert len(left(project)) < before / 2
+
+
+def test_objects_come_in_pages(detected):  # noqa: F811
+    project, truth = detected
+    names = {(path, name) for path in truth for name, _ in truth[path]}
+    before = left(project)
+    offered, _ = verify(project, lambda path, name: (path.partition("#")[0], name) in names)
+    assert {path for path, _ in offered} <= before
+    assert len(left(project)) < len(before) / 2
+
+
+def test_a_camera_s_frames_come_in_pages(traps, visits):
+    truth = {path: name for visit in visits for path, name in visit.items()}
+    traps.embed()
+    traps.label_many({name: path for path, name in truth.items()})
+    before = len(left(traps))
+    verify(traps, lambda path, name: truth[path] == name)
+    assert len(left(traps)) < before
 
 
 def test_there_is_no_page_without_examples_or_images(project, kinds, tmp_path):
