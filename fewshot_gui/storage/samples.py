@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from fewshot_gui.storage.store import Store
 
 _SETTING = "samples"
-_DIGEST = np.dtype("V16")
 
 
 class StoredSample(NamedTuple):
@@ -31,12 +30,11 @@ def read_samples(store: Store) -> list[StoredSample]:
         ]
 
 
-def read_order(store: Store, sample: StoredSample, count: int | None = None) -> NDArray[np.void]:
-    """Return the first `count` digests of a sample's population, or all. Identical files repeat theirs."""
-    query = "SELECT substr(digests, 1, ? * coalesce(?, population)) FROM samples WHERE id = ?"
-    found = store.database.rows(query, _DIGEST.itemsize, count, sample.id)
+def read_order(store: Store, sample: StoredSample) -> NDArray[np.void]:
+    """Return the digests of a sample's population, in order. Identical files repeat theirs."""
+    found = store.database.rows("SELECT digests FROM samples WHERE id = ?", sample.id)
     with store.database.parsing():
-        return np.frombuffer(found[0][0], _DIGEST)
+        return np.frombuffer(found[0][0], "V16")
 
 
 def add_sample(store: Store, order: NDArray[np.void]) -> StoredSample:

@@ -87,12 +87,12 @@ class Store:
         steps = self.database.rows(f"SELECT title {_LAST_DONE if back else _FIRST_UNDONE}")
         return steps[0][0] if steps else None
 
-    def removed_records(self) -> Iterator[Record]:
-        """Yield what the steps that are in force have removed or replaced, the oldest first."""
-        for (removed,) in self.database.rows("SELECT removed FROM steps WHERE undone = 0 ORDER BY id"):
+    def steps(self) -> Iterator[tuple[list[Record], list[Record]]]:
+        """Yield what each step that is in force removed and added, the newest first."""
+        for step in self.database.rows("SELECT removed, added FROM steps WHERE undone = 0 ORDER BY id DESC"):
             with self.database.parsing():
-                records = from_json(removed)
-            yield from records
+                removed, added = map(from_json, step)
+            yield removed, added
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

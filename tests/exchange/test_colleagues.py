@@ -113,8 +113,21 @@ def test_classes_that_were_renamed_or_deleted_stay_so(mine, theirs, file):
     assert import_labels(mine, file).disagreements == ()
     assert labels(mine) == {"0.bmp": "above", "1.bmp": "down", "2.bmp": "above", "3.bmp": "down"}
     mine.delete_class("down")
+    mine.add_class("grey")  # which takes the id of down
     import_labels(mine, file)
-    assert mine.classes == ["above"]
+    assert (mine.classes, set(labels(mine).values())) == (["above", "grey"], {"above"})
+    theirs.label("5.bmp", "below")
+    import_labels(mine, file)
+    assert labels(mine)["5.bmp"] == "below"
+
+
+def test_an_earlier_name_means_nothing_in_an_unrelated_project(mine, file, name):
+    mine.rename_class("up", "above")
+    name("other")
+    with Project.create(file, mine.folder, model="pixels") as theirs:
+        theirs.label("2.bmp", "up")
+    import_labels(mine, file)
+    assert mine.classes == ["above", "down", "up"]
 
 
 def test_class_details_and_tags_carry_over(mine, theirs, file):

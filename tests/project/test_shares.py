@@ -162,6 +162,15 @@ def test_with_several_labels_a_class_needs_its_own_yeses_and_noes(plain):
     assert (down.low, down.high) == (None, None)
 
 
+def test_with_tiles_the_held_out_fits_keep_their_boxes(plain):
+    plain.frame(tiles=2)
+    plain.embed()
+    answer(plain, sample := plain.sample(100))
+    for path in sample[:8]:
+        plain.label(path, truth(path), box=(0, 0, 0.5, 1))
+    assert [each.share for each in plain.shares()] == pytest.approx([70 / 120, 50 / 120], abs=0.06)
+
+
 def test_a_sample_needs_no_model_and_no_class(tmp_path):
     (tmp_path / "photos").mkdir()
     with Project.create(tmp_path / "p.fewshot", tmp_path / "photos", model="pixels") as project:

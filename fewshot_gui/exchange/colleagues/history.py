@@ -1,10 +1,13 @@
 """What two projects' undo histories say about how their answers and classes are related."""
 
+import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
 from fewshot_gui.items import IMPORT, Answer, Class
 from fewshot_gui.storage.store import Store
+
+_FIRST_UNUSED_ID = 2**32
 
 
 class _Given(NamedTuple):
@@ -22,18 +25,25 @@ class History:
 
     def __init__(self, store: Store) -> None:
         self.state = store.state
-        self.ids: dict[str, int] = {}  # of the class or tag that last had each name
+        self.ids = {each.name: each.id for each in (self.state.classes | self.state.tags).values()}
+        """Of the class or tag that last had each name. A deleted one gets an id that no other has."""
+        self.acts = {(each.author, each.time) for own in self.state.answers.values() for each in own.values()}
+        """Who answered when. Two projects that share any of these have had answers from one another."""
         self._withdrawn: dict[_Given, list[Answer]] = defaultdict(list)
-        for each in store.removed_records():
-            if isinstance(each, Class):
-                self.ids[each.name] = each.id
-            elif isinstance(each, Answer):
-                self._withdrawn[_Given(each.item, each.class_id, each.yes, each.author, each.time)].append(
-                    each
-                )
-        self.ids |= {each.name: each.id for each in (self.state.classes | self.state.tags).values()}
+        new_ids, unused = dict[int, int](), itertools.count(_FIRST_UNUSED_ID)
+        for removed, added in store.steps():
+            kept = {each.id for each in added if isinstance(each, Class)}
+            for entry in (each for each in removed if isinstance(each, Class)):
+                if entry.id not in kept:  # a later class may have taken its id
+                    new_ids[entry.id] = next(unused)
+                self.ids.setdefault(entry.name, new_ids.get(entry.id, entry.id))
+            for each in (each for each in removed if isinstance(each, Answer)):
+                class_id = new_ids.get(each.class_id, each.class_id)
+                self._withdrawn[_Given(each.item, class_id, each.yes, each.author, each.time)].append(each)
+                self.acts.add((each.author, each.time))
 
     def names_of(self, class_id: int) -> list[str]:
+        """Return the names that a class has had, the latest first."""
         return [name for name, id in self.ids.items() if id == class_id]
 
     def has_withdrawn(self, item: int, class_id: int | None, other: Answer) -> bool:
@@ -49,11 +59,14 @@ def is_same(one: Answer, other: Answer) -> bool:
 
 
 def counterpart(theirs: Class, their_history: History, my_history: History) -> int | None:
-    """Return the id of my class, present or deleted, that goes by their class's name or once did.
+    """Return the id of my class, present or deleted, that is their class.
 
-    Copies of a project have the same ids, so a name that they have since changed counts only with the id.
+    That is the one of the same name. Earlier names count only if the projects are related, because any two
+    may once have had a "class 1".
     """
-    if theirs.name in my_history.ids:
-        return my_history.ids[theirs.name]
-    renamed = any(my_history.ids.get(name) == theirs.id for name in their_history.names_of(theirs.id))
-    return theirs.id if renamed else None
+    ids, present = my_history.ids, my_history.state.classes | my_history.state.tags
+    if (same := present.get(ids.get(theirs.name, 0))) and same.name == theirs.name:
+        return same.id
+    if my_history.acts.isdisjoint(their_history.acts):
+        return None
+    return next((ids[name] for name in their_history.names_of(theirs.id) if name in ids), None)
