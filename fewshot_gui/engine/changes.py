@@ -26,9 +26,9 @@ def _same(one: object, other: object) -> bool:
 
 def moved_rows(old: Listing, new: Listing) -> Rows:
     """Return the new row of each old row, or -1."""
-    if old.objects is None or new.objects is None:
+    if old.objects is None and new.objects is None:
         return _moved_paths(old.paths, new.paths)
-    if not len(new.paths):
+    if old.objects is None or new.objects is None or not len(new.paths):
         return np.full(len(old.paths), -1)
     files = old.objects.file_rows
     if old.files is not new.files:

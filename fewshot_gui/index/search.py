@@ -1,5 +1,6 @@
 """Running the object finder over a folder, on the caller's thread or in the background."""
 
+import copy
 import logging
 import queue
 import threading
@@ -62,8 +63,7 @@ class Search:
         self._keys: dict[bytes, int] = {}  # of the examples with which each was last searched
         self._added = 0  # counts the files that arrived with an outdated key
         self._finished_with: tuple[int, int] | None = None  # the key and `_added` of the last whole pass
-        self._finder: Finder | None = None
-        self._fitted = NOT_SEARCHED  # the key of the last full fit
+        self._finder: tuple[Finder | None, int] = None, NOT_SEARCHED  # with the key that it was fitted to
         self._changed_at = 0.0
         self._progress: Progress | None = None
         self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
@@ -123,7 +123,7 @@ class Search:
             self._start(self._search_shown)
         unfinished = self._finished_with != (self.examples.key, self._added)
         # A fit that is ready before the first correction spares the image on screen a rough one.
-        if not self._embedding.paused and (unfinished or (self.shown and not self._finder)):
+        if not self._embedding.paused and (unfinished or (self.shown and not self._finder[0])):
             self._start(self._search_folder)
 
     def collect(self) -> list[Result]:
@@ -137,19 +137,21 @@ class Search:
 
     def _shown_is_due(self) -> bool:
         shown = self.shown or b""
-        return shown in self._files and self._keys[shown] & ~_ROUGH != self.examples.key
+        is_wanted = bool(self.examples.images) and shown in self._files
+        return is_wanted and self._keys[shown] & ~_ROUGH != self.examples.key
 
-    def _new_finder(self) -> "Finder":
+    def _copy_of_finder(self) -> "Finder":
+        """Return a finder to fit, while others go on searching with the present one."""
         from fewshot_gui.objects.finder import Finder  # loads torch
 
-        return Finder(Cache(), self._display)
+        return copy.copy(self._finder[0]) or Finder(Cache(), self._display)
 
     def _fit(self, examples: Examples, report: Report) -> "Finder":
-        if not self._finder or self._fitted != examples.key:
-            finder = self._new_finder()
-            finder.fit(examples.images, report)
-            self._finder, self._fitted = finder, examples.key
-        return self._finder
+        finder, fitted = self._finder
+        if not finder or fitted != examples.key:
+            (finder := self._copy_of_finder()).fit(examples.images, report)
+            self._finder = finder, examples.key
+        return finder
 
     def _find(self, finder: "Finder", key: int, files: Iterable[tuple[bytes, Path]]) -> Iterator[Result]:
         for content, found in finder.search(files):
@@ -161,13 +163,14 @@ class Search:
     def _search_shown(self) -> None:
         while not self._closed and self._shown_is_due():
             examples, shown = self.examples, self.shown or b""
-            finder, is_exact = self._finder or self._new_finder(), self._fitted == examples.key
-            if not is_exact:
-                self._fitted = NOT_SEARCHED
-                finder.update(examples.images, self._check)
-                self._finder = self._finder or finder
+            before = finder, fitted = self._finder
+            key = examples.key if fitted == examples.key else examples.key | _ROUGH
+            if not finder or fitted != key:
+                (finder := self._copy_of_finder()).update(examples.images, self._check)
+                if self._finder is before:  # or a full fit has arrived meanwhile
+                    self._finder = finder, key
             if examples.images and (file := self._files.get(shown)):
-                for result in self._find(finder, examples.key | _ROUGH * (not is_exact), [(shown, file)]):
+                for result in self._find(finder, key, [(shown, file)]):
                     self._results.put(result)
 
     def _search_folder(self) -> None:
@@ -184,17 +187,17 @@ class Search:
                 yield each
 
         if examples.images and (files or self.shown):
-            finder = self._fit(examples, self._check)
+            finder = self._fit(examples, lambda progress: self._wait())
             files = self._due(examples)
             for result in self._find(finder, examples.key, wanted()):
                 self._results.put(result)
         if not self._due(examples):
             self._finished_with = examples.key, added
 
-    def _wait(self, condition: Callable[[], bool]) -> None:
-        """Wait while a condition holds. Raise if the search is paused or closed."""
+    def _wait(self, condition: Callable[[], bool] = lambda: False) -> None:
+        """Wait for the image on screen, and while a condition holds. Raise if paused or closed."""
         while not (self._closed or self._embedding.paused or self._embedding.problem):
-            if not condition():
+            if not (condition() or self._shown_is_due()):
                 return
             time.sleep(0.05)
         raise _StoppedError

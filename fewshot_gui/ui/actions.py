@@ -28,6 +28,7 @@ from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
+from fewshot_gui.ui.objects.actions import OBJECT_ACTIONS, has_objects
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.panels.status import toggle_pause
@@ -119,7 +120,11 @@ def _draw_box(c: Context) -> None:
 def _open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
     """Open a dialog on the selected image, or else on the first readable one."""
     snapshot, row = c.project.snapshot, c.project.selection.current
-    if len(readable := snapshot.predictions.status <= Status.PENDING):
+    if has_objects(c) and dialog is FramingDialog:
+        c.project.warn("A project of objects sees each object's box, so it takes no region or tiles.")
+    elif has_objects(c) and len(snapshot.listing.files):
+        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files[0]).open()
+    elif len(readable := snapshot.predictions.status <= Status.PENDING):
         row = row if row is not None and readable[row] else int(readable.argmax())
         dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
     else:
@@ -243,11 +248,13 @@ MENUS: dict[str, Sequence[Entry]] = {
             "&Remove Label",
             lambda c: labelling.unlabel_selection(c.project),
             ("Delete", "Backspace"),
-            _selection,
+            lambda c: _selection(c) and not has_objects(c),
             Scope.IMAGES,
+            retitle=lambda c: None if has_objects(c) else "Remove Label",
         ),
         Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", _draw_box, ("Ctrl+B",), _selection),
+        *OBJECT_ACTIONS,
         None,
         *(_class_key(key, yes=True) for key in KEYS),
         *(_class_key(key, yes=False) for key in DIGIT_KEYS),  # Alt with a letter opens a menu

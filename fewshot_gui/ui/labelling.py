@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import StoreAnswers, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
+from fewshot_gui.engine.objects import StartFinding
 from fewshot_gui.engine.records import WHOLE, Answered, Box, Mark, OnConflict, Rows, Snapshot, Status
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
@@ -41,7 +44,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
     if project.selection.count and screen_is_steady(project):
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        title = f"Label {count(project.selection.count, 'image')} as"
+        title = f"Label {_count(project, project.selection.count)} as"
         ClassPicker(project, title, label, typed=typed, likely_first=True).open()
 
 
@@ -49,8 +52,8 @@ def move(project: ProjectState, paths: Collection[str], source: str, target: str
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
         no = {source: paths} if project.snapshot.multi_label else {}
-        request = StoreAnswers({target: paths}, no, title=f"Move {count(len(paths), 'image')} to {target}")
-        _send(project, request, lambda _: f"Moved {count(len(paths), 'image')} to {target}")
+        request = StoreAnswers({target: paths}, no, title=f"Move {_count(project, len(paths))} to {target}")
+        _send(project, request, lambda _: f"Moved {_count(project, len(paths))} to {target}")
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
 
@@ -79,14 +82,17 @@ def reject_selection(project: ProjectState) -> None:
         project.say("There is no prediction to say no to.")
 
 
-def label_box(project: ProjectState, box: Box) -> None:
-    """Ask what a box on the current image shows."""
+def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
+    """Ask what a box on the current image shows, and return the dialog."""
 
     def apply(name: str) -> None:
         said, snapshot = f"Boxed {name}", project.snapshot
-        if not snapshot.framing.tiled:
-            said += ". A box counts once there are tiles: see Model > Region and Tiles"
-        elif not snapshot.multi_label:
+        if find.isChecked():
+            project.send(StartFinding((path, box, name)), lambda _: project.image_wanted.emit(path))
+            return
+        if snapshot.listing.objects is None and not snapshot.framing.tiled:
+            said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
+        elif snapshot.framing.tiled and not snapshot.multi_label:
             said += ". Classes with no box count as background"
         send = partial(project.edit, edits.label(path, name, box=box), said)
         if others := [each for each in boxed if each != name and not snapshot.multi_label]:
@@ -96,9 +102,17 @@ def label_box(project: ProjectState, box: Box) -> None:
             send()
 
     if (row := project.selection.current) is not None:
-        path = project.snapshot.listing.paths[row]
+        snapshot, path = project.snapshot, project.snapshot.listing.file(row)
         boxed = list(project.details.drawn if project.details else ())
-        ClassPicker(project, "This box shows", apply).open()
+        picker = ClassPicker(project, "This box shows", apply)
+        find = QCheckBox("&Find and count objects like it")
+        find.setToolTip("Label boxes in place of whole images. Undo goes back.")
+        find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        picker.column.addWidget(find)
+        find.setVisible(snapshot.listing.objects is None and snapshot.sequences is None)
+        picker.open()
+        return picker
+    return None
 
 
 def confirm_selection(project: ProjectState) -> None:
@@ -122,7 +136,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     yes, no = shown_answers(project.snapshot, rows)
     if images := len(np.union1d(yes[0], no[0])):
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
-        what = count(images, "image")
+        what = _count(project, images)
         request = StoreAnswers(
             _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
         )
@@ -270,6 +284,10 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     return not left
 
 
+def _count(project: ProjectState, rows: int) -> str:
+    return count(rows, "image" if project.snapshot.listing.objects is None else "object")
+
+
 def _describe_yes_or_no(name: str, reply: Answered) -> str:
     return f"{'Yes' if reply.yes else 'No'} to {name} for {count(reply.images, 'image')}"
 
@@ -280,7 +298,7 @@ def _label(project: ProjectState, request: StoreAnswers) -> None:
     from_files = request.folders or not all(isinstance(each, PathsAt) for each in request.yes.values())
     if from_files and project.snapshot.framing.region != WHOLE:
         project.warn("The model sees only the region of an example, also of one from outside the folder.")
-    _send(project, request, lambda reply: f"Labelled {count(reply.images, 'image')} {where}")
+    _send(project, request, lambda reply: f"Labelled {_count(project, reply.images)} {where}")
 
 
 def _send(

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from fewshot_gui.engine.records import Status
+from fewshot_gui.engine.records import ImageStatus, Status
 from fewshot_gui.ui.formatting import count, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
 _ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
+_ENOUGH_DONE = 5  # images with all their objects boxed
 _EARLY = 140  # answers, after which advice that was not taken makes way
 _WORTH_SAMPLING = 5000  # images
 _TOO_MANY_TO_SEE = 20_000  # images
@@ -23,6 +25,16 @@ class Step:
 
     advice: Callable[[ProjectState], str | None]  # a sentence, or None while it does not apply
     action: str = ""  # the title of the menu action that its button runs, without "&"
+
+
+def _box_objects(project: ProjectState) -> str | None:
+    if (status := project.snapshot.image_status) is None:
+        return None
+    if (left := min(_ENOUGH_DONE, len(status)) - np.count_nonzero(status == ImageStatus.DONE)) <= 0:
+        return None
+    if not project.snapshot.is_taught:
+        return "In Images, drag a box around a few objects of each kind."
+    return f"In Images, get every box right in {count(int(left), 'more image')}, and press Done for each."
 
 
 def _add_examples(project: ProjectState) -> str | None:
@@ -81,6 +93,7 @@ def _export(project: ProjectState) -> str | None:
 
 
 STEPS = (
+    Step(_box_objects),
     Step(_add_examples),
     Step(_add_second_class),
     Step(_review, "Review Suggestions"),

@@ -9,6 +9,7 @@ from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 
 _LEAST_DRAG = 6  # pixels; less is a click
+_DASHES = (7, 6)  # pixels
 _BADGE = 15  # pixels
 _GRIP = 3.5
 
@@ -31,8 +32,10 @@ def box_of(dragged: QRectF, image: QRectF) -> Box | None:
 def draw_outline(painter: QPainter, area: QRectF, colour: QColor, *, dashed: bool = False) -> None:
     """Draw a rectangle over a dark line, so that it shows on any image."""
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    for pen in (QPen(QColor(0, 0, 0, 170), 4), QPen(colour, 2, style)):
+    for pen in (QPen(QColor(0, 0, 0, 170), 4), QPen(colour, 2)):
+        if dashed:
+            pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+            pen.setDashPattern([length / pen.width() for length in _DASHES])
         painter.setPen(pen)
         painter.drawRect(area.adjusted(1, 1, -1, -1))
 

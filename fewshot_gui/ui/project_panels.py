@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
 from fewshot_gui.ui.next_step import NextStep
+from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
@@ -23,6 +24,7 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack
 
 VIEWS = (
+    "objects.images:ImagesPage",
     "panels.browser:Browser",
     "sequences.page:SequencesPage",
     "review.to_review:ToReview",
@@ -31,6 +33,7 @@ VIEWS = (
     "review.repeats:Repeats",
     "sequences.activity:ActivityPage",
     "plots.shares:SharesPage",
+    "objects.counts:CountsPage",
     "plots.map:MapPage",
     "plots.histograms:HistogramsPage",
     "plots.confusion:ConfusionPage",
@@ -78,8 +81,9 @@ class ProjectPanels(QWidget):
             self.status,
         )
         self.viewer = Viewer(project, self)
-        if not project.snapshot.is_taught:
-            self.show_view(Unknown)
+        if project.snapshot.listing.objects is None:
+            self.show_view(Browser if project.snapshot.is_taught else Unknown)
+        self.view(ImagesPage).wanted.connect(lambda: self.show_view(ImagesPage))
         if project.snapshot.sequences:
             self.show_view(SequencesPage)
         self.view(SequencesPage).wanted.connect(lambda: self.show_view(SequencesPage))

@@ -113,8 +113,8 @@ class Viewer(ZoomView):
             self.draw_image(painter)
             if self.large:
                 draw_boxes(painter, self.placed(), self._project)
-                if self._drawing is not None:
-                    draw_outline(painter, self._drawing.normalized(), theme.accent)
+                if (drawn := self._drawing or self._offered) is not None:
+                    draw_outline(painter, drawn.normalized(), theme.accent)
             bar = self.rect().adjusted(0, round(self.stage().height()), 0, 0)
             painter.fillRect(bar, theme.panel)
             if row is not None:
@@ -128,8 +128,12 @@ class Viewer(ZoomView):
     def _offer(self, area: QRectF) -> None:
         if self.large and (box := box_of(area, self.placed())):
             self._offered = area
-            label_box(self._project, box)
-            self._offered = None
+            if picker := label_box(self._project, box):
+                picker.finished.connect(self._end_offer)
+
+    def _end_offer(self) -> None:
+        self._offered = None
+        self.update()
 
     def _load(self) -> None:
         if self.isVisible() and (file := self._project.current_file):

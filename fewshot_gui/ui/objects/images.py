@@ -1,0 +1,260 @@
+"""The page of whole images, in which a person boxes objects and corrects those that were found."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
+
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.objects import MarkDone, ShowImage
+from fewshot_gui.engine.records import NO_CLASS, Box, ImageStatus, Snapshot, Status
+from fewshot_gui.engine.requests import EditRequest
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
+from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.labelling import screen_is_steady
+from fewshot_gui.ui.objects.editor import BoxEditor
+from fewshot_gui.ui.panels.page import Page
+from fewshot_gui.ui.panels.viewer import Viewer
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+
+_FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
+_HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete removes  ·  right-drag pans"
+
+
+class ImagesPage(Page):
+    """Shows one image at a time. A new box gets the class of the last one."""
+
+    wanted = Signal()  # this page should come to the front
+
+    def __init__(self, project: ProjectState) -> None:
+        self.editor, body = BoxEditor(project), QWidget()
+        body.setFocusProxy(self.editor)
+        super().__init__(project, body)
+        self.path: str | None = None
+        self._drawn_class: str | None = None
+        self._last_drawn: str | None = None  # an object's path
+        self._loaded: object = None
+        self._had_objects = self.is_useful()
+        self.summary, self._hint = ElidedLabel(), ElidedLabel("muted")
+        self.new_boxes = QComboBox()
+        self.new_boxes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.new_boxes.setMinimumContentsLength(10)
+        self.new_boxes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.new_boxes.setAccessibleName("Class of new boxes")
+        self.new_boxes.setToolTip("With nothing selected, a class's key chooses it")
+        self.new_boxes.activated.connect(lambda at: self._draw_as(self.new_boxes.itemData(at)))
+        self._back, self._next = (
+            button(text, partial(self.turn, by), "quiet") for text, by in (("Back", -1), ("Next", 1))
+        )
+        self.done = button("Done", self.toggle_done, "primary")
+        self.done.setToolTip("Confirm these boxes, call the rest of the image background, and go on (Ctrl+D)")
+        fill(
+            self.header,
+            plain_label("New boxes", "muted"),
+            6,
+            self.new_boxes,
+            self._back,
+            self._next,
+            self.done,
+        )
+        footer = fill(
+            QVBoxLayout(), fill(QHBoxLayout(), (self.summary, 1)), self._hint, margins=(16, 6, 14, 8)
+        )
+        fill(QVBoxLayout(body), (self.editor, 1), footer, margins=(0, 4, 0, 0), spacing=2)
+        self.editor.drawn.connect(self.add_box)
+        self.editor.moved.connect(self._move_box)
+        self.editor.turned.connect(self.turn)
+        self.editor.key_pressed.connect(self._draw_by_key)
+        project.image_wanted.connect(self._bring_up)
+        project.step_wanted.connect(self._step)
+        project.settings.changed.connect(self.refresh)
+        self._name_tab()
+
+    def is_useful(self) -> bool:
+        return self.project.snapshot.listing.objects is not None
+
+    def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        self._name_tab()
+        if self._had_objects != self.is_useful():
+            self._had_objects = self.is_useful()
+            if self._had_objects:
+                self.wanted.emit()
+            elif self.isVisible():
+                self.project.order.show_all()
+        if "classes" in fields:
+            self._drawn_class = self.project.follow_class(self._drawn_class)
+        return bool(fields & {"listing", "predictions", "classes", "image_status", "framing"})
+
+    def ask(self) -> None:
+        snapshot, objects = self.project.snapshot, self.project.snapshot.listing.objects
+        file = None
+        if objects is not None and len(objects.files):
+            file = min(objects.file_at(self.path or ""), len(objects.files) - 1)
+        self.editor.file, self.path = file, None if file is None else snapshot.listing.files[file]
+        enhanced = self.project.settings.now.enhanced
+        loaded = self.path, snapshot.framing, enhanced, None if objects is None else objects.scan
+        if loaded != self._loaded:
+            self._loaded = loaded
+            self.editor.show_file(snapshot.folder / self.path if self.path else None)
+            self.project.send(ShowImage(self.path))
+        self.project.set_visible(np.array(self.editor.rows, np.int64))
+        self._follow_last_drawn()
+        self._describe()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if (row := self.project.selection.current) is not None and not event.spontaneous():
+            self.path = self.project.snapshot.listing.file(row)
+        self._stale = True
+        super().showEvent(event)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._loaded = None
+        self.editor.show_file(None)
+        self.project.send(ShowImage(None))
+
+    def show_image(self, path: str) -> None:
+        self.path, self.editor.waiting = path, None
+        self.project.selection.clear()
+        self.refresh()
+
+    def turn(self, by: int) -> None:
+        files, file = self.project.snapshot.listing.files, self.editor.file
+        if file is not None and 0 <= file + by < len(files):
+            self.show_image(files[file + by])
+
+    def add_box(self, box: Box) -> None:
+        """Add an object to this image, and ask for its class if none has been chosen."""
+
+        def add(name: str) -> None:
+            self._send_box(edits.label(path, name, box=box), box, f"Boxed {name}", drawn_as=name)
+
+        if (path := self.path or "") and self._drawn_class:
+            add(self._drawn_class)
+        elif path:
+            picker = ClassPicker(self.project, "This box shows", add)
+            picker.rejected.connect(self._stop_waiting)
+            picker.open()
+
+    def toggle_done(self) -> None:
+        """Mark this image as done and go on to the next that is not, or else open it again."""
+        project, snapshot, file = self.project, self.project.snapshot, self.editor.file
+        if file is None or snapshot.image_status is None or not self.path:
+            return
+        if snapshot.image_status[file] == ImageStatus.DONE:
+            project.edit(edits.mark_done(self.path, False), f"{self.path} is no longer done")
+        elif self.editor.large and screen_is_steady(project):
+            predictions, paths = snapshot.predictions, snapshot.listing.paths
+            rows = (row for row in self.editor.rows if predictions.status[row] != Status.CONFIRMED)
+            seen = {paths[row]: _likeliest(snapshot, row) for row in rows}
+            project.send(MarkDone(self.path, seen), partial(self._go_on, self.path))
+
+    def _go_on(self, path: str, reply: None) -> None:
+        status, file = self.project.snapshot.image_status, self.editor.file
+        if status is not None and file is not None and path == self.path:
+            if len(left := np.flatnonzero(status != ImageStatus.DONE)):
+                self.turn(int(left[left.searchsorted(file) % len(left)]) - file)
+            self.project.say(f"{path} is done" + ("" if len(left) else ", and so is every other image"))
+
+    def _move_box(self, path: str, box: Box) -> None:
+        self._send_box(edits.move_object(path, box), box, "Moved the box")
+
+    def _send_box(self, request: EditRequest[Any], box: Box, said: str, drawn_as: str | None = None) -> None:
+        """Send an edit that makes a box, and then select that box."""
+        project, path = self.project, self.path
+
+        def select(reply: object) -> None:
+            listing, rows = project.snapshot.listing, self.editor.rows
+            project.say(said)
+            if self.editor.waiting == box:
+                self._stop_waiting()
+            if listing.objects is not None and rows and path == self.path and self.isVisible():
+                gaps = abs(listing.objects.boxes[rows.start : rows.stop] - box).sum(1)
+                project.selection.select([row := rows[int(gaps.argmin())]])
+                if drawn_as:
+                    self._draw_as(drawn_as)
+                    self._last_drawn = listing.paths[row]
+
+        def fail(error: FewshotError) -> None:
+            self._stop_waiting()
+            project.show_failure(error)
+
+        project.send(request, select, failed=fail)
+
+    def _stop_waiting(self) -> None:
+        self.editor.waiting = None
+        self.editor.update()
+
+    def _draw_as(self, name: str | None) -> None:
+        self._drawn_class, self._last_drawn = name, None
+        self._describe()
+
+    def _draw_by_key(self, key: str) -> None:
+        name = next(name for each, name in self.project.snapshot.keyed.items() if each.upper() == key.upper())
+        if not self.project.snapshot.tag_named(name):
+            self._draw_as(name)
+
+    def _follow_last_drawn(self) -> None:
+        """Go on with the class that the last box was given just after it was drawn."""
+        snapshot, row = self.project.snapshot, self.project.selection.current
+        if row is not None and snapshot.listing.paths[row] == self._last_drawn:
+            label = snapshot.predictions.label[row]
+            self._drawn_class = self._drawn_class if label == NO_CLASS else snapshot.classes[label].name
+
+    def _bring_up(self, path: str) -> None:
+        self.show_image(path)
+        self.wanted.emit()
+
+    def _step(self, by: int) -> None:
+        if self.isVisible() and isinstance(QApplication.focusWidget(), Viewer):
+            self.editor.step(by)
+
+    def _name_tab(self) -> None:
+        self.setWindowTitle(f"Images  {len(self.project.snapshot.listing.files):,}")
+
+    def _describe(self) -> None:
+        snapshot, file, files = self.project.snapshot, self.editor.file, self.project.snapshot.listing.files
+        status = None if file is None or snapshot.image_status is None else snapshot.image_status[file]
+        place = (
+            "This folder holds no images."
+            if file is None
+            else f"{file + 1:,} of {len(files):,}  ·  {self.path}"
+        )
+        self.advice.setText(readable(place))
+        self._back.setEnabled(bool(file))
+        self._next.setEnabled(file is not None and file + 1 < len(files))
+        self.done.setEnabled(file is not None)
+        self.done.setText("Reopen" if status == ImageStatus.DONE else "Done")
+        self.summary.setText(readable(_describe_objects(snapshot, self.editor.rows, status)))
+        self._hint.setText(_HINT if snapshot.is_taught else _FIRST_HINT)
+        if not self.new_boxes.view().isVisible():
+            self.new_boxes.clear()
+            self.new_boxes.addItem("Ask me", None)
+            for index, each in enumerate(snapshot.classes):
+                self.new_boxes.addItem(class_icon(self, snapshot, index), readable(each.name), each.name)
+            self.new_boxes.setCurrentIndex(max(self.new_boxes.findData(self._drawn_class), 0))
+
+
+def _likeliest(snapshot: Snapshot, row: int) -> list[str]:
+    return [snapshot.classes[index].name for index in snapshot.predictions.likeliest_of(row)]
+
+
+def _describe_objects(snapshot: Snapshot, rows: range, status: int | None) -> str:
+    """Return an image's counts, such as "14 objects: 12 red, 2 white", and how far they are final."""
+    own = np.array([row for row in rows if snapshot.listing.box(row)], np.int64)
+    counts = np.bincount(snapshot.predictions.labels(own).classes).tolist()
+    parts = [
+        f"{number:,} {each.name}" for each, number in zip(snapshot.classes, counts, strict=False) if number
+    ]
+    if unknown := np.count_nonzero(snapshot.predictions.label[own] == NO_CLASS):
+        parts.append(f"{unknown:,} without a class")
+    text = f"{count(len(own), 'object')}: {', '.join(parts)}" if parts else "No objects"
+    if status == ImageStatus.NOT_SEARCHED and snapshot.is_taught:
+        return f"{text}  ·  not searched yet"
+    if status == ImageStatus.OUTDATED:
+        return f"{text}  ·  searching again"
+    return f"{text}  ·  done" if status == ImageStatus.DONE else text

@@ -1,0 +1,153 @@
+"""Boxing, correcting and counting objects in the window."""
+
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QCheckBox
+
+from fewshot_gui import Project
+from fewshot_gui.images.demo import draw_trays
+from fewshot_gui.items import Box
+from fewshot_gui.project import objects
+from fewshot_gui.project.targets import Targets
+from fewshot_gui.ui.objects.counts import CountsPage
+from fewshot_gui.ui.objects.images import ImagesPage
+from fewshot_gui.ui.outlines import area_of
+
+
+def drag(view, start, end):
+    QTest.mousePress(view, Qt.MouseButton.LeftButton, pos=start.toPoint())
+    QTest.mouseMove(view, end.toPoint())
+    QTest.mouseRelease(view, Qt.MouseButton.LeftButton, pos=end.toPoint())
+
+
+def draw(user, view, box):
+    user.wait(lambda: view.large)
+    area = area_of(box, view.placed())
+    drag(view, area.topLeft(), area.bottomRight())
+
+
+def boxes(user, page):
+    return [user.project.snapshot.listing.box(row) for row in page.editor.rows]
+
+
+@pytest.fixture
+def counter(newcomer, tmp_path):
+    """Someone at the second of three images that another detector has boxed. The first is named."""
+    truth = dict(sorted(draw_trays(folder := tmp_path / "trays", count=3).items()))
+    with Project.create(tmp_path / "trays.fewshot", folder, objects=True) as project:
+        with project.pipeline.edit("Import") as edit:
+            targets = Targets(edit.state, project.pipeline.images.catalog)
+            for path, own in truth.items():
+                objects.set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+        for name, box in truth[min(truth)]:
+            project.label(min(truth), name, box=box)
+    newcomer.window.app.open(tmp_path / "trays.fewshot")
+    newcomer.settle()
+    newcomer.press("Ctrl+P", "Right")  # the pause spares a full fit that no image needs
+    return newcomer, newcomer.panels.pages.currentWidget(), truth
+
+
+def test_a_box_in_the_large_view_starts_finding_and_undo_ends_it(labeller):
+    user, before = labeller, labeller.answers
+    user.press("Ctrl+P", "Right", "Space")
+    (path,), page = user.selected, user.panels.view(ImagesPage)
+    assert not user.panels.pages.isTabVisible(user.panels.pages.indexOf(page))
+    draw(user, user.panels.viewer, Box(0.25, 0.25, 0.75, 0.75))
+    user.dialog.findChild(QCheckBox).setChecked(True)
+    user.answer("wing")
+    assert (page.isVisible(), page.path, user.panels.viewer.isVisible()) == (True, path, False)
+    assert [each.partition("#")[0] for each in user.examples("wing")] == [path]
+    user.press("Ctrl+Z")
+    assert (user.answers, page.isVisible()) == (before, False)
+
+
+def test_boxes_are_drawn_renamed_moved_and_deleted(counter):
+    user, page, _ = counter
+    start, editor = boxes(user, page), page.editor
+    user.press("1")
+    draw(user, editor, new := Box(0.1, 0.1, 0.2, 0.2))
+    user.settle()
+    (path,) = user.selected
+    assert user.verdict(path) == ("confirmed", user.classes[0])
+    assert user.project.snapshot.listing.box(user.row(path)) == pytest.approx(new, abs=0.005)
+    user.press("2")
+    assert (user.selected, user.verdict(path)) == ([path], ("confirmed", user.classes[1]))
+    assert page.new_boxes.currentText() == user.classes[1]
+
+    area = editor.area(user.row(path))
+    edge = QPointF(area.right(), area.center().y())
+    drag(editor, edge, edge + QPointF(0.1 * editor.placed().width(), 30))
+    user.settle()
+    (moved,) = user.selected
+    assert user.project.snapshot.listing.box(user.row(moved)) == pytest.approx(
+        new._replace(right=0.3), abs=0.005
+    )
+    assert user.verdict(moved) == ("confirmed", user.classes[1])
+    user.press("Delete")
+    assert user.selected == []
+    user.click_on(editor, editor.area(editor.rows[-1]).center().toPoint())
+    user.press("Delete")
+    assert start[-1] not in boxes(user, page)
+    user.press(*["Ctrl+Z"] * 5)
+    assert boxes(user, page) == start
+
+
+def test_done_confirms_what_is_shown_goes_on_and_is_counted(counter):
+    user, page, truth = counter
+    paths, rows = list(truth), page.editor.rows
+    user.wait(lambda: page.editor.large)
+    user.press("Ctrl+D")
+    assert page.path == paths[2]
+    assert {user.verdict(user.shown[row])[0] for row in rows} == {"confirmed"}
+    user.turn_to(counts := user.panels.view(CountsPage))
+    table = counts.table
+    lines = [
+        [table.data(table.index(line, column)) for column in range(table.columnCount())] for line in range(4)
+    ]
+    names = [name for name, _ in truth[paths[0]]]
+    assert lines[1] == [
+        paths[0],
+        "searched",
+        str(len(names)),
+        *(str(names.count(each)) for each in user.classes),
+        "0",
+    ]
+    assert lines[2][:3] == [paths[1], "done", str(len(rows))]
+    assert lines[0][:3] == ["All images", "1 done", str(sum(int(line[2]) for line in lines[1:]))]
+    counts.view.activated.emit(table.index(1, 0))
+    assert (page.isVisible(), page.path) == (True, paths[0])
+
+
+def test_the_grid_shows_crops_and_the_large_view_shows_their_image(counter):
+    user, _, _ = counter
+    user.turn_to(user.panels.browser)
+    user.click(path := user.shown[0])
+    width, height = map(int, path.split(",")[-2:])
+    crop = user.project.thumbnails.get_any_size(path)
+    assert crop.width() / crop.height() == pytest.approx(width / height, rel=0.15)
+    user.wait(lambda: user.panels.inspector.preview.large)
+    assert user.panels.inspector.preview.large.size[0] < 1.3 * width
+    user.press("Space")
+    user.wait(lambda: user.panels.viewer.large)
+    assert user.panels.viewer.large.size == (640, 480)
+
+
+def test_a_few_boxes_find_the_rest_in_the_background(newcomer, tmp_path):
+    user, truth = newcomer, dict(sorted(draw_trays(folder := tmp_path / "trays", count=2).items()))
+    user.open(folder)
+    user.menu("Find Objects…")
+    page, (first, second) = user.panels.pages.currentWidget(), truth
+    draw(user, page.editor, truth[first][0][1])
+    user.dialog.field.setText("beetle")
+    user.dialog.field.returnPressed.emit()
+    user.wait(lambda: user.selected)
+    for _, box in truth[first][1:5]:
+        user.project.selection.clear()
+        draw(user, page.editor, box)
+        user.wait(lambda: user.selected)
+    user.settle()
+    user.press("Right")
+    assert page.path == second
+    assert len(boxes(user, page)) >= len(truth[second]) / 2
+    assert user.project.counts.by_class[0] > 5
