@@ -58,7 +58,7 @@ class BinPainter:
         if self.compact:
             room = max(1, min((area.width() - 3 * _INSET - self._line - _NAME_WIDTH) // pitch, _MOST_BESIDE))
         else:
-            room = (area.right() - left - _INSET + _GAP) // pitch
+            room = (area.right() - left - _INSET + _GAP) // pitch - 2 * self._is_private(entry)
         shown = self._examples(entry, room)
         first = QRect(left, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
         if self.compact:
@@ -88,8 +88,12 @@ class BinPainter:
         else:
             draw_text(painter, text, counts, theme.muted, RIGHT)
             text.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(counts) - _INSET, 0)
-            if not examples:
-                hint = QRect(badge.left(), area.top() + self.head_height, area.width(), _THUMBNAIL)
+            hint = QRect(
+                badge.left(), area.top() + self.head_height, area.right() - badge.left() - _INSET, _THUMBNAIL
+            )
+            if self._is_private(entry):
+                draw_text(painter, hint, "private", theme.muted, RIGHT)
+            elif not examples:
                 draw_text(
                     painter, hint, f"Drop {'examples' if entry.classes else 'images'} here", theme.muted
                 )
@@ -139,7 +143,7 @@ class BinPainter:
         parts = [f"tag on {images:,}" if entry.kind is Kind.TAG else f"{examples:,} / {images:,}"]
         if entry.kind is Kind.GROUP and self.compact:
             parts.append(count(len(entry.classes), "class", "classes"))
-        return " · ".join(parts + ["private"] * self._is_private(entry))
+        return " · ".join(parts + ["private"] * (self.compact and self._is_private(entry)))
 
     def _is_private(self, entry: Bin) -> bool:
         snapshot = self.project.snapshot

@@ -129,7 +129,8 @@ class ConfusionPlot(Plot[Matrix | None]):
     def set_reply(self, reply: Matrix | None) -> None:
         self.matrix, size = reply, len(reply.classes) * _SIDES[0] if reply else 0
         if reply:
-            self._closeness = reply.closeness**2  # so that the few near classes stand out
+            others = reply.closeness * (1 - np.eye(len(reply.classes)))
+            self._closeness = (others / max(others.max(), 1e-9)) ** 3  # so that the nearest few stand out
             self._top = _KEYS_TOP if self.project.snapshot.keys.keys() >= set(reply.classes) else _NAMES_TOP
         self.setMinimumSize(_LEFT + size + 8, self._top + size + 8)
         self.update()
@@ -199,7 +200,7 @@ class ConfusionPlot(Plot[Matrix | None]):
     def _paint_cell(self, painter: QPainter, matrix: Matrix, line: int, column: int) -> None:
         """Paint a cell in one hue, by closeness. The diagonal says nothing, so it is grey."""
         colour = colours().line if line == column else colours().accent
-        share = 0.06 + 0.94 * float(self._closeness[line, column])
+        share = 1 if line == column else 0.06 + 0.94 * float(self._closeness[line, column])
         background, pen_colour = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
         shade = QColor.fromRgbF(*(background + share * (pen_colour - background)).clip(0, 1))
         draw_box(painter, self.cell(line, column), 4, shade)
