@@ -50,7 +50,8 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[in
             if header is None and above and len(rows[above[-1]]) >= len(row):
                 # Rows above the first known image are data too, if they are ids like it.
                 is_id = not any(map(names_image, row))
-                header = above[0] if is_id else above[-1]
+                full = (at for at in above if sum(map(bool, rows[at])) + 1 >= sum(map(bool, row)))
+                header = next(full, above[0]) if is_id else above[-1]
             return header, first if header is None else header + 1
     return None
 
@@ -79,9 +80,11 @@ def table_from(source: str, rows: Iterable[tuple[int, list[str]]], options: Read
         row = row[: len(header)] + [""] * (len(header) - len(row))
         is_header = names and all(cell.strip() == name for cell, name in zip(row, names, strict=True))
         if not is_header and any(cell.strip() not in ("", *_ECOTAXA_TYPES) for cell in row):
-            cells.append(
-                [unescape_formula(cell) if kept else "" for cell, kept in zip(row, is_kept, strict=True)]
-            )
+            if "'" in "".join(row) or not all(is_kept):
+                row = [
+                    unescape_formula(cell) if kept else "" for cell, kept in zip(row, is_kept, strict=True)
+                ]
+            cells.append([*row])
             lines.append(line)
     return Table(source, list(map(unescape_formula, header)), cells, lines)
 

@@ -97,7 +97,8 @@ class Menus(QObject):
         on_images = QMenu(window)
         on_images.addActions([action for record, action in self._actions if record.on_images])
         on_images.addSeparator()
-        on_images.addActions(self._menus["Label"].actions())
+        labelling = self._menus["Label"].actions()  # whose last section is not about the selection
+        on_images.addActions(labelling[: max(at for at, each in enumerate(labelling) if each.isSeparator())])
         self._menus["Label"] = on_images
         app.settings.changed.connect(self._refresh)
 

@@ -46,6 +46,7 @@ def rows(text, delimiter=","):
         ("Survey\n\ndepth;Photo\n1,5;S1_A.PNG\n2,5;s2_c\n", "Photo", ["1,5", "", "2,5", ""]),
         ("folder\tfile\tdepth\n8\ts2_d.png\t3\n", "file", ["", "", "", "3"]),
         ("depth,station\n1,7\n2,8\n", "station", ["1", "1", "2", "2"]),
+        ("Where,,What,\nsite,net,depth,tide\n8,A,2,low\n", "site", ["", "", "2", "2"]),
         (",site,depth\n1,8/deep,9\n2,8,2\n", "site", ["", "", "9", "2"]),
         ("sample;depth\nS1;1,5\nS2;2,5\n", "sample", ["1,5", "1,5", "2,5", "2,5"]),
     ],

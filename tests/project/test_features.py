@@ -77,6 +77,11 @@ def test_true_size_separates_what_resizing_hides(eggs, tmp_path):
     assert accuracy(eggs) > 0.85
 
 
+def test_an_onnx_export_says_that_it_lacks_the_features(eggs, tmp_path):
+    eggs.use_features("image size")
+    assert "sees only the image, without image size" in str(export(eggs, tmp_path / "eggs.onnx"))
+
+
 def test_columns_that_cannot_help_change_nothing(eggs, tmp_path):
     rows = "".join(f"{number:02}.png,5,{number * 7 // 2 % 11},A\n" for number in range(70))
     (tmp_path / "t.csv").write_text(f"file,same,noise,net\n{rows}")

@@ -80,6 +80,7 @@ def write_model(selection: Selection, staged: Staged) -> None:
     }
     if features := selection.snapshot.features:
         metadata["features_left_out"] = json.dumps(features)
+        selection.note = f"it sees only the image, without {', '.join(features)}, so its answers may differ"
     helper.set_model_props(traced, metadata)
     staged.path.write_bytes(traced.SerializeToString())
 

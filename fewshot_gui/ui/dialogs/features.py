@@ -1,6 +1,6 @@
 """Choosing the numeric columns that the classifier uses beside the images, and the size of a pixel."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
 
 from fewshot_gui.engine.metadata import FeatureChoice, OfferFeatures, SetPixelSize, UseFeatures
@@ -34,11 +34,12 @@ def choose_features(project: ProjectState) -> None:
 class FeaturesDialog(Dialog):
     def __init__(self, project: ProjectState, choice: FeatureChoice) -> None:
         super().__init__(project.window, "Size and Other Features", plain_label(_ABOUT, wrap=True), width=460)
-        in_use, self.list = project.snapshot.features, table("Column", "So far")
+        in_use, self.list = project.snapshot.features, table("Column", "Effect")
         self.items: dict[str, QTreeWidgetItem] = {}
         for name in dict.fromkeys([*in_use, *choice.columns]):
-            effect = "tells classes apart" if name in choice.telling else "no effect"
+            effect = "tells classes apart" if name in choice.telling else "none so far"
             item = self.items[name] = QTreeWidgetItem(self.list, [readable(name), effect * (name in in_use)])
+            item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
             item.setCheckState(0, Qt.CheckState.Checked if name in in_use else Qt.CheckState.Unchecked)
         self.list.setColumnWidth(0, 240)
         fill(self.column, self.list, plain_label(_CAUTION, "muted", wrap=True))
