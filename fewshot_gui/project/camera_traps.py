@@ -38,7 +38,10 @@ class TrapSettings:
     @classmethod
     def of(cls, state: State) -> Self:
         gap, shifts = state.setting("sequence_gap", DEFAULT_GAP), state.setting("clock_shifts", {})
-        return cls(gap, state.setting("station"), shifts)
+        try:
+            return cls(gap, state.setting("station"), shifts)
+        except (TypeError, AttributeError) as error:
+            raise FewshotError("The project's camera-trap settings are damaged.") from error
 
     def store(self, edit: Edit) -> None:
         edit.set("sequence_gap", None if self.gap == DEFAULT_GAP else self.gap)

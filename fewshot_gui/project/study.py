@@ -68,9 +68,11 @@ class Study:
     @classmethod
     def of(cls, state: State) -> Self:
         stored = state.setting("study", {})
-        return cls(
-            **stored | {"deployments": tuple(Deployment(**each) for each in stored.get("deployments", ()))}
-        )
+        try:
+            deployments = tuple(Deployment(**each) for each in stored.get("deployments", ()))
+            return cls(**stored | {"deployments": deployments})
+        except (TypeError, AttributeError) as error:
+            raise FewshotError("The project's study details are damaged.") from error
 
     def store(self, edit: Edit) -> None:
         edit.set("study", asdict(self))

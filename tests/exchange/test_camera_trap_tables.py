@@ -284,3 +284,24 @@ def test_a_real_cameras_records_agree_with_its_labels_and_exif(data, tmp_path, c
     columns = ("Station", "Species", "DateTimeOriginal", "delta.time.secs", "FileName")
     assert [[row[name] for name in columns] for row in rows(exported.path)] == expected
     assert len(expected) > 100
+
+
+@pytest.mark.parametrize("format", ["records", "detections", "camtrap-dp"])
+def test_an_empty_folder_gives_no_table(project_on, tmp_path, format):
+    (tmp_path / "card").mkdir()
+    with pytest.raises(FewshotError, match="no frame with a time"):
+        export(project_on(tmp_path / "card", camera_traps=True), tmp_path / "out", format)
+
+
+def test_copies_damaged_files_and_odd_names_do_not_change_the_records(survey, visits, tables, tmp_path):
+    before = brief(export(survey, tmp_path / "records.csv", "records"))
+    first = survey.folder / next(iter(visits[0]))
+    first.with_name("a..copy.JPG").write_bytes(first.read_bytes())
+    first.with_name("damaged.JPG").write_bytes(b"no picture")
+    survey.rename_class("person", "=1+1")
+    exported = export(survey, tmp_path / "records.csv", "records", overwrite=True, embed=True)
+    assert sorted(brief(exported)) == sorted(each.replace("person", "'=1+1") for each in before)
+    assert "unreadable" in exported.left_out[0].reason
+    survey.undo()
+    package = export(survey, tmp_path / "package", "camtrap-dp", **STUDY, **tables).path
+    assert not any(".." in each["filePath"] for each in rows(package / "media.csv"))

@@ -5,6 +5,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from fewshot_gui.engine import edits
 from fewshot_gui.ui.sequences.activity import ActivityPage
 from fewshot_gui.ui.sequences.page import SequencesPage
 from tests.cards import label_visits
@@ -116,3 +117,36 @@ def test_camtrap_dp_waits_for_the_studys_details(newcomer, page, tmp_path):
         dialog.stations.item(row, 2).setText("7.25")
     newcomer.click_button("Export")
     assert "46.5,7.25" in (tmp_path / "survey-camtrap-dp" / "deployments.csv").read_text(encoding="utf-8")
+
+
+def test_at_full_size_the_arrows_go_by_frame_and_a_key_labels_one(newcomer, page, visits):
+    click(newcomer, page, 1)
+    newcomer.press(",", "Space")
+    while newcomer.selected != [list(visits[1])[-1]]:
+        newcomer.press("Right")
+    newcomer.press(key(newcomer, "hare"))
+    assert labels(newcomer, visits[1]) == [None, None, "hare"]
+    newcomer.press("Space")
+    assert newcomer.selected == list(visits[2])
+
+
+def test_with_several_labels_two_keys_give_a_sequence_two_species(newcomer, page, visits):
+    newcomer.project.send(edits.allow_several_labels())
+    newcomer.settle()
+    click(newcomer, page, 7)
+    newcomer.press(key(newcomer, "hare"), key(newcomer, "fox"))
+    assert set(visits[7]) <= set(newcomer.examples("hare")) & set(newcomer.examples("fox"))
+
+
+def test_files_may_go_and_the_mode_may_end_under_the_page(newcomer, page, visits):
+    click(newcomer, page, 8)
+    for path in (path for visit in visits[1:] for path in visit):
+        (newcomer.project.snapshot.folder / path).unlink()
+    newcomer.wait(lambda: len(page.grid.rows) == 7)  # one sequence, and six labelled frames that are missing
+    newcomer.settle()
+    page.grid.setFocus()
+    newcomer.press("Ctrl+A", "Return", "End", "+", "0")
+    newcomer.menu("Camera Traps…")
+    newcomer.dialog.on.setChecked(False)
+    newcomer.click_button("OK")
+    assert not len(page.grid.rows)

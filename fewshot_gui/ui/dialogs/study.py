@@ -60,10 +60,10 @@ class StudyDialog(Dialog):
         self.design = _choice(SAMPLING_DESIGNS.items(), study.sampling_design)
         self.trigger = _choice(CAPTURE_METHODS.items(), study.capture_method)
         self.individuals = _choice([(False, "No"), (True, "Yes")], study.individual_animals)
-        self.stations = _table("Station", "Latitude", "Longitude", "Start", "End")
-        self.species = _table("Class", "Scientific name")
+        self.stations = _TextTable("Station", "Latitude", "Longitude", "Start", "End")
+        self.species = _TextTable("Class", "Scientific name")
         names = [each.name for index, each in enumerate(snapshot.classes) if index != snapshot.empty_class]
-        _fill_table(self.species, [[name, study.taxon(name)] for name in names])
+        self.species.set_texts([[name, study.taxon(name)] for name in names])
         self._used = {
             snapshot.classes[each].name for each in set(snapshot.predictions.labels().classes.tolist())
         } & {*names}
@@ -114,7 +114,7 @@ class StudyDialog(Dialog):
             for each in [each for each in deployments if each.station == name] or [Deployment(name)]:
                 degrees = ("" if value is None else str(value) for value in (each.latitude, each.longitude))
                 rows.append([name, *degrees, _typed(each.start, " 00:00:00"), _typed(each.end, " 23:59:59")])
-        _fill_table(self.stations, rows)
+        self.stations.set_texts(rows)
 
     def _read_stations(self, table: Path) -> None:
         def show(deployments: Sequence[Deployment]) -> None:
@@ -133,8 +133,8 @@ class StudyDialog(Dialog):
             sampling_design=self.design.currentData() or "",
             capture_method=self.trigger.currentData() or "",
             individual_animals=self.individuals.currentData(),
-            deployments=(*(parse_deployment(*row) for row in _rows(self.stations)), *elsewhere),
-            taxa=self._study.taxa | {row[0]: row[1] for row in _rows(self.species)},
+            deployments=(*(parse_deployment(*row) for row in self.stations.texts()), *elsewhere),
+            taxa=self._study.taxa | {row[0]: row[1] for row in self.species.texts()},
         )
 
     def _check(self) -> None:
@@ -166,33 +166,34 @@ def _choice(options: Iterable[tuple[object, str]], chosen: object) -> QComboBox:
     return box
 
 
-def _table(*headings: str) -> QTableWidget:
-    table = QTableWidget(0, len(headings))
-    table.setHorizontalHeaderLabels(headings)
-    table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-    table.verticalHeader().hide()
-    table.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
-    return table
-
-
-def _fill_table(table: QTableWidget, rows: Sequence[Sequence[str]]) -> None:
-    """Show rows of text. The first cell of each names it, and cannot be edited."""
-    table.blockSignals(True)
-    table.setRowCount(len(rows))
-    for row, cells in enumerate(rows):
-        for column, text in enumerate(cells):
-            table.setItem(row, column, item := QTableWidgetItem(readable(text)))
-            if not column:
-                item.setFlags(Qt.ItemFlag.ItemIsEnabled)
-    table.blockSignals(False)
-
-
-def _rows(table: QTableWidget) -> list[list[str]]:
-    items = (
-        [table.item(row, column) for column in range(table.columnCount())] for row in range(table.rowCount())
-    )
-    return [[item.text().strip() if item else "" for item in row] for row in items]
-
-
 def _typed(seconds: float | None, implied: str) -> str:
     return "" if seconds is None else str(to_datetime(seconds)).removesuffix(implied)
+
+
+class _TextTable(QTableWidget):
+    """Rows of text to edit. The first cell of each names it, and is fixed."""
+
+    def __init__(self, *headings: str) -> None:
+        super().__init__(0, len(headings))
+        self._names: list[str] = []  # Qt would not give back every name exactly
+        self.setHorizontalHeaderLabels(headings)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.setEditTriggers(QTableWidget.EditTrigger.AllEditTriggers)
+
+    def set_texts(self, rows: Sequence[Sequence[str]]) -> None:
+        self._names = [cells[0] for cells in rows]
+        self.blockSignals(True)
+        self.setRowCount(len(rows))
+        for row, cells in enumerate(rows):
+            for column, text in enumerate(cells):
+                self.setItem(row, column, item := QTableWidgetItem(readable(text)))
+                if not column:
+                    item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        self.blockSignals(False)
+
+    def texts(self) -> list[list[str]]:
+        cell, columns = self.model().index, range(1, self.columnCount())
+        return [
+            [name, *(cell(row, at).data().strip() for at in columns)] for row, name in enumerate(self._names)
+        ]
