@@ -133,9 +133,9 @@ def _require_folder(folder: Path) -> None:
         os.scandir(folder).close()
     except FileNotFoundError:
         raise FewshotError(f"{folder}: no such folder; check the path") from None
-    except NotADirectoryError:
-        raise FewshotError(f"{folder}: this is a file; give the folder that holds the images") from None
     except OSError as error:
+        if os.path.isfile(folder):  # noqa: PTH113 (Path's raises when denied)
+            raise FewshotError(f"{folder}: this is a file; give the folder that holds the images") from None
         raise FewshotError(f"{folder}: cannot be read: {error.strerror}; check its permissions") from error
 
 

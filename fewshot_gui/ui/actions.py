@@ -9,7 +9,9 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import DIGIT_KEYS, KEYS, Status
+from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.ui import arranging, classes, describing, finding, labelling, tagging
+from fewshot_gui.ui.dialogs.about import copy_diagnostics, show_about
 from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.colleagues import ask_for_name
@@ -39,6 +41,7 @@ from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.sequences.settings import open_settings
+from fewshot_gui.ui.shortcuts import shortcuts, with_native_keys
 from fewshot_gui.ui.state.bins import Kind
 from fewshot_gui.ui.state.settings import THEMES
 
@@ -79,7 +82,11 @@ def _export_csv(c: Context) -> None:
         JobDialog(project, "Exporting", request, lambda _: project.say(f"Exported {file}"))
 
     folder = project.snapshot.folder
-    choose_destination(c.window, "Export CSV", folder.parent / f"{folder.name}.csv", export)
+    choose_destination(c.window, "Export CSV", beside(folder) / f"{folder_name(folder)}.csv", export)
+
+
+def _copy_diagnostics(c: Context) -> None:
+    copy_diagnostics(c.window, c.app.project.snapshot if c.app.project else None)
 
 
 def _paste(c: Context) -> None:
@@ -114,7 +121,7 @@ def _draw_box(c: Context) -> None:
         c.panels.viewer.box_visible_part()
     else:
         c.panels.viewer.toggle()
-        c.project.say("Drag a box around the subject, or zoom in on it and press Ctrl+B.")
+        c.project.say(with_native_keys("Drag a box around the subject, or zoom in on it and press Ctrl+B."))
 
 
 def _open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
@@ -174,7 +181,7 @@ def _keys() -> Iterator[tuple[str, str]]:
                 and each.keys
                 and not re.fullmatch(r"(Alt\+)?[1-9]|[A-Z]", each.keys[0])
             ):
-                keys = QKeySequence(each.keys[0]).toString(QKeySequence.SequenceFormat.NativeText)
+                keys = shortcuts(each.keys)[0].toString(QKeySequence.SequenceFormat.NativeText)
                 yield each.title.replace("&", "").rstrip("…"), keys
 
 
@@ -392,5 +399,9 @@ MENUS: dict[str, Sequence[Entry]] = {
             retitle=lambda c: "Resume Reading" if c.project.snapshot.reading.paused else "Pause Reading",
         ),
     ),
-    "&Help": (Action("&Keys", lambda c: show_keys(c.window, _keys()), ("F1",), when=None),),
+    "&Help": (
+        Action("&Keys", lambda c: show_keys(c.window, _keys()), ("F1",), when=None),
+        Action("Copy &Diagnostics", _copy_diagnostics, when=None),
+        Action("&About Fewshot", lambda c: show_about(c.window), when=None),
+    ),
 }

@@ -9,7 +9,8 @@ from PySide6.QtGui import QKeySequence
 # On macOS, Qt's Ctrl is Command, and its Meta is Control. The first of each is the one that menus show.
 _ON_MACOS = {
     "Ctrl+Tab": ("Meta+Tab",),  # Command-Tab switches programs
-    "Ctrl+Shift+A": ("Ctrl+Alt+A",),  # Shift-Command-A is a service of Terminal's
+    "Ctrl+Shift+A": ("Ctrl+Alt+A",),  # this and the next are services of Terminal's
+    "Ctrl+Shift+M": ("Ctrl+Alt+F",),
     "Ctrl+Y": (),
     "Delete": ("Backspace", "Delete"),  # a MacBook's "delete" key is Backspace
     # The function keys set brightness and the like, unless fn is held.
