@@ -116,16 +116,10 @@ class KeyMatcher:
 
     def _match_groups(self, table: Table, candidates: Sequence[int]) -> Matches | None:
         """Return the matches of the column that names the most groups, if any names one."""
-        best: tuple[tuple[int, bool], int, Groups] | None = None
-        for at in candidates:
-            texts = {_folded(text) for text in table.texts(at, _SAMPLE)} - {""}
-            for groups in self._groupings(table.header[at], texts):
-                score = sum(text in groups for text in texts), not all(map(is_number, texts))
-                if score[0] and (best is None or score > best[0]):
-                    best = score, at, groups
-        if best is None:
+        ranked = ((*self._best_grouping(table, at), at) for at in candidates)
+        (count, *_), groups, at = max(ranked, key=lambda each: each[0])
+        if not count:
             return None
-        _, at, groups = best
         found = Matches(at, "subfolder" if groups is self._subfolders else "sample")
         rows_of = defaultdict(list)
         for record, text in enumerate(table.texts(at)):
@@ -148,15 +142,30 @@ class KeyMatcher:
                 found.records[path] = found.folders[parents[0]]
         return found
 
-    def _groupings(self, name: str, texts: set[str]) -> Iterator[Groups]:
-        """Yield the ways in which a column with these values may group the images, the likeliest first."""
+    def _best_grouping(self, table: Table, column: int) -> tuple[tuple[int, bool, bool], Groups]:
+        """Return how well a column serves as the key, and the groups that it names.
+
+        When a corrected table is imported again, every column is one that was imported before. So among
+        equals, one that names subfolders or files wins.
+        """
+        texts = {_folded(text) for text in table.texts(column, _SAMPLE)} - {""}
+        counts = [
+            (sum(text in each for text in texts), each) for each in self._groupings(table.header[column])
+        ]
+        count, groups = max(counts, key=lambda each: each[0])
+        return (count, count == max(counts[-2][0], counts[-1][0]), not all(map(is_number, texts))), groups
+
+    def _groupings(self, name: str) -> Iterator[Groups]:
+        """Yield the ways in which a column of this name may group the images, the likeliest first."""
         for known in self._metadata.imported:
             if column_key(known) == column_key(name):
                 column, groups = self._metadata.tables.column(known), defaultdict(list)
                 keys = list(map(_folded, column.values))
                 for row in np.flatnonzero(column.codes != NO_VALUE).tolist():
                     groups[keys[column.codes[row]]].append(self._paths[row])
-                yield dict(groups)
+                folders = ((self._subfolders.get(key, ()), own) for key, own in groups.items())
+                if not all(named and own[0].startswith(f"{named[0]}/") for named, own in folders):
+                    yield dict(groups)  # unless it only repeats the subfolders
         yield self._subfolders
         yield self._starts
 

@@ -72,6 +72,14 @@ def test_tables_add_up_join_and_undo(survey, load):
     assert values(survey, "depth") == ["1", "2", "", "3"]
 
 
+def test_a_corrected_table_replaces_its_values_also_for_later_images(survey, load, photos):
+    load(survey, "depth,station\n1,7\n2,8\n")
+    assert load(survey, "depth,station\n2,7\n1,8\n").key == "station"
+    photos(["8/z.png"])
+    survey.embed()
+    assert values(survey, "depth") == ["2", "2", "1", "1", "1"]
+
+
 def test_rows_that_fit_nothing_are_listed_and_a_wrong_table_changes_nothing(survey, load):
     imported = load(survey, "file,depth\ns1_a.png,1\ns1_a.png,2\ns1_b.png,3\ns1_b.png,3\nx.png,4\n")
     assert {each.path: each.reason for each in imported.unmatched} == {
