@@ -12,20 +12,22 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED, TAGGED, Annotation, LabelSet, Layout, ReadOptions
 from fewshot_gui.exchange.boxes.placing import place
 from fewshot_gui.exchange.boxes.records import BoxSet
-from fewshot_gui.exchange.boxes.sources import read_boxes
+from fewshot_gui.exchange.boxes.sources import detections_in, read_boxes
 from fewshot_gui.exchange.boxes.storing import labelled_objects, note_images
 from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_file, merge_project
 from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
 from fewshot_gui.exchange.sources import read_source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
+from fewshot_gui.index.frame_plan import Detection
 from fewshot_gui.items import ACCEPTED, AUDIT, CONFIRMED, IMPORT, REJECTED
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project
+from fewshot_gui.project.detections import store_detections
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.targets import Target, Targets
+from fewshot_gui.project.targets import Target, Targets, require_row
 from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.storage.edit import Edit
 
@@ -104,12 +106,30 @@ def import_source(
         return _import_project(pipeline, path, layout, on_conflict, report)
     if pipeline.store.state.objects and layout == Layout() and (boxes := read_boxes(path)):
         return import_boxes(project, boxes, path, on_conflict, report)
+    if pipeline.store.state.camera_traps and (boxes := detections_in(path)):
+        return _import_detections(pipeline, boxes, path, report)
     images = pipeline.images.catalog.listing.paths
     known = frozenset(project.classes), image_names(project.folder, images)
     options = ReadOptions(layout, project.multi_label, *known)
     labels = match_labels(project, read_source(path, options), path, report)
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
         return labels.store(edit, on_conflict)
+
+
+def _import_detections(pipeline: Pipeline, found: BoxSet, path: Path, report: Report) -> Imported:
+    """Tell a camera-trap project where a detector saw something in each frame. That labels nothing."""
+    catalog, best = pipeline.images.catalog, {}
+    placed, unmatched = place(found, path, catalog.folder, catalog.paths, report)
+    if not placed:
+        raise FewshotError(f"{path}: {_why_nothing_matched(LabelSet([]), unmatched)}.")
+    for image, own in placed.items():
+        detections = (Detection(each.box, each.score or 0) for each in own.boxes)
+        best[require_row(catalog, image)] = max(detections, key=lambda each: each.confidence, default=None)
+    catalog.hash_files(best, report)
+    with pipeline.edit(f"Import {printable(path.name)}") as edit:
+        store_detections(edit, printable(path.name), catalog, best)
+    boxed = f"{sum(map(bool, best.values())):,} with a box; {found.assumed}"
+    return Imported(len(best), tuple(unmatched), 0, assumed=boxed)
 
 
 def _import_project(

@@ -11,7 +11,6 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from fewshot_gui.exchange.boxes.megadetector import read_detections
 from fewshot_gui.project.object_folder import ImageStatus
 
 CLASSES = ["no", "Löwe, <b>猫"]
@@ -260,8 +259,3 @@ def test_megadetector_gives_boxes_to_classify_and_no_labels(empty, images, tmp_p
     assert "1 box to classify" in str(import_labels(empty, source))
     assert objects_of(empty) == {"a/1.jpg#xywh=90,10,40,30": None}
     assert (list(empty.classes), done_in(empty)) == ([], [])
-    found = read_detections(source, images, ["a/1.jpg", "b/1.jpg", "other.jpg"], least=0.2)
-    assert {path: [(x.label, x.score) for x in own] for path, own in found.items()} == {
-        "a/1.jpg": [("animal", 0.9), ("animal", 0.4)],
-        "b/1.jpg": [],
-    }

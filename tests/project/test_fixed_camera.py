@@ -1,5 +1,6 @@
 """A camera trap's frames are embedded by what has changed in them."""
 
+import json
 import shutil
 import time
 from datetime import datetime, timedelta
@@ -8,11 +9,13 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageEnhance
 
-from fewshot_gui import FewshotError, Project, export
+from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import cut_out
 from fewshot_gui.index.frame_embedder import FrameEmbedder
+from fewshot_gui.items import Box
+from fewshot_gui.project.detections import read_detections
 
 VISITORS = ["ladybird", "stag beetle"] * 4
 LIGHT = [1.0, 0.4, 0.4, 1.0, 0.7, 0.3, 0.3, 0.7]
@@ -114,6 +117,28 @@ def test_frames_keep_their_predictions_while_a_changed_batch_is_read_in_the_back
         time.sleep(0.05)
         project.pipeline.poll()
     assert described == [len(expected)]
+
+
+def test_a_detectors_best_box_decides_the_crop_and_undo_takes_it_back(project, camera, tmp_path):
+    (boxed, *_), file = camera[1], tmp_path / "md.json"
+    found = [{"category": "1", "conf": conf, "bbox": [conf - 0.3, 0.1, 0.2, 0.2]} for conf in (0.4, 0.9)]
+    images = [{"file": path, "detections": found if path == boxed else []} for path in camera[1]]
+    file.write_text(json.dumps({"images": images}))
+
+    def crops():
+        project.embed()
+        folder = project.pipeline.images
+        return folder.indexer.embeddings.load(folder.catalog.slots).reshape(len(images), 4, -1)[:, 1]
+
+    before = crops()
+    assert "24 matched, 0 not matched; 1 with a box" in str(import_labels(project, file))
+    assert read_detections(project.pipeline.metadata).popitem()[1] == (Box(0.6, 0.1, 0.8, 0.3), 0.9)
+    assert [
+        path for path, same in zip(sorted(camera[1]), (crops() == before).all(1), strict=True) if not same
+    ] == [boxed]
+    assert project.classes == []
+    project.undo()
+    assert np.array_equal(crops(), before)
 
 
 def test_what_cannot_work_on_frames_says_so(project, camera, tmp_path, capsys):

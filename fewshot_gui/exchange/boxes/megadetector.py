@@ -1,33 +1,14 @@
 """MegaDetector's batch output. Its boxes are left, top, width and height, in shares of the upright image."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED
-from fewshot_gui.exchange.boxes.placing import PlacedBox, place
 from fewshot_gui.exchange.boxes.records import BoxSet, SourceBox, SourceImage, from_corner, numbers
-from fewshot_gui.exchange.text import check_size, read_json
-from fewshot_gui.progress import ignore
 
 _USUAL_THRESHOLD = 0.2  # of version 5, for a file that states none
 _USUAL_CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
-
-
-def read_detections(
-    path: Path, folder: Path, paths: Sequence[str], least: float | None = None
-) -> dict[str, list[PlacedBox]]:
-    """Return the detections in each of the folder's `paths` that the detector saw.
-
-    They have a confidence of at least `least`, by default the threshold that the file calls typical.
-    """
-    check_size(path)
-    match [value for _, value in read_json(path)]:
-        case [results] if is_megadetector(results):
-            placed, _ = place(read(results, path, least), path, folder, paths, ignore)
-            return {image: each.boxes for image, each in placed.items()}
-    raise FewshotError(f"{path}: not MegaDetector's results. Check that it is the right file.")
 
 
 def is_megadetector(value: Any) -> bool:
@@ -37,14 +18,13 @@ def is_megadetector(value: Any) -> bool:
     return False
 
 
-def read(results: Any, path: Path, least: float | None = None) -> BoxSet:
+def read(results: Any, path: Path) -> BoxSet:
     """Return the detections. An image on which the detector failed is not listed."""
     images, where = [], "its info"
     try:
         names = results.get("detection_categories") or _USUAL_CATEGORIES
-        if least is None:
-            stated = ((results.get("info") or {}).get("detector_metadata") or {}).get
-            [least] = numbers([stated("typical_detection_threshold") or _USUAL_THRESHOLD])
+        stated = ((results.get("info") or {}).get("detector_metadata") or {}).get
+        [least] = numbers([stated("typical_detection_threshold") or _USUAL_THRESHOLD])
         for number, image in enumerate(results["images"], 1):
             where = f"image {number}"
             if image.get("failure") or image.get("detections") is None:

@@ -35,6 +35,16 @@ def read_boxes(path: Path) -> BoxSet | None:
     return None
 
 
+def detections_in(path: Path) -> BoxSet | None:
+    """Return MegaDetector's boxes, or None if that is not what the path holds."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        check_size(path)
+        match [value for _, value in read_json(path)]:
+            case [results] if megadetector.is_megadetector(results):
+                return megadetector.read(results, path)
+    return None
+
+
 def _read_json(path: Path) -> BoxSet | None:
     check_size(path)
     match [value for _, value in read_json(path)]:
