@@ -250,6 +250,7 @@ class _Server:
         """Move the background work on, and return whether an update is due."""
         pipeline.poll()
         interval = max(_SHORTEST_UPDATE_INTERVAL, _UPDATE_INTERVAL_PER_IMAGE * len(pipeline.images.catalog))
+        interval = _SHORTEST_UPDATE_INTERVAL if pipeline.images.is_awaited else interval
         if len(pipeline.images.indexer.queue) and time.monotonic() < self._sent_time + interval:
             return False
         same = self._sent and self._sent.reading == embedding_status(pipeline)
@@ -274,7 +275,8 @@ class _Server:
         while self._results:
             self._send(self._results.popleft())
         # Rescoring a large folder for every few images embedded would leave no time to embed them.
-        self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, 4 * (time.monotonic() - started)))
+        rest = 0 if self._pipeline and self._pipeline.images.is_awaited else 4 * (time.monotonic() - started)
+        self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, rest))
 
     def _send_update(self) -> None:
         if not self._pipeline:

@@ -74,7 +74,7 @@ class ObjectIndexer(Indexer):
 
     def prioritise_file(self, file: int) -> None:
         """Read a file next, and embed its objects."""
-        self.prioritise(self._unembedded(file))
+        self.prioritise(self.unembedded(file))
         self.queue.move_to_front([self.catalog.key(file)])
 
     def progress(self) -> Progress:
@@ -89,13 +89,14 @@ class ObjectIndexer(Indexer):
     def _slots(self, digests: NDArray[np.void]) -> NDArray[np.int64]:
         return self.embeddings.slots(digests) if len(digests) else np.empty(0, np.int64)
 
-    def _unembedded(self, file: int) -> list[int]:
+    def unembedded(self, file: int) -> list[int]:
+        """Return the rows of a file's objects that have no embedding."""
         rows = self.objects.rows_of(file)
         return [rows[at] for at in np.flatnonzero(self.objects.slots[rows.start : rows.stop] == NO_SLOT)]
 
     def _queue_crops(self, file: int) -> None:
         if self.catalog.present[file] and file not in self.catalog.errors:
-            boxes = {row: box for row in self._unembedded(file) if (box := self.objects.box(row))}
+            boxes = {row: box for row in self.unembedded(file) if (box := self.objects.box(row))}
             path, smallest = self._folder / self.catalog.paths[file], shortest_side(boxes.values())
             for row, box in boxes.items():
                 self.queue.add(self._key(row), Crop(path, box, smallest))

@@ -123,7 +123,7 @@ class Search:
             self._start(self._search_shown)
         unfinished = self._finished_with != (self.examples.key, self._added)
         # A fit that is ready before the first correction spares the image on screen a rough one.
-        if not self._embedding.paused and (unfinished or (self.shown and not self._finder[0])):
+        if not self._embedding.paused and (unfinished or (self.shown in self._files and not self._finder[0])):
             self._start(self._search_folder)
 
     def collect(self) -> list[Result]:
@@ -186,7 +186,7 @@ class Search:
                     return
                 yield each
 
-        if examples.images and (files or self.shown):
+        if examples.images and (files or self.shown in self._files):
             finder = self._fit(examples, lambda progress: self._wait())
             files = self._due(examples)
             for result in self._find(finder, examples.key, wanted()):

@@ -83,6 +83,16 @@ class LabelledFolder:
         rows = self.files.untimed()
         self.indexer.record_times(rows, Headers(self.files).read(rows, report)["captured"])
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the method should be prepared on exactly the rows that are embedded now."""
+        return not self.progress
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether the user is looking at an image that the background is working on."""
+        return False
+
     def close(self) -> None:
         self.indexer.close()
 

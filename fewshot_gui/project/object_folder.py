@@ -11,23 +11,24 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Decoded, Scan, UnreadableImage, digest, upright_size
+from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Decoded, Scan, UnreadableImage, upright_size
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.index.found_boxes import NOT_SEARCHED, FoundBoxes, Searched, among
 from fewshot_gui.index.object_catalog import NO_BOX, ObjectCatalog
 from fewshot_gui.index.object_indexer import FileObjects, ObjectIndexer
-from fewshot_gui.index.search import Examples, Result, Search
-from fewshot_gui.items import CONFIRMED, Box, Image
+from fewshot_gui.index.search import Result, Search
 from fewshot_gui.items.objects import NO_SIZE, Boxes, BoxNotes, box_array, object_path
 from fewshot_gui.locations import cache_folder
-from fewshot_gui.objects import BoxedImage, overlaps
+from fewshot_gui.objects import overlaps
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.answer_table import files_of
+from fewshot_gui.project.boxed_images import BoxedImages
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.store import Store
 
 _SAME_OBJECT = 0.4  # the intersection over union above which a person's box hides a found one
 _SAME_BACKGROUND = 0.5  # the same for a deleted box
+_FEW_OBJECTS = 1000
 _SHORTEST_INTERVAL = 2.0  # seconds between changes of the rows by the search, which every view must follow
 _INTERVAL_PER_OBJECT = 2e-5
 
@@ -51,7 +52,6 @@ class ObjectFolder(LabelledFolder):
         indexer = ObjectIndexer(folder, model)
         self._found = FoundBoxes(cache_folder(), store.state.setting("objects"))
         self._search = Search(model.framing.display, indexer.queue)
-        self._examples: dict[int, tuple[int, int, BoxedImage]] = {}  # by image: its last serial and its hash
         self._searched: set[bytes] = set()  # the files with new found boxes, by digest
         self._shown_path: str | None = None
         self._listed_from: object = None
@@ -71,6 +71,19 @@ class ObjectFolder(LabelledFolder):
         if self._waiting and not searching:
             return Progress("Finding objects", 0, 0)
         return self.indexer.queue.preparation or searching or super().progress
+
+    @property
+    def is_settled(self) -> bool:
+        # A few objects are prepared on in a moment, and a new kind among them changes the space.
+        return super().is_settled or (len(self.catalog) < _FEW_OBJECTS and not len(self.indexer.queue))
+
+    @property
+    def is_awaited(self) -> bool:
+        file = None if self._shown_path is None else self.files.row(self._shown_path)
+        if file is None or self.indexer.queue.paused or self.indexer.queue.problem:
+            return False
+        is_outdated = self.image_status[file] in (ImageStatus.NOT_SEARCHED, ImageStatus.OUTDATED)
+        return bool(self.progress and (is_outdated or self.indexer.unembedded(file)))
 
     def close(self) -> None:
         self._search.close()
@@ -130,12 +143,12 @@ class ObjectFolder(LabelledFolder):
     def _keep(self, result: Result) -> None:
         content, key, found = result
         answered = self._answered_boxes(self._store.state.image_with.get(content, 0))
-        before = self._found.get(content) or Searched(found.size)
+        before = (self._found.get(content) or Searched(NO_SIZE))._replace(size=found.size)
         self._found.put(content, before.updated(key, found.boxes, found.scores, answered))
         self._searched.add(content)
 
     def _list(self, files: Scan) -> None:
-        self._examples, self._unreadable, self._searched = {}, set(), set()
+        self._boxed, self._unreadable, self._searched = BoxedImages(self._store, self._display), set(), set()
         self._search.exclude()
         super()._list(files)
 
@@ -148,16 +161,16 @@ class ObjectFolder(LabelledFolder):
         if not (images or changed or self._searched or is_new):
             self.catalog.follow_images()
             return True
-        stored = [state.images[image] for image in images]
+        stored = [state.images[image] for image in images if image in state.images]
         holding = files.rows_holding([*self._searched, *filter(None, (each.digest for each in stored))])
         changed.update(file for content in self._searched for file in holding[content])
         self._unreadable, self._searched = set(files.errors), set()
         had_examples = bool(self._search.examples.images)
         for image in stored:
             changed.update(own := files_of(files, image, holding.get(image.digest or b"", [])))
-            self._note_example(image, own)
+            self._boxed.update(image, next((files.file(file) for file in own if files.present[file]), None))
         if stored or is_new:
-            self._search.learn_from(self._all_examples())
+            self._search.learn_from(self._boxed.examples())
         if is_new or had_examples != bool(self._search.examples.images):
             changed = set(range(len(files)))
 
@@ -178,7 +191,7 @@ class ObjectFolder(LabelledFolder):
     def _objects_in(self, file: int) -> FileObjects:
         """Return a file's objects, and note its status and whether it is to be searched."""
         state, files = self._store.state, self.files
-        content = files.digest(file)
+        is_read = (content := files.digest(file)) is not None  # or another picture may have taken its path
         image = state.image_with.get(content, 0) if content else state.image_at.get(files.paths[file], 0)
         content = content or (state.images[image].digest if image else None)
         own, notes, self._keys[file] = self._answered_boxes(image), state.box_notes(image), NOT_SEARCHED
@@ -190,7 +203,9 @@ class ObjectFolder(LabelledFolder):
         searched = self._found.get(content) or Searched(NO_SIZE)
         if searched.size == NO_SIZE and is_readable and (len(own) or notes.detections):
             with suppress(UnreadableImage):
-                self._found.put(content, searched := Searched(upright_size(files.file(file))))
+                searched = Searched(upright_size(files.file(file)))
+                if is_read:
+                    self._found.put(content, searched)
         is_searched = bool(searched.key and self._search.examples.images)
         boxes, scores = searched.boxes, searched.scores
         if notes.detections is not None:
@@ -199,7 +214,7 @@ class ObjectFolder(LabelledFolder):
         is_done = image in state.done
         if is_done or notes.detections is not None or not is_readable:
             self._search.exclude([content])
-        else:
+        elif is_read:
             self._keys[file] = searched.key * is_searched
             self._search.include(content, files.file(file), searched.key)
         self.image_status[file] = ImageStatus.DONE if is_done else is_searched
@@ -213,42 +228,6 @@ class ObjectFolder(LabelledFolder):
     def _answered_boxes(self, image: int) -> Boxes:
         boxes = (box for _, _, box in self._store.state.answered_items(image) if box)
         return box_array(list(dict.fromkeys(boxes)))
-
-    def _note_example(self, image: Image, files: list[int]) -> None:
-        """Note what an image teaches. Naming a found box teaches nothing new, and so starts no search."""
-        state = self._store.state
-        self._examples.pop(image.id, None)
-        notes, is_done = state.box_notes(image.id), image.id in state.done
-        boxes: dict[int, Box] = {}
-        serial = 0
-        for item, _, box in state.answered_items(image.id):
-            for answer in state.answers[item].values():
-                if box and (answer.status == CONFIRMED or is_done):
-                    boxes[item], serial = box, max(serial, answer.serial)
-        taught = sorted(box for item, box in boxes.items() if is_done or item in notes.drawn)
-        # A box that was moved a little, or that doubled another, is no background.
-        doubles = overlaps(box_array(notes.background), box_array(list(boxes.values()))) > _SAME_OBJECT / 2
-        deleted = tuple(box for box, near in zip(notes.background, doubles, strict=True) if not near.any())
-        if not (taught or deleted or is_done):
-            return
-        source: Path | bytes | None = next(
-            (self.files.file(at) for at in files if self.files.present[at]), None
-        )
-        if source := source or (self._store.copy(image.id) if image.id in state.copies else None):
-            key = int.from_bytes(digest(repr((image.digest, taught, deleted, is_done)).encode())[:8])
-            self._examples[image.id] = (
-                serial,
-                key,
-                BoxedImage(source, tuple(sorted(boxes.values())), deleted, is_done),
-            )
-
-    def _all_examples(self) -> Examples:
-        """Return the examples, the newest last, or none if they hold no object."""
-        ordered = sorted(self._examples.values(), key=lambda each: each[:2])
-        if not any(image.boxes for *_, image in ordered):
-            return Examples()
-        key = digest(repr((sorted(key for _, key, _ in ordered), self._display)).encode())
-        return Examples(2 * (int.from_bytes(key[:7]) + 1), tuple(image for *_, image in ordered))
 
 
 def _hidden(found: Boxes, own: Boxes, notes: BoxNotes) -> NDArray[np.bool_]:

@@ -207,5 +207,5 @@ class Pipeline:
 
     def _prepare(self, *, wait: bool) -> None:
         embedded = embeddings_to_prepare(self.images)
-        final = wait or not self.images.progress
+        final = wait or self.images.is_settled
         self.predictor.prepare(self.images.catalog.folder, *embedded, final=final, wait=wait)

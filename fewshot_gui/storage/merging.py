@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from fewshot_gui.items import AUDIT, Answer
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json
-from fewshot_gui.storage.state import Record, Setting, State
+from fewshot_gui.storage.state import BOX_NOTES, Record, Setting, State
 
 _SEVERAL_LABELS = Setting.of("multi_label", True)
 
@@ -18,9 +18,12 @@ _SEVERAL_LABELS = Setting.of("multi_label", True)
 def merge_identical(connection: Connection) -> bool:
     """Merge the images that share a digest. Return whether there were any."""
     run, groups = connection.execute, defaultdict(list)
-    for image, digest in run(  # one with a whole copy comes first, and is the one that stays
+    for image, digest in run(  # one with objects or else a whole copy comes first, and is the one that stays
         """SELECT id, images.digest FROM images LEFT JOIN copies ON image = id
-        WHERE images.digest IS NOT NULL ORDER BY copies.digest = images.digest DESC, id"""
+        WHERE images.digest IS NOT NULL
+        ORDER BY id IN (SELECT image FROM done_images) OR ? || id IN (SELECT key FROM settings) DESC,
+            copies.digest = images.digest DESC, id""",
+        (BOX_NOTES,),
     ):
         groups[digest].append(image)
     heirs = {image: group[0] for group in groups.values() if group[1:] for image in group}
@@ -85,6 +88,7 @@ def _merged(state: State, heir: int, answers: set[Answer], *, multi_label: bool)
         standing[new.class_id] = new
     for each in answers:
         image = state.images[state.image_of[each.item]]
-        if each.class_id in standing and standing[each.class_id].item == image.id:
+        is_object = state.objects and each.item != image.id
+        if is_object or (each.class_id in standing and standing[each.class_id].item == image.id):
             revision = each.revision + state.images[heir].revision - image.revision
             yield each._replace(item=heir if each.item == image.id else each.item, revision=revision)

@@ -129,11 +129,10 @@ class State:
             if each.is_tag != (each.id < 0):
                 raise ValueError(f"{each.name} is neither a class nor a tag")
         Framing.of(*settings.get("framing", ()))
-        noted = {int(key.removeprefix(BOX_NOTES)) for key in settings if key.startswith(BOX_NOTES)}
-        if not isinstance(settings.get("objects", ""), str) or not {*noted, *self.done} <= self.images.keys():
-            raise ValueError("its objects are not those of its images")
-        for image in noted:
-            self.box_notes(image)
+        if not isinstance(settings.get("objects", ""), str):
+            raise ValueError("the setting objects is not text")
+        for key in (key for key in settings if key.startswith(BOX_NOTES)):
+            self.box_notes(int(key.removeprefix(BOX_NOTES)))
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")

@@ -70,9 +70,12 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
 
 
 def draw_objects(
-    painter: QPainter, image: QRectF, project: ProjectState, file: int, *, grips: bool = False
+    painter: QPainter, image: QRectF, project: ProjectState, file: int, *, editing: bool = False
 ) -> None:
-    """Draw a file's objects in their classes' colours: a person's solid, and the model's dashed."""
+    """Draw a file's objects in their classes' colours: a person's solid, and the model's dashed.
+
+    For `editing`, a selected one has grips. Otherwise the others are faint.
+    """
     snapshot, selection = project.snapshot, project.selection
     if (objects := snapshot.listing.objects) is None or file >= len(objects.files):
         return
@@ -83,13 +86,15 @@ def draw_objects(
         label = int(snapshot.predictions.label[row])
         colour = QColor("#e0e0e0" if label == NO_CLASS else snapshot.classes[label].colour)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setOpacity(1 if editing or selection.mask[row] else 0.35)
         if selection.mask[row]:
             draw_outline(painter, area.adjusted(-3, -3, 3, 3), QColor("white"))
         draw_outline(painter, area, colour, dashed=bool(snapshot.predictions.status[row] > Status.ACCEPTED))
         if label != NO_CLASS and min(area.width(), area.height()) >= 2.5 * _BADGE:
             draw_badge(painter, QRect(round(area.left()), round(area.top()), _BADGE, _BADGE), snapshot, label)
-        if grips and selection.count == 1 and selection.mask[row]:
+        if editing and selection.count == 1 and selection.mask[row]:
             _draw_grips(painter, area.adjusted(-2, -2, 2, 2))
+    painter.setOpacity(1)
 
 
 def _draw_grips(painter: QPainter, area: QRectF) -> None:

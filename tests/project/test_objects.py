@@ -270,3 +270,32 @@ def test_exports_hold_objects_or_refuse(detected, tmp_path):
                 export(project, tmp_path / f"{name}{format.suffix}", name)
     for name in ("jsonl", "counts", "huggingface", "fiftyone", "html"):
         assert not export(project, tmp_path / f"{name}{FORMATS[name].suffix}", name).left_out
+
+
+def test_objects_survive_the_merging_of_identical_images(boxed, tmp_path):
+    project, first = boxed
+    shutil.copy(project.folder / first, project.folder / "twin.png")
+    project.pipeline.refresh()
+    with project.pipeline.edit("Tag") as edit:  # as while the file could not be opened
+        edit.tag(edit.image("twin.png", None), edit.ensure_tag("blurred"))
+    project.label(first, "a", box=BOX)
+    project.mark_done(first)
+    project.close()
+    with Project.open(tmp_path / "trays.fewshot") as again:
+        assert list(listed(again).values()) == [("a", "confirmed")] * 2
+        state = again.pipeline.store.state
+        assert len(state.images) == 1
+        assert state.done.keys() == state.images.keys()
+
+
+def test_classes_with_objects_are_merged_and_deleted_with_several_labels(detected):
+    project, truth = detected
+    start, (one, other, *_) = listed(project), project.classes
+    project.allow_several_labels()
+    project.label(path := in_file(project, max(truth))[0].path, one)
+    project.label(path, other)
+    assert {one, other} <= set(project.prediction(path).labels)
+    project.merge_classes(one, other)
+    for name in project.classes:
+        project.delete_class(name)
+    assert listed(project) == dict.fromkeys(start, (None, "pending"))

@@ -44,7 +44,7 @@ def counter(newcomer, tmp_path):
             project.label(min(truth), name, box=box)
     newcomer.window.app.open(tmp_path / "trays.fewshot")
     newcomer.settle()
-    newcomer.press("Ctrl+P", "Right")  # the pause spares a full fit that no image needs
+    newcomer.press("Right")
     return newcomer, newcomer.panels.pages.currentWidget(), truth
 
 

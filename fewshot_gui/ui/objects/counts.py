@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
+from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.records import ImageStatus, Snapshot, Status
 from fewshot_gui.ui.dialogs.export import ExportDialog
@@ -111,8 +111,10 @@ class CountsTable(QAbstractTableModel):
 
 class CountsPage(Page):
     def __init__(self, project: ProjectState) -> None:
-        self.view = QTableView()
-        super().__init__(project, self.view)
+        self.view, body = QTableView(), QWidget()
+        body.setFocusProxy(self.view)
+        fill(QVBoxLayout(body), self.view, margins=(13, 0, 0, 0))
+        super().__init__(project, body)
         self.setWindowTitle("Counts")
         self.table = CountsTable(project.snapshot)
         self.table.setParent(self)
@@ -133,7 +135,7 @@ class CountsPage(Page):
         self.table.modelReset.connect(self._size_columns)
         self._size_columns()
         self.advice.setText("Confirmed and predicted objects. Double-click a line to see its image.")
-        fill(self.header, button("Export…", lambda: ExportDialog(project).open(), "quiet"))
+        fill(self.header, button("Export…", lambda: ExportDialog(project, "image-counts").open(), "quiet"))
 
     def is_useful(self) -> bool:
         return self.project.snapshot.listing.objects is not None and self.project.snapshot.is_taught

@@ -124,7 +124,7 @@ class BoxEditor(ZoomView):
         with QPainter(self) as painter:
             self.draw_image(painter)
             if self.large and self.file is not None:
-                draw_objects(painter, self.placed(), self._project, self.file, grips=self._held is None)
+                draw_objects(painter, self.placed(), self._project, self.file, editing=True)
                 if self.waiting:
                     draw_outline(painter, area_of(self.waiting, self.placed()), colours().accent)
                 if self._dragged is not None:

@@ -1,5 +1,6 @@
 """The page of whole images, in which a person boxes objects and corrects those that were found."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -15,10 +16,10 @@ from fewshot_gui.engine.requests import EditRequest
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.labelling import screen_is_steady
 from fewshot_gui.ui.objects.editor import BoxEditor
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.viewer import Viewer
+from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
@@ -39,6 +40,8 @@ class ImagesPage(Page):
         self._drawn_class: str | None = None
         self._last_drawn: str | None = None  # an object's path
         self._loaded: object = None
+        self._seen: dict[str, list[str]] = {}
+        self._seen_since = 0.0
         self._had_objects = self.is_useful()
         self.summary, self._hint = ElidedLabel(), ElidedLabel("muted")
         self.new_boxes = QComboBox()
@@ -94,7 +97,8 @@ class ImagesPage(Page):
         snapshot, objects = self.project.snapshot, self.project.snapshot.listing.objects
         file = None
         if objects is not None and len(objects.files):
-            file = min(objects.file_at(self.path or ""), len(objects.files) - 1)
+            first_open = int(np.argmax(snapshot.image_status != ImageStatus.DONE))
+            file = min(objects.file_at(self.path), len(objects.files) - 1) if self.path else first_open
         self.editor.file, self.path = file, None if file is None else snapshot.listing.files[file]
         enhanced = self.project.settings.now.enhanced
         loaded = self.path, snapshot.framing, enhanced, None if objects is None else objects.scan
@@ -104,6 +108,7 @@ class ImagesPage(Page):
             self.project.send(ShowImage(self.path))
         self.project.set_visible(np.array(self.editor.rows, np.int64))
         self._follow_last_drawn()
+        self._note_seen()
         self._describe()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -147,11 +152,18 @@ class ImagesPage(Page):
             return
         if snapshot.image_status[file] == ImageStatus.DONE:
             project.edit(edits.mark_done(self.path, False), f"{self.path} is no longer done")
-        elif self.editor.large and screen_is_steady(project):
-            predictions, paths = snapshot.predictions, snapshot.listing.paths
-            rows = (row for row in self.editor.rows if predictions.status[row] != Status.CONFIRMED)
-            seen = {paths[row]: _likeliest(snapshot, row) for row in rows}
-            project.send(MarkDone(self.path, seen), partial(self._go_on, self.path))
+        elif time.monotonic() < self._seen_since + screen.REACTION_SECONDS:
+            project.say("The boxes had just changed. Look, then press Done again.")
+        elif self.editor.large:
+            project.send(MarkDone(self.path, self._seen), partial(self._go_on, self.path))
+
+    def _note_seen(self) -> None:
+        """Note the classes of the unconfirmed objects, and when the model last changed or added one."""
+        snapshot, paths = self.project.snapshot, self.project.snapshot.listing.paths
+        rows = (row for row in self.editor.rows if snapshot.predictions.status[row] != Status.CONFIRMED)
+        before, self._seen = self._seen, {paths[row]: _likeliest(snapshot, row) for row in rows}
+        if any(before.get(path) != names for path, names in self._seen.items()):
+            self._seen_since = time.monotonic()
 
     def _go_on(self, path: str, reply: None) -> None:
         status, file = self.project.snapshot.image_status, self.editor.file
