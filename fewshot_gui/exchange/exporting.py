@@ -93,7 +93,8 @@ def export(
         )
     public = spec.leaves_out_private
     predicts = spec.include is None or include in ("predicted", "all")
-    if public and project.multi_label:  # a labelled image may also be predicted to show a private class
+    if public and (project.multi_label or project.pipeline.store.state.objects):
+        # A labelled image may also be predicted to show a private class.
         predicts |= any(each.is_private for each in project.pipeline.images.classes)
     needs_embeddings = (embed and predicts) or (val_fraction and not keep_subfolders)  # for near-duplicates
     try:

@@ -101,9 +101,7 @@ class Selection:
         self.report = report
         self.snapshot = take_snapshot(self.pipeline)
         self.results = self.pipeline.results()
-        self.private_files = (
-            private_files(self.snapshot) & public
-        )  # for a format that also takes files without rows
+        self.private_files = private_files(self.snapshot) & public  # for formats that go by file
         private = private_rows(self.snapshot) & public
         if public:
             self.snapshot = without_private_examples(self.snapshot)

@@ -63,7 +63,7 @@ _class_or_tag, _class_or_group = _chosen_bin(Kind.CLASS, Kind.TAG), _chosen_bin(
 
 
 def _rename_title(c: Context) -> str:
-    return f"&Rename {c.bin.kind.value if c.panels.bins.list.chosen else 'Class'}…"
+    return f"Rename {c.bin.kind.value if c.panels.bins.list.chosen else 'Class'}…"
 
 
 def _move_bin(step: int, c: Context) -> None:
@@ -315,7 +315,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             ("Delete",),
             _class_or_tag,
             Scope.CLASSES,
-            lambda c: "&Delete Tag" if _chosen_bin(Kind.TAG)(c) else "&Delete Class",
+            lambda c: "Delete Tag" if _chosen_bin(Kind.TAG)(c) else "Delete Class",
         ),
         None,
         Action(
