@@ -21,6 +21,9 @@ class Repeats(GridPage):
         self._finding = LatestCall(project, self, self._on_sets)
         self._busy = project.snapshot.reading.progress is not None
 
+    def is_useful(self) -> bool:
+        return self.project.snapshot.sequences is None  # that tab has the bursts
+
     def ask(self) -> None:
         self.grid.set_groups([], 0, "Looking for near-copies and bursts…")
         self._finding.send(queries.largest_repeats(_MOST_SETS))
