@@ -44,7 +44,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
     if project.selection.count and screen_is_steady(project):
         label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        title = f"Label {_count(project, project.selection.count)} as"
+        title = f"Label {count_rows(project, project.selection.count)} as"
         ClassPicker(project, title, label, typed=typed, likely_first=True).open()
 
 
@@ -52,8 +52,10 @@ def move(project: ProjectState, paths: Collection[str], source: str, target: str
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
         no = {source: paths} if project.snapshot.multi_label else {}
-        request = StoreAnswers({target: paths}, no, title=f"Move {_count(project, len(paths))} to {target}")
-        _send(project, request, lambda _: f"Moved {_count(project, len(paths))} to {target}")
+        request = StoreAnswers(
+            {target: paths}, no, title=f"Move {count_rows(project, len(paths))} to {target}"
+        )
+        _send(project, request, lambda _: f"Moved {count_rows(project, len(paths))} to {target}")
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
 
@@ -136,7 +138,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     yes, no = shown_answers(project.snapshot, rows)
     if images := len(np.union1d(yes[0], no[0])):
         # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
-        what = _count(project, images)
+        what = count_rows(project, images)
         request = StoreAnswers(
             _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
         )
@@ -284,7 +286,8 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     return not left
 
 
-def _count(project: ProjectState, rows: int) -> str:
+def count_rows(project: ProjectState, rows: int) -> str:
+    """Return a number of rows with their noun, such as "3 images" or "1 object"."""
     return count(rows, "image" if project.snapshot.listing.objects is None else "object")
 
 
@@ -298,7 +301,7 @@ def _label(project: ProjectState, request: StoreAnswers) -> None:
     from_files = request.folders or not all(isinstance(each, PathsAt) for each in request.yes.values())
     if from_files and project.snapshot.framing.region != WHOLE:
         project.warn("The model sees only the region of an example, also of one from outside the folder.")
-    _send(project, request, lambda reply: f"Labelled {_count(project, reply.images)} {where}")
+    _send(project, request, lambda reply: f"Labelled {count_rows(project, reply.images)} {where}")
 
 
 def _send(

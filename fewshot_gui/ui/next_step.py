@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.engine.records import ImageStatus, Status
 from fewshot_gui.ui.formatting import count, for_menu, readable
+from fewshot_gui.ui.labelling import count_rows
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
@@ -83,13 +84,13 @@ def _audit(project: ProjectState) -> str | None:
 def _verify(project: ProjectState) -> str | None:
     if not (project.snapshot.is_taught and project.counts.open):
         return None
-    return f"Check the {count(project.counts.open, 'remaining image')}, a page at a time."
+    return f"Check the other {count_rows(project, project.counts.open)}, a page at a time."
 
 
 def _export(project: ProjectState) -> str | None:
     if project.counts.open or not project.counts.answered or project.snapshot.reading.progress:
         return None
-    return "Every image is answered. Export the labels."
+    return "Everything is answered. Export the labels."
 
 
 STEPS = (

@@ -24,11 +24,13 @@ class ExampleStrip(QWidget):
         self._project = project
         self.name: str | None = None
         self.shown: list[Example] = []
+        self._text = ""
         self.setFixedHeight(_SIDE + 2 * _GAP + 4)
         project.thumbnails.arrived.connect(self._repaint)
 
-    def show_class(self, name: str | None) -> None:
-        self.name, self.shown = name, self._examples(name)
+    def show_class(self, name: str | None, otherwise: str) -> None:
+        """Show a class's examples, or a text if there is no class."""
+        self.name, self.shown, self._text = name, self._examples(name), otherwise
         self.update()
 
     def load(self, name: str | None) -> None:
@@ -38,11 +40,12 @@ class ExampleStrip(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme = self._project.snapshot, colours()
-        if (index := class_index(snapshot, self.name)) is None:
-            return
-        entry, line = snapshot.classes[index], self.fontMetrics().height() + 3
         area = self.rect().adjusted(_MARGIN, 2, -_MARGIN, -2)
         with QPainter(self) as painter:
+            if (index := class_index(snapshot, self.name)) is None:
+                draw_text(painter, area.adjusted(3, 0, 0, 0), self._text, theme.muted)
+                return
+            entry, line = snapshot.classes[index], self.fontMetrics().height() + 3
             draw_box(painter, area, 8, theme.panel, QColor(entry.colour), 2)
             badge = QRect(area.left() + 12, area.center().y() - line, line, line)
             draw_badge(painter, badge, snapshot, index)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QVBoxLayout, QWidget
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.dialogs.class_picker import class_icon
 from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.labelling import count_rows
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
 
@@ -44,7 +45,7 @@ class Summary(QWidget):
         by_status, sizes = counts.by_status, counts.by_class
         notes = ", ".join(f"{by_status[each]:,} {note}" for each, note in _NOTES.items() if by_status[each])
         classes = count(int(np.count_nonzero(sizes)), "class", "classes")
-        self.text.setText(f"{count(counts.answered, 'image')} in {classes}: {notes}.")
+        self.text.setText(f"{count_rows(self._project, counts.answered)} in {classes}: {notes}.")
         self.table.clear()
         for index in np.argsort(-np.array(sizes), kind="stable").tolist():
             share = f"{sizes[index] / max(counts.answered, 1):.1%}"

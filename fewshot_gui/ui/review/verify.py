@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QStackedWidget, QWidget
 from fewshot_gui.engine.answers import StoreAnswers
 from fewshot_gui.engine.records import Answered, Rows
 from fewshot_gui.engine.verifying import NextQuestion, Question
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import confirm, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.review.example_strip import ExampleStrip
@@ -21,6 +21,7 @@ from fewshot_gui.ui.widgets import ElidedLabel, button, fill, stack
 
 _MOST_NAMED = 12  # images at a time, so that a new class soon gets pages of its own
 _LEAST_EXAMPLES = 10  # before the tab shows
+_WHY_NAMES = "Naming these is quicker than paging. A new name starts a class, which gets pages of its own."
 _NO_ROWS: Rows = np.empty(0, np.int64)
 
 
@@ -92,7 +93,7 @@ class Verify(Page):
 
         def report(reply: Answered) -> None:
             self._answered.append(shown)
-            project.say(f"Yes to {name} for {count(len(yes), 'image')}, and no for {len(no):,}")
+            project.say(f"{name}: {len(yes):,} yes, {len(no):,} no")
 
         given = {name: paths_at(project, yes)}, {name: paths_at(project, no)}
         project.send(StoreAnswers(*given, on_conflict="keep", title=f"Verify a page of {name}"), report)
@@ -207,14 +208,14 @@ class Verify(Page):
         self._body.setCurrentWidget(self.summary if is_done else self._work)
         if had_focus and not is_done:
             grid.setFocus()
-        self.examples.show_class(grid.name)
+        self.examples.show_class(grid.name, _WHY_NAMES if len(grid.rows) else "")
         for each in (self.flip_button, self.answer_button):
             each.setVisible(grid.name is not None and not is_done)
         self.skip_button.setVisible(len(grid.rows) > 0 and not is_done)
         if is_done or not len(grid.rows):
             title, advice = "", ""
         elif grid.name is None:
-            title = "What are these? No page would find them sooner."
+            title = "What are these?"
             advice = "Press a class's key or type its name. Enter confirms the prediction."
         else:
             some, which = ("any", "are") if grid.marks_mean_yes else ("all", "are not")
@@ -223,7 +224,7 @@ class Verify(Page):
             self.flip_button.setText("Flip: most are" if grid.marks_mean_yes else "Flip: most are not")
             yes, no = map(len, self._verdicts())
             self.answer_button.setText(f"{yes} yes, {no} no")
-        self.title.setText(title)
+        self.title.setText(readable(title))
         self.advice.setText(advice)
         self.progress.setText(f"{counts.answered:,} done, {counts.open:,} to go")
         self._bar.setValue(1000 * counts.answered // max(counts.answered + counts.open, 1))
