@@ -63,7 +63,10 @@ def move(project: ProjectState, paths: Collection[str], source: str, target: str
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images."""
     if screen_is_steady(project):
-        given = {name: paths_at(project, project.selection.rows)}
+        given = {name: (paths := paths_at(project, project.selection.rows))}
+        if yes and isinstance(paths, SequencePaths):
+            _label_sequences(project, paths.split, name)
+            return
         _send(
             project,
             StoreAnswers(yes=given) if yes else StoreAnswers(no=given),

@@ -93,7 +93,24 @@ def _export(project: ProjectState) -> str | None:
     return "Everything is answered. Export the labels."
 
 
+def _label_sequences(project: ProjectState) -> str | None:
+    snapshot = project.snapshot
+    if not snapshot.sequences or not project.counts.open:
+        return None
+    if snapshot.empty_class is not None and not (empty := snapshot.classes[snapshot.empty_class]).examples:
+        return f"Label a few sequences that show nothing as {empty.name}, by day and by night."
+    if sum(bool(each.examples) for each in snapshot.classes) < 2:
+        return "Select a sequence with an animal, and type its name."
+    return "Enter confirms a sequence, and a class's key or name corrects it."
+
+
+def _export_records(project: ProjectState) -> str | None:
+    return "Every frame is answered." if project.snapshot.sequences and _export(project) else None
+
+
 STEPS = (
+    Step(_label_sequences, "Review Sequences"),
+    Step(_export_records, "Record Table…"),
     Step(_box_objects),
     Step(_add_examples),
     Step(_add_second_class),
