@@ -20,7 +20,7 @@ from fewshot_gui.objects.geometry import as_array
 from fewshot_gui.objects.head import MEMBERS, ROUND, Head, train
 from fewshot_gui.objects.parallel import in_parallel
 from fewshot_gui.objects.records import COUNTED, BoxedImage, Floats, Found
-from fewshot_gui.objects.samples import Samples, join, sample
+from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets
 from fewshot_gui.objects.threshold import USUAL, choose_threshold, rescale
@@ -37,6 +37,7 @@ MAX_IMAGES = 60
 _MAX_PATCHES = 60_000  # of background, which bounds the memory and the time of an update
 _CHANGED_WEIGHT = 3.0
 _ROUGH_CROPS = 6
+_ROUGH_IMAGES = 3  # up to which a rough fit is made afresh, since its scale and features rest on a box or two
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class _Fit:
     scale: Scale
     features: Features
     head: Head
+    is_rough: bool
     threshold: float = USUAL
     views: dict[Source, list[View]] = field(default_factory=dict)
     held_out: dict[Source, int] = field(default_factory=dict)  # the member that does not learn from an image
@@ -105,9 +107,11 @@ class Finder:
         With no fit to start from, this makes a rough one.
         """
         old, images = self._fit, _chosen(images)
-        if not (old and self._store):
+        if old and set(images) == set(old.samples):
+            return
+        if not (old and self._store) or (old.is_rough and len(images) <= _ROUGH_IMAGES):
             self._fit = self._learn(images, _ROUGH_CROPS, 1, report)
-        elif set(images) != set(old.samples):
+        else:
             new = self._open([image for image in images if image.source not in old.views])
             views = old.views | _by_source(make_views(new, old.scale, 0, self._store, report))
             images = [image for image in images if image.source in views]
@@ -120,7 +124,7 @@ class Finder:
                     x if image in old.samples else x.weighted(_CHANGED_WEIGHT)
                     for image, x in fit.samples.items()
                 ]
-                train(fit.head, join(parts), ROUND, _generator(), is_new=False)
+                train(fit.head, parts, ROUND, _generator(), report, is_new=False)
             self._fit = fit
 
     def find(self, source: Source, least: float = COUNTED) -> Found:
@@ -155,16 +159,17 @@ class Finder:
         self._store = self._store or TokenStore(self._cache, report)
         scale = Scale.of([as_array(x.boxes) for x in pictures], [x.size for x in pictures.values()])
         views = make_views(pictures, scale, crops, self._store, report)
-        tried = [image for image in pictures if image.complete] if rounds > 1 and len(pictures) > 1 else []
-        held_out = {image.source: index % MEMBERS for index, image in enumerate(tried)}
+        folds = list(pictures) if rounds > 1 and sum(bool(image.boxes) for image in pictures) > 1 else []
+        held_out = {image.source: index % MEMBERS for index, image in enumerate(folds)}
         with one_thread():
             pairs = [(image, view) for image, own in views.items() for view in own]
             heats = [torch.from_numpy(targets(image, view, scale).heat) for image, view in pairs]
             features, generator = Features([view.tokens for _, view in pairs], heats), _generator()
             head = Head(features.width, generator)
-            fit = _Fit(scale, features, head, USUAL, _by_source(views), held_out).sampled(list(pictures))
-            train(head, join(list(fit.samples.values())), rounds * ROUND, generator, is_new=True)
-            return replace(fit, threshold=choose_threshold([fit.trial(image) for image in tried]))
+            fit = _Fit(scale, features, head, rounds == 1, USUAL, _by_source(views), held_out).sampled(list(pictures))
+            train(head, list(fit.samples.values()), rounds * ROUND, generator, report, is_new=True)
+            trials = [fit.trial(image) for image in folds if image.complete]
+        return replace(fit, threshold=choose_threshold(trials, sum(len(image.boxes) for image in pictures)))
 
     def _open(self, images: Sequence[BoxedImage]) -> dict[BoxedImage, Picture]:
         pictures = {}

@@ -4,11 +4,15 @@ Each member of the ensemble learns without some of the images, so that a thresho
 that it has not seen. Shapes: K members, T patches, F features.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewshot_gui.objects.samples import Samples, lookalikes
+from fewshot_gui.objects.samples import Samples, join
+from fewshot_gui.objects.unboxed import has_one_boxed, lookalikes, spared
+from fewshot_gui.progress import Progress, Report
 
 MEMBERS = 5
 ROUND = 60  # steps between two looks at all the patches
@@ -18,7 +22,7 @@ _BATCH = 256
 _RATE = 4e-3
 _DECAY = 0.1
 _DROPOUT = 0.2
-_UNBOXED = 0.2  # the heat from which an unboxed patch may be on an object
+_DOUBTFUL = 0.1  # the weight, in the first round, of an unboxed patch that looks like an object
 _NEAR = 0.15  # the least heat of a patch that learns a box
 
 
@@ -42,23 +46,32 @@ class Head(nn.Module):
         return torch.baddbmm(self.last_bias, x + functional.gelu(x @ self.second), self.last)
 
 
-def train(head: Head, samples: Samples, steps: int, generator: torch.Generator, *, is_new: bool) -> None:
-    """Fit the head. About half of each batch is on objects, and the rest mostly where the head is wrong.
-
-    An image that is not complete may have all of its objects boxed, or few. Its unboxed patches count as
-    background, except those that the head takes for objects, or at first those that look like one.
-    """
+def train(
+    head: Head,
+    images: Sequence[Samples],
+    steps: int,
+    generator: torch.Generator,
+    report: Report,
+    *,
+    is_new: bool,
+) -> None:
+    """Fit the head. About half of each batch is on objects, and the rest mostly where the head is wrong."""
     optimiser = torch.optim.AdamW(head.parameters(), _RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True)
     masks = (torch.rand(2 * _BATCH, len(head.first), generator=generator) > _DROPOUT) / (1 - _DROPOUT)
+    samples = join(images)
     mass = (samples.weight * samples.heat).sum().clamp(min=1)
+    alike = lookalikes(samples)
+    weights = samples.weight * torch.where(alike, 0 if has_one_boxed(images) else _DOUBTFUL, 1)
+    seen = torch.zeros_like(samples.heat)
     for step in range(steps):
         if step % ROUND == 0:
-            if is_new and not step:
-                seen = torch.zeros_like(samples.heat)
-                weights = samples.weight * ~lookalikes(samples)
-            else:
-                seen = _heat(head, samples)
-                weights = samples.weight * ~(samples.unknown & (seen > _UNBOXED))
+            report(Progress("Learning the boxes", step, steps, "step"))
+            if step or not is_new:
+                seen, unbiased = _heat(head, samples)
+                if (
+                    step == ROUND * is_new
+                ):  # only once, or each round would wear down what the last had spared
+                    weights = samples.weight * ~spared(images, samples, alike, unbiased)
             chances = _chances(samples.heat, seen, weights)
             batches = torch.multinomial(chances, ROUND * _BATCH, True, generator=generator)
         rows = batches[step % ROUND :: ROUND]
@@ -80,9 +93,11 @@ def _losses(output: Tensor, heat: Tensor, shape: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _heat(head: Head, samples: Samples) -> Tensor:
-    """Return the ensemble's heat at each patch."""
-    return torch.cat([head(part)[..., 0].sigmoid().mean(0) for part in samples.features.split(2048)])
+def _heat(head: Head, samples: Samples) -> tuple[Tensor, Tensor]:
+    """Return each patch's heat by the ensemble, and by the member that does not learn from it, if any."""
+    heat = torch.cat([head(part)[..., 0] for part in samples.features.split(2048)], 1).sigmoid()
+    heat = torch.cat([heat, heat.mean(0, keepdim=True)])
+    return heat[-1], heat[samples.held_out.long(), torch.arange(heat.shape[1])]
 
 
 def _chances(heat: Tensor, seen: Tensor, weights: Tensor) -> Tensor:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from fewshot_gui.objects.features import Features
 from fewshot_gui.objects.records import BoxedImage
@@ -14,9 +13,6 @@ from fewshot_gui.objects.targets import targets
 from fewshot_gui.objects.views import View
 
 _DELETED_WEIGHT = 4.0
-_COARSE = 16  # principal components; the later ones tell one example from another
-_ALIKE = 0.4  # a cosine
-_MAX_CENTRES = 512
 
 
 @dataclass(frozen=True)
@@ -60,14 +56,3 @@ def sample(
 
 def join(parts: Sequence[Samples]) -> Samples:
     return Samples(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Samples)))
-
-
-def lookalikes(samples: Samples) -> Tensor:
-    """Return which of the unknown patches resemble the centre of a boxed object, shape [T]."""
-    found, centres = torch.zeros_like(samples.unknown), torch.nonzero(samples.heat > 0.6)[:, 0]
-    if len(centres) and samples.unknown.any():
-        own = Features.own(samples.features)[:, :_COARSE]
-        others, examples = own[samples.unknown], own[centres[:: len(centres) // _MAX_CENTRES + 1]]
-        others, examples = (functional.normalize(each - others.mean(0), dim=1) for each in (others, examples))
-        found[samples.unknown] = (others @ examples.T).amax(1) > _ALIKE
-    return found

@@ -13,13 +13,17 @@ _CANDIDATES = np.linspace(0.1, 0.8, 71)
 _BLUR = 0.04  # of a score, so that no single box decides
 _ENSEMBLE = 0.85  # the ensemble averages away a lone member's false alarms, and so needs a lower threshold
 _TRUST = 50  # the number of boxes that weigh as much as the usual threshold
+_FEW = 20  # boxes
 _HIGHEST = 1.5  # a score, which exceeds 1 where the votes are more than a whole object's
 
 
-def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]]) -> float:
-    """Return the threshold for the best F1, given each image's found boxes, scores and true boxes."""
+def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]], boxes: int) -> float:
+    """Return the threshold for the best F1, given each image's found boxes, scores and true boxes.
+
+    With nothing to try it on, it is lower the fewer `boxes` there are, since new objects then score lower.
+    """
     if not (total := sum(len(true) for _, _, true in trials)):
-        return USUAL
+        return USUAL * (boxes + 0.6 * _FEW) / (boxes + _FEW)
     scores = np.concatenate([scores for _, scores, _ in trials])
     hits = np.concatenate([match(found, true) >= 0 for found, _, true in trials])
     counted = 1 / (1 + np.exp((_CANDIDATES[:, None] - scores) / _BLUR))

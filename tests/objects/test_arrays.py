@@ -33,9 +33,9 @@ def test_examples_of_many_sizes_get_more_levels():
 def test_many_boxes_move_the_threshold_to_where_false_alarms_end():
     true = np.float32([[0, 0, 1, 1]])
     trial = np.float32([[0, 0, 1, 1], [2, 2, 3, 3]]), np.float32([0.9, 0.5]), true
-    assert choose_threshold([]) == USUAL
-    assert choose_threshold([trial]) < 0.3
-    assert 0.5 < (threshold := choose_threshold([trial] * 500)) < 0.9
+    assert choose_threshold([], 1) < choose_threshold([], 100) < USUAL
+    assert choose_threshold([trial], 1) < 0.3
+    assert 0.5 < (threshold := choose_threshold([trial] * 500, 500)) < 0.9
     assert rescale(np.float32([threshold]), threshold) == pytest.approx(COUNTED)
 
 
