@@ -166,7 +166,9 @@ class Finder:
             heats = [torch.from_numpy(targets(image, view, scale).heat) for image, view in pairs]
             features, generator = Features([view.tokens for _, view in pairs], heats), _generator()
             head = Head(features.width, generator)
-            fit = _Fit(scale, features, head, rounds == 1, USUAL, _by_source(views), held_out).sampled(list(pictures))
+            fit = _Fit(scale, features, head, rounds == 1, USUAL, _by_source(views), held_out).sampled(
+                list(pictures)
+            )
             train(head, list(fit.samples.values()), rounds * ROUND, generator, report, is_new=True)
             trials = [fit.trial(image) for image in folds if image.complete]
         return replace(fit, threshold=choose_threshold(trials, sum(len(image.boxes) for image in pictures)))
