@@ -37,7 +37,10 @@ def _conv4(weights: Path | None, size: int) -> "nn.Module":
             network.load_state_dict(load_file(weights))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise FewshotError(f"{weights}: does not hold the weights of a Conv-4. Replace it.") from error
-    return network.to(memory_format=torch.channels_last)
+    for weight in network.parameters():
+        if weight.ndim == 4:
+            weight.data = weight.data.contiguous(memory_format=torch.channels_last)
+    return network
 
 
 def _flatten(weights: Path | None, size: int) -> "nn.Module":

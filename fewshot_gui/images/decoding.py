@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fewshot_gui.errors import FewshotError
@@ -26,12 +27,8 @@ for _library in ("tifffile", "imagecodecs"):  # they remark on harmless oddities
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 # Named, because some of Pillow's other readers run outside programs.
-FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM"]
-with suppress(ImportError):  # an extra, because its wheels are GPL
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    FORMATS.append("HEIF")
+FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM", "HEIF"]
+pi_heif.register_heif_opener()
 
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")

@@ -25,7 +25,8 @@ def decode_boxes(levels: Sequence[tuple[Grid, Floats]]) -> tuple[Floats, Floats]
     boxes, scores = map(np.concatenate, zip(*(_vote(*level) for level in levels), strict=True))
     boxes = boxes.clip(0, 1)
     waiting = np.argsort(-scores, kind="stable")[: 8 * MAX_OBJECTS]
-    waiting, kept = waiting[areas(boxes[waiting]) > 0], []
+    waiting = waiting[areas(boxes[waiting]) > 0]
+    kept: list[int] = []
     while len(waiting) and len(kept) < MAX_OBJECTS:
         kept.append(waiting[0])
         waiting = waiting[1:][~_are_same(boxes[waiting[0]], boxes[waiting[1:]])]

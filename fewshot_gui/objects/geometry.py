@@ -36,7 +36,7 @@ def intersection(first: Floats, second: Floats) -> Floats:
 def iou(first: Floats, second: Floats) -> Floats:
     """Return the intersection over union of each pair of boxes. The two arrays broadcast."""
     shared = intersection(first, second)
-    return shared / (areas(first) + areas(second) - shared).clip(1e-12)
+    return np.asarray(shared / (areas(first) + areas(second) - shared).clip(1e-12))
 
 
 def overlaps(first: NDArray[np.floating], second: NDArray[np.floating]) -> Floats:
@@ -53,7 +53,7 @@ def match(found: Floats, true: Floats) -> NDArray[np.int64]:
     inside = ((middle >= true[:, :2]) & (middle <= true[:, 2:])).all(-1)
     fits = np.where(inside, overlaps(found, true), -1)
     hits = np.full(len(found), -1)
-    for index in np.flatnonzero(inside.any(1)):
+    for index in np.flatnonzero(np.any(inside, 1)):
         if fits[index, best := fits[index].argmax()] >= 0:
             hits[index], fits[:, best] = best, -1
     return hits

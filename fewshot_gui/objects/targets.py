@@ -28,7 +28,7 @@ class Targets:
 
 def patch_centres(grid: Grid) -> Floats:
     """Return the x and y of each patch, shape [T, 2]."""
-    return np.indices(grid[::-1], np.float32)[::-1].reshape(2, -1).T + np.float32(0.5)
+    return np.asarray(np.indices(grid[::-1])[::-1].reshape(2, -1).T + 0.5, np.float32)
 
 
 def spreads(boxes: Floats) -> Floats:

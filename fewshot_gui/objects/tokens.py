@@ -76,7 +76,7 @@ class TokenStore:
         for grid in scale.grids(picture.size):
             path = self._trunk.folder / picture.key[:2] / f"{picture.key}-{grid[0]}x{grid[1]}"
             if stored := read_sealed(path):
-                levels.append(Tokens(**load(stored)))  # type: ignore[arg-type]
+                levels.append(Tokens(**load(stored)))
                 continue
             image = image or picture.pixels(scale)
             levels.append(tokens := self.compute(resize(image, grid)))

@@ -28,7 +28,7 @@ def heat(
     depth = max(feature.block for feature in trunk.features)
     tokens: list[Tensor] = []
     with ExitStack() as hooks:
-        for block in trunk.network.blocks[depth // 3 : depth]:
+        for block in list(trunk.network.blocks)[depth // 3 : depth]:
             hooks.enter_context(
                 block.register_forward_hook(lambda _, __, output: tokens.append(output.requires_grad_()))
             )

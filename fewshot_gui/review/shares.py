@@ -131,7 +131,8 @@ def _bound(strata: _Strata, *, upper: bool) -> Numbers:
     hits, rest = (strata.drawn_yes + upper * strata.drawn_unanswered)[met], np.maximum(size - drawn, 0)
     # Scaling both counts keeps the beta's mean, and gives it the variance of the rate in so small a rest.
     counts = np.array([hits + 0.5 * upper, np.maximum(drawn - hits, 0) + 0.5]) * rest / (size + 1)
-    rate = betaincinv(*np.maximum(counts, 1e-9), 1 - _TAIL if upper else _TAIL)
+    yes, no = np.maximum(counts, 1e-9)
+    rate = betaincinv(yes, no, 1 - _TAIL if upper else _TAIL)
     centre, margin = np.zeros((2, *met.shape))
     centre[met] = size * hits / drawn
     margin[met] = np.abs(hits + rest * rate - centre[met])

@@ -30,7 +30,7 @@ from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
-from fewshot_gui.ui.objects.actions import OBJECT_ACTIONS, has_objects
+from fewshot_gui.ui.object_actions import OBJECT_ACTIONS, has_objects
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.panels.status import toggle_pause

@@ -46,7 +46,7 @@ class Dialog(QDialog):
 class Question(Dialog):
     """A small dialog that opens beside the images that it may be about."""
 
-    def open(self) -> None:  # type: ignore[override]
+    def open(self) -> None:
         if window := self.parentWidget():
             place_aside(self, window)
         self.setModal(True)  # Qt's own `open` would make it a sheet on macOS, which cannot be placed

@@ -58,7 +58,7 @@ class BoxEditor(ZoomView):
         """Select the next object, or the one before, and bring it into sight."""
         if rows := self.rows:
             current = self._project.selection.current
-            place = rows.index(current) + by if current in rows else min(by, 0)
+            place = rows.index(current) + by if current is not None and current in rows else min(by, 0)
             self._project.selection.select([row := rows[place % len(rows)]])
             if not self.stage().contains(self.area(row)) and (box := self._project.snapshot.listing.box(row)):
                 self.centre_on(box)

@@ -73,7 +73,9 @@ class Unknown(GridPage):
     def _read(self) -> int | None:
         """Return how many images have been read, or None once that is all."""
         progress = self.project.snapshot.reading.progress
-        return progress and (progress.done if progress.total and progress.unit != "B" else self._grouped or 0)
+        if progress is None:
+            return None
+        return progress.done if progress.total and progress.unit != "B" else self._grouped or 0
 
     def _lags_behind_reading(self) -> bool:
         read = self._read()
