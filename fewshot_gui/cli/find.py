@@ -14,7 +14,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.boxes.records import BoxSet
 from fewshot_gui.exchange.boxes.sources import read_boxes
-from fewshot_gui.exchange.importing import import_boxes
+from fewshot_gui.exchange.importing_boxes import import_boxes
 from fewshot_gui.items import CONFIRMED
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.snapshot import take_snapshot

@@ -9,7 +9,8 @@ from fewshot_gui import exchange
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Reply
 from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
 from fewshot_gui.exchange.formats.folders import class_folders_in
-from fewshot_gui.exchange.importing import Conflicts, Imported, OnConflict, import_source
+from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
+from fewshot_gui.exchange.importing import import_source
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, auditing
 from fewshot_gui.project.adapting import Adaptation, AdaptationRun

@@ -11,7 +11,7 @@ from fewshot_gui.exchange.metadata import ImportedMetadata, import_metadata
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project
-from fewshot_gui.project.features import numeric_columns, sizes_vary, why_no_features
+from fewshot_gui.project.features import numeric_columns, why_no_features
 from fewshot_gui.project.metadata import PIXEL_SIZE
 from fewshot_gui.project.pipeline import Pipeline
 
@@ -44,15 +44,6 @@ class ImageValues(Query[dict[str, str]]):
 
     def run(self, pipeline: Pipeline, report: Report) -> dict[str, str]:
         return pipeline.metadata.values(self.row)
-
-
-@dataclass(frozen=True)
-class SizesVary(Query[bool]):
-    """Whether true size is worth suggesting as a feature."""
-
-    def run(self, pipeline: Pipeline, report: Report) -> bool | Job[bool]:
-        metadata = pipeline.metadata
-        return not why_no_features(pipeline.store.state) and Job(lambda report: sizes_vary(metadata))
 
 
 @dataclass(frozen=True)

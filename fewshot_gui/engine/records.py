@@ -11,7 +11,7 @@ from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
 from fewshot_gui.exchange.colleagues.merging import Said
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.importing import Conflicts, OnConflict
+from fewshot_gui.exchange.imported import Conflicts, OnConflict
 from fewshot_gui.exchange.metadata import ImportedMetadata, tables_beside
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.privacy import private_rows

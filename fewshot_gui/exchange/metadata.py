@@ -12,7 +12,8 @@ from fewshot_gui.exchange.annotations import PREDICTED, LabelSet, Layout, ReadOp
 from fewshot_gui.exchange.columns import Table
 from fewshot_gui.exchange.formats import ecotaxa
 from fewshot_gui.exchange.formats.any_table import read_any_table
-from fewshot_gui.exchange.importing import Imported, match_labels
+from fewshot_gui.exchange.imported import Imported
+from fewshot_gui.exchange.matched_labels import match_labels
 from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import KeyMatcher, Matches
 from fewshot_gui.exchange.tables import read_table

@@ -15,7 +15,6 @@ SETTING = "features"
 MAX_FEATURES = 100
 
 _SAMPLED_CELLS = 2000
-_VARYING_SIZES = 2.0  # the ratio of the ninth decile to the first
 
 
 def why_no_features(state: State) -> str | None:
@@ -54,20 +53,6 @@ def numeric_columns(metadata: FolderMetadata) -> list[str]:
     *sides, size = size_columns(objects=metadata.catalog is not metadata.catalog.images)
     imported = filter(is_numeric, metadata.imported)
     return list(dict.fromkeys([size, *imported, *sides, *metadata.files.numeric_names]))
-
-
-def sizes_vary(metadata: FolderMetadata) -> bool:
-    """Return whether true sizes differ so much that they may tell the classes apart."""
-    if metadata.catalog is metadata.catalog.images:
-        sizes = metadata.files.sampled_sizes
-    else:
-        sizes = np.asarray(metadata.column(size_columns(objects=True)[-1]).numbers)
-    sizes = sizes[np.isfinite(sizes)]
-    # Photos from two or three cameras differ too, but in steps.
-    if len(np.unique(sizes)) < min(20, max(len(sizes) / 2, 5)):
-        return False
-    low, high = np.quantile(sizes, [0.1, 0.9])
-    return bool(high >= _VARYING_SIZES * low)
 
 
 class FeatureCache:

@@ -40,10 +40,6 @@ class FileColumns:
     def numeric_names(self) -> list[str]:
         return [name for name in self.names if name in _NUMBERS or name == "hour"]
 
-    @property
-    def sampled_sizes(self) -> NDArray[np.float64]:
-        return sizes_of(self._sample)
-
     @cached_property
     def _sample(self) -> NDArray[np.void]:
         """The headers of a few files from all over the folder."""

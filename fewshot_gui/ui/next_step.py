@@ -59,14 +59,6 @@ def _review(project: ProjectState) -> str | None:
     return f"Label about {count(wanted, 'more suggested image')}. They teach the model most."
 
 
-def _use_size(project: ProjectState) -> str | None:
-    snapshot = project.snapshot
-    is_early = project.counts.open and project.counts.answered < _EARLY and len(snapshot.classes) > 1
-    if snapshot.features or not (is_early and project.true_size.vary):
-        return None
-    return "These images differ much in size, which may tell classes apart."
-
-
 def _estimate_shares(project: ProjectState) -> str | None:
     snapshot, counts = project.snapshot, project.counts
     has_parts = snapshot.metadata or len(snapshot.listing.subfolders) > 1
@@ -115,7 +107,6 @@ STEPS = (
     Step(_add_examples),
     Step(_add_second_class),
     Step(_review, "Review Suggestions"),
-    Step(_use_size, "Size and Other Features…"),
     Step(_estimate_shares, "Estimate Shares"),
     Step(_audit, "Audit…"),
     Step(_verify, "Verify by the Page"),

@@ -9,7 +9,6 @@ from PIL import Image
 
 from fewshot_gui import FewshotError, Project, export, import_metadata
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
-from fewshot_gui.project.features import sizes_vary
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(600) % 6
@@ -63,7 +62,6 @@ def accuracy(project):
 
 def test_true_size_separates_what_resizing_hides(eggs, tmp_path):
     before = accuracy(eggs)
-    assert sizes_vary(eggs.pipeline.metadata)
     Image.new("RGB", (20, 20), "red").save(tmp_path / "outside.png")
     eggs.use_features("image size")
     assert accuracy(eggs) > max(0.85, before + 0.2)

@@ -9,7 +9,6 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from fewshot_gui import Project
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.metadata import SetPixelSize
 from fewshot_gui.items.column import Column
 from fewshot_gui.ui.panels.scale_bar import scale_bar
@@ -125,17 +124,8 @@ def test_true_size_draws_every_image_at_the_scale_of_the_bar(surveyor):
     assert scale_bar(2.0, 0.004) == (pytest.approx(100), "200 nm")
 
 
-def test_size_is_suggested_then_chosen_and_undone(surveyor):
-    for number in range(12):
-        Image.new("RGB", (20 + 9 * number, 30), (20 * number, 0, 0)).save(
-            surveyor.project.snapshot.folder / f"{number}.png"
-        )
-    surveyor.wait(lambda: len(surveyor.shown) == 17)
-    for number in range(11):
-        surveyor.project.send(edits.label(f"{number}.png", "ab"[number % 2]))
-        surveyor.settle()
-    assert "differ much in size" in surveyor.panels.next_step.advice.text()
-    surveyor.click_on(surveyor.panels.next_step.button)
+def test_size_is_chosen_as_a_feature_and_undone(surveyor):
+    surveyor.menu("Size and Other Features…")
     surveyor.dialog.items["image size"].setCheckState(0, Qt.CheckState.Checked)
     surveyor.click_button("Use")
     assert surveyor.project.snapshot.features == ("image size",)

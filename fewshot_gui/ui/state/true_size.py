@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.metadata import SizesVary
 from fewshot_gui.engine.records import size_columns
 from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.proxy import ProjectProxy
@@ -18,20 +17,8 @@ class TrueSize(QObject):
         self._project, self._columns = project, columns
         self.wanted = False
         self.longest: NDArray[np.float64] | None = None  # [N] each row's longer side in pixels, once known
-        self._vary: bool | None = None
         columns.arrived.connect(self._measure)
         project.watch({"listing", "metadata", "pixel_size"}, self._measure)
-
-    @property
-    def vary(self) -> bool:
-        """Whether the sizes differ enough to be worth a feature. The first call asks, and says no."""
-        if self._vary is None:
-            self._vary = False
-            self._project.send(SizesVary(), self._set_vary)
-        return self._vary
-
-    def _set_vary(self, vary: bool) -> None:
-        self._vary = vary
 
     def toggle(self) -> None:
         self.wanted = not self.wanted
