@@ -33,6 +33,14 @@ def unextended(path: str) -> str:
     return "\\\\" + share if share != path else path.removeprefix(_EXTENDED)
 
 
+def decode_path(stored: bytes) -> str:
+    """Return a path's text. On Windows, `os.fsdecode` refuses the bytes that a name from Linux may have."""
+    try:
+        return os.fsdecode(stored)
+    except UnicodeDecodeError:
+        return stored.decode("utf-8", "surrogateescape")
+
+
 @contextmanager
 def scratch_folder(parent: Path, prefix: str = ".fewshot-") -> Iterator[Path]:
     """Yield a new hidden folder in `parent`, for files that are moved out once whole. Then delete it.

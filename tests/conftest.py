@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
@@ -41,6 +42,16 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"needs the public data sets, which are not in {folder} (set FEWSHOT_DATA)")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def symbolic_links(tmp_path_factory):
+    """Skips where none can be made. Windows asks for a privilege, and Wine reports success and makes none."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        link.symlink_to(__file__)
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links")
 
 
 @pytest.fixture(scope="session")

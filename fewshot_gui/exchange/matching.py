@@ -14,6 +14,7 @@ from urllib.parse import unquote_to_bytes
 from fewshot_gui.exchange.annotations import Annotation
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.text import printable
+from fewshot_gui.filesystem import decode_path
 from fewshot_gui.images import UnreadableImage, read_file, scan
 
 LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
@@ -184,7 +185,7 @@ def _typed_path(reference: str) -> str:
 
 
 def _unquote(address: str) -> str:
-    return os.fsdecode(unquote_to_bytes(printable(address)))
+    return decode_path(unquote_to_bytes(printable(address)))
 
 
 def _upload_name(name: str) -> str:

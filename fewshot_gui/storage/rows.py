@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
+from fewshot_gui.filesystem import decode_path
 from fewshot_gui.images import digest as digest_of
 from fewshot_gui.items import Answer, Box, Class, Image, Item
 from fewshot_gui.items.objects import Done
@@ -31,7 +32,7 @@ def read_state(connection: Connection) -> State:
         for id, image, *box in run("SELECT * FROM items")
     )
     for path, image in run("SELECT * FROM locations"):
-        paths[image].append(os.fsdecode(path))
+        paths[image].append(decode_path(path))
     images = [
         Image(id, digest, tuple(sorted(paths[id])), revision, _split(earlier), bool(missing))
         for id, digest, revision, earlier, missing in run("SELECT * FROM images")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.filesystem import decode_path
 from fewshot_gui.items import Answer, Image
 from fewshot_gui.items.objects import Done
 from fewshot_gui.storage.database import Database
@@ -164,7 +165,7 @@ class Store:
     def unreadable(self) -> dict[tuple[str, int], str]:
         """Return why each file could not be read, by path and version."""
         rows = self.database.rows("SELECT path, mtime, reason FROM unreadable")
-        return {(os.fsdecode(path), version): reason for path, version, reason in rows}
+        return {(decode_path(path), version): reason for path, version, reason in rows}
 
     def put_unreadable(self, reasons: Mapping[tuple[str, int], str]) -> None:
         texts = {key: reason.encode(errors="backslashreplace").decode() for key, reason in reasons.items()}

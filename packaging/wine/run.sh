@@ -38,7 +38,7 @@ set_up() {
         torch=$(cd "$root" && python3 -c 'import start; print(*start.TORCH)')
         # Later versions of Qt need icuuc.dll, which Windows has and Wine 8 lacks.
         uv pip install --quiet --target "$packages" --python-platform windows --python-version 3.11 \
-            --only-binary :all: --editable "$root[dev,bundle]" $torch PySide6-Essentials==6.8.3
+            --only-binary :all: --editable "${root}[dev,bundle]" $torch PySide6-Essentials==6.8.3
         cp "$root/pyproject.toml" "$home/installed.toml"
     fi
 }

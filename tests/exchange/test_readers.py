@@ -45,7 +45,9 @@ def exiftool():
 
 
 @pytest.mark.parametrize("links", [False, True])
-def test_torchvision_finds_every_class_and_image(links, awkward, awkward_labels, tmp_path):
+def test_torchvision_finds_every_class_and_image(links, awkward, awkward_labels, tmp_path, request):
+    if links:
+        request.getfixturevalue("symbolic_links")
     out = export(awkward, tmp_path / "out", "folders", links=links).path
     dataset = ImageFolder(out)
     names = json.loads((out / "fewshot-export.json").read_text())["classes"]

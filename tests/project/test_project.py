@@ -138,6 +138,7 @@ def test_a_failed_edit_changes_nothing(project, kinds):
     assert not project.undo()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse or merge these names")
 def test_paths_as_people_give_them(tmp_path, folder, kinds):
     first, second, *_ = next(iter(kinds.values()))
     decomposed, raw = unicodedata.normalize("NFD", "昆虫/käfer.jpg"), os.fsdecode(b"caf\xe9.jpg")

@@ -1,11 +1,13 @@
 import itertools
 import shutil
 
+import pytest
 from PySide6.QtWidgets import QTreeWidget
 
 from tests.ui.user import files
 
 
+@pytest.mark.usefixtures("symbolic_links")
 def test_class_folders_are_exported_and_replaced_only_when_asked(labeller, kinds, tmp_path):
     def ask_for_folders():
         labeller.menu("Export…")

@@ -19,6 +19,7 @@ from fewshot_gui.cli import main
 
 SMOOTH = Qt.TransformationMode.SmoothTransformation
 UNREADABLE = {"half.jpg": "damaged", "empty.jpg": "empty", "bomb.png": "too large"}
+LOOPS = {} if sys.platform == "win32" else {"照片/loop": "link"}  # a link needs a privilege there
 
 
 @pytest.fixture
@@ -59,7 +60,8 @@ def awkward(folder, kinds):
     (folder / "__MACOSX").mkdir()
     for litter in ("._x.jpg", "__MACOSX/x.jpg", "Thumbs.db"):
         (folder / litter).write_bytes(b"\0")
-    (folder / "照片" / "loop").symlink_to(folder)
+    for path in LOOPS:
+        (folder / path).symlink_to(folder)
     coloured = dict.fromkeys(["sideways.JPG", "cmyk.Jpeg", "dog.jpg", *names], original)
     return coloured | dict.fromkeys(["deep.png", "float.tif", "strokes.png"], "grey.png")
 
@@ -74,14 +76,14 @@ def test_classify_sorts_each_like_its_plain_copy(awkward, folder, kinds, tmp_pat
 
     with out.open(encoding="utf-8-sig") as file:
         rows = {row["path"]: row for row in csv.DictReader(file)}
-    assert len(rows) == sum(map(len, kinds.values())) + len(awkward) + len(UNREADABLE) + 1
+    assert len(rows) == sum(map(len, kinds.values())) + len(awkward) + len(UNREADABLE) + len(LOOPS)
     for path, like in awkward.items():
         assert rows[path.encode(errors="backslashreplace").decode()]["nearest"] == rows[like]["nearest"] != ""
     assert {path for path, row in rows.items() if row["status"] == "unreadable"} == set(UNREADABLE)
     skipped = dict(
         line.split(": ", 2)[1:] for line in capsys.readouterr().err.splitlines() if "Skipped" in line
     )
-    assert all(cause in skipped[path] for path, cause in (UNREADABLE | {"照片/loop": "link"}).items())
+    assert all(cause in skipped[path] for path, cause in (UNREADABLE | LOOPS).items())
 
 
 def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
@@ -97,7 +99,7 @@ def test_the_window_shows_and_labels_each(awkward, folder, newcomer):
         newcomer.type("b")
         newcomer.answer("beetle")
     assert sorted(newcomer.examples("beetle")) == sorted(awkward)
-    assert newcomer.panels.status.problems.text() == "3 unreadable, 1 left out"
+    assert newcomer.panels.status.problems.text() == "3 unreadable" + ", 1 left out" * len(LOOPS)
 
 
 @pytest.fixture

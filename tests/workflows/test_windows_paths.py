@@ -1,7 +1,9 @@
 """What differs about files on Windows. Most of it is checked on every system."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
@@ -56,6 +58,21 @@ def test_a_project_opens_whatever_a_uri_would_make_of_its_path(folder, tmp_path)
     Project.create(place / "a.fewshot", folder).close()
     Project.open(place / "a.fewshot").close()
     assert [each.name for each in place.iterdir()] == ["a.fewshot"]
+
+
+def test_names_from_linux_that_are_not_utf8_stop_neither_opening_nor_importing(labelled, kinds, tmp_path):
+    first, second = next(iter(kinds.values()))[2:4]
+    labelled.label([first], "a")
+    labelled.close()
+    with closing(sqlite3.connect(file := tmp_path / "beetles.fewshot")) as database, database:
+        change = "UPDATE locations SET path = ? WHERE path = ?"
+        assert database.execute(change, (b"caf\xe9.jpg", first.encode())).rowcount == 1
+    table = tmp_path / "labels.csv"
+    table.write_text(f"path,label\nfile:///caf%E9%E8.jpg,b\n{second},b\n")
+    with Project.open(file) as project:
+        import_labels(project, table)
+        labels = {each.path: each.label for each in project.predictions() if each.status == "confirmed"}
+    assert (labels[first], labels[second]) == ("a", "b")
 
 
 @on_windows
