@@ -9,7 +9,7 @@ from pathlib import Path
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED, LabelSet, Layout, ReadOptions
-from fewshot_gui.exchange.columns import Table
+from fewshot_gui.exchange.columns import Table, column_key
 from fewshot_gui.exchange.formats import ecotaxa
 from fewshot_gui.exchange.formats.any_table import read_any_table
 from fewshot_gui.exchange.imported import Imported
@@ -117,7 +117,7 @@ def _columns(table: Table, found: Matches, records: list[int]) -> Iterator[tuple
     taken: set[str] = set()
     for at, cells in enumerate(zip(*(table.rows[record] for record in records), strict=True)):
         is_file = at == found.key and found.kind == "image" and table.header[at] != ecotaxa.ID
-        if not is_file and any(texts := list(map(str.strip, cells))):
+        if not is_file and any(texts := [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in cells]):
             name = " ".join(table.header[at].removeprefix(PREFIX).split()) or f"column {at + 1}"
             while name in taken:
                 name = f"{name} (column {at + 1})"
@@ -127,7 +127,8 @@ def _columns(table: Table, found: Matches, records: list[int]) -> Iterator[tuple
 
 def _validated(table: Table, found: Matches, options: ReadOptions) -> LabelSet | None:
     """Return the labels of an EcoTaxa table, if a person has validated any."""
-    if found.kind != "image" or not {ecotaxa.CATEGORY, ecotaxa.STATUS} <= set(table.header):
+    columns = (table.find(column_key(name)) for name in (ecotaxa.CATEGORY, ecotaxa.STATUS))
+    if found.kind != "image" or None in columns:
         return None
     labels = read_table(table, replace(options, layout=Layout(table.title(found.key), (ecotaxa.CATEGORY,))))
     return labels if any(each.status != PREDICTED for each in labels.annotations) else None

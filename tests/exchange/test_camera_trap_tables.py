@@ -9,6 +9,7 @@ from PIL import ExifTags, Image
 
 from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
+from fewshot_gui.exchange.formats.study_tables import read_taxa
 from tests.cards import label_visits
 
 STUDY = {
@@ -181,6 +182,17 @@ def test_days_on_which_a_camera_did_not_run_are_na(survey, tmp_path):
 def test_a_wrong_table_of_stations_is_explained(survey, tmp_path, text, cause):
     with pytest.raises(FewshotError, match=cause):
         export(survey, tmp_path / "out.csv", "detections", stations=written(tmp_path / "s.csv", text))
+
+
+def test_a_station_that_the_table_misspells_is_named(survey, tmp_path):
+    table = written(tmp_path / "s.csv", "station,start\nnorth,2024-03-01\nsuoth,2024-03-01\n")
+    exported = export(survey, tmp_path / "out.csv", "detections", stations=table)
+    assert "s.csv has no row for south" in str(exported)
+
+
+def test_a_scientific_name_has_plain_spaces(tmp_path):
+    table = written(tmp_path / "s.csv", "class,scientific name\nfox,Vulpes\N{NO-BREAK SPACE} vulpes\n")
+    assert read_taxa(table, ["fox"]) == {"fox": "Vulpes vulpes"}
 
 
 def test_camtrap_dp_asks_for_all_that_it_cannot_know(survey, tmp_path):

@@ -214,3 +214,14 @@ def test_ecotaxas_tables_give_validated_labels_and_keep_a_persons(survey, labels
     assert "3 columns for 3 images" in capsys.readouterr().out
     assert labels_of(survey) == {PATHS[0]: "egg", PATHS[1]: "larva"}
     assert values(survey, "object_area") == ["10", "20", "", "30"]
+
+
+def test_ecotaxas_columns_are_found_in_any_letter_case(survey, load, labels_of):
+    header = "Img File Name,Object Annotation Category,OBJECT_ANNOTATION_STATUS\n"
+    load(survey, f"{header}s1_a.png,egg,validated\ns1_b.png,egg,predicted\n")
+    assert labels_of(survey) == {PATHS[0]: "egg"}
+
+
+def test_a_no_break_space_makes_no_second_station(survey, load):
+    load(survey, "file,station\ns1_a.png,Kiel Bay\ns1_b.png,Kiel\N{NO-BREAK SPACE}Bay\n")
+    assert values(survey, "station")[:2] == ["Kiel Bay"] * 2

@@ -35,7 +35,8 @@ def read_deployments(path: Path, stations: Sequence[str]) -> tuple[Deployment, .
 def read_taxa(path: Path, classes: Sequence[str]) -> dict[str, str]:
     """Return the scientific name of those of these classes that have one."""
     taxa: dict[str, str] = {}
-    for where, name, (taxon,) in _rows(path, classes, _CLASS, [_TAXON]):
+    for where, name, (typed,) in _rows(path, classes, _CLASS, [_TAXON]):
+        taxon = " ".join(typed.split())
         if taxon and taxa.setdefault(name, taxon) != taxon:
             raise FewshotError(f"{where}: {name} is both {taxa[name]} and {taxon}. Keep one.")
     return taxa

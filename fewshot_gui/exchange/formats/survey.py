@@ -10,6 +10,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats.study_tables import read_deployments, read_taxa
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.prediction.predictions import Mark, Status
 from fewshot_gui.project.camera_traps import TrapSettings
@@ -52,6 +53,9 @@ class Survey:
         self.study = study_of(selection)
         if table := selection.option(STATIONS):
             self.study = replace(self.study, deployments=read_deployments(table, sequences.stations))
+            listed = {each.station for each in self.study.deployments}
+            if unlisted := [name for name in sequences.stations if name not in listed]:
+                selection.add_note(printable(f"{table.name} has no row for {', '.join(unlisted)}"))
         self.deployments, self.periods = self.study.periods(sequences)
         self.period = self.periods.of_each_frame(sequences)
         self.counted = self.period != NO_PERIOD
