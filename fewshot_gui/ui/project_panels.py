@@ -47,6 +47,11 @@ A `Page`'s tab is hidden while its `is_useful` is False, unless it is the one in
 View = TypeVar("View", bound=QWidget)
 
 
+def _bins_width(project: ProjectState) -> int:
+    """Return one of two widths, so that the images shift only once."""
+    return 330 if any(len(each.name) > 16 for each in project.snapshot.classes) else 226
+
+
 class ProjectPanels(QWidget):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
@@ -69,8 +74,9 @@ class ProjectPanels(QWidget):
         for panel in (self.bins, self.pages, self.inspector):
             self._splitter.addWidget(panel)
         self._splitter.setStretchFactor(1, 1)
-        longest = max((len(each.name) for each in project.snapshot.classes), default=0)
-        self._splitter.setSizes([min(max(226, 110 + 8 * longest), 330), 500, 304])
+        self._project, self._bins_width = project, _bins_width(project)
+        self._splitter.setSizes([self._bins_width, 500, 304])
+        project.watch({"classes"}, self._widen_bins)
         stack(
             self,
             self.problem_banner,
@@ -122,6 +128,13 @@ class ProjectPanels(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
+
+    def _widen_bins(self) -> None:
+        """Make room for a longer name, unless the user has chosen another width."""
+        (bins, pages, inspector), wanted = self._splitter.sizes(), _bins_width(self._project)
+        if bins == self._bins_width < wanted:
+            self._bins_width = wanted
+            self._splitter.setSizes([wanted, pages + bins - wanted, inspector])
 
     def _name_tabs(self) -> None:
         for index, page in enumerate(self._views):

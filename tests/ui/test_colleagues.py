@@ -1,6 +1,7 @@
 import shutil
 
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QPushButton
 
 from fewshot_gui import Project
 from fewshot_gui.ui.dialogs.import_ import start_import
@@ -18,6 +19,7 @@ def test_disagreements_are_settled_by_key_and_imported_as_one_step(newcomer, lab
     start_import(newcomer.project, tmp_path / "theirs.fewshot")
     newcomer.settle()
     assert isinstance(newcomer.dialog.image.content, QImage)
+    assert f"← Mine: {one}" in [each.text() for each in newcomer.dialog.findChildren(QPushButton)]
     assert "You agreed on 1 of the 3" in newcomer.question
     assert "leaves out the answers to 12 images" in newcomer.question
     newcomer.press("Right", "Left")

@@ -202,3 +202,12 @@ def test_contrast_changes_the_view_and_no_prediction(labeller):
     user.menu("Enhance Contrast")
     user.wait(lambda: all(each.grab().toImage() != was for each, was in zip(views, plain, strict=True)))
     assert user.project.snapshot.predictions is before
+
+
+def test_the_bins_widen_once_for_long_names(labeller):
+    bins, narrow = labeller.panels.bins, labeller.panels.bins.width()
+    labeller.project.send(edits.label(unlabelled(labeller)[0], "copepod_cyclopoid_oithona"))
+    labeller.settle()
+    assert (wide := bins.width()) > narrow
+    labeller.press("Ctrl+Z")
+    assert bins.width() == wide

@@ -87,10 +87,10 @@ class SettleDialog(Dialog):
             )
         self.list.currentItemChanged.connect(self._show_current)
         self.accepted.connect(lambda: then(frozenset(self._taken)))
+        self.resize(project.window.size() * 0.85)  # first, since names are shortened to fit
         self._settle_all(theirs=False)
         self.list.setCurrentIndex(self.list.model().index(0, 0))
         self.list.setFocus()
-        self.resize(project.window.size() * 0.85)
 
     def settle(self, *, theirs: bool) -> None:
         """Choose a side for the current disagreement, and go to the next."""

@@ -43,6 +43,7 @@ class SharesPage(PlotPage):
         self.level.addItem("Groups", "group")
         self.label.hide()
         self.sample = button("Label a sample…", self._sample, "primary")
+        self.header.setSpacing(8)
         for place, each in enumerate((self.by, self.level, self.label)):
             self.header.insertWidget(place, each)
         self.export = button("Export…", self._export, "quiet")
