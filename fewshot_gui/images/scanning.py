@@ -146,7 +146,10 @@ def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntr
     queue = deque([("", str(root))])
     while queue:
         prefix, folder = queue.pop()
-        real = os.path.realpath(folder)
+        try:
+            real = os.path.realpath(folder)
+        except OSError:  # only on Windows, where not every file system can give a folder's final path
+            real = folder
         if real in entered or real in above:
             left_out.append(LeftOut(prefix[:-1], "a link back to a folder that is already included"))
             continue
