@@ -32,9 +32,16 @@ _UNUSED_MODULES = [
     "PySide6.QtNetwork",
     "PySide6.QtDBus",
 ]
+# imagecodecs imports each by name. These are the ones that TIFF, PNG and JPEG 2000 can need.
+_CODECS = (
+    "shared shared_cython imcd ccitt deflate zlib zstd lzma lerc png webp "
+    "jpeg8 ljpeg jpegsof3 jpeg2k jpegxl jpegxr"
+)
 _UNUSED_FILES = re.compile(
     r"torch/(bin/(?!torch_shm_manager)|test/|include/|share/)"
     r"|onnx/backend/"
+    # PyInstaller takes every library of a conda Python, whether or not anything links to it.
+    r"|lib(readline|history|tcl|tk|archer|ompd|itm|(ncurses|tinfo|form|menu|panel)w?)[.\d]"
     r"|PySide6/(Qt/)?(translations/|plugins/(egl|generic/|platforms/.*(eglfs|linuxfb|vnc|vkkhr|minimal|direct2d)))"
     r"|PySide6/(opengl32sw|.*(qgtk3|Qt6Egl|Qt6Network|virtualkeyboard|qpdf))"
 )
@@ -50,10 +57,11 @@ def require_cpu_torch() -> None:
         sys.exit("This torch needs 4 GB of CUDA libraries. See docs/install.md for one that does not.")
 
 
-def own_modules() -> list[str]:
-    """Return every module of the package, since methods, formats, views and trunks are loaded by name."""
+def modules_loaded_by_name() -> list[str]:
+    """Return the codecs, and every module of the package, for its methods, formats, views and trunks."""
     files = (each.relative_to(ROOT).with_suffix("") for each in sorted(ROOT.glob("fewshot_gui/**/*.py")))
-    return [".".join(each.parts).removesuffix(".__init__") for each in files]
+    own = [".".join(each.parts).removesuffix(".__init__") for each in files]
+    return own + [f"imagecodecs._{name}" for name in _CODECS.split()]
 
 
 def unwanted_modules() -> list[str]:
@@ -78,22 +86,41 @@ def wanted_libraries(found: list[Entry]) -> list[Entry]:
             return bool(_SYSTEM_LIBRARIES_TO_BUNDLE.match(place))
         return not _UNUSED_FILES.match(PurePath(place).as_posix())
 
-    return _with_newest_c_runtime([each for each in found if is_wanted(*each[:2])])
+    return _with_newest_c_runtime(_without_copies([each for each in found if is_wanted(*each[:2])]))
 
 
 def wanted_files(found: list[Entry], libraries: list[Entry]) -> list[Entry]:
-    """Return the data files, and the links to libraries that are still there."""
+    """Return the data files, and the links to libraries that are still there.
+
+    The metadata of a package that is left out goes too, or torch would find it and import the package.
+    """
+    metadata = {folder for _, folder in package_metadata()}
     places = {place for place, _, _ in libraries + found}
     return [
         (place, source, kind)
         for place, source, kind in found
         if not _UNUSED_FILES.match(PurePath(place).as_posix())
+        and (not (top := PurePath(place).parts[0]).endswith("-info") or top in metadata)
         and (kind != "SYMLINK" or sys.platform != "linux" or _link_target(place, source) in places)
     ]
 
 
 def _link_target(place: str, source: str) -> str:
     return os.path.normpath(PurePath(place).parent / source)
+
+
+def _without_copies(libraries: list[Entry]) -> list[Entry]:
+    """Put links in place of second copies. conda's torch has its libraries, 370 MB, in two folders."""
+    if sys.platform != "linux":
+        return libraries
+    at_top = {Path(source).resolve(): place for place, source, _ in libraries if "/" not in place}
+    entries = []
+    for place, source, kind in libraries:
+        if "/" in place and (original := at_top.get(Path(source).resolve())):
+            entries.append((place, os.path.relpath(original, PurePath(place).parent), "SYMLINK"))
+        else:
+            entries.append((place, source, kind))
+    return entries
 
 
 def _with_newest_c_runtime(libraries: list[Entry]) -> list[Entry]:

@@ -14,10 +14,13 @@ contents.require_cpu_torch()
 analysis = Analysis(
     ["launch.py"],
     pathex=[str(ROOT)],
-    hiddenimports=contents.own_modules(),
+    hiddenimports=contents.modules_loaded_by_name(),
     excludes=contents.unwanted_modules(),
     datas=contents.package_metadata(),
-    module_collection_mode={"onnxscript": "pyz+py"},  # it compiles functions from their source
+    module_collection_mode={
+        "onnxscript": "pyz+py",  # it compiles functions from their source
+        "onnxruntime": "pyz+py",  # backbones/runtime.py tells an upgrade by the date of its source
+    },
 )
 libraries = contents.wanted_libraries(analysis.binaries)
 files = contents.wanted_files(analysis.datas, libraries) + contents.shipped_files(WORK)

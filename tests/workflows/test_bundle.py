@@ -6,7 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import imagecodecs
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from fewshot_gui.methods import METHODS
@@ -46,10 +49,15 @@ def test_every_decoder_and_a_method_that_is_loaded_by_name(fewshot, examples, tm
         for suffix in ("avif", "jp2", "webp", "png"):
             image.save(images / f"a.{suffix}")
         image.convert("L").convert("I;16").save(images / "a.tif", compression="tiff_lzw")
+        deep = np.asarray(image.convert("RGB"), np.uint16) * 257
+    (images / "deep.png").write_bytes(imagecodecs.png_encode(deep))
+    for compression in ("lzw", "zlib", "zstd", "lzma", "jpeg2000", "jpegxl", "lerc"):
+        tifffile.imwrite(images / f"{compression}.tif", deep, photometric="rgb", compression=compression)
     out = tmp_path / "out.csv"
     fewshot("classify", images, "--support", examples, "--out", out, "--method", list(METHODS)[-1])
     with out.open(encoding="utf-8-sig", newline="") as file:
-        assert [row["status"] in ("predicted", "unknown") for row in csv.DictReader(file)] == [True] * 6
+        read = {row["path"] for row in csv.DictReader(file) if row["status"] in ("predicted", "unknown")}
+    assert read == {each.name for each in images.iterdir()}
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "report.html"])
@@ -59,8 +67,8 @@ def test_the_exports_that_need_most(fewshot, labelled, tmp_path, name):
     assert (tmp_path / name).stat().st_size > 10_000
 
 
-def test_training_a_trunk_through_timm(fewshot, examples, tmp_path):
+def test_training_a_trunk(fewshot, examples, tmp_path):
     """Adapting uses the same libraries, and takes minutes."""
-    options = "--end-to-end", "--size", "28", "--steps", "2", "--hold-out", "0"
+    options = "--model", "conv4", "--size", "28", "--steps", "2", "--hold-out", "0"
     fewshot("train", examples, "--out", tmp_path / "model", *options)
     assert (tmp_path / "model" / "model.safetensors").is_file()
