@@ -1,7 +1,7 @@
 """A 2-D map of a folder that keeps neighbours together, and holds still as images arrive.
 
-A sample is laid out by t-SNE (van der Maaten and Hinton 2008). Every other image is placed among its
-nearest neighbours in the sample. Labels play no part, so they never move anything.
+A sample is laid out by t-SNE. Every other image is placed among its nearest neighbours in the sample.
+Labels play no part, so they never move anything.
 
 A spot on the map is one complex number. Shapes: n points of width E.
 """
@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from fewshot_gui.review.tsne import tsne
 
 Spots = NDArray[np.complex64]
 Ids = NDArray[np.int64]
@@ -63,21 +65,14 @@ class MapLayout:
 
 def _lay_out(points: Tensor, start: Spots | None) -> Spots:
     """Return spots by t-SNE. From `start` it hardly exaggerates, so that clusters stay where they were."""
-    from sklearn.manifold import TSNE
-
-    reduced = ((points - points.mean(0)) @ _principal_axes(points)).numpy()
-    first = reduced[:, :2] / (reduced[:, 0].std() + 1e-12)
+    reduced = (points - points.mean(0)) @ _principal_axes(points)
+    places = reduced[:, :2] / (reduced[:, 0].std(correction=0) + 1e-12)
     if len(points) > _PLACED_AMONG:
-        noise = np.random.default_rng(0).normal(0, 1e-3, first.shape)  # points on one spot would never part
-        first = TSNE(
-            perplexity=min(20, len(points) / 4),
-            init=noise + (first / 100 if start is None else np.column_stack([start.real, start.imag])),
-            early_exaggeration=12 if start is None else 1.5,
-            max_iter=450,
-            angle=0.7,
-            random_state=0,
-        ).fit_transform(reduced)
-    spots: Spots = (first[:, 0] + 1j * first[:, 1]).astype(np.complex64)
+        first = places / 100 if start is None else torch.view_as_real(torch.from_numpy(start))
+        noise = torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
+        # Without noise, points on one spot would never part.
+        places = tsne(reduced, first + noise / 1000, exaggeration=12 if start is None else 1.5)
+    spots: Spots = torch.view_as_complex(places.contiguous()).numpy()
     return spots
 
 
