@@ -144,6 +144,8 @@ def install_python_packages(extras: str) -> None:
     torch = [] if (VENV / "conda-meta").is_dir() else TORCH
     if torch and (index := os.environ.get("FEWSHOT_TORCH_INDEX")):
         run(*install, "--no-deps", "--index-url", index, *torch)
+    if not torch:  # conda-forge's Pillow cannot read AVIF
+        run(*install, "--force-reinstall", "--no-deps", "pillow")
     run(*install, *torch, "-e", f".[{extras}]" if extras else ".")
     stamp.write_text(wanted)
 

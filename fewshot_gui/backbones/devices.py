@@ -1,8 +1,7 @@
-"""What a runtime is, and which processors it may use."""
+"""What a runtime is, and whether it may use a GPU."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +10,5 @@ Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 """Embeds [size, size, 3] pixels as [D]. Safe to call from many threads."""
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def wants_cpu() -> bool:
     return os.environ.get("FEWSHOT_DEVICE") == "cpu"
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Run torch on one thread. On small matrices, threads would only wait for each other."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

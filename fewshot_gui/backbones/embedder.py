@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.backbones.cache import Cache
-from fewshot_gui.backbones.devices import Runtime, usable_cores
+from fewshot_gui.backbones.devices import Runtime
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.images.crops import Crop
+from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 
 K = TypeVar("K")

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_gui.backbones.devices import Runtime, usable_cores, wants_cpu
+from fewshot_gui.backbones.devices import Runtime, wants_cpu
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.locations import cache_folder
+from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Report, ignore
 
 Precision = Literal["int8", "float"]

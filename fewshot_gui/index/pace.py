@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_gui.backbones import Framing, Model
-from fewshot_gui.backbones.devices import usable_cores
 from fewshot_gui.backbones.runtime import open_runtime
 from fewshot_gui.images import decode
+from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import ignore
 
 _TIMED_VIEWS = 4

@@ -11,14 +11,12 @@ import torch
 from torch import Tensor
 
 from fewshot_gui.backbones import Cache
-from fewshot_gui.backbones.devices import one_thread
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import AUTOMATIC, Display, UnreadableImage
 from fewshot_gui.objects.decoding import decode_boxes
 from fewshot_gui.objects.features import Features
 from fewshot_gui.objects.geometry import as_array
 from fewshot_gui.objects.head import MEMBERS, ROUND, Head, train
-from fewshot_gui.objects.parallel import in_parallel
 from fewshot_gui.objects.records import COUNTED, BoxedImage, Floats, Found
 from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
@@ -26,6 +24,7 @@ from fewshot_gui.objects.targets import targets
 from fewshot_gui.objects.threshold import USUAL, choose_threshold, rescale
 from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore
 from fewshot_gui.objects.views import View, make_views
+from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.progress import Report, ignore
 
 Key = TypeVar("Key")

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.objects.geometry import areas, as_array, centres
-from fewshot_gui.objects.parallel import in_parallel
 from fewshot_gui.objects.records import BoxedImage, Floats
 from fewshot_gui.objects.scale import LARGEST, Grid, Scale
 from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore, resize
+from fewshot_gui.parallel import in_parallel
 from fewshot_gui.progress import Progress, Report
 
 _CROP = 18  # patches a side

@@ -1,7 +1,7 @@
 """A method fitted to a training set, and the scores that it gives to the images of a prepared folder."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from fewshot_gui.methods.prototypical import beyond_nearest
 from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
+from fewshot_gui.parallel import one_thread
 from fewshot_gui.prediction.feature_fit import FeatureFit
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Mark, Mask, Rows, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
@@ -60,17 +61,6 @@ class Suspect(NamedTuple):
     class_index: int
     slot: int
     looks_like: int | None  # a class, or None for "not this class"
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Run torch on one thread. On small matrices, threads would only wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Fit:

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from fewshot_gui.backbones import Model
-from fewshot_gui.backbones.devices import usable_cores
 from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, run_on
 from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
+from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.training.adaptation_batches import TrainingSet, batches
 from fewshot_gui.training.adaptation_recipe import Recipe

@@ -5,9 +5,9 @@ import pytest
 
 from fewshot_gui.backbones import Cache, Embedder, embed_files
 from fewshot_gui.backbones import embedder as module
-from fewshot_gui.backbones.devices import usable_cores
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
+from fewshot_gui.parallel import usable_cores
 
 
 def read(model, cache, sources):

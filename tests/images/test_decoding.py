@@ -26,7 +26,7 @@ SCENE = Image.fromarray(np.dstack([RAMP, RAMP[:, ::-1], np.sort(RAMP.ravel()).re
 
 def encoded(image, format="PNG", **options):
     buffer = io.BytesIO()
-    image.save(buffer, format, **options)
+    image.copy().save(buffer, format, **options)  # saving leaves its options on the image
     return buffer.getvalue()
 
 

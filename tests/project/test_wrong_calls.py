@@ -17,8 +17,10 @@ CALLS = [
     *(name for name in dir(Project) if name[0] != "_" and callable(getattr(Project, name))),
     "export",
     "import_labels",
+    "import_metadata",
 ]
 RIGHT = {"path": "0.bmp", "paths": ["0.bmp"], "labels": {"a": "0.bmp"}, "count": 1, "novelty": 1}
+RIGHT |= {"box": [0, 0, 1, 1], "seconds": 1, "columns": ["a"]}
 NEVER_RIGHT = [b"0.bmp", object(), [None], np.zeros((2, 2)), {None: 3}, lambda: None]
 
 
@@ -42,7 +44,8 @@ def prepared(project, name):
 def test_an_argument_of_the_wrong_type_is_named(project):
     for name in CALLS:
         function, right = prepared(project, name)
-        for argument in inspect.signature(function).parameters:
+        parameters = inspect.signature(function).parameters.values()
+        for argument in (each.name for each in parameters if each.kind != each.VAR_KEYWORD):
             for wrong in NEVER_RIGHT:
                 with pytest.raises(FewshotError, match=f"^{name}: {argument} "):
                     function(**right | {argument: wrong})

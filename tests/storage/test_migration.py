@@ -73,6 +73,7 @@ def test_audits_are_kept_and_the_open_one_goes_on(file, said):
         project.embed()
         audits = [vars(each) | {"statement": each.statement} for each in project.audits]
         assert [each.pop("holds") for each in audits] == [each["outcome"] == "passed" for each in audits]
+        assert {each.pop("unit") for each in audits} == {"image"}
         assert audits == said["audits"]
         assert project.answer_audit(project.multi_label or "down").right > said["audits"][-1]["right"]
 

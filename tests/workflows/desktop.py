@@ -44,7 +44,7 @@ def describe_window(window):
     return {
         "ready": not (project.engine.busy or snapshot.reading.progress),
         "front": front.windowTitle() if front else None,
-        "tabs": [on_screen(pages, pages.tabRect(index).center()) for index in range(pages.count())],
+        "browser_tab": on_screen(pages, pages.tabRect(panels.pages.indexOf(panels.browser)).center()),
         "tiles": {
             snapshot.listing.paths[row]: on_screen(grid.viewport(), grid.tile_area(position).center())
             for position, row in enumerate(grid.rows)

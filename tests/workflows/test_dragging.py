@@ -14,7 +14,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="drives an X display")
 
 
-class ScreenChanges:
+class Screen:
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
         self._environment = os.environ | {"QT_QPA_PLATFORM": "xcb", "FEWSHOT_HOME": str(folder / "home")}
@@ -65,14 +65,14 @@ class ScreenChanges:
 @pytest.fixture
 def screen(tmp_path):
     with ExitStack() as stack:
-        yield ScreenChanges(stack, tmp_path)
+        yield Screen(stack, tmp_path)
 
 
 def test_examples_are_dragged_a_prediction_corrected_and_undone_and_all_exported(
     screen, folder, kinds, tmp_path
 ):
     window = screen.run("application", folder)
-    screen.click(window()["tabs"][0])
+    screen.click(window()["browser_tab"])
     tiles = window(lambda state: state["tiles"])["tiles"]
     in_sight = sorted(([path for path in paths if path in tiles] for paths in kinds.values()), key=len)
     ones, others = in_sight[-2:]

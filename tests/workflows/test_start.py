@@ -51,7 +51,8 @@ def install(tmp_path, monkeypatch):
 
 
 def test_without_an_nvidia_card_torch_comes_from_conda_forge(install):
-    create, pip = install("micromamba")
+    create, pillow, pip = install("micromamba")
+    assert pillow.endswith("--force-reinstall --no-deps pillow")
     assert "pytorch=*=cpu" in create
     assert "torch==" not in pip
     assert install("micromamba") == []

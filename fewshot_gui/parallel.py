@@ -1,0 +1,44 @@
+"""Running work on every core, or on just one."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run torch on one thread. On small matrices, threads would only wait for each other."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Generator[Result, None, None]:
+    """Yield each job's result, in order. Unlike `Executor.map`, this takes jobs only a few ahead."""
+    jobs, threads = iter(jobs), usable_cores()
+    pool = ThreadPoolExecutor(threads, "parallel")
+    running: deque[Future[Result]] = deque()
+    try:
+        while True:
+            running.extend(pool.submit(work, job) for job in islice(jobs, 2 * threads - len(running)))
+            if not running:
+                return
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
