@@ -18,8 +18,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
+
+if TYPE_CHECKING:
+    from fewshot_gui.ui.window import Window
 
 
 class Watch:
@@ -73,33 +77,69 @@ def note(what: str, figure: str) -> None:
     print(f"| {what} | {figure} |", flush=True)
 
 
-def use(scratch: Path, launched: float, tabs: bool) -> None:
-    """Starts as `fewshot PROJECT` does."""
+def launch(target: Path) -> tuple["Window", Watch]:
+    """Start as `fewshot TARGET` does."""
     import fewshot_gui.cli  # noqa: F401 - the command pays for this import
     from fewshot_gui.engine.process import EngineProcess
 
     process = EngineProcess(opening=True)
     from fewshot_gui.ui.application import open_window
 
-    _, window = open_window(process, scratch / "large.fewshot")
-    watch, app = Watch(), window.app
-    watch.until(lambda: window.windowHandle().isExposed())
-    note("Launch to a usable window", f"{time.time() - launched:.2f} s")
-    watch.until(lambda: app.project and app.project.snapshot.predictions.nearest.max() >= 0)
-    note("Launch to predictions on screen", f"{time.time() - launched:.1f} s")
+    _, window = open_window(process, target)
+    return window, Watch()
+
+
+def show_predictions(window: "Window", watch: Watch) -> None:
+    """Wait until every tile on screen has its prediction and its thumbnail."""
+    watch.until(lambda: window.app.project and window.windowHandle().isExposed())
+    project, grid = window.app.project, window.panels.browser.grid
+
+    def is_shown() -> bool:
+        rows = grid.visible_rows()
+        return len(rows) and project.snapshot.predictions.nearest[rows].min() >= 0
+
+    watch.until(is_shown)
+    grid.viewport().repaint()  # which asks for the thumbnails
+    watch.until(lambda: not project.thumbnails.busy)
+
+
+def open_new_folder(scratch: Path, launched: float) -> "Window":
+    window, watch = launch(scratch / "new")
+    from fewshot_gui.ui.drops import DropContents
+    from fewshot_gui.ui.labelling import add_to_new_class
+
+    watch.until(lambda: window.app.project)
+    add_to_new_class(window.app.project, DropContents(folders=(scratch / "examples",)))
+    window.panels.pages.setCurrentWidget(window.panels.browser)
+    show_predictions(window, watch)
+    note("Launch on a new folder with examples, to the first sorted page", f"{time.time() - launched:.1f} s")
+    return window
+
+
+def open_unsaved(scratch: Path, launched: float) -> "Window":
+    show_predictions(*(launched_window := launch(scratch / "large.fewshot")))
+    note("Launch on a project that the window has not shown before", f"{time.time() - launched:.1f} s")
+    return launched_window[0]
+
+
+def work(scratch: Path, launched: float) -> "Window":
+    window, watch = launch(scratch / "large.fewshot")
+    show_predictions(window, watch)
+    note("Launch again, to predictions on screen", f"{time.time() - launched:.1f} s")
+    watch.until(lambda: not window.app.engine.busy)
+    note("Launch again, until the folder is checked and edits take effect", f"{time.time() - launched:.1f} s")
 
     from live_steps import browse, correct, page_through_photos, suggest, verify, with_pictures
 
-    for step in (correct, suggest, verify, browse, *[with_pictures] * tabs):
+    for step in (correct, suggest, verify, browse, *[with_pictures] * ("--no-tabs" not in sys.argv)):
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
-    start = time.perf_counter()
-    app.open(scratch / "large.fewshot")
-    watch.until(lambda: app.project and app.project.snapshot.predictions.nearest.max() >= 0)
-    note("Reopen, to predictions on screen", f"{time.perf_counter() - start:.1f} s")
     if (scratch / "photos").exists():
         page_through_photos(window, watch, note, scratch / "photos")
-    app.engine.stop()
+    return window
+
+
+RUNS = {each.__name__: each for each in (open_new_folder, open_unsaved, work)}
 
 
 def main() -> None:
@@ -110,15 +150,16 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=2000, help="camera photos to page through")
     parser.add_argument("--no-tabs", action="store_true", help="leave out the review pages and pictures")
     parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS), help="each launches anew")
     parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.launched:
-        use(arguments.keep, arguments.launched, not arguments.no_tabs)
+        RUNS[arguments.runs[0]](arguments.keep, arguments.launched).app.engine.stop()
         return
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (arguments.keep or Path(temporary)).resolve()
         os.environ |= {"FEWSHOT_CACHE": str(scratch / "cache"), "FEWSHOT_HOME": str(scratch / "home")}
-        from live_folder import make_photos, make_project
+        from live_folder import make_new_folder, make_photos, make_project
 
         if not (scratch / "large.fewshot").exists():
             make_project(scratch, arguments.images, arguments.labels, arguments.classes)
@@ -126,10 +167,13 @@ def main() -> None:
         make_photos(scratch / "photos", arguments.photos)
         size = f"{arguments.images:,} images, {arguments.labels:,} labels, {arguments.classes} classes"
         print(f"| {size} | |\n|---|---|", flush=True)
-        subprocess.run(
-            [sys.executable, __file__, *sys.argv[1:], "--keep", scratch, "--launched", str(time.time())],
-            check=True,
-        )
+        for run in arguments.runs:
+            if run == "open_new_folder":
+                make_new_folder(scratch)
+            if run == "open_unsaved":
+                os.utime(scratch / "large.fewshot")  # which outdates what the window last showed
+            launching = "--keep", scratch, "--runs", run, "--launched", str(time.time())
+            subprocess.run([sys.executable, __file__, *sys.argv[1:], *launching], check=True)
 
 
 if __name__ == "__main__":

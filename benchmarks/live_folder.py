@@ -65,6 +65,19 @@ def make_project(scratch: Path, count: int, label_count: int, classes: int) -> N
         project.predictions()[0]  # prepares the folder, as its first opening would have
 
 
+def make_new_folder(scratch: Path, classes: int = 5, shots: int = 5) -> None:
+    """Copy the crops, and some examples, with trailing bytes so that no cache knows them."""
+    copies = {scratch / "new" / crop.name: crop for crop in (scratch / "crops").iterdir()}
+    for folder in sorted((DATA / "train" / "grocery_fruit").glob("*/"))[:classes]:
+        copies |= {
+            scratch / "examples" / folder.name / each.name: each for each in sorted(folder.iterdir())[:shots]
+        }
+    shutil.rmtree(scratch / "new", ignore_errors=True)
+    for copy, original in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(original.read_bytes() + os.urandom(8))
+
+
 def make_photos(folder: Path, count: int) -> None:
     """Links to six photos. Each is decoded when it is shown, as the window knows images by their paths."""
     shutil.rmtree(folder, ignore_errors=True)

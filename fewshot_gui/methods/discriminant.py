@@ -34,7 +34,7 @@ class SupportStatistics:
         means = support.means
         residuals, apart = support.points - means.index_select(0, support.labels), means - means.mean(0)
         weight = min(1, _FULL_SUPPORT / len(residuals))
-        scatter = product(residuals.T, residuals) * weight
+        scatter = residuals.T @ residuals * weight  # `product` would be compiled anew for each count
         # The folder's spread stands in for the scatter while there is little or none.
         return cls(support, scatter, weight, _separation(space, apart.T @ apart, scatter + space.moments))
 

@@ -37,7 +37,7 @@ class Posterior:
         for chunk in chunks(points[:, :AXES], len(self.directions)):
             exponents = product(chunk, scaled)
             nearest.append(exponents.amax(1) / self.decay)
-            means.append(product(exponents.exp(), weights))
+            means.append(product(exponents.exp() if exponents.requires_grad else exponents.exp_(), weights))
         return torch.cat(means), torch.cat(nearest)
 
     def sample(self, classes: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from fewshot_gui.methods.prototypical import beyond_nearest
 from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
-from fewshot_gui.parallel import one_thread
+from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.feature_fit import FeatureFit
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Mark, Mask, Rows, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
@@ -153,7 +153,9 @@ class Fit:
         if blocks := self.prepared.blocks(len(known.nearest)):
             starts = np.cumsum([len(known.nearest), *map(len, blocks)])
             places = map(np.arange, starts, starts[1:])
-            new = (self._summarise(*self._score(*each)) for each in zip(blocks, places, strict=True))
+            jobs = zip(blocks, places, strict=True)
+            with one_thread():  # a block on each core is faster than every core on each block
+                new = list(in_parallel(lambda job: self._summarise(*self._score(*job)), jobs))
             self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
 
     def scores(self, slots: Slots) -> Scores:

@@ -11,6 +11,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
 from fewshot_gui.items import Example
 from fewshot_gui.items.classes import clean_description
+from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.predictions import Floats, Mask, Rows, Status
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.results import Results
@@ -20,6 +21,7 @@ from fewshot_gui.review.repeats import Pairs
 _POOL = 1200  # images that suggestions and groups are chosen among
 _SCORED = 5  # times as many unanswered images, of which the pool takes the most doubtful
 _CHUNK = 4096
+_SKETCHED_AT_ONCE = 256
 
 
 class Review:
@@ -124,8 +126,12 @@ class Review:
     def _near_copies(self) -> Pairs:
         rows = np.flatnonzero(self._slots >= 0)
         slots, first = np.unique(self._slots[rows], return_index=True)
-        near = self._near_cosine() if len(slots) else 1
-        return rows[first][repeats.near_copies(len(slots), lambda block: self._sketches(slots[block]), near)]
+        if not len(slots):
+            return np.empty((0, 2), np.int64)
+        blocks = np.split(slots, range(_SKETCHED_AT_ONCE, len(slots), _SKETCHED_AT_ONCE))
+        with one_thread():
+            sketches = list(in_parallel(lambda block: self._sketches(block).astype(np.float16), blocks))
+        return rows[first][repeats.near_copies(np.concatenate(sketches), self._near_cosine())]
 
     def _bursts(self) -> Pairs:
         return repeats.bursts(self._results.catalog.captured, self._results.catalog.listing.subfolder)

@@ -4,13 +4,14 @@ Similarity is judged on the trunk's own embeddings, and not in a method's space,
 differences a folder has.
 """
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 Pairs = NDArray[np.int64]  # [n, 2]
+Rows = NDArray[np.int64]
+Sketches = NDArray[np.floating]  # [n, 128]
 
 BURST_GAP = 2.0  # seconds between frames
 BURST_LENGTH = 10  # frames; a longer run is a time-lapse or a production line
@@ -21,13 +22,22 @@ _NEAR_GAPS = 0.004, 0.03  # the least and most that near-copies' cosine may fall
 _NEAR_SHARE = 0.16  # of the gap between two random images of the folder
 _WIDTH = 128
 _NEIGHBOURS = 8
+_ALL_PAIRS = 5000  # images, up to which each is compared with every other
+_PROBES = 3
+_PAIRS_AT_ONCE = 4_000_000
 _CHUNK = 4096
 
 
 def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[np.float32]:
     """Return [n, 128] unit vectors whose cosine is about the mean cosine of the parts."""
-    split = np.split(embeddings.astype(np.float32), np.cumsum(parts)[:-1], axis=1)
-    return _unit(np.hstack([_unit(part) for part in split]) @ _projection(sum(parts)))
+    import torch  # converts from float16 several times as fast as numpy
+
+    from fewshot_gui.methods.linear import product
+
+    joined = torch.from_numpy(embeddings).to(torch.float32, copy=True)
+    for part in joined.split(list(parts), 1):
+        part /= torch.linalg.vector_norm(part, dim=1, keepdim=True) + 1e-12
+    return _unit(product(joined, torch.from_numpy(_projection(sum(parts)))).numpy())
 
 
 def near_cosine(sample: NDArray[np.float32]) -> float:
@@ -36,23 +46,47 @@ def near_cosine(sample: NDArray[np.float32]) -> float:
     return 1 - float(np.clip(_NEAR_SHARE * typical_gap, *_NEAR_GAPS))
 
 
-def near_copies(count: int, sketches: Callable[[slice], NDArray[np.float32]], near: float) -> Pairs:
-    """Return the pairs of near-copies among `count` images, found through an approximate index."""
-    from usearch.index import Index
+def near_copies(sketches: Sketches, near: float) -> Pairs:
+    """Return pairs of near-copies, with the few closest for each image.
 
-    index = Index(
-        ndim=_WIDTH, metric="cos", dtype="f16", connectivity=12, expansion_add=48, expansion_search=32
-    )
-    blocks = [slice(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
-    pairs = [np.empty((0, 2), np.int64)]
-    for block in blocks:
-        keys, vectors = np.arange(block.start, block.stop), sketches(block)
-        index.add(keys, vectors, threads=1)  # with more threads, the index would differ from run to run
-        found = index.search(vectors, min(_NEIGHBOURS, len(index)), threads=1)
-        others, gaps = np.atleast_2d(found.keys).astype(np.int64), np.atleast_2d(found.distances)
-        rows, columns = np.nonzero((gaps <= 1 - near) & (others != keys[:, None]))
-        pairs.append(np.column_stack([keys[rows], others[rows, columns]]))
+    Comparing all pairs would take too long. So each image belongs to the nearest of some centres, and is
+    compared with the images of the three nearest, as in an inverted file index. That misses a few pairs.
+    """
+    if len(sketches) < 2:
+        return np.empty((0, 2), np.int64)
+    cells = round(len(sketches) ** 0.5 * 2) if len(sketches) > _ALL_PAIRS else 1
+    centres = sketches[np.linspace(0, len(sketches) - 1, cells).astype(int)].astype(np.float32)
+    blocks = np.split(sketches, range(_CHUNK, len(sketches), _CHUNK))
+    probes = np.concatenate([_largest(block @ centres.T, _PROBES) for block in blocks])
+    members = _places_by_value(probes[:, 0], cells)
+    visitors = (places // probes.shape[1] for places in _places_by_value(probes.ravel(), cells))
+    return np.concatenate([_close(sketches, *cell, near) for cell in zip(visitors, members, strict=True)])
+
+
+def _close(sketches: Sketches, visitors: Rows, members: Rows, near: float) -> Pairs:
+    """Return the pairs of each visitor with its closest near-copies among the members."""
+    pairs, theirs = [np.empty((0, 2), np.int64)], sketches[members].astype(np.float32).T
+    for rows in np.array_split(visitors, len(visitors) * len(members) // _PAIRS_AT_ONCE + 1):
+        cosines = sketches[rows] @ theirs
+        cosines[rows[:, None] == members] = -1
+        matched = cosines.max(1, initial=-1) >= near
+        rows, cosines = rows[matched], cosines[matched]
+        closest = _largest(cosines, _NEIGHBOURS)
+        found = np.nonzero(np.take_along_axis(cosines, closest, 1) >= near)
+        pairs.append(np.column_stack([rows[found[0]], members[closest[found]]]))
     return np.concatenate(pairs)
+
+
+def _largest(values: NDArray[np.floating], count: int) -> Rows:
+    """Return the columns of the largest few values in each row, the largest first."""
+    import torch
+
+    return torch.from_numpy(values).topk(min(count, values.shape[1])).indices.numpy()
+
+
+def _places_by_value(values: Rows, count: int) -> list[Rows]:
+    """Return the places of each value from 0 to `count` - 1."""
+    return np.split(values.argsort(kind="stable"), np.bincount(values, minlength=count).cumsum()[:-1])
 
 
 def bursts(captured: NDArray[np.float64], subfolder: NDArray[np.int32]) -> Pairs:

@@ -1,5 +1,6 @@
 """Runs the window as a program."""
 
+import gc
 import logging
 import signal
 import sys
@@ -37,6 +38,7 @@ def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplicati
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # or each full collection stalls the window to go through every module
     application = Application(["Fewshot"])
     application.setDesktopFileName("fewshot")  # by which Linux desktops find the icon
     window = Window(EngineClient(process))

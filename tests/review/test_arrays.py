@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 from fewshot_gui.review import repeats
@@ -24,6 +25,22 @@ def test_a_burst_is_short_and_within_one_subfolder():
     captured = np.array([0, 1, 2, 60, 61, np.nan, np.nan, *range(100, 130)])
     subfolder = np.array([0, 0, 0, 0, 1, 0, 0, *[0] * 30], np.int32)
     assert repeats.bursts(captured, subfolder).tolist() == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(("count", "least_found"), [(1, 1), (300, 300), (4000, 3900)])
+def test_near_copies_are_found_among_few_or_many_and_nothing_else(count, least_found):
+    random = np.random.default_rng(0)
+    originals = random.normal(size=(40, 64))[np.arange(count) % 40] + random.normal(size=(count, 64))
+    copies = originals + 0.15 * random.normal(size=originals.shape)
+    sketches = repeats.sketch(np.concatenate([originals, copies]), (64,)).astype(np.float16)
+    pairs = np.unique(np.sort(repeats.near_copies(sketches, 0.97), 1), axis=0)
+    assert set(pairs[:, 1] - pairs[:, 0]) == {count}
+    assert len(pairs) >= least_found
+
+
+def test_each_of_many_blank_images_has_a_near_copy():
+    sketches = repeats.sketch(np.ones((6000, 8)), (8,))
+    assert len(np.unique(repeats.near_copies(sketches, 0.99))) == 6000
 
 
 def test_near_copies_do_not_chain():
