@@ -1,6 +1,6 @@
 """Finding, classifying and counting objects from 5 and 20 boxed images, through `fewshot find`.
 
-python benchmarks/objects.py [SET...] [--draws 0 1 2]
+python benchmarks/objects.py [SET...] [--draws 0 1 2] [--ways 5 20 baseline]
 
 A draw shuffles a set. Its first 5 or 20 images are the examples, and both are judged on the same 20 others.
 The baseline matches mean prototypes to the same patch tokens.
@@ -27,7 +27,7 @@ from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.tokens import Picture, TokenStore
 from fewshot_gui.progress import ignore
 
-SHOTS, QUERIES = (5, 20), 20
+QUERIES = 20
 
 
 def subset(dataset: dict, images: list[dict]) -> dict:
@@ -148,30 +148,32 @@ def count_error(truth: dict, found: list[dict]) -> float:
     return 100 * np.mean(np.abs(ours - true) / true)
 
 
-def measure(folder: Path, draw: int) -> list[float]:
-    """F1, AP50 and count error of the product at each number of shots, then of the baseline at the first."""
+def measure(name: str, draw: int, way: str) -> list[float]:
+    """F1, AP50 and count error."""
+    folder, (find, shots) = DATA / "objects" / name, WAYS[way]
     dataset = json.loads((folder / "boxes.json").read_text())
     images = np.random.default_rng(draw).permutation(np.array(dataset["images"])).tolist()
-    queries, row = images[-QUERIES:], []
-    for way, shots in [*((product, shots) for shots in SHOTS), (baseline, SHOTS[0])]:
-        found = way(folder / "images", subset(dataset, images[:shots]), queries)
-        row += [float(score(subset(dataset, queries), found)) for score in (f1, ap50, count_error)]
-    print(folder.name, draw, np.round(row, 1).tolist(), flush=True)
+    found = find(folder / "images", subset(dataset, images[:shots]), queries := images[-QUERIES:])
+    row = [float(score(subset(dataset, queries), found)) for score in (f1, ap50, count_error)]
+    print(way, name, draw, np.round(row, 1).tolist(), flush=True)
     return row
+
+
+WAYS = {"5": (product, 5), "20": (product, 20), "baseline": (baseline, 5)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("sets", nargs="*", default=sorted(each.name for each in DATA.glob("objects/*/")))
     parser.add_argument("--draws", type=int, nargs="+", default=[0, 1, 2], metavar="SEED")
+    parser.add_argument("--ways", nargs="+", default=list(WAYS), choices=list(WAYS))
     arguments = parser.parse_args()
-    rows = [
-        [name, *np.mean([measure(DATA / "objects" / name, draw) for draw in arguments.draws], 0)]
-        for name in arguments.sets
-    ]
-    ways = *(f"{shots} images" for shots in SHOTS), "baseline"
-    headings = [f"{score}, {way}" for way in ways for score in ("F1", "AP50", "Count error")]
-    table(["Set", *headings], with_mean(rows))
+    for way in arguments.ways:
+        rows = [
+            [name, *np.mean([measure(name, draw, way) for draw in arguments.draws], 0)]
+            for name in arguments.sets
+        ]
+        table([way, "F1", "AP50", "Count error"], with_mean(rows))
 
 
 if __name__ == "__main__":

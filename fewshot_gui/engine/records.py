@@ -24,7 +24,8 @@ from fewshot_gui.items import WHOLE, Box, Example, Picture
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS, groups_by_prefix, word_starts
 from fewshot_gui.items.column import NO_VALUE, Column, parse_numbers
 from fewshot_gui.items.objects import pixel_box
-from fewshot_gui.methods import METHODS, UNKNOWN_ABOVE
+from fewshot_gui.methods import METHODS
+from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictions import (
     NO_CLASS,
     Floats,

@@ -16,11 +16,22 @@ SMALL_FOLDER = 100
 UNKNOWN_ABOVE = 1.0
 """Every method scales its novelty so that an image above this is probably of a class with no example."""
 
+_UNKNOWN_OBJECT_ABOVE = 2.0
+
 PRESENT_ABOVE = 1 / 3
 """With several labels an image, the probability from which a class is a label.
 
 Calibrated probabilities have their best F1 at a threshold of half that F1 (Lipton et al. 2014), not at 1 / 2.
 """
+
+
+def default_unknown_above(*, objects: bool, multi_label: bool) -> float:
+    """Return a project's threshold for unknown, until the user moves it.
+
+    The finder has chosen objects for being like the examples. Among them, novelty does not tell true from
+    false, and the usual threshold would leave up to half of the true ones uncounted.
+    """
+    return _UNKNOWN_OBJECT_ABOVE if objects and not multi_label else UNKNOWN_ABOVE
 
 
 @dataclass(frozen=True)

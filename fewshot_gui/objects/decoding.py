@@ -16,8 +16,8 @@ MAX_OBJECTS = 5000  # an image
 _LEAST_HEAT = 0.08
 _AGREES = 0.45  # the overlap at which a neighbour's box is a vote for the same object
 _SAME = 0.3  # the overlap at which two boxes are of one object
-_INSIDE = 0.7  # or the share of the smaller that lies in the larger,
-_PART = 0.15  # unless it has less than this share of the larger's area
+_INSIDE = 0.55  # or the share of the smaller that lies in the larger,
+_PART = 0.03  # unless it has less than this share of the larger's area
 
 
 def decode_boxes(levels: Sequence[tuple[Grid, Floats]]) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ from fewshot_gui.objects.records import COUNTED, BoxedImage, Floats, Found
 from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets
-from fewshot_gui.objects.threshold import USUAL, choose_threshold, rescale
+from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
 from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore
 from fewshot_gui.objects.views import View, make_views
 from fewshot_gui.parallel import in_parallel, one_thread
@@ -97,7 +97,7 @@ class Finder:
         Unreadable images are left out. If `report` cancels it, the finder stays as it was.
         """
         images = _chosen(images)
-        crops, rounds = min(20 + 8 * len(images), 80), min(4 + len(images) // 5, 10)
+        crops, rounds = min(40 + 12 * len(images), 120), min(3 + len(images), 8 + len(images) // 10)
         self._fit = self._learn(images, crops, rounds, report)
 
     def update(self, images: Sequence[BoxedImage], report: Report = ignore) -> None:
@@ -135,7 +135,9 @@ class Finder:
         pyramids = [store.pyramid(picture, scale) for scale in fit.scale.choices(picture.size)]
         with one_thread():
             boxes, scores = max(map(fit.boxes, pyramids), key=lambda each: _certainty(each[1], fit.threshold))
-        scores = rescale(scores, fit.threshold)
+        # The boxes that it has learned score highest, and would set the bar for the rest of their image.
+        is_boxed = any(image.boxes and image.source == source for image in fit.samples)
+        scores = rescale(scores, fit.threshold if is_boxed else for_image(fit.threshold, scores))
         return Found(boxes[scores >= least], scores[scores >= least], picture.size)
 
     def search(

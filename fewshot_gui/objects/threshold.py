@@ -14,6 +14,8 @@ _BLUR = 0.04  # of a score, so that no single box decides
 _ENSEMBLE = 0.85  # the ensemble averages away a lone member's false alarms, and so needs a lower threshold
 _TRUST = 50  # the number of boxes that weigh as much as the usual threshold
 _FEW = 20  # boxes
+_BEST, _LEAST_BEST = 0.7, 0.5  # an image's best score: the usual, and the least that lowers the threshold
+_FOLLOWS = 0.75  # the power of the best score by which the threshold moves
 _HIGHEST = 1.5  # a score, which exceeds 1 where the votes are more than a whole object's
 
 
@@ -29,6 +31,12 @@ def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]], boxes: int
     counted = 1 / (1 + np.exp((_CANDIDATES[:, None] - scores) / _BLUR))
     f1 = 2 * (counted @ hits) / (counted.sum(1) + total)
     return float((total * _ENSEMBLE * _CANDIDATES[f1.argmax()] + _TRUST * USUAL) / (total + _TRUST))
+
+
+def for_image(threshold: float, scores: Floats) -> float:
+    """Return the threshold for one image, since the scores of its objects rise and fall together."""
+    best = float(scores.max(initial=_LEAST_BEST))
+    return min(threshold * float((best / _BEST) ** _FOLLOWS), float(_CANDIDATES[-1]))
 
 
 def rescale(scores: Floats, threshold: float) -> Floats:

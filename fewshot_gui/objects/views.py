@@ -15,7 +15,7 @@ from fewshot_gui.parallel import in_parallel
 from fewshot_gui.progress import Progress, Report
 
 _CROP = 18  # patches a side
-_ZOOM = 0.6  # octaves, either way
+_ZOOM = 1.0  # octaves, either way
 _STRETCH = 0.15  # octaves, either way
 _GAIN = 0.3  # octaves of contrast, either way
 _TINT = 16  # of 255, either way

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_gui.index.catalog import NO_SLOT
 from fewshot_gui.items import Box, Example
 from fewshot_gui.items.classes import words_for
-from fewshot_gui.methods.table import SMALL_FOLDER, UNKNOWN_ABOVE
+from fewshot_gui.methods.table import SMALL_FOLDER, default_unknown_above
 from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
@@ -72,7 +72,8 @@ class Results(Sequence[Prediction]):
         self.slots = catalog.slots.copy()
         self.sequences = images.sequences
         self.classes = [each.name for each in state.ordered_classes()]
-        self.unknown_above: float = state.setting("unknown_above", UNKNOWN_ABOVE)
+        usual = default_unknown_above(objects=bool(state.objects), multi_label=state.multi_label)
+        self.unknown_above: float = state.setting("unknown_above", usual)
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
         self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)

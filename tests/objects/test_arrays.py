@@ -5,7 +5,7 @@ from PIL import Image
 from fewshot_gui.objects import COUNTED
 from fewshot_gui.objects.geometry import match
 from fewshot_gui.objects.scale import Scale
-from fewshot_gui.objects.threshold import USUAL, choose_threshold, rescale
+from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
 from fewshot_gui.objects.tokens import Tokens
 from fewshot_gui.objects.views import Frame
 
@@ -37,6 +37,11 @@ def test_many_boxes_move_the_threshold_to_where_false_alarms_end():
     assert choose_threshold([trial], 1) < 0.3
     assert 0.5 < (threshold := choose_threshold([trial] * 500, 500)) < 0.9
     assert rescale(np.float32([threshold]), threshold) == pytest.approx(COUNTED)
+
+
+def test_an_image_has_a_higher_threshold_the_better_its_best_box_and_an_empty_one_stays_empty():
+    empty, faint, dim, clear = (for_image(USUAL, np.float32(each)) for each in ([], [0.15], [0.6], [0.2, 1]))
+    assert 0.15 < empty == faint < dim < USUAL < clear
 
 
 def test_tokens_take_four_bits_and_lose_a_ninth_of_their_spread():

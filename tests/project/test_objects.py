@@ -147,6 +147,15 @@ def test_objects_are_classified_reviewed_and_audited_like_images(detected):
     assert "accepted" in {status for _, status in listed(project).values()}
 
 
+def test_objects_that_are_less_like_the_examples_still_count(detected):
+    project, truth = detected
+    project.unlabel([each.path for each in in_file(project, min(truth))[1:]])
+    assert max(each.novelty for each in project.predictions()) > 1
+    assert {each.status for each in project.predictions()} == {"confirmed", "predicted"}
+    project.set_unknown_threshold(1)
+    assert "unknown" in {each.status for each in project.predictions()}
+
+
 def test_naming_an_object_keeps_the_rows(detected):
     project, truth = detected
     before = project.pipeline.images.catalog

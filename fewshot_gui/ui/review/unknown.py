@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import UNKNOWN_ABOVE, Floats, Rows, Status
+from fewshot_gui.engine.records import Floats, Rows, Status, default_unknown_above
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
@@ -112,7 +112,11 @@ class Unknown(GridPage):
         self.advice.setText(f"Drag a group by its heading to a bin.{so_far}")
         self.regroup.setText("Regroup with the new images" if self._lags_behind_reading() else "Regroup")
         self.threshold.setVisible(labelled)
-        self._reset.setVisible(self.project.snapshot.unknown_above != UNKNOWN_ABOVE)
+        snapshot = self.project.snapshot
+        usual = default_unknown_above(
+            objects=snapshot.image_status is not None, multi_label=snapshot.multi_label
+        )
+        self._reset.setVisible(snapshot.unknown_above != usual)
         if not self.threshold.isSliderDown():
             self.threshold.blockSignals(True)
             self.threshold.setValue(round(_STEPS * unknown / max(judged, 1)))
