@@ -22,6 +22,7 @@ export WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d;uc
 export KMP_AFFINITY=disabled  # torch's OpenMP asks for a processor layout that Wine does not give
 export QT_QPA_PLATFORM=windows:darkmode=0
 export LC_ALL=C.UTF-8  # Wine takes the encoding of file names from the locale
+export FEWSHOT_TEST_SHARE='\\server\share'  # a link to drive C, which Wine follows with no network
 
 set_up() {
     mkdir -p "$home"
@@ -32,6 +33,8 @@ set_up() {
             /f /v DllPath /d bcryptprimitives.dll
         x86_64-w64-mingw32-gcc -shared -o "$missing" "$here/missing.c" -ladvapi32
     fi
+    mkdir -p "$WINEPREFIX/dosdevices/unc/server"
+    ln -sfn "$WINEPREFIX/drive_c" "$WINEPREFIX/dosdevices/unc/server/share"
     [ -f "$python/python.exe" ] ||
         micromamba create --yes --quiet --platform win-64 --prefix "$python" --channel conda-forge python=3.11
     if ! cmp -s "$root/pyproject.toml" "$home/installed.toml"; then
