@@ -103,27 +103,24 @@ def show_predictions(window: "Window", watch: Watch) -> None:
     watch.until(lambda: not project.thumbnails.busy)
 
 
-def open_new_folder(scratch: Path, launched: float) -> "Window":
-    window, watch = launch(scratch / "new")
+def open_new_folder(window: "Window", watch: Watch, launched: float) -> None:
     from fewshot_gui.ui.drops import DropContents
     from fewshot_gui.ui.labelling import add_to_new_class
 
     watch.until(lambda: window.app.project)
-    add_to_new_class(window.app.project, DropContents(folders=(scratch / "examples",)))
+    examples = window.app.project.snapshot.folder.with_name("examples")
+    add_to_new_class(window.app.project, DropContents(folders=(examples,)))
     window.panels.pages.setCurrentWidget(window.panels.browser)
     show_predictions(window, watch)
     note("Launch on a new folder with examples, to the first sorted page", f"{time.time() - launched:.1f} s")
-    return window
 
 
-def open_unsaved(scratch: Path, launched: float) -> "Window":
-    show_predictions(*(launched_window := launch(scratch / "large.fewshot")))
+def open_unsaved(window: "Window", watch: Watch, launched: float) -> None:
+    show_predictions(window, watch)
     note("Launch on a project that the window has not shown before", f"{time.time() - launched:.1f} s")
-    return launched_window[0]
 
 
-def work(scratch: Path, launched: float) -> "Window":
-    window, watch = launch(scratch / "large.fewshot")
+def work(window: "Window", watch: Watch, launched: float) -> None:
     show_predictions(window, watch)
     note("Launch again, to predictions on screen", f"{time.time() - launched:.1f} s")
     watch.until(lambda: not window.app.engine.busy)
@@ -134,9 +131,8 @@ def work(scratch: Path, launched: float) -> "Window":
     for step in (correct, suggest, verify, browse, *[with_pictures] * ("--no-tabs" not in sys.argv)):
         step(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
-    if (scratch / "photos").exists():
-        page_through_photos(window, watch, note, scratch / "photos")
-    return window
+    if (photos := window.app.project.snapshot.folder.with_name("photos")).exists():
+        page_through_photos(window, watch, note, photos)
 
 
 RUNS = {each.__name__: each for each in (open_new_folder, open_unsaved, work)}
@@ -154,7 +150,10 @@ def main() -> None:
     parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.launched:
-        RUNS[arguments.runs[0]](arguments.keep, arguments.launched).app.engine.stop()
+        run = RUNS[arguments.runs[0]]
+        window, watch = launch(arguments.keep / ("new" if run is open_new_folder else "large.fewshot"))
+        run(window, watch, arguments.launched)
+        window.app.engine.stop()
         return
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (arguments.keep or Path(temporary)).resolve()

@@ -105,6 +105,18 @@ class ElidedLabel(QLabel):
             painter.drawText(area, self.alignment(), text)
 
 
+class ProgressBar(QProgressBar):
+    """A bar that is painted with the next frame. Qt's own repaints at once all that is due in the window."""
+
+    def __init__(self) -> None:
+        super().__init__(maximum=1000)
+
+    def show_share(self, done: int, total: int) -> None:
+        self.setUpdatesEnabled(False)
+        self.setValue(self.maximum() * done // max(total, 1))
+        self.setUpdatesEnabled(True)
+
+
 class RowPainter(QStyledItemDelegate):
     """Lets two functions size and paint the rows of a list."""
 

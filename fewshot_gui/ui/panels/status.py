@@ -1,13 +1,13 @@
 """The status line: what just happened, how far the reading has come, and the folder's counts."""
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
+from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.records import Status
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration, readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, button, fill, plain_label
 
 _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN, Status.MISSING)
 
@@ -22,7 +22,7 @@ class StatusLine(QFrame):
         self._project = project
         self.message = ElidedLabel()
         self.progress = plain_label(role="muted")
-        self._bar = QProgressBar(maximum=1000)
+        self._bar = ProgressBar()
         self._bar.setFixedWidth(90)
         self.pause = button("Pause", lambda: toggle_pause(project), "quiet")
         self.counts = plain_label(role="muted")
@@ -45,7 +45,7 @@ class StatusLine(QFrame):
         if progress:
             left = "" if reading.seconds_left is None else f", {duration(reading.seconds_left)} left"
             self.progress.setText(describe_progress(progress) + (", paused" if reading.paused else left))
-            self._bar.setValue(1000 * progress.done // max(progress.total, 1))
+            self._bar.show_share(progress.done, progress.total)
             self.pause.setText("Resume" if reading.paused else "Pause")
         self.counts.setText(
             ", ".join(f"{counts[each]:,} {each.name.lower()}" for each in _COUNTED if counts[each])

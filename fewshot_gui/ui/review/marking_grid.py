@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from fewshot_gui.engine.records import Marks, Rows
 from fewshot_gui.engine.verifying import is_open
@@ -42,6 +42,7 @@ class MarkingGrid(Grid):
         self.name: str | None = None
         self.marked: Rows = np.empty(0, np.int64)
         self.marks_mean_yes = False
+        self._open_when_painted: set[int] = set()
         super().__init__(project)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
@@ -122,6 +123,10 @@ class MarkingGrid(Grid):
             self.toggle(self.rows[position : position + 1])  # the first click was not meant as a mark
         super().mouseDoubleClickEvent(event)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._open_when_painted = set(self.open_rows().tolist())
+        super().paintEvent(event)
+
     def _is_own_key(self, event: QKeyEvent) -> bool:
         return self.name is not None and event.key() in (*_ENTER, Qt.Key.Key_Space)
 
@@ -139,7 +144,7 @@ class MarkingGrid(Grid):
         picture = QRect(area.left() + PADDING, area.top() + PADDING, side, side)
         self.scale_bar.draw_image(painter, picture, row)
         draw_box(painter, picture, 4, outline=theme.line)  # or white images would run together
-        if not self.is_open(np.array([row]), self.name)[0]:
+        if row not in self._open_when_painted:
             caption = QRect(picture.left(), 0, side, self._caption_height)
             caption.moveBottom(picture.bottom())
             draw_box(painter, caption, 5, theme.raised)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
 from fewshot_gui.engine.answers import StoreAnswers
 from fewshot_gui.engine.records import Answered, Rows
@@ -17,7 +17,7 @@ from fewshot_gui.ui.review.marking_grid import MarkingGrid
 from fewshot_gui.ui.review.summary import Summary
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, button, fill, stack
+from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, button, fill, stack
 
 _MOST_NAMED = 12  # images at a time, so that a new class soon gets pages of its own
 _LEAST_EXAMPLES = 10  # before the tab shows
@@ -60,7 +60,7 @@ class Verify(Page):
         self.header.insertWidget(0, self.title, 3)
         self.header.removeWidget(self.advice)
         fill(self.header, self.flip_button, self.skip_button, self.answer_button)
-        self.progress, self._bar = ElidedLabel("muted"), QProgressBar(maximum=1000)
+        self.progress, self._bar = ElidedLabel("muted"), ProgressBar()
         self._bar.setFixedWidth(90)
         footer = fill(QHBoxLayout(), (self.advice, 1), self.progress, self._bar, margins=(16, 2, 14, 6))
         footer.setSpacing(8)
@@ -227,4 +227,4 @@ class Verify(Page):
         self.title.setText(readable(title))
         self.advice.setText(advice)
         self.progress.setText(f"{counts.answered:,} done, {counts.open:,} to go")
-        self._bar.setValue(1000 * counts.answered // max(counts.answered + counts.open, 1))
+        self._bar.show_share(counts.answered, counts.answered + counts.open)
