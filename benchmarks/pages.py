@@ -57,7 +57,7 @@ class Person:
             self.project.label(right, name)
         if wrong:
             self.project.reject(wrong, name)
-        self.tally.update(pages=1, clicks=min(len(right), len(wrong)))
+        self.tally.update(pages=1, shown=len(paths), clicks=min(len(right), len(wrong)))
         self.left -= set(right)
 
     @contextmanager
@@ -144,17 +144,20 @@ def actions(folder: Path, policies: list[str]) -> None:
                 for each in person.project.predictions()
             )
         waits = np.quantile(person.waits, [0.5, 0.95, 1]).tolist() if person.waits else [""] * 3
-        counts = (person.tally[each] for each in ("pages", "clicks", "names"))
-        rows.append([policy, f"{person.actions / person.images:.3f}", *counts, unmet, *waits])
+        slow = 100 * float(np.mean(np.greater(person.waits, 200))) if person.waits else ""
+        counts = (person.tally[each] for each in ("pages", "shown", "clicks", "names"))
+        rows.append([policy, f"{person.actions / person.images:.3f}", *counts, unmet, *waits, slow])
     headings = (
         "Actions an image",
         "Pages",
+        "Shown",
         "Clicks",
         "Names",
         "Of unmet classes",
         "Median ms",
         "95%",
         "Longest",
+        "Over 200 ms, %",
     )
     table([folder.name, *headings], rows)
 

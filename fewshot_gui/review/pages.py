@@ -28,6 +28,7 @@ PRICES = 0.3, 1.1, NAMING
 PRICES_BETWEEN_NAMES = *PRICES[:-1], 1.6
 """Where pages go on after some names. A name may start a class, so it is worth more than its own image."""
 
+_LOOKING = 0.03  # actions an image, or a page that is mostly wrong would be filled with hopeless ones
 _DRAWS = 128  # of a page's answers, to judge a split
 _CORRELATION = 0.98  # between the answers of two images at one point
 _SEEDS = 12  # images around which a page may be split
@@ -124,6 +125,7 @@ def _best_page(
     likeliest = -np.sort(np.partition(-chances, size - 1, axis=0)[:size], axis=0)  # [size, C]
     right = likeliest.cumsum(0)
     costs = 1 + _expected_clicks(right, (likeliest * (1 - likeliest)).cumsum(0))
+    costs += _LOOKING * np.arange(1, size + 1)[:, None]
     for price in prices:
         savings = price * right - costs
         worth = savings.max(0) / np.maximum(examples, 1)
@@ -131,9 +133,7 @@ def _best_page(
             if other_than is not None:
                 worth[other_than] = min(worth[other_than], 1e-9)
             column = int(worth.argmax())
-            # Where the page is mostly wrong, one more image costs nothing.
-            count = size - int(savings[::-1, column].argmax())
-            return column, count
+            return column, int(savings[:, column].argmax()) + 1
     return None
 
 
