@@ -5,6 +5,7 @@ python benchmarks/camera_traps.py [--draws 5] [--outside] [--speed]
 
 import argparse
 import csv
+import io
 import os
 import shutil
 import tempfile
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from baseline import DATA, baseline_on, features, table
+from PIL import Image
 
 from fewshot_gui import Project
 from fewshot_gui.images.headers import read_header
@@ -22,7 +24,7 @@ from fewshot_gui.training.evaluation import Outcome, judge
 
 CAMERA = DATA / "traps" / "nacti_one_camera"
 SHOTS = 5, 16
-LARGE_FRAMES = 120
+LARGE_FRAMES, MEGAPIXELS = 100, (2, 8, 20)
 
 with (CAMERA / "labels.csv").open() as file:
     PATHS, LABELS = np.array(sorted((row["path"], row["label"]) for row in csv.DictReader(file))).T
@@ -104,23 +106,31 @@ def logistic_regression(count: int) -> Iterator[list[Outcome]]:
         ]
 
 
-def frames_a_second(scratch: Path, *, camera_traps: bool) -> float:
-    """On copies of the camera photos that differ in a trailing byte, with an empty cache."""
-    photos, folder = sorted((DATA / "camera").glob("*.[jJ][pP][gG]")), scratch / f"large-{camera_traps}"
-    os.environ["FEWSHOT_CACHE"] = str(scratch / f"cache-{camera_traps}")
+def large_frames(folder: Path, megapixels: int, mark: int) -> None:
+    """Write copies of a trail camera's photo at that size, which differ in two trailing bytes."""
+    height, encoded = round((megapixels * 1e6 * 3 / 4) ** 0.5), io.BytesIO()
+    with Image.open(next((DATA / "camera").glob("Bushnell*"))) as photo:
+        photo.resize((height * 4 // 3, height)).save(encoded, "JPEG", quality=90)
     folder.mkdir()
-    with Project.create(
-        scratch / f"large-{camera_traps}.fewshot", folder, camera_traps=camera_traps
-    ) as project:
-        shutil.copy(photos[0], folder)
-        project.embed()  # compiles the trunks
-        for number in range(LARGE_FRAMES):
-            (folder / f"{number}.jpg").write_bytes(
-                photos[number % len(photos)].read_bytes() + bytes([number])
-            )
-        start = time.perf_counter()
-        project.embed()
-        return LARGE_FRAMES / (time.perf_counter() - start)
+    for number in range(LARGE_FRAMES):
+        (folder / f"{number}.jpg").write_bytes(encoded.getvalue() + bytes([mark, number]))
+
+
+def speed(scratch: Path) -> None:
+    """Time the reading of new frames, once one frame has compiled the trunks."""
+    os.environ["FEWSHOT_CACHE"], rates = str(scratch / "cache"), []
+    for camera_traps in (False, True):
+        (folder := scratch / str(camera_traps)).mkdir()
+        with Project.create(folder / "labels.fewshot", folder, camera_traps=camera_traps) as project:
+            shutil.copy(CAMERA / PATHS[0], folder)
+            project.embed()
+            for size in MEGAPIXELS:
+                large_frames(folder / str(size), size, mark=camera_traps)
+                start = time.perf_counter()
+                project.embed()
+                rates.append(LARGE_FRAMES / (time.perf_counter() - start))
+    rows = zip(MEGAPIXELS, rates, rates[len(MEGAPIXELS) :], strict=False)
+    table(["Megapixels", "Frames a second, as whole images", "As a camera trap's"], rows)
 
 
 def main() -> None:
@@ -133,8 +143,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch, count = Path(temporary), arguments.draws
         if arguments.speed:
-            rates = [frames_a_second(scratch, camera_traps=each) for each in (False, True)]
-            return table(["Frames a second, as whole images", "As a camera trap's"], [rates])
+            return speed(scratch)
         contenders = {
             "Camera traps": in_project(scratch, count, camera_traps=True),
             "Whole frames": in_project(scratch, count, camera_traps=False),

@@ -136,6 +136,7 @@ class Calibration(nn.Module):
         """`signs` counts the further numbers that the method gives."""
         super().__init__()
         self.confidence, self.unknown = Correction(15 + signs, 2), Correction(15 + signs, 1)
+        self.log_softening = 0.0  # taken off the sharpness, for images that no training resembled
 
     def forward(
         self,
@@ -160,7 +161,8 @@ class Calibration(nn.Module):
         )
         evidence = torch.cat(inputs).detach()
         # With one class there is nothing to validate, and the threshold has weights of its own.
-        return Scales(evidence, self.corrections(evidence) * (support.ways > 1), log_sharpness, threshold)
+        corrections = self.corrections(evidence) * (support.ways > 1)
+        return Scales(evidence, corrections, log_sharpness - self.log_softening, threshold)
 
     def corrections(self, evidence: Tensor) -> Tensor:
         """Return what `correct` takes, shape [..., 3]."""

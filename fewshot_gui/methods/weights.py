@@ -1,5 +1,6 @@
 """A method's meta-learned weights, as a safetensors file in a model folder."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -22,6 +23,8 @@ PRESENCE, WORDS = "presence", "words"
 _ADDED = "class_weights.", "kernel.", "novelty_weights.", "scales.", "stacking"
 """Weights that the heads of earlier releases lack. With zeros there, such a head scores as it always did."""
 
+_FIXED_CAMERA_SHARPNESS = 0.85
+
 _Module = TypeVar("_Module", bound="nn.Module")
 
 
@@ -36,7 +39,18 @@ def load_method(model: Model, name: str | None = None) -> "Method":
         return _load(head, lambda: card.build(model.parts, _inputs_of(head)))
     method = card.build(model.parts)
     method.load_state_dict(_borrowed(model, name), strict=False)
+    if model.fixed_camera:
+        _soften(method)
     return method.eval().requires_grad_(False)
+
+
+def _soften(method: "Method") -> None:
+    """Lower a method's confidence. A burst's frames are near copies, so a folder looks easier than it is."""
+    from fewshot_gui.methods.calibration import Calibration
+
+    for each in method.modules():
+        if isinstance(each, Calibration):
+            each.log_softening = -math.log(_FIXED_CAMERA_SHARPNESS)
 
 
 def start_of_training(model: Model, name: str) -> "Method":

@@ -76,6 +76,19 @@ def test_small_visitors_are_told_apart_in_any_light_and_empty_frames_stay_empty(
     assert labels(project) == camera[1]
 
 
+def test_frames_get_less_confidence_than_the_borrowed_head_would_give(project, camera, tmp_path, monkeypatch):
+    def confidences():
+        with Project.open(tmp_path / "p.fewshot") as reopened:
+            return np.array([each.confidence for each in reopened.predictions()])
+
+    label_two_visits(project, camera[1])
+    project.embed()
+    project.close()
+    softened = confidences()
+    monkeypatch.setattr("fewshot_gui.methods.weights._FIXED_CAMERA_SHARPNESS", 1)
+    assert softened.mean() < confidences().mean()
+
+
 def test_examples_from_outside_are_compared_with_the_folder(project, camera):
     for path in list(camera[1])[:6]:
         (project.folder / path).unlink()
