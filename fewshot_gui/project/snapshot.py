@@ -99,9 +99,8 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     due = not (pipeline.predictor.prepared or pipeline.problem) and (images.catalog.slots >= 0).any()
     if progress is None and (due or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
-    return EmbeddingStatus(
-        progress, queue.seconds_left() or None, queue.paused, pipeline.problem or queue.problem
-    )
+    left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
+    return EmbeddingStatus(progress, left or None, queue.paused, pipeline.problem or queue.problem)
 
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:

@@ -1,16 +1,19 @@
 """Boxing, correcting and counting objects in the window."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from fewshot_gui import Project
+from fewshot_gui.engine.records import Status
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box
 from fewshot_gui.project import objects
 from fewshot_gui.project.targets import Targets
-from fewshot_gui.ui.objects.counts import CountsPage
+from fewshot_gui.ui.objects.counts import CountsPage, CountsTable
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
 
@@ -117,6 +120,14 @@ def test_done_confirms_what_is_shown_goes_on_and_is_counted(counter):
     assert lines[0][:3] == ["All images", "1 done", str(sum(int(line[2]) for line in lines[1:]))]
     counts.view.activated.emit(table.index(1, 0))
     assert (page.isVisible(), page.path) == (True, paths[0])
+
+
+def test_counts_say_which_images_have_objects_that_are_not_counted_yet(counter):
+    user, page, _ = counter
+    snapshot = user.project.snapshot
+    (status := snapshot.predictions.status.copy())[page.editor.rows[0]] = Status.PENDING
+    table = CountsTable(replace(snapshot, predictions=replace(snapshot.predictions, status=status)))
+    assert [table.data(table.index(line, 1)) for line in (1, 2, 3)] == ["searched", "counting", "searched"]
 
 
 def test_the_grid_shows_crops_and_the_large_view_shows_their_image(counter):

@@ -157,11 +157,11 @@ class ExportDialog(Dialog):
         private = private_rows(snapshot)[rows] & self._spec.leaves_out_private
         if not len(rows := rows[~private]):
             return False, "All of these images are private."
-        words = count(len(rows), "image")
+        words = count(len(rows), noun := "image" if snapshot.listing.objects is None else "object")
         if predicted := int(np.count_nonzero(snapshot.predictions.status[rows] == Status.PREDICTED)):
             words += f", {predicted:,} of them predicted"
         if private.any():
-            words += f". {count(int(private.sum()), 'private image')} will be left out"
+            words += f". {count(int(private.sum()), f'private {noun}')} will be left out"
         unfinished = snapshot.reading.progress and include in ("predicted", "all")
         return True, words + (". The folder is still being read." if unfinished else ".")
 

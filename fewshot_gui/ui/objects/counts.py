@@ -87,10 +87,18 @@ class CountsTable(QAbstractTableModel):
         if line == 0:
             return f"{self._column(column).sum():,}"
         file = self._files[line - 1]
+        if column == _STATUS and self._is_being_read(int(file)):
+            return "counting"
         if column == _STATUS:
             return ImageStatus(status[file]).name.lower().replace("_", " ")
         number = self._column(column)[file]
         return "" if not number and status[file] == ImageStatus.NOT_SEARCHED else f"{number:,}"
+
+    def _is_being_read(self, file: int) -> bool:
+        """Return whether some of an image's objects have no class yet, and so are in no column."""
+        objects = self._snapshot.listing.objects
+        rows = range(0) if objects is None else objects.rows_of(file)
+        return Status.PENDING in self._snapshot.predictions.status[rows.start : rows.stop]
 
     def _column(self, column: int) -> NDArray[np.int64]:
         if column not in self._columns:

@@ -18,6 +18,7 @@ _FIRST_STEPS = (
     "and the folder sorts itself.\n\nExamples can also come from a file manager or a browser. "
     "A folder becomes a class of its name."
 )
+_FIRST_BOXES = "Drag a box around an object in the image, and name it. Each name becomes a class."
 
 
 class Bins(QWidget):
@@ -34,9 +35,8 @@ class Bins(QWidget):
         self.offer.setToolTip("Put classes whose names start alike in groups that fold")
         self._fold = button("Fold all", self.list.fold_all, "quiet")
         self._advice = QWidget()
-        advice = fill(
-            QVBoxLayout(self._advice), plain_label(_FIRST_STEPS, "muted", wrap=True), margins=(6, 8, 6, 0)
-        )
+        self._steps = plain_label(_FIRST_STEPS, "muted", wrap=True)
+        advice = fill(QVBoxLayout(self._advice), self._steps, margins=(6, 8, 6, 0))
         reuse = button("Start from a project…", lambda: start_from_project(project), "quiet")
         advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
         top = fill(QHBoxLayout(), heading, STRETCH, self.offer, self._fold)
@@ -47,7 +47,9 @@ class Bins(QWidget):
         self._classes: object = None
         project.watch({"classes", "tags"}, self._follow)
         self.list.listed.connect(self._name_fold_button)
+        project.watch({"image_status"}, self._name_steps)
         self._follow()
+        self._name_steps()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
@@ -65,6 +67,9 @@ class Bins(QWidget):
             self.offer.setVisible(len(classes) >= _MANY and not grouped and bool(proposed_groups(snapshot)))
             self._fold.setVisible(grouped)
             self._name_fold_button()
+
+    def _name_steps(self) -> None:
+        self._steps.setText(_FIRST_STEPS if self._project.snapshot.image_status is None else _FIRST_BOXES)
 
     def _name_fold_button(self) -> None:
         self._fold.setText("Unfold all" if self.list.all_folded else "Fold all")
