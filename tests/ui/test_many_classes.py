@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QImage
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QHoverEvent, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.messages import Update
@@ -159,7 +159,7 @@ def test_a_confused_pair_opens_side_by_side_to_move_images_or_merge(labeller):
     assert (one in user.classes, page.pairs.isVisible(), user.warning) == (False, True, None)
 
 
-def test_groups_follow_the_reading_unless_some_are_selected(user):
+def test_groups_follow_the_reading_unless_some_are_selected_or_the_pointer_moves_on_them(user):
     def read(done):
         reading = EmbeddingStatus(Progress("Reading", done, 40), None, True, None)
         user.project.apply_update(Update(0, user.project.listing_serial, {"reading": reading}, None, 0))
@@ -175,6 +175,12 @@ def test_groups_follow_the_reading_unless_some_are_selected(user):
     assert ("first 10 images" in page.advice.text(), "new images" in page.regroup.text()) == (True, True)
     user.project.selection.clear()
     assert "first 20 images" in page.advice.text()
+    page.pointing.setInterval(600_000)
+    QApplication.sendEvent(page.grid.viewport(), QHoverEvent(QEvent.Type.HoverMove, *[QPointF(9, 9)] * 3))
+    read(30)
+    assert "first 20 images" in page.advice.text()
+    page.pointing.start(0)  # the pointer has come to rest
+    user.wait(lambda: "first 30 images" in page.advice.text())
 
 
 def test_long_names_keep_their_ends(qapp):

@@ -1,7 +1,7 @@
 """The page of images that are like no class, grouped into classes that they might be."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
@@ -16,6 +16,7 @@ from fewshot_gui.ui.widgets import button, fill
 
 _STEPS = 200  # of the slider, which runs from none of the folder to all of it
 _GROWTH = 1.3  # of the images that have been read, after which they are grouped again
+_RESTING_MS = 3000  # after which a pointer no longer holds the groups in place
 _SAMPLE = 20_000  # images that place the slider
 
 
@@ -43,10 +44,12 @@ class Unknown(GridPage):
         self._reset = button("Default", lambda: project.send(edits.set_unknown_threshold(None)), "quiet")
         self.regroup = button("Regroup", self.refresh, "quiet")
         fill(self.header, self.threshold, self._reset, self.regroup)
-        self.grid.installEventFilter(self)
+        self.pointing = QTimer(self, singleShot=True, interval=_RESTING_MS)
+        self.pointing.timeout.connect(self._catch_up)
+        self.grid.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.grid.viewport().installEventFilter(self)
         project.selection.changed.connect(self._catch_up)
         self._on_groups([])
-        self._show_counts()
 
     def ask(self) -> None:
         self._grouped = self._read()
@@ -54,7 +57,10 @@ class Unknown(GridPage):
         self._show_counts()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Leave:
+        if event.type() in (QEvent.Type.HoverMove, QEvent.Type.Wheel):
+            self.pointing.start()
+        elif event.type() == QEvent.Type.Leave:
+            self.pointing.stop()
             self._catch_up()
         return False
 
@@ -82,7 +88,7 @@ class Unknown(GridPage):
         return self._grouped is not None and (read is None or read > _GROWTH * self._grouped)
 
     def _is_in_use(self) -> bool:
-        return self.project.selection.count > 0 or (bool(self.grid.groups) and self.grid.underMouse())
+        return self.project.selection.count > 0 or (bool(self.grid.groups) and self.pointing.isActive())
 
     def _catch_up(self) -> None:
         if self._lags_behind_reading() and not self._is_in_use():
@@ -96,6 +102,7 @@ class Unknown(GridPage):
             self.grid.set_groups([], 0, "")
             snapshot = self.project.snapshot
             self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
+        self._show_counts()
 
     def _novelties(self) -> Floats:
         """Return the novelty of a sample of the images that the threshold decides on."""
@@ -109,7 +116,13 @@ class Unknown(GridPage):
         unknown, judged = by_status[Status.UNKNOWN], by_status[Status.UNKNOWN] + by_status[Status.PREDICTED]
         self.setWindowTitle(f"Unknown  {unknown:,}" if labelled else "Groups")
         so_far = f" These are from the first {count(self._grouped, 'image')} read." if self._grouped else ""
-        self.advice.setText(f"Drag a group by its heading to a bin.{so_far}")
+        is_early = self._grouped is not None and not (labelled or self.grid.groups)
+        advice = (
+            "Groups appear as the folder is read."
+            if is_early
+            else f"Drag a group by its heading to a bin.{so_far}"
+        )
+        self.advice.setText(advice)
         self.regroup.setText("Regroup with the new images" if self._lags_behind_reading() else "Regroup")
         self.threshold.setVisible(labelled)
         snapshot = self.project.snapshot
