@@ -12,6 +12,7 @@ from fewshot_gui.cli.classify import check_destination
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
+from fewshot_gui.exchange.boxes.coco import renumber
 from fewshot_gui.exchange.boxes.records import BoxSet
 from fewshot_gui.exchange.boxes.sources import read_boxes
 from fewshot_gui.exchange.importing_boxes import import_boxes
@@ -53,11 +54,15 @@ def run(arguments: Namespace) -> None:
         with progress_bars() as report:
             imported = import_boxes(project, examples, support, "replace", report)
         print_left_out("Skipped", imported.unmatched)
+        if not any(each.examples for each in project.pipeline.images.classes):
+            raise FewshotError(f"{support}: none of its boxes could be used. Correct them.")
         with progress_bars() as report:
             project.find_objects(report)
         snapshot = take_snapshot(project.pipeline)
         print_left_out("Skipped", snapshot.unused_files())
         exported = export(project, out, format, include="predicted", overwrite=arguments.overwrite)
+        if format == "coco":
+            renumber(out, examples.class_ids, project.folder)
         counts = Counter(snapshot.predictions.labels().classes.tolist())
         summary = ", ".join(f"{counts[at]:,} {each.name}" for at, each in enumerate(snapshot.classes))
         print(f"Wrote {out}: {summary} in {exported.images:,} images.", file=sys.stderr)

@@ -5,6 +5,7 @@ from pycocotools.coco import COCO
 
 from fewshot_gui.cli import main
 from fewshot_gui.images.demo import draw_trays
+from fewshot_gui.items import Box
 
 
 def support(truth, paths):
@@ -32,6 +33,10 @@ def test_two_boxed_trays_count_each_kind_on_the_others(tmp_path, capsys):
     assert "broken.jpg" in capsys.readouterr().err
     found = COCO(tmp_path / "out.json")
     assert [each["file_name"] for each in found.imgs.values()] == list(truth)
+    given = support(truth, list(truth)[:2])["categories"]
+    assert [(each["id"], each["name"]) for each in found.cats.values()] == [
+        (x["id"], x["name"]) for x in given
+    ]
     assert all(0 < each["score"] <= 1 for each in found.anns.values())
     counts = Counter(
         (found.imgs[x["image_id"]]["file_name"], found.cats[x["category_id"]]["name"])
@@ -39,6 +44,16 @@ def test_two_boxed_trays_count_each_kind_on_the_others(tmp_path, capsys):
     )
     true = Counter((path, name) for path, own in truth.items() for name, _ in own)
     assert (counts - true).total() + (true - counts).total() <= 2
+
+
+def test_support_whose_boxes_all_miss_their_image_is_refused(tmp_path, capsys):
+    (path,) = draw_trays(folder := tmp_path / "trays", 1)
+    (boxes := tmp_path / "boxes.json").write_text(
+        json.dumps(support({path: [("a", Box(2, 2, 3, 3))]}, [path]))
+    )
+    assert main(["find", str(folder), "--support", str(boxes), "--out", f"{tmp_path}/out.json"]) == 1
+    assert "none of its boxes could be used" in capsys.readouterr().err
+    assert not (tmp_path / "out.json").exists()
 
 
 def test_support_without_boxes_is_refused(tmp_path, capsys):

@@ -167,6 +167,10 @@ def test_a_project_without_boxes_refuses_to_export_them(empty, images, tmp_path)
     "files",
     [
         {"x.json": coco("other.jpg", {"bbox": ["20", "10", "40", "30"]})},
+        {
+            "x.json": coco("other.jpg", {"bbox": [20, 10, 40, 30]})
+            | {"images": [{"id": 7.0, "file_name": "other.jpg"}]}
+        },
         {"x.json": coco("C:\\data\\photos\\other.jpg", {"bbox": [60, 40, -40, -30]})},
         {"x.json": coco("other.jpg", {"bbox": [10, 5, 20, 15]}, size=(100, 50))},
         {"x.json": coco("other.jpg", {"bbox": [], "segmentation": [[20, 10, 60, 20, 30, 40]]})},
@@ -227,6 +231,8 @@ def test_nearly_the_same_box_is_the_same_object(boxed, tmp_path, on_conflict, na
         ("x.json", coco("other.jpg", {"bbox": [0.1, 0.1, 0.2, 0.2]}), "give them in pixels"),
         ("x.json", coco("other.jpg", {"bbox": [1, 2, 3, 4]}, size=(100, 200)), "100 x 200 pixels"),
         ("x.json", coco("1.jpg", {"bbox": [1, 2, 3, 4]}), "could be a/1.jpg or b/1.jpg"),
+        ("x.json", coco("other.jpg", {"bbox": "1234"}), "annotation 1 needs a bbox"),
+        ("x.json", coco("other.jpg") | {"categories": [{"id": 1, "name": None}]}, "an id and a name"),
         ("x.json", coco("other.jpg", {}), "no annotation has a bbox"),
         ("x.json", [{"image_id": 1, "bbox": [1, 2, 3, 4]}], "names no files"),
         ("x.json", {"images": [{"file": "other.jpg", "detections": [{"conf": 1}]}]}, "image 1"),

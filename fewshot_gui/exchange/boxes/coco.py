@@ -1,5 +1,7 @@
 """COCO's object detection format. A box is left, top, width and height, in pixels."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -55,18 +57,20 @@ def read(dataset: Any, path: Path) -> BoxSet:
     try:
         categories, annotations = dataset["categories"], dataset["annotations"]
         problem = "each category needs an id and a name"
-        names = {str(each["id"]): str(each["name"]) for each in categories}
+        names = {_id(each["id"]): str(each["name"]) for each in categories}
+        if any(each["name"] is None or not str(each["name"]).strip() for each in categories):
+            raise ValueError
         problem = (
             "each image needs an id of its own and a file_name, and any width and height must be numbers"
         )
-        images = {str(each["id"]): _image(each) for each in dataset["images"]}
+        images = {_id(each["id"]): _image(each) for each in dataset["images"]}
         if len(images) < len(dataset["images"]):
             raise ValueError
         for number, each in enumerate(annotations, 1):
             problem = f"annotation {number} needs the image_id of a listed image"
-            image = images[key := str(each["image_id"])]
+            image = images[key := _id(each["image_id"])]
             problem = f"annotation {number} needs the category_id of a listed category"
-            name = names[str(each["category_id"])]
+            name = names[_id(each["category_id"])]
             problem = f"annotation {number} needs a bbox of four numbers: left, top, width and height"
             if (each.get("bbox") or each.get("segmentation")) and each.get("iscrowd") not in (1, "1"):
                 image.boxes.append(_box(each, name))
@@ -83,9 +87,28 @@ def read(dataset: Any, path: Path) -> BoxSet:
     }
     unused = {*above, "empty", "__background__", "_background_"} - {box.label for box in boxes}
     from_detector = bool(boxes) and all(box.status == PREDICTED for box in boxes)
-    return BoxSet(
-        list(images.values()), [name for name in names.values() if name not in unused], from_detector
-    )
+    classes = [name for name in names.values() if name not in unused]
+    ids = {name.strip(): int(key) for key, name in names.items() if key.isdecimal()}
+    return BoxSet(list(images.values()), classes, from_detector, class_ids=ids)
+
+
+def renumber(path: Path, class_ids: Mapping[str, int], folder: Path) -> None:
+    """Give the categories of an export from a `folder` these ids, if each has one."""
+    dataset = json.loads(path.read_bytes())
+    new = {each["id"]: class_ids.get(each["name"]) for each in dataset["categories"]}
+    if None in new.values() or list(new) == list(new.values()):
+        return
+    for each in dataset["categories"]:
+        each["id"] = new[each["id"]]
+    for each in dataset["annotations"]:
+        each["category_id"] = new[each["category_id"]]
+    with FORMAT.stage(path.resolve(), folder, True) as staged:
+        write_json(staged.path, dataset)
+
+
+def _id(value: object) -> str:
+    """Return an id as text. One that has been through a table may read 1.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _image(image: Any) -> SourceImage:

@@ -47,10 +47,13 @@ class BoxSet:
     classes: list[str] = field(default_factory=list)  # in their order, where the source lists them
     from_detector: bool = False  # so that an image without boxes is no person's word that it is empty
     assumed: str = ""  # what the user should know about how it was read
+    class_ids: dict[str, int] = field(default_factory=dict)  # by name, as a COCO file has them
 
 
 def numbers(values: Iterable[object]) -> list[float]:
     """Return finite numbers, which some tools write as text. Raises `ValueError`."""
+    if isinstance(values, str):  # or each digit would be one
+        raise ValueError("not a list")
     result = [float(str(value)) for value in values]
     if not all(map(math.isfinite, result)):
         raise ValueError("not a finite number")
