@@ -17,6 +17,7 @@ packages=$python/Lib/site-packages
 
 [ -n "${DISPLAY:-}" ] || exec xvfb-run --auto-servernum --server-args="-screen 0 1600x1000x24" "$0" "$@"
 
+export FEWSHOT_WINE="$home"  # by which the tests know Wine
 export WINEPREFIX="$home/prefix" WINEDEBUG="${WINEDEBUG:--all}"
 export WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d;ucrtbase=n,b'  # no prompts; conda's C runtime
 export KMP_AFFINITY=disabled  # torch's OpenMP asks for a processor layout that Wine does not give

@@ -14,6 +14,10 @@ from fewshot_gui.cli import main
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 
+pytestmark = pytest.mark.skipif(
+    sys.platform == "win32" and "FEWSHOT_WINE" in os.environ, reason="Dask's clock never starts under Wine"
+)
+
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
