@@ -30,10 +30,10 @@ class Watch:
     """Runs the event loop, and notes the longest gap between the ticks of a fast timer, and the memory."""
 
     def __init__(self) -> None:
-        from PySide6.QtCore import Qt, QTimer
+        from PySide6.QtCore import QCoreApplication, Qt, QTimer
 
         self.stall, self.peak, self._last = 0.0, 0.0, time.perf_counter()
-        self._timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self._timer = QTimer(QCoreApplication.instance(), interval=2, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
         threading.Thread(target=self._weigh, daemon=True).start()

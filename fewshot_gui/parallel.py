@@ -1,6 +1,7 @@
 """Running work on every core, or on just one."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,12 @@ Result = TypeVar("Result")
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def switch_threads_often() -> None:
+    """Shorten the time for which a busy thread keeps the GIL from another, which is 5 ms by default."""
+    # Windows waits in whole milliseconds, so with less, threads that want the GIL spin.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0003)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Starts and stops the engine's process."""
 
 import multiprocessing
+import os
 
 from fewshot_gui.engine.server import serve
 
@@ -12,6 +13,8 @@ class EngineProcess:
 
     def __init__(self, *, opening: bool = False) -> None:
         """With `opening`, it loads torch only once it has been asked to open a project, and has shown it."""
+        # Idle OpenMP threads would spin for 200 ms, and keep the cores from the window and the readers.
+        os.environ.setdefault("KMP_BLOCKTIME", "1")
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         self._process = context.Process(target=serve, args=(theirs, opening), daemon=True)

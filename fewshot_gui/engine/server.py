@@ -37,6 +37,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.demo import place_demo
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.locations import demo_folder, resolved
+from fewshot_gui.parallel import switch_threads_often
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.pipeline import Pipeline
@@ -59,11 +60,11 @@ def serve(connection: Connection, opening: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
     if hasattr(os, "nice") and (niceness := os.environ.get("FEWSHOT_NICENESS", _NICENESS)).isdecimal():
         os.nice(min(int(niceness), 19))
+    switch_threads_often()
     start_log()
     with contextlib.closing(_Server(connection)) as server, contextlib.suppress(EOFError, ConnectionError):
-        while opening and not server.has_opened:
-            server.step()
-        importlib.import_module("fewshot_gui.prediction.fit")  # and with it torch
+        if not opening:
+            server.load_torch()
         while True:
             server.step()
 
@@ -96,10 +97,9 @@ class _Server:
         self._saved: Snapshot | None = None
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
 
-    @property
-    def has_opened(self) -> bool:
-        """Whether a call to open has been answered."""
-        return self._project > 0 and not self._update_due
+    def load_torch(self) -> None:
+        """Start to import it, which takes seconds, while requests are answered."""
+        self._threads.submit(importlib.import_module, "fewshot_gui.prediction.fit")
 
     def step(self) -> None:
         """Do the one most urgent thing."""
@@ -225,10 +225,9 @@ class _Server:
                 place_demo(target)
             self._listing = max(self._listing, request.listing)
             shown = request.shown or self._send_saved(target)
+            self.load_torch()
             self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
-            self._pipeline.poll()
-            if shown:  # or its predictions would go, and come back
-                self._pipeline.predictor.wait_until_prepared()
+            self._pipeline.poll(wait=bool(shown))  # or the predictions that are shown would go, and come back
             self._sent = shown
 
     def _send_saved(self, target: Path) -> Snapshot | None:

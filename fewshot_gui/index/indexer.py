@@ -30,6 +30,7 @@ class Indexer:
         self.queue = EmbeddingQueue(folder, self._embedder)
         self._hashed: dict[FileKey, bytes] = {}
         self._examples: list[Key] = []
+        self._on_screen: list[Key] = []
 
     @property
     def rows(self) -> Catalog:
@@ -68,8 +69,14 @@ class Indexer:
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Embed these rows next, after the examples."""
-        self.queue.move_to_front([self._key(row) for row in rows if row < len(self.rows)])
+        self._on_screen = [self._key(row) for row in rows if row < len(self.rows)]
+        self.queue.move_to_front(self._on_screen)
         self.queue.move_to_front(self._examples)
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether some of the rows that were last prioritised are still in the queue."""
+        return any(key in self.queue for key in self._on_screen)
 
     def progress(self) -> Progress:
         total = len(self.catalog.files.paths)

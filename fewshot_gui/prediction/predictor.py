@@ -16,6 +16,7 @@ from fewshot_gui.prediction.training_set import Slots, TrainingSet
 
 if TYPE_CHECKING:
     from fewshot_gui.backbones.torch_trunk import Trunk
+    from fewshot_gui.methods.contract import Method
     from fewshot_gui.prediction.fit import Fit, Heads
     from fewshot_gui.prediction.prepared_folder import PreparedFolder
     from fewshot_gui.review.layout import MapLayout
@@ -47,9 +48,11 @@ class Predictor:
         same = self._checked and self._checked[1] == final and np.array_equal(self._checked[0], slots)
         if same or self._preparing or not len(embedded := np.flatnonzero(slots >= 0)):
             return
+        if not (self._loading.done() or wait):
+            return
+        method = self._loading.result()
         from fewshot_gui.prediction.prepared_folder import PreparedFolder, cache_file
 
-        method = self._heads.method
         self._checked, file = (slots.copy(), final), cache_file(method, self.embeddings, folder)
         distinct, first = np.unique(slots[embedded], return_index=True)
         if self.prepared is None:
@@ -59,6 +62,10 @@ class Predictor:
                 PreparedFolder.prepare, method, self.embeddings, distinct, digests[embedded[first]], file
             )
             self._collect(wait=wait)
+
+    def wait_until_loaded(self) -> None:
+        """Wait for torch and the method, without which `prepare` does nothing unless it is told to wait."""
+        self._loading.exception()
 
     def wait_until_prepared(self) -> None:
         """Wait for the first preparation, if it is under way."""
@@ -101,6 +108,10 @@ class Predictor:
         from fewshot_gui.backbones.torch_trunk import build_trunk
 
         return build_trunk(self.model)
+
+    @cached_property
+    def _loading(self) -> "Future[Method]":
+        return self._thread.submit(lambda: self._heads.method)
 
     @cached_property
     def _heads(self) -> "Heads":

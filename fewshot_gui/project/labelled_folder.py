@@ -91,7 +91,7 @@ class LabelledFolder:
     @property
     def is_awaited(self) -> bool:
         """Whether the user is looking at an image that the background is working on."""
-        return False
+        return self.indexer.is_awaited
 
     def close(self) -> None:
         self.indexer.close()

@@ -137,15 +137,22 @@ class Pipeline:
         self.images.embed(report)
         self._copier.update(wait=True)
 
-    def poll(self) -> None:
-        """Take in what the background has scanned, embedded and prepared, and keep it going."""
+    def poll(self, *, wait: bool = False) -> None:
+        """Take in what the background has scanned, embedded and prepared, and keep it going.
+
+        With `wait`, it returns only once what has been embedded can be scored.
+        """
         self.sync()
         self._take_scan((self.watcher or self._watch()).latest)
         if not self.model_problem:
             self.images.poll()
             self._copier.update(wait=False)
             try:
+                if wait:
+                    self.predictor.wait_until_loaded()
                 self._prepare(wait=False)
+                if wait:
+                    self.predictor.wait_until_prepared()
             except FewshotError as error:
                 self.model_problem = str(error)
 

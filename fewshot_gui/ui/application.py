@@ -14,12 +14,9 @@ from PySide6.QtWidgets import QApplication
 from fewshot_gui.engine.log import describe_bug, start_log
 from fewshot_gui.engine.process import EngineProcess
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.parallel import switch_threads_often
 from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.window import Window
-
-# The longest that a thumbnail thread keeps the interface waiting. Windows waits in whole milliseconds, so
-# with less, threads that want the GIL spin.
-_SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0003
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +34,7 @@ class Application(QApplication):
 def open_window(process: EngineProcess, target: Path | None) -> tuple[QApplication, Window]:
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to save, and the engine follows
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    switch_threads_often()
     gc.freeze()  # or each full collection stalls the window to go through every module
     application = Application(["Fewshot"])
     application.setDesktopFileName("fewshot")  # by which Linux desktops find the icon
