@@ -3,6 +3,9 @@
 Two files hold it. Slot i of `values` is a row and a checksum over the row and its key, and slot i of `keys`
 is that key. The row is written first, so a writer that is killed or runs out of disk leaves at worst a tail
 that the next writer overwrites. A slot that fails its checksum counts as absent, and is added again.
+
+Checking a million rows takes many seconds, so a large table notes which have passed when it is closed. The
+note holds until either file changes. A row is still checked whenever it is loaded.
 """
 
 import errno
@@ -17,11 +20,15 @@ import xxhash
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from fewshot_gui.backbones.storage import read_sealed, write_sealed
+from fewshot_gui.images import file_version
+
 KEY = np.dtype("V16")
 
 _WORD = np.dtype("<u8")
 _UNCHECKED, _INTACT, _DAMAGED = 0, 1, 2
 _RECENT = 4096  # keys that may arrive before the whole index is sorted again
+_WORTH_NOTING = 10_000  # slots
 _SPAN_BYTES = 1 << 21  # the most that one read takes
 _GAP_BYTES = 1 << 15  # reading through this much costs about as much as one more read
 
@@ -57,6 +64,8 @@ class Table:
         self._keys = np.empty((0, 2), _WORD)  # with room beyond `_count`, as `_states` has
         self._states = np.empty(0, np.uint8)
         self._old = self._recent = _Run(self._keys, 0, 0)
+        self._note_file = folder / "checked"
+        self._recall_checks()
 
     def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
         """Return the slot of each key, or -1."""
@@ -104,8 +113,22 @@ class Table:
 
     def close(self) -> None:
         with self._mutex:
+            if self._count > _WORTH_NOTING and not self._value_file.closed:
+                write_sealed(self._note_file, self._version() + self._states[: self._count].tobytes())
             self._key_file.close()
             self._value_file.close()
+
+    def _recall_checks(self) -> None:
+        note, version = read_sealed(self._note_file), self._version()
+        if note and note.startswith(version):
+            self._catch_up()
+            states = np.frombuffer(note, np.uint8, offset=len(version))[: self._count]
+            self._states[: len(states)] = states
+
+    def _version(self) -> bytes:
+        """Return bytes that differ after any write to the table."""
+        files = self._key_file, self._value_file
+        return np.array([file_version(os.fstat(each.fileno())) for each in files]).tobytes()
 
     def _catch_up(self) -> None:
         """Index the keys that were appended since the last look, by anyone."""

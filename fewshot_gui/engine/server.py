@@ -34,7 +34,6 @@ from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images.demo import place_demo
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.locations import demo_folder, resolved
 from fewshot_gui.parallel import switch_threads_often
@@ -222,6 +221,8 @@ class _Server:
         self._project = number
         if target := request.target:
             if target == demo_folder():
+                from fewshot_gui.images.demo import place_demo
+
                 place_demo(target)
             self._listing = max(self._listing, request.listing)
             shown = request.shown or self._send_saved(target)

@@ -162,6 +162,10 @@ class Predictions(ABC):
         """Return an image's classes: a person's first, then the likeliest."""
 
     @abstractmethod
+    def count_with(self, groups: Sequence[Sequence[int]]) -> list[int]:
+        """Return, for each group of classes, how many images have a label in it."""
+
+    @abstractmethod
     def rejections(self) -> Answers:
         """Return every no that a person has given."""
 

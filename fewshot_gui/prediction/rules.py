@@ -76,13 +76,17 @@ class Exclusive(Predictions):
     def labels_of(self, row: int) -> list[int]:
         return [] if self.label[row] == NO_CLASS else [int(self.label[row])]
 
+    def count_with(self, groups: Sequence[Sequence[int]]) -> list[int]:
+        sizes = np.bincount(self.label - NO_CLASS, minlength=self.class_count + 1)[1:].tolist()
+        return [sum(sizes[index] for index in group) for group in groups]
+
     def rejections(self) -> Answers:
         return self._rejections
 
     def unanswered(self, rows: slice | Rows = ALL) -> Mask:
-        status = self.status[rows]
-        scored = (status == Status.PREDICTED) | (status == Status.UNKNOWN)
-        mask: Mask = (status == Status.PENDING) | (scored & (self.nearest[rows] != NO_CLASS))
+        status = self.status[rows]  # which numpy would widen to compare it with an enum
+        scored = (status == int(Status.PREDICTED)) | (status == int(Status.UNKNOWN))
+        mask: Mask = (status == int(Status.PENDING)) | (scored & (self.nearest[rows] != NO_CLASS))
         return mask
 
     def contested(self, sure: float) -> Mask:
@@ -155,6 +159,10 @@ class Independent(Predictions):
     def labels_of(self, row: int) -> list[int]:
         order = _rank(self._marks[row], self._probabilities[row]).argsort(kind="stable")
         return [index for index in order.tolist() if self._marks[row, index] <= Mark.PREDICTED]
+
+    def count_with(self, groups: Sequence[Sequence[int]]) -> list[int]:
+        has = np.ascontiguousarray((self._marks <= int(Mark.PREDICTED)).T)
+        return [int(np.count_nonzero(has[list(group)].any(0))) for group in groups]
 
     def rejections(self) -> Answers:
         rows, classes = np.nonzero(self._marks == Mark.REJECTED)

@@ -163,7 +163,7 @@ def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | Non
     """Return which rows a person has yet to finish, or to answer for one class."""
     mask = predictions.unanswered(rows)
     if predictions.exclusive:  # an image with a no to every class still needs a name
-        mask |= predictions.status[rows] == Status.UNKNOWN
+        mask |= predictions.status[rows] == int(Status.UNKNOWN)
     return mask if index is None else mask & not_asked(predictions.marks(rows)[:, index])
 
 

@@ -127,3 +127,32 @@ def test_an_open_table_outlives_its_folder(tmp_path):
         shutil.rmtree(tmp_path)
         add(table, [1])
         assert present(table, [0, 1]) == [0, 1]
+
+
+def test_a_large_table_is_not_checked_again_until_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_WORTH_NOTING", 2)
+    keys, read = np.array([key(number) for number in range(5)], KEY), []
+    with closing(Table(tmp_path, 4800)) as table:
+        add(table, range(5))
+        table.find(keys)
+    checksums = module._checksums
+    monkeypatch.setattr(module, "_checksums", lambda *given: read.append(given) or checksums(*given))
+    with closing(Table(tmp_path, 4800)) as table:
+        assert (table.find(keys).tolist(), read) == ([0, 1, 2, 3, 4], [])
+    os.truncate(tmp_path / "values", 4 * 4808)
+    with closing(Table(tmp_path, 4800)) as table:
+        assert present(table, range(5)) == [0, 1, 2, 3]
+
+
+def test_a_row_that_decays_unnoticed_is_refused_and_then_absent(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_WORTH_NOTING", 2)
+    monkeypatch.setattr(module, "file_version", lambda status: 0)
+    with closing(Table(tmp_path, 4800)) as table:
+        add(table, range(5))
+        present(table, range(5))
+    with (tmp_path / "values").open("r+b") as file:
+        file.write(b"decay")
+    with closing(Table(tmp_path, 4800)) as table, pytest.raises(OSError, match="damaged"):
+        present(table, range(5))
+    with closing(Table(tmp_path, 4800)) as table:
+        assert present(table, range(5)) == [1, 2, 3, 4]

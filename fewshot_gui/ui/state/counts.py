@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.engine.records import Rows, Snapshot, Status
+from fewshot_gui.engine.records import Snapshot, Status
 from fewshot_gui.engine.verifying import is_open
 
 
@@ -19,21 +19,14 @@ class Counts:
 
 def count_images(snapshot: Snapshot) -> Counts:
     predictions = snapshot.predictions
-    labels = predictions.labels()
-    by_class = np.bincount(labels.classes, minlength=len(snapshot.classes))
+    groups: dict[str, list[int]] = {}
+    for index, each in enumerate(snapshot.classes):
+        if each.parent:
+            groups.setdefault(each.parent, []).append(index)
+    alone = [[index] for index in range(len(snapshot.classes))]
+    sizes = predictions.count_with([*alone, *groups.values()])
+    by_class, by_group = sizes[: len(alone)], dict(zip(groups, sizes[len(alone) :], strict=True))
     by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
-    by_group = _count_groups(snapshot, labels.rows, labels.classes)
     unfinished = int(np.count_nonzero(is_open(predictions)))
     usable = sum(number for status, number in by_status.items() if status <= Status.PENDING)
-    return Counts(by_status, by_class.tolist(), by_group, unfinished, usable - unfinished)
-
-
-def _count_groups(snapshot: Snapshot, rows: Rows, classes: Rows) -> dict[str, int]:
-    """Count the images of each group. The labels come by row, then by class, and a group's classes adjoin."""
-    parents = list(dict.fromkeys(each.parent for each in snapshot.classes))
-    if not any(parents):
-        return {}
-    groups = np.array([parents.index(each.parent) for each in snapshot.classes])[classes]
-    is_first = (np.diff(rows, prepend=-1) != 0) | (np.diff(groups, prepend=-1) != 0)
-    sizes = np.bincount(groups[is_first], minlength=len(parents)).tolist()
-    return {parent: size for parent, size in zip(parents, sizes, strict=True) if parent}
+    return Counts(by_status, by_class, by_group, unfinished, usable - unfinished)
