@@ -1,6 +1,7 @@
 """Compares two snapshots, in the engine, so that the window never goes through a whole folder for it."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -42,8 +43,17 @@ def moved_rows(old: Listing, new: Listing) -> Rows:
 def _moved_paths(old: Paths, new: Paths) -> Rows:
     if old.same_as(new):
         return np.arange(len(old))
-    rows = {path: row for row, path in enumerate(new)}
-    return np.fromiter((rows.get(path, -1) for path in old), np.int64, len(old))
+    return np.fromiter(_places(old, new), np.int64, len(old))
+
+
+def _places(old: Paths, new: Paths) -> Iterator[int]:
+    """Yield the place of each old path among the new, or -1. Both are sorted."""
+    later = iter(new)
+    row, candidate = 0, next(later, None)
+    for path in old:
+        while candidate is not None and candidate < path:
+            row, candidate = row + 1, next(later, None)
+        yield row if candidate == path else -1
 
 
 def _keys(files: NDArray[np.int32], boxes: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -13,11 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from fewshot_gui.engine.changes import changed_fields, count_changed_predictions, moved_rows
 from fewshot_gui.engine.log import describe_bug, start_log
 from fewshot_gui.engine.messages import (
     Call,
@@ -26,30 +24,24 @@ from fewshot_gui.engine.messages import (
     Cancel,
     Open,
     ToWindow,
-    Update,
     VisibleRows,
-    VisibleUpdate,
 )
-from fewshot_gui.engine.records import Snapshot
+from fewshot_gui.engine.publisher import Publisher
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
-from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
+from fewshot_gui.engine.saved_snapshot import project_version, save_snapshot
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.location import project_file_for
-from fewshot_gui.locations import demo_folder, resolved
+from fewshot_gui.locations import demo_folder
 from fewshot_gui.parallel import switch_threads_often
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.snapshot import embedding_status, take_snapshot
+from fewshot_gui.project.snapshot import take_snapshot
 
 # Niceness gives the window the processor first when every core is busy, but every other program too.
 # So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
 _JOB_THREADS = 5
-_IDLE_SECONDS = 10
-_SHORTEST_UPDATE_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
-_UPDATE_INTERVAL_PER_IMAGE = 2e-6
 
 _log = logging.getLogger(__name__)
 
@@ -86,14 +78,9 @@ class _Server:
         self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
         self._pipeline: Pipeline | None = None
         self._project = 0
-        self._sent: Snapshot | None = None
-        self._listing = 0
-        self._visible: VisibleRows | None = None
+        self._publisher = Publisher(self._send, 0, 0, None)
         self._update_due = False
         self._next_poll = 0.0
-        self._sent_version: object = None
-        self._sent_time = 0.0
-        self._saved: Snapshot | None = None
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
 
     def load_torch(self) -> None:
@@ -121,7 +108,6 @@ class _Server:
     def close(self) -> None:
         """Close the project, which cancels its jobs."""
         pipeline, self._pipeline = self._pipeline, None
-        self._sent = self._saved = self._visible = None
         if pipeline:
             last = _attempt(0, lambda: pipeline.predictor.prepared and take_snapshot(pipeline)).reply
             pipeline.close()
@@ -160,27 +146,23 @@ class _Server:
                     case finished:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
-        if visible and self._pipeline and self._is_current(visible.listing):
-            self._visible = visible
-            self._pipeline.images.indexer.prioritise(visible.rows)
-
-    def _is_current(self, listing: int) -> bool:
-        if not (self._pipeline and self._sent):
-            return False
-        return listing == self._listing and self._pipeline.images.catalog.listing is self._sent.listing
+        if visible and self._pipeline:
+            self._publisher.set_visible(self._pipeline, visible)
 
     def _is_cancelled(self, call: Call) -> bool:
         return call.number in self._cancelled or call.number < self._project or not self._pipeline
 
     def _is_outdated(self, call: Call) -> bool:
-        return self._is_cancelled(call) or not (call.listing is None or self._is_current(call.listing))
+        if not self._pipeline or self._is_cancelled(call):
+            return True
+        return call.listing is not None and not self._publisher.is_current(self._pipeline, call.listing)
 
     def _edit(self, call: Call) -> None:
         if result := self._run(call):
             self._results.append(result)
         self._update_due = True
-        if not self._edits:
-            self._guarded(self._send_visible)
+        if self._pipeline and not self._edits:
+            self._guarded(partial(self._publisher.send_visible, self._pipeline))
 
     def _run(self, call: Call) -> CallResult | None:
         """Return the result of a call, or None if it goes on as a job."""
@@ -219,75 +201,36 @@ class _Server:
     def _open(self, number: int, request: Open) -> None:
         self.close()
         self._project = number
-        if target := request.target:
-            if target == demo_folder():
-                from fewshot_gui.images.demo import place_demo
+        listing = max(self._publisher.listing, request.listing)
+        self._publisher = publisher = Publisher(self._send, number, listing, request.shown)
+        if not (target := request.target):
+            return
+        if target == demo_folder():
+            from fewshot_gui.images.demo import place_demo
 
-                place_demo(target)
-            self._listing = max(self._listing, request.listing)
-            shown = request.shown or self._send_saved(target)
-            self.load_torch()
-            self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
-            self._pipeline.poll(wait=bool(shown))  # or the predictions that are shown would go, and come back
-            self._sent = shown
-
-    def _send_saved(self, target: Path) -> Snapshot | None:
-        """Show the project as it last was. Edits wait until it is open."""
-        if saved := load_snapshot(
-            project_file_for(resolved(target)) if target.is_dir() else resolved(target)
-        ):
-            self._listing += 1
-            self._send(Update(self._project, self._listing, changed_fields(None, saved), None, 0))
-        return saved
-
-    def _save_if_idle(self, pipeline: Pipeline) -> None:
-        sent, idle = self._sent, time.monotonic() > self._sent_time + _IDLE_SECONDS
-        if sent and sent is not self._saved and idle and pipeline.predictor.prepared:
-            self._saved = sent
-            self._threads.submit(save_snapshot, sent, project_version(sent.file))
+            place_demo(target)
+        if not request.shown:
+            publisher.send_saved(target)  # edits wait until the project is open
+        self.load_torch()
+        self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
+        self._pipeline.poll(wait=bool(publisher.sent))  # or the predictions on screen would vanish
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""
         pipeline.poll()
-        interval = max(_SHORTEST_UPDATE_INTERVAL, _UPDATE_INTERVAL_PER_IMAGE * len(pipeline.images.catalog))
-        interval = _SHORTEST_UPDATE_INTERVAL if pipeline.images.is_awaited else interval
-        if len(pipeline.images.indexer.queue) and time.monotonic() < self._sent_time + interval:
-            return False
-        same = self._sent and self._sent.reading == embedding_status(pipeline)
-        if not (is_due := not same or self._sent_version != pipeline.version):
-            self._save_if_idle(pipeline)
-        return is_due
-
-    def _send_visible(self) -> None:
-        pipeline, sent, visible = self._pipeline, self._sent, self._visible
-        if not (pipeline and sent and visible and self._is_current(visible.listing)):
-            return
-        # The window reads a predicted class as an index into the classes that it already has.
-        if [each.name for each in pipeline.images.classes] == [each.name for each in sent.classes]:
-            predictions = pipeline.results().predictions_of(visible.rows)
-            if type(predictions) is type(sent.predictions):
-                self._send(VisibleUpdate(self._project, visible.rows, predictions))
+        self._publisher.save_if_idle(pipeline, self._threads)
+        return self._publisher.is_due(pipeline)
 
     def _publish(self) -> None:
         self._update_due = False
         started = time.monotonic()
-        self._guarded(self._send_update)
+        if self._pipeline:
+            self._guarded(partial(self._publisher.send_update, self._pipeline))
         while self._results:
             self._send(self._results.popleft())
         # Rescoring a large folder for every few images embedded would leave no time to embed them.
         rest = 0 if self._pipeline and self._pipeline.images.is_awaited else 4 * (time.monotonic() - started)
         self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, rest))
-
-    def _send_update(self) -> None:
-        if not self._pipeline:
-            return
-        old, new = self._sent, take_snapshot(self._pipeline)
-        relisted = old is None or old.listing is not new.listing
-        self._listing += relisted
-        moved = moved_rows(old.listing, new.listing) if old and relisted else None
-        changed = count_changed_predictions(old, new) if old else 0
-        self._send(Update(self._project, self._listing, changed_fields(old, new), moved, changed))
-        self._sent, self._sent_version, self._sent_time = new, self._pipeline.version, time.monotonic()
 
     def _guarded(self, function: Callable[[], Any]) -> Any:
         """Run a step that nobody asked for. Its failure goes to the window as the result of no call."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,7 +93,7 @@ def scan(folder: Path) -> Scan:
     """Find images by their names, in subfolders and through links too, without opening any."""
     _require_folder(folder)
     left_out: list[LeftOut] = []
-    paths, sizes, versions = [], [], []
+    paths, sizes, versions = [], array("q"), array("q")
     for prefix, entry in _walk(long_path(folder), left_out):
         suffix = _suffix(entry.name)
         if suffix in _UNSUPPORTED:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -164,9 +165,12 @@ class Catalog:
 
     @cached_property
     def listing(self) -> Listing:
-        parents = [path.rpartition("/")[0] for path in self.paths]
-        index = {name: number for number, name in enumerate(sorted(set(parents)))}
-        subfolder = np.fromiter(map(index.__getitem__, parents), np.int32, len(parents))
+        parents = groupby(path.rpartition("/")[0] for path in self.paths)
+        runs = [(parent, len(list(run))) for parent, run in parents]
+        index = {name: number for number, name in enumerate(sorted({parent for parent, _ in runs}))}
+        subfolder = np.array([index[parent] for parent, _ in runs], np.int32).repeat(
+            [size for _, size in runs]
+        )
         return Listing(Paths(self.paths), tuple(index), subfolder, self.files.left_out)
 
     @cached_property

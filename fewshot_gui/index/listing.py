@@ -19,9 +19,10 @@ class Paths(Sequence[str]):
     """Many paths in one buffer, so that a million of them cross between processes in milliseconds."""
 
     def __init__(self, paths: Iterable[str] = ()) -> None:
-        encoded = [os.fsencode(path) for path in paths]
-        self._buffer = b"".join(encoded)
-        self._offsets = np.cumsum([0, *map(len, encoded)])
+        joined = os.fsencode("\0".join(["", *paths, ""]))
+        separators = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0)
+        self._buffer = joined.replace(b"\0", b"")
+        self._offsets = separators - np.arange(len(separators))
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

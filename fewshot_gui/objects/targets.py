@@ -33,7 +33,7 @@ def patch_centres(grid: Grid) -> Floats:
 
 def spreads(boxes: Floats) -> Floats:
     """Return the standard deviations, across and down, of each box's peak."""
-    return np.maximum(_SPREAD * sides(boxes), _LEAST_SPREAD)
+    return np.asarray(np.maximum(_SPREAD * sides(boxes), _LEAST_SPREAD))
 
 
 def targets(image: BoxedImage, view: View, scale: Scale) -> Targets:

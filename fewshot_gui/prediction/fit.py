@@ -155,7 +155,9 @@ class Fit:
             places = map(np.arange, starts, starts[1:])
             jobs = zip(blocks, places, strict=True)
             with one_thread():  # a block on each core is faster than every core on each block
-                new = list(in_parallel(lambda job: self._summarise(*self._score(*job)), jobs))
+                new = list(
+                    in_parallel(lambda job: self._summarise(*self._score(job[0].float(), job[1])), jobs)
+                )
             self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
 
     def scores(self, slots: Slots) -> Scores:

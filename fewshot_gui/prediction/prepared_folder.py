@@ -35,6 +35,7 @@ _log = logging.getLogger(__name__)
 
 _CHUNK = 4096  # views
 _WORTH_STORING = 2000  # points; fewer are prepared again in a moment
+_WORTH_HALVING = 200_000  # points, from which they are kept in float16
 _LARGE = 20_000
 _TOLERATED_DRIFT = 0.02
 
@@ -78,6 +79,8 @@ class PreparedFolder:
     ) -> Self:
         """Prepare on distinct images, and keep the result in `file` if that saves time."""
         space = method.prepare(_StoredViews(embeddings, slots))
+        if len(space.points) >= _WORTH_HALVING:
+            space.points = space.points.half()
         if len(space.points) >= _WORTH_STORING:
             try:  # safetensors writes beside the file, then renames
                 save_file({**space.state(), "digests": torch.from_numpy(digests.view(np.uint8))}, file)
@@ -135,7 +138,7 @@ class PreparedFolder:
         bags = self._bags[:, views].index_select(0, index.clamp(max=prepared - 1))
         if (later := index >= prepared).any():
             bags[later] = self._placed[index[later] - prepared, views]
-        return bags
+        return bags.float()
 
     def points_of(self, slots: Slots) -> Tensor:
         """Return the points of the whole images, shape [n, E]."""
@@ -148,7 +151,7 @@ class PreparedFolder:
             yield (rows := placed[start : start + self._chunk]), self.bags_of(slots[rows])
 
     def blocks(self, start: int) -> list[Tensor]:
-        """Return all bags from the place `start` on, a few thousand at a time, without copying them."""
+        """Return views of all bags from the place `start` on, a few thousand each. They may be float16."""
         prepared = len(self._bags)
         parts = self._bags[start:], self._placed[max(start - prepared, 0) : self._count - prepared]
         return [block for part in parts if len(part) for block in part.split(self._chunk)]

@@ -1,4 +1,5 @@
 import pytest
+from safetensors.numpy import load_file
 
 from fewshot_gui import Project
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
@@ -25,6 +26,15 @@ def test_a_large_folder_is_prepared_once(cached, monkeypatch):
     distances, expected, _ = cached
     monkeypatch.delattr(PreparedFolder, "prepare")
     assert distances() == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_very_large_folder_is_kept_in_half_the_space_with_the_same_distances(cached, monkeypatch):
+    distances, expected, file = cached
+    monkeypatch.setattr("fewshot_gui.prediction.prepared_folder._WORTH_HALVING", 10)
+    file.unlink()
+    assert distances() == pytest.approx(expected, abs=2e-3)
+    assert load_file(file)["points"].itemsize == 2
+    assert distances() == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("damage", ["a flipped bit", "zeroed numbers", "cut short", "no checksum"])

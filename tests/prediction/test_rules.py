@@ -38,6 +38,10 @@ def test_every_view_of_the_predictions_agrees_with_their_marks(rule, seed):
     np.testing.assert_array_equal(labels[:2], np.nonzero(marks <= Mark.PREDICTED))
     np.testing.assert_array_equal(labels[2:], [marks[labels[:2]], probabilities[labels[:2]]])
     np.testing.assert_array_equal(predictions.rejections(), answers.rejected())
+    groups = [[0], [1, CLASSES - 1], []]
+    assert predictions.count_with(groups) == [
+        len(set(labels.rows[np.isin(labels.classes, each)])) for each in groups
+    ]
     for index in range(CLASSES):
         np.testing.assert_array_equal(predictions.of_class(index), [marks[:, index], probabilities[:, index]])
     for row in range(IMAGES):
