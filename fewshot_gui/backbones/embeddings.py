@@ -33,6 +33,10 @@ class Embeddings(AbstractContextManager["Embeddings"]):
     def slot(self, digest: bytes) -> int:
         return int(self.slots(np.frombuffer(digest, KEY))[0])
 
+    def digests(self, slots: NDArray[np.int64]) -> NDArray[np.void]:
+        with disk_errors(self.folder):
+            return self._table.keys(slots)
+
     def load(self, slots: NDArray[np.int64], view: NDArray[np.int64] | int = 0) -> NDArray[np.float16]:
         """Return one view of each image, shape [n, D]."""
         if self.views == 1:

@@ -84,6 +84,12 @@ class Table:
             slots[found[(self._states[at] == _DAMAGED) | (self._keys[at, 1] != words[found, 1])]] = -1
         return slots
 
+    def keys(self, slots: NDArray[np.int64]) -> NDArray[np.void]:
+        """Return the keys at slots that `find` or `add` gave."""
+        with self._mutex:
+            self._catch_up()
+            return self._keys[slots].view(KEY)[:, 0]
+
     def load(self, slots: NDArray[np.int64]) -> NDArray[np.uint8]:
         """Return the rows at slots that `find` or `add` gave, shape [n, row_bytes]."""
         if len(slots) and slots.min() < 0:

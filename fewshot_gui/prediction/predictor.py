@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
@@ -40,13 +39,11 @@ class Predictor:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def prepare(
-        self, folder: Path, slots: Slots, digests: NDArray[np.void], *, final: bool, wait: bool
-    ) -> None:
+    def prepare(self, folder: Path, slots: Slots, *, final: bool, wait: bool) -> None:
         """Prepare again if the folder's images have changed enough. `final` says that no more are coming."""
         self._collect(wait=wait)
         same = self._checked and self._checked[1] == final and np.array_equal(self._checked[0], slots)
-        if same or self._preparing or not len(embedded := np.flatnonzero(slots >= 0)):
+        if same or self._preparing or not (slots >= 0).any():
             return
         if not (self._loading.done() or wait):
             return
@@ -54,12 +51,12 @@ class Predictor:
         from fewshot_gui.prediction.prepared_folder import PreparedFolder, cache_file
 
         self._checked, file = (slots.copy(), final), cache_file(method, self.embeddings, folder)
-        distinct, first = np.unique(slots[embedded], return_index=True)
+        distinct = np.flatnonzero(np.bincount(slots[slots >= 0]))
         if self.prepared is None:
             self.prepared = PreparedFolder.restore(method, self.embeddings, file)
         if self.prepared is None or not self.prepared.suits(distinct, final=final):
             self._preparing = self._thread.submit(
-                PreparedFolder.prepare, method, self.embeddings, distinct, digests[embedded[first]], file
+                PreparedFolder.prepare, method, self.embeddings, distinct, file
             )
             self._collect(wait=wait)
 

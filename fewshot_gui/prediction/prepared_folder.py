@@ -13,7 +13,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save, save_file
 from torch import Tensor
@@ -74,16 +73,15 @@ class PreparedFolder:
         self._index[slots] = np.arange(len(slots))
 
     @classmethod
-    def prepare(
-        cls, method: Method, embeddings: Embeddings, slots: Slots, digests: NDArray[np.void], file: Path
-    ) -> Self:
+    def prepare(cls, method: Method, embeddings: Embeddings, slots: Slots, file: Path) -> Self:
         """Prepare on distinct images, and keep the result in `file` if that saves time."""
         space = method.prepare(_StoredViews(embeddings, slots))
         if len(space.points) >= _WORTH_HALVING:
             space.points = space.points.half()
         if len(space.points) >= _WORTH_STORING:
+            digests = torch.from_numpy(np.ascontiguousarray(embeddings.digests(slots)).view(np.uint8))
             try:  # safetensors writes beside the file, then renames
-                save_file({**space.state(), "digests": torch.from_numpy(digests.view(np.uint8))}, file)
+                save_file({**space.state(), "digests": digests}, file)
                 seal_file(file)
             except (OSError, SafetensorError) as error:
                 _log.warning("The prepared folder was not cached in %s: %s", file, error)

@@ -17,7 +17,7 @@ from fewshot_gui.project.frame_folder import FrameFolder
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.object_folder import ObjectFolder
-from fewshot_gui.project.results import Results, embeddings_to_prepare
+from fewshot_gui.project.results import Results, slots_to_prepare
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.metadata import stored_tables
 from fewshot_gui.storage.store import Store
@@ -174,13 +174,8 @@ class Pipeline:
     def _start(self, folder: Path, files: Scan) -> None:
         self.choice = Choice.of(self.store.state)
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
-        kind = (
-            ObjectFolder
-            if self.choice.objects
-            else FrameFolder
-            if self.model.fixed_camera
-            else LabelledFolder
-        )
+        of_whole_images = FrameFolder if self.model.fixed_camera else LabelledFolder
+        kind = ObjectFolder if self.choice.objects else of_whole_images
         self.images = kind(self.store, folder, files, self.model)
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
@@ -213,6 +208,7 @@ class Pipeline:
                 self.watcher.latest = self.images.catalog.files
 
     def _prepare(self, *, wait: bool) -> None:
-        embedded = embeddings_to_prepare(self.images)
         final = wait or self.images.is_settled
-        self.predictor.prepare(self.images.catalog.folder, *embedded, final=final, wait=wait)
+        self.predictor.prepare(
+            self.images.catalog.folder, slots_to_prepare(self.images), final=final, wait=wait
+        )

@@ -239,11 +239,9 @@ class Results(Sequence[Prediction]):
         return dict(zip(self.fitted_classes, columns.tolist(), strict=True))
 
 
-def embeddings_to_prepare(images: LabelledFolder) -> tuple[Slots, NDArray[np.void]]:
-    """Return the slots and digests to prepare a method on. Outside examples join a small folder."""
-    catalog, examples = images.catalog, images.answers.examples
+def slots_to_prepare(images: LabelledFolder) -> Slots:
+    """Return the embeddings to prepare a method on. Outside examples join a small folder."""
+    catalog = images.catalog
     if np.count_nonzero(catalog.present) >= SMALL_FOLDER:
-        return catalog.slots, catalog.digests
-    outside = (examples["row"] == NO_ROW) & ((slots := images.example_slots()) != NO_SLOT)
-    digests = np.frombuffer(b"".join(images.copy_digests(examples[outside])), "V16")
-    return np.append(catalog.slots, slots[outside]), np.append(catalog.digests, digests)
+        return catalog.slots
+    return np.append(catalog.slots, images.example_slots()[images.answers.examples["row"] == NO_ROW])
