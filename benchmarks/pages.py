@@ -18,7 +18,7 @@ import numpy as np
 from baseline import DATA, table
 
 from fewshot_gui import Project
-from fewshot_gui.engine.verifying import NextQuestion
+from fewshot_gui.engine.verifying import NextQuestion, Question
 from fewshot_gui.progress import ignore
 
 SIZE, NAMING, START, NAMES_AT_ONCE = 48, 3, 100, 20
@@ -89,13 +89,18 @@ def resuming(person: Person) -> None:
 
 
 def window(person: Person) -> None:
-    """What the Verify tab asks."""
-    pipeline = person.project.pipeline
+    """What the Verify tab asks. It fetches the next page while one is on screen, which is no wait."""
+    pipeline, ahead = person.project.pipeline, None
+
+    def ask(after: Question | None = None) -> Question | None:
+        return NextQuestion(SIZE, 6, np.empty(0, np.int64), after).run(pipeline, ignore)
+
     while True:
         with person.waiting():
-            question = NextQuestion(SIZE, 6, np.empty(0, np.int64)).run(pipeline, ignore)
+            question = ahead or ask()
         if question is None:
             return
+        ahead = ask(after=question) if question.name else None
         paths = [pipeline.images.catalog.paths[row] for row in question.rows]
         person.answer(question.name, paths) if question.name else person.name(paths)
 

@@ -77,7 +77,7 @@ class Verifier:
         """Return the best page, or None if none is worth its price.
 
         `other_than` names the class of a page that awaits its answer. Its next page comes only if no other
-        is as good, since that answer would improve it.
+        is as good, since that answer would improve it. At most one batch is then scored.
         """
         self._pipeline.sync()
         if not self._follow_answers():
@@ -89,7 +89,7 @@ class Verifier:
             if choice := batch.candidates.choose(size, prices, hidden, column):
                 return Question(batch.names[choice.column], batch.rows[choice.places], choice.mostly_right)
             tried += batch.version == self._pipeline.version  # only the latest fit may say that none is left
-            if other_than or tried >= batch.batches:
+            if tried >= (1 if other_than else batch.batches):
                 break
             self._start_batch()
         return None
