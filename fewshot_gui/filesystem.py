@@ -33,6 +33,14 @@ def unextended(path: str) -> str:
     return "\\\\" + share if share != path else path.removeprefix(_EXTENDED)
 
 
+def real_path(path: str | os.PathLike[str]) -> str:
+    """Return a path with its links followed, or as it is where Windows cannot give its final form."""
+    try:
+        return os.path.realpath(path)
+    except OSError:
+        return os.fspath(path)
+
+
 def decode_path(stored: bytes) -> str:
     """Return a path's text. On Windows, `os.fsdecode` refuses the bytes that a name from Linux may have."""
     try:

@@ -5,6 +5,8 @@ from pathlib import Path, PurePath
 
 import platformdirs
 
+from fewshot_gui.filesystem import real_path
+
 _APPLICATION = "fewshot"
 
 SUFFIX = ".fewshot"  # of a project file
@@ -32,7 +34,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def resolved(path: str | os.PathLike[str]) -> Path:
     """Return `absolute(path)` with its links followed. Unlike `Path.resolve`, a loop does not raise."""
-    return Path(os.path.realpath(absolute(path)))
+    return Path(real_path(absolute(path)))
 
 
 def folder_name(folder: PurePath) -> str:

@@ -14,7 +14,7 @@ from urllib.parse import unquote_to_bytes
 from fewshot_gui.exchange.annotations import Annotation
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.text import printable
-from fewshot_gui.filesystem import decode_path
+from fewshot_gui.filesystem import decode_path, real_path
 from fewshot_gui.images import UnreadableImage, read_file, scan
 
 LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
@@ -72,7 +72,7 @@ class Matcher:
         return [self._find_typed(typed)]
 
     def _find_file(self, file: Path, original: Fingerprint | None) -> list[str]:
-        for path, folder in [(file, self._given_folder), (file.resolve(), self._folder)]:
+        for path, folder in [(file, self._given_folder), (Path(real_path(file)), self._folder)]:
             if path.is_relative_to(folder) and (inside := path.relative_to(folder).as_posix()) in self._paths:
                 return [inside]
         try:

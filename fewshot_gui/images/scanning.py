@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.filesystem import long_path
+from fewshot_gui.filesystem import long_path, real_path
 from fewshot_gui.images.class_levels import class_levels
 
 _IMAGE_SUFFIXES = frozenset(
@@ -147,10 +147,7 @@ def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntr
     queue = deque([("", str(root))])
     while queue:
         prefix, folder = queue.pop()
-        try:
-            real = os.path.realpath(folder)
-        except OSError:  # only on Windows, where not every file system can give a folder's final path
-            real = folder
+        real = real_path(folder)
         if real in entered or real in above:
             left_out.append(LeftOut(prefix[:-1], "a link back to a folder that is already included"))
             continue

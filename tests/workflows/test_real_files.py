@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import shutil
 import struct
 import sys
@@ -45,7 +44,7 @@ def awkward(folder, kinds):
         "照片/a.webp",
         "照片/a.avif",
         "cafe\u0301.tif",
-        *[os.fsdecode(b"caf\xe9.bmp")] * (sys.platform == "linux"),
+        *["caf\udce9.bmp"] * (sys.platform == "linux"),
     ]
     for name in names:
         image.save(folder / name)
