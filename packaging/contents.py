@@ -68,11 +68,13 @@ def unwanted_modules() -> list[str]:
     """Return what is installed but not required, which libraries import if they find it."""
     required = {"fewshot-gui", *(each.name for each in dependencies())}
     owners = packages_distributions()
-    return _UNUSED_MODULES + sorted(
+    others = sorted(
         name
         for name in owners
         if name.isidentifier() and name[0] != "_" and required.isdisjoint(owners[name])
     )
+    # PyInstaller would add the last, find the list changed at the next build, and analyse everything again.
+    return [*_UNUSED_MODULES, *others, "__main__"]
 
 
 def package_metadata() -> list[tuple[str, str]]:
@@ -130,11 +132,12 @@ def _with_newest_c_runtime(libraries: list[Entry]) -> list[Entry]:
     """
     if sys.platform != "win32":
         return libraries
-    from PyInstaller.utils.win32.versioninfo import read_version_info_from_executable
+    import pefile  # PyInstaller requires it on Windows
 
     def version(source: str) -> tuple[int, int]:
-        fields = read_version_info_from_executable(source).ffi
-        return fields.fileVersionMS, fields.fileVersionLS
+        with pefile.PE(source) as library:
+            fields = library.VS_FIXEDFILEINFO[0]
+        return fields.FileVersionMS, fields.FileVersionLS
 
     copies = [source for place, source, _ in libraries if _VISUAL_C_RUNTIME.fullmatch(PurePath(place).name)]
     newest = {PurePath(source).name.lower(): source for source in sorted(copies, key=version)}
