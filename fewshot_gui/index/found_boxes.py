@@ -12,9 +12,6 @@ from fewshot_gui.images import digest
 from fewshot_gui.items.objects import Boxes, Size
 from fewshot_gui.objects import overlaps
 
-MAX_OBJECTS = 5000
-"""Searched in one image. Those with the lowest scores go."""
-
 NOT_SEARCHED = 0
 
 _HEAD = struct.Struct("<2IQ")
@@ -33,14 +30,13 @@ class Searched(NamedTuple):
     def updated(
         self, key: int, found: NDArray[np.floating], scores: NDArray[np.floating], answered: Boxes
     ) -> Self:
-        """Return the result of a new search.
+        """Return the result of a new search, whose boxes come best first.
 
         A box that barely moved stays as it was, so that it keeps its path and its embedding. So does one that
         is among the `answered`, so that it comes back if the answer is withdrawn.
         """
-        best = np.argsort(-scores, kind="stable")[:MAX_OBJECTS]
-        sides, scores = np.tile(self.size, 2), scores[best]
-        boxes = (np.asarray(found, np.float64)[best].clip(0, 1) * sides).round() / sides
+        sides = np.tile(self.size, 2)
+        boxes = (np.asarray(found, np.float64).clip(0, 1) * sides).round() / sides
         real = (boxes[:, 2:] > boxes[:, :2]).all(1)
         boxes, scores = boxes[real], scores[real]
         if len(self.boxes):

@@ -4,6 +4,6 @@ Importing this package does not load torch. `finder`, which has the `Finder`, do
 """
 
 from fewshot_gui.objects.geometry import overlaps
-from fewshot_gui.objects.records import COUNTED, BoxedImage, Found
+from fewshot_gui.objects.records import BoxedImage, Found
 
-__all__ = ["COUNTED", "BoxedImage", "Found", "overlaps"]
+__all__ = ["BoxedImage", "Found", "overlaps"]

@@ -35,6 +35,7 @@ MAX_IMAGES = 60
 
 _MAX_PATCHES = 60_000  # of background, which bounds the memory and the time of an update
 _CHANGED_WEIGHT = 3.0
+_MAX_CROPS = 120
 _ROUGH_CROPS = 6
 _ROUGH_IMAGES = 3  # up to which a rough fit is made afresh, since its scale and features rest on a box or two
 
@@ -87,17 +88,13 @@ class Finder:
         self._store: TokenStore | None = None
         self._fit: _Fit | None = None
 
-    @property
-    def is_fitted(self) -> bool:
-        return self._fit is not None
-
     def fit(self, images: Sequence[BoxedImage], report: Report = ignore) -> None:
         """Learn afresh, in some seconds. The same images give the same finder.
 
         Unreadable images are left out. If `report` cancels it, the finder stays as it was.
         """
-        images = _chosen(images)
-        crops, rounds = min(40 + 12 * len(images), 120), min(3 + len(images), 8 + len(images) // 10)
+        count = len(images := _chosen(images))
+        crops, rounds = min(40 + 12 * count, _MAX_CROPS), min(3 + count, 8 + count // 10)
         self._fit = self._learn(images, crops, rounds, report)
 
     def update(self, images: Sequence[BoxedImage], report: Report = ignore) -> None:
@@ -126,8 +123,8 @@ class Finder:
                 train(fit.head, parts, ROUND, _generator(), report, is_new=False)
             self._fit = fit
 
-    def find(self, source: Source, least: float = COUNTED) -> Found:
-        """Return an image's objects with a score of at least `least`. Raises `UnreadableImage`."""
+    def find(self, source: Source) -> Found:
+        """Return the objects that count in an image. Raises `UnreadableImage`."""
         fit, store = self._fit, self._store
         if not (fit and store):
             raise FewshotError("There is nothing to look for yet. Draw a box around an object.")
@@ -138,16 +135,16 @@ class Finder:
         # The boxes that it has learned score highest, and would set the bar for the rest of their image.
         is_boxed = any(image.boxes and image.source == source for image in fit.samples)
         scores = rescale(scores, fit.threshold if is_boxed else for_image(fit.threshold, scores))
-        return Found(boxes[scores >= least], scores[scores >= least], picture.size)
+        return Found(boxes[scores >= COUNTED], scores[scores >= COUNTED], picture.size)
 
     def search(
-        self, sources: Iterable[tuple[Key, Source]], least: float = COUNTED
+        self, sources: Iterable[tuple[Key, Source]]
     ) -> Generator[tuple[Key, Found | UnreadableImage], None, None]:
         """Yield each source's key and objects in order, using every core. Sources are taken a few ahead."""
 
         def find(job: tuple[Key, Source]) -> tuple[Key, Found | UnreadableImage]:
             try:
-                return job[0], self.find(job[1], least)
+                return job[0], self.find(job[1])
             except UnreadableImage as error:
                 return job[0], error
 

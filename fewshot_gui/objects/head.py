@@ -68,9 +68,8 @@ def train(
             report(Progress("Learning the boxes", step, steps, "step"))
             if step or not is_new:
                 seen, unbiased = _heat(head, samples)
-                if (
-                    step == ROUND * is_new
-                ):  # only once, or each round would wear down what the last had spared
+                # Only once, or each round would wear down what the last had spared.
+                if step == ROUND * is_new:
                     weights = samples.weight * ~spared(images, samples, alike, unbiased)
             chances = _chances(samples.heat, seen, weights)
             batches = torch.multinomial(chances, ROUND * _BATCH, True, generator=generator)

@@ -65,9 +65,8 @@ def _peaks(boxes: Floats, grid: Grid) -> tuple[Floats, NDArray[np.int64]]:
     """Return the height of the highest box's Gaussian at each patch, and which box that is."""
     heat, owner = np.zeros(grid[::-1], np.float32), np.zeros(grid[::-1], np.int64)
     for index, (centre, spread) in enumerate(zip(centres(boxes), spreads(boxes), strict=True)):
-        start, end = np.clip([np.floor(centre - 3 * spread), np.ceil(centre + 3 * spread)], 0, grid).astype(
-            int
-        )
+        reach = np.floor(centre - 3 * spread), np.ceil(centre + 3 * spread)
+        start, end = np.clip(reach, 0, grid).astype(int)
         x, y = (((np.arange(start[a], end[a]) + 0.5 - centre[a]) / spread[a]) ** 2 for a in (0, 1))
         nearest = (((centre % 1 - 0.5) / spread) ** 2).sum()  # so that every object has a patch at 1
         peak = np.exp((nearest - x - y[:, None]) / 2)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui.objects import COUNTED
 from fewshot_gui.objects.geometry import match
+from fewshot_gui.objects.records import COUNTED
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
 from fewshot_gui.objects.tokens import Tokens

@@ -52,7 +52,6 @@ def test_an_unreadable_image_is_reported_and_the_search_goes_on(fitted, boxed):
 def test_without_a_readable_box_there_is_nothing_to_look_for(fitted, boxed):
     finder = copy.copy(fitted)
     finder.update([BoxedImage(b"not an image", boxed[0].boxes), BoxedImage(boxed[0].source, complete=True)])
-    assert not finder.is_fitted
     with pytest.raises(FewshotError, match="Draw a box"):
         finder.find(boxed[0].source)
 
