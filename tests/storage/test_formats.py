@@ -8,6 +8,8 @@ from PIL import Image
 
 from fewshot_gui import Project
 from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import with_status
+from tests.storage.released.photos import write_photos
 
 RELEASED = Path(__file__).with_name("released")
 RED, BLUE = "rouge", "Löwe, 猫"
@@ -77,3 +79,24 @@ def test_format_2_opens_whole(photos, tmp_path):
             False,
             None,
         )
+
+
+def test_format_3_opens_whole(tmp_path):
+    write_photos(tmp_path / "photos")
+    with Project.open(shutil.copy(RELEASED / "format-3.fewshot", tmp_path)) as project:
+        project.embed()
+        pipeline = project.pipeline
+        ups, others = ["0.pgm", "again/0.pgm", "2.pgm", "4.pgm"], ["1.pgm", "again/1.pgm", "3.pgm"]
+        assert with_status(project, "confirmed") == dict.fromkeys(ups, "up") | dict.fromkeys(others, BLUE)
+        assert pipeline.results().details(pipeline.images.catalog.row("4.pgm")).drawn == {
+            "up": ((0, 0, 0.5, 0.5),)
+        }
+        assert [(each.description, each.rejections) for each in pipeline.images.classes] == [
+            ("bright above", 1),
+            ("", 0),
+        ]
+
+        project.redo()
+        assert project.classes == ["up"]
+        assert sum(iter(project.undo, False)) == 5
+        assert project.classes == []
