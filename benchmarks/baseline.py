@@ -29,7 +29,8 @@ def _network() -> tuple[Any, Any]:
     from transformers import AutoImageProcessor, AutoModel
 
     name = "facebook/dinov2-small"
-    return AutoImageProcessor.from_pretrained(name), AutoModel.from_pretrained(name)
+    network = AutoModel.from_pretrained(name, use_kernels=False)  # which it would download
+    return AutoImageProcessor.from_pretrained(name), network
 
 
 @torch.no_grad()

@@ -9,14 +9,19 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from baseline import BATCH, DATA, embed
 
 from fewshot_gui.backbones import Cache, Embedder, Known, load_model
+from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+from fewshot_gui.backbones.onnx_writer import Writer
 from fewshot_gui.images import Scan
+from fewshot_gui.parallel import usable_cores
 
 ROUNDS = 3
 
@@ -47,6 +52,25 @@ def seconds(job: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - start
 
 
+def int8_products() -> Read:
+    """Return a reader that only does as many int8 multiplications as the default trunk, on every core.
+
+    They are long products whose weights stay in the processor's cache, which is its best case.
+    """
+    tokens, width, blocks = 101, 384, 12
+    trunk = blocks * tokens * (12 * width**2 + 2 * tokens * width) + (tokens - 1) * 3 * 14**2 * width
+    side, graph = 384, Writer(quantised=True)
+    rows, weights = graph.op("Reshape", "pixels", [-1, 2 * side]), np.ones((2 * side, side), np.int8)
+    product = OnnxRuntime(graph.finish("pixels", side, graph.op("MatMulInteger", rows, weights)))
+    pixels, each = np.ones((side, side, 3), np.uint8), 3 * side**3
+
+    def read(files: Sequence[Path]) -> None:
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            list(threads.map(product, [pixels] * round(len(files) * trunk / each)))
+
+    return read
+
+
 def reading(models: Sequence[str], scratch: Path) -> None:
     small = sorted((DATA / "train").glob("*/*/*"))
     inputs = {
@@ -59,9 +83,10 @@ def reading(models: Sequence[str], scratch: Path) -> None:
         for name, read in ways.items():
             first = seconds(read, next(fresh_copies(small[:1], scratch)))
             print(f"{name}: the first image takes {first:.1f} s, with compiling and checking the trunk")
-        ways["transformers"] = embed
+        ways |= {"int8 limit": int8_products(), "transformers": embed}
         ways["transformers"](small[:BATCH])
 
+        print(f"transformers {version('transformers')}, torch {version('torch')}")
         print("\n| Images | Model | Images a second | Ratio to transformers (range) |\n|---|---|---|---|")
         for kind, originals in inputs.items():
             copies, rates = fresh_copies(originals, scratch), defaultdict(list)
