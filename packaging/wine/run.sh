@@ -38,6 +38,9 @@ set_up() {
     ln -sfn "$WINEPREFIX/drive_c" "$WINEPREFIX/dosdevices/unc/server/share"
     [ -f "$python/python.exe" ] ||
         micromamba create --yes --quiet --platform win-64 --prefix "$python" --channel conda-forge python=3.11
+    # Wine's C runtime lacks functions that numpy calls, and a bundle takes the system's.
+    runtime=$WINEPREFIX/drive_c/windows/system32/ucrtbase.dll
+    cmp -s "$python/ucrtbase.dll" "$runtime" || cp --remove-destination "$python/ucrtbase.dll" "$runtime"
     if ! cmp -s "$root/pyproject.toml" "$home/installed.toml"; then
         torch=$(cd "$root" && python3 -c 'import start; print(*start.TORCH)')
         # Later versions of Qt need icuuc.dll, which Windows has and Wine 8 lacks.

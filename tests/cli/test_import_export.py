@@ -29,7 +29,8 @@ def test_import_creates_a_project_and_export_predicts_the_rest(folder, kinds, tm
 def test_a_failed_import_leaves_no_project_behind(folder, tmp_path, capsys):
     assert fewshot("import", tmp_path / "new.fewshot", tmp_path / "gone.csv", "--folder", folder) == 1
     (line,) = capsys.readouterr().err.splitlines()
-    assert "gone.csv: No such file" in line
+    assert "gone.csv: " in line
+    assert "Check the path" in line
     assert list(tmp_path.iterdir()) == [folder]
 
 

@@ -45,7 +45,7 @@ def test_more_labels_make_it_more_right_and_its_confidence_follows(sea, name, le
         accuracies.append(float((classes[nearest] == labels[QUERIES]).float().mean()))
     assert all(later > earlier for earlier, later in pairwise(accuracies))
     assert accuracies[-1] > least
-    assert confidence.mean() == pytest.approx(accuracies[-1], abs=0.05)
+    assert float(confidence.mean()) == pytest.approx(accuracies[-1], abs=0.05)
 
 
 def test_a_class_with_one_example_takes_no_more_than_its_share(method, sea):

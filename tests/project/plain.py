@@ -20,12 +20,9 @@ def drawn(seed):
 def write(file, data):
     """Give the file the same modification time as all others, as an instrument or an archive does."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    if os.name == "nt":  # it gives no change time, so only a new file can be told from the old one
-        file.with_name(".new").write_bytes(data)
-        file.with_name(".new").replace(file)
-    else:
-        file.write_bytes(data)
-    os.utime(file, (1.7e9, 1.7e9))
+    file.write_bytes(data)
+    if os.name != "nt":  # Windows gives no change time, by which to tell that it was rewritten
+        os.utime(file, (1.7e9, 1.7e9))
 
 
 def start(root, count=6, **options):

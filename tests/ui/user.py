@@ -181,10 +181,11 @@ class User:
         point = point or widget.rect().center()
         offer = (Qt.DropAction.CopyAction | Qt.DropAction.MoveAction, data, Qt.MouseButton.LeftButton)
         shift = Qt.KeyboardModifier.ShiftModifier  # which proposes a move
-        enter, drop = (
-            QDragEnterEvent(QPointF(point), *offer, shift),
-            QDropEvent(QPointF(point), *offer, shift),
-        )
+        try:
+            enter = QDragEnterEvent(QPointF(point), *offer, shift)
+        except TypeError:  # Qt 6.8, which Wine needs, takes only whole pixels
+            enter = QDragEnterEvent(point, *offer, shift)
+        drop = QDropEvent(QPointF(point), *offer, shift)
         QApplication.sendEvent(widget, enter)
         if enter.isAccepted():
             QApplication.sendEvent(widget, drop)

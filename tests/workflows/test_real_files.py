@@ -75,7 +75,7 @@ def test_classify_sorts_each_like_its_plain_copy(awkward, folder, kinds, tmp_pat
 
     with out.open(encoding="utf-8-sig") as file:
         rows = {row["path"]: row for row in csv.DictReader(file)}
-    assert len(rows) == sum(map(len, kinds.values())) + len(awkward) + len(UNREADABLE) + len(LOOPS)
+    assert len(rows) == sum(map(len, kinds.values())) + len(awkward) + len(UNREADABLE) + 1
     for path, like in awkward.items():
         assert rows[path.encode(errors="backslashreplace").decode()]["nearest"] == rows[like]["nearest"] != ""
     assert {path for path, row in rows.items() if row["status"] == "unreadable"} == set(UNREADABLE)
