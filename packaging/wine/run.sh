@@ -22,6 +22,7 @@ export WINEPREFIX="$home/prefix" WINEDEBUG="${WINEDEBUG:--all}"
 export WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d;ucrtbase=n,b'  # no prompts; conda's C runtime
 export KMP_AFFINITY=disabled  # torch's OpenMP asks for a processor layout that Wine does not give
 export QT_QPA_PLATFORM=windows:darkmode=0
+export HF_HUB_DISABLE_SYMLINKS=1  # Wine reports success, and makes none
 export LC_ALL=C.UTF-8  # Wine takes the encoding of file names from the locale
 export FEWSHOT_TEST_SHARE='\\server\share'  # a link to drive C, which Wine follows with no network
 
