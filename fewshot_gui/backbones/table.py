@@ -65,7 +65,6 @@ class Table:
         self._states = np.empty(0, np.uint8)
         self._old = self._recent = _Run(self._keys, 0, 0)
         self._note_file = folder / "checked"
-        self._recall_checks()
 
     def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
         """Return the slot of each key, or -1."""
@@ -127,7 +126,6 @@ class Table:
     def _recall_checks(self) -> None:
         note, version = read_sealed(self._note_file), self._version()
         if note and note.startswith(version):
-            self._catch_up()
             states = np.frombuffer(note, np.uint8, offset=len(version))[: self._count]
             self._states[: len(states)] = states
 
@@ -149,6 +147,8 @@ class Table:
             self._states = np.pad(self._states, (0, room))
         self._keys[start:stop] = np.frombuffer(tail, _WORD, 2 * (stop - start)).reshape(-1, 2)
         self._count = stop
+        if not start:
+            self._recall_checks()
         if stop - self._old.stop > _RECENT:
             self._old = _Run(self._keys, 0, stop)
         self._recent = _Run(self._keys, self._old.stop, stop)

@@ -9,6 +9,7 @@ from fewshot_gui.methods.contract import Rows
 
 _CHUNK = 1024
 _PRIME = 2**31 - 1
+_FACTORS = torch.tensor([pow(48271, power + 2, _PRIME) for power in range(128)])
 
 
 def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
@@ -41,6 +42,5 @@ def hash_rows(embeddings: Tensor) -> Tensor:
     """Return an int64 hash of each row, from the bits of at most 128 evenly spaced columns."""
     columns = embeddings.detach()[:, :: -(-embeddings.shape[1] // 128)]
     bits = columns.half().contiguous().view(torch.int16).long()
-    factors = torch.tensor([pow(48271, power + 2, _PRIME) for power in range(bits.shape[1])])
-    total = (bits * factors).sum(1)
+    total = bits @ _FACTORS[: bits.shape[1]]
     return total % _PRIME << 31 | total // _PRIME % _PRIME

@@ -57,7 +57,7 @@ class BinList(QListWidget):
         project.class_chosen.connect(self._follow_choice)
         project.changed.connect(self._repaint)
         project.order.view_changed.connect(self._repaint)
-        project.thumbnails.arrived.connect(self._on_thumbnail)
+        project.thumbnails.arrived.connect(self._on_thumbnails)
         self._list()
 
     @property
@@ -324,6 +324,6 @@ class BinList(QListWidget):
     def _repaint(self) -> None:
         self.viewport().update()
 
-    def _on_thumbnail(self, wanted: ThumbnailKey) -> None:
-        if wanted.cropped:  # else it is the grid's
+    def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
+        if any(each.cropped for each in arrived):  # else it is the grid's
             self._repaint()

@@ -45,7 +45,7 @@ class DistanceBars(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         project.class_chosen.connect(self.update)
         project.visible_updated.connect(self.update)
-        project.thumbnails.arrived.connect(self._on_thumbnail)
+        project.thumbnails.arrived.connect(self._on_thumbnails)
 
     def show_distances(self, prediction: Prediction) -> None:
         snapshot, distances = self._project.snapshot, prediction.distances or {}
@@ -139,8 +139,8 @@ class DistanceBars(QWidget):
             painter, no.center(), no.width() / 6, theme.canvas if mark is Mark.REJECTED else theme.muted
         )
 
-    def _on_thumbnail(self, wanted: ThumbnailKey) -> None:
-        if wanted.cropped and self._tall:
+    def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
+        if any(each.cropped for each in arrived) and self._tall:
             self.update()
 
     @property

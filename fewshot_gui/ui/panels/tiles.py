@@ -98,7 +98,7 @@ class Tiles(QAbstractScrollArea):
         project.true_size.changed.connect(self._lay_out)
         project.visible_updated.connect(self._repaint_changed)
         project.selection.changed.connect(self._repaint_changed)
-        project.thumbnails.arrived.connect(self._repaint_image)
+        project.thumbnails.arrived.connect(self._repaint_images)
 
     def set_rows(self, rows: Rows, placeholder: str = "") -> None:
         """Show rows of the present listing, or, if there are none, a text that says what to do."""
@@ -254,9 +254,10 @@ class Tiles(QAbstractScrollArea):
             if content != before.get(position):
                 self.viewport().update(self.tile_area(position))
 
-    def _repaint_image(self, wanted: ThumbnailKey) -> None:
+    def _repaint_images(self, arrived: set[ThumbnailKey]) -> None:
+        paths = {each.path for each in arrived}
         for position in self._painted:
-            if self._listing.paths[self.rows[position]] == wanted.path:
+            if self._listing.paths[self.rows[position]] in paths:
                 self.viewport().update(self.tile_area(position))
 
     def _tile_contents(self) -> dict[int, bytes]:

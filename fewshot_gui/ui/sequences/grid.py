@@ -188,7 +188,7 @@ class SequenceGrid(Grid):
     def _repaint_changed(self) -> None:
         self.viewport().update()
 
-    def _repaint_image(self, wanted: ThumbnailKey) -> None:
+    def _repaint_images(self, arrived: set[ThumbnailKey]) -> None:
         self.viewport().update()
 
     def _play(self, position: int | None) -> None:

@@ -18,6 +18,7 @@ from fewshot_gui.ui.state.proxy import ProjectProxy
 
 MAX_BYTES = 96_000_000
 _MAX_WANTED = 1000  # more than a screen holds; older requests were scrolled past
+_GATHERING_MS = 8  # every view hears of arrivals, which would be slow one by one
 _THREADS = min(4, os.cpu_count() or 1)
 
 _Version = tuple[int, Display, bool]  # the listing's serial, the project's display, and enhanced contrast
@@ -36,7 +37,7 @@ class ThumbnailKey:
 class Thumbnails(QObject):
     """The thumbnail cache. `get` never waits, and `arrived` says when to paint again."""
 
-    arrived = Signal(ThumbnailKey)
+    arrived = Signal(object)  # a set of keys
 
     def __init__(self, project: ProjectProxy) -> None:
         super().__init__(project)
@@ -51,10 +52,13 @@ class Thumbnails(QObject):
         # Once the painting is over, which the threads would slow by taking turns with the interpreter.
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._load_more)
+        self._new: set[ThumbnailKey] = set()
+        self._gathering = QTimer(self, singleShot=True, interval=_GATHERING_MS)
+        self._gathering.timeout.connect(self._announce)
 
     @property
     def busy(self) -> bool:
-        return bool(self._loading) or self._soon.isActive()
+        return bool(self._loading or self._new) or self._soon.isActive()
 
     def get(self, wanted: ThumbnailKey) -> QImage | None:
         """Return the thumbnail, a null image if the file is unreadable, or None while it loads."""
@@ -77,6 +81,7 @@ class Thumbnails(QObject):
 
     def close(self) -> None:
         self._background.close()
+        self._gathering.stop()
         self._images.clear()
         self._at_any_size.clear()
 
@@ -119,7 +124,13 @@ class Thumbnails(QObject):
             if self._at_any_size.get((oldest.path, oldest.cropped)) == oldest:
                 del self._at_any_size[oldest.path, oldest.cropped]
         self._load_more()
-        self.arrived.emit(wanted)
+        if not self._new:
+            self._gathering.start()
+        self._new.add(wanted)
+
+    def _announce(self) -> None:
+        new, self._new = self._new, set()
+        self.arrived.emit(new)
 
 
 def _cost(image: QImage) -> int:
