@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+from multiprocessing.connection import wait
+from typing import Any
 
 from fewshot_gui.engine.server import serve
 
@@ -21,6 +23,16 @@ class EngineProcess:
         self._process.start()
         self.pid = self._process.pid
         theirs.close()
+
+    def receive(self) -> Any:
+        """Return the engine's next message, or raise EOFError once it has ended.
+
+        The pipe alone will not tell. On Windows its other end stays open here until the engine has taken it.
+        """
+        wait([self.connection, self._process.sentinel])
+        if not self.connection.poll():
+            raise EOFError
+        return self.connection.recv()
 
     def join(self) -> None:
         """Wait for an engine that was told to stop. Edits are transactions, so a kill loses none."""

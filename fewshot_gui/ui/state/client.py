@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -112,7 +111,7 @@ class EngineClient(QObject):
     def _attach(self, process: EngineProcess) -> None:
         self._process, self._running = process, True
         self._listener = threading.Thread(
-            target=self._listen, args=(process.connection,), name="engine-receive", daemon=True
+            target=self._listen, args=(process,), name="engine-receive", daemon=True
         )
         self._listener.start()
 
@@ -122,10 +121,10 @@ class EngineClient(QObject):
         self._listener.join()
         self._sender.submit(self._process.connection.close).result()
 
-    def _listen(self, connection: Connection) -> None:
+    def _listen(self, process: EngineProcess) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
-                self._received.emit(connection.recv())
+                self._received.emit(process.receive())
         self._received.emit(None)
 
     def _deliver(self, message: ToWindow | None) -> None:
