@@ -99,6 +99,8 @@ class Table:
                 self._catch_up()
         for positions, records in self._read(slots):
             if not self._intact(slots[positions], records):
+                with self._mutex:  # more may be damaged, so all are checked again
+                    self._states[self._states == _INTACT] = _UNCHECKED
                 raise OSError(errno.EBADMSG, "it was damaged while in use")
             rows[positions] = records.view(np.uint8)[:, : self._row_bytes]
         return rows

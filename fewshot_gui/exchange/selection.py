@@ -104,7 +104,7 @@ class Selection:
         self.private_files = private_files(self.snapshot) & public  # for formats that go by file
         private = private_rows(self.snapshot) & public
         if public:
-            self.snapshot = without_private_examples(self.snapshot)
+            self.snapshot = without_private_examples(self.snapshot, project.pipeline.store.state)
         if options.level == "group":
             self.snapshot, self.results = at_group_level(self.snapshot, self.results)
         self.classes = [each.name for each in self.snapshot.classes]

@@ -15,6 +15,7 @@ from fewshot_gui.project.objects import start_finding
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.state import State
 
 
 def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
@@ -54,12 +55,14 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
 
 def _copy_examples(edit: Edit, targets: Targets, other: Pipeline, classes: dict[int, Class]) -> int:
     theirs, answers, copied = other.store.state, other.images.answers, 0
+    images = dict(answers.examples[["item", "image"]].tolist())
     for image, row in dict(np.sort(answers.examples, order="serial")[["item", "row"]].tolist()).items():
         example = answers.example(image, row)
         if data := _small_copy(other, image, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
             ours = edit.image(*target)
+            _copy_private_tags(edit, ours, theirs, images[image])
             for each in theirs.answers[image].values():
                 _copy_answer(edit, ours, each, classes, theirs.boxes(image, each.class_id))
     return copied
@@ -80,7 +83,8 @@ def _copy_objects(edit: Edit, targets: Targets, other: Pipeline, classes: dict[i
                 ours = edit.image(*target._replace(part=part))
                 for each in theirs.answers[item].values():
                     _copy_answer(edit, ours, each, classes)
-        own = edit.image(*whole).id
+        _copy_private_tags(edit, ours := edit.image(*whole), theirs, image.id)
+        own = ours.id
         edit.note_boxes(
             own, background=tuple(dict.fromkeys(edit.box_notes(own).background + notes.background))
         )
@@ -98,6 +102,12 @@ def _copy_answer(
 ) -> None:
     if answer.origin != AUDIT and edit.is_open(ours, to := classes[answer.class_id], yes=answer.yes):
         edit.answer(ours, to, yes=answer.yes, origin=IMPORT, boxes=boxes, given=(answer.author, answer.time))
+
+
+def _copy_private_tags(edit: Edit, ours: Image, theirs: State, image: int) -> None:
+    for each in theirs.tagged.get(image, {}).values():
+        if (tag := theirs.tags[each.class_id]).is_private:
+            edit.tag(ours, take_over(edit, tag), given=(each.author, each.time))
 
 
 def take_over(edit: Edit, theirs: Class) -> Class:

@@ -136,7 +136,6 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
         "CREATE INDEX answers_by_class ON answers (class_id)",
         _labels_to_answers,
         "DROP TABLE labels",
-        # Reserved: nothing reads or writes the rest yet.
         "ALTER TABLE classes ADD COLUMN position INTEGER",
         "ALTER TABLE classes ADD COLUMN parent TEXT",
         "ALTER TABLE classes ADD COLUMN key TEXT",
@@ -151,6 +150,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             id INTEGER PRIMARY KEY, time INTEGER NOT NULL, population INTEGER NOT NULL, digests BLOB NOT NULL
         ) STRICT""",
     ),
+    # Format 4 has the same tables, but may hold tags and objects, which a reader of format 3 would misread.
+    (),
 )
 
 VERSION = len(MIGRATIONS)

@@ -151,8 +151,10 @@ def test_a_row_that_decays_unnoticed_is_refused_and_then_absent(tmp_path, monkey
         add(table, range(5))
         present(table, range(5))
     with (tmp_path / "values").open("r+b") as file:
-        file.write(b"decay")
+        for slot in (0, 3):
+            file.seek(slot * 4808)
+            file.write(b"decay")
     with closing(Table(tmp_path, 4800)) as table, pytest.raises(OSError, match="damaged"):
-        present(table, range(5))
+        present(table, [0])
     with closing(Table(tmp_path, 4800)) as table:
-        assert present(table, range(5)) == [1, 2, 3, 4]
+        assert present(table, range(5)) == [1, 2, 4]

@@ -171,6 +171,17 @@ def test_a_file_that_was_saved_anew_is_matched_by_path_and_flagged(mine, tmp_pat
     assert mine.pipeline.images.answers.edited == {2, 3}
 
 
+def test_a_frame_of_the_same_name_from_another_card_is_not_matched(mine, tmp_path):
+    write(tmp_path / "june" / "2.bmp", drawn(2) + b"\0")
+    write(tmp_path / "june" / "3.bmp", drawn(3))
+    with Project.create(
+        tmp_path / "o.fewshot", tmp_path / "june", model="pixels", camera_traps=True
+    ) as other:
+        other.label(["2.bmp", "3.bmp"], "up")
+    imported = import_labels(mine, tmp_path / "o.fewshot")
+    assert (imported.matched, [each.path for each in imported.unmatched]) == (1, ["2.bmp"])
+
+
 def test_an_example_from_outside_the_folder_comes_along(mine, theirs, file, tmp_path):
     write(tmp_path / "outside.bmp", drawn(50))
     theirs.label(tmp_path / "outside.bmp", "up")

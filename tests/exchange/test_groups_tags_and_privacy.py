@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from fewshot_gui import FewshotError, export, import_labels
+from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.exchange import FORMATS
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
@@ -109,6 +109,27 @@ def test_private_images_are_left_out_and_counted(project, tmp_path, format):
     public = export(project, tmp_path / f"public{FORMATS[format].suffix}", **options)
     assert shown(public.path) == shown(everything.path) - people - {3, 100}
     assert (public.private, public.images) == (len(people | {3}), everything.images - len(people | {3}))
+
+
+def test_a_borrowed_example_keeps_its_private_tag(project, tmp_path):
+    project.tag("3.bmp", "number plate")
+    project.set_private("number plate")
+    for number in (20, 21):
+        write(tmp_path / "later" / f"{number}.bmp", drawn(number))
+    with Project.create(tmp_path / "later.fewshot", tmp_path / "later", model="pixels") as later:
+        later.add_examples_from(tmp_path / "p.fewshot")
+        later.embed()
+        assert {1, 3} & shown(export(later, tmp_path / "report.html").path) == {1}
+
+
+def test_an_unknown_image_that_is_nearest_to_a_private_class_is_left_out(tmp_path):
+    with start(tmp_path, 8) as project:
+        project.embed()
+        project.label_many({"person": "0.bmp", "fox": "1.bmp"})
+        project.set_private("person")
+        project.set_unknown_threshold(1e-9)
+        assert len(with_status(project, "unknown")) == 6
+        assert shown(export(project, tmp_path / "out.zip").path) == {1, 3, 5, 7}
 
 
 def test_privacy_outlasts_grouping_and_merging_and_tables_keep_every_row(project, tmp_path, capsys):

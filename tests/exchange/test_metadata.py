@@ -202,6 +202,22 @@ def test_an_ecotaxa_archive_has_its_names_and_types(survey, load, tmp_path):
     }
 
 
+def test_an_ecotaxa_archive_names_its_files_and_guesses_at_no_comma(survey, load, tmp_path):
+    shutil.copy(survey.folder / PATHS[0], survey.folder / "-a.png")
+    survey.embed()
+    load(survey, "file;lat;volume;depth\n-a.png;46,512;1,250;1,250\ns1_b.png;46,498;2,500;2,5\n")
+    with zipfile.ZipFile(export(survey, tmp_path / "out.zip").path) as archive:
+        assert "-a.png" in archive.namelist()
+        types, first, *_ = rows(archive.read("ecotaxa_export.tsv").decode(), "\t")
+    names = "img_file_name", "object_lat", "object_volume", "object_depth"
+    assert [f"{types[name]} {first[name]}" for name in names] == [
+        "[t] ./-a.png",
+        "[f] 46.512",
+        "[t] 1,250",
+        "[f] 1.25",
+    ]
+
+
 def test_ecotaxas_tables_give_validated_labels_and_keep_a_persons(survey, labels_of, capsys):
     header = "img_file_name\tobject_area\tobject_annotation_category\tobject_annotation_status\n"
     header += "[t]\t[f]\t[t]\t[t]\n"

@@ -58,9 +58,8 @@ def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[
 
     # Cameras reuse names. Their project has copies of some examples, which speak for those that it lacks.
     alike = {pair: _looks_alike(pipeline, other, pair) for pair in by_path if pair.differs}
-    usually = sum(each is True for each in alike.values()) >= 9 * sum(
-        each is False for each in alike.values()
-    )
+    verdicts = list(alike.values())
+    usually = verdicts.count(True) >= max(9 * verdicts.count(False), 1)
     for pair in by_path:
         if alike.get(pair, True) or (alike[pair] is None and usually):
             pairs.append(pair)
@@ -81,6 +80,8 @@ def _looks_alike(pipeline: Pipeline, other: Store, pair: Pair) -> bool | None:
     stored = pipeline.store.state.images.get(pipeline.store.state.image_with.get(pair.mine.digest, 0))
     if pair.mine.digest in pair.theirs.earlier or (stored and pair.theirs.digest in stored.earlier):
         return True
+    if pipeline.store.state.camera_traps or other.state.camera_traps:
+        return False  # all of a fixed camera's frames look alike
     if pair.theirs.id not in other.state.copies:
         return None
     try:

@@ -21,7 +21,7 @@ from fewshot_gui.exchange.formats import csv_table
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata, as_cell
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import MAX_SOURCE_BYTES, printable, write_table
+from fewshot_gui.exchange.text import MAX_SOURCE_BYTES, escape_formula, printable, write_table
 from fewshot_gui.items.column import parse_numbers
 from fewshot_gui.locations import folder_name
 
@@ -34,6 +34,8 @@ _SUFFIXES = (".jpg", ".jpeg", ".png")  # that EcoTaxa takes
 _PREFIXES = ("object_", "sample_", "acq_", "process_")
 _USUAL_NAMES = {"sample": SAMPLE, "sampleid": SAMPLE, "lat": "object_lat", "latitude": "object_lat"}
 _USUAL_NAMES |= dict.fromkeys(("lon", "long", "longitude"), "object_lon")
+_DEGREES = ("object_lat", "object_lon")
+_DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # left as text, since it could be either
 _ALWAYS_TEXT = (ID, SAMPLE, "acq_id", "process_id", _DATE, _TIME)
 _DIGITS_ONLY = {_DATE: re.compile(r"\d{4}-?\d\d-?\d\d"), _TIME: re.compile(r"\d\d:?\d\d(:?\d\d)?|\d{1,6}")}
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|NaN|nan")
@@ -66,7 +68,8 @@ def write(selection: Selection, staged: Staged) -> None:
             if given.get(ID) in ids:  # EcoTaxa would take them for pictures of one object
                 del given[ID]
             row = _own_cells(item, selection) | given
-            row[FILE] = _add_image(archive, file, item.path)
+            name = _add_image(archive, file, item.path)
+            row[FILE] = name if escape_formula(name) == name else f"./{name}"  # which needs no escape
             ids.add(row[ID])
             yield [as_cell(row.get(name, "")) for name in header]
 
@@ -128,7 +131,15 @@ def _field(name: str, source: str, values: list[str]) -> _Field:
         return _Field(source, False, _digits)
     if name in _ALWAYS_TEXT or all(map(_PLAIN_NUMBER.fullmatch, values)):
         return _Field(source, name not in _ALWAYS_TEXT)
-    if (numbers := parse_numbers(values)) is not None:
+    if name in _DEGREES:  # which have no thousands
+        numbers = parse_numbers([text.replace(",", ".") for text in values])
+    elif all(_DECIMAL_OR_THOUSANDS.fullmatch(text) for text in values if "," in text) and "," in "".join(
+        values
+    ):
+        numbers = None
+    else:
+        numbers = parse_numbers(values)
+    if numbers is not None:
         plain = {
             text: f"{number:.15g}"
             for text, number in zip(values, numbers, strict=True)
