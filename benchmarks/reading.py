@@ -61,7 +61,8 @@ def int8_products() -> Read:
     trunk = blocks * tokens * (12 * width**2 + 2 * tokens * width) + (tokens - 1) * 3 * 14**2 * width
     side, graph = 384, Writer(quantised=True)
     rows, weights = graph.op("Reshape", "pixels", [-1, 2 * side]), np.ones((2 * side, side), np.int8)
-    product = OnnxRuntime(graph.finish("pixels", side, graph.op("MatMulInteger", rows, weights)))
+    sums = graph.op("MatMulIntegerToFloat", rows, weights, 1.0, 1.0)
+    product = OnnxRuntime(graph.finish("pixels", side, sums))
     pixels, each = np.ones((side, side, 3), np.uint8), 3 * side**3
 
     def read(files: Sequence[Path]) -> None:

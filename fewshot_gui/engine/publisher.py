@@ -31,6 +31,7 @@ class Publisher:
         self._visible: VisibleRows | None = None
         self._sent_version: object = None
         self._sent_time = 0.0
+        self._was_prepared = False  # at the last update
         self._saved: Snapshot | None = None
 
     def is_current(self, pipeline: Pipeline, listing: int) -> bool:
@@ -42,9 +43,9 @@ class Publisher:
     def is_due(self, pipeline: Pipeline) -> bool:
         """Return whether the background work has brought enough for an update."""
         images = pipeline.images
-        for_size = 0 if images.is_awaited else _INTERVAL_PER_IMAGE * len(images.catalog)
-        too_soon = time.monotonic() < self._sent_time + max(_SHORTEST_INTERVAL, for_size)
-        if too_soon and len(images.indexer.queue):
+        interval = max(_SHORTEST_INTERVAL, _INTERVAL_PER_IMAGE * len(images.catalog))
+        is_awaited = images.is_awaited or not self._was_prepared
+        if len(images.indexer.queue) and not is_awaited and time.monotonic() < self._sent_time + interval:
             return False
         same_status = self.sent and self.sent.reading == embedding_status(pipeline)
         return not same_status or self._sent_version != pipeline.version
@@ -80,6 +81,7 @@ class Publisher:
         changed = count_changed_predictions(old, new) if old else 0
         self._send(Update(self._project, self.listing, changed_fields(old, new), moved, changed))
         self.sent, self._sent_version, self._sent_time = new, pipeline.version, time.monotonic()
+        self._was_prepared = pipeline.predictor.prepared is not None
 
     def save_if_idle(self, pipeline: Pipeline, threads: Executor) -> None:
         sent, idle = self.sent, time.monotonic() > self._sent_time + _IDLE_SECONDS

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 from torch import Tensor, nn
 
 _BINS = torch.linspace(-0.1, 1.1, 9)  # where 0 is the folder's lower quartile and 1 a typical yes
@@ -59,6 +58,8 @@ def summarise(fitted_yes: Tensor, yes: Tensor, no: Tensor, unanswered: Tensor, v
 
 def _fit_curves(yes: Scores, no: Scores, unanswered: Scores) -> tuple[Tensor, Tensor]:
     """Return the two curves, shape [2, 2], and the log-odds of the share that each finds in the folder."""
+    from scipy.special import expit, logit  # slow to import, and most projects do without
+
     points = np.column_stack([np.concatenate([yes, no]), np.ones(len(yes) + len(no))])
     truth, curve = np.arange(len(points)) < len(yes), np.zeros(2)
     for _ in range(_NEWTON_STEPS):
