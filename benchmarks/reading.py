@@ -84,7 +84,10 @@ def reading(models: Sequence[str], scratch: Path) -> None:
         for name, read in ways.items():
             first = seconds(read, next(fresh_copies(small[:1], scratch)))
             print(f"{name}: the first image takes {first:.1f} s, with compiling and checking the trunk")
-        ways |= {"int8 limit": int8_products(), "transformers": embed}
+        products = int8_products()
+        limit = len(inputs["small images"]) / min(seconds(products, inputs["small images"]) for _ in range(8))
+        print(f"The default trunk's multiplications alone allow {limit:.0f} images a second, in int8")
+        ways["transformers"] = embed
         ways["transformers"](small[:BATCH])
 
         print(f"transformers {version('transformers')}, torch {version('torch')}")

@@ -1,5 +1,6 @@
 """The page that counts the objects of each class in each image."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class CountsTable(QAbstractTableModel):
         files = 0 if snapshot.image_status is None else len(snapshot.image_status)
         if is_new := (headings, files) != (self._headings, len(self._files)):
             self.beginResetModel()
-        self._snapshot, self._headings, self._labels = snapshot, headings, snapshot.predictions.labels()
+        self._snapshot, self._headings, self._labels = snapshot, headings, cache(snapshot.predictions.labels)
         self._columns: dict[int, NDArray[np.int64]] = {_IMAGE: np.arange(files)}
         self._arrange()
         if is_new:
@@ -102,7 +103,7 @@ class CountsTable(QAbstractTableModel):
 
     def _column(self, column: int) -> NDArray[np.int64]:
         if column not in self._columns:
-            snapshot, labels, objects = self._snapshot, self._labels, self._snapshot.listing.objects
+            snapshot, labels, objects = self._snapshot, self._labels(), self._snapshot.listing.objects
             if objects is None or snapshot.image_status is None:
                 return self._columns[_IMAGE]
             if column == _STATUS:
