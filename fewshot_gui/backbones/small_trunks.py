@@ -37,10 +37,8 @@ def _conv4(weights: Path | None, size: int) -> "nn.Module":
             network.load_state_dict(load_file(weights))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise FewshotError(f"{weights}: does not hold the weights of a Conv-4. Replace it.") from error
-    for weight in network.parameters():
-        if weight.ndim == 4:
-            weight.data = weight.data.contiguous(memory_format=torch.channels_last)
-    return network
+    # The stubs of torch 2.13 lack this argument, and those of 2.14 have it.
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return, unused-ignore]
 
 
 def _flatten(weights: Path | None, size: int) -> "nn.Module":

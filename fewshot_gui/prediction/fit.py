@@ -153,11 +153,8 @@ class Fit:
         if blocks := self.prepared.blocks(len(known.nearest)):
             starts = np.cumsum([len(known.nearest), *map(len, blocks)])
             places = map(np.arange, starts, starts[1:])
-            jobs = zip(blocks, places, strict=True)
             with one_thread():  # a block on each core is faster than every core on each block
-                new = list(
-                    in_parallel(lambda job: self._summarise(*self._score(job[0].float(), job[1])), jobs)
-                )
+                new = list(in_parallel(self._score_block, zip(blocks, places, strict=True)))
             self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
 
     def scores(self, slots: Slots) -> Scores:
@@ -224,6 +221,10 @@ class Fit:
         if len(self._ruled_out.rows):
             raw.logits.numpy()[self._rejected(places)] = -np.inf
         return raw.logits, raw.novelty
+
+    def _score_block(self, block: tuple[Tensor, Rows]) -> Scores:
+        bags, places = block
+        return self._summarise(*self._score(bags.float(), places))
 
     def _classify(self, slots: Slots) -> Iterator[tuple[Rows, Tensor, Tensor]]:
         """Yield places in `slots` with their logits and novelty."""

@@ -55,16 +55,16 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
 
 def _copy_examples(edit: Edit, targets: Targets, other: Pipeline, classes: dict[int, Class]) -> int:
     theirs, answers, copied = other.store.state, other.images.answers, 0
-    images = dict(answers.examples[["item", "image"]].tolist())
-    for image, row in dict(np.sort(answers.examples, order="serial")[["item", "row"]].tolist()).items():
-        example = answers.example(image, row)
-        if data := _small_copy(other, image, example.path):
+    in_order = np.sort(answers.examples, order="serial")[["item", "image", "row"]].tolist()
+    for item, (image, row) in {item: rest for item, *rest in in_order}.items():
+        example = answers.example(item, row)
+        if data := _small_copy(other, item, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
             ours = edit.image(*target)
-            _copy_private_tags(edit, ours, theirs, images[image])
-            for each in theirs.answers[image].values():
-                _copy_answer(edit, ours, each, classes, theirs.boxes(image, each.class_id))
+            _copy_private_tags(edit, ours, theirs, image)
+            for each in theirs.answers[item].values():
+                _copy_answer(edit, ours, each, classes, theirs.boxes(item, each.class_id))
     return copied
 
 

@@ -3,19 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtGui import QKeySequence
 
-from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import DIGIT_KEYS, KEYS, Status
-from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.ui import arranging, classes, describing, finding, labelling, tagging
-from fewshot_gui.ui.dialogs.about import copy_diagnostics, show_about
+from fewshot_gui.engine.records import DIGIT_KEYS, KEYS
+from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
+from fewshot_gui.ui.dialogs.about import show_about
 from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.colleagues import ask_for_name
-from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
@@ -23,12 +19,10 @@ from fewshot_gui.ui.dialogs.features import ask_pixel_size, choose_features
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
-from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.dialogs.model import ModelDialog
 from fewshot_gui.ui.dialogs.study import ask_for_study
-from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.object_actions import OBJECT_ACTIONS, has_objects
 from fewshot_gui.ui.panels.examples import ExamplesDialog
@@ -41,7 +35,7 @@ from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.sequences.settings import open_settings
-from fewshot_gui.ui.shortcuts import shortcuts, with_native_keys
+from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.bins import Kind
 from fewshot_gui.ui.state.settings import THEMES
 
@@ -66,31 +60,8 @@ def _rename_title(c: Context) -> str:
     return f"Rename {c.bin.kind.value if c.panels.bins.list.chosen else 'Class'}…"
 
 
-def _move_bin(step: int, c: Context) -> None:
-    arranging.move(c.project, c.bin, step)
-
-
 def _several_classes(c: Context) -> bool:
     return len(c.project.snapshot.classes) > 1
-
-
-def _export_csv(c: Context) -> None:
-    project = c.project
-
-    def export(file: Path) -> None:
-        request = edits.export(file, "csv", overwrite=True)  # the file dialog has asked
-        JobDialog(project, "Exporting", request, lambda _: project.say(f"Exported {file}"))
-
-    folder = project.snapshot.folder
-    choose_destination(c.window, "Export CSV", beside(folder) / f"{folder_name(folder)}.csv", export)
-
-
-def _copy_diagnostics(c: Context) -> None:
-    copy_diagnostics(c.window, c.app.project.snapshot if c.app.project else None)
-
-
-def _paste(c: Context) -> None:
-    labelling.add_examples(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
 
 
 def _class_key(key: str, *, yes: bool) -> Action:
@@ -114,54 +85,6 @@ def _class_key(key: str, *, yes: bool) -> Action:
     title = f"{'As' if yes else 'No to'} Class {key}" if key in DIGIT_KEYS else ""
     keys = (key.upper() if yes else f"Alt+{key}",)
     return Action(title, run, keys, lambda c: _selection(c) and retitle(c), retitle=retitle)
-
-
-def _draw_box(c: Context) -> None:
-    if c.panels.viewer.isVisible():
-        c.panels.viewer.box_visible_part()
-    else:
-        c.panels.viewer.toggle()
-        c.project.say(with_native_keys("Drag a box around the subject, or zoom in on it and press Ctrl+B."))
-
-
-def _open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
-    """Open a dialog on the selected image, or else on the first readable one."""
-    snapshot, row = c.project.snapshot, c.project.selection.current
-    if has_objects(c) and dialog is FramingDialog:
-        c.project.warn("A project of objects sees each object's box, so it takes no region or tiles.")
-    elif has_objects(c) and len(snapshot.listing.files):
-        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files[0]).open()
-    elif len(readable := snapshot.predictions.status <= Status.PENDING):
-        row = row if row is not None and readable[row] else int(readable.argmax())
-        dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
-    else:
-        c.project.warn("This folder has no image to show the choice on.")
-
-
-def _confirm_page(c: Context) -> None:
-    if c.panels.viewer.isVisible():
-        c.project.say("The page is behind this image. Press Esc to see it, then confirm it.")
-    elif isinstance(page := c.panels.pages.currentWidget(), ToReview | Verify):
-        page.confirm_page()
-    else:
-        c.project.say("This tab has no pages. Label > Verify by the Page confirms a page at a time.")
-
-
-def _flip_page(c: Context) -> None:
-    if (page := c.panels.view(Verify)).isVisible() and page.grid.name:
-        page.flip()
-    else:
-        c.project.say("Only a page of one class, on the Verify tab, can be flipped.")
-
-
-def _remove_adaptation(c: Context) -> None:
-    c.project.edit(edits.remove_adaptation(), "Removed the adaptation (Undo restores it)")
-
-
-def _toggle_contrast(c: Context) -> None:
-    c.app.settings.update(enhanced=(enhanced := not c.app.settings.now.enhanced))
-    c.window.update()  # whatever shows a thumbnail then asks for it anew
-    c.project.say("Contrast is enhanced on screen only" if enhanced else "Images are shown as they are")
 
 
 def _theme(name: str) -> Action:
@@ -194,7 +117,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         None,
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
         Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
-        Action("Export CS&V…", _export_csv, ("Ctrl+E",)),
+        Action("Export CS&V…", commands.export_csv, ("Ctrl+E",)),
         Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
         Action(
             "Record &Table…",
@@ -236,7 +159,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             repeats=True,
         ),
         None,
-        Action("&Paste as Example…", _paste, ("Ctrl+V",)),
+        Action("&Paste as Example…", commands.paste, ("Ctrl+V",)),
     ),
     "&Label": (
         Action(
@@ -247,7 +170,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             Scope.IMAGES,
         ),
         Action("Not &This Class", lambda c: labelling.reject_selection(c.project), ("Alt+0",), _selection),
-        Action("Confirm &Page", _confirm_page, ("Shift+Return", "Shift+Enter")),
+        Action("Confirm &Page", commands.confirm_page, ("Shift+Return", "Shift+Enter")),
         Action(
             "Label by &Name…", lambda c: labelling.label_selection_by_name(c.project), ("Ctrl+L",), _selection
         ),
@@ -260,7 +183,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             retitle=lambda c: None if has_objects(c) else "Remove Label",
         ),
         Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
-        Action("Draw a &Box", _draw_box, ("Ctrl+B",), _selection),
+        Action("Draw a &Box", commands.draw_box, ("Ctrl+B",), _selection),
         *OBJECT_ACTIONS,
         None,
         *(_class_key(key, yes=True) for key in KEYS),
@@ -273,7 +196,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action("Re&view Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
         Action("Verif&y by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
-        Action("&Flip Page", _flip_page, ("Ctrl+I",)),
+        Action("&Flip Page", commands.flip_page, ("Ctrl+I",)),
         Action(
             "Review Se&quences",
             lambda c: c.panels.show_view(SequencesPage),
@@ -332,7 +255,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             lambda c: _class_or_group(c) and c.project.snapshot.classes[c.bin.classes[0]].parent,
         ),
         *(
-            Action(title, partial(_move_bin, step), (keys,), _class_or_group, Scope.CLASSES)
+            Action(title, partial(commands.move_bin, step), (keys,), _class_or_group, Scope.CLASSES)
             for title, keys, step in (("Mo&ve Up", "Ctrl+Up", -1), ("Move Do&wn", "Ctrl+Down", 1))
         ),
         Action("Sor&t by Name", lambda c: arranging.sort_by_name(c.project), when=_several_classes),
@@ -345,7 +268,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Heat Map", lambda c: c.panels.inspector.heat.switch.toggle(), ("Ctrl+K",)),
         Action(
             "&Enhance Contrast",
-            _toggle_contrast,
+            commands.toggle_contrast,
             ("Ctrl+Shift+C",),
             checked=lambda c: c.app.settings.now.enhanced,
         ),
@@ -381,8 +304,8 @@ MENUS: dict[str, Sequence[Entry]] = {
     ),
     "&Model": (
         Action("&Choose Model…", lambda c: ModelDialog(c.project).open()),
-        Action("&Region and Tiles…", partial(_open_on_sample, FramingDialog)),
-        Action("Channels and &Intensity…", partial(_open_on_sample, DisplayDialog)),
+        Action("&Region and Tiles…", partial(commands.open_on_sample, FramingDialog)),
+        Action("Channels and &Intensity…", partial(commands.open_on_sample, DisplayDialog)),
         Action(
             "Camera &Traps…",
             lambda c: open_settings(c.project),
@@ -390,7 +313,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action("Size and Other &Features…", lambda c: choose_features(c.project)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
-        Action("Remo&ve Adaptation", _remove_adaptation, when=lambda c: c.project.snapshot.adapted),
+        Action("Remo&ve Adaptation", commands.remove_adaptation, when=lambda c: c.project.snapshot.adapted),
         Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),
         Action(
             "&Pause Reading",
@@ -401,7 +324,7 @@ MENUS: dict[str, Sequence[Entry]] = {
     ),
     "&Help": (
         Action("&Keys", lambda c: show_keys(c.window, _keys()), ("F1",), when=None),
-        Action("Copy &Diagnostics", _copy_diagnostics, when=None),
+        Action("Copy &Diagnostics", commands.copy_diagnostics, when=None),
         Action("&About Fewshot", lambda c: show_about(c.window), when=None),
     ),
 }

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.errors import FewshotError
@@ -35,7 +37,7 @@ _PREFIXES = ("object_", "sample_", "acq_", "process_")
 _USUAL_NAMES = {"sample": SAMPLE, "sampleid": SAMPLE, "lat": "object_lat", "latitude": "object_lat"}
 _USUAL_NAMES |= dict.fromkeys(("lon", "long", "longitude"), "object_lon")
 _DEGREES = ("object_lat", "object_lon")
-_DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # left as text, since it could be either
+_DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _ALWAYS_TEXT = (ID, SAMPLE, "acq_id", "process_id", _DATE, _TIME)
 _DIGITS_ONLY = {_DATE: re.compile(r"\d{4}-?\d\d-?\d\d"), _TIME: re.compile(r"\d\d:?\d\d(:?\d\d)?|\d{1,6}")}
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|NaN|nan")
@@ -131,15 +133,7 @@ def _field(name: str, source: str, values: list[str]) -> _Field:
         return _Field(source, False, _digits)
     if name in _ALWAYS_TEXT or all(map(_PLAIN_NUMBER.fullmatch, values)):
         return _Field(source, name not in _ALWAYS_TEXT)
-    if name in _DEGREES:  # which have no thousands
-        numbers = parse_numbers([text.replace(",", ".") for text in values])
-    elif all(_DECIMAL_OR_THOUSANDS.fullmatch(text) for text in values if "," in text) and "," in "".join(
-        values
-    ):
-        numbers = None
-    else:
-        numbers = parse_numbers(values)
-    if numbers is not None:
+    if (numbers := _numbers(name, values)) is not None:
         plain = {
             text: f"{number:.15g}"
             for text, number in zip(values, numbers, strict=True)
@@ -148,6 +142,15 @@ def _field(name: str, source: str, values: list[str]) -> _Field:
         if all(text in plain or _PLAIN_NUMBER.fullmatch(text) for text in values):  # such as decimal commas
             return _Field(source, True, lambda text: plain.get(text, text))
     return _Field(source, False)
+
+
+def _numbers(name: str, values: list[str]) -> NDArray[np.float64] | None:
+    """Return a column's numbers, or None if it has none, or its commas could as well separate thousands."""
+    if name in _DEGREES:  # which have no thousands
+        return parse_numbers([text.replace(",", ".") for text in values])
+    with_comma = [text for text in values if "," in text]
+    is_ambiguous = with_comma and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, with_comma))
+    return None if is_ambiguous else parse_numbers(values)
 
 
 def _digits(moment: str) -> str:

@@ -1,0 +1,92 @@
+"""What those menu entries do that take more than one call. `actions.py` has the table of entries."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.records import Status
+from fewshot_gui.locations import beside, folder_name
+from fewshot_gui.ui import arranging, labelling
+from fewshot_gui.ui.dialogs import about
+from fewshot_gui.ui.dialogs.common import choose_destination
+from fewshot_gui.ui.dialogs.display import DisplayDialog
+from fewshot_gui.ui.dialogs.framing import FramingDialog
+from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.drops import unpack
+from fewshot_gui.ui.menus import Context
+from fewshot_gui.ui.object_actions import has_objects
+from fewshot_gui.ui.review.to_review import ToReview
+from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.shortcuts import with_native_keys
+
+
+def move_bin(step: int, c: Context) -> None:
+    arranging.move(c.project, c.bin, step)
+
+
+def export_csv(c: Context) -> None:
+    project = c.project
+
+    def export(file: Path) -> None:
+        request = edits.export(file, "csv", overwrite=True)  # the file dialog has asked
+        JobDialog(project, "Exporting", request, lambda _: project.say(f"Exported {file}"))
+
+    folder = project.snapshot.folder
+    choose_destination(c.window, "Export CSV", beside(folder) / f"{folder_name(folder)}.csv", export)
+
+
+def copy_diagnostics(c: Context) -> None:
+    about.copy_diagnostics(c.window, c.app.project.snapshot if c.app.project else None)
+
+
+def paste(c: Context) -> None:
+    labelling.add_examples(c.project, unpack(QGuiApplication.clipboard().mimeData(), c.project))
+
+
+def draw_box(c: Context) -> None:
+    if c.panels.viewer.isVisible():
+        c.panels.viewer.box_visible_part()
+    else:
+        c.panels.viewer.toggle()
+        c.project.say(with_native_keys("Drag a box around the subject, or zoom in on it and press Ctrl+B."))
+
+
+def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
+    """Open a dialog on the selected image, or else on the first readable one."""
+    snapshot, row = c.project.snapshot, c.project.selection.current
+    if has_objects(c) and dialog is FramingDialog:
+        c.project.warn("A project of objects sees each object's box, so it takes no region or tiles.")
+    elif has_objects(c) and len(snapshot.listing.files):
+        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files[0]).open()
+    elif len(readable := snapshot.predictions.status <= Status.PENDING):
+        row = row if row is not None and readable[row] else int(readable.argmax())
+        dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
+    else:
+        c.project.warn("This folder has no image to show the choice on.")
+
+
+def confirm_page(c: Context) -> None:
+    if c.panels.viewer.isVisible():
+        c.project.say("The page is behind this image. Press Esc to see it, then confirm it.")
+    elif isinstance(page := c.panels.pages.currentWidget(), ToReview | Verify):
+        page.confirm_page()
+    else:
+        c.project.say("This tab has no pages. Label > Verify by the Page confirms a page at a time.")
+
+
+def flip_page(c: Context) -> None:
+    if (page := c.panels.view(Verify)).isVisible() and page.grid.name:
+        page.flip()
+    else:
+        c.project.say("Only a page of one class, on the Verify tab, can be flipped.")
+
+
+def remove_adaptation(c: Context) -> None:
+    c.project.edit(edits.remove_adaptation(), "Removed the adaptation (Undo restores it)")
+
+
+def toggle_contrast(c: Context) -> None:
+    c.app.settings.update(enhanced=(enhanced := not c.app.settings.now.enhanced))
+    c.window.update()  # whatever shows a thumbnail then asks for it anew
+    c.project.say("Contrast is enhanced on screen only" if enhanced else "Images are shown as they are")
