@@ -3,7 +3,6 @@
 Shapes: N images, which are named by their rows, and C classes, which are named by their indices.
 """
 
-import enum
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,9 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box
+from fewshot_gui.items import Box, is_guess
+from fewshot_gui.items import Mark as Mark
+from fewshot_gui.items import Status as Status
 
 NO_CLASS = -1
 ALL = slice(None)
@@ -26,32 +27,7 @@ Marks = NDArray[np.int8]
 Mask = NDArray[np.bool_]
 
 
-class Status(enum.IntEnum):
-    """The status of an image's label. `Prediction.status` is the name in lower case."""
-
-    CONFIRMED = 0
-    ACCEPTED = 1
-    PREDICTED = 2
-    UNKNOWN = 3
-    PENDING = 4  # not embedded yet, or no class has an example
-    UNREADABLE = 5
-    MISSING = 6
-
-
-class Mark(enum.IntEnum):
-    """The status of one class for one image."""
-
-    CONFIRMED = Status.CONFIRMED
-    ACCEPTED = Status.ACCEPTED
-    PREDICTED = Status.PREDICTED  # up to here, the image has the class
-    ABSENT = 3  # the model's no
-    PENDING = 4
-    REJECTED = 5  # a person's no
-
-
-def not_asked(marks: Marks) -> Mask:
-    """Return which marks are no stored answer."""
-    return (marks >= Mark.PREDICTED) & (marks <= Mark.PENDING)
+not_asked = is_guess
 
 
 @dataclass(frozen=True)
