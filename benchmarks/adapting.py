@@ -17,7 +17,7 @@ from baseline import DATA, eval_folders, table
 
 from fewshot_gui import Project
 from fewshot_gui.progress import ignore
-from fewshot_gui.project.adapting import AdaptationRun
+from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.evaluation import draw_examples
 

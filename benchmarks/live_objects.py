@@ -79,7 +79,9 @@ def use(scratch: Path) -> None:
 
     from fewshot_gui.engine import edits
     from fewshot_gui.engine.answers import StoreAnswers
-    from fewshot_gui.engine.records import Box, ImageStatus, Status
+    from fewshot_gui.items import Box
+    from fewshot_gui.prediction.predictions import Status
+    from fewshot_gui.project.object_folder import ImageStatus
     from fewshot_gui.ui.application import open_window
     from fewshot_gui.ui.objects.images import ImagesPage
 

@@ -14,7 +14,7 @@ import numpy as np
 from baseline import DATA
 
 from fewshot_gui import Project
-from fewshot_gui.project.sequence_labelling import stay_empty, telling_frames
+from fewshot_gui.project.edits.sequences import stay_empty, telling_frames
 from fewshot_gui.sequences import Sequences, Stations
 from fewshot_gui.sequences.records import independent_records
 

@@ -18,7 +18,7 @@ from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project import SUFFIX, Project
-from fewshot_gui.project.adapting import AdaptationRun
+from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.snapshot import take_snapshot
 
 SUMMARY = "Sort a folder by examples, and write the result as CSV."

@@ -9,7 +9,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Picture
-from fewshot_gui.project.labelling import Answered, OnConflict, answer_or_ask
+from fewshot_gui.project.edits.answers import Answered, OnConflict, answer_or_ask
 from fewshot_gui.project.pipeline import Pipeline
 
 Images = Collection[str | Picture]

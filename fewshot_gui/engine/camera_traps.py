@@ -15,9 +15,9 @@ from fewshot_gui.index.headers import Headers
 from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.progress import Report
 from fewshot_gui.project.camera_traps import MAX_GAP, TrapSettings, turn
+from fewshot_gui.project.edits.sequences import MAX_COUNT, stay_empty, telling_frames
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.sequence_labelling import MAX_COUNT, stay_empty, telling_frames
-from fewshot_gui.project.sightings import Sightings, individuals
+from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, Study
 from fewshot_gui.sequences import NO_STATION, Sequences, Stations
 from fewshot_gui.sequences.clocks import format_shift, to_datetime, to_seconds

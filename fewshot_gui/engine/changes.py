@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_CLASS, ClassSummary, Framing, Listing, Paths, Rows, Snapshot
+from fewshot_gui.backbones import Framing
+from fewshot_gui.index.listing import Listing, Paths
+from fewshot_gui.prediction.predictions import NO_CLASS, Rows
+from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.snapshot import Snapshot
 
 _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=4, dtype=np.uint64) | np.uint64(1)
 

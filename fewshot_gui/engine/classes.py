@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from fewshot_gui.engine.records import Rows
 from fewshot_gui.engine.requests import EditRequest, Job, Query
+from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project
-from fewshot_gui.project.arranging import arrange
-from fewshot_gui.project.pairs import rows_most_like
+from fewshot_gui.project.edits.arranging import arrange
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.queries.pairs import rows_most_like
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.importing import import_source
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, auditing
-from fewshot_gui.project.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project import Project
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 
 Arguments = ParamSpec("Arguments")

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fewshot_gui.engine.records import Paths, Predictions, Rows, Snapshot
 from fewshot_gui.engine.requests import Request
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.listing import Paths
+from fewshot_gui.prediction.predictions import Predictions, Rows
 from fewshot_gui.progress import Progress
+from fewshot_gui.project.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

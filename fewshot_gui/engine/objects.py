@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fewshot_gui.engine.requests import EditRequest, Query
 from fewshot_gui.items import Box
 from fewshot_gui.progress import Report
-from fewshot_gui.project import objects
+from fewshot_gui.project.edits import boxes
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets
@@ -20,11 +20,11 @@ class StartFinding(EditRequest[None]):
 
     def run(self, pipeline: Pipeline, report: Report) -> None:
         with pipeline.edit("Find objects") as edit:
-            objects.start_finding(edit)
+            boxes.start_finding(edit)
             if self.first:
                 targets, (path, box, name) = Targets(edit.state, pipeline.images.catalog), self.first
                 (image,) = targets.resolve(path)
-                objects.add_object(edit, targets, image, box, name)
+                boxes.add_object(edit, targets, image, box, name)
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class MarkDone(EditRequest[None]):
     seen: Mapping[str, Sequence[str]]  # the classes of each unconfirmed object, by its path
 
     def run(self, pipeline: Pipeline, report: Report) -> None:
-        catalog = objects.object_folder(pipeline).catalog
+        catalog = boxes.object_folder(pipeline).catalog
         with pipeline.edit("Mark 1 image as done") as edit:
             targets = Targets(edit.state, catalog)
             (image,) = targets.resolve(self.path)
-            objects.set_done(edit, image)
-            objects.confirm_objects(edit, targets, self.seen)
+            boxes.set_done(edit, image)
+            boxes.confirm_objects(edit, targets, self.seen)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from fewshot_gui.engine.changes import changed_fields, count_changed_predictions, moved_rows
 from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.locations import resolved
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.snapshot import embedding_status, take_snapshot
+from fewshot_gui.project.snapshot import Snapshot, embedding_status, take_snapshot
 
 _IDLE_SECONDS = 10
 _SHORTEST_INTERVAL = 0.25  # seconds between updates that only bring more embeddings

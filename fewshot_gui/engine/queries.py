@@ -7,20 +7,22 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from fewshot_gui.engine.records import METHODS, Floats, Forecast, Pace, Rows, Trial
 from fewshot_gui.engine.requests import Job, Query, Reply
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.pace import measure_pace
+from fewshot_gui.index.pace import Pace, measure_pace
+from fewshot_gui.methods import METHODS
+from fewshot_gui.prediction.predictions import Floats, Rows
 from fewshot_gui.progress import Progress, Report
-from fewshot_gui.project import auditing
-from fewshot_gui.project.adapting import AdaptationRun
-from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits.adapting import AdaptationRun, Forecast
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.queries.comparing import cross_validation
+from fewshot_gui.project.queries.plots import Plots
+from fewshot_gui.project.queries.reviewing import Review
+from fewshot_gui.project.queries.similar import most_similar
 from fewshot_gui.project.results import Results
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.similar import most_similar
+from fewshot_gui.training.trial import Trial
 
 Arguments = ParamSpec("Arguments")
 Source = TypeVar("Source")

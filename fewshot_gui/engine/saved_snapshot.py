@@ -11,12 +11,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.images import digest
 from fewshot_gui.images.scanning import file_version
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import EmbeddingStatus
+from fewshot_gui.project.snapshot import EmbeddingStatus, Snapshot
 
 _CHECKING = EmbeddingStatus(Progress("Checking the folder", 0, 0), None, False, None)
 _OTHER_NAMES = {

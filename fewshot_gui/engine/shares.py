@@ -6,7 +6,7 @@ from fewshot_gui.engine.requests import EditRequest, Job, Query
 from fewshot_gui.progress import Report
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.shares import Level, Shares, ShareTable
+from fewshot_gui.project.queries.shares import Level, Shares, ShareTable
 
 
 @dataclass(frozen=True)

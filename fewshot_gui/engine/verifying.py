@@ -8,8 +8,8 @@ from fewshot_gui.engine.requests import Query
 from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.progress import Report
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.reviewing import Review
-from fewshot_gui.project.verifying import MAX_PAGE, Question, is_open, verifier_of
+from fewshot_gui.project.queries.reviewing import Review
+from fewshot_gui.project.queries.verifying import MAX_PAGE, Question, is_open, verifier_of
 from fewshot_gui.review.pages import PRICES_BETWEEN_NAMES
 
 __all__ = ["NextQuestion", "Question", "is_open"]

@@ -16,7 +16,7 @@ from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
-from fewshot_gui.project.group_level import at_group_level
+from fewshot_gui.project.queries.group_level import at_group_level
 from fewshot_gui.project.snapshot import Snapshot, take_snapshot
 
 INCLUDES = {

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project.reviewing import Review
+from fewshot_gui.project.queries.reviewing import Review
 
 
 def validation_rows(selection: Selection) -> set[int]:

@@ -186,3 +186,7 @@ def require_row(catalog: Catalog, path: str) -> int:
     if row is None:
         raise FewshotError(f"{path}: no such image in {catalog.folder}. Give its path from that folder.")
     return row
+
+
+def count_images(count: int, *, objects: bool = False) -> str:
+    return f"{count:,} {'object' if objects else 'image'}{'s' * (count != 1)}"

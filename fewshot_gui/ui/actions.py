@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtGui import QKeySequence
 
-from fewshot_gui.engine.records import DIGIT_KEYS, KEYS
+from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
 from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.about import show_about
 from fewshot_gui.ui.dialogs.cache import CacheDialog

@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from fewshot_gui.engine.classes import Arrange
-from fewshot_gui.engine.records import Snapshot, groups_by_prefix, word_starts
+from fewshot_gui.items.classes import groups_by_prefix, word_starts
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys

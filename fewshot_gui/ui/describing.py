@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit
 
+from fewshot_gui.backbones import WORDS_MODEL, siglip
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import WORDS_MODEL, ClassSummary, Rows, siglip
+from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState

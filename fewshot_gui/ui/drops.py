@@ -12,8 +12,10 @@ from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, QPoint, QRect, Q
 from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import SUFFIX, Example, Picture, read_file
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import read_file
+from fewshot_gui.items import Example, Picture
+from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.painting import CENTRE, blank_pixmap, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours

@@ -14,7 +14,11 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import StoreAnswers, ToggleAnswer
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.engine.objects import StartFinding
-from fewshot_gui.engine.records import WHOLE, Answered, Box, Mark, OnConflict, Rows, Snapshot, Status
+from fewshot_gui.exchange.imported import OnConflict
+from fewshot_gui.items import WHOLE, Box
+from fewshot_gui.prediction.predictions import Mark, Rows, Status
+from fewshot_gui.project.edits.answers import Answered
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images

@@ -8,7 +8,10 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import AUTOMATIC, Box, Display, cut, decode, pixel_box
+from fewshot_gui.images import AUTOMATIC, Display, decode
+from fewshot_gui.images.crops import cut
+from fewshot_gui.items import Box
+from fewshot_gui.items.objects import pixel_box
 from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.formatting import readable
 

@@ -3,7 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
 
-from fewshot_gui.engine.records import ClassSummary, Snapshot, word_starts
+from fewshot_gui.items.classes import word_starts
+from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 
 _LONG = 16  # characters that one line of a tile or of the inspector shows at the usual sizes

@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
-from fewshot_gui.engine.records import NO_CLASS, WHOLE, Box, Status
+from fewshot_gui.items import WHOLE, Box
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
 from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 

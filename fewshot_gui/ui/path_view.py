@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 
-from fewshot_gui.engine.records import Box
+from fewshot_gui.items import Box
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState

@@ -5,7 +5,7 @@ import numpy as np
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.answers import StoreAnswers
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import NO_CLASS, Rows, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Rows, Status
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import Split

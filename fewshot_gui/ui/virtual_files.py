@@ -4,7 +4,7 @@ import struct
 
 from PySide6.QtCore import QMimeData
 
-from fewshot_gui.engine.records import Picture
+from fewshot_gui.items import Picture
 
 DESCRIPTORS = 'application/x-qt-windows-mime;value="FileGroupDescriptorW"'
 CONTENTS = 'application/x-qt-windows-mime;value="FileContents"'

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 from fewshot_gui import export
 from fewshot_gui.backbones import load_model
 from fewshot_gui.images import decode
-from fewshot_gui.project import auditing
+from fewshot_gui.project.edits import auditing
 
 
 class Page(HTMLParser):

@@ -6,7 +6,7 @@ import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
-from fewshot_gui.project.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.snapshot import take_snapshot
 from fewshot_gui.training import adaptation, adaptation_recipe
 from fewshot_gui.training.adaptation import Check, surest

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project.comparing import cross_validation
-from fewshot_gui.project.plots import Plots
-from fewshot_gui.project.sightings import individuals
+from fewshot_gui.project.queries.comparing import cross_validation
+from fewshot_gui.project.queries.plots import Plots
+from fewshot_gui.project.queries.sightings import individuals
 from tests.cards import draw_frame, label_visits
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.queries.plots import Plots
 
 
 @pytest.fixture(params=[None, 2], ids=["whole", "tiled"])
@@ -110,7 +110,7 @@ def test_a_no_given_during_an_audit_is_not_overruled_when_it_passes(project):
 @whole_only
 def test_suggestions_are_found_past_a_sample_that_is_all_answered(project, monkeypatch):
     for name in ("_POOL", "_CHUNK"):
-        monkeypatch.setattr(f"fewshot_gui.project.reviewing.{name}", 2)
+        monkeypatch.setattr(f"fewshot_gui.project.queries.reviewing.{name}", 2)
     last, *others = (each.path for each in project.predictions() if each.status == "predicted")
     for name in project.classes:
         project.reject(others, name)

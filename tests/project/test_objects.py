@@ -13,7 +13,7 @@ from fewshot_gui.images import crops, decode
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.index.found_boxes import Searched
 from fewshot_gui.objects import overlaps
-from fewshot_gui.project import objects
+from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 
 BOX, OTHER = (0.25, 0.25, 0.5, 0.5), (0.5, 0.5, 0.75, 0.875)
@@ -42,7 +42,7 @@ def detected(boxed, trays):
     with project.pipeline.edit("Import") as edit:
         targets = Targets(edit.state, project.pipeline.images.catalog)
         for path, own in truth.items():
-            objects.set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+            set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
     project.embed()
     for name, box in truth[first]:
         project.label(first, name, box=box)

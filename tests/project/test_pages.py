@@ -90,7 +90,7 @@ def test_pages_follow_renames_merges_and_files_and_never_offer_a_tag(labelled, k
 
 
 def test_a_folder_larger_than_a_batch_is_verified_to_its_end(labelled, shows, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.project.verifying._MOST_IMAGES", 12)
+    monkeypatch.setattr("fewshot_gui.project.queries.verifying._MOST_IMAGES", 12)
     verify(labelled, shows)
     assert len(left(labelled)) <= 2
 

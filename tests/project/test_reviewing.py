@@ -6,8 +6,8 @@ import torch
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import auditing
-from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.queries.plots import Plots
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.snapshot import take_snapshot
 
 OPEN = "20.png"

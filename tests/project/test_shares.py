@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from fewshot_gui import FewshotError, Project, export, import_metadata
-from fewshot_gui.project.shares import Shares
+from fewshot_gui.project.queries.shares import Shares
 from tests.project.plain import drawn, write
 
 SEEDS = {"a": [*range(0, 120, 2), *range(1, 41, 2)], "b": [*range(120, 140, 2), *range(41, 101, 2)]}

@@ -4,7 +4,7 @@ from PIL import Image
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import choice
-from fewshot_gui.project.plots import Plots
+from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import start
 

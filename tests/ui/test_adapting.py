@@ -1,6 +1,6 @@
 from fewshot_gui import Project
 from fewshot_gui.engine.answers import StoreAnswers
-from fewshot_gui.engine.records import Adaptation
+from fewshot_gui.project.edits.adapting import Adaptation
 from tests.backbones.test_runtimes import adapters
 
 

@@ -8,10 +8,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from fewshot_gui import Project
-from fewshot_gui.engine.records import Status
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box
-from fewshot_gui.project import objects
+from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.objects.counts import CountsPage, CountsTable
 from fewshot_gui.ui.objects.images import ImagesPage
@@ -42,7 +42,7 @@ def counter(newcomer, tmp_path):
         with project.pipeline.edit("Import") as edit:
             targets = Targets(edit.state, project.pipeline.images.catalog)
             for path, own in truth.items():
-                objects.set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+                set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
         for name, box in truth[min(truth)]:
             project.label(min(truth), name, box=box)
     newcomer.window.app.open(tmp_path / "trays.fewshot")

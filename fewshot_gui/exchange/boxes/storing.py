@@ -7,7 +7,7 @@ from fewshot_gui.exchange.annotations import PREDICTED
 from fewshot_gui.exchange.boxes.placing import PlacedBox, PlacedImage
 from fewshot_gui.items.objects import box_array
 from fewshot_gui.objects import overlaps
-from fewshot_gui.project.objects import set_detections, set_done
+from fewshot_gui.project.edits.boxes import set_detections, set_done
 from fewshot_gui.project.targets import Target, Targets
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State

@@ -9,7 +9,7 @@ from fewshot_gui.exchange.colleagues.history import History, counterpart, is_sam
 from fewshot_gui.exchange.colleagues.pairing import Pair
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Image
-from fewshot_gui.project.borrowing import take_over
+from fewshot_gui.project.edits.borrowing import take_over
 from fewshot_gui.review.agreement import Agreement, Opinion
 from fewshot_gui.storage.edit import Edit
 

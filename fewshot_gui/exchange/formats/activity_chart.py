@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_gui.exchange.formats.survey import empty_class
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.text import printable
-from fewshot_gui.project.sightings import Sightings
+from fewshot_gui.project.queries.sightings import Sightings
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 
 _BAR, _HEIGHT = 12, 64

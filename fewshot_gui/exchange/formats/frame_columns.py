@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_gui.exchange.selection import ExportedImage, Selection
-from fewshot_gui.project.sightings import individuals
+from fewshot_gui.project.queries.sightings import individuals
 from fewshot_gui.sequences import NO_STATION
 from fewshot_gui.sequences.clocks import to_datetime
 

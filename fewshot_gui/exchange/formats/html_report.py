@@ -17,9 +17,9 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
 from fewshot_gui.locations import folder_name
-from fewshot_gui.project import auditing
 from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.shares import ShareTable, percentage
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.queries.shares import ShareTable, percentage
 from fewshot_gui.storage.audits import PASSED
 
 _EXAMPLES_SHOWN = 8  # of each class

@@ -7,7 +7,7 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.project.shares import ShareTable, estimate_shares
+from fewshot_gui.project.queries.shares import ShareTable, estimate_shares
 
 BY = Option(
     "by",

@@ -14,7 +14,7 @@ from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.prediction.predictions import Mark, Status
 from fewshot_gui.project.camera_traps import TrapSettings
-from fewshot_gui.project.sightings import Sightings, individuals
+from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.project.study import Study
 from fewshot_gui.sequences import NO_STATION, Sequences

@@ -12,8 +12,8 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fewshot_gui.engine.log import log_file
-from fewshot_gui.engine.records import Snapshot
 from fewshot_gui.notices import dependencies, notices_text
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.widgets import plain_label

@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import Adaptation, Forecast
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
+from fewshot_gui.project.edits.adapting import Adaptation, Forecast
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState

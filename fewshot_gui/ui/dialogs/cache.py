@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDialogButtonBox, QDoubleSpinBox, QHBoxLayout, QWidget
 
-from fewshot_gui.engine.records import Cache
+from fewshot_gui.backbones import Cache
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.dialogs.common import Dialog

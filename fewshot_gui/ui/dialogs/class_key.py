@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import KEYS
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.classes import KEYS
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

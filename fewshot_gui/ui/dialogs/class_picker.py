@@ -8,7 +8,10 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QIcon, QKeyEvent, QPainter
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QStyle, QStyleOptionViewItem, QWidget
 
-from fewshot_gui.engine.records import NO_CLASS, Example, Snapshot, word_starts
+from fewshot_gui.items import Example
+from fewshot_gui.items.classes import word_starts
+from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, Question
 from fewshot_gui.ui.painting import blank_pixmap, draw_badge, draw_box, draw_name, draw_swatch, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState

@@ -11,7 +11,10 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.colleagues import AuthorName, MergeProject, SetAuthorName
-from fewshot_gui.engine.records import Agreement, Disagreement, Listing, Merged, Said, Unsettled
+from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
+from fewshot_gui.exchange.colleagues.merging import Said
+from fewshot_gui.index.listing import Listing
+from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog

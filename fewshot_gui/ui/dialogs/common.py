@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from fewshot_gui.engine.records import SUFFIX, OnConflict
-from fewshot_gui.locations import beside, folder_name
+from fewshot_gui.exchange.imported import OnConflict
+from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.dialogs.placement import place_aside
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.queries import CompareMethods, Comparison
-from fewshot_gui.engine.records import METHODS, Trial
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods import METHODS
 from fewshot_gui.progress import Progress
+from fewshot_gui.training.trial import Trial
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -7,8 +7,8 @@ from PySide6.QtCore import QLocale
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import Display, measure_intensity, read_raster
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import Display, measure_intensity, read_raster
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large

@@ -7,19 +7,14 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import (
-    FORMATS,
-    INCLUDES,
-    LEVELS,
-    Exported,
-    Format,
-    Status,
-    chosen_rows,
-    format_for,
-    private_rows,
-)
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange import FORMATS, Exported
+from fewshot_gui.exchange.exporting import format_for
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.privacy import private_rows
+from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
 from fewshot_gui.locations import beside, folder_name
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog

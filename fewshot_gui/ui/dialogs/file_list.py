@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.engine.records import LeftOut
+from fewshot_gui.images import LeftOut
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import count, for_tooltip, readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -7,7 +7,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import SUFFIX, Conflicts, Imported, Layout, OnConflict, Preview
+from fewshot_gui.exchange import Imported
+from fewshot_gui.exchange.annotations import Layout, Preview
+from fewshot_gui.exchange.imported import Conflicts, OnConflict
+from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files

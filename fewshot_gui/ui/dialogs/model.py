@@ -12,8 +12,10 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
+from fewshot_gui.backbones.card import Card
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.records import EVERYDAY_MODELS, METHODS, WORDS_MODEL, Card, load_model
+from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label

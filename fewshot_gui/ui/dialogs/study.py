@@ -17,18 +17,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.engine.camera_traps import (
-    CAPTURE_METHODS,
-    SAMPLING_DESIGNS,
-    Deployment,
-    ReadDeployments,
-    ReadStudy,
-    StoreStudy,
-    Study,
-    parse_deployment,
-    to_datetime,
-)
+from fewshot_gui.engine.camera_traps import ReadDeployments, ReadStudy, StoreStudy
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.formats.study_tables import parse_deployment
+from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, Study
+from fewshot_gui.sequences.clocks import to_datetime
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

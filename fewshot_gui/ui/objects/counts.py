@@ -9,7 +9,9 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWidget
 
-from fewshot_gui.engine.records import ImageStatus, Snapshot, Status
+from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.object_folder import ImageStatus
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
-from fewshot_gui.engine.records import Box
+from fewshot_gui.items import Box
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.outlines import area_of, box_of, draw_objects, draw_outline
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name

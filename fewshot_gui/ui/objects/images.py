@@ -11,9 +11,12 @@ from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout,
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.objects import MarkDone, ShowImage
-from fewshot_gui.engine.records import NO_CLASS, Box, ImageStatus, Snapshot, Status
 from fewshot_gui.engine.requests import EditRequest
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import Box
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.project.object_folder import ImageStatus
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.objects.editor import BoxEditor

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem, QToolTip
 
-from fewshot_gui.engine.records import Example
+from fewshot_gui.items import Example
 from fewshot_gui.ui import arranging
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack

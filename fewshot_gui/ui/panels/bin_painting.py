@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
-from fewshot_gui.engine.records import Example
+from fewshot_gui.items import Example
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.names import name_within_group
 from fewshot_gui.ui.painting import (

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QWidget
 
-from fewshot_gui.engine.records import NO_VALUE, Column, parse_numbers
+from fewshot_gui.items.column import NO_VALUE, Column, parse_numbers
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.panels.filters import FilterBox, FilterField
 from fewshot_gui.ui.state.column_view import MOST_LISTED, ColumnFilter

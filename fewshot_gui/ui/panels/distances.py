@@ -6,7 +6,8 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import DIGIT_KEYS, Mark, Prediction
+from fewshot_gui.items.classes import DIGIT_KEYS
+from fewshot_gui.prediction.predictions import Mark, Prediction
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.names import has_long_names

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QKeySequence, QPainter
 from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QStyle, QStyleOptionViewItem
 
-from fewshot_gui.engine.records import Example
+from fewshot_gui.items import Example
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.drops import DropContents

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 
-from fewshot_gui.engine.records import Rows
+from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.ui.painting import draw_text, variant
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import MARGIN, PADDING, GridLayout

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from fewshot_gui.engine.records import Neighbour
+from fewshot_gui.project.results import Neighbour
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.painting import draw_badge, draw_name, draw_thumbnail, variant

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import WHOLE, Box
+from fewshot_gui.items import WHOLE, Box
 from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, draw_boxes
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text

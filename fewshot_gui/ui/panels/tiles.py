@@ -5,7 +5,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.engine.records import Mark, Marks, Rows, Snapshot, Status
+from fewshot_gui.prediction.predictions import Mark, Marks, Rows, Status
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.painting import (

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import Box
+from fewshot_gui.items import Box
 from fewshot_gui.ui.labelling import label_box, label_selection_by_name
 from fewshot_gui.ui.outlines import area_of, box_of, draw_boxes, draw_outline
 from fewshot_gui.ui.painting import RIGHT, draw_caption, draw_text

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QKeyEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import Box
+from fewshot_gui.items import Box
 from fewshot_gui.ui.large_image import LargeImage, load_large
 from fewshot_gui.ui.outlines import area_of
 from fewshot_gui.ui.painting import CENTRE, draw_text

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from PySide6.QtGui import QImage
 
-from fewshot_gui.engine.records import Listing, Rows, Snapshot, Status
+from fewshot_gui.index.listing import Listing
+from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.theme import Colours
 
 Spots = NDArray[np.complex64]

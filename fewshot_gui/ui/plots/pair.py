@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.classes import SideBySide
-from fewshot_gui.engine.records import Mark, Rows
+from fewshot_gui.prediction.predictions import Mark, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
 from fewshot_gui.ui.formatting import count

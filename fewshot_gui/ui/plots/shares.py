@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip, QVBoxLayout
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.metadata import ColumnNames
-from fewshot_gui.engine.records import ShareTable, Status, percentage
 from fewshot_gui.engine.shares import EstimateShares, SampleToLabel
 from fewshot_gui.locations import beside, folder_name
+from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.queries.shares import ShareTable, percentage
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, for_tooltip, readable

@@ -5,7 +5,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.records import Example
+from fewshot_gui.items import Example
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_text, draw_thumbnail, thumbnail_of
 from fewshot_gui.ui.state.project import ProjectState

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
-from fewshot_gui.engine.records import Rows
+from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.headed_grid import GroupedLayout, HeadedGrid
 from fewshot_gui.ui.state.project import ProjectState

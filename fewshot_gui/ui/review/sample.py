@@ -7,8 +7,9 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFormLayout, QSpinBox
 
 from fewshot_gui.engine.answers import StoreAnswers
-from fewshot_gui.engine.records import MOST_DRAWN, Mark
 from fewshot_gui.engine.shares import DrawSample
+from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.project.sampling import MOST_DRAWN
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, readable

@@ -5,7 +5,8 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.engine.records import Floats, Rows, Status, default_unknown_above
+from fewshot_gui.methods.table import default_unknown_above
+from fewshot_gui.prediction.predictions import Floats, Rows, Status
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.panels.tiles import describe_empty_folder

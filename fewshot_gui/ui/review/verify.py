@@ -7,8 +7,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
 from fewshot_gui.engine.answers import StoreAnswers
-from fewshot_gui.engine.records import Answered, Rows
 from fewshot_gui.engine.verifying import NextQuestion, Question
+from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import confirm, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page

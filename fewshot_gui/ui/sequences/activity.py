@@ -5,7 +5,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
-from fewshot_gui.engine.camera_traps import DEFAULT_INDEPENDENCE, Activity, ReadActivity, hour_of
+from fewshot_gui.engine.camera_traps import Activity, ReadActivity
+from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE, hour_of
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_text
 from fewshot_gui.ui.plots.page import Plot, PlotPage

@@ -5,8 +5,10 @@ from PySide6.QtCore import QEvent, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
-from fewshot_gui.engine.camera_traps import NO_STATION, to_datetime
-from fewshot_gui.engine.records import NO_CLASS, Marks, Rows, Snapshot, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Marks, Rows, Status
+from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.sequences import NO_STATION
+from fewshot_gui.sequences.clocks import to_datetime
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_caption, draw_text, draw_thumbnail, variant

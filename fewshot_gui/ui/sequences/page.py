@@ -5,8 +5,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
-from fewshot_gui.engine.camera_traps import MAX_COUNT, ReadCounts, Sequences
-from fewshot_gui.engine.records import Rows, Status
+from fewshot_gui.engine.camera_traps import ReadCounts
+from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.project.edits.sequences import MAX_COUNT
+from fewshot_gui.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import count

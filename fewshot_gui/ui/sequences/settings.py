@@ -4,18 +4,11 @@ import numpy as np
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
 
-from fewshot_gui.engine.camera_traps import (
-    EMPTY,
-    MAX_GAP,
-    Decline,
-    Periods,
-    ReadSettings,
-    ShouldOffer,
-    StoreSettings,
-    TrapSettings,
-    format_shift,
-)
-from fewshot_gui.engine.records import LeftOut
+from fewshot_gui.engine.camera_traps import EMPTY, Decline, ReadSettings, ShouldOffer, StoreSettings
+from fewshot_gui.images import LeftOut
+from fewshot_gui.project.camera_traps import MAX_GAP, TrapSettings
+from fewshot_gui.sequences.clocks import format_shift
+from fewshot_gui.sequences.effort import Periods
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.formatting import count, readable

@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from fewshot_gui.engine.classes import Arrange
-from fewshot_gui.engine.records import ClassSummary, Snapshot
+from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.snapshot import Snapshot
 
 
 class Kind(enum.Enum):

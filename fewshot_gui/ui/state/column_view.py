@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import NO_VALUE, Column, Paths
+from fewshot_gui.index.listing import Paths
+from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.ui.formatting import readable
 
 MOST_LISTED = 300  # values. A column with more is filtered by typing, and its numbers are grouped in ranges.

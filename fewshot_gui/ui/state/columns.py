@@ -5,9 +5,9 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.metadata import ReadColumn
-from fewshot_gui.engine.records import Column
 from fewshot_gui.engine.requests import Cancelled
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.proxy import ProjectProxy

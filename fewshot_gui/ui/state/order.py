@@ -7,7 +7,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine import queries
-from fewshot_gui.engine.records import Floats, Listing, Rows, Snapshot
+from fewshot_gui.index.listing import Listing
+from fewshot_gui.prediction.predictions import Floats, Rows
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter
 from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.latest_call import LatestCall

@@ -11,10 +11,13 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.records import NO_CLASS, Box, Details, Rows, Snapshot
 from fewshot_gui.engine.requests import Cancelled, Reply, Request
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import Box
+from fewshot_gui.prediction.predictions import NO_CLASS, Rows
 from fewshot_gui.progress import Report
+from fewshot_gui.project.results import Details
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall

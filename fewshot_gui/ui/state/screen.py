@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.engine.records import Predictions, Rows
+from fewshot_gui.prediction.predictions import Predictions, Rows
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.camera_traps import EMPTY, stay_empty, telling_frames
+from fewshot_gui.engine.camera_traps import EMPTY
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.records import Rows, Status
+from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.project.edits.sequences import stay_empty, telling_frames
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 

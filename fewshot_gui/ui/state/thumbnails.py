@@ -9,9 +9,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QImage, QPainter
 
+from fewshot_gui.backbones import Cache
 from fewshot_gui.engine.queries import example_file
-from fewshot_gui.engine.records import Cache, Crop, Display
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import Display
+from fewshot_gui.images.crops import Crop
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.state.proxy import ProjectProxy

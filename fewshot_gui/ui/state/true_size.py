@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.records import size_columns
+from fewshot_gui.project.metadata import size_columns
 from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.proxy import ProjectProxy
 

@@ -3,9 +3,8 @@
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import OUTSIDE
-from fewshot_gui.project.api.base import ProjectBase
-from fewshot_gui.project.labelling import count_images
-from fewshot_gui.project.targets import Sources, Targets
+from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.targets import Sources, Targets, count_images
 
 
 class TagMethods(ProjectBase):

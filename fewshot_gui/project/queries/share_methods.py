@@ -2,8 +2,8 @@
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.project import sampling
-from fewshot_gui.project.api.base import ProjectBase
-from fewshot_gui.project.shares import Level, Share, estimate_shares
+from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.queries.shares import Level, Share, estimate_shares
 
 
 class ShareMethods(ProjectBase):

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project.api.base import AnyPath, ProjectBase
+from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import TrapSettings, turn
-from fewshot_gui.project.labelling import give_answers
-from fewshot_gui.project.sequence_labelling import count_individuals, stay_empty
+from fewshot_gui.project.edits.answers import give_answers
+from fewshot_gui.project.edits.sequences import count_individuals, stay_empty
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.sequences import DEFAULT_GAP, Sequences
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project.api.base import AnyPath, ProjectBase
+from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.features import SETTING, check_features, features_in_use
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.storage.metadata import remove_columns

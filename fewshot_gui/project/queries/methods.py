@@ -2,8 +2,8 @@
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.api.base import ProjectBase
-from fewshot_gui.project.verifying import MAX_PAGE, verifier_of
+from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.queries.verifying import MAX_PAGE, verifier_of
 
 
 class PageMethods(ProjectBase):

@@ -13,10 +13,10 @@ from fewshot_gui.images import measure_intensity
 from fewshot_gui.methods import METHODS, method_card
 from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project.adapting import Adaptation, AdaptationRun
-from fewshot_gui.project.api.base import AnyPath, ProjectBase
+from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, with_weights
-from fewshot_gui.project.comparing import cross_validation
+from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.training.trial import Trial
 

@@ -10,7 +10,7 @@ from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.items import AUDIT, Answer, Box
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.targets import Sources, Targets
+from fewshot_gui.project.targets import Sources, Targets, count_images
 from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["ask", "keep", "replace"]
@@ -94,7 +94,3 @@ def answer_or_ask(
             raise _RollBack
         return Answered(True, any(edit.changes()), *counts, bool(yes), tuple(unreadable))
     return Answered(False, False, *counts, bool(yes), ())
-
-
-def count_images(count: int, *, objects: bool = False) -> str:
-    return f"{count:,} {'object' if objects else 'image'}{'s' * (count != 1)}"

@@ -1,9 +1,9 @@
 """`Project`'s methods for finding what to look at, and for audits."""
 
 from fewshot_gui.arguments import check_arguments
-from fewshot_gui.project import auditing
-from fewshot_gui.project.api.base import ProjectBase
-from fewshot_gui.project.auditing import Audit
+from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits.auditing import Audit
 
 
 class ReviewMethods(ProjectBase):

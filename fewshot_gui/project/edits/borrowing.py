@@ -11,7 +11,7 @@ from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Image, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
-from fewshot_gui.project.objects import start_finding
+from fewshot_gui.project.edits.boxes import start_finding
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.storage.edit import Edit

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
-from fewshot_gui.project.api.base import ProjectBase
+from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.choice import for_several_labels
-from fewshot_gui.project.labelling import count_images, give_answers
-from fewshot_gui.project.objects import forget_boxes
-from fewshot_gui.project.targets import Sources, Targets
+from fewshot_gui.project.edits.answers import give_answers
+from fewshot_gui.project.edits.boxes import forget_boxes
+from fewshot_gui.project.targets import Sources, Targets, count_images
 
 
 class LabelMethods(ProjectBase):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.classes import clean_colour, clean_description, clean_key, clean_name
-from fewshot_gui.project.api.base import ProjectBase
-from fewshot_gui.project.arranging import arrange
+from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.edits.arranging import arrange
 
 
 class ClassMethods(ProjectBase):

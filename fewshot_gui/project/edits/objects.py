@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.items import Box
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import objects
-from fewshot_gui.project.api.base import AnyPath, ProjectBase
-from fewshot_gui.project.labelling import count_images
-from fewshot_gui.project.targets import Sources, Targets
+from fewshot_gui.project.base import AnyPath, ProjectBase
+from fewshot_gui.project.edits import boxes
+from fewshot_gui.project.targets import Sources, Targets, count_images
 
 
 class ObjectMethods(ProjectBase):
@@ -18,9 +17,9 @@ class ObjectMethods(ProjectBase):
 
         Call it again after corrections. It never moves or removes a person's box.
         """
-        objects.object_folder(self.pipeline)
+        boxes.object_folder(self.pipeline)
         self.pipeline.prepare_to_embed()
-        folder = objects.object_folder(self.pipeline)
+        folder = boxes.object_folder(self.pipeline)
         folder.locate()
         folder.require_examples()
         folder.embed(progress, outdated=True)
@@ -28,26 +27,26 @@ class ObjectMethods(ProjectBase):
     @check_arguments
     def delete_objects(self, paths: Sources) -> None:
         """Say that boxes hold no object. They are remembered as background, and are not found again."""
-        objects.object_folder(self.pipeline)
+        boxes.object_folder(self.pipeline)
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
             named = list(Targets(edit.state, self._catalog).resolve(paths))
             for target in named:
-                objects.delete_object(edit, target)
+                boxes.delete_object(edit, target)
             edit.title = f"Delete {count_images(len(named), objects=True)}"
 
     @check_arguments
     def move_object(self, path: AnyPath, box: Sequence[float]) -> str:
         """Give an object another box, and return its new path. That confirms a predicted class."""
-        objects.object_folder(self.pipeline)
+        boxes.object_folder(self.pipeline)
         edges, paths = Box.of(box), self._listed(path)
         results = self.pipeline.results()
         with self.pipeline.edit("Move a box") as edit:
             targets = Targets(edit.state, self._catalog)
             (target,) = targets.resolve(paths)
             row = results.catalog.row(target.path)
-            predicted = [] if row is None else objects.likeliest_classes(results, row)
-            return objects.move_object(edit, targets, target, edges, predicted).path
+            predicted = [] if row is None else boxes.likeliest_classes(results, row)
+            return boxes.move_object(edit, targets, target, edges, predicted).path
 
     @check_arguments
     def mark_done(self, paths: Sources, done: bool = True, *, confirm: bool = True) -> None:
@@ -55,14 +54,14 @@ class ObjectMethods(ProjectBase):
 
         The found objects in them are confirmed, each with its nearest class. Without `confirm`, they go.
         """
-        objects.object_folder(self.pipeline)
+        boxes.object_folder(self.pipeline)
         paths = self._listed(paths)
         results = self.pipeline.results() if done and confirm else None
         with self.pipeline.edit() as edit:
             targets = Targets(edit.state, self._catalog)
             named = list(targets.resolve(paths))
             for image in named:
-                objects.set_done(edit, image, done=done)
+                boxes.set_done(edit, image, done=done)
                 if results is not None:
-                    objects.confirm_objects(edit, targets, objects.unconfirmed_objects(results, image))
+                    boxes.confirm_objects(edit, targets, boxes.unconfirmed_objects(results, image))
             edit.title = f"Mark {count_images(len(named))} as {'done' if done else 'not done'}"

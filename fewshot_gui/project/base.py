@@ -7,7 +7,7 @@ from pathlib import Path
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.reviewing import Review
+from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.targets import Source, Sources, each_source, has_changed
 
 AnyPath = str | os.PathLike[str]

@@ -15,8 +15,8 @@ from fewshot_gui.items.column import NO_VALUE
 from fewshot_gui.prediction.predictions import Mark, Mask, Rows
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
-from fewshot_gui.project.labelling import count_images
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.targets import count_images
 from fewshot_gui.review.audit import CONFIDENCE
 from fewshot_gui.review.shares import FOLDS, Counts, Evidence, Numbers, estimate_counts, to_total
 from fewshot_gui.storage.samples import read_samples

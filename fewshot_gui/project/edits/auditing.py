@@ -13,7 +13,7 @@ from fewshot_gui.items import AUDIT, CONFIRMED, Class
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.prediction.predictions import Mark
-from fewshot_gui.project.labelling import give_answers
+from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import target_at
 from fewshot_gui.review.audit import (

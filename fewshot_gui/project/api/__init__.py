@@ -1,1 +1,0 @@
-"""The public methods of `Project`, one file a topic."""
