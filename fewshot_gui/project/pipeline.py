@@ -7,7 +7,9 @@ from pathlib import Path
 from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, scan
+from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import Watcher, scan_if_there
+from fewshot_gui.items import ItemKind
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import Choice, require_same_weights
@@ -18,6 +20,7 @@ from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.results import Results, slots_to_prepare
+from fewshot_gui.sources.table import kind_of
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.metadata import stored_tables
 from fewshot_gui.storage.store import Store
@@ -41,10 +44,21 @@ class Pipeline:
     def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store
         self.may_download = may_download  # the user has named the model, and not just opened a file
+        self.runner = Runner()
         self.watcher: Watcher | None = None
         self._results: tuple[object, Results] | None = None
         self._metadata: tuple[object, FolderMetadata] | None = None
         self._start(folder, files)
+
+    @property
+    def kind(self) -> ItemKind:
+        """The noun and the abilities of the project's items."""
+        return kind_of(self.store.state)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a window polls the project. Calls then use what is there, and wait for nothing."""
+        return self.watcher is not None
 
     @property
     def version(self) -> object:
@@ -182,7 +196,12 @@ class Pipeline:
         self._features = FeatureCache()
         self._copier = Copier(self.store, self.images, self.model)
         self._stages = ExitStack()
-        for close in (self.images.close, self._copier.close, lambda: self.predictor.close()):
+        for close in (
+            self.images.close,
+            self._copier.close,
+            lambda: self.predictor.close(),
+            self.runner.stop,
+        ):
             self._stages.callback(close)
 
     def _follow_store(self) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
 from fewshot_gui.index.listing import Listing
+from fewshot_gui.items import ItemKind
 from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
@@ -39,6 +40,7 @@ class Snapshot:
 
     file: Path
     folder: Path
+    kind: ItemKind
     model: str
     method: str
     multi_label: bool
@@ -108,6 +110,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
     return Snapshot(
         file=store.database.file,
         folder=images.catalog.folder,
+        kind=pipeline.kind,
         model=choice.model,
         method=choice.method,
         multi_label=store.state.multi_label,
