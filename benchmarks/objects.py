@@ -20,7 +20,7 @@ from pycocotools.cocoeval import COCOeval
 from scipy.ndimage import maximum_filter
 
 from fewshot_gui import cli
-from fewshot_gui.backbones import Cache
+from fewshot_gui.backbones import Cache, load_model
 from fewshot_gui.images import AUTOMATIC
 from fewshot_gui.objects.geometry import centres, match, sides
 from fewshot_gui.objects.scale import Scale
@@ -72,7 +72,8 @@ def product(folder: Path, support: dict, queries: list[dict]) -> list[dict]:
 
 def baseline(folder: Path, support: dict, queries: list[dict]) -> list[dict]:
     """Peaks of likeness to a class's mean token, with its median box, above the examples' best threshold."""
-    store, annotations, examples = TokenStore(Cache(), ignore), support["annotations"], support["images"]
+    store = TokenStore(load_model("default"), Cache(), ignore)
+    annotations, examples = support["annotations"], support["images"]
     sizes = [(image["width"], image["height"]) for image in examples]
     scale = Scale.of(
         [edges(annotations, x) / (size * 2) for x, size in zip(examples, sizes, strict=True)], sizes

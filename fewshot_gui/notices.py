@@ -21,7 +21,10 @@ class Notice:
     texts: tuple[str, ...] = ()
 
 
-WEIGHTS = Notice("DINOv2 weights (facebook/dinov2-small), by Meta AI", "Apache-2.0")
+WEIGHTS = Notice(
+    "The trunk's weights, derived from DINOv2 by Meta AI and distilled from it and SigLIP 2 by Google",
+    "Apache-2.0",
+)
 
 
 def notices_text() -> str:

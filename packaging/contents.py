@@ -12,11 +12,8 @@ from PyInstaller.utils.hooks import copy_metadata
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from fewshot_gui.backbones import DEFAULT_MODEL, load_model
-from fewshot_gui.backbones.download import fetch
 from fewshot_gui.images.demo import place_demo
 from fewshot_gui.notices import dependencies
-from fewshot_gui.progress import ignore
 
 ROOT = Path(__file__).resolve().parents[1]
 SHIPPED = PurePath("fewshot_gui/_shipped")  # where `locations.shipped` looks
@@ -146,14 +143,10 @@ def _with_newest_c_runtime(libraries: list[Entry]) -> list[Entry]:
 
 
 def shipped_files(work: Path) -> list[Entry]:
-    """Return the models, the assets, the default trunk's weights, and the demo, which is slow to draw."""
+    """Return the models, the assets, and the demo, which is slow to draw."""
     shutil.rmtree(work / "demo", ignore_errors=True)
     place_demo(work / "demo")
-    weights = [
-        (str(SHIPPED / "trunks" / each.repository / each.file), str(fetch(each, ignore).resolve()), "DATA")
-        for each in load_model(DEFAULT_MODEL).trunk.downloads
-    ]
-    return weights + as_shipped(ROOT / "models", ROOT / "assets", ROOT / "LICENSE", work / "demo")
+    return as_shipped(ROOT / "models", ROOT / "assets", ROOT / "LICENSE", work / "demo")
 
 
 def as_shipped(*paths: Path) -> list[Entry]:

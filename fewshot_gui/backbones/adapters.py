@@ -1,11 +1,22 @@
 """Low-rank updates of a trunk's linear layers (Hu et al. 2021), merged so that they cost nothing to run."""
 
+import json
+
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from fewshot_gui.backbones.trunk_spec import Weights
 from fewshot_gui.errors import FewshotError
+
+
+def trunk_of(adapters: bytes) -> str | None:
+    """Return the name of the trunk that adapters were trained on. Those of version 0.1 do not say."""
+    header_end = 8 + int.from_bytes(adapters[:8], "little")  # safetensors reads metadata only from a file
+    try:
+        return str(json.loads(adapters[8:header_end])["__metadata__"]["trunk"])
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def merge(weights: Weights, adapters: bytes) -> Weights:

@@ -1,4 +1,4 @@
-"""DINOv2 (Oquab et al. 2023): its published weights, under the names of timm's vision transformer."""
+"""DINOv2 (Oquab et al. 2023): its weights and ours, under the names of timm's vision transformer."""
 
 from itertools import product
 from pathlib import Path
@@ -20,6 +20,9 @@ EPSILON = 1e-6
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
+_DISTILLED_WEIGHTS = Release(
+    "trunk", sha256="40435d88bd1e68c0463152e2ec6ca64761fd8ba0c343f40a7186f8920fccaae2", is_shipped=True
+)
 _SMALL_WEIGHTS = Release(
     "facebook/dinov2-small",
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -33,22 +36,22 @@ _BASE_WEIGHTS = Release(
 _QKV = tuple(f"attention.attention.{part}" for part in ("query", "key", "value"))
 
 
-def _trunk(architecture: str, width: int, release: Release) -> TrunkSpec:
+def _trunk(name: str, architecture: str, width: int, release: Release) -> TrunkSpec:
     def read_weights(path: Path, size: int) -> Weights:
         """Return the state of timm's model for `size` pixels, from a file in the layout of transformers."""
         try:
-            weights = _rename({name: w.astype(np.float32, copy=False) for name, w in load_file(path).items()})
+            weights = _rename({key: w.astype(np.float32, copy=False) for key, w in load_file(path).items()})
             weights["pos_embed"] = _resample(weights["pos_embed"][0], size // PATCH)
             if weights["norm.bias"].shape != (width,):
                 raise ValueError("another width")
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
             raise FewshotError(
-                f"{path}: does not hold the weights of {release.repository}. Replace or remove it."
+                f"{path}: does not hold the weights of {name}. Replace or remove it."
             ) from error
         return weights
 
     return TrunkSpec(
-        release.repository,
+        name,
         build=lambda path, size: timm_network(architecture, read_weights(path, size), img_size=size),
         width=lambda size: width,
         mean=MEAN,
@@ -61,8 +64,9 @@ def _trunk(architecture: str, width: int, release: Release) -> TrunkSpec:
     )
 
 
-SMALL = _trunk("vit_small_patch14_dinov2", 384, _SMALL_WEIGHTS)
-BASE = _trunk("vit_base_patch14_dinov2", 768, _BASE_WEIGHTS)
+DISTILLED = _trunk("fewshot-small", "vit_small_patch14_dinov2", 384, _DISTILLED_WEIGHTS)
+SMALL = _trunk(_SMALL_WEIGHTS.repository, "vit_small_patch14_dinov2", 384, _SMALL_WEIGHTS)
+BASE = _trunk(_BASE_WEIGHTS.repository, "vit_base_patch14_dinov2", 768, _BASE_WEIGHTS)
 
 
 def rename_blocks(

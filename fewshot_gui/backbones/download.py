@@ -1,4 +1,4 @@
-"""Finding a trunk's published weights: on this machine if they are here, else on the Hugging Face Hub."""
+"""Finding a trunk's weights: on this machine if they are here, else on the Hugging Face Hub."""
 
 import hashlib
 import io
@@ -20,18 +20,21 @@ os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 
 @dataclass(frozen=True)
 class Release:
-    """A file of a Hub repository."""
+    """A file of a Hub repository, or of a folder in the program's own `models`."""
 
     repository: str
     revision: str = "main"
     sha256: str | None = None
     file: str = WEIGHTS_FILE
+    is_shipped: bool = False
 
 
 def fetch(release: Release, report: Report) -> Path:
     """Return the file's path, downloading it only if it is not on this machine."""
     path = find(release) or _from_hub(release, report)
-    if release.sha256 and sha256(path) != release.sha256:
+    if release.is_shipped and not (path.is_file() and sha256(path) == release.sha256):
+        raise FewshotError(f"{path} is missing or damaged. Install Fewshot again.")
+    if not release.is_shipped and release.sha256 and sha256(path) != release.sha256:
         raise FewshotError(
             f"{path.resolve()}: not the published weights of {release.repository}. Delete it and try again."
         )
@@ -39,10 +42,12 @@ def fetch(release: Release, report: Report) -> Path:
 
 
 def find(release: Release) -> Path | None:
-    """Return the file, if the user has supplied it, the bundle has it, or it has been downloaded."""
-    for folder in (_supply_folder(release), shipped("trunks") / release.repository):
-        if (folder / release.file).is_file():
-            return folder / release.file
+    """Return the file, if the program ships it, the user has supplied it, or it has been downloaded."""
+    if release.is_shipped:
+        return shipped("models") / release.repository / release.file
+    supplied = _supply_folder(release) / release.file
+    if supplied.is_file():
+        return supplied
     from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(release.repository, release.file, revision=release.revision)

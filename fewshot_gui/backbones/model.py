@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_gui.backbones import dinov2
+from fewshot_gui.backbones.adapters import trunk_of
 from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, read_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, fetch, find, sha256
 from fewshot_gui.backbones.framing import Framing
@@ -24,8 +26,10 @@ from fewshot_gui.progress import Report
 DEFAULT_MODEL = "default"
 EVERYDAY_MODELS = (DEFAULT_MODEL, "fast", "best")
 WORDS_MODEL = "siglip"
-_SHIPPED = (*EVERYDAY_MODELS, WORDS_MODEL, "omniglot-proto", "omniglot-matching", PIXELS)
+DINOV2_MODEL = "dinov2"  # the published trunk and its heads, which users' model folders were made with
+_SHIPPED = (*EVERYDAY_MODELS, WORDS_MODEL, DINOV2_MODEL, "omniglot-proto", "omniglot-matching", PIXELS)
 
+_SIZES_ON_DINOV2 = {DEFAULT_MODEL: 140, "fast": 84, "best": 224}  # in version 0.1
 _FIXED_CAMERA_PARTS = 4  # the changed patches and a crop, of the frame and of its sequence
 _KEY_FORMAT = 2  # projects record hashes made with it; to outdate the cache, raise `storage.VERSION`
 
@@ -54,6 +58,21 @@ class Model:
         trunk = find_trunk(self.card.trunk)
         assert trunk, "load_model checks the card"
         return trunk
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.name in _SHIPPED
+
+    @property
+    def lender(self) -> "Model":
+        """The shipped model that supplies the heads that this one lacks, and the patch tokens of images.
+
+        A user's model folder, and any model on a published DINOv2, keeps the weights that it was made with.
+        """
+        is_users_folder = self.folder is not None and not self.is_shipped
+        is_published = self.trunk in (dinov2.SMALL, dinov2.BASE)
+        keeps_dinov2 = is_published or (is_users_folder and self.trunk is not dinov2.DISTILLED)
+        return load_model(DINOV2_MODEL if keeps_dinov2 else DEFAULT_MODEL)
 
     @property
     def reads_words(self) -> bool:
@@ -103,7 +122,13 @@ class Model:
         return _hash([self.embedding_key, {method: sha256(path) for method, path in self.heads.items()}])
 
     def adapted(self, weights: bytes) -> "Model":
-        """Return this model with low-rank updates: safetensors of `<layer>.down` and `<layer>.up`."""
+        """Return this model with low-rank updates: safetensors of `<layer>.down` and `<layer>.up`.
+
+        Updates that were trained when this model's trunk was the published DINOv2-S keep that trunk.
+        """
+        if self.name in _SIZES_ON_DINOV2 and trunk_of(weights) != dinov2.DISTILLED.name:
+            earlier = load_model(DINOV2_MODEL).resized(_SIZES_ON_DINOV2[self.name])
+            return replace(self, card=earlier.card, folder=earlier.folder, adapters=weights)
         return replace(self, adapters=weights)
 
     def framed(self, framing: Framing) -> "Model":

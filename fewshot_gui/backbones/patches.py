@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.dinov2 import PATCH
-from fewshot_gui.backbones.model import DEFAULT_MODEL, load_model
+from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import choose_precision
 from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
 from fewshot_gui.progress import Report, ignore
@@ -19,16 +19,23 @@ _MARGIN = 2  # patches that a window sees beyond those that it gives
 
 
 class PatchTrunk:
-    """Runs on the calling thread, and any number of calls may run at once. The first use compiles it."""
+    """The trunk that gives a model's patch tokens. Any number of threads may call it at once."""
 
     def __init__(
-        self, blocks: tuple[int, ...], cache: Cache, report: Report = ignore, *, final_norm: bool = False
+        self,
+        model: Model,
+        blocks: tuple[int, ...],
+        cache: Cache,
+        report: Report = ignore,
+        *,
+        final_norm: bool = False,
     ) -> None:
         from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 
-        model = load_model(DEFAULT_MODEL)
+        model = model.lender
         precision = choose_precision(model)
-        name = f"patches-{'-'.join(map(str, blocks))}{'-normed' * final_norm}-{precision}-{VERSION}"
+        tokens = "-".join(map(str, blocks)) + ("-normed" if final_norm else "")
+        name = f"patches-{model.embedding_key}-{tokens}-{precision}-{VERSION}"
         self.folder = cache.folder / "tables" / name  # for what is computed with this trunk
         if not (graph := read_sealed(self.folder / "trunk")):
             from fewshot_gui.backbones.patch_graph import write_patch_graph

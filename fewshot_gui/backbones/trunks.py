@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from fewshot_gui.backbones.trunk_spec import TrunkSpec
 
 _SPECS = (
+    "dinov2:DISTILLED",
     "dinov2:SMALL",
     "dinov2:BASE",
     "siglip:BASE",

@@ -2,7 +2,6 @@
 
 import faulthandler
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -11,11 +10,10 @@ from pathlib import Path
 
 from fewshot_gui.engine.log import log_file
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.locations import data_folder
 
 SUMMARY = "sort the demo through the real window, and exit with 0 if that works"
 
-_GIVE_UP_SECONDS = 900  # enough to download the trunk over a slow line
+_GIVE_UP_SECONDS = 900
 
 
 def run(arguments: Namespace) -> int:
@@ -32,8 +30,6 @@ def run(arguments: Namespace) -> int:
     faulthandler.dump_traceback_later(_GIVE_UP_SECONDS, exit=True)
     with tempfile.TemporaryDirectory(prefix="fewshot-", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        if (supplied := data_folder() / "trunks").is_dir():
-            shutil.copytree(supplied, scratch / "home" / "trunks")
         os.environ |= {"FEWSHOT_HOME": str(scratch / "home"), "FEWSHOT_CACHE": str(scratch / "cache")}
         try:
             ui.run_self_test(demo_classes(), scratch, say)

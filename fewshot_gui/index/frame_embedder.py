@@ -161,7 +161,9 @@ class FrameEmbedder(Embedder):
     ) -> list[change.Tokens]:
         """Return the patch tokens of each frame's scene, shape [P, W]."""
         self._open(report)
-        patches = self._patches = self._patches or PatchTrunk((DEPTH,), self._cache, report, final_norm=True)
+        if self._patches is None:
+            self._patches = PatchTrunk(self._model, (DEPTH,), self._cache, report, final_norm=True)
+        patches = self._patches
         side = change.GRID * PATCH
 
         def tokens_of(frame: _Frame) -> change.Tokens:

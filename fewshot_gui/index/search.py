@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import Cache
+from fewshot_gui.backbones import Cache, Model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Display, UnreadableImage
+from fewshot_gui.images import UnreadableImage
 from fewshot_gui.index.embedding_queue import EmbeddingQueue
 from fewshot_gui.index.found_boxes import NOT_SEARCHED
 from fewshot_gui.objects import BoxedImage, Found
@@ -54,10 +54,10 @@ class Search:
     Another waits for a pause in the corrections, fits the finder afresh and searches the folder.
     """
 
-    def __init__(self, display: Display, embedding: EmbeddingQueue) -> None:
+    def __init__(self, model: Model, embedding: EmbeddingQueue) -> None:
         self.examples = Examples()
         self.shown: bytes | None = None  # the digest of the image on screen
-        self._display = display
+        self._model = model
         self._embedding = embedding  # its pause and its problem are the search's too
         self._files: dict[bytes, Path] = {}  # those to search, by digest
         self._keys: dict[bytes, int] = {}  # of the examples with which each was last searched
@@ -144,7 +144,7 @@ class Search:
         """Return a finder to fit, while others go on searching with the present one."""
         from fewshot_gui.objects.finder import Finder  # loads torch
 
-        return copy.copy(self._finder[0]) or Finder(Cache(), self._display)
+        return copy.copy(self._finder[0]) or Finder(Cache(), self._model)
 
     def _fit(self, examples: Examples, report: Report) -> "Finder":
         finder, fitted = self._finder

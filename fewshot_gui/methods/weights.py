@@ -31,7 +31,7 @@ _Module = TypeVar("_Module", bound="nn.Module")
 def load_method(model: Model, name: str | None = None) -> "Method":
     """Return the named method, or the model's default, with its meta-learned weights.
 
-    A model that has no head for it borrows the default model's, less what is particular to its features.
+    A model that has no head for it borrows its lender's, less what is particular to its features.
     """
     name = name or model.default_method
     card = method_card(name)
@@ -66,21 +66,22 @@ def start_of_training(model: Model, name: str) -> "Method":
 
 
 def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
-    """Return the default model's weights for a method, less those that need the same features."""
+    """Return the lender's weights for a method, less those that need the same features."""
     from safetensors.torch import load_file
 
-    default = load_model(DEFAULT_MODEL)
-    alike, head = model.card.features == default.card.features and not model.fixed_camera, default.head(name)
+    lender = model.lender
+    alike = model.card.features == lender.card.features and not model.fixed_camera
+    head = lender.head(name) or load_model(DEFAULT_MODEL).head(name)
     return (
         {key: value for key, value in load_file(head).items() if alike or "part_" not in key} if head else {}
     )
 
 
 def load_presence(model: Model) -> "Presence":
-    """Return the model's yes-or-no head, or else the default model's."""
+    """Return the model's yes-or-no head, or else its lender's."""
     from fewshot_gui.methods.presence import Presence
 
-    shipped = _load(load_model(DEFAULT_MODEL).heads[PRESENCE], Presence)
+    shipped = _load(model.lender.heads[PRESENCE], Presence)
     return _load(head, shipped.accepting_old_files) if (head := model.head(PRESENCE)) else shipped
 
 

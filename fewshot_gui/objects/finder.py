@@ -10,9 +10,9 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from fewshot_gui.backbones import Cache
+from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Model, load_model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import AUTOMATIC, Display, UnreadableImage
+from fewshot_gui.images import UnreadableImage
 from fewshot_gui.objects.decoding import decode_boxes
 from fewshot_gui.objects.features import Features
 from fewshot_gui.objects.geometry import as_array
@@ -82,9 +82,10 @@ class _Fit:
 class Finder:
     """Boxes objects of any class. One thread at a time may fit or update it, while others search."""
 
-    def __init__(self, cache: Cache, display: Display = AUTOMATIC) -> None:
+    def __init__(self, cache: Cache, model: Model | None = None) -> None:
         self._cache = cache
-        self._display = display
+        self._model = model or load_model(DEFAULT_MODEL)
+        self._display = self._model.framing.display
         self._store: TokenStore | None = None
         self._fit: _Fit | None = None
 
@@ -154,7 +155,7 @@ class Finder:
         pictures = self._open(images)
         if not any(image.boxes for image in pictures):
             return None
-        self._store = self._store or TokenStore(self._cache, report)
+        self._store = self._store or TokenStore(self._model, self._cache, report)
         scale = Scale.of([as_array(x.boxes) for x in pictures], [x.size for x in pictures.values()])
         views = make_views(pictures, scale, crops, self._store, report)
         folds = list(pictures) if rounds > 1 and sum(bool(image.boxes) for image in pictures) > 1 else []

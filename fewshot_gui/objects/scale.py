@@ -72,7 +72,8 @@ class Scale:
         """Return the grid of each level for an image, finest first."""
         aspect = math.sqrt(size[0] / size[1])
         sides = (2 ** (self.step / 2 - level) for level in range(self.levels))
-        return [(max(round(side * aspect), 1), max(round(side / aspect), 1)) for side in sides]
+        # A patch with no neighbour looks like an object, whatever it shows.
+        return [(max(round(side * aspect), 2), max(round(side / aspect), 2)) for side in sides]
 
     def sizes(self, level: int) -> tuple[float, float]:
         """Return the least and greatest side, in its patches, of the objects that a level finds."""

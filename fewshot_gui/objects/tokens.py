@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from safetensors.numpy import load, save
 
-from fewshot_gui.backbones import Cache
+from fewshot_gui.backbones import Cache, Model
 from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.backbones.patches import PatchTrunk
 from fewshot_gui.backbones.storage import folder_bytes, read_sealed, write_sealed
@@ -66,8 +66,8 @@ class Picture:
 class TokenStore:
     """Computes the tokens of each level of an image once. Any number of threads may use it."""
 
-    def __init__(self, cache: Cache, report: Report) -> None:
-        self._trunk = PatchTrunk(BLOCKS, cache, report)
+    def __init__(self, model: Model, cache: Cache, report: Report) -> None:
+        self._trunk = PatchTrunk(model, BLOCKS, cache, report)
         self._room = _CACHE_SHARE * cache.limit - folder_bytes(self._trunk.folder)
 
     def pyramid(self, picture: Picture, scale: Scale) -> list[Tokens]:

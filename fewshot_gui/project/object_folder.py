@@ -51,7 +51,7 @@ class ObjectFolder(LabelledFolder):
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
         indexer = ObjectIndexer(folder, model)
         self._found = FoundBoxes(cache_folder(), store.state.setting("objects"))
-        self._search = Search(model.framing.display, indexer.queue)
+        self._search = Search(model, indexer.queue)
         self._searched: set[bytes] = set()  # the files with new found boxes, by digest
         self._shown_path: str | None = None
         self._listed_from: object = None

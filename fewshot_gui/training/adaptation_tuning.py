@@ -77,7 +77,7 @@ class _AdaptedTrunk(nn.Module):
             tokens = self.trunk.tokens(crops)
         return self.trunk.pool({block: each.float() for block, each in tokens.items()})
 
-    def dump(self) -> bytes:
+    def dump(self, trunk_name: str) -> bytes:
         factors = {
             f"{name}.{part}": getattr(adapter, part).detach().cpu()
             for name, adapter in self._adapters.items()
@@ -85,7 +85,7 @@ class _AdaptedTrunk(nn.Module):
         }
         if not all(each.isfinite().all() for each in factors.values()):
             raise FewshotError("Adapting did not converge, so nothing was changed.")
-        return save(factors)
+        return save(factors, {"trunk": trunk_name})
 
 
 class _Head(nn.Module):
@@ -148,7 +148,7 @@ def _tune_on(
     for step, batch in enumerate(islice(batches(images, recipe, size, random), recipe.steps)):
         report(Progress(task, step, recipe.steps, "step"))
         run_on(device, partial(learn, *batch))  # a step at a time, so that reading gets its turns
-    return run_on(device, adapted.dump)
+    return run_on(device, partial(adapted.dump, model.card.trunk))
 
 
 def measure_pace(model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:

@@ -18,7 +18,7 @@ def make_model(tmp_path_factory):
         folder = tmp_path_factory.mktemp("model")
         card = {
             "format": 1,
-            "trunk": "facebook/dinov2-small",
+            "trunk": "fewshot-small",
             "preprocessing": {"size": size},
             "features": ["class:2", "mean:2"],
         }

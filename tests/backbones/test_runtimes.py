@@ -50,7 +50,7 @@ def test_the_float_graph_is_timms_model(make_model, files):
 
 def test_positions_are_resampled_as_in_training(model):
     path = model.fetch_weights(ignore)
-    published = torch.from_numpy(load_file(path)["embeddings.position_embeddings"])
+    published = torch.from_numpy(load_file(path)["embeddings.position_embeddings"]).float()
     expected = resample_abs_pos_embed(published, [10, 10], antialias=False)
     np.testing.assert_allclose(model.trunk.onnx_weights(path, 140)["pos_embed"], expected, atol=1e-5)
 

@@ -47,7 +47,7 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
     for shade, path in enumerate(PATHS):
         Image.new("L", (16, 16), 20 * shade).save(folder / path)
     (model := tmp_path / "model").mkdir()
-    write_card(model / "card.json", Card("Tiny", "facebook/dinov2-small", 28, (Feature("mean", 1),)))
+    write_card(model / "card.json", Card("Tiny", "fewshot-small", 28, (Feature("mean", 1),)))
     with Project.create(file := tmp_path / "p.fewshot", folder, model=model) as project:
         project.embed()
         project.label(PATHS, "0")
