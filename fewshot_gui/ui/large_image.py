@@ -12,16 +12,20 @@ from fewshot_gui.images import AUTOMATIC, Display, decode
 from fewshot_gui.images.crops import cut
 from fewshot_gui.items import Box
 from fewshot_gui.items.objects import pixel_box
-from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.pixels import Pixels, enhanced
 
 
 @dataclass(frozen=True)
 class LargeImage:
     file: Path
-    image: QImage
+    pixels: Pixels
     size: tuple[int, int]  # of the original, or of the object in it
     box: Box | None = None  # of the object that it shows, with a margin
+
+    @property
+    def image(self) -> QImage:
+        return self.pixels.image
 
 
 def load_large(
@@ -30,11 +34,10 @@ def load_large(
     """Decode a file or an object in it, at full size or shrunk to `longest` pixels. Call it on a thread."""
     share = max(box.width, box.height) if box else 1
     decoded = decode(file, int(longest * 2 / 3 / share), display)
-    pixels = cut(decoded.image, box) if box else decoded.image
-    pixels.thumbnail((longest, longest), Image.Resampling.LANCZOS)
-    image = QImage(pixels.tobytes(), *pixels.size, 3 * pixels.width, QImage.Format.Format_RGB888)
-    image = enhanced(image) if enhance else image.convertToFormat(QImage.Format.Format_RGB32)
-    return LargeImage(file, image, pixel_box(box, decoded.size)[2:] if box else decoded.size, box)
+    picture = cut(decoded.image, box) if box else decoded.image
+    picture.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    size = pixel_box(box, decoded.size)[2:] if box else decoded.size
+    return LargeImage(file, Pixels.of(enhanced(picture) if enhance else picture), size, box)
 
 
 def fitted(image: QImage, room: QRect) -> QRectF:

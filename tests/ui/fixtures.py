@@ -1,3 +1,4 @@
+import gc
 import os
 import threading
 
@@ -28,6 +29,7 @@ def newcomer(engine, qtbot, tmp_path, monkeypatch):
     """Someone at a window with no project open. Afterwards no widget, timer or thread may be left."""
     monkeypatch.setenv("FEWSHOT_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(screen, "REACTION_SECONDS", 0)  # this user sees every change at once
+    gc.disable()  # as the engine's client did when it was made
     before = set(threading.enumerate())
     window = Window(engine)
     window.resize(1366, 740)
@@ -39,6 +41,8 @@ def newcomer(engine, qtbot, tmp_path, monkeypatch):
     user.settle()
     window.deleteLater()  # and with it every timer, since each has a parent
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect(1)
+    gc.enable()  # other tests run no event loop, and so no collection on a timer
     assert [each for each in QApplication.topLevelWidgets() if not each.inherits("QTipLabel")] == []
     assert [each for each in set(threading.enumerate()) - before if not each.name.startswith("engine")] == []
 

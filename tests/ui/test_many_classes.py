@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QHoverEvent, QImage
+from PySide6.QtGui import QFont, QFontMetrics, QHoverEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
@@ -11,9 +12,9 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.messages import Update
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import EmbeddingStatus
-from fewshot_gui.ui.contrast import enhanced
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.names import break_name, fit_name
+from fewshot_gui.ui.pixels import enhanced
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.review.unknown import Unknown
 
@@ -117,6 +118,20 @@ def test_the_picker_starts_with_the_likely_classes_and_leaves_the_image_in_sight
     assert user.verdict(path) == ("confirmed", "copepod_calanoid_eggs")
 
 
+@pytest.mark.parametrize(
+    ("typed", "key", "given"),
+    [("cat", "Return", "cat"), ("moth", "Return", "moth"), ("cat", "Tab", "caterpillar of moth")],
+)
+def test_a_new_name_within_a_longer_one_is_a_class_of_its_own(typed, key, given, labeller):
+    labeller.click(path := unlabelled(labeller)[0])
+    labeller.press("Ctrl+L")
+    labeller.answer("caterpillar of moth")
+    labeller.click(path)
+    labeller.type(typed)
+    labeller.press(key)
+    assert labeller.verdict(path) == ("confirmed", given)
+
+
 def test_tags_are_given_by_name_key_and_drop_and_filter_the_grid(labeller):
     user, (one, two, three, *_), classes = labeller, unlabelled(labeller), labeller.classes
     user.click(one)
@@ -195,8 +210,7 @@ def test_long_names_keep_their_ends(qapp):
 @pytest.mark.parametrize(("low", "high"), [(2, 40), (215, 255)], ids=["dim", "faint"])
 def test_contrast_spreads_the_values_and_keeps_their_order(low, high):
     ramp = np.linspace(low, high, 301).astype(np.uint8)
-    image = QImage(ramp.tobytes(), len(ramp), 1, len(ramp), QImage.Format.Format_Grayscale8)
-    values = [enhanced(image).pixelColor(x, 0).red() for x in range(len(ramp))]
+    values = np.asarray(enhanced(Image.fromarray(ramp[None]).convert("RGB")))[0, :, 0].tolist()
     assert (values[0] < 10, values[-1] > 245, values == sorted(values)) == (True,) * 3
 
 

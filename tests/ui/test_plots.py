@@ -39,7 +39,7 @@ def test_a_dot_has_its_classs_colour_and_a_click_selects_it(labeller):
     plot, path = labeller.panels.view(MapPage).plot, labeller.examples(labeller.classes[3])[0]
     point = plot.frame.point(complex(plot.chart.spots[labeller.row(path)]))
     at = QPoint(int(point.real), int(point.imag))
-    assert plot.dots.image.pixelColor(at).name() == labeller.project.snapshot.classes[3].colour
+    assert plot.dots.pixels.image.pixelColor(at).name() == labeller.project.snapshot.classes[3].colour
     labeller.click_on(plot, at)
     assert labeller.selected == [path]
 

@@ -1,5 +1,6 @@
 """A key applies to what was on the screen when the person decided to press it."""
 
+import numpy as np
 import pytest
 from PySide6.QtGui import QAction
 
@@ -158,3 +159,13 @@ def test_an_audit_answer_is_not_given_to_a_question_that_was_never_shown(labelle
         following = elsewhere.answer_audit(None).question
     labeller.press("1")
     assert (questions.now.question, questions.now.right + questions.now.wrong) == (following, 1)
+
+
+def test_tiles_that_flashed_past_were_not_seen(monkeypatch):
+    changes, rows = screen.ScreenChanges(), np.arange(6)
+    changes.show(rows[:2])
+    monkeypatch.setattr(screen, "REACTION_SECONDS", 0)
+    changes.show(rows[2:4])
+    monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
+    changes.show(rows[4:])
+    assert changes.was_seen(rows).tolist() == [True, True, False, False, True, True]

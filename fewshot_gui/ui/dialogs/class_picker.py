@@ -1,5 +1,6 @@
 """Type-ahead: choosing a class or a tag, or naming a new one, with a few letters and Enter."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,16 @@ from fewshot_gui.items.classes import word_starts
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, Question
-from fewshot_gui.ui.painting import blank_pixmap, draw_badge, draw_box, draw_name, draw_swatch, draw_thumbnail
+from fewshot_gui.ui.painting import (
+    RIGHT,
+    blank_pixmap,
+    draw_badge,
+    draw_box,
+    draw_name,
+    draw_swatch,
+    draw_text,
+    draw_thumbnail,
+)
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import RowPainter, fill, plain_label
@@ -43,6 +53,8 @@ class Picker(Question):
     """Lists the choices that hold each typed word, in any order: "cal eg" finds "copepod_calanoid_eggs".
 
     Better matches come first, and equal ones in the given order. `new` is the noun, if a new name will do.
+    Text that could be a name of its own, such as "cat" beside "caterpillar", is listed first as a new
+    name. Tab then takes the best match.
     """
 
     def __init__(
@@ -81,14 +93,26 @@ class Picker(Question):
         else:
             super().keyPressEvent(event)
 
+    def focusNextPrevChild(self, next: bool) -> bool:
+        """Take the best match when Tab is pressed."""
+        row = self._best_match()
+        if next and row is not None:
+            self.matches.setCurrentRow(row)
+            self._choose()
+        return True
+
+    def _best_match(self) -> int | None:
+        return next((row for row, choice in enumerate(self.shown) if choice.colour), None)
+
     def _list_matches(self) -> None:
         typed = self.field.text().strip()
         ranked = ((rank, at) for at, each in enumerate(self._choices) if (rank := _rank(each, typed)))
         self.shown = [self._choices[at] for _, at in sorted(ranked)]
         texts = [each.name for each in self.shown]
         if typed and typed not in texts and self._new:
-            self.shown.append(Choice(typed))
-            texts.append(f"New {self._new} “{typed}”")
+            place = 0 if _is_shorter_name(typed, texts) else len(texts)
+            self.shown.insert(place, Choice(typed))
+            texts.insert(place, f"New {self._new} “{typed}”")
         self.matches.clear()
         self.matches.addItems(texts)
         self.matches.setCurrentRow(0)
@@ -107,6 +131,10 @@ class Picker(Question):
             square = QRect(right + 2, area.top() + _GAP // 2, _THUMBNAIL, _THUMBNAIL)
             draw_thumbnail(painter, square, self._project, example, cropped=True)
         text = area.adjusted(side + 14, 0, right - area.right() - _GAP, 0)
+        if row in (self.matches.currentRow(), self._best_match()):
+            key = "Enter" if row == self.matches.currentRow() else "Tab"
+            draw_text(painter, text.adjusted(0, 0, -_GAP, 0), key, theme.muted, RIGHT)
+            text.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(key) - 3 * _GAP, 0)
         draw_name(painter, text, self.matches.item(row).text(), theme.text)
 
     def _choose(self) -> None:
@@ -169,6 +197,13 @@ def _by_likelihood(project: ProjectState) -> list[int]:
     votes = np.bincount(nearest[nearest != NO_CLASS], minlength=len(classes)).tolist()
     ranks = {name: at for at, name in enumerate(project.details.likeliest if project.details else ())}
     return sorted(range(len(classes)), key=lambda at: (-votes[at], ranks.get(classes[at].name, len(ranks))))
+
+
+def _is_shorter_name(typed: str, names: Sequence[str]) -> bool:
+    """Return whether text is no name yet, but the beginning of one, or whole words of one."""
+    wanted, folded = typed.casefold(), [name.casefold() for name in names]
+    as_words = re.compile(rf"(?<![^\W_]){re.escape(wanted)}(?![^\W_])")
+    return wanted not in folded and any(name.startswith(wanted) or as_words.search(name) for name in folded)
 
 
 def _rank(choice: Choice, typed: str) -> int | None:

@@ -1,9 +1,10 @@
 """A whole image with its objects, in which boxes are drawn, selected and moved."""
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from fewshot_gui.items import Box
+from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.outlines import area_of, box_of, draw_objects, draw_outline
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
@@ -13,6 +14,7 @@ from fewshot_gui.ui.theme import colours
 
 _GRIP = 6  # pixels from an edge within which it is grabbed
 _NUDGE = 2  # pixels by which a key moves an edge
+_KEY_EVENTS = QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress
 _CURSORS = Qt.CursorShape
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -26,7 +28,7 @@ class BoxEditor(ZoomView):
     drawn = Signal(object)  # a Box
     moved = Signal(str, object)  # an object's path, and its new Box
     turned = Signal(int)  # so many images on
-    key_pressed = Signal(str)  # a class's, with nothing selected
+    key_pressed = Signal(str)  # a class's or a tag's
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
@@ -63,6 +65,14 @@ class BoxEditor(ZoomView):
             if not self.stage().contains(self.area(row)) and (box := self._project.snapshot.listing.box(row)):
                 self.centre_on(box)
 
+    def event(self, event: QEvent) -> bool:
+        """Report a class's key, also where it goes on to label the selection as a shortcut."""
+        if isinstance(event, QKeyEvent) and event.type() in _KEY_EVENTS:
+            key = key_of(event)
+            if key in self._project.snapshot.keyed:
+                self.key_pressed.emit(key)
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         keys, project, modifiers = Qt.Key, self._project, event.modifiers()
         match event.key():
@@ -81,8 +91,8 @@ class BoxEditor(ZoomView):
                 project.selection.clear()
             case keys.Key_A if modifiers & _CONTROL:
                 project.selection.select(self.rows)
-            case _ if event.text().upper() in map(str.upper, project.snapshot.keyed):
-                self.key_pressed.emit(event.text())
+            case _ if key_of(event) in project.snapshot.keyed:
+                pass  # `event` has seen it
             case _ if starts_a_name(event):
                 label_selection_by_name(project, event.text())
             case _:

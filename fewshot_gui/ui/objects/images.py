@@ -31,7 +31,7 @@ _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete r
 
 
 class ImagesPage(Page):
-    """Shows one image at a time. A new box gets the class of the last one."""
+    """Shows one image at a time. A new box gets the class that was chosen last, by a key or in the list."""
 
     wanted = Signal()  # this page should come to the front
 
@@ -41,7 +41,6 @@ class ImagesPage(Page):
         super().__init__(project, body)
         self.path: str | None = None
         self._drawn_class: str | None = None
-        self._last_drawn: str | None = None  # an object's path
         self._loaded: object = None
         self._seen: dict[str, list[str]] = {}
         self._seen_since = 0.0
@@ -52,7 +51,7 @@ class ImagesPage(Page):
         self.new_boxes.setMinimumContentsLength(10)
         self.new_boxes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.new_boxes.setAccessibleName("Class of new boxes")
-        self.new_boxes.setToolTip("With nothing selected, a class's key chooses it")
+        self.new_boxes.setToolTip("A class's key chooses it too")
         self.new_boxes.activated.connect(lambda at: self._draw_as(self.new_boxes.itemData(at)))
         self._back, self._next = (
             button(text, partial(self.turn, by), "quiet") for text, by in (("Back", -1), ("Next", 1))
@@ -110,7 +109,6 @@ class ImagesPage(Page):
             self.editor.show_file(snapshot.folder / self.path if self.path else None)
             self.project.send(ShowImage(self.path))
         self.project.set_visible(np.array(self.editor.rows, np.int64))
-        self._follow_last_drawn()
         self._note_seen()
         self._describe()
 
@@ -189,10 +187,9 @@ class ImagesPage(Page):
                 self._stop_waiting()
             if listing.objects is not None and rows and path == self.path and self.isVisible():
                 gaps = abs(listing.objects.boxes[rows.start : rows.stop] - box).sum(1)
-                project.selection.select([row := rows[int(gaps.argmin())]])
+                project.selection.select([rows[int(gaps.argmin())]])
                 if drawn_as:
                     self._draw_as(drawn_as)
-                    self._last_drawn = listing.paths[row]
 
         def fail(error: FewshotError) -> None:
             self._stop_waiting()
@@ -205,20 +202,13 @@ class ImagesPage(Page):
         self.editor.update()
 
     def _draw_as(self, name: str | None) -> None:
-        self._drawn_class, self._last_drawn = name, None
+        self._drawn_class = name
         self._describe()
 
     def _draw_by_key(self, key: str) -> None:
-        name = next(name for each, name in self.project.snapshot.keyed.items() if each.upper() == key.upper())
+        name = self.project.snapshot.keyed[key]
         if not self.project.snapshot.tag_named(name):
             self._draw_as(name)
-
-    def _follow_last_drawn(self) -> None:
-        """Go on with the class that the last box was given just after it was drawn."""
-        snapshot, row = self.project.snapshot, self.project.selection.current
-        if row is not None and snapshot.listing.paths[row] == self._last_drawn:
-            label = snapshot.predictions.label[row]
-            self._drawn_class = self._drawn_class if label == NO_CLASS else snapshot.classes[label].name
 
     def _bring_up(self, path: str) -> None:
         self.show_image(path)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
-from PySide6.QtGui import QImage
 
 from fewshot_gui.index.listing import Listing
 from fewshot_gui.prediction.predictions import Rows, Status
 from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.ui.theme import Colours
+from fewshot_gui.ui.pixels import Pixels
 
 Spots = NDArray[np.complex64]
 
@@ -34,16 +33,26 @@ class MapFrame:
         return self.origin + point / self.scale
 
 
+@dataclass(frozen=True)
+class DotColours:
+    """The theme's colours, each as 0xAARRGGBB."""
+
+    background: int
+    no_class: int
+    example: int
+    selected: int
+
+
 @dataclass(frozen=True, eq=False)
 class Dots:
     frame: MapFrame
     listing: Listing
     spots: Spots
-    image: QImage
+    pixels: Pixels
     rows: NDArray[np.int32]  # [height, width] the row that is on top at each pixel
 
     def row_near(self, point: complex, reach: int = 7) -> int | None:
-        ratio = self.image.devicePixelRatio()
+        ratio = self.pixels.width / self.frame.width
         x, y, reach = round(point.real * ratio), round(point.imag * ratio), round(reach * ratio)
         near = self.rows[max(y - reach, 0) : max(y + reach, 0), max(x - reach, 0) : max(x + reach, 0)]
         near = near[near != _NO_ROW]
@@ -56,23 +65,23 @@ def draw_dots(
     ratio: float,
     snapshot: Snapshot,
     selected: NDArray[np.bool_],
-    theme: Colours,
+    colours: DotColours,
 ) -> Dots:
     """Return the map as an image. Examples and selected images go on top, each with a ring."""
     width, height = round(frame.width * ratio), round(frame.height * ratio)
     rows, x, y = _visible_points(spots, frame, ratio)
     predictions = snapshot.predictions
-    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), theme.faint.rgba()])
+    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), colours.no_class])
     colour = palette.astype(np.uint32)[predictions.label[rows]]
     radius = ratio * float(np.clip(0.16 * (frame.width * frame.height / max(len(rows), 1)) ** 0.5, 0.8, 3.6))
     margin = int(radius + 2 * ratio) + 2
-    pixels = np.full((height + 2 * margin, width + 2 * margin), theme.canvas.rgba(), np.uint32)
+    pixels = np.full((height + 2 * margin, width + 2 * margin), colours.background, np.uint32)
     at = (y + margin) * pixels.shape[1] + x + margin
 
     for shown, ring in (
         (np.ones(len(rows), bool), None),
-        (predictions.status[rows] == Status.CONFIRMED, theme.text.rgba()),
-        (selected[rows], theme.accent.rgba()),
+        (predictions.status[rows] == Status.CONFIRMED, colours.example),
+        (selected[rows], colours.selected),
     ):
         some = np.flatnonzero(shown)
         some = some[:: len(some) // _MOST_DRAWN + 1]
@@ -82,9 +91,7 @@ def draw_dots(
 
     on_top = np.full((height, width), _NO_ROW, np.int32)
     on_top[y, x] = rows
-    image = QImage(pixels.data, *pixels.shape[::-1], QImage.Format.Format_RGB32)
-    image = image.copy(margin, margin, width, height)
-    image.setDevicePixelRatio(ratio)
+    image = Pixels(pixels[margin:-margin, margin:-margin].tobytes(), width, height)
     return Dots(frame, snapshot.listing, spots, image, on_top)
 
 

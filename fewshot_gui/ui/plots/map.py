@@ -12,7 +12,7 @@ from fewshot_gui.project.queries.plots import Chart
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_name, draw_thumbnail
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
-from fewshot_gui.ui.plots.dots import Dots, MapFrame, draw_dots, inside
+from fewshot_gui.ui.plots.dots import DotColours, Dots, MapFrame, draw_dots, inside
 from fewshot_gui.ui.plots.page import Plot, PlotPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -148,7 +148,7 @@ class Map(Plot[Chart]):
             return "No image has been read." if unread else "Laying out the map…"
         drawn = self.dots.frame
         corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
-        painter.drawImage(QRectF(*map(_point, corners)), self.dots.image)
+        painter.drawImage(QRectF(*map(_point, corners)), self.dots.pixels.image)
         self._paint_prototypes(painter)
         if self._lasso:
             painter.setPen(QPen(theme.accent, 1.5, Qt.PenStyle.DashLine))
@@ -220,7 +220,11 @@ class Map(Plot[Chart]):
     def _redraw(self) -> None:
         if self.isVisible() and self._is_current():
             what = self.chart.spots, self.frame, self.devicePixelRatioF(), self.project.snapshot
-            self._drawing.compute(draw_dots, *what, self.project.selection.mask.copy(), colours())
+            theme = colours()
+            dot_colours = DotColours(
+                theme.canvas.rgba(), theme.faint.rgba(), theme.text.rgba(), theme.accent.rgba()
+            )
+            self._drawing.compute(draw_dots, *what, self.project.selection.mask.copy(), dot_colours)
 
     def showEvent(self, event: QEvent) -> None:
         self._redraw()

@@ -26,7 +26,7 @@ from fewshot_gui.engine.process import EngineProcess
 from fewshot_gui.engine.requests import Cancelled, EditRequest, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
-from fewshot_gui.ui.background import call_back
+from fewshot_gui.ui.background import Inbox, call_back
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,6 @@ class EngineClient(QObject):
     visible_updated = Signal(VisibleUpdate)
     failed = Signal(str)
     died = Signal()
-    _received = Signal(object)
 
     def __init__(self, process: EngineProcess) -> None:
         super().__init__()
@@ -54,7 +53,7 @@ class EngineClient(QObject):
         self._pending: dict[int, PendingCall] = {}
         self._project = 0
         self._sender = ThreadPoolExecutor(1, "engine-send")  # a full pipe blocks whoever writes to it
-        self._received.connect(self._deliver)
+        self._inbox = Inbox(self, self._deliver)
         self._attach(process)
 
     @property
@@ -124,8 +123,8 @@ class EngineClient(QObject):
     def _listen(self, process: EngineProcess) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
-                self._received.emit(process.receive())
-        self._received.emit(None)
+                self._inbox.post(process.receive())
+        self._inbox.post(None)
 
     def _deliver(self, message: ToWindow | None) -> None:
         if not self._running:

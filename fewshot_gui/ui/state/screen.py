@@ -20,7 +20,8 @@ class ScreenChanges:
         self._loading: set[object] = set()
         self._images_changed = -math.inf
         self._earlier: deque[tuple[float, Predictions]] = deque()  # each with the time when it was replaced
-        self._in_sight = self._seen = np.empty(0, np.int64)
+        self._in_sight: dict[int, float] = {}  # by row, the time when it came into sight
+        self._seen: Rows = np.empty(0, np.int64)  # rows that were in sight earlier, for long enough
 
     @property
     def is_steady(self) -> bool:
@@ -32,19 +33,22 @@ class ScreenChanges:
 
     def images_changed(self) -> None:
         self._images_changed = time.monotonic()
-        self._seen = self._in_sight
+        self._seen = self._seen[:0]
 
     def show(self, rows: Rows) -> None:
-        """Note the rows that are in sight now."""
-        self._in_sight, self._seen = rows, np.union1d(self._seen, rows)
+        """Note the rows that are in sight now. Rows that only flashed past do not count as seen."""
+        now, before = time.monotonic(), self._in_sight
+        self._in_sight = {row: before.get(row, now) for row in rows.tolist()}
+        looked_at = [row for row, since in before.items() if now - since >= REACTION_SECONDS]
+        self._seen = np.union1d(self._seen, np.array(looked_at, np.int64))
 
     def forget_changed(self, old: Predictions, new: Predictions) -> None:
         """Count as unseen the rows whose prediction has changed out of sight."""
-        self._seen = np.union1d(self._seen[new.changes_since(old, rows=self._seen) == 0], self._in_sight)
+        self._seen = self._seen[new.changes_since(old, rows=self._seen) == 0]
 
     def was_seen(self, rows: Rows) -> NDArray[np.bool_]:
         """Return which rows have been in sight, with their present predictions, since the images changed."""
-        return np.isin(rows, self._seen)
+        return np.isin(rows, self._seen) | np.isin(rows, list(self._in_sight))
 
     def predictions_changed(self, old: Predictions) -> None:
         self._forget_old()
@@ -52,7 +56,7 @@ class ScreenChanges:
 
     def rows_renumbered(self) -> None:
         self._earlier.clear()
-        self._in_sight = self._seen = self._seen[:0]
+        self._in_sight, self._seen = {}, self._seen[:0]
 
     def just_changed(self, rows: Rows, now: Predictions) -> NDArray[np.bool_]:
         """Return which of the rows have a prediction that is too new to have been seen."""

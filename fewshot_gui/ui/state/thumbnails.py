@@ -1,13 +1,15 @@
 """Thumbnails ready to paint: fetched on threads, most recently wanted first, and bounded in bytes."""
 
+import io
 import os
 from collections import OrderedDict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QBrush, QImage, QPainter
+from PIL import Image, ImageOps
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QImage
 
 from fewshot_gui.backbones import Cache
 from fewshot_gui.engine.queries import example_file
@@ -15,7 +17,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display
 from fewshot_gui.images.crops import Crop
 from fewshot_gui.ui.background import Background
-from fewshot_gui.ui.contrast import enhanced
+from fewshot_gui.ui.pixels import Pixels, enhanced, rounded_mask
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 MAX_BYTES = 96_000_000
@@ -103,7 +105,7 @@ class Thumbnails(QObject):
 
     def _load(self, wanted: ThumbnailKey, source: Path | bytes | Crop) -> None:
         version = self._version()
-        keep, fail = partial(self._keep, wanted, version), partial(self._fail, wanted, version)
+        keep, fail = partial(self._keep_pixels, wanted, version), partial(self._fail, wanted, version)
         self._background.run(_render, self._cache, source, version, wanted, done=keep, failed=fail)
 
     def _version(self) -> _Version:
@@ -112,6 +114,9 @@ class Thumbnails(QObject):
 
     def _fail(self, wanted: ThumbnailKey, version: _Version, error: FewshotError) -> None:
         self._keep(wanted, version, QImage())
+
+    def _keep_pixels(self, wanted: ThumbnailKey, version: _Version, pixels: Pixels) -> None:
+        self._keep(wanted, version, pixels.image)
 
     def _keep(self, wanted: ThumbnailKey, version: _Version, image: QImage) -> None:
         self._loading.remove(wanted)
@@ -139,23 +144,20 @@ def _cost(image: QImage) -> int:
     return image.sizeInBytes() + 1000  # the bookkeeping, so that null images are bounded too
 
 
-def _render(cache: Cache, source: Path | bytes | Crop, version: _Version, wanted: ThumbnailKey) -> QImage:
+def _render(cache: Cache, source: Path | bytes | Crop, version: _Version, wanted: ThumbnailKey) -> Pixels:
     """Return a thumbnail, scaled and with round corners, so that painting a tile is one copy."""
-    modes, side, (_, display, enhance) = Qt.AspectRatioMode, wanted.side, version
-    image = QImage.fromData(cache.thumbnail(source, display))
-    image = enhanced(image) if enhance else image
+    _, display, enhance = version
+    try:
+        picture = Image.open(io.BytesIO(cache.thumbnail(source, display)), formats=["JPEG"]).convert("RGB")
+    except OSError as error:
+        raise FewshotError(f"The thumbnail of {wanted.path} in the cache is damaged.") from error
+    if enhance:
+        picture = enhanced(picture)
     if wanted.cropped:
-        short = min(image.width(), image.height())
-        image = image.copy((image.width() - short) // 2, (image.height() - short) // 2, short, short)
-    image = image.scaled(side, side, modes.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
-    if image.isNull():
-        return image
-    rounded = QImage(image.size(), QImage.Format.Format_ARGB32_Premultiplied)
-    rounded.fill(Qt.GlobalColor.transparent)
-    with QPainter(rounded) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QBrush(image))
-        radius = max(3.0, side / 28)
-        painter.drawRoundedRect(QRectF(rounded.rect()), radius, radius)
-    return rounded
+        picture = ImageOps.fit(picture, (wanted.side, wanted.side), Image.Resampling.BILINEAR)
+    else:
+        scale = wanted.side / max(picture.size)
+        size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+        picture = picture.resize(size, Image.Resampling.BILINEAR)
+    picture.putalpha(rounded_mask(picture.size, max(3, wanted.side // 28)))
+    return Pixels.of(picture)
