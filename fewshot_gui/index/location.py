@@ -3,21 +3,13 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from fewshot_gui.filesystem import is_writable, long_path
 from fewshot_gui.images import Scan, digest
+from fewshot_gui.items.records import FolderLocation
 from fewshot_gui.locations import SUFFIX, data_folder
 
 _LANDMARKS = 9
-
-
-class Location(TypedDict):
-    """The `folder` setting of a project file."""
-
-    absolute: str
-    relative: str | None  # to the project file's folder; None across drives
-    landmarks: dict[str, int]  # the sizes of a few files: names alone repeat in every camera's folder
 
 
 def project_file_for(folder: Path) -> Path:
@@ -30,23 +22,23 @@ def project_file_for(folder: Path) -> Path:
     return elsewhere
 
 
-def describe(file: Path, folder: Path, files: Scan) -> Location:
+def describe(file: Path, folder: Path, files: Scan) -> FolderLocation:
     relative = None
     with suppress(ValueError):
         relative = Path(os.path.relpath(folder, file.parent)).as_posix()
     rows = range(0, len(files.paths), len(files.paths) // _LANDMARKS + 1)
     landmarks = {files.paths[row]: int(files.sizes[row]) for row in rows}
-    return Location(absolute=str(folder), relative=relative, landmarks=landmarks)
+    return FolderLocation(absolute=str(folder), relative=relative, landmarks=landmarks)
 
 
-def find_folder(file: Path, last: Location) -> Path:
+def find_folder(file: Path, last: FolderLocation) -> Path:
     """Return the folder that holds the landmarks, or else where it was last seen, which may not exist."""
-    absolute = Path(last["absolute"])
+    absolute = Path(last.absolute)
     expected = [absolute]
-    if last["relative"] is not None:
-        expected.insert(0, (file.parent / last["relative"]).resolve())
+    if last.relative is not None:
+        expected.insert(0, (file.parent / last.relative).resolve())
     for folder in expected:
-        if _holds(folder, last["landmarks"]):
+        if _holds(folder, last.landmarks):
             return folder
     if absolute.is_dir():
         return absolute
@@ -54,7 +46,7 @@ def find_folder(file: Path, last: Location) -> Path:
         sibling
         for folder in expected
         for sibling in folder.parent.glob("*/")
-        if last["landmarks"] and _holds(sibling, last["landmarks"])
+        if last.landmarks and _holds(sibling, last.landmarks)
     }
     return renamed.pop() if len(renamed) == 1 else absolute
 

@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -37,20 +37,56 @@ class Done(NamedTuple):
     image: int
     author: str | None
     time: int | None
+    revision: int = 0  # the image's, when it was marked; undo steps of format 4 have none
+
+
+class DrawnBox(NamedTuple):
+    """Says that a person drew or moved an object's box, and did not just name one that was found."""
+
+    item: int
+
+
+class DeletedBox(NamedTuple):
+    """A box in which a person saw no object."""
+
+    image: int
+    box_left: float
+    box_top: float
+    box_right: float
+    box_bottom: float
+
+    @property
+    def box(self) -> Box:
+        return Box(*self[1:5])
+
+
+class DetectedImage(NamedTuple):
+    """Says that another detector has searched an image, whether or not it found anything."""
+
+    image: int
+
+
+class DetectedBox(NamedTuple):
+    """A box that another detector found."""
+
+    image: int
+    box_left: float
+    box_top: float
+    box_right: float
+    box_bottom: float
+    score: float
+
+    @property
+    def box(self) -> Box:
+        return Box(*self[1:5])
 
 
 class BoxNotes(NamedTuple):
     """What a project file holds about an image's boxes, apart from their answers."""
 
-    drawn: tuple[int, ...] = ()  # the items whose boxes a person drew or moved, and did not just name
+    drawn: frozenset[int] = frozenset()  # the items of its `DrawnBox` records
     background: tuple[Box, ...] = ()  # the boxes that a person deleted
     detections: tuple[tuple[Box, float], ...] | None = None  # another detector's boxes and scores
-
-    @classmethod
-    def of(cls, drawn: Sequence[int], background: Sequence[Any], detections: Sequence[Any] | None) -> Self:
-        """Check what a file gave."""
-        scored = None if detections is None else tuple((Box.of(box), float(at)) for box, at in detections)
-        return cls(tuple(map(int, drawn)), tuple(map(Box.of, background)), scored)
 
 
 def object_digest(content: bytes, box: Sequence[float]) -> bytes:

@@ -69,3 +69,12 @@ class Example:
 
     path: str
     row: int | None  # None for a copy from outside the folder
+
+
+@dataclass(frozen=True)
+class FolderLocation:
+    """Where a project's folder was last seen."""
+
+    absolute: str
+    relative: str | None  # to the project file's folder; None across drives
+    landmarks: dict[str, int]  # the sizes of a few files: names alone repeat in every camera's folder

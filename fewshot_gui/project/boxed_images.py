@@ -30,7 +30,7 @@ class BoxedImages:
         """Take in an image's boxes. Without a file, its copy is learned from."""
         state = self._store.state
         self._entries.pop(image.id, None)
-        notes, is_done = state.box_notes(image.id), image.id in state.done
+        notes, is_done = state.box_notes(image.id), state.is_done(image.id)
         boxes: dict[int, Box] = {}
         serial = 0
         for item, _, box in state.answered_items(image.id):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from fewshot_gui.index.catalog import Catalog, short_digests
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.storage.database import Database
-from fewshot_gui.storage.metadata import Cells, StoredTable, TableImages, read_cells, read_images
+from fewshot_gui.storage.metadata import Cells, TableImages, read_cells, read_images
+from fewshot_gui.storage.settings import StoredTable
 
 Records = NDArray[np.int32]
 """For each file of the catalog, its row of a table, or NO_VALUE."""

@@ -177,7 +177,10 @@ class LabelledFolder:
         self._relinked = self._reconciled = False
         self._list(files)
         if files.paths:
-            self._store.note("folder", describe(self._store.database.file, self.catalog.folder, files))
+            location = describe(self._store.database.file, self.catalog.folder, files)
+            if location != self._store.state.settings.folder:
+                with optional_write(), self._store.changing_settings() as settings:
+                    settings.folder = location
 
     def _list(self, files: Scan) -> None:
         state = self._store.state

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Image
+from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Item
 from fewshot_gui.storage.edit import Edit, Given
 
 _ANOTHER_REVISION = -1  # flags an answer for a second look
@@ -37,7 +37,7 @@ def keep_mine(conflict: Conflict) -> bool:
 
 def merge_answers(
     edit: Edit,
-    item: Image,
+    item: Item,
     answers: Sequence[IncomingAnswer],
     takes_theirs: Callable[[Conflict], bool] = keep_mine,
 ) -> list[Conflict]:
@@ -61,12 +61,12 @@ def merge_answers(
     return conflicts
 
 
-def _contradicted_by(edit: Edit, item: Image, answer: IncomingAnswer) -> list[Answer]:
+def _contradicted_by(edit: Edit, item: Item, answer: IncomingAnswer) -> list[Answer]:
     """Return the answers of a person that an incoming answer would withdraw."""
     return [mine for mine in edit.conflicts(item, answer.to, yes=answer.yes) if mine.origin != AUDIT]
 
 
-def _main_conflict(edit: Edit, item: Image, answers: Sequence[IncomingAnswer]) -> Conflict | None:
+def _main_conflict(edit: Edit, item: Item, answers: Sequence[IncomingAnswer]) -> Conflict | None:
     """Return the conflict to show for these answers, if there is one. Two yeses come first."""
     conflicts = [
         Conflict(mine, theirs)
@@ -77,7 +77,7 @@ def _main_conflict(edit: Edit, item: Image, answers: Sequence[IncomingAnswer]) -
     return max(conflicts, key=lambda conflict: conflict.mine.yes and conflict.theirs.yes, default=None)
 
 
-def _store(edit: Edit, item: Image, answer: IncomingAnswer) -> None:
+def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
     """Store an answer. If a person here gave the same one, it stays theirs, and gains boxes and a count."""
     class_id = answer.to.id
     mine = edit.answers(item.id).get(class_id)

@@ -13,7 +13,7 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.file_columns import HEIGHT, SIZE, WIDTH, FileColumns
 from fewshot_gui.project.imported_columns import ImportedColumns
 from fewshot_gui.storage.database import Database
-from fewshot_gui.storage.metadata import StoredTable
+from fewshot_gui.storage.settings import StoredTable
 from fewshot_gui.storage.state import State
 
 PIXEL_SIZE = "pixel_size"

@@ -50,7 +50,7 @@ class ObjectFolder(LabelledFolder):
 
     def __init__(self, store: Store, folder: Path, files: Scan, model: Model) -> None:
         indexer = ObjectIndexer(folder, model)
-        self._found = FoundBoxes(cache_folder(), store.state.setting("objects"))
+        self._found = FoundBoxes(cache_folder(), store.state.settings.objects or "")
         self._search = Search(model, indexer.queue)
         self._searched: set[bytes] = set()  # the files with new found boxes, by digest
         self._shown_path: str | None = None
@@ -211,7 +211,7 @@ class ObjectFolder(LabelledFolder):
         if notes.detections is not None:
             boxes = box_array([box for box, _ in notes.detections])
             scores, is_searched = np.array([score for _, score in notes.detections], np.float32), True
-        is_done = image in state.done
+        is_done = state.is_done(image)
         if is_done or notes.detections is not None or not is_readable:
             self._search.exclude([content])
         elif is_read:

@@ -22,7 +22,6 @@ from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.results import Results, slots_to_prepare
 from fewshot_gui.sources.table import kind_of
 from fewshot_gui.storage.edit import Edit
-from fewshot_gui.storage.metadata import stored_tables
 from fewshot_gui.storage.store import Store
 
 
@@ -77,7 +76,7 @@ class Pipeline:
         """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
         catalog, files, database = self.images.catalog, self.images.files, self.store.database
         with database.parsing():
-            tables = stored_tables(self.store.state)
+            tables = list(self.store.state.settings.metadata)
         # A moved file is known by its content, once that has been read.
         key = files, tables, bool(tables) and not self.images.progress
         if self._metadata is None or self._metadata[0] != key:

@@ -15,7 +15,8 @@ from fewshot_gui.prediction.predictions import Mark, Mask, Predictions, Rows, St
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.shares import Numbers, counted, expected_width
-from fewshot_gui.storage.samples import StoredSample, add_sample, put_sample, read_order, read_samples
+from fewshot_gui.storage.samples import add_sample, put_sample, read_order
+from fewshot_gui.storage.settings import StoredSample
 
 MOST_DRAWN = 100_000
 
@@ -128,7 +129,7 @@ def identify_files(pipeline: Pipeline, report: Report = ignore) -> None:
 
 def stored_samples(pipeline: Pipeline, *, only_newest: bool = False) -> list[Sample]:
     """Return the project's samples, the oldest first."""
-    if not (stored := read_samples(pipeline.store)[-1 if only_newest else 0 :]):
+    if not (stored := pipeline.store.state.settings.samples[-1 if only_newest else 0 :]):
         return []
     contents = Contents(pipeline.images.catalog.digests, countable(pipeline.results().predictions))
     return [Sample(each, read_order(pipeline.store, each), contents) for each in stored]

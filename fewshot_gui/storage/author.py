@@ -1,6 +1,5 @@
 """The name that a person's answers carry. It is kept with the user, since a project file gets passed on."""
 
-import getpass
 import os
 from contextlib import suppress
 
@@ -14,23 +13,23 @@ _FILE = "author.txt"
 
 
 def author_name() -> str | None:
-    """Return `FEWSHOT_AUTHOR`, or the name that was set, or the login name. A container may have none."""
+    """Return `FEWSHOT_AUTHOR`, or else the name that the user has set, if any."""
     name = os.environ.get(VARIABLE, "").strip()
     with suppress(OSError):
         name = name or (data_folder() / _FILE).read_text("utf-8", "replace").strip()
-    with suppress(ImportError, KeyError, OSError):
-        name = name or getpass.getuser()
     return _one_line(name)[:MAX_LENGTH] or None
 
 
 def set_author_name(name: str) -> str | None:
-    """Set the name for this user's later answers in every project, and return it. "" means the login name."""
+    """Set the name for this user's later answers in every project, and return it. "" means no name."""
     if os.environ.get(VARIABLE, "").strip():
         raise FewshotError(f"Your name comes from the environment variable {VARIABLE}. Change it there.")
-    if len(name := _one_line(name)) > MAX_LENGTH:
+    name = _one_line(name)
+    if len(name) > MAX_LENGTH:
         raise FewshotError(f"The name {name[:20]!r}... is longer than {MAX_LENGTH} characters.")
+    folder = data_folder()
     try:
-        (folder := data_folder()).mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / _FILE).write_text(name, "utf-8")
     except OSError as error:
         raise FewshotError(f"Cannot save your name in {error.filename}: {error.strerror}.") from error

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from itertools import chain, starmap
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -15,7 +15,7 @@ from fewshot_gui.locations import SUFFIX
 from fewshot_gui.storage import schema
 from fewshot_gui.storage.merging import merge_identical
 from fewshot_gui.storage.rows import read_state, replace_records
-from fewshot_gui.storage.state import Setting
+from fewshot_gui.storage.settings import ProjectSettings, changed_rows
 
 _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
 
@@ -24,7 +24,7 @@ def require_sqlite() -> None:
     """Raise if Python's SQLite is too old for a project file, which it would report as damaged."""
     if sqlite3.sqlite_version_info < schema.OLDEST_SQLITE:
         versions = sqlite3.sqlite_version_info, schema.OLDEST_SQLITE
-        found, needed = (".".join(map(str, each)) for each in versions)
+        found, needed = (".".join(map(str, version)) for version in versions)
         raise FewshotError(
             f"This Python has SQLite {found}, and fewshot needs {needed} or newer. "
             "Use a Python from python.org, uv or conda-forge."
@@ -50,16 +50,18 @@ class Database:
             )
 
     @classmethod
-    def create(cls, file: Path, **settings: object) -> Self:
+    def create(cls, file: Path, **values: Any) -> Self:
         """Return a new project file. It gets its name only once it is a whole project."""
+        settings = ProjectSettings(**values)  # BRIDGE: going away
         if file.exists():
             raise FewshotError(f"{file} already exists. Open it, or choose another name.")
         try:
             with scratch_folder(file.parent) as scratch:
-                (new := scratch / file.name).touch()
+                new = scratch / file.name
+                new.touch()
                 with closing(cls(new)) as database, database.transaction() as connection:
                     _migrate(connection)
-                    replace_records(connection, [], list(starmap(Setting.of, settings.items())))
+                    replace_records(connection, [], [row for row in changed_rows(settings).values() if row])
                 new.rename(long_path(file))
         except OSError as error:
             raise FewshotError(f"Cannot create {file}: {error.strerror}. Choose another place.") from error
@@ -105,7 +107,8 @@ class Database:
     def _check(self) -> None:
         if self.pragma("application_id") != schema.APPLICATION_ID:
             raise FewshotError(f"{self.file} is not a fewshot project.")
-        if (version := self.pragma("user_version")) > schema.VERSION:
+        version = self.pragma("user_version")
+        if version > schema.VERSION:
             raise FewshotError(
                 f"{self.file} is in format {version}, from a newer version of fewshot. Upgrade to open it."
             )
@@ -127,7 +130,8 @@ class Database:
 
     def _upgrade(self) -> None:
         """Back an older file up and migrate it. One that is read-only is migrated in memory."""
-        if (version := self.pragma("user_version")) == schema.VERSION:
+        version = self.pragma("user_version")
+        if version == schema.VERSION:
             return
         writable = not self._read_only and is_writable(self.file) and is_writable(self.file.parent)
         backup = f"{long_path(self.file)}.format-{version}.backup" if writable else ":memory:"
@@ -169,6 +173,9 @@ def _migrate(connection: sqlite3.Connection) -> None:
     # The version is read under the lock: another process may have migrated the file meanwhile.
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     for step in chain(*schema.MIGRATIONS[version:]):
-        connection.execute(step) if isinstance(step, str) else step(connection)
+        if isinstance(step, str):
+            connection.execute(step)
+        else:
+            step(connection)
     connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {schema.VERSION}")

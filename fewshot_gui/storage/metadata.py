@@ -9,22 +9,13 @@ import json
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.edit import Edit
-from fewshot_gui.storage.state import State
-
-SETTING = "metadata"
-
-
-class StoredTable(NamedTuple):
-    number: int
-    source: str  # the name of its file
-    columns: list[str]
+from fewshot_gui.storage.settings import StoredTable
 
 
 @dataclass(frozen=True)
@@ -54,11 +45,6 @@ class Cells:
         return self.joined().split("\0")[:-1]
 
 
-def stored_tables(state: State) -> list[StoredTable]:
-    """Return the tables in use, the oldest first."""
-    return [StoredTable(*each) for each in state.setting(SETTING, ())]
-
-
 def add_table(edit: Edit, source: str, images: TableImages, columns: Mapping[str, Sequence[str]]) -> None:
     """Store a table, and put it in use after the others."""
     run = edit.connection.execute
@@ -69,15 +55,15 @@ def add_table(edit: Edit, source: str, images: TableImages, columns: Mapping[str
     for name, texts in columns.items():
         joined = "\0".join([*texts, ""]).encode(errors="backslashreplace")
         run(insert, (key, name, zlib.compress(joined, 1), None))
-    edit.set(SETTING, [*stored_tables(edit.state), StoredTable(number, source, list(columns))])
+    edit.settings.metadata += (StoredTable(number, source, list(columns)),)
 
 
 def remove_columns(edit: Edit, names: Collection[str]) -> None:
     tables = (
         table._replace(columns=[name for name in table.columns if name not in names])
-        for table in stored_tables(edit.state)
+        for table in edit.settings.metadata
     )
-    edit.set(SETTING, [table for table in tables if table.columns] or None)
+    edit.settings.metadata = tuple(table for table in tables if table.columns)
 
 
 def read_images(database: Database, number: int) -> TableImages:

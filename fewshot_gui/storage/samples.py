@@ -4,30 +4,12 @@ A row holds its whole population in a random order, and the setting `samples` sa
 """
 
 import time
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.storage.settings import StoredSample
 from fewshot_gui.storage.store import Store
-
-_SETTING = "samples"
-
-
-class StoredSample(NamedTuple):
-    id: int
-    ends: list[int]  # the place in the order at which each draw ends
-    last_serial: int  # of the answers that were there before it
-    last_adapters: int  # the same, of adapted weights
-
-
-def read_samples(store: Store) -> list[StoredSample]:
-    """Return every sample, the oldest first."""
-    with store.database.parsing():
-        return [
-            StoredSample(int(id), [int(end) for end in ends], int(serial), int(adapters))
-            for id, ends, serial, adapters in store.state.setting(_SETTING, ())
-        ]
 
 
 def read_order(store: Store, sample: StoredSample) -> NDArray[np.void]:
@@ -48,5 +30,9 @@ def add_sample(store: Store, order: NDArray[np.void]) -> StoredSample:
 
 def put_sample(store: Store, sample: StoredSample) -> None:
     """Store how far a sample has been drawn, and make it the newest."""
-    others = [each for each in read_samples(store) if each.id != sample.id]
-    store.set(**{_SETTING: [*others, sample]})
+    with store.changing_settings() as settings:
+        settings.samples = (*(other for other in settings.samples if other.id != sample.id), sample)
+
+
+def read_samples(store: Store) -> tuple[StoredSample, ...]:  # BRIDGE: going away
+    return store.state.settings.samples

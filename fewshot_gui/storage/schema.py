@@ -1,37 +1,12 @@
 """The project file's identity, version, tables and migrations. docs/projects.md lists today's tables."""
 
-import json
 from collections.abc import Callable
 from sqlite3 import Connection
-from typing import Any
+
+from fewshot_gui.storage.migrations import box_settings_to_tables, labels_to_answers
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
 OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
-
-
-def _labels_to_answers(connection: Connection) -> None:
-    """Turn each label, also in the history, into an answer for its image and one for each of its boxes."""
-    run, box_items = connection.execute, dict[tuple[Any, ...], Any]()
-
-    def answers(label: list[Any]) -> list[tuple[Any, ...]]:
-        image, class_id, status, revision, serial, *drawn = label  # format 1 had no box
-        boxes, items = json.loads(drawn[0]) if any(drawn) else [], [image]
-        for box in boxes if all(isinstance(each, list) for each in boxes) else [boxes]:
-            if (row := (image, *box)) not in box_items:
-                box_items[row] = run("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-            items.append(box_items[row])
-        said = class_id, status != "rejected", "audit" if status == "accepted" else "person", None, None
-        return [(item, *said, revision, serial + place) for place, item in enumerate(items)]
-
-    def side(text: str) -> str:
-        rows = json.loads(text)
-        rows["answers"] = [each for label in rows.pop("labels", ()) for each in answers(label)]
-        return json.dumps(rows)
-
-    rows = [each for label in run("SELECT * FROM labels").fetchall() for each in answers(label)]
-    connection.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    for id, removed, added in run("SELECT id, removed, added FROM steps").fetchall():
-        run("UPDATE steps SET removed = ?, added = ? WHERE id = ?", (side(removed), side(added), id))
 
 
 # Entry n holds the statements that take a file from format n to n + 1. A released entry never changes.
@@ -134,7 +109,7 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             PRIMARY KEY (item, class_id)
         ) STRICT, WITHOUT ROWID""",
         "CREATE INDEX answers_by_class ON answers (class_id)",
-        _labels_to_answers,
+        labels_to_answers,
         "DROP TABLE labels",
         "ALTER TABLE classes ADD COLUMN position INTEGER",
         "ALTER TABLE classes ADD COLUMN parent TEXT",
@@ -152,6 +127,30 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
     ),
     # Format 4 has the same tables, but may hold tags and objects, which a reader of format 3 would misread.
     (),
+    (
+        "CREATE TABLE drawn_boxes (item INTEGER PRIMARY KEY) STRICT",
+        """CREATE TABLE deleted_boxes (
+            image INTEGER NOT NULL,
+            box_left REAL NOT NULL, box_top REAL NOT NULL, box_right REAL NOT NULL, box_bottom REAL NOT NULL,
+            PRIMARY KEY (image, box_left, box_top, box_right, box_bottom)
+        ) STRICT, WITHOUT ROWID""",
+        "CREATE TABLE detected_images (image INTEGER PRIMARY KEY) STRICT",
+        """CREATE TABLE detected_boxes (
+            image INTEGER NOT NULL,
+            box_left REAL NOT NULL, box_top REAL NOT NULL, box_right REAL NOT NULL, box_bottom REAL NOT NULL,
+            score REAL NOT NULL,
+            PRIMARY KEY (image, box_left, box_top, box_right, box_bottom)
+        ) STRICT, WITHOUT ROWID""",
+        box_settings_to_tables,
+        # An older mark is taken to be of the picture that its latest box was answered on.
+        "ALTER TABLE done_images ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
+        """UPDATE done_images SET revision = (
+            SELECT coalesce(max(answers.revision), 0) FROM items JOIN answers ON answers.item = items.id
+            WHERE items.image = done_images.image AND answers.class_id > 0
+        )""",
+        # Large values that are outside the undo history.
+        "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT",
+    ),
 )
 
 VERSION = len(MIGRATIONS)

@@ -3,29 +3,25 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
 from fewshot_gui.items.classes import clean_colour, in_order
-from fewshot_gui.items.objects import BoxNotes, Done, object_digest
+from fewshot_gui.items.objects import (
+    BoxNotes,
+    DeletedBox,
+    DetectedBox,
+    DetectedImage,
+    Done,
+    DrawnBox,
+    object_digest,
+)
+from fewshot_gui.storage.settings import ProjectSettings, SettingRow, parse_settings
+from fewshot_gui.storage.tables import TABLES, Key, Record, key_of
 
 EMPTY_NAMES = ("empty", "blank")
-BOX_NOTES = "boxes/"
-"""Starts the key of the setting that holds an image's `BoxNotes`. The image's id follows."""
-
-
-class Setting(NamedTuple):
-    key: str
-    value: str  # JSON
-
-    @classmethod
-    def of(cls, key: str, value: object) -> Self:
-        return cls(key, json.dumps(value))
-
-
-Record = Setting | Class | Answer | Done
-"""A row that undo can take back. Its first field identifies it, or an answer's first two."""
 
 
 class LastScan(NamedTuple):
@@ -39,53 +35,70 @@ class LastScan(NamedTuple):
 class State:
     """Everything but the history, the audits and the large data. Only `Store` changes it."""
 
-    settings: dict[str, Setting] = field(default_factory=dict)
+    # The tables that undo can take back. One with a longer key is by its first field, then by the rest.
+    setting_rows: dict[str, SettingRow] = field(default_factory=dict)
     classes: dict[int, Class] = field(default_factory=dict)
     answers: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by item, then class
+    done: dict[int, Done] = field(default_factory=dict)  # by image
+    drawn_boxes: dict[int, DrawnBox] = field(default_factory=dict)  # by item
+    deleted_boxes: dict[int, dict[Key, DeletedBox]] = field(default_factory=dict)  # by image, then box
+    detected_images: dict[int, DetectedImage] = field(default_factory=dict)
+    detected_boxes: dict[int, dict[Key, DetectedBox]] = field(default_factory=dict)  # by image, then box
     # Tags share the file's tables with classes. Here they are apart, so nothing takes one for a class.
     tags: dict[int, Class] = field(default_factory=dict)
-    tagged: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by image, then tag
+    tagged: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by item, then tag
+
     images: dict[int, Image] = field(default_factory=dict)  # only those that have had an answer
     image_at: dict[str, int] = field(default_factory=dict)  # by path
     image_with: dict[bytes | None, int] = field(default_factory=dict)  # by digest
-    box_items: dict[int, list[Item]] = field(default_factory=dict)  # by image
-    object_with: dict[bytes | None, Item] = field(default_factory=dict)  # each box, by its digest
-    done: dict[int, Done] = field(default_factory=dict)  # by image
     image_of: dict[int, int] = field(default_factory=dict)  # by item
+    box_items: dict[int, list[Item]] = field(default_factory=dict)  # by image
+    # By image and box. Identical images that were merged may have an item each for one box.
+    items_with_box: dict[tuple[int, Box], list[Item]] = field(default_factory=dict)
+    object_with: dict[bytes | None, Item] = field(default_factory=dict)  # each box, by its digest
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
     last_scan: LastScan = field(default_factory=LastScan)
     last_item: int = 0  # the highest id
     last_serial: int = 0
 
-    def setting(self, key: str, default: Any = None) -> Any:
-        return json.loads(self.settings[key].value) if key in self.settings else default
+    def setting(self, key: str, default: Any = None) -> Any:  # BRIDGE: going away
+        if key == "folder":
+            return self.settings.folder
+        return json.loads(self.setting_rows[key].value) if key in self.setting_rows else default
+
+    @cached_property
+    def settings(self) -> ProjectSettings:
+        return parse_settings(self.setting_rows.values())
 
     @property
     def multi_label(self) -> bool:
-        return bool(self.setting("multi_label"))
+        return self.settings.multi_label
 
     @property
     def camera_traps(self) -> bool:
-        return bool(self.setting("camera_traps")) and not self.objects
-
-    @property
-    def empty_class(self) -> Class | None:
-        """The class that means that nothing is in the frame: the one that was chosen, or else by its name."""
-        by_name = (each for each in self.classes.values() if each.name.casefold() in EMPTY_NAMES)
-        return self.classes.get(self.setting("empty_class")) or min(by_name, default=None)
-
-    @property
-    def empty_index(self) -> int | None:
-        return self.ordered_classes().index(empty) if (empty := self.empty_class) else None
+        return bool(self.settings.camera_traps) and not self.objects
 
     @property
     def objects(self) -> bool:
         """Whether boxes are labelled, and not whole images."""
-        return "objects" in self.settings
+        return self.settings.objects is not None
 
     @property
     def framing(self) -> Framing:
-        return Framing.of(*self.setting("framing", ()))
+        return self.settings.framing
+
+    @property
+    def empty_class(self) -> Class | None:
+        """The class that means that nothing is in the frame: the one that was chosen, or else by its name."""
+        if self.settings.empty_class in self.classes:
+            return self.classes[self.settings.empty_class]
+        named_empty = [known for known in self.classes.values() if known.name.casefold() in EMPTY_NAMES]
+        return min(named_empty, default=None)
+
+    @property
+    def empty_index(self) -> int | None:
+        empty = self.empty_class
+        return self.ordered_classes().index(empty) if empty else None
 
     def ordered_classes(self) -> list[Class]:
         """Return the classes in the order of their indices. A group is together, at its first member."""
@@ -95,44 +108,52 @@ class State:
         return in_order(self.tags.values())
 
     def answered_images(self) -> Iterator[Image]:
-        images = dict.fromkeys(map(self.image_of.__getitem__, self.answers | self.tagged))
-        return map(self.images.__getitem__, images)
+        ids = dict.fromkeys(self.image_of[item] for item in self.answers | self.tagged)
+        return (self.images[image] for image in ids)
 
     def answered_items(self, image: int) -> list[Item]:
         """Return what has an answer: the whole image and, in a project of objects, its boxes."""
-        items = [Item(image, image), *(self.box_items.get(image, ()) if self.objects else ())]
-        return [each for each in items if each.id in self.answers]
+        items = [Item(image, image)]
+        if self.objects:
+            items += self.box_items.get(image, [])
+        return [item for item in items if item.id in self.answers]
 
     def answers_for(self, digest: bytes) -> dict[int, Answer]:
         """Return the answers of the image or the object with this digest, by class."""
         item = self.object_with[digest].id if digest in self.object_with else self.image_with.get(digest, 0)
         return self.answers.get(item, {})
 
+    def is_done(self, image: int) -> bool:
+        """Return whether a person has boxed every object in the picture that the image's file holds now."""
+        return image in self.done and self.done[image].revision == self.images[image].revision
+
     def box_notes(self, image: int) -> BoxNotes:
-        stored = self.setting(f"{BOX_NOTES}{image}")
-        return BoxNotes() if stored is None else BoxNotes.of(*stored)
+        drawn = frozenset(item.id for item in self.box_items.get(image, ()) if item.id in self.drawn_boxes)
+        background = tuple(sorted(deleted.box for deleted in self.deleted_boxes.get(image, {}).values()))
+        if image not in self.detected_images:
+            return BoxNotes(drawn, background)
+        detected = self.detected_boxes.get(image, {}).values()
+        return BoxNotes(drawn, background, tuple(sorted((found.box, found.score) for found in detected)))
 
     def boxes(self, image: int, class_id: int) -> tuple[Box, ...]:
         """Return the boxes in an image that have a class, in the order of drawing."""
-        answers = (
-            (self.answers.get(id, {}).get(class_id), box) for id, _, box in self.box_items.get(image, ())
-        )
-        return tuple(box for _, box in sorted((each.serial, box) for each, box in answers if each and box))
+        drawn = []
+        for item in self.box_items.get(image, ()):
+            answer = self.answers.get(item.id, {}).get(class_id)
+            if answer and item.box:
+                drawn.append((answer.serial, item.box))
+        return tuple(box for _, box in sorted(drawn))
 
     def checked(self) -> Self:
         """Return this state, or raise if it is not what this package writes: the file may be anyone's."""
-        settings = {key: self.setting(key) for key in self.settings}
-        if [type(settings.get(key)) for key in ("model", "method", "folder")] != [str, str, dict]:
-            raise ValueError("a setting is missing")
-        for each in (self.classes | self.tags).values():
-            clean_colour(each.colour)
-            if each.is_tag != (each.id < 0):
-                raise ValueError(f"{each.name} is neither a class nor a tag")
-        Framing.of(*settings.get("framing", ()))
-        if not isinstance(settings.get("objects", ""), str):
-            raise ValueError("the setting objects is not text")
-        for key in (key for key in settings if key.startswith(BOX_NOTES)):
-            self.box_notes(int(key.removeprefix(BOX_NOTES)))
+        parse_settings(self.setting_rows.values())
+        for known in (self.classes | self.tags).values():
+            clean_colour(known.colour)
+            if known.is_tag != (known.id < 0):
+                raise ValueError(f"{known.name} is neither a class nor a tag")
+        for boxes in (*self.deleted_boxes.values(), *self.detected_boxes.values()):
+            for edges in boxes:
+                Box.of(edges)
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")
@@ -140,24 +161,33 @@ class State:
             raise ValueError("an image has no location")
         return self
 
+    def stored(self, record: Record) -> Record | None:
+        """Return the stored record that has this one's key."""
+        table, inner_key = self._table(record), _inner_key(record)
+        found: Record | None
+        found = table.get(record[0]) if inner_key is None else table.get(record[0], {}).get(inner_key)
+        return found
+
     def replace(self, removed: Iterable[Record], added: Iterable[Record]) -> None:
         for record in removed:
-            table = self._table(record)
-            if isinstance(record, Answer) and len(table[record.item]) > 1:
-                del table[record.item][record.class_id]
+            table, inner_key = self._table(record), _inner_key(record)
+            if inner_key is not None and len(table[record[0]]) > 1:
+                del table[record[0]][inner_key]
             else:
                 del table[record[0]]
+            self._follow(record)
         for record in added:
-            if isinstance(record, Answer):
-                self._table(record).setdefault(record.item, {})[record.class_id] = record
-                self.last_serial = max(self.last_serial, record.serial)
+            table, inner_key = self._table(record), _inner_key(record)
+            if inner_key is None:
+                table[record[0]] = record
             else:
-                self._table(record)[record[0]] = record
+                table.setdefault(record[0], {})[inner_key] = record
+            self._follow(record)
 
     def put_images(self, images: Sequence[Image]) -> None:
         for before in (self.images[image.id] for image in images if image.id in self.images):
             self.image_with.pop(before.digest, None)
-            for digest, _ in self._box_digests(before, self.box_items.get(before.id, ())):
+            for digest in _by_digest(before, self.box_items.get(before.id, ())):
                 self.object_with.pop(digest, None)
             for path in before.paths:
                 self.image_at.pop(path, None)
@@ -166,7 +196,7 @@ class State:
             self.image_at.update(dict.fromkeys(image.paths, image.id))
             if image.digest:
                 self.image_with[image.digest] = image.id
-            self.object_with.update(self._box_digests(image, self.box_items.get(image.id, ())))
+            self.object_with.update(_by_digest(image, self.box_items.get(image.id, ())))
 
     def add_items(self, items: Iterable[Item]) -> None:
         for item in items:
@@ -174,16 +204,32 @@ class State:
             self.last_item = max(self.last_item, item.id)
             if item.box:
                 self.box_items.setdefault(item.image, []).append(item)
-                self.object_with.update(self._box_digests(self.images.get(item.image), [item]))
-
-    @staticmethod
-    def _box_digests(image: Image | None, items: Iterable[Item]) -> list[tuple[bytes, Item]]:
-        content = image.digest if image else None
-        return [(object_digest(content, each.box), each) for each in items if content and each.box]
+                self.items_with_box.setdefault((item.image, item.box), []).append(item)
+                self.object_with.update(_by_digest(self.images.get(item.image), [item]))
 
     def _table(self, record: Record) -> dict[Any, Any]:
         if isinstance(record, Answer):
             return self.tagged if record.is_tag else self.answers
-        if isinstance(record, Class):
-            return self.tags if record.is_tag else self.classes
-        return self.done if isinstance(record, Done) else self.settings
+        if isinstance(record, Class) and record.is_tag:
+            return self.tags
+        table: dict[Any, Any] = getattr(self, TABLES[type(record)].field)
+        return table
+
+    def _follow(self, record: Record) -> None:
+        """Update what is derived from a record that has come or gone."""
+        if isinstance(record, Answer):
+            self.last_serial = max(self.last_serial, record.serial)
+        elif isinstance(record, SettingRow):
+            vars(self).pop("settings", None)
+
+
+def _inner_key(record: Record) -> object:
+    """Return what identifies a record among those with its first field: None, one field, or several."""
+    rest = key_of(record)[1:]
+    return rest[0] if len(rest) == 1 else rest or None
+
+
+def _by_digest(image: Image | None, items: Iterable[Item]) -> dict[bytes | None, Item]:
+    if image is None or image.digest is None:
+        return {}
+    return {object_digest(image.digest, item.box): item for item in items if item.box}

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import decode_path
-from fewshot_gui.items import Answer, Image
-from fewshot_gui.items.objects import Done
+from fewshot_gui.items import Image
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.merging import merge_identical
 from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_copy, write_images
-from fewshot_gui.storage.state import BOX_NOTES, LastScan, Record, Setting, State
+from fewshot_gui.storage.settings import ProjectSettings
+from fewshot_gui.storage.state import LastScan, State
+from fewshot_gui.storage.tables import Record
 
 _log = logging.getLogger(__name__)
 
@@ -61,8 +62,9 @@ class Store:
                 connection.execute("DELETE FROM steps WHERE undone = 1")
                 step = edit.title, to_json(removed), to_json(added)
                 connection.execute("INSERT INTO steps VALUES (NULL, ?, 0, ?, ?)", step)
-        moved = any(self.state.image_at.get(at, each.id) != each.id for each in images for at in each.paths)
-        self._touch(None if moved else [each.id for each in images])
+        image_at = self.state.image_at
+        moved = any(image_at.get(path, image.id) != image.id for image in images for path in image.paths)
+        self._touch(None if moved else [image.id for image in images])
         self.state.put_images(images)
         self.state.add_items(edit.new_items)
         self.state.copies.update(edit.new_copies)
@@ -105,18 +107,33 @@ class Store:
 
     # The rest is outside the undo history.
 
-    def set(self, **values: object) -> None:
+    @contextmanager
+    def changing_settings(self) -> Iterator[ProjectSettings]:
+        """Yield the settings to assign to, and store what changes. That makes no undo step."""
         with self.transaction() as connection:
-            removed = [self.state.settings[key] for key in values if key in self.state.settings]
-            added = [Setting.of(key, value) for key, value in values.items()]
+            edit = Edit(self.state, "", connection)
+            yield edit.settings
+            removed, added = edit.changes()
             replace_records(connection, removed, added)
         self._mirror(removed, added)
 
-    def note(self, key: str, value: object) -> None:
-        """Store a setting that the next opening can work out again, if the file can be written."""
+    def set(self, **values: object) -> None:  # BRIDGE: going away
+        with self.changing_settings() as settings:
+            vars(settings).update(values)
+
+    def note(self, key: str, value: object) -> None:  # BRIDGE: going away
         if self.state.setting(key) != value:
             with optional_write():
                 self.set(**{key: value})
+
+    def blob(self, name: str) -> bytes | None:
+        """Return a large value that was stored under a name."""
+        rows = self.database.rows("SELECT data FROM blobs WHERE name = ?", name)
+        return rows[0][0] if rows else None
+
+    def put_blob(self, name: str, data: bytes) -> None:
+        with self.transaction() as connection:
+            connection.execute("REPLACE INTO blobs VALUES (?, ?)", (name, data))
 
     def relink(self, images: list[Image], scan: LastScan) -> bool:
         """Store where images are now. Return False if the state was loaded anew, so that this is outdated.
@@ -131,9 +148,9 @@ class Store:
                 if self.state is not state:
                     return False
                 write_images(connection, images)
-                connection.executemany("DELETE FROM copies WHERE image = ?", [(each,) for each in stale])
+                connection.executemany("DELETE FROM copies WHERE image = ?", [(id,) for id in stale])
                 connection.execute("REPLACE INTO last_scan (rowid, digests, complete) VALUES (1, ?, ?)", scan)
-                identified = any(not state.images[each.id].digest for each in images)
+                identified = any(not state.images[image.id].digest for image in images)
                 merged = identified and merge_identical(connection)
             saved = True
         if saved and merged:
@@ -180,11 +197,9 @@ class Store:
 
     def _image_of(self, record: Record) -> int | None:
         """Return the image that a record is about, if there is one."""
-        if isinstance(record, Answer):
-            return self.state.image_of[record.item]
-        if isinstance(record, Setting) and record.key.startswith(BOX_NOTES):
-            return int(record.key.removeprefix(BOX_NOTES))
-        return record.image if isinstance(record, Done) else None
+        if record._fields[0] == "item":
+            return self.state.image_of.get(int(record[0]))
+        return int(record[0]) if record._fields[0] == "image" else None
 
     def _touch(self, images: list[int] | None) -> None:
         self.version += 1
@@ -195,7 +210,8 @@ class Store:
 
     def _reload_if_stale(self, connection: sqlite3.Connection) -> None:
         self.database.rows("SELECT 1 FROM settings LIMIT 1")  # the read lock updates data_version
-        if (data_version := self.database.pragma("data_version")) != self._data_version:
+        data_version = self.database.pragma("data_version")
+        if data_version != self._data_version:
             with self.database.parsing():
                 self.state, self._data_version = read_state(connection).checked(), data_version
             self._touch(None)

@@ -1,5 +1,6 @@
 """A file of each released format, which every later version must open whole. The files never change."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from PIL import Image
 from fewshot_gui import Project
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import with_status
+from tests.storage.released.frames import write_frames
 from tests.storage.released.photos import write_photos
+from tests.storage.released.reports import report, report_history
 
 RELEASED = Path(__file__).with_name("released")
 RED, BLUE = "rouge", "Löwe, 猫"
@@ -100,3 +103,25 @@ def test_format_3_opens_whole(tmp_path):
         assert project.classes == ["up"]
         assert sum(iter(project.undo, False)) == 5
         assert project.classes == []
+
+
+@pytest.mark.parametrize("kind", ["images", "objects", "sequences"])
+def test_format_4_reports_every_step_as_the_release_did(kind, tmp_path):
+    write_frames(tmp_path / "frames")
+    expected = json.loads((RELEASED / f"format-4-{kind}.json").read_text())
+    with Project.open(shutil.copy(RELEASED / f"format-4-{kind}.fewshot", tmp_path)) as project:
+        assert report(project, tmp_path) == expected[2]  # two steps were undone
+        assert report_history(project, tmp_path) == expected
+        assert report_history(project, tmp_path) == expected  # after redoing them all
+
+
+def test_format_4_keeps_drawn_and_deleted_boxes_and_its_sample(tmp_path):
+    write_frames(tmp_path / "frames")
+    with Project.open(shutil.copy(RELEASED / "format-4-objects.fewshot", tmp_path)) as project:
+        state = project.pipeline.store.state
+        notes = {path: state.box_notes(image) for path, image in state.image_at.items()}
+        assert (len(notes["north/3.png"].drawn), notes["north/3.png"].background) == (2, ((0.5, 0.5, 1, 1),))
+        assert notes["north/6.png"].detections == (((0.5, 0, 1, 1), 0.75),)
+        assert (notes["north/1.png"].detections, notes["north/0.png"].detections) == ((), None)
+    with Project.open(shutil.copy(RELEASED / "format-4-images.fewshot", tmp_path)) as project:
+        assert [sample.ends for sample in project.pipeline.store.state.settings.samples] == [[4]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fewshot_gui.exchange.colleagues.pairing import Pair
-from fewshot_gui.items import Box, Image, Item
+from fewshot_gui.items import Box, Item
 from fewshot_gui.items.objects import Part, box_array
 from fewshot_gui.objects import overlaps
 from fewshot_gui.storage.edit import Edit
@@ -14,36 +14,34 @@ from fewshot_gui.storage.state import State
 _SAME_OBJECT = 0.5  # intersection over union
 
 
-def pair_objects(edit: Edit, theirs: State, pair: Pair) -> Iterator[tuple[int, Image, Box]]:
+def pair_objects(edit: Edit, theirs: State, pair: Pair) -> Iterator[tuple[int, Item, Box]]:
     """Yield each of their answered objects with mine, which is made if need be, and its box.
 
     Two people never draw quite the same box, so mine stands for one of theirs that mostly overlaps it. An
     object that I have deleted is passed over.
     """
-    image = edit.image(*pair.mine)
+    image = edit.item(*pair.mine)
     mine, others = _answered_boxes(edit.state, image.id), _answered_boxes(theirs, pair.theirs.id)
     same = _same(list(others.values()), list(mine.values()))
-    deleted = _same(list(others.values()), edit.box_notes(image.id).background)
+    deleted = _same(list(others.values()), edit.state.box_notes(image.id).background)
     drawn = theirs.box_notes(pair.theirs.id).drawn
     for place, (item, box) in enumerate(others.items()):
         if place in same or place not in deleted:
             part = Part(
                 pair.mine.path, pair.mine.digest, same.get(place, box), place not in same and item in drawn
             )
-            yield item, edit.image(*pair.mine[:3], part), part.box
+            yield item, edit.item(*pair.mine[:3], part), part.box
 
 
 def merge_notes(edit: Edit, theirs: State, pair: Pair) -> None:
     """Take over the boxes that they deleted, unless I have answered them, and whether the image is done."""
-    image = edit.image(*pair.mine).id
-    mine, others = edit.box_notes(image), theirs.box_notes(pair.theirs.id)
+    image = edit.item(*pair.mine).id
+    mine, others = edit.state.box_notes(image), theirs.box_notes(pair.theirs.id)
     kept = _same(others.background, list(_answered_boxes(edit.state, image).values()))
     deleted = (box for place, box in enumerate(others.background) if place not in kept)
-    edit.note_boxes(
-        image,
-        background=tuple(dict.fromkeys([*mine.background, *deleted])),
-        detections=others.detections if mine.detections is None else mine.detections,
-    )
+    edit.add_background(image, deleted)
+    if mine.detections is None and others.detections is not None:
+        edit.set_detections(image, dict(others.detections))
     if done := theirs.done.get(pair.theirs.id):
         edit.set_done(image, done=True, given=(done.author, done.time))
 

@@ -8,7 +8,7 @@ from fewshot_gui.exchange.colleagues.boxes import merge_notes, pair_objects
 from fewshot_gui.exchange.colleagues.history import History, counterpart, is_same
 from fewshot_gui.exchange.colleagues.pairing import Pair
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Image
+from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Item
 from fewshot_gui.project.edits.borrowing import take_over
 from fewshot_gui.review.agreement import Agreement, Opinion
 from fewshot_gui.storage.edit import Edit
@@ -75,8 +75,8 @@ class Merger:
                 reason = f"labelled as both {one!r} and {other!r}; allow several labels to import that"
                 self.unmatched.append(LeftOut(pair.mine.path, reason))
                 return False
-        image = edit.image(*pair.mine)
-        if not state.objects or image.outside_path:
+        image = edit.item(*pair.mine)
+        if not state.objects or edit.stored_image(image.id).outside_path:
             self._merge_item(pair, pair.theirs.id, image, None)
         if state.objects:
             for both in pair_objects(edit, state, pair):
@@ -87,7 +87,7 @@ class Merger:
                 edit.tag(image, self._class(each.class_id), given=(each.author, each.time))
         return True
 
-    def _merge_item(self, pair: Pair, their_item: int, image: Image, box: Box | None) -> None:
+    def _merge_item(self, pair: Pair, their_item: int, image: Item, box: Box | None) -> None:
         """Take in their answers to a whole image, or to an object, which comes as an image with its id."""
         answers = sorted(
             self._theirs.state.answers.get(their_item, {}).values(), key=lambda each: each.serial
@@ -113,16 +113,16 @@ class Merger:
         self._classes[their_id] = take_over(self._edit, theirs._replace(name=(stored or theirs).name))
         return self._classes[their_id]
 
-    def _is_outdated(self, image: Image, theirs: Answer) -> bool:
+    def _is_outdated(self, image: Item, theirs: Answer) -> bool:
         id = self._ids[theirs.class_id]
         mine = self._edit.state.answers.get(image.id, {}).get(id or 0)
         return not (mine and mine.yes == theirs.yes) and self._mine.has_withdrawn(image.id, id, theirs)
 
-    def _conflicts(self, image: Image, theirs: Answer) -> list[Answer]:
+    def _conflicts(self, image: Item, theirs: Answer) -> list[Answer]:
         found = self._edit.conflicts(image, self._class(theirs.class_id), yes=theirs.yes)
         return [each for each in found if each.origin != AUDIT]
 
-    def _clash(self, image: Image, answers: list[Answer]) -> tuple[Said, Said] | None:
+    def _clash(self, image: Item, answers: list[Answer]) -> tuple[Said, Said] | None:
         """Return my answer and theirs that contradict each other, if any. Two yeses come first."""
         clashes = [
             (mine, theirs)
@@ -138,7 +138,7 @@ class Merger:
             Said(self._class(theirs.class_id).name, bool(theirs.yes), theirs.author, theirs.time),
         )
 
-    def _store(self, pair: Pair, image: Image, theirs: Answer, *, taken: bool) -> None:
+    def _store(self, pair: Pair, image: Item, theirs: Answer, *, taken: bool) -> None:
         edit, to, yes = self._edit, self._class(theirs.class_id), bool(theirs.yes)
         same = mine if (mine := edit.answers(image.id).get(to.id)) and mine.yes == yes else None
         if theirs.origin == AUDIT and not edit.is_open(image, to):
@@ -161,7 +161,7 @@ class Merger:
         elif pair.differs or theirs.revision != pair.theirs.revision:
             own[to.id] = own[to.id]._replace(revision=_ANOTHER_REVISION)
 
-    def _compare(self, their_item: int, image: Image, answers: list[Answer]) -> None:
+    def _compare(self, their_item: int, image: Item, answers: list[Answer]) -> None:
         """Note both people's answers to an image, without those that one of them had from the other."""
         state, multi_label = self._edit.state, self._edit.multi_label
         mine = {id: each for id, each in state.answers.get(image.id, {}).items() if each.origin != AUDIT}

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Image, Picture
+from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Item, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.edits.boxes import start_finding
@@ -61,7 +61,7 @@ def _copy_examples(edit: Edit, targets: Targets, other: Pipeline, classes: dict[
         if data := _small_copy(other, item, example.path):
             copied += 1
             (target,) = targets.resolve(Picture(example.path, data))
-            ours = edit.image(*target)
+            ours = edit.item(*target)
             _copy_private_tags(edit, ours, theirs, image)
             for each in theirs.answers[item].values():
                 _copy_answer(edit, ours, each, classes, theirs.boxes(item, each.class_id))
@@ -80,31 +80,29 @@ def _copy_objects(edit: Edit, targets: Targets, other: Pipeline, classes: dict[i
             target = targets.boxed(whole, box) if box else whole
             if target.part or whole.path.startswith(OUTSIDE):
                 part = target.part and target.part._replace(is_new=item in notes.drawn)
-                ours = edit.image(*target._replace(part=part))
+                ours = edit.item(*target._replace(part=part))
                 for each in theirs.answers[item].values():
                     _copy_answer(edit, ours, each, classes)
-        _copy_private_tags(edit, ours := edit.image(*whole), theirs, image.id)
+        _copy_private_tags(edit, ours := edit.item(*whole), theirs, image.id)
         own = ours.id
-        edit.note_boxes(
-            own, background=tuple(dict.fromkeys(edit.box_notes(own).background + notes.background))
-        )
+        edit.add_background(own, notes.background)
         # What an audit accepted is not copied, and must not become background.
         answers = (
             each for item, *_ in theirs.answered_items(image.id) for each in theirs.answers[item].values()
         )
-        if image.id in theirs.done and all(each.origin != AUDIT for each in answers):
+        if theirs.is_done(image.id) and all(each.origin != AUDIT for each in answers):
             edit.set_done(own, done=True)
     return copied
 
 
 def _copy_answer(
-    edit: Edit, ours: Image, answer: Answer, classes: dict[int, Class], boxes: Sequence[Box] = ()
+    edit: Edit, ours: Item, answer: Answer, classes: dict[int, Class], boxes: Sequence[Box] = ()
 ) -> None:
     if answer.origin != AUDIT and edit.is_open(ours, to := classes[answer.class_id], yes=answer.yes):
         edit.answer(ours, to, yes=answer.yes, origin=IMPORT, boxes=boxes, given=(answer.author, answer.time))
 
 
-def _copy_private_tags(edit: Edit, ours: Image, theirs: State, image: int) -> None:
+def _copy_private_tags(edit: Edit, ours: Item, theirs: State, image: int) -> None:
     for each in theirs.tagged.get(image, {}).values():
         if (tag := theirs.tags[each.class_id]).is_private:
             edit.tag(ours, take_over(edit, tag), given=(each.author, each.time))
@@ -121,7 +119,7 @@ def take_over(edit: Edit, theirs: Class) -> Class:
         key=ours.key or (theirs.key if is_free else None),
         is_private=ours.is_private or theirs.is_private,
     )
-    edit.change(stored.get(ours.id), ours)
+    edit.change_class(ours)
     return ours
 
 

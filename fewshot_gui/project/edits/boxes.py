@@ -7,8 +7,8 @@ import numpy as np
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import AUDIT, PERSON, Box, Image
-from fewshot_gui.items.objects import Part
+from fewshot_gui.items import AUDIT, PERSON, Box, Item
+from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
@@ -37,34 +37,33 @@ def start_finding(edit: Edit) -> None:
         return
     if state.camera_traps:
         raise FewshotError("A camera-trap project counts sequences. Find objects in a project of its own.")
-    edit.set("objects", new_setting())
-    edit.set("framing", Framing(display=state.framing.display).setting())
-    edit.set("unknown_above", None)  # distances are on another scale now
-    for image, items in state.box_items.items():
-        edit.note_boxes(image, drawn=tuple(each.id for each in items))
+    edit.settings.objects = new_setting()
+    edit.settings.framing = Framing(display=state.framing.display)
+    edit.settings.unknown_above = None  # distances are on another scale now
+    for items in state.box_items.values():
+        for item in items:
+            edit.put(DrawnBox(item.id))
 
 
 def add_object(
     edit: Edit, targets: Targets, image: Target, box: Box, name: str, origin: str = PERSON
 ) -> None:
     """Give an image an object of a class, which is created if need be."""
-    edit.answer(edit.image(*targets.boxed(image, box)), edit.ensure_class(name), origin=origin)
+    edit.answer(edit.item(*targets.boxed(image, box)), edit.ensure_class(name), origin=origin)
 
 
 def set_detections(edit: Edit, image: Target, detections: Iterable[tuple[Box, float]]) -> None:
     """Store another detector's boxes and scores, to be classified. The image is then not searched."""
-    edit.note_boxes(_whole(edit, image).id, detections=tuple(dict(detections).items()))
+    edit.set_detections(_whole(edit, image).id, dict(detections))
 
 
 def delete_object(edit: Edit, target: Target) -> None:
     """Withdraw an object's answers, and remember its box as background."""
     part = _part(target)
-    image = edit.image(part.file, part.digest)
+    image = edit.item(part.file, part.digest)
     if stored := edit.find(target.path, target.digest):
         edit.withdraw(stored)
-    edit.note_boxes(
-        image.id, background=tuple(dict.fromkeys([*edit.box_notes(image.id).background, part.box]))
-    )
+    edit.add_background(image.id, [part.box])
 
 
 def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicted: Iterable[str]) -> Target:
@@ -81,7 +80,7 @@ def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicte
             raise FewshotError(f"{target.path} has no class yet. Give it one, then move it.")
         delete_object(edit, target)
         for to, yes in answers:
-            edit.answer(edit.image(*moved), to, yes=yes)
+            edit.answer(edit.item(*moved), to, yes=yes)
     return moved
 
 
@@ -98,10 +97,10 @@ def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Iterable
     """Give objects, by path, these classes, unless a person has said otherwise."""
     for path, names in classes.items():
         (target,) = targets.resolve(path)
-        image = edit.image(*_part(target)[:2])
-        if _part(target).is_new and _part(target).box in edit.box_notes(image.id).background:
+        image = edit.item(*_part(target)[:2])
+        if _part(target).is_new and edit.holds(DeletedBox(image.id, *_part(target).box)):
             continue  # deleted since it was seen
-        item = edit.image(*target)
+        item = edit.item(*target)
         if not (names := list(names)) and not edit.answers(item.id):
             raise FewshotError(f"{path} has no class yet. Give it one, or wait until it has been read.")
         for to in map(edit.existing_class, names):
@@ -124,7 +123,7 @@ def forget_boxes(edit: Edit, target: Target) -> None:
     if image := edit.find(*(target.part or target)[:2]):
         edit.set_done(image.id, done=False)
         if not target.part:
-            edit.note_boxes(image.id, background=())
+            edit.clear_background(image.id)
 
 
 def _part(target: Target) -> Part:
@@ -133,9 +132,9 @@ def _part(target: Target) -> Part:
     return target.part
 
 
-def _whole(edit: Edit, target: Target) -> Image:
+def _whole(edit: Edit, target: Target) -> Item:
     if target.part:
         raise FewshotError(f"{target.path} is an object. Give the path of its image.")
     if not target.digest:
         raise FewshotError(f"{target.path} cannot be opened, so its objects cannot be stored.")
-    return edit.image(*target)
+    return edit.item(*target)

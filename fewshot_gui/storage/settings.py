@@ -1,0 +1,95 @@
+"""A project's settings as one typed record. The file has a row for each that is not at its default."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, PlainValidator, TypeAdapter
+
+from fewshot_gui.backbones import Framing
+from fewshot_gui.items.records import FolderLocation
+
+
+class SettingRow(NamedTuple):
+    key: str
+    value: str  # JSON
+
+
+class StoredTable(NamedTuple):
+    """An imported table of metadata."""
+
+    number: int
+    source: str  # the name of its file
+    columns: list[str]
+
+
+class StoredSample(NamedTuple):
+    """A random sample, and how far it has been drawn."""
+
+    id: int
+    ends: list[int]  # the place in its order at which each draw ends
+    last_serial: int  # of the answers that were there before it
+    last_adapters: int  # the same, of adapted weights
+
+
+@dataclass
+class ProjectSettings:
+    """To add a setting, add a field with a default. A field's name is its key in the file.
+
+    Read them as `state.settings`, and change them by assigning to a field of `edit.settings`.
+    """
+
+    model: str
+    method: str
+    folder: FolderLocation
+    model_hash: str | None = None
+    model_weights: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # hashes, by model and file
+    adapters: int | None = None  # the row of adapted weights that is in use
+    framing: Annotated[Framing, PlainValidator(lambda stored: Framing.of(*stored))] = field(
+        default_factory=Framing
+    )
+    multi_label: bool = False
+    unknown_above: float | None = None  # the novelty above which an item is unknown
+    accepted_by: tuple[int, ...] = ()  # the audits whose predictions have been accepted
+    samples: tuple[StoredSample, ...] = ()
+    metadata: tuple[StoredTable, ...] = ()
+    features: tuple[str, ...] = ()  # the columns that count beside the images
+    pixel_size: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # micrometres
+
+    source: str | None = None  # the kind of item, if it is not images, objects or frames
+    objects: str | None = None  # in a project of objects, the name of its found boxes in the cache
+
+    camera_traps: bool | None = None  # None until the user has chosen
+    camera_traps_declined: bool = False
+    sequence_gap: float | None = None  # seconds
+    station: str | int | None = None  # a metadata column, or how deep the stations' folders are
+    clock_shifts: Mapping[str, float] = field(default_factory=dict)  # seconds, by station
+    empty_class: int | None = None
+    study: Mapping[str, Any] = field(default_factory=dict)
+
+
+_VALIDATOR = TypeAdapter(ProjectSettings)
+_DEFAULTS = ProjectSettings("", "", FolderLocation("", None, {}))
+
+
+def parse_settings(rows: Iterable[SettingRow]) -> ProjectSettings:
+    """Return the settings that the rows hold. Raise ValueError if one is missing or has the wrong type."""
+    return _VALIDATOR.validate_python({row.key: json.loads(row.value) for row in rows})
+
+
+def changed_rows(after: ProjectSettings, before: ProjectSettings = _DEFAULTS) -> dict[str, SettingRow | None]:
+    """Return the new row of each setting that differs. A setting that is back at its default has None."""
+    rows: dict[str, SettingRow | None] = {}
+    for setting in fields(ProjectSettings):
+        value = getattr(after, setting.name)
+        if value == getattr(before, setting.name):
+            continue
+        is_default = value == getattr(_DEFAULTS, setting.name)
+        text = json.dumps(value, default=_as_json)
+        rows[setting.name] = None if is_default else SettingRow(setting.name, text)
+    return rows
+
+
+def _as_json(value: Any) -> object:
+    return value.setting() if isinstance(value, Framing) else asdict(value)
