@@ -26,13 +26,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--include",
         choices=INCLUDES,
-        help="each adds to the one before (default: all for tables and label-studio, else accepted)",
+        help="each adds to the one before (default: all for tables, accepted for training sets)",
     )
     parser.add_argument("--min-confidence", type=float, metavar="P", help="include predictions from P up")
     parser.add_argument("--level", choices=LEVELS, help="group writes each class as the group that it is in")
     parser.add_argument("--links", action="store_true", help="link to the images instead of copying them")
     parser.add_argument(
-        "--val-fraction", type=float, default=0.0, metavar="F", help="hold out this share of each class"
+        "--val-fraction",
+        type=float,
+        default=0.0,
+        metavar="F",
+        help="hold out this share of each class's confirmed images",
     )
     parser.add_argument("--keep-subfolders", action="store_true", help="split by whole subfolders")
     group = parser.add_argument_group("options of some formats")
@@ -62,7 +66,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _help(option: Option) -> str:
-    formats = [name for name, each in FORMATS.items() if option in each.options]
+    formats = [name for name, spec in FORMATS.items() if option in spec.options]
     default = "" if option.default is None else f" (default: {option.default})"
     return f"{', '.join(formats)}: {option.help}{default}".replace("%", "%%")
 

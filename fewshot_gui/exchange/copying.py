@@ -1,69 +1,122 @@
-"""Putting images into an exported folder, in a form that training loaders read as the user saw them."""
+"""Copying images into a training set: as the user saw them, under legal names, and without their location."""
 
+import io
+import re
+import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
+
+from PIL import Image
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint, Manifest
-from fewshot_gui.exchange.names import UniqueNames
 from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
 from fewshot_gui.filesystem import link
 from fewshot_gui.images import MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
 from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.location import without_location
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
+_ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
+_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
+_MAX_NAME_BYTES = 180  # of 255, leaving room for a number, a suffix and decomposed accents
 
 
-class Copier:
-    """Copies images into an export, each named after its whole path, and checks their content."""
+class UniqueNames:
+    """Hands out names that are legal on every system, and distinct where case and accents' forms are not."""
 
-    def __init__(self, selection: Selection) -> None:
-        self.manifest = Manifest()
+    def __init__(self, *reserved: str) -> None:
+        self._uses = dict.fromkeys(map(str.casefold, reserved), 1)
+
+    def take(self, wanted: str) -> str:
+        stem = _ILLEGAL.sub("_", unicodedata.normalize("NFC", wanted))
+        stem = stem.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+        # Loaders and scans skip what starts with a dot or the like, and Windows drops a final dot or space.
+        stem = stem.lstrip("._@#$ ").rstrip(". ") or "unnamed"
+        name = stem = _DEVICE.sub(r"\1_", stem)
+        while name.casefold() in self._uses:
+            self._uses[stem.casefold()] += 1
+            name = f"{stem}_{self._uses[stem.casefold()]}"
+        self._uses[name.casefold()] = 1
+        return name
+
+
+class ImageCopier:
+    """Copies images into an export, each named after its whole path, and lists them in its manifest."""
+
+    def __init__(self, selection: Selection, suffixes: Mapping[str, tuple[str, ...]] | None = None) -> None:
+        """`suffixes` limits the copies to some of Pillow's formats, each with its allowed suffixes."""
+        self.manifest = Manifest(audits=selection.audits())
         self._selection = selection
+        self._suffixes = suffixes
+        self._display = selection.pipeline.model.framing.display
         self._names = UniqueNames()
         self._crops = CropReader()
 
-    def copy(self, item: ExportedImage, folder: Path) -> Path | None:
+    def copy(self, image: ExportedImage, folder: Path) -> Path | None:
         """Return the new file, or None if the image had to be left out."""
-        file_name, _, place = item.path.rpartition("#xywh=") if item.box else (item.path, "", "")
-        stem = self._names.take(file_name.rpartition(".")[0] + (place and f"_{place.replace(',', '_')}"))
+        path, place = image.path, ""
+        if image.crop:
+            path, _, pixels = image.path.rpartition("#xywh=")
+            place = "_" + pixels.replace(",", "_")
+        stem = self._names.take(path.rpartition(".")[0] + place)
         try:
-            file = self._write(item, folder, stem)
+            file = self._write(image, folder, stem)
         except UnreadableImage as error:
-            self._selection.leave_out(item, error.reason)
+            self._selection.leave_out(image, error.reason)
             return None
-        self.manifest.images[file.name] = item.path
+        self.manifest.images[file.name] = image.path
+        self.manifest.labels[file.name] = [(label.name, label.status) for label in image.labels]
         return file
 
-    def _write(self, item: ExportedImage, folder: Path, stem: str) -> Path:
-        if item.box:
-            return self._write_object(item, Crop(item.file, item.box), folder / f"{stem}.png")
-        data = read_file(item.file)
-        if item.changed or item.digest not in (None, digest(data)):
-            raise UnreadableImage(CHANGED)
-        display = self._selection.pipeline.model.framing.display
-        if item.status != "unreadable" and is_plain(item.file, display):
-            file = _new_file(folder, stem + item.file.suffix)
-            if self._selection.options.links:
-                _link(file, item.file)
-            else:
-                file.write_bytes(data)
+    def _write(self, image: ExportedImage, folder: Path, stem: str) -> Path:
+        if image.crop:  # as the model saw it, at the image's own resolution
+            content, pixels = self._crops.read(Crop(image.file, image.crop), MAX_PIXELS, self._display)
+            if image.changed or image.digest != content:
+                raise UnreadableImage(CHANGED)
+            file = _new_file(folder, f"{stem}.png")
+            pixels.save(file)
             return file
-        image = decode(data, display=display).image
-        file = _new_file(folder, stem + (".jpg" if item.file.suffix.lower() in _LOSSY_SUFFIXES else ".png"))
-        image.save(file, quality=95, subsampling=0)
-        self.manifest.converted[file.name] = Fingerprint.of(data)
-        return file
 
-    def _write_object(self, item: ExportedImage, crop: Crop, file: Path) -> Path:
-        """Write the crop that the model saw, at the image's own resolution."""
-        content, image = self._crops.read(crop, MAX_PIXELS, self._selection.pipeline.model.framing.display)
-        if item.changed or item.digest != content:
+        original = read_file(image.file)
+        if image.changed or image.digest not in (None, digest(original)):
             raise UnreadableImage(CHANGED)
-        image.save(_new_file(file.parent, file.name))
+        data, suffix = self._plain_copy(image, original) or self._converted_copy(image, original)
+        file = _new_file(folder, stem + suffix)
+        if data is not original:
+            self.manifest.converted[file.name] = Fingerprint.of(original)
+        if data is original and self._selection.options.links:
+            link_to(file, image.file)
+        else:
+            file.write_bytes(data)
         return file
 
+    def _plain_copy(self, image: ExportedImage, original: bytes) -> tuple[bytes, str] | None:
+        """Return a file that holds the original's own coded pixels, if loaders read those rightly."""
+        if image.status == "unreadable" or not is_plain(image.file, self._display):
+            return None
+        try:
+            data, suffix = without_location(original), image.file.suffix
+        except (OSError, SyntaxError, ValueError):  # decoding it will say what is wrong
+            return None
+        if self._suffixes is None:
+            return data, suffix
+        with Image.open(io.BytesIO(data)) as opened:
+            allowed = self._suffixes.get(opened.format or "")
+        if not allowed:
+            return None
+        return data, suffix if suffix in allowed else allowed[0]
 
-def _link(file: Path, original: Path) -> None:
+    def _converted_copy(self, image: ExportedImage, original: bytes) -> tuple[bytes, str]:
+        is_lossy = image.file.suffix.lower() in _LOSSY_SUFFIXES
+        as_jpeg = is_lossy or (self._suffixes is not None and "PNG" not in self._suffixes)
+        buffer = io.BytesIO()
+        pixels = decode(original, display=self._display).image
+        pixels.save(buffer, "JPEG" if as_jpeg else "PNG", quality=95, subsampling=0)
+        return buffer.getvalue(), ".jpg" if as_jpeg else ".png"
+
+
+def link_to(file: Path, original: Path) -> None:
     try:
         link(file, original)
     except OSError as error:

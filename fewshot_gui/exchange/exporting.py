@@ -6,14 +6,15 @@ from pathlib import Path
 
 from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError, explained
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, Options, Selection
+from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import LeftOut, is_image_name
 from fewshot_gui.locations import absolute
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import SUFFIX, Project
+from fewshot_gui.project import SUFFIX, Project, validation
 
 # Suffixes that promise a format which no export writes.
 _FOREIGN_SUFFIXES = frozenset(
@@ -33,12 +34,18 @@ class Exported:
     note: str = ""
 
     def __str__(self) -> str:
-        images = f"{self.images:,} image{'s' * (self.images != 1)} to " if self.images else ""
-        left_out = f"; {len(self.left_out):,} left out" if self.left_out else ""
-        private = (
-            f"; {self.private:,} private image{'s' * (self.private != 1)} left out" if self.private else ""
-        )
-        return f"Exported {images}{self.path}{private}{left_out}{self.note and f'; {self.note}'}"
+        parts = [
+            f"Exported {_count(self.images, 'image')} to {self.path}"
+            if self.images
+            else f"Exported {self.path}"
+        ]
+        if self.private:
+            parts.append(f"{_count(self.private, 'private image')} left out")
+        if self.left_out:
+            parts.append(f"{len(self.left_out):,} left out")
+        if self.note:
+            parts.append(self.note)
+        return "; ".join(parts)
 
 
 @check_arguments
@@ -63,62 +70,44 @@ def export(
     `format` is by default the one that the file's suffix names, or else "csv".
     `include` is "confirmed", "accepted" (adds labels accepted in bulk), "predicted" (adds predictions of
     at least `min_confidence`) or "all". By default a format takes predictions only if it can mark them.
-    `links` makes symbolic links in place of copies. `val_fraction` of each class goes to a validation
-    split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
+    `links` makes symbolic links in place of copies. `val_fraction` of each class's confirmed images go to a
+    validation split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
     With the `level` "group", each class that is in a group is written as that group.
     A format that shows or copies images leaves out the private ones, and the result counts them.
-    `embed` first reads the images that the export needs predictions for, which would else be pending.
+    `embed` first reads the images that a table would else list as pending.
     `format_options` are those that only some formats take.
     """
     target = absolute(path)
-    if not format and target.suffix.lower() == ".json" and project.pipeline.store.state.objects:
+    if not format and target.suffix.lower() == ".json" and project.pipeline.kind.has_boxes:
         format = "coco"
     format = format_for(target, format)
     spec = FORMATS[format]
     if spec.include is None and (include or min_confidence is not None):
         raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
     include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
+    if include == "predicted" and min_confidence is None:
+        min_confidence = spec.min_confidence
     own = _own_options(format, format_options)
     options = Options(include, min_confidence, links, val_fraction, keep_subfolders, own, level)
     _check_options(format, options)
-    if level == "group" and not project.parents:
-        raise FewshotError("No class is in a group, so there is no group level. Group some classes first.")
-    if spec.one_label_only and project.multi_label:
-        raise FewshotError(
-            f"The {format} format has one label an image, and this project several. Use huggingface or csv."
-        )
-    if spec.whole_images_only and project.pipeline.store.state.objects:
-        raise FewshotError(
-            f"The {format} format labels whole images, and this project objects. Use csv or coco."
-        )
-    public = spec.leaves_out_private
-    predicts = spec.include is None or include in ("predicted", "all")
-    if public and (project.multi_label or project.pipeline.store.state.objects):
-        # A labelled image may also be predicted to show a private class.
-        predicts |= any(each.is_private for each in project.pipeline.images.classes)
-    needs_embeddings = (embed and predicts) or (val_fraction and not keep_subfolders)  # for near-duplicates
+    _check_project(format, options, project)
     try:
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
-            if needs_embeddings and project.folder.is_dir():
-                project.embed(report)
-            else:
-                project.pipeline.refresh(report)
-            selection = Selection(project, options, report, labelled=spec.labelled_only, public=public)
-            if selection.private and not len(selection.rows):
-                raise FewshotError(
-                    f"{target}: nothing to export, since all of the chosen images are private."
-                )
-            if spec.labelled_only and not len(selection.rows):
-                raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
-            if staged.replaces:
-                missing = selection.snapshot.predictions.status[selection.rows] == Status.MISSING
-                _require_images(selection, int(missing.sum()), target)
+            _update_images(project, spec, options, report, embed=embed)
+            selection = Selection(
+                project, options, report, labelled=spec.labelled_only, public=spec.leaves_out_private
+            )
+            _require_rows(selection, spec, target)
             spec.write(selection, staged)
-            _check_left_out(selection, target, replaces_copies=staged.replaces and public)
+            _check_left_out(selection, spec, staged, target)
     except OSError as error:
         if is_open_elsewhere(error):
             raise explained(error) from error
         raise FewshotError(f"{target}: {error.strerror or error}. Export somewhere else.") from error
+    if selection.held_out is not None:
+        validation.remember_held_out(project.pipeline, selection.held_out)
+    if selection.learned is not None:
+        validation.remember_learned(project.pipeline, selection.learned)
     images = selection.count - len(selection.left_out) if spec.include else 0
     return Exported(target, images, tuple(selection.left_out), selection.private, selection.note)
 
@@ -128,8 +117,8 @@ def format_for(target: Path, format: str | None) -> str:
     if format is not None and format not in FORMATS:
         raise FewshotError(f"{format}: no such format. Choose one of {', '.join(FORMATS)}.")
     suffix = target.suffix.lower()
-    usual = [name for name, each in FORMATS.items() if suffix and suffix == each.suffix]
-    fitting = usual + [name for name, each in FORMATS.items() if suffix in each.other_suffixes]
+    usual = [name for name, spec in FORMATS.items() if suffix and suffix == spec.suffix]
+    fitting = usual + [name for name, spec in FORMATS.items() if suffix in spec.other_suffixes]
     names_a_format = fitting or suffix in _FOREIGN_SUFFIXES or is_image_name(target.name)
     format = format or next(iter(fitting), "csv")
     spec = FORMATS[format]
@@ -140,21 +129,48 @@ def format_for(target: Path, format: str | None) -> str:
     return format
 
 
-def _require_images(selection: Selection, absent: int, target: Path) -> None:
-    """Refuse to replace an earlier export when half of the images or more are gone."""
-    statuses, total = selection.snapshot.predictions.status, selection.count
-    if (absent and 2 * absent >= total) or (statuses == Status.MISSING).all():
-        which = f"{absent:,} of {total:,} images" if absent else "the images"
+def _update_images(project: Project, spec: Format, options: Options, report: Report, *, embed: bool) -> None:
+    """Find where every image is now, and read the unread ones if the result depends on them."""
+    pipeline = project.pipeline
+    pipeline.sync()
+    # In these projects a labelled image may also show a class that only the model has seen.
+    has_other_classes = project.multi_label or pipeline.kind.has_boxes or pipeline.kind.has_sequences
+    may_leak = (
+        spec.leaves_out_private
+        and (options.has_guesses or has_other_classes)
+        and any(summary.is_private for summary in pipeline.images.classes)
+    )
+    wants_predictions = embed and (spec.include is None or options.has_guesses)
+    looks_for_duplicates = options.val_fraction > 0 and not options.keep_subfolders
+    must_read = may_leak or wants_predictions or looks_for_duplicates
+    if project.folder.is_dir() and (must_read or (spec.reads_first and not pipeline.problem)):
+        project.embed(report)
+    else:
+        pipeline.refresh(report)
+
+
+def _require_rows(selection: Selection, spec: Format, target: Path) -> None:
+    if len(selection.rows) or spec.every_file:
+        return
+    if selection.private:
+        raise FewshotError(f"{target}: nothing to export, since all of the chosen images are private.")
+    if spec.labelled_only:
+        raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
+
+
+def _check_left_out(selection: Selection, spec: Format, staged: Staged, target: Path) -> None:
+    """Refuse an export of no image, and one that would replace another when half of the images are gone."""
+    snapshot, total = selection.snapshot, selection.count
+    # A table leaves out frames for other reasons than that they are gone.
+    gone = max(selection.missing, len(selection.left_out)) if spec.leaves_out_private else selection.missing
+    has_images = selection.pipeline.images.files.present.any()
+    if staged.replaces and ((gone and 2 * gone >= total) or not has_images):
+        which = f"{gone:,} of {total:,} images" if gone else "the images"
         raise FewshotError(
-            f"{target}: left as it is, because {which} in {selection.snapshot.folder} are gone or changed. "
+            f"{target}: left as it is, because {which} in {snapshot.folder} are gone or changed. "
             "Connect their drive or relink the project, or export under a new name."
         )
-
-
-def _check_left_out(selection: Selection, target: Path, *, replaces_copies: bool) -> None:
-    if replaces_copies:  # a table leaves out frames for other reasons than that they are gone
-        _require_images(selection, len(selection.left_out), target)
-    if selection.left_out and len(selection.left_out) == selection.count:
+    if selection.left_out and len(selection.left_out) == total:
         first = selection.left_out[0]
         raise FewshotError(
             f"{target}: no image could be exported. The first is {first.path}: {first.reason}."
@@ -168,14 +184,30 @@ def _own_options(format: str, given: dict[str, object]) -> dict[str, object]:
         if name not in OPTIONS:
             raise CallError(f"export: got an unexpected keyword argument {name!r}.")
         if value is not None and name not in own:
-            takers = [other for other, each in FORMATS.items() if name in {o.name for o in each.options}]
+            takers = [other for other, spec in FORMATS.items() if OPTIONS[name] in spec.options]
             raise FewshotError(f"The {format} format has no option {name}. It is for {', '.join(takers)}.")
     return {name: own[name].checked(value) for name, value in given.items() if value is not None}
 
 
+def _check_project(format: str, options: Options, project: Project) -> None:
+    """Refuse a format or an option that does not suit the project."""
+    spec = FORMATS[format]
+    if options.level == "group" and not project.parents:
+        raise FewshotError("No class is in a group, so there is no group level. Group some classes first.")
+    if spec.one_label_only and project.multi_label:
+        raise FewshotError(
+            f"The {format} format has one label an image, and this project several. Use huggingface or csv."
+        )
+    if spec.whole_images_only and project.pipeline.kind.has_boxes:
+        raise FewshotError(
+            f"The {format} format labels whole images, and this project objects. Use csv or coco."
+        )
+
+
 def _check_options(format: str, options: Options) -> None:
     """Refuse an option that is out of range, or would have no effect."""
-    spec, (include, min_confidence, links, val_fraction, keep_subfolders, _, level) = FORMATS[format], options
+    spec = FORMATS[format]
+    include, min_confidence, links, val_fraction, keep_subfolders, _, level = options
     if include not in INCLUDES:
         raise FewshotError(f"Cannot include {include!r}. Choose one of {', '.join(INCLUDES)}.")
     if level not in LEVELS:
@@ -194,3 +226,7 @@ def _check_options(format: str, options: Options) -> None:
         raise FewshotError(f"The {format} format has no validation split.")
     if keep_subfolders and not val_fraction:
         raise FewshotError("Keeping subfolders together applies to a split. Give a validation fraction too.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

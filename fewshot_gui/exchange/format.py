@@ -18,7 +18,10 @@ class Format:
     write: Callable[[Selection, Staged], None]
     suffix: str = ""  # none for a folder
     include: str | None = "accepted"  # the default; None if the format holds no images
-    labelled_only: bool = False
+    min_confidence: float | None = None  # the default, if that includes predictions
+    labelled_only: bool = False  # it takes an image without a class only when asked for all
+    every_file: bool = False  # `include` chooses its labels, and not its images
+    reads_first: bool = False  # it would mislead while some images are unread
     one_label_only: bool = False
     whole_images_only: bool = False  # it names files, and so has no place for an object
     copies: bool = False  # it holds copies of the images, or links to them

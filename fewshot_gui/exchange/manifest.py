@@ -1,4 +1,4 @@
-"""The file in an exported folder that says what its names stand for, and that an export wrote it."""
+"""An exported folder's list of what its names stand for, and of which labels are a person's."""
 
 import json
 import os
@@ -29,12 +29,17 @@ class Fingerprint:
 
 @dataclass
 class Manifest:
-    """What an export wrote. Files are listed by name alone, so that a user may move them between classes."""
+    """What an export wrote. A file's name leaves out its class folder, so a user may move it to another."""
 
     classes: dict[str, str] = field(default_factory=dict)  # a folder's name to its class
     images: dict[str, str] = field(default_factory=dict)  # a file's name to the original's path
     converted: dict[str, Fingerprint] = field(default_factory=dict)  # a file's name to the original's content
     others: list[str] = field(default_factory=list)
+    # A file's name to the class and the status of each of its labels or boxes, in their order.
+    labels: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    unfinished: list[str] = field(default_factory=list)  # the files that may hold objects without a box
+    unsure: str = ""  # the folder that is no class
+    audits: list[str] = field(default_factory=list)  # their statements
 
     def write(self, folder: Path) -> None:
         write_json(folder / MANIFEST, {"format": _FORMAT, **asdict(self)})
@@ -50,14 +55,29 @@ class Manifest:
             if fields["format"] > _FORMAT:
                 raise FewshotError(f"{path}: made by a newer version. Update fewshot-gui.")
             converted = {
-                name: Fingerprint(int(c["size"]), str(c["digest"])) for name, c in fields["converted"].items()
+                name: Fingerprint(int(original["size"]), str(original["digest"]))
+                for name, original in fields["converted"].items()
             }
-            return cls(dict(fields["classes"]), dict(fields["images"]), converted, list(fields["others"]))
+            labels = {
+                name: [(str(label), str(status)) for label, status in pairs]
+                for name, pairs in fields.get("labels", {}).items()
+            }
+            return cls(
+                classes=dict(fields["classes"]),
+                images=dict(fields["images"]),
+                converted=converted,
+                others=list(fields["others"]),
+                labels=labels,
+                unfinished=list(fields.get("unfinished", [])),
+                unsure=str(fields.get("unsure", "")),
+                audits=list(fields.get("audits", [])),
+            )
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise FewshotError(f"{path}: damaged. Delete it, and names are taken as they stand.") from error
 
 
 def holds_only_an_export(folder: Path) -> bool:
     manifest = Manifest.read(folder)
-    written = {MANIFEST, *manifest.images, *manifest.others, *_SYSTEM_FILES}
+    copies = (name.rpartition("/")[2] for name in manifest.images)
+    written = {MANIFEST, *copies, *manifest.others, *_SYSTEM_FILES}
     return all(written.issuperset(names) for _, _, names in os.walk(long_path(folder)))

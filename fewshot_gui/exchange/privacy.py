@@ -4,51 +4,70 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewshot_gui.items import Example
-from fewshot_gui.prediction.predictions import Mask, Status
+from fewshot_gui.items import Example, Mask, Status
 from fewshot_gui.project.answer_table import Examples
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.storage.state import State
 
 
 def private_files(snapshot: Snapshot) -> Mask:
-    """Return which of `listing.files` carry a private tag or show a private class, whoever gave it."""
-    labels, objects = snapshot.predictions.labels(), snapshot.listing.objects
-    is_private = np.array([*(each.is_private for each in snapshot.classes), False])  # the last is NO_CLASS's
-    rows, predictions = labels.rows[is_private[labels.classes]], snapshot.predictions
+    """Return which of `listing.files` carry a private tag or may show a private class.
+
+    A guess is enough, and so is another frame of the same sequence. An image that the model has not judged
+    could show any class, so it is private if some private class has an example.
+    """
+    predictions, objects = snapshot.predictions, snapshot.listing.objects
+    classes = [index for index, summary in enumerate(snapshot.classes) if summary.is_private]
+    labels = predictions.labels()
+    shows_private = np.zeros(len(predictions.status), bool)
+    shows_private[labels.rows[np.isin(labels.classes, classes)]] = True
     if predictions.exclusive:  # an unusual picture of a person is still nearest to that class
-        unknown = np.flatnonzero(predictions.status == Status.UNKNOWN)
-        rows = np.append(rows, unknown[is_private[predictions.nearest[unknown]]])
+        shows_private |= (predictions.status == Status.UNKNOWN) & np.isin(predictions.nearest, classes)
+    if any(snapshot.classes[index].examples for index in classes):
+        shows_private |= predictions.status == Status.PENDING
+    if snapshot.sequences:
+        numbers = snapshot.sequences.number
+        shows_private = np.isin(numbers, numbers[shows_private])
+
     private = np.zeros(len(snapshot.listing.files), bool)
-    private[rows if objects is None else objects.file_rows[rows]] = True
+    private[shows_private if objects is None else objects.file_rows[shows_private]] = True
     for tag in snapshot.tags:
-        private[tag.files] |= tag.is_private
+        if tag.is_private:
+            private[tag.files] = True
     return private
 
 
+def rows_of_files(snapshot: Snapshot, files: Mask) -> Mask:
+    """Return which rows are of these files."""
+    objects = snapshot.listing.objects
+    return files if objects is None else files[objects.file_rows]
+
+
 def private_rows(snapshot: Snapshot) -> Mask:
-    """Return which rows are of those files. The crop of one object may show part of a private one."""
-    private, objects = private_files(snapshot), snapshot.listing.objects
-    return private if objects is None else private[objects.file_rows]
+    """Return which rows are of private files. The crop of one object may show part of a private one."""
+    return rows_of_files(snapshot, private_files(snapshot))
 
 
 def without_private_examples(snapshot: Snapshot, state: State) -> Snapshot:
     """Return a snapshot in which no class has a private example, from the folder or from outside it."""
     private = private_rows(snapshot)
-    shown = (example for each in snapshot.classes if each.is_private for example in each.examples)
-    tagged = (
-        image for image, tags in state.tagged.items() if any(state.tags[tag].is_private for tag in tags)
-    )
-    paths = {*map(_file_of, shown), *(path for image in tagged for path in state.images[image].paths)}
+    paths: set[str] = set()
+    for summary in snapshot.classes:
+        if summary.is_private:
+            paths.update(map(_file_of, summary.examples))
+    for image, tags in state.tagged.items():
+        if any(state.tags[tag].is_private for tag in tags):
+            paths.update(state.images[image].paths)
+    if not (paths or private.any()):
+        return snapshot
 
     def is_public(example: Example) -> bool:
         return _file_of(example) not in paths if example.row is None else not private[example.row]
 
-    if not (paths or private.any()):
-        return snapshot
-    classes = (
-        replace(each, examples=Examples([*filter(is_public, each.examples)])) for each in snapshot.classes
-    )
+    classes = [
+        replace(summary, examples=Examples(list(filter(is_public, summary.examples))))
+        for summary in snapshot.classes
+    ]
     return replace(snapshot, classes=tuple(classes))
 
 

@@ -1,21 +1,23 @@
-"""Which of a project's images an export takes, in the form that every format reads."""
+"""The images that an export takes, as the rows that every format writes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.privacy import private_files, private_rows, without_private_examples
+from fewshot_gui.exchange.privacy import private_files, rows_of_files, without_private_examples
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import Box
-from fewshot_gui.prediction.predictions import Floats, Labels, Mark, Marks, Mask, Predictions, Status
+from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_known
+from fewshot_gui.items.box import WHOLE
+from fewshot_gui.items.objects import NO_SIZE, Size
+from fewshot_gui.prediction.predictions import Labels, Marks, Predictions
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
+from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.queries.group_level import at_group_level
 from fewshot_gui.project.snapshot import Snapshot, take_snapshot
 
@@ -27,6 +29,7 @@ INCLUDES = {
 }
 LEVELS = {"class": "Classes", "group": "Groups of classes"}
 CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
+MISSING = "the file is missing"
 
 
 class Options(NamedTuple):
@@ -37,41 +40,52 @@ class Options(NamedTuple):
     links: bool
     val_fraction: float
     keep_subfolders: bool
-    own: Mapping[str, Any]  # those of the format's own options that were given
+    own: Mapping[str, Any]  # the values that were given for the format's own options
     level: str = "class"
+
+    @property
+    def has_guesses(self) -> bool:
+        return self.include in ("predicted", "all")
 
 
 class Label(NamedTuple):
-    """One label of an image."""
+    """A class that an image has, or that a box in it has."""
 
     name: str
     status: str
     confidence: float | None  # only of a predicted label
+    box: Box = WHOLE
 
 
 @dataclass(frozen=True, slots=True)
 class ExportedImage:
-    """One image of an export."""
+    """One row of an export: a whole image, the crop of an object, or an image with its boxes."""
 
-    row: int
+    row: int  # among the project's items; for an image with its boxes, among the files
     path: str
     file: Path
-    box: Box | None  # of an object in that file
-    labels: tuple[Label, ...]  # those that the export includes
-    status: str
+    status: str  # of its label; for an image with its boxes, how far they are known
     digest: bytes | None  # of the content that the labels are about, if it has been read
     changed: bool  # the file was edited or replaced after a person labelled it
-    captured: datetime | None
-    statuses: dict[str, str]  # of each of `Selection.status_classes`; "" where the export leaves one out
-    tags: dict[str, bool]  # whether it carries each of the project's tags
+    labels: tuple[Label, ...]  # those that the export includes
+    crop: Box | None = None
+    captured: datetime | None = None
+    statuses: dict[str, str] = field(default_factory=dict)  # by class of `Selection.status_classes`, or ""
+    tags: dict[str, bool] = field(default_factory=dict)  # whether it carries each of the project's tags
+    size: Size = NO_SIZE  # of an image with its boxes
+    unlabelled: int = 0  # how many of its boxes have no class
 
     @property
     def label(self) -> str | None:
         return self.labels[0].name if self.labels else None
 
     @property
+    def subfolder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
     def tag_record(self) -> dict[str, object]:
-        """The tags as a field of a JSON object, which a project without tags does not have."""
+        """The tags as a field of a JSON object. A project without tags has no such field."""
         return {"tags": self.tags} if self.tags else {}
 
     @property
@@ -81,69 +95,71 @@ class ExportedImage:
 
     @property
     def is_absent(self) -> bool:
-        """Whether there is no image to look at, whatever its labels."""
+        """Whether the file is missing or unreadable."""
         return self.status in ("missing", "unreadable")
+
+    @property
+    def is_done(self) -> bool:
+        """Whether a person has said that all of its objects are boxed."""
+        return self.status == "done"
 
 
 class Selection:
-    """The chosen images of a project at one moment. Iterating reports progress."""
+    """The chosen images of a project at one moment. Iterating yields them, and reports progress."""
 
     def __init__(
         self, project: Project, options: Options, report: Report, *, labelled: bool, public: bool
     ) -> None:
         """Choose the images.
 
-        `labelled` is for a format that has no place for one without a class. `public` leaves the private
-        images out of the rows, and out of the snapshot's examples.
+        `labelled` passes over those that have only answers of no. `public` leaves the private images out of
+        the rows, and out of the snapshot's examples.
         """
         self.pipeline = project.pipeline
         self.options = options
         self.report = report
         self.snapshot = take_snapshot(self.pipeline)
         self.results = self.pipeline.results()
-        self.private_files = private_files(self.snapshot) & public  # for formats that go by file
-        private = private_rows(self.snapshot) & public
+        self.private_files = np.zeros(len(self.snapshot.listing.files), bool)  # those that are left out
         if public:
-            self.snapshot = without_private_examples(self.snapshot, project.pipeline.store.state)
+            self.private_files = private_files(self.snapshot)
+            self.snapshot = without_private_examples(self.snapshot, self.pipeline.store.state)
         if options.level == "group":
             self.snapshot, self.results = at_group_level(self.snapshot, self.results)
-        self.classes = [each.name for each in self.snapshot.classes]
-        rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
-        self.rows = rows[~private[rows]]
-        self.private = len(rows) - len(self.rows)  # how many the options would have chosen
-        self.multi_label = self.snapshot.multi_label
         predictions = self.snapshot.predictions
+        self.classes = [summary.name for summary in self.snapshot.classes]
+        self.multi_label = self.snapshot.multi_label
         self.labels = _included_labels(predictions, options.include, options.min_confidence)
-        # With one label, the label says everything but the answers of no.
-        refused = np.unique(predictions.rejections().classes).tolist()
+        # With one label an image, only a class that has an answer of no needs a status of its own.
+        rejected = set(predictions.rejections().classes.tolist())
         self.status_classes = {
-            name: at for at, name in enumerate(self.classes) if self.multi_label or at in refused
+            name: index for index, name in enumerate(self.classes) if self.multi_label or index in rejected
         }
+        self.private_names = {
+            summary.name for summary in (*self.snapshot.classes, *self.snapshot.tags) if summary.is_private
+        }
+
+        # What `Exported` tells the user. A format that goes by file sets the counts anew.
         self.left_out: list[LeftOut] = []
-        self.count = len(self.rows)  # a format of boxes counts the images that hold them instead
-        self.note = ""  # what else the user should know
+        self.note = ""
+        self.take(chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled))
+
+        # The digests of the images that the project remembers once the export is in place.
+        self.held_out: set[bytes] | None = None  # for validation
+        self.learned: set[bytes] | None = None  # by an exported model
+
+    def take(self, rows: Rows) -> None:
+        """Make these the rows of the export, less the private ones."""
+        is_private = rows_of_files(self.snapshot, self.private_files)[rows]
+        self.rows = rows[~is_private]
+        self.private = int(is_private.sum())
+        self.count = len(self.rows)
+        self.missing = int((self.snapshot.predictions.status[self.rows] == Status.MISSING).sum())
 
     def __iter__(self) -> Iterator[ExportedImage]:
-        snapshot, predictions = self.snapshot, self.snapshot.predictions
-        starts = self.labels.rows.searchsorted(np.arange(len(predictions.status) + 1)).tolist()
-        labels = list(zip(*(column.tolist() for column in self.labels[1:]), strict=True))
         for done, row in enumerate(self.rows.tolist()):
             self.report(Progress("Exporting", done, len(self.rows)))
-            path, seconds = snapshot.listing.paths[row], snapshot.captured[row]
-            status = Status(predictions.status[row]).name.lower()
-            yield ExportedImage(
-                row=row,
-                path=path,
-                file=snapshot.folder / snapshot.listing.file(row),
-                box=snapshot.listing.box(row),
-                labels=tuple(self._label(status, *each) for each in labels[starts[row] : starts[row + 1]]),
-                status=status,
-                digest=self.pipeline.images.catalog.digest(row),
-                changed=row in snapshot.edited,
-                statuses=self._statuses(row) if self.status_classes else {},
-                tags={each.name: bool(each.is_on(row)) for each in snapshot.tags},
-                captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
-            )
+            yield self._image(row)
         self.report(Progress("Exporting", len(self.rows), len(self.rows)))
 
     def option(self, option: Option) -> Any:
@@ -153,23 +169,62 @@ class Selection:
     def add_note(self, text: str) -> None:
         self.note = f"{self.note}; {text}" if self.note else text
 
-    def leave_out(self, item: ExportedImage, reason: str) -> None:
-        self.left_out.append(LeftOut(item.path, reason))
+    def leave_out(self, image: ExportedImage, reason: str) -> None:
+        self.left_out.append(LeftOut(image.path, reason))
 
-    def _label(self, image_status: str, index: int, mark: int, probability: float) -> Label:
-        status = Mark(mark).name.lower() if self.multi_label else image_status
-        return Label(self.classes[index], status, rounded(probability) if status == "predicted" else None)
+    def audits(self) -> list[str]:
+        """Return the statements of the audits that hold, and the estimate of a last one that did not pass."""
+        statements = [audit.statement for audit in auditing.holding(self.pipeline)]
+        for audit in auditing.history(self.pipeline, last=1):
+            if audit.outcome != "passed" and audit.estimate:
+                of_class = f" of {audit.label}" if audit.label else ""
+                statements.append(
+                    f"The last audit has not passed. It checked {audit.right + audit.wrong:,} of "
+                    f"{audit.size:,} predictions{of_class} from {audit.min_confidence:.0%} confidence up, "
+                    f"as they were when it began. {audit.estimate}"
+                )
+        return statements
+
+    def private_in(self, image: ExportedImage) -> list[str]:
+        """Return the private classes and tags that an image has."""
+        names = [label.name for label in image.labels] + [name for name, has in image.tags.items() if has]
+        return [name for name in names if name in self.private_names]
+
+    def _image(self, row: int) -> ExportedImage:
+        snapshot = self.snapshot
+        seconds = snapshot.captured[row]
+        return ExportedImage(
+            row=row,
+            path=snapshot.listing.paths[row],
+            file=snapshot.folder / snapshot.listing.file(row),
+            status=Status(snapshot.predictions.status[row]).name.lower(),
+            digest=self.pipeline.images.catalog.digest(row),
+            changed=row in snapshot.edited,
+            labels=tuple(self._labels(row)),
+            crop=snapshot.listing.box(row),
+            captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),
+            statuses=self._statuses(row) if self.status_classes else {},
+            tags={tag.name: bool(tag.is_on(row)) for tag in snapshot.tags},
+        )
+
+    def _labels(self, row: int) -> Iterator[Label]:
+        for entry in range(*self.labels.rows.searchsorted([row, row + 1])):
+            status = Mark(self.labels.marks[entry]).name.lower()
+            confidence = rounded(self.labels.probabilities[entry]) if status == "predicted" else None
+            yield Label(self.classes[self.labels.classes[entry]], status, confidence)
 
     def _statuses(self, row: int) -> dict[str, str]:
         predictions, options = self.snapshot.predictions, self.options
         marks = predictions.marks(row)
-        included = _is_included(
-            marks, predictions.probabilities(row), options.include, options.min_confidence
-        )
-        included &= self.multi_label | (marks == Mark.REJECTED)
+        if self.multi_label:
+            included = _is_included(
+                marks, predictions.probabilities(row), options.include, options.min_confidence
+            )
+        else:
+            included = marks == Mark.REJECTED
         return {
-            name: Mark(marks[at]).name.lower() if included[at] else ""
-            for name, at in self.status_classes.items()
+            name: Mark(marks[index]).name.lower() if included[index] else ""
+            for name, index in self.status_classes.items()
         }
 
 
@@ -180,12 +235,13 @@ def rounded(value: float | None) -> float | None:
 
 def chosen_rows(
     snapshot: Snapshot, include: str, min_confidence: float | None, *, labelled: bool = False
-) -> NDArray[np.int64]:
-    """Return the rows that an export takes. With `labelled`, only those that have a class."""
+) -> Rows:
+    """Return the rows that an export takes. With `labelled`, an answer of no is not enough."""
     predictions = snapshot.predictions
-    chosen = np.full(len(predictions.status), include == "all" and not labelled)
+    chosen = np.full(len(predictions.status), include == "all")
     chosen[_included_labels(predictions, include, min_confidence).rows] = True
-    chosen[predictions.rejections().rows] |= not labelled
+    if not labelled:
+        chosen[predictions.rejections().rows] = True
     return np.flatnonzero(chosen)
 
 
@@ -193,16 +249,18 @@ def _included_labels(predictions: Predictions, include: str, min_confidence: flo
     """Return the labels that an export takes: by row, then a person's first, then the likeliest."""
     labels = predictions.labels()
     order = np.lexsort((-np.nan_to_num(labels.probabilities), labels.marks, labels.rows))
-    order = order[_is_included(labels.marks, labels.probabilities, include, min_confidence)[order]]
+    included = _is_included(labels.marks, labels.probabilities, include, min_confidence)
+    order = order[included[order]]
     return Labels._make(column[order] for column in labels)
 
 
 def _is_included(marks: Marks, probabilities: Floats, include: str, min_confidence: float | None) -> Mask:
-    included: Mask = (marks == Mark.CONFIRMED) | (marks == Mark.REJECTED) | (include == "all")
-    if include != "confirmed":
-        included |= marks == Mark.ACCEPTED
-    if include == "predicted":
-        included |= (marks == Mark.ABSENT) | (
-            (marks == Mark.PREDICTED) & (probabilities >= (min_confidence or 0))
-        )
+    if include == "confirmed":
+        return is_by_person(marks)
+    if include == "accepted":
+        return is_known(marks)
+    if include == "all":
+        return np.ones(len(marks), bool)
+    is_sure = (marks == Mark.PREDICTED) & (probabilities >= (min_confidence or 0))
+    included: Mask = is_known(marks) | is_sure | (marks == Mark.ABSENT)
     return included

@@ -2,15 +2,21 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import holds_only_an_export
 from fewshot_gui.filesystem import long_path, require_closed, scratch_folder
 from fewshot_gui.images import is_image_name
 from fewshot_gui.project import SUFFIX
+
+_SCRATCH = ".fewshot-export-"
+_LOCK = "lock"
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ def stage_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged
         check()
         # Renaming an empty folder away would strand a shell that is in it.
         if target.exists() and not any(target.iterdir()):
-            _move_all([(each, target / each.name) for each in (scratch / "new").iterdir()], scratch)
+            _move_all([(path, target / path.name) for path in (scratch / "new").iterdir()], scratch)
         else:
             _move_all([(scratch / "new", target)], scratch)
 
@@ -85,7 +91,7 @@ def stage_additions(target: Path, images: Path, overwrite: bool) -> Iterator[Sta
         new = scratch / "new"
         new.mkdir()
         yield Staged(new, target)
-        moves = [(each, target / each.relative_to(new)) for each in sorted(new.rglob("*")) if each.is_file()]
+        moves = [(file, target / file.relative_to(new)) for file in sorted(new.rglob("*")) if file.is_file()]
         _move_all(moves if target.exists() else [(new, target)], scratch)
 
 
@@ -101,8 +107,16 @@ def _require_overwrite(target: Path, overwrite: bool) -> None:
 
 @contextlib.contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder, locked while it is in use. First delete those that killed exports left."""
     parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(parent, ".fewshot-export-") as scratch:
+    for earlier in long_path(parent).glob(f"{_SCRATCH}*/"):
+        with contextlib.suppress(OSError, NotImplementedError):  # it is in use, or nobody can tell
+            with FileLock(earlier / _LOCK, blocking=False):
+                pass
+            shutil.rmtree(earlier)
+    with scratch_folder(parent, _SCRATCH) as scratch, contextlib.ExitStack() as locked:
+        with contextlib.suppress(OSError, NotImplementedError):  # some network drives have no locks
+            locked.enter_context(FileLock(scratch / _LOCK, blocking=False))
         yield scratch
 
 
@@ -110,9 +124,16 @@ def _move_all(moves: list[tuple[Path, Path]], scratch: Path) -> None:
     """Move each source to its destination. If one move fails, all that was there is put back."""
     with contextlib.ExitStack() as undo:
         for number, (source, target) in enumerate(moves):
-            destination = long_path(target)
+            destination, backup = long_path(target), scratch / f"old-{number}"
             destination.parent.mkdir(parents=True, exist_ok=True)
+            if destination.is_file():  # a user's sidecar must be in its place whenever the process is killed
+                shutil.copy2(destination, backup, follow_symlinks=False)
+                source.replace(destination)
+                undo.callback(backup.replace, destination)
+                continue
             if os.path.lexists(destination):
-                undo.callback(destination.rename(scratch / f"old-{number}").rename, destination)
-            undo.callback(source.rename(destination).rename, source)
+                destination.rename(backup)
+                undo.callback(backup.rename, destination)
+            source.rename(destination)
+            undo.callback(destination.rename, source)
         undo.pop_all()

@@ -46,6 +46,7 @@ class ProjectSettings:
     model_hash: str | None = None
     model_weights: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # hashes, by model and file
     adapters: int | None = None  # the row of adapted weights that is in use
+    validation_adapters: int = 0  # those that were in use when the last validation split was made
     framing: Annotated[Framing, PlainValidator(lambda stored: Framing.of(*stored))] = field(
         default_factory=Framing
     )

@@ -8,7 +8,7 @@ import pytest
 
 from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
-from fewshot_gui.exchange.boxes.selection import has_objects
+from fewshot_gui.exchange.boxed import has_objects
 from fewshot_gui.exchange.formats.survey import has_sequences
 
 LABEL_FORMATS = [
@@ -180,14 +180,14 @@ def test_an_export_that_fails_half_way_leaves_the_last_one_whole(format, awkward
 def test_sidecars_are_put_back_if_one_cannot_be_moved_into_place(awkward, monkeypatch):
     export(awkward, awkward.folder, "xmp")
     awkward.rename_class("CON", "renamed")
-    before, rename = tree(awkward.folder), Path.rename
+    before, rename = tree(awkward.folder), Path.replace
 
     def refuse_one(source, destination):
         if source.parts[-3:] == ("new", "b", "IMG_0001.JPG.xmp"):
             raise PermissionError(errno.EACCES, "Permission denied")
         return rename(source, destination)
 
-    monkeypatch.setattr(Path, "rename", refuse_one)
+    monkeypatch.setattr(Path, "replace", refuse_one)
     with pytest.raises(FewshotError, match="Permission denied"):
         export(awkward, awkward.folder, "xmp")
     assert tree(awkward.folder) == before

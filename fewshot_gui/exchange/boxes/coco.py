@@ -9,6 +9,7 @@ from typing import Any
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED
+from fewshot_gui.exchange.boxed import boxed_images, has_objects
 from fewshot_gui.exchange.boxes.records import (
     BoxSet,
     SourceBox,
@@ -18,37 +19,52 @@ from fewshot_gui.exchange.boxes.records import (
     numbers,
     stated_size,
 )
-from fewshot_gui.exchange.boxes.selection import boxed_files, has_objects, has_predictions
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.items import Box
 
 
 def write(selection: Selection, staged: Staged) -> None:
     ids = {name: number for number, name in enumerate(selection.classes, 1)}
     images: list[dict[str, object]] = []
     annotations: list[dict[str, object]] = []
-    for number, file in enumerate(boxed_files(selection), 1):
-        size = dict(zip(("width", "height"), file.size, strict=True))
-        images.append({"id": number, "file_name": printable(file.image.path), **size, "done": file.is_done})
-        for each in file.objects:
-            left, top, right, bottom = file.pixels(each.box)
-            width, height = round(right - left, 2), round(bottom - top, 2)
-            annotations.append(
-                {"id": len(annotations) + 1, "image_id": number, "category_id": ids[each.name]}
-                | {"bbox": [left, top, width, height], "area": round(width * height, 2), "iscrowd": 0}
-                | {"status": each.status}
-                | ({"score": each.score} if has_predictions(selection) else {})
-            )
+    for number, image in enumerate(boxed_images(selection), 1):
+        width, height = image.size
+        name = printable(image.path)
+        images.append(
+            {"id": number, "file_name": name, "width": width, "height": height, "done": image.is_done}
+        )
+        for label in image.labels:
+            bbox = _bbox(label.box, width, height)
+            annotation: dict[str, object] = {
+                "id": len(annotations) + 1,
+                "image_id": number,
+                "category_id": ids[label.name],
+                "bbox": bbox,
+                "area": round(bbox[2] * bbox[3], 2),
+                "iscrowd": 0,
+                "status": label.status,
+            }
+            if selection.options.has_guesses:
+                annotation["score"] = 1.0 if label.confidence is None else label.confidence
+            annotations.append(annotation)
     dataset = {
-        "info": {"description": printable(selection.snapshot.folder.name)},
+        "info": {"description": printable(selection.snapshot.folder.name), "audits": selection.audits()},
         "licenses": [],
         "categories": [{"id": number, "name": name, "supercategory": ""} for name, number in ids.items()],
         "images": images,
         "annotations": annotations,
     }
     write_json(staged.path, dataset)
+
+
+def _bbox(box: Box, width: int, height: int) -> list[float]:
+    """Return a box's left, top, width and height, to a hundredth of a pixel."""
+    left, right = round(box.left * width, 2), round(box.right * width, 2)
+    top, bottom = round(box.top * height, 2), round(box.bottom * height, 2)
+    return [left, top, round(right - left, 2), round(bottom - top, 2)]
 
 
 def read(dataset: Any, path: Path) -> BoxSet:

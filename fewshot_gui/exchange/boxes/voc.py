@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects
 from fewshot_gui.exchange.boxes.records import SourceBox, SourceImage, numbers, stated_size
-from fewshot_gui.exchange.boxes.selection import BoxedFile, copy_files, has_objects
-from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import read_text
 from fewshot_gui.items.objects import pixel_box
@@ -20,36 +20,46 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    copier, root = Copier(selection), staged.path
+    copier = ImageCopier(selection, {"JPEG": (".jpg",)})  # loaders open no other name
+    annotations, lists = staged.path / "Annotations", staged.path / "ImageSets" / "Main"
+    annotations.mkdir()
+    lists.mkdir(parents=True)
     stems: dict[str, list[str]] = {"train": [], "val": [], "trainval": []}
-    (root / "Annotations").mkdir()
-    (lists := root / "ImageSets" / "Main").mkdir(parents=True)
-    for file, part, copy in copy_files(selection, copier, dict.fromkeys(stems, root / "JPEGImages")):
-        ElementTree.indent(annotation := _annotation(file, copy))
-        (root / "Annotations" / f"{copy.stem}.xml").write_bytes(ElementTree.tostring(annotation, "utf-8"))
-        copier.manifest.others.append(f"{copy.stem}.xml")
-        stems[part].append(copy.stem)
-        stems["trainval"].append(copy.stem)
-    for part, own in stems.items():
-        (lists / f"{part}.txt").write_text("".join(f"{stem}\n" for stem in own), "utf-8", newline="\n")
-        copier.manifest.others.append(f"{part}.txt")
-    copier.manifest.write(root)
-
-
-def _annotation(file: BoxedFile, copy: Path) -> Element:
-    root = _element(
-        "annotation", folder=copy.parent.name, filename=copy.name, segmented=0, done=int(file.is_done)
-    )
-    root.append(_element("size", width=file.size[0], height=file.size[1], depth=3))
-    for name, box, status, _ in file.objects:
-        x, y, width, height = pixel_box(box, file.size)
-        cut = int(not (x and y) or x + width == file.size[0] or y + height == file.size[1])
-        root.append(
-            each := _element(
-                "object", name=name, pose="Unspecified", truncated=cut, difficult=0, status=status
-            )
+    folders = dict.fromkeys(stems, staged.path / "JPEGImages")
+    for image, split, copy in copy_boxed_images(selection, copier, folders):
+        (annotations / f"{copy.stem}.xml").write_bytes(
+            ElementTree.tostring(_annotation(image, copy), "utf-8")
         )
-        each.append(_element("bndbox", xmin=x + 1, ymin=y + 1, xmax=x + width, ymax=y + height))
+        copier.manifest.others.append(f"{copy.stem}.xml")
+        stems[split].append(copy.stem)
+        stems["trainval"].append(copy.stem)
+    for split, listed in stems.items():
+        (lists / f"{split}.txt").write_text("".join(f"{stem}\n" for stem in listed), "utf-8", newline="\n")
+        copier.manifest.others.append(f"{split}.txt")
+    copier.manifest.write(staged.path)
+
+
+def _annotation(image: ExportedImage, copy: Path) -> Element:
+    width, height = image.size
+    root = _element(
+        "annotation", folder=copy.parent.name, filename=copy.name, segmented=0, done=int(image.is_done)
+    )
+    root.append(_element("size", width=width, height=height, depth=3))
+    for label in image.labels:
+        left, top, across, down = pixel_box(label.box, image.size)
+        right, bottom = left + across, top + down
+        truncated = int(left == 0 or top == 0 or right == width or bottom == height)
+        element = _element(
+            "object",
+            name=label.name,
+            pose="Unspecified",
+            truncated=truncated,
+            difficult=0,
+            status=label.status,
+        )
+        element.append(_element("bndbox", xmin=left + 1, ymin=top + 1, xmax=right, ymax=bottom))
+        root.append(element)
+    ElementTree.indent(root)
     return root
 
 

@@ -8,9 +8,9 @@ import yaml
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import PREDICTED
+from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects
 from fewshot_gui.exchange.boxes.records import SourceBox, SourceImage, around, numbers
-from fewshot_gui.exchange.boxes.selection import copy_files, has_objects
-from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
@@ -30,20 +30,25 @@ class Names:
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    copier, root = Copier(selection), staged.path
-    numbers = {name: number for number, name in enumerate(selection.classes)}
-    folders = {part: root / "images" / part for part in ("train", "val")}
-    for file, part, copy in copy_files(selection, copier, folders):
+    copier, root = ImageCopier(selection), staged.path
+    indices = {name: index for index, name in enumerate(selection.classes)}
+    folders = {split: root / "images" / split for split in ("train", "val")}
+    for image, split, copy in copy_boxed_images(selection, copier, folders):
         lines = [
-            f"{numbers[name]} {(box.left + box.right) / 2:.6f} {(box.top + box.bottom) / 2:.6f} "
+            f"{indices[name]} {(box.left + box.right) / 2:.6f} {(box.top + box.bottom) / 2:.6f} "
             f"{box.width:.6f} {box.height:.6f}\n"
-            for name, box, *_ in file.objects
+            for name, _, _, box in image.labels
         ]
-        (labels := root / "labels" / part).mkdir(parents=True, exist_ok=True)
-        (labels / f"{copy.stem}.txt").write_text("".join(lines), newline="\n")
-        copier.manifest.others.append(f"{copy.stem}.txt")
-    validation = "val" if folders["val"].exists() else "train"  # Ultralytics requires one
-    settings = {"train": "images/train", "val": f"images/{validation}", "names": dict(enumerate(numbers))}
+        file = root / "labels" / split / f"{copy.stem}.txt"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(lines), newline="\n")
+        copier.manifest.others.append(file.name)
+    settings = {"train": "images/train", "val": "images/val", "names": dict(enumerate(indices))}
+    if not folders["val"].exists():
+        settings["val"] = "images/train"  # Ultralytics requires one
+        selection.add_note(
+            "there is no validation split, so Ultralytics' scores would be of the training images"
+        )
     (root / "data.yaml").write_bytes(
         yaml.safe_dump(settings, encoding="utf-8", allow_unicode=True, sort_keys=False)
     )

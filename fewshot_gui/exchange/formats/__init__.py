@@ -1,34 +1,50 @@
 """The export formats. A new one is a module here that defines `FORMAT`, and a line in the table."""
 
-from importlib import import_module
-
+from fewshot_gui.exchange.boxes import coco, voc, yolo
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import (
+    camera_traps,
+    camtrap_dp,
+    counts,
+    csv_table,
+    detections,
+    ecotaxa,
+    fiftyone,
+    folders,
+    html_report,
+    huggingface,
+    json_lines,
+    label_studio,
+    megadetector,
+    onnx_model,
+    record_table,
+    shares,
+    sorting,
+    xmp,
+)
 
-_MODULES = {
-    "csv": "csv_table",
-    "jsonl": "json_lines",
-    "counts": "counts",
-    "shares": "shares",
-    "folders": "folders",
-    "huggingface": "huggingface",
-    "fiftyone": "fiftyone",
-    "label-studio": "label_studio",
-    "coco-camera-traps": "camera_traps",
-    "ecotaxa": "ecotaxa",
-    "coco": "..boxes.coco",
-    "voc": "..boxes.voc",
-    "yolo": "..boxes.yolo",
-    "image-counts": "..boxes.counts",
-    "records": "record_table",
-    "detections": "detections",
-    "camtrap-dp": "camtrap_dp",
-    "megadetector": "megadetector",
-    "xmp": "xmp",
-    "html": "html_report",
-    "onnx": "onnx_model",
-}
 FORMATS: dict[str, Format] = {
-    name: import_module(module if "." in module else f".{module}", __name__).FORMAT
-    for name, module in _MODULES.items()
+    "csv": csv_table.FORMAT,
+    "sorted": sorting.FORMAT,
+    "jsonl": json_lines.FORMAT,
+    "counts": counts.FORMAT,
+    "shares": shares.FORMAT,
+    "folders": folders.FORMAT,
+    "huggingface": huggingface.FORMAT,
+    "fiftyone": fiftyone.FORMAT,
+    "label-studio": label_studio.FORMAT,
+    "coco-camera-traps": camera_traps.FORMAT,
+    "ecotaxa": ecotaxa.FORMAT,
+    "coco": coco.FORMAT,
+    "voc": voc.FORMAT,
+    "yolo": yolo.FORMAT,
+    "image-counts": counts.BY_IMAGE,
+    "records": record_table.FORMAT,
+    "detections": detections.FORMAT,
+    "camtrap-dp": camtrap_dp.FORMAT,
+    "megadetector": megadetector.FORMAT,
+    "xmp": xmp.FORMAT,
+    "html": html_report.FORMAT,
+    "onnx": onnx_model.FORMAT,
 }
-OPTIONS = {option.name: option for each in FORMATS.values() for option in each.options}
+OPTIONS = {option.name: option for spec in FORMATS.values() for option in spec.options}

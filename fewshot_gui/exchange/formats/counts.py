@@ -1,34 +1,70 @@
-"""How many images each subfolder has of each class, and how many of those a person has seen."""
+"""Tables of counts: images by subfolder and class, and objects by image and class. Each has its statuses."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 
+from fewshot_gui.exchange.boxed import boxed_images, has_objects
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 
 _STATUSES = [status.name.lower() for status in Status]
+_LABEL_STATUSES = ("confirmed", "accepted", "predicted")
 
 
-def write(selection: Selection, staged: Staged) -> None:
+def count_by_subfolder(selection: Selection) -> dict[tuple[str, str], Counter[str]]:
+    """Return the images of each status, by subfolder and class. The class of an unlabelled image is ""."""
     counts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for item in selection:
-        for label, status, _ in item.labels or [("", item.status, None)]:
-            counts[item.path.rpartition("/")[0] or ".", label][item.status if item.is_absent else status] += 1
-    order = {name: number for number, name in enumerate([*selection.classes, ""])}
+    for image in selection:
+        subfolder = image.subfolder or "."
+        for label in image.labels:
+            counts[subfolder, label.name][image.status if image.is_absent else label.status] += 1
+        if not image.labels:
+            counts[subfolder, ""][image.status] += 1
+    return counts
+
+
+def write_by_subfolder(selection: Selection, staged: Staged) -> None:
+    counts = count_by_subfolder(selection)
+    order = {name: index for index, name in enumerate([*selection.classes, ""])}
     rows: list[list[object]] = [["subfolder", "label", "count", *_STATUSES]]
-    for subfolder, label in sorted(counts, key=lambda key: (key[0], order[key[1]])):
-        each = counts[subfolder, label]
-        rows.append([subfolder, label, each.total(), *(each[status] for status in _STATUSES)])
-    write_table(staged.path, rows, (text for key in counts for text in key), staged.target)
+    for subfolder, name in sorted(counts, key=lambda key: (key[0], order[key[1]])):
+        by_status = counts[subfolder, name]
+        rows.append([subfolder, name, by_status.total(), *(by_status[status] for status in _STATUSES)])
+    write_table(staged.path, rows, chain(*counts), staged.target)
+
+
+def write_by_image(selection: Selection, staged: Staged) -> None:
+    """Write a row for each image and class, zeros included. An image that was never searched has no count."""
+    images = boxed_images(selection)
+    rows: list[list[object]] = [["path", "label", "count", *_LABEL_STATUSES, "image_status"]]
+    for image in images:
+        counts = Counter((label.name, label.status) for label in image.labels)
+        for name in selection.classes:
+            parts = [counts[name, status] for status in _LABEL_STATUSES]
+            total = "" if image.status == "not searched" else sum(parts)
+            rows.append([image.path, name, total, *parts, image.status])
+        if image.unlabelled:
+            rows.append([image.path, "", image.unlabelled, 0, 0, 0, image.status])
+    write_table(staged.path, rows, [*selection.classes, *(image.path for image in images)], staged.target)
 
 
 FORMAT = Format(
     "Counts",
     "A CSV of how many images each subfolder has of each class",
-    write,
+    write_by_subfolder,
     ".csv",
     include="all",
     other_suffixes=(".tsv",),
+)
+BY_IMAGE = Format(
+    "Counts per image",
+    "A CSV of how many objects of each class each image has",
+    write_by_image,
+    ".csv",
+    include="all",
+    other_suffixes=(".tsv",),
+    is_useful=has_objects,
 )

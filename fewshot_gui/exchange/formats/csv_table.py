@@ -34,34 +34,44 @@ _DELIMITERS = ",;\t| "
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    tags = (each.name for each in selection.snapshot.tags)
-    stations = sequences.stations if (sequences := selection.snapshot.sequences) else ()
-    texts = itertools.chain(selection.classes, tags, stations, selection.snapshot.listing.paths)
+    snapshot = selection.snapshot
     metadata, authors = ExportedMetadata(selection), ExportedAuthors(selection)
-    rows = metadata.added_to(_rows(selection, authors), selection.rows)
-    write_table(staged.path, rows, itertools.chain(texts, metadata.texts(), authors.texts()), staged.target)
+    texts = itertools.chain(
+        selection.classes,
+        (tag.name for tag in snapshot.tags),
+        snapshot.sequences.stations if snapshot.sequences else (),
+        snapshot.listing.paths,
+        metadata.texts(),
+        authors.texts(),
+    )
+    write_table(
+        staged.path, metadata.added_to(_rows(selection, authors), selection.rows), texts, staged.target
+    )
 
 
 def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[object]]:
-    classes = selection.classes
-    listing, scored = (["labels"], classes) if selection.multi_label else ([], [])
-    by_class = {STATUS: selection.status_classes, CONFIDENCE: scored, DISTANCE: classes}
-    by_class[TAG] = [each.name for each in selection.snapshot.tags]
-    titles = (kind + name for kind, names in by_class.items() for name in names)
-    yield [*_FIELDS, *listing, *titles, *frame_titles(selection), *authors.header]
-    for item in selection:
-        each = selection.results[item.row]
-        row: list[object] = [each.path, item.label, each.status, each.nearest]
-        row += [rounded(each.confidence), rounded(each.novelty), item.captured]
-        row += ["; ".join(label.name for label in item.labels)] * len(listing) + [*item.statuses.values()]
-        row += [rounded((each.confidences or {}).get(name)) for name in scored]
-        row += [rounded((each.distances or {}).get(name)) for name in classes]
-        yield [
-            *row,
-            *map(int, item.tags.values()),
-            *frame_cells(selection, item),
-            *authors.record(item.row).values(),
-        ]
+    scored_classes = selection.classes if selection.multi_label else []
+    header = [*_FIELDS, "labels"] if selection.multi_label else [*_FIELDS]
+    header += [STATUS + name for name in selection.status_classes]
+    header += [CONFIDENCE + name for name in scored_classes]
+    header += [DISTANCE + name for name in selection.classes]
+    header += [TAG + tag.name for tag in selection.snapshot.tags]
+    if selection.private_names:
+        header.append("private")
+    yield [*header, *frame_titles(selection), *authors.header]
+    for image in selection:
+        prediction = selection.results[image.row]
+        row: list[object] = [image.path, image.label, prediction.status, prediction.nearest]
+        row += [rounded(prediction.confidence), rounded(prediction.novelty), image.captured]
+        if selection.multi_label:
+            row.append("; ".join(label.name for label in image.labels))
+        row += image.statuses.values()
+        row += [rounded((prediction.confidences or {}).get(name)) for name in scored_classes]
+        row += [rounded((prediction.distances or {}).get(name)) for name in selection.classes]
+        row += map(int, image.tags.values())
+        if selection.private_names:
+            row.append("; ".join(selection.private_in(image)))
+        yield [*row, *frame_cells(selection, image), *authors.record(image.row).values()]
 
 
 def read(path: Path, options: ReadOptions) -> LabelSet:

@@ -5,25 +5,24 @@ import math
 import re
 import zipfile
 import zlib
+from collections import Counter, UserString
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.annotations import ReadOptions
 from fewshot_gui.exchange.cells import text_of
 from fewshot_gui.exchange.columns import Table, column_key, joined_tables, names_image
-from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import csv_table
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata, as_cell
+from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import MAX_SOURCE_BYTES, escape_formula, printable, write_table
+from fewshot_gui.items import is_by_person
 from fewshot_gui.items.column import parse_numbers
 from fewshot_gui.locations import folder_name
 
@@ -32,15 +31,18 @@ CATEGORY, STATUS = "object_annotation_category", "object_annotation_status"
 
 _TABLE = "ecotaxa_export.tsv"
 _DATE, _TIME = "object_date", "object_time"
-_SUFFIXES = (".jpg", ".jpeg", ".png")  # that EcoTaxa takes
+_SUFFIXES = {"JPEG": (".jpg", ".jpeg", ".JPG", ".JPEG"), "PNG": (".png", ".PNG")}  # that EcoTaxa takes
 _PREFIXES = ("object_", "sample_", "acq_", "process_")
 _USUAL_NAMES = {"sample": SAMPLE, "sampleid": SAMPLE, "lat": "object_lat", "latitude": "object_lat"}
 _USUAL_NAMES |= dict.fromkeys(("lon", "long", "longitude"), "object_lon")
-_DEGREES = ("object_lat", "object_lon")
+_ALWAYS_TEXT = (ID, SAMPLE, "acq_id", "process_id", "acq_instrument", "object_link", _DATE, _TIME)
+_ALWAYS_NUMBERS = ("object_lat", "object_lon", "object_depth_min", "object_depth_max")
+_HEMISPHERES = {"object_lat": ("N", "S", 90), "object_lon": ("E", "W", 180)}
+_MOST_FREE_COLUMNS = {"object text": 20, "object number": 500, "sample": 30, "acq": 30, "process": 30}
 _DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_ALWAYS_TEXT = (ID, SAMPLE, "acq_id", "process_id", _DATE, _TIME)
 _DIGITS_ONLY = {_DATE: re.compile(r"\d{4}-?\d\d-?\d\d"), _TIME: re.compile(r"\d\d:?\d\d(:?\d\d)?|\d{1,6}")}
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|NaN|nan")
+_CALLS_NOTHING = re.compile(r"[-+@][^(|!=]*")  # in a spreadsheet
 
 
 @dataclass(frozen=True)
@@ -54,61 +56,66 @@ class _Field:
 
 def write(selection: Selection, staged: Staged) -> None:
     metadata, scratch = ExportedMetadata(selection), staged.path.with_name("parts")
-    fields, copier, ids = _fields(metadata), Copier(selection), set[str]()
-    header = list(dict.fromkeys([FILE, ID, SAMPLE, CATEGORY, STATUS, _DATE, _TIME, *fields]))
+    fields = _within_limits(_fields(metadata), selection)
+    # EcoTaxa requires the id of each kind of record that has a column.
+    parent_ids = [
+        f"{kind}_id" for kind in ("acq", "process") if any(name.startswith(kind) for name in fields)
+    ]
+    header = list(dict.fromkeys([FILE, ID, SAMPLE, CATEGORY, STATUS, _DATE, _TIME, *parent_ids, *fields]))
+    copier, ids = ImageCopier(selection, _SUFFIXES), set[str]()
 
     def rows(archive: zipfile.ZipFile) -> Iterator[list[object]]:
         yield [*header]
         yield ["[f]" if name in fields and fields[name].is_number else "[t]" for name in header]
-        for item in selection:
-            if not (file := copier.copy(item, scratch)):
+        for image in selection:
+            copy = copier.copy(image, scratch)
+            if not copy:
                 continue
-            values = metadata.of(item.row)
+            values = metadata.of(image.row)
             given = {
-                name: each.convert(text) for name, each in fields.items() if (text := values[each.source])
+                name: field.convert(values[field.source])
+                for name, field in fields.items()
+                if values[field.source]
             }
             if given.get(ID) in ids:  # EcoTaxa would take them for pictures of one object
                 del given[ID]
-            row = _own_cells(item, selection) | given
-            name = _add_image(archive, file, item.path)
-            row[FILE] = name if escape_formula(name) == name else f"./{name}"  # which needs no escape
+            row = _own_cells(image, selection) | given
+            for name in parent_ids:
+                row.setdefault(name, row[SAMPLE])
+            row[FILE] = _add_image(archive, copy, image.path)
             ids.add(row[ID])
-            yield [as_cell(row.get(name, "")) for name in header]
+            yield [_cell(row.get(name, "")) for name in header]
 
     scratch.mkdir()
+    table = scratch / _TABLE
+    # EcoTaxa reads a table without a byte order mark as Latin-1.
+    texts = [*selection.classes, *selection.snapshot.listing.paths, selection.snapshot.folder.name]
     with zipfile.ZipFile(staged.path, "w", strict_timestamps=False) as archive:
-        # EcoTaxa reads a table without a byte order mark as Latin-1.
-        texts = [*selection.classes, *selection.snapshot.listing.paths, selection.snapshot.folder.name]
-        write_table(table := scratch / _TABLE, rows(archive), itertools.chain(texts, metadata.texts()), table)
+        write_table(table, rows(archive), itertools.chain(texts, metadata.texts()), table)
         archive.write(table, _TABLE, zipfile.ZIP_DEFLATED)
 
 
-def _own_cells(item: ExportedImage, selection: Selection) -> dict[str, str]:
+def _cell(text: str) -> object:
+    """Return text for `write_table`. EcoTaxa keeps a guarding apostrophe, so only a real formula gets one."""
+    return UserString(text) if _CALLS_NOTHING.fullmatch(text) else text
+
+
+def _own_cells(image: ExportedImage, selection: Selection) -> dict[str, str]:
     """Return what the project knows of an image, without its metadata."""
-    status = "validated" if item.labels and item.labels[0].status == "confirmed" else "predicted"
-    cells = {
-        ID: printable(item.path),
-        SAMPLE: item.path.rpartition("/")[0] or folder_name(selection.snapshot.folder),
-    }
-    if item.label:
-        cells |= {CATEGORY: item.label, STATUS: status}
-    if item.captured:
-        cells |= {_DATE: f"{item.captured:%Y%m%d}", _TIME: f"{item.captured:%H%M%S}"}
+    cells = {ID: printable(image.path), SAMPLE: image.subfolder or folder_name(selection.snapshot.folder)}
+    for label in image.labels[:1]:
+        cells |= {CATEGORY: label.name, STATUS: "validated" if is_by_person(label.status) else "predicted"}
+    if image.captured:
+        cells |= {_DATE: f"{image.captured:%Y%m%d}", _TIME: f"{image.captured:%H%M%S}"}
     return cells
 
 
 def _add_image(archive: zipfile.ZipFile, copy: Path, path: str) -> str:
-    """Move a copy into the archive, and return its path there. `a.tif` becomes `a.tif.png`."""
-    suffix = copy.suffix
-    if suffix.lower() not in _SUFFIXES:
-        with Image.open(copy) as image:
-            converted = image.convert("RGB")
-        converted.save(copy, "PNG")
-        suffix = ".png"
-    name = printable(path if path.endswith(suffix) else path + suffix)
+    """Move a copy into the archive, and return its path for the table. `a.tif` becomes `a.tif.png`."""
+    name = printable(path if path.endswith(copy.suffix) else path + copy.suffix)
     archive.write(copy, name)
     copy.unlink()
-    return name
+    return name if escape_formula(name) == name else f"./{name}"
 
 
 def _fields(metadata: ExportedMetadata) -> dict[str, _Field]:
@@ -119,43 +126,83 @@ def _fields(metadata: ExportedMetadata) -> dict[str, _Field]:
             continue  # they describe the archive that was imported
         name = source if source.startswith(_PREFIXES) else _USUAL_NAMES.get(column_key(source))
         name = name or "object_" + re.sub(r"\W+", "_", source).strip("_").lower()
-        values, pattern = metadata.distinct(source), _DIGITS_ONLY.get(name)
-        if (pattern and not all(map(pattern.fullmatch, values))) or (name == ID != source):
-            name += "_text"
+        values = metadata.distinct(source)
+        field = _field(name, source, values)
+        if field is None:
+            name, field = f"{name}_text", _Field(source, False)
         while name in fields or name in (CATEGORY, STATUS):
             name += "_2"
-        fields[name] = _field(name, source, values)
+        fields[name] = field
     return fields
 
 
-def _field(name: str, source: str, values: list[str]) -> _Field:
+def _field(name: str, source: str, values: list[str]) -> _Field | None:
+    """Return how a column is written, or None if EcoTaxa would refuse its values under that name."""
     if name in _DIGITS_ONLY:
-        return _Field(source, False, _digits)
-    if name in _ALWAYS_TEXT or all(map(_PLAIN_NUMBER.fullmatch, values)):
-        return _Field(source, name not in _ALWAYS_TEXT)
-    if (numbers := _numbers(name, values)) is not None:
-        plain = {
-            text: f"{number:.15g}"
-            for text, number in zip(values, numbers, strict=True)
-            if math.isfinite(number)
-        }
-        if all(text in plain or _PLAIN_NUMBER.fullmatch(text) for text in values):  # such as decimal commas
-            return _Field(source, True, lambda text: plain.get(text, text))
-    return _Field(source, False)
+        return _Field(source, False, _digits) if all(map(_DIGITS_ONLY[name].fullmatch, values)) else None
+    if name in _ALWAYS_TEXT:
+        return None if name == ID and source != ID else _Field(source, False)
+    numbers = _degrees(name, values) if name in _HEMISPHERES else _numbers(values)
+    if all(text in numbers or text in ("NA", "NaN", "nan") for text in values):
+        return _Field(source, True, lambda text: numbers.get(text, text))
+    return None if name in _ALWAYS_NUMBERS else _Field(source, False)
 
 
-def _numbers(name: str, values: list[str]) -> NDArray[np.float64] | None:
-    """Return a column's numbers, or None if it has none, or its commas could as well separate thousands."""
-    if name in _DEGREES:  # which have no thousands
-        return parse_numbers([text.replace(",", ".") for text in values])
+def _numbers(values: list[str]) -> dict[str, str]:
+    """Return those of a column's values that are numbers, each written with a decimal point."""
+    if all(map(_PLAIN_NUMBER.fullmatch, values)):
+        return {text: text for text in values}
     with_comma = [text for text in values if "," in text]
-    is_ambiguous = with_comma and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, with_comma))
-    return None if is_ambiguous else parse_numbers(values)
+    if with_comma and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, with_comma)):
+        return {}
+    numbers = parse_numbers(values)
+    if numbers is None:
+        return {}
+    return {
+        text: f"{number:.15g}" for text, number in zip(values, numbers, strict=True) if math.isfinite(number)
+    }
+
+
+def _degrees(name: str, values: list[str]) -> dict[str, str]:
+    """Return those values that are a latitude or a longitude, such as `7,3 W`, in signed decimal degrees."""
+    positive, negative, limit = _HEMISPHERES[name]
+    degrees = {}
+    for text in values:
+        number = text.upper().replace(",", ".").strip(f"{positive}{negative}° ")
+        with suppress(ValueError):
+            if abs(float(number)) <= limit:
+                signed = -abs(float(number)) if negative in text.upper() else float(number)
+                degrees[text] = f"{signed:.15g}"
+    return degrees
+
+
+def _within_limits(fields: dict[str, _Field], selection: Selection) -> dict[str, _Field]:
+    """Return as many fields of each kind as EcoTaxa takes, and note the rest."""
+    used: Counter[str] = Counter()
+    kept = {}
+    for name, field in fields.items():
+        kind = name.partition("_")[0]
+        if kind == "object":
+            kind += " number" if field.is_number else " text"
+        is_free = name not in (*_ALWAYS_TEXT, *_ALWAYS_NUMBERS)
+        if is_free:
+            used[kind] += 1
+        if not is_free or used[kind] <= _MOST_FREE_COLUMNS[kind]:
+            kept[name] = field
+    for kind, count in used.items():
+        limit = _MOST_FREE_COLUMNS[kind]
+        if count > limit:
+            selection.add_note(
+                f"EcoTaxa takes {limit} {kind} columns, so the last {count - limit} are left out"
+            )
+    return kept
 
 
 def _digits(moment: str) -> str:
     """Return a date as YYYYMMDD, or a time as HHMMSS."""
-    return re.sub(r"[-:]", "", moment + ":00" * (moment.count(":") == 1))
+    if moment.count(":") == 1:
+        moment += ":00"
+    return re.sub(r"[-:]", "", moment)
 
 
 def tables_in(folder: Path, *, nested: bool = True) -> list[Path]:

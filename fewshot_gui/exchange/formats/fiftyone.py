@@ -5,34 +5,39 @@ from typing import Any
 
 from fewshot_gui.exchange.annotations import Annotation, LabelSet
 from fewshot_gui.exchange.cells import is_number
-from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
 from fewshot_gui.images import scan
+from fewshot_gui.items import is_by_person
 
 LABELS = "labels.json"
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    copier = Copier(selection)
-    index = {name: number for number, name in enumerate(selection.classes)}
+    copier = ImageCopier(selection)
+    indices = {name: index for index, name in enumerate(selection.classes)}
     labels: dict[str, object] = {}
     (staged.path / "data").mkdir()
-    for item in selection:
-        if file := copier.copy(item, staged.path / "data"):
-            targets = [_target(each, index[each.name]) for each in item.labels]
-            several = selection.multi_label and (targets or item.shows_none)  # an empty list says "none"
-            labels[file.stem] = targets if several else next(iter(targets), None)
+    for image in selection:
+        file = copier.copy(image, staged.path / "data")
+        if not file:
+            continue
+        targets = [_target(label, indices[label.name]) for label in image.labels]
+        if selection.multi_label and (targets or image.shows_none):  # an empty list says "none"
+            labels[file.stem] = targets
+        else:
+            labels[file.stem] = targets[0] if targets else None
     write_json(staged.path / LABELS, {"classes": selection.classes, "labels": labels})
     copier.manifest.others = [LABELS]
     copier.manifest.write(staged.path)
 
 
 def _target(label: Label, index: int) -> object:
-    if label.status not in ("accepted", "predicted"):
+    if is_by_person(label.status):
         return index
     return {"label": index, "confidence": label.confidence, "attributes": {"status": label.status}}
 

@@ -13,10 +13,10 @@ from fewshot_gui.exchange.annotations import (
     Preview,
     ReadOptions,
 )
-from fewshot_gui.exchange.copying import Copier
+from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.manifest import MANIFEST, Manifest
-from fewshot_gui.exchange.names import UniqueNames
+from fewshot_gui.exchange.formats.sorting import class_folder_names
+from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
@@ -27,12 +27,19 @@ from fewshot_gui.locations import folder_name
 
 def write(selection: Selection, staged: Staged) -> None:
     held_out = validation_rows(selection)
-    names = UniqueNames(MANIFEST, "System Volume Information")
-    folders = {name: names.take(name) for name in selection.classes}
-    copier = Copier(selection)
-    for item in selection:
-        split = "" if not held_out else "val" if item.row in held_out else "train"
-        copier.copy(item, staged.path / split / folders[item.label or ""])
+    folders, unsure = class_folder_names(selection.classes)
+    copier = ImageCopier(selection)
+    for image in selection:
+        if not image.label:  # beside the splits, where no loader takes it for a class
+            folder = staged.path / unsure
+            copier.manifest.unsure = unsure
+        elif held_out:
+            folder = staged.path / ("val" if image.row in held_out else "train") / folders[image.label]
+        else:
+            folder = staged.path / folders[image.label]
+        copier.copy(image, folder)
+    if copier.manifest.unsure:
+        selection.add_note(f"those without a label are in the folder {unsure}")
     copier.manifest.classes = {folder: name for name, folder in folders.items()}
     copier.manifest.write(staged.path)
 
@@ -119,7 +126,7 @@ def _class_level(source: str, tree: set[Folders], options: ReadOptions) -> int:
 
 FORMAT = Format(
     "Class folders",
-    "A folder of images per class, for torchvision or Ultralytics",
+    "A training set with a folder per class, for torchvision or Ultralytics",
     write,
     labelled_only=True,
     one_label_only=True,

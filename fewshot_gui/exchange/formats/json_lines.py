@@ -15,33 +15,37 @@ from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.tables import STATUS, TAG, read_table
 from fewshot_gui.exchange.text import printable, write_json_lines
-from fewshot_gui.prediction.predictions import Prediction
 
 
 def write(selection: Selection, staged: Staged) -> None:
     metadata, authors = ExportedMetadata(selection), ExportedAuthors(selection)
     records = (
-        _record(item, selection.results[item.row]) | authors.record(item.row) | metadata.record(item.row)
-        for item in selection
+        _record(image, selection) | authors.record(image.row) | metadata.record(image.row)
+        for image in selection
     )
     write_json_lines(staged.path, records)
 
 
-def _record(item: ExportedImage, each: Prediction) -> dict[str, object]:
+def _record(image: ExportedImage, selection: Selection) -> dict[str, object]:
+    prediction = selection.results[image.row]
     record: dict[str, object] = {
-        "path": printable(each.path),
-        "label": item.label,
-        "status": each.status,
-        "nearest": each.nearest,
-        "confidence": rounded(each.confidence),
-        "novelty": rounded(each.novelty),
-        "captured": item.captured and item.captured.isoformat(),
-        "distances": _rounded(each.distances),
+        "path": printable(image.path),
+        "label": image.label,
+        "status": prediction.status,
+        "nearest": prediction.nearest,
+        "confidence": rounded(prediction.confidence),
+        "novelty": rounded(prediction.novelty),
+        "captured": image.captured and image.captured.isoformat(),
+        "distances": _rounded(prediction.distances),
     }
-    if each.statuses is not None:
-        labels = [label.name for label in item.labels]
-        record |= {"labels": labels, "statuses": item.statuses, "confidences": _rounded(each.confidences)}
-    return record | ({"statuses": item.statuses} if item.statuses else {}) | item.tag_record
+    if selection.multi_label:
+        record["labels"] = [label.name for label in image.labels]
+        record["confidences"] = _rounded(prediction.confidences)
+    if selection.multi_label or image.statuses:
+        record["statuses"] = image.statuses
+    if selection.private_names:
+        record["private"] = selection.private_in(image)
+    return record | image.tag_record
 
 
 def _rounded(numbers: Mapping[str, float] | None) -> object:

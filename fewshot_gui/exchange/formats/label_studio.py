@@ -16,6 +16,7 @@ from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadat
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.items import is_known
 
 TASKS = "tasks.json"
 _ANSWERS = "confirmed", "accepted", "rejected"
@@ -24,7 +25,7 @@ _CONFIG = "config.xml"
 
 def write(selection: Selection, staged: Staged) -> None:
     metadata = ExportedMetadata(selection)
-    write_json(staged.path / TASKS, [_task(item, selection, metadata) for item in selection])
+    write_json(staged.path / TASKS, [_task(image, selection, metadata) for image in selection])
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Image", name="image", value="$image")
     choice = "multiple" if selection.multi_label else "single"
@@ -33,21 +34,24 @@ def write(selection: Selection, staged: Staged) -> None:
         ElementTree.SubElement(choices, "Choice", value=name)
     ElementTree.indent(view)
     (staged.path / _CONFIG).write_bytes(ElementTree.tostring(view) + b"\n")
-    Manifest(others=[TASKS, _CONFIG]).write(staged.path)
+    Manifest(others=[TASKS, _CONFIG], audits=selection.audits()).write(staged.path)
 
 
-def _task(item: ExportedImage, selection: Selection, metadata: ExportedMetadata) -> dict[str, object]:
+def _task(image: ExportedImage, selection: Selection, metadata: ExportedMetadata) -> dict[str, object]:
     # Label Studio serves only subfolders of its document root, so that root is the folder's parent.
-    address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{item.path}".lstrip("/")))
-    data: dict[str, object] = {"image": address, "path": printable(item.path), "status": item.status}
-    for status in _ANSWERS if selection.multi_label else ["rejected"] if item.statuses else []:
-        data[status] = [name for name, its in item.statuses.items() if its == status]
-    task: dict[str, object] = {"data": data | item.tag_record | metadata.record(item.row)}
-    if predicted := {each.name: each.confidence or 0 for each in item.labels if each.status == "predicted"}:
+    address = LOCAL_FILES + quote(os.fsencode(f"{selection.snapshot.folder.name}/{image.path}".lstrip("/")))
+    data: dict[str, object] = {"image": address, "path": printable(image.path), "status": image.status}
+    if selection.multi_label or image.statuses:
+        for listed in _ANSWERS if selection.multi_label else ["rejected"]:
+            data[listed] = [name for name, status in image.statuses.items() if status == listed]
+    task: dict[str, object] = {"data": data | image.tag_record | metadata.record(image.row)}
+    known = [label.name for label in image.labels if is_known(label.status)]
+    predicted = {label.name: label.confidence or 0 for label in image.labels if label.name not in known}
+    if predicted:
         score = min(predicted.values())
         task["predictions"] = [{"model_version": "fewshot", "score": score, "result": _result(predicted)}]
-    if given := [each.name for each in item.labels if each.name not in predicted]:
-        task["annotations"] = [{"result": _result(given)}]
+    if known:
+        task["annotations"] = [{"result": _result(known)}]
     return task
 
 

@@ -50,18 +50,13 @@ class _Classifier(nn.Module):
         return self.fit.probabilities(scores.logits)[0], classifier.distances(queries)[0], scores.novelty[0]
 
 
-def write_model(selection: Selection, staged: Staged) -> None:
+def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:
     model, results = selection.pipeline.model, selection.results
-    if results.fit is None:
-        raise FewshotError(
-            selection.snapshot.reading.problem
-            or f"{selection.snapshot.file}: there is no classifier yet. Give a class an example first."
-        )
     if model.fixed_camera:
         raise FewshotError(
             "A camera trap's frames are compared with each other, so one image's model cannot be exported."
         )
-    classifier = _Classifier(build_trunk(model, selection.report), results.fit, model).eval()
+    classifier = _Classifier(build_trunk(model, selection.report), fit, model).eval()
     selection.report(Progress("Building the model", 0, 0))
     shapes = {"whole": (model.card.size, model.card.size)}
     if model.framing.tiled:
@@ -70,7 +65,7 @@ def write_model(selection: Selection, staged: Staged) -> None:
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
     metadata = {
-        "classes": json.dumps([results.classes[each] for each in results.fit.classes.tolist()]),
+        "classes": json.dumps([results.classes[index] for index in fit.classes.tolist()]),
         "unknown_above": str(results.unknown_above),
         "multi_label": json.dumps(selection.snapshot.multi_label),
         "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",
@@ -80,7 +75,9 @@ def write_model(selection: Selection, staged: Staged) -> None:
     }
     if features := selection.snapshot.features:
         metadata["features_left_out"] = json.dumps(features)
-        selection.note = f"it sees only the image, without {', '.join(features)}, so its answers may differ"
+        selection.add_note(
+            f"it sees only the image, without {', '.join(features)}, so its answers may differ"
+        )
     helper.set_model_props(traced, metadata)
     staged.path.write_bytes(traced.SerializeToString())
 

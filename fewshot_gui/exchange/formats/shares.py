@@ -1,13 +1,12 @@
-"""Each class's share of the folder or of its parts, with its 95% interval."""
-
-from collections.abc import Iterator
+"""Each class's share of the folder or of its parts, with its 95% interval and what it rests on."""
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.privacy import rows_of_files
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.project.queries.shares import ShareTable, estimate_shares
+from fewshot_gui.project.queries.shares import Level, Share, ShareTable, estimate_shares
 
 BY = Option(
     "by",
@@ -17,22 +16,30 @@ BY = Option(
 )
 
 
-def share_table(selection: Selection, by: str | None) -> ShareTable:
-    return estimate_shares(
-        selection.pipeline, by, "group" if selection.options.level == "group" else "class", selection.report
-    )
+def share_table(selection: Selection) -> ShareTable:
+    """Return the shares among the images that the export does not leave out as private."""
+    level: Level = "group" if selection.options.level == "group" else "class"
+    public = ~rows_of_files(selection.snapshot, selection.private_files)
+    return estimate_shares(selection.pipeline, selection.option(BY), level, selection.report, public)
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    table = share_table(selection, selection.option(BY))
-    write_table(staged.path, _rows(table), [*table.labels, *filter(None, table.groups)], staged.target)
+    table = share_table(selection)
+    rows: list[list[object]] = [["group", "label", "share", "low", "high", "images", "confirmed", "status"]]
+    for share in table:
+        numbers = [
+            None if number is None else f"{number:.8f}" for number in (share.share, share.low, share.high)
+        ]
+        rows.append([share.group, share.label, *numbers, share.images, share.confirmed, _status(share)])
+    write_table(staged.path, rows, [*table.labels, *filter(None, table.groups)], staged.target)
+    if table.unjudged:
+        selection.add_note(f"{table.unjudged:,} not counted, because the model has not judged them")
 
 
-def _rows(table: ShareTable) -> Iterator[list[object]]:
-    yield ["group", "label", "share", "low", "high", "images", "confirmed"]
-    for each in table:
-        shares = (None if value is None else f"{value:.8f}" for value in (each.share, each.low, each.high))
-        yield [each.group, each.label, *shares, each.images, each.confirmed]
+def _status(share: Share) -> str:
+    if share.low is None:
+        return "predicted"
+    return "confirmed" if share.low == share.high else "sampled"
 
 
 FORMAT = Format(
@@ -42,6 +49,7 @@ FORMAT = Format(
     ".csv",
     include=None,
     has_levels=True,
+    reads_first=True,
     other_suffixes=(".tsv",),
     options=(BY,),
 )

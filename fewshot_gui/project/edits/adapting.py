@@ -10,6 +10,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.validation import answered_rows_among, held_out_digests
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
 
@@ -139,8 +140,11 @@ class AdaptationRun:
         state, present = pipeline.store.state, pipeline.images.catalog.present
         found: list[tuple[Path | bytes, int]] = []
         rows: list[int | None] = []
+        validation = set(answered_rows_among(pipeline, held_out_digests(pipeline)).tolist())
         for label, each in enumerate(pipeline.images.classes):
             for example in each.examples:
+                if example.row in validation:  # an exported model is scored on those
+                    continue
                 if example.row is not None and present[example.row]:
                     found.append((self._folder / example.path, label))
                 elif (image := state.image_at[example.path]) in state.copies:

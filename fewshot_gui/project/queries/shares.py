@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import short_digests
+from fewshot_gui.items import Status
 from fewshot_gui.items.column import NO_VALUE
 from fewshot_gui.prediction.predictions import Mark, Mask, Rows
 from fewshot_gui.progress import Report, ignore
@@ -56,6 +57,7 @@ class ShareTable:
     low: Numbers  # [G, C], NaN where there is no interval
     high: Numbers
     statement: str  # what the figures rest on, and what would improve them
+    unjudged: int = 0  # images that are not counted, because the model has not judged them
 
     def __iter__(self) -> Iterator[Share]:
         for at, group in enumerate(self.groups):
@@ -81,10 +83,21 @@ def percentage(share: float) -> str:
 class Shares:
     """Collects what it needs from a project at once. Any thread may then ask for the `table`."""
 
-    def __init__(self, pipeline: Pipeline, by: str | None = None, level: Level = "class") -> None:
+    def __init__(
+        self, pipeline: Pipeline, by: str | None = None, level: Level = "class", within: Mask | None = None
+    ) -> None:
+        """`within` limits the shares to some rows."""
         self._results = results = pipeline.results()
         self._predictions = predictions = results.predictions
-        self._rows = np.flatnonzero(sampling.countable(predictions))
+        self._samples = sampling.stored_samples(pipeline)
+        counted = sampling.countable(predictions)
+        if within is not None:
+            counted &= within
+        self._unjudged = 0
+        if results.fit and not self._samples:  # a sample speaks for those images too
+            self._unjudged = int(np.sum(counted & (predictions.status == Status.PENDING)))
+            counted &= predictions.status != Status.PENDING
+        self._rows = np.flatnonzero(counted)
         self._group_names, self._groups = _groups(pipeline, by, self._rows)
         self._labels: dict[str, list[int]] = {}  # the classes of each
         for index, each in enumerate(pipeline.store.state.ordered_classes()):
@@ -94,7 +107,6 @@ class Shares:
                 f"{by!r} has {len(self._group_names):,} values, which would give more than "
                 f"{_MOST_RECORDS:,} shares. Choose a column with fewer."
             )
-        self._samples = sampling.stored_samples(pipeline)
         self._adapters = pipeline.choice.adapters or 0
         self._examples = pipeline.images.answers.examples
         self._folds = short_digests(pipeline.images.catalog.digests) % FOLDS
@@ -118,6 +130,7 @@ class Shares:
             low=np.minimum(low, estimate) / images[:, None],
             high=np.maximum(high, estimate) / images[:, None],
             statement=self._statement(),
+            unjudged=self._unjudged,
         )
 
     @cached_property
@@ -249,11 +262,13 @@ class Shares:
         return " ".join(parts)
 
 
-def estimate_shares(pipeline: Pipeline, by: str | None, level: Level, report: Report = ignore) -> ShareTable:
+def estimate_shares(
+    pipeline: Pipeline, by: str | None, level: Level, report: Report = ignore, within: Mask | None = None
+) -> ShareTable:
     """Return the shares, also where the files of a sample have not been read with the present model."""
     if read_samples(pipeline.store):
         sampling.identify_files(pipeline, report)
-    return Shares(pipeline, by, level).table()
+    return Shares(pipeline, by, level, within).table()
 
 
 def _groups(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:

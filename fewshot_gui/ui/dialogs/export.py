@@ -31,16 +31,19 @@ class ExportDialog(Dialog):
     def __init__(self, project: ProjectState, format: str = "csv") -> None:
         super().__init__(project.window, "Export")
         self._project, snapshot = project, project.snapshot
-        self.format = _choice(
-            {name: each.title for name, each in FORMATS.items() if each.is_useful(snapshot)}
-        )
+        offered = {name: spec for name, spec in FORMATS.items() if spec.is_useful(snapshot)}
+        if snapshot.kind.has_boxes:
+            offered = {name: spec for name, spec in offered.items() if not spec.whole_images_only}
+        self.format = _choice({name: spec.title for name, spec in offered.items()})
         self.format.setCurrentIndex(max(0, self.format.findData(format)))
-        own = dict.fromkeys(each for spec in FORMATS.values() for each in spec.options)
-        self.fields = {each: field_for(each, snapshot) for each in own if each.is_useful(snapshot)}
+        options = dict.fromkeys(option for spec in FORMATS.values() for option in spec.options)
+        self.fields = {
+            option: field_for(option, snapshot) for option in options if option.is_useful(snapshot)
+        }
         self.include = _choice(INCLUDES)
         self.level = _choice(LEVELS)
         self.confidence = QSpinBox(minimum=0, maximum=100, value=90, suffix="% or more")
-        self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of each class")
+        self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of confirmed labels")
         self.held_out.setSpecialValueText("No split")
         self.keep_subfolders = QCheckBox("Keep whole subfolders together, not only near-duplicates")
         self.links = QCheckBox("Link to the images instead of copying them")
@@ -99,6 +102,7 @@ class ExportDialog(Dialog):
         spec, folder = self._spec, self._project.snapshot.folder
         self._summary.setText(f"{spec.summary}.")
         self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
+        self.confidence.setValue(round(100 * (spec.min_confidence or 0.9)))
         self.overwrite.setChecked(False)
         self.destination.setText(str(folder if spec.merges else beside(folder) / self._proposed_name()))
         self._refresh()
@@ -109,7 +113,8 @@ class ExportDialog(Dialog):
         return folder_name(self._project.snapshot.folder) + ending
 
     def _browse(self) -> None:
-        if suffix := self._spec.suffix:  # the check box asks about overwriting
+        suffix = self._spec.suffix
+        if suffix:  # the check box asks about overwriting
             proposal = self._target.parent / (self._target.stem + suffix)
             choose_destination(self, "Export To", proposal, self._set_target, confirm=False)
         else:
@@ -143,30 +148,41 @@ class ExportDialog(Dialog):
         self.export_button.setEnabled(possible and named and (self.overwrite.isChecked() or not taken))
 
     def _images(self) -> tuple[bool, str]:
-        snapshot, include = self._project.snapshot, self.include.currentData()
-        if self._spec.one_label_only and snapshot.multi_label:
+        """Return whether there are images to export, and a sentence about them."""
+        spec, snapshot, include = self._spec, self._project.snapshot, self.include.currentData()
+        if spec.one_label_only and snapshot.multi_label:
             return False, "This format has one label an image, and this project several."
-        rows = chosen_rows(snapshot, include, self._min_confidence(), labelled=self._spec.labelled_only)
+        statuses = snapshot.predictions.status
+        labelled = chosen_rows(snapshot, include, self._min_confidence(), labelled=spec.labelled_only)
+        rows = np.arange(len(statuses)) if spec.every_file else labelled
         if not len(rows):
             return False, "No image has such a label yet."
-        private = private_rows(snapshot)[rows] & self._spec.leaves_out_private
-        if not len(rows := rows[~private]):
+        private = 0
+        if spec.leaves_out_private:
+            is_private = private_rows(snapshot)[rows] & (
+                statuses[rows] != Status.PENDING
+            )  # those are read first
+            private, rows = int(is_private.sum()), rows[~is_private]
+        if not len(rows):
             return False, "All of these images are private."
-        words = count(len(rows), noun := "image" if snapshot.listing.objects is None else "object")
-        if predicted := int(np.count_nonzero(snapshot.predictions.status[rows] == Status.PREDICTED)):
+        noun = "object" if snapshot.kind.has_boxes else "image"
+        words = count(len(rows), noun)
+        predicted = np.count_nonzero(statuses[np.intersect1d(rows, labelled)] == Status.PREDICTED)
+        if predicted:
             words += f", {predicted:,} of them predicted"
-        if private.any():
-            words += f". {count(int(private.sum()), f'private {noun}')} will be left out"
-        unfinished = snapshot.reading.progress and include in ("predicted", "all")
-        return True, words + (". The folder is still being read." if unfinished else ".")
+        if private:
+            words += f". {count(private, f'private {noun}')} will be left out"
+        if snapshot.reading.progress and include in ("predicted", "all"):
+            words += ". The folder is still being read"
+        return True, f"{words}."
 
     def _classes(self) -> tuple[bool, str]:
-        known = sum(bool(each.examples) for each in self._project.snapshot.classes)
+        known = sum(bool(summary.examples) for summary in self._project.snapshot.classes)
         return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
 
     def _has_levels(self) -> bool:
-        can = self._spec.include is not None or self._spec.has_levels
-        return can and any(each.parent for each in self._project.snapshot.classes)
+        has_labels = self._spec.include is not None or self._spec.has_levels
+        return has_labels and any(summary.parent for summary in self._project.snapshot.classes)
 
     def _min_confidence(self) -> float | None:
         return self.confidence.value() / 100 if self.include.currentData() == "predicted" else None
@@ -192,7 +208,7 @@ class ExportDialog(Dialog):
             links=spec.copies and self.links.isChecked(),
             val_fraction=self._val_fraction(),
             keep_subfolders=self._val_fraction() > 0 and self.keep_subfolders.isChecked(),
-            **{option.name: each.value() for option, each in self.fields.items() if option in spec.options},
+            **{option.name: field.value() for option, field in self.fields.items() if option in spec.options},
         )
         start = partial(JobDialog, project, "Exporting", request, tell)
         if self.format.currentData() == "camtrap-dp":

@@ -1,0 +1,100 @@
+"""The rows of an export of boxes: one for each image, with a label for each of its boxes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.copying import ImageCopier
+from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Label, Selection, rounded
+from fewshot_gui.exchange.splitting import split_boxed_images
+from fewshot_gui.images import UnreadableImage, upright_size
+from fewshot_gui.index.object_catalog import ObjectCatalog
+from fewshot_gui.progress import Progress
+from fewshot_gui.project.object_folder import ImageStatus
+from fewshot_gui.project.snapshot import Snapshot
+
+
+def has_objects(snapshot: Snapshot) -> bool:
+    return snapshot.kind.has_boxes
+
+
+def boxed_images(selection: Selection) -> list[ExportedImage]:
+    """Return the readable, unchanged images that have an included box, or are known to have none.
+
+    A predicted box's confidence is the finder's score times the probability of its class.
+    """
+    catalog, statuses = selection.pipeline.images.catalog, selection.snapshot.image_status
+    if not isinstance(catalog, ObjectCatalog) or statuses is None:
+        raise FewshotError(
+            "This project labels whole images, so it has no objects to export. Use csv or folders."
+        )
+    least = {"all": ImageStatus.NOT_SEARCHED, "predicted": ImageStatus.SEARCHED}
+    chosen = statuses >= least.get(selection.options.include, ImageStatus.DONE)
+    chosen[catalog.file_rows[selection.labels.rows]] = True
+    private = int((chosen & selection.private_files).sum())
+    chosen &= ~selection.private_files
+    if not chosen.any():
+        raise FewshotError("There are no boxes to export. Draw some, or include predictions.")
+
+    labels: defaultdict[int, list[Label]] = defaultdict(list)
+    unlabelled: Counter[int] = Counter()
+    for item in selection:
+        if not item.crop:
+            continue
+        file, score = catalog.file_row(item.row), float(catalog.scores[item.row])
+        for label in item.labels:
+            confidence = None if label.confidence is None else rounded(score * label.confidence)
+            labels[file].append(label._replace(confidence=confidence, box=item.crop))
+        if not item.labels:
+            unlabelled[file] += 1
+    changed = {catalog.file_row(row) for row in selection.snapshot.edited}
+
+    images, files = [], catalog.images
+    for file in np.flatnonzero(chosen).tolist():
+        image = ExportedImage(
+            row=file,
+            path=files.paths[file],
+            file=files.file(file),
+            status=ImageStatus(statuses[file]).name.lower().replace("_", " "),
+            digest=files.digest(file),
+            changed=file in changed,
+            labels=tuple(labels[file]),
+            unlabelled=unlabelled[file],
+        )
+        try:
+            if not files.present[file] or file in files.errors:
+                raise UnreadableImage(files.errors.get(file, MISSING))
+            if image.changed:
+                raise UnreadableImage(CHANGED)
+            size = catalog.size(file) if any(catalog.size(file)) else upright_size(image.file)
+            images.append(replace(image, size=size))
+        except UnreadableImage as error:
+            selection.leave_out(image, error.reason)
+    selection.private, selection.count, selection.missing = (
+        private,
+        int(chosen.sum()),
+        len(selection.left_out),
+    )
+    unfinished = sum(not image.is_done for image in images)
+    if unfinished and not selection.options.has_guesses:
+        selection.add_note(f"{unfinished:,} not marked as done, which may hold objects without a box")
+    return images
+
+
+def copy_boxed_images(
+    selection: Selection, copier: ImageCopier, folders: Mapping[str, Path]
+) -> Iterator[tuple[ExportedImage, str, Path]]:
+    """Copy each image into the folder of its split, "train" or "val". Yield it, the split and the copy."""
+    splits = split_boxed_images(selection, boxed_images(selection))
+    jobs = [(image, split) for split, images in splits.items() for image in images]
+    for done, (image, split) in enumerate(jobs, 1):
+        copy = copier.copy(image, folders[split])
+        if copy:
+            if not image.is_done:
+                copier.manifest.unfinished.append(copy.name)
+            yield image, split, copy
+        selection.report(Progress("Copying", done, len(jobs)))
