@@ -78,7 +78,6 @@ def use(scratch: Path) -> None:
     from live_steps import settle
 
     from fewshot_gui.engine import edits
-    from fewshot_gui.engine.answers import StoreAnswers
     from fewshot_gui.items import Box
     from fewshot_gui.prediction.predictions import Status
     from fewshot_gui.project.object_folder import ImageStatus
@@ -109,7 +108,7 @@ def use(scratch: Path) -> None:
         row, name = page.editor.rows[0], project.snapshot.classes[0].name
         timed(
             "A changed class, on screen",
-            StoreAnswers({name: [project.snapshot.listing.paths[row]]}),
+            edits.answer({name: [project.snapshot.listing.paths[row]]}),
             lambda row=row: project.snapshot.predictions.status[row] == Status.CONFIRMED,
         )
         settle(window, watch)

@@ -18,8 +18,7 @@ import numpy as np
 from baseline import DATA, table
 
 from fewshot_gui import Project
-from fewshot_gui.engine.verifying import NextQuestion, Question
-from fewshot_gui.progress import ignore
+from fewshot_gui.project.queries.verifying import Question, next_question
 
 SIZE, NAMING, START, NAMES_AT_ONCE = 48, 3, 100, 20
 
@@ -93,7 +92,7 @@ def window(person: Person) -> None:
     pipeline, ahead = person.project.pipeline, None
 
     def ask(after: Question | None = None) -> Question | None:
-        return NextQuestion(SIZE, 6, np.empty(0, np.int64), after).run(pipeline, ignore)
+        return next_question(pipeline, SIZE, 6, np.empty(0, np.int64), after)
 
     while True:
         with person.waiting():

@@ -14,7 +14,8 @@ import numpy as np
 from baseline import DATA
 
 from fewshot_gui import Project
-from fewshot_gui.project.edits.sequences import stay_empty, telling_frames
+from fewshot_gui.project.edits.sequences import stay_empty
+from fewshot_gui.project.shown import representative_frames
 from fewshot_gui.sequences import Sequences, Stations
 from fewshot_gui.sequences.records import independent_records
 
@@ -30,7 +31,7 @@ def review(project: Project, truth: dict[str, str]) -> Counter[str]:
         shown, own = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
         labels = np.array([truth[path] for path in paths])
         species = Counter(labels[labels != "empty"].tolist()).most_common(1)
-        tile = shown.label[telling_frames(shown, own, 0 * own, 0)[0]]
+        tile = shown.label[representative_frames(shown, own, 0 * own, 0)[0]]
         met["sequences"] += 1
         met["tiles that are right"] += tile >= 0 and project.classes[tile] == (species or [("empty",)])[0][0]
         if species:

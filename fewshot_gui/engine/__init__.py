@@ -1,5 +1,5 @@
-"""Runs a project in a child process. The window imports this package and nothing beneath it.
+"""Runs a project in a child process, for the window.
 
-The window sends a `Request` from `edits` or `queries`, and gets its reply and an `Update` of the snapshot.
-`records` has the plain values that it draws.
+The window sends a `Call` from the table in `edits` or `queries`. It gets the reply, and an `Update` of the
+snapshot.
 """

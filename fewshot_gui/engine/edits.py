@@ -1,60 +1,81 @@
-"""The requests that change a project, apart from the answers in `answers`."""
+"""The table of the edits that the window can send."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
 
 from fewshot_gui import exchange
-from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Reply
-from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
-from fewshot_gui.exchange.formats.folders import class_folders_in
+from fewshot_gui.engine.calls import edit
+from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview
+from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
+from fewshot_gui.exchange.colleagues import merge_project as merge_project_file
 from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.importing import import_source
-from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.exchange.metadata import ImportedMetadata
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
-from fewshot_gui.project.edits import auditing
-from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
-from fewshot_gui.project.pipeline import Pipeline
 
-Arguments = ParamSpec("Arguments")
+answer = edit(Project.answer, repeatable=True)
+label = edit(Project.label)
+toggle_label = edit(Project.toggle_label)
+unlabel = edit(Project.unlabel)
+confirm = edit(Project.confirm, repeatable=True)
+reject_predictions = edit(Project.reject_predictions, repeatable=True)
+allow_several_labels = edit(Project.allow_several_labels)
+add_examples_from = edit(Project.add_examples_from)
+undo = edit(Project.undo)
+redo = edit(Project.redo)
 
+add_class = edit(Project.add_class)
+describe = edit(Project.describe)
+rename_class = edit(Project.rename_class)
+recolour_class = edit(Project.recolour_class)
+merge_classes = edit(Project.merge_classes)
+delete_class = edit(Project.delete_class)
+arrange_classes = edit(Project.arrange_classes)
+set_key = edit(Project.set_key)
+set_private = edit(Project.set_private)
+tag = edit(Project.tag)
+toggle_tag = edit(Project.toggle_tag)
 
-@dataclass(frozen=True)
-class _ProjectEdit(EditRequest[Reply]):
-    method: Callable[..., Reply]
-    args: tuple[Any, ...]
-    kwargs: Mapping[str, Any]
-    reports: bool
+start_finding_objects = edit(Project.start_finding_objects)
+delete_objects = edit(Project.delete_objects)
+move_object = edit(Project.move_object)
+mark_done = edit(Project.mark_done)
 
-    def run(self, pipeline: Pipeline, report: Report) -> Reply:
-        kwargs = {**self.kwargs, "report": report} if self.reports else self.kwargs
-        return self.method(Project(pipeline), *self.args, **kwargs)
+set_camera_traps = edit(Project.set_camera_traps)
+decline_camera_traps = edit(Project.decline_camera_traps)
+set_study = edit(Project.set_study)
+label_sequences = edit(Project.label_sequences, repeatable=True)
+confirm_sequences = edit(Project.confirm_sequences, repeatable=True)
+set_frame_empty = edit(Project.set_frame_empty)
+set_count = edit(Project.set_count)
 
-
-def _edit(
-    method: Callable[Concatenate[Project, Arguments], Reply], *, reports: bool = False
-) -> Callable[Arguments, EditRequest[Reply]]:
-    """Return a constructor of requests with the parameters and the reply type of a `Project` method."""
-    return lambda *args, **kwargs: _ProjectEdit(method, args, kwargs, reports)
+use = edit(Project.use)
+frame = edit(Project.frame)
+set_unknown_threshold = edit(Project.set_unknown_threshold)
+remove_adaptation = edit(Project.remove_adaptation)
+use_features = edit(Project.use_features)
+remove_metadata = edit(Project.remove_metadata)
+set_pixel_size = edit(Project.set_pixel_size)
+start_audit = edit(Project.start_audit)
+answer_audit = edit(Project.answer_audit)
+sample = edit(Project.sample)
+relink = edit(Project.relink)
 
 
 def _pause(project: Project, paused: bool) -> None:
     """Pause or resume embedding. Resuming also tries again after a problem."""
     queue = project.pipeline.images.indexer.queue
-    queue.paused, queue.problem = paused, queue.problem if paused else None
+    queue.paused = paused
+    if not paused:
+        queue.problem = None
 
 
-def _answer_audit(project: Project, shown: auditing.Audit, answer: str | bool | None) -> auditing.Audit:
-    """Answer the question that the window showed, unless the audit has moved on to another."""
-    now = auditing.history(project.pipeline)[-1]
-    return project.answer_audit(answer) if now == shown else now
+# An import that needs a decision changes nothing, and replies with the question for the user.
 
 
 def _import_labels(
     project: Project, source: Path, layout: Layout, on_conflict: OnConflict | None, report: Report = ignore
 ) -> Imported | Preview | Conflicts:
-    """Import labels, or change nothing and return what the user must decide first."""
     try:
         return import_source(project, source, layout, on_conflict, report)
     except AmbiguousSource as error:
@@ -63,60 +84,29 @@ def _import_labels(
         return conflicts
 
 
-def _find_classes(project: Project, roots: list[Path], layout: Layout) -> list[tuple[str, Path]] | Preview:
-    """Return each class and its folder among dropped folders, or what the user must decide first."""
+def _import_metadata(
+    project: Project, source: Path, key_column: str | None, report: Report = ignore
+) -> ImportedMetadata | Preview:
     try:
-        return class_folders_in(roots, ReadOptions(layout, classes=frozenset(project.classes)))
+        return exchange.import_metadata(project, source, key_column=key_column, report=report)
     except AmbiguousSource as error:
         return error.preview
 
 
-label = _edit(Project.label)
-unlabel = _edit(Project.unlabel)
-delete_objects = _edit(Project.delete_objects)
-move_object = _edit(Project.move_object)
-mark_done = _edit(Project.mark_done)
-undo = _edit(Project.undo)
-redo = _edit(Project.redo)
-add_class = _edit(Project.add_class)
-rename_class = _edit(Project.rename_class)
-recolour_class = _edit(Project.recolour_class)
-merge_classes = _edit(Project.merge_classes)
-delete_class = _edit(Project.delete_class)
-set_key = _edit(Project.set_key)
-set_private = _edit(Project.set_private)
-tag = _edit(Project.tag)
-describe = _edit(Project.describe)
-add_examples_from = _edit(Project.add_examples_from)
-allow_several_labels = _edit(Project.allow_several_labels)
-set_unknown_threshold = _edit(Project.set_unknown_threshold)
-start_audit = _edit(Project.start_audit)
-use = _edit(Project.use)
-frame = _edit(Project.frame)
-set_count = _edit(Project.set_count)
-relink = _edit(Project.relink)
-remove_adaptation = _edit(Project.remove_adaptation)
-export = _edit(exchange.export, reports=True)  # type: ignore[arg-type]  # no option is named project
-import_labels = _edit(_import_labels, reports=True)
-find_classes = _edit(_find_classes)
-answer_audit = _edit(_answer_audit)
-pause = _edit(_pause)
+def _merge_project(
+    project: Project, file: Path, taken: frozenset[Disagreement] | None, report: Report = ignore
+) -> Merged | Unsettled:
+    """`taken` holds the disagreements that the user has settled in the colleague's favour."""
+    project.pipeline.refresh(report)
+    is_taken = None if taken is None else taken.__contains__
+    try:
+        return merge_project_file(project.pipeline, file, is_taken, report)
+    except Unsettled as unsettled:
+        return unsettled
 
 
-@dataclass(frozen=True)
-class Adapt(EditRequest[Adaptation]):
-    """Adapts the model to the folder while labelling goes on. A change of model or folder cancels it."""
-
-    def run(self, pipeline: Pipeline, report: Report) -> Job[Adaptation]:
-        adapting, images = AdaptationRun(pipeline), pipeline.images
-
-        def work(report: Report) -> EditRequest[Adaptation]:
-            def report_unless_replaced(progress: Progress) -> None:
-                if pipeline.images is not images:
-                    raise Cancelled
-                report(progress)
-
-            weights, outcome = adapting.run(report_unless_replaced)
-            return _edit(lambda project: adapting.conclude(weights, outcome))()
-
-        return Job(work)
+pause = edit(_pause)
+import_labels = edit(_import_labels)
+import_metadata = edit(_import_metadata)
+merge_project = edit(_merge_project)
+export = edit(exchange.export)  # type: ignore[arg-type]  # no option is named project

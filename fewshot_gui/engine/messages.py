@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fewshot_gui.engine.requests import Request
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.listing import Paths
 from fewshot_gui.prediction.predictions import Predictions, Rows
@@ -24,12 +24,12 @@ class Open:
 
 
 @dataclass(frozen=True)
-class Call:
-    """A numbered request."""
+class Request:
+    """A call with the number that its progress and its result will carry."""
 
     number: int
-    request: Request[Any] | Open
-    listing: int | None = None  # the serial of the listing that the request's rows belong to
+    call: Call[Any] | Open
+    listing: int | None = None  # the serial of the listing that the call's rows belong to
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Update:
     changed_predictions: int
 
 
-ToEngine = Call | Cancel | VisibleRows | None  # None stops it
+ToEngine = Request | Cancel | VisibleRows | None  # None stops it
 ToWindow = CallProgress | CallResult | VisibleUpdate | Update
 
 

@@ -1,58 +1,44 @@
-"""The requests that read a project."""
+"""The table of the queries and jobs that the window can send."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, TypeVar
 
-from fewshot_gui.engine.requests import Job, Query, Reply
-from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.pace import Pace, measure_pace
-from fewshot_gui.methods import METHODS
-from fewshot_gui.prediction.predictions import Floats, Rows
-from fewshot_gui.progress import Progress, Report
+from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply, edit, job, query
+from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
+from fewshot_gui.exchange.formats import study_tables
+from fewshot_gui.exchange.formats.folders import class_folders_in
+from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project import Project, sampling
 from fewshot_gui.project.edits import auditing
-from fewshot_gui.project.edits.adapting import AdaptationRun, Forecast
-from fewshot_gui.project.labelled_folder import LabelledFolder
+from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.queries.comparing import cross_validation
+from fewshot_gui.project.queries import camera_traps, comparing, lookups, similarity, verifying
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
-from fewshot_gui.project.queries.similar import most_similar
-from fewshot_gui.project.results import Results
-from fewshot_gui.training.trial import Trial
+from fewshot_gui.project.queries.shares import Level, Shares, ShareTable
+from fewshot_gui.project.study import Deployment
+from fewshot_gui.storage import author
 
-Arguments = ParamSpec("Arguments")
-Source = TypeVar("Source")
-
-
-@dataclass(frozen=True)
-class _MethodQuery(Query[Reply]):
-    source: Callable[[Pipeline], object]
-    method: Callable[..., Reply]
-    args: tuple[object, ...]
-    kwargs: dict[str, object]
-    is_quick: bool
-
-    def run(self, pipeline: Pipeline, report: Report) -> Reply | Job[Reply]:
-        call = partial(self.method, self.source(pipeline), *self.args, **self.kwargs)
-        return call() if self.is_quick else Job(lambda report: call())
+Subject = TypeVar("Subject")
 
 
-def _query(
-    source: Callable[[Pipeline], Source],
-    method: Callable[Concatenate[Source, Arguments], Reply],
-    *,
-    quick: bool = False,
-) -> Callable[Arguments, Query[Reply]]:
-    """Return a constructor of requests that make `source` and call its `method`, as a job unless `quick`."""
-    return lambda *args, **kwargs: _MethodQuery(source, method, args, kwargs, quick)
+def _job_on(
+    subject: Callable[[Pipeline], Subject], method: Callable[Concatenate[Subject, Arguments], Reply]
+) -> Callable[Arguments, Call[Reply]]:
+    """Return a maker of jobs that take a subject from the pipeline, and then call its method on a thread."""
+    return lambda *args, **kwargs: Call(CallKind.JOB, _bind, (subject, method, *args), kwargs)
 
 
-def _pipeline(pipeline: Pipeline) -> Pipeline:
-    return pipeline
+def _bind(
+    pipeline: Pipeline,
+    subject: Callable[[Pipeline], Any],
+    method: Callable[..., Any],
+    *args: Any,
+    **kwargs: Any,
+) -> Callable[[], Any]:
+    return partial(method, subject(pipeline), *args, **kwargs)
 
 
 def _review(pipeline: Pipeline) -> Review:
@@ -63,72 +49,82 @@ def _plots(pipeline: Pipeline) -> Plots:
     return Plots(pipeline.results())
 
 
-def _largest_repeats(review: Review, count: int) -> list[Rows]:
-    return sorted(review.repeats(), key=len, reverse=True)[:count]
+def _estimate_shares(pipeline: Pipeline, by: str | None, level: Level) -> Callable[[], ShareTable]:
+    return Shares(pipeline, by, level).table
 
 
-def _distances(results: Results, name: str | None) -> Floats:
-    """Return each image's distance to the named class, or else to its own, shape [N]."""
-    return results.distances_to(results.classes.index(name) if name in results.classes else None)
+def _adapt(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[Adaptation]]:
+    """Adapt the model while labelling goes on. A change of model or folder cancels the job."""
+    adapting, images = AdaptationRun(pipeline), pipeline.images
+
+    def report_unless_replaced(progress: Progress) -> None:
+        if pipeline.images is not images:
+            raise Cancelled
+        report(progress)
+
+    def train() -> Call[Adaptation]:
+        weights, outcome = adapting.run(report_unless_replaced)
+        return edit(lambda project: adapting.conclude(weights, outcome))()
+
+    return train
 
 
-suggestions = _query(_review, Review.suggestions)
-suspects = _query(_review, Review.suspects)
-groups = _query(_review, Review.groups)
-largest_repeats = _query(_review, _largest_repeats)
-search = _query(_review, Review.search)
-similar = _query(Pipeline.results, most_similar)
-chart = _query(_plots, Plots.chart)
-histograms = _query(_plots, Plots.histograms)
-rows_within = _query(_plots, Plots.within)
-matrix = _query(_plots, Plots.matrix)
-rows_between = _query(_plots, Plots.between)
-heat_map = _query(_plots, Plots.heat)
-adaptation_forecast: Callable[[], Query[Forecast]] = _query(AdaptationRun, AdaptationRun.forecast)
-image_details = _query(Pipeline.results, Results.details, quick=True)
-distances = _query(Pipeline.results, _distances, quick=True)
-example_file = _query(attrgetter("images"), LabelledFolder.content, quick=True)
-audits = _query(_pipeline, auditing.history, quick=True)
-plan_audit = _query(_pipeline, auditing.plan, quick=True)
+def _find_classes(pipeline: Pipeline, roots: list[Path], layout: Layout) -> list[tuple[str, Path]] | Preview:
+    """Return each class and its folder among dropped folders, or what the user must decide first."""
+    try:
+        return class_folders_in(roots, ReadOptions(layout, classes=frozenset(Project(pipeline).classes)))
+    except AmbiguousSource as error:
+        return error.preview
 
 
-@dataclass(frozen=True)
-class EmbeddingSpeed(Query[Pace]):
-    """How fast this machine embeds a file."""
-
-    file: Path
-
-    def run(self, pipeline: Pipeline, report: Report) -> Job[Pace]:
-        pipeline.require_readable()
-        model, folder = pipeline.model, pipeline.predictor.embeddings.folder
-        return Job(lambda report: measure_pace(model, folder, self.file))
+def _read_deployments(pipeline: Pipeline, table: Path, stations: tuple[str, ...]) -> tuple[Deployment, ...]:
+    return study_tables.read_deployments(table, stations)
 
 
-@dataclass(frozen=True)
-class Comparison(Progress):
-    """The results of `CompareMethods`: so far, as its progress, and in full, as its reply."""
-
-    trials: tuple[Trial, ...] = ()
-    failures: tuple[tuple[str, str], ...] = ()  # (method, reason)
+def _author_name(pipeline: Pipeline, new_name: str | None = None) -> str | None:
+    """Return the name that new answers carry, after changing it if asked. It is no part of the project."""
+    return author.author_name() if new_name is None else author.set_author_name(new_name)
 
 
-@dataclass(frozen=True)
-class CompareMethods(Query[Comparison]):
-    """Cross-validates each method on the examples, beginning with the one in use."""
+suggestions = _job_on(_review, Review.suggestions)
+suspects = _job_on(_review, Review.suspects)
+groups = _job_on(_review, Review.groups)
+search = _job_on(_review, Review.search)
+largest_repeats = _job_on(Pipeline.results, similarity.largest_repeats)
+similar = _job_on(Pipeline.results, similarity.most_similar)
+side_by_side = _job_on(Pipeline.results, similarity.side_by_side)
+next_question = query(verifying.next_question)
+audits = query(auditing.history)
+plan_audit = query(auditing.plan)
+sample_to_label = query(sampling.waiting)
 
-    def run(self, pipeline: Pipeline, report: Report) -> Job[Comparison]:
-        validation, in_use = cross_validation(pipeline.results()), pipeline.choice.method
+chart = _job_on(_plots, Plots.chart)
+histograms = _job_on(_plots, Plots.histograms)
+rows_within = _job_on(_plots, Plots.within)
+matrix = _job_on(_plots, Plots.matrix)
+rows_between = _job_on(_plots, Plots.between)
+heat_map = _job_on(_plots, Plots.heat)
+estimate_shares = job(_estimate_shares)
 
-        def work(report: Report) -> Comparison:
-            now = Comparison("", 0, len(METHODS), "method")
-            for done, method in enumerate(sorted(METHODS, key=lambda name: name != in_use)):
-                report(now := replace(now, task=f"Trying {method}", done=done))
-                try:
-                    now = replace(now, trials=(*now.trials, validation.trial(method)))
-                except FewshotError as error:
-                    if method == in_use:  # there is nothing to compare the others with
-                        raise
-                    now = replace(now, failures=(*now.failures, (method, str(error))))
-            return now
+image_details = query(lookups.image_details)
+distances = query(lookups.distances)
+example_file = query(lookups.example_file)
+show_image = query(lookups.show_image)
+image_values = query(lookups.image_values)
+feature_choice = query(lookups.feature_choice)
+column_names = job(lookups.column_names)
+read_column = job(lookups.read_column)
+embedding_speed = job(lookups.embedding_speed)
 
-        return Job(work)
+should_offer_camera_traps = job(camera_traps.should_offer)
+trap_settings = query(camera_traps.settings_and_columns)
+study = query(camera_traps.study)
+counts = query(camera_traps.counts)
+activity = job(camera_traps.activity)
+read_deployments = query(_read_deployments)
+
+compare_methods = job(comparing.compare_methods)
+adaptation_forecast = _job_on(AdaptationRun, AdaptationRun.forecast)
+adapt: Callable[[], Call[Adaptation]] = job(_adapt)
+find_classes = query(_find_classes)
+author_name = query(_author_name)

@@ -16,18 +16,18 @@ from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from fewshot_gui.engine.calls import Call, CallKind, Cancelled
 from fewshot_gui.engine.log import describe_bug, start_log
 from fewshot_gui.engine.messages import (
-    Call,
     CallProgress,
     CallResult,
     Cancel,
     Open,
+    Request,
     ToWindow,
     VisibleRows,
 )
 from fewshot_gui.engine.publisher import Publisher
-from fewshot_gui.engine.requests import Cancelled, EditRequest, Job, Query
 from fewshot_gui.engine.saved_snapshot import project_version, save_snapshot
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.locations import demo_folder
@@ -69,12 +69,12 @@ class _Server:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sending = threading.Lock()  # jobs send their progress from their own threads
-        self._inbox: SimpleQueue[Call | VisibleRows | tuple[Call, CallResult] | None] = SimpleQueue()
+        self._inbox: SimpleQueue[Request | VisibleRows | tuple[Request, CallResult] | None] = SimpleQueue()
         self._threads = ThreadPoolExecutor(_JOB_THREADS, "job")
         self._cancelled: set[int] = set()
-        self._edits: deque[Call] = deque()
-        self._queries: deque[Call] = deque()
-        self._finished_jobs: deque[tuple[Call, CallResult]] = deque()
+        self._edits: deque[Request] = deque()
+        self._queries: deque[Request] = deque()
+        self._finished_jobs: deque[tuple[Request, CallResult]] = deque()
         self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
         self._pipeline: Pipeline | None = None
         self._project = 0
@@ -96,8 +96,8 @@ class _Server:
         elif self._update_due:
             self._publish()
         elif self._queries:
-            call = self._queries.popleft()
-            if result := self._run(call):
+            request = self._queries.popleft()
+            if result := self._run(request):
                 self._send(result)
         elif self._finished_jobs:
             self._finish_job(*self._finished_jobs.popleft())
@@ -141,60 +141,60 @@ class _Server:
                         raise EOFError
                     case VisibleRows() as latest:
                         visible = latest
-                    case Call() as call:
-                        (self._queries if isinstance(call.request, Query) else self._edits).append(call)
+                    case Request() as request:
+                        is_edit = isinstance(request.call, Open) or request.call.kind is CallKind.EDIT
+                        (self._edits if is_edit else self._queries).append(request)
                     case finished:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
         if visible and self._pipeline:
             self._publisher.set_visible(self._pipeline, visible)
 
-    def _is_cancelled(self, call: Call) -> bool:
-        return call.number in self._cancelled or call.number < self._project or not self._pipeline
+    def _is_cancelled(self, request: Request) -> bool:
+        return request.number in self._cancelled or request.number < self._project or not self._pipeline
 
-    def _is_outdated(self, call: Call) -> bool:
-        if not self._pipeline or self._is_cancelled(call):
+    def _is_outdated(self, request: Request) -> bool:
+        if not self._pipeline or self._is_cancelled(request):
             return True
-        return call.listing is not None and not self._publisher.is_current(self._pipeline, call.listing)
+        return request.listing is not None and not self._publisher.is_current(self._pipeline, request.listing)
 
-    def _edit(self, call: Call) -> None:
-        if result := self._run(call):
+    def _edit(self, request: Request) -> None:
+        if result := self._run(request):
             self._results.append(result)
         self._update_due = True
         if self._pipeline and not self._edits:
             self._guarded(partial(self._publisher.send_visible, self._pipeline))
 
-    def _run(self, call: Call) -> CallResult | None:
+    def _run(self, request: Request) -> CallResult | None:
         """Return the result of a call, or None if it goes on as a job."""
-        if isinstance(call.request, Open):
-            return _attempt(call.number, partial(self._open, call.number, call.request))
-        if not self._pipeline or self._is_outdated(call):
-            return CallResult(call.number, error=Cancelled())
-        result = _attempt(call.number, partial(call.request.run, self._pipeline, self._reporter(call)))
-        if not isinstance(result.reply, Job):
+        if isinstance(request.call, Open):
+            return _attempt(request.number, partial(self._open, request.number, request.call))
+        if not self._pipeline or self._is_outdated(request):
+            return CallResult(request.number, error=Cancelled())
+        result = _attempt(request.number, partial(request.call.run, self._pipeline, self._reporter(request)))
+        if result.error or request.call.kind is not CallKind.JOB:
             return result
-        work = partial(result.reply.work, self._reporter(call))
-        self._threads.submit(lambda: self._inbox.put((call, _attempt(call.number, work))))
+        self._threads.submit(lambda: self._inbox.put((request, _attempt(request.number, result.reply))))
         return None
 
-    def _finish_job(self, call: Call, result: CallResult) -> None:
-        if self._is_outdated(call):
-            self._send(CallResult(call.number, error=Cancelled()))
-        elif isinstance(result.reply, EditRequest):
-            self._edits.append(replace(call, request=result.reply))
+    def _finish_job(self, request: Request, result: CallResult) -> None:
+        if self._is_outdated(request):
+            self._send(CallResult(request.number, error=Cancelled()))
+        elif isinstance(result.reply, Call):
+            self._edits.append(replace(request, call=result.reply))
         else:
             self._send(result)
 
-    def _reporter(self, call: Call) -> Report:
+    def _reporter(self, request: Request) -> Report:
         due, task = 0.0, ""
 
         def report(progress: Progress) -> None:
             nonlocal due, task
-            if self._is_cancelled(call):
+            if self._is_cancelled(request):
                 raise Cancelled
             if time.monotonic() >= due or progress.task != task:
                 due, task = time.monotonic() + _POLL_SECONDS, progress.task
-                self._send(CallProgress(call.number, progress))
+                self._send(CallProgress(request.number, progress))
 
         return report
 

@@ -174,6 +174,11 @@ class Predictions(ABC):
         """Return the classes that the scores speak for, also in unknown or labelled images, shape [n, C]."""
         return self.probabilities(rows) >= self.threshold
 
+    def at(self, rows: Rows) -> Self:
+        """Return the predictions of some rows, which are renumbered from 0."""
+        columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **columns)  # type: ignore[arg-type]
+
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""
         columns = {name: each.copy() for name, each in vars(self).items() if isinstance(each, np.ndarray)}

@@ -108,6 +108,9 @@ class Exclusive(Predictions):
         changed: Mask = by_model & (before != self.label[rows]) & old.exclusive
         return changed.astype(np.int64)
 
+    def at(self, rows: Rows) -> Self:
+        return replace(super().at(rows), _rejections=self._rejections.at(rows))
+
     def patched(self, rows: Rows, newer: Self) -> Self:
         kept = self._rejections.where(~np.isin(self._rejections.rows, rows))
         added = newer._rejections._replace(rows=rows[newer._rejections.rows])

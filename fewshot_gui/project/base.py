@@ -4,11 +4,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.watcher import scan_if_there
+from fewshot_gui.items import Rows
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.queries.reviewing import Review
-from fewshot_gui.project.targets import Source, Sources, each_source, has_changed
+from fewshot_gui.project.shown import Shown
+from fewshot_gui.project.targets import Source, Sources, Target, Targets, each_source, has_changed
+from fewshot_gui.storage.edit import Edit
 
 AnyPath = str | os.PathLike[str]
 
@@ -35,9 +39,27 @@ class ProjectBase:
             images.take_scan(scan_if_there(self.folder))
         return listed
 
-    def _review(self) -> Review:
-        self.pipeline.sync()
-        return Review(self.pipeline.results())
+    def _show(self, rows: Rows) -> Shown:
+        """Return some rows as a window would show them now."""
+        results = self.pipeline.results()
+        return Shown(
+            self._paths(rows),
+            results.classes,
+            results.predictions_of(rows),
+            np.isin(rows, list(self.pipeline.images.answers.edited)),
+            results.sequences.number[rows] if results.sequences else None,
+            self.pipeline.store.state.empty_index,
+        )
+
+    def _withdraw(self, edit: Edit, paths: Sources, name: str | None = None) -> list[Target]:
+        """Take back the answers about some items, or those about one class, and return the items."""
+        class_id = None if name is None else edit.existing_class(name).id
+        targets = list(Targets(edit.state, self._catalog).resolve(paths))
+        for target in targets:
+            image = edit.find(target.path, target.digest)
+            if image:
+                edit.withdraw(image, class_id)
+        return targets
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
         return [self._catalog.paths[row] for row in rows]

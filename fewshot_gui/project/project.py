@@ -24,10 +24,8 @@ from fewshot_gui.project.edits.metadata import MetadataMethods
 from fewshot_gui.project.edits.model import ModelMethods
 from fewshot_gui.project.edits.objects import ObjectMethods
 from fewshot_gui.project.edits.review import ReviewMethods
-from fewshot_gui.project.edits.tags import TagMethods
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.queries.methods import PageMethods
-from fewshot_gui.project.queries.share_methods import ShareMethods
+from fewshot_gui.project.queries.methods import QueryMethods
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.store import Store
 
@@ -39,10 +37,8 @@ class Project(
     MetadataMethods,
     ModelMethods,
     ObjectMethods,
-    PageMethods,
+    QueryMethods,
     ReviewMethods,
-    ShareMethods,
-    TagMethods,
 ):
     """A folder of images, its classes and its labels, saved in one file as they change.
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidgetItem
 
-from fewshot_gui.engine.classes import Arrange
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
@@ -16,13 +17,13 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
 
 
-def send(project: ProjectState, edit: Arrange) -> None:
+def send(project: ProjectState, edit: Call[None]) -> None:
     """Send an edit, and say so if it has moved a digit to another class."""
-    keys = project.snapshot.keyed
+    keys, title = project.snapshot.keyed, edit.args[0]
 
     def report(_: None) -> None:
         moved = any(project.snapshot.keyed.get(key) != name for key, name in keys.items())
-        project.say(edit.title + ". The digits follow the order; Class > Set Key fixes one." * moved)
+        project.say(f"{title}. The digits follow the order; Class > Set Key fixes one." if moved else title)
 
     project.send(edit, report)
 
@@ -46,7 +47,7 @@ def group(project: ProjectState, indices: Sequence[int]) -> None:
     names = [each.name for each in classes]
 
     def apply(parent: str) -> None:
-        send(project, Arrange(f"Group as {parent}", parents=dict.fromkeys(names, parent)))
+        send(project, edits.arrange_classes(f"Group as {parent}", parents=dict.fromkeys(names, parent)))
 
     proposal = next((each.parent for each in classes if each.parent), None) or _shared_start(names)
     prompt = f"A group, new or old, for {count(len(names), 'class', 'classes')}"
@@ -55,7 +56,7 @@ def group(project: ProjectState, indices: Sequence[int]) -> None:
 
 def ungroup(project: ProjectState, indices: Sequence[int]) -> None:
     names = [project.snapshot.classes[index].name for index in indices]
-    send(project, Arrange("Ungroup classes", parents=dict.fromkeys(names)))
+    send(project, edits.arrange_classes("Ungroup classes", parents=dict.fromkeys(names)))
 
 
 def proposed_groups(snapshot: Snapshot) -> dict[str, list[str]]:
@@ -107,7 +108,7 @@ class GroupByName(Dialog):
             parent for parent, item in self._items.items() if item.checkState(0) == Qt.CheckState.Checked
         )
         parents = {name: parent for parent in ticked for name in self._groups[parent]}
-        send(self._project, Arrange("Group classes by name", parents=parents))
+        send(self._project, edits.arrange_classes("Group classes by name", parents=parents))
 
 
 def _shared_start(names: Sequence[str]) -> str:

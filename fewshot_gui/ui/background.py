@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 import shiboken6
 from PySide6.QtCore import QObject, QSocketNotifier, QTimer
 
-from fewshot_gui.engine.requests import Cancelled
+from fewshot_gui.engine.calls import Cancelled
 from fewshot_gui.errors import FewshotError
 
 Message = TypeVar("Message")

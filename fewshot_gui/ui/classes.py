@@ -7,7 +7,6 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.classes import Arrange
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.tag_table import TagSummary
@@ -37,7 +36,7 @@ def rename(project: ProjectState, entry: Bin) -> None:
 
     def apply(name: str) -> None:
         if name != entry.name and entry.kind is Kind.GROUP:
-            project.send(Arrange(f"Rename {entry.name}", parents=dict.fromkeys(members, name)))
+            project.send(edits.arrange_classes(f"Rename {entry.name}", parents=dict.fromkeys(members, name)))
         elif name != entry.name:
             project.send(edits.rename_class(entry.name, name))
 

@@ -1,8 +1,7 @@
 """The actions that label images, from keys, menus and drops."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,26 +10,22 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.answers import StoreAnswers, ToggleAnswer
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.engine.objects import StartFinding
-from fewshot_gui.exchange.imported import OnConflict
-from fewshot_gui.items import WHOLE, Box
-from fewshot_gui.prediction.predictions import Mark, Rows, Status
+from fewshot_gui.items import WHOLE, Box, Mask, Picture
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Rows, Status
 from fewshot_gui.project.edits.answers import Answered
-from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.ui import sequence_labelling
+from fewshot_gui.project.shown import Shown
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.sequences import SequencePaths, Split
+from fewshot_gui.ui.state.sequences import SequencePaths
 from fewshot_gui.ui.state.view import class_index
 
-Pairs = tuple[Rows, Rows]
-"""Images' rows, and a class index for each."""
+_NOTHING_TO_CONFIRM = "There is no prediction to confirm. Press a class's key, or type its name."
 
 
 def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
@@ -44,51 +39,54 @@ def label_selection_by_key(project: ProjectState, name: str) -> None:
         _label_and_step(project, paths_at(project, project.selection.rows), name)
 
 
-def label_selection_by_name(project: ProjectState, typed: str = "") -> None:
+def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPicker | None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
-    if project.selection.count and screen_is_steady(project):
-        label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-        title = f"Label {count_rows(project, project.selection.count)} as"
-        ClassPicker(project, title, label, typed=typed, likely_first=True).open()
+    if not (project.selection.count and screen_is_steady(project)):
+        return None
+    label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
+    title = f"Label {count_rows(project, project.selection.count)} as"
+    picker = ClassPicker(project, title, label, typed=typed, likely_first=True)
+    picker.open()
+    return picker
 
 
 def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
         no = {source: paths} if project.snapshot.multi_label else {}
-        request = StoreAnswers(
-            {target: paths}, no, title=f"Move {count_rows(project, len(paths))} to {target}"
-        )
-        _send(project, request, lambda _: f"Moved {count_rows(project, len(paths))} to {target}")
+        what = f"{count_rows(project, len(paths))} to {target}"
+        _send(project, edits.answer({target: paths}, no, title=f"Move {what}"), lambda _: f"Moved {what}")
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
 
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images."""
-    if screen_is_steady(project):
-        given = {name: (paths := paths_at(project, project.selection.rows))}
-        if yes and isinstance(paths, SequencePaths):
-            _label_sequences(project, paths.split, name)
-            return
-        _send(
-            project,
-            StoreAnswers(yes=given) if yes else StoreAnswers(no=given),
-            partial(_describe_yes_or_no, name),
-        )
+    if not screen_is_steady(project):
+        return
+    paths = paths_at(project, project.selection.rows)
+    if yes and isinstance(paths, SequencePaths):
+        _label_sequences(project, paths.shown, name)
+    else:
+        call = edits.answer(yes={name: paths}) if yes else edits.answer(no={name: paths})
+        _send(project, call, partial(_describe_yes_or_no, name))
 
 
 def reject_selection(project: ProjectState) -> None:
     """Say no to the classes that the model gives the selected images."""
     if not screen_is_steady(project):
         return
-    predictions, rows = project.snapshot.predictions, project.selection.rows
-    labels = predictions.labels(rows := rows[~project.screen.just_changed(rows, predictions)])
-    wrong = labels.marks != Mark.CONFIRMED
-    if no := _by_class(project, (rows[labels.rows[wrong]], labels.classes[wrong])):
-        _send(project, StoreAnswers(no=no, on_conflict="keep"), partial(_describe_yes_or_no, ", ".join(no)))
-    else:
-        project.say("There is no prediction to say no to.")
+    rows = project.selection.rows
+    rows = rows[~project.screen.just_changed(rows, project.snapshot.predictions)]
+
+    def report(rejected: Mapping[str, list[str]]) -> None:
+        if rejected:
+            images = len(set().union(*rejected.values()))
+            _say_stored(project, f"No to {', '.join(rejected)} for {count(images, 'image')}")
+        else:
+            project.say("There is no prediction to say no to.")
+
+    project.send(edits.reject_predictions(project.shown(rows)), report)
 
 
 def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
@@ -97,7 +95,9 @@ def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
     def apply(name: str) -> None:
         said, snapshot = f"Boxed {name}", project.snapshot
         if find.isChecked():
-            project.send(StartFinding((path, box, name)), lambda _: project.image_wanted.emit(path))
+            project.send(
+                edits.start_finding_objects((path, name, box)), lambda _: project.image_wanted.emit(path)
+            )
             return
         if snapshot.listing.objects is None and not snapshot.framing.tiled:
             said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
@@ -127,7 +127,8 @@ def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
 def confirm_selection(project: ProjectState) -> None:
     rows = project.selection.rows
     by_sequence = project.sequences.are_whole(rows) and not project.snapshot.multi_label
-    if (_confirm_sequences if by_sequence else confirm)(project, rows):
+    all_seen = _confirm_sequences(project, rows) if by_sequence else confirm(project, rows)
+    if all_seen:
         project.step_wanted.emit(1)
 
 
@@ -135,40 +136,24 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were left as unseen."""
     if not screen_is_steady(project):
         return False
-    predictions = project.snapshot.predictions
-    too_new = project.screen.just_changed(rows, predictions)
-    seen = project.screen.was_seen(rows) | (rows == project.selection.current)
-    unseen = ~seen & ~too_new & predictions.unanswered(rows)
-    reasons = (too_new, "prediction", "had just changed"), (unseen, "image", "had not been on screen")
-    left = ". ".join(f"Left {count(int(m.sum()), what)} that {why}" for m, what, why in reasons if m.any())
-    rows = rows[~too_new & ~unseen]
-    yes, no = shown_answers(project.snapshot, rows)
-    if images := len(np.union1d(yes[0], no[0])):
-        # "keep": a correction that is still on its way to the screen outranks the prediction shown there.
-        what = count_rows(project, images)
-        request = StoreAnswers(
-            _by_class(project, yes), _by_class(project, no), on_conflict="keep", title=f"Confirm {what}"
-        )
-        _send(project, request, lambda _: f"Confirmed {what}" + (left and f". {left}"))
-    elif left or len(rows) != 1 or predictions.status[rows[0]] != Status.CONFIRMED:
-        project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
-    return not left
+    too_new, unseen = _not_seen(project, rows)
+    notes = []
+    if too_new.any():
+        notes.append(f"Left {count(int(too_new.sum()), 'prediction')} that had just changed")
+    if unseen.any():
+        notes.append(f"Left {count(int(unseen.sum()), 'image')} that had not been on screen")
+    shown = project.shown(rows[~too_new & ~unseen])
 
+    def report(confirmed: int) -> None:
+        if confirmed:
+            _say_stored(project, ". ".join([f"Confirmed {count_rows(project, confirmed)}", *notes]))
+        elif notes:
+            project.say(". ".join(notes))
+        elif shown.predictions.status.tolist() != [Status.CONFIRMED]:
+            project.say(_NOTHING_TO_CONFIRM)
 
-def shown_answers(snapshot: Snapshot, rows: Rows) -> tuple[Pairs, Pairs]:
-    """Return the answers of yes and of no that confirming these rows would store."""
-    predictions = snapshot.predictions
-    edited = np.isin(rows, list(snapshot.edited))  # a changed file's answers are confirmed anew
-    labels = predictions.labels(rows)
-    new = (labels.marks != Mark.CONFIRMED) | edited[labels.rows]
-    yes = rows[labels.rows[new]], labels.classes[new]
-    stated = not predictions.exclusive  # or else a yes implies the noes
-    rows, edited = rows[edited | stated], edited[edited | stated]
-    marks = predictions.marks(rows)
-    places, classes = np.nonzero(
-        ((marks == Mark.ABSENT) & stated) | ((marks == Mark.REJECTED) & edited[:, None])
-    )
-    return yes, (rows[places], classes)
+    project.send(edits.confirm(shown), report)
+    return not notes
 
 
 def unlabel_selection(project: ProjectState) -> None:
@@ -207,11 +192,9 @@ def add_examples(project: ProjectState, dropped: DropContents, name: str | None 
         ClassPicker(project, "Add as examples of", partial(add_examples, project, dropped)).open()
         return
     if isinstance(dropped.images, SequencePaths):
-        _label_sequences(project, dropped.images.split, name)
+        _label_sequences(project, dropped.images.shown, name)
     else:
-        _label(
-            project, StoreAnswers({name: dropped.images}, folders=[(name, each) for each in dropped.folders])
-        )
+        _label(project, {name: dropped.images}, [(name, folder) for folder in dropped.folders])
     if isinstance(dropped.images, PathsAt):
         project.selection.clear()  # lets the grid sort itself again
 
@@ -219,9 +202,7 @@ def add_examples(project: ProjectState, dropped: DropContents, name: str | None 
 def add_to_new_class(project: ProjectState, dropped: DropContents) -> None:
     """Make a class of each class folder, and ask for a name for any loose images."""
     if dropped.folders:
-        find_class_folders(
-            project, dropped.folders, lambda found: _label(project, StoreAnswers(folders=found))
-        )
+        find_class_folders(project, dropped.folders, lambda found: _label(project, {}, found))
     if dropped.images:
         then = partial(add_examples, project, DropContents(dropped.images))
         ask_text(project.window, "New class", "What are these?", unused_name(project), then)
@@ -249,21 +230,26 @@ def screen_is_steady(project: ProjectState) -> bool:
     return steady
 
 
-def _by_class(project: ProjectState, pairs: Pairs) -> Mapping[str, PathsAt]:
-    (rows, indices), classes = pairs, project.snapshot.classes
-    return {classes[each].name: paths_at(project, rows[indices == each]) for each in np.unique(indices)}
+def _not_seen(project: ProjectState, rows: Rows) -> tuple[Mask, Mask]:
+    """Return which rows have only just changed, and which others are unconfirmed and were never on screen."""
+    snapshot = project.snapshot
+    too_new = project.screen.just_changed(rows, snapshot.predictions)
+    seen = project.screen.was_seen(rows) | (rows == project.selection.current)
+    unconfirmed = snapshot.predictions.unanswered(rows) | np.isin(rows, list(snapshot.edited))
+    unconfirmed |= snapshot.predictions.status[rows] == Status.ACCEPTED
+    return too_new, unconfirmed & ~seen & ~too_new
 
 
 def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
     """Give images a class and select the next image. With several labels, toggle the class and stay."""
     if isinstance(paths, SequencePaths):
-        _label_sequences(project, paths.split, name)
+        _label_sequences(project, paths.shown, name)
         if not project.snapshot.multi_label:
             project.step_wanted.emit(1)
     elif project.snapshot.multi_label:
-        _send(project, ToggleAnswer(name, paths), partial(_describe_yes_or_no, name))
+        _send(project, edits.toggle_label(paths, name), partial(_describe_yes_or_no, name))
     else:
-        _label(project, StoreAnswers({name: paths}))
+        _label(project, {name: paths})
         predictions, rows = project.snapshot.predictions, project.selection.rows
         differ = predictions.label[rows] != class_index(project.snapshot, name)
         will_ask = len(rows) > 1 and (differ & (predictions.status[rows] == Status.CONFIRMED)).any()
@@ -271,26 +257,49 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
             project.step_wanted.emit(1)
 
 
-def _label_sequences(project: ProjectState, split: Split, name: str) -> None:
-    request, said = sequence_labelling.labelling(project, split, name)
-    _send(project, request, lambda _: said)
-    sequence_labelling.store_counts(project, split, name)
+def _label_sequences(project: ProjectState, shown: Shown, name: str) -> None:
+    assert shown.sequence is not None
+    said = f"Labelled {count(len(np.unique(shown.sequence)), 'sequence')} as {name}"
+
+    def describe(reply: Answered) -> str:
+        project.sequences.counts_are_stored(shown)
+        others = [
+            f"{count(frames, 'frame')} as {other}"
+            for other, frames in reply.by_class.items()
+            if other != name
+        ]
+        return ", and ".join([said, *others])
+
+    _send(project, edits.label_sequences(shown, name), describe)
 
 
 def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     """Give the sequences that the user has seen the class on their tiles. Return False if any were left."""
     if not screen_is_steady(project):
         return False
-    rows, left = sequence_labelling.seen(project, rows)
-    request = sequence_labelling.confirming(project, rows)
-    if request.yes:
-        said = request.title.replace("Confirm", "Confirmed")
-        _send(project, request, lambda _: said + (left and f". {left}"))
-        sequence_labelling.store_counts(project, project.sequences.paths(rows).split)
-    elif left or project.snapshot.predictions.unanswered(rows).any():
-        project.say(left or "There is no prediction to confirm. Press a class's key, or type its name.")
+    predictions, sequences = project.snapshot.predictions, project.snapshot.sequences
+    assert sequences
+    tiles = project.sequences.telling(rows)
+    too_new, unseen = _not_seen(project, tiles)
+    left, tiles = tiles[too_new | unseen], tiles[~too_new & ~unseen]
+    notes = []
+    if len(left):
+        notes.append(f"Left {count(len(left), 'sequence')} that had just changed, or had not been on screen")
+    rows = rows[~np.isin(sequences.number[rows], sequences.number[left])]
+    if (predictions.label[tiles] == NO_CLASS).all() and (notes or predictions.unanswered(rows).any()):
+        project.say(notes[0] if notes else _NOTHING_TO_CONFIRM)
         return False
-    return not left
+    shown = project.sequences.shown(rows)
+
+    def report(confirmed: int) -> None:
+        project.sequences.counts_are_stored(shown)
+        if confirmed:
+            _say_stored(project, ". ".join([f"Confirmed {count(confirmed, 'sequence')}", *notes]))
+        elif notes:
+            project.say(notes[0])
+
+    project.send(edits.confirm_sequences(shown), report)
+    return not notes
 
 
 def count_rows(project: ProjectState, rows: int) -> str:
@@ -299,39 +308,48 @@ def count_rows(project: ProjectState, rows: int) -> str:
 
 
 def _describe_yes_or_no(name: str, reply: Answered) -> str:
-    return f"{'Yes' if reply.yes else 'No'} to {name} for {count(reply.images, 'image')}"
+    return f"{'Yes' if reply.by_class else 'No'} to {name} for {count(reply.images, 'image')}"
 
 
-def _label(project: ProjectState, request: StoreAnswers) -> None:
-    names = {*request.yes, *(name for name, _ in request.folders)}
+def _label(
+    project: ProjectState,
+    yes: Mapping[str, Collection[str | Picture]],
+    folders: Sequence[tuple[str, Path]] = (),
+) -> None:
+    names = {*yes, *(name for name, _ in folders)}
     where = f"as {next(iter(names))}" if len(names) == 1 else f"in {len(names)} classes"
-    from_files = request.folders or not all(isinstance(each, PathsAt) for each in request.yes.values())
+    from_files = folders or not all(isinstance(images, PathsAt) for images in yes.values())
     if from_files and project.snapshot.framing.region != WHOLE:
         project.warn("The model sees only the region of an example, also of one from outside the folder.")
-    _send(project, request, lambda reply: f"Labelled {count_rows(project, reply.images)} {where}")
+    call = edits.answer(yes, folders=folders)
+    _send(project, call, lambda reply: f"Labelled {count_rows(project, reply.images)} {where}")
 
 
-def _send(
-    project: ProjectState, request: StoreAnswers | ToggleAnswer, describe: Callable[[Answered], str]
-) -> None:
+def _send(project: ProjectState, call: Call[Answered], describe: Callable[[Answered], str]) -> None:
     """Store answers and say so. If they contradict earlier ones, let the user choose first."""
 
-    def send_again(on_conflict: OnConflict) -> None:
-        _send(project, replace(request, on_conflict=on_conflict), describe)
+    def send_again(on_conflict: str) -> None:
+        _send(project, call.with_keywords(on_conflict=on_conflict), describe)
 
     def report(reply: Answered) -> None:
         if not reply.stored:
             ask_to_replace(project.window, "This", reply.conflicts, send_again)
             return
-        kept = reply.conflicts if request.on_conflict == "keep" else 0
-        if reply.images or kept:
-            what = describe(reply) + (f", and kept {count(kept, 'earlier answer')}" if kept else "")
-            # An example that has yet to be embedded has its effect later, so "none" would be untrue.
-            has_effect = project.changed_predictions or not project.snapshot.reading.progress
-            (project.say_with_effect if has_effect else project.say)(what)
-        if skipped := reply.unreadable:
-            project.warn(
-                skipped[0] if len(skipped) == 1 else f"{len(skipped)} files were left out. {skipped[0]}"
-            )
+        if reply.conflicts and call.kwargs.get("on_conflict") == "keep":
+            _say_stored(project, f"{describe(reply)}, and kept {count(reply.conflicts, 'earlier answer')}")
+        elif reply.images:
+            _say_stored(project, describe(reply))
+        if len(reply.unreadable) == 1:
+            project.warn(reply.unreadable[0])
+        elif reply.unreadable:
+            project.warn(f"{len(reply.unreadable)} files were left out. {reply.unreadable[0]}")
 
-    project.send(request, report)
+    project.send(call, report)
+
+
+def _say_stored(project: ProjectState, what: str) -> None:
+    # An example that has yet to be embedded has its effect later, so "no other prediction" would be untrue.
+    if project.changed_predictions or not project.snapshot.reading.progress:
+        project.say_with_effect(what)
+    else:
+        project.say(what)

@@ -1,7 +1,6 @@
 """The menu entries for objects."""
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.objects import StartFinding
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.dialogs.common import ask_to
 from fewshot_gui.ui.formatting import count
@@ -18,7 +17,7 @@ def _start(c: Context) -> None:
     path = "" if row is None else project.snapshot.listing.file(row)
 
     def start() -> None:
-        project.send(StartFinding(), lambda _: project.image_wanted.emit(path))
+        project.send(edits.start_finding_objects(), lambda _: project.image_wanted.emit(path))
 
     if any(each.examples for each in project.snapshot.classes):
         consequence = (

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from functools import partial
 
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.classes import ToggleTag
 from fewshot_gui.ui.dialogs.class_picker import TagPicker
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count
@@ -33,6 +32,6 @@ def tag_dropped(project: ProjectState, dropped: DropContents, name: str) -> None
 def _toggle(project: ProjectState, paths: Collection[str], name: str) -> None:
     images = count(len(paths), "image")
     project.send(
-        ToggleTag(name, paths),
+        edits.toggle_tag(paths, name),
         lambda has: project.say(f"Tagged {images} as {name}" if has else f"Took {name} off {images}"),
     )

@@ -1,5 +1,5 @@
 from fewshot_gui import Project
-from fewshot_gui.engine.answers import StoreAnswers
+from fewshot_gui.engine import edits
 from fewshot_gui.project.edits.adapting import Adaptation
 from tests.backbones.test_runtimes import adapters
 
@@ -7,7 +7,7 @@ from tests.backbones.test_runtimes import adapters
 def test_adapting_states_its_time_lets_labelling_go_on_and_is_cancelled(labeller, kinds):
     labeller.menu("Adapt to This Folder…")
     assert "4 examples or more" in labeller.warning
-    labeller.project.send(StoreAnswers({name: paths[:4] for name, paths in kinds.items()}))
+    labeller.project.send(edits.answer({name: paths[:4] for name, paths in kinds.items()}))
     labeller.menu("Adapt to This Folder…")
     assert labeller.dialog.time.text().startswith("It will take about")
     labeller.dialog.accept()

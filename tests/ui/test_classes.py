@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QLabel
 
 from fewshot_gui.backbones import load_model
 from fewshot_gui.engine import edits
-from fewshot_gui.engine.answers import StoreAnswers
 from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.formatting import for_tooltip
 
@@ -72,7 +71,7 @@ def test_switching_the_method_keeps_every_label(labeller):
 
 
 def test_methods_are_compared_on_the_examples_and_one_click_switches(labeller, kinds):
-    labeller.project.send(StoreAnswers({name: paths[:2] for name, paths in list(kinds.items())[:3]}))
+    labeller.project.send(edits.answer({name: paths[:2] for name, paths in list(kinds.items())[:3]}))
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog
     labeller.wait(lambda: len(dialog.trials) == len(METHODS))
@@ -95,7 +94,7 @@ def test_a_comparison_goes_on_past_a_damaged_head_and_names_it(labeller, kinds, 
     shutil.copy(load_model("default").head("prototypical"), model)
     (model / "matching.safetensors").write_bytes(b"cut short")
     labeller.project.send(edits.use(model))
-    labeller.project.send(StoreAnswers({name: paths[:2] for name, paths in list(kinds.items())[:2]}))
+    labeller.project.send(edits.answer({name: paths[:2] for name, paths in list(kinds.items())[:2]}))
     labeller.settle()
     labeller.menu("Compare Methods…")
     dialog = labeller.dialog

@@ -9,7 +9,7 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from fewshot_gui import Project
-from fewshot_gui.engine.metadata import SetPixelSize
+from fewshot_gui.engine import edits
 from fewshot_gui.items.column import Column
 from fewshot_gui.ui.panels.scale_bar import scale_bar
 from fewshot_gui.ui.state.column_view import in_groups
@@ -116,7 +116,7 @@ def test_true_size_draws_every_image_at_the_scale_of_the_bar(surveyor):
         painted_width(path)
         surveyor.settle()
         assert painted_width(path) == pytest.approx(width * per_pixel, abs=2.5)
-    surveyor.project.send(SetPixelSize(10.0))
+    surveyor.project.send(edits.set_pixel_size(10.0))
     surveyor.settle()
     assert bar.text == "2 mm"
     surveyor.press("Ctrl+U")

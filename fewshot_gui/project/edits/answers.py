@@ -1,41 +1,49 @@
 """Storing a person's yeses and noes, and what happens to the earlier answers that they contradict."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, Answer, Box
+from fewshot_gui.items import AUDIT, Answer, Box, Mark
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
 from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["ask", "keep", "replace"]
+PathsByClass = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
 class Answered:
-    """The outcome of `answer_or_ask`."""
+    """What became of some answers."""
 
     stored: bool  # False: there are conflicts, so nothing was changed until the user chooses
     changed: bool  # False also if the project held these answers already
     images: int
     conflicts: int  # earlier answers of a person that the new ones contradict
-    yes: bool  # whether any answer was a yes
     unreadable: tuple[str, ...]  # a message for each file that was skipped
-
-
-class _RollBack(Exception):
-    """Ends an edit without storing it."""
+    by_class: Mapping[str, int]  # how many images got a yes to each class
 
 
 @dataclass
 class Tally:
+    """What `give_answers` has done."""
+
     answered: set[tuple[str, bool]] = field(default_factory=set)  # each path, with yes or no
     conflicts: set[Answer] = field(default_factory=set)  # a person's earlier answers, replaced or kept
+    by_class: Counter[str] = field(default_factory=Counter)  # the yeses
+
+
+class _RollBack(Exception):
+    """Ends an edit without storing it."""
 
 
 def give_answers(
@@ -50,27 +58,30 @@ def give_answers(
 ) -> Tally:
     """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
     targets, tally, objects = Targets(edit.state, catalog), Tally(), edit.state.objects
-    for said, by_class in ((True, yes), (False, no)):
+    for is_yes, by_class in ((True, yes), (False, no)):
         given: set[tuple[int, int]] = set()  # image and class
         for name, sources in by_class.items():
-            to = edit.ensure_class(name)
+            class_ = edit.ensure_class(name)
             named = targets.resolve(sources, on_unreadable)
-            for target in (
-                (targets.boxed(each, box) for each in named for box in boxes) if objects and boxes else named
-            ):
+            if objects and boxes:
+                named = (targets.boxed(image, box) for image in named for box in boxes)
+            for target in named:
                 image = edit.image(*target)
-                earlier = [each for each in edit.conflicts(image, to, yes=said) if each.origin != AUDIT]
-                if twice := [each for each in earlier if (image.id, each.class_id) in given]:
-                    file, other = target.path.rpartition("/")[2], edit.class_name(twice[0].class_id)
-                    raise FewshotError(f"{file} is given as both {other!r} and {to.name!r}. Keep it in one.")
+                earlier = [old for old in edit.conflicts(image, class_, yes=is_yes) if old.origin != AUDIT]
+                for old in earlier:
+                    if (image.id, old.class_id) in given:
+                        file, other = target.path.rpartition("/")[2], edit.class_name(old.class_id)
+                        raise FewshotError(
+                            f"{file} is given as both {other!r} and {class_.name!r}. Keep it in one."
+                        )
                 tally.conflicts.update(earlier)
                 if not (earlier and keep_earlier):
-                    edit.answer(image, to, yes=said, boxes=() if objects else boxes)
-                    given.add((image.id, to.id))
-                    tally.answered.add((target.path, said))
-    images, names = count_images(len(tally.answered), objects=objects), ", ".join(map(clean_name, no or yes))
-    label = f"Label {images} as {names}" if len(yes) == 1 else f"Label {images}"
-    edit.title = edit.title or (f"Say no to {names} for {images}" if no else label)
+                    edit.answer(image, class_, yes=is_yes, boxes=() if objects else boxes)
+                    given.add((image.id, class_.id))
+                    tally.answered.add((target.path, is_yes))
+                    if is_yes:
+                        tally.by_class[name] += 1
+    edit.title = edit.title or _title(count_images(len(tally.answered), objects=objects), yes, no)
     return tally
 
 
@@ -80,17 +91,58 @@ def answer_or_ask(
     no: Mapping[str, Sources],
     on_conflict: OnConflict,
     title: str = "",
+    then: Callable[[Edit], None] | None = None,
 ) -> Answered:
-    """Store answers as one undo step, skipping unreadable files.
+    """Store answers as one undo step, skipping unreadable files. `then` adds to that step.
 
     With "ask", store none if they contradict earlier ones, unless they correct a single image.
     """
     unreadable: list[str] = []
-    with suppress(_RollBack), pipeline.edit(title) as edit:
-        catalog, keep = pipeline.images.catalog, on_conflict == "keep"
-        tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
-        counts = len(tally.answered), len(tally.conflicts)
-        if tally.conflicts and on_conflict == "ask" and len(tally.answered) > 1:
-            raise _RollBack
-        return Answered(True, any(edit.changes()), *counts, bool(yes), tuple(unreadable))
-    return Answered(False, False, *counts, bool(yes), ())
+    try:
+        with pipeline.edit(title) as edit:
+            catalog, keep = pipeline.images.catalog, on_conflict == "keep"
+            tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
+            images, conflicts = len(tally.answered), len(tally.conflicts)
+            if conflicts and on_conflict == "ask" and images > 1:
+                raise _RollBack
+            if then:
+                then(edit)
+            changed = any(edit.changes())
+    except _RollBack:
+        return Answered(False, False, images, conflicts, (), {})
+    return Answered(True, changed, images, conflicts, tuple(unreadable), tally.by_class)
+
+
+def shown_answers(shown: Shown) -> tuple[PathsByClass, PathsByClass]:
+    """Return the yeses and the noes that confirm what was shown. A changed file's answers are given anew."""
+    predictions = shown.predictions
+    labels = predictions.labels()
+    is_new = (labels.marks != Mark.CONFIRMED) | shown.edited[labels.rows]
+    yes = _by_class(shown, labels.rows[is_new], labels.classes[is_new])
+
+    rejections = predictions.rejections()
+    rejections = rejections.where(shown.edited[rejections.rows])
+    places, classes = rejections.rows, rejections.classes.astype(np.int64)
+    if not predictions.exclusive:  # with one label an image, a yes implies the other noes
+        absent_places, absent_classes = np.nonzero(predictions.marks() == Mark.ABSENT)
+        places, classes = np.append(places, absent_places), np.append(classes, absent_classes)
+    return yes, _by_class(shown, places, classes)
+
+
+def shown_guesses(shown: Shown) -> PathsByClass:
+    """Return the labels that were shown, and that no person gave."""
+    labels = shown.predictions.labels()
+    unconfirmed = labels.marks != Mark.CONFIRMED
+    return _by_class(shown, labels.rows[unconfirmed], labels.classes[unconfirmed])
+
+
+def _by_class(shown: Shown, places: Rows, classes: Rows) -> PathsByClass:
+    return {shown.classes[index]: shown.paths_at(places[classes == index]) for index in np.unique(classes)}
+
+
+def _title(images: str, yes: Mapping[str, Sources], no: Mapping[str, Sources]) -> str:
+    if no:
+        return f"Say no to {', '.join(map(clean_name, no))} for {images}"
+    if len(yes) == 1:
+        return f"Label {images} as {clean_name(next(iter(yes)))}"
+    return f"Label {images}"

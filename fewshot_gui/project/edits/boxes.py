@@ -13,6 +13,7 @@ from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
+from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Target, Targets
 from fewshot_gui.storage.edit import Edit
 
@@ -116,6 +117,15 @@ def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]
     status = results.predictions_of(np.array(rows, np.int64)).status
     wanted = (row for row, each in zip(rows, status, strict=True) if each != Status.CONFIRMED)
     return {catalog.paths[row]: likeliest_classes(results, row) for row in wanted}
+
+
+def unconfirmed_among(shown: Shown) -> dict[str, list[str]]:
+    """Return the likeliest classes of the shown objects that no person has named, by path."""
+    return {
+        path: [shown.classes[index] for index in shown.predictions.likeliest_of(place)]
+        for place, path in enumerate(shown.paths)
+        if shown.predictions.status[place] != Status.CONFIRMED
+    }
 
 
 def forget_boxes(edit: Edit, target: Target) -> None:

@@ -1,12 +1,13 @@
-"""`Project`'s methods for classes. Those that rename, recolour, merge and delete also take a tag."""
+"""`Project`'s methods for classes and tags. Those that rename, merge and delete take either."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items.classes import clean_colour, clean_description, clean_key, clean_name
+from fewshot_gui.items import OUTSIDE
+from fewshot_gui.items.classes import clean_colour, clean_description, clean_key, clean_name, in_order
 from fewshot_gui.project.base import ProjectBase
-from fewshot_gui.project.edits.arranging import arrange
+from fewshot_gui.project.targets import Sources, Targets, count_images
 
 
 class ClassMethods(ProjectBase):
@@ -74,16 +75,33 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def group_classes(self, names: str | Iterable[str], parent: str | None) -> None:
         """Put classes in a group, or with None in none. Labels stay, and so does what the model predicts."""
-        with self.pipeline.edit(
-            "Ungroup classes" if parent is None else f"Group as {clean_name(parent)}"
-        ) as edit:
-            arrange(edit, (), dict.fromkeys([names] if isinstance(names, str) else names, parent))
+        title = "Ungroup classes" if parent is None else f"Group as {clean_name(parent)}"
+        names = [names] if isinstance(names, str) else names
+        self.arrange_classes(title, parents=dict.fromkeys(names, parent))
 
     @check_arguments
     def reorder_classes(self, names: str | Iterable[str]) -> None:
         """Put these classes first, in this order. A group stays together, at the place of its first class."""
-        with self.pipeline.edit("Reorder classes") as edit:
-            arrange(edit, [names] if isinstance(names, str) else names, {})
+        self.arrange_classes("Reorder classes", [names] if isinstance(names, str) else names)
+
+    @check_arguments
+    def arrange_classes(
+        self, title: str, first: Iterable[str] = (), parents: Mapping[str, str | None] | None = None
+    ) -> None:
+        """Put some classes first and give some a group, or with None none, as one step with this title."""
+        with self.pipeline.edit(title) as edit:
+            before = edit.state.ordered_classes()
+            groups = {class_.id: class_.parent for class_ in before}
+            for name, parent in (parents or {}).items():
+                groups[edit.existing_class(name).id] = None if parent is None else clean_name(parent)
+            wanted = dict.fromkeys([*map(edit.existing_class, first), *before])
+            after = in_order(
+                class_._replace(position=position, parent=groups[class_.id])
+                for position, class_ in enumerate(wanted)
+            )
+            if [(new.id, new.parent) for new in after] != [(old.id, old.parent) for old in before]:
+                for position, class_ in enumerate(after):
+                    edit.change(edit.state.classes[class_.id], class_._replace(position=position))
 
     @check_arguments
     def set_key(self, name: str, key: str | None) -> None:
@@ -103,3 +121,49 @@ class ClassMethods(ProjectBase):
         with self.pipeline.edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
             marked = edit.class_or_tag(name)
             edit.change(marked, marked._replace(is_private=bool(private)))
+
+    @property
+    def tags(self) -> dict[str, list[str]]:
+        """The paths that carry each tag."""
+        self.pipeline.sync()
+        if not self.pipeline.is_live:
+            self.pipeline.images.locate()
+        return {each.name: self._paths(each.rows.tolist()) for each in self.pipeline.images.tags}
+
+    @check_arguments
+    def tag(self, paths: Sources, name: str) -> None:
+        """Give images a tag, such as "blurred", which is created if need be.
+
+        An image keeps its tags whatever its class. The model neither learns from a tag nor predicts it.
+        """
+        paths = self._listed(paths)
+        with self.pipeline.edit() as edit:
+            tag, named = edit.ensure_tag(name), Targets(edit.state, self._catalog).images(paths)
+            for target in named:
+                if target.path.startswith(OUTSIDE):
+                    file = target.path.rpartition("/")[2]
+                    raise FewshotError(f"{file} is not in {self.folder}. Only the folder's images take tags.")
+                edit.tag(edit.image(*target), tag)
+            edit.title = f"Tag {count_images(len(named))} as {tag.name}"
+
+    @check_arguments
+    def untag(self, paths: Sources, name: str) -> None:
+        """Take a tag off images. `delete_class` removes the tag itself."""
+        paths = self._listed(paths)
+        with self.pipeline.edit() as edit:
+            tag, named = edit.existing_tag(name), Targets(edit.state, self._catalog).images(paths)
+            for target in named:
+                if image := edit.find(target.path, target.digest):
+                    edit.untag(image.id, tag)
+            edit.title = f"Take {tag.name} off {count_images(len(named))}"
+
+    @check_arguments
+    def toggle_tag(self, paths: Sources, name: str) -> bool:
+        """Tag images, or take the tag off if all of them have it. Return whether they have it now."""
+        self.pipeline.sync()
+        before = self.pipeline.images.tags
+        self.tag(paths, name)
+        if self.pipeline.images.tags is not before:
+            return True
+        self.untag(paths, name)
+        return False

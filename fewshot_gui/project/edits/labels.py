@@ -1,15 +1,27 @@
 """`Project`'s methods for giving and taking back answers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import scan
 from fewshot_gui.items import Box
-from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.choice import for_several_labels
-from fewshot_gui.project.edits.answers import give_answers
+from fewshot_gui.project.edits.answers import (
+    Answered,
+    OnConflict,
+    answer_or_ask,
+    give_answers,
+    shown_answers,
+    shown_guesses,
+)
 from fewshot_gui.project.edits.boxes import forget_boxes
-from fewshot_gui.project.targets import Sources, Targets, count_images
+from fewshot_gui.project.shown import Shown
+from fewshot_gui.project.targets import Sources, Targets, count_images, require_row
 
 
 class LabelMethods(ProjectBase):
@@ -53,18 +65,70 @@ class LabelMethods(ProjectBase):
             give_answers(edit, self._catalog, {}, {name: paths})
 
     @check_arguments
+    def answer(
+        self,
+        yes: Mapping[str, Sources] | None = None,
+        no: Mapping[str, Sources] | None = None,
+        *,
+        folders: Sequence[tuple[str, AnyPath]] = (),
+        on_conflict: OnConflict = "ask",
+        title: str = "",
+    ) -> Answered:
+        """Say yes and no to classes as one step, and skip the files that cannot be read.
+
+        `folders` gives a class to every image in a folder. Where the answers contradict a person's earlier
+        ones, `on_conflict` keeps or replaces those. With "ask", nothing is stored, unless it corrects a
+        single image. `title` names the undo step.
+        """
+        yeses = {name: self._listed(paths) for name, paths in (yes or {}).items()}
+        noes = {name: self._listed(paths) for name, paths in (no or {}).items()}
+        for name, folder in folders:
+            found = scan(Path(folder)).paths
+            if not found:
+                raise FewshotError(f"{folder} holds no images, so it gives no examples.")
+            yeses.setdefault(name, []).extend(Path(folder, path) for path in found)
+        yeses = {name: paths for name, paths in yeses.items() if paths}
+        return answer_or_ask(self.pipeline, yeses, noes, on_conflict, title)
+
+    @check_arguments
+    def toggle_label(self, paths: Sources, name: str, *, on_conflict: OnConflict = "ask") -> Answered:
+        """Say yes to a class, or no if all the images are examples of it already."""
+        answered = self.answer(yes={name: paths}, on_conflict=on_conflict)
+        if answered.changed or answered.conflicts:
+            return answered
+        return self.answer(no={name: paths}, on_conflict=on_conflict)
+
+    @check_arguments
+    def confirm(self, paths: Sources | Shown) -> int:
+        """Make the predictions for images a person's answers, and return how many images had any.
+
+        With several labels an image, that includes the noes. A person's earlier answers stay.
+        """
+        shown = self._as_shown(paths)
+        yes, no = shown_answers(shown)
+        count = len(set().union(*yes.values(), *no.values()))
+        title = f"Confirm {count_images(count, objects=self.pipeline.kind.has_boxes)}"
+        answer_or_ask(self.pipeline, yes, no, "keep", title)
+        return count
+
+    @check_arguments
+    def reject_predictions(self, paths: Sources | Shown) -> dict[str, list[str]]:
+        """Say no to the classes that the model gives images, and return the paths of each such class."""
+        guesses = shown_guesses(self._as_shown(paths))
+        answer_or_ask(self.pipeline, {}, guesses, "keep")
+        return guesses
+
+    @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            only = None if name is None else edit.existing_class(name).id
-            named = list(Targets(edit.state, self._catalog).resolve(paths))
-            for target in named:
-                if image := edit.find(target.path, target.digest):
-                    edit.withdraw(image, only)
-                if edit.state.objects and only is None:
+            targets = self._withdraw(edit, paths, name)
+            if self.pipeline.kind.has_boxes and name is None:
+                for target in targets:
                     forget_boxes(edit, target)
-            edit.title = f"Unlabel {count_images(len(named), objects=any(each.part for each in named))}"
+            are_objects = any(target.part for target in targets)
+            edit.title = f"Unlabel {count_images(len(targets), objects=are_objects)}"
 
     def allow_several_labels(self) -> None:
         """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
@@ -84,3 +148,11 @@ class LabelMethods(ProjectBase):
 
     def redo(self) -> bool:
         return self.pipeline.travel(back=False)
+
+    def _as_shown(self, paths: Sources | Shown) -> Shown:
+        if isinstance(paths, Shown):
+            return paths
+        self.pipeline.sync()
+        listed = self._listed(paths)
+        targets = Targets(self.pipeline.store.state, self._catalog).resolve(listed)
+        return self._show(np.array([require_row(self._catalog, target.path) for target in targets], np.int64))

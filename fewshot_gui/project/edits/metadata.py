@@ -1,5 +1,6 @@
 """`Project`'s methods for the facts about its images, such as their station, depth or size."""
 
+import math
 import os
 from collections.abc import Iterable
 
@@ -8,6 +9,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.features import SETTING, check_features, features_in_use
+from fewshot_gui.project.metadata import PIXEL_SIZE
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.storage.metadata import remove_columns
 
@@ -46,3 +48,11 @@ class MetadataMethods(ProjectBase):
         check_features(names, self.pipeline.store.state, self.pipeline.metadata, progress)
         with self.pipeline.edit("Choose features") as edit:
             edit.set(SETTING, names or None)
+
+    @check_arguments
+    def set_pixel_size(self, micrometres: float | None) -> None:
+        """Say how many micrometres a pixel is, for scale bars. None leaves them in pixels."""
+        if micrometres is not None and not 0 < micrometres < math.inf:
+            raise FewshotError(f"The size of a pixel must be a finite number above 0, not {micrometres}.")
+        with self.pipeline.edit("Set the size of a pixel") as edit:
+            edit.set(PIXEL_SIZE, None if micrometres is None else float(micrometres))

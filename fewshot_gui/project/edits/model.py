@@ -10,15 +10,13 @@ from fewshot_gui.backbones import Framing, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
-from fewshot_gui.methods import METHODS, method_card
+from fewshot_gui.methods import method_card
 from fewshot_gui.prediction.predictions import Prediction
-from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, with_weights
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
-from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.targets import require_row
-from fewshot_gui.training.trial import Trial
 
 
 class ModelMethods(ProjectBase):
@@ -93,16 +91,6 @@ class ModelMethods(ProjectBase):
         if model and changed_weights((store := self.pipeline.store).state, new):
             store.set(**{WEIGHTS: with_weights(store.state, new)})
             self.pipeline.restart()
-
-    @check_arguments
-    def compare_methods(self, progress: Report = ignore) -> list[Trial]:
-        """Cross-validate every method on the examples. The most accurate comes first."""
-        self.pipeline.sync()
-        validation, trials = cross_validation(self.pipeline.results()), []
-        for name in METHODS:
-            trials.append(validation.trial(name))
-            progress(Progress("Comparing", len(trials), len(METHODS), "method"))
-        return sorted(trials, key=lambda each: -each.right)
 
     @check_arguments
     def adapt(self, progress: Report = ignore) -> Adaptation:

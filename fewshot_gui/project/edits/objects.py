@@ -7,10 +7,22 @@ from fewshot_gui.items import Box
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.edits import boxes
+from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
 
 
 class ObjectMethods(ProjectBase):
+    @check_arguments
+    def start_finding_objects(self, first: tuple[AnyPath, str, Sequence[float]] | None = None) -> None:
+        """Make a project of whole images one of objects. `first` is an object's image, class and box."""
+        with self.pipeline.edit("Find objects") as edit:
+            boxes.start_finding(edit)
+            if first:
+                path, name, box = first
+                targets = Targets(edit.state, self._catalog)
+                (image,) = targets.resolve(path)
+                boxes.add_object(edit, targets, image, Box.of(box), name)
+
     @check_arguments
     def find_objects(self, progress: Report = ignore) -> None:
         """Learn from the boxes, search every image that is not done, and embed what is found.
@@ -49,14 +61,17 @@ class ObjectMethods(ProjectBase):
             return boxes.move_object(edit, targets, target, edges, predicted).path
 
     @check_arguments
-    def mark_done(self, paths: Sources, done: bool = True, *, confirm: bool = True) -> None:
+    def mark_done(
+        self, paths: Sources, done: bool = True, *, confirm: bool = True, shown: Shown | None = None
+    ) -> None:
         """Say that images have all their objects boxed, so that the rest is background. Or take that back.
 
         The found objects in them are confirmed, each with its nearest class. Without `confirm`, they go.
+        With `shown`, only the objects that a person saw are confirmed, whatever was found since.
         """
         boxes.object_folder(self.pipeline)
         paths = self._listed(paths)
-        results = self.pipeline.results() if done and confirm else None
+        results = self.pipeline.results() if done and confirm and not shown else None
         with self.pipeline.edit() as edit:
             targets = Targets(edit.state, self._catalog)
             named = list(targets.resolve(paths))
@@ -64,4 +79,6 @@ class ObjectMethods(ProjectBase):
                 boxes.set_done(edit, image, done=done)
                 if results is not None:
                     boxes.confirm_objects(edit, targets, boxes.unconfirmed_objects(results, image))
+            if done and confirm and shown:
+                boxes.confirm_objects(edit, targets, boxes.unconfirmed_among(shown))
             edit.title = f"Mark {count_images(len(named))} as {'done' if done else 'not done'}"

@@ -1,6 +1,8 @@
-"""`Project`'s methods for finding what to look at, and for audits."""
+"""`Project`'s methods for random samples and audits."""
 
 from fewshot_gui.arguments import check_arguments
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import sampling
 from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.edits.auditing import Audit
@@ -8,36 +10,14 @@ from fewshot_gui.project.edits.auditing import Audit
 
 class ReviewMethods(ProjectBase):
     @check_arguments
-    def suggest(self, count: int) -> list[str]:
-        """Return the paths most worth labelling next: typical, doubtful, and unlike each other."""
-        return self._paths(self._review().suggestions(count))
+    def sample(self, count: int, progress: Report = ignore) -> list[str]:
+        """Draw up to `count` of the images that no person has labelled, at random, and record the draw.
 
-    @check_arguments
-    def search(self, text: str, count: int = 100) -> list[str]:
-        """Return the paths that a text describes best, the best first. It needs the model `siglip`."""
-        self.pipeline.require_readable()
-        return self._paths(self._review().search(text, count))
-
-    def groups(self) -> list[list[str]]:
-        """Return candidate classes among the unknown images, or among all before there is an example.
-
-        The largest comes first, and in each the most typical images.
+        Label them in this order, all or as many as there is time for. With several labels an image, give
+        each a yes or a no to every class. Another call draws other images. This is not an undo step.
         """
-        return [self._paths(rows) for rows in self._review().groups()]
-
-    def repeats(self) -> list[list[str]]:
-        """Return groups of copies, near-copies and bursts. They may still differ in class, so look first."""
-        return [self._paths(rows) for rows in self._review().repeats()]
-
-    def suspects(self) -> dict[str, str]:
-        """Return the examples that look like another class, with that class. The most doubtful comes first.
-
-        With tiles or several labels, a yes that looks like a no gives "not " and its class.
-        """
-        found: dict[str, str] = {}
-        for example, rival in self._review().suspects():
-            found.setdefault(example.path, rival)
-        return found
+        self.pipeline.refresh(progress)
+        return sampling.draw(self.pipeline, int(count), progress)
 
     @check_arguments
     def start_audit(
@@ -50,12 +30,17 @@ class ReviewMethods(ProjectBase):
         return auditing.start(self.pipeline, target, min_confidence, label)
 
     @check_arguments
-    def answer_audit(self, name: str | bool | None) -> Audit:
+    def answer_audit(self, name: str | bool | None, *, shown: Audit | None = None) -> Audit:
         """Give the true class of the open audit's `question`, or None to skip it, which counts as wrong.
 
         With several labels an image, answer True or False: whether it shows the class `asks_about`.
         The answer that makes the audit pass also turns its predictions into `accepted` labels.
+        `shown` is the audit whose question the person saw. If it has moved on since, nothing is stored.
         """
+        if shown is not None:
+            latest = auditing.history(self.pipeline)[-1]
+            if latest != shown:
+                return latest
         return auditing.answer(self.pipeline, name)
 
     @property

@@ -1,16 +1,50 @@
 """Comparing methods on a project's own examples."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods import METHODS
 from fewshot_gui.methods.table import SMALL_FOLDER
+from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.choice import require_whole_images
+from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
+from fewshot_gui.training.trial import Trial
 
 if TYPE_CHECKING:
     from fewshot_gui.training.comparison import CrossValidation
+
+
+@dataclass(frozen=True)
+class Comparison(Progress):
+    """The results of comparing methods: so far, as the progress, and in the end all of them."""
+
+    trials: tuple[Trial, ...] = ()
+    failures: tuple[tuple[str, str], ...] = ()  # (method, reason)
+
+
+def compare_methods(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Comparison]:
+    """Return the work of cross-validating each method on the examples, beginning with the one in use."""
+    validation, in_use = cross_validation(pipeline.results()), pipeline.choice.method
+
+    def compare() -> Comparison:
+        comparison = Comparison("Comparing", 0, len(METHODS), "method")
+        for done, method in enumerate(sorted(METHODS, key=lambda name: name != in_use)):
+            comparison = replace(comparison, task=f"Trying {method}", done=done)
+            report(comparison)
+            try:
+                comparison = replace(comparison, trials=(*comparison.trials, validation.trial(method)))
+            except FewshotError as error:
+                if method == in_use:  # there is nothing to compare the others with
+                    raise
+                comparison = replace(comparison, failures=(*comparison.failures, (method, str(error))))
+        return comparison
+
+    return compare
 
 
 def cross_validation(results: Results) -> "CrossValidation":

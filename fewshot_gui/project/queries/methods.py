@@ -1,12 +1,50 @@
-"""`Project`'s method for verifying a folder by the page."""
+"""`Project`'s methods that only read: what to look at next, and the shares of the classes."""
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods import METHODS
+from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.queries.comparing import cross_validation
+from fewshot_gui.project.queries.reviewing import Review
+from fewshot_gui.project.queries.shares import Level, Share, estimate_shares
 from fewshot_gui.project.queries.verifying import MAX_PAGE, verifier_of
+from fewshot_gui.training.trial import Trial
 
 
-class PageMethods(ProjectBase):
+class QueryMethods(ProjectBase):
+    @check_arguments
+    def suggest(self, count: int) -> list[str]:
+        """Return the paths most worth labelling next: typical, doubtful, and unlike each other."""
+        return self._paths(self._review().suggestions(count))
+
+    @check_arguments
+    def search(self, text: str, count: int = 100) -> list[str]:
+        """Return the paths that a text describes best, the best first. It needs the model `siglip`."""
+        self.pipeline.require_readable()
+        return self._paths(self._review().search(text, count))
+
+    def groups(self) -> list[list[str]]:
+        """Return candidate classes among the unknown images, or among all before there is an example.
+
+        The largest comes first, and in each the most typical images.
+        """
+        return [self._paths(rows) for rows in self._review().groups()]
+
+    def repeats(self) -> list[list[str]]:
+        """Return groups of copies, near-copies and bursts. They may still differ in class, so look first."""
+        return [self._paths(rows) for rows in self._review().repeats()]
+
+    def suspects(self) -> dict[str, str]:
+        """Return the examples that look like another class, with that class. The most doubtful comes first.
+
+        With tiles or several labels, a yes that looks like a no gives "not " and its class.
+        """
+        found: dict[str, str] = {}
+        for example, rival in self._review().suspects():
+            found.setdefault(example.path, rival)
+        return found
+
     @check_arguments
     def next_page(self, size: int = 48) -> tuple[str, list[str]] | None:
         """Return a class and up to `size` paths to check against it, the likeliest first.
@@ -19,3 +57,27 @@ class PageMethods(ProjectBase):
             raise FewshotError(f"A page holds from 1 to {MAX_PAGE:,} images, not {size:,}.")
         page = verifier_of(self.pipeline).next_page(int(size))
         return (page.name, self._paths(page.rows)) if page and page.name else None
+
+    @check_arguments
+    def shares(self, by: str | None = None, *, level: Level = "class") -> list[Share]:
+        """Return each class's share of the folder, of each subfolder (`by="folder"`), or by a column.
+
+        With a labelled `sample`, the model's counts are corrected by it, and `low` and `high` are a 95%
+        interval. Without one they are None. `level="group"` sums the classes of each parent group.
+        """
+        self.pipeline.refresh()
+        return list(estimate_shares(self.pipeline, by, level))
+
+    @check_arguments
+    def compare_methods(self, progress: Report = ignore) -> list[Trial]:
+        """Cross-validate every method on the examples. The most accurate comes first."""
+        self.pipeline.sync()
+        validation, trials = cross_validation(self.pipeline.results()), []
+        for name in METHODS:
+            trials.append(validation.trial(name))
+            progress(Progress("Comparing", len(trials), len(METHODS), "method"))
+        return sorted(trials, key=lambda trial: -trial.right)
+
+    def _review(self) -> Review:
+        self.pipeline.sync()
+        return Review(self.pipeline.results())

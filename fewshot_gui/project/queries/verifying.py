@@ -21,9 +21,10 @@ from fewshot_gui.prediction.predictions import (
 )
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
 from fewshot_gui.review.page_odds import PageOdds
-from fewshot_gui.review.pages import PRICES, Candidates
+from fewshot_gui.review.pages import PRICES, PRICES_BETWEEN_NAMES, Candidates
 
 MAX_PAGE = 1000  # images
 _MOST_PAIRS = 1_000_000  # of an image and a class, among which a page is chosen
@@ -188,3 +189,24 @@ def _open_rows(results: Results, answers: Answers) -> Rows:
     )
     distinct: Rows = rows[np.unique(short_digests(results.catalog.digests)[rows], return_index=True)[1]]
     return distinct
+
+
+def next_question(
+    pipeline: Pipeline, size: int, names: int, skipped: Rows, after: Question | None = None
+) -> Question | None:
+    """Return a page, or else `names` images to name, or None if no image that has been read is left.
+
+    `after` is a page that is still on screen. The result is then another page, or None.
+    """
+    verifier, size = verifier_of(pipeline), min(size, MAX_PAGE)
+    if after:
+        return verifier.next_page(size, PRICES_BETWEEN_NAMES, np.append(skipped, after.rows), after.name)
+    page = verifier.next_page(size, PRICES_BETWEEN_NAMES, skipped)
+    if page:
+        return page
+    results = pipeline.results()
+    rows = Review(results).suggestions(names, skipped)
+    if not len(rows):  # only images with a no to every class can be left
+        left = is_open(results.predictions) & (results.slots >= 0)
+        rows = np.setdiff1d(np.flatnonzero(left), skipped)[:names]
+    return Question(None, rows) if len(rows) else None

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.edits.adapting import Adaptation, Forecast
@@ -73,7 +73,7 @@ class AdaptStrip(QFrame):
             dialog.open()
 
     def _start(self) -> None:
-        job = self._project.send(edits.Adapt(), self._finish, failed=self._fail, report=self._advance)
+        job = self._project.send(queries.adapt(), self._finish, failed=self._fail, report=self._advance)
         self._show("", job)
         self._advance(Progress("Preparing", 0, 0))
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from fewshot_gui.engine.colleagues import AuthorName, MergeProject, SetAuthorName
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
 from fewshot_gui.exchange.colleagues.merging import Said
 from fewshot_gui.index.listing import Listing
@@ -30,10 +30,14 @@ def ask_for_name(project: ProjectState) -> None:
     """Ask for the name that the user's later answers carry."""
 
     def save(name: str) -> None:
-        project.send(SetAuthorName(name), lambda now: project.say(f"Your answers now carry the name {now}"))
+        project.send(
+            queries.author_name(name), lambda now: project.say(f"Your answers now carry the name {now}")
+        )
 
     prompt = "The name that your answers carry from now on, in every project:"
-    project.send(AuthorName(), lambda now: ask_text(project.window, "Your Name", prompt, now or "", save))
+    project.send(
+        queries.author_name(), lambda now: ask_text(project.window, "Your Name", prompt, now or "", save)
+    )
 
 
 def merge_project(project: ProjectState, file: Path, taken: frozenset[Disagreement] | None = None) -> None:
@@ -52,7 +56,7 @@ def merge_project(project: ProjectState, file: Path, taken: frozenset[Disagreeme
         if rows := _rows(project.snapshot.listing, result.disagreements):
             project.order.show_only("Disagreements", np.array(rows))  # in case neither was right
 
-    JobDialog(project, "Importing", MergeProject(file, taken), follow)
+    JobDialog(project, "Importing", edits.merge_project(file, taken), follow)
 
 
 class SettleDialog(Dialog):

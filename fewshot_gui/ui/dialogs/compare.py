@@ -5,11 +5,11 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem
 
-from fewshot_gui.engine import edits
-from fewshot_gui.engine.queries import CompareMethods, Comparison
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import METHODS
 from fewshot_gui.progress import Progress
+from fewshot_gui.project.queries.comparing import Comparison
 from fewshot_gui.training.trial import Trial
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
@@ -47,7 +47,7 @@ class CompareDialog(Dialog):
         )
         self.add_buttons(None, "Close")
         self.resize(660, 600)
-        job = project.send(CompareMethods(), self._finish, failed=self._fail, report=self._advance)
+        job = project.send(queries.compare_methods(), self._finish, failed=self._fail, report=self._advance)
         self.finished.connect(lambda: project.cancel(job))
 
     def _advance(self, so_far: Progress) -> None:

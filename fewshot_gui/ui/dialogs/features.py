@@ -3,7 +3,8 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
 
-from fewshot_gui.engine.metadata import FeatureChoice, OfferFeatures, SetPixelSize, UseFeatures
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.project.queries.lookups import FeatureChoice
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, readable
@@ -22,12 +23,15 @@ _CAUTION = (
 def use_features(project: ProjectState, names: tuple[str, ...]) -> None:
     used = names[0] if len(names) == 1 else count(len(names), "feature")
     what = f"Classifying by {used} too" if names else "Classifying by the images alone"
-    JobDialog(project, "Measuring", UseFeatures(names), lambda _: project.say_with_effect(what))
+    JobDialog(project, "Measuring", edits.use_features(names), lambda _: project.say_with_effect(what))
 
 
 def choose_features(project: ProjectState) -> None:
     JobDialog(
-        project, "Looking at the columns", OfferFeatures(), lambda it: FeaturesDialog(project, it).open()
+        project,
+        "Looking at the columns",
+        queries.feature_choice(),
+        lambda it: FeaturesDialog(project, it).open(),
     )
 
 
@@ -37,7 +41,7 @@ class FeaturesDialog(Dialog):
         in_use, self.list = project.snapshot.features, table("Column", "Effect")
         self.items: dict[str, QTreeWidgetItem] = {}
         for name in dict.fromkeys([*in_use, *choice.columns]):
-            effect = "tells classes apart" if name in choice.telling else "none so far"
+            effect = "tells classes apart" if name in choice.useful else "none so far"
             item = self.items[name] = QTreeWidgetItem(self.list, [readable(name), effect * (name in in_use)])
             item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
             item.setCheckState(0, Qt.CheckState.Checked if name in in_use else Qt.CheckState.Unchecked)
@@ -58,5 +62,5 @@ def ask_pixel_size(project: ProjectState) -> None:
     prompt = plain_label("How wide is what one pixel shows? The scale bar uses it.", wrap=True)
     dialog = Dialog(project.window, "Size of a Pixel", prompt, field)
     dialog.add_buttons("OK")
-    dialog.accepted.connect(lambda: project.send(SetPixelSize(field.value() or None)))
+    dialog.accepted.connect(lambda: project.send(edits.set_pixel_size(field.value() or None)))
     dialog.open()

@@ -112,7 +112,7 @@ class FramingDialog(Dialog):
         LatestCall(project, self, self._on_image, self._show_error).compute(
             load_large, file, _LONGEST, framing.display
         )
-        LatestCall(project, self, self._on_pace, self._show_error).send(queries.EmbeddingSpeed(file))
+        LatestCall(project, self, self._on_pace, self._show_error).send(queries.embedding_speed(file))
         self._refresh()
 
     def _lay_out(self) -> None:

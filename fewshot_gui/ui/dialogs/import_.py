@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange import Imported
 from fewshot_gui.exchange.annotations import Layout, Preview
 from fewshot_gui.exchange.imported import Conflicts, OnConflict
@@ -67,7 +67,7 @@ def find_class_folders(
         else:
             then(result)
 
-    JobDialog(project, "Looking for classes", edits.find_classes(list(folders), layout), follow)
+    JobDialog(project, "Looking for classes", queries.find_classes(list(folders), layout), follow)
 
 
 class ImportDialog(Dialog):

@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar
 
-from fewshot_gui.engine.requests import Reply, Request
+from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
@@ -21,7 +21,7 @@ class JobDialog(Dialog):
     """Sends a request at once, and opens by itself if the reply takes long."""
 
     def __init__(
-        self, project: ProjectState, title: str, request: Request[Reply], done: Callable[[Reply], object]
+        self, project: ProjectState, title: str, request: Call[Reply], done: Callable[[Reply], object]
     ) -> None:
         self._label, self._bar = plain_label(f"{title}…"), QProgressBar(maximum=0)
         super().__init__(project.window, title, self._label, self._bar)

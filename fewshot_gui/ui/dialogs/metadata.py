@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QDialogButtonBox, QListWidget
 
-from fewshot_gui.engine.metadata import ImportMetadata, RemoveColumns
+from fewshot_gui.engine import edits
 from fewshot_gui.exchange.annotations import Layout, Preview
 from fewshot_gui.exchange.metadata import ImportedMetadata, tables_beside
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
@@ -35,7 +35,7 @@ def import_table(project: ProjectState, source: Path, key_column: str | None = N
         if result.unmatched:
             list_files(project.window, "Rows that did not match", f"{summary}.", result.unmatched)
 
-    JobDialog(project, "Importing", ImportMetadata(source, key_column), follow)
+    JobDialog(project, "Importing", edits.import_metadata(source, key_column), follow)
 
 
 class MetadataDialog(Dialog):
@@ -78,5 +78,5 @@ class MetadataDialog(Dialog):
 
     def _remove(self) -> None:
         names = tuple(each.text() for each in self.columns.selectedItems())
-        self._project.edit(RemoveColumns(names), f"Removed {count(len(names), 'column')}")
+        self._project.edit(edits.remove_metadata(names), f"Removed {count(len(names), 'column')}")
         self.reject()

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.engine.camera_traps import ReadDeployments, ReadStudy, StoreStudy
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats.study_tables import parse_deployment
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, Study
@@ -35,7 +35,7 @@ _SPECIES = "A scientific name of any rank, or one of: human, vehicle, blank, unk
 
 def ask_for_study(project: ProjectState, then: Callable[[], object] | None = None) -> None:
     """Open the dialog. With `then`, it insists on all that Camtrap DP requires, and goes on."""
-    project.send(ReadStudy(), lambda study: StudyDialog(project, study, then).open())
+    project.send(queries.study(), lambda study: StudyDialog(project, study, then).open())
 
 
 class StudyDialog(Dialog):
@@ -114,7 +114,7 @@ class StudyDialog(Dialog):
             self._show_deployments(deployments)
             self._check()
 
-        request = ReadDeployments(table, self._stations)
+        request = queries.read_deployments(table, self._stations)
         self._project.send(request, show, failed=lambda error: self.problem.setText(readable(str(error))))
 
     def _read(self) -> Study:
@@ -147,7 +147,8 @@ class StudyDialog(Dialog):
     def _store(self) -> None:
         project, then = self._project, self._then
         project.send(
-            StoreStudy(self._read()), lambda _: then() if then else project.say("Saved the study's details")
+            edits.set_study(self._read()),
+            lambda _: then() if then else project.say("Saved the study's details"),
         )
 
 

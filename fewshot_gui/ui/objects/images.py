@@ -9,9 +9,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import edits
-from fewshot_gui.engine.objects import MarkDone, ShowImage
-from fewshot_gui.engine.requests import EditRequest
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import NO_CLASS, Status
@@ -107,7 +106,7 @@ class ImagesPage(Page):
         if loaded != self._loaded:
             self._loaded = loaded
             self.editor.show_file(snapshot.folder / self.path if self.path else None)
-            self.project.send(ShowImage(self.path))
+            self.project.send(queries.show_image(self.path))
         self.project.set_visible(np.array(self.editor.rows, np.int64))
         self._note_seen()
         self._describe()
@@ -121,7 +120,7 @@ class ImagesPage(Page):
     def hideEvent(self, event: QHideEvent) -> None:
         self._loaded = None
         self.editor.show_file(None)
-        self.project.send(ShowImage(None))
+        self.project.send(queries.show_image(None))
 
     def show_image(self, path: str) -> None:
         self.path, self.editor.waiting = path, None
@@ -156,7 +155,8 @@ class ImagesPage(Page):
         elif time.monotonic() < self._seen_since + screen.REACTION_SECONDS:
             project.say("The boxes had just changed. Look, then press Done again.")
         elif self.editor.large:
-            project.send(MarkDone(self.path, self._seen), partial(self._go_on, self.path))
+            shown = project.shown(np.array(self.editor.rows, np.int64))
+            project.send(edits.mark_done(self.path, shown=shown), partial(self._go_on, self.path))
 
     def _note_seen(self) -> None:
         """Note the classes of the unconfirmed objects, and when the model last changed or added one."""
@@ -176,7 +176,7 @@ class ImagesPage(Page):
     def _move_box(self, path: str, box: Box) -> None:
         self._send_box(edits.move_object(path, box), box, "Moved the box")
 
-    def _send_box(self, request: EditRequest[Any], box: Box, said: str, drawn_as: str | None = None) -> None:
+    def _send_box(self, request: Call[Any], box: Box, said: str, drawn_as: str | None = None) -> None:
         """Send an edit that makes a box, and then select that box."""
         project, path = self.project, self.path
 

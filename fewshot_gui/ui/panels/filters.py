@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QWidget
 
-from fewshot_gui.engine.metadata import ColumnNames
+from fewshot_gui.engine import queries
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui.describing import SearchBox
 from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
@@ -118,7 +118,7 @@ class Filters(QWidget):
     def choose_column(self) -> None:
         """Open the list of the columns of metadata."""
         self._offers_columns = True
-        self._project.send(ColumnNames(), self._pop_up_columns)
+        self._project.send(queries.column_names(), self._pop_up_columns)
 
     def _pop_up_columns(self, names: list[str]) -> None:
         self._offer_columns(names)
@@ -160,7 +160,7 @@ class Filters(QWidget):
             self.subfolder.setHidden(len(folders) < 2)
         if fields & {"listing", "metadata"}:
             if snapshot.metadata or self._offers_columns:
-                self._project.send(ColumnNames(), self._offer_columns)
+                self._project.send(queries.column_names(), self._offer_columns)
             else:
                 self.column.hide()
         self._show_view()

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.engine.metadata import ImageValues
+from fewshot_gui.engine import queries
 from fewshot_gui.project.metadata import size_columns
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -41,7 +41,7 @@ class ValueList(QWidget):
 
     def _ask(self) -> None:
         if (row := self._project.selection.current) is not None:
-            self._query.send(ImageValues(row))
+            self._query.send(queries.image_values(row))
 
     def _fold(self) -> None:
         self._is_open = self.list.isHidden()

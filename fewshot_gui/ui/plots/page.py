@@ -7,7 +7,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from fewshot_gui.engine.requests import Query, Reply
+from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.painting import CENTRE, draw_text
@@ -43,7 +43,7 @@ class Plot(QWidget, Generic[Reply]):
             if placeholder := self.draw(painter, event.rect()):
                 draw_text(painter, self.rect(), placeholder, colours().muted, CENTRE)
 
-    def open_images(self, title: str, sort: Sort, query: Query[Rows]) -> None:
+    def open_images(self, title: str, sort: Sort, query: Call[Rows]) -> None:
         self._opened = title, sort
         self._opening.send(query)
 
@@ -58,7 +58,7 @@ class Plot(QWidget, Generic[Reply]):
 
 
 class PlotPage(Page):
-    def __init__(self, project: ProjectState, title: str, plot: Plot[Reply], query: Query[Reply]) -> None:
+    def __init__(self, project: ProjectState, title: str, plot: Plot[Reply], query: Call[Reply]) -> None:
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(plot)
         scroller.setFocusProxy(plot)

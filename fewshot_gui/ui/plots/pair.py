@@ -7,8 +7,7 @@ from PySide6.QtCore import QMimeData, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import edits
-from fewshot_gui.engine.classes import SideBySide
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.prediction.predictions import Mark, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
@@ -64,7 +63,7 @@ class Pair(QWidget):
         for side, name in zip(self.sides, (one, other), strict=True):
             side.name = name
             side.set_rows(side.rows[:0])
-        self._asking.send(SideBySide(one, other))
+        self._asking.send(queries.side_by_side(one, other))
 
     def _on_rows(self, rows: tuple[Rows, Rows]) -> None:
         if not self._asking.overtaken:

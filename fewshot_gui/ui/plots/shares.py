@@ -9,9 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip, QVBoxLayout
 
-from fewshot_gui.engine import edits
-from fewshot_gui.engine.metadata import ColumnNames
-from fewshot_gui.engine.shares import EstimateShares, SampleToLabel
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.queries.shares import ShareTable, percentage
@@ -35,7 +33,7 @@ _ALL = "All classes"
 class SharesPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = SharesPlot(project)
-        super().__init__(project, "Shares", self.plot, EstimateShares(None, "class"))
+        super().__init__(project, "Shares", self.plot, queries.estimate_shares(None, "class"))
         self._waiting: list[str] = []
         self._is_labelling = False
         self.by, self.level, self.label = (_short_list() for _ in range(3))
@@ -74,13 +72,13 @@ class SharesPage(PlotPage):
         self.level.setVisible(grouped := any(each.parent for each in self.project.snapshot.classes))
         self.level.setCurrentIndex(self.level.currentIndex() if grouped else 0)
         self.advice.setText("Estimating…")
-        self._listing_sample.send(SampleToLabel())
-        self._listing_columns.send(ColumnNames())
+        self._listing_sample.send(queries.sample_to_label())
+        self._listing_columns.send(queries.column_names())
 
     def _on_columns(self, names: list[str]) -> None:
         _refill(self.by, "Whole folder", names, "By {}")
         self.by.setVisible(bool(names))
-        self._estimating.send(EstimateShares(self.by.currentData(), self.level.currentData()))
+        self._estimating.send(queries.estimate_shares(self.by.currentData(), self.level.currentData()))
 
     def _on_table(self, table: ShareTable) -> None:
         self.advice.clear()

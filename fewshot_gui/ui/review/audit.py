@@ -102,7 +102,7 @@ class AuditQuestions(Questions):
         self._on_reply(started)
 
     def take(self, said: str | bool | None) -> None:
-        self.send(edits.answer_audit(self.now, said), self._on_reply)
+        self.send(edits.answer_audit(said, shown=self.now), self._on_reply)
 
     def _skip(self) -> None:
         if self.ready:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
-from fewshot_gui.engine.verifying import is_open
 from fewshot_gui.prediction.predictions import Marks, Rows
+from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.ui.painting import (
     draw_box,
     draw_caption,

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtGui import QImage, QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
-from fewshot_gui.engine.requests import Reply, Request
+from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.dialogs.common import Dialog
@@ -58,7 +58,7 @@ class Questions(Dialog):
         self._shown = False
         self.image_view.show_path(path)
 
-    def send(self, request: Request[Reply], done: Callable[[Reply], object]) -> None:
+    def send(self, request: Call[Reply], done: Callable[[Reply], object]) -> None:
         """Send an answer, and take no other until the next image is shown."""
         self._shown = False
         self.project.send(request, done)

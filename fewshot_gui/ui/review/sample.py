@@ -6,9 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFormLayout, QSpinBox
 
-from fewshot_gui.engine.answers import StoreAnswers
-from fewshot_gui.engine.shares import DrawSample
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.project.sampling import MOST_DRAWN
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -39,7 +40,7 @@ class SampleSetup(Dialog):
             resume.clicked.connect(self.reject)
             resume.clicked.connect(lambda: then(waiting))
         self.images.valueChanged.connect(self._describe)
-        self.accepted.connect(lambda: JobDialog(project, "Drawing", DrawSample(self.images.value()), then))
+        self.accepted.connect(lambda: JobDialog(project, "Drawing", edits.sample(self.images.value()), then))
         self._describe()
 
     def _describe(self) -> None:
@@ -84,15 +85,15 @@ class SampleQuestions(Questions):
             self._ticked ^= {said}
             self._show_ticked()
         else:
-            self._store(StoreAnswers({said: [self.path]}, on_conflict="replace"))
+            self._store(edits.answer({said: [self.path]}, on_conflict="replace"))
 
     def _finish(self) -> None:
         if self.sees_image:
             others = {each.name for each in self.project.snapshot.classes} - self._ticked
             yes, no = ({name: [self.path] for name in sorted(names)} for names in (self._ticked, others))
-            self._store(StoreAnswers(yes, no, on_conflict="replace", title="Answer a sampled image"))
+            self._store(edits.answer(yes, no, on_conflict="replace", title="Answer a sampled image"))
 
-    def _store(self, request: StoreAnswers) -> None:
+    def _store(self, request: Call[Answered]) -> None:
         self.send(request, lambda _: self._advance())
 
     def _skip(self) -> None:

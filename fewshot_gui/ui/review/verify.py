@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
-from fewshot_gui.engine.answers import StoreAnswers
-from fewshot_gui.engine.verifying import NextQuestion, Question
+from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.project.edits.answers import Answered
+from fewshot_gui.project.queries.verifying import Question
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import confirm, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page
@@ -97,7 +98,7 @@ class Verify(Page):
             project.say(f"{name}: {len(yes):,} yes, {len(no):,} no")
 
         given = {name: paths_at(project, yes)}, {name: paths_at(project, no)}
-        project.send(StoreAnswers(*given, on_conflict="keep", title=f"Verify a page of {name}"), report)
+        project.send(edits.answer(*given, on_conflict="keep", title=f"Verify a page of {name}"), report)
         self._advance()
 
     def flip(self) -> None:
@@ -142,9 +143,9 @@ class Verify(Page):
         self.project.screen.set_loading(self, False)
         self._next = None  # answers given elsewhere may outdate it
 
-    def _request(self, after: Question | None = None) -> NextQuestion:
+    def _request(self, after: Question | None = None) -> Call[Question | None]:
         names = min(self.grid.capacity(captions=True), _MOST_NAMED)
-        return NextQuestion(self.grid.capacity(captions=False), names, self._skipped, after)
+        return queries.next_question(self.grid.capacity(captions=False), names, self._skipped, after)
 
     def _advance(self) -> None:
         known = [each.name for each in self.project.snapshot.classes]

@@ -5,7 +5,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
-from fewshot_gui.engine.camera_traps import Activity, ReadActivity
+from fewshot_gui.engine import queries
+from fewshot_gui.project.queries.camera_traps import Activity
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE, hour_of
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_text
@@ -20,7 +21,7 @@ _LEFT, _TOP, _LINE = 170, 30, 56
 class ActivityPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = ActivityPlot(project)
-        super().__init__(project, "Activity", self.plot, ReadActivity())
+        super().__init__(project, "Activity", self.plot, queries.activity())
         self.advice.setText(
             f"Records at least {DEFAULT_INDEPENDENCE:g} minutes apart, predicted ones too. Click a bar."
         )

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
-from fewshot_gui.engine.camera_traps import ReadCounts
+from fewshot_gui.engine import queries
 from fewshot_gui.prediction.predictions import Rows, Status
 from fewshot_gui.project.edits.sequences import MAX_COUNT
 from fewshot_gui.sequences import Sequences
@@ -152,7 +152,7 @@ class SequencesPage(GridPage):
 
     def _ask_for_counts(self, rows: Rows) -> None:
         self._in_sight = rows = rows[rows < len(self.project.selection.mask)]
-        self._counting.send(ReadCounts(np.union1d(rows, self.strip.frames[:1000])))
+        self._counting.send(queries.counts(np.union1d(rows, self.strip.frames[:1000])))
 
     def _count(self, number: int) -> None:
         sequence_labelling.set_count(self.project, number)

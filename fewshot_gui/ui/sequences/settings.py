@@ -4,9 +4,10 @@ import numpy as np
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
 
-from fewshot_gui.engine.camera_traps import EMPTY, Decline, ReadSettings, ShouldOffer, StoreSettings
+from fewshot_gui.engine import edits, queries
 from fewshot_gui.images import LeftOut
 from fewshot_gui.project.camera_traps import MAX_GAP, TrapSettings
+from fewshot_gui.project.edits.sequences import EMPTY
 from fewshot_gui.sequences.clocks import format_shift
 from fewshot_gui.sequences.effort import Periods
 from fewshot_gui.ui.dialogs.common import Dialog
@@ -35,7 +36,7 @@ class CameraTrapOffer(Banner):
         if snapshot.sequences:
             self.hide()
         elif was is None or (was and not self._was_reading):  # the times are known once it has been read
-            self._asking.send(ShouldOffer())
+            self._asking.send(queries.should_offer_camera_traps())
 
     def _on_reply(self, wanted: bool) -> None:
         if wanted and not self._project.snapshot.sequences:
@@ -44,15 +45,18 @@ class CameraTrapOffer(Banner):
 
     def _accept(self) -> None:
         self.hide()
-        self._project.send(StoreSettings())
+        self._project.send(edits.set_camera_traps())
 
     def _decline(self) -> None:
         self.hide()
-        self._project.send(Decline(), lambda _: self._project.say("Model > Camera Traps turns that on later"))
+        self._project.send(
+            edits.decline_camera_traps(),
+            lambda _: self._project.say("Model > Camera Traps turns that on later"),
+        )
 
 
 def open_settings(project: ProjectState) -> None:
-    project.send(ReadSettings(), lambda reply: SettingsDialog(project, *reply).open())
+    project.send(queries.trap_settings(), lambda reply: SettingsDialog(project, *reply).open())
 
 
 class SettingsDialog(Dialog):
@@ -145,4 +149,9 @@ class SettingsDialog(Dialog):
                     f"{count(sequences.count, 'sequence')} at {count(len(sequences.stations), 'station')}"
                 )
 
-        project.send(StoreSettings(self.on.isChecked(), settings, self.empty.currentData()), tell)
+        project.send(
+            edits.set_camera_traps(
+                self.on.isChecked(), empty_class=self.empty.currentData(), settings=settings
+            ),
+            tell,
+        )

@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from fewshot_gui.engine.classes import Arrange
+from fewshot_gui.engine import edits
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.snapshot import Snapshot
 
@@ -36,7 +37,9 @@ def list_bins(snapshot: Snapshot, folded: Collection[str]) -> list[Bin]:
     return bins + [Bin(Kind.TAG, each.name) for each in snapshot.tags]
 
 
-def moved_to(classes: Sequence[ClassSummary], moved: Sequence[Bin], target: Bin, *, after: bool) -> Arrange:
+def moved_to(
+    classes: Sequence[ClassSummary], moved: Sequence[Bin], target: Bin, *, after: bool
+) -> Call[None]:
     """Return the edit that puts bins before or after another.
 
     Classes join the group that they are put in. A group goes beside another group, and never into it.
@@ -53,7 +56,7 @@ def moved_to(classes: Sequence[ClassSummary], moved: Sequence[Bin], target: Bin,
     return _inserted(classes, indices, beside[-1] + 1 if after else beside[0], parents)
 
 
-def moved_by_one(classes: Sequence[ClassSummary], moved: Bin, step: int) -> Arrange | None:
+def moved_by_one(classes: Sequence[ClassSummary], moved: Bin, step: int) -> Call[None] | None:
     """Return the edit that moves a bin up (-1) or down (1) past its neighbour, or None at the end.
 
     A class stays in its group, and anything else passes a whole group at once.
@@ -69,17 +72,17 @@ def moved_by_one(classes: Sequence[ClassSummary], moved: Bin, step: int) -> Arra
     return _inserted(classes, moved.classes, beside[0] if step < 0 else beside[-1] + 1, {})
 
 
-def sorted_by_name(classes: Sequence[ClassSummary]) -> Arrange:
+def sorted_by_name(classes: Sequence[ClassSummary]) -> Call[None]:
     """Return the edit that sorts groups and classes, with "type 2" before "type 10"."""
 
     def natural(name: str) -> list[str | int]:
         return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name.casefold()))]
 
     ordered = sorted(classes, key=lambda each: (natural(each.parent or each.name), natural(each.name)))
-    return Arrange("Sort classes by name", [each.name for each in ordered])
+    return edits.arrange_classes("Sort classes by name", [each.name for each in ordered])
 
 
-def sorted_by_size(classes: Sequence[ClassSummary], sizes: Sequence[int]) -> Arrange:
+def sorted_by_size(classes: Sequence[ClassSummary], sizes: Sequence[int]) -> Call[None]:
     """Return the edit that puts the largest groups and classes first."""
     totals: dict[str, int] = {}
     for each, size in zip(classes, sizes, strict=True):
@@ -87,7 +90,7 @@ def sorted_by_size(classes: Sequence[ClassSummary], sizes: Sequence[int]) -> Arr
     ranked = sorted(
         zip(classes, sizes, strict=True), key=lambda it: (-totals[it[0].parent or it[0].name], -it[1])
     )
-    return Arrange("Sort classes by size", [each.name for each, _ in ranked])
+    return edits.arrange_classes("Sort classes by size", [each.name for each, _ in ranked])
 
 
 def _block(classes: Sequence[ClassSummary], member: Bin) -> tuple[int, ...]:
@@ -98,7 +101,7 @@ def _block(classes: Sequence[ClassSummary], member: Bin) -> tuple[int, ...]:
 
 def _inserted(
     classes: Sequence[ClassSummary], indices: Sequence[int], place: int, parents: dict[str, str | None]
-) -> Arrange:
+) -> Call[None]:
     others = [index for index in range(len(classes)) if index not in indices]
     order = [*(at for at in others if at < place), *indices, *(at for at in others if at >= place)]
-    return Arrange("Reorder classes", [classes[index].name for index in order], parents)
+    return edits.arrange_classes("Reorder classes", [classes[index].name for index in order], parents)

@@ -11,19 +11,18 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.answers import StoreAnswers
+from fewshot_gui.engine.calls import Call, CallKind, Cancelled
 from fewshot_gui.engine.messages import (
-    Call,
     CallProgress,
     CallResult,
     Open,
+    Request,
     ToEngine,
     ToWindow,
     Update,
     VisibleUpdate,
 )
 from fewshot_gui.engine.process import EngineProcess
-from fewshot_gui.engine.requests import Cancelled, EditRequest, Request
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report
 from fewshot_gui.ui.background import Inbox, call_back
@@ -31,16 +30,16 @@ from fewshot_gui.ui.background import Inbox, call_back
 
 @dataclass(frozen=True)
 class PendingCall:
-    """A request and its callbacks, which run on the interface thread."""
+    """A call and its callbacks, which run on the interface thread."""
 
-    request: Request[Any] | Open
+    call: Call[Any] | Open
     done: Callable[[Any], object] | None = None
     failed: Callable[[FewshotError], object] | None = None  # without it, the user is shown the error
     report: Report | None = None
 
 
 class EngineClient(QObject):
-    """Sends requests to the engine, and turns its messages into callbacks and signals."""
+    """Sends calls to the engine, and turns its messages into callbacks and signals."""
 
     updated = Signal(Update)
     visible_updated = Signal(VisibleUpdate)
@@ -62,21 +61,21 @@ class EngineClient(QObject):
 
     @property
     def busy(self) -> bool:
-        """Whether any request has yet to be answered."""
+        """Whether any call has yet to be answered."""
         return bool(self._pending)
 
     def call(self, pending: PendingCall, listing: int | None = None) -> int:
-        """Send a request, and return the number by which to cancel it."""
-        number = next(self._numbers)
-        if isinstance(request := pending.request, Open):
+        """Send a call, and return the number by which to cancel it."""
+        number, call = next(self._numbers), pending.call
+        if isinstance(call, Open):
             self._project = number
-            if request.target and not self._running:
+            if call.target and not self._running:
                 self._attach(EngineProcess())
-            if not request.shown:  # the panels that sent these are closing
-                self._pending = {key: PendingCall(each.request) for key, each in self._pending.items()}
+            if not call.shown:  # the panels that sent these are closing
+                self._pending = {key: PendingCall(old.call) for key, old in self._pending.items()}
         if self._running:
             self._pending[number] = pending
-            self.send(Call(number, request, listing))
+            self.send(Request(number, call, listing))
         return number
 
     def send(self, message: ToEngine) -> None:
@@ -90,14 +89,17 @@ class EngineClient(QObject):
         Answers are sent again if nothing else was under way, since storing them twice does no harm.
         """
         lost, self._pending = list(self._pending.values()), {}
-        edits = [each for each in lost if isinstance(each.request, EditRequest)]
-        resend = resend and all(isinstance(each.request, StoreAnswers) for each in edits)
+        calls = [pending.call for pending in lost if isinstance(pending.call, Call)]
+        edits = [call for call in calls if call.kind is CallKind.EDIT]
+        resend = resend and all(edit.is_repeatable for edit in edits)
         self.call(reopen)
-        for each in lost:
-            if resend and isinstance(each.request, StoreAnswers):
-                self.call(each)
-            elif not isinstance(each.request, Open):
-                call_back(each.failed, Cancelled())
+        for pending in lost:
+            if isinstance(pending.call, Open):
+                continue
+            if resend and pending.call.is_repeatable:
+                self.call(pending)
+            else:
+                call_back(pending.failed, Cancelled())
         return bool(edits) and not resend
 
     def stop(self) -> None:

@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.metadata import ReadColumn
-from fewshot_gui.engine.requests import Cancelled
+from fewshot_gui.engine import queries
+from fewshot_gui.engine.calls import Cancelled
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Progress
@@ -30,7 +30,7 @@ class Columns(QObject):
         if name not in self._columns:
             (columns := self._columns)[name] = None
             self._project.send(
-                ReadColumn(name),
+                queries.read_column(name),
                 partial(self._keep, columns),
                 failed=partial(self._fail, columns, name),
                 report=self._report,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.engine.verifying import is_open
 from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.project.snapshot import Snapshot
 
 

@@ -6,7 +6,7 @@ from typing import Generic, ParamSpec
 
 from PySide6.QtCore import QObject
 
-from fewshot_gui.engine.requests import Cancelled, Reply, Request
+from fewshot_gui.engine.calls import Call, Cancelled, Reply
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
@@ -34,7 +34,7 @@ class LatestCall(QObject, Generic[Reply]):
         self._under_way = False
         self.overtaken = False  # whether a newer call was made before the latest reply came
 
-    def send(self, request: Request[Reply]) -> None:
+    def send(self, request: Call[Reply]) -> None:
         """Send a request to the engine. It is dropped if the listing changes first."""
         self._queue(partial(self._project.send, request, listing=self._project.listing_serial))
 

@@ -9,14 +9,15 @@ import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.engine.calls import Call, Cancelled, Reply
 from fewshot_gui.engine.changes import moved_classes
-from fewshot_gui.engine.messages import Cancel, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.requests import Cancelled, Reply, Request
+from fewshot_gui.engine.messages import Cancel, PathsAt, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import NO_CLASS, Rows
 from fewshot_gui.progress import Report
 from fewshot_gui.project.results import Details
+from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.formatting import count
@@ -78,13 +79,25 @@ class ProjectProxy(QObject):
         current = row is not None and details and details.prediction.path == self.snapshot.listing.paths[row]
         return details if current else None
 
+    def shown(self, rows: Rows) -> Shown:
+        """Return some rows as they are on screen now, for an edit that acts on what the user saw."""
+        snapshot = self.snapshot
+        return Shown(
+            PathsAt(snapshot.listing.paths, rows),
+            [summary.name for summary in snapshot.classes],
+            snapshot.predictions.at(rows),
+            np.isin(rows, list(snapshot.edited)),
+            snapshot.sequences.number[rows] if snapshot.sequences else None,
+            snapshot.empty_class,
+        )
+
     def set_details(self, details: Details) -> None:
         self._details = details
         self.detailed.emit()
 
     def send(
         self,
-        request: Request[Reply],
+        request: Call[Reply],
         done: Callable[[Reply], object] | None = None,
         *,
         failed: Callable[[FewshotError], object] | None = None,
@@ -97,7 +110,7 @@ class ProjectProxy(QObject):
         """
         return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
 
-    def edit(self, request: Request[Any], what: str) -> None:
+    def edit(self, request: Call[Any], what: str) -> None:
         """Send an edit, then say what it was and how many predictions it changed."""
         self.send(request, lambda _: self.say_with_effect(what))
 

@@ -1,32 +1,21 @@
 """What the user has said of sequences that are still to be labelled: flipped frames, and counts."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine.camera_traps import EMPTY
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.prediction.predictions import Rows, Status
-from fewshot_gui.project.edits.sequences import stay_empty, telling_frames
+from fewshot_gui.project.shown import Shown, representative_frames
 from fewshot_gui.ui.state.proxy import ProjectProxy
-
-
-@dataclass(frozen=True)
-class Split:
-    """Whole sequences as the user saw them: the frames that show the animal, and those that stay empty."""
-
-    showing: PathsAt
-    empty: PathsAt
-    sequences: int
-    counts: list[tuple[int, str, int]]  # a counted sequence's first row, one of its paths, and the count
 
 
 class SequencePaths(PathsAt):
     """The frames of whole sequences. A class that they are given reaches only those that show it."""
 
-    split: Split
+    shown: Shown
 
 
 class SequenceReview(QObject):
@@ -41,11 +30,6 @@ class SequenceReview(QObject):
         self.new_counts: dict[int, int] = {}  # by a sequence's first row, until they are stored
         project.watch({"listing"}, self._forget)
 
-    @property
-    def empty_name(self) -> str:
-        snapshot = self._project.snapshot
-        return EMPTY if snapshot.empty_class is None else snapshot.classes[snapshot.empty_class].name
-
     def frames(self, row: int | None) -> Rows:
         """Return the frames of a row's sequence, in order of time."""
         sequences = self._project.snapshot.sequences
@@ -58,15 +42,7 @@ class SequenceReview(QObject):
     def telling(self, rows: Rows) -> Rows:
         """Return the frame that stands for each of the sequences that these rows fill."""
         snapshot = self._project.snapshot
-        return telling_frames(snapshot.predictions, rows, self._numbers(rows), snapshot.empty_class)
-
-    def staying_empty(self, rows: Rows) -> NDArray[np.bool_]:
-        """Return which frames of whole sequences an animal's key would make empty."""
-        snapshot = self._project.snapshot
-        empty = stay_empty(snapshot.predictions, rows, self._numbers(rows), snapshot.empty_class)
-        for place in np.flatnonzero(np.isin(rows, list(self.flipped))).tolist():
-            empty[place] = self.flipped[int(rows[place])]
-        return empty
+        return representative_frames(snapshot.predictions, rows, self._numbers(rows), snapshot.empty_class)
 
     def count_of(self, frames: Rows) -> int:
         """Return a sequence's count of individuals, or 0."""
@@ -80,15 +56,30 @@ class SequenceReview(QObject):
         numbers = np.unique(sequences.number[rows])
         return bool((sequences.starts[numbers + 1] - sequences.starts[numbers]).sum() == len(rows))
 
+    def shown(self, rows: Rows) -> Shown:
+        """Return whole sequences as they are on screen, with the user's marks and counts."""
+        flipped = np.flatnonzero(np.isin(rows, list(self.flipped))).tolist()
+        marked_empty = {place: self.flipped[int(rows[place])] for place in flipped}
+        counts = {}
+        for place in np.flatnonzero(np.isin(rows, [*self.counts, *self.new_counts])).tolist():
+            counts[place] = self.count_of(self.frames(int(rows[place])))
+        counts = {place: count for place, count in counts.items() if count}
+        return replace(self._project.shown(rows), marked_empty=marked_empty, counts=counts)
+
     def paths(self, rows: Rows) -> SequencePaths:
-        snapshot, sequences = self._project.snapshot, len(np.unique(self._numbers(rows)))
-        paths, empty = snapshot.listing.paths, self.staying_empty(rows)
-        showing = rows[~empty & (snapshot.predictions.status[rows] < Status.UNREADABLE)]
-        firsts = {int(self.frames(row)[0]) for row in rows[np.isin(rows, [*self.counts, *self.new_counts])]}
-        counts = [(row, paths[row], count) for row in firsts if (count := self.count_of(self.frames(row)))]
-        found = SequencePaths(paths, rows)
-        found.split = Split(PathsAt(paths, showing), PathsAt(paths, rows[empty]), sequences, counts)
-        return found
+        paths = SequencePaths(self._project.snapshot.listing.paths, rows)
+        paths.shown = self.shown(rows)
+        return paths
+
+    def counts_are_stored(self, shown: Shown) -> None:
+        """Forget the new counts that went to the engine with the labels of these sequences."""
+        listed = self._project.snapshot.listing.paths
+        sent = dict(
+            zip(shown.paths_at(np.array(list(shown.counts), np.int64)), shown.counts.values(), strict=True)
+        )
+        for first in list(self.new_counts):
+            if listed[first] in sent:
+                self.count_is_stored(first, sent[listed[first]])
 
     def take_counts(self, counts: dict[int, int]) -> None:
         """Take in the stored counts, and forget the flips of the frames that have been answered since."""

@@ -1,0 +1,80 @@
+"""The window's small questions about one image, the metadata or the model.
+
+A function that returns a function is the quick half of a job: what it returns may run on any thread.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.pace import Pace, measure_pace
+from fewshot_gui.items.column import Column
+from fewshot_gui.prediction.predictions import Floats
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project.features import numeric_columns, why_no_features
+from fewshot_gui.project.object_folder import ObjectFolder
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.results import Details
+
+
+@dataclass(frozen=True)
+class FeatureChoice:
+    """The columns that the classifier could use."""
+
+    columns: list[str]  # those that hold numbers, true size first
+    useful: list[str]  # those in use that tell the classes apart
+
+
+def image_details(pipeline: Pipeline, row: int) -> Details:
+    return pipeline.results().details(row)
+
+
+def distances(pipeline: Pipeline, name: str | None) -> Floats:
+    """Return each image's distance to the named class, or else to its own, shape [N]."""
+    results = pipeline.results()
+    return results.distances_to(results.classes.index(name) if name in results.classes else None)
+
+
+def example_file(pipeline: Pipeline, path: str) -> bytes:
+    """Return the bytes of an example, from its file or from the project's copy."""
+    return pipeline.images.content(path)
+
+
+def show_image(pipeline: Pipeline, path: str | None) -> None:
+    """Note which whole image is on screen, so that its objects are found first."""
+    if isinstance(pipeline.images, ObjectFolder):
+        pipeline.images.show(path)
+
+
+def image_values(pipeline: Pipeline, row: int) -> dict[str, str]:
+    """Return one row's text in each column that has some."""
+    return pipeline.metadata.values(row)
+
+
+def column_names(pipeline: Pipeline) -> Callable[[], list[str]]:
+    return pipeline.metadata.names
+
+
+def read_column(pipeline: Pipeline, name: str, report: Report = ignore) -> Callable[[], Column]:
+    metadata = pipeline.metadata
+    if name not in metadata.imported:
+        return partial(metadata.column, name, report)
+    column = metadata.column(name, report)  # from the database, which belongs to this thread
+    return lambda: column
+
+
+def feature_choice(pipeline: Pipeline) -> FeatureChoice:
+    reason = why_no_features(pipeline.store.state)
+    if reason:
+        raise FewshotError(reason)
+    fit = pipeline.results().fit
+    useful = fit.features.telling if fit and fit.features else []
+    return FeatureChoice(numeric_columns(pipeline.metadata), useful)
+
+
+def embedding_speed(pipeline: Pipeline, file: Path) -> Callable[[], Pace]:
+    """Return the work of measuring how fast this machine embeds a file."""
+    pipeline.require_readable()
+    return partial(measure_pace, pipeline.model, pipeline.predictor.embeddings.folder, file)
