@@ -26,8 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--on-conflict",
         choices=("keep", "replace"),
-        default="replace",
-        help="what to do with a person's answer that SOURCE contradicts (default: replace)",
+        help="for a person's answer that SOURCE contradicts (default: replace, unless kept before)",
     )
     parser.add_argument("--path-column", metavar="C", help="the name or number of the column of images")
     parser.add_argument(

@@ -1,7 +1,7 @@
 """Answers, and the rule for which of them can stand together."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 PERSON, IMPORT, AUDIT = "person", "import", "audit"
 CONFIRMED, ACCEPTED, REJECTED = "confirmed", "accepted", "rejected"
@@ -29,22 +29,40 @@ class Answer(NamedTuple):
         return REJECTED if not self.yes else ACCEPTED if self.origin == AUDIT else CONFIRMED
 
 
+class DeclinedAnswer(NamedTuple):
+    """A colleague's answer that an import did not take, since the user kept their own."""
+
+    item: int  # in this project
+    serial: int  # in the colleague's project
+    time: int  # 0 if it has none, like `individuals`
+    individuals: int
+
+    @classmethod
+    def of(cls, item: int, theirs: Answer) -> Self:
+        return cls(item, theirs.serial, theirs.time or 0, theirs.count or 0)
+
+
 def contradicted(answers: Iterable[Answer], class_id: int, *, yes: bool, multi_label: bool) -> list[Answer]:
     """Return those of an item's answers that a new one withdraws.
 
-    They are the opposite answer to its class and, where classes exclude each other, a yes to another class.
+    They are the opposite answer to its class and, where classes exclude answer other, a yes to another class.
     Tags exclude nothing.
     """
     exclusive = yes and not multi_label and class_id > 0
     return [
-        each
-        for each in answers
-        if (each.yes != yes if each.class_id == class_id else exclusive and each.yes and not each.is_tag)
+        answer
+        for answer in answers
+        if (
+            answer.yes != yes
+            if answer.class_id == class_id
+            else exclusive and answer.yes and not answer.is_tag
+        )
     ]
 
 
 def merged(one: Answer | None, other: Answer | None) -> Answer | None:
     """Return an item's answer for two classes together: yes if either is, and no only if both are."""
-    if yeses := [each for each in (other, one) if each and each.yes]:
-        return min(yeses, key=lambda each: each.origin == AUDIT)
+    yeses = [answer for answer in (other, one) if answer and answer.yes]
+    if yeses:
+        return min(yeses, key=lambda answer: answer.origin == AUDIT)
     return other if one else None

@@ -62,8 +62,12 @@ def merge_answers(
 
 
 def _contradicted_by(edit: Edit, item: Item, answer: IncomingAnswer) -> list[Answer]:
-    """Return the answers of a person that an incoming answer would withdraw."""
-    return [mine for mine in edit.conflicts(item, answer.to, yes=answer.yes) if mine.origin != AUDIT]
+    """Return the answers of a person that an incoming answer would withdraw, or give another count."""
+    contradicted = edit.conflicts(item, answer.to, yes=answer.yes)
+    same = edit.answers(item.id).get(answer.to.id)
+    if same and same.count and answer.count and same.count != answer.count:
+        contradicted.append(same)
+    return [mine for mine in contradicted if mine.origin != AUDIT]
 
 
 def _main_conflict(edit: Edit, item: Item, answers: Sequence[IncomingAnswer]) -> Conflict | None:
@@ -90,7 +94,7 @@ def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
         origin=AUDIT if answer.accepted else IMPORT,
         boxes=answer.boxes,
         given=answer.given,
-        count=mine.count if mine and mine.count else answer.count,
+        count=answer.count,
     )
     stored = edit.answers(item.id)
     if mine:

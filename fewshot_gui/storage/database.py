@@ -38,7 +38,7 @@ class Database:
         require_sqlite()
         self.file = file
         self.closed = False
-        self._read_only = read_only
+        self.read_only = read_only
         with self._explained("open"):
             # Mode rw never creates a file. `as_uri` makes a host of a share's server, which SQLite refuses.
             self._connection = sqlite3.connect(
@@ -77,7 +77,13 @@ class Database:
         database = cls(file, read_only=read_only)
         try:
             # The rollback journal stays: WAL fails on network shares, and copying a live one loses rows.
-            for setting in ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL"):
+            # `secure_delete` leaves no trace of a private picture that is moved out.
+            for setting in (
+                "trusted_schema = OFF",
+                "foreign_keys = ON",
+                "synchronous = FULL",
+                "secure_delete = ON",
+            ):
                 database.rows(f"PRAGMA {setting}")
             database._check()
             database._upgrade()
@@ -133,7 +139,7 @@ class Database:
         version = self.pragma("user_version")
         if version == schema.VERSION:
             return
-        writable = not self._read_only and is_writable(self.file) and is_writable(self.file.parent)
+        writable = not self.read_only and is_writable(self.file) and is_writable(self.file.parent)
         backup = f"{long_path(self.file)}.format-{version}.backup" if writable else ":memory:"
         with self._explained("back up"), ExitStack() as closed:
             copy = sqlite3.connect(backup, isolation_level=None, check_same_thread=False)

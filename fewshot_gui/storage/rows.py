@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 from fewshot_gui.filesystem import decode_path
-from fewshot_gui.images import digest as digest_of
 from fewshot_gui.items import Box, Image, Item
+from fewshot_gui.storage.copies import list_copies
+from fewshot_gui.storage.copies import write_copy as write_copy  # BRIDGE: going away
 from fewshot_gui.storage.state import LastScan, State
 from fewshot_gui.storage.tables import TABLES, Record, key_of
 
@@ -17,7 +18,8 @@ _DIGEST_BYTES = 16
 
 def read_state(connection: Connection) -> State:
     run = connection.execute
-    state = State(copies=dict(run("SELECT image, digest FROM copies")))
+    state = State()
+    list_copies(connection, state)
     state.last_scan = LastScan(*run("SELECT * FROM last_scan").fetchone() or ())
     for kind, table in TABLES.items():
         state.replace((), map(kind._make, run(f"SELECT {', '.join(kind._fields)} FROM {table.name}")))
@@ -64,13 +66,6 @@ def write_images(connection: Connection, images: Sequence[Image], new_items: Ite
         "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)",
         [(item.id, item.image, *(item.box or [None] * 4)) for item in new_items],
     )
-
-
-def write_copy(connection: Connection, image: int, data: bytes) -> bytes:
-    """Store an image's copy, and return the copy's digest."""
-    digest = digest_of(data)
-    connection.execute("REPLACE INTO copies VALUES (?, ?, ?)", (image, digest, data))
-    return digest
 
 
 def to_json(records: Sequence[Record]) -> str:

@@ -148,6 +148,11 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             SELECT coalesce(max(answers.revision), 0) FROM items JOIN answers ON answers.item = items.id
             WHERE items.image = done_images.image AND answers.class_id > 0
         )""",
+        """CREATE TABLE declined_answers (
+            item INTEGER NOT NULL, serial INTEGER NOT NULL,
+            time INTEGER NOT NULL, individuals INTEGER NOT NULL,
+            PRIMARY KEY (item, serial, time, individuals)
+        ) STRICT, WITHOUT ROWID""",
         # Large values that are outside the undo history.
         "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT",
     ),

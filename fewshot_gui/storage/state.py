@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
+from fewshot_gui.items.answers import DeclinedAnswer
 from fewshot_gui.items.classes import clean_colour, in_order
 from fewshot_gui.items.objects import (
     BoxNotes,
@@ -44,6 +45,7 @@ class State:
     deleted_boxes: dict[int, dict[Key, DeletedBox]] = field(default_factory=dict)  # by image, then box
     detected_images: dict[int, DetectedImage] = field(default_factory=dict)
     detected_boxes: dict[int, dict[Key, DetectedBox]] = field(default_factory=dict)  # by image, then box
+    declined_answers: dict[int, dict[Key, DeclinedAnswer]] = field(default_factory=dict)  # by item
     # Tags share the file's tables with classes. Here they are apart, so nothing takes one for a class.
     tags: dict[int, Class] = field(default_factory=dict)
     tagged: dict[int, dict[int, Answer]] = field(default_factory=dict)  # by item, then tag
@@ -57,6 +59,7 @@ class State:
     items_with_box: dict[tuple[int, Box], list[Item]] = field(default_factory=dict)
     object_with: dict[bytes | None, Item] = field(default_factory=dict)  # each box, by its digest
     copies: dict[int, bytes] = field(default_factory=dict)  # the digest of an image's copy
+    copies_apart: set[int] = field(default_factory=set)  # the images whose copy is outside the file
     last_scan: LastScan = field(default_factory=LastScan)
     last_item: int = 0  # the highest id
     last_serial: int = 0

@@ -3,16 +3,17 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import decode_path
-from fewshot_gui.items import Image
+from fewshot_gui.items import Class, Image
+from fewshot_gui.storage.copies import misplaced_copies, move_copy, read_private_copy, write_copy
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.merging import merge_identical
-from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_copy, write_images
+from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_images
 from fewshot_gui.storage.settings import ProjectSettings
 from fewshot_gui.storage.state import LastScan, State
 from fewshot_gui.storage.tables import Record
@@ -37,6 +38,8 @@ class Store:
         self._data_version: int | None = None
         self._ahead_of_file = False
         self.sync()
+        if not database.read_only:
+            self._place_copies(self.state.copies)
 
     def sync(self) -> None:
         """Take in what other processes have written."""
@@ -67,7 +70,7 @@ class Store:
         self._touch(None if moved else [image.id for image in images])
         self.state.put_images(images)
         self.state.add_items(edit.new_items)
-        self.state.copies.update(edit.new_copies)
+        self._take_copies(edit.new_copies)
         self._mirror(removed, added)
 
     def travel(self, *, back: bool) -> bool:
@@ -160,6 +163,7 @@ class Store:
         self._ahead_of_file |= not saved
         for image in stale:
             state.copies.pop(image, None)
+            state.copies_apart.discard(image)
         state.put_images(images)
         state.last_scan = scan
         if images:
@@ -168,12 +172,13 @@ class Store:
 
     def copy(self, image: int) -> bytes:
         data: bytes = self.database.rows("SELECT data FROM copies WHERE image = ?", image)[0][0]
-        return data
+        return data or read_private_copy(self.state.copies[image])
 
     def put_copies(self, copies: Mapping[int, bytes]) -> None:
         with self.transaction() as connection:
             digests = {image: write_copy(connection, image, data) for image, data in copies.items()}
-        self.state.copies.update(digests)
+        self._take_copies(digests)
+        self._place_copies(digests)
 
     def adapters(self, number: int) -> bytes:
         weights: bytes = self.database.rows("SELECT weights FROM adapters WHERE id = ?", number)[0][0]
@@ -193,7 +198,25 @@ class Store:
 
     def _mirror(self, removed: Sequence[Record], added: Sequence[Record]) -> None:
         self.state.replace(removed, added)
-        self._touch([image for image in map(self._image_of, (*removed, *added)) if image])
+        images = [image for image in map(self._image_of, (*removed, *added)) if image]
+        self._touch(images)
+        classes_changed = any(isinstance(record, Class) for record in added)
+        self._place_copies(self.state.copies if classes_changed else images)
+
+    def _take_copies(self, digests: Mapping[int, bytes]) -> None:
+        self.state.copies.update(digests)
+        self.state.copies_apart.difference_update(digests)
+
+    def _place_copies(self, images: Collection[int]) -> None:
+        """Keep the copies of private images out of the file. If that fails, the next opening does it."""
+        if not misplaced_copies(self.state, images):
+            return
+        with optional_write():
+            with self.transaction() as connection:
+                misplaced = misplaced_copies(self.state, images)  # another process may have moved some
+                for image in misplaced:
+                    move_copy(connection, image)
+            self.state.copies_apart ^= misplaced
 
     def _image_of(self, record: Record) -> int | None:
         """Return the image that a record is about, if there is one."""

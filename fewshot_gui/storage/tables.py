@@ -3,10 +3,13 @@
 from typing import Any, NamedTuple
 
 from fewshot_gui.items import Answer, Class
+from fewshot_gui.items.answers import DeclinedAnswer
 from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Done, DrawnBox
 from fewshot_gui.storage.settings import SettingRow
 
-Record = SettingRow | Class | Answer | Done | DrawnBox | DeletedBox | DetectedImage | DetectedBox
+Record = (
+    SettingRow | Class | Answer | DeclinedAnswer | Done | DrawnBox | DeletedBox | DetectedImage | DetectedBox
+)
 """A row. If it is about an image or an item, its first field is named `image` or `item`."""
 
 Key = tuple[Any, ...]
@@ -22,6 +25,7 @@ TABLES: dict[type[Record], UndoableTable] = {
     SettingRow: UndoableTable("settings", "setting_rows", 1),
     Class: UndoableTable("classes", "classes", 1),
     Answer: UndoableTable("answers", "answers", 2),
+    DeclinedAnswer: UndoableTable("declined_answers", "declined_answers", 4),
     Done: UndoableTable("done_images", "done", 1),
     DrawnBox: UndoableTable("drawn_boxes", "drawn_boxes", 1),
     DeletedBox: UndoableTable("deleted_boxes", "deleted_boxes", 5),

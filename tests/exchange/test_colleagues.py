@@ -273,8 +273,7 @@ def test_exports_name_authors_only_when_asked(mine, tmp_path):
 def test_a_name_is_kept_for_the_user_and_the_environment_comes_first(monkeypatch, tmp_path):
     monkeypatch.setenv("FEWSHOT_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("FEWSHOT_AUTHOR", raising=False)
-    login = author_name()
-    assert (set_author_name(" Bench\n2 "), set_author_name("")) == ("Bench 2", login)
+    assert (author_name(), set_author_name(" Bench\n2 "), set_author_name("")) == (None, "Bench 2", None)
     monkeypatch.setenv("FEWSHOT_AUTHOR", "script")
     with pytest.raises(FewshotError, match="FEWSHOT_AUTHOR"):
         set_author_name("other")
@@ -300,3 +299,102 @@ def test_objects_that_two_people_boxed_a_little_differently_are_one(tmp_path, na
         pytest.raises(FewshotError, match="labels objects"),
     ):
         import_labels(whole, file)
+
+
+def test_a_disagreement_that_i_settled_stays_so_until_they_answer_anew(mine, theirs, file, name):
+    mine.label("2.bmp", "up")
+    name("other")
+    theirs.label("2.bmp", "down")
+    assert import_labels(mine, file, on_conflict="keep").kept == 1
+    assert (import_labels(mine, file).disagreements, labels(mine)["2.bmp"]) == ((), "up")
+    assert (import_labels(mine, file, on_conflict="replace").replaced, labels(mine)["2.bmp"]) == (1, "down")
+    mine.undo()
+    theirs.label("2.bmp", "grey")
+    assert (import_labels(mine, file).replaced, labels(mine)["2.bmp"]) == (1, "grey")
+
+
+@pytest.mark.parametrize(("animal", "matched"), [(0, 2), (6, 1)])
+def test_a_picture_of_the_same_scene_and_name_never_replaces_my_label(tmp_path, file, animal, matched):
+    scene = np.add.outer(np.arange(120), np.arange(120)).astype(np.uint8)
+    for card, quality in (("a", 95), ("b", 60)):
+        write(tmp_path / card / "same.bmp", drawn(0))
+        Image.fromarray(scene).save(tmp_path / card / "1.jpg", quality=quality)
+        scene[50 : 50 + animal, 50 : 50 + animal] = 0
+    with Project.create(file, tmp_path / "b", model="pixels") as theirs:
+        theirs.label(["1.jpg", "same.bmp"], "badger")
+    with Project.create(tmp_path / "p.fewshot", tmp_path / "a", model="pixels") as mine:
+        mine.label("1.jpg", "fox")
+        imported = import_labels(mine, file)
+        assert (imported.matched, imported.replaced, labels(mine)["1.jpg"]) == (matched, 0, "fox")
+
+
+SMALL, LARGE, FAR = (0, 0, 0.25, 0.25), (0, 0, 0.75, 0.75), (0.75, 0.75, 1, 1)
+
+
+@pytest.fixture
+def trays(tmp_path, file, name):
+    """My project and their copy of it, in which one object is boxed and its image is done."""
+    with start(tmp_path, 2, objects=True) as mine:
+        mine.label("0.bmp", "seed", box=SMALL)
+        mine.mark_done("0.bmp")
+        with Project.open(shutil.copy(tmp_path / "p.fewshot", file)) as theirs:
+            yield mine, theirs
+
+
+def objects(project):
+    return {tuple(row.box): row.label for row in project.predictions() if row.status == "confirmed"}
+
+
+def move(project, box):
+    project.move_object(project.predictions()[0].path, box)
+
+
+@pytest.mark.parametrize("box", [(0, 0, 0.25, 0.375), LARGE, FAR])
+def test_their_correction_of_a_box_comes_once_and_keeps_my_later_class(trays, file, name, box):
+    mine, theirs = trays
+    name("other")
+    move(theirs, box)
+    mine.label(mine.predictions()[0].path, "husk")
+    for _ in range(2):
+        import_labels(mine, file, on_conflict="keep")
+        assert objects(mine) == {box: "husk"}
+
+
+def test_my_correction_of_a_box_outlasts_their_old_or_moved_one(trays, file, name):
+    mine, theirs = trays
+    move(mine, FAR)
+    mine.label(mine.predictions()[0].path, "husk")
+    assert (import_labels(mine, file).disagreements, objects(mine)) == ((), {FAR: "husk"})
+    name("other")
+    move(theirs, LARGE)
+    import_labels(mine, file, on_conflict="keep")
+    assert objects(mine) == {FAR: "husk"}
+
+
+@pytest.mark.parametrize(("my_later_class", "left"), [("seed", {}), ("husk", {SMALL: "husk"})])
+def test_a_box_that_they_deleted_goes_unless_i_have_answered_it_since(trays, file, my_later_class, left):
+    mine, theirs = trays
+    theirs.delete_objects(theirs.predictions()[0].path)
+    mine.label(mine.predictions()[0].path, my_later_class)
+    import_labels(mine, file)
+    assert objects(mine) == left
+
+
+@pytest.mark.parametrize("who", [0, 1], ids=["I", "they"])
+def test_an_image_that_either_of_us_reopened_is_not_done(trays, file, who):
+    trays[who].mark_done("0.bmp", False)
+    import_labels(trays[0], file)
+    assert not trays[0].pipeline.store.state.done
+
+
+@pytest.mark.parametrize(("counts", "stands", "disputed"), [((2, 5), 5, 0), ((5, 2), 5, 0), ((4, 5), 4, 1)])
+def test_the_count_that_was_corrected_stands(tmp_path, file, name, counts, stands, disputed):
+    with start(tmp_path, 2, camera_traps=True) as mine:
+        mine.label("0.bmp", "fox")
+        mine.set_count("0.bmp", 2)
+        with Project.open(shutil.copy(tmp_path / "p.fewshot", file)) as theirs:
+            for project, count in zip((mine, theirs), counts, strict=True):
+                project.set_count("0.bmp", count)
+        assert len(import_labels(mine, file, on_conflict="keep").disagreements) == disputed
+        state = mine.pipeline.store.state
+        assert [answer.count for answer in state.answers[state.image_at["0.bmp"]].values()] == [stands]

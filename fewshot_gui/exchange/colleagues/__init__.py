@@ -32,17 +32,20 @@ class Merged:
     by_path: int  # of the matched: those whose file here has other bytes
     outdated: int  # answers that were passed over, since this project had them and has changed them
     disagreements: tuple[Disagreement, ...]
+    replaced: int  # of the disagreements: those in which their answer stands
     agreement: Agreement
 
     @property
     def notes(self) -> str:
         """What the user should know, beyond the counts."""
-        notes = (
-            self.by_path and f"{self.by_path:,} matched by path only, and flagged for a second look",
-            self.outdated and f"{self.outdated:,} passed over, which you have changed since they were shared",
-            self.agreement.compared and self.agreement,
-        )
-        return "; ".join(str(each) for each in notes if each)
+        notes = []
+        if self.by_path:
+            notes.append(f"{self.by_path:,} matched by path only, and flagged for a second look")
+        if self.outdated:
+            notes.append(f"{self.outdated:,} passed over, which you have changed or declined before")
+        if self.agreement.compared:
+            notes.append(str(self.agreement))
+        return "; ".join(notes)
 
 
 class Unsettled(FewshotError):
@@ -61,28 +64,37 @@ def is_project_file(path: Path) -> bool:
 
 
 def merge_project(
-    pipeline: Pipeline, path: Path, takes: Callable[[Disagreement], bool] | None, report: Report
+    pipeline: Pipeline,
+    path: Path,
+    takes: Callable[[Disagreement], bool] | None,
+    report: Report,
+    *,
+    reconsiders: bool = False,
 ) -> Merged:
     """Add another project's classes and answers. `takes` says whether their side of a disagreement stands.
 
-    Without `takes`, a disagreement raises `Unsettled`.
+    Without `takes`, a disagreement raises `Unsettled`. One that an earlier import settled for this
+    project is passed over, unless `reconsiders`.
     """
     if resolved(path) == pipeline.store.database.file:
         raise FewshotError(f"{path} is this project itself. Choose your colleague's file.")
     with closing(Database.open(resolved(path), read_only=True)) as database:
         other = Store(database)
         if other.state.objects != pipeline.store.state.objects:
-            one, another = ("objects", "whole images")[:: 1 if other.state.objects else -1]
+            one, another = ("objects", "whole images") if other.state.objects else ("whole images", "objects")
             raise FewshotError(f"{path} labels {one}, and this project {another}. Start from a copy of it.")
         pairs, unmatched = pair_images(pipeline, other, report)
         theirs = History(other)
     if not pairs:
         raise FewshotError(f"{path}: {_why_nothing_matched(unmatched)}.")
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
-        merger = Merger(edit, History(pipeline.store), theirs, takes or (lambda _: False))
+        merger = Merger(
+            edit, History(pipeline.store), theirs, takes or (lambda _: False), reconsiders=reconsiders
+        )
         matched = []
         for done, pair in enumerate(pairs, 1):
-            matched += [pair] if merger.merge(pair) else []
+            if merger.merge(pair):
+                matched.append(pair)
             report(Progress("Merging", done, len(pairs)))
         if not matched:
             raise FewshotError(f"{path}: {merger.unmatched[0].path} is {merger.unmatched[0].reason}.")
@@ -91,7 +103,8 @@ def merge_project(
             unmatched=(*unmatched, *merger.unmatched),
             by_path=sum(pair.differs for pair in matched),
             outdated=merger.outdated,
-            disagreements=tuple(sorted(merger.disagreements, key=lambda each: each.path)),
+            disagreements=tuple(sorted(merger.disagreements, key=lambda disagreement: disagreement.path)),
+            replaced=merger.replaced,
             agreement=merger.agreement(),
         )
         if merged.disagreements and takes is None:

@@ -1,16 +1,18 @@
-"""What two projects' undo histories say about how their answers and classes are related."""
+"""What two projects' undo histories say about how their answers, boxes and classes are related."""
 
 import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
-from fewshot_gui.items import IMPORT, Answer, Class
+from fewshot_gui.items import IMPORT, Answer, Box, Class
+from fewshot_gui.items.objects import DeletedBox, Done, DrawnBox
 from fewshot_gui.storage.store import Store
+from fewshot_gui.storage.tables import Record
 
 _FIRST_UNUSED_ID = 2**32
 
 
-class _Given(NamedTuple):
+class _Act(NamedTuple):
     """What stays the same when an answer passes from one project to another."""
 
     item: int
@@ -21,35 +23,73 @@ class _Given(NamedTuple):
 
 
 class History:
-    """The names that a project's classes have had, and the answers that it has withdrawn or replaced."""
+    """The names that a project's classes have had, the boxes that it has moved, and what it has withdrawn."""
 
     def __init__(self, store: Store) -> None:
-        self.state = store.state
-        self.ids = {each.name: each.id for each in (self.state.classes | self.state.tags).values()}
+        state = self.state = store.state
+        self.ids = {known.name: known.id for known in (state.classes | state.tags).values()}
         """Of the class or tag that last had each name. A deleted one gets an id that no other has."""
-        self.acts = {(each.author, each.time) for own in self.state.answers.values() for each in own.values()}
+        self.acts = {
+            (answer.author, answer.time) for own in state.answers.values() for answer in own.values()
+        }
         """Who answered when. Two projects that share any of these have had answers from one another."""
-        self._withdrawn: dict[_Given, list[Answer]] = defaultdict(list)
-        new_ids, unused = dict[int, int](), itertools.count(_FIRST_UNUSED_ID)
+        self.withdrawn_marks: set[Done | DeletedBox] = set()
+        self._withdrawn: dict[_Act, list[Answer]] = defaultdict(list)
+        self._moved_from: dict[int, set[int]] = defaultdict(set)  # by item
+        self._boxes = {item.id: item.box for items in state.box_items.values() for item in items if item.box}
+        self._deleted_classes: dict[int, int] = {}  # the id that each gets here, since its own may be reused
+        self._unused_ids = itertools.count(_FIRST_UNUSED_ID)
         for removed, added in store.steps():
-            kept = {each.id for each in added if isinstance(each, Class)}
-            for entry in (each for each in removed if isinstance(each, Class)):
-                if entry.id not in kept:  # a later class may have taken its id
-                    new_ids[entry.id] = next(unused)
-                self.ids.setdefault(entry.name, new_ids.get(entry.id, entry.id))
-            for each in (each for each in removed if isinstance(each, Answer)):
-                class_id = new_ids.get(each.class_id, each.class_id)
-                self._withdrawn[_Given(each.item, class_id, each.yes, each.author, each.time)].append(each)
-                self.acts.add((each.author, each.time))
+            self._note_classes(removed, added)
+            self._note_withdrawn(removed)
+            self._note_move(added)
 
     def names_of(self, class_id: int) -> list[str]:
         """Return the names that a class has had, the latest first."""
         return [name for name, id in self.ids.items() if id == class_id]
 
-    def has_withdrawn(self, item: int, class_id: int | None, other: Answer) -> bool:
-        """Return whether this project once held another's answer, for its own item and class."""
-        given = _Given(item, class_id or 0, other.yes, other.author, other.time)
-        return any(is_same(each, other) for each in self._withdrawn.get(given, ()))
+    def earlier_boxes(self, item: int) -> set[Box]:
+        """Return the boxes that an object had before a person moved it."""
+        return {self._boxes[earlier] for earlier in self._lineage(item) - {item}}
+
+    def withdrawn_like(self, item: int, class_id: int | None, other: Answer) -> list[Answer]:
+        """Return the versions of another project's answer that this one once held for an item and class."""
+        acts = (_Act(own, class_id or 0, other.yes, other.author, other.time) for own in self._lineage(item))
+        return [answer for act in acts for answer in self._withdrawn.get(act, ()) if is_same(answer, other)]
+
+    def _lineage(self, item: int) -> set[int]:
+        lineage, waiting = {item}, [item]
+        while waiting:
+            earlier = self._moved_from.get(waiting.pop(), set()) - lineage
+            lineage |= earlier
+            waiting += earlier
+        return lineage
+
+    def _note_classes(self, removed: list[Record], added: list[Record]) -> None:
+        kept = {record.id for record in added if isinstance(record, Class)}
+        for record in removed:
+            if isinstance(record, Class):
+                if record.id not in kept:
+                    self._deleted_classes[record.id] = next(self._unused_ids)
+                self.ids.setdefault(record.name, self._deleted_classes.get(record.id, record.id))
+
+    def _note_withdrawn(self, removed: list[Record]) -> None:
+        for record in removed:
+            if isinstance(record, Answer):
+                class_id = self._deleted_classes.get(record.class_id, record.class_id)
+                act = _Act(record.item, class_id, record.yes, record.author, record.time)
+                self._withdrawn[act].append(record)
+                self.acts.add((record.author, record.time))
+            elif isinstance(record, Done | DeletedBox):
+                self.withdrawn_marks.add(record)
+
+    def _note_move(self, added: list[Record]) -> None:
+        """A move is a step that deletes one box and draws one."""
+        deleted = [record for record in added if isinstance(record, DeletedBox)]
+        drawn = [record.item for record in added if isinstance(record, DrawnBox)]
+        if len(deleted) == len(drawn) == 1:
+            items = self.state.items_with_box.get((deleted[0].image, deleted[0].box), ())
+            self._moved_from[drawn[0]].update(item.id for item in items)
 
 
 def is_same(one: Answer, other: Answer) -> bool:
@@ -64,8 +104,9 @@ def counterpart(theirs: Class, their_history: History, my_history: History) -> i
     That is the one of the same name. Earlier names count only if the projects are related, because any two
     may once have had a "class 1".
     """
-    ids, present = my_history.ids, my_history.state.classes | my_history.state.tags
-    if (same := present.get(ids.get(theirs.name, 0))) and same.name == theirs.name:
+    ids = my_history.ids
+    same = (my_history.state.classes | my_history.state.tags).get(ids.get(theirs.name, 0))
+    if same and same.name == theirs.name:
         return same.id
     if my_history.acts.isdisjoint(their_history.acts):
         return None

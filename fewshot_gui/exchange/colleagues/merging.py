@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from fewshot_gui.exchange.colleagues.boxes import merge_notes, pair_objects
+from fewshot_gui.exchange.colleagues.boxes import BoxMerger
 from fewshot_gui.exchange.colleagues.history import History, counterpart, is_same
-from fewshot_gui.exchange.colleagues.pairing import Pair
+from fewshot_gui.exchange.colleagues.pairing import ImagePair
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Item
+from fewshot_gui.items import AUDIT, Answer, Box, Class, Item
+from fewshot_gui.items.answers import DeclinedAnswer
 from fewshot_gui.project.edits.borrowing import take_over
+from fewshot_gui.project.merging import Conflict, IncomingAnswer, merge_answers
 from fewshot_gui.review.agreement import Agreement, Opinion
 from fewshot_gui.storage.edit import Edit
-
-_ANOTHER_REVISION = -1  # which flags an answer for a second look
 
 
 class Said(NamedTuple):
@@ -23,9 +24,12 @@ class Said(NamedTuple):
     yes: bool
     author: str | None
     time: int | None  # seconds since 1970
+    individuals: int | None = None
 
     def __str__(self) -> str:
-        return self.label if self.yes else f"not {self.label}"
+        if not self.yes:
+            return f"not {self.label}"
+        return f"{self.label} ({self.individuals:,})" if self.individuals else self.label
 
 
 @dataclass(frozen=True)
@@ -36,160 +40,173 @@ class Disagreement:
     mine: Said
     theirs: Said
     box: Box | None = None  # in a project of objects
+    picture_differs: bool = False  # their file has this path, but other bytes
 
 
 class Merger:
     """Adds another project's classes and answers to one edit.
 
-    `takes` says whether their side of a disagreement replaces mine.
+    `takes` says whether their side of a disagreement replaces mine. A disagreement that an earlier import
+    settled for me is passed over, unless `reconsiders`.
     """
 
     def __init__(
-        self, edit: Edit, mine: History, theirs: History, takes: Callable[[Disagreement], bool]
+        self,
+        edit: Edit,
+        mine: History,
+        theirs: History,
+        takes: Callable[[Disagreement], bool],
+        *,
+        reconsiders: bool,
     ) -> None:
-        self._edit, self._mine, self._theirs, self._takes = edit, mine, theirs, takes
+        self._edit, self._mine, self._theirs = edit, mine, theirs
+        self._takes, self._reconsiders = takes, reconsiders
         self.disagreements: list[Disagreement] = []
+        self.replaced = 0  # of the disagreements
         self.unmatched: list[LeftOut] = []
-        self.outdated = 0  # their answers that this project once held too, and has changed since
+        self.outdated = 0  # their answers that this project has changed or declined since it had them
         self._opinions: list[tuple[Opinion, Opinion]] = []
         self._inherited = 0
         self._present = edit.state.classes | edit.state.tags
         self._classes: dict[int, Class] = {}  # mine, by their id
         their_classes = [*theirs.state.ordered_classes(), *theirs.state.ordered_tags()]
-        self._ids = {each.id: counterpart(each, theirs, mine) for each in their_classes}
-        for each in their_classes:  # one that I have deleted comes back only with a new answer
-            if self._ids[each.id] is None or self._ids[each.id] in self._present:
-                self._class(each.id)
+        self._my_ids = {known.id: counterpart(known, theirs, mine) for known in their_classes}
+        self._their_ids = {my_id: their_id for their_id, my_id in self._my_ids.items()}
+        for their_id, my_id in self._my_ids.items():
+            if my_id is None or my_id in self._present:  # a deleted class comes back only with a new answer
+                self._class(their_id)
 
     def agreement(self) -> Agreement:
-        names = [each.name for each in (*self._edit.state.ordered_classes(), *self._classes.values())]
+        names = [known.name for known in (*self._edit.state.ordered_classes(), *self._classes.values())]
         exclusive = not self._edit.multi_label
         return Agreement.of(self._opinions, list(dict.fromkeys(names)), self._inherited, exclusive=exclusive)
 
-    def merge(self, pair: Pair) -> bool:
+    def merge(self, pair: ImagePair) -> bool:
         """Take in all that they said of one image. Return False if it does not fit this project."""
-        state, edit = self._theirs.state, self._edit
-        for item in state.answered_items(pair.theirs.id) if not edit.multi_label else ():
-            if len(yes := [id for id, each in state.answers[item.id].items() if each.yes]) > 1:
-                one, other = (state.classes[id].name for id in yes[:2])
-                reason = f"labelled as both {one!r} and {other!r}; allow several labels to import that"
-                self.unmatched.append(LeftOut(pair.mine.path, reason))
-                return False
-        image = edit.item(*pair.mine)
-        if not state.objects or edit.stored_image(image.id).outside_path:
-            self._merge_item(pair, pair.theirs.id, image, None)
-        if state.objects:
-            for both in pair_objects(edit, state, pair):
-                self._merge_item(pair, *both)
-            merge_notes(edit, state, pair)
-        for each in state.tagged.get(pair.theirs.id, {}).values():
-            if not self._mine.has_withdrawn(image.id, self._ids[each.class_id], each):
-                edit.tag(image, self._class(each.class_id), given=(each.author, each.time))
+        reason = self._why_unfit(pair)
+        if reason:
+            self.unmatched.append(LeftOut(pair.mine.path, reason))
+            return False
+        image, has_objects = self._edit.item(*pair.mine), self._theirs.state.objects
+        if not has_objects or self._edit.stored_image(image.id).outside_path:
+            self._merge_item(pair, pair.theirs.id, image)
+        else:
+            self._merge_tags(pair.theirs.id, image)
+        if has_objects:
+            boxes = BoxMerger(self._edit, self._mine, self._theirs, pair)
+            boxes.merge(partial(self._merge_item, pair), self._have_they_withdrawn_all)
         return True
 
-    def _merge_item(self, pair: Pair, their_item: int, image: Item, box: Box | None) -> None:
-        """Take in their answers to a whole image, or to an object, which comes as an image with its id."""
-        answers = sorted(
-            self._theirs.state.answers.get(their_item, {}).values(), key=lambda each: each.serial
-        )
-        self._compare(their_item, image, answers)
-        current = [each for each in answers if not self._is_outdated(image, each)]
+    def _why_unfit(self, pair: ImagePair) -> str | None:
+        state = self._theirs.state
+        for item in [] if self._edit.multi_label else state.answered_items(pair.theirs.id):
+            names = [state.classes[id].name for id, answer in state.answers[item.id].items() if answer.yes]
+            if len(names) > 1:
+                return f"labelled as both {names[0]!r} and {names[1]!r}; allow several labels to import that"
+        return None
+
+    def _merge_tags(self, their_item: int, item: Item) -> None:
+        for tag in self._theirs.state.tagged.get(their_item, {}).values():
+            if not self._mine.withdrawn_like(item.id, self._my_ids[tag.class_id], tag):
+                self._edit.tag(item, self._class(tag.class_id), given=(tag.author, tag.time))
+
+    def _merge_item(self, pair: ImagePair, their_item: int, item: Item) -> None:
+        """Take in their answers and tags for a whole image or an object."""
+        answers = list(self._theirs.state.answers.get(their_item, {}).values())
+        answers.sort(key=lambda answer: answer.serial)
+        self._compare(their_item, item, answers)
+        current = [answer for answer in answers if not self._is_outdated(item, answer)]
         self.outdated += len(answers) - len(current)
-        # With one label, the answers to an image stand or fall together.
-        for together in [[each] for each in current] if self._edit.multi_label else [current]:
-            taken = False
-            if sides := self._clash(image, together):
-                self.disagreements.append(Disagreement(pair.mine.path, *sides, box))
-                taken = self._takes(self.disagreements[-1])
-            for each in together:
-                self._store(pair, image, each, taken=taken)
+        by_class = {self._class(answer.class_id).id: answer for answer in current}
+
+        def settle(conflict: Conflict) -> bool:
+            theirs = by_class[conflict.theirs.to.id]
+            sides = (
+                self._said(conflict.mine, conflict.mine.class_id),
+                self._said(theirs, conflict.theirs.to.id),
+            )
+            self.disagreements.append(Disagreement(pair.mine.path, *sides, item.box, pair.differs))
+            if self._takes(self.disagreements[-1]):
+                self.replaced += 1
+                return True
+            self._edit.put(DeclinedAnswer.of(item.id, theirs))
+            return False
+
+        merge_answers(self._edit, item, [self._incoming(pair, item, answer) for answer in current], settle)
+        self._merge_tags(their_item, item)
+
+    def _incoming(self, pair: ImagePair, item: Item, theirs: Answer) -> IncomingAnswer:
+        """Return their answer. Where only one of us has changed a shared count, that change stands."""
+        to, count = self._class(theirs.class_id), theirs.count
+        mine = self._edit.answers(item.id).get(to.id)
+        if mine and mine.count != count:
+            their_past = self._theirs.withdrawn_like(theirs.item, theirs.class_id, mine)
+            they_changed_it = any(past.count == mine.count for past in their_past)
+            i_changed_it = any(
+                past.count == count for past in self._mine.withdrawn_like(item.id, to.id, theirs)
+            )
+            if they_changed_it and not i_changed_it:
+                self._edit.answers(item.id)[to.id] = mine._replace(count=count)
+            elif i_changed_it and not they_changed_it:
+                count = None
+        return IncomingAnswer(
+            to,
+            yes=bool(theirs.yes),
+            accepted=theirs.origin == AUDIT,
+            given=(theirs.author, theirs.time),
+            count=count,
+            boxes=self._theirs.state.boxes(theirs.item, theirs.class_id),
+            picture_differs=pair.differs or theirs.revision != pair.theirs.revision,
+        )
+
+    def _said(self, answer: Answer, my_class_id: int) -> Said:
+        name = self._edit.class_name(my_class_id)
+        return Said(name, bool(answer.yes), answer.author, answer.time, answer.count)
 
     def _class(self, their_id: int) -> Class:
         """Return my class or tag for theirs, which is made if need be."""
-        if their_id in self._classes:
-            return self._classes[their_id]
-        theirs = (self._theirs.state.tags if their_id < 0 else self._theirs.state.classes)[their_id]
-        stored = self._present.get(self._ids[their_id] or 0)
-        self._classes[their_id] = take_over(self._edit, theirs._replace(name=(stored or theirs).name))
+        if their_id not in self._classes:
+            theirs = (self._theirs.state.tags if their_id < 0 else self._theirs.state.classes)[their_id]
+            stored = self._present.get(self._my_ids[their_id] or 0)
+            self._classes[their_id] = take_over(self._edit, theirs._replace(name=(stored or theirs).name))
         return self._classes[their_id]
 
-    def _is_outdated(self, image: Item, theirs: Answer) -> bool:
-        id = self._ids[theirs.class_id]
-        mine = self._edit.state.answers.get(image.id, {}).get(id or 0)
-        return not (mine and mine.yes == theirs.yes) and self._mine.has_withdrawn(image.id, id, theirs)
+    def _is_outdated(self, item: Item, theirs: Answer) -> bool:
+        if not self._reconsiders and self._edit.state.stored(DeclinedAnswer.of(item.id, theirs)):
+            return True
+        class_id = self._my_ids[theirs.class_id]
+        mine = self._edit.state.answers.get(item.id, {}).get(class_id or 0)
+        if mine and mine.yes == theirs.yes:
+            return False
+        return bool(self._mine.withdrawn_like(item.id, class_id, theirs))
 
-    def _conflicts(self, image: Item, theirs: Answer) -> list[Answer]:
-        found = self._edit.conflicts(image, self._class(theirs.class_id), yes=theirs.yes)
-        return [each for each in found if each.origin != AUDIT]
+    def _have_they_withdrawn(self, their_item: int, mine: Answer) -> bool:
+        return bool(self._theirs.withdrawn_like(their_item, self._their_ids.get(mine.class_id), mine))
 
-    def _clash(self, image: Item, answers: list[Answer]) -> tuple[Said, Said] | None:
-        """Return my answer and theirs that contradict each other, if any. Two yeses come first."""
-        clashes = [
-            (mine, theirs)
-            for theirs in answers
-            if theirs.origin != AUDIT
-            for mine in self._conflicts(image, theirs)
-        ]
-        if not clashes:
-            return None
-        mine, theirs = max(clashes, key=lambda both: both[0].yes + both[1].yes)
-        return (
-            Said(self._edit.class_name(mine.class_id), bool(mine.yes), mine.author, mine.time),
-            Said(self._class(theirs.class_id).name, bool(theirs.yes), theirs.author, theirs.time),
+    def _have_they_withdrawn_all(self, their_item: int, item: Item) -> bool:
+        return all(
+            self._have_they_withdrawn(their_item, mine) for mine in self._edit.answers(item.id).values()
         )
 
-    def _store(self, pair: Pair, image: Item, theirs: Answer, *, taken: bool) -> None:
-        edit, to, yes = self._edit, self._class(theirs.class_id), bool(theirs.yes)
-        same = mine if (mine := edit.answers(image.id).get(to.id)) and mine.yes == yes else None
-        if theirs.origin == AUDIT and not edit.is_open(image, to):
-            return
-        if self._conflicts(image, theirs) and not taken:
-            return
-        kept = dict(edit.answers(image.id)) if same and same.origin != AUDIT else None
-        edit.answer(
-            image,
-            to,
-            yes=yes,
-            origin=AUDIT if theirs.origin == AUDIT else IMPORT,
-            boxes=self._theirs.state.boxes(theirs.item, theirs.class_id),
-            given=(theirs.author, theirs.time),
-            count=(same and same.count) or theirs.count,
-        )
-        own = edit.answers(image.id)
-        if kept:  # my answer stays mine, and gains only their boxes and their count
-            own[to.id] = kept[to.id]._replace(count=own[to.id].count)
-        elif pair.differs or theirs.revision != pair.theirs.revision:
-            own[to.id] = own[to.id]._replace(revision=_ANOTHER_REVISION)
-
-    def _compare(self, their_item: int, image: Item, answers: list[Answer]) -> None:
-        """Note both people's answers to an image, without those that one of them had from the other."""
-        state, multi_label = self._edit.state, self._edit.multi_label
-        mine = {id: each for id, each in state.answers.get(image.id, {}).items() if each.origin != AUDIT}
-        theirs = [each for each in answers if each.origin != AUDIT]
+    def _compare(self, their_item: int, item: Item, answers: list[Answer]) -> None:
+        """Note both people's answers to an item, without those that one of them had from the other."""
+        state = self._edit.state
+        mine = {id: answer for id, answer in state.answers.get(item.id, {}).items() if answer.origin != AUDIT}
+        theirs = [answer for answer in answers if answer.origin != AUDIT]
         if not (mine and theirs):
             return
-        passed_on = set()  # the ids of my classes
-        for each in theirs:
-            id = self._ids[each.class_id]
-            if (id in mine and is_same(mine[id], each)) or self._mine.has_withdrawn(image.id, id, each):
+        passed_on: set[int | None] = {id for id in mine if self._have_they_withdrawn(their_item, mine[id])}
+        for answer in theirs:
+            id = self._my_ids[answer.class_id]
+            if (id in mine and is_same(mine[id], answer)) or self._mine.withdrawn_like(item.id, id, answer):
                 passed_on.add(id)
-        their_ids = {id: their_id for their_id, id in self._ids.items()}
-        passed_on |= {
-            id for id, each in mine.items() if self._theirs.has_withdrawn(their_item, their_ids.get(id), each)
-        }
-        self._inherited += bool(passed_on)
-        if multi_label or not passed_on:
-            self._opinions.append(
-                (
-                    {
-                        state.classes[id].name: bool(each.yes)
-                        for id, each in mine.items()
-                        if id not in passed_on
-                    },
-                    {
-                        self._class(each.class_id).name: bool(each.yes)
-                        for each in theirs
-                        if self._ids[each.class_id] not in passed_on
-                    },
-                )
-            )
+        if passed_on:
+            self._inherited += 1
+        if self._edit.multi_label or not passed_on:
+            my_opinion = {state.classes[id].name: bool(mine[id].yes) for id in mine if id not in passed_on}
+            their_opinion = {
+                self._class(answer.class_id).name: bool(answer.yes)
+                for answer in theirs
+                if self._my_ids[answer.class_id] not in passed_on
+            }
+            self._opinions.append((my_opinion, their_opinion))

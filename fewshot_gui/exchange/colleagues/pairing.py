@@ -7,25 +7,23 @@ from numpy.typing import NDArray
 
 from fewshot_gui.images import Display, LeftOut, UnreadableImage, decode, read_file
 from fewshot_gui.items import Image
-from fewshot_gui.items.objects import BoxNotes
 from fewshot_gui.progress import Report
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store
 
-_SIDE = 16  # pixels, at which two files are compared
-_MOST_DIFFERENCE = 0.15  # of two such sketches, as a share of their contrast
-_NOISE = 1.0  # grey levels
+_SIDE = 32  # pixels, at which two files are compared
+_MOST_DIFFERENCE = 16  # grey levels, in any pixel: a small animal changes few of them
 
 
-class Pair(NamedTuple):
+class ImagePair(NamedTuple):
     theirs: Image
     mine: Target
     differs: bool = False  # the files have the same path, but other bytes
 
 
-def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[Pair], list[LeftOut]]:
+def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[ImagePair], list[LeftOut]]:
     """Return the pairs for the other project's answered images, and why the rest have none."""
     catalog, state = pipeline.images.catalog.images, pipeline.store.state
     images = _with_work(other.state)
@@ -44,15 +42,16 @@ def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[
         stored = state.images.get(state.image_with.get(image.digest, 0))
         # A file of mine that they know as another picture is not this one.
         free = [row for row in at_paths[image.id] if catalog.digest(row) not in other.state.image_with]
-        if rows := holding.get(image.digest or b""):
-            pairs.append(Pair(image, Target(catalog.paths[rows[0]], image.digest)))
+        rows = holding.get(image.digest or b"")
+        if rows:
+            pairs.append(ImagePair(image, Target(catalog.paths[rows[0]], image.digest)))
         elif stored:  # missing here, or from outside the folder
-            pairs.append(Pair(image, Target(stored.paths[0], image.digest)))
+            pairs.append(ImagePair(image, Target(stored.paths[0], image.digest)))
         elif image.outside_path and image.id in other.state.copies:
-            pairs.append(Pair(image, Target(image.outside_path, image.digest, other.copy(image.id))))
+            pairs.append(ImagePair(image, Target(image.outside_path, image.digest, other.copy(image.id))))
         elif free:
             target = Target(catalog.paths[free[0]], catalog.digest(free[0]))
-            by_path.append(Pair(image, target, differs=bool(image.digest and target.digest)))
+            by_path.append(ImagePair(image, target, differs=bool(image.digest and target.digest)))
         else:
             unmatched.append(LeftOut(image.paths[0], "no image in the folder has the same content"))
 
@@ -70,17 +69,17 @@ def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[
 
 def _with_work(state: State) -> list[Image]:
     """Return the images with an answer or a tag, and those whose objects a person has deleted or finished."""
-    answered = {image.id for image in state.answered_images()} | state.done.keys()
-    noted = (id for id in state.images if state.objects and state.box_notes(id) != BoxNotes())
-    return [state.images[id] for id in sorted(answered.union(noted))]
+    answered = {image.id for image in state.answered_images()}
+    noted = state.done.keys() | state.deleted_boxes.keys() | state.detected_images.keys()
+    return [state.images[id] for id in sorted(answered | noted)]
 
 
-def _looks_alike(pipeline: Pipeline, other: Store, pair: Pair) -> bool | None:
+def _looks_alike(pipeline: Pipeline, other: Store, pair: ImagePair) -> bool | None:
     """Return whether two files show one picture, as after resizing it. None if that is not known."""
     stored = pipeline.store.state.images.get(pipeline.store.state.image_with.get(pair.mine.digest, 0))
     if pair.mine.digest in pair.theirs.earlier or (stored and pair.theirs.digest in stored.earlier):
         return True
-    if pipeline.store.state.camera_traps or other.state.camera_traps:
+    if pipeline.kind.has_sequences or other.state.camera_traps:
         return False  # all of a fixed camera's frames look alike
     if pair.theirs.id not in other.state.copies:
         return None
@@ -89,8 +88,8 @@ def _looks_alike(pipeline: Pipeline, other: Store, pair: Pair) -> bool | None:
         mine, theirs = (_sketch(data, other.state.framing.display) for data in files)
     except UnreadableImage:
         return None
-    return bool((mine - theirs).std() <= _MOST_DIFFERENCE * theirs.std() + _NOISE)
+    return bool(np.abs(mine - theirs).max() <= _MOST_DIFFERENCE)
 
 
 def _sketch(data: bytes, display: Display) -> NDArray[np.float64]:
-    return np.asarray(decode(data, 4 * _SIDE, display).image.resize((_SIDE, _SIDE)), float)
+    return np.asarray(decode(data, 8 * _SIDE, display).image.resize((_SIDE, _SIDE)), float)
