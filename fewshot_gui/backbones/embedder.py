@@ -1,6 +1,6 @@
 """Embedding image files on every core, and storing their embeddings and thumbnails."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.devices import Runtime
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
+from fewshot_gui.backbones.random_crops import CROPS_PER_IMAGE, RandomCrop, rows_to_crop
 from fewshot_gui.backbones.runtime import choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
@@ -24,6 +25,7 @@ from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 
 K = TypeVar("K")
+Embeddable = Path | bytes | Crop | RandomCrop
 
 _TRIM_EVERY = 2000  # images
 
@@ -52,7 +54,7 @@ class Embedder(AbstractContextManager["Embedder"]):
         self._pool = ThreadPoolExecutor(self._threads, "reader")
 
     def embed(
-        self, sources: Iterable[tuple[K, Path | bytes | Crop]], report: Report = ignore
+        self, sources: Iterable[tuple[K, Embeddable]], report: Report = ignore
     ) -> Generator[EmbeddingResult[K], None, None]:
         """Yield each source's outcome once it is stored, in the order of finishing.
 
@@ -60,7 +62,7 @@ class Embedder(AbstractContextManager["Embedder"]):
         calling thread, of the trunk's download, which waits until an image needs it.
         """
         sources = iter(sources)
-        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Path | bytes | Crop]] = {}
+        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Embeddable]] = {}
         count = 0
         try:
             while True:
@@ -83,6 +85,10 @@ class Embedder(AbstractContextManager["Embedder"]):
             for future in running:
                 future.cancel()
 
+    def has(self, content: bytes) -> bool:
+        """Return whether the cache holds the embedding for a digest."""
+        return self._embeddings.slot(content) >= 0
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         try:
@@ -95,11 +101,13 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _embed_one(self, job: tuple[K, Path | bytes | Crop]) -> EmbeddingResult[K] | None:
+    def _embed_one(self, job: tuple[K, Embeddable]) -> EmbeddingResult[K] | None:
         """Return one image's result, or None if it needs the trunk and that is not open yet."""
         key, source = job
         if isinstance(source, Crop):
             return self._embed_crop(key, source)
+        if isinstance(source, RandomCrop):
+            return self._embed_random_crop(key, source)
         file = stamp(source) if isinstance(source, Path) else None
         if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
             return EmbeddingResult(key, *known, slot)
@@ -125,6 +133,22 @@ class Embedder(AbstractContextManager["Embedder"]):
             return EmbeddingResult(key, None, None, -1, error.reason)
         slot = self._store(content, image)
         return None if slot is None else EmbeddingResult(key, content, None, slot)
+
+    def _embed_random_crop(self, key: K, crop: RandomCrop) -> EmbeddingResult[K] | None:
+        slot = self._embeddings.slot(crop.digest)
+        if slot < 0:
+            if not self._runtime:
+                return None
+            model = self._model.framed(crop.framing(self._model.framing))
+            try:
+                data = read_file(crop.source) if isinstance(crop.source, Path) else crop.source
+                if digest(data) != crop.content:
+                    return EmbeddingResult(key, None, None, -1, "the file has changed")
+                image = model.decode(data).image
+            except UnreadableImage as error:
+                return EmbeddingResult(key, None, None, -1, error.reason)
+            slot = self._embeddings.add(crop.digest, embed(self._run, model, image))
+        return EmbeddingResult(key, crop.digest, None, slot)
 
     def _store(self, content: bytes, image: Image.Image) -> int | None:
         """Store an embedding and a thumbnail, and return the slot, or None if the trunk is not open yet."""
@@ -164,3 +188,18 @@ def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) ->
             slots[result.key] = result.slot
             report(Progress("Reading", done, len(files)))
         return embeddings.load_views(slots).reshape(-1, sum(model.parts))
+
+
+def embed_crops(
+    model: Model, digests: NDArray[np.void], file_of: Callable[[int], Path], report: Report = ignore
+) -> None:
+    """Put the random crops of a folder in the cache. `file_of` gives the file for a row of `digests`."""
+    crops = [
+        RandomCrop(file_of(row), digests[row].tobytes(), number)
+        for row in rows_to_crop(digests).tolist()
+        for number in range(CROPS_PER_IMAGE)
+    ]
+    with Embedder(model, Cache()) as embedder:
+        missing = [crop for crop in crops if not embedder.has(crop.digest)]
+        for done, _ in enumerate(embedder.embed(enumerate(missing), report), 1):
+            report(Progress("Sharpening", done, len(missing), "crop"))
