@@ -34,7 +34,7 @@ class MatchedLabels:
     def store(self, edit: Edit, on_conflict: OnConflict | None) -> Imported:
         conflicts = _store(edit, self.classes, self.answers, on_conflict)
         for target, name in self.tags:
-            edit.tag(edit.image(*target), edit.ensure_tag(name))
+            edit.tag(edit.item(*target), edit.ensure_tag(name))
         names = list(dict.fromkeys([*(each.name for each in edit.state.ordered_classes()), *self.classes]))
         spellings = {name.casefold(): name for name in names}
         alike = ((name, other) for name in names if (other := spellings[name.casefold()]) != name)
@@ -131,7 +131,7 @@ def _store(
     classes = {name: edit.ensure_class(name) for name in names}
     conflicts = set()
     for target, own in answers.items():
-        image = edit.image(*target)
+        image = edit.item(*target)
         for name, status in own.items():
             to, yes = classes[name], status != REJECTED
             if (same := edit.answers(image.id).get(to.id)) and same.yes == yes and same.origin != AUDIT:

@@ -11,7 +11,6 @@ from fewshot_gui.progress import Report
 from fewshot_gui.project.metadata import FolderMetadata, size_columns
 from fewshot_gui.storage.state import State
 
-SETTING = "features"
 MAX_FEATURES = 100
 
 _SAMPLED_CELLS = 2000
@@ -26,9 +25,9 @@ def why_no_features(state: State) -> str | None:
 
 
 def features_in_use(state: State, metadata: FolderMetadata) -> tuple[str, ...]:
-    chosen = state.setting(SETTING)
-    names = chosen if isinstance(chosen, list) and not why_no_features(state) else ()
-    return tuple(name for name in names if isinstance(name, str) and name in metadata)
+    if why_no_features(state):
+        return ()
+    return tuple(name for name in state.settings.features if name in metadata)
 
 
 def check_features(names: Sequence[str], state: State, metadata: FolderMetadata, report: Report) -> None:

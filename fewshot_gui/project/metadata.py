@@ -16,8 +16,6 @@ from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.settings import StoredTable
 from fewshot_gui.storage.state import State
 
-PIXEL_SIZE = "pixel_size"
-
 _OBJECT_SIZES = "object width", "object height", "object size"
 _KEPT_COLUMNS = 8
 
@@ -29,8 +27,7 @@ def size_columns(*, objects: bool) -> tuple[str, str, str]:
 
 def pixel_size(state: State) -> float | None:
     """Return how many micrometres a pixel is, if the user has said."""
-    size = state.setting(PIXEL_SIZE)
-    return size if isinstance(size, float) and 0 < size < np.inf else None
+    return state.settings.pixel_size
 
 
 class FolderMetadata:

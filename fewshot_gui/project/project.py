@@ -27,6 +27,7 @@ from fewshot_gui.project.edits.review import ReviewMethods
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.methods import QueryMethods
 from fewshot_gui.storage.database import Database
+from fewshot_gui.storage.settings import ProjectSettings
 from fewshot_gui.storage.store import Store
 
 
@@ -70,16 +71,17 @@ class Project(
         loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
         method_card(method := method or loaded.default_method)
         files = scan(root)
-        settings: dict[str, object] = {"model": loaded.name, "method": method}
-        if multi_label:
-            framing = Framing() if objects else for_several_labels(Framing(), len(files.paths))
-            settings |= {"multi_label": True, "framing": framing.setting() or []}
+        settings = ProjectSettings(
+            loaded.name, method, describe(file, root, files), multi_label=bool(multi_label)
+        )
         if objects:
-            settings["objects"] = new_setting()
+            settings.objects = new_setting()
+        elif multi_label:
+            settings.framing = for_several_labels(Framing(), len(files.paths))
         if camera_traps:
-            settings["camera_traps"] = True
+            settings.camera_traps = True
         with ExitStack() as on_failure:
-            database = Database.create(file, folder=describe(file, root, files), **settings)
+            database = Database.create(file, settings)
             on_failure.callback(file.unlink)
             on_failure.callback(database.close)
             project = cls(Pipeline(Store(database), root, files, may_download=loaded.reads_words))
@@ -93,8 +95,7 @@ class Project(
             database = Database.open(resolved(Path(path)))
             on_failure.callback(database.close)
             store = Store(database)
-            with database.parsing():
-                folder = find_folder(database.file, store.state.setting("folder"))
+            folder = find_folder(database.file, store.state.settings.folder)
             project = cls(Pipeline(store, folder, scan_if_there(folder)))
             on_failure.pop_all()
         return project
@@ -120,8 +121,10 @@ class Project(
     @check_arguments
     def relink(self, folder: AnyPath) -> None:
         """Say where the folder has moved to. This is not an undo step."""
-        files, store = scan(root := resolved(Path(folder))), self.pipeline.store
-        store.set(folder=describe(store.database.file, root, files))
+        root, store = resolved(Path(folder)), self.pipeline.store
+        files = scan(root)
+        with store.changing_settings() as settings:
+            settings.folder = describe(store.database.file, root, files)
         self.pipeline.restart(root, files)
 
 

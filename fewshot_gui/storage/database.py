@@ -50,9 +50,8 @@ class Database:
             )
 
     @classmethod
-    def create(cls, file: Path, **values: Any) -> Self:
+    def create(cls, file: Path, settings: ProjectSettings) -> Self:
         """Return a new project file. It gets its name only once it is a whole project."""
-        settings = ProjectSettings(**values)  # BRIDGE: going away
         if file.exists():
             raise FewshotError(f"{file} already exists. Open it, or choose another name.")
         try:

@@ -32,7 +32,3 @@ def put_sample(store: Store, sample: StoredSample) -> None:
     """Store how far a sample has been drawn, and make it the newest."""
     with store.changing_settings() as settings:
         settings.samples = (*(other for other in settings.samples if other.id != sample.id), sample)
-
-
-def read_samples(store: Store) -> tuple[StoredSample, ...]:  # BRIDGE: going away
-    return store.state.settings.samples

@@ -286,7 +286,7 @@ def test_objects_survive_the_merging_of_identical_images(boxed, tmp_path):
     shutil.copy(project.folder / first, project.folder / "twin.png")
     project.pipeline.refresh()
     with project.pipeline.edit("Tag") as edit:  # as while the file could not be opened
-        edit.tag(edit.image("twin.png", None), edit.ensure_tag("blurred"))
+        edit.tag(edit.item("twin.png", None), edit.ensure_tag("blurred"))
     project.label(first, "a", box=BOX)
     project.mark_done(first)
     project.close()

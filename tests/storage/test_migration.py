@@ -30,7 +30,7 @@ def said(file):
 def report(project):
     """Return what `make.report` does."""
     store = project.pipeline.store
-    state, adapters = store.state, store.state.setting("adapters")
+    state, adapters = store.state, store.state.settings.adapters
     return {
         "undo": store.next_title(back=True),
         "classes": [list(each[1:4]) for each in state.ordered_classes()],

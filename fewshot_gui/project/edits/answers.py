@@ -66,7 +66,7 @@ def give_answers(
             if objects and boxes:
                 named = (targets.boxed(image, box) for image in named for box in boxes)
             for target in named:
-                image = edit.image(*target)
+                image = edit.item(*target)
                 earlier = [old for old in edit.conflicts(image, class_, yes=is_yes) if old.origin != AUDIT]
                 for old in earlier:
                     if (image.id, old.class_id) in given:

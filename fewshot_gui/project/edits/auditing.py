@@ -239,7 +239,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
     correct as many labels as its target allowed to be wrong.
     """
     state, ids = pipeline.store.state, audit.class_ids
-    if audit.id not in state.setting("accepted_by", []) or not set(ids) - {0} <= state.classes.keys():
+    if audit.id not in state.settings.accepted_by or not set(ids) - {0} <= state.classes.keys():
         return False
     members = read_members(pipeline.store.database, audit).tolist()
     if not all(pipeline.images.catalog.rows_holding(digest for digest, _ in members).values()):
@@ -263,10 +263,10 @@ def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> N
     for digest, class_index in sorted(frozen):
         to = edit.state.classes[audit.class_ids[class_index]]
         for row in holding[digest]:
-            if edit.is_open(image := edit.image(*target_at(catalog, row)), to):
+            if edit.is_open(image := edit.item(*target_at(catalog, row)), to):
                 edit.answer(image, to, origin=AUDIT)
                 count += 1
-    edit.set("accepted_by", [*edit.state.setting("accepted_by", []), audit.id])
+    edit.settings.accepted_by += (audit.id,)
     edit.title = f"Accept {count:,} labels"
 
 

@@ -24,19 +24,18 @@ def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
     theirs, file = other.store.state, other.store.database.file
     if not edit.state.classes:
         check_size(theirs.framing, len(catalog))
-        for key in ("model", "method"):
-            edit.set(key, theirs.setting(key))
+        edit.settings.model, edit.settings.method = theirs.settings.model, theirs.settings.method
         alike = theirs.multi_label or (
             not edit.multi_label and theirs.framing.tiled >= edit.state.framing.tiled
         )
-        edit.set("unknown_above", theirs.setting("unknown_above") if alike else None)  # the scales differ
+        edit.settings.unknown_above = theirs.settings.unknown_above if alike else None  # the scales differ
         if theirs.objects:
             start_finding(edit)
         if edit.state.objects:
-            edit.set("framing", Framing(display=theirs.framing.display).setting())
+            edit.settings.framing = Framing(display=theirs.framing.display)
         elif theirs.multi_label or theirs.framing.setting():
-            edit.set("framing", theirs.framing.setting())
-        adapters = theirs.setting("adapters")
+            edit.settings.framing = theirs.framing
+        adapters = theirs.settings.adapters
         edit.set_adapters(adapters and other.store.adapters(adapters))
     if theirs.multi_label:
         if edit.state.classes and not edit.multi_label:

@@ -52,7 +52,7 @@ class CameraTrapMethods(ProjectBase):
             if on:
                 chosen = edit.ensure_class(empty_class or self._empty_name())
                 if empty_class and chosen != edit.state.empty_class:
-                    edit.set("empty_class", chosen.id)
+                    edit.settings.empty_class = chosen.id
 
     def decline_camera_traps(self) -> None:
         """Stop the window from offering camera traps for this project. This is not an undo step."""
@@ -86,7 +86,7 @@ class CameraTrapMethods(ProjectBase):
     def set_empty_class(self, name: str | None = None) -> None:
         """Say which class means that nothing is there. By default it is the one named "empty" or "blank"."""
         with self.pipeline.edit("Choose the empty class") as edit:
-            edit.set("empty_class", None if name is None else edit.existing_class(name).id)
+            edit.settings.empty_class = None if name is None else edit.existing_class(name).id
 
     @check_arguments
     def set_study(self, study: Study) -> None:

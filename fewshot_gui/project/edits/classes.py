@@ -33,22 +33,21 @@ class ClassMethods(ProjectBase):
         """Give a class, new or old, words for the model `siglip` to read in place of its name."""
         with self.pipeline.edit(f"Describe {clean_name(name)}") as edit:
             described = edit.ensure_class(name)
-            stored = edit.state.classes.get(described.id)
-            edit.change(stored, described._replace(description=clean_description(text)))
+            edit.change_class(described._replace(description=clean_description(text)))
 
     @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
         with self.pipeline.edit(f"Rename {clean_name(name)}") as edit:
             renamed = edit.class_or_tag(name)
             if clean_name(new_name) != renamed.name:
-                edit.change(renamed, renamed._replace(name=edit.unused_name(new_name)))
+                edit.change_class(renamed._replace(name=edit.unused_name(new_name)))
 
     @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
         """Give a class a colour, written as "#rrggbb"."""
         with self.pipeline.edit(f"Recolour {clean_name(name)}") as edit:
             recoloured = edit.class_or_tag(name)
-            edit.change(recoloured, recoloured._replace(colour=clean_colour(colour)))
+            edit.change_class(recoloured._replace(colour=clean_colour(colour)))
 
     @check_arguments
     def merge_classes(self, source: str, target: str) -> None:
@@ -63,7 +62,7 @@ class ClassMethods(ProjectBase):
             if merged.is_tag != heir.is_tag:
                 raise FewshotError(f"Cannot merge {source!r} into {target!r}: one is a class, and one a tag.")
             edit.remove_class(merged, heir)
-            edit.change(heir, heir._replace(is_private=heir.is_private or merged.is_private))
+            edit.change_class(heir._replace(is_private=heir.is_private or merged.is_private))
 
     @check_arguments
     def delete_class(self, name: str) -> None:
@@ -101,7 +100,7 @@ class ClassMethods(ProjectBase):
             )
             if [(new.id, new.parent) for new in after] != [(old.id, old.parent) for old in before]:
                 for position, class_ in enumerate(after):
-                    edit.change(edit.state.classes[class_.id], class_._replace(position=position))
+                    edit.change_class(class_._replace(position=position))
 
     @check_arguments
     def set_key(self, name: str, key: str | None) -> None:
@@ -113,14 +112,14 @@ class ClassMethods(ProjectBase):
                     raise FewshotError(
                         f"{key} is the key of {each.name!r}. Pick another, or change that first."
                     )
-            edit.change(keyed, keyed._replace(key=key))
+            edit.change_class(keyed._replace(key=key))
 
     @check_arguments
     def set_private(self, name: str, private: bool = True) -> None:
         """Keep the images of a class or a tag, predicted ones too, out of reports and exported copies."""
         with self.pipeline.edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
             marked = edit.class_or_tag(name)
-            edit.change(marked, marked._replace(is_private=bool(private)))
+            edit.change_class(marked._replace(is_private=bool(private)))
 
     @property
     def tags(self) -> dict[str, list[str]]:
@@ -143,7 +142,7 @@ class ClassMethods(ProjectBase):
                 if target.path.startswith(OUTSIDE):
                     file = target.path.rpartition("/")[2]
                     raise FewshotError(f"{file} is not in {self.folder}. Only the folder's images take tags.")
-                edit.tag(edit.image(*target), tag)
+                edit.tag(edit.item(*target), tag)
             edit.title = f"Tag {count_images(len(named))} as {tag.name}"
 
     @check_arguments

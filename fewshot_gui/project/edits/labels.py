@@ -138,9 +138,9 @@ class LabelMethods(ProjectBase):
         with self.pipeline.edit("Allow several labels") as edit:
             if not edit.multi_label:
                 edit.allow_several_labels()
-                edit.set("unknown_above", None)  # distances are on another scale now
+                edit.settings.unknown_above = None  # distances are on another scale now
                 if not edit.state.objects:
-                    edit.set("framing", for_several_labels(edit.state.framing, len(self._catalog)).setting())
+                    edit.settings.framing = for_several_labels(edit.state.framing, len(self._catalog))
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""

@@ -8,8 +8,7 @@ from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
-from fewshot_gui.project.features import SETTING, check_features, features_in_use
-from fewshot_gui.project.metadata import PIXEL_SIZE
+from fewshot_gui.project.features import check_features, features_in_use
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.storage.metadata import remove_columns
 
@@ -29,7 +28,7 @@ class MetadataMethods(ProjectBase):
             if unknown := names.difference(self.pipeline.metadata.imported):
                 raise FewshotError(f"There is no imported column {min(unknown)!r}.")
             remove_columns(edit, names)
-            edit.set(SETTING, [each for each in edit.state.setting(SETTING, ()) if each not in names] or None)
+            edit.settings.features = tuple(name for name in edit.settings.features if name not in names)
 
     @property
     def features(self) -> list[str]:
@@ -47,7 +46,7 @@ class MetadataMethods(ProjectBase):
         self.pipeline.sync()
         check_features(names, self.pipeline.store.state, self.pipeline.metadata, progress)
         with self.pipeline.edit("Choose features") as edit:
-            edit.set(SETTING, names or None)
+            edit.settings.features = tuple(names)
 
     @check_arguments
     def set_pixel_size(self, micrometres: float | None) -> None:
@@ -55,4 +54,4 @@ class MetadataMethods(ProjectBase):
         if micrometres is not None and not 0 < micrometres < math.inf:
             raise FewshotError(f"The size of a pixel must be a finite number above 0, not {micrometres}.")
         with self.pipeline.edit("Set the size of a pixel") as edit:
-            edit.set(PIXEL_SIZE, None if micrometres is None else float(micrometres))
+            edit.settings.pixel_size = None if micrometres is None else float(micrometres)

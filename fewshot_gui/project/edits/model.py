@@ -14,7 +14,7 @@ from fewshot_gui.methods import method_card
 from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
-from fewshot_gui.project.choice import WEIGHTS, changed_weights, check_size, with_weights
+from fewshot_gui.project.choice import changed_weights, check_size, with_weights
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.targets import require_row
 
@@ -62,8 +62,8 @@ class ModelMethods(ProjectBase):
                 )
             check_size(framing, len(self._catalog))
             if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
-                edit.set("unknown_above", None)
-            edit.set("framing", framing.setting())
+                edit.settings.unknown_above = None
+            edit.settings.framing = framing
 
     @check_arguments
     def use(self, model: AnyPath | None = None, method: str | None = None) -> None:
@@ -77,19 +77,20 @@ class ModelMethods(ProjectBase):
             if self.pipeline.model_problem:
                 self.pipeline.restart()
         with self.pipeline.edit("Switch model" if model else "Switch method") as edit:
-            if model and (new := load_model(os.fspath(model))).name != edit.state.setting("model"):
-                edit.set("model", new.name)
+            if model and (new := load_model(os.fspath(model))).name != edit.state.settings.model:
+                edit.settings.model = new.name
                 edit.set_adapters(None)
-                present = edit.state.setting("method")
+                present = edit.state.settings.method
                 if present == self.pipeline.model.default_method or (new.heads and not new.head(present)):
                     method = method or new.default_method
             if model and WEIGHTS_FILE in changed_weights(edit.state, new):
                 edit.set_adapters(None)  # they were trained for the other trunk
             if method:
                 method_card(method)
-                edit.set("method", method)
+                edit.settings.method = method
         if model and changed_weights((store := self.pipeline.store).state, new):
-            store.set(**{WEIGHTS: with_weights(store.state, new)})
+            with store.changing_settings() as settings:
+                settings.model_weights = with_weights(store.state, new)
             self.pipeline.restart()
 
     @check_arguments
@@ -114,4 +115,4 @@ class ModelMethods(ProjectBase):
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
         with self.pipeline.edit("Move the threshold for unknown") as edit:
-            edit.set("unknown_above", None if novelty is None else float(novelty))
+            edit.settings.unknown_above = None if novelty is None else float(novelty)

@@ -20,7 +20,6 @@ from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import count_images
 from fewshot_gui.review.audit import CONFIDENCE
 from fewshot_gui.review.shares import FOLDS, Counts, Evidence, Numbers, estimate_counts, to_total
-from fewshot_gui.storage.samples import read_samples
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -266,7 +265,7 @@ def estimate_shares(
     pipeline: Pipeline, by: str | None, level: Level, report: Report = ignore, within: Mask | None = None
 ) -> ShareTable:
     """Return the shares, also where the files of a sample have not been read with the present model."""
-    if read_samples(pipeline.store):
+    if pipeline.store.state.settings.samples:
         sampling.identify_files(pipeline, report)
     return Shares(pipeline, by, level, within).table()
 
