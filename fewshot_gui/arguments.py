@@ -1,64 +1,48 @@
-"""Checking the arguments of a public call against its annotations."""
+"""Checking the arguments of a public call against its annotations, with pydantic."""
 
 import errno
 import inspect
+import operator
 import os
 import reprlib
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from functools import cache, wraps
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, reduce, wraps
 from types import NoneType, UnionType
-from typing import (
-    Any,
-    Literal,
-    ParamSpec,
-    SupportsFloat,
-    SupportsIndex,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from pydantic import BeforeValidator, Field, InstanceOf, PlainValidator, TypeAdapter, ValidationError
 
 from fewshot_gui.errors import FewshotError, explained
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
-_DESCRIPTIONS: dict[object, str] = {
-    str: "text",
-    int: "a whole number",
-    float: "a number",
-    bool: "True or False",
-    NoneType: "None",
-    os.PathLike: "a path",
-    Callable: "a function of one argument",
-    Mapping: "a dict",
-}
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 
-def check_arguments(function: Callable[P, R]) -> Callable[P, R]:
+class CallError(FewshotError, TypeError):
+    """A call with the wrong arguments."""
+
+
+def check_arguments(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Make a function raise `FewshotError` for an argument that its annotation does not allow.
 
-    It is as lenient as Python's own functions: a numpy number is a number, any iterable is a list, and None
-    stands for the default.
+    The function gets plain values. A numpy number becomes a Python one, an iterable a list, None the default.
     """
-    signature, hints = inspect.signature(function), cache(lambda: get_type_hints(function))
+    signature = inspect.signature(function)
+    hints = cache(lambda: get_type_hints(function))
 
     @wraps(function)
-    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+    def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
             bound = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise CallError(f"{function.__name__}: {error}.") from None
-        for name, given in bound.arguments.items():
+        for name, value in bound.arguments.items():
             default = signature.parameters[name].default
-            left_out = given is None and default is not inspect.Parameter.empty
-            bound.arguments[name] = value = default if left_out else _listed(given)
-            require_type(function.__name__, name, value, hints().get(name, Any))
+            if value is None and default is not inspect.Parameter.empty:
+                bound.arguments[name] = default
+            elif name in hints():
+                bound.arguments[name] = require_type(function.__name__, name, value, hints()[name])
         try:
             return function(*bound.args, **bound.kwargs)
         except OSError as error:
@@ -69,86 +53,133 @@ def check_arguments(function: Callable[P, R]) -> Callable[P, R]:
     return checked
 
 
-class CallError(FewshotError, TypeError):
-    """A call with the wrong arguments."""
-
-
-def require_type(function: str, name: str, value: object, hint: object) -> None:
-    """Raise `CallError` unless an annotation allows the value of an argument."""
-    if problem := _problem(value, hint):
-        raise CallError(f"{function}: {name} {problem}.")
-
-
-def _listed(value: Any) -> object:
-    """Return a value that can be checked without using it up."""
-    if isinstance(value, Sequence | Set | np.ndarray) or callable(value):
-        return value
-    if isinstance(value, Mapping):
-        return {key: _listed(each) for key, each in value.items()}
-    return value if hasattr(value, "items") or not np.iterable(value) else list(value)
-
-
-def _problem(value: Any, hint: Any) -> str | None:
-    """Return what is wrong with a value, in words that follow the argument's name."""
-    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    kinds = [get_origin(each) or each for each in options]
-    if os.PathLike in kinds and isinstance(value, str | os.PathLike):
-        return _path_problem(os.fspath(value))
-    for option, kind in zip(options, kinds, strict=True):
-        if kind is Literal:
-            if isinstance(value, str) and value in get_args(option):
-                return None
-        elif _is_a(value, kind):
-            inner = get_args(option) or (Any, Any)
-            parts: Iterable[tuple[object, object]] = ()
-            if kind is Mapping:
-                parts = (part for item in value.items() for part in zip(item, inner, strict=True))
-            elif kind in (Iterable, Sequence):
-                parts = ((each, inner[0]) for each in value)
-            problem = next(filter(None, (_problem(*part) for part in parts)), None)
-            return problem and f"holds an item that {problem}"
-    wanted = dict.fromkeys(_describe(each) for each in options if each is not str or os.PathLike not in kinds)
-    return f"must be {' or '.join(wanted)}, not {' '.join(reprlib.repr(value).split())}"
-
-
-def _is_a(value: object, kind: Any) -> bool:
-    if kind is bool:  # "no" would count as true
-        return isinstance(value, int | np.integer | np.bool_)
-    if kind in (int, float):
-        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
-        numeric = isinstance(value, SupportsIndex if kind is int else SupportsFloat)
-        return numeric and not overflows and not getattr(value, "ndim", 0)
-    if kind is Callable:
-        return callable(value) and _takes_one_argument(value)
-    if kind is Mapping:
-        return hasattr(value, "items")
-    if kind in (Iterable, Sequence):
-        return np.iterable(value) and not isinstance(value, str | bytes)
-    return kind is Any or isinstance(value, kind)
-
-
-def _takes_one_argument(function: Callable[..., object]) -> bool:
+def require_type(function: str, name: str, value: object, hint: Any) -> Any:
+    """Return an argument as a plain value, or raise `CallError` if its annotation does not allow it."""
     try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        return False
+        return _validator(hint).validate_python(value)
+    except _ImpossiblePath as error:
+        raise CallError(f"{function}: {name} {error}.") from None
+    except ValidationError as error:
+        innermost = max(error.errors(), key=lambda detail: len(detail["loc"]))["input"]
+        is_item = innermost is not value and not isinstance(innermost, list | tuple)
+        given = " ".join(reprlib.repr(innermost if is_item else value).split())
+        wrong = f"and cannot hold {given}" if is_item else f"not {given}"
+        raise CallError(f"{function}: {name} must be {_describe(hint)}, {wrong}.") from None
+
+
+class _ImpossiblePath(Exception):
+    """A path that no file can have. It is no ValueError, so pydantic tries no other type."""
+
+
+def _text(value: object) -> str:
+    """Accept any text. Pydantic's own check refuses the surrogates that a file's name can hold."""
+    if not isinstance(value, str):
+        raise ValueError
+    return str(value)
+
+
+def _path(value: object) -> object:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError
+    path = os.fspath(value)
+    if isinstance(path, bytes):
+        raise _ImpossiblePath("must be a path as text, not as bytes")
+    try:
+        is_possible = b"\0" not in os.fsencode(path)
+    except UnicodeError:
+        is_possible = False
+    if not is_possible:
+        raise _ImpossiblePath(f"holds a character that no path can: {reprlib.repr(path)}")
+    return str(value) if isinstance(value, str) else value
+
+
+def _truth(value: object) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_):  # "no" would count as true
+        raise ValueError
+    return bool(value)
+
+
+def _number(convert: Callable[[Any], float]) -> Callable[[Any], float]:
+    def check(value: Any) -> float:
+        if isinstance(value, str | bytes) or getattr(value, "ndim", 0):
+            raise ValueError
+        try:
+            float(value)  # an int can be too large for one
+            return convert(value)
+        except (TypeError, OverflowError) as error:
+            raise ValueError from error
+
+    return check
+
+
+def _function(value: Any) -> object:
+    try:
+        inspect.signature(value).bind(None)
+    except TypeError as error:
+        raise ValueError from error
     except ValueError:  # some built-in functions have no signature
         pass
-    return True
+    return value
+
+
+def _list(value: Any) -> object:
+    return list(value) if np.iterable(value) and not isinstance(value, str | bytes) else value
+
+
+def _dict(value: Any) -> object:
+    return dict(value.items()) if hasattr(value, "items") else value
+
+
+# For each simple type, its name in a message, and the function that converts a value or raises ValueError.
+_SIMPLE_TYPES: dict[object, tuple[str, Callable[[Any], object]]] = {
+    str: ("text", _text),
+    os.PathLike: ("a path", _path),
+    bool: ("True or False", _truth),
+    int: ("a whole number", _number(operator.index)),
+    float: ("a number", _number(float)),
+    Callable: ("a function of one argument", _function),
+}
+
+
+@cache
+def _validator(hint: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(_schema(hint))
+
+
+def _schema(hint: Any) -> Any:
+    """Return the annotation by which pydantic checks and converts the values that `hint` allows."""
+    kind, options = get_origin(hint) or hint, _options(hint)
+    if kind in (Union, UnionType):
+        union = reduce(operator.or_, map(_schema, options))
+        return (
+            Annotated[union, Field(union_mode="left_to_right")]
+            if len(set(options) - {NoneType}) > 1
+            else union
+        )
+    if kind in _SIMPLE_TYPES:
+        return Annotated[Any, PlainValidator(_SIMPLE_TYPES[kind][1])]
+    if kind in (Literal, NoneType, Any):
+        return hint
+    parts: Any = tuple(map(_schema, get_args(hint)))
+    if kind in (Iterable, Sequence):
+        return Annotated[list[parts], BeforeValidator(_list)]
+    if kind is Mapping:
+        return Annotated[dict[parts], BeforeValidator(_dict)]
+    return tuple[parts] if kind is tuple else InstanceOf[kind]
+
+
+def _options(hint: Any) -> list[Any]:
+    """Return the types of a union, or the one type. Where a path is allowed, text is checked as a path."""
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    takes_path = any(get_origin(option) is os.PathLike for option in options)
+    return [option for option in options if not (takes_path and option is str)]
 
 
 def _describe(hint: Any) -> str:
-    if (kind := get_origin(hint) or hint) is Literal:
-        return " or ".join(map(repr, get_args(hint)))
-    return "a list" if kind in (Iterable, Sequence) else _DESCRIPTIONS.get(kind, f"a {kind.__name__}")
-
-
-def _path_problem(path: str | bytes) -> str | None:
-    if isinstance(path, bytes):
-        return "must be a path as text, not as bytes"
-    try:
-        if b"\0" not in os.fsencode(path):
-            return None
-    except UnicodeError:
-        pass
-    return f"holds a character that no path can: {reprlib.repr(path)}"
+    names = {Iterable: "a list", Sequence: "a list", Mapping: "a dict", NoneType: "None"}
+    names |= {kind: name for kind, (name, _) in _SIMPLE_TYPES.items()}
+    words: list[str] = []
+    for option in _options(hint):
+        kind = get_origin(option) or option
+        words += map(repr, get_args(option)) if kind is Literal else [names.get(kind, f"a {kind.__name__}")]
+    return " or ".join(dict.fromkeys(words))

@@ -76,6 +76,7 @@ def test_a_closed_project_says_so_whatever_is_asked(project):
     [
         (lambda project: project.label(None, "a"), "paths must be a path or .* not None"),
         (lambda project: project.label("a\0.bmp", "a"), "no path can"),
+        (lambda project: project.label(["0.bmp", 7], "a"), "paths must be .* cannot hold 7"),
         (lambda project: project.label("a\nb.bmp", "a"), r"^a\\nb.bmp: no such image"),
         (lambda project: project.label(["0.bmp"]), "missing a required argument: 'name'"),
         (lambda project: project.label_many([("a", "0.bmp")]), "must be a dict"),
@@ -129,3 +130,13 @@ def test_a_wrong_command_gets_one_line(project, command, cause, capsys):
         raise SystemExit(main(command.split()))
     (line,) = capsys.readouterr().err.splitlines()
     assert (bool(ended.value.code), cause in line) == (True, True)
+
+
+def test_numpy_numbers_are_stored_as_plain_numbers(traps):
+    traps.shift_clock("south", np.int64(3600))
+    traps.set_sequence_gap(np.float32(90))
+    traps.set_stations(np.int8(1))
+    traps.set_pixel_size(np.float16(0.5))
+    settings = traps.pipeline.store.state.settings
+    assert (settings.sequence_gap, settings.station, settings.pixel_size) == (90, 1, 0.5)
+    assert (type(settings.sequence_gap), type(settings.station)) == (float, int)
