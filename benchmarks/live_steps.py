@@ -90,7 +90,7 @@ def verify(window: Window, watch: "Watch", note: Note, times: int = 20) -> None:
     project, page, seconds = window.app.project, window.panels.view(Verify), []
     window.panels.show_view(Verify)
     note("First page to verify", f"{1000 * settle(window, watch):.0f} ms")
-    while len(seconds) < times and page.grid.name:
+    while len(seconds) < times and page.grid.question.name:
         watch.rest(2)
         start, before = time.perf_counter(), page.grid.rows
         page.confirm_page()

@@ -76,7 +76,7 @@ def confirm_page(c: Context) -> None:
 
 
 def flip_page(c: Context) -> None:
-    if (page := c.panels.view(Verify)).isVisible() and page.grid.name:
+    if (page := c.panels.view(Verify)).isVisible() and page.grid.question.name:
         page.flip()
     else:
         c.project.say("Only a page of one class, on the Verify tab, can be flipped.")

@@ -24,6 +24,7 @@ class Colours:
     accent: QColor
     on_accent: QColor
     tint: QColor  # behind what is selected
+    highlight: QColor  # behind what an edit has just changed
     warning: QColor  # behind a problem
 
 
@@ -39,6 +40,7 @@ LIGHT = Colours(
     accent=QColor("#3b5bdb"),
     on_accent=QColor("#ffffff"),
     tint=QColor("#dfe6fd"),
+    highlight=QColor("#ffd970"),
     warning=QColor("#fff2d1"),
 )
 DARK = Colours(
@@ -53,6 +55,7 @@ DARK = Colours(
     accent=QColor("#8aa4ff"),
     on_accent=QColor("#11141b"),
     tint=QColor("#2c3760"),
+    highlight=QColor("#7a5f14"),
     warning=QColor("#463a18"),
 )
 _current = LIGHT

@@ -32,7 +32,7 @@ def surveyor(newcomer, tmp_path):
 
 def headings(user):
     grid = user.grid
-    return [" ".join(grid.headings(each)) for each in range(len(grid.tile_layout.starts) - 1)]
+    return [" ".join(grid.headings.title_and_note(each)) for each in range(len(grid.tile_layout.starts) - 1)]
 
 
 def test_a_table_is_offered_and_then_filters_sorts_and_groups(surveyor):

@@ -78,9 +78,9 @@ def test_frames_are_flipped_before_or_after_and_corrected_alone(newcomer, page, 
 def test_a_tile_plays_under_the_pointer(newcomer, page, visits):
     QTest.mouseMove(page.grid.viewport(), page.grid.tile_area(1).center())
     for path in visits[1]:
-        newcomer.wait(lambda path=path: page.grid.shown_frame(1) == newcomer.row(path))
+        newcomer.wait(lambda path=path: page.grid.film.shown_frame(page.grid.rows[1]) == newcomer.row(path))
     QApplication.sendEvent(page.grid.viewport(), QEvent(QEvent.Type.Leave))
-    assert page.grid.playing is None
+    assert page.grid.film.playing is None
 
 
 def test_settings_reach_the_records_and_the_plot(newcomer, page, tmp_path):

@@ -36,7 +36,7 @@ def test_the_tab_appears_once_there_are_examples(user, kinds):
 
 
 def test_enter_answers_a_page_as_one_step_and_undo_brings_it_back_with_its_marks(labeller, page):
-    name, paths, before = page.grid.name, shown(labeller, page), labeller.answers
+    name, paths, before = page.grid.question.name, shown(labeller, page), labeller.answers
     assert {each.path for each in page.examples.shown} == set(before[name])
     click(labeller, page, 1)
     labeller.press("Right", "Space")
@@ -44,14 +44,18 @@ def test_enter_answers_a_page_as_one_step_and_undo_brings_it_back_with_its_marks
     labeller.press("Return")
     assert noes(labeller, name) == set(paths[1:3])
     assert set(labeller.examples(name)) == {*before[name], paths[0], *paths[3:]}
-    assert page.grid.name != name
+    assert page.grid.question.name != name
     labeller.press("Ctrl+Z")
     assert (labeller.answers, noes(labeller, name)) == (before, set())
-    assert (page.grid.name, shown(labeller, page), len(page.grid.marked)) == (name, paths, 2)
+    assert (page.grid.question.name, shown(labeller, page), len(page.grid.question.marked)) == (
+        name,
+        paths,
+        2,
+    )
 
 
 def test_a_flipped_page_says_yes_only_to_the_marked_and_a_key_names_one_at_once(labeller, page):
-    name, paths = page.grid.name, shown(labeller, page)
+    name, paths = page.grid.question.name, shown(labeller, page)
     other = next(each for each in labeller.classes if each != name)
     labeller.press("Ctrl+I")
     assert page.title.text().startswith("Are any")
@@ -75,12 +79,12 @@ def test_a_second_enter_does_not_reach_the_next_page(labeller, page, monkeypatch
 
 def test_a_page_follows_its_class_through_a_rename_and_a_deletion(labeller, page):
     paths = shown(labeller, page)
-    labeller.project.send(edits.rename_class(page.grid.name, "<b>renamed"))
+    labeller.project.send(edits.rename_class(page.grid.question.name, "<b>renamed"))
     labeller.settle()
     assert (shown(labeller, page), "<b>renamed?" in page.title.text()) == (paths, True)
     labeller.project.send(edits.delete_class("<b>renamed"))
     labeller.settle()
-    assert page.grid.name in labeller.classes
+    assert page.grid.question.name in labeller.classes
 
 
 def test_a_folder_with_an_unmet_class_is_finished_by_pages_and_names(labeller, kinds):
@@ -91,14 +95,14 @@ def test_a_folder_with_an_unmet_class_is_finished_by_pages_and_names(labeller, k
     for _ in range(len(truth)):
         if page.summary.isVisible():
             break
-        if page.grid.name is None:
+        if page.grid.question.name is None:
             labeller.type("x")
             labeller.answer(truth[labeller.selected[0]])
             named += 1
             continue
         assert page.grid.tile_layout.height <= page.grid.viewport().height()
         for position, path in enumerate(shown(labeller, page)):
-            if (truth[path] == page.grid.name) == page.grid.marks_mean_yes:
+            if (truth[path] == page.grid.question.name) == page.grid.question.marks_mean_yes:
                 click(labeller, page, position)
         labeller.press("Return")
     assert {path: labeller.verdict(path) for path in truth} == {p: ("confirmed", n) for p, n in truth.items()}

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QWidget
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
-from fewshot_gui.ui.panels.headed_grid import HeadedGrid
+from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.column_view import in_groups
@@ -24,7 +25,7 @@ class Browser(QWidget):
         self._view = project.order.view
         self.filters = Filters(project)
         self.columns = ColumnFilters(project)
-        self.grid = HeadedGrid(project)
+        self.grid = Grid(project)
         stack(self, self.filters, self.columns, (self.grid, 1))
         self.setFocusProxy(self.grid)
         self.grid.installEventFilter(self)
@@ -39,7 +40,6 @@ class Browser(QWidget):
     def _fill_grid(self, placeholder: str) -> None:
         rows, name = self._project.order.rows, self._project.order.view.grouped_by
         if not (name and (column := self._project.order.columns.get(name))):
-            self.grid.remove_headings()
             self.grid.set_rows(rows, placeholder)
             return
         groups = in_groups(column)
@@ -49,7 +49,7 @@ class Browser(QWidget):
             value, size = groups.text(rows[starts[group]]), int(starts[group + 1] - starts[group])
             return f"{name}: {value}" if value else f"No {name}", count(size, "image")
 
-        self.grid.set_headed_rows(rows, starts, heading, placeholder)
+        self.grid.set_rows(rows, placeholder, Headings(starts, heading))
 
     def _show_rows(self, requested: bool) -> None:
         order, total = self._project.order, len(self._project.snapshot.listing.paths)

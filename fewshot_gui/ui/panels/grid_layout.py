@@ -1,13 +1,19 @@
 """Where each tile of a grid is: arithmetic only, so a million tiles cost no more than ten."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 from PySide6.QtCore import QPoint, QRect
+
+from fewshot_gui.prediction.predictions import Rows
 
 MARGIN = 8
 PADDING = 5  # between a tile's edge and its image; the selection shows in it
 _GAP = 2
+_HEADING = 30  # its height
+_SMALLEST = 16  # side of an image
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ class GridLayout:
     @cached_property
     def side(self) -> int:
         """An image's side, in steps of four, so that a resize does not rescale at every pixel."""
-        return max(16, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
+        return max(_SMALLEST, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
 
     @property
     def pitch(self) -> int:
@@ -51,3 +57,64 @@ class GridLayout:
         """Return the positions of the tiles that reach into this band."""
         first, last = (max(0, top - MARGIN) // self.pitch, -(-(bottom - MARGIN) // self.pitch))
         return range(min(first * self.columns, self.count), min(last * self.columns, self.count))
+
+
+@dataclass(frozen=True)
+class GroupedLayout(GridLayout):
+    """Tiles in groups, each of which starts a new line under a heading."""
+
+    starts: Rows  # [G + 1] the position of each group's first tile, then the count
+
+    @cached_property
+    def _tops(self) -> Rows:
+        """The y of each heading, then of the space below the last group, shape [G + 1]."""
+        heights = -(-np.diff(self.starts) // self.columns) * self.pitch + _HEADING
+        return np.concatenate([[0], heights.cumsum()])
+
+    @property
+    def height(self) -> int:
+        return int(self._tops[-1]) + 2 * MARGIN
+
+    def group_of(self, position: int) -> int:
+        return min(int(self.starts.searchsorted(position, "right")), len(self.starts) - 1) - 1
+
+    def group_at(self, y: int) -> int:
+        return int(np.clip(self._tops.searchsorted(y - MARGIN, "right") - 1, 0, len(self.starts) - 2))
+
+    def heading(self, group: int) -> QRect:
+        left = super().tile(0).left() + PADDING
+        return QRect(left, MARGIN + int(self._tops[group]), self.width - 2 * left, _HEADING)
+
+    def tile(self, position: int) -> QRect:
+        group = self.group_of(position)
+        return (
+            super().tile(position - int(self.starts[group])).translated(0, int(self._tops[group]) + _HEADING)
+        )
+
+    def between(self, top: int, bottom: int) -> range:
+        return range(self._line_start(top, 0), self._line_start(bottom, 1))
+
+    def _line_start(self, y: int, lines_on: int) -> int:
+        group = self.group_at(y)
+        line = max(0, (y - self.heading(group).bottom()) // self.pitch + lines_on)
+        return min(int(self.starts[group]) + line * self.columns, int(self.starts[group + 1]))
+
+
+LayoutRule = Callable[[GridLayout, int], GridLayout]
+"""Takes the layout at the user's tile size and the height in sight, and returns the layout to use."""
+
+
+def scrolling(layout: GridLayout, height: int) -> GridLayout:
+    return layout
+
+
+def smaller(layout: GridLayout, height: int) -> GridLayout:
+    """Return a layout with smaller tiles, for a grid that shares the screen."""
+    return replace(layout, wanted_side=layout.wanted_side * 4 // 5)
+
+
+def on_one_page(layout: GridLayout, height: int) -> GridLayout:
+    """Return a layout whose tiles are small enough for all to be in sight."""
+    while layout.height > height and layout.wanted_side > _SMALLEST:
+        layout = replace(layout, wanted_side=layout.wanted_side - 4)
+    return layout

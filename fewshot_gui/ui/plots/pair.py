@@ -14,7 +14,7 @@ from fewshot_gui.ui.drops import DropTarget, OwnImages
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_name, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.grid import Grid
-from fewshot_gui.ui.panels.grid_layout import GridLayout
+from fewshot_gui.ui.panels.grid_layout import smaller
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
@@ -41,7 +41,7 @@ class Pair(QWidget):
             (*self.sides, "→", Qt.Key.Key_Right),
             (*self.sides[::-1], "←", Qt.Key.Key_Left),
         ):
-            side.other, side.move_key = other, key
+            side.other, side.partner, side.move_key = other, other, key
             move = button(f"Move {arrow}", partial(self._move_selection, side), "quiet")
             move.setToolTip(f"Give the selected images the other class (Ctrl+{arrow}), or drag them there")
             merge = button(f"Merge all {arrow}", partial(self._merge, side), "quiet")
@@ -110,7 +110,7 @@ class Side(Grid):
     move_key: Qt.Key
 
     def __init__(self, project: ProjectState) -> None:
-        super().__init__(project)
+        super().__init__(project, layout_rule=smaller)
         self.name = ""
         self.heading = _Heading(project, self)
 
@@ -120,7 +120,7 @@ class Side(Grid):
 
     def rows_given_to_other(self) -> Rows:
         """Return the rows here that have the other class and not this one."""
-        snapshot = self._project.snapshot
+        snapshot = self.project.snapshot
         own, other = (
             snapshot.predictions.of_class(class_index(snapshot, each.name) or 0)[0][self.rows]
             for each in (self, self.other)
@@ -129,24 +129,12 @@ class Side(Grid):
         leaving: Rows = self.rows[is_answer & (own > Mark.PREDICTED)]
         return leaving
 
-    def make_layout(self, width: int, side: int, caption: int) -> GridLayout:
-        return super().make_layout(width, side * 4 // 5, caption)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == self.move_key and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             if not event.isAutoRepeat():
                 self.move_wanted.emit()
         else:
             super().keyPressEvent(event)
-
-    def _clear_hidden_selection(self) -> None:
-        selection = self._project.selection
-        if np.count_nonzero(selection.mask[np.union1d(self.rows, self.other.rows)]) < selection.count:
-            selection.clear()
-
-    def _report_visible(self) -> None:
-        if self.isVisible():
-            self._project.set_visible(np.union1d(self.visible_rows(), self.other.visible_rows()))
 
 
 class _Heading(QWidget):

@@ -80,7 +80,7 @@ class Verify(Page):
     def confirm_page(self) -> None:
         """Store a yes or a no for every image on the page as one undo step, and show the next page."""
         grid, project = self.grid, self.project
-        if grid.name is None:
+        if grid.question.name is None:
             confirm(project, grid.rows)
             return
         if not screen_is_steady(project):
@@ -90,8 +90,10 @@ class Verify(Page):
                 "Nothing was labelled, because some images were still loading. Look, then press again."
             )
             return
-        name, (yes, no) = grid.name, self._verdicts()
-        shown = _AnsweredPage(Question(name, grid.open_rows(), not grid.marks_mean_yes), grid.marked)
+        name, (yes, no) = grid.question.name, self._verdicts()
+        shown = _AnsweredPage(
+            Question(name, grid.open_rows(), not grid.question.marks_mean_yes), grid.question.marked
+        )
 
         def report(reply: Answered) -> None:
             self._answered.append(shown)
@@ -103,7 +105,7 @@ class Verify(Page):
 
     def flip(self) -> None:
         """Switch between marking the images that do not belong and marking those that do."""
-        self.grid.set_marks(_NO_ROWS, mean_yes=not self.grid.marks_mean_yes)
+        self.grid.set_marks(_NO_ROWS, mean_yes=not self.grid.question.marks_mean_yes)
 
     def skip(self) -> None:
         self._skipped = np.union1d(self._skipped, self.grid.open_rows())
@@ -116,14 +118,18 @@ class Verify(Page):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         grid, project = self.grid, self.project
-        if "classes" in fields and grid.name and project.follow_class(grid.name) != grid.name:
+        if (
+            "classes" in fields
+            and grid.question.name
+            and project.follow_class(grid.question.name) != grid.question.name
+        ):
             self._next, self._answered = None, []
-            if (name := project.follow_class(grid.name)) is None:
+            if (name := project.follow_class(grid.question.name)) is None:
                 self._show(None)
-            grid.name = name
+            grid.question.name = name
         if "listing" in fields:
             self._next, self._answered = None, []
-            self._skipped, grid.marked = map(project.follow, (self._skipped, grid.marked))
+            self._skipped, grid.question.marked = map(project.follow, (self._skipped, grid.question.marked))
         if not fields & {"listing", "predictions", "classes", "reading"}:
             return False
         if (
@@ -177,7 +183,7 @@ class Verify(Page):
 
     def _show(self, question: Question | None, marked: Rows = _NO_ROWS) -> None:
         grid, snapshot = self.grid, self.project.snapshot
-        self._next, grid.name = None, question.name if question else None
+        self._next, grid.question.name = None, question.name if question else None
         self._set_waiting(False)
         if snapshot.reading.progress:
             placeholder = "Pages appear as the folder is read."
@@ -200,7 +206,7 @@ class Verify(Page):
     def _verdicts(self) -> tuple[Rows, Rows]:
         """Return the rows that would get a yes, and those that would get a no."""
         rows = self.grid.open_rows()
-        is_yes = np.isin(rows, self.grid.marked) == self.grid.marks_mean_yes
+        is_yes = np.isin(rows, self.grid.question.marked) == self.grid.question.marks_mean_yes
         return rows[is_yes], rows[~is_yes]
 
     def _describe(self) -> None:
@@ -210,20 +216,22 @@ class Verify(Page):
         self._body.setCurrentWidget(self.summary if is_done else self._work)
         if had_focus and not is_done:
             grid.setFocus()
-        self.examples.show_class(grid.name, _WHY_NAMES if len(grid.rows) else "")
+        self.examples.show_class(grid.question.name, _WHY_NAMES if len(grid.rows) else "")
         for each in (self.flip_button, self.answer_button):
-            each.setVisible(grid.name is not None and not is_done)
+            each.setVisible(grid.question.name is not None and not is_done)
         self.skip_button.setVisible(len(grid.rows) > 0 and not is_done)
         if is_done or not len(grid.rows):
             title, advice = "", ""
-        elif grid.name is None:
+        elif grid.question.name is None:
             title = "What are these?"
             advice = "Press a class's key or type its name. Enter confirms the prediction."
         else:
-            some, which = ("any", "are") if grid.marks_mean_yes else ("all", "are not")
-            title = f"Are {some} of these {grid.name}? Click those that {which}."
+            some, which = ("any", "are") if grid.question.marks_mean_yes else ("all", "are not")
+            title = f"Are {some} of these {grid.question.name}? Click those that {which}."
             advice = "Arrows and Space mark too. A class's key or name labels one image."
-            self.flip_button.setText("Flip: most are" if grid.marks_mean_yes else "Flip: most are not")
+            self.flip_button.setText(
+                "Flip: most are" if grid.question.marks_mean_yes else "Flip: most are not"
+            )
             yes, no = map(len, self._verdicts())
             self.answer_button.setText(f"{yes} yes, {no} no")
         self.title.setText(readable(title))

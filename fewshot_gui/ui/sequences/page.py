@@ -73,7 +73,7 @@ class SequencesPage(GridPage):
         assert isinstance(column, QVBoxLayout)
         fill(column, line, self.strip, fill(QHBoxLayout(), self._keys, margins=(16, 2, 14, 4)))
 
-        self.grid.frames_in_sight.connect(self._ask_for_counts)
+        self.grid.rows_in_sight.connect(self._ask_for_counts)
         project.selection.changed.connect(self._describe)
         project.sequences.changed.connect(self._describe)
         project.changed.connect(self._follow)
