@@ -38,6 +38,8 @@ def answered(blank):
     ],
 )
 def test_they_come_back(format, noes, include, answered, project_on, labels_of, tmp_path):
+    if (format, include) == ("huggingface", "all"):  # which then takes images without a label too
+        noes = NO
     fresh = project_on(answered.folder)
     import_labels(
         fresh, export(answered, tmp_path / f"out{FORMATS[format].suffix}", format, include=include).path
