@@ -8,6 +8,13 @@ from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
 from fewshot_gui.project.snapshot import Snapshot
 
+PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
+    "Tables",
+    "Files and reports",
+    "For training",
+    "For other programs",
+)
+
 
 @dataclass(frozen=True)
 class Format:
@@ -31,7 +38,24 @@ class Format:
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
     options: tuple[Option, ...] = ()  # its own
-    is_useful: Callable[[Snapshot], bool] = lambda _: True  # whether the window offers it
+    is_useful: Callable[[Snapshot], bool] = lambda _: True  # a further condition for `suits`
+
+    def suits(self, snapshot: Snapshot) -> bool:
+        """Return whether the window offers this format for a project."""
+        if self.one_label_only and snapshot.multi_label:
+            return False
+        if self.whole_images_only and snapshot.kind.has_boxes:
+            return False
+        return self.is_useful(snapshot)
+
+    @property
+    def purpose(self) -> str:
+        """The heading under which the window lists it, one of `PURPOSES`."""
+        if self.suffix in (".csv", ".jsonl"):
+            return TABLES
+        if self.every_file or self.suffix == ".html":
+            return FILES
+        return TRAINING if self.copies or self.splits else PROGRAMS
 
     @property
     def leaves_out_private(self) -> bool:

@@ -13,8 +13,7 @@ from PIL import Image
 
 from fewshot_gui.images.decoding import decode
 from fewshot_gui.images.display import Display
-from fewshot_gui.images.files import digest, read_file
-from fewshot_gui.images.scanning import file_version
+from fewshot_gui.images.files import digest, image_version, read_file
 from fewshot_gui.items import Box
 from fewshot_gui.items.objects import object_digest, pixel_box
 
@@ -54,7 +53,7 @@ def cut(image: Image.Image, box: Box) -> Image.Image:
 
 
 @dataclass
-class _Entry:
+class _DecodedFile:
     lock: threading.Lock = field(default_factory=threading.Lock)
     image: Image.Image | None = None
     content: bytes = b""
@@ -66,7 +65,7 @@ class CropReader:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._recent: OrderedDict[object, _Entry] = OrderedDict()
+        self._recent: OrderedDict[object, _DecodedFile] = OrderedDict()
 
     def read(self, crop: Crop, side: int, display: Display) -> tuple[bytes, Image.Image]:
         """Return an object's digest and pixels: all that the file has, or else at least `side` a side."""
@@ -80,9 +79,9 @@ class CropReader:
                 entry.enough_for = math.inf if decoded.image.size == decoded.size else min(entry.image.size)
             return object_digest(entry.content, crop.box), cut(entry.image, crop.box)
 
-    def _entry(self, key: object) -> _Entry:
+    def _entry(self, key: object) -> _DecodedFile:
         with self._lock:
-            self._recent[key] = entry = self._recent.pop(key, None) or _Entry()
+            self._recent[key] = entry = self._recent.pop(key, None) or _DecodedFile()
             if len(self._recent) > _KEPT:
                 self._recent.popitem(last=False)
             return entry
@@ -90,5 +89,5 @@ class CropReader:
 
 def _version(source: Path | bytes) -> int | None:
     with suppress(OSError):
-        return file_version(source.stat()) if isinstance(source, Path) else None
+        return image_version(source) if isinstance(source, Path) else None
     return None

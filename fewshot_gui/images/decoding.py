@@ -15,6 +15,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.images.colour import to_srgb
 from fewshot_gui.images.display import AUTOMATIC, Display, Raster
+from fewshot_gui.images.fields import PACKED
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
 from fewshot_gui.images.metadata import Metadata, read_metadata
 
@@ -61,7 +62,8 @@ class Decoded:
     def small_copy(self, side: int) -> bytes:
         """Return a JPEG with a short side of at most `side`, to which no display will be applied twice."""
         image = ImageOps.cover(self.image, (side, side)) if min(self.image.size) > side else self.image
-        image.save(file := io.BytesIO(), "JPEG", quality=92, comment=_RENDERED if self.rendered else None)
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=92, comment=_RENDERED if self.rendered else None)
         return file.getvalue()
 
 
@@ -74,7 +76,8 @@ def decode(source: Path | bytes, at_least: int | None = None, display: Display =
         rendered = already or display != AUTOMATIC or (isinstance(stored, Raster) and not stored.is_photo)
 
         # Reduce first: all that follows costs by the pixel.
-        if at_least and (factor := min(image.size) // at_least) > 1:
+        factor = min(image.size) // at_least if at_least else 1
+        if factor > 1:
             image = image.reduce(factor)
         if display != AUTOMATIC and not already and not isinstance(stored, Raster):
             image = _as_raster(image).render(display)
@@ -158,11 +161,14 @@ def _reading(source: Path | bytes) -> Iterator[bytes]:
 def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tuple[int, int], Metadata]:
     """Return the pixels, as a raster or as 8-bit L, RGB, RGBA or CMYK, and their full width and height."""
     page = 0
-    if data.startswith(_TIFF_STARTS):
-        from fewshot_gui.images.tiff import read_tiff  # most folders need not wait for tifffile to load
+    if data.startswith((*_TIFF_STARTS, PACKED)):
+        from fewshot_gui.images import tiff  # most folders need not wait for tifffile to load
 
-        if not isinstance(found := read_tiff(data), int):
-            return found[0], (found[0].values.shape[2], found[0].values.shape[1]), found[1]
+        found = tiff.read_field(data) if data.startswith(PACKED) else tiff.read_tiff(data)
+        if not isinstance(found, int):
+            raster, metadata = found
+            _, height, width = raster.values.shape
+            return raster, (width, height), metadata
         page = found
     file = _open(data)
     if page:
@@ -173,17 +179,18 @@ def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tupl
     if _is_deep_png(file) or _is_deep_jpeg2000(file, data):  # Pillow would keep only the high bytes of colour
         from imagecodecs import jpeg2k_decode, png_decode
 
-        values = np.moveaxis(
-            np.atleast_3d((png_decode if file.format == "PNG" else jpeg2k_decode)(data)), 2, 0
-        )
-        return Raster(values, len(values) > 2, None if len(values) % 2 else "RGBA"), size, read_metadata(file)
+        decoded = png_decode(data) if file.format == "PNG" else jpeg2k_decode(data)
+        values = np.moveaxis(np.atleast_3d(decoded), 2, 0)
+        raster = Raster(values, rgb=len(values) > 2, alpha="RGBA" if len(values) in (2, 4) else None)
+        return raster, size, read_metadata(file)
     is_jpeg = file.format in ("JPEG", "MPO")
     if at_least and is_jpeg:
         file.draft(None, (at_least, at_least))  # decodes at 1/2, 1/4 or 1/8 of the size
     try:
         file.load()
     except OSError:
-        if is_jpeg and (ended := _with_end_marker(data)):
+        ended = _with_end_marker(data) if is_jpeg else None
+        if ended:
             return _load(ended, at_least)
         raise
     return _eight_bit_or_raster(file), size, read_metadata(file)
@@ -237,8 +244,10 @@ def _finished_coefficients(data: bytes) -> int:
     """Return how many coefficients, of 64 for each colour, a progressive JPEG's scans give in full."""
     count = 0
     for scan in data[data.rfind(b"\xff\xc2\0") :].split(b"\xff\xda\0")[1:]:
-        first, last, bits = scan[2 + 2 * scan[1] :][:3]
-        count += 0 if bits & 15 else scan[1] * (last - first + 1)
+        colours = scan[1]
+        first, last, bits = scan[2 + 2 * colours :][:3]
+        if bits % 16 == 0:  # no lower bits are left for a later scan
+            count += colours * (last - first + 1)
     return count
 
 

@@ -135,4 +135,6 @@ def full_scale(dtype: np.dtype[Any]) -> int:
 
 def _numbers(given: object, kind: type) -> list[Any]:
     items = given.tolist() if isinstance(given, np.ndarray) else given
-    return list(items) if isinstance(items, Sequence) and all(isinstance(x, kind) for x in items) else []
+    return (
+        list(items) if isinstance(items, Sequence) and all(isinstance(item, kind) for item in items) else []
+    )

@@ -1,5 +1,6 @@
 """An image file as bytes, and the hash by which its content is known."""
 
+import os
 import stat
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import xxhash
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path
+from fewshot_gui.images.fields import field_at, pack
 
 MAX_FILE_BYTES = 2**30
 MAX_PIXELS = 300_000_000
@@ -26,20 +28,44 @@ class UnreadableImage(FewshotError):
 
 
 def read_file(path: Path) -> bytes:
-    """Return the whole file, unless it is past the size limit."""
+    """Return an image's content: its whole file, or all the files of a microscope's field, packed."""
+    files = image_files(path)
     try:
-        status = long_path(path).stat()
-        if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
+        statuses = [long_path(file).stat() for file in files]
+        if not all(stat.S_ISREG(status.st_mode) for status in statuses):  # reading a pipe would never end
             raise UnreadableImage("not a regular file", path)
-        if status.st_size > MAX_FILE_BYTES:
+        size = sum(status.st_size for status in statuses)
+        if size > MAX_FILE_BYTES:
             raise UnreadableImage(
-                f"too large: {status.st_size / 2**30:.1f} GiB, and the limit is {MAX_FILE_BYTES >> 30} GiB; "
+                f"too large: {size / 2**30:.1f} GiB, and the limit is {MAX_FILE_BYTES >> 30} GiB; "
                 "save a smaller copy",
                 path,
             )
-        return long_path(path).read_bytes()
+        contents = [long_path(file).read_bytes() for file in files]
     except OSError as error:
         raise UnreadableImage(f"cannot be read: {error.strerror}", path) from error
+    field = field_at(long_path(path))
+    return pack(field, contents) if field else contents[0]
+
+
+def image_files(path: Path) -> list[Path]:
+    """Return the files that hold the image at a path. Only a microscope's field has several."""
+    field = field_at(long_path(path))
+    return [path.with_name(name) for name in field.names] if field else [path]
+
+
+def file_version(status: os.stat_result) -> int:
+    """Return a number that changes when a file is rewritten, or another file takes its name.
+
+    Size and modification time are not enough: instruments and archives give many files the same ones.
+    """
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+
+
+def image_version(path: Path) -> int:
+    """Return the version that a scan would give the image at a path. Raises OSError."""
+    versions = [file_version(long_path(file).stat()) for file in image_files(path)]
+    return hash(tuple(versions)) if field_at(long_path(path)) else versions[0]
 
 
 def digest(data: bytes) -> bytes:

@@ -83,7 +83,8 @@ def _number(value: Any) -> float:
 
 
 def _degrees(gps: Mapping[int, Any], tag: int, side_tag: int, negative_side: str) -> float:
-    if not isinstance(parts := gps.get(tag), tuple):
+    parts = gps.get(tag)
+    if not isinstance(parts, tuple):
         return np.nan
     degrees = round(sum(_number(part) / 60.0**place for place, part in enumerate(parts)), 6)
     return -degrees if _text(gps.get(side_tag)).upper() == negative_side else degrees

@@ -21,11 +21,11 @@ def without_location(data: bytes) -> bytes:
     A JPEG also loses the pictures and clips that follow its own, since they have metadata too.
     """
     with Image.open(io.BytesIO(data)) as image:
-        strip = {"JPEG": _bare_jpeg, "MPO": _bare_jpeg, "PNG": _bare_png, "WEBP": _bare_webp}.get(
-            image.format or ""
-        )
-        if strip and (image.format == "MPO" or _may_hold_position(image, data)):
-            return strip(data)
+        if image.format == "MPO":
+            return _bare_jpeg(data)
+        strippers = {"JPEG": _bare_jpeg, "PNG": _bare_png, "WEBP": _bare_webp}
+        if image.format in strippers and _may_hold_position(image, data):
+            return strippers[image.format](data)
     return data
 
 

@@ -1,11 +1,14 @@
 """An image's orientation, colour profile and capture time."""
 
+import re
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from PIL import ExifTags, Image
+
+_TIME = re.compile(r"(\d{4})[-:/.] ?(\d\d?)[-:/.] ?(\d\d?)(?:[ T:]+(\d\d?)[:.] ?(\d\d?)(?:[:.] ?(\d\d?))?)?")
 
 # Reconyx trail cameras may keep the time only in their maker note, which ExifTool documents. For each kind:
 # the note's first bytes, the time's offset and layout, and whether the month comes before the day.
@@ -40,11 +43,18 @@ def read_metadata(file: Image.Image) -> Metadata:
 
 
 def parse_time(text: object) -> float | None:
-    """Return an EXIF time in seconds, or None if it is absent or blank."""
-    if isinstance(text, str):
-        with suppress(ValueError):
-            time = datetime.fromisoformat(text[:10].replace(":", "-") + text[10:19])
-            return time.replace(tzinfo=UTC).timestamp()
+    """Return an EXIF time in seconds, or None if it is absent or blank. The year must come first."""
+    written = text.strip().upper() if isinstance(text, str) else ""
+    found = _TIME.match(written)
+    if not found:
+        return None
+    year, month, day, hour, minute, second = map(int, found.groups("0"))
+    if "AM" in written or "PM" in written:
+        hour = hour % 12 + (12 if "PM" in written else 0)
+    if hour == 24:  # some cameras count the hours from 1 to 24
+        hour = 0
+    with suppress(ValueError):
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
     return None
 
 

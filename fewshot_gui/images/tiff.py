@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from fewshot_gui.images.display import Raster, full_scale
+from fewshot_gui.images.fields import unpack
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage
 from fewshot_gui.images.metadata import Metadata, parse_time
 
 _MAX_BYTES = 2**31  # unpacked, all pages together
+_TOO_LARGE = f"too large: more than {_MAX_BYTES >> 30} GiB unpacked; save a part of it"
 _MOST_UNNAMED_CHANNELS = 6  # more pages than this, with nothing to say what they are, count as a z-stack
 _PREVIEW_SHARE = 1 / 8  # of the largest page's area
 
@@ -36,9 +38,30 @@ def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
         first_page_only = not set(axes) & set("CZ") and len(series.shape) > len(page.shape)
         source = page if first_page_only else series
         if source.nbytes > _MAX_BYTES:
-            raise UnreadableImage(f"too large: more than {_MAX_BYTES >> 30} GiB unpacked; save a part of it")
+            raise UnreadableImage(_TOO_LARGE)
         values = _project(source.asarray(maxworkers=1), page.axes if first_page_only else axes)
         return _raster(values, page), _metadata(page)
+
+
+def read_field(data: bytes) -> tuple[Raster, Metadata]:
+    """Return a packed field as one image, with the brightest value along z in each channel."""
+    planes, contents = unpack(data)
+    channels: dict[int, NDArray[Any]] = {}
+    with ExitStack() as stack:
+        files = [stack.enter_context(TiffFile(io.BytesIO(content), _multifile=False)) for content in contents]
+        first = files[0].pages.first
+        if any(file.pages.first.shape != first.shape for file in files):
+            raise UnreadableImage("the files of its channels differ in size; move those that do not belong")
+        if first.imagewidth * first.imagelength > MAX_PIXELS:
+            raise UnreadableImage(TOO_MANY_PIXELS)
+        if first.nbytes * sum(len(file.pages) for file in files) > _MAX_BYTES:
+            raise UnreadableImage(_TOO_LARGE)
+        for channel, file, number in planes:
+            for page in files[file].pages if number is None else [files[file].pages[number]]:
+                if page.shape == first.shape:  # or else it is a preview
+                    values = page.asarray(maxworkers=1)
+                    channels[channel] = np.fmax(channels.get(channel, values), values)
+        return _raster(np.stack([channels[channel] for channel in sorted(channels)]), first), _metadata(first)
 
 
 def read_tiff_header(path: Path) -> tuple[tuple[int, int], Metadata]:
@@ -51,8 +74,10 @@ def read_tiff_header(path: Path) -> tuple[tuple[int, int], Metadata]:
 def _main_series(found: list[TiffPageSeries]) -> TiffPageSeries:
     """Return the first image that is not a preview."""
     largest = max(found, key=_area)
-    full = (x for x in found if not x.keyframe.is_reduced and _area(x) > _PREVIEW_SHARE * _area(largest))
-    return next(full, largest)
+    for series in found:
+        if not series.keyframe.is_reduced and _area(series) > _PREVIEW_SHARE * _area(largest):
+            return series
+    return largest
 
 
 def _area(series: TiffPageSeries) -> int:
@@ -85,7 +110,8 @@ def _holds_intensities(page: TiffPage, axes: str) -> bool:
 def _project(values: NDArray[Any], axes: str) -> NDArray[Any]:
     """Return [C, H, W]: the brightest value along z, at the first time point and position."""
     values = values[tuple(slice(None) if axis in "CSZYX" else slice(1) for axis in axes)]
-    if slices := tuple(index for index, axis in enumerate(axes) if axis == "Z"):
+    slices = tuple(index for index, axis in enumerate(axes) if axis == "Z")
+    if slices:
         values = np.fmax.reduce(values, slices, keepdims=True)
     values = np.moveaxis(values, (axes.index("Y"), axes.index("X")), (-2, -1))
     values = np.abs(values) if values.dtype.kind == "c" else values

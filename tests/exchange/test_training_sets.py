@@ -147,7 +147,7 @@ def located_files():
         "exif.jpg": {"exif": exif},
         "progressive.jpg": {"exif": exif, "progressive": True},
         "xmp.jpg": {"xmp": XMP},
-        "pair.jpg": {"format": "MPO", "save_all": True, "append_images": [noise(99)], "exif": exif},
+        "pair.jpg": {"format": "MPO", "save_all": True, "append_images": [noise(99)], "xmp": XMP},
         "exif.png": {"exif": exif},
         "xmp.png": {"pnginfo": text},
         "exif.webp": {"exif": exif},

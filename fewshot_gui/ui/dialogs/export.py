@@ -4,17 +4,19 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import FORMATS, Exported
 from fewshot_gui.exchange.exporting import format_for
-from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.format import PURPOSES, Format
 from fewshot_gui.exchange.privacy import private_rows
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
 from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -31,11 +33,8 @@ class ExportDialog(Dialog):
     def __init__(self, project: ProjectState, format: str = "csv") -> None:
         super().__init__(project.window, "Export")
         self._project, snapshot = project, project.snapshot
-        offered = {name: spec for name, spec in FORMATS.items() if spec.is_useful(snapshot)}
-        if snapshot.kind.has_boxes:
-            offered = {name: spec for name, spec in offered.items() if not spec.whole_images_only}
-        self.format = _choice({name: spec.title for name, spec in offered.items()})
-        self.format.setCurrentIndex(max(0, self.format.findData(format)))
+        self.format = _format_choice(snapshot)
+        self.format.setCurrentIndex(max(self.format.findData("csv"), self.format.findData(format)))
         options = dict.fromkeys(option for spec in FORMATS.values() for option in spec.options)
         self.fields = {
             option: field_for(option, snapshot) for option in options if option.is_useful(snapshot)
@@ -150,8 +149,6 @@ class ExportDialog(Dialog):
     def _images(self) -> tuple[bool, str]:
         """Return whether there are images to export, and a sentence about them."""
         spec, snapshot, include = self._spec, self._project.snapshot, self.include.currentData()
-        if spec.one_label_only and snapshot.multi_label:
-            return False, "This format has one label an image, and this project several."
         statuses = snapshot.predictions.status
         labelled = chosen_rows(snapshot, include, self._min_confidence(), labelled=spec.labelled_only)
         rows = np.arange(len(statuses)) if spec.every_file else labelled
@@ -215,6 +212,21 @@ class ExportDialog(Dialog):
             ask_for_study(project, start)
         else:
             start()
+
+
+def _format_choice(snapshot: Snapshot) -> QComboBox:
+    """Return a box of the formats that suit a project, under a heading for each purpose."""
+    box = QComboBox(maxVisibleItems=len(PURPOSES) + len(FORMATS))
+    model = QStandardItemModel(box)
+    box.setModel(model)
+    for purpose in PURPOSES:
+        heading = QStandardItem(purpose.upper())
+        heading.setEnabled(False)
+        model.appendRow(heading)
+        for name, spec in FORMATS.items():
+            if spec.purpose == purpose and spec.suits(snapshot):
+                box.addItem(spec.title, name)
+    return box
 
 
 def _choice(titles: dict[str, str]) -> QComboBox:
