@@ -36,6 +36,9 @@ NO_CPU_TORCH = (
     "press Ctrl+C, delete .venv, and either install micromamba or set FEWSHOT_TORCH_INDEX to the index of "
     "CPU builds that PyTorch's installation page names."
 )
+# The oldest glibc that PySide6 has wheels for. Python 3.14 takes only its newer releases.
+QT_GLIBC = {"x86_64": (2, 28), "aarch64": (2, 31)}
+QT_GLIBC_FROM_PYTHON_314 = {"x86_64": (2, 34), "aarch64": (2, 39)}
 EXTRAS = {"demo": "", "test": "dev", "install": "dev", "bundle": "bundle"}
 
 # What Qt's wheels expect of Linux, and what the tests drive, each with its Debian and Ubuntu package.
@@ -64,9 +67,10 @@ TEST_PROGRAMS = {
 def main(verb: str = "demo", *arguments: str) -> int:
     if verb not in EXTRAS:
         sys.exit(__doc__)
-    if sys.version_info < (3, 11):  # noqa: UP036 - any Python may be asked to run this file
-        sys.exit(f"This is Python {sys.version.split()[0]}; run start.py with Python 3.11 or newer.")
-    if refusal := why_unsupported(sysconfig.get_platform(), platform.machine(), system_version()):
+    refusal = why_unsupported(
+        sysconfig.get_platform(), platform.machine(), system_version(), sys.version_info[:2]
+    )
+    if refusal:
         sys.exit(refusal)
     if sys.platform == "linux":
         install_system_packages(for_tests=EXTRAS[verb] == "dev")
@@ -82,8 +86,12 @@ def main(verb: str = "demo", *arguments: str) -> int:
     return 0
 
 
-def why_unsupported(python_platform: str, machine: str, version: tuple[int, ...]) -> str | None:
-    """Return a sentence if torch has no wheels for this Python, processor and `system_version`."""
+def why_unsupported(
+    python_platform: str, machine: str, version: tuple[int, ...], python: tuple[int, int] = (3, 11)
+) -> str | None:
+    """Return a sentence if some package has no wheels for this Python, processor and `system_version`."""
+    if not (3, 11) <= python <= (3, 14):  # ONNX Runtime has no wheels for 3.15
+        return f"This is Python {python[0]}.{python[1]}; run start.py with Python 3.11 to 3.14."
     system = python_platform.partition("-")[0]
     if system == "macosx" and machine != "arm64":
         return (
@@ -95,6 +103,10 @@ def why_unsupported(python_platform: str, machine: str, version: tuple[int, ...]
         return "Fewshot needs the x86-64 build of Python, as PyPI has no PyTorch for ARM or 32-bit Windows."
     if system == "linux" and (machine not in ("x86_64", "aarch64") or version < (2, 28)):
         return "Fewshot needs a 64-bit Linux on x86 or ARM with glibc 2.28 or newer, as PyTorch does."
+    if system == "linux":
+        needed = (QT_GLIBC_FROM_PYTHON_314 if python >= (3, 14) else QT_GLIBC)[machine]
+        if version < needed:
+            return f"With this Python and processor, Qt needs glibc {needed[0]}.{needed[1]} or newer."
     if system not in ("macosx", "win", "linux"):
         return "Fewshot needs Windows, macOS or Linux, as PyTorch does."
     return None
@@ -142,7 +154,8 @@ def install_python_packages(extras: str) -> None:
     quickly = "--disable-pip-version-check", "--no-compile"  # most of torch is never imported
     install = str(PYTHON), "-m", "pip", "install", *quickly
     torch = [] if (VENV / "conda-meta").is_dir() else TORCH
-    if torch and (index := os.environ.get("FEWSHOT_TORCH_INDEX")):
+    index = os.environ.get("FEWSHOT_TORCH_INDEX")
+    if torch and index:
         run(*install, "--no-deps", "--index-url", index, *torch)
     if not torch:  # conda-forge's Pillow cannot read AVIF
         run(*install, "--force-reinstall", "--no-deps", "pillow")
@@ -153,7 +166,8 @@ def install_python_packages(extras: str) -> None:
 def make_environment() -> None:
     """Make .venv: from conda-forge if that spares CUDA libraries which nothing would use, else with venv."""
     if sys.platform == "linux" and not (shutil.which("nvidia-smi") or os.environ.get("FEWSHOT_TORCH_INDEX")):
-        if conda := shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda"):
+        conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+        if conda:
             only_conda_forge = "--override-channels", "--channel", "conda-forge"
             command = [conda, "create", "--yes", "--prefix", str(VENV), *only_conda_forge, *CONDA_TORCH]
             print(f"$ {shlex.join(command)}", flush=True)

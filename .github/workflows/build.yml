@@ -40,8 +40,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest Ubuntu, since a bundle needs the glibc that it was built on. Its conda gives a CPU torch.
-          - { os: ubuntu-22.04, python: .venv/bin/python, program: dist/linux/Fewshot/fewshot }
+          # A bundle needs the glibc that it was built on, so take the oldest runner. Its conda gives a CPU torch.
+          - { os: ubuntu-24.04, python: .venv/bin/python, program: dist/linux/Fewshot/fewshot }
           - { os: windows-2022, python: .venv/Scripts/python, program: dist/windows/Fewshot/fewshot.exe }
           - { os: macos-15, python: .venv/bin/python, program: dist/macos/Fewshot.app/Contents/MacOS/fewshot }
     runs-on: ${{ matrix.os }}

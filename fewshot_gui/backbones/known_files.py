@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
 from fewshot_gui.backbones.table import KEY, Table
-from fewshot_gui.filesystem import long_path
-from fewshot_gui.images import Scan, file_version
+from fewshot_gui.images import Scan
+from fewshot_gui.images.files import image_version
 
 _ROW = np.dtype([("digest", KEY), ("captured", "<f8")])
 _CHUNK = 8192  # small enough that no step keeps the interface thread waiting for the interpreter
@@ -28,10 +28,9 @@ class Known:
 def stamp(path: Path) -> bytes | None:
     """The key of a file as it is now. Take it before reading, so that a change meanwhile is noticed."""
     try:
-        status = long_path(path).stat()
+        return _stamp(_plain(path), image_version(path))
     except OSError:
         return None
-    return _stamp(_plain(path), file_version(status))
 
 
 def stamps(folder: Path, paths: list[str], versions: NDArray[np.int64]) -> NDArray[np.void]:

@@ -64,8 +64,9 @@ def file_version(status: os.stat_result) -> int:
 
 def image_version(path: Path) -> int:
     """Return the version that a scan would give the image at a path. Raises OSError."""
-    versions = [file_version(long_path(file).stat()) for file in image_files(path)]
-    return hash(tuple(versions)) if field_at(long_path(path)) else versions[0]
+    if not field_at(long_path(path)):
+        return file_version(long_path(path).stat())
+    return hash(tuple(file_version(long_path(file).stat()) for file in image_files(path)))
 
 
 def digest(data: bytes) -> bytes:

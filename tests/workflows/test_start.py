@@ -18,11 +18,27 @@ import start
         ("linux-x86_64", "x86_64", (2, 36), None),
         ("linux-x86_64", "x86_64", (2, 17), "glibc"),
         ("linux-x86_64", "x86_64", (), "glibc"),  # musl
+        ("linux-aarch64", "aarch64", (2, 28), "glibc 2.31"),
+        ("linux-aarch64", "aarch64", (2, 36), None),
         ("freebsd-14.0-RELEASE-amd64", "amd64", (), "Linux"),
     ],
 )
 def test_a_platform_without_wheels_gets_a_sentence(python, machine, version, named):
     refusal = start.why_unsupported(python, machine, version)
+    assert refusal is None if named is None else named in refusal
+
+
+@pytest.mark.parametrize(
+    ("python", "glibc", "named"),
+    [
+        ((3, 10), 39, "3.11 to 3.14"),
+        ((3, 15), 39, "3.11 to 3.14"),
+        ((3, 14), 31, "2.34"),
+        ((3, 14), 34, None),
+    ],
+)
+def test_a_python_without_wheels_gets_a_sentence(python, glibc, named):
+    refusal = start.why_unsupported("linux-x86_64", "x86_64", (2, glibc), python)
     assert refusal is None if named is None else named in refusal
 
 

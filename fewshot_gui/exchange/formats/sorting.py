@@ -13,6 +13,7 @@ from fewshot_gui.exchange.selection import MISSING, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import LeftOut
+from fewshot_gui.images.files import image_files
 from fewshot_gui.progress import Progress
 
 UNSURE = "unsure"
@@ -34,15 +35,18 @@ class SortedFolder:
         self.manifest = Manifest({folder: name for name, folder in self._folders.items()}, unsure=unsure)
 
     def add(self, file: Path, path: str, labels: Sequence[Label]) -> None:
-        """Put a file at `path` in the folder of each of its classes, or else in the one for unsure files."""
+        """Put an image at `path` in the folder of each of its classes, or else in the folder `unsure`."""
+        originals = image_files(file)
         for folder in [self._folders[label.name] for label in labels] or [self.manifest.unsure]:
-            copy = long_path(self._root / folder / path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            if self._links:
-                link_to(copy, file)
-            else:
-                shutil.copy2(long_path(file), copy)
+            parent = long_path(self._root / folder / path).parent
+            parent.mkdir(parents=True, exist_ok=True)
+            for original in originals:
+                if self._links:
+                    link_to(parent / original.name, original)
+                else:
+                    shutil.copy2(long_path(original), parent / original.name)
         self.manifest.images[path] = path
+        self.manifest.others += [original.name for original in originals[1:]]
         self.manifest.labels[path] = [(label.name, label.status) for label in labels]
 
 
