@@ -140,6 +140,7 @@ def test_a_training_set_holds_the_audit(half_labelled, tmp_path):
 
 def located_files():
     exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "Camera"
     exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: (46.0, 30.0, 43.0)})
     text = PngImagePlugin.PngInfo()
     text.add_itxt("XML:com.adobe.xmp", XMP.decode(), zip=True)
