@@ -80,8 +80,16 @@ def _verify(project: ProjectState) -> str | None:
     return f"Check the other {count_rows(project, project.counts.open)}, a page at a time."
 
 
+def _finish_images(project: ProjectState) -> str | None:
+    if not (project.snapshot.is_taught and project.counts.unfinished_images):
+        return None
+    images = count(project.counts.unfinished_images, "more image")
+    return f"In Images, box any missed objects in {images}, and press Done for each."
+
+
 def _export(project: ProjectState) -> str | None:
-    if project.counts.open or not project.counts.answered or project.snapshot.reading.progress:
+    counts = project.counts
+    if counts.open or counts.unfinished_images or not counts.answered or project.snapshot.reading.progress:
         return None
     return "Everything is answered. Export the labels."
 
@@ -111,6 +119,7 @@ STEPS = (
     Step(_estimate_shares, "Estimate Shares"),
     Step(_audit, "Audit…"),
     Step(_verify, "Verify by the Page"),
+    Step(_finish_images),
     Step(_export, "Export…"),
 )
 """The first step that has advice is shown."""

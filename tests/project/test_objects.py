@@ -308,3 +308,15 @@ def test_classes_with_objects_are_merged_and_deleted_with_several_labels(detecte
     for name in project.classes:
         project.delete_class(name)
     assert listed(project) == dict.fromkeys(start, (None, "pending"))
+
+
+def test_confirming_every_found_object_leaves_its_image_unfinished(detected):
+    project, truth = detected
+    (project.folder / "broken.png").write_bytes(b"no picture")
+    project.embed()
+    for found in project.predictions():
+        if found.box:
+            project.label(found.path, found.nearest)
+    assert (project.next_page(), project.unfinished_images()) == (None, list(truth))
+    project.mark_done(min(truth))
+    assert project.unfinished_images() == list(truth)[1:]

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from fewshot_gui import Project
+from fewshot_gui.engine import edits
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import Status
@@ -16,6 +17,7 @@ from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.objects.counts import CountsPage, CountsTable
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
+from fewshot_gui.ui.review.verify import Verify
 
 
 def drag(view, start, end):
@@ -162,3 +164,24 @@ def test_a_few_boxes_find_the_rest_in_the_background(newcomer, tmp_path):
     assert page.path == second
     assert len(boxes(user, page)) >= len(truth[second]) / 2
     assert user.project.counts.by_class[0] > 5
+
+
+def test_the_folder_is_done_only_when_its_images_are_and_not_when_its_crops_are(counter):
+    user, _, truth = counter
+    user.project.send(edits.label(list(user.project.snapshot.listing.paths), user.classes[0]))
+    user.turn_to(verify := user.panels.view(Verify))
+    assert (user.project.counts.open, verify.summary.title.text()) == (0, "3 images left to check")
+    assert "Done" in user.panels.next_step.advice.text()
+    user.project.send(edits.mark_done(list(truth)))
+    user.settle()
+    assert verify.summary.title.text() == "The folder is done"
+    assert "Export" in user.panels.next_step.advice.text()
+
+
+def test_enough_done_images_to_learn_from_do_not_finish_the_folder(counter, monkeypatch):
+    monkeypatch.setattr("fewshot_gui.ui.next_step._ENOUGH_DONE", 1)
+    user, _, truth = counter
+    user.project.send(edits.label(list(user.project.snapshot.listing.paths), user.classes[0]))
+    user.project.send(edits.mark_done(min(truth)))
+    user.settle()
+    assert "missed objects in 2 more images" in user.panels.next_step.advice.text()

@@ -8,7 +8,8 @@ from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Share, estimate_shares
-from fewshot_gui.project.queries.verifying import MAX_PAGE, verifier_of
+from fewshot_gui.project.queries.verifying import MAX_PAGE, unfinished_files, verifier_of
+from fewshot_gui.project.snapshot import take_snapshot
 from fewshot_gui.training.trial import Trial
 
 
@@ -52,11 +53,21 @@ class QueryMethods(ProjectBase):
         Answer with `label` for those that are of the class and `reject` for the others. An image that has an
         answer for a class is never offered for it again; an unanswered page comes back. Most of a page may be
         wrong. None means that no page is worth showing, and that what remains is better named one by one.
+        Objects that were missed are on no page: see `unfinished_images`.
         """
         if not 1 <= size <= MAX_PAGE:
             raise FewshotError(f"A page holds from 1 to {MAX_PAGE:,} images, not {size:,}.")
-        page = verifier_of(self.pipeline).next_page(int(size))
+        page = verifier_of(self.pipeline).next_page(size)
         return (page.name, self._paths(page.rows)) if page and page.name else None
+
+    def unfinished_images(self) -> list[str]:
+        """Return the images in which objects may have been missed, because `mark_done` has not named them.
+
+        Counts are complete only when there is none. A project of whole images has none.
+        """
+        self.pipeline.refresh()
+        snapshot = take_snapshot(self.pipeline)
+        return [snapshot.listing.files[file] for file in unfinished_files(snapshot).tolist()]
 
     @check_arguments
     def shares(self, by: str | None = None, *, level: Level = "class") -> list[Share]:

@@ -20,9 +20,11 @@ from fewshot_gui.prediction.predictions import (
     not_asked,
 )
 from fewshot_gui.prediction.training_set import Slots
+from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.review.page_odds import PageOdds
 from fewshot_gui.review.pages import PRICES, PRICES_BETWEEN_NAMES, Candidates
 
@@ -166,6 +168,20 @@ def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | Non
     if predictions.exclusive:  # an image with a no to every class still needs a name
         mask |= predictions.status[rows] == int(Status.UNKNOWN)
     return mask if index is None else mask & not_asked(predictions.marks(rows)[:, index])
+
+
+def unfinished_files(snapshot: Snapshot) -> Rows:
+    """Return the readable files that may hold objects which have no box: those that are not marked as done.
+
+    Confirming every found object does not finish a file, since a missed object is in no crop.
+    """
+    objects = snapshot.listing.objects
+    if objects is None or snapshot.image_status is None:
+        return np.empty(0, np.int64)
+    unfinished = snapshot.image_status != ImageStatus.DONE
+    for row in np.flatnonzero(snapshot.predictions.status >= Status.UNREADABLE).tolist():
+        unfinished[objects.file_at(snapshot.listing.file(row))] = False
+    return np.flatnonzero(unfinished)
 
 
 _VERIFIERS: weakref.WeakKeyDictionary[Pipeline, Verifier] = weakref.WeakKeyDictionary()

@@ -31,9 +31,10 @@ class Summary(QWidget):
         self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        parts = plain_label("The folder is done", "title"), self.text, (self.table, 1)
+        self.title = plain_label(role="title")
+        parts = self.title, self.text, (self.table, 1)
         fill(QVBoxLayout(self), *parts, margins=(32, 8, 32, 24), spacing=10)
-        project.watch({"predictions", "classes"}, self._fill)
+        project.watch({"predictions", "classes", "image_status"}, self._fill)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fill()
@@ -43,9 +44,22 @@ class Summary(QWidget):
             return
         snapshot, counts = self._project.snapshot, self._project.counts
         by_status, sizes = counts.by_status, counts.by_class
-        notes = ", ".join(f"{by_status[each]:,} {note}" for each, note in _NOTES.items() if by_status[each])
+        notes = ", ".join(
+            f"{by_status[status]:,} {note}" for status, note in _NOTES.items() if by_status[status]
+        )
         classes = count(int(np.count_nonzero(sizes)), "class", "classes")
-        self.text.setText(f"{count_rows(self._project, counts.answered)} in {classes}: {notes}.")
+        title, text = (
+            "The folder is done",
+            f"{count_rows(self._project, counts.answered)} in {classes}: {notes}.",
+        )
+        if counts.unfinished_images:
+            title = f"{count(counts.unfinished_images, 'image')} left to check"
+            text = (
+                f"So far, {text} An object that was missed is on no page, so these counts may be short. "
+                "In Images, box what is missing and press Done."
+            )
+        self.title.setText(title)
+        self.text.setText(text)
         self.table.clear()
         for index in np.argsort(-np.array(sizes), kind="stable").tolist():
             share = f"{sizes[index] / max(counts.answered, 1):.1%}"
