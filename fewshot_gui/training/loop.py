@@ -101,7 +101,11 @@ def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> i
             _, index, name = key.split("/")
             parameter = parameters[int(index)]
             # Fused Adam takes the moments to lie in memory as their parameter does.
-            moment = stored.clone() if name == "step" else torch.empty_like(parameter).copy_(stored)
+            moment = (
+                stored.to(parameter.device, copy=True)
+                if name == "step"
+                else torch.empty_like(parameter).copy_(stored)
+            )
             optimiser.state[parameter][name] = moment
     run.accuracies[:] = state["accuracies"].tolist()
     run.tell(f"Resuming after episode {int(state['done']):,}")
