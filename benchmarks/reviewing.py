@@ -171,7 +171,8 @@ def heat(count: int = 12, hidden: int = 15) -> None:
         for row in random.permutation(rest(dataset.labels, examples).nonzero()[:, 0].numpy())[:count]:
             pixels = MODEL.pixels(MODEL.decode(files[row]).image)
             nearest = int(classifier.distances(space.points[[row]]).argmin())
-            maps = heat_of(trunk, space, classifier, pixels, nearest), random.random(ring.shape), -ring
+            pull = heat_of(trunk, space, classifier, pixels, nearest, dataset.embeddings[row].numpy())
+            maps = pull, random.random(ring.shape), -ring
             masks = [
                 each.ravel().argsort().argsort().reshape(ring.shape) >= ring.size - hidden for each in maps
             ]

@@ -129,5 +129,5 @@ def several(pairs, tmp_path):
 @pytest.fixture(scope="session")
 def siglip():
     if not os.environ.get("FEWSHOT_TEST_WORDS"):
-        pytest.skip("needs the model siglip, a download of 815 MB (set FEWSHOT_TEST_WORDS=1)")
+        pytest.skip("needs the model siglip, a download of 1,535 MB (set FEWSHOT_TEST_WORDS=1)")
     return "siglip"

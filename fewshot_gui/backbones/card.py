@@ -18,7 +18,7 @@ FORMAT = 1
 CARD_FILE = "card.json"
 MAX_SIZE = 1036
 
-CONV4, PIXELS = "conv4", "pixels"  # the trunks that are not published anywhere
+CONV4, PIXELS = "conv4", "pixels"  # trunks with no weights but a model folder's own
 CONV4_BLOCKS = 4
 CONV4_CHANNELS = 64
 SMALL_SIZES = range(2**CONV4_BLOCKS, 129)
@@ -62,6 +62,7 @@ class Card:
     licence: str = ""
     training_data: str = ""
     commands: tuple[str, ...] = ()
+    second: "Card | None" = None  # another trunk, whose embedding follows the first one's
 
 
 def read_card(path: Path) -> Card:
@@ -81,15 +82,20 @@ def write_card(path: Path, card: Card) -> None:
     fields = {
         "format": FORMAT,
         "summary": card.summary,
-        "trunk": card.trunk,
-        "preprocessing": {"size": card.size},
-        "features": [str(feature) for feature in card.features],
+        **_trunk_fields(card),
         "default_method": card.default_method,
         "licence": card.licence,
         "training_data": card.training_data,
         "commands": card.commands,
     }
+    if card.second:
+        fields["second"] = _trunk_fields(card.second)
     path.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+
+
+def _trunk_fields(card: Card) -> dict[str, object]:
+    features = [str(feature) for feature in card.features]
+    return {"trunk": card.trunk, "preprocessing": {"size": card.size}, "features": features}
 
 
 def _parse(fields: dict[str, Any]) -> Card:
@@ -105,6 +111,7 @@ def _parse(fields: dict[str, Any]) -> Card:
         licence=_field(fields, "licence", str, ""),
         training_data=_field(fields, "training_data", str, ""),
         commands=tuple(map(str, _field(fields, "commands", list, []))),
+        second=_parse(_field(fields, "second", dict)) if "second" in fields else None,
     )
 
 

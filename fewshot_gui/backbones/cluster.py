@@ -13,12 +13,12 @@ from distributed import Client, KilledWorker, as_completed
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
-from fewshot_gui.backbones.devices import Runtime
 from fewshot_gui.backbones.embedder import EmbeddingResult
 from fewshot_gui.backbones.embeddings import Embeddings
+from fewshot_gui.backbones.ensemble import Ensemble
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import Precision, choose_precision, embed, open_runtime
+from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.progress import ignore
@@ -28,7 +28,7 @@ _AHEAD = 3  # batches for each thread of the cluster
 
 
 @dataclass(frozen=True)
-class _Result:
+class _Embedded:
     digest: bytes
     captured: float | None
     embedding: NDArray[np.float32]
@@ -66,7 +66,7 @@ def _connect(address: str) -> Client:
 
 def _distribute(
     client: Client, model: Model, precision: Precision, folder: Path, paths: Sequence[str]
-) -> Iterator[tuple[str, bytes | None, _Result | str]]:
+) -> Iterator[tuple[str, bytes | None, _Embedded | str]]:
     """Yield each path with its stamp and result. Few tasks are out at a time, so results never pile up."""
     batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
     finished = as_completed(loop=client.loop)
@@ -89,7 +89,7 @@ def _distribute(
 def _store(
     path: str,
     file: bytes | None,
-    result: _Result | str,
+    result: _Embedded | str,
     cache: Cache,
     embeddings: Embeddings,
     display: Display,
@@ -110,17 +110,17 @@ _opening = threading.Lock()
 
 def _embed_batch(
     model: Model, key: str, precision: Precision, folder: Path, paths: Sequence[str]
-) -> list[_Result | str]:
+) -> list[_Embedded | str]:
     """Return each path's result, or why it is unreadable."""
     if not folder.is_dir():
         raise FewshotError(f"{folder}: a worker cannot see this folder. Mount it there under the same path.")
     with _opening:
-        runtime = _runtime(model, key, precision)
-    return [_embed_image(model, runtime, folder / path) for path in paths]
+        ensemble = _open_ensemble(model, key, precision)
+    return [_embed_image(model, ensemble, folder / path) for path in paths]
 
 
 @lru_cache(maxsize=1)
-def _runtime(model: Model, key: str, precision: Precision) -> Runtime:
+def _open_ensemble(model: Model, key: str, precision: Precision) -> Ensemble:
     model = replace(model)  # without the key that it worked out on the other machine
     if model.embedding_key != key:
         raise FewshotError(
@@ -134,15 +134,14 @@ def _runtime(model: Model, key: str, precision: Precision) -> Runtime:
             raise FewshotError(
                 "A worker's processor is inaccurate in int8. Set FEWSHOT_PRECISION=float here."
             )
-    with Cache().embeddings(model, precision) as embeddings:
-        return open_runtime(model, embeddings.folder, ignore, precision)
+    return Ensemble(model, Cache(), ignore, precision)
 
 
-def _embed_image(model: Model, runtime: Runtime, path: Path) -> _Result | str:
+def _embed_image(model: Model, ensemble: Ensemble, path: Path) -> _Embedded | str:
     try:
         data = read_file(path)
         decoded = model.decode(data)
     except UnreadableImage as error:
         return error.reason
-    embedding = embed(runtime, model, decoded.image)
-    return _Result(digest(data), decoded.captured, embedding, thumbnail(decoded.image))
+    embedding = ensemble.embed(decoded.image)
+    return _Embedded(digest(data), decoded.captured, embedding, thumbnail(decoded.image))

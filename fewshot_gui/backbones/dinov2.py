@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
 from fewshot_gui.backbones.card import MAX_SIZE
 from fewshot_gui.backbones.download import Release
@@ -17,8 +17,11 @@ PATCH = 14
 DEPTH = 12
 HEAD_WIDTH = 64
 EPSILON = 1e-6
-MEAN = (0.485, 0.456, 0.406)
-STD = (0.229, 0.224, 0.225)
+_MEAN = (0.485, 0.456, 0.406)
+_STD = (0.229, 0.224, 0.225)
+
+Layout = dict[str, list[str]]
+"""For each of timm's names, the published names of the weights that are joined under it."""
 
 _DISTILLED_WEIGHTS = Release(
     "trunk", sha256="40435d88bd1e68c0463152e2ec6ca64761fd8ba0c343f40a7186f8920fccaae2", is_shipped=True
@@ -33,6 +36,7 @@ _BASE_WEIGHTS = Release(
     "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
 )
+_POSITIONS = "embeddings.position_embeddings"
 _QKV = tuple(f"attention.attention.{part}" for part in ("query", "key", "value"))
 
 
@@ -40,8 +44,9 @@ def _trunk(name: str, architecture: str, width: int, release: Release) -> TrunkS
     def read_weights(path: Path, size: int) -> Weights:
         """Return the state of timm's model for `size` pixels, from a file in the layout of transformers."""
         try:
-            weights = _rename({key: w.astype(np.float32, copy=False) for key, w in load_file(path).items()})
-            weights["pos_embed"] = _resample(weights["pos_embed"][0], size // PATCH)
+            published = {key: array.astype(np.float32, copy=False) for key, array in load_file(path).items()}
+            weights = rename(published, _layout())
+            weights["pos_embed"] = _resample(published[_POSITIONS][0], size // PATCH)
             if weights["norm.bias"].shape != (width,):
                 raise ValueError("another width")
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -54,13 +59,13 @@ def _trunk(name: str, architecture: str, width: int, release: Release) -> TrunkS
         name,
         build=lambda path, size: timm_network(architecture, read_weights(path, size), img_size=size),
         width=lambda size: width,
-        mean=MEAN,
-        std=STD,
+        mean=_MEAN,
+        std=_STD,
         sizes=range(PATCH, MAX_SIZE + 1, PATCH),
         downloads=(release,),
         blocks=DEPTH,
         onnx_weights=read_weights,
-        can_adapt=True,
+        is_dinov2=True,
     )
 
 
@@ -69,32 +74,54 @@ SMALL = _trunk(_SMALL_WEIGHTS.repository, "vit_small_patch14_dinov2", 384, _SMAL
 BASE = _trunk(_BASE_WEIGHTS.repository, "vit_base_patch14_dinov2", 768, _BASE_WEIGHTS)
 
 
-def rename_blocks(
-    published: Weights, prefix: str, qkv: tuple[str, ...], projection: str, norm: str
-) -> Weights:
-    """Return a transformer's blocks under timm's names, given the published names of their layers."""
-    layers = {"attn.qkv": qkv, "attn.proj": (projection,)} | {f"norm{n}": (f"{norm}{n}",) for n in (1, 2)}
-    layers |= {name: (name,) for name in ("mlp.fc1", "mlp.fc2")}
+def positions(path: Path, size: int) -> NDArray[np.float32]:
+    """Return the position embeddings in a weights file, for `size` pixels."""
+    return _resample(load_file(path)[_POSITIONS][0].astype(np.float32), size // PATCH)
+
+
+def dump(weights: Weights, start: Path) -> bytes:
+    """Return timm's weights as a file like `start`, in float16. The positions stay as they are there."""
+    published = load_file(start)
+    for ours, theirs in _layout().items():
+        published.update(zip(theirs, np.split(weights[ours], len(theirs)), strict=True))
+    return save({name: np.ascontiguousarray(array, np.float16) for name, array in published.items()})
+
+
+def rename(published: Weights, layout: Layout) -> Weights:
+    """Return the published weights that a layout lists, under timm's names."""
+    weights = {}
+    for ours, theirs in layout.items():
+        arrays = [published[name] for name in theirs]
+        weights[ours] = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]  # without a copy
+    return weights
+
+
+def block_layout(prefix: str, qkv: tuple[str, ...], projection: str, norm: str) -> Layout:
+    """Return the layout of a transformer's blocks, given the published names of their layers."""
+    layers = {
+        "norm1": [f"{norm}1"],
+        "attn.qkv": qkv,
+        "attn.proj": [projection],
+        "norm2": [f"{norm}2"],
+        "mlp.fc1": ["mlp.fc1"],
+        "mlp.fc2": ["mlp.fc2"],
+    }
     return {
-        f"blocks.{index}.{ours}.{kind}": _join([published[f"{prefix}.{index}.{x}.{kind}"] for x in theirs])
+        f"blocks.{index}.{ours}.{kind}": [f"{prefix}.{index}.{layer}.{kind}" for layer in theirs]
         for index, (ours, theirs), kind in product(range(DEPTH), layers.items(), ("weight", "bias"))
     }
 
 
-def _rename(published: Weights) -> Weights:
-    weights = rename_blocks(published, "encoder.layer", _QKV, "attention.output.dense", "norm")
-    weights["cls_token"] = published["embeddings.cls_token"]
-    weights["pos_embed"] = published["embeddings.position_embeddings"]
+def _layout() -> Layout:
+    """Return the layout of all of DINOv2's weights but its positions."""
+    layout = block_layout("encoder.layer", _QKV, "attention.output.dense", "norm")
+    layout["cls_token"] = ["embeddings.cls_token"]
     for kind in ("weight", "bias"):
-        weights[f"patch_embed.proj.{kind}"] = published[f"embeddings.patch_embeddings.projection.{kind}"]
-        weights[f"norm.{kind}"] = published[f"layernorm.{kind}"]
-    for index, n in product(range(DEPTH), (1, 2)):
-        weights[f"blocks.{index}.ls{n}.gamma"] = published[f"encoder.layer.{index}.layer_scale{n}.lambda1"]
-    return weights
-
-
-def _join(parts: list[NDArray[np.float32]]) -> NDArray[np.float32]:
-    return np.concatenate(parts) if len(parts) > 1 else parts[0]  # without a copy
+        layout[f"patch_embed.proj.{kind}"] = [f"embeddings.patch_embeddings.projection.{kind}"]
+        layout[f"norm.{kind}"] = [f"layernorm.{kind}"]
+    for index, number in product(range(DEPTH), (1, 2)):
+        layout[f"blocks.{index}.ls{number}.gamma"] = [f"encoder.layer.{index}.layer_scale{number}.lambda1"]
+    return layout
 
 
 def _resample(positions: NDArray[np.float32], side: int) -> NDArray[np.float32]:

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.backbones.cache import Cache
-from fewshot_gui.backbones.devices import Runtime
+from fewshot_gui.backbones.ensemble import Ensemble
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import CROPS_PER_IMAGE, RandomCrop, rows_to_crop
-from fewshot_gui.backbones.runtime import choose_precision, embed, open_runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.images.crops import Crop
@@ -47,9 +46,8 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __init__(self, model: Model, cache: Cache) -> None:
         self._model = model
         self._cache = cache
-        self._precision = choose_precision(model)
-        self._embeddings = cache.embeddings(model, self._precision)
-        self._runtime: Runtime | None = None
+        self._embeddings = cache.embeddings(model)
+        self._ensemble: Ensemble | None = None
         self._threads = usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "reader")
 
@@ -73,7 +71,8 @@ class Embedder(AbstractContextManager["Embedder"]):
                 finished = wait(running, return_when=FIRST_COMPLETED).done
                 future = next(future for future in running if future in finished)
                 job = running.pop(future)
-                if result := future.result():
+                result = future.result()
+                if result:
                     yield result
                     count += 1
                     if count % _TRIM_EVERY == 0:
@@ -92,10 +91,11 @@ class Embedder(AbstractContextManager["Embedder"]):
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         try:
-            if self._runtime:
+            if self._ensemble:
+                self._ensemble.close()
                 self._cache.trim()
         finally:
-            self._runtime = None
+            self._ensemble = None
             self._embeddings.close()
 
     def __exit__(self, *_: object) -> None:
@@ -109,8 +109,10 @@ class Embedder(AbstractContextManager["Embedder"]):
         if isinstance(source, RandomCrop):
             return self._embed_random_crop(key, source)
         file = stamp(source) if isinstance(source, Path) else None
-        if (known := self._cache.files.get(file)) and (slot := self._embeddings.slot(known[0])) >= 0:
-            return EmbeddingResult(key, *known, slot)
+        known = self._cache.files.get(file)
+        known_slot = self._embeddings.slot(known[0]) if known else -1
+        if known and known_slot >= 0:
+            return EmbeddingResult(key, *known, known_slot)
 
         content = None
         try:
@@ -120,15 +122,18 @@ class Embedder(AbstractContextManager["Embedder"]):
         except UnreadableImage as error:
             return EmbeddingResult(key, content, None, -1, error.reason)
 
-        if (stored := self._store(content, decoded.image)) is None:
+        slot = self._store(content, decoded.image)
+        if slot is None:
             return None
         if file:
             self._cache.files.add(file, content, decoded.captured)
-        return EmbeddingResult(key, content, decoded.captured, stored)
+        return EmbeddingResult(key, content, decoded.captured, slot)
 
     def _embed_crop(self, key: K, crop: Crop) -> EmbeddingResult[K] | None:
         try:
-            content, image = self._cache.crops.read(crop, self._model.card.size, self._model.framing.display)
+            content, image = self._cache.crops.read(
+                crop, self._model.largest_size, self._model.framing.display
+            )
         except UnreadableImage as error:
             return EmbeddingResult(key, None, None, -1, error.reason)
         slot = self._store(content, image)
@@ -137,7 +142,7 @@ class Embedder(AbstractContextManager["Embedder"]):
     def _embed_random_crop(self, key: K, crop: RandomCrop) -> EmbeddingResult[K] | None:
         slot = self._embeddings.slot(crop.digest)
         if slot < 0:
-            if not self._runtime:
+            if not self._ensemble:
                 return None
             model = self._model.framed(crop.framing(self._model.framing))
             try:
@@ -147,15 +152,18 @@ class Embedder(AbstractContextManager["Embedder"]):
                 image = model.decode(data).image
             except UnreadableImage as error:
                 return EmbeddingResult(key, None, None, -1, error.reason)
-            slot = self._embeddings.add(crop.digest, embed(self._run, model, image))
+            slot = self._embeddings.add(
+                crop.digest, np.concatenate([self._run(view) for view in model.views(image)])
+            )
         return EmbeddingResult(key, crop.digest, None, slot)
 
     def _store(self, content: bytes, image: Image.Image) -> int | None:
         """Store an embedding and a thumbnail, and return the slot, or None if the trunk is not open yet."""
-        if (slot := self._embeddings.slot(content)) < 0:
-            if not self._runtime:
+        slot = self._embeddings.slot(content)
+        if slot < 0:
+            if not self._ensemble:
                 return None
-            slot = self._embeddings.add(content, embed(self._run, self._model, image))
+            slot = self._embeddings.add(content, self._ensemble.embed(image, content))
         self._store_thumbnail(content, image)
         return slot
 
@@ -165,16 +173,11 @@ class Embedder(AbstractContextManager["Embedder"]):
             self._cache.thumbnails.put(content, thumbnail(image), display)
 
     def _open(self, report: Report) -> None:
-        folder = self._embeddings.folder
-        self._runtime = self._runtime or open_runtime(self._model, folder, report, self._precision)
+        self._ensemble = self._ensemble or Ensemble(self._model, self._cache, report)
 
     def _run(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        assert self._runtime
-        try:
-            return self._runtime(pixels)
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise FewshotError(f"The model {self._model.name} failed ({cause}). Try another.") from error
+        assert self._ensemble
+        return self._ensemble.run(pixels)
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
@@ -199,7 +202,7 @@ def embed_crops(
         for row in rows_to_crop(digests).tolist()
         for number in range(CROPS_PER_IMAGE)
     ]
-    with Embedder(model, Cache()) as embedder:
+    with Embedder(model.first, Cache()) as embedder:
         missing = [crop for crop in crops if not embedder.has(crop.digest)]
         for done, _ in enumerate(embedder.embed(enumerate(missing), report), 1):
             report(Progress("Sharpening", done, len(missing), "crop"))

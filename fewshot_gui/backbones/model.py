@@ -13,7 +13,7 @@ from PIL import Image
 
 from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.adapters import trunk_of
-from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, read_card
+from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, Feature, read_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, fetch, find, sha256
 from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.trunk_spec import TrunkSpec
@@ -74,29 +74,64 @@ class Model:
         keeps_dinov2 = is_published or (is_users_folder and self.trunk is not dinov2.DISTILLED)
         return load_model(DINOV2_MODEL if keeps_dinov2 else DEFAULT_MODEL)
 
-    @property
-    def reads_words(self) -> bool:
-        return self.trunk.reads_words
+    @cached_property
+    def members(self) -> tuple["Model", ...]:
+        """The models of one trunk whose embeddings, side by side, are this model's embedding."""
+        if self.card.second is None:
+            return (self,)
+        folder = self.folder if self.own_weights else None  # the heads there are for both trunks
+        first = replace(self, card=replace(self.card, second=None), folder=folder)
+        return first, Model(self.name, self.card.second, framing=self.framing)
 
     @property
-    def needs_consent(self) -> bool:
-        """Whether using it would start a download that is too large to start unasked."""
-        return self.trunk.asks_to_download and not all(map(find, self.trunk.downloads))
+    def first(self) -> "Model":
+        """This model with its first trunk alone."""
+        return self.members[0]
+
+    @property
+    def reads_words(self) -> bool:
+        return self.members[-1].trunk.text is not None
+
+    @property
+    def word_columns(self) -> slice:
+        """The columns of an embedding that texts are compared with: the last trunk's pooled output."""
+        reader = self.members[-1]
+        start = sum(self.parts) - sum(reader.parts)
+        return slice(start, start + reader.parts[0])
+
+    @property
+    def megabytes_to_ask_for(self) -> int:
+        """The size of the downloads that it still needs, and that are too large to start unasked."""
+        large = [member.trunk for member in self.members if member.trunk.consent_megabytes]
+        return sum(trunk.consent_megabytes for trunk in large if not all(map(find, trunk.downloads)))
 
     @cached_property
     def parts(self) -> tuple[int, ...]:
-        """The widths of the vectors that are concatenated in an embedding."""
+        """The widths of the vectors that are joined in an embedding. Wider ones are cut to the first's."""
+        width = self.trunk.width(self.card.size)
+        if len(self.members) > 1:
+            return (width,) * (sum(sum(member.parts) for member in self.members) // width)
         count = _FIXED_CAMERA_PARTS if self.fixed_camera else max(1, len(self.card.features))
-        return (self.trunk.width(self.card.size),) * count
+        return (width,) * count
+
+    @property
+    def largest_size(self) -> int:
+        """The side of the largest input of its trunks, in pixels."""
+        return max(member.card.size for member in self.members)
 
     def fetch_weights(self, report: Report) -> Path | None:
-        """Return the file of the trunk's weights, if it has any, downloading what it needs."""
-        return self.own_weights or next(iter([fetch(each, report) for each in self.trunk.downloads]), None)
+        """Return the file of the first trunk's weights, if it has any, downloading what it needs."""
+        if self.own_weights:
+            return self.own_weights
+        files = [fetch(release, report) for release in self.trunk.downloads]
+        return files[0] if files else None
 
     @property
     def own_weights(self) -> Path | None:
         """The trunk's weights, if the model folder brings them."""
-        return self.folder / WEIGHTS_FILE if self.folder and (self.folder / WEIGHTS_FILE).is_file() else None
+        if self.folder and (self.folder / WEIGHTS_FILE).is_file():
+            return self.folder / WEIGHTS_FILE
+        return None
 
     def head(self, method: str) -> Path | None:
         """Return the meta-trained weights of a method, if this model has them."""
@@ -105,7 +140,9 @@ class Model:
     @cached_property
     def embedding_key(self) -> str:
         """A hash of everything but the image that decides an embedding."""
-        published = self.trunk.downloads[0].sha256 if self.trunk.onnx_weights else None  # as first released
+        if len(self.members) > 1:
+            return _hash([member.embedding_key for member in self.members])[:24]
+        published = self.trunk.downloads[0].sha256 if self.trunk.onnx_weights else None
         recipe = [
             _KEY_FORMAT,
             self.card.trunk,
@@ -114,7 +151,10 @@ class Model:
             [str(feature) for feature in self.card.features],
             self.adapters and hashlib.sha256(self.adapters).hexdigest(),
         ]
-        return _hash(recipe + (self.framing.setting() or []) + ["fixed camera"] * self.fixed_camera)[:24]
+        recipe += self.framing.setting() or []
+        if self.fixed_camera:
+            recipe.append("fixed camera")
+        return _hash(recipe)[:24]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -136,18 +176,21 @@ class Model:
 
     def for_fixed_camera(self) -> "Model":
         """Return this model for a fixed camera. Tiles, and trunks other than DINOv2, keep whole images."""
-        return replace(self, fixed_camera=bool(self.trunk.onnx_weights) and not self.framing.tiled)
+        if self.framing.tiled or not self.trunk.is_dinov2:
+            return self
+        return replace(self.first, fixed_camera=True)
 
     def resized(self, size: int) -> "Model":
         """Return this model with another input size."""
         model = replace(self, card=replace(self.card, size=size))
-        if fault := _fault(model):
+        fault = _fault(model)
+        if fault:
             raise FewshotError(f"{self.name} cannot read images at {size} px: {fault}.")
         return model
 
     def decode(self, source: Path | bytes) -> Decoded:
         """Decode an image in the model's channels, no larger than the trunk and a thumbnail need."""
-        side = max(self.framing.least_side(self.card.size), THUMBNAIL_SIDE)
+        side = max(self.framing.least_side(self.largest_size), THUMBNAIL_SIDE)
         return decode(source, side, self.framing.display)
 
     def pixels(self, image: Image.Image) -> NDArray[np.uint8]:
@@ -155,7 +198,7 @@ class Model:
         return self.framing.whole(image, self.card.size)
 
     def views(self, image: Image.Image) -> list[NDArray[np.uint8]]:
-        """Return every input of the trunk for an image: `pixels`, then any tiles."""
+        """Return every input of the first trunk for an image: `pixels`, then any tiles."""
         return self.framing.cut(image, self.card.size)
 
     @property
@@ -182,8 +225,9 @@ def load_model(name: str | Path) -> Model:
 
     from fewshot_gui.backbones import timm_models
 
-    if found := timm_models.describe(str(name)):
-        return Model(str(name), found[0])
+    described = timm_models.describe(str(name))
+    if described:
+        return Model(str(name), described[0])
     raise FewshotError(
         f"Unknown model {str(name)!r}. Use {', '.join(_SHIPPED)}, the name of a pretrained timm model, "
         f"or a folder that holds a {CARD_FILE}."
@@ -192,26 +236,43 @@ def load_model(name: str | Path) -> Model:
 
 def _from_folder(name: str, folder: Path) -> Model:
     model = Model(name, read_card(folder / CARD_FILE), folder)
-    if fault := _fault(model):
+    fault = _fault(model)
+    if fault:
         raise FewshotError(f"{folder / CARD_FILE}: {fault}. Correct the card.")
     return model
 
 
 def _fault(model: Model) -> str | None:
     """Return what is wrong with the model's card, if anything."""
-    card = model.card
-    if not (trunk := find_trunk(card.trunk)):
-        known = ", ".join(each.name for each in TRUNKS)
+    for member in model.members:
+        fault = _trunk_fault(member)
+        if fault:
+            return fault
+    if model.card.second:
+        second = model.members[-1]
+        if second.card.second or sum(second.parts) % model.parts[0]:
+            return '"second" must be one trunk, whose width is a multiple of that of the first'
+    return None
+
+
+def _trunk_fault(model: Model) -> str | None:
+    card, trunk = model.card, find_trunk(model.card.trunk)
+    if not trunk:
+        known = ", ".join(listed.name for listed in TRUNKS)
         return f"the trunk {card.trunk!r} is not {known} or a pretrained timm model"
-    if trunk.own_weights == ("refused" if model.own_weights else "required"):
-        return f"a {trunk.name} trunk {'takes no' if model.own_weights else 'needs its'} {WEIGHTS_FILE}"
-    if card.size not in (sizes := trunk.sizes):
-        multiple = f"a multiple of {sizes.step} " if sizes.step > 1 else ""
-        return f'"size" must be {multiple}from {sizes[0]} to {sizes[-1]}'
+    if trunk.own_weights == "refused" and model.own_weights:
+        return f"a {trunk.name} trunk takes no {WEIGHTS_FILE}"
+    if trunk.own_weights == "required" and not model.own_weights:
+        return f"a {trunk.name} trunk needs its {WEIGHTS_FILE}"
+    if card.size not in trunk.sizes:
+        multiple = f"a multiple of {trunk.sizes.step} " if trunk.sizes.step > 1 else ""
+        return f'"size" must be {multiple}from {trunk.sizes[0]} to {trunk.sizes[-1]}'
     if not trunk.blocks:
         return f'a {trunk.name} trunk takes no "features"' if card.features else None
     if not card.features or any(feature.block > trunk.blocks for feature in card.features):
         return f'"features" must name blocks from 1 to {trunk.blocks}'
+    if trunk.text and card.features[0] != Feature("class", trunk.blocks):
+        return f'"features" must begin with class:{trunk.blocks}, which texts are compared with'
     return None
 
 

@@ -1,4 +1,4 @@
-"""DINOv2 on the CPU in int8 or float, by ONNX Runtime. Needs neither torch nor timm."""
+"""A vision transformer on the CPU in int8 or float, by ONNX Runtime. Needs neither torch nor timm."""
 
 import logging
 import os
@@ -41,7 +41,8 @@ class OnnxRuntime:
 def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> OnnxRuntime:
     """Return the trunk's runtime. The first use compiles the trunk, and keeps it in `folder`."""
     path = folder / f"trunk-{'int8' if int8 else 'float'}"
-    if not (graph := read_sealed(path)):
+    graph = read_sealed(path)
+    if not graph:
         from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
 
         card, read_weights, file = model.card, model.trunk.onnx_weights, model.fetch_weights(report)
@@ -49,7 +50,7 @@ def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> Onnx
         assert file
         weights = read_weights(file, card.size)
         weights = merge(weights, model.adapters) if model.adapters else weights
-        graph = write_graph(weights, card.size, card.features, int8)
+        graph = write_graph(model.trunk, weights, card.size, card.features, int8)
         write_sealed(path, graph)
     return OnnxRuntime(graph)
 

@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 Array = NDArray[np.floating]
 
-_FUSED = {"DynamicQuantizeMatMul", "FusedMatMul", "Gelu", "MatMulIntegerToFloat"}  # ONNX Runtime's own
+_MICROSOFT_OPS = {"DynamicQuantizeMatMul", "FastGelu", "FusedMatMul", "Gelu", "MatMulIntegerToFloat"}
 _UNIT_STEP = 4 / 127  # values of unit variance are clipped at four standard deviations
 _UNIT_ZERO = np.uint8(128)
 
@@ -25,7 +25,7 @@ class Writer:
     def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = f"v{len(self._nodes)}"
-        domain = "com.microsoft" if kind in _FUSED else None
+        domain = "com.microsoft" if kind in _MICROSOFT_OPS else None
         self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
         return output
 
@@ -34,6 +34,14 @@ class Writer:
         if not self._quantised:
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
         return self.op("DynamicQuantizeMatMul", x, *quantise(weight), "", bias)
+
+    def token_linear(self, x: str, weight: Array, bias: Array) -> str:
+        """Add a linear layer for the output of a GELU, with each row of `x` quantised over its own range."""
+        if not self._quantised:
+            return self.linear(x, weight, bias)
+        largest = self.op("Max", self.op("ReduceMax", x, axes=[1]), 0.5)  # a GELU is never below -0.17
+        scaled = self.op("DynamicQuantizeMatMul", self.op("Div", x, largest), *quantise(weight))
+        return self.op("Add", self.op("Mul", scaled, largest), bias)
 
     def unit_linear(self, x: str, weight: Array, bias: Array) -> str:
         """Add a linear layer for an `x` close to a standard normal, whose range need not be searched for."""

@@ -37,14 +37,15 @@ class PatchTrunk:
         tokens = "-".join(map(str, blocks)) + ("-normed" if final_norm else "")
         name = f"patches-{model.embedding_key}-{tokens}-{precision}-{VERSION}"
         self.folder = cache.folder / "tables" / name  # for what is computed with this trunk
-        if not (graph := read_sealed(self.folder / "trunk")):
-            from fewshot_gui.backbones.patch_graph import write_patch_graph
+        graph = read_sealed(self.folder / "trunk")
+        if not graph:
+            from fewshot_gui.backbones.onnx_graph import write_patch_graph
 
             read_weights, file = model.trunk.onnx_weights, model.fetch_weights(report)
             assert read_weights
             assert file
             weights = read_weights(file, _PUBLISHED_SIZE)
-            graph = write_patch_graph(weights, blocks, precision == "int8", final_norm)
+            graph = write_patch_graph(model.trunk, weights, blocks, precision == "int8", final_norm)
             write_sealed(self.folder / "trunk", graph)
         self._runtime = OnnxRuntime(graph)
         self.width = len(blocks) * model.parts[0]

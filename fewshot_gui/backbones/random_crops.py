@@ -69,7 +69,7 @@ def load_crops(
     digests = embeddings.digests(slots)
     rows = np.repeat(rows_to_crop(digests), CROPS_PER_IMAGE)
     keys = [_crop_digest(digests[row].tobytes(), index % CROPS_PER_IMAGE) for index, row in enumerate(rows)]
-    with Cache().embeddings(model) as table:
+    with Cache().embeddings(model.first) as table:
         crop_slots = table.slots(np.array(keys, digests.dtype))
         is_cached = crop_slots >= 0
         crops = table.load(crop_slots[is_cached])

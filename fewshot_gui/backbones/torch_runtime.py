@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fewshot_gui.backbones.devices import Runtime
 from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, run_on
+from fewshot_gui.backbones.trunk_spec import Runtime
 
 _log = logging.getLogger(__name__)
 

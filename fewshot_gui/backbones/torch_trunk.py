@@ -1,7 +1,6 @@
 """Trunks as float torch modules: for gradients, for patch tokens, for GPUs and for timm's models."""
 
 import math
-from typing import Any
 
 import timm
 import torch
@@ -44,18 +43,24 @@ class TokenTrunk(Trunk):
         self.features = features
 
     def tokens(self, pixels: Tensor) -> dict[int, Tensor]:
-        """Return each block's normalised tokens, [B, 1 + P, W]: the class token, then the patches by row."""
-        blocks = sorted({feature.block for feature in self.features})
-        outputs: Any = self.network.forward_intermediates(
-            self.normalise(pixels),
-            [block - 1 for block in blocks],
-            return_prefix_tokens=True,
-            norm=True,
-            stop_early=True,
-            output_fmt="NLC",
-            intermediates_only=True,
-        )
-        return {b: torch.cat([first, rest], 1) for b, (rest, first) in zip(blocks, outputs, strict=True)}
+        """Return each block's normalised tokens, [B, 1 + P, W]: the class token, then the patches by row.
+
+        SigLIP has no class token, so its pooled output stands in.
+        """
+        return self.run_blocks(self.network._pos_embed(self.network.patch_embed(self.normalise(pixels))))
+
+    def run_blocks(self, x: Tensor) -> dict[int, Tensor]:
+        """Return what `tokens` does, given the tokens that enter the first block."""
+        network = self.network
+        blocks = {feature.block for feature in self.features}
+        tokens = {}
+        for number, block in enumerate(list(network.blocks)[: max(blocks)], 1):
+            x = block(x)
+            if number in blocks:
+                tokens[number] = network.norm(x)
+        if network.attn_pool is None:
+            return tokens
+        return {number: torch.cat([network.attn_pool(x)[:, None], x], 1) for number, x in tokens.items()}
 
     def pool(self, tokens: dict[int, Tensor]) -> Tensor:
         """Return the embeddings, shape [B, D]."""

@@ -16,6 +16,18 @@ if TYPE_CHECKING:
 
 Weights = dict[str, NDArray[np.float32]]
 
+Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+"""Embeds [size, size, 3] pixels as [D]. Safe to call from many threads."""
+
+
+@dataclass(frozen=True)
+class TextSpec:
+    """How a trunk that reads words compares a text with its pooled output."""
+
+    padding: int  # the token that fills a short text
+    scale: float  # with `bias`, turns a cosine into the log-odds of a match
+    bias: float
+
 
 @dataclass(frozen=True)
 class TrunkSpec:
@@ -32,10 +44,10 @@ class TrunkSpec:
     downloads: tuple[Release, ...] = ()  # the published weights, then any other file that it needs
     own_weights: Literal["allowed", "required", "refused"] = "allowed"  # those in a model folder
     blocks: int = 0  # of a vision transformer whose card names features; 0 if its output is the embedding
-    onnx_weights: Callable[[Path, int], Weights] | None = None  # for a DINOv2 layout, which runs in int8
-    can_adapt: bool = False
-    reads_words: bool = False
-    asks_to_download: bool = False  # it is too large to fetch unasked
+    onnx_weights: Callable[[Path, int], Weights] | None = None  # for a transformer that runs in int8
+    is_dinov2: bool = False  # so it can be adapted, and gives heat maps and the changes of frames
+    text: TextSpec | None = None
+    consent_megabytes: int = 0  # the size of a download that is too large to start unasked
 
 
 def timm_network(architecture: str, weights: Weights, **options: Any) -> "nn.Module":

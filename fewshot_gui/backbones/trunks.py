@@ -8,17 +8,20 @@ _SPECS = (
     "dinov2:DISTILLED",
     "dinov2:SMALL",
     "dinov2:BASE",
-    "siglip:BASE",
+    "siglip:FIRST",
+    "siglip:SECOND",
     "small_trunks:CONV4_TRUNK",
     "small_trunks:PIXELS_TRUNK",
 )
-TRUNKS: list[TrunkSpec] = [resolve_name(f"{__package__}.{each}") for each in _SPECS]
+TRUNKS: list[TrunkSpec] = [resolve_name(f"{__package__}.{spec}") for spec in _SPECS]
 
 
 def find_trunk(name: str) -> TrunkSpec | None:
     """Return the trunk of this name, from the table or else from timm's pretrained models."""
-    if listed := next((trunk for trunk in TRUNKS if trunk.name == name), None):
-        return listed
+    for trunk in TRUNKS:
+        if trunk.name == name:
+            return trunk
     from fewshot_gui.backbones import timm_models  # loads torch
 
-    return found[1] if (found := timm_models.describe(name)) else None
+    described = timm_models.describe(name)
+    return described[1] if described else None

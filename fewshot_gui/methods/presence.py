@@ -159,19 +159,6 @@ class Presence(nn.Module):
         self.pooling = ByShots(whole=-0.1, softness=-0.9)
         self.calibration = Calibration()
 
-    def accepting_old_files(self) -> Self:
-        """Let `load_state_dict` take a head from before calibration was learned, and return self.
-
-        Such a head has `metric` and `odds`. Its attention is loaded, and the rest stays as it is here.
-        """
-
-        def upgrade(_: nn.Module, state: dict[str, Tensor], *__: object) -> None:
-            if state.pop("metric.curves", None) is not None and state.pop("odds.curves", None) is not None:
-                state.update(self.state_dict() | state)
-
-        self.register_load_state_dict_pre_hook(upgrade)
-        return self
-
     def fit(self, folder: FolderStatistics, support: BinarySupport) -> LinearDetector:
         ranker, held_out = self.rank(folder, support)
         (shots, views), sampled = support.shown.shape, ranker(folder.images)

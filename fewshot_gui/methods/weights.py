@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 PRESENCE, WORDS = "presence", "words"
 """The heads that work beside a method."""
 
-_ADDED = "class_weights.", "kernel.", "novelty_weights.", "scales.", "stacking"
-"""Weights that the heads of earlier releases lack. With zeros there, such a head scores as it always did."""
+_ADDED_SINCE = "class_weights.", "kernel.", "novelty_weights.", "scales.", "space.crop_strength", "stacking"
+"""Weights that the heads of earlier releases lack."""
 
 _FIXED_CAMERA_SHARPNESS = 0.85
 
@@ -35,7 +35,8 @@ def load_method(model: Model, name: str | None = None) -> "Method":
     """
     name = name or model.default_method
     card = method_card(name)
-    if head := model.head(name):
+    head = model.head(name)
+    if head:
         return _load(head, lambda: card.build(model.parts, _inputs_of(head)))
     method = card.build(model.parts)
     method.load_state_dict(_borrowed(model, name), strict=False)
@@ -48,13 +49,13 @@ def _soften(method: "Method") -> None:
     """Lower a method's confidence. A burst's frames are near copies, so a folder looks easier than it is."""
     from fewshot_gui.methods.calibration import Calibration
 
-    for each in method.modules():
-        if isinstance(each, Calibration):
-            each.log_softening = -math.log(_FIXED_CAMERA_SHARPNESS)
+    for module in method.modules():
+        if isinstance(module, Calibration):
+            module.log_softening = -math.log(_FIXED_CAMERA_SHARPNESS)
 
 
 def start_of_training(model: Model, name: str) -> "Method":
-    """Return the named method with the default model's weights, to be trained further.
+    """Return the named method with its lender's weights, to be trained further.
 
     Its space is frozen if it was learned on the same features, so that all methods go on sharing it.
     """
@@ -70,33 +71,56 @@ def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
     from safetensors.torch import load_file
 
     lender = model.lender
-    alike = model.card.features == lender.card.features and not model.fixed_camera
     head = lender.head(name) or load_model(DEFAULT_MODEL).head(name)
-    return (
-        {key: value for key, value in load_file(head).items() if alike or "part_" not in key} if head else {}
-    )
+    if not head:
+        return {}
+    weights = load_file(head)
+    has_same_features = model.card.features == lender.card.features and not model.fixed_camera
+    for key in [key for key in weights if "part_" in key]:
+        if has_same_features:
+            weights[key] = _for_all_parts(model, key, weights[key])
+        else:
+            del weights[key]
+    return weights
+
+
+def _for_all_parts(model: Model, key: str, weights: "Tensor") -> "Tensor":
+    """Extend weights with a row for each part of the first trunk, to the parts of all the model's trunks.
+
+    Each feature of another trunk counts as much as the class token, which is the first part.
+    """
+    import torch
+
+    rows = [weights]
+    for member in model.members[1:]:
+        pieces = member.parts[0] // model.parts[0]  # into which each of its features is cut
+        row = weights[:1] - math.log(pieces) if key == "space.part_logits" else weights[:1]
+        rows += [row] * (pieces * len(member.parts))
+    return torch.cat(rows)
 
 
 def load_presence(model: Model) -> "Presence":
     """Return the model's yes-or-no head, or else its lender's."""
     from fewshot_gui.methods.presence import Presence
 
-    shipped = _load(model.lender.heads[PRESENCE], Presence)
-    return _load(head, shipped.accepting_old_files) if (head := model.head(PRESENCE)) else shipped
+    borrowed = _load(model.lender.heads[PRESENCE], Presence)
+    head = model.head(PRESENCE)
+    return _load(head, lambda: borrowed) if head else borrowed
 
 
 def load_words(model: Model) -> "Words":
+    """Return the model's head for words, or else a shipped one."""
     from fewshot_gui.methods.words import Words
 
-    return _load(model.head(WORDS) or load_model(WORDS_MODEL).heads[WORDS], Words)
+    return _load(model.head(WORDS) or model.lender.head(WORDS) or load_model(WORDS_MODEL).heads[WORDS], Words)
 
 
 def dump_method(method: "Method") -> bytes:
+    """Return a method's head as the bytes of a safetensors file."""
     from safetensors.torch import save
 
-    return save(
-        {name: each.contiguous() for name, each in method.state_dict().items()}, {"inputs": method.inputs}
-    )
+    weights = {key: tensor.contiguous() for key, tensor in method.state_dict().items()}
+    return save(weights, {"inputs": method.inputs})
 
 
 def _load(head: Path, build: Callable[[], _Module]) -> _Module:
@@ -105,13 +129,23 @@ def _load(head: Path, build: Callable[[], _Module]) -> _Module:
 
     try:
         module = build()
-        added = {key: 0 * each for key, each in module.state_dict().items() if key.startswith(_ADDED)}
-        module.load_state_dict(added | load_file(head))
+        module.load_state_dict(_upgrade_head(load_file(head), module.state_dict()))
     except (OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise FewshotError(
             f"{head}: not a {head.stem} head for this model. Make it again with `fewshot train`."
         ) from error
     return module.eval().requires_grad_(False)
+
+
+def _upgrade_head(stored: dict[str, "Tensor"], present: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+    """Return a stored head in today's layout, given the `present` weights of the module that will load it."""
+    # A presence head from before calibration was learned keeps its attention, and takes the present rest.
+    replaced = {"metric.curves", "odds.curves"}
+    if replaced <= stored.keys():
+        return present | {key: tensor for key, tensor in stored.items() if key not in replaced}
+    # With zeros for the weights that were added later, a method's head scores as it always did.
+    added = {key: 0 * tensor for key, tensor in present.items() if key.startswith(_ADDED_SINCE)}
+    return added | stored
 
 
 def _inputs_of(head: Path) -> Inputs:

@@ -5,19 +5,23 @@ the names' are then mixed. The mix is meta-learned, as a function of the shots a
 mean something here, so that "class 1" costs nothing.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from fewshot_gui.backbones import Model
+from fewshot_gui.backbones.texts import embed_text
+from fewshot_gui.backbones.trunk_spec import TrunkSpec
 from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.prototypical import beyond_nearest
 
-_SCALE, _BIAS = 117.3, -12.9  # with which SigLIP turns a cosine into the log-odds of a match
 _RIDGE = 0.02
 _STAND_INS = 5
 _RIVALRY = 0.7  # below 1, so that a lone name still ranks the images
@@ -29,19 +33,26 @@ class PointsToEmbeddings:
 
     weights: Tensor  # [E, D]
     bias: Tensor  # [D]
+    reader: TrunkSpec
 
     @classmethod
-    def of(cls, points: Tensor, embeddings: Tensor) -> Self:
+    def of(cls, model: Model, points: Tensor, embeddings: Tensor) -> Self:
         """Return the map that ridge regression fits to some of the folder."""
-        targets = normalize(embeddings.float(), dim=1)
+        targets = normalize(embeddings[:, model.word_columns].float(), dim=1)
         centred = points - points.mean(0)
         moments = centred.T @ centred + _RIDGE * torch.eye(points.shape[1])
         weights = torch.linalg.solve(moments, centred.T @ targets)
-        return cls(weights, targets.mean(0) - points.mean(0) @ weights)
+        return cls(weights, targets.mean(0) - points.mean(0) @ weights, model.members[-1].trunk)
 
-    def matches(self, texts: Tensor) -> Linear:
-        """Return the map from a point to the log-odds that each of [C, D] unit text vectors describes it."""
-        return Linear(_SCALE * self.weights @ texts.T, _SCALE * texts @ self.bias + _BIAS)
+    def matches(self, texts: Sequence[str]) -> Linear:
+        """Return the map from a point to the log-odds that each text describes it."""
+        return self.vector_matches(torch.from_numpy(np.stack([embed_text(self.reader, t) for t in texts])))
+
+    def vector_matches(self, vectors: Tensor) -> Linear:
+        """Return `matches` for texts that have been embedded, as [C, D] unit vectors."""
+        text = self.reader.text
+        assert text
+        return Linear(text.scale * self.weights @ vectors.T, text.scale * vectors @ self.bias + text.bias)
 
 
 @dataclass(frozen=True)

@@ -112,4 +112,5 @@ class DetectorFit(Fit):
     def _stand_ins(self, index: int) -> Tensor:
         """Return the [n, E] points that fit the words of a class without examples best."""
         landmarks = self.prepared.space.landmarks
-        return stand_ins(landmarks, self.prepared.matches([self.given.words[index]])(landmarks), 0)
+        matches = self.prepared.matches(self._heads.model, [self.given.words[index]])
+        return stand_ins(landmarks, matches(landmarks), 0)

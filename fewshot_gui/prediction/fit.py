@@ -104,7 +104,7 @@ class Fit:
             self._of_examples, self.support = last._of_examples, last.support
         elif self.given.words:
             texts = [self.given.words.get(each, self.given.names[each]) for each in self.classes.tolist()]
-            matches = self.prepared.matches(texts)
+            matches = self.prepared.matches(heads.model, texts)
             self._of_examples, self.support = heads.words.fit(heads.method, space, self.support, matches)
         else:
             previous = last._of_examples if last and len(self.support.labels) >= _WORTH_UPDATING else None

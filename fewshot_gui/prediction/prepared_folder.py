@@ -17,9 +17,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save, save_file
 from torch import Tensor
 
-from fewshot_gui.backbones import Embeddings
+from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.backbones.storage import is_sealed, seal_file
-from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.images import digest
 from fewshot_gui.methods.contract import Method, Space
 from fewshot_gui.methods.folder import sample_order
@@ -69,6 +68,7 @@ class PreparedFolder:
         self._bags: Tensor = space.points.unflatten(0, (len(slots), embeddings.views))
         self._placed = self._bags[:0]  # has spare rows at its end
         self._count = len(slots)
+        self._text_map: PointsToEmbeddings | None = None
         self._index = np.full(slots.max() + 2, -1)  # by slot; the last entry answers for "no slot"
         self._index[slots] = np.arange(len(slots))
 
@@ -160,20 +160,18 @@ class PreparedFolder:
         gaps: Floats = points[:-1].sub_(points[-1]).norm(dim=1).numpy()
         return gaps
 
-    def matches(self, texts: list[str]) -> Linear:
+    def matches(self, model: Model, texts: list[str]) -> Linear:
         """Return the map from a point to the log-odds that each text describes it."""
-        return self._text_map.matches(torch.from_numpy(np.stack([embed_text(text) for text in texts])))
+        if self._text_map is None:
+            slots = self._sample(max(LANDMARKS // self._embeddings.views, 1))
+            embeddings = torch.from_numpy(self._embeddings.load_views(slots)).flatten(0, 1)
+            self._text_map = PointsToEmbeddings.of(model, self.bags_of(slots).flatten(0, 1), embeddings)
+        return self._text_map.matches(texts)
 
     @cached_property
     def statistics(self) -> FolderStatistics:
         """What detectors need of the folder."""
         return FolderStatistics.of(self.space, self.bags_of(self._sample(SAMPLED_IMAGES)))
-
-    @cached_property
-    def _text_map(self) -> PointsToEmbeddings:
-        slots = self._sample(max(LANDMARKS // self._embeddings.views, 1))
-        embeddings = torch.from_numpy(self._embeddings.load_views(slots))
-        return PointsToEmbeddings.of(self.bags_of(slots).flatten(0, 1), embeddings.flatten(0, 1))
 
     def _sample(self, count: int) -> Slots:
         """Return some prepared images, the same whatever the order in which they were embedded."""

@@ -1,18 +1,16 @@
 """Which model embeds a project's images, how it frames them, and which method sorts them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model, siglip
+from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
 from fewshot_gui.storage.state import State
-from fewshot_gui.storage.store import Store
-
-WEIGHTS = "model_weights"
-"""The setting that holds `weights_of` each model folder that the project has used, by its name."""
+from fewshot_gui.storage.store import Store, optional_write
 
 MAX_VIEWS = 1_000_000
 """Of a folder that is read as tiles. Each takes 1 KB of memory."""
@@ -30,12 +28,13 @@ class Choice(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> Self:
+        settings = state.settings
         return cls(
-            state.setting("model"),
-            state.setting("adapters"),
-            state.setting("method"),
-            state.framing,
-            state.setting("objects"),
+            settings.model,
+            settings.adapters,
+            settings.method,
+            settings.framing,
+            settings.objects,
             state.camera_traps,
         )
 
@@ -47,9 +46,10 @@ class Choice(NamedTuple):
         try:
             method_card(self.method)
             model = load_model(self.model).framed(self.framing)
-            if not may_download and model.needs_consent:
+            if not may_download and model.megabytes_to_ask_for:
                 raise FewshotError(
-                    f"This project uses the model {self.model}, a download of {siglip.MEGABYTES} MB. "
+                    f"This project uses the model {self.model}, a download of "
+                    f"{model.megabytes_to_ask_for:,} MB. "
                     "Choose that model again to fetch it, or choose another."
                 )
             require_same_weights(store.state, model)
@@ -57,15 +57,16 @@ class Choice(NamedTuple):
         except FewshotError as error:
             return load_model(DEFAULT_MODEL).framed(self.framing), str(error)
         model = model.for_fixed_camera() if self.camera_traps and not self.objects else model
-        store.note("model_hash", model.fingerprint)
-        if (used := with_weights(store.state, model)) != store.state.setting(WEIGHTS, {}):
-            store.note(WEIGHTS, used)
+        used = model.fingerprint, with_weights(store.state, model)
+        if used != (store.state.settings.model_hash, store.state.settings.model_weights):
+            with optional_write(), store.changing_settings() as settings:
+                settings.model_hash, settings.model_weights = used
         return model, None
 
 
-def with_weights(state: State, model: Model) -> dict[str, dict[str, str]]:
-    """Return the `WEIGHTS` setting, with a model's weights as they are now."""
-    used = state.setting(WEIGHTS, {}) | {model.name: weights_of(model)}
+def with_weights(state: State, model: Model) -> dict[str, Mapping[str, str]]:
+    """Return the setting `model_weights`, with a model's weights as they are now."""
+    used = {**state.settings.model_weights, model.name: weights_of(model)}
     return {name: hashes for name, hashes in used.items() if hashes}
 
 
@@ -78,7 +79,7 @@ def weights_of(model: Model) -> dict[str, str]:
 
 def changed_weights(state: State, model: Model) -> list[str]:
     """Return the files of a model folder that are not what the project last used. A new head is no change."""
-    used = state.setting(WEIGHTS, {}).get(model.name)
+    used = state.settings.model_weights.get(model.name)
     if not used:
         return []
     now = weights_of(model)
@@ -86,7 +87,8 @@ def changed_weights(state: State, model: Model) -> list[str]:
 
 
 def require_same_weights(state: State, model: Model) -> None:
-    if changed := changed_weights(state, model):
+    changed = changed_weights(state, model)
+    if changed:
         raise FewshotError(
             f"{Path(model.name, changed[0])} has changed since this project used it. "
             "Choose that model again to use its new weights, or restore the file."

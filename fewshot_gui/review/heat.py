@@ -20,10 +20,18 @@ from fewshot_gui.methods.contract import Classifier, Space
 
 
 def heat(
-    trunk: Trunk, space: Space, classifier: Classifier, pixels: NDArray[np.uint8], column: int
+    trunk: Trunk,
+    space: Space,
+    classifier: Classifier,
+    pixels: NDArray[np.uint8],
+    column: int,
+    stored: NDArray[np.float16],
 ) -> NDArray[np.float32]:
-    """Return how much each patch shortens the distance to the class in that column, shape [side, side]."""
-    if not isinstance(trunk, TokenTrunk):
+    """Return how much each patch shortens the distance to the class in that column, shape [side, side].
+
+    `stored` is the image's embedding, shape [D]. Its columns past the trunk's own are held constant.
+    """
+    if not isinstance(trunk, TokenTrunk) or trunk.network.attn_pool:
         raise FewshotError("Heat maps need a DINOv2 model.")
     depth = max(feature.block for feature in trunk.features)
     tokens: list[Tensor] = []
@@ -32,8 +40,11 @@ def heat(
             hooks.enter_context(
                 block.register_forward_hook(lambda _, __, output: tokens.append(output.requires_grad_()))
             )
-        distance = classifier.distances(space.place(trunk(torch.from_numpy(pixels)[None])))[0, column]
-    patches, slopes = (torch.cat(each)[:, 1:] for each in (tokens, torch.autograd.grad(distance, tokens)))
+        own = trunk(torch.from_numpy(pixels)[None])[0]
+    embedding = torch.cat([own, torch.from_numpy(stored[len(own) :])])
+    distance = classifier.distances(space.place(embedding[None]))[0, column]
+    patches = torch.cat(tokens)[:, 1:]
+    slopes = torch.cat(torch.autograd.grad(distance, tokens))[:, 1:]
     pull = (slopes * (patches.mean(1, keepdim=True) - patches)).sum((0, 2)).detach().numpy()
     smooth: NDArray[np.float32] = gaussian_filter(pull.reshape(math.isqrt(len(pull)), -1), 0.7)
     return smooth

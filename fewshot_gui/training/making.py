@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from fewshot_gui.backbones import WORDS_MODEL, Model, Trained
+from fewshot_gui.backbones import WORDS_MODEL, Model, Trained, load_model
 from fewshot_gui.backbones.card import CONV4, PIXELS, SMALL_SIZES, Card
 from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
@@ -25,6 +25,8 @@ from fewshot_gui.training.meta_training import meta_train
 from fewshot_gui.training.presence_training import read_mosaics, train_presence, training_folders
 from fewshot_gui.training.words_training import read_named, train_words
 
+_CONV4_SIZE = 64
+_END_TO_END = Recipe(shots=(1, 2, 5), queries=3, rate=3e-3)
 _CALIBRATION_TASKS = 300
 _TASKS_PER_EPISODE, _MOST_TASKS = 8, 4600
 _CALIBRATION_IMAGES = 2000  # of a set
@@ -45,9 +47,14 @@ def conv4_for(method: str, size: int) -> Model:
     return untrained(PIXELS if method_card(method).whole else CONV4, size)
 
 
-def on_frozen_trunk(
-    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
-) -> Trained:
+def starting_model(name: str, method: str, size: int | None) -> Model:
+    """Return the model that `fewshot train` begins with."""
+    if name == CONV4:
+        return conv4_for(method, size or _CONV4_SIZE)
+    return load_model(name).resized(size) if size else load_model(name)
+
+
+def on_frozen_trunk(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
     method = _build(model, name, Inputs.FOLDER)
     datasets = [read_dataset(model, folder, run.report) for folder in folders]
     if not isinstance(method, Head):
@@ -68,14 +75,12 @@ def on_frozen_trunk(
     )
     if {each for each in method.parameters() if each.requires_grad} - {*method.calibration()}:
         points = [Pool.of(method.prepare(each.embeddings).points, each.labels) for each in datasets]
-        train_head(method, Mirrors(), *_hold_out(points, hold_out, run), recipe, run)
+        train_head(method, Mirrors(), *_hold_out(points, hold_out, run), Recipe(), run)
     _calibrate(method, datasets, run)
     return Trained(model, name, dump_method(method))
 
 
-def beside_a_method(
-    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
-) -> Trained:
+def beside_a_method(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
     """Return a trained head for presence or for words. The last sets are held out whole."""
     kept = len(folders) - min(round(hold_out * len(folders)), len(folders) - 1)
     head: nn.Module
@@ -92,16 +97,14 @@ def beside_a_method(
     return Trained(model, name, save(head.state_dict()))
 
 
-def end_to_end(
-    model: Model, name: str, folders: Sequence[Path], hold_out: float, recipe: Recipe, run: Run
-) -> Trained:
-    if model.trunk.can_adapt:
+def end_to_end(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
+    if model.trunk.is_dinov2:
         raise FewshotError(
             f"{model.name} cannot be trained end to end. Use conv4 or a timm model, or adapt it to a folder."
         )
     pools = [Pool.of(*read_pixels(model, folder, run.report)) for folder in folders]
     kept, held = _hold_out(pools, hold_out, run)
-    head, trunk = train_together(model, name, kept, held, recipe, run)
+    head, trunk = train_together(model, name, kept, held, _END_TO_END, run)
     return finish(model, name, head, trunk, held or kept, run)
 
 

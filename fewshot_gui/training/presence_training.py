@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 import torch
-from sklearn.metrics import average_precision_score
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
@@ -79,7 +78,7 @@ def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: R
 
     def validate() -> float:
         drawn = _take(draw_tasks(held_out, seed=0), 20 * len(held_out))
-        return 100 * fmean(average_precision_score(task.truth, scores(task)) for task in drawn)
+        return 100 * fmean(average_precision(scores(task), task.truth) for task in drawn)
 
     rates = {each: _LEARNING_RATE for name, each in head.named_parameters() if "calibration" not in name}
     batches = (list(_take(tasks, _TASKS)) for _ in count())
@@ -127,6 +126,12 @@ def train_calibration(calibration: Calibration, tasks: Sequence[TaskScores], run
     optimise(
         calibration, rates, batches, loss, Run(_CALIBRATION_STEPS * run.steps, "Calibrating", run.report)
     )
+
+
+def average_precision(scores: Tensor, truth: Tensor) -> float:
+    """Return the mean, over the true items, of the precision among the items that score at least as high."""
+    at_least = scores >= scores[truth][:, None]
+    return float(((at_least & truth).sum(1) / at_least.sum(1)).mean())
 
 
 def _take(tasks: Iterator[Task | None], draws: int) -> Iterator[Task]:

@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fewshot_gui.backbones import Model, embed_files
-from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.images import class_folders
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.words import PointsToEmbeddings, Words
@@ -47,7 +46,10 @@ def read_named(model: Model, method: Method, folder: Path, report: Report) -> Na
     embeddings = torch.from_numpy(embed_files(model, files[::every], report))
     space = method.prepare(embeddings)
     return NamedSet(
-        space, PointsToEmbeddings.of(space.points, embeddings), labels[::every], list(class_folders(folder))
+        space,
+        PointsToEmbeddings.of(model, space.points, embeddings),
+        labels[::every],
+        list(class_folders(folder)),
     )
 
 
@@ -57,9 +59,7 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
 
     def answer(task: _Task) -> tuple[Tensor, Tensor]:
         space, labels = task.images.space, task.images.labels
-        matches = task.images.to_embeddings.matches(
-            torch.from_numpy(np.stack([embed_text(n) for n in task.names]))
-        )
+        matches = task.images.to_embeddings.matches(task.names)
         given = Support(space.points[task.examples], labels[task.examples], len(task.names))
         queries = torch.ones(len(labels), dtype=torch.bool).index_fill(0, task.examples, False)
         return head.fit(method, space, given, matches)[0].score(space.points[queries]).logits, labels[queries]

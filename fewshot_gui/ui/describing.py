@@ -14,8 +14,9 @@ from fewshot_gui.ui.state.project import ProjectState
 
 _FOUND = 200
 _OFFER = (
-    f"Words need the model {WORDS_MODEL}. Its first use downloads {siglip.MEGABYTES} MB from huggingface.co, "
-    "and it reads the folder again, about fifteen times as slowly as the default. Your labels stay."
+    f"Words need the model {WORDS_MODEL}. Its first use downloads {siglip.SECOND.consent_megabytes:,} MB "
+    "from huggingface.co, and it reads the folder again, about five times as slowly as the default. "
+    "Your labels stay."
 )
 
 

@@ -32,7 +32,7 @@ def test_an_unreadable_image_has_its_reason_and_stops_nothing(model, files, tmp_
 
 def test_known_content_needs_no_trunk_and_a_known_file_is_not_opened(model, files, tmp_path, monkeypatch):
     [first] = read(model, Cache(), files[:1])
-    monkeypatch.delattr(module, "open_runtime")
+    monkeypatch.delattr(module, "Ensemble")
     copy = tmp_path / "copy.jpg"
     shutil.copy(files[0], copy)
     assert read(model, Cache(), [copy]) == [first]

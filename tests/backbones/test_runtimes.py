@@ -44,7 +44,7 @@ def test_the_default_model_in_int8_is_close_to_float(files):
 def test_the_float_graph_is_timms_model(make_model, files):
     model = make_model(features=["mean:1", "std:2", "centre-mean:2", "centre-std:1", "class:3"])
     weights = model.trunk.onnx_weights(model.fetch_weights(ignore), 56)
-    runtime = OnnxRuntime(write_graph(weights, 56, model.card.features, quantised=False))
+    runtime = OnnxRuntime(write_graph(model.trunk, weights, 56, model.card.features, quantised=False))
     assert error(np.stack([*map(runtime, pixels(model, files))]), by_torch(model, files)) < 1e-4
 
 

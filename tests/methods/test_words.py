@@ -19,6 +19,7 @@ def accuracy():
     random, model = torch.Generator().manual_seed(0), load_model("siglip")
     centres, labels = normalize(torch.randn(2 * WAYS, 768, generator=random)), torch.arange(200) % WAYS
     embeddings = centres[labels] + 0.1 * torch.randn(200, 768, generator=random)
+    embeddings = embeddings.repeat(1, len(model.parts))
     method = load_method(model)
     space = method.prepare(embeddings)
 
@@ -26,7 +27,7 @@ def accuracy():
         texts = 0.3 * centres[described]  # SigLIP's cosines of a match are near 0.1
         given = Support(space.points[: WAYS * shots], labels[: WAYS * shots], WAYS)
         classifier, _ = load_words(model).fit(
-            method, space, given, PointsToEmbeddings.of(space.points, embeddings).matches(texts)
+            method, space, given, PointsToEmbeddings.of(model, space.points, embeddings).vector_matches(texts)
         )
         logits = classifier.score(space.points).logits
         assert torch.equal(classifier.distances(space.points).argmin(1), logits.argmax(1))

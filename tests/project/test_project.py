@@ -66,7 +66,7 @@ def test_reopening_restores_everything_without_the_trunk(labelled, tmp_path, fol
     labelled.embed()
     expected, bins = list(labelled.predictions()), labelled.pipeline.images.classes
     labelled.close()
-    monkeypatch.delattr("fewshot_gui.backbones.embedder.open_runtime")
+    monkeypatch.delattr("fewshot_gui.backbones.embedder.Ensemble")
     with Project.open(tmp_path / "beetles.fewshot") as reopened:
         assert list(reopened.predictions()) == expected
         assert reopened.pipeline.images.classes == bins

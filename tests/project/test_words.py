@@ -57,10 +57,10 @@ def test_opening_a_project_never_starts_the_large_download(circles, tmp_path, mo
         project.label("red 0.png", "red")
     with Project.open(tmp_path / "p.fewshot") as project:
         assert project.prediction("red 0.png").label == "red"
-        with pytest.raises(FewshotError, match="a download of 815 MB"):
+        with pytest.raises(FewshotError, match="a download of 1,535 MB"):
             project.embed()
         project.use("siglip")
         assert take_snapshot(project.pipeline).reading.problem is None
     with Project.create(tmp_path / "next.fewshot", circles) as project:
         project.add_examples_from(tmp_path / "p.fewshot")
-        assert "a download of 815 MB" in take_snapshot(project.pipeline).reading.problem
+        assert "a download of 1,535 MB" in take_snapshot(project.pipeline).reading.problem

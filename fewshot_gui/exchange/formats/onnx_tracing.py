@@ -32,18 +32,24 @@ _OUTPUTS = ["probabilities", "distances", "novelty"]
 class _Classifier(nn.Module):
     """Maps the resized image, and any tiles, to [C] probabilities, [C] distances and a novelty."""
 
-    def __init__(self, trunk: Trunk, fit: Fit, model: Model) -> None:
+    def __init__(self, trunks: list[Trunk], fit: Fit, model: Model) -> None:
         super().__init__()
-        self.trunk = trunk
+        self.trunks = nn.ModuleList(trunks)
         self.fit = fit
-        self.size, self.stride = model.card.size, model.framing.stride(model.card.size)
+        self.framing = model.framing
 
-    def forward(self, whole: Tensor, canvas: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        views, size = [whole], self.size
-        if canvas is not None:
-            tops, lefts = (range(0, length - size + 1, self.stride) for length in canvas.shape[:2])
-            views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
-        embeddings = self.trunk(torch.stack(views).clamp(0, 255))  # cubic resizing overshoots
+    def forward(self, resized: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """`resized` holds for each trunk the whole image, and after it the canvas of any tiles."""
+        images, joined = iter(resized), []
+        for trunk in self.trunks:
+            views = [next(images)]
+            if self.framing.tiled:
+                canvas, size = next(images), len(views[0])
+                stride = self.framing.stride(size)
+                tops, lefts = (range(0, length - size + 1, stride) for length in canvas.shape[:2])
+                views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
+            joined.append(trunk(torch.stack(views).clamp(0, 255)))  # cubic resizing overshoots
+        embeddings = torch.cat(joined, 1)
         classifier = self.fit.classifier
         queries = self.fit.queries(self.fit.prepared.space.place(embeddings)[None])
         scores = classifier.score(queries)
@@ -56,11 +62,14 @@ def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:
         raise FewshotError(
             "A camera trap's frames are compared with each other, so one image's model cannot be exported."
         )
-    classifier = _Classifier(build_trunk(model, selection.report), fit, model).eval()
+    trunks = [build_trunk(member, selection.report) for member in model.members]
+    classifier = _Classifier(trunks, fit, model).eval()
     selection.report(Progress("Building the model", 0, 0))
-    shapes = {"whole": (model.card.size, model.card.size)}
-    if model.framing.tiled:
-        shapes["canvas"] = model.framing.canvas(model.card.size)[::-1]
+    shapes = {}
+    for index, member in enumerate(model.members):
+        shapes[f"whole{index}"] = member.card.size, member.card.size
+        if model.framing.tiled:
+            shapes[f"canvas{index}"] = model.framing.canvas(member.card.size)[::-1]
     traced = _trace(classifier, shapes)
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
@@ -69,7 +78,7 @@ def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:
         "unknown_above": str(results.unknown_above),
         "multi_label": json.dumps(selection.snapshot.multi_label),
         "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",
-        "trunk": model.card.trunk,
+        "trunk": " and ".join(member.card.trunk for member in model.members),
         "method": selection.snapshot.method,
         "licence": model.card.licence,
     }
@@ -86,7 +95,7 @@ def _trace(classifier: _Classifier, shapes: dict[str, tuple[int, int]]) -> onnx.
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
             classifier,
-            tuple(torch.zeros(*shape, 3) for shape in shapes.values()),
+            ([torch.zeros(*shape, 3) for shape in shapes.values()],),
             input_names=list(shapes),
             output_names=_OUTPUTS,
             opset_version=_OPSET,

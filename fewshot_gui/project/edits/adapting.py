@@ -72,7 +72,7 @@ class AdaptationRun:
         self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
         self._folder, self._paths = pipeline.images.catalog.folder, pipeline.images.catalog.files.paths
-        if not self._model.trunk.can_adapt:
+        if not self._model.trunk.is_dinov2:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
                 "Switch to default, fast or best."

@@ -96,7 +96,8 @@ class Plots:
         else:
             image = model.decode(catalog.file(row)).image
         pixels = model.views(image)[view]
-        pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column)
+        stored = predictor.embeddings.load(self._slots[[row]], view)[0]
+        pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column, stored)
         return name, pull, model.framing.boxes()[view]
 
     def _index(self, name: str) -> int:

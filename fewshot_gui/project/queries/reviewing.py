@@ -78,9 +78,11 @@ class Review:
             raise FewshotError(f"The model {self._model.name} cannot read words. Switch to {WORDS_MODEL}.")
         if not (text := clean_description(text)):
             raise FewshotError("Type what to search for.")
-        rows, wanted = np.flatnonzero(self._slots >= 0), embed_text(text)
+        rows = np.flatnonzero(self._slots >= 0)
+        wanted, columns = embed_text(self._model.members[-1].trunk, text), self._model.word_columns
         chunks = np.array_split(self._slots[rows], len(rows) * self._embeddings.views // _CHUNK + 1)
-        match = np.concatenate([(unit(self._embeddings.load_views(each)) @ wanted).max(1) for each in chunks])
+        views = (unit(self._embeddings.load_views(slots)[..., columns]) for slots in chunks)
+        match = np.concatenate([(vectors @ wanted).max(1) for vectors in views])
         return rows[np.argsort(-match, kind="stable")][: max(count, 0)]
 
     def suspects(self) -> list[tuple[Example, str]]:
