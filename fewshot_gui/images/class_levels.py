@@ -28,7 +28,8 @@ def class_levels(tree: Collection[Folders], known: Collection[str] = ()) -> list
     """
     levels = [level for level in range(max(map(len, tree), default=0)) if not _holds_splits(tree, level)]
     names = {level: {folders[level] for folders in tree if len(folders) > level} for level in levels}
-    if len(matching := [level for level in levels if not names[level].isdisjoint(known)]) == 1:
+    matching = [level for level in levels if not names[level].isdisjoint(known)]
+    if len(matching) == 1:
         return matching
     if not levels or _mostly_ends_at(tree, levels[0]):
         return levels[:1]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import zipfile
 
@@ -286,6 +287,9 @@ def test_the_class_joins_and_leaves_each_list_of_keywords_that_a_sidecar_has(hal
         export(half_labelled, half_labelled.folder, "xmp")
         for own in lists.values():
             assert f"<rdf:li>{own}</rdf:li><rdf:li>{name}</rdf:li></rdf:Bag>" in sidecar.read_text()
+    half_labelled.unlabel(["00.png"])
+    export(half_labelled, half_labelled.folder, "xmp")
+    assert re.findall("<rdf:li>(.*?)<", sidecar.read_text()) == list(lists.values())
 
 
 def test_the_next_export_deletes_what_a_killed_one_left_but_not_a_running_ones(half_labelled, tmp_path):

@@ -56,8 +56,12 @@ def write(selection: Selection, staged: Staged) -> None:
     selection.take(np.arange(len(snapshot.listing.paths)))
     # The label of a changed file is about another picture.
     files = [(image.path, () if image.changed else image.labels) for image in selection]
-    files += [(other.path, ()) for other in snapshot.listing.left_out]  # such as videos
-    selection.count = len(files)
+    others = snapshot.listing.left_out  # such as videos and thumbnails
+    selection.count = len(files) + len(others)
+    if selection.private:
+        selection.left_out += [LeftOut(other.path, "it could show something private") for other in others]
+    else:
+        files += [(other.path, ()) for other in others]
     unsure = 0
     for done, (path, labels) in enumerate(files):
         selection.report(Progress("Copying", done, len(files)))

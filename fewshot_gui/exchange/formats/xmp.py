@@ -4,14 +4,19 @@ An existing sidecar keeps all that it has, but for the keywords that an earlier 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from xml.dom import minidom
 from xml.dom.minidom import Element
 from xml.parsers.expat import ExpatError
+
+import numpy as np
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
+from fewshot_gui.items import Rows
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 DC = "http://purl.org/dc/elements/1.1/"
@@ -28,6 +33,7 @@ _OTHER_LISTS = {
 
 
 def write(selection: Selection, staged: Staged) -> None:
+    selection.take(np.union1d(selection.rows, _rows_exported_before(selection, staged.target)))
     for image in selection:
         if image.status == "missing" or image.changed:
             selection.leave_out(image, CHANGED if image.changed else MISSING)
@@ -42,6 +48,17 @@ def write(selection: Selection, staged: Staged) -> None:
             continue
         (staged.path / name).parent.mkdir(parents=True, exist_ok=True)
         (staged.path / name).write_bytes(sidecar)
+
+
+def _rows_exported_before(selection: Selection, target: Path) -> Rows:
+    """Return the other rows whose sidecars hold keywords of ours, which would outlive their labels."""
+    paths, rows = selection.snapshot.listing.paths, []
+    for row in np.setdiff1d(np.arange(len(paths)), selection.rows).tolist():
+        sidecar = long_path(target / f"{paths[row]}.xmp")
+        with suppress(OSError):
+            if sidecar.is_file() and OURS.encode() in sidecar.read_bytes():
+                rows.append(row)
+    return np.array(rows, np.int64)
 
 
 def _merged(sidecar: bytes, image: ExportedImage) -> bytes:

@@ -31,7 +31,9 @@ def _tray(random: Generator) -> tuple[Image.Image, list[tuple[str, Box]]]:
     taken: list[Box] = []
     beetles = []
     for kind in (*_KINDS, *random.choice(_KINDS, random.integers(2, 8)).tolist()):
-        if box := _place(cut_out(KINDS[kind](random), random.uniform(62, 84), random), layer, taken, random):
+        beetle = cut_out(KINDS[kind](random), random.uniform(62, 84), random)
+        box = _place(beetle, layer, taken, random)
+        if box:
             beetles.append((kind, box))
     for _ in range(random.integers(4, 10)):
         _place(_seed(random), layer, taken, random)

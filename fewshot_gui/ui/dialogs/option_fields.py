@@ -22,11 +22,13 @@ def field_for(option: Option, snapshot: Snapshot) -> Field:
     if option.choices or option.proposals:
         field = _list(option, snapshot)
     elif option.kind is bool:
-        field = Field(box := QCheckBox(option.title), box.isChecked)
+        box = QCheckBox(option.title)
         box.setChecked(bool(option.default))
+        field = Field(box, box.isChecked)
     elif option.kind is float:
-        field = Field(spin := QDoubleSpinBox(maximum=1e6, decimals=1, suffix=f" {option.unit}"), spin.value)
+        spin = QDoubleSpinBox(maximum=1e6, decimals=1, suffix=f" {option.unit}")
         spin.setValue(option.default or 0)
+        field = Field(spin, spin.value)
     else:
         field = _text(option)
     field.widget.setToolTip(option.help[:1].upper() + option.help[1:])
@@ -38,7 +40,7 @@ def _list(option: Option, snapshot: Snapshot) -> Field:
     proposed = option.proposals(snapshot) if option.proposals else ()
     if option.default is None and not option.choices:
         box.addItem("Not set", None)
-    for value, title in (option.choices or {each: each for each in proposed}).items():
+    for value, title in (option.choices or {text: text for text in proposed}).items():
         box.addItem(readable(title), value)
     box.setCurrentIndex(box.findData(option.default) if option.choices else 0)
     return Field(box, box.currentData)
