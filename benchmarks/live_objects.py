@@ -29,8 +29,8 @@ def make_project(scratch: Path, images: int, objects: int) -> None:
     from fewshot_gui import Project
     from fewshot_gui.backbones import Cache, Known
     from fewshot_gui.images import digest, scan
-    from fewshot_gui.index.found_boxes import FoundBoxes
     from fewshot_gui.items.objects import object_digest
+    from fewshot_gui.sources.found_boxes import FoundBoxes
 
     source, random = DATA / "objects" / "blood", np.random.default_rng(0)
     coco = json.loads((source / "boxes.json").read_text())
@@ -78,9 +78,8 @@ def use(scratch: Path) -> None:
     from live_steps import settle
 
     from fewshot_gui.engine import edits
-    from fewshot_gui.items import Box
+    from fewshot_gui.items import Box, ImageStatus
     from fewshot_gui.prediction.predictions import Status
-    from fewshot_gui.project.object_folder import ImageStatus
     from fewshot_gui.ui.application import open_window
     from fewshot_gui.ui.objects.images import ImagesPage
 

@@ -100,7 +100,7 @@ def window(person: Person) -> None:
         if question is None:
             return
         ahead = ask(after=question) if question.name else None
-        paths = [pipeline.images.catalog.paths[row] for row in question.rows]
+        paths = [pipeline.images.items.paths[row] for row in question.rows]
         person.answer(question.name, paths) if question.name else person.name(paths)
 
 

@@ -27,7 +27,7 @@ def review(project: Project, truth: dict[str, str]) -> Counter[str]:
     met: Counter[str] = Counter()
     project.add_class("empty")
     for paths in project.sequences():
-        rows = np.array([project.pipeline.images.catalog.row(path) for path in paths])
+        rows = np.array([project.pipeline.images.items.row(path) for path in paths])
         shown, own = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
         labels = np.array([truth[path] for path in paths])
         species = Counter(labels[labels != "empty"].tolist()).most_common(1)

@@ -63,8 +63,8 @@ def run(arguments: Namespace) -> None:
         ) as project,
     ):
         pipeline = project.pipeline
-        if not pipeline.images.catalog.listing.paths:
-            print_left_out("Skipped", pipeline.images.catalog.listing.left_out)
+        if not pipeline.images.items.paths:
+            print_left_out("Skipped", pipeline.images.items.left_out)
             raise FewshotError(f"{arguments.folder} holds no images.")
         if arguments.channels or arguments.intensity:
             if arguments.support.is_file():

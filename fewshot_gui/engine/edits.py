@@ -64,10 +64,7 @@ relink = edit(Project.relink)
 
 def _pause(project: Project, paused: bool) -> None:
     """Pause or resume embedding. Resuming also tries again after a problem."""
-    queue = project.pipeline.images.indexer.queue
-    queue.paused = paused
-    if not paused:
-        queue.problem = None
+    project.pipeline.runner.pause(paused)
 
 
 # An import that needs a decision changes nothing, and replies with the question for the user.

@@ -7,8 +7,8 @@ from typing import Any
 
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.listing import Paths
-from fewshot_gui.prediction.predictions import Predictions, Rows
+from fewshot_gui.items import Paths, Rows
+from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import Snapshot
 

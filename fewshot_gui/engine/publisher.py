@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
 
-from fewshot_gui.engine.changes import changed_fields, count_changed_predictions, moved_rows
+from fewshot_gui.engine.changes import changed_fields, count_changed_predictions
 from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.index.location import project_file_for
@@ -35,15 +35,13 @@ class Publisher:
 
     def is_current(self, pipeline: Pipeline, listing: int) -> bool:
         """Return whether the rows of the listing with this serial number are still the project's."""
-        return bool(
-            self.sent and listing == self.listing and pipeline.images.catalog.listing is self.sent.listing
-        )
+        return bool(self.sent and listing == self.listing and pipeline.images.items is self.sent.listing)
 
     def is_due(self, pipeline: Pipeline) -> bool:
         """Return whether the background work has brought enough for an update."""
         images = pipeline.images
-        interval = max(_SHORTEST_INTERVAL, _INTERVAL_PER_IMAGE * len(images.catalog))
-        is_awaited = images.is_awaited or not self._was_prepared
+        interval = max(_SHORTEST_INTERVAL, _INTERVAL_PER_IMAGE * len(images.items))
+        is_awaited = images.source.is_reading_screen or not self._was_prepared
         if len(images.indexer.queue) and not is_awaited and time.monotonic() < self._sent_time + interval:
             return False
         same_status = self.sent and self.sent.reading == embedding_status(pipeline)
@@ -76,7 +74,7 @@ class Publisher:
         old, new = self.sent, take_snapshot(pipeline)
         relisted = old is None or old.listing is not new.listing
         self.listing += relisted
-        moved = moved_rows(old.listing, new.listing) if old and relisted else None
+        moved = old.listing.rows_in(new.listing) if old and relisted else None
         changed = count_changed_predictions(old, new) if old else 0
         self._send(Update(self._project, self.listing, changed_fields(old, new), moved, changed))
         self.sent, self._sent_version, self._sent_time = new, pipeline.version, time.monotonic()

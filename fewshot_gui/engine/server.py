@@ -229,7 +229,8 @@ class _Server:
         while self._results:
             self._send(self._results.popleft())
         # Rescoring a large folder for every few images embedded would leave no time to embed them.
-        rest = 0 if self._pipeline and self._pipeline.images.is_awaited else 4 * (time.monotonic() - started)
+        is_awaited = self._pipeline and self._pipeline.images.source.is_reading_screen
+        rest = 0 if is_awaited else 4 * (time.monotonic() - started)
         self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, rest))
 
     def _guarded(self, function: Callable[[], Any]) -> Any:

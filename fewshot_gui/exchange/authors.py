@@ -15,7 +15,7 @@ class ExportedAuthors:
 
     def __init__(self, selection: Selection) -> None:
         self.header = ["author", "answered"] if selection.option(AUTHORS) else []
-        self._state, self._catalog = selection.pipeline.store.state, selection.pipeline.images.catalog
+        self._state, self._catalog = selection.pipeline.store.state, selection.pipeline.images.items
 
     def texts(self) -> Iterator[str]:
         answers = self._state.answers.values() if self.header else ()

@@ -12,9 +12,8 @@ from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.splitting import split_boxed_images
 from fewshot_gui.images import UnreadableImage, upright_size
-from fewshot_gui.index.object_catalog import ObjectCatalog
+from fewshot_gui.items import ImageStatus
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.snapshot import Snapshot
 
 
@@ -27,8 +26,8 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
 
     A predicted box's confidence is the finder's score times the probability of its class.
     """
-    catalog, statuses = selection.pipeline.images.catalog, selection.snapshot.image_status
-    if not isinstance(catalog, ObjectCatalog) or statuses is None:
+    catalog, statuses = selection.pipeline.images.items, selection.snapshot.image_status
+    if not catalog.kind.has_boxes or statuses is None:
         raise FewshotError(
             "This project labels whole images, so it has no objects to export. Use csv or folders."
         )
@@ -53,12 +52,12 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
             unlabelled[file] += 1
     changed = {catalog.file_row(row) for row in selection.snapshot.edited}
 
-    images, files = [], catalog.images
+    images, files = [], catalog.files
     for file in np.flatnonzero(chosen).tolist():
         image = ExportedImage(
             row=file,
             path=files.paths[file],
-            file=files.file(file),
+            file=files.full_path(file),
             status=ImageStatus(statuses[file]).name.lower().replace("_", " "),
             digest=files.digest(file),
             changed=file in changed,

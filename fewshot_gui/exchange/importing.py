@@ -68,7 +68,7 @@ def import_source(
         return import_boxes(project, boxes, path, on_conflict, report)
     if pipeline.store.state.camera_traps and (boxes := detections_in(path)):
         return import_detections(pipeline, boxes, path, report)
-    images = pipeline.images.catalog.listing.paths
+    images = pipeline.images.items.paths
     known = frozenset(project.classes), image_names(project.folder, images)
     options = ReadOptions(layout, project.multi_label, *known)
     labels = match_labels(project, read_source(path, options), path, report)

@@ -13,28 +13,26 @@ from fewshot_gui.exchange.matched_labels import MatchedLabels, class_names, comb
 from fewshot_gui.exchange.matching import NoMatch
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.index.frame_plan import Detection
 from fewshot_gui.progress import Report
 from fewshot_gui.project import Project
 from fewshot_gui.project.detections import store_detections
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Targets, require_row
+from fewshot_gui.sources.source import Detection
 
 
 def import_boxes(
     project: Project, found: BoxSet, path: Path, on_conflict: OnConflict | None, report: Report
 ) -> Imported:
     """Give a project of objects the boxes that were read from `path`. The result counts images."""
-    pipeline, catalog = project.pipeline, project.pipeline.images.catalog
-    placed, unmatched = place(found, path, project.folder, catalog.images.paths, report)
+    pipeline, catalog = project.pipeline, project.pipeline.images.items
+    placed, unmatched = place(found, path, project.folder, catalog.files.paths, report)
     boxes = [box for image in placed.values() for box in image.boxes]
     labels = LabelSet([Annotation("", each.label, each.status) for each in boxes], found.classes)
     if not placed:
         raise FewshotError(f"{path}: {why_nothing_matched(labels, unmatched)}.")
     names = class_names(labels, path)
-    catalog.images.hash_files(
-        [row for each in placed if (row := catalog.images.row(each)) is not None], report
-    )
+    catalog.files.hash_files([row for each in placed if (row := catalog.files.row(each)) is not None], report)
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
         targets, answers = Targets(edit.state, catalog), {}
         images = dict(zip(targets.resolve(placed), placed.values(), strict=True))
@@ -58,7 +56,7 @@ def import_boxes(
 
 def import_detections(pipeline: Pipeline, found: BoxSet, path: Path, report: Report) -> Imported:
     """Tell a camera-trap project where a detector saw something in each frame. That labels nothing."""
-    catalog, best = pipeline.images.catalog, {}
+    catalog, best = pipeline.images.items, {}
     placed, unmatched = place(found, path, catalog.folder, catalog.paths, report)
     if not placed:
         raise FewshotError(f"{path}: {why_nothing_matched(LabelSet([]), unmatched)}.")

@@ -48,7 +48,7 @@ class MatchedLabels:
 
 def match_labels(project: Project, found: LabelSet, path: Path, report: Report) -> MatchedLabels:
     """Return the labels that were read from `path` on the project's images, or raise if none fits."""
-    pipeline, images = project.pipeline, project.pipeline.images.catalog.listing.paths
+    pipeline, images = project.pipeline, project.pipeline.images.items.paths
     annotations = [each for each in found.annotations if each.status != PREDICTED]
     names = class_names(found, path)
     by_image, unmatched = _match(Matcher(project.folder, images, annotations, path), annotations, report)
@@ -106,7 +106,7 @@ def _match(
 
 def _group_identical(pipeline: Pipeline, paths: list[str], report: Report) -> list[list[Target]]:
     """Return the images in groups of byte-identical files."""
-    catalog, groups = pipeline.images.catalog, defaultdict(list)
+    catalog, groups = pipeline.images.items, defaultdict(list)
     catalog.hash_files([row for path in paths if (row := catalog.row(path)) is not None], report)
     for target in Targets(pipeline.store.state, catalog).resolve(paths):
         groups[target.digest or target.path].append(target)

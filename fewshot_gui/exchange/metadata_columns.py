@@ -7,7 +7,7 @@ from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.columns import steers_import
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 
 PREFIX = "metadata:"
 

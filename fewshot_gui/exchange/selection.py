@@ -198,7 +198,7 @@ class Selection:
             path=snapshot.listing.paths[row],
             file=snapshot.folder / snapshot.listing.file(row),
             status=Status(snapshot.predictions.status[row]).name.lower(),
-            digest=self.pipeline.images.catalog.digest(row),
+            digest=self.pipeline.images.items.digest(row),
             changed=row in snapshot.edited,
             labels=tuple(self._labels(row)),
             crop=snapshot.listing.box(row),

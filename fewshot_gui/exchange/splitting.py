@@ -46,7 +46,7 @@ def validation_rows(selection: Selection) -> set[int]:
     rarest = np.full(len(groups), NO_CLASS)
     commonest_first = np.lexsort((labels.classes, -np.bincount(labels.classes)[labels.classes]))
     rarest[labels.rows[commonest_first]] = labels.classes[commonest_first]
-    digests = [selection.pipeline.images.catalog.digest(row) for row in rows.tolist()]
+    digests = [selection.pipeline.images.items.digest(row) for row in rows.tolist()]
     held_out = np.zeros(len(groups), bool)
     held_out[rows] = _hold_out(selection, groups[rows], rarest[rows], digests)
 

@@ -15,4 +15,5 @@ from fewshot_gui.images.decoding import (
 )
 from fewshot_gui.images.display import AUTOMATIC, Display
 from fewshot_gui.images.files import MAX_FILE_BYTES, MAX_PIXELS, UnreadableImage, digest, read_file
-from fewshot_gui.images.scanning import LeftOut, Scan, class_folders, file_version, is_image_name, scan
+from fewshot_gui.images.scanning import class_folders, file_version, is_image_name, scan
+from fewshot_gui.items import LeftOut, Scan

@@ -5,15 +5,14 @@ import re
 from array import array
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path, real_path
 from fewshot_gui.images.class_levels import class_levels
+from fewshot_gui.items import LeftOut, Scan
 
 _IMAGE_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "webp"}
@@ -56,24 +55,6 @@ _SYSTEM_FOLDERS = re.compile(
     r"|[@#~](recycle(\.bin)?|snapshots?|sharesnap|Recently-Snapshot|eaDir|tmp|__thumb|Transcode|GMT-[\d.-]+)",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """A file or subfolder that a scan saw and did not take."""
-
-    path: str
-    reason: str
-
-
-@dataclass(frozen=True, eq=False)
-class Scan:
-    """The images under a folder. Paths are relative, with "/", and sorted."""
-
-    paths: list[str]
-    sizes: NDArray[np.int64]  # [N] bytes
-    versions: NDArray[np.int64]  # [N] from `file_version`
-    left_out: tuple[LeftOut, ...]
 
 
 def file_version(status: os.stat_result) -> int:

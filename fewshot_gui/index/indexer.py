@@ -1,125 +1,212 @@
-"""Getting the files of a folder embedded by one model."""
+"""The tables of a folder's files and items, and getting them embedded by one model."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
-from fewshot_gui.images import Scan
+from fewshot_gui.images import UnreadableImage, digest, read_file
 from fewshot_gui.images.crops import Crop
-from fewshot_gui.index.catalog import NO_SLOT, Catalog, FileKey
-from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, Key
-from fewshot_gui.items import Image
-from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, PartKey, QueueKey
+from fewshot_gui.index.runner import Runner
+from fewshot_gui.items import NO_SLOT, FileKey, FileTable, Floats, Image, ItemKind, ItemTable, Rows, Scan
+from fewshot_gui.items.item_table import Parts
+from fewshot_gui.items.objects import Boxes, Size, object_digest
+from fewshot_gui.items.paths import Paths
+from fewshot_gui.progress import Progress
+
+
+class FileParts(NamedTuple):
+    """The items of one file, in any order."""
+
+    content: bytes  # the file's digest
+    size: Size
+    boxes: Boxes
+    scores: Floats
 
 
 class Indexer:
-    """Keeps a catalog of the folder, and fills in its embeddings from the cache and the queue."""
+    """Keeps the tables of files and items, and fills in their embeddings from the cache and the queue."""
 
-    catalog: Catalog
+    files: FileTable
+    items: ItemTable
 
-    def __init__(self, folder: Path, model: Model, embedder: type[Embedder] = Embedder) -> None:
-        self.version = 0  # rises whenever the rows or the examples change
+    def __init__(
+        self, folder: Path, kind: ItemKind, model: Model, runner: Runner, embedder: type[Embedder] = Embedder
+    ) -> None:
+        self.version = 0  # rises whenever the rows, their embeddings or the examples change
         self.copy_slots: dict[bytes, int] = {}  # the embeddings of images that are not files, by digest
         self._folder = folder
+        self._kind = kind
         self._cache = Cache()
         self.embeddings = self._cache.embeddings(model)
-        self._embedder = embedder(model, self._cache)
-        self.queue = EmbeddingQueue(folder, self._embedder)
-        self._hashed: dict[FileKey, bytes] = {}
-        self._examples: list[Key] = []
-        self._on_screen: list[Key] = []
-
-    @property
-    def rows(self) -> Catalog:
-        """The catalog of what is labelled: the files, unless a subclass lists objects."""
-        return self.catalog
+        self.embedder = embedder(model, self._cache)
+        self.queue = EmbeddingQueue(folder, self.embedder, runner)
+        self._hashed: dict[FileKey, bytes] = {}  # the cache has the digests only of files that it embedded
+        self._unread: set[QueueKey] = set()  # the queued files, where the items are their parts
+        self._examples: list[QueueKey] = []
+        self._on_screen: list[QueueKey] = []
 
     def close(self) -> None:
-        self.queue.close()
+        """Release the model and the cache. Stop the runner first."""
+        self.embedder.close()
         self.embeddings.close()
 
     def list_files(
-        self, files: Scan, expected: Iterable[Image], errors: Mapping[tuple[str, int], str]
+        self, scan: Scan, expected: Iterable[Image], errors: Mapping[tuple[str, int], str]
     ) -> None:
-        """Start a new catalog. `errors` says why files could not be read before, by path and version."""
-        known = self._cache.recall(self._folder, files)
-        slots = self.embeddings.slots(known.digests)
-        self.catalog = catalog = Catalog(self._folder, files, known, slots, expected, self._hashed)
-        for key, reason in errors.items():
-            if (row := self._row(FileKey(*key))) is not None and catalog.slots[row] == NO_SLOT:
-                catalog.errors[row] = reason
+        """Start new tables, with an item for each file. `errors` are earlier ones, by path and version."""
+        known = self._cache.recall(self._folder, scan)
+        digests, paths = known.digests.copy(), Paths(scan.paths)
+        for key, content in self._hashed.items():
+            row = paths.find(key.path)
+            if row is not None and scan.versions[row] == key.version:
+                digests[row] = np.void(content)
+        self.files = files = FileTable.of_scan(
+            self._folder,
+            scan,
+            expected,
+            digests=digests,
+            captured=known.captured,
+            slots=self.embeddings.slots(known.digests),
+            hash_file=self._hash_file,
+        )
+        self.items = ItemTable(self._kind, files)
+        for (path, version), reason in errors.items():
+            row = files.row_of_key(FileKey(path, version))
+            if row is not None and files.slots[row] == NO_SLOT:
+                files.errors[row] = reason
         # Unreadable files are tried again: the cause, such as a missing decoder, may have gone.
-        self.queue.set_files(map(catalog.key, catalog.unembedded().tolist()))
+        self.queue_files(files.unembedded())
+
+    def queue_files(self, rows: Rows) -> None:
+        """Replace the files that wait to be read."""
+        self.queue.set_files(map(self.files.key, rows.tolist()))
+        self.queue.move_to_front(self._examples)
+
+    def start_parts(self) -> None:
+        """Make the items parts of the files. Each file has none until `set_parts`."""
+        self.items = ItemTable.without_rows(self._kind, self.files)
+        self._unread = set(map(self.files.key, self.files.unembedded().tolist()))
+
+    def set_parts(self, by_file: Mapping[int, FileParts]) -> tuple[list[int], Rows | None]:
+        """Give some files their items. Return the files that changed, and if any, each old row's new one."""
+        old, changed = self.items, {}
+        for file, (content, size, boxes, scores) in by_file.items():
+            left, top, right, bottom = boxes.T
+            order = np.lexsort((bottom, right, left, top))
+            joined = b"".join(object_digest(content, box) for box in boxes[order].tolist())
+            digests, rows = np.frombuffer(joined, "V16"), old.rows_of(file)
+            if np.array_equal(digests, old.digests[rows.start : rows.stop]):
+                old.scores[rows.start : rows.stop] = scores[order]
+                continue
+            self.queue.discard(map(self.key, rows))
+            file_rows = np.full(len(order), file, np.int32)
+            slots = self.embeddings.slots(digests) if len(digests) else np.empty(0, np.int64)
+            changed[file] = size, Parts(file_rows, boxes[order], scores[order], digests, slots)
+        if not changed:
+            return [], None
+        self.items, moved = old.replaced(changed)
+        self.version += 1
+        return list(changed), moved
+
+    def key(self, row: int) -> QueueKey:
+        """Return what stands for an item in the queue."""
+        file = self.files.key(self.items.file_row(row))
+        return file if self.items.parts is None else PartKey(file, self.items.digests[row].tobytes())
+
+    def unembedded(self, file: int) -> list[int]:
+        """Return the rows of a file's items that have no embedding."""
+        rows = self.items.rows_of(file)
+        places = np.flatnonzero(self.items.slots[rows.start : rows.stop] == NO_SLOT)
+        return (rows.start + places).tolist()
 
     def queue_examples(self, rows: Iterable[int], copies: Mapping[bytes, Callable[[], bytes | Crop]]) -> None:
-        """Put these files at the head of the queue, and those copies (by digest) that the cache lacks."""
+        """Put these items at the head of the queue, and those copies (by digest) that the cache lacks."""
         self.version += 1
-        self._examples = list(map(self._key, rows))
-        for digest in copies.keys() - self.copy_slots.keys():
-            if (slot := self.embeddings.slot(digest)) != NO_SLOT:
-                self.copy_slots[digest] = slot
+        self._examples = list(map(self.key, rows))
+        for content in copies.keys() - self.copy_slots.keys():
+            slot, key = self.embeddings.slot(content), CopyKey(content)
+            if slot != NO_SLOT:
+                self.copy_slots[content] = slot
                 continue
-            self._examples.append(key := CopyKey(digest))
+            self._examples.append(key)
             if key not in self.queue:
-                self.queue.add(key, copies[digest]())
+                self.queue.add(key, copies[content]())
         self.queue.move_to_front(self._examples)
+
+    def waiting_examples(self) -> list[QueueKey]:
+        return [key for key in self._examples if key in self.queue]
 
     def prioritise(self, rows: Iterable[int]) -> None:
         """Embed these rows next, after the examples."""
-        self._on_screen = [self._key(row) for row in rows if row < len(self.rows)]
+        self._on_screen = [self.key(row) for row in rows if row < len(self.items)]
         self.queue.move_to_front(self._on_screen)
         self.queue.move_to_front(self._examples)
 
     @property
-    def is_awaited(self) -> bool:
+    def is_reading_screen(self) -> bool:
         """Whether some of the rows that were last prioritised are still in the queue."""
         return any(key in self.queue for key in self._on_screen)
 
     def progress(self) -> Progress:
-        total = len(self.catalog.files.paths)
-        return Progress("Reading", max(total - len(self.queue), 0), total)
+        """Return how many files have been read, or once that is all, how many of their parts."""
+        files = len(self.files.scan.paths)
+        if self.items.parts is None:
+            return Progress("Reading", max(files - len(self.queue), 0), files)
+        if self._unread:
+            return Progress("Reading", max(files - len(self._unread), 0), files)
+        return Progress(
+            "Reading", max(len(self.items) - len(self.queue), 0), len(self.items), self._kind.noun
+        )
 
-    def embed_all(self, report: Report) -> None:
-        if len(self.queue):
-            self._record(self.queue.drain(report), report)
-
-    def embed_examples(self) -> None:
-        if waiting := [key for key in self._examples if key in self.queue]:
-            self.queue.move_to_front(waiting)
-            self._record(self.queue.drain(ignore, len(waiting)))
-
-    def poll(self) -> None:
-        """Record what the queue's thread has embedded, and keep that thread going."""
-        if results := self.queue.collect():
-            self._record(results)
-        self.queue.resume()
-
-    def record_times(self, rows: NDArray[np.int64], times: NDArray[np.float64]) -> None:
-        """Take in capture times ahead of the embeddings."""
+    def record_times(self, rows: Rows, times: NDArray[np.float64]) -> None:
+        """Take in files' capture times ahead of their embeddings."""
         if np.isfinite(times).any():
-            self.catalog.captured = self.catalog.captured.copy()
-            self.catalog.captured[rows] = times
+            self.renew_times()
+            self.files.captured[rows] = times
             self.version += 1
 
-    def _record(self, results: Iterable[EmbeddingResult[Key]], report: Report = ignore) -> None:
-        self.catalog.captured = self.catalog.captured.copy()  # a new object tells the views
-        for result in results:
-            self._note(result)
-            self.version += 1
-            report(self.progress())
+    def renew_times(self) -> None:
+        """Copy the capture times before they change, since views notice only a new array."""
+        self.files.captured = self.files.captured.copy()
 
-    def _note(self, result: EmbeddingResult[Key]) -> None:
-        if isinstance(result.key, CopyKey):
-            self.copy_slots[result.key.digest] = result.slot
-        elif isinstance(result.key, FileKey) and (row := self._row(result.key)) is not None:
-            self.catalog.record(row, result.digest, result.captured, result.slot, result.error)
+    def record(self, result: EmbeddingResult[QueueKey]) -> None:
+        """Put an embedding, or the reason why there is none, into the tables."""
+        self.version += 1
+        key = result.key
+        if isinstance(key, CopyKey):
+            self.copy_slots[key.digest] = result.slot
+        elif isinstance(key, PartKey):
+            self._record_part(key, result)
+        else:
+            self._record_file(key, result)
 
-    def _key(self, row: int) -> Key:
-        return self.catalog.key(row)
+    def _record_file(self, key: FileKey, result: EmbeddingResult[QueueKey]) -> None:
+        self._unread.discard(key)
+        row = self.files.row_of_key(key)
+        if row is not None:
+            self.files.record(row, result.digest, result.captured, result.slot, result.error)
+            if result.digest and result.error:
+                self._hashed[key] = result.digest
 
-    def _row(self, key: FileKey) -> int | None:
-        row = self.catalog.row(key.path)
-        return row if row is not None and self.catalog.versions[row] == key.version else None
+    def _record_part(self, key: PartKey, result: EmbeddingResult[QueueKey]) -> None:
+        file = self.files.row_of_key(key.file)
+        if file is None:
+            return
+        if result.error:
+            self.files.errors[file] = result.error
+        elif result.digest == key.digest:  # or the file has changed since the scan
+            rows = self.items.rows_of(file)
+            is_this_part = self.items.digests[rows.start : rows.stop] == np.void(key.digest)
+            self.items.slots[rows.start : rows.stop][is_this_part] = result.slot
+
+    def _hash_file(self, key: FileKey) -> bytes | None:
+        try:
+            self._hashed[key] = digest(read_file(self._folder / key.path))
+        except UnreadableImage:
+            return None
+        return self._hashed[key]

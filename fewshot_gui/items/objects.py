@@ -1,6 +1,6 @@
-"""Objects, which are boxes labelled on their own: their paths, digests and stored records."""
+"""Objects, which are boxes labelled on their own: their digests, pixels and stored records."""
 
-import re
+import enum
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,7 +19,14 @@ Size = tuple[int, int]
 
 NO_SIZE = (0, 0)
 
-_FRAGMENT = re.compile(r"(.+)#xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})", re.DOTALL)
+
+class ImageStatus(enum.IntEnum):
+    """How far the objects of an image are known."""
+
+    NOT_SEARCHED = 0
+    SEARCHED = 1
+    OUTDATED = 2  # searched, but boxes have been corrected since
+    DONE = 3
 
 
 class Part(NamedTuple):
@@ -92,20 +99,6 @@ class BoxNotes(NamedTuple):
 def object_digest(content: bytes, box: Sequence[float]) -> bytes:
     """Return the hash by which an object is known: that of its file's content, and of its box."""
     return xxhash.xxh3_128_digest(content + struct.pack("<4d", *box))
-
-
-def object_path(file: str, box: Box, size: Size) -> str:
-    """Return an object's path, a W3C media fragment. It is in pixels, or in percent without a size."""
-    if size == NO_SIZE:
-        shares = box.left, box.top, box.width, box.height
-        return f"{file}#xywh=percent:{','.join(f'{100 * each:.6g}' for each in shares)}"
-    return f"{file}#xywh={','.join(map(str, pixel_box(box, size)))}"
-
-
-def split_object_path(path: str) -> tuple[str, tuple[int, ...]] | None:
-    """Return the file and the x, y, width and height that a path ends in, or None if it has none."""
-    match = _FRAGMENT.fullmatch(path)
-    return (match[1], tuple(map(int, match.groups()[1:]))) if match else None
 
 
 def pixel_box(box: Box, size: Size) -> tuple[int, int, int, int]:

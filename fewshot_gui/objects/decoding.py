@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import areas, intersection, iou
-from fewshot_gui.objects.records import Floats
 from fewshot_gui.objects.scale import Grid
 from fewshot_gui.objects.targets import patch_centres, spreads
 

@@ -13,11 +13,12 @@ from torch import Tensor
 from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.decoding import decode_boxes
 from fewshot_gui.objects.features import Features
 from fewshot_gui.objects.geometry import as_array
 from fewshot_gui.objects.head import MEMBERS, ROUND, Head, train
-from fewshot_gui.objects.records import COUNTED, BoxedImage, Floats, Found
+from fewshot_gui.objects.records import COUNTED, BoxedImage, Found
 from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box
-from fewshot_gui.objects.records import Floats
+from fewshot_gui.items import Box, Floats
 
 
 def as_array(boxes: Sequence[Box]) -> Floats:

@@ -3,12 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fewshot_gui.items import Box
-
-Floats = NDArray[np.float32]
+from fewshot_gui.items import Box, Floats
 
 COUNTED = 0.5
 """The least score of an object that counts. Each fit scales its scores to put its own threshold here."""

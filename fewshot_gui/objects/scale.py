@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from fewshot_gui.backbones.dinov2 import PATCH
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import areas
-from fewshot_gui.objects.records import Floats
 
 Grid = tuple[int, int]  # columns and rows of patches
 Size = tuple[int, int]  # width and height in pixels

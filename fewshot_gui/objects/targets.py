@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import areas, as_array, centres, overlaps, sides
-from fewshot_gui.objects.records import BoxedImage, Floats
+from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import Grid, Scale
 from fewshot_gui.objects.views import View
 

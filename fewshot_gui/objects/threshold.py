@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import match
-from fewshot_gui.objects.records import COUNTED, Floats
+from fewshot_gui.objects.records import COUNTED
 
 USUAL = 0.22
 

@@ -14,7 +14,7 @@ from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.backbones.patches import PatchTrunk
 from fewshot_gui.backbones.storage import folder_bytes, read_sealed, write_sealed
 from fewshot_gui.images import Display, decode, digest, read_file
-from fewshot_gui.objects.records import Floats
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.scale import Grid, Scale
 from fewshot_gui.progress import Report
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import areas, as_array, centres
-from fewshot_gui.objects.records import BoxedImage, Floats
+from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import LARGEST, Grid, Scale
 from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore, resize
 from fewshot_gui.parallel import in_parallel

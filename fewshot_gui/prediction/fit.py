@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fewshot_gui.backbones import Model
+from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.contract import Classifier, Method, Support
@@ -24,7 +25,7 @@ from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.feature_fit import FeatureFit
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Mark, Mask, Rows, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes

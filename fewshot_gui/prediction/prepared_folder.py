@@ -20,13 +20,13 @@ from torch import Tensor
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.backbones.storage import is_sealed, seal_file
 from fewshot_gui.images import digest
+from fewshot_gui.items import Floats, Rows
 from fewshot_gui.methods.contract import Method, Space
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.presence import SAMPLED_IMAGES, FolderStatistics
 from fewshot_gui.methods.space import LANDMARKS
 from fewshot_gui.methods.words import PointsToEmbeddings
-from fewshot_gui.prediction.predictions import Floats, Rows
 from fewshot_gui.prediction.training_set import Slots
 
 _log = logging.getLogger(__name__)

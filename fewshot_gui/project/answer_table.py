@@ -8,10 +8,9 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.index.listing import Paths
-from fewshot_gui.items import Example, Image
-from fewshot_gui.items.objects import NO_SIZE, object_path
+from fewshot_gui.items import Example, ItemTable, Paths
+from fewshot_gui.items.objects import NO_SIZE
+from fewshot_gui.items.paths import object_path
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
 from fewshot_gui.storage.state import State
 
@@ -69,7 +68,7 @@ class ClassSummary:
 class AnswerTable:
     """An update loops only over the items that changed. It replaces the arrays, and never changes them."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: ItemTable) -> None:
         self.examples: Table = np.empty(0, _EXAMPLE)
         """Each yes and no of a person, at one row of its item, or at NO_ROW if only its copy is left."""
         self.outside: dict[int, str] = {}  # the paths of the items at NO_ROW
@@ -80,12 +79,12 @@ class AnswerTable:
 
     def update(self, state: State, images: Iterable[int]) -> bool:
         """Take in these images' answers. Return False if one is missing and the catalog has no row for it."""
-        images, files = list(images), self._catalog.images
+        images, files = list(images), self._catalog.files
         items = {image: own for image in images if (own := state.answered_items(image))}
         holding = files.rows_holding(filter(None, (state.images[image].digest for image in items)))
         entries, examples, outside, complete = [], [], {}, True
         for image in map(state.images.__getitem__, items):
-            own_files = files_of(files, image, holding.get(image.digest or b"", []))
+            own_files = files.rows_of_image(image, holding.get(image.digest or b"", []))
             by_box = [self._catalog.rows_by_box(file) for file in own_files]
             for item, _, box in items[image.id]:
                 rows = [each[box] for each in by_box if box in each]
@@ -108,7 +107,7 @@ class AnswerTable:
             self.outside = self.outside | outside
         return complete
 
-    def move_to(self, catalog: Catalog, moved: NDArray[np.int64]) -> set[int]:
+    def move_to(self, catalog: ItemTable, moved: NDArray[np.int64]) -> set[int]:
         """Go on with a catalog in which each row is at `moved`. Return the images that need an `update`."""
         lost = self._entries["image"][moved[self._entries["row"]] == NO_ROW]
         self.examples, self._entries = self.examples.copy(), self._entries.copy()
@@ -160,13 +159,6 @@ class AnswerTable:
         self._entries = joined.take(joined["row"].argsort(kind="stable"))
         if (edited := frozenset(joined["row"][joined["edited"]].tolist())) != self.edited:
             self.edited = edited
-
-
-def files_of(catalog: Catalog, image: Image, holding: list[int]) -> list[int]:
-    """Return the rows that hold an image, then those at its paths whose content is not known."""
-    at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
-    own = [row for row in at_paths if not image.digest or catalog.digest(row) in (None, image.digest)]
-    return sorted(dict.fromkeys(own + holding), key=lambda row: catalog.digest(row) is None)
 
 
 def class_indices(state: State) -> NDArray[np.int16]:

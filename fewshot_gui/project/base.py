@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_gui.index.catalog import Catalog
 from fewshot_gui.index.watcher import scan_if_there
-from fewshot_gui.items import Rows
+from fewshot_gui.items import ItemTable, Rows
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Source, Sources, Target, Targets, each_source, has_changed
@@ -22,8 +21,8 @@ class ProjectBase:
         self.pipeline = pipeline  # for this package's own layers, and not part of the public interface
 
     @property
-    def _catalog(self) -> Catalog:
-        return self.pipeline.images.catalog
+    def _catalog(self) -> ItemTable:
+        return self.pipeline.images.items
 
     @property
     def folder(self) -> Path:
@@ -35,7 +34,7 @@ class ProjectBase:
         The window means what it has shown, and its watcher does the scanning.
         """
         listed, images = list(each_source(sources)), self.pipeline.images
-        if not self.pipeline.watcher and any(has_changed(images.catalog, each) for each in listed):
+        if not self.pipeline.is_live and any(has_changed(images.items, each) for each in listed):
             images.take_scan(scan_if_there(self.folder))
         return listed
 

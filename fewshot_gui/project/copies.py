@@ -1,6 +1,5 @@
 """Small copies of a project's examples, which keep it working when their files are gone."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,65 +7,65 @@ import numpy as np
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
+from fewshot_gui.index.runner import Runner, Task
 from fewshot_gui.items import Image
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
 
-_MOST_PER_CLASS = 100
+_MOST_PER_CLASS = 100  # the limit applies to each class's yes and no answers separately
 _KEPT_WHOLE = 100_000  # bytes
 _SHORT_SIDE = 448  # more than any shipped model takes in
 _MOST_SHORT_SIDE = 1024
 
 
 class Copier:
-    """Makes the copies that are missing on a thread, and stores them."""
+    """Has the runner make the copies that are missing, and stores them."""
 
-    def __init__(self, store: Store, images: LabelledFolder, model: Model) -> None:
-        self._store, self._images, self._model = store, images, model
-        self._thread = ThreadPoolExecutor(1, "copies")
-        self._running: Future[dict[int, bytes]] | None = None
+    def __init__(self, store: Store, images: LabelledFolder, model: Model, runner: Runner) -> None:
+        self._store = store
+        self._images = images
+        self._model = model
+        self._runner = runner
+        self._copying: Task[dict[int, bytes]] | None = None
         self._tried: set[Image] = set()
-        self._checked = -1  # the store's version
-
-    def close(self) -> None:
-        self._thread.shutdown(cancel_futures=True)
+        self._checked_version = -1  # of the store
 
     def update(self, *, wait: bool) -> None:
         """Store the copies that are ready, and start on those that are missing."""
         self._collect(wait=wait)
-        if self._running or self._checked == self._store.version:
+        if self._copying or self._checked_version == self._store.version:
             return
-        self._checked = self._store.version
-        if wanted := set(_uncopied(self._store.state, self._images)) - self._tried:
+        self._checked_version = self._store.version
+        wanted = set(_uncopied(self._store.state, self._images)) - self._tried
+        if wanted:
             self._tried |= wanted
-            self._running = self._thread.submit(
-                _make_copies,
-                self._images.catalog.folder,
-                wanted,
-                self._model,
-                objects=self._store.state.objects,
+            folder, has_boxes = self._images.files.folder, self._images.items.kind.has_boxes
+            self._copying = self._runner.submit(
+                "Copying", lambda report: _make_copies(folder, wanted, self._model, objects=has_boxes)
             )
             self._collect(wait=wait)
 
     def _collect(self, *, wait: bool) -> None:
-        if self._running and (wait or self._running.done()):
-            running, self._running = self._running, None
-            if copies := running.result():
+        if self._copying and (wait or self._copying.done()):
+            task, self._copying = self._copying, None
+            copies = task.result()
+            if copies:
                 with optional_write():
                     self._store.put_copies(copies)
 
 
 def _uncopied(state: State, images: LabelledFolder) -> list[Image]:
-    """Return the examples that should have a copy and have none: so many for each class's yes, and its no."""
-    examples, catalog = images.answers.examples, images.catalog
-    kinds = 2 * examples["class_id"] + examples["yes"]
-    copied = np.isin(examples["image"], np.fromiter(state.copies, np.int64))
-    room = _MOST_PER_CLASS - np.bincount(kinds, copied).astype(int)
-    open_kinds = np.unique(kinds[~copied & (room[kinds] > 0)])
-    wanted = (examples[~copied & (kinds == kind)][: room[kind]] for kind in open_kinds)
-    rows = dict(each for own in wanted for each in own[["image", "row"]].tolist())
-    files = {image: catalog.images.paths[catalog.file_row(row)] for image, row in rows.items() if row >= 0}
+    """Return the examples that should have a copy and have none, each at the path of its file."""
+    examples = images.answers.examples
+    groups = 2 * examples["class_id"] + examples["yes"]
+    is_copied = np.isin(examples["image"], np.fromiter(state.copies, np.int64))
+    room = _MOST_PER_CLASS - np.bincount(groups, is_copied).astype(int)
+    rows: dict[int, int] = {}
+    for group in np.unique(groups[~is_copied & (room[groups] > 0)]):
+        wanted = examples[~is_copied & (groups == group)][: room[group]]
+        rows.update(wanted[["image", "row"]].tolist())
+    files = {image: images.items.file(row) for image, row in rows.items() if row >= 0}
     return [state.images[image]._replace(paths=(path,)) for image, path in files.items()]
 
 

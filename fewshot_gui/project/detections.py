@@ -6,18 +6,19 @@ from contextlib import suppress
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.index.frame_plan import Detection
-from fewshot_gui.items import Box
+from fewshot_gui.items import Box, ItemTable
 from fewshot_gui.items.column import NO_VALUE
 from fewshot_gui.project.metadata import FolderMetadata
+from fewshot_gui.sources.source import Detection
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.metadata import TableImages, add_table
 
 BOX, CONFIDENCE = "detection box", "detection confidence"
 
 
-def store_detections(edit: Edit, source: str, catalog: Catalog, best: Mapping[int, Detection | None]) -> None:
+def store_detections(
+    edit: Edit, source: str, catalog: ItemTable, best: Mapping[int, Detection | None]
+) -> None:
     """Store the detections of some rows. None says that the detector found nothing."""
     rows = list(best)
     images = TableImages(

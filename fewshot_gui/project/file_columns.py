@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.images.headers import HEADER, read_header
-from fewshot_gui.index.catalog import NO_SLOT, Catalog
 from fewshot_gui.index.headers import Headers
+from fewshot_gui.items import NO_SLOT, FileTable
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.progress import Report, ignore
 
@@ -24,11 +24,11 @@ _CHUNK = 65_536  # headers in memory at once
 
 
 class FileColumns:
-    """The columns of one catalog's files. Any thread may ask for them."""
+    """The columns of one table of files. Any thread may ask for them."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._headers = Headers(catalog)
+    def __init__(self, files: FileTable) -> None:
+        self._files = files
+        self._headers = Headers(files)
 
     @cached_property
     def names(self) -> list[str]:
@@ -43,7 +43,7 @@ class FileColumns:
     @cached_property
     def _sample(self) -> NDArray[np.void]:
         """The headers of a few files from all over the folder."""
-        present = np.flatnonzero(self._catalog.present)
+        present = np.flatnonzero(self._files.present)
         return self._read_few(np.random.default_rng(0).permutation(present)[:_SAMPLED_FILES].tolist())
 
     def __contains__(self, name: str) -> bool:
@@ -51,15 +51,15 @@ class FileColumns:
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return a column. The first from the headers opens every file."""
-        catalog = self._catalog
+        files = self._files
         if name not in _FROM_HEADERS:
-            texts = [self._folder_text(name, each) for each in catalog.listing.subfolders]
-            return Column.of_texts(name, texts, catalog.listing.subfolder)
+            texts = [self._folder_text(name, each) for each in files.subfolders]
+            return Column.of_texts(name, texts, files.subfolder)
         if name in _TIMES:
-            captured, unread = catalog.captured.copy(), np.flatnonzero(catalog.slots == NO_SLOT)
+            captured, unread = files.captured.copy(), np.flatnonzero(files.slots == NO_SLOT)
             captured[unread] = self._field(unread, lambda headers: headers["captured"], report)
             return _of_times(name, captured)
-        values = self._field(np.arange(len(catalog)), lambda headers: _raw(name, headers), report)
+        values = self._field(np.arange(len(files)), lambda headers: _raw(name, headers), report)
         return _of_raw(name, values)
 
     def of_row(self, row: int) -> dict[str, str]:
@@ -70,7 +70,7 @@ class FileColumns:
 
     def _read_few(self, rows: list[int]) -> NDArray[np.void]:
         """Return some files' headers, sooner than the cache of a large folder would open."""
-        return np.array([read_header(self._catalog.file(row)) for row in rows], HEADER)
+        return np.array([read_header(self._files.full_path(row)) for row in rows], HEADER)
 
     def _field(
         self, rows: NDArray[np.int64], take: Callable[[NDArray[np.void]], NDArray[np.generic]], report: Report
@@ -80,7 +80,7 @@ class FileColumns:
 
     @cached_property
     def _levels(self) -> dict[str, int]:
-        depth = max((each.count("/") + 1 for each in self._catalog.listing.subfolders if each), default=0)
+        depth = max((each.count("/") + 1 for each in self._files.subfolders if each), default=0)
         return {f"{FOLDER} {level + 1}": level for level in range(depth)}
 
     @property

@@ -6,27 +6,27 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.index.catalog import Catalog, short_digests
+from fewshot_gui.items import FileTable, short_digests
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.metadata import Cells, TableImages, read_cells, read_images
 from fewshot_gui.storage.settings import StoredTable
 
 Records = NDArray[np.int32]
-"""For each file of the catalog, its row of a table, or NO_VALUE."""
+"""For each file, its row of a table, or NO_VALUE."""
 
 
 class ImportedColumns:
     """Where two tables have a column for one image, the later counts. It reads the project file on demand."""
 
-    def __init__(self, database: Database, tables: list[StoredTable], catalog: Catalog) -> None:
-        self._database, self._tables, self._catalog = database, tables, catalog
+    def __init__(self, database: Database, tables: list[StoredTable], files: FileTable) -> None:
+        self._database, self._tables, self._files = database, tables, files
         self.names = tuple(dict.fromkeys(name for table in tables for name in table.columns))
         self._cells: dict[tuple[int, str], Cells] = {}
 
     def column(self, name: str) -> Column:
         texts: list[str] = []
-        index = np.full(len(self._catalog), NO_VALUE)
+        index = np.full(len(self._files), NO_VALUE)
         for table, records in zip(self._tables, self._records, strict=True):
             if name in table.columns:
                 index = np.where(records == NO_VALUE, index, records + len(texts))
@@ -56,21 +56,21 @@ class ImportedColumns:
 
     @cached_property
     def _records(self) -> list[Records]:
-        return [locate(read_images(self._database, table.number), self._catalog) for table in self._tables]
+        return [locate(read_images(self._database, table.number), self._files) for table in self._tables]
 
 
-def locate(images: TableImages, catalog: Catalog) -> Records:
+def locate(images: TableImages, files: FileTable) -> Records:
     """Return each file's row of a table.
 
     A row stays with a file that has its path and its content. Otherwise it follows the content, or else
     stays at the path, whose file was edited. So identical files keep their own values, and copies get none.
     """
-    found, records = np.full(len(catalog), NO_VALUE, np.int32), np.array(images.records, np.int32)
-    if not len(catalog):
+    found, records = np.full(len(files), NO_VALUE, np.int32), np.array(images.records, np.int32)
+    if not len(files):
         return found
-    row_at = {path: row for row, path in enumerate(catalog.paths)}
+    row_at = {path: row for row, path in enumerate(files.paths)}
     rows = np.array([row_at.get(path, NO_VALUE) for path in images.paths], np.int64)
-    then, now = short_digests(images.digests), short_digests(catalog.digests)
+    then, now = short_digests(images.digests), short_digests(files.digests)
     stayed = (rows != NO_VALUE) & ((now[rows] == then) | (now[rows] == 0) | (then == 0))
     found[rows[stayed]] = records[stayed]
 
@@ -85,9 +85,8 @@ def locate(images: TableImages, catalog: Catalog) -> Records:
             found[row] = records[entry]
 
     if images.folders:
-        listing = catalog.listing
-        by_folder = np.array([_of_folder(images.folders, each) for each in listing.subfolders], np.int32)
-        found = np.where(found == NO_VALUE, by_folder[listing.subfolder], found)
+        by_folder = np.array([_of_folder(images.folders, each) for each in files.subfolders], np.int32)
+        found = np.where(found == NO_VALUE, by_folder[files.subfolder], found)
     return found
 
 

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.index.object_catalog import ObjectCatalog
+from fewshot_gui.items import ItemTable
 from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.file_columns import HEIGHT, SIZE, WIDTH, FileColumns
@@ -37,15 +36,15 @@ class FolderMetadata:
     Only the thread that uses the project file may read imported columns.
     """
 
-    def __init__(self, database: Database, tables: list[StoredTable], catalog: Catalog) -> None:
+    def __init__(self, database: Database, tables: list[StoredTable], catalog: ItemTable) -> None:
         self.catalog = catalog
-        self.tables = ImportedColumns(database, tables, catalog.images)
-        self.files = FileColumns(catalog.images)
+        self.tables = ImportedColumns(database, tables, catalog.files)
+        self.files = FileColumns(catalog.files)
         self.imported = self.tables.names
-        self._of_objects = _OBJECT_SIZES if isinstance(catalog, ObjectCatalog) else ()
+        self._of_objects = _OBJECT_SIZES if catalog.kind.has_boxes else ()
         self._by_file: dict[str, Column] = {}
 
-    def on(self, catalog: Catalog) -> Self:
+    def on(self, catalog: ItemTable) -> Self:
         """Return the same for other objects in the same files."""
         other = copy.copy(self)
         other.catalog = catalog
@@ -60,7 +59,8 @@ class FolderMetadata:
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return one column, or raise if there is none of that name."""
-        if not isinstance(objects := self.catalog, ObjectCatalog):
+        objects = self.catalog
+        if objects.sizes is None:
             return self._file_column(name, report)
         if name in self.imported or name not in _OBJECT_SIZES:
             return self._file_column(name, report).at(objects.file_rows)

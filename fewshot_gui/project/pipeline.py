@@ -15,12 +15,10 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.features import FeatureCache
-from fewshot_gui.project.frame_folder import FrameFolder
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
-from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.results import Results, slots_to_prepare
-from fewshot_gui.sources.table import kind_of
+from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.store import Store
 
@@ -28,8 +26,8 @@ from fewshot_gui.storage.store import Store
 class Pipeline:
     """Three stages, kept in step: `store`, `images` and `predictor`. It belongs to one thread.
 
-    It blocks until its results are final. After the first `poll` it works in the background instead, and
-    answers with what it has.
+    Slow work goes to `runner`. A call waits for the work that it needs, until the first `poll`. From then on
+    the project `is_live`, and calls answer with what is there.
     """
 
     choice: Choice
@@ -38,13 +36,14 @@ class Pipeline:
     images: LabelledFolder
     predictor: Predictor
     _copier: Copier
+    _watcher: Watcher
     _features: FeatureCache
 
     def __init__(self, store: Store, folder: Path, files: Scan, *, may_download: bool = False) -> None:
         self.store = store
         self.may_download = may_download  # the user has named the model, and not just opened a file
         self.runner = Runner()
-        self.watcher: Watcher | None = None
+        self.is_live = False
         self._results: tuple[object, Results] | None = None
         self._metadata: tuple[object, FolderMetadata] | None = None
         self._start(folder, files)
@@ -52,12 +51,9 @@ class Pipeline:
     @property
     def kind(self) -> ItemKind:
         """The noun and the abilities of the project's items."""
-        return kind_of(self.store.state)
+        return source_of(self.store.state).kind
 
-    @property
-    def is_live(self) -> bool:
-        """Whether a window polls the project. Calls then use what is there, and wait for nothing."""
-        return self.watcher is not None
+    watcher = property(lambda self: self.is_live)  # BRIDGE
 
     @property
     def version(self) -> object:
@@ -67,20 +63,21 @@ class Pipeline:
     @property
     def problem(self) -> str | None:
         """Why nothing can be embedded, if so."""
-        if not self.images.catalog.files.paths and not (folder := self.images.catalog.folder).is_dir():
-            return f"The folder {folder} is not there. Connect its drive, or relink the project to it."
+        files = self.images.files
+        if not files.scan.paths and not files.folder.is_dir():
+            return f"The folder {files.folder} is not there. Connect its drive, or relink the project to it."
         return self.model_problem
 
     @property
     def metadata(self) -> FolderMetadata:
         """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
-        catalog, files, database = self.images.catalog, self.images.files, self.store.database
+        catalog, files, database = self.images.items, self.images.files, self.store.database
         with database.parsing():
             tables = list(self.store.state.settings.metadata)
         # A moved file is known by its content, once that has been read.
         key = files, tables, bool(tables) and not self.images.progress
         if self._metadata is None or self._metadata[0] != key:
-            if tables and not self.watcher:
+            if tables and not self.is_live:
                 files.hash_files(files.unidentified().tolist())
             self._metadata = key, FolderMetadata(database, tables, catalog)
         elif self._metadata[1].catalog is not catalog:
@@ -90,18 +87,15 @@ class Pipeline:
     def close(self) -> None:
         with ExitStack() as closing:
             closing.callback(self.store.database.close)
-            closing.callback(self._stages.close)
+            closing.callback(self._stop)
             if not self.store.database.closed:
                 self._copier.update(wait=True)
 
     def restart(self, folder: Path | None = None, files: Scan | None = None) -> None:
         """Load the model again, and start on another folder if one is given."""
-        catalog, paused = self.images.catalog, self.images.indexer.queue.paused
-        self._stages.close()
-        self._start(folder or catalog.folder, catalog.files if files is None else files)
-        self.images.indexer.queue.paused = paused
-        if self.watcher:
-            self._watch()
+        before = self.images.files
+        self._stop()
+        self._start(folder or before.folder, before.scan if files is None else files)
 
     def sync(self) -> None:
         """Take in what has been written to the file, also by other windows and commands."""
@@ -112,12 +106,12 @@ class Pipeline:
     def edit(self, title: str = "") -> Iterator[Edit]:
         """Yield an edit, and store it as one undo step."""
         self.sync()
-        if not self.watcher:
+        if not self.is_live:
             self.images.locate()
         with self.store.edit(title) as edit:
             yield edit
         self._follow_store()
-        if not self.watcher:
+        if not self.is_live:
             self._copier.update(wait=True)
 
     def travel(self, *, back: bool) -> bool:
@@ -129,7 +123,7 @@ class Pipeline:
     def refresh(self, report: Report = ignore) -> None:
         """Scan again, and find where every labelled image is now. This needs no model."""
         self.sync()
-        self._take_scan(scan_if_there(self.images.catalog.folder))
+        self._take_scan(scan_if_there(self.images.items.folder))
         self.images.locate(report, also_missing=True)
 
     def require_readable(self) -> None:
@@ -142,7 +136,7 @@ class Pipeline:
         """Check the folder and the model, and scan again."""
         self.require_readable()
         require_same_weights(self.store.state, self.model)
-        self._take_scan(scan(self.images.catalog.folder))
+        self._take_scan(scan(self.images.items.folder))
 
     def embed(self, report: Report) -> None:
         """Scan again, and embed whatever has no embedding."""
@@ -156,7 +150,8 @@ class Pipeline:
         With `wait`, it returns only once what has been embedded can be scored.
         """
         self.sync()
-        self._take_scan((self.watcher or self._watch()).latest)
+        self.is_live = True
+        self._take_scan(self._watcher.latest(self.images.files.scan))
         if not self.model_problem:
             self.images.poll()
             self._copier.update(wait=False)
@@ -172,14 +167,14 @@ class Pipeline:
     def results(self) -> Results:
         """Return the predictions for the answers as of the last `sync`."""
         self._follow_store()
-        if not self.watcher:
+        if not self.is_live:
             self.images.locate()
-            if not self.model_problem and (self.images.catalog.slots >= 0).any():
-                self.images.indexer.embed_examples()
+            if not self.model_problem and (self.images.items.slots >= 0).any():
+                self.images.source.embed_examples()
                 self.images.reconcile()
                 self._prepare(wait=True)
         if self._results is None or self._results[0] != self.version:
-            state, is_reading = self.store.state, bool(self.watcher and self.images.progress)
+            state, is_reading = self.store.state, self.is_live and bool(self.images.progress)
             features = self._features.get(state, self.metadata, is_reading=is_reading)
             self._results = self.version, Results(state, self.images, self.predictor, features)
         return self._results[1]
@@ -187,21 +182,18 @@ class Pipeline:
     def _start(self, folder: Path, files: Scan) -> None:
         self.choice = Choice.of(self.store.state)
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
-        of_whole_images = FrameFolder if self.model.fixed_camera else LabelledFolder
-        kind = ObjectFolder if self.choice.objects else of_whole_images
-        self.images = kind(self.store, folder, files, self.model)
+        self.images = LabelledFolder(self.store, folder, files, self.model, self.runner)
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
         self._features = FeatureCache()
-        self._copier = Copier(self.store, self.images, self.model)
-        self._stages = ExitStack()
-        for close in (
-            self.images.close,
-            self._copier.close,
-            lambda: self.predictor.close(),
-            self.runner.stop,
-        ):
-            self._stages.callback(close)
+        self._copier = Copier(self.store, self.images, self.model, self.runner)
+        self._watcher = Watcher(folder, self.runner, len(files.paths))
+
+    def _stop(self) -> None:
+        with ExitStack() as closing:  # in the reverse of this order, and each even if another fails
+            closing.callback(self.images.source.close)
+            closing.callback(self.predictor.close)
+            closing.callback(self.runner.stop)
 
     def _follow_store(self) -> None:
         """Bring the later stages up to date with the store's state."""
@@ -214,19 +206,12 @@ class Pipeline:
                 self.predictor = Predictor(self.model, choice.method, self.images.indexer.embeddings)
         self.images.update()
 
-    def _watch(self) -> Watcher:
-        self.watcher = Watcher(self.images.catalog.folder, self.images.catalog.files)
-        self._stages.callback(self.watcher.stop)
-        return self.watcher
-
     def _take_scan(self, files: Scan) -> None:
-        if files is not self.images.catalog.files:
+        if files is not self.images.files.scan:
             self.images.take_scan(files)
-            if self.watcher:
-                self.watcher.latest = self.images.catalog.files
 
     def _prepare(self, *, wait: bool) -> None:
-        final = wait or self.images.is_settled
+        final = wait or self.images.source.is_settled
         self.predictor.prepare(
-            self.images.catalog.folder, slots_to_prepare(self.images), final=final, wait=wait
+            self.images.items.folder, slots_to_prepare(self.images), final=final, wait=wait
         )

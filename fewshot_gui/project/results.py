@@ -10,19 +10,16 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.index.catalog import NO_SLOT
-from fewshot_gui.items import Box, Example
+from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Rows
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.methods.table import SMALL_FOLDER, default_unknown_above
 from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
     Answers,
-    Floats,
     Mark,
     Prediction,
     Predictions,
-    Rows,
     Scores,
     Status,
 )
@@ -68,12 +65,14 @@ class Results(Sequence[Prediction]):
         self, state: State, images: LabelledFolder, predictor: Predictor, features: Features | None
     ) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
-        self.catalog = catalog = images.catalog
+        self.catalog = catalog = images.items
         self.slots = catalog.slots.copy()
         self.sequences = images.sequences
         self.classes = [each.name for each in state.ordered_classes()]
-        usual = default_unknown_above(objects=bool(state.objects), multi_label=state.multi_label)
-        self.unknown_above: float = state.setting("unknown_above", usual)
+        usual = default_unknown_above(objects=catalog.kind.has_boxes, multi_label=state.multi_label)
+        self.unknown_above: float = (
+            usual if state.settings.unknown_above is None else state.settings.unknown_above
+        )
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
         self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)
@@ -241,7 +240,7 @@ class Results(Sequence[Prediction]):
 
 def slots_to_prepare(images: LabelledFolder) -> Slots:
     """Return the embeddings to prepare a method on. Outside examples join a small folder."""
-    catalog = images.catalog
+    catalog = images.items
     if np.count_nonzero(catalog.present) >= SMALL_FOLDER:
         return catalog.slots
     return np.append(catalog.slots, images.example_slots()[images.answers.examples["row"] == NO_ROW])

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.prediction.predictions import Mark, Mask, Predictions, Rows, Status
+from fewshot_gui.items import Mask, Rows, short_digests
+from fewshot_gui.prediction.predictions import Mark, Predictions, Status
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.shares import Numbers, counted, expected_width
@@ -123,7 +123,7 @@ def fully_answered(predictions: Predictions) -> Mask:
 
 def identify_files(pipeline: Pipeline, report: Report = ignore) -> None:
     """Hash the files that have not been read yet, since a sample knows its images by their content."""
-    catalog = pipeline.images.catalog
+    catalog = pipeline.images.items
     catalog.hash_files(catalog.unidentified().tolist(), report)
 
 
@@ -131,7 +131,7 @@ def stored_samples(pipeline: Pipeline, *, only_newest: bool = False) -> list[Sam
     """Return the project's samples, the oldest first."""
     if not (stored := pipeline.store.state.settings.samples[-1 if only_newest else 0 :]):
         return []
-    contents = Contents(pipeline.images.catalog.digests, countable(pipeline.results().predictions))
+    contents = Contents(pipeline.images.items.digests, countable(pipeline.results().predictions))
     return [Sample(each, read_order(pipeline.store, each), contents) for each in stored]
 
 
@@ -143,7 +143,7 @@ def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:
     if not 1 <= count <= MOST_DRAWN:
         raise FewshotError(f"A sample holds from 1 to {MOST_DRAWN:,} images, not {count:,}.")
     identify_files(pipeline, report)
-    predictions, catalog = pipeline.results().predictions, pipeline.images.catalog
+    predictions, catalog = pipeline.results().predictions, pipeline.images.items
     answered = fully_answered(predictions)
     if not len(rows := np.flatnonzero(~answered & catalog.identified())):
         return []
@@ -164,7 +164,7 @@ def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:
 
 def waiting(pipeline: Pipeline) -> list[str]:
     """Return the paths of the newest sample that still need an answer, in the order of drawing."""
-    answered, paths = fully_answered(pipeline.results().predictions), pipeline.images.catalog.paths
+    answered, paths = fully_answered(pipeline.results().predictions), pipeline.images.items.paths
     return [
         paths[row]
         for each in stored_samples(pipeline, only_newest=True)

@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
-from fewshot_gui.index.listing import Listing
-from fewshot_gui.items import ItemKind
+from fewshot_gui.items import ItemKind, ItemTable
 from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.features import features_in_use
 from fewshot_gui.project.metadata import pixel_size
-from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.tag_table import TagSummary
 from fewshot_gui.sequences import Sequences
@@ -47,7 +45,7 @@ class Snapshot:
     framing: Framing
     reads_words: bool
     adapted: bool
-    listing: Listing
+    listing: ItemTable
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     sequences: Sequences | None  # in a camera-trap project
     empty_class: int | None  # the index of the class that means that nothing is there
@@ -98,18 +96,20 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     images = pipeline.images
     queue, progress = images.indexer.queue, images.progress
     # After a change of model or method, preparing starts only with the next poll.
-    due = not (pipeline.predictor.prepared or pipeline.problem) and (images.catalog.slots >= 0).any()
+    due = not (pipeline.predictor.prepared or pipeline.problem) and (images.items.slots >= 0).any()
     if progress is None and (due or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
-    return EmbeddingStatus(progress, left or None, queue.paused, pipeline.problem or queue.problem)
+    return EmbeddingStatus(
+        progress, left or None, pipeline.runner.paused, pipeline.problem or pipeline.runner.problem
+    )
 
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:
     results, store, images, choice = pipeline.results(), pipeline.store, pipeline.images, pipeline.choice
     return Snapshot(
         file=store.database.file,
-        folder=images.catalog.folder,
+        folder=images.items.folder,
         kind=pipeline.kind,
         model=choice.model,
         method=choice.method,
@@ -117,18 +117,18 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         framing=choice.framing,
         reads_words=pipeline.model.reads_words,
         adapted=choice.adapters is not None,
-        listing=images.catalog.listing,
-        captured=images.catalog.captured,
+        listing=images.items,
+        captured=images.items.captured,
         sequences=results.sequences,
         empty_class=store.state.empty_index,
         metadata=pipeline.metadata.imported,
         features=features_in_use(store.state, pipeline.metadata),
         pixel_size=pixel_size(store.state),
-        image_status=images.image_status if isinstance(images, ObjectFolder) else None,
+        image_status=images.source.file_status,
         classes=images.classes,
         tags=images.tags,
         predictions=results.predictions,
-        unreadable=dict(images.catalog.errors),
+        unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
         edited=images.answers.edited,
         reading=embedding_status(pipeline),

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.prediction.predictions import Mask, Rows
+from fewshot_gui.items import FileTable, ItemTable, Mask, Rows
 from fewshot_gui.storage.state import State
 
 _ENTRY = np.dtype([("image", "i4"), ("row", "i4"), ("tag", "i4")])
@@ -32,19 +31,19 @@ class TagSummary:
 class TagTable:
     """An update loops only over the images that changed."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, files: FileTable) -> None:
+        self._files = files
         self._entries = np.empty(0, _ENTRY)
         self._summaries: tuple[object, tuple[TagSummary, ...]] | None = None
 
     def update(self, state: State, images: Iterable[int]) -> None:
         """Take in these images' tags."""
-        catalog, images, added = self._catalog, list(images), set[tuple[int, int, int]]()
+        files, images, added = self._files, list(images), set[tuple[int, int, int]]()
         tagged = [state.images[image] for image in images if image in state.tagged]
-        holding = catalog.rows_holding(image.digest for image in tagged if image.digest)
+        holding = files.rows_holding(image.digest for image in tagged if image.digest)
         for image in tagged:
-            at_paths = (row for row in map(catalog.row, image.paths) if row is not None)
-            rows = [row for row in at_paths if not (image.digest and catalog.digest(row))]
+            at_paths = (row for row in map(files.row, image.paths) if row is not None)
+            rows = [row for row in at_paths if not (image.digest and files.digest(row))]
             rows += holding.get(image.digest or b"", [])
             added.update((image.id, row, tag) for row in rows for tag in state.tagged[image.id])
         stale = np.isin(self._entries["image"], images)
@@ -52,7 +51,7 @@ class TagTable:
             self._entries = np.concatenate([self._entries[~stale], np.array(list(added), _ENTRY)])
             self._summaries = None
 
-    def summaries(self, state: State, listed: Catalog) -> tuple[TagSummary, ...]:
+    def summaries(self, state: State, listed: ItemTable) -> tuple[TagSummary, ...]:
         """Return the tags, as the same object for as long as they do not change.
 
         They are on the rows of `listed`: an object has the tags of its image.

@@ -8,19 +8,16 @@ from typing import NamedTuple
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file, upright_size
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.index.object_catalog import ObjectCatalog
-from fewshot_gui.items import OUTSIDE, Box, Picture
+from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture
 from fewshot_gui.items.objects import (
     NO_SIZE,
     Part,
     Size,
     object_digest,
-    object_path,
     pixel_box,
     share_box,
-    split_object_path,
 )
+from fewshot_gui.items.paths import file_of, object_path, split_object_path
 from fewshot_gui.locations import resolved
 from fewshot_gui.storage.state import State
 
@@ -35,13 +32,13 @@ class Target(NamedTuple):
     part: Part | None = None  # of an object
 
 
-def target_at(catalog: Catalog, row: int) -> Target:
+def target_at(catalog: ItemTable, row: int) -> Target:
     """Return what `Edit.image` needs to know of a row."""
     file, box, content = catalog.file_row(row), catalog.box(row), catalog.digest(row)
     if box is None:
-        return Target(catalog.images.paths[file], catalog.images.digest(file))
+        return Target(catalog.files.paths[file], catalog.files.digest(file))
     return Target(
-        catalog.paths[row], content, None, Part(catalog.images.paths[file], catalog.images.digest(file), box)
+        catalog.paths[row], content, None, Part(catalog.files.paths[file], catalog.files.digest(file), box)
     )
 
 
@@ -52,7 +49,7 @@ def each_source(sources: Sources) -> Iterable[Source]:
 class Targets:
     """Finds the path and the digest of each source, for one edit."""
 
-    def __init__(self, state: State, catalog: Catalog) -> None:
+    def __init__(self, state: State, catalog: ItemTable) -> None:
         self._state = state
         self._catalog = catalog
         self._outside: dict[bytes, str] = {}  # the paths of new examples from outside the folder
@@ -81,8 +78,8 @@ class Targets:
         """Return the object at a box in an image: the one that is on those pixels, or else a new one."""
         if image.part:
             raise FewshotError(f"{image.path} is an object already. Give a box with the path of its image.")
-        file, catalog, size = self._catalog.images.row(image.path), self._catalog, self.size(image)
-        if file is not None and isinstance(catalog, ObjectCatalog):
+        file, catalog, size = self._catalog.files.row(image.path), self._catalog, self.size(image)
+        if file is not None and catalog.kind.has_boxes:
             row = catalog.row_with_pixels(file, pixel_box(box, size))
             if row is not None:
                 return target_at(catalog, row)
@@ -93,10 +90,10 @@ class Targets:
 
     def size(self, image: Target) -> Size:
         """Return an image's upright width and height. One from outside the folder has NO_SIZE."""
-        if (file := self._catalog.images.row(image.path)) is None:
+        if (file := self._catalog.files.row(image.path)) is None:
             return NO_SIZE
         if image.path not in self._sizes:
-            known = self._catalog.size(file) if isinstance(self._catalog, ObjectCatalog) else NO_SIZE
+            known = self._catalog.size(file)
             self._sizes[image.path] = known if any(known) else upright_size(self._catalog.folder / image.path)
         return self._sizes[image.path]
 
@@ -104,20 +101,20 @@ class Targets:
         if isinstance(source, Picture):
             return self._from_outside(source)
         path = os.fspath(source)
-        if self._state.objects and "#xywh=" in path and (found := self._object(path)):
-            return found
-        return self._file(path)
+        is_part = self._catalog.kind.has_boxes and file_of(path) != path
+        found = self._object(path) if is_part else None
+        return found or self._file(path)
 
     def _object(self, path: str) -> Target | None:
         """Return the object at a path, or None if the path is all the name of a file."""
-        state, name = self._state, path.rpartition("#")[0]
+        state, name = self._state, file_of(path)
         if (row := _find_row(self._catalog, path)) is not None:
             return target_at(self._catalog, row)
         if name.startswith(OUTSIDE) and name in state.image_at:
             boxes = (box for *_, box in state.answered_items(state.image_at[name]) if box)
             box = next((box for box in boxes if object_path(name, box, NO_SIZE) == path), None)
             return box and self.boxed(self._file(name), box)
-        if _find_row(self._catalog.images, path) is not None or not (split := split_object_path(path)):
+        if _find_row(self._catalog.files, path) is not None or not (split := split_object_path(path)):
             return None
         image = self._file(name)
         size = self.size(image) if not image.path.startswith(OUTSIDE) else upright_size(Path(name))
@@ -129,18 +126,21 @@ class Targets:
         return self.boxed(image, box)
 
     def _file(self, path: str) -> Target:
-        files = self._catalog.images
+        files = self._catalog.files
         if path.startswith(OUTSIDE) and path in self._state.image_at:
             return Target(path, self._state.images[self._state.image_at[path]].digest)
         if Path(path).is_absolute() and _find_row(files, path) is None:
             return self._from_outside(Picture(path, read_file(Path(path))))
-        files.hash_files([row := require_row(files, path)])
-        return target_at(files, row)
+        row = _find_row(files, path)
+        if row is None:
+            raise _no_such_image(files, path)
+        files.hash_files([row])
+        return Target(files.paths[row], files.digest(row))
 
     def _from_outside(self, picture: Picture) -> Target:
         content = digest(picture.data)
-        if rows := self._catalog.images.rows_holding([content])[content]:
-            return Target(self._catalog.images.paths[rows[0]], content)
+        if rows := self._catalog.files.rows_holding([content])[content]:
+            return Target(self._catalog.files.paths[rows[0]], content)
         stored = self._state.images.get(self._state.image_with.get(content, 0))
         if path := self._outside.get(content) or (stored and stored.outside_path):
             return Target(path, content)
@@ -152,7 +152,7 @@ class Targets:
         return Target(self._outside[content], content, picture.data)
 
 
-def _find_row(catalog: Catalog, path: str) -> int | None:
+def _find_row(catalog: ItemTable | FileTable, path: str) -> int | None:
     """Return the row of a path that is relative to the folder, or absolute and inside it."""
     if (row := catalog.row(path)) is not None:
         return row
@@ -163,29 +163,32 @@ def _find_row(catalog: Catalog, path: str) -> int | None:
     return None
 
 
-def has_changed(catalog: Catalog, source: Source) -> bool:
+def has_changed(catalog: ItemTable, source: Source) -> bool:
     """Return whether a source names an image in the folder that the scan did not see as it is now."""
     if isinstance(source, Picture):
         return False
-    source, of_objects, catalog = os.fspath(source), catalog is not catalog.images, catalog.images
-    if (row := _find_row(catalog, source)) is None and of_objects and (split := split_object_path(source)):
-        row = _find_row(catalog, source := split[0])
-    file = catalog.folder / (source if row is None else catalog.paths[row])
+    files, path = catalog.files, file_of(os.fspath(source))
+    row = _find_row(files, path)
+    file = files.folder / path if row is None else files.full_path(row)
     try:
         version = file_version(long_path(file).stat())
     except OSError:
         return False
-    return file.is_relative_to(catalog.folder) if row is None else version != catalog.versions[row]
+    return file.is_relative_to(catalog.folder) if row is None else version != files.versions[row]
 
 
-def require_row(catalog: Catalog, path: str) -> int:
-    if (row := _find_row(catalog, path)) is None and catalog is not catalog.images:
+def require_row(catalog: ItemTable, path: str) -> int:
+    if (row := _find_row(catalog, path)) is None and catalog.kind.has_boxes:
         raise FewshotError(
             f"{path}: no such object in {catalog.folder}. Give its path, as in a.jpg#xywh=1,2,3,4."
         )
     if row is None:
-        raise FewshotError(f"{path}: no such image in {catalog.folder}. Give its path from that folder.")
+        raise _no_such_image(catalog.files, path)
     return row
+
+
+def _no_such_image(files: FileTable, path: str) -> FewshotError:
+    return FewshotError(f"{path}: no such image in {files.folder}. Give its path from that folder.")
 
 
 def count_images(count: int, *, objects: bool = False) -> str:

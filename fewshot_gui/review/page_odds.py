@@ -10,8 +10,7 @@ Shapes: n images, C classes, F features.
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+from fewshot_gui.items import Floats, Mask
 
 WEIGHTS = {
     "log_odds": 1.65,

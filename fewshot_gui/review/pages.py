@@ -17,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Floats, Mask
 from fewshot_gui.review import page_odds
-from fewshot_gui.review.page_odds import Floats, Mask, PageOdds
+from fewshot_gui.review.page_odds import PageOdds
 
 Places = NDArray[np.int64]
 

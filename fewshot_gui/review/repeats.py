@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Rows
+
 Pairs = NDArray[np.int64]  # [n, 2]
-Rows = NDArray[np.int64]
 Sketches = NDArray[np.floating]  # [n, 128]
 
 BURST_GAP = 2.0  # seconds between frames

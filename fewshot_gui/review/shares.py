@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Mask
 from fewshot_gui.review.audit import CONFIDENCE
 
-Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 STRATUM_EDGES = (0.1, 0.6)  # of the model's probability

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from fewshot_gui.items import Floats
 
 _RADIUS = 0.01  # the quantile of the distances between images at which an answer's influence is 1/e
 _LEAST_DOUBT = 0.02  # so that a sure but unvisited region is visited in the end

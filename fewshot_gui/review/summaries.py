@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from fewshot_gui.items import Floats
+
 Counts = NDArray[np.int64]
 
 _BARS = 60

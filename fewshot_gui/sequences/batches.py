@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Rows
 from fewshot_gui.sequences.grouping import Sequences
 
 MOST_FRAMES = 400
-
-Rows = NDArray[np.int64]
 
 
 def batches(sequences: Sequences, wanted: NDArray[np.bool_]) -> list[Rows]:

@@ -11,9 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box
+from fewshot_gui.items import Box, Floats
 
-Floats = NDArray[np.float32]
 Tokens = NDArray[np.float16]
 Numbers = NDArray[np.integer]
 

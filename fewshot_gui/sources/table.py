@@ -1,17 +1,31 @@
-"""The kinds of item."""
+"""The kinds of item, by the name that a project stores."""
 
-from fewshot_gui.items import ItemKind
+from functools import cache
+from pkgutil import resolve_name
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.sources.source import ItemSource
 from fewshot_gui.storage.state import State
 
-_IMAGES = ItemKind("image", "images")
-_OBJECTS = ItemKind(
-    "object", "objects", has_boxes=True, is_searched=True, can_be_framed=False, can_adapt=False
-)
-_FRAMES = ItemKind("frame", "frames", has_sequences=True)
+SOURCES = {
+    "images": "images:Images",
+    "objects": "objects:Objects",
+    "frames": "frames:Frames",
+}
 
 
-def kind_of(state: State) -> ItemKind:
-    """Return the noun and the abilities of a project's items."""
+@cache
+def source_named(name: str) -> type[ItemSource]:
+    if name not in SOURCES:
+        raise FewshotError(f"There is no kind of item called {name!r}. The kinds are: {', '.join(SOURCES)}.")
+    source: type[ItemSource] = resolve_name(f"fewshot_gui.sources.{SOURCES[name]}")
+    return source
+
+
+def source_of(state: State) -> type[ItemSource]:
+    """Return the source of a project's items."""
+    if state.settings.source:
+        return source_named(state.settings.source)
     if state.objects:
-        return _OBJECTS
-    return _FRAMES if state.camera_traps else _IMAGES
+        return source_named("objects")
+    return source_named("frames" if state.camera_traps else "images")

@@ -10,10 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fewshot_gui.items import Rows
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.training.domains import MOST_WAYS
-
-Rows = NDArray[np.int64]
 
 UNKNOWN = -1
 

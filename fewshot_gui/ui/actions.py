@@ -309,7 +309,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action(
             "Camera &Traps…",
             lambda c: open_settings(c.project),
-            when=lambda c: not c.project.snapshot.listing.objects,
+            when=lambda c: not c.project.snapshot.kind.has_boxes,
         ),
         Action("Size and Other &Features…", lambda c: choose_features(c.project)),
         Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),

@@ -58,7 +58,7 @@ def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> N
     if has_objects(c) and dialog is FramingDialog:
         c.project.warn("A project of objects sees each object's box, so it takes no region or tiles.")
     elif has_objects(c) and len(snapshot.listing.files):
-        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files[0]).open()
+        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files.paths[0]).open()
     elif len(readable := snapshot.predictions.status <= Status.PENDING):
         row = row if row is not None and readable[row] else int(readable.argmax())
         dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from fewshot_gui.backbones import WORDS_MODEL, siglip
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.state.latest_call import LatestCall

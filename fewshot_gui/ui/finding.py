@@ -9,7 +9,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from fewshot_gui.engine import queries
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState

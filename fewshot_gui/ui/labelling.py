@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QCheckBox
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import WHOLE, Box, Mask, Picture
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Rows, Status
+from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Status
 from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
@@ -99,7 +99,7 @@ def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
                 edits.start_finding_objects((path, name, box)), lambda _: project.image_wanted.emit(path)
             )
             return
-        if snapshot.listing.objects is None and not snapshot.framing.tiled:
+        if not snapshot.kind.has_boxes and not snapshot.framing.tiled:
             said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
         elif snapshot.framing.tiled and not snapshot.multi_label:
             said += ". Classes with no box count as background"
@@ -118,7 +118,7 @@ def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
         find.setToolTip("Label boxes in place of whole images. Undo goes back.")
         find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         picker.column.addWidget(find)
-        find.setVisible(snapshot.listing.objects is None and snapshot.sequences is None)
+        find.setVisible(not snapshot.kind.has_boxes and snapshot.sequences is None)
         picker.open()
         return picker
     return None
@@ -304,7 +304,7 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
 
 def count_rows(project: ProjectState, rows: int) -> str:
     """Return a number of rows with their noun, such as "3 images" or "1 object"."""
-    return count(rows, "image" if project.snapshot.listing.objects is None else "object")
+    return count(rows, "image" if not project.snapshot.kind.has_boxes else "object")
 
 
 def _describe_yes_or_no(name: str, reply: Answered) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
+from fewshot_gui.items import ImageStatus
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.ui.formatting import count, for_menu, readable
 from fewshot_gui.ui.labelling import count_rows
 from fewshot_gui.ui.state.project import ProjectState

@@ -9,7 +9,7 @@ from fewshot_gui.ui.objects.images import ImagesPage
 
 
 def has_objects(c: Context) -> bool:
-    return c.project.snapshot.listing.objects is not None
+    return c.project.snapshot.kind.has_boxes
 
 
 def _start(c: Context) -> None:

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.items import Example
-from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Mark, Marks, Status
+from fewshot_gui.items import Example, Floats
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Marks, Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.names import break_name, fit_name

@@ -87,7 +87,7 @@ class ProjectPanels(QWidget):
             self.status,
         )
         self.viewer = Viewer(project, self)
-        if project.snapshot.listing.objects is None:
+        if not project.snapshot.kind.has_boxes:
             self.show_view(Browser if project.snapshot.is_taught else Unknown)
         self.view(ImagesPage).wanted.connect(lambda: self.show_view(ImagesPage))
         if project.snapshot.sequences:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from fewshot_gui.engine import edits
-from fewshot_gui.items import Status
-from fewshot_gui.prediction.predictions import Mask, Rows
+from fewshot_gui.items import Mask, Rows, Status
 from fewshot_gui.ui.state.project import ProjectState
 
 

@@ -25,4 +25,4 @@ def test_a_project_is_read_with_its_own_model_and_tiles(folder, tmp_path):
         project.frame(tiles=(2, 3))
     assert main(["embed", str(file)]) == 0
     with Project.open(file) as project:
-        assert (project.pipeline.images.catalog.slots >= 0).all()
+        assert (project.pipeline.images.items.slots >= 0).all()

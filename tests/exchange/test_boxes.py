@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from fewshot_gui.project.object_folder import ImageStatus
+from fewshot_gui.items import ImageStatus
 
 CLASSES = ["no", "Löwe, <b>猫"]
 OBJECTS = {"a/1.jpg#xywh=20,10,40,30": "no", "a/1.jpg#xywh=0,50,200,50": "Löwe, <b>猫"}

@@ -35,17 +35,17 @@ def pipeline(folder, tmp_path):
 def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, tmp_path, monkeypatch):
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / "empty cache"))
     with closing(Project.create(tmp_path / "live.fewshot", folder, model="fast").pipeline) as pipeline:
-        pipeline.images.indexer.queue.paused = True
+        pipeline.runner.paused = True
         pipeline.poll()
         Project(pipeline).label_many({name: paths[-1] for name, paths in kinds.items()})
         pipeline.images.indexer.prioritise([30])
         assert poll_until(pipeline, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
 
-        order, record = [], pipeline.images.catalog.record
+        order, record = [], pipeline.images.files.record
         monkeypatch.setattr(
-            pipeline.images.catalog, "record", lambda row, *rest: (order.append(row), record(row, *rest))
+            pipeline.images.files, "record", lambda row, *rest: (order.append(row), record(row, *rest))
         )
-        pipeline.images.indexer.queue.paused = False
+        pipeline.runner.paused = False
         snapshot = poll_until(pipeline, settled)
         examples = {example.row for each in snapshot.classes for example in each.examples}
         assert examples | {30} <= set(order[:24])

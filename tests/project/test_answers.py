@@ -57,7 +57,7 @@ def test_borrowing_brings_noes_with_their_authors_and_contradicts_nothing(projec
         other.label("4.bmp", "a")
         other.reject("2.bmp", "a")
         other.reject("0.bmp", "b")
-        other.pipeline.images.catalog.hash_files(range(6))
+        other.pipeline.images.items.hash_files(range(6))
         other.add_examples_from(tmp_path / "p.fewshot")
         assert with_status(other, "confirmed") == {"0.bmp": "a", "1.bmp": "b", "4.bmp": "a"}
         noes = answers(other, "3.bmp")["a"], answers(other, "2.bmp")["a"], answers(other, "0.bmp")["b"]
@@ -71,7 +71,7 @@ def test_a_file_that_was_labelled_while_it_could_not_be_opened_joins_its_copy(pr
     (project.folder / "copy.bmp").write_bytes((project.folder / "0.bmp").read_bytes())
     project.label("0.bmp", "a")
     with monkeypatch.context() as patch:
-        patch.setattr("fewshot_gui.index.catalog.read_file", locked)
+        patch.setattr("fewshot_gui.index.indexer.read_file", locked)
         project.label("copy.bmp", "b")
     project.pipeline.refresh()
     assert with_status(project, "confirmed") == {"0.bmp": "b", "copy.bmp": "b"}

@@ -85,7 +85,7 @@ def test_a_label_reaches_the_frames_that_show_the_animal(traps, visits):
     before = confirmed(traps)
     traps.label_sequence(next(iter(visits[6])), "badger", count=2)
     assert confirmed(traps) == before | dict(zip(visits[6], ["badger", "badger", "empty"], strict=True))
-    state, catalog = traps.pipeline.store.state, traps.pipeline.images.catalog
+    state, catalog = traps.pipeline.store.state, traps.pipeline.images.items
     assert individuals(state, catalog, map(catalog.row, visits[6]), ["badger"] * 3) == [2, 2, 0]
     traps.undo()
     assert confirmed(traps) == before

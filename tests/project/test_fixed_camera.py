@@ -13,9 +13,9 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import cut_out
-from fewshot_gui.index.frame_embedder import FrameEmbedder
 from fewshot_gui.items import Box
 from fewshot_gui.project.detections import read_detections
+from fewshot_gui.sources.frame_embedder import FrameEmbedder
 
 VISITORS = ["ladybird", "stag beetle"] * 4
 LIGHT = [1.0, 0.4, 0.4, 1.0, 0.7, 0.3, 0.3, 0.7]

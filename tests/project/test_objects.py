@@ -11,10 +11,10 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.exchange import FORMATS
 from fewshot_gui.images import crops, decode
 from fewshot_gui.images.demo import draw_trays
-from fewshot_gui.index.found_boxes import Searched
 from fewshot_gui.objects import overlaps
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
+from fewshot_gui.sources.found_boxes import Searched
 
 BOX, OTHER = (0.25, 0.25, 0.5, 0.5), (0.5, 0.5, 0.75, 0.875)
 
@@ -40,7 +40,7 @@ def detected(boxed, trays):
     truth = dict(sorted(trays[1].items())[:3])
     (project.folder / max(trays[1])).unlink()
     with project.pipeline.edit("Import") as edit:
-        targets = Targets(edit.state, project.pipeline.images.catalog)
+        targets = Targets(edit.state, project.pipeline.images.items)
         for path, own in truth.items():
             set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
     project.embed()
@@ -158,9 +158,9 @@ def test_objects_that_are_less_like_the_examples_still_count(detected):
 
 def test_naming_an_object_keeps_the_rows(detected):
     project, truth = detected
-    before = project.pipeline.images.catalog
+    before = project.pipeline.images.items
     project.label(in_file(project, max(truth))[0].path, "other")
-    assert project.pipeline.images.catalog is before
+    assert project.pipeline.images.items is before
 
 
 def test_deleting_moving_and_marking_as_done_can_be_undone(detected, tmp_path):
@@ -190,9 +190,9 @@ def test_an_image_is_decoded_once_for_all_its_boxes(boxed, monkeypatch):
         project.label(first, "a", box=(step / 10, 0, 0.5 + step / 10, 0.5))
     calls = []
     monkeypatch.setattr(crops, "decode", lambda *args: calls.append(args) or decode(*args))
-    project.pipeline.images.indexer.embed_all(lambda progress: None)
+    project.pipeline.images.source.embed(lambda progress: None)
     assert len(calls) == 1
-    assert len(set(project.pipeline.images.catalog.slots.tolist()) - {-1}) == 5
+    assert len(set(project.pipeline.images.items.slots.tolist()) - {-1}) == 5
 
 
 def test_an_unreadable_image_is_listed(detected):

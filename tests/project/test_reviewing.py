@@ -165,9 +165,7 @@ def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_o
     fit, model = pipeline.results().fit, pipeline.model
     for row in range(0, 48, 6):
         name, pull, _ = Plots(pipeline.results()).heat(row, None)
-        pixels = model.pixels(
-            model.decode(labelled.folder / pipeline.images.catalog.listing.paths[row]).image
-        )
+        pixels = model.pixels(model.decode(labelled.folder / pipeline.images.items.paths[row]).image)
         hottest = pull >= np.quantile(pull, 0.85)
         covers = np.kron(
             [hottest & False, hottest, random.permutation(hottest.ravel()).reshape(pull.shape)],

@@ -42,7 +42,7 @@ def counter(newcomer, tmp_path):
     truth = dict(sorted(draw_trays(folder := tmp_path / "trays", count=3).items()))
     with Project.create(tmp_path / "trays.fewshot", folder, objects=True) as project:
         with project.pipeline.edit("Import") as edit:
-            targets = Targets(edit.state, project.pipeline.images.catalog)
+            targets = Targets(edit.state, project.pipeline.images.items)
             for path, own in truth.items():
                 set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
         for name, box in truth[min(truth)]:

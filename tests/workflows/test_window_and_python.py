@@ -121,7 +121,7 @@ def test_objects(newcomer, tmp_path):
     first, second = truth
     project = Project.create(tmp_path / "trays.fewshot", tmp_path / "trays", objects=True)
     with project.pipeline.edit("Import") as edit:
-        targets = Targets(edit.state, project.pipeline.images.catalog)
+        targets = Targets(edit.state, project.pipeline.images.items)
         for path, objects in truth.items():
             set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in objects])
     for name, box in truth[first]:

@@ -25,7 +25,7 @@ class ImagePair(NamedTuple):
 
 def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[ImagePair], list[LeftOut]]:
     """Return the pairs for the other project's answered images, and why the rest have none."""
-    catalog, state = pipeline.images.catalog.images, pipeline.store.state
+    catalog, state = pipeline.images.files, pipeline.store.state
     images = _with_work(other.state)
     at_paths = {
         image.id: [row for row in map(catalog.row, image.paths) if row is not None and catalog.present[row]]
@@ -84,7 +84,7 @@ def _looks_alike(pipeline: Pipeline, other: Store, pair: ImagePair) -> bool | No
     if pair.theirs.id not in other.state.copies:
         return None
     try:
-        files = read_file(pipeline.images.catalog.folder / pair.mine.path), other.copy(pair.theirs.id)
+        files = read_file(pipeline.images.items.folder / pair.mine.path), other.copy(pair.theirs.id)
         mine, theirs = (_sketch(data, other.state.framing.display) for data in files)
     except UnreadableImage:
         return None

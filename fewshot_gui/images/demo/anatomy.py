@@ -6,11 +6,7 @@ head to tail, in units of half the picture's side.
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 Colour = tuple[int, int, int]
-Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

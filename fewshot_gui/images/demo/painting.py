@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFilter
 
-from fewshot_gui.images.demo.anatomy import Beetle, Colour, Floats, Limb, Plate
+from fewshot_gui.images.demo.anatomy import Beetle, Colour, Limb, Plate
+from fewshot_gui.items import Floats
 
 _SIDE = 384
 _CARDS = [(238, 230, 212), (214, 226, 204), (208, 222, 228), (236, 218, 202), (226, 224, 218)]

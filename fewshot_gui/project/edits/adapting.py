@@ -71,7 +71,7 @@ class AdaptationRun:
         self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches
         self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
-        self._folder, self._paths = pipeline.images.catalog.folder, pipeline.images.catalog.files.paths
+        self._folder, self._paths = pipeline.images.items.folder, pipeline.images.items.files.paths
         if not self._model.trunk.is_dinov2:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "
@@ -79,7 +79,7 @@ class AdaptationRun:
             )
         self._examples, example_rows = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
-        catalog, examples = pipeline.images.catalog, pipeline.images.answers.examples
+        catalog, examples = pipeline.images.items, pipeline.images.answers.examples
         unlabelled = np.setdiff1d(np.flatnonzero(catalog.present), examples["row"][examples["yes"]])
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / catalog.paths[row] for row in rows]
@@ -137,7 +137,7 @@ class AdaptationRun:
     def _readable_examples(self) -> tuple[list[tuple[Path | bytes, int]], list[int | None]]:
         """Return each example's file, or else its stored copy, with the number of its class; and its row."""
         pipeline = self._pipeline
-        state, present = pipeline.store.state, pipeline.images.catalog.present
+        state, present = pipeline.store.state, pipeline.images.items.present
         found: list[tuple[Path | bytes, int]] = []
         rows: list[int | None] = []
         validation = set(answered_rows_among(pipeline, held_out_digests(pipeline)).tolist())

@@ -8,10 +8,8 @@ from typing import Literal
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, Answer, Box, Mark
+from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows
 from fewshot_gui.items.classes import clean_name
-from fewshot_gui.prediction.predictions import Rows
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
@@ -48,7 +46,7 @@ class _RollBack(Exception):
 
 def give_answers(
     edit: Edit,
-    catalog: Catalog,
+    catalog: ItemTable,
     yes: Mapping[str, Sources],
     no: Mapping[str, Sources],
     *,
@@ -100,7 +98,7 @@ def answer_or_ask(
     unreadable: list[str] = []
     try:
         with pipeline.edit(title) as edit:
-            catalog, keep = pipeline.images.catalog, on_conflict == "keep"
+            catalog, keep = pipeline.images.items, on_conflict == "keep"
             tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
             images, conflicts = len(tally.answered), len(tally.conflicts)
             if conflicts and on_conflict == "ask" and images > 1:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.items import AUDIT, CONFIRMED, Class
+from fewshot_gui.items import AUDIT, CONFIRMED, Class, short_digests
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.prediction.predictions import Mark
@@ -141,7 +140,7 @@ def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label:
         raise FewshotError(
             "There are no predictions to audit. Add examples, or lower the minimum confidence."
         )
-    digests = short_digests(pipeline.images.catalog.digests[rows])
+    digests = short_digests(pipeline.images.items.digests[rows])
     database = pipeline.store.database
     earlier = (read_members(database, each) for each in read_audits(database))
     attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
@@ -156,7 +155,7 @@ def start(pipeline: Pipeline, target: float, min_confidence: float | None, label
     planned = plan(pipeline, target, min_confidence, label)
     rows, class_indices = np.random.default_rng().permutation([planned.rows, planned.class_indices], axis=1)
     members = np.empty(len(rows), MEMBER)
-    members["digest"], members["class"] = pipeline.images.catalog.digests[rows], class_indices
+    members["digest"], members["class"] = pipeline.images.items.digests[rows], class_indices
     covered, classes = np.unique(members["class"]), pipeline.store.state.ordered_classes()
     ids = [each.id if class_index in covered else 0 for class_index, each in enumerate(classes)]
     with pipeline.store.transaction() as connection:
@@ -208,7 +207,7 @@ def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | Non
         raise FewshotError(f"Answer this audit {wanted}")
     given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
     asked = {given.name: audit.question}
-    give_answers(edit, pipeline.images.catalog, asked if said else {}, {} if said else asked)
+    give_answers(edit, pipeline.images.items, asked if said else {}, {} if said else asked)
     return bool(said) and given.id == frozen
 
 
@@ -242,7 +241,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
     if audit.id not in state.settings.accepted_by or not set(ids) - {0} <= state.classes.keys():
         return False
     members = read_members(pipeline.store.database, audit).tolist()
-    if not all(pipeline.images.catalog.rows_holding(digest for digest, _ in members).values()):
+    if not all(pipeline.images.items.rows_holding(digest for digest, _ in members).values()):
         return False
     asked, differing = set(members[: audit.right + audit.wrong]), 0
     for digest, class_index in members:
@@ -258,7 +257,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
 def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> None:
     """Accept the members that were not asked about, and that nobody has answered meanwhile."""
     members = read_members(pipeline.store.database, audit).tolist()
-    catalog, frozen, count = pipeline.images.catalog, set(members[asked:]) - set(members[:asked]), 0
+    catalog, frozen, count = pipeline.images.items, set(members[asked:]) - set(members[:asked]), 0
     holding = catalog.rows_holding(digest for digest, _ in frozen)
     for digest, class_index in sorted(frozen):
         to = edit.state.classes[audit.class_ids[class_index]]
@@ -272,7 +271,7 @@ def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> N
 
 def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     """Return a stored audit with its next question. If that file has gone, only a skip is left."""
-    state, catalog, ids = pipeline.store.state, pipeline.images.catalog, stored.class_ids
+    state, catalog, ids = pipeline.store.state, pipeline.images.items, stored.class_ids
     holds = stored.outcome == PASSED and _holds(pipeline, stored)
     audit = Audit(*stored[1:9], question=None, holds=holds, unit="frame" if state.camera_traps else "image")
     if stored.label is not None and max(ids) in state.classes:

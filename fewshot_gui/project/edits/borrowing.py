@@ -7,8 +7,7 @@ import numpy as np
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import Catalog
-from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Item, Picture
+from fewshot_gui.items import AUDIT, IMPORT, OUTSIDE, Answer, Box, Class, Item, ItemTable, Picture
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.edits.boxes import start_finding
@@ -18,7 +17,7 @@ from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
 
-def borrow(edit: Edit, catalog: Catalog, other: Pipeline) -> None:
+def borrow(edit: Edit, catalog: ItemTable, other: Pipeline) -> None:
     """Copy in the other project's classes and examples. The answers that this one has already stay."""
     other.refresh()
     theirs, file = other.store.state, other.store.database.file

@@ -10,7 +10,6 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, PERSON, Box, Item
 from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.shown import Shown
@@ -18,12 +17,11 @@ from fewshot_gui.project.targets import Target, Targets
 from fewshot_gui.storage.edit import Edit
 
 
-def object_folder(pipeline: Pipeline) -> ObjectFolder:
-    """Return the pipeline's folder, or raise if the project labels whole images."""
+def require_objects(pipeline: Pipeline) -> None:
+    """Raise unless a person can draw and delete the project's items."""
     pipeline.sync()
-    if not isinstance(pipeline.images, ObjectFolder):
+    if not pipeline.kind.is_searched:
         raise FewshotError("This project labels whole images. To find objects, create one with objects=True.")
-    return pipeline.images
 
 
 def new_setting() -> str:
@@ -112,7 +110,7 @@ def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Iterable
 
 def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]:
     """Return the likeliest classes of an image's objects that no person has named, by path."""
-    catalog, file = results.catalog, results.catalog.images.row(image.path)
+    catalog, file = results.catalog, results.catalog.files.row(image.path)
     rows = [] if file is None else [row for row in catalog.rows_by_box(file).values() if catalog.box(row)]
     status = results.predictions_of(np.array(rows, np.int64)).status
     wanted = (row for row, each in zip(rows, status, strict=True) if each != Status.CONFIRMED)

@@ -7,8 +7,8 @@ import numpy as np
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Status
-from fewshot_gui.prediction.predictions import NO_CLASS, Rows
+from fewshot_gui.items import Rows, Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import TrapSettings, turn
 from fewshot_gui.project.edits.answers import Answered, OnConflict, answer_or_ask, give_answers
@@ -190,7 +190,7 @@ class CameraTrapMethods(ProjectBase):
     def _sequences(self) -> Sequences:
         if not self.camera_traps:
             raise FewshotError("Only a camera-trap project has sequences. Call set_camera_traps first.")
-        if not self.pipeline.watcher:  # in a window, keep the sequences that are on screen
+        if not self.pipeline.is_live:  # in a window, keep the sequences that are on screen
             self.pipeline.images.read_times()
         sequences = self.pipeline.images.sequences
         assert sequences

@@ -53,7 +53,7 @@ class ModelMethods(ProjectBase):
         white in every image, or "folder" to measure them.
         """
         if isinstance(intensity, str):
-            intensity = measure_intensity(self.folder, self._catalog.files.paths, channels)
+            intensity = measure_intensity(self.folder, self._catalog.files.scan.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
         with self.pipeline.edit("Change what the model sees") as edit:
             if edit.state.objects and framing != Framing(display=framing.display):

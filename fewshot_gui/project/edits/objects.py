@@ -29,17 +29,17 @@ class ObjectMethods(ProjectBase):
 
         Call it again after corrections. It never moves or removes a person's box.
         """
-        boxes.object_folder(self.pipeline)
+        boxes.require_objects(self.pipeline)
         self.pipeline.prepare_to_embed()
-        folder = boxes.object_folder(self.pipeline)
+        folder = self.pipeline.images
         folder.locate()
-        folder.require_examples()
-        folder.embed(progress, outdated=True)
+        folder.source.require_examples()
+        folder.embed(progress, search_again=True)
 
     @check_arguments
     def delete_objects(self, paths: Sources) -> None:
         """Say that boxes hold no object. They are remembered as background, and are not found again."""
-        boxes.object_folder(self.pipeline)
+        boxes.require_objects(self.pipeline)
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
             named = list(Targets(edit.state, self._catalog).resolve(paths))
@@ -50,7 +50,7 @@ class ObjectMethods(ProjectBase):
     @check_arguments
     def move_object(self, path: AnyPath, box: Sequence[float]) -> str:
         """Give an object another box, and return its new path. That confirms a predicted class."""
-        boxes.object_folder(self.pipeline)
+        boxes.require_objects(self.pipeline)
         edges, paths = Box.of(box), self._listed(path)
         results = self.pipeline.results()
         with self.pipeline.edit("Move a box") as edit:
@@ -69,7 +69,7 @@ class ObjectMethods(ProjectBase):
         The found objects in them are confirmed, each with its nearest class. Without `confirm`, they go.
         With `shown`, only the objects that a person saw are confirmed, whatever was found since.
         """
-        boxes.object_folder(self.pipeline)
+        boxes.require_objects(self.pipeline)
         paths = self._listed(paths)
         results = self.pipeline.results() if done and confirm and not shown else None
         with self.pipeline.edit() as edit:

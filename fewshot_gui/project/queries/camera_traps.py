@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.index.headers import Headers
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.project.camera_traps import TrapSettings
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.sightings import Sightings, individuals
@@ -33,7 +33,7 @@ def should_offer(pipeline: Pipeline) -> Callable[[], bool]:
     was_asked = state.settings.camera_traps is not None or state.settings.camera_traps_declined
     if was_asked or state.objects:
         return lambda: False
-    listing, captured = files.listing, files.captured
+    listing, captured = files, files.captured
 
     def looks_like_a_trail_camera() -> bool:
         step = len(files) // _SAMPLED_FILES + 1
@@ -50,7 +50,7 @@ def should_offer(pipeline: Pipeline) -> Callable[[], bool]:
 def settings_and_columns(pipeline: Pipeline) -> tuple[TrapSettings, list[str]]:
     """Return the settings, with shifts under the stations' names, and the columns that may give stations."""
     settings, metadata = TrapSettings.of(pipeline.store.state), pipeline.metadata
-    shifts = settings.named_shifts(pipeline.images.catalog, metadata)
+    shifts = settings.named_shifts(pipeline.images.items, metadata)
     camera_columns = [name for name in metadata.files.names if name.startswith("camera")]
     return replace(settings, shifts=shifts), [*metadata.imported, *camera_columns]
 
@@ -65,7 +65,7 @@ def counts(pipeline: Pipeline, rows: Rows) -> dict[int, int]:
     labels = results.predictions_of(rows).labels()
     labelled = rows[labels.rows].tolist()
     names = (results.classes[index] for index in labels.classes)
-    numbers = individuals(pipeline.store.state, pipeline.images.catalog, labelled, names)
+    numbers = individuals(pipeline.store.state, pipeline.images.items, labelled, names)
     return {row: number for row, number in zip(labelled, numbers, strict=True) if number}
 
 

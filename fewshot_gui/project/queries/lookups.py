@@ -10,11 +10,10 @@ from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import Pace, measure_pace
+from fewshot_gui.items import Floats
 from fewshot_gui.items.column import Column
-from fewshot_gui.prediction.predictions import Floats
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.features import numeric_columns, why_no_features
-from fewshot_gui.project.object_folder import ObjectFolder
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Details
 
@@ -44,8 +43,8 @@ def example_file(pipeline: Pipeline, path: str) -> bytes:
 
 def show_image(pipeline: Pipeline, path: str | None) -> None:
     """Note which whole image is on screen, so that its objects are found first."""
-    if isinstance(pipeline.images, ObjectFolder):
-        pipeline.images.show(path)
+    if pipeline.kind.is_searched:
+        pipeline.images.source.show(path)
 
 
 def image_values(pipeline: Pipeline, row: int) -> dict[str, str]:

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import WORDS_MODEL
 from fewshot_gui.backbones.texts import embed_text, unit
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.items import Example
+from fewshot_gui.items import Example, Floats, Mask, Rows, short_digests
 from fewshot_gui.items.classes import clean_description
 from fewshot_gui.parallel import in_parallel, one_thread
-from fewshot_gui.prediction.predictions import Floats, Mask, Rows, Status
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.results import Results
 from fewshot_gui.review import discovery, repeats, suggestions
@@ -136,7 +135,7 @@ class Review:
         return rows[first][repeats.near_copies(np.concatenate(sketches), self._near_cosine())]
 
     def _bursts(self) -> Pairs:
-        return repeats.bursts(self._results.catalog.captured, self._results.catalog.listing.subfolder)
+        return repeats.bursts(self._results.catalog.captured, self._results.catalog.subfolder)
 
     def _placed(self, wanted: Mask) -> Rows:
         """Return those of the wanted rows that have a point."""

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.items import Status
+from fewshot_gui.items import Mask, Rows, Status, short_digests
 from fewshot_gui.items.column import NO_VALUE
-from fewshot_gui.prediction.predictions import Mark, Mask, Rows
+from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline
@@ -108,7 +107,7 @@ class Shares:
             )
         self._adapters = pipeline.choice.adapters or 0
         self._examples = pipeline.images.answers.examples
-        self._folds = short_digests(pipeline.images.catalog.digests) % FOLDS
+        self._folds = short_digests(pipeline.images.items.digests) % FOLDS
 
     def table(self) -> ShareTable:
         """Return the shares. With a sample this is slow: it fits the model again, and scores the folder."""
@@ -272,7 +271,7 @@ def estimate_shares(
 
 def _groups(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:
     """Return the names of the groups that these rows are in, and each row's group."""
-    listing = pipeline.images.catalog.listing
+    listing = pipeline.images.items
     names: Sequence[str | None]
     if by is None:
         names, codes = [None], np.zeros(len(rows), np.int32)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mark
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Mark, Rows
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
 

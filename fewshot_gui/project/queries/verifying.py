@@ -7,20 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewshot_gui.index.catalog import short_digests
-from fewshot_gui.prediction.predictions import (
-    ALL,
-    Answers,
-    Floats,
-    Mark,
-    Mask,
-    Predictions,
-    Rows,
-    Status,
-    not_asked,
-)
+from fewshot_gui.items import Floats, ImageStatus, Mask, Rows, short_digests
+from fewshot_gui.prediction.predictions import ALL, Answers, Mark, Predictions, Status, not_asked
 from fewshot_gui.prediction.training_set import Slots
-from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
@@ -87,7 +76,7 @@ class Verifier:
             self._start_batch()
         tried = 0
         while batch := self._batch:
-            hidden = np.isin(batch.slots, self._pipeline.images.catalog.slots[list(skipped)])
+            hidden = np.isin(batch.slots, self._pipeline.images.items.slots[list(skipped)])
             column = batch.names.index(other_than) if other_than in batch.names else None
             if choice := batch.candidates.choose(size, prices, hidden, column):
                 return Question(batch.names[choice.column], batch.rows[choice.places], choice.mostly_right)
@@ -142,7 +131,7 @@ class Verifier:
 
     def _places(self, batch: _Batch, answers: Answers) -> tuple[Rows, Rows, Mask]:
         """Return each answer's place and column in the batch, and whether it has those."""
-        slots = self._pipeline.images.catalog.slots[answers.rows]
+        slots = self._pipeline.images.items.slots[answers.rows]
         places = batch.slots.searchsorted(slots).clip(max=len(batch.slots) - 1)
         columns = batch.classes.searchsorted(answers.classes).clip(max=len(batch.classes) - 1)
         return places, columns, (batch.slots[places] == slots) & (batch.classes[columns] == answers.classes)
@@ -159,7 +148,7 @@ class Verifier:
         state, images, others = pipeline.store.state, pipeline.images, ~self._places(batch, answers)[2]
         model = pipeline.predictor, pipeline.predictor.prepared, state.multi_label, state.ordered_classes()
         outside = np.count_nonzero(~images.answers.examples["has_file"])
-        return model, images.catalog, outside, [each.tobytes() for each in answers.where(others)]
+        return model, images.items, outside, [each.tobytes() for each in answers.where(others)]
 
 
 def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetI
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
 from fewshot_gui.exchange.colleagues.merging import Said
-from fewshot_gui.index.listing import Listing
+from fewshot_gui.items import ItemTable
 from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
@@ -144,7 +144,7 @@ class SettleDialog(Dialog):
             author.setText(_who_and_when(said))
 
 
-def _rows(listing: Listing, disagreements: Iterable[Disagreement]) -> list[int]:
+def _rows(listing: ItemTable, disagreements: Iterable[Disagreement]) -> list[int]:
     found = (listing.row(each.path, each.box) for each in disagreements)
     return sorted({row for row in found if row is not None})
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWidget
 
+from fewshot_gui.items import ImageStatus
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import readable
@@ -50,7 +50,7 @@ class CountsTable(QAbstractTableModel):
             self.dataChanged.emit(self.index(0, 0), self.index(files, len(headings) - 1))
 
     def path(self, line: int) -> str | None:
-        return self._snapshot.listing.files[int(self._files[line - 1])] if line > 0 else None
+        return self._snapshot.listing.files.paths[int(self._files[line - 1])] if line > 0 else None
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self._files) + 1
@@ -149,7 +149,7 @@ class CountsPage(Page):
         fill(self.header, button("Export…", lambda: ExportDialog(project, "image-counts").open(), "quiet"))
 
     def is_useful(self) -> bool:
-        return self.project.snapshot.listing.objects is not None and self.project.snapshot.is_taught
+        return self.project.snapshot.kind.has_boxes and self.project.snapshot.is_taught
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         return bool(fields & {"listing", "predictions", "classes", "image_status"})

@@ -12,9 +12,8 @@ from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout,
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box
+from fewshot_gui.items import Box, ImageStatus
 from fewshot_gui.prediction.predictions import NO_CLASS, Status
-from fewshot_gui.project.object_folder import ImageStatus
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import count, readable
@@ -80,7 +79,7 @@ class ImagesPage(Page):
         self._name_tab()
 
     def is_useful(self) -> bool:
-        return self.project.snapshot.listing.objects is not None
+        return self.project.snapshot.kind.has_boxes
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._name_tab()
@@ -100,7 +99,7 @@ class ImagesPage(Page):
         if objects is not None and len(objects.files):
             first_open = int(np.argmax(snapshot.image_status != ImageStatus.DONE))
             file = min(objects.file_at(self.path), len(objects.files) - 1) if self.path else first_open
-        self.editor.file, self.path = file, None if file is None else snapshot.listing.files[file]
+        self.editor.file, self.path = file, None if file is None else snapshot.listing.files.paths[file]
         enhanced = self.project.settings.now.enhanced
         loaded = self.path, snapshot.framing, enhanced, None if objects is None else objects.scan
         if loaded != self._loaded:

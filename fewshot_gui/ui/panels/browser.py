@@ -56,7 +56,7 @@ class Browser(QWidget):
         filtered = with_native_keys("No image passes these filters.\nCtrl+0 shows them all again.")
         self._fill_grid(filtered if total else describe_empty_folder(self._project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
-        noun = "Images" if self._project.snapshot.listing.objects is None else "Objects"
+        noun = "Images" if not self._project.snapshot.kind.has_boxes else "Objects"
         self.setWindowTitle(f"{noun}  {shown}")
         if requested:
             if order.view is not self._view:

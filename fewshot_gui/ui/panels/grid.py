@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QHideEvent, QKeyEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.drops import drag_images
 from fewshot_gui.ui.labelling import label_selection_by_name, paths_at
 from fewshot_gui.ui.panels.grid_layout import LayoutRule, scrolling

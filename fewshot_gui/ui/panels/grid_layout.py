@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from PySide6.QtCore import QPoint, QRect
 
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 
 MARGIN = 8
 PADDING = 5  # between a tile's edge and its image; the selection shows in it

@@ -8,8 +8,8 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from fewshot_gui.items import Status
-from fewshot_gui.prediction.predictions import Marks, Rows
+from fewshot_gui.items import Rows, Status
+from fewshot_gui.prediction.predictions import Marks
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, variant
 from fewshot_gui.ui.panels.grid_layout import (

@@ -6,8 +6,7 @@ from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Box
-from fewshot_gui.prediction.predictions import Floats
+from fewshot_gui.items import Box, Floats
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.preview import Preview

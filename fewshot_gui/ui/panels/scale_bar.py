@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from fewshot_gui.index.listing import Listing
-from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.items import ItemTable, Rows
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.pixels import Pixels
 
@@ -46,7 +46,7 @@ class DotColours:
 @dataclass(frozen=True, eq=False)
 class Dots:
     frame: MapFrame
-    listing: Listing
+    listing: ItemTable
     spots: Spots
     pixels: Pixels
     rows: NDArray[np.int32]  # [height, width] the row that is on top at each pixel

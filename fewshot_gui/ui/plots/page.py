@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from fewshot_gui.engine.calls import Call, Reply
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.painting import CENTRE, draw_text
 from fewshot_gui.ui.panels.page import Page

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import GroupedLayout

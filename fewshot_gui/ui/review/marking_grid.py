@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 
-from fewshot_gui.prediction.predictions import Mask, Rows
+from fewshot_gui.items import Mask, Rows
 from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.ui.painting import (
     draw_box,

@@ -1,7 +1,7 @@
 """The page of copies, near-copies and bursts, side by side."""
 
 from fewshot_gui.engine import queries
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.review.grouped import GroupedGrid
 from fewshot_gui.ui.state.latest_call import LatestCall

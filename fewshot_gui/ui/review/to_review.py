@@ -3,8 +3,7 @@
 import numpy as np
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Example
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Example, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.grid import Grid

@@ -5,8 +5,9 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits, queries
+from fewshot_gui.items import Floats, Rows
 from fewshot_gui.methods.table import default_unknown_above
-from fewshot_gui.prediction.predictions import Floats, Rows, Status
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.panels.tiles import describe_empty_folder

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.project.queries.verifying import Question
 from fewshot_gui.ui.formatting import readable

@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect, QRectF, QTimer
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
-from fewshot_gui.prediction.predictions import NO_CLASS, Rows, Status
+from fewshot_gui.items import Rows
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences import NO_STATION
 from fewshot_gui.sequences.clocks import to_datetime

@@ -6,7 +6,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
-from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.items import Rows
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.edits.sequences import MAX_COUNT
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.index.listing import Paths
+from fewshot_gui.items import Paths
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.ui.formatting import readable
 

@@ -7,8 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine import queries
-from fewshot_gui.index.listing import Listing
-from fewshot_gui.prediction.predictions import Floats, Rows
+from fewshot_gui.items import Floats, ItemTable, Rows
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter
 from fewshot_gui.ui.state.columns import Columns
@@ -19,7 +18,7 @@ from fewshot_gui.ui.state.view import ByName, Picked, Sort, View, arrange, exten
 
 @dataclasses.dataclass(frozen=True)
 class _Arrangement:
-    listing: Listing
+    listing: ItemTable
     view: View
     rows: Rows
     extends: Rows | None  # the rows that it kept in place; None if it was sorted afresh

@@ -13,8 +13,8 @@ from fewshot_gui.engine.calls import Call, Cancelled, Reply
 from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, PathsAt, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box
-from fewshot_gui.prediction.predictions import NO_CLASS, Rows
+from fewshot_gui.items import Box, Rows
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.progress import Report
 from fewshot_gui.project.results import Details
 from fewshot_gui.project.shown import Shown

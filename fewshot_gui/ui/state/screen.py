@@ -7,7 +7,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.prediction.predictions import Predictions, Rows
+from fewshot_gui.items import Rows
+from fewshot_gui.prediction.predictions import Predictions
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.prediction.predictions import Rows
+from fewshot_gui.items import Rows
 
 
 class Selection(QObject):

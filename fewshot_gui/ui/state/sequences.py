@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.prediction.predictions import Rows, Status
+from fewshot_gui.items import Rows
+from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.shown import Shown, representative_frames
 from fewshot_gui.ui.state.proxy import ProjectProxy
 

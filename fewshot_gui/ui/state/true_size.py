@@ -27,7 +27,7 @@ class TrueSize(QObject):
     def _measure(self) -> None:
         before, self.longest = self.longest, None
         if self.wanted:
-            names = size_columns(objects=self._project.snapshot.listing.objects is not None)[:2]
+            names = size_columns(objects=self._project.snapshot.kind.has_boxes)[:2]
             width, height = (each.numbers if each else None for each in map(self._columns.get, names))
             if width is not None and height is not None:
                 self.longest = np.maximum(width, height)

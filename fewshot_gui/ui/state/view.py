@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Floats, Rows
 from fewshot_gui.items.column import Column
-from fewshot_gui.prediction.predictions import NO_CLASS, Floats, Mark, Rows, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter, in_groups, paths_matching, sort_keys
 

@@ -12,22 +12,25 @@ from PIL import Image
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.backbones.dinov2 import DEPTH, PATCH
-from fewshot_gui.backbones.embedder import K
+from fewshot_gui.backbones.embedder import Embeddable, K
 from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.patches import PatchTrunk
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
-from fewshot_gui.images.crops import Crop, with_margin
-from fewshot_gui.index.frame_plan import Batch, Detection, FramePlan, keys_in
-from fewshot_gui.items import Box
+from fewshot_gui.images.crops import with_margin
+from fewshot_gui.index.embedding_queue import QueueKey
+from fewshot_gui.items import NO_SLOT, Box, Floats
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import change
 from fewshot_gui.sequences.scene import brightened, scene_of, strip_depths
+from fewshot_gui.sources.frame_plan import FrameBatch, FramePlan, keys_in
+from fewshot_gui.sources.source import Detection
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_SIDE = 1024  # pixels at which a batch's frames are held
+_STAGES = 3  # of a batch: decoding, tokens and crops
 
 
 class _Frame(NamedTuple):
@@ -47,8 +50,8 @@ class _Background(NamedTuple):
 class BatchResult(EmbeddingResult[K]):
     """The result for one frame, with those for its whole batch."""
 
-    batch: Batch | None = None
-    results: Sequence[EmbeddingResult[Path]] = ()
+    batch: FrameBatch | None = None
+    frames: Sequence[EmbeddingResult[QueueKey]] = ()
 
 
 class FrameEmbedder(Embedder):
@@ -65,81 +68,93 @@ class FrameEmbedder(Embedder):
         self._background: _Background | None = None
 
     def embed(
-        self, sources: Iterable[tuple[K, Path | bytes | Crop]], report: Report = ignore
+        self, sources: Iterable[tuple[K, Embeddable]], report: Report = ignore
     ) -> Generator[EmbeddingResult[K], None, None]:
-        last: Batch | None = None
-        done: dict[Path, EmbeddingResult[Path]] = {}
+        last: FrameBatch | None = None
+        by_path: dict[Path, EmbeddingResult[QueueKey]] = {}  # the results of the last batch
         for key, source in sources:
             assert self.plan
-            assert not isinstance(source, Crop)
-            if not isinstance(source, Path) or not (batch := self.plan.batch_of(source)):
+            assert isinstance(source, Path | bytes)
+            batch = self.plan.batch_of(source) if isinstance(source, Path) else None
+            if batch is None or not isinstance(source, Path):
                 yield self._embed_alone(key, source, self.plan.sample, report)
-            elif batch is last:
-                own = done[source]
+                continue
+            if batch is last:
+                own = by_path[source]
                 yield EmbeddingResult(key, own.digest, own.captured, own.slot, own.error)
-            elif not isinstance(frame := self._read((source, None)), _Frame):
-                yield _result(key, frame, -1)  # it is tried at every opening, which must not cost a batch
-            else:
-                last, done = batch, {each.key: each for each in self._embed_batch(batch, report)}
-                own = done[source]
-                yield BatchResult(key, own.digest, own.captured, own.slot, own.error, batch, [*done.values()])
+                continue
+            frame = self._read((source, None))
+            if not isinstance(frame, _Frame):
+                yield _result(
+                    key, frame, NO_SLOT
+                )  # it is tried at every opening, which must not cost a batch
+                continue
+            results = self._embed_batch(batch, report)
+            last, by_path = batch, dict(zip(batch.full_paths, results, strict=True))
+            own = by_path[source]
+            yield BatchResult(key, own.digest, own.captured, own.slot, own.error, batch, results)
 
-    def _embed_batch(self, batch: Batch, report: Report) -> list[EmbeddingResult[Path]]:
-        before, files = self.progress, batch.files
+    def _embed_batch(self, batch: FrameBatch, report: Report) -> list[EmbeddingResult[QueueKey]]:
+        before, paths = self.progress, batch.full_paths
 
         def tell(stage: int, done: int) -> None:
-            count = before.done + (stage * len(files) + done) // 3
+            count = before.done + (stage * len(paths) + done) // _STAGES
             report(replace(before, done=min(count, before.total)))
 
-        read = self._map(self._read, list(zip(files, batch.detections, strict=True)), partial(tell, 0))
-        places = [place for place, each in enumerate(read) if isinstance(each, _Frame)]
-        frames, slots = [each for each in read if isinstance(each, _Frame)], np.full(len(files), -1)
-        slots[places] = self._embeddings.slots(keys := _keys(frames, batch.context))
-        if (slots[places] < 0).any():
+        read = self._map(self._read, list(zip(paths, batch.detections, strict=True)), partial(tell, 0))
+        readable = [place for place, frame in enumerate(read) if isinstance(frame, _Frame)]
+        frames = [frame for frame in read if isinstance(frame, _Frame)]
+        keys, slots = _keys(frames, batch.context), np.full(len(paths), NO_SLOT)
+        slots[readable] = self._embeddings.slots(keys)
+        if (slots[readable] == NO_SLOT).any():
             scene = scene_of([frame.strips for frame in frames], self._model.framing.region)
-            tokens, numbers = (
-                np.stack(self._tokens(frames, scene, report, partial(tell, 1))),
-                batch.numbers[places],
-            )
+            tokens = np.stack(self._tokens(frames, scene, report, partial(tell, 1)))
+            numbers = batch.numbers[readable]
             changes = change.change_maps(tokens, numbers, tokens, numbers)
-            detections = [batch.detections[place] for place in places]
+            detections = [batch.detections[place] for place in readable]
             described = self._describe(frames, scene, tokens, changes, numbers, detections, partial(tell, 2))
-            slots[places] = self._embeddings.extend(keys, described)
+            slots[readable] = self._embeddings.extend(keys, described)
             self._cache.trim()
-        return list(map(_result, files, read, slots.tolist()))
+        file_keys: list[QueueKey] = [batch.files.key(row) for row in batch.rows.tolist()]
+        return list(map(_result, file_keys, read, slots.tolist()))
 
-    def _embed_alone(self, key: K, source: Path | bytes, sample: Batch, report: Report) -> EmbeddingResult[K]:
-        if not isinstance(frame := self._read((source, None)), _Frame):
-            return _result(key, frame, -1)
-        if (slot := int(self._embeddings.slots(keys := _keys([frame], sample.context))[0])) < 0:
+    def _embed_alone(
+        self, key: K, source: Path | bytes, sample: FrameBatch, report: Report
+    ) -> EmbeddingResult[K]:
+        frame = self._read((source, None))
+        if not isinstance(frame, _Frame):
+            return _result(key, frame, NO_SLOT)
+        keys = _keys([frame], sample.context)
+        slots = self._embeddings.slots(keys)
+        if slots[0] == NO_SLOT:
             _, scene, background = self._background_of(sample, report)
             scene = scene or scene_of([frame.strips], self._model.framing.region)
-            tokens, alone = np.stack(self._tokens([frame], scene, report)), np.zeros(1, int)
+            tokens, own_sequence = np.stack(self._tokens([frame], scene, report)), np.zeros(1, int)
             others = np.stack(background) if background else tokens[:0]
-            changes = change.change_maps(tokens, alone, others, np.ones(len(others), int))
-            slot = int(
-                self._embeddings.extend(keys, self._describe([frame], scene, tokens, changes, alone, [None]))[
-                    0
-                ]
-            )
-        return _result(key, frame, slot)
+            changes = change.change_maps(tokens, own_sequence, others, np.ones(len(others), int))
+            described = self._describe([frame], scene, tokens, changes, own_sequence, [None])
+            slots = self._embeddings.extend(keys, described)
+        return _result(key, frame, int(slots[0]))
 
-    def _background_of(self, sample: Batch, report: Report) -> _Background:
+    def _background_of(self, sample: FrameBatch, report: Report) -> _Background:
         if self._background is None or self._background.context != sample.context:
 
             def tell(_: int) -> None:
                 report(self.progress)
 
-            read = self._map(self._read, [(file, None) for file in sample.files], tell)
-            frames = [each for each in read if isinstance(each, _Frame)]
-            scene = scene_of([each.strips for each in frames], self._model.framing.region) if frames else None
+            read = self._map(self._read, [(file, None) for file in sample.full_paths], tell)
+            frames = [frame for frame in read if isinstance(frame, _Frame)]
+            scene = (
+                scene_of([frame.strips for frame in frames], self._model.framing.region) if frames else None
+            )
             tokens = self._tokens(frames, scene, report, tell) if scene else []
             self._background = _Background(sample.context, scene, tokens)
         return self._background
 
     def _read(self, job: tuple[Path | bytes, Detection | None]) -> _Frame | EmbeddingResult[None]:
         """Decode a frame, and store its thumbnail."""
-        (source, detection), content, region = job, None, self._model.framing.region
+        source, detection = job
+        content, region = None, self._model.framing.region
         share = change.LEAST_CROP * min(region.width, region.height)
         share = min(share, max(detection.box.width, detection.box.height)) if detection else share
         side = min(round(self._model.card.size / share), _MOST_SIDE)
@@ -149,7 +164,7 @@ class FrameEmbedder(Embedder):
             content = digest(data)
             decoded = decode(data, side, self._model.framing.display)
         except UnreadableImage as error:
-            return EmbeddingResult(None, content, None, -1, error.reason)
+            return EmbeddingResult(None, content, None, NO_SLOT, error.reason)
         self._store_thumbnail(content, decoded.image)
         if file:
             self._cache.files.add(file, content, decoded.captured)
@@ -177,17 +192,18 @@ class FrameEmbedder(Embedder):
         frames: list[_Frame],
         scene: Box,
         tokens: change.Tokens,
-        changes: change.Floats,
+        changes: Floats,
         numbers: change.Numbers,
         detections: Sequence[Detection | None],
         tell: Callable[[int], None] | None = None,
-    ) -> change.Floats:
+    ) -> Floats:
         """Return the frames' embeddings, from the tokens that changed and from a crop around them."""
         width, size = self._model.parts[0], self._model.card.size
 
-        def subject(place: int) -> change.Floats:
+        def subject(place: int) -> Floats:
             image, own = brightened(decode(frames[place].jpeg).image), changes[place]
-            if (detection := detections[place]) and detection.box.meets(scene):
+            detection = detections[place]
+            if detection and detection.box.meets(scene):
                 own = np.where(change.patches_in(detection.box, scene), own, -np.inf)
                 edges = change.square_around(with_margin(detection.box), scene, image.size, 0)
             else:
@@ -198,7 +214,7 @@ class FrameEmbedder(Embedder):
             return np.stack([np.resize(change.pool(tokens[place], own), width), self._run(crop)[:width]])
 
         subjects = np.stack(self._map(subject, range(len(frames)), tell))
-        detected = np.array([each.confidence if each else 0 for each in detections], np.float32)
+        detected = np.array([found.confidence if found else 0 for found in detections], np.float32)
         present = np.maximum(change.presence(changes), detected)
         return change.with_sequences(subjects, present, present * change.strength(changes) ** 2, numbers)
 

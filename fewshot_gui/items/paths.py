@@ -1,0 +1,107 @@
+"""The paths of items. A part of a file has the file's path and a W3C media fragment: a.jpg#xywh=1,2,3,4."""
+
+import bisect
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.items.box import Box
+from fewshot_gui.items.objects import NO_SIZE, Size, pixel_box
+
+_BOX_MARK = "#xywh="
+_PIXEL_FRAGMENT = re.compile(r"(.+)#xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})", re.DOTALL)
+_ANY_FRAGMENT = re.compile(r"(.+)#xywh=((?:percent:)?[-+.,e0-9]+)", re.DOTALL)
+
+
+def object_path(file: str, box: Box, size: Size) -> str:
+    """Return the path of a box in a file. It is in pixels, or in percent if the size is not known."""
+    if size == NO_SIZE:
+        shares = box.left, box.top, box.width, box.height
+        return f"{file}{_BOX_MARK}percent:" + ",".join(f"{100 * share:.6g}" for share in shares)
+    return f"{file}{_BOX_MARK}" + ",".join(map(str, pixel_box(box, size)))
+
+
+def split_object_path(path: str) -> tuple[str, tuple[int, ...]] | None:
+    """Return the file and the x, y, width and height that a path ends in, or None if it has no pixels."""
+    match = _PIXEL_FRAGMENT.fullmatch(path)
+    if match is None:
+        return None
+    return match[1], tuple(map(int, match.groups()[1:]))
+
+
+def split_fragment(path: str) -> tuple[str, str]:
+    """Return the file of an item's path and its place in that, such as "1,2,3,4". A whole file has ""."""
+    match = _ANY_FRAGMENT.fullmatch(path)
+    if match is None:
+        return path, ""
+    return match[1], match[2]
+
+
+def file_of(path: str) -> str:
+    """Return an item's path without its fragment."""
+    return split_fragment(path)[0]
+
+
+def mentions_objects(text: str) -> bool:
+    """Return whether some text, such as a table, holds the path of an object."""
+    return _BOX_MARK in text
+
+
+class Paths(Sequence[str]):
+    """A read-only list of paths. It pickles as one buffer, so a million reach the window in milliseconds."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self._list: list[str] | None = paths if isinstance(paths, list) else list(paths)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_list": None, "_packed": self._packed}
+
+    def __len__(self) -> int:
+        return len(self._packed[1]) - 1 if self._list is None else len(self._list)
+
+    def __iter__(self) -> Iterator[str]:
+        if self._list is not None:
+            return iter(self._list)
+        buffer, offsets = self._packed
+        return (os.fsdecode(buffer[start:end]) for start, end in pairwise(offsets.tolist()))
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[str]: ...
+    def __getitem__(self, row: int | slice) -> str | list[str]:
+        if self._list is not None:
+            return self._list[row]
+        rows = range(len(self))[row]
+        return self._path(rows) if isinstance(rows, int) else list(map(self._path, rows))
+
+    def place(self, path: str) -> int:
+        """Return where a path is, or would be, among these sorted paths."""
+        return bisect.bisect_left(self if self._list is None else self._list, path)
+
+    def find(self, path: str) -> int | None:
+        """Return where a path is among these sorted paths, or None."""
+        paths = self if self._list is None else self._list
+        row = bisect.bisect_left(paths, path)
+        return row if row < len(paths) and paths[row] == path else None
+
+    def same_as(self, other: "Paths") -> bool:
+        (buffer, offsets), (other_buffer, other_offsets) = self._packed, other._packed
+        return buffer == other_buffer and np.array_equal(offsets, other_offsets)
+
+    @cached_property
+    def _packed(self) -> tuple[bytes, NDArray[np.int64]]:
+        """The paths joined, and the N + 1 offsets between them."""
+        joined = os.fsencode("\0".join(["", *self, ""]))
+        separators = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0)
+        return joined.replace(b"\0", b""), separators - np.arange(len(separators))
+
+    def _path(self, row: int) -> str:
+        buffer, offsets = self._packed
+        return os.fsdecode(buffer[offsets[row] : offsets[row + 1]])

@@ -1,0 +1,89 @@
+"""Which frames of a fixed camera are embedded together, and the keys of their embeddings in the cache.
+
+A frame's embedding depends on the other frames of its batch. So its key joins its own digest with one of the
+batch, called the context. That is known before any frame is decoded, and outlasts moving the folder.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.images import digest
+from fewshot_gui.items import FileTable, Rows
+from fewshot_gui.items.file_table import Digests
+from fewshot_gui.sequences import Sequences
+from fewshot_gui.sequences.batches import batches
+from fewshot_gui.sources.source import Detection
+
+_SAMPLE = 128  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class FrameBatch:
+    """Frames that are embedded together."""
+
+    files: FileTable
+    rows: Rows
+    numbers: NDArray[np.integer]  # of their sequences, from 0
+    detections: list[Detection | None]
+
+    @property
+    def full_paths(self) -> list[Path]:
+        return [self.files.full_path(row) for row in self.rows.tolist()]
+
+    @cached_property
+    def context(self) -> bytes:
+        """A digest of the frames' times, sequences and boxes. A frame without a time gives its name."""
+        times = np.nan_to_num(self.files.captured[self.rows])
+        names = [self.files.paths[row].rpartition("/")[2] for row in self.rows[times == 0].tolist()]
+        return digest(times.tobytes() + self.numbers.tobytes() + ascii([names, self.detections]).encode())
+
+
+class FramePlan:
+    """The batches of one table of files, and a sample of all its frames."""
+
+    def __init__(self, files: FileTable, sequences: Sequences, detections: Mapping[int, Detection]) -> None:
+        self._files = files
+        self._sequences = sequences
+        self._detections = detections
+        self.batches: list[FrameBatch] = []
+        self._batch_index = np.full(len(files), -1)
+        for rows in batches(sequences, files.present):
+            self._batch_index[rows] = len(self.batches)
+            _, numbers = np.unique(sequences.number[rows], return_inverse=True)
+            self.batches.append(FrameBatch(files, rows, numbers, list(map(detections.get, rows.tolist()))))
+        present = sequences.order[files.present[sequences.order]]
+        sampled = present[:: len(present) // _SAMPLE + 1]
+        self.sample = FrameBatch(files, sampled, np.arange(len(sampled)), [None] * len(sampled))
+
+    def follows(self, files: FileTable, sequences: Sequences, detections: Mapping[int, Detection]) -> bool:
+        """Return whether these would give the same plan."""
+        if files is not self._files or detections is not self._detections:
+            return False
+        if sequences is self._sequences:
+            return True
+        same_numbers = np.array_equal(sequences.number, self._sequences.number)
+        return same_numbers and np.array_equal(sequences.station, self._sequences.station)
+
+    def batch_of(self, file: Path) -> FrameBatch | None:
+        row = self._files.row(file.relative_to(self._files.folder).as_posix())
+        if row is None or self._batch_index[row] < 0:
+            return None
+        return self.batches[int(self._batch_index[row])]
+
+    def keys(self) -> Digests:
+        """Return each row's key. That of a file which has not been read yet finds nothing."""
+        keys = self._files.digests.copy()
+        for batch in self.batches:
+            keys[batch.rows] = keys_in(batch.context, keys[batch.rows])
+        return keys
+
+
+def keys_in(context: bytes, digests: Digests) -> Digests:
+    """Return the keys of the embeddings that some images have in a context."""
+    words = digests.view(np.uint64).reshape(-1, 2) ^ np.frombuffer(context, np.uint64)
+    return words.view("V16")[:, 0]
