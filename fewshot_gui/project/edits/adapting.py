@@ -71,7 +71,7 @@ class AdaptationRun:
         self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches
         self._method = pipeline.choice.method
         self._recipe = adaptation_recipe.RECIPE
-        self._folder, self._paths = pipeline.images.items.folder, pipeline.images.items.files.paths
+        self._folder, self._paths = pipeline.images.items.folder, pipeline.images.files.scan.paths
         if not self._model.trunk.is_dinov2:
             raise FewshotError(
                 f"The model {self._model.name} cannot be adapted: only DINOv2 trunks can. "

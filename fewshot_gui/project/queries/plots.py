@@ -92,9 +92,11 @@ class Plots:
         column, model = self._classes.index(name), predictor.model
         view = fit.deciding_views(int(self._slots[row]))[column]
         if box := catalog.box(row):
-            _, image = CropReader().read(Crop(catalog.file(row), box), model.card.size, model.framing.display)
+            _, image = CropReader().read(
+                Crop(catalog.full_path(row), box), model.card.size, model.framing.display
+            )
         else:
-            image = model.decode(catalog.file(row)).image
+            image = model.decode(catalog.full_path(row)).image
         pixels = model.views(image)[view]
         stored = predictor.embeddings.load(self._slots[[row]], view)[0]
         pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column, stored)
