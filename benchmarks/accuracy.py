@@ -47,10 +47,12 @@ def measure(models: list[str], draws: int, rivals: bool) -> Outcomes:
         contenders = {"baseline": baseline_on(features)}
         contenders |= {name: rival_on(kind, features) for name, kind in RIVALS.items() if rivals}
         for model in map(load_model, models):
-            dataset = read_dataset(model, folder)
+            dataset = read_dataset(model, folder, crops=load_method(model).uses_crops)
             for method in ("prototypical", "matching") if model.name == models[0] else [model.default_method]:
                 name = model.name if method == model.default_method else f"{model.name}, {method}"
-                contenders[name] = classifier_on(load_method(model, method), dataset.embeddings)
+                contenders[name] = classifier_on(
+                    load_method(model, method), dataset.embeddings, dataset.crops
+                )
         for name, classify in contenders.items():
             for shots in SHOTS:
                 outcomes[name, shots][folder.name] = evaluate(classify, dataset, shots, draws)

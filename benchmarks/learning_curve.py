@@ -230,8 +230,9 @@ def main() -> None:
     model = load_model(arguments.model)
     method = load_method(model, arguments.method)
     for name in arguments.sets:
-        dataset = read_dataset(model, path := next(DATA.glob(f"*/{name}")))
-        space, draws = method.prepare(dataset.embeddings), range(arguments.draws)
+        path = next(DATA.glob(f"*/{name}"))
+        dataset = read_dataset(model, path, crops=method.uses_crops)
+        space, draws = method.prepare(dataset.embeddings, dataset.crops), range(arguments.draws)
         folder = Folder(
             path, model, arguments.method, method, space, dataset.embeddings, dataset.labels, draws
         )

@@ -29,11 +29,11 @@ def run(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     method = load_method(model, arguments.method)
     with progress_bars() as report:
-        datasets = [read_dataset(model, folder, report) for folder in arguments.sets]
+        datasets = [read_dataset(model, folder, report, crops=method.uses_crops) for folder in arguments.sets]
     width = max(4, *(len(each.name) for each in datasets))
     print(f"{'Set':{width}}  Examples  Accuracy, 95% interval  Mean recall  Calibration error")
     for dataset in datasets:
-        classify = classifier_on(method, dataset.embeddings)
+        classify = classifier_on(method, dataset.embeddings, dataset.crops)
         for shots in arguments.shots:
             outcomes = evaluate(classify, dataset, shots, arguments.draws)
             accuracies = [each.accuracy for each in outcomes]

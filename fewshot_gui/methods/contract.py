@@ -35,6 +35,14 @@ class Rows(Protocol):
         """Return the [n, D] embeddings at [n] int64 row numbers."""
 
 
+@dataclass(frozen=True)
+class Crops:
+    """The embeddings of random crops of some of a folder's images, for damping."""
+
+    whole: Tensor  # [M, D], of the image that each crop is from
+    cropped: Tensor  # [M, D]
+
+
 class Space(ABC):
     """A folder as one method sees it."""
 
@@ -136,8 +144,13 @@ class Method(nn.Module, ABC):
         super().__init__()
         self.parts = parts
 
+    @property
+    def uses_crops(self) -> bool:
+        """Whether `prepare` gives a better space with `Crops`, so that they are worth embedding."""
+        return False
+
     @abstractmethod
-    def prepare(self, embeddings: Rows) -> Space:
+    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
         """Return the space of an unlabelled folder of at least one image, in any order."""
 
     @abstractmethod

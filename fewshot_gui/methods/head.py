@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 from fewshot_gui.methods.by_shots import ByShots
-from fewshot_gui.methods.contract import Classifier, Method, Rows, Scores, Space, Support
+from fewshot_gui.methods.contract import Classifier, Crops, Method, Rows, Scores, Space, Support
 from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.plain import Plain
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
@@ -55,8 +55,12 @@ class Head(Method):
         yield from self.temperature.parameters()
         yield from self.reach.parameters()
 
-    def prepare(self, embeddings: Rows) -> Space:
-        return self.space.forward(embeddings) if self.space else Plain.of(embeddings)
+    @property
+    def uses_crops(self) -> bool:
+        return self.space is not None and self.space.uses_crops
+
+    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
+        return self.space.forward(embeddings, crops) if self.space else Plain.of(embeddings)
 
     def restore(self, state: Mapping[str, Tensor]) -> Space:
         return Neighbourhoods(**state) if self.space else Plain(**state)

@@ -12,11 +12,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
-from scipy.linalg import eigh
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize, pad
+from torch.nn.functional import embedding_bag, normalize
 
-from fewshot_gui.methods.contract import Method, Rows, Space
+from fewshot_gui.methods.contract import Crops, Method, Rows, Space
+from fewshot_gui.methods.damping import Damping, principal_axes
 from fewshot_gui.methods.folder import map_rows, sample_rows
 from fewshot_gui.methods.linear import product
 
@@ -25,6 +25,7 @@ AXES = 192
 SUMMARY = 64
 _NEIGHBOURS = 11  # a landmark is among its own
 _DIFFUSIONS = 4
+_STRENGTH_UNIT = 20  # so that one learning rate suits the strength of damping too
 
 
 @dataclass
@@ -72,16 +73,28 @@ class NeighbourhoodsMaker(nn.Module):
         self.log_damping = nn.Parameter(torch.tensor(3.0))
         self.log_sharpness = nn.Parameter(torch.tensor(2.0))
         self.spread_logit = nn.Parameter(torch.tensor(0.5))
+        self.crop_strength = nn.Parameter(torch.tensor(0.0))  # of damping, where 0 turns it off
 
-    def forward(self, embeddings: Rows) -> Neighbourhoods:
+    @property
+    def uses_crops(self) -> bool:
+        return bool(self.crop_strength > 0)
+
+    def forward(self, embeddings: Rows, crops: Crops | None = None) -> Neighbourhoods:
         sample = sample_rows(embeddings, LANDMARKS).unflatten(1, self._shape)
         centre = sample.sum(0) / (len(sample) + 0.01)  # so that a lone image is not the centre itself
         variance = (sample - centre).square().mean(0)
         scale = (variance + variance.mean(1, keepdim=True) / 10 + 1e-20) ** -0.25  # half-way to whitening
         weights = self.part_logits.softmax(0).sqrt()[:, None]
         mixed = (_standardise(sample.flatten(1), centre, scale) * weights).flatten(1)
-        axes, variances = _principal_axes(mixed.detach())
-        own, by_part = product(mixed, axes), axes.unflatten(0, self._shape)
+        damp = Damping.none(mixed.shape[1])
+        if crops and self.uses_crops:
+            changes = _standardise(crops.cropped, centre, scale) - _standardise(crops.whole, centre, scale)
+            damp = Damping.fit(mixed, (changes * weights).flatten(1), _STRENGTH_UNIT * self.crop_strength)
+        mixed = damp(mixed)
+        axes, variances = principal_axes(mixed.detach(), AXES)
+        own = product(mixed, axes)
+        by_part = axes.unflatten(0, self._shape)
+        damped_axes = damp(axes.T).T  # so that placing an image stays one product
 
         damping, sharpness = (1 + self.log_damping.exp() * variances).rsqrt(), self.log_sharpness.exp()
         keys = normalize(own * damping, dim=1)
@@ -96,7 +109,7 @@ class NeighbourhoodsMaker(nn.Module):
         space = Neighbourhoods(
             centre=centre,
             scale=scale,
-            axes=(by_part * weights[:, :, None]).flatten(0, 1),
+            axes=(damped_axes.unflatten(0, self._shape) * weights[:, :, None]).flatten(0, 1),
             part_shares=by_part.mT @ by_part,
             damping=damping,
             sharpness=sharpness,
@@ -122,8 +135,12 @@ class InNeighbourhoods(Method):
         super().__init__(parts)
         self.space = NeighbourhoodsMaker(parts)
 
-    def prepare(self, embeddings: Rows) -> Space:
-        return self.space.forward(embeddings)
+    @property
+    def uses_crops(self) -> bool:
+        return self.space.uses_crops
+
+    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
+        return self.space.forward(embeddings, crops)
 
     def restore(self, state: Mapping[str, Tensor]) -> Space:
         return Neighbourhoods(**state)
@@ -139,13 +156,3 @@ def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tenso
     similarity, nearest = product(queries, keys.T).topk(min(_NEIGHBOURS, len(keys)))
     similarity = torch.minimum(similarity, similarity[:, :2].amin(1, keepdim=True))
     return (sharpness * similarity).softmax(1), nearest
-
-
-def _principal_axes(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """Return [D, AXES] axes, the widest first, and their variances. Those that the sample lacks are zero."""
-    widest = max(len(sample) - AXES, 0), len(sample) - 1
-    found = eigh(product(sample, sample.T).numpy(), subset_by_index=widest)
-    squares, mixes = (torch.from_numpy(each).flip(-1) for each in found)
-    axes = product(sample.T, mixes) * torch.where(squares > 1e-3, squares.clamp(min=1e-3).rsqrt(), 0)
-    missing = 0, AXES - len(squares)
-    return pad(axes, missing), pad(squares.clamp(min=0) / len(sample), missing)

@@ -7,9 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewshot_gui.backbones import Model, embed_files
+from fewshot_gui.backbones import Cache, Model, embed_files
+from fewshot_gui.backbones.embedder import embed_crops
+from fewshot_gui.backbones.random_crops import load_crops
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import UnreadableImage, class_folders
+from fewshot_gui.images import UnreadableImage, class_folders, digest, read_file
+from fewshot_gui.methods.contract import Crops
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.progress import Progress, Report, ignore
 
 _MOST_PIXEL_BYTES = 4 * 10**9
@@ -22,6 +26,7 @@ class Dataset:
     name: str
     embeddings: Tensor  # [N, D]
     labels: Tensor  # [N] int64
+    crops: Crops | None = None
 
     @property
     def ways(self) -> int:
@@ -39,10 +44,22 @@ def list_images(folder: Path) -> tuple[list[Path], Tensor]:
     return [file for files in classes for file in files], labels
 
 
-def read_dataset(model: Model, folder: Path, report: Report = ignore) -> Dataset:
-    """Embed a folder of class folders, through the cache."""
+def read_dataset(model: Model, folder: Path, report: Report = ignore, *, crops: bool = False) -> Dataset:
+    """Embed a folder of class folders, through the cache. With `crops`, also those that damping needs."""
     files, labels = list_images(folder)
-    return Dataset(folder.resolve().name, torch.from_numpy(embed_files(model, files, report)), labels)
+    embeddings = torch.from_numpy(embed_files(model, files, report))
+    is_cropped = crops and len(files) >= SMALL_FOLDER
+    return Dataset(
+        folder.resolve().name, embeddings, labels, _read_crops(model, files, report) if is_cropped else None
+    )
+
+
+def _read_crops(model: Model, files: list[Path], report: Report) -> Crops:
+    digests = np.array([digest(read_file(file)) for file in files], "V16")
+    embed_crops(model, digests, files.__getitem__, report)
+    with Cache().embeddings(model) as embeddings:
+        whole, cropped = load_crops(model, embeddings, embeddings.slots(digests))
+    return Crops(torch.from_numpy(whole), torch.from_numpy(cropped))
 
 
 def read_pixels(model: Model, folder: Path, report: Report = ignore) -> tuple[Tensor, Tensor]:

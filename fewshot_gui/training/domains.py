@@ -28,7 +28,7 @@ def vary(dataset: Dataset, others: Sequence[Dataset], random: Random, *, hard: b
     if hard:
         variant = (_crossed, _split, _split)[random.integers(3)]
     embeddings, labels = variant((dataset.embeddings.float(), dataset.labels), other, random)
-    return Dataset(dataset.name, embeddings, labels.unique(return_inverse=True)[1])
+    return Dataset(dataset.name, embeddings, labels.unique(return_inverse=True)[1], dataset.crops)
 
 
 def _unchanged(given: Labelled, other: Dataset, random: Random) -> Labelled:

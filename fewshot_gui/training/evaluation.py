@@ -9,7 +9,7 @@ from scipy import stats
 from torch import Tensor
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.methods.contract import Method, Scores, Support
+from fewshot_gui.methods.contract import Crops, Method, Scores, Support
 from fewshot_gui.training.datasets import Dataset
 
 Classify = Callable[[Tensor, Tensor], Scores]
@@ -38,9 +38,9 @@ def rest(labels: Tensor, examples: Tensor) -> Tensor:
     return torch.ones(len(labels), dtype=torch.bool).index_fill(0, examples, False)
 
 
-def classifier_on(method: Method, embeddings: Tensor) -> Classify:
+def classifier_on(method: Method, embeddings: Tensor, crops: Crops | None = None) -> Classify:
     """Return a function that classifies these images from any examples among them."""
-    space = method.prepare(embeddings)
+    space = method.prepare(embeddings, crops)
 
     def classify(examples: Tensor, labels: Tensor) -> Scores:
         support = Support(space.points[examples], labels, int(labels.max()) + 1)

@@ -10,12 +10,14 @@ from torch import Tensor
 
 from fewshot_gui.methods import UNKNOWN_ABOVE
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.review.suggestions import choose_questions, doubt
 from fewshot_gui.training.datasets import Dataset
 from fewshot_gui.training.domains import vary
 from fewshot_gui.training.episodes import Episode, Task, draw_episode
 
 _ROUNDS_OF_QUESTIONS = 5
+_UNDAMPED_EVERY = 5  # episodes
 _LARGE_SET = 2000  # images
 
 
@@ -65,6 +67,8 @@ def draw_episodes(datasets: Sequence[Dataset], seed: int) -> Iterator[tuple[Data
 
 def prepare_tasks(method: Method, dataset: Dataset, episode: Episode) -> list[PreparedTask]:
     embeddings = dataset.embeddings[episode.images]
-    space = method.prepare(embeddings[: episode.prepared])
+    # The window sorts a folder before its crops are read, and a small folder has none.
+    is_damped = episode.prepared >= SMALL_FOLDER and episode.prepared % _UNDAMPED_EVERY != 0
+    space = method.prepare(embeddings[: episode.prepared], dataset.crops if is_damped else None)
     points = torch.cat([space.points, space.place(embeddings[episode.prepared :])])
     return [PreparedTask(method, space, points, task) for task in episode.tasks]
