@@ -22,7 +22,7 @@ from fewshot_gui.locations import cache_folder
 from fewshot_gui.methods import METHODS, Inputs, method_card
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import Head
-from fewshot_gui.training.episodic import Encoder, Pool, Recipe, accuracies, draws
+from fewshot_gui.training.episodic import Encoder, EpisodeRecipe, Pool, accuracies, draws
 from fewshot_gui.training.evaluation import interval
 from fewshot_gui.training.loop import Run
 from fewshot_gui.training.making import conv4_for, finish, train_together
@@ -42,7 +42,7 @@ PUBLISHED = {
 UNTRAINED = {"nearest-neighbour": "pixels", "linear-probe": "omniglot-proto", "fine-tune": "omniglot-proto"}
 """The methods with no meta-training, and the model that each is tested on."""
 
-RECIPE = Recipe(ways=20, shots=(1,), queries=2, rate=3e-3)
+RECIPE = EpisodeRecipe(ways=20, shots=(1,), queries=2, rate=3e-3)
 WIDE = "prototypical", "matching", "lake"  # train at 60 ways
 STEPS = {"prototypical": 3000, "matching": 1200, "lake": 1000, "fomaml": 3000}
 RATES = {"fomaml": 1e-3}
@@ -51,7 +51,7 @@ TEST_EPISODES = 400
 CREDIT = "Omniglot (Lake, Salakhutdinov and Tenenbaum; MIT), the Vinyals training split"
 
 
-def recipe_for(name: str, arguments: argparse.Namespace) -> tuple[Recipe, Run]:
+def recipe_for(name: str, arguments: argparse.Namespace) -> tuple[EpisodeRecipe, Run]:
     recipe = replace(RECIPE, ways=60 if name in WIDE else RECIPE.ways, rate=RATES.get(name, RECIPE.rate))
     short = STEPS.get(name) or (800 if method_card(name).whole else 400)
     steps = arguments.steps or (FULL_STEPS if arguments.full else short)
@@ -65,7 +65,7 @@ def test(head: Head, encoder: nn.Module) -> list[str]:
     """At 5 and 20 ways, with one example and five queries of each class."""
     pool = data.vinyals("test")
     points = Pool(torch.cat([encoder(each) for each in pool.inputs.split(100)]), pool.classes)
-    episodes = (islice(draws([points], Recipe(ways, (1,)), seed=2), TEST_EPISODES) for ways in (5, 20))
+    episodes = (islice(draws([points], EpisodeRecipe(ways, (1,)), seed=2), TEST_EPISODES) for ways in (5, 20))
     found = [list(accuracies(head, nn.Identity(), each)) for each in episodes]
     return [f"{fmean(each):.1f} ± {interval(each):.1f}" for each in found]
 

@@ -22,7 +22,7 @@ from fewshot_gui.methods.weights import load_presence
 from fewshot_gui.progress import ignore
 from fewshot_gui.review.wrong_answers import suspect_answers
 from fewshot_gui.training.datasets import read_dataset
-from fewshot_gui.training.presence_tasks import Bags, Folder, embed_mosaics
+from fewshot_gui.training.presence_tasks import BagFolder, Bags, embed_mosaics
 
 MODEL = load_model("default")
 METHOD, HEAD = load_method(MODEL), load_presence(MODEL)
@@ -66,12 +66,12 @@ def by_baseline(images: Bags, yes: Mask, no: Mask) -> Result:
     return probabilities, probabilities >= 0.5
 
 
-def fit(folder: Folder, yes: NDArray[np.bool_], no: NDArray[np.bool_]) -> LinearDetector:
+def fit(folder: BagFolder, yes: NDArray[np.bool_], no: NDArray[np.bool_]) -> LinearDetector:
     rows = (torch.from_numpy(np.flatnonzero(each)) for each in (yes, no))
     return HEAD.fit(folder.statistics, folder.support(*rows))
 
 
-def by_head(folder: Folder, yes: Mask, no: Mask) -> Result:
+def by_head(folder: BagFolder, yes: Mask, no: Mask) -> Result:
     """Return the result of the default model, at a project's own threshold."""
     probabilities, labels, known = np.zeros(yes.shape), np.zeros(yes.shape, bool), np.flatnonzero(yes.any(0))
     classifier = SeveralLabels([fit(folder, yes[:, column], no[:, column]) for column in known])
@@ -86,7 +86,7 @@ def some_of_each(candidates: Mask, count: int | NDArray[np.int64], random: np.ra
     return candidates & (keys.argsort(0).argsort(0) < count)
 
 
-def suspect_rates(folder: Folder, yes: Mask, no: Mask, random: np.random.Generator) -> list[float]:
+def suspect_rates(folder: BagFolder, yes: Mask, no: Mask, random: np.random.Generator) -> list[float]:
     """Swap some answers in the classes with four yeses or more, and return the figures of `FLAGGED`."""
     counts = random.binomial(yes.sum(0), MISTAKES) * (yes.sum(0) >= 4)
     wrong_no, wrong_yes = some_of_each(yes, counts, random), some_of_each(no, counts, random)
@@ -105,9 +105,9 @@ def on_mosaics(draws: int) -> None:
     by_set, rates = [], []
     for path in eval_folders():
         mosaics = embed_mosaics(MODEL, path, MOSAICS, ignore)
-        tiled = Folder.of(METHOD, mosaics)
+        tiled = BagFolder.of(METHOD, mosaics)
         whole, truth = (
-            Folder.of(METHOD, Bags(mosaics.embeddings[:, :1], mosaics.truth)),
+            BagFolder.of(METHOD, Bags(mosaics.embeddings[:, :1], mosaics.truth)),
             mosaics.truth.numpy(),
         )
         shots = np.minimum(SHOTS, truth.sum(0) // 2)
@@ -131,7 +131,7 @@ def on_mosaics(draws: int) -> None:
 def learning_curve(path: Path, draws: int) -> None:
     dataset = read_dataset(MODEL, path)
     images = Bags(dataset.embeddings[:, None], dataset.labels[:, None] == torch.arange(dataset.ways))
-    folder, truth = Folder.of(METHOD, images), images.truth.numpy()
+    folder, truth = BagFolder.of(METHOD, images), images.truth.numpy()
     sizes = [size for size in ANSWERED if size < 0.8 * len(truth)]
     figures, rates = np.zeros((draws, len(sizes), 2, len(COLUMNS))), []
     for draw, random in enumerate(map(np.random.default_rng, range(draws))):

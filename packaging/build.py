@@ -115,7 +115,8 @@ def bytes_in(folder: Path) -> int:
 
 
 def run(*command: object) -> None:
-    if subprocess.call(words := [str(each) for each in command]):
+    words = [str(word) for word in command]
+    if subprocess.call(words):
         sys.exit(f"This failed: {' '.join(words)}")
 
 

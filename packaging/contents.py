@@ -50,20 +50,20 @@ _VISUAL_C_RUNTIME = re.compile(r"(msvcp|vcruntime)140(_\w+)?\.dll", re.IGNORECAS
 
 
 def require_cpu_torch() -> None:
-    if any(each.name.startswith("nvidia-") for each in dependencies()):
+    if any(package.name.startswith("nvidia-") for package in dependencies()):
         sys.exit("This torch needs 4 GB of CUDA libraries. See docs/install.md for one that does not.")
 
 
 def modules_loaded_by_name() -> list[str]:
     """Return the codecs, and every module of the package, for its methods, formats, views and trunks."""
-    files = (each.relative_to(ROOT).with_suffix("") for each in sorted(ROOT.glob("fewshot_gui/**/*.py")))
-    own = [".".join(each.parts).removesuffix(".__init__") for each in files]
+    files = (file.relative_to(ROOT).with_suffix("") for file in sorted(ROOT.glob("fewshot_gui/**/*.py")))
+    own = [".".join(file.parts).removesuffix(".__init__") for file in files]
     return own + [f"imagecodecs._{name}" for name in _CODECS.split()]
 
 
 def unwanted_modules() -> list[str]:
     """Return what is installed but not required, which libraries import if they find it."""
-    required = {"fewshot-gui", *(each.name for each in dependencies())}
+    required = {"fewshot-gui", *(package.name for package in dependencies())}
     owners = packages_distributions()
     others = sorted(
         name
@@ -75,7 +75,7 @@ def unwanted_modules() -> list[str]:
 
 
 def package_metadata() -> list[tuple[str, str]]:
-    names = ["fewshot-gui", *(each.name for each in dependencies())]
+    names = ["fewshot-gui", *(package.name for package in dependencies())]
     return [folder for name in names for folder in copy_metadata(name)]
 
 
@@ -85,7 +85,7 @@ def wanted_libraries(found: list[Entry]) -> list[Entry]:
             return bool(_SYSTEM_LIBRARIES_TO_BUNDLE.match(place))
         return not _UNUSED_FILES.match(PurePath(place).as_posix())
 
-    return _with_newest_c_runtime(_without_copies([each for each in found if is_wanted(*each[:2])]))
+    return _with_newest_c_runtime(_without_copies([entry for entry in found if is_wanted(*entry[:2])]))
 
 
 def wanted_files(found: list[Entry], libraries: list[Entry]) -> list[Entry]:
@@ -99,7 +99,7 @@ def wanted_files(found: list[Entry], libraries: list[Entry]) -> list[Entry]:
         (place, source, kind)
         for place, source, kind in found
         if not _UNUSED_FILES.match(PurePath(place).as_posix())
-        and (not (top := PurePath(place).parts[0]).endswith("-info") or top in metadata)
+        and (not PurePath(place).parts[0].endswith("-info") or PurePath(place).parts[0] in metadata)
         and (kind != "SYMLINK" or sys.platform != "linux" or _link_target(place, source) in places)
     ]
 
@@ -115,7 +115,8 @@ def _without_copies(libraries: list[Entry]) -> list[Entry]:
     at_top = {Path(source).resolve(): place for place, source, _ in libraries if "/" not in place}
     entries = []
     for place, source, kind in libraries:
-        if "/" in place and (original := at_top.get(Path(source).resolve())):
+        original = at_top.get(Path(source).resolve())
+        if "/" in place and original:
             entries.append((place, os.path.relpath(original, PurePath(place).parent), "SYMLINK"))
         else:
             entries.append((place, source, kind))
@@ -138,7 +139,7 @@ def _with_newest_c_runtime(libraries: list[Entry]) -> list[Entry]:
 
     copies = [source for place, source, _ in libraries if _VISUAL_C_RUNTIME.fullmatch(PurePath(place).name)]
     newest = {PurePath(source).name.lower(): source for source in sorted(copies, key=version)}
-    others = [each for each in libraries if PurePath(each[0]).name.lower() not in newest]
+    others = [entry for entry in libraries if PurePath(entry[0]).name.lower() not in newest]
     return others + [(name, source, "BINARY") for name, source in newest.items()]
 
 

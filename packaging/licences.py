@@ -19,19 +19,20 @@ _STANDARD_TEXTS = Path(__file__).with_name("texts")
 
 def write_notices(libraries: list[Entry], work: Path) -> Path:
     sources = {Path(source).resolve() for _, source, kind in libraries if kind != "SYMLINK"}
-    packages = [notice_of(each) for each in dependencies()]
+    packages = [notice_of(package) for package in dependencies()]
     notices = [WEIGHTS, _python(), *packages, *_from_conda(sources), *_from_debian(sources)]
-    if refused := [
-        each for each in notices if _GPL.search(each.licence) and not _OTHER_TERMS.search(each.licence)
-    ]:
-        sys.exit(f"These are GPL, and cannot be bundled: {', '.join(each.name for each in refused)}")
-    (file := work / BUNDLED_NOTICES).write_text(as_text([*notices, _lesser_gpl()]), encoding="utf-8")
+    mention_gpl = [notice for notice in notices if _GPL.search(notice.licence)]
+    refused = [notice.name for notice in mention_gpl if not _OTHER_TERMS.search(notice.licence)]
+    if refused:
+        sys.exit(f"These are GPL, and cannot be bundled: {', '.join(refused)}")
+    file = work / BUNDLED_NOTICES
+    file.write_text(as_text([*notices, _lesser_gpl()]), encoding="utf-8")
     return file
 
 
 def _python() -> Notice:
     places = Path(sys.base_prefix), Path(platform.__file__).parent
-    texts = _read(each for place in places for each in place.glob("LICENSE*.txt"))
+    texts = _read(file for place in places for file in place.glob("LICENSE*.txt"))
     return Notice(f"Python {platform.python_version()}", "PSF-2.0", texts)
 
 
@@ -46,18 +47,19 @@ def _from_conda(sources: set[Path]) -> Iterator[Notice]:
     prefix = Path(sys.base_prefix).resolve()
     for record in sorted(prefix.glob("conda-meta/*.json")):
         package = json.loads(record.read_bytes())
-        if not sources.isdisjoint(prefix / each for each in package["files"]):
+        if not sources.isdisjoint(prefix / file for file in package["files"]):
             texts = _read(Path(package["extracted_package_dir"], "info/licenses").rglob("*"))
             yield Notice(f"{package['name']} {package['version']} (conda-forge)", package["license"], texts)
 
 
 def _from_debian(sources: set[Path]) -> Iterator[Notice]:
     """Yield the packages of the build machine's system that gave libraries."""
-    if names := [each.name for each in sources if each.is_relative_to("/usr/lib")]:
+    names = [source.name for source in sources if source.is_relative_to("/usr/lib")]
+    if names:
         owners = subprocess.check_output(["dpkg-query", "--search", *names], text=True)
         for name in sorted({line.partition(":")[0] for line in owners.splitlines()}):
             yield Notice(name, "see its text below", _read([Path("/usr/share/doc", name, "copyright")]))
 
 
 def _read(files: Iterable[Path]) -> tuple[str, ...]:
-    return tuple(each.read_text(encoding="utf-8", errors="replace") for each in files if each.is_file())
+    return tuple(file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file())

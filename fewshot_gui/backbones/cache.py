@@ -9,7 +9,7 @@ from fewshot_gui.backbones.known_files import Known, KnownFiles, stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
-from fewshot_gui.backbones.thumbnails import Thumbnails
+from fewshot_gui.backbones.thumbnails import ThumbnailCache
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items.objects import object_digest
@@ -24,7 +24,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = (folder or cache_folder()).absolute()
-        self.thumbnails = Thumbnails(self.folder / "thumbnails")
+        self.thumbnails = ThumbnailCache(self.folder / "thumbnails")
         self.crops = CropReader()
         self.files = KnownFiles(self.folder / "tables" / f"files-{VERSION}")
         weakref.finalize(self, self.files.close)
@@ -45,11 +45,13 @@ class Cache:
         if isinstance(source, Crop):
             return self._crop_thumbnail(source, display)
         known = self.files.get(stamp(source)) if isinstance(source, Path) else None
-        if known and (jpeg := self.thumbnails.get(known[0], display)):
-            return jpeg
+        stored = self.thumbnails.get(known[0], display) if known else None
+        if stored:
+            return stored
         data = read_file(source) if isinstance(source, Path) else source
         content = digest(data)
-        if not (jpeg := self.thumbnails.get(content, display)):
+        jpeg = self.thumbnails.get(content, display)
+        if not jpeg:
             jpeg = thumbnail(decode(data, THUMBNAIL_SIDE, display).image)
             self.thumbnails.put(content, jpeg, display)
         return jpeg
@@ -82,10 +84,12 @@ class Cache:
 
     def _crop_thumbnail(self, crop: Crop, display: Display) -> bytes:
         known = self.files.get(stamp(crop.source)) if isinstance(crop.source, Path) else None
-        if known and (jpeg := self.thumbnails.get(object_digest(known[0], crop.box), display)):
-            return jpeg
+        stored = self.thumbnails.get(object_digest(known[0], crop.box), display) if known else None
+        if stored:
+            return stored
         content, image = self.crops.read(crop, THUMBNAIL_SIDE, display)
-        self.thumbnails.put(content, jpeg := thumbnail(image), display)
+        jpeg = thumbnail(image)
+        self.thumbnails.put(content, jpeg, display)
         return jpeg
 
     def _shrink(self, budget: int) -> None:

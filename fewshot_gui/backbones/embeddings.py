@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
-from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.backbones.table import KEY, DiskTable
 from fewshot_gui.errors import FewshotError
 
 _HALF = np.dtype("<f2")
@@ -23,7 +23,7 @@ class Embeddings(AbstractContextManager["Embeddings"]):
         self.folder = folder  # files derived from the embeddings may live, and be evicted, here too
         with disk_errors(folder):
             self._claim = Claim(folder)
-            self._table = Table(folder, views * width * _HALF.itemsize)
+            self._table = DiskTable(folder, views * width * _HALF.itemsize)
 
     def slots(self, digests: NDArray[np.void]) -> NDArray[np.int64]:
         """Return the slot of each "V16" digest, or -1 where it has no embedding."""

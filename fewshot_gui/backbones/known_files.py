@@ -1,4 +1,4 @@
-"""What reading a file taught us, by its path and version, so that it need not be read again."""
+"""Each file's digest and capture time, by its path and version, so that it need not be read again."""
 
 import os
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
-from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.backbones.table import KEY, DiskTable
 from fewshot_gui.images import Scan
 from fewshot_gui.images.files import image_version
 
@@ -19,14 +19,14 @@ _CHUNK = 8192  # small enough that no step keeps the interface thread waiting fo
 
 @dataclass(frozen=True)
 class Known:
-    """For each file of a scan."""
+    """The digest and capture time of each file of a scan."""
 
     digests: NDArray[np.void]  # "V16", all zero where not known
     captured: NDArray[np.float64]  # NaN where not known
 
 
 def stamp(path: Path) -> bytes | None:
-    """The key of a file as it is now. Take it before reading, so that a change meanwhile is noticed."""
+    """Return the key of a file as it is now. Take it before reading, so that a later change shows."""
     try:
         return _stamp(_plain(path), image_version(path))
     except OSError:
@@ -54,11 +54,13 @@ def _stamp(path: str, version: int) -> bytes:
 
 
 class KnownFiles:
+    """The cache's table of digests and capture times."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         with disk_errors(folder):
             self._claim = Claim(folder)
-            self._table = Table(folder, _ROW.itemsize)
+            self._table = DiskTable(folder, _ROW.itemsize)
 
     def recall(self, folder: Path, scan: Scan) -> Known:
         return self._look_up(stamps(folder, scan.paths, scan.versions))
@@ -67,7 +69,7 @@ class KnownFiles:
         self._store(stamps(folder, scan.paths, scan.versions), known)
 
     def get(self, stamp: bytes | None) -> tuple[bytes, float | None] | None:
-        """The digest and capture time of one file."""
+        """Return the digest and capture time of one file."""
         if stamp is None:
             return None
         known = self._look_up(np.frombuffer(stamp, KEY))

@@ -62,7 +62,8 @@ def seal_file(path: Path) -> None:
 
 def is_sealed(path: Path) -> bool:
     """Return whether a file is as `seal_file` found it."""
-    return (stored := read_sealed(path.with_suffix(".checksum"))) is not None and stored == _checksum(path)
+    stored = read_sealed(path.with_suffix(".checksum"))
+    return stored is not None and stored == _checksum(path)
 
 
 def _checksum(path: Path) -> bytes:

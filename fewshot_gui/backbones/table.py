@@ -33,7 +33,7 @@ _SPAN_BYTES = 1 << 21  # the most that one read takes
 _GAP_BYTES = 1 << 15  # reading through this much costs about as much as one more read
 
 
-class _Run:
+class _SortedSlots:
     """Consecutive slots, sorted by the first word of their keys."""
 
     def __init__(self, keys: NDArray[np.uint64], start: int, stop: int) -> None:
@@ -49,7 +49,7 @@ class _Run:
         return np.where(self._heads[at] == heads, self._slots[at], -1)
 
 
-class Table:
+class DiskTable:
     """Rows of `row_bytes` bytes. A slot, once given, holds the same row for as long as the table is open."""
 
     def __init__(self, folder: Path, row_bytes: int) -> None:
@@ -63,7 +63,7 @@ class Table:
         self._count = 0
         self._keys = np.empty((0, 2), _WORD)  # with room beyond `_count`, as `_states` has
         self._states = np.empty(0, np.uint8)
-        self._old = self._recent = _Run(self._keys, 0, 0)
+        self._old = self._recent = _SortedSlots(self._keys, 0, 0)
         self._note_file = folder / "checked"
 
     def find(self, keys: NDArray[np.void]) -> NDArray[np.int64]:
@@ -134,7 +134,7 @@ class Table:
     def _version(self) -> bytes:
         """Return bytes that differ after any write to the table."""
         files = self._key_file, self._value_file
-        return np.array([file_version(os.fstat(each.fileno())) for each in files]).tobytes()
+        return np.array([file_version(os.fstat(file.fileno())) for file in files]).tobytes()
 
     def _catch_up(self) -> None:
         """Index the keys that were appended since the last look, by anyone."""
@@ -152,8 +152,8 @@ class Table:
         if not start:
             self._recall_checks()
         if stop - self._old.stop > _RECENT:
-            self._old = _Run(self._keys, 0, stop)
-        self._recent = _Run(self._keys, self._old.stop, stop)
+            self._old = _SortedSlots(self._keys, 0, stop)
+        self._recent = _SortedSlots(self._keys, self._old.stop, stop)
 
     def _intact(self, slots: NDArray[np.int64], records: NDArray[np.uint64]) -> bool:
         """Note which of these records pass their checksum, and return whether all do."""

@@ -11,7 +11,9 @@ _SHARDS = 256
 _SAMPLE = 4000  # files; digests spread evenly, so these give the total to within a few percent
 
 
-class Thumbnails:
+class ThumbnailCache:
+    """JPEG thumbnails on disk, by the digest of the image."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.known_files import stamps
 from fewshot_gui.backbones.storage import VERSION, Claim, disk_errors
-from fewshot_gui.backbones.table import Table
+from fewshot_gui.backbones.table import DiskTable
 from fewshot_gui.images.headers import HEADER, blank_headers, read_header
 from fewshot_gui.items import FileTable
 from fewshot_gui.locations import cache_folder
@@ -35,7 +35,7 @@ class Headers:
         folder = cache_folder() / "tables" / f"headers-{VERSION}"
         with self._lock, disk_errors(folder), ExitStack() as stack:
             stack.callback(Claim(folder).release)
-            table = Table(folder, HEADER.itemsize)
+            table = DiskTable(folder, HEADER.itemsize)
             stack.callback(table.close)
             slots = table.find(keys)
             headers[present[slots >= 0]] = table.load(slots[slots >= 0]).view(HEADER)[:, 0]

@@ -57,12 +57,14 @@ class PointsToEmbeddings:
 
 @dataclass(frozen=True)
 class _Mixed(Classifier):
+    """A weighted sum of classifiers that were fitted to examples, and of the names' log-odds."""
+
     by_examples: tuple[tuple[Tensor, Classifier], ...]  # with their weights; the first gives the novelty
     by_names: Linear
 
     def score(self, points: Tensor) -> Scores:
-        scores = [(weight, each.score(points)) for weight, each in self.by_examples]
-        logits = sum((weight * each.logits for weight, each in scores), self.by_names(points))
+        scores = [(weight, classifier.score(points)) for weight, classifier in self.by_examples]
+        logits = sum((weight * scored.logits for weight, scored in scores), self.by_names(points))
         return Scores(logits, scores[0][1].novelty)
 
     def distances(self, points: Tensor) -> Tensor:
@@ -70,6 +72,8 @@ class _Mixed(Classifier):
 
 
 class Words(nn.Module):
+    """The meta-learned mix of the examples' logits and the names'."""
+
     def __init__(self) -> None:
         super().__init__()
         self.settings = ByShots(
@@ -98,7 +102,7 @@ class Words(nn.Module):
         right = (matches(given.points) - lead).softmax(1).gather(1, given.labels[:, None]) - chance
         signs = {
             "agreement": (by_names - lead).softmax(1).gather(1, guesses[:, None]).mean() - chance - 0.4,
-            "rightness": right.sum() / (len(right) + 2) - 0.3 * bool(len(right)),
+            "rightness": right.sum() / (len(right) + 2) - (0.3 if len(right) else 0.0),
             "match": (by_names.amax(1).mean() + 6) / 10,
         }
         trust = torch.stack([setting["names"], *(4 * setting[name] * sign for name, sign in signs.items())])

@@ -11,8 +11,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.folds import held_out_logits
+from fewshot_gui.methods.table import Trial
 from fewshot_gui.sequences.folds import NO_FOLD, Numbers, assign_folds
-from fewshot_gui.training.trial import Trial
 
 _FOLDS = 5
 
@@ -49,7 +49,9 @@ class CrossValidation:
 
     def _prepared(self, method: Method) -> tuple[Space, Support]:
         """Return the method's space and the examples in it. A space that methods share is prepared once."""
-        key = save({name: each for name, each in method.state_dict().items() if name.startswith("space.")})
+        key = save(
+            {name: tensor for name, tensor in method.state_dict().items() if name.startswith("space.")}
+        )
         if key not in self._spaces:
             space = method.prepare(self._folder)
             ways = int(self._labels.max()) + 1

@@ -23,7 +23,9 @@ _VALIDATION_EPISODES = 60
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EpisodeRecipe:
+    """The shape of the episodes, and the learning rate."""
+
     ways: int = 10  # at most
     shots: tuple[int, ...] = (1, 2, 5, 10)  # each episode draws one
     queries: int = 5  # of each class
@@ -32,7 +34,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Pool:
-    """Images or points, and the rows of each class. Every class has two at least."""
+    """Images or points, and the rows of each class. Every class has at least two."""
 
     inputs: Tensor
     classes: Sequence[Tensor]
@@ -71,19 +73,19 @@ class Encoder(nn.Module):
 
 
 class Mirrors(nn.Module):
-    """Flips a space's axes at random. Their signs are accidents, which a head must not learn."""
+    """Flips a space's axes at random. Their signs are arbitrary, which a head must not learn."""
 
     def forward(self, points: Tensor) -> Tensor:
         return points * (torch.randint(2, points.shape[1:]) * 2 - 1) if self.training else points
 
 
-def draws(pools: Sequence[Pool], recipe: Recipe, seed: int) -> Iterator[Draw]:
+def draws(pools: Sequence[Pool], recipe: EpisodeRecipe, seed: int) -> Iterator[Draw]:
     """Yield episodes without end, from each pool in turn."""
     random = np.random.default_rng(seed)
     for pool in cycle(pools):
         shots = random.choice(recipe.shots)
         chosen = random.permutation(len(pool.classes))[: recipe.ways]
-        classes = [random.permutation(pool.classes[each].numpy()) for each in chosen]
+        classes = [random.permutation(pool.classes[index].numpy()) for index in chosen]
         examples = [rows[: min(shots, len(rows) - 1)] for rows in classes]
         queries = [rows[len(used) :][: recipe.queries] for rows, used in zip(classes, examples, strict=True)]
         labels = np.repeat(np.tile(np.arange(len(classes)), 2), [len(rows) for rows in examples + queries])
@@ -93,25 +95,29 @@ def draws(pools: Sequence[Pool], recipe: Recipe, seed: int) -> Iterator[Draw]:
 
 @torch.no_grad()
 def accuracies(head: Head, encode: Callable[[Tensor], Tensor], episodes: Iterator[Draw]) -> Iterator[float]:
-    """Return the accuracy on each episode, in percent."""
+    """Yield the accuracy on each episode, in percent."""
     for episode in episodes:
         support, queries, answers = episode.split(encode)
-        yield 100 * float(
-            (head.logits(support, head.learn(support)(queries)).argmax(1) == answers).float().mean()
-        )
+        logits = head.logits(support, head.learn(support)(queries))
+        yield 100 * float((logits.argmax(1) == answers).float().mean())
 
 
 def train_head(
-    head: Head, encoder: nn.Module, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: Recipe, run: Run
+    head: Head,
+    encoder: nn.Module,
+    pools: Sequence[Pool],
+    held_out: Sequence[Pool],
+    recipe: EpisodeRecipe,
+    run: Run,
 ) -> None:
     """Train a head and its encoder in place."""
     network = nn.ModuleList([head, encoder])
     rates = {
-        each: recipe.rate * (_SETTINGS_PACE if name.endswith("curves") else 1)
-        for name, each in network.named_parameters()
-        if each.requires_grad
+        parameter: recipe.rate * (_SETTINGS_PACE if name.endswith("curves") else 1)
+        for name, parameter in network.named_parameters()
+        if parameter.requires_grad
     }
-    check = Recipe(ways=min(recipe.ways, 5), shots=recipe.shots)
+    check = EpisodeRecipe(ways=min(recipe.ways, 5), shots=recipe.shots)
 
     def validate() -> float:
         return fmean(accuracies(head, encoder, islice(draws(held_out, check, seed=1), _VALIDATION_EPISODES)))

@@ -48,13 +48,17 @@ def optimise(
 ) -> None:
     """Take one step a batch. The batches must be the same every time, since resuming skips the first ones."""
     groups = [
-        {"params": [p for p in rates if rates[p] == rate], "lr": rate} for rate in sorted({*rates.values()})
+        {"params": [parameter for parameter in rates if rates[parameter] == rate], "lr": rate}
+        for rate in sorted(set(rates.values()))
     ]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
-    first, saved = _resume(network, optimiser, run), time.monotonic()
+    first = _resume(network, optimiser, run)
+    saved = time.monotonic()
     for step, batch in enumerate(islice(batches, first, run.steps), first):
         torch.default_generator.manual_seed(step)
-        pace = min(1, 1.5 * (1 - step / run.steps), (step + 1) / (_WARM_UP * run.steps) if warm_up else 1)
+        pace = min(1, 1.5 * (1 - step / run.steps))
+        if warm_up:
+            pace = min(pace, (step + 1) / (_WARM_UP * run.steps))
         for group in optimiser.param_groups:
             group["lr"] = pace * rates[group["params"][0]]
         network.train().zero_grad()
@@ -78,9 +82,9 @@ def optimise(
 def _save(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run, done: int) -> None:
     if not run.checkpoint:
         return
-    state = {f"network/{name}": each.contiguous() for name, each in network.state_dict().items()}
+    state = {f"network/{name}": tensor.contiguous() for name, tensor in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
-        state |= {f"adam/{index}/{name}": each.contiguous() for name, each in moments.items()}
+        state |= {f"adam/{index}/{name}": tensor.contiguous() for name, tensor in moments.items()}
     state |= {"done": torch.tensor(done), "accuracies": torch.tensor(run.accuracies, dtype=torch.float64)}
     with suppress(OSError):  # a full disk should cost the chance to resume, and not the training
         write_whole(run.checkpoint, save(state))
@@ -95,7 +99,7 @@ def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> i
     if not state:
         return 0
     network.load_state_dict({name: state[f"network/{name}"] for name in network.state_dict()})
-    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     for key, stored in state.items():
         if key.startswith("adam/"):
             _, index, name = key.split("/")

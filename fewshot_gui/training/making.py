@@ -19,14 +19,15 @@ from fewshot_gui.methods.head import Head
 from fewshot_gui.methods.weights import PRESENCE, start_of_training
 from fewshot_gui.training.calibrating import calibrate, fit_corrections
 from fewshot_gui.training.datasets import Dataset, read_dataset, read_pixels
-from fewshot_gui.training.episodic import Encoder, Mirrors, Pool, Recipe, train_head
+from fewshot_gui.training.episodic import Encoder, EpisodeRecipe, Mirrors, Pool, train_head
 from fewshot_gui.training.loop import Run
 from fewshot_gui.training.meta_training import meta_train
-from fewshot_gui.training.presence_training import read_mosaics, train_presence, training_folders
+from fewshot_gui.training.presence_tasks import read_mosaics, training_folders
+from fewshot_gui.training.presence_training import train_presence
 from fewshot_gui.training.words_training import read_named, train_words
 
 _CONV4_SIZE = 64
-_END_TO_END = Recipe(shots=(1, 2, 5), queries=3, rate=3e-3)
+_END_TO_END = EpisodeRecipe(shots=(1, 2, 5), queries=3, rate=3e-3)
 _CALIBRATION_TASKS = 300
 _TASKS_PER_EPISODE, _MOST_TASKS = 8, 4600
 _CALIBRATION_IMAGES = 2000  # of a set
@@ -55,11 +56,14 @@ def starting_model(name: str, method: str, size: int | None) -> Model:
 
 
 def on_frozen_trunk(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
+    """Return a method's trained head. `hold_out` is the share of classes to validate on."""
     method = _build(model, name, Inputs.FOLDER)
     datasets = [read_dataset(model, folder, run.report) for folder in folders]
     if not isinstance(method, Head):
-        pools = _hold_out([Pool.of(each.embeddings, each.labels) for each in datasets], hold_out, run)
-        kept, held = ([_as_dataset(each) for each in side] for side in pools)
+        pools = _hold_out(
+            [Pool.of(dataset.embeddings, dataset.labels) for dataset in datasets], hold_out, run
+        )
+        kept, held = ([_as_dataset(pool) for pool in side] for side in pools)
         method = start_of_training(model, name)
         meta_train(method, kept if held else datasets, held, run)
         calibrate(method, datasets, Run(run.steps, "Calibrating", run.report))
@@ -71,11 +75,12 @@ def on_frozen_trunk(model: Model, name: str, folders: Sequence[Path], hold_out: 
     # Every head shares the space of the default method, so that they can be compared.
     learned = load_method(model, "prototypical").state_dict()
     method.load_state_dict(
-        {key: each for key, each in learned.items() if key.startswith("space.")}, strict=False
+        {key: tensor for key, tensor in learned.items() if key.startswith("space.")}, strict=False
     )
-    if {each for each in method.parameters() if each.requires_grad} - {*method.calibration()}:
-        points = [Pool.of(method.prepare(each.embeddings).points, each.labels) for each in datasets]
-        train_head(method, Mirrors(), *_hold_out(points, hold_out, run), Recipe(), run)
+    trainable = {parameter for parameter in method.parameters() if parameter.requires_grad}
+    if trainable - set(method.calibration()):
+        points = [Pool.of(method.prepare(dataset.embeddings).points, dataset.labels) for dataset in datasets]
+        train_head(method, Mirrors(), *_hold_out(points, hold_out, run), EpisodeRecipe(), run)
     _calibrate(method, datasets, run)
     return Trained(model, name, dump_method(method))
 
@@ -98,9 +103,10 @@ def beside_a_method(model: Model, name: str, folders: Sequence[Path], hold_out: 
 
 
 def end_to_end(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
+    """Return a trunk and a head that were trained together."""
     if model.trunk.is_dinov2:
         raise FewshotError(
-            f"{model.name} cannot be trained end to end. Use conv4 or a timm model, or adapt it to a folder."
+            f"{model.name} cannot be trained end to end. Use conv4 or a timm model, or --distil."
         )
     pools = [Pool.of(*read_pixels(model, folder, run.report)) for folder in folders]
     kept, held = _hold_out(pools, hold_out, run)
@@ -109,8 +115,9 @@ def end_to_end(model: Model, name: str, folders: Sequence[Path], hold_out: float
 
 
 def train_together(
-    model: Model, name: str, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: Recipe, run: Run
+    model: Model, name: str, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: EpisodeRecipe, run: Run
 ) -> tuple[Head, Trunk]:
+    """Return a head and a trunk, trained on episodes of pixels and not yet calibrated."""
     whole = model.card.trunk == PIXELS and method_card(name).whole
     head = _build(model, name, Inputs.PIXELS if whole else Inputs.TRUNK)
     assert isinstance(head, Head)
@@ -124,17 +131,16 @@ def train_together(
 
 
 def finish(model: Model, name: str, head: Head, trunk: Trunk, pools: Sequence[Pool], run: Run) -> Trained:
-    """Return the trained model, calibrated on `pools`, which are best of classes that it has not learned."""
+    """Return the trained model, calibrated on `pools`. Ideally they hold classes that it has not learned."""
     datasets = []
     for pool in pools:
         few = Pool(pool.inputs, [rows[:100] for rows in pool.classes])
         enough = np.searchsorted(np.cumsum([len(rows) for rows in few.classes]), _CALIBRATION_IMAGES)
         sample = _as_dataset(Pool(few.inputs, few.classes[: int(enough) + 1]))
-        datasets.append(
-            replace(sample, embeddings=torch.cat([trunk(each) for each in sample.embeddings.split(32)]))
-        )
+        embeddings = torch.cat([trunk(pixels) for pixels in sample.embeddings.split(32)])
+        datasets.append(replace(sample, embeddings=embeddings))
     _calibrate(head, datasets, run)
-    weights = {key: each.contiguous() for key, each in trunk.network.state_dict().items()}
+    weights = {key: tensor.contiguous() for key, tensor in trunk.network.state_dict().items()}
     return Trained(model, name, dump_method(head), save(weights) if weights else None)
 
 
@@ -155,7 +161,7 @@ def _hold_out(pools: Sequence[Pool], share: float, run: Run) -> tuple[list[Pool]
         if count < 2:
             kept.append(pool)
             continue
-        classes = [pool.classes[each] for each in np.random.default_rng(0).permutation(len(pool.classes))]
+        classes = [pool.classes[index] for index in np.random.default_rng(0).permutation(len(pool.classes))]
         kept.append(Pool(pool.inputs, classes[count:]))
         held.append(Pool(pool.inputs, classes[:count]))
     if share and not held:

@@ -21,12 +21,14 @@ def meta_train(method: Method, datasets: Sequence[Dataset], held_out: Sequence[D
     """Train the parameters that require gradients, in place, on one episode a step."""
 
     def validate() -> float:
-        trials = (evaluate(classifier_on(method, each.embeddings), each, 1, draws=10) for each in held_out)
+        trials = (
+            evaluate(classifier_on(method, dataset.embeddings), dataset, 1, draws=10) for dataset in held_out
+        )
         return fmean(outcome.accuracy for outcomes in trials for outcome in outcomes)
 
     optimise(
         method,
-        {each: _LEARNING_RATE for each in method.parameters() if each.requires_grad},
+        {parameter: _LEARNING_RATE for parameter in method.parameters() if parameter.requires_grad},
         draw_episodes(datasets, seed=run.steps),
         lambda episode: episode_loss(method, *episode),
         run,
@@ -38,21 +40,24 @@ def meta_train(method: Method, datasets: Sequence[Dataset], held_out: Sequence[D
 
 def episode_loss(method: Method, dataset: Dataset, episode: Episode) -> Tensor:
     """Return the loss on the classes, summed over an episode's tasks."""
-    solutions = (each.solve() for each in prepare_tasks(method, dataset, episode) if each.task.closed)
-    losses = (_class_loss(each.scores.logits, each.task) for each in solutions)
+    solutions = (
+        prepared.solve() for prepared in prepare_tasks(method, dataset, episode) if prepared.task.closed
+    )
+    losses = (_class_loss(solution.scores.logits, solution.task) for solution in solutions)
     return sum(losses, torch.zeros((), requires_grad=True))
 
 
 def _class_loss(logits: Tensor, task: Task) -> Tensor:
-    if not (known := (answers := task.answers) != UNKNOWN).any():
+    """Return one task's loss on the queries whose class has an example."""
+    is_known = task.answers != UNKNOWN
+    if not is_known.any():
         return torch.zeros(())
-    # A soft count of errors, at a scale of its own so that it has no say in the probabilities, keeps a few
-    # hopeless images from deciding everything else.
-    logits, answers = logits[known], answers[known]
+    logits, answers = logits[is_known], task.answers[is_known]
+    # A soft count of errors keeps a few hopeless images from deciding everything else. Its logits are
+    # standardised, so that it has no say in the probabilities.
     centred = logits - logits.mean(1, keepdim=True)
-    errors = (
-        1 - (4 * centred / (centred.std(correction=0) + 1e-6)).softmax(1).gather(1, answers[:, None])[:, 0]
-    )
+    probabilities = (4 * centred / (centred.std(correction=0) + 1e-6)).softmax(1)
+    errors = 1 - probabilities.gather(1, answers[:, None])[:, 0]
     # With a few examples of each class, all classes count alike. With many labels, all images do.
     weights = answers.bincount()[answers] ** (-0.5 if task.is_even else -0.15)
     return weights @ (cross_entropy(logits, answers, reduction="none") + 3 * errors) / weights.sum()

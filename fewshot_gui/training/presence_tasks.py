@@ -3,21 +3,25 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from fewshot_gui.backbones import Framing, Model, embed_files
+from fewshot_gui.images import decode
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.methods.presence import SAMPLED_IMAGES, BinarySupport, FolderStatistics
 from fewshot_gui.progress import Report
 from fewshot_gui.training.datasets import list_images
-from fewshot_gui.training.mosaics import compose_mosaics
 
+_MOSAIC_SIDE = 448
 _LEAST_MOSAICS = 200  # of a set
 _FRAMING = Framing(columns=2, rows=2)
 _CLUTTER = 10  # views from other sets, among which a mosaic is a small subject
@@ -56,7 +60,7 @@ class MosaicSet:
 
 
 @dataclass(frozen=True)
-class Folder:
+class BagFolder:
     """Bags in the method's space, which is prepared once, since it is not trained."""
 
     statistics: FolderStatistics
@@ -64,7 +68,7 @@ class Folder:
     truth: Tensor  # [N, C] bool
 
     @classmethod
-    def of(cls, method: Method, images: Bags) -> "Folder":
+    def of(cls, method: Method, images: Bags) -> "BagFolder":
         space = method.prepare(images.embeddings.flatten(0, 1))
         bags = space.points.unflatten(0, images.embeddings.shape[:2])
         sample = np.random.default_rng(0).permutation(len(bags))[:SAMPLED_IMAGES]
@@ -77,7 +81,9 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Task:
+class PresenceTask:
+    """One class's answers, and the images to ask about."""
+
     statistics: FolderStatistics
     support: BinarySupport
     queries: Tensor  # [Q, V, E]
@@ -87,9 +93,8 @@ class Task:
 def read_mosaics(model: Model, folder: Path, report: Report) -> MosaicSet:
     """Compose and embed mosaics of a folder of class folders, and embed its images."""
     files, labels = list_images(folder)
-    mosaics = embed_mosaics(
-        model, folder, max(_LEAST_MOSAICS, min(len(files) // 3, 10 * len(labels.unique()))), report
-    )
+    count = max(_LEAST_MOSAICS, min(len(files) // 3, 10 * len(labels.unique())))
+    mosaics = embed_mosaics(model, folder, count, report)
     singles = torch.from_numpy(embed_files(model, files, report))
     return MosaicSet(mosaics, Bags(singles[:, None], one_hot(labels).bool()))
 
@@ -103,36 +108,72 @@ def embed_mosaics(model: Model, folder: Path, count: int, report: Report) -> Bag
     return Bags(views.unflatten(0, (count, -1)), torch.from_numpy(truth))
 
 
-def training_folders(model: Model, sets: Sequence[MosaicSet]) -> list[Folder]:
+def compose_mosaics(
+    files: Sequence[Path], labels: NDArray[np.int64], folder: Path, count: int
+) -> tuple[list[Path], NDArray[np.bool_]]:
+    """Write mosaics of two to four images into `folder`. Return them, and [count, C] the classes in each.
+
+    No image is used twice until all have been. The cuts fall at random, so they do not follow any tiles.
+    """
+    random = np.random.default_rng(0)
+    deck = iter(np.concatenate([random.permutation(len(files)) for _ in range(4 * count // len(files) + 1)]))
+    mosaics = [folder / f"{number:04}.jpg" for number in range(count)]
+    truth = np.zeros((count, labels.max() + 1), bool)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, classes in zip(mosaics, truth, strict=True):
+        mosaic = Image.new("RGB", (_MOSAIC_SIDE, _MOSAIC_SIDE))
+        for (left, top, right, bottom), row in zip(_cells(random), deck, strict=False):
+            piece = decode(files[row], _MOSAIC_SIDE).image
+            mosaic.paste(piece.resize((right - left, bottom - top), Image.Resampling.BICUBIC), (left, top))
+            classes[labels[row]] = True
+        mosaic.save(file, quality=92)
+    return mosaics, truth
+
+
+def _cells(random: np.random.Generator) -> list[tuple[int, int, int, int]]:
+    """Return two to four boxes: one cut across the square, and perhaps one across each side of it."""
+    side = _MOSAIC_SIDE
+    first_cut, *second_cuts = (random.uniform(0.35, 0.65, 3) * side).astype(int).tolist()
+    is_cut_again = random.permutation(np.arange(2) < random.integers(3))
+    cells = []
+    for half, (left, right) in enumerate([(0, first_cut), (first_cut, side)]):
+        edges = [0, second_cuts[half], side] if is_cut_again[half] else [0, side]
+        cells += [(left, top, right, bottom) for top, bottom in pairwise(edges)]
+    if random.random() < 0.5:
+        return cells
+    return [(top, left, bottom, right) for left, top, right, bottom in cells]
+
+
+def training_folders(model: Model, sets: Sequence[MosaicSet]) -> list[BagFolder]:
     """Return each set as it is, made easier, tiny, long-tailed, and among the views of the next set."""
-    method, random, folders = load_method(model, "prototypical"), np.random.default_rng(0), []
-    for index, each in enumerate(sets):
-        mosaics, foreign = each.mosaics, sets[(index + 1) % len(sets)].mosaics.embeddings.flatten(0, 1)
-        easier, few = mosaics.easier(random.uniform(0.15, 0.5)), random.integers(20, 60)
-        variants = [
-            easier,
-            Bags(easier.embeddings[:few], easier.truth[:few]),
-            each.singles.long_tailed(random),
-        ]
+    method = load_method(model, "prototypical")
+    random = np.random.default_rng(0)
+    folders = []
+    for index, images in enumerate(sets):
+        mosaics = images.mosaics
+        easier = mosaics.easier(random.uniform(0.15, 0.5))
+        few = random.integers(20, 60)
+        tiny = Bags(easier.embeddings[:few], easier.truth[:few])
+        variants = [easier, tiny, images.singles.long_tailed(random)]
         if len(sets) > 1:
+            foreign = sets[(index + 1) % len(sets)].mosaics.embeddings.flatten(0, 1)
             clutter = foreign[random.integers(len(foreign), size=(len(mosaics.truth), _CLUTTER))]
             variants.append(Bags(torch.cat([clutter, mosaics.embeddings], 1), mosaics.truth))
-        tiled, singles, *others = (Folder.of(method, bags) for bags in (mosaics, each.singles, *variants))
-        # Only a large set has tasks with hundreds of answers, so it is drawn more often.
-        folders += (
-            [tiled, tiled, singles] + others + [tiled, singles, singles] * (len(singles.truth) > _LARGE)
-        )
+        tiled, singles = BagFolder.of(method, mosaics), BagFolder.of(method, images.singles)
+        folders += [tiled, tiled, singles, *(BagFolder.of(method, bags) for bags in variants)]
+        if len(singles.truth) > _LARGE:  # only a large set has tasks with hundreds of answers
+            folders += [tiled, singles, singles]
     return folders
 
 
-def draw_tasks(folders: Sequence[Folder], seed: int) -> Iterator[Task | None]:
+def draw_tasks(folders: Sequence[BagFolder], seed: int) -> Iterator[PresenceTask | None]:
     """Yield tasks without end, and None where a class was in too few images or in too many."""
     random = np.random.default_rng(seed)
     while True:
         yield _draw(folders[int(random.integers(len(folders)))], random)
 
 
-def _draw(folder: Folder, random: np.random.Generator) -> Task | None:
+def _draw(folder: BagFolder, random: np.random.Generator) -> PresenceTask | None:
     truth = folder.truth[:, int(random.integers(folder.truth.shape[1]))]
     rows, statistics = torch.from_numpy(random.permutation(len(truth))), folder.statistics
     if random.random() < 0.2:  # most classes of a real folder are rarer than those of mosaics
@@ -158,4 +199,4 @@ def _draw(folder: Folder, random: np.random.Generator) -> Task | None:
     queries = rows[~torch.isin(rows, torch.cat([yes, no]))]
     if truth[queries].all() or not truth[queries].any():
         return None
-    return Task(statistics, folder.support(yes, no), folder.bags[queries], truth[queries])
+    return PresenceTask(statistics, folder.support(yes, no), folder.bags[queries], truth[queries])

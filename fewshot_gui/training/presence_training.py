@@ -14,9 +14,7 @@ from fewshot_gui.methods.presence import SAMPLED_IMAGES, Presence
 from fewshot_gui.methods.presence_calibration import Calibration, ScoreSummary, summarise
 from fewshot_gui.progress import Progress
 from fewshot_gui.training.loop import Run, optimise
-from fewshot_gui.training.presence_tasks import Folder, Task, draw_tasks, read_mosaics, training_folders
-
-__all__ = ["read_mosaics", "train_presence", "training_folders"]
+from fewshot_gui.training.presence_tasks import BagFolder, PresenceTask, draw_tasks
 
 _TASKS = 6  # a step
 _LEARNING_RATE = 0.016
@@ -41,16 +39,13 @@ class TaskScores:
 
     def clearer(self, random: np.random.Generator) -> "TaskScores":
         """Return these with each score moved towards the mean of its kind. Mosaics are seldom that easy."""
-        high, low, kept = (
-            self.queries[self.truth].mean(),
-            self.queries[~self.truth].mean(),
-            random.uniform(0.1, 0.9),
-        )
+        high, low = self.queries[self.truth].mean(), self.queries[~self.truth].mean()
+        kept = random.uniform(0.1, 0.9)
         queries = torch.lerp(torch.where(self.truth, high, low), self.queries, kept)
         scale = (self.queries.std() / (queries.std() + 1e-6)).clamp(max=3) ** random.random()
 
         def moved(scores: Tensor, mean: Tensor) -> Tensor:
-            """The examples keep more of their bias, which an easier task would not remove."""
+            """Move examples. They keep more of their bias, which an easier task would not remove."""
             bias = (scores - mean).sum() / max(len(scores), 1)
             return scale * (mean + random.uniform(kept, 1) * bias + kept * (scores - mean - bias))
 
@@ -58,20 +53,20 @@ class TaskScores:
         return TaskScores(*examples, scale * queries, self.truth, self.views)
 
     def record(self, sampled: int) -> tuple[Tensor, ...]:
-        """Return the summary from so many unanswered images, then the condensed queries."""
+        """Return the summary from `sampled` unanswered images, then the condensed queries."""
         summary = summarise(self.fitted_yes, self.yes, self.no, self.queries[:sampled], self.views)
         return *vars(summary).values(), *_condense(self.queries, self.truth)
 
 
-def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: Run) -> Presence:
+def train_presence(folders: Sequence[BagFolder], held_out: Sequence[BagFolder], run: Run) -> Presence:
     """Return a trained head. The held-out folders give its average precision along the way."""
     torch.default_generator.manual_seed(0)
     head, tasks = Presence(), draw_tasks(folders, seed=0)
 
-    def scores(task: Task) -> Tensor:
+    def scores(task: PresenceTask) -> Tensor:
         return head.rank(task.statistics, task.support)[0](task.queries)
 
-    def loss(batch: list[Task]) -> Tensor:
+    def loss(batch: list[PresenceTask]) -> Tensor:
         return sum(
             (_rank_loss(scores(task), task.truth) for task in batch), torch.zeros((), requires_grad=True)
         )
@@ -80,7 +75,9 @@ def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: R
         drawn = _take(draw_tasks(held_out, seed=0), 20 * len(held_out))
         return 100 * fmean(average_precision(scores(task), task.truth) for task in drawn)
 
-    rates = {each: _LEARNING_RATE for name, each in head.named_parameters() if "calibration" not in name}
+    rates = {
+        parameter: _LEARNING_RATE for name, parameter in head.named_parameters() if "calibration" not in name
+    }
     batches = (list(_take(tasks, _TASKS)) for _ in count())
     optimise(head, rates, batches, loss, run, validate=validate if held_out else None)
     train_calibration(head.calibration, list(score_tasks(head, folders, run)), run)
@@ -88,15 +85,13 @@ def train_presence(folders: Sequence[Folder], held_out: Sequence[Folder], run: R
 
 
 @torch.no_grad()
-def score_tasks(head: Presence, folders: Sequence[Folder], run: Run) -> Iterator[TaskScores]:
+def score_tasks(head: Presence, folders: Sequence[BagFolder], run: Run) -> Iterator[TaskScores]:
     """Yield the scores of the head's ranking on new tasks."""
     total = _CALIBRATION_TASKS * run.steps
     for done, task in enumerate(_take(draw_tasks(folders, seed=1), total)):
         run.report(Progress("Calibrating", done, total, "episode"))
-        (ranker, held_out), (shots, views) = (
-            head.rank(task.statistics, task.support),
-            task.support.shown.shape,
-        )
+        ranker, held_out = head.rank(task.statistics, task.support)
+        shots, views = task.support.shown.shape
         examples = ranker(task.support.yes), held_out[:shots], held_out[shots:]
         yield TaskScores(*examples, ranker(task.queries), task.truth, views)
 
@@ -117,7 +112,7 @@ def train_calibration(calibration: Calibration, tasks: Sequence[TaskScores], run
     truth = (torch.arange(2 * _QUANTILES) < _QUANTILES).float().expand(_CALIBRATION_BATCH, -1)
 
     def loss(rows: Tensor) -> Tensor:
-        slope, intercept = calibration(ScoreSummary(*(each[rows] for each in summaries)))
+        slope, intercept = calibration(ScoreSummary(*(column[rows] for column in summaries)))
         logits = slope[:, None] * scores[rows] + intercept[:, None]
         return binary_cross_entropy_with_logits(logits, truth, weights[rows])
 
@@ -134,7 +129,7 @@ def average_precision(scores: Tensor, truth: Tensor) -> float:
     return float(((at_least & truth).sum(1) / at_least.sum(1)).mean())
 
 
-def _take(tasks: Iterator[Task | None], draws: int) -> Iterator[Task]:
+def _take(tasks: Iterator[PresenceTask | None], draws: int) -> Iterator[PresenceTask]:
     return filter(None, islice(tasks, draws))
 
 
@@ -151,8 +146,7 @@ def _condense(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     """
     edges, share = torch.linspace(0, 1, _QUANTILES + 1), truth.float().mean()
     uneven = 1 - (1 - edges) ** 3
-    yes, no = (
-        scores[rows].quantile((at[1:] + at[:-1]) / 2) for rows, at in ((truth, edges), (~truth, uneven))
-    )
+    yes = scores[truth].quantile((edges[1:] + edges[:-1]) / 2)
+    no = scores[~truth].quantile((uneven[1:] + uneven[:-1]) / 2)
     weights = torch.cat([share * edges.diff(), (1 - share) * uneven.diff()])
     return torch.cat([yes, no]), 2 * _QUANTILES * weights

@@ -27,6 +27,8 @@ _LEARNING_RATE = 0.04
 
 @dataclass(frozen=True)
 class NamedSet:
+    """A prepared sample of a set, with the names of its classes."""
+
     space: Space
     to_embeddings: PointsToEmbeddings
     labels: Tensor  # [N]
@@ -34,13 +36,14 @@ class NamedSet:
 
 
 @dataclass(frozen=True)
-class _Task:
+class _WordsTask:
     images: NamedSet
     names: list[str]
     examples: Tensor  # rows
 
 
 def read_named(model: Model, method: Method, folder: Path, report: Report) -> NamedSet:
+    """Embed and prepare an even sample of a folder of class folders."""
     files, labels = list_images(folder)
     every = max(round(len(files) / _IMAGES), 1)
     embeddings = torch.from_numpy(embed_files(model, files[::every], report))
@@ -57,7 +60,7 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
     """Return the trained head. Held-out sets give the accuracy with names and one example a class."""
     head = Words()
 
-    def answer(task: _Task) -> tuple[Tensor, Tensor]:
+    def answer(task: _WordsTask) -> tuple[Tensor, Tensor]:
         space, labels = task.images.space, task.images.labels
         matches = task.images.to_embeddings.matches(task.names)
         given = Support(space.points[task.examples], labels[task.examples], len(task.names))
@@ -66,7 +69,9 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
 
     def validate() -> float:
         random = np.random.default_rng(0)
-        answers = (answer(_Task(each, each.names, _draw(each, 1, random))) for each in [*held_out] * 10)
+        answers = (
+            answer(_WordsTask(images, images.names, _draw(images, 1, random))) for images in [*held_out] * 10
+        )
         return 100 * fmean(float((logits.argmax(1) == truth).float().mean()) for logits, truth in answers)
 
     optimise(
@@ -80,7 +85,7 @@ def train_words(method: Method, sets: Sequence[NamedSet], held_out: Sequence[Nam
     return head.requires_grad_(False)
 
 
-def _batches(sets: Sequence[NamedSet]) -> Iterator[list[_Task]]:
+def _batches(sets: Sequence[NamedSet]) -> Iterator[list[_WordsTask]]:
     """Yield tasks without end. Among those with examples, some names say nothing, and some are wrong."""
     random, shots = np.random.default_rng(0), cycle(_SHOTS)
     while True:
@@ -91,11 +96,11 @@ def _batches(sets: Sequence[NamedSet]) -> Iterator[list[_Task]]:
             if kind < 0.4:
                 names = [f"class {number + 1}" for number in range(len(names))] if kind < 0.3 else names
                 names = random.permutation(names).tolist()
-            tasks.append(_Task(images, names, _draw(images, count, random)))
+            tasks.append(_WordsTask(images, names, _draw(images, count, random)))
         yield tasks
 
 
 def _draw(images: NamedSet, shots: int, random: np.random.Generator) -> Tensor:
     order = torch.from_numpy(random.permutation(len(images.labels)))
-    classes = (order[images.labels[order] == each] for each in range(len(images.names)))
+    classes = (order[images.labels[order] == label] for label in range(len(images.names)))
     return torch.cat([rows[: min(shots, 2 * len(rows) // 3)] for rows in classes])

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_gui.backbones import table as module
-from fewshot_gui.backbones.table import KEY, Table
+from fewshot_gui.backbones.table import KEY, DiskTable
 from fewshot_gui.images import digest
 
 WRITER = """
 import numpy, pathlib, sys
-from fewshot_gui.backbones.table import Table
+from fewshot_gui.backbones.table import DiskTable
 from fewshot_gui.images import digest
-table = Table(pathlib.Path(sys.argv[1]), 4800)
+table = DiskTable(pathlib.Path(sys.argv[1]), 4800)
 for number in range(int(sys.argv[2]), int(sys.argv[3])):
     key = digest(b"%d" % number)
     table.add(numpy.frombuffer(key, "V16"), numpy.frombuffer(key * 300, "u1"))
@@ -44,7 +44,7 @@ def present(table, numbers):
 
 
 def opened(folder):
-    return closing(Table(folder, 4800))
+    return closing(DiskTable(folder, 4800))
 
 
 @given(st.lists(st.lists(st.integers(0, 60))), st.lists(st.integers(0, 60)))
@@ -132,29 +132,29 @@ def test_an_open_table_outlives_its_folder(tmp_path):
 def test_a_large_table_is_not_checked_again_until_it_changes(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_WORTH_NOTING", 2)
     keys, read = np.array([key(number) for number in range(5)], KEY), []
-    with closing(Table(tmp_path, 4800)) as table:
+    with closing(DiskTable(tmp_path, 4800)) as table:
         add(table, range(5))
         table.find(keys)
     checksums = module._checksums
     monkeypatch.setattr(module, "_checksums", lambda *given: read.append(given) or checksums(*given))
-    with closing(Table(tmp_path, 4800)) as table:
+    with closing(DiskTable(tmp_path, 4800)) as table:
         assert (table.find(keys).tolist(), read) == ([0, 1, 2, 3, 4], [])
     os.truncate(tmp_path / "values", 4 * 4808)
-    with closing(Table(tmp_path, 4800)) as table:
+    with closing(DiskTable(tmp_path, 4800)) as table:
         assert present(table, range(5)) == [0, 1, 2, 3]
 
 
 def test_a_row_that_decays_unnoticed_is_refused_and_then_absent(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_WORTH_NOTING", 2)
     monkeypatch.setattr(module, "file_version", lambda status: 0)
-    with closing(Table(tmp_path, 4800)) as table:
+    with closing(DiskTable(tmp_path, 4800)) as table:
         add(table, range(5))
         present(table, range(5))
     with (tmp_path / "values").open("r+b") as file:
         for slot in (0, 3):
             file.seek(slot * 4808)
             file.write(b"decay")
-    with closing(Table(tmp_path, 4800)) as table, pytest.raises(OSError, match="damaged"):
+    with closing(DiskTable(tmp_path, 4800)) as table, pytest.raises(OSError, match="damaged"):
         present(table, [0])
-    with closing(Table(tmp_path, 4800)) as table:
+    with closing(DiskTable(tmp_path, 4800)) as table:
         assert present(table, range(5)) == [1, 2, 4]

@@ -11,7 +11,7 @@ from fewshot_gui.methods import method_card
 from fewshot_gui.methods.pooled import SeveralLabels
 from fewshot_gui.methods.weights import load_presence
 from fewshot_gui.review.wrong_answers import suspect_answers
-from fewshot_gui.training.presence_tasks import Bags, Folder
+from fewshot_gui.training.presence_tasks import BagFolder, Bags
 
 IMAGES, CLASSES, WIDTH = 700, 10, 64
 QUERIES = slice(400, None)
@@ -30,7 +30,7 @@ def generate(noise, tail):
     views += noise * torch.randn(views.shape, generator=random)
     truth = (classes.view(IMAGES, 2, 1) == torch.arange(CLASSES)).any(1)
     with torch.no_grad():
-        return Folder.of(method_card("prototypical").build((WIDTH,)), Bags(views, truth))
+        return BagFolder.of(method_card("prototypical").build((WIDTH,)), Bags(views, truth))
 
 
 @pytest.fixture(scope="module")

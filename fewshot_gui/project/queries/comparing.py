@@ -8,12 +8,11 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import METHODS
-from fewshot_gui.methods.table import SMALL_FOLDER
+from fewshot_gui.methods.table import SMALL_FOLDER, Trial
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
-from fewshot_gui.training.trial import Trial
 
 if TYPE_CHECKING:
     from fewshot_gui.training.comparison import CrossValidation
