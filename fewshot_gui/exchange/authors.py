@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.items import AUDIT
+from fewshot_gui.items import is_by_person
 
 AUTHORS = Option("authors", "Say who answered and when", "add the columns author and answered", bool)
 
@@ -15,11 +15,13 @@ class ExportedAuthors:
 
     def __init__(self, selection: Selection) -> None:
         self.header = ["author", "answered"] if selection.option(AUTHORS) else []
-        self._state, self._catalog = selection.pipeline.store.state, selection.pipeline.images.items
+        self._state, self._items = selection.pipeline.store.state, selection.pipeline.images.items
 
     def texts(self) -> Iterator[str]:
-        answers = self._state.answers.values() if self.header else ()
-        return (each.author for own in answers for each in own.values() if each.author)
+        """Yield the authors' names."""
+        if self.header:
+            for answers in self._state.answers.values():
+                yield from (answer.author for answer in answers.values() if answer.author)
 
     def record(self, row: int) -> dict[str, str | None]:
         """Return the people behind a row's answers, and the time of the latest in UTC.
@@ -28,16 +30,16 @@ class ExportedAuthors:
         """
         if not self.header:
             return {}
-        state, digest = self._state, self._catalog.digest(row)
-        stored = (
-            state.answers_for(digest)
-            if digest
-            else state.answers.get(state.image_at.get(self._catalog.paths[row], 0), {})
-        )
-        labels = [each for each in stored.values() if each.yes and not state.multi_label]
-        given = [each for each in labels or stored.values() if each.origin != AUDIT]
-        latest = max((each.time for each in given if each.time), default=None)
+        state, digest = self._state, self._items.digest(row)
+        if digest:
+            answers = list(state.answers_for(digest).values())
+        else:
+            answers = list(state.answers.get(state.image_at.get(self._items.paths[row], 0), {}).values())
+        if not state.multi_label:
+            answers = [answer for answer in answers if answer.yes] or answers
+        given = [answer for answer in answers if is_by_person(answer.status)]
+        latest = max((answer.time for answer in given if answer.time), default=None)
         return {
-            "author": "; ".join(sorted({each.author for each in given if each.author})) or None,
+            "author": "; ".join(sorted({answer.author for answer in given if answer.author})) or None,
             "answered": datetime.fromtimestamp(latest, UTC).isoformat() if latest else None,
         }

@@ -26,14 +26,14 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
 
     A predicted box's confidence is the finder's score times the probability of its class.
     """
-    catalog, statuses = selection.pipeline.images.items, selection.snapshot.image_status
-    if not catalog.kind.has_boxes or statuses is None:
+    items, statuses = selection.pipeline.images.items, selection.snapshot.image_status
+    if not items.kind.has_boxes or statuses is None:
         raise FewshotError(
             "This project labels whole images, so it has no objects to export. Use csv or folders."
         )
     least = {"all": ImageStatus.NOT_SEARCHED, "predicted": ImageStatus.SEARCHED}
     chosen = statuses >= least.get(selection.options.include, ImageStatus.DONE)
-    chosen[catalog.file_rows[selection.labels.rows]] = True
+    chosen[items.file_rows[selection.labels.rows]] = True
     private = int((chosen & selection.private_files).sum())
     chosen &= ~selection.private_files
     if not chosen.any():
@@ -44,15 +44,15 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
     for item in selection:
         if not item.crop:
             continue
-        file, score = catalog.file_row(item.row), float(catalog.scores[item.row])
+        file, score = items.file_row(item.row), float(items.scores[item.row])
         for label in item.labels:
             confidence = None if label.confidence is None else rounded(score * label.confidence)
             labels[file].append(label._replace(confidence=confidence, box=item.crop))
         if not item.labels:
             unlabelled[file] += 1
-    changed = {catalog.file_row(row) for row in selection.snapshot.edited}
+    changed = {items.file_row(row) for row in selection.snapshot.edited}
 
-    images, files = [], catalog.files
+    images, files = [], items.files
     for file in np.flatnonzero(chosen).tolist():
         image = ExportedImage(
             row=file,
@@ -69,7 +69,7 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
                 raise UnreadableImage(files.errors.get(file, MISSING))
             if image.changed:
                 raise UnreadableImage(CHANGED)
-            size = catalog.size(file) if any(catalog.size(file)) else upright_size(image.file)
+            size = items.size(file) if any(items.size(file)) else upright_size(image.file)
             images.append(replace(image, size=size))
         except UnreadableImage as error:
             selection.leave_out(image, error.reason)

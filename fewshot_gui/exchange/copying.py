@@ -15,6 +15,7 @@ from fewshot_gui.filesystem import link
 from fewshot_gui.images import MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.images.location import without_location
+from fewshot_gui.items.paths import split_fragment
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
 _ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -55,11 +56,9 @@ class ImageCopier:
 
     def copy(self, image: ExportedImage, folder: Path) -> Path | None:
         """Return the new file, or None if the image had to be left out."""
-        path, place = image.path, ""
-        if image.crop:
-            path, _, pixels = image.path.rpartition("#xywh=")
-            place = "_" + pixels.replace(",", "_")
-        stem = self._names.take(path.rpartition(".")[0] + place)
+        path, place = split_fragment(image.path)
+        words = [path.rpartition(".")[0], *filter(None, place.split(","))]
+        stem = self._names.take("_".join(words))
         try:
             file = self._write(image, folder, stem)
         except UnreadableImage as error:

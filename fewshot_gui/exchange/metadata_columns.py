@@ -26,12 +26,16 @@ class ExportedMetadata:
     def __init__(self, selection: Selection) -> None:
         self._metadata = metadata = selection.pipeline.metadata
         self.names = metadata.names() if selection.option(FILE_METADATA) else list(metadata.imported)
-        own = (name for name in self.names if name not in metadata.imported)
-        self._own = [metadata.column(name, selection.report) for name in own]
+        self._file_columns = {
+            name: metadata.column(name, selection.report)
+            for name in self.names
+            if name not in metadata.imported
+        }
 
     def of(self, row: int) -> dict[str, str]:
         """Return an image's text in each column, which may be blank."""
-        return self._metadata.imported_values(row) | {each.name: each.text(row) for each in self._own}
+        from_file = {name: column.text(row) for name, column in self._file_columns.items()}
+        return self._metadata.imported_values(row) | from_file
 
     def record(self, row: int) -> dict[str, object]:
         """Return what a JSON record gains: nothing, if there are no columns."""
@@ -43,26 +47,29 @@ class ExportedMetadata:
         A name that is taken, or that an import of labels would misread, gets a prefix.
         """
         header = next(table)
-        yield header + [
-            PREFIX * (each in header or ":" in each or steers_import(each)) + each for each in self.names
-        ]
+        misread = {
+            name for name in self.names if name in (*header, "private") or ":" in name or steers_import(name)
+        }
+        yield [*header, *(PREFIX + name if name in misread else name for name in self.names)]
         for cells, row in zip(table, rows.tolist(), strict=True):
-            yield [*cells, *map(as_cell, self.of(row).values())] if self.names else cells
+            yield [*cells, *map(_as_cell, self.of(row).values())] if self.names else cells
 
     def distinct(self, name: str) -> list[str]:
         """Return a column's values, in no order."""
-        own = (each.values for each in self._own if each.name == name)
-        return list(
-            set[str]().union(*own, *(each.texts() for each in self._metadata.tables.cells(name))) - {""}
-        )
+        values = set(self._file_columns[name].values if name in self._file_columns else ())
+        for cells in self._metadata.tables.cells(name):
+            values.update(cells.texts())
+        return list(values - {""})
 
     def texts(self) -> Iterator[str]:
         """Yield every name and value, some of them joined."""
         yield from self.names
-        yield from (value for each in self._own for value in each.values)
-        yield from (each.joined() for name in self.names for each in self._metadata.tables.cells(name))
+        for column in self._file_columns.values():
+            yield from column.values
+        for name in self.names:
+            yield from (cells.joined() for cells in self._metadata.tables.cells(name))
 
 
-def as_cell(text: str) -> object:
+def _as_cell(text: str) -> object:
     """Return text for `write_table`, which would take a negative number for a formula."""
     return UserString(text) if text.startswith("-") and is_number(text) else text

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewshot_gui.items import Example, Mask, Status
+from fewshot_gui.items.paths import file_of
 from fewshot_gui.project.answer_table import Examples
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.storage.state import State
@@ -16,7 +17,7 @@ def private_files(snapshot: Snapshot) -> Mask:
     A guess is enough, and so is another frame of the same sequence. An image that the model has not judged
     could show any class, so it is private if some private class has an example.
     """
-    predictions, objects = snapshot.predictions, snapshot.listing.objects
+    predictions = snapshot.predictions
     classes = [index for index, summary in enumerate(snapshot.classes) if summary.is_private]
     labels = predictions.labels()
     shows_private = np.zeros(len(predictions.status), bool)
@@ -30,22 +31,16 @@ def private_files(snapshot: Snapshot) -> Mask:
         shows_private = np.isin(numbers, numbers[shows_private])
 
     private = np.zeros(len(snapshot.listing.files), bool)
-    private[shows_private if objects is None else objects.file_rows[shows_private]] = True
+    private[snapshot.listing.file_rows[shows_private]] = True
     for tag in snapshot.tags:
         if tag.is_private:
             private[tag.files] = True
     return private
 
 
-def rows_of_files(snapshot: Snapshot, files: Mask) -> Mask:
-    """Return which rows are of these files."""
-    objects = snapshot.listing.objects
-    return files if objects is None else files[objects.file_rows]
-
-
 def private_rows(snapshot: Snapshot) -> Mask:
     """Return which rows are of private files. The crop of one object may show part of a private one."""
-    return rows_of_files(snapshot, private_files(snapshot))
+    return private_files(snapshot)[snapshot.listing.file_rows]
 
 
 def without_private_examples(snapshot: Snapshot, state: State) -> Snapshot:
@@ -54,7 +49,7 @@ def without_private_examples(snapshot: Snapshot, state: State) -> Snapshot:
     paths: set[str] = set()
     for summary in snapshot.classes:
         if summary.is_private:
-            paths.update(map(_file_of, summary.examples))
+            paths.update(file_of(example.path) for example in summary.examples)
     for image, tags in state.tagged.items():
         if any(state.tags[tag].is_private for tag in tags):
             paths.update(state.images[image].paths)
@@ -62,14 +57,10 @@ def without_private_examples(snapshot: Snapshot, state: State) -> Snapshot:
         return snapshot
 
     def is_public(example: Example) -> bool:
-        return _file_of(example) not in paths if example.row is None else not private[example.row]
+        return file_of(example.path) not in paths if example.row is None else not private[example.row]
 
     classes = [
         replace(summary, examples=Examples(list(filter(is_public, summary.examples))))
         for summary in snapshot.classes
     ]
     return replace(snapshot, classes=tuple(classes))
-
-
-def _file_of(example: Example) -> str:
-    return example.path.partition("#xywh=")[0]

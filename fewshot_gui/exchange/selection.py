@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.privacy import private_files, rows_of_files, without_private_examples
+from fewshot_gui.exchange.privacy import private_files, without_private_examples
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_known
 from fewshot_gui.items.box import WHOLE
@@ -150,7 +150,7 @@ class Selection:
 
     def take(self, rows: Rows) -> None:
         """Make these the rows of the export, less the private ones."""
-        is_private = rows_of_files(self.snapshot, self.private_files)[rows]
+        is_private = self.private_files[self.snapshot.listing.file_rows[rows]]
         self.rows = rows[~is_private]
         self.private = int(is_private.sum())
         self.count = len(self.rows)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.items import Mask, Status, is_by_person
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.prediction.predictions import NO_CLASS, Labels
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.validation import held_out_digests, learned_digests
 
@@ -38,17 +38,21 @@ def validation_rows(selection: Selection) -> set[int]:
     usable[np.isin(snapshot.predictions.status, [Status.MISSING, Status.UNREADABLE])] = False
     usable[list(snapshot.edited)] = False
     confirmed = np.zeros(len(groups), bool)
-    confirmed[labels.rows] = True
-    confirmed[labels.rows[~is_by_person(labels.marks)]] = False
+    by_person = is_by_person(labels.marks)
+    confirmed[labels.rows[by_person]] = True
     rows = np.flatnonzero(usable & confirmed)
 
     # An image counts for its rarest class, which has the least to spare.
     rarest = np.full(len(groups), NO_CLASS)
-    commonest_first = np.lexsort((labels.classes, -np.bincount(labels.classes)[labels.classes]))
-    rarest[labels.rows[commonest_first]] = labels.classes[commonest_first]
+    classes = labels.classes[by_person]
+    commonest_first = np.lexsort((classes, -np.bincount(classes)[classes]))
+    rarest[labels.rows[by_person][commonest_first]] = classes[commonest_first]
     digests = [selection.pipeline.images.items.digest(row) for row in rows.tolist()]
     held_out = np.zeros(len(groups), bool)
     held_out[rows] = _hold_out(selection, groups[rows], rarest[rows], digests)
+
+    # With several labels, a held-out image keeps only those that a person gave.
+    selection.labels = labels = Labels._make(column[by_person | ~held_out[labels.rows]] for column in labels)
 
     related = np.isin(groups, groups[held_out])
     in_training = labels.classes[(usable & ~related)[labels.rows]]

@@ -14,6 +14,15 @@ from fewshot_gui.images.decoding import (
     upright_size,
 )
 from fewshot_gui.images.display import AUTOMATIC, Display
-from fewshot_gui.images.files import MAX_FILE_BYTES, MAX_PIXELS, UnreadableImage, digest, read_file
-from fewshot_gui.images.scanning import class_folders, file_version, is_image_name, scan
+from fewshot_gui.images.files import (
+    MAX_FILE_BYTES,
+    MAX_PIXELS,
+    UnreadableImage,
+    digest,
+    file_version,
+    image_files,
+    image_version,
+    read_file,
+)
+from fewshot_gui.images.scanning import class_folders, is_image_name, scan
 from fewshot_gui.items import LeftOut, Scan

@@ -3,8 +3,8 @@
 import os
 import re
 from array import array
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, MutableSequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,9 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path, real_path
 from fewshot_gui.images.class_levels import class_levels
+from fewshot_gui.images.companions import find_companions
+from fewshot_gui.images.fields import find_fields, may_be_in_field, packed_header
+from fewshot_gui.images.files import file_version
 from fewshot_gui.items import LeftOut, Scan
 
 _IMAGE_SUFFIXES = frozenset(
@@ -57,21 +60,16 @@ _SYSTEM_FOLDERS = re.compile(
 )
 
 
-def file_version(status: os.stat_result) -> int:
-    """Return a number that changes when a file is rewritten, or another file takes its name.
-
-    Size and modification time are not enough: instruments and archives give many files the same ones.
-    """
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-
-
 def is_image_name(name: str) -> bool:
     """Return whether a scan would take a file with this name."""
     return not name.startswith(".") and _suffix(name) in _IMAGE_SUFFIXES
 
 
 def scan(folder: Path) -> Scan:
-    """Find images by their names, in subfolders and through links too, without opening any."""
+    """Find images by their names, in subfolders and through links too.
+
+    Only a file whose name suggests a channel or a mask may be opened.
+    """
     _require_folder(folder)
     left_out: list[LeftOut] = []
     paths, sizes, versions = [], array("q"), array("q")
@@ -88,12 +86,15 @@ def scan(folder: Path) -> Scan:
             paths.append(prefix + entry.name)
             sizes.append(status.st_size)
             versions.append(file_version(status))
-    order = sorted(range(len(paths)), key=paths.__getitem__)
+    companions = find_companions(long_path(folder), paths, sizes)
+    left_out += [LeftOut(path, reason) for path, reason in companions.items()]
+    dropped = companions.keys() | _join_fields(long_path(folder), paths, sizes, versions)
+    order = sorted((index for index, path in enumerate(paths) if path not in dropped), key=paths.__getitem__)
     return Scan(
         [paths[index] for index in order],
         np.array(sizes, np.int64)[order],
         np.array(versions, np.int64)[order],
-        tuple(sorted(left_out, key=lambda each: each.path)),
+        tuple(sorted(left_out, key=lambda file: file.path)),
     )
 
 
@@ -108,6 +109,26 @@ def class_folders(root: Path) -> dict[str, list[Path]]:
     if not classes:
         raise FewshotError(f"{root}: no class folders with images; put each class's examples in a subfolder")
     return dict(sorted(classes.items()))
+
+
+def _join_fields(
+    root: Path, paths: list[str], sizes: MutableSequence[int], versions: MutableSequence[int]
+) -> set[str]:
+    """Give each field's first file the size and the version of the whole. Return the paths of the others."""
+    places_by_folder: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for place, path in enumerate(paths):
+        subfolder, _, name = path.rpartition("/")
+        if may_be_in_field(name):
+            places_by_folder[subfolder][name] = place
+    others: set[str] = set()
+    for subfolder, places in places_by_folder.items():
+        for field in find_fields(root / subfolder, places).values():
+            members = [places[name] for name in field.names]
+            file_sizes = [sizes[place] for place in members]
+            sizes[members[0]] = len(packed_header(field, file_sizes)) + sum(file_sizes)
+            versions[members[0]] = hash(tuple(versions[place] for place in members))
+            others.update(paths[place] for place in members[1:])
+    return others
 
 
 def _require_folder(folder: Path) -> None:
@@ -145,7 +166,7 @@ def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntr
                         subfolders.append(entry)
         except OSError as error:
             left_out.append(LeftOut(prefix[:-1], f"cannot be read: {error.strerror}"))
-        for entry in sorted(subfolders, key=lambda each: each.name):
+        for entry in sorted(subfolders, key=lambda subfolder: subfolder.name):
             # Links wait until last, so that an image is listed under its real path.
             enqueue = queue.appendleft if entry.is_symlink() else queue.append
             enqueue((f"{prefix}{entry.name}/", entry.path))
@@ -160,4 +181,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _suffix(name: str) -> str:
     stem, dot, suffix = name.lower().rpartition(".")
-    return f"{_suffix(stem)}.gz" if suffix == "gz" else suffix if dot else ""
+    if not dot:
+        return ""
+    return f"{_suffix(stem)}.gz" if suffix == "gz" else suffix

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.filesystem import long_path
-from fewshot_gui.images import UnreadableImage, decode, digest, file_version, read_file, upright_size
+from fewshot_gui.images import UnreadableImage, decode, digest, image_version, read_file, upright_size
 from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture
 from fewshot_gui.items.objects import (
     NO_SIZE,
@@ -171,7 +170,7 @@ def has_changed(catalog: ItemTable, source: Source) -> bool:
     row = _find_row(files, path)
     file = files.folder / path if row is None else files.full_path(row)
     try:
-        version = file_version(long_path(file).stat())
+        version = image_version(file)
     except OSError:
         return False
     return file.is_relative_to(catalog.folder) if row is None else version != files.versions[row]

@@ -22,10 +22,8 @@ def learned_digests(pipeline: Pipeline) -> set[bytes]:
 
 def digests_of(pipeline: Pipeline, row: int) -> set[bytes]:
     """Return the digests by which a split may name a row: its own, and that of its file."""
-    catalog = pipeline.images.items
-    objects = catalog.objects
-    file = row if objects is None else int(objects.file_rows[row])
-    return set(filter(None, [catalog.digest(row), pipeline.images.files.digest(file)]))
+    items = pipeline.images.items
+    return set(filter(None, [items.digest(row), items.files.digest(items.file_row(row))]))
 
 
 def answered_rows_among(pipeline: Pipeline, digests: set[bytes]) -> Rows:

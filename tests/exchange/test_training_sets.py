@@ -93,6 +93,19 @@ def test_a_guess_that_is_related_to_a_validation_image_is_in_neither_split(proje
     assert "2 unconfirmed left out" in str(exported)
 
 
+def test_a_held_out_image_with_several_labels_keeps_only_a_persons(half_labelled, tmp_path):
+    half_labelled.allow_several_labels()
+    half_labelled.embed()
+    out = export(half_labelled, tmp_path / "out", "huggingface", include="all", val_fraction=0.4).path
+    records = list(map(json.loads, (out / "validation" / "metadata.jsonl").read_text().splitlines()))
+    assert [len(record["labels"]) for record in records] == [1] * 4
+    assert {status for record in records for status in record["statuses"].values()} <= {
+        "confirmed",
+        "rejected",
+        "",
+    }
+
+
 def test_the_model_has_not_learned_from_the_split(half_labelled, labels_of, learned_by_model, tmp_path):
     held_out = validation_of(half_labelled, tmp_path / "out")
     half_labelled.close()

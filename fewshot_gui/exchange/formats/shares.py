@@ -2,7 +2,6 @@
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.privacy import rows_of_files
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
@@ -19,7 +18,7 @@ BY = Option(
 def share_table(selection: Selection) -> ShareTable:
     """Return the shares among the images that the export does not leave out as private."""
     level: Level = "group" if selection.options.level == "group" else "class"
-    public = ~rows_of_files(selection.snapshot, selection.private_files)
+    public = ~selection.private_files[selection.snapshot.listing.file_rows]
     return estimate_shares(selection.pipeline, selection.option(BY), level, selection.report, public)
 
 

@@ -12,8 +12,7 @@ from fewshot_gui.exchange.manifest import MANIFEST, Manifest
 from fewshot_gui.exchange.selection import MISSING, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.images import LeftOut
-from fewshot_gui.images.files import image_files
+from fewshot_gui.images import LeftOut, image_files
 from fewshot_gui.progress import Progress
 
 UNSURE = "unsure"
