@@ -24,7 +24,7 @@ from fewshot_gui.backbones import Cache, load_model
 from fewshot_gui.images import AUTOMATIC
 from fewshot_gui.objects.geometry import centres, match, sides
 from fewshot_gui.objects.scale import Scale
-from fewshot_gui.objects.tokens import Picture, TokenStore
+from fewshot_gui.objects.tokens import LazyImage, TokenStore
 from fewshot_gui.progress import ignore
 
 QUERIES = 20
@@ -81,7 +81,7 @@ def baseline(folder: Path, support: dict, queries: list[dict]) -> list[dict]:
     tokens = {
         image["id"]: finest.values().reshape(*finest.grid[::-1], -1)
         for image in examples + queries
-        for finest in store.pyramid(Picture(folder / image["file_name"], AUTOMATIC), scale)[:1]
+        for finest in store.pyramid(LazyImage(folder / image["file_name"], AUTOMATIC), scale)[:1]
     }
     mean = np.mean([tokens[image["id"]].mean((0, 1)) for image in examples], 0)
 

@@ -15,7 +15,7 @@ _TIMED_VIEWS = 4
 
 @dataclass(frozen=True)
 class Pace:
-    """On one core."""
+    """The cost of reading an image, on one core."""
 
     decoding: float  # seconds, for an image at its full size
     view: float  # seconds
@@ -27,10 +27,13 @@ class Pace:
 
 
 def measure_pace(model: Model, compiled_in: Path, file: Path) -> Pace:
-    runtime, start = open_runtime(model, compiled_in, ignore), time.perf_counter()
+    """Return how long this machine takes to decode a file, and to embed one view of it."""
+    runtime = open_runtime(model, compiled_in, ignore)
+    start = time.perf_counter()
     pixels = model.pixels(decode(file).image)
     decoding = time.perf_counter() - start
-    width, start = len(runtime(pixels)), time.perf_counter()  # the first call is slower
+    width = len(runtime(pixels))  # the first call is slower, and is not timed
+    start = time.perf_counter()
     for _ in range(_TIMED_VIEWS):
         runtime(pixels)
     return Pace(decoding, (time.perf_counter() - start) / _TIMED_VIEWS, 2 * width, model.card.size)

@@ -19,11 +19,11 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, edges: Sequence[float]) -> Self:
-        """Check what a user or a file gave."""
+        """Return the box that a user or a file gave, or raise if it is none."""
         if (
             isinstance(edges, Sequence | np.ndarray)
             and len(edges) == 4
-            and all(isinstance(x, Real) for x in edges)
+            and all(isinstance(edge, Real) for edge in edges)
         ):
             box = cls(*map(float, edges))
             if 0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1:

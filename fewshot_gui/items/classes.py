@@ -69,9 +69,9 @@ def words_for(name: str, description: str) -> str | None:
 def in_order(classes: Iterable[Class]) -> list[Class]:
     """Return classes by position, then by age, with each group gathered where its first member is."""
     groups: dict[str | int, list[Class]] = {}
-    for each in sorted(classes, key=lambda each: (each.position is None, each.position, abs(each.id))):
-        groups.setdefault(each.parent or each.id, []).append(each)
-    return [each for members in groups.values() for each in members]
+    for known in sorted(classes, key=lambda known: (known.position is None, known.position, abs(known.id))):
+        groups.setdefault(known.parent or known.id, []).append(known)
+    return [member for members in groups.values() for member in members]
 
 
 def word_starts(name: str) -> list[int]:
@@ -85,7 +85,8 @@ def groups_by_prefix(names: Sequence[str]) -> dict[str, list[str]]:
     for level in range(max(map(len, words.values()), default=0)):
         groups: dict[str, list[str]] = {}
         for name, own in words.items():
-            groups.setdefault("".join(own[level : level + 1]).casefold(), []).append(name)
+            word = own[level] if level < len(own) else ""
+            groups.setdefault(word.casefold(), []).append(name)
         if len(groups) > 1:
             return {words[own[0]][level]: own for word, own in groups.items() if word and len(own) > 1}
     return {}

@@ -37,14 +37,14 @@ class Column:
     def of_texts(cls, name: str, texts: Sequence[str], index: NDArray[np.integer]) -> Self:
         """Return the column in which row i has `texts[index[i]]`. Blank text and NO_VALUE give no value."""
         used = np.unique(index[index != NO_VALUE]).tolist()
-        distinct = list({texts[at] for at in used} - {""})
+        distinct = list({texts[place] for place in used} - {""})
         numbers = parse_numbers(distinct)
         if numbers is None:
             values = _in_order(distinct)
         else:
             order = np.lexsort((np.array(distinct, np.dtypes.StringDType()).argsort().argsort(), numbers))
-            values, numbers = [distinct[at] for at in order.tolist()], numbers[order]
-        code = {value: at for at, value in enumerate(values)}
+            values, numbers = [distinct[place] for place in order.tolist()], numbers[order]
+        code = {value: place for place, value in enumerate(values)}
         codes = np.array([*(code.get(text, NO_VALUE) for text in texts), NO_VALUE], np.int32)
         return cls(name, tuple(values), codes[index], numbers)
 
@@ -53,7 +53,7 @@ class Column:
         """Return the column of these [N] numbers, with no value for NaN."""
         known, codes = np.isfinite(numbers), np.full(len(numbers), NO_VALUE, np.int32)
         distinct, codes[known] = np.unique(numbers[known].astype(np.float64), return_inverse=True)
-        return cls(name, tuple(f"{each:.10g}" for each in distinct.tolist()), codes, distinct)
+        return cls(name, tuple(f"{number:.10g}" for number in distinct.tolist()), codes, distinct)
 
     @property
     def numbers(self) -> NDArray[np.float64] | None:
@@ -85,22 +85,23 @@ def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
     )
     others = np.flatnonzero(~np.isfinite(numbers))
     numbers[others], found = np.nan, len(texts) - len(others)
-    unread = (texts[at].casefold() for at in others.tolist())
+    unread = (texts[place].casefold() for place in others.tolist())
     words = sum(text not in _NOT_MEASURED and not text.startswith("#") for text in unread)  # as Excel's #N/A
     return numbers if found and found >= _NUMERIC_SHARE * (found + words) else None
 
 
 def _in_order(texts: list[str]) -> list[str]:
     """Return texts sorted without letter case, digits as numbers, and dates by their year first."""
-    dates = {text: found for text in texts if (found := _YEAR_LAST.match(text))}
-    month_first = any(int(each[3]) > 12 for each in dates.values())
+    dates = {date.string: date for date in map(_YEAR_LAST.match, texts) if date}
+    month_first = any(int(date[3]) > 12 for date in dates.values())
 
     def key(text: str) -> tuple[str, str]:
         plain = text.casefold()
-        if date := dates.get(text):
+        date, named = dates.get(text), _NAMED_MONTH.fullmatch(plain)
+        if date:
             plain = date.expand(r"\4-\1-\3\5" if month_first else r"\4-\3-\1\5")
-        elif date := _NAMED_MONTH.fullmatch(plain):
-            plain = f"{date[4]}-{_MONTHS.index(date[2]) + 1}-{date[1] or date[3] or 0}{date[5]}"
+        elif named:
+            plain = f"{named[4]}-{_MONTHS.index(named[2]) + 1}-{named[1] or named[3] or 0}{named[5]}"
         return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
 
     return sorted(texts, key=key)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from fewshot_gui.items import Floats
+from fewshot_gui.items import Floats, Mask
 from fewshot_gui.objects.geometry import areas, intersection, iou
 from fewshot_gui.objects.scale import Grid
 from fewshot_gui.objects.targets import patch_centres, spreads
@@ -50,7 +49,7 @@ def _vote(grid: Grid, output: Floats) -> tuple[Floats, Floats]:
     return mean / np.array(grid * 2, np.float32), scores
 
 
-def _are_same(box: Floats, others: Floats) -> NDArray[np.bool_]:
+def _are_same(box: Floats, others: Floats) -> Mask:
     shared, area, other = intersection(box, others), areas(box), areas(others)
     smaller, larger = np.minimum(area, other), np.maximum(area, other)
     nested = (shared > _INSIDE * smaller) & (smaller > _PART * larger)

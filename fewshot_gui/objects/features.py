@@ -23,17 +23,17 @@ _RING = [(y, x) for y, x in product((-1, 0, 1), repeat=2) if y or x]
 _AROUND = [(y, x) for y, x in product(range(-_REACH, _REACH + 1), repeat=2) if 0 < y * y + x * x <= _REACH**2]
 
 
-class Features:
+class PatchFeatures:
     """Reduces tokens to the examples' principal components, with objects weighing as much as the rest."""
 
     def __init__(self, tokens: Sequence[Tokens], heats: Sequence[Tensor]) -> None:
         heat = torch.cat(list(heats))
-        weights = (heat / heat.sum().clamp(min=1e-6) + 1 / len(heat)).split([len(each) for each in heats])
+        weights = (heat / heat.sum().clamp(min=1e-6) + 1 / len(heat)).split(list(map(len, heats)))
         generator = torch.Generator().manual_seed(0)
         drawn = []
-        for each, weight in zip(tokens, weights, strict=True):
+        for view_tokens, weight in zip(tokens, weights, strict=True):
             rows = torch.multinomial(weight, 1 + int(3000 * weight.sum()), True, generator=generator)
-            drawn.append(torch.from_numpy(each.values(rows.numpy())))
+            drawn.append(torch.from_numpy(view_tokens.values(rows.numpy())))
         sample = torch.cat(drawn)
         self._mean = sample.mean(0)
         variances, axes = torch.linalg.eigh(sample.T.cov())
@@ -63,4 +63,5 @@ class Features:
         near = [0.5 * shifted(padded, y, x)[..., :_NEAR] for y, x in _RING]
         far = [0.35 * shifted(padded, 2 * y, 2 * x)[..., :_FAR] for y, x in _RING]
         alike = [(shifted(unit, 0, 0) * shifted(unit, y, x)).sum(-1, keepdim=True) for y, x in _AROUND]
-        return torch.cat([own, *near, *far, *(4 * (each - 0.4) for each in alike)], -1).flatten(0, 1)
+        centred = [4 * (cosine - 0.4) for cosine in alike]
+        return torch.cat([own, *near, *far, *centred], -1).flatten(0, 1)

@@ -53,6 +53,8 @@ def match(found: Floats, true: Floats) -> NDArray[np.int64]:
     fits = np.where(inside, overlaps(found, true), -1)
     hits = np.full(len(found), -1)
     for index in np.flatnonzero(np.any(inside, 1)):
-        if fits[index, best := fits[index].argmax()] >= 0:
-            hits[index], fits[:, best] = best, -1
+        best = fits[index].argmax()
+        if fits[index, best] >= 0:
+            hits[index] = best
+            fits[:, best] = -1
     return hits

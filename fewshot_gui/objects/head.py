@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewshot_gui.objects.samples import Samples, join
-from fewshot_gui.objects.unboxed import has_one_boxed, lookalikes, spared
+from fewshot_gui.objects.samples import Samples, has_one_boxed, join, lookalikes, spared
 from fewshot_gui.progress import Progress, Report
 
 MEMBERS = 5
@@ -26,7 +25,9 @@ _DOUBTFUL = 0.1  # the weight, in the first round, of an unboxed patch that look
 _NEAR = 0.15  # the least heat of a patch that learns a box
 
 
-class Head(nn.Module):
+class FinderHead(nn.Module):
+    """The ensemble: `MEMBERS` networks of two hidden layers, computed together."""
+
     def __init__(self, width: int, generator: torch.Generator) -> None:
         super().__init__()
 
@@ -40,14 +41,14 @@ class Head(nn.Module):
         self.last_bias = nn.Parameter(torch.tensor([-2.0, 0, 0, 1, 1]).repeat(MEMBERS, 1, 1))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Return the logit of the heat and then the shape, as in `Targets`, by each member: [K, T, 5]."""
-        x = functional.gelu(torch.addmm(self.first_bias, features, self.first))
-        x = x.unflatten(1, (MEMBERS, -1)).transpose(0, 1)
-        return torch.baddbmm(self.last_bias, x + functional.gelu(x @ self.second), self.last)
+        """Return each member's logit of the heat, and then the shape as in `PatchTargets`: [K, T, 5]."""
+        hidden = functional.gelu(torch.addmm(self.first_bias, features, self.first))
+        hidden = hidden.unflatten(1, (MEMBERS, -1)).transpose(0, 1)
+        return torch.baddbmm(self.last_bias, hidden + functional.gelu(hidden @ self.second), self.last)
 
 
 def train(
-    head: Head,
+    head: FinderHead,
     images: Sequence[Samples],
     steps: int,
     generator: torch.Generator,
@@ -69,7 +70,7 @@ def train(
             if step or not is_new:
                 seen, unbiased = _heat(head, samples)
                 # Only once, or each round would wear down what the last had spared.
-                if step == ROUND * is_new:
+                if step == (ROUND if is_new else 0):
                     weights = samples.weight * ~spared(images, samples, alike, unbiased)
             chances = _chances(samples.heat, seen, weights)
             batches = torch.multinomial(chances, ROUND * _BATCH, True, generator=generator)
@@ -92,7 +93,7 @@ def _losses(output: Tensor, heat: Tensor, shape: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _heat(head: Head, samples: Samples) -> tuple[Tensor, Tensor]:
+def _heat(head: FinderHead, samples: Samples) -> tuple[Tensor, Tensor]:
     """Return each patch's heat by the ensemble, and by the member that does not learn from it, if any."""
     heat = torch.cat([head(part)[..., 0] for part in samples.features.split(2048)], 1).sigmoid()
     heat = torch.cat([heat, heat.mean(0, keepdim=True)])

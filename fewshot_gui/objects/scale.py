@@ -12,10 +12,10 @@ import numpy as np
 
 from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.items import Floats
+from fewshot_gui.items.objects import Size
 from fewshot_gui.objects.geometry import areas
 
 Grid = tuple[int, int]  # columns and rows of patches
-Size = tuple[int, int]  # width and height in pixels
 
 SMALLEST, LARGEST = 1.5, 6.0  # the sides, in patches, of the objects that one level finds
 
@@ -43,9 +43,8 @@ class Scale:
         """Choose the scale for each example image's boxes, in shares, and its size."""
         boxed = [(_side(size), own) for own, size in zip(boxes, sizes, strict=True) if len(own)]
         side = sorted(side for side, _ in boxed)[(len(boxed) - 1) // 2]
-        shares = np.sqrt(
-            areas(np.concatenate([own for other, own in boxed if abs(_steps(other / side)) < 2]))
-        )
+        similar = [own for other, own in boxed if abs(_steps(other / side)) < 2]
+        shares = np.sqrt(areas(np.concatenate(similar)))
         wanted = _steps(_WANTED / float(np.quantile(shares, 0.25)))
         step = min(max(wanted, _COARSEST), max(_steps(side / PATCH), _ENLARGED), _FINEST)
         patches = shares * 2 ** (step / 2)
@@ -66,7 +65,8 @@ class Scale:
         if not len(boxes):
             return self
         share = float(np.median(np.sqrt(areas(boxes))))
-        return min(self.choices(size), key=lambda x: abs(x.step / 2 + math.log2(share / self.typical)))
+        octaves = math.log2(share / self.typical)
+        return min(self.choices(size), key=lambda scale: abs(scale.step / 2 + octaves))
 
     def grids(self, size: Size) -> list[Grid]:
         """Return the grid of each level for an image, finest first."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Floats
+from fewshot_gui.items import Floats, Mask
 from fewshot_gui.objects.geometry import areas, as_array, centres, overlaps, sides
 from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import Grid, Scale
-from fewshot_gui.objects.views import View
+from fewshot_gui.objects.views import TokenView
 
 _SPREAD = 0.22  # of a box's side: the standard deviation of its peak
 _LEAST_SPREAD = 0.5  # patches
@@ -19,12 +19,12 @@ _ELSEWHERE = 0.5  # a deleted box that overlaps a person's box this much was a s
 
 
 @dataclass(frozen=True)
-class Targets:
+class PatchTargets:
     heat: Floats  # [T]: 1 at an object's centre, falling to 0 at about its edge
     shape: Floats  # [T, 4]: the way to that centre, and the logarithms of the width and height, in patches
-    ignored: NDArray[np.bool_]  # [T]: whether it is on an object that this view need not find
-    unknown: NDArray[np.bool_]  # [T]: whether an object without a box might be there
-    deleted: NDArray[np.bool_]  # [T]
+    ignored: Mask  # [T]: whether it is on an object that this view need not find
+    unknown: Mask  # [T]: whether an object without a box might be there
+    deleted: Mask  # [T]
 
 
 def patch_centres(grid: Grid) -> Floats:
@@ -37,7 +37,8 @@ def spreads(boxes: Floats) -> Floats:
     return np.asarray(np.maximum(_SPREAD * sides(boxes), _LEAST_SPREAD))
 
 
-def targets(image: BoxedImage, view: View, scale: Scale) -> Targets:
+def targets(image: BoxedImage, view: TokenView, scale: Scale) -> PatchTargets:
+    """Return what the head should answer at each patch of one view of an image."""
     grid, whole = view.tokens.grid, view.frame.place(as_array(image.boxes))
     boxes = whole.clip(0, np.array(grid * 2, np.float32))
     shown = areas(boxes) > 0
@@ -59,7 +60,7 @@ def targets(image: BoxedImage, view: View, scale: Scale) -> Targets:
     inside = _peaks(boxes, grid)[0] > 0.03
     ignored = _peaks(boxes[doubtful], grid)[0] > np.maximum(heat, 0.1)
     unknown = ~(inside | deleted | image.complete)
-    return Targets(heat, shape, ignored, unknown, deleted)
+    return PatchTargets(heat, shape, ignored, unknown, deleted)
 
 
 def _peaks(boxes: Floats, grid: Grid) -> tuple[Floats, NDArray[np.int64]]:
@@ -68,7 +69,8 @@ def _peaks(boxes: Floats, grid: Grid) -> tuple[Floats, NDArray[np.int64]]:
     for index, (centre, spread) in enumerate(zip(centres(boxes), spreads(boxes), strict=True)):
         reach = np.floor(centre - 3 * spread), np.ceil(centre + 3 * spread)
         start, end = np.clip(reach, 0, grid).astype(int)
-        x, y = (((np.arange(start[a], end[a]) + 0.5 - centre[a]) / spread[a]) ** 2 for a in (0, 1))
+        x = ((np.arange(start[0], end[0]) + 0.5 - centre[0]) / spread[0]) ** 2
+        y = ((np.arange(start[1], end[1]) + 0.5 - centre[1]) / spread[1]) ** 2
         nearest = (((centre % 1 - 0.5) / spread) ** 2).sum()  # so that every object has a patch at 1
         peak = np.exp((nearest - x - y[:, None]) / 2)
         near = np.s_[start[1] : end[1], start[0] : end[0]]

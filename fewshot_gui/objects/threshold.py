@@ -25,7 +25,8 @@ def choose_threshold(trials: Sequence[tuple[Floats, Floats, Floats]], boxes: int
 
     With nothing to try it on, it is lower the fewer `boxes` there are, since new objects then score lower.
     """
-    if not (total := sum(len(true) for _, _, true in trials)):
+    total = sum(len(true) for _, _, true in trials)
+    if not total:
         return USUAL * (boxes + 0.6 * _FEW) / (boxes + _FEW)
     scores = np.concatenate([scores for _, scores, _ in trials])
     hits = np.concatenate([match(found, true) >= 0 for found, _, true in trials])

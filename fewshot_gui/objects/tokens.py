@@ -49,7 +49,7 @@ class Tokens:
         return np.asarray(codes * self.step + (self.mean - 7.5 * self.step))
 
 
-class Picture:
+class LazyImage:
     """An image file, decoded in full only when its pixels are needed. Raises `UnreadableImage`."""
 
     def __init__(self, source: Path | bytes, display: Display) -> None:
@@ -70,18 +70,21 @@ class TokenStore:
         self._trunk = PatchTrunk(model, BLOCKS, cache, report)
         self._room = _CACHE_SHARE * cache.limit - folder_bytes(self._trunk.folder)
 
-    def pyramid(self, picture: Picture, scale: Scale) -> list[Tokens]:
+    def pyramid(self, picture: LazyImage, scale: Scale) -> list[Tokens]:
         """Return the tokens of each level, finest first."""
         image, levels = None, []
         for grid in scale.grids(picture.size):
             path = self._trunk.folder / picture.key[:2] / f"{picture.key}-{grid[0]}x{grid[1]}"
-            if stored := read_sealed(path):
+            stored = read_sealed(path)
+            if stored:
                 levels.append(Tokens(**load(stored)))
                 continue
             image = image or picture.pixels(scale)
-            levels.append(tokens := self.compute(resize(image, grid)))
+            tokens = self.compute(resize(image, grid))
+            levels.append(tokens)
             if self._room > 0:
-                write_sealed(path, stored := save(vars(tokens)))
+                stored = save(vars(tokens))
+                write_sealed(path, stored)
                 self._room -= len(stored)
         return levels
 

@@ -11,7 +11,7 @@ from fewshot_gui.items import Floats
 from fewshot_gui.objects.geometry import areas, as_array, centres
 from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import LARGEST, Grid, Scale
-from fewshot_gui.objects.tokens import Picture, Tokens, TokenStore, resize
+from fewshot_gui.objects.tokens import LazyImage, Tokens, TokenStore, resize
 from fewshot_gui.parallel import in_parallel
 from fewshot_gui.progress import Progress, Report
 
@@ -24,7 +24,7 @@ _CROPS_A_JOB = 6
 
 
 @dataclass(frozen=True)
-class Frame:
+class ViewFrame:
     """A part of an image, perhaps mirrored or transposed, as a grid of patches."""
 
     grid: Grid  # before it is transposed
@@ -48,14 +48,16 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class View:
-    frame: Frame
+class TokenView:
+    """A frame of an image, with its tokens."""
+
+    frame: ViewFrame
     tokens: Tokens
 
 
 def make_views(
-    pictures: Mapping[BoxedImage, Picture], scale: Scale, crops: int, store: TokenStore, report: Report
-) -> dict[BoxedImage, list[View]]:
+    pictures: Mapping[BoxedImage, LazyImage], scale: Scale, crops: int, store: TokenStore, report: Report
+) -> dict[BoxedImage, list[TokenView]]:
     """Return the views of each image: its levels, finest first, and then its share of `crops`."""
     shares = np.sqrt([len(image.boxes) + len(image.deleted) + 1 for image in pictures])
     counts = np.diff(np.round(crops * shares.cumsum() / max(shares.sum(), 1)), prepend=0).astype(int).tolist()
@@ -63,17 +65,18 @@ def make_views(
     for image, count in zip(pictures, counts, strict=True):
         jobs += [(image, min(left, _CROPS_A_JOB)) for left in range(count, 0, -_CROPS_A_JOB)]
 
-    def run(seed: int) -> list[View]:
+    def run(seed: int) -> list[TokenView]:
         image, count = jobs[seed]
         picture, random = pictures[image], np.random.default_rng(seed)
         own = scale.for_example(as_array(image.boxes), picture.size)
         if not count:
-            return [View(Frame(x.grid, level), x) for level, x in enumerate(store.pyramid(picture, own))]
+            levels = enumerate(store.pyramid(picture, own))
+            return [TokenView(ViewFrame(tokens.grid, level), tokens) for level, tokens in levels]
         pixels = picture.pixels(own)
         frames = [random_frame(image, picture.size, own, random) for _ in range(count)]
-        return [View(frame, store.compute(recolour(frame.cut(pixels), random))) for frame in frames]
+        return [TokenView(frame, store.compute(recolour(frame.cut(pixels), random))) for frame in frames]
 
-    views: dict[BoxedImage, list[View]] = {image: [] for image in pictures}
+    views: dict[BoxedImage, list[TokenView]] = {image: [] for image in pictures}
     for done, made in enumerate(in_parallel(run, range(len(jobs)))):
         views[jobs[done][0]] += made
         report(Progress("Learning the boxes", done + 1, len(jobs), "step"))
@@ -82,7 +85,7 @@ def make_views(
 
 def random_frame(
     image: BoxedImage, size: tuple[int, int], scale: Scale, random: np.random.Generator
-) -> Frame:
+) -> ViewFrame:
     """Return a frame near one of the image's boxes, at about the level that should find that box."""
     boxes = as_array(image.boxes + image.deleted)
     box = boxes[random.integers(len(boxes))] if len(boxes) else np.tile(random.random(2, np.float32), 2)
@@ -95,7 +98,7 @@ def random_frame(
     start = (centres(box) - extent * random.uniform(0.15, 0.85, 2)).clip(0, 1 - extent)
     (left, top), (right, bottom) = start, np.minimum(start + extent, 1)
     across, down, transposed, turned = (random.random(4) < 0.5).tolist()
-    frame = Frame((int(grid[0]), int(grid[1])), level, (left, top, right, bottom), (across, False))
+    frame = ViewFrame((int(grid[0]), int(grid[1])), level, (left, top, right, bottom), (across, False))
     return replace(frame, mirrored=(across, down), transposed=transposed) if turned else frame
 
 

@@ -53,7 +53,7 @@ class FileColumns:
         """Return a column. The first from the headers opens every file."""
         files = self._files
         if name not in _FROM_HEADERS:
-            texts = [self._folder_text(name, each) for each in files.subfolders]
+            texts = [self._folder_text(name, subfolder) for subfolder in files.subfolders]
             return Column.of_texts(name, texts, files.subfolder)
         if name in _TIMES:
             captured, unread = files.captured.copy(), np.flatnonzero(files.slots == NO_SLOT)
@@ -66,7 +66,8 @@ class FileColumns:
         """Return one file's values, apart from those that its path and its other values show."""
         header = self._read_few([row])
         names = ("time", *_TEXTS, *_NUMBERS)
-        return {name: text for name in names if (text := _of_headers(name, header).text(0))}
+        texts = {name: _of_headers(name, header).text(0) for name in names}
+        return {name: text for name, text in texts.items() if text}
 
     def _read_few(self, rows: list[int]) -> NDArray[np.void]:
         """Return some files' headers, sooner than the cache of a large folder would open."""
@@ -80,17 +81,20 @@ class FileColumns:
 
     @cached_property
     def _levels(self) -> dict[str, int]:
-        depth = max((each.count("/") + 1 for each in self._files.subfolders if each), default=0)
+        depth = max((name.count("/") + 1 for name in self._files.subfolders if name), default=0)
         return {f"{FOLDER} {level + 1}": level for level in range(depth)}
 
     @property
     def _folder_names(self) -> list[str]:
-        return [FOLDER, *self._levels] if len(self._levels) > 1 else [FOLDER] * len(self._levels)
+        if len(self._levels) > 1:
+            return [FOLDER, *self._levels]
+        return [FOLDER] if self._levels else []
 
     def _folder_text(self, name: str, subfolder: str) -> str:
         if name == FOLDER:
             return subfolder
-        return "".join(subfolder.split("/")[self._levels[name] :][:1])
+        parts, level = subfolder.split("/"), self._levels[name]
+        return parts[level] if level < len(parts) else ""
 
 
 def sizes_of(headers: NDArray[np.void]) -> NDArray[np.float64]:
@@ -111,7 +115,7 @@ def _of_raw(name: str, values: NDArray[np.generic]) -> Column:
     if name not in _TEXTS:
         return Column.of_numbers(name, values.astype(np.float64))
     distinct, index = np.unique(values, return_inverse=True)
-    return Column.of_texts(name, [each.decode(errors="ignore") for each in distinct.tolist()], index)
+    return Column.of_texts(name, [raw.decode(errors="ignore") for raw in distinct.tolist()], index)
 
 
 def _of_times(name: str, seconds: NDArray[np.float64]) -> Column:
@@ -120,4 +124,4 @@ def _of_times(name: str, seconds: NDArray[np.float64]) -> Column:
     known, codes = np.isfinite(seconds), np.full(len(seconds), NO_VALUE, np.int32)
     times = seconds[known].astype("datetime64[s]").astype(f"datetime64[{_TIMES[name]}]")
     distinct, codes[known] = np.unique(times, return_inverse=True)
-    return Column(name, tuple(str(each).replace("T", " ") for each in distinct), codes)
+    return Column(name, tuple(str(time).replace("T", " ") for time in distinct), codes)

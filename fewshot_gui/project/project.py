@@ -26,6 +26,7 @@ from fewshot_gui.project.edits.objects import ObjectMethods
 from fewshot_gui.project.edits.review import ReviewMethods
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.methods import QueryMethods
+from fewshot_gui.sources.table import SWITCHABLE, source_named
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.settings import ProjectSettings
 from fewshot_gui.storage.store import Store
@@ -59,12 +60,17 @@ class Project(
         multi_label: bool = False,
         camera_traps: bool = False,
         objects: bool = False,
+        source: str | None = None,
     ) -> Self:
         """Start a project in a file that does not exist yet.
 
         See `allow_several_labels` for `multi_label`. With `camera_traps`, frames form stations and sequences.
         With `objects`, boxes are labelled in place of whole images: see `find_objects`.
+        `source` names a kind of item in `sources/table.py`.
         """
+        if source is not None:
+            kind = source_named(source).kind
+            objects, camera_traps = objects or kind.has_boxes, camera_traps or kind.has_sequences
         if objects and camera_traps:
             raise FewshotError("A camera-trap project counts sequences. Choose objects or camera_traps.")
         file, root = resolved(Path(path)), resolved(Path(folder))
@@ -80,6 +86,8 @@ class Project(
             settings.framing = for_several_labels(Framing(), len(files.paths))
         if camera_traps:
             settings.camera_traps = True
+        if source not in SWITCHABLE:
+            settings.source = source
         with ExitStack() as on_failure:
             database = Database.create(file, settings)
             on_failure.callback(file.unlink)

@@ -11,61 +11,78 @@ from fewshot_gui.storage.state import LastScan, State
 def displaced(state: State, files: FileTable) -> Iterator[Image]:
     """Yield the images that are no longer at one of their paths in the folder."""
     for image in state.images.values():
-        inside = () if image.is_set_aside else (path for path in image.paths if not path.startswith(OUTSIDE))
-        if any(_digest_at(path, image, files) != image.digest for path in inside):
+        inside = (path for path in image.paths if not path.startswith(OUTSIDE))
+        if not image.is_set_aside and any(_digest_at(path, image, files) != image.digest for path in inside):
             yield image
 
 
 def follow_content(state: State, files: FileTable) -> tuple[list[Image], LastScan]:
-    """Return the images that must change to match the folder, and what to remember of it.
+    """Return the images that must change to match the folder, and what to remember of the folder.
 
     An image follows its content. If no file holds that any more, and its path holds something new to the
     folder, the file was edited and the image stays with a new revision. Otherwise it is missing.
     """
-    last, seen = state.last_scan, np.frombuffer(state.last_scan.digests, "<u8")
-    images = {
-        image.id: image._replace(digest=digest)
-        for image in state.images.values()
-        if (digest := image.digest or _digest_at(image.paths[0], image, files))
-    }
-    known, paths_of = {image.digest for image in images.values()}, _files_holding(files, images)
-    earlier = files.rows_holding(digest for image in images.values() for digest in image.earlier)
+    images: dict[int, Image] = {}
+    for image in state.images.values():
+        digest = image.digest or _digest_at(image.paths[0], image, files)
+        if digest:
+            images[image.id] = image._replace(digest=digest)
+    _follow_edits(images, state, files)
+    placed = (_place(images[image], paths, files) for image, paths in _files_holding(files, images).items())
+    changed = [image for image in placed if image != state.images[image.id]]
+    return changed, _remembered(files, state.last_scan)
+
+
+def _follow_edits(images: dict[int, Image], state: State, files: FileTable) -> None:
+    """Give another digest and revision to each image whose file was edited, or has been restored."""
+    seen = np.frombuffer(state.last_scan.digests, "<u8")
+    taken = {image.digest for image in images.values()}
+    paths_of = _files_holding(files, images)
+    holding_earlier = files.rows_holding(digest for image in images.values() for digest in image.earlier)
     # Without a list of what the folder held, a picture that is new to a path may be one of those renamed.
-    unsure = not last.complete and any(paths_of.get(image.id) for image in displaced(state, files))
+    is_unsure = not state.last_scan.complete and any(
+        paths_of.get(image.id) for image in displaced(state, files)
+    )
 
     def is_new(digest: bytes) -> bool:
         (short,) = np.frombuffer(digest[:8], "<u8")
-        return digest not in known and short not in seen[seen.searchsorted(short) :][:1]
+        return digest not in taken and short not in seen[seen.searchsorted(short) :][:1]
 
-    for id, image in images.items():
+    for image in images.values():
         if image.outside_path or not image.digest:
             continue
-        revision = max((each.revision for each in state.answers.get(id, {}).values()), default=image.revision)
-        edits, before = image.revision - revision, image.earlier
-        if 0 < edits <= len(before) and earlier[old := before[-edits]] and old not in known:
+        answers = state.answers.get(image.id, {}).values()
+        revision = max((answer.revision for answer in answers), default=image.revision)
+        edits = image.revision - revision  # since it was labelled
+        labelled = image.earlier[-edits] if 0 < edits <= len(image.earlier) else None
+        if labelled and holding_earlier[labelled] and labelled not in taken:
             # The picture that was labelled is back, and takes its answers from the edited file.
-            images[id] = image._replace(digest=old, revision=revision, earlier=before[:-edits])
-        elif not (paths_of[id] or image.missing or unsure):
-            found = filter(None, (_digest_at(path, image, files) for path in image.paths))
-            if new := next(filter(is_new, found), None):
-                before += (image.digest,)
-                images[id] = image._replace(digest=new, revision=image.revision + 1, earlier=before)
-        known.add(images[id].digest)
+            images[image.id] = image._replace(
+                digest=labelled, revision=revision, earlier=image.earlier[:-edits]
+            )
+        elif not (paths_of[image.id] or image.missing or is_unsure):
+            at_paths = (_digest_at(path, image, files) for path in image.paths)
+            new = next((digest for digest in at_paths if digest and is_new(digest)), None)
+            if new:
+                earlier = (*image.earlier, image.digest)
+                images[image.id] = image._replace(digest=new, revision=image.revision + 1, earlier=earlier)
+        taken.add(images[image.id].digest)
 
-    placed = (_place(images[id], own, files) for id, own in _files_holding(files, images).items())
-    digests, complete = short_digests(files.digests[files.identified()]), not len(files.unidentified())
-    digests = np.unique(digests) if complete else np.union1d(digests, seen)
-    now = LastScan(digests.astype("<u8").tobytes(), complete or last.complete)
-    return [image for image in placed if image != state.images[image.id]], now
+
+def _remembered(files: FileTable, last: LastScan) -> LastScan:
+    """Return the contents of the folder. Until every file is read, those of the last scan are kept too."""
+    digests, is_complete = short_digests(files.digests[files.identified()]), not len(files.unidentified())
+    digests = np.unique(digests) if is_complete else np.union1d(digests, np.frombuffer(last.digests, "<u8"))
+    return LastScan(digests.astype("<u8").tobytes(), is_complete or last.complete)
 
 
 def _files_holding(files: FileTable, images: dict[int, Image]) -> dict[int, set[str]]:
     """Return the paths in the folder that hold each image."""
     rows = files.rows_holding(image.digest or b"" for image in images.values())
     return {
-        id: {files.paths[row] for row in rows[image.digest or b""]}
+        image.id: {files.paths[row] for row in rows[image.digest or b""]}
         | {path for path in image.paths if _digest_at(path, image, files) == image.digest}
-        for id, image in images.items()
+        for image in images.values()
     }
 
 

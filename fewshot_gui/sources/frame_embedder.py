@@ -33,14 +33,14 @@ _MOST_SIDE = 1024  # pixels at which a batch's frames are held
 _STAGES = 3  # of a batch: decoding, tokens and crops
 
 
-class _Frame(NamedTuple):
+class _DecodedFrame(NamedTuple):
     digest: bytes
     captured: float | None
     jpeg: bytes  # with the detail that a crop needs
     strips: tuple[float, float]
 
 
-class _Background(NamedTuple):
+class _SampleTokens(NamedTuple):
     context: bytes
     scene: Box | None
     tokens: list[change.Tokens]
@@ -65,7 +65,7 @@ class FrameEmbedder(Embedder):
         self.plan: FramePlan | None = None
         self.progress = Progress("Reading", 0, 0)  # of the folder, before the present batch
         self._patches: PatchTrunk | None = None
-        self._background: _Background | None = None
+        self._background: _SampleTokens | None = None
 
     def embed(
         self, sources: Iterable[tuple[K, Embeddable]], report: Report = ignore
@@ -84,7 +84,7 @@ class FrameEmbedder(Embedder):
                 yield EmbeddingResult(key, own.digest, own.captured, own.slot, own.error)
                 continue
             frame = self._read((source, None))
-            if not isinstance(frame, _Frame):
+            if not isinstance(frame, _DecodedFrame):
                 yield _result(
                     key, frame, NO_SLOT
                 )  # it is tried at every opening, which must not cost a batch
@@ -102,8 +102,8 @@ class FrameEmbedder(Embedder):
             report(replace(before, done=min(count, before.total)))
 
         read = self._map(self._read, list(zip(paths, batch.detections, strict=True)), partial(tell, 0))
-        readable = [place for place, frame in enumerate(read) if isinstance(frame, _Frame)]
-        frames = [frame for frame in read if isinstance(frame, _Frame)]
+        readable = [place for place, frame in enumerate(read) if isinstance(frame, _DecodedFrame)]
+        frames = [frame for frame in read if isinstance(frame, _DecodedFrame)]
         keys, slots = _keys(frames, batch.context), np.full(len(paths), NO_SLOT)
         slots[readable] = self._embeddings.slots(keys)
         if (slots[readable] == NO_SLOT).any():
@@ -122,7 +122,7 @@ class FrameEmbedder(Embedder):
         self, key: K, source: Path | bytes, sample: FrameBatch, report: Report
     ) -> EmbeddingResult[K]:
         frame = self._read((source, None))
-        if not isinstance(frame, _Frame):
+        if not isinstance(frame, _DecodedFrame):
             return _result(key, frame, NO_SLOT)
         keys = _keys([frame], sample.context)
         slots = self._embeddings.slots(keys)
@@ -136,22 +136,22 @@ class FrameEmbedder(Embedder):
             slots = self._embeddings.extend(keys, described)
         return _result(key, frame, int(slots[0]))
 
-    def _background_of(self, sample: FrameBatch, report: Report) -> _Background:
+    def _background_of(self, sample: FrameBatch, report: Report) -> _SampleTokens:
         if self._background is None or self._background.context != sample.context:
 
             def tell(_: int) -> None:
                 report(self.progress)
 
             read = self._map(self._read, [(file, None) for file in sample.full_paths], tell)
-            frames = [frame for frame in read if isinstance(frame, _Frame)]
+            frames = [frame for frame in read if isinstance(frame, _DecodedFrame)]
             scene = (
                 scene_of([frame.strips for frame in frames], self._model.framing.region) if frames else None
             )
             tokens = self._tokens(frames, scene, report, tell) if scene else []
-            self._background = _Background(sample.context, scene, tokens)
+            self._background = _SampleTokens(sample.context, scene, tokens)
         return self._background
 
-    def _read(self, job: tuple[Path | bytes, Detection | None]) -> _Frame | EmbeddingResult[None]:
+    def _read(self, job: tuple[Path | bytes, Detection | None]) -> _DecodedFrame | EmbeddingResult[None]:
         """Decode a frame, and store its thumbnail."""
         source, detection = job
         content, region = None, self._model.framing.region
@@ -169,10 +169,14 @@ class FrameEmbedder(Embedder):
         if file:
             self._cache.files.add(file, content, decoded.captured)
         jpeg = decoded.small_copy(min(decoded.image.size))
-        return _Frame(content, decoded.captured, jpeg, strip_depths(decoded.image))
+        return _DecodedFrame(content, decoded.captured, jpeg, strip_depths(decoded.image))
 
     def _tokens(
-        self, frames: list[_Frame], scene: Box, report: Report, tell: Callable[[int], None] | None = None
+        self,
+        frames: list[_DecodedFrame],
+        scene: Box,
+        report: Report,
+        tell: Callable[[int], None] | None = None,
     ) -> list[change.Tokens]:
         """Return the patch tokens of each frame's scene, shape [P, W]."""
         self._open(report)
@@ -181,7 +185,7 @@ class FrameEmbedder(Embedder):
         patches = self._patches
         side = change.GRID * PATCH
 
-        def tokens_of(frame: _Frame) -> change.Tokens:
+        def tokens_of(frame: _DecodedFrame) -> change.Tokens:
             pixels = Framing(scene).whole(brightened(decode(frame.jpeg, side).image), side)
             return patches(pixels).reshape(-1, patches.width).astype(np.float16)
 
@@ -189,7 +193,7 @@ class FrameEmbedder(Embedder):
 
     def _describe(
         self,
-        frames: list[_Frame],
+        frames: list[_DecodedFrame],
         scene: Box,
         tokens: change.Tokens,
         changes: Floats,
@@ -232,11 +236,11 @@ class FrameEmbedder(Embedder):
         return results
 
 
-def _keys(frames: list[_Frame], context: bytes) -> NDArray[np.void]:
+def _keys(frames: list[_DecodedFrame], context: bytes) -> NDArray[np.void]:
     return keys_in(context, np.frombuffer(b"".join(frame.digest for frame in frames), "V16"))
 
 
-def _result(key: K, frame: _Frame | EmbeddingResult[None], slot: int) -> EmbeddingResult[K]:
+def _result(key: K, frame: _DecodedFrame | EmbeddingResult[None], slot: int) -> EmbeddingResult[K]:
     return EmbeddingResult(
-        key, frame.digest, frame.captured, slot, None if isinstance(frame, _Frame) else frame.error
+        key, frame.digest, frame.captured, slot, None if isinstance(frame, _DecodedFrame) else frame.error
     )

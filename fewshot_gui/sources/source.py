@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Embedder, EmbeddingResult, Model
+from fewshot_gui.images import UnreadableImage
 from fewshot_gui.images.crops import Crop, shortest_side
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.indexer import FileParts, Indexer
@@ -146,7 +147,10 @@ class PartSource(ItemSource, ABC):
 
     @abstractmethod
     def parts_of(self, file: int) -> FileParts:
-        """Return the items of a row of `files`. It is asked again once the file is read, or fails to be."""
+        """Return the items of a row of `files`. It may raise `UnreadableImage`.
+
+        It is called again when the file's digest becomes known, and when reading the file fails.
+        """
 
     def no_parts(self, file: int) -> FileParts:
         """Return the items of a file that is not known yet: none, or one row that says it is unreadable."""
@@ -176,7 +180,13 @@ class PartSource(ItemSource, ABC):
         return changed
 
     def _list_parts(self, files: Iterable[int]) -> Rows | None:
-        changed, moved = self.indexer.set_parts({file: self.parts_of(file) for file in sorted(files)})
+        by_file = {}
+        for file in sorted(files):
+            try:
+                by_file[file] = self.parts_of(file)
+            except UnreadableImage:  # the embedder gives the reason
+                by_file[file] = self.no_parts(file)
+        changed, moved = self.indexer.set_parts(by_file)
         for file in changed:
             if self.files.present[file] and file not in self.files.errors:
                 self._queue_parts(file)

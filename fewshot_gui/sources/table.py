@@ -13,6 +13,9 @@ SOURCES = {
     "frames": "frames:Frames",
 }
 
+SWITCHABLE = "images", "objects", "frames"
+"""The kinds that follow the settings `objects` and `camera_traps`, which a project can change."""
+
 
 @cache
 def source_named(name: str) -> type[ItemSource]:

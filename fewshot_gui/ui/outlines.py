@@ -53,8 +53,8 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
     """Draw the selected image's region, a person's boxes (solid) and the deciding tiles (dashed)."""
     snapshot, details = project.snapshot, project.details
     shade_outside(painter, snapshot.framing.region, image)
-    if (objects := snapshot.listing.objects) is not None and (row := project.selection.current) is not None:
-        draw_objects(painter, image, project, int(objects.file_rows[row]))
+    if project.selection.current is not None:
+        draw_objects(painter, image, project, snapshot.listing.file_row(project.selection.current))
     if details is None:
         return
     prediction = details.prediction
@@ -78,11 +78,14 @@ def draw_objects(
     For `editing`, a selected one has grips. Otherwise the others are faint.
     """
     snapshot, selection = project.snapshot, project.selection
-    if (objects := snapshot.listing.objects) is None or file >= len(objects.files):
+    objects = snapshot.listing
+    if file >= len(objects.files):
         return
     rows, room = np.array(objects.rows_of(file), np.int64), QRectF(painter.window())
     for row in rows[selection.mask[rows].argsort(kind="stable")].tolist():  # the selected on top
-        if not (box := objects.box(row)) or not (area := area_of(box, image)).intersects(room):
+        box = objects.box(row)
+        area = area_of(box, image) if box else QRectF()
+        if not area.intersects(room):
             continue
         label = int(snapshot.predictions.label[row])
         colour = QColor("#e0e0e0" if label == NO_CLASS else snapshot.classes[label].colour)

@@ -7,7 +7,7 @@ from fewshot_gui.objects.records import COUNTED
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
 from fewshot_gui.objects.tokens import Tokens
-from fewshot_gui.objects.views import Frame
+from fewshot_gui.objects.views import ViewFrame
 
 
 def squares(side, count=1):
@@ -55,7 +55,7 @@ def test_tokens_take_four_bits_and_lose_a_ninth_of_their_spread():
 @pytest.mark.parametrize("mirrored", [(False, False), (True, False), (False, True)])
 def test_a_box_stays_on_its_pixels_in_a_turned_crop(mirrored, transposed):
     (image := Image.new("RGB", (280, 140))).paste((255, 255, 255), (154, 14, 196, 42))
-    frame = Frame((10, 5), 0, (0.5, 0, 1, 0.5), mirrored, transposed)
+    frame = ViewFrame((10, 5), 0, (0.5, 0, 1, 0.5), mirrored, transposed)
     rows, columns = np.nonzero(frame.cut(image)[..., 0] > 127)
     [box] = frame.place(np.float32([[154 / 280, 0.1, 196 / 280, 0.3]])) * 14
     assert box == pytest.approx([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], abs=0.01)

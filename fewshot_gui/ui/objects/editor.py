@@ -44,8 +44,7 @@ class BoxEditor(ZoomView):
 
     @property
     def rows(self) -> range:
-        objects = self._project.snapshot.listing.objects
-        return range(0) if objects is None or self.file is None else objects.rows_of(self.file)
+        return range(0) if self.file is None else self._project.snapshot.listing.rows_of(self.file)
 
     def area(self, row: int) -> QRectF:
         box = self._project.snapshot.listing.box(row)
