@@ -67,7 +67,7 @@ class QueryMethods(ProjectBase):
         """
         self.pipeline.refresh()
         snapshot = take_snapshot(self.pipeline)
-        return [snapshot.listing.files[file] for file in unfinished_files(snapshot).tolist()]
+        return [snapshot.listing.files.paths[file] for file in unfinished_files(snapshot).tolist()]
 
     @check_arguments
     def shares(self, by: str | None = None, *, level: Level = "class") -> list[Share]:
