@@ -31,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or not (words[0] in _VERBS or words[0].startswith("-")):
         words.insert(0, "open")
-    arguments = (parser := _parser()).parse_args(words)
+    parser = _parser()
+    arguments = parser.parse_args(words)
     if not arguments.run:
         parser.error("the following arguments are required: COMMAND")
     try:
@@ -62,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in _VERBS:
-        verb = import_module(f"{__name__}.{name}" + "_" * (name in ("open", "import")))
+        verb = import_module(f"{__name__}.{name}_" if name in ("open", "import") else f"{__name__}.{name}")
         command = verbs.add_parser(name, help=verb.SUMMARY, description=verb.SUMMARY, allow_abbrev=False)
         if hasattr(verb, "add_arguments"):
             verb.add_arguments(command)

@@ -23,7 +23,9 @@ def trays_project() -> Path:
     from fewshot_gui.images.demo import draw_trays, place
     from fewshot_gui.project import SUFFIX, Project
 
-    place(folder := demo_folder().with_name("trays"), draw_trays)
-    if not (file := folder / f"labels{SUFFIX}").exists():
+    folder = demo_folder().with_name("trays")
+    place(folder, draw_trays)
+    file = folder / f"labels{SUFFIX}"
+    if not file.exists():
         Project.create(file, folder, objects=True).close()
     return file

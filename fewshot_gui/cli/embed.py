@@ -33,7 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if arguments.scheduler and not find_spec("distributed"):
         raise FewshotError("--scheduler needs Dask. Install it with: pip install distributed")
-    (folder, model), cache = _folder_and_model(arguments), Cache()
+    folder, model = _folder_and_model(arguments)
+    cache = Cache()
     if model.fixed_camera:
         _embed_frames(arguments)
         return
@@ -61,7 +62,7 @@ def run(arguments: Namespace) -> None:
                     unreadable.append(LeftOut(result.key, result.error))
                 report(Progress("Reading", done, len(paths)))
 
-    print_left_out("Skipped", [*sorted(unreadable, key=lambda each: each.path), *found.left_out])
+    print_left_out("Skipped", [*sorted(unreadable, key=lambda file: file.path), *found.left_out])
     if len(unreadable) == len(found.paths):
         raise FewshotError(f"No image in {arguments.folder} could be read.")
     print(

@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> None:
         with progress_bars() as report:
             imported = import_boxes(project, examples, support, "replace", report)
         print_left_out("Skipped", imported.unmatched)
-        if not any(each.examples for each in project.pipeline.images.classes):
+        if not any(class_.examples for class_ in project.pipeline.images.classes):
             raise FewshotError(f"{support}: none of its boxes could be used. Correct them.")
         with progress_bars() as report:
             project.find_objects(report)
@@ -64,7 +64,9 @@ def run(arguments: Namespace) -> None:
         if format == "coco":
             renumber(out, examples.class_ids, project.folder)
         counts = Counter(snapshot.predictions.labels().classes.tolist())
-        summary = ", ".join(f"{counts[at]:,} {each.name}" for at, each in enumerate(snapshot.classes))
+        summary = ", ".join(
+            f"{counts[index]:,} {class_.name}" for index, class_ in enumerate(snapshot.classes)
+        )
         print(f"Wrote {out}: {summary} in {exported.images:,} images.", file=sys.stderr)
 
 

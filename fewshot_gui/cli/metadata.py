@@ -34,7 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     with Project.open(arguments.project) as project:
-        if table := arguments.table:
+        table = arguments.table
+        if table:
             with progress_bars() as report:
                 imported = import_metadata(project, table, key_column=arguments.key_column, report=report)
             print_left_out("Not matched", imported.unmatched)
@@ -46,4 +47,4 @@ def run(arguments: Namespace) -> None:
                 project.use_features(arguments.features, report)
         if not table:
             for name in project.pipeline.metadata.names():
-                print(name + "\t(feature)" * (name in project.features))
+                print(f"{name}\t(feature)" if name in project.features else name)

@@ -12,6 +12,6 @@ def positive(text: str) -> int:
 
 def share(text: str) -> float:
     with suppress(ValueError):
-        if 0 <= (value := float(text)) < 1:
-            return value
+        if 0 <= float(text) < 1:
+            return float(text)
     raise ArgumentTypeError(f"{text!r} is not from 0 to below 1")

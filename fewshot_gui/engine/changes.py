@@ -24,9 +24,9 @@ def _same(one: object, other: object) -> bool:
 
 def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:
     """Return the new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
-    places = {each.name: index for index, each in enumerate(new)}
+    places = {class_.name: index for index, class_ in enumerate(new)}
     renamed = len(old) == len(new)
-    return [places.get(each.name, index if renamed else NO_CLASS) for index, each in enumerate(old)]
+    return [places.get(class_.name, index if renamed else NO_CLASS) for index, class_ in enumerate(old)]
 
 
 def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:

@@ -55,7 +55,8 @@ class Publisher:
     def send_saved(self, target: Path) -> None:
         """Show a project, or a folder's, as it last was, if that has been kept."""
         file = project_file_for(resolved(target)) if target.is_dir() else resolved(target)
-        if saved := load_snapshot(file):
+        saved = load_snapshot(file)
+        if saved:
             self.listing, self.sent = self.listing + 1, saved
             self._send(Update(self._project, self.listing, changed_fields(None, saved), None, 0))
 
@@ -65,7 +66,7 @@ class Publisher:
         if not (sent and visible and self.is_current(pipeline, visible.listing)):
             return
         # The window reads a predicted class as an index into the classes that it already has.
-        if [each.name for each in pipeline.images.classes] == [each.name for each in sent.classes]:
+        if [class_.name for class_ in pipeline.images.classes] == [class_.name for class_ in sent.classes]:
             predictions = pipeline.results().predictions_of(visible.rows)
             if type(predictions) is type(sent.predictions):
                 self._send(VisibleUpdate(self._project, visible.rows, predictions))
@@ -73,7 +74,8 @@ class Publisher:
     def send_update(self, pipeline: Pipeline) -> None:
         old, new = self.sent, take_snapshot(pipeline)
         relisted = old is None or old.listing is not new.listing
-        self.listing += relisted
+        if relisted:
+            self.listing += 1
         moved = old.listing.rows_in(new.listing) if old and relisted else None
         changed = count_changed_predictions(old, new) if old else 0
         self._send(Update(self._project, self.listing, changed_fields(old, new), moved, changed))

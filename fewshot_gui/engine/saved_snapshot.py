@@ -29,14 +29,16 @@ _OTHER_NAMES = {
 
 def save_snapshot(snapshot: Snapshot, version: int) -> None:
     """Keep a snapshot, for as long as the project file has this `project_version`."""
-    _Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump((version, snapshot))
-    write_sealed(_place(snapshot.file), buffer.getvalue())
+    buffer = io.BytesIO()
+    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump((version, snapshot))
+    write_sealed(_cache_file(snapshot.file), buffer.getvalue())
 
 
 def load_snapshot(file: Path) -> Snapshot | None:
     """Return the snapshot that was saved, unless the project file has changed or the folder has gone."""
     with suppress(OSError, pickle.UnpicklingError):
-        if data := read_sealed(_place(file)):
+        data = read_sealed(_cache_file(file))
+        if data:
             version, snapshot = _Unpickler(io.BytesIO(data)).load()
             if version == project_version(file) and snapshot.folder.is_dir():
                 checking: Snapshot = dataclasses.replace(snapshot, reading=_CHECKING)
@@ -51,7 +53,7 @@ def project_version(file: Path) -> int:
     return 0
 
 
-def _place(file: Path) -> Path:
+def _cache_file(file: Path) -> Path:
     return cache_folder() / "tables" / f"snapshot-{digest(bytes(file)).hex()}" / "snapshot"
 
 
@@ -75,7 +77,8 @@ class _Unpickler(pickle.Unpickler):
     def persistent_load(self, saved: Any) -> object:
         name, layout = saved
         with suppress(ImportError, AttributeError):
-            if name.startswith("fewshot_gui.") and _layout(kind := resolve_name(name)) == layout:
+            kind = resolve_name(name) if name.startswith("fewshot_gui.") else None
+            if kind and _layout(kind) == layout:
                 return kind
         raise pickle.UnpicklingError(name)
 

@@ -49,7 +49,8 @@ _log = logging.getLogger(__name__)
 def serve(connection: Connection, opening: bool) -> None:
     """Answer the window until it sends None or goes away. With `opening`, its first call is on its way."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches both processes; the window decides
-    if hasattr(os, "nice") and (niceness := os.environ.get("FEWSHOT_NICENESS", _NICENESS)).isdecimal():
+    niceness = os.environ.get("FEWSHOT_NICENESS", _NICENESS)
+    if hasattr(os, "nice") and niceness.isdecimal():
         os.nice(min(int(niceness), 19))
     switch_threads_often()
     start_log()
@@ -77,7 +78,7 @@ class _Server:
         self._finished_jobs: deque[tuple[Request, CallResult]] = deque()
         self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
         self._pipeline: Pipeline | None = None
-        self._project = 0
+        self._opening_number = 0  # of the request that opened the project
         self._publisher = Publisher(self._send, 0, 0, None)
         self._update_due = False
         self._next_poll = 0.0
@@ -96,13 +97,15 @@ class _Server:
         elif self._update_due:
             self._publish()
         elif self._queries:
-            request = self._queries.popleft()
-            if result := self._run(request):
+            result = self._run(self._queries.popleft())
+            if result:
                 self._send(result)
         elif self._finished_jobs:
             self._finish_job(*self._finished_jobs.popleft())
         elif time.monotonic() >= self._next_poll:
-            self._update_due = bool(self._pipeline and self._guarded(partial(self._poll, self._pipeline)))
+            self._update_due = bool(
+                self._pipeline and self._run_unrequested(partial(self._poll, self._pipeline))
+            )
             self._next_poll = time.monotonic() + _POLL_SECONDS
 
     def close(self) -> None:
@@ -143,7 +146,8 @@ class _Server:
                         visible = latest
                     case Request() as request:
                         is_edit = isinstance(request.call, Open) or request.call.kind is CallKind.EDIT
-                        (self._edits if is_edit else self._queries).append(request)
+                        queue = self._edits if is_edit else self._queries
+                        queue.append(request)
                     case finished:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
@@ -151,7 +155,9 @@ class _Server:
             self._publisher.set_visible(self._pipeline, visible)
 
     def _is_cancelled(self, request: Request) -> bool:
-        return request.number in self._cancelled or request.number < self._project or not self._pipeline
+        return (
+            request.number in self._cancelled or request.number < self._opening_number or not self._pipeline
+        )
 
     def _is_outdated(self, request: Request) -> bool:
         if not self._pipeline or self._is_cancelled(request):
@@ -159,11 +165,12 @@ class _Server:
         return request.listing is not None and not self._publisher.is_current(self._pipeline, request.listing)
 
     def _edit(self, request: Request) -> None:
-        if result := self._run(request):
+        result = self._run(request)
+        if result:
             self._results.append(result)
         self._update_due = True
         if self._pipeline and not self._edits:
-            self._guarded(partial(self._publisher.send_visible, self._pipeline))
+            self._run_unrequested(partial(self._publisher.send_visible, self._pipeline))
 
     def _run(self, request: Request) -> CallResult | None:
         """Return the result of a call, or None if it goes on as a job."""
@@ -200,10 +207,11 @@ class _Server:
 
     def _open(self, number: int, request: Open) -> None:
         self.close()
-        self._project = number
+        self._opening_number = number
         listing = max(self._publisher.listing, request.listing)
         self._publisher = publisher = Publisher(self._send, number, listing, request.shown)
-        if not (target := request.target):
+        target = request.target
+        if not target:
             return
         if target == demo_folder():
             from fewshot_gui.images.demo import place_demo
@@ -225,15 +233,15 @@ class _Server:
         self._update_due = False
         started = time.monotonic()
         if self._pipeline:
-            self._guarded(partial(self._publisher.send_update, self._pipeline))
+            self._run_unrequested(partial(self._publisher.send_update, self._pipeline))
         while self._results:
             self._send(self._results.popleft())
         # Rescoring a large folder for every few images embedded would leave no time to embed them.
         is_awaited = self._pipeline and self._pipeline.images.source.is_reading_screen
-        rest = 0 if is_awaited else 4 * (time.monotonic() - started)
-        self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, rest))
+        pause = 0 if is_awaited else 4 * (time.monotonic() - started)
+        self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, pause))
 
-    def _guarded(self, function: Callable[[], Any]) -> Any:
+    def _run_unrequested(self, function: Callable[[], Any]) -> Any:
         """Run a step that nobody asked for. Its failure goes to the window as the result of no call."""
         result = _attempt(0, function)
         if result.error:

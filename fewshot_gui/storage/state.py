@@ -96,7 +96,12 @@ class State:
         if self.settings.empty_class in self.classes:
             return self.classes[self.settings.empty_class]
         named_empty = [known for known in self.classes.values() if known.name.casefold() in EMPTY_NAMES]
+        if len(named_empty) > 1:  # turning camera traps on makes "empty", but the user may label with "blank"
+            named_empty = [known for known in named_empty if self._has_answers(known)] or named_empty
         return min(named_empty, default=None)
+
+    def _has_answers(self, class_: Class) -> bool:
+        return any(class_.id in answers for answers in self.answers.values())
 
     @property
     def empty_index(self) -> int | None:

@@ -29,7 +29,8 @@ def send(project: ProjectState, edit: Call[None]) -> None:
 
 
 def move(project: ProjectState, moved: Bin, step: int) -> None:
-    if edit := moved_by_one(project.snapshot.classes, moved, step):
+    edit = moved_by_one(project.snapshot.classes, moved, step)
+    if edit:
         send(project, edit)
 
 
@@ -44,12 +45,12 @@ def sort_by_size(project: ProjectState) -> None:
 def group(project: ProjectState, indices: Sequence[int]) -> None:
     """Ask for the name of a group, new or old, and put these classes in it."""
     classes = [project.snapshot.classes[index] for index in indices]
-    names = [each.name for each in classes]
+    names = [class_.name for class_ in classes]
 
     def apply(parent: str) -> None:
         send(project, edits.arrange_classes(f"Group as {parent}", parents=dict.fromkeys(names, parent)))
 
-    proposal = next((each.parent for each in classes if each.parent), None) or _shared_start(names)
+    proposal = next((class_.parent for class_ in classes if class_.parent), None) or _shared_start(names)
     prompt = f"A group, new or old, for {count(len(names), 'class', 'classes')}"
     ask_text(project.window, "Group classes", prompt, proposal, apply)
 
@@ -61,10 +62,10 @@ def ungroup(project: ProjectState, indices: Sequence[int]) -> None:
 
 def proposed_groups(snapshot: Snapshot) -> dict[str, list[str]]:
     """Return the groups that the names suggest, with those of their classes that are in no group yet."""
-    loose = {each.name for each in snapshot.classes if each.parent is None}
-    groups = groups_by_prefix([each.name for each in snapshot.classes])
+    loose = {class_.name for class_ in snapshot.classes if class_.parent is None}
+    groups = groups_by_prefix([class_.name for class_ in snapshot.classes])
     found = {parent: [name for name in names if name in loose] for parent, names in groups.items()}
-    parents = {each.parent for each in snapshot.classes}
+    parents = {class_.parent for class_ in snapshot.classes}
     return {parent: names for parent, names in found.items() if len(names) > (parent not in parents)}
 
 

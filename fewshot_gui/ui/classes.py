@@ -55,11 +55,10 @@ def merge(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
 
     snapshot, title = project.snapshot, f"Merge {entry.name} into"
     if isinstance(entry, TagSummary):
-        TagPicker(project, title, apply, among={each.name for each in snapshot.tags} - {entry.name}).open()
+        TagPicker(project, title, apply, among={tag.name for tag in snapshot.tags} - {entry.name}).open()
     else:
-        ClassPicker(
-            project, title, apply, among={each.name for each in snapshot.classes} - {entry.name}
-        ).open()
+        others = {class_.name for class_ in snapshot.classes} - {entry.name}
+        ClassPicker(project, title, apply, among=others).open()
 
 
 def delete(project: ProjectState, entry: ClassSummary | TagSummary) -> None:
@@ -97,7 +96,8 @@ def allow_several_labels(project: ProjectState) -> None:
     consequence = (
         "Each class becomes a question of its own: yes, no, or not asked. Every label so far becomes a yes."
     )
-    if (framing := for_several_labels(snapshot.framing, len(snapshot.listing.paths))) != snapshot.framing:
+    framing = for_several_labels(snapshot.framing, len(snapshot.listing.paths))
+    if framing != snapshot.framing:
         consequence += (
             " One of several subjects fills only part of an image, so the folder is read again with "
             f"{framing.views - 1} tiles, which takes {framing.views} times as long as it did."

@@ -91,37 +91,43 @@ def reject_selection(project: ProjectState) -> None:
 
 def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
     """Ask what a box on the current image shows, and return the dialog."""
+    row, snapshot = project.selection.current, project.snapshot
+    if row is None:
+        return None
+    path = snapshot.listing.file(row)
+    boxed = list(project.details.drawn) if project.details else []
 
     def apply(name: str) -> None:
-        said, snapshot = f"Boxed {name}", project.snapshot
         if find.isChecked():
-            project.send(
-                edits.start_finding_objects((path, name, box)), lambda _: project.image_wanted.emit(path)
-            )
-            return
-        if not snapshot.kind.has_boxes and not snapshot.framing.tiled:
-            said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
-        elif snapshot.framing.tiled and not snapshot.multi_label:
-            said += ". Classes with no box count as background"
-        send = partial(project.edit, edits.label(path, name, box=box), said)
-        if others := [each for each in boxed if each != name and not snapshot.multi_label]:
-            consequence = f"An image has one label here, so this removes your boxes of {others[0]}."
-            ask_to(project.window, "Replace your boxes?", consequence, "Replace", send)
+            call = edits.start_finding_objects((path, name, box))
+            project.send(call, lambda _: project.image_wanted.emit(path))
         else:
-            send()
+            _add_box(project, path, name, box, boxed)
 
-    if (row := project.selection.current) is not None:
-        snapshot, path = project.snapshot, project.snapshot.listing.file(row)
-        boxed = list(project.details.drawn if project.details else ())
-        picker = ClassPicker(project, "This box shows", apply)
-        find = QCheckBox("&Find and count objects like it")
-        find.setToolTip("Label boxes in place of whole images. Undo goes back.")
-        find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        picker.column.addWidget(find)
-        find.setVisible(not snapshot.kind.has_boxes and snapshot.sequences is None)
-        picker.open()
-        return picker
-    return None
+    picker = ClassPicker(project, "This box shows", apply)
+    find = QCheckBox("&Find and count objects like it")
+    find.setToolTip("Label boxes in place of whole images. Undo goes back.")
+    find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    picker.column.addWidget(find)
+    find.setVisible(not snapshot.kind.has_boxes and not snapshot.kind.has_sequences)
+    picker.open()
+    return picker
+
+
+def _add_box(project: ProjectState, path: str, name: str, box: Box, boxed: list[str]) -> None:
+    """Store a box, after asking if that removes the image's boxes of another class."""
+    said, snapshot = f"Boxed {name}", project.snapshot
+    if not snapshot.kind.has_boxes and not snapshot.framing.tiled:
+        said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
+    elif snapshot.framing.tiled and not snapshot.multi_label:
+        said += ". Classes with no box count as background"
+    send = partial(project.edit, edits.label(path, name, box=box), said)
+    others = [other for other in boxed if other != name]
+    if others and not snapshot.multi_label:
+        consequence = f"An image has one label here, so this removes your boxes of {others[0]}."
+        ask_to(project.window, "Replace your boxes?", consequence, "Replace", send)
+    else:
+        send()
 
 
 def confirm_selection(project: ProjectState) -> None:
@@ -218,12 +224,14 @@ def add_from_files(project: ProjectState, name: str | None) -> None:
 
 
 def unused_name(project: ProjectState) -> str:
-    names = {each.name for each in project.snapshot.classes}
-    return next(name for n in itertools.count(len(names) + 1) if (name := f"class {n}") not in names)
+    taken = {class_.name for class_ in project.snapshot.classes}
+    proposals = (f"class {number}" for number in itertools.count(len(taken) + 1))
+    return next(name for name in proposals if name not in taken)
 
 
 def screen_is_steady(project: ProjectState) -> bool:
-    if not (steady := project.screen.is_steady):
+    steady = project.screen.is_steady
+    if not steady:
         project.say(
             "Nothing was labelled, because the images on screen were changing. Look, then press again."
         )

@@ -30,9 +30,11 @@ class Step:
 
 
 def _box_objects(project: ProjectState) -> str | None:
-    if (status := project.snapshot.image_status) is None:
+    status = project.snapshot.image_status
+    if status is None:
         return None
-    if (left := min(_ENOUGH_DONE, len(status)) - np.count_nonzero(status == ImageStatus.DONE)) <= 0:
+    left = min(_ENOUGH_DONE, len(status)) - np.count_nonzero(status == ImageStatus.DONE)
+    if left <= 0:
         return None
     if not project.snapshot.is_taught:
         return "In Images, drag a box around a few objects of each kind."
@@ -54,8 +56,9 @@ def _add_second_class(project: ProjectState) -> str | None:
 
 def _review(project: ProjectState) -> str | None:
     classes = project.snapshot.classes
-    wanted = min(_ENOUGH_PER_CLASS * len(classes), _ENOUGH) - sum(len(each.examples) for each in classes)
-    if (wanted := min(wanted, project.counts.open)) <= 0:
+    wanted = min(_ENOUGH_PER_CLASS * len(classes), _ENOUGH) - sum(len(class_.examples) for class_ in classes)
+    wanted = min(wanted, project.counts.open)
+    if wanted <= 0:
         return None
     return f"Label about {count(wanted, 'more suggested image')}. They teach the model most."
 
@@ -98,9 +101,10 @@ def _label_sequences(project: ProjectState) -> str | None:
     snapshot = project.snapshot
     if not snapshot.sequences or not project.counts.open:
         return None
-    if snapshot.empty_class is not None and not (empty := snapshot.classes[snapshot.empty_class]).examples:
+    empty = None if snapshot.empty_class is None else snapshot.classes[snapshot.empty_class]
+    if empty and not empty.examples:
         return f"Label a few sequences that show nothing as {empty.name}, by day and by night."
-    if sum(bool(each.examples) for each in snapshot.classes) < 2:
+    if sum(bool(class_.examples) for class_ in snapshot.classes) < 2:
         return "Select a sequence with an animal, and type its name."
     return "Enter confirms a sequence, and a class's key or name corrects it."
 
@@ -125,6 +129,15 @@ STEPS = (
 """The first step that has advice is shown."""
 
 
+def _first_advice(project: ProjectState) -> tuple[str, str]:
+    """Return the first advice that applies, and the title of its action."""
+    for step in STEPS:
+        advice = step.advice(project)
+        if advice:
+            return advice, step.action
+    return "", ""
+
+
 class NextStep(QFrame):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
@@ -139,8 +152,7 @@ class NextStep(QFrame):
         self._follow()
 
     def _follow(self) -> None:
-        found = ((advice, step.action) for step in STEPS if (advice := step.advice(self._project)))
-        advice, self._action = next(found, ("", ""))
+        advice, self._action = _first_advice(self._project)
         self.advice.setText(readable(advice))
         self.button.setText(for_menu(self._action))
         self.button.setVisible(bool(self._action))

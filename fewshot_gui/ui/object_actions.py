@@ -19,7 +19,7 @@ def _start(c: Context) -> None:
     def start() -> None:
         project.send(edits.start_finding_objects(), lambda _: project.image_wanted.emit(path))
 
-    if any(each.examples for each in project.snapshot.classes):
+    if any(class_.examples for class_ in project.snapshot.classes):
         consequence = (
             "You will box a few objects, and the rest are found, sorted and counted. "
             "The labels of whole images are set aside, and Undo brings them back."
@@ -38,7 +38,8 @@ def _delete(c: Context) -> None:
 
 
 def _mark_done(c: Context) -> None:
-    if (page := c.panels.view(ImagesPage)).isVisible() and not c.panels.viewer.isVisible():
+    page = c.panels.view(ImagesPage)
+    if page.isVisible() and not c.panels.viewer.isVisible():
         page.toggle_done()
     else:
         c.project.say("An image is marked as done in the Images tab, while all of it is in sight.")

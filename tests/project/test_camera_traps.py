@@ -154,3 +154,12 @@ def test_repeats_never_join_two_visits(traps, visits):
     traps.embed()
     timed = [[path for path in found if path not in visits[-1]] for found in traps.repeats()]
     assert timed == [["copy.jpg", *visits[0]], *map(list, visits[1:-1])]
+
+
+def test_turning_camera_traps_on_makes_an_empty_class_that_gives_way_to_blank(card, tmp_path):
+    folder, visits = card
+    with Project.create(tmp_path / "card.fewshot", folder, model="pixels") as project:
+        project.set_camera_traps()
+        assert project.classes == ["empty"]
+        project.label(list(visits[5]), "blank")
+        assert project.pipeline.store.state.empty_class.name == "blank"

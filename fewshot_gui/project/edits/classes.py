@@ -15,13 +15,14 @@ class ClassMethods(ProjectBase):
     def classes(self) -> list[str]:
         """The class names, in the order in which the window and the exports list them."""
         self.pipeline.sync()
-        return [each.name for each in self.pipeline.store.state.ordered_classes()]
+        return [class_.name for class_ in self.pipeline.store.state.ordered_classes()]
 
     @property
     def parents(self) -> dict[str, str]:
         """The group of each class that is in one."""
         self.pipeline.sync()
-        return {each.name: each.parent for each in self.pipeline.store.state.ordered_classes() if each.parent}
+        classes = self.pipeline.store.state.ordered_classes()
+        return {class_.name: class_.parent for class_ in classes if class_.parent}
 
     @check_arguments
     def add_class(self, name: str) -> None:
@@ -68,7 +69,8 @@ class ClassMethods(ProjectBase):
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
         with self.pipeline.edit() as edit:
-            edit.remove_class(deleted := edit.class_or_tag(name))
+            deleted = edit.class_or_tag(name)
+            edit.remove_class(deleted)
             edit.title = f"Delete {'tag' if deleted.is_tag else 'class'} {clean_name(name)}"
 
     @check_arguments
@@ -107,10 +109,10 @@ class ClassMethods(ProjectBase):
         """Pick the key of a class or a tag in the window: 1 to 9, or a letter. None takes the choice back."""
         with self.pipeline.edit(f"Set the key of {clean_name(name)}") as edit:
             keyed, key = edit.class_or_tag(name), None if key is None else clean_key(key)
-            for each in (edit.state.classes | edit.state.tags).values():
-                if key and each.key == key and each != keyed:
+            for other in (edit.state.classes | edit.state.tags).values():
+                if key and other.key == key and other != keyed:
                     raise FewshotError(
-                        f"{key} is the key of {each.name!r}. Pick another, or change that first."
+                        f"{key} is the key of {other.name!r}. Pick another, or change that first."
                     )
             edit.change_class(keyed._replace(key=key))
 
@@ -119,7 +121,7 @@ class ClassMethods(ProjectBase):
         """Keep the images of a class or a tag, predicted ones too, out of reports and exported copies."""
         with self.pipeline.edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
             marked = edit.class_or_tag(name)
-            edit.change_class(marked._replace(is_private=bool(private)))
+            edit.change_class(marked._replace(is_private=private))
 
     @property
     def tags(self) -> dict[str, list[str]]:
@@ -127,7 +129,7 @@ class ClassMethods(ProjectBase):
         self.pipeline.sync()
         if not self.pipeline.is_live:
             self.pipeline.images.locate()
-        return {each.name: self._paths(each.rows.tolist()) for each in self.pipeline.images.tags}
+        return {tag.name: self._paths(tag.rows.tolist()) for tag in self.pipeline.images.tags}
 
     @check_arguments
     def tag(self, paths: Sources, name: str) -> None:
@@ -152,7 +154,8 @@ class ClassMethods(ProjectBase):
         with self.pipeline.edit() as edit:
             tag, named = edit.existing_tag(name), Targets(edit.state, self._catalog).images(paths)
             for target in named:
-                if image := edit.find(target.path, target.digest):
+                image = edit.find(target.path, target.digest)
+                if image:
                     edit.untag(image.id, tag)
             edit.title = f"Take {tag.name} off {count_images(len(named))}"
 

@@ -41,7 +41,7 @@ class LabelMethods(ProjectBase):
         """
         boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
         with self.pipeline.edit() as edit:
-            if not all(each.meets(edit.state.framing.region) for each in boxes):
+            if not all(drawn.meets(edit.state.framing.region) for drawn in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
             give_answers(edit, self._catalog, {name: paths}, {}, boxes=boxes)
 

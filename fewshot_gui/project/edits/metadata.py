@@ -25,7 +25,8 @@ class MetadataMethods(ProjectBase):
         """Remove imported columns, as one undo step."""
         names = {columns} if isinstance(columns, str) else set(columns)
         with self.pipeline.edit("Remove metadata") as edit:
-            if unknown := names.difference(self.pipeline.metadata.imported):
+            unknown = names.difference(self.pipeline.metadata.imported)
+            if unknown:
                 raise FewshotError(f"There is no imported column {min(unknown)!r}.")
             remove_columns(edit, names)
             edit.settings.features = tuple(name for name in edit.settings.features if name not in names)
@@ -54,4 +55,4 @@ class MetadataMethods(ProjectBase):
         if micrometres is not None and not 0 < micrometres < math.inf:
             raise FewshotError(f"The size of a pixel must be a finite number above 0, not {micrometres}.")
         with self.pipeline.edit("Set the size of a pixel") as edit:
-            edit.settings.pixel_size = None if micrometres is None else float(micrometres)
+            edit.settings.pixel_size = micrometres

@@ -1,5 +1,6 @@
 """The pages by which a person verifies a folder, as rows of a project."""
 
+import math
 import weakref
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -75,12 +76,15 @@ class Verifier:
         if not self._follow_answers():
             self._start_batch()
         tried = 0
-        while batch := self._batch:
+        while self._batch:
+            batch = self._batch
             hidden = np.isin(batch.slots, self._pipeline.images.items.slots[list(skipped)])
             column = batch.names.index(other_than) if other_than in batch.names else None
-            if choice := batch.candidates.choose(size, prices, hidden, column):
+            choice = batch.candidates.choose(size, prices, hidden, column)
+            if choice:
                 return Question(batch.names[choice.column], batch.rows[choice.places], choice.mostly_right)
-            tried += batch.version == self._pipeline.version  # only the latest fit may say that none is left
+            if batch.version == self._pipeline.version:  # only the latest fit may say that none is left
+                tried += 1
             if tried >= (1 if other_than else batch.batches):
                 break
             self._start_batch()
@@ -88,7 +92,11 @@ class Verifier:
 
     def _follow_answers(self) -> bool:
         """Give the batch its new answers. Return False if it is out of date."""
-        if not (batch := self._batch) or self._context != self._context_of(batch, answers := self._answers()):
+        batch = self._batch
+        if not batch:
+            return False
+        answers = self._answers()
+        if self._context != self._context_of(batch, answers):
             return False
         candidates, (yes, no) = batch.candidates, self._masks(batch, answers)
         if (candidates.yes & ~yes).any() or (candidates.no & ~no).any():
@@ -98,16 +106,18 @@ class Verifier:
 
     def _start_batch(self) -> None:
         results, self._batch = self._pipeline.results(), None
-        if not (fit := results.fit):
+        fit = results.fit
+        if not fit:
             return
         answers, given, classes = self._answers(), results.training_set, fit.classes.astype(np.int64)
         rows = _open_rows(results, answers)
-        batches = -(-len(rows) // min(_MOST_IMAGES, _MOST_PAIRS // len(classes)))
+        batches = math.ceil(len(rows) / min(_MOST_IMAGES, _MOST_PAIRS // len(classes)))
         if not batches:
             return
         self._turn += 1
         rows = rows[self._turn % batches :: batches]
-        slots = results.slots[rows := rows[results.slots[rows].argsort()]]
+        rows = rows[results.slots[rows].argsort()]
+        slots = results.slots[rows]
 
         def points_of(some: Slots) -> Floats:
             return fit.prepared.points_of(some).numpy()
@@ -148,7 +158,7 @@ class Verifier:
         state, images, others = pipeline.store.state, pipeline.images, ~self._places(batch, answers)[2]
         model = pipeline.predictor, pipeline.predictor.prepared, state.multi_label, state.ordered_classes()
         outside = np.count_nonzero(~images.answers.examples["has_file"])
-        return model, images.items, outside, [each.tobytes() for each in answers.where(others)]
+        return model, images.items, outside, [column.tobytes() for column in answers.where(others)]
 
 
 def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:

@@ -11,7 +11,7 @@ from fewshot_gui.engine.calls import Call
 from fewshot_gui.items import Rows
 from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.project.queries.verifying import Question
-from fewshot_gui.ui.formatting import readable
+from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.labelling import confirm, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.review.example_strip import ExampleStrip
@@ -130,7 +130,7 @@ class Verify(Page):
         if "listing" in fields:
             self._next, self._answered = None, []
             self._skipped, grid.question.marked = map(project.follow, (self._skipped, grid.question.marked))
-        if not fields & {"listing", "predictions", "classes", "reading"}:
+        if not fields & {"listing", "predictions", "classes", "reading", "image_status"}:
             return False
         if (
             self._answered
@@ -236,5 +236,8 @@ class Verify(Page):
             self.answer_button.setText(f"{yes} yes, {no} no")
         self.title.setText(readable(title))
         self.advice.setText(advice)
-        self.progress.setText(f"{counts.answered:,} done, {counts.open:,} to go")
+        progress = f"{counts.answered:,} done, {counts.open:,} to go"
+        if counts.unfinished_images:
+            progress += f", and {count(counts.unfinished_images, 'image')} to check for missed objects"
+        self.progress.setText(progress)
         self._bar.show_share(counts.answered, counts.answered + counts.open)

@@ -87,7 +87,7 @@ class AppState(QObject):
         """Reopen the project in a new engine. The panels stay, with their selection and filters."""
         _log.error("The engine stopped")
         project, now = self.project, time.monotonic()
-        self._crashes = [*(each for each in self._crashes if now - each < _CRASH_LOOP_SECONDS), now]
+        self._crashes = [crash for crash in (*self._crashes, now) if now - crash < _CRASH_LOOP_SECONDS]
         if len(self._crashes) > _MAX_RESTARTS:
             self.engine.recover(PendingCall(Open(None)), resend=False)
             self._fail(FewshotError(_GAVE_UP.format(log_file())))

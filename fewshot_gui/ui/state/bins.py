@@ -3,6 +3,7 @@
 import enum
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -28,13 +29,14 @@ class Bin(NamedTuple):
 
 def list_bins(snapshot: Snapshot, folded: Collection[str]) -> list[Bin]:
     """Return the classes, each group's after its heading unless it is folded, and then the tags."""
-    bins = []
-    for parent, run in itertools.groupby(enumerate(snapshot.classes), lambda each: each[1].parent):
-        members = [Bin(Kind.CLASS, each.name, (index,)) for index, each in run]
+    bins, classes = [], snapshot.classes
+    for parent, run in itertools.groupby(range(len(classes)), lambda index: classes[index].parent):
+        indices = tuple(run)
         if parent is not None:
-            bins.append(Bin(Kind.GROUP, parent, tuple(each.classes[0] for each in members)))
-        bins += [] if parent in folded else members
-    return bins + [Bin(Kind.TAG, each.name) for each in snapshot.tags]
+            bins.append(Bin(Kind.GROUP, parent, indices))
+        if parent not in folded:
+            bins += [Bin(Kind.CLASS, classes[index].name, (index,)) for index in indices]
+    return bins + [Bin(Kind.TAG, tag.name) for tag in snapshot.tags]
 
 
 def moved_to(
@@ -44,10 +46,10 @@ def moved_to(
 
     Classes join the group that they are put in. A group goes beside another group, and never into it.
     """
-    indices = sorted({index for each in moved for index in each.classes})
+    indices = sorted({index for entry in moved for index in entry.classes})
     parent, beside = classes[target.classes[0]].parent, target.classes
     parents = {}
-    if any(each.kind is Kind.GROUP for each in moved):
+    if any(entry.kind is Kind.GROUP for entry in moved):
         beside = _block(classes, target)
     elif target.kind is Kind.GROUP:  # above its heading is outside it, and below is its first place
         parents, after = {classes[index].name: parent if after else None for index in indices}, False
@@ -65,7 +67,8 @@ def moved_by_one(classes: Sequence[ClassSummary], moved: Bin, step: int) -> Call
     if not 0 <= index < len(classes):
         return None
     beside: tuple[int, ...] = (index,)
-    if moved.kind is Kind.GROUP or (parent := classes[moved.classes[0]].parent) is None:
+    parent = classes[moved.classes[0]].parent
+    if moved.kind is Kind.GROUP or parent is None:
         beside = _block(classes, Bin(Kind.CLASS, classes[index].name, beside))
     elif classes[index].parent != parent:
         return None
@@ -76,32 +79,36 @@ def sorted_by_name(classes: Sequence[ClassSummary]) -> Call[None]:
     """Return the edit that sorts groups and classes, with "type 2" before "type 10"."""
 
     def natural(name: str) -> list[str | int]:
-        return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]
 
-    ordered = sorted(classes, key=lambda each: (natural(each.parent or each.name), natural(each.name)))
-    return edits.arrange_classes("Sort classes by name", [each.name for each in ordered])
+    ordered = sorted(
+        classes, key=lambda class_: (natural(class_.parent or class_.name), natural(class_.name))
+    )
+    return edits.arrange_classes("Sort classes by name", [class_.name for class_ in ordered])
 
 
 def sorted_by_size(classes: Sequence[ClassSummary], sizes: Sequence[int]) -> Call[None]:
     """Return the edit that puts the largest groups and classes first."""
-    totals: dict[str, int] = {}
-    for each, size in zip(classes, sizes, strict=True):
-        totals[each.parent or each.name] = totals.get(each.parent or each.name, 0) + size
-    ranked = sorted(
-        zip(classes, sizes, strict=True), key=lambda it: (-totals[it[0].parent or it[0].name], -it[1])
-    )
-    return edits.arrange_classes("Sort classes by size", [each.name for each, _ in ranked])
+    groups = [class_.parent or class_.name for class_ in classes]
+    totals: Counter[str] = Counter()
+    for group, size in zip(groups, sizes, strict=True):
+        totals[group] += size
+    order = sorted(range(len(classes)), key=lambda index: (-totals[groups[index]], -sizes[index]))
+    return edits.arrange_classes("Sort classes by size", [classes[index].name for index in order])
 
 
 def _block(classes: Sequence[ClassSummary], member: Bin) -> tuple[int, ...]:
     """Return the classes of a bin's group, or its own if it is in none."""
     parent = classes[member.classes[0]].parent
-    return tuple(at for at, each in enumerate(classes) if parent and each.parent == parent) or member.classes
+    if parent is None:
+        return member.classes
+    return tuple(index for index, class_ in enumerate(classes) if class_.parent == parent)
 
 
 def _inserted(
     classes: Sequence[ClassSummary], indices: Sequence[int], place: int, parents: dict[str, str | None]
 ) -> Call[None]:
-    others = [index for index in range(len(classes)) if index not in indices]
-    order = [*(at for at in others if at < place), *indices, *(at for at in others if at >= place)]
-    return edits.arrange_classes("Reorder classes", [classes[index].name for index in order], parents)
+    before = [index for index in range(place) if index not in indices]
+    after = [index for index in range(place, len(classes)) if index not in indices]
+    names = [classes[index].name for index in (*before, *indices, *after)]
+    return edits.arrange_classes("Reorder classes", names, parents)

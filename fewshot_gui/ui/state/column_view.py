@@ -32,9 +32,9 @@ class ColumnFilter:
         """Return whether each row passes, shape [N]."""
         wanted = np.ones(len(column.values) + 1, bool)  # by value, and last for none
         if self.value is not None:
-            wanted &= [each == self.value for each in (*column.values, "")]
+            wanted &= [value == self.value for value in (*column.values, "")]
         if self.text:
-            wanted &= [self.text.casefold() in each.casefold() for each in (*column.values, "")]
+            wanted &= [self.text.casefold() in value.casefold() for value in (*column.values, "")]
         if column.value_numbers is not None:
             numbers = np.append(column.value_numbers, np.nan)
             wanted &= (self.low is None or numbers >= self.low) & (self.high is None or numbers <= self.high)
@@ -50,13 +50,15 @@ def sort_keys(column: Column) -> NDArray[np.float64]:
 @lru_cache(1)
 def in_groups(column: Column) -> Column:
     """Return a column to group by: itself, or a few ranges with about as many images each."""
-    if len(column.values) <= MOST_LISTED or (numbers := column.numbers) is None:
+    numbers = column.numbers if len(column.values) > MOST_LISTED else None
+    if numbers is None:
         return column
     known = np.isfinite(numbers)
     quantiles = np.quantile(numbers[known], np.arange(1, _RANGES) / _RANGES)
     digits = 1 - int(np.floor(np.log10(np.ptp(quantiles) or 1)))
     for more in range(6):  # as few digits as keep the edges apart
-        if len(edges := np.unique(quantiles.round(digits + more))) == len(np.unique(quantiles)):
+        edges = np.unique(quantiles.round(digits + more))
+        if len(edges) == len(np.unique(quantiles)):
             break
     marks = [f"{edge:.12g}" for edge in edges]
     titles = f"under {marks[0]}", *(f"{a} to under {b}" for a, b in pairwise(marks)), f"{marks[-1]} and over"

@@ -28,7 +28,8 @@ class Columns(QObject):
 
     def get(self, name: str) -> Column | None:
         if name not in self._columns:
-            (columns := self._columns)[name] = None
+            columns = self._columns
+            columns[name] = None
             self._project.send(
                 queries.read_column(name),
                 partial(self._keep, columns),

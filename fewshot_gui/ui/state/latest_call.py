@@ -1,4 +1,4 @@
-"""Repeats a request as the selection or the labels change, without building up a queue."""
+"""Repeats a call as the selection or the labels change, without building up a queue."""
 
 from collections.abc import Callable
 from functools import partial
@@ -34,9 +34,9 @@ class LatestCall(QObject, Generic[Reply]):
         self._under_way = False
         self.overtaken = False  # whether a newer call was made before the latest reply came
 
-    def send(self, request: Call[Reply]) -> None:
-        """Send a request to the engine. It is dropped if the listing changes first."""
-        self._queue(partial(self._project.send, request, listing=self._project.listing_serial))
+    def send(self, call: Call[Reply]) -> None:
+        """Send a call to the engine. It is dropped if the listing changes first."""
+        self._queue(partial(self._project.send, call, listing=self._project.listing_serial))
 
     def compute(
         self, function: Callable[Arguments, Reply], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -70,16 +70,16 @@ class GridOrder(QObject):
 
     def add_column(self, name: str, value: str | None = None) -> None:
         """Put a column of metadata above the grid, perhaps with a value to filter by."""
-        others = (each for each in self.view.columns if each.name != name)
+        others = (column for column in self.view.columns if column.name != name)
         self.show(columns=(*others, ColumnFilter(name, value)))
 
     def drop_column(self, name: str) -> None:
         view = self.view
-        if len(kept := tuple(each for each in view.columns if each.name != name)) < len(view.columns):
+        kept = tuple(column for column in view.columns if column.name != name)
+        if len(kept) < len(view.columns):
             sort = Sort.NAME if view.sort == name else view.sort
-            self.show(
-                columns=kept, sort=sort, grouped_by=None if view.grouped_by == name else view.grouped_by
-            )
+            grouped_by = None if view.grouped_by == name else view.grouped_by
+            self.show(columns=kept, sort=sort, grouped_by=grouped_by)
 
     def refresh(self) -> None:
         self._requested = True
@@ -98,7 +98,8 @@ class GridOrder(QObject):
     def _unfiltered(self) -> dict[str, Any]:
         """Return the changes that let every image through. A column stays only if it sorts or groups."""
         view, filters = self.view, ("label", "tag", "status", "subfolder", "picked")
-        kept = (ColumnFilter(each.name) for each in view.columns if each.name in (view.sort, view.grouped_by))
+        in_use = (view.sort, view.grouped_by)
+        kept = (ColumnFilter(column.name) for column in view.columns if column.name in in_use)
         return {**dict.fromkeys(filters), "name": "", "columns": tuple(kept)}
 
     def _follow_columns(self) -> None:
@@ -111,9 +112,9 @@ class GridOrder(QObject):
 
     def _follow_snapshot(self, fields: frozenset[str]) -> None:
         project, view = self._project, self.view
-        if "classes" in fields and view.label != (label := project.follow_class(view.label)):
-            self.view = dataclasses.replace(self.view, label=label)
-        if view.group and all(each.parent != view.group for each in project.snapshot.classes):
+        if "classes" in fields and view.label != project.follow_class(view.label):
+            self.view = dataclasses.replace(self.view, label=project.follow_class(view.label))
+        if view.group and all(class_.parent != view.group for class_ in project.snapshot.classes):
             self.view = dataclasses.replace(self.view, group=None)
         if view.tag and not project.snapshot.tag_named(view.tag.name):
             self.view = dataclasses.replace(self.view, tag=None)
@@ -137,7 +138,8 @@ class GridOrder(QObject):
 
     def _rearrange(self) -> None:
         snapshot, view = self._project.snapshot, self.view
-        if (columns := self._columns_of_view()) is None:
+        columns = self._columns_of_view()
+        if columns is None:
             return  # it is called again when they arrive
         if self._is_frozen:
             self._arranging.compute(_extended, snapshot, view, columns, self.rows)
@@ -147,8 +149,8 @@ class GridOrder(QObject):
             self._arranging.compute(_sorted, snapshot, view, columns, None)
 
     def _columns_of_view(self) -> ByName | None:
-        found = [self.columns.get(each.name) for each in self.view.columns]
-        return {each.name: each for each in found if each} if all(found) else None
+        found = [self.columns.get(column.name) for column in self.view.columns]
+        return {column.name: column for column in found if column} if all(found) else None
 
     def _on_distances(self, distances: Floats) -> None:
         columns = self._columns_of_view()

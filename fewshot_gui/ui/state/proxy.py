@@ -29,7 +29,7 @@ from fewshot_gui.ui.state.settings import Settings
 
 
 class ProjectProxy(QObject):
-    """Holds the latest snapshot and the selection, and sends requests to the engine."""
+    """Holds the latest snapshot and the selection, and sends calls to the engine."""
 
     changed = Signal(object)  # a frozenset: the names of the snapshot's fields that changed
     visible_updated = Signal()  # the predictions of the rows on screen are ahead of the rest
@@ -97,22 +97,22 @@ class ProjectProxy(QObject):
 
     def send(
         self,
-        request: Call[Reply],
+        call: Call[Reply],
         done: Callable[[Reply], object] | None = None,
         *,
         failed: Callable[[FewshotError], object] | None = None,
         report: Report | None = None,
         listing: int | None = None,
     ) -> int:
-        """Send a request to the engine, and return the number by which to cancel it.
+        """Send a call to the engine, and return the number by which to cancel it.
 
-        `done` runs once the snapshot shows the request's effect. To ask about rows, use a `LatestCall`.
+        `done` runs once the snapshot shows the call's effect. To ask about rows, use a `LatestCall`.
         """
-        return 0 if self._closed else self.engine.call(PendingCall(request, done, failed, report), listing)
+        return 0 if self._closed else self.engine.call(PendingCall(call, done, failed, report), listing)
 
-    def edit(self, request: Call[Any], what: str) -> None:
+    def edit(self, call: Call[Any], what: str) -> None:
         """Send an edit, then say what it was and how many predictions it changed."""
-        self.send(request, lambda _: self.say_with_effect(what))
+        self.send(call, lambda _: self.say_with_effect(what))
 
     def cancel(self, number: int) -> None:
         self.engine.send(Cancel(number))
@@ -141,7 +141,7 @@ class ProjectProxy(QObject):
         self.warned.emit(text)
 
     def show_failure(self, error: FewshotError, if_cancelled: str = "") -> None:
-        """Warn of a request's error. A cancellation gets only a line in the status bar."""
+        """Warn of a call's error. A cancellation gets only a line in the status bar."""
         if not isinstance(error, Cancelled):
             self.warn(str(error))
         elif if_cancelled:
@@ -176,10 +176,10 @@ class ProjectProxy(QObject):
         if new.classes is not old.classes:
             places = zip(old.classes, moved_classes(old.classes, new.classes), strict=True)
             self._renamed = {
-                each.name: new.classes[place].name for each, place in places if place != NO_CLASS
+                class_.name: new.classes[place].name for class_, place in places if place != NO_CLASS
             }
             self.chosen_class = self.follow_class(self.chosen_class)
-        if new.classes is not old.classes or new.predictions is not old.predictions:
+        if update.fields.keys() & {"classes", "predictions", "image_status"}:
             self.counts = count_images(new)
         self.changed.emit(frozenset(update.fields))
 

@@ -30,7 +30,10 @@ class ScreenChanges:
         return not self._loading and time.monotonic() - self._images_changed >= REACTION_SECONDS
 
     def set_loading(self, view: object, loading: bool) -> None:
-        (self._loading.add if loading else self._loading.discard)(view)
+        if loading:
+            self._loading.add(view)
+        else:
+            self._loading.discard(view)
 
     def images_changed(self) -> None:
         self._images_changed = time.monotonic()

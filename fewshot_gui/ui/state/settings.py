@@ -46,7 +46,7 @@ class Settings(QObject):
         self.changed.emit()
 
     def remember(self, project: Path, folder: Path) -> None:
-        others = [each for each in self.now.recent if each[0] != str(project)]
+        others = [(file, images) for file, images in self.now.recent if file != str(project)]
         self.update(recent=((str(project), str(folder)), *others)[:_MAX_RECENT])
 
     def resize_tiles(self, steps: int) -> None:

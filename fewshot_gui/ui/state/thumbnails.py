@@ -97,10 +97,8 @@ class Thumbnails(QObject):
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
                 self._project.send(example_file(wanted.path), load, failed=fail)
             else:
-                folder, (path, box) = (
-                    self._project.snapshot.folder,
-                    self._project.snapshot.listing.locate(wanted.path),
-                )
+                folder = self._project.snapshot.folder
+                path, box = self._project.snapshot.listing.locate(wanted.path)
                 self._load(wanted, Crop(folder / path, box) if box else folder / path)
 
     def _load(self, wanted: ThumbnailKey, source: Path | bytes | Crop) -> None:

@@ -28,7 +28,7 @@ class TrueSize(QObject):
         before, self.longest = self.longest, None
         if self.wanted:
             names = size_columns(objects=self._project.snapshot.kind.has_boxes)[:2]
-            width, height = (each.numbers if each else None for each in map(self._columns.get, names))
+            width, height = (column.numbers if column else None for column in map(self._columns.get, names))
             if width is not None and height is not None:
                 self.longest = np.maximum(width, height)
         if before is not None or self.longest is not None:

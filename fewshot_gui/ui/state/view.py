@@ -66,7 +66,7 @@ class View:
 
 
 def class_index(snapshot: Snapshot, name: str | None) -> int | None:
-    return next((index for index, each in enumerate(snapshot.classes) if each.name == name), None)
+    return next((index for index, class_ in enumerate(snapshot.classes) if class_.name == name), None)
 
 
 def matching(snapshot: Snapshot, view: View, columns: ByName) -> NDArray[np.bool_]:
@@ -76,29 +76,29 @@ def matching(snapshot: Snapshot, view: View, columns: ByName) -> NDArray[np.bool
     if view.picked is not None:
         mask[view.picked.rows] = True
     status = predictions.status
-    if (label := class_index(snapshot, view.label)) is not None:
+    label = class_index(snapshot, view.label)
+    if label is not None:
         marks, _ = predictions.of_class(label)
         has = marks <= Mark.PREDICTED
         # One of several classes ranks the whole folder, so that the images it misses can be found.
         mask &= has | (not predictions.exclusive and view.sort is Sort.DISTANCE)
         status = np.where(has & (status <= Status.PENDING), marks, status)
     if view.group is not None:
-        labels, is_member = (
-            predictions.labels(),
-            np.array([each.parent == view.group for each in snapshot.classes], bool),
-        )
+        labels = predictions.labels()
+        is_member = np.array([class_.parent == view.group for class_ in snapshot.classes], bool)
         mask &= np.isin(np.arange(len(mask)), labels.rows[is_member[labels.classes]])
-    if view.tag and (tag := snapshot.tag_named(view.tag.name)):
+    tag = snapshot.tag_named(view.tag.name) if view.tag else None
+    if view.tag and tag:
         mask &= np.isin(np.arange(len(mask)), tag.rows, invert=not view.tag.present)
     if view.status is not None:
         mask &= status == int(view.status)
     if view.subfolder is not None:
-        inside = [f"{each}/".startswith(f"{view.subfolder}/") for each in listing.subfolders]
+        inside = [f"{folder}/".startswith(f"{view.subfolder}/") for folder in listing.subfolders]
         mask &= np.array(inside, bool)[listing.subfolder]
     if view.name:
         mask &= paths_matching(listing.paths, view.name)
-    for each in view.columns:
-        mask &= each.passes(columns[each.name])
+    for column_filter in view.columns:
+        mask &= column_filter.passes(columns[column_filter.name])
     return mask
 
 
