@@ -31,10 +31,10 @@ class ProjectBase:
     def _listed(self, sources: Sources) -> list[Source]:
         """Return the sources, after scanning again if one of their paths holds another file now.
 
-        The window means what it has shown, and its watcher does the scanning.
+        A window's watcher does its own scanning, and its edits apply to the files that it has shown.
         """
         listed, images = list(each_source(sources)), self.pipeline.images
-        if not self.pipeline.is_live and any(has_changed(images.items, each) for each in listed):
+        if not self.pipeline.is_live and any(has_changed(images.items, source) for source in listed):
             images.take_scan(scan_if_there(self.folder))
         return listed
 

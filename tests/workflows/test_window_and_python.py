@@ -32,6 +32,8 @@ def tables(file):
             columns = [name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")]
             compared = ", ".join(name for name in columns if name not in ("time", "removed", "added"))
             found[table] = sorted(database.execute(f"SELECT {compared} FROM {table}"), key=repr)
+    answered = {item for item, *_ in found["answers"]}  # the window may never copy a short-lived example
+    found["copies"] = [copy for copy in found["copies"] if copy[0] in answered]
     found["settings"] = [(key, key == "objects" or value) for key, value in found["settings"]]
     return found
 

@@ -84,9 +84,10 @@ class AdaptationRun:
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / catalog.paths[row] for row in rows]
         self._sequences = None  # of the examples, then of the sample
-        if sequences := pipeline.images.sequences:
+        sequences = pipeline.images.sequences
+        if sequences:
             numbers = (
-                -1 - at if row is None else sequences.number[row] for at, row in enumerate(example_rows)
+                -1 - index if row is None else sequences.number[row] for index, row in enumerate(example_rows)
             )
             self._sequences = np.array([*numbers, *sequences.number[rows]], np.int64)
         self._labels = np.append(self._labels, np.full(len(rows), UNLABELLED))
@@ -141,14 +142,14 @@ class AdaptationRun:
         found: list[tuple[Path | bytes, int]] = []
         rows: list[int | None] = []
         validation = set(answered_rows_among(pipeline, held_out_digests(pipeline)).tolist())
-        for label, each in enumerate(pipeline.images.classes):
-            for example in each.examples:
+        for label, class_ in enumerate(pipeline.images.classes):
+            for example in class_.examples:
                 if example.row in validation:  # an exported model is scored on those
                     continue
                 if example.row is not None and present[example.row]:
                     found.append((self._folder / example.path, label))
-                elif (image := state.image_at[example.path]) in state.copies:
-                    found.append((pipeline.store.copy(image), label))
+                elif state.image_at[example.path] in state.copies:
+                    found.append((pipeline.store.copy(state.image_at[example.path]), label))
                 else:
                     continue
                 rows.append(example.row)

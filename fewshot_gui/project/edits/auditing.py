@@ -80,8 +80,9 @@ class Audit:
     @property
     def statement(self) -> str:
         """What has been shown, or why not and what to do next."""
-        unit = " Its unit is the single frame, not the sequence or the record." * (self.unit == "frame")
-        return self._finding() + unit
+        if self.unit == "frame":
+            return f"{self._finding()} Its unit is the single frame, not the sequence or the record."
+        return self._finding()
 
     def _finding(self) -> str:
         which = f"these {self.size:,} labels" + (f" of {self.label}" if self.label else "")
@@ -129,7 +130,8 @@ def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label:
     rows, class_indices, marks, confidence = results.predictions.labels()
     covered = marks == Mark.PREDICTED
     if label is not None:
-        if label not in results.classes and (label := clean_name(label)) not in results.classes:
+        label = label if label in results.classes else clean_name(label)
+        if label not in results.classes:
             raise FewshotError(f"There is no class named {label!r}.")
         covered &= class_indices == results.classes.index(label)
     if min_confidence is None:
@@ -142,8 +144,10 @@ def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label:
         )
     digests = short_digests(pipeline.images.items.digests[rows])
     database = pipeline.store.database
-    earlier = (read_members(database, each) for each in read_audits(database))
-    attempt = 1 + sum(bool(np.isin(short_digests(each["digest"]), digests).any()) for each in earlier)
+    attempt = 1
+    for earlier in read_audits(database):
+        if np.isin(short_digests(read_members(database, earlier)["digest"]), digests).any():
+            attempt += 1
     fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
     return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
 
@@ -157,7 +161,7 @@ def start(pipeline: Pipeline, target: float, min_confidence: float | None, label
     members = np.empty(len(rows), MEMBER)
     members["digest"], members["class"] = pipeline.images.items.digests[rows], class_indices
     covered, classes = np.unique(members["class"]), pipeline.store.state.ordered_classes()
-    ids = [each.id if class_index in covered else 0 for class_index, each in enumerate(classes)]
+    ids = [class_.id if index in covered else 0 for index, class_ in enumerate(classes)]
     with pipeline.store.transaction() as connection:
         if len(read_audits(pipeline.store.database)) >= number:
             raise FewshotError("Another window has just started an audit. Go on with that one.")
@@ -172,25 +176,29 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
     with pipeline.edit("Answer the audit") as edit:
-        last = read_audits(database := pipeline.store.database, last=1)
+        database = pipeline.store.database
+        last = read_audits(database, last=1)
         if not last or last[0].outcome != OPEN:
             raise FewshotError("No audit is open. Start one first.")
         stored, audit, ids = last[0], _audit(pipeline, last[0]), last[0].class_ids
-        if not {each for each in ids if each} <= edit.state.classes.keys():
+        if not set(ids) - {0} <= edit.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
         right, wrong, test = audit.right, audit.wrong, _test(audit)
         *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        earlier = {each: edit.state.answers_for(each[0]).get(ids[each[1]]) for each in asked}
-        agrees = {each: bool(given and given.status == CONFIRMED) for each, given in earlier.items()}
+        agrees = {}
+        for digest, class_index in asked:
+            given = edit.state.answers_for(digest).get(ids[class_index])
+            agrees[digest, class_index] = given is not None and given.status == CONFIRMED
         agrees[member] = _record(pipeline, edit, audit, said, ids[member[1]])
         outcome = OPEN
         while outcome == OPEN and member in agrees:
             right, wrong = (right + 1, wrong) if agrees[member] else (right, wrong + 1)
-            outcome = (
-                PASSED if test.passes(right, wrong) else FAILED if test.is_hopeless(right, wrong) else OPEN
-            )
-            if outcome == OPEN:
+            if test.passes(right, wrong):
+                outcome = PASSED
+            elif test.is_hopeless(right, wrong):
+                outcome = FAILED
+            else:
                 member = read_members(database, stored, right + wrong, 1).item()
         update_audit(edit.connection, stored.id, right, wrong, outcome)
         if outcome == PASSED:
@@ -213,8 +221,8 @@ def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | Non
 
 def _named_class(edit: Edit, name: str) -> Class:
     """Return the class of a name, new or old. One that differs only in case is refused as a typing error."""
-    typed, names = clean_name(name), (clean_name(each.name) for each in edit.state.classes.values())
-    alike = [each for each in names if each.casefold() == typed.casefold()]
+    typed, names = clean_name(name), (clean_name(class_.name) for class_ in edit.state.classes.values())
+    alike = [known for known in names if known.casefold() == typed.casefold()]
     if alike and typed not in alike:
         raise FewshotError(f"There is no class named {name!r}. Did you mean {alike[0]!r}?")
     return edit.ensure_class(name)
@@ -223,7 +231,7 @@ def _named_class(edit: Edit, name: str) -> Class:
 def history(pipeline: Pipeline, last: int = -1) -> list[Audit]:
     """Return every attempt or the `last` few, the oldest first. Only the last can be open."""
     pipeline.sync()
-    return [_audit(pipeline, each) for each in read_audits(pipeline.store.database, last)]
+    return [_audit(pipeline, stored) for stored in read_audits(pipeline.store.database, last)]
 
 
 def holding(pipeline: Pipeline) -> list[Audit]:
@@ -250,20 +258,23 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
         replaced = contradicted(answers.values(), ids[class_index], yes=True, multi_label=state.multi_label)
         if (digest, class_index) not in asked and not (label or replaced):
             return False
-        differing += label is None or not label.yes
+        if label is None or not label.yes:
+            differing += 1
     return audit.size - differing >= audit.target * audit.size - 1e-9
 
 
 def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> None:
     """Accept the members that were not asked about, and that nobody has answered meanwhile."""
     members = read_members(pipeline.store.database, audit).tolist()
-    catalog, frozen, count = pipeline.images.items, set(members[asked:]) - set(members[:asked]), 0
-    holding = catalog.rows_holding(digest for digest, _ in frozen)
+    items, count = pipeline.images.items, 0
+    frozen = set(members[asked:]) - set(members[:asked])
+    holding = items.rows_holding(digest for digest, _ in frozen)
     for digest, class_index in sorted(frozen):
-        to = edit.state.classes[audit.class_ids[class_index]]
+        class_ = edit.state.classes[audit.class_ids[class_index]]
         for row in holding[digest]:
-            if edit.is_open(image := edit.item(*target_at(catalog, row)), to):
-                edit.answer(image, to, origin=AUDIT)
+            item = edit.item(*target_at(items, row))
+            if edit.is_open(item, class_):
+                edit.answer(item, class_, origin=AUDIT)
                 count += 1
     edit.settings.accepted_by += (audit.id,)
     edit.title = f"Accept {count:,} labels"
@@ -271,18 +282,19 @@ def _accept(pipeline: Pipeline, edit: Edit, audit: StoredAudit, asked: int) -> N
 
 def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     """Return a stored audit with its next question. If that file has gone, only a skip is left."""
-    state, catalog, ids = pipeline.store.state, pipeline.images.items, stored.class_ids
+    state, items, ids = pipeline.store.state, pipeline.images.items, stored.class_ids
     holds = stored.outcome == PASSED and _holds(pipeline, stored)
-    audit = Audit(*stored[1:9], question=None, holds=holds, unit="frame" if state.camera_traps else "image")
+    unit = "frame" if pipeline.kind.has_sequences else "image"
+    audit = Audit(*stored[1:9], question=None, holds=holds, unit=unit)
     if stored.label is not None and max(ids) in state.classes:
         audit = replace(audit, label=state.classes[max(ids)].name)  # it may have been renamed
     if stored.outcome != OPEN:
         return audit
     digest, class_index = read_members(pipeline.store.database, stored, audit.right + audit.wrong, 1)[0]
-    (rows,) = catalog.rows_holding([bytes(digest)]).values()
+    (rows,) = items.rows_holding([bytes(digest)]).values()
     about = state.classes.get(ids[class_index]) if state.multi_label else None
     return replace(
-        audit, question=catalog.paths[rows[0]] if rows else None, asks_about=about.name if about else None
+        audit, question=items.paths[rows[0]] if rows else None, asks_about=about.name if about else None
     )
 
 

@@ -1,7 +1,8 @@
 """The edits that only objects have: deleting and moving boxes, and marking images as done."""
 
+import itertools
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def delete_object(edit: Edit, target: Target) -> None:
     """Withdraw an object's answers, and remember its box as background."""
     part = _part(target)
     image = edit.item(part.file, part.digest)
-    if stored := edit.find(target.path, target.digest):
+    stored = edit.find(target.path, target.digest)
+    if stored:
         edit.withdraw(stored)
     edit.add_background(image.id, [part.box])
 
@@ -71,15 +73,15 @@ def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicte
     moved = targets.boxed(Target(part.file, part.digest), box)
     if moved.digest != target.digest:
         stored = edit.find(target.path, target.digest)
-        given = [each for each in edit.answers(stored.id).values() if each.origin != AUDIT] if stored else []
-        answers = [(edit.state.classes[each.class_id], each.yes) for each in given]
+        given = edit.answers(stored.id).values() if stored else ()
+        answers = [(edit.state.classes[old.class_id], old.yes) for old in given if old.origin != AUDIT]
         if not any(yes for _, yes in answers):
             answers += [(edit.existing_class(name), True) for name in predicted]
         if not answers:
             raise FewshotError(f"{target.path} has no class yet. Give it one, then move it.")
         delete_object(edit, target)
-        for to, yes in answers:
-            edit.answer(edit.item(*moved), to, yes=yes)
+        for class_, yes in answers:
+            edit.answer(edit.item(*moved), class_, yes=yes)
     return moved
 
 
@@ -92,20 +94,20 @@ def set_done(edit: Edit, image: Target, *, done: bool = True) -> None:
     edit.set_done(_whole(edit, image).id, done=done)
 
 
-def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Iterable[str]]) -> None:
+def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Sequence[str]]) -> None:
     """Give objects, by path, these classes, unless a person has said otherwise."""
     for path, names in classes.items():
         (target,) = targets.resolve(path)
-        image = edit.item(*_part(target)[:2])
-        if _part(target).is_new and edit.holds(DeletedBox(image.id, *_part(target).box)):
+        part = _part(target)
+        image = edit.item(part.file, part.digest)
+        if part.is_new and edit.holds(DeletedBox(image.id, *part.box)):
             continue  # deleted since it was seen
         item = edit.item(*target)
-        if not (names := list(names)) and not edit.answers(item.id):
+        if not names and not edit.answers(item.id):
             raise FewshotError(f"{path} has no class yet. Give it one, or wait until it has been read.")
-        for to in map(edit.existing_class, names):
-            earlier = edit.conflicts(item, to)
-            if all(each.origin == AUDIT for each in earlier):
-                edit.answer(item, to)
+        for class_ in map(edit.existing_class, names):
+            if all(earlier.origin == AUDIT for earlier in edit.conflicts(item, class_)):
+                edit.answer(item, class_)
 
 
 def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]:
@@ -113,7 +115,7 @@ def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]
     catalog, file = results.catalog, results.catalog.files.row(image.path)
     rows = [] if file is None else [row for row in catalog.rows_by_box(file).values() if catalog.box(row)]
     status = results.predictions_of(np.array(rows, np.int64)).status
-    wanted = (row for row, each in zip(rows, status, strict=True) if each != Status.CONFIRMED)
+    wanted = itertools.compress(rows, status != Status.CONFIRMED)
     return {catalog.paths[row]: likeliest_classes(results, row) for row in wanted}
 
 
@@ -128,7 +130,9 @@ def unconfirmed_among(shown: Shown) -> dict[str, list[str]]:
 
 def forget_boxes(edit: Edit, target: Target) -> None:
     """Follow an `unlabel`: the image is no longer done, and a whole one loses its deleted boxes."""
-    if image := edit.find(*(target.part or target)[:2]):
+    part = target.part
+    image = edit.find(part.file, part.digest) if part else edit.find(target.path, target.digest)
+    if image:
         edit.set_done(image.id, done=False)
         if not target.part:
             edit.clear_background(image.id)

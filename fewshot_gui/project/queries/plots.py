@@ -36,7 +36,8 @@ class Plots:
 
     def chart(self) -> Chart:
         prepared, layout, prototypes = self._results.prepared, self._results.predictor.map_layout, {}
-        if prepared and len(placed := np.unique(self._slots[prepared.index(self._slots) >= 0])):
+        placed = np.unique(self._slots[prepared.index(self._slots) >= 0]) if prepared else self._slots[:0]
+        if prepared and len(placed):
             layout.cover(placed, prepared.points_of)
             if self._fit:
                 spots = layout.locator(prepared.points_of)(self._fit.support.means)
@@ -44,7 +45,8 @@ class Plots:
         return Chart(layout.spots(self._slots), prototypes)
 
     def histograms(self) -> Histograms | None:
-        if not (fit := self._fit):
+        fit = self._fit
+        if not fit:
             return None
         rows, yes = self._sample(), self._results.training_set.yes
         own = fit.distances(yes.slots)[np.arange(len(yes.slots)), fit.classes.searchsorted(yes.classes)]
@@ -62,7 +64,8 @@ class Plots:
         return np.flatnonzero((low <= distances) & (distances <= high))
 
     def matrix(self) -> Matrix | None:
-        if not (fit := self._fit):
+        fit = self._fit
+        if not fit:
             return None
         rows = self._sample()
         rows = rows[(self._predictions.nearest[rows] != NO_CLASS) & self._unseen()[rows]]
@@ -71,7 +74,8 @@ class Plots:
 
     def between(self, name: str, rival: str) -> Rows:
         """Return the images that are predicted as one class, and might be of another."""
-        if not (fit := self._fit):
+        fit = self._fit
+        if not fit:
             return np.empty(0, np.int64)
         rows, columns = self._contested()
         return rows[np.flatnonzero((fit.classes[columns] == (self._index(name), self._index(rival))).all(1))]
@@ -82,7 +86,8 @@ class Plots:
         The class is the nearest, unless one with examples is named.
         """
         fit, predictor, catalog = self._fit, self._results.predictor, self._results.catalog
-        if not fit or (nearest := self._predictions.nearest[row]) == NO_CLASS:
+        nearest = self._predictions.nearest[row]
+        if not fit or nearest == NO_CLASS:
             return None
         if predictor.model.fixed_camera:
             raise FewshotError("not for camera traps")
@@ -91,10 +96,10 @@ class Plots:
         name = name if name in self._classes else self._results.classes[nearest]
         column, model = self._classes.index(name), predictor.model
         view = fit.deciding_views(int(self._slots[row]))[column]
-        if box := catalog.box(row):
-            _, image = CropReader().read(
-                Crop(catalog.full_path(row), box), model.card.size, model.framing.display
-            )
+        box = catalog.box(row)
+        if box:
+            crop = Crop(catalog.full_path(row), box)
+            _, image = CropReader().read(crop, model.card.size, model.framing.display)
         else:
             image = model.decode(catalog.full_path(row)).image
         pixels = model.views(image)[view]
@@ -112,7 +117,8 @@ class Plots:
 
     def _unseen(self) -> Mask:
         """Return which rows are in no sequence that has an example. Those would flatter the classifier."""
-        if not (sequences := self._results.sequences):
+        sequences = self._results.sequences
+        if not sequences:
             return np.ones(len(self._slots), bool)
         return ~np.isin(sequences.number, self._results.sequences_of(self._results.training_set.yes.slots))
 
@@ -122,6 +128,7 @@ class Plots:
         contested = (predictions.status == Status.PREDICTED) & predictions.contested(SURE) & self._unseen()
         rows = np.flatnonzero(contested & (len(self._classes) > 1))
         for start in range(0, len(rows), _CHUNK):
-            if (logits := self._results.logits(rows[start : start + _CHUNK])) is not None:
+            logits = self._results.logits(rows[start : start + _CHUNK])
+            if logits is not None:
                 pairs.append(np.argsort(-logits)[:, :2])
         return rows, np.concatenate(pairs)

@@ -38,10 +38,12 @@ class Review:
         for chunk in np.array_split(candidates, len(candidates) // _CHUNK + 1):
             if len(rows) >= _SCORED * size:
                 break
-            unanswered = (predictions := results.predictions_of(chunk)).unanswered()
+            predictions = results.predictions_of(chunk)
+            unanswered = predictions.unanswered()
             rows = np.append(rows, chunk[unanswered])
             doubt = np.append(doubt, predictions.doubt()[unanswered])
-        if not len(rows := rows[suggestions.choose_pool(doubt, size)]):
+        rows = rows[suggestions.choose_pool(doubt, size)]
+        if not len(rows):
             return rows
         doubt = results.predictions_of(rows).doubt(results.logits(rows))
         points, sketches, near = self._points(rows), self._sketches(self._slots[rows]), self._near_cosine()
@@ -62,7 +64,8 @@ class Review:
         The largest group comes first, and in each the most typical images.
         """
         wanted = Status.UNKNOWN if self._results.fit else Status.PENDING
-        if not len(rows := self._placed(self._results.predictions.status == wanted)):
+        rows = self._placed(self._results.predictions.status == wanted)
+        if not len(rows):
             return []
         centres = discovery.find_centres(self._points(self._distinct(rows)[:_POOL]))
         chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
@@ -75,7 +78,8 @@ class Review:
         """Return the images with the view that a text describes best."""
         if not self._model.reads_words:
             raise FewshotError(f"The model {self._model.name} cannot read words. Switch to {WORDS_MODEL}.")
-        if not (text := clean_description(text)):
+        text = clean_description(text)
+        if not text:
             raise FewshotError("Type what to search for.")
         rows = np.flatnonzero(self._slots >= 0)
         wanted, columns = embed_text(self._model.members[-1].trunk, text), self._model.word_columns
@@ -104,10 +108,10 @@ class Review:
 
         Those are copies and sequences, or else any chain of copies, near-copies and bursts.
         """
-        if sequences := self._results.sequences:
-            close = np.column_stack(
-                [np.arange(len(self._slots)), sequences.order[sequences.starts[sequences.number]]]
-            )
+        sequences = self._results.sequences
+        if sequences:
+            first_frames = sequences.order[sequences.starts[sequences.number]]
+            close = np.column_stack([np.arange(len(self._slots)), first_frames])
         else:
             close = np.concatenate([self._near_copies(), self._bursts()])
         return repeats.join(len(self._slots), np.concatenate([self._identical(), close]))
@@ -117,7 +121,7 @@ class Review:
         numbers = repeats.join(len(self._slots), np.concatenate([self._identical(), self._bursts()]))
         numbers = repeats.around_centres(numbers, self._near_copies(), self._results.catalog.captured)
         rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
-        return sorted(_split(rows, numbers[rows]), key=lambda each: each[0])
+        return sorted(_split(rows, numbers[rows]), key=lambda group: group[0])
 
     def _identical(self) -> Pairs:
         rows = np.flatnonzero(self._slots >= 0)

@@ -58,24 +58,26 @@ class ShareTable:
     unjudged: int = 0  # images that are not counted, because the model has not judged them
 
     def __iter__(self) -> Iterator[Share]:
-        for at, group in enumerate(self.groups):
-            columns = (each[at].tolist() for each in (self.share, self.low, self.high, self.confirmed))
+        for index, group in enumerate(self.groups):
+            columns = (array[index].tolist() for array in (self.share, self.low, self.high, self.confirmed))
             for label, share, low, high, confirmed in zip(self.labels, *columns, strict=True):
                 if math.isnan(low):
                     low = high = None
-                yield Share(group, label, share, low, high, int(self.images[at]), confirmed)
+                yield Share(group, label, share, low, high, int(self.images[index]), confirmed)
 
     def interval(self, group: int, label: int) -> str:
         """Return an interval as text, or nothing if there is none."""
         low, high = self.low[group, label], self.high[group, label]
-        return (
-            "" if math.isnan(low) else "exact" if low == high else f"{percentage(low)} to {percentage(high)}"
-        )
+        if math.isnan(low):
+            return ""
+        return "exact" if low == high else f"{percentage(low)} to {percentage(high)}"
 
 
 def percentage(share: float) -> str:
     """Return a share such as 0%, 0.04%, 3.2% or 41.7%."""
-    return f"{share:.{0 if share in (0, 1) else 2 if share < 0.01 else 1}%}"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return f"{share:.2%}" if share < 0.01 else f"{share:.1%}"
 
 
 class Shares:
@@ -98,8 +100,9 @@ class Shares:
         self._rows = np.flatnonzero(counted)
         self._group_names, self._groups = _groups(pipeline, by, self._rows)
         self._labels: dict[str, list[int]] = {}  # the classes of each
-        for index, each in enumerate(pipeline.store.state.ordered_classes()):
-            self._labels.setdefault((level == "group" and each.parent) or each.name, []).append(index)
+        for index, class_ in enumerate(pipeline.store.state.ordered_classes()):
+            label = class_.parent if level == "group" and class_.parent else class_.name
+            self._labels.setdefault(label, []).append(index)
         if len(self._group_names) * len(self._labels) > _MOST_RECORDS:
             raise FewshotError(
                 f"{by!r} has {len(self._group_names):,} values, which would give more than "
@@ -140,7 +143,9 @@ class Shares:
         """The sample that promises the narrowest intervals, going by its size alone and never its answers."""
         if not (self._samples and self._labels):
             return None
-        widths = np.array([[each.expected_width(own) for each in self._samples] for own in self._questions()])
+        widths = np.array(
+            [[sample.expected_width(answered) for sample in self._samples] for answered in self._questions()]
+        )
         totals = np.where(np.isfinite(widths).any(0), np.minimum(widths, len(self._rows)).sum(0), np.inf)
         return self._samples[totals.argmin()] if np.isfinite(totals).any() else None
 
@@ -170,7 +175,7 @@ class Shares:
         # With one label, a no may depend on the image, and so must not decide how much of a draw counts.
         drawn = self._weights if self._predictions.exclusive else self._weights_given(answered)
         if not drawn.any():
-            known, model = (self._by_group(each) for each in (yes, predicted))
+            known, model = self._by_group(yes), self._by_group(predicted)
             return Counts(known, model, *np.full((2, len(known)), np.nan))
         return self._estimate(
             Evidence(yes, answered, predicted, self._held_out[:, list(classes)].sum(1), drawn)
@@ -187,7 +192,7 @@ class Shares:
             probability=np.where(self._sample.population, evidence.probability, np.nan)
         )
         return estimate_counts(
-            Evidence._make(each[self._rows] for each in evidence), self._groups, len(self._group_names)
+            Evidence._make(column[self._rows] for column in evidence), self._groups, len(self._group_names)
         )
 
     def _by_group(self, mask: Mask) -> Numbers:
@@ -238,22 +243,25 @@ class Shares:
             return "There is no image to count."
         if self._fully_answered.all():
             return "A person has labelled every image, so the shares are exact."
-        if not (sample := self._sample):
+        sample = self._sample
+        if not sample:
             return (
                 "These are the model's counts, with no interval: it may count some classes far too often. "
                 "Label a random sample to correct them."
             )
-        answered = max(self._questions(), key=lambda each: each[sample.drawn].sum())
+        answered = max(self._questions(), key=lambda rows: rows[sample.drawn].sum())
         kept = answered[sample.drawn][sample.counted(answered)]
         parts = [f"{CONFIDENCE:.0%} intervals, from a random sample of {count_images(len(kept))}."]
-        if skipped := int((~kept).sum()):
+        skipped = int((~kept).sum())
+        if skipped:
             parts.append(f"No answer for {skipped:,} of them, which widens the intervals.")
-        if left_out := int((~answered & ~sample.population).sum()):
+        left_out = int((~answered & ~sample.population).sum())
+        if left_out:
             parts.append(
                 f"It says nothing about {count_images(left_out)} added or unlabelled since, which could be "
                 "of any class: label those, or draw again."
             )
-        if not all(sample.counted(each).any() for each in self._questions()):
+        if not all(sample.counted(rows).any() for rows in self._questions()):
             parts.append("A class has no interval until the sampled images have a yes or a no to it.")
         if self._adapted_since_draw:
             parts.append("The model was adapted after the draw, so the intervals rest on the sample alone.")
@@ -276,7 +284,7 @@ def _groups(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str |
     if by is None:
         names, codes = [None], np.zeros(len(rows), np.int32)
     elif by == "folder":
-        names, codes = [each or "." for each in listing.subfolders], listing.subfolder[rows]
+        names, codes = [folder or "." for folder in listing.subfolders], listing.subfolder[rows]
     else:
         column = pipeline.metadata.column(by)
         names, codes = [*column.values, ""], column.codes[rows]

@@ -70,7 +70,8 @@ class ProjectProxy(QObject):
     @property
     def current_box(self) -> Box | None:
         """Where in that file the current object is."""
-        return None if (row := self.selection.current) is None else self.snapshot.listing.box(row)
+        row = self.selection.current
+        return None if row is None else self.snapshot.listing.box(row)
 
     @property
     def details(self) -> Details | None:
