@@ -75,7 +75,8 @@ class Project(
             raise FewshotError("A camera-trap project counts sequences. Choose objects or camera_traps.")
         file, root = resolved(Path(path)), resolved(Path(folder))
         loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
-        method_card(method := method or loaded.default_method)
+        method = method or loaded.default_method
+        method_card(method)  # raises if there is no such method
         files = scan(root)
         settings = ProjectSettings(
             loaded.name, method, describe(file, root, files), multi_label=bool(multi_label)

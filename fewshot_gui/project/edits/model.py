@@ -56,7 +56,7 @@ class ModelMethods(ProjectBase):
             intensity = measure_intensity(self.folder, self._catalog.files.scan.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
         with self.pipeline.edit("Change what the model sees") as edit:
-            if edit.state.objects and framing != Framing(display=framing.display):
+            if not self.pipeline.kind.can_be_framed and framing != Framing(display=framing.display):
                 raise FewshotError(
                     "A project of objects sees each object's box, so it takes no region or tiles."
                 )
@@ -72,23 +72,25 @@ class ModelMethods(ProjectBase):
         A new model brings its own method, unless one is named, or was chosen before and suits it.
         Naming the present model folder again accepts weights that have changed in it.
         """
-        if model and load_model(os.fspath(model)).reads_words:
+        new = load_model(os.fspath(model)) if model else None
+        if new and new.reads_words:
             self.pipeline.may_download = True
             if self.pipeline.model_problem:
                 self.pipeline.restart()
         with self.pipeline.edit("Switch model" if model else "Switch method") as edit:
-            if model and (new := load_model(os.fspath(model))).name != edit.state.settings.model:
+            if new and new.name != edit.state.settings.model:
                 edit.settings.model = new.name
                 edit.set_adapters(None)
                 present = edit.state.settings.method
                 if present == self.pipeline.model.default_method or (new.heads and not new.head(present)):
                     method = method or new.default_method
-            if model and WEIGHTS_FILE in changed_weights(edit.state, new):
+            if new and WEIGHTS_FILE in changed_weights(edit.state, new):
                 edit.set_adapters(None)  # they were trained for the other trunk
             if method:
                 method_card(method)
                 edit.settings.method = method
-        if model and changed_weights((store := self.pipeline.store).state, new):
+        store = self.pipeline.store
+        if new and changed_weights(store.state, new):
             with store.changing_settings() as settings:
                 settings.model_weights = with_weights(store.state, new)
             self.pipeline.restart()
@@ -115,4 +117,4 @@ class ModelMethods(ProjectBase):
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
         with self.pipeline.edit("Move the threshold for unknown") as edit:
-            edit.settings.unknown_above = None if novelty is None else float(novelty)
+            edit.settings.unknown_above = novelty
