@@ -30,14 +30,16 @@ def run(arguments: Namespace) -> None:
     method = load_method(model, arguments.method)
     with progress_bars() as report:
         datasets = [read_dataset(model, folder, report, crops=method.uses_crops) for folder in arguments.sets]
-    width = max(4, *(len(each.name) for each in datasets))
+    width = max(4, *(len(dataset.name) for dataset in datasets))
     print(f"{'Set':{width}}  Examples  Accuracy, 95% interval  Mean recall  Calibration error")
     for dataset in datasets:
         classify = classifier_on(method, dataset.embeddings, dataset.crops)
         for shots in arguments.shots:
             outcomes = evaluate(classify, dataset, shots, arguments.draws)
-            accuracies = [each.accuracy for each in outcomes]
-            accuracy = f"{fmean(accuracies):.1f}" + f" +- {interval(accuracies):.1f}" * (len(outcomes) > 1)
-            recall = fmean(each.recall for each in outcomes)
-            error = fmean(each.calibration_error for each in outcomes)
+            accuracies = [outcome.accuracy for outcome in outcomes]
+            accuracy = f"{fmean(accuracies):.1f}"
+            if len(outcomes) > 1:
+                accuracy += f" +- {interval(accuracies):.1f}"
+            recall = fmean(outcome.recall for outcome in outcomes)
+            error = fmean(outcome.calibration_error for outcome in outcomes)
             print(f"{dataset.name:{width}}  {shots:8}  {accuracy:>22}  {recall:11.1f}  {error:17.1f}")

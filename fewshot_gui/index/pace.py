@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot_gui.backbones import Framing, Model
-from fewshot_gui.backbones.runtime import open_runtime
+from fewshot_gui.backbones import Cache, Framing, Model
+from fewshot_gui.backbones.ensemble import Ensemble
 from fewshot_gui.images import decode
 from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import ignore
@@ -26,14 +26,17 @@ class Pace:
         return images * (self.decoding + framing.views * self.view) / usable_cores()
 
 
-def measure_pace(model: Model, compiled_in: Path, file: Path) -> Pace:
+def measure_pace(model: Model, file: Path) -> Pace:
     """Return how long this machine takes to decode a file, and to embed one view of it."""
-    runtime = open_runtime(model, compiled_in, ignore)
-    start = time.perf_counter()
-    pixels = model.pixels(decode(file).image)
-    decoding = time.perf_counter() - start
-    width = len(runtime(pixels))  # the first call is slower, and is not timed
-    start = time.perf_counter()
-    for _ in range(_TIMED_VIEWS):
-        runtime(pixels)
-    return Pace(decoding, (time.perf_counter() - start) / _TIMED_VIEWS, 2 * width, model.card.size)
+    with Ensemble(model, Cache(), ignore) as ensemble:
+        start = time.perf_counter()
+        image = decode(file).image
+        views = [member.pixels(image) for member in model.members]
+        decoding = time.perf_counter() - start
+        finished = []  # the first round is slower, and is not timed
+        for _ in range(1 + _TIMED_VIEWS):
+            for member, pixels in enumerate(views):
+                ensemble.run(pixels, member)
+            finished.append(time.perf_counter())
+    seconds = (finished[-1] - finished[0]) / _TIMED_VIEWS
+    return Pace(decoding, seconds, 2 * sum(model.parts), model.card.size)

@@ -57,12 +57,13 @@ def _soften(method: "Method") -> None:
 def start_of_training(model: Model, name: str) -> "Method":
     """Return the named method with its lender's weights, to be trained further.
 
-    Its space is frozen if it was learned on the same features, so that all methods go on sharing it.
+    Its space is frozen if it was learned on the same features, but for the strength of damping.
     """
     method = method_card(name).build(model.parts)
     borrowed = _borrowed(model, name)
     method.load_state_dict(borrowed, strict=False)
     method.get_submodule("space").requires_grad_("space.part_logits" not in borrowed)
+    method.get_parameter("space.crop_strength").requires_grad_(method.uses_crops)
     return method
 
 
@@ -75,6 +76,8 @@ def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
     if not head:
         return {}
     weights = load_file(head)
+    if head.parent != lender.folder:  # models of version 0.1 were not damped
+        weights.pop("space.crop_strength", None)
     has_same_features = model.card.features == lender.card.features and not model.fixed_camera
     for key in [key for key in weights if "part_" in key]:
         if has_same_features:

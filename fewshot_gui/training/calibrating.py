@@ -14,9 +14,8 @@ from fewshot_gui.methods.calibration import Calibrated, Calibration, correct
 from fewshot_gui.methods.contract import Method, Scores
 from fewshot_gui.progress import Progress
 from fewshot_gui.training.datasets import Dataset
-from fewshot_gui.training.episodes import UNKNOWN
+from fewshot_gui.training.episodes import UNKNOWN, PreparedTask, Solution, draw_episodes, prepare_tasks
 from fewshot_gui.training.loop import Run, optimise
-from fewshot_gui.training.tasks import PreparedTask, Solution, draw_episodes, prepare_tasks
 
 _LEARNING_RATE = 0.03
 # The share of a known class's images that the threshold aims to leave beyond it. More are worth losing

@@ -65,6 +65,11 @@ def _read_crops(model: Model, files: list[Path], report: Report) -> Crops:
 def read_pixels(model: Model, folder: Path, report: Report = ignore) -> tuple[Tensor, Tensor]:
     """Return the [N, size, size, 3] uint8 pixels that the model's trunk would see, and their labels."""
     files, labels = list_images(folder)
+    return load_pixels(model, folder, files, report), labels
+
+
+def load_pixels(model: Model, folder: Path, files: list[Path], report: Report) -> Tensor:
+    """Return the [N, size, size, 3] uint8 pixels of some of a folder's files."""
     shape = len(files), model.card.size, model.card.size, 3
     if np.prod(shape) > _MOST_PIXEL_BYTES:
         raise FewshotError(
@@ -78,4 +83,4 @@ def read_pixels(model: Model, folder: Path, report: Report = ignore) -> tuple[Te
         except UnreadableImage as error:
             raise FewshotError(f"{file}: {error.reason}. Remove or replace the file.") from error
         report(Progress("Reading", row + 1, len(files)))
-    return torch.from_numpy(pixels), labels
+    return torch.from_numpy(pixels)

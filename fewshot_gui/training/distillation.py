@@ -28,6 +28,7 @@ from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.training.datasets import load_pixels
 from fewshot_gui.training.looks import draw_episode_images, random_crops, resize, warp
 from fewshot_gui.training.loop import Run, optimise
 
@@ -202,7 +203,7 @@ def _read_set(teacher: Model, folder: Path, report: Report) -> Tensor:
     files = [folder / path for path in scan(folder).paths]
     if len(files) < 2:
         raise FewshotError(f"{folder}: too few images. Give it two or more.")
-    return torch.stack([torch.from_numpy(teacher.pixels(teacher.decode(file).image)) for file in files])
+    return load_pixels(teacher, folder, files, report)
 
 
 def _token_trunk(model: Model, report: Report) -> TokenTrunk:

@@ -36,20 +36,20 @@ def _unchanged(given: Labelled, other: Dataset, random: Random) -> Labelled:
 
 
 def _cluttered(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """Unrelated images are blended in, which gives clusters that are not classes."""
+    """Blend in unrelated images, which gives clusters that are not classes."""
     embeddings, labels = given
     return _blend(embeddings, other, random.integers(len(other.labels), size=len(labels)), random), labels
 
 
 def _easier(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """Each image is drawn towards the mean of its class."""
+    """Move each image towards the mean of its class."""
     embeddings, labels = given
     means = Support(embeddings, labels, int(labels.max()) + 1).means
     return torch.lerp(means[labels], embeddings, random.uniform(0.5, 0.85)), labels
 
 
 def _crossed(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """A class is a pair of one from each set, so most classes have near relatives."""
+    """Make each class a pair of one from each set, so that most classes have near relatives."""
     embeddings, labels = given
     ways = min(other.ways, max(2, MOST_WAYS // (int(labels.max()) + 1)))
     usable = torch.isin(other.labels, torch.from_numpy(random.permutation(other.ways)[:ways]))
@@ -58,14 +58,13 @@ def _crossed(given: Labelled, other: Dataset, random: Random) -> Labelled:
 
 
 def _split(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """Each class becomes several of unequal size, which overlap as those of a fine taxonomy do."""
+    """Split each class into several of unequal size, which overlap as those of a fine taxonomy do."""
     embeddings, labels = given
-    most, overlap = (
-        max(2, min(MOST_WAYS, len(labels) // 15) // (int(labels.max()) + 1)),
-        random.uniform(0.1, 0.7),
-    )
+    most = max(2, min(MOST_WAYS, len(labels) // 15) // (int(labels.max()) + 1))
+    overlap = random.uniform(0.1, 0.7)
     parts = torch.zeros_like(labels)
-    for rows in (torch.nonzero(labels == each)[:, 0] for each in labels.unique()):
+    for label in labels.unique():
+        rows = torch.nonzero(labels == label)[:, 0]
         centred = normalize(embeddings[rows] - embeddings[rows].mean(0), dim=1)
         leaders = random.integers(len(rows), size=(random.integers(most // 2, 3 * most // 2 + 1), 3))
         scores = (centred @ centred[leaders].sum(1).T).numpy()
@@ -75,14 +74,14 @@ def _split(given: Labelled, other: Dataset, random: Random) -> Labelled:
 
 
 def _merged(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """Some classes are joined at random, as in a bin called "other", so they have several modes."""
+    """Join some classes at random, as in a bin called "other", so that they have several modes."""
     embeddings, labels = given
     ways = int(labels.max()) + 1
     return embeddings, torch.from_numpy(random.permutation(ways) % max(2, round(0.7 * ways)))[labels]
 
 
 def _joined(given: Labelled, other: Dataset, random: Random) -> Labelled:
-    """Two sets side by side, so some classes are far apart and others close."""
+    """Put two sets side by side, so that some classes are far apart and others close."""
     embeddings, labels = given
     if torch.equal(embeddings[0], other.embeddings[0].float()):
         return given

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.contract import Crops, Support
 from fewshot_gui.methods.head import Head
 from fewshot_gui.methods.plain import as_points
 from fewshot_gui.training.loop import Run, optimise
@@ -38,11 +38,12 @@ class Pool:
 
     inputs: Tensor
     classes: Sequence[Tensor]
+    crops: Crops | None = None  # where the inputs are embeddings
 
     @classmethod
-    def of(cls, inputs: Tensor, labels: Tensor) -> Self:
+    def of(cls, inputs: Tensor, labels: Tensor, crops: Crops | None = None) -> Self:
         classes = labels.argsort(stable=True).split(labels.bincount().tolist())
-        return cls(inputs, [rows for rows in classes if len(rows) > 1])
+        return cls(inputs, [rows for rows in classes if len(rows) > 1], crops)
 
 
 @dataclass(frozen=True)

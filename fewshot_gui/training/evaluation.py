@@ -1,4 +1,4 @@
-"""The user's situation as a test: all classes at once, a few random examples of each, and the rest asked."""
+"""Measuring accuracy as a user meets it: all classes at once, from a few random examples of each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Outcome:
 def draw_examples(labels: Tensor, shots: int, draw: int) -> Tensor:
     """Return the rows of random examples, by class. In one draw, fewer shots are a subset of more."""
     order = torch.from_numpy(np.random.default_rng(draw).permutation(len(labels)))
-    return torch.cat([order[labels[order] == each][:shots] for each in labels.unique()])
+    return torch.cat([order[labels[order] == label][:shots] for label in labels.unique()])
 
 
 def rest(labels: Tensor, examples: Tensor) -> Tensor:
@@ -50,15 +50,17 @@ def classifier_on(method: Method, embeddings: Tensor, crops: Crops | None = None
 
 
 def judge(logits: Tensor, answers: Tensor) -> Outcome:
+    """Return the figures of [Q, C] logits, given the [Q] true classes."""
     confidence, nearest = logits.softmax(1).max(1)
     right = (nearest == answers).float()
-    recall = torch.stack([right[answers == each].mean() for each in answers.unique()])
+    recall = torch.stack([right[answers == label].mean() for label in answers.unique()])
     bins = (confidence * _CALIBRATION_BINS).long().clamp(max=_CALIBRATION_BINS - 1)
     error = bins.bincount(right - confidence).abs().sum() / len(right)
-    return Outcome(*(100 * float(each) for each in (right.mean(), recall.mean(), error)))
+    return Outcome(100 * float(right.mean()), 100 * float(recall.mean()), 100 * float(error))
 
 
 def evaluate(classify: Classify, dataset: Dataset, shots: int, draws: int) -> list[Outcome]:
+    """Return the outcome of each seeded draw of `shots` examples a class."""
     labels = dataset.labels
     if labels.bincount().max() <= shots:
         raise FewshotError(

@@ -58,12 +58,11 @@ def starting_model(name: str, method: str, size: int | None) -> Model:
 def on_frozen_trunk(model: Model, name: str, folders: Sequence[Path], hold_out: float, run: Run) -> Trained:
     """Return a method's trained head. `hold_out` is the share of classes to validate on."""
     method = _build(model, name, Inputs.FOLDER)
-    datasets = [read_dataset(model, folder, run.report) for folder in folders]
+    default_method = load_method(model, "prototypical")
+    datasets = [read_dataset(model, path, run.report, crops=default_method.uses_crops) for path in folders]
     if not isinstance(method, Head):
-        pools = _hold_out(
-            [Pool.of(dataset.embeddings, dataset.labels) for dataset in datasets], hold_out, run
-        )
-        kept, held = ([_as_dataset(pool) for pool in side] for side in pools)
+        pools = [Pool.of(dataset.embeddings, dataset.labels, dataset.crops) for dataset in datasets]
+        kept, held = ([_as_dataset(pool) for pool in side] for side in _hold_out(pools, hold_out, run))
         method = start_of_training(model, name)
         meta_train(method, kept if held else datasets, held, run)
         calibrate(method, datasets, Run(run.steps, "Calibrating", run.report))
@@ -73,13 +72,12 @@ def on_frozen_trunk(model: Model, name: str, folders: Sequence[Path], hold_out: 
         return Trained(model, name, dump_method(method))
 
     # Every head shares the space of the default method, so that they can be compared.
-    learned = load_method(model, "prototypical").state_dict()
-    method.load_state_dict(
-        {key: tensor for key, tensor in learned.items() if key.startswith("space.")}, strict=False
-    )
+    method.get_submodule("space").load_state_dict(default_method.get_submodule("space").state_dict())
     trainable = {parameter for parameter in method.parameters() if parameter.requires_grad}
     if trainable - set(method.calibration()):
-        points = [Pool.of(method.prepare(dataset.embeddings).points, dataset.labels) for dataset in datasets]
+        points = [
+            Pool.of(method.prepare(data.embeddings, data.crops).points, data.labels) for data in datasets
+        ]
         train_head(method, Mirrors(), *_hold_out(points, hold_out, run), EpisodeRecipe(), run)
     _calibrate(method, datasets, run)
     return Trained(model, name, dump_method(method))
@@ -162,8 +160,8 @@ def _hold_out(pools: Sequence[Pool], share: float, run: Run) -> tuple[list[Pool]
             kept.append(pool)
             continue
         classes = [pool.classes[index] for index in np.random.default_rng(0).permutation(len(pool.classes))]
-        kept.append(Pool(pool.inputs, classes[count:]))
-        held.append(Pool(pool.inputs, classes[:count]))
+        kept.append(replace(pool, classes=classes[count:]))
+        held.append(replace(pool, classes=classes[:count]))
     if share and not held:
         run.tell("No set has four classes, so none can be held out, and the training goes unchecked.")
     return kept, held
@@ -171,4 +169,4 @@ def _hold_out(pools: Sequence[Pool], share: float, run: Run) -> tuple[list[Pool]
 
 def _as_dataset(pool: Pool) -> Dataset:
     sizes: Tensor = torch.tensor([len(rows) for rows in pool.classes])
-    return Dataset("", pool.inputs[torch.cat(list(pool.classes))], torch.repeat_interleave(sizes))
+    return Dataset("", pool.inputs[torch.cat(list(pool.classes))], torch.repeat_interleave(sizes), pool.crops)

@@ -9,10 +9,9 @@ from torch.nn.functional import cross_entropy
 
 from fewshot_gui.methods.contract import Method
 from fewshot_gui.training.datasets import Dataset
-from fewshot_gui.training.episodes import UNKNOWN, Episode, Task
+from fewshot_gui.training.episodes import UNKNOWN, Episode, EpisodeTask, draw_episodes, prepare_tasks
 from fewshot_gui.training.evaluation import classifier_on, evaluate
 from fewshot_gui.training.loop import Run, optimise
-from fewshot_gui.training.tasks import draw_episodes, prepare_tasks
 
 _LEARNING_RATE = 0.01
 
@@ -21,10 +20,12 @@ def meta_train(method: Method, datasets: Sequence[Dataset], held_out: Sequence[D
     """Train the parameters that require gradients, in place, on one episode a step."""
 
     def validate() -> float:
-        trials = (
-            evaluate(classifier_on(method, dataset.embeddings), dataset, 1, draws=10) for dataset in held_out
-        )
-        return fmean(outcome.accuracy for outcomes in trials for outcome in outcomes)
+        outcomes = []
+        for dataset in held_out:
+            outcomes += evaluate(
+                classifier_on(method, dataset.embeddings, dataset.crops), dataset, 1, draws=10
+            )
+        return fmean(outcome.accuracy for outcome in outcomes)
 
     optimise(
         method,
@@ -47,7 +48,7 @@ def episode_loss(method: Method, dataset: Dataset, episode: Episode) -> Tensor:
     return sum(losses, torch.zeros((), requires_grad=True))
 
 
-def _class_loss(logits: Tensor, task: Task) -> Tensor:
+def _class_loss(logits: Tensor, task: EpisodeTask) -> Tensor:
     """Return one task's loss on the queries whose class has an example."""
     is_known = task.answers != UNKNOWN
     if not is_known.any():

@@ -76,4 +76,4 @@ def feature_choice(pipeline: Pipeline) -> FeatureChoice:
 def embedding_speed(pipeline: Pipeline, file: Path) -> Callable[[], Pace]:
     """Return the work of measuring how fast this machine embeds a file."""
     pipeline.require_readable()
-    return partial(measure_pace, pipeline.model, pipeline.predictor.embeddings.folder, file)
+    return partial(measure_pace, pipeline.model, file)
