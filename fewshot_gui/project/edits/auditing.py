@@ -1,24 +1,21 @@
 """A project's audits: planning one, answering it, and checking whether its statement still holds."""
 
-import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, CONFIRMED, Class, short_digests
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.items.replies import Plan
 from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import target_at
 from fewshot_gui.review.audit import (
-    CONFIDENCE,
     SequentialTest,
-    accuracy_interval,
     is_promising,
     proposed_threshold,
     risk_of_attempt,
@@ -35,89 +32,6 @@ from fewshot_gui.storage.audits import (
     update_audit,
 )
 from fewshot_gui.storage.edit import Edit
-
-
-@dataclass(frozen=True)
-class Audit:
-    """One attempt to show that a set of predictions is right often enough."""
-
-    target: float
-    label: str | None  # the one class that it covers, or None for all
-    min_confidence: float
-    size: int
-    attempt: int  # 1, or more if earlier audits covered some of these images
-    right: int
-    wrong: int
-    outcome: str  # "open", "passed", "failed" or "stopped"
-    question: str | None  # the path of the image to ask about next, while it is open
-    asks_about: str | None = None  # with several labels an image: the class that it may or may not show
-    holds: bool = False  # it passed, and the images and labels that it was about are still the project's
-    unit: str = "image"  # what was drawn and counted: "frame" in a camera-trap project
-
-    @property
-    def fewest_more(self) -> int:
-        """How many answers are still needed, if every one agrees with the prediction."""
-        return _test(self).fewest_more(self.right, self.wrong)
-
-    @property
-    def accuracy(self) -> float | None:
-        """The share of the checked predictions that were right, or None before the first answer."""
-        return self.right / (self.right + self.wrong) if self.right or self.wrong else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """A 95% interval for the share of all its predictions that are right, whenever the audit stopped."""
-        return accuracy_interval(self.size, self.right, self.wrong)
-
-    @property
-    def estimate(self) -> str:
-        """`accuracy` and `interval` as a sentence, or nothing before the first answer."""
-        if self.accuracy is None:
-            return ""
-        low, high = math.floor(100 * self.interval[0]), math.ceil(100 * self.interval[1])
-        return f"About {self.accuracy:.0%} are right (95% interval: {low}% to {high}%)."
-
-    @property
-    def statement(self) -> str:
-        """What has been shown, or why not and what to do next."""
-        if self.unit == "frame":
-            return f"{self._finding()} Its unit is the single frame, not the sequence or the record."
-        return self._finding()
-
-    def _finding(self) -> str:
-        which = f"these {self.size:,} labels" + (f" of {self.label}" if self.label else "")
-        claim = f"least {100 * self.target:g}% of {which} are right"
-        checked = f"{self.wrong:,} of the {self.right + self.wrong:,} checked disagreed"
-        if self.outcome == PASSED and not self.holds:
-            return (
-                f"An audit of {self.size:,} labels passed, but those images or labels have changed since. "
-                "It says nothing about the present ones, so audit again."
-            )
-        if self.outcome == PASSED:
-            scope = (
-                f"This promises nothing about images of {self.label} that were given another label."
-                if self.label
-                else "This promises nothing about any one class: audit a rare class alone."
-            )
-            return f"At {claim}, with {CONFIDENCE:.0%} confidence. {scope}"
-        if self.outcome == OPEN:
-            return f"It has not been shown yet that at {claim}: {checked}."
-        shown = f"It could not be shown that at {claim}: {checked}. {self.estimate}".rstrip()
-        return (
-            f"{shown} Label more of the suggested images, "
-            "then audit again with a higher minimum confidence, a lower target, or one class at a time."
-        )
-
-
-class Plan(NamedTuple):
-    """The predictions that an audit would cover, and the fewest answers that it would take."""
-
-    min_confidence: float
-    rows: NDArray[np.int64]  # an image comes once for each of its labels
-    class_indices: NDArray[np.int64]
-    attempt: int
-    fewest_answers: int
-    likely: bool  # to pass, going by the confidences
 
 
 def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Plan:
@@ -183,7 +97,7 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
         stored, audit, ids = last[0], _audit(pipeline, last[0]), last[0].class_ids
         if not set(ids) - {0} <= edit.state.classes.keys():
             raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
-        right, wrong, test = audit.right, audit.wrong, _test(audit)
+        right, wrong, test = audit.right, audit.wrong, audit.test
         *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
         agrees = {}
@@ -296,7 +210,3 @@ def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     return replace(
         audit, question=items.paths[rows[0]] if rows else None, asks_about=about.name if about else None
     )
-
-
-def _test(audit: Audit) -> SequentialTest:
-    return SequentialTest(audit.size, audit.target, risk_of_attempt(audit.attempt))

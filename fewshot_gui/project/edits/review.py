@@ -3,9 +3,9 @@
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
+from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.edits import auditing
-from fewshot_gui.project.edits.auditing import Audit
 
 
 class ReviewMethods(ProjectBase):

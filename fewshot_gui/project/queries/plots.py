@@ -1,13 +1,12 @@
 """The numbers behind the window's plots: the map, the histograms, the confusion matrix and the heat map."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows
+from fewshot_gui.items.replies import Chart
 from fewshot_gui.prediction.predictions import NO_CLASS, Status
 from fewshot_gui.project.results import Results
 from fewshot_gui.review.summaries import Histograms, Matrix
@@ -17,14 +16,6 @@ SURE = 0.9
 
 _SAMPLE = 20_000  # images behind the histograms and the matrix's distances
 _CHUNK = 8192
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """The map. A spot on it is a complex number, or NaN."""
-
-    spots: NDArray[np.complex64]  # by row
-    prototypes: dict[str, complex]
 
 
 class Plots:

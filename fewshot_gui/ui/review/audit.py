@@ -8,7 +8,8 @@ from PySide6.QtWidgets import (
 )
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.project.edits.auditing import Audit, Plan
+from fewshot_gui.items.replies import Plan
+from fewshot_gui.project.audit import Audit
 from fewshot_gui.storage.audits import OPEN, PASSED
 from fewshot_gui.ui.dialogs.common import Dialog, inform
 from fewshot_gui.ui.formatting import count, readable

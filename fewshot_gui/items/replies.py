@@ -1,0 +1,26 @@
+"""The plain records with which the engine replies to the window."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The map. A spot on it is a complex number, or NaN."""
+
+    spots: NDArray[np.complex64]  # by row
+    prototypes: dict[str, complex]
+
+
+class Plan(NamedTuple):
+    """The predictions that an audit would cover, and the fewest answers that it would take."""
+
+    min_confidence: float
+    rows: NDArray[np.int64]  # an image comes once for each of its labels
+    class_indices: NDArray[np.int64]
+    attempt: int
+    fewest_answers: int
+    likely: bool  # to pass, going by the confidences
