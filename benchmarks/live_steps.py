@@ -14,12 +14,11 @@ from PySide6.QtTest import QTest
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui import labelling
+from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.review.repeats import Repeats
 from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.unknown import Unknown
 from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
@@ -143,8 +142,8 @@ def with_pictures(window: Window, watch: "Watch", note: Note) -> None:
     with watch.stalls("opening every tab"):
         for page in (
             panels.view(ToReview),
-            panels.view(Unknown),
-            panels.view(Repeats),
+            panels.view(GroupsPage),
+            panels.view(RepeatsPage),
             panels.view(HistogramsPage),
             panels.view(ConfusionPage),
             panels.view(MapPage),

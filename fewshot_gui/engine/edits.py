@@ -37,6 +37,7 @@ tag = edit(Project.tag)
 toggle_tag = edit(Project.toggle_tag)
 
 start_finding_objects = edit(Project.start_finding_objects)
+stop_finding_objects = edit(Project.stop_finding_objects)
 delete_objects = edit(Project.delete_objects)
 move_object = edit(Project.move_object)
 mark_done = edit(Project.mark_done)

@@ -1,32 +1,27 @@
-"""Everything that the menus offer. Menus, shortcuts and the list of keys all come from this table."""
+"""Everything that can be done by a menu, a key or Preferences. The list of keys comes from here too."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QKeySequence
 
+from fewshot_gui.items import ItemKind
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
 from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.about import show_about
-from fewshot_gui.ui.dialogs.cache import CacheDialog
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
-from fewshot_gui.ui.dialogs.colleagues import ask_for_name
-from fewshot_gui.ui.dialogs.compare import CompareDialog
-from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
-from fewshot_gui.ui.dialogs.features import ask_pixel_size, choose_features
 from fewshot_gui.ui.dialogs.file_list import show_problems
-from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
-from fewshot_gui.ui.dialogs.model import ModelDialog
-from fewshot_gui.ui.dialogs.study import ask_for_study
+from fewshot_gui.ui.dialogs.preferences import PreferencesDialog
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
-from fewshot_gui.ui.object_actions import OBJECT_ACTIONS, has_objects
 from fewshot_gui.ui.panels.examples import ExamplesDialog
-from fewshot_gui.ui.panels.problem_banner import relink
+from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.plots.shares import SharesPage
@@ -34,10 +29,15 @@ from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.sequences.page import SequencesPage
-from fewshot_gui.ui.sequences.settings import open_settings
+from fewshot_gui.ui.settings_table import SETTINGS
 from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.bins import Kind
-from fewshot_gui.ui.state.settings import THEMES
+
+_DELETE = "Delete", "Backspace"
+
+
+def _is_searched(kind: ItemKind) -> bool:
+    return kind.is_searched
 
 
 def _selection(c: Context) -> int:
@@ -68,7 +68,8 @@ def _class_key(key: str, *, yes: bool) -> Action:
     """Return the action of one key, for whichever class or tag has it."""
 
     def run(c: Context) -> None:
-        if c.project.snapshot.tag_named(name := c.project.snapshot.keyed[key]):
+        name = c.project.snapshot.keyed[key]
+        if c.project.snapshot.tag_named(name):
             tagging.tag_selection(c.project, name)
         elif yes:
             labelling.label_selection_by_key(c.project, name)
@@ -77,35 +78,47 @@ def _class_key(key: str, *, yes: bool) -> Action:
 
     def retitle(c: Context) -> str | None:
         snapshot = c.project.snapshot
-        if (name := snapshot.keyed.get(key)) and snapshot.tag_named(name):
+        name = snapshot.keyed.get(key)
+        if name is None:
+            return None
+        if snapshot.tag_named(name):
             return f"Tag as {name}" if yes else None
-        verb = "No to" if not yes else "Yes or No to" if snapshot.multi_label else "As"
-        return name and f"{verb} {name}"
+        if not yes:
+            return f"No to {name}"
+        return f"Yes or No to {name}" if snapshot.multi_label else f"As {name}"
 
     title = f"{'As' if yes else 'No to'} Class {key}" if key in DIGIT_KEYS else ""
     keys = (key.upper() if yes else f"Alt+{key}",)
     return Action(title, run, keys, lambda c: _selection(c) and retitle(c), retitle=retitle)
 
 
-def _theme(name: str) -> Action:
-    return Action(
-        f"{name.capitalize()} Theme",
-        lambda c: c.app.settings.update(theme=name),
-        when=None,
-        checked=lambda c: c.app.settings.now.theme == name,
-    )
+def _outside_menu_bar(*actions: Action) -> list[Action]:
+    return [replace(action, in_menu_bar=False) for action in actions]
+
+
+def _only_if(has_ability: Callable[[ItemKind], bool], action: Action) -> Action:
+    """Return an action that only some jobs show."""
+
+    def shown_title(c: Context) -> str | None:
+        return action.title.replace("&", "") if has_ability(c.project.snapshot.kind) else None
+
+    return replace(action, when=lambda c: shown_title(c) and action.applies(c), retitle=shown_title)
 
 
 def _keys() -> Iterator[tuple[str, str]]:
-    for entries in MENUS.values():
-        for each in entries:
-            if (
-                isinstance(each, Action)
-                and each.keys
-                and not re.fullmatch(r"(Alt\+)?[1-9]|[A-Z]", each.keys[0])
-            ):
-                keys = shortcuts(each.keys)[0].toString(QKeySequence.SequenceFormat.NativeText)
-                yield each.title.replace("&", "").rstrip("…"), keys
+    """Yield the title and the key of each action that has one, but for the keys of classes."""
+    for entry in itertools.chain(*MENUS.values()):
+        if (
+            isinstance(entry, Action)
+            and entry.keys
+            and not re.fullmatch(r"(Alt\+)?[1-9]|[A-Z]", entry.keys[0])
+        ):
+            keys = shortcuts(entry.keys)[0].toString(QKeySequence.SequenceFormat.NativeText)
+            yield entry.title.replace("&", "").rstrip("…"), keys
+
+
+def _show_preferences(c: Context) -> None:
+    PreferencesDialog(c, SETTINGS).open()
 
 
 MENUS: dict[str, Sequence[Entry]] = {
@@ -117,31 +130,16 @@ MENUS: dict[str, Sequence[Entry]] = {
         None,
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
         Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
-        Action("Export CS&V…", commands.export_csv, ("Ctrl+E",)),
         Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
-        Action(
-            "Record &Table…",
-            lambda c: ExportDialog(c.project, "records").open(),
-            retitle=lambda c: "Record Table…" if c.project.snapshot.sequences else None,
-        ),
-        Action(
-            "&Study Details…",
-            lambda c: ask_for_study(c.project),
-            retitle=lambda c: "Study Details…" if c.project.snapshot.sequences else None,
-        ),
         None,
-        Action(
-            "Show in &Folder",
-            lambda c: finding.show_in_folder(c.project),
-            ("Ctrl+Shift+R",),
-            _selection,
-            on_images=True,
-        ),
-        Action("Re&link Folder…", lambda c: relink(c.project)),
-        Action("Your &Name…", lambda c: ask_for_name(c.project)),
-        Action("C&ache…", lambda c: CacheDialog(c.window).open(), when=None),
-        None,
+        Action("Pre&ferences…", _show_preferences, when=None),
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
+        *_outside_menu_bar(
+            Action("Export CSV…", commands.export_csv, ("Ctrl+E",)),
+            Action("Record Table…", lambda c: ExportDialog(c.project, "records").open()),
+            Action("Pause Reading", lambda c: toggle_pause(c.project), ("Ctrl+P",)),
+            *(setting.action for settings in SETTINGS.values() for setting in settings),
+        ),
     ),
     "&Edit": (
         Action(
@@ -170,40 +168,31 @@ MENUS: dict[str, Sequence[Entry]] = {
             Scope.IMAGES,
         ),
         Action("Not &This Class", lambda c: labelling.reject_selection(c.project), ("Alt+0",), _selection),
-        Action("Confirm &Page", commands.confirm_page, ("Shift+Return", "Shift+Enter")),
         Action(
             "Label by &Name…", lambda c: labelling.label_selection_by_name(c.project), ("Ctrl+L",), _selection
         ),
-        Action(
-            "&Remove Label",
-            lambda c: labelling.unlabel_selection(c.project),
-            ("Delete", "Backspace"),
-            lambda c: _selection(c) and not has_objects(c),
-            Scope.IMAGES,
-            retitle=lambda c: None if has_objects(c) else "Remove Label",
+        _only_if(
+            lambda kind: not kind.is_searched,
+            Action("&Remove Label", commands.unlabel, _DELETE, _selection, Scope.IMAGES),
         ),
+        _only_if(
+            _is_searched, Action("Delete Box", commands.delete_boxes, _DELETE, _selection, Scope.IMAGES)
+        ),
+        _only_if(
+            _is_searched,
+            Action("Unlabel Object", commands.unlabel, ("Shift+Delete",), _selection, Scope.IMAGES),
+        ),
+        _only_if(_is_searched, Action("Mark Image as Done", commands.mark_done, ("Ctrl+D",))),
         Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", commands.draw_box, ("Ctrl+B",), _selection),
-        *OBJECT_ACTIONS,
         None,
-        *(_class_key(key, yes=True) for key in KEYS),
-        *(_class_key(key, yes=False) for key in DIGIT_KEYS),  # Alt with a letter opens a menu
+        Action("Find &Similar", lambda c: finding.find_similar(c.project), ("Ctrl+J",), _selection),
+        Action("Show in &Folder", lambda c: finding.show_in_folder(c.project), ("Ctrl+Shift+R",), _selection),
         None,
-        Action(
-            "Allow &Several Labels…",
-            lambda c: classes.allow_several_labels(c.project),
-            when=lambda c: not c.project.snapshot.multi_label,
+        *_outside_menu_bar(
+            *(_class_key(key, yes=True) for key in KEYS),
+            *(_class_key(key, yes=False) for key in DIGIT_KEYS),  # Alt with a letter opens a menu
         ),
-        Action("Re&view Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
-        Action("Verif&y by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
-        Action("&Flip Page", commands.flip_page, ("Ctrl+I",)),
-        Action(
-            "Review Se&quences",
-            lambda c: c.panels.show_view(SequencesPage),
-            retitle=lambda c: "Review Sequences" if c.project.snapshot.sequences else None,
-        ),
-        Action("A&udit…", lambda c: audit(c.project)),
-        Action("&Estimate Shares", lambda c: c.panels.show_view(SharesPage)),
     ),
     "&Class": (
         Action("&New Class…", lambda c: classes.new_class(c.project), ("Ctrl+N",)),
@@ -214,7 +203,6 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
         Action("&Start from a Project's Classes…", lambda c: classes.start_from_project(c.project)),
         None,
-        Action("&Examples…", lambda c: ExamplesDialog(c.project, c.chosen.name).open(), when=_chosen_class),
         Action(
             "&Rename Class…",
             lambda c: classes.rename(c.project, c.bin),
@@ -222,14 +210,21 @@ MENUS: dict[str, Sequence[Entry]] = {
             _chosen_bin(*Kind),
             retitle=_rename_title,
         ),
-        Action("Descri&be…", lambda c: describing.describe(c.project, c.chosen), when=_chosen_class),
-        Action("Change C&olour…", lambda c: classes.recolour(c.project, c.class_or_tag), when=_class_or_tag),
         Action("Set &Key…", lambda c: KeyDialog(c.project, c.bin.name).open(), when=_class_or_tag),
         Action(
             "&Private",
             lambda c: classes.toggle_private(c.project, c.class_or_tag),
             when=_class_or_tag,
             checked=lambda c: c.class_or_tag.is_private,
+        ),
+        *_outside_menu_bar(
+            Action(
+                "&Examples…", lambda c: ExamplesDialog(c.project, c.chosen.name).open(), when=_chosen_class
+            ),
+            Action("Descri&be…", lambda c: describing.describe(c.project, c.chosen), when=_chosen_class),
+            Action(
+                "Change C&olour…", lambda c: classes.recolour(c.project, c.class_or_tag), when=_class_or_tag
+            ),
         ),
         Action("&Merge Into…", lambda c: classes.merge(c.project, c.class_or_tag), when=_class_or_tag),
         Action(
@@ -247,19 +242,21 @@ MENUS: dict[str, Sequence[Entry]] = {
             ("Ctrl+G",),
             _class_or_group,
         ),
-        Action("Group b&y Name…", lambda c: arranging.group_by_name(c.project), when=_several_classes),
-        Action(
-            "&Ungroup",
-            lambda c: arranging.ungroup(c.project, c.panels.bins.list.selected_classes),
-            ("Ctrl+Shift+G",),
-            lambda c: _class_or_group(c) and c.project.snapshot.classes[c.bin.classes[0]].parent,
+        *_outside_menu_bar(
+            Action("Group b&y Name…", lambda c: arranging.group_by_name(c.project), when=_several_classes),
+            Action(
+                "&Ungroup",
+                lambda c: arranging.ungroup(c.project, c.panels.bins.list.selected_classes),
+                ("Ctrl+Shift+G",),
+                lambda c: _class_or_group(c) and c.project.snapshot.classes[c.bin.classes[0]].parent,
+            ),
+            Action("Mo&ve Up", partial(commands.move_bin, -1), ("Ctrl+Up",), _class_or_group, Scope.CLASSES),
+            Action(
+                "Move Do&wn", partial(commands.move_bin, 1), ("Ctrl+Down",), _class_or_group, Scope.CLASSES
+            ),
+            Action("Sor&t by Name", lambda c: arranging.sort_by_name(c.project), when=_several_classes),
+            Action("Sort by Si&ze", lambda c: arranging.sort_by_size(c.project), when=_several_classes),
         ),
-        *(
-            Action(title, partial(commands.move_bin, step), (keys,), _class_or_group, Scope.CLASSES)
-            for title, keys, step in (("Mo&ve Up", "Ctrl+Up", -1), ("Move Do&wn", "Ctrl+Down", 1))
-        ),
-        Action("Sor&t by Name", lambda c: arranging.sort_by_name(c.project), when=_several_classes),
-        Action("Sort by Si&ze", lambda c: arranging.sort_by_size(c.project), when=_several_classes),
     ),
     "&View": (
         Action(
@@ -278,48 +275,33 @@ MENUS: dict[str, Sequence[Entry]] = {
             ("Ctrl+U",),
             checked=lambda c: c.project.true_size.wanted,
         ),
-        Action("Size of a Pi&xel…", lambda c: ask_pixel_size(c.project)),
         Action("&Larger Tiles", lambda c: c.app.settings.resize_tiles(1), ("Ctrl++", "Ctrl+=")),
         Action("&Smaller Tiles", lambda c: c.app.settings.resize_tiles(-1), ("Ctrl+-",)),
         None,
-        Action("&Re-sort", lambda c: c.project.order.refresh(), ("F5",)),
-        Action("Show &All Images", lambda c: c.project.order.show_all(), ("Ctrl+0",)),
-        Action("Files That Were &Not Read…", lambda c: show_problems(c.project)),
-        None,
-        Action("Go to the &Classes", lambda c: c.panels.bins.setFocus(), ("Ctrl+1",)),
-        Action("Go to the &Images", lambda c: c.panels.focus_images(), ("Ctrl+2",)),
-        Action("Search by File Name", lambda c: c.panels.focus_filter(), ("Ctrl+F",)),
         Action("Filter by &Metadata…", lambda c: c.panels.choose_column(), ("Ctrl+Shift+M",)),
-        Action(
-            "Find Similar", lambda c: finding.find_similar(c.project), ("Ctrl+J",), _selection, on_images=True
-        ),
         Action(
             "Search by &Words…",
             lambda c: describing.with_words(c.project, partial(c.panels.focus_filter, search=True)),
             ("Ctrl+Shift+F",),
         ),
-        Action("Next Ta&b", lambda c: c.panels.next_tab(), ("Ctrl+Tab",)),
-        None,
-        *map(_theme, THEMES),
-    ),
-    "&Model": (
-        Action("&Choose Model…", lambda c: ModelDialog(c.project).open()),
-        Action("&Region and Tiles…", partial(commands.open_on_sample, FramingDialog)),
-        Action("Channels and &Intensity…", partial(commands.open_on_sample, DisplayDialog)),
-        Action(
-            "Camera &Traps…",
-            lambda c: open_settings(c.project),
-            when=lambda c: not c.project.snapshot.kind.has_boxes,
-        ),
-        Action("Size and Other &Features…", lambda c: choose_features(c.project)),
-        Action("&Adapt to This Folder…", lambda c: c.panels.adapting.offer()),
-        Action("Remo&ve Adaptation", commands.remove_adaptation, when=lambda c: c.project.snapshot.adapted),
-        Action("Compare &Methods…", lambda c: CompareDialog(c.project).open()),
-        Action(
-            "&Pause Reading",
-            lambda c: toggle_pause(c.project),
-            ("Ctrl+P",),
-            retitle=lambda c: "Resume Reading" if c.project.snapshot.reading.paused else "Pause Reading",
+        *_outside_menu_bar(
+            Action("Search by File Name", lambda c: c.panels.focus_filter(), ("Ctrl+F",)),
+            Action("Re-sort", lambda c: c.project.order.refresh(), ("F5",)),
+            Action("Show All Images", lambda c: c.project.order.show_all(), ("Ctrl+0",)),
+            Action("Files That Were Not Read…", lambda c: show_problems(c.project)),
+            Action("Go to the Classes", lambda c: c.panels.bins.setFocus(), ("Ctrl+1",)),
+            Action("Go to the Images", lambda c: c.panels.focus_images(), ("Ctrl+2",)),
+            Action("Next Place", lambda c: c.panels.places.next_place(), ("Ctrl+Tab",)),
+            Action("Next Section", lambda c: c.panels.places.next_section(), ("Ctrl+PgDown",)),
+            Action("Show Groups", lambda c: c.panels.show_view(GroupsPage)),
+            Action("Show Results", lambda c: c.panels.show_place("Results")),
+            Action("Estimate Shares", lambda c: c.panels.show_view(SharesPage)),
+            Action("Review Sequences", lambda c: c.panels.show_view(SequencesPage)),
+            Action("Review Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
+            Action("Verify by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
+            Action("Confirm Page", commands.confirm_page, ("Shift+Return", "Shift+Enter")),
+            Action("Flip Page", commands.flip_page, ("Ctrl+I",)),
+            Action("Audit…", lambda c: audit(c.project)),
         ),
     ),
     "&Help": (

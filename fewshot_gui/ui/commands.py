@@ -14,8 +14,9 @@ from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.drops import unpack
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.menus import Context
-from fewshot_gui.ui.object_actions import has_objects
+from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
 from fewshot_gui.ui.shortcuts import with_native_keys
@@ -55,9 +56,7 @@ def draw_box(c: Context) -> None:
 def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
     """Open a dialog on the selected image, or else on the first readable one."""
     snapshot, row = c.project.snapshot, c.project.selection.current
-    if has_objects(c) and dialog is FramingDialog:
-        c.project.warn("A project of objects sees each object's box, so it takes no region or tiles.")
-    elif has_objects(c) and len(snapshot.listing.files):
+    if snapshot.kind.has_boxes and len(snapshot.listing.files):
         dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files.paths[0]).open()
     elif len(readable := snapshot.predictions.status <= Status.PENDING):
         row = row if row is not None and readable[row] else int(readable.argmax())
@@ -72,14 +71,14 @@ def confirm_page(c: Context) -> None:
     elif isinstance(page := c.panels.pages.currentWidget(), ToReview | Verify):
         page.confirm_page()
     else:
-        c.project.say("This tab has no pages. Label > Verify by the Page confirms a page at a time.")
+        c.project.say("This is no page of questions. Check has those.")
 
 
 def flip_page(c: Context) -> None:
     if (page := c.panels.view(Verify)).isVisible() and page.grid.question.name:
         page.flip()
     else:
-        c.project.say("Only a page of one class, on the Verify tab, can be flipped.")
+        c.project.say("Only a page of one class, in Check, can be flipped.")
 
 
 def remove_adaptation(c: Context) -> None:
@@ -90,3 +89,23 @@ def toggle_contrast(c: Context) -> None:
     c.app.settings.update(enhanced=(enhanced := not c.app.settings.now.enhanced))
     c.window.update()  # whatever shows a thumbnail then asks for it anew
     c.project.say("Contrast is enhanced on screen only" if enhanced else "Images are shown as they are")
+
+
+def delete_boxes(c: Context) -> None:
+    if labelling.screen_is_steady(c.project):
+        paths = labelling.paths_at(c.project, c.project.selection.rows)
+        said = f"Deleted {count(len(paths), 'box', 'boxes')}, as background"
+        c.project.step_wanted.emit(1)
+        c.project.send(edits.delete_objects(paths), lambda _: c.project.say(said))
+
+
+def mark_done(c: Context) -> None:
+    page = c.panels.view(ImagesPage)
+    if page.isVisible() and not c.panels.viewer.isVisible():
+        page.toggle_done()
+    else:
+        c.project.say("An image is marked as done in Sort > Images, while all of it is in sight.")
+
+
+def unlabel(c: Context) -> None:
+    labelling.unlabel_selection(c.project)

@@ -29,6 +29,10 @@ class Context:
     open_panels: ProjectPanels | None
 
     @property
+    def has_project(self) -> bool:
+        return self.open_panels is not None and self.app.project is not None
+
+    @property
     def project(self) -> ProjectState:
         assert self.app.project
         return self.app.project
@@ -71,7 +75,10 @@ class Action:
     retitle: Callable[[Context], str | None] | None = None  # while a project is open; None hides the action
     checked: Callable[[Context], bool] | None = None
     repeats: bool = False  # while its key is held; a label that did would reach images nobody has seen
-    on_images: bool = False  # it joins the Label menu under a right click on an image
+    in_menu_bar: bool = True  # if not, it is under a right click, on a key, or on a button
+
+    def applies(self, context: Context) -> bool:
+        return self.when is None or (context.has_project and bool(self.when(context)))
 
 
 RECENT = "Open &Recent"
@@ -83,24 +90,23 @@ class Menus(QObject):
     def __init__(self, app: AppState, window: QMainWindow, menus: dict[str, Sequence[Entry]]) -> None:
         super().__init__(window)
         self._context = Context(app, window, None)
-        self._menus: dict[str, QMenu] = {}  # as they pop up
+        self._menus: dict[str, QMenu] = {}  # under a right click, each with all of its entries
         self._actions: list[tuple[Action, QAction]] = []
         for title, entries in menus.items():
-            menu = self._menus[title.replace("&", "")] = window.menuBar().addMenu(title)
+            menu = window.menuBar().addMenu(title)
+            whole = self._menus[title.replace("&", "")] = QMenu(window)
             for entry in entries:
                 if entry is None:
                     menu.addSeparator()
+                    whole.addSeparator()
                 elif isinstance(entry, str):
                     self._recent = menu.addMenu(entry)
                     self._recent.aboutToShow.connect(self._list_recent)
                 else:
-                    menu.addAction(self._build(entry))
-        on_images = QMenu(window)
-        on_images.addActions([action for record, action in self._actions if record.on_images])
-        on_images.addSeparator()
-        labelling = self._menus["Label"].actions()  # whose last section is not about the selection
-        on_images.addActions(labelling[: max(at for at, each in enumerate(labelling) if each.isSeparator())])
-        self._menus["Label"] = on_images
+                    action = self._build(entry)
+                    whole.addAction(action)
+                    if entry.in_menu_bar:
+                        menu.addAction(action)
         app.settings.changed.connect(self._refresh)
 
     def attach(self, panels: ProjectPanels | None) -> None:
@@ -123,15 +129,17 @@ class Menus(QObject):
         action.setShortcuts(shortcuts(record.keys))
         if record.scope is not Scope.WINDOW:
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        else:
+            self._context.window.addAction(action)
         action.triggered.connect(lambda: record.run(self._context))
         self._actions.append((record, action))
         return action
 
     def _refresh(self) -> None:
         context = self._context
-        is_open = context.open_panels is not None and context.app.project is not None
+        is_open = context.has_project
         for record, action in self._actions:
-            action.setEnabled(record.when is None or (is_open and bool(record.when(context))))
+            action.setEnabled(record.applies(context))
             if record.retitle:
                 title = record.retitle(context) if is_open else None
                 action.setText(for_menu(title) if title else record.title)

@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.items import ImageStatus
 from fewshot_gui.prediction.predictions import Status
-from fewshot_gui.ui.formatting import count, for_menu, readable
-from fewshot_gui.ui.labelling import count_rows
+from fewshot_gui.ui.formatting import count, count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
 _ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
 _ENOUGH_DONE = 5  # images with all their objects boxed
+_MANY_UNKNOWN, _UNKNOWN_SHARE = 10, 0.1  # of the open items; with both, a class is probably missing
 _EARLY = 140  # answers, after which advice that was not taken makes way
 _WORTH_SAMPLING = 5000  # images
 _TOO_MANY_TO_SEE = 20_000  # images
@@ -54,6 +54,13 @@ def _add_second_class(project: ProjectState) -> str | None:
     return "Start a class for each other kind, or add more examples of this one."
 
 
+def _add_more_classes(project: ProjectState) -> str | None:
+    unknown = project.counts.by_status[Status.UNKNOWN]
+    if project.snapshot.multi_label or unknown < max(_MANY_UNKNOWN, _UNKNOWN_SHARE * project.counts.open):
+        return None
+    return f"{count_items(project.snapshot, unknown)} are like none of your classes. Some may need a new one."
+
+
 def _review(project: ProjectState) -> str | None:
     classes = project.snapshot.classes
     wanted = min(_ENOUGH_PER_CLASS * len(classes), _ENOUGH) - sum(len(class_.examples) for class_ in classes)
@@ -80,7 +87,9 @@ def _audit(project: ProjectState) -> str | None:
 def _verify(project: ProjectState) -> str | None:
     if not (project.snapshot.is_taught and project.counts.open):
         return None
-    return f"Check the other {count_rows(project, project.counts.open)}, a page at a time."
+    return (
+        f"Once every kind has a class, check the other {count_items(project.snapshot, project.counts.open)}."
+    )
 
 
 def _finish_images(project: ProjectState) -> str | None:
@@ -94,7 +103,7 @@ def _export(project: ProjectState) -> str | None:
     counts = project.counts
     if counts.open or counts.unfinished_images or not counts.answered or project.snapshot.reading.progress:
         return None
-    return "Everything is answered. Export the labels."
+    return "Everything is answered, and ready to export."
 
 
 def _label_sequences(project: ProjectState) -> str | None:
@@ -115,16 +124,17 @@ def _export_records(project: ProjectState) -> str | None:
 
 STEPS = (
     Step(_label_sequences, "Review Sequences"),
-    Step(_export_records, "Record Table…"),
+    Step(_export_records, "Show Results"),
     Step(_box_objects),
     Step(_add_examples),
     Step(_add_second_class),
+    Step(_add_more_classes, "Show Groups"),
     Step(_review, "Review Suggestions"),
     Step(_estimate_shares, "Estimate Shares"),
     Step(_audit, "Audit…"),
     Step(_verify, "Verify by the Page"),
     Step(_finish_images),
-    Step(_export, "Export…"),
+    Step(_export, "Show Results"),
 )
 """The first step that has advice is shown."""
 

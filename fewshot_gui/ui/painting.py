@@ -26,6 +26,10 @@ def text_colour_on(colour: QColor) -> QColor:
     return QColor("#101216" if luminance > 0.2 else "#ffffff")
 
 
+def faded(colour: QColor, opacity: float) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), round(255 * opacity))
+
+
 def variant(font: QFont, scale: float = 1.0, *, strong: bool = False) -> QFont:
     """Return the font at another size, or in the weight that marks a person's label."""
     changed = QFont(font)
@@ -87,6 +91,15 @@ def draw_name(
 def draw_badge(painter: QPainter, area: QRect, snapshot: Snapshot, index: int) -> None:
     entry = snapshot.classes[index]
     draw_swatch(painter, area, entry.colour, snapshot.keys.get(entry.name))
+
+
+def draw_class(painter: QPainter, line: QRect, snapshot: Snapshot, index: int) -> None:
+    """Draw a class's badge, and its name after it."""
+    side = painter.fontMetrics().height() + 2
+    draw_badge(
+        painter, QRect(line.left(), line.top() + (line.height() - side) // 2, side, side), snapshot, index
+    )
+    draw_name(painter, line.adjusted(side + 6, 0, 0, 0), snapshot.classes[index].name, colours().text)
 
 
 def draw_swatch(painter: QPainter, area: QRect, colour: str, key: str | None) -> None:

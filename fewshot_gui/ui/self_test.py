@@ -67,12 +67,12 @@ class SelfTest:
         return "Changed a label, and undid that"
 
     def _visit_tabs(self) -> str:
-        pages = self._panels.pages
-        shown = [index for index in range(pages.count()) if pages.isTabVisible(index)]
-        for index in shown:
-            pages.setCurrentIndex(index)
+        places = self._panels.places
+        pages = [page for place in range(places.tabs.count()) for page in places.pages_of(place)]
+        for page in pages:
+            places.pages.setCurrentWidget(page)
             self._settle()
-        return f"Showed {len(shown)} tabs"
+        return f"Showed {len(pages)} pages"
 
     def _export(self) -> str:
         dialog, file = ExportDialog(self._project), self._scratch / "labels.csv"

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import (
     QLayout,
     QProgressBar,
     QPushButton,
+    QScrollArea,
+    QSizePolicy,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTreeWidget,
@@ -57,19 +59,27 @@ def stack(parent: QWidget, *parts: Part | tuple[Part, int]) -> QVBoxLayout:
 
 
 def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Return a label that never reads its text as markup. Roles: muted, strong, heading, title."""
+    """Return a label that never reads its text as markup. Roles: muted, note, strong, heading, title."""
     label = QLabel(readable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setProperty("role", role)
     return label
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
-    """Return a button that a click does not focus. Roles: primary, quiet, chip, well."""
+    """Return a button that a click does not focus. Roles: primary, quiet, chip, section, well."""
     made = QPushButton(for_menu(text), autoDefault=False)
     made.setProperty("role", role)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: clicked())
     return made
+
+
+def scrolling_area(widget: QWidget) -> QScrollArea:
+    """Return an area that a widget fills, and that scrolls if the widget needs more room."""
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(widget)
+    area.setFocusProxy(widget)
+    return area
 
 
 def show_progress(bar: QProgressBar, progress: Progress) -> None:
@@ -85,6 +95,18 @@ def table(*headings: str) -> QTreeWidget:
     made.setRootIsDecorated(False)
     made.setUniformRowHeights(True)
     return made
+
+
+class Card(QPushButton):
+    """A choice with a title and a sentence about it."""
+
+    def __init__(self, title: str, summary: str) -> None:
+        super().__init__(checkable=True, autoDefault=False)
+        self.setAccessibleName(title)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        labels = plain_label(title, "strong"), plain_label(summary, "note", wrap=True)
+        fill(QVBoxLayout(self), *labels, margins=(12, 8, 12, 8), spacing=1)
 
 
 class ElidedLabel(QLabel):

@@ -14,9 +14,9 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import EmbeddingStatus
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.names import break_name, fit_name
+from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.pixels import enhanced
 from fewshot_gui.ui.plots.confusion import ConfusionPage
-from fewshot_gui.ui.review.unknown import Unknown
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -181,7 +181,7 @@ def test_groups_follow_the_reading_unless_some_are_selected_or_the_pointer_moves
         user.settle()
 
     read(5)
-    user.turn_to(page := user.panels.view(Unknown))
+    user.turn_to(page := user.panels.view(GroupsPage))
     page.refresh()
     read(10)
     assert "first 10 images" in page.advice.text()

@@ -15,7 +15,7 @@ def test_the_line_leads_from_the_first_example_to_the_export(user, kinds):
     assert line.advice.text().startswith("Label about 18 more")
     user.click_on(line.button)
     assert user.panels.view(ToReview).isVisible()
-    for examples, action in ((6, "Verify by the Page"), (8, "Export…")):
+    for examples, action in ((6, "Verify by the Page"), (8, "Show Results")):
         for name, paths in kinds.items():
             user.project.send(edits.label(paths[:examples], name))
         user.settle()

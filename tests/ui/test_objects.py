@@ -14,6 +14,7 @@ from fewshot_gui.items import Box
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
+from fewshot_gui.ui.jobs import JOBS
 from fewshot_gui.ui.objects.counts import CountsPage, CountsTable
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
@@ -57,7 +58,7 @@ def test_a_box_in_the_large_view_starts_finding_and_undo_ends_it(labeller):
     user, before = labeller, labeller.answers
     user.press("Ctrl+P", "Right", "Space")
     (path,), page = user.selected, user.panels.view(ImagesPage)
-    assert not user.panels.pages.isTabVisible(user.panels.pages.indexOf(page))
+    assert page not in user.panels.places.pages_of(0)
     draw(user, user.panels.viewer, Box(0.25, 0.25, 0.75, 0.75))
     user.dialog.findChild(QCheckBox).setChecked(True)
     user.answer("wing")
@@ -149,7 +150,7 @@ def test_the_grid_shows_crops_and_the_large_view_shows_their_image(counter):
 def test_a_few_boxes_find_the_rest_in_the_background(newcomer, tmp_path):
     user, truth = newcomer, dict(sorted(draw_trays(folder := tmp_path / "trays", count=2).items()))
     user.open(folder)
-    user.menu("Find Objects…")
+    user.click_on(user.panels.bins.jobs.cards[JOBS[1]])
     page, (first, second) = user.panels.pages.currentWidget(), truth
     draw(user, page.editor, truth[first][0][1])
     user.dialog.field.setText("beetle")

@@ -119,8 +119,8 @@ def test_damaged_settings_are_rebuilt(damage, qapp, tmp_path, monkeypatch):
 
 
 def test_the_theme_reaches_the_painted_grid(user):
-    for title, theme in {"Dark Theme": DARK, "Light Theme": LIGHT}.items():
-        user.menu(title)
+    for name, theme in {"dark": DARK, "light": LIGHT}.items():
+        user.window.app.settings.update(theme=name)
         assert user.grid.grab().toImage().pixelColor(1, 1) == theme.canvas
 
 

@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
 from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
+from fewshot_gui.ui.panels.unknown import UnknownPage
 from fewshot_gui.ui.review.audit import AuditQuestions
-from fewshot_gui.ui.review.repeats import Repeats
 from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.unknown import Unknown
 
 
 def paths(user, rows):
@@ -18,8 +18,8 @@ def paths(user, rows):
 def test_a_folder_with_no_labels_opens_on_groups_and_one_becomes_a_class(newcomer, project, tmp_path):
     project.close()
     newcomer.window.app.open(tmp_path / "beetles.fewshot")
-    newcomer.wait(lambda: newcomer.panels and newcomer.panels.view(Unknown).grid.groups)
-    page = newcomer.panels.view(Unknown)
+    newcomer.wait(lambda: newcomer.panels and newcomer.panels.view(GroupsPage).grid.groups)
+    page = newcomer.panels.view(GroupsPage)
     assert page.isVisible()
     newcomer.click_on(page.grid.viewport(), page.grid.tile_layout.heading(0).center())
     chosen = newcomer.selected
@@ -46,12 +46,17 @@ def test_suggestions_take_one_key_each_or_one_for_the_page(labeller):
 
 
 def test_the_threshold_is_dragged_and_undone(labeller):
-    page = labeller.panels.view(Unknown)
-    labeller.turn_to(page)
+    labeller.turn_to(page := labeller.panels.view(UnknownPage))
     before = page.windowTitle()
-    page.threshold.setValue(page.threshold.maximum() // 2)
+    page.threshold.setValue(page.threshold.maximum())
     labeller.settle()
-    assert abs(sum(map(len, page.grid.groups)) - (len(labeller.shown) - 12) / 2) <= 1
+    unknown = {path for path in labeller.shown if labeller.verdict(path)[0] == "unknown"}
+    assert (set(paths(labeller, page.grid.rows)), page.windowTitle()) == (unknown, f"Unknown  {len(unknown)}")
+    assert page.windowTitle() != before
+    labeller.press("Right", "1", "Escape")
+    assert page.threshold.value() == page.threshold.maximum()
+    assert {labeller.verdict(path)[0] for path in paths(labeller, page.grid.rows)} == {"unknown"}
+    labeller.press("Ctrl+Z")
     labeller.press("Ctrl+Z")
     assert page.windowTitle() == before
 
@@ -62,8 +67,8 @@ def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder)
     shutil.copy(folder / original, folder / "same.jpg")
     labeller.wait(lambda: "same.jpg" in labeller.shown)
     labeller.settle()
-    labeller.turn_to(labeller.panels.view(Repeats))
-    grid = labeller.panels.view(Repeats).grid
+    labeller.turn_to(labeller.panels.view(RepeatsPage))
+    grid = labeller.panels.view(RepeatsPage).grid
     group = next(n for n, rows in enumerate(grid.groups) if original in paths(labeller, rows))
     labeller.press(*["Down"] * (group + 1), "1")
     copies, name = (original, "again.jpg", "same.jpg"), labeller.classes[0]
@@ -74,14 +79,14 @@ def test_repeats_are_side_by_side_and_labelled_together(labeller, kinds, folder)
 def test_groups_are_made_afresh_after_an_undo(labeller):
     labeller.project.send(edits.set_unknown_threshold(0.01))
     labeller.project.send(edits.label(labeller.shown[20:], labeller.classes[0]))
-    labeller.turn_to(page := labeller.panels.view(Unknown))
+    labeller.turn_to(page := labeller.panels.view(GroupsPage))
     labeller.press("Ctrl+Z")
     assert sum(map(len, page.grid.groups)) == labeller.project.counts.by_status[Status.UNKNOWN] > 20
 
 
 def test_groups_stay_while_they_are_labelled_and_are_made_afresh_on_return(labeller):
     labeller.project.send(edits.set_unknown_threshold(0.01))
-    labeller.turn_to(page := labeller.panels.view(Unknown))
+    labeller.turn_to(page := labeller.panels.view(GroupsPage))
     before = sum(map(len, page.grid.groups))
     labeller.press("Down", "1")
     assert sum(map(len, page.grid.groups)) == before

@@ -34,7 +34,7 @@ def test_a_sample_is_drawn_labelled_in_two_sittings_and_exported(labeller, kinds
     table = page.plot.table
     assert np.all((table.low <= table.share) & (table.share < table.high))
     page.grab()
-    labeller.click_on(page.export)
+    labeller.click_on(labeller.panels.exports.buttons["shares"])
     labeller.choose_path(tmp_path / "shares.csv")
     with (tmp_path / "shares.csv").open(encoding="utf-8") as file:
         assert np.allclose([float(row["high"]) for row in csv.DictReader(file)], table.high[0])

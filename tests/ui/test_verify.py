@@ -26,15 +26,6 @@ def noes(user, name):
     return {user.project.snapshot.listing.paths[row] for row in rows}
 
 
-def test_the_tab_appears_once_there_are_examples(user, kinds):
-    tabs, page = user.panels.pages, user.panels.view(Verify)
-    assert not tabs.isTabVisible(tabs.indexOf(page))
-    for name, paths in kinds.items():
-        user.project.send(edits.label(paths[:2], name))
-    user.settle()
-    assert tabs.isTabVisible(tabs.indexOf(page))
-
-
 def test_enter_answers_a_page_as_one_step_and_undo_brings_it_back_with_its_marks(labeller, page):
     name, paths, before = page.grid.question.name, shown(labeller, page), labeller.answers
     assert {each.path for each in page.examples.shown} == set(before[name])

@@ -6,11 +6,10 @@ from PySide6.QtGui import QAction
 
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
+from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.review.repeats import Repeats
 from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.unknown import Unknown
 from fewshot_gui.ui.state import screen
 
 
@@ -86,7 +85,7 @@ def test_enter_straight_after_a_correction_does_not_take_it_back(labeller):
 
 def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
     labeller.project.send(edits.set_unknown_threshold(0.01))
-    labeller.turn_to(page := labeller.panels.view(Unknown))
+    labeller.turn_to(page := labeller.panels.view(GroupsPage))
     labeller.press("Down", "1")
     before = labeller.answers
     assert labeller.selected
@@ -96,7 +95,9 @@ def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
     assert (labeller.selected, labeller.answers) == ([], before)
 
 
-@pytest.mark.parametrize(("view", "left"), [(ToReview, 1), (Repeats, 0), (ConfusionPage, 1), (MapPage, 48)])
+@pytest.mark.parametrize(
+    ("view", "left"), [(ToReview, 1), (RepeatsPage, 0), (ConfusionPage, 1), (MapPage, 48)]
+)
 def test_turning_to_another_tab_keeps_only_the_selection_that_it_shows(view, left, labeller):
     labeller.press("Ctrl+A")
     labeller.turn_to(labeller.panels.view(view))

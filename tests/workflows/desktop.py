@@ -35,7 +35,7 @@ def describe_window(window):
         project.snapshot,
         panels.browser.grid,
         panels.bins.list,
-        panels.pages.tabBar(),
+        panels.places.buttons,
     )
     names, front = [each.name for each in snapshot.classes], QApplication.activeWindow()
     predictions = zip(
@@ -44,7 +44,7 @@ def describe_window(window):
     return {
         "ready": not (project.engine.busy or snapshot.reading.progress),
         "front": front.windowTitle() if front else None,
-        "browser_tab": on_screen(pages, pages.tabRect(panels.pages.indexOf(panels.browser)).center()),
+        "browser_tab": on_screen(pages[panels.browser]),
         "tiles": {
             snapshot.listing.paths[row]: on_screen(grid.viewport(), grid.tile_area(position).center())
             for position, row in enumerate(grid.rows)

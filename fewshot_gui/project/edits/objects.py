@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fewshot_gui.arguments import check_arguments
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
@@ -22,6 +23,14 @@ class ObjectMethods(ProjectBase):
                 targets = Targets(edit.state, self._catalog)
                 (image,) = targets.resolve(path)
                 boxes.add_object(edit, targets, image, Box.of(box), name)
+
+    def stop_finding_objects(self) -> None:
+        """Make a project of objects one of whole images again. It must have no boxes."""
+        with self.pipeline.edit("Stop finding objects") as edit:
+            if any(edit.state.box_items.values()):
+                raise FewshotError("This project has boxes. Delete them, or undo back to before the first.")
+            edit.settings.objects = None
+            edit.settings.unknown_above = None
 
     @check_arguments
     def find_objects(self, progress: Report = ignore) -> None:

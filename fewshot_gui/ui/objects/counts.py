@@ -12,12 +12,11 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWid
 from fewshot_gui.items import ImageStatus
 from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill
+from fewshot_gui.ui.widgets import fill
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -146,16 +145,11 @@ class CountsPage(Page):
         self.table.modelReset.connect(self._size_columns)
         self._size_columns()
         self.advice.setText("Confirmed and predicted objects. Double-click a line to see its image.")
-        fill(self.header, button("Export…", lambda: ExportDialog(project, "image-counts").open(), "quiet"))
-
-    def is_useful(self) -> bool:
-        return self.project.snapshot.kind.has_boxes and self.project.snapshot.is_taught
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         return bool(fields & {"listing", "predictions", "classes", "image_status"})
 
     def ask(self) -> None:
-        self.project.selection.clear()  # or a key would label an object that is out of sight
         self.table.count(self.project.snapshot)
 
     def _size_columns(self) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
@@ -31,8 +31,6 @@ _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete r
 class ImagesPage(Page):
     """Shows one image at a time. A new box gets the class that was chosen last, by a key or in the list."""
 
-    wanted = Signal()  # this page should come to the front
-
     def __init__(self, project: ProjectState) -> None:
         self.editor, body = BoxEditor(project), QWidget()
         body.setFocusProxy(self.editor)
@@ -42,7 +40,6 @@ class ImagesPage(Page):
         self._loaded: object = None
         self._seen: dict[str, list[str]] = {}
         self._seen_since = 0.0
-        self._had_objects = self.is_useful()
         self.summary, self._hint = ElidedLabel(), ElidedLabel("muted")
         self.new_boxes = QComboBox()
         self.new_boxes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -78,17 +75,11 @@ class ImagesPage(Page):
         project.settings.changed.connect(self.refresh)
         self._name_tab()
 
-    def is_useful(self) -> bool:
-        return self.project.snapshot.kind.has_boxes
+    def wants_inspector(self) -> bool:
+        return False  # opening it would move the image under the pointer
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._name_tab()
-        if self._had_objects != self.is_useful():
-            self._had_objects = self.is_useful()
-            if self._had_objects:
-                self.wanted.emit()
-            elif self.isVisible():
-                self.project.order.show_all()
         if "classes" in fields:
             self._drawn_class = self.project.follow_class(self._drawn_class)
         return bool(fields & {"listing", "predictions", "classes", "image_status", "framing"})

@@ -1,24 +1,19 @@
 """The left panel: the bins, and the empty one that starts a class."""
 
-from PySide6.QtCore import QMimeData, QPoint, Qt
+from PySide6.QtCore import QMimeData, QPoint
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from fewshot_gui.ui.arranging import group_by_name, proposed_groups
 from fewshot_gui.ui.classes import new_class, start_from_project
 from fewshot_gui.ui.drops import DropTarget, unpack
+from fewshot_gui.ui.jobs import JobList, job_of
 from fewshot_gui.ui.labelling import add_to_new_class
 from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
 _MANY = 12  # classes, from which groups are offered
-_FIRST_STEPS = (
-    "Drag a few images of one kind into the box above. Then do the same for another kind, "
-    "and the folder sorts itself.\n\nExamples can also come from a file manager or a browser. "
-    "A folder becomes a class of its name."
-)
-_FIRST_BOXES = "Drag a box around an object in the image, and name it. Each name becomes a class."
 
 
 class Bins(QWidget):
@@ -35,11 +30,14 @@ class Bins(QWidget):
         self.offer.setToolTip("Put classes whose names start alike in groups that fold")
         self._fold = button("Fold all", self.list.fold_all, "quiet")
         self._advice = QWidget()
-        self._steps = plain_label(_FIRST_STEPS, "muted", wrap=True)
-        advice = fill(QVBoxLayout(self._advice), self._steps, margins=(6, 8, 6, 0))
-        reuse = button("Start from a project…", lambda: start_from_project(project), "quiet")
-        advice.addWidget(reuse, alignment=Qt.AlignmentFlag.AlignHCenter)
-        top = fill(QHBoxLayout(), heading, STRETCH, self.offer, self._fold)
+        self._steps = plain_label(wrap=True)
+        self.jobs = JobList(project)
+        reuse = button("Reuse a project's classes…", lambda: start_from_project(project), "quiet")
+        advice = fill(QVBoxLayout(self._advice), self._steps, 14, margins=(4, 8, 4, 0))
+        fill(advice, plain_label("This folder's job", "heading"), self.jobs, 6, reuse)
+        self._more = button("⋯", self._show_menu, "quiet")
+        self._more.setAccessibleName("More about classes")
+        top = fill(QHBoxLayout(), heading, STRETCH, self.offer, self._fold, self._more, spacing=0)
         parts = top, (self.list, 100), self.empty_bin, self._advice, STRETCH
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
         self.setMinimumWidth(190)
@@ -47,7 +45,7 @@ class Bins(QWidget):
         self._classes: object = None
         project.watch({"classes", "tags"}, self._follow)
         self.list.listed.connect(self._name_fold_button)
-        project.watch({"image_status"}, self._name_steps)
+        project.watch({"kind"}, self._name_steps)
         self._follow()
         self._name_steps()
 
@@ -61,7 +59,7 @@ class Bins(QWidget):
         self._fit()
         snapshot = self._project.snapshot
         self.list.setVisible(bool(self.list.bins))
-        self._advice.setVisible(not snapshot.classes)
+        self._advice.setVisible(len(snapshot.classes) < 2 and not snapshot.is_taught)
         if (classes := [(each.name, each.parent) for each in snapshot.classes]) != self._classes:
             self._classes, grouped = classes, any(parent for _, parent in classes)
             self.offer.setVisible(len(classes) >= _MANY and not grouped and bool(proposed_groups(snapshot)))
@@ -69,10 +67,13 @@ class Bins(QWidget):
             self._name_fold_button()
 
     def _name_steps(self) -> None:
-        self._steps.setText(_FIRST_STEPS if self._project.snapshot.image_status is None else _FIRST_BOXES)
+        self._steps.setText(job_of(self._project.snapshot).first_step)
 
     def _name_fold_button(self) -> None:
         self._fold.setText("Unfold all" if self.list.all_folded else "Fold all")
+
+    def _show_menu(self) -> None:
+        self._project.menu_wanted.emit("Class", self._more.mapToGlobal(self._more.rect().bottomLeft()))
 
     def _hover(self, point: QPoint | None) -> bool:
         self.empty_bin.setDown(point is not None)

@@ -1,14 +1,15 @@
 """The page that shows the whole folder: the filters above the grid."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_view import Headings
+from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.column_view import in_groups
@@ -16,17 +17,17 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack
 
 
-class Browser(QWidget):
-    wanted = Signal()  # some other panel has changed the view, so this page should come to the front
+class Browser(Page):
+    shows_selection = True
 
     def __init__(self, project: ProjectState) -> None:
-        super().__init__()
-        self._project = project
+        self.filters, self.columns, self.grid = Filters(project), ColumnFilters(project), Grid(project)
+        body = QWidget()
+        stack(body, self.columns, (self.grid, 1))
+        super().__init__(project, body)
         self._view = project.order.view
-        self.filters = Filters(project)
-        self.columns = ColumnFilters(project)
-        self.grid = Grid(project)
-        stack(self, self.filters, self.columns, (self.grid, 1))
+        self.advice.hide()
+        self.header.addWidget(self.filters)
         self.setFocusProxy(self.grid)
         self.grid.installEventFilter(self)
         project.order.changed.connect(self._show_rows)
@@ -34,12 +35,12 @@ class Browser(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._project.order.point_at(event.type() == QEvent.Type.Enter)
+            self.project.order.point_at(event.type() == QEvent.Type.Enter)
         return False
 
     def _fill_grid(self, placeholder: str) -> None:
-        rows, name = self._project.order.rows, self._project.order.view.grouped_by
-        if not (name and (column := self._project.order.columns.get(name))):
+        rows, name = self.project.order.rows, self.project.order.view.grouped_by
+        if not (name and (column := self.project.order.columns.get(name))):
             self.grid.set_rows(rows, placeholder)
             return
         groups = in_groups(column)
@@ -47,17 +48,16 @@ class Browser(QWidget):
 
         def heading(group: int) -> tuple[str, str]:
             value, size = groups.text(rows[starts[group]]), int(starts[group + 1] - starts[group])
-            return f"{name}: {value}" if value else f"No {name}", count(size, "image")
+            return f"{name}: {value}" if value else f"No {name}", count_items(self.project.snapshot, size)
 
         self.grid.set_rows(rows, placeholder, Headings(starts, heading))
 
     def _show_rows(self, requested: bool) -> None:
-        order, total = self._project.order, len(self._project.snapshot.listing.paths)
+        order, total = self.project.order, len(self.project.snapshot.listing.paths)
         filtered = with_native_keys("No image passes these filters.\nCtrl+0 shows them all again.")
-        self._fill_grid(filtered if total else describe_empty_folder(self._project.snapshot))
+        self._fill_grid(filtered if total else describe_empty_folder(self.project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
-        noun = "Images" if not self._project.snapshot.kind.has_boxes else "Objects"
-        self.setWindowTitle(f"{noun}  {shown}")
+        self.setWindowTitle(f"All {self.project.snapshot.kind.plural}  {shown}")
         if requested:
             if order.view is not self._view:
                 self.grid.verticalScrollBar().setValue(0)

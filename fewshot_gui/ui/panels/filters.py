@@ -106,7 +106,7 @@ class Filters(QWidget):
         self.refresh.setToolTip(
             with_native_keys("Tiles keep their places while you work. This puts them in order (F5).")
         )
-        row = fill(QHBoxLayout(self), margins=(14, 10, 14, 4), spacing=6)
+        row = fill(QHBoxLayout(self), margins=(0, 0, 0, 0), spacing=6)
         fill(row, self.name, self.label, self.tag, self.status, self.subfolder, self.column)
         fill(row, self.search, self._picked, STRETCH)
         fill(row, self.refresh, self.sort, self._direction)

@@ -1,16 +1,20 @@
-"""The base class of the tabs: a line of advice and some buttons, above a grid or a plot."""
+"""The base class of the sections: a line of advice and some buttons, above a grid or a plot."""
 
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, fill, stack
 
 
 class Page(QWidget):
-    """A tab that sends its query only while it is in sight."""
+    """A section of a place, which sends its query only while it is in sight."""
 
+    wanted = Signal()  # it should come to the front
+    appearing = Signal()  # it is coming to the front, and has yet to send its query
     shows_selection = False  # if not, only the image in the inspector stays selected
 
     def __init__(self, project: ProjectState, body: QWidget) -> None:
@@ -20,6 +24,7 @@ class Page(QWidget):
         self.header = fill(QHBoxLayout(), (self.advice, 1), margins=(16, 10, 14, 4))
         stack(self, self.header, (body, 1))
         self.setFocusProxy(body)
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._stale = True
         project.changed.connect(self._follow_snapshot)
 
@@ -30,20 +35,25 @@ class Page(QWidget):
             self.ask()
 
     def ask(self) -> None:
-        raise NotImplementedError
+        """Fill the page, or send the query whose reply will."""
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         """Return whether a change of these fields of the snapshot calls for a new query."""
-        raise NotImplementedError
+        return False
 
-    def is_useful(self) -> bool:
-        """Return whether to show this tab. It is asked after every change of the snapshot, so be quick."""
-        return True
+    def wants_inspector(self) -> bool:
+        """Return whether to show the inspector beside this page. It is asked when the selection changes."""
+        return self.project.selection.current is not None
+
+    def export(self, format: str) -> None:
+        """Export what the page shows, in one of its section's formats."""
+        ExportDialog(self.project, format).open()
 
     def showEvent(self, event: QShowEvent) -> None:
         selection = self.project.selection
         if not self.shows_selection and selection.count > 1 and selection.current is not None:
             selection.select([selection.current])
+        self.appearing.emit()
         if self._stale:
             self.refresh()
 

@@ -61,7 +61,7 @@ class ConfusionPage(Page):
         for each in (self._overview, self.pair):
             self._body.addWidget(each)
         super().__init__(project, self._body)
-        self.setWindowTitle("Confusion")
+        self.setWindowTitle("Confused pairs")
         self._asking = LatestCall(project, self, self._on_matrix)
         self.save = button("Save…", lambda: save_picture(project, self.plot, "Confusion"), "quiet")
         self.back = button("All pairs", self._close_pair, "quiet")
@@ -70,9 +70,6 @@ class ConfusionPage(Page):
         self.pairs.opened.connect(self._open)
         self.pair.closed.connect(self._close_pair)
         self._show(self._overview)
-
-    def is_useful(self) -> bool:
-        return len(self.project.snapshot.classes) > 1
 
     def ask(self) -> None:
         if self._body.currentWidget() is self._overview:

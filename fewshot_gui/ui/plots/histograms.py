@@ -22,13 +22,10 @@ _GRIP = 6  # how close to the threshold a press takes hold of it
 class HistogramsPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = HistogramsPlot(project)
-        super().__init__(project, "Distances", self.plot, queries.histograms())
+        super().__init__(project, "Each class", self.plot, queries.histograms())
         self.advice.setText(
             "Drag across bars to see their images. Ticks are examples; the dashed line moves."
         )
-
-    def is_useful(self) -> bool:
-        return self.project.snapshot.is_taught
 
 
 class HistogramsPlot(Plot[Histograms | None]):

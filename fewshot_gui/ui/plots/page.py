@@ -5,7 +5,7 @@ from typing import Generic
 
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.items import Rows
@@ -16,7 +16,7 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import button
+from fewshot_gui.ui.widgets import button, scrolling_area
 
 NO_EXAMPLES = "Drag a few images to a bin, and this fills in."
 
@@ -59,13 +59,10 @@ class Plot(QWidget, Generic[Reply]):
 
 class PlotPage(Page):
     def __init__(self, project: ProjectState, title: str, plot: Plot[Reply], query: Call[Reply]) -> None:
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setWidget(plot)
-        scroller.setFocusProxy(plot)
-        super().__init__(project, scroller)
+        super().__init__(project, scrolling_area(plot))
         self.setWindowTitle(title)
         self._send = partial(LatestCall(project, self, plot.set_reply).send, query)
-        self.save = button("Save…", lambda: save_picture(project, plot, title), "quiet")
+        self.save = button("Save picture…", lambda: save_picture(project, plot, title), "quiet")
         self.header.addWidget(self.save)
 
     def ask(self) -> None:

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolTip, QVBoxLayout
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.queries.shares import ShareTable, percentage
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -24,7 +23,6 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
-_USEFUL_FROM = 50  # labels
 _TOP = 30  # above the first line: the scale
 _MARGIN = 16
 _ALL = "All classes"
@@ -45,8 +43,7 @@ class SharesPage(PlotPage):
         self.header.setSpacing(8)
         for place, each in enumerate((self.by, self.level, self.label)):
             self.header.insertWidget(place, each)
-        self.export = button("Export…", self._export, "quiet")
-        fill(self.header, self.export, self.sample)
+        fill(self.header, self.sample)
         self.statement = plain_label(role="muted", wrap=True)
         column = self.layout()
         assert isinstance(column, QVBoxLayout)
@@ -58,9 +55,6 @@ class SharesPage(PlotPage):
         self.level.activated.connect(self.refresh)
         self.label.currentIndexChanged.connect(lambda: self.plot.show_label(self.label.currentData()))
         self.plot.label_wanted.connect(lambda name: self.label.setCurrentIndex(self.label.findData(name)))
-
-    def is_useful(self) -> bool:
-        return bool(self.project.counts.by_status[Status.CONFIRMED] >= _USEFUL_FROM)
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         # Estimating fits the model several times, which should not slow down labelling or reading.
@@ -108,11 +102,11 @@ class SharesPage(PlotPage):
         self._is_labelling = False
         self.refresh()
 
-    def _export(self) -> None:
+    def export(self, format: str) -> None:
         project, by, level = self.project, self.by.currentData(), self.level.currentData()
 
         def export(file: Path) -> None:
-            request = edits.export(file, "shares", overwrite=True, by=by, level=level)  # the dialog has asked
+            request = edits.export(file, format, overwrite=True, by=by, level=level)  # the dialog has asked
             JobDialog(project, "Exporting", request, lambda done: project.say(str(done)))
 
         folder = project.snapshot.folder

@@ -38,6 +38,9 @@ class ToReview(GridPage):
         check.setToolTip("Find out whether the predictions are good enough to accept")
         fill(self.header, self.check_examples, check, skip, self._confirm)
 
+    def wants_inspector(self) -> bool:
+        return True
+
     def confirm_page(self) -> None:
         labelling.confirm(self.project, self.grid.rows)
 

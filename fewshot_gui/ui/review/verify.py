@@ -22,7 +22,6 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, button, fill, stack
 
 _MOST_NAMED = 12  # images at a time, so that a new class soon gets pages of its own
-_LEAST_EXAMPLES = 10  # before the tab shows
 _WHY_NAMES = "Naming these is quicker than paging. A new name starts a class, which gets pages of its own."
 _NO_ROWS: Rows = np.empty(0, np.int64)
 
@@ -74,8 +73,8 @@ class Verify(Page):
         self.grid.marked_changed.connect(self._describe)
         self._describe()
 
-    def is_useful(self) -> bool:
-        return sum(len(each.examples) for each in self.project.snapshot.classes) >= _LEAST_EXAMPLES
+    def wants_inspector(self) -> bool:
+        return self.grid.question.name is None and len(self.grid.rows) > 0
 
     def confirm_page(self) -> None:
         """Store a yes or a no for every image on the page as one undo step, and show the next page."""

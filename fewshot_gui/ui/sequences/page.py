@@ -1,7 +1,7 @@
 """The page on which sequences are reviewed."""
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
@@ -33,7 +33,6 @@ _ALL_EMPTY = "All look empty. Flip those that show an animal, or its key labels 
 class SequencesPage(GridPage):
     """Sequences by station and time. Tiles keep their places until a filter is chosen again."""
 
-    wanted = Signal()  # camera traps have just been turned on
     grid: SequenceGrid
 
     def __init__(self, project: ProjectState) -> None:
@@ -42,7 +41,6 @@ class SequencesPage(GridPage):
         self._wanted: object = None  # a class's name, or _TO_DO
         self._station: object = None
         self._grouping = project.snapshot.sequences
-        self._is_on = False
         self._in_sight: Rows = self.grid.rows
         self._counting = LatestCall(project, self, project.sequences.take_counts)
         self.which = FilterBox("Which sequences", lambda wanted: self._filter(wanted, self._station))
@@ -80,9 +78,6 @@ class SequencesPage(GridPage):
         project.changed.connect(self._follow)
         self._follow(frozenset({"listing", "classes", "predictions"}))
 
-    def is_useful(self) -> bool:
-        return self.project.snapshot.sequences is not None
-
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         if "sequences" not in fields:
             return False
@@ -91,7 +86,7 @@ class SequencesPage(GridPage):
 
     def ask(self) -> None:
         if not (sequences := self.project.snapshot.sequences):
-            self.grid.set_rows(self.grid.rows[:0], "Turn on Model > Camera Traps to see sequences.")
+            self.grid.set_rows(self.grid.rows[:0], "")
             return
         firsts, snapshot = sequences.order[sequences.starts[:-1]], self.project.snapshot
         wanted = np.ones(sequences.count, bool)
@@ -125,11 +120,8 @@ class SequencesPage(GridPage):
 
     def _follow(self, fields: frozenset[str]) -> None:
         snapshot = self.project.snapshot
-        was_on, self._is_on = self._is_on, snapshot.sequences is not None
         if not (sequences := snapshot.sequences):
             return
-        if not was_on:
-            self.wanted.emit()
         if "classes" in fields and isinstance(self._wanted, str):
             self._wanted = self.project.follow_class(self._wanted)
         names = ((each.name, each.name) for each in snapshot.classes)

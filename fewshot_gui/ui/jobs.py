@@ -1,0 +1,115 @@
+"""The jobs that a folder can be opened for, and the list that offers them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
+
+from fewshot_gui.engine import edits
+from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.ui.dialogs.common import Dialog, ask_to
+from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.widgets import Card, fill, plain_label
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    summary: str
+    first_step: str
+    is_running: Callable[[Snapshot], bool]
+    start: Callable[[ProjectState], object] = lambda project: None
+    stop: Callable[[ProjectState], object] = lambda project: None
+
+
+def _stop_camera_traps(project: ProjectState) -> None:
+    snapshot = project.snapshot
+    project.send(edits.set_camera_traps(False))
+    if snapshot.empty_class is not None and not snapshot.classes[snapshot.empty_class].examples:
+        project.send(edits.delete_class(snapshot.classes[snapshot.empty_class].name))
+
+
+JOBS = (
+    Job(
+        "Sort images",
+        "Give each image a class.",
+        "Drag a few images of one kind into the box above, then another kind, and the folder sorts itself.",
+        is_running=lambda snapshot: True,
+    ),
+    Job(
+        "Count objects",
+        "Find and count cells, seeds or other things in each image.",
+        "Drag a box around an object in the image, and name it. Each name becomes a class.",
+        is_running=lambda snapshot: snapshot.kind.is_searched,
+        start=lambda project: project.send(edits.start_finding_objects()),
+        stop=lambda project: project.send(edits.stop_finding_objects()),
+    ),
+    Job(
+        "Trail camera",
+        "Name each visit, and get a record table.",
+        "Click a sequence, and type the name of its animal. Give those that show nothing the class empty.",
+        is_running=lambda snapshot: snapshot.kind.has_sequences,
+        start=lambda project: project.send(edits.set_camera_traps()),
+        stop=_stop_camera_traps,
+    ),
+)
+"""The last one that is running is the project's job."""
+
+
+def job_of(snapshot: Snapshot) -> Job:
+    return next(job for job in reversed(JOBS) if job.is_running(snapshot))
+
+
+def switch_job(project: ProjectState, job: Job) -> None:
+    """Stop the present job and start another. Ask first if the user has given labels."""
+    present = job_of(project.snapshot)
+
+    def switch() -> None:
+        present.stop(project)
+        job.start(project)
+
+    if job is present:
+        return
+    if any(entry.examples for entry in project.snapshot.classes):
+        consequence = f"{job.summary} Labels that this job cannot use are set aside. Undo takes you back."
+        ask_to(project.window, f"{job.title}?", consequence, job.title, switch)
+    else:
+        switch()
+
+
+class JobList(QWidget):
+    """A card for each job, with the project's own chosen."""
+
+    clicked = Signal()
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project = project
+        self.cards = {job: self._make_card(job) for job in JOBS}
+        fill(QVBoxLayout(self), *self.cards.values(), margins=(0, 0, 0, 0), spacing=6)
+        project.changed.connect(self._show_job)
+        self._show_job()
+
+    def _make_card(self, job: Job) -> QPushButton:
+        card = Card(job.title, job.summary)
+        card.clicked.connect(lambda: self._choose(job))
+        return card
+
+    def _choose(self, job: Job) -> None:
+        self._show_job()  # the card is chosen once the job has started
+        self.clicked.emit()
+        switch_job(self._project, job)
+
+    def _show_job(self) -> None:
+        running = job_of(self._project.snapshot)
+        for job, card in self.cards.items():
+            card.setChecked(job is running)
+
+
+def choose_job(project: ProjectState) -> None:
+    jobs = JobList(project)
+    dialog = Dialog(project.window, "Job", plain_label("What is this folder for?", "strong"), jobs)
+    dialog.add_buttons(None)
+    jobs.clicked.connect(dialog.accept)
+    dialog.open()

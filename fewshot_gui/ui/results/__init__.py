@@ -1,0 +1,1 @@
+"""The pages of Results, and the panel of exports beside them."""
