@@ -61,6 +61,7 @@ class Summary(QWidget):
         self.title.setText(title)
         self.text.setText(text)
         self.table.clear()
+        self.table.headerItem().setText(1, snapshot.kind.plural.capitalize())
         for index in np.argsort(-np.array(sizes), kind="stable").tolist():
             share = f"{sizes[index] / max(counts.answered, 1):.1%}"
             item = QTreeWidgetItem(
