@@ -1,15 +1,19 @@
 """Keeps the window's snapshot of one project up to date, and keeps the last one for the next opening."""
 
+import dataclasses
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import Any
 
-from fewshot_gui.engine.changes import changed_fields, count_changed_predictions
+from fewshot_gui.backbones import Framing
 from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.locations import resolved
+from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.snapshot import Snapshot, embedding_status, take_snapshot
 
@@ -88,3 +92,30 @@ class Publisher:
         if sent and is_new and idle and pipeline.predictor.prepared:
             self._saved = sent
             threads.submit(save_snapshot, sent, project_version(sent.file))
+
+
+def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
+    """Return the fields of `new` that differ from those of `old`. Large ones are compared by identity."""
+    return {
+        field.name: getattr(new, field.name)
+        for field in dataclasses.fields(new)
+        if old is None or not _same(getattr(old, field.name), getattr(new, field.name))
+    }
+
+
+def _same(one: object, other: object) -> bool:
+    return one is other or (isinstance(one, str | float | Framing) and one == other)
+
+
+def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:
+    """Return the new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
+    places = {class_.name: index for index, class_ in enumerate(new)}
+    renamed = len(old) == len(new)
+    return [places.get(class_.name, index if renamed else NO_CLASS) for index, class_ in enumerate(old)]
+
+
+def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:
+    """Return how many of the model's labels differ in the new snapshot."""
+    if old.listing is not new.listing or old.predictions is new.predictions:
+        return 0
+    return int(new.predictions.changes_since(old.predictions, moved_classes(old.classes, new.classes)).sum())

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,53 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.calls import Call, Cancelled, Reply
-from fewshot_gui.engine.changes import moved_classes
 from fewshot_gui.engine.messages import Cancel, PathsAt, Update, VisibleRows, VisibleUpdate
+from fewshot_gui.engine.publisher import moved_classes
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box, Rows
+from fewshot_gui.items import Box, Rows, Status
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.progress import Report
+from fewshot_gui.project.queries.verifying import is_open, unfinished_files
 from fewshot_gui.project.results import Details
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
-from fewshot_gui.ui.state.counts import count_images
 from fewshot_gui.ui.state.screen import ScreenChanges
 from fewshot_gui.ui.state.selection import Selection
 from fewshot_gui.ui.state.settings import Settings
+
+
+@dataclass(frozen=True)
+class Counts:
+    by_status: dict[Status, int]
+    by_class: list[int]  # the folder's items that show each class, whoever gave it
+    by_group: dict[str, int]  # those that show any class of each group
+    open: int  # items that a person has yet to finish
+    answered: int  # those that are finished, by a person or by an audit
+    unfinished_images: int  # images in which objects may have been missed
+
+
+def count_images(snapshot: Snapshot) -> Counts:
+    predictions = snapshot.predictions
+    groups: dict[str, list[int]] = {}
+    for index, summary in enumerate(snapshot.classes):
+        if summary.parent:
+            groups.setdefault(summary.parent, []).append(index)
+    classes = [[index] for index in range(len(snapshot.classes))]
+    sizes = predictions.count_with([*classes, *groups.values()])
+    by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
+    usable = sum(number for status, number in by_status.items() if status <= Status.PENDING)
+    open_items = int(np.count_nonzero(is_open(predictions)))
+    return Counts(
+        by_status=by_status,
+        by_class=sizes[: len(classes)],
+        by_group=dict(zip(groups, sizes[len(classes) :], strict=True)),
+        open=open_items,
+        answered=usable - open_items,
+        unfinished_images=len(unfinished_files(snapshot)),
+    )
 
 
 class ProjectProxy(QObject):
