@@ -13,7 +13,7 @@ from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.exporting import format_for
-from fewshot_gui.exchange.sources import examples_in
+from fewshot_gui.exchange.importing import examples_in
 from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.prediction.predictions import Status

@@ -12,10 +12,10 @@ from fewshot_gui.cli.classify import check_destination
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
-from fewshot_gui.exchange.boxes.coco import renumber
-from fewshot_gui.exchange.boxes.records import BoxSet
-from fewshot_gui.exchange.boxes.sources import read_boxes
-from fewshot_gui.exchange.importing_boxes import import_boxes
+from fewshot_gui.exchange.formats.coco import renumber
+from fewshot_gui.exchange.importing import read_source, source_for, store_labels
+from fewshot_gui.exchange.reading.annotations import DONE, Annotation, LabelSet, Layout
+from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.items import CONFIRMED
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.snapshot import take_snapshot
@@ -43,16 +43,17 @@ def run(arguments: Namespace) -> None:
     folder, support, out = arguments.folder, arguments.support.absolute(), arguments.out
     format = "image-counts" if out.suffix.lower() in (".csv", ".tsv") else "coco"
     check_destination(out, format, overwrite=arguments.overwrite)
-    examples = _examples(support)
     with (
         tempfile.TemporaryDirectory() as scratch,
         Project.create(Path(scratch, f"find{SUFFIX}"), folder, objects=True) as project,
     ):
+        source = source_for(project, support, Layout())
+        examples = _examples(source)
         if not len(project.pipeline.images.files):
             raise FewshotError(f"{folder} holds no images.")
         project.use(arguments.model)
         with progress_bars() as report:
-            imported = import_boxes(project, examples, support, "replace", report)
+            imported = store_labels(project.pipeline, source, examples, "replace", report)
         print_left_out("Skipped", imported.unmatched)
         if not any(class_.examples for class_ in project.pipeline.images.classes):
             raise FewshotError(f"{support}: none of its boxes could be used. Correct them.")
@@ -70,17 +71,11 @@ def run(arguments: Namespace) -> None:
         print(f"Wrote {out}: {summary} in {exported.images:,} images.", file=sys.stderr)
 
 
-def _examples(support: Path) -> BoxSet:
+def _examples(source: Source) -> LabelSet:
     """Return the boxes as a person's, and the images as complete, whatever made the file."""
-    found = read_boxes(support)
-    if not found:
-        raise FewshotError(
-            f"{support}: not COCO boxes. Give a COCO file, or a folder of Pascal VOC or YOLO files."
-        )
-    if not any(image.boxes for image in found.images):
-        raise FewshotError(f"{support}: holds no boxes. Box the objects in a few images.")
-    images = [
-        replace(image, boxes=[replace(box, status=CONFIRMED) for box in image.boxes], complete=True)
-        for image in found.images
-    ]
-    return replace(found, images=images, from_detector=False)
+    labels = read_source(source)
+    boxes = [replace(annotation, status=CONFIRMED) for annotation in labels.annotations if annotation.box]
+    if not boxes:
+        raise FewshotError(f"{source.path}: holds no boxes. Box the objects in a few images.")
+    images = dict.fromkeys(annotation.image for annotation in labels.annotations)
+    return replace(labels, annotations=[*boxes, *(Annotation(image, status=DONE) for image in images)])

@@ -8,6 +8,7 @@ from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.left_out import print_left_out
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import import_labels
+from fewshot_gui.exchange.formats import READERS
 from fewshot_gui.project import Project
 
 SUMMARY = (
@@ -35,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="C",
         help="the column of classes; repeat it for a tick column per class",
     )
+    parser.add_argument("--format", metavar="F", help=f"{', '.join(READERS)} (default: as SOURCE looks)")
     parser.add_argument("--class-level", type=int, metavar="N", help="the folders N deep are the classes")
 
 
@@ -66,6 +68,7 @@ def run(arguments: Namespace) -> None:
                 path_column=arguments.path_column,
                 label_column=arguments.label_column,
                 class_level=arguments.class_level,
+                format=arguments.format,
                 report=report,
             )
         on_failure.pop_all()

@@ -21,7 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="CSV, TSV or Excel, or EcoTaxa's table, folder or zip",
     )
     parser.add_argument(
-        "--key-column", metavar="C", help="the name or number of the column of images, subfolders or samples"
+        "--key-column",
+        action="append",
+        metavar="C",
+        help="the column of images, subfolders or samples; repeat it for several, such as plate and well",
     )
     parser.add_argument("--remove", nargs="+", metavar="C", help="remove these imported columns")
     parser.add_argument(

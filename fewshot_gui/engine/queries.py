@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Concatenate, TypeVar
 
 from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply, edit, job, query
-from fewshot_gui.exchange.annotations import AmbiguousSource, Layout, Preview, ReadOptions
 from fewshot_gui.exchange.formats import study_tables
 from fewshot_gui.exchange.formats.folders import class_folders_in
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, sampling
 from fewshot_gui.project.edits import auditing
@@ -72,7 +72,7 @@ def _adapt(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[Ada
 def _find_classes(pipeline: Pipeline, roots: list[Path], layout: Layout) -> list[tuple[str, Path]] | Preview:
     """Return each class and its folder among dropped folders, or what the user must decide first."""
     try:
-        return class_folders_in(roots, ReadOptions(layout, classes=frozenset(Project(pipeline).classes)))
+        return class_folders_in(roots, layout, Project(pipeline).classes)
     except AmbiguousSource as error:
         return error.preview
 

@@ -1,9 +1,11 @@
-"""The record that describes an export format."""
+"""The record that describes a format of labels: how it is written, recognised and read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.reading.annotations import LabelSet
+from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
 from fewshot_gui.project.snapshot import Snapshot
@@ -16,13 +18,23 @@ PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
 )
 
 
+def not_written(selection: Selection, staged: Staged) -> None:
+    """Stand in for the `write` of a format that is only read."""
+    raise NotImplementedError
+
+
+def not_read(source: Source) -> LabelSet:
+    """Stand in for the `read` of a format that is only written."""
+    raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Format:
-    """An export format: how it is written, and which options it takes."""
+    """A format that is written, read or both, and the options that its export takes."""
 
     title: str
     summary: str
-    write: Callable[[Selection, Staged], None]
+    write: Callable[[Selection, Staged], None] = not_written
     suffix: str = ""  # none for a folder
     include: str | None = "accepted"  # the default; None if the format holds no images
     min_confidence: float | None = None  # the default, if that includes predictions
@@ -56,6 +68,10 @@ class Format:
         if self.every_file or self.suffix == ".html":
             return FILES
         return TRAINING if self.copies or self.splits else PROGRAMS
+
+    detect: Callable[[Source], bool] = lambda _: False  # whether a file or folder has its signature
+    read: Callable[[Source], LabelSet] = not_read
+    is_fallback: bool = False  # it has no signature, so it is tried after those that do
 
     @property
     def leaves_out_private(self) -> bool:

@@ -1,22 +1,22 @@
 """Taking labels from another tool, as one undo step."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import Layout, ReadOptions
-from fewshot_gui.exchange.boxes.sources import detections_in, read_boxes
 from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_file, merge_project
-from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
-from fewshot_gui.exchange.importing_boxes import import_boxes, import_detections
-from fewshot_gui.exchange.matched_labels import (
-    match_labels,
-)
-from fewshot_gui.exchange.matching import image_names
-from fewshot_gui.exchange.sources import read_source
+from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import READERS
+from fewshot_gui.exchange.formats.folders import class_level_choices
+from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, AmbiguousSource, LabelSet, Layout, Preview
+from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.storing import Conflicts, Imported, MatchedLabels, OnConflict
 from fewshot_gui.exchange.text import printable
+from fewshot_gui.images import is_image_name, scan
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
@@ -32,6 +32,7 @@ def import_labels(
     path_column: str | int | None = None,
     label_column: str | int | Sequence[str | int] | None = None,
     class_level: int | None = None,
+    format: str | None = None,
     report: Report = ignore,
 ) -> Imported:
     """Label the project's images from a table, class folders, XMP keywords, an export or a project file.
@@ -45,7 +46,8 @@ def import_labels(
     if on_conflict not in (None, "keep", "replace"):
         raise FewshotError(f"on_conflict must be 'keep' or 'replace', not {on_conflict!r}.")
     labels = [label_column] if isinstance(label_column, str | int) else label_column or ()
-    layout = Layout(None if path_column is None else str(path_column), tuple(map(str, labels)), class_level)
+    images = None if path_column is None else str(path_column)
+    layout = Layout(images, tuple(map(str, labels)), class_level, format)
     path, is_default = absolute(source), on_conflict is None
     return import_source(project, path, layout, on_conflict or "replace", report, is_default=is_default)
 
@@ -64,16 +66,122 @@ def import_source(
     pipeline.refresh(report)
     if is_project_file(path):
         return _import_project(pipeline, path, layout, on_conflict, report, is_default)
-    if pipeline.store.state.objects and layout == Layout() and (boxes := read_boxes(path)):
-        return import_boxes(project, boxes, path, on_conflict, report)
-    if pipeline.store.state.camera_traps and (boxes := detections_in(path)):
-        return import_detections(pipeline, boxes, path, report)
-    images = pipeline.images.items.paths
-    known = frozenset(project.classes), image_names(project.folder, images)
-    options = ReadOptions(layout, project.multi_label, *known)
-    labels = match_labels(project, read_source(path, options), path, report)
-    with pipeline.edit(f"Import {printable(path.name)}") as edit:
-        return labels.store(edit, on_conflict)
+    source = source_for(project, path, layout)
+    return store_labels(pipeline, source, read_source(source), on_conflict, report)
+
+
+def source_for(project: Project, path: Path, layout: Layout) -> Source:
+    """Return a file or folder with what its reader may know about the project."""
+    matcher = Matcher(project.folder, project.pipeline.images.items.files.paths)
+    return Source(
+        path, layout, matcher, project.classes, project.multi_label, project.pipeline.kind.has_boxes
+    )
+
+
+def store_labels(
+    pipeline: Pipeline, source: Source, labels: LabelSet, on_conflict: OnConflict | None, report: Report
+) -> Imported:
+    matched = MatchedLabels(pipeline, source, labels, report)
+    with pipeline.edit(f"Import {printable(source.path.name)}") as edit:
+        return matched.store(edit, on_conflict)
+
+
+def read_source(source: Source) -> LabelSet:
+    """Return the labels in a file or a folder. Raises `AmbiguousSource` where the user must choose."""
+    try:
+        if not source.is_folder and not source.path.stat().st_size and source.suffix != ".txt":
+            raise FewshotError(f"{source.path}: is empty. Check that it is the right file.")
+        name, source = _find_format(source)
+        labels = _read_as(READERS[name], source)
+    except OSError as error:
+        raise FewshotError(f"{error.filename or source.path}: {error.strerror}. Check the path.") from error
+    if source.is_folder and not source.objects and source.layout == Layout():
+        _check_boxes_against_folders(source, name, labels)
+    return labels
+
+
+def examples_in(
+    folder: Path, class_level: int | None, tell: Callable[[str], object]
+) -> dict[str, list[Path]]:
+    """Return the image files of each class in a folder of examples.
+
+    It is meant to hold a subfolder for each class. So in doubt those are the classes, and `tell` hears of it.
+    """
+    scan(folder)  # names the cause if it is no folder
+    try:
+        labels = read_source(Source(folder, Layout(class_level=class_level)))
+    except AmbiguousSource as error:
+        choices = error.preview.choices.items()
+        levels = {layout.class_level: title for title, layout in choices if layout.class_level}
+        if not levels:
+            raise
+        title = levels[min(levels)].removeprefix("Folders at ")
+        tell(f"the classes are the folders at {title}. --class-level changes that.")
+        return examples_in(folder, min(levels), tell)
+    examples: dict[str, dict[Path, None]] = defaultdict(dict)
+    for annotation in labels.annotations:
+        if annotation.image.file and annotation.status in ("confirmed", "accepted") and not annotation.visit:
+            examples[annotation.label][annotation.image.file] = None
+    if not examples:
+        raise FewshotError(f"{folder}: no labelled images. Put each class's examples in a subfolder.")
+    return {name: list(files) for name, files in sorted(examples.items())}
+
+
+def _find_format(source: Source) -> tuple[str, Source]:
+    """Return the format that the user chose, or whose signature the source has, or else that may fit it.
+
+    The source comes back too, since a folder may stand for the one file of boxes in it.
+    """
+    layout, path = source.layout, source.path
+    if layout.class_level is not None:
+        if not source.is_folder:
+            raise FewshotError(f"{path}: not a folder, so it has no class level. Leave that option out.")
+        return "folders", source
+    if layout.format is not None:
+        if layout.format not in READERS:
+            raise FewshotError(
+                f"No format {layout.format!r} can be read. Choose one of {', '.join(READERS)}."
+            )
+        return layout.format, source
+    names = sorted(READERS, key=lambda name: READERS[name].is_fallback)
+    name = next((name for name in names if READERS[name].detect(source)), None)
+    if name == "folders" and source.objects and not source.manifest.classes:
+        files = [*source.files(".json"), *source.files(".csv"), *source.files(".xml")]
+        if len(files) == 1:
+            return _find_format(source.at(files[0]))
+        name = None
+    if name:
+        return name, source
+    if is_image_name(path.name):
+        raise FewshotError(f"{path}: an image, not a file of labels. To import keywords, give its folder.")
+    if source.suffix in (".html", ".htm", ".onnx"):
+        raise FewshotError(f"{path}: a report or a model holds no image's label. Import a CSV export.")
+    titles = ", ".join(reader.title for reader in READERS.values())
+    raise FewshotError(f"{path}: not in a format that can be read here. Those are {titles}.")
+
+
+def _read_as(reader: Format, source: Source) -> LabelSet:
+    try:
+        return reader.read(source)
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError) as error:
+        lack = f"{error} is missing" if isinstance(error, KeyError) else "a value is not of the expected kind"
+        raise FewshotError(f"{source.path}: not valid as {reader.title}: {lack}. Export it again.") from error
+
+
+def _check_boxes_against_folders(source: Source, name: str, labels: LabelSet) -> None:
+    """Ask what labels whole images, if a folder has both files of boxes and possible class folders."""
+    boxes = [annotation for annotation in labels.annotations if annotation.box]
+    choices = class_level_choices(source) if boxes else {}
+    if choices:
+        title, level = READERS[name].title, next(iter(choices.values())).class_level
+        rows = [[box.image.path, box.label] for box in boxes[:PREVIEW_ROWS]]
+        raise AmbiguousSource(
+            f"{source.path}: the classes could be the folders, or those of its {title} boxes. "
+            f"Give --class-level {level} or --format {name} (in Python, class_level= or format=).",
+            Preview(
+                "What gives the classes?", ["Image", "Box"], rows, choices | {title: Layout(format=name)}
+            ),
+        )
 
 
 def _import_project(

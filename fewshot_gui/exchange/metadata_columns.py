@@ -3,9 +3,9 @@
 from collections import UserString
 from collections.abc import Iterator
 
-from fewshot_gui.exchange.cells import is_number
-from fewshot_gui.exchange.columns import steers_import
 from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.reading.cells import is_number
+from fewshot_gui.exchange.reading.columns import steers_import
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.items import Rows
 

@@ -1,216 +1,265 @@
 """Finding which images each row of a table of metadata describes.
 
-A row names one image, or a group of them: a subfolder, a value of a column that was imported before, or
-the start of file names.
+A row names an image, or a group of them: a subfolder, a part of file names such as a well, or a value of a
+column that was imported before. Further columns, such as a plate, may say where the image or group is.
 """
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from fewshot_gui.exchange.annotations import AmbiguousSource, Annotation, Layout, ReadOptions
-from fewshot_gui.exchange.cells import is_number
-from fewshot_gui.exchange.columns import (
-    PATH_NAMES,
-    Columns,
-    Table,
-    column_key,
-    find_column,
-    image_columns,
-    names_image,
-    preview_of,
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout
+from fewshot_gui.exchange.reading.cells import is_number
+from fewshot_gui.exchange.reading.columns import (
+    PLACE_NAME,
+    ImageColumns,
+    columns_of_images,
+    find_image_columns,
+    with_places,
 )
-from fewshot_gui.exchange.matching import Matcher, NoMatch, image_names
-from fewshot_gui.exchange.tables import reference_in
+from fewshot_gui.exchange.reading.matching import Groups, Matcher, names_image, parents, place_key
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.reading.tables import PATH_NAMES, Table, column_key
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items.column import NO_VALUE
-from fewshot_gui.progress import Progress, Report
+from fewshot_gui.progress import Report
 from fewshot_gui.project.metadata import FolderMetadata
 
-_SAMPLE = 200  # rows that decide which column is the key
-_SEPARATOR = re.compile(r"[-_. ]")
-_PADDING = re.compile(r"(?<![^/])0+(?=\d+(/|$))")
-
-Groups = dict[str, list[str]]
-"""Paths by a folded key."""
+_SUBFOLDER, _NAME_PART, _IMPORTED = "subfolder", "sample", "imported value"
 
 
 @dataclass
-class Matches:
-    """The images that a table describes."""
+class RowMatches:
+    """The row of a table that describes each image and subfolder."""
 
-    key: int  # the column that was matched
-    kind: str  # of what a row describes: "image", "subfolder" or "sample"
-    records: dict[str, int] = field(default_factory=dict)  # a row of the table, by path
-    folders: dict[str, int] = field(default_factory=dict)  # the same, by subfolder
+    keys: list[int]  # the columns that were matched, the finest first
+    file_columns: Collection[int] = ()  # those of them that name files
+    by_path: dict[str, int] = field(default_factory=dict)
+    by_folder: dict[str, int] = field(default_factory=dict)
     unmatched: list[LeftOut] = field(default_factory=list)
 
 
-class KeyMatcher:
-    """Matches tables to a folder's files, whose `paths` are in the order of the rows of `metadata`."""
+class GroupColumn(NamedTuple):
+    """A column whose values name groups of images."""
 
-    def __init__(self, folder: Path, paths: Sequence[str], metadata: FolderMetadata) -> None:
-        self._folder, self._paths, self._metadata = folder, paths, metadata
-        self.options = ReadOptions(image_names=image_names(folder, paths))
+    column: int
+    kind: str
+    groups: Groups  # of subfolders, or else of images
+    keys: list[str]  # each row's, into `groups`
 
-    def reading_options(self) -> ReadOptions:
-        """Return options with which a table's reader takes a row that names a group for data."""
-        groups = {name.removesuffix("/") for name in self._subfolders}
-        return replace(self.options, image_names=self.options.image_names | groups)
-
-    def match(self, table: Table, source: Path, key_column: str | None, report: Report) -> Matches:
-        """Return the images of each row. Raises `AmbiguousSource` if no column names any."""
-        chosen = None if key_column is None else find_column(table, key_column)
-        images = None
-        with suppress(AmbiguousSource):
-            images = image_columns(table, replace(self.options, layout=Layout(key_column)))
-        if images and self._names_images(table, images.path, surely=True):
-            return self._match_images(table, images, source, report)
-        if found := self._match_groups(table, range(len(table.header)) if chosen is None else [chosen]):
-            return found
-        if images and (chosen is not None or self._names_images(table, images.path, surely=False)):
-            return self._match_images(table, images, source, report)
-        choices = {table.title(at): Layout(table.title(at)) for at in range(len(table.header))}
-        raise AmbiguousSource(
-            f"{table.source}: no column names images, subfolders or samples of {self._folder}. "
-            "Check that it is the right file, or give --key-column (in Python, key_column=).",
-            preview_of(table, "Which column names the image, its subfolder or its sample?", choices),
-        )
-
-    def _names_images(self, table: Table, column: int, *, surely: bool) -> bool:
-        """Return whether a column holds images. Numbers and words may be those of groups too."""
-        texts = list(table.texts(column, _SAMPLE))
-        if any(map(names_image, texts)):
-            return True
-        is_named = column_key(table.header[column]) in PATH_NAMES[:-1]
-        names = (_folded(text).rpartition("/")[2] for text in texts)
-        return (is_named or not surely) and any(name in self.options.image_names for name in names)
-
-    def _match_images(self, table: Table, columns: Columns, source: Path, report: Report) -> Matches:
-        annotations = [Annotation(reference_in(row, columns), "") for row in table.rows]
-        matcher, rows_of = Matcher(self._folder, self._paths, annotations, source), defaultdict(list)
-        found = Matches(columns.path, "image")
-        for record, each in enumerate(annotations):
-            try:
-                if not each.reference.strip():
-                    raise NoMatch("names no image")
-                for path in matcher.find(each):
-                    rows_of[path].append(record)
-            except NoMatch as error:
-                found.unmatched.append(LeftOut(each.reference or f"line {table.lines[record]}", str(error)))
-            if not record % 1000:
-                report(Progress("Matching", record, len(annotations), "row"))
-        for path, records in rows_of.items():
-            if reason := _disagreement(table, records, columns.path):
-                found.unmatched.append(LeftOut(path, reason))
-            else:
-                found.records[path] = records[0]
-        return found
-
-    def _match_groups(self, table: Table, candidates: Sequence[int]) -> Matches | None:
-        """Return the matches of the column that names the most groups, if any names one."""
-        ranked = ((*self._best_grouping(table, at), at) for at in candidates)
-        (count, *_), groups, at = max(ranked, key=lambda each: each[0])
-        if not count:
-            return None
-        found = Matches(at, "subfolder" if groups is self._subfolders else "sample")
-        rows_of = defaultdict(list)
-        for record, text in enumerate(table.texts(at)):
-            rows_of[_folded(text)].append(record)
-        for key in sorted(rows_of, key=len):  # so that the closest subfolder or the longest start counts
-            first, members = rows_of[key][0], groups.get(key, [])
-            reason = _disagreement(table, rows_of[key], at) if members else f"no such {found.kind}"
-            if not reason and groups is self._subfolders and len(members) > 1:
-                reason = f"could be {members[0]} or {members[1]}; give its path within the folder"
-            if reason:
-                found.unmatched.append(
-                    LeftOut(str(table.rows[first][at]) or f"line {table.lines[first]}", reason)
-                )
-            else:
-                (found.folders if groups is self._subfolders else found.records).update(
-                    dict.fromkeys(members, first)
-                )
-        for path in self._paths if found.folders else ():
-            if parents := [each for each in _parents(path) if each in found.folders]:
-                found.records[path] = found.folders[parents[0]]
-        return found
-
-    def _best_grouping(self, table: Table, column: int) -> tuple[tuple[int, bool, bool], Groups]:
-        """Return how well a column serves as the key, and the groups that it names.
-
-        When a corrected table is imported again, every column is one that was imported before. So among
-        equals, one that names subfolders or files wins.
-        """
-        texts = {_folded(text) for text in table.texts(column, _SAMPLE)} - {""}
-        counts = [
-            (sum(text in each for text in texts), each) for each in self._groupings(table.header[column])
-        ]
-        count, groups = max(counts, key=lambda each: each[0])
-        return (count, count == max(counts[-2][0], counts[-1][0]), not all(map(is_number, texts))), groups
-
-    def _groupings(self, name: str) -> Iterator[Groups]:
-        """Yield the ways in which a column of this name may group the images, the likeliest first."""
-        for known in self._metadata.imported:
-            if column_key(known) == column_key(name):
-                column, groups = self._metadata.tables.column(known), defaultdict(list)
-                keys = list(map(_folded, column.values))
-                for row in np.flatnonzero(column.codes != NO_VALUE).tolist():
-                    groups[keys[column.codes[row]]].append(self._paths[row])
-                folders = ((self._subfolders.get(key, ()), own) for key, own in groups.items())
-                if not all(named and own[0].startswith(f"{named[0]}/") for named, own in folders):
-                    yield dict(groups)  # unless it only repeats the subfolders
-        yield self._subfolders
-        yield self._starts
-
-    @cached_property
-    def _subfolders(self) -> Groups:
-        """The subfolders, by their path and by each shorter ending of it."""
-        folders = {
-            each
-            for path in {f"{path.rpartition('/')[0]}/" for path in self._paths}
-            for each in _parents(path)
-        }
-        groups = defaultdict(list)
-        for folder in sorted(folders):
-            parts = _folded(folder).split("/")
-            for start in range(len(parts)):
-                groups["/".join(parts[start:])].append(folder)
-        return {key: [each for each in own if _folded(each) == key] or own for key, own in groups.items()}
-
-    @cached_property
-    def _starts(self) -> Groups:
-        """The images, by each start of their names that ends before a separator."""
-        groups = defaultdict(list)
-        for path in self._paths:
-            stem = path.rpartition("/")[2].rpartition(".")[0]
-            for separator in _SEPARATOR.finditer(stem, 1):
-                groups[_folded(stem[: separator.start()])].append(path)
-        return dict(groups)
+    @property
+    def hits(self) -> set[str]:
+        """The keys that name a group."""
+        return self.groups.keys() & self.keys
 
 
-def _parents(path: str) -> Iterator[str]:
-    """Yield the subfolders that a file is in, the closest first."""
-    while path := path.rpartition("/")[0]:
-        yield path
+def match_rows(
+    table: Table, source: Source, chosen: Sequence[int], metadata: FolderMetadata, report: Report
+) -> RowMatches:
+    """Return the images of each row. Raises `AmbiguousSource` if no column names any, or two disagree.
+
+    `chosen` are the key columns that the user gave.
+    """
+    matcher = source.matcher
+    files = [column for column in columns_of_images(table, matcher) if column in chosen or not chosen]
+    # Numbers and words that fit the ids of images may as well be those of groups.
+    if not any(table.keys[column] in PATH_NAMES[:-1] or _holds_file_names(table, column) for column in files):
+        keys = _group_keys(table, matcher, chosen, metadata)
+        if keys:
+            return _match_groups(table, matcher, keys)
+    if files or chosen:
+        return _match_images(table, source, _image_keys(table, matcher, files, chosen), report)
+    raise AmbiguousSource(
+        f"{table.source}: no column names images, subfolders or samples of this project. "
+        "Check that it is the right file, or give --key-column (in Python, key_column=).",
+        table.preview(
+            "Which column names the image, its subfolder or its sample?", _choices(table, table.columns)
+        ),
+    )
 
 
-def _folded(key: str) -> str:
-    """Return a key without letter case, or the zeros before a number, which a spreadsheet drops."""
-    key = unicodedata.normalize("NFC", key).casefold().replace("\\", "/").strip("/ ").removeprefix("./")
-    return _PADDING.sub("", key)
+def _holds_file_names(table: Table, column: int) -> bool:
+    return any(map(names_image, table.sample(column)))
 
 
-def _disagreement(table: Table, records: list[int], key: int) -> str:
+def _choices(table: Table, columns: Sequence[int]) -> dict[str, Layout]:
+    return {table.title(column): Layout(table.title(column)) for column in columns}
+
+
+def _image_keys(
+    table: Table, matcher: Matcher, files: list[int], chosen: Sequence[int]
+) -> list[ImageColumns]:
+    """Return the columns that name a row's image. A field may have a column of files for each channel."""
+    named = [{path for text in table.sample(column) for path in matcher.named(text)} for column in files]
+    if len(files) > 1 and all(named) and sum(map(len, named)) == len(set().union(*named)):
+        return [with_places(table, matcher, column) for column in files]
+    if not chosen:
+        try:
+            return [find_image_columns(table, matcher, Layout())]
+        except AmbiguousSource:
+            raise _which_key(table, files) from None
+    key = with_places(table, matcher, [*files, *chosen][0])
+    places = dict.fromkeys(
+        column for column in (*key.places, *chosen) if column not in (key.path, key.folder)
+    )
+    return [replace(key, places=tuple(places))]
+
+
+def _match_images(table: Table, source: Source, keys: list[ImageColumns], report: Report) -> RowMatches:
+    files = [key.path for key in keys]
+    matches, rows_of = RowMatches([*files, *keys[0].places], files), defaultdict(list)
+    for key in keys:
+        images = key.references(table)
+        named = dict.fromkeys(image for image in images if image.path.strip())
+        found, unmatched = source.matcher.find_all(named, source.path.parent, report)
+        matches.unmatched += unmatched
+        for row, image in enumerate(images):
+            if image not in named and len(keys) == 1:
+                matches.unmatched.append(LeftOut(f"line {table.lines[row]}", "names no image"))
+            for path in found.get(image, ()):
+                rows_of[path].append(row)
+    for path, rows in rows_of.items():
+        reason = _disagreement(table, rows, matches.keys)
+        if reason:
+            matches.unmatched.append(LeftOut(path, reason))
+        else:
+            matches.by_path[path] = rows[0]
+    return matches
+
+
+def _group_keys(
+    table: Table, matcher: Matcher, chosen: Sequence[int], metadata: FolderMetadata
+) -> list[GroupColumn]:
+    """Return the columns that together name each row's group, the finest first."""
+    candidates = (_best_grouping(table, column, matcher, metadata) for column in table.columns)
+    fitting = {candidate.column: candidate for candidate in candidates if candidate.hits}
+    if chosen and chosen[0] not in fitting:
+        return []
+
+    def rank(candidate: GroupColumn) -> tuple[int, bool, bool]:
+        # When a corrected table is imported again, every column is one that was imported before.
+        return len(candidate.hits), candidate.kind != _IMPORTED, not all(map(is_number, candidate.hits))
+
+    best = fitting[chosen[0]] if chosen else max(fitting.values(), key=rank, default=None)
+    if best is None:
+        return []
+    others = [other for other in fitting.values() if other is not best]
+    rivals = [
+        other.column
+        for other in others
+        if rank(other) == rank(best) and other.groups is best.groups and other.hits & best.hits
+        if other.keys != best.keys
+    ]
+    if rivals and not chosen:
+        raise _which_key(table, sorted([best.column, *rivals]))
+    keys = [best]
+    for other in others:
+        is_same_level = other.groups is best.groups and bool(other.hits & best.hits)
+        is_place = PLACE_NAME.fullmatch(table.keys[other.column]) or not all(map(is_number, other.hits))
+        may_narrow = is_place and other.kind != _IMPORTED and not is_same_level
+        if other.column in chosen or (may_narrow and _narrows(other, best, table)):
+            keys.append(other)
+    return sorted(keys, key=_depth, reverse=True)
+
+
+def _narrows(other: GroupColumn, best: GroupColumn, table: Table) -> bool:
+    """Return whether a second column is part of the key, and not just a fact that some paths also hold."""
+    if PLACE_NAME.fullmatch(table.keys[other.column]):
+        return True
+    is_needed = len(set(zip(best.keys, other.keys, strict=True))) > len(set(best.keys))
+    return is_needed or (other.kind == _SUBFOLDER and best.kind != _SUBFOLDER)
+
+
+def _depth(key: GroupColumn) -> float:
+    """Return how deep a column's groups lie. Files are below any subfolder."""
+    if key.kind != _SUBFOLDER:
+        return np.inf
+    return max(folder.count("/") for hit in key.hits for folder in key.groups[hit])
+
+
+def _best_grouping(table: Table, column: int, matcher: Matcher, metadata: FolderMetadata) -> GroupColumn:
+    """Return a column with the kind of group that it names most of. "3" under "Plate" may be "Plate_3"."""
+    texts, name = table.texts(column), table.header[column]
+    spellings = [[place_key(text) for text in texts]]
+    if all(text.isdecimal() for text in table.sample(column)):
+        spellings.append([place_key(f"{name}{text}") for text in texts])
+        if table.keys[column] in ("column", "col") and "row" in table.keys:  # a well in two columns
+            letters = table.texts(table.find("row"))
+            spellings.append([place_key(letter + text) for letter, text in zip(letters, texts, strict=True)])
+    groupings = [(_SUBFOLDER, matcher.subfolders), *((_NAME_PART, part) for part in matcher.name_parts)]
+    candidates = (GroupColumn(column, kind, groups, keys) for kind, groups in groupings for keys in spellings)
+    best = max(candidates, key=lambda candidate: len(candidate.hits))
+    for groups in _imported_groups(name, matcher, metadata):
+        imported = GroupColumn(column, _IMPORTED, groups, spellings[0])
+        if len(imported.hits) >= len(best.hits) and not _only_repeats(imported, best):
+            return imported
+    return best
+
+
+def _only_repeats(imported: GroupColumn, by_path: GroupColumn) -> bool:
+    """Return whether an imported column groups the images as their subfolders or names already do."""
+    for key in imported.hits:
+        members = set(by_path.groups.get(key, ()))
+        if any(members.isdisjoint([path, *parents(path)]) for path in imported.groups[key]):
+            return False
+    return True
+
+
+def _imported_groups(name: str, matcher: Matcher, metadata: FolderMetadata) -> Iterator[Groups]:
+    """Yield the images by their values in each imported column of this name."""
+    for known in metadata.imported:
+        if column_key(known) == column_key(name):
+            column, groups = metadata.tables.column(known), defaultdict(list)
+            keys = list(map(place_key, column.values))
+            for row in np.flatnonzero(column.codes != NO_VALUE).tolist():
+                groups[keys[column.codes[row]]].append(matcher.paths[row])
+            yield dict(groups)
+
+
+def _match_groups(table: Table, matcher: Matcher, keys: list[GroupColumn]) -> RowMatches:
+    finest, *places = keys
+    matches = RowMatches([key.column for key in keys])
+    rows_of = defaultdict(list)
+    for row, names in enumerate(zip(*(key.keys for key in keys), strict=True)):
+        rows_of[names].append(row)
+    members_at = [{name: set(key.groups[name]) for name in key.hits} for key in places]
+    for names in sorted(rows_of, key=lambda names: len(names[0])):  # so that the longest start counts
+        rows, members = rows_of[names], finest.groups.get(names[0], [])
+        for name, by_name in zip(names[1:], members_at, strict=True):
+            there = by_name.get(name, set())
+            members = [path for path in members if not name or not there.isdisjoint([path, *parents(path)])]
+        reason = _disagreement(table, rows, matches.keys) if members else f"no such {finest.kind}"
+        if not reason and finest.kind == _SUBFOLDER and len(members) > 1:
+            reason = f"could be {members[0]} or {members[1]}; give its path within the folder"
+        if reason:
+            written = " ".join(str(table.rows[rows[0]][key.column]) for key in reversed(keys)).strip()
+            matches.unmatched.append(LeftOut(written or f"line {table.lines[rows[0]]}", reason))
+        elif finest.kind == _SUBFOLDER:
+            matches.by_folder[members[0]] = rows[0]
+        else:
+            matches.by_path |= dict.fromkeys(members, rows[0])
+    for path in matcher.paths if matches.by_folder else ():
+        closest = next((folder for folder in parents(path) if folder in matches.by_folder), None)
+        if closest is not None:
+            matches.by_path[path] = matches.by_folder[closest]
+    return matches
+
+
+def _which_key(table: Table, columns: Sequence[int]) -> AmbiguousSource:
+    return AmbiguousSource(
+        f"{table.source}: a row's images could be named by {table.listed(columns)}, which disagree. "
+        "Give --key-column (in Python, key_column=).",
+        table.preview("Which column names the image, its subfolder or its sample?", _choices(table, columns)),
+    )
+
+
+def _disagreement(table: Table, rows: list[int], keys: Collection[int]) -> str:
     """Return why the rows of one image or group cannot be used, or "" if they are alike."""
-    first = table.rows[records[0]]
-    for record in records[1:]:
-        if any(at != key and cell != first[at] for at, cell in enumerate(table.rows[record])):
-            return f"lines {table.lines[records[0]]} and {table.lines[record]} give it different values"
+    first = table.rows[rows[0]]
+    for row in rows[1:]:
+        if any(cell != first[column] for column, cell in enumerate(table.rows[row]) if column not in keys):
+            return f"lines {table.lines[rows[0]]} and {table.lines[row]} give it different values"
     return ""

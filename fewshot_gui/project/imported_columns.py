@@ -37,7 +37,8 @@ class ImportedColumns:
         """Return one file's text in each column, which may be blank."""
         values = dict.fromkeys(self.names, "")
         for columns, records in zip(self._all_cells, self._records, strict=True):
-            if (record := int(records[row])) != NO_VALUE:
+            record = int(records[row])
+            if record != NO_VALUE:
                 values |= {name: cells[record] for name, cells in columns.items()}
         return values
 
@@ -50,7 +51,8 @@ class ImportedColumns:
         return [{name: self._cells_of(table, name) for name in table.columns} for table in self._tables]
 
     def _cells_of(self, table: StoredTable, name: str) -> Cells:
-        if (key := (table.number, name)) not in self._cells:
+        key = table.number, name
+        if key not in self._cells:
             self._cells[key] = read_cells(self._database, *key)
         return self._cells[key]
 
@@ -64,6 +66,7 @@ def locate(images: TableImages, files: FileTable) -> Records:
 
     A row stays with a file that has its path and its content. Otherwise it follows the content, or else
     stays at the path, whose file was edited. So identical files keep their own values, and copies get none.
+    A file in a subfolder that the table describes has that row, wherever it was before.
     """
     found, records = np.full(len(files), NO_VALUE, np.int32), np.array(images.records, np.int32)
     if not len(files):
@@ -78,15 +81,17 @@ def locate(images: TableImages, files: FileTable) -> Records:
     for entry in np.flatnonzero(~stayed & (then != 0)).tolist():
         left[int(then[entry])].append(entry)
     for row in np.flatnonzero((found == NO_VALUE) & np.isin(now, then[~stayed])).tolist():
-        if entries := left.get(int(now[row])):
+        entries = left.get(int(now[row]))
+        if entries:
             found[row] = records[entries.pop(0)]
     for entry in (entry for entries in left.values() for entry in entries):
-        if (row := rows[entry]) != NO_VALUE and found[row] == NO_VALUE:
+        row = rows[entry]
+        if row != NO_VALUE and found[row] == NO_VALUE:
             found[row] = records[entry]
 
     if images.folders:
-        by_folder = np.array([_of_folder(images.folders, each) for each in files.subfolders], np.int32)
-        found = np.where(found == NO_VALUE, by_folder[files.subfolder], found)
+        by_folder = np.array([_of_folder(images.folders, folder) for folder in files.subfolders], np.int32)
+        found = np.where(by_folder[files.subfolder] == NO_VALUE, found, by_folder[files.subfolder])
     return found
 
 

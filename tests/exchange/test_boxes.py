@@ -233,7 +233,7 @@ def test_nearly_the_same_box_is_the_same_object(boxed, tmp_path, on_conflict, na
         ("x.json", coco("1.jpg", {"bbox": [1, 2, 3, 4]}), "could be a/1.jpg or b/1.jpg"),
         ("x.json", coco("other.jpg", {"bbox": "1234"}), "annotation 1 needs a bbox"),
         ("x.json", coco("other.jpg") | {"categories": [{"id": 1, "name": None}]}, "an id and a name"),
-        ("x.json", coco("other.jpg", {}), "no annotation has a bbox"),
+        ("x.json", coco("other.jpg", {}), "its labels have no boxes"),
         ("x.json", [{"image_id": 1, "bbox": [1, 2, 3, 4]}], "names no files"),
         ("x.json", {"images": [{"file": "other.jpg", "detections": [{"conf": 1}]}]}, "image 1"),
         ("other.xml", voc(1, 2, 3, "four"), "bndbox of four numbers"),

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from fewshot_gui.exchange import text
+from fewshot_gui.exchange.reading.source import MAX_ROWS, MAX_SOURCE_BYTES
 
 CLEAN = "path,label\na/IMG_0001.JPG,Löwe\nb/IMG_0001.JPG,001\nspare.jpg,NA\n"
 LABELS = {"a/IMG_0001.JPG": "Löwe", "b/IMG_0001.JPG": "001", "spare.jpg": "NA"}
@@ -95,11 +95,12 @@ def test_an_import_is_one_undo_step(take, awkward, awkward_labels, labels_of):
     assert (labels_of(awkward), awkward.classes) == (awkward_labels, classes)
 
 
-def test_a_lone_column_of_predictions_is_taken_as_labels_and_said_to_be(take, blank, labels_of):
-    imported = take("path,prediction\na.jpg,wren\na.png,tit\n")
+def test_a_lone_column_of_predictions_is_taken_as_labels_only_when_asked(take, blank, labels_of, tmp_path):
+    with pytest.raises(FewshotError, match="a model's predictions"):
+        take("path,prediction\na.jpg,wren\na.png,tit\n")
+    import_labels(blank, tmp_path / "labels.csv", label_column="prediction")
     assert labels_of(blank) == {"a.jpg": "wren", "a.png": "tit"}
-    assert "'prediction', was taken as your labels" in str(imported)
-    with pytest.raises(FewshotError, match="--label-column"):
+    with pytest.raises(FewshotError, match="holds no labels"):
         take("path,probability\na.jpg,0.9\na.png,0.2\n")
 
 
@@ -132,8 +133,8 @@ def test_an_accepted_label_stays_accepted_and_yields_to_a_confirmed_one(take, bl
         ("x.jsonl", '{"path": "a.jpg", "label": "wren"}\n{"path"', "line 2: not valid JSON"),
         ("x.jsonl", '{"path": "a.jpg", "label": ["wren", "tit"]}', "allow several labels"),
         ("x.json", "[" * 100_000, "not valid JSON"),
-        ("x.json", '{"images": []}', "not FiftyOne labels or Label Studio"),
-        ("x.json", '{"classes": ["wren"], "labels": {"spare": -1}}', "not FiftyOne labels"),
+        ("x.json", '{"images": []}', "not COCO"),
+        ("x.json", '{"classes": ["wren"], "labels": {"spare": -1}}', "not valid as FiftyOne"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -148,9 +149,9 @@ def test_a_source_that_cannot_be_used_is_named_and_changes_nothing(name, content
 
 def test_sources_past_the_limits_are_refused(take, blank, tmp_path):
     with pytest.raises(FewshotError, match="more than 2,000,000 rows"):
-        take("path,label\n" + "a,b\n" * (text.MAX_ROWS + 1))
+        take("path,label\n" + "a,b\n" * (MAX_ROWS + 1))
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(text.MAX_SOURCE_BYTES + 1)
+        file.truncate(MAX_SOURCE_BYTES + 1)
     with pytest.raises(FewshotError, match="limit is 1 GiB"):
         import_labels(blank, tmp_path / "huge.csv")
 

@@ -89,7 +89,7 @@ def test_rows_that_fit_nothing_are_listed_and_a_wrong_table_changes_nothing(surv
     for table, cause in [
         ("file,depth\nx.png,1\n", "no row fits an image. The first is 'x.png'"),
         ("town,rain\nOslo,3\n", "no column names images"),
-        ("file,depth\ns1_a.png,\n", "has no values beside 'file'"),
+        ("file,tide\ns1_a.png,\n", "has no values beside 'file'"),
         ("", "is empty"),
     ]:
         with pytest.raises(FewshotError, match=cause):

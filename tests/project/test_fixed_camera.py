@@ -144,7 +144,7 @@ def test_a_detectors_best_box_decides_the_crop_and_undo_takes_it_back(project, c
         return folder.indexer.embeddings.load(folder.catalog.slots).reshape(len(images), 4, -1)[:, 1]
 
     before = crops()
-    assert "24 matched, 0 not matched; 1 with a box" in str(import_labels(project, file))
+    assert "24 matched, 0 not matched; 1 frame with a box" in str(import_labels(project, file))
     assert read_detections(project.pipeline.metadata).popitem()[1] == (Box(0.6, 0.1, 0.8, 0.3), 0.9)
     assert [
         path for path, same in zip(sorted(camera[1]), (crops() == before).all(1), strict=True) if not same

@@ -271,7 +271,7 @@ def test_exports_hold_objects_or_refuse(detected, tmp_path):
     assert decode(files[0]).size[0] == pytest.approx(1.2 * int(files[0].stem.split("_")[-2]), rel=0.1)
     export(project, tmp_path / "labels.csv", include="confirmed")
     project.label(list(named), "other")
-    assert import_labels(project, tmp_path / "labels.csv").matched == len(named)
+    assert import_labels(project, tmp_path / "labels.csv").replaced == len(named)
     assert [each.label for each in in_file(project, min(truth))] == [each.label for each in named.values()]
     for name, format in FORMATS.items():
         if format.whole_images_only:

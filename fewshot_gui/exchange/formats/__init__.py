@@ -1,12 +1,13 @@
-"""The export formats. A new one is a module here that defines `FORMAT`, and a line in the table."""
+"""The formats. A new one is a module here that defines `FORMAT`, and a line in the table."""
 
-from fewshot_gui.exchange.boxes import coco, voc, yolo
-from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.format import Format, not_read, not_written
 from fewshot_gui.exchange.formats import (
     camera_traps,
     camtrap_dp,
+    coco,
     counts,
     csv_table,
+    cvat,
     detections,
     ecotaxa,
     fiftyone,
@@ -15,15 +16,20 @@ from fewshot_gui.exchange.formats import (
     huggingface,
     json_lines,
     label_studio,
+    labelme,
     megadetector,
     onnx_model,
     record_table,
     shares,
     sorting,
+    speciesnet,
+    voc,
     xmp,
+    yolo,
 )
 
-FORMATS: dict[str, Format] = {
+# An import takes the first format whose signature the source has.
+_TABLE: dict[str, Format] = {
     "csv": csv_table.FORMAT,
     "sorted": sorting.FORMAT,
     "jsonl": json_lines.FORMAT,
@@ -38,13 +44,18 @@ FORMATS: dict[str, Format] = {
     "coco": coco.FORMAT,
     "voc": voc.FORMAT,
     "yolo": yolo.FORMAT,
+    "labelme": labelme.FORMAT,
+    "cvat": cvat.FORMAT,
     "image-counts": counts.BY_IMAGE,
     "records": record_table.FORMAT,
     "detections": detections.FORMAT,
     "camtrap-dp": camtrap_dp.FORMAT,
     "megadetector": megadetector.FORMAT,
+    "speciesnet": speciesnet.FORMAT,
     "xmp": xmp.FORMAT,
     "html": html_report.FORMAT,
     "onnx": onnx_model.FORMAT,
 }
+FORMATS = {name: spec for name, spec in _TABLE.items() if spec.write is not not_written}
+READERS = {name: spec for name, spec in _TABLE.items() if spec.read is not not_read}
 OPTIONS = {option.name: option for spec in FORMATS.values() for option in spec.options}

@@ -1,8 +1,5 @@
 """COCO Camera Traps. A subfolder is a location, and category 0 is `empty`."""
 
-from typing import Any
-
-from fewshot_gui.exchange.annotations import PREDICTED, Annotation, LabelSet, ReadOptions
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
@@ -47,25 +44,6 @@ def _image(item: ExportedImage) -> dict[str, object]:
     except UnreadableImage:
         image["corrupt"] = True
     return image | item.tag_record
-
-
-def read(dataset: Any, options: ReadOptions) -> LabelSet:
-    """Return the classes of each image's annotations. One with a score and no status is a prediction."""
-    info = dataset.get("info")
-    classes = [str(name) for name in info.get("classes", [])] if isinstance(info, dict) else []
-    names = {each["id"]: str(each["name"]) for each in dataset["categories"] if each["name"] is not None}
-    files = {each["id"]: str(each["file_name"]) for each in dataset["images"]}
-    empty = next((name for name in classes if name.casefold() == "empty"), None)
-    found = []
-    for each in dataset["annotations"]:
-        file, name = files[each["image_id"]], names[each["category_id"]]
-        status = each.get("status", PREDICTED if "score" in each else None)
-        status = status if status in ("accepted", PREDICTED) else "confirmed"
-        if name == "empty" and classes and not empty and options.multi_label:  # as `write` says no to all
-            found += [Annotation(file, other, "rejected") for other in classes]
-        else:
-            found.append(Annotation(file, empty if name == "empty" and empty else name, status))
-    return LabelSet(found, classes)
 
 
 FORMAT = Format(

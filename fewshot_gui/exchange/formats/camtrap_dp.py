@@ -13,7 +13,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats import survey
+from fewshot_gui.exchange.formats import camtrap_dp_reader, survey
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
@@ -260,4 +260,6 @@ FORMAT = Format(
     shows_images=False,
     options=(*_DETAILS, survey.SPECIES, survey.GAP, *survey.OPTIONS),
     is_useful=survey.has_sequences,
+    detect=camtrap_dp_reader.detect,
+    read=camtrap_dp_reader.read,
 )

@@ -1,36 +1,31 @@
 """CSV: written plainly, and read as spreadsheets and people save it."""
 
-import csv
 import itertools
-import re
-import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 
-from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
-from fewshot_gui.exchange.cells import is_number
-from fewshot_gui.exchange.columns import Table, names_image
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.frame_columns import frame_cells, frame_titles
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
-from fewshot_gui.exchange.selection import Selection, rounded
-from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.tables import (
+from fewshot_gui.exchange.reading.annotations import LabelSet
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.reading.table_labels import read_labels
+from fewshot_gui.exchange.reading.tables import (
     CONFIDENCE,
     DISTANCE,
-    HEADER_WITHIN,
     STATUS,
     TAG,
-    find_header,
-    read_table,
-    table_from,
+    WORKBOOKS,
+    read_csv,
+    read_workbook,
 )
-from fewshot_gui.exchange.text import read_lines, write_table
+from fewshot_gui.exchange.selection import Selection, rounded
+from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.text import write_table
+from fewshot_gui.images import is_image_name
 
 _FIELDS = ("path", "label", "status", "nearest", "confidence", "novelty", "captured")
-_DELIMITERS = ",;\t| "
+_NO_TABLES = (".xml", ".html", ".htm", ".onnx", ".xls", ".ods", ".yaml", ".yml")
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -74,64 +69,18 @@ def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[objec
         yield [*row, *frame_cells(selection, image), *authors.record(image.row).values()]
 
 
-def read(path: Path, options: ReadOptions) -> LabelSet:
-    return read_table(table_in(path, options), options)
+def detect(source: Source) -> bool:
+    """Any file that nothing else claims may be a table."""
+    is_other = source.is_json or source.suffix in _NO_TABLES or is_image_name(source.path.name)
+    return not (source.is_folder or is_other)
 
 
-def table_in(path: Path | zipfile.Path, options: ReadOptions) -> Table:
-    lines = read_lines(path)
-    delimiter = _find_delimiter(lines[:HEADER_WITHIN], options)
-    return table_from(str(path), _parse(str(path), lines, delimiter), options)
-
-
-def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
-    """Return the delimiter that gives a header or images, and the most rows as wide as the first."""
-
-    def score(delimiter: str) -> tuple[bool, bool, int, bool]:
-        rows = [_split(line, delimiter) for line in lines]
-        if not (found := find_header(rows, options)):
-            return False, delimiter != " ", sum(len(row) > 1 for row in rows), False
-        header, first = found
-        width = len(rows[first if header is None else header])
-        regular = sum(len(row) == width for row in rows[first:])
-        # A name may hold spaces, so they split a line only if nothing else does.
-        is_likely = delimiter != " " and 2 * regular >= sum(map(any, rows[first:]))
-        return True, is_likely, regular, header is not None  # decimal commas split every row but the header
-
-    scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
-    return max(scores, key=scores.__getitem__)
-
-
-def _parse(path: str, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the number of its last line."""
-    if delimiter == " ":
-        yield from enumerate(map(_split_by_spaces, lines), 1)
-        return
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in rows:
-            yield rows.line_num, row
-    except csv.Error as error:
-        raise FewshotError(f"{path}, line {rows.line_num}: {error}. Check its quotation marks.") from error
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        rows = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-        return _split_by_spaces(line) if delimiter == " " else next(rows)
-    except csv.Error:  # a huge line is no header
-        return []
-
-
-def _split_by_spaces(line: str) -> list[str]:
-    """Split a line such as `left door.jpg deep dent` after the image's suffix, and around any numbers."""
-    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
-    end = next((at + 1 for at, word in enumerate(words) if names_image(word)), None)
-    if end is None or end == len(words):
-        return words
-    numbers = list(itertools.takewhile(is_number, words[end:]))
-    name = " ".join(words[end + len(numbers) :])
-    return [" ".join(words[:end]), *numbers, *filter(None, [name])]
+def read(source: Source) -> LabelSet:
+    """Return the labels in a text file, or on each of a workbook's visible sheets that names images."""
+    if source.suffix in WORKBOOKS:
+        sheets = read_workbook(source.path, source.matcher)
+        return LabelSet.joined(read_labels(sheet, source) for sheet in sheets)
+    return read_labels(read_csv(source.path, source.matcher), source)
 
 
 FORMAT = Format(
@@ -142,4 +91,7 @@ FORMAT = Format(
     include="all",
     other_suffixes=(".tsv",),
     options=(FILE_METADATA, AUTHORS),
+    detect=detect,
+    read=read,
+    is_fallback=True,
 )

@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import zipfile
-import zlib
 from collections import Counter, UserString
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,16 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import ReadOptions
-from fewshot_gui.exchange.cells import text_of
-from fewshot_gui.exchange.columns import Table, column_key, joined_tables, names_image
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats import csv_table
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.reading.annotations import LabelSet
+from fewshot_gui.exchange.reading.cells import text_of
+from fewshot_gui.exchange.reading.matching import names_image
+from fewshot_gui.exchange.reading.source import Source, open_archive
+from fewshot_gui.exchange.reading.table_labels import read_labels
+from fewshot_gui.exchange.reading.tables import Table, column_key, joined_tables, read_csv
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import MAX_SOURCE_BYTES, escape_formula, printable, write_table
+from fewshot_gui.exchange.text import escape_formula, printable, write_table
 from fewshot_gui.items import is_by_person
 from fewshot_gui.items.column import parse_numbers
 from fewshot_gui.locations import folder_name
@@ -205,44 +206,42 @@ def _digits(moment: str) -> str:
     return re.sub(r"[-:]", "", moment)
 
 
-def tables_in(folder: Path, *, nested: bool = True) -> list[Path]:
-    return sorted(filter(_is_table, folder.glob("**/*.tsv" if nested else "*.tsv")))
+def detect(source: Source) -> bool:
+    if source.suffix != ".zip":
+        return False
+    with open_archive(source.path) as archive:
+        return any(is_table_name(PurePosixPath(name).name) for name in archive.namelist())
 
 
-def read_table_of(source: Path, options: ReadOptions) -> Table:
+def read(source: Source) -> LabelSet:
+    return read_labels(read_tables(source), source)
+
+
+def read_tables(source: Source) -> Table:
     """Return the tables of an archive or a folder as one, with paths that start from its top."""
-    if source.is_dir():
-        files = {each.relative_to(source).as_posix(): each for each in tables_in(source)}
-        tables = {name: csv_table.table_in(file, options) for name, file in files.items()}
+    if source.is_folder:
+        files = [file for file in source.files(".tsv") if is_table_name(file.name)]
+        tables = {file.relative_to(source.path).as_posix(): read_csv(file, source.matcher) for file in files}
     else:
-        tables = _read_archive(source, options)
+        with open_archive(source.path) as archive:
+            names = sorted(name for name in archive.namelist() if is_table_name(PurePosixPath(name).name))
+            tables = {name: read_csv(zipfile.Path(archive, name), source.matcher) for name in names}
     if not tables:
-        raise FewshotError(f"{source}: holds no table named ecotaxa*.tsv. Give the table's own file.")
+        raise FewshotError(f"{source.path}: holds no table named ecotaxa*.tsv. Give the table's own file.")
     for name, table in tables.items():
-        if (at := table.find(column_key(FILE))) is not None:
-            for row in table.rows:
-                stem = (path := text_of(row[at])).rpartition(".")[0]
-                # Without the added suffix, it names both the original and the converted file.
-                row[at] = path and str(PurePosixPath(name).parent / (stem if names_image(stem) else path))
-    return joined_tables(str(source), list(tables.values()))
+        column = table.find(column_key(FILE))
+        if column is None:
+            continue
+        for row in table.rows:
+            path = text_of(row[column])
+            stem = path.rpartition(".")[0]
+            # Without the added suffix, it names both the original and the converted file.
+            row[column] = path and str(PurePosixPath(name).parent / (stem if names_image(stem) else path))
+    return joined_tables(str(source.path), list(tables.values()))
 
 
-def _read_archive(path: Path, options: ReadOptions) -> dict[str, Table]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [each for each in archive.infolist() if _is_table(PurePosixPath(each.filename))]
-            if sum(each.file_size for each in members) > MAX_SOURCE_BYTES:
-                raise FewshotError(f"{path}: more than {MAX_SOURCE_BYTES >> 30} GiB of tables. Split it.")
-            names = sorted(each.filename for each in members)
-            return {name: csv_table.table_in(zipfile.Path(archive, name), options) for name in names}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise FewshotError(
-            f"{path}: not a readable zip archive ({error}). Unpack it, or copy it again."
-        ) from error
-
-
-def _is_table(path: Path | PurePosixPath) -> bool:
-    return path.name.lower().startswith("ecotaxa") and path.suffix.lower() == ".tsv"
+def is_table_name(name: str) -> bool:
+    return name.lower().startswith("ecotaxa") and name.lower().endswith(".tsv")
 
 
 FORMAT = Format(
@@ -253,4 +252,6 @@ FORMAT = Format(
     include="all",
     one_label_only=True,
     options=(FILE_METADATA,),
+    detect=detect,
+    read=read,
 )

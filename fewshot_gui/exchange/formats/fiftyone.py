@@ -1,13 +1,11 @@
 """FiftyOne's image classification dataset: `data/`, and `labels.json` keyed by name without suffix."""
 
-from pathlib import Path
-from typing import Any
-
-from fewshot_gui.exchange.annotations import Annotation, LabelSet
-from fewshot_gui.exchange.cells import is_number
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.reading.annotations import DONE, Annotation, ImageReference, LabelSet, status_of
+from fewshot_gui.exchange.reading.boxes import from_corner, numbers
+from fewshot_gui.exchange.reading.cells import is_number
+from fewshot_gui.exchange.reading.source import Source, starts_with_text
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
@@ -42,27 +40,46 @@ def _target(label: Label, index: int) -> object:
     return {"label": index, "confidence": label.confidence, "attributes": {"status": label.status}}
 
 
-def read(dataset: Any, root: Path) -> LabelSet:
-    classes = [str(name) for name in dataset.get("classes") or []]
-    by_index: dict[float, str] = dict(enumerate(classes))
-    manifest = Manifest.read(root)
-    paths = scan(root / "data").paths if (root / "data").is_dir() else []
-    files = {path.rpartition(".")[0]: root / "data" / path for path in paths}
+def detect(source: Source) -> bool:
+    if source.is_folder:
+        return starts_with_text(source.path / LABELS) and detect(source.at(source.path / LABELS))
+    return isinstance(source.json, dict) and isinstance(source.json.get("labels"), dict)
+
+
+def read(source: Source) -> LabelSet:
+    """Return the labels or the boxes of each image. One with a confidence is a model's."""
+    source = source.at(source.path / LABELS) if source.is_folder else source
+    classes = [str(name) for name in source.json.get("classes") or []]
+    by_number: dict[float, str] = dict(enumerate(classes))
+    data, manifest = source.folder / "data", source.manifest
+    files = {path.rpartition(".")[0]: data / path for path in (scan(data).paths if data.is_dir() else [])}
     originals = {name.rpartition(".")[0]: path for name, path in manifest.images.items()}
     annotations = []
-    for key, targets in dataset["labels"].items():
+    for key, targets in source.json["labels"].items():
+        file = files.get(key)
+        original = manifest.converted.get(file.name) if file else None
+        image = ImageReference(originals.get(key, key), file=file, original=original)
         for target in targets if isinstance(targets, list) else [targets]:
             fields = target if isinstance(target, dict) else {"label": target}
-            if (label := fields["label"]) is None:
+            label, confidence = fields["label"], fields.get("confidence")
+            if label is None:
                 continue
             if classes and label not in classes and is_number(str(label)):
-                label = by_index[float(label)]
-            status = (fields.get("attributes") or {}).get("status")
-            status = status if status in ("accepted", "predicted") else "confirmed"
-            file = files.get(key)
-            original = manifest.converted.get(file.name) if file else None
-            annotations.append(Annotation(originals.get(key, key), str(label), status, file, original))
+                label = by_number[float(label)]
+            status = status_of((fields.get("attributes") or {}).get("status"), confidence)
+            score = None if confidence is None else numbers([confidence])[0]
+            box = from_corner(fields["bounding_box"]) if "bounding_box" in fields else None
+            annotations.append(Annotation(image, str(label), status, box, in_pixels=False, score=score))
+            if box:
+                annotations.append(Annotation(image, status=DONE))
     return LabelSet(annotations, classes)
 
 
-FORMAT = Format("FiftyOne", "Images and labels.json, as a classification dataset", write, copies=True)
+FORMAT = Format(
+    "FiftyOne",
+    "Images and labels.json, as a classification dataset",
+    write,
+    copies=True,
+    detect=detect,
+    read=read,
+)

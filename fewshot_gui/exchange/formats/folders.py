@@ -4,19 +4,21 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import (
-    PREVIEW_ROWS,
-    AmbiguousSource,
-    Annotation,
-    LabelSet,
-    Layout,
-    Preview,
-    ReadOptions,
-)
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.sorting import class_folder_names
 from fewshot_gui.exchange.manifest import Manifest
+from fewshot_gui.exchange.reading.annotations import (
+    PREVIEW_ROWS,
+    AmbiguousSource,
+    Annotation,
+    ImageReference,
+    LabelSet,
+    Layout,
+    Preview,
+    status_of,
+)
+from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
@@ -44,83 +46,107 @@ def write(selection: Selection, staged: Staged) -> None:
     copier.manifest.write(staged.path)
 
 
-def read(root: Path, paths: Sequence[str], options: ReadOptions) -> LabelSet:
-    """Return the labels that folder names give to the images at `paths` under `root`."""
-    manifest, folders = Manifest.read(root), [folders_of(path) for path in paths]
-    if manifest.classes and options.layout.class_level is None:  # a class of ours may be called "train"
-        level = int(all(len(each) > 1 and is_split_name(each[0]) for each in folders if each))
-    else:
-        level = _class_level(str(root), set(folders), options)
-    annotations = [
-        Annotation(
-            path,
-            manifest.classes.get(each[level], each[level]),
-            file=root / path,
-            original=manifest.converted.get(path.rpartition("/")[2]),
+def detect(source: Source) -> bool:
+    return source.is_folder
+
+
+def read(source: Source) -> LabelSet:
+    """Return the labels that the names of folders give to the images in them."""
+    root, manifest, layout = source.path, source.manifest, source.layout
+    if layout.path_column or layout.label_columns:
+        raise FewshotError(
+            f"{root}: holds no table or keywords, so it has no columns. Give the table's file."
         )
-        for path, each in zip(paths, folders, strict=True)
-        if len(each) > level
-    ]
-    used = {each.label for each in annotations}
+    paths = source.images
+    tree = set(map(folders_of, paths))
+    if manifest.classes and layout.class_level is None:  # a class of ours may be called "train"
+        level = int(all(len(folders) > 1 and is_split_name(folders[0]) for folders in tree if folders))
+    else:
+        level = _class_level(root, tree, layout.class_level, source.classes)
+    annotations = []
+    for path in paths:
+        *folders, name = path.split("/")
+        if len(folders) <= level or folders[level] == manifest.unsure:
+            continue
+        key = "/".join([*folders[level + 1 :], name])
+        key = key if key in manifest.labels else name
+        label = manifest.classes.get(folders[level], folders[level])
+        # An exported guess stays one, unless a person has moved it to another class.
+        status = status_of(dict(manifest.labels.get(key, ())).get(label))
+        image = ImageReference(manifest.images.get(key, path), (), root / path, manifest.converted.get(key))
+        annotations.append(Annotation(image, label, status))
+    used = {annotation.label for annotation in annotations}
     return LabelSet(annotations, [name for name in manifest.classes.values() if name in used])
 
 
-def class_folders_in(roots: Sequence[Path], options: ReadOptions) -> list[tuple[str, Path]]:
+def class_folders_in(
+    roots: Sequence[Path], layout: Layout, classes: Collection[str]
+) -> list[tuple[str, Path]]:
     """Return each class and its folder, for folders that are classes themselves or that hold them."""
-    trees = {root: {(root.name, *folders_of(path)) for path in scan(root).paths} for root in roots}
-    if empty := [root for root, tree in trees.items() if not tree]:
-        raise FewshotError(f"{empty[0]} holds no images, so it gives no examples.")
+    trees = {}
+    for root in roots:
+        trees[root] = {(root.name, *folders_of(path)) for path in scan(root).paths}
+        if not trees[root]:
+            raise FewshotError(f"{root} holds no images, so it gives no examples.")
     tree = set().union(*trees.values())
-    if options.layout.class_level is None and not any(folders[1:] for folders in tree) and len(roots) == 1:
+    if layout.class_level is None and len(roots) == 1 and not any(folders[1:] for folders in tree):
         return [(roots[0].name, roots[0])]
-    level = _class_level(str(roots[0]), tree, options)
-    found = {
-        root.joinpath(*folders[1 : level + 1]): root
-        for root in roots
-        for folders in sorted(trees[root])
-        if len(folders) > level
-    }
-    names = {root: Manifest.read(root).classes for root in roots}
-    return [(names[root].get(folder.name, folder_name(folder)), folder) for folder, root in found.items()]
+    level = _class_level(roots[0], tree, layout.class_level, classes)
+    found = {}
+    for root in roots:
+        manifest = Manifest.read(root)
+        for folders in sorted(trees[root]):
+            folder = root.joinpath(*folders[1 : level + 1])
+            if len(folders) > level and folder.name != manifest.unsure:
+                found[folder] = manifest.classes.get(folder.name, folder_name(folder))
+    return [(name, folder) for folder, name in found.items()]
 
 
 def folders_of(path: str) -> Folders:
     return tuple(path.split("/")[:-1])
 
 
-def level_choices(tree: Collection[Folders], levels: Collection[int]) -> dict[str, Layout]:
-    """Return a layout for each level, titled with some of its folders."""
-    choices = {}
-    for level in levels:
-        names = sorted({folders[level] for folders in tree if len(folders) > level})
-        title = f"level {level + 1} ({', '.join(map(repr, names[:3]))}{', ...' * (len(names) > 3)})"
-        choices[title] = Layout(class_level=level + 1)
-    return choices
+def class_level_choices(source: Source) -> dict[str, Layout]:
+    """Return the ways to read a folder as class folders, by their titles. One folder alone is no class."""
+    tree = set(map(folders_of, source.images))
+    levels = [level for level in class_levels(tree, source.classes) if len(_names_at(tree, level)) > 1]
+    return {f"Folders at {_level_title(tree, level)}": Layout(class_level=level + 1) for level in levels}
 
 
-def _class_level(source: str, tree: set[Folders], options: ReadOptions) -> int:
-    """Return the level, from 0, whose folders are the classes."""
-    if not (depth := max(map(len, tree), default=0)):
-        raise FewshotError(
-            f"{source}: no class folders with images. Put each class's examples in a subfolder."
-        )
-    if (chosen := options.layout.class_level) is not None:
+def _names_at(tree: Collection[Folders], level: int) -> list[str]:
+    return sorted({folders[level] for folders in tree if len(folders) > level})
+
+
+def _level_title(tree: Collection[Folders], level: int) -> str:
+    names = _names_at(tree, level)
+    more = ", ..." if len(names) > 3 else ""
+    return f"level {level + 1} ({', '.join(map(repr, names[:3]))}{more})"
+
+
+def _class_level(root: Path, tree: set[Folders], chosen: int | None, classes: Collection[str]) -> int:
+    """Return the level, from 0, whose folders are the classes. `chosen` is the user's, from 1."""
+    depth = max(map(len, tree), default=0)
+    if not depth:
+        raise FewshotError(f"{root}: no class folders with images. Put each class's examples in a subfolder.")
+    if chosen is not None:
         if not 1 <= chosen <= depth:
-            raise FewshotError(f"{source}: has no folders at level {chosen}. Give a level from 1 to {depth}.")
+            raise FewshotError(f"{root}: has no folders at level {chosen}. Give a level from 1 to {depth}.")
         return chosen - 1
-    if not (levels := class_levels(tree, options.classes)):
+    levels = class_levels(tree, classes)
+    if not levels:
         raise FewshotError(
-            f"{source}: its folders are splits such as train and test, with no class folders in them. "
+            f"{root}: its folders are splits such as train and test, with no class folders in them. "
             "Import the table that gives their labels, or give --class-level 1 if they are the classes."
         )
     if len(levels) == 1:
         return levels[0]
-    choices = level_choices(tree, levels)
+    choices = {_level_title(tree, level): Layout(class_level=level + 1) for level in levels}
+    header = [f"Level {level + 1}" for level in range(depth)]
     rows = [[*folders, *[""] * (depth - len(folders))] for folders in sorted(tree)[:PREVIEW_ROWS]]
     raise AmbiguousSource(
-        f"{source}: the classes could be the folders at {' or '.join(choices)}. "
+        f"{root}: the classes could be the folders at {' or '.join(choices)}. "
         "Give --class-level (in Python, class_level=).",
-        Preview("Which folders are the classes?", [f"Level {n + 1}" for n in range(depth)], rows, choices),
+        Preview("Which folders are the classes?", header, rows, choices),
     )
 
 
@@ -132,4 +158,7 @@ FORMAT = Format(
     one_label_only=True,
     copies=True,
     splits=True,
+    detect=detect,
+    read=read,
+    is_fallback=True,
 )

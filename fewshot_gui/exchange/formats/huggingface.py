@@ -3,14 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import csv_table, json_lines
+from fewshot_gui.exchange.formats.folders import folders_of
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.reading.annotations import LabelSet, Layout
+from fewshot_gui.exchange.reading.columns import LABEL_NAMES
+from fewshot_gui.exchange.reading.source import Source, read_lines
+from fewshot_gui.exchange.reading.tables import column_key, read_csv
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json_lines
+from fewshot_gui.images.class_levels import class_levels
 from fewshot_gui.items import is_by_person
 
 _METADATA = "metadata.jsonl"
@@ -19,6 +28,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d(:\d\d){0,2}(Z|[-+]\d\d(:?\d\d)?)?)
 _POSITION = re.compile(
     r"latitude|longitude|easting|northing|coordinates|^long$|(?<![a-z])(lat|lon|lng|gps|utm)(?![a-z])"
 )
+_ROBOFLOW_TABLE = "_classes.csv"  # the same layout, with a tick column for each class
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -73,6 +83,44 @@ def _with_safe_keys(fields: Mapping[str, object]) -> dict[str, object]:
     return {f"{key}_" if _NAMES_A_FILE.fullmatch(key) else key: value for key, value in fields.items()}
 
 
+def detect(source: Source) -> bool:
+    return source.is_folder and bool(_tables(source))
+
+
+def read(source: Source) -> LabelSet:
+    """Return the labels in each split's table, whose paths start from the table's own folder."""
+    parts = []
+    for file in _tables(source):
+        table = source.at(file)
+        if file.name == _ROBOFLOW_TABLE and source.layout == Layout():
+            path, *classes = read_csv(file, source.matcher).header
+            ticks = tuple(name for name in classes if name != "Unlabeled")
+            table = replace(table, layout=Layout(path, ticks))
+        part = json_lines.read(table) if table.is_json else csv_table.read(table)
+        annotations = []
+        for annotation in part.annotations:
+            name = annotation.image.path.strip()
+            path, original = source.manifest.images.get(name, name), source.manifest.converted.get(name)
+            image = replace(annotation.image, path=path, file=file.parent / name, original=original)
+            annotations.append(replace(annotation, image=image))
+        parts.append(replace(part, annotations=annotations))
+    return LabelSet.joined(parts)
+
+
+def _tables(source: Source) -> list[Path]:
+    """Return the tables in a folder and in its splits. Beside class folders, one may hold only captions."""
+    root, names = source.path, ("metadata.jsonl", "metadata.csv", _ROBOFLOW_TABLE)
+    files = [file for name in names for file in sorted([*root.glob(name), *root.glob(f"*/{name}")])]
+    if files and source.layout == Layout() and class_levels(set(map(folders_of, source.images))):
+        return [file for file in files if file.name == _ROBOFLOW_TABLE or _names_a_label(file)]
+    return files
+
+
+def _names_a_label(table: Path) -> bool:
+    first_line = "".join(read_lines(table)[:1])
+    return any(column_key(word) in LABEL_NAMES for word in re.findall(r"[\w ]+", first_line))
+
+
 FORMAT = Format(
     "Hugging Face",
     "Images and their metadata, for the imagefolder loader of datasets",
@@ -81,4 +129,6 @@ FORMAT = Format(
     copies=True,
     splits=True,
     options=(FILE_METADATA,),
+    detect=detect,
+    read=read,
 )

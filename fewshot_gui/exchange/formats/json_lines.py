@@ -1,19 +1,20 @@
 """JSON Lines: the fields of the CSV, with the distances as one object."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import LabelSet, ReadOptions
 from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
-from fewshot_gui.exchange.cells import Cell, labels_in
-from fewshot_gui.exchange.columns import LABEL_NAMES, Table, column_key
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.reading.annotations import LabelSet
+from fewshot_gui.exchange.reading.cells import Cell, labels_in
+from fewshot_gui.exchange.reading.columns import LABEL_NAMES
+from fewshot_gui.exchange.reading.matching import names_image
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.reading.table_labels import read_labels
+from fewshot_gui.exchange.reading.tables import PATH_NAMES, STATUS, TAG, Table, column_key
 from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.tables import STATUS, TAG, read_table
 from fewshot_gui.exchange.text import printable, write_json_lines
 
 
@@ -52,26 +53,39 @@ def _rounded(numbers: Mapping[str, float] | None) -> object:
     return numbers and {name: rounded(value) for name, value in numbers.items()}
 
 
-def read(path: Path, records: Sequence[tuple[int, Any]], options: ReadOptions) -> LabelSet:
-    """Return the labels in JSON objects, each with its line. The keys are the columns of a table."""
-    rows = [_cells(record, f"{path}, line {line}") for line, record in records]
+def detect(source: Source) -> bool:
+    """A list of records, a lone record, or an object from paths to classes."""
+    if isinstance(source.json, dict):
+        return any(column_key(key) in PATH_NAMES or names_image(key) for key in source.json)
+    return isinstance(source.json, list)
+
+
+def read(source: Source) -> LabelSet:
+    """Return the labels in JSON objects, whose keys are the columns of a table."""
+    records = source.records
+    match records:
+        case [(line, list(items))]:
+            records = [(line, item) for item in items]
+        case [(line, dict(labels))] if all(map(names_image, labels)):
+            records = [(line, {"path": path, "label": label}) for path, label in labels.items()]
+    if not records:
+        return LabelSet([])
+    rows = [_cells(record, f"{source.path}, line {line}") for line, record in records]
     header = list(dict.fromkeys(key for row in rows for key in row))
     cells = [[row.get(key, "") for key in header] for row in rows]
-    return read_table(Table(str(path), header, cells, [line for line, _ in records]), options)
+    return read_labels(Table(str(source.path), header, cells, [line for line, _ in records]), source)
 
 
 def _cells(record: object, where: str) -> dict[str, Cell]:
+    """Return a record's values as the cells that the same export has in CSV."""
     if not isinstance(record, dict):
         raise FewshotError(f"{where}: not an object. Give each record a 'path' and a 'label'.")
     cells: dict[str, Cell] = {}
     for key, value in record.items():
-        if key == "statuses" and isinstance(value, dict):
+        is_mapping = isinstance(value, dict)
+        if key == "statuses" and is_mapping:
             cells |= {STATUS + name: str(status or "") for name, status in value.items()}
-        elif (
-            key == "tags"
-            and isinstance(value, dict)
-            and all(isinstance(each, bool) for each in value.values())
-        ):
+        elif key == "tags" and is_mapping and all(isinstance(has, bool) for has in value.values()):
             cells |= {TAG + name: str(has) for name, has in value.items()}
         elif key not in ("distances", "confidences", "metadata"):
             try:
@@ -90,4 +104,7 @@ FORMAT = Format(
     include="all",
     other_suffixes=(".ndjson", ".json"),
     options=(FILE_METADATA, AUTHORS),
+    detect=detect,
+    read=read,
+    is_fallback=True,
 )

@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.annotations import Layout, ReadOptions
-from fewshot_gui.exchange.cells import is_number, text_of
-from fewshot_gui.exchange.formats.any_table import read_any_table
+from fewshot_gui.exchange.reading.cells import is_number, text_of
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.reading.tables import read_table
 from fewshot_gui.project.study import Deployment
 from fewshot_gui.sequences.clocks import to_seconds
 from fewshot_gui.sequences.records import DAY
@@ -51,7 +51,7 @@ def _rows(
     path: Path, known: Sequence[str], key: tuple[str, ...], columns: Sequence[tuple[str, ...]]
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Yield where each row about a known name is, that name, and the row's cells."""
-    table = read_any_table(path, ReadOptions(Layout()))[0]
+    table = read_table(Source(path))
     at, places = table.find(*key), [table.find(*names) for names in columns]
     if at is None or set(places) == {None}:
         wanted = ", ".join(names[0] for names in (key, *columns)).replace("scientificname", "scientific name")

@@ -3,20 +3,42 @@
 An existing sidecar keeps all that it has, but for the keywords that an earlier export added.
 """
 
+import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from xml.dom import minidom
 from xml.dom.minidom import Element
+from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 import numpy as np
+from PIL import Image
 
+from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats.folders import class_level_choices, folders_of
+from fewshot_gui.exchange.reading.annotations import (
+    PREDICTED,
+    PREVIEW_ROWS,
+    TAGGED,
+    AmbiguousSource,
+    Annotation,
+    ImageReference,
+    LabelSet,
+    Layout,
+    Preview,
+)
+from fewshot_gui.exchange.reading.cells import Cell
+from fewshot_gui.exchange.reading.columns import find_class_columns
+from fewshot_gui.exchange.reading.source import Source, check_size
+from fewshot_gui.exchange.reading.tables import Table
 from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.items import Rows
+from fewshot_gui.items import ACCEPTED, CONFIRMED, Rows
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 DC = "http://purl.org/dc/elements/1.1/"
@@ -30,6 +52,23 @@ _OTHER_LISTS = {
     "LastKeywordXMP": "http://ns.microsoft.com/photo/1.0/",
     "CatalogSets": "http://ns.iview-multimedia.com/mediapro/1.0/",
 }
+_FLAT = "keywords"  # the group of the keywords that are in none
+_HIERARCHIES = {
+    "{http://ns.adobe.com/lightroom/1.0/}hierarchicalSubject": "|",
+    "{http://www.digikam.org/ns/1.0/}TagsList": "/",
+}
+
+
+@dataclass(frozen=True)
+class Keywords:
+    """An image's keywords."""
+
+    groups: dict[str, tuple[str, ...]]  # "Species|fox" is under "Species", and a flat one under `_FLAT`
+    exported: dict[str, str]  # the status of each that an export of ours added
+
+    @property
+    def names(self) -> set[str]:
+        return {name for group in self.groups.values() for name in group}
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -148,6 +187,118 @@ def _text(element: Element) -> str:
     return "".join(node.data for node in element.childNodes if isinstance(node, minidom.Text)).strip()
 
 
+def detect(source: Source) -> bool:
+    """A sidecar, or a folder whose classes are its keywords. Raises if they might be its subfolders."""
+    if not source.is_folder or source.manifest.classes:
+        return source.suffix == ".xmp"
+    found = _keywords_by_path(source)
+    if not found:
+        return False
+    levels = class_level_choices(source)
+    if not levels or source.layout.label_columns or any(keywords.exported for keywords in found.values()):
+        return True
+    if all(keywords.names & set(folders_of(path)) for path, keywords in found.items()):
+        return len(levels) > 1  # they agree with the folders, and say which level
+    if 2 * len(found) < len(source.images) or len({frozenset(own.names) for own in found.values()}) == 1:
+        return False
+    groups = dict.fromkeys(group for keywords in found.values() for group in keywords.groups)
+    choices = {f"XMP {group}": Layout(label_columns=(group,)) for group in groups} | levels
+    rows = [[path, "; ".join(sorted(found[path].names))] for path in list(found)[:PREVIEW_ROWS]]
+    raise AmbiguousSource(
+        f"{source.path}: the classes could be the folders or the XMP keywords. Give --class-level "
+        f"{next(iter(levels.values())).class_level}, or import with --label-column {next(iter(groups))!r} "
+        "(in Python, class_level= or label_column=).",
+        Preview("What gives the classes?", ["Image", "Keywords"], rows, choices),
+    )
+
+
+def read(source: Source) -> LabelSet:
+    """Return keywords as labels. Each top-level group is a column, so that the user can choose one."""
+    found = _keywords_by_path(source)
+    if not found:
+        raise FewshotError(f"{source.path}: holds no XMP keywords. Check that it is the right file.")
+    exported = {name for keywords in found.values() for name in keywords.exported}
+    groups = list(dict.fromkeys(group for keywords in found.values() for group in keywords.groups))
+    if exported and not source.layout.label_columns:
+        groups = [_FLAT]
+    rows: list[list[Cell]] = [
+        [path, *(keywords.groups.get(group, ()) for group in groups)] for path, keywords in found.items()
+    ]
+    table = Table(str(source.path), ["path", *groups], rows, range(len(rows)))
+    chosen = [table.header[column] for column in find_class_columns(table, source.layout, 0, []).columns]
+    annotations = []
+    for path, keywords in found.items():
+        file = source.folder / path
+        image = ImageReference(path, file=file if long_path(file).is_file() else None)
+        names = [name for group in chosen for name in keywords.groups.get(group, ())]
+        if keywords.exported or not source.multi_label:  # other keywords, such as a place, are not classes
+            names = [name for name in names if name in exported or name in source.classes] or names
+        annotations += [Annotation(image, name, keywords.exported.get(name, CONFIRMED)) for name in names]
+    return LabelSet(annotations)
+
+
+def _keywords_by_path(source: Source) -> dict[str, Keywords]:
+    """Return the keywords of the images that have some, and of sidecars that stand without their images."""
+    sidecars = {file.relative_to(source.folder).as_posix()[:-4]: file for file in source.files(".xmp")}
+    found: dict[str, Keywords | None] = {}
+    alone = dict(sidecars)
+    for path in source.images if source.is_folder else []:
+        name = path if path in sidecars else path.rpartition(".")[0]  # Lightroom leaves the suffix out
+        found[path] = _in_sidecar(sidecars[name]) if name in sidecars else _in_image(source.path / path)
+        alone.pop(name, None)
+    found |= {path: _in_sidecar(sidecar) for path, sidecar in alone.items()}
+    return {path: keywords for path, keywords in found.items() if keywords}
+
+
+def _in_sidecar(file: Path) -> Keywords | None:
+    check_size(long_path(file))
+    return _parse(long_path(file).read_bytes())
+
+
+def _in_image(file: Path) -> Keywords | None:
+    if not long_path(file).is_file():  # reading a pipe would never end
+        return None
+    # Whatever keeps Pillow from the header, the image has no keywords to give.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), Image.open(long_path(file)) as image:
+        return _parse(image.info["xmp"].rstrip(b"\0"))
+    return None
+
+
+def _parse(xmp: bytes) -> Keywords | None:
+    """Return the keywords in an XMP document, or None if it has none or is not valid."""
+    try:
+        root = ElementTree.fromstring(xmp)
+    except (ElementTree.ParseError, LookupError, ValueError):
+        return None
+    exported: dict[str, str] = {}
+    for note, status in (
+        ("keyword", CONFIRMED),
+        (ACCEPTED, ACCEPTED),
+        (PREDICTED, PREDICTED),
+        ("tag", TAGGED),
+    ):
+        texts = [element.text or "" for element in root.iter(f"{{{OURS}}}{note}")]
+        texts += [element.get(f"{{{OURS}}}{note}", "") for element in root.iter(f"{{{RDF}}}Description")]
+        exported |= {keyword: status for text in texts for keyword in text.split("\n") if keyword}
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    grouped = set()
+    for tag, separator in _HIERARCHIES.items():
+        for keyword in _items(root, tag):
+            parts = keyword.split(separator)
+            if len(parts) > 1 and keyword not in exported:
+                groups[parts[0]][parts[-1]] = None
+                grouped.update(parts)
+    for keyword in _items(root, f"{{{DC}}}subject"):
+        if keyword not in grouped or keyword in exported:
+            groups[_FLAT][keyword] = None
+    groups.pop("darktable", None)  # its own notes, such as the file's format
+    return Keywords({group: tuple(names) for group, names in groups.items()}, exported) if groups else None
+
+
+def _items(root: ElementTree.Element, tag: str) -> list[str]:
+    return [text.strip() for element in root.iter(tag) for text in element.itertext() if text.strip()]
+
+
 FORMAT = Format(
     "XMP sidecars",
     "Each class as a keyword in a sidecar, for digiKam or darktable; existing sidecars are merged",
@@ -157,4 +308,6 @@ FORMAT = Format(
     merges=True,
     whole_images_only=True,
     shows_images=False,
+    detect=detect,
+    read=read,
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from fewshot_gui.exchange.imported import OnConflict
+from fewshot_gui.exchange.storing import OnConflict
 from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.dialogs.placement import place_aside
 from fewshot_gui.ui.formatting import count, readable

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWid
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange import Imported
-from fewshot_gui.exchange.annotations import Layout, Preview
-from fewshot_gui.exchange.imported import Conflicts, OnConflict
+from fewshot_gui.exchange.reading.annotations import Layout, Preview
+from fewshot_gui.exchange.storing import Conflicts, OnConflict
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
@@ -19,13 +19,16 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
 
-_KINDS = "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xmp *.fewshot);;All files (*)"
+_KINDS = (
+    "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xml *.yaml *.zip *.xmp *.fewshot)"
+    ";;All files (*)"
+)
 _SOURCES = {
     "From a file": "A CSV, Excel or JSON table of images and classes, or an export of Label Studio, "
-    "Timelapse, EcoTaxa or COCO.",
+    "CVAT, Timelapse, EcoTaxa, Camtrap DP, COCO, MegaDetector or SpeciesNet.",
     "From a colleague": "Their project file, for this folder or a part of it. You settle disagreements.",
-    "From a folder": "A subfolder of images per class, images with XMP keywords, or a FiftyOne or "
-    "Hugging Face dataset. Copies are matched to this project's images by their content.",
+    "From a folder": "A subfolder of images per class, images with XMP keywords, or a YOLO, Pascal VOC, "
+    "labelme, FiftyOne or Hugging Face dataset. Copies are matched to this project's images.",
 }
 _UNDECIDED = Layout()
 

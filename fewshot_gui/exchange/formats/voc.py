@@ -1,19 +1,26 @@
 """Pascal VOC: one XML file an image. A box is its first and last pixel each way, counted from 1."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects
-from fewshot_gui.exchange.boxes.records import SourceBox, SourceImage, numbers, stated_size
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.reading.annotations import (
+    DONE,
+    OPEN,
+    Annotation,
+    ImageReference,
+    LabelSet,
+    status_of,
+)
+from fewshot_gui.exchange.reading.boxes import Copies, from_centre, from_edges, numbers, rotated, stated_size
+from fewshot_gui.exchange.reading.source import Source, starts_with_text
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import read_text
 from fewshot_gui.items.objects import pixel_box
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -70,47 +77,53 @@ def _element(tag: str, **children: object) -> Element:
     return element
 
 
-def read(files: Sequence[Path]) -> dict[Path, SourceImage]:
-    """Return the image of each file that is an annotation. Other XML is passed over."""
-    images = {file: _image(root, file) for file in files if (root := _parse(file)).tag == "annotation"}
-    starts = [edge for image in images.values() for box in image.boxes for edge in box.edges[:2]]
-    if all(
-        edge >= 1 and edge.is_integer() for edge in starts
-    ):  # many tools count from 0, as one such edge shows
-        for image in images.values():
-            image.boxes[:] = [
-                replace(x, edges=(x.edges[0] - 1, x.edges[1] - 1, *x.edges[2:])) for x in image.boxes
-            ]
-    return images
+def detect(source: Source) -> bool:
+    if source.suffix == ".xml":
+        return source.xml.tag == "annotation"
+    starts = ("<annotation>", "<annotation ")
+    return any(starts_with_text(file, start) for file in source.files(".xml") for start in starts)
 
 
-def _parse(file: Path) -> Element:
-    try:
-        return ElementTree.fromstring(read_text(file).lstrip())
-    except ElementTree.ParseError as error:
-        raise FewshotError(f"{file}: not valid XML ({error}). Correct or remove it.") from error
+def read(source: Source) -> LabelSet:
+    """Return the boxes of each file that is an annotation. Other XML is passed over."""
+    roots = {file: source.at(file).xml for file in source.files(".xml")}
+    roots = {file: root for file, root in roots.items() if root.tag == "annotation"}
+    starts = [
+        (edge.text or "").strip().removesuffix(".0")
+        for root in roots.values()
+        for edge in (*root.iterfind("object/bndbox/xmin"), *root.iterfind("object/bndbox/ymin"))
+    ]
+    counts_from_1 = all(start.isdecimal() and int(start) > 0 for start in starts)  # many tools count from 0
+    copies, annotations = Copies(source), []
+    for file, root in roots.items():
+        try:
+            size = stated_size(_text(root, "size/width"), _text(root, "size/height"))
+            image = copies.image_of(file, ImageReference(_text(root, "filename"), size=size))
+            annotations += [_read_object(element, image, counts_from_1) for element in root.findall("object")]
+        except ValueError as error:
+            raise FewshotError(
+                f"{file}: not Pascal VOC, in which each object has a name and a bndbox of four numbers. "
+                "Correct or remove it."
+            ) from error
+        annotations.append(Annotation(image, status=OPEN if _text(root, "done") == "0" else DONE))
+    return LabelSet(annotations)
 
 
-def _image(root: Element, file: Path) -> SourceImage:
-    try:
-        size = stated_size(_text(root, "size/width"), _text(root, "size/height"))
-        boxes = [_box(each) for each in root.findall("object")]
-    except ValueError as error:
-        raise FewshotError(
-            f"{file}: not Pascal VOC, in which each object has a name and a bndbox of four numbers. "
-            "Correct or remove it."
-        ) from error
-    return SourceImage(_text(root, "filename"), boxes, size=size, complete=_text(root, "done") != "0")
-
-
-def _box(element: Element) -> SourceBox:
-    left, top, right, bottom = numbers(_text(element, f"bndbox/{edge}") for edge in _EDGES)
-    if not (name := _text(element, "name")):
+def _read_object(element: Element, image: ImageReference, counts_from_1: bool) -> Annotation:
+    name = _text(element, "name")
+    if not name:
         raise ValueError("no name")
-    status = _text(element, "status")
-    return SourceBox(
-        name, (left, top, right, bottom), status if status in ("accepted", "predicted") else "confirmed"
-    )
+    attributes = {_text(one, "name"): _text(one, "value") for one in element.iterfind("attributes/attribute")}
+    if element.find("robndbox") is not None:  # roLabelImg's
+        *sides, angle = numbers(_text(element, f"robndbox/{key}") for key in ("cx", "cy", "w", "h", "angle"))
+        box = rotated(from_centre(sides), math.degrees(angle))
+    else:
+        left, top, right, bottom = from_edges(_text(element, f"bndbox/{edge}") for edge in _EDGES)
+        box = (left - 1, top - 1, right, bottom) if counts_from_1 else (left, top, right, bottom)
+        box = rotated(box, float(attributes.get("rotation") or 0))  # CVAT's
+    stated = _text(element, "confidence") or _text(element, "score") or attributes.get("score")
+    score = numbers([stated])[0] if stated else None
+    return Annotation(image, name, status_of(_text(element, "status"), score), box, score=score)
 
 
 def _text(element: Element, path: str) -> str:
@@ -124,4 +137,6 @@ FORMAT = Format(
     copies=True,
     splits=True,
     is_useful=has_objects,
+    detect=detect,
+    read=read,
 )

@@ -10,11 +10,12 @@ from contextlib import suppress
 Cell = str | tuple[str, ...]
 """Text, or the items of a list in a format that has lists."""
 
+BLANKS = frozenset({"", "-", "na", "n/a", "nan"})
+
 _YES = frozenset(
     {"x", "y", "yes", "true", "t", "✓", "✔", "☑", "ja", "wahr", "oui", "vrai", "sí", "verdadero"}
 )
 _NO = frozenset({"n", "no", "false", "f", "☐", "nein", "falsch", "non", "faux", "falso"})
-_BLANK = frozenset({"", "-", "na", "n/a", "nan"})
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"(\d+)([.,]0+)?")
 
@@ -28,24 +29,35 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
 
 
+def number_in(text: str) -> float | None:
+    """Return a cell's number, which may have a decimal comma or be a percentage, or None if it has none."""
+    digits = text.removesuffix("%").strip()
+    if not (is_number(digits) or is_number(f"0{digits}")) or not digits:
+        return None
+    number = float(digits.replace(",", "."))
+    return number / 100 if text.endswith("%") else number
+
+
 def tick(text: str) -> bool | None:
     """Return True for a tick or a count, False for a written no, and None for a blank.
 
     Raises ValueError for anything else, such as a probability.
     """
-    if (word := text.casefold()) in _BLANK:
+    word = text.casefold()
+    if word in BLANKS:
         return None
     if word in _YES or word in _NO:
         return word in _YES
-    if number := _WHOLE_NUMBER.fullmatch(word):
-        return bool(number[1].strip("0"))
-    raise ValueError(text)
+    number = _WHOLE_NUMBER.fullmatch(word)
+    if not number:
+        raise ValueError(text)
+    return bool(number[1].strip("0"))
 
 
 def are_ticks(texts: Iterable[str]) -> bool:
     """Return whether a column holds only yes, no and blanks. Counts above 1 could be anything."""
     return all(
-        word in _YES or word in _NO or word in _BLANK or re.fullmatch(r"[01]([.,]0+)?", word)
+        word in _YES or word in _NO or word in BLANKS or re.fullmatch(r"[01]([.,]0+)?", word)
         for word in map(str.casefold, texts)
     )
 
@@ -54,15 +66,18 @@ def split_labels(cell: Cell, known: Collection[str], separators: str = ";|,") ->
     """Return the classes in a cell such as "wren; tit". A name in `known` is never split."""
     if not isinstance(cell, str):
         return [name for name in cell if name.strip()]
-    if (cell := cell.strip()) in known:
-        return [cell]
-    if (items := _written_list(cell)) is not None:
-        return items
-    if not any(mark in cell for mark in separators):
-        return [cell] if cell else []
+    text = cell.strip()
+    if text in known:
+        return [text]
+    if text[:1] + text[-1:] in ("[]", "{}"):  # a list, written as JSON or as pandas does it
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+                return list(labels_in(parse(text)))
+    if not any(mark in text for mark in separators):
+        return [text] if text else []
     whole = "".join(f"{re.escape(name)}|" for name in sorted(known, key=len, reverse=True))
     pattern = rf"\s*({whole}[^{separators}]*?)\s*(?:[{separators}]|$)"
-    return [name for name in re.findall(pattern, cell) if name]
+    return [name for name in re.findall(pattern, text) if name]
 
 
 def are_split_by_spaces(texts: Collection[str], known: Collection[str], *, plural: bool) -> bool:
@@ -96,12 +111,3 @@ def labels_in(value: object) -> tuple[str, ...]:
         case {"taxonomy": list(branches)}:
             return tuple(name for branch in branches for name in labels_in(branch)[-1:])
     raise ValueError(value)
-
-
-def _written_list(text: str) -> list[str] | None:
-    """Return the items of a list that was written into a cell as JSON, or as pandas does it."""
-    if text[:1] + text[-1:] in ("[]", "{}"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError):
-                return list(labels_in(parse(text)))
-    return None

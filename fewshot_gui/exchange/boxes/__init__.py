@@ -1,1 +1,0 @@
-"""Boxes in other tools' formats, one format a file: COCO, Pascal VOC, YOLO and MegaDetector."""

@@ -1,0 +1,1 @@
+"""What the readers of all formats share: their records, tables, boxes, and finding the images they mean."""

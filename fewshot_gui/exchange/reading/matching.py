@@ -1,0 +1,356 @@
+"""Finding the images that a source means: by their picture if it brings copies, else by path and place."""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote_to_bytes
+
+import numpy as np
+from PIL import Image
+
+from fewshot_gui.exchange.manifest import Fingerprint
+from fewshot_gui.exchange.reading.annotations import ImageReference
+from fewshot_gui.exchange.text import printable
+from fewshot_gui.filesystem import decode_path, real_path
+from fewshot_gui.images import LeftOut, UnreadableImage, decode, is_image_name, read_file, scan
+from fewshot_gui.items.paths import file_of
+from fewshot_gui.progress import Progress, Report
+
+LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
+
+_UPLOAD = re.compile(r"/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")  # and one that was uploaded to it
+_RENAMED = (
+    re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{20,32}(\.\w+)?"),  # by Roboflow: a_jpg.rf.<hash>.jpg
+    re.compile(r"[0-9a-f]{8}(?:-|__)(.+)"),  # by Label Studio: <hash>-a.jpg
+)
+_ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+]*:/")
+_SEPARATOR = re.compile(r"[-_. ]")
+_AGREEMENT = 0.9  # the share of a source's paths that must start alike for that start to be left out
+_COMPARED_SIDE = 48
+_MOST_DIFFERENCE = 16  # of 255, in any pixel at that size, between two copies of one picture
+
+Key = TypeVar("Key")
+Groups = dict[str, list[str]]
+"""Paths by a key from `place_key`."""
+
+
+class NoMatch(Exception):
+    """A reference fits no image, or more than one. The message says why."""
+
+
+class Matcher:
+    """Finds the files and subfolders that a source names, and never guesses between two."""
+
+    def __init__(self, folder: Path, paths: Sequence[str]) -> None:
+        self._folder = folder
+        self.paths = paths
+        self._paths = dict.fromkeys(paths)
+        self._contents: dict[int, dict[Fingerprint, list[str]]] = {}  # by file size
+
+    def find_all(
+        self, images: Collection[ImageReference], source_folder: Path, report: Report
+    ) -> tuple[dict[ImageReference, list[str]], list[LeftOut]]:
+        """Return each reference's path, or those of several identical files, and what fits none."""
+        here = source_folder.resolve()
+        is_inside = here.is_relative_to(self._real_folder)
+        beside = here.relative_to(self._real_folder).as_posix() if is_inside else "."
+        roots = self._usual_roots(image.path for image in images if image.path not in self._paths)
+        found, unmatched = {}, []
+        for done, image in enumerate(images, 1):
+            try:
+                found[image] = self._find_copy(image) if image.file else self._find(image, beside, roots)
+            except NoMatch as reason:
+                unmatched.append(LeftOut(image.path, str(reason)))
+            report(Progress("Matching", done, len(images)))
+        return found, list(dict.fromkeys(unmatched))
+
+    def has_path(self, text: str) -> bool:
+        """Return whether the text is an image's whole path within the folder."""
+        return _normalize(text).casefold() in self._by_key
+
+    def named(self, text: str) -> list[str]:
+        """Return the images that have the file name in which a path ends, with or without its suffix."""
+        return self._by_name.get(file_name(text).casefold(), [])
+
+    def is_place(self, name: str) -> bool:
+        """Return whether a name, such as a station's, is a folder's or a word in some image's path."""
+        return place_key(name) in self._places
+
+    def is_at(self, path: str, places: Iterable[str]) -> bool:
+        """Return whether the path of an image or a subfolder holds all of these places."""
+        for key in map(place_key, places):
+            if key in self.subfolders:  # so that "north" is not also the folder "north_2"
+                is_there = f"/{key}/" in f"/{place_key(path)}/"
+            else:
+                is_there = key == self.own_name or key in _words(path)
+            if not is_there:
+                return False
+        return True
+
+    @cached_property
+    def own_name(self) -> str:
+        """The folder's own name, as `place_key` gives it."""
+        return place_key(self._folder.name)
+
+    @cached_property
+    def subfolders(self) -> Groups:
+        """The subfolders, by their path and by each shorter ending of it."""
+        leaves = {path.rpartition("/")[0] for path in self._paths}
+        groups = defaultdict(list)
+        for folder in sorted({parent for leaf in leaves for parent in parents(f"{leaf}/")}):
+            parts = place_key(folder).split("/")
+            for start in range(len(parts)):
+                groups["/".join(parts[start:])].append(folder)
+        for key, folders in groups.items():  # a whole path wins over an ending
+            groups[key] = [folder for folder in folders if place_key(folder) == key] or folders
+        return dict(groups)
+
+    @cached_property
+    def name_parts(self) -> list[Groups]:
+        """The images by each start of their names, then by the second word of their names, and so on."""
+        groups: dict[int, Groups] = defaultdict(lambda: defaultdict(list))
+        for path in self._paths:
+            stem = path.rpartition("/")[2].rpartition(".")[0]
+            for separator in _SEPARATOR.finditer(stem, 1):
+                groups[0][place_key(stem[: separator.start()])].append(path)
+            for position, word in enumerate(_SEPARATOR.split(stem), 1):
+                if _is_word(word):
+                    groups[position][place_key(word)].append(path)
+        return [dict(groups[position]) for position in sorted(groups)]
+
+    def _find(self, image: ImageReference, beside: str, roots: Collection[str]) -> list[str]:
+        if image.path in self._paths and not image.places:
+            return [image.path]
+        upload = _UPLOAD.search(image.path.strip())
+        typed = _typed_path(image.path)
+        if upload:
+            return [_only(self._loosely_named(_unquote(upload[1])))]
+        if f"{beside}/{typed}" in self._paths:
+            paths = [f"{beside}/{typed}"]
+        elif Path(typed).is_absolute() and os.path.isfile(typed):  # noqa: PTH113 (Path's raises when denied)
+            return self._find_copy(ImageReference(typed, file=Path(typed)))
+        else:
+            paths = [] if image.places else self._below_root(typed, roots)
+            paths = paths or self._ending_in(typed) or self._below_root(typed, roots) or self._renamed(typed)
+        placed = [path for path in paths if self.is_at(path, image.places)] if image.places else paths
+        if paths and not placed:
+            raise NoMatch(f"no such image at {', '.join(image.places)}")
+        # Letter case decides only between paths that differ in nothing else.
+        return [_only([path for path in placed if typed.endswith(_normalize(path))] or placed)]
+
+    def _find_copy(self, image: ImageReference) -> list[str]:
+        """Return the image that a file is, or is a copy of. One that was saved again must keep its name."""
+        assert image.file
+        for file, folder in [(image.file, self._folder), (Path(real_path(image.file)), self._real_folder)]:
+            if file.is_relative_to(folder) and file.relative_to(folder).as_posix() in self._paths:
+                return [file.relative_to(folder).as_posix()]
+        try:
+            content = image.original or Fingerprint.of(read_file(image.file))
+            identical = self._of_size(content.size).get(content)
+            if identical:
+                return identical
+            namesakes = self.named(image.path) or self._renamed(image.path)
+            alike = [path for path in namesakes if _show_one_picture(image.file, self._folder / path)]
+        except UnreadableImage as error:
+            raise NoMatch(error.reason) from None
+        if not alike:
+            raise NoMatch("no image in the folder shows the same picture")
+        return [_only(alike)]
+
+    def _below_root(self, typed: str, roots: Collection[str]) -> list[str]:
+        """Return the images at this path once another computer's root is left out, the deepest only."""
+        key = typed.casefold()
+        paths = [
+            path
+            for root in _roots_of(key)
+            if not root or root in roots or self._is_own_root(root)
+            for path in self._by_key.get(key[len(root) :], [])
+        ]
+        depth = max((path.count("/") for path in paths), default=0)
+        return [path for path in paths if path.count("/") == depth]
+
+    def _ending_in(self, typed: str) -> list[str]:
+        if "/" not in typed:
+            return self.named(typed)
+        ending = f"/{typed.casefold()}"
+        return [path for path in self.named(typed) if any(f"/{key}".endswith(ending) for key in _keys(path))]
+
+    def _renamed(self, typed: str) -> list[str]:
+        """Return the images that a labelling service would have given this name."""
+        matches = (pattern.fullmatch(file_name(typed)) for pattern in _RENAMED)
+        return next((self._loosely_named(match[1]) for match in matches if match), [])
+
+    def _loosely_named(self, name: str) -> list[str]:
+        """Return the images of this name, apart from spaces and punctuation, which services replace."""
+        paths = self._by_letters.get("".join(_letter_runs(name)), [])
+        runs = _letter_runs(name)
+        return [path for path in paths if _letter_runs(file_name(path))[: len(runs)] == runs] or paths
+
+    def _is_own_root(self, root: str) -> bool:
+        return f"/{root}".endswith(f"/{_normalize(self._folder.name).casefold()}/")
+
+    def _usual_roots(self, references: Iterable[str]) -> set[str]:
+        """Return the usual start of the absolute references, and that of the relative ones.
+
+        Nearly all must agree. Cameras reuse names, so in a list that covers several sites, or with a
+        stray `b/1.jpg`, a path that merely ends like one of ours is some other image.
+        """
+        votes: dict[bool, Counter[str]] = defaultdict(Counter)
+        voters: Counter[bool] = Counter()
+        for reference in references:
+            key = _typed_path(reference).casefold()
+            fitting = [root for root in _roots_of(key) if key[len(root) :] in self._by_key]
+            if fitting:
+                is_absolute = bool(_ABSOLUTE.match(key))
+                votes[is_absolute].update(fitting)
+                voters[is_absolute] += 1
+        usual = set()
+        for is_absolute, counts in votes.items():
+            if not any(map(self._is_own_root, counts)):
+                agreed = [root for root in counts if counts[root] >= _AGREEMENT * voters[is_absolute]]
+                usual.add(min(agreed, key=len, default=""))
+        return usual
+
+    @cached_property
+    def _real_folder(self) -> Path:
+        return self._folder.resolve()
+
+    @cached_property
+    def _places(self) -> set[str]:
+        return {self.own_name, *self.subfolders}.union(*map(_words, self._paths))
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        return _group((key, path) for path in self._paths for key in _keys(path))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _group((key.rpartition("/")[2], path) for key, paths in self._by_key.items() for path in paths)
+
+    @cached_property
+    def _by_letters(self) -> dict[str, list[str]]:
+        return _group(
+            ("".join(_letter_runs(name)), path) for name, paths in self._by_name.items() for path in paths
+        )
+
+    @cached_property
+    def _by_size(self) -> dict[int, list[str]]:
+        files = scan(self._folder)
+        sized = zip(files.sizes.tolist(), files.paths, strict=True)
+        return _group((size, path) for size, path in sized if path in self._paths)
+
+    def _of_size(self, size: int) -> dict[Fingerprint, list[str]]:
+        if size not in self._contents:
+            self._contents[size] = defaultdict(list)
+            for path in self._by_size.get(size, []):
+                with suppress(UnreadableImage):
+                    self._contents[size][Fingerprint.of(read_file(self._folder / path))].append(path)
+        return self._contents[size]
+
+
+def file_name(reference: str) -> str:
+    """Return the name of the file that a path or a web address leads to."""
+    return _typed_path(reference).rpartition("/")[2]
+
+
+def names_image(text: str) -> bool:
+    """Return whether a text is the path or address of an image file, or of an object in one."""
+    return "." in text and is_image_name(file_of(file_name(text)))
+
+
+def parents(path: str) -> list[str]:
+    """Return the subfolders that a file is in, the closest first."""
+    return [path[: slash.start()] for slash in re.finditer("/", path) if slash.start()][::-1]
+
+
+@lru_cache(maxsize=2**16)
+def place_key(name: str) -> str:
+    """Return the name of a folder, a sample or a well in one spelling.
+
+    Letter case is dropped, and so is whatever pads a number: `A01` is `a1`, and `Plate_007` is `plate7`.
+    Harmony's `r02c03f01` is the well `b3`.
+    """
+    key = _normalize(name).casefold().strip("/ ")
+    harmony = re.fullmatch(r"r(0[1-9]|1[0-6])c(\d\d)(f\d\w*)?", key)
+    if harmony:
+        return f"{chr(ord('a') + int(harmony[1]) - 1)}{int(harmony[2])}"
+    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"(?<=[^\W\d_])[-_ ](?=\d)", "", key))
+
+
+def _words(path: str) -> set[str]:
+    """Return the words of a path, and each two that follow one another."""
+    keys: set[str] = set()
+    for name in path.split("/"):
+        words = _SEPARATOR.split(name)
+        keys.update(map(place_key, words), map(place_key, map("_".join, pairwise(words))))
+    return set(filter(_is_word, keys))
+
+
+def _is_word(text: str) -> bool:
+    """Return whether a part of a name may name a place. A number or a letter alone is too common."""
+    return len(text) > 1 and not text.isdecimal()
+
+
+def _show_one_picture(first: Path, second: Path) -> bool:
+    """Return whether two files differ only in size and compression."""
+    size = _COMPARED_SIDE, _COMPARED_SIDE
+    images = (decode(file, at_least=4 * _COMPARED_SIDE).image.convert("L") for file in (first, second))
+    one, other = (np.asarray(image.resize(size, Image.Resampling.BICUBIC), np.int16) for image in images)
+    return bool(np.abs(one - other).max() <= _MOST_DIFFERENCE)
+
+
+def _group(pairs: Iterable[tuple[Key, str]]) -> dict[Key, list[str]]:
+    paths = defaultdict(list)
+    for key, path in pairs:
+        paths[key].append(path)
+    return paths
+
+
+def _only(paths: list[str]) -> str:
+    if not paths:
+        raise NoMatch("no such image in the folder")
+    if len(paths) > 1:
+        first, second, *more = sorted(paths)
+        others = f" or {len(more):,} more" if more else ""
+        raise NoMatch(f"could be {first} or {second}{others}; give its path within the folder")
+    return paths[0]
+
+
+def _typed_path(reference: str) -> str:
+    """Return the path in a reference, which may be a web address or one of Label Studio's."""
+    if LOCAL_FILES in reference:
+        return _normalize("/" + _unquote(reference.rpartition(LOCAL_FILES)[2]))
+    if re.match(r"\s*(https?|file)://", reference):
+        return _normalize(_unquote(reference.partition("?")[0].strip().removeprefix("file://")))
+    upload = _UPLOAD.search(reference.strip())
+    return _normalize(upload[1] if upload else reference)
+
+
+def _unquote(address: str) -> str:
+    return decode_path(unquote_to_bytes(printable(address)))
+
+
+def _letter_runs(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _normalize(name).casefold())
+
+
+def _normalize(path: str) -> str:
+    path = unicodedata.normalize("NFC", printable(path.strip())).replace("\\", "/")
+    return re.sub(r"/(\.?/)+", "/", path).removeprefix("./")
+
+
+def _keys(path: str) -> tuple[str, str]:
+    """Return a path in lower case with and without its suffix, which many data sets leave off."""
+    key = _normalize(path).casefold()
+    return key, key.rpartition(".")[0]
+
+
+def _roots_of(key: str) -> list[str]:
+    return ["", *(key[: slash.end()] for slash in re.finditer("/", key))]

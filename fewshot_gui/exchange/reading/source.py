@@ -1,0 +1,185 @@
+"""The file or folder that is being imported, and turning its bytes into text, JSON or XML."""
+
+import codecs
+import json
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.manifest import MANIFEST, Manifest
+from fewshot_gui.exchange.reading.annotations import Layout
+from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.images import scan
+
+MAX_ROWS = 2_000_000
+MAX_SOURCE_BYTES = 2**30
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TABLES = (".tsv", ".csv")
+_NOT_SPACE = re.compile(r"\S")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or a folder to import, the user's options, and what a reader may know about the project.
+
+    Its contents are read once, however many formats look at them.
+    """
+
+    path: Path
+    layout: Layout = field(default_factory=Layout)
+    matcher: Matcher = field(default_factory=lambda: Matcher(Path(), []))
+    classes: Collection[str] = ()
+    multi_label: bool = False
+    objects: bool = False  # the project labels boxes
+
+    def at(self, path: Path) -> "Source":
+        """Return another file or folder, with the same options."""
+        return self if path == self.path else replace(self, path=path)
+
+    @cached_property
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    @property
+    def suffix(self) -> str:
+        """The file's suffix in lower case. A folder has none."""
+        return "" if self.is_folder else self.path.suffix.lower()
+
+    @property
+    def folder(self) -> Path:
+        """The folder itself, or the one that the file is in."""
+        return self.path if self.is_folder else self.path.parent
+
+    def files(self, suffix: str) -> list[Path]:
+        """Return the files with this suffix: the file itself, or those below the folder."""
+        return [file for file in self._files if file.suffix.lower() == suffix]
+
+    @cached_property
+    def images(self) -> list[str]:
+        """The paths of the images in and below `folder`."""
+        return list(scan(self.folder).paths)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """What an export of ours says about `folder`. It is empty for another tool's."""
+        return Manifest.read(self.folder)
+
+    @cached_property
+    def is_json(self) -> bool:
+        if self.is_folder or self.suffix in _JSON_SUFFIXES:
+            return not self.is_folder
+        with self.path.open("rb") as file:  # an export may have been given any name
+            return file.read(3).startswith((b'{"', b'[{"'))
+
+    @cached_property
+    def records(self) -> list[tuple[int, Any]]:
+        """Each value of a JSON or JSON Lines file, with its first line. Other files have none."""
+        return _read_json(self.path) if self.is_json else []
+
+    @property
+    def json(self) -> Any:
+        """The value of a JSON file, the list of values of JSON Lines, or None for anything else."""
+        values = [value for _, value in self.records]
+        return values[0] if len(values) == 1 else values or None
+
+    @cached_property
+    def xml(self) -> ElementTree.Element:
+        """The root of an XML file."""
+        try:
+            return ElementTree.fromstring(read_text(self.path, ["utf-8"]).lstrip())
+        except ElementTree.ParseError as error:
+            raise FewshotError(f"{self.path}: not valid XML ({error}). Correct or remove it.") from error
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        if not self.is_folder:
+            return [self.path]
+        files = []
+        for parent, folders, names in os.walk(self.path):
+            folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+            files += [Path(parent, name) for name in names if not name.startswith(".") and name != MANIFEST]
+        return sorted(files)
+
+
+def starts_with_text(file: Path, *words: str) -> bool:
+    """Return whether all of these ASCII words come near the start of a file, which is not read further."""
+    if not file.is_file():  # reading a pipe would never end
+        return False
+    with file.open("rb") as stream:
+        start = stream.read(4096).replace(b"\0", b"")  # UTF-16 has zeros between the letters
+    return all(word.encode() in start for word in words)
+
+
+@contextmanager
+def open_archive(file: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip archive. Damage that shows while it is read is an error that names the file."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            tables = [member for member in archive.infolist() if member.filename.lower().endswith(_TABLES)]
+            if sum(member.file_size for member in tables) > MAX_SOURCE_BYTES:
+                raise FewshotError(f"{file}: more than {MAX_SOURCE_BYTES >> 30} GiB of tables. Split it.")
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise FewshotError(
+            f"{file}: not a readable zip archive ({error}). Unpack it, or copy it again."
+        ) from error
+
+
+def check_size(file: Path | zipfile.Path) -> None:
+    """Refuse a file that is past the limit, before it is read."""
+    size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+    if size > MAX_SOURCE_BYTES:
+        raise FewshotError(
+            f"{file}: {size / 2**30:.1f} GiB, and the limit is {MAX_SOURCE_BYTES >> 30} GiB. Split the file."
+        )
+
+
+def read_text(file: Path | zipfile.Path, encodings: Collection[str] = ("utf-8", "windows-1252")) -> str:
+    """Return a file's text: as its byte order mark says, else in the first of `encodings` that fits.
+
+    If none does, the encoding is the one that an XML file declares.
+    """
+    from bs4 import UnicodeDammit  # slow to import
+
+    check_size(file)
+    data = file.read_bytes()
+    if data in (b"", codecs.BOM_UTF8):
+        return ""
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    if text is None or "\0" in text:
+        raise FewshotError(f"{file}: not a text file in Unicode or Windows-1252. Save it as CSV UTF-8.")
+    return text
+
+
+def read_lines(file: Path | zipfile.Path) -> list[str]:
+    """Return a file's lines with their endings. `str.splitlines` would also split at U+2028 in a name."""
+    text = read_text(file)
+    if max(text.count("\n"), text.count("\r")) > MAX_ROWS + 1:
+        raise FewshotError(f"{file}: more than {MAX_ROWS:,} rows, which is the limit. Split the file.")
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+
+
+def _read_json(file: Path) -> list[tuple[int, Any]]:
+    decoder = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes NaN for no value
+    text = read_text(file)
+    records = []
+    line, start, end = 1, 0, 0
+    while next_value := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, next_value.start())
+        start = next_value.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise FewshotError(f"{file}, line {line}: not valid JSON ({error}). Export it again.") from error
+        records.append((line, value))
+    return records

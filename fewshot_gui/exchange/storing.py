@@ -1,0 +1,404 @@
+"""A source's annotations, matched to a project's items and stored as answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.colleagues import Disagreement
+from fewshot_gui.exchange.reading.annotations import (
+    DONE,
+    OPEN,
+    PREDICTED,
+    SEARCHED,
+    TAGGED,
+    Annotation,
+    ImageReference,
+    LabelSet,
+)
+from fewshot_gui.exchange.reading.boxes import from_corner, place
+from fewshot_gui.exchange.reading.matching import NoMatch
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.exchange.text import printable
+from fewshot_gui.images import LeftOut, UnreadableImage
+from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, REJECTED, Box
+from fewshot_gui.items.classes import MAX_CLASSES, clean_name
+from fewshot_gui.items.objects import box_array, pixel_box
+from fewshot_gui.items.paths import split_object_path
+from fewshot_gui.objects import overlaps
+from fewshot_gui.progress import Report
+from fewshot_gui.project.detections import store_detections
+from fewshot_gui.project.edits.boxes import delete_object, set_detections, set_done
+from fewshot_gui.project.merging import IncomingAnswer, merge_answers
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.targets import Target, Targets, require_row
+from fewshot_gui.review.agreement import Agreement
+from fewshot_gui.sources.source import Detection
+from fewshot_gui.storage.edit import Edit
+
+OnConflict = Literal["keep", "replace"]
+
+_ANSWERS = (CONFIRMED, ACCEPTED, REJECTED)
+_ABOUT_THE_IMAGE = (DONE, OPEN, SEARCHED)
+_OF_A_SEQUENCE = "of a whole sequence passed over, which only a camera-trap project can hold"
+_SAME_OBJECT = 0.7  # the overlap from which an imported box is one that the project has already
+_CORRECTED_OBJECT = 0.3  # the same, for a box that an earlier import brought
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import did. As text, it is one line for the user."""
+
+    matched: int  # images
+    unmatched: tuple[LeftOut, ...]
+    predictions: int  # passed over: only a person's labels are imported
+    alike: tuple[str, ...] = ()  # two of the project's classes that differ only in letter case
+    replaced: int = 0  # answers that a person had given, and that the source contradicts
+    kept: int = 0  # the same, where they were kept
+    assumed: str = ""  # what else the user should know about how the source was read
+    # From another project file:
+    disagreements: tuple[Disagreement, ...] = ()
+    agreement: Agreement | None = None
+
+    def __str__(self) -> str:
+        counts = [f"{self.matched:,} matched", f"{len(self.unmatched):,} not matched"]
+        if self.predictions:
+            counts.append(f"{self.predictions:,} passed over as predictions")
+        if self.replaced:
+            counts.append(f"{counted(self.replaced, 'earlier answer')} replaced")
+        if self.kept:
+            counts.append(f"{counted(self.kept, 'earlier answer')} kept")
+        parts = [", ".join(counts), self.assumed]
+        if self.alike:
+            parts.append(
+                f"{' and '.join(map(repr, self.alike))} are two classes, so merge them if they are one"
+            )
+        return "; ".join(filter(None, parts))
+
+
+class Conflicts(FewshotError):
+    """An import contradicts some of a person's answers, and was not told what to do about them."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+
+class MatchedLabels:
+    """A source's annotations on a project's images. Making it reads files, and `store` then makes the edit.
+
+    Once an annotation is matched, its box is a `Box` in the upright image.
+    """
+
+    def __init__(self, pipeline: Pipeline, source: Source, labels: LabelSet, report: Report) -> None:
+        self._source, self._labels, self._kind = source, labels, pipeline.kind
+        self._items = pipeline.images.items
+        self._targets = Targets(pipeline.store.state, self._items)
+        self._predictions = 0
+        self._notes: Counter[tuple[str, str]] = Counter()  # by a noun, and what is said of it
+        self._unmatched: list[LeftOut] = []
+        self._conflicts = 0
+
+        usable = self._usable(labels.annotations)
+        self._names = _class_names(source, labels.classes, usable)
+        by_path = self._match(usable, report)
+        files = self._items.files
+        files.hash_files([row for row in map(files.row, by_path) if row is not None], report)
+        identical: dict[bytes | str, list[Target]] = defaultdict(list)
+        for target in self._targets.resolve(by_path):
+            identical[target.digest or target.path].append(target)
+        self._pictures = [
+            (twins, [annotation for twin in twins for annotation in by_path[twin.path]])
+            for twins in identical.values()
+        ]
+
+    def store(self, edit: Edit, on_conflict: OnConflict | None) -> Imported:
+        """Store the answers, or raise if nothing fits. Without `on_conflict`, a conflict raises too."""
+        replaces, matched = on_conflict == "replace", 0
+        for name in self._labels.classes:
+            edit.ensure_class(self._names[name])
+        for twins, annotations in self._pictures:
+            if self._kind.has_boxes:
+                self._store_objects(edit, twins[0], annotations, replaces)
+            elif not self._store_item(edit, twins, annotations, replaces):
+                continue
+            matched += len(twins)
+        if not matched:
+            raise FewshotError(f"{self._source.path}: {self._why_nothing_matched()}.")
+        if self._conflicts and on_conflict is None:
+            raise Conflicts(self._conflicts)
+        if self._kind.has_sequences:
+            self._store_best_detections(edit)
+        self._make_private(edit)
+
+        notes = [f"{counted(count, noun)} {said}" for (noun, said), count in self._notes.items() if count]
+        return Imported(
+            matched,
+            tuple(self._unmatched),
+            self._predictions,
+            _alike([*(known.name for known in edit.state.ordered_classes()), *self._names.values()]),
+            replaced=self._conflicts if replaces else 0,
+            kept=0 if replaces else self._conflicts,
+            assumed="; ".join([*notes, *self._labels.notes]),
+        )
+
+    def _usable(self, annotations: Sequence[Annotation]) -> list[Annotation]:
+        """Return the annotations that this kind of project has a place for, and count the others."""
+        kind, usable = self._kind, []
+        takes_detections = kind.has_boxes or kind.has_sequences
+        with_own_label = {one.image for one in annotations if one.status in _ANSWERS and not one.box}
+        for annotation in annotations:
+            if annotation.status in _ABOUT_THE_IMAGE:
+                if kind.has_boxes or (takes_detections and annotation.status == SEARCHED):
+                    usable.append(annotation)
+            elif annotation.status == PREDICTED:
+                if annotation.box and takes_detections:
+                    usable.append(annotation)
+                else:
+                    self._predictions += 1
+            elif kind.has_boxes:
+                usable += _as_object(annotation)
+            elif not annotation.box:
+                usable.append(annotation)
+            elif annotation.image not in with_own_label:  # a box's class is then the image's
+                usable.append(replace(annotation, box=None))
+        if kind.has_boxes and with_own_label and not any(annotation.box for annotation in usable):
+            raise FewshotError(
+                f"{self._source.path}: its labels have no boxes, and this project labels objects. Give COCO, "
+                "Pascal VOC, YOLO, labelme, CVAT XML, or a table with xmin, ymin, xmax and ymax."
+            )
+        return usable
+
+    def _match(self, annotations: Sequence[Annotation], report: Report) -> dict[str, list[Annotation]]:
+        """Return the annotations of each of the project's paths, and list what fits none."""
+        by_image: dict[ImageReference, list[Annotation]] = defaultdict(list)
+        for annotation in annotations:
+            by_image[annotation.image].append(annotation)
+        found, self._unmatched = self._source.matcher.find_all(by_image, self._source.path.parent, report)
+        by_path: dict[str, list[Annotation]] = defaultdict(list)
+        for image, paths in found.items():
+            try:
+                placed = self._placed(image, by_image[image], paths[0])
+            except NoMatch as reason:
+                self._unmatched.append(LeftOut(image.path, str(reason)))
+            except UnreadableImage as error:
+                self._unmatched.append(LeftOut(image.path, error.reason))
+            else:
+                for path in paths:
+                    by_path[path] += placed
+        return by_path
+
+    def _placed(self, image: ImageReference, annotations: list[Annotation], path: str) -> list[Annotation]:
+        """Return an image's annotations with their boxes in the upright image, less those outside it."""
+        boxed = [annotation for annotation in annotations if annotation.box]
+        if not boxed:
+            return annotations
+        boxes = place(image, boxed, self._items.folder / path)
+        outside = boxes.count(None)
+        if outside:
+            which = "a box" if outside == 1 else f"{outside:,} boxes"
+            self._unmatched.append(LeftOut(image.path, f"{which} with no area inside the image"))
+        placed = [replace(annotation, box=box) for annotation, box in zip(boxed, boxes, strict=True) if box]
+        return [*placed, *(annotation for annotation in annotations if not annotation.box)]
+
+    def _store_item(
+        self, edit: Edit, twins: Sequence[Target], annotations: Sequence[Annotation], replaces: bool
+    ) -> bool:
+        """Give one item, at each of its paths, its answers and tags. Return False if they are at odds."""
+        said = [replace(one, label=self._names[one.label]) for one in annotations if one.status in _ANSWERS]
+        self._notes["label", _OF_A_SEQUENCE] += sum(annotation.visit is not None for annotation in said)
+        said = [annotation for annotation in said if annotation.visit is None]
+        tags = [annotation.label for annotation in annotations if annotation.status == TAGGED]
+        try:
+            answers = _reconciled(said, multi_label=edit.multi_label)
+        except NoMatch as reason:
+            note = f"{twins[0].path} and {twins[1].path} are identical, and " if twins[1:] else ""
+            self._unmatched += [LeftOut(twin.path, f"{note}{reason}") for twin in twins]
+            return False
+        if answers or tags:
+            for twin in twins:  # they are one item, which is noted at each path
+                item = edit.item(*twin)
+            incoming = [self._incoming(edit, annotation) for annotation in answers]
+            self._conflicts += len(merge_answers(edit, item, incoming, lambda conflict: replaces))
+            for name in tags:
+                edit.tag(item, edit.ensure_tag(name))
+        return True
+
+    def _incoming(self, edit: Edit, annotation: Annotation) -> IncomingAnswer:
+        is_signed = annotation.author is not None or annotation.time is not None
+        is_counted = self._kind.has_sequences and (annotation.count or 0) > 0
+        return IncomingAnswer(
+            edit.ensure_class(annotation.label),
+            yes=annotation.status != REJECTED,
+            accepted=annotation.status == ACCEPTED,
+            given=(annotation.author, annotation.time) if is_signed else None,
+            count=annotation.count if is_counted else None,
+        )
+
+    def _store_objects(
+        self, edit: Edit, image: Target, annotations: list[Annotation], replaces: bool
+    ) -> None:
+        """Store an image's labelled boxes and a detector's, and whether the source has finished it."""
+        statuses = {annotation.status for annotation in annotations}
+        detections = _detections(annotations)
+        is_searched = bool(detections) or SEARCHED in statuses or self._is_from_detector
+        is_done = DONE in statuses and OPEN not in statuses and not is_searched
+        labelled = [
+            annotation for annotation in annotations if annotation.box and annotation.status != PREDICTED
+        ]
+        boxes = [Box(*annotation.box) for annotation in labelled if annotation.box]
+
+        outdated = self._outdated_boxes(edit, image, boxes) if is_done else []
+        self._conflicts += len(outdated)
+        least_overlap = dict.fromkeys(self._stored_boxes(edit, image), _SAME_OBJECT)
+        for box in outdated:
+            if replaces:
+                delete_object(edit, self._targets.boxed(image, box))
+                del least_overlap[box]
+            else:
+                least_overlap[box] = _CORRECTED_OBJECT
+
+        known, objects = list(least_overlap), defaultdict(list)
+        for annotation, box, fits in zip(
+            labelled, boxes, overlaps(box_array(boxes), box_array(known)), strict=True
+        ):
+            if known and fits.max() >= least_overlap[known[fits.argmax()]]:
+                box = known[fits.argmax()]
+            objects[self._targets.boxed(image, box)].append(annotation)
+        stored = [self._store_item(edit, [target], said, replaces) for target, said in objects.items()]
+        self._notes["box", "labelled"] += sum(stored)
+        self._notes["box", "to classify"] += len(detections)
+        if is_searched:
+            set_detections(edit, image, detections)
+        elif is_done and all(stored):
+            set_done(edit, image)
+        if not (labelled or is_searched):
+            self._notes["image", "taken as empty" if is_done else "without a box left open"] += 1
+
+    def _stored_boxes(self, edit: Edit, image: Target) -> dict[Box, int]:
+        """Return the id of each of an image's answered objects, by its box."""
+        items = edit.state.answered_items(edit.state.image_with.get(image.digest or b"", 0))
+        return {item.box: item.id for item in items if item.box}
+
+    def _outdated_boxes(self, edit: Edit, image: Target, boxes: Sequence[Box]) -> list[Box]:
+        """Return the boxes that an earlier import brought, and that this one has moved or no longer has.
+
+        Boxes that were drawn or answered here stay, and so do those of classes that the source does not know.
+        """
+        state, names, outdated = edit.state, set(self._names.values()), []
+        stored = self._stored_boxes(edit, image)
+        size = self._targets.size(image) if stored else (0, 0)
+        pixels = {pixel_box(box, size) for box in boxes} if stored else set()
+        for box, item in stored.items():
+            answers = state.answers[item].values()
+            is_theirs = all(
+                one.origin == IMPORT and state.classes[one.class_id].name in names for one in answers
+            )
+            if is_theirs and pixel_box(box, size) not in pixels:
+                outdated.append(box)
+        return outdated
+
+    @cached_property
+    def _is_from_detector(self) -> bool:
+        """Whether all boxes are a detector's, so that no person has called the other images empty."""
+        return {annotation.status for annotation in self._labels.annotations if annotation.box} == {PREDICTED}
+
+    def _store_best_detections(self, edit: Edit) -> None:
+        """Tell a camera-trap project where a detector saw something in each frame. That labels nothing."""
+        best: dict[int, Detection | None] = {}
+        for twins, annotations in self._pictures:
+            if any(annotation.status in (PREDICTED, SEARCHED) for annotation in annotations):
+                detections = [Detection(box, score) for box, score in _detections(annotations)]
+                for twin in twins:
+                    best[require_row(self._items, twin.path)] = detections[-1] if detections else None
+        if best:
+            store_detections(edit, printable(self._source.path.name), self._items, best)
+            self._notes["frame", "with a box"] = sum(map(bool, best.values()))
+
+    def _make_private(self, edit: Edit) -> None:
+        for name in self._labels.private:
+            with suppress(FewshotError):  # it labels none of this project's images
+                edit.change_class(edit.class_or_tag(name)._replace(is_private=True))
+
+    def _why_nothing_matched(self) -> str:
+        if self._unmatched:
+            first = self._unmatched[0]
+            counts = f"0 matched, {len(self._unmatched):,} not matched"
+            return f"{counts}. The first is {first.path!r}: {first.reason}"
+        if self._is_from_detector or any(one.status == SEARCHED for one in self._labels.annotations):
+            return (
+                "holds only predictions, a detector's boxes. Import a person's labels, or import it into a "
+                "project of objects or of camera traps"
+            )
+        if self._predictions:
+            return "holds only predictions. To import them as labels, remove what marks them as predicted"
+        return "holds no labels. Check that it is the right file"
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 box" and "2 boxes"."""
+    plural = f"{noun}es" if noun.endswith("x") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def _as_object(annotation: Annotation) -> list[Annotation]:
+    """Return an annotation with the box that it has, or that its path ends in. Without one, return none."""
+    if annotation.box:
+        return [annotation]
+    parts = split_object_path(annotation.image.path)
+    if not parts:
+        return []
+    return [replace(annotation, image=ImageReference(parts[0]), box=from_corner(parts[1]))]
+
+
+def _class_names(source: Source, listed: Iterable[str], annotations: Iterable[Annotation]) -> dict[str, str]:
+    """Return the name to store for each name as written, in the source's order."""
+    labels = (annotation.label for annotation in annotations if annotation.status in _ANSWERS)
+    written = dict.fromkeys([*listed, *labels])
+    if len(written) > MAX_CLASSES:
+        raise FewshotError(
+            f"{source.path}: {len(written):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check the label column."
+        )
+    try:
+        return {name: clean_name(name) for name in written}
+    except FewshotError as error:
+        raise FewshotError(f"{source.path}: {error}") from None
+
+
+def _reconciled(annotations: Sequence[Annotation], *, multi_label: bool) -> list[Annotation]:
+    """Return one annotation for each class, of all that a source gives one item. Raises `NoMatch`."""
+    if any(annotation.status != REJECTED and not annotation.visit for annotation in annotations):
+        annotations = [annotation for annotation in annotations if not annotation.visit]
+    yeses = sorted({annotation.label for annotation in annotations if annotation.status != REJECTED})
+    if len(yeses) > 1 and not multi_label:
+        raise NoMatch(f"listed as both {yeses[0]!r} and {yeses[1]!r}; keep one, or allow several labels")
+    by_class: dict[str, Annotation] = {}
+    for annotation in annotations:
+        name = annotation.label
+        earlier = by_class.setdefault(name, annotation)
+        if {earlier.status, annotation.status} == {CONFIRMED, REJECTED}:
+            raise NoMatch(f"listed as both {name!r} and not {name!r}; make its labels and statuses agree")
+        if earlier.status == ACCEPTED:  # a person's answer wins
+            by_class[name] = annotation
+    return list(by_class.values())
+
+
+def _detections(annotations: Iterable[Annotation]) -> list[tuple[Box, float]]:
+    """Return a detector's boxes with their scores, the best last."""
+    found = [
+        (Box(*annotation.box), 1.0 if annotation.score is None else annotation.score)
+        for annotation in annotations
+        if annotation.box and annotation.status == PREDICTED
+    ]
+    return sorted(found, key=lambda detection: detection[1])
+
+
+def _alike(names: Sequence[str]) -> tuple[str, ...]:
+    """Return two names that differ only in letter case, if there are any."""
+    spellings = {name.casefold(): name for name in names}
+    pairs = ((name, spellings[name.casefold()]) for name in names)
+    return next((pair for pair in pairs if pair[0] != pair[1]), ())
