@@ -18,7 +18,7 @@ from fewshot_gui.project.snapshot import Snapshot
 
 
 def has_objects(snapshot: Snapshot) -> bool:
-    return snapshot.kind.has_boxes
+    return snapshot.kind.is_searched
 
 
 def boxed_images(selection: Selection) -> list[ExportedImage]:
@@ -27,7 +27,7 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
     A predicted box's confidence is the finder's score times the probability of its class.
     """
     items, statuses = selection.pipeline.images.items, selection.snapshot.image_status
-    if not items.kind.has_boxes or statuses is None:
+    if statuses is None:
         raise FewshotError(
             "This project labels whole images, so it has no objects to export. Use csv or folders."
         )

@@ -22,7 +22,7 @@ class Audit:
     question: str | None  # the path of the image to ask about next, while it is open
     asks_about: str | None = None  # with several labels an image: the class that it may or may not show
     holds: bool = False  # it passed, and the images and labels that it was about are still the project's
-    unit: str = "image"  # what was drawn and counted: "frame" in a camera-trap project
+    unit: str = "image"  # what was drawn and counted: "image", "object" or "frame"
 
     @property
     def test(self) -> SequentialTest:

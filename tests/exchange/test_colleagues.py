@@ -13,7 +13,7 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.storage.author import author_name, set_author_name
-from tests.project.plain import drawn, start, with_status, write
+from tests.project.plain import drawn, snapshot_of, start, with_status, write
 from tests.storage.released.photos import write_photos
 
 RELEASED = Path(__file__).parents[1] / "storage" / "released"
@@ -168,7 +168,7 @@ def test_a_file_that_was_saved_anew_is_matched_by_path_and_flagged(mine, tmp_pat
         other.label(["2.bmp", "3.bmp", "4.bmp"], "up")
     imported = import_labels(mine, tmp_path / "o.fewshot")
     assert (imported.matched, [each.path for each in imported.unmatched]) == (2, ["4.bmp"])
-    assert mine.pipeline.images.answers.edited == {2, 3}
+    assert snapshot_of(mine).edited == {2, 3}
 
 
 def test_a_frame_of_the_same_name_from_another_card_is_not_matched(mine, tmp_path):
@@ -187,7 +187,7 @@ def test_an_example_from_outside_the_folder_comes_along(mine, theirs, file, tmp_
     theirs.label(tmp_path / "outside.bmp", "up")
     (tmp_path / "outside.bmp").unlink()
     import_labels(mine, file)
-    path = mine.pipeline.images.classes[0].examples[-1].path
+    path = snapshot_of(mine).classes[0].examples[-1].path
     assert mine.pipeline.images.content(path) == drawn(50)
 
 

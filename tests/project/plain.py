@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fewshot_gui import Project
+from fewshot_gui.project.snapshot import take_snapshot
 
 
 def drawn(seed):
@@ -34,3 +35,8 @@ def start(root, count=6, **options):
 
 def with_status(project, status):
     return {each.path: each.label for each in project.predictions() if each.status == status}
+
+
+def snapshot_of(project):
+    """Return the project as the window sees it."""
+    return take_snapshot(project.pipeline)

@@ -7,10 +7,10 @@ import torch
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
-from fewshot_gui.project.snapshot import take_snapshot
 from fewshot_gui.training import adaptation, adaptation_recipe
 from fewshot_gui.training.adaptation import Check, surest
 from fewshot_gui.training.adaptation_recipe import hold_out
+from tests.project.plain import snapshot_of
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_cancelling_changes_nothing(four_each):
 
     with pytest.raises(KeyboardInterrupt):
         four_each.adapt(cancel)
-    assert take_snapshot(four_each.pipeline).undo.startswith("Label")
+    assert snapshot_of(four_each).undo.startswith("Label")
 
 
 def test_too_few_examples_are_refused_at_once(labelled):

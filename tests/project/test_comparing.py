@@ -2,6 +2,7 @@ import pytest
 
 from fewshot_gui import FewshotError
 from fewshot_gui.methods import METHODS
+from tests.project.plain import snapshot_of
 
 
 def test_every_method_is_asked_about_examples_that_it_was_not_given(project, kinds):
@@ -28,10 +29,10 @@ def test_every_method_is_asked_about_examples_that_it_was_not_given(project, kin
 def test_a_model_brings_the_method_that_it_was_trained_for(project, model, named, expected):
     project.use(method="pcn")
     project.use(model, named)
-    assert project.pipeline.choice.method == expected
+    assert snapshot_of(project).method == expected
 
 
 def test_a_method_that_came_with_a_model_leaves_with_it(project):
     project.use("pixels")
     project.use("default")
-    assert project.pipeline.choice.method == "prototypical"
+    assert snapshot_of(project).method == "prototypical"

@@ -6,8 +6,7 @@ import pytest
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.items.classes import groups_by_prefix
-from fewshot_gui.project.snapshot import take_snapshot
-from tests.project.plain import start, with_status
+from tests.project.plain import snapshot_of, start, with_status
 
 
 @pytest.fixture(params=[False, True], ids=["one label", "several"])
@@ -23,7 +22,7 @@ def said(project):
 
 
 def keys(project):
-    return take_snapshot(project.pipeline).keys
+    return snapshot_of(project).keys
 
 
 def test_order_and_groups_change_no_label_and_are_kept_and_undone(project, tmp_path):
@@ -113,7 +112,7 @@ def test_a_project_that_starts_from_another_takes_its_groups_keys_and_privacy(pr
     with start(tmp_path / "new") as new:
         new.add_examples_from(tmp_path / "p.fewshot")
         assert (new.classes, new.parents, keys(new)) == (project.classes, project.parents, keys(project))
-        assert [each.is_private for each in new.pipeline.images.classes] == [False] * 3 + [True]
+        assert [each.is_private for each in snapshot_of(new).classes] == [False] * 3 + [True]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from PIL import Image
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import open_folder
-from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import snapshot_of
 
 
 def confirmed(project):
@@ -13,7 +13,7 @@ def confirmed(project):
 
 
 def edited(project):
-    snapshot = take_snapshot(project.pipeline)
+    snapshot = snapshot_of(project)
     return {snapshot.listing.paths[row] for row in snapshot.edited}
 
 
@@ -122,11 +122,11 @@ def test_a_project_sorts_tomorrows_folder_when_its_own_is_gone(folder, kinds, tm
             (folder / path).rename(tomorrow / f"{name}-{number}.jpg")
     with Project.create(tmp_path / "first.fewshot", folder, method="matching") as first:
         first.label_many({name: paths[:3] for name, paths in kinds.items()})
-        colours = [each.colour for each in first.pipeline.images.classes]
+        colours = [each.colour for each in snapshot_of(first).classes]
     shutil.rmtree(folder)
     with Project.create(tmp_path / "second.fewshot", tomorrow) as second:
         second.add_examples_from(tmp_path / "first.fewshot")
         second.embed()
-        assert [each.colour for each in second.pipeline.images.classes] == colours
-        assert second.pipeline.choice.method == "matching"
+        assert [each.colour for each in snapshot_of(second).classes] == colours
+        assert snapshot_of(second).method == "matching"
         assert sum(each.path.startswith(each.nearest) for each in second.predictions()) >= 24

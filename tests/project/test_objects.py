@@ -15,6 +15,7 @@ from fewshot_gui.objects import overlaps
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.sources.found_boxes import Searched
+from tests.project.plain import snapshot_of
 
 BOX, OTHER = (0.25, 0.25, 0.5, 0.5), (0.5, 0.5, 0.75, 0.875)
 
@@ -256,10 +257,10 @@ def test_another_project_starts_from_the_boxes_and_needs_no_file(detected, trays
             found[at].nearest == name for at, (name, _) in zip(overlap.argmax(0), trays[1][last], strict=True)
         ]
         assert (named & (overlap.max(0) > 0.5)).mean() > 0.5
-        example = other.pipeline.images.classes[0].examples[0].path
+        example = snapshot_of(other).classes[0].examples[0].path
         assert Image.open(io.BytesIO(other.pipeline.images.content(example))).width < 320
         other.unlabel(example)
-        assert example not in [each.path for each in other.pipeline.images.classes[0].examples]
+        assert example not in [each.path for each in snapshot_of(other).classes[0].examples]
 
 
 def test_exports_hold_objects_or_refuse(detected, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.items import classes
 from fewshot_gui.project import Picture
-from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import snapshot_of
 
 
 def statuses(project):
@@ -64,12 +64,12 @@ def test_predictions_do_not_change_with_later_edits(labelled, kinds):
 def test_reopening_restores_everything_without_the_trunk(labelled, tmp_path, folder, monkeypatch):
     (folder / "empty.jpg").touch()
     labelled.embed()
-    expected, bins = list(labelled.predictions()), labelled.pipeline.images.classes
+    expected, bins = list(labelled.predictions()), snapshot_of(labelled).classes
     labelled.close()
     monkeypatch.delattr("fewshot_gui.backbones.embedder.Ensemble")
     with Project.open(tmp_path / "beetles.fewshot") as reopened:
         assert list(reopened.predictions()) == expected
-        assert reopened.pipeline.images.classes == bins
+        assert snapshot_of(reopened).classes == bins
         assert reopened.prediction("empty.jpg").status == "unreadable"
         reopened.embed()
         assert reopened.undo()
@@ -93,7 +93,7 @@ def test_an_unreadable_image_has_its_reason_and_stops_nothing(labelled, folder, 
     labelled.embed()
     assert statuses(labelled)["unreadable"] == 1
     assert statuses(labelled)["pending"] == 0
-    snapshot = take_snapshot(labelled.pipeline)
+    snapshot = snapshot_of(labelled)
     assert [snapshot.listing.paths[row] for row, reason in snapshot.unreadable.items() if reason] == [
         "half.jpg"
     ]
@@ -123,7 +123,7 @@ def test_an_outside_example_is_copied_into_the_project(folder, kinds, tmp_path, 
     with Project.open(tmp_path / "p.fewshot") as project:
         project.embed()
         assert list(project.predictions()) == [expected]
-        first, second = project.pipeline.images.classes
+        first, second = snapshot_of(project).classes
         project.unlabel(first.examples[0].path)
         assert list(project.predictions()[0].distances) == [second.name]
 
@@ -170,7 +170,7 @@ def test_class_names_stay_as_typed(project, tmp_path):
         project.add_class(f" {name} ")
     with Project.open(tmp_path / "beetles.fewshot") as reopened:
         assert reopened.classes == names
-        assert len({each.colour for each in reopened.pipeline.images.classes}) == len(names)
+        assert len({each.colour for each in snapshot_of(reopened).classes}) == len(names)
 
 
 @pytest.mark.parametrize(

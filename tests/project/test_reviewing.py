@@ -8,6 +8,7 @@ from PIL import Image
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.queries.plots import Plots
+from tests.project.plain import snapshot_of
 
 
 @pytest.fixture
@@ -75,9 +76,7 @@ def test_accepted_labels_are_frozen_and_are_not_examples(labelled, truth):
     assert accepted.items() < predicted.items()
     assert f"At least 50% of these {audit.size} labels are right, with 95% confidence" in audit.statement
     assert "promises nothing about any one class" in audit.statement
-    assert not accepted.keys() & {
-        each.path for bin in labelled.pipeline.images.classes for each in bin.examples
-    }
+    assert not accepted.keys() & {each.path for bin in snapshot_of(labelled).classes for each in bin.examples}
     labelled.use(method="matching")
     assert statuses(labelled, "accepted") == accepted
 

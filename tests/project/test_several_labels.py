@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project.queries.plots import Plots
-from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import snapshot_of
 
 OPEN = "20.png"
 
@@ -142,7 +142,7 @@ def test_another_folder_starts_from_the_answers_when_theirs_is_gone(several, pai
     with Project.create(tmp_path / "next.fewshot", tomorrow) as project:
         project.add_examples_from(tmp_path / "pairs.fewshot")
         project.embed()
-        assert [(len(each.examples), each.rejections) for each in project.pipeline.images.classes] == [
+        assert [(len(each.examples), each.rejections) for each in snapshot_of(project).classes] == [
             (6, 6)
         ] * 4
         assert sum(each.label in pairs[1][each.path] for each in project.predictions()) >= 11
@@ -152,7 +152,7 @@ def test_a_threshold_is_not_borrowed_from_a_project_of_the_other_kind(labelled, 
     labelled.set_unknown_threshold(3)
     with Project.create(tmp_path / "next.fewshot", labelled.folder, multi_label=True) as project:
         project.add_examples_from(tmp_path / "beetles.fewshot")
-        assert take_snapshot(project.pipeline).unknown_above == 1
+        assert snapshot_of(project).unknown_above == 1
 
 
 def test_what_needs_one_label_says_so(several):

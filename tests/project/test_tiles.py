@@ -5,8 +5,7 @@ from PIL import Image
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project import choice
 from fewshot_gui.project.queries.plots import Plots
-from fewshot_gui.project.snapshot import take_snapshot
-from tests.project.plain import start
+from tests.project.plain import snapshot_of, start
 
 SIDE, SUBJECT = 900, 110
 
@@ -106,4 +105,4 @@ def test_more_tiles_than_memory_holds_are_refused(tiled, monkeypatch):
     monkeypatch.setattr(choice, "MAX_VIEWS", 200)
     with pytest.raises(FewshotError, match="16 images of 17 views each are too many"):
         tiled.frame(tiles=4)
-    assert take_snapshot(tiled.pipeline).framing.views == 10
+    assert snapshot_of(tiled).framing.views == 10

@@ -2,7 +2,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import snapshot_of
 
 COLOURS = "red", "green", "blue"
 
@@ -44,7 +44,7 @@ def test_a_description_is_stored_and_undone_whatever_the_model(project, tmp_path
     project.close()
     with Project.open(tmp_path / "beetles.fewshot") as again:
         again.undo()
-        assert [(each.name, each.description) for each in again.pipeline.images.classes] == [
+        assert [(each.name, each.description) for each in snapshot_of(again).classes] == [
             ("wren", "a small brown bird")
         ]
         with pytest.raises(FewshotError, match="Switch to siglip"):
@@ -60,7 +60,7 @@ def test_opening_a_project_never_starts_the_large_download(circles, tmp_path, mo
         with pytest.raises(FewshotError, match="a download of 1,535 MB"):
             project.embed()
         project.use("siglip")
-        assert take_snapshot(project.pipeline).reading.problem is None
+        assert snapshot_of(project).reading.problem is None
     with Project.create(tmp_path / "next.fewshot", circles) as project:
         project.add_examples_from(tmp_path / "p.fewshot")
-        assert "a download of 1,535 MB" in take_snapshot(project.pipeline).reading.problem
+        assert "a download of 1,535 MB" in snapshot_of(project).reading.problem

@@ -12,7 +12,7 @@ from fewshot_gui.backbones.storage import write_sealed
 from fewshot_gui.engine import saved_snapshot
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.project import answer_table
-from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import snapshot_of
 
 
 def reopen(user, file):
@@ -31,7 +31,7 @@ def reopen(user, file):
 
 
 def save(project):
-    snapshot = take_snapshot(project.pipeline)
+    snapshot = snapshot_of(project)
     save_snapshot(snapshot, project_version(snapshot.file))
     return snapshot
 
@@ -48,7 +48,7 @@ def test_the_last_predictions_show_first_and_never_go_while_the_folder_is_checke
 
 def test_an_edit_from_elsewhere_or_a_folder_that_has_gone_outdates_it(labelled):
     file = save(labelled).file
-    assert load_snapshot(file).classes == take_snapshot(labelled.pipeline).classes
+    assert load_snapshot(file).classes == snapshot_of(labelled).classes
     labelled.add_class("moth")
     assert load_snapshot(file) is None
     save(labelled)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from fewshot_gui import Project, import_labels
 from fewshot_gui.backbones.card import Card, Feature, write_card
+from tests.project.plain import snapshot_of
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL and a fork server")
 
@@ -39,7 +40,7 @@ def edit_for_ever(file, first, returned):
 
 def labels_in(file):
     with Project.open(file) as project:
-        return {each.name: len(each.examples) for each in project.pipeline.images.classes if each.examples}
+        return {each.name: len(each.examples) for each in snapshot_of(project).classes if each.examples}
 
 
 def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):

@@ -62,10 +62,12 @@ class AdaptationRun:
         require_whole_images(
             "Adapting", pipeline.model.framing, exclusive=not pipeline.store.state.multi_label
         )
-        if pipeline.store.state.objects:
-            raise FewshotError("Adapting needs a project of whole images, and this one is of objects.")
+        if not pipeline.kind.can_adapt:
+            raise FewshotError(
+                f"Adapting needs a project of whole images, and this one is of {pipeline.kind.plural}."
+            )
         self._pipeline = pipeline
-        if pipeline.store.state.camera_traps:
+        if pipeline.kind.has_sequences:
             pipeline.images.read_times()
         self._model = replace(pipeline.model, adapters=None, fixed_camera=False)
         self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches

@@ -198,7 +198,7 @@ def _audit(pipeline: Pipeline, stored: StoredAudit) -> Audit:
     """Return a stored audit with its next question. If that file has gone, only a skip is left."""
     state, items, ids = pipeline.store.state, pipeline.images.items, stored.class_ids
     holds = stored.outcome == PASSED and _holds(pipeline, stored)
-    unit = "frame" if pipeline.kind.has_sequences else "image"
+    unit = pipeline.kind.noun
     audit = Audit(*stored[1:9], question=None, holds=holds, unit=unit)
     if stored.label is not None and max(ids) in state.classes:
         audit = replace(audit, label=state.classes[max(ids)].name)  # it may have been renamed

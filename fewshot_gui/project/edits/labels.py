@@ -139,7 +139,7 @@ class LabelMethods(ProjectBase):
             if not edit.multi_label:
                 edit.allow_several_labels()
                 edit.settings.unknown_above = None  # distances are on another scale now
-                if not edit.state.objects:
+                if not self.pipeline.kind.has_boxes:
                     edit.settings.framing = for_several_labels(edit.state.framing, len(self._catalog))
 
     def undo(self) -> bool:

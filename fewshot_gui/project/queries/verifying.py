@@ -174,12 +174,11 @@ def unfinished_files(snapshot: Snapshot) -> Rows:
 
     Confirming every found object does not finish a file, since a missed object is in no crop.
     """
-    objects = snapshot.listing.objects
-    if objects is None or snapshot.image_status is None:
+    if snapshot.image_status is None:
         return np.empty(0, np.int64)
     unfinished = snapshot.image_status != ImageStatus.DONE
     for row in np.flatnonzero(snapshot.predictions.status >= Status.UNREADABLE).tolist():
-        unfinished[objects.file_at(snapshot.listing.file(row))] = False
+        unfinished[snapshot.listing.file_row(row)] = False
     return np.flatnonzero(unfinished)
 
 

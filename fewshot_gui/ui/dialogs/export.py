@@ -162,7 +162,7 @@ class ExportDialog(Dialog):
             private, rows = int(is_private.sum()), rows[~is_private]
         if not len(rows):
             return False, "All of these images are private."
-        noun = "object" if snapshot.kind.has_boxes else "image"
+        noun = snapshot.kind.noun
         words = count(len(rows), noun)
         predicted = np.count_nonzero(statuses[np.intersect1d(rows, labelled)] == Status.PREDICTED)
         if predicted:

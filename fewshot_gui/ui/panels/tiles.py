@@ -67,7 +67,7 @@ def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
 
 def describe_empty_folder(snapshot: Snapshot) -> str:
     """Return what a grid says in place of images when the folder has none that can be used."""
-    if snapshot.kind.has_boxes and len(snapshot.listing.files):
+    if snapshot.kind.is_searched and len(snapshot.listing.files):
         return "There are no objects yet.\nDraw a box around a few, in the Images tab."
     if left_out := len(snapshot.listing.left_out):
         advice = "View > Files That Were Not Read says why."
