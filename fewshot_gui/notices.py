@@ -22,7 +22,7 @@ class Notice:
 
 
 WEIGHTS = Notice(
-    "The trunk's weights, derived from DINOv2 by Meta AI and distilled from it and SigLIP 2 by Google",
+    "DINOv2 (Meta AI) and SigLIP 2 (Google), from whose weights those of the trunk were distilled",
     "Apache-2.0",
 )
 
