@@ -18,7 +18,8 @@ import numpy as np
 from baseline import DATA, table
 
 from fewshot_gui import Project
-from fewshot_gui.project.queries.verifying import Question, next_question
+from fewshot_gui.items.replies import Question
+from fewshot_gui.project.queries.verifying import next_question
 
 SIZE, NAMING, START, NAMES_AT_ONCE = 48, 3, 100, 20
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items.arrays import Rows
+
 
 @dataclass(frozen=True, eq=False)
 class Chart:
@@ -24,3 +26,11 @@ class Plan(NamedTuple):
     attempt: int
     fewest_answers: int
     likely: bool  # to pass, going by the confidences
+
+
+class Question(NamedTuple):
+    """Some images, and the class that they are taken for. With no class, they are to be named."""
+
+    name: str | None
+    rows: Rows
+    mostly_right: bool = True

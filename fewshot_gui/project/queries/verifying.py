@@ -4,11 +4,11 @@ import math
 import weakref
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fewshot_gui.items import Floats, ImageStatus, Mask, Rows, short_digests
+from fewshot_gui.items.replies import Question
 from fewshot_gui.prediction.predictions import ALL, Answers, Mark, Predictions, Status, not_asked
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.pipeline import Pipeline
@@ -23,14 +23,6 @@ _MOST_PAIRS = 1_000_000  # of an image and a class, among which a page is chosen
 _MOST_IMAGES = 10_000
 _MOST_COMPARED = 4000  # examples, and as many noes
 _REFIT_AFTER = 0.1  # new answers, as a share of the examples, or of a full batch if that is less
-
-
-class Question(NamedTuple):
-    """Some images, and the class that they are taken for. With no class, they are to be named."""
-
-    name: str | None
-    rows: Rows
-    mostly_right: bool = True
 
 
 @dataclass(frozen=True)
