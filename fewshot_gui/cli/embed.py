@@ -9,8 +9,7 @@ from itertools import compress
 from pathlib import Path
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Embedder, EmbeddingResult, Model, load_model
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.progress import Progress, Report

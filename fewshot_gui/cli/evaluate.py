@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from statistics import fmean
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.numbers import positive
+from fewshot_gui.cli.terminal import positive, progress_bars
 
 SUMMARY = "Measure how well a few random examples sort a folder of class folders."
 

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.exchange import FORMATS, export
 from fewshot_gui.exchange.formats import OPTIONS
 from fewshot_gui.exchange.option import Option

@@ -7,9 +7,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from fewshot_gui.cli.bars import progress_bars
 from fewshot_gui.cli.classify import check_destination
-from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.formats.coco import renumber

@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import import_labels
 from fewshot_gui.exchange.formats import READERS

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.left_out import print_left_out
+from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.exchange import import_metadata
 from fewshot_gui.project import Project
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from fewshot_gui.cli.bars import progress_bars
-from fewshot_gui.cli.numbers import positive, share
+from fewshot_gui.cli.terminal import positive, progress_bars, share
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest, scan
 from fewshot_gui.locations import cache_folder
