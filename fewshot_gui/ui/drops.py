@@ -59,7 +59,9 @@ def drag_images(source: QWidget, project: ProjectState, paths: Collection[str], 
     drag.setMimeData(data)
     drag.setPixmap(pixmap)
     drag.setHotSpot(QPoint(-14, -14))  # beside the pointer, to leave the bin's name in view
+    project.dragged.emit(cover.row if isinstance(cover, Example) else cover)
     drag.exec(Qt.DropAction.CopyAction)
+    project.dragged.emit(None)
 
 
 def may_hold_images(data: QMimeData) -> bool:

@@ -28,16 +28,18 @@ def name_within_group(entry: ClassSummary) -> str:
 
 def fit_name(metrics: QFontMetrics, name: str, width: int) -> str:
     """Return a name on one line: its first letters, and as many of its last words as fit."""
-    if metrics.horizontalAdvance(name := readable(name)) < width:
+    name = readable(name)
+    if metrics.horizontalAdvance(name) < width:
         return name
     for start in word_starts(name)[1:]:
         room = width - 1 - metrics.horizontalAdvance(name[start:])
-        if (
-            len(first := metrics.elidedText(name[:start], Qt.TextElideMode.ElideRight, room))
-            >= _SHORTEST_START
-        ):
-            return first + name[start:]
-    return metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width)
+        beginning = metrics.elidedText(name[:start], Qt.TextElideMode.ElideRight, room)
+        if len(beginning) >= _SHORTEST_START:
+            return beginning + name[start:]
+    both_ends = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width)
+    if len(both_ends) > 3 * _SHORTEST_START:
+        return both_ends
+    return metrics.elidedText(name, Qt.TextElideMode.ElideRight, width)  # a few letters say most together
 
 
 def break_name(metrics: QFontMetrics, name: str, first_width: int, second_width: int) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from fewshot_gui.ui.theme import colours
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
+_LETTERS_BEFORE_PERCENTAGE = 8  # of a name; where fewer would fit, the percentage gives way
 
 
 def text_colour_on(colour: QColor) -> QColor:
@@ -157,35 +158,30 @@ def _draw_labels(
 def _draw_label(
     painter: QPainter, area: QRect, snapshot: Snapshot, index: int, status: Status, confidence: float
 ) -> None:
-    entry, (first, second), theme, font = (
-        snapshot.classes[index],
-        _lines(painter, area),
-        colours(),
-        painter.font(),
-    )
+    entry, theme, font = snapshot.classes[index], colours(), painter.font()
+    first, second = _lines(painter, area)
     colour, height, key = QColor(entry.colour), first.height(), snapshot.keys.get(entry.name)
-    name_area = first.adjusted(height + 2, 0, -1, 0)
-    pen_colour, tick = theme.text, QRectF(area.left() + 2, area.top(), height, height)
-    narrow = area.width() < 2.6 * height  # then the class's key stands for its name
+    name_area, pen_colour = first.adjusted(height + 2, 0, -1, 0), theme.text
+    tick = QRectF(area.left() + 2, area.top(), height, height)
     if status is Status.CONFIRMED:
+        pen_colour = text_colour_on(colour)
         draw_box(painter, area, 5, colour)
-        draw_tick(painter, tick, pen_colour := text_colour_on(colour))
+        draw_tick(painter, tick, pen_colour)
         painter.setFont(variant(font, strong=True))
     elif status is Status.ACCEPTED:
         draw_box(painter, area, 5, outline=colour, width=1.5)
         draw_tick(painter, tick, colour)
     else:
         draw_badge(painter, QRect(area.left() + 1, area.top() + 2, height - 4, height - 4), snapshot, index)
-        if area.width() >= 4.5 * height:
+        metrics = painter.fontMetrics()
+        width = metrics.horizontalAdvance(percent(confidence)) + 4
+        if name_area.width() - width >= metrics.horizontalAdvance(entry.name[:_LETTERS_BEFORE_PERCENTAGE]):
             draw_text(painter, name_area, percent(confidence), theme.muted, RIGHT)
-            name_area.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(percent(confidence)) - 4, 0)
-    name = (key.upper() if key else entry.name[:1]) if narrow else entry.name
-    if area.width() < 4 * height and not second:  # of so few letters, the first say more than the last
-        name = painter.fontMetrics().elidedText(
-            readable(name), Qt.TextElideMode.ElideRight, name_area.width()
-        )
-    if not (narrow and key and status is Status.PREDICTED):
-        draw_name(painter, name_area, name, pen_colour, second_line=second)
+            name_area.adjust(0, 0, -width, 0)
+    if area.width() >= 2.6 * height:
+        draw_name(painter, name_area, entry.name, pen_colour, second_line=second)
+    elif status is not Status.PREDICTED or not key:  # or else the badge has the key already
+        draw_text(painter, name_area, key.upper() if key else entry.name[:1], pen_colour)
     painter.setFont(font)
 
 
@@ -197,14 +193,14 @@ def _lines(painter: QPainter, area: QRect) -> tuple[QRect, QRect | None]:
 
 
 def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: int) -> None:
-    """Draw a hollow badge, and the nearest class with a question mark."""
+    """Draw a hollow badge with a question mark, and the nearest class."""
     theme, (area, second) = colours(), _lines(painter, area)
     height = area.height()
     badge = QRect(area.left() + 1, area.top() + 2, height - 4, height - 4)
     draw_box(painter, badge, badge.height() / 2, outline=theme.faint)
     painter.setPen(theme.muted)
     painter.drawText(badge, CENTRE, "?")
-    words = "unknown" if nearest == NO_CLASS else f"{snapshot.classes[nearest].name}?"
+    words = "unknown" if nearest == NO_CLASS else snapshot.classes[nearest].name
     draw_name(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted, second_line=second)
 
 

@@ -40,7 +40,7 @@ LIGHT = Colours(
     accent=QColor("#3b5bdb"),
     on_accent=QColor("#ffffff"),
     tint=QColor("#dfe6fd"),
-    highlight=QColor("#ffd970"),
+    highlight=QColor("#ffecb0"),
     warning=QColor("#fff2d1"),
 )
 DARK = Colours(
@@ -55,9 +55,10 @@ DARK = Colours(
     accent=QColor("#8aa4ff"),
     on_accent=QColor("#11141b"),
     tint=QColor("#2c3760"),
-    highlight=QColor("#7a5f14"),
+    highlight=QColor("#54441a"),
     warning=QColor("#463a18"),
 )
+HIGHLIGHT_MS = 2500  # for which an edit's effects are highlighted
 _current = LIGHT
 
 

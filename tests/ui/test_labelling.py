@@ -108,7 +108,7 @@ def test_the_export_and_python_agree_with_the_window(labeller, tmp_path):
 def test_the_selected_image_shows_its_distances_and_nearest_examples(labeller):
     path, inspector = first_predicted(labeller), labeller.panels.inspector
     labeller.click(path)
-    names, distances = zip(*inspector.bars.distances, strict=True)
+    names, distances = zip(*inspector.chart.distances, strict=True)
     assert names[0] == labeller.verdict(path)[1]
     assert sorted(names) == sorted(labeller.classes)
     assert list(distances) == sorted(distances)

@@ -184,18 +184,18 @@ def test_groups_follow_the_reading_unless_some_are_selected_or_the_pointer_moves
     user.turn_to(page := user.panels.view(GroupsPage))
     page.refresh()
     read(10)
-    assert "first 10 images" in page.advice.text()
+    assert "first 10 read" in page.advice.text()
     page.grid.select_group(0)
     read(20)
-    assert ("first 10 images" in page.advice.text(), "new images" in page.regroup.text()) == (True, True)
+    assert ("first 10 read" in page.advice.text(), "new images" in page.regroup.text()) == (True, True)
     user.project.selection.clear()
-    assert "first 20 images" in page.advice.text()
+    assert "first 20 read" in page.advice.text()
     page.pointing.setInterval(600_000)
     QApplication.sendEvent(page.grid.viewport(), QHoverEvent(QEvent.Type.HoverMove, *[QPointF(9, 9)] * 3))
     read(30)
-    assert "first 20 images" in page.advice.text()
+    assert "first 20 read" in page.advice.text()
     page.pointing.start(0)  # the pointer has come to rest
-    user.wait(lambda: "first 30 images" in page.advice.text())
+    user.wait(lambda: "first 30 read" in page.advice.text())
 
 
 def test_long_names_keep_their_ends(qapp):

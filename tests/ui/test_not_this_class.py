@@ -16,7 +16,7 @@ def flag(user, path):
 
 def test_a_no_takes_the_class_away_and_is_shown_until_it_is_removed(labeller):
     path, name = select_predicted(labeller)
-    bars, summary = labeller.panels.inspector.bars, labeller.panels.inspector.summary
+    bars, summary = labeller.panels.inspector.chart, labeller.panels.inspector.summary
     for say_no in (
         lambda: labeller.press(f"Alt+{labeller.classes.index(name) + 1}"),
         lambda: labeller.menu("Not This Class"),

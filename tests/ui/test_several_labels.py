@@ -33,7 +33,7 @@ def test_keys_and_thumbs_answer_one_class_and_enter_the_rest(answerer):
     assert (marks(answerer), answerer.selected) == (["confirmed", *before[1:]], [OPEN])
     answerer.press("1", "Alt+2")
     assert marks(answerer) == ["rejected", "rejected", *before[2:]]
-    bars = answerer.panels.inspector.bars
+    bars = answerer.panels.inspector.chart
     answerer.click_on(bars, bars.button_area(1, yes=True).center())
     assert marks(answerer) == ["rejected", "confirmed", *before[2:]]
     answerer.press("Return")

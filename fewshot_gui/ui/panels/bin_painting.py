@@ -6,10 +6,9 @@ from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
 from fewshot_gui.items import Example
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.formatting import count, count_items
 from fewshot_gui.ui.names import name_within_group
 from fewshot_gui.ui.painting import (
-    RIGHT,
     draw_badge,
     draw_name,
     draw_swatch,
@@ -23,7 +22,7 @@ from fewshot_gui.ui.theme import colours
 
 _THUMBNAIL, _GAP, _INSET = 36, 4, 8
 _INDENT = 12  # of a class in a group
-_NAME_WIDTH = 170  # that a compact row keeps for its name, before it shows a second example
+_NAME_WIDTH = 190  # that a compact row keeps for its name, before it shows a second example
 _MOST_BESIDE = 4  # examples in a compact row
 
 
@@ -37,13 +36,11 @@ class BinPainter:
 
     @property
     def head_height(self) -> int:
-        return self.row_height - 2 if self.compact else self._line + 14
+        return max(2 * self._line + 2, _THUMBNAIL) + 4 if self.compact else 2 * self._line + 8
 
     @property
     def row_height(self) -> int:
-        return (
-            max(2 * self._line + 2, _THUMBNAIL) + 6 if self.compact else self._line + 16 + _THUMBNAIL + _INSET
-        )
+        return self.head_height + (2 if self.compact else _THUMBNAIL + _INSET)
 
     def badge_area(self, area: QRect, entry: Bin) -> QRect:
         """Return where a row has its key or colour, or a group the arrow that folds it."""
@@ -56,64 +53,76 @@ class BinPainter:
         """Return the newest examples that a row shows, with their squares. A group has one of each class."""
         pitch, left = _THUMBNAIL + _GAP, self.badge_area(area, entry).left()
         if self.compact:
-            room = max(1, min((area.width() - 3 * _INSET - self._line - _NAME_WIDTH) // pitch, _MOST_BESIDE))
+            room = (area.width() - 3 * _INSET - self._line - _NAME_WIDTH) // pitch
+            shown = self._examples(entry, max(1, min(room, _MOST_BESIDE)))
+            left, top = area.right() - len(shown) * pitch, area.top() + (self.head_height - _THUMBNAIL) // 2
         else:
-            room = (area.right() - left - _INSET + _GAP) // pitch - 2 * self._is_private(entry)
-        shown = self._examples(entry, room)
-        first = QRect(left, area.top() + self.head_height, _THUMBNAIL, _THUMBNAIL)
-        if self.compact:
-            first.moveTo(area.right() - len(shown) * pitch, area.top() + (self.head_height - _THUMBNAIL) // 2)
-        return [(each, first.translated(place * pitch, 0)) for place, each in enumerate(shown)]
+            shown = self._examples(entry, (area.right() - left - _INSET + _GAP) // pitch)
+            top = area.top() + self.head_height
+        squares = (QRect(left + place * pitch, top, _THUMBNAIL, _THUMBNAIL) for place in range(len(shown)))
+        return list(zip(shown, squares, strict=True))
 
-    def paint(self, painter: QPainter, area: QRect, entry: Bin, *, folded: bool) -> None:
+    def paint(self, painter: QPainter, area: QRect, entry: Bin, *, folded: bool) -> QRect:
+        """Paint a row but for its second line, and return the area of that line."""
         snapshot, theme = self.project.snapshot, colours()
         badge, examples, name = self.badge_area(area, entry), self.examples_in(area, entry), entry.name
+        tag = snapshot.tag_named(name) if entry.kind is Kind.TAG else None
         painter.setFont(self.font)
-        if entry.kind is Kind.GROUP:
+        if tag:
+            draw_swatch(painter, badge, tag.colour, tag.key)
+        elif entry.kind is Kind.GROUP:
             _draw_arrow(painter, QRectF(badge), folded=folded)
         elif entry.kind is Kind.CLASS:
             draw_badge(painter, badge, snapshot, entry.classes[0])
             name = name_within_group(snapshot.classes[entry.classes[0]])
-        elif tag := snapshot.tag_named(name):
-            draw_swatch(painter, badge, tag.colour, tag.key)
         for example, square in examples:
             draw_thumbnail(painter, square, self.project, example, cropped=True)
-        text = QRect(badge.right() + _INSET, area.top(), 0, self.head_height)
+        if not (examples or self.compact):
+            hint = QRect(badge.left(), area.top() + self.head_height, area.width(), _THUMBNAIL)
+            draw_text(painter, hint, f"Drop {'examples' if entry.classes else 'images'} here", theme.faint)
+        text = QRect(badge.right() + _INSET, area.top() + self.head_height // 2 - self._line, 0, self._line)
         text.setRight(examples[0][1].left() - _GAP if self.compact and examples else area.right() - _INSET)
-        counts = self._counts(entry)
-        if self.compact:
-            text = QRect(text.left(), text.center().y() - self._line, text.width(), self._line)
-            painter.setFont(variant(self.font, 0.9))
-            draw_text(painter, text.translated(0, self._line + 1), counts, theme.muted)
-        else:
-            draw_text(painter, text, counts, theme.muted, RIGHT)
-            text.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(counts) - _INSET, 0)
-            hint = QRect(
-                badge.left(), area.top() + self.head_height, area.right() - badge.left() - _INSET, _THUMBNAIL
-            )
-            if self._is_private(entry):
-                draw_text(painter, hint, "private", theme.muted, RIGHT)
-            elif not examples:
-                draw_text(
-                    painter, hint, f"Drop {'examples' if entry.classes else 'images'} here", theme.muted
-                )
         painter.setFont(variant(self.font, strong=True))
         draw_name(painter, text, name, theme.text)
+        painter.setFont(variant(self.font, 0.9))
+        return text.translated(0, self._line + 1)
+
+    def counts(self, entry: Bin) -> str:
+        """Return a row's numbers, such as "5 yours, 305 more"."""
+        yours, more = self.sizes(entry)
+        if entry.kind is Kind.TAG:
+            text = f"tag on {yours:,}"
+        else:
+            text = f"{yours:,} yours, {more:,} more" if more else f"{yours:,} yours"
+        return f"{text} · private" if self._is_private(entry) else text
+
+    def sizes(self, entry: Bin) -> tuple[int, int]:
+        """Return how many items the user has put in a bin, and how many more the model has."""
+        snapshot, counts = self.project.snapshot, self.project.counts
+        if entry.kind is Kind.TAG:
+            tag = snapshot.tag_named(entry.name)
+            return len(tag.rows) if tag else 0, 0
+        total = counts.by_group[entry.name] if entry.kind is Kind.GROUP else counts.by_class[entry.classes[0]]
+        rows = [example.row for index in entry.classes for example in snapshot.classes[index].examples]
+        return len(rows), max(total - (len(rows) - rows.count(None)), 0)
 
     def describe(self, entry: Bin) -> list[str]:
         """Return the lines of a row's tooltip."""
-        snapshot, (examples, images) = self.project.snapshot, self._sizes(entry)
-        lines = [entry.name, f"{count(examples, 'example')}, {count(images, 'image')} in the folder"]
+        snapshot, (yours, more) = self.project.snapshot, self.sizes(entry)
         if entry.kind is Kind.TAG:
-            lines[1] = f"A tag on {count(images, 'image')}. The model does not learn from it."
-        elif entry.kind is Kind.GROUP:
-            lines.insert(1, count(len(entry.classes), "class", "classes"))
+            lines = [f"A tag on {count_items(snapshot, yours)}. The model does not learn from it."]
         else:
+            lines = [f"You labelled {count_items(snapshot, yours)}, and the model found {more:,} more."]
+        if entry.kind is Kind.GROUP:
+            lines.insert(0, count(len(entry.classes), "class", "classes"))
+        elif entry.kind is Kind.CLASS:
             own = snapshot.classes[entry.classes[0]]
-            lines.insert(1, own.description)
-            lines.append(f"No for {count(own.rejections, 'image')}" if own.rejections else "")
-        lines.append("Private: left out of reports and exported copies" * self._is_private(entry))
-        return list(filter(None, lines))
+            lines.insert(0, own.description)
+            if own.rejections:
+                lines.append(f"You said no for {count_items(snapshot, own.rejections)}.")
+        if self._is_private(entry):
+            lines.append("Private: left out of reports and exported copies")
+        return [entry.name, *filter(None, lines)]
 
     @property
     def _line(self) -> int:
@@ -127,23 +136,6 @@ class BinPainter:
         each_class = room if entry.kind is Kind.CLASS else 1
         newest = (snapshot.classes[index].examples[: -each_class - 1 : -1] for index in largest)
         return [example for own in newest for example in own][:room]
-
-    def _sizes(self, entry: Bin) -> tuple[int, int]:
-        """Return the numbers of examples and of images."""
-        snapshot, counts = self.project.snapshot, self.project.counts
-        if entry.kind is Kind.TAG and (tag := snapshot.tag_named(entry.name)):
-            return 0, len(tag.rows)
-        images = (
-            counts.by_group[entry.name] if entry.kind is Kind.GROUP else counts.by_class[entry.classes[0]]
-        )
-        return sum(len(snapshot.classes[index].examples) for index in entry.classes), images
-
-    def _counts(self, entry: Bin) -> str:
-        examples, images = self._sizes(entry)
-        parts = [f"tag on {images:,}" if entry.kind is Kind.TAG else f"{examples:,} / {images:,}"]
-        if entry.kind is Kind.GROUP and self.compact:
-            parts.append(count(len(entry.classes), "class", "classes"))
-        return " · ".join(parts + ["private"] * (self.compact and self._is_private(entry)))
 
     def _is_private(self, entry: Bin) -> bool:
         snapshot = self.project.snapshot

@@ -1,78 +1,145 @@
-"""A bar for the selected image's distance to each class, with buttons for yes and no."""
+"""The selected image's distance to each class, on one scale from near to far."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from PySide6.QtCore import QRect, QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QEasingCurve, QRect, QRectF, Qt, QVariantAnimation, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.items import Mark
 from fewshot_gui.items.classes import DIGIT_KEYS
-from fewshot_gui.prediction.predictions import Mark, Prediction
+from fewshot_gui.methods import METHODS
+from fewshot_gui.prediction.predictions import Prediction
+from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import for_tooltip
-from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.painting import (
     RIGHT,
-    draw_badge,
     draw_box,
+    draw_class,
     draw_cross,
-    draw_name,
     draw_text,
     draw_thumbnail,
     draw_tick,
+    faded,
     text_colour_on,
     variant,
 )
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
+from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 
+_MOVE_MS = 450
+_EXAMPLE, _BUTTON = 30, 22  # their sides
+_LEFT, _RIGHT = _EXAMPLE + 10, 2 * _BUTTON + 10  # the room on each side of the scale
+_DOT = 5.5  # its radius
 
-class DistanceBars(QWidget):
-    """One bar for each class. A click chooses a class.
+
+@dataclass(frozen=True)
+class DistanceScale:
+    """Places distances along a line. The threshold is always at two thirds of it."""
+
+    threshold: float | None  # beyond which an image is unknown; None if the method has no such distance
+    far: float  # the distance at the end of the line
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, distances: Iterable[float]) -> "DistanceScale":
+        if METHODS[snapshot.method].metric and 0 < snapshot.unknown_above < math.inf:
+            return cls(snapshot.unknown_above, 1.5 * snapshot.unknown_above)
+        return cls(None, max((distance for distance in distances if distance > 0), default=1.0))
+
+    def x_of(self, distance: float, line: QRect) -> float:
+        return line.left() + _DOT + (line.width() - 2 * _DOT) * min(max(distance / self.far, 0), 1)
+
+    def draw(self, painter: QPainter, line: QRect, distance: float, colour: QColor) -> None:
+        """Draw the line and a dot: solid with a bar up to the threshold if it is near, or else hollow."""
+        theme, y = colours(), QRectF(line).center().y()
+        x, end = self.x_of(distance, line), self.x_of(self.threshold or self.far, line)
+        draw_box(painter, QRectF(line.left(), y - 1, line.width(), 2), 1, theme.line)
+        if self.threshold:
+            painter.fillRect(QRectF(end - 0.5, y - 5, 1, 10), theme.muted)
+        if x <= end:
+            draw_box(painter, QRectF(x, y - 3, end - x, 6), 0, faded(colour, 0.55))
+            draw_box(painter, QRectF(x - _DOT, y - _DOT, 2 * _DOT, 2 * _DOT), _DOT, colour)
+        else:
+            draw_box(painter, QRectF(x - 4.5, y - 4.5, 9, 9), 4.5, theme.panel, colour, 1.6)
+
+
+class DistanceChart(QWidget):
+    """A line for each class, with buttons for yes and no. A click elsewhere chooses the class.
 
     The nearest comes first, but a few classes that do not exclude each other keep their order.
-    No button moves while one image is shown. Where names are long or many, each class takes two lines and
-    shows an example.
+    No line moves while one image is shown: after an edit, the dots slide to their new places.
     """
+
+    moved = Signal()
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project = project
         self.distances: list[tuple[str, float]] = []
+        self.scale = DistanceScale(None, 1)
+        self._before: dict[str, float] = {}  # where the dots slide from
         self._path = ""
-        self._tall = False
+        self._pitch = self.fontMetrics().height() + 19
+        self._slide = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_MOVE_MS)
+        self._slide.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._slide.valueChanged.connect(self.moved)
         self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        project.class_chosen.connect(self.update)
-        project.visible_updated.connect(self.update)
+        for signal in (self.moved, project.class_chosen, project.visible_updated):
+            signal.connect(self.update)
         project.thumbnails.arrived.connect(self._on_thumbnails)
 
     def show_distances(self, prediction: Prediction) -> None:
         snapshot, distances = self._project.snapshot, prediction.distances or {}
-        names = [each.name for each in snapshot.classes]
-        if prediction.path == self._path and set(names) == (shown := dict(self.distances)).keys():
+        names, shown = [entry.name for entry in snapshot.classes], dict(self.distances)
+        is_same_image = prediction.path == self._path
+        if is_same_image and set(names) == shown.keys():
             names = list(shown)
         elif snapshot.predictions.exclusive or len(names) > len(DIGIT_KEYS):
             names.sort(key=lambda name: distances.get(name, math.inf))
+        self._before = shown if is_same_image else {}
         self._path = prediction.path if distances else ""
         self.distances = [(name, distances.get(name, math.nan)) for name in names]
-        self._tall = has_long_names(snapshot) or len(names) > len(DIGIT_KEYS)
-        self.setFixedHeight(len(self.distances) * self._line_height)
-        self.update()
+        self.scale = DistanceScale.of(snapshot, distances.values())
+        self.setFixedHeight(len(self.distances) * self._pitch)
+        self._slide.stop()
+        if any(abs(distances.get(name, old) - old) > 0.01 for name, old in self._before.items()):
+            self._slide.start()
+        self.moved.emit()
+
+    def sliding_distances(self) -> list[tuple[str, float]]:
+        """Return the distances at which the dots are now."""
+        if self._slide.state() != QVariantAnimation.State.Running:
+            return self.distances
+        left = 1 - self._slide.currentValue()
+        gaps = {name: np.nan_to_num(self._before.get(name, new) - new) for name, new in self.distances}
+        return [(name, new + left * gaps[name]) for name, new in self.distances]
+
+    def scale_area(self, top: int, height: int) -> QRect:
+        return QRect(_LEFT, top, self.width() - _LEFT - _RIGHT, height)
 
     def button_area(self, place: int, *, yes: bool) -> QRect:
         """Return the area of a line's yes or no button."""
-        side, pitch = self._button_pitch, self._line_height
-        return QRect(self.width() - (1 + yes) * side, (place + 1) * pitch - side + 1, side - 2, side - 2)
+        left = self.width() - (2 * _BUTTON + 3 if yes else _BUTTON)
+        return QRect(left, place * self._pitch + (self._pitch - _BUTTON) // 2, _BUTTON, _BUTTON)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if 0 <= (place := int(event.position().y()) // self._line_height) < len(self.distances):
-            self.setToolTip(for_tooltip(self.distances[place][0]))
+        place = int(event.position().y()) // self._pitch
+        if 0 <= place < len(self.distances):
+            self.setToolTip(
+                for_tooltip(self.distances[place][0], "The tick says yes to it, and the cross no.")
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        name, _ = self.distances[place := point.y() // self._line_height]
+        place = point.y() // self._pitch
+        name = self.distances[place][0]
         for yes in (True, False):
             if self.button_area(place, yes=yes).contains(point):
                 labelling.answer_selection(self._project, name, yes=yes)
@@ -80,59 +147,41 @@ class DistanceBars(QWidget):
         self._project.choose_class(name)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        snapshot, theme, pitch = self._project.snapshot, colours(), self._line_height
-        indices = {each.name: index for index, each in enumerate(snapshot.classes)}
-        if (row := self._project.selection.current) is None:
+        snapshot, row = self._project.snapshot, self._project.selection.current
+        if row is None:
             return
         marks = snapshot.predictions.marks(row)
-        longest = max((distance for _, distance in self.distances if distance > 0), default=1.0)
-        digits = 2 if longest < 10 else 1 if longest < 1000 else 0
-        number_width = self.fontMetrics().horizontalAdvance(f"{longest:.{digits}f}") + 10
-        width, side = self.width() - 2 * self._button_pitch - 4, self._button_pitch - 7
         with QPainter(self) as painter:
-            for place, (name, distance) in enumerate(self.distances):
-                line = QRect(0, place * pitch, width, pitch)
-                if name not in indices or not line.adjusted(0, 0, self.width(), 0).intersects(event.rect()):
-                    continue
-                colour, mark = QColor(snapshot.classes[indices[name]].colour), Mark(marks[indices[name]])
-                is_label = mark <= Mark.PREDICTED
-                if name == self._project.chosen_class:
-                    draw_box(
-                        painter, line.adjusted(0, 0, self._tall * (self.width() - width), 0), 6, theme.hover
+            for place, (name, distance) in enumerate(self.sliding_distances()):
+                line = QRect(0, place * self._pitch, self.width(), self._pitch)
+                index = class_index(snapshot, name) if line.intersects(event.rect()) else None
+                if index is not None:
+                    self._paint_line(painter, line, index, distance, Mark(marks[index]))
+                    self._paint_buttons(
+                        painter, place, Mark(marks[index]), QColor(snapshot.classes[index].colour)
                     )
-                self._paint_buttons(painter, place, mark, colour)
-                if self._tall:  # an example, then the name above the badge and the bar
-                    for example in snapshot.classes[indices[name]].examples[-1:]:
-                        square = QRect(2, line.top() + 2, pitch - 4, pitch - 4)
-                        draw_thumbnail(painter, square, self._project, example, cropped=True)
-                    title = QRect(
-                        pitch + 4, line.top(), self.width() - pitch - 4, pitch - self._button_pitch + 2
-                    )
-                    line.adjust(pitch, pitch - self._button_pitch, 0, 0)
-                    start = line.left() + side + 10
-                else:
-                    start = round(width * 0.6)
-                    title = QRect(side + 10, line.top(), start - side - 14, pitch)
-                painter.setFont(self.font())
-                draw_badge(
-                    painter, QRect(line.left() + 3, line.top() + 3, side, side), snapshot, indices[name]
-                )
-                if not math.isnan(distance):
-                    pen_colour = theme.text if is_label else theme.muted
-                    draw_text(
-                        painter, line.adjusted(0, 0, -3, 0), f"{distance:.{digits}f}", pen_colour, RIGHT
-                    )
-                    bar = QRectF(start, line.center().y() - 2, width - start - number_width, 6)
-                    draw_box(painter, bar, 3, theme.line)
-                    bar.setWidth(max(6.0, bar.width() * distance / longest))
-                    draw_box(painter, bar, 3, colour)
-                painter.setFont(variant(self.font(), strong=is_label))
-                draw_name(painter, title, name, theme.text)
+
+    def _paint_line(self, painter: QPainter, line: QRect, index: int, distance: float, mark: Mark) -> None:
+        snapshot, theme = self._project.snapshot, colours()
+        entry, is_label = snapshot.classes[index], mark <= Mark.PREDICTED
+        if entry.name == self._project.chosen_class:
+            draw_box(painter, line, 6, theme.hover)
+        if entry.examples:
+            square = QRect(2, line.top() + (self._pitch - _EXAMPLE) // 2, _EXAMPLE, _EXAMPLE)
+            draw_thumbnail(painter, square, self._project, entry.examples[-1], cropped=True)
+        title = self.scale_area(line.top() + 2, self._pitch - 16)
+        painter.setFont(variant(self.font(), 0.94, strong=is_label))
+        if not math.isnan(distance):
+            number = f"{distance:.2f}" if distance < 10 else f"{distance:.0f}"
+            draw_text(painter, title, number, theme.text if is_label else theme.muted, RIGHT)
+            title.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(number) - 6, 0)
+            self.scale.draw(painter, self.scale_area(title.bottom() + 1, 12), distance, QColor(entry.colour))
+        draw_class(painter, title, snapshot, index)
 
     def _paint_buttons(self, painter: QPainter, place: int, mark: Mark, colour: QColor) -> None:
         """Draw a line's yes and no buttons, filling the one that a person chose."""
         theme = colours()
-        yes, no = (QRectF(self.button_area(place, yes=each)) for each in (True, False))
+        yes, no = QRectF(self.button_area(place, yes=True)), QRectF(self.button_area(place, yes=False))
         draw_box(painter, yes, 6, colour if mark is Mark.CONFIRMED else None, theme.line)
         draw_tick(painter, yes, text_colour_on(colour) if mark is Mark.CONFIRMED else theme.muted)
         draw_box(painter, no, 6, theme.muted if mark is Mark.REJECTED else None, theme.line)
@@ -141,13 +190,39 @@ class DistanceBars(QWidget):
         )
 
     def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
-        if any(each.cropped for each in arrived) and self._tall:
+        if any(key.cropped for key in arrived):
             self.update()
 
-    @property
-    def _button_pitch(self) -> int:
-        return self.fontMetrics().height() + 9
 
-    @property
-    def _line_height(self) -> int:
-        return self._button_pitch + (self.fontMetrics().height() + 1) * self._tall
+class DistanceOverview(QWidget):
+    """The chart's scale, with a mark for every class, so that a hundred are seen at a glance."""
+
+    def __init__(self, project: ProjectState, chart: DistanceChart) -> None:
+        super().__init__()
+        self._project, self._chart = project, chart
+        self.setFixedHeight(self.fontMetrics().height() + 20)
+        chart.moved.connect(self.update)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, scale = colours(), self._chart.scale
+        words = self._chart.scale_area(0, self.height() - 20)
+        band = self._chart.scale_area(words.bottom() + 2, 16)
+        class_colours = {entry.name: entry.colour for entry in self._project.snapshot.classes}
+        with QPainter(self) as painter:
+            painter.setFont(variant(self.font(), 0.88))
+            draw_text(painter, QRect(0, band.top(), _LEFT - 6, band.height()), "All", theme.muted, RIGHT)
+            draw_text(painter, words, "near", theme.muted)
+            if not scale.threshold:
+                draw_text(painter, words, "far", theme.muted, RIGHT)
+            draw_box(painter, band, 4, theme.hover)
+            if scale.threshold:
+                x = round(scale.x_of(scale.threshold, band))
+                draw_box(painter, band.adjusted(0, 0, x - band.right(), 0), 4, theme.tint)
+                painter.fillRect(x, words.top() + 2, 1, self.height(), theme.muted)
+                draw_text(
+                    painter, words.adjusted(x - words.left() + 5, 0, _RIGHT, 0), "far: unknown", theme.muted
+                )
+            for name, distance in reversed(self._chart.sliding_distances()):
+                if name in class_colours and not math.isnan(distance):
+                    mark = QRectF(scale.x_of(distance, band) - 1.5, band.top() + 2, 3, band.height() - 4)
+                    draw_box(painter, mark, 1.5, QColor(class_colours[name]))

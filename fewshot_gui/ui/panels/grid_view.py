@@ -24,10 +24,9 @@ from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
-from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
 
 _MOST_REPORTED = 600  # rows that the engine reads and scores first
-_HIGHLIGHT_MS = 2000
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class GridView(QAbstractScrollArea):
         self._reported = self.rows
         self._painted: dict[int, bytes] = {}  # the values that each tile in sight shows, by position
         self._guesses: dict[int, str] = {}  # the predicted class of the rows in sight
-        self._highlight_timer = QTimer(self, singleShot=True, interval=_HIGHLIGHT_MS)
+        self._highlight_timer = QTimer(self, singleShot=True, interval=HIGHLIGHT_MS)
         self._highlight_timer.timeout.connect(self._end_highlight)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)

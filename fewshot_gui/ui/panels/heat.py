@@ -27,7 +27,9 @@ class HeatSwitch(QWidget):
         self._query = LatestCall(project, self, self._on_reply, self._show_error)
         self.switch = QCheckBox("Heat map")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.switch.setToolTip("The parts that pull this image towards a class. Click a bar to choose it.")
+        self.switch.setToolTip(
+            "The parts that pull this image towards a class. Click a class below to choose it."
+        )
         self.towards = ElidedLabel("muted")
         self.save = button("Save…", lambda: save_picture(project, preview, "heat map"), "quiet")
         fill(QHBoxLayout(self), self.switch, (self.towards, 1), self.save, margins=(0, 0, 0, 0))

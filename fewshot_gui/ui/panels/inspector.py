@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QScrollArea, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.engine.queries import image_details
 from fewshot_gui.ui.formatting import for_tooltip, readable
-from fewshot_gui.ui.panels.distances import DistanceBars
+from fewshot_gui.ui.panels.distances import DistanceChart, DistanceOverview
 from fewshot_gui.ui.panels.heat import HeatSwitch
 from fewshot_gui.ui.panels.image_values import ValueList
 from fewshot_gui.ui.panels.neighbours import Neighbours
@@ -18,12 +18,7 @@ from fewshot_gui.ui.panels.preview import Preview
 from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, fill, plain_label
-
-_NOTHING_SELECTED = (
-    "Select an image to see how far it is from each class.\n\n"
-    "A class's key or name labels it, Enter confirms its prediction, and Space shows it at full size."
-)
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, fill, plain_label, scrolling_area, stack
 
 
 class Inspector(QWidget):
@@ -38,27 +33,22 @@ class Inspector(QWidget):
         self.summary = plain_label(wrap=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing())  # or the buttons below would move
-        self.bars = DistanceBars(project)
+        self.chart = DistanceChart(project)
         self.neighbours = Neighbours(project)
         self.metadata = ValueList(project)
-        self._bars_heading = plain_label("Distance to each class", "heading")
+        self._overview = DistanceOverview(project, self.chart)
+        self._chart_heading = plain_label("Distance to each class", "heading")
         self._neighbours_heading = plain_label("Nearest examples", "heading")
-        self._scroller = scroller = QScrollArea(widgetResizable=True)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setWidget(self.bars)
+        self._scroller = scrolling_area(self.chart)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._selected = QWidget()
-        column = fill(QVBoxLayout(self._selected), margins=(14, 11, 14, 10), spacing=4)
-        fill(column, self.name, self._facts, 6, self.preview, self.heat, self.summary)
-        fill(column, 6, self._bars_heading, (scroller, 100))
-        fill(column, 6, self._neighbours_heading, self.neighbours, self.metadata, STRETCH)
-        self._nothing = plain_label(_NOTHING_SELECTED, "muted", wrap=True)
-        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._nothing.setContentsMargins(28, 0, 28, 40)
-        self._pages = QStackedLayout(self)
-        self._pages.addWidget(self._nothing)
-        self._pages.addWidget(self._selected)
-        self.setMinimumWidth(240)
+        column = fill(QVBoxLayout(self._selected), margins=(14, 10, 12, 6), spacing=3)
+        fill(column, self.name, self._facts, 3, self.preview, self.heat, self.summary)
+        fill(column, self._chart_heading, self._overview, (self._scroller, 100))
+        fill(column, 4, self._neighbours_heading, self.neighbours, self.metadata, STRETCH)
+        stack(self, self._selected)
+        self.setMinimumWidth(260)
         project.watch({"predictions", "classes", "tags", "listing"}, self._refresh)
         project.selection.changed.connect(self._refresh)
         project.detailed.connect(self._show_details)
@@ -70,13 +60,15 @@ class Inspector(QWidget):
         self._fit_preview()
 
     def _fit_preview(self) -> None:
-        """In a low window, the metadata's room comes from the picture."""
+        """Size the picture. In a low window, it gives way to the distances and the metadata."""
         taken = 0 if self.metadata.isHidden() else self.metadata.sizeHint().height()
-        self.preview.setFixedHeight(min(self.width() - 28, max(round(self.height() * 0.36) - taken, 100)))
+        self.preview.setFixedHeight(
+            min(self.width() - 28, max(round(self.height() * 0.5) - 160 - taken, 100))
+        )
 
     def _refresh(self) -> None:
         row = self._project.selection.current
-        self._pages.setCurrentWidget(self._nothing if row is None else self._selected)
+        self._selected.setVisible(row is not None)
         if row is not None:
             self._describe()
             self._query.send(image_details(row))
@@ -101,8 +93,9 @@ class Inspector(QWidget):
 
     def _show_details(self) -> None:
         if details := self._project.details:
-            self.bars.show_distances(details.prediction)
-            self._scroller.setMaximumHeight(self.bars.height())
+            self.chart.show_distances(details.prediction)
+            self._scroller.setMaximumHeight(self.chart.height())
             self.neighbours.show_neighbours(details.neighbours)
-            self._bars_heading.setVisible(bool(self.bars.distances))
+            self._chart_heading.setVisible(bool(self.chart.distances))
+            self._overview.setVisible(bool(self.chart.distances))
             self._neighbours_heading.setVisible(bool(details.neighbours))

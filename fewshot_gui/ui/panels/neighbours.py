@@ -6,13 +6,11 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from fewshot_gui.project.results import Neighbour
 from fewshot_gui.ui.formatting import for_tooltip
-from fewshot_gui.ui.names import has_long_names
-from fewshot_gui.ui.painting import draw_badge, draw_name, draw_thumbnail, variant
+from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.theme import colours
 
-_SIDE, _GAP, _BADGE = 64, 6, 15
+_SIDE, _GAP, _BADGE = 44, 6, 15
 
 
 class Neighbours(QWidget):
@@ -22,13 +20,11 @@ class Neighbours(QWidget):
         super().__init__()
         self._project = project
         self.neighbours: tuple[Neighbour, ...] = ()
-        self._two_lines = False
-        self.setFixedHeight(_SIDE + _BADGE + 6)
+        self.setFixedHeight(_SIDE)
         project.thumbnails.arrived.connect(self._repaint)
 
     def show_neighbours(self, neighbours: tuple[Neighbour, ...]) -> None:
-        self.neighbours, self._two_lines = neighbours, has_long_names(self._project.snapshot)
-        self.setFixedHeight(_SIDE + _BADGE + 6 + _BADGE * self._two_lines)
+        self.neighbours = neighbours
         self.update()
 
     def event(self, event: QEvent) -> bool:
@@ -48,22 +44,21 @@ class Neighbours(QWidget):
             painter.setFont(variant(self.font(), 0.88))
             for neighbour, square in self._squares():
                 draw_thumbnail(painter, square, self._project, neighbour.example, cropped=True)
-                caption = QRect(square.left(), square.bottom() + 5, _BADGE, _BADGE)
-                if (index := class_index(snapshot, neighbour.label)) is not None:
-                    draw_badge(painter, caption, snapshot, index)
-                caption.setWidth(self._pitch - _GAP)
-                second = caption.translated(0, _BADGE) if self._two_lines else None
-                first = caption.adjusted(_BADGE + 4, 0, 0, 0)
-                draw_name(painter, first, neighbour.label, colours().muted, second_line=second)
-
-    @property
-    def _pitch(self) -> int:
-        """The distance between examples, which leaves room for long names."""
-        return max(_SIDE + _GAP, (self.width() + _GAP) // 3 * self._two_lines)
+                index = class_index(snapshot, neighbour.label)
+                if index is not None:
+                    draw_badge(
+                        painter,
+                        QRect(square.left(), square.bottom() + 1 - _BADGE, _BADGE, _BADGE),
+                        snapshot,
+                        index,
+                    )
 
     def _squares(self) -> list[tuple[Neighbour, QRect]]:
-        shown = self.neighbours[: (self.width() + _GAP) // self._pitch]
-        return [(each, QRect(place * self._pitch, 0, _SIDE, _SIDE)) for place, each in enumerate(shown)]
+        shown = self.neighbours[: (self.width() + _GAP) // (_SIDE + _GAP)]
+        return [
+            (neighbour, QRect(place * (_SIDE + _GAP), 0, _SIDE, _SIDE))
+            for place, neighbour in enumerate(shown)
+        ]
 
     def _at(self, point: QPoint) -> Neighbour | None:
         return next((neighbour for neighbour, square in self._squares() if square.contains(point)), None)

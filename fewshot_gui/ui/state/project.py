@@ -1,5 +1,6 @@
 """The open project, as every panel gets it."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.messages import Update
@@ -14,6 +15,8 @@ from fewshot_gui.ui.state.true_size import TrueSize
 
 class ProjectState(ProjectProxy):
     """Adds the thumbnails, the grid's order and the true sizes, which all follow the snapshot."""
+
+    dragged = Signal(object)  # the row that a drag shows, and None when it ends
 
     def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
         super().__init__(window, engine, settings, first)

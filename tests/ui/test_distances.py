@@ -1,0 +1,45 @@
+"""Distances in the inspector and in the bins, and what a correction visibly changes."""
+
+from fewshot_gui.engine import edits
+from fewshot_gui.ui.panels import bin_list, grid_view
+
+
+def test_the_nearest_class_comes_first_and_lies_before_the_threshold(labeller):
+    path = next(path for path in labeller.shown if labeller.verdict(path)[0] == "predicted")
+    labeller.click(path)
+    chart = labeller.panels.inspector.chart
+    line = chart.scale_area(0, 10)
+    places = [chart.scale.x_of(distance, line) for _, distance in chart.distances]
+    assert chart.distances[0][0] == labeller.verdict(path)[1]
+    assert places == sorted(places)
+    assert places[0] < chart.scale.x_of(labeller.project.snapshot.unknown_above, line)
+    assert line.width() >= 180
+
+
+def test_the_bins_show_how_near_a_dragged_image_is(labeller):
+    bins, path = labeller.panels.bins.list, labeller.shown[5]
+    labeller.click(path)
+    before = bins.grab().toImage()
+    labeller.project.dragged.emit(labeller.row(path))
+    labeller.settle()
+    assert bins.dragged_distances == labeller.project.details.prediction.distances
+    assert bins.grab().toImage() != before
+    labeller.project.dragged.emit(None)
+    assert bins.grab().toImage() == before
+
+
+def test_an_edit_highlights_the_tiles_and_the_bins_that_it_changed(newcomer, labelled, tmp_path, monkeypatch):
+    for module in (bin_list, grid_view):
+        monkeypatch.setattr(module, "HIGHLIGHT_MS", 3_600_000)
+    labelled.close()
+    newcomer.open(tmp_path / "beetles.fewshot")
+    user, (gone, *_) = newcomer, newcomer.classes
+    user.grid.highlighted.clear()
+    in_sight = [user.project.snapshot.listing.paths[row] for row in user.grid.visible_rows()]
+    before, sizes = {path: user.verdict(path) for path in in_sight}, user.project.counts.by_class
+    user.project.send(edits.unlabel(user.examples(gone)))
+    user.settle()
+    guessed = [path for path in in_sight if before[path][0] != "confirmed"]
+    changed = {user.row(path) for path in guessed if user.verdict(path) != before[path]}
+    assert user.grid.highlighted == changed != set()
+    assert user.panels.bins.list.gains[gone] == -sizes[0]
