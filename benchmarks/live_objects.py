@@ -49,7 +49,7 @@ def make_project(scratch: Path, images: int, objects: int) -> None:
             project.mark_done(f"{number:05}.jpg")
         project.find_objects()
         cache, indexer = Cache(), project.pipeline.images.indexer
-        real = indexer.embeddings.load(indexer.rows.slots).astype(np.float32)
+        real = indexer.embeddings.load(indexer.items.slots).astype(np.float32)
         found = FoundBoxes(cache.folder, project.pipeline.choice.objects)
         searched, digests = found.get(digest(originals[-1])), list(map(digest, originals))
         for number in range(REAL, images):

@@ -84,13 +84,13 @@ class Indexer:
 
     def queue_files(self, rows: Rows) -> None:
         """Replace the files that wait to be read."""
-        self.queue.set_files(map(self.files.key, rows.tolist()))
+        self.queue.set_files(self.files.keys(rows))
         self.queue.move_to_front(self._examples)
 
     def start_parts(self) -> None:
         """Make the items parts of the files. Each file has none until `set_parts`."""
         self.items = ItemTable.without_rows(self._kind, self.files)
-        self._unread = set(map(self.files.key, self.files.unembedded().tolist()))
+        self._unread = set(self.files.keys(self.files.unembedded()))
 
     def set_parts(self, by_file: Mapping[int, FileParts]) -> tuple[list[int], Rows | None]:
         """Give some files their items. Return the files that changed, and if any, each old row's new one."""

@@ -2,7 +2,7 @@
 
 import bisect
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -155,6 +155,9 @@ class FileTable(DigestTable):
 
     def key(self, row: int) -> FileKey:
         return FileKey(self.paths[row], int(self.versions[row]))
+
+    def keys(self, rows: Rows) -> Iterator[FileKey]:
+        return map(FileKey, self.paths.at(rows.tolist()), self.versions[rows].tolist())
 
     def row(self, path: str) -> int | None:
         return self.paths.find(path)

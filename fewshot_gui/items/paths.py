@@ -81,6 +81,11 @@ class Paths(Sequence[str]):
         rows = range(len(self))[row]
         return self._path(rows) if isinstance(rows, int) else list(map(self._path, rows))
 
+    def at(self, rows: Iterable[int]) -> Iterator[str]:
+        """Return the paths of many rows, sooner than asking for each."""
+        paths = self if self._list is None else self._list
+        return (paths[row] for row in rows)
+
     def place(self, path: str) -> int:
         """Return where a path is, or would be, among these sorted paths."""
         return bisect.bisect_left(self if self._list is None else self._list, path)
