@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.messages import Update
 from fewshot_gui.ui.state.client import EngineClient
+from fewshot_gui.ui.state.columns import TrueSize
 from fewshot_gui.ui.state.order import GridOrder
 from fewshot_gui.ui.state.proxy import ProjectProxy
 from fewshot_gui.ui.state.sequences import SequenceReview
 from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.thumbnails import Thumbnails
-from fewshot_gui.ui.state.true_size import TrueSize
 
 
 class ProjectState(ProjectProxy):
