@@ -4,6 +4,7 @@ A row names an image, or a group of them: a subfolder, a part of file names such
 column that was imported before. Further columns, such as a plate, may say where the image or group is.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -162,7 +163,16 @@ def _group_keys(
         may_narrow = is_place and other.kind != _IMPORTED and not is_same_level
         if other.column in chosen or (may_narrow and _narrows(other, best, table)):
             keys.append(other)
-    return sorted(keys, key=_depth, reverse=True)
+    keys.sort(key=_depth, reverse=True)
+    if keys[0].kind == _NAME_PART:  # a plate that is no subfolder is the project's own folder, or elsewhere
+        for column in table.columns:
+            names = table.texts(column)
+            is_place = PLACE_NAME.fullmatch(table.keys[column]) and any(map(matcher.is_place, set(names)))
+            if is_place and column not in fitting:
+                keys.append(
+                    GroupColumn(column, _SUBFOLDER, {matcher.own_name: [""]}, list(map(place_key, names)))
+                )
+    return keys
 
 
 def _narrows(other: GroupColumn, best: GroupColumn, table: Table) -> bool:
@@ -225,12 +235,9 @@ def _match_groups(table: Table, matcher: Matcher, keys: list[GroupColumn]) -> Ro
     rows_of = defaultdict(list)
     for row, names in enumerate(zip(*(key.keys for key in keys), strict=True)):
         rows_of[names].append(row)
-    members_at = [{name: set(key.groups[name]) for name in key.hits} for key in places]
+    members_of = _members_by_keys(finest, places)
     for names in sorted(rows_of, key=lambda names: len(names[0])):  # so that the longest start counts
-        rows, members = rows_of[names], finest.groups.get(names[0], [])
-        for name, by_name in zip(names[1:], members_at, strict=True):
-            there = by_name.get(name, set())
-            members = [path for path in members if not name or not there.isdisjoint([path, *parents(path)])]
+        rows, members = rows_of[names], members_of.get(names, [])
         reason = _disagreement(table, rows, matches.keys) if members else f"no such {finest.kind}"
         if not reason and finest.kind == _SUBFOLDER and len(members) > 1:
             reason = f"could be {members[0]} or {members[1]}; give its path within the folder"
@@ -246,6 +253,23 @@ def _match_groups(table: Table, matcher: Matcher, keys: list[GroupColumn]) -> Ro
         if closest is not None:
             matches.by_path[path] = matches.by_folder[closest]
     return matches
+
+
+def _members_by_keys(finest: GroupColumn, places: list[GroupColumn]) -> dict[tuple[str, ...], list[str]]:
+    """Return the finest column's images or subfolders by a key for each column. A blank place is any."""
+    lookups: list[dict[str, list[str]]] = [defaultdict(list) for _ in places]  # each one's keys, by path
+    for place, lookup in zip(places, lookups, strict=True):
+        for key in place.hits:
+            for path in place.groups[key]:
+                lookup[path].append(key)
+    members = defaultdict(list)
+    for key in finest.hits:
+        for member in finest.groups[key]:
+            paths = [member, *parents(member), ""]
+            own_places = [["", *(name for path in paths for name in lookup[path])] for lookup in lookups]
+            for keys in set(itertools.product([key], *own_places)):
+                members[keys].append(member)
+    return members
 
 
 def _which_key(table: Table, columns: Sequence[int]) -> AmbiguousSource:

@@ -201,11 +201,18 @@ def test_each_yolo_folder_is_named_by_its_own_list(take, project, tmp_path):
     assert objects(project) == {SEED: "seed", f"bare {SEED}": "stone"}
 
 
-def test_yolo_settings_may_lie_apart_from_the_data(take, project, tmp_path):
-    (tmp_path / "labels").mkdir()
-    (tmp_path / "labels/tray.txt").write_text(YOLO)
-    take({"set.yaml": "path: ..\nnames: {0: seed}"})
-    assert objects(project) == {SEED: "seed"}
+@pytest.mark.parametrize("where", ["path: ../set", "train: ../set/images/train"])
+def test_yolo_settings_and_labels_may_lie_apart_from_the_images(where, take, project, tmp_path):
+    for path in ("train/tray.txt", "val/bare tray.txt"):
+        (tmp_path / "set/labels" / path).parent.mkdir(parents=True)
+        (tmp_path / "set/labels" / path).write_text(YOLO)
+    take({"set.yaml": f"{where}\nnames: [seed]"})
+    assert objects(project) == {SEED: "seed", f"bare {SEED}": "seed"}
+
+
+def test_a_box_without_a_class_leaves_its_image_open(take, project):
+    take({"x.csv": "file,class,x,y,w,h\ntray.jpg,seed,20,10,40,30\ntray.jpg,,90,9,9,9\nbare tray.jpg,,,,,"})
+    assert (objects(project), done(project)) == ({SEED: "seed"}, ["bare tray.jpg"])
 
 
 def test_xml_is_read_in_the_encoding_that_it_declares(take, project):

@@ -71,6 +71,15 @@ def test_a_key_may_be_several_columns(paths, table, photos, project_on, written)
     assert [project.metadata(path).get("drug") for path in paths.split()] == ["x", "y", None]
 
 
+def test_a_map_of_other_plates_describes_only_the_plate_that_is_here(photos, project_on, written):
+    folder = photos(["P2/B02_s1.png"])
+    with pytest.raises(FewshotError, match="no row fits"):
+        import_metadata(project_on(folder), written("plate,well,drug\nP1,B02,x"))
+    project = project_on(folder / "P2")
+    import_metadata(project, written("plate,well,drug\nP1,B02,x\nP2,B02,y"))
+    assert project.metadata("B02_s1.png")["drug"] == "y"
+
+
 def test_two_columns_that_both_fit_the_subfolders_are_asked_about(photos, project_on, written):
     project, table = project_on(photos(["1/a.png", "2/a.png"])), written("run,pond,ph\n2,1,6\n1,2,8\n")
     with pytest.raises(FewshotError, match="'run' or 'pond'"):
@@ -106,6 +115,8 @@ def test_a_very_wide_table_is_refused_from_its_header(photos, project_on, writte
         ("file,label,conf\n1.jpg,fox,\n2.jpg,fox,0.99", {"1.jpg": "fox"}),
         ("file,label,confidence,reviewed\n1.jpg,fox,0.2,yes\n2.jpg,fox,0.9,", {"1.jpg": "fox"}),
         ("file,common_name,identified_by\n1.jpg,fox,Ann\n2.jpg,fox,Computer vision", {"1.jpg": "fox"}),
+        ("file,label,source\n1.jpg,fox,Ann\n2.jpg,fox,model", {"1.jpg": "fox"}),
+        ("file,fox,hare\n1.jpg,1.0e+00,0.0e+00", {"1.jpg": "fox"}),
         ("file,label,confidence\n1.jpg,fox,high", {"1.jpg": "fox"}),
         ("file,label,score\n1.jpg,fox,4", {"1.jpg": "fox"}),
     ],

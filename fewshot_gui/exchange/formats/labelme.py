@@ -58,7 +58,10 @@ def _read_file(record: Any, file: Path, copies: Copies) -> Iterator[Annotation]:
         objects.setdefault(number if group is None else (group, shape["label"]), []).append(shape)
     for shapes in objects.values():
         parts = [_bounds(shape) for shape in shapes if shape.get("shape_type") not in _WITHOUT_AREA]
-        label, score = str(shapes[0]["label"]), shapes[0].get("score")  # X-AnyLabeling's models give scores
+        label, score = (
+            shapes[0]["label"].strip(),
+            shapes[0].get("score"),
+        )  # X-AnyLabeling's models give scores
         if parts and label not in ("__ignore__", "_background_"):
             box = around(itertools.chain(*parts))
             yield Annotation(image, label, status_of(None, score), box, score=score and numbers([score])[0])

@@ -166,11 +166,13 @@ def _read_class_list(file: Path) -> ClassList:
             raise ValueError("a name that is not text")
         points, values_each = map(int, settings.get("kpt_shape", (0, 0)))
         root = file.parent / settings.get("path", "")
+        training = root / settings["train"] if isinstance(settings.get("train"), str) else root
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         raise FewshotError(f"{file}: not valid YAML with a name for each number. Correct it.") from error
     # A path that was written on another computer, or from another folder, leads nowhere.
-    has_labels = any(root.glob("labels/")) or any(root.glob("*/labels/"))
-    return ClassList(names, points * values_each, root.resolve() if has_labels else None)
+    roots = [root, *(folder.parent for folder in (training, *training.parents) if folder.name == "images")]
+    found = (root.resolve() for root in roots if any(root.glob("labels/")) or any(root.glob("*/labels/")))
+    return ClassList(names, points * values_each, next(found, None))
 
 
 def _read_lines(file: Path) -> list[Line]:

@@ -10,6 +10,7 @@ from fewshot_gui.exchange.reading.annotations import Annotation, Edges, ImageRef
 from fewshot_gui.exchange.reading.matching import NoMatch
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.images import upright_size
+from fewshot_gui.images.class_levels import is_split_name
 from fewshot_gui.images.headers import read_orientation
 from fewshot_gui.items import Box
 
@@ -129,7 +130,10 @@ class Copies:
         paths = [path for path in paths if path.name == stated_name.name] or paths
         if len(paths) != 1:
             suffix = stated_name.suffix if stated_name.stem == key[-1] else ""
-            return replace(stated, path="/".join(key) + suffix)
+            # The project's own images need not be in the folders of the splits.
+            ours = {folder for path in self._source.matcher.named(key[-1]) for folder in path.split("/")}
+            folders = [folder for folder in key[:-1] if folder in ours or not is_split_name(folder)]
+            return replace(stated, path="/".join([*folders, key[-1]]) + suffix)
         name = paths[0].name
         path = manifest.images.get(name, paths[0].as_posix())
         return replace(stated, path=path, file=root / paths[0], original=manifest.converted.get(name))

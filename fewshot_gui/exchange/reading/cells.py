@@ -17,7 +17,6 @@ _YES = frozenset(
 )
 _NO = frozenset({"n", "no", "false", "f", "☐", "nein", "falsch", "non", "faux", "falso"})
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
-_WHOLE_NUMBER = re.compile(r"(\d+)([.,]0+)?")
 
 
 def text_of(cell: Cell) -> str:
@@ -48,16 +47,16 @@ def tick(text: str) -> bool | None:
         return None
     if word in _YES or word in _NO:
         return word in _YES
-    number = _WHOLE_NUMBER.fullmatch(word)
-    if not number:
+    number = number_in(word)
+    if number is None or number < 0 or not number.is_integer():
         raise ValueError(text)
-    return bool(number[1].strip("0"))
+    return number > 0
 
 
 def are_ticks(texts: Iterable[str]) -> bool:
     """Return whether a column holds only yes, no and blanks. Counts above 1 could be anything."""
     return all(
-        word in _YES or word in _NO or word in BLANKS or re.fullmatch(r"[01]([.,]0+)?", word)
+        word in _YES or word in _NO or word in BLANKS or number_in(word) in (0, 1)
         for word in map(str.casefold, texts)
     )
 

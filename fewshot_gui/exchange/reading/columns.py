@@ -24,7 +24,7 @@ STATUS_NAMES = (
 )
 PLACE_NAME = re.compile(
     r"(metadata)?(station|site|cam(era)?|trap|deployment|location|locality|place|plot|transect|plate|well"
-    r"|slide|tank|tray|batch|rootfolder)(id|name|code|no|number)?"
+    r"|slide|tank|tray|batch)(id|name|code|no|number)?"
 )
 _FOLDER_NAMES = ("relativepath", "subfolder", "directory", "dir", "folderpath", "filepath", "path", "folder")
 _ROW_NUMBERS = frozenset({"id", "index", "unnamed0"})
@@ -161,7 +161,7 @@ def with_places(table: Table, matcher: Matcher, path: int) -> ImageColumns:
     places = []
     for column in others:
         key = table.keys[column]
-        is_named = PLACE_NAME.fullmatch(key) and key != "rootfolder"
+        is_named = PLACE_NAME.fullmatch(key)
         is_unknown = key not in LABEL_NAMES and key not in _BOOKKEEPING and not _PREDICTION.search(key)
         if column == folder or not (is_named or (are_reused and is_unknown)):
             continue
@@ -187,7 +187,8 @@ def check_places(table: Table, matcher: Matcher, images: ImageColumns, layout: L
     are_in_subfolders = any("/" in path for name in names for path in matcher.named(name))
     for column in table.columns:
         places = sorted(set(table.sample(column)))
-        if PLACE_NAME.fullmatch(table.keys[column]) and places and (places[1:] or are_in_subfolders):
+        is_named = PLACE_NAME.fullmatch(table.keys[column]) or table.keys[column] in _FOLDER_NAMES
+        if is_named and column != images.path and places and (places[1:] or are_in_subfolders):
             title = table.title(images.path)
             raise AmbiguousSource(
                 f"{table.source}: no folder is named like its {table.title(column)!r}, such as "

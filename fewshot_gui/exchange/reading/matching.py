@@ -32,6 +32,7 @@ _RENAMED = (
 )
 _ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+]*:/")
 _SEPARATOR = re.compile(r"[-_. ]")
+_NUMBER = re.compile(r"\d+")
 _AGREEMENT = 0.9  # the share of a source's paths that must start alike for that start to be left out
 _COMPARED_SIDE = 48
 _MOST_DIFFERENCE = 16  # of 255, in any pixel at that size, between two copies of one picture
@@ -53,6 +54,7 @@ class Matcher:
         self.paths = paths
         self._paths = dict.fromkeys(paths)
         self._contents: dict[int, dict[Fingerprint, list[str]]] = {}  # by file size
+        self._by_place: dict[str, Groups] = {}  # by file name
 
     def find_all(
         self, images: Collection[ImageReference], source_folder: Path, report: Report
@@ -80,8 +82,12 @@ class Matcher:
         return self._by_name.get(file_name(text).casefold(), [])
 
     def is_place(self, name: str) -> bool:
-        """Return whether a name, such as a station's, is a folder's or a word in some image's path."""
-        return place_key(name) in self._places
+        """Return whether a name, such as a station's, is a folder's or a word in some image's path.
+
+        So is one that differs from a folder's only in its number, as the plate P1 does from the folder P2.
+        """
+        key = place_key(name)
+        return key in self._places or (not key.isdecimal() and _NUMBER.sub("#", key) in self._folder_patterns)
 
     def is_at(self, path: str, places: Iterable[str]) -> bool:
         """Return whether the path of an image or a subfolder holds all of these places."""
@@ -136,6 +142,8 @@ class Matcher:
             paths = [f"{beside}/{typed}"]
         elif Path(typed).is_absolute() and os.path.isfile(typed):  # noqa: PTH113 (Path's raises when denied)
             return self._find_copy(ImageReference(typed, file=Path(typed)))
+        elif image.places and "/" not in typed:
+            paths = self._named_near(typed, image.places) or self.named(typed)[:1] or self._renamed(typed)
         else:
             paths = [] if image.places else self._below_root(typed, roots)
             paths = paths or self._ending_in(typed) or self._below_root(typed, roots) or self._renamed(typed)
@@ -144,6 +152,19 @@ class Matcher:
             raise NoMatch(f"no such image at {', '.join(image.places)}")
         # Letter case decides only between paths that differ in nothing else.
         return [_only([path for path in placed if typed.endswith(_normalize(path))] or placed)]
+
+    def _named_near(self, name: str, places: Sequence[str]) -> list[str]:
+        """Return the images of this name that may be at these places, from an index."""
+        keys = [key.rpartition("/")[2] for key in map(place_key, places) if key != self.own_name]
+        if not keys:
+            return self.named(name)
+        if name not in self._by_place:
+            self._by_place[name] = _group(
+                (key, path)
+                for path in self.named(name)
+                for key in {*place_key(path).split("/"), *_words(path)}
+            )
+        return self._by_place[name].get(keys[0], [])
 
     def _find_copy(self, image: ImageReference) -> list[str]:
         """Return the image that a file is, or is a copy of. One that was saved again must keep its name."""
@@ -227,6 +248,10 @@ class Matcher:
         return {self.own_name, *self.subfolders}.union(*map(_words, self._paths))
 
     @cached_property
+    def _folder_patterns(self) -> set[str]:
+        return {_NUMBER.sub("#", key) for key in (self.own_name, *self.subfolders)}
+
+    @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         return _group((key, path) for path in self._paths for key in _keys(path))
 
@@ -277,7 +302,7 @@ def place_key(name: str) -> str:
     Letter case is dropped, and so is whatever pads a number: `A01` is `a1`, and `Plate_007` is `plate7`.
     Harmony's `r02c03f01` is the well `b3`.
     """
-    key = _normalize(name).casefold().strip("/ ")
+    key = unicodedata.normalize("NFKC", _normalize(name)).casefold().strip("/ ").rstrip(".")
     harmony = re.fullmatch(r"r(0[1-9]|1[0-6])c(\d\d)(f\d\w*)?", key)
     if harmony:
         return f"{chr(ord('a') + int(harmony[1]) - 1)}{int(harmony[2])}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
+    OPEN,
     PREDICTED,
     TAGGED,
     AmbiguousSource,
@@ -49,7 +50,7 @@ def read_labels(table: Table, source: Source) -> LabelSet:
     chosen = [table.require(name) for name in layout.label_columns]
     images = replace(images, places=tuple(column for column in images.places if column not in chosen))
     box = None if is_ours else find_box_columns(table)
-    status = table.find(*STATUS_NAMES)
+    status = table.find(*STATUS_NAMES, "labelsource", "source")
     status = None if status in chosen else status
     score = None if chosen or is_ours else find_score_column(table)
 
@@ -77,7 +78,7 @@ def read_labels(table: Table, source: Source) -> LabelSet:
             noes = (row for row, text in zip(rows, table.texts(column), strict=True) if text)
             annotations += [replace(row, label=name, status=REJECTED) for row in noes]
     if box:
-        annotations += [Annotation(image, status=DONE) for image in {row.image: None for row in rows}]
+        annotations += _finished_images(rows, annotations)
     if is_ours:
         annotations += _read_visits(table, rows)
     for name, column in table.with_prefix(TAG).items():
@@ -147,6 +148,14 @@ def _with_boxes(table: Table, rows: list[Annotation], box: BoxColumns) -> list[A
             ) from None
     in_pixels = any(max(row.box) > _LARGEST_SHARE for row in boxed if row.box)
     return [replace(row, in_pixels=in_pixels) for row in boxed]
+
+
+def _finished_images(rows: list[Annotation], labelled: list[Annotation]) -> Iterator[Annotation]:
+    """Yield whether each image is done. It is not if a box of its lacks a class, or a class lacks a box."""
+    with_class = {(annotation.image, annotation.box) for annotation in labelled}
+    for row in rows:
+        is_whole = ((row.image, row.box) in with_class) == (row.box is not None)
+        yield Annotation(row.image, status=DONE if is_whole else OPEN)
 
 
 def _check_scores(
