@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> None:
                 raise FewshotError(
                     f"{file} already exists, with one label an image. Convert it in the window."
                 )
-            if arguments.objects and not project.pipeline.store.state.objects:
+            if arguments.objects and not project.pipeline.kind.has_boxes:
                 raise FewshotError(
                     f"{file} already exists, and labels whole images. Convert it in the window."
                 )

@@ -53,7 +53,7 @@ SETTINGS = {
             Action(
                 "Camera Traps…",
                 lambda c: open_settings(c.project),
-                when=lambda c: not c.project.snapshot.kind.has_boxes,
+                when=lambda c: c.project.snapshot.kind.can_be_framed,
             ),
         ),
         Setting(

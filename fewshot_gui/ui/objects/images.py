@@ -85,14 +85,16 @@ class ImagesPage(Page):
         return bool(fields & {"listing", "predictions", "classes", "image_status", "framing"})
 
     def ask(self) -> None:
-        snapshot, objects = self.project.snapshot, self.project.snapshot.listing.objects
+        snapshot, objects = self.project.snapshot, self.project.snapshot.listing
         file = None
-        if objects is not None and len(objects.files):
+        if snapshot.kind.is_searched and len(objects.files):
             first_open = int(np.argmax(snapshot.image_status != ImageStatus.DONE))
-            file = min(objects.file_at(self.path), len(objects.files) - 1) if self.path else first_open
+            file = (
+                min(objects.files.paths.place(self.path), len(objects.files) - 1) if self.path else first_open
+            )
         self.editor.file, self.path = file, None if file is None else snapshot.listing.files.paths[file]
         enhanced = self.project.settings.now.enhanced
-        loaded = self.path, snapshot.framing, enhanced, None if objects is None else objects.scan
+        loaded = self.path, snapshot.framing, enhanced, objects.files.version
         if loaded != self._loaded:
             self._loaded = loaded
             self.editor.show_file(snapshot.folder / self.path if self.path else None)
@@ -175,8 +177,8 @@ class ImagesPage(Page):
             project.say(said)
             if self.editor.waiting == box:
                 self._stop_waiting()
-            if listing.objects is not None and rows and path == self.path and self.isVisible():
-                gaps = abs(listing.objects.boxes[rows.start : rows.stop] - box).sum(1)
+            if rows and path == self.path and self.isVisible():
+                gaps = abs(listing.boxes[rows.start : rows.stop] - box).sum(1)
                 project.selection.select([rows[int(gaps.argmin())]])
                 if drawn_as:
                     self._draw_as(drawn_as)
