@@ -89,7 +89,7 @@ def import_metadata(
     paths = [files.paths[row] for row in rows]
     folders = {folder: stored_row[row] for folder, row in matches.by_folder.items()}
     images = TableImages(
-        paths, files.digests[rows], [stored_row[matches.by_path[one]] for one in paths], folders
+        paths, files.digests[rows], [stored_row[matches.by_path[file]] for file in paths], folders
     )
 
     validated = None if given.objects else _validated_labels(table, matches, given)

@@ -78,14 +78,17 @@ class FolderMetadata:
         return {name: text for name, text in (imported | own | imported).items() if text}
 
     def _file_column(self, name: str, report: Report) -> Column:
-        if (column := self._by_file.get(name)) is None:
-            if name not in self:
-                known = ", ".join(map(repr, (names := self.names())[:12])) + ", …" * (len(names) > 12)
-                raise FewshotError(
-                    f"There is no metadata column {name!r}. "
-                    + (f"Choose one of {known}, or import" if names else "Import")
-                    + " a table that has it."
-                )
-            column = self.tables.column(name) if name in self.imported else self.files.column(name, report)
-            self._by_file = dict([*self._by_file.items(), (name, column)][-_KEPT_COLUMNS:])
+        if name in self._by_file:
+            return self._by_file[name]
+        if name not in self:
+            raise FewshotError(f"There is no metadata column {name!r}. {self._remedy()}")
+        column = self.tables.column(name) if name in self.imported else self.files.column(name, report)
+        self._by_file = dict([*self._by_file.items(), (name, column)][-_KEPT_COLUMNS:])
         return column
+
+    def _remedy(self) -> str:
+        names = [repr(name) for name in self.names()]
+        if not names:
+            return "Import a table that has it."
+        shown = names if len(names) <= 12 else [*names[:12], "…"]
+        return f"Choose one of {', '.join(shown)}, or import a table that has it."

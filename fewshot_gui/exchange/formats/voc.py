@@ -113,7 +113,9 @@ def _read_object(element: Element, image: ImageReference, counts_from_1: bool) -
     name = _text(element, "name")
     if not name:
         raise ValueError("no name")
-    attributes = {_text(one, "name"): _text(one, "value") for one in element.iterfind("attributes/attribute")}
+    attributes = {
+        _text(pair, "name"): _text(pair, "value") for pair in element.iterfind("attributes/attribute")
+    }
     if element.find("robndbox") is not None:  # roLabelImg's
         *sides, angle = numbers(_text(element, f"robndbox/{key}") for key in ("cx", "cy", "w", "h", "angle"))
         box = rotated(from_centre(sides), math.degrees(angle))

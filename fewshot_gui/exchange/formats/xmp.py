@@ -199,7 +199,10 @@ def detect(source: Source) -> bool:
         return True
     if all(keywords.names & set(folders_of(path)) for path, keywords in found.items()):
         return len(levels) > 1  # they agree with the folders, and say which level
-    if 2 * len(found) < len(source.images) or len({frozenset(own.names) for own in found.values()}) == 1:
+    if (
+        2 * len(found) < len(source.images)
+        or len({frozenset(keywords.names) for keywords in found.values()}) == 1
+    ):
         return False
     groups = dict.fromkeys(group for keywords in found.values() for group in keywords.groups)
     choices = {f"XMP {group}": Layout(label_columns=(group,)) for group in groups} | levels

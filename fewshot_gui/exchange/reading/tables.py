@@ -211,11 +211,11 @@ def _table_from(source: str, numbered: Iterator[tuple[int, list[str]]], matcher:
 def _find_start(rows: Sequence[Sequence[str]], matcher: Matcher) -> tuple[int, bool]:
     """Return the table's first row, below any titles, and whether that row is a header."""
     widths = [sum(map(_is_filled, row)) for row in rows]
-    data = next((at for at, row in enumerate(rows) if len(row) > 1 and _is_data(row, matcher)), None)
-    above = [at for at, width in enumerate(widths[:data]) if width > 1]
-    named = [at for at in above if _has_path_name(rows[at])]
+    data = next((index for index, row in enumerate(rows) if len(row) > 1 and _is_data(row, matcher)), None)
+    above = [index for index, width in enumerate(widths[:data]) if width > 1]
+    named = [index for index in above if _has_path_name(rows[index])]
     if named:
-        return max(named, key=lambda at: (widths[at], at)), True
+        return max(named, key=lambda index: (widths[index], index)), True
     if data is None:
         return widths.index(max(widths)), True
     if not above or len(rows[above[-1]]) < widths[data]:
@@ -223,7 +223,7 @@ def _find_start(rows: Sequence[Sequence[str]], matcher: Matcher) -> tuple[int, b
     if any(map(names_image, rows[data])):
         return above[-1], True
     # Rows above the first known id are data too. The header of row numbers may be blank.
-    return next((at for at in above if widths[at] + 1 >= widths[data]), above[0]), True
+    return next((index for index in above if widths[index] + 1 >= widths[data]), above[0]), True
 
 
 def _is_data(row: Sequence[str], matcher: Matcher) -> bool:
@@ -257,7 +257,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 def _split_by_spaces(line: str) -> list[str]:
     """Split a line such as `left door.jpg deep dent` after the image's suffix, and around any numbers."""
     words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
-    end = next((at + 1 for at, word in enumerate(words) if names_image(word)), None)
+    end = next((index + 1 for index, word in enumerate(words) if names_image(word)), None)
     if end is None:
         return words
     numbers = list(itertools.takewhile(is_number, words[end:]))

@@ -48,7 +48,8 @@ def start_import(
         elif isinstance(result, Conflicts):
             ask_to_replace(project.window, source.name, result.count, partial(again, layout))
         else:
-            project.say(summary := f"Imported {source.name}: {result}")
+            summary = f"Imported {source.name}: {result}"
+            project.say(summary)
             if result.unmatched:
                 list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
 
@@ -104,7 +105,7 @@ class PreviewDialog(Dialog):
             self.rows.setColumnWidth(column, min(self.rows.columnWidth(column) + 24, 280))
         self.choice = QComboBox()
         self.choice.addItems(list(map(readable, preview.choices)))
-        reason = plain_label(f"{name} can be read in more than one way.", wrap=True)
+        reason = plain_label(f"Check how {name} is to be read.", wrap=True)
         fill(self.column, reason, self.rows, plain_label(preview.question, "strong"), self.choice)
         self.import_button = self.add_buttons("Import").buttons()[0]
         layouts = list(preview.choices.values())

@@ -31,7 +31,8 @@ def import_table(project: ProjectState, source: Path, key_column: str | None = N
         if isinstance(result, Preview):
             PreviewDialog(project.window, source.name, result, again).open()
             return
-        project.say(summary := f"Imported {source.name}: {result}")
+        summary = f"Imported {source.name}: {result}"
+        project.say(summary)
         if result.unmatched:
             list_files(project.window, "Rows that did not match", f"{summary}.", result.unmatched)
 
@@ -48,24 +49,25 @@ class MetadataDialog(Dialog):
         self.found, self.columns = QListWidget(self), QListWidget(self)
         self.found.addItems(
             [
-                "EcoTaxa's tables in the subfolders" if each.is_dir() else readable(each.name)
-                for each in self._tables
+                "EcoTaxa's tables in the subfolders" if table.is_dir() else readable(table.name)
+                for table in self._tables
             ]
         )
         self.found.setCurrentRow(0)
         self.found.itemDoubleClicked.connect(self.accept)
         self.columns.addItems(list(map(readable, snapshot.metadata)))
         self.columns.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
-        for each, heading in ((self.found, "Found beside the images"), (self.columns, "Imported columns")):
-            each.setVisible(each.count() > 0)
-            if each.count():
-                each.setFixedHeight(min(each.count(), 6) * each.sizeHintForRow(0) + 8)
-                fill(self.column, plain_label(heading, "strong"), each)
+        for box, heading in ((self.found, "Found beside the images"), (self.columns, "Imported columns")):
+            box.setVisible(box.count() > 0)
+            if box.count():
+                box.setFixedHeight(min(box.count(), 6) * box.sizeHintForRow(0) + 8)
+                fill(self.column, plain_label(heading, "strong"), box)
         buttons = self.add_buttons("Import" if self._tables else None)
         self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
         self.file.clicked.connect(lambda: choose_file(self, _TITLE, _KINDS, self._import_other))
         if snapshot.metadata:
-            buttons.addButton(remove := button("Remove Columns", self._remove), buttons.ButtonRole.ResetRole)
+            remove = button("Remove Columns", self._remove)
+            buttons.addButton(remove, buttons.ButtonRole.ResetRole)
             remove.setEnabled(False)
             self.columns.itemSelectionChanged.connect(
                 lambda: remove.setEnabled(bool(self.columns.selectedItems()))
@@ -77,6 +79,6 @@ class MetadataDialog(Dialog):
         import_table(self._project, source)
 
     def _remove(self) -> None:
-        names = tuple(each.text() for each in self.columns.selectedItems())
+        names = tuple(item.text() for item in self.columns.selectedItems())
         self._project.edit(edits.remove_metadata(names), f"Removed {count(len(names), 'column')}")
         self.reject()
