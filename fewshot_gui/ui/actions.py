@@ -11,12 +11,11 @@ from PySide6.QtGui import QKeySequence
 from fewshot_gui.items import ItemKind
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
 from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
-from fewshot_gui.ui.dialogs.about import show_about
+from fewshot_gui.ui.dialogs.about import show_about, show_keys
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
-from fewshot_gui.ui.dialogs.keys import show_keys
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.dialogs.preferences import PreferencesDialog
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope

@@ -58,7 +58,8 @@ def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> N
     snapshot, row = c.project.snapshot, c.project.selection.current
     if snapshot.kind.has_boxes and len(snapshot.listing.files):
         dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files.paths[0]).open()
-    elif len(readable := snapshot.predictions.status <= Status.PENDING):
+    elif len(snapshot.listing.paths):
+        readable = snapshot.predictions.status <= Status.PENDING
         row = row if row is not None and readable[row] else int(readable.argmax())
         dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
     else:
@@ -66,16 +67,18 @@ def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> N
 
 
 def confirm_page(c: Context) -> None:
+    page = c.panels.places.current
     if c.panels.viewer.isVisible():
         c.project.say("The page is behind this image. Press Esc to see it, then confirm it.")
-    elif isinstance(page := c.panels.pages.currentWidget(), ToReview | Verify):
+    elif isinstance(page, ToReview | Verify):
         page.confirm_page()
     else:
         c.project.say("This is no page of questions. Check has those.")
 
 
 def flip_page(c: Context) -> None:
-    if (page := c.panels.view(Verify)).isVisible() and page.grid.question.name:
+    page = c.panels.view(Verify)
+    if page.isVisible() and page.grid.question.name:
         page.flip()
     else:
         c.project.say("Only a page of one class, in Check, can be flipped.")
@@ -86,7 +89,8 @@ def remove_adaptation(c: Context) -> None:
 
 
 def toggle_contrast(c: Context) -> None:
-    c.app.settings.update(enhanced=(enhanced := not c.app.settings.now.enhanced))
+    enhanced = not c.app.settings.now.enhanced
+    c.app.settings.update(enhanced=enhanced)
     c.window.update()  # whatever shows a thumbnail then asks for it anew
     c.project.say("Contrast is enhanced on screen only" if enhanced else "Images are shown as they are")
 

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import re
+import struct
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +20,17 @@ from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.painting import CENTRE, blank_pixmap, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.virtual_files import DESCRIPTORS, virtual_files
 
 _OURS = "application/x-fewshot-images"
 _CHROMIUM_FILE = re.compile(r'application/octet-stream;\s*name="(.*)"')
 _DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,(.*)", re.DOTALL)
 _FEW = 4  # a browser drops one file; more come from a file manager, and are read off the interface thread
+DESCRIPTORS = 'application/x-qt-windows-mime;value="FileGroupDescriptorW"'
+CONTENTS = 'application/x-qt-windows-mime;value="FileContents"'
+
+# FILEGROUPDESCRIPTORW is a count, then for each file 72 bytes of attributes and a name of 260 characters.
+_COUNT_BYTES = 4
+_DESCRIPTOR = struct.Struct("72x520s")
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,14 @@ def read_drop(data: QMimeData, folder: Path | None) -> DropContents:
     """Return what was dropped, copying at once any file that a browser may delete."""
     if isinstance(data, OwnImages):
         return DropContents(data.paths)
-    if local := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+    local = [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+    if local:
         return _from_files(local, folder)
-    if pictures := virtual_files(data):
+    pictures = virtual_files(data)
+    if pictures:
         return DropContents(pictures)
-    if picture := _picture_in(data):
+    picture = _picture_in(data)
+    if picture:
         return DropContents([picture])
     raise FewshotError(
         "That holds no image, at most its address, and this program fetches nothing. "
@@ -118,14 +127,17 @@ def _picture_in(data: QMimeData) -> Picture | None:
     urls = data.urls()
     name = (urls and urls[0].scheme() != "data" and urls[0].fileName()) or "dropped image"
     for mime_type in filter(_is_file, data.formats()):
-        if content := bytes(data.data(mime_type).data()):
+        content = bytes(data.data(mime_type).data())
+        if content:
             named = _CHROMIUM_FILE.fullmatch(mime_type)
             return Picture(named[1] if named else name, content)
-    if data.hasImage() and not (image := QImage(data.imageData())).isNull():
+    image = QImage(data.imageData()) if data.hasImage() else QImage()
+    if not image.isNull():
         buffer = QBuffer()
         QImageWriter(buffer, b"png").write(image)
         return Picture(name, bytes(buffer.data().data()))
-    if urls and (inline := _DATA_URL.fullmatch(urls[0].toString())):
+    inline = _DATA_URL.fullmatch(urls[0].toString()) if urls else None
+    if inline:
         with suppress(binascii.Error):
             return Picture(name, base64.b64decode(inline[1]))
     return None
@@ -165,3 +177,17 @@ class DropTarget(QObject):
             if here:
                 self._drop(data, point)
         return True
+
+
+def virtual_files(data: QMimeData) -> list[Picture]:
+    """Return the files in a drop. A dragged link arrives as a shortcut file, which is left out."""
+    group = bytes(data.data(DESCRIPTORS).data())
+    count = int.from_bytes(group[:_COUNT_BYTES], "little")
+    files = []
+    for index in range(min(count, (len(group) - _COUNT_BYTES) // _DESCRIPTOR.size)):
+        (padded,) = _DESCRIPTOR.unpack_from(group, _COUNT_BYTES + index * _DESCRIPTOR.size)
+        name = padded.decode("utf-16-le", errors="replace").partition("\0")[0]
+        content = bytes(data.data(f"{CONTENTS};index={index}").data())
+        if content and not name.lower().endswith(".url"):
+            files.append(Picture(name, content))
+    return files

@@ -10,7 +10,7 @@ from PySide6.QtGui import QDesktopServices
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Rows
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -20,7 +20,7 @@ _FILE_MANAGER = "org.freedesktop.FileManager1"
 
 def find_similar(project: ProjectState) -> None:
     rows, paths = project.selection.rows, project.snapshot.listing.paths
-    like = paths[rows[0]].rpartition("/")[2] if len(rows) == 1 else count(len(rows), "image")
+    like = paths[rows[0]].rpartition("/")[2] if len(rows) == 1 else count_items(project.snapshot, len(rows))
 
     def show(found: Rows) -> None:
         project.order.show_only(f"Like {like}", found, ranked=True)
@@ -31,7 +31,8 @@ def find_similar(project: ProjectState) -> None:
 
 def show_in_folder(project: ProjectState) -> None:
     """Open the system's file manager at the current image."""
-    if (row := project.selection.current) is None:
+    row = project.selection.current
+    if row is None:
         return
     file = project.snapshot.folder / project.snapshot.listing.file(row)
 

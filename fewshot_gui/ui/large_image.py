@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -14,6 +14,10 @@ from fewshot_gui.items import Box
 from fewshot_gui.items.objects import pixel_box
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.pixels import Pixels, enhanced
+from fewshot_gui.ui.state.latest_call import LatestCall
+from fewshot_gui.ui.state.project import ProjectState
+
+_LONGEST = 2048  # pixels
 
 
 @dataclass(frozen=True)
@@ -71,3 +75,30 @@ class ImageView(QWidget):
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(fitted(self.content, self.rect()), self.content)
+
+
+class PathView(ImageView):
+    """Shows an image or an object by its path, or why it cannot."""
+
+    shown = Signal()
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project = project
+        self._loading: LatestCall[LargeImage] = LatestCall(project, self, self._on_image, self.show_text)
+
+    def show_path(self, path: str, box: Box | None = None) -> None:
+        snapshot, enhance = self._project.snapshot, self._project.settings.now.enhanced
+        file, box = (path, box) if box else snapshot.listing.locate(path)
+        self._loading.compute(
+            load_large, snapshot.folder / file, _LONGEST, snapshot.framing.display, enhance, box
+        )
+
+    def show_text(self, text: str) -> None:
+        self.show_content(text)
+        self.shown.emit()
+
+    def _on_image(self, loaded: LargeImage) -> None:
+        if not self._loading.overtaken:
+            self.show_content(loaded.image)
+            self.shown.emit()

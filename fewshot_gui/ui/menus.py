@@ -44,7 +44,9 @@ class Context:
 
     @property
     def chosen(self) -> ClassSummary:
-        return next(each for each in self.project.snapshot.classes if each.name == self.project.chosen_class)
+        return next(
+            entry for entry in self.project.snapshot.classes if entry.name == self.project.chosen_class
+        )
 
     @property
     def bin(self) -> Bin:

@@ -63,11 +63,12 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
         if prediction.labels
         else {project.chosen_class or prediction.nearest}
     )
-    for each in snapshot.classes:
-        for box in details.drawn.get(each.name, ()):
-            draw_outline(painter, area_of(box, image), QColor(each.colour))
-        if each.name in shown - details.drawn.keys() and (tile := details.deciding.get(each.name)):
-            draw_outline(painter, area_of(tile, image), QColor(each.colour), dashed=True)
+    for entry in snapshot.classes:
+        for box in details.drawn.get(entry.name, ()):
+            draw_outline(painter, area_of(box, image), QColor(entry.colour))
+        tile = details.deciding.get(entry.name)
+        if tile and entry.name in shown and entry.name not in details.drawn:
+            draw_outline(painter, area_of(tile, image), QColor(entry.colour), dashed=True)
 
 
 def draw_objects(

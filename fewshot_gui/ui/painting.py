@@ -1,14 +1,15 @@
-"""Draws what every view shares: class badges, captions and thumbnails."""
+"""Draws what every view shares: class names, badges, captions and thumbnails."""
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items import Example, Floats
+from fewshot_gui.items.classes import word_starts
 from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Marks, Status
+from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.names import break_name, fit_name
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import colours
@@ -17,6 +18,8 @@ LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 _LETTERS_BEFORE_PERCENTAGE = 8  # of a name; where fewer would fit, the percentage gives way
+_LONG = 16  # characters that one line of a tile or of the inspector shows at the usual sizes
+_SHORTEST_START = 4  # characters, with the ellipsis
 
 
 def text_colour_on(colour: QColor) -> QColor:
@@ -147,9 +150,9 @@ def _draw_labels(
     labels = (marks <= Mark.PREDICTED).nonzero()[0].tolist()
     room = max(int(area.width() / (1.6 * _lines(painter, area)[0].height())), 1)
     shown = labels if len(labels) <= room else labels[: room - 1]
-    width = area.width() // min(len(labels), room)
+    width, gap = area.width() // min(len(labels), room), 2 if len(labels) > 1 else 0
     for place, index in enumerate(shown):
-        part = QRect(area.left() + place * width, area.top(), width - 2 * (len(labels) > 1), area.height())
+        part = QRect(area.left() + place * width, area.top(), width - gap, area.height())
         _draw_label(painter, part, snapshot, index, Status(marks[index]), float(probabilities[index]))
     if len(shown) < len(labels):
         draw_text(painter, area, f"+{len(labels) - len(shown)}", colours().muted, RIGHT)
@@ -187,7 +190,8 @@ def _draw_label(
 
 def _lines(painter: QPainter, area: QRect) -> tuple[QRect, QRect | None]:
     """Return a caption's first line, and its second if it is high enough."""
-    if area.height() < 2 * (line := painter.fontMetrics().height()):
+    line = painter.fontMetrics().height()
+    if area.height() < 2 * line:
         return area, None
     return area.adjusted(0, 0, 0, -line), area.adjusted(3, area.height() - line - 3, -2, -3)
 
@@ -255,3 +259,42 @@ def draw_cross(painter: QPainter, centre: QPointF, reach: float, colour: QColor)
     _stroke(painter, colour, 2.0)
     for arm in (QPointF(1, 1), QPointF(1, -1)):
         painter.drawLine(centre - arm * reach, centre + arm * reach)
+
+
+def has_long_names(snapshot: Snapshot) -> bool:
+    return any(len(entry.name) > _LONG for entry in snapshot.classes)
+
+
+def name_within_group(entry: ClassSummary) -> str:
+    """Return a class's name without its first words, if those are its group's name."""
+    name, parent = entry.name, entry.parent or ""
+    rest = next((start for start in word_starts(name) if start > len(parent)), 0)
+    repeats = (
+        parent and name.casefold().startswith(parent.casefold()) and not name[len(parent) :][:1].isalnum()
+    )
+    return name[rest:] if repeats else name
+
+
+def fit_name(metrics: QFontMetrics, name: str, width: int) -> str:
+    """Return a name on one line: its first letters, and as many of its last words as fit."""
+    name = readable(name)
+    if metrics.horizontalAdvance(name) < width:
+        return name
+    for start in word_starts(name)[1:]:
+        room = width - 1 - metrics.horizontalAdvance(name[start:])
+        beginning = metrics.elidedText(name[:start], Qt.TextElideMode.ElideRight, room)
+        if len(beginning) >= _SHORTEST_START:
+            return beginning + name[start:]
+    both_ends = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, width)
+    if len(both_ends) > 3 * _SHORTEST_START:
+        return both_ends
+    return metrics.elidedText(name, Qt.TextElideMode.ElideRight, width)  # a few letters say most together
+
+
+def break_name(metrics: QFontMetrics, name: str, first_width: int, second_width: int) -> tuple[str, str]:
+    """Return a name on two lines. The second takes as many of its last words as fit."""
+    name = readable(name)
+    starts = [0, *word_starts(name)[1:]]
+    start = next((at for at in starts if metrics.horizontalAdvance(name[at:]) < second_width), starts[-1])
+    first = metrics.elidedText(name[: max(start - 1, 0)], Qt.TextElideMode.ElideRight, first_width)
+    return first, metrics.elidedText(name[start:], Qt.TextElideMode.ElideMiddle, second_width)

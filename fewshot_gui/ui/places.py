@@ -55,7 +55,11 @@ PLACES = {
         Section(ConfusionPage),
     ),
     "Results": (
-        Section(CountsPage, lambda kind: kind.has_boxes, exports=("image-counts", "csv", "coco", "yolo")),
+        Section(
+            CountsPage,
+            lambda kind: kind.is_searched,
+            exports=("count-table", "image-counts", "csv", "coco", "yolo"),
+        ),
         Section(ActivityPage, lambda kind: kind.has_sequences, exports=("records", "detections")),
         Section(ClassesPage, exports=("csv", "sorted", "counts", "folders", "html")),
         Section(SharesPage, exports=("shares",)),
@@ -80,8 +84,9 @@ class PlaceBar(QFrame):
             place = self.tabs.addTab(title)
             for section in sections:
                 self._add_page(section, place)
-        parts = self.tabs, 28, *self.buttons.values(), STRETCH
-        fill(QHBoxLayout(self), *parts, margins=(8, 0, 8, 0), spacing=4)
+        fill(
+            QHBoxLayout(self), self.tabs, 28, *self.buttons.values(), STRETCH, margins=(8, 0, 8, 0), spacing=4
+        )
         self.tabs.currentChanged.connect(self.show_place)
         self.pages.currentChanged.connect(self._show_buttons)
         project.watch({"kind"}, self._follow_job)

@@ -8,8 +8,8 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QApplication, QSplitter, QStackedWidget, QWidget
 
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
-from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.next_step import NextStep
+from fewshot_gui.ui.painting import has_long_names
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
@@ -58,7 +58,7 @@ class ProjectPanels(QWidget):
         banners = self.problem_banner, self.trap_offer
         stack(self, self.places, *banners, (self._splitter, 1), self.adapting, self.next_step, self.status)
         self.viewer = Viewer(project, self)
-        self.setFocusProxy(self.pages.currentWidget())
+        self.setFocusProxy(self.places.current)
 
         self._side_timer = QTimer(self, singleShot=True, interval=round(1000 * screen.REACTION_SECONDS))
         self._side_timer.timeout.connect(self._show_side_between_clicks)
@@ -81,7 +81,7 @@ class ProjectPanels(QWidget):
         self.places.show_place(list(PLACES).index(title))
 
     def focus_images(self) -> None:
-        self.pages.currentWidget().setFocus()
+        self.places.current.setFocus()
 
     def focus_filter(self, *, search: bool = False) -> None:
         self.show_view(Browser)

@@ -32,11 +32,13 @@ class SelfTest:
 
     def run(self, say: Callable[[str], None]) -> None:
         """Say what each step found. Raise at the first that fails, or at any warning in the window."""
-        for step in (self._open, self._sort, self._correct, self._visit_tabs, self._export, self._reopen):
+        for step in (self._open, self._sort, self._correct, self._visit_pages, self._export, self._reopen):
             say(step())
 
     def _open(self) -> str:
-        next(each for each in self._window.findChildren(QPushButton) if each.text() == TRY_THE_DEMO).click()
+        next(
+            button for button in self._window.findChildren(QPushButton) if button.text() == TRY_THE_DEMO
+        ).click()
         self._wait(lambda: self._window.app.project)
         _check(set(self._project.snapshot.listing.paths) == set(self._truth), "the demo's images are listed")
         return f"Opened {len(self._truth)} images"
@@ -66,7 +68,7 @@ class SelfTest:
         _check(path not in self._labels(Status.CONFIRMED), "undo takes the label back")
         return "Changed a label, and undid that"
 
-    def _visit_tabs(self) -> str:
+    def _visit_pages(self) -> str:
         places = self._panels.places
         pages = [page for place in range(places.tabs.count()) for page in places.pages_of(place)]
         for page in pages:
@@ -124,7 +126,8 @@ class SelfTest:
         QApplication.sendEvent(target, QDragEnterEvent(target.rect().center(), *offer))
         QApplication.sendEvent(target, QDropEvent(QPointF(target.rect().center()), *offer))
         dialog = QApplication.activeModalWidget()
-        if not isinstance(dialog, QDialog) or not (field := dialog.findChild(QLineEdit)):
+        field = dialog.findChild(QLineEdit) if dialog else None
+        if not isinstance(dialog, QDialog) or not field:
             raise FewshotError("The self-test failed: a drop on the empty bin did not ask for a name.")
         field.setText(name)
         dialog.accept()
@@ -132,7 +135,7 @@ class SelfTest:
     def _press(self, key: str) -> None:
         """Run the action of a key. The key itself would need the window to be the active one."""
         self._wait(lambda: self._project.screen.is_steady)
-        next(each for each in self._window.findChildren(QAction) if each.shortcut() == key).trigger()
+        next(action for action in self._window.findChildren(QAction) if action.shortcut() == key).trigger()
         self._settle()
 
     def _settle(self) -> None:
@@ -140,7 +143,8 @@ class SelfTest:
         project = self._project
 
         def is_quiet() -> bool:
-            if problem := project.snapshot.reading.problem:
+            problem = project.snapshot.reading.problem
+            if problem:
                 self._warnings.append(problem)
             busy = project.engine.busy or project.background.busy or project.thumbnails.busy
             return not (busy or project.snapshot.reading.progress)

@@ -1,10 +1,10 @@
 """Small stock widgets, styled by role in the style sheet, that show users' text as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QLabel,
@@ -15,13 +15,14 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolTip,
     QTreeWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from fewshot_gui.progress import Progress
-from fewshot_gui.ui.formatting import for_menu, readable
+from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
 
 Line = TypeVar("Line", bound=QBoxLayout)
 Part = QWidget | QLayout | int
@@ -36,8 +37,8 @@ def fill(
     spacing: int | None = None,
 ) -> Line:
     """Add parts to a row or a column, and return it. A pair is a part and its stretch factor."""
-    for each in parts:
-        part, stretch = each if isinstance(each, tuple) else (each, 0)
+    for given in parts:
+        part, stretch = given if isinstance(given, tuple) else (given, 0)
         if isinstance(part, QWidget):
             layout.addWidget(part, stretch)
         elif isinstance(part, QLayout):
@@ -101,7 +102,8 @@ class Card(QPushButton):
     """A choice with a title and a sentence about it."""
 
     def __init__(self, title: str, summary: str) -> None:
-        super().__init__(checkable=True, autoDefault=False)
+        super().__init__(autoDefault=False)
+        self.setCheckable(True)
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -137,6 +139,22 @@ class ProgressBar(QProgressBar):
         self.setUpdatesEnabled(False)
         self.setValue(self.maximum() * done // max(total, 1))
         self.setUpdatesEnabled(True)
+
+
+class ToolTips(QObject):
+    """Gives a widget a tooltip that depends on the pointer. `lines_at` may return no lines."""
+
+    def __init__(self, widget: QWidget, lines_at: Callable[[QPoint], Sequence[str]]) -> None:
+        super().__init__(widget)
+        self._widget, self._lines_at = widget, lines_at
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return False
+        lines = self._lines_at(event.pos())
+        QToolTip.showText(event.globalPos(), for_tooltip(*lines) if lines else "", self._widget)
+        return True
 
 
 class RowPainter(QStyledItemDelegate):

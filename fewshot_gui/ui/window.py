@@ -29,7 +29,8 @@ class Window(QMainWindow):
         self.panels: ProjectPanels | None = None
         self._page = QWidget()
         self._menus = Menus(self.app, self, MENUS)
-        self.setCentralWidget(centre := QWidget())
+        centre = QWidget()
+        self.setCentralWidget(centre)
         self._column = stack(centre, self.banner, (self._page, 1))
         self.setWindowIcon(application_icon())
         DropTarget(self, self._drop, outside_only=True)
@@ -76,7 +77,8 @@ class Window(QMainWindow):
         except FewshotError as error:
             self.banner.warn(str(error))
             return
-        if target := dropped.project or next(iter(dropped.folders), None):
+        target = dropped.project or next(iter(dropped.folders), None)
+        if target:
             self.app.open(target)
         elif project:
             add_examples(project, dropped)

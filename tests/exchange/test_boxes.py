@@ -142,6 +142,16 @@ def test_counts_have_zeros_and_none_for_an_image_that_was_never_searched(boxed, 
     assert counts["turned.jpg", CLASSES[1]] == "0"
 
 
+def test_the_wide_table_has_the_long_tables_counts(boxed, tmp_path):
+    tables = []
+    for format in ("image-counts", "count-table"):
+        with export(boxed, tmp_path / f"{format}.csv", format).path.open(encoding="utf-8-sig") as file:
+            tables.append(list(csv.DictReader(file)))
+    long, wide = tables
+    counts = {(row["path"], name): row[name] for row in wide for name in CLASSES}
+    assert counts == {(row["path"], row["label"]): row["count"] for row in long}
+
+
 def test_an_export_says_which_images_are_missing_or_not_done(boxed, empty, images, tmp_path):
     boxed.label("other.jpg", "no", box=(0.1, 0.1, 0.5, 0.5))
     (images / "turned.jpg").unlink()

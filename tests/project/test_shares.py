@@ -2,6 +2,7 @@ import csv
 import shutil
 
 import pytest
+from scipy.stats import binomtest, poisson
 
 from fewshot_gui import FewshotError, Project, export, import_metadata
 from fewshot_gui.project.queries.shares import Shares
@@ -207,3 +208,31 @@ def test_an_audit_that_fails_gives_its_estimate(plain, tmp_path):
     export(plain, tmp_path / "report.html")
     assert f"About {audit.accuracy:.0%} are right (95% interval: " in audit.statement
     assert audit.estimate in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def exported_shares(project, tmp_path, **options):
+    with export(project, tmp_path / "s.csv", "shares", overwrite=True, **options).path.open() as file:
+        return {(row["group"], row["label"]): row for row in csv.DictReader(file)}
+
+
+def test_counting_error_gives_exact_binomial_limits_but_none_for_guesses(plain, tmp_path):
+    assert exported_shares(plain, tmp_path, counting=True)["", "up"]["low"] == ""
+    answer(plain, [prediction.path for prediction in plain.predictions()])
+    row = exported_shares(plain, tmp_path, counting=True)["", "up"]
+    assert (float(row["low"]), float(row["high"])) == pytest.approx(binomtest(70, 120).proportion_ci())
+    assert row["status"] == "confirmed"
+
+
+def test_a_concentration_is_a_count_over_its_groups_volume_with_poisson_limits(plain, tmp_path):
+    paths = [prediction.path for prediction in plain.predictions()]
+    answer(plain, paths)
+    lines = (f"{path},{2.5 if path.startswith('a/') else 10}" for path in paths)
+    (tmp_path / "volumes.csv").write_text("\n".join(["path,litres", *lines]))
+    import_metadata(plain, tmp_path / "volumes.csv")
+    row = exported_shares(plain, tmp_path, by="folder", volume="litres")["a", "up"]
+    counted = sum(path.startswith("a/") and truth(path) == "up" for path in paths)
+    assert float(row["concentration"]) == pytest.approx(counted / 2.5)
+    assert poisson.sf(counted - 1, 2.5 * float(row["low"])) == pytest.approx(0.025, abs=1e-5)
+    assert poisson.cdf(counted, 2.5 * float(row["high"])) == pytest.approx(0.025, abs=1e-5)
+    with pytest.raises(FewshotError, match=r"litres runs from 2\.5 to 10 in this folder"):
+        exported_shares(plain, tmp_path, volume="litres")

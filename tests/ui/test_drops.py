@@ -6,8 +6,7 @@ from PIL import Image, ImageOps
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage
 
-from fewshot_gui.ui.drops import OwnImages
-from fewshot_gui.ui.virtual_files import CONTENTS, DESCRIPTORS
+from fewshot_gui.ui.drops import CONTENTS, DESCRIPTORS, OwnImages
 from tests.ui.user import files
 
 

@@ -13,7 +13,7 @@ from fewshot_gui.engine.messages import Update
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import EmbeddingStatus
 from fewshot_gui.ui.drops import OwnImages
-from fewshot_gui.ui.names import break_name, fit_name
+from fewshot_gui.ui.painting import break_name, fit_name
 from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.pixels import enhanced
 from fewshot_gui.ui.plots.confusion import ConfusionPage

@@ -176,7 +176,7 @@ def test_the_folder_is_done_only_when_its_images_are_and_not_when_its_crops_are(
     user.project.send(edits.mark_done(list(truth)))
     user.settle()
     assert verify.summary.title.text() == "The folder is done"
-    assert "Export" in user.panels.next_step.advice.text()
+    assert "export" in user.panels.next_step.advice.text()
 
 
 def test_enough_done_images_to_learn_from_do_not_finish_the_folder(counter, monkeypatch):

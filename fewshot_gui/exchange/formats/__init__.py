@@ -46,6 +46,7 @@ _TABLE: dict[str, Format] = {
     "yolo": yolo.FORMAT,
     "labelme": labelme.FORMAT,
     "cvat": cvat.FORMAT,
+    "count-table": counts.WIDE,
     "image-counts": counts.BY_IMAGE,
     "records": record_table.FORMAT,
     "detections": detections.FORMAT,

@@ -51,6 +51,23 @@ def write_by_image(selection: Selection, staged: Staged) -> None:
     write_table(staged.path, rows, [*selection.classes, *(image.path for image in images)], staged.target)
 
 
+def write_wide(selection: Selection, staged: Staged) -> None:
+    """Write the table that the window shows: a row for each image, and a column for each class."""
+    images = boxed_images(selection)
+    own_columns = "path", "image_status", "total", "predicted", "unlabelled"
+    columns = [f"{name} (class)" if name in own_columns else name for name in selection.classes]
+    rows: list[list[object]] = [["path", "image_status", "total", *columns, "unlabelled", "predicted"]]
+    for image in images:
+        counts = Counter(label.name for label in image.labels)
+        total = len({label.box for label in image.labels})
+        predicted = len({label.box for label in image.labels if label.status == "predicted"})
+        numbers = [total, *(counts[name] for name in selection.classes), image.unlabelled, predicted]
+        rows.append(
+            [image.path, image.status, *("" if image.status == "not searched" else n for n in numbers)]
+        )
+    write_table(staged.path, rows, [*columns, *(image.path for image in images)], staged.target)
+
+
 FORMAT = Format(
     "Counts",
     "A CSV of how many images each subfolder has of each class",
@@ -60,9 +77,18 @@ FORMAT = Format(
     other_suffixes=(".tsv",),
 )
 BY_IMAGE = Format(
-    "Counts per image",
-    "A CSV of how many objects of each class each image has",
+    "Counts in long form",
+    "A CSV with a row for each image and class, and how many of each count are checked",
     write_by_image,
+    ".csv",
+    include="all",
+    other_suffixes=(".tsv",),
+    is_useful=has_objects,
+)
+WIDE = Format(
+    "Table of counts",
+    "A CSV with a row for each image and a column for each class",
+    write_wide,
     ".csv",
     include="all",
     other_suffixes=(".tsv",),

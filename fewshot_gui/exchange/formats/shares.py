@@ -5,6 +5,7 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
+from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.shares import Level, Share, ShareTable, estimate_shares
 
 BY = Option(
@@ -12,6 +13,20 @@ BY = Option(
     "Shares by",
     "give shares for each subfolder (folder), or for each value of a column of metadata",
     proposals=lambda snapshot: list(dict.fromkeys(["folder", *snapshot.metadata])),
+)
+COUNTING = Option(
+    "counting",
+    "The images are a sample of something larger",
+    "widen the intervals by the counting error, so that they are about the source of the images",
+    bool,
+    False,
+)
+VOLUME = Option(
+    "volume",
+    "Count per",
+    "give concentrations: each count divided by this column, which has one value in each group",
+    proposals=lambda snapshot: snapshot.metadata,
+    is_useful=lambda snapshot: bool(snapshot.metadata),
 )
 
 
@@ -23,13 +38,17 @@ def share_table(selection: Selection) -> ShareTable:
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    table = share_table(selection)
-    rows: list[list[object]] = [["group", "label", "share", "low", "high", "images", "confirmed", "status"]]
-    for share in table:
+    by, counting, volume = selection.option(BY), selection.option(COUNTING), selection.option(VOLUME)
+    measure = measure_source(selection.pipeline, by, counting=counting, volume=volume)
+    of_images = share_table(selection)
+    table = measure(of_images)
+    figure = "share" if volume is None else "concentration"
+    rows: list[list[object]] = [["group", "label", figure, "low", "high", "images", "confirmed", "status"]]
+    for share, labelled in zip(table, of_images, strict=True):
         numbers = [
             None if number is None else f"{number:.8f}" for number in (share.share, share.low, share.high)
         ]
-        rows.append([share.group, share.label, *numbers, share.images, share.confirmed, _status(share)])
+        rows.append([share.group, share.label, *numbers, share.images, share.confirmed, _status(labelled)])
     write_table(staged.path, rows, [*table.labels, *filter(None, table.groups)], staged.target)
     if table.unjudged:
         selection.add_note(f"{table.unjudged:,} not counted, because the model has not judged them")
@@ -50,5 +69,5 @@ FORMAT = Format(
     has_levels=True,
     reads_first=True,
     other_suffixes=(".tsv",),
-    options=(BY,),
+    options=(BY, COUNTING, VOLUME),
 )

@@ -56,6 +56,7 @@ class ShareTable:
     high: Numbers
     statement: str  # what the figures rest on, and what would improve them
     unjudged: int = 0  # images that are not counted, because the model has not judged them
+    per: str | None = None  # a column of volumes, if the figures are concentrations instead of shares
 
     def __iter__(self) -> Iterator[Share]:
         for index, group in enumerate(self.groups):
@@ -70,7 +71,12 @@ class ShareTable:
         low, high = self.low[group, label], self.high[group, label]
         if math.isnan(low):
             return ""
-        return "exact" if low == high else f"{percentage(low)} to {percentage(high)}"
+        return "exact" if low == high else f"{self.format(low)} to {self.format(high)}"
+
+    def format(self, figure: float) -> str:
+        if self.per is None:
+            return percentage(figure)
+        return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
 
 
 def percentage(share: float) -> str:
@@ -98,7 +104,7 @@ class Shares:
             self._unjudged = int(np.sum(counted & (predictions.status == Status.PENDING)))
             counted &= predictions.status != Status.PENDING
         self._rows = np.flatnonzero(counted)
-        self._group_names, self._groups = _groups(pipeline, by, self._rows)
+        self._group_names, self._groups = groups_of(pipeline, by, self._rows)
         self._labels: dict[str, list[int]] = {}  # the classes of each
         for index, class_ in enumerate(pipeline.store.state.ordered_classes()):
             label = class_.parent if level == "group" and class_.parent else class_.name
@@ -277,7 +283,7 @@ def estimate_shares(
     return Shares(pipeline, by, level, within).table()
 
 
-def _groups(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:
+def groups_of(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:
     """Return the names of the groups that these rows are in, and each row's group."""
     listing = pipeline.images.items
     names: Sequence[str | None]

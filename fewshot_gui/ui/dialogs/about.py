@@ -1,24 +1,46 @@
-"""Help > About, and the diagnostics that a user copies into a report of a problem."""
+"""The Help menu's dialogs: the keys, About, and the diagnostics for a report of a problem."""
 
 import os
 import platform
 import sqlite3
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.log import log_file
 from fewshot_gui.notices import dependencies, notices_text
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.shortcuts import with_native_keys
+from fewshot_gui.ui.widgets import plain_label, table
 
 _LOG_LINES = 60
+_IN_PANELS = (
+    ("Move through the images", "Arrows, Page Up, Page Down, Home, End"),
+    ("Select several", "Shift with those, Ctrl+click, Ctrl+A; Esc for none"),
+    ("Label as a class, or tag, by its key", "1 to 9, or the key that you set"),
+    ("Say no to a class with a digit", "Alt+1 to Alt+9; with several labels, also its key again"),
+    ("Label by name, or start a class", "Any other letter, or Shift with any letter"),
+    ("Fold or unfold a group of classes", "Left, Right"),
+    ("Select several classes", "Shift with the arrows, Ctrl+click"),
+    ("In Sequences: pick a frame, flip it, count", "Comma and full stop; 0; + and -"),
+    ("Zoom and pan at full size", "+, -, 0; Shift with the arrows"),
+)
+
+
+def show_keys(parent: QWidget, actions: Iterable[tuple[str, str]]) -> None:
+    """Show (title, keys) for the menus' actions, after the keys that the panels handle themselves."""
+    lines = table("To", "Press")
+    for title, keys in (*_IN_PANELS, *actions):
+        QTreeWidgetItem(lines, [title, with_native_keys(keys)])
+    lines.resizeColumnToContents(0)
+    inform(parent, "Keys", lines, size=(700, 600))
 
 
 def show_about(parent: QWidget) -> None:
@@ -35,7 +57,8 @@ def show_about(parent: QWidget) -> None:
 
 def copy_diagnostics(parent: QWidget, snapshot: Snapshot | None) -> None:
     """Copy the diagnostics, and show them, so that the user knows what they would be sending."""
-    QGuiApplication.clipboard().setText(text := diagnostics(snapshot))
+    text = diagnostics(snapshot)
+    QGuiApplication.clipboard().setText(text)
     advice = "This is on the clipboard. It holds no image, but the log may name your files and classes."
     inform(parent, "Diagnostics", plain_label(advice, wrap=True), _text_box(text), size=(760, 480))
 
@@ -43,10 +66,10 @@ def copy_diagnostics(parent: QWidget, snapshot: Snapshot | None) -> None:
 def diagnostics(snapshot: Snapshot | None) -> str:
     """Return the versions, the machine, the project's size and settings, and the end of the log."""
     lines = [
-        f"Fewshot {version('fewshot-gui')}" + " (bundle)" * hasattr(sys, "frozen"),
+        f"Fewshot {version('fewshot-gui')}" + (" (bundle)" if hasattr(sys, "frozen") else ""),
         f"System: {platform.platform()}, {os.cpu_count()} cores, Qt on {QGuiApplication.platformName()}",
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}",
-        "Packages: " + ", ".join(f"{each.name} {each.version}" for each in dependencies()),
+        "Packages: " + ", ".join(f"{package.name} {package.version}" for package in dependencies()),
         *(f"{name}={value}" for name, value in os.environ.items() if name.startswith("FEWSHOT_")),
     ]
     if snapshot:

@@ -82,7 +82,7 @@ class AdaptStrip(QFrame):
         show_progress(self._bar, progress)
 
     def _finish(self, outcome: Adaptation) -> None:
-        self._show(str(outcome) + " Model > Remove Adaptation takes it back." * outcome.kept, None)
+        self._show(f"{outcome} Preferences can remove it again." if outcome.kept else str(outcome), None)
 
     def _fail(self, error: FewshotError) -> None:
         self.job = None

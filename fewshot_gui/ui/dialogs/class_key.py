@@ -40,8 +40,8 @@ class KeyDialog(Dialog):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete):
             self._set(None)
-        elif event.key() != Qt.Key.Key_Escape and (key := key_of(event) or event.text().strip()):
-            self._set(key)
+        elif event.key() != Qt.Key.Key_Escape and (key_of(event) or event.text().strip()):
+            self._set(key_of(event) or event.text().strip())
         else:
             super().keyPressEvent(event)
 

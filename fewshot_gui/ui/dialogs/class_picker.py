@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QKeyEvent, QPainter
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QStyle, QStyleOptionViewItem, QWidget
 
@@ -57,6 +57,8 @@ class Picker(Question):
     name. Tab then takes the best match.
     """
 
+    chosen = Signal(str)
+
     def __init__(
         self,
         project: ProjectState,
@@ -69,7 +71,7 @@ class Picker(Question):
     ) -> None:
         front = QApplication.activeModalWidget()  # a file dialog there is about to close
         parent = front if isinstance(front, Dialog) else project.window
-        longest = max((parent.fontMetrics().horizontalAdvance(each.name) for each in choices), default=0)
+        longest = max((parent.fontMetrics().horizontalAdvance(choice.name) for choice in choices), default=0)
         super().__init__(parent, f"Choose a {new or 'class'}", width=min(max(380, longest + 230), 560))
         self._project, self._then, self._choices, self._new = project, then, choices, new
         self.shown: list[Choice] = []
@@ -106,9 +108,9 @@ class Picker(Question):
 
     def _list_matches(self) -> None:
         typed = self.field.text().strip()
-        ranked = ((rank, at) for at, each in enumerate(self._choices) if (rank := _rank(each, typed)))
-        self.shown = [self._choices[at] for _, at in sorted(ranked)]
-        texts = [each.name for each in self.shown]
+        matching = (choice for choice in self._choices if _rank(choice, typed))
+        self.shown = sorted(matching, key=lambda choice: _rank(choice, typed))
+        texts = [choice.name for choice in self.shown]
         if typed and typed not in texts and self._new:
             place = 0 if _is_shorter_name(typed, texts) else len(texts)
             self.shown.insert(place, Choice(typed))
@@ -142,6 +144,7 @@ class Picker(Question):
             name = self.shown[self.matches.currentRow()].name
             self.accept()
             self._then(name)
+            self.chosen.emit(name)
 
     def _repaint(self) -> None:
         self.matches.viewport().update()
@@ -166,9 +169,9 @@ class ClassPicker(Picker):
         classes = project.snapshot.classes
         ordered = [classes[index] for index in _by_likelihood(project)] if likely_first else classes
         choices = [
-            Choice(each.name, each.colour, each.examples, each.parent or "")
-            for each in ordered
-            if among is None or each.name in among
+            Choice(entry.name, entry.colour, entry.examples, entry.parent or "")
+            for entry in ordered
+            if among is None or entry.name in among
         ]
         super().__init__(project, title, then, choices, new="class" if among is None else None, typed=typed)
 
@@ -183,8 +186,8 @@ class TagPicker(Picker):
         then: Callable[[str], None],
         among: Collection[str] | None = None,
     ) -> None:
-        tags = (each for each in project.snapshot.tags if among is None or each.name in among)
-        choices = [Choice(each.name, each.colour) for each in tags]
+        tags = (tag for tag in project.snapshot.tags if among is None or tag.name in among)
+        choices = [Choice(tag.name, tag.colour) for tag in tags]
         super().__init__(project, title, then, choices, new="tag" if among is None else None)
 
 
@@ -206,8 +209,8 @@ def _is_shorter_name(typed: str, names: Sequence[str]) -> bool:
     return wanted not in folded and any(name.startswith(wanted) or as_words.search(name) for name in folded)
 
 
-def _rank(choice: Choice, typed: str) -> int | None:
-    """Return how well a choice matches, from 1 for exactly, or None if it does not."""
+def _rank(choice: Choice, typed: str) -> int:
+    """Return how well a choice matches, from 1 for exactly, or 0 if it does not."""
     name, wanted = choice.name.casefold(), typed.casefold()
     words, rests = wanted.split(), [name[start:] for start in word_starts(name)]
     tests = (
@@ -216,4 +219,4 @@ def _rank(choice: Choice, typed: str) -> int | None:
         name.startswith(wanted) or all(any(rest.startswith(word) for rest in rests) for word in words),
         all(word in name or word in choice.group.casefold() for word in words),
     )
-    return tests.index(True) + 1 if any(tests) else None
+    return tests.index(True) + 1 if any(tests) else 0

@@ -19,7 +19,7 @@ from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, for_menu, readable
-from fewshot_gui.ui.path_view import PathView
+from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label, table
 

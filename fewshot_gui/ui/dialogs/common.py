@@ -1,19 +1,22 @@
 """The stock questions: a line of text, a file, a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
-from PySide6.QtCore import QSize, Qt
+import numpy as np
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.exchange.storing import OnConflict
 from fewshot_gui.locations import SUFFIX, beside, folder_name
-from fewshot_gui.ui.dialogs.placement import place_aside
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import Part, fill, plain_label
 
 PROJECTS = f"Projects (*{SUFFIX})"
+_FRAME = QSize(8, 36)  # about what a window manager adds
+_PLACES = 25  # that are tried along each side
 
 
 def present(dialog: QDialog) -> None:
@@ -47,7 +50,8 @@ class Question(Dialog):
     """A small dialog that opens beside the images that it may be about."""
 
     def open(self) -> None:
-        if window := self.parentWidget():
+        window = self.parentWidget()
+        if window:
             place_aside(self, window)
         self.setModal(True)  # Qt's own `open` would make it a sheet on macOS, which cannot be placed
         self.show()
@@ -138,3 +142,40 @@ def save_picture(project: ProjectState, widget: QWidget, name: str) -> None:
 def _choose(dialog: QFileDialog, then: Callable[[Path], None]) -> None:
     dialog.fileSelected.connect(lambda name: then(Path(name)))
     present(dialog)
+
+
+@runtime_checkable
+class ShowsImages(Protocol):
+    def images_in_question(self) -> list[QRect]:
+        """Return where this widget shows the images that an answer would be about."""
+
+
+def place_aside(dialog: QWidget, window: QWidget) -> None:
+    """Move a dialog to where it hides least of those images, and otherwise nearest to the window's middle."""
+    areas = [area.getCoords() for area in _areas(window)]
+    if not areas:
+        return
+    dialog.adjustSize()
+    size, room = np.array((dialog.size() + _FRAME).toTuple()), window.geometry()
+    first, spare = np.array(room.topLeft().toTuple()), np.maximum(room.size().toTuple() - size, 0)
+    shares = np.stack(np.meshgrid(*[np.linspace(0, 1, _PLACES)] * 2), -1).reshape(-1, 2)
+    corners, (starts, ends) = (first + shares * spare)[:, None], np.split(np.array(areas), 2, 1)
+    hidden = np.zeros(len(shares))
+    for inset in (0, 0.125, 0.25, 0.375):  # where some must be hidden, the middle of an image counts most
+        low, high = starts + inset * (ends - starts), ends - inset * (ends - starts)
+        overlap = (np.minimum(corners + size, high) - np.maximum(corners, low)).clip(0)
+        hidden += (overlap.prod(2) / (high - low).clip(1).prod(1)).sum(1)
+    best = np.lexsort((np.hypot(*(shares - 0.5).T), hidden.round(3)))[0]
+    dialog.move(QPoint(*corners[best, 0].astype(int).tolist()))
+
+
+def _areas(window: QWidget) -> Iterator[QRect]:
+    """Yield the images' rectangles on the screen, but for those under another panel."""
+    for widget in window.findChildren(QWidget):
+        if widget.isVisible() and widget.window() is window and isinstance(widget, ShowsImages):
+            for area in filter(
+                QRect.isValid, (shown & widget.rect() for shown in widget.images_in_question())
+            ):
+                front = window.childAt(widget.mapTo(window, area.center()))
+                if front and (front is widget or widget.isAncestorOf(front)):
+                    yield QRect(widget.mapToGlobal(area.topLeft()), area.size())

@@ -39,9 +39,9 @@ class CompareDialog(Dialog):
         self.summary = plain_label(role="strong", wrap=True)
         self.left_out = plain_label(wrap=True)
         self.left_out.hide()
-        about = _ABOUT + " The frames of a sequence are held back together." * bool(
-            project.snapshot.sequences
-        )
+        about = _ABOUT
+        if project.snapshot.kind.has_sequences:
+            about += " The frames of a sequence are held back together."
         fill(
             self.column, self.summary, (self._rows, 1), self.left_out, plain_label(about, "muted", wrap=True)
         )
@@ -65,7 +65,7 @@ class CompareDialog(Dialog):
         self.summary.setText(self._conclusion())
 
     def _add(self, trial: Trial) -> None:
-        place = sum(each.right >= trial.right for each in self.trials)
+        place = sum(other.right >= trial.right for other in self.trials)
         self.trials.insert(place, trial)
         figures = f"{trial.right:,} of {trial.asked:,}", f"{trial.low:.0%} to {trial.high:.0%}"
         row = QTreeWidgetItem([trial.method, *figures, f"{max(1000 * trial.seconds, 1):,.0f} ms"])
@@ -82,7 +82,7 @@ class CompareDialog(Dialog):
         self.summary.setText(readable(str(error)) or "The comparison was stopped.")
 
     def _conclusion(self) -> str:
-        best, ours = self.trials[0], next(each for each in self.trials if each.method == self._in_use)
+        best, ours = self.trials[0], next(trial for trial in self.trials if trial.method == self._in_use)
         if best is ours:
             return f"No method did better than {ours.method}."
         if best.low <= ours.high:

@@ -42,7 +42,9 @@ class FeaturesDialog(Dialog):
         self.items: dict[str, QTreeWidgetItem] = {}
         for name in dict.fromkeys([*in_use, *choice.columns]):
             effect = "tells classes apart" if name in choice.useful else "none so far"
-            item = self.items[name] = QTreeWidgetItem(self.list, [readable(name), effect * (name in in_use)])
+            item = self.items[name] = QTreeWidgetItem(
+                self.list, [readable(name), effect if name in in_use else ""]
+            )
             item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
             item.setCheckState(0, Qt.CheckState.Checked if name in in_use else Qt.CheckState.Unchecked)
         self.list.setColumnWidth(0, 240)

@@ -16,9 +16,9 @@ _MAX_LINES = 2000
 def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOut]) -> None:
     lines = table("File", "Reason")
     lines.setColumnWidth(0, 260)
-    for each in files[:_MAX_LINES]:
-        line = QTreeWidgetItem(lines, [readable(each.path), readable(each.reason)])
-        line.setToolTip(1, for_tooltip(each.path, each.reason))
+    for file in files[:_MAX_LINES]:
+        line = QTreeWidgetItem(lines, [readable(file.path), readable(file.reason)])
+        line.setToolTip(1, for_tooltip(file.path, file.reason))
     listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
     inform(parent, title, plain_label(heading + listed, wrap=True), lines, size=(820, 400))
 

@@ -65,7 +65,8 @@ class _TileView(QWidget):
         drag, self._drag, area = self._drag, None, fitted(self.image, self.rect())
         if drag is None or area.isEmpty():
             return
-        if box := box_of(QRectF(drag.topLeft(), event.position()), area):
+        box = box_of(QRectF(drag.topLeft(), event.position()), area)
+        if box:
             self.dragged.emit(box)
         else:
             spot = event.position() - area.topLeft()
@@ -104,8 +105,8 @@ class FramingDialog(Dialog):
         self._lay_out()
         self.use = self.add_buttons("Use").buttons()[0]
         self.columns.valueChanged.connect(self._keep_tiles_square)
-        for each in (self.columns, self.rows, *self.edges):
-            each.valueChanged.connect(self._refresh)
+        for field in (self.columns, self.rows, *self.edges):
+            field.valueChanged.connect(self._refresh)
         self.image_view.dragged.connect(self._set_region)
         self.image_view.pointed.connect(self._refresh)
         self.accepted.connect(self._apply)
@@ -154,7 +155,7 @@ class FramingDialog(Dialog):
         images = len(self._project.snapshot.listing.paths)
         try:
             framing = Framing.of(
-                [each.value() / 100 for each in self.edges], (self.columns.value(), self.rows.value())
+                [field.value() / 100 for field in self.edges], (self.columns.value(), self.rows.value())
             )
             framing = replace(framing, display=self._project.snapshot.framing.display)
             check_size(framing, images)

@@ -33,7 +33,9 @@ class PreferencesDialog(Dialog):
         self.theme.addItems([name.capitalize() for name in THEMES])
         self.theme.setCurrentIndex(THEMES.index(context.app.settings.now.theme))
         self.theme.activated.connect(lambda index: context.app.settings.update(theme=THEMES[index]))
-        self._grid = QGridLayout(horizontalSpacing=18, verticalSpacing=6)
+        self._grid = QGridLayout()
+        self._grid.setHorizontalSpacing(18)
+        self._grid.setVerticalSpacing(4)
         self._grid.setColumnStretch(1, 1)
         for heading, lines in settings.items():
             applicable = [setting for setting in lines if setting.action.applies(context)]

@@ -36,9 +36,10 @@ class CountsTable(QAbstractTableModel):
 
     def count(self, snapshot: Snapshot) -> None:
         """Show another snapshot. The table stays where it was scrolled to, unless its shape changes."""
-        headings = ["Image", "Status", "Total", *(each.name for each in snapshot.classes), "Unknown"]
+        headings = ["Image", "Status", "Total", *(entry.name for entry in snapshot.classes), "Unknown"]
         files = 0 if snapshot.image_status is None else len(snapshot.image_status)
-        if is_new := (headings, files) != (self._headings, len(self._files)):
+        is_new = (headings, files) != (self._headings, len(self._files))
+        if is_new:
             self.beginResetModel()
         self._snapshot, self._headings, self._labels = snapshot, headings, cache(snapshot.predictions.labels)
         self._columns: dict[int, NDArray[np.int64]] = {_IMAGE: np.arange(files)}
@@ -67,7 +68,8 @@ class CountsTable(QAbstractTableModel):
         if role == _ROLES.TextAlignmentRole:
             return LEFT if index.column() < _TOTAL else RIGHT
         if role == _ROLES.FontRole and index.row() == 0:
-            (font := QFont()).setWeight(QFont.Weight.DemiBold)
+            font = QFont()
+            font.setWeight(QFont.Weight.DemiBold)
             return font
         return self._text(index.row(), index.column()) if role == _ROLES.DisplayRole else None
 
@@ -98,24 +100,26 @@ class CountsTable(QAbstractTableModel):
 
     def _is_being_read(self, file: int) -> bool:
         """Return whether some of an image's objects have no class yet, and so are in no column."""
-        objects = self._snapshot.listing.objects
-        rows = range(0) if objects is None else objects.rows_of(file)
+        rows = self._snapshot.listing.rows_of(file)
         return Status.PENDING in self._snapshot.predictions.status[rows.start : rows.stop]
 
     def _column(self, column: int) -> NDArray[np.int64]:
+        snapshot = self._snapshot
+        if snapshot.image_status is None:
+            return self._columns[_IMAGE]
+        if column == _STATUS:
+            return snapshot.image_status.astype(np.int64)
         if column not in self._columns:
-            snapshot, labels, objects = self._snapshot, self._labels(), self._snapshot.listing.objects
-            if objects is None or snapshot.image_status is None:
-                return self._columns[_IMAGE]
-            if column == _STATUS:
-                return snapshot.image_status.astype(np.int64)
+            labels = self._labels()
             if column == len(self._headings) - 1:
                 rows = np.flatnonzero(snapshot.predictions.status == Status.UNKNOWN)
             elif column == _TOTAL:
                 rows = labels.rows[np.diff(labels.rows, prepend=-1) > 0]
             else:
                 rows = labels.rows[labels.classes == column - _FIRST_CLASS]
-            self._columns[column] = np.bincount(objects.file_rows[rows], minlength=len(objects.files))
+            self._columns[column] = np.bincount(
+                snapshot.listing.file_rows[rows], minlength=len(snapshot.image_status)
+            )
         return self._columns[column]
 
 
@@ -160,5 +164,6 @@ class CountsPage(Page):
             )
 
     def _open(self, index: QModelIndex) -> None:
-        if path := self.table.path(index.row()):
+        path = self.table.path(index.row())
+        if path:
             self.project.image_wanted.emit(path)

@@ -28,6 +28,7 @@ class BoxEditor(ZoomView):
     drawn = Signal(object)  # a Box
     moved = Signal(str, object)  # an object's path, and its new Box
     turned = Signal(int)  # so many images on
+    name_typed = Signal(str)  # a class's, for the selection
     key_pressed = Signal(str)  # a class's or a tag's
 
     def __init__(self, project: ProjectState) -> None:
@@ -57,11 +58,14 @@ class BoxEditor(ZoomView):
 
     def step(self, by: int) -> None:
         """Select the next object, or the one before, and bring it into sight."""
-        if rows := self.rows:
+        rows = self.rows
+        if rows:
             current = self._project.selection.current
             place = rows.index(current) + by if current is not None and current in rows else min(by, 0)
-            self._project.selection.select([row := rows[place % len(rows)]])
-            if not self.stage().contains(self.area(row)) and (box := self._project.snapshot.listing.box(row)):
+            row = rows[place % len(rows)]
+            self._project.selection.select([row])
+            box = self._project.snapshot.listing.box(row)
+            if box and not self.stage().contains(self.area(row)):
                 self.centre_on(box)
 
     def event(self, event: QEvent) -> bool:
@@ -93,7 +97,9 @@ class BoxEditor(ZoomView):
             case _ if key_of(event) in project.snapshot.keyed:
                 pass  # `event` has seen it
             case _ if starts_a_name(event):
-                label_selection_by_name(project, event.text())
+                picker = label_selection_by_name(project, event.text())
+                if picker:
+                    picker.chosen.connect(self.name_typed)
             case _:
                 super().keyPressEvent(event)
 
@@ -101,7 +107,8 @@ class BoxEditor(ZoomView):
         self._pressed, row = event.position(), self._project.selection.current
         if event.button() == Qt.MouseButton.LeftButton and self.large:
             self._dragged = QRectF(self._pressed, self._pressed)
-            if row is not None and any(edges := self._edges_at(self._pressed)):
+            edges = self._edges_at(self._pressed)
+            if row is not None and any(edges):
                 self._dragged, self._held = self.area(row), (self._project.snapshot.listing.paths[row], edges)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -150,7 +157,8 @@ class BoxEditor(ZoomView):
             self.drawn.emit(box)
 
     def _nudge(self, direction: complex, corner: Edges) -> None:
-        if (row := self._project.selection.current) in self.rows and row is not None and not self.waiting:
+        row = self._project.selection.current
+        if row in self.rows and row is not None and not self.waiting:
             area, step = self.area(row), max(_NUDGE, self.scale()) * direction
             point = area.bottomRight() if corner[0] > 0 else area.topLeft()
             _move_edges(area, corner, point + QPointF(step.real, step.imag))
@@ -158,7 +166,7 @@ class BoxEditor(ZoomView):
 
     def _click(self, event: QMouseEvent) -> None:
         """Select the smallest box under the pointer, since a larger one can be clicked elsewhere."""
-        areas = {row: area for row in self.rows if (area := self.area(row)).contains(event.position())}
+        areas = {row: self.area(row) for row in self.rows if self.area(row).contains(event.position())}
         row = min(areas, key=lambda row: areas[row].width() * areas[row].height(), default=None)
         if not event.modifiers() & (_CONTROL | _SHIFT):
             self._project.selection.select([] if row is None else [row])

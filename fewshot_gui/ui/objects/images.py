@@ -29,7 +29,7 @@ _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete r
 
 
 class ImagesPage(Page):
-    """Shows one image at a time. A new box gets the class that was chosen last, by a key or in the list."""
+    """Shows one image at a time. A new box gets the class last chosen by key, by name or in the list."""
 
     def __init__(self, project: ProjectState) -> None:
         self.editor, body = BoxEditor(project), QWidget()
@@ -69,6 +69,7 @@ class ImagesPage(Page):
         self.editor.drawn.connect(self.add_box)
         self.editor.moved.connect(self._move_box)
         self.editor.turned.connect(self.turn)
+        self.editor.name_typed.connect(self._draw_as)
         self.editor.key_pressed.connect(self._draw_by_key)
         project.image_wanted.connect(self._bring_up)
         project.step_wanted.connect(self._step)
@@ -104,7 +105,8 @@ class ImagesPage(Page):
         self._describe()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if (row := self.project.selection.current) is not None and not event.spontaneous():
+        row = self.project.selection.current
+        if row is not None and not event.spontaneous():
             self.path = self.project.snapshot.listing.file(row)
         self._stale = True
         super().showEvent(event)
@@ -130,7 +132,8 @@ class ImagesPage(Page):
         def add(name: str) -> None:
             self._send_box(edits.label(path, name, box=box), box, f"Boxed {name}", drawn_as=name)
 
-        if (path := self.path or "") and self._drawn_class:
+        path = self.path or ""
+        if path and self._drawn_class:
             add(self._drawn_class)
         elif path:
             picker = ClassPicker(self.project, "This box shows", add)
@@ -161,7 +164,8 @@ class ImagesPage(Page):
     def _go_on(self, path: str, reply: None) -> None:
         status, file = self.project.snapshot.image_status, self.editor.file
         if status is not None and file is not None and path == self.path:
-            if len(left := np.flatnonzero(status != ImageStatus.DONE)):
+            left = np.flatnonzero(status != ImageStatus.DONE)
+            if len(left):
                 self.turn(int(left[left.searchsorted(file) % len(left)]) - file)
             self.project.say(f"{path} is done" + ("" if len(left) else ", and so is every other image"))
 
@@ -231,8 +235,8 @@ class ImagesPage(Page):
         if not self.new_boxes.view().isVisible():
             self.new_boxes.clear()
             self.new_boxes.addItem("Ask me", None)
-            for index, each in enumerate(snapshot.classes):
-                self.new_boxes.addItem(class_icon(self, snapshot, index), readable(each.name), each.name)
+            for index, entry in enumerate(snapshot.classes):
+                self.new_boxes.addItem(class_icon(self, snapshot, index), readable(entry.name), entry.name)
             self.new_boxes.setCurrentIndex(max(self.new_boxes.findData(self._drawn_class), 0))
 
 
@@ -245,9 +249,10 @@ def _describe_objects(snapshot: Snapshot, rows: range, status: int | None) -> st
     own = np.array([row for row in rows if snapshot.listing.box(row)], np.int64)
     counts = np.bincount(snapshot.predictions.labels(own).classes).tolist()
     parts = [
-        f"{number:,} {each.name}" for each, number in zip(snapshot.classes, counts, strict=False) if number
+        f"{number:,} {entry.name}" for entry, number in zip(snapshot.classes, counts, strict=False) if number
     ]
-    if unknown := np.count_nonzero(snapshot.predictions.label[own] == NO_CLASS):
+    unknown = np.count_nonzero(snapshot.predictions.label[own] == NO_CLASS)
+    if unknown:
         parts.append(f"{unknown:,} without a class")
     text = f"{count(len(own), 'object')}: {', '.join(parts)}" if parts else "No objects"
     if status == ImageStatus.NOT_SEARCHED and snapshot.is_taught:

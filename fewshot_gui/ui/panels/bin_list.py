@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem, QToolTip
+from PySide6.QtCore import QMimeData, QPoint, QRect, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Example
@@ -13,7 +13,6 @@ from fewshot_gui.project.results import Details
 from fewshot_gui.ui import arranging
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack
-from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.labelling import add_examples
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
 from fewshot_gui.ui.panels.bin_painting import BinPainter
@@ -26,7 +25,7 @@ from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.state.view import TagFilter, class_index
 from fewshot_gui.ui.tagging import tag_dropped
 from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
-from fewshot_gui.ui.widgets import RowPainter
+from fewshot_gui.ui.widgets import RowPainter, ToolTips
 
 _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
 _MOST_UNFOLDED = 30  # classes; with more, a new group starts folded
@@ -63,6 +62,7 @@ class BinList(QListWidget):
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(RowPainter(self, lambda: QSize(1, self._painter.row_height), self._paint_bin))
+        ToolTips(self.viewport(), self._tooltip_at)
         DropTarget(self.viewport(), self._drop, self._hover)
         self.currentRowChanged.connect(self._choose)
         project.watch({"classes", "tags"}, self._list)
@@ -78,12 +78,13 @@ class BinList(QListWidget):
     @property
     def chosen(self) -> Bin | None:
         """The row that the Class menu acts on."""
-        return self.bins[row] if 0 <= (row := self.currentRow()) < len(self.bins) else None
+        row = self.currentRow()
+        return self.bins[row] if 0 <= row < len(self.bins) else None
 
     @property
     def selected_classes(self) -> list[int]:
         """The indices of the classes in the selected rows, or else in the chosen one."""
-        return sorted({index for each in self._selected() for index in each.classes})
+        return sorted({index for entry in self._selected() for index in entry.classes})
 
     @property
     def all_folded(self) -> bool:
@@ -116,7 +117,9 @@ class BinList(QListWidget):
         self._choose()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if not (index := self.indexAt(point := event.position().toPoint())).isValid():
+        point = event.position().toPoint()
+        index = self.indexAt(point)
+        if not index.isValid():
             return
         entry, left = self.bins[index.row()], event.button() == Qt.MouseButton.LeftButton
         if left and event.modifiers() & _EXTENDING:
@@ -144,7 +147,8 @@ class BinList(QListWidget):
             self._scroll_near_ends(point)
             last = len(self.bins) - len(self._project.snapshot.tags) - 0.5
             place = (point.y() + self.verticalScrollBar().value()) / self._painter.row_height
-            self._moving_to = int(place := max(0, min(place, last))), place % 1 >= 0.5
+            place = max(0, min(place, last))
+            self._moving_to = int(place), place % 1 >= 0.5
             self._repaint()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -155,7 +159,8 @@ class BinList(QListWidget):
             self._move_selected(*moving_to)
             return
         self.setCurrentRow(self.currentRow(), self.selectionModel().SelectionFlag.ClearAndSelect)
-        if (example := pressed[1]) is None:
+        example = pressed[1]
+        if example is None:
             self._toggle_filter()
         elif example.row is None:
             self._open()
@@ -164,7 +169,8 @@ class BinList(QListWidget):
         self._project.images_wanted.emit()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.modifiers() & _EXTENDING or self._is_on_arrow(point := event.position().toPoint()):
+        point = event.position().toPoint()
+        if event.modifiers() & _EXTENDING or self._is_on_arrow(point):
             self.mousePressEvent(event)
         elif self.indexAt(point).isValid():
             self._open()
@@ -186,11 +192,9 @@ class BinList(QListWidget):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._project.menu_wanted.emit("Class", event.globalPos())
 
-    def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (row := self.indexAt(event.pos()).row()) >= 0:
-            QToolTip.showText(event.globalPos(), for_tooltip(*self._painter.describe(self.bins[row])), self)
-            return True
-        return super().viewportEvent(event)
+    def _tooltip_at(self, point: QPoint) -> list[str]:
+        row = self.indexAt(point).row()
+        return self._painter.describe(self.bins[row]) if row >= 0 else []
 
     def _paint_bin(self, painter: QPainter, option: QStyleOptionViewItem, row: int) -> None:
         theme, entry, area = colours(), self.bins[row], option.rect.adjusted(0, 0, 0, -2)
@@ -260,13 +264,15 @@ class BinList(QListWidget):
 
     def _example_at(self, point: QPoint) -> Example | None:
         index = self.indexAt(point)
-        if (entry := self.bins[index.row()]).kind is not Kind.CLASS:
+        entry = self.bins[index.row()]
+        if entry.kind is not Kind.CLASS:
             return None
         examples = self._painter.examples_in(self.visualRect(index), entry)
         return next((example for example, square in examples if square.contains(point)), None)
 
     def _is_on_arrow(self, point: QPoint) -> bool:
-        if not (index := self.indexAt(point)).isValid() or self.bins[index.row()].kind is not Kind.GROUP:
+        index = self.indexAt(point)
+        if not index.isValid() or self.bins[index.row()].kind is not Kind.GROUP:
             return False
         return (
             point.x() <= self._painter.badge_area(self.visualRect(index), self.bins[index.row()]).right() + 4
@@ -279,16 +285,15 @@ class BinList(QListWidget):
     def _list(self) -> None:
         """List the bins again if they have changed, and keep the chosen one, also under a new name."""
         snapshot, before, row = self._project.snapshot, self.chosen, self.currentRow()
-        parents, many = (each.parent for each in snapshot.classes), len(snapshot.classes) > _MOST_UNFOLDED
-        self._folded = {each: self._folded.get(each, many) for each in parents if each}
-        if (
-            bins := list_bins(snapshot, [name for name, is_so in self._folded.items() if is_so])
-        ) == self.bins:
+        parents, many = (entry.parent for entry in snapshot.classes), len(snapshot.classes) > _MOST_UNFOLDED
+        self._folded = {parent: self._folded.get(parent, many) for parent in parents if parent}
+        bins = list_bins(snapshot, [name for name, is_so in self._folded.items() if is_so])
+        if (bins) == self.bins:
             return
         scrolled, self.bins = self.verticalScrollBar().value(), bins
         self.blockSignals(True)
         self.clear()
-        self.addItems([each.name for each in bins])
+        self.addItems([entry.name for entry in bins])
         self.fit(self._room)
         self.verticalScrollBar().setValue(scrolled)
         self.setCurrentRow(self._row_for(before, row))
@@ -300,20 +305,24 @@ class BinList(QListWidget):
         """Return the row of the chosen class or of its folded group, or else of what was chosen before."""
         index = class_index(self._project.snapshot, self._project.chosen_class)
         if index is not None:
-            return max(at for at, each in enumerate(self.bins) if index in each.classes)
+            return max(at for at, entry in enumerate(self.bins) if index in entry.classes)
         if before is None or before.kind is Kind.CLASS:
             return -1
-        same_kind = {each.name: at for at, each in enumerate(self.bins) if each.kind is before.kind}
+        same_kind = {entry.name: at for at, entry in enumerate(self.bins) if entry.kind is before.kind}
         return same_kind.get(before.name, row if row in same_kind.values() else -1)
 
     def _follow_choice(self) -> None:
         """Show a class that another panel has chosen."""
         snapshot = self._project.snapshot
-        if (index := class_index(snapshot, self._project.chosen_class)) is not None:
-            if (parent := snapshot.classes[index].parent) and self._folded[parent]:
+        index = class_index(snapshot, self._project.chosen_class)
+        if index is not None:
+            parent = snapshot.classes[index].parent
+            if parent and self._folded[parent]:
                 self._fold(parent, folded=False)
-            elif (row := self._row_for(None, -1)) != self.currentRow():
-                self.setCurrentRow(row, self.selectionModel().SelectionFlag.ClearAndSelect)
+            elif self._row_for(None, -1) != self.currentRow():
+                self.setCurrentRow(
+                    self._row_for(None, -1), self.selectionModel().SelectionFlag.ClearAndSelect
+                )
 
     def _choose(self) -> None:
         chosen = self.chosen
@@ -332,7 +341,8 @@ class BinList(QListWidget):
         return entry.name == (view.label if entry.kind is Kind.CLASS else view.group)
 
     def _toggle_filter(self) -> None:
-        if entry := self.chosen:
+        entry = self.chosen
+        if entry:
             name, show = (
                 None if self._filters(entry) else entry.name,
                 partial(self._project.order.show, picked=None),
@@ -343,18 +353,16 @@ class BinList(QListWidget):
                 show(**{"label" if entry.kind is Kind.CLASS else "group": name})
 
     def _open(self) -> None:
-        if (entry := self.chosen) and entry.kind is Kind.CLASS:
+        entry = self.chosen
+        if entry and entry.kind is Kind.CLASS:
             ExamplesDialog(self._project, entry.name).open()
         elif entry and entry.kind is Kind.GROUP:
             self._fold(entry.name, folded=not self._folded[entry.name])
 
     def _move_selected(self, row: int, after: bool) -> None:
         self._repaint()
-        if (
-            row < len(self.bins)
-            and self.bins[row].classes
-            and self.bins[row] not in (moved := self._selected())
-        ):
+        moved = self._selected()
+        if row < len(self.bins) and self.bins[row].classes and self.bins[row] not in moved:
             classes = self._project.snapshot.classes
             arranging.send(self._project, moved_to(classes, moved, self.bins[row], after=after))
 
@@ -371,7 +379,8 @@ class BinList(QListWidget):
 
     def _drop(self, data: QMimeData, point: QPoint) -> None:
         project, entry = self._project, self.bins[self.indexAt(point).row()]
-        add = partial(add_examples, project, dropped := unpack(data, project))
+        dropped = unpack(data, project)
+        add = partial(add_examples, project, dropped)
         if entry.kind is Kind.TAG:
             tag_dropped(project, dropped, entry.name)
         elif entry.kind is Kind.CLASS:
@@ -386,5 +395,5 @@ class BinList(QListWidget):
         self.viewport().update()
 
     def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
-        if any(each.cropped for each in arrived):  # else it is the grid's
+        if any(key.cropped for key in arrived):  # else it is the grid's
             self._repaint()

@@ -7,13 +7,13 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
 from fewshot_gui.items import Example
 from fewshot_gui.ui.formatting import count, count_items
-from fewshot_gui.ui.names import name_within_group
 from fewshot_gui.ui.painting import (
     draw_badge,
     draw_name,
     draw_swatch,
     draw_text,
     draw_thumbnail,
+    name_within_group,
     variant,
 )
 from fewshot_gui.ui.state.bins import Bin, Kind
@@ -47,7 +47,7 @@ class BinPainter:
         in_group = entry.kind is Kind.CLASS and self.project.snapshot.classes[entry.classes[0]].parent
         side = self._line + 2
         top = area.top() + (self.head_height - side) // 2
-        return QRect(area.left() + _INSET + _INDENT * bool(in_group), top, side, side)
+        return QRect(area.left() + _INSET + (_INDENT if in_group else 0), top, side, side)
 
     def examples_in(self, area: QRect, entry: Bin) -> list[tuple[Example, QRect]]:
         """Return the newest examples that a row shows, with their squares. A group has one of each class."""
@@ -130,16 +130,18 @@ class BinPainter:
 
     def _examples(self, entry: Bin, room: int) -> list[Example]:
         snapshot, sizes = self.project.snapshot, self.project.counts.by_class
-        if entry.kind is Kind.TAG and (tag := snapshot.tag_named(entry.name)):
+        tag = snapshot.tag_named(entry.name) if entry.kind is Kind.TAG else None
+        if tag:
             return [Example(snapshot.listing.paths[row], row) for row in tag.rows[:room].tolist()]
         largest = sorted(entry.classes, key=lambda index: -sizes[index])
-        each_class = room if entry.kind is Kind.CLASS else 1
-        newest = (snapshot.classes[index].examples[: -each_class - 1 : -1] for index in largest)
+        per_class = room if entry.kind is Kind.CLASS else 1
+        newest = (snapshot.classes[index].examples[: -per_class - 1 : -1] for index in largest)
         return [example for own in newest for example in own][:room]
 
     def _is_private(self, entry: Bin) -> bool:
         snapshot = self.project.snapshot
-        if entry.kind is Kind.TAG and (tag := snapshot.tag_named(entry.name)):
+        tag = snapshot.tag_named(entry.name) if entry.kind is Kind.TAG else None
+        if tag:
             return tag.is_private
         return all(snapshot.classes[index].is_private for index in entry.classes)
 

@@ -60,7 +60,8 @@ class Bins(QWidget):
         snapshot = self._project.snapshot
         self.list.setVisible(bool(self.list.bins))
         self._advice.setVisible(len(snapshot.classes) < 2 and not snapshot.is_taught)
-        if (classes := [(each.name, each.parent) for each in snapshot.classes]) != self._classes:
+        classes = [(entry.name, entry.parent) for entry in snapshot.classes]
+        if classes != self._classes:
             self._classes, grouped = classes, any(parent for _, parent in classes)
             self.offer.setVisible(len(classes) >= _MANY and not grouped and bool(proposed_groups(snapshot)))
             self._fold.setVisible(grouped)

@@ -40,7 +40,8 @@ class Browser(Page):
 
     def _fill_grid(self, placeholder: str) -> None:
         rows, name = self.project.order.rows, self.project.order.view.grouped_by
-        if not (name and (column := self.project.order.columns.get(name))):
+        column = self.project.order.columns.get(name) if name else None
+        if column is None:
             self.grid.set_rows(rows, placeholder)
             return
         groups = in_groups(column)
@@ -54,7 +55,7 @@ class Browser(Page):
 
     def _show_rows(self, requested: bool) -> None:
         order, total = self.project.order, len(self.project.snapshot.listing.paths)
-        filtered = with_native_keys("No image passes these filters.\nCtrl+0 shows them all again.")
+        filtered = with_native_keys("Nothing passes these filters.\nCtrl+0 shows them all again.")
         self._fill_grid(filtered if total else describe_empty_folder(self.project.snapshot))
         shown = f"{total:,}" if len(order.rows) == total else f"{len(order.rows):,} of {total:,}"
         self.setWindowTitle(f"All {self.project.snapshot.kind.plural}  {shown}")

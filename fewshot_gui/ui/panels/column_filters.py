@@ -42,22 +42,25 @@ class ColumnLine(QWidget):
         row = fill(QHBoxLayout(self), margins=(16, 2, 14, 2), spacing=6)
         fill(row, title, self.value, self.low, self.high, self.text, STRETCH)
         fill(row, self.sorts, self.groups, self.remove)
-        for each in (self.value, self.low, self.high, self.text):
-            each.hide()
+        for field in (self.value, self.low, self.high, self.text):
+            field.hide()
 
     def show_filter(self, chosen: ColumnFilter) -> None:
         order = self._project.order
         self.sorts.setChecked(order.view.sort == self._name)
         self.groups.setChecked(order.view.grouped_by == self._name)
-        if (column := order.columns.get(self._name)) and (column, chosen.value) != self._shown:
+        column = order.columns.get(self._name)
+        if column and (column, chosen.value) != self._shown:
             self._shown, is_short = (column, chosen.value), len(column.values) <= MOST_LISTED
-            values = [(each, each) for each in (column.values if is_short else filter(None, [chosen.value]))]
-            blank = [("No value", "")] * bool((column.codes == NO_VALUE).any())
+            values = [
+                (value, value) for value in (column.values if is_short else filter(None, [chosen.value]))
+            ]
+            blank = [("No value", "")] if (column.codes == NO_VALUE).any() else []
             self.value.offer([("Any value", None), *values, *blank])
             self.value.setVisible(bool(values or blank))
             self.text.setVisible(not is_short and column.value_numbers is None)
-            for each in (self.low, self.high):
-                each.setVisible(column.value_numbers is not None)
+            for field in (self.low, self.high):
+                field.setVisible(column.value_numbers is not None)
         self.value.show_value(chosen.value)
         self.text.show_text(chosen.text)
         for field, limit in ((self.low, chosen.low), (self.high, chosen.high)):
@@ -71,9 +74,11 @@ class ColumnLine(QWidget):
         self._narrow(low=self._number(self.low), high=self._number(self.high), text=self.text.text().strip())
 
     def _number(self, field: QLineEdit) -> float | None:
-        if not (text := field.text().strip()):
+        text = field.text().strip()
+        if not text:
             return None
-        if (numbers := parse_numbers([text])) is None or math.isnan(numbers[0]):
+        numbers = parse_numbers([text])
+        if numbers is None or math.isnan(numbers[0]):
             if text not in ("-", "+", ".", ","):  # which may be the start of one
                 self._project.say(f"{text} is not a number.")
             return None
@@ -81,9 +86,11 @@ class ColumnLine(QWidget):
 
     def _narrow(self, **changes: Any) -> None:
         old = self._project.order.view.columns
-        if (
-            new := tuple(replace(each, **changes) if each.name == self._name else each for each in old)
-        ) != old:
+        new = tuple(
+            replace(column_filter, **changes) if column_filter.name == self._name else column_filter
+            for column_filter in old
+        )
+        if (new) != old:
             self._project.order.show(columns=new)
 
 
@@ -99,12 +106,13 @@ class ColumnFilters(QWidget):
         project.order.columns.arrived.connect(self._show_view)
 
     def _show_view(self) -> None:
-        chosen = {each.name: each for each in self._project.order.view.columns}
+        chosen = {column_filter.name: column_filter for column_filter in self._project.order.view.columns}
         for name in self.lines.keys() - chosen.keys():
-            (line := self.lines.pop(name)).hide()
+            line = self.lines.pop(name)
+            line.hide()
             line.deleteLater()
-        for name, each in chosen.items():
+        for name, column_filter in chosen.items():
             if name not in self.lines:
                 self.lines[name] = ColumnLine(self._project, name)
                 self._column.addWidget(self.lines[name])
-            self.lines[name].show_filter(each)
+            self.lines[name].show_filter(column_filter)

@@ -60,10 +60,10 @@ class ExamplesDialog(Dialog):
         if "classes" in fields:
             place = self.list.currentRow()
             classes = self._project.snapshot.classes
-            self._examples = next((each.examples[::-1] for each in classes if each.name == self._name), ())
+            self._examples = next((entry.examples[::-1] for entry in classes if entry.name == self._name), ())
             self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
             self.list.clear()
-            self.list.addItems([readable(each.path) for each in self._examples])
+            self.list.addItems([readable(example.path) for example in self._examples])
             self.list.setCurrentRow(min(max(place, 0), len(self._examples) - 1))
             self._enable()
 
@@ -71,8 +71,8 @@ class ExamplesDialog(Dialog):
         return [self._examples[index.row()].path for index in self.list.selectedIndexes()]
 
     def _enable(self) -> None:
-        for each in (self.move_button, self.remove_button):
-            each.setEnabled(self.list.selectionModel().hasSelection())
+        for command in (self.move_button, self.remove_button):
+            command.setEnabled(self.list.selectionModel().hasSelection())
 
     def _move(self) -> None:
         add = partial(add_examples, self._project, DropContents(self._selected()))

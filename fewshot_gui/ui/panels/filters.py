@@ -40,7 +40,7 @@ class FilterBox(QComboBox):
             self.addItems([readable(text) for text, _ in options])
 
     def show_value(self, value: object) -> None:
-        index = next((index for index, (_, each) in enumerate(self._options) if each == value), 0)
+        index = next((index for index, (_, option) in enumerate(self._options) if option == value), 0)
         self.setCurrentIndex(index)
         if self.property("active") != (index > 0):
             self.setProperty("active", index > 0)
@@ -94,7 +94,7 @@ class Filters(QWidget):
         self.status = FilterBox("Status", lambda status: order.show(status=status))
         self.subfolder = FilterBox("Subfolder", lambda name: order.show(subfolder=name))
         self.sort = FilterBox("Sort", lambda sort: order.show(sort=sort))
-        self.status.offer([("Any status", None), *((each.name.capitalize(), each) for each in Status)])
+        self.status.offer([("Any status", None), *((status.name.capitalize(), status) for status in Status)])
         self.column = FilterBox("Metadata", self._add_column)
         self.name = FilterField(project, "File name", self._filter_by_name, 130)
         self._offers_columns = False  # before a table is imported, only once the user has asked
@@ -134,7 +134,8 @@ class Filters(QWidget):
             self._project.order.add_column(name)
 
     def _filter_by_name(self) -> None:
-        if (text := self.name.text().strip()) != self._project.order.view.name:
+        text = self.name.text().strip()
+        if text != self._project.order.view.name:
             self._project.order.show(name=text)
 
     def _filter_by_class(self, chosen: object) -> None:
@@ -150,8 +151,10 @@ class Filters(QWidget):
             )
             self.label.offer([("All classes", None), *options])
         if "tags" in fields:
-            filters = [TagFilter(each.name, present) for each in snapshot.tags for present in (True, False)]
-            titles = (each.name if each.present else f"Not {each.name}" for each in filters)
+            filters = [TagFilter(tag.name, present) for tag in snapshot.tags for present in (True, False)]
+            titles = (
+                tag_filter.name if tag_filter.present else f"Not {tag_filter.name}" for tag_filter in filters
+            )
             self.tag.offer([("Any tags", None), *zip(titles, filters, strict=True)])
             self.tag.setHidden(not filters)
         if "listing" in fields:
@@ -172,8 +175,8 @@ class Filters(QWidget):
         self.status.show_value(view.status)
         self.subfolder.show_value(view.subfolder)
         self.name.show_text(view.name)
-        by_columns = ((f"By {each.name}", each.name) for each in view.columns)
-        self.sort.offer([*((f"By {each.value.lower()}", each) for each in Sort), *by_columns])
+        by_columns = ((f"By {column_filter.name}", column_filter.name) for column_filter in view.columns)
+        self.sort.offer([*((f"By {sort.value.lower()}", sort) for sort in Sort), *by_columns])
         self.sort.show_value(view.sort)
         self._direction.setText("↓" if view.descending else "↑")
         self._direction.setToolTip("Highest first" if view.descending else "Lowest first")

@@ -267,7 +267,7 @@ class GridView(QAbstractScrollArea):
         """Return the rows whose tiles are at least half in sight."""
         room = self.viewport().rect()
         in_sight = [room.contains(self.tile_area(position).center()) for position in self.visible_positions()]
-        return self.visible_rows()[np.array(in_sight, bool)]
+        return self.visible_rows().compress(in_sight)
 
     def _repaint(self) -> None:
         self._painted = self._tile_contents()

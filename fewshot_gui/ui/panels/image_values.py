@@ -40,7 +40,8 @@ class ValueList(QWidget):
         project.watch({"listing", "metadata"}, self._ask)
 
     def _ask(self) -> None:
-        if (row := self._project.selection.current) is not None:
+        row = self._project.selection.current
+        if row is not None:
             self._query.send(queries.image_values(row))
 
     def _fold(self) -> None:

@@ -4,21 +4,24 @@ import math
 import textwrap
 from datetime import UTC, datetime, timedelta
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.engine.queries import image_details
+from fewshot_gui.project.results import Neighbour
 from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
 from fewshot_gui.ui.panels.distances import DistanceChart, DistanceOverview
-from fewshot_gui.ui.panels.heat import HeatSwitch
 from fewshot_gui.ui.panels.image_values import ValueList
-from fewshot_gui.ui.panels.neighbours import Neighbours
-from fewshot_gui.ui.panels.preview import Preview
+from fewshot_gui.ui.panels.preview import HeatSwitch, Preview
 from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, fill, plain_label, scrolling_area, stack
+from fewshot_gui.ui.state.view import class_index
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, ToolTips, fill, plain_label, scrolling_area, stack
+
+_SIDE, _GAP, _BADGE = 44, 6, 15
 
 
 class Inspector(QWidget):
@@ -75,27 +78,86 @@ class Inspector(QWidget):
 
     def _describe(self) -> None:
         snapshot, selection = self._project.snapshot, self._project.selection
-        if (row := selection.current) is None:
+        row = selection.current
+        if row is None:
             return
         path = snapshot.listing.paths[row]
         self.name.setText(readable(path))
         self.name.setToolTip(for_tooltip(str(snapshot.folder / path)))
-        self.summary.setText(readable(description := describe(snapshot, row)))
+        description = describe(snapshot, row)
+        self.summary.setText(readable(description))
         self.summary.setToolTip(for_tooltip(*textwrap.wrap(description)))
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
-        if tags := describe_tags(snapshot, row):
+        tags = describe_tags(snapshot, row)
+        if tags:
             facts.append(readable(tags))
-        if large := self.preview.large:
+        large = self.preview.large
+        if large:
             facts.append(f"{large.size[0]} \N{MULTIPLICATION SIGN} {large.size[1]}")
-        if not math.isnan(captured := snapshot.captured[row]):
+        captured = snapshot.captured[row]
+        if not math.isnan(captured):
             facts.append(f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=captured):%Y-%m-%d %H:%M}")
         self._facts.setText("  ·  ".join(facts))
 
     def _show_details(self) -> None:
-        if details := self._project.details:
+        details = self._project.details
+        if details:
             self.chart.show_distances(details.prediction)
             self._scroller.setMaximumHeight(self.chart.height())
             self.neighbours.show_neighbours(details.neighbours)
             self._chart_heading.setVisible(bool(self.chart.distances))
             self._overview.setVisible(bool(self.chart.distances))
             self._neighbours_heading.setVisible(bool(details.neighbours))
+
+
+class Neighbours(QWidget):
+    """A row of the nearest examples. A click selects one, so that a key can correct it."""
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project = project
+        self.neighbours: tuple[Neighbour, ...] = ()
+        self.setFixedHeight(_SIDE)
+        ToolTips(self, self._tooltip_at)
+        project.thumbnails.arrived.connect(self._repaint)
+
+    def show_neighbours(self, neighbours: tuple[Neighbour, ...]) -> None:
+        self.neighbours = neighbours
+        self.update()
+
+    def _tooltip_at(self, point: QPoint) -> list[str]:
+        found = self._at(point)
+        return [found.example.path, f"{found.label}, at distance {found.distance:.2f}"] if found else []
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        found = self._at(event.position().toPoint())
+        if found and found.example.row is not None:
+            self._project.selection.select([found.example.row])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        snapshot = self._project.snapshot
+        with QPainter(self) as painter:
+            painter.setFont(variant(self.font(), 0.88))
+            for neighbour, square in self._squares():
+                draw_thumbnail(painter, square, self._project, neighbour.example, cropped=True)
+                index = class_index(snapshot, neighbour.label)
+                if index is not None:
+                    draw_badge(
+                        painter,
+                        QRect(square.left(), square.bottom() + 1 - _BADGE, _BADGE, _BADGE),
+                        snapshot,
+                        index,
+                    )
+
+    def _squares(self) -> list[tuple[Neighbour, QRect]]:
+        shown = self.neighbours[: (self.width() + _GAP) // (_SIDE + _GAP)]
+        return [
+            (neighbour, QRect(place * (_SIDE + _GAP), 0, _SIDE, _SIDE))
+            for place, neighbour in enumerate(shown)
+        ]
+
+    def _at(self, point: QPoint) -> Neighbour | None:
+        return next((neighbour for neighbour, square in self._squares() if square.contains(point)), None)
+
+    def _repaint(self) -> None:
+        self.update()

@@ -1,16 +1,24 @@
-"""The selected image, large."""
+"""The selected image, large, and the heat map of the parts that pull it towards a class."""
 
+import numpy as np
 from PySide6.QtCore import QRect, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from fewshot_gui.items import WHOLE, Box
+from fewshot_gui.engine import queries
+from fewshot_gui.items import WHOLE, Box, Floats
+from fewshot_gui.ui.dialogs.common import save_picture
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, draw_boxes
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.widgets import ElidedLabel, button, fill
+
+_Heat = tuple[str, Floats, Box]
 
 
 class Preview(QWidget):
@@ -90,7 +98,8 @@ class Preview(QWidget):
         return project.thumbnails.get_any_size(project.snapshot.listing.paths[project.selection.current])
 
     def _load(self) -> None:
-        if file := self._project.current_file:
+        file = self._project.current_file
+        if file:
             longest = round(max(self.width(), self.height()) * self.devicePixelRatioF())
             display, enhance = self._project.snapshot.framing.display, self._project.settings.now.enhanced
             self._loading.compute(load_large, file, longest, display, enhance, self._project.current_box)
@@ -104,3 +113,60 @@ class Preview(QWidget):
     def _repaint_if_waiting(self) -> None:
         if not self.large:
             self.update()
+
+
+class HeatSwitch(QWidget):
+    """The heat map's check box. The map is for the chosen class, or else the nearest."""
+
+    def __init__(self, project: ProjectState, preview: Preview) -> None:
+        super().__init__()
+        self._project, self._preview = project, preview
+        self._query = LatestCall(project, self, self._on_reply, self._show_error)
+        self.switch = QCheckBox("Heat map")
+        self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.switch.setToolTip(
+            "The parts that pull this image towards a class. Click a class below to choose it."
+        )
+        self.towards = ElidedLabel("muted")
+        self.save = button("Save…", lambda: save_picture(project, preview, "heat map"), "quiet")
+        fill(QHBoxLayout(self), self.switch, (self.towards, 1), self.save, margins=(0, 0, 0, 0))
+        self.setFixedHeight(self.save.sizeHint().height())
+        for signal in (self.switch.toggled, project.selection.changed, project.class_chosen):
+            signal.connect(self._reset)
+        project.watch({"classes", "listing", "model", "method", "framing"}, self._ask)
+        self._reset()
+
+    def _reset(self) -> None:
+        self._preview.set_overlay(None)
+        self.save.hide()
+        self.towards.setText("…" if self.switch.isChecked() else "")
+        self._ask()
+
+    def _ask(self) -> None:
+        row = self._project.selection.current
+        if self.switch.isChecked() and row is not None:
+            self._query.send(queries.heat_map(row, self._project.chosen_class))
+
+    def _on_reply(self, heat: _Heat | None) -> None:
+        snapshot = self._project.snapshot
+        if not self.switch.isChecked() or self._query.overtaken:
+            return
+        index = class_index(snapshot, heat[0]) if heat else None
+        if heat is None or index is None:
+            self._show_error("needs a prediction")
+            return
+        self.towards.setText(f"for {readable(heat[0])}")
+        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
+        self.save.show()
+
+    def _show_error(self, reason: str) -> None:
+        self._preview.set_overlay(None)
+        self.towards.setText(readable(reason))
+
+
+def _overlay(heat: Floats, colour: QColor) -> QImage:
+    """Return the heat map in the class's colour where it is high, and shaded where it is zero."""
+    share = (heat.clip(0) / max(float(np.quantile(heat, 0.98)), 1e-12)).clip(0, 1)[..., None]
+    cold, hot = np.array([0, 0, 0, 170]), np.array([*(0.55 * np.array(colour.getRgb())[:3]), 140])
+    pixels = np.where(share < 0.4, cold * (1 - share / 0.4), hot * (share - 0.4) / 0.6).astype(np.uint8)
+    return QImage(pixels.data, len(heat), len(heat), QImage.Format.Format_RGBA8888_Premultiplied).copy()

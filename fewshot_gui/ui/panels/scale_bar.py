@@ -25,7 +25,7 @@ def scale_bar(scale: float, pixel_size: float | None) -> tuple[float, str]:
     power = 10.0 ** math.floor(math.log10(most))
     distance = next(step * power for step in (5, 2, 1) if step * power <= most * 1.0001)
     unit, name = (
-        next((each for each in _UNITS if each[0] <= distance), _UNITS[-1]) if pixel_size else (1, "px")
+        next((unit for unit in _UNITS if unit[0] <= distance), _UNITS[-1]) if pixel_size else (1, "px")
     )
     return distance / (pixel_size or 1) * scale, f"{distance / unit:,g} {name}"
 
@@ -46,7 +46,8 @@ class ScaleBar(QWidget):
         longest, self.scale = self._project.true_size.longest, None
         if longest is not None and len(rows) and rows.max() < len(longest):
             sample = longest[rows[:: len(rows) // _SAMPLE + 1]]
-            if len(sample := sample[sample > 0]):
+            sample = sample[sample > 0]
+            if len(sample):
                 fitting = np.quantile(sample, _FITTING, method="higher")
                 self.scale = side / 2 ** (math.ceil(4 * math.log2(fitting)) / 4)  # in steps, to hold still
                 self.length, self.text = scale_bar(self.scale, self._project.snapshot.pixel_size)

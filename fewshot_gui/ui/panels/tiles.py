@@ -9,13 +9,13 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from fewshot_gui.prediction.predictions import Mark, Marks, Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import count
-from fewshot_gui.ui.names import has_long_names
 from fewshot_gui.ui.painting import (
     CENTRE,
     draw_box,
     draw_caption,
     draw_name,
     draw_text,
+    has_long_names,
     percent,
 )
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
@@ -54,7 +54,7 @@ def describe(snapshot: Snapshot, row: int) -> str:
 
 
 def describe_tags(snapshot: Snapshot, row: int) -> str:
-    return ", ".join(each.name for each in snapshot.tags if each.is_on(row))
+    return ", ".join(tag.name for tag in snapshot.tags if tag.is_on(row))
 
 
 def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
@@ -68,9 +68,10 @@ def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
 def describe_empty_folder(snapshot: Snapshot) -> str:
     """Return what a grid says in place of images when the folder has none that can be used."""
     if snapshot.kind.is_searched and len(snapshot.listing.files):
-        return "There are no objects yet.\nDraw a box around a few, in the Images tab."
-    if left_out := len(snapshot.listing.left_out):
-        advice = "View > Files That Were Not Read says why."
+        return "There are no objects yet.\nDraw a box around a few, in Images."
+    left_out = len(snapshot.listing.left_out)
+    if left_out:
+        advice = "Click that count in the status line to see why."
         return f"No image could be used: {count(left_out, 'file')} left out.\n{advice}"
     return "This folder holds no images.\nCopy some into it, or drop another folder here."
 

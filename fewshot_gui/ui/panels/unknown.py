@@ -25,7 +25,9 @@ class UnknownPage(GridPage):
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, Grid(project))
-        self.threshold = QSlider(Qt.Orientation.Horizontal, minimum=-_STEPS, maximum=_STEPS, tracking=False)
+        self.threshold = QSlider(Qt.Orientation.Horizontal)
+        self.threshold.setRange(-_STEPS, _STEPS)
+        self.threshold.setTracking(False)
         self.threshold.setFixedWidth(130)
         self.threshold.setAccessibleName("How much is called unknown")
         self.threshold.setFocusPolicy(Qt.FocusPolicy.TabFocus)

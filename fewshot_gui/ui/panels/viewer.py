@@ -39,11 +39,12 @@ class Viewer(ZoomView):
         project.visible_updated.connect(self.update)
 
     def toggle(self) -> None:
+        row = self._project.selection.current
         if self.isVisible():
             self.hide()
             self.show_file(None)
             self._project.images_wanted.emit()
-        elif (row := self._project.selection.current) is not None:
+        elif row is not None:
             self._project.selection.select([row])  # the others would be labelled out of sight
             self.show()
             self.raise_()
@@ -61,7 +62,8 @@ class Viewer(ZoomView):
         return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
 
     def on_loaded(self) -> None:
-        if self.large and (box := self._project.current_box) and self._centred != (self.large.file, box):
+        box = self._project.current_box
+        if self.large and box and self._centred != (self.large.file, box):
             self._centred, area = (self.large.file, box), area_of(box, self.placed())
             self.zoom_by(max(_OBJECT_SIDE / max(area.width(), area.height()), 1), area.center())
             self.centre_on(box)
@@ -113,7 +115,8 @@ class Viewer(ZoomView):
             self.draw_image(painter)
             if self.large:
                 draw_boxes(painter, self.placed(), self._project)
-                if (drawn := self._drawing or self._offered) is not None:
+                drawn = self._drawing or self._offered
+                if drawn is not None:
                     draw_outline(painter, drawn.normalized(), theme.accent)
             bar = self.rect().adjusted(0, round(self.stage().height()), 0, 0)
             painter.fillRect(bar, theme.panel)
@@ -126,9 +129,11 @@ class Viewer(ZoomView):
                 draw_text(painter, line.adjusted(middle + 110, 0, 0, 0), _HINT, theme.muted, RIGHT)
 
     def _offer(self, area: QRectF) -> None:
-        if self.large and (box := box_of(area, self.placed())):
+        box = box_of(area, self.placed())
+        if self.large and box:
             self._offered = area
-            if picker := label_box(self._project, box):
+            picker = label_box(self._project, box)
+            if picker:
                 picker.finished.connect(self._end_offer)
 
     def _end_offer(self) -> None:
@@ -136,8 +141,8 @@ class Viewer(ZoomView):
         self.update()
 
     def _load(self) -> None:
-        if self.isVisible() and (file := self._project.current_file):
-            self.show_file(file)
+        if self.isVisible() and self._project.current_file:
+            self.show_file(self._project.current_file)
             self.on_loaded()
         elif self.isVisible():
             self.toggle()

@@ -54,7 +54,8 @@ class Welcome(QFrame):
         fill(self._column, 14, fill(QHBoxLayout(), STRETCH, first, second, STRETCH))
         self._add(button(TRY_THE_DEMO, partial(app.open, demo_folder()), "quiet"))
         self.setFocusProxy(first)
-        if recent := app.settings.now.recent:
+        recent = app.settings.now.recent
+        if recent:
             self._column.addSpacing(22)
             self._add(plain_label("Recent", "heading"))
             self._column.setSpacing(5)

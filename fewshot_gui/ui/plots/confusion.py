@@ -4,14 +4,14 @@ import itertools
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QToolTip, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.review.summaries import Matrix
 from fewshot_gui.ui.dialogs.common import save_picture
-from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (
     CENTRE,
     RIGHT,
@@ -24,19 +24,18 @@ from fewshot_gui.ui.painting import (
 )
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot
-from fewshot_gui.ui.plots.pair import Pair
-from fewshot_gui.ui.plots.pair_list import PairList
+from fewshot_gui.ui.plots.pair import Pair, PairList
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import ToolTips, button, fill, plain_label
 
 _LEFT = 190  # of the first cell
 _KEYS_TOP, _NAMES_TOP = 58, 170  # the same, below a line of keys or of upright names
 _SIDES = 26, 84
 _PAIRS = 50
-_ADVICE = "A stronger colour is a closer class. A number counts images in doubt: click it."
+_ADVICE = "A stronger colour is a closer class. A number counts those in doubt: click it."
 _PAIR_ADVICE = "Those most like the other class come first. Drag them across."
 
 
@@ -52,14 +51,15 @@ class ConfusionPage(Page):
         )
         scroller.setWidget(self.plot)
         heading = plain_label("Most confused pairs", "heading")
-        fill(QVBoxLayout(column := QWidget()), heading, self.pairs, margins=(16, 4, 4, 8))
+        column = QWidget()
+        fill(QVBoxLayout(column), heading, self.pairs, margins=(16, 4, 4, 8))
         self._overview.addWidget(column)
         self._overview.addWidget(scroller)
         self._overview.setHandleWidth(1)
         self._overview.setStretchFactor(1, 1)
         self._overview.setSizes([270, 460])
-        for each in (self._overview, self.pair):
-            self._body.addWidget(each)
+        for widget in (self._overview, self.pair):
+            self._body.addWidget(widget)
         super().__init__(project, self._body)
         self.setWindowTitle("Confused pairs")
         self._asking = LatestCall(project, self, self._on_matrix)
@@ -122,6 +122,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         self._closeness = np.zeros((0, 0))  # from 0 to 1
         self._top = _KEYS_TOP
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        ToolTips(self, self._tooltip_at)
         project.selection.changed.connect(self.update)
 
     def set_reply(self, reply: Matrix | None) -> None:
@@ -141,32 +142,33 @@ class ConfusionPlot(Plot[Matrix | None]):
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self.matrix and (cell := self._cell_at(event.position().toPoint())):
-            name, rival = (self.matrix.classes[each] for each in cell)
+        cell = self._cell_at(event.position().toPoint())
+        if self.matrix and cell:
+            name, rival = (self.matrix.classes[index] for index in cell)
             if name == rival:
                 self.project.order.show(label=name, status=None, subfolder=None, picked=None)
             else:
                 self.open_images(f"{name}, or {rival}", Sort.CONFIDENCE, queries.rows_between(name, rival))
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and self.matrix and (cell := self._cell_at(event.pos())):
-            name, rival = (self.matrix.classes[each] for each in cell)
-            lines = [f"Images nearest to {name} are {self.matrix.distance[cell]:.2f} from {rival} on average"]
-            if name != rival:
-                lines.append(f"{count(self.matrix.in_doubt[cell], 'image')} might be {rival}")
-            QToolTip.showText(event.globalPos(), for_tooltip(*lines), self, self.cell(*cell))
-            return True
-        return super().event(event)
+    def _tooltip_at(self, point: QPoint) -> list[str]:
+        cell, snapshot = self._cell_at(point), self.project.snapshot
+        if not (self.matrix and cell):
+            return []
+        name, rival = (self.matrix.classes[index] for index in cell)
+        lines = [f"Those nearest to {name} are {self.matrix.distance[cell]:.2f} from {rival} on average"]
+        if name != rival:
+            lines.append(f"{count_items(snapshot, self.matrix.in_doubt[cell])} might be {rival}")
+        return lines
 
     def draw(self, painter: QPainter, area: QRect) -> str | None:
         snapshot, theme, side = self.project.snapshot, colours(), self._side()
         if not self.matrix:
             return NO_EXAMPLES
-        places = {each.name: index for index, each in enumerate(snapshot.classes)}
+        places = {entry.name: index for index, entry in enumerate(snapshot.classes)}
         known = [(n, places[name]) for n, name in enumerate(self.matrix.classes) if name in places]
         near = area.adjusted(-side - _LEFT, -side - self._top, -_LEFT + side, -self._top + side)
-        lines = [each for each in known if near.top() <= each[0] * side <= near.bottom()]
-        columns = [each for each in known if near.left() <= each[0] * side <= near.right()]
+        lines = [pair for pair in known if near.top() <= pair[0] * side <= near.bottom()]
+        columns = [pair for pair in known if near.left() <= pair[0] * side <= near.right()]
         for (line, _), (column, _) in itertools.product(lines, columns):
             self._paint_cell(painter, self.matrix, line, column)
         # The headings stay in sight while the cells scroll, but not in a saved picture of the whole.
@@ -202,7 +204,8 @@ class ConfusionPlot(Plot[Matrix | None]):
         background, pen_colour = np.array(colours().canvas.getRgbF()), np.array(colour.getRgbF())
         shade = QColor.fromRgbF(*(background + share * (pen_colour - background)).clip(0, 1))
         draw_box(painter, self.cell(line, column), 4, shade)
-        if doubts := int(matrix.in_doubt[line, column]):
+        doubts = int(matrix.in_doubt[line, column])
+        if doubts:
             painter.setFont(variant(self.font(), 0.75 if self._side() < 44 else 1, strong=True))
             words = str(doubts) if doubts < 1000 else f"{doubts / 1000:.0f}k"
             draw_text(painter, self.cell(line, column), words, text_colour_on(shade), CENTRE)

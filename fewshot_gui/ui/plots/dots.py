@@ -71,7 +71,7 @@ def draw_dots(
     width, height = round(frame.width * ratio), round(frame.height * ratio)
     rows, x, y = _visible_points(spots, frame, ratio)
     predictions = snapshot.predictions
-    palette = np.array([*(int(f"ff{each.colour[1:]}", 16) for each in snapshot.classes), colours.no_class])
+    palette = np.array([*(int(f"ff{entry.colour[1:]}", 16) for entry in snapshot.classes), colours.no_class])
     colour = palette.astype(np.uint32)[predictions.label[rows]]
     radius = ratio * float(np.clip(0.16 * (frame.width * frame.height / max(len(rows), 1)) ** 0.5, 0.8, 3.6))
     margin = int(radius + 2 * ratio) + 2
@@ -98,7 +98,7 @@ def draw_dots(
 def inside(spots: Spots, frame: MapFrame, outline: list[complex]) -> Rows:
     """Return the rows within a closed line through points of the widget."""
     mask = Image.new("1", (frame.width, frame.height))
-    ImageDraw.Draw(mask).polygon([(each.real, each.imag) for each in outline], fill=1)
+    ImageDraw.Draw(mask).polygon([(point.real, point.imag) for point in outline], fill=1)
     rows, x, y = _visible_points(spots, frame, 1)
     return rows[np.flatnonzero(np.asarray(mask)[y, x])]
 

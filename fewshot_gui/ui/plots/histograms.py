@@ -1,21 +1,22 @@
 """For each class, how far the folder's images are from it."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.methods import METHODS
 from fewshot_gui.review.summaries import Histograms
-from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_badge, draw_name, draw_text
+from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_class, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
 
-_NAMES = 150  # the width of their column
+_NAMES = 220  # the width of their column
 _TOP = 44  # above the first class: the scale
-_LINE_HEIGHTS = 52, 110
+_LINE_HEIGHTS = 26, 110
+_TICKS = 8  # the room below a class's bars
 _GRIP = 6  # how close to the threshold a press takes hold of it
 
 
@@ -24,7 +25,7 @@ class HistogramsPage(PlotPage):
         self.plot = HistogramsPlot(project)
         super().__init__(project, "Each class", self.plot, queries.histograms())
         self.advice.setText(
-            "Drag across bars to see their images. Ticks are examples; the dashed line moves."
+            "Coloured bars are a class's own, and ticks its examples. Drag across bars to see them."
         )
 
 
@@ -51,7 +52,10 @@ class HistogramsPlot(Plot[Histograms | None]):
     def band(self, line: int) -> QRect:
         """Return the area of a class's bars."""
         left, right = self._span()
-        return QRect(left, _TOP + line * self._line_height(), right - left, self._line_height() - 14)
+        return QRect(left, _TOP + line * self._line_height(), right - left, self._line_height() - _TICKS - 2)
+
+    def moveEvent(self, event: QEvent) -> None:
+        self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._pointer = event.position()
@@ -68,14 +72,13 @@ class HistogramsPlot(Plot[Histograms | None]):
         self.update()
         if not (pressed and self.histograms):
             return
-        ends = [
-            float(np.interp(each.x(), self._span(), self._range())) for each in (pressed, event.position())
-        ]
+        start, end = self._distance_at(pressed.x()), self._distance_at(event.position().x())
+        line = self._line_at(pressed)
         if self._holds_threshold(pressed):
-            self.project.send(edits.set_unknown_threshold(ends[1]))
-        elif 0 <= (line := self._line_at(pressed)) < len(self.histograms.classes):
+            self.project.send(edits.set_unknown_threshold(end))
+        elif 0 <= line < len(self.histograms.classes):
             edges, name = self.histograms.edges, self.histograms.classes[line]
-            first, last = np.clip(edges.searchsorted(sorted(ends)), 1, len(edges) - 1)
+            first, last = np.clip(edges.searchsorted(sorted([start, end])), 1, len(edges) - 1)
             low, high = float(edges[first - 1]), float(edges[last])
             title = f"{low:.2f} to {high:.2f} from {name}"
             high = high if last < len(edges) - 1 else np.inf  # the last bar also holds all beyond it
@@ -89,19 +92,19 @@ class HistogramsPlot(Plot[Histograms | None]):
             swept = QRectF(QPointF(self._pressed.x(), band.top()), QPointF(self._pointer.x(), band.bottom()))
             painter.fillRect(swept.normalized(), colours().tint)
         for line in range(len(self.histograms.classes)):
-            if self.band(line).adjusted(-_NAMES, 0, 0, 14).intersects(area):
+            if self.band(line).adjusted(-_NAMES, 0, 0, _TICKS).intersects(area):
                 self._paint_class(painter, self.histograms, line)
-        self._paint_scale(painter)
+        self._paint_scale(painter, 0 if area == self.rect() else -self.y())  # a saved picture is not scrolled
         return None
 
     def _paint_class(self, painter: QPainter, histograms: Histograms, line: int) -> None:
         snapshot, theme = self.project.snapshot, colours()
         band, name = self.band(line), histograms.classes[line]
-        if (index := class_index(snapshot, name)) is None:
+        index = class_index(snapshot, name)
+        if index is None:
             return
-        side, colour = self.fontMetrics().height() + 2, QColor(snapshot.classes[index].colour)
-        draw_badge(painter, QRect(16, band.bottom() - side, side, side), snapshot, index)
-        draw_name(painter, QRect(side + 22, band.bottom() - side, _NAMES - side - 28, side), name, theme.text)
+        colour = QColor(snapshot.classes[index].colour)
+        draw_class(painter, QRect(16, band.bottom() - 18, _NAMES - 24, 24), snapshot, index)
         nearest = histograms.nearest[line]
         total = nearest + histograms.others[line]
         width, unit = band.width() / len(total), band.height() / max(total.max(), 1) ** 0.5
@@ -114,27 +117,30 @@ class HistogramsPlot(Plot[Histograms | None]):
         painter.fillRect(band.left(), band.bottom(), band.width(), 1, theme.faint)
         ticks = np.unique(np.interp(histograms.examples[line], self._range(), self._span()).astype(int))
         for x in ticks.tolist():
-            painter.fillRect(x, band.bottom() + 2, 1, 7, theme.text)
-        if (details := self.project.details) and name in (distances := details.prediction.distances or {}):
+            painter.fillRect(x, band.bottom() + 2, 1, _TICKS - 3, theme.text)
+        distances = self.project.details.prediction.distances if self.project.details else None
+        if distances and name in distances:
             x = self.x_of(distances[name])
             painter.setPen(QPen(theme.accent, 2))
             painter.setBrush(theme.accent)
             painter.drawLine(QLineF(x, band.top() + 4, x, band.bottom()))
             painter.drawEllipse(QPointF(x, band.top() + 4), 2.5, 2.5)
 
-    def _paint_scale(self, painter: QPainter) -> None:
+    def _paint_scale(self, painter: QPainter, top: int) -> None:
+        """Paint the scale, which stays in sight while the classes scroll, and the threshold."""
+        painter.fillRect(0, top, self.width(), _TOP - 4, colours().canvas)
         theme, (left, right), (low, high) = colours(), self._span(), self._range()
-        scale = QRect(left, 2, right - left, 18)
+        scale = QRect(left, top + 2, right - left, 18)
         draw_text(painter, scale, f"{low:.2f}  near", theme.muted, LEFT)
         draw_text(painter, scale, f"far  {high:.2f}", theme.muted, RIGHT)
         if self._has_threshold():
             held = self._pressed and self._holds_threshold(self._pressed)
             x = self._pointer.x() if held else self.x_of(self.project.snapshot.unknown_above)
-            words = f"unknown beyond {np.interp(x, self._span(), self._range()):.2f}"
-            place = QRect(min(round(x) - 80, self.width() - 160), 20, 160, 18)
+            words = f"unknown beyond {self._distance_at(x):.2f} (drag to change)"
+            place = QRect(min(round(x) - 130, self.width() - 260), top + 20, 260, 18)
             draw_text(painter, place, words, theme.text, CENTRE)
             painter.setPen(QPen(theme.muted, 1, Qt.PenStyle.DashLine))
-            painter.drawLine(QLineF(x, _TOP - 4, x, self.band(self._lines() - 1).bottom() + 8))
+            painter.drawLine(QLineF(x, top + _TOP - 4, x, self.band(self._lines() - 1).bottom() + 8))
 
     def _has_threshold(self) -> bool:
         """Return whether the threshold is a distance, which it is only for a metric method."""
@@ -144,6 +150,9 @@ class HistogramsPlot(Plot[Histograms | None]):
         return (
             self._has_threshold() and abs(point.x() - self.x_of(self.project.snapshot.unknown_above)) <= _GRIP
         )
+
+    def _distance_at(self, x: float) -> float:
+        return float(np.interp(x, self._span(), self._range()))
 
     def _line_at(self, point: QPointF) -> int:
         return int((point.y() - _TOP) // self._line_height())

@@ -32,13 +32,16 @@ class MapPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = Map(project)
         super().__init__(project, "Map", self.plot, queries.chart())
-        self.advice.setText("Draw around images to select them. The wheel zooms, and a right drag moves.")
+        self.advice.setText("Draw around dots to select them. The wheel zooms, and a right drag moves.")
         self.show_selected = button("Show selected", self._show_selected, "quiet")
         self.header.insertWidget(1, self.show_selected)
         self.header.insertWidget(2, button("Fit", self.plot.fit, "quiet"))
         project.selection.changed.connect(self._follow_selection)
         project.changed.connect(self._follow_selection)
         self._follow_selection()
+
+    def wants_inspector(self) -> bool:
+        return self.project.selection.count == 1
 
     def _follow_selection(self) -> None:
         self.show_selected.setEnabled(self.project.selection.count > 0)
@@ -77,7 +80,8 @@ class Map(Plot[Chart]):
 
     def fit(self) -> None:
         spots = self.chart.spots[:: len(self.chart.spots) // 20_000 + 1]
-        if len(spots := spots[~np.isnan(spots)]):
+        spots = spots[~np.isnan(spots)]
+        if len(spots):
             low, high = (complex(end(spots.real), end(spots.imag)) for end in (np.min, np.max))
             span, size = high - low + (1 + 1j) / 1000, complex(self.width(), self.height())
             room = size - 2 * _MARGIN * (1 + 1j)
@@ -126,13 +130,14 @@ class Map(Plot[Chart]):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         lasso, self._lasso = self._lasso and [*self._lasso, _complex(event.position())], []
-        if len(lasso) > 2 and max(abs(each - lasso[0]) for each in lasso) > 6:
+        if len(lasso) > 2 and max(abs(point - lasso[0]) for point in lasso) > 6:
             self.project.selection.clear()  # or a quick key would label the last selection
             if self.dots and self._is_drawn():
                 self._lassoed_in = self._listing
                 self._selecting.compute(inside, self.dots.spots, self.frame, lasso)
         elif lasso:
-            self.project.selection.select([] if (row := self._row_at_pointer()) is None else [row])
+            row = self._row_at_pointer()
+            self.project.selection.select([] if row is None else [row])
         self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -148,13 +153,13 @@ class Map(Plot[Chart]):
             unread = self._is_current() and not self.project.snapshot.reading.progress and self._is_blank
             return "No image has been read." if unread else "Laying out the map…"
         drawn = self.dots.frame
-        corners = (self.frame.point(drawn.spot(each)) for each in (0, complex(drawn.width, drawn.height)))
+        corners = (self.frame.point(drawn.spot(point)) for point in (0, complex(drawn.width, drawn.height)))
         painter.drawImage(QRectF(*map(_point, corners)), self.dots.pixels.image)
         self._paint_prototypes(painter)
         if self._lasso:
             painter.setPen(QPen(theme.accent, 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawPolygon([_point(each) for each in self._lasso])
+            painter.drawPolygon([_point(point) for point in self._lasso])
         elif self.hovered is not None and self._is_current():
             self._paint_card(painter, self.hovered)
         return None
@@ -162,17 +167,18 @@ class Map(Plot[Chart]):
     def _paint_prototypes(self, painter: QPainter) -> None:
         snapshot, theme, side = self.project.snapshot, colours(), self.fontMetrics().height() + 2
         named = len(self.chart.prototypes) <= _MOST_NAMED
-        for index, each in enumerate(snapshot.classes):
-            if (spot := self.chart.prototypes.get(each.name)) is not None:
+        for index, entry in enumerate(snapshot.classes):
+            spot = self.chart.prototypes.get(entry.name)
+            if spot is not None:
                 corner = _point(self.frame.point(spot)).toPoint() - QPoint(side, side) / 2
                 badge = QRect(corner.x(), corner.y(), side, side)
-                name = min(self.fontMetrics().horizontalAdvance(each.name) + 10, 130) * named
+                name = min(self.fontMetrics().horizontalAdvance(entry.name) + 10, 130) if named else 0
                 if badge.left() < self.width():
                     badge.moveRight(min(badge.right(), self.width() - name - 4))
                 draw_box(painter, badge.adjusted(-2, -2, 2 + name, 2), 7, theme.raised, theme.line)
                 draw_badge(painter, badge, snapshot, index)
                 draw_name(
-                    painter, QRect(badge.right() + 5, badge.top(), name - 6, side), each.name, theme.text
+                    painter, QRect(badge.right() + 5, badge.top(), name - 6, side), entry.name, theme.text
                 )
 
     def _paint_card(self, painter: QPainter, row: int) -> None:
@@ -198,12 +204,13 @@ class Map(Plot[Chart]):
         return self.dots is not None and self._is_current() and self.dots.listing is self._listing
 
     def _row_at_pointer(self) -> int | None:
-        if not ((dots := self.dots) and self._is_drawn()):
+        dots = self.dots
+        if not (dots and self._is_drawn()):
             return None
         return dots.row_near(dots.frame.point(self.frame.spot(self._pointer)))
 
     def _refit(self) -> None:
-        if self._moved:
+        if self._moved or (self.project.selection.count and self.dots):  # the inspector must not move the map
             self._redraw()
         else:
             self.fit()

@@ -40,7 +40,8 @@ class Plot(QWidget, Generic[Reply]):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), colours().canvas)
-            if placeholder := self.draw(painter, event.rect()):
+            placeholder = self.draw(painter, event.rect())
+            if placeholder:
                 draw_text(painter, self.rect(), placeholder, colours().muted, CENTRE)
 
     def open_images(self, title: str, sort: Sort, query: Call[Rows]) -> None:

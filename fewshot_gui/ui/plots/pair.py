@@ -1,28 +1,30 @@
-"""Two classes side by side, to move images between them or to merge them."""
+"""The list of confused pairs, and one pair side by side, to move images across or to merge the two."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QMimeData, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QStyle, QStyleOptionViewItem, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.items import Rows
 from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
-from fewshot_gui.ui.formatting import count
-from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_name, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.formatting import count_items, for_tooltip
+from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_name, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import smaller
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, button, fill
+from fewshot_gui.ui.widgets import STRETCH, RowPainter, button, fill
 
 _EXAMPLE, _GAP, _INSET = 56, 4, 14
+_THUMBNAIL, _LINE_GAP = 28, 2
 
 
 class Pair(QWidget):
@@ -87,7 +89,8 @@ class Pair(QWidget):
             self.resort.show()
 
     def _move_selection(self, side: "Side") -> None:
-        if len(rows := side.rows[self._project.selection.mask[side.rows]]):
+        rows = side.rows[self._project.selection.mask[side.rows]]
+        if len(rows):
             labelling.move(self._project, labelling.paths_at(self._project, rows), side.name, side.other.name)
         else:
             self._project.say(f"Select images of {side.name} first.")
@@ -123,8 +126,8 @@ class Side(Grid):
         """Return the rows here that have the other class and not this one."""
         snapshot = self.project.snapshot
         own, other = (
-            snapshot.predictions.of_class(class_index(snapshot, each.name) or 0)[0][self.rows]
-            for each in (self, self.other)
+            snapshot.predictions.of_class(class_index(snapshot, side.name) or 0)[0][self.rows]
+            for side in (self, self.other)
         )
         is_answer = (other < Mark.PREDICTED) | ((other == Mark.PREDICTED) & (snapshot.redo is not None))
         leaving: Rows = self.rows[is_answer & (own > Mark.PREDICTED)]
@@ -149,13 +152,15 @@ class _Heading(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme, height = self._project.snapshot, colours(), self.fontMetrics().height() + 2
-        if (index := class_index(snapshot, self._side.name)) is None:
+        index = class_index(snapshot, self._side.name)
+        if index is None:
             return
         line = QRect(_INSET, 6, self.width() - 2 * _INSET, height)
         room = (line.width() + _GAP) // (_EXAMPLE + _GAP)
         with QPainter(self) as painter:
             draw_badge(painter, QRect(line.left(), line.top(), height, height), snapshot, index)
-            draw_text(painter, line, size := count(len(self._side.rows), "image"), theme.muted, RIGHT)
+            size = count_items(snapshot, len(self._side.rows))
+            draw_text(painter, line, size, theme.muted, RIGHT)
             line.adjust(height + 6, 0, -painter.fontMetrics().horizontalAdvance(size) - 8, 0)
             painter.setFont(variant(self.font(), strong=True))
             draw_name(painter, line, self._side.name, theme.text)
@@ -165,3 +170,73 @@ class _Heading(QWidget):
 
     def _repaint(self) -> None:
         self.update()
+
+
+class PairList(QListWidget):
+    """A row has an example and the name of each class, and the number of images in doubt between them."""
+
+    opened = Signal(int)  # a place in `pairs`
+
+    def __init__(self, project: ProjectState) -> None:
+        super().__init__()
+        self._project = project
+        self.pairs: Sequence[tuple[str, str, int]] = ()
+        self.setProperty("role", "bare")
+        self.setAccessibleName("Most confused pairs")
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setItemDelegate(
+            RowPainter(self, lambda: QSize(1, 2 * (_THUMBNAIL + _LINE_GAP) + 12), self._paint_pair)
+        )
+        self.clicked.connect(lambda index: self.opened.emit(index.row()))
+        project.thumbnails.arrived.connect(self._repaint)
+
+    def set_pairs(self, pairs: Sequence[tuple[str, str, int]]) -> None:
+        row, scrolled, self.pairs = self.currentRow(), self.verticalScrollBar().value(), pairs
+        self.clear()
+        self.addItems([f"{one} and {other}" for one, other, _ in pairs])
+        for place, (one, other, in_doubt) in enumerate(pairs):
+            self.item(place).setToolTip(
+                for_tooltip(one, other, f"{count_items(self._project.snapshot, in_doubt)} could be either")
+            )
+        self.setCurrentRow(min(max(row, 0), len(pairs) - 1))
+        self.verticalScrollBar().setValue(scrolled)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.pairs:
+            self.opened.emit(self.currentRow())
+        else:
+            super().keyPressEvent(event)
+
+    def _paint_pair(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
+        snapshot, theme, area = self._project.snapshot, colours(), option.rect
+        one, other, in_doubt = self.pairs[place]
+        hovered, focused = (
+            option.state & QStyle.StateFlag.State_MouseOver,
+            self.hasFocus() and place == self.currentRow(),
+        )
+        draw_box(
+            painter,
+            area.adjusted(0, 1, 0, -1),
+            8,
+            theme.hover if hovered else None,
+            theme.accent if focused else theme.line,
+        )
+        painter.setFont(variant(self.font(), strong=True))
+        number = f"{in_doubt:,}"
+        draw_text(painter, area.adjusted(0, 0, -8, 0), number, theme.text, RIGHT)
+        width = area.width() - _THUMBNAIL - painter.fontMetrics().horizontalAdvance(number) - 26
+        painter.setFont(variant(self.font(), 0.94))
+        for line, name in enumerate((one, other)):
+            square = QRect(
+                area.left() + 6, area.top() + 7 + line * (_THUMBNAIL + _LINE_GAP), _THUMBNAIL, _THUMBNAIL
+            )
+            index = class_index(snapshot, name)
+            if index is not None:
+                for example in snapshot.classes[index].examples[-1:]:
+                    draw_thumbnail(painter, square, self._project, example, cropped=True)
+            draw_name(painter, QRect(square.right() + 7, square.top(), width, _THUMBNAIL), name, theme.text)
+
+    def _repaint(self) -> None:
+        self.viewport().update()

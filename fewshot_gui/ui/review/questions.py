@@ -10,9 +10,9 @@ from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.names import fit_name
+from fewshot_gui.ui.large_image import PathView
+from fewshot_gui.ui.painting import fit_name
 from fewshot_gui.ui.panels.grid import starts_a_name
-from fewshot_gui.ui.path_view import PathView
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
 
