@@ -14,7 +14,6 @@ import numpy as np
 from baseline import DATA
 
 from fewshot_gui import Project
-from fewshot_gui.project.edits.sequences import stay_empty
 from fewshot_gui.project.shown import representative_frames
 from fewshot_gui.sequences import Sequences, Stations
 from fewshot_gui.sequences.records import independent_records
@@ -23,29 +22,32 @@ CAMERA = DATA / "traps" / "nacti_one_camera"
 
 
 def review(project: Project, truth: dict[str, str]) -> Counter[str]:
-    """Count what the user meets: tiles that need only Enter, and frames whose mark must be flipped."""
+    """Name each visit in turn. Count the tiles that needed only Enter, and the frames guessed right after."""
     met: Counter[str] = Counter()
-    project.add_class("empty")
+    empty_class = project.classes.index("empty")
+    in_animal_visit = []
     for paths in project.sequences():
         rows = np.array([project.pipeline.images.items.row(path) for path in paths])
-        shown, own = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
-        labels = np.array([truth[path] for path in paths])
-        species = Counter(labels[labels != "empty"].tolist()).most_common(1)
-        tile = shown.label[representative_frames(shown, own, 0 * own, 0)[0]]
+        shown, places = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
+        animals = Counter(truth[path] for path in paths if truth[path] != "empty")
+        name = animals.most_common(1)[0][0] if animals else "empty"
+        (tile,) = representative_frames(shown, places, np.zeros_like(places), empty_class)
         met["sequences"] += 1
-        met["tiles that are right"] += tile >= 0 and project.classes[tile] == (species or [("empty",)])[0][0]
-        if species:
-            empty = stay_empty(shown, own, 0 * own, 0)
-            met["frames of sequences with an animal"] += len(rows)
-            met["animals marked as empty"] += int((empty & (labels != "empty")).sum())
-            met["empty frames marked as animals"] += int((~empty & (labels == "empty")).sum())
-        project.label_many({name: np.array(paths)[labels == name].tolist() for name in set(labels.tolist())})
+        met["tiles that were right"] += [project.classes[index] for index in shown.labels_of(tile)] == [name]
+        project.label_sequence(paths[0], name)
+        if animals:
+            in_animal_visit += paths
+    for path in in_animal_visit:
+        guess = project.prediction(path).label or "empty"
+        met["frames of visits with an animal"] += 1
+        met["animals guessed to be empty"] += guess == "empty" != truth[path]
+        met["empty frames guessed to show the animal"] += guess != "empty" == truth[path]
     return met
 
 
 def speed() -> None:
     random, count = np.random.default_rng(0), 1_000_000
-    stations = Stations.of([str(each) for each in range(100)], np.arange(count) // 10_000)
+    stations = Stations.of([str(number) for number in range(100)], np.arange(count) // 10_000)
     captured = random.integers(0, 365 * 86_400, count // 5).repeat(5) + np.arange(count) % 5.0
     start = time.process_time()
     sequences = Sequences.of(stations, captured)
@@ -67,6 +69,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as scratch,
         Project.create(Path(scratch, "camera.fewshot"), CAMERA, camera_traps=True) as project,
     ):
+        project.set_camera_traps()  # makes the empty class
         project.embed()
         for name, count in review(project, truth).items():
             print(f"{count:6,} {name}")

@@ -1,5 +1,6 @@
 """Drawn frames of trail cameras, with their times in EXIF."""
 
+import csv
 import random
 from datetime import datetime, timedelta
 
@@ -68,3 +69,39 @@ def label_visits(project, visits):
     truth = {path: name for visit in visits for path, name in visit.items()}
     names = dict.fromkeys(truth.values())
     project.label_many({name: [path for path in truth if truth[path] == name] for name in names})
+
+
+STUDY = {
+    "title": "Foxes",
+    "contact": "A field station",
+    "time_zone": "UTC-8",
+    "sampling_design": "targeted",
+    "capture_method": "activityDetection",
+    "individual_animals": False,
+}
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def written(file, text):
+    file.write_text(text, encoding="utf-8")
+    return file
+
+
+@pytest.fixture
+def survey(traps, visits):
+    label_visits(traps, visits)
+    return traps
+
+
+@pytest.fixture
+def tables(tmp_path):
+    stations = "Station;Latitude;Longitude\nNorth;46,5;-7,25\nsouth;-33,9;18,4\nelsewhere;0;0\n"
+    species = "Class,Scientific name\nfox,Vulpes vulpes\nhare,Lepus\n"
+    return {
+        "stations": written(tmp_path / "s.csv", stations),
+        "species": written(tmp_path / "t.csv", species),
+    }

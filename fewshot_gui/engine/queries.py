@@ -19,6 +19,7 @@ from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Shares, ShareTable
 from fewshot_gui.project.study import Deployment
+from fewshot_gui.sequences.clocks import parse_zone
 from fewshot_gui.storage import author
 
 Subject = TypeVar("Subject")
@@ -77,8 +78,10 @@ def _find_classes(pipeline: Pipeline, roots: list[Path], layout: Layout) -> list
         return error.preview
 
 
-def _read_deployments(pipeline: Pipeline, table: Path, stations: tuple[str, ...]) -> tuple[Deployment, ...]:
-    return study_tables.read_deployments(table, stations)
+def _read_deployments(
+    pipeline: Pipeline, table: Path, stations: tuple[str, ...], time_zone: str
+) -> tuple[Deployment, ...]:
+    return study_tables.read_deployments(table, stations, parse_zone(time_zone) if time_zone else None)
 
 
 def _author_name(pipeline: Pipeline, new_name: str | None = None) -> str | None:

@@ -135,9 +135,8 @@ class Selection:
         self.status_classes = {
             name: index for index, name in enumerate(self.classes) if self.multi_label or index in rejected
         }
-        self.private_names = {
-            summary.name for summary in (*self.snapshot.classes, *self.snapshot.tags) if summary.is_private
-        }
+        self.private_names = {summary.name for summary in self.snapshot.classes if summary.is_private}
+        self.private_names |= {tag.name for tag in self.snapshot.tags if tag.is_private}
 
         # What `Exported` tells the user. A format that goes by file sets the counts anew.
         self.left_out: list[LeftOut] = []
@@ -230,7 +229,7 @@ class Selection:
 
 def rounded(value: float | None) -> float | None:
     """Return a number rounded to the digits that single precision really has."""
-    return None if value is None else float(f"{value:.7g}")
+    return None if value is None or np.isnan(value) else float(f"{value:.7g}")
 
 
 def chosen_rows(

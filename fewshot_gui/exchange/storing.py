@@ -25,6 +25,7 @@ from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut, UnreadableImage
 from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, REJECTED, Box
+from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.items.objects import box_array, pixel_box
 from fewshot_gui.items.paths import split_object_path
@@ -209,8 +210,9 @@ class MatchedLabels:
     ) -> bool:
         """Give one item, at each of its paths, its answers and tags. Return False if they are at odds."""
         said = [replace(one, label=self._names[one.label]) for one in annotations if one.status in _ANSWERS]
-        self._notes["label", _OF_A_SEQUENCE] += sum(annotation.visit is not None for annotation in said)
-        said = [annotation for annotation in said if annotation.visit is None]
+        if not self._kind.has_sequences:
+            self._notes["label", _OF_A_SEQUENCE] += sum(annotation.visit is not None for annotation in said)
+            said = [annotation for annotation in said if annotation.visit is None]
         tags = [annotation.label for annotation in annotations if annotation.status == TAGGED]
         try:
             answers = _reconciled(said, multi_label=edit.multi_label)
@@ -236,6 +238,7 @@ class MatchedLabels:
             accepted=annotation.status == ACCEPTED,
             given=(annotation.author, annotation.time) if is_signed else None,
             count=annotation.count if is_counted else None,
+            visit=None if annotation.visit is None else visit_id(annotation.visit),
         )
 
     def _store_objects(

@@ -3,12 +3,18 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+import xxhash
+
 PERSON, IMPORT, AUDIT = "person", "import", "audit"
-CONFIRMED, ACCEPTED, REJECTED = "confirmed", "accepted", "rejected"
+CONFIRMED, ACCEPTED, PREDICTED, REJECTED = "confirmed", "accepted", "predicted", "rejected"
 
 
 class Answer(NamedTuple):
-    """A yes or a no to one class, for one item."""
+    """A yes or a no to one class, for one item.
+
+    With a `visit`, it says only that the item is a frame of a visit that shows the class. That is known of
+    the visit. Whether this frame shows the class is a guess.
+    """
 
     item: int
     class_id: int
@@ -19,6 +25,7 @@ class Answer(NamedTuple):
     revision: int  # the image's, when it was given
     serial: int  # higher for later answers
     count: int | None = None  # type: ignore[assignment]  # individuals; it hides `tuple.count`
+    visit: int | None = None  # the same for all frames that were named together
 
     @property
     def is_tag(self) -> bool:
@@ -26,7 +33,12 @@ class Answer(NamedTuple):
 
     @property
     def status(self) -> str:
-        return REJECTED if not self.yes else ACCEPTED if self.origin == AUDIT else CONFIRMED
+        """The status of the item's own label."""
+        if not self.yes:
+            return REJECTED
+        if self.visit is not None:
+            return PREDICTED
+        return ACCEPTED if self.origin == AUDIT else CONFIRMED
 
 
 class DeclinedAnswer(NamedTuple):
@@ -42,27 +54,35 @@ class DeclinedAnswer(NamedTuple):
         return cls(item, theirs.serial, theirs.time or 0, theirs.count or 0)
 
 
-def contradicted(answers: Iterable[Answer], class_id: int, *, yes: bool, multi_label: bool) -> list[Answer]:
+def visit_id(name: str | bytes) -> int:
+    """Return the number for `Answer.visit`, given anything that names the visit."""
+    data = name if isinstance(name, bytes) else name.encode(errors="surrogatepass")
+    return xxhash.xxh3_64_intdigest(data) >> 2 | 1
+
+
+def contradicted(
+    answers: Iterable[Answer], class_id: int, *, yes: bool, multi_label: bool, empty_class: int | None = None
+) -> list[Answer]:
     """Return those of an item's answers that a new one withdraws.
 
-    They are the opposite answer to its class and, where classes exclude answer other, a yes to another class.
-    Tags exclude nothing.
+    They are the opposite answer to its class, and a yes to a class that excludes it. With several labels,
+    only a camera trap's `empty_class` excludes others. Tags exclude nothing.
     """
-    exclusive = yes and not multi_label and class_id > 0
-    return [
-        answer
-        for answer in answers
-        if (
-            answer.yes != yes
-            if answer.class_id == class_id
-            else exclusive and answer.yes and not answer.is_tag
-        )
-    ]
+    withdrawn = []
+    for answer in answers:
+        if answer.class_id == class_id:
+            if answer.yes != yes:
+                withdrawn.append(answer)
+        elif yes and answer.yes and class_id > 0 and not answer.is_tag:
+            is_exclusive = not multi_label or empty_class in (class_id, answer.class_id)
+            if is_exclusive:
+                withdrawn.append(answer)
+    return withdrawn
 
 
 def merged(one: Answer | None, other: Answer | None) -> Answer | None:
     """Return an item's answer for two classes together: yes if either is, and no only if both are."""
     yeses = [answer for answer in (other, one) if answer and answer.yes]
     if yeses:
-        return min(yeses, key=lambda answer: answer.origin == AUDIT)
+        return min(yeses, key=lambda answer: (answer.origin == AUDIT, answer.visit is not None))
     return other if one else None

@@ -53,13 +53,26 @@ class Answers(NamedTuple):
 
     rows: Rows
     classes: NDArray[np.int16]
-    marks: Marks  # confirmed, accepted or rejected
+    marks: Marks  # confirmed, accepted or rejected; for a frame of a named visit, predicted or absent
 
     def where(self, entries: Mask | Rows) -> "Answers":
         return Answers(self.rows[entries], self.classes[entries], self.marks[entries])
 
+    def about_visits(self) -> "Answers":
+        return self.where(is_guess(self.marks))
+
     def rejected(self) -> "Answers":
         return self.where(self.marks == Mark.REJECTED)
+
+    def patched(self, rows: Rows, newer: "Answers") -> "Answers":
+        """Return these answers with those of some rows replaced. `newer` numbers those rows from 0."""
+        kept, added = self.where(~np.isin(self.rows, rows)), newer._replace(rows=rows[newer.rows])
+        joined = Answers(
+            np.append(kept.rows, added.rows),
+            np.append(kept.classes, added.classes),
+            np.append(kept.marks, added.marks),
+        )
+        return joined.where(joined.rows.argsort(kind="stable"))
 
     def at(self, rows: Rows) -> "Answers":
         """Return the answers for some rows, which are renumbered from 0."""
@@ -111,6 +124,7 @@ class Predictions(ABC):
     nearest: NDArray[np.int16]
     confidence: Floats  # the probability of `nearest`, or NaN
     novelty: Floats  # NaN for an image that has not been scored
+    visit_answers: Answers  # the classes that a person gave to visits, at each frame that is not settled
 
     @classmethod
     @abstractmethod
@@ -166,6 +180,13 @@ class Predictions(ABC):
         `places` holds the new index of each old class, or NO_CLASS, if classes have moved.
         """
 
+    @property
+    def in_named_visit(self) -> Mask:
+        """Which frames are covered by an answer about their visit."""
+        covered = np.zeros(len(self.status), bool)
+        covered[self.visit_answers.rows] = True
+        return covered
+
     def likeliest_of(self, row: int) -> list[int]:
         """Return an image's classes, or else the nearest, if it has been scored."""
         return self.labels_of(row) or [index for index in [int(self.nearest[row])] if index != NO_CLASS]
@@ -177,11 +198,17 @@ class Predictions(ABC):
     def at(self, rows: Rows) -> Self:
         """Return the predictions of some rows, which are renumbered from 0."""
         columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **columns)  # type: ignore[arg-type]
+        answers = {name: value.at(rows) for name, value in vars(self).items() if isinstance(value, Answers)}
+        return replace(self, **columns, **answers)  # type: ignore[arg-type]
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""
         columns = {name: each.copy() for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         for name, column in columns.items():
             column[rows] = getattr(newer, name)
-        return replace(self, **columns)  # type: ignore[arg-type]
+        answers = {
+            name: value.patched(rows, getattr(newer, name))
+            for name, value in vars(self).items()
+            if isinstance(value, Answers)
+        }
+        return replace(self, **columns, **answers)  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """The two rules for turning scores into labels: classes exclude each other, or they are independent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -45,10 +45,12 @@ class Exclusive(Predictions):
         label = np.where(predicted, scores.nearest, NO_CLASS).astype(np.int16)
         marks = np.where(np.isnan(scores.novelty), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))
         marks[predicted] = Mark.PREDICTED
-        yes = answers.where(answers.marks != Mark.REJECTED)
+        yes = answers.where(answers.marks <= Mark.PREDICTED)
         label[yes.rows], marks[yes.rows] = yes.classes, yes.marks
         status = marks.copy()  # the numbers agree, and ABSENT is UNKNOWN
-        return cls(class_count, 0, status, label, *scores[:3], marks, answers.rejected())
+        return cls(
+            class_count, 0, status, label, *scores[:3], answers.about_visits(), marks, answers.rejected()
+        )
 
     def marks(self, rows: Index = ALL) -> Marks:
         own = self._label_marks[rows][..., None]
@@ -108,15 +110,6 @@ class Exclusive(Predictions):
         changed: Mask = by_model & (before != self.label[rows]) & old.exclusive
         return changed.astype(np.int64)
 
-    def at(self, rows: Rows) -> Self:
-        return replace(super().at(rows), _rejections=self._rejections.at(rows))
-
-    def patched(self, rows: Rows, newer: Self) -> Self:
-        kept = self._rejections.where(~np.isin(self._rejections.rows, rows))
-        added = newer._rejections._replace(rows=rows[newer._rejections.rows])
-        joined = Answers._make(np.concatenate([kept[field], added[field]]) for field in range(len(kept)))
-        return replace(super().patched(rows, newer), _rejections=joined.where(joined.rows.argsort()))
-
     def _one_hot(self, classes: NDArray[np.int16], rows: Index) -> Mask:
         mask: Mask = classes[rows][..., None] == np.arange(self.class_count)
         return mask
@@ -143,7 +136,9 @@ class Independent(Predictions):
         cases = best <= Mark.PREDICTED, best == Mark.REJECTED, scores.nearest != NO_CLASS
         status = np.select(cases, [best, Status.CONFIRMED, Status.UNKNOWN], Status.PENDING).astype(np.int8)
         label = np.where(cases[0], first, NO_CLASS).astype(np.int16)
-        return cls(class_count, threshold, status, label, *scores[:3], marks, probabilities)
+        return cls(
+            class_count, threshold, status, label, *scores[:3], answers.about_visits(), marks, probabilities
+        )
 
     def marks(self, rows: Index = ALL) -> Marks:
         return self._marks[rows]

@@ -16,10 +16,12 @@ from fewshot_gui.storage.state import State
 
 _KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]
 _ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?")], align=True)
-_EXAMPLE = np.dtype([*_KEYS, ("yes", "?"), ("has_file", "?"), ("boxed", "?"), ("serial", "i8")], align=True)
+_FLAGS = [("yes", "?"), ("has_file", "?"), ("boxed", "?")]
+_EXAMPLE = np.dtype([*_KEYS, *_FLAGS, ("serial", "i8"), ("visit", "i8")], align=True)
 
 Table = NDArray[np.void]
 NO_ROW = -1
+NO_VISIT = 0
 
 
 class Examples(Sequence[Example]):
@@ -58,7 +60,7 @@ class ClassSummary:
 
     name: str
     colour: str  # "#rrggbb"
-    examples: Examples  # the newest last
+    examples: Examples  # the newest last; a named visit is listed by its first frame
     description: str = ""
     rejections: int = 0  # images that a person said do not show it
     parent: str | None = None  # the name of its group, whose members are next to each other
@@ -79,7 +81,10 @@ class AnswerTable:
 
     def __init__(self, items: ItemTable) -> None:
         self.examples: Table = np.empty(0, _EXAMPLE)
-        """Each yes and no of a person, at one row of its item, or at NO_ROW if only its copy is left."""
+        """Each yes and no of a person, at one row of its item, or at NO_ROW if only its copy is left.
+
+        An entry with a `visit` is no answer about its frame. `Results` chooses those that it learns from.
+        """
         self.outside: dict[int, str] = {}  # the paths of the items at NO_ROW
         self.edited: frozenset[int] = frozenset()  # rows whose file has changed since it was labelled
         self._entries: Table = np.empty(0, _ENTRY)  # every answer, at every row of its item, in order of row
@@ -103,7 +108,7 @@ class AnswerTable:
         return is_complete
 
     def move_to(self, items: ItemTable, moved: NDArray[np.int64]) -> set[int]:
-        """Go on with a items in which each row is at `moved`. Return the images that need an `update`."""
+        """Go on with a table in which each row is at `moved`. Return the images that need an `update`."""
         lost = self._entries["image"][moved[self._entries["row"]] == NO_ROW]
         self.examples, self._entries = self.examples.copy(), self._entries.copy()
         moved = np.append(moved, NO_ROW)
@@ -124,7 +129,10 @@ class AnswerTable:
         ids, yes = self.examples["class_id"], self.examples["yes"]
         for class_id in state.classes.keys() - self._by_class.keys():
             own = self.examples[yes & (ids == class_id)]
-            listed = own[own["serial"].argsort(kind="stable")][["item", "row"]].tolist()
+            own = own[own["serial"].argsort(kind="stable")]
+            is_listed = own["visit"] == NO_VISIT
+            is_listed[np.unique(own["visit"], return_index=True)[1]] = True
+            listed = own[is_listed][["item", "row"]].tolist()
             self._by_class[class_id] = Examples([self.example(item, row) for item, row in listed])
         noes = np.bincount(ids[~yes], minlength=max(state.classes, default=0) + 1).tolist()
         return tuple(
@@ -163,7 +171,15 @@ class AnswerTable:
                 if example_row is not None and mark != Mark.ACCEPTED:
                     flags = answer.yes, has_file, bool(state.boxes(item, answer.class_id))
                     added.examples.append(
-                        (image.id, item, example_row, answer.class_id, *flags, answer.serial)
+                        (
+                            image.id,
+                            item,
+                            example_row,
+                            answer.class_id,
+                            *flags,
+                            answer.serial,
+                            answer.visit or NO_VISIT,
+                        )
                     )
 
     def _replace(self, images: list[int], entries: Sequence[object], examples: Sequence[object]) -> None:

@@ -1,71 +1,194 @@
-"""A camera-trap project's settings, and its frames' stations and sequences."""
+"""A camera-trap project's settings, and its frames' stations, clocks and sequences."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Self
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.catalog import Catalog
+from fewshot_gui.items import ItemTable, Mask
 from fewshot_gui.locations import folder_name
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.sequences import DEFAULT_GAP, NO_STATION, Sequences, Stations
+from fewshot_gui.sequences.clocks import DAY
+from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
+from fewshot_gui.sequences.resets import find_resets
+from fewshot_gui.sequences.shifts import (
+    ClockShift,
+    Fingerprints,
+    StationRule,
+    fingerprints,
+    shift_of_each_frame,
+)
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
-MAX_GAP = 86_400  # seconds
-MAX_SHIFT = 100 * 366 * 86_400
+MAX_GAP = DAY  # seconds
+MAX_SHIFT = 100 * 366 * DAY
+MAX_INDEPENDENCE = 366 * DAY // 60  # minutes
 
 
 @dataclass(frozen=True)
 class TrapSettings:
-    """How frames are grouped."""
+    """How frames are grouped into sequences and records."""
 
     gap: float = DEFAULT_GAP  # seconds
-    station: str | int | None = None  # a metadata column, or how deep the stations' folders are
-    shifts: dict[str, float] = field(default_factory=dict)  # seconds to add to a station's clock
+    station: StationRule = None
+    independence: float = DEFAULT_INDEPENDENCE  # the least minutes between two records
+    since_last_sighting: bool = False  # whether those count from any sighting, or from the last record
+    shifts: tuple[ClockShift, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.gap <= MAX_GAP:
             raise FewshotError(f"The gap must be from 0 to {MAX_GAP:,} seconds, not {self.gap}.")
         if isinstance(self.station, int) and self.station < 1:
             raise FewshotError(f"The stations' folders are 1 or more deep, not {self.station}.")
-        if not all(math.isfinite(each) and abs(each) <= MAX_SHIFT for each in self.shifts.values()):
+        if not 0 <= self.independence <= MAX_INDEPENDENCE:
+            raise FewshotError(f"The interval must be from 0 minutes to a year, not {self.independence}.")
+        if not all(math.isfinite(shift.seconds) and abs(shift.seconds) <= MAX_SHIFT for shift in self.shifts):
             raise FewshotError("A clock can be shifted by at most 100 years.")
 
     @classmethod
     def of(cls, state: State) -> Self:
-        gap, shifts = state.setting("sequence_gap", DEFAULT_GAP), state.setting("clock_shifts", {})
-        try:
-            return cls(gap, state.setting("station"), shifts)
-        except (TypeError, AttributeError) as error:
-            raise FewshotError("The project's camera-trap settings are damaged.") from error
+        stored = state.settings
+        return cls(
+            stored.sequence_gap,
+            stored.station,
+            stored.independence,
+            stored.since_last_sighting,
+            stored.clock_shifts,
+        )
 
     def store(self, edit: Edit) -> None:
-        edit.set("sequence_gap", None if self.gap == DEFAULT_GAP else self.gap)
-        edit.set("station", self.station)
-        edit.set("clock_shifts", {name: each for name, each in self.shifts.items() if each} or None)
+        edit.settings.sequence_gap = self.gap
+        edit.settings.station = self.station
+        edit.settings.independence = self.independence
+        edit.settings.since_last_sighting = self.since_last_sighting
+        edit.settings.clock_shifts = self.shifts
 
-    def shifted(self, station: str, seconds: float, catalog: Catalog, metadata: FolderMetadata) -> Self:
-        """Return these settings with another shift for a station, which is named as the tables name it."""
-        keys = _stations(catalog, self.station, metadata).names
-        if station not in (names := _shown_names(keys, catalog)):
-            known = ", ".join(map(repr, names[:12])) + ", …" * (len(names) > 12)
-            raise FewshotError(f"There is no station {station!r}. The stations are: {known or 'none'}.")
-        return replace(self, shifts=self.shifts | {keys[names.index(station)]: seconds})
+    @property
+    def uses_columns(self) -> bool:
+        """Whether stations come from metadata, or did when a shift was set."""
+        return any(isinstance(rule, str) for rule in (self.station, *(shift.rule for shift in self.shifts)))
 
-    def named_shifts(self, catalog: Catalog, metadata: FolderMetadata) -> dict[str, float]:
-        """Return the shifts of the present stations, which are named as the tables name them."""
-        keys = _stations(catalog, self.station, metadata).names
-        named = zip(keys, _shown_names(keys, catalog), strict=True)
-        return {name: self.shifts[key] for key, name in named if key in self.shifts}
+    def shifted(self, seconds: Mapping[str, float], items: ItemTable, metadata: FolderMetadata) -> Self:
+        """Return these settings with other shifts for some clocks, by the names in `FrameClocks.listed`."""
+        if not seconds:
+            return self
+        clocks, shifts = FrameClocks(items, metadata), self.shifts
+        for name, amount in seconds.items():
+            shifts = clocks.with_shift(shifts, name, self.station, float(amount))
+        return replace(self, shifts=shifts)
 
-    def group(self, catalog: Catalog, metadata: FolderMetadata | None) -> Sequences:
-        stations = _stations(catalog, self.station, metadata)
-        sequences = Sequences.of(stations, catalog.captured, self.gap, self.shifts)
-        return replace(sequences, stations=_shown_names(stations.names, catalog))
+    def group(self, items: ItemTable, metadata: FolderMetadata | None) -> Sequences:
+        """Return the frames' stations, corrected times and sequences."""
+        stations, clocks = _stations(items, self.station, metadata), FrameClocks(items, metadata)
+        seconds = clocks.seconds(self.shifts)
+        corrected = items.captured + np.nan_to_num(seconds)
+        sequences = Sequences.of(stations, corrected, self.gap, clocks.is_reset & np.isnan(seconds))
+        return replace(sequences, stations=_shown_names(stations.names, items))
+
+
+class Clock(NamedTuple):
+    """A station's clock, or that of the frames after a reset, which the path of the first one names."""
+
+    name: str
+    first: float  # the time in its first file
+    shift: float | None  # seconds; None for a reset that nobody has corrected
+
+
+class FrameClocks:
+    """Which clock took each frame, and which frames each shift corrects."""
+
+    def __init__(self, items: ItemTable, metadata: FolderMetadata | None) -> None:
+        self._items, self._metadata, self._captured = items, metadata, items.captured
+        self._resets = list(find_resets(items.paths, _stations(items, None, None), self._captured))
+        self._by_rule: dict[StationRule, Stations] = {}
+        self.is_reset = np.zeros(len(items), bool)
+        for rows in self._resets:
+            self.is_reset[rows] = True
+
+    def seconds(self, shifts: tuple[ClockShift, ...]) -> NDArray[np.float64]:
+        """Return the shift of each frame, or NaN."""
+        return shift_of_each_frame(shifts, self.frames_of, self._captured)
+
+    def frames_of(self, shift: ClockShift) -> Mask:
+        rule = shift.rule
+        if isinstance(rule, str) and not (self._metadata and rule in self._metadata):
+            rule = None  # the column has been removed, or is a colleague's
+        return shift.frames(self._clocks(rule), self._prints, self._captured)
+
+    def listed(self, settings: TrapSettings) -> list[Clock]:
+        """Return the clocks that have a frame with a time."""
+        clocks, seconds = self._clocks(settings.station), self.seconds(settings.shifts)
+        seconds[np.isnan(seconds) & ~self.is_reset] = 0
+        names = _shown_names(clocks.names, self._items)
+        timed = np.flatnonzero(~np.isnan(self._captured) & (clocks.index != NO_STATION))
+        timed = timed[self._captured[timed].argsort(kind="stable")]
+        firsts = timed[np.unique(clocks.index[timed], return_index=True)[1]].tolist()
+        return [
+            Clock(
+                names[clocks.index[row]],
+                self._captured[row],
+                None if np.isnan(seconds[row]) else seconds[row],
+            )
+            for row in firsts
+        ]
+
+    def with_shift(
+        self, shifts: tuple[ClockShift, ...], name: str, rule: StationRule, seconds: float
+    ) -> tuple[ClockShift, ...]:
+        """Return the shifts with a new one for a clock, and without those that it replaces."""
+        clocks = self._clocks(rule)
+        names = _shown_names(clocks.names, self._items)
+        if name not in names:
+            known = ", ".join(map(repr, names[:12])) + (", …" if len(names) > 12 else "")
+            raise FewshotError(f"There is no station {name!r}. The stations are: {known or 'none'}.")
+        index = names.index(name)
+        frames = clocks.index == index
+        before = np.where(self.is_reset, self.seconds(shifts), np.nan_to_num(self.seconds(shifts)))
+        if (before[frames] == seconds).all():
+            return shifts
+        set_at = max([time.time(), *(shift.set_at + 1 for shift in shifts)])
+        prints, captured = self._prints[frames], self._captured[frames]
+        new = ClockShift.of_frames(seconds, clocks.names[index], rule, prints, captured, set_at)
+        reached = [self.frames_of(shift) for shift in shifts]
+        is_replaced = [its.any() and not (its & ~frames).any() for its in reached]
+        return *(shift for shift, replaced in zip(shifts, is_replaced, strict=True) if not replaced), new
+
+    def _clocks(self, rule: StationRule) -> Stations:
+        if rule not in self._by_rule:
+            stations = _stations(self._items, rule, self._metadata)
+            index = stations.index.copy()
+            for number, rows in enumerate(self._resets, len(stations.names)):
+                index[rows] = number
+            names = [*stations.names, *(self._items.paths[rows[0]] for rows in self._resets)]
+            self._by_rule[rule] = Stations.of(names, index)
+        return self._by_rule[rule]
+
+    @cached_property
+    def _prints(self) -> Fingerprints:
+        sizes = np.zeros(len(self._items), np.int64)
+        sizes[self._items.present] = self._items.files.scan.sizes
+        return fingerprints(self._captured, sizes)
+
+
+def merge_clock_shifts(edit: Edit, theirs: State) -> list[ClockShift]:
+    """Take in a colleague's clock shifts, and return those that are newer than ours for their frames."""
+    mine = edit.settings.clock_shifts
+    new = [
+        shift
+        for shift in theirs.settings.clock_shifts
+        if not any(own.is_for_frames_of(shift) and own.set_at >= shift.set_at for own in mine)
+    ]
+    kept = [own for own in mine if not any(shift.is_for_frames_of(own) for shift in new)]
+    replace(TrapSettings.of(edit.state), shifts=(*kept, *new)).store(edit)
+    return new
 
 
 def turn(edit: Edit, *, on: bool) -> None:
@@ -74,36 +197,37 @@ def turn(edit: Edit, *, on: bool) -> None:
         raise FewshotError(
             "This project labels objects, and camera traps label frames. Start another project."
         )
-    edit.set("camera_traps", on)
+    edit.settings.camera_traps = on
 
 
 class SequenceCache:
-    """Groups a catalog's frames, and again only when their times, stations or settings have changed."""
+    """Groups a folder's frames, and again only when their times, stations or settings have changed."""
 
     def __init__(self) -> None:
         self.metadata: Callable[[], FolderMetadata | None] = lambda: None  # for stations from a column
         self._last: tuple[object, object, Sequences] | None = None
 
-    def get(self, state: State, catalog: Catalog) -> Sequences | None:
+    def get(self, state: State, items: ItemTable) -> Sequences | None:
         if not state.camera_traps:
             return None
-        settings, last = TrapSettings.of(state), self._last
-        metadata = self.metadata() if isinstance(settings.station, str) else None
-        if last is None or last[0] is not catalog.captured or last[1] != (settings, metadata):
-            last = self._last = catalog.captured, (settings, metadata), settings.group(catalog, metadata)
-        return last[2]
+        settings = TrapSettings.of(state)
+        metadata = self.metadata() if settings.uses_columns else None
+        key = settings.gap, settings.station, settings.shifts, metadata
+        if self._last is None or self._last[0] is not items.captured or self._last[1] != key:
+            self._last = items.captured, key, settings.group(items, metadata)
+        return self._last[2]
 
 
-def _stations(catalog: Catalog, station: str | int | None, metadata: FolderMetadata | None) -> Stations:
-    if not isinstance(station, str):
-        return Stations.of_subfolders(catalog.listing.subfolders, catalog.listing.subfolder, station)
-    if metadata is None or station not in metadata:  # its table has been removed
-        return Stations((), np.full(len(catalog), NO_STATION, np.int32))
-    column = metadata.column(station)
+def _stations(items: ItemTable, rule: StationRule, metadata: FolderMetadata | None) -> Stations:
+    if not isinstance(rule, str):
+        return Stations.of_subfolders(items.subfolders, items.subfolder, rule)
+    if metadata is None or rule not in metadata:  # its table has been removed
+        return Stations((), np.full(len(items), NO_STATION, np.int32))
+    column = metadata.column(rule)
     return Stations.of(column.values, column.codes)
 
 
-def _shown_names(keys: tuple[str, ...], catalog: Catalog) -> tuple[str, ...]:
-    """Name the folder itself. Its shift is stored under "", so that it outlasts a renaming."""
-    own = "." if (name := folder_name(catalog.folder)) in keys else name
-    return tuple(key or own for key in keys)
+def _shown_names(names: tuple[str, ...], items: ItemTable) -> tuple[str, ...]:
+    """Return stations' names, with the project's folder under its own name in place of ""."""
+    own = folder_name(items.folder)
+    return tuple(name or ("." if own in names else own) for name in names)

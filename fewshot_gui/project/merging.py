@@ -18,6 +18,7 @@ class IncomingAnswer:
     accepted: bool = False  # by an audit; otherwise a person gave it
     given: Given | None = None  # its author and time, if they are known
     count: int | None = None  # of individuals
+    visit: int | None = None  # as `Answer.visit`
     boxes: Sequence[Box] = ()  # where the class is, in a whole image
     picture_differs: bool = False  # it was given for another version of the picture
 
@@ -87,6 +88,8 @@ def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
     mine = edit.answers(item.id).get(class_id)
     if mine and (mine.yes != answer.yes or mine.origin == AUDIT):
         mine = None
+    if mine and mine.visit is not None and answer.visit is None:  # they have settled this frame of my visit
+        mine = None
     edit.answer(
         item,
         answer.to,
@@ -95,6 +98,7 @@ def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
         boxes=answer.boxes,
         given=answer.given,
         count=answer.count,
+        visit=answer.visit,
     )
     stored = edit.answers(item.id)
     if mine:

@@ -26,8 +26,9 @@ from fewshot_gui.prediction.predictions import (
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
-from fewshot_gui.project.answer_table import NO_ROW, class_indices
+from fewshot_gui.project.answer_table import NO_ROW, NO_VISIT, class_indices
 from fewshot_gui.project.labelled_folder import LabelledFolder
+from fewshot_gui.project.visits import frames_to_learn_from, guess_frames
 from fewshot_gui.storage.state import State
 
 _BLOCK = 256  # rows whose distances are computed together
@@ -81,10 +82,17 @@ class Results(Sequence[Prediction]):
         self._no_image[~catalog.present] = Status.MISSING
         self._block: tuple[int, Floats] | None = None
 
-        # By entry of the table's examples: every yes and no of a person.
+        # By entry of the table's examples: every yes and no of a person. One that is not learned has NO_SLOT.
         self.example_slots = images.example_slots()
         self.example_classes = class_indices(state)[self._table.examples["class_id"]]
         self.example_is_yes: NDArray[np.bool_] = self._table.examples["yes"]
+        examples, empty = self._table.examples, state.empty_class
+        learned = frames_to_learn_from(
+            examples, self.example_slots, empty.id if empty else None, self.sequences, self.prepared
+        )
+        self.example_slots[~learned] = NO_SLOT
+        self._visit_slots = self.example_slots[learned & (examples["visit"] != NO_VISIT)]
+        self._empty_class = state.empty_index
         self.training_set = self._training_set(state, features)
         self.fit = predictor.fit(self.slots, self.training_set)
 
@@ -177,6 +185,8 @@ class Results(Sequence[Prediction]):
     def _predict(self, rows: slice | Rows, answers: Answers) -> Predictions:
         slots, no_image, width = self.slots[rows], self._no_image[rows], self.training_set.score_width
         scores = self.fit.scores(slots) if self.fit else Scores.none(len(slots), width)
+        if self.fit:
+            answers = guess_frames(answers, slots, scores, self.fit, self._empty_class, self._visit_slots)
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
         np.maximum(predictions.status, no_image, out=predictions.status)
         return predictions

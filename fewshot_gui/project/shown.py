@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Mask, Rows, Status
+from fewshot_gui.items import Mask, Rows, Status, is_by_person
 from fewshot_gui.prediction.predictions import NO_CLASS, Predictions
 
 
@@ -28,6 +28,8 @@ class Shown:
     marked_empty: Mapping[int, bool] = field(default_factory=dict)  # by place, as the person has marked it
     counts: Mapping[int, int] = field(default_factory=dict)  # of individuals, by the place of one frame
 
+    confirms_unknown: bool = False  # whether to confirm the class that an unknown item's tile asks about
+
     def paths_at(self, places: Rows | Mask) -> list[str]:
         return list(self._paths[places])
 
@@ -36,8 +38,10 @@ class Shown:
         places = np.arange(len(self.paths))
         (place,) = representative_frames(self.predictions, places, np.zeros_like(places), self.empty_class)
         label, status = self.predictions.label[place], self.predictions.status[place]
-        is_animal = status == Status.CONFIRMED and label not in (NO_CLASS, self.empty_class)
-        return self.classes[label] if is_animal else None
+        if is_by_person(status) and label not in (NO_CLASS, self.empty_class):
+            return self.classes[label]
+        named = [int(index) for index in self.predictions.visit_answers.classes if index != self.empty_class]
+        return self.classes[named[0]] if named else None
 
     @cached_property
     def _paths(self) -> NDArray[np.object_]:
@@ -49,10 +53,12 @@ def representative_frames(
 ) -> Rows:
     """Return the frame on each sequence's tile, in order of `numbers`, which holds each row's sequence.
 
-    It is the surest frame with an animal. Else it is one without a label, or the least surely empty.
+    It is the surest frame with an animal, and with the visit's own class if a person has named one. Else it
+    is a frame without a label, or the least surely empty.
     """
     label, status = predictions.label[rows], predictions.status[rows]
     standing = Status.PREDICTED - np.minimum(status, Status.PREDICTED)  # 2 if confirmed, 1 if accepted
+    standing[np.isin(rows, predictions.visit_answers.rows) & (label != empty_class)] = 3
     sureness = np.nan_to_num(predictions.confidence[rows]) + 2 * standing
     rank = np.select(
         [status >= Status.UNREADABLE, label == NO_CLASS, label == empty_class],

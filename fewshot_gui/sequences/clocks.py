@@ -5,8 +5,10 @@ from datetime import datetime, timedelta, timezone
 
 from fewshot_gui.errors import FewshotError
 
+HOUR, DAY = 3600, 86_400
+
 _EPOCH = datetime(1970, 1, 1)
-_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_UNITS = {"d": DAY, "h": HOUR, "m": 60, "s": 1}
 _SHIFT = re.compile(r"([+-]?)((?:\d{1,10}[dhms])+)")
 _ZONE = re.compile(r"(?:UTC|GMT|Z)?(?:([+-])(\d{1,2})(?::?([0-5]\d))?)?")
 
@@ -22,7 +24,8 @@ def to_seconds(time: datetime) -> float:
 
 def parse_shift(text: str) -> int:
     """Return the seconds in text such as "+1h" or "-2d 30m"."""
-    if not (found := _SHIFT.fullmatch(_compact(text).lower())):
+    found = _SHIFT.fullmatch(_compact(text).lower())
+    if not found:
         raise FewshotError(f"{text!r} is not a shift. Write it as +1h, or as -2d 3h 30m 15s.")
     seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\D)", found[2]))
     return -seconds if found[1] == "-" else seconds
@@ -32,14 +35,15 @@ def format_shift(seconds: float) -> str:
     parts, rest = [], round(abs(seconds))
     for unit, length in _UNITS.items():
         number, rest = divmod(rest, length)
-        parts += [f"{number}{unit}"] * bool(number)
-    return "-+"[seconds >= 0] + (" ".join(parts) or "0s")
+        if number:
+            parts.append(f"{number}{unit}")
+    return ("+" if seconds >= 0 else "-") + (" ".join(parts) or "0s")
 
 
 def parse_zone(text: str) -> timezone:
     """Return the zone of text such as "UTC-8" or "+05:30". A camera's clock keeps no summer time."""
-    found = _ZONE.fullmatch(compact := _compact(text).upper())
-    if not compact or not found or int(found[2] or 0) > 14:
+    found = _ZONE.fullmatch(_compact(text).upper())
+    if not text.strip() or not found or int(found[2] or 0) > 14:
         raise FewshotError(f"{text!r} is not an offset from UTC. Write it as UTC-8, or as UTC+5:30.")
     offset = timedelta(hours=int(found[2] or 0), minutes=int(found[3] or 0))
     return timezone(-offset if found[1] == "-" else offset)

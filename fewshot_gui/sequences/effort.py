@@ -1,38 +1,52 @@
 """When each camera ran, and on which of those days it saw a species."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Rows
+from fewshot_gui.sequences.clocks import DAY
 from fewshot_gui.sequences.grouping import Sequences
-from fewshot_gui.sequences.records import DAY, Numbers
 
-NOT_RUNNING = NO_PERIOD = -1
+NOT_KNOWN = NO_PERIOD = -1
+
+Span = tuple[float, float]
+"""A start and an end in seconds, which both belong to it."""
 
 
 class Periods(NamedTuple):
-    """P spans of time in which a camera ran. Both ends belong to a span."""
+    """P spans of time in which a camera ran."""
 
-    station: Numbers
+    station: NDArray[np.int64]
     start: NDArray[np.float64]
     end: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, spans: list[tuple[int, float, float]]) -> Self:
+        """Return the periods that have these stations, starts and ends."""
+        stations, starts, ends = np.array(spans, np.float64).reshape(-1, 3).T
+        return cls(stations.astype(np.int64), starts, ends)
 
     @classmethod
     def of_frames(cls, sequences: Sequences) -> Self:
         """Return the span from each station's first frame to its last."""
         rows = sequences.order[sequences.placed[sequences.order]]
         station, first, sizes = np.unique(sequences.station[rows], return_index=True, return_counts=True)
-        return cls(
-            station.astype(np.int64), sequences.time[rows[first]], sequences.time[rows[first + sizes - 1]]
-        )
+        last = first + sizes - 1
+        return cls(station.astype(np.int64), sequences.time[rows[first]], sequences.time[rows[last]])
 
-    def of_each_frame(self, sequences: Sequences) -> Numbers:
+    def of_each_frame(self, sequences: Sequences) -> NDArray[np.int64]:
         """Return the first span that holds each frame, or NO_PERIOD, shape [N]."""
-        found, stations = np.full(len(sequences.time), NO_PERIOD), sequences.station[sequences.order]
-        for period, (station, start, end) in reversed(list(enumerate(zip(*self, strict=True)))):
-            rows = sequences.order[slice(*stations.searchsorted([station, station + 1]))]
-            found[rows[(start <= sequences.time[rows]) & (sequences.time[rows] <= end)]] = period
+        found = np.full(len(sequences.time), NO_PERIOD)
+        placed = sequences.order[sequences.placed[sequences.order]]
+        stations = sequences.station[placed]
+        for period in reversed(range(len(self.station))):
+            station = self.station[period]
+            rows = placed[stations.searchsorted(station) : stations.searchsorted(station, "right")]
+            times = sequences.time[rows]
+            found[rows[(self.start[period] <= times) & (times <= self.end[period])]] = period
         return found
 
     @property
@@ -40,13 +54,40 @@ class Periods(NamedTuple):
         """From the first day on which any camera ran to the last, in days since 1970."""
         return range(int(self.start.min() // DAY), int(self.end.max() // DAY) + 1)
 
-    def detections(
-        self, station_count: int, station: NDArray[np.integer], time: NDArray[np.float64]
-    ) -> NDArray[np.int8]:
-        """Return 1 for a day with a sighting, else 0 or NOT_RUNNING, shape [stations, days]."""
-        first = self.days.start
-        matrix = np.full((station_count, len(self.days)), NOT_RUNNING, np.int8)
-        for each, start, end in zip(*self, strict=True):
-            matrix[each, int(start // DAY) - first : int(end // DAY) - first + 1] = 0
-        matrix[station, (time // DAY).astype(np.int64) - first] = 1
-        return matrix
+
+def detection_matrix(
+    periods: Periods, days: range, station_count: int, sequences: Sequences, seen: Rows, unchecked: Rows
+) -> NDArray[np.int8]:
+    """Return a matrix of station by day, given the frames in which a species was seen and might be.
+
+    A cell is 1 for a day with a sighting. It is 0 if the camera ran and no frame of the day is unchecked.
+    """
+    matrix = np.full((station_count, len(days)), NOT_KNOWN, np.int8)
+    for station, start, end in zip(*periods, strict=True):
+        matrix[station, int(start // DAY) - days.start : int(end // DAY) - days.start + 1] = 0
+    for rows, value in ((unchecked, NOT_KNOWN), (seen, 1)):
+        matrix[sequences.station[rows], (sequences.time[rows] // DAY).astype(np.int64) - days.start] = value
+    return matrix
+
+
+def without_outages(span: Span, outages: Iterable[Span]) -> list[Span]:
+    """Return the parts of a span that lie outside every outage."""
+    start, end = span
+    parts = []
+    for outage_start, outage_end in sorted(outages):
+        parts.append((start, min(end, outage_start - 1)))
+        start = max(start, outage_end + 1)
+    parts.append((start, end))
+    return [(start, end) for start, end in parts if start <= end]
+
+
+def undated_spans(sequences: Sequences, station: int) -> Iterator[Span]:
+    """Yield the spans in which a station's frames with a reset clock may have been taken.
+
+    Each runs from the file before those frames to the next frame that has a true time.
+    """
+    rows = np.flatnonzero((sequences.station == station) & ~np.isnan(sequences.time))
+    is_reset, times = sequences.is_reset[rows], sequences.time[rows]
+    for first in np.flatnonzero(np.diff(is_reset.astype(int), prepend=0) == 1).tolist():
+        before = times[first - 1] if first else -np.inf
+        yield before + 1, times[~is_reset & (times > before)].min(initial=np.inf) - 1

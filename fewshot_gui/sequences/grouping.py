@@ -1,6 +1,5 @@
 """Frames to sequences: those of one station that follow each other within a gap."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +21,9 @@ class Sequences:
     stations: tuple[str, ...]
     station: NDArray[np.int32]  # [N] index into `stations`, or NO_STATION
     time: NDArray[np.float64]  # [N] seconds since 1970 on the corrected clock, or NaN
+    is_reset: NDArray[
+        np.bool_
+    ]  # [N] the clock had been reset and is not corrected, so `time` is no true time
     number: NDArray[np.int32]  # [N] the frame's sequence
     order: NDArray[np.int64]  # [N] the rows by sequence, then time, then row
     starts: NDArray[np.int64]  # [S + 1] where each sequence begins in `order`
@@ -30,13 +32,12 @@ class Sequences:
     def of(
         cls,
         stations: Stations,
-        captured: NDArray[np.float64],
+        time: NDArray[np.float64],
         gap: float = DEFAULT_GAP,
-        shifts: Mapping[str, float] | None = None,
+        is_reset: NDArray[np.bool_] | None = None,
     ) -> Self:
-        """Group frames. `shifts` holds the seconds to add to a station's clock."""
-        shift = np.array([*((shifts or {}).get(name, 0.0) for name in stations.names), 0.0])
-        time = captured + shift[stations.index]
+        """Group frames by their stations and corrected times."""
+        is_reset = np.zeros(len(time), bool) if is_reset is None else is_reset
         order = np.lexsort((time, stations.index))
         station = stations.index[order]
         begins = np.ones(len(order), bool)
@@ -44,7 +45,7 @@ class Sequences:
         number = np.empty(len(order), np.int32)
         number[order] = np.cumsum(begins) - 1
         starts = np.append(np.flatnonzero(begins), len(order))
-        return cls(stations.names, stations.index, time, number, order, starts)
+        return cls(stations.names, stations.index, time, is_reset, number, order, starts)
 
     @property
     def count(self) -> int:
@@ -52,9 +53,24 @@ class Sequences:
 
     @property
     def placed(self) -> NDArray[np.bool_]:
-        """Which frames have both a station and a time."""
-        placed: NDArray[np.bool_] = (self.station != NO_STATION) & ~np.isnan(self.time)
+        """Which frames have both a station and a true time."""
+        placed: NDArray[np.bool_] = (self.station != NO_STATION) & ~np.isnan(self.time) & ~self.is_reset
         return placed
+
+    def why_not_placed(self, row: int) -> str:
+        if np.isnan(self.time[row]):
+            return "it has no capture time"
+        if self.station[row] == NO_STATION:
+            return "it has no station"
+        return "its camera's clock had been reset, so its date is not known"
+
+    def true_time(self, row: int) -> float | None:
+        """Return a frame's corrected time, or None if it has none or its clock had been reset."""
+        return None if self.is_reset[row] or np.isnan(self.time[row]) else float(self.time[row])
+
+    def is_grouped(self, row: int) -> bool:
+        """Return whether a frame has what it takes to share a sequence with others."""
+        return bool(self.station[row] != NO_STATION and not np.isnan(self.time[row]))
 
     def frames(self, number: int) -> NDArray[np.int64]:
         """Return the rows of one sequence, in order of time."""

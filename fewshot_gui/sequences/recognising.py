@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.sequences.clocks import DAY
 from fewshot_gui.sequences.grouping import Sequences
-from fewshot_gui.sequences.records import DAY, hour_of
+from fewshot_gui.sequences.records import hour_of
 from fewshot_gui.sequences.stations import Stations
 
 _MAKERS = re.compile(

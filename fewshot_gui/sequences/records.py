@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.sequences.clocks import DAY, HOUR
+
 DEFAULT_INDEPENDENCE = 30.0  # minutes
-HOUR, DAY = 3600, 86_400
 
 Numbers = NDArray[np.int64]
 
@@ -16,7 +17,6 @@ class Records(NamedTuple):
 
     first: Numbers  # [R] the sighting that begins each
     delta: NDArray[np.float64]  # [R] seconds since the one that it was compared with; 0 for the first
-    moments: Numbers  # [R] its sightings, of which those in the same second count once
     record: Numbers  # [n] the record that each sighting belongs to
 
 
@@ -49,9 +49,7 @@ def independent_records(
         pause[begins] = np.diff(time[begins], prepend=0)
     record = np.empty(len(order), np.int64)
     record[order] = np.cumsum(begins) - 1
-    return Records(
-        order[begins], np.where(opens, 0, pause)[begins], np.bincount(record[order[distinct]]), record
-    )
+    return Records(order[begins], np.where(opens, 0, pause)[begins], record)
 
 
 def by_hour(species: NDArray[np.integer], time: NDArray[np.float64], species_count: int) -> Numbers:

@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 
 NO_STATION = -1
 
-# A camera starts a new folder on its card every few thousand frames, and names it with three digits and five
-# letters. A station may be called 101NORTH too, so outside DCIM only the names that cameras use count.
+# A camera starts a new folder on its card every few thousand frames, or every day. It names it with three
+# digits and five letters, or with the date. A station may be called 101NORTH too, so outside DCIM only the
+# names that cameras use count.
 _CARD_FOLDER = re.compile(
-    r"\d{3}(RECNX|MEDIA|EK113|_BTCF|CUDDY|BMCIM|MFCAM|STLTH|DSCIM|SYCAM|CANON|NIKON|GOPRO|MSDCF)", re.I
+    r"\d{3}(RECNX|MEDIA|EK113|_BTCF|CUDDY|BMCIM|MFCAM|STLTH|DSCIM|SYCAM|CANON|NIKON|GOPRO|MSDCF|_PANA|_FUJI"
+    r"|OLYMP|PHOTO|IMAGE|WSCIM|BUSHN|SPYPT)"
+    r"|[1-9]\d\d_((0[1-9]|1[0-2])[0-3]\d|[0-3]\d(0[1-9]|1[0-2])|__(0[1-9]|1[0-2]))",
+    re.I,
 )
 
 
@@ -37,7 +41,7 @@ class Stations:
         cls, subfolders: Sequence[str], index: NDArray[np.integer], level: int | None = None
     ) -> Self:
         """Return a station for each subfolder, or for each that is `level` deep. A card's folders are one."""
-        return cls.of(["/".join(_above_card(each)[:level]) for each in subfolders], index)
+        return cls.of(["/".join(_above_card(folder)[:level]) for folder in subfolders], index)
 
 
 def is_card_folder(name: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy as shallow_copy
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import IMPORT, PERSON, Answer, Box, Class, Image, Item
+from fewshot_gui.items import CONFIRMED, IMPORT, PERSON, Answer, Box, Class, Image, Item
 from fewshot_gui.items.answers import contradicted, merged
 from fewshot_gui.items.classes import (
     MAX_CLASSES,
@@ -23,11 +23,20 @@ from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Do
 from fewshot_gui.storage.author import author_name
 from fewshot_gui.storage.rows import write_copy
 from fewshot_gui.storage.settings import SettingRow, changed_rows
-from fewshot_gui.storage.state import State
+from fewshot_gui.storage.state import EMPTY_NAMES, State
 from fewshot_gui.storage.tables import Key, Record, key_of
 
 Given = tuple[str | None, int | None]
 """Who gave an answer in another project, and when."""
+
+
+def _stands_for(stored: Answer, new: Answer) -> bool:
+    """Return whether a stored answer already says all that a new one to the same class does."""
+    if stored.revision != new.revision:
+        return False
+    if new.visit is not None and stored.status == CONFIRMED:
+        return True
+    return (stored.status, stored.visit) == (new.status, new.visit)
 
 
 class Edit:
@@ -47,6 +56,7 @@ class Edit:
         self._changes: dict[tuple[type, Key], tuple[Record | None, Record | None]] = {}
         self._classes = {known.name: known for known in state.classes.values()}
         self._tags = {known.name: known for known in state.tags.values()}
+        self._empty_class = state.empty_class
         self._serials = itertools.count(state.last_serial + 1)
         self._item_ids = itertools.count(state.last_item + 1)
 
@@ -238,7 +248,8 @@ class Edit:
 
     def conflicts(self, item: Item, to: Class, *, yes: bool = True) -> list[Answer]:
         """Return the answers that this one would withdraw."""
-        return contradicted(self.answers(item.id).values(), to.id, yes=yes, multi_label=self.multi_label)
+        answers, empty = self.answers(item.id).values(), self._empty_class_id(to)
+        return contradicted(answers, to.id, yes=yes, multi_label=self.multi_label, empty_class=empty)
 
     def is_open(self, item: Item, to: Class, *, yes: bool = True) -> bool:
         """Return whether this answer would neither repeat nor withdraw another."""
@@ -254,11 +265,13 @@ class Edit:
         boxes: Iterable[Box] = (),
         given: Given | None = None,
         count: int | None = None,
+        visit: int | None = None,
     ) -> None:
         """Give an item an answer. `boxes` join those that a whole image has for the class.
 
         `given` is the author and the time, if they are not this edit's. Without a `count` of individuals,
-        an answer that is given again keeps the one it has.
+        a yes keeps that of the yes that it repeats or corrects. An answer about a `visit` leaves a person's
+        yes for the frame itself as it is.
         """
         image = self.stored_image(item.image)
         if self.state.objects and item.id == image.id and not image.outside_path:
@@ -267,12 +280,14 @@ class Edit:
             )
         for conflict in self.conflicts(item, to, yes=yes):
             self.withdraw(item, conflict.class_id)
+            if to.id != self._empty_class_id(to):
+                count = count or conflict.count
         author, when = given or (self.author, self.time)
-        new = Answer(item.id, to.id, yes, origin, author, when, image.revision, 0)
+        new = Answer(item.id, to.id, yes, origin, author, when, image.revision, 0, visit=visit)
         for answered in (item, *(self._box_item(image.id, box, to) for box in boxes)):
             answers = self.answers(answered.id)
             before = answers.get(to.id)
-            if not before or (before.status, before.revision) != (new.status, new.revision):
+            if not (before and _stands_for(before, new)):
                 answers[to.id] = new._replace(item=answered.id, serial=next(self._serials))
             individuals = count or (before.count if before else None)
             if yes and individuals:
@@ -326,6 +341,14 @@ class Edit:
     def _refuse_tag(self, name: str) -> None:
         if self._stored_name(name) in self._tags:
             raise FewshotError(f"{name!r} is a tag, not a class. Pick another name, or tag the images.")
+
+    def _empty_class_id(self, answered: Class) -> int | None:
+        """Return the id of a camera trap's empty class, which may be one that this edit has made."""
+        if not self.settings.camera_traps:
+            return None
+        if self._empty_class:
+            return self._empty_class.id
+        return answered.id if answered.name.casefold() in EMPTY_NAMES else None
 
     def _image_at(self, path: str) -> int | None:
         return self._locations.get(path) or self.state.image_at.get(path)

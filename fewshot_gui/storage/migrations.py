@@ -4,6 +4,7 @@ They work on plain rows, so that they stay the same when the package's records c
 """
 
 import json
+import re
 from collections.abc import Callable
 from sqlite3 import Connection
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 Row = tuple[Any, ...]
 Side = dict[str, list[Any]]
 """What an undo step removed, or what it added: rows by table."""
+
+_SEQUENCE_STEP = re.compile(r"Label (a|[\d,]+) sequences? as |Confirm [\d,]+ sequences?$")
 
 
 def labels_to_answers(connection: Connection) -> None:
@@ -55,6 +58,63 @@ def box_settings_to_tables(connection: Connection) -> None:
     for table, row in _take_box_rows(stored):
         connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
     connection.execute("DELETE FROM settings WHERE key LIKE 'boxes/%'")
+    _convert_steps(connection, convert)
+
+
+def sequence_labels_to_visits(connection: Connection) -> None:
+    """Mark the answers of each step that gave sequences an animal as answers about those visits.
+
+    Format 4 stored the model's choice of the empty frames as the person's. Each answer keeps its class,
+    so that the history still fits together. An answer is known by its item, its time and its serial.
+    """
+    chosen = connection.execute("SELECT value FROM settings WHERE key = 'empty_class'").fetchone()
+    named = connection.execute(
+        "SELECT id FROM classes WHERE lower(name) IN ('empty', 'blank') ORDER BY id"
+    ).fetchone()
+    empty_class = int((chosen or named or [0])[0])
+    visits: dict[Row, int] = {}
+    for id, title in connection.execute("SELECT id, title FROM steps").fetchall():
+        if not _SEQUENCE_STEP.match(title):
+            continue
+        texts = connection.execute("SELECT removed, added FROM steps WHERE id = ?", (id,)).fetchone()
+        removed, added = (json.loads(text).get("answers", []) for text in texts)
+        counted = {_identity(row) for row in removed}  # these only got a count
+        new = [row for row in added if _identity(row) not in counted]
+        if any(row[1] != empty_class for row in new):
+            visits |= dict.fromkeys(map(_identity, new), id)
+
+    def convert(removed: Side, added: Side) -> None:
+        for row in (*removed.get("answers", ()), *added.get("answers", ())):
+            if _identity(row) in visits:
+                row[8:] = row[8] if len(row) > 8 else None, visits[_identity(row)]
+
+    update = "UPDATE answers SET visit = ? WHERE item = ? AND time IS ? AND serial = ?"
+    connection.executemany(update, [(visit, *identity) for identity, visit in visits.items()])
+    if visits:
+        _convert_steps(connection, convert)
+
+
+def _identity(answer: list[Any]) -> Row:
+    return answer[0], answer[5], answer[7]
+
+
+def clock_shifts_to_records(connection: Connection) -> None:
+    """Turn format 4's seconds by station into a list of records, each with what a station is."""
+    stored = dict(connection.execute("SELECT key, value FROM settings").fetchall())
+    rule = json.loads(stored.get("station", "null"))
+
+    def as_records(value: str) -> str:
+        shifts = json.loads(value).items()
+        return json.dumps([{"seconds": seconds, "clock": name, "rule": rule} for name, seconds in shifts])
+
+    def convert(removed: Side, added: Side) -> None:
+        for row in (*removed.get("settings", ()), *added.get("settings", ())):
+            if row[0] == "clock_shifts":
+                row[1] = as_records(row[1])
+
+    if "clock_shifts" in stored:
+        update = "UPDATE settings SET value = ? WHERE key = 'clock_shifts'"
+        connection.execute(update, (as_records(stored["clock_shifts"]),))
     _convert_steps(connection, convert)
 
 

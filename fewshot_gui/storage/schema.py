@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from sqlite3 import Connection
 
-from fewshot_gui.storage.migrations import box_settings_to_tables, labels_to_answers
+from fewshot_gui.storage.migrations import (
+    box_settings_to_tables,
+    clock_shifts_to_records,
+    labels_to_answers,
+    sequence_labels_to_visits,
+)
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
 OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
@@ -153,6 +158,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             time INTEGER NOT NULL, individuals INTEGER NOT NULL,
             PRIMARY KEY (item, serial, time, individuals)
         ) STRICT, WITHOUT ROWID""",
+        "ALTER TABLE answers ADD COLUMN visit INTEGER",
+        sequence_labels_to_visits,
+        clock_shifts_to_records,
         # Large values that are outside the undo history.
         "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT",
     ),

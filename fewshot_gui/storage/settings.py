@@ -9,6 +9,9 @@ from pydantic import Field, PlainValidator, TypeAdapter
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items.records import FolderLocation
+from fewshot_gui.sequences import DEFAULT_GAP
+from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
+from fewshot_gui.sequences.shifts import ClockShift
 
 
 class SettingRow(NamedTuple):
@@ -63,9 +66,11 @@ class ProjectSettings:
 
     camera_traps: bool | None = None  # None until the user has chosen
     camera_traps_declined: bool = False
-    sequence_gap: float | None = None  # seconds
+    sequence_gap: float = DEFAULT_GAP  # seconds
     station: str | int | None = None  # a metadata column, or how deep the stations' folders are
-    clock_shifts: Mapping[str, float] = field(default_factory=dict)  # seconds, by station
+    clock_shifts: tuple[ClockShift, ...] = ()
+    independence: float = DEFAULT_INDEPENDENCE  # the least minutes between two records
+    since_last_sighting: bool = False  # whether those count from any sighting, or from the last record
     empty_class: int | None = None
     study: Mapping[str, Any] = field(default_factory=dict)
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from PySide6.QtWidgets import QCheckBox
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Status
+from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, is_known
+from fewshot_gui.prediction.predictions import NO_CLASS, Status
 from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
@@ -132,13 +133,22 @@ def _add_box(project: ProjectState, path: str, name: str, box: Box, boxed: list[
 
 def confirm_selection(project: ProjectState) -> None:
     rows = project.selection.rows
-    by_sequence = project.sequences.are_whole(rows) and not project.snapshot.multi_label
-    all_seen = _confirm_sequences(project, rows) if by_sequence else confirm(project, rows)
+    by_sequence = project.sequences.are_whole(rows)
+    all_seen = (
+        _confirm_sequences(project, rows)
+        if by_sequence
+        else confirm(project, rows, also_unknown=len(rows) == 1)
+    )
     if all_seen:
         project.step_wanted.emit(1)
 
 
-def confirm(project: ProjectState, rows: Rows) -> bool:
+def confirm_page(project: ProjectState, rows: Rows) -> None:
+    """Confirm the class on each tile, also where the model only asks "langur?"."""
+    confirm(project, rows, also_unknown=True)
+
+
+def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were left as unseen."""
     if not screen_is_steady(project):
         return False
@@ -148,7 +158,7 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
         notes.append(f"Left {count(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
         notes.append(f"Left {count(int(unseen.sum()), 'image')} that had not been on screen")
-    shown = project.shown(rows[~too_new & ~unseen])
+    shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=also_unknown)
 
     def report(confirmed: int) -> None:
         if confirmed:
@@ -165,8 +175,9 @@ def confirm(project: ProjectState, rows: Rows) -> bool:
 def unlabel_selection(project: ProjectState) -> None:
     if not screen_is_steady(project):
         return
-    labels, noes = project.snapshot.predictions.labels(), project.snapshot.predictions.rejections()
-    answered = np.union1d(labels.rows[labels.marks != Mark.PREDICTED], noes.rows)
+    predictions = project.snapshot.predictions
+    labels, noes, visits = predictions.labels(), predictions.rejections(), predictions.visit_answers
+    answered = np.unique(np.concatenate([labels.rows[is_known(labels.marks)], noes.rows, visits.rows]))
     paths = paths_at(project, answered[project.selection.mask[answered]])
     if len(paths) > 1:
         consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
@@ -266,17 +277,9 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
 
 
 def _label_sequences(project: ProjectState, shown: Shown, name: str) -> None:
-    assert shown.sequence is not None
-    said = f"Labelled {count(len(np.unique(shown.sequence)), 'sequence')} as {name}"
-
     def describe(reply: Answered) -> str:
         project.sequences.counts_are_stored(shown)
-        others = [
-            f"{count(frames, 'frame')} as {other}"
-            for other, frames in reply.by_class.items()
-            if other != name
-        ]
-        return ", and ".join([said, *others])
+        return f"Labelled {count(reply.images, 'sequence')} as {name}"
 
     _send(project, edits.label_sequences(shown, name), describe)
 
@@ -294,7 +297,10 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     if len(left):
         notes.append(f"Left {count(len(left), 'sequence')} that had just changed, or had not been on screen")
     rows = rows[~np.isin(sequences.number[rows], sequences.number[left])]
-    if (predictions.label[tiles] == NO_CLASS).all() and (notes or predictions.unanswered(rows).any()):
+    has_class = predictions.label[tiles] != NO_CLASS
+    if predictions.exclusive:
+        has_class |= predictions.nearest[tiles] != NO_CLASS
+    if not has_class.any() and (notes or predictions.unanswered(rows).any()):
         project.say(notes[0] if notes else _NOTHING_TO_CONFIRM)
         return False
     shown = project.sequences.shown(rows)

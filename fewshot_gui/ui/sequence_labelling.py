@@ -3,7 +3,8 @@
 import numpy as np
 
 from fewshot_gui.engine import edits
-from fewshot_gui.items import Mask, Rows, Status
+from fewshot_gui.items import Mask, Rows, is_by_person
+from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 
 
@@ -14,15 +15,23 @@ def flip(project: ProjectState, row: int) -> None:
 
     def report(name: str | None) -> None:
         if name is None:
-            _mark(project, frames, row, to_empty)
+            _mark(project, row, to_empty)
         else:
             project.say_with_effect(f"Labelled 1 frame as {name}")
 
-    is_labelled = project.snapshot.predictions.status[row] == Status.CONFIRMED
+    is_labelled = is_by_person(project.snapshot.predictions.status[row])
     if is_labelled or project.shown(frames).confirmed_animal():
         project.send(edits.set_frame_empty(project.snapshot.listing.paths[row], to_empty), report)
     else:
-        _mark(project, frames, row, to_empty)
+        _mark(project, row, to_empty)
+
+
+def confirm_frames(project: ProjectState) -> None:
+    """Confirm each frame of the current sequence as it is marked."""
+    shown = project.shown(project.sequences.frames(project.selection.current))
+    project.send(
+        edits.confirm(shown), lambda frames: project.say_with_effect(f"Confirmed {count(frames, 'frame')}")
+    )
 
 
 def looks_empty(project: ProjectState, frames: Rows) -> Mask:
@@ -49,9 +58,7 @@ def set_count(project: ProjectState, number: int) -> None:
         project.send(call, lambda _: review.count_is_stored(first, number))
 
 
-def _mark(project: ProjectState, frames: Rows, row: int, empty: bool) -> None:
-    """Fix the marks of the whole sequence, so that its other frames stay as the user sees them."""
-    review = project.sequences
-    review.flipped |= zip(frames.tolist(), looks_empty(project, frames).tolist(), strict=True)
-    review.flipped[row] = empty
-    review.changed.emit()
+def _mark(project: ProjectState, row: int, empty: bool) -> None:
+    """Keep the user's word on a frame until its sequence gets a class."""
+    project.sequences.flipped[row] = empty
+    project.sequences.changed.emit()

@@ -1,4 +1,3 @@
-import csv
 import json
 from collections import defaultdict
 from datetime import datetime
@@ -10,47 +9,12 @@ from PIL import ExifTags, Image
 from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.exchange.formats.study_tables import read_taxa
-from tests.cards import label_visits
-
-STUDY = {
-    "title": "Foxes",
-    "contact": "A field station",
-    "time_zone": "UTC-8",
-    "sampling_design": "targeted",
-    "capture_method": "activityDetection",
-    "individual_animals": False,
-}
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+from tests.cards import STUDY, label_visits, rows, written
 
 
 def brief(exported):
     columns = ("Station", "Species", "DateTimeOriginal", "delta.time.secs")
     return [" ".join(row[name] for name in columns) for row in rows(exported.path)]
-
-
-def written(file, text):
-    file.write_text(text, encoding="utf-8")
-    return file
-
-
-@pytest.fixture
-def survey(traps, visits):
-    label_visits(traps, visits)
-    return traps
-
-
-@pytest.fixture
-def tables(tmp_path):
-    stations = "Station;Latitude;Longitude\nNorth;46,5;-7,25\nsouth;-33,9;18,4\nelsewhere;0;0\n"
-    species = "Class,Scientific name\nfox,Vulpes vulpes\nhare,Lepus\n"
-    return {
-        "stations": written(tmp_path / "s.csv", stations),
-        "species": written(tmp_path / "t.csv", species),
-    }
 
 
 def test_the_record_table_has_camtraprs_columns(survey, visits, tmp_path):
@@ -73,7 +37,7 @@ def test_the_record_table_has_camtraprs_columns(survey, visits, tmp_path):
             "Directory": (survey.folder / "north/DCIM/101RECNX").as_posix(),
             "FileName": "IMG_0012.JPG",
         }.items(),
-        *{"n_images": "2", "Count": "", "Status": "confirmed"}.items(),
+        *{"n_images": "2", "Count": "", "Status": "confirmed", "Confidence": ""}.items(),
     ]
     assert (first["n_images"], first["Count"]) == ("5", "3")
     assert [(each.path, each.reason) for each in exported.left_out] == [
@@ -172,7 +136,7 @@ def test_days_on_which_a_camera_did_not_run_are_na(survey, tmp_path):
     [
         ("station,latitude\nnorth,91\n", "line 2: The latitude of north"),
         ("station,latitude\nnorth,46N\n", "not in decimal degrees"),
-        ("station,start\nnorth,03/04/2024\n", "not a date"),
+        ("station,start\nnorth,03/04/2024\n", "day or the month first"),
         ("station,start,end\nnorth,2024-03-02,2024-03-01\n", "ends before it starts"),
         ("station,latitude\nnorth,1\nnorth,2\n", "listed 2 times"),
         ("station,latitude\nwest,1\n", "names no station"),
@@ -229,7 +193,10 @@ def test_camtrap_dp_tells_people_from_the_model(traps, visits, tables, tmp_path)
     assert sum(each["classificationMethod"] == "human" for each in by_frame) == 11
     assert len({each["observationID"] for each in observations}) == len(observations)
     descriptor = json.loads((folder / "datapackage.json").read_bytes())
-    assert descriptor["taxonomic"] == [{"scientificName": "Lepus"}, {"scientificName": "Vulpes vulpes"}]
+    assert descriptor["taxonomic"] == [
+        {"scientificName": "Lepus", "vernacularNames": {"eng": "hare"}},
+        {"scientificName": "Vulpes vulpes", "vernacularNames": {"eng": "fox"}},
+    ]
     assert descriptor["temporal"] == {"start": "2024-03-01", "end": "2024-03-05"}
 
 

@@ -8,7 +8,6 @@ from PIL import Image
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.queries.plots import Plots
-from fewshot_gui.project.queries.sightings import individuals
 from tests.cards import draw_frame, label_visits
 
 
@@ -77,20 +76,6 @@ def test_the_empty_class_follows_a_renaming_and_a_merge(traps, visits):
     assert empty_class(traps) is None
     assert all(traps.undo() for _ in range(5))
     assert empty_class(traps) == "empty"
-
-
-def test_a_label_reaches_the_frames_that_show_the_animal(traps, visits):
-    label_visits(traps, [visits[at] for at in (0, 1, 3, 5)])
-    traps.embed()
-    before = confirmed(traps)
-    traps.label_sequence(next(iter(visits[6])), "badger", count=2)
-    assert confirmed(traps) == before | dict(zip(visits[6], ["badger", "badger", "empty"], strict=True))
-    state, catalog = traps.pipeline.store.state, traps.pipeline.images.items
-    assert individuals(state, catalog, map(catalog.row, visits[6]), ["badger"] * 3) == [2, 2, 0]
-    traps.undo()
-    assert confirmed(traps) == before
-    traps.label_sequence(next(iter(visits[5])), "fox")  # called empty before, so this is a correction
-    assert confirmed(traps) == before | dict.fromkeys(visits[5], "fox")
 
 
 @pytest.fixture

@@ -20,15 +20,14 @@ def test_records_are_those_of_the_rule_applied_one_by_one(sightings, minutes, si
     for station, species, time in sorted(set(sightings)):
         last = compared.get((station, species))
         if independent := last is None or time - last >= 60 * minutes:
-            expected.append([station, species, time, 0 if last is None else time - last, 0])
-        expected[-1][-1] += 1
+            expected.append([station, species, time, 0 if last is None else time - last])
         if independent or since_last:
             compared[station, species] = time
     table = np.array(sightings, np.int64).reshape(-1, 3)
     found = independent_records(
         *table.T[:2], table[:, 2].astype(float), minutes, since_last_sighting=since_last
     )
-    assert np.column_stack([table[found.first], found.delta, found.moments]).tolist() == expected
+    assert np.column_stack([table[found.first], found.delta]).tolist() == expected
     assert (table[found.first[found.record], :2] == table[:, :2]).all()
 
 

@@ -34,6 +34,10 @@ def labels(user, visit):
     return [name if status == "confirmed" else None for status, name in map(user.verdict, visit)]
 
 
+def guesses(user, visit):
+    return [name if status == "predicted" else None for status, name in map(user.verdict, visit)]
+
+
 def key(user, name):
     return user.project.snapshot.keys[name]
 
@@ -49,14 +53,20 @@ def test_a_card_is_offered_the_mode_and_other_folders_are_not(user, traps, tmp_p
     assert (user.project.snapshot.sequences, user.classes) == (None, [])
 
 
-def test_one_key_labels_the_animal_and_leaves_the_empty_frames_empty(newcomer, page, visits):
+def test_one_key_names_the_visit_and_leaves_its_frames_as_guesses(newcomer, page, visits):
     click(newcomer, page, 6)
     newcomer.press("+", "+", key(newcomer, "hare"))
-    assert labels(newcomer, visits[6]) == ["hare", "hare", "empty"]
+    assert guesses(newcomer, visits[6]) == ["hare", "hare", "empty"]
     assert newcomer.selected == list(visits[7])
     newcomer.press("Return", "Left", "Left", key(newcomer, "fox"), "Left")
-    assert labels(newcomer, visits[6] | visits[7]) == ["fox", "fox", "empty", "hare", "hare", "hare"]
+    assert guesses(newcomer, visits[6] | visits[7]) == ["fox", "fox", "empty", "hare", "hare", "hare"]
     assert (page.individuals.value(), newcomer.project.sequences.new_counts) == (2, {})
+    assert page.advice.text() == "5 of 10 sequences confirmed"
+    newcomer.click_on(page.confirm_frames)
+    assert labels(newcomer, visits[6]) == ["fox", "fox", "empty"]
+    newcomer.press("Right", "Delete")
+    newcomer.click_button("Remove")
+    assert page.advice.text() == "4 of 10 sequences confirmed"
 
 
 def test_frames_are_flipped_before_or_after_and_corrected_alone(newcomer, page, visits):
@@ -67,7 +77,7 @@ def test_frames_are_flipped_before_or_after_and_corrected_alone(newcomer, page, 
     click_frame(page.strip.switch_area(1))
     assert labels(newcomer, visits[2]) == [None] * 3
     newcomer.press(key(newcomer, "fox"), "Left")
-    assert labels(newcomer, visits[2]) == ["fox", "fox", "empty"]
+    assert labels(newcomer, visits[2]) == [None, "fox", None]
     click_frame(page.strip.switch_area(0))
     click_frame(page.strip.frame_area(2))
     newcomer.press(key(newcomer, "hare"))
@@ -96,7 +106,10 @@ def test_settings_reach_the_records_and_the_plot(newcomer, page, tmp_path):
     with (tmp_path / "survey-records.csv").open(encoding="utf-8") as file:
         assert next(csv.DictReader(file))["Time"] == "07:00:00"
     newcomer.turn_to(activity := newcomer.panels.view(ActivityPage))
-    assert activity.plot.lines["fox"][6:8] == [1, 2]
+    assert activity.plot.lines["fox"][6:8] == [
+        1,
+        1,
+    ]  # the unchecked fox at 7:40 is now in a labelled sequence
 
 
 def test_camtrap_dp_waits_for_the_studys_details(newcomer, page, tmp_path):
@@ -135,7 +148,8 @@ def test_with_several_labels_two_keys_give_a_sequence_two_species(newcomer, page
     newcomer.settle()
     click(newcomer, page, 7)
     newcomer.press(key(newcomer, "hare"), key(newcomer, "fox"))
-    assert set(visits[7]) <= set(newcomer.examples("hare")) & set(newcomer.examples("fox"))
+    named = newcomer.project.snapshot.predictions.visit_answers.at(page.strip.frames)
+    assert sorted(newcomer.classes[index] for index in named.classes) == ["fox"] * 3 + ["hare"] * 3
 
 
 def test_files_may_go_and_the_mode_may_end_under_the_page(newcomer, page, visits):

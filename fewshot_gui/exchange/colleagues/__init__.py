@@ -13,8 +13,11 @@ from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.locations import SUFFIX, resolved
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project.camera_traps import merge_clock_shifts
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.agreement import Agreement
+from fewshot_gui.sequences.clocks import format_shift
+from fewshot_gui.sequences.shifts import ClockShift
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.store import Store
 
@@ -34,6 +37,7 @@ class Merged:
     disagreements: tuple[Disagreement, ...]
     replaced: int  # of the disagreements: those in which their answer stands
     agreement: Agreement
+    shifts: tuple[ClockShift, ...] = ()  # their corrections of clocks that were taken in
 
     @property
     def notes(self) -> str:
@@ -43,6 +47,9 @@ class Merged:
             notes.append(f"{self.by_path:,} matched by path only, and flagged for a second look")
         if self.outdated:
             notes.append(f"{self.outdated:,} passed over, which you have changed or declined before")
+        for shift in self.shifts:
+            name = printable(shift.clock or "their folder")
+            notes.append(f"the clock of {name} is shifted by {format_shift(shift.seconds)}")
         if self.agreement.compared:
             notes.append(str(self.agreement))
         return "; ".join(notes)
@@ -106,6 +113,7 @@ def merge_project(
             disagreements=tuple(sorted(merger.disagreements, key=lambda disagreement: disagreement.path)),
             replaced=merger.replaced,
             agreement=merger.agreement(),
+            shifts=tuple(merge_clock_shifts(edit, other.state)),
         )
         if merged.disagreements and takes is None:
             raise Unsettled(merged)

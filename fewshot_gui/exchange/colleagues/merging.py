@@ -155,6 +155,7 @@ class Merger:
             accepted=theirs.origin == AUDIT,
             given=(theirs.author, theirs.time),
             count=count,
+            visit=theirs.visit,
             boxes=self._theirs.state.boxes(theirs.item, theirs.class_id),
             picture_differs=pair.differs or theirs.revision != pair.theirs.revision,
         )
@@ -176,7 +177,7 @@ class Merger:
             return True
         class_id = self._my_ids[theirs.class_id]
         mine = self._edit.state.answers.get(item.id, {}).get(class_id or 0)
-        if mine and mine.yes == theirs.yes:
+        if mine and (mine.yes, mine.visit is None) == (theirs.yes, theirs.visit is None):
             return False
         return bool(self._mine.withdrawn_like(item.id, class_id, theirs))
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from html import escape
 
-import numpy as np
-
-from fewshot_gui.exchange.formats.survey import empty_class
+from fewshot_gui.exchange.formats.survey import Survey
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.text import printable
-from fewshot_gui.project.queries.sightings import Sightings
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
+from fewshot_gui.items import is_guess
+from fewshot_gui.sequences.effort import NO_PERIOD
 
 _BAR, _HEIGHT = 12, 64
 
@@ -18,16 +16,16 @@ def activity_section(selection: Selection) -> Iterator[str]:
     """Yield the markup of a chart for each species, or nothing outside a camera-trap project."""
     if not selection.snapshot.sequences:
         return
-    (images := selection.pipeline.images).read_times(selection.report)
-    sequences = images.sequences or selection.snapshot.sequences
-    public = sequences.placed & np.isin(np.arange(len(sequences.time)), selection.rows)
-    sightings = Sightings.of(sequences, selection.labels, empty_class(selection), public)
-    hours = sightings.by_hour(sightings.records(), len(selection.classes))
-    untimed = int((~sequences.placed).sum())
-    left_out = f" Frames left out for having no time or station: {untimed:,}." if untimed else ""
+    frames = Survey(selection)
+    hours = frames.sightings.by_hour(frames.settings, len(selection.classes))
+    undated = int((frames.period == NO_PERIOD).sum())
+    left_out = f" Frames left out for their time or station: {undated:,}." if undated else ""
+    guesses = int(is_guess(frames.sightings.marks[frames.records().first]).sum())
+    guessed = f" Of these, {guesses:,} are only predicted." if guesses else ""
     yield "<h2>Activity by hour</h2>"
-    yield f'<p class="muted">Records at least {DEFAULT_INDEPENDENCE:g} minutes apart.{left_out}</p>'
-    colours = {each.name: int(each.colour[1:], 16) for each in selection.snapshot.classes}
+    minutes = frames.settings.independence
+    yield f'<p class="muted">Records at least {minutes:g} minutes apart.{guessed}{left_out}</p>'
+    colours = {summary.name: int(summary.colour[1:], 16) for summary in selection.snapshot.classes}
     for name, counts in zip(selection.classes, hours.tolist(), strict=True):
         if any(counts):
             yield _chart(escape(printable(name)), f"#{colours.get(name, 0x888888):06x}", counts)

@@ -1,31 +1,54 @@
-"""COCO Camera Traps. A subfolder is a location, and category 0 is `empty`."""
+"""COCO Camera Traps. A station is a location, and the empty class is category 0, `empty`."""
+
+import numpy as np
 
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import survey
+from fewshot_gui.exchange.formats.frame_columns import visit_labels
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
 from fewshot_gui.images import UnreadableImage, upright_size
+from fewshot_gui.items import is_guess
 from fewshot_gui.locations import folder_name
+from fewshot_gui.project.queries.sightings import individuals
+from fewshot_gui.sequences import NO_STATION, Sequences
+from fewshot_gui.sequences.clocks import to_datetime
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    empty = next((name for name in selection.classes if name.casefold() == "empty"), "empty")
-    others = [name for name in selection.classes if name != empty]
-    ids = {name: number for number, name in enumerate([empty, *others])}
+    empty_class, sequences = survey.empty_class(selection), survey.group_frames(selection)[1]
+    empty = "empty" if empty_class is None else selection.classes[empty_class]
+    ids = {name: number for number, name in enumerate(dict.fromkeys([empty, *selection.classes]))}
+    selection.take(np.union1d(selection.rows, selection.snapshot.predictions.visit_answers.rows))
+    frame_numbers = np.empty(len(sequences.order), np.int64)
+    frame_numbers[sequences.order] = (
+        np.arange(len(sequences.order)) - sequences.starts[sequences.number[sequences.order]]
+    )
     images, annotations = [], []
-    for item in selection:
-        images.append(_image(item))
-        said_empty = selection.multi_label and item.shows_none and empty not in item.statuses
-        path = printable(item.path)
-        for number, each in enumerate([Label(empty, "confirmed", None)] if said_empty else item.labels):
-            annotation = {"id": f"{path}#{number}", "image_id": path, "category_id": ids[each.name]}
-            score = {} if each.confidence is None else {"score": each.confidence}
-            annotations.append({**annotation, "status": each.status, **score})
+    for image in selection:
+        record = _image(image, sequences)
+        if selection.snapshot.sequences and sequences.is_grouped(image.row):
+            number = int(sequences.number[image.row])
+            record["seq_id"] = str(number + 1)
+            record["seq_num_frames"] = len(sequences.frames(number))
+            record["frame_num"] = int(frame_numbers[image.row])
+        images.append(record | image.tag_record)
+        for place, (name, fields) in enumerate(_annotations(selection, image, empty)):
+            annotations.append(
+                {
+                    "id": f"{record['id']}#{place}",
+                    "image_id": record["id"],
+                    "category_id": ids[name],
+                    **fields,
+                }
+            )
     dataset = {
         "info": {
             "version": "1.0",
             "description": printable(folder_name(selection.snapshot.folder)),
             "classes": selection.classes,
+            "empty_class": empty,
         },
         "categories": [{"id": number, "name": name if number else "empty"} for name, number in ids.items()],
         "images": images,
@@ -34,16 +57,39 @@ def write(selection: Selection, staged: Staged) -> None:
     write_json(staged.path, dataset)
 
 
-def _image(item: ExportedImage) -> dict[str, object]:
-    path = printable(item.path)
-    image: dict[str, object] = {"id": path, "file_name": path, "location": path.rpartition("/")[0] or "."}
-    if item.captured:
-        image["datetime"] = str(item.captured)
+def _image(image: ExportedImage, sequences: Sequences) -> dict[str, object]:
+    path, station, time = printable(image.path), sequences.station[image.row], sequences.true_time(image.row)
+    record: dict[str, object] = {"id": path, "file_name": path}
+    if station != NO_STATION:
+        record["location"] = printable(sequences.stations[station])
+    if time is not None:
+        record["datetime"] = str(to_datetime(time))
     try:
-        image["width"], image["height"] = upright_size(item.file)
+        record["width"], record["height"] = upright_size(image.file)
     except UnreadableImage:
-        image["corrupt"] = True
-    return image | item.tag_record
+        record["corrupt"] = True
+    return record
+
+
+def _annotations(
+    selection: Selection, image: ExportedImage, empty: str
+) -> list[tuple[str, dict[str, object]]]:
+    """Return each class of a frame with its further fields. A named visit's class stands in for guesses."""
+    visit = visit_labels(selection, image.row)
+    labels = [label for label in image.labels if not (visit and is_guess(label.status))]
+    if selection.multi_label and image.shows_none and empty not in image.statuses:
+        labels = [Label(empty, "confirmed", None)]
+    found: list[tuple[str, dict[str, object]]] = []
+    for label in labels:
+        score = {} if label.confidence is None else {"score": label.confidence}
+        found.append((label.name, {"status": label.status, **score}))
+    found += [(name, {"status": "confirmed", "sequence_level_annotation": True}) for name in visit]
+    state, items = selection.pipeline.store.state, selection.pipeline.images.items
+    for name, fields in found:
+        (count,) = individuals(state, items, [image.row], [name])
+        if count:
+            fields["count"] = count
+    return found
 
 
 FORMAT = Format(
@@ -52,4 +98,5 @@ FORMAT = Format(
     write,
     ".json",
     whole_images_only=True,
+    options=(survey.STATION, survey.SHIFT, survey.EMPTY, survey.GAP),
 )

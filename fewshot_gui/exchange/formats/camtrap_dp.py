@@ -2,7 +2,7 @@
 
 import mimetypes
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
@@ -16,11 +16,12 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import camtrap_dp_reader, survey
 from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
+from fewshot_gui.exchange.selection import ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import escape_formula, printable, write_json, write_table
-from fewshot_gui.project.study import CAPTURE_METHODS, NOT_TAXA, SAMPLING_DESIGNS, Study
-from fewshot_gui.sequences.clocks import parse_zone, to_datetime
+from fewshot_gui.items import Mark, is_by_person, is_known
+from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Study
+from fewshot_gui.sequences.clocks import to_datetime
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
 _DESCRIPTOR = "datapackage.json"
@@ -43,7 +44,6 @@ _DETAILS = tuple(
     for option in (
         Option("title", "Title", "the title of the study"),
         Option("contact", "Contact", "the person or organisation to ask about it"),
-        Option("time_zone", "Time zone", "that of the cameras' clocks, as in UTC-8"),
         Option("sampling_design", "Design", "how the stations were chosen", choices=SAMPLING_DESIGNS),
         Option("capture_method", "Trigger", "what set the cameras off", choices=CAPTURE_METHODS),
         Option("individual_animals", "Individuals", "whether the study tells animals apart", bool),
@@ -53,23 +53,28 @@ _DETAILS = tuple(
 Row = dict[str, object]
 
 
-class _Frame(NamedTuple):
-    image: ExportedImage
-    time: float
-    period: int
+class _Event(NamedTuple):
+    """The frames of one sequence within one deployment, in order of time."""
+
+    deployment: int
+    frames: list[ExportedImage]
 
 
 def write(selection: Selection, staged: Staged) -> None:
     frames = survey.Survey(selection)
-    if not frames.deployments:
+    frames.report_problems()
+    if not frames.effort.deployments:
         return
-    given = {each.name: value for each in _DETAILS if (value := selection.option(each)) is not None}
-    study = replace(frames.study, **given)
-    seen = [selection.classes[each] for each in np.unique(frames.sightings.labels.classes)]
-    if lacking := study.lacking(frames.deployments, seen):
+    given = {option.name: selection.option(option) for option in _DETAILS}
+    study = replace(frames.study, **{name: value for name, value in given.items() if value is not None})
+    seen = [selection.classes[index] for index in np.unique(frames.sightings.classes)]
+    lacking = study.lacking(frames.effort.deployments, seen)
+    if lacking:
         wanted = "; ".join(f"{words} (--{option.replace('_', '-')})" for option, words in lacking.items())
         raise FewshotError(f"Camtrap DP needs {wanted}. Or give them in the window, under Study Details.")
-    package = _Package(selection, frames, study)
+    if selection.options.level == "group":
+        _require_people_apart(selection, study, seen)
+    package = _CamtrapPackage(selection, frames, study)
     tables = {
         "deployments": package.deployments(),
         "media": package.media(),
@@ -81,99 +86,109 @@ def write(selection: Selection, staged: Staged) -> None:
     Manifest(others=[_DESCRIPTOR, *(f"{name}.csv" for name in tables)]).write(staged.path)
 
 
+def _require_people_apart(selection: Selection, study: Study, groups: list[str]) -> None:
+    for member in selection.pipeline.store.state.classes.values():
+        is_person = study.observation_type(member.name) == "human"
+        if is_person and member.parent in groups and study.observation_type(member.parent or "") == "animal":
+            raise FewshotError(
+                f"The group {member.parent} holds {member.name}, and people would be published as animals. "
+                "Take that class out of the group."
+            )
+
+
 def _write_rows(file: Path, columns: list[str], rows: Iterable[Row]) -> None:
-    write_table(file, chain([columns], ([row.get(each) for each in columns] for row in rows)), (), file)
+    cells = ([row.get(column) for column in columns] for row in rows)
+    write_table(file, chain([columns], cells), (), file)
 
 
-class _Package:
+class _CamtrapPackage:
+    """The rows of the three tables, and their description. Every counted frame is a row of media."""
+
     def __init__(self, selection: Selection, frames: survey.Survey, study: Study) -> None:
-        self._frames, self._study, self._zone = frames, study, parse_zone(study.time_zone)
+        self._frames, self._study, self._zone = frames, study, study.zone
+        self._times = frames.sequences.time
         self._model = f"Fewshot ({Path(selection.snapshot.model).name}, {selection.snapshot.method})"
-        self._empty = None if frames.empty_class is None else selection.classes[frames.empty_class]
-        labels, sequences = frames.sightings.labels, frames.sequences
-        names = (selection.classes[each] for each in labels.classes.tolist())
-        self._counts = dict(
-            zip(zip(labels.rows.tolist(), names, strict=True), frames.counts().tolist(), strict=True)
-        )
-        events: defaultdict[tuple[int, int], list[_Frame]] = defaultdict(list)
+        self._blank = {selection.classes[index] for index in frames.blank_classes}
+        self._sightings: defaultdict[int, list[tuple[Label, int]]] = defaultdict(list)  # with counts, by row
+        sightings = frames.sightings
+        for entry, count in enumerate(frames.counts().tolist()):
+            name, status = (
+                selection.classes[sightings.classes[entry]],
+                Mark(sightings.marks[entry]).name.lower(),
+            )
+            label = Label(name, status, rounded(sightings.confidence[entry]))
+            self._sightings[int(sightings.rows[entry])].append((label, count))
+        selection.take(np.arange(len(frames.counted)))
+        events: defaultdict[tuple[int, int], list[ExportedImage]] = defaultdict(list)
         for image in selection:
             if frames.counted[image.row]:
-                frame = _Frame(image, sequences.time[image.row], int(frames.period[image.row]))
-                events[frame.period, int(sequences.number[image.row])].append(frame)
-        self._events = [sorted(events[key], key=lambda each: each.time) for key in sorted(events)]
+                events[int(frames.period[image.row]), int(frames.sequences.number[image.row])].append(image)
+        self._events = [
+            _Event(period + 1, sorted(events[period, number], key=lambda image: self._times[image.row]))
+            for period, number in sorted(events)
+        ]
 
     def deployments(self) -> Iterator[Row]:
-        periods = self._frames.periods
-        for period, each in enumerate(self._frames.deployments):
-            guessed = [end for end, given in (("start", each.start), ("end", each.end)) if given is None]
+        periods = self._frames.effort.periods
+        for period, deployment in enumerate(self._frames.effort.deployments):
+            ends = {"start": deployment.start, "end": deployment.end}
+            assumed = " and ".join(name for name, given in ends.items() if given is None)
             yield {
                 "deploymentID": f"d{period + 1}",
-                "locationID": each.station,
-                "locationName": each.station,
-                "latitude": each.latitude,
-                "longitude": each.longitude,
+                "locationID": deployment.station,
+                "locationName": deployment.station,
+                "latitude": deployment.latitude,
+                "longitude": deployment.longitude,
                 "deploymentStart": self._time(periods.start[period]),
                 "deploymentEnd": self._time(periods.end[period]),
-                "deploymentComments": f"{' and '.join(guessed)} taken from the frames" if guessed else None,
+                "deploymentComments": f"{assumed} taken from the frames" if assumed else None,
             }
 
     def media(self) -> Iterator[Row]:
         method = self._study.capture_method
-        for image, time, period in chain.from_iterable(self._events):
-            yield {
-                "mediaID": f"m{image.row + 1}",
-                "deploymentID": f"d{period + 1}",
-                "captureMethod": None if method == "both" else method,
-                "timestamp": self._time(time),
-                "filePath": _file_path(image),
-                "filePublic": "false",
-                "fileName": image.file.name,
-                "fileMediatype": mimetypes.guess_type(image.file.name)[0]
-                or f"image/{image.file.suffix[1:].lower()}",
-            }
+        for event in self._events:
+            for image in event.frames:
+                yield {
+                    "mediaID": f"m{image.row + 1}",
+                    "deploymentID": f"d{event.deployment}",
+                    "captureMethod": None if method == "both" else method,
+                    "timestamp": self._time(self._times[image.row]),
+                    "filePath": _file_path(image),
+                    "filePublic": "false",
+                    "fileName": image.file.name,
+                    "fileMediatype": _media_type(image.file),
+                }
 
     def observations(self) -> Iterator[Row]:
         """Yield those of each sequence, which can be counted, and then those of its frames."""
         for number, event in enumerate(self._events, 1):
-            common = {"deploymentID": f"d{event[0].period + 1}", "eventID": f"e{number}"}
-            span = {"eventStart": self._time(event[0].time), "eventEnd": self._time(event[-1].time)}
-            for place, found in enumerate(self._of_event([each.image for each in event]), 1):
-                yield (
-                    {"observationID": f"e{number}-{place}", "observationLevel": "event"}
-                    | common
-                    | span
-                    | found
-                )
-            for image, time, _ in event:
-                media, moment = f"m{image.row + 1}", dict.fromkeys(span, self._time(time))
-                for place, found in enumerate(
-                    list(map(self._of_label, image.labels)) or [self._of_none(image)], 1
-                ):
-                    ids: Row = {
-                        "observationID": f"{media}-{place}",
-                        "mediaID": media,
-                        "observationLevel": "media",
-                    }
-                    yield ids | common | moment | found
+            ids: Row = {"deploymentID": f"d{event.deployment}", "eventID": f"e{number}"}
+            species = self._species(event)
+            common = ids | {"observationLevel": "event"} | self._span(event.frames)
+            for place, observation in enumerate(self._of_event(event, species), 1):
+                yield {"observationID": f"e{number}-{place}"} | common | observation
+            for image in event.frames:
+                media = f"m{image.row + 1}"
+                common = ids | {"mediaID": media, "observationLevel": "media"} | self._span([image])
+                for place, observation in enumerate(self._of_frame(image, species), 1):
+                    yield {"observationID": f"{media}-{place}"} | common | observation
 
     def descriptor(self, classes: list[str]) -> Row:
-        study, periods = self._study, self._frames.periods
-        places = sorted({(each.longitude, each.latitude) for each in self._frames.deployments})
-        table = {
-            "profile": "tabular-data-resource",
-            "format": "csv",
-            "mediatype": "text/csv",
-            "encoding": "utf-8",
-        }
-        methods = [
-            each for each in CAPTURE_METHODS if each != "both" and study.capture_method in (each, "both")
-        ]
+        study, effort = self._study, self._frames.effort
+        places = sorted({(deployment.longitude, deployment.latitude) for deployment in effort.deployments})
+        methods = (
+            ["activityDetection", "timeLapse"] if study.capture_method == "both" else [study.capture_method]
+        )
+        class_of_taxon = {study.scientific_name(name) or "": name for name in reversed(classes)}
         return {
             "resources": [
                 {
                     "name": name,
                     "path": f"{name}.csv",
-                    **table,
+                    "profile": "tabular-data-resource",
+                    "format": "csv",
+                    "mediatype": "text/csv",
+                    "encoding": "utf-8",
                     "schema": f"{_STANDARD}/{name}-table-schema.json",
                 }
                 for name in _COLUMNS
@@ -190,58 +205,75 @@ class _Package:
             },
             "spatial": {"type": "MultiPoint", "coordinates": places},
             "temporal": {
-                "start": str(to_datetime(periods.start.min()).date()),
-                "end": str(to_datetime(periods.end.max()).date()),
+                "start": str(to_datetime(effort.periods.start.min()).date()),
+                "end": str(to_datetime(effort.periods.end.max()).date()),
             },
+            # camtrapR reads no package without vernacular names.
             "taxonomic": [
-                {"scientificName": each} for each in sorted(set(map(study.taxon, classes)) - set(NOT_TAXA))
+                {"scientificName": taxon, "vernacularNames": {"eng": name}}
+                for taxon, name in sorted(class_of_taxon.items())
+                if taxon
             ],
         }
 
-    def _of_event(self, images: list[ExportedImage]) -> Iterator[Row]:
-        """Yield each class by its surest frame, or else a blank by the least sure."""
-        seen: defaultdict[str, list[tuple[Label, int]]] = defaultdict(list)
-        for image in images:
-            for label in image.labels:
-                seen[label.name].append((label, self._counts.get((image.row, label.name), 0)))
-        blank = [label for label, _ in seen.pop(self._empty or "", [])]
-        for labels, counts in (zip(*each, strict=True) for each in seen.values()):
-            yield self._of_label(max(labels, key=_sureness)) | {"count": max(counts) or None}
-        if not seen:
-            all_blank = len(blank) == len(images)
-            yield (
-                self._of_label(min(blank, key=_sureness))
-                if all_blank
-                else {"observationType": "unclassified"}
-            )
+    def _species(self, event: _Event) -> dict[str, list[tuple[Label, int]]]:
+        """Return the sightings in an event with their counts, by class."""
+        species = defaultdict(list)
+        for image in event.frames:
+            for label, count in self._sightings.get(image.row, ()):
+                species[label.name].append((label, count))
+        return species
+
+    def _of_event(self, event: _Event, species: dict[str, list[tuple[Label, int]]]) -> Iterator[Row]:
+        """Yield each species by its surest sighting. Without one, yield a blank if every frame is blank."""
+        for sightings in species.values():
+            surest = max((label for label, _ in sightings), key=_sureness)
+            yield self._of_label(surest) | {"count": max(count for _, count in sightings) or None}
+        if species:
+            return
+        blanks = [[label for label in image.labels if label.name in self._blank] for image in event.frames]
+        if all(blanks):
+            yield self._of_label(min(chain.from_iterable(blanks), key=_sureness))
+        else:
+            yield {"observationType": "unclassified"}
+
+    def _of_frame(self, image: ExportedImage, species: Collection[str]) -> list[Row]:
+        """Return a frame's observations. A guess that is not its event's species is passed over."""
+        labels = [label for label in image.labels if label.name in species or label.name in self._blank]
+        if labels:
+            return [self._of_label(label) for label in labels]
+        if image.status == "unknown":
+            return [
+                {"observationType": "unknown", "classificationMethod": "machine", "classifiedBy": self._model}
+            ]
+        return [{"observationType": "unclassified"}]
 
     def _of_label(self, label: Label) -> Row:
-        taxon = "blank" if label.name == self._empty else self._study.taxon(label.name)
-        by_person = label.status == "confirmed"
+        is_blank, by_person = label.name in self._blank, is_by_person(label.status)
         return {
-            "observationType": taxon if taxon in NOT_TAXA else "animal",
-            "scientificName": None if taxon in NOT_TAXA else taxon,
+            "observationType": "blank" if is_blank else self._study.observation_type(label.name),
+            "scientificName": None if is_blank else self._study.scientific_name(label.name),
             "classificationMethod": "human" if by_person else "machine",
             "classifiedBy": None if by_person else self._model,
             "classificationProbability": label.confidence,
             "observationTags": f"class:{label.name.replace('|', '/')} | status:{label.status}",
         }
 
-    def _of_none(self, image: ExportedImage) -> Row:
-        if image.status == "unknown":
-            return {
-                "observationType": "unknown",
-                "classificationMethod": "machine",
-                "classifiedBy": self._model,
-            }
-        return {"observationType": "unclassified"}
+    def _span(self, frames: list[ExportedImage]) -> Row:
+        start, end = self._times[frames[0].row], self._times[frames[-1].row]
+        return {"eventStart": self._time(start), "eventEnd": self._time(end)}
 
     def _time(self, seconds: float) -> str:
         return to_datetime(seconds).replace(tzinfo=self._zone).isoformat(timespec="seconds")
 
 
 def _sureness(label: Label) -> tuple[bool, bool, float]:
-    return label.status == "confirmed", label.status == "accepted", label.confidence or 0
+    return is_by_person(label.status), is_known(label.status), label.confidence or 0
+
+
+def _media_type(file: Path) -> str:
+    known = mimetypes.guess_type(file.name)[0] or ""
+    return known if known.startswith("image/") else f"image/{file.suffix[1:].lower()}"
 
 
 def _file_path(image: ExportedImage) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats.frame_columns import frame_cells, frame_titles
+from fewshot_gui.exchange.formats.frame_columns import FrameColumns
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
@@ -53,7 +53,8 @@ def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[objec
     header += [TAG + tag.name for tag in selection.snapshot.tags]
     if selection.private_names:
         header.append("private")
-    yield [*header, *frame_titles(selection), *authors.header]
+    frames = FrameColumns(selection)
+    yield [*header, *frames.header, *authors.header]
     for image in selection:
         prediction = selection.results[image.row]
         row: list[object] = [image.path, image.label, prediction.status, prediction.nearest]
@@ -66,7 +67,7 @@ def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[objec
         row += map(int, image.tags.values())
         if selection.private_names:
             row.append("; ".join(selection.private_in(image)))
-        yield [*row, *frame_cells(selection, image), *authors.record(image.row).values()]
+        yield [*row, *frames.cells(image), *authors.record(image.row).values()]
 
 
 def detect(source: Source) -> bool:

@@ -1,4 +1,4 @@
-"""For each species, a matrix of station by day: 1 if it was seen, 0 if not, NA if the camera did not run."""
+"""For each species, a matrix of station by day: 1 if it was seen, 0 if not, and NA if that is not known."""
 
 from collections.abc import Iterator
 
@@ -9,55 +9,73 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import write_table
-from fewshot_gui.sequences.clocks import to_datetime
-from fewshot_gui.sequences.effort import NOT_RUNNING
-from fewshot_gui.sequences.records import DAY
+from fewshot_gui.exchange.text import printable, write_table
+from fewshot_gui.project.study import first_names
+from fewshot_gui.sequences.clocks import DAY, to_datetime
+from fewshot_gui.sequences.effort import NOT_KNOWN, detection_matrix
 
 MAX_DAYS = 3660
 _LONG_SILENCE = 30  # days without a frame, after which the camera may not have been running
-_CELLS = {NOT_RUNNING: "NA", 0: 0, 1: 1}
+_CELLS = {NOT_KNOWN: "NA", 0: 0, 1: 1}
 
 
 def write(selection: Selection, staged: Staged) -> None:
     frames = survey.Survey(selection)
-    if frames.deployments:
-        frames.note_what_is_uncertain()
+    frames.report_problems()
+    if frames.effort.deployments:
+        _require_few_days(frames)
         _note_silences(selection, frames)
-        texts = [*selection.classes, *frames.sequences.stations]
+        texts = [*selection.classes, *frames.effort.stations]
         write_table(staged.path, _rows(selection, frames), texts, staged.target)
 
 
 def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]:
-    stations, periods, sightings = frames.sequences.stations, frames.periods, frames.sightings
-    if len(periods.days) > MAX_DAYS:
-        first, last = (
-            f"{to_datetime(times[at]).date()} at {stations[periods.station[at]]}"
-            for times, at in ((periods.start, periods.start.argmin()), (periods.end, periods.end.argmax()))
+    stations, periods, sightings = frames.effort.stations, frames.effort.periods, frames.sightings
+    days, ever_unchecked = frames.effort.stays.days, np.zeros(len(frames.counted), bool)
+    yield ["Species", "Station", *(to_datetime(DAY * day).date() for day in days)]
+    for name in sorted(selection.classes):
+        index = selection.classes.index(name)
+        if index in frames.blank_classes:
+            continue
+        seen, unchecked = sightings.rows[sightings.classes == index], frames.unchecked(index)
+        ever_unchecked |= unchecked
+        matrix = detection_matrix(
+            periods, days, len(stations), frames.sequences, seen, np.flatnonzero(unchecked)
         )
+        for station, cells in sorted(zip(stations, matrix.tolist(), strict=True)):
+            yield [name, station, *(_CELLS[cell] for cell in cells)]
+    count = len(np.unique(frames.sequences.number[ever_unchecked]))
+    if count:
+        selection.add_note(f"days are NA where a sequence is unchecked ({count:,} in all)")
+
+
+def _require_few_days(frames: survey.Survey) -> None:
+    stations, periods = frames.effort.stations, frames.effort.stays
+    if len(periods.days) > MAX_DAYS:
+        first, last = periods.start.argmin(), periods.end.argmax()
         raise FewshotError(
-            f"The frames run from {first} to {last}, and the limit is {MAX_DAYS:,} days. "
+            f"The frames run from {to_datetime(periods.start[first]).date()} at "
+            f"{stations[periods.station[first]]} to {to_datetime(periods.end[last]).date()} at "
+            f"{stations[periods.station[last]]}, and the limit is {MAX_DAYS:,} days. "
             "Shift the clock that was wrong, or give that station's dates."
         )
-    yield ["Species", "Station", *(to_datetime(DAY * day).date() for day in periods.days)]
-    for index, name in sorted(enumerate(selection.classes), key=lambda each: each[1]):
-        if index != frames.empty_class:
-            own = sightings.labels.classes == index
-            matrix = periods.detections(len(stations), sightings.station[own], sightings.time[own])
-            for station, days in zip(stations, matrix.tolist(), strict=True):
-                yield [name, station, *(_CELLS[each] for each in days)]
 
 
 def _note_silences(selection: Selection, frames: survey.Survey) -> None:
-    rows = frames.sequences.order[frames.counted[frames.sequences.order]]
-    guessed = np.array([None in (each.start, each.end) for each in frames.deployments])[frames.period[rows]]
-    days = np.diff(frames.sequences.time[rows]) / DAY * (np.diff(frames.period[rows]) == 0) * guessed[1:]
-    if days.max(initial=0) > _LONG_SILENCE:
-        row = rows[days.argmax()]
-        station, since = frames.sequences.stations[frames.sequences.station[row]], frames.sequences.time[row]
+    """Name the stations that took no frame, and the longest pause of a camera whose dates are not given."""
+    sequences, effort = frames.sequences, frames.effort
+    if len(effort.stations) > len(sequences.stations):
+        names = first_names(effort.stations[len(sequences.stations) :])
+        selection.add_note(printable(f"there is no frame from {names}"))
+    rows = sequences.order[frames.counted[sequences.order]]
+    has_dates = np.array([deployment.has_dates for deployment in effort.deployments])[frames.period[rows]]
+    is_assumed = (np.diff(frames.period[rows]) == 0) & ~has_dates[1:]
+    pauses = np.where(is_assumed, np.diff(sequences.time[rows]) / DAY, 0)
+    if pauses.max(initial=0) > _LONG_SILENCE:
+        row = rows[pauses.argmax()]
         selection.add_note(
-            f"{station} took no frame for {days.max():.0f} days after {to_datetime(since).date()}, "
-            "and counts as running unless you give its dates"
+            f"{sequences.stations[sequences.station[row]]} took no frame for {pauses.max():.0f} days after "
+            f"{to_datetime(sequences.time[row]).date()}, and counts as running unless you give its dates"
         )
 
 
@@ -66,7 +84,7 @@ FORMAT = Format(
     "A CSV that says, for each species and station, on which days it was seen",
     write,
     ".csv",
-    include="all",
+    include="accepted",
     whole_images_only=True,
     other_suffixes=(".tsv",),
     options=survey.OPTIONS,

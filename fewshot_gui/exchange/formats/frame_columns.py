@@ -1,25 +1,41 @@
 """The columns that a camera-trap project adds to its table of images."""
 
-import numpy as np
-
+from fewshot_gui.exchange.formats.survey import group_frames
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.project.queries.sightings import individuals
 from fewshot_gui.sequences import NO_STATION
 from fewshot_gui.sequences.clocks import to_datetime
 
 
-def frame_titles(selection: Selection) -> list[str]:
-    return ["station", "corrected_time", "sequence", "individuals"] if selection.snapshot.sequences else []
+class FrameColumns:
+    """Each frame's station, corrected time and sequence, and what a person said of its visit."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._sequences = group_frames(selection)[1] if selection.snapshot.sequences else None
+        self.header = (
+            ["visit_label", "station", "corrected_time", "sequence", "individuals"] if self._sequences else []
+        )
+
+    def cells(self, image: ExportedImage) -> list[object]:
+        sequences, row, pipeline = self._sequences, image.row, self._selection.pipeline
+        if not sequences:
+            return []
+        names = visit_labels(self._selection, row)
+        counted = names[0] if names else image.label or ""
+        (count,) = individuals(pipeline.store.state, pipeline.images.items, [row], [counted])
+        station, time = sequences.station[row], sequences.true_time(row)
+        return [
+            "; ".join(names) or None,
+            None if station == NO_STATION else sequences.stations[station],
+            None if time is None else to_datetime(time),
+            int(sequences.number[row]) + 1 if sequences.is_grouped(row) else None,
+            count or None,
+        ]
 
 
-def frame_cells(selection: Selection, item: ExportedImage) -> list[object]:
-    if not (sequences := selection.snapshot.sequences):
-        return []
-    station, time, pipeline = sequences.station[item.row], sequences.time[item.row], selection.pipeline
-    (count,) = individuals(pipeline.store.state, pipeline.images.catalog, [item.row], [item.label or ""])
-    return [
-        None if station == NO_STATION else sequences.stations[station],
-        None if np.isnan(time) else to_datetime(time),
-        None if station == NO_STATION or np.isnan(time) else int(sequences.number[item.row]) + 1,
-        count or None,
-    ]
+def visit_labels(selection: Selection, row: int) -> list[str]:
+    """Return the classes that a person gave to the visit of a frame."""
+    answers = selection.snapshot.predictions.visit_answers
+    first, end = answers.rows.searchsorted([row, row + 1])
+    return [selection.classes[index] for index in answers.classes[first:end]]

@@ -14,35 +14,30 @@ from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
-from fewshot_gui.items import WHOLE
+from fewshot_gui.items import WHOLE, is_known
 from fewshot_gui.project.detections import read_detections
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 _CATEGORY_OF = {"human": "2", "vehicle": "3"}
 USUAL_THRESHOLD = 0.2  # of version 5, for a file that states none
 _VERSION_4_THRESHOLD = 0.8
+_UNSCORED = 0.5  # the confidence of a guess that has none
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    empty, study = survey.empty_class(selection), survey.study_of(selection)
-    ids = {
-        name: str(index + 1)
-        for index, name in enumerate(selection.classes)
-        if index != empty and study.taxon(name) != "blank"
-    }
-
+    study = survey.study_of(selection)
+    blank = study.blank_classes(selection.classes, survey.empty_class(selection))
+    ids = _category_ids([name for index, name in enumerate(selection.classes) if index not in blank])
     boxes = read_detections(selection.pipeline.metadata)
 
     def detection(row: int, label: Label) -> dict[str, object]:
-        confidence = 1.0 if label.confidence is None else min(round(label.confidence, 3), 0.999)
-        category = _CATEGORY_OF.get(study.taxon(label.name), "1")
+        confidence = 1.0 if is_known(label.status) else min(round(label.confidence or _UNSCORED, 3), 0.999)
         left, top, right, bottom = boxes[row].box if row in boxes else WHOLE  # every class needs a box
-        classifications = [[ids[label.name], confidence]]
         return {
-            "category": category,
+            "category": _CATEGORY_OF.get(study.observation_type(label.name), "1"),
             "conf": confidence,
-            "bbox": [round(each, 5) for each in (left, top, right - left, bottom - top)],
-            "classifications": classifications,
+            "bbox": [round(edge, 5) for edge in (left, top, right - left, bottom - top)],
+            "classifications": [[ids[label.name], confidence]],
         }
 
     images: list[dict[str, object]] = []
@@ -51,12 +46,8 @@ def write(selection: Selection, staged: Staged) -> None:
         if image.is_absent:
             images.append({"file": file, "failure": f"The file is {image.status}", "detections": None})
         elif image.labels or (selection.multi_label and image.shows_none):
-            images.append(
-                {
-                    "file": file,
-                    "detections": [detection(image.row, each) for each in image.labels if each.name in ids],
-                }
-            )
+            found = [detection(image.row, label) for label in image.labels if label.name in ids]
+            images.append({"file": file, "detections": found})
         else:  # an entry without detections would say that it is empty
             selection.leave_out(image, "it has no label")
     now = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
@@ -67,16 +58,22 @@ def write(selection: Selection, staged: Staged) -> None:
         "classifier": "Fewshot",
         "classification_completion_time": now,
     }
-    categories = {id: name for name, id in ids.items()}
-    write_json(
-        staged.path,
-        {
-            "info": info,
-            "detection_categories": _CATEGORIES,
-            "classification_categories": categories,
-            "images": images,
-        },
-    )
+    results = {
+        "info": info,
+        "detection_categories": _CATEGORIES,
+        "classification_categories": {id: name for name, id in ids.items()},
+        "images": images,
+    }
+    write_json(staged.path, results)
+
+
+def _category_ids(classes: list[str]) -> dict[str, str]:
+    """Return each class's id. Timelapse distrusts a file whose first class is also a detection category."""
+    is_category = {name: name.casefold() in _CATEGORIES.values() for name in classes}
+    names = sorted(classes, key=is_category.__getitem__)
+    if names and is_category[names[0]]:
+        names.insert(0, "other")
+    return {name: str(number) for number, name in enumerate(names, 1)}
 
 
 def detect(source: Source) -> bool:

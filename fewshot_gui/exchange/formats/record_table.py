@@ -1,38 +1,22 @@
 """The table of independent records that camtrapR's `recordTable` makes, and its analyses take."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
-from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.items import Mark, is_guess
 from fewshot_gui.sequences.clocks import to_datetime
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 
 _COLUMNS = (
     *("Station", "Species", "DateTimeOriginal", "Date", "Time"),
     *("delta.time.secs", "delta.time.mins", "delta.time.hours", "delta.time.days"),
-    *("Directory", "FileName", "n_images", "Count", "Status"),
-)
-INDEPENDENCE = Option(
-    "independence",
-    "Independent after",
-    "the least time between two records of a species at a station",
-    float,
-    DEFAULT_INDEPENDENCE,
-    "minutes",
-)
-COMPARED_TO = Option(
-    "compared_to",
-    "Counted from",
-    "what that time is counted from",
-    default="lastIndependentRecord",
-    choices={"lastIndependentRecord": "The last independent record", "lastRecord": "The last record"},
+    *("Directory", "FileName", "n_images", "Count", "Status", "Confidence"),
 )
 
 
@@ -42,38 +26,41 @@ def write(selection: Selection, staged: Staged) -> None:
     write_table(staged.path, [_COLUMNS, *rows], texts, staged.target)
 
 
-def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]:
-    sightings, snapshot = frames.sightings, selection.snapshot
-    since_last = selection.option(COMPARED_TO) == "lastRecord"
-    records = sightings.records(selection.option(INDEPENDENCE), since_last_sighting=since_last)
-    counts, marks = np.zeros(len(records.first), np.int64), np.full(len(records.first), Mark.PREDICTED)
-    np.maximum.at(counts, records.record, frames.counts())
-    np.minimum.at(marks, records.record, sightings.labels.marks)
-    predicted = (
-        f", {unchecked:,} of them only predicted" if (unchecked := (marks == Mark.PREDICTED).sum()) else ""
-    )
-    selection.add_note(f"{len(marks):,} record{'s' * (len(marks) != 1)}{predicted}")
-    frames.note_what_is_uncertain()
+def round_as_r(number: float) -> float:
+    """Return a number to one decimal as R 4 gives it: the nearer candidate, or the even one of a tie."""
+    tenths = math.floor(number * 10)
+    lower, upper = tenths / 10, math.ceil(number * 10) / 10
+    if number - lower == upper - number:
+        return upper if tenths % 2 else lower
+    return lower if number - lower < upper - number else upper
 
-    rows, species = (
-        sightings.labels.rows[records.first].tolist(),
-        sightings.labels.classes[records.first].tolist(),
-    )
-    stations = [frames.sequences.stations[each] for each in sightings.station[records.first].tolist()]
-    names = [selection.classes[each] for each in species]
-    for at in sorted(range(len(rows)), key=lambda at: (stations[at], names[at])):
-        time, file = (
-            to_datetime(frames.sequences.time[rows[at]]),
-            snapshot.folder / snapshot.listing.paths[rows[at]],
-        )
-        seconds = round(float(records.delta[at]))
-        minutes = round(seconds / 60, 1)
-        hours = round(minutes / 60, 1)  # from the rounded figure, as camtrapR does
+
+def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]:
+    sightings, snapshot, records = frames.sightings, selection.snapshot, frames.records()
+    total, unchecked = len(records.first), int(is_guess(sightings.marks[records.first]).sum())
+    note = "1 record" if total == 1 else f"{total:,} records"
+    selection.add_note(f"{note}, {unchecked:,} of them only predicted" if unchecked else note)
+    frames.note_unlabelled()
+    frames.report_problems()
+
+    counts = np.zeros(total, np.int64)
+    np.maximum.at(counts, records.record, frames.counts())
+    seconds_seen = np.unique([records.record, frames.sequences.time[sightings.rows]], axis=1)
+    frame_counts = np.bincount(seconds_seen[0].astype(np.int64), minlength=total)
+    stations = [frames.sequences.stations[index] for index in sightings.station[records.first].tolist()]
+    species = [selection.classes[index] for index in sightings.classes[records.first].tolist()]
+    for record in sorted(range(total), key=lambda record: (stations[record], species[record])):
+        first = records.first[record]
+        time = to_datetime(sightings.time[first])
+        file = snapshot.folder / snapshot.listing.paths[sightings.rows[first]]
+        seconds = round(float(records.delta[record]))
+        minutes = round_as_r(seconds / 60)
+        hours = round_as_r(minutes / 60)  # from the rounded figure, as camtrapR does
         yield [
-            *(stations[at], names[at], time, time.date(), time.time()),
-            *(seconds, minutes, hours, round(hours / 24, 1)),
-            *(file.parent.as_posix(), file.name, int(records.moments[at])),
-            *(int(counts[at]) or None, Mark(marks[at]).name.lower()),
+            *(stations[record], species[record], time, time.date(), time.time()),
+            *(seconds, minutes, hours, round_as_r(hours / 24)),
+            *(file.parent.as_posix(), file.name, int(frame_counts[record]), int(counts[record]) or None),
+            *(Mark(sightings.marks[first]).name.lower(), rounded(sightings.confidence[first])),
         ]
 
 
@@ -85,6 +72,6 @@ FORMAT = Format(
     include="all",
     whole_images_only=True,
     other_suffixes=(".tsv",),
-    options=(INDEPENDENCE, COMPARED_TO, *survey.OPTIONS),
+    options=(survey.INDEPENDENCE, survey.COMPARED_TO, *survey.OPTIONS),
     is_useful=survey.has_sequences,
 )

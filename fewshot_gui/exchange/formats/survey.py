@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats.study_tables import read_deployments, read_taxa
@@ -12,15 +13,15 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.prediction.predictions import Mark, Status
-from fewshot_gui.project.camera_traps import TrapSettings
+from fewshot_gui.items import Mark, Mask, Status, is_by_person, is_guess
+from fewshot_gui.project.camera_traps import FrameClocks, TrapSettings
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.project.study import Study
-from fewshot_gui.sequences import NO_STATION, Sequences
-from fewshot_gui.sequences.clocks import parse_shift
+from fewshot_gui.project.study import Study, first_names
+from fewshot_gui.sequences import Sequences, Stations
+from fewshot_gui.sequences.clocks import format_shift, parse_shift
 from fewshot_gui.sequences.effort import NO_PERIOD
-from fewshot_gui.sequences.records import Numbers
+from fewshot_gui.sequences.records import Records
 
 
 def has_sequences(snapshot: Snapshot) -> bool:
@@ -28,7 +29,7 @@ def has_sequences(snapshot: Snapshot) -> bool:
 
 
 def never(_: Snapshot) -> bool:
-    """For an option that stands in for a setting of the project. The window changes the setting itself."""
+    """Hide an option that stands in for a setting of the project. The window changes the setting itself."""
     return False
 
 
@@ -39,98 +40,180 @@ EMPTY = Option("empty", "Empty", "the class that means that nothing is there", i
 STATIONS = Option(
     "stations", "Stations", "a table of station, latitude, longitude, start and end", Path, is_useful=never
 )
+TIME_ZONE = Option("time_zone", "Time zone", "that of the cameras' clocks, as in UTC-8", is_useful=never)
 SPECIES = Option("species", "Species", "a table of class and scientific name", Path, is_useful=never)
-OPTIONS = (STATION, SHIFT, EMPTY, STATIONS)
+INDEPENDENCE = Option(
+    "independence",
+    "Independent after",
+    "the least time between two records of a species at a station",
+    float,
+    unit="minutes",
+    is_useful=never,
+)
+COMPARED_TO = Option(
+    "compared_to",
+    "Counted from",
+    "what that time is counted from",
+    choices={"lastIndependentRecord": "The last independent record", "lastRecord": "The last record"},
+    is_useful=never,
+)
+OPTIONS = (STATION, SHIFT, EMPTY, STATIONS, TIME_ZONE)
 
 
 class Survey:
-    """Places the chosen frames. Those without a time or a station are named, and left out."""
+    """The frames and sightings of an export. A frame is `counted` if its station's camera ran at its time."""
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
-        self.sequences = sequences = _sequences(selection)
-        self.empty_class = empty_class(selection)
+        self.settings, self.sequences = group_frames(selection)
         self.study = study_of(selection)
-        if table := selection.option(STATIONS):
-            self.study = replace(self.study, deployments=read_deployments(table, sequences.stations))
-            listed = {each.station for each in self.study.deployments}
-            if unlisted := [name for name in sequences.stations if name not in listed]:
-                selection.add_note(printable(f"{table.name} has no row for {', '.join(unlisted)}"))
-        self.deployments, self.periods = self.study.periods(sequences)
-        self.period = self.periods.of_each_frame(sequences)
-        self.counted = self.period != NO_PERIOD
-        for row in selection.rows[~self.counted[selection.rows]].tolist():
-            selection.left_out.append(LeftOut(selection.snapshot.listing.paths[row], self._why_not(row)))
-        if not len(self.deployments) and not selection.left_out:
+        table = selection.option(STATIONS)
+        if table:
+            deployments = read_deployments(table, self.sequences.stations, self.study.zone)
+            self.study = replace(self.study, deployments=deployments)
+        self._videos = [file.path for file in selection.snapshot.listing.left_out if "video" in file.reason]
+        folders = [path.rpartition("/")[0] for path in self._videos]
+        level = self.settings.station if isinstance(self.settings.station, int) else None
+        filmed = Stations.of_subfolders(folders, np.arange(len(folders)), level).names
+        self.effort = self.study.effort(self.sequences, unread=filmed)
+        self.period = self.effort.periods.of_each_frame(self.sequences)
+        self.counted = (self.period != NO_PERIOD) & ~selection.private_files
+        self.blank_classes = self.study.blank_classes(selection.classes, empty_class(selection))
+        self.sightings = Sightings.of(
+            self.sequences, selection.snapshot.predictions, selection.labels, self.blank_classes, self.counted
+        )
+
+    def records(self) -> Records:
+        return self.sightings.records(self.settings)
+
+    def counts(self) -> NDArray[np.int64]:
+        """Return the count of individuals of each sighting, or 0."""
+        sightings, pipeline = self.sightings, self._selection.pipeline
+        counts, given = np.zeros(len(sightings.rows), np.int64), is_by_person(sightings.marks)
+        names = (self._selection.classes[index] for index in sightings.classes[given].tolist())
+        rows = sightings.rows[given].tolist()
+        counts[given] = individuals(pipeline.store.state, pipeline.images.items, rows, names)
+        return counts
+
+    def unchecked(self, class_index: int | None = None) -> Mask:
+        """Return the counted frames for which the export takes no label, and so cannot rule out a class."""
+        selection, predictions = self._selection, self._selection.snapshot.predictions
+        labels = selection.labels
+        is_settled: Mask = predictions.in_named_visit | (predictions.status >= Status.UNREADABLE)
+        if predictions.exclusive or class_index is None:
+            is_settled[labels.rows] = True
+            is_settled |= is_by_person(predictions.status)
+        else:
+            is_settled[labels.rows[np.isin(labels.classes, [class_index, *self.blank_classes])]] = True
+        if class_index is not None:
+            marks = predictions.of_class(class_index)[0]
+            is_settled |= marks == Mark.REJECTED
+            if selection.options.has_guesses and not predictions.exclusive:
+                is_settled |= marks == Mark.ABSENT
+        return self.counted & ~is_settled
+
+    def note_unlabelled(self) -> None:
+        """Tell the user of the frames that gave no record because nobody has said what they show."""
+        numbers = self.sequences.number
+        without_record = self.unchecked() & ~np.isin(numbers, numbers[self.sightings.rows])
+        count = int((without_record & is_guess(self._selection.snapshot.predictions.status)).sum())
+        if count:
+            frames = "1 frame" if count == 1 else f"{count:,} frames"
+            self._selection.add_note(f"{frames} without a label gave no record")
+
+    def report_problems(self) -> None:
+        """Name the frames that are not counted, and note whatever else the table lacks."""
+        selection, sequences = self._selection, self.sequences
+        paths = selection.snapshot.listing.paths
+        selection.count = len(paths)
+        for row in np.flatnonzero(~self.counted).tolist():
+            selection.left_out.append(LeftOut(paths[row], self._why_not(row)))
+        if not len(paths):
             raise FewshotError(
                 f"{selection.snapshot.folder} holds no frame with a time, so there is no table."
             )
-        self.sightings = Sightings.of(sequences, selection.labels, self.empty_class, self.counted)
-
-    def counts(self) -> Numbers:
-        """Return the count of individuals of each sighting, or 0."""
-        labels, pipeline = self.sightings.labels, self._selection.pipeline
-        counts, given = np.zeros(len(labels.rows), np.int64), labels.marks == Mark.CONFIRMED
-        state, catalog = pipeline.store.state, pipeline.images.catalog
-        names = (self._selection.classes[each] for each in labels.classes[given].tolist())
-        counts[given] = individuals(state, catalog, labels.rows[given].tolist(), names)
-        return counts
-
-    def note_what_is_uncertain(self) -> None:
-        """Tell the user of frames that a table counts as nothing, and of a missing empty class."""
-        selection = self._selection
-        without = self.counted & (selection.snapshot.predictions.status != Status.CONFIRMED)
-        without[selection.labels.rows] = False
-        if count := int(without.sum()):
-            selection.add_note(f"{count:,} frame{'s' * (count != 1)} without a label gave no record")
-        if self.empty_class is None and selection.classes:
+        unlisted = self.study.unlisted(sequences.stations) if self.study.deployments else []
+        if unlisted:
+            source = selection.option(STATIONS).name if selection.option(STATIONS) else "Study Details"
+            selection.add_note(printable(f"{source} has no row for {first_names(unlisted)}"))
+        if self._videos:
+            selection.add_note(f"videos are not read, and gave no record ({len(self._videos):,} in all)")
+        if not self.blank_classes and selection.classes:
             selection.add_note("no class is the empty one, so every class is a species")
+        self._note_clocks()
+
+    def _note_clocks(self) -> None:
+        pipeline = self._selection.pipeline
+        clocks = FrameClocks(pipeline.images.items, pipeline.metadata)
+        reset = [clock.name for clock in clocks.listed(self.settings) if clock.shift is None]
+        if reset:
+            self._selection.add_note(
+                printable(f"the clock was reset at {first_names(reset)}: give the true time of that frame")
+            )
+        for shift in self.settings.shifts:
+            if shift.seconds and not clocks.frames_of(shift).any():
+                name = printable(shift.clock or "a folder")
+                self._selection.add_note(
+                    f"the clock shift of {name} ({format_shift(shift.seconds)}) fits no frame"
+                )
 
     def _why_not(self, row: int) -> str:
-        if (status := self._selection.snapshot.predictions.status[row]) >= Status.UNREADABLE:
-            return f"the file is {Status(status).name.lower()}, and has no capture time"
-        if np.isnan(self.sequences.time[row]):
-            return "it has no capture time"
-        if self.sequences.station[row] == NO_STATION:
-            return "it has no station"
-        return "it was taken outside the dates of its station"
+        status = Status(self._selection.snapshot.predictions.status[row])
+        if self.sequences.true_time(row) is not None and self.sequences.is_grouped(row):
+            return "it was taken outside the dates on which its camera ran"
+        reason = self.sequences.why_not_placed(row)
+        return f"the file is {status.name.lower()}, so {reason}" if status >= Status.UNREADABLE else reason
 
 
 def empty_class(selection: Selection) -> int | None:
     """Return the index of the class that means that nothing is there."""
-    stored = selection.pipeline.store.state.empty_class
-    if (name := selection.option(EMPTY)) is not None and name not in selection.classes:
+    name, stored = selection.option(EMPTY), selection.pipeline.store.state.empty_class
+    if name is not None and name not in selection.classes:
         raise FewshotError(f"There is no class named {name!r}.")
     if name is None and stored:
-        name = (selection.options.level == "group" and stored.parent) or stored.name
+        name = stored.parent if selection.options.level == "group" and stored.parent else stored.name
     return selection.classes.index(name) if name in selection.classes else None
 
 
 def study_of(selection: Selection) -> Study:
-    """Return the project's study, with the scientific names that were given for this export."""
+    """Return the project's study, with the time zone and the scientific names given for this export."""
     study = Study.of(selection.pipeline.store.state)
     table = selection.option(SPECIES)
-    return replace(study, taxa=study.taxa | read_taxa(table, selection.classes)) if table else study
+    taxa = read_taxa(table, selection.classes) if table else {}
+    return replace(study, taxa=study.taxa | taxa, time_zone=selection.option(TIME_ZONE) or study.time_zone)
 
 
-def _sequences(selection: Selection) -> Sequences:
-    """Group the frames as the project does, or as the options say. Any kind of project can be grouped."""
+def group_frames(selection: Selection) -> tuple[TrapSettings, Sequences]:
+    """Return the project's settings as the options change them, and the frames grouped by those.
+
+    Every export that has stations or times gets them here. The project need not have camera traps turned on.
+    """
     pipeline = selection.pipeline
     pipeline.images.read_times(selection.report)
-    catalog, metadata, settings = (
-        pipeline.images.catalog,
-        pipeline.metadata,
-        TrapSettings.of(pipeline.store.state),
-    )
-    if (gap := selection.option(GAP)) is not None:
+    items, metadata = pipeline.images.items, pipeline.metadata
+    settings = TrapSettings.of(pipeline.store.state)
+    gap, station = selection.option(GAP), selection.option(STATION)
+    independence, compared_to = selection.option(INDEPENDENCE), selection.option(COMPARED_TO)
+    if gap is not None:
         settings = replace(settings, gap=gap)
-    if (station := selection.option(STATION)) is not None:
+    if independence is not None:
+        settings = replace(settings, independence=independence)
+    if compared_to is not None:
+        settings = replace(settings, since_last_sighting=compared_to == "lastRecord")
+    if station is not None:
         settings = replace(settings, station=int(station) if re.fullmatch(r"\d{1,3}", station) else station)
     if isinstance(settings.station, str):
-        metadata.column(settings.station, selection.report)  # says so if there is none
-    for each in filter(str.strip, (selection.option(SHIFT) or "").split(";")):
-        name, _, shift = each.rpartition("=")
+        metadata.column(settings.station, selection.report)  # raises if there is no such column
+    settings = settings.shifted(_parse_shifts(selection.option(SHIFT) or ""), items, metadata)
+    return settings, settings.group(items, metadata)
+
+
+def _parse_shifts(text: str) -> dict[str, float]:
+    """Return the seconds by clock in a text such as "north=+1h; south=-2d 30m"."""
+    shifts: dict[str, float] = {}
+    for part in filter(str.strip, text.split(";")):
+        name, _, shift = part.rpartition("=")
         if not name.strip():
-            raise FewshotError(f"The shift {each!r} names no station. Write it as north=+1h.")
-        settings = settings.shifted(name.strip(), parse_shift(shift), catalog, metadata)
-    return settings.group(catalog, metadata)
+            raise FewshotError(f"The shift {part!r} names no station. Write it as north=+1h.")
+        shifts[name.strip()] = parse_shift(shift)
+    return shifts

@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows
+from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
@@ -40,7 +41,7 @@ class Tally:
     by_class: Counter[str] = field(default_factory=Counter)  # the yeses
 
 
-class _RollBack(Exception):
+class RollBack(Exception):
     """Ends an edit without storing it."""
 
 
@@ -66,6 +67,8 @@ def give_answers(
             for target in named:
                 image = edit.item(*target)
                 earlier = [old for old in edit.conflicts(image, class_, yes=is_yes) if old.origin != AUDIT]
+                if not is_yes or class_ == edit.state.empty_class:  # this agrees with the name of its visit
+                    earlier = [old for old in earlier if old.visit is None]
                 for old in earlier:
                     if (image.id, old.class_id) in given:
                         file, other = target.path.rpartition("/")[2], edit.class_name(old.class_id)
@@ -89,9 +92,8 @@ def answer_or_ask(
     no: Mapping[str, Sources],
     on_conflict: OnConflict,
     title: str = "",
-    then: Callable[[Edit], None] | None = None,
 ) -> Answered:
-    """Store answers as one undo step, skipping unreadable files. `then` adds to that step.
+    """Store answers as one undo step, skipping unreadable files.
 
     With "ask", store none if they contradict earlier ones, unless they correct a single image.
     """
@@ -102,11 +104,9 @@ def answer_or_ask(
             tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
             images, conflicts = len(tally.answered), len(tally.conflicts)
             if conflicts and on_conflict == "ask" and images > 1:
-                raise _RollBack
-            if then:
-                then(edit)
+                raise RollBack
             changed = any(edit.changes())
-    except _RollBack:
+    except RollBack:
         return Answered(False, False, images, conflicts, (), {})
     return Answered(True, changed, images, conflicts, tuple(unreadable), tally.by_class)
 
@@ -115,8 +115,12 @@ def shown_answers(shown: Shown) -> tuple[PathsByClass, PathsByClass]:
     """Return the yeses and the noes that confirm what was shown. A changed file's answers are given anew."""
     predictions = shown.predictions
     labels = predictions.labels()
-    is_new = (labels.marks != Mark.CONFIRMED) | shown.edited[labels.rows]
-    yes = _by_class(shown, labels.rows[is_new], labels.classes[is_new])
+    is_new = ~is_by_person(labels.marks) | shown.edited[labels.rows]
+    places, classes = labels.rows[is_new], labels.classes[is_new]
+    if shown.confirms_unknown and predictions.exclusive:
+        unknown = np.flatnonzero((predictions.status == Status.UNKNOWN) & (predictions.nearest != NO_CLASS))
+        places, classes = np.append(places, unknown), np.append(classes, predictions.nearest[unknown])
+    yes = _by_class(shown, places, classes)
 
     rejections = predictions.rejections()
     rejections = rejections.where(shown.edited[rejections.rows])
@@ -130,7 +134,7 @@ def shown_answers(shown: Shown) -> tuple[PathsByClass, PathsByClass]:
 def shown_guesses(shown: Shown) -> PathsByClass:
     """Return the labels that were shown, and that no person gave."""
     labels = shown.predictions.labels()
-    unconfirmed = labels.marks != Mark.CONFIRMED
+    unconfirmed = ~is_by_person(labels.marks)
     return _by_class(shown, labels.rows[unconfirmed], labels.classes[unconfirmed])
 
 

@@ -1,31 +1,27 @@
 """`Project`'s methods for the frames of fixed cameras."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Rows, Status
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items import Rows
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import TrapSettings, turn
-from fewshot_gui.project.edits.answers import Answered, OnConflict, answer_or_ask, give_answers
+from fewshot_gui.project.edits.answers import Answered, OnConflict, RollBack, give_answers
 from fewshot_gui.project.edits.sequences import (
     EMPTY,
-    confirm_answers,
+    VisitNamer,
+    check_count,
     count_individuals,
-    label_answers,
-    sequence_indices,
-    store_counts,
-    tile_classes,
+    shown_visits,
 )
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.sequences import DEFAULT_GAP, Sequences
-from fewshot_gui.storage.edit import Edit
+from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 
 
 class CameraTrapMethods(ProjectBase):
@@ -36,19 +32,26 @@ class CameraTrapMethods(ProjectBase):
 
     @check_arguments
     def set_camera_traps(
-        self, on: bool = True, *, empty_class: str | None = None, settings: TrapSettings | None = None
+        self,
+        on: bool = True,
+        *,
+        empty_class: str | None = None,
+        settings: TrapSettings | None = None,
+        shifts: Mapping[str, float] | None = None,
     ) -> None:
         """Treat the images as the frames of fixed cameras, or stop doing so. Call `embed` next.
 
         `empty_class` is created if need be. By default it is the present one, or else "empty".
-        The shifts in `settings` are the changed ones, and name the stations as they were before this call.
+        `settings` replaces all but the shifts. `shifts` names the stations as they were before this call.
         """
         with self.pipeline.edit("Change the camera-trap settings") as edit:
             if bool(on) != edit.state.camera_traps:
                 edit.title = f"Turn camera traps {'on' if on else 'off'}"
                 turn(edit, on=bool(on))
-            if settings:
-                self._store_trap_settings(edit, settings)
+            stored = self._shifted(shifts or {})
+            if settings and isinstance(settings.station, str):
+                self.pipeline.metadata.column(settings.station)  # raises if there is no such column
+            replace(settings or stored, shifts=stored.shifts).store(edit)
             if on:
                 chosen = edit.ensure_class(empty_class or self._empty_name())
                 if empty_class and chosen != edit.state.empty_class:
@@ -77,10 +80,28 @@ class CameraTrapMethods(ProjectBase):
 
     @check_arguments
     def shift_clock(self, station: str, seconds: float) -> None:
-        """Add this much to the times in a station's files, in place of any earlier shift."""
+        """Add this much to the times in a station's files, in place of any earlier shift.
+
+        For the frames after a reset of the clock, give the path of the first one as the `station`.
+        """
+        self.pipeline.sync()
+        self._read_times()
         with self.pipeline.edit(f"Shift the clock of {station}") as edit:
+            self._shifted({station: round(float(seconds), 0)}).store(edit)
+
+    @check_arguments
+    def set_independence(
+        self, minutes: float = DEFAULT_INDEPENDENCE, *, since_last_sighting: bool = False
+    ) -> None:
+        """Set the least time between two records of a species at a station, for every table and plot.
+
+        It counts from the last record, or with `since_last_sighting` from the species' last frame.
+        """
+        with self.pipeline.edit("Change the interval between records") as edit:
             settings = TrapSettings.of(edit.state)
-            settings.shifted(station, round(seconds, 0), self._catalog, self.pipeline.metadata).store(edit)
+            replace(
+                settings, independence=float(minutes), since_last_sighting=bool(since_last_sighting)
+            ).store(edit)
 
     @check_arguments
     def set_empty_class(self, name: str | None = None) -> None:
@@ -101,33 +122,37 @@ class CameraTrapMethods(ProjectBase):
 
     @check_arguments
     def label_sequence(self, path: AnyPath, name: str, *, count: int | None = None) -> None:
-        """Label the sequence that holds a frame. Its frames that are empty, or predicted so, become empty.
+        """Say what the visit that holds a frame shows.
 
-        If that is all of them, those that a person has not called empty get the class.
+        The empty class is given to every frame. With an animal, which frames show it stays a prediction.
         """
         shown = self._show(self._frames(path))
         if count is not None:
             if name == self._empty_name():
                 raise FewshotError("An empty sequence has no individuals to count.")
-            shown = replace(shown, counts={0: int(count)})
+            check_count(count)
+            shown = replace(shown, counts=dict.fromkeys(range(len(shown.paths)), int(count)))
         self.label_sequences(shown, name)
 
     @check_arguments
     def label_sequences(self, shown: Shown, name: str, *, on_conflict: OnConflict = "ask") -> Answered:
         """Do what `label_sequence` does for whole sequences as a person saw them, as one step.
 
-        A single sequence is corrected without a question, as a single image is.
+        The result counts sequences. A single one is corrected without a question, as a single image is.
         """
         self.pipeline.sync()
-        sequences = len(np.unique(sequence_indices(shown)))
-        return answer_or_ask(
-            self.pipeline,
-            label_answers(shown, name, self._empty_name()),
-            {},
-            "replace" if sequences == 1 and on_conflict == "ask" else on_conflict,
-            f"Label {_count_sequences(sequences)} as {name}",
-            then=lambda edit: store_counts(edit, self._catalog, shown, name),
-        )
+        visits, unreadable = list(shown_visits(shown)), list[str]()
+        try:
+            with self.pipeline.edit(f"Label {_count_sequences(len(visits))} as {name}") as edit:
+                namer = VisitNamer(edit, self.pipeline.images.items, unreadable.append)
+                conflicts = sum(namer.name(visit, name, replaces=on_conflict != "keep") for visit in visits)
+                if conflicts and on_conflict == "ask" and len(visits) > 1:
+                    raise RollBack
+                changed = any(edit.changes())
+        except RollBack:
+            return Answered(False, False, len(visits), conflicts, (), {})
+        named = len(visits) - conflicts if on_conflict == "keep" else len(visits)
+        return Answered(True, changed, named, conflicts, tuple(unreadable), {name: named})
 
     @check_arguments
     def confirm_sequences(self, shown: Shown) -> int:
@@ -136,18 +161,18 @@ class CameraTrapMethods(ProjectBase):
         A person's answers stay.
         """
         self.pipeline.sync()
-        status = shown.predictions.status
-        is_open = (status != Status.CONFIRMED) & (status < Status.UNREADABLE)
-        sequences = len(np.unique(sequence_indices(shown)[is_open & (tile_classes(shown) != NO_CLASS)]))
-        answer_or_ask(
-            self.pipeline,
-            confirm_answers(shown, self._empty_name()),
-            {},
-            "keep",
-            f"Confirm {_count_sequences(sequences)}",
-            then=lambda edit: store_counts(edit, self._catalog, shown),
-        )
-        return sequences
+        confirmed = 0
+        with self.pipeline.edit() as edit:
+            namer = VisitNamer(edit, self.pipeline.images.items, lambda _: None)
+            for visit in shown_visits(shown):
+                is_disputed = visit.tile_classes == [self._empty_name()] and not all(
+                    visit.marked_empty.values()
+                )
+                if visit.tile_classes and not visit.is_settled and not is_disputed:
+                    contradicted = [namer.name(visit, name, replaces=False) for name in visit.tile_classes]
+                    confirmed += not all(contradicted)
+            edit.title = f"Confirm {_count_sequences(confirmed)}"
+        return confirmed
 
     @check_arguments
     def set_frame_empty(self, path: AnyPath, empty: bool = True) -> str | None:
@@ -155,17 +180,14 @@ class CameraTrapMethods(ProjectBase):
 
         If the sequence has no such animal, the frame only loses its label, and the result is None.
         """
-        shown, empty_name = self._show(self._frames(path)), self._empty_name()
-        animal = shown.confirmed_animal()
+        animal = self._show(self._frames(path)).confirmed_animal()
         if animal is None:
             with self.pipeline.edit("Unlabel 1 image") as edit:
                 self._withdraw(edit, path)
             return None
-        name, other = (empty_name, animal) if empty else (animal, empty_name)
+        name = self._empty_name() if empty else animal
         with self.pipeline.edit() as edit:
-            give_answers(edit, self._catalog, {name: path}, {})
-            if edit.multi_label and other in shown.classes:
-                self._withdraw(edit, path, other)
+            give_answers(edit, self.pipeline.images.items, {name: path}, {})
         return name
 
     @check_arguments
@@ -173,15 +195,17 @@ class CameraTrapMethods(ProjectBase):
         """Say how many individuals the sequence that holds a frame shows. `name` is one of its classes."""
         frames = self._paths(self._frames(path))
         with self.pipeline.edit("Count individuals") as edit:
-            count_individuals(edit, self._catalog, frames, None if count is None else int(count), name)
+            count_individuals(
+                edit, self.pipeline.images.items, frames, None if count is None else int(count), name
+            )
 
-    def _store_trap_settings(self, edit: Edit, new: TrapSettings) -> None:
-        shifted = TrapSettings.of(edit.state)
-        for station, seconds in new.shifts.items():
-            shifted = shifted.shifted(station, seconds, self._catalog, self.pipeline.metadata)
-        if isinstance(new.station, str):
-            self.pipeline.metadata.column(new.station)  # raises if there is no such column
-        replace(new, shifts=shifted.shifts).store(edit)
+    def _shifted(self, seconds: Mapping[str, float]) -> TrapSettings:
+        settings = TrapSettings.of(self.pipeline.store.state)
+        return settings.shifted(seconds, self.pipeline.images.items, self.pipeline.metadata)
+
+    def _read_times(self) -> None:
+        if not self.pipeline.is_live:  # in a window, keep the sequences that are on screen
+            self.pipeline.images.read_times()
 
     def _empty_name(self) -> str:
         empty = self.pipeline.store.state.empty_class
@@ -190,15 +214,14 @@ class CameraTrapMethods(ProjectBase):
     def _sequences(self) -> Sequences:
         if not self.camera_traps:
             raise FewshotError("Only a camera-trap project has sequences. Call set_camera_traps first.")
-        if not self.pipeline.is_live:  # in a window, keep the sequences that are on screen
-            self.pipeline.images.read_times()
+        self._read_times()
         sequences = self.pipeline.images.sequences
         assert sequences
         return sequences
 
     def _frames(self, path: AnyPath) -> Rows:
         sequences = self._sequences()
-        return sequences.frames(sequences.number[require_row(self._catalog, os.fspath(path))])
+        return sequences.frames(sequences.number[require_row(self.pipeline.images.items, os.fspath(path))])
 
 
 def _count_sequences(count: int) -> str:

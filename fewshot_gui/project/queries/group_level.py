@@ -82,6 +82,10 @@ class GroupResults(Results):
         no = no[times == np.bincount(self._group_of[:-1])[no % count]]
         pairs = np.concatenate([yes, no])
         marks = np.concatenate([labels.marks[given][first], np.full(len(no), Mark.REJECTED, np.int8)])
+        visits = own.visit_answers.where(own.visit_answers.marks.argsort(kind="stable"))
+        named, first = np.unique(visits.rows * count + self._group_of[visits.classes], return_index=True)
+        is_new = ~np.isin(named, pairs)
+        pairs, marks = np.append(pairs, named[is_new]), np.append(marks, visits.marks[first][is_new])
         return Answers(pairs // count, (pairs % count).astype(np.int16), marks).where(pairs.argsort())
 
     def _summed(self, nearest: NDArray[np.int16]) -> Floats:

@@ -19,17 +19,18 @@ from PySide6.QtWidgets import (
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.formats.study_tables import parse_deployment
-from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, Study
-from fewshot_gui.sequences.clocks import to_datetime
+from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, DeploymentText, Study
+from fewshot_gui.sequences.clocks import parse_zone, to_datetime
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
 _STATIONS = (
-    "Decimal degrees, and dates as 2024-03-01. Without dates, a camera ran from its first frame to its last."
+    "Decimal degrees, and dates as 2024-03-01. Without dates, a camera ran from its first frame to its last. "
+    "Write a breakdown as 2024-03-03 to 2024-03-08, and put a semicolon between two."
 )
+_MIDNIGHT, _DAY_END = " 00:00:00", " 23:59:59"
 _SPECIES = "A scientific name of any rank, or one of: human, vehicle, blank, unknown, animal."
 
 
@@ -53,13 +54,14 @@ class StudyDialog(Dialog):
         self.design = _choice(SAMPLING_DESIGNS.items(), study.sampling_design)
         self.trigger = _choice(CAPTURE_METHODS.items(), study.capture_method)
         self.individuals = _choice([(False, "No"), (True, "Yes")], study.individual_animals)
-        self.stations = _TextTable("Station", "Latitude", "Longitude", "Start", "End")
+        self.stations = _TextTable("Station", "Latitude", "Longitude", "Start", "End", "Out of order")
         self.species = _TextTable("Class", "Scientific name")
-        names = [each.name for index, each in enumerate(snapshot.classes) if index != snapshot.empty_class]
-        self.species.set_texts([[name, study.taxon(name)] for name in names])
-        self._used = {
-            snapshot.classes[each].name for each in set(snapshot.predictions.labels().classes.tolist())
-        } & {*names}
+        names = [summary.name for summary in snapshot.classes]
+        species = [name for index, name in enumerate(names) if index != snapshot.empty_class]
+        self.species.set_texts([[name, study.taxon(name)] for name in species])
+        self._used = {names[index] for index in set(snapshot.predictions.labels().classes.tolist())} & set(
+            species
+        )
         self._show_deployments(study.deployments)
         self.problem = plain_label(role="strong", wrap=True)
 
@@ -73,7 +75,7 @@ class StudyDialog(Dialog):
             table.itemChanged.connect(self._check)
         self.accepted.connect(self._store)
         self._check()
-        self.resize(680, 480)
+        self.resize(780, 480)
 
     def _tabs(self) -> QTabWidget:
         tabs, study, stations, species = QTabWidget(), QWidget(), QWidget(), QWidget()
@@ -102,31 +104,34 @@ class StudyDialog(Dialog):
         return tabs
 
     def _show_deployments(self, deployments: Sequence[Deployment]) -> None:
-        rows = []
-        for name in self._stations:
-            for each in [each for each in deployments if each.station == name] or [Deployment(name)]:
-                degrees = ("" if value is None else str(value) for value in (each.latitude, each.longitude))
-                rows.append([name, *degrees, _typed(each.start, " 00:00:00"), _typed(each.end, " 23:59:59")])
-        self.stations.set_texts(rows)
+        listed = {deployment.station for deployment in deployments}
+        unlisted = [Deployment(name) for name in self._stations if name not in listed]
+        self.stations.set_texts(sorted(map(_cells, [*deployments, *unlisted]), key=lambda cells: cells[0]))
 
     def _read_stations(self, table: Path) -> None:
         def show(deployments: Sequence[Deployment]) -> None:
             self._show_deployments(deployments)
             self._check()
 
-        request = queries.read_deployments(table, self._stations)
+        request = queries.read_deployments(table, self._stations, self.time_zone.text().strip())
         self._project.send(request, show, failed=lambda error: self.problem.setText(readable(str(error))))
 
     def _read(self) -> Study:
-        elsewhere = (each for each in self._study.deployments if each.station not in self._stations)
+        time_zone = self.time_zone.text().strip()
+        zone = parse_zone(time_zone) if time_zone else None
+        typed = [
+            DeploymentText(station, latitude, longitude, start, end, _outages(outages))
+            for station, latitude, longitude, start, end, outages in self.stations.texts()
+        ]
+        deployments = [text.parse(zone) for text in typed]
         return Study(
             title=self.title.text().strip(),
             contact=self.contact.text().strip(),
-            time_zone=self.time_zone.text().strip(),
+            time_zone=time_zone,
             sampling_design=self.design.currentData() or "",
             capture_method=self.trigger.currentData() or "",
             individual_animals=self.individuals.currentData(),
-            deployments=(*(parse_deployment(*row) for row in self.stations.texts()), *elsewhere),
+            deployments=tuple(stay for stay in deployments if stay != Deployment(stay.station)),
             taxa=self._study.taxa | {row[0]: row[1] for row in self.species.texts()},
         )
 
@@ -134,11 +139,10 @@ class StudyDialog(Dialog):
         try:
             study = self._read()
             sequences = self._project.snapshot.sequences
-            lacking = study.lacking(study.periods(sequences)[0] if sequences else (), sorted(self._used))
-            words, possible = (
-                f"Camtrap DP still needs {'; '.join(lacking.values())}." * bool(lacking),
-                not (lacking and self._then),
-            )
+            deployments = study.effort(sequences).deployments if sequences else []
+            lacking = study.lacking(deployments, sorted(self._used))
+            words = f"Camtrap DP still needs {'; '.join(lacking.values())}." if lacking else ""
+            possible = not (lacking and self._then)
         except FewshotError as error:
             words, possible = str(error), False
         self.problem.setText(readable(words))
@@ -158,6 +162,19 @@ def _choice(options: Iterable[tuple[object, str]], chosen: object) -> QComboBox:
         box.addItem(title, value)
     box.setCurrentIndex(-1 if chosen is None else box.findData(chosen))
     return box
+
+
+def _cells(deployment: Deployment) -> list[str]:
+    degrees = ["" if value is None else str(value) for value in (deployment.latitude, deployment.longitude)]
+    outages = [f"{_typed(start, _MIDNIGHT)} to {_typed(end, _DAY_END)}" for start, end in deployment.outages]
+    dates = _typed(deployment.start, _MIDNIGHT), _typed(deployment.end, _DAY_END)
+    return [deployment.station, *degrees, *dates, "; ".join(outages)]
+
+
+def _outages(text: str) -> list[tuple[str, str]]:
+    """Return the start and the end of each breakdown in a text. One date alone is one day."""
+    parts = [part.partition(" to ") for part in text.split(";") if part.strip()]
+    return [(start.strip(), end.strip() or start.strip()) for start, _, end in parts]
 
 
 def _typed(seconds: float | None, implied: str) -> str:

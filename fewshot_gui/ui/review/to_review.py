@@ -31,7 +31,7 @@ class ToReview(GridPage):
         self.check_examples.hide()
         self.advice.setText("A class's key corrects, Enter confirms.")
         self._confirm = button("Confirm page", self.confirm_page, "primary")
-        self._confirm.setToolTip("Confirm every prediction on this page (Shift+Enter)")
+        self._confirm.setToolTip("Confirm the class on each tile (Shift+Enter)")
         skip = button("Skip", self.skip, "quiet")
         check = button("Audit…", lambda: audit(project), "quiet")
         skip.setToolTip("Leave these, and show others")
@@ -42,7 +42,7 @@ class ToReview(GridPage):
         return True
 
     def confirm_page(self) -> None:
-        labelling.confirm(self.project, self.grid.rows)
+        labelling.confirm_page(self.project, self.grid.rows)
 
     def skip(self) -> None:
         self._skipped = np.union1d(self._skipped, self._unanswered())

@@ -12,7 +12,7 @@ from fewshot_gui.items import Rows
 from fewshot_gui.items.replies import Question
 from fewshot_gui.project.edits.answers import Answered
 from fewshot_gui.ui.formatting import count, readable
-from fewshot_gui.ui.labelling import confirm, paths_at, screen_is_steady
+from fewshot_gui.ui.labelling import confirm_page, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.review.example_strip import ExampleStrip
 from fewshot_gui.ui.review.marking_grid import MarkingGrid
@@ -80,7 +80,7 @@ class Verify(Page):
         """Store a yes or a no for every image on the page as one undo step, and show the next page."""
         grid, project = self.grid, self.project
         if grid.question.name is None:
-            confirm(project, grid.rows)
+            confirm_page(project, grid.rows)
             return
         if not screen_is_steady(project):
             return

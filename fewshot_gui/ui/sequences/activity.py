@@ -1,13 +1,13 @@
 """The plot of each species' records by hour of the day."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QRect, Qt
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from fewshot_gui.engine import queries
 from fewshot_gui.project.queries.camera_traps import Activity
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE, hour_of
+from fewshot_gui.sequences.records import hour_of
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_text
 from fewshot_gui.ui.plots.page import Plot, PlotPage
@@ -22,9 +22,7 @@ class ActivityPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = ActivityPlot(project)
         super().__init__(project, "Activity", self.plot, queries.activity())
-        self.advice.setText(
-            f"Records at least {DEFAULT_INDEPENDENCE:g} minutes apart, predicted ones too. Click a bar."
-        )
+        self.plot.described.connect(self.advice.setText)
 
     def is_useful(self) -> bool:
         return self.project.snapshot.sequences is not None and self.project.snapshot.is_taught
@@ -33,12 +31,19 @@ class ActivityPage(PlotPage):
 class ActivityPlot(Plot[Activity | None]):
     """A line of 24 bars for each class that has a record, the commonest first. Each has its own scale."""
 
+    described = Signal(str)
+
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
         self.lines: dict[str, list[int]] = {}
         self._unplaced = 0
 
     def set_reply(self, reply: Activity | None) -> None:
+        if reply:
+            guesses = f", {reply.guesses:,} of them only predicted" if reply.guesses else ""
+            self.described.emit(
+                f"Records at least {reply.independence:g} minutes apart{guesses}. Click a bar."
+            )
         lines = zip(reply.classes, reply.records.tolist(), strict=True) if reply else ()
         self.lines = {
             name: hours for name, hours in sorted(lines, key=lambda each: -sum(each[1])) if any(hours)

@@ -1,11 +1,13 @@
 """The tiles of sequences, which play under the pointer, and the keys of their grid."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import QPoint, QRect, QRectF, QTimer
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
-from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.items import Mark, Rows, is_known
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences import NO_STATION
 from fewshot_gui.sequences.clocks import to_datetime
@@ -32,7 +34,8 @@ _MOST_MARKS = 20  # under a tile; a longer sequence shows a sample
 
 def describe_sequence(snapshot: Snapshot, frames: Rows) -> str:
     """Return a sequence's station, time and length."""
-    if not (sequences := snapshot.sequences):
+    sequences = snapshot.sequences
+    if not sequences:
         return ""
     station, time = sequences.station[frames[0]], sequences.time[frames[0]]
     where = "No station" if station == NO_STATION else sequences.stations[station]
@@ -74,14 +77,16 @@ class SequencePainter(TilePainter):
         line = QRect(picture.left(), picture.bottom() + 4, picture.width(), _MARKS - 3)
         self._paint_marks(painter, line, frames, shown if is_playing else None)
         row, snapshot = self.pictured_row(tile.row), project.snapshot
-        draw_caption(
-            painter, tile.caption.adjusted(0, _MARKS, 0, 0), snapshot, row, snapshot.predictions.marks(row)
-        )
+        marks = snapshot.predictions.marks(row).copy()
+        marks[snapshot.predictions.visit_answers.at(np.array([row])).classes] = Mark.CONFIRMED
+        draw_caption(painter, tile.caption.adjusted(0, _MARKS, 0, 0), snapshot, row, marks)
         individuals = project.sequences.count_of(frames)
         if individuals:
             _draw_chip(painter, picture, f"\N{MULTIPLICATION SIGN}{individuals}", colours().raised)
         elif snapshot.sequences and np.isnan(snapshot.sequences.time[tile.row]):
             _draw_chip(painter, picture, "no time", colours().warning)
+        elif snapshot.sequences and snapshot.sequences.is_reset[tile.row]:
+            _draw_chip(painter, picture, "clock reset", colours().warning)
 
     def _frames(self, row: int) -> Rows:
         frames = self.project.sequences.frames(row)
@@ -90,16 +95,16 @@ class SequencePainter(TilePainter):
     def _paint_marks(self, painter: QPainter, line: QRect, frames: Rows, playing: int | None) -> None:
         """Draw a mark for each frame: in its class's colour, hollow if empty, and taller while it plays."""
         snapshot, theme = self.project.snapshot, colours()
-        frames = frames[:: -(-len(frames) // _MOST_MARKS)]
+        frames = frames[:: math.ceil(len(frames) / _MOST_MARKS)]
         empty, pitch = sequence_labelling.looks_empty(self.project, frames), line.width() / len(frames)
         for place, row in enumerate(frames.tolist()):
-            label, grown = snapshot.predictions.label[row], 2 * (row == playing)
+            label, grown = snapshot.predictions.label[row], 2 if row == playing else 0
             mark = QRectF(
                 line.left() + place * pitch + 0.5, line.top() - grown, pitch - 1, line.height() + 2 * grown
             )
             has_class = label not in (NO_CLASS, snapshot.empty_class)
             colour = QColor(snapshot.classes[label].colour if has_class else theme.faint)
-            colour.setAlphaF(1.0 if snapshot.predictions.status[row] <= Status.ACCEPTED else 0.55)
+            colour.setAlphaF(1.0 if is_known(snapshot.predictions.status[row]) else 0.55)
             draw_box(painter, mark, 2, *((None, theme.faint) if empty[place] else (colour, None)))
 
 

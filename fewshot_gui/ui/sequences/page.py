@@ -6,8 +6,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Mask, Rows, is_guess
 from fewshot_gui.project.edits.sequences import MAX_COUNT
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
@@ -24,10 +23,10 @@ from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _TO_DO = object()
 _ON_SEQUENCE = (
-    "A class's key labels the sequence  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
+    "A class's key names the visit  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
 )
 _ON_FRAME = "A class's key labels this frame alone  ·  0 flips it between animal and empty"
-_ALL_EMPTY = "All look empty. Flip those that show an animal, or its key labels them all."
+_ALL_EMPTY = "All look empty. If an animal is there after all, press its key."
 
 
 class SequencesPage(GridPage):
@@ -60,9 +59,15 @@ class SequencesPage(GridPage):
         self.individuals.setAccessibleName("Individuals")
         self.individuals.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.individuals.valueChanged.connect(self._count)
+        self.confirm_frames = button(
+            "Confirm frames", lambda: sequence_labelling.confirm_frames(project), "quiet"
+        )
+        self.confirm_frames.setToolTip("Say that each frame's mark is right. Only a training set needs that.")
+        self.confirm_frames.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         line = fill(
             QHBoxLayout(),
             (self.about, 1),
+            self.confirm_frames,
             plain_label("Individuals", "muted"),
             self.individuals,
             margins=(16, 6, 14, 4),
@@ -85,14 +90,16 @@ class SequencesPage(GridPage):
         return "listing" in fields or not _are_alike(old, self._grouping)
 
     def ask(self) -> None:
-        if not (sequences := self.project.snapshot.sequences):
+        snapshot, sequences = self.project.snapshot, self.project.snapshot.sequences
+        if not sequences:
             self.grid.set_rows(self.grid.rows[:0], "")
             return
-        firsts, snapshot = sequences.order[sequences.starts[:-1]], self.project.snapshot
+        firsts = sequences.order[sequences.starts[:-1]]
+        names = [summary.name for summary in snapshot.classes]
         wanted = np.ones(sequences.count, bool)
         if self._wanted is _TO_DO:
             wanted = self._to_do(sequences)
-        elif self._wanted in (names := [each.name for each in snapshot.classes]):
+        elif self._wanted in names:
             telling = self.project.sequences.telling(np.arange(len(sequences.number)))
             wanted = snapshot.predictions.label[telling] == names.index(str(self._wanted))
         if self._station in sequences.stations:
@@ -119,12 +126,12 @@ class SequencesPage(GridPage):
         self.grid.setFocus()
 
     def _follow(self, fields: frozenset[str]) -> None:
-        snapshot = self.project.snapshot
-        if not (sequences := snapshot.sequences):
+        snapshot, sequences = self.project.snapshot, self.project.snapshot.sequences
+        if not sequences:
             return
         if "classes" in fields and isinstance(self._wanted, str):
             self._wanted = self.project.follow_class(self._wanted)
-        names = ((each.name, each.name) for each in snapshot.classes)
+        names = ((summary.name, summary.name) for summary in snapshot.classes)
         self.which.offer([("All sequences", None), ("Not confirmed", _TO_DO), *names])
         self.station.offer([("All stations", None), *((name, name) for name in sequences.stations)])
         self.which.show_value(self._wanted)
@@ -138,9 +145,10 @@ class SequencesPage(GridPage):
             self._ask_for_counts(self._in_sight if "listing" not in fields else self.grid.visible_rows())
             self._describe()
 
-    def _to_do(self, sequences: Sequences) -> np.typing.NDArray[np.bool_]:
-        status = self.project.snapshot.predictions.status
-        unanswered = (status >= Status.PREDICTED) & (status <= Status.PENDING)
+    def _to_do(self, sequences: Sequences) -> Mask:
+        """Return which sequences have a frame that neither an answer of its own nor a named visit covers."""
+        predictions = self.project.snapshot.predictions
+        unanswered = is_guess(predictions.status) & ~predictions.in_named_visit
         return np.bincount(sequences.number[unanswered], minlength=sequences.count) > 0
 
     def _ask_for_counts(self, rows: Rows) -> None:
@@ -158,6 +166,7 @@ class SequencesPage(GridPage):
         missed = missed and sequence_labelling.looks_empty(project, frames).all()
         whole = _ALL_EMPTY if missed else _ON_SEQUENCE
         self._keys.setText(_ON_FRAME if project.selection.count < len(frames) else whole)
+        self.confirm_frames.setEnabled(len(project.snapshot.predictions.visit_answers.at(frames).rows) > 0)
         self.individuals.setEnabled(len(frames) > 0)
         self.individuals.blockSignals(True)
         self.individuals.setValue(project.sequences.count_of(frames))

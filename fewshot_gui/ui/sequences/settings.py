@@ -1,15 +1,16 @@
 """Turning camera traps on: the offer, and the dialog of their settings."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.images import LeftOut
-from fewshot_gui.project.camera_traps import MAX_GAP, TrapSettings
+from fewshot_gui.project.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
 from fewshot_gui.project.edits.sequences import EMPTY
 from fewshot_gui.sequences.clocks import format_shift
-from fewshot_gui.sequences.effort import Periods
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.formatting import count, readable
@@ -17,6 +18,8 @@ from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
+
+_RESET = "The clock had been reset. The tables leave these frames out until you give their true time."
 
 
 class CameraTrapOffer(Banner):
@@ -26,17 +29,19 @@ class CameraTrapOffer(Banner):
         super().__init__()
         self._project = project
         self._asking = LatestCall(project, self, self._on_reply, failed=lambda _: None)
-        self._was_reading: bool | None = None
         project.changed.connect(self._follow)
-        self._follow()
+        if not project.snapshot.sequences:
+            self._asking.send(queries.should_offer_camera_traps())
+        self._was_reading = project.snapshot.reading.progress is not None
 
     def _follow(self) -> None:
         snapshot = self._project.snapshot
-        was, self._was_reading = self._was_reading, snapshot.reading.progress is not None
+        is_reading = snapshot.reading.progress is not None
         if snapshot.sequences:
             self.hide()
-        elif was is None or (was and not self._was_reading):  # the times are known once it has been read
+        elif self._was_reading and not is_reading:  # the times are known now
             self._asking.send(queries.should_offer_camera_traps())
+        self._was_reading = is_reading
 
     def _on_reply(self, wanted: bool) -> None:
         if wanted and not self._project.snapshot.sequences:
@@ -60,98 +65,133 @@ def open_settings(project: ProjectState) -> None:
 
 
 class SettingsDialog(Dialog):
-    def __init__(self, project: ProjectState, settings: TrapSettings, columns: list[str]) -> None:
+    """The settings of a camera-trap project. `columns` are those that could give the stations."""
+
+    def __init__(
+        self, project: ProjectState, settings: TrapSettings, columns: list[str], clocks: list[Clock]
+    ) -> None:
         super().__init__(project.window, "Camera Traps", width=460)
-        self._project, self._settings, snapshot = project, settings, project.snapshot
-        self._shifts: dict[str, float] = {}  # those that the user has changed
-        self._first_frames: dict[str, float] = {}  # by station, on the camera's own clock
+        self._project, self._settings, self._clocks = project, settings, clocks
+        self._shifts: dict[str, float] = {}  # those that the user has changed, by clock
         self.on = QCheckBox("These are the frames of fixed cameras")
         self.on.setChecked(True)
         self.gap = QDoubleSpinBox(maximum=MAX_GAP, decimals=0, suffix=" s without a frame")
         self.gap.setValue(settings.gap)
-        self.station, self.empty, self.clock = QComboBox(), QComboBox(), QComboBox()
-        self.station.addItem("A subfolder", None)
-        deepest = max((each.count("/") + 1 for each in snapshot.listing.subfolders), default=1)
-        for level in range(1, deepest):
-            self.station.addItem(f"A folder {count(level, 'level')} down, with all that is in it", level)
-        for name in columns:
-            self.station.addItem(f"The column {readable(name)}", name)
-        self.station.setCurrentIndex(max(0, self.station.findData(settings.station)))
-        names = [each.name for each in snapshot.classes]
-        for name in names if snapshot.empty_class is not None else dict.fromkeys([EMPTY, *names]):
-            self.empty.addItem(readable(name), name)
-        self.empty.setCurrentIndex(snapshot.empty_class or 0)
+        self.independence = QDoubleSpinBox(maximum=MAX_INDEPENDENCE, decimals=1, suffix=" minutes")
+        self.independence.setValue(settings.independence)
+        self.counted_from = QComboBox()
+        self.counted_from.addItems(["The species' last record", "The species' last frame"])
+        self.counted_from.setCurrentIndex(1 if settings.since_last_sighting else 0)
+        self.station, self.empty = self._station_box(columns), self._empty_box()
+        self.clock = QComboBox()
         self.first_frame = QDateTimeEdit(displayFormat="yyyy-MM-dd  HH:mm:ss")
         self.first_frame.setTimeZone(QTimeZone.utc())
-        self.shift = plain_label(role="muted")
+        self.shift = plain_label(role="muted", wrap=True)
 
         fields = QWidget()
         form = QFormLayout(fields, verticalSpacing=8, horizontalSpacing=14)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("A &station is", self.station)
         form.addRow("A sequence &ends after", self.gap)
+        form.addRow("A new &record begins after", self.independence)
+        form.addRow("&Counted from", self.counted_from)
         form.addRow("The e&mpty class is", self.empty)
-        self._add_clocks(form)
+        if clocks:
+            self._add_clocks(form)
+        self._add_frames_left_out(form)
         fill(self.column, self.on, fields)
         self.add_buttons("OK")
         self.on.toggled.connect(fields.setEnabled)
         self.accepted.connect(self._store)
 
+    def _station_box(self, columns: list[str]) -> QComboBox:
+        box = QComboBox()
+        box.addItem("A subfolder", None)
+        subfolders = self._project.snapshot.listing.subfolders
+        deepest = max((subfolder.count("/") + 1 for subfolder in subfolders), default=1)
+        for level in range(1, deepest):
+            box.addItem(f"A folder {count(level, 'level')} down, with all that is in it", level)
+        for name in columns:
+            box.addItem(f"The column {readable(name)}", name)
+        if box.findData(self._settings.station) < 0:
+            box.addItem(readable(str(self._settings.station)), self._settings.station)
+        box.setCurrentIndex(max(0, box.findData(self._settings.station)))
+        return box
+
+    def _empty_box(self) -> QComboBox:
+        snapshot, box = self._project.snapshot, QComboBox()
+        names = [summary.name for summary in snapshot.classes]
+        if snapshot.empty_class is None:
+            names = list(dict.fromkeys([EMPTY, *names]))
+        for name in names:
+            box.addItem(readable(name), name)
+        box.setCurrentIndex(snapshot.empty_class or 0)
+        return box
+
     def _add_clocks(self, form: QFormLayout) -> None:
+        self.clock.addItems([readable(clock.name) for clock in self._clocks])
+        reset = [place for place, clock in enumerate(self._clocks) if clock.shift is None]
+        self.clock.setCurrentIndex(reset[0] if reset else 0)
+        form.addRow(plain_label("If a camera's clock was wrong", "strong"))
+        form.addRow("S&tation", self.clock)
+        form.addRow("Its &first frame was at", self.first_frame)
+        form.addRow("", self.shift)
+        self._show_clock()
+        self.clock.currentIndexChanged.connect(self._show_clock)
+        self.first_frame.dateTimeChanged.connect(self._set_shift)
+
+    def _add_frames_left_out(self, form: QFormLayout) -> None:
         snapshot = self._project.snapshot
-        if not (sequences := snapshot.sequences):
+        sequences = snapshot.sequences
+        if not sequences or sequences.placed.all() or snapshot.reading.progress:
             return
-        for station, first, _ in zip(*Periods.of_frames(sequences), strict=True):
-            name = sequences.stations[station]
-            self._first_frames[name] = first - self._settings.shifts.get(name, 0)
-            self.clock.addItem(readable(name), name)
-        if self._first_frames:
-            form.addRow(plain_label("If a camera's clock was wrong", "strong"))
-            form.addRow("S&tation", self.clock)
-            form.addRow("Its &first frame was at", self.first_frame)
-            form.addRow("", self.shift)
-            self.clock.currentIndexChanged.connect(self._show_clock)
-            self.first_frame.dateTimeChanged.connect(self._set_shift)
-            self._show_clock()
-        if len(rows := np.flatnonzero(~sequences.placed)) and not snapshot.reading.progress:
-            reasons = np.where(np.isnan(sequences.time[rows]), "it has no capture time", "it has no station")
-            files = [
-                LeftOut(snapshot.listing.paths[row], str(why))
-                for row, why in zip(rows.tolist(), reasons, strict=True)
-            ]
-            what = f"{count(len(files), 'frame')} will be left out of the tables"
-            form.addRow(
-                button(f"{what}…", lambda: list_files(self, "Frames left out", f"{what}.", files), "quiet")
-            )
+        rows = np.flatnonzero(~sequences.placed).tolist()
+        files = [LeftOut(snapshot.listing.paths[row], sequences.why_not_placed(row)) for row in rows]
+        what = f"{count(len(files), 'frame')} will be left out of the tables"
+        form.addRow(
+            button(f"{what}…", lambda: list_files(self, "Frames left out", f"{what}.", files), "quiet")
+        )
 
     def _show_clock(self) -> None:
-        name = self.clock.currentData()
-        time = self._first_frames[name] + (self._settings.shifts | self._shifts).get(name, 0)
-        self.first_frame.setDateTime(QDateTime.fromSecsSinceEpoch(round(time), QTimeZone.utc()))
-        self._set_shift()
+        clock = self._clocks[self.clock.currentIndex()]
+        seconds = self._shifts.get(clock.name, clock.shift)
+        self.first_frame.blockSignals(True)
+        time = round(clock.first + (seconds or 0))
+        self.first_frame.setDateTime(QDateTime.fromSecsSinceEpoch(time, QTimeZone.utc()))
+        self.first_frame.blockSignals(False)
+        self._describe_shift(seconds)
 
     def _set_shift(self) -> None:
-        name = self.clock.currentData()
-        self._shifts[name] = shift = self.first_frame.dateTime().toSecsSinceEpoch() - round(
-            self._first_frames[name]
-        )
-        self.shift.setText(f"All its times move by {format_shift(shift)}." if shift else "As its files say.")
+        clock = self._clocks[self.clock.currentIndex()]
+        self._shifts[clock.name] = self.first_frame.dateTime().toSecsSinceEpoch() - round(clock.first)
+        self._describe_shift(self._shifts[clock.name])
+
+    def _describe_shift(self, seconds: float | None) -> None:
+        if seconds is None:
+            self.shift.setText(_RESET)
+        else:
+            self.shift.setText(
+                f"All its times move by {format_shift(seconds)}." if seconds else "As its files say."
+            )
 
     def _store(self) -> None:
-        project, settings = (
-            self._project,
-            TrapSettings(self.gap.value(), self.station.currentData(), self._shifts),
+        project = self._project
+        settings = replace(
+            self._settings,
+            gap=self.gap.value(),
+            station=self.station.currentData(),
+            independence=self.independence.value(),
+            since_last_sighting=self.counted_from.currentIndex() == 1,
         )
 
         def tell(_: None) -> None:
-            if sequences := project.snapshot.sequences:
+            sequences = project.snapshot.sequences
+            if sequences:
                 project.say(
                     f"{count(sequences.count, 'sequence')} at {count(len(sequences.stations), 'station')}"
                 )
 
-        project.send(
-            edits.set_camera_traps(
-                self.on.isChecked(), empty_class=self.empty.currentData(), settings=settings
-            ),
-            tell,
+        call = edits.set_camera_traps(
+            self.on.isChecked(), empty_class=self.empty.currentData(), settings=settings, shifts=self._shifts
         )
+        project.send(call, tell)

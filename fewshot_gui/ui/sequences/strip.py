@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
-from fewshot_gui.items import Rows
+from fewshot_gui.items import Rows, is_known
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_caption, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.state.project import ProjectState
@@ -107,10 +107,10 @@ class FrameStrip(QAbstractScrollArea):
             veil.setAlphaF(0.3)
             draw_box(painter, picture, 4, veil)
         switch = self.switch_area(place)
+        is_settled = row in project.sequences.flipped or is_known(project.snapshot.predictions.status[row])
+        word = ("empty" if empty else "animal") + ("" if is_settled else "?")
         draw_box(painter, switch, switch.height() / 2, theme.raised if empty else theme.accent, theme.faint)
-        draw_text(
-            painter, switch, "empty" if empty else "animal", theme.text if empty else theme.on_accent, CENTRE
-        )
+        draw_text(painter, switch, word, theme.text if empty else theme.on_accent, CENTRE)
         caption = QRect(picture.left(), picture.bottom() + _PADDING, _SIDE, self._line)
         draw_caption(painter, caption, project.snapshot, row, project.snapshot.predictions.marks(row))
 

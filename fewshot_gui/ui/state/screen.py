@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import Predictions
+from fewshot_gui.prediction.predictions import NO_CLASS, Predictions
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""
@@ -68,6 +68,7 @@ class ScreenChanges:
         changed = np.zeros(len(rows), bool)
         for _, old in self._earlier:
             changed |= now.changes_since(old, rows=rows) > 0
+            changed |= (now.label[rows] == NO_CLASS) & (now.nearest[rows] != old.nearest[rows])
         return changed & now.unanswered(rows)
 
     def _forget_old(self) -> None:

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Rows, is_by_person
 from fewshot_gui.project.shown import Shown, representative_frames
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 
 class SequencePaths(PathsAt):
-    """The frames of whole sequences. A class that they are given reaches only those that show it."""
+    """The frames of whole sequences. A class that they are given is an answer about those visits."""
 
     shown: Shown
 
@@ -52,7 +51,8 @@ class SequenceReview(QObject):
 
     def are_whole(self, rows: Rows) -> bool:
         """Return whether the user is looking at sequences, and these rows fill some."""
-        if not (self.in_sight and len(rows) and (sequences := self._project.snapshot.sequences)):
+        sequences = self._project.snapshot.sequences
+        if not (self.in_sight and len(rows) and sequences):
             return False
         numbers = np.unique(sequences.number[rows])
         return bool((sequences.starts[numbers + 1] - sequences.starts[numbers]).sum() == len(rows))
@@ -85,7 +85,7 @@ class SequenceReview(QObject):
     def take_counts(self, counts: dict[int, int]) -> None:
         """Take in the stored counts, and forget the flips of the frames that have been answered since."""
         status = self._project.snapshot.predictions.status
-        self.flipped = {row: each for row, each in self.flipped.items() if status[row] != Status.CONFIRMED}
+        self.flipped = {row: empty for row, empty in self.flipped.items() if not is_by_person(status[row])}
         self.counts = counts
         self.changed.emit()
 

@@ -1,0 +1,215 @@
+"""A class given to a sequence is an answer about the visit, and never about its frames."""
+
+import shutil
+from datetime import datetime
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from fewshot_gui import Project, export, import_labels
+from tests.cards import draw_frame, label_visits, rows
+
+
+def first(visit):
+    return next(iter(visit))
+
+
+def verdicts(project, visit):
+    return [f"{found.status} {found.label}" for found in map(project.prediction, visit)]
+
+
+def confirmed(project):
+    return {found.path: found.label for found in project.predictions() if found.status == "confirmed"}
+
+
+def records(project, tmp_path, *columns, **options):
+    table = rows(export(project, tmp_path / "records.csv", "records", overwrite=True, **options).path)
+    return [" ".join(row[column] for column in columns) for row in table]
+
+
+def learned(project, name):
+    results = project.pipeline.results()
+    slots = results.training_set.yes.of_class(results.classes.index(name))
+    return [
+        path
+        for path, slot in zip(project.pipeline.images.items.paths, results.slots, strict=True)
+        if slot in slots
+    ]
+
+
+def test_naming_a_visit_confirms_no_frame_and_gives_a_confirmed_record(traps, visits, tmp_path):
+    traps.embed()
+    traps.label_sequence(first(visits[2]), "fox", count=2)
+    assert verdicts(traps, visits[2]) == ["predicted fox"] * 3
+    traps.label_sequence(first(visits[5]), "empty")
+    assert verdicts(traps, visits[2]) == ["predicted fox", "predicted empty", "predicted empty"]
+    assert confirmed(traps) == visits[5]
+    found = records(traps, tmp_path, "Species", "Time", "Count", "Status", "Confidence", include="confirmed")
+    assert found == ["fox 06:40:00 2 confirmed "]
+    assert all(traps.undo() for _ in range(2))
+    assert not traps.pipeline.store.state.answers
+
+
+def test_the_model_learns_from_the_frame_that_is_least_like_the_empty_ones(traps, visits):
+    traps.embed()
+    traps.label_sequence(first(visits[0]), "fox")
+    assert learned(traps, "fox") == [first(visits[0])]
+    traps.label_sequence(first(visits[5]), "empty")
+    assert [visits[0][path] for path in learned(traps, "fox")] == ["fox"]
+    assert learned(traps, "empty") == list(visits[5])
+    traps.label_sequence(first(visits[2]), "fox")
+    traps.label(first(visits[2]), "fox")  # its other frames are empty, and must not stand in for it
+    assert set(learned(traps, "fox")) & set(visits[2]) == {first(visits[2])}
+
+
+def test_settled_frames_and_counts_outlast_a_correction(traps, visits, tmp_path):
+    traps.embed()
+    shows, other, leaves = visits[0]
+    traps.label_sequence(shows, "fox", count=3)
+    traps.label(shows, "fox")
+    traps.label(leaves, "empty")
+    traps.label_sequence(other, "jackal")
+    assert confirmed(traps) == {shows: "jackal", leaves: "empty"}
+    assert records(traps, tmp_path, "Species", "Count", include="confirmed") == ["jackal 3"]
+    traps.label([shows, other], "wolf")
+    assert records(traps, tmp_path, "Species", "Count", include="confirmed") == ["wolf 3"]
+
+
+def test_a_second_species_in_one_frame_stays_when_the_visit_is_renamed(traps, visits, tmp_path):
+    traps.label_sequence(first(visits[1]), "fox")
+    traps.label(list(visits[1])[2], "skunk")
+    traps.label_sequence(first(visits[1]), "jackal")
+    assert records(traps, tmp_path, "Species", "Time") == ["jackal 06:20:00", "skunk 06:20:04"]
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_empty_and_an_animal_withdraw_each_other(traps, visits, tmp_path, several):
+    if several:
+        traps.allow_several_labels()
+    traps.label_sequence(first(visits[1]), "empty")
+    traps.label_sequence(first(visits[1]), "fox")
+    assert (confirmed(traps), records(traps, tmp_path, "Species")) == ({}, ["fox"])
+    traps.label_sequence(first(visits[1]), "empty")
+    assert (set(confirmed(traps).values()), records(traps, tmp_path, "Species")) == ({"empty"}, [])
+
+
+def test_an_unchecked_visit_gives_one_record_and_no_known_day(traps, visits, tmp_path):
+    mixed = traps.folder / "south" / "IMG_0019.JPG"  # a hare among the frames of a fox
+    draw_frame(mixed, "hare", datetime(2024, 3, 3, 6, 10, 2))
+    label_visits(traps, [visits[at] for at in (0, 3, 5, 8)])
+    traps.embed()
+    assert [traps.prediction(path).label for path in visits[6]] == ["fox", "hare", "empty"]
+    table = rows(export(traps, tmp_path / "records.csv", "records", independence=0).path)
+    (record,) = [row for row in table if (row["Station"], row["Date"]) == ("south", "2024-03-03")]
+    surest = max(map(traps.prediction, list(visits[6])[:2]), key=lambda found: found.confidence)
+    assert (record["Species"], record["Status"], record["Time"]) == (surest.label, "predicted", "06:10:00")
+    assert float(record["Confidence"]) == pytest.approx(surest.confidence)
+
+    def south():
+        matrix = rows(export(traps, tmp_path / "days.csv", "detections", overwrite=True).path)
+        return [row["2024-03-03"] for row in matrix if row["Station"] == "south"]
+
+    assert south() == ["NA", "NA", "NA"]
+    traps.label(first(visits[6]), "fox")
+    assert south() == ["1", "NA", "NA"]
+    traps.label_sequence(first(visits[6]), "fox")
+    assert south() == ["1", "0", "0"]
+
+
+def test_no_frame_of_a_private_visit_is_copied(traps, visits, tmp_path):
+    label_visits(traps, [visits[at] for at in (3, 5)])
+    traps.embed()
+    traps.label_sequence(first(visits[2]), "person")
+    traps.label(list(visits[2])[2], "empty")
+    traps.set_private("person")
+    export(traps, tmp_path / "out", "folders", include="predicted")
+    copies = " ".join(file.name for file in (tmp_path / "out").rglob("*.JPG"))
+    assert "IMG_0015" in copies
+    assert not any(path[-12:] in copies for path in visits[2])
+
+
+def test_a_named_visit_teaches_another_project_and_stays_a_guess_there(traps, visits, tmp_path):
+    traps.embed()
+    traps.label_sequence(first(visits[2]), "fox")
+    traps.label_sequence(first(visits[5]), "empty")
+    traps.close()
+    with Project.create(tmp_path / "next.fewshot", traps.folder, model="pixels") as project:
+        project.add_examples_from(tmp_path / "survey.fewshot")
+        project.embed()
+        assert "fox" not in confirmed(project).values()
+        assert verdicts(project, visits[1]) == ["predicted fox"] * 3
+
+
+def test_no_guess_about_a_frame_ever_becomes_an_answer(card, tmp_path_factory):
+    folder, visits = card
+    visits = visits[:4]
+    paths = [path for visit in visits for path in visit]
+    people, names = st.sampled_from([0, 1]), st.sampled_from(["fox", "hare", "empty"])
+
+    class TwoColleagues(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.place = tmp_path_factory.mktemp("colleagues")
+            self.files = [self.place / "a.fewshot", self.place / "b.fewshot"]
+            self.projects = [
+                Project.create(file, folder, model="pixels", camera_traps=True) for file in self.files
+            ]
+            for project in self.projects:
+                project.embed()
+            self.said_empty, self.said_animal = set(), set()
+
+        def teardown(self):
+            for project in self.projects:
+                project.close()
+
+        @rule(who=people, visit=st.sampled_from(visits), name=names)
+        def name_a_visit(self, who, visit, name):
+            before = confirmed(self.projects[who])
+            self.projects[who].label_sequence(first(visit), name)
+            unsettled = [path for path in visit if path not in before]
+            if name == "empty":
+                self.said_empty.update(visit)
+            elif len(unsettled) == 1:  # the others are settled, so only this one can show it
+                self.said_animal.update(unsettled)
+
+        @rule(who=people, path=st.sampled_from(paths), name=names)
+        def label_a_frame(self, who, path, name):
+            self.projects[who].label(path, name)
+            (self.said_empty if name == "empty" else self.said_animal).add(path)
+
+        @rule(who=people, back=st.booleans())
+        def undo_or_redo(self, who, back):
+            self.projects[who].undo() if back else self.projects[who].redo()
+
+        @rule(
+            who=people,
+            how=st.sampled_from(["keep", "replace"]),
+            by=st.sampled_from(["project", "csv", "coco-camera-traps"]),
+        )
+        def merge(self, who, how, by):
+            other = self.projects[1 - who]
+            if not other.pipeline.store.state.answers:
+                return
+            source = self.place / {"project": "copy.fewshot", "csv": "labels.csv"}.get(by, "labels.json")
+            if by == "project":
+                shutil.copy(self.files[1 - who], source)
+            else:
+                export(other, source, by, overwrite=True)
+            import_labels(self.projects[who], source, on_conflict=how)
+
+        @invariant()
+        def each_confirmed_frame_was_settled_by_a_person(self):
+            for project in self.projects:
+                for path, name in confirmed(project).items():
+                    assert path in (self.said_empty if name == "empty" else self.said_animal)
+
+    quick = settings(
+        max_examples=12,
+        stateful_step_count=12,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(TwoColleagues, settings=quick)
