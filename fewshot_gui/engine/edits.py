@@ -16,6 +16,7 @@ from fewshot_gui.project import Project
 answer = edit(Project.answer, repeatable=True)
 label = edit(Project.label)
 toggle_label = edit(Project.toggle_label)
+move_label = edit(Project.move_label, repeatable=True)
 unlabel = edit(Project.unlabel)
 confirm = edit(Project.confirm, repeatable=True)
 reject_predictions = edit(Project.reject_predictions, repeatable=True)

@@ -54,9 +54,8 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
 def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
-        no = {source: paths} if project.snapshot.multi_label else {}
-        what = f"{count_rows(project, len(paths))} to {target}"
-        _send(project, edits.answer({target: paths}, no, title=f"Move {what}"), lambda _: f"Moved {what}")
+        said = f"Moved {count_rows(project, len(paths))} to {target}"
+        _send(project, edits.move_label(paths, source, target), lambda _: said)
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
 

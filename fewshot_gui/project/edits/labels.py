@@ -99,6 +99,16 @@ class LabelMethods(ProjectBase):
         return self.answer(no={name: paths}, on_conflict=on_conflict)
 
     @check_arguments
+    def move_label(
+        self, paths: Sources, source: str, target: str, *, on_conflict: OnConflict = "ask"
+    ) -> Answered:
+        """Give images one class in place of another. With several labels, that includes a no to `source`."""
+        listed = self._listed(paths)
+        no = {source: listed} if self.multi_label else {}
+        title = f"Move {count_images(len(listed), objects=self.pipeline.kind.has_boxes)} to {target}"
+        return self.answer({target: listed}, no, on_conflict=on_conflict, title=title)
+
+    @check_arguments
     def confirm(self, paths: Sources | Shown) -> int:
         """Make the predictions for images a person's answers, and return how many images had any.
 
