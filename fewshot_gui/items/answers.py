@@ -8,6 +8,9 @@ import xxhash
 PERSON, IMPORT, AUDIT = "person", "import", "audit"
 CONFIRMED, ACCEPTED, PREDICTED, REJECTED = "confirmed", "accepted", "predicted", "rejected"
 
+EMPTY = "empty"  # the name of the empty class, where there is none yet
+MAX_COUNT = 100_000
+
 
 class Answer(NamedTuple):
     """A yes or a no to one class, for one item.

@@ -1,5 +1,6 @@
 """The plain records with which the engine replies to the window."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,3 +35,26 @@ class Question(NamedTuple):
     name: str | None
     rows: Rows
     mostly_right: bool = True
+
+
+@dataclass(frozen=True)
+class Answered:
+    """What became of some answers."""
+
+    stored: bool  # False: there are conflicts, so nothing was changed until the user chooses
+    changed: bool  # False also if the project held these answers already
+    images: int
+    conflicts: int  # earlier answers of a person that the new ones contradict
+    unreadable: tuple[str, ...]  # a message for each file that was skipped
+    by_class: Mapping[str, int]  # how many images got a yes to each class
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """The independent records of each class in each hour of the day."""
+
+    classes: list[str]
+    records: NDArray[np.int64]  # [C, 24]
+    unplaced: int  # frames that are left out for their time or station
+    independence: float  # minutes
+    guesses: int  # records that are only predicted

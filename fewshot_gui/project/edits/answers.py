@@ -10,6 +10,7 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.items.replies import Answered
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.shown import Shown
@@ -18,18 +19,6 @@ from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["ask", "keep", "replace"]
 PathsByClass = dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class Answered:
-    """What became of some answers."""
-
-    stored: bool  # False: there are conflicts, so nothing was changed until the user chooses
-    changed: bool  # False also if the project held these answers already
-    images: int
-    conflicts: int  # earlier answers of a person that the new ones contradict
-    unreadable: tuple[str, ...]  # a message for each file that was skipped
-    by_class: Mapping[str, int]  # how many images got a yes to each class
 
 
 @dataclass

@@ -7,16 +7,12 @@ from dataclasses import replace
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Rows
+from fewshot_gui.items.answers import EMPTY
+from fewshot_gui.items.replies import Answered
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import TrapSettings, turn
-from fewshot_gui.project.edits.answers import Answered, OnConflict, RollBack, give_answers
-from fewshot_gui.project.edits.sequences import (
-    EMPTY,
-    VisitNamer,
-    check_count,
-    count_individuals,
-    shown_visits,
-)
+from fewshot_gui.project.edits.answers import OnConflict, RollBack, give_answers
+from fewshot_gui.project.edits.sequences import VisitNamer, check_count, count_individuals, shown_visits
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
 from fewshot_gui.project.targets import require_row

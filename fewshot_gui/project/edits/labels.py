@@ -9,10 +9,10 @@ from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.items import Box
+from fewshot_gui.items.replies import Answered
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.edits.answers import (
-    Answered,
     OnConflict,
     answer_or_ask,
     give_answers,

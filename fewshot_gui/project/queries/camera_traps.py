@@ -1,13 +1,12 @@
 """The window's questions about a camera-trap project."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.items import Rows, is_guess
+from fewshot_gui.items.replies import Activity
 from fewshot_gui.project.camera_traps import Clock, FrameClocks, TrapSettings
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.sightings import Sightings, individuals
@@ -17,17 +16,6 @@ from fewshot_gui.sequences.effort import NO_PERIOD
 from fewshot_gui.sequences.recognising import fires_like_a_trail_camera, names_a_trail_camera
 
 _SAMPLED_FILES = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Activity:
-    """The independent records of each class in each hour of the day."""
-
-    classes: list[str]
-    records: NDArray[np.int64]  # [C, 24]
-    unplaced: int  # frames that are left out for their time or station
-    independence: float  # minutes
-    guesses: int  # records that are only predicted
 
 
 def should_offer(pipeline: Pipeline) -> Callable[[], bool]:

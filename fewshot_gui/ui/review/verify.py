@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QWidget
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.items import Rows
-from fewshot_gui.items.replies import Question
-from fewshot_gui.project.edits.answers import Answered
+from fewshot_gui.items.replies import Answered, Question
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.labelling import confirm_page, paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from fewshot_gui.engine import queries
-from fewshot_gui.project.queries.camera_traps import Activity
+from fewshot_gui.items.replies import Activity
 from fewshot_gui.sequences.records import hour_of
 from fewshot_gui.ui.formatting import count, for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_text

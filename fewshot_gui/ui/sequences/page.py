@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Mask, Rows, is_guess
-from fewshot_gui.project.edits.sequences import MAX_COUNT
+from fewshot_gui.items.answers import MAX_COUNT
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBo
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.project.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
-from fewshot_gui.project.edits.sequences import EMPTY
 from fewshot_gui.sequences.clocks import format_shift
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.file_list import list_files
