@@ -167,8 +167,8 @@ def _group_keys(
     if keys[0].kind == _NAME_PART:  # a plate that is no subfolder is the project's own folder, or elsewhere
         for column in table.columns:
             names = table.texts(column)
-            is_place = PLACE_NAME.fullmatch(table.keys[column]) and any(map(matcher.is_place, set(names)))
-            if is_place and column not in fitting:
+            names_places = PLACE_NAME.fullmatch(table.keys[column]) and any(map(matcher.is_place, set(names)))
+            if names_places and column not in fitting:
                 keys.append(
                     GroupColumn(column, _SUBFOLDER, {matcher.own_name: [""]}, list(map(place_key, names)))
                 )

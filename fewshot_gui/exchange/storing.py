@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.colleagues import Disagreement
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
-    PREDICTED,
     SEARCHED,
     TAGGED,
     Annotation,
@@ -24,10 +25,10 @@ from fewshot_gui.exchange.reading.matching import NoMatch
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut, UnreadableImage
-from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, REJECTED, Box
+from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, Box
 from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
-from fewshot_gui.items.objects import box_array, pixel_box
+from fewshot_gui.items.objects import box_array
 from fewshot_gui.items.paths import split_object_path
 from fewshot_gui.objects import overlaps
 from fewshot_gui.progress import Report
@@ -102,6 +103,7 @@ class MatchedLabels:
         self._notes: Counter[tuple[str, str]] = Counter()  # by a noun, and what is said of it
         self._unmatched: list[LeftOut] = []
         self._conflicts = 0
+        self._visits: dict[str | None, int] = {}  # the id of each, by its name in the source
 
         usable = self._usable(labels.annotations)
         self._names = _class_names(source, labels.classes, usable)
@@ -150,7 +152,11 @@ class MatchedLabels:
         """Return the annotations that this kind of project has a place for, and count the others."""
         kind, usable = self._kind, []
         takes_detections = kind.has_boxes or kind.has_sequences
-        with_own_label = {one.image for one in annotations if one.status in _ANSWERS and not one.box}
+        with_own_label = {
+            annotation.image
+            for annotation in annotations
+            if annotation.status in _ANSWERS and not annotation.box
+        }
         for annotation in annotations:
             if annotation.status in _ABOUT_THE_IMAGE:
                 if kind.has_boxes or (takes_detections and annotation.status == SEARCHED):
@@ -209,10 +215,10 @@ class MatchedLabels:
         self, edit: Edit, twins: Sequence[Target], annotations: Sequence[Annotation], replaces: bool
     ) -> bool:
         """Give one item, at each of its paths, its answers and tags. Return False if they are at odds."""
-        said = [replace(one, label=self._names[one.label]) for one in annotations if one.status in _ANSWERS]
-        if not self._kind.has_sequences:
-            self._notes["label", _OF_A_SEQUENCE] += sum(annotation.visit is not None for annotation in said)
-            said = [annotation for annotation in said if annotation.visit is None]
+        said = [annotation for annotation in annotations if annotation.status in _ANSWERS]
+        said = [replace(annotation, label=self._names[annotation.label]) for annotation in said]
+        if any(annotation.visit for annotation in said):
+            said = self._with_visits(edit, twins[0], said)
         tags = [annotation.label for annotation in annotations if annotation.status == TAGGED]
         try:
             answers = _reconciled(said, multi_label=edit.multi_label)
@@ -229,6 +235,23 @@ class MatchedLabels:
                 edit.tag(item, edit.ensure_tag(name))
         return True
 
+    def _with_visits(self, edit: Edit, frame: Target, said: list[Annotation]) -> list[Annotation]:
+        """Return a frame's annotations, with those about its visit that add to what is known of it."""
+        of_frame = [annotation for annotation in said if not annotation.visit]
+        of_visit = [annotation for annotation in said if annotation.visit]
+        if not self._kind.has_sequences:
+            self._notes["label", _OF_A_SEQUENCE] += len(of_visit)
+            return of_frame
+        shown = {annotation.label for annotation in of_frame if annotation.status != REJECTED}
+        empty, item = edit.state.empty_class, edit.find(frame.path, frame.digest)
+        stored = edit.answers(item.id).get(empty.id) if item and empty else None
+        is_empty = (stored and stored.status == CONFIRMED) or (empty.name if empty else "empty") in shown
+        if is_empty or (shown and not edit.multi_label):
+            return of_frame
+        for annotation in of_visit:  # another source may use the same name for another visit
+            self._visits.setdefault(annotation.visit, visit_id(frame.digest or frame.path))
+        return of_frame + [annotation for annotation in of_visit if annotation.label not in shown]
+
     def _incoming(self, edit: Edit, annotation: Annotation) -> IncomingAnswer:
         is_signed = annotation.author is not None or annotation.time is not None
         is_counted = self._kind.has_sequences and (annotation.count or 0) > 0
@@ -238,7 +261,7 @@ class MatchedLabels:
             accepted=annotation.status == ACCEPTED,
             given=(annotation.author, annotation.time) if is_signed else None,
             count=annotation.count if is_counted else None,
-            visit=None if annotation.visit is None else visit_id(annotation.visit),
+            visit=self._visits.get(annotation.visit),
         )
 
     def _store_objects(
@@ -293,14 +316,15 @@ class MatchedLabels:
         """
         state, names, outdated = edit.state, set(self._names.values()), []
         stored = self._stored_boxes(edit, image)
-        size = self._targets.size(image) if stored else (0, 0)
-        pixels = {pixel_box(box, size) for box in boxes} if stored else set()
+        pixels = np.tile(self._targets.size(image), 2) if stored else 1
+        incoming = box_array(boxes)
         for box, item in stored.items():
             answers = state.answers[item].values()
             is_theirs = all(
-                one.origin == IMPORT and state.classes[one.class_id].name in names for one in answers
+                answer.origin == IMPORT and state.classes[answer.class_id].name in names for answer in answers
             )
-            if is_theirs and pixel_box(box, size) not in pixels:
+            is_unmoved = (np.abs(incoming - box) * pixels <= 1).all(axis=1).any()  # formats round differently
+            if is_theirs and not is_unmoved:
                 outdated.append(box)
         return outdated
 
@@ -331,7 +355,9 @@ class MatchedLabels:
             first = self._unmatched[0]
             counts = f"0 matched, {len(self._unmatched):,} not matched"
             return f"{counts}. The first is {first.path!r}: {first.reason}"
-        if self._is_from_detector or any(one.status == SEARCHED for one in self._labels.annotations):
+        if self._is_from_detector or any(
+            annotation.status == SEARCHED for annotation in self._labels.annotations
+        ):
             return (
                 "holds only predictions, a detector's boxes. Import a person's labels, or import it into a "
                 "project of objects or of camera traps"
@@ -374,8 +400,6 @@ def _class_names(source: Source, listed: Iterable[str], annotations: Iterable[An
 
 def _reconciled(annotations: Sequence[Annotation], *, multi_label: bool) -> list[Annotation]:
     """Return one annotation for each class, of all that a source gives one item. Raises `NoMatch`."""
-    if any(annotation.status != REJECTED and not annotation.visit for annotation in annotations):
-        annotations = [annotation for annotation in annotations if not annotation.visit]
     yeses = sorted({annotation.label for annotation in annotations if annotation.status != REJECTED})
     if len(yeses) > 1 and not multi_label:
         raise NoMatch(f"listed as both {yeses[0]!r} and {yeses[1]!r}; keep one, or allow several labels")

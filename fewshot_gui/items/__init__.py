@@ -3,7 +3,7 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
-from fewshot_gui.items.answers import ACCEPTED, AUDIT, CONFIRMED, IMPORT, PERSON, REJECTED, Answer
+from fewshot_gui.items.answers import ACCEPTED, AUDIT, CONFIRMED, IMPORT, PERSON, PREDICTED, REJECTED, Answer
 from fewshot_gui.items.arrays import Floats, Mask, Rows
 from fewshot_gui.items.box import WHOLE, Box
 from fewshot_gui.items.file_table import NO_SLOT, FileKey, FileTable, LeftOut, Scan, short_digests

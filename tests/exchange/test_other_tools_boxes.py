@@ -210,6 +210,11 @@ def test_yolo_settings_and_labels_may_lie_apart_from_the_images(where, take, pro
     assert objects(project) == {SEED: "seed", f"bare {SEED}": "seed"}
 
 
+def test_the_same_boxes_in_another_format_replace_nothing(take, project):
+    take({"x.json": coco({"bbox": [20.51, 10, 40, 30]})})
+    assert take({"tray.txt": "0 .20245 .25 .2 .3"} | NAMES).replaced == 0
+
+
 def test_a_box_without_a_class_leaves_its_image_open(take, project):
     take({"x.csv": "file,class,x,y,w,h\ntray.jpg,seed,20,10,40,30\ntray.jpg,,90,9,9,9\nbare tray.jpg,,,,,"})
     assert (objects(project), done(project)) == ({SEED: "seed"}, ["bare tray.jpg"])

@@ -132,7 +132,7 @@ def test_a_table_with_one_reading_is_read(table, labels, photos, project_on, lab
     [
         "file,label,night\n1.jpg,1,0\n2.jpg,0,1",
         "file,species,probability\n1.jpg,fox,93%\n2.jpg,hare,51%",
-        "file,category,max_conf,x1,y1,x2,y2\n1.jpg,1,0.9,1,1,9,9",
+        "file,category,max_conf\n1.jpg,1,0.9",
         "file,top1,score\n1.jpg,fox,0.5",
     ],
 )
@@ -213,3 +213,23 @@ def test_a_camtrap_dp_package_gives_a_persons_labels_of_frames(part, package, ph
     assert labels_of(project) == {"ridge/DSCF0001.JPG": "Lutra lutra", "ridge/DSCF0003.JPG": "empty"}
     assert (imported.predictions, len(imported.unmatched)) == (1, 1)
     assert "2 labels of a whole sequence passed over" in str(imported)
+
+
+def test_an_event_names_a_visit_and_leaves_a_frame_that_was_called_empty(
+    package, photos, project_on, labels_of
+):
+    frames = [f"ridge/DSCF000{number}.JPG" for number in range(1, 6)]
+    project = project_on(photos(frames), camera_traps=True)
+    project.label(frames[4], "empty")
+    assert import_labels(project, package).replaced == 0
+    assert labels_of(project) == {frames[0]: "Lutra lutra", frames[2]: "empty", frames[4]: "empty"}
+    answers = [answer for own in project.pipeline.store.state.answers.values() for answer in own.values()]
+    assert [answer.count for answer in answers if answer.visit] == [3]
+
+
+def test_a_detectors_table_of_boxes_labels_no_whole_image(photos, project_on, labels_of, written):
+    folder, table = photos(["1.jpg"]), written("file,category,conf,x1,y1,x2,y2\n1.jpg,1,0.9,1,1,9,9")
+    with pytest.raises(FewshotError, match="a detector's boxes"):
+        import_labels(project_on(folder), table)
+    survey = project_on(folder, camera_traps=True)
+    assert ("1 frame with a box" in str(import_labels(survey, table)), labels_of(survey)) == (True, {})

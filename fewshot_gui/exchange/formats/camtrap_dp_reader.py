@@ -11,7 +11,6 @@ from typing import Any
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.reading.annotations import (
-    PREDICTED,
     Annotation,
     ImageReference,
     LabelSet,
@@ -22,7 +21,7 @@ from fewshot_gui.exchange.reading.cells import number_in, text_of
 from fewshot_gui.exchange.reading.matching import Matcher, place_key
 from fewshot_gui.exchange.reading.source import Source, open_archive, read_text
 from fewshot_gui.exchange.reading.tables import read_csv
-from fewshot_gui.items import CONFIRMED
+from fewshot_gui.items import CONFIRMED, PREDICTED
 
 _DESCRIPTOR = "datapackage.json"
 _TABLES = ("deployments", "media", "observations")

@@ -162,7 +162,9 @@ def _with_classes(labels: LabelSet, dataset: Any, source: Source) -> LabelSet:
     if not (isinstance(info, dict) and isinstance(info.get("classes"), list)):
         # Roboflow lists the data set itself as a category above the others, and some tools the background.
         above = {
-            str(one.get("supercategory")) for one in categories if one.get("supercategory") != one["name"]
+            str(category.get("supercategory"))
+            for category in categories
+            if category.get("supercategory") != category["name"]
         }
         used = {annotation.label for annotation in labels.annotations if annotation.box}
         unused = {*above, _EMPTY, "__background__", "_background_"} - used

@@ -8,7 +8,6 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
-    PREDICTED,
     Annotation,
     Edges,
     ImageReference,
@@ -24,7 +23,7 @@ from fewshot_gui.exchange.reading.boxes import (
     stated_size,
 )
 from fewshot_gui.exchange.reading.source import Source, starts_with_text
-from fewshot_gui.items import CONFIRMED
+from fewshot_gui.items import CONFIRMED, PREDICTED
 
 _FILE_NAME = "annotations.xml"
 

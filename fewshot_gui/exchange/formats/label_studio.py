@@ -13,7 +13,6 @@ from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
-    PREDICTED,
     Annotation,
     Edges,
     ImageReference,
@@ -28,7 +27,7 @@ from fewshot_gui.exchange.reading.tables import read_csv
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED, is_known
+from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, REJECTED, is_known
 
 TASKS = "tasks.json"
 _ANSWERS = "confirmed", "accepted", "rejected"

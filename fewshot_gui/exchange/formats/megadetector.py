@@ -8,13 +8,13 @@ from typing import Any
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
-from fewshot_gui.exchange.reading.annotations import PREDICTED, SEARCHED, Annotation, ImageReference, LabelSet
+from fewshot_gui.exchange.reading.annotations import SEARCHED, Annotation, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.boxes import from_corner, numbers
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
-from fewshot_gui.items import WHOLE, is_known
+from fewshot_gui.items import PREDICTED, WHOLE, is_known
 from fewshot_gui.project.detections import read_detections
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}

@@ -2,8 +2,9 @@
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.megadetector import USUAL_THRESHOLD, detections_in
-from fewshot_gui.exchange.reading.annotations import PREDICTED, Annotation, ImageReference, LabelSet
+from fewshot_gui.exchange.reading.annotations import Annotation, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.items import PREDICTED
 
 
 def detect(source: Source) -> bool:

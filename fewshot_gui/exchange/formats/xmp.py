@@ -21,7 +21,6 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.folders import class_level_choices, folders_of
 from fewshot_gui.exchange.reading.annotations import (
-    PREDICTED,
     PREVIEW_ROWS,
     TAGGED,
     AmbiguousSource,
@@ -38,7 +37,7 @@ from fewshot_gui.exchange.reading.tables import Table
 from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.items import ACCEPTED, CONFIRMED, Rows
+from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, Rows
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 DC = "http://purl.org/dc/elements/1.1/"

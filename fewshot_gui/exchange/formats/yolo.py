@@ -14,7 +14,6 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
-    PREDICTED,
     Annotation,
     ImageReference,
     LabelSet,
@@ -23,7 +22,7 @@ from fewshot_gui.exchange.reading.boxes import Copies, around, from_centre, numb
 from fewshot_gui.exchange.reading.source import Source, read_lines, read_text
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.items import CONFIRMED
+from fewshot_gui.items import CONFIRMED, PREDICTED
 
 # Where Ultralytics, LabelImg, Darknet and Roboflow list the classes.
 _NAME_FILES = ("*.yaml", "*.yml", "classes.txt", "*.names", "_darknet.labels")

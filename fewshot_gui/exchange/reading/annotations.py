@@ -7,10 +7,9 @@ from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint
-from fewshot_gui.items import ACCEPTED, CONFIRMED
+from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED
 
-# An annotation's status is CONFIRMED, ACCEPTED or REJECTED, or one of these.
-PREDICTED = "predicted"  # a machine gave the label
+# An annotation's status is CONFIRMED, ACCEPTED, PREDICTED or REJECTED, or one of these.
 TAGGED = "tagged"  # the label is a tag
 # These are about the whole image, and have no label.
 DONE = "done"  # a person has boxed every object

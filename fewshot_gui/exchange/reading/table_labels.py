@@ -8,7 +8,6 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
-    PREDICTED,
     TAGGED,
     AmbiguousSource,
     Annotation,
@@ -32,7 +31,7 @@ from fewshot_gui.exchange.reading.columns import (
 )
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.tables import DISTANCE, STATUS, TAG, Table
-from fewshot_gui.items import ACCEPTED, CONFIRMED, REJECTED
+from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, REJECTED
 
 _UNCHECKED = frozenset(
     {"predicted", "absent", "dubious", "machine", "unverified", "unconfirmed", "suggested", "unchecked"}
@@ -57,7 +56,7 @@ def read_labels(table: Table, source: Source) -> LabelSet:
     rows = _rows(table, [Annotation(image) for image in images.references(table)], status, score)
     if box:
         rows = _with_boxes(table, rows, box)
-        if all(row.status == PREDICTED for row in rows if row.box) and source.objects:
+        if {row.status for row in rows if row.box} == {PREDICTED}:
             return LabelSet([row for row in rows if row.box])  # a detector's classes are not used
     classes = list(table.with_prefix(DISTANCE))
     statuses = {} if chosen else table.with_prefix(STATUS)
