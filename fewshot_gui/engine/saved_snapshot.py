@@ -11,8 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.images import digest
-from fewshot_gui.images.scanning import file_version
+from fewshot_gui.images import digest, file_version
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import EmbeddingStatus, Snapshot

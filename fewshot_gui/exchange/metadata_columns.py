@@ -1,13 +1,14 @@
-"""The columns of metadata that an export carries."""
+"""The columns that an export carries beside the labels: metadata, and who answered."""
 
 from collections import UserString
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.reading.cells import is_number
 from fewshot_gui.exchange.reading.columns import steers_import
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.items import Rows
+from fewshot_gui.items import Rows, is_by_person
 
 PREFIX = "metadata:"
 
@@ -18,6 +19,7 @@ FILE_METADATA = Option(
     kind=bool,
     default=False,
 )
+AUTHORS = Option("authors", "Say who answered and when", "add the columns author and answered", bool)
 
 
 class ExportedMetadata:
@@ -68,6 +70,41 @@ class ExportedMetadata:
             yield from column.values
         for name in self.names:
             yield from (cells.joined() for cells in self._metadata.tables.cells(name))
+
+
+class ExportedAuthors:
+    """An export's columns of authors, which are none unless the user asks for them."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.header = ["author", "answered"] if selection.option(AUTHORS) else []
+        self._state, self._items = selection.pipeline.store.state, selection.pipeline.images.items
+
+    def texts(self) -> Iterator[str]:
+        """Yield the authors' names."""
+        if self.header:
+            for answers in self._state.answers.values():
+                yield from (answer.author for answer in answers.values() if answer.author)
+
+    def record(self, row: int) -> dict[str, str | None]:
+        """Return the people behind a row's answers, and the time of the latest in UTC.
+
+        With one label an image, only the label counts if there is one. An accepted label has no author.
+        """
+        if not self.header:
+            return {}
+        state, digest = self._state, self._items.digest(row)
+        if digest:
+            answers = list(state.answers_for(digest).values())
+        else:
+            answers = list(state.answers.get(state.image_at.get(self._items.paths[row], 0), {}).values())
+        if not state.multi_label:
+            answers = [answer for answer in answers if answer.yes] or answers
+        given = [answer for answer in answers if is_by_person(answer.status)]
+        latest = max((answer.time for answer in given if answer.time), default=None)
+        return {
+            "author": "; ".join(sorted({answer.author for answer in given if answer.author})) or None,
+            "answered": datetime.fromtimestamp(latest, UTC).isoformat() if latest else None,
+        }
 
 
 def _as_cell(text: str) -> object:

@@ -3,10 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
-from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.frame_columns import FrameColumns
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.metadata_columns import AUTHORS, FILE_METADATA, ExportedAuthors, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.table_labels import read_labels

@@ -11,15 +11,17 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats.activity_chart import activity_section
 from fewshot_gui.exchange.formats.counts import count_by_subfolder
 from fewshot_gui.exchange.formats.shares import BY, share_table
+from fewshot_gui.exchange.formats.survey import Survey
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
+from fewshot_gui.items import is_guess
 from fewshot_gui.locations import folder_name, shipped
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.queries.shares import ShareTable, percentage
+from fewshot_gui.sequences.effort import NO_PERIOD
 
 _EXAMPLES_SHOWN = 8  # of each class
 
@@ -36,6 +38,15 @@ class _ShareBar(NamedTuple):
     length: str
     low: str
     high: str
+
+
+class _ActivityCharts(NamedTuple):
+    """A camera-trap project's records by hour."""
+
+    hours: dict[str, list[int]]  # by class
+    independence: float  # minutes
+    guesses: int  # the records that are only predicted
+    undated: int  # the frames that have no usable time or station
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -63,7 +74,7 @@ def write(selection: Selection, staged: Staged) -> None:
         tags={tag.name: tag.is_on(selection.rows).sum() for tag in snapshot.tags if not tag.is_private},
         share_statement=shares.statement,
         shares=_share_bars(shares, selection.option(BY), classes),
-        activity="\n".join(activity_section(selection)),
+        activity=_activity(selection) if snapshot.sequences else None,
         pictures=partial(_pictures, selection),
         model=_model_facts(selection),
     )
@@ -98,6 +109,17 @@ def _share_bars(
             lengths = [f"{number / longest:.1%}" for number in (share, low, high)]
             bars.append(_ShareBar(summaries[table.labels[label]], *texts, *lengths))
         yield f"{by}: {value or 'no value'}" if by else "", bars
+
+
+def _activity(selection: Selection) -> _ActivityCharts:
+    survey = Survey(selection)
+    hours = survey.sightings.by_hour(survey.settings, len(selection.classes))
+    return _ActivityCharts(
+        hours=dict(zip(selection.classes, hours.tolist(), strict=True)),
+        independence=survey.settings.independence,
+        guesses=int(is_guess(survey.sightings.marks[survey.records().first]).sum()),
+        undated=int((survey.period == NO_PERIOD).sum()),
+    )
 
 
 def _pictures(selection: Selection, summary: ClassSummary) -> Iterator[tuple[str, str]]:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.authors import AUTHORS, ExportedAuthors
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.metadata_columns import AUTHORS, FILE_METADATA, ExportedAuthors, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.cells import Cell, labels_in
 from fewshot_gui.exchange.reading.columns import LABEL_NAMES
