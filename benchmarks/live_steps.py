@@ -12,7 +12,7 @@ from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage

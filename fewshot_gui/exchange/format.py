@@ -41,6 +41,7 @@ class Format:
     labelled_only: bool = False  # it takes an image without a class only when asked for all
     every_file: bool = False  # `include` chooses its labels, and not its images
     reads_first: bool = False  # it would mislead while some images are unread
+    counts_visits: bool = False  # it is about a camera trap's visits, and not about single frames
     one_label_only: bool = False
     whole_images_only: bool = False  # it names files, and so has no place for an object
     copies: bool = False  # it holds copies of the images, or links to them

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Mark, Status, is_guess
 from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.prediction.predictions import (
     ALL,
@@ -15,14 +16,11 @@ from fewshot_gui.prediction.predictions import (
     Floats,
     Index,
     Labels,
-    Mark,
     Marks,
     Mask,
     Predictions,
     Rows,
     Scores,
-    Status,
-    not_asked,
 )
 from fewshot_gui.review import suggestions
 
@@ -179,7 +177,7 @@ class Independent(Predictions):
 
     def doubt(self, logits: Floats | None = None) -> Floats:
         by_class = 1 - np.abs(2 * np.nan_to_num(self._probabilities) - 1)
-        most = (by_class * not_asked(self._marks)).max(1, initial=0)
+        most = (by_class * is_guess(self._marks)).max(1, initial=0)
         return np.where(self.nearest == NO_CLASS, 1, most)
 
     def changes_since(
@@ -192,7 +190,7 @@ class Independent(Predictions):
         before = padded[:, :-1]
         padded[:, slice(-1) if places is None else list(places)] = old.marks(rows)
         flipped = (before == Mark.PREDICTED) != (now == Mark.PREDICTED)
-        counts: NDArray[np.int64] = (flipped & not_asked(before) & not_asked(now)).sum(1)
+        counts: NDArray[np.int64] = (flipped & is_guess(before) & is_guess(now)).sum(1)
         return counts
 
 

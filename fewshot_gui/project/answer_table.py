@@ -8,10 +8,10 @@ from typing import NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Example, Image, ItemTable, Paths
+from fewshot_gui.items import Example, Image, ItemTable, Mark, Paths
 from fewshot_gui.items.objects import NO_SIZE
 from fewshot_gui.items.paths import object_path
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers
 from fewshot_gui.storage.state import State
 
 _KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]

@@ -9,10 +9,12 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.index.runner import Runner, Task
 from fewshot_gui.items import Image
+from fewshot_gui.project.answer_table import NO_VISIT, Table
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
 
+_FRAMES_PER_VISIT = 2
 _MOST_PER_CLASS = 100  # the limit applies to each class's yes and no answers separately
 _KEPT_WHOLE = 100_000  # bytes
 _SHORT_SIDE = 448  # more than any shipped model takes in
@@ -57,7 +59,7 @@ class Copier:
 
 def _uncopied(state: State, images: LabelledFolder) -> list[Image]:
     """Return the examples that should have a copy and have none, each at the path of its file."""
-    examples = images.answers.examples
+    examples = _without_later_frames(images.answers.examples)
     groups = 2 * examples["class_id"] + examples["yes"]
     is_copied = np.isin(examples["image"], np.fromiter(state.copies, np.int64))
     room = _MOST_PER_CLASS - np.bincount(groups, is_copied).astype(int)
@@ -67,6 +69,14 @@ def _uncopied(state: State, images: LabelledFolder) -> list[Image]:
         rows.update(wanted[["image", "row"]].tolist())
     files = {image: images.items.file(row) for image, row in rows.items() if row >= 0}
     return [state.images[image]._replace(paths=(path,)) for image, path in files.items()]
+
+
+def _without_later_frames(examples: Table) -> Table:
+    """Return the examples with only the first frames of each named visit, so that the copies span many."""
+    order = np.lexsort((examples["serial"], examples["visit"]))
+    visits = examples["visit"][order]
+    place_in_visit = np.arange(len(order)) - visits.searchsorted(visits)
+    return examples[np.sort(order[(visits == NO_VISIT) | (place_in_visit < _FRAMES_PER_VISIT)])]
 
 
 def _make_copies(folder: Path, images: set[Image], model: Model, *, objects: bool) -> dict[int, bytes]:

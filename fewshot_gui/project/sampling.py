@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mask, Rows, short_digests
-from fewshot_gui.prediction.predictions import Mark, Predictions, Status
+from fewshot_gui.items import Mask, Rows, Status, is_by_person, short_digests
+from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.shares import Numbers, counted, expected_width
@@ -114,10 +114,9 @@ def countable(predictions: Predictions) -> Mask:
 def fully_answered(predictions: Predictions) -> Mask:
     """Return the rows about which there is nothing left to ask. An accepted label is still a prediction."""
     if predictions.exclusive or not predictions.class_count:
-        answered: Mask = predictions.status == Status.CONFIRMED
+        answered: Mask = is_by_person(predictions.status)
     else:
-        marks = predictions.marks()
-        answered = ((marks == Mark.CONFIRMED) | (marks == Mark.REJECTED)).all(1)
+        answered = is_by_person(predictions.marks()).all(1)
     return answered | ~countable(predictions)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 
 from fewshot_gui.engine import edits
+from fewshot_gui.items import Status
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui import arranging, labelling
 from fewshot_gui.ui.dialogs import about
 from fewshot_gui.ui.dialogs.common import choose_destination

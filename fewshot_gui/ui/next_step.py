@@ -7,8 +7,7 @@ import numpy as np
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from fewshot_gui.items import ImageStatus
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import ImageStatus, Status
 from fewshot_gui.ui.formatting import count, count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
@@ -119,7 +118,7 @@ def _label_sequences(project: ProjectState) -> str | None:
 
 
 def _export_records(project: ProjectState) -> str | None:
-    return "Every frame is answered." if project.snapshot.sequences and _export(project) else None
+    return "Every sequence is answered." if project.snapshot.sequences and _export(project) else None
 
 
 STEPS = (

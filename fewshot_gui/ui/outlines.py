@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
-from fewshot_gui.items import WHOLE, Box
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.items import WHOLE, Box, is_known
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -94,7 +94,7 @@ def draw_objects(
         painter.setOpacity(1 if editing or selection.mask[row] else 0.35)
         if selection.mask[row]:
             draw_outline(painter, area.adjusted(-3, -3, 3, 3), QColor("white"))
-        draw_outline(painter, area, colour, dashed=bool(snapshot.predictions.status[row] > Status.ACCEPTED))
+        draw_outline(painter, area, colour, dashed=not is_known(snapshot.predictions.status[row]))
         if label != NO_CLASS and min(area.width(), area.height()) >= 2.5 * _BADGE:
             draw_badge(painter, QRect(round(area.left()), round(area.top()), _BADGE, _BADGE), snapshot, label)
         if editing and selection.count == 1 and selection.mask[row]:

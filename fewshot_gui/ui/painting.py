@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.items import Example, Floats
+from fewshot_gui.items import Example, Floats, Mark, Status
 from fewshot_gui.items.classes import word_starts
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Marks, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Marks
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable

@@ -9,7 +9,8 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.items import Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.panels.welcome import TRY_THE_DEMO

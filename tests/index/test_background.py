@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import Project
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import drawn, start, with_status, write
 

@@ -3,7 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark, Scores, Status
+from fewshot_gui.items import Mark, Status
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Scores
 from fewshot_gui.prediction.rules import Exclusive, Independent
 
 IMAGES, CLASSES = 40, 5

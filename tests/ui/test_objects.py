@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QCheckBox
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.images.demo import draw_trays
-from fewshot_gui.items import Box
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Box, Status
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.jobs import JOBS

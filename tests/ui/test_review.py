@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.panels.unknown import UnknownPage
 from fewshot_gui.ui.review.audit import AuditQuestions
@@ -127,3 +127,14 @@ def test_an_audit_hides_the_predictions_and_accepts_them_when_it_passes(labeller
     labeller.press("Ctrl+Z")
     labeller.menu("Audit…")
     assert "Last audit: At least 50%" not in labeller.question
+
+
+def test_confirm_page_gives_unknown_images_the_class_that_their_tiles_ask_about(labeller):
+    labeller.project.send(edits.set_unknown_threshold(0.01))
+    labeller.settle()
+    labeller.press("Ctrl+R")
+    rows, predictions = labeller.panels.view(ToReview).grid.rows, labeller.project.snapshot.predictions
+    assert (predictions.status[rows] == Status.UNKNOWN).sum() > 1
+    asked = [("confirmed", labeller.classes[index]) for index in predictions.nearest[rows]]
+    labeller.press("Shift+Return")
+    assert list(map(labeller.verdict, paths(labeller, rows))) == asked

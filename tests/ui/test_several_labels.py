@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.items import Mark
 from fewshot_gui.ui.review.audit import AuditQuestions
 from fewshot_gui.ui.review.to_review import ToReview
 

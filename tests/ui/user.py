@@ -5,7 +5,8 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeyEvent, QKeyS
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit, QPushButton
 
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.items import Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 
 PATIENCE_MS = 240_000  # only ends a hang; a busy machine may take minutes to load torch and the trunk
 NO_KEYS = Qt.KeyboardModifier.NoModifier

@@ -288,6 +288,7 @@ FORMAT = Format(
     "The standard package of deployments, media and observations. It holds no images",
     write,
     include="all",
+    counts_visits=True,
     whole_images_only=True,
     shows_images=False,
     options=(*_DETAILS, survey.SPECIES, survey.GAP, *survey.OPTIONS),

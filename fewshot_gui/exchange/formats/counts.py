@@ -8,7 +8,7 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.items import Status
+from fewshot_gui.items import Status, is_guess
 
 _STATUSES = [status.name.lower() for status in Status]
 _LABEL_STATUSES = ("confirmed", "accepted", "predicted")
@@ -60,7 +60,7 @@ def write_wide(selection: Selection, staged: Staged) -> None:
     for image in images:
         counts = Counter(label.name for label in image.labels)
         total = len({label.box for label in image.labels})
-        predicted = len({label.box for label in image.labels if label.status == "predicted"})
+        predicted = len({label.box for label in image.labels if is_guess(label.status)})
         numbers = [total, *(counts[name] for name in selection.classes), image.unlabelled, predicted]
         rows.append(
             [image.path, image.status, *("" if image.status == "not searched" else n for n in numbers)]

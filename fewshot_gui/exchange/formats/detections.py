@@ -85,6 +85,7 @@ FORMAT = Format(
     write,
     ".csv",
     include="accepted",
+    counts_visits=True,
     whole_images_only=True,
     other_suffixes=(".tsv",),
     options=survey.OPTIONS,

@@ -70,6 +70,7 @@ FORMAT = Format(
     write,
     ".csv",
     include="all",
+    counts_visits=True,
     whole_images_only=True,
     other_suffixes=(".tsv",),
     options=(survey.INDEPENDENCE, survey.COMPARED_TO, *survey.OPTIONS),

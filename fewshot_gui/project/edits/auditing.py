@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import AUDIT, CONFIRMED, Class, short_digests
+from fewshot_gui.items import AUDIT, CONFIRMED, Class, is_guess, short_digests
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.items.replies import Plan
-from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
@@ -42,7 +41,7 @@ def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
     results = pipeline.results()
     rows, class_indices, marks, confidence = results.predictions.labels()
-    covered = marks == Mark.PREDICTED
+    covered = is_guess(marks) & ~results.predictions.in_named_visit[rows]
     if label is not None:
         label = label if label in results.classes else clean_name(label)
         if label not in results.classes:

@@ -8,9 +8,8 @@ import numpy as np
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import AUDIT, PERSON, Box, Item
+from fewshot_gui.items import AUDIT, PERSON, Box, Item, is_by_person
 from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.shown import Shown
@@ -115,7 +114,7 @@ def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]
     catalog, file = results.catalog, results.catalog.files.row(image.path)
     rows = [] if file is None else [row for row in catalog.rows_by_box(file).values() if catalog.box(row)]
     status = results.predictions_of(np.array(rows, np.int64)).status
-    wanted = itertools.compress(rows, status != Status.CONFIRMED)
+    wanted = itertools.compress(rows, ~is_by_person(status))
     return {catalog.paths[row]: likeliest_classes(results, row) for row in wanted}
 
 
@@ -124,7 +123,7 @@ def unconfirmed_among(shown: Shown) -> dict[str, list[str]]:
     return {
         path: [shown.classes[index] for index in shown.predictions.likeliest_of(place)]
         for place, path in enumerate(shown.paths)
-        if shown.predictions.status[place] != Status.CONFIRMED
+        if not is_by_person(shown.predictions.status[place])
     }
 
 

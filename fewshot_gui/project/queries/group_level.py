@@ -7,16 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.prediction.predictions import (
-    NO_CLASS,
-    Answers,
-    Floats,
-    Mark,
-    Prediction,
-    Predictions,
-    Scores,
-    Status,
-)
+from fewshot_gui.items import Mark, Status, is_known
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Prediction, Predictions, Scores
 from fewshot_gui.project.answer_table import ClassSummary, Examples
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.snapshot import Snapshot
@@ -73,7 +65,7 @@ class GroupResults(Results):
     def _group_answers(self) -> Answers:
         own, count = self._by_class.predictions, max(len(self.classes), 1)
         labels, noes = own.labels(), own.rejections()
-        given = np.flatnonzero(labels.marks != Mark.PREDICTED)
+        given = np.flatnonzero(is_known(labels.marks))
         given = given[labels.marks[given].argsort(kind="stable")]  # a person's label outranks an accepted one
         yes, first = np.unique(
             labels.rows[given] * count + self._group_of[labels.classes[given]], return_index=True

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.crops import Crop, CropReader
-from fewshot_gui.items import Box, Floats, Mask, Rows
+from fewshot_gui.items import Box, Floats, Mask, Rows, Status
 from fewshot_gui.items.replies import Chart
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.results import Results
 from fewshot_gui.review.summaries import Histograms, Matrix
 

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import WORDS_MODEL
 from fewshot_gui.backbones.texts import embed_text, unit
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Example, Floats, Mask, Rows, short_digests
+from fewshot_gui.items import Example, Floats, Mask, Rows, Status, short_digests
 from fewshot_gui.items.classes import clean_description
 from fewshot_gui.parallel import in_parallel, one_thread
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.results import Results
 from fewshot_gui.review import discovery, repeats, suggestions

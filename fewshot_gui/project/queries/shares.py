@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mask, Rows, Status, short_digests
+from fewshot_gui.items import Mark, Mask, Rows, Status, short_digests
 from fewshot_gui.items.column import NO_VALUE
-from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline

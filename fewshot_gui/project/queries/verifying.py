@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.items import Floats, ImageStatus, Mask, Rows, short_digests
+from fewshot_gui.items import Floats, ImageStatus, Mark, Mask, Rows, Status, is_guess, short_digests
 from fewshot_gui.items.replies import Question
-from fewshot_gui.prediction.predictions import ALL, Answers, Mark, Predictions, Status, not_asked
+from fewshot_gui.prediction.predictions import ALL, Answers, Predictions
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
@@ -154,11 +154,13 @@ class Verifier:
 
 
 def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:
-    """Return which rows a person has yet to finish, or to answer for one class."""
+    """Return which rows a person has yet to finish, or to answer for one class. A named visit is done."""
     mask = predictions.unanswered(rows)
     if predictions.exclusive:  # an image with a no to every class still needs a name
         mask |= predictions.status[rows] == int(Status.UNKNOWN)
-    return mask if index is None else mask & not_asked(predictions.marks(rows)[:, index])
+    if len(predictions.visit_answers.rows):
+        mask &= ~predictions.in_named_visit[rows]
+    return mask if index is None else mask & is_guess(predictions.marks(rows)[:, index])
 
 
 def unfinished_files(snapshot: Snapshot) -> Rows:

@@ -14,8 +14,9 @@ from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import PURPOSES, Format
 from fewshot_gui.exchange.privacy import private_rows
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
+from fewshot_gui.items import Status
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
@@ -149,6 +150,13 @@ class ExportDialog(Dialog):
     def _images(self) -> tuple[bool, str]:
         """Return whether there are images to export, and a sentence about them."""
         spec, snapshot, include = self._spec, self._project.snapshot, self.include.currentData()
+        if spec.counts_visits and snapshot.sequences:
+            unchecked = len(np.unique(snapshot.sequences.number[is_open(snapshot.predictions)]))
+            words = count(snapshot.sequences.count, "sequence")
+            return (
+                True,
+                f"{words}, {unchecked:,} of them unchecked." if unchecked else f"{words}, all checked.",
+            )
         statuses = snapshot.predictions.status
         labelled = chosen_rows(snapshot, include, self._min_confidence(), labelled=spec.labelled_only)
         rows = np.arange(len(statuses)) if spec.every_file else labelled

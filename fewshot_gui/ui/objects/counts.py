@@ -9,8 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWidget
 
-from fewshot_gui.items import ImageStatus
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import ImageStatus, Status
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout,
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box, ImageStatus
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.items import Box, ImageStatus, is_by_person
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import count, readable
@@ -156,7 +156,7 @@ class ImagesPage(Page):
     def _note_seen(self) -> None:
         """Note the classes of the unconfirmed objects, and when the model last changed or added one."""
         snapshot, paths = self.project.snapshot, self.project.snapshot.listing.paths
-        rows = (row for row in self.editor.rows if snapshot.predictions.status[row] != Status.CONFIRMED)
+        rows = (row for row in self.editor.rows if not is_by_person(snapshot.predictions.status[row]))
         before, self._seen = self._seen, {paths[row]: _likeliest(snapshot, row) for row in rows}
         if any(before.get(path) != names for path, names in self._seen.items()):
             self._seen_since = time.monotonic()

@@ -6,7 +6,8 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
-from fewshot_gui.prediction.predictions import Mark, Marks, Status
+from fewshot_gui.items import Mark, Status, is_by_person
+from fewshot_gui.prediction.predictions import Marks
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import (
@@ -60,7 +61,7 @@ def describe_tags(snapshot: Snapshot, row: int) -> str:
 def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
     """Return a flag such as "not wren +2" for an image with answers of no. A confirmed one needs none."""
     noes = (marks == Mark.REJECTED).nonzero()[0]
-    if not len(noes) or snapshot.predictions.status[row] == Status.CONFIRMED:
+    if not len(noes) or is_by_person(snapshot.predictions.status[row]):
         return ""
     return f"not {snapshot.classes[noes[0]].name}" + (f" +{len(noes) - 1}" if len(noes) > 1 else "")
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from fewshot_gui.items import ItemTable, Rows
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import ItemTable, Rows, is_by_person
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.pixels import Pixels
 
@@ -80,7 +79,7 @@ def draw_dots(
 
     for shown, ring in (
         (np.ones(len(rows), bool), None),
-        (predictions.status[rows] == Status.CONFIRMED, colours.example),
+        (is_by_person(predictions.status[rows]), colours.example),
         (selected[rows], colours.selected),
     ):
         some = np.flatnonzero(shown)

@@ -7,9 +7,8 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Rows
+from fewshot_gui.items import Rows, is_by_person
 from fewshot_gui.items.replies import Chart
-from fewshot_gui.prediction.predictions import Status
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_name, draw_thumbnail
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
@@ -248,9 +247,7 @@ class Map(Plot[Chart]):
             and self.isVisible()
             and not self._selecting.overtaken
         ):
-            self.project.selection.select(
-                rows[self.project.snapshot.predictions.status[rows] != Status.CONFIRMED]
-            )
+            self.project.selection.select(rows[~is_by_person(self.project.snapshot.predictions.status[rows])])
 
     def _repaint(self) -> None:
         if self.hovered is not None:

@@ -9,8 +9,7 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QStyle, QStyleOptionViewItem, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import Mark
+from fewshot_gui.items import Mark, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
 from fewshot_gui.ui.formatting import count_items, for_tooltip

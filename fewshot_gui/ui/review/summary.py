@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.ui.dialogs.class_picker import class_icon
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.labelling import count_rows

@@ -6,8 +6,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Mask, Rows, is_guess
+from fewshot_gui.items import Mask, Rows
 from fewshot_gui.items.answers import MAX_COUNT
+from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog
@@ -147,8 +148,7 @@ class SequencesPage(GridPage):
 
     def _to_do(self, sequences: Sequences) -> Mask:
         """Return which sequences have a frame that neither an answer of its own nor a named visit covers."""
-        predictions = self.project.snapshot.predictions
-        unanswered = is_guess(predictions.status) & ~predictions.in_named_visit
+        unanswered = is_open(self.project.snapshot.predictions)
         return np.bincount(sequences.number[unanswered], minlength=sequences.count) > 0
 
     def _ask_for_counts(self, rows: Rows) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Floats, Rows
+from fewshot_gui.items import Floats, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.column import Column
-from fewshot_gui.prediction.predictions import NO_CLASS, Mark, Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter, in_groups, paths_matching, sort_keys
 
@@ -133,7 +133,7 @@ def _sorted(snapshot: Snapshot, view: View, columns: ByName, distances: Floats |
         case Sort.CLASS:  # within a class: its examples, then from the surest prediction down
             label = predictions.label[rows]
             doubt = 1 - np.nan_to_num(predictions.confidence[rows].astype(np.float64))
-            doubt[predictions.status[rows] == Status.CONFIRMED] = -0.5
+            doubt[is_by_person(predictions.status[rows])] = -0.5
             keys = np.where(label == NO_CLASS, np.nan, 2.0 * label + doubt)
         case _:
             return rows[::-1] if view.descending else rows
