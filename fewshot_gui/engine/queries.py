@@ -15,6 +15,7 @@ from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries import camera_traps, comparing, lookups, similarity, verifying
+from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Shares, ShareTable
@@ -50,8 +51,14 @@ def _plots(pipeline: Pipeline) -> Plots:
     return Plots(pipeline.results())
 
 
-def _estimate_shares(pipeline: Pipeline, by: str | None, level: Level) -> Callable[[], ShareTable]:
-    return Shares(pipeline, by, level).table
+def _estimate_shares(
+    pipeline: Pipeline, by: str | None, level: Level, counting: bool = False, volume: str | None = None
+) -> Callable[[], ShareTable]:
+    shares, measure = (
+        Shares(pipeline, by, level),
+        measure_source(pipeline, by, counting=counting, volume=volume),
+    )
+    return lambda: measure(shares.table())
 
 
 def _adapt(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[Adaptation]]:
