@@ -9,6 +9,7 @@ from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply
 from fewshot_gui.exchange.formats import study_tables
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
+from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, sampling
 from fewshot_gui.project.edits import auditing
@@ -18,7 +19,7 @@ from fewshot_gui.project.queries import camera_traps, comparing, lookups, simila
 from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
-from fewshot_gui.project.queries.shares import Level, Shares, ShareTable
+from fewshot_gui.project.queries.shares import Level, Shares
 from fewshot_gui.project.study import Deployment
 from fewshot_gui.sequences.clocks import parse_zone
 from fewshot_gui.storage import author

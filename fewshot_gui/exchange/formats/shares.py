@@ -5,8 +5,9 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
+from fewshot_gui.items.shares import Share, ShareTable
 from fewshot_gui.project.queries.counting import measure_source
-from fewshot_gui.project.queries.shares import Level, Share, ShareTable, estimate_shares
+from fewshot_gui.project.queries.shares import Level, estimate_shares
 
 BY = Option(
     "by",

@@ -1,8 +1,6 @@
 """Each class's share of a folder or of its parts, with an interval from a random sample."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Mark, Mask, Rows, Status, short_digests
 from fewshot_gui.items.column import NO_VALUE
+from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline
@@ -27,62 +26,6 @@ Level = Literal["class", "group"]
 _MOST_RECORDS = 1_000_000
 _LEAST_KEPT = 0.02  # of the probabilities, so that N x C of them need little memory
 _CHUNK = 16_384
-
-
-@dataclass(frozen=True)
-class Share:
-    """One class's share of the images in one part of a folder, from 0 to 1."""
-
-    group: str | None  # the subfolder or the column's value; None for the whole folder
-    label: str
-    share: float
-    low: float | None  # of the 95% interval; None, like `high`, with no sample
-    high: float | None
-    images: int  # in the group
-    confirmed: int  # those of them that a person gave this label
-
-
-@dataclass(frozen=True, eq=False)
-class ShareTable:
-    """The shares of C labels in G groups. Iterating gives a `Share` for each pair."""
-
-    groups: tuple[str | None, ...]
-    labels: tuple[str, ...]
-    images: NDArray[np.int64]  # [G]
-    confirmed: NDArray[np.int64]  # [G, C]
-    share: Numbers  # [G, C]
-    low: Numbers  # [G, C], NaN where there is no interval
-    high: Numbers
-    statement: str  # what the figures rest on, and what would improve them
-    unjudged: int = 0  # images that are not counted, because the model has not judged them
-    per: str | None = None  # a column of volumes, if the figures are concentrations instead of shares
-
-    def __iter__(self) -> Iterator[Share]:
-        for index, group in enumerate(self.groups):
-            columns = (array[index].tolist() for array in (self.share, self.low, self.high, self.confirmed))
-            for label, share, low, high, confirmed in zip(self.labels, *columns, strict=True):
-                if math.isnan(low):
-                    low = high = None
-                yield Share(group, label, share, low, high, int(self.images[index]), confirmed)
-
-    def interval(self, group: int, label: int) -> str:
-        """Return an interval as text, or nothing if there is none."""
-        low, high = self.low[group, label], self.high[group, label]
-        if math.isnan(low):
-            return ""
-        return "exact" if low == high else f"{self.format(low)} to {self.format(high)}"
-
-    def format(self, figure: float) -> str:
-        if self.per is None:
-            return percentage(figure)
-        return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
-
-
-def percentage(share: float) -> str:
-    """Return a share such as 0%, 0.04%, 3.2% or 41.7%."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    return f"{share:.2%}" if share < 0.01 else f"{share:.1%}"
 
 
 class Shares:

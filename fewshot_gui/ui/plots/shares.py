@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QToolTip, QVBoxLayout
 
 from fewshot_gui.engine import edits, queries
+from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.project.queries.shares import ShareTable
 from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count_items, for_tooltip, readable
