@@ -11,7 +11,6 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from fewshot_gui.items import ImageStatus
 
 CLASSES = ["no", "Löwe, <b>猫"]
 OBJECTS = {"a/1.jpg#xywh=20,10,40,30": "no", "a/1.jpg#xywh=0,50,200,50": "Löwe, <b>猫"}
@@ -57,12 +56,8 @@ def objects_of(project):
 
 
 def done_in(project):
-    folder = project.pipeline.images
-    return [
-        path
-        for path, status in zip(folder.files.paths, folder.image_status, strict=True)
-        if status == ImageStatus.DONE
-    ]
+    state = project.pipeline.store.state
+    return sorted(state.images[image].paths[0] for image in state.done)
 
 
 def write(path, content):
