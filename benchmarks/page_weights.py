@@ -62,7 +62,8 @@ def verify(space: Space, labels: np.ndarray, pairs: Pairs, prices: Sequence[floa
         support = Support(space.points[done], torch.from_numpy(yes[done].argmax(1)), len(classes))
         classifier, rows = METHOD.fit(space, support), np.flatnonzero(~done)
         if len(some := random.permutation(rows[no[rows].any(1)])[:MOST_REJECTED]):
-            classifier = learn_rejections(classifier, support, space.points[some], torch.from_numpy(no[some]))
+            rejected, scores = torch.from_numpy(no[some]), classifier.score(space.points[some])
+            classifier = learn_rejections(classifier, support, space.points[some], scores, rejected)
         logits = classifier.score(space.points[rows]).logits.masked_fill(torch.from_numpy(no[rows]), -1e9)
         left = Candidates(logits.softmax(1).numpy(), points[rows], odds, yes.sum(0), exclusive=True)
         left.no, before = no[rows], actions

@@ -43,12 +43,12 @@ class EmbeddingResult(Generic[K]):
 class Embedder(AbstractContextManager["Embedder"]):
     """Decodes each image once, for both its embedding and its thumbnail."""
 
-    def __init__(self, model: Model, cache: Cache) -> None:
+    def __init__(self, model: Model, cache: Cache, threads: int | None = None) -> None:
         self._model = model
         self._cache = cache
         self._embeddings = cache.embeddings(model)
         self._ensemble: Ensemble | None = None
-        self._threads = usable_cores()
+        self._threads = threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "reader")
 
     def embed(
@@ -194,7 +194,11 @@ def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) ->
 
 
 def embed_crops(
-    model: Model, digests: NDArray[np.void], file_of: Callable[[int], Path], report: Report = ignore
+    model: Model,
+    digests: NDArray[np.void],
+    file_of: Callable[[int], Path],
+    report: Report = ignore,
+    threads: int | None = None,
 ) -> None:
     """Put the random crops of a folder in the cache. `file_of` gives the file for a row of `digests`."""
     crops = [
@@ -202,7 +206,7 @@ def embed_crops(
         for row in rows_to_crop(digests).tolist()
         for number in range(CROPS_PER_IMAGE)
     ]
-    with Embedder(model.first, Cache()) as embedder:
+    with Embedder(model.first, Cache(), threads) as embedder:
         missing = [crop for crop in crops if not embedder.has(crop.digest)]
         for done, _ in enumerate(embedder.embed(enumerate(missing), report), 1):
             report(Progress("Sharpening", done, len(missing), "crop"))

@@ -72,6 +72,8 @@ def run(arguments: Namespace) -> None:
                 )
             intensity = arguments.intensity[0] if arguments.intensity == ["folder"] else arguments.intensity
             project.frame(channels=arguments.channels, intensity=intensity)
+        if arguments.support.is_file() and not arguments.model:
+            _read_if_never_sorted(arguments.support)
         _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)
         if arguments.adapt:
@@ -81,6 +83,7 @@ def run(arguments: Namespace) -> None:
         with progress_bars() as report:
             adapted = project.adapt(report) if arguments.adapt else None
             project.embed(report)
+            pipeline.results(report)  # sharpens the model
         if adapted:
             print(adapted, file=sys.stderr)
         snapshot = take_snapshot(pipeline)
@@ -107,6 +110,19 @@ def check_destination(out: Path, format: str | None, *, overwrite: bool) -> None
     require_closed(out)
 
 
+def _read_if_never_sorted(file: Path) -> None:
+    """Read a project's own folder if its file lacks its space, as after an import or an upgrade."""
+    with Project.open(file) as project:
+        pipeline = project.pipeline
+        has_examples = len(pipeline.images.answers.examples) > 0
+        can_be_read = not (pipeline.problem or pipeline.kind.is_searched)
+        if has_examples and can_be_read and not pipeline.preparation.space_to_lend():
+            print(f"Reading the folder of {file.name}, once, to judge as it does.", file=sys.stderr)
+            with progress_bars() as report:
+                project.embed(report)
+                pipeline.results(report)
+
+
 def _add_support(project: Project, support: Path, class_level: int | None) -> None:
     if support.is_file():
         if class_level is not None:
@@ -114,11 +130,11 @@ def _add_support(project: Project, support: Path, class_level: int | None) -> No
         project.add_examples_from(support)
         return
     unreadable: list[str] = []
-    examples = examples_in(
-        support := support.absolute(), class_level, partial(print, "Assumed:", file=sys.stderr)
-    )
+    support = support.absolute()
+    examples = examples_in(support, class_level, partial(print, "Assumed:", file=sys.stderr))
     project.label_many(examples, on_unreadable=unreadable.append)
-    if empty := [each.name for each in project.pipeline.images.classes if not each.examples]:
+    empty = [entry.name for entry in project.pipeline.images.classes if not entry.examples]
+    if empty:
         raise FewshotError(f"{support}: the class {empty[0]!r} has no usable example ({unreadable[0]}).")
     for problem in unreadable:
         print(f"Skipped: {problem}", file=sys.stderr)
@@ -129,10 +145,11 @@ def _unused(support: Path, used: set[Path]) -> list[LeftOut]:
     """Return the files and first-level folders of `support` that gave no example."""
     found = scan(support)
     tops = {path.partition("/")[0] for path in found.paths}
-    empty = [each for each in sorted(support.glob("*/")) if each.name not in tops and each.name[0].isalnum()]
-    loose = [file for path in found.paths if (file := support / path) not in used]
+    folders = sorted(support.glob("*/"))
+    empty = [folder for folder in folders if folder.name not in tops and folder.name[0].isalnum()]
+    loose = [support / path for path in found.paths if support / path not in used]
     return [
         *(LeftOut(str(folder), "holds no images") for folder in empty),
-        *(LeftOut(str(support / each.path), each.reason) for each in found.left_out),
+        *(LeftOut(str(support / entry.path), entry.reason) for entry in found.left_out),
         *(LeftOut(str(file), "not in a class's folder") for file in loose),
     ]

@@ -44,20 +44,23 @@ class FeatureScores:
     spreads: Floats  # [F], the variance of their difference over the folder
 
     @classmethod
-    def of(cls, values: Floats, points_of: Callable[[Indices], Floats]) -> Self:
-        """Score a folder's [N, F] values. `points_of` gives the [n, E] points of some of its rows."""
-        scores = np.column_stack([_standard_scores(column) for column in values.T])
+    def of(cls, values: Floats, points_of: Callable[[Indices], Floats], reference: int | None = None) -> Self:
+        """Score a folder's [N, F] values. `points_of` gives the [n, E] points of some of its rows.
+
+        With `reference`, only so many of the first rows show what is usual, and the others change nothing.
+        """
+        scores = np.column_stack([_standard_scores(column, column[:reference]) for column in values.T])
 
         def inputs(rows: Indices) -> Floats:
             return np.column_stack([np.ones(len(rows)), points_of(rows), np.nan_to_num(scores[rows])])
 
         rows = np.arange(len(scores))
-        sample = np.random.default_rng(0).permutation(rows)[:_SAMPLE]
+        sample = np.random.default_rng(0).permutation(rows[:reference])[:_SAMPLE]
         weights, left_out = _regress(inputs(sample), scores[sample])
         chunks = np.array_split(rows, len(rows) // _SAMPLE + 1)
         expected = np.concatenate([inputs(chunk) @ weights for chunk in chunks], dtype=np.float32)
         expected[sample] = left_out
-        squares = np.square(scores - expected)
+        squares = np.square(scores - expected)[:reference]
         return cls(scores, expected, np.nansum(squares, 0) / np.maximum(np.isfinite(squares).sum(0), 1))
 
     def at(self, rows: Indices) -> Self:
@@ -122,12 +125,13 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
     return ColumnEvidence(column, gain, weight, *(each.astype(np.float32) for each in by_class))
 
 
-def _standard_scores(values: Floats) -> Floats:
+def _standard_scores(values: Floats, reference: Floats) -> Floats:
     """Return values with a median of 0, a spread of about 1, and short tails. Gaps between them stay."""
-    if not len(known := values[np.isfinite(values)]):
+    known = reference[np.isfinite(reference)]
+    if not len(known):
         return np.full(len(values), np.nan, np.float32)
     if known.min() > 0:
-        values, known = np.log(values), np.log(known)
+        values, known = np.log(np.maximum(values, known.min() / 1000)), np.log(known)
     low, middle, high = np.quantile(known, [0.1, 0.5, 0.9])
     spread = (high - low) / _DECILES_APART or np.ptp(known) / 2 or 1
     return np.asarray(2 * np.arcsinh((values - middle) / (2 * spread)), np.float32)

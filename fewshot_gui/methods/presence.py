@@ -28,6 +28,8 @@ from fewshot_gui.methods.presence_calibration import Calibration, summarise
 SAMPLED_IMAGES = 1024
 """How many images of the folder show how common a class is."""
 
+_IDENTIFYING = 8  # coordinates of a point
+
 # The regression's numbers are fixed. Learned ones failed with thousands of answers, which few tasks have.
 _REGRESSION_ROUNDS = 3
 _VARIANCE_FLOOR = 0.03
@@ -78,9 +80,13 @@ class FolderStatistics:
         return ((directions.square() * self.variances).sum(-1, keepdim=True) + 1e-9).sqrt()
 
     def unanswered(self, support: BinarySupport) -> Tensor:
-        """Return which sampled images are not examples, shape [n]. One coordinate identifies an image."""
-        answered = torch.cat([support.yes[:, 0, 0], support.no[:, 0, 0]])
-        return ~torch.isin(self.images[:, 0, 0], answered)
+        """Return which sampled images are not examples, shape [n]. A few coordinates identify one.
+
+        They are compared with a tolerance, since an image that is placed again is rounded differently.
+        """
+        answered = torch.cat([support.yes[:, 0, :_IDENTIFYING], support.no[:, 0, :_IDENTIFYING]])
+        gaps = torch.cdist(self.images[:, 0, :_IDENTIFYING].detach(), answered.detach(), p=torch.inf)
+        return gaps.amin(1) > 1e-5
 
 
 @dataclass(frozen=True)

@@ -34,15 +34,26 @@ class Corrected(Classifier):
     weights: Tensor  # [E, C + 1], to add to the logits, then to the log-odds of no class
 
     def score(self, points: Tensor) -> Scores:
-        return _shifted(self.classifier.score(points), product(points, self.weights))
+        return self.shift(self.classifier.score(points), points)
+
+    def shift(self, scores: Scores, points: Tensor) -> Scores:
+        """Return the uncorrected scores of [Q, E] points with the correction added."""
+        return _shifted(scores, product(points, self.weights))
 
     def distances(self, points: Tensor) -> Tensor:
         return beyond_nearest(self.score(points))
 
 
-def learn_rejections(classifier: Classifier, support: Support, points: Tensor, rejected: Tensor) -> Corrected:
-    """Return the classifier, corrected by [R, E] unlabelled points and the [R, C] mask of their noes."""
-    scores, weight = classifier.score(points), max(1, len(points) / len(support.points))
+def known_probability(novelty: Tensor) -> Tensor:
+    """Return the probability that an image is of a class that has examples."""
+    return (_LOG_ODDS_PER_NOVELTY * (1 - novelty)).sigmoid()
+
+
+def learn_rejections(
+    classifier: Classifier, support: Support, points: Tensor, scores: Scores, rejected: Tensor
+) -> Corrected:
+    """Return the classifier, corrected by [R, E] points, their scores, and the [R, C] mask of their noes."""
+    weight = max(1, len(points) / len(support.points))
     scatter = weight * product(support.points.T, support.points) + points.T @ points
     scatter += _RIDGE * torch.eye(len(scatter))
     regress = torch.cholesky_solve(points.T, torch.linalg.cholesky(scatter))  # [E, R]

@@ -11,7 +11,7 @@ from torch import Tensor
 from fewshot_gui.methods.pooled import Detector, MethodDetector, OneLabel, SeveralLabels
 from fewshot_gui.methods.presence import BinarySupport, LinearDetector
 from fewshot_gui.methods.words import stand_ins
-from fewshot_gui.prediction.fit import Fit, Heads, Suspect
+from fewshot_gui.prediction.fit import Fit, Suspect
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import wrong_answers
 from fewshot_gui.sequences.folds import NO_FOLD, Numbers, assign_folds
@@ -37,15 +37,15 @@ class DetectorFit(Fit):
     def key(given: TrainingSet) -> object:
         return Fit.key(given), given.boxes
 
-    def _fit(self, heads: Heads, last: Fit | None) -> None:
-        self._heads = heads
-        earlier, self._fits = last._fits if isinstance(last, DetectorFit) else {}, {}
+    def _fit(self, last: Fit | None) -> None:
+        earlier = last._fits if isinstance(last, DetectorFit) else {}
+        self._fits = {}
         for column, index in enumerate(self.classes.tolist()):
             if not self.support.counts[column]:
                 points = self._stand_ins(index)
                 self.support = self.support.joined(points, torch.full((len(points),), column))
-            self._fits[index] = self._fit_class(heads, index, earlier.get(index))
-        detectors = [each.detector for each in self._fits.values()]
+            self._fits[index] = self._fit_class(index, earlier.get(index))
+        detectors = [fit.detector for fit in self._fits.values()]
         boxed = torch.from_numpy(np.isin(self.classes, list(self.given.boxes)))
         self.classifier = (
             OneLabel(detectors, ~boxed & boxed.any()) if self.given.exclusive else SeveralLabels(detectors)
@@ -60,19 +60,19 @@ class DetectorFit(Fit):
     def suspects(self, sequences_of: Callable[[Slots], Numbers] | None = None) -> list[Suspect]:
         """Return each yes that looks like a no and each no that looks like a yes, the most doubtful first."""
         found = []
-        for index, each in self._fits.items():
-            slots, shots = np.append(each.yes, each.no), len(each.yes)
-            linear = each.linear
+        for index, fit in self._fits.items():
+            slots, shots = np.append(fit.yes, fit.no), len(fit.yes)
+            linear = fit.linear
             if sequences_of and shots:
-                linear = replace(linear, held_out=self._held_out(index, each, sequences_of(slots)))
+                linear = replace(linear, held_out=self._held_out(index, fit, sequences_of(slots)))
             for example, excess in wrong_answers.suspect_answers(linear, shots):
                 found.append(
                     (excess, Suspect(index, int(slots[example]), None if example < shots else index))
                 )
-        return [suspect for _, suspect in sorted(found, key=lambda each: -each[0])]
+        return [suspect for _, suspect in sorted(found, key=lambda pair: -pair[0])]
 
-    def _fit_class(self, heads: Heads, index: int, last: _ClassFit | None) -> _ClassFit:
-        given, prepared = self.given, self.prepared
+    def _fit_class(self, index: int, last: _ClassFit | None) -> _ClassFit:
+        heads, given, prepared = self._heads, self.given, self.prepared
         yes, no, boxes = given.yes.of_class(index), given.no.of_class(index), given.boxes.get(index, {})
         if given.exclusive:  # a yes to another class is a no to this one
             no = np.append(given.yes.slots[given.yes.classes != index], no)

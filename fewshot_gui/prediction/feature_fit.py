@@ -32,16 +32,18 @@ class FeatureFit:
             prepared.extend(features.slots)
             places = prepared.index(features.slots)
             self._scores = FeatureScores.of(
-                features.values, lambda rows: prepared.points_of(features.slots[rows]).numpy()
+                features.values,
+                lambda rows: prepared.points_of(features.slots[rows]).numpy(),
+                features.reference,
             )
             self._rows = np.full(places.max() + 2, -1, np.int32)
             self._rows[places] = np.arange(len(places))
         self._evidence = fit_evidence(self._at(prepared.index(examples)), labels, ways)
 
     @property
-    def telling(self) -> list[str]:
+    def columns_used(self) -> list[str]:
         """The names of the columns that tell the examples' classes apart. The others have no effect."""
-        return [self.features.names[each.column] for each in self._evidence]
+        return [self.features.names[evidence.column] for evidence in self._evidence]
 
     def __call__(self, raw: Scores, places: NDArray[np.integer]) -> Scores:
         """Return the scores of the images at these places of the prepared folder."""

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from fewshot_gui.backbones import Model
-from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.items import Floats, Mark, Mask, Rows
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.contract import Classifier, Method, Support
@@ -20,12 +19,15 @@ from fewshot_gui.methods.contract import Scores as RawScores
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
 from fewshot_gui.methods.prototypical import beyond_nearest
-from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
+from fewshot_gui.methods.rejections import MOST_REJECTED, Corrected, known_probability, learn_rejections
+from fewshot_gui.methods.spread import ExampleSpread, needs_spread
+from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
+from fewshot_gui.prediction.confidence import NO_CORRECTION, ConfidenceCorrection
 from fewshot_gui.prediction.feature_fit import FeatureFit
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Mark, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Scores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
@@ -34,6 +36,8 @@ from fewshot_gui.sequences.folds import Numbers
 _WORTH_THREADS = 2000  # examples
 _WORTH_UPDATING = 256
 """Examples. Fewer are quickly fitted afresh, so that even the rounding does not depend on earlier edits."""
+
+_LEAST_SHARPNESS = 0.05  # of the logits of an image that is unlike every example
 
 
 @dataclass(frozen=True)
@@ -67,61 +71,43 @@ class Suspect(NamedTuple):
 class Fit:
     """One classifier of whole images over all classes. It stays valid while the prepared folder grows.
 
-    Its K columns are the classes that have examples or words.
+    Its K columns are the classes that have examples or words. A place is a row of the prepared folder.
     """
 
     classifier: Classifier
     features: FeatureFit | None = None
-    _of_examples: Classifier  # the same, before it learned from the noes
+    _before_noes: Classifier
+    _spread: ExampleSpread | None = None  # gives the novelty where the space cannot
 
     def __init__(
-        self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: "Fit | None"
+        self,
+        heads: Heads,
+        prepared: PreparedFolder,
+        given: TrainingSet,
+        last: "Fit | None",
+        correction: ConfidenceCorrection = NO_CORRECTION,
     ) -> None:
         """Fit the classifier. `last`, from the same prepared folder, changes only how long that takes."""
-        self.prepared, self.given = prepared, given
+        self.prepared = prepared
+        self.given = given
+        self.correction = correction
         self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
-        labels = torch.from_numpy(self.classes.searchsorted(given.yes.classes))
-        self._width = given.score_width
-        self._by_point = Scores.none(0, self._width)
-        self._ruled_out = self._noes_by_point()
+        self._heads = heads
+        self._by_place = Scores.none(0, given.score_width)
+        self._noes = self._noes_by_place()
+        labels = self.classes.searchsorted(given.yes.classes)
+        ways = len(self.classes)
         with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
-            self.support = Support(prepared.points_of(given.yes.slots), labels, len(self.classes))
-            self._fit(heads, last)
+            self.support = Support(prepared.points_of(given.yes.slots), torch.from_numpy(labels), ways)
+            self._fit(last)
             if given.features:
-                examples = given.yes.slots, labels.numpy(), len(self.classes)
-                self.features = FeatureFit(
-                    prepared, given.features, *examples, last.features if last else None
-                )
+                earlier = last.features if last else None
+                self.features = FeatureFit(prepared, given.features, given.yes.slots, labels, ways, earlier)
 
     @staticmethod
     def key(given: TrainingSet) -> object:
         """Return a value that is equal for training sets that give the same fit."""
         return _key_of_examples(given), np.array(given.no).tobytes(), given.features
-
-    def _fit(self, heads: Heads, last: "Fit | None") -> None:
-        """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
-        space = self.prepared.space
-        if last and _key_of_examples(last.given) == _key_of_examples(self.given):
-            self._of_examples, self.support = last._of_examples, last.support
-        elif self.given.words:
-            texts = [self.given.words.get(each, self.given.names[each]) for each in self.classes.tolist()]
-            matches = self.prepared.matches(heads.model, texts)
-            self._of_examples, self.support = heads.words.fit(heads.method, space, self.support, matches)
-        else:
-            previous = last._of_examples if last and len(self.support.labels) >= _WORTH_UPDATING else None
-            self._of_examples = heads.method.refit(space, self.support, previous)
-        self.classifier = self._with_noes(self._of_examples)
-
-    def _with_noes(self, classifier: Classifier) -> Classifier:
-        """Return the classifier after it has learned from a sample of the images that have only noes."""
-        no = self.given.no
-        slots = np.setdiff1d(no.slots[np.isin(no.classes, self.classes)], self.given.yes.slots)
-        if not len(slots):
-            return classifier
-        points = self.prepared.points_of(slots)
-        chosen = sample_order(points)[:MOST_REJECTED]
-        rejected = self._rejected(self.prepared.index(slots[chosen.numpy()]))
-        return learn_rejections(classifier, self.support, points[chosen], torch.from_numpy(rejected))
 
     def queries(self, bags: Tensor) -> Tensor:
         """Return [n, V, E] bags of views as the classifier takes them."""
@@ -143,29 +129,43 @@ class Fit:
         support = Support(self.prepared.points_of(yes.slots), torch.from_numpy(labels), len(classes))
         sequences = sequences_of(yes.slots) if sequences_of else None
         found, rivals = mistakes.suspects(self.prepared.method, self.prepared.space, support, sequences)
-        return list(map(Suspect, *np.array([yes.classes[found], yes.slots[found], classes[rivals]]).tolist()))
+        columns = yes.classes[found].tolist(), yes.slots[found].tolist(), classes[rivals].tolist()
+        return [Suspect(*values) for values in zip(*columns, strict=True)]
 
-    def probabilities(self, logits: Tensor) -> Tensor:
-        return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
+    def judge(self, embeddings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the [K] probabilities, [K] distances and novelty of one new image's [V, D] embeddings."""
+        queries = self.queries(self.prepared.space.place(embeddings)[None])
+        if self._spread:
+            scores = self._scores_by_spread(queries, embeddings)
+            distances = beyond_nearest(scores)
+        else:
+            scores = self.classifier.score(queries)
+            distances = self.classifier.distances(queries)
+        confidences = self._confidences(self._corrected_logits(scores), scores.novelty)
+        return confidences[0], distances[0], scores.novelty[0]
 
     def score_folder(self) -> None:
         """Score every point that this fit has not scored yet, and keep the result for `scores`."""
-        known = self._by_point
-        if blocks := self.prepared.blocks(len(known.nearest)):
-            starts = np.cumsum([len(known.nearest), *map(len, blocks)])
-            places = map(np.arange, starts, starts[1:])
-            with one_thread():  # a block on each core is faster than every core on each block
-                new = list(in_parallel(self._score_block, zip(blocks, places, strict=True)))
-            self._by_point = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
+        known = self._by_place
+        blocks = self.prepared.blocks(len(known.nearest))
+        if not blocks:
+            return
+        starts = np.cumsum([len(known.nearest), *map(len, blocks)])
+        places = map(np.arange, starts, starts[1:])
+        with one_thread():  # a block on each core is faster than every core on each block
+            new = list(in_parallel(self._score_block, zip(blocks, places, strict=True)))
+        self._by_place = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
 
     def scores(self, slots: Slots) -> Scores:
         """Return the scores of some images."""
-        known, index = self._by_point, self.prepared.index(slots)
-        kept = (index >= 0) & (index < len(known.nearest))
-        scores, rows = Scores.none(len(slots), self._width), np.flatnonzero(kept)
-        scores.put(rows, known.at(index[rows]))
+        known = self._by_place
+        places = self.prepared.index(slots)
+        is_known = (places >= 0) & (places < len(known.nearest))
+        scores = Scores.none(len(slots), self.given.score_width)
+        known_rows = np.flatnonzero(is_known)
+        scores.put(known_rows, known.at(places[known_rows]))
         with one_thread():
-            for rows, logits, novelty in self._classify(np.where(kept, -1, slots)):
+            for rows, logits, novelty in self._classify(np.where(is_known, -1, slots)):
                 scores.put(rows, self._summarise(logits, novelty))
         return scores
 
@@ -176,6 +176,9 @@ class Fit:
             found[rows] = logits.numpy()
         return found
 
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
+
     def class_probabilities(self, slots: Slots) -> Floats:
         """Return the [n, K] probabilities, or zeros for an image with no point or a no to every class."""
         return self.probabilities(torch.from_numpy(self.logits(slots))).nan_to_num().numpy()
@@ -184,10 +187,14 @@ class Fit:
         """Return the [n, K] distances to the classes, NaN for an image that has no point."""
         found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
         for rows, bags in self.prepared.chunks(slots):
-            distances = self.classifier.distances(self.queries(bags))
-            if self.features and self.features.telling:  # the nearest must be the likeliest
-                logits = self._raw_scores(bags, self.prepared.index(slots[rows])).logits
-                distances = beyond_nearest(RawScores(logits, distances.amin(1)))
+            places = self.prepared.index(slots[rows])
+            if self._spread:
+                distances = beyond_nearest(self._raw_scores(bags, places))
+            else:
+                distances = self.classifier.distances(self.queries(bags))
+                if self.features and self.features.columns_used:  # the nearest must be the likeliest
+                    logits = self._raw_scores(bags, places).logits
+                    distances = beyond_nearest(RawScores(logits, distances.amin(1)))
             found[rows] = distances.numpy()
         return found
 
@@ -195,52 +202,122 @@ class Fit:
         """Return the points of the examples, or a bounded number of means that stand for them."""
         return Centres.of(self.prepared.space, self.support).points.numpy()
 
-    def _noes_by_point(self) -> Answers:
-        """Return the noes that rule a class out, by place among the bags and by column.
+    def _fit(self, last: "Fit | None") -> None:
+        """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
+        heads, given, space = self._heads, self.given, self.prepared.space
+        self._spread = self._fit_spread()
+        if last and _key_of_examples(last.given) == _key_of_examples(given):
+            self._before_noes = last._before_noes
+            self.support = last.support
+        elif given.words:
+            texts = [given.words.get(index, given.names[index]) for index in self.classes.tolist()]
+            matches = self.prepared.matches(heads.model, texts)
+            self._before_noes, self.support = heads.words.fit(heads.method, space, self.support, matches)
+        else:
+            previous = last._before_noes if last and len(given.yes.slots) >= _WORTH_UPDATING else None
+            self._before_noes = heads.method.refit(space, self.support, previous)
+        self.classifier = self._before_noes
+        self._learn_noes()
+
+    def _fit_spread(self) -> ExampleSpread | None:
+        """Return the rule for novelty where the space cannot give it alone."""
+        prepared, support = self.prepared, self.support
+        if not support.counts.all():
+            return None
+        is_needed = needs_spread(prepared.space, support)
+        # A small folder's space has no axis for what is new in an image, so any would look familiar there.
+        is_small = max(len(prepared.space.landmarks), len(support.labels)) < SMALL_FOLDER
+        if not (is_needed or (is_small and prepared.is_borrowed)):
+            return None
+        slots = self.given.yes.slots[sample_order(support.points)[:SMALL_FOLDER].numpy()]
+        embeddings = prepared.embeddings_at(prepared.index(slots))
+        return ExampleSpread.of(embeddings, len(self._heads.model.parts), is_guard=not is_needed)
+
+    def _learn_noes(self) -> None:
+        """Correct `classifier` by a sample of the images that have only noes."""
+        no = self.given.no
+        slots = np.setdiff1d(no.slots[np.isin(no.classes, self.classes)], self.given.yes.slots)
+        if not len(slots):
+            return
+        points = self.prepared.points_of(slots)
+        chosen = sample_order(points)[:MOST_REJECTED]
+        places = self.prepared.index(slots[chosen.numpy()])
+        scores = self._raw_scores(points[chosen, None], places)
+        rejected = torch.from_numpy(self._rejected(places))
+        self.classifier = learn_rejections(self.classifier, self.support, points[chosen], scores, rejected)
+
+    def _noes_by_place(self) -> Answers:
+        """Return the noes that rule a class out, by place and by column.
 
         None does where classes are independent, since a no then changes no other class's probability.
         """
         no = self.given.no
-        kept = np.isin(no.classes, self.classes) & self.given.exclusive
-        places, columns = self.prepared.index(no.slots[kept]), self.classes.searchsorted(no.classes[kept])
+        rules_out = np.isin(no.classes, self.classes) & self.given.exclusive
+        places = self.prepared.index(no.slots[rules_out])
+        columns = self.classes.searchsorted(no.classes[rules_out]).astype(np.int16)
         marks = np.full(len(places), Mark.REJECTED, np.int8)
-        return Answers(places, columns.astype(np.int16), marks).where(places.argsort())
+        return Answers(places, columns, marks).where(places.argsort())
 
     def _rejected(self, places: Rows) -> Mask:
         """Return which columns are ruled out for the bags at some places, shape [n, K]."""
-        rejected, no = np.zeros((len(places), len(self.classes)), bool), self._ruled_out.at(places)
-        rejected[no.rows, no.classes] = True
+        rejected = np.zeros((len(places), len(self.classes)), bool)
+        noes = self._noes.at(places)
+        rejected[noes.rows, noes.classes] = True
         return rejected
 
+    def _scores_by_spread(self, points: Tensor, embeddings: Tensor) -> RawScores:
+        assert self._spread
+        by_method = self._before_noes.score(points)
+        scores = RawScores(by_method.logits, self._spread(embeddings, by_method.novelty))
+        return self.classifier.shift(scores, points) if isinstance(self.classifier, Corrected) else scores
+
     def _raw_scores(self, bags: Tensor, places: Rows) -> RawScores:
-        raw = self.classifier.score(self.queries(bags))
-        return self.features(raw, places) if self.features else raw
+        if self._spread:
+            scores = self._scores_by_spread(self.queries(bags), self.prepared.embeddings_at(places))
+        else:
+            scores = self.classifier.score(self.queries(bags))
+        return self.features(scores, places) if self.features else scores
+
+    def _corrected_logits(self, scores: RawScores) -> Tensor:
+        logits = scores.logits if self.correction.factor == 1 else scores.logits * self.correction.factor
+        if self._spread and not self._spread.is_guard:
+            return logits * known_probability(scores.novelty).clamp(min=_LEAST_SHARPNESS)[:, None]
+        return logits
+
+    def _confidences(self, logits: Tensor, novelty: Tensor) -> Tensor:
+        """Return the [n, K] probabilities. A lone class has no rival but "unknown"."""
+        probabilities = self.probabilities(logits)
+        if self.given.exclusive and len(self.classes) == 1:
+            return probabilities * known_probability(novelty)[:, None]
+        return probabilities
 
     def _score(self, bags: Tensor, places: Rows) -> tuple[Tensor, Tensor]:
         """Return the logits and novelty of the bags at some places. A class that is ruled out has -inf."""
-        raw = self._raw_scores(bags, places)
-        if len(self._ruled_out.rows):
-            raw.logits.numpy()[self._rejected(places)] = -np.inf
-        return raw.logits, raw.novelty
+        scores = self._raw_scores(bags, places)
+        logits = self._corrected_logits(scores)
+        if len(self._noes.rows):
+            logits.numpy()[self._rejected(places)] = -np.inf
+        return logits, scores.novelty
 
     def _score_block(self, block: tuple[Tensor, Rows]) -> Scores:
         bags, places = block
         return self._summarise(*self._score(bags.float(), places))
 
     def _classify(self, slots: Slots) -> Iterator[tuple[Rows, Tensor, Tensor]]:
-        """Yield places in `slots` with their logits and novelty."""
+        """Yield rows of `slots` with their logits and novelty."""
         for rows, bags in self.prepared.chunks(slots):
             yield rows, *self._score(bags, self.prepared.index(slots[rows]))
 
     def _summarise(self, logits: Tensor, novelty: Tensor) -> Scores:
-        probabilities, best = self.probabilities(logits).numpy(), logits.numpy().argmax(1)
+        probabilities = self._confidences(logits, novelty).numpy()
+        best = logits.numpy().argmax(1)
         confidence = probabilities[np.arange(len(best)), best]  # NaN if every class is ruled out
-        kept: NDArray[np.float32] = np.full((len(best), self._width), np.nan, np.float32)
-        if self._width:
-            kept[:, self.classes] = probabilities
+        by_class = np.full((len(best), self.given.score_width), np.nan, np.float32)
+        if self.given.score_width:
+            by_class[:, self.classes] = probabilities
         nearest = np.where(np.isnan(confidence), np.int16(NO_CLASS), self.classes[best])
-        return Scores(nearest, confidence, novelty.numpy(), kept)
+        return Scores(nearest, confidence, novelty.numpy(), by_class)
 
 
 def _key_of_examples(given: TrainingSet) -> object:
-    return given.class_count, given.exclusive, np.array(given.yes).tobytes(), given.words, given.names
+    return given.class_ids.tobytes(), given.exclusive, np.array(given.yes).tobytes(), given.words, given.names

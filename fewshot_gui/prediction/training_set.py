@@ -23,6 +23,10 @@ class Pairs(NamedTuple):
         keys = np.sort(classes.astype(np.int64) << 40 | slots)
         return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 1 << 40))
 
+    @classmethod
+    def none(cls) -> "Pairs":
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64))
+
     def without(self, slots: Slots) -> "Pairs":
         kept = ~np.isin(self.slots, slots)
         return Pairs(self.classes[kept], self.slots[kept])
@@ -38,13 +42,14 @@ class Features:
     names: tuple[str, ...]
     slots: Slots  # [N], distinct
     values: NDArray[np.float64]  # [N, F], NaN where there is none
+    reference: int | None = None  # how many of the first rows show what is usual; by default all do
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """People's answers about images that have an embedding, and the words for the classes."""
 
-    class_count: int
+    class_ids: NDArray[np.int64]  # [C], which stay when the classes are reordered
     exclusive: bool  # whether the classes exclude each other
     yes: Pairs
     no: Pairs
@@ -56,12 +61,21 @@ class TrainingSet:
     def without(self, slots: Slots) -> "TrainingSet":
         """Return this set less all answers to some images."""
         yes, no = self.yes.without(slots), self.no.without(slots)
-        boxes = {
-            index: kept
-            for index, own in self.boxes.items()
-            if (kept := {slot: own[slot] for slot in yes.of_class(index).tolist() if slot in own})
-        }
+        boxes = {}
+        for index, by_slot in self.boxes.items():
+            kept = {slot: by_slot[slot] for slot in yes.of_class(index).tolist() if slot in by_slot}
+            if kept:
+                boxes[index] = kept
         return replace(self, yes=yes, no=no, boxes=boxes)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.class_ids)
+
+    @property
+    def answered_slots(self) -> Slots:
+        """The images that have a yes or a no. One with several answers comes several times."""
+        return np.append(self.yes.slots, self.no.slots)
 
     @property
     def score_width(self) -> int:

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import Mask, Rows
 from fewshot_gui.items.column import parse_numbers
-from fewshot_gui.prediction.training_set import Features
+from fewshot_gui.prediction.training_set import Features, Slots
 from fewshot_gui.progress import Report
+from fewshot_gui.project import kept
+from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata, size_columns
 from fewshot_gui.storage.state import State
+from fewshot_gui.storage.store import Store
 
 MAX_FEATURES = 100
 
@@ -54,26 +59,77 @@ def numeric_columns(metadata: FolderMetadata) -> list[str]:
     return list(dict.fromkeys([size, *imported, *sides, *metadata.files.numeric_names]))
 
 
+def example_features(
+    store: Store, images: LabelledFolder, metadata: FolderMetadata
+) -> dict[bytes, NDArray[np.float64]]:
+    """Return the examples' values by the digest of the item: the folder's, or else the kept ones."""
+    names = store.state.settings.features
+    if not names:
+        return {}
+    examples = images.answers.examples
+    by_item = kept.read_example_features(store, names)
+    in_folder = examples[examples["has_file"]]
+    values = _values(metadata, names, in_folder["row"])
+    by_item.update(zip(images.item_digests(in_folder), values, strict=True))
+    return {item: by_item[item] for item in images.item_digests(examples) if item and item in by_item}
+
+
 class FeatureCache:
     """Keeps the features of one model's embeddings. During reading, it catches up each time they double."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store, images: LabelledFolder) -> None:
+        self._store = store
+        self._images = images
         self._features: Features | None = None
-        self._source: tuple[FolderMetadata, int] | None = None  # with the number of rows that were embedded
+        self._key: object = None
+        self._metadata: FolderMetadata | None = None
+        self._embedded = 0  # rows
 
-    def get(self, state: State, metadata: FolderMetadata, *, is_reading: bool) -> Features | None:
-        if not (names := features_in_use(state, metadata)):
+    def get(self, metadata: FolderMetadata, *, is_reading: bool, is_borrowed: bool) -> Features | None:
+        """Return the features. In a borrowed space, only the lent examples show which values are usual."""
+        names = features_in_use(self._store.state, metadata)
+        if not names:
             return None
-        slots = metadata.catalog.slots
-        if not len(rows := np.flatnonzero(slots >= 0)):
+        slots = self._images.items.slots
+        rows = np.flatnonzero(slots >= 0)
+        if not len(rows):
             return None
-        if self._features and self._source and self._features.names == names:
-            before, count = self._source
-            if (len(rows) < 2 * count) if is_reading else (before is metadata and count == len(rows)):
-                return self._features
-        self._source = metadata, len(rows)
-        rows = rows[np.sort(np.unique(slots[rows], return_index=True)[1])]  # the first of identical files
-        columns = (metadata.column(name).numbers for name in names)
-        values = [np.full(len(rows), np.nan) if each is None else each[rows] for each in columns]
-        self._features = Features(names, slots[rows], np.column_stack(values))
+        is_fileless = ~self._images.answers.examples["has_file"]
+        fileless_slots = self._images.example_slots()[is_fileless]
+        key = names, is_borrowed, fileless_slots.tobytes()
+        if is_reading:
+            is_recent = len(rows) < 2 * self._embedded
+        else:
+            is_recent = metadata is self._metadata and len(rows) == self._embedded
+        if key == self._key and is_recent:
+            return self._features
+
+        kept_values = self._kept_values(names, is_fileless, fileless_slots)
+        slots = np.append(np.fromiter(kept_values, np.int64), slots[rows])
+        values = np.vstack([*kept_values.values(), _values(metadata, names, rows)])
+        first = np.sort(np.unique(slots, return_index=True)[1])  # of identical files
+        reference = len(kept_values) if is_borrowed and kept_values else None
+        self._features = Features(names, slots[first], values[first], reference)
+        self._key, self._metadata, self._embedded = key, metadata, len(rows)
         return self._features
+
+    def _kept_values(
+        self, names: Sequence[str], entries: Mask, slots: Slots
+    ) -> dict[int, NDArray[np.float64]]:
+        """Return by slot the values that the project file keeps for some entries of the examples."""
+        all_names = self._store.state.settings.features
+        by_item = kept.read_example_features(self._store, all_names)
+        columns = [all_names.index(name) for name in names]
+        items = self._images.item_digests(self._images.answers.examples[entries])
+        pairs = zip(items, slots.tolist(), strict=True)
+        return {slot: by_item[item][columns] for item, slot in pairs if item in by_item and slot >= 0}
+
+
+def _values(metadata: FolderMetadata, names: Sequence[str], rows: Rows) -> NDArray[np.float64]:
+    """Return the numbers of some rows, shape [n, F]. A column that is absent or holds text gives NaN."""
+    values = np.full((len(rows), len(names)), np.nan)
+    for index, name in enumerate(names):
+        numbers = metadata.column(name).numbers if name in metadata else None
+        if numbers is not None:
+            values[:, index] = numbers[rows]
+    return values

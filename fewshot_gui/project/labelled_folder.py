@@ -1,7 +1,7 @@
 """A folder's items, joined to the answers that the project file holds for them."""
 
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
 from fewshot_gui.items.objects import NO_SIZE, object_digest
 from fewshot_gui.items.paths import file_of, object_path
 from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.project import kept
 from fewshot_gui.project.answer_table import AnswerTable, ClassSummary, Table
 from fewshot_gui.project.camera_traps import SequenceCache
 from fewshot_gui.project.detections import read_detections
@@ -44,6 +45,7 @@ class LabelledFolder:
         self.indexer = self.source.indexer
         self.sequence_cache = SequenceCache()
         self._store = store
+        self._model_key = model.embedding_key
         self._display = model.framing.display
         self._classes: tuple[ClassSummary, ...] = ()
         self._last_detections: tuple[object, Mapping[int, Detection]] = None, {}
@@ -122,21 +124,51 @@ class LabelledFolder:
         return Decoded(image, image.size, None, self._display != AUTOMATIC).small_copy(THUMBNAIL_SIDE)
 
     def example_slots(self) -> NDArray[np.int64]:
-        """Return the embedding of each of `answers.examples`: that of its file, or else that of its copy."""
+        """Return the embedding of each of `answers.examples`: its file's, the kept one, or its copy's."""
         examples = self.answers.examples
         slots, has_file = np.empty(len(examples), np.int64), examples["has_file"]
         slots[has_file] = self.items.slots[examples["row"][has_file]]
-        digests = self.copy_digests(examples[~has_file])
-        slots[~has_file] = [self.indexer.copy_slots.get(digest, NO_SLOT) for digest in digests]
+        others = examples[~has_file]
+        slots[~has_file] = [
+            self._kept_slots.get(item, self.indexer.copy_slots.get(copy, NO_SLOT))
+            for item, copy in zip(self.item_digests(others), self.copy_digests(others), strict=True)
+        ]
         return slots
+
+    def example_slots_by_item(self) -> dict[bytes, int]:
+        """Return the embedding of each example that has one in the cache or the project file, by digest."""
+        items = self.item_digests(self.answers.examples)
+        by_item = {}
+        for item, slot in zip(items, self.example_slots().tolist(), strict=True):
+            if slot == NO_SLOT:
+                slot = self._kept_slots.get(item, NO_SLOT)
+            if item and slot != NO_SLOT:
+                by_item[item] = slot
+        return by_item
+
+    def keep_example_embeddings(self, more: Mapping[bytes, int] | None = None) -> None:
+        """Write to the project file the examples' embeddings that their copies would not give again."""
+        by_item = self.example_slots_by_item() | dict(more or {})
+        if not by_item:
+            return
+        embeddings = self.indexer.embeddings
+        copies = set(self.copy_digests(self.answers.examples))
+        embedded = embeddings.digests(np.array(list(by_item.values()), np.int64)).tolist()
+        needed = {
+            item: by_item[item] for item, key in zip(by_item, embedded, strict=True) if key not in copies
+        }
+        kept.write_example_embeddings(self._store, self._model_key, embeddings, needed)
+        vars(self).pop("_kept_slots", None)
+        self.indexer.version += 1
+
+    def item_digests(self, examples: Table) -> list[bytes]:
+        """Return the digest of each example's image, or of its box in that. It is empty if unknown."""
+        images = self._store.state.images
+        return self._digests(examples, lambda image: images[image].digest)
 
     def copy_digests(self, examples: Table) -> list[bytes]:
         """Return the digest of each example's copy, or of its box in that. It is empty if there is none."""
-        digests = []
-        for image, item in examples[["image", "item"]].tolist():
-            copy, box = self._store.state.copies.get(image, b""), self._box_of(image, item)
-            digests.append(object_digest(copy, box) if copy and box else copy)
-        return digests
+        return self._digests(examples, self._store.state.copies.get)
 
     def take_scan(self, scan: Scan) -> None:
         if not same_files(scan, self.files.scan):
@@ -181,6 +213,17 @@ class LabelledFolder:
                 with optional_write():
                     self._store.put_unreadable(errors)
         self.update()
+
+    @cached_property
+    def _kept_slots(self) -> dict[bytes, int]:
+        return kept.read_example_slots(self._store, self._model_key, self.indexer.embeddings)
+
+    def _digests(self, examples: Table, digest_of_image: Callable[[int], bytes | None]) -> list[bytes]:
+        digests = []
+        for image, item in examples[["image", "item"]].tolist():
+            content, box = digest_of_image(image) or b"", self._box_of(image, item)
+            digests.append(object_digest(content, box) if content and box else content)
+        return digests
 
     def _start(self, scan: Scan) -> None:
         self._is_relinked = self._is_reconciled = False

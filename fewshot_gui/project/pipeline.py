@@ -1,7 +1,8 @@
 """The way from an open project's files and answers to its predictions."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fewshot_gui.backbones import Model
@@ -12,12 +13,14 @@ from fewshot_gui.index.watcher import Watcher, scan_if_there
 from fewshot_gui.items import ItemKind
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import kept
 from fewshot_gui.project.choice import Choice, require_same_weights
 from fewshot_gui.project.copies import Copier
-from fewshot_gui.project.features import FeatureCache
+from fewshot_gui.project.features import FeatureCache, example_features
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
-from fewshot_gui.project.results import Results, slots_to_prepare
+from fewshot_gui.project.preparation import Preparation
+from fewshot_gui.project.results import Results
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.store import Store
@@ -34,7 +37,7 @@ class Pipeline:
     model: Model
     model_problem: str | None  # why the chosen model cannot be used
     images: LabelledFolder
-    predictor: Predictor
+    preparation: Preparation
     _copier: Copier
     _watcher: Watcher
     _features: FeatureCache
@@ -56,9 +59,13 @@ class Pipeline:
     watcher = property(lambda self: self.is_live)  # BRIDGE
 
     @property
+    def predictor(self) -> Predictor:
+        return self.preparation.predictor
+
+    @property
     def version(self) -> object:
         """Differs whenever the results may."""
-        return self.store.version, self.images.indexer.version, self.predictor, self.predictor.prepared
+        return self.store.version, self.images.indexer.version, self.predictor.version
 
     @property
     def problem(self) -> str | None:
@@ -90,6 +97,20 @@ class Pipeline:
             closing.callback(self._stop)
             if not self.store.database.closed:
                 self._copier.update(wait=True)
+                if not self.store.database.read_only:
+                    self.keep(wait=not self.is_live and sys.exception() is None)
+
+    def keep(self, *, wait: bool) -> None:
+        """Write to the project file what judging new images needs. With `wait`, prepare first if need be."""
+        if self.model_problem:
+            return
+        with suppress(FewshotError):  # such as a full disk, which must not keep a project from closing
+            self.images.update()
+            self.preparation.keep(wait=wait)
+            names = self.store.state.settings.features
+            if names:
+                values = example_features(self.store, self.images, self.metadata)
+                kept.write_example_features(self.store, names, values)
 
     def restart(self, folder: Path | None = None, files: Scan | None = None) -> None:
         """Load the model again, and start on another folder if one is given."""
@@ -158,13 +179,13 @@ class Pipeline:
             try:
                 if wait:
                     self.predictor.wait_until_loaded()
-                self._prepare(wait=False)
+                self.preparation.update(wait=False)
                 if wait:
                     self.predictor.wait_until_prepared()
             except FewshotError as error:
                 self.model_problem = str(error)
 
-    def results(self) -> Results:
+    def results(self, report: Report = ignore) -> Results:
         """Return the predictions for the answers as of the last `sync`."""
         self._follow_store()
         if not self.is_live:
@@ -172,11 +193,15 @@ class Pipeline:
             if not self.model_problem and (self.images.items.slots >= 0).any():
                 self.images.source.embed_examples()
                 self.images.reconcile()
-                self._prepare(wait=True)
+                self.preparation.update(report, wait=True)
         if self._results is None or self._results[0] != self.version:
-            state, is_reading = self.store.state, self.is_live and bool(self.images.progress)
-            features = self._features.get(state, self.metadata, is_reading=is_reading)
-            self._results = self.version, Results(state, self.images, self.predictor, features)
+            features = self._features.get(
+                self.metadata,
+                is_reading=self.is_live and bool(self.images.progress),
+                is_borrowed=self.preparation.borrowed_space is not None,
+            )
+            results = Results(self.store.state, self.images, self.predictor, features, wait=not self.is_live)
+            self._results = self.version, results
         return self._results[1]
 
     def _start(self, folder: Path, files: Scan) -> None:
@@ -184,15 +209,15 @@ class Pipeline:
         self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
         self.images = LabelledFolder(self.store, folder, files, self.model, self.runner)
         self.images.sequence_cache.metadata = lambda: self.metadata
-        self.predictor = Predictor(self.model, self.choice.method, self.images.indexer.embeddings)
-        self._features = FeatureCache()
+        self.preparation = Preparation(self.store, self.images, self.model, self.choice.method, self.runner)
+        self._features = FeatureCache(self.store, self.images)
         self._copier = Copier(self.store, self.images, self.model, self.runner)
         self._watcher = Watcher(folder, self.runner, len(files.paths))
 
     def _stop(self) -> None:
         with ExitStack() as closing:  # in the reverse of this order, and each even if another fails
             closing.callback(self.images.source.close)
-            closing.callback(self.predictor.close)
+            closing.callback(self.preparation.close)
             closing.callback(self.runner.stop)
 
     def _follow_store(self) -> None:
@@ -201,17 +226,13 @@ class Pipeline:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()
             else:
-                self.predictor.close()
+                self.preparation.close()
                 self.choice = choice
-                self.predictor = Predictor(self.model, choice.method, self.images.indexer.embeddings)
+                self.preparation = Preparation(
+                    self.store, self.images, self.model, choice.method, self.runner
+                )
         self.images.update()
 
     def _take_scan(self, files: Scan) -> None:
         if files is not self.images.files.scan:
             self.images.take_scan(files)
-
-    def _prepare(self, *, wait: bool) -> None:
-        final = wait or self.images.source.is_settled
-        self.predictor.prepare(
-            self.images.items.folder, slots_to_prepare(self.images), final=final, wait=wait
-        )

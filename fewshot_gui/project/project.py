@@ -122,10 +122,10 @@ class Project(
     def add_examples_from(self, path: AnyPath) -> None:
         """Copy in another project's classes and examples. Its folder need not exist any more.
 
-        A project that has no classes yet also takes over the other's settings, such as its model.
+        A project that has no classes yet also takes over the other's mode and model, and judges in its space.
         """
-        with Project.open(path) as other, self.pipeline.edit(f"Start from {Path(path).stem}") as edit:
-            borrow(edit, self._catalog, other.pipeline)
+        with Project.open(path) as other:
+            borrow(self.pipeline, other.pipeline)
 
     @check_arguments
     def relink(self, folder: AnyPath) -> None:

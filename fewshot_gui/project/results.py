@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Rows
 from fewshot_gui.items.classes import words_for
-from fewshot_gui.methods.table import SMALL_FOLDER, default_unknown_above
+from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
@@ -26,7 +26,7 @@ from fewshot_gui.prediction.predictions import (
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
-from fewshot_gui.project.answer_table import NO_ROW, NO_VISIT, class_indices
+from fewshot_gui.project.answer_table import NO_VISIT, class_indices
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.visits import frames_to_learn_from, guess_frames
 from fewshot_gui.storage.state import State
@@ -63,7 +63,13 @@ class Results(Sequence[Prediction]):
     """
 
     def __init__(
-        self, state: State, images: LabelledFolder, predictor: Predictor, features: Features | None
+        self,
+        state: State,
+        images: LabelledFolder,
+        predictor: Predictor,
+        features: Features | None,
+        *,
+        wait: bool,
     ) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
         self.catalog = catalog = images.items
@@ -94,7 +100,8 @@ class Results(Sequence[Prediction]):
         self._visit_slots = self.example_slots[learned & (examples["visit"] != NO_VISIT)]
         self._empty_class = state.empty_index
         self.training_set = self._training_set(state, features)
-        self.fit = predictor.fit(self.slots, self.training_set)
+        sequences_of = self.sequences_of if self.sequences else None
+        self.fit = predictor.fit(self.slots, self.training_set, sequences_of, wait=wait)
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -172,7 +179,7 @@ class Results(Sequence[Prediction]):
         readable = enumerate(state.ordered_classes() if self.predictor.model.reads_words else ())
         words = {index: text for index, each in readable if (text := words_for(each.name, each.description))}
         return TrainingSet(
-            class_count=len(self.classes),
+            class_ids=np.array([entry.id for entry in state.ordered_classes()], np.int64),
             exclusive=self.rule.exclusive,
             yes=Pairs.of(classes[yes], slots[yes]),
             no=Pairs.of(classes[no], slots[no]),
@@ -246,11 +253,3 @@ class Results(Sequence[Prediction]):
 
     def _by_name(self, columns: Floats) -> dict[str, float]:
         return dict(zip(self.fitted_classes, columns.tolist(), strict=True))
-
-
-def slots_to_prepare(images: LabelledFolder) -> Slots:
-    """Return the embeddings to prepare a method on. Outside examples join a small folder."""
-    catalog = images.items
-    if np.count_nonzero(catalog.present) >= SMALL_FOLDER:
-        return catalog.slots
-    return np.append(catalog.slots, images.example_slots()[images.answers.examples["row"] == NO_ROW])

@@ -30,6 +30,7 @@ class EmbeddingStatus:
     seconds_left: float | None
     paused: bool
     problem: str | None  # why embedding cannot go on, such as a trunk that could not be downloaded
+    background: Progress | None = None  # work at low priority, while the results can be used
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Snapshot:
     classes: tuple[ClassSummary, ...]
     tags: tuple[TagSummary, ...]
     predictions: Predictions
+    confidence_is_tested: bool  # against enough answers to be shown as a number
     unreadable: Mapping[int, str]  # the reason, by row
     unknown_above: float  # the novelty above which an image is unknown
     edited: frozenset[int]  # rows whose file has changed since a person labelled it
@@ -100,9 +102,9 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     if progress is None and (due or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
-    return EmbeddingStatus(
-        progress, left or None, pipeline.runner.paused, pipeline.problem or pipeline.runner.problem
-    )
+    problem = pipeline.problem or pipeline.runner.problem
+    background = Progress("Sharpening the model", 0, 0) if pipeline.preparation.is_sharpening else None
+    return EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
 
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:
@@ -128,6 +130,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         classes=images.classes,
         tags=images.tags,
         predictions=results.predictions,
+        confidence_is_tested=results.fit is not None and results.fit.correction.is_tested,
         unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
         edited=images.answers.edited,

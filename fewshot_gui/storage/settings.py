@@ -57,6 +57,7 @@ class ProjectSettings:
     unknown_above: float | None = None  # the novelty above which an item is unknown
     accepted_by: tuple[int, ...] = ()  # the audits whose predictions have been accepted
     samples: tuple[StoredSample, ...] = ()
+    last_borrowed_answer: int | None = None  # its serial, if the project judges in another project's space
     metadata: tuple[StoredTable, ...] = ()
     features: tuple[str, ...] = ()  # the columns that count beside the images
     pixel_size: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # micrometres

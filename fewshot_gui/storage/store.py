@@ -135,8 +135,11 @@ class Store:
         return rows[0][0] if rows else None
 
     def put_blob(self, name: str, data: bytes) -> None:
+        self.put_blobs({name: data})
+
+    def put_blobs(self, values: dict[str, bytes]) -> None:
         with self.transaction() as connection:
-            connection.execute("REPLACE INTO blobs VALUES (?, ?)", (name, data))
+            connection.executemany("REPLACE INTO blobs VALUES (?, ?)", values.items())
 
     def relink(self, images: list[Image], scan: LastScan) -> bool:
         """Store where images are now. Return False if the state was loaded anew, so that this is outdated.

@@ -49,11 +49,7 @@ class _Classifier(nn.Module):
                 tops, lefts = (range(0, length - size + 1, stride) for length in canvas.shape[:2])
                 views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
             joined.append(trunk(torch.stack(views).clamp(0, 255)))  # cubic resizing overshoots
-        embeddings = torch.cat(joined, 1)
-        classifier = self.fit.classifier
-        queries = self.fit.queries(self.fit.prepared.space.place(embeddings)[None])
-        scores = classifier.score(queries)
-        return self.fit.probabilities(scores.logits)[0], classifier.distances(queries)[0], scores.novelty[0]
+        return self.fit.judge(torch.cat(joined, 1))
 
 
 def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:

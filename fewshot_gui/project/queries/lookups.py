@@ -69,7 +69,7 @@ def feature_choice(pipeline: Pipeline) -> FeatureChoice:
     if reason:
         raise FewshotError(reason)
     fit = pipeline.results().fit
-    useful = fit.features.telling if fit and fit.features else []
+    useful = fit.features.columns_used if fit and fit.features else []
     return FeatureChoice(numeric_columns(pipeline.metadata), useful)
 
 

@@ -40,13 +40,18 @@ class StatusLine(QFrame):
     def _follow(self) -> None:
         snapshot, counts = self._project.snapshot, self._project.counts.by_status
         reading, progress = snapshot.reading, snapshot.reading.progress
-        for widget in (self._bar, self.progress, self.pause):
-            widget.setVisible(progress is not None)
+        self._bar.setVisible(progress is not None)
+        for widget in (self.progress, self.pause):
+            widget.setVisible(bool(progress or reading.background))
+        self.pause.setText("Resume" if reading.paused else "Pause")
         if progress:
             left = "" if reading.seconds_left is None else f", {duration(reading.seconds_left)} left"
             self.progress.setText(describe_progress(progress) + (", paused" if reading.paused else left))
             self._bar.show_share(progress.done, progress.total)
-            self.pause.setText("Resume" if reading.paused else "Pause")
+        elif reading.background:
+            self.progress.setText(
+                describe_progress(reading.background) + (" Paused" if reading.paused else "")
+            )
         self.counts.setText(
             ", ".join(f"{counts[each]:,} {each.name.lower()}" for each in _COUNTED if counts[each])
         )

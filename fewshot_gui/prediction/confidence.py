@@ -1,0 +1,99 @@
+"""Correcting a method's confidence by predictions that were tested against a person's answers.
+
+An answer tests the prediction that the image had until then. Examples that came without one, such as an
+imported batch, are tested by cross-validation instead. The correction is one factor on the logits, so it
+never changes a class. It is the posterior mean over a grid, under a prior that trusts the method.
+
+People often answer only the mistakes, or confirm only what is right. Either would pass for a badly
+calibrated model, so the likelihood allows for both.
+
+Shapes: n tested predictions, K logits that are kept of each, T factors in the grid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewshot_gui.items import Floats, Mask, Rows
+
+KEPT_LOGITS = 32
+LEAST_EVIDENCE = 20  # tested predictions of the present model, for any correction
+ENOUGH_EVIDENCE = 50
+
+_NO_LOGIT = -1000.0
+_LOG_FACTORS = np.linspace(-1.6, 1.0, 27, dtype=np.float32)
+_PRIOR_SPREAD = 0.3  # of the factor's logarithm
+_SELECTION_ODDS = np.array([1, 1e-4, 0.06, 16, 1e4])  # of answering a right prediction, against a wrong one
+_SELECTION_PRIOR = np.array([0.8, 0.05, 0.05, 0.05, 0.05])
+
+
+class TestedPredictions(NamedTuple):
+    """Predictions that were made just before their images were answered, the oldest first."""
+
+    digests: NDArray[np.void]  # [n], the hashes of the images' embeddings
+    class_ids: Rows  # [n], of the predicted classes
+    logits: NDArray[np.float16]  # [n, K], from `leading_logits`
+    example_counts: Rows  # [n], that the model had learned from
+
+    @classmethod
+    def none(cls) -> Self:
+        numbers = np.empty(0, np.int64)
+        return cls(np.empty(0, "V16"), numbers, np.empty((0, KEPT_LOGITS), np.float16), numbers)
+
+    def where(self, rows: Mask | slice) -> "TestedPredictions":
+        return TestedPredictions._make(column[rows] for column in self)
+
+    def joined(self, later: "TestedPredictions") -> "TestedPredictions":
+        return TestedPredictions._make(map(np.concatenate, zip(self, later, strict=True)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Tested predictions whose images were all chosen in one way."""
+
+    logits: NDArray[np.float16]  # [n, K], from `leading_logits`
+    is_right: Mask  # [n]
+    weights: Floats  # [n], at most 1: less for an older model, and for each frame of a sequence
+
+    def log_likelihoods(self) -> NDArray[np.float64]:
+        """Return the log-likelihood of each factor in the grid, shape [T]."""
+        scaled = np.exp(_LOG_FACTORS)[:, None, None] * self.logits[:, 1:].astype(np.float32)
+        odds_wrong = np.exp(scaled.clip(min=-30)).sum(2).clip(min=1e-3)  # [T, n]; a person slips too
+        odds_wrong = odds_wrong / _SELECTION_ODDS[:, None, None]
+        terms = np.where(self.is_right, 0, np.log(odds_wrong)) - np.log1p(odds_wrong)
+        by_selection = terms @ self.weights + np.log(_SELECTION_PRIOR)[:, None]
+        total: NDArray[np.float64] = np.logaddexp.reduce(by_selection, axis=0)
+        return total
+
+
+class ConfidenceCorrection(NamedTuple):
+    """What the tested predictions say of a method's confidence."""
+
+    factor: float = 1.0  # on the logits
+    is_tested: bool = False  # there are enough of them to show the confidence as a number
+
+
+NO_CORRECTION = ConfidenceCorrection()
+
+
+def leading_logits(logits: Floats) -> NDArray[np.float16]:
+    """Return the K largest of each row's logits, less the largest, shape [n, K]."""
+    ranked = -np.sort(-logits, axis=1)[:, :KEPT_LOGITS]
+    behind = (ranked - ranked[:, :1]).clip(min=_NO_LOGIT)
+    padding = (0, 0), (0, KEPT_LOGITS - behind.shape[1])
+    return np.pad(behind, padding, constant_values=_NO_LOGIT).astype(np.float16)
+
+
+def fit_correction(evidence: Sequence[Evidence]) -> ConfidenceCorrection:
+    """Return the correction that some groups of tested predictions support."""
+    weight = sum(float(group.weights.sum()) for group in evidence)
+    if weight < LEAST_EVIDENCE:
+        return NO_CORRECTION
+    log_posterior = -np.square(_LOG_FACTORS / _PRIOR_SPREAD) / 2
+    for group in evidence:
+        log_posterior = log_posterior + group.log_likelihoods()
+    log_factor = np.average(_LOG_FACTORS, weights=np.exp(log_posterior - log_posterior.max()))
+    return ConfidenceCorrection(float(np.exp(log_factor)), weight >= ENOUGH_EVIDENCE)
