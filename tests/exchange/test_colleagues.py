@@ -398,3 +398,13 @@ def test_the_count_that_was_corrected_stands(tmp_path, file, name, counts, stand
         assert len(import_labels(mine, file, on_conflict="keep").disagreements) == disputed
         state = mine.pipeline.store.state
         assert [answer.count for answer in state.answers[state.image_at["0.bmp"]].values()] == [stands]
+
+
+def test_their_done_mark_does_not_make_background_of_an_object_that_i_unlabelled(trays, file, name):
+    mine, theirs = trays
+    mine.unlabel("0.bmp")
+    name("other")
+    theirs.mark_done("0.bmp", False)
+    theirs.mark_done("0.bmp")
+    import_labels(mine, file)
+    assert not mine.pipeline.store.state.done

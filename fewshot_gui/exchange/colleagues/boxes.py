@@ -34,6 +34,7 @@ class BoxMerger:
         """
         my_background = self._edit.state.box_notes(self._image).background
         deleted = _matches(list(self._their_objects), list(my_background))
+        lacks_an_object = False  # one that they labelled, and whose label I have taken back
         for box, their_item in self._their_objects.items():
             if box in self._same:
                 my_box = self._same[box]
@@ -43,10 +44,13 @@ class BoxMerger:
                 if they_moved_it and box != my_box and box not in self._mine.earlier_boxes(my_item.id):
                     self._move(my_item, box)
             elif box not in deleted or self._is_new_since(their_item, deleted[box]):
-                merge_item(their_item.id, self._item(box, their_item.id in self._theirs.state.drawn_boxes))
+                my_item = self._item(box, their_item.id in self._theirs.state.drawn_boxes)
+                merge_item(their_item.id, my_item)
+                lacks_an_object |= not self._edit.answers(my_item.id)
         self._merge_deleted(is_withdrawn)
         self._merge_detections()
-        self._merge_done()
+        if not lacks_an_object:
+            self._merge_done()
 
     def _pair_objects(self) -> dict[Box, Box]:
         """Pair the boxes that are or once were the same, and then those that mostly overlap."""
