@@ -21,8 +21,8 @@ from fewshot_gui.items.classes import (
 )
 from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Done, DrawnBox, Part
 from fewshot_gui.storage.author import author_name
-from fewshot_gui.storage.rows import write_copy
-from fewshot_gui.storage.settings import SettingRow, changed_rows
+from fewshot_gui.storage.copies import write_copy
+from fewshot_gui.storage.settings import changed_rows
 from fewshot_gui.storage.state import EMPTY_NAMES, State
 from fewshot_gui.storage.tables import Key, Record, key_of
 
@@ -374,13 +374,3 @@ class Edit:
         if name in self._classes:
             return name
         return next((stored for stored in self._classes if plain_spaces(stored) == name), name)
-
-    # BRIDGE: going away.
-    image = item
-
-    def set(self, key: str, value: object) -> None:
-        row = SettingRow(key, json.dumps(value))
-        (self.remove if value is None else self.put)(row)
-
-    def change(self, before: Class, after: Class) -> None:
-        self.change_class(after)

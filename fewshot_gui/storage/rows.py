@@ -9,7 +9,6 @@ from sqlite3 import Connection
 from fewshot_gui.filesystem import decode_path
 from fewshot_gui.items import Box, Image, Item
 from fewshot_gui.storage.copies import list_copies
-from fewshot_gui.storage.copies import write_copy as write_copy  # BRIDGE: going away
 from fewshot_gui.storage.state import LastScan, State
 from fewshot_gui.storage.tables import TABLES, Record, key_of
 

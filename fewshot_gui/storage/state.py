@@ -1,6 +1,5 @@
 """What a project file holds, in memory."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -63,11 +62,6 @@ class State:
     last_scan: LastScan = field(default_factory=LastScan)
     last_item: int = 0  # the highest id
     last_serial: int = 0
-
-    def setting(self, key: str, default: Any = None) -> Any:  # BRIDGE: going away
-        if key == "folder":
-            return self.settings.folder
-        return json.loads(self.setting_rows[key].value) if key in self.setting_rows else default
 
     @cached_property
     def settings(self) -> ProjectSettings:

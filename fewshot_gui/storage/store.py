@@ -120,15 +120,6 @@ class Store:
             replace_records(connection, removed, added)
         self._mirror(removed, added)
 
-    def set(self, **values: object) -> None:  # BRIDGE: going away
-        with self.changing_settings() as settings:
-            vars(settings).update(values)
-
-    def note(self, key: str, value: object) -> None:  # BRIDGE: going away
-        if self.state.setting(key) != value:
-            with optional_write():
-                self.set(**{key: value})
-
     def blob(self, name: str) -> bytes | None:
         """Return a large value that was stored under a name."""
         rows = self.database.rows("SELECT data FROM blobs WHERE name = ?", name)

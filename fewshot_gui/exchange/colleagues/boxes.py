@@ -61,7 +61,7 @@ class BoxMerger:
         }
         mine_by_past |= {box: box for box in self._my_objects}
         same = {box: box for box in self._their_objects if box in self._my_objects}
-        unpaired = self._my_objects.keys() - same.keys()
+        unpaired = set(self._my_objects) - set(same)
         for box, item in self._their_objects.items():
             past = [box, *sorted(self._theirs.earlier_boxes(item.id))]
             related = [mine_by_past[earlier] for earlier in past if mine_by_past.get(earlier) in unpaired]
