@@ -58,3 +58,11 @@ class Activity:
     unplaced: int  # frames that are left out for their time or station
     independence: float  # minutes
     guesses: int  # records that are only predicted
+
+
+@dataclass(frozen=True)
+class FeatureChoice:
+    """The columns that the classifier could use."""
+
+    columns: list[str]  # those that hold numbers, true size first
+    useful: list[str]  # those in use that tell the classes apart

@@ -4,7 +4,6 @@ A function that returns a function is the quick half of a job: what it returns m
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,18 +11,11 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import Pace, measure_pace
 from fewshot_gui.items import Floats
 from fewshot_gui.items.column import Column
+from fewshot_gui.items.replies import FeatureChoice
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.features import numeric_columns, why_no_features
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Details
-
-
-@dataclass(frozen=True)
-class FeatureChoice:
-    """The columns that the classifier could use."""
-
-    columns: list[str]  # those that hold numbers, true size first
-    useful: list[str]  # those in use that tell the classes apart
 
 
 def image_details(pipeline: Pipeline, row: int) -> Details:

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.project.queries.lookups import FeatureChoice
+from fewshot_gui.items.replies import FeatureChoice
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, readable
