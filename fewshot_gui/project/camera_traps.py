@@ -152,7 +152,7 @@ class FrameClocks:
         index = names.index(name)
         frames = clocks.index == index
         before = np.where(self.is_reset, self.seconds(shifts), np.nan_to_num(self.seconds(shifts)))
-        if (before[frames] == seconds).all():
+        if (before[frames] == seconds).all() and all(shift.sample for shift in shifts):
             return shifts
         set_at = max([time.time(), *(shift.set_at + 1 for shift in shifts)])
         prints, captured = self._prints[frames], self._captured[frames]
@@ -228,6 +228,6 @@ def _stations(items: ItemTable, rule: StationRule, metadata: FolderMetadata | No
 
 
 def _shown_names(names: tuple[str, ...], items: ItemTable) -> tuple[str, ...]:
-    """Return stations' names, with the project's folder under its own name in place of ""."""
+    """Return stations' names, with the project's folder under its own name in place of a blank."""
     own = folder_name(items.folder)
     return tuple(name or ("." if own in names else own) for name in names)

@@ -1,4 +1,4 @@
-"""A detector's best box in each frame of a camera trap, kept as metadata so that it sorts and exports too."""
+"""A detector's best box in each frame of a camera trap. It is kept as metadata, for sorting and export."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,16 +16,14 @@ from fewshot_gui.storage.metadata import TableImages, add_table
 BOX, CONFIDENCE = "detection box", "detection confidence"
 
 
-def store_detections(
-    edit: Edit, source: str, catalog: ItemTable, best: Mapping[int, Detection | None]
-) -> None:
+def store_detections(edit: Edit, source: str, items: ItemTable, best: Mapping[int, Detection | None]) -> None:
     """Store the detections of some rows. None says that the detector found nothing."""
     rows = list(best)
-    images = TableImages(
-        [catalog.paths[row] for row in rows], catalog.digests[rows], list(range(len(rows))), {}
-    )
-    boxes = [" ".join(f"{edge:.5f}" for edge in each.box) if each else "none" for each in best.values()]
-    confidences = [f"{each.confidence if each else 0:g}" for each in best.values()]
+    images = TableImages([items.paths[row] for row in rows], items.digests[rows], list(range(len(rows))), {})
+    boxes, confidences = [], []
+    for detection in best.values():
+        boxes.append(" ".join(f"{edge:.5f}" for edge in detection.box) if detection else "none")
+        confidences.append(f"{detection.confidence:g}" if detection else "0")
     add_table(edit, source, images, {BOX: boxes, CONFIDENCE: confidences})
 
 

@@ -12,7 +12,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.sequences.clocks import parse_zone
 from fewshot_gui.sequences.dates import on_camera_clock, parse_date
-from fewshot_gui.sequences.effort import Periods, Span, undated_spans, without_outages
+from fewshot_gui.sequences.effort import Periods, Span, silences, undated_spans, without_outages
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
@@ -182,13 +182,15 @@ class Study:
         }
         if not self.unlisted(sequences.stations):
             spans |= {stations.index(name): (np.nan, np.nan) for name in without_frames if name not in unread}
+        with_reset = set(sequences.station[sequences.is_reset].tolist())
         deployments, periods, stays = [], [], []
         for station, frames in spans.items():
-            undated = list(undated_spans(sequences, station)) if sequences.is_reset.any() else []
+            undated = list(undated_spans(sequences, station)) if station in with_reset else []
             for deployment in self._deployments_at(stations[station]):
                 stay = _span(deployment, frames)
                 stays.append((station, *stay))
-                for span in without_outages(stay, [*deployment.outages, *undated]):
+                silent = [] if deployment.has_dates else silences(sequences, station)
+                for span in without_outages(stay, [*deployment.outages, *undated, *silent]):
                     deployments.append(deployment)
                     periods.append((station, *span))
         return Effort(stations, Periods.of(periods), deployments, Periods.of(stays))

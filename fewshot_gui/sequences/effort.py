@@ -11,6 +11,7 @@ from fewshot_gui.sequences.clocks import DAY
 from fewshot_gui.sequences.grouping import Sequences
 
 NOT_KNOWN = NO_PERIOD = -1
+LONGEST_SILENCE = 30  # days without a frame in which a camera without dates still counts as running
 
 Span = tuple[float, float]
 """A start and an end in seconds, which both belong to it."""
@@ -40,11 +41,8 @@ class Periods(NamedTuple):
     def of_each_frame(self, sequences: Sequences) -> NDArray[np.int64]:
         """Return the first span that holds each frame, or NO_PERIOD, shape [N]."""
         found = np.full(len(sequences.time), NO_PERIOD)
-        placed = sequences.order[sequences.placed[sequences.order]]
-        stations = sequences.station[placed]
         for period in reversed(range(len(self.station))):
-            station = self.station[period]
-            rows = placed[stations.searchsorted(station) : stations.searchsorted(station, "right")]
+            rows = sequences.at_station(self.station[period])
             times = sequences.time[rows]
             found[rows[(self.start[period] <= times) & (times <= self.end[period])]] = period
         return found
@@ -79,6 +77,13 @@ def without_outages(span: Span, outages: Iterable[Span]) -> list[Span]:
         start = max(start, outage_end + 1)
     parts.append((start, end))
     return [(start, end) for start, end in parts if start <= end]
+
+
+def silences(sequences: Sequences, station: int) -> list[Span]:
+    """Return the pauses between a station's frames that are too long to assume that its camera ran."""
+    times = sequences.time[sequences.at_station(station)]
+    before = np.flatnonzero(np.diff(times) > LONGEST_SILENCE * DAY)
+    return list(zip((times[before] + 1).tolist(), (times[before + 1] - 1).tolist(), strict=True))
 
 
 def undated_spans(sequences: Sequences, station: int) -> Iterator[Span]:

@@ -11,8 +11,11 @@ def rarest_labels(labels: Numbers, sequences: Numbers) -> tuple[Numbers, Numbers
     """Return the rarest class of each distinct sequence, shape [S], and each example's place among them."""
     place = np.unique(sequences, return_inverse=True)[1]
     pairs = np.unique(np.column_stack([place, labels]), axis=0)
-    pairs = pairs[np.lexsort((np.bincount(pairs[:, 1])[pairs[:, 1]], pairs[:, 0]))]
-    return pairs[np.unique(pairs[:, 0], return_index=True)[1], 1], place
+    pair_sequence, pair_class = pairs.T
+    sequences_with_class = np.bincount(pair_class)
+    order = np.lexsort((sequences_with_class[pair_class], pair_sequence))
+    rarest = order[np.unique(pair_sequence[order], return_index=True)[1]]
+    return pair_class[rarest], place
 
 
 def assign_folds(labels: Numbers, folds: int, sequences: Numbers | None = None) -> Numbers:
@@ -25,5 +28,6 @@ def assign_folds(labels: Numbers, folds: int, sequences: Numbers | None = None) 
     fold[rarest.argsort(kind="stable")] = np.arange(len(rarest)) % folds
     pairs = np.unique(np.column_stack([labels, fold[place]]), axis=0)
     classes, first = np.unique(labels, return_index=True)
-    fold[place[first[np.bincount(pairs[:, 0])[classes] == 1]]] = NO_FOLD
+    is_in_one_fold = np.bincount(pairs[:, 0])[classes] == 1
+    fold[place[first[is_in_one_fold]]] = NO_FOLD
     return fold[place]

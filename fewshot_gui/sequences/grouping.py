@@ -1,6 +1,7 @@
 """Frames to sequences: those of one station that follow each other within a gap."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Sequences:
     def count(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def placed(self) -> NDArray[np.bool_]:
         """Which frames have both a station and a true time."""
         placed: NDArray[np.bool_] = (self.station != NO_STATION) & ~np.isnan(self.time) & ~self.is_reset
@@ -71,6 +72,18 @@ class Sequences:
     def is_grouped(self, row: int) -> bool:
         """Return whether a frame has what it takes to share a sequence with others."""
         return bool(self.station[row] != NO_STATION and not np.isnan(self.time[row]))
+
+    def at_station(self, station: int) -> NDArray[np.int64]:
+        """Return the rows of a station's placed frames, in order of time."""
+        ordered = self._station_in_order
+        rows = self.order[
+            ordered.searchsorted(np.int32(station)) : ordered.searchsorted(np.int32(station), "right")
+        ]
+        return rows[self.placed[rows]]
+
+    @cached_property
+    def _station_in_order(self) -> NDArray[np.int32]:
+        return self.station[self.order]
 
     def frames(self, number: int) -> NDArray[np.int64]:
         """Return the rows of one sequence, in order of time."""

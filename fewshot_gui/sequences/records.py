@@ -5,19 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Rows
 from fewshot_gui.sequences.clocks import DAY, HOUR
 
 DEFAULT_INDEPENDENCE = 30.0  # minutes
-
-Numbers = NDArray[np.int64]
 
 
 class Records(NamedTuple):
     """R records among n sightings, by station, species and time. A sighting is a species in a frame."""
 
-    first: Numbers  # [R] the sighting that begins each
+    first: Rows  # [R] the sighting that begins each
     delta: NDArray[np.float64]  # [R] seconds since the one that it was compared with; 0 for the first
-    record: Numbers  # [n] the record that each sighting belongs to
+    record: Rows  # [n] the record that each sighting belongs to
 
 
 def independent_records(
@@ -33,30 +32,32 @@ def independent_records(
     With `since_last_sighting`, they must come that long after any sighting, independent or not.
     """
     order = np.lexsort((time, species, station))
-    time, opens = time[order], np.ones(len(order), bool)
-    opens[1:] = (np.diff(station[order]) != 0) | (np.diff(species[order]) != 0)
+    time = time[order]
+    is_first = np.ones(len(order), bool)  # of its station and species
+    is_first[1:] = (np.diff(station[order]) != 0) | (np.diff(species[order]) != 0)
     pause = np.diff(time, prepend=0)
-    distinct = opens | (pause > 0)
+    is_later = is_first | (pause > 0)
     if since_last_sighting:
-        begins = opens | (distinct & (pause >= 60 * minutes))
+        is_record = is_first | (is_later & (pause >= 60 * minutes))
     else:
         # On this clock, the next station or species is always far enough away.
-        clock = np.cumsum(np.where(opens, 60 * minutes + 1, pause))
+        clock = np.cumsum(np.where(is_first, 60 * minutes + 1, pause))
         following = np.maximum(clock.searchsorted(clock + 60 * minutes), clock.searchsorted(clock, "right"))
-        begins, place = np.zeros(len(order), bool), 0
+        is_record, place = np.zeros(len(order), bool), 0
         while place < len(order):
-            begins[place], place = True, following[place]
-        pause[begins] = np.diff(time[begins], prepend=0)
+            is_record[place] = True
+            place = following[place]
+        pause[is_record] = np.diff(time[is_record], prepend=0)
     record = np.empty(len(order), np.int64)
-    record[order] = np.cumsum(begins) - 1
-    return Records(order[begins], np.where(opens, 0, pause)[begins], record)
+    record[order] = np.cumsum(is_record) - 1
+    return Records(order[is_record], np.where(is_first, 0, pause)[is_record], record)
 
 
-def by_hour(species: NDArray[np.integer], time: NDArray[np.float64], species_count: int) -> Numbers:
+def by_hour(species: NDArray[np.integer], time: NDArray[np.float64], species_count: int) -> NDArray[np.int64]:
     """Return how many records each species has in each hour of the day, shape [species_count, 24]."""
     cells = 24 * species.astype(np.int64) + hour_of(time)
     return np.bincount(cells, minlength=24 * species_count).reshape(-1, 24)
 
 
-def hour_of(time: NDArray[np.float64]) -> Numbers:
+def hour_of(time: NDArray[np.float64]) -> NDArray[np.int64]:
     return (time % DAY // HOUR).astype(np.int64)

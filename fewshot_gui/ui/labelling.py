@@ -289,7 +289,7 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
         return False
     predictions, sequences = project.snapshot.predictions, project.snapshot.sequences
     assert sequences
-    tiles = project.sequences.telling(rows)
+    tiles = project.sequences.tile_frames(rows)
     too_new, unseen = _not_seen(project, tiles)
     left, tiles = tiles[too_new | unseen], tiles[~too_new & ~unseen]
     notes = []

@@ -64,6 +64,15 @@ def test_a_station_without_frames_saw_nothing_unless_it_may_be_misspelt_or_filme
     assert "videos" in str(export(survey, tmp_path / "out.csv", "records"))
 
 
+def test_a_long_silence_is_known_only_where_the_dates_are_given(survey, tmp_path):
+    draw_frame(survey.folder / "north/IMG_0100.JPG", "fox", datetime(2024, 4, 10))
+    survey.embed()
+    survey.label("north/IMG_0100.JPG", "fox")
+    assert fox_days(survey, tmp_path)["north"] == "1000" + "-" * 36 + "1"
+    stations = "station,start,end\nnorth,2024-03-01,2024-04-10\n"
+    assert fox_days(survey, tmp_path, stations)["north"] == "1000" + "0" * 36 + "1"
+
+
 def test_times_in_utc_move_to_the_cameras_zone(survey, tmp_path):
     stations = "locationName,deploymentStart,deploymentEnd\nnorth,2024-03-01T03:00:00Z,2024-03-05T07:00:00Z\n"
     assert fox_days(survey, tmp_path, stations, time_zone="UTC-8")["north"] == "01000-"

@@ -12,10 +12,9 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_table
 from fewshot_gui.project.study import first_names
 from fewshot_gui.sequences.clocks import DAY, to_datetime
-from fewshot_gui.sequences.effort import NOT_KNOWN, detection_matrix
+from fewshot_gui.sequences.effort import LONGEST_SILENCE, NOT_KNOWN, detection_matrix, silences
 
 MAX_DAYS = 3660
-_LONG_SILENCE = 30  # days without a frame, after which the camera may not have been running
 _CELLS = {NOT_KNOWN: "NA", 0: 0, 1: 1}
 
 
@@ -62,21 +61,22 @@ def _require_few_days(frames: survey.Survey) -> None:
 
 
 def _note_silences(selection: Selection, frames: survey.Survey) -> None:
-    """Name the stations that took no frame, and the longest pause of a camera whose dates are not given."""
+    """Name the stations that took no frame, and those whose long pauses are NA for want of dates."""
     sequences, effort = frames.sequences, frames.effort
     if len(effort.stations) > len(sequences.stations):
         names = first_names(effort.stations[len(sequences.stations) :])
         selection.add_note(printable(f"there is no frame from {names}"))
-    rows = sequences.order[frames.counted[sequences.order]]
-    has_dates = np.array([deployment.has_dates for deployment in effort.deployments])[frames.period[rows]]
-    is_assumed = (np.diff(frames.period[rows]) == 0) & ~has_dates[1:]
-    pauses = np.where(is_assumed, np.diff(sequences.time[rows]) / DAY, 0)
-    if pauses.max(initial=0) > _LONG_SILENCE:
-        row = rows[pauses.argmax()]
-        selection.add_note(
-            f"{sequences.stations[sequences.station[row]]} took no frame for {pauses.max():.0f} days after "
-            f"{to_datetime(sequences.time[row]).date()}, and counts as running unless you give its dates"
+    undated = {deployment.station for deployment in effort.deployments if not deployment.has_dates}
+    silent = [
+        name
+        for index, name in enumerate(sequences.stations)
+        if name in undated and silences(sequences, index)
+    ]
+    if silent:
+        note = (
+            f"pauses of over {LONGEST_SILENCE} days at {first_names(silent)} are NA until you give the dates"
         )
+        selection.add_note(printable(note))
 
 
 FORMAT = Format(

@@ -198,7 +198,8 @@ class _TextTable(QTableWidget):
         self.setRowCount(len(rows))
         for row, cells in enumerate(rows):
             for column, text in enumerate(cells):
-                self.setItem(row, column, item := QTableWidgetItem(readable(text)))
+                item = QTableWidgetItem(readable(text))
+                self.setItem(row, column, item)
                 if not column:
                     item.setFlags(Qt.ItemFlag.ItemIsEnabled)
         self.blockSignals(False)

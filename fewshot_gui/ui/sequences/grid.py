@@ -55,7 +55,7 @@ class SequencePainter(TilePainter):
         return super().caption_height(metrics) + _MARKS
 
     def pictured_row(self, row: int) -> int:
-        return int(self.project.sequences.telling(self._frames(row))[0])
+        return int(self.project.sequences.tile_frames(self._frames(row))[0])
 
     def shown_frame(self, row: int, ahead: int = 0) -> int:
         """Return the frame that a sequence's tile shows now, or some frames later."""

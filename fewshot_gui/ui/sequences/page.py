@@ -101,8 +101,8 @@ class SequencesPage(GridPage):
         if self._wanted is _TO_DO:
             wanted = self._to_do(sequences)
         elif self._wanted in names:
-            telling = self.project.sequences.telling(np.arange(len(sequences.number)))
-            wanted = snapshot.predictions.label[telling] == names.index(str(self._wanted))
+            tiles = self.project.sequences.tile_frames(np.arange(len(sequences.number)))
+            wanted = snapshot.predictions.label[tiles] == names.index(str(self._wanted))
         if self._station in sequences.stations:
             wanted &= sequences.station[firsts] == sequences.stations.index(self._station)
         self.grid.set_rows(

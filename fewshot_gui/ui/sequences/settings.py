@@ -56,7 +56,7 @@ class CameraTrapOffer(Banner):
         self.hide()
         self._project.send(
             edits.decline_camera_traps(),
-            lambda _: self._project.say("Model > Camera Traps turns that on later"),
+            lambda _: self._project.say("You can turn that on later, under File > Preferences"),
         )
 
 

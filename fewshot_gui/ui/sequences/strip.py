@@ -59,7 +59,8 @@ class FrameStrip(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point, selection, frames = event.position().toPoint(), self._project.selection, self.frames
-        if (place := self._place_at(point)) is None:
+        place = self._place_at(point)
+        if place is None:
             return
         row = int(frames[place])
         if self.switch_area(place).contains(point):
@@ -69,7 +70,8 @@ class FrameStrip(QAbstractScrollArea):
             selection.select(frames if selection.count == 1 and selection.current == row else [row], row)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        place = self._place_at(point := event.position().toPoint())
+        point = event.position().toPoint()
+        place = self._place_at(point)
         if place is None or self.switch_area(place).contains(point):
             self.mousePressEvent(event)
         else:
@@ -89,9 +91,8 @@ class FrameStrip(QAbstractScrollArea):
                     colours().muted,
                     CENTRE,
                 )
-            for place, empty in enumerate(
-                sequence_labelling.looks_empty(self._project, shown).tolist(), first
-            ):
+            looks_empty = sequence_labelling.looks_empty(self._project, shown).tolist()
+            for place, empty in enumerate(looks_empty, first):
                 self._paint_frame(painter, place, int(frames[place]), empty)
 
     def _paint_frame(self, painter: QPainter, place: int, row: int, empty: bool) -> None:

@@ -39,7 +39,7 @@ class SequenceReview(QObject):
             else np.zeros(0, np.int64)
         )
 
-    def telling(self, rows: Rows) -> Rows:
+    def tile_frames(self, rows: Rows) -> Rows:
         """Return the frame that stands for each of the sequences that these rows fill."""
         snapshot = self._project.snapshot
         return representative_frames(snapshot.predictions, rows, self._numbers(rows), snapshot.empty_class)
