@@ -11,20 +11,17 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box, is_guess
+from fewshot_gui.items import Box, Floats, Mask, Rows, is_guess
 from fewshot_gui.items import Mark as Mark
 from fewshot_gui.items import Status as Status
 
 NO_CLASS = -1
 ALL = slice(None)
 
-Rows = NDArray[np.int64]
 Index = int | slice | Rows
 """One row, or several. As in numpy, the result for one row lacks the first axis."""
 
-Floats = NDArray[np.float32]
 Marks = NDArray[np.int8]
-Mask = NDArray[np.bool_]
 
 
 not_asked = is_guess

@@ -7,19 +7,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Mark, Status, is_guess
+from fewshot_gui.items import Floats, Mark, Mask, Rows, Status, is_guess
 from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
     Answers,
-    Floats,
     Index,
     Labels,
     Marks,
-    Mask,
     Predictions,
-    Rows,
     Scores,
 )
 from fewshot_gui.review import suggestions

@@ -45,7 +45,7 @@ def give_answers(
     on_unreadable: Callable[[str], None] | None = None,
 ) -> Tally:
     """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
-    targets, tally, objects = Targets(edit.state, catalog), Tally(), edit.state.objects
+    targets, tally, objects = Targets(edit.state, catalog), Tally(), catalog.kind.has_boxes
     for is_yes, by_class in ((True, yes), (False, no)):
         given: set[tuple[int, int]] = set()  # image and class
         for name, sources in by_class.items():

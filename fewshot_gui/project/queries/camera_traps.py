@@ -22,7 +22,7 @@ def should_offer(pipeline: Pipeline) -> Callable[[], bool]:
     """Return a check of whether the folder looks like a trail camera's, and the user has not been asked."""
     state, files = pipeline.store.state, pipeline.images.files
     was_asked = state.settings.camera_traps is not None or state.settings.camera_traps_declined
-    if was_asked or state.objects:
+    if was_asked or pipeline.kind.has_boxes:
         return lambda: False
     captured = files.captured
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Mark, Status, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Floats, Prediction, Predictions, Scores
+from fewshot_gui.items import Floats, Mark, Status, is_known
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Prediction, Predictions, Scores
 from fewshot_gui.project.answer_table import ClassSummary, Examples
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.snapshot import Snapshot
