@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import TypeVar
 
@@ -23,17 +23,27 @@ def switch_threads_often() -> None:
     sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0003)
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
+def spare_cores() -> int:
+    """Return how many cores background work may take. The others stay free for a person's edits."""
+    return max(usable_cores() // 2, 1)
+
+
+def one_thread() -> AbstractContextManager[None]:
     """Run torch on one thread. On small matrices, threads would only wait for each other."""
+    return torch_threads(1)
+
+
+@contextmanager
+def torch_threads(count: int | None) -> Iterator[None]:
+    """Run torch on so many threads, or with None on as many as before."""
     import torch
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Generator[Result, None, None]:

@@ -196,7 +196,7 @@ def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) ->
 def embed_crops(
     model: Model,
     digests: NDArray[np.void],
-    file_of: Callable[[int], Path],
+    file_of: Callable[[int], Path | bytes],
     report: Report = ignore,
     threads: int | None = None,
 ) -> None:

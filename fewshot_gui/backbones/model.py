@@ -42,6 +42,7 @@ class Model:
     card: Card
     folder: Path | None = None
     adapters: bytes | None = field(default=None, repr=False)
+    keeps_frozen: bool = False  # the trunk without the adapters is a member too
     framing: Framing = field(default_factory=Framing)
     fixed_camera: bool = False  # an image is embedded by what has changed in it, which no head was trained on
 
@@ -77,6 +78,9 @@ class Model:
     @cached_property
     def members(self) -> tuple["Model", ...]:
         """The models of one trunk whose embeddings, side by side, are this model's embedding."""
+        if self.keeps_frozen:
+            frozen, *others = self.unadapted.members
+            return frozen, replace(frozen, adapters=self.adapters), *others
         if self.card.second is None:
             return (self,)
         folder = self.folder if self.own_weights else None  # the heads there are for both trunks
@@ -87,6 +91,11 @@ class Model:
     def first(self) -> "Model":
         """This model with its first trunk alone."""
         return self.members[0]
+
+    @property
+    def unadapted(self) -> "Model":
+        """This model without its adapters."""
+        return replace(self, adapters=None, keeps_frozen=False)
 
     @property
     def reads_words(self) -> bool:
@@ -164,12 +173,13 @@ class Model:
     def adapted(self, weights: bytes) -> "Model":
         """Return this model with low-rank updates: safetensors of `<layer>.down` and `<layer>.up`.
 
-        Updates that were trained when this model's trunk was the published DINOv2-S keep that trunk.
+        The frozen trunk stays beside the adapted one. Updates from version 0.1 replace it, as they did then,
+        and keep the published DINOv2-S that they were trained on.
         """
         if self.name in _SIZES_ON_DINOV2 and trunk_of(weights) != dinov2.DISTILLED.name:
             earlier = load_model(DINOV2_MODEL).resized(_SIZES_ON_DINOV2[self.name])
             return replace(self, card=earlier.card, folder=earlier.folder, adapters=weights)
-        return replace(self, adapters=weights)
+        return replace(self, adapters=weights, keeps_frozen=trunk_of(weights) is not None)
 
     def framed(self, framing: Framing) -> "Model":
         return replace(self, framing=framing)
@@ -178,7 +188,7 @@ class Model:
         """Return this model for a fixed camera. Tiles, and trunks other than DINOv2, keep whole images."""
         if self.framing.tiled or not self.trunk.is_dinov2:
             return self
-        return replace(self.first, fixed_camera=True)
+        return replace(self.first, adapters=self.adapters, fixed_camera=True)
 
     def resized(self, size: int) -> "Model":
         """Return this model with another input size."""

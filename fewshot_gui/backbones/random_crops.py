@@ -64,7 +64,7 @@ def load_crops(
 ) -> tuple[NDArray[np.float16], NDArray[np.float16]]:
     """Return the [M, D] embeddings of some of a folder's images, and of a crop of each, from the cache.
 
-    Only the cheapest trunk of a model sees the crops. The other columns are those of the whole image.
+    Only the first trunk of a model sees the crops, so D is its width.
     """
     digests = embeddings.digests(slots)
     rows = np.repeat(rows_to_crop(digests), CROPS_PER_IMAGE)
@@ -73,10 +73,7 @@ def load_crops(
         crop_slots = table.slots(np.array(keys, digests.dtype))
         is_cached = crop_slots >= 0
         crops = table.load(crop_slots[is_cached])
-    whole = embeddings.load(slots[rows[is_cached]])
-    cropped = whole.copy()
-    cropped[:, : crops.shape[1]] = crops
-    return whole, cropped
+    return embeddings.load(slots[rows[is_cached]])[:, : crops.shape[1]], crops
 
 
 def _crop_digest(content: bytes, number: int) -> bytes:

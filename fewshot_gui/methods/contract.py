@@ -37,7 +37,10 @@ class Rows(Protocol):
 
 @dataclass(frozen=True)
 class Crops:
-    """The embeddings of random crops of some of a folder's images, for damping."""
+    """The embeddings of random crops of some of a folder's images, for damping.
+
+    They may have only the leading parts of an embedding. The others are then not damped.
+    """
 
     whole: Tensor  # [M, D], of the image that each crop is from
     cropped: Tensor  # [M, D]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize
+from torch.nn.functional import embedding_bag, normalize, pad
 
 from fewshot_gui.methods.contract import Crops, Method, Rows, Space
 from fewshot_gui.methods.damping import Damping, principal_axes
@@ -88,8 +88,8 @@ class NeighbourhoodsMaker(nn.Module):
         mixed = (_standardise(sample.flatten(1), centre, scale) * weights).flatten(1)
         damp = Damping.none(mixed.shape[1])
         if crops and self.uses_crops:
-            changes = _standardise(crops.cropped, centre, scale) - _standardise(crops.whole, centre, scale)
-            damp = Damping.fit(mixed, (changes * weights).flatten(1), _STRENGTH_UNIT * self.crop_strength)
+            changes = _changes(crops, centre, scale) * weights
+            damp = Damping.fit(mixed, changes.flatten(1), _STRENGTH_UNIT * self.crop_strength)
         mixed = damp(mixed)
         axes, variances = principal_axes(mixed.detach(), AXES)
         own = product(mixed, axes)
@@ -149,6 +149,14 @@ class InNeighbourhoods(Method):
 def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
     """Return [n, D] embeddings as [n, P, D / P] standardised parts of unit length."""
     return normalize((embeddings.float().unflatten(1, centre.shape) - centre) * scale, dim=2)
+
+
+def _changes(crops: Crops, centre: Tensor, scale: Tensor) -> Tensor:
+    """Return how each crop differs from its image once they are standardised, shape [M, P, D / P]."""
+    parts = crops.whole.shape[1] // centre.shape[1]
+    cropped = _standardise(crops.cropped, centre[:parts], scale[:parts])
+    whole = _standardise(crops.whole, centre[:parts], scale[:parts])
+    return pad(cropped - whole, (0, 0, 0, len(centre) - parts))
 
 
 def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:

@@ -35,6 +35,10 @@ def load_method(model: Model, name: str | None = None) -> "Method":
     """
     name = name or model.default_method
     card = method_card(name)
+    if model.keeps_frozen:
+        method = card.build(model.parts)
+        method.load_state_dict(_with_adapted_parts(load_method(model.unadapted, name), model))
+        return method.eval().requires_grad_(False)
     head = model.head(name)
     if head:
         return _load(head, lambda: card.build(model.parts, _inputs_of(head)))
@@ -43,6 +47,18 @@ def load_method(model: Model, name: str | None = None) -> "Method":
     if model.fixed_camera:
         _soften(method)
     return method.eval().requires_grad_(False)
+
+
+def _with_adapted_parts(frozen: "Method", model: Model) -> dict[str, "Tensor"]:
+    """Return a method's weights with rows for the adapted trunk's parts, which share with the frozen ones."""
+    import torch
+
+    count = len(model.first.parts)
+    weights = dict(frozen.state_dict())
+    for key in [key for key in weights if "part_" in key]:
+        shared = weights[key][:count] - (math.log(2) if key == "space.part_logits" else 0)
+        weights[key] = torch.cat([shared, shared, weights[key][count:]])
+    return weights
 
 
 def _soften(method: "Method") -> None:

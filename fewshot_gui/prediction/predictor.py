@@ -172,10 +172,10 @@ class Predictor:
 
     @cached_property
     def trunk(self) -> "Trunk":
-        """The trunk in float, for heat maps, which need its gradients."""
+        """The first trunk in float, for heat maps, which need its gradients."""
         from fewshot_gui.backbones.torch_trunk import build_trunk
 
-        return build_trunk(self.model)
+        return build_trunk(self.model.first)
 
     @cached_property
     def _loading(self) -> "Task[Method]":

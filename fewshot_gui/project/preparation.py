@@ -19,7 +19,7 @@ from fewshot_gui.images import digest
 from fewshot_gui.index.runner import Priority, Runner, Task
 from fewshot_gui.items import NO_SLOT
 from fewshot_gui.methods.table import SMALL_FOLDER
-from fewshot_gui.parallel import usable_cores
+from fewshot_gui.parallel import spare_cores
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.progress import Report, ignore
@@ -162,8 +162,9 @@ class Preparation:
             work(report)
             self.predictor.notice_crops()
         else:
-            threads = max(usable_cores() // 2, 1)  # the rest stay free for a person's edits
-            self._cropping = self._runner.submit("Sharpening", partial(work, threads=threads), Priority.LOW)
+            self._cropping = self._runner.submit(
+                "Sharpening", partial(work, threads=spare_cores()), Priority.LOW
+            )
         self._cropped_slots = slots
 
     def _collect_crops(self, cropping: Task[None]) -> None:

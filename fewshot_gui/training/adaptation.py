@@ -1,9 +1,9 @@
 """Adapting a trunk to one folder, and checking whether that helped.
 
 A quarter of the examples is held out. Adapters are tuned on the rest, and on the unlabelled images that the
-rest classify most surely. Then the project's method classifies the held-out examples without the adapters
-and with them, through the runtime that embeds the folder. The adapters that were checked are the ones that
-are returned: training again on every example would give others, which nothing had checked.
+rest classify most surely. Then the project's method classifies the held-out examples without the adapters,
+and with them beside the frozen trunk, through the runtime that embeds the folder. The adapters that were
+checked are returned: training again on every example would give others, which nothing had checked.
 """
 
 from collections.abc import Sequence
@@ -20,17 +20,18 @@ from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Space, Support
+from fewshot_gui.parallel import torch_threads
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.sequences.folds import Numbers
-from fewshot_gui.training.adaptation_batches import TrainingSet
 from fewshot_gui.training.adaptation_recipe import (
     SIGNIFICANCE,
     UNLABELLED,
-    Recipe,
+    AdaptationRecipe,
     hold_out,
     require_examples,
 )
-from fewshot_gui.training.adaptation_tuning import tune
+from fewshot_gui.training.adaptation_tuning import TuningImages, tune
+from fewshot_gui.training.datasets import read_crops
 
 Source = Path | bytes
 
@@ -74,7 +75,7 @@ def adapt(
     model: Model,
     method: str,
     images: Sequence[tuple[Source, int]],
-    recipe: Recipe,
+    recipe: AdaptationRecipe,
     report: Report,
     sequences: Numbers | None = None,
 ) -> tuple[bytes, Check]:
@@ -83,29 +84,34 @@ def adapt(
     With the images' `sequences`, nothing is learned from any frame of a sequence that is held out.
     """
     head = load_method(model, method)
-    frozen = _embed(model, images, "Looking at the folder", report)
+    frozen = _embed(model, images, "Looking at the folder", report, recipe.threads)
     sequences = None if sequences is None else sequences[frozen.places]
     require_examples(frozen.labels.numpy(), sequences)
     labels, labelled = frozen.labels.clone(), frozen.labels != UNLABELLED
     labels[labelled] = labels[labelled].unique(return_inverse=True)[1]
-    frozen, space = replace(frozen, labels=labels), head.prepare(frozen.embeddings)
+    frozen = replace(frozen, labels=labels)
+    crops = read_crops(model, frozen.sources, report, recipe.threads) if head.uses_crops else None
+    space = head.prepare(frozen.embeddings, crops)
     held = torch.from_numpy(hold_out(labels.numpy(), recipe.most_examples, sequences))
     unit = torch.arange(len(labels)) if sequences is None else torch.from_numpy(sequences)
 
     eligible = ~labelled & ~torch.isin(unit, unit[held])
     guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)), eligible, recipe.trusted)
     targets = torch.where(labelled & ~held, labels, guesses)
-    weights = tune(model, _training_set(model, frozen, targets, report), recipe, report)
+    training_set = _training_set(model.first, frozen, targets, report)
+    with torch_threads(recipe.threads):
+        weights = tune(model.first, training_set, recipe, report)
 
     again = list(zip(frozen.sources, labels.tolist(), strict=True))
-    adapted = _embed(model.adapted(weights), again, "Checking", report)
+    adapted = _embed(model.adapted(weights), again, "Checking", report, recipe.threads)
     if not torch.equal(adapted.labels, labels):
         raise FewshotError("Images changed while the model was being adapted. Adapt it again.")
-    both = space, head.prepare(adapted.embeddings)
+    adapted_head = load_method(model.adapted(weights), method)
+    adapted_space = adapted_head.prepare(adapted.embeddings, crops)
     _, place, sizes = unit[held].unique(return_inverse=True, return_counts=True)
-    probabilities = torch.stack([_held_out_logits(head, each, labels, held, place) for each in both]).softmax(
-        2
-    )
+    before = _held_out_logits(head, space, labels, held, place)
+    after = _held_out_logits(adapted_head, adapted_space, labels, held, place)
+    probabilities = torch.stack([before, after]).softmax(2)
     errors = probabilities - one_hot(labels[held], probabilities.shape[2])
     brier = torch.zeros(2, len(sizes)).index_add(1, place, errors.square().sum(2)) / sizes
     return weights, Check(probabilities.argmax(2) == labels[held], brier)
@@ -125,14 +131,15 @@ def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
     return labels
 
 
-def _training_set(model: Model, images: _Images, targets: Tensor, report: Report) -> TrainingSet:
+def _training_set(model: Model, images: _Images, targets: Tensor, report: Report) -> TuningImages:
     """Load the images that have a target."""
     rows, pixels = (targets != UNLABELLED).nonzero()[:, 0], []
     for done, row in enumerate(rows.tolist()):
         report(Progress("Loading images", done, len(rows)))
         pixels.append(model.pixels(model.decode(images.sources[row]).image))
     given = images.labels[rows] != UNLABELLED
-    return TrainingSet(torch.from_numpy(np.stack(pixels)), images.embeddings[rows], targets[rows], given)
+    embeddings = images.embeddings[rows, : sum(model.parts)]
+    return TuningImages(torch.from_numpy(np.stack(pixels)), embeddings, targets[rows], given)
 
 
 def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor, unit: Tensor) -> Tensor:
@@ -142,8 +149,8 @@ def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor,
     """
     fold = torch.full_like(labels, -1).masked_scatter(held, unit % _FOLDS)
     logits = torch.zeros(len(labels), int(labels.max()) + 1)
-    for each in fold[held].unique():
-        rows = fold == each
+    for number in fold[held].unique():
+        rows = fold == number
         logits[rows] = _classify(method, space, labels.masked_fill(rows, UNLABELLED))[rows]
     return logits[held]
 
@@ -155,11 +162,13 @@ def _classify(method: Method, space: Space, labels: Tensor) -> Tensor:
     return method.fit(space, support).score(space.points).logits
 
 
-def _embed(model: Model, images: Sequence[tuple[Source, int]], task: str, report: Report) -> _Images:
+def _embed(
+    model: Model, images: Sequence[tuple[Source, int]], task: str, report: Report, threads: int | None
+) -> _Images:
     """Embed images through the cache. Of identical images one stays, and a labelled one if there is any."""
     cache = Cache()
     found = []
-    with cache.embeddings(model) as embeddings, Embedder(model, cache) as embedder:
+    with cache.embeddings(model) as embeddings, Embedder(model, cache, threads) as embedder:
         for done, read in enumerate(embedder.embed(enumerate(source for source, _ in images), report), 1):
             report(Progress(task, done, len(images)))
             if not read.error:

@@ -1,4 +1,4 @@
-"""The settings of adaptation, free of torch. They were chosen on the training sets."""
+"""The settings of adaptation, free of torch."""
 
 from dataclasses import dataclass
 
@@ -14,19 +14,25 @@ SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Recipe:
-    steps: int = 60
-    batch: int = 24
-    rank: int = 4
+class AdaptationRecipe:
+    steps: int = 60  # at least
+    examples_per_step: int = 3  # of those that are trained on, which give more steps
+    most_steps: int = 600
+    batch: int = 32
+    rank: int = 8
     learning_rate: float = 2e-3
-    size: int = 98  # of the crops, at most: that of DINOv2's own small crops, at half the default's cost
+    size: int = 112  # of the crops, at most
     trusted: float = 0.5  # the share of each class's predictions that is learned from
-    guessed_share: float = 0.5  # of a batch
-    most_examples: int = 1000  # that are trained on; the check uses all
+    guessed_share: float = 0.5  # of a batch, at most
+    most_examples: int = 3000  # that are trained on; the check uses all
     most_unlabelled: int = 1000
+    threads: int | None = None  # by default, one for each core
+
+    def steps_for(self, examples: int) -> int:
+        return min(max(self.steps, examples // self.examples_per_step), self.most_steps)
 
 
-RECIPE = Recipe()
+RECIPE = AdaptationRecipe()
 
 
 def require_examples(labels: NDArray[np.int64], sequences: Numbers | None = None) -> None:
@@ -63,6 +69,7 @@ def hold_out(
     held[checkable[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY]] = True
     kept = rows[~held[rows]]
     rank_in_class = np.arange(len(kept)) - np.searchsorted(labels[kept], labels[kept])
-    surplus = np.argsort(rank_in_class, kind="stable")[max(most_kept, np.count_nonzero(rank_in_class == 0)) :]
+    class_count = np.count_nonzero(rank_in_class == 0)
+    surplus = np.argsort(rank_in_class, kind="stable")[max(most_kept, class_count) :]
     held[kept[surplus]] = True
     return held

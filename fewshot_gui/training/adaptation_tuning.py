@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize, one_hot
+from torch.nn.functional import affine_grid, cross_entropy, grid_sample, normalize, one_hot
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, run_on
@@ -21,8 +21,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
 from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.training.adaptation_batches import TrainingSet, batches
-from fewshot_gui.training.adaptation_recipe import Recipe
+from fewshot_gui.training.adaptation_recipe import AdaptationRecipe
 
 _ADAPTED = "attn.qkv", "mlp.fc1"
 _SHARPNESS = 12.0
@@ -32,10 +31,20 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Pace:
+class TuningImages:
+    """The images that the adapters learn from."""
+
+    pixels: Tensor  # [N, size, size, 3] uint8
+    embeddings: Tensor  # [N, D], before adapting
+    labels: Tensor  # [N] int64
+    given: Tensor  # [N] bool: by a person, and not guessed
+
+
+@dataclass(frozen=True)
+class TuningPace:
     """Rough seconds on this machine."""
 
-    tuning: float
+    step: float  # of training
     loading: float  # an image
     reading: float  # an image
 
@@ -75,7 +84,7 @@ class _AdaptedTrunk(nn.Module):
     def forward(self, crops: Tensor) -> Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
             tokens = self.trunk.tokens(crops)
-        return self.trunk.pool({block: each.float() for block, each in tokens.items()})
+        return self.trunk.pool({block: values.float() for block, values in tokens.items()})
 
     def dump(self, trunk_name: str) -> bytes:
         factors = {
@@ -83,17 +92,17 @@ class _AdaptedTrunk(nn.Module):
             for name, adapter in self._adapters.items()
             for part in ("down", "up")
         }
-        if not all(each.isfinite().all() for each in factors.values()):
+        if not all(factor.isfinite().all() for factor in factors.values()):
             raise FewshotError("Adapting did not converge, so nothing was changed.")
         return save(factors, {"trunk": trunk_name})
 
 
-class _Head(nn.Module):
+class _CosineHead(nn.Module):
     """A cosine classifier. It centres each batch, since crops and tuning both shift the embeddings."""
 
     scale: Tensor
 
-    def __init__(self, images: TrainingSet, parts: int) -> None:
+    def __init__(self, images: TuningImages, parts: int) -> None:
         super().__init__()
         embeddings = images.embeddings.float().unflatten(1, (parts, -1))
         self.register_buffer("scale", (embeddings.var(0) + 1e-12) ** -0.25)
@@ -113,10 +122,11 @@ def has_bfloat16() -> bool:
     return bool(hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def tune(model: Model, images: TrainingSet, recipe: Recipe, report: Report) -> bytes:
+def tune(model: Model, images: TuningImages, recipe: AdaptationRecipe, report: Report) -> bytes:
     """Return tuned adapters, as `Model.adapted` takes them. If the GPU fails, the CPU starts again."""
     task = "Training"
-    if gpu := find_gpu():
+    gpu = find_gpu()
+    if gpu:
         try:
             return _tune_on(gpu, model, images, recipe, task, report)
         except GPU_ERRORS as error:
@@ -127,15 +137,16 @@ def tune(model: Model, images: TrainingSet, recipe: Recipe, report: Report) -> b
 
 
 def _tune_on(
-    device: str, model: Model, images: TrainingSet, recipe: Recipe, task: str, report: Report
+    device: str, model: Model, images: TuningImages, recipe: AdaptationRecipe, task: str, report: Report
 ) -> bytes:
     random = torch.Generator().manual_seed(0)
     trunk, size = _small_trunk(model, recipe, report)
     adapted = run_on(device, lambda: _AdaptedTrunk(trunk, recipe.rank, random, device))
-    network = nn.Sequential(adapted, run_on(device, lambda: _Head(images, len(model.parts)).to(device)))
-    optimiser = torch.optim.Adam([each for each in network.parameters() if each.requires_grad])
+    network = nn.Sequential(adapted, run_on(device, lambda: _CosineHead(images, len(model.parts)).to(device)))
+    steps = recipe.steps_for(int(images.given.sum()))
+    optimiser = torch.optim.Adam([weight for weight in network.parameters() if weight.requires_grad])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, recipe.learning_rate, recipe.steps, pct_start=0.15, div_factor=4, cycle_momentum=False
+        optimiser, recipe.learning_rate, steps, pct_start=0.15, div_factor=4, cycle_momentum=False
     )
 
     def learn(crops: Tensor, labels: Tensor) -> None:
@@ -145,21 +156,58 @@ def _tune_on(
         optimiser.step()
         schedule.step()
 
-    for step, batch in enumerate(islice(batches(images, recipe, size, random), recipe.steps)):
-        report(Progress(task, step, recipe.steps, "step"))
+    for step, batch in enumerate(islice(_batches(images, recipe, size, random), steps)):
+        report(Progress(task, step, steps, "step"))
         run_on(device, partial(learn, *batch))  # a step at a time, so that reading gets its turns
     return run_on(device, partial(adapted.dump, model.card.trunk))
 
 
-def measure_pace(model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:
+def _batches(
+    images: TuningImages, recipe: AdaptationRecipe, size: int, random: torch.Generator
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield batches of crops and their labels, without end."""
+    guessed_share = min(recipe.guessed_share, 1 - float(images.given.float().mean()))
+    weights = torch.zeros(len(images.labels))
+    for rows, share in ((images.given, 1 - guessed_share), (~images.given, guessed_share)):
+        labels = images.labels[rows]  # within each share, small classes are drawn more often
+        weights[rows] = share * normalize(labels.bincount()[labels] ** -0.5, p=1, dim=0)
+    may_repeat = len(weights) < 2 * recipe.batch
+    while True:
+        rows = torch.multinomial(weights, recipe.batch, may_repeat, generator=random)
+        yield _crops(images.pixels[rows], size, random), images.labels[rows]
+
+
+def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
+    """Return crops that are zoomed, shifted, turned and lit a little. None is mirrored: sides may differ."""
+    zoom, stretch, turn, across, down, light, contrast = torch.rand(7, len(pixels), generator=random) * 2 - 1
+    zoom = 0.85 + 0.15 * zoom
+    stretch = (0.08 * stretch).exp()
+    width, height = zoom * stretch, zoom / stretch
+    cosine, sine = (0.15 * turn).cos(), (0.15 * turn).sin()
+    room = 1.05 - zoom
+    first_row = width * cosine, -height * sine, room * across
+    second_row = width * sine, height * cosine, room * down
+    maps = torch.stack([*first_row, *second_row], 1).view(-1, 2, 3)
+    grid = affine_grid(maps, [len(pixels), 3, size, size], align_corners=False)
+    planes = pixels.permute(0, 3, 1, 2).float()
+    planes = grid_sample(planes, grid, "bilinear", "reflection", align_corners=False)
+
+    mean = planes.mean((1, 2, 3), keepdim=True)
+    contrast = 1 + 0.15 * contrast.view(-1, 1, 1, 1)
+    light = 1 + 0.15 * light.view(-1, 1, 1, 1)
+    return torch.clamp((planes - mean) * contrast + mean * light, 0, 255).permute(0, 2, 3, 1)
+
+
+def measure_pace(model: Model, recipe: AdaptationRecipe, files: Sequence[Path]) -> TuningPace:
     """Return rough timings, from a few images: of the GPU, or of the CPU if that fails."""
-    if gpu := find_gpu():
+    gpu = find_gpu()
+    if gpu:
         with suppress(*GPU_ERRORS):
             return run_on(gpu, partial(_pace_on, gpu, model, recipe, files))
     return _pace_on("cpu", model, recipe, files)
 
 
-def _pace_on(device: str, model: Model, recipe: Recipe, files: Sequence[Path]) -> Pace:
+def _pace_on(device: str, model: Model, recipe: AdaptationRecipe, files: Sequence[Path]) -> TuningPace:
     """Return the timings of one device. A step takes two and a half times its forward pass."""
     trunk, size = _small_trunk(model, recipe, ignore)
     crops = torch.zeros(8, size, size, 3, device=device)
@@ -171,7 +219,7 @@ def _pace_on(device: str, model: Model, recipe: Recipe, files: Sequence[Path]) -
             model.decode(file)
     loading = (time.perf_counter() - start) / max(len(files[:4]), 1)
     reading = in_float * (model.card.size / size) ** 2 / _INT8_GAIN + loading / usable_cores()
-    return Pace(2.5 * in_training * recipe.batch * recipe.steps, loading, reading)
+    return TuningPace(2.5 * in_training * recipe.batch, loading, reading)
 
 
 @torch.no_grad()
@@ -182,7 +230,7 @@ def _seconds_each(network: Callable[[Tensor], Tensor], crops: Tensor) -> float:
     return (time.perf_counter() - start) / len(crops)
 
 
-def _small_trunk(model: Model, recipe: Recipe, report: Report) -> tuple[TokenTrunk, int]:
+def _small_trunk(model: Model, recipe: AdaptationRecipe, report: Report) -> tuple[TokenTrunk, int]:
     size = min(recipe.size, model.card.size)
     trunk = build_trunk(model.resized(size), report)
     assert isinstance(trunk, TokenTrunk)

@@ -1,5 +1,6 @@
 """Folders of class folders, as embeddings with their true classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,15 +49,19 @@ def read_dataset(model: Model, folder: Path, report: Report = ignore, *, crops: 
     """Embed a folder of class folders, through the cache. With `crops`, also those that damping needs."""
     files, labels = list_images(folder)
     embeddings = torch.from_numpy(embed_files(model, files, report))
-    is_cropped = crops and len(files) >= SMALL_FOLDER
-    return Dataset(
-        folder.resolve().name, embeddings, labels, _read_crops(model, files, report) if is_cropped else None
-    )
+    cropped = read_crops(model, files, report) if crops else None
+    return Dataset(folder.resolve().name, embeddings, labels, cropped)
 
 
-def _read_crops(model: Model, files: list[Path], report: Report) -> Crops:
-    digests = np.array([digest(read_file(file)) for file in files], "V16")
-    embed_crops(model, digests, files.__getitem__, report)
+def read_crops(
+    model: Model, files: Sequence[Path | bytes], report: Report, threads: int | None = None
+) -> Crops | None:
+    """Return the crops that damp some embedded images, or None if they are too few to be damped."""
+    if len(files) < SMALL_FOLDER:
+        return None
+    contents = (read_file(file) if isinstance(file, Path) else file for file in files)
+    digests = np.array([digest(data) for data in contents], "V16")
+    embed_crops(model, digests, files.__getitem__, report, threads)
     with Cache().embeddings(model) as embeddings:
         whole, cropped = load_crops(model, embeddings, embeddings.slots(digests))
     return Crops(torch.from_numpy(whole), torch.from_numpy(cropped))

@@ -10,8 +10,8 @@ from fewshot_gui.backbones.torch_runtime import TorchRuntime
 from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.progress import ignore
 from fewshot_gui.training import adaptation_tuning
-from fewshot_gui.training.adaptation_batches import TrainingSet
 from fewshot_gui.training.adaptation_recipe import RECIPE
+from fewshot_gui.training.adaptation_tuning import TuningImages
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def images(model, folder, kinds):
     files = [folder / path for paths in list(kinds.values())[:3] for path in paths[:4]]
     pixels = torch.from_numpy(np.stack([model.pixels(model.decode(file).image) for file in files]))
     embeddings = build_trunk(model)(pixels)
-    return TrainingSet(pixels, embeddings, torch.arange(12) // 4, torch.ones(12, dtype=torch.bool))
+    return TuningImages(pixels, embeddings, torch.arange(12) // 4, torch.ones(12, dtype=torch.bool))
 
 
 def test_tuning_in_bfloat16_moves_the_embeddings_as_float_does(model, images, monkeypatch):

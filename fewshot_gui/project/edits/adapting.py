@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_gui.backbones import Cache, Embedder
+from fewshot_gui.backbones import Cache, Embedder, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.choice import require_whole_images
@@ -57,7 +57,7 @@ class AdaptationRun:
     trained on the examples that are now held out.
     """
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, threads: int | None = None) -> None:
         pipeline.require_readable()
         require_whole_images(
             "Adapting", pipeline.model.framing, exclusive=not pipeline.store.state.multi_label
@@ -69,10 +69,10 @@ class AdaptationRun:
         self._pipeline = pipeline
         if pipeline.kind.has_sequences:
             pipeline.images.read_times()
-        self._model = replace(pipeline.model, adapters=None, fixed_camera=False)
+        self._model = load_model(pipeline.choice.model).framed(pipeline.choice.framing)
         self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches
         self._method = pipeline.choice.method
-        self._recipe = adaptation_recipe.RECIPE
+        self._recipe = replace(adaptation_recipe.RECIPE, threads=threads)
         self._folder, self._paths = pipeline.images.items.folder, pipeline.images.files.scan.paths
         if not self._model.trunk.is_dinov2:
             raise FewshotError(
@@ -99,12 +99,13 @@ class AdaptationRun:
         from fewshot_gui.training.adaptation_tuning import measure_pace  # loads timm
 
         files = self._sample or [self._folder / path for path in self._paths]
-        pace = measure_pace(self._model, self._recipe, files)
+        pace = measure_pace(self._model.first, self._recipe, files)
         held_out = int(hold_out(self._labels, self._recipe.most_examples, self._sequences).sum())
         checked = len(self._examples) + len(self._sample)
-        learned_from = len(self._examples) - held_out + self._recipe.trusted * len(self._sample)
+        trained_on = len(self._examples) - held_out
+        loading = pace.loading * (trained_on + self._recipe.trusted * len(self._sample))
         return Forecast(
-            trial_seconds=pace.tuning + pace.loading * learned_from + pace.reading * checked,
+            trial_seconds=pace.step * self._recipe.steps_for(trained_on) + loading + pace.reading * checked,
             final_seconds=pace.reading * max(len(self._paths) - checked, 0),
             images=len(self._paths),
             examples=len(self._examples),
@@ -119,7 +120,7 @@ class AdaptationRun:
         weights, check = adapt(self._model, self._method, images, self._recipe, report, self._sequences)
         before, after = check.right
         if check.helps and self._embeds_folder:
-            with Embedder(self._model.adapted(weights), Cache()) as embedder:
+            with Embedder(self._model.adapted(weights), Cache(), self._recipe.threads) as embedder:
                 results = embedder.embed((path, self._folder / path) for path in self._paths)
                 for done, _ in enumerate(results, 1):
                     report(Progress("Reading again", done, len(self._paths)))
