@@ -7,7 +7,7 @@ import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, reduce, wraps
-from types import NoneType, UnionType
+from types import GenericAlias, NoneType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -101,7 +101,7 @@ def _truth(value: object) -> bool:
 
 def _number(convert: Callable[[Any], float]) -> Callable[[Any], float]:
     def check(value: Any) -> float:
-        if isinstance(value, str | bytes) or getattr(value, "ndim", 0):
+        if isinstance(value, str | bytes) or getattr(value, "ndim", 0) > 0:
             raise ValueError
         try:
             float(value)  # an int can be too large for one
@@ -160,12 +160,12 @@ def _schema(hint: Any) -> Any:
         return Annotated[Any, PlainValidator(_SIMPLE_TYPES[kind][1])]
     if kind in (Literal, NoneType, Any):
         return hint
-    parts: Any = tuple(map(_schema, get_args(hint)))
+    parts = tuple(map(_schema, get_args(hint)))
     if kind in (Iterable, Sequence):
-        return Annotated[list[parts], BeforeValidator(_list)]
+        return Annotated[GenericAlias(list, parts), BeforeValidator(_list)]
     if kind is Mapping:
-        return Annotated[dict[parts], BeforeValidator(_dict)]
-    return tuple[parts] if kind is tuple else InstanceOf[kind]
+        return Annotated[GenericAlias(dict, parts), BeforeValidator(_dict)]
+    return GenericAlias(tuple, parts) if kind is tuple else InstanceOf[kind]  # type: ignore[misc, valid-type]
 
 
 def _options(hint: Any) -> list[Any]:
