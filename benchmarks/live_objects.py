@@ -78,8 +78,7 @@ def use(scratch: Path) -> None:
     from live_steps import settle
 
     from fewshot_gui.engine import edits
-    from fewshot_gui.items import Box, ImageStatus
-    from fewshot_gui.prediction.predictions import Status
+    from fewshot_gui.items import Box, ImageStatus, Status
     from fewshot_gui.ui.application import open_window
     from fewshot_gui.ui.objects.images import ImagesPage
 

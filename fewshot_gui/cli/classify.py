@@ -15,7 +15,7 @@ from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.importing import examples_in
 from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.snapshot import take_snapshot

@@ -11,7 +11,7 @@ import numpy as np
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.privacy import private_files, without_private_examples
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_known
+from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_guess, is_known
 from fewshot_gui.items.box import WHOLE
 from fewshot_gui.items.objects import NO_SIZE, Size
 from fewshot_gui.prediction.predictions import Labels, Marks, Predictions
@@ -209,7 +209,7 @@ class Selection:
     def _labels(self, row: int) -> Iterator[Label]:
         for entry in range(*self.labels.rows.searchsorted([row, row + 1])):
             status = Mark(self.labels.marks[entry]).name.lower()
-            confidence = rounded(self.labels.probabilities[entry]) if status == "predicted" else None
+            confidence = rounded(self.labels.probabilities[entry]) if is_guess(status) else None
             yield Label(self.classes[self.labels.classes[entry]], status, confidence)
 
     def _statuses(self, row: int) -> dict[str, str]:

@@ -11,9 +11,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box, Floats, Mask, Rows, is_guess
-from fewshot_gui.items import Mark as Mark
-from fewshot_gui.items import Status as Status
+from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, is_guess
 
 NO_CLASS = -1
 ALL = slice(None)
@@ -22,9 +20,6 @@ Index = int | slice | Rows
 """One row, or several. As in numpy, the result for one row lacks the first axis."""
 
 Marks = NDArray[np.int8]
-
-
-not_asked = is_guess
 
 
 @dataclass(frozen=True)

@@ -10,19 +10,10 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Rows
+from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Rows, Status
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.methods.table import default_unknown_above
-from fewshot_gui.prediction.predictions import (
-    ALL,
-    NO_CLASS,
-    Answers,
-    Mark,
-    Prediction,
-    Predictions,
-    Scores,
-    Status,
-)
+from fewshot_gui.prediction.predictions import ALL, NO_CLASS, Answers, Prediction, Predictions, Scores
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet

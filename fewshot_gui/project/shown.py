@@ -58,7 +58,8 @@ def representative_frames(
     """
     label, status = predictions.label[rows], predictions.status[rows]
     standing = Status.PREDICTED - np.minimum(status, Status.PREDICTED)  # 2 if confirmed, 1 if accepted
-    standing[np.isin(rows, predictions.visit_answers.rows) & (label != empty_class)] = 3
+    named = predictions.visit_answers.at(rows).rows
+    standing[named[label[named] != empty_class]] = 3
     sureness = np.nan_to_num(predictions.confidence[rows]) + 2 * standing
     rank = np.select(
         [status >= Status.UNREADABLE, label == NO_CLASS, label == empty_class],

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QCheckBox
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, is_known
+from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, Status, is_by_person, is_known
 from fewshot_gui.items.replies import Answered
-from fewshot_gui.prediction.predictions import NO_CLASS, Status
+from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
@@ -270,7 +270,7 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
         _label(project, {name: paths})
         predictions, rows = project.snapshot.predictions, project.selection.rows
         differ = predictions.label[rows] != class_index(project.snapshot, name)
-        will_ask = len(rows) > 1 and (differ & (predictions.status[rows] == Status.CONFIRMED)).any()
+        will_ask = len(rows) > 1 and (differ & is_by_person(predictions.status[rows])).any()
         if not will_ask:  # the selection stays in sight behind the question
             project.step_wanted.emit(1)
 

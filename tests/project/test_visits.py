@@ -118,6 +118,20 @@ def test_an_unchecked_visit_gives_one_record_and_no_known_day(traps, visits, tmp
     assert south() == ["1", "0", "0"]
 
 
+@pytest.mark.parametrize("format", ["csv", "coco-camera-traps"])
+def test_named_visits_and_counts_come_back_from_an_export(traps, visits, tmp_path, format):
+    traps.embed()
+    traps.label_sequence(first(visits[5]), "empty")
+    traps.label_sequence(first(visits[2]), "fox", count=3)
+    path = export(traps, tmp_path / ("frames.csv" if format == "csv" else "frames.json"), format).path
+    with Project.create(tmp_path / "new.fewshot", traps.folder, model="pixels", camera_traps=True) as project:
+        import_labels(project, path)
+        assert confirmed(project) == visits[5]
+        assert records(project, tmp_path, "Species", "Count", "Status", include="confirmed") == [
+            "fox 3 confirmed"
+        ]
+
+
 def test_no_frame_of_a_private_visit_is_copied(traps, visits, tmp_path):
     label_visits(traps, [visits[at] for at in (3, 5)])
     traps.embed()

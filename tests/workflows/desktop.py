@@ -26,7 +26,7 @@ def on_screen(widget, point=None):
 def describe_window(window):
     from PySide6.QtWidgets import QApplication
 
-    from fewshot_gui.prediction.predictions import Status
+    from fewshot_gui.items import Status
 
     project, panels = window.app.project, window.panels
     if not (project and panels):

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.engine import edits
-from fewshot_gui.prediction.predictions import Status
+from fewshot_gui.items import Status
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration, readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFormLayout, QSpinBox
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.items import Mark
 from fewshot_gui.items.replies import Answered
-from fewshot_gui.prediction.predictions import Mark
 from fewshot_gui.project.sampling import MOST_DRAWN
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
