@@ -94,7 +94,7 @@ def run(arguments: Namespace) -> None:
     command += f" --out {shlex.quote(arguments.out.name)}"
     saved = save_model(arguments.out, trained, ", ".join(_names(arguments)), command, as_default=is_method)
     checkpoint.unlink(missing_ok=True)
-    _tell(f"Wrote {saved.name}. Use it with --model, or under Model > Choose Model.")
+    _tell(f"Wrote {saved.name}. Use it with --model, or under File > Preferences.")
 
 
 def _tell(line: str) -> None:

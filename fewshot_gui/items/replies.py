@@ -51,13 +51,16 @@ class Answered:
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """The independent records of each class in each hour of the day."""
+    """The independent records, and how many each class has in each hour of the day."""
 
     classes: list[str]
     records: NDArray[np.int64]  # [C, 24]
     unplaced: int  # frames that are left out for their time or station
     independence: float  # minutes
-    guesses: int  # records that are only predicted
+    first_rows: NDArray[np.int64]  # [R] the frame that begins each record, by station, class and time
+    species: NDArray[np.int64]  # [R] indices into `classes`
+    times: NDArray[np.float64]  # [R]
+    is_guess: NDArray[np.bool_]  # [R]
 
 
 @dataclass(frozen=True)

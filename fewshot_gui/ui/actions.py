@@ -23,7 +23,7 @@ from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
-from fewshot_gui.ui.plots.shares import SharesPage
+from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.audit import audit
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify

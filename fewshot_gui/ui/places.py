@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QStackedWidget, QTabBar
 
 from fewshot_gui.items import ItemKind
-from fewshot_gui.ui.objects.counts import CountsPage
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
@@ -17,11 +16,12 @@ from fewshot_gui.ui.panels.unknown import UnknownPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.plots.shares import SharesPage
+from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
 from fewshot_gui.ui.results.classes import ClassesPage
+from fewshot_gui.ui.results.counts import CountsPage
+from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.review.verify import Verify
-from fewshot_gui.ui.sequences.activity import ActivityPage
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill
@@ -60,7 +60,10 @@ PLACES = {
             lambda kind: kind.is_searched,
             exports=("count-table", "image-counts", "csv", "coco", "yolo"),
         ),
-        Section(ActivityPage, lambda kind: kind.has_sequences, exports=("records", "detections")),
+        Section(
+            RecordsPage, lambda kind: kind.has_sequences, exports=("records", "detections", "camtrap-dp")
+        ),
+        Section(ActivityPage, lambda kind: kind.has_sequences, exports=("records", "html")),
         Section(ClassesPage, exports=("csv", "sorted", "counts", "folders", "html")),
         Section(SharesPage, exports=("shares",)),
     ),

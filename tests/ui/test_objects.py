@@ -14,9 +14,9 @@ from fewshot_gui.items import Box, Status
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.jobs import JOBS
-from fewshot_gui.ui.objects.counts import CountsPage, CountsTable
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
+from fewshot_gui.ui.results.counts import CountsPage, CountsTable
 from fewshot_gui.ui.review.verify import Verify
 
 

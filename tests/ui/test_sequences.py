@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.engine import edits
-from fewshot_gui.ui.sequences.activity import ActivityPage
+from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
 from fewshot_gui.ui.sequences.page import SequencesPage
 from tests.cards import label_visits
 
@@ -104,7 +104,16 @@ def test_settings_reach_the_records_and_the_plot(newcomer, page, tmp_path):
     assert "1 left out" in newcomer.question
     newcomer.close_dialogs()
     with (tmp_path / "survey-records.csv").open(encoding="utf-8") as file:
-        assert next(csv.DictReader(file))["Time"] == "07:00:00"
+        exported = list(csv.DictReader(file))
+    assert exported[0]["Time"] == "07:00:00"
+    newcomer.turn_to(records := newcomer.panels.view(RecordsPage))
+    shown = [
+        [records.table.index(line, column).data() for column in range(3)]
+        for line in range(records.table.rowCount())
+    ]
+    assert sorted(shown) == sorted(
+        [row["Station"], row["Species"], row["DateTimeOriginal"]] for row in exported
+    )
     newcomer.turn_to(activity := newcomer.panels.view(ActivityPage))
     assert activity.plot.lines["fox"][6:8] == [
         1,

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.items import Mark
-from fewshot_gui.ui.plots.shares import SharesPage
+from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.sample import SampleQuestions
 
 

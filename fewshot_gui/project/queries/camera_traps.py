@@ -75,8 +75,16 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     def count_records() -> Activity:
         counted = study.effort(sequences).periods.of_each_frame(sequences) != NO_PERIOD
         sightings = Sightings.of(sequences, predictions, predictions.labels(), blank_classes, counted)
-        records = sightings.by_hour(settings, len(results.classes))
-        guesses = int(is_guess(sightings.marks[sightings.records(settings).first]).sum())
-        return Activity(results.classes, records, int((~counted).sum()), settings.independence, guesses)
+        first = sightings.records(settings).first
+        return Activity(
+            classes=results.classes,
+            records=sightings.by_hour(settings, len(results.classes)),
+            unplaced=int((~counted).sum()),
+            independence=settings.independence,
+            first_rows=sightings.rows[first],
+            species=sightings.classes[first],
+            times=sightings.time[first],
+            is_guess=is_guess(sightings.marks[first]),
+        )
 
     return count_records

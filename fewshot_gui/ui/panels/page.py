@@ -21,6 +21,7 @@ class Page(QWidget):
         super().__init__()
         self.project = project
         self.advice = ElidedLabel("muted")
+        self.advice.setMinimumHeight(self.fontMetrics().height() + 12)  # as beside a button
         self.header = fill(QHBoxLayout(), (self.advice, 1), margins=(16, 10, 14, 4))
         stack(self, self.header, (body, 1))
         self.setFocusProxy(body)

@@ -9,8 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from fewshot_gui.exchange import FORMATS
-from fewshot_gui.items import ImageStatus, Status
-from fewshot_gui.project.queries.verifying import is_open
+from fewshot_gui.items import ImageStatus, Status, is_guess
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import count, count_items
 from fewshot_gui.ui.state.project import ProjectState
@@ -32,7 +31,8 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
             text if done == total else f"{text} In the others, objects may be missed or wrong.",
         )
     if snapshot.sequences:
-        unchecked = np.unique(snapshot.sequences.number[is_open(snapshot.predictions)])
+        frames = is_guess(snapshot.predictions.status) & ~snapshot.predictions.in_named_visit
+        unchecked = np.unique(snapshot.sequences.number[frames])
         done, total = snapshot.sequences.count - len(unchecked), snapshot.sequences.count
         text = f"You have checked {done:,} of {count(total, 'sequence')}."
     else:

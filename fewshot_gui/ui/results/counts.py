@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTableView, QWidget
 
 from fewshot_gui.items import ImageStatus, Status
 from fewshot_gui.project.snapshot import Snapshot
@@ -15,7 +15,7 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import fill
+from fewshot_gui.ui.widgets import show_table
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -125,24 +125,12 @@ class CountsTable(QAbstractTableModel):
 class CountsPage(Page):
     def __init__(self, project: ProjectState) -> None:
         self.view, body = QTableView(), QWidget()
-        body.setFocusProxy(self.view)
-        fill(QVBoxLayout(body), self.view, margins=(13, 0, 0, 0))
         super().__init__(project, body)
         self.setWindowTitle("Counts")
         self.table = CountsTable(project.snapshot)
         self.table.setParent(self)
-        self.view.setModel(self.table)
-        self.view.setFrameShape(QFrame.Shape.NoFrame)
-        self.view.setShowGrid(False)
-        self.view.setWordWrap(False)
-        self.view.setTabKeyNavigation(False)
-        self.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.view.verticalHeader().hide()
-        self.view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        show_table(body, self.view, self.table)
         self.view.horizontalHeader().setSortIndicator(_IMAGE, Qt.SortOrder.AscendingOrder)
-        self.view.horizontalHeader().setHighlightSections(False)
         self.view.setSortingEnabled(True)
         self.view.activated.connect(self._open)
         self.table.modelReset.connect(self._size_columns)
