@@ -139,6 +139,7 @@ class Predictor:
         prepared.extend(slots)
         prepared.extend(given.answered_slots)
         if not len(given.yes.slots) and not given.words:
+            self._fit = self._fit_key = None
             return None
         kind = Fit if given.exclusive and not self.model.framing.tiled else DetectorFit
         key = kind, kind.key(given), prepared, self.confidence_tests.version

@@ -49,13 +49,18 @@ def classifier_on(method: Method, embeddings: Tensor, crops: Crops | None = None
     return classify
 
 
+def calibration_error(confidence: Tensor, right: Tensor) -> float:
+    """Return the expected gap between confidence and accuracy, from 0 to 1."""
+    bins = (confidence * _CALIBRATION_BINS).long().clamp(max=_CALIBRATION_BINS - 1)
+    return float(bins.bincount(right.float() - confidence).abs().sum() / len(right))
+
+
 def judge(logits: Tensor, answers: Tensor) -> Outcome:
     """Return the figures of [Q, C] logits, given the [Q] true classes."""
     confidence, nearest = logits.softmax(1).max(1)
     right = (nearest == answers).float()
     recall = torch.stack([right[answers == label].mean() for label in answers.unique()])
-    bins = (confidence * _CALIBRATION_BINS).long().clamp(max=_CALIBRATION_BINS - 1)
-    error = bins.bincount(right - confidence).abs().sum() / len(right)
+    error = calibration_error(confidence, right)
     return Outcome(100 * float(right.mean()), 100 * float(recall.mean()), 100 * float(error))
 
 

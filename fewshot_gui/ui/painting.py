@@ -120,7 +120,7 @@ def draw_swatch(painter: QPainter, area: QRect, colour: str, key: str | None) ->
 
 
 def draw_caption(painter: QPainter, area: QRect, snapshot: Snapshot, row: int, marks: Marks) -> None:
-    """Draw a tile's caption: filled with a tick for a person's label, else a badge and a percentage.
+    """Draw a tile's caption: filled with a tick for a person's label, else a badge and its confidence.
 
     Where the area is two lines high, a long name takes both.
     """
@@ -177,9 +177,10 @@ def _draw_label(
     else:
         draw_badge(painter, QRect(area.left() + 1, area.top() + 2, height - 4, height - 4), snapshot, index)
         metrics = painter.fontMetrics()
-        width = metrics.horizontalAdvance(percent(confidence)) + 4
+        sureness = describe_confidence(snapshot, confidence)
+        width = metrics.horizontalAdvance(sureness) + 4
         if name_area.width() - width >= metrics.horizontalAdvance(entry.name[:_LETTERS_BEFORE_PERCENTAGE]):
-            draw_text(painter, name_area, percent(confidence), theme.muted, RIGHT)
+            draw_text(painter, name_area, sureness, theme.muted, RIGHT)
             name_area.adjust(0, 0, -width, 0)
     if area.width() >= 2.6 * height:
         draw_name(painter, name_area, entry.name, pen_colour, second_line=second)
@@ -208,9 +209,13 @@ def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: i
     draw_name(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted, second_line=second)
 
 
-def percent(confidence: float) -> str:
-    """Return a confidence as a percentage, at most "99%"."""
-    return f"{min(confidence, 0.99):.0%}"
+def describe_confidence(snapshot: Snapshot, confidence: float) -> str:
+    """Return a confidence as a word, or as a percentage up to "99%" once answers have tested it."""
+    if snapshot.confidence_is_tested:
+        return f"{min(confidence, 0.99):.0%}"
+    if confidence >= 0.85:
+        return "high"
+    return "fair" if confidence >= 0.55 else "low"
 
 
 def thumbnail_of(

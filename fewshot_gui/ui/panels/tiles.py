@@ -12,12 +12,12 @@ from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import (
     CENTRE,
+    describe_confidence,
     draw_box,
     draw_caption,
     draw_name,
     draw_text,
     has_long_names,
-    percent,
 )
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.state.project import ProjectState
@@ -47,7 +47,8 @@ def describe(snapshot: Snapshot, row: int) -> str:
         indices = np.flatnonzero(marks == mark)
         names = [snapshot.classes[index].name for index in indices[:_NAMED]]
         if mark is Mark.PREDICTED:
-            names = [f"{name} ({percent(p)})" for name, p in zip(names, probabilities[indices], strict=False)]
+            levels = [describe_confidence(snapshot, value) for value in probabilities[indices[:_NAMED]]]
+            names = [f"{name} ({level} confidence)" for name, level in zip(names, levels, strict=True)]
         more = f" and {len(indices) - _NAMED} more" if len(indices) > _NAMED else ""
         sentences.append(f"{opening} {', '.join(names)}{more}." if names else "")
     sentences.append("The file has changed since." if row in snapshot.edited else "")
