@@ -37,6 +37,11 @@ class OnnxRuntime:
         embedding: NDArray[np.float32] = self._engine.run(None, {self._input: pixels})[0][0]
         return embedding
 
+    def run(self, **inputs: NDArray[np.generic]) -> list[NDArray[np.float32]]:
+        """Return every output of a graph with named inputs."""
+        outputs: list[NDArray[np.float32]] = self._engine.run(None, inputs)
+        return outputs
+
 
 def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> OnnxRuntime:
     """Return the trunk's runtime. The first use compiles the trunk, and keeps it in `folder`."""

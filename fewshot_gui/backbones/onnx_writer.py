@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 Array = NDArray[np.floating]
 
@@ -53,13 +53,13 @@ class Writer:
 
     def finish(self, pixels: str, size: int | None, output: str) -> bytes:
         """Return the graph. Without a `size`, it takes an image of any shape."""
-        graph = helper.make_graph(
-            self._nodes,
-            "trunk",
-            [helper.make_tensor_value_info(pixels, TensorProto.UINT8, [size, size, 3])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
-        )
+        image = helper.make_tensor_value_info(pixels, TensorProto.UINT8, [size, size, 3])
+        return self.serialise([image], [output])
+
+    def serialise(self, inputs: list[ValueInfoProto], outputs: list[str]) -> bytes:
+        """Return the graph, with any inputs and with outputs in float."""
+        results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
+        graph = helper.make_graph(self._nodes, "trunk", inputs, results, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
         return serialised
