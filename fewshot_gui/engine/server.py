@@ -80,6 +80,7 @@ class _Server:
         self._pipeline: Pipeline | None = None
         self._opening_number = 0  # of the request that opened the project
         self._publisher = Publisher(self._send, 0, 0, None)
+        self._running_jobs = 0
         self._update_due = False
         self._next_poll = 0.0
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
@@ -181,10 +182,12 @@ class _Server:
         result = _attempt(request.number, partial(request.call.run, self._pipeline, self._reporter(request)))
         if result.error or request.call.kind is not CallKind.JOB:
             return result
+        self._running_jobs += 1
         self._threads.submit(lambda: self._inbox.put((request, _attempt(request.number, result.reply))))
         return None
 
     def _finish_job(self, request: Request, result: CallResult) -> None:
+        self._running_jobs -= 1
         if self._is_outdated(request):
             self._send(CallResult(request.number, error=Cancelled()))
         elif isinstance(result.reply, Call):
@@ -225,7 +228,7 @@ class _Server:
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""
-        pipeline.poll()
+        pipeline.poll(may_restart=not self._running_jobs)
         self._publisher.save_if_idle(pipeline, self._threads)
         return self._publisher.is_due(pipeline)
 

@@ -38,7 +38,7 @@ class Choice(NamedTuple):
             state.camera_traps,
         )
 
-    def load(self, store: Store, *, may_download: bool) -> tuple[Model, str | None]:
+    def load(self, store: Store) -> tuple[Model, str | None]:
         """Return the model, and note its weights in the project file.
 
         If it cannot be used, the labels must still open: return a stand-in, and the reason.
@@ -46,12 +46,6 @@ class Choice(NamedTuple):
         try:
             method_card(self.method)
             model = load_model(self.model).framed(self.framing)
-            if not may_download and model.megabytes_to_ask_for:
-                raise FewshotError(
-                    f"This project uses the model {self.model}, a download of "
-                    f"{model.megabytes_to_ask_for:,} MB. "
-                    "Choose that model again to fetch it, or choose another."
-                )
             require_same_weights(store.state, model)
             model = model if self.adapters is None else model.adapted(store.adapters(self.adapters))
         except FewshotError as error:
@@ -62,6 +56,14 @@ class Choice(NamedTuple):
             with optional_write(), store.changing_settings() as settings:
                 settings.model_hash, settings.model_weights = used
         return model, None
+
+
+def consent_problem(model: Model) -> str:
+    """Return the message for a model whose download the user has not agreed to."""
+    return (
+        f"This project uses the model {model.name}, a download of {model.megabytes_to_ask_for:,} MB. "
+        "Choose that model again to fetch it, or choose another."
+    )
 
 
 def with_weights(state: State, model: Model) -> dict[str, Mapping[str, str]]:

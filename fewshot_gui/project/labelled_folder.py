@@ -170,6 +170,13 @@ class LabelledFolder:
         """Return the digest of each example's copy, or of its box in that. It is empty if there is none."""
         return self._digests(examples, self._store.state.copies.get)
 
+    def example_copies(self) -> list[bytes | Crop]:
+        """Return what the embedder takes for each example that has a copy and no file."""
+        examples = self.answers.examples[~self.answers.examples["has_file"]]
+        copies = self._store.state.copies
+        ids = dict.fromkeys(examples[["image", "item"]].tolist())
+        return [self._read_copy(image, item) for image, item in ids if image in copies]
+
     def take_scan(self, scan: Scan) -> None:
         if not same_files(scan, self.files.scan):
             self._start(scan)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from fewshot_gui.backbones import Model
+from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Scan, scan
 from fewshot_gui.index.runner import Runner
@@ -14,12 +14,13 @@ from fewshot_gui.items import ItemKind
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import kept
-from fewshot_gui.project.choice import Choice, require_same_weights
+from fewshot_gui.project.choice import Choice, consent_problem, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.features import FeatureCache, example_features
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.preparation import Preparation
+from fewshot_gui.project.reading_behind import ReadingBehind, is_far_behind
 from fewshot_gui.project.results import Results
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.edit import Edit
@@ -34,7 +35,9 @@ class Pipeline:
     """
 
     choice: Choice
-    model: Model
+    chosen_model: Model
+    model: Model  # the chosen one, or a stand-in: its first trunk alone, or the default if it has a problem
+    reading_behind: ReadingBehind | None  # while the first trunk stands in
     model_problem: str | None  # why the chosen model cannot be used
     images: LabelledFolder
     preparation: Preparation
@@ -102,7 +105,7 @@ class Pipeline:
 
     def keep(self, *, wait: bool) -> None:
         """Write to the project file what judging new images needs. With `wait`, prepare first if need be."""
-        if self.model_problem:
+        if self.model_problem or self.reading_behind:
             return
         with suppress(FewshotError):  # such as a full disk, which must not keep a project from closing
             self.images.update()
@@ -112,11 +115,13 @@ class Pipeline:
                 values = example_features(self.store, self.images, self.metadata)
                 kept.write_example_features(self.store, names, values)
 
-    def restart(self, folder: Path | None = None, files: Scan | None = None) -> None:
+    def restart(
+        self, folder: Path | None = None, files: Scan | None = None, *, first_trunk: bool = False
+    ) -> None:
         """Load the model again, and start on another folder if one is given."""
         before = self.images.files
         self._stop()
-        self._start(folder or before.folder, before.scan if files is None else files)
+        self._start(folder or before.folder, before.scan if files is None else files, first_trunk=first_trunk)
 
     def sync(self) -> None:
         """Take in what has been written to the file, also by other windows and commands."""
@@ -165,14 +170,17 @@ class Pipeline:
         self.images.embed(report)
         self._copier.update(wait=True)
 
-    def poll(self, *, wait: bool = False) -> None:
+    def poll(self, *, wait: bool = False, may_restart: bool = True) -> None:
         """Take in what the background has scanned, embedded and prepared, and keep it going.
 
-        With `wait`, it returns only once what has been embedded can be scored.
+        With `wait`, it returns only once what has been embedded can be scored. Without `may_restart`, the
+        embeddings stay those of the same trunks, since another thread is using them.
         """
         self.sync()
         self.is_live = True
         self._take_scan(self._watcher.latest(self.images.files.scan))
+        if may_restart and self._switch_trunks():
+            wait = True  # or the predictions on screen would vanish
         if not self.model_problem:
             self.images.poll()
             self._copier.update(wait=False)
@@ -204,15 +212,23 @@ class Pipeline:
             self._results = self.version, results
         return self._results[1]
 
-    def _start(self, folder: Path, files: Scan) -> None:
+    def _start(self, folder: Path, files: Scan, *, first_trunk: bool = False) -> None:
         self.choice = Choice.of(self.store.state)
-        self.model, self.model_problem = self.choice.load(self.store, may_download=self.may_download)
+        self.chosen_model, self.model_problem = self.choice.load(self.store)
+        self.model = self.chosen_model.first if first_trunk else self.chosen_model
+        if self.model.megabytes_to_ask_for and not self.may_download:
+            self.model_problem = consent_problem(self.model)
+            self.model = load_model(DEFAULT_MODEL).framed(self.choice.framing)
         self.images = LabelledFolder(self.store, folder, files, self.model, self.runner)
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.preparation = Preparation(self.store, self.images, self.model, self.choice.method, self.runner)
         self._features = FeatureCache(self.store, self.images)
         self._copier = Copier(self.store, self.images, self.model, self.runner)
         self._watcher = Watcher(folder, self.runner, len(files.paths))
+        self.reading_behind = (
+            ReadingBehind(self.chosen_model, self.images, self.runner) if first_trunk else None
+        )
+        self._weighed_scan: Scan | None = None  # the last for which the first trunk alone was considered
 
     def _stop(self) -> None:
         with ExitStack() as closing:  # in the reverse of this order, and each even if another fails
@@ -225,6 +241,8 @@ class Pipeline:
         if (choice := Choice.of(self.store.state)) != self.choice:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()
+                if self.is_live:
+                    self._switch_trunks()
             else:
                 self.preparation.close()
                 self.choice = choice
@@ -232,6 +250,26 @@ class Pipeline:
                     self.store, self.images, self.model, choice.method, self.runner
                 )
         self.images.update()
+
+    def _switch_trunks(self) -> bool:
+        """Sort by the first trunk while the rest have much to read, then by all. Return True on a switch."""
+        if self.reading_behind:
+            if not self.reading_behind.poll(may_download=self.may_download):
+                return False
+            has_seen_all = self.reading_behind.scan is self.images.files.scan
+            self.restart()
+            if has_seen_all:
+                self._weighed_scan = self.images.files.scan
+            else:
+                self._switch_trunks()
+            return True
+        if len(self.chosen_model.members) == 1 or self._weighed_scan is self.images.files.scan:
+            return False
+        self._weighed_scan = self.images.files.scan
+        if not (self.chosen_model.megabytes_to_ask_for or is_far_behind(self.images)):
+            return False
+        self.restart(first_trunk=True)
+        return True
 
     def _take_scan(self, files: Scan) -> None:
         if files is not self.images.files.scan:

@@ -93,7 +93,9 @@ class Project(
             database = Database.create(file, settings)
             on_failure.callback(file.unlink)
             on_failure.callback(database.close)
-            project = cls(Pipeline(Store(database), root, files, may_download=loaded.reads_words))
+            project = cls(
+                Pipeline(Store(database), root, files, may_download=loaded.megabytes_to_ask_for > 0)
+            )
             on_failure.pop_all()
         return project
 

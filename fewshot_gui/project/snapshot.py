@@ -1,7 +1,7 @@
 """A project at one moment, as the window and the exports see it. It pickles quickly, and needs no torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +31,9 @@ class EmbeddingStatus:
     paused: bool
     problem: str | None  # why embedding cannot go on, such as a trunk that could not be downloaded
     background: Progress | None = None  # work at low priority, while the results can be used
+    awaits_second_trunk: bool = False  # the model's first trunk sorts the folder alone meanwhile
+    megabytes_to_ask_for: int = 0  # the download of the second trunk, until the user agrees to it
+    second_trunk_problem: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +107,17 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
     problem = pipeline.problem or pipeline.runner.problem
     background = Progress("Sharpening the model", 0, 0) if pipeline.preparation.is_sharpening else None
-    return EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
+    status = EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
+    behind = pipeline.reading_behind
+    if behind is None:
+        return status
+    return replace(
+        status,
+        background=behind.progress or background,
+        awaits_second_trunk=True,
+        megabytes_to_ask_for=0 if pipeline.may_download else behind.megabytes_to_ask_for,
+        second_trunk_problem=behind.problem,
+    )
 
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit
 
-from fewshot_gui.backbones import WORDS_MODEL, siglip
+from fewshot_gui.backbones import WORDS_MODEL, load_model
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.items import Rows
 from fewshot_gui.project.answer_table import ClassSummary
@@ -13,25 +13,26 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 
 _FOUND = 200
-_OFFER = (
-    f"Words need the model {WORDS_MODEL}. Its first use downloads {siglip.SECOND.consent_megabytes:,} MB "
-    "from huggingface.co, and it reads the folder again, about five times as slowly as the default. "
-    "Your labels stay."
-)
 
 
 def with_words(project: ProjectState, then: Callable[[], object]) -> None:
     """Call `then` at once if the model reads text, or else after the user agrees to one that does."""
     if project.snapshot.reads_words:
         then()
-    else:
-        ask_to(
-            project.window,
-            "Words",
-            _OFFER,
-            f"Use {WORDS_MODEL}",
-            lambda: project.send(edits.use(WORDS_MODEL), lambda _: then()),
-        )
+        return
+    if project.snapshot.reading.awaits_second_trunk:
+        project.say("Words work once the second trunk has read the folder.")
+        return
+    megabytes = load_model(WORDS_MODEL).megabytes_to_ask_for
+    download = f"downloads {megabytes:,} MB from huggingface.co, and " if megabytes else ""
+    offer = (
+        f"Words need the model {WORDS_MODEL}. It {download}reads the folder again, "
+        "about five times as slowly as the default. Your labels stay."
+    )
+    request = edits.use(WORDS_MODEL)
+    ask_to(
+        project.window, "Words", offer, f"Use {WORDS_MODEL}", lambda: project.send(request, lambda _: then())
+    )
 
 
 def describe(project: ProjectState, entry: ClassSummary) -> None:

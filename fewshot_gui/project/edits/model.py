@@ -73,7 +73,9 @@ class ModelMethods(ProjectBase):
         Naming the present model folder again accepts weights that have changed in it.
         """
         new = load_model(os.fspath(model)) if model else None
-        if new and new.reads_words:
+        if new and self.pipeline.reading_behind:
+            self.pipeline.reading_behind.try_again()
+        if new and new.megabytes_to_ask_for:
             self.pipeline.may_download = True
             if self.pipeline.model_problem:
                 self.pipeline.restart()

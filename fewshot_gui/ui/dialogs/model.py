@@ -16,14 +16,17 @@ from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
 from fewshot_gui.backbones.card import Card
 from fewshot_gui.engine import edits
 from fewshot_gui.methods import METHODS
-from fewshot_gui.ui.dialogs.common import Dialog, choose_folder
+from fewshot_gui.ui.dialogs.common import Dialog, ask_to, choose_folder
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
 _INDENT = 24
+_DOWNLOAD = "The model {} needs a download of {:,} MB from huggingface.co, once. Your images are not sent."
 
 
 class ModelDialog(Dialog):
+    """Offers the shipped models, any other by name or folder, and the method."""
+
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project.window, "Model", width=560)
         self._project = project
@@ -76,6 +79,15 @@ class ModelDialog(Dialog):
         shipped = (name for name, choice in self.models.items() if choice.isChecked())
         model = next(shipped, self.other.text().strip() or project.snapshot.model)
         chosen = None if method == project.snapshot.method else method  # or else the model may bring its own
-        project.send(
-            edits.use(model, chosen), lambda _: project.say(f"Using {model} with {project.snapshot.method}")
-        )
+
+        def use() -> None:
+            project.send(
+                edits.use(model, chosen),
+                lambda _: project.say(f"Using {model} with {project.snapshot.method}"),
+            )
+
+        megabytes = load_model(model).megabytes_to_ask_for if model in self.models else 0
+        if megabytes:
+            ask_to(project.window, "Download", _DOWNLOAD.format(model, megabytes), "Download", use)
+        else:
+            use()

@@ -1,5 +1,6 @@
-"""The banner that stays for as long as the folder cannot be read."""
+"""The banner that stays for as long as the folder cannot be read, or only by one of the model's trunks."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from fewshot_gui.engine import edits
@@ -20,18 +21,42 @@ class ProblemBanner(Banner):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project = project
-        self._problem: str | None = None
+        self._text: str | None = None
         project.changed.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:
-        project, problem = self._project, self._project.snapshot.reading.problem
-        if problem is None:
+        text, remedies = self._problem()
+        if text is None:
             self.hide()
-        elif problem != self._problem:
-            if project.snapshot.folder.is_dir():
-                remedy = {"Choose a model…": lambda: ModelDialog(project).open()}
-            else:
-                remedy = {"Find the folder…": lambda: relink(project)}
-            self.offer(problem, {"Try again": lambda: project.send(edits.pause(False)), **remedy})
-        self._problem = problem
+        elif text != self._text:
+            self.offer(text, remedies)
+        self._text = text
+
+    def _problem(self) -> tuple[str | None, dict[str, Callable[[], object]]]:
+        """Return what keeps the folder from being read, if anything, and the buttons that go with it."""
+        project, reading = self._project, self._project.snapshot.reading
+
+        def resume() -> None:
+            project.send(edits.pause(False))
+
+        def use_model() -> None:
+            project.send(edits.use(project.snapshot.model))
+
+        if reading.problem and not project.snapshot.folder.is_dir():
+            return reading.problem, {"Try again": resume, "Find the folder…": lambda: relink(project)}
+        if reading.problem:
+            return reading.problem, {
+                "Try again": resume,
+                "Choose a model…": lambda: ModelDialog(project).open(),
+            }
+        if reading.second_trunk_problem:
+            text = f"The folder stays sorted by the first trunk. {reading.second_trunk_problem}"
+            return text, {"Try again": use_model, "Dismiss": self.hide}
+        if reading.megabytes_to_ask_for:
+            text = (
+                f"The model {project.snapshot.model} is more accurate with its second trunk, "
+                f"a download of {reading.megabytes_to_ask_for:,} MB from huggingface.co."
+            )
+            return text, {"Download": use_model, "Not now": self.hide}
+        return None, {}
