@@ -1,4 +1,4 @@
-"""Small meta-learned networks that judge each class's share of the folder, and how hard the folder is.
+"""Small meta-learned functions: settings by the number of examples, class priors, confidence and novelty.
 
 They see only summary numbers, never embeddings, so they carry over to any domain and any trunk.
 """
@@ -13,8 +13,50 @@ from torch.nn.functional import cross_entropy
 from fewshot_gui.methods.contract import Classifier, Scores, Support
 
 _HIDDEN = 12
+_TYPICAL_SHOTS = 5
+_LEVEL_FROM = 32  # shots; training sees no more, so the curves of `ByShots` are level from here on
 _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
 _PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
+
+
+class ByShots(nn.Module):
+    """Named settings, each a parabola in the logarithm of the shots that starts level at its given value."""
+
+    def __init__(self, **initial: float) -> None:
+        super().__init__()
+        self._names = tuple(initial)
+        self.curves = nn.Parameter(torch.tensor([[value, 0.0, 0.0] for value in initial.values()]))
+
+    def forward(self, support: Support) -> dict[str, Tensor]:
+        return self.at(float(support.counts.log().mean().exp()))
+
+    def at(self, shots: float) -> dict[str, Tensor]:
+        position = math.log(min(shots, _LEVEL_FROM), _TYPICAL_SHOTS) - 1
+        values = self.curves @ torch.tensor([1, position, position * position / 2])
+        return dict(zip(self._names, values, strict=True))
+
+
+class UnknownThreshold(nn.Module):
+    """The distance beyond which an image is unknown, from how alike the examples and the folder are."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights = ByShots(base=0.0, cohesion=0.0, median=0.0, best=0.0, ways=0.0)
+        # With one class, most of the folder is unlike it, so the same signs mean something else.
+        self.weights_for_one = ByShots(base=0.0, cohesion=-1.0, median=0.0, best=0.0, ways=0.0)
+
+    def forward(self, support: Support, distances: Tensor) -> Tensor:
+        """Return the distance that counts as 1, from the landmarks' [L] distances to their nearest class."""
+        weight = (self.weights if support.ways > 1 else self.weights_for_one)(support)
+        median, best = distances.detach().quantile(torch.tensor([0.5, 0.15]))
+        exponent: Tensor = (
+            weight["base"]
+            + weight["cohesion"] * support.held_out[0]
+            + weight["median"] * (median - 0.7)
+            + weight["best"] * (best - 0.5)
+            + weight["ways"] * math.log(min(support.ways, 20) / 8) / 4
+        )
+        return (exponent / 4).exp()
 
 
 class Correction(nn.Module):
@@ -63,7 +105,7 @@ def sizes(support: Support) -> Tensor:
     shots = support.counts.clamp(max=_MOST_SHOTS).log()
     ways = torch.tensor(math.log(min(support.ways, _MOST_WAYS) / 15))
     # Among random labels, the share that is alone in its class estimates the classes not met (Good 1953).
-    alone = (support.counts == 1).sum() / len(support.labels) * (shots.max() > 0)
+    alone = (support.counts == 1).float().sum() / len(support.labels) if shots.max() > 0 else torch.zeros(())
     return torch.stack(
         [shots.mean().clamp(max=_PLENTY) / 1.5 - 1, ways, 2 * shots.std(correction=0) - 1, 5 * alone]
     )
@@ -111,7 +153,9 @@ class Validation:
         usable = (support.counts[self.labels] > 1).nonzero()[:, 0]
         left_out, labels = self.left_out.detach()[usable], self.labels[usable]
         logs = torch.linspace(-1, 1.4, 9)
-        losses = torch.stack([cross_entropy(each * left_out, labels, reduction="sum") for each in logs.exp()])
+        losses = torch.stack(
+            [cross_entropy(factor * left_out, labels, reduction="sum") for factor in logs.exp()]
+        )
         log = (-losses - (logs - 0.2).square() / 0.3).softmax(0) @ logs
         expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
         accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
@@ -161,7 +205,7 @@ class Calibration(nn.Module):
         )
         evidence = torch.cat(inputs).detach()
         # With one class there is nothing to validate, and the threshold has weights of its own.
-        corrections = self.corrections(evidence) * (support.ways > 1)
+        corrections = self.corrections(evidence) if support.ways > 1 else torch.zeros(3)
         return Scales(evidence, corrections, log_sharpness - self.log_softening, threshold)
 
     def corrections(self, evidence: Tensor) -> Tensor:

@@ -98,12 +98,13 @@ class Support:
 
     @cached_property
     def held_out(self) -> tuple[Tensor, Tensor]:
-        """Two measures of each example against the means of the others. Zeros if no class has two.
+        """The examples' mean cosine to their own class, and how far above a half their soft accuracy is.
 
-        Gives their mean cosine to their own class, and how far above a half their soft accuracy is.
+        Each example is compared with the means of the others. Both are zero if no class has two.
         """
         points, sums = self.points.detach(), self.means.detach() * self.counts[:, None]
-        if not (usable := self.counts[self.labels] > 1).any():
+        usable = self.counts[self.labels] > 1
+        if not usable.any():
             return torch.zeros(()), torch.zeros(())
         own, squares = self.labels[:, None], points.square().sum(1, keepdim=True)
         products, lengths = product(points, sums.T), sums.square().sum(1).expand(len(points), -1)

@@ -11,7 +11,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.linear import Linear, product
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods
@@ -151,6 +151,8 @@ class Round(nn.Module):
 
 def _separation(space: Neighbourhoods, between: Tensor, within: Tensor) -> Tensor:
     """Return the logarithm of each part's Fisher ratio, less their mean, shape [P]."""
-    apart, together = (torch.tensordot(space.part_shares, each[:AXES, :AXES]) for each in (between, within))
+    apart, together = (
+        torch.tensordot(space.part_shares, scatter[:AXES, :AXES]) for scatter in (between, within)
+    )
     ratios = torch.log((apart + 1e-6) / (together + 1e-6))
     return (ratios - ratios.mean()).clamp(-1.5, 1.5)

@@ -92,7 +92,7 @@ class ColumnEvidence:
 def fit_evidence(examples: FeatureScores, labels: Indices, ways: int) -> list[ColumnEvidence]:
     """Return the evidence of the columns that tell the examples' classes apart, the best first."""
     fitted = (_fit_column(column, examples, labels, ways) for column in range(len(examples.spreads)))
-    return sorted(filter(None, fitted), key=lambda each: -each.gain)[:MOST_USED]
+    return sorted(filter(None, fitted), key=lambda evidence: -evidence.gain)[:MOST_USED]
 
 
 def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int) -> ColumnEvidence | None:
@@ -104,7 +104,9 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
         return None
 
     # Each estimate starts from one imagined example that is as far off as the folder's images are.
-    means, centres = (np.bincount(labels, each, ways) / np.maximum(counts, 1) for each in (scores, expected))
+    means, centres = (
+        np.bincount(labels, values, ways) / np.maximum(counts, 1) for values in (scores, expected)
+    )
     off, within = scores - means[labels], expected - centres[labels]
     slope = np.clip((within @ off + spread / 2) / (within @ within + spread), 0, 1)
     squares, gaps = np.bincount(labels, np.square(off - slope * within), ways), means - centres
@@ -114,7 +116,8 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
     variances = (squares.sum() + (counts * gaps**2 / factors).sum(1) + spread / (1 + _RATIOS)) / total
     likelihoods = -(total * np.log(variances) + np.log(factors).sum(1) + np.log1p(_RATIOS)) / 2
     best = int(likelihoods.argmax())
-    if (gain := float(likelihoods[best] - likelihoods[0])) < _LEAST_GAIN:
+    gain = float(likelihoods[best] - likelihoods[0])
+    if gain < _LEAST_GAIN:
         return None
 
     pooled, unsure = max(variances[best], _LEAST_VARIANCE), _RATIOS[best] / factors[best]
@@ -122,7 +125,7 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
     slopes = np.where(counts > 0, slope, 1)  # a class without values keeps the folder's expectation
     by_class = slopes, (1 - slopes) * centres + gaps * counts * unsure, own + pooled * unsure
     weight = float(freedom.sum() / (freedom.sum() + _HALF_WEIGHT))
-    return ColumnEvidence(column, gain, weight, *(each.astype(np.float32) for each in by_class))
+    return ColumnEvidence(column, gain, weight, *(values.astype(np.float32) for values in by_class))
 
 
 def _standard_scores(values: Floats, reference: Floats) -> Floats:

@@ -23,8 +23,8 @@ def held_out_logits(
     labels = support.labels
     fold = torch.from_numpy(assign_folds(labels.numpy(), folds, sequences))
     logits = torch.zeros(len(labels), support.ways)
-    for each in fold[fold >= 0].unique():
-        held = fold == each
+    for number in fold[fold >= 0].unique():
+        held = fold == number
         kept = ~held
         if distrusted is not None:
             kept &= ~distrusted | ~torch.isin(labels, labels[kept & ~distrusted])

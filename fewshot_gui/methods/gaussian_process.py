@@ -18,6 +18,7 @@ from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.space import AXES
 
 _SAMPLE = 640
+_WORTH_UPDATING = 0.75  # the share of the centres that stay
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,14 @@ class GaussianProcess(nn.Module):
         """Return the posterior. `previous`, from the same space, changes only how long that takes."""
         centres, decay = Centres.of(space, support), self.log_decay.exp()
         inverse = torch.empty(0, 0, dtype=torch.float64)
-        if (
-            previous
-            and (staying := torch.isin(keys := previous.centres.keys, centres.keys)).float().mean() > 0.75
-        ):
-            inverse, new = _without(previous.inverse, staying), ~torch.isin(centres.keys, keys)
-            centres = centres.take(
-                torch.cat([torch.searchsorted(centres.keys, keys[staying]), new.nonzero()[:, 0]])
-            )
+        if previous:
+            keys = previous.centres.keys
+            staying = torch.isin(keys, centres.keys)
+            if staying.float().mean() > _WORTH_UPDATING:
+                inverse = _without(previous.inverse, staying)
+                old_rows = torch.searchsorted(centres.keys, keys[staying])
+                new_rows = (~torch.isin(centres.keys, keys)).nonzero()[:, 0]
+                centres = centres.take(torch.cat([old_rows, new_rows]))
 
         directions, old = normalize(centres.points[:, :AXES], dim=1), len(inverse)
         kernel = (decay * (directions.double() @ directions[old:].double().T - 1)).exp()

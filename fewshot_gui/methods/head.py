@@ -7,23 +7,45 @@ unknown images come from here. Of the folder it uses the space alone, never gues
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots, UnknownThreshold
 from fewshot_gui.methods.contract import Classifier, Crops, Method, Rows, Scores, Space, Support
+from fewshot_gui.methods.folder import map_rows, sample_rows
 from fewshot_gui.methods.inputs import Inputs
-from fewshot_gui.methods.plain import Plain
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
-from fewshot_gui.methods.threshold import UnknownThreshold
 
 Rule = Callable[[Tensor], Tensor]
 """[Q, E] points to [Q, C], each row from its own point alone."""
 
+_PLAIN_LANDMARKS = 256
 _CHUNK = 256  # queries; some rules hold a vector for every pair of a query and an example
 _SURVEYED = 256  # landmarks, to see how like the examples the folder is
+
+
+def as_points(embeddings: Tensor) -> Tensor:
+    """Return points of about unit length, for embeddings whose numbers are of about unit size."""
+    points: Tensor = embeddings.float() * embeddings.shape[1] ** -0.5
+    return points
+
+
+@dataclass
+class Plain(Space):
+    """The space of a head that was trained together with its trunk: the embeddings as they come."""
+
+    landmarks: Tensor
+    points: Tensor
+
+    @classmethod
+    def of(cls, embeddings: Rows) -> Self:
+        return cls(as_points(sample_rows(embeddings, _PLAIN_LANDMARKS)), map_rows(as_points, embeddings))
+
+    def place(self, embeddings: Tensor) -> Tensor:
+        return as_points(embeddings)
 
 
 class Head(Method):

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
-from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.calibration import (
+    ByShots,
     Calibrated,
     Calibration,
     ClassWeights,
     Scales,
+    UnknownThreshold,
     Validation,
     unlabelled,
 )
@@ -25,7 +26,6 @@ from fewshot_gui.methods.contract import Classifier, Scores, Space, Support
 from fewshot_gui.methods.linear import product
 from fewshot_gui.methods.metric.attention import soft_gaps
 from fewshot_gui.methods.space import AXES, SUMMARY, InNeighbourhoods, Neighbourhoods
-from fewshot_gui.methods.threshold import UnknownThreshold
 
 _MOST_FOCUS = 40  # beyond it, the attention to a far example would round to 0
 _VALIDATED = 512  # examples
@@ -45,7 +45,7 @@ class _Attention:
 
     def __call__(self, points: Tensor) -> Tensor:
         pieces = chunks(points, len(self.keys))
-        return torch.cat([soft_gaps(1 - self.cosines(each), self.votes, self.focus) for each in pieces])
+        return torch.cat([soft_gaps(1 - self.cosines(piece), self.votes, self.focus) for piece in pieces])
 
 
 @dataclass(frozen=True)

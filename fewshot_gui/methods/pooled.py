@@ -81,10 +81,10 @@ class SeveralLabels(Classifier):
 
     def deciding_views(self, bag: Tensor) -> list[int]:
         """Return, for each class, the view of one [V, E] image that is most like it."""
-        return [int(each.by_view(bag[None]).argmax()) for each in self.detectors]
+        return [int(detector.by_view(bag[None]).argmax()) for detector in self.detectors]
 
     def _logits(self, bags: Tensor) -> Tensor:
-        return torch.stack([each(bags) for each in self.detectors], 1)
+        return torch.stack([detector(bags) for detector in self.detectors], 1)
 
 
 @dataclass(frozen=True)

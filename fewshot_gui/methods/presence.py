@@ -21,9 +21,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.contract import Space
-from fewshot_gui.methods.presence_calibration import Calibration, summarise
+from fewshot_gui.methods.presence_calibration import PresenceCalibration, summarise
 
 SAMPLED_IMAGES = 1024
 """How many images of the folder show how common a class is."""
@@ -163,7 +163,7 @@ class Presence(nn.Module):
             for floor in (-5.4, -2.2)
         )
         self.pooling = ByShots(whole=-0.1, softness=-0.9)
-        self.calibration = Calibration()
+        self.calibration = PresenceCalibration()
 
     def fit(self, folder: FolderStatistics, support: BinarySupport) -> LinearDetector:
         ranker, held_out = self.rank(folder, support)
@@ -223,7 +223,7 @@ class Presence(nn.Module):
         hidden = torch.zeros(support.shown.shape).masked_fill(~support.shown, -torch.inf)
         subjects = (hidden.softmax(1)[:, :, None] * yes).sum(1)
         prototype = subjects.mean(0)
-        for setting in (each.at(shots) for each in self.rounds):  # type: ignore[operator]
+        for setting in (curves.at(shots) for curves in self.rounds):  # type: ignore[operator]
             precision = 1 / (folder.variances + setting["floor"].exp())
             # An example would always agree with itself, so it has little say in its own views.
             others = prototype - (1 - setting["own"].sigmoid()) * subjects / max(shots, 2)

@@ -51,7 +51,7 @@ def summarise(fitted_yes: Tensor, yes: Tensor, no: Tensor, unanswered: Tensor, v
         _histograms(no, floor=0.3 / (len(no) + 1)),
         _histograms(unanswered, floor=0.003),
     ]
-    curves, shares = _fit_curves(*(each.double().numpy() - 0.5 for each in (yes, no, unanswered)))
+    curves, shares = _fit_curves(*(scores.double().numpy() - 0.5 for scores in (yes, no, unanswered)))
     features += [curves[:1, 0] / 10 - 1, curves[:, 1] / 3, shares / 3]
     return ScoreSummary(torch.cat(features), curves, origin, unit)
 
@@ -88,7 +88,7 @@ def _histograms(scores: Tensor, floor: float) -> Tensor:
     return (counts / (len(scores) + 1) + floor).log() / 2 + 1
 
 
-class Calibration(nn.Module):
+class PresenceCalibration(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         output = nn.Linear(_HIDDEN, 5)

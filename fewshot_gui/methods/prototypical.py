@@ -6,7 +6,7 @@ It grew from prototypical networks (Snell et al. 2017), whose textbook form is i
 2. A Gaussian process is fitted to the same examples (`gaussian_process.py`).
 3. A class's logit is the sum of the two and a log prior. Their weights are meta-learned functions of the
    class's examples and its share of the folder (`calibration.py`), so one rule serves 1 example and 300.
-   As examples accrue, leave-one-out errors shift the weight to whichever suits this folder (`stacking.py`).
+   As examples accrue, leave-one-out errors shift the weight to whichever suits this folder.
 4. The temperature and the threshold for unknown come from leave-one-out errors and from the folder.
 
 The rounds would also draw a class towards images of a kind that has no example. So how far an image is from
@@ -21,13 +21,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, softplus
 
-from fewshot_gui.methods.by_shots import ByShots
 from fewshot_gui.methods.calibration import (
+    ByShots,
     Calibrated,
     Calibration,
     ClassWeights,
     Correction,
     Scales,
+    UnknownThreshold,
     Validation,
     sizes,
     unlabelled,
@@ -38,12 +39,12 @@ from fewshot_gui.methods.discriminant import Round, SupportStatistics
 from fewshot_gui.methods.gaussian_process import GaussianProcess, Posterior
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.space import InNeighbourhoods, Neighbourhoods
-from fewshot_gui.methods.stacking import stacking_weights
-from fewshot_gui.methods.threshold import UnknownThreshold
 
 _ROUNDS = 3
 _SAMPLE = 768  # landmarks that show how hard the folder is
 _LEAST_STACKED = 12  # examples of a class. In a smaller one, a left-out example still shows in the prototype.
+_STACKING_PRIOR = 15.0  # the precision with which each weight is held to 1, so a few examples change little
+_NEWTON_STEPS = 5
 _ORIGIN = 1.25  # the similarity that is at distance 0, where a typical example's is 1
 _LOG_ODDS_PER_UNIT = 10.0  # of distance
 _LOGITS_PER_MEAN = 8.0  # of the Gaussian process, roughly
@@ -103,7 +104,7 @@ class Prototypical(InNeighbourhoods):
 
     def calibration(self) -> Iterator[nn.Parameter]:
         modules = self.from_examples, self.novelty_weights, self.reach, self.temperature
-        return (each for module in modules for each in module.parameters())
+        return (weight for module in modules for weight in module.parameters())
 
     def fit(self, space: Space, support: Support) -> Classifier:
         return self.refit(space, support, None)
@@ -177,3 +178,23 @@ class Prototypical(InNeighbourhoods):
         )
         threshold = self.reach(support, raw.novelty)
         return replace(fitted, scales=self.scales(support, raw, validation, inputs, first_guess, threshold))
+
+
+def stacking_weights(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return the [K] weights under which the sum of K classifiers' [K, n, C] logits best gives the labels.
+
+    This is stacking (Wolpert 1992): logistic regression on K numbers, by Newton's method.
+    """
+    weights, own = torch.ones(len(logits)), logits[:, torch.arange(len(labels)), labels]
+    for _ in range(_NEWTON_STEPS):
+        probabilities = torch.tensordot(weights, logits, 1).softmax(1)
+        weighted = logits * probabilities
+        means = weighted.sum(2)
+        gradient = (means - own).sum(1) + _STACKING_PRIOR * (weights - 1)
+        hessian = (
+            weighted.flatten(1) @ logits.flatten(1).T
+            - means @ means.T
+            + _STACKING_PRIOR * torch.eye(len(logits))
+        )
+        weights = (weights - torch.linalg.solve(hessian, gradient).clamp(-0.5, 0.5)).clamp(min=0.1)
+    return weights

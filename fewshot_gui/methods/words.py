@@ -17,7 +17,7 @@ from torch.nn.functional import normalize
 from fewshot_gui.backbones import Model
 from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.backbones.trunk_spec import TrunkSpec
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Space, Support
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.prototypical import beyond_nearest

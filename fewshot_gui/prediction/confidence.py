@@ -51,7 +51,7 @@ class TestedPredictions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ConfidenceEvidence:
     """Tested predictions whose images were all chosen in one way."""
 
     logits: NDArray[np.float16]  # [n, K], from `leading_logits`
@@ -87,7 +87,7 @@ def leading_logits(logits: Floats) -> NDArray[np.float16]:
     return np.pad(behind, padding, constant_values=_NO_LOGIT).astype(np.float16)
 
 
-def fit_correction(evidence: Sequence[Evidence]) -> ConfidenceCorrection:
+def fit_correction(evidence: Sequence[ConfidenceEvidence]) -> ConfidenceCorrection:
     """Return the correction that some groups of tested predictions support."""
     weight = sum(float(group.weights.sum()) for group in evidence)
     if weight < LEAST_EVIDENCE:

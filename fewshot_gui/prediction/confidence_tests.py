@@ -17,7 +17,7 @@ from fewshot_gui.prediction.confidence import (
     LEAST_EVIDENCE,
     NO_CORRECTION,
     ConfidenceCorrection,
-    Evidence,
+    ConfidenceEvidence,
     TestedPredictions,
     fit_correction,
     leading_logits,
@@ -53,10 +53,10 @@ class ConfidenceTests:
         self._runner = runner
         self._slot_by_hash: dict[bytes, int] = {}  # of the answered images
         self._hashed_slots = np.empty(0, np.int64)
-        self._validated: Evidence | None = None
+        self._validated: ConfidenceEvidence | None = None
         self._validated_examples = 0
         self._validation_key: object = None
-        self._validation: Task[tuple[Evidence, int]] | None = None
+        self._validation: Task[tuple[ConfidenceEvidence, int]] | None = None
 
     def close(self) -> None:
         if self._validation:
@@ -152,7 +152,7 @@ class ConfidenceTests:
 
     def _evidence_of_answers(
         self, given: TrainingSet, slots: Slots, sequences_of: SequencesOf | None
-    ) -> Evidence:
+    ) -> ConfidenceEvidence:
         """Return the kept predictions that the answers settle. `slots` are those of their images."""
         predicted = self.tested.class_ids << 40 | slots
         is_right = np.isin(predicted, given.class_ids[given.yes.classes] << 40 | given.yes.slots)
@@ -164,7 +164,7 @@ class ConfidenceTests:
         weights = np.minimum(settled.example_counts / len(given.yes.slots), 1)
         if sequences_of:
             weights = weights * _shares_of_sequences(sequences_of(slots[is_settled]))
-        return Evidence(settled.logits, is_right[is_settled], weights.astype(np.float32))
+        return ConfidenceEvidence(settled.logits, is_right[is_settled], weights.astype(np.float32))
 
 
 def _can_validate(given: TrainingSet) -> bool:
@@ -175,7 +175,7 @@ def _can_validate(given: TrainingSet) -> bool:
 
 def _cross_validate(
     fit_to: FitTo, given: TrainingSet, sequences: Numbers, report: Report
-) -> tuple[Evidence, int]:
+) -> tuple[ConfidenceEvidence, int]:
     """Return predictions of the examples from the other folds, and how many examples there are.
 
     A class's only example comes out wrong. That stands for the images of classes not met yet (Good 1953).
@@ -197,7 +197,7 @@ def _cross_validate(
             is_right[held] = fit.classes[found.argmax(1)] == yes.classes[held]
             is_tested |= held
     weights = _shares_of_sequences(sequences[is_tested])
-    return Evidence(logits[is_tested], is_right[is_tested], weights), len(folds)
+    return ConfidenceEvidence(logits[is_tested], is_right[is_tested], weights), len(folds)
 
 
 def _shares_of_sequences(sequences: Numbers) -> Floats:

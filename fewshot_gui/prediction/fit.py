@@ -14,8 +14,7 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.items import Floats, Mark, Mask, Rows
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
-from fewshot_gui.methods.contract import Classifier, Method, Support
-from fewshot_gui.methods.contract import Scores as RawScores
+from fewshot_gui.methods.contract import Classifier, Method, Scores, Support
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
 from fewshot_gui.methods.prototypical import beyond_nearest
@@ -27,7 +26,7 @@ from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.confidence import NO_CORRECTION, ConfidenceCorrection
 from fewshot_gui.prediction.feature_fit import FeatureFit
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes
@@ -93,7 +92,7 @@ class Fit:
         self.correction = correction
         self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
         self._heads = heads
-        self._by_place = Scores.none(0, given.score_width)
+        self._by_place = ImageScores.none(0, given.score_width)
         self._noes = self._noes_by_place()
         labels = self.classes.searchsorted(given.yes.classes)
         ways = len(self.classes)
@@ -154,14 +153,14 @@ class Fit:
         places = map(np.arange, starts, starts[1:])
         with one_thread():  # a block on each core is faster than every core on each block
             new = list(in_parallel(self._score_block, zip(blocks, places, strict=True)))
-        self._by_place = Scores(*map(np.concatenate, zip(known, *new, strict=True)))
+        self._by_place = ImageScores(*map(np.concatenate, zip(known, *new, strict=True)))
 
-    def scores(self, slots: Slots) -> Scores:
+    def scores(self, slots: Slots) -> ImageScores:
         """Return the scores of some images."""
         known = self._by_place
         places = self.prepared.index(slots)
         is_known = (places >= 0) & (places < len(known.nearest))
-        scores = Scores.none(len(slots), self.given.score_width)
+        scores = ImageScores.none(len(slots), self.given.score_width)
         known_rows = np.flatnonzero(is_known)
         scores.put(known_rows, known.at(places[known_rows]))
         with one_thread():
@@ -194,7 +193,7 @@ class Fit:
                 distances = self.classifier.distances(self.queries(bags))
                 if self.features and self.features.columns_used:  # the nearest must be the likeliest
                     logits = self._raw_scores(bags, places).logits
-                    distances = beyond_nearest(RawScores(logits, distances.amin(1)))
+                    distances = beyond_nearest(Scores(logits, distances.amin(1)))
             found[rows] = distances.numpy()
         return found
 
@@ -265,20 +264,20 @@ class Fit:
         rejected[noes.rows, noes.classes] = True
         return rejected
 
-    def _scores_by_spread(self, points: Tensor, embeddings: Tensor) -> RawScores:
+    def _scores_by_spread(self, points: Tensor, embeddings: Tensor) -> Scores:
         assert self._spread
         by_method = self._before_noes.score(points)
-        scores = RawScores(by_method.logits, self._spread(embeddings, by_method.novelty))
+        scores = Scores(by_method.logits, self._spread(embeddings, by_method.novelty))
         return self.classifier.shift(scores, points) if isinstance(self.classifier, Corrected) else scores
 
-    def _raw_scores(self, bags: Tensor, places: Rows) -> RawScores:
+    def _raw_scores(self, bags: Tensor, places: Rows) -> Scores:
         if self._spread:
             scores = self._scores_by_spread(self.queries(bags), self.prepared.embeddings_at(places))
         else:
             scores = self.classifier.score(self.queries(bags))
         return self.features(scores, places) if self.features else scores
 
-    def _corrected_logits(self, scores: RawScores) -> Tensor:
+    def _corrected_logits(self, scores: Scores) -> Tensor:
         logits = scores.logits if self.correction.factor == 1 else scores.logits * self.correction.factor
         if self._spread and not self._spread.is_guard:
             return logits * known_probability(scores.novelty).clamp(min=_LEAST_SHARPNESS)[:, None]
@@ -299,7 +298,7 @@ class Fit:
             logits.numpy()[self._rejected(places)] = -np.inf
         return logits, scores.novelty
 
-    def _score_block(self, block: tuple[Tensor, Rows]) -> Scores:
+    def _score_block(self, block: tuple[Tensor, Rows]) -> ImageScores:
         bags, places = block
         return self._summarise(*self._score(bags.float(), places))
 
@@ -308,7 +307,7 @@ class Fit:
         for rows, bags in self.prepared.chunks(slots):
             yield rows, *self._score(bags, self.prepared.index(slots[rows]))
 
-    def _summarise(self, logits: Tensor, novelty: Tensor) -> Scores:
+    def _summarise(self, logits: Tensor, novelty: Tensor) -> ImageScores:
         probabilities = self._confidences(logits, novelty).numpy()
         best = logits.numpy().argmax(1)
         confidence = probabilities[np.arange(len(best)), best]  # NaN if every class is ruled out
@@ -316,7 +315,7 @@ class Fit:
         if self.given.score_width:
             by_class[:, self.classes] = probabilities
         nearest = np.where(np.isnan(confidence), np.int16(NO_CLASS), self.classes[best])
-        return Scores(nearest, confidence, novelty.numpy(), by_class)
+        return ImageScores(nearest, confidence, novelty.numpy(), by_class)
 
 
 def _key_of_examples(given: TrainingSet) -> object:

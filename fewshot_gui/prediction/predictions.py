@@ -74,7 +74,7 @@ class Answers(NamedTuple):
         return self.where(entries)._replace(rows=np.repeat(np.arange(len(rows)), counts))
 
 
-class Scores(NamedTuple):
+class ImageScores(NamedTuple):
     """The model's output for n images. An image without any has NO_CLASS and NaN."""
 
     nearest: NDArray[np.int16]
@@ -83,14 +83,16 @@ class Scores(NamedTuple):
     probabilities: Floats  # [n, C], or [n, 0] where only the nearest class's is kept
 
     @classmethod
-    def none(cls, count: int, width: int) -> "Scores":
+    def none(cls, count: int, width: int) -> "ImageScores":
         floats = (np.full(shape, np.nan, np.float32) for shape in (count, count, (count, width)))
         return cls(np.full(count, NO_CLASS, np.int16), *floats)
 
-    def at(self, rows: Rows) -> "Scores":
-        return Scores(self.nearest[rows], self.confidence[rows], self.novelty[rows], self.probabilities[rows])
+    def at(self, rows: Rows) -> "ImageScores":
+        return ImageScores(
+            self.nearest[rows], self.confidence[rows], self.novelty[rows], self.probabilities[rows]
+        )
 
-    def put(self, rows: slice | Rows, other: "Scores") -> None:
+    def put(self, rows: slice | Rows, other: "ImageScores") -> None:
         self.nearest[rows], self.confidence[rows], self.novelty[rows], self.probabilities[rows] = other
 
 
@@ -120,7 +122,7 @@ class Predictions(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
         """Join answers and scores."""
 
     @abstractmethod
@@ -195,7 +197,7 @@ class Predictions(ABC):
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""
-        columns = {name: each.copy() for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        columns = {name: value.copy() for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         for name, column in columns.items():
             column[rows] = getattr(newer, name)
         answers = {

@@ -13,11 +13,11 @@ from fewshot_gui.prediction.predictions import (
     ALL,
     NO_CLASS,
     Answers,
+    ImageScores,
     Index,
     Labels,
     Marks,
     Predictions,
-    Scores,
 )
 from fewshot_gui.review import suggestions
 
@@ -35,7 +35,7 @@ class Exclusive(Predictions):
     _rejections: Answers
 
     @classmethod
-    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
         predicted = (scores.nearest != NO_CLASS) & (scores.novelty <= unknown_above)
         label = np.where(predicted, scores.nearest, NO_CLASS).astype(np.int16)
         marks = np.where(np.isnan(scores.novelty), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))
@@ -100,7 +100,7 @@ class Exclusive(Predictions):
     ) -> NDArray[np.int64]:
         before = old.label[rows]
         if places is not None:  # the label of a deleted class differs from every other, and from none
-            before = np.array([*(-2 if each == NO_CLASS else each for each in places), NO_CLASS])[before]
+            before = np.array([*(-2 if place == NO_CLASS else place for place in places), NO_CLASS])[before]
         by_model = (old.status[rows] != Status.CONFIRMED) & (self.status[rows] != Status.CONFIRMED)
         changed: Mask = by_model & (before != self.label[rows]) & old.exclusive
         return changed.astype(np.int64)
@@ -120,7 +120,7 @@ class Independent(Predictions):
     _probabilities: Floats  # [N, C]
 
     @classmethod
-    def of(cls, class_count: int, answers: Answers, scores: Scores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
         probabilities = scores.probabilities
         threshold = PRESENT_ABOVE ** max(unknown_above, -1)  # a distance is the logarithm to that base
         marks = np.where(np.isnan(probabilities), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))

@@ -79,5 +79,5 @@ class TrainingSet:
 
     @property
     def score_width(self) -> int:
-        """How many probabilities `Scores` keeps for each image, beside that of its nearest class."""
+        """How many probabilities `ImageScores` keeps for each image, beside that of its nearest class."""
         return 0 if self.exclusive else self.class_count

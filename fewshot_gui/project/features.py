@@ -37,12 +37,14 @@ def features_in_use(state: State, metadata: FolderMetadata) -> tuple[str, ...]:
 
 def check_features(names: Sequence[str], state: State, metadata: FolderMetadata, report: Report) -> None:
     """Raise unless these columns can be the features."""
-    if names and (reason := why_no_features(state)):
+    reason = why_no_features(state)
+    if names and reason:
         raise FewshotError(reason)
     if len(names) > MAX_FEATURES:
         raise FewshotError(f"{len(names):,} features, and the limit is {MAX_FEATURES}. Choose fewer.")
     for name in names:
-        if (column := metadata.column(name, report)).value_numbers is None:
+        column = metadata.column(name, report)
+        if column.value_numbers is None:
             holds = f"holds text, such as {column.values[-1]!r}" if column.values else "is empty"
             raise FewshotError(f"The column {name!r} {holds}. A feature needs numbers.")
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Rows, Status
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.methods.table import default_unknown_above
-from fewshot_gui.prediction.predictions import ALL, NO_CLASS, Answers, Prediction, Predictions, Scores
+from fewshot_gui.prediction.predictions import ALL, NO_CLASS, Answers, ImageScores, Prediction, Predictions
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
@@ -182,7 +182,7 @@ class Results(Sequence[Prediction]):
 
     def _predict(self, rows: slice | Rows, answers: Answers) -> Predictions:
         slots, no_image, width = self.slots[rows], self._no_image[rows], self.training_set.score_width
-        scores = self.fit.scores(slots) if self.fit else Scores.none(len(slots), width)
+        scores = self.fit.scores(slots) if self.fit else ImageScores.none(len(slots), width)
         if self.fit:
             answers = guess_frames(answers, slots, scores, self.fit, self._empty_class, self._visit_slots)
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)

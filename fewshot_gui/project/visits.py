@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import NO_SLOT, Floats, Mark, Mask, Rows, is_guess
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.answer_table import NO_ROW, NO_VISIT, Table
 from fewshot_gui.sequences import Sequences
@@ -52,7 +52,7 @@ def frames_to_learn_from(
 
 
 def guess_frames(
-    answers: Answers, slots: Slots, scores: Scores, fit: "Fit", empty_class: int | None, learned: Slots
+    answers: Answers, slots: Slots, scores: ImageScores, fit: "Fit", empty_class: int | None, learned: Slots
 ) -> Answers:
     """Return the answers with `Mark.ABSENT` for the frames of named visits that look empty.
 

@@ -32,12 +32,13 @@ def calibrate(method: Method, datasets: Sequence[Dataset], run: Run) -> None:
     method.requires_grad_(False)
     # A short run must not undo what the method starts with, and a long one can take smaller steps.
     rates = dict.fromkeys(method.calibration(), _LEARNING_RATE * min(run.steps / 300, 300 / run.steps) ** 0.5)
-    for each in rates:
-        each.requires_grad_()
+    for weight in rates:
+        weight.requires_grad_()
 
     def loss(prepared: PreparedTask) -> Tensor:
         method.eval()
-        scores, task = (solution := prepared.solve()).scores, solution.task
+        solution = prepared.solve()
+        scores, task = solution.scores, solution.task
         known, right = task.answers != UNKNOWN, scores.logits.argmax(1) == task.answers
         return _loss(scores, known, right, torch.tensor(task.closed)) + _ranking_loss(scores.novelty, known)
 
@@ -50,22 +51,24 @@ def fit_corrections(method: Method, datasets: Sequence[Dataset], run: Run) -> No
 
     Solving a task is slow and correcting its scores is quick, so each is solved once and used many times.
     """
-    (network,) = (each for each in method.modules() if isinstance(each, Calibration))
+    (network,) = (module for module in method.modules() if isinstance(module, Calibration))
     records, start = [], deepcopy(network.state_dict())
     with torch.no_grad():
-        for each in (*network.confidence.output.parameters(), *network.unknown.output.parameters()):
-            each.zero_()  # so that the scores are recorded uncorrected
-        tasks = (each for each in _shuffled_tasks(method, datasets, seed=2) if each.task.ways > 1)
+        for weight in (*network.confidence.output.parameters(), *network.unknown.output.parameters()):
+            weight.zero_()  # so that the scores are recorded uncorrected
+        tasks = (prepared for prepared in _shuffled_tasks(method, datasets, seed=2) if prepared.task.ways > 1)
         for prepared in islice(tasks, run.steps):
             records.append(_record(prepared.solve()))
             run.report(Progress(run.task, len(records), run.steps, "task"))
     network.load_state_dict(start)
-    columns = [torch.stack(each) for each in zip(*records, strict=True)]
+    columns = [torch.stack(column) for column in zip(*records, strict=True)]
 
     def loss(rows: Tensor) -> Tensor:
-        evidence, logits, novelty, *truth = (each[rows] for each in columns)
+        evidence, logits, novelty, *truth = (column[rows] for column in columns)
         scores = correct(Scores(logits, novelty), network.corrections(evidence))
-        return _loss(scores, *truth).mean() + 3e-5 * sum(each.square().sum() for each in network.parameters())
+        return _loss(scores, *truth).mean() + 3e-5 * sum(
+            weight.square().sum() for weight in network.parameters()
+        )
 
     batches = (
         torch.from_numpy(np.random.default_rng(step).integers(len(records), size=_BATCH)) for step in count()
@@ -98,8 +101,10 @@ def _shuffled_tasks(method: Method, datasets: Sequence[Dataset], seed: int) -> I
     """Yield tasks without end. Those of several episodes are mixed, so that no domain has the last word."""
     episodes, random = draw_episodes(datasets, seed), np.random.default_rng(seed)
     while True:
-        tasks = [task for each in islice(episodes, len(datasets)) for task in prepare_tasks(method, *each)]
-        yield from (tasks[each] for each in random.permutation(len(tasks)))
+        tasks = [
+            task for episode in islice(episodes, len(datasets)) for task in prepare_tasks(method, *episode)
+        ]
+        yield from (tasks[index] for index in random.permutation(len(tasks)))
 
 
 def _loss(scores: Scores, known: Tensor, right: Tensor, closed: Tensor) -> Tensor:

@@ -14,8 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from fewshot_gui.methods.contract import Crops, Support
-from fewshot_gui.methods.head import Head
-from fewshot_gui.methods.plain import as_points
+from fewshot_gui.methods.head import Head, as_points
 from fewshot_gui.training.loop import Run, optimise
 
 _SETTINGS_PACE = 8  # a method's few settings have further to go than its weights

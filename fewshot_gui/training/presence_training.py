@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from fewshot_gui.methods.presence import SAMPLED_IMAGES, Presence
-from fewshot_gui.methods.presence_calibration import Calibration, ScoreSummary, summarise
+from fewshot_gui.methods.presence_calibration import PresenceCalibration, ScoreSummary, summarise
 from fewshot_gui.progress import Progress
 from fewshot_gui.training.loop import Run, optimise
 from fewshot_gui.training.presence_tasks import BagFolder, PresenceTask, draw_tasks
@@ -96,7 +96,7 @@ def score_tasks(head: Presence, folders: Sequence[BagFolder], run: Run) -> Itera
         yield TaskScores(*examples, ranker(task.queries), task.truth, views)
 
 
-def train_calibration(calibration: Calibration, tasks: Sequence[TaskScores], run: Run) -> None:
+def train_calibration(calibration: PresenceCalibration, tasks: Sequence[TaskScores], run: Run) -> None:
     """Train on each task as it is, and as if it were clearer, or its folder smaller, or both."""
     if not tasks:
         return

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui.items import Mark, Status
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.rules import Exclusive, Independent
 
 IMAGES, CLASSES = 40, 5
@@ -22,10 +22,10 @@ def random_inputs(rule, seed):
     best = np.where(marks == Mark.REJECTED, 0, probabilities).argmax(1)
     novelty = 1.3 * random.random(IMAGES, np.float32)
     width = 0 if rule.exclusive else CLASSES
-    scores = Scores(
+    scores = ImageScores(
         best.astype(np.int16), probabilities[range(IMAGES), best], novelty, probabilities[:, :width]
     )
-    scores.put(slice(-5, None), Scores.none(5, width))
+    scores.put(slice(-5, None), ImageScores.none(5, width))
     return Answers(rows, classes.astype(np.int16), marks[rows, classes]), scores
 
 
@@ -70,7 +70,10 @@ def test_changes_are_counted_in_the_models_labels_wherever_their_classes_have_mo
     old, places = rule.of(CLASSES, answers, scores, 1), np.array([3, 0, 4, 1, 2], np.int16)
     nearest = np.append(places, NO_CLASS)[scores.nearest]
     probabilities = scores.probabilities if rule.exclusive else scores.probabilities[:, places.argsort()]
-    moved = answers._replace(classes=places[answers.classes]), Scores(nearest, *scores[1:3], probabilities)
+    moved = (
+        answers._replace(classes=places[answers.classes]),
+        ImageScores(nearest, *scores[1:3], probabilities),
+    )
     assert not rule.of(CLASSES, *moved, 1).changes_since(old, places.tolist()).any()
     nothing_predicted = rule.of(CLASSES, answers, scores, -1)
     expected = (old.marks() == Mark.PREDICTED).sum(1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui import Project
-from fewshot_gui.prediction.confidence import Evidence, fit_correction, leading_logits
+from fewshot_gui.prediction.confidence import ConfidenceEvidence, fit_correction, leading_logits
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.patterns import by_class, draw_patterns, start_project
 
@@ -18,7 +18,7 @@ def simulate(true_factor, count=400):
 
 
 def correction_for(logits, is_right):
-    return fit_correction([Evidence(logits, is_right, np.ones(len(logits), np.float32))])
+    return fit_correction([ConfidenceEvidence(logits, is_right, np.ones(len(logits), np.float32))])
 
 
 @pytest.mark.parametrize("true_factor", [0.5, 1, 1.8])

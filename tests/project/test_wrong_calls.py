@@ -12,7 +12,7 @@ import pytest
 import fewshot_gui
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
-from fewshot_gui.prediction.predictions import Answers, Scores
+from fewshot_gui.prediction.predictions import Answers, ImageScores
 from fewshot_gui.prediction.rules import Exclusive
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
@@ -30,7 +30,7 @@ CALLS = [
 ]
 RIGHT = {"path": "0.bmp", "paths": ["0.bmp"], "labels": {"a": "0.bmp"}, "count": 1, "novelty": 1}
 RIGHT |= {"box": [0, 0, 1, 1], "seconds": 1, "columns": ["a"], "study": Study(), "micrometres": 1}
-RIGHT |= {"shown": Shown([], [], Exclusive.of(0, NO_ANSWERS, Scores.none(0, 0), 1), np.zeros(0, bool))}
+RIGHT |= {"shown": Shown([], [], Exclusive.of(0, NO_ANSWERS, ImageScores.none(0, 0), 1), np.zeros(0, bool))}
 NEVER_RIGHT = [b"0.bmp", object(), [None], np.zeros((2, 2)), {None: 3}, lambda: None]
 
 

@@ -52,13 +52,15 @@ class Descending(ByOdds):
 
         with torch.set_grad_enabled(second_order and torch.is_grad_enabled()):
             slopes = torch.func.grad(loss)(weights)
-        return {name: each - RATE * self.direction(name, slopes[name]) for name, each in weights.items()}
+        return {name: weight - RATE * self.direction(name, slopes[name]) for name, weight in weights.items()}
 
     def descend(self, support: Support) -> Iterator[Weights]:
-        """The weights at the start, and after each step."""
-        yield (weights := self.start(support))
+        """Yield the weights at the start, and after each step."""
+        weights = self.start(support)
+        yield weights
         for _ in range(self.steps):
-            yield (weights := self.step(weights, support, second_order=self.second_order))
+            weights = self.step(weights, support, second_order=self.second_order)
+            yield weights
 
     def adapt(self, support: Support) -> Weights:
         *_, weights = self.descend(support)

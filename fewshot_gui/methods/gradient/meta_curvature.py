@@ -16,8 +16,8 @@ class MetaCurvature(GradientMethod):
         super().__init__(parts, inputs)
         sizes = {
             f"{name}_{axis}": size
-            for name, each in self.learner.start.items()
-            for axis, size in enumerate(_by_axes(each).shape)
+            for name, weight in self.learner.start.items()
+            for axis, size in enumerate(_by_axes(weight).shape)
         }
         sizes[f"{OUTPUT}_1"] = self.learner.width
         self.curvatures = nn.ParameterDict({key: torch.eye(size) for key, size in sizes.items()})
@@ -25,7 +25,8 @@ class MetaCurvature(GradientMethod):
     def direction(self, name: str, gradient: Tensor) -> Tensor:
         turned = _by_axes(gradient)
         for axis in range(turned.ndim):
-            if (key := f"{name}_{axis}") in self.curvatures:
+            key = f"{name}_{axis}"
+            if key in self.curvatures:
                 turned = (turned.movedim(axis, -1) @ self.curvatures[key].T).movedim(-1, axis)
         return turned.reshape(gradient.shape)
 

@@ -12,7 +12,7 @@ _PACE = 5  # the rates have further to go in meta-training than the weights
 class MetaSgd(GradientMethod):
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs)
-        shapes = {name: each.shape for name, each in self.learner.start.items()}
+        shapes = {name: weight.shape for name, weight in self.learner.start.items()}
         shapes[OUTPUT] = (self.learner.width,)  # the classes share theirs
         self.rates = nn.ParameterDict({name: torch.zeros(shape) for name, shape in shapes.items()})
 

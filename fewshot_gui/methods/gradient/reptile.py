@@ -20,5 +20,5 @@ class Reptile(GradientMethod):
         """Return a loss whose gradient is the start less the result. The queries count as examples too."""
         with torch.no_grad():
             result = self.adapt(support.joined(queries, answers))
-        gaps = [(each - result[name]).square().sum() for name, each in self.learner.start.items()]
+        gaps = [(weight - result[name]).square().sum() for name, weight in self.learner.start.items()]
         return torch.stack(gaps).sum() / (2 * RATE)

@@ -4,6 +4,8 @@ They are trained to make the queries' loss low after any one step from anywhere 
 So the meta-gradient passes through a single step, however long the path is.
 """
 
+from itertools import islice
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -19,7 +21,9 @@ class WarpGrad(GradientMethod):
 
     def __init__(self, parts: tuple[int, ...], inputs: Inputs) -> None:
         super().__init__(parts, inputs)
-        self.warps = nn.ModuleList(perceptron(each, 16, each, faint=True) for each in self.learner.channels)
+        self.warps = nn.ModuleList(
+            perceptron(width, 16, width, faint=True) for width in self.learner.channels
+        )
 
     def between(self, layer: int, outputs: Tensor) -> Tensor:
         warped: Tensor = outputs + self.warps[layer](outputs.movedim(1, -1)).movedim(-1, 1)
@@ -28,6 +32,6 @@ class WarpGrad(GradientMethod):
     def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:
         """Return the loss at one point of the inner loop's path, drawn at random."""
         point = int(torch.randint(self.steps, ()))
-        weights = next(each for step, each in enumerate(self.descend(support)) if step == point)
+        weights = next(islice(self.descend(support), point, None))
         logits = self.predict(self.step(weights, support, second_order=True), queries)
         return cross_entropy(self.logits(support, logits), answers)

@@ -7,7 +7,7 @@ meta-learned variance of a cluster. A class is as near as its nearest prototype.
 
 import math
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.class_points import ClassPoints, thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule
@@ -29,7 +29,8 @@ class Imp(ByDistance):
         examples = ClassPoints.of(thinned(support))
         centres = ClassPoints.of_means(support)
         for _ in range(_MOST_PROTOTYPES - 1):
-            if not (new := examples.farthest_from(centres, too_far)).filled.any():
+            new = examples.farthest_from(centres, too_far)
+            if not new.filled.any():
                 break
             centres = centres.beside(new)
         return examples.recentre(centres, 1 / variance)

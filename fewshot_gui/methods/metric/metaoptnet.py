@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.class_points import thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByOdds, Rule, spectral_norm

@@ -7,7 +7,7 @@ distance to a class is the mean over its prototypes, weighted by how likely the 
 import torch
 from torch import Tensor
 
-from fewshot_gui.methods.by_shots import ByShots
+from fewshot_gui.methods.calibration import ByShots
 from fewshot_gui.methods.class_points import ClassPoints, soft_nearest, thinned
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.methods.head import ByDistance, Rule

@@ -30,7 +30,7 @@ class Siamese(ByOdds):
     def learn(self, support: Support) -> Rule:
         examples = ClassPoints.of(thinned(support)).points  # an empty slot repeats an example
         return lambda points: (
-            -_GAIN * torch.stack([self.between(points, each).amin(1) for each in examples], 1)
+            -_GAIN * torch.stack([self.between(points, members).amin(1) for members in examples], 1)
         )
 
     def objective(self, support: Support, queries: Tensor, answers: Tensor) -> Tensor:

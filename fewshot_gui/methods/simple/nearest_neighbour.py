@@ -8,5 +8,5 @@ from fewshot_gui.methods.head import ByDistance, Rule, square_gaps
 
 class NearestNeighbour(ByDistance):
     def learn(self, support: Support) -> Rule:
-        classes = [support.points[support.labels == each] for each in range(support.ways)]
-        return lambda points: torch.stack([square_gaps(points, each).amin(1) for each in classes], 1)
+        classes = [support.points[support.labels == label] for label in range(support.ways)]
+        return lambda points: torch.stack([square_gaps(points, members).amin(1) for members in classes], 1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mark, Status, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, Prediction, Predictions, Scores
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores, Prediction, Predictions
 from fewshot_gui.project.answer_table import ClassSummary, Examples
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.snapshot import Snapshot
@@ -55,9 +55,11 @@ class GroupResults(Results):
         own = self._by_class.predictions
         nearest = self._group_of[own.nearest]
         if own.exclusive:
-            scores = Scores(nearest, self._summed(nearest), own.novelty, np.empty((len(self), 0), np.float32))
+            scores = ImageScores(
+                nearest, self._summed(nearest), own.novelty, np.empty((len(self), 0), np.float32)
+            )
         else:
-            scores = Scores(nearest, own.confidence, own.novelty, self._highest())
+            scores = ImageScores(nearest, own.confidence, own.novelty, self._highest())
         grouped = self.rule.of(len(self.classes), self._group_answers(), scores, self.unknown_above)
         np.copyto(grouped.status, own.status, where=own.status > Status.PENDING)
         return grouped
