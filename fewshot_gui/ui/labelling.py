@@ -118,7 +118,7 @@ def _add_box(project: ProjectState, path: str, name: str, box: Box, boxed: list[
     """Store a box, after asking if that removes the image's boxes of another class."""
     said, snapshot = f"Boxed {name}", project.snapshot
     if not snapshot.kind.has_boxes and not snapshot.framing.tiled:
-        said += ". A box counts only with Model > Region and Tiles, or Label > Find Objects"
+        said += ". A box counts only with tiles, or in the job Count objects: see Preferences"
     elif snapshot.framing.tiled and not snapshot.multi_label:
         said += ". Classes with no box count as background"
     send = partial(project.edit, edits.label(path, name, box=box), said)

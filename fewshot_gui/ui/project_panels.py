@@ -1,6 +1,5 @@
 """The panels of an open project: the bins, the page in front, and beside it the inspector or the exports."""
 
-from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
@@ -43,7 +42,7 @@ class ProjectPanels(QWidget):
         self.pages = self.places.pages
         self.browser = self.view(Browser)
         self.inspector = Inspector(project)
-        self.exports = ExportPanel(project, partial(self.show_place, "Check"))
+        self.exports = ExportPanel(project, self._go_checking)
         self.status = StatusLine(project)
         self.next_step = NextStep(project)
         self.adapting = AdaptStrip(project)
@@ -94,6 +93,14 @@ class ProjectPanels(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
+
+    def _go_checking(self) -> None:
+        """Show the page on which the job's results are checked: whole images, whole visits, or Check."""
+        kind = self._project.snapshot.kind
+        if kind.is_searched or kind.has_sequences:
+            self.pages.setCurrentWidget(self.places.pages_of(0)[0])
+        else:
+            self.show_place("Check")
 
     def _show_side_soon(self) -> None:
         if not self._side_timer.isActive():

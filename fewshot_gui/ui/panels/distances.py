@@ -41,19 +41,25 @@ _DOT = 5.5  # its radius
 
 @dataclass(frozen=True)
 class DistanceScale:
-    """Places distances along a line. The threshold is always at two thirds of it."""
+    """Places distances along a line. The threshold is always at two thirds, and all beyond share the rest."""
 
     threshold: float | None  # beyond which an image is unknown; None if the method has no such distance
-    far: float  # the distance at the end of the line
+    far: float  # without a threshold, the distance at the end of the line
 
     @classmethod
     def of(cls, snapshot: Snapshot, distances: Iterable[float]) -> "DistanceScale":
         if METHODS[snapshot.method].metric and 0 < snapshot.unknown_above < math.inf:
-            return cls(snapshot.unknown_above, 1.5 * snapshot.unknown_above)
+            return cls(snapshot.unknown_above, math.inf)
         return cls(None, max((distance for distance in distances if distance > 0), default=1.0))
 
     def x_of(self, distance: float, line: QRect) -> float:
-        return line.left() + _DOT + (line.width() - 2 * _DOT) * min(max(distance / self.far, 0), 1)
+        if self.threshold is None:
+            share = distance / self.far
+        elif distance <= self.threshold:
+            share = 2 / 3 * distance / self.threshold
+        else:
+            share = 1 - (self.threshold / distance) ** 2 / 3
+        return line.left() + _DOT + (line.width() - 2 * _DOT) * min(max(share, 0), 1)
 
     def draw(self, painter: QPainter, line: QRect, distance: float, colour: QColor) -> None:
         """Draw the line and a dot: solid with a bar up to the threshold if it is near, or else hollow."""
