@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
@@ -153,9 +154,8 @@ class State:
             clean_colour(known.colour)
             if known.is_tag != (known.id < 0):
                 raise ValueError(f"{known.name} is neither a class nor a tag")
-        for boxes in (*self.deleted_boxes.values(), *self.detected_boxes.values()):
-            for edges in boxes:
-                Box.of(edges)
+        for edges in chain(*self.deleted_boxes.values(), *self.detected_boxes.values()):
+            Box.of(edges)
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")

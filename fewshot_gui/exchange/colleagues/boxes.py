@@ -1,6 +1,6 @@
 """Joining two people's boxes in one image of a project of objects."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def _objects(state: State, image: int) -> dict[Box, Item]:
     return {item.box: item for item in state.answered_items(image) if item.box}
 
 
-def _matches(boxes: list[Box], others: list[Box]) -> Mapping[Box, Box]:
+def _matches(boxes: list[Box], others: list[Box]) -> dict[Box, Box]:
     """Return, for the boxes that have one, the other box that shows the same object. None is used twice."""
     overlap = overlaps(box_array(boxes), box_array(others))
     close = np.argwhere(overlap >= _SAME_OBJECT)
