@@ -39,7 +39,7 @@ class Shown:
         (place,) = representative_frames(self.predictions, places, np.zeros_like(places), self.empty_class)
         label, status = self.predictions.label[place], self.predictions.status[place]
         if is_by_person(status) and label not in (NO_CLASS, self.empty_class):
-            return self.classes[label]
+            return self.classes[int(label)]
         named = [int(index) for index in self.predictions.visit_answers.classes if index != self.empty_class]
         return self.classes[named[0]] if named else None
 
