@@ -41,13 +41,13 @@ def timed(classify: Classify, seconds: list[float]) -> Classify:
 def main() -> None:
     torch.set_num_threads(1)
     model = load_model("default")
-    datasets = [read_dataset(model, folder) for folder in eval_folders()]
+    datasets = [read_dataset(model, folder, crops=True) for folder in eval_folders()]
     found: dict[tuple[str, object], dict[str, list[Outcome]]] = defaultdict(dict)
     rows = []
     for name in METHODS:
         method, seconds = load_method(model, name), []
         for dataset in datasets:
-            classify = classifier_on(method, dataset.embeddings)
+            classify = classifier_on(method, dataset.embeddings, dataset.crops)
             for shots in SHOTS:
                 watched = timed(classify, seconds) if shots == SHOTS[-1] else classify
                 found[name, shots][dataset.name] = evaluate(watched, dataset, shots, DRAWS)
