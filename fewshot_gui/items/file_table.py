@@ -142,14 +142,6 @@ class FileTable(DigestTable):
         """Each row's index into `subfolders`."""
         return self._parents[1]
 
-    # BRIDGE begins
-    listing = property(lambda self: self)
-
-    def __getitem__(self, row: int) -> str:
-        return self.paths[row]
-
-    # BRIDGE ends
-
     def full_path(self, row: int) -> Path:
         return self.folder / self.paths[row]
 

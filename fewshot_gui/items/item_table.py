@@ -235,17 +235,6 @@ class ItemTable(DigestTable):
         rows = order[now[order].searchsorted(before).clip(max=len(now) - 1)]
         return np.where(now[rows] == before, rows, -1)
 
-    # BRIDGE begins
-    listing = property(lambda self: self)
-    objects = property(lambda self: None if self.parts is None else self)
-    images = property(lambda self: self if self.parts is None else ItemTable(self.kind, self.files))
-    scan = property(lambda self: self.files.version)
-
-    def file_at(self, path: str) -> int:
-        return self.files.paths.place(path)
-
-    # BRIDGE ends
-
     @cached_property
     def _part_paths(self) -> Paths:
         assert self.sizes is not None

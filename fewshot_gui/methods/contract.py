@@ -26,7 +26,7 @@ from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.linear import product
 
 
-class Rows(Protocol):
+class EmbeddingRows(Protocol):
     """[N, D] embeddings, float16 or float32: a tensor, or a store that loads a few rows at a time."""
 
     def __len__(self) -> int: ...
@@ -154,7 +154,7 @@ class Method(nn.Module, ABC):
         return False
 
     @abstractmethod
-    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
+    def prepare(self, embeddings: EmbeddingRows, crops: Crops | None = None) -> Space:
         """Return the space of an unlabelled folder of at least one image, in any order."""
 
     @abstractmethod

@@ -19,7 +19,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+AnyFloats = NDArray[np.floating]
 Indices = NDArray[np.integer]
 
 MOST_USED = 8  # columns, since each costs a pass over every image and class
@@ -39,19 +39,21 @@ _TAILS = 5.0  # the degrees of freedom of Student's t, so that one odd value rul
 class FeatureScores:
     """Some images' standard scores, and what the folder leads one to expect of them."""
 
-    scores: Floats  # [N, F]
-    expected: Floats  # [N, F]
-    spreads: Floats  # [F], the variance of their difference over the folder
+    scores: AnyFloats  # [N, F]
+    expected: AnyFloats  # [N, F]
+    spreads: AnyFloats  # [F], the variance of their difference over the folder
 
     @classmethod
-    def of(cls, values: Floats, points_of: Callable[[Indices], Floats], reference: int | None = None) -> Self:
+    def of(
+        cls, values: AnyFloats, points_of: Callable[[Indices], AnyFloats], reference: int | None = None
+    ) -> Self:
         """Score a folder's [N, F] values. `points_of` gives the [n, E] points of some of its rows.
 
         With `reference`, only so many of the first rows show what is usual, and the others change nothing.
         """
         scores = np.column_stack([_standard_scores(column, column[:reference]) for column in values.T])
 
-        def inputs(rows: Indices) -> Floats:
+        def inputs(rows: Indices) -> AnyFloats:
             return np.column_stack([np.ones(len(rows)), points_of(rows), np.nan_to_num(scores[rows])])
 
         rows = np.arange(len(scores))
@@ -77,11 +79,11 @@ class ColumnEvidence:
     column: int
     gain: float  # in the examples' log-likelihood
     weight: float
-    slopes: Floats  # [C], of the score on the expected score
-    offsets: Floats  # [C]
-    variances: Floats  # [C]
+    slopes: AnyFloats  # [C], of the score on the expected score
+    offsets: AnyFloats  # [C]
+    variances: AnyFloats  # [C]
 
-    def __call__(self, images: FeatureScores) -> Floats:
+    def __call__(self, images: FeatureScores) -> AnyFloats:
         """Return the [N, C] numbers to add to the images' logits."""
         scores, expected = images.scores[:, self.column, None], images.expected[:, self.column, None]
         squares = np.square(scores - expected * self.slopes - self.offsets) / (_TAILS * self.variances)
@@ -128,7 +130,7 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
     return ColumnEvidence(column, gain, weight, *(values.astype(np.float32) for values in by_class))
 
 
-def _standard_scores(values: Floats, reference: Floats) -> Floats:
+def _standard_scores(values: AnyFloats, reference: AnyFloats) -> AnyFloats:
     """Return values with a median of 0, a spread of about 1, and short tails. Gaps between them stay."""
     known = reference[np.isfinite(reference)]
     if not len(known):
@@ -140,7 +142,7 @@ def _standard_scores(values: Floats, reference: Floats) -> Floats:
     return np.asarray(2 * np.arcsinh((values - middle) / (2 * spread)), np.float32)
 
 
-def _regress(inputs: Floats, scores: Floats) -> tuple[Floats, Floats]:
+def _regress(inputs: AnyFloats, scores: AnyFloats) -> tuple[AnyFloats, AnyFloats]:
     """Return the weights of each column on the inputs before it, and each image's estimate from the others.
 
     The last F inputs are the scores themselves.

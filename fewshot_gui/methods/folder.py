@@ -5,14 +5,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from fewshot_gui.methods.contract import Rows
+from fewshot_gui.methods.contract import EmbeddingRows
 
 _CHUNK = 1024
 _PRIME = 2**31 - 1
 _FACTORS = torch.tensor([pow(48271, power + 2, _PRIME) for power in range(128)])
 
 
-def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
+def map_rows(function: Callable[[Tensor], Tensor], rows: EmbeddingRows) -> Tensor:
     """Return `function(rows)`, a chunk at a time, for a function that treats each row alone."""
     first, *rest = torch.arange(len(rows)).split(_CHUNK)
     head = function(rows[first])
@@ -23,12 +23,12 @@ def map_rows(function: Callable[[Tensor], Tensor], rows: Rows) -> Tensor:
     return result
 
 
-def sample_rows(embeddings: Rows, most: int) -> Tensor:
+def sample_rows(embeddings: EmbeddingRows, most: int) -> Tensor:
     """Return a uniform sample of the distinct embeddings, as float32."""
     return embeddings[sample_order(embeddings)[:most]].float()
 
 
-def sample_order(embeddings: Rows) -> Tensor:
+def sample_order(embeddings: EmbeddingRows) -> Tensor:
     """Return the rows of the distinct embeddings, in order of their hashes.
 
     So a sample from its start does not depend on the order of the rows, and a few new images replace only a

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 from fewshot_gui.methods.calibration import ByShots, UnknownThreshold
-from fewshot_gui.methods.contract import Classifier, Crops, Method, Rows, Scores, Space, Support
+from fewshot_gui.methods.contract import Classifier, Crops, EmbeddingRows, Method, Scores, Space, Support
 from fewshot_gui.methods.folder import map_rows, sample_rows
 from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.space import AXES, SUMMARY, Neighbourhoods, NeighbourhoodsMaker
@@ -41,7 +41,7 @@ class Plain(Space):
     points: Tensor
 
     @classmethod
-    def of(cls, embeddings: Rows) -> Self:
+    def of(cls, embeddings: EmbeddingRows) -> Self:
         return cls(as_points(sample_rows(embeddings, _PLAIN_LANDMARKS)), map_rows(as_points, embeddings))
 
     def place(self, embeddings: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ class Head(Method):
     def uses_crops(self) -> bool:
         return self.space is not None and self.space.uses_crops
 
-    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
+    def prepare(self, embeddings: EmbeddingRows, crops: Crops | None = None) -> Space:
         return self.space.forward(embeddings, crops) if self.space else Plain.of(embeddings)
 
     def restore(self, state: Mapping[str, Tensor]) -> Space:

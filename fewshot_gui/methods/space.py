@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, normalize, pad
 
-from fewshot_gui.methods.contract import Crops, Method, Rows, Space
+from fewshot_gui.methods.contract import Crops, EmbeddingRows, Method, Space
 from fewshot_gui.methods.damping import Damping, principal_axes
 from fewshot_gui.methods.folder import map_rows, sample_rows
 from fewshot_gui.methods.linear import product
@@ -79,7 +79,7 @@ class NeighbourhoodsMaker(nn.Module):
     def uses_crops(self) -> bool:
         return bool(self.crop_strength > 0)
 
-    def forward(self, embeddings: Rows, crops: Crops | None = None) -> Neighbourhoods:
+    def forward(self, embeddings: EmbeddingRows, crops: Crops | None = None) -> Neighbourhoods:
         sample = sample_rows(embeddings, LANDMARKS).unflatten(1, self._shape)
         centre = sample.sum(0) / (len(sample) + 0.01)  # so that a lone image is not the centre itself
         variance = (sample - centre).square().mean(0)
@@ -139,7 +139,7 @@ class InNeighbourhoods(Method):
     def uses_crops(self) -> bool:
         return self.space.uses_crops
 
-    def prepare(self, embeddings: Rows, crops: Crops | None = None) -> Space:
+    def prepare(self, embeddings: EmbeddingRows, crops: Crops | None = None) -> Space:
         return self.space.forward(embeddings, crops)
 
     def restore(self, state: Mapping[str, Tensor]) -> Space:

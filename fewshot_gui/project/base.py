@@ -21,12 +21,12 @@ class ProjectBase:
         self.pipeline = pipeline  # for this package's own layers, and not part of the public interface
 
     @property
-    def _catalog(self) -> ItemTable:
+    def _items(self) -> ItemTable:
         return self.pipeline.images.items
 
     @property
     def folder(self) -> Path:
-        return self._catalog.folder
+        return self._items.folder
 
     def _listed(self, sources: Sources) -> list[Source]:
         """Return the sources, after scanning again if one of their paths holds another file now.
@@ -53,7 +53,7 @@ class ProjectBase:
     def _withdraw(self, edit: Edit, paths: Sources, name: str | None = None) -> list[Target]:
         """Take back the answers about some items, or those about one class, and return the items."""
         class_id = None if name is None else edit.existing_class(name).id
-        targets = list(Targets(edit.state, self._catalog).resolve(paths))
+        targets = list(Targets(edit.state, self._items).resolve(paths))
         for target in targets:
             image = edit.find(target.path, target.digest)
             if image:
@@ -61,4 +61,4 @@ class ProjectBase:
         return targets
 
     def _paths(self, rows: Iterable[int]) -> list[str]:
-        return [self._catalog.paths[row] for row in rows]
+        return [self._items.paths[row] for row in rows]

@@ -56,14 +56,6 @@ class LabelledFolder:
         return self.indexer.items
 
     @property
-    def catalog(self) -> ItemTable:  # BRIDGE
-        return self.indexer.items
-
-    @property
-    def is_awaited(self) -> bool:  # BRIDGE
-        return self.source.is_reading_screen
-
-    @property
     def files(self) -> FileTable:
         return self.indexer.files
 

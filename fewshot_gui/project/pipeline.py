@@ -59,15 +59,13 @@ class Pipeline:
         """The noun and the abilities of the project's items."""
         return source_of(self.store.state).kind
 
-    watcher = property(lambda self: self.is_live)  # BRIDGE
-
     @property
     def predictor(self) -> Predictor:
         return self.preparation.predictor
 
     @property
     def version(self) -> object:
-        """Differs whenever the results may."""
+        """A value that changes whenever the results may."""
         return self.store.version, self.images.indexer.version, self.predictor.version
 
     @property
@@ -81,7 +79,7 @@ class Pipeline:
     @property
     def metadata(self) -> FolderMetadata:
         """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
-        catalog, files, database = self.images.items, self.images.files, self.store.database
+        items, files, database = self.images.items, self.images.files, self.store.database
         with database.parsing():
             tables = list(self.store.state.settings.metadata)
         # A moved file is known by its content, once that has been read.
@@ -89,9 +87,9 @@ class Pipeline:
         if self._metadata is None or self._metadata[0] != key:
             if tables and not self.is_live:
                 files.hash_files(files.unidentified().tolist())
-            self._metadata = key, FolderMetadata(database, tables, catalog)
-        elif self._metadata[1].catalog is not catalog:
-            self._metadata = key, self._metadata[1].on(catalog)
+            self._metadata = key, FolderMetadata(database, tables, items)
+        elif self._metadata[1].catalog is not items:
+            self._metadata = key, self._metadata[1].on(items)
         return self._metadata[1]
 
     def close(self) -> None:
@@ -155,7 +153,8 @@ class Pipeline:
     def require_readable(self) -> None:
         """Raise if the folder or the model is not there."""
         self.sync()
-        if problem := self.problem:
+        problem = self.problem
+        if problem:
             raise FewshotError(problem)
 
     def prepare_to_embed(self) -> None:
@@ -238,7 +237,8 @@ class Pipeline:
 
     def _follow_store(self) -> None:
         """Bring the later stages up to date with the store's state."""
-        if (choice := Choice.of(self.store.state)) != self.choice:
+        choice = Choice.of(self.store.state)
+        if choice != self.choice:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()
                 if self.is_live:

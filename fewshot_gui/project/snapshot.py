@@ -72,16 +72,15 @@ class Snapshot:
     def is_taught(self) -> bool:
         """Whether some class has an example, or words that the model can read."""
         return any(
-            each.examples or (self.reads_words and words_for(each.name, each.description))
-            for each in self.classes
+            summary.examples or (self.reads_words and words_for(summary.name, summary.description))
+            for summary in self.classes
         )
 
     @cached_property
     def keys(self) -> dict[str, str]:
         """The key of each class and tag that has one, by name."""
-        return keys_of(
-            {each.name: each.key for each in self.classes}, {each.name: each.key for each in self.tags}
-        )
+        class_keys = {summary.name: summary.key for summary in self.classes}
+        return keys_of(class_keys, {tag.name: tag.key for tag in self.tags})
 
     @cached_property
     def keyed(self) -> dict[str, str]:
@@ -89,10 +88,10 @@ class Snapshot:
         return {key: name for name, key in self.keys.items()}
 
     def tag_named(self, name: str | None) -> TagSummary | None:
-        return next((each for each in self.tags if each.name == name), None)
+        return next((tag for tag in self.tags if tag.name == name), None)
 
     def unused_files(self) -> list[LeftOut]:
-        """The unreadable images, then what the scan left out."""
+        """Return the unreadable images, then what the scan left out."""
         unreadable = (LeftOut(self.listing.paths[row], why) for row, why in sorted(self.unreadable.items()))
         return [*unreadable, *self.listing.left_out]
 

@@ -31,13 +31,13 @@ class Target(NamedTuple):
     part: Part | None = None  # of an object
 
 
-def target_at(catalog: ItemTable, row: int) -> Target:
+def target_at(items: ItemTable, row: int) -> Target:
     """Return what `Edit.image` needs to know of a row."""
-    file, box, content = catalog.file_row(row), catalog.box(row), catalog.digest(row)
+    file, box, content = items.file_row(row), items.box(row), items.digest(row)
     if box is None:
-        return Target(catalog.files.paths[file], catalog.files.digest(file))
+        return Target(items.files.paths[file], items.files.digest(file))
     return Target(
-        catalog.paths[row], content, None, Part(catalog.files.paths[file], catalog.files.digest(file), box)
+        items.paths[row], content, None, Part(items.files.paths[file], items.files.digest(file), box)
     )
 
 
@@ -48,9 +48,9 @@ def each_source(sources: Sources) -> Iterable[Source]:
 class Targets:
     """Finds the path and the digest of each source, for one edit."""
 
-    def __init__(self, state: State, catalog: ItemTable) -> None:
+    def __init__(self, state: State, items: ItemTable) -> None:
         self._state = state
-        self._catalog = catalog
+        self._items = items
         self._outside: dict[bytes, str] = {}  # the paths of new examples from outside the folder
         self._sizes: dict[str, Size] = {}
         self._drawn: dict[str, Target] = {}
@@ -77,11 +77,11 @@ class Targets:
         """Return the object at a box in an image: the one that is on those pixels, or else a new one."""
         if image.part:
             raise FewshotError(f"{image.path} is an object already. Give a box with the path of its image.")
-        file, catalog, size = self._catalog.files.row(image.path), self._catalog, self.size(image)
-        if file is not None and catalog.kind.has_boxes:
-            row = catalog.row_with_pixels(file, pixel_box(box, size))
+        file, items, size = self._items.files.row(image.path), self._items, self.size(image)
+        if file is not None and items.kind.has_boxes:
+            row = items.row_with_pixels(file, pixel_box(box, size))
             if row is not None:
-                return target_at(catalog, row)
+                return target_at(items, row)
         if not image.digest:
             raise FewshotError(f"{image.path} cannot be opened, so it cannot be given a box.")
         path, part = object_path(image.path, box, size), Part(image.path, image.digest, box, is_new=True)
@@ -89,31 +89,31 @@ class Targets:
 
     def size(self, image: Target) -> Size:
         """Return an image's upright width and height. One from outside the folder has NO_SIZE."""
-        if (file := self._catalog.files.row(image.path)) is None:
+        if (file := self._items.files.row(image.path)) is None:
             return NO_SIZE
         if image.path not in self._sizes:
-            known = self._catalog.size(file)
-            self._sizes[image.path] = known if any(known) else upright_size(self._catalog.folder / image.path)
+            known = self._items.size(file)
+            self._sizes[image.path] = known if any(known) else upright_size(self._items.folder / image.path)
         return self._sizes[image.path]
 
     def _resolve(self, source: Source) -> Target:
         if isinstance(source, Picture):
             return self._from_outside(source)
         path = os.fspath(source)
-        is_part = self._catalog.kind.has_boxes and file_of(path) != path
+        is_part = self._items.kind.has_boxes and file_of(path) != path
         found = self._object(path) if is_part else None
         return found or self._file(path)
 
     def _object(self, path: str) -> Target | None:
         """Return the object at a path, or None if the path is all the name of a file."""
         state, name = self._state, file_of(path)
-        if (row := _find_row(self._catalog, path)) is not None:
-            return target_at(self._catalog, row)
+        if (row := _find_row(self._items, path)) is not None:
+            return target_at(self._items, row)
         if name.startswith(OUTSIDE) and name in state.image_at:
             boxes = (box for *_, box in state.answered_items(state.image_at[name]) if box)
             box = next((box for box in boxes if object_path(name, box, NO_SIZE) == path), None)
             return box and self.boxed(self._file(name), box)
-        if _find_row(self._catalog.files, path) is not None or not (split := split_object_path(path)):
+        if _find_row(self._items.files, path) is not None or not (split := split_object_path(path)):
             return None
         image = self._file(name)
         size = self.size(image) if not image.path.startswith(OUTSIDE) else upright_size(Path(name))
@@ -125,7 +125,7 @@ class Targets:
         return self.boxed(image, box)
 
     def _file(self, path: str) -> Target:
-        files = self._catalog.files
+        files = self._items.files
         if path.startswith(OUTSIDE) and path in self._state.image_at:
             return Target(path, self._state.images[self._state.image_at[path]].digest)
         if Path(path).is_absolute() and _find_row(files, path) is None:
@@ -138,8 +138,8 @@ class Targets:
 
     def _from_outside(self, picture: Picture) -> Target:
         content = digest(picture.data)
-        if rows := self._catalog.files.rows_holding([content])[content]:
-            return Target(self._catalog.files.paths[rows[0]], content)
+        if rows := self._items.files.rows_holding([content])[content]:
+            return Target(self._items.files.paths[rows[0]], content)
         stored = self._state.images.get(self._state.image_with.get(content, 0))
         if path := self._outside.get(content) or (stored and stored.outside_path):
             return Target(path, content)
@@ -151,38 +151,38 @@ class Targets:
         return Target(self._outside[content], content, picture.data)
 
 
-def _find_row(catalog: ItemTable | FileTable, path: str) -> int | None:
+def _find_row(items: ItemTable | FileTable, path: str) -> int | None:
     """Return the row of a path that is relative to the folder, or absolute and inside it."""
-    if (row := catalog.row(path)) is not None:
+    if (row := items.row(path)) is not None:
         return row
-    file = catalog.folder / path
+    file = items.folder / path
     for spelling in (Path(os.path.normpath(file)), resolved(file.parent) / file.name):
-        if spelling.is_relative_to(catalog.folder):
-            return catalog.row_as_typed(spelling.relative_to(catalog.folder).as_posix())
+        if spelling.is_relative_to(items.folder):
+            return items.row_as_typed(spelling.relative_to(items.folder).as_posix())
     return None
 
 
-def has_changed(catalog: ItemTable, source: Source) -> bool:
+def has_changed(items: ItemTable, source: Source) -> bool:
     """Return whether a source names an image in the folder that the scan did not see as it is now."""
     if isinstance(source, Picture):
         return False
-    files, path = catalog.files, file_of(os.fspath(source))
+    files, path = items.files, file_of(os.fspath(source))
     row = _find_row(files, path)
     file = files.folder / path if row is None else files.full_path(row)
     try:
         version = image_version(file)
     except OSError:
         return False
-    return file.is_relative_to(catalog.folder) if row is None else version != files.versions[row]
+    return file.is_relative_to(items.folder) if row is None else version != files.versions[row]
 
 
-def require_row(catalog: ItemTable, path: str) -> int:
-    if (row := _find_row(catalog, path)) is None and catalog.kind.has_boxes:
+def require_row(items: ItemTable, path: str) -> int:
+    if (row := _find_row(items, path)) is None and items.kind.has_boxes:
         raise FewshotError(
-            f"{path}: no such object in {catalog.folder}. Give its path, as in a.jpg#xywh=1,2,3,4."
+            f"{path}: no such object in {items.folder}. Give its path, as in a.jpg#xywh=1,2,3,4."
         )
     if row is None:
-        raise _no_such_image(catalog.files, path)
+        raise _no_such_image(items.files, path)
     return row
 
 

@@ -141,7 +141,7 @@ def test_a_detectors_best_box_decides_the_crop_and_undo_takes_it_back(project, c
     def crops():
         project.embed()
         folder = project.pipeline.images
-        return folder.indexer.embeddings.load(folder.catalog.slots).reshape(len(images), 4, -1)[:, 1]
+        return folder.indexer.embeddings.load(folder.items.slots).reshape(len(images), 4, -1)[:, 1]
 
     before = crops()
     assert "24 matched, 0 not matched; 1 frame with a box" in str(import_labels(project, file))

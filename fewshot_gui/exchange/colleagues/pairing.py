@@ -25,32 +25,32 @@ class ImagePair(NamedTuple):
 
 def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[ImagePair], list[LeftOut]]:
     """Return the pairs for the other project's answered images, and why the rest have none."""
-    catalog, state = pipeline.images.files, pipeline.store.state
+    items, state = pipeline.images.files, pipeline.store.state
     images = _with_work(other.state)
     at_paths = {
-        image.id: [row for row in map(catalog.row, image.paths) if row is not None and catalog.present[row]]
+        image.id: [row for row in map(items.row, image.paths) if row is not None and items.present[row]]
         for image in images
     }
-    catalog.hash_files([row for rows in at_paths.values() for row in rows], report)
-    holding = catalog.rows_holding(image.digest for image in images if image.digest)
+    items.hash_files([row for rows in at_paths.values() for row in rows], report)
+    holding = items.rows_holding(image.digest for image in images if image.digest)
     if not all(holding.values()):
-        catalog.hash_files(catalog.unidentified().tolist(), report)
-        holding = catalog.rows_holding(holding)
+        items.hash_files(items.unidentified().tolist(), report)
+        holding = items.rows_holding(holding)
 
     pairs, by_path, unmatched = [], [], []
     for image in images:
         stored = state.images.get(state.image_with.get(image.digest, 0))
         # A file of mine that they know as another picture is not this one.
-        free = [row for row in at_paths[image.id] if catalog.digest(row) not in other.state.image_with]
+        free = [row for row in at_paths[image.id] if items.digest(row) not in other.state.image_with]
         rows = holding.get(image.digest or b"")
         if rows:
-            pairs.append(ImagePair(image, Target(catalog.paths[rows[0]], image.digest)))
+            pairs.append(ImagePair(image, Target(items.paths[rows[0]], image.digest)))
         elif stored:  # missing here, or from outside the folder
             pairs.append(ImagePair(image, Target(stored.paths[0], image.digest)))
         elif image.outside_path and image.id in other.state.copies:
             pairs.append(ImagePair(image, Target(image.outside_path, image.digest, other.copy(image.id))))
         elif free:
-            target = Target(catalog.paths[free[0]], catalog.digest(free[0]))
+            target = Target(items.paths[free[0]], items.digest(free[0]))
             by_path.append(ImagePair(image, target, differs=bool(image.digest and target.digest)))
         else:
             unmatched.append(LeftOut(image.paths[0], "no image in the folder has the same content"))

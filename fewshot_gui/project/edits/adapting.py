@@ -81,10 +81,10 @@ class AdaptationRun:
             )
         self._examples, example_rows = self._readable_examples()
         self._labels = np.array([label for _, label in self._examples], np.int64)
-        catalog, examples = pipeline.images.items, pipeline.images.answers.examples
-        unlabelled = np.setdiff1d(np.flatnonzero(catalog.present), examples["row"][examples["yes"]])
+        items, examples = pipeline.images.items, pipeline.images.answers.examples
+        unlabelled = np.setdiff1d(np.flatnonzero(items.present), examples["row"][examples["yes"]])
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
-        self._sample = [self._folder / catalog.paths[row] for row in rows]
+        self._sample = [self._folder / items.paths[row] for row in rows]
         self._sequences = None  # of the examples, then of the sample
         sequences = pipeline.images.sequences
         if sequences:

@@ -36,7 +36,7 @@ class RollBack(Exception):
 
 def give_answers(
     edit: Edit,
-    catalog: ItemTable,
+    items: ItemTable,
     yes: Mapping[str, Sources],
     no: Mapping[str, Sources],
     *,
@@ -45,7 +45,7 @@ def give_answers(
     on_unreadable: Callable[[str], None] | None = None,
 ) -> Tally:
     """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
-    targets, tally, objects = Targets(edit.state, catalog), Tally(), catalog.kind.has_boxes
+    targets, tally, objects = Targets(edit.state, items), Tally(), items.kind.has_boxes
     for is_yes, by_class in ((True, yes), (False, no)):
         given: set[tuple[int, int]] = set()  # image and class
         for name, sources in by_class.items():
@@ -89,8 +89,8 @@ def answer_or_ask(
     unreadable: list[str] = []
     try:
         with pipeline.edit(title) as edit:
-            catalog, keep = pipeline.images.items, on_conflict == "keep"
-            tally = give_answers(edit, catalog, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
+            items, keep = pipeline.images.items, on_conflict == "keep"
+            tally = give_answers(edit, items, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
             images, conflicts = len(tally.answered), len(tally.conflicts)
             if conflicts and on_conflict == "ask" and images > 1:
                 raise RollBack

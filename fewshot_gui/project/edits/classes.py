@@ -139,7 +139,7 @@ class ClassMethods(ProjectBase):
         """
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            tag, named = edit.ensure_tag(name), Targets(edit.state, self._catalog).images(paths)
+            tag, named = edit.ensure_tag(name), Targets(edit.state, self._items).images(paths)
             for target in named:
                 if target.path.startswith(OUTSIDE):
                     file = target.path.rpartition("/")[2]
@@ -152,7 +152,7 @@ class ClassMethods(ProjectBase):
         """Take a tag off images. `delete_class` removes the tag itself."""
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            tag, named = edit.existing_tag(name), Targets(edit.state, self._catalog).images(paths)
+            tag, named = edit.existing_tag(name), Targets(edit.state, self._items).images(paths)
             for target in named:
                 image = edit.find(target.path, target.digest)
                 if image:

@@ -43,7 +43,7 @@ class LabelMethods(ProjectBase):
         with self.pipeline.edit() as edit:
             if not all(drawn.meets(edit.state.framing.region) for drawn in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
-            give_answers(edit, self._catalog, {name: paths}, {}, boxes=boxes)
+            give_answers(edit, self._items, {name: paths}, {}, boxes=boxes)
 
     @check_arguments
     def label_many(
@@ -55,14 +55,14 @@ class LabelMethods(ProjectBase):
         """
         labels = {name: self._listed(paths) for name, paths in labels.items()}
         with self.pipeline.edit() as edit:
-            give_answers(edit, self._catalog, labels, {}, on_unreadable=on_unreadable)
+            give_answers(edit, self._items, labels, {}, on_unreadable=on_unreadable)
 
     @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
         """Say that images do not show a class. That withdraws a yes to it, and leaves other answers."""
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            give_answers(edit, self._catalog, {}, {name: paths})
+            give_answers(edit, self._items, {}, {name: paths})
 
     @check_arguments
     def answer(
@@ -150,7 +150,7 @@ class LabelMethods(ProjectBase):
                 edit.allow_several_labels()
                 edit.settings.unknown_above = None  # distances are on another scale now
                 if not self.pipeline.kind.has_boxes:
-                    edit.settings.framing = for_several_labels(edit.state.framing, len(self._catalog))
+                    edit.settings.framing = for_several_labels(edit.state.framing, len(self._items))
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""
@@ -164,5 +164,5 @@ class LabelMethods(ProjectBase):
             return paths
         self.pipeline.sync()
         listed = self._listed(paths)
-        targets = Targets(self.pipeline.store.state, self._catalog).resolve(listed)
-        return self._show(np.array([require_row(self._catalog, target.path) for target in targets], np.int64))
+        targets = Targets(self.pipeline.store.state, self._items).resolve(listed)
+        return self._show(np.array([require_row(self._items, target.path) for target in targets], np.int64))

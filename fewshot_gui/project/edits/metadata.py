@@ -18,7 +18,7 @@ class MetadataMethods(ProjectBase):
     def metadata(self, path: AnyPath) -> dict[str, str]:
         """Return an image's value in each column that has one, as text: imported, its size, and EXIF."""
         self.pipeline.sync()
-        return self.pipeline.metadata.values(require_row(self._catalog, os.fspath(path)))
+        return self.pipeline.metadata.values(require_row(self._items, os.fspath(path)))
 
     @check_arguments
     def remove_metadata(self, columns: str | Iterable[str]) -> None:

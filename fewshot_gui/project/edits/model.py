@@ -35,7 +35,7 @@ class ModelMethods(ProjectBase):
 
     @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
-        return self.predictions()[require_row(self._catalog, os.fspath(path))]
+        return self.predictions()[require_row(self._items, os.fspath(path))]
 
     @check_arguments
     def frame(
@@ -53,14 +53,14 @@ class ModelMethods(ProjectBase):
         white in every image, or "folder" to measure them.
         """
         if isinstance(intensity, str):
-            intensity = measure_intensity(self.folder, self._catalog.files.scan.paths, channels)
+            intensity = measure_intensity(self.folder, self._items.files.scan.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
         with self.pipeline.edit("Change what the model sees") as edit:
             if not self.pipeline.kind.can_be_framed and framing != Framing(display=framing.display):
                 raise FewshotError(
                     "A project of objects sees each object's box, so it takes no region or tiles."
                 )
-            check_size(framing, len(self._catalog))
+            check_size(framing, len(self._items))
             if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
                 edit.settings.unknown_above = None
             edit.settings.framing = framing

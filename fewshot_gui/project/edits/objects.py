@@ -20,7 +20,7 @@ class ObjectMethods(ProjectBase):
             boxes.start_finding(edit)
             if first:
                 path, name, box = first
-                targets = Targets(edit.state, self._catalog)
+                targets = Targets(edit.state, self._items)
                 (image,) = targets.resolve(path)
                 boxes.add_object(edit, targets, image, Box.of(box), name)
 
@@ -51,7 +51,7 @@ class ObjectMethods(ProjectBase):
         boxes.require_objects(self.pipeline)
         paths = self._listed(paths)
         with self.pipeline.edit() as edit:
-            named = list(Targets(edit.state, self._catalog).resolve(paths))
+            named = list(Targets(edit.state, self._items).resolve(paths))
             for target in named:
                 boxes.delete_object(edit, target)
             edit.title = f"Delete {count_images(len(named), objects=True)}"
@@ -63,7 +63,7 @@ class ObjectMethods(ProjectBase):
         edges, paths = Box.of(box), self._listed(path)
         results = self.pipeline.results()
         with self.pipeline.edit("Move a box") as edit:
-            targets = Targets(edit.state, self._catalog)
+            targets = Targets(edit.state, self._items)
             (target,) = targets.resolve(paths)
             row = results.catalog.row(target.path)
             predicted = [] if row is None else boxes.likeliest_classes(results, row)
@@ -82,7 +82,7 @@ class ObjectMethods(ProjectBase):
         paths = self._listed(paths)
         results = self.pipeline.results() if done and confirm and not shown else None
         with self.pipeline.edit() as edit:
-            targets = Targets(edit.state, self._catalog)
+            targets = Targets(edit.state, self._items)
             named = list(targets.resolve(paths))
             for image in named:
                 boxes.set_done(edit, image, done=done)

@@ -76,7 +76,7 @@ class Plots:
 
         The class is the nearest, unless one with examples is named.
         """
-        fit, predictor, catalog = self._fit, self._results.predictor, self._results.catalog
+        fit, predictor, items = self._fit, self._results.predictor, self._results.catalog
         nearest = self._predictions.nearest[row]
         if not fit or nearest == NO_CLASS:
             return None
@@ -87,12 +87,12 @@ class Plots:
         name = name if name in self._classes else self._results.classes[nearest]
         column, model = self._classes.index(name), predictor.model
         view = fit.deciding_views(int(self._slots[row]))[column]
-        box = catalog.box(row)
+        box = items.box(row)
         if box:
-            crop = Crop(catalog.full_path(row), box)
+            crop = Crop(items.full_path(row), box)
             _, image = CropReader().read(crop, model.card.size, model.framing.display)
         else:
-            image = model.decode(catalog.full_path(row)).image
+            image = model.decode(items.full_path(row)).image
         pixels = model.views(image)[view]
         stored = predictor.embeddings.load(self._slots[[row]], view)[0]
         pull = heat(predictor.trunk, fit.prepared.space, fit.classifier, pixels, column, stored)

@@ -124,7 +124,7 @@ class ImagesPage(Page):
     def turn(self, by: int) -> None:
         files, file = self.project.snapshot.listing.files, self.editor.file
         if file is not None and 0 <= file + by < len(files):
-            self.show_image(files[file + by])
+            self.show_image(files.paths[file + by])
 
     def add_box(self, box: Box) -> None:
         """Add an object to this image, and ask for its class if none has been chosen."""

@@ -1,4 +1,0 @@
-"""BRIDGE"""
-
-# ruff: noqa
-from fewshot_gui.sources.found_boxes import Searched

@@ -1,4 +1,0 @@
-"""BRIDGE"""
-
-# ruff: noqa
-from fewshot_gui.items import ItemTable as Listing, Paths
