@@ -76,7 +76,8 @@ def _without_later_frames(examples: Table) -> Table:
     order = np.lexsort((examples["serial"], examples["visit"]))
     visits = examples["visit"][order]
     place_in_visit = np.arange(len(order)) - visits.searchsorted(visits)
-    return examples[np.sort(order[(visits == NO_VISIT) | (place_in_visit < _FRAMES_PER_VISIT)])]
+    is_kept = (visits == NO_VISIT) | (place_in_visit < _FRAMES_PER_VISIT)
+    return examples.take(np.sort(order[is_kept]))
 
 
 def _make_copies(folder: Path, images: set[Image], model: Model, *, objects: bool) -> dict[int, bytes]:

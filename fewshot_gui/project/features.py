@@ -56,7 +56,7 @@ def numeric_columns(metadata: FolderMetadata) -> list[str]:
         texts = {text for cells in metadata.tables.cells(name) for text in cells.texts()[:_SAMPLED_CELLS]}
         return parse_numbers(list(texts - {""})) is not None
 
-    *sides, size = size_columns(objects=metadata.catalog.kind.has_boxes)
+    *sides, size = size_columns(objects=metadata.items.kind.has_boxes)
     imported = filter(is_numeric, metadata.imported)
     return list(dict.fromkeys([size, *imported, *sides, *metadata.files.numeric_names]))
 

@@ -30,24 +30,24 @@ def pixel_size(state: State) -> float | None:
 
 
 class FolderMetadata:
-    """The metadata of one catalog and one list of tables. Nothing is read until it is asked for.
+    """The metadata of one table of items and one list of tables. Nothing is read until it is asked for.
 
     An object has the values of its image. An imported column hides one of the files' own that has its name.
     Only the thread that uses the project file may read imported columns.
     """
 
-    def __init__(self, database: Database, tables: list[StoredTable], catalog: ItemTable) -> None:
-        self.catalog = catalog
-        self.tables = ImportedColumns(database, tables, catalog.files)
-        self.files = FileColumns(catalog.files)
+    def __init__(self, database: Database, tables: list[StoredTable], items: ItemTable) -> None:
+        self.items = items
+        self.tables = ImportedColumns(database, tables, items.files)
+        self.files = FileColumns(items.files)
         self.imported = self.tables.names
-        self._of_objects = _OBJECT_SIZES if catalog.kind.has_boxes else ()
+        self._of_objects = _OBJECT_SIZES if items.kind.has_boxes else ()
         self._by_file: dict[str, Column] = {}
 
-    def on(self, catalog: ItemTable) -> Self:
+    def on(self, items: ItemTable) -> Self:
         """Return the same for other objects in the same files."""
         other = copy.copy(self)
-        other.catalog = catalog
+        other.items = items
         return other
 
     def names(self) -> list[str]:
@@ -59,7 +59,7 @@ class FolderMetadata:
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return one column, or raise if there is none of that name."""
-        objects = self.catalog
+        objects = self.items
         if objects.sizes is None:
             return self._file_column(name, report)
         if name in self.imported or name not in _OBJECT_SIZES:
@@ -70,11 +70,11 @@ class FolderMetadata:
 
     def imported_values(self, row: int) -> dict[str, str]:
         """Return one row's text in each imported column, which may be blank."""
-        return self.tables.of_row(self.catalog.file_row(row))
+        return self.tables.of_row(self.items.file_row(row))
 
     def values(self, row: int) -> dict[str, str]:
         """Return one row's imported values, then its file's size and EXIF, without the blanks."""
-        imported, own = self.imported_values(row), self.files.of_row(self.catalog.file_row(row))
+        imported, own = self.imported_values(row), self.files.of_row(self.items.file_row(row))
         return {name: text for name, text in (imported | own | imported).items() if text}
 
     def _file_column(self, name: str, report: Report) -> Column:

@@ -88,7 +88,7 @@ class Pipeline:
             if tables and not self.is_live:
                 files.hash_files(files.unidentified().tolist())
             self._metadata = key, FolderMetadata(database, tables, items)
-        elif self._metadata[1].catalog is not items:
+        elif self._metadata[1].items is not items:
             self._metadata = key, self._metadata[1].on(items)
         return self._metadata[1]
 

@@ -10,7 +10,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Rows, Status
+from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Mask, Rows, Status
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictions import ALL, NO_CLASS, Answers, ImageScores, Prediction, Predictions
@@ -63,26 +63,26 @@ class Results(Sequence[Prediction]):
         wait: bool,
     ) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
-        self.catalog = catalog = images.items
-        self.slots = catalog.slots.copy()
+        self.items = items = images.items
+        self.catalog = items  # BRIDGE
+        self.slots = items.slots.copy()
         self.sequences = images.sequences
-        self.classes = [each.name for each in state.ordered_classes()]
-        usual = default_unknown_above(objects=catalog.kind.has_boxes, multi_label=state.multi_label)
-        self.unknown_above: float = (
-            usual if state.settings.unknown_above is None else state.settings.unknown_above
-        )
+        self.classes = [known.name for known in state.ordered_classes()]
+        usual = default_unknown_above(objects=items.kind.has_boxes, multi_label=state.multi_label)
+        chosen = state.settings.unknown_above
+        self.unknown_above = usual if chosen is None else chosen
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
         self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)
-        self._no_image = np.zeros(len(catalog), np.int8)  # the status of a row that has none, and else 0
-        self._no_image[list(catalog.errors)] = Status.UNREADABLE
-        self._no_image[~catalog.present] = Status.MISSING
+        self._no_image = np.zeros(len(items), np.int8)  # the status of a row that has none, and else 0
+        self._no_image[list(items.errors)] = Status.UNREADABLE
+        self._no_image[~items.present] = Status.MISSING
         self._block: tuple[int, Floats] | None = None
 
         # By entry of the table's examples: every yes and no of a person. One that is not learned has NO_SLOT.
         self.example_slots = images.example_slots()
         self.example_classes = class_indices(state)[self._table.examples["class_id"]]
-        self.example_is_yes: NDArray[np.bool_] = self._table.examples["yes"]
+        self.example_is_yes: Mask = self._table.examples["yes"]
         examples, empty = self._table.examples, state.empty_class
         learned = frames_to_learn_from(
             examples, self.example_slots, empty.id if empty else None, self.sequences, self.prepared
@@ -96,13 +96,13 @@ class Results(Sequence[Prediction]):
 
     @cached_property
     def predictions(self) -> Predictions:
-        """The whole folder's."""
+        """The predictions of every row."""
         if self.fit:
             self.fit.score_folder()
         return self._predict(ALL, self._answers)
 
     def predictions_of(self, rows: Rows) -> Predictions:
-        """Return those of a few rows, without scoring the whole folder."""
+        """Return the predictions of a few rows, without scoring the whole folder."""
         return self._predict(rows, self._answers.at(rows))
 
     def logits(self, rows: Rows) -> Floats | None:
@@ -162,13 +162,18 @@ class Results(Sequence[Prediction]):
 
     def _training_set(self, state: State, features: Features | None) -> TrainingSet:
         examples, classes, slots = self._table.examples, self.example_classes, self.example_slots
-        yes, no = (each & (slots != NO_SLOT) for each in (self.example_is_yes, ~self.example_is_yes))
+        is_embedded = slots != NO_SLOT
+        yes, no = is_embedded & self.example_is_yes, is_embedded & ~self.example_is_yes
         boxes: dict[int, dict[int, tuple[Box, ...]]] = {}
         for entry in np.flatnonzero(yes & examples["boxed"]).tolist():
             item, class_id = examples[["item", "class_id"]][entry].tolist()
             boxes.setdefault(int(classes[entry]), {})[int(slots[entry])] = state.boxes(item, class_id)
-        readable = enumerate(state.ordered_classes() if self.predictor.model.reads_words else ())
-        words = {index: text for index, each in readable if (text := words_for(each.name, each.description))}
+        words: dict[int, str] = {}
+        if self.predictor.model.reads_words:
+            for index, known in enumerate(state.ordered_classes()):
+                text = words_for(known.name, known.description)
+                if text:
+                    words[index] = text
         return TrainingSet(
             class_ids=np.array([entry.id for entry in state.ordered_classes()], np.int64),
             exclusive=self.rule.exclusive,
@@ -190,9 +195,11 @@ class Results(Sequence[Prediction]):
         return predictions
 
     def _likeliest(self, row: int) -> tuple[str, ...]:
-        if (logits := self.logits(np.array([row]))) is None:
+        logits = self.logits(np.array([row]))
+        if logits is None:
             return ()
-        return tuple(self.fitted_classes[at] for at in np.argsort(-logits[0]) if np.isfinite(logits[0, at]))
+        columns = np.argsort(-logits[0])
+        return tuple(self.fitted_classes[column] for column in columns if np.isfinite(logits[0, column]))
 
     def _neighbours(self, row: int) -> tuple[Neighbour, ...]:
         if not (self.fit and self.prepared) or self.slots[row] == NO_SLOT:
@@ -215,7 +222,8 @@ class Results(Sequence[Prediction]):
         distances = statuses = confidences = None
         if self.fit and not math.isnan(novelty):
             block, within = divmod(row, _BLOCK)
-            if (last := self._block) is None or last[0] != block:
+            last = self._block
+            if last is None or last[0] != block:
                 last = self._block = block, self.fit.distances(self.slots[block * _BLOCK :][:_BLOCK])
             distances = self._by_name(last[1][within])
         if not predictions.exclusive:
@@ -224,7 +232,7 @@ class Results(Sequence[Prediction]):
             if self.fit and distances:
                 confidences = self._by_name(predictions.probabilities(row)[self.fit.classes])
         return Prediction(
-            path=self.catalog.paths[row],
+            path=self.items.paths[row],
             label=next(iter(labels), None),
             status=Status(predictions.status[row]).name.lower(),
             nearest=None if nearest == NO_CLASS else names[nearest],
@@ -234,7 +242,7 @@ class Results(Sequence[Prediction]):
             labels=labels,
             statuses=statuses,
             confidences=confidences,
-            box=self.catalog.box(row),
+            box=self.items.box(row),
         )
 
     @cached_property

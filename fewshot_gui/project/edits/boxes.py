@@ -111,7 +111,7 @@ def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Sequence
 
 def unconfirmed_objects(results: Results, image: Target) -> dict[str, list[str]]:
     """Return the likeliest classes of an image's objects that no person has named, by path."""
-    items, file = results.catalog, results.catalog.files.row(image.path)
+    items, file = results.items, results.items.files.row(image.path)
     rows = [] if file is None else [row for row in items.rows_by_box(file).values() if items.box(row)]
     status = results.predictions_of(np.array(rows, np.int64)).status
     wanted = itertools.compress(rows, ~is_by_person(status))

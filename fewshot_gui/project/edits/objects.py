@@ -65,7 +65,7 @@ class ObjectMethods(ProjectBase):
         with self.pipeline.edit("Move a box") as edit:
             targets = Targets(edit.state, self._items)
             (target,) = targets.resolve(paths)
-            row = results.catalog.row(target.path)
+            row = results.items.row(target.path)
             predicted = [] if row is None else boxes.likeliest_classes(results, row)
             return boxes.move_object(edit, targets, target, edges, predicted).path
 

@@ -76,7 +76,7 @@ class Plots:
 
         The class is the nearest, unless one with examples is named.
         """
-        fit, predictor, items = self._fit, self._results.predictor, self._results.catalog
+        fit, predictor, items = self._fit, self._results.predictor, self._results.items
         nearest = self._predictions.nearest[row]
         if not fit or nearest == NO_CLASS:
             return None

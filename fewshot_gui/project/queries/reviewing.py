@@ -118,7 +118,7 @@ class Review:
     def repeats(self) -> list[Rows]:
         """Return the sets of copies, near-copies and bursts, in order of path."""
         numbers = repeats.join(len(self._slots), np.concatenate([self._identical(), self._bursts()]))
-        numbers = repeats.around_centres(numbers, self._near_copies(), self._results.catalog.captured)
+        numbers = repeats.around_centres(numbers, self._near_copies(), self._results.items.captured)
         rows = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
         return sorted(_split(rows, numbers[rows]), key=lambda group: group[0])
 
@@ -138,7 +138,7 @@ class Review:
         return rows[first][repeats.near_copies(np.concatenate(sketches), self._near_cosine())]
 
     def _bursts(self) -> Pairs:
-        return repeats.bursts(self._results.catalog.captured, self._results.catalog.subfolder)
+        return repeats.bursts(self._results.items.captured, self._results.items.subfolder)
 
     def _placed(self, wanted: Mask) -> Rows:
         """Return those of the wanted rows that have a point."""
@@ -147,7 +147,7 @@ class Review:
 
     def _distinct(self, rows: Rows) -> Rows:
         """Return one row for each content, in order of digest: random, but the same whatever the names."""
-        return rows[np.unique(short_digests(self._results.catalog.digests)[rows], return_index=True)[1]]
+        return rows[np.unique(short_digests(self._results.items.digests)[rows], return_index=True)[1]]
 
     def _points(self, rows: Rows) -> Floats:
         assert self._results.prepared
