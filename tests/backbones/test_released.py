@@ -22,7 +22,7 @@ DISTANCES = json.loads((RELEASED / "distances.json").read_text())
 def open_released(tmp_path, monkeypatch):
     monkeypatch.setenv("FEWSHOT_PRECISION", "float")
     (tmp_path / "photos").mkdir()
-    for number in range(10):
+    for number in range(18):
         (tmp_path / "photos" / f"{number}.pgm").write_bytes(image_bytes(number))
     return lambda name: Project.open(shutil.copy(RELEASED / f"{name}.fewshot", tmp_path))
 

@@ -25,7 +25,7 @@ distances = {}
 with tempfile.TemporaryDirectory() as scratch:
     photos = Path(scratch, "photos")
     photos.mkdir()
-    for number in range(10):
+    for number in range(18):
         (photos / f"{number}.pgm").write_bytes(image_bytes(number))
     for name in ("default", "fast"):
         with Project.create(Path(scratch, f"{name}.fewshot"), photos, model=name) as project:
