@@ -123,15 +123,19 @@ class Results(Sequence[Prediction]):
         return self._table.example(*self._table.examples[["item", "row"]][entry].tolist())
 
     def distances_to(self, index: int | None) -> Floats:
-        """Return each image's distance to one class, or else to its own or nearest; NaN if there is none."""
+        """Return each image's distance to one class, or else to its own or nearest; NaN if there is none.
+
+        An image with a no to every class keeps its distance to the nearest of them.
+        """
         label, nearest = self.predictions.label, self.predictions.nearest
         wanted = np.where(label == NO_CLASS, nearest, label) if index is None else np.full(len(self), index)
         found = np.full(len(self), np.nan, np.float32)
         if self.fit:
             for start in range(0, len(self), _CHUNK):
                 chunk = slice(start, start + _CHUNK)
-                rows, columns = np.nonzero(wanted[chunk, None] == self.fit.classes)
-                found[start + rows] = self.fit.distances(self.slots[chunk])[rows, columns]
+                distances = self.fit.distances(self.slots[chunk])
+                is_wanted = (wanted[chunk, None] == self.fit.classes) | (wanted[chunk, None] == NO_CLASS)
+                found[chunk] = np.fmin.reduce(np.where(is_wanted, distances, np.nan), axis=1)
         return found
 
     def details(self, row: int) -> Details:

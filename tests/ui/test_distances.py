@@ -2,6 +2,7 @@
 
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.panels import bin_list, grid_view
+from fewshot_gui.ui.state.view import Sort
 
 
 def test_the_nearest_class_comes_first_and_lies_before_the_threshold(labeller):
@@ -43,3 +44,14 @@ def test_an_edit_highlights_the_tiles_and_the_bins_that_it_changed(newcomer, lab
     changed = {user.row(path) for path in guessed if user.verdict(path) != before[path]}
     assert user.grid.highlighted == changed != set()
     assert user.panels.bins.list.gains[gone] == -sizes[0]
+
+
+def test_a_rejected_image_stays_among_the_farthest(user, kinds):
+    name, paths = next(iter(kinds.items()))
+    user.project.send(edits.label(paths[:4], name))
+    user.project.order.show(sort=Sort.DISTANCE, descending=True)
+    user.settle()
+    user.click(farthest := user.shown[0])
+    user.press("Alt+1", "Escape", "F5")
+    assert user.project.snapshot.classes[0].rejections == 1
+    assert user.shown.index(farthest) < 8
