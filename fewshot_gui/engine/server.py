@@ -34,6 +34,7 @@ from fewshot_gui.locations import demo_folder
 from fewshot_gui.parallel import switch_threads_often
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
+from fewshot_gui.project.edits.automatic_adapting import AutomaticAdaptation
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.snapshot import take_snapshot
 
@@ -78,6 +79,7 @@ class _Server:
         self._finished_jobs: deque[tuple[Request, CallResult]] = deque()
         self._results: deque[CallResult] = deque()  # of edits, held back until their update has been sent
         self._pipeline: Pipeline | None = None
+        self._adaptation: AutomaticAdaptation | None = None
         self._opening_number = 0  # of the request that opened the project
         self._publisher = Publisher(self._send, 0, 0, None)
         self._running_jobs = 0
@@ -112,6 +114,7 @@ class _Server:
     def close(self) -> None:
         """Close the project, which cancels its jobs."""
         pipeline, self._pipeline = self._pipeline, None
+        self._adaptation = None
         if pipeline:
             last = _attempt(0, lambda: pipeline.predictor.prepared and take_snapshot(pipeline)).reply
             pipeline.close()
@@ -224,11 +227,14 @@ class _Server:
             publisher.send_saved(target)  # edits wait until the project is open
         self.load_torch()
         self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
+        self._adaptation = AutomaticAdaptation(self._pipeline)
         self._pipeline.poll(wait=bool(publisher.sent))  # or the predictions on screen would vanish
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""
-        pipeline.poll(may_restart=not self._running_jobs)
+        may_restart = not self._running_jobs
+        is_adapted = may_restart and self._adaptation is not None and self._adaptation.poll()
+        pipeline.poll(wait=is_adapted, may_restart=may_restart)  # it waits, or the predictions would vanish
         self._publisher.save_if_idle(pipeline, self._threads)
         return self._publisher.is_due(pipeline)
 

@@ -29,9 +29,13 @@ class Choice(NamedTuple):
     @classmethod
     def of(cls, state: State) -> Self:
         settings = state.settings
+        adapters = settings.adapters
+        if adapters is None and settings.adapts_by_itself and settings.automatic_adapters:
+            model, row = settings.automatic_adapters
+            adapters = row if model == settings.model else None
         return cls(
             settings.model,
-            settings.adapters,
+            adapters,
             settings.method,
             settings.framing,
             settings.objects,

@@ -2,7 +2,8 @@
 
 A project prepares its method on its own folder. One that started from another project uses that project's
 space instead, so that an image gets the same verdict in whatever batch it arrives. It changes to its own
-space once a person has answered in its folder, if the folder is large enough to learn from.
+space once a person has answered in its folder, if the folder is large enough to learn from. A camera's
+card does so at once: each frame is embedded against the others, so its verdict depends on them anyway.
 """
 
 import logging
@@ -28,6 +29,10 @@ from fewshot_gui.project.answer_table import NO_ROW
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.store import Store
 
+SHARPENING = "Sharpening the model"
+ADAPTING = "Adapting the model to your labels"
+"""The names of the tasks that improve the results in the background, as the window shows them."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -50,8 +55,9 @@ class Preparation:
         self._borrowed: tuple[int | None, bytes | None] = None, None  # with the setting that it was read for
 
     @property
-    def is_sharpening(self) -> bool:
-        return self._cropping is not None
+    def is_finished(self) -> bool:
+        """Whether the whole folder has been read, prepared and sharpened."""
+        return self.predictor.is_up_to_date and not (self._cropping or self._needs_crops())
 
     @property
     def borrowed_space(self) -> bytes | None:
@@ -65,7 +71,8 @@ class Preparation:
             self._borrowed = last_borrowed, space
         examples = self._images.answers.examples
         has_own_answers = (examples["has_file"] & (examples["serial"] > last_borrowed)).any()
-        return None if has_own_answers and not self._is_small_folder else self._borrowed[1]
+        prefers_own_space = has_own_answers or self._images.items.kind.has_sequences
+        return None if prefers_own_space and not self._is_small_folder else self._borrowed[1]
 
     def close(self) -> None:
         self.predictor.close()
@@ -109,8 +116,7 @@ class Preparation:
                 self.update(wait=True)
         prepared = self.predictor.prepared
         if prepared and not prepared.is_borrowed and self.predictor.is_current(self._slots()):
-            is_sharp = self.predictor.is_up_to_date and not (self._cropping or self._needs_crops())
-            version = self._folder_version(is_sharp=is_sharp)
+            version = self._folder_version(is_sharp=self.is_finished)
             if not kept.has_space(self._store, model_key, version):
                 self._own_space = prepared.dump_space(self._model)
                 kept.write_space(self._store, kept.OWN_SPACE, model_key, self._own_space, version)
@@ -163,7 +169,7 @@ class Preparation:
             self.predictor.notice_crops()
         else:
             self._cropping = self._runner.submit(
-                "Sharpening", partial(work, threads=spare_cores()), Priority.LOW
+                SHARPENING, partial(work, threads=spare_cores()), Priority.LOW
             )
         self._cropped_slots = slots
 

@@ -18,6 +18,7 @@ from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.features import features_in_use
 from fewshot_gui.project.metadata import pixel_size
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.preparation import ADAPTING, SHARPENING
 from fewshot_gui.project.tag_table import TagSummary
 from fewshot_gui.sequences import Sequences
 
@@ -105,7 +106,8 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
         progress = Progress("Preparing", 0, 0)
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
     problem = pipeline.problem or pipeline.runner.problem
-    background = Progress("Sharpening the model", 0, 0) if pipeline.preparation.is_sharpening else None
+    running = [name for name in (SHARPENING, ADAPTING) if pipeline.runner.running(name)]
+    background = Progress(running[0], 0, 0) if running else None
     status = EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
     behind = pipeline.reading_behind
     if behind is None:

@@ -48,7 +48,10 @@ class ProjectSettings:
     folder: FolderLocation
     model_hash: str | None = None
     model_weights: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # hashes, by model and file
-    adapters: int | None = None  # the row of adapted weights that is in use
+    adapters: int | None = None  # the row of adapted weights that a person asked for
+    adapts_by_itself: bool = True  # until a person removes an adaptation
+    automatic_adapters: tuple[str, int] | None = None  # a model's name and its row, outside the undo history
+    examples_at_last_adapting: int = 0
     validation_adapters: int = 0  # those that were in use when the last validation split was made
     framing: Annotated[Framing, PlainValidator(lambda stored: Framing.of(*stored))] = field(
         default_factory=Framing

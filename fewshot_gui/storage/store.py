@@ -174,6 +174,13 @@ class Store:
         self._take_copies(digests)
         self._place_copies(digests)
 
+    def put_adapters(self, weights: bytes) -> int:
+        """Store adapted weights, and return their row."""
+        with self.transaction() as connection:
+            row = connection.execute("INSERT INTO adapters VALUES (NULL, ?)", (weights,)).lastrowid
+        assert row
+        return row
+
     def adapters(self, number: int) -> bytes:
         weights: bytes = self.database.rows("SELECT weights FROM adapters WHERE id = ?", number)[0][0]
         return weights

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,10 @@ import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
+from fewshot_gui.project.edits import automatic_adapting
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.preparation import ADAPTING
+from fewshot_gui.project.snapshot import embedding_status
 from fewshot_gui.training import adaptation, adaptation_recipe
 from fewshot_gui.training.adaptation import Check, surest
 from fewshot_gui.training.adaptation_recipe import hold_out
@@ -146,3 +150,56 @@ def test_adapters_that_lose_five_points_are_rarely_kept():
     random = np.random.default_rng(0)
     draws = random.multinomial(40, [0.05, 0.10, 0.85], size=300)
     assert np.mean([check(wins, losses).helps for wins, losses, _ in draws]) < 0.02
+
+
+def test_the_frozen_embedding_stays_beside_the_adapted_one(four_each, monkeypatch):
+    frozen = four_each.pipeline.predictor.embeddings.load(four_each.pipeline.images.items.slots)
+    monkeypatch.setattr(Check, "helps", True)
+    four_each.adapt()
+    joined = four_each.pipeline.predictor.embeddings.load(four_each.pipeline.images.items.slots)
+    first, second = np.hsplit(joined, 2)
+    assert np.array_equal(first, frozen)
+    assert not np.array_equal(second, frozen)
+
+
+@pytest.fixture
+def window(four_each, monkeypatch):
+    """Return a function that polls `four_each` as the engine does, until nothing runs. It counts attempts."""
+    monkeypatch.setattr(automatic_adapting, "_LEAST_EXAMPLES", 25)
+    monkeypatch.setattr(automatic_adapting, "_LEAST_UNLABELLED", 1)
+    pipeline = four_each.pipeline
+
+    def attempts():
+        adaptation, started = automatic_adapting.AutomaticAdaptation(pipeline), set()
+        quiet_polls = 0
+        while quiet_polls < 5:
+            pipeline.poll(wait=adaptation.poll())
+            status = embedding_status(pipeline)
+            started.add(pipeline.runner.running(ADAPTING))
+            quiet_polls = 0 if status.background or status.progress else quiet_polls + 1
+            time.sleep(0.01)
+        return len(started - {None})
+
+    return attempts
+
+
+@pytest.mark.parametrize("helps", [False, True])
+def test_a_window_adapts_once_when_there_are_enough_labels_and_makes_no_undo_step(
+    four_each, kinds, window, monkeypatch, helps
+):
+    monkeypatch.setattr(Check, "helps", helps)
+    assert window() == 0
+    name, paths = next(iter(kinds.items()))
+    four_each.label(paths[4], name)
+    assert window() == 1
+    snapshot = snapshot_of(four_each)
+    assert (snapshot.adapted, snapshot.undo.startswith("Label")) == (helps, True)
+    assert (snapshot.predictions.nearest >= 0).all()
+    assert window() == 0
+    if helps:
+        four_each.remove_adaptation()
+        assert not snapshot_of(four_each).adapted
+        four_each.undo()
+        assert snapshot_of(four_each).adapted
+        four_each.use("pixels")
+        assert not snapshot_of(four_each).adapted

@@ -35,7 +35,9 @@ def borrow(pipeline: Pipeline, lender: Pipeline) -> None:
         if is_new and space:
             edit.settings.last_borrowed_answer = loan.last_serial
 
-    if pipeline.model.embedding_key == lender.model.embedding_key:
+    if pipeline.chosen_model.embedding_key == lender.model.embedding_key:
+        if pipeline.reading_behind:
+            pipeline.restart()
         if is_new and space and pipeline.kind == lender.kind:
             kept.write_space(pipeline.store, kept.BORROWED_SPACE, pipeline.model.embedding_key, space)
         loan.copy_model_work(pipeline)
@@ -69,7 +71,8 @@ def _take_settings(edit: Edit, lender: Pipeline, image_count: int) -> None:
     check_size(theirs.framing, image_count)
     ours.model = theirs.model
     ours.method = theirs.method
-    edit.set_adapters(lender.store.adapters(theirs.adapters) if theirs.adapters else None)
+    adapters = lender.choice.adapters
+    edit.set_adapters(lender.store.adapters(adapters) if adapters else None)
     ours.source = ours.source or theirs.source
     ours.features = ours.features or theirs.features
     ours.pixel_size = ours.pixel_size or theirs.pixel_size

@@ -109,8 +109,13 @@ class ModelMethods(ProjectBase):
         return found
 
     def remove_adaptation(self) -> None:
-        """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next."""
+        """Go back to the model as it was before `adapt`, as one undo step. Call `embed` next.
+
+        The window then no longer adapts this project by itself.
+        """
         with self.pipeline.edit("Remove the adaptation") as edit:
+            if self.pipeline.choice.adapters:
+                edit.settings.adapts_by_itself = False
             edit.set_adapters(None)
 
     @check_arguments
