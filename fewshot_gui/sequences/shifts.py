@@ -74,7 +74,8 @@ def fingerprints(captured: NDArray[np.float64], sizes: NDArray[np.int64]) -> Fin
     """Return a number for each frame, from its time and its size. Unlike a digest, it needs only a header."""
     seconds = np.nan_to_num(captured).astype(np.int64).view(np.uint64)
     mixed = (seconds * np.uint64(0x9E3779B97F4A7C15)) ^ sizes.astype(np.uint64)
-    return ((mixed * np.uint64(0xBF58476D1CE4E5B9)) >> np.uint64(32)).astype(np.uint32)
+    prints: Fingerprints = ((mixed * np.uint64(0xBF58476D1CE4E5B9)) >> np.uint64(32)).astype(np.uint32)
+    return prints
 
 
 def shift_of_each_frame(

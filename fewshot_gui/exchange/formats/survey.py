@@ -110,7 +110,8 @@ class Survey:
             is_settled |= marks == Mark.REJECTED
             if selection.options.has_guesses and not predictions.exclusive:
                 is_settled |= marks == Mark.ABSENT
-        return self.counted & ~is_settled
+        unchecked: Mask = self.counted & ~is_settled
+        return unchecked
 
     def note_unlabelled(self) -> None:
         """Tell the user of the frames that gave no record because nobody has said what they show."""
