@@ -19,18 +19,18 @@ _CHUNK = 8192
 def at_group_level(snapshot: Snapshot, results: Results) -> tuple[Snapshot, Results]:
     """Return a snapshot and its results with groups in place of classes."""
     members: dict[str, list[ClassSummary]] = {}
-    for each in snapshot.classes:
-        members.setdefault(each.parent or each.name, []).append(each)
-    grouped = GroupResults(results, [each.parent or each.name for each in snapshot.classes])
+    for class_ in snapshot.classes:
+        members.setdefault(class_.parent or class_.name, []).append(class_)
+    grouped = GroupResults(results, [class_.parent or class_.name for class_ in snapshot.classes])
     classes = tuple(_as_one_class(name, own) for name, own in members.items())
     return replace(snapshot, classes=classes, predictions=grouped.predictions), grouped
 
 
 def _as_one_class(name: str, members: Sequence[ClassSummary]) -> ClassSummary:
     """Return a group as a class. Its examples take turns by member, so that the first few show its range."""
-    ranked = ((place, example) for each in members for place, example in enumerate(each.examples))
-    examples = dict.fromkeys(example for _, example in sorted(ranked, key=lambda each: each[0]))
-    is_private = all(each.is_private for each in members)
+    ranked = ((place, example) for class_ in members for place, example in enumerate(class_.examples))
+    examples = dict.fromkeys(example for _, example in sorted(ranked, key=lambda pair: pair[0]))
+    is_private = all(class_.is_private for class_ in members)
     return ClassSummary(name, members[0].colour, Examples(list(examples)), is_private=is_private)
 
 
@@ -87,7 +87,8 @@ class GroupResults(Results):
         found, scored = np.full(len(self), np.nan, np.float32), np.flatnonzero(nearest != NO_CLASS)
         for start in range(0, len(scored), _CHUNK):
             rows = scored[start : start + _CHUNK]
-            if self.fit and (logits := self._by_class.logits(rows)) is not None:
+            logits = self._by_class.logits(rows)
+            if self.fit and logits is not None:
                 odds = np.exp(logits - logits.max(1, keepdims=True))
                 inside = self._group_of[self.fit.classes] == nearest[rows, None]
                 found[rows] = (odds * inside).sum(1) / odds.sum(1)
@@ -102,26 +103,26 @@ class GroupResults(Results):
         return found
 
     def _prediction(self, row: int) -> Prediction:
-        each, predictions = self._by_class[row], self.predictions
+        prediction, predictions = self._by_class[row], self.predictions
         labels = tuple(self.classes[index] for index in predictions.labels_of(row))
         distances: dict[str, float] = {}
-        for name, distance in (each.distances or {}).items():
+        for name, distance in (prediction.distances or {}).items():
             group = self._group_named[name]
             distances[group] = min(distance, distances.get(group, distance))
-        each = replace(
-            each,
+        prediction = replace(
+            prediction,
             label=next(iter(labels), None),
             labels=labels,
-            nearest=each.nearest and self._group_named[each.nearest],
-            confidence=None if each.confidence is None else float(predictions.confidence[row]),
+            nearest=prediction.nearest and self._group_named[prediction.nearest],
+            confidence=None if prediction.confidence is None else float(predictions.confidence[row]),
             distances=distances or None,
         )
         if predictions.exclusive:
-            return each
+            return prediction
         marks = (Mark(mark).name.lower() for mark in predictions.marks(row).tolist())
         probabilities = zip(self.classes, predictions.probabilities(row).tolist(), strict=True)
         return replace(
-            each,
+            prediction,
             statuses=dict(zip(self.classes, marks, strict=True)),
             confidences={name: value for name, value in probabilities if name in distances} or None,
         )
