@@ -18,7 +18,15 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Scores
 from fewshot_gui.training.datasets import read_dataset
-from fewshot_gui.training.evaluation import Classify, Outcome, classifier_on, evaluate, interval, rest
+from fewshot_gui.training.evaluation import (
+    Classify,
+    Outcome,
+    classifier_on,
+    evaluate,
+    interval,
+    rest,
+    with_corrected_confidence,
+)
 
 SHOTS = 1, 5, 16
 RIVALS = {"LaplacianShot": easyfsl.LaplacianShot, "TIM": easyfsl.TIM}
@@ -50,9 +58,8 @@ def measure(models: list[str], draws: int, rivals: bool) -> Outcomes:
             dataset = read_dataset(model, folder, crops=load_method(model).uses_crops)
             for method in ("prototypical", "matching") if model.name == models[0] else [model.default_method]:
                 name = model.name if method == model.default_method else f"{model.name}, {method}"
-                contenders[name] = classifier_on(
-                    load_method(model, method), dataset.embeddings, dataset.crops
-                )
+                classify = classifier_on(load_method(model, method), dataset.embeddings, dataset.crops)
+                contenders[name] = with_corrected_confidence(classify)
         for name, classify in contenders.items():
             for shots in SHOTS:
                 outcomes[name, shots][folder.name] = evaluate(classify, dataset, shots, draws)

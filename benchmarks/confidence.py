@@ -14,7 +14,7 @@ import torch
 from baseline import DATA, eval_folders, table
 
 from fewshot_gui import Project
-from fewshot_gui.prediction.confidence import TestedPredictions
+from fewshot_gui.methods.confidence import TestedPredictions
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.evaluation import calibration_error, draw_examples
 

@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     from fewshot_gui.backbones import load_model
     from fewshot_gui.methods import load_method
     from fewshot_gui.training.datasets import read_dataset
-    from fewshot_gui.training.evaluation import classifier_on, evaluate, interval
+    from fewshot_gui.training.evaluation import classifier_on, evaluate, interval, with_corrected_confidence
 
     model = load_model(arguments.model)
     method = load_method(model, arguments.method)
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     width = max(4, *(len(dataset.name) for dataset in datasets))
     print(f"{'Set':{width}}  Examples  Accuracy, 95% interval  Mean recall  Calibration error")
     for dataset in datasets:
-        classify = classifier_on(method, dataset.embeddings, dataset.crops)
+        classify = with_corrected_confidence(classifier_on(method, dataset.embeddings, dataset.crops))
         for shots in arguments.shots:
             outcomes = evaluate(classify, dataset, shots, arguments.draws)
             accuracies = [outcome.accuracy for outcome in outcomes]

@@ -10,21 +10,23 @@ import numpy as np
 from fewshot_gui.backbones import Embeddings
 from fewshot_gui.images import digest
 from fewshot_gui.index.runner import Priority, Runner, Task
-from fewshot_gui.items import Floats
-from fewshot_gui.prediction.confidence import (
+from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.methods.confidence import (
     ENOUGH_EVIDENCE,
-    KEPT_LOGITS,
-    LEAST_EVIDENCE,
     NO_CORRECTION,
+    PLENTY_OF_EVIDENCE,
     ConfidenceCorrection,
     ConfidenceEvidence,
     TestedPredictions,
+    can_cross_validate,
+    cross_validate,
     fit_correction,
     leading_logits,
+    shares_of_sequences,
 )
 from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.sequences.folds import Numbers, rarest_labels
+from fewshot_gui.sequences.folds import Numbers
 
 if TYPE_CHECKING:
     from fewshot_gui.prediction.fit import Fit
@@ -35,9 +37,6 @@ FitTo = Callable[[TrainingSet], "Fit"]
 _MOST_KEPT = 1000
 _HASHED_AT_ONCE = 4096
 _LARGE_BATCH = 50  # answers. If they also double the examples, the last fit says little of the next.
-_PLENTY = 400  # tested predictions, beyond which no fold is worth its time
-_FOLDS = 5
-_MOST_ALONE = 0.4  # the share of the examples that may be the only one of their class
 
 
 class ConfidenceTests:
@@ -111,7 +110,7 @@ class ConfidenceTests:
         if sequences_of:  # a frame from outside the folder may be nearly a copy of another, unnoticed
             slots = np.append(slots, given.yes.slots[sequences_of(given.yes.slots) < 0])
         untested = replace(given.without(slots), no=Pairs.none())
-        if answered.weights.sum() >= _PLENTY or not _can_validate(untested):
+        if answered.weights.sum() >= PLENTY_OF_EVIDENCE or not can_cross_validate(untested.yes.classes):
             self.close()
             self._validated = self._validation_key = None
             return fit_correction([answered])
@@ -163,45 +162,19 @@ class ConfidenceTests:
         settled = self.tested.where(is_settled)
         weights = np.minimum(settled.example_counts / len(given.yes.slots), 1)
         if sequences_of:
-            weights = weights * _shares_of_sequences(sequences_of(slots[is_settled]))
+            weights = weights * shares_of_sequences(sequences_of(slots[is_settled]))
         return ConfidenceEvidence(settled.logits, is_right[is_settled], weights.astype(np.float32))
-
-
-def _can_validate(given: TrainingSet) -> bool:
-    sizes = np.bincount(given.yes.classes)
-    has_enough = len(given.yes.slots) >= LEAST_EVIDENCE and np.count_nonzero(sizes > 1) >= 2
-    return bool(has_enough and np.count_nonzero(sizes == 1) <= _MOST_ALONE * len(given.yes.slots))
 
 
 def _cross_validate(
     fit_to: FitTo, given: TrainingSet, sequences: Numbers, report: Report
 ) -> tuple[ConfidenceEvidence, int]:
-    """Return predictions of the examples from the other folds, and how many examples there are.
+    """Return the evidence of a cross-validation, and the number of examples that it had."""
 
-    A class's only example comes out wrong. That stands for the images of classes not met yet (Good 1953).
-    """
-    yes = given.yes
-    rarest, sequence_rows = rarest_labels(yes.classes, sequences)
-    folds = (rarest.argsort(kind="stable").argsort() % _FOLDS)[sequence_rows]
-    logits = np.zeros((len(folds), KEPT_LOGITS), np.float16)
-    is_right = np.zeros(len(folds), bool)
-    is_tested = np.zeros(len(folds), bool)
-    for fold in range(_FOLDS):
-        report(Progress("Testing the confidence", fold, _FOLDS, "fold"))
-        held = folds == fold
-        rest = given.without(yes.slots[held])
-        if held.any() and len(np.unique(rest.yes.classes)) >= 2 and is_tested.sum() < _PLENTY:
-            fit = fit_to(rest)
-            found = fit.logits(yes.slots[held])
-            logits[held] = leading_logits(found)
-            is_right[held] = fit.classes[found.argmax(1)] == yes.classes[held]
-            is_tested |= held
-    weights = _shares_of_sequences(sequences[is_tested])
-    return ConfidenceEvidence(logits[is_tested], is_right[is_tested], weights), len(folds)
+    def predict(is_held_out: Mask) -> tuple[Rows, Floats]:
+        report(Progress("Testing the confidence", 0, 0))
+        slots = given.yes.slots[is_held_out]
+        fit = fit_to(given.without(slots))
+        return fit.classes.astype(np.int64), fit.logits(slots)
 
-
-def _shares_of_sequences(sequences: Numbers) -> Floats:
-    """Return each frame's share of its sequence, whose frames are right or wrong together."""
-    _, rows, sizes = np.unique(sequences, return_inverse=True, return_counts=True)
-    shares: Floats = (1 / sizes[rows]).astype(np.float32)
-    return shares
+    return cross_validate(given.yes.classes, sequences, predict), len(sequences)

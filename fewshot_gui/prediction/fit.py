@@ -14,6 +14,7 @@ from fewshot_gui.backbones import Model
 from fewshot_gui.items import Floats, Mark, Mask, Rows
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.centres import Centres
+from fewshot_gui.methods.confidence import NO_CORRECTION, ConfidenceCorrection
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Support
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
@@ -24,7 +25,6 @@ from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
-from fewshot_gui.prediction.confidence import NO_CORRECTION, ConfidenceCorrection
 from fewshot_gui.prediction.feature_fit import FeatureFit
 from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder

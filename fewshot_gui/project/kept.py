@@ -14,7 +14,7 @@ from safetensors.numpy import load, save
 
 from fewshot_gui.backbones import Embeddings
 from fewshot_gui.images import digest
-from fewshot_gui.prediction.confidence import KEPT_LOGITS, TestedPredictions
+from fewshot_gui.methods.confidence import KEPT_LOGITS, TestedPredictions
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.storage.store import Store, optional_write
 

@@ -9,6 +9,8 @@ from scipy import stats
 from torch import Tensor
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.methods.confidence import can_cross_validate, cross_validate, fit_correction
 from fewshot_gui.methods.contract import Crops, Method, Scores, Support
 from fewshot_gui.training.datasets import Dataset
 
@@ -47,6 +49,24 @@ def classifier_on(method: Method, embeddings: Tensor, crops: Crops | None = None
         return method.fit(space, support).score(space.points)
 
     return classify
+
+
+def with_corrected_confidence(classify: Classify) -> Classify:
+    """Return a function that also corrects the confidence by cross-validation, as a project does."""
+
+    def corrected(examples: Tensor, labels: Tensor) -> Scores:
+        def predict(is_held_out: Mask) -> tuple[Rows, Floats]:
+            classes, numbers = labels[~is_held_out].unique(return_inverse=True)
+            logits = classify(examples[~is_held_out], numbers).logits
+            return classes.numpy(), logits[examples[is_held_out]].numpy()
+
+        scores = classify(examples, labels)
+        if not can_cross_validate(labels.numpy()):
+            return scores
+        evidence = cross_validate(labels.numpy(), np.arange(len(labels)), predict)
+        return Scores(scores.logits * fit_correction([evidence]).factor, scores.novelty)
+
+    return corrected
 
 
 def calibration_error(confidence: Tensor, right: Tensor) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui import Project
-from fewshot_gui.prediction.confidence import ConfidenceEvidence, fit_correction, leading_logits
+from fewshot_gui.methods.confidence import ConfidenceEvidence, fit_correction, leading_logits
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.patterns import by_class, draw_patterns, start_project
 

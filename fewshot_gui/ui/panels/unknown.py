@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine import edits
@@ -21,7 +21,7 @@ _REACH = 4  # the factor by which each end of the slider differs from the defaul
 
 
 class UnknownPage(GridPage):
-    """The least familiar come first. While any is selected, the tiles keep their places."""
+    """The least familiar come first. Tiles keep their places while any is selected or pointed at."""
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, Grid(project))
@@ -52,8 +52,13 @@ class UnknownPage(GridPage):
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._describe()
         is_in_use = self.isVisible() and self.project.selection.count > 0
+        is_by_model = "classes" not in fields  # as when it has been sharpened
+        is_in_use |= is_by_model and self.grid.underMouse() and len(self.grid.rows) > 0
         self._stale |= "predictions" in fields
         return "unknown_above" in fields or ("predictions" in fields and not is_in_use)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._follow_selection()
 
     def _follow_selection(self) -> None:
         if self._stale and not self.project.selection.count:

@@ -10,7 +10,7 @@ calibrated model, so the likelihood allows for both.
 Shapes: n tested predictions, K logits that are kept of each, T factors in the grid.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,11 +18,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
 KEPT_LOGITS = 32
 LEAST_EVIDENCE = 20  # tested predictions of the present model, for any correction
-ENOUGH_EVIDENCE = 50
+ENOUGH_EVIDENCE = 50  # to show a number
+PLENTY_OF_EVIDENCE = 400  # beyond which no fold is worth its time
 
+_FOLDS = 5
+_MOST_ALONE = 0.4  # the share of the examples that may be the only one of their class
 _NO_LOGIT = -1000.0
 _LOG_FACTORS = np.linspace(-1.6, 1.0, 27, dtype=np.float32)
 _PRIOR_SPREAD = 0.3  # of the factor's logarithm
@@ -97,3 +101,42 @@ def fit_correction(evidence: Sequence[ConfidenceEvidence]) -> ConfidenceCorrecti
         log_posterior = log_posterior + group.log_likelihoods()
     log_factor = np.average(_LOG_FACTORS, weights=np.exp(log_posterior - log_posterior.max()))
     return ConfidenceCorrection(float(np.exp(log_factor)), weight >= ENOUGH_EVIDENCE)
+
+
+def can_cross_validate(labels: Rows) -> bool:
+    """Return whether enough examples have others in their class for their predictions to be evidence."""
+    sizes = np.bincount(labels)
+    has_enough = len(labels) >= LEAST_EVIDENCE and np.count_nonzero(sizes > 1) >= 2
+    return bool(has_enough and np.count_nonzero(sizes == 1) <= _MOST_ALONE * len(labels))
+
+
+def cross_validate(
+    labels: Rows, sequences: Numbers, predict: Callable[[Mask], tuple[Rows, Floats]]
+) -> ConfidenceEvidence:
+    """Return the evidence of predicting each fold of the examples from the others. Sequences stay whole.
+
+    `predict` fits without the examples in a mask, and returns its C classes and their [n, C] logits.
+    A class's only example comes out wrong. That stands for the images of classes not met yet (Good 1953).
+    """
+    rarest, sequence_rows = rarest_labels(labels, sequences)
+    folds = (rarest.argsort(kind="stable").argsort() % _FOLDS)[sequence_rows]
+    logits = np.zeros((len(labels), KEPT_LOGITS), np.float16)
+    is_right = np.zeros(len(labels), bool)
+    is_tested = np.zeros(len(labels), bool)
+    for fold in range(_FOLDS):
+        is_held_out = folds == fold
+        has_rivals = len(np.unique(labels[~is_held_out])) >= 2
+        if is_held_out.any() and has_rivals and is_tested.sum() < PLENTY_OF_EVIDENCE:
+            classes, found = predict(is_held_out)
+            logits[is_held_out] = leading_logits(found)
+            is_right[is_held_out] = classes[found.argmax(1)] == labels[is_held_out]
+            is_tested |= is_held_out
+    weights = shares_of_sequences(sequences[is_tested])
+    return ConfidenceEvidence(logits[is_tested], is_right[is_tested], weights)
+
+
+def shares_of_sequences(sequences: Numbers) -> Floats:
+    """Return each frame's share of its sequence, whose frames are right or wrong together."""
+    _, rows, sizes = np.unique(sequences, return_inverse=True, return_counts=True)
+    shares: Floats = (1 / sizes[rows]).astype(np.float32)
+    return shares
