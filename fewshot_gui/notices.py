@@ -22,7 +22,8 @@ class Notice:
 
 
 WEIGHTS = Notice(
-    "DINOv2 (Meta AI) and SigLIP 2 (Google), from whose weights those of the trunk were distilled",
+    "DINOv2 (Meta AI) and SigLIP 2 (Google), from whose weights those of the trunk were distilled, "
+    "and SAM 2.1 (Meta AI), which outlines objects",
     "Apache-2.0",
 )
 

@@ -16,6 +16,7 @@ from fewshot_gui.exchange.importing import read_source, source_for, store_labels
 from fewshot_gui.exchange.reading.annotations import DONE, Annotation, LabelSet, Layout
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.items import CONFIRMED
+from fewshot_gui.outlines.weights import MEGABYTES
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.snapshot import take_snapshot
 
@@ -35,12 +36,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="FILE.json", help="or FILE.csv, for counts per image"
     )
     parser.add_argument("--model", help="the model that classifies the objects; see fewshot models")
+    parser.add_argument(
+        "--outlines",
+        action="store_true",
+        help=f"add outlines and areas; the first use downloads {MEGABYTES} MB",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace FILE.json if it exists")
 
 
 def run(arguments: Namespace) -> None:
     folder, support, out = arguments.folder, arguments.support.absolute(), arguments.out
     format = "image-counts" if out.suffix.lower() in (".csv", ".tsv") else "coco"
+    if arguments.outlines and format != "coco":
+        raise FewshotError(f"{out}: counts hold no outlines. Name a .json file, or leave out --outlines.")
     check_destination(out, format, overwrite=arguments.overwrite)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -58,6 +66,8 @@ def run(arguments: Namespace) -> None:
             raise FewshotError(f"{support}: none of its boxes could be used. Correct them.")
         with progress_bars() as report:
             project.find_objects(report)
+            if arguments.outlines:
+                project.outline_objects(report)
         snapshot = take_snapshot(project.pipeline)
         print_left_out("Skipped", snapshot.unused_files())
         exported = export(project, out, format, include="predicted", overwrite=arguments.overwrite)

@@ -49,7 +49,8 @@ class Publisher:
         if len(images.indexer.queue) and not is_awaited and time.monotonic() < self._sent_time + interval:
             return False
         same_status = self.sent and self.sent.reading == embedding_status(pipeline)
-        return not same_status or self._sent_version != pipeline.version
+        same_outlines = self.sent and self.sent.outline_version == pipeline.outlines.version
+        return not (same_status and same_outlines) or self._sent_version != pipeline.version
 
     def set_visible(self, pipeline: Pipeline, visible: VisibleRows) -> None:
         if self.is_current(pipeline, visible.listing):

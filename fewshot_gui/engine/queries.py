@@ -15,7 +15,7 @@ from fewshot_gui.project import Project, sampling
 from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.queries import camera_traps, comparing, lookups, similarity, verifying
+from fewshot_gui.project.queries import camera_traps, comparing, lookups, outlining, similarity, verifying
 from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
@@ -78,6 +78,17 @@ def _adapt(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[Ada
     return train
 
 
+def _start_outlining(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[None]]:
+    """Download and load the model while labelling goes on, and then have it outline the objects."""
+    cache = pipeline.outlines.cache
+
+    def load() -> Call[None]:
+        cache.load_model(report)
+        return edit(Project.outline_objects)()
+
+    return load
+
+
 def _find_classes(pipeline: Pipeline, roots: list[Path], layout: Layout) -> list[tuple[str, Path]] | Preview:
     """Return each class and its folder among dropped folders, or what the user must decide first."""
     try:
@@ -126,6 +137,11 @@ feature_choice = query(lookups.feature_choice)
 column_names = job(lookups.column_names)
 read_column = job(lookups.read_column)
 embedding_speed = job(lookups.embedding_speed)
+
+outliner_megabytes = query(outlining.megabytes_to_ask_for)
+start_outlining: Callable[[], Call[None]] = job(_start_outlining)
+outlines_in = job(outlining.outlines_in)
+click_outline = job(outlining.click_outline)
 
 should_offer_camera_traps = job(camera_traps.should_offer)
 trap_settings = query(camera_traps.settings_and_columns)

@@ -1,14 +1,14 @@
 """The rows of an export of boxes: one for each image, with a label for each of its boxes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.copying import ImageCopier
+from fewshot_gui.exchange.copying import ImageCopier, UniqueNames
 from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.splitting import split_boxed_images
 from fewshot_gui.images import UnreadableImage, upright_size
@@ -21,10 +21,15 @@ def has_objects(snapshot: Snapshot) -> bool:
     return snapshot.kind.is_searched
 
 
-def boxed_images(selection: Selection) -> list[ExportedImage]:
+def has_outlines(snapshot: Snapshot) -> bool:
+    return bool(snapshot.outline_version)
+
+
+def boxed_images(selection: Selection, *, counted_only: bool = False) -> list[ExportedImage]:
     """Return the readable, unchanged images that have an included box, or are known to have none.
 
-    A predicted box's confidence is the finder's score times the probability of its class.
+    A predicted box's confidence is the finder's score times the probability of its class. With
+    `counted_only`, the boxes are those that the project's rule for the border counts.
     """
     items, statuses = selection.pipeline.images.items, selection.snapshot.image_status
     if statuses is None:
@@ -41,8 +46,9 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
 
     labels: defaultdict[int, list[Label]] = defaultdict(list)
     unlabelled: Counter[int] = Counter()
+    is_included = items.is_counted(selection.snapshot.border if counted_only else "all")
     for item in selection:
-        if not item.crop:
+        if not (item.crop and is_included[item.row]):
             continue
         file, score = items.file_row(item.row), float(items.scores[item.row])
         for label in item.labels:
@@ -84,11 +90,45 @@ def boxed_images(selection: Selection) -> list[ExportedImage]:
     return images
 
 
+def with_outlines(
+    selection: Selection, images: Sequence[ExportedImage], *, required: bool
+) -> list[ExportedImage]:
+    """Return the images with the outline of each box that has one. If they are `required`, all must."""
+    outlines, items = selection.pipeline.outlines, selection.pipeline.images.items
+    outlines.complete(items, [image.row for image in images if image.labels], selection.report)
+    outlined = []
+    for image in images:
+        found = outlines.of_file(items, image.row) if image.labels else []
+        by_box = dict(zip(map(items.box, items.rows_of(image.row)), found, strict=False))
+        labels = tuple(label._replace(outline=by_box[label.box]) for label in image.labels)
+        outlined.append(replace(image, labels=labels))
+    used = [label.outline for image in outlined for label in image.labels]
+    if required and None in used:
+        raise FewshotError(
+            f"{used.count(None):,} of the objects have no outline. Choose Label > Outline Objects first "
+            "(in Python, outline_objects), or export boxes."
+        )
+    guesses = sum(outline.is_guess for outline in used if outline)
+    if guesses:
+        selection.add_note(f"{guesses:,} of the outlines are the model's, and are marked as predicted")
+    return outlined
+
+
+def outlined_files(selection: Selection) -> list[tuple[ExportedImage, str]]:
+    """Return each image with its outlines, and a name without a suffix for a file about it."""
+    names = UniqueNames()
+    images = with_outlines(selection, boxed_images(selection), required=True)
+    return [(image, names.take(image.path.rpartition(".")[0])) for image in images]
+
+
 def copy_boxed_images(
-    selection: Selection, copier: ImageCopier, folders: Mapping[str, Path]
+    selection: Selection, copier: ImageCopier, folders: Mapping[str, Path], *, outlined: bool = False
 ) -> Iterator[tuple[ExportedImage, str, Path]]:
     """Copy each image into the folder of its split, "train" or "val". Yield it, the split and the copy."""
-    splits = split_boxed_images(selection, boxed_images(selection))
+    boxed = boxed_images(selection)
+    splits = split_boxed_images(
+        selection, with_outlines(selection, boxed, required=True) if outlined else boxed
+    )
     jobs = [(image, split) for split, images in splits.items() for image in images]
     for done, (image, split) in enumerate(jobs, 1):
         copy = copier.copy(image, folders[split])

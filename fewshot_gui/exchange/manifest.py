@@ -37,6 +37,7 @@ class Manifest:
     others: list[str] = field(default_factory=list)
     # A file's name to the class and the status of each of its labels or boxes, in their order.
     labels: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    outlines: dict[str, list[str]] = field(default_factory=dict)  # likewise, the status of each outline
     unfinished: list[str] = field(default_factory=list)  # the files that may hold objects without a box
     unsure: str = ""  # the folder that is no class
     audits: list[str] = field(default_factory=list)  # their statements
@@ -68,6 +69,7 @@ class Manifest:
                 converted=converted,
                 others=list(fields["others"]),
                 labels=labels,
+                outlines={name: list(statuses) for name, statuses in fields.get("outlines", {}).items()},
                 unfinished=list(fields.get("unfinished", [])),
                 unsure=str(fields.get("unsure", "")),
                 audits=list(fields.get("audits", [])),

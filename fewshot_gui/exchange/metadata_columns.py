@@ -4,6 +4,8 @@ from collections import UserString
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+import numpy as np
+
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.reading.cells import is_number
 from fewshot_gui.exchange.reading.columns import steers_import
@@ -23,11 +25,18 @@ AUTHORS = Option("authors", "Say who answered and when", "add the columns author
 
 
 class ExportedMetadata:
-    """Every imported column, then those of the files if the export asks for them."""
+    """Every imported column, the measurements of outlines, and the files' columns if the export asks."""
 
     def __init__(self, selection: Selection) -> None:
-        self._metadata = metadata = selection.pipeline.metadata
-        self.names = metadata.names() if selection.option(FILE_METADATA) else list(metadata.imported)
+        pipeline, items = selection.pipeline, selection.pipeline.images.items
+        if pipeline.outlines.exist:
+            pipeline.outlines.complete(
+                items, np.unique(items.file_rows[selection.rows]).tolist(), selection.report
+            )
+        self._metadata = metadata = pipeline.metadata
+        measured = metadata.measurements.names() if metadata.measurements else []
+        own = metadata.names() if selection.option(FILE_METADATA) else measured
+        self.names = list(dict.fromkeys([*metadata.imported, *own]))
         self._file_columns = {
             name: metadata.column(name, selection.report)
             for name in self.names

@@ -11,9 +11,22 @@ import numpy as np
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.privacy import private_files, without_private_examples
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_guess, is_known
+from fewshot_gui.items import (
+    CONFIRMED,
+    PREDICTED,
+    Box,
+    Floats,
+    Mark,
+    Mask,
+    Rows,
+    Status,
+    is_by_person,
+    is_guess,
+    is_known,
+)
 from fewshot_gui.items.box import WHOLE
 from fewshot_gui.items.objects import NO_SIZE, Size
+from fewshot_gui.outlines.records import MeasuredOutline
 from fewshot_gui.prediction.predictions import Labels, Marks, Predictions
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
@@ -55,6 +68,12 @@ class Label(NamedTuple):
     status: str
     confidence: float | None  # only of a predicted label
     box: Box = WHOLE
+    outline: MeasuredOutline | None = None
+
+    @property
+    def outline_status(self) -> str:
+        """Whether the outline is a person's or the model's, in the words of a label's status."""
+        return CONFIRMED if self.outline and not self.outline.is_guess else PREDICTED
 
 
 @dataclass(frozen=True, slots=True)

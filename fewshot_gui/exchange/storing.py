@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ from fewshot_gui.exchange.reading.annotations import (
 )
 from fewshot_gui.exchange.reading.boxes import from_corner, place
 from fewshot_gui.exchange.reading.matching import NoMatch
+from fewshot_gui.exchange.reading.outlines import place_outlines
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut, UnreadableImage
@@ -29,6 +31,7 @@ from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, 
 from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.items.objects import box_array
+from fewshot_gui.items.outline import Outline
 from fewshot_gui.items.paths import split_object_path
 from fewshot_gui.objects import overlaps
 from fewshot_gui.progress import Report
@@ -92,7 +95,7 @@ class Conflicts(FewshotError):
 class MatchedLabels:
     """A source's annotations on a project's images. Making it reads files, and `store` then makes the edit.
 
-    Once an annotation is matched, its box is a `Box` in the upright image.
+    Once an annotation is matched, its box is a `Box` in the upright image, and any outline an `Outline`.
     """
 
     def __init__(self, pipeline: Pipeline, source: Source, labels: LabelSet, report: Report) -> None:
@@ -163,7 +166,7 @@ class MatchedLabels:
                     usable.append(annotation)
             elif annotation.status == PREDICTED:
                 if annotation.box and takes_detections:
-                    usable.append(annotation)
+                    usable.append(replace(annotation, outline=None))
                 else:
                     self._predictions += 1
             elif kind.has_boxes:
@@ -208,7 +211,12 @@ class MatchedLabels:
         if outside:
             which = "a box" if outside == 1 else f"{outside:,} boxes"
             self._unmatched.append(LeftOut(image.path, f"{which} with no area inside the image"))
-        placed = [replace(annotation, box=box) for annotation, box in zip(boxed, boxes, strict=True) if box]
+        outlines = place_outlines(image, boxed, self._items.folder / path)
+        placed = [
+            replace(annotation, box=box, outline=outline)
+            for annotation, box, outline in zip(boxed, boxes, outlines, strict=True)
+            if box
+        ]
         return [*placed, *(annotation for annotation in annotations if not annotation.box)]
 
     def _store_item(
@@ -295,6 +303,8 @@ class MatchedLabels:
                 box = known[fits.argmax()]
             objects[self._targets.boxed(image, box)].append(annotation)
         stored = [self._store_item(edit, [target], said, replaces) for target, said in objects.items()]
+        for target, said in compress(objects.items(), stored):
+            self._store_outline(edit, target, said, replaces)
         self._notes["box", "labelled"] += sum(stored)
         self._notes["box", "to classify"] += len(detections)
         if is_searched:
@@ -303,6 +313,17 @@ class MatchedLabels:
             set_done(edit, image)
         if not (labelled or is_searched):
             self._notes["image", "taken as empty" if is_done else "without a box left open"] += 1
+
+    def _store_outline(self, edit: Edit, target: Target, said: list[Annotation], replaces: bool) -> None:
+        outlines = [annotation.outline for annotation in said if isinstance(annotation.outline, Outline)]
+        if not outlines:
+            return
+        item = edit.item(*target)
+        is_conflict = edit.outline(item) not in (None, outlines[0])
+        self._conflicts += is_conflict
+        if edit.answers(item.id) and (replaces or not is_conflict):
+            edit.set_outline(item, outlines[0])
+            self._notes["outline", "stored"] += 1
 
     def _stored_boxes(self, edit: Edit, image: Target) -> dict[Box, int]:
         """Return the id of each of an image's answered objects, by its box."""

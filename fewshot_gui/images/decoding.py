@@ -4,11 +4,13 @@ import io
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pi_heif
+from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from fewshot_gui.errors import FewshotError
@@ -96,6 +98,23 @@ def read_raster(source: Path | bytes) -> Raster:
     with _reading(source) as data:
         stored = _load(data, THUMBNAIL_SIDE)[0]
         return stored if isinstance(stored, Raster) else _as_raster(stored)
+
+
+def read_values(source: Path | bytes) -> Raster:
+    """Return the stored values of a file's main image, upright and at full size."""
+    with _reading(source) as data:
+        stored, _, metadata = _load(data, None)
+        raster = stored if isinstance(stored, Raster) else _as_raster(stored)
+        return replace(raster, values=turned_upright(raster.values, metadata.orientation))
+
+
+def turned_upright(values: NDArray[Any], orientation: object) -> NDArray[Any]:
+    """Return stored values [..., H, W] as EXIF's orientation says to show them."""
+    if orientation in SIDEWAYS:
+        values = values.swapaxes(-2, -1)
+    if orientation in (2, 3, 6, 7):
+        values = values[..., ::-1]
+    return values[..., ::-1, :] if orientation in (3, 4, 7, 8) else values
 
 
 def measure_intensity(folder: Path, paths: Sequence[str], channels: object = None) -> tuple[float, float]:

@@ -13,7 +13,18 @@ from fewshot_gui.filesystem import long_path
 from fewshot_gui.images.decoding import FORMATS, SIDEWAYS
 from fewshot_gui.images.metadata import Metadata, read_metadata
 
-_NUMBERS = ("width", "height", "captured", "latitude", "longitude", "altitude", "exposure", "iso", "focal")
+_NUMBERS = (
+    "width",
+    "height",
+    "captured",
+    "latitude",
+    "longitude",
+    "altitude",
+    "exposure",
+    "iso",
+    "focal",
+    "pixel_size",
+)
 HEADER = np.dtype([*((name, "<f8") for name in _NUMBERS), ("camera", "S48"), ("serial", "S24")])
 """Width and height are upright, in pixels. A number that a file lacks is NaN, and text is UTF-8."""
 
@@ -48,6 +59,7 @@ def read_header(source: Path) -> np.void:
 def _fill(header: np.void, size: tuple[int, int], metadata: Metadata) -> None:
     header["width"], header["height"] = size[::-1] if metadata.orientation in SIDEWAYS else size
     header["captured"] = metadata.captured or np.nan
+    header["pixel_size"] = metadata.pixel_size or np.nan
 
 
 def read_orientation(source: Path) -> object:

@@ -25,6 +25,7 @@ class Metadata:
     orientation: object = None  # EXIF's number
     captured: float | None = None  # seconds since 1970 on the camera's clock
     profile: bytes | None = None  # ICC
+    pixel_size: float | None = None  # micrometres
 
 
 def read_metadata(file: Image.Image) -> Metadata:

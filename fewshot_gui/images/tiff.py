@@ -2,14 +2,16 @@
 
 import io
 import math
+import re
 import struct
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
 
 from fewshot_gui.images.display import Raster, full_scale
 from fewshot_gui.images.fields import unpack
@@ -20,6 +22,19 @@ _MAX_BYTES = 2**31  # unpacked, all pages together
 _TOO_LARGE = f"too large: more than {_MAX_BYTES >> 30} GiB unpacked; save a part of it"
 _MOST_UNNAMED_CHANNELS = 6  # more pages than this, with nothing to say what they are, count as a z-stack
 _PREVIEW_SHARE = 1 / 8  # of the largest page's area
+_MICROMETRES = {
+    "nm": 1e-3,
+    "µm": 1.0,
+    "μm": 1.0,
+    "um": 1.0,
+    "micron": 1.0,
+    "microns": 1.0,
+    "mm": 1e3,
+    "cm": 1e4,
+}
+_MICROMETRES |= {"\\u00B5m": 1.0, "&#181;m": 1.0, "Å": 1e-4}  # as ImageJ and XML escape it
+_RESOLUTION_UNITS = {RESUNIT.INCH: 25_400.0, RESUNIT.CENTIMETER: 1e4}  # in micrometres
+_FINEST_PRINT = 20  # micrometres. A resolution tag with larger pixels, such as 300 dpi, is about paper.
 
 
 def read_tiff(data: bytes) -> tuple[Raster, Metadata] | int:
@@ -68,7 +83,9 @@ def read_tiff_header(path: Path) -> tuple[tuple[int, int], Metadata]:
     """Return the main image's width and height as stored, and its metadata, without decoding it."""
     with TiffFile(path, _multifile=False) as file:
         page = _main_series(file.series).keyframe
-        return (page.imagewidth, page.imagelength), _metadata(page)
+        return (page.imagewidth, page.imagelength), replace(
+            _metadata(page), pixel_size=_pixel_size(file, page)
+        )
 
 
 def _main_series(found: list[TiffPageSeries]) -> TiffPageSeries:
@@ -133,6 +150,25 @@ def _nodata(page: TiffPage, values: NDArray[Any]) -> float | None:
     with suppress(TypeError, ValueError, OverflowError), np.errstate(over="ignore"):
         nodata = float(values.dtype.type(float(page.tags.valueof("GDAL_NODATA", ""))))
         return nodata if math.isfinite(nodata) else None
+    return None
+
+
+def _pixel_size(file: TiffFile, page: TiffPage) -> float | None:
+    """Return the side of a square pixel in micrometres, as OME, ImageJ or the resolution tags state it."""
+    ome = dict(reversed(re.findall(r'PhysicalSize([XY]\w*)="([^"]*)"', file.ome_metadata or "")))
+    with suppress(LookupError, ValueError, ZeroDivisionError):
+        if ome:
+            across, down = (float(ome[axis]) * _MICROMETRES[ome.get(f"{axis}Unit", "µm")] for axis in "XY")
+        elif file.imagej_metadata and "unit" in file.imagej_metadata:
+            across, down = (_MICROMETRES[file.imagej_metadata["unit"]] / count for count in page.resolution)
+        else:
+            across, down = (
+                _RESOLUTION_UNITS[RESUNIT(page.resolutionunit)] / count for count in page.resolution
+            )
+            if across > _FINEST_PRINT:
+                return None
+        if 0 < across < math.inf and math.isclose(across, down, rel_tol=0.01):
+            return float(f"{math.sqrt(across * down):.7g}")
     return None
 
 

@@ -32,7 +32,7 @@ class Headers:
             return headers
         paths = [files.paths[row] for row in rows[present].tolist()]
         keys = stamps(files.folder, paths, files.versions[rows[present]])
-        folder = cache_folder() / "tables" / f"headers-{VERSION}"
+        folder = cache_folder() / "tables" / f"headers-{HEADER.itemsize}-{VERSION}"
         with self._lock, disk_errors(folder), ExitStack() as stack:
             stack.callback(Claim(folder).release)
             table = DiskTable(folder, HEADER.itemsize)

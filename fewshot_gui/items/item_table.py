@@ -9,11 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items.arrays import Floats, Rows
+from fewshot_gui.items.arrays import Floats, Mask, Rows
 from fewshot_gui.items.box import WHOLE, Box
 from fewshot_gui.items.file_table import Digests, DigestTable, FileTable, LeftOut
 from fewshot_gui.items.kind import ItemKind
 from fewshot_gui.items.objects import NO_SIZE, Boxes, Size, pixel_box
+from fewshot_gui.items.outline import BorderRule, is_counted
 from fewshot_gui.items.paths import Paths, file_of, object_path, split_object_path
 from fewshot_gui.progress import Report, ignore
 
@@ -146,6 +147,12 @@ class ItemTable(DigestTable):
             return NO_SIZE
         width, height = self.sizes[file].tolist()
         return width, height
+
+    def is_counted(self, rule: BorderRule) -> Mask:
+        """Return which items count, under a rule for objects at the border of their image."""
+        if self.sizes is None or rule == "all":
+            return np.ones(len(self), bool)
+        return is_counted(self.boxes, self.sizes[self.file_rows], rule)
 
     def rows_of(self, file: int) -> range:
         """Return the rows of a file's items."""

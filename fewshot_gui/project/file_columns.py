@@ -13,11 +13,18 @@ from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.progress import Report, ignore
 
 FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
+PIXEL_SIZE = "pixel size (µm)"
 
 _TIMES = {"date": "D", "month": "M", "hour": "h", "time": "s"}  # numpy's units
 _TEXTS = {"camera": "camera", "camera serial": "serial"}
 _NUMBERS = {"latitude": "latitude", "longitude": "longitude", "altitude": "altitude", "exposure": "exposure"}
-_NUMBERS |= {"iso": "iso", "focal length": "focal", WIDTH: "width", HEIGHT: "height"}
+_NUMBERS |= {
+    "iso": "iso",
+    "focal length": "focal",
+    WIDTH: "width",
+    HEIGHT: "height",
+    PIXEL_SIZE: "pixel_size",
+}
 _FROM_HEADERS = (*_TIMES, *_TEXTS, *_NUMBERS, SIZE)
 _SAMPLED_FILES = 48
 _CHUNK = 65_536  # headers in memory at once

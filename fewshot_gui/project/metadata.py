@@ -11,6 +11,7 @@ from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.file_columns import HEIGHT, SIZE, WIDTH, FileColumns
 from fewshot_gui.project.imported_columns import ImportedColumns
+from fewshot_gui.project.measurements import Measurements
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.settings import StoredTable
 from fewshot_gui.storage.state import State
@@ -42,26 +43,31 @@ class FolderMetadata:
         self.files = FileColumns(items.files)
         self.imported = self.tables.names
         self._of_objects = _OBJECT_SIZES if items.kind.has_boxes else ()
+        self.measurements: Measurements | None = None  # of objects that have outlines
         self._by_file: dict[str, Column] = {}
 
-    def on(self, items: ItemTable) -> Self:
-        """Return the same for other objects in the same files."""
+    def on(self, items: ItemTable, measurements: Measurements | None) -> Self:
+        """Return the same for other objects or outlines in the same files."""
         other = copy.copy(self)
-        other.items = items
+        other.items, other.measurements = items, measurements
         return other
 
     def names(self) -> list[str]:
         """Return the names of the columns, the imported first."""
-        return list(dict.fromkeys([*self.imported, *self.files.names, *self._of_objects]))
+        measured = self.measurements.names() if self.measurements else []
+        return list(dict.fromkeys([*self.imported, *measured, *self.files.names, *self._of_objects]))
 
     def __contains__(self, name: str) -> bool:
-        return name in self.imported or name in self.files or name in self._of_objects
+        is_measured = self.measurements is not None and name in self.measurements
+        return name in self.imported or name in self.files or name in self._of_objects or is_measured
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return one column, or raise if there is none of that name."""
         objects = self.items
         if objects.sizes is None:
             return self._file_column(name, report)
+        if self.measurements and name in self.measurements and name not in self.imported:
+            return self.measurements.column(name, report)
         if name in self.imported or name not in _OBJECT_SIZES:
             return self._file_column(name, report).at(objects.file_rows)
         width, height = ((objects.boxes[:, 2:] - objects.boxes[:, :2]) * objects.sizes[objects.file_rows]).T
@@ -73,9 +79,10 @@ class FolderMetadata:
         return self.tables.of_row(self.items.file_row(row))
 
     def values(self, row: int) -> dict[str, str]:
-        """Return one row's imported values, then its file's size and EXIF, without the blanks."""
+        """Return one row's imported values, its measurements, and its file's, without the blanks."""
         imported, own = self.imported_values(row), self.files.of_row(self.items.file_row(row))
-        return {name: text for name, text in (imported | own | imported).items() if text}
+        measured = self.measurements.of_row(row) if self.measurements else {}
+        return {name: text for name, text in (imported | measured | own | imported).items() if text}
 
     def _file_column(self, name: str, report: Report) -> Column:
         if name in self._by_file:

@@ -18,7 +18,9 @@ from fewshot_gui.project.choice import Choice, consent_problem, require_same_wei
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.features import FeatureCache, example_features
 from fewshot_gui.project.labelled_folder import LabelledFolder
+from fewshot_gui.project.measurements import Measurements
 from fewshot_gui.project.metadata import FolderMetadata
+from fewshot_gui.project.outlines import FolderOutlines
 from fewshot_gui.project.preparation import Preparation
 from fewshot_gui.project.reading_behind import ReadingBehind, is_far_behind
 from fewshot_gui.project.results import Results
@@ -40,6 +42,7 @@ class Pipeline:
     reading_behind: ReadingBehind | None  # while the first trunk stands in
     model_problem: str | None  # why the chosen model cannot be used
     images: LabelledFolder
+    outlines: FolderOutlines
     preparation: Preparation
     _copier: Copier
     _watcher: Watcher
@@ -52,6 +55,7 @@ class Pipeline:
         self.is_live = False
         self._results: tuple[object, Results] | None = None
         self._metadata: tuple[object, FolderMetadata] | None = None
+        self._outlined: object = False  # what the measurements in that depend on
         self._start(folder, files)
 
     @property
@@ -88,8 +92,11 @@ class Pipeline:
             if tables and not self.is_live:
                 files.hash_files(files.unidentified().tolist())
             self._metadata = key, FolderMetadata(database, tables, items)
-        elif self._metadata[1].items is not items:
-            self._metadata = key, self._metadata[1].on(items)
+        metadata, pixel_size = self._metadata[1], self.store.state.settings.pixel_size
+        outlined = self.outlines.exist and (metadata.files, self.outlines.version, pixel_size)
+        if metadata.items is not items or outlined != self._outlined:
+            measured = Measurements(self.outlines, items, metadata.files, pixel_size) if outlined else None
+            self._metadata, self._outlined = (key, metadata.on(items, measured)), outlined
         return self._metadata[1]
 
     def close(self) -> None:
@@ -183,6 +190,7 @@ class Pipeline:
         if not self.model_problem:
             self.images.poll()
             self._copier.update(wait=False)
+            self.outlines.resume(self.images.items)
             try:
                 if wait:
                     self.predictor.wait_until_loaded()
@@ -222,6 +230,7 @@ class Pipeline:
         self.images.sequence_cache.metadata = lambda: self.metadata
         self.preparation = Preparation(self.store, self.images, self.model, self.choice.method, self.runner)
         self._features = FeatureCache(self.store, self.images)
+        self.outlines = FolderOutlines(self.store, self.model.framing.display, self.runner)
         self._copier = Copier(self.store, self.images, self.model, self.runner)
         self._watcher = Watcher(folder, self.runner, len(files.paths))
         self.reading_behind = (
@@ -232,6 +241,7 @@ class Pipeline:
     def _stop(self) -> None:
         with ExitStack() as closing:  # in the reverse of this order, and each even if another fails
             closing.callback(self.images.source.close)
+            closing.callback(self.outlines.close)
             closing.callback(self.preparation.close)
             closing.callback(self.runner.stop)
 

@@ -23,6 +23,7 @@ from fewshot_gui.project.edits.labels import LabelMethods
 from fewshot_gui.project.edits.metadata import MetadataMethods
 from fewshot_gui.project.edits.model import ModelMethods
 from fewshot_gui.project.edits.objects import ObjectMethods
+from fewshot_gui.project.edits.outlines import OutlineMethods
 from fewshot_gui.project.edits.review import ReviewMethods
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.methods import QueryMethods
@@ -39,6 +40,7 @@ class Project(
     MetadataMethods,
     ModelMethods,
     ObjectMethods,
+    OutlineMethods,
     QueryMethods,
     ReviewMethods,
 ):

@@ -12,6 +12,7 @@ from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import ItemKind, ItemTable
 from fewshot_gui.items.classes import keys_of, words_for
+from fewshot_gui.items.outline import BorderRule
 from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
@@ -58,6 +59,9 @@ class Snapshot:
     features: tuple[str, ...]  # the columns that the classifier uses
     pixel_size: float | None  # in micrometres
     image_status: NDArray[np.int8] | None  # in a project of objects: the `ImageStatus` of `listing.files`
+    is_outlining: bool  # whether the model outlines the objects
+    outline_version: str  # differs when outlines have changed, and is empty while there are none
+    border: BorderRule
     classes: tuple[ClassSummary, ...]
     tags: tuple[TagSummary, ...]
     predictions: Predictions
@@ -107,7 +111,7 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
     problem = pipeline.problem or pipeline.runner.problem
     running = [name for name in (SHARPENING, ADAPTING) if pipeline.runner.running(name)]
-    background = Progress(running[0], 0, 0) if running else None
+    background = Progress(running[0], 0, 0) if running else pipeline.outlines.progress
     status = EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
     behind = pipeline.reading_behind
     if behind is None:
@@ -141,6 +145,9 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         features=features_in_use(store.state, pipeline.metadata),
         pixel_size=pixel_size(store.state),
         image_status=images.source.file_status,
+        is_outlining=pipeline.outlines.uses_model,
+        outline_version=pipeline.outlines.version,
+        border=store.state.settings.border,
         classes=images.classes,
         tags=images.tags,
         predictions=results.predictions,

@@ -20,6 +20,7 @@ from fewshot_gui.items.classes import (
     unused_colour,
 )
 from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Done, DrawnBox, Part
+from fewshot_gui.items.outline import DrawnOutline, Outline
 from fewshot_gui.storage.author import author_name
 from fewshot_gui.storage.copies import write_copy
 from fewshot_gui.storage.settings import changed_rows
@@ -320,6 +321,17 @@ class Edit:
             self.remove(mark)
         else:
             self.put(self.state.done[image] if self.state.is_done(image) else mark)
+
+    def outline(self, item: Item) -> Outline | None:
+        """Return the outline that a person had given an object before this edit."""
+        drawn = self.state.outlines.get(item.id)
+        return drawn.outline if drawn else None
+
+    def set_outline(self, item: Item, outline: Outline | None) -> None:
+        if outline:
+            self.put(DrawnOutline(item.id, *outline))
+        elif item.id in self.state.outlines:
+            self.remove(self.state.outlines[item.id])
 
     def add_background(self, image: int, boxes: Iterable[Box]) -> None:
         """Remember that a person deleted these boxes."""

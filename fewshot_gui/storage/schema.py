@@ -147,6 +147,12 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             PRIMARY KEY (image, box_left, box_top, box_right, box_bottom)
         ) STRICT, WITHOUT ROWID""",
         box_settings_to_tables,
+        """CREATE TABLE outlines (
+            item INTEGER PRIMARY KEY,
+            image_width INTEGER NOT NULL, image_height INTEGER NOT NULL,
+            x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
+            bits TEXT NOT NULL  -- the pixels within those bounds, row by row: packed, deflated, in base64
+        ) STRICT""",
         # An older mark is taken to be of the picture that its latest box was answered on.
         "ALTER TABLE done_images ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
         """UPDATE done_images SET revision = (

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator, TypeAdapter
 
 from fewshot_gui.backbones import Framing
+from fewshot_gui.items.outline import BorderRule
 from fewshot_gui.items.records import FolderLocation
 from fewshot_gui.sequences import DEFAULT_GAP
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
@@ -67,6 +68,8 @@ class ProjectSettings:
 
     source: str | None = None  # the kind of item, if it is not images, objects or frames
     objects: str | None = None  # in a project of objects, the name of its found boxes in the cache
+    outlines: bool = False  # whether the model outlines the objects
+    border: BorderRule = "all"  # which objects at an image's border are counted
 
     camera_traps: bool | None = None  # None until the user has chosen
     camera_traps_declined: bool = False

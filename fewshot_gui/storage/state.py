@@ -19,6 +19,7 @@ from fewshot_gui.items.objects import (
     DrawnBox,
     object_digest,
 )
+from fewshot_gui.items.outline import DrawnOutline
 from fewshot_gui.storage.settings import ProjectSettings, SettingRow, parse_settings
 from fewshot_gui.storage.tables import TABLES, Key, Record, key_of
 
@@ -45,6 +46,7 @@ class State:
     deleted_boxes: dict[int, dict[Key, DeletedBox]] = field(default_factory=dict)  # by image, then box
     detected_images: dict[int, DetectedImage] = field(default_factory=dict)
     detected_boxes: dict[int, dict[Key, DetectedBox]] = field(default_factory=dict)  # by image, then box
+    outlines: dict[int, DrawnOutline] = field(default_factory=dict)  # by item
     declined_answers: dict[int, dict[Key, DeclinedAnswer]] = field(default_factory=dict)  # by item
     # Tags share the file's tables with classes. Here they are apart, so nothing takes one for a class.
     tags: dict[int, Class] = field(default_factory=dict)
@@ -63,6 +65,7 @@ class State:
     last_scan: LastScan = field(default_factory=LastScan)
     last_item: int = 0  # the highest id
     last_serial: int = 0
+    outline_edits: int = field(default=0, compare=False)  # rises with every change of `outlines`
 
     @cached_property
     def settings(self) -> ProjectSettings:
@@ -156,6 +159,8 @@ class State:
                 raise ValueError(f"{known.name} is neither a class nor a tag")
         for edges in chain(*self.deleted_boxes.values(), *self.detected_boxes.values()):
             Box.of(edges)
+        for drawn in self.outlines.values():
+            Box.of(drawn.outline.box if min(drawn.outline.size) > 0 else ())
         for path in self.image_at:
             if not path.startswith(OUTSIDE) and (path.startswith("/") or "/../" in f"/{path}"):
                 raise ValueError(f"{path} leaves the folder")
@@ -221,6 +226,8 @@ class State:
         """Update what is derived from a record that has come or gone."""
         if isinstance(record, Answer):
             self.last_serial = max(self.last_serial, record.serial)
+        elif isinstance(record, DrawnOutline):
+            self.outline_edits += 1
         elif isinstance(record, SettingRow):
             vars(self).pop("settings", None)
 

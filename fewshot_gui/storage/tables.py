@@ -5,10 +5,20 @@ from typing import Any, NamedTuple
 from fewshot_gui.items import Answer, Class
 from fewshot_gui.items.answers import DeclinedAnswer
 from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Done, DrawnBox
+from fewshot_gui.items.outline import DrawnOutline
 from fewshot_gui.storage.settings import SettingRow
 
 Record = (
-    SettingRow | Class | Answer | DeclinedAnswer | Done | DrawnBox | DeletedBox | DetectedImage | DetectedBox
+    SettingRow
+    | Class
+    | Answer
+    | DeclinedAnswer
+    | Done
+    | DrawnBox
+    | DeletedBox
+    | DetectedImage
+    | DetectedBox
+    | DrawnOutline
 )
 """A row. If it is about an image or an item, its first field is named `image` or `item`."""
 
@@ -31,6 +41,7 @@ TABLES: dict[type[Record], UndoableTable] = {
     DeletedBox: UndoableTable("deleted_boxes", "deleted_boxes", 5),
     DetectedImage: UndoableTable("detected_images", "detected_images", 1),
     DetectedBox: UndoableTable("detected_boxes", "detected_boxes", 5),
+    DrawnOutline: UndoableTable("outlines", "outlines", 1),
 }
 
 

@@ -8,6 +8,7 @@ from fewshot_gui.exchange.colleagues.history import History
 from fewshot_gui.exchange.colleagues.pairing import ImagePair
 from fewshot_gui.items import Box, Item
 from fewshot_gui.items.objects import DeletedBox, Part, box_array
+from fewshot_gui.items.outline import Outline
 from fewshot_gui.objects import overlaps
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
@@ -16,7 +17,7 @@ _SAME_OBJECT = 0.5  # intersection over union
 
 
 class BoxMerger:
-    """Brings the boxes of one image up to date with what a colleague drew, moved, deleted and finished."""
+    """Brings the boxes of one image up to date with what a colleague drew, outlined, deleted and finished."""
 
     def __init__(self, edit: Edit, mine: History, theirs: History, pair: ImagePair) -> None:
         self._edit, self._mine, self._theirs, self._pair = edit, mine, theirs, pair
@@ -41,12 +42,19 @@ class BoxMerger:
                 my_item = self._my_objects[my_box]
                 merge_item(their_item.id, my_item)
                 they_moved_it = my_box in self._theirs.earlier_boxes(their_item.id)
-                if they_moved_it and box != my_box and box not in self._mine.earlier_boxes(my_item.id):
-                    self._move(my_item, box)
+                is_new_place = box != my_box and box not in self._mine.earlier_boxes(my_item.id)
+                mine, outline = self._edit.outline(my_item), self._merged_outline(their_item, my_item)
+                keeps_my_outline = mine is not None and outline == mine != self._their_outline(their_item)
+                if they_moved_it and is_new_place and not keeps_my_outline:
+                    my_item = self._move(my_item, box)
+                self._edit.set_outline(my_item, outline)
             elif box not in deleted or self._is_new_since(their_item, deleted[box]):
                 my_item = self._item(box, their_item.id in self._theirs.state.drawn_boxes)
                 merge_item(their_item.id, my_item)
-                lacks_an_object |= not self._edit.answers(my_item.id)
+                if self._edit.answers(my_item.id):
+                    self._edit.set_outline(my_item, self._merged_outline(their_item, my_item))
+                else:
+                    lacks_an_object = True
         self._merge_deleted(is_withdrawn)
         self._merge_detections()
         if not lacks_an_object:
@@ -70,6 +78,17 @@ class BoxMerger:
                 unpaired.remove(related[0])
         return same | _matches([box for box in self._their_objects if box not in same], sorted(unpaired))
 
+    def _their_outline(self, their_item: Item) -> Outline | None:
+        drawn = self._theirs.state.outlines.get(their_item.id)
+        return drawn.outline if drawn and not self._pair.differs else None
+
+    def _merged_outline(self, their_item: Item, my_item: Item) -> Outline | None:
+        """Return theirs if it is new to me, and I have none or the one that they corrected. Or else mine."""
+        mine, theirs = self._edit.outline(my_item), self._their_outline(their_item)
+        is_new = theirs is not None and theirs not in self._mine.withdrawn_outlines[my_item.image]
+        they_corrected_mine = mine in self._theirs.withdrawn_outlines[their_item.image]
+        return theirs if is_new and (mine is None or they_corrected_mine) else mine
+
     def _is_new_since(self, their_item: Item, deleted: Box) -> bool:
         """Return whether they drew an object knowing that a box there had been deleted."""
         they_deleted_it = deleted in self._theirs.state.deleted_boxes.get(their_item.image, {})
@@ -82,11 +101,13 @@ class BoxMerger:
             image.path, image.digest, image.copy, Part(image.path, image.digest, box, is_drawn)
         )
 
-    def _move(self, item: Item, box: Box) -> None:
+    def _move(self, item: Item, box: Box) -> Item:
         moved = self._item(box, is_drawn=True)
         for class_id, answer in self._edit.answers(item.id).items():
             self._edit.answers(moved.id)[class_id] = answer._replace(item=moved.id)
         self._edit.withdraw(item)
+        self._edit.set_outline(item, None)
+        return moved
 
     def _merge_deleted(self, is_withdrawn: Callable[[int, Item], bool]) -> None:
         """Take over the boxes that they deleted, unless I have given one an answer that they never had."""
@@ -96,6 +117,7 @@ class BoxMerger:
             their_items = state.items_with_box.get((their_image, box), ())
             if any(is_withdrawn(their_item.id, self._my_objects[box]) for their_item in their_items):
                 self._edit.withdraw(self._my_objects[box])
+                self._edit.set_outline(self._my_objects[box], None)
         standing = [box for box, item in self._my_objects.items() if self._edit.answers(item.id)]
         answered = _matches(list(background), standing)
         for box in background:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fewshot_gui.items import IMPORT, Answer, Box, Class
 from fewshot_gui.items.objects import DeletedBox, Done, DrawnBox
+from fewshot_gui.items.outline import DrawnOutline, Outline
 from fewshot_gui.storage.store import Store
 from fewshot_gui.storage.tables import Record
 
@@ -34,6 +35,7 @@ class History:
         }
         """Who answered when. Two projects that share any of these have had answers from one another."""
         self.withdrawn_marks: set[Done | DeletedBox] = set()
+        self.withdrawn_outlines: dict[int, set[Outline]] = defaultdict(set)  # by image
         self._withdrawn: dict[_Act, list[Answer]] = defaultdict(list)
         self._moved_from: dict[int, set[int]] = defaultdict(set)  # by item
         self._boxes = {item.id: item.box for items in state.box_items.values() for item in items if item.box}
@@ -82,6 +84,8 @@ class History:
                 self.acts.add((record.author, record.time))
             elif isinstance(record, Done | DeletedBox):
                 self.withdrawn_marks.add(record)
+            elif isinstance(record, DrawnOutline):
+                self.withdrawn_outlines[self.state.image_of[record.item]].add(record.outline)
 
     def _note_move(self, added: list[Record]) -> None:
         """A move is a step that deletes one box and draws one."""

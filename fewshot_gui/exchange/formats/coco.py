@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import boxed_images, has_objects
+from fewshot_gui.exchange.boxed import boxed_images, has_objects, with_outlines
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
@@ -21,11 +21,13 @@ from fewshot_gui.exchange.reading.annotations import (
     status_of,
 )
 from fewshot_gui.exchange.reading.boxes import around, from_corner, numbers, rotated, stated_size
+from fewshot_gui.exchange.reading.outlines import from_runs, polygons_of, without_mere_boxes
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
-from fewshot_gui.items import REJECTED, Box
+from fewshot_gui.items import PREDICTED, REJECTED, Box
+from fewshot_gui.items.outline import Outline
 
 _EMPTY = "empty"  # the category of COCO Camera Traps for a frame that shows nothing
 _FILE_NAMES = ("*coco*.json", "instances*.json")
@@ -35,7 +37,7 @@ def write(selection: Selection, staged: Staged) -> None:
     ids = {name: number for number, name in enumerate(selection.classes, 1)}
     images: list[dict[str, object]] = []
     annotations: list[dict[str, object]] = []
-    for number, image in enumerate(boxed_images(selection), 1):
+    for number, image in enumerate(with_outlines(selection, boxed_images(selection), required=False), 1):
         width, height = image.size
         name = printable(image.path)
         images.append(
@@ -52,6 +54,9 @@ def write(selection: Selection, staged: Staged) -> None:
                 "iscrowd": 0,
                 "status": label.status,
             }
+            if label.outline:
+                annotation["segmentation"] = _segmentation(label.outline.outline)
+                annotation |= {"area": label.outline.shape.area, "outline_status": label.outline_status}
             if selection.options.has_guesses:
                 annotation["score"] = 1.0 if label.confidence is None else label.confidence
             annotations.append(annotation)
@@ -70,6 +75,12 @@ def _bbox(box: Box, width: int, height: int) -> list[float]:
     left, right = round(box.left * width, 2), round(box.right * width, 2)
     top, bottom = round(box.top * height, 2), round(box.bottom * height, 2)
     return [left, top, round(right - left, 2), round(bottom - top, 2)]
+
+
+def _segmentation(outline: Outline) -> list[list[float]]:
+    from fewshot_gui.outlines.polygons import join_rings, to_polygons  # OpenCV is slow to import
+
+    return [join_rings(rings).astype(int).ravel().tolist() for rings in to_polygons(outline)]
 
 
 def renumber(path: Path, class_ids: Mapping[str, int], folder: Path) -> None:
@@ -130,7 +141,7 @@ def _read_file(source: Source, *, with_copies: bool) -> LabelSet:
         if len(images) < len(dataset["images"]):
             raise ValueError
         has_crowds = _marks_real_crowds(records)
-        annotations, crowds = [], 0
+        annotations, crowds, damaged = [], 0, 0
         finished: dict[str, bool] = {}  # whether all of an image's annotations have a box
         for number, record in enumerate(records, 1):
             problem = f"annotation {number} needs the image_id of a listed image"
@@ -140,6 +151,14 @@ def _read_file(source: Source, *, with_copies: bool) -> LabelSet:
             name = names[_id(record["category_id"])]
             problem = f"annotation {number} needs a bbox of four numbers: left, top, width and height"
             annotation = _annotation(record, image, name, listed[key])
+            if source.objects or not annotation.box:
+                problem = f"annotation {number} needs a segmentation of polygons or run lengths, or none"
+                try:
+                    annotation = _with_outline(annotation, record)
+                except (LookupError, TypeError, ValueError):
+                    if not annotation.box:
+                        raise
+                    damaged += 1
             if record.get("iscrowd") in (1, "1") and (has_crowds or not record.get("segmentation")):
                 annotation = replace(annotation, box=None)
                 crowds += 1
@@ -147,11 +166,15 @@ def _read_file(source: Source, *, with_copies: bool) -> LabelSet:
             finished[key] = finished.get(key, True) and (annotation.box is not None or name == _EMPTY)
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise FewshotError(f"{source.path}: not COCO: {problem}. Correct it, or export it again.") from error
+    if not any("outline_status" in record for record in records):
+        annotations = without_mere_boxes(annotations)
     # Tools list every image of a job, so one without annotations may be one that nobody has reached.
     for key, image in images.items():
         is_done = listed[key].get("done", finished.get(key, False)) and finished.get(key, True)
         annotations.append(Annotation(image, status=DONE if is_done else OPEN))
     notes = [f"{crowds:,} passed over as crowds"] if crowds and source.objects else []
+    if damaged:
+        notes.append(f"{damaged:,} kept as a box, with a segmentation that cannot be read")
     ids = {name.strip(): int(key) for key, name in names.items() if key.isdecimal()}
     return _with_classes(LabelSet(annotations, notes=notes, class_ids=ids), dataset, source)
 
@@ -225,7 +248,7 @@ def _annotation(record: Any, image: ImageReference, name: str, listed: Any) -> A
         box = rotated(from_corner(record["bbox"]), float(attributes.get("rotation") or 0))
     elif record.get("bbox_relative"):
         box = from_corner(record["bbox_relative"])
-    elif record.get("segmentation"):
+    elif record.get("segmentation") and isinstance(record["segmentation"], list):
         box = around(itertools.chain(*record["segmentation"]))
     # A sequence that is empty is so in every frame.
     is_of_visit = record.get("sequence_level_annotation") and name != _EMPTY and not box
@@ -243,9 +266,21 @@ def _annotation(record: Any, image: ImageReference, name: str, listed: Any) -> A
     )
 
 
+def _with_outline(annotation: Annotation, record: Any) -> Annotation:
+    """Return an annotation with its segmentation, unless an export of ours has marked that as the model's."""
+    segmentation = record.get("segmentation")
+    if not segmentation or record.get("outline_status") == PREDICTED:
+        return annotation
+    if isinstance(segmentation, dict):
+        mask = from_runs(segmentation)
+        return replace(annotation, box=annotation.box or (mask and from_corner(mask.bounds)), outline=mask)
+    lists = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    return replace(annotation, outline=polygons_of(lists) if annotation.in_pixels else None)
+
+
 FORMAT = Format(
     "COCO",
-    "One JSON file of images and their boxes",
+    "One JSON file of images, their boxes and any outlines",
     write,
     ".json",
     is_useful=has_objects,

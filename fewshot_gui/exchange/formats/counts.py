@@ -17,7 +17,8 @@ _LABEL_STATUSES = ("confirmed", "accepted", "predicted")
 def count_by_subfolder(selection: Selection) -> dict[tuple[str, str], Counter[str]]:
     """Return the images of each status, by subfolder and class. The class of an unlabelled image is ""."""
     counts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for image in selection:
+    is_counted = selection.snapshot.listing.is_counted(selection.snapshot.border)
+    for image in (image for image in selection if is_counted[image.row]):
         subfolder = image.subfolder or "."
         for label in image.labels:
             counts[subfolder, label.name][image.status if image.is_absent else label.status] += 1
@@ -38,7 +39,7 @@ def write_by_subfolder(selection: Selection, staged: Staged) -> None:
 
 def write_by_image(selection: Selection, staged: Staged) -> None:
     """Write a row for each image and class, zeros included. An image that was never searched has no count."""
-    images = boxed_images(selection)
+    images = boxed_images(selection, counted_only=True)
     rows: list[list[object]] = [["path", "label", "count", *_LABEL_STATUSES, "image_status"]]
     for image in images:
         counts = Counter((label.name, label.status) for label in image.labels)
@@ -53,7 +54,7 @@ def write_by_image(selection: Selection, staged: Staged) -> None:
 
 def write_wide(selection: Selection, staged: Staged) -> None:
     """Write the table that the window shows: a row for each image, and a column for each class."""
-    images = boxed_images(selection)
+    images = boxed_images(selection, counted_only=True)
     own_columns = "path", "image_status", "total", "predicted", "unlabelled"
     columns = [f"{name} (class)" if name in own_columns else name for name in selection.classes]
     rows: list[list[object]] = [["path", "image_status", "total", *columns, "unlabelled", "predicted"]]

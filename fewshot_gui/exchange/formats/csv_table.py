@@ -22,8 +22,11 @@ from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
 from fewshot_gui.images import is_image_name
+from fewshot_gui.items import ItemTable
+from fewshot_gui.items.objects import pixel_box
 
 _FIELDS = ("path", "label", "status", "nearest", "confidence", "novelty", "captured")
+_BOX_FIELDS = ("image", "box_x", "box_y", "box_width", "box_height")
 _NO_TABLES = (".xml", ".html", ".htm", ".onnx", ".xls", ".ods", ".yaml", ".yml")
 
 
@@ -52,6 +55,12 @@ def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[objec
     header += [TAG + tag.name for tag in selection.snapshot.tags]
     if selection.private_names:
         header.append("private")
+    snapshot = selection.snapshot
+    if snapshot.kind.has_boxes:
+        header += _BOX_FIELDS
+    is_counted = None if snapshot.border == "all" else snapshot.listing.is_counted(snapshot.border)
+    if is_counted is not None:
+        header.append("counted")
     frames = FrameColumns(selection)
     yield [*header, *frames.header, *authors.header]
     for image in selection:
@@ -66,7 +75,16 @@ def _rows(selection: Selection, authors: ExportedAuthors) -> Iterator[list[objec
         row += map(int, image.tags.values())
         if selection.private_names:
             row.append("; ".join(selection.private_in(image)))
+        if snapshot.kind.has_boxes:
+            row += _box_cells(snapshot.listing, image.row)
+        if is_counted is not None:
+            row.append(int(is_counted[image.row]))
         yield [*row, *frames.cells(image), *authors.record(image.row).values()]
+
+
+def _box_cells(items: ItemTable, row: int) -> list[object]:
+    box, size = items.box(row), items.size(items.file_row(row))
+    return [items.file(row), *(pixel_box(box, size) if box and any(size) else [None] * 4)]
 
 
 def detect(source: Source) -> bool:

@@ -1,14 +1,15 @@
-"""YOLO: one text file an image. A line is a class's number, then centre, width and height, in shares."""
+"""YOLO: one text file an image. A line is a class's number, then centre, width and height, or a polygon."""
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects
+from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects, has_outlines
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
@@ -19,8 +20,9 @@ from fewshot_gui.exchange.reading.annotations import (
     LabelSet,
 )
 from fewshot_gui.exchange.reading.boxes import Copies, around, from_centre, numbers
+from fewshot_gui.exchange.reading.outlines import without_mere_boxes
 from fewshot_gui.exchange.reading.source import Source, read_lines, read_text
-from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.items import CONFIRMED, PREDICTED
 
@@ -49,16 +51,14 @@ class Line(NamedTuple):
     values: list[float]
 
 
-def write(selection: Selection, staged: Staged) -> None:
+def write(selection: Selection, staged: Staged, *, outlined: bool = False) -> None:
     copier, root = ImageCopier(selection), staged.path
     indices = {name: index for index, name in enumerate(selection.classes)}
     folders = {split: root / "images" / split for split in ("train", "val")}
-    for image, split, copy in copy_boxed_images(selection, copier, folders):
-        lines = [
-            f"{indices[name]} {(box.left + box.right) / 2:.6f} {(box.top + box.bottom) / 2:.6f} "
-            f"{box.width:.6f} {box.height:.6f}\n"
-            for name, _, _, box in image.labels
-        ]
+    for image, split, copy in copy_boxed_images(selection, copier, folders, outlined=outlined):
+        lines = [f"{indices[label.name]} {_shares(label)}\n" for label in image.labels]
+        if outlined:
+            copier.manifest.outlines[copy.name] = [label.outline_status for label in image.labels]
         file = root / "labels" / split / f"{copy.stem}.txt"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("".join(lines), newline="\n")
@@ -74,6 +74,19 @@ def write(selection: Selection, staged: Staged) -> None:
     )
     copier.manifest.others.append("data.yaml")
     copier.manifest.write(root)
+
+
+def _shares(label: Label) -> str:
+    """Return the corners of a label's outline if it has one, or else its box."""
+    box = label.box
+    values = [(box.left + box.right) / 2, (box.top + box.bottom) / 2, box.width, box.height]
+    if label.outline:
+        from fewshot_gui.outlines.polygons import join_rings, to_polygons  # OpenCV is slow to import
+
+        outline = label.outline.outline
+        corners = join_rings(ring for polygon in to_polygons(outline) for ring in polygon)
+        values = (corners / outline.size).ravel().tolist()
+    return " ".join(f"{value:.6f}" for value in values)
 
 
 def detect(source: Source) -> bool:
@@ -108,7 +121,16 @@ def read(source: Source) -> LabelSet:
         exported = manifest.labels.get(copy_name, [])
         if [name for name, _ in exported] == [box.label for box in boxes]:  # a guess of ours stays one
             boxes = [replace(box, status=status) for box, (_, status) in zip(boxes, exported, strict=True)]
+        if PREDICTED in manifest.outlines.get(
+            copy_name, ()
+        ):  # unless its lines are as we wrote them, any may be
+            statuses = manifest.outlines[copy_name]
+            for place, box in enumerate(boxes):
+                if len(statuses) != len(boxes) or statuses[place] == PREDICTED:
+                    boxes[place] = replace(box, outline=None)
         annotations += [*boxes, Annotation(image, status=OPEN if copy_name in manifest.unfinished else DONE)]
+    if not manifest.outlines:
+        annotations = without_mere_boxes(annotations)
     classes = [name for folder in sorted(lists) for name in lists[folder].names.values()]
     is_named = classes or all(annotation.status != CONFIRMED for annotation in annotations)
     return LabelSet(
@@ -252,6 +274,7 @@ def _read_box(line: Line, layout: LineLayout, names: dict[int, str], image: Imag
         around(values) if len(values) > 4 else from_centre(values),
         in_pixels=False,
         score=score / 100 if score and score > 1 else score,
+        outline=(tuple(values),) if len(values) > 4 else None,
     )
 
 
@@ -264,4 +287,12 @@ FORMAT = Format(
     is_useful=has_objects,
     detect=detect,
     read=read,
+)
+POLYGONS = Format(
+    "YOLO polygons",
+    "Images, a text file of outlines for each, and data.yaml",
+    partial(write, outlined=True),
+    copies=True,
+    splits=True,
+    is_useful=has_outlines,
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED
+from fewshot_gui.items.outline import Outline
 
 # An annotation's status is CONFIRMED, ACCEPTED, PREDICTED or REJECTED, or one of these.
 TAGGED = "tagged"  # the label is a tag
@@ -20,6 +21,9 @@ PREVIEW_ROWS = 8
 
 Edges = tuple[float, float, float, float]
 """Left, top, right and bottom, as a source gives them. They may be swapped, or lie outside the image."""
+
+Polygons = tuple[tuple[float, ...], ...]
+"""The pieces of an outline, each as x, y, x, y and so on, in the unit of its box."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,7 @@ class Annotation:
     time: int | None = None  # seconds since 1970
     count: int | None = None  # of individuals
     visit: str | None = None  # names the sequence that the label is for; this frame may not show it
+    outline: Polygons | Outline | None = None
 
 
 @dataclass(frozen=True)

@@ -80,8 +80,10 @@ def stated_size(width: object, height: object) -> tuple[float, float] | None:
     return (across, down) if across > 0 and down > 0 else None
 
 
-def place(image: ImageReference, annotations: Sequence[Annotation], file: Path) -> list[Box | None]:
-    """Return each annotation's box in the upright image, or None for one that has no area inside it.
+def frame_of(
+    image: ImageReference, annotations: Sequence[Annotation], file: Path
+) -> tuple[float, float, tuple[bool, bool] | None]:
+    """Return the width and height that boxes in pixels were drawn on, and its mirroring if that lay sideways.
 
     The boxes may have been drawn on a resized copy. Raises `NoMatch` if they are for another shape of image.
     """
@@ -101,6 +103,12 @@ def place(image: ImageReference, annotations: Sequence[Annotation], file: Path) 
                 )
         if max(map(max, in_pixels)) <= 1 < min(size):
             raise NoMatch("its boxes lie within one pixel; give them in pixels, not in shares of the image")
+    return width, height, mirrored
+
+
+def place(image: ImageReference, annotations: Sequence[Annotation], file: Path) -> list[Box | None]:
+    """Return each annotation's box in the upright image, or None for one that has no area inside it."""
+    width, height, mirrored = frame_of(image, annotations, file)
     boxes = []
     for annotation in annotations:
         assert annotation.box

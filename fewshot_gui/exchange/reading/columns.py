@@ -203,6 +203,8 @@ def check_places(table: Table, matcher: Matcher, images: ImageColumns, layout: L
 
 def find_box_columns(table: Table) -> BoxColumns | None:
     """Return the columns of a box, if the table has one of the usual sets of names."""
+    if is_our_export(table):  # each path ends in its box
+        return None
     by_name: dict[str, int] = {}
     for column in sorted(table.columns, key=lambda column: not _BOX_PREFIX.match(table.keys[column])):
         by_name.setdefault(_BOX_PREFIX.sub("", table.keys[column]).replace("centre", "center"), column)

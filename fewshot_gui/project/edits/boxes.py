@@ -63,11 +63,15 @@ def delete_object(edit: Edit, target: Target) -> None:
     stored = edit.find(target.path, target.digest)
     if stored:
         edit.withdraw(stored)
+        edit.set_outline(stored, None)
     edit.add_background(image.id, [part.box])
 
 
 def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicted: Iterable[str]) -> Target:
-    """Return an object at another box. It keeps its answers, or gains the `predicted` classes."""
+    """Return an object at another box. It keeps its answers, or gains the `predicted` classes.
+
+    A person's outline is cut to the box.
+    """
     part = _part(target)
     moved = targets.boxed(Target(part.file, part.digest), box)
     if moved.digest != target.digest:
@@ -81,6 +85,8 @@ def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicte
         delete_object(edit, target)
         for class_, yes in answers:
             edit.answer(edit.item(*moved), class_, yes=yes)
+        outline = edit.outline(stored) if stored else None
+        edit.set_outline(edit.item(*moved), outline.cut_to(box) if outline else None)
     return moved
 
 
@@ -133,6 +139,9 @@ def forget_boxes(edit: Edit, target: Target) -> None:
     image = edit.find(part.file, part.digest) if part else edit.find(target.path, target.digest)
     if image:
         edit.set_done(image.id, done=False)
+        for item in edit.state.box_items.get(image.id, ()):
+            if item.id in edit.state.outlines and not edit.answers(item.id):
+                edit.set_outline(item, None)
         if not target.part:
             edit.clear_background(image.id)
 

@@ -16,9 +16,11 @@ from fewshot_gui.storage.metadata import remove_columns
 class MetadataMethods(ProjectBase):
     @check_arguments
     def metadata(self, path: AnyPath) -> dict[str, str]:
-        """Return an image's value in each column that has one, as text: imported, its size, and EXIF."""
+        """Return an image's value in each column that has one, as text: imported, measured, and EXIF."""
         self.pipeline.sync()
-        return self.pipeline.metadata.values(require_row(self._items, os.fspath(path)))
+        row = require_row(self._items, os.fspath(path))
+        self.pipeline.outlines.complete(self._items, [self._items.file_row(row)], ignore)
+        return self.pipeline.metadata.values(row)
 
     @check_arguments
     def remove_metadata(self, columns: str | Iterable[str]) -> None:
@@ -51,7 +53,7 @@ class MetadataMethods(ProjectBase):
 
     @check_arguments
     def set_pixel_size(self, micrometres: float | None) -> None:
-        """Say how many micrometres a pixel is, for scale bars. None leaves them in pixels."""
+        """Say how many micrometres a pixel is, for scale bars and measurements. None takes that back."""
         if micrometres is not None and not 0 < micrometres < math.inf:
             raise FewshotError(f"The size of a pixel must be a finite number above 0, not {micrometres}.")
         with self.pipeline.edit("Set the size of a pixel") as edit:
