@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
@@ -37,7 +38,7 @@ _SELECTION_PRIOR = np.array([0.8, 0.05, 0.05, 0.05, 0.05])
 class TestedPredictions(NamedTuple):
     """Predictions that were made just before their images were answered, the oldest first."""
 
-    digests: NDArray[np.void]  # [n], the hashes of the images' embeddings
+    digests: NDArray[np.void]  # [n], from `embedding_hashes`
     class_ids: Rows  # [n], of the predicted classes
     logits: NDArray[np.float16]  # [n, K], from `leading_logits`
     example_counts: Rows  # [n], that the model had learned from
@@ -81,6 +82,11 @@ class ConfidenceCorrection(NamedTuple):
 
 
 NO_CORRECTION = ConfidenceCorrection()
+
+
+def embedding_hashes(embeddings: NDArray[np.float16]) -> list[bytes]:
+    """Return the keys by which tested images are known. They stay when an image is lent to a project."""
+    return [digest(row.tobytes()) for row in embeddings]
 
 
 def leading_logits(logits: Floats) -> NDArray[np.float16]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewshot_gui.backbones import Embeddings
-from fewshot_gui.images import digest
 from fewshot_gui.index.runner import Priority, Runner, Task
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.methods.confidence import (
@@ -20,6 +19,7 @@ from fewshot_gui.methods.confidence import (
     TestedPredictions,
     can_cross_validate,
     cross_validate,
+    embedding_hashes,
     fit_correction,
     leading_logits,
     shares_of_sequences,
@@ -45,11 +45,12 @@ class ConfidenceTests:
     Whether a prediction was right is read from the answers as they are now, so it follows undo.
     """
 
-    def __init__(self, embeddings: Embeddings, runner: Runner) -> None:
+    def __init__(self, embeddings: Embeddings, runner: Runner, *, is_adapted: bool) -> None:
         self.tested = TestedPredictions.none()
         self.version = 0  # changes when a cross-validation ends in the background
         self._embeddings = embeddings
         self._runner = runner
+        self._is_adapted = is_adapted  # a trunk that has learned the examples would pass any cross-validation
         self._slot_by_hash: dict[bytes, int] = {}  # of the answered images
         self._hashed_slots = np.empty(0, np.int64)
         self._validated: ConfidenceEvidence | None = None
@@ -110,7 +111,8 @@ class ConfidenceTests:
         if sequences_of:  # a frame from outside the folder may be nearly a copy of another, unnoticed
             slots = np.append(slots, given.yes.slots[sequences_of(given.yes.slots) < 0])
         untested = replace(given.without(slots), no=Pairs.none())
-        if answered.weights.sum() >= PLENTY_OF_EVIDENCE or not can_cross_validate(untested.yes.classes):
+        has_plenty = answered.weights.sum() >= PLENTY_OF_EVIDENCE
+        if has_plenty or self._is_adapted or not can_cross_validate(untested.yes.classes):
             self.close()
             self._validated = self._validation_key = None
             return fit_correction([answered])
@@ -131,10 +133,7 @@ class ConfidenceTests:
         return fit_correction([answered, replace(self._validated, weights=self._validated.weights * recency)])
 
     def _tested_slots(self, given: TrainingSet) -> Slots:
-        """Return the slot of each tested image, or -1 if it has no answer.
-
-        An image is known by the hash of its embedding, which stays when it is lent to another project.
-        """
+        """Return the slot of each tested image, or -1 if it has no answer."""
         if len(self.tested.digests):
             new = np.setdiff1d(given.answered_slots, self._hashed_slots)
             self._slot_by_hash.update(zip(self._hashes(new), new.tolist(), strict=True))
@@ -147,7 +146,7 @@ class ConfidenceTests:
 
     def _hashes(self, slots: Slots) -> list[bytes]:
         chunks = np.array_split(slots, len(slots) // _HASHED_AT_ONCE + 1)
-        return [digest(row.tobytes()) for chunk in chunks for row in self._embeddings.load(chunk)]
+        return [key for chunk in chunks for key in embedding_hashes(self._embeddings.load(chunk))]
 
     def _evidence_of_answers(
         self, given: TrainingSet, slots: Slots, sequences_of: SequencesOf | None

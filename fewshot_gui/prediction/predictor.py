@@ -32,7 +32,7 @@ class Predictor:
         self.method = method
         self.embeddings = embeddings
         self.prepared: PreparedFolder | None = None
-        self.confidence_tests = ConfidenceTests(embeddings, runner)
+        self.confidence_tests = ConfidenceTests(embeddings, runner, is_adapted=model.adapters is not None)
         self._runner = runner
         self._preparation: Task[PreparedFolder] | None = None
         self._only_damps = False  # the preparation under way is of the same images as the last

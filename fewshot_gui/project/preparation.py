@@ -36,6 +36,11 @@ ADAPTING = "Adapting the model to your labels"
 _log = logging.getLogger(__name__)
 
 
+def tested_key(model: Model, method: str) -> str:
+    """Return the key under which a project file keeps the tested predictions of a model and a method."""
+    return f"{model.embedding_key} {method}"
+
+
 class Preparation:
     """Keeps the `predictor` of one model and method prepared."""
 
@@ -43,7 +48,7 @@ class Preparation:
         self, store: Store, images: LabelledFolder, model: Model, method: str, runner: Runner
     ) -> None:
         self.predictor = Predictor(model, method, images.indexer.embeddings, runner)
-        self.tested_key = f"{model.embedding_key} {method}"
+        self.tested_key = tested_key(model, method)
         self.predictor.confidence_tests.tested = kept.read_tested(store, self.tested_key)
         self._store = store
         self._images = images

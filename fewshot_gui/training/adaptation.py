@@ -7,7 +7,7 @@ checked are returned: training again on every example would give others, which n
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,13 @@ from torch.nn.functional import one_hot
 from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
+from fewshot_gui.methods.confidence import (
+    ConfidenceEvidence,
+    TestedPredictions,
+    embedding_hashes,
+    fit_correction,
+    leading_logits,
+)
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.parallel import torch_threads
 from fewshot_gui.progress import Progress, Report
@@ -44,6 +51,7 @@ class Check:
 
     right: Tensor  # [2, H] bool
     brier: Tensor  # [2, H], the squared error of the probabilities, or its mean in each sequence
+    tested: TestedPredictions = field(default_factory=TestedPredictions.none)  # with the adapters
 
     @property
     def p_value(self) -> float:
@@ -88,7 +96,7 @@ def adapt(
     sequences = None if sequences is None else sequences[frozen.places]
     require_examples(frozen.labels.numpy(), sequences)
     labels, labelled = frozen.labels.clone(), frozen.labels != UNLABELLED
-    labels[labelled] = labels[labelled].unique(return_inverse=True)[1]
+    class_numbers, labels[labelled] = labels[labelled].unique(return_inverse=True)
     frozen = replace(frozen, labels=labels)
     crops = read_crops(model, frozen.sources, report, recipe.threads) if head.uses_crops else None
     space = head.prepare(frozen.embeddings, crops)
@@ -111,10 +119,18 @@ def adapt(
     _, place, sizes = unit[held].unique(return_inverse=True, return_counts=True)
     before = _held_out_logits(head, space, labels, held, place)
     after = _held_out_logits(adapted_head, adapted_space, labels, held, place)
-    probabilities = torch.stack([before, after]).softmax(2)
+    probabilities = torch.stack([_corrected(before, labels[held]), _corrected(after, labels[held])]).softmax(
+        2
+    )
     errors = probabilities - one_hot(labels[held], probabilities.shape[2])
     brier = torch.zeros(2, len(sizes)).index_add(1, place, errors.square().sum(2)) / sizes
-    return weights, Check(probabilities.argmax(2) == labels[held], brier)
+    tested = TestedPredictions(
+        digests=np.array(embedding_hashes(adapted.embeddings[held].numpy()), "V16"),
+        class_ids=class_numbers[after.argmax(1)].numpy(),
+        logits=leading_logits(after.numpy()),
+        example_counts=np.full(len(after), int(labelled.sum())),
+    )
+    return weights, Check(probabilities.argmax(2) == labels[held], brier, tested)
 
 
 def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:
@@ -153,6 +169,13 @@ def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor,
         rows = fold == number
         logits[rows] = _classify(method, space, labels.masked_fill(rows, UNLABELLED))[rows]
     return logits[held]
+
+
+def _corrected(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return logits with the confidence that a project would give them after these answers."""
+    is_right = (logits.argmax(1) == labels).numpy()
+    evidence = ConfidenceEvidence(leading_logits(logits.numpy()), is_right, np.ones(len(labels), np.float32))
+    return logits * fit_correction([evidence]).factor
 
 
 def _classify(method: Method, space: Space, labels: Tensor) -> Tensor:

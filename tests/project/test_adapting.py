@@ -152,16 +152,6 @@ def test_adapters_that_lose_five_points_are_rarely_kept():
     assert np.mean([check(wins, losses).helps for wins, losses, _ in draws]) < 0.02
 
 
-def test_the_frozen_embedding_stays_beside_the_adapted_one(four_each, monkeypatch):
-    frozen = four_each.pipeline.predictor.embeddings.load(four_each.pipeline.images.items.slots)
-    monkeypatch.setattr(Check, "helps", True)
-    four_each.adapt()
-    joined = four_each.pipeline.predictor.embeddings.load(four_each.pipeline.images.items.slots)
-    first, second = np.hsplit(joined, 2)
-    assert np.array_equal(first, frozen)
-    assert not np.array_equal(second, frozen)
-
-
 @pytest.fixture
 def window(four_each, monkeypatch):
     """Return a function that polls `four_each` as the engine does, until nothing runs. It counts attempts."""
@@ -203,3 +193,21 @@ def test_a_window_adapts_once_when_there_are_enough_labels_and_makes_no_undo_ste
         assert snapshot_of(four_each).adapted
         four_each.use("pixels")
         assert not snapshot_of(four_each).adapted
+
+
+def test_the_frozen_embedding_stays_and_only_held_out_examples_test_the_confidence(four_each, monkeypatch):
+    monkeypatch.setattr("fewshot_gui.methods.confidence.ENOUGH_EVIDENCE", 20)
+    assert four_each.predictions().fit.correction.is_tested  # by cross-validating the 24 examples
+    pipeline = four_each.pipeline
+    frozen = pipeline.predictor.embeddings.load(pipeline.images.items.slots)
+    monkeypatch.setattr(Check, "helps", True)
+    held_out = four_each.adapt().held_out
+    first, second = np.hsplit(pipeline.predictor.embeddings.load(pipeline.images.items.slots), 2)
+    assert np.array_equal(first, frozen)
+    assert not np.array_equal(second, frozen)
+
+    assert not four_each.predictions().fit.correction.is_tested
+    monkeypatch.setattr("fewshot_gui.methods.confidence.LEAST_EVIDENCE", held_out)
+    monkeypatch.setattr("fewshot_gui.methods.confidence.ENOUGH_EVIDENCE", held_out)
+    four_each.pipeline.restart()
+    assert four_each.predictions().fit.correction.is_tested

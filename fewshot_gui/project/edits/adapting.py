@@ -7,9 +7,12 @@ import numpy as np
 
 from fewshot_gui.backbones import Cache, Embedder, load_model
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.methods.confidence import TestedPredictions
 from fewshot_gui.progress import Progress, Report
+from fewshot_gui.project import kept
 from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.preparation import tested_key
 from fewshot_gui.project.validation import answered_rows_among, held_out_digests
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
@@ -72,6 +75,8 @@ class AdaptationRun:
         self._model = load_model(pipeline.choice.model).framed(pipeline.choice.framing)
         self._embeds_folder = not pipeline.model.fixed_camera  # else `Project.embed` does, in batches
         self._method = pipeline.choice.method
+        self._class_ids = np.array([entry.id for entry in pipeline.store.state.ordered_classes()], np.int64)
+        self._tested = TestedPredictions.none()
         self._recipe = replace(adaptation_recipe.RECIPE, threads=threads)
         self._folder, self._paths = pipeline.images.items.folder, pipeline.images.files.scan.paths
         if not self._model.trunk.is_dinov2:
@@ -118,6 +123,7 @@ class AdaptationRun:
 
         images = self._examples + [(file, UNLABELLED) for file in self._sample]
         weights, check = adapt(self._model, self._method, images, self._recipe, report, self._sequences)
+        self._tested = check.tested._replace(class_ids=self._class_ids[check.tested.class_ids])
         before, after = check.right
         if check.helps and self._embeds_folder:
             with Embedder(self._model.adapted(weights), Cache(), self._recipe.threads) as embedder:
@@ -131,12 +137,18 @@ class AdaptationRun:
     def conclude(self, weights: bytes, found: Adaptation) -> Adaptation:
         """Store what `run` gave, as one undo step, if it helps."""
         if found.kept:
+            self.keep_tested_predictions(weights)
             with self._pipeline.edit("Adapt to this folder") as edit:
                 if self._pipeline.model.name != self._model.name:
                     raise FewshotError("The model was switched while it was being adapted. Adapt it again.")
                 if weights != self._pipeline.model.adapters:
                     edit.set_adapters(weights)
         return found
+
+    def keep_tested_predictions(self, weights: bytes) -> None:
+        """Store the check's predictions, by which the adapted model's confidence is corrected at first."""
+        key = tested_key(self._model.adapted(weights), self._method)
+        kept.write_tested(self._pipeline.store, key, self._tested)
 
     def _readable_examples(self) -> tuple[list[tuple[Path | bytes, int]], list[int | None]]:
         """Return each example's file, or else its stored copy, with the number of its class; and its row."""

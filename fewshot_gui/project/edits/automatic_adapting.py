@@ -35,6 +35,7 @@ class AutomaticAdaptation:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._task: Task[bytes | None] | None = None
+        self._run: AdaptationRun | None = None
         self._choice = pipeline.choice  # that the task was started for
         self._examples = 0  # at the last attempt
 
@@ -84,7 +85,7 @@ class AutomaticAdaptation:
         self._examples = self._count_examples()
         self._choice = pipeline.choice
         try:
-            run = AdaptationRun(pipeline, spare_cores())
+            run = self._run = AdaptationRun(pipeline, spare_cores())
         except FewshotError as error:
             _log.info("The model is not adapted: %s", error)
             return
@@ -98,6 +99,8 @@ class AutomaticAdaptation:
         pipeline, store = self._pipeline, self._pipeline.store
         if pipeline.choice != self._choice or store.state.settings.samples:
             return False
+        if weights and self._run:
+            self._run.keep_tested_predictions(weights)
         with optional_write():
             row = store.put_adapters(weights) if weights else None
             with store.changing_settings() as settings:
