@@ -29,19 +29,25 @@ from fewshot_gui.outlines.sam import Sam
 from fewshot_gui.outlines.weights import RELEASE
 from fewshot_gui.progress import ignore
 
-DATA = Path(os.environ.get("FEWSHOT_DATA", Path(__file__).parents[2] / "shared" / "data")) / "masks"
+DATA = Path(os.environ.get("FEWSHOT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 def read_set(name):
-    """Return the true outlines in each file of a set."""
+    """Return the true outlines in each file of a set. In a set without masks they fill the boxes."""
     dataset = json.loads((DATA / name / "boxes.json").read_text())
-    files = {
-        image["id"]: DATA / name / "images" / Path(image["file_name"]).name for image in dataset["images"]
-    }
+    images = {image["id"]: image for image in dataset["images"]}
+    files = {id: DATA / name / "images" / Path(image["file_name"]).name for id, image in images.items()}
     truth = {file: [] for file in files.values()}
     for annotation in dataset["annotations"]:
-        mask = coco_masks.decode(annotation["segmentation"]) > 0
-        truth[files[annotation["image_id"]]].append(Outline.of(mask, 0, 0, mask.shape[::-1]))
+        image, (x, y, width, height) = (
+            images[annotation["image_id"]],
+            np.round(annotation["bbox"]).astype(int),
+        )
+        mask = np.zeros((image["height"], image["width"]), bool)
+        mask[y : y + max(height, 1), x : x + max(width, 1)] = True
+        if annotation.get("segmentation"):
+            mask = coco_masks.decode(annotation["segmentation"]) > 0
+        truth[files[image["id"]]] += filter(None, [Outline.of(mask, 0, 0, mask.shape[::-1])])
     return truth
 
 
@@ -183,9 +189,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("trial", choices=TRIALS)
     parser.add_argument("--every", type=int, default=1, help="take only every nth image")
+    parser.add_argument("--sets", nargs="+", default=["masks/particles", "masks/plants"])
     arguments = parser.parse_args()
     cv2.setNumThreads(1)  # times are of one core
     sam = Sam(cache_folder() / "tables" / "outlines-benchmark", ignore)
-    for name in ("particles", "plants"):
+    for name in arguments.sets:
         print(name, end=": ", flush=True)
         TRIALS[arguments.trial](dict(list(read_set(name).items())[:: arguments.every]), sam)

@@ -1,5 +1,7 @@
 """Boxes on a large image: the region, a person's box, the tile that decided, and objects."""
 
+from collections.abc import Container
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
@@ -72,11 +74,17 @@ def draw_boxes(painter: QPainter, image: QRectF, project: ProjectState) -> None:
 
 
 def draw_objects(
-    painter: QPainter, image: QRectF, project: ProjectState, file: int, *, editing: bool = False
+    painter: QPainter,
+    image: QRectF,
+    project: ProjectState,
+    file: int,
+    *,
+    editing: bool = False,
+    faint: Container[int] = (),
 ) -> None:
     """Draw a file's objects in their classes' colours: a person's solid, and the model's dashed.
 
-    For `editing`, a selected one has grips. Otherwise the others are faint.
+    For `editing`, a selected one has grips. Otherwise the others are faint, as are the rows in `faint`.
     """
     snapshot, selection = project.snapshot, project.selection
     objects = snapshot.listing
@@ -91,7 +99,7 @@ def draw_objects(
         label = int(snapshot.predictions.label[row])
         colour = QColor("#e0e0e0" if label == NO_CLASS else snapshot.classes[label].colour)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setOpacity(1 if editing or selection.mask[row] else 0.35)
+        painter.setOpacity(1 if (editing and row not in faint) or selection.mask[row] else 0.35)
         if selection.mask[row]:
             draw_outline(painter, area.adjusted(-3, -3, 3, 3), QColor("white"))
         draw_outline(painter, area, colour, dashed=not is_known(snapshot.predictions.status[row]))

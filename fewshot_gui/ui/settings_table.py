@@ -4,6 +4,7 @@ from functools import partial
 
 from fewshot_gui.images import AUTOMATIC
 from fewshot_gui.items import WHOLE
+from fewshot_gui.items.outline import BORDER_RULES
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui import classes, commands
 from fewshot_gui.ui.dialogs.cache import CacheDialog
@@ -17,6 +18,7 @@ from fewshot_gui.ui.dialogs.preferences import Setting
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.jobs import choose_job, job_of
 from fewshot_gui.ui.menus import Action, Context
+from fewshot_gui.ui.objects.outlining import ask_border_rule
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.sequences.settings import open_settings
 
@@ -67,6 +69,15 @@ SETTINGS = {
         ),
         Setting(
             "Size of a pixel", _pixel_size, Action("Size of a Pixel…", lambda c: ask_pixel_size(c.project))
+        ),
+        Setting(
+            "Objects at the border",
+            lambda c: BORDER_RULES[c.project.snapshot.border],
+            Action(
+                "Objects at the Border…",
+                lambda c: ask_border_rule(c.project),
+                when=lambda c: c.project.snapshot.kind.is_searched,
+            ),
         ),
         Setting(
             "Folder",

@@ -63,3 +63,8 @@ def test_support_without_boxes_is_refused(tmp_path, capsys):
         == 1
     )
     assert "holds no boxes" in capsys.readouterr().err
+
+
+def test_outlines_are_refused_for_a_table_of_counts(tmp_path, capsys):
+    assert main(["find", str(tmp_path), "--support", "a.json", "--out", "counts.csv", "--outlines"]) == 1
+    assert "counts hold no outlines" in capsys.readouterr().err

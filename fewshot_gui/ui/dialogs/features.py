@@ -61,7 +61,11 @@ def ask_pixel_size(project: ProjectState) -> None:
     field.setSpecialValueText("Not known")
     field.setValue(project.snapshot.pixel_size or 0)
     field.selectAll()
-    prompt = plain_label("How wide is what one pixel shows? The scale bar uses it.", wrap=True)
+    prompt = plain_label(
+        "How wide is what one pixel shows? The scale bar and measurements use it. "
+        "Without it, measurements use the size that a TIFF states.",
+        wrap=True,
+    )
     dialog = Dialog(project.window, "Size of a Pixel", prompt, field)
     dialog.add_buttons("OK")
     dialog.accepted.connect(lambda: project.send(edits.set_pixel_size(field.value() or None)))

@@ -6,6 +6,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, Q
 from fewshot_gui.items import Box
 from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.labelling import label_selection_by_name
+from fewshot_gui.ui.objects.outlining import Click, OutlineLayer
 from fewshot_gui.ui.outlines import area_of, box_of, draw_objects, draw_outline
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
 from fewshot_gui.ui.panels.zoom_view import ZoomView
@@ -35,7 +36,10 @@ class BoxEditor(ZoomView):
         super().__init__(project)
         self.file: int | None = None  # among the listing's files
         self.waiting: Box | None = None  # drawn or moved, and not yet in the listing
+        self.outlines = OutlineLayer(project, self)
+        self.outlines.changed.connect(self._repaint)
         self._pressed = QPointF()
+        self._has_panned = False  # since the last press
         self._dragged: QRectF | None = None
         self._held: tuple[str, Edges] | None = None  # the object whose edges are being dragged
         self.setMouseTracking(True)
@@ -105,10 +109,11 @@ class BoxEditor(ZoomView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed, row = event.position(), self._project.selection.current
+        self._has_panned = False
         if event.button() == Qt.MouseButton.LeftButton and self.large:
             self._dragged = QRectF(self._pressed, self._pressed)
             edges = self._edges_at(self._pressed)
-            if row is not None and any(edges):
+            if row is not None and any(edges) and not self._corrects(event):
                 self._dragged, self._held = self.area(row), (self._project.snapshot.listing.paths[row], edges)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -117,8 +122,9 @@ class BoxEditor(ZoomView):
             _move_edges(self._dragged, self._held[1] if self._held else (1, 1), point)
             self.update()
         elif event.buttons() & ~Qt.MouseButton.LeftButton:
-            self.pan(point - self._pressed)
-            self._pressed = point
+            if self._has_panned or (point - self._pressed).manhattanLength() >= _GRIP:
+                self.pan(point - self._pressed)
+                self._pressed, self._has_panned = point, True
         else:
             self.setCursor(_cursor(self._edges_at(point)))
 
@@ -131,6 +137,8 @@ class BoxEditor(ZoomView):
         elif dragged is not None:
             _move_edges(dragged, held[1] if held else (1, 1), event.position())
             self._finish(dragged, held[0] if held else None)
+        elif event.button() == Qt.MouseButton.RightButton and not self._has_panned and self._corrects(event):
+            self._click_outline(event)
         self.update()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -140,7 +148,9 @@ class BoxEditor(ZoomView):
         with QPainter(self) as painter:
             self.draw_image(painter)
             if self.large and self.file is not None:
-                draw_objects(painter, self.placed(), self._project, self.file, editing=True)
+                self.outlines.draw(painter, self.placed(), self.rows)
+                outlined = {row for row in self.rows if self.outlines.of(row)}
+                draw_objects(painter, self.placed(), self._project, self.file, editing=True, faint=outlined)
                 if self.waiting:
                     draw_outline(painter, area_of(self.waiting, self.placed()), colours().accent)
                 if self._dragged is not None:
@@ -165,13 +175,33 @@ class BoxEditor(ZoomView):
             self._finish(area, self._project.snapshot.listing.paths[row])
 
     def _click(self, event: QMouseEvent) -> None:
-        """Select the smallest box under the pointer, since a larger one can be clicked elsewhere."""
+        """Select the smallest box under the pointer, since a larger one can be clicked elsewhere.
+
+        While objects are outlined, a click outside every box adds one.
+        """
         areas = {row: self.area(row) for row in self.rows if self.area(row).contains(event.position())}
         row = min(areas, key=lambda row: areas[row].width() * areas[row].height(), default=None)
-        if not event.modifiers() & (_CONTROL | _SHIFT):
+        if self._corrects(event):
+            self._click_outline(event)
+        elif row is None and self._project.snapshot.is_outlining and not event.modifiers():
+            self._project.selection.clear()
+            self._click_outline(event)
+        elif not event.modifiers() & (_CONTROL | _SHIFT):
             self._project.selection.select([] if row is None else [row])
         elif row is not None:
             self._project.selection.toggle(row)
+
+    def _corrects(self, event: QMouseEvent) -> bool:
+        """Return whether a click is one that adds to the selected outline, or cuts from it."""
+        is_correction = event.button() == Qt.MouseButton.RightButton or bool(event.modifiers() & _SHIFT)
+        return is_correction and self._project.snapshot.is_outlining and self._project.selection.count <= 1
+
+    def _click_outline(self, event: QMouseEvent) -> None:
+        image = self.placed()
+        if self.large and image.contains(event.position()):
+            x, y = event.position().x() - image.x(), event.position().y() - image.y()
+            adds = event.button() == Qt.MouseButton.LeftButton
+            self.outlines.click(Click((x / image.width(), y / image.height()), self._corrects(event), adds))
 
     def _edges_at(self, point: QPointF) -> Edges:
         """Return the edges of the selected box that the pointer would grab."""

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QWidget
 
 from fewshot_gui.items.column import NO_VALUE, Column, parse_numbers
 from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.panels.column_plot import plot_column
 from fewshot_gui.ui.panels.filters import FilterBox, FilterField
 from fewshot_gui.ui.state.column_view import MOST_LISTED, ColumnFilter
 from fewshot_gui.ui.state.project import ProjectState
@@ -37,12 +38,13 @@ class ColumnLine(QWidget):
         self.groups.clicked.connect(lambda on: order.show(grouped_by=name if on else None))
         for box in (self.sorts, self.groups):
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.plot = button("Plot", lambda: plot_column(project, name), "quiet")
         self.remove = button("✕", lambda: order.drop_column(name), "quiet")
         self.remove.setAccessibleName(f"Stop filtering by {name}")
         row = fill(QHBoxLayout(self), margins=(16, 2, 14, 2), spacing=6)
         fill(row, title, self.value, self.low, self.high, self.text, STRETCH)
-        fill(row, self.sorts, self.groups, self.remove)
-        for field in (self.value, self.low, self.high, self.text):
+        fill(row, self.plot, self.sorts, self.groups, self.remove)
+        for field in (self.value, self.low, self.high, self.text, self.plot):
             field.hide()
 
     def show_filter(self, chosen: ColumnFilter) -> None:
@@ -59,7 +61,7 @@ class ColumnLine(QWidget):
             self.value.offer([("Any value", None), *values, *blank])
             self.value.setVisible(bool(values or blank))
             self.text.setVisible(not is_short and column.value_numbers is None)
-            for field in (self.low, self.high):
+            for field in (self.low, self.high, self.plot):
                 field.setVisible(column.value_numbers is not None)
         self.value.show_value(chosen.value)
         self.text.show_text(chosen.text)

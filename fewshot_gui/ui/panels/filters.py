@@ -161,8 +161,8 @@ class Filters(QWidget):
             folders = _with_parents(snapshot.listing.subfolders)
             self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])
             self.subfolder.setHidden(len(folders) < 2)
-        if fields & {"listing", "metadata"}:
-            if snapshot.metadata or self._offers_columns:
+        if fields & {"listing", "metadata", "outline_version", "pixel_size"}:
+            if snapshot.metadata or snapshot.outline_version or self._offers_columns:
                 self._project.send(queries.column_names(), self._offer_columns)
             else:
                 self.column.hide()

@@ -16,7 +16,7 @@ _IN_THE_HEADING = ("time", *size_columns(objects=False))
 
 
 class ValueList(QWidget):
-    """Is hidden for an image without values. It starts folded unless the project has imported some."""
+    """Is hidden for an image without values. It starts folded unless some are imported or measured."""
 
     height_changed = Signal()
 
@@ -37,7 +37,7 @@ class ValueList(QWidget):
         stack(self, self._heading, self.list)
         self.hide()
         project.selection.changed.connect(self._ask)
-        project.watch({"listing", "metadata"}, self._ask)
+        project.watch({"listing", "metadata", "outline_version", "pixel_size"}, self._ask)
 
     def _ask(self) -> None:
         row = self._project.selection.current
@@ -60,7 +60,11 @@ class ValueList(QWidget):
                 item.setToolTip(
                     column, for_tooltip(f"{name}: {text}", "Double-click for all images with this value.")
                 )
-        is_open = bool(imported) if self._is_open is None else self._is_open
+        is_open = (
+            bool(imported or self._project.snapshot.outline_version)
+            if self._is_open is None
+            else self._is_open
+        )
         self._heading.setText("▾ Metadata" if is_open else "▸ Metadata")
         self.list.setVisible(is_open)
         self.list.setColumnWidth(0, min(self.list.sizeHintForColumn(0) + 10, _WIDEST_NAME))

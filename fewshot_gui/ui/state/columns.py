@@ -27,7 +27,7 @@ class Columns(QObject):
         self._project = project
         self._columns: dict[str, Column | None] = {}  # None while it is under way
         self._is_reporting = False
-        project.watch({"listing", "metadata"}, self._forget)
+        project.watch({"listing", "metadata", "outline_version", "pixel_size"}, self._forget)
 
     def get(self, name: str) -> Column | None:
         if name not in self._columns:

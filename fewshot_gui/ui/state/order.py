@@ -130,7 +130,7 @@ class GridOrder(QObject):
             self.view is not view
             or "listing" in fields
             or ("predictions" in fields and view.follows_labels)
-            or ("metadata" in fields and view.columns)
+            or (fields & {"metadata", "outline_version", "pixel_size"} and view.columns)
             or ("tags" in fields and view.tag)
             or ("captured" in fields and view.sort is Sort.CAPTURED)
         ):
