@@ -12,5 +12,6 @@ class ItemKind:
     has_boxes: bool = False  # an item is a box in a file, so a file has any number of items
     is_searched: bool = False  # a finder proposes the boxes, and a person draws and deletes them
     has_sequences: bool = False  # items have stations and times, and form sequences
+    is_inspected: bool = False  # one class is normal, and novelty says how odd an item is beside it
     can_be_framed: bool = True  # a region or tiles can be chosen
     can_adapt: bool = True  # the trunk can be adapted to the examples

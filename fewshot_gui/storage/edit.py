@@ -188,6 +188,8 @@ class Edit:
         self.remove(removed)
         if removed == self.state.empty_class:
             self.settings.empty_class = heir.id if heir and self.state.camera_traps else None
+        if removed.id == self.settings.normal_class:
+            self.settings.normal_class = heir.id if heir else None
         for item, tags in self.state.tagged.items():
             if removed.id in tags:
                 self.untag(item, removed)

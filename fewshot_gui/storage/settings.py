@@ -14,6 +14,8 @@ from fewshot_gui.sequences import DEFAULT_GAP
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 from fewshot_gui.sequences.shifts import ClockShift
 
+DEFAULT_FALSE_ALARMS = 0.05
+
 
 class SettingRow(NamedTuple):
     key: str
@@ -59,6 +61,8 @@ class ProjectSettings:
     )
     multi_label: bool = False
     unknown_above: float | None = None  # the novelty above which an item is unknown
+    normal_class: int | None = None  # the class of good parts, from which odd images are told
+    false_alarms: float = DEFAULT_FALSE_ALARMS  # the share of good parts that may be called odd
     accepted_by: tuple[int, ...] = ()  # the audits whose predictions have been accepted
     samples: tuple[StoredSample, ...] = ()
     last_borrowed_answer: int | None = None  # its serial, if the project judges in another project's space
