@@ -57,7 +57,7 @@ class ExampleSpread:
     @classmethod
     def of(cls, embeddings: Tensor, parts: int, *, is_guard: bool) -> Self:
         """Measure the examples' [S, D] embeddings, which have `parts` parts of equal width."""
-        examples = _unit_parts(embeddings, parts)
+        examples = unit_parts(embeddings, parts)
         count = len(examples)
         if count == 1:
             return cls(parts, examples, 1, _THRESHOLD_FOR_ONE_EXAMPLE, is_guard)
@@ -72,14 +72,14 @@ class ExampleSpread:
 
     def __call__(self, embeddings: Tensor, by_method: Tensor) -> Tensor:
         """Return the [Q] novelties of [Q, D] embeddings, given the method's. An image above 1 is unknown."""
-        distances = 1 - _unit_parts(embeddings, self.parts) @ self.examples.T
+        distances = 1 - unit_parts(embeddings, self.parts) @ self.examples.T
         novelty = _mean_of_nearest(distances, self.neighbours).clamp(min=0) / self.threshold
         if self.is_guard:
             return torch.where(novelty > _FAR, torch.maximum(novelty / _FAR, by_method), by_method)
         return novelty
 
 
-def _unit_parts(embeddings: Tensor, parts: int) -> Tensor:
+def unit_parts(embeddings: Tensor, parts: int) -> Tensor:
     """Return embeddings of unit length, in which every part has the same length."""
     return normalize(embeddings.float().unflatten(1, (parts, -1)), dim=2).flatten(1) / math.sqrt(parts)
 

@@ -22,6 +22,7 @@ OWN_SPACE = "space"
 BORROWED_SPACE = "borrowed space"
 _EXAMPLES = "example embeddings"
 _FEATURES = "example features"
+_NORMAL = "normal model"
 _TESTED = "tested predictions"
 
 _MOST_EMBEDDING_BYTES = 48_000_000  # about 7,000 examples. Any others are read from their copies.
@@ -98,6 +99,15 @@ def write_tested(store: Store, model_key: str, tested: TestedPredictions) -> Non
     if len(tested.digests):
         arrays = {**tested._asdict(), "digests": _as_array(tested.digests.tolist())}
         _write_if_changed(store, _TESTED, model_key, arrays)
+
+
+def read_normal_model(store: Store, key: str) -> Arrays:
+    """Return what `NormalModel.arrays` gave for the examples that the key stands for, if anything."""
+    return _read(store, _NORMAL, key)
+
+
+def write_normal_model(store: Store, key: str, arrays: Arrays) -> None:
+    _write_if_changed(store, _NORMAL, key, arrays)
 
 
 def _read(store: Store, name: str, key: str) -> Arrays:

@@ -63,6 +63,16 @@ def accuracy_interval(size: int, right: int, wrong: int) -> tuple[float, float]:
     return (size - most) / size, (size - fewest) / size
 
 
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """Return the Clopper-Pearson 95% interval of a share, from a sample whose size was fixed beforehand."""
+    from scipy.special import betaincinv
+
+    tail = (1 - CONFIDENCE) / 2
+    low = betaincinv(count, total - count + 1, tail) if count else 0
+    high = betaincinv(count + 1, total - count, 1 - tail) if count < total else 1
+    return float(low), float(high)
+
+
 def _log_perm(total: int, taken: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(total - taken + 1)
 

@@ -101,9 +101,10 @@ class State:
     @property
     def normal_class(self) -> Class | None:
         """The class of good parts. It is set aside unless each whole image has one label."""
-        if self.multi_label or self.objects or self.camera_traps or self.settings.source:
+        chosen = self.settings.normal_class
+        if chosen is None or self.multi_label or self.objects or self.camera_traps or self.settings.source:
             return None
-        return self.classes.get(self.settings.normal_class) if self.settings.normal_class is not None else None
+        return self.classes.get(chosen)
 
     def _has_answers(self, class_: Class) -> bool:
         return any(class_.id in answers for answers in self.answers.values())
