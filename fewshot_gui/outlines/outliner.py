@@ -23,6 +23,8 @@ Pixel = tuple[int, int]
 _LEAST_SIDE = 20  # of an object in the model's input, in pixels
 _KEPT_VIEWS = 6
 _SIZE_PENALTY = 0.3  # of expected IoU, for each factor of e in width between a mask and a usual object
+_NEARLY_BEST = 0.7  # of the best expected IoU. Masks below it tend to be ragged.
+_SPECK = 0.01  # of a mask's area. Smaller holes and pieces would only lengthen its perimeter.
 _BRUSH = 0.12  # the radius of a correction that the model does not follow, as a share of the object's width
 
 
@@ -55,7 +57,7 @@ class Outliner:
             masks, _ = self._decode(views[index], _corners(areas[index]))
             logits = _in_area(masks.mean(0), views[index], areas[index])
             inside = logits > 0 if logits.max() > 0 else logits >= np.median(logits)
-            outlines[index] = self._outline(inside, areas[index])
+            outlines[index] = self._outline(_without_specks(inside), areas[index])
         return [outlines[index] for index in range(len(areas))]
 
     def outline_click(self, pixel: Pixel, usual_side: float) -> Outline | None:
@@ -76,7 +78,9 @@ class Outliner:
         view = self._view(reach, _side(outline.bounds))
         middle = Prompt(PromptKind.INSIDE, *_deepest(outline))
         candidates = self._candidates(view, pixel, [middle]) + self._candidates(view, pixel, [])
-        parts = [part for part, _ in candidates if _side(part.bounds) < 2 * _side(reach)]
+        candidates = [(part, rating) for part, rating in candidates if _side(part.bounds) < 4 * _side(reach)]
+        best = max((rating for _, rating in candidates), default=0)
+        parts = [part for part, rating in candidates if rating >= _NEARLY_BEST * best]
         gained = [self._joined(outline, part) for part in parts or [self._brush(outline, pixel)]]
         return min(gained, key=lambda joined: joined.mask.sum())
 
@@ -134,7 +138,7 @@ class Outliner:
                 area = _union(_bounds_of(logits > 0, view), (*pixel, 1, 1))
                 piece = _piece_at(_in_area(logits, view, area) > 0, (pixel[0] - area[0], pixel[1] - area[1]))
                 if piece.any():
-                    candidates.append((self._outline(piece, area), rating))
+                    candidates.append((self._outline(_without_specks(piece), area), rating))
         return candidates
 
     def _brush(self, outline: Outline, pixel: Pixel) -> Outline:
@@ -198,6 +202,19 @@ def _piece_at(mask: Mask, pixel: Pixel) -> Mask:
     """Return the connected piece of a mask that has a pixel, which is empty if the mask has not."""
     _, pieces = cv2.connectedComponents(mask.astype(np.uint8))
     return np.asarray(mask & (pieces == pieces[pixel[1], pixel[0]]))
+
+
+def _without_specks(mask: Mask) -> Mask:
+    """Return a mask without its tiny pieces and holes."""
+
+    def specks(of: Mask, least: float) -> Mask:
+        _, pieces, statistics, _ = cv2.connectedComponentsWithStats(of.astype(np.uint8), connectivity=4)
+        areas = statistics[:, cv2.CC_STAT_AREA]
+        return np.asarray(of & (areas < min(least, areas[1:].max()))[pieces])
+
+    least = _SPECK * mask.sum()
+    holes = specks(np.pad(~mask, 1, constant_values=True), least)[1:-1, 1:-1]
+    return np.asarray((mask | holes) & ~specks(mask | holes, least))
 
 
 def _deepest(outline: Outline) -> tuple[float, float]:
