@@ -60,7 +60,8 @@ class SearchBox(QLineEdit):
         self.returnPressed.connect(self._search)
 
     def _search(self) -> None:
-        if text := self.text().strip():
+        text = self.text().strip()
+        if text:
             self._project.say(f"Searching for {text}…")
             self._searched = text
             self._searching.send(queries.search(text, _FOUND))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits
+from fewshot_gui.engine.calls import Call
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.state.project import ProjectState
@@ -19,15 +20,15 @@ class Job:
     summary: str
     first_step: str
     is_running: Callable[[Snapshot], bool]
-    start: Callable[[ProjectState], object] = lambda project: None
-    stop: Callable[[ProjectState], object] = lambda project: None
+    start: Callable[[], Call[None]] | None = None
+    stop: Callable[[Snapshot], list[Call[None]]] = lambda snapshot: []
 
 
-def _stop_camera_traps(project: ProjectState) -> None:
-    snapshot = project.snapshot
-    project.send(edits.set_camera_traps(False))
+def _stop_camera_traps(snapshot: Snapshot) -> list[Call[None]]:
+    calls = [edits.set_camera_traps(False)]
     if snapshot.empty_class is not None and not snapshot.classes[snapshot.empty_class].examples:
-        project.send(edits.delete_class(snapshot.classes[snapshot.empty_class].name))
+        calls.append(edits.delete_class(snapshot.classes[snapshot.empty_class].name))
+    return calls
 
 
 JOBS = (
@@ -42,15 +43,15 @@ JOBS = (
         "Find and count cells, seeds or other things in each image.",
         "Drag a box around an object in the image, and name it. Each name becomes a class.",
         is_running=lambda snapshot: snapshot.kind.is_searched,
-        start=lambda project: project.send(edits.start_finding_objects()),
-        stop=lambda project: project.send(edits.stop_finding_objects()),
+        start=edits.start_finding_objects,
+        stop=lambda snapshot: [edits.stop_finding_objects()],
     ),
     Job(
         "Trail camera",
         "Name each visit, and get a record table.",
         "Click a sequence, and type the name of its animal. Give those that show nothing the class empty.",
         is_running=lambda snapshot: snapshot.kind.has_sequences,
-        start=lambda project: project.send(edits.set_camera_traps()),
+        start=edits.set_camera_traps,
         stop=_stop_camera_traps,
     ),
 )
@@ -66,8 +67,8 @@ def switch_job(project: ProjectState, job: Job) -> None:
     present = job_of(project.snapshot)
 
     def switch() -> None:
-        present.stop(project)
-        job.start(project)
+        starting = [job.start()] if job.start else []
+        _send_in_turn(project, present.stop(project.snapshot) + starting)
 
     if job is present:
         return
@@ -76,6 +77,12 @@ def switch_job(project: ProjectState, job: Job) -> None:
         ask_to(project.window, f"{job.title}?", consequence, job.title, switch)
     else:
         switch()
+
+
+def _send_in_turn(project: ProjectState, calls: list[Call[None]]) -> None:
+    """Send each edit once the one before it has succeeded."""
+    if calls:
+        project.send(calls[0], lambda _: _send_in_turn(project, calls[1:]))
 
 
 class JobList(QWidget):

@@ -21,7 +21,7 @@ from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.ui.formatting import count, count_items
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import SequencePaths
 from fewshot_gui.ui.state.view import class_index
@@ -45,7 +45,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
     if not (project.selection.count and screen_is_steady(project)):
         return None
     label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-    title = f"Label {count_rows(project, project.selection.count)} as"
+    title = f"Label {count_items(project.snapshot, project.selection.count)} as"
     picker = ClassPicker(project, title, label, typed=typed, likely_first=True)
     picker.open()
     return picker
@@ -54,7 +54,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
 def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
-        said = f"Moved {count_rows(project, len(paths))} to {target}"
+        said = f"Moved {count_items(project.snapshot, len(paths))} to {target}"
         _send(project, edits.move_label(paths, source, target), lambda _: said)
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
@@ -69,7 +69,7 @@ def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
         _label_sequences(project, paths.shown, name)
     else:
         call = edits.answer(yes={name: paths}) if yes else edits.answer(no={name: paths})
-        _send(project, call, partial(_describe_yes_or_no, name))
+        _send(project, call, partial(_describe_yes_or_no, project, name))
 
 
 def reject_selection(project: ProjectState) -> None:
@@ -82,7 +82,7 @@ def reject_selection(project: ProjectState) -> None:
     def report(rejected: Mapping[str, list[str]]) -> None:
         if rejected:
             images = len(set().union(*rejected.values()))
-            _say_stored(project, f"No to {', '.join(rejected)} for {count(images, 'image')}")
+            _say_stored(project, f"No to {', '.join(rejected)} for {count_items(project.snapshot, images)}")
         else:
             project.say("There is no prediction to say no to.")
 
@@ -156,12 +156,12 @@ def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) ->
     if too_new.any():
         notes.append(f"Left {count(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
-        notes.append(f"Left {count(int(unseen.sum()), 'image')} that had not been on screen")
+        notes.append(f"Left {count_items(project.snapshot, int(unseen.sum()))} that had not been on screen")
     shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=also_unknown)
 
     def report(confirmed: int) -> None:
         if confirmed:
-            _say_stored(project, ". ".join([f"Confirmed {count_rows(project, confirmed)}", *notes]))
+            _say_stored(project, ". ".join([f"Confirmed {count_items(project.snapshot, confirmed)}", *notes]))
         elif notes:
             project.say(". ".join(notes))
         elif shown.predictions.status.tolist() != [Status.CONFIRMED]:
@@ -179,7 +179,9 @@ def unlabel_selection(project: ProjectState) -> None:
     answered = np.unique(np.concatenate([labels.rows[is_known(labels.marks)], noes.rows, visits.rows]))
     paths = paths_at(project, answered[project.selection.mask[answered]])
     if len(paths) > 1:
-        consequence = f"This removes the labels of {len(paths):,} images. Undo restores them."
+        consequence = (
+            f"This removes the labels of {count_items(project.snapshot, len(paths))}. Undo restores them."
+        )
         ask_to(project.window, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
     elif paths:
         unlabel(project, paths)
@@ -265,7 +267,7 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
         if not project.snapshot.multi_label:
             project.step_wanted.emit(1)
     elif project.snapshot.multi_label:
-        _send(project, edits.toggle_label(paths, name), partial(_describe_yes_or_no, name))
+        _send(project, edits.toggle_label(paths, name), partial(_describe_yes_or_no, project, name))
     else:
         _label(project, {name: paths})
         predictions, rows = project.snapshot.predictions, project.selection.rows
@@ -320,8 +322,8 @@ def count_rows(project: ProjectState, rows: int) -> str:
     return count(rows, "image" if not project.snapshot.kind.has_boxes else "object")
 
 
-def _describe_yes_or_no(name: str, reply: Answered) -> str:
-    return f"{'Yes' if reply.by_class else 'No'} to {name} for {count(reply.images, 'image')}"
+def _describe_yes_or_no(project: ProjectState, name: str, reply: Answered) -> str:
+    return f"{'Yes' if reply.by_class else 'No'} to {name} for {count_items(project.snapshot, reply.images)}"
 
 
 def _label(
@@ -335,7 +337,7 @@ def _label(
     if from_files and project.snapshot.framing.region != WHOLE:
         project.warn("The model sees only the region of an example, also of one from outside the folder.")
     call = edits.answer(yes, folders=folders)
-    _send(project, call, lambda reply: f"Labelled {count_rows(project, reply.images)} {where}")
+    _send(project, call, lambda reply: f"Labelled {count_items(project.snapshot, reply.images)} {where}")
 
 
 def _send(project: ProjectState, call: Call[Answered], describe: Callable[[Answered], str]) -> None:

@@ -13,7 +13,7 @@ from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box, Status
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
-from fewshot_gui.ui.jobs import JOBS
+from fewshot_gui.ui.jobs import JOBS, JobList
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
 from fewshot_gui.ui.results.counts import CountsPage, CountsTable
@@ -185,3 +185,22 @@ def test_enough_done_images_to_learn_from_do_not_finish_the_folder(counter, monk
     user.project.send(edits.mark_done(min(truth)))
     user.settle()
     assert "missed objects in 2 more images" in user.panels.next_step.advice.text()
+
+
+def test_a_key_or_a_name_always_sets_the_class_of_new_boxes(counter):
+    user, page, _ = counter
+    user.press("1", "Down", "2")
+    assert (len(user.selected), page.new_boxes.currentText()) == (1, user.classes[1])
+    user.type("w")
+    user.answer("weevil")
+    assert page.new_boxes.currentText() == "weevil"
+    assert "1 object as weevil" in user.said
+
+
+def test_a_project_with_boxes_keeps_its_job(counter):
+    user, page, _ = counter
+    before = user.answers
+    user.menu("Job…")
+    user.click_on(user.dialog.findChild(JobList).cards[JOBS[2]])
+    user.click_button(JOBS[2].title)
+    assert (user.answers, page.isVisible(), "has boxes" in user.warning) == (before, True, True)

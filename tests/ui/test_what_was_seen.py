@@ -170,3 +170,13 @@ def test_tiles_that_flashed_past_were_not_seen(monkeypatch):
     monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
     changes.show(rows[4:])
     assert changes.was_seen(rows).tolist() == [True, True, False, False, True, True]
+
+
+def test_select_all_and_enter_confirms_no_tile_that_was_never_on_screen(labeller):
+    in_sight, before = set(labeller.grid.visible_rows()), labeller.answers
+    labeller.press("Ctrl+A", "Return")
+    confirmed = {
+        path for name, paths in labeller.answers.items() for path in paths if path not in before[name]
+    }
+    assert set() < set(map(labeller.row, confirmed)) <= in_sight
+    assert "had not been on screen" in labeller.said

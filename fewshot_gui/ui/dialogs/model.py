@@ -55,7 +55,8 @@ class ModelDialog(Dialog):
         self.method.currentTextChanged.connect(self._explain_method)
         self.method.setCurrentText(project.snapshot.method)
         self._explain_method()
-        if current := self.models.get(project.snapshot.model):
+        current = self.models.get(project.snapshot.model)
+        if current:
             current.setChecked(True)
         else:
             self.other.setText(project.snapshot.model)

@@ -22,6 +22,7 @@ from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
@@ -81,7 +82,7 @@ class ImagesPage(Page):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._name_tab()
-        if "classes" in fields:
+        if "classes" in fields and class_index(self.project.snapshot, self._drawn_class) is None:
             self._drawn_class = self.project.follow_class(self._drawn_class)
         return bool(fields & {"listing", "predictions", "classes", "image_status", "framing"})
 

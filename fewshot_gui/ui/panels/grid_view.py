@@ -247,7 +247,10 @@ class GridView(QAbstractScrollArea):
         if (old.columns, old.pitch) != (new.columns, new.pitch) and len(self.rows):
             current = self.position_of(self.project.selection.current)
             fixed = current if current is not None and current in visible else visible.start
-            bar.setValue(top + new.tile(fixed).top() - old.tile(fixed).top())
+            if top:  # a grid at its start stays there
+                bar.setValue(top + new.tile(fixed).top() - old.tile(fixed).top())
+            if fixed == current:
+                self.reveal(fixed)
         self._reported = self.rows[:0]
         self._report_visible()
         self._repaint()

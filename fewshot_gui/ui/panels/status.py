@@ -53,7 +53,7 @@ class StatusLine(QFrame):
                 describe_progress(reading.background) + (" Paused" if reading.paused else "")
             )
         self.counts.setText(
-            ", ".join(f"{counts[each]:,} {each.name.lower()}" for each in _COUNTED if counts[each])
+            ", ".join(f"{counts[status]:,} {status.name.lower()}" for status in _COUNTED if counts[status])
         )
         problems = {"unreadable": len(snapshot.unreadable), "left out": len(snapshot.listing.left_out)}
         self.problems.setText(", ".join(f"{number:,} {kind}" for kind, number in problems.items() if number))
