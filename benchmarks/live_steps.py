@@ -18,8 +18,8 @@ from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.review.check import Check
+from fewshot_gui.ui.review.needs import EveryImage
 from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.window import Window
 
@@ -75,33 +75,46 @@ def suggest(window: Window, watch: "Watch", note: Note, times: int = 3) -> None:
         labelling.label_selection_by_key(project, project.snapshot.classes[0].name)
         settle(window, watch)
         busy.append(watch.stall)
-        project.send(queries.suggestions(24))
+        project.send(queries.single_questions(np.empty(0, np.int64), []))
         seconds.append(settle(window, watch))
     for _ in range(times):
         labelling.undo(project)
     settle(window, watch)
     note("Longest stall, a correction", f"{1000 * max(busy):.0f} ms")
-    note("A page of suggestions", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
+    note("A round of questions", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
+
+
+def is_loaded(check: Check) -> bool:
+    """Return whether Check shows a question with its images, or has finished."""
+    if check.question is None:
+        return check.need is None
+    return (
+        check.class_page.grid.load(check.question.rows) if check.question.name else check.one_image.has_loaded
+    )
 
 
 def verify(window: Window, watch: "Watch", note: Note, times: int = 20) -> None:
-    """From Enter to the next page with all its thumbnails, after two seconds' look at each."""
-    project, page, seconds = window.app.project, window.panels.view(Verify), []
-    window.panels.show_view(Verify)
-    note("First page to verify", f"{1000 * settle(window, watch):.0f} ms")
-    while len(seconds) < times and page.grid.question.name:
+    """From an answer to the next question with its images, after two seconds' look at each."""
+    project, check, seconds = window.app.project, window.panels.view(Check), []
+    check.begin(EveryImage)
+    note("First question", f"{1000 * settle(window, watch):.0f} ms")
+    while len(seconds) < times and check.question:
         watch.rest(2)
-        start, before = time.perf_counter(), page.grid.rows
-        page.confirm_page()
-        watch.until(lambda before=before: page.grid.rows is not before and page.grid.load(page.grid.rows))
-        page.grid.viewport().repaint()
+        start, before = time.perf_counter(), check.question
+        if before.name:
+            check.class_page.confirm()
+        else:
+            check.one_image.cards[0].click()
+        watch.until(lambda before=before: check.question is not before and is_loaded(check))
+        check.repaint()
         seconds.append(time.perf_counter() - start)
+    check.stop()
     window.panels.pages.setCurrentWidget(window.panels.browser)
     for _ in seconds:
         labelling.undo(project)
     settle(window, watch)
     if seconds:
-        note("The next page to verify", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
+        note("The next question", f"{1000 * median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
 
 
 def browse(window: Window, watch: "Watch", note: Note) -> None:
@@ -141,7 +154,7 @@ def with_pictures(window: Window, watch: "Watch", note: Note) -> None:
     panels = window.panels
     with watch.stalls("opening every tab"):
         for page in (
-            panels.view(ToReview),
+            panels.view(Check),
             panels.view(GroupsPage),
             panels.view(RepeatsPage),
             panels.view(HistogramsPage),

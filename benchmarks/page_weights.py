@@ -6,7 +6,7 @@ A simulated person verifies each folder on plain arrays, and the regression is f
 and a class that were open along the way. The pages depend on the present weights, so run it twice.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -18,10 +18,11 @@ from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Space, Support
 from fewshot_gui.methods.rejections import MOST_REJECTED, learn_rejections
 from fewshot_gui.review.page_odds import WEIGHTS, PageOdds
-from fewshot_gui.review.pages import NAMING, PRICES, Candidates
+from fewshot_gui.review.pages import BESIDE_TYPING, Candidates
 from fewshot_gui.review.suggestions import choose_questions
 from fewshot_gui.training.datasets import read_dataset
 
+NAMING = 3  # actions
 MODEL = load_model("default")
 METHOD = load_method(MODEL)
 Pairs = list[tuple[np.ndarray, np.ndarray]]
@@ -50,7 +51,7 @@ def folders() -> Iterator[tuple[str, Space, np.ndarray]]:
     yield "eurosat10, cut into overlapping classes with a long tail", space, fine
 
 
-def verify(space: Space, labels: np.ndarray, pairs: Pairs, prices: Sequence[float] = PRICES) -> float:
+def verify(space: Space, labels: np.ndarray, pairs: Pairs) -> float:
     """Return the actions an image, and add some of the open pairs at each fit to `pairs`."""
     points, random, odds = space.points.numpy(), np.random.default_rng(0), PageOdds()
     pool = random.permutation(len(labels))[:1200]
@@ -76,7 +77,7 @@ def verify(space: Space, labels: np.ndarray, pairs: Pairs, prices: Sequence[floa
         pairs.append(
             (np.stack([np.broadcast_to(each, met.shape)[met] for each in features], 1), truth[rows][met])
         )
-        while left.news <= 0.1 * done.sum() and (page := left.choose(48, prices)):
+        while left.news <= 0.1 * done.sum() and (page := left.choose(48, BESIDE_TYPING)):
             shown = rows[page.places]
             right = truth[shown, page.column]
             yes[shown, page.column], no[shown, page.column] = right, ~right

@@ -1,12 +1,14 @@
-"""Verifying a folder by the page, with a simulated person who answers from the set's own labels.
+"""Labelling every image of a folder, with a simulated person who answers from the set's own labels.
 
-python benchmarks/pages.py [actions noes] [--sets plankton121 ...] [--policies strict ...]
+python benchmarks/pages.py [actions noes] [--sets plankton121 ...] [--policies window ...] [--images 800]
 
-The person starts with 100 answers to `suggest`. A page costs 1, plus the lesser of its wrong and its right
-images. Naming an image costs 3, also the first 100. It ends when every image is confirmed.
+A key or a click costs 1, and a typed name 3. With the policy `window` the person starts from nothing, and
+clicks each wrong image of a page. With the others they start with 100 typed answers to `suggest`, and click
+the wrong or the right images, whichever are fewer. It ends when every image is confirmed.
 """
 
 import argparse
+import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,7 +21,7 @@ from baseline import DATA, table
 
 from fewshot_gui import Project
 from fewshot_gui.items.replies import Question
-from fewshot_gui.project.queries.verifying import next_question
+from fewshot_gui.project.queries.verifying import is_running_low, next_questions
 
 SIZE, NAMING, START, NAMES_AT_ONCE = 48, 3, 100, 20
 
@@ -39,14 +41,18 @@ class Person:
 
     @property
     def actions(self) -> int:
-        return self.tally["pages"] + self.tally["clicks"] + NAMING * self.tally["names"]
+        return self.tally["pages"] + self.tally["clicks"] + self.tally["keys"] + NAMING * self.tally["names"]
 
-    def name(self, paths: list[str]) -> None:
+    def name(self, paths: list[str], action: str = "names") -> None:
         self.project.label_many({c: [p for p in paths if true_class(p) == c] for c in map(true_class, paths)})
-        self.tally["names"] += len(paths)
+        self.tally[action] += len(paths)
         self.left -= set(paths)
 
-    def answer(self, name: str, paths: list[str]) -> None:
+    def name_suggestions(self) -> None:
+        for _ in range(START // NAMES_AT_ONCE):
+            self.name(self.project.suggest(NAMES_AT_ONCE))
+
+    def answer(self, name: str, paths: list[str], *, can_flip: bool = True) -> None:
         assert len(paths) <= SIZE
         offered = {(name, path) for path in paths}
         assert self._offered.isdisjoint(offered)
@@ -57,7 +63,8 @@ class Person:
             self.project.label(right, name)
         if wrong:
             self.project.reject(wrong, name)
-        self.tally.update(pages=1, shown=len(paths), clicks=min(len(right), len(wrong)))
+        clicks = min(len(right), len(wrong)) if can_flip else len(wrong)
+        self.tally.update(pages=1, small=int(len(paths) <= 3), clicks=clicks)
         self.left -= set(right)
 
     @contextmanager
@@ -89,20 +96,22 @@ def resuming(person: Person) -> None:
 
 
 def window(person: Person) -> None:
-    """What the Verify tab asks. It fetches the next page while one is on screen, which is no wait."""
-    pipeline, ahead = person.project.pipeline, None
+    """What Check asks for "Every image seen". As there, questions are fetched ahead of the answers."""
+    pipeline, queue = person.project.pipeline, []
 
-    def ask(after: Question | None = None) -> Question | None:
-        return next_question(pipeline, SIZE, 6, np.empty(0, np.int64), after)
-
-    while True:
+    def fetch(unanswered: list[Question]) -> list[Question]:
         with person.waiting():
-            question = ahead or ask()
-        if question is None:
-            return
-        ahead = ask(after=question) if question.name else None
+            return next_questions(pipeline, SIZE, np.empty(0, np.int64), unanswered)
+
+    while queue := queue or fetch([]):
+        question = queue.pop(0)
+        if is_running_low(queue):
+            queue += fetch([question, *queue])
         paths = [pipeline.images.items.paths[row] for row in question.rows]
-        person.answer(question.name, paths) if question.name else person.name(paths)
+        if question.name:
+            person.answer(question.name, paths, can_flip=False)
+        else:
+            person.name(paths, "keys" if true_class(paths[0]) in question.likeliest else "names")
 
 
 def naive(person: Person) -> None:
@@ -132,37 +141,42 @@ POLICIES: dict[str, Callable[[Person], None]] = {
 def started(folder: Path) -> Iterator[Person]:
     with TemporaryDirectory() as scratch, Project.create(Path(scratch, "p.fewshot"), folder) as project:
         project.embed()
-        person = Person(project)
-        for _ in range(START // NAMES_AT_ONCE):
-            person.name(project.suggest(NAMES_AT_ONCE))
-        yield person
+        yield Person(project)
+
+
+def copy_at_random(folder: Path, images: int, seed: int, target: Path) -> Path:
+    files = sorted(folder.glob("*/*"))
+    for index in np.random.default_rng(seed).permutation(len(files))[:images]:
+        copy = target / folder.name / files[index].relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(files[index], copy)
+    return target / folder.name
 
 
 def actions(folder: Path, policies: list[str]) -> None:
     rows = []
     for policy in policies:
         with started(folder) as person:
-            unmet = sum(true_class(path) not in person.project.classes for path in person.left)
+            if policy != "window":
+                person.name_suggestions()
             POLICIES[policy](person)
+            classes = len(person.project.classes)
             assert all(
                 (each.status, each.label) == ("confirmed", true_class(each.path))
                 for each in person.project.predictions()
             )
-        waits = np.quantile(person.waits, [0.5, 0.95, 1]).tolist() if person.waits else [""] * 3
-        slow = 100 * float(np.mean(np.greater(person.waits, 200))) if person.waits else ""
-        counts = (person.tally[each] for each in ("pages", "shown", "clicks", "names"))
-        rows.append([policy, f"{person.actions / person.images:.3f}", *counts, unmet, *waits, slow])
+        counts = (person.tally[name] for name in ("pages", "small", "clicks", "keys", "names"))
+        wait = float(np.median(person.waits)) if person.waits else ""
+        rows.append([policy, f"{person.actions / person.images:.3f}", classes, *counts, wait])
     headings = (
         "Actions an image",
+        "Classes",
         "Pages",
-        "Shown",
+        "Of 3 or fewer",
         "Clicks",
+        "Keys",
         "Names",
-        "Of unmet classes",
-        "Median ms",
-        "95%",
-        "Longest",
-        "Over 200 ms, %",
+        "Median fetch, ms",
     )
     table([folder.name, *headings], rows)
 
@@ -170,6 +184,7 @@ def actions(folder: Path, policies: list[str]) -> None:
 def noes(folder: Path, policies: list[str]) -> None:
     """Noes alone, to the wrong predictions among some random images. Judged on images that got no answer."""
     with started(folder) as person:
+        person.name_suggestions()
         project, rows, given = person.project, [], 0
         order = np.random.default_rng(0).permutation(sorted(person.left)).tolist()
         judged, spare, first = set(order[len(order) // 2 :]), order[0], project.classes[0]
@@ -211,7 +226,13 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["actions", "noes"])
     parser.add_argument("--sets", nargs="+", default=["grocery81", "eurosat10", "plankton121"])
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=list(POLICIES))
+    parser.add_argument("--images", type=int, help="use so many of each set, drawn at random")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for part in arguments.parts:
-        for each in arguments.sets:
-            {"actions": actions, "noes": noes}[part](DATA / "large" / each, arguments.policies)
+        for name in arguments.sets:
+            with TemporaryDirectory() as scratch:
+                folder = DATA / "large" / name
+                if arguments.images:
+                    folder = copy_at_random(folder, arguments.images, arguments.seed, Path(scratch))
+                {"actions": actions, "noes": noes}[part](folder, arguments.policies)

@@ -12,7 +12,7 @@ from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Pr
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, sampling
-from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits import auditing, checking
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries import camera_traps, comparing, lookups, outlining, similarity, verifying
@@ -108,16 +108,17 @@ def _author_name(pipeline: Pipeline, new_name: str | None = None) -> str | None:
     return author.author_name() if new_name is None else author.set_author_name(new_name)
 
 
-suggestions = _job_on(_review, Review.suggestions)
 suspects = _job_on(_review, Review.suspects)
 groups = _job_on(_review, Review.groups)
 search = _job_on(_review, Review.search)
 largest_repeats = _job_on(Pipeline.results, similarity.largest_repeats)
 similar = _job_on(Pipeline.results, similarity.most_similar)
 side_by_side = _job_on(Pipeline.results, similarity.side_by_side)
-next_question = query(verifying.next_question)
+next_questions = query(verifying.next_questions)
+single_questions = query(verifying.single_questions)
 audits = query(auditing.history)
-plan_audit = query(auditing.plan)
+open_audit = query(auditing.open_audit)
+forecast_audit = query(checking.forecast_audit)
 sample_to_label = query(sampling.waiting)
 
 chart = _job_on(_plots, Plots.chart)

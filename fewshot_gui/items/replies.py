@@ -26,15 +26,27 @@ class Plan(NamedTuple):
     class_indices: NDArray[np.int64]
     attempt: int
     fewest_answers: int
+    most_answers: int  # that the window asks for in one sitting
     likely: bool  # to pass, going by the confidences
 
 
+class AuditForecast(NamedTuple):
+    """What a new audit would take, or what is left of an open one."""
+
+    size: int  # the predictions that it covers
+    given: int  # the answers that it has already
+    fewest_answers: int
+    most_answers: int
+    likely: bool  # to pass
+
+
 class Question(NamedTuple):
-    """Some images, and the class that they are taken for. With no class, they are to be named."""
+    """Whether some images are of one class, or with no `name`, which class one image is."""
 
     name: str | None
-    rows: Rows
+    rows: Rows  # none if the file of a random question has gone
     mostly_right: bool = True
+    likeliest: tuple[str, ...] = ()  # the classes to offer for one image
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,6 @@ class Audit:
             return f"It has not been shown yet that at {claim}: {checked}."
         shown = f"It could not be shown that at {claim}: {checked}. {self.estimate}".rstrip()
         return (
-            f"{shown} Label more of the suggested images, "
-            "then audit again with a higher minimum confidence, a lower target, or one class at a time."
+            f"{shown} Improve the model with more labels, "
+            "then try again, perhaps with a lower target or one class at a time."
         )

@@ -64,7 +64,6 @@ class Results(Sequence[Prediction]):
     ) -> None:
         self.predictor, self.prepared = predictor, predictor.prepared
         self.items = items = images.items
-        self.catalog = items  # BRIDGE
         self.slots = items.slots.copy()
         self.sequences = images.sequences
         self.classes = [known.name for known in state.ordered_classes()]

@@ -1,7 +1,7 @@
 """Drawing images at random, and finding a stored sample again among the folder's present files.
 
 A sample's population is the files that lacked a person's answer when it was started. Identical files count
-one each, as they do in a share.
+one each, as they do in a share. An audit of all classes asks in a sample's order, so each answer serves both.
 """
 
 from functools import cached_property
@@ -19,6 +19,9 @@ from fewshot_gui.storage.samples import add_sample, put_sample, read_order
 from fewshot_gui.storage.settings import StoredSample
 
 MOST_DRAWN = 100_000
+ROUND = 200  # images of a sample that the window asks about in one sitting
+_FEWEST_ASKED = 10  # a round with fewer unanswered images is joined to the next
+_NARROWER = 1.02  # how many times narrower a new sample's intervals must be to replace an earlier one
 
 
 class Sample:
@@ -51,9 +54,14 @@ class Sample:
 
     def expected_width(self, answered: Mask, more: int = 0) -> float:
         """Return roughly how wide its intervals are, or would be with `more` images drawn and answered."""
-        kept, left_out = answered[self.drawn][self.counted(answered)], ~answered & ~self.population
-        size = len(kept) + (self.end_after(more, answered) - len(self.drawn) if more else 0)
-        return float(expected_width(len(self.rows), size, (~kept).sum(), left_out.sum())) if size else np.inf
+        is_answered = answered[self.drawn][self.counted(answered)]
+        size = len(is_answered)
+        if more:
+            size += self.end_after(more, answered) - len(self.drawn)
+        if not size:
+            return np.inf
+        left_out = np.count_nonzero(~answered & ~self.population)
+        return float(expected_width(len(self.rows), size, (~is_answered).sum(), left_out))
 
     def end_after(self, count: int, answered: Mask) -> int:
         """Return where a draw of `count` more unanswered pictures ends. The answered ones in it are free."""
@@ -99,10 +107,10 @@ class Contents:
     @cached_property
     def copy_numbers(self) -> Rows:
         """For each row, how many rows before it hold the same picture."""
-        order, numbers = self._numbers.argsort(kind="stable"), np.zeros(self._row_count, np.int64)
-        numbers[self._rows[order]] = np.arange(len(order)) - self._numbers[order].searchsorted(
-            self._numbers[order]
-        )
+        order = self._numbers.argsort(kind="stable")
+        ranked = self._numbers[order]
+        numbers = np.zeros(self._row_count, np.int64)
+        numbers[self._rows[order]] = np.arange(len(order)) - ranked.searchsorted(ranked)
         return numbers
 
 
@@ -122,50 +130,77 @@ def fully_answered(predictions: Predictions) -> Mask:
 
 def identify_files(pipeline: Pipeline, report: Report = ignore) -> None:
     """Hash the files that have not been read yet, since a sample knows its images by their content."""
-    catalog = pipeline.images.items
-    catalog.hash_files(catalog.unidentified().tolist(), report)
+    items = pipeline.images.items
+    items.hash_files(items.unidentified().tolist(), report)
 
 
-def stored_samples(pipeline: Pipeline, *, only_newest: bool = False) -> list[Sample]:
+def stored_samples(pipeline: Pipeline) -> list[Sample]:
     """Return the project's samples, the oldest first."""
-    if not (stored := pipeline.store.state.settings.samples[-1 if only_newest else 0 :]):
+    stored = pipeline.store.state.settings.samples
+    if not stored:
         return []
-    contents = Contents(pipeline.images.items.digests, countable(pipeline.results().predictions))
-    return [Sample(each, read_order(pipeline.store, each), contents) for each in stored]
+    contents = _contents(pipeline)
+    return [Sample(sample, read_order(pipeline.store, sample), contents) for sample in stored]
+
+
+def unanswered_rows(pipeline: Pipeline) -> Rows:
+    """Return the population that a new sample would have."""
+    return np.flatnonzero(
+        ~fully_answered(pipeline.results().predictions) & pipeline.images.items.identified()
+    )
+
+
+def start_sample(pipeline: Pipeline, order: Rows, end: int) -> None:
+    """Store a new sample: its population in a random order, of which the first `end` are drawn."""
+    stored = add_sample(pipeline.store, pipeline.images.items.digests[order])
+    put_sample(pipeline.store, stored._replace(ends=[min(end, len(order))]))
 
 
 def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:
-    """Draw up to `count` unanswered pictures, record that, and return their paths in the order of drawing.
-
-    It goes on with an earlier sample, unless a new one of what is unanswered now would say more.
-    """
+    """Draw up to `count` unanswered pictures, record that, and return their paths in the order of drawing."""
     if not 1 <= count <= MOST_DRAWN:
         raise FewshotError(f"A sample holds from 1 to {MOST_DRAWN:,} images, not {count:,}.")
     identify_files(pipeline, report)
-    predictions, catalog = pipeline.results().predictions, pipeline.images.items
-    answered = fully_answered(predictions)
-    if not len(rows := np.flatnonzero(~answered & catalog.identified())):
+    items, population = pipeline.images.items, unanswered_rows(pipeline)
+    if not len(population):
         return []
-    widths = {
-        each: each.expected_width(answered, count)
-        for each in reversed(stored_samples(pipeline))
-        if len(each.open_places(answered, len(each.drawn))) >= count
-    }
-    sample = min(widths, key=widths.__getitem__, default=None)
-    if sample is None or widths[sample] > 1.02 * expected_width(len(rows), count):
-        order = catalog.digests[np.random.default_rng().permutation(rows)]
-        contents = Contents(catalog.digests, countable(predictions))
-        sample = Sample(add_sample(pipeline.store, order), order, contents)
+    sample = sample_to_extend(pipeline, count)
+    if sample is None:
+        order = items.digests[np.random.default_rng().permutation(population)]
+        sample = Sample(add_sample(pipeline.store, order), order, _contents(pipeline))
+    answered = fully_answered(pipeline.results().predictions)
     end = sample.end_after(count, answered)
     put_sample(pipeline.store, sample.drawn_to(end))
-    return [catalog.paths[row] for row in sample.rows[sample.open_places(answered, len(sample.drawn), end)]]
+    return [items.paths[row] for row in sample.rows[sample.open_places(answered, len(sample.drawn), end)]]
 
 
-def waiting(pipeline: Pipeline) -> list[str]:
-    """Return the paths of the newest sample that still need an answer, in the order of drawing."""
-    answered, paths = fully_answered(pipeline.results().predictions), pipeline.images.items.paths
-    return [
-        paths[row]
-        for each in stored_samples(pipeline, only_newest=True)
-        for row in each.rows[each.open_places(answered, 0, len(each.drawn))]
-    ]
+def sample_to_extend(pipeline: Pipeline, count: int) -> Sample | None:
+    """Return the earlier sample to draw more from, or None if a new one would give narrower intervals."""
+    answered = fully_answered(pipeline.results().predictions)
+    best, best_width = None, _NARROWER * float(expected_width(len(unanswered_rows(pipeline)), count))
+    for sample in stored_samples(pipeline):
+        width = sample.expected_width(answered, count)
+        if width <= best_width and len(sample.open_places(answered, len(sample.drawn))) >= count:
+            best, best_width = sample, width
+    return best
+
+
+def waiting(pipeline: Pipeline) -> Rows:
+    """Return the rows that the newest sample needs answers for, to complete its first unfinished round.
+
+    There are none if only a few were skipped, so that those do not stand in the way of another draw.
+    """
+    samples = stored_samples(pipeline)
+    if not samples:
+        return np.empty(0, np.int64)
+    sample, answered = samples[-1], fully_answered(pipeline.results().predictions)
+    places = sample.open_places(answered, 0, len(sample.drawn))
+    if len(places) >= _FEWEST_ASKED:
+        last_round = places[_FEWEST_ASKED - 1] // ROUND
+        return sample.rows[places[places // ROUND <= last_round]]
+    stopped_early = len(places) > 0 and places[-1] == len(sample.drawn) - 1
+    return sample.rows[places] if stopped_early else np.empty(0, np.int64)
+
+
+def _contents(pipeline: Pipeline) -> Contents:
+    return Contents(pipeline.images.items.digests, countable(pipeline.results().predictions))

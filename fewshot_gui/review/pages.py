@@ -1,17 +1,13 @@
 """Which page to show next, so that a person finishes a folder in the fewest actions.
 
-A page is some images and one class. It costs one action, and a click for each of its wrong images or each of
-its right ones, whichever are fewer. So a page should be nearly all right, or nearly all wrong. Naming an
-image costs three actions.
-
-A page is worth showing at a price if it settles its images for fewer actions each than that. The price rises
-only when no page is: sure images go first, so that the model has learned from them before it has to place the
-others. The last price is that of naming.
+A page is some images and one class. It costs one action, and a click for each exception. It is shown only if
+it settles its images for fewer actions each than a price. The lowest price is tried first, so that the model
+learns from the sure images before it has to place the others.
 
 Shapes: n images, C classes, E the width of a point.
 """
 
-from collections.abc import Sequence
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +19,19 @@ from fewshot_gui.review.page_odds import PageOdds
 
 Places = NDArray[np.int64]
 
-NAMING = 3.0
-PRICES = 0.3, 1.1, NAMING
-"""Actions an image. Up to 1, only pages that are mostly right can meet them."""
-PRICES_BETWEEN_NAMES = *PRICES[:-1], 1.6
-"""Where pages go on after some names. A name may start a class, so it is worth more than its own image."""
+
+class PageRules(NamedTuple):
+    """Which pages are worth showing."""
+
+    prices: tuple[float, ...]  # in actions an image, from the lowest
+    fewest_images: int
+    may_be_mostly_wrong: bool  # the person then clicks the right images instead of the wrong ones
+
+
+BESIDE_CHOICES = PageRules((0.3, 0.9), fewest_images=4, may_be_mostly_wrong=False)
+"""For the window, where an image that is on no page costs about one key."""
+BESIDE_TYPING = PageRules((0.3, 1.1, 3.0), fewest_images=1, may_be_mostly_wrong=True)
+"""For `Project.next_page`, where an image that is on no page costs a typed name."""
 
 _LOOKING = 0.03  # actions an image, or a page that is mostly wrong would be filled with hopeless ones
 _DRAWS = 128  # of a page's answers, to judge a split
@@ -35,7 +39,7 @@ _CORRELATION = 0.98  # between the answers of two images at one point
 _SEEDS = 12  # images around which a page may be split
 
 
-class Choice(NamedTuple):
+class ChosenPage(NamedTuple):
     column: int
     places: Places  # the likeliest first
     mostly_right: bool
@@ -67,7 +71,10 @@ class Candidates:
         for column in np.flatnonzero((new_yes | new_no).any(0)).tolist():
             self.compare_with(column, self.points[new_yes[:, column]], yes=True)
             self.compare_with(column, self.points[new_no[:, column]], yes=False)
-        if answered := [pair for pair in self._offered if no[pair] or yes[pair[0]].any()]:
+        answered = [
+            (place, column) for place, column in self._offered if no[place, column] or yes[place].any()
+        ]
+        if answered:
             features = np.stack([self._offered.pop(pair) for pair in answered])
             self._odds.learn(features, np.array([yes[pair] for pair in answered]))
         self._examples += new_yes.sum(0)
@@ -83,30 +90,34 @@ class Candidates:
         return page_odds.features(*given)
 
     def choose(
-        self, size: int, prices: Sequence[float], skipped: Mask | None = None, other_than: int | None = None
-    ) -> Choice | None:
+        self, size: int, rules: PageRules, skipped: Mask | None = None, other_than: int | None = None
+    ) -> ChosenPage | None:
         """Return the best page at the lowest price that any meets. It avoids the column `other_than`."""
         places = self.open_places()
-        if not len(places := places if skipped is None else places[~skipped[places]]):
+        if skipped is not None:
+            places = places[~skipped[places]]
+        if not len(places):
             return None
         features = self.features(places) if self.exclusive else []
         chances = self._odds(features) if self.exclusive else self._probabilities[places].clip(1e-6, 1)
         chances[self.yes[places] | self.no[places]] = 0
-        if (found := _best_page(chances, self._examples, size, prices, other_than)) is None:
+        best = _best_page(chances, self._examples, size, rules, other_than)
+        if best is None:
             if self.exclusive or not chances.any():
                 return None
             # With several labels a no is needed too, and a page is the quickest way to give many.
-            found = int(np.count_nonzero(chances, 0).argmax()), size
-        column, count = found
+            best = int(np.count_nonzero(chances, 0).argmax()), size
+        column, count = best
         page = np.argsort(-chances[:, column], kind="stable")[:count]
         page = page[chances[page, column] > 0]
-        page = page[_surest_part(chances[page, column], self.points[places[page]])]
+        if rules.may_be_mostly_wrong:
+            page = page[_surest_part(chances[page, column], self.points[places[page]])]
         if features:
-            own = [np.broadcast_to(each, chances.shape)[page, column] for each in features]
-            self._offered.update(
-                zip(((at, column) for at in places[page].tolist()), np.stack(own, 1), strict=True)
-            )
-        return Choice(column, places[page], bool(chances[page, column].mean() > 0.5))
+            columns = [np.broadcast_to(feature, chances.shape)[page, column] for feature in features]
+            for place, own_features in zip(places[page].tolist(), np.stack(columns, 1), strict=True):
+                self._offered[place, column] = own_features
+        mostly_right = bool(chances[page, column].mean() > 0.5)
+        return ChosenPage(column, places[page], mostly_right)
 
 
 def unit(points: Floats) -> Floats:
@@ -115,7 +126,7 @@ def unit(points: Floats) -> Floats:
 
 
 def _best_page(
-    chances: Floats, examples: Places, size: int, prices: Sequence[float], other_than: int | None
+    chances: Floats, examples: Places, size: int, rules: PageRules, other_than: int | None
 ) -> tuple[int, int] | None:
     """Return a column, and how many of its likeliest images to show.
 
@@ -125,9 +136,14 @@ def _best_page(
     size = min(size, len(chances))
     likeliest = -np.sort(np.partition(-chances, size - 1, axis=0)[:size], axis=0)  # [size, C]
     right = likeliest.cumsum(0)
-    costs = 1 + _expected_clicks(right, (likeliest * (1 - likeliest)).cumsum(0))
-    costs += _LOOKING * np.arange(1, size + 1)[:, None]
-    for price in prices:
+    sizes = np.arange(1, size + 1)[:, None]
+    if rules.may_be_mostly_wrong:
+        clicks = _expected_clicks(right, (likeliest * (1 - likeliest)).cumsum(0))
+    else:
+        clicks = sizes - right
+    costs = 1 + clicks + _LOOKING * sizes
+    costs[: rules.fewest_images - 1] = np.inf
+    for price in rules.prices:
         savings = price * right - costs
         worth = savings.max(0) / np.maximum(examples, 1)
         if (worth > 0).any():
@@ -163,14 +179,16 @@ def _surest_part(chances: Floats, points: Floats) -> Places:
     factor = np.linalg.cholesky(_CORRELATION * alike + (1 - _CORRELATION) * np.eye(len(points)))
     right = factor @ np.random.default_rng(0).standard_normal((len(points), _DRAWS)) < ndtri(chances)[:, None]
     part = np.arange(len(points))
-    while (count := len(part)) > 1:
-        seeds = part[:: -(-count // _SEEDS)]
+    while len(part) > 1:
+        count = len(part)
+        seeds = part[:: math.ceil(count / _SEEDS)]
         orders = np.vstack([part, part[np.argsort(-alike[np.ix_(seeds, part)], axis=1, kind="stable")]])
         first = right[orders].cumsum(1)  # [orders, images before the cut, draws]
         second, sizes = first[:, -1:] - first, np.arange(1, count + 1)[:, None]
         costs = (np.minimum(first, sizes - first) + np.minimum(second, count - sizes - second)).mean(2)
-        order, cut = np.unravel_index((costs + (count > sizes.T)).argmin(), costs.shape)
+        costs[:, :-1] += 1  # for the second page
+        order, cut = np.unravel_index(costs.argmin(), costs.shape)
         if cut == count - 1:
             break
-        part = np.sort(max(np.split(orders[order], [cut + 1]), key=lambda each: chances[each].mean()))
+        part = np.sort(max(np.split(orders[order], [cut + 1]), key=lambda half: chances[half].mean()))
     return part

@@ -24,9 +24,7 @@ from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.results.shares import SharesPage
-from fewshot_gui.ui.review.audit import audit
-from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.review.needs import BetterModel, EveryImage
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.settings_table import SETTINGS
 from fewshot_gui.ui.shortcuts import shortcuts
@@ -296,11 +294,10 @@ MENUS: dict[str, Sequence[Entry]] = {
             Action("Show Results", lambda c: c.panels.show_place("Results")),
             Action("Estimate Shares", lambda c: c.panels.show_view(SharesPage)),
             Action("Review Sequences", lambda c: c.panels.show_view(SequencesPage)),
-            Action("Review Suggestions", lambda c: c.panels.show_view(ToReview), ("Ctrl+R",)),
-            Action("Verify by the Page", lambda c: c.panels.show_view(Verify), ("Ctrl+Shift+V",)),
+            Action("Go to Check", lambda c: c.panels.show_place("Check")),
+            Action("Improve the Model", lambda c: c.project.check_wanted.emit(BetterModel), ("Ctrl+R",)),
+            Action("See Every Image", lambda c: c.project.check_wanted.emit(EveryImage), ("Ctrl+Shift+V",)),
             Action("Confirm Page", commands.confirm_page, ("Shift+Return", "Shift+Enter")),
-            Action("Flip Page", commands.flip_page, ("Ctrl+I",)),
-            Action("Audit…", lambda c: audit(c.project)),
         ),
     ),
     "&Help": (

@@ -17,8 +17,7 @@ from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.menus import Context
 from fewshot_gui.ui.objects.images import ImagesPage
-from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.review.check import Check
 from fewshot_gui.ui.shortcuts import with_native_keys
 
 
@@ -70,18 +69,10 @@ def confirm_page(c: Context) -> None:
     page = c.panels.places.current
     if c.panels.viewer.isVisible():
         c.project.say("The page is behind this image. Press Esc to see it, then confirm it.")
-    elif isinstance(page, ToReview | Verify):
-        page.confirm_page()
+    elif isinstance(page, Check) and page.class_page.isVisible():
+        page.class_page.confirm()
     else:
         c.project.say("This is no page of questions. Check has those.")
-
-
-def flip_page(c: Context) -> None:
-    page = c.panels.view(Verify)
-    if page.isVisible() and page.grid.question.name:
-        page.flip()
-    else:
-        c.project.say("Only a page of one class, in Check, can be flipped.")
 
 
 def remove_adaptation(c: Context) -> None:

@@ -12,12 +12,9 @@ from fewshot_gui.ui.formatting import count, count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
-_ENOUGH_PER_CLASS, _ENOUGH = 5, 100  # examples, after which suggestions have done most of their good
+_ENOUGH_PER_CLASS = 5  # examples
 _ENOUGH_DONE = 5  # images with all their objects boxed
 _MANY_UNKNOWN, _UNKNOWN_SHARE = 10, 0.1  # of the open items; with both, a class is probably missing
-_EARLY = 140  # answers, after which advice that was not taken makes way
-_WORTH_SAMPLING = 5000  # images
-_TOO_MANY_TO_SEE = 20_000  # images
 
 
 @dataclass(frozen=True)
@@ -60,35 +57,18 @@ def _add_more_classes(project: ProjectState) -> str | None:
     return f"{count_items(project.snapshot, unknown)} are like none of your classes. Some may need a new one."
 
 
-def _review(project: ProjectState) -> str | None:
-    classes = project.snapshot.classes
-    wanted = min(_ENOUGH_PER_CLASS * len(classes), _ENOUGH) - sum(len(class_.examples) for class_ in classes)
-    wanted = min(wanted, project.counts.open)
-    if wanted <= 0:
+def _find_kinds(project: ProjectState) -> str | None:
+    """Advise questions until a round of them turns up no new class, or most of the folder is answered."""
+    counts = project.counts
+    if not project.snapshot.is_taught or project.has_met_all_kinds or counts.answered >= counts.open:
         return None
-    return f"Label about {count(wanted, 'more suggested image')}. They teach the model most."
+    return "Answer a few questions. They teach the model most, and find kinds that have no class yet."
 
 
-def _estimate_shares(project: ProjectState) -> str | None:
-    snapshot, counts = project.snapshot, project.counts
-    has_parts = snapshot.metadata or len(snapshot.listing.subfolders) > 1
-    if not (has_parts and counts.open >= _WORTH_SAMPLING and _ENOUGH <= counts.answered < _EARLY):
-        return None
-    return "If you only need each class's share, a random sample of a few hundred is enough."
-
-
-def _audit(project: ProjectState) -> str | None:
-    if project.counts.by_status[Status.PREDICTED] < _TOO_MANY_TO_SEE:
-        return None
-    return "Audit the predictions, to accept them without looking at each."
-
-
-def _verify(project: ProjectState) -> str | None:
+def _check(project: ProjectState) -> str | None:
     if not (project.snapshot.is_taught and project.counts.open):
         return None
-    return (
-        f"Once every kind has a class, check the other {count_items(project.snapshot, project.counts.open)}."
-    )
+    return f"Check the model's guesses for the other {count_items(project.snapshot, project.counts.open)}."
 
 
 def _finish_images(project: ProjectState) -> str | None:
@@ -128,10 +108,8 @@ STEPS = (
     Step(_add_examples),
     Step(_add_second_class),
     Step(_add_more_classes, "Show Groups"),
-    Step(_review, "Review Suggestions"),
-    Step(_estimate_shares, "Estimate Shares"),
-    Step(_audit, "Audit…"),
-    Step(_verify, "Verify by the Page"),
+    Step(_find_kinds, "Improve the Model"),
+    Step(_check, "Go to Check"),
     Step(_finish_images),
     Step(_export, "Show Results"),
 )

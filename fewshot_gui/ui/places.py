@@ -20,8 +20,7 @@ from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
 from fewshot_gui.ui.results.classes import ClassesPage
 from fewshot_gui.ui.results.counts import CountsPage
 from fewshot_gui.ui.results.shares import SharesPage
-from fewshot_gui.ui.review.to_review import ToReview
-from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.review.check import Check
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill
@@ -45,10 +44,7 @@ PLACES = {
         Section(UnknownPage),
         Section(RepeatsPage, lambda kind: not kind.has_sequences),
     ),
-    "Check": (
-        Section(ToReview),
-        Section(Verify),
-    ),
+    "Check": (Section(Check),),
     "Distances": (
         Section(HistogramsPage),
         Section(MapPage),

@@ -64,6 +64,7 @@ class ProjectPanels(QWidget):
         project.selection.changed.connect(self._show_side_soon)
         project.watch({"classes", "listing"}, self._show_side_soon)
         project.watch({"classes"}, self._widen_bins)
+        project.place_wanted.connect(self.show_place)
         project.images_wanted.connect(self.focus_images)
         self.pages.currentChanged.connect(self.focus_images)
         for page in self.places.sections:
@@ -121,6 +122,7 @@ class ProjectPanels(QWidget):
             self.exports.offer(formats, page.export)
         self._side.setCurrentWidget(self.exports if formats else self.inspector)
         self._side.setVisible(bool(formats) or page.wants_inspector())
+        self.bins.setVisible(page.wants_bins())
         self._splitter.refresh()  # now, since the page may go by its size
 
     def _widen_bins(self) -> None:

@@ -3,8 +3,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui.items import Mark
-from fewshot_gui.ui.review.audit import AuditQuestions
-from fewshot_gui.ui.review.to_review import ToReview
 
 OPEN = "20.png"
 
@@ -59,23 +57,22 @@ def test_a_bin_shows_every_image_with_its_class_or_ranks_them_all(answerer):
     )
 
 
-def test_a_page_of_review_is_confirmed_as_shown_and_an_audit_takes_y_and_n(answerer):
-    answerer.turn_to(page := answerer.panels.view(ToReview))
-    first = page.grid.rows.copy()
-    answerer.press("Shift+Return")
-    assert len(first)
-    assert not answerer.project.snapshot.predictions.unanswered()[first].any()
+def test_enter_confirms_the_classes_that_are_ticked_and_an_audit_takes_y_and_n(answerer):
+    answerer.press("Ctrl+R")
+    view = answerer.check.one_image
+    path, ticked = view.path, {card.name for card in view.cards if card.is_ticked}
+    answerer.press("Return")
+    assert marks(answerer, path) == [
+        "confirmed" if name in ticked else "rejected" for name in answerer.classes
+    ]
     answerer.press("Ctrl+Z")
-    answerer.menu("Audit…")
-    answerer.dialog.target.setValue(50)
-    answerer.dialog.confidence.setValue(0)
-    answerer.dialog.accept()
-    answerer.settle()
-    assert answerer.dialog.heading.text() == f"Does this show {answerer.dialog.now.asks_about}?"
-    while isinstance(questions := answerer.dialog, AuditQuestions):
-        answerer.wait(lambda: questions.ready)
+    assert view.path == path
+    answerer.click_on(answerer.check.stop_button)
+    answerer.start_audit()
+    assert view.title == f"Does this show {view.cards[0].name}?"
+    while answerer.check.need:
         answerer.press("Y")
-    assert "At least 50% of these" in answerer.question
+    assert "At least 50% of these" in answerer.check.needs.outcome.text()
 
 
 def test_a_box_is_drawn_at_full_size(answerer):

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineE
 
 from fewshot_gui.items import Status
 from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.ui.review.check import Check
+from fewshot_gui.ui.review.needs import StatedAccuracy
 
 PATIENCE_MS = 240_000  # only ends a hang; a busy machine may take minutes to load torch and the trunk
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -34,6 +36,10 @@ class User:
     @property
     def grid(self):
         return self.panels.browser.grid
+
+    @property
+    def check(self):
+        return self.panels.view(Check)
 
     @property
     def classes(self):
@@ -136,6 +142,25 @@ class User:
                 action.trigger()
             else:
                 QApplication.sendEvent(target, event)
+
+    def start(self, need):
+        self.turn_to(self.check)
+        self.click_on(self.check.needs.rows[need].start)
+
+    def start_audit(self, percent=50):
+        self.check.needs.rows[StatedAccuracy].need.target.setValue(percent)
+        self.start(StatedAccuracy)
+
+    def name_truly(self, kinds):
+        """Answer Check's question about one image: by a click if its class is offered, or else by typing."""
+        view = self.check.one_image
+        name = next(name for name, paths in kinds.items() if view.path in paths)
+        card = next((card for card in view.cards if card.name == name), None)
+        if card:
+            self.click_on(card)
+        else:
+            self.type("x")
+            self.answer(name)
 
     def click_button(self, text):
         """In the dialog in front."""

@@ -8,7 +8,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, CONFIRMED, Class, is_guess, short_digests
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.items.classes import clean_name
-from fewshot_gui.items.replies import Plan
+from fewshot_gui.items.replies import Plan, Question
+from fewshot_gui.project import sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
@@ -31,6 +32,12 @@ from fewshot_gui.storage.audits import (
     update_audit,
 )
 from fewshot_gui.storage.edit import Edit
+
+DEFAULT_TARGET = 0.95
+_EXPECTED_WRONG = 3  # one sitting has enough questions to pass with so many wrong answers
+
+Member = tuple[bytes, int]
+"""A frozen prediction: an image's digest, and an index into its audit's `class_ids`."""
 
 
 def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Plan:
@@ -61,8 +68,15 @@ def plan(pipeline: Pipeline, target: float, min_confidence: float | None, label:
     for earlier in read_audits(database):
         if np.isin(short_digests(read_members(database, earlier)["digest"]), digests).any():
             attempt += 1
-    fewest = SequentialTest(len(rows), target, risk_of_attempt(attempt)).fewest_more(0, 0)
-    return Plan(min_confidence, rows, class_indices, attempt, fewest, is_promising(confidence, target))
+    test = SequentialTest(len(rows), target, risk_of_attempt(attempt))
+    answers = test.fewest_more(0, 0), _sitting(test, 0, 0)
+    return Plan(min_confidence, rows, class_indices, attempt, *answers, is_promising(confidence, target))
+
+
+def _sitting(test: SequentialTest, right: int, wrong: int) -> int:
+    """Return how many more questions to ask at most, before the person is asked whether to go on."""
+    more_wrong = min(_EXPECTED_WRONG, test.allowed - wrong)
+    return more_wrong + test.fewest_more(right, wrong + more_wrong)
 
 
 def start(pipeline: Pipeline, target: float, min_confidence: float | None, label: str | None) -> Audit:
@@ -70,17 +84,52 @@ def start(pipeline: Pipeline, target: float, min_confidence: float | None, label
     pipeline.sync()
     number = len(read_audits(pipeline.store.database)) + 1
     planned = plan(pipeline, target, min_confidence, label)
-    rows, class_indices = np.random.default_rng().permutation([planned.rows, planned.class_indices], axis=1)
-    members = np.empty(len(rows), MEMBER)
-    members["digest"], members["class"] = pipeline.images.items.digests[rows], class_indices
-    covered, classes = np.unique(members["class"]), pipeline.store.state.ordered_classes()
-    ids = [class_.id if index in covered else 0 for index, class_ in enumerate(classes)]
+    state, items = pipeline.store.state, pipeline.images.items
+    population = np.random.default_rng().permutation(sampling.unanswered_rows(pipeline))
+    serves_shares = label is None and not state.multi_label
+    if serves_shares:  # a random order of all unanswered images is also a random order of the covered ones
+        places = np.flatnonzero(np.isin(population, planned.rows))
+        by_row = planned.rows.argsort()
+        order = by_row[planned.rows[by_row].searchsorted(population[places])]
+    else:
+        order = np.random.default_rng().permutation(len(planned.rows))
+    members = np.empty(len(order), MEMBER)
+    members["digest"], members["class"] = items.digests[planned.rows[order]], planned.class_indices[order]
+    covered = np.unique(members["class"])
+    ids = [class_.id if index in covered else 0 for index, class_ in enumerate(state.ordered_classes())]
     with pipeline.store.transaction() as connection:
         if len(read_audits(pipeline.store.database)) >= number:
             raise FewshotError("Another window has just started an audit. Go on with that one.")
-        settings = target, label, planned.min_confidence, len(rows), planned.attempt
+        settings = target, label, planned.min_confidence, len(members), planned.attempt
         add_audit(connection, StoredAudit(number, *settings, 0, 0, OPEN, ids), members)
+    if serves_shares:
+        last_asked = int(places[: planned.most_answers].max(initial=0))
+        sampling.start_sample(pipeline, population, max(last_asked + 1, sampling.ROUND))
     return history(pipeline, last=1)[0]
+
+
+def open_audit(pipeline: Pipeline) -> Audit | None:
+    """Return the audit that can go on: it is open, and its classes still exist."""
+    pipeline.sync()
+    for stored in read_audits(pipeline.store.database, last=1):
+        if stored.outcome == OPEN and _classes_exist(pipeline, stored):
+            return _audit(pipeline, stored)
+    return None
+
+
+def questions(pipeline: Pipeline) -> list[Question]:
+    """Return the open audit's next questions, for one sitting. With several labels, each offers one class."""
+    stored, state = _last_open(pipeline), pipeline.store.state
+    asked = stored.right + stored.wrong
+    end = asked + _sitting(_test(stored), stored.right, stored.wrong)
+    members: list[Member] = read_members(pipeline.store.database, stored, 0, end).tolist()
+    rows = pipeline.images.items.rows_holding(digest for digest, _ in members)
+    found = []
+    for digest, class_index in dict.fromkeys(members[asked:]):
+        if (digest, class_index) not in members[:asked]:
+            about = (state.classes[stored.class_ids[class_index]].name,) if state.multi_label else ()
+            found.append(Question(None, np.array(rows[digest][:1], np.int64), likeliest=about))
+    return found
 
 
 def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
@@ -89,34 +138,80 @@ def answer(pipeline: Pipeline, said: str | bool | None) -> Audit:
     The label is an undo step like any other, and so is the acceptance. The count is not.
     """
     with pipeline.edit("Answer the audit") as edit:
-        database = pipeline.store.database
-        last = read_audits(database, last=1)
-        if not last or last[0].outcome != OPEN:
-            raise FewshotError("No audit is open. Start one first.")
-        stored, audit, ids = last[0], _audit(pipeline, last[0]), last[0].class_ids
-        if not set(ids) - {0} <= edit.state.classes.keys():
-            raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
-        right, wrong, test = audit.right, audit.wrong, audit.test
-        *asked, member = read_members(database, stored, 0, right + wrong + 1).tolist()
+        stored = _last_open(pipeline)
+        *asked, member = read_members(
+            pipeline.store.database, stored, 0, stored.right + stored.wrong + 1
+        ).tolist()
         # A copy of an image that has been asked about takes that answer, and is not asked again.
-        agrees = {}
-        for digest, class_index in asked:
-            given = edit.state.answers_for(digest).get(ids[class_index])
-            agrees[digest, class_index] = given is not None and given.status == CONFIRMED
-        agrees[member] = _record(pipeline, edit, audit, said, ids[member[1]])
-        outcome = OPEN
-        while outcome == OPEN and member in agrees:
-            right, wrong = (right + 1, wrong) if agrees[member] else (right, wrong + 1)
-            if test.passes(right, wrong):
-                outcome = PASSED
-            elif test.is_hopeless(right, wrong):
-                outcome = FAILED
-            else:
-                member = read_members(database, stored, right + wrong, 1).item()
-        update_audit(edit.connection, stored.id, right, wrong, outcome)
-        if outcome == PASSED:
-            _accept(pipeline, edit, stored, right + wrong)
+        agrees = {earlier: _is_confirmed(edit, stored, earlier) for earlier in asked}
+        agrees[member] = _record(pipeline, edit, _audit(pipeline, stored), said, stored.class_ids[member[1]])
+        _count(pipeline, edit, stored, agrees)
     return history(pipeline, last=1)[0]
+
+
+def count_sampled_answers(pipeline: Pipeline) -> Audit:
+    """Move the open audit past the questions that a person has answered already, as part of its sample."""
+    stored = _last_open(pipeline)
+    if pipeline.store.state.multi_label or stored.label is not None:
+        return _audit(pipeline, stored)
+    samples, items = sampling.stored_samples(pipeline), pipeline.images.items
+    drawn = samples[-1].drawn if samples else np.empty(0, np.int64)
+    is_answered = sampling.fully_answered(pipeline.results().predictions)
+    members = read_members(pipeline.store.database, stored)
+    members = members[
+        np.isin(short_digests(members["digest"]), short_digests(items.digests[drawn[is_answered[drawn]]]))
+    ]
+    with pipeline.edit("Answer the audit") as edit:
+        _count(
+            pipeline,
+            edit,
+            stored,
+            {member: _is_confirmed(edit, stored, member) for member in members.tolist()},
+        )
+    return history(pipeline, last=1)[0]
+
+
+def _count(pipeline: Pipeline, edit: Edit, stored: StoredAudit, agrees: dict[Member, bool]) -> None:
+    """Count the next members in order, until the audit ends or comes to one that is not in `agrees`."""
+    test, right, wrong, outcome = _test(stored), stored.right, stored.wrong, OPEN
+    while outcome == OPEN:
+        member = read_members(pipeline.store.database, stored, right + wrong, 1).item()
+        if member not in agrees:
+            break
+        if agrees[member]:
+            right += 1
+        else:
+            wrong += 1
+        if test.passes(right, wrong):
+            outcome = PASSED
+        elif test.is_hopeless(right, wrong):
+            outcome = FAILED
+    update_audit(edit.connection, stored.id, right, wrong, outcome)
+    if outcome == PASSED:
+        _accept(pipeline, edit, stored, right + wrong)
+
+
+def _last_open(pipeline: Pipeline) -> StoredAudit:
+    last = read_audits(pipeline.store.database, last=1)
+    if not last or last[0].outcome != OPEN:
+        raise FewshotError("No audit is open. Start one first.")
+    if not _classes_exist(pipeline, last[0]):
+        raise FewshotError("A class of this audit has been deleted or merged. Undo that, or start anew.")
+    return last[0]
+
+
+def _classes_exist(pipeline: Pipeline, audit: StoredAudit) -> bool:
+    return set(audit.class_ids) - {0} <= pipeline.store.state.classes.keys()
+
+
+def _test(audit: StoredAudit) -> SequentialTest:
+    return SequentialTest(audit.size, audit.target, risk_of_attempt(audit.attempt))
+
+
+def _is_confirmed(edit: Edit, audit: StoredAudit, member: Member) -> bool:
+    digest, class_index = member
+    given = edit.state.answers_for(digest).get(audit.class_ids[class_index])
+    return given is not None and given.status == CONFIRMED
 
 
 def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | None, frozen: int) -> bool:
@@ -128,8 +223,11 @@ def _record(pipeline: Pipeline, edit: Edit, audit: Audit, said: str | bool | Non
         raise FewshotError(f"Answer this audit {wanted}")
     given = _named_class(edit, said) if isinstance(said, str) else edit.state.classes[frozen]
     asked = {given.name: audit.question}
-    give_answers(edit, pipeline.images.items, asked if said else {}, {} if said else asked)
-    return bool(said) and given.id == frozen
+    if not said:
+        give_answers(edit, pipeline.images.items, {}, asked)
+        return False
+    give_answers(edit, pipeline.images.items, asked, {})
+    return given.id == frozen
 
 
 def _named_class(edit: Edit, name: str) -> Class:
@@ -159,7 +257,7 @@ def _holds(pipeline: Pipeline, audit: StoredAudit) -> bool:
     correct as many labels as its target allowed to be wrong.
     """
     state, ids = pipeline.store.state, audit.class_ids
-    if audit.id not in state.settings.accepted_by or not set(ids) - {0} <= state.classes.keys():
+    if audit.id not in state.settings.accepted_by or not _classes_exist(pipeline, audit):
         return False
     members = read_members(pipeline.store.database, audit).tolist()
     if not all(pipeline.images.items.rows_holding(digest for digest, _ in members).values()):

@@ -26,21 +26,17 @@ class ReviewMethods(ProjectBase):
         """Freeze the predictions of at least `min_confidence`, of one class or all, and begin to check them.
 
         By default it takes as many as are likely to pass. An audit that is still open is stopped.
+        The answers to an audit of all classes also count as a random sample for `shares`.
         """
         return auditing.start(self.pipeline, target, min_confidence, label)
 
     @check_arguments
-    def answer_audit(self, name: str | bool | None, *, shown: Audit | None = None) -> Audit:
+    def answer_audit(self, name: str | bool | None) -> Audit:
         """Give the true class of the open audit's `question`, or None to skip it, which counts as wrong.
 
         With several labels an image, answer True or False: whether it shows the class `asks_about`.
         The answer that makes the audit pass also turns its predictions into `accepted` labels.
-        `shown` is the audit whose question the person saw. If it has moved on since, nothing is stored.
         """
-        if shown is not None:
-            latest = auditing.history(self.pipeline)[-1]
-            if latest != shown:
-                return latest
         return auditing.answer(self.pipeline, name)
 
     @property

@@ -1,7 +1,5 @@
 """The lists of the review pages, as rows of a project's folder."""
 
-from collections.abc import Collection
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,10 +27,10 @@ class Review:
         self._results, self._slots = results, results.slots
         self._model, self._embeddings = results.predictor.model, results.predictor.embeddings
 
-    def suggestions(self, count: int, skipped: Collection[int] = ()) -> Rows:
+    def suggestions(self, count: int, among: Mask | None = None) -> Rows:
         """Return the unlabelled images whose labels would help most. Only a sample is scored."""
         results, fit, size = self._results, self._results.fit, max(_POOL, count)
-        candidates = self._distinct(self._placed(~np.isin(np.arange(len(results)), list(skipped))))
+        candidates = self._distinct(self._placed(np.ones(len(results), bool) if among is None else among))
         rows, doubt = candidates[:0], np.empty(0, np.float32)
         for chunk in np.array_split(candidates, len(candidates) // _CHUNK + 1):
             if len(rows) >= _SCORED * size:

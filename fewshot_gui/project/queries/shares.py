@@ -195,7 +195,7 @@ class Shares:
         if not sample:
             return (
                 "These are the model's counts, with no interval: it may count some classes far too often. "
-                "Label a random sample to correct them."
+                "Answers to a random sample correct them."
             )
         answered = max(self._questions(), key=lambda rows: rows[sample.drawn].sum())
         kept = answered[sample.drawn][sample.counted(answered)]

@@ -1,4 +1,4 @@
-"""The pages by which a person verifies a folder, as rows of a project."""
+"""The questions by which a person labels a folder: pages of one class, and single images."""
 
 import math
 import weakref
@@ -10,15 +10,19 @@ import numpy as np
 from fewshot_gui.items import Floats, ImageStatus, Mark, Mask, Rows, Status, is_guess, short_digests
 from fewshot_gui.items.replies import Question
 from fewshot_gui.prediction.predictions import ALL, Answers, Predictions
-from fewshot_gui.prediction.training_set import Slots
+from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.review.page_odds import PageOdds
-from fewshot_gui.review.pages import PRICES, PRICES_BETWEEN_NAMES, Candidates
+from fewshot_gui.review.pages import BESIDE_CHOICES, BESIDE_TYPING, Candidates, PageRules
 
 MAX_PAGE = 1000  # images
+CHOICES = 12  # classes that are offered beside one image
+_SMALLEST_ROUND, _LARGEST_ROUND = 4, 24  # single images that are chosen by one fit
+_EXAMPLES_PER_QUESTION = 40  # of a round: a model with few examples changes fastest
+_RARELY_NEW = 0.12  # the chance of a new class below which pages begin
 _MOST_PAIRS = 1_000_000  # of an image and a class, among which a page is chosen
 _MOST_IMAGES = 10_000
 _MOST_COMPARED = 4000  # examples, and as many noes
@@ -55,14 +59,14 @@ class Verifier:
     def next_page(
         self,
         size: int,
-        prices: Sequence[float] = PRICES,
+        rules: PageRules = BESIDE_TYPING,
         skipped: Collection[int] = (),
         other_than: str | None = None,
     ) -> Question | None:
         """Return the best page, or None if none is worth its price.
 
         `other_than` names the class of a page that awaits its answer. Its next page comes only if no other
-        is as good, since that answer would improve it. At most one batch is then scored.
+        is as good, since that answer would improve it.
         """
         self._pipeline.sync()
         if not self._follow_answers():
@@ -72,12 +76,12 @@ class Verifier:
             batch = self._batch
             hidden = np.isin(batch.slots, self._pipeline.images.items.slots[list(skipped)])
             column = batch.names.index(other_than) if other_than in batch.names else None
-            choice = batch.candidates.choose(size, prices, hidden, column)
-            if choice:
-                return Question(batch.names[choice.column], batch.rows[choice.places], choice.mostly_right)
+            page = batch.candidates.choose(size, rules, hidden, column)
+            if page:
+                return Question(batch.names[page.column], batch.rows[page.places], page.mostly_right)
             if batch.version == self._pipeline.version:  # only the latest fit may say that none is left
                 tried += 1
-            if tried >= (1 if other_than else batch.batches):
+            if tried >= (batch.batches if rules is BESIDE_TYPING else 1):  # the window cannot wait for all
                 break
             self._start_batch()
         return None
@@ -141,8 +145,10 @@ class Verifier:
     def _masks(self, batch: _Batch, answers: Answers) -> tuple[Mask, Mask]:
         """Return the batch's [n, C] yeses and noes."""
         places, columns, inside = self._places(batch, answers)
-        yes, no = masks = np.zeros((2, *batch.candidates.yes.shape), bool)
-        masks[(answers.marks[inside] == Mark.REJECTED).astype(int), places[inside], columns[inside]] = True
+        yes, no = np.zeros((2, *batch.candidates.yes.shape), bool)
+        is_no = answers.marks == Mark.REJECTED
+        yes[places[inside & ~is_no], columns[inside & ~is_no]] = True
+        no[places[inside & is_no], columns[inside & is_no]] = True
         return yes, no
 
     def _context_of(self, batch: _Batch, answers: Answers) -> object:
@@ -192,29 +198,53 @@ def _open_rows(results: Results, answers: Answers) -> Rows:
     else:
         answered = answers.rows[np.isin(answers.classes, results.fit.classes)]
         settled = np.bincount(answered, minlength=len(results)) == len(results.fit.classes)
-    rows = np.flatnonzero(
-        ~settled & results.catalog.present & (results.fit.prepared.index(results.slots) >= 0)
-    )
-    distinct: Rows = rows[np.unique(short_digests(results.catalog.digests)[rows], return_index=True)[1]]
+    rows = np.flatnonzero(~settled & results.items.present & (results.fit.prepared.index(results.slots) >= 0))
+    distinct: Rows = rows[np.unique(short_digests(results.items.digests)[rows], return_index=True)[1]]
     return distinct
 
 
-def next_question(
-    pipeline: Pipeline, size: int, names: int, skipped: Rows, after: Question | None = None
-) -> Question | None:
-    """Return a page, or else `names` images to name, or None if no image that has been read is left.
+def next_questions(
+    pipeline: Pipeline, size: int, skipped: Rows, unanswered: Sequence[Question]
+) -> list[Question]:
+    """Return a page of up to `size` images, or else some single images, or nothing if none is left.
 
-    `after` is a page that is still on screen. The result is then another page, or None.
+    `unanswered` holds the questions that are on screen or about to be.
     """
-    verifier, size = verifier_of(pipeline), min(size, MAX_PAGE)
-    if after:
-        return verifier.next_page(size, PRICES_BETWEEN_NAMES, np.append(skipped, after.rows), after.name)
-    page = verifier.next_page(size, PRICES_BETWEEN_NAMES, skipped)
-    if page:
-        return page
+    if _is_meeting_new_classes(pipeline.results().training_set):  # their images would spoil the pages
+        return single_questions(pipeline, skipped, unanswered)
+    excluded = np.concatenate([skipped, *(question.rows for question in unanswered)])
+    last_name = unanswered[-1].name if unanswered else None
+    page = verifier_of(pipeline).next_page(min(size, MAX_PAGE), BESIDE_CHOICES, excluded, last_name)
+    return [page] if page else single_questions(pipeline, skipped, unanswered)
+
+
+def single_questions(pipeline: Pipeline, skipped: Rows, unanswered: Sequence[Question]) -> list[Question]:
+    """Return a few of the images whose labels would help most, each with its likeliest classes."""
     results = pipeline.results()
-    rows = Review(results).suggestions(names, skipped)
+    is_wanted = is_open(results.predictions) & (results.slots >= 0)
+    is_wanted[np.concatenate([skipped, *(question.rows for question in unanswered)])] = False
+    examples = len(results.training_set.yes.slots)
+    count = min(max(examples // _EXAMPLES_PER_QUESTION, _SMALLEST_ROUND), _LARGEST_ROUND)
+    rows = Review(results).suggestions(count, among=is_wanted)
     if not len(rows):  # only images with a no to every class can be left
-        left = is_open(results.predictions) & (results.slots >= 0)
-        rows = np.setdiff1d(np.flatnonzero(left), skipped)[:names]
-    return Question(None, rows) if len(rows) else None
+        rows = np.flatnonzero(is_wanted)[:count]
+    logits = results.logits(rows)
+    questions = []
+    for place, row in enumerate(rows.tolist()):
+        likeliest: tuple[str, ...] = ()
+        if logits is not None:
+            columns = np.argsort(-logits[place], kind="stable")[:CHOICES].tolist()
+            likeliest = tuple(results.fitted_classes[column] for column in columns)
+        questions.append(Question(None, np.array([row]), likeliest=likeliest))
+    return questions
+
+
+def _is_meeting_new_classes(given: TrainingSet) -> bool:
+    """Return whether the next answer may well start a class, by Good and Turing's estimate of that chance."""
+    with_one_example = np.count_nonzero(np.bincount(given.yes.classes) == 1)
+    return given.exclusive and bool(with_one_example > _RARELY_NEW * len(given.yes.classes))
+
+
+def is_running_low(queue: Sequence[Question]) -> bool:
+    """Return whether to fetch more questions now, so that none has to be waited for."""
+    return not queue or (len(queue) == 1 and queue[0].name is None)

@@ -46,6 +46,10 @@ class Page(QWidget):
         """Return whether to show the inspector beside this page. It is asked when the selection changes."""
         return self.project.selection.current is not None
 
+    def wants_bins(self) -> bool:
+        """Return whether to show the classes beside this page. It is asked when the page appears."""
+        return True
+
     def export(self, format: str) -> None:
         """Export what the page shows, in one of its section's formats."""
         ExportDialog(self.project, format).open()

@@ -18,7 +18,7 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count_items, for_tooltip, readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_box, draw_name, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
-from fewshot_gui.ui.review.sample import SampleQuestions, SampleSetup
+from fewshot_gui.ui.review.needs import SharesWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
@@ -35,8 +35,6 @@ class SharesPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = SharesPlot(project)
         super().__init__(project, "Shares", self.plot, queries.estimate_shares(None, "class"))
-        self._waiting: list[str] = []
-        self._is_labelling = False
         self.by, self.level, self.label, self.volume = (_short_list() for _ in range(4))
         self.counting = QCheckBox("Allow for counting error")
         self.counting.setToolTip("Tick this if the images are a sample of something larger, such as a lake")
@@ -45,7 +43,9 @@ class SharesPage(PlotPage):
         self.level.addItem("Classes", "class")
         self.level.addItem("Groups", "group")
         self.label.hide()
-        self.sample = button("Label a sample…", self._sample, "primary")
+        self.sample = button(
+            "Get intervals", lambda: project.check_wanted.emit(SharesWithIntervals), "primary"
+        )
         self.header.setSpacing(8)
         self.header.insertLayout(0, fill(QHBoxLayout(), self.by, self.level, self.label))
         fill(self.header, self.sample)
@@ -58,15 +58,14 @@ class SharesPage(PlotPage):
         )
         self._estimating = LatestCall(project, self, self._on_table, self._on_failure)
         self._listing_columns = LatestCall(project, self, self._on_columns)
-        self._listing_sample = LatestCall(project, self, self._on_sample)
         for signal in (self.by.activated, self.level.activated, self.volume.activated, self.counting.clicked):
             signal.connect(self.refresh)
         self.label.currentIndexChanged.connect(lambda: self.plot.show_label(self.label.currentData()))
         self.plot.label_wanted.connect(lambda name: self.label.setCurrentIndex(self.label.findData(name)))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        # Estimating fits the model several times, which should not slow down labelling or reading.
-        if self.isVisible() and (self._is_labelling or self.project.snapshot.reading.progress):
+        # Estimating fits the model several times, which should not slow down reading.
+        if self.isVisible() and self.project.snapshot.reading.progress:
             return False
         return super().is_outdated_by(fields) or bool(fields & {"metadata", "reading"})
 
@@ -75,7 +74,6 @@ class SharesPage(PlotPage):
         self.level.setVisible(grouped)
         self.level.setCurrentIndex(self.level.currentIndex() if grouped else 0)
         self.advice.setText("Estimating…")
-        self._listing_sample.send(queries.sample_to_label())
         self._listing_columns.send(queries.column_names())
 
     def _on_columns(self, names: list[str]) -> None:
@@ -108,26 +106,7 @@ class SharesPage(PlotPage):
         self.label.setVisible(table.groups != (None,) and bool(table.labels))
         _refill(self.label, _ALL, table.labels, "{}")
         self.plot.show_label(self.label.currentData())
-
-    def _on_sample(self, paths: list[str]) -> None:
-        self._waiting = paths
-        self.sample.setText(f"{len(paths):,} sampled to label…" if paths else "Label a sample…")
-
-    def _sample(self) -> None:
-        SampleSetup(self.project, self._label_images, self._waiting).open()
-
-    def _label_images(self, paths: list[str]) -> None:
-        if not paths:
-            self.project.say("Every image has a label, so there is none to draw.")
-            return
-        self._is_labelling = True
-        questions = SampleQuestions(self.project, paths)
-        questions.finished.connect(self._stop_labelling)
-        questions.open()
-
-    def _stop_labelling(self) -> None:
-        self._is_labelling = False
-        self.refresh()
+        self.sample.setText("Get intervals" if np.isnan(table.low).all() else "Narrow the intervals")
 
     def export(self, format: str) -> None:
         project, choices = self.project, self._choices()

@@ -17,9 +17,12 @@ class ProjectState(ProjectProxy):
     """Adds the thumbnails, the grid's order and the true sizes, which all follow the snapshot."""
 
     dragged = Signal(object)  # the row that a drag shows, and None when it ends
+    place_wanted = Signal(str)  # this place should come to the front
+    check_wanted = Signal(object)  # Check should ask the questions of this type of `Need`
 
     def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
         super().__init__(window, engine, settings, first)
+        self.has_met_all_kinds = False  # the last round of varied questions started no class
         self.thumbnails = Thumbnails(self)
         self.order = GridOrder(self)
         self.sequences = SequenceReview(self)

@@ -1,0 +1,78 @@
+"""The random questions of the window. Each answer serves both a stated accuracy and the shares."""
+
+import contextlib
+
+import numpy as np
+
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.replies import AuditForecast, Question
+from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project import sampling
+from fewshot_gui.project.audit import Audit
+from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.project import Project
+from fewshot_gui.storage.audits import OPEN
+
+
+def forecast_audit(pipeline: Pipeline, target: float, label: str | None) -> AuditForecast:
+    """Return what it would take to make this claim."""
+    audit = _open_audit(pipeline, target, label)
+    if audit is None:
+        plan = auditing.plan(pipeline, target, None, label)
+        return AuditForecast(len(plan.rows), 0, plan.fewest_answers, plan.most_answers, plan.likely)
+    given = audit.right + audit.wrong
+    rows = [question.rows for question in auditing.questions(pipeline)]
+    sampled = int(sampling.fully_answered(pipeline.results().predictions)[np.concatenate(rows)].sum())
+    fewest = max(audit.fewest_more - sampled, 0)
+    return AuditForecast(audit.size, given + sampled, fewest, max(len(rows) - sampled, fewest), likely=True)
+
+
+def audit_questions(project: Project, target: float, label: str | None) -> list[Question]:
+    """Go on with the open audit if it makes this claim, or else start one. Return its next questions."""
+    pipeline = project.pipeline
+    if _open_audit(pipeline, target, label) is None:
+        auditing.start(pipeline, target, None, label)
+    elif auditing.count_sampled_answers(pipeline).outcome != OPEN:
+        return []
+    return auditing.questions(pipeline)
+
+
+def answer_audit_question(project: Project, path: str | None, said: str | bool | None) -> Audit:
+    """Answer the audit's question about the image on screen. An answer that came too late is only a label."""
+    audit = auditing.history(project.pipeline, last=1)[0]
+    if audit.outcome == OPEN and audit.question == path:
+        return auditing.answer(project.pipeline, said)
+    if audit.outcome == OPEN:
+        raise FewshotError("The audit has moved on to another image, so that answer was not stored.")
+    if path is not None and isinstance(said, str):
+        project.label(path, said)
+    return audit
+
+
+def sample_questions(project: Project, report: Report = ignore) -> list[Question]:
+    """Return the sample's next round of questions, after drawing one if none is waiting."""
+    pipeline = project.pipeline
+    sampling.identify_files(pipeline, report)
+    if not len(sampling.waiting(pipeline)):
+        if _can_serve_an_audit(pipeline):
+            auditing.start(pipeline, auditing.DEFAULT_TARGET, None, None)
+        else:
+            sampling.draw(pipeline, sampling.ROUND)
+    return [Question(None, np.array([row])) for row in sampling.waiting(pipeline).tolist()]
+
+
+def _open_audit(pipeline: Pipeline, target: float, label: str | None) -> Audit | None:
+    audit = auditing.open_audit(pipeline)
+    return audit if audit and (audit.target, audit.label) == (target, label) else None
+
+
+def _can_serve_an_audit(pipeline: Pipeline) -> bool:
+    """Return whether to freeze the predictions with a new sample, before the model learns from it."""
+    if pipeline.store.state.multi_label or auditing.open_audit(pipeline):
+        return False
+    if sampling.sample_to_extend(pipeline, sampling.ROUND):
+        return False
+    with contextlib.suppress(FewshotError):  # there is no prediction
+        return auditing.plan(pipeline, auditing.DEFAULT_TARGET, None, None).likely
+    return False
