@@ -54,7 +54,7 @@ class Agreement:
         counts, compared, agreed = np.zeros((len(names), 2, 2), int), 0, 0
         for mine, theirs in pairs:
             if exclusive:
-                named = [{name for name, yes in each.items() if yes} for each in (mine, theirs)]
+                named = [{name for name, yes in opinion.items() if yes} for opinion in (mine, theirs)]
                 asked = set.union(*named) if all(named) else set()
             else:
                 asked = set(mine.keys() & theirs.keys())
@@ -86,5 +86,6 @@ class Agreement:
 
 def _kappa(classes: Sequence[ClassAgreement]) -> float | None:
     """Return kappa from yes-or-no tables. Over exclusive classes, it equals that of their matrix."""
-    by_chance = sum(each.differing_by_chance for each in classes)
-    return 1 - sum(each.only_mine + each.only_theirs for each in classes) / by_chance if by_chance else None
+    by_chance = sum(class_.differing_by_chance for class_ in classes)
+    differing = sum(class_.only_mine + class_.only_theirs for class_ in classes)
+    return 1 - differing / by_chance if by_chance else None

@@ -23,9 +23,8 @@ def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
     wanted = min(round(0.6 * len(points) ** 0.5), _MOST_GROUPS)
     group = fcluster(linkage(squareform(gaps, checks=False), "ward"), max(wanted, 2), "maxclust")
     sizes = np.bincount(group)
-    return np.stack(
-        [points[group == each].mean(0) for each in np.flatnonzero(sizes >= min(_LEAST_MEMBERS, sizes.max()))]
-    )
+    kept = np.flatnonzero(sizes >= min(_LEAST_MEMBERS, sizes.max()))
+    return np.stack([points[group == number].mean(0) for number in kept])
 
 
 def nearest_centre(

@@ -50,7 +50,8 @@ class MapLayout:
             start = self.locator(load)(points) if len(self._sample) > _PLACED_AMONG else None
             self._spots[:] = np.nan
             self._sample, self._spots[sample] = sample, _lay_out(points, start)
-        if len(waiting := ids[np.isnan(self._spots[ids])]):
+        waiting = ids[np.isnan(self._spots[ids])]
+        if len(waiting):
             locate = self.locator(load)
             for chunk in np.split(waiting, range(_CHUNK, len(waiting), _CHUNK)):
                 self._spots[chunk] = locate(load(chunk))
@@ -79,7 +80,8 @@ def _lay_out(points: Tensor, start: Spots | None) -> Spots:
 def _place(points: Tensor, landmarks: Tensor, spots: Spots) -> Spots:
     """Return the mode of each point's neighbours' spots. Their mean could fall between two clusters."""
     gaps = torch.addmm(landmarks.square().sum(1), points, landmarks.T, alpha=-2)
-    distances, nearest = (each.numpy() for each in gaps.topk(min(_PLACED_AMONG, len(spots)), largest=False))
+    closest = gaps.topk(min(_PLACED_AMONG, len(spots)), largest=False)
+    distances, nearest = closest.values.numpy(), closest.indices.numpy()
     excess = distances - distances[:, :1]
     weights = np.exp(-excess / (excess[:, -1:] / 2 + 1e-12))
     around = spots[nearest]  # [n, k]

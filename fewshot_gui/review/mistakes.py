@@ -26,7 +26,8 @@ def suspects(
     Mistakes mislead the classifier about the other examples, so it is fitted again without those it doubts.
     """
     rows, logits = held_out_logits(method, space, support, _FOLDS, sequences=sequences)
-    if len(doubted := _unlikely(logits, support.labels[rows])):
+    doubted = _unlikely(logits, support.labels[rows])
+    if len(doubted):
         distrusted = torch.zeros_like(support.labels, dtype=torch.bool).index_fill(0, rows[doubted], True)
         rows, logits = held_out_logits(method, space, support, _FOLDS, distrusted, sequences)
         doubted = _unlikely(logits, support.labels[rows])
@@ -41,7 +42,8 @@ def _unlikely(logits: Tensor, labels: Tensor) -> Tensor:
     """
     if not len(labels) or logits.shape[1] < 2:
         return labels[:0]
-    ranked = (logs := logits.log_softmax(1)).sort(1).values
+    logs = logits.log_softmax(1)
+    ranked = logs.sort(1).values
     own, order = logs.gather(1, labels[:, None])[:, 0].sort()
     slips = ranked[:, :-1].flatten().sort().values
     of_slips = torch.searchsorted(slips, own, right=True) / len(slips)

@@ -125,7 +125,8 @@ def around_centres(
     centres, starts, sizes = np.unique(linked[:, 0], return_index=True, return_counts=True)
     merged, free = np.arange(len(groups), dtype=np.int32), np.ones(len(groups), bool)
     for place in np.argsort(-sizes, kind="stable").tolist():
-        if free[centre := centres[place]]:
+        centre = centres[place]
+        if free[centre]:
             members = np.append(linked[starts[place] :][: sizes[place], 1], centre)
             merged[members[free[members]]], free[members] = centre, False
     return merged[groups]

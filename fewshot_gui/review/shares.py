@@ -9,7 +9,7 @@ the class is in each stratum, so a poor model makes the interval wide but not wr
    that the answers allow: at least the yeses, and at most those and all images that have no answer.
 3. A stratum adds its whole range instead if the sample missed it, or if that range is the narrower.
 
-Shapes: N images, G groups, C classes. docs/shares.md has the coverage that was measured.
+Shapes: N images, G groups, C classes. docs/measurements/checking.md has the measured coverage.
 """
 
 from typing import NamedTuple
@@ -111,14 +111,22 @@ def _tabulate(evidence: Evidence, groups: NDArray[np.integer], group_count: int)
     width = len(STRATUM_EDGES) + 2
     cells = width * groups + np.searchsorted([*STRATUM_EDGES, np.inf], probability)  # NaN sorts last
 
-    def count(among: Mask | slice, weights: Numbers | None = None) -> Numbers:
-        found = np.bincount(cells[among], None if weights is None else weights[among], width * group_count)
-        return found.reshape(group_count, width).astype(float)
+    def count(weights: Mask | Numbers) -> Numbers:
+        rows = np.flatnonzero(weights)
+        return (
+            np.bincount(cells[rows], weights[rows], width * group_count)
+            .reshape(group_count, width)
+            .astype(float)
+        )
 
-    in_sample = drawn > 0
     return _Strata(
-        *(count(each) for each in (slice(None), yes, ~answered, predicted & ~answered)),
-        *(count(each, drawn) for each in (in_sample, in_sample & yes, in_sample & ~answered)),
+        size=count(np.ones(len(cells), bool)),
+        yes=count(yes),
+        unanswered=count(~answered),
+        predicted=count(predicted & ~answered),
+        drawn=count(drawn),
+        drawn_yes=count(np.where(yes, drawn, 0)),
+        drawn_unanswered=count(np.where(answered, 0, drawn)),
     )
 
 
@@ -128,9 +136,10 @@ def _bound(strata: _Strata, *, upper: bool) -> Numbers:
 
     met = strata.drawn > 0
     size, drawn = strata.size[met], strata.drawn[met]
-    hits, rest = (strata.drawn_yes + upper * strata.drawn_unanswered)[met], np.maximum(size - drawn, 0)
+    hits = (strata.drawn_yes + strata.drawn_unanswered if upper else strata.drawn_yes)[met]
+    rest = np.maximum(size - drawn, 0)
     # Scaling both counts keeps the beta's mean, and gives it the variance of the rate in so small a rest.
-    counts = np.array([hits + 0.5 * upper, np.maximum(drawn - hits, 0) + 0.5]) * rest / (size + 1)
+    counts = np.array([hits + 0.5 if upper else hits, np.maximum(drawn - hits, 0) + 0.5]) * rest / (size + 1)
     yes, no = np.maximum(counts, 1e-9)
     rate = betaincinv(yes, no, 1 - _TAIL if upper else _TAIL)
     centre, margin = np.zeros((2, *met.shape))
@@ -139,8 +148,8 @@ def _bound(strata: _Strata, *, upper: bool) -> Numbers:
 
     # Cutting each stratum to its range would keep the errors that point away from a cut, and drop the others.
     estimated, least, most = met & (margin < strata.unanswered), strata.yes, strata.yes + strata.unanswered
-    centre_sum, least_sum, most_sum = (each.sum(1, where=estimated) for each in (centre, least, most))
-    margin_sum = np.linalg.norm(margin * estimated, 2 if upper else _LOWER_NORM, axis=1)
+    centre_sum, least_sum, most_sum = (part.sum(1, where=estimated) for part in (centre, least, most))
+    margin_sum = np.linalg.norm(np.where(estimated, margin, 0), 2 if upper else _LOWER_NORM, axis=1)
     end = (centre_sum + (margin_sum if upper else -margin_sum)).clip(least_sum, most_sum)
     total: Numbers = end.round() + (most if upper else least).sum(1, where=~estimated)
     return total
@@ -151,8 +160,8 @@ def _estimate(strata: _Strata) -> Numbers:
 
     A group has few sampled images or none, so it first takes the correction of the whole folder.
     """
-    folder = _Strata._make(each.sum(0) for each in strata)
-    before, own = (_ratio(each.predicted, each.unanswered) for each in (folder, strata))
+    folder = _Strata._make(column.sum(0) for column in strata)
+    before, own = _ratio(folder.predicted, folder.unanswered), _ratio(strata.predicted, strata.unanswered)
     after = _corrected(folder, before, _MODEL_WEIGHT)
     raised = own + (1 - own) * _ratio(after - before, 1 - before)
     rate = _corrected(strata, np.where(after > before, raised, own * _ratio(after, before)), _FOLDER_WEIGHT)

@@ -58,7 +58,8 @@ def choose_questions(
     gain = weight @ np.maximum(influence - settled[:, None], 0)
     chosen: list[int] = []
     while len(chosen) < count and allowed.any():
-        chosen.append(best := int(np.where(allowed, gain, -1).argmax()))
+        best = int(np.where(allowed, gain, -1).argmax())
+        chosen.append(best)
         near = np.flatnonzero(influence[best] > settled)
         before, settled[near] = settled[near, None], influence[best, near]
         gain -= weight[near] @ (np.clip(influence[near], before, settled[near, None]) - before)

@@ -76,7 +76,7 @@ class Matrix:
     def most_confused(self, count: int) -> list[ConfusedPair]:
         """Return the pairs with the most images in doubt. Among equals, the closest come first."""
         ones, others = np.triu_indices(len(self.classes), 1)
-        doubts, closeness = ((each + each.T)[ones, others] for each in (self.in_doubt, self.closeness))
+        doubts, closeness = ((matrix + matrix.T)[ones, others] for matrix in (self.in_doubt, self.closeness))
         return [
             ConfusedPair(self.classes[ones[at]], self.classes[others[at]], int(doubts[at]))
             for at in np.lexsort((-closeness, -doubts))[:count]

@@ -47,10 +47,10 @@ def _affinities(points: Tensor) -> tuple[Tensor, Tensor]:
 def _attraction(places: Tensor, affinities: tuple[Tensor, Tensor]) -> Tensor:
     """Return the pull of each point's neighbours, and of those whose neighbour it is, shape [n, 2]."""
     neighbours, weights = affinities
-    x, y = (each[:, None] - each.take(neighbours) for each in places.T.contiguous())
+    x, y = (axis[:, None] - axis.take(neighbours) for axis in places.T.contiguous())
     shares = weights / (1 + x * x + y * y) / 2
     pulls = (shares * x, shares * y)
-    return torch.stack([each.sum(1).index_add(0, neighbours.flatten(), -each.flatten()) for each in pulls], 1)
+    return torch.stack([pull.sum(1).index_add(0, neighbours.flatten(), -pull.flatten()) for pull in pulls], 1)
 
 
 def _repulsion(places: Tensor) -> Tensor:
