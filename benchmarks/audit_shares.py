@@ -18,7 +18,7 @@ IMAGES, CLASSES, TARGET, LONGEST = 5000, 8, 0.95, 400
 
 
 def coverage(errors: float, covered_share: float, draws: int) -> list[float]:
-    """Return the mean answers, and the percentage of intervals that held: of all classes, and of the worst."""
+    """Return the mean answers, and the percentage of intervals that held, overall and for the worst class."""
     random = np.random.default_rng(0)
     weights = 0.5 ** np.arange(CLASSES)
     truth = random.choice(CLASSES, IMAGES, p=weights / weights.sum())

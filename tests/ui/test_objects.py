@@ -17,7 +17,7 @@ from fewshot_gui.ui.jobs import JOBS, JobList
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
 from fewshot_gui.ui.results.counts import CountsPage, CountsTable
-from fewshot_gui.ui.review.verify import Verify
+from fewshot_gui.ui.review.needs import EveryImage
 
 
 def drag(view, start, end):
@@ -169,12 +169,14 @@ def test_a_few_boxes_find_the_rest_in_the_background(newcomer, tmp_path):
 def test_the_folder_is_done_only_when_its_images_are_and_not_when_its_crops_are(counter):
     user, _, truth = counter
     user.project.send(edits.label(list(user.project.snapshot.listing.paths), user.classes[0]))
-    user.turn_to(verify := user.panels.view(Verify))
-    assert (user.project.counts.open, verify.summary.title.text()) == (0, "3 images left to check")
+    user.settle()
+    user.check.begin(EveryImage)
+    assert "look through 3 images" in user.check.needs.outcome.text()
     assert "Done" in user.panels.next_step.advice.text()
     user.project.send(edits.mark_done(list(truth)))
     user.settle()
-    assert verify.summary.title.text() == "The folder is done"
+    user.check.begin(EveryImage)
+    assert "The folder is done" in user.check.needs.outcome.text()
     assert "export" in user.panels.next_step.advice.text()
 
 

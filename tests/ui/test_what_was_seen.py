@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 from PySide6.QtGui import QAction
 
-from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.map import MapPage
-from fewshot_gui.ui.review.to_review import ToReview
 from fewshot_gui.ui.state import screen
 
 
@@ -48,19 +46,6 @@ def test_select_all_and_enter_just_after_a_page_is_sorted_confirms_nothing(label
     assert labeller.answers == before
 
 
-@pytest.mark.parametrize("key", ["Shift+Return", "Return", "2"])
-def test_a_key_meant_for_the_last_page_of_review_does_not_reach_the_next(key, labeller, stop_seeing):
-    labeller.press("Ctrl+R")
-    page = labeller.panels.view(ToReview)
-    first = set(page.grid.rows)
-    stop_seeing()
-    labeller.press("Ctrl+A", "1")
-    assert first.isdisjoint(page.grid.rows)
-    before = labeller.answers
-    labeller.press(key)
-    assert labeller.answers == before
-
-
 def test_enter_leaves_a_prediction_that_has_just_changed(labeller, stop_seeing):
     before = {path: labeller.verdict(path) for path in labeller.shown}
     stop_seeing()
@@ -95,9 +80,7 @@ def test_a_group_that_was_selected_before_regroup_is_not_labelled(labeller):
     assert (labeller.selected, labeller.answers) == ([], before)
 
 
-@pytest.mark.parametrize(
-    ("view", "left"), [(ToReview, 1), (RepeatsPage, 0), (ConfusionPage, 1), (MapPage, 48)]
-)
+@pytest.mark.parametrize(("view", "left"), [(RepeatsPage, 0), (ConfusionPage, 1), (MapPage, 48)])
 def test_turning_to_another_tab_keeps_only_the_selection_that_it_shows(view, left, labeller):
     labeller.press("Ctrl+A")
     labeller.turn_to(labeller.panels.view(view))
@@ -106,17 +89,19 @@ def test_turning_to_another_tab_keeps_only_the_selection_that_it_shows(view, lef
 
 def test_returning_to_a_filtered_grid_drops_a_selection_that_it_hides(labeller):
     labeller.pick(labeller.panels.browser.filters.status, "Confirmed")
-    labeller.press("Ctrl+R")
+    labeller.project.send(edits.set_unknown_threshold(0.01))
+    labeller.turn_to(labeller.panels.view(GroupsPage))
+    labeller.press("Down")
     assert labeller.selected
     labeller.turn_to(labeller.panels.browser)
     assert labeller.selected == []
 
 
 def test_typing_a_name_labels_what_was_selected_when_the_typing_began(labeller):
-    labeller.press("Ctrl+R")
+    labeller.press("Right")
     chosen = labeller.selected
     labeller.type("w")
-    labeller.panels.view(ToReview).skip()
+    labeller.grid.step(1)
     labeller.settle()
     assert labeller.selected != chosen
     labeller.answer("wren")
@@ -124,7 +109,8 @@ def test_typing_a_name_labels_what_was_selected_when_the_typing_began(labeller):
 
 
 def test_at_full_size_a_key_labels_only_the_image_in_sight_once_it_has_loaded(labeller):
-    labeller.press("Ctrl+R", "Ctrl+A", "Space")
+    labeller.pick(labeller.panels.browser.filters.status, "Predicted")
+    labeller.press("Ctrl+A", "Space")
     (shown,), before = labeller.selected, sum(map(len, labeller.answers.values()))
     labeller.press("Shift+Return")
     labeller.hurry("1", "1")  # the second comes before the next image
@@ -136,30 +122,6 @@ def test_at_full_size_a_key_labels_only_the_image_in_sight_once_it_has_loaded(la
 def test_a_held_key_does_not_go_on_labelling(user):
     titles = ("Confirm Prediction", "Confirm Page", "As Class 1", "Remove Label", "Undo")
     assert [each for each in titles if user.window.findChild(QAction, each).autoRepeat()] == ["Undo"]
-
-
-def start_audit(user):
-    user.menu("Audit…")
-    user.dialog.confidence.setValue(0)
-    user.dialog.target.setValue(50)
-    user.dialog.accept()
-    user.settle()
-    return user.dialog
-
-
-def test_a_double_press_in_an_audit_answers_one_image(labeller, stop_seeing):
-    questions = start_audit(labeller)
-    stop_seeing()
-    labeller.press("1", "1")
-    assert questions.now.right + questions.now.wrong == 1
-
-
-def test_an_audit_answer_is_not_given_to_a_question_that_was_never_shown(labeller, tmp_path):
-    questions = start_audit(labeller)
-    with Project.open(tmp_path / "beetles.fewshot") as elsewhere:
-        following = elsewhere.answer_audit(None).question
-    labeller.press("1")
-    assert (questions.now.question, questions.now.right + questions.now.wrong) == (following, 1)
 
 
 def test_tiles_that_flashed_past_were_not_seen(monkeypatch):
