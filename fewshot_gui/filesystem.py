@@ -104,3 +104,11 @@ def link(new: Path, original: Path) -> None:
         if getattr(error, "winerror", None) != _NO_PRIVILEGE:
             raise
         new.hardlink_to(long_path(original))
+
+
+def file_version(status: os.stat_result) -> int:
+    """Return a number that changes when a file is rewritten, or another file takes its name.
+
+    Size and modification time are not enough: instruments and archives give many files the same ones.
+    """
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))

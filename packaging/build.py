@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 PROJECT = tomllib.loads((HERE.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 VERSION = PROJECT["version"]
 THIS_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
-MOST_TO_DOWNLOAD, MOST_ON_DISK = 400e6, 1200e6
+MOST_TO_DOWNLOAD, MOST_ON_DISK = 450e6, 1400e6
 
 
 def main() -> None:

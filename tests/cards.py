@@ -4,6 +4,7 @@ import csv
 import random
 from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 
@@ -25,14 +26,36 @@ VISITS = [
 ]
 
 
-def draw_frame(file, shows, time):
-    noise = random.Random(file.name)
+def drawn(shows, seed):
+    noise = random.Random(seed)
     frame = Image.new("RGB", (96, 72), (40, 90 + noise.randrange(8), 40))
     frame.paste(Image.frombytes("RGB", (8, 2), noise.randbytes(48)))
     if shows in COATS:
         left = 24 + noise.randrange(8)
         ImageDraw.Draw(frame).ellipse((left, 18, left + 44, 58), COATS[shows])
-    exif = Image.Exif()
+    return frame
+
+
+def draw_clip(file, shown, time):
+    """Write a clip that shows each of `shown` for two seconds. An MP4 or a MOV file gets the time."""
+    import cv2
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    codec = cv2.VideoWriter.fourcc(*("MJPG" if file.suffix.lower() == ".avi" else "mp4v"))
+    writer = cv2.VideoWriter(str(file), codec, 5, (96, 72))
+    for place, shows in enumerate(shown):
+        for _ in range(10):
+            writer.write(np.asarray(drawn(shows, f"{file.name}{place}"))[..., ::-1].copy())
+    writer.release()
+    if time:
+        data = bytearray(file.read_bytes())
+        field = data.index(b"mvhd") + 8
+        data[field : field + 4] = int((time - datetime(1904, 1, 1)).total_seconds()).to_bytes(4)
+        file.write_bytes(data)
+
+
+def draw_frame(file, shows, time):
+    frame, exif = drawn(shows, file.name), Image.Exif()
     if time:
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{time:%Y:%m:%d %H:%M:%S}"
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -12,10 +12,11 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint, Manifest
 from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
 from fewshot_gui.filesystem import link
-from fewshot_gui.images import MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
+from fewshot_gui.images import AUTOMATIC, MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
+from fewshot_gui.images.clips import frame_digest
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.images.location import without_location
-from fewshot_gui.items.paths import split_fragment
+from fewshot_gui.items.paths import split_fragment, split_frame_path
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")
 _ILLEGAL = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -57,7 +58,9 @@ class ImageCopier:
     def copy(self, image: ExportedImage, folder: Path) -> Path | None:
         """Return the new file, or None if the image had to be left out."""
         path, place = split_fragment(image.path)
-        words = [path.rpartition(".")[0], *filter(None, place.split(","))]
+        path, seconds = split_frame_path(path)
+        time = [] if seconds is None else [f"{seconds:05.1f}s".replace(".", "_")]
+        words = [path.rpartition(".")[0], *time, *filter(None, place.split(","))]
         stem = self._names.take("_".join(words))
         try:
             file = self._write(image, folder, stem)
@@ -84,7 +87,7 @@ class ImageCopier:
         file = _new_file(folder, stem + suffix)
         if data is not original:
             self.manifest.converted[file.name] = Fingerprint.of(original)
-        if data is original and self._selection.options.links:
+        if data is original and self._selection.options.links and not frame_digest(data):
             link_to(file, image.file)
         else:
             file.write_bytes(data)
@@ -92,6 +95,8 @@ class ImageCopier:
 
     def _plain_copy(self, image: ExportedImage, original: bytes) -> tuple[bytes, str] | None:
         """Return a file that holds the original's own coded pixels, if loaders read those rightly."""
+        if frame_digest(original) and self._display == AUTOMATIC:
+            return original, ".jpg"
         if image.status == "unreadable" or not is_plain(image.file, self._display):
             return None
         try:

@@ -36,6 +36,8 @@ def private_files(snapshot: Snapshot) -> Mask:
     for tag in snapshot.tags:
         if tag.is_private:
             private[tag.files] = True
+    clips = snapshot.listing.files.clip_rows  # a clip is copied whole
+    private |= np.isin(clips, clips[private & (clips >= 0)])
     return private
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.items import Mask, Status, is_by_person
+from fewshot_gui.items.paths import split_frame_path
 from fewshot_gui.prediction.predictions import NO_CLASS, Labels
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.validation import held_out_digests, learned_digests
@@ -70,11 +71,13 @@ def validation_rows(selection: Selection) -> set[int]:
 
 
 def split_boxed_images(selection: Selection, images: list[ExportedImage]) -> dict[str, list[ExportedImage]]:
-    """Return the images with their boxes under "train" and "val". Identical files stay together."""
+    """Return the images with their boxes under "train" and "val". Copies and clips stay together."""
     if not (selection.options.val_fraction and images):
         return {"train": images, "val": []}
     numbers: dict[object, int] = {}
-    keys = [image.subfolder if selection.options.keep_subfolders else image.digest for image in images]
+    keys = [
+        image.subfolder if selection.options.keep_subfolders else _clip_or_digest(image) for image in images
+    ]
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
     confirmed = [
@@ -102,6 +105,11 @@ def split_boxed_images(selection: Selection, images: list[ExportedImage]) -> dic
     in_training = np.flatnonzero(~np.isin(groups, groups[held_out]))
     _note_in_neither(selection, len(images) - len(in_training) - len(held_out))
     return {"train": [images[place] for place in in_training], "val": [images[place] for place in held_out]}
+
+
+def _clip_or_digest(image: ExportedImage) -> str | bytes | None:
+    clip, seconds = split_frame_path(image.path)
+    return image.digest if seconds is None else clip
 
 
 def _hold_out(

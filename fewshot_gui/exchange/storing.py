@@ -32,7 +32,7 @@ from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.items.objects import box_array
 from fewshot_gui.items.outline import Outline
-from fewshot_gui.items.paths import split_object_path
+from fewshot_gui.items.paths import split_frame_path, split_object_path
 from fewshot_gui.objects import overlaps
 from fewshot_gui.progress import Report
 from fewshot_gui.project.detections import store_detections
@@ -102,6 +102,8 @@ class MatchedLabels:
         self._source, self._labels, self._kind = source, labels, pipeline.kind
         self._items = pipeline.images.items
         self._targets = Targets(pipeline.store.state, self._items)
+        empty = pipeline.store.state.empty_class
+        self._empty_name = empty.name if empty else "empty"
         self._predictions = 0
         self._notes: Counter[tuple[str, str]] = Counter()  # by a noun, and what is said of it
         self._unmatched: list[LeftOut] = []
@@ -197,9 +199,16 @@ class MatchedLabels:
             except UnreadableImage as error:
                 self._unmatched.append(LeftOut(image.path, error.reason))
             else:
+                if self._kind.has_sequences and paths[1:] and split_frame_path(paths[0])[1] is not None:
+                    placed = [self._about_clip(annotation, paths[0]) for annotation in placed]
                 for path in paths:
                     by_path[path] += placed
         return by_path
+
+    def _about_clip(self, annotation: Annotation, path: str) -> Annotation:
+        """Return a label of a whole clip as one of its visit, since an animal need not be in every frame."""
+        is_animal = annotation.status == CONFIRMED and self._names[annotation.label] != self._empty_name
+        return replace(annotation, visit=annotation.visit or path) if is_animal else annotation
 
     def _placed(self, image: ImageReference, annotations: list[Annotation], path: str) -> list[Annotation]:
         """Return an image's annotations with their boxes in the upright image, less those outside it."""
@@ -253,7 +262,7 @@ class MatchedLabels:
         shown = {annotation.label for annotation in of_frame if annotation.status != REJECTED}
         empty, item = edit.state.empty_class, edit.find(frame.path, frame.digest)
         stored = edit.answers(item.id).get(empty.id) if item and empty else None
-        is_empty = (stored and stored.status == CONFIRMED) or (empty.name if empty else "empty") in shown
+        is_empty = (stored and stored.status == CONFIRMED) or self._empty_name in shown
         if is_empty or (shown and not edit.multi_label):
             return of_frame
         for annotation in of_visit:  # another source may use the same name for another visit

@@ -3,6 +3,7 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
+from fewshot_gui.filesystem import file_version
 from fewshot_gui.images.decoding import (
     THUMBNAIL_SIDE,
     Decoded,
@@ -19,7 +20,6 @@ from fewshot_gui.images.files import (
     MAX_PIXELS,
     UnreadableImage,
     digest,
-    file_version,
     image_files,
     image_version,
     read_file,

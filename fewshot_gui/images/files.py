@@ -1,14 +1,15 @@
 """An image file as bytes, and the hash by which its content is known."""
 
-import os
 import stat
 from pathlib import Path
 
 import xxhash
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.filesystem import long_path
+from fewshot_gui.filesystem import file_version, long_path
+from fewshot_gui.images.clips import frame_digest, read_clip, read_frame
 from fewshot_gui.images.fields import field_at, pack
+from fewshot_gui.items.paths import is_clip_name, split_frame_path, stored_file
 
 MAX_FILE_BYTES = 2**30
 MAX_PIXELS = 300_000_000
@@ -28,9 +29,13 @@ class UnreadableImage(FewshotError):
 
 
 def read_file(path: Path) -> bytes:
-    """Return an image's content: its whole file, or all the files of a microscope's field, packed."""
-    files = image_files(path)
+    """Return an image's content: its file, a clip's frame as a JPEG, or a microscope's files, packed."""
+    if is_clip_name(path.name):
+        raise UnreadableImage(read_clip(path).problem or "a video, and not one of its frames", path)
+    files, seconds = image_files(path), split_frame_path(path.name)[1]
     try:
+        if seconds is not None:
+            return read_frame(files[0], seconds)
         statuses = [long_path(file).stat() for file in files]
         if not all(stat.S_ISREG(status.st_mode) for status in statuses):  # reading a pipe would never end
             raise UnreadableImage("not a regular file", path)
@@ -51,24 +56,16 @@ def read_file(path: Path) -> bytes:
 def image_files(path: Path) -> list[Path]:
     """Return the files that hold the image at a path. Only a microscope's field has several."""
     field = field_at(long_path(path))
-    return [path.with_name(name) for name in field.names] if field else [path]
-
-
-def file_version(status: os.stat_result) -> int:
-    """Return a number that changes when a file is rewritten, or another file takes its name.
-
-    Size and modification time are not enough: instruments and archives give many files the same ones.
-    """
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    return [path.with_name(name) for name in field.names] if field else [stored_file(path)]
 
 
 def image_version(path: Path) -> int:
     """Return the version that a scan would give the image at a path. Raises OSError."""
     if not field_at(long_path(path)):
-        return file_version(long_path(path).stat())
+        return file_version(long_path(stored_file(path)).stat())
     return hash(tuple(file_version(long_path(file).stat()) for file in image_files(path)))
 
 
 def digest(data: bytes) -> bytes:
     """Return a 16-byte hash of the content. SHA-256 would add a fifth to the cost of decoding a photo."""
-    return xxhash.xxh3_128_digest(data)
+    return frame_digest(data) or xxhash.xxh3_128_digest(data)

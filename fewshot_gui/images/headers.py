@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from fewshot_gui.filesystem import long_path
+from fewshot_gui.images.clips import read_clip
 from fewshot_gui.images.decoding import FORMATS, SIDEWAYS
 from fewshot_gui.images.metadata import Metadata, read_metadata
+from fewshot_gui.items.paths import split_frame_path, stored_file
 
 _NUMBERS = (
     "width",
@@ -41,6 +43,12 @@ def blank_headers(count: int) -> NDArray[np.void]:
 def read_header(source: Path) -> np.void:
     """Return what is intact of a file's header, without decoding the image."""
     header: np.void = blank_headers(1)[0]
+    seconds = split_frame_path(source.name)[1]
+    if seconds is not None:
+        clip = read_clip(stored_file(source))
+        if not clip.problem:
+            _fill(header, (clip.width, clip.height), Metadata(captured=clip.captured(seconds)))
+        return header
     # The readers raise a dozen kinds of error on damaged data, and Pillow cannot open every TIFF.
     with suppress(Exception), Image.open(long_path(source), formats=FORMATS) as file:
         has_tags = file.format != "PNG" or "exif" in file.info  # or Pillow decodes a PNG to look for some

@@ -4,18 +4,21 @@ import os
 import re
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Iterator, MutableSequence, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.filesystem import long_path, real_path
+from fewshot_gui.filesystem import file_version, long_path, real_path
 from fewshot_gui.images.class_levels import class_levels
+from fewshot_gui.images.clips import known_clip, read_clip
 from fewshot_gui.images.companions import find_companions
 from fewshot_gui.images.fields import find_fields, may_be_in_field, packed_header
-from fewshot_gui.images.files import file_version
 from fewshot_gui.items import LeftOut, Scan
+from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path
+from fewshot_gui.progress import Progress, Report, ignore
 
 _IMAGE_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "webp"}
@@ -33,9 +36,9 @@ _UNSUPPORTED = {
             "srf srw x3f",
         ),
         (
-            "videos",
-            "save their frames as JPEG or PNG",
-            "3gp asf avi flv h264 m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv seq tlv webm wmv",
+            "videos in this container",
+            "convert them to MP4",
+            "3gp asf flv h264 m2ts mjpeg mjpg mkv mpeg mpg mts mxf ogv seq tlv webm wmv",
         ),
         (
             "microscope and slide files",
@@ -61,27 +64,48 @@ _SYSTEM_FOLDERS = re.compile(
 
 
 def is_image_name(name: str) -> bool:
-    """Return whether a scan would take a file with this name."""
-    return not name.startswith(".") and _suffix(name) in _IMAGE_SUFFIXES
+    """Return whether a scan would take a file with this name. That includes clips and their frames."""
+    is_picture = _suffix(name) in _IMAGE_SUFFIXES or is_clip_name(split_frame_path(name)[0])
+    return is_picture and not name.startswith(".")
 
 
 def scan(folder: Path) -> Scan:
-    """Find images by their names, in subfolders and through links too.
+    """Return what `quick_scan` does, after decoding the clips that are new."""
+    found = quick_scan(folder)
+    if not found.unread_clips:
+        return found
+    list(read_clips(folder, found.unread_clips))
+    return quick_scan(folder)
+
+
+def read_clips(folder: Path, paths: Sequence[str], report: Report = ignore) -> Iterator[int]:
+    """Decode some clips, so that scans list their frames. After each, yield how many are done."""
+    for done, path in enumerate(paths):
+        read_clip(folder / path, partial(report, Progress("Decoding", done, len(paths), "clip")))
+        yield done + 1
+
+
+def quick_scan(folder: Path) -> Scan:
+    """Find images and clips by their names, in subfolders and through links too.
 
     Only a file whose name suggests a channel or a mask may be opened.
     """
     _require_folder(folder)
     left_out: list[LeftOut] = []
     paths, sizes, versions = [], array("q"), array("q")
+    clips: dict[str, os.stat_result] = {}
     for prefix, entry in _walk(long_path(folder), left_out):
         suffix = _suffix(entry.name)
         if suffix in _UNSUPPORTED:
             left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))
-        elif suffix in _IMAGE_SUFFIXES:
+        elif suffix in _IMAGE_SUFFIXES or is_clip_name(entry.name):
             try:
                 status = os.stat(entry)  # noqa: PTH116 (entry.stat() has no inode on Windows)
             except OSError as error:
                 left_out.append(LeftOut(prefix + entry.name, f"cannot be read: {error.strerror}"))
+                continue
+            if suffix not in _IMAGE_SUFFIXES:
+                clips[prefix + entry.name] = status
                 continue
             paths.append(prefix + entry.name)
             sizes.append(status.st_size)
@@ -89,12 +113,23 @@ def scan(folder: Path) -> Scan:
     companions = find_companions(long_path(folder), paths, sizes)
     left_out += [LeftOut(path, reason) for path, reason in companions.items()]
     dropped = companions.keys() | _join_fields(long_path(folder), paths, sizes, versions)
+    unread_clips = []
+    for path, status in sorted(clips.items()):
+        clip = known_clip(folder / path, file_version(status))
+        if clip is None:
+            unread_clips.append(path)
+            continue
+        frames = [frame_path(path, seconds) for seconds in clip.seconds] or [path]
+        paths += frames
+        sizes.extend([status.st_size] * len(frames))
+        versions.extend([file_version(status)] * len(frames))
     order = sorted((index for index, path in enumerate(paths) if path not in dropped), key=paths.__getitem__)
     return Scan(
         [paths[index] for index in order],
         np.array(sizes, np.int64)[order],
         np.array(versions, np.int64)[order],
         tuple(sorted(left_out, key=lambda file: file.path)),
+        tuple(unread_clips),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fewshot_gui.filesystem import is_writable, long_path
 from fewshot_gui.images import Scan, digest
+from fewshot_gui.items.paths import stored_file
 from fewshot_gui.items.records import FolderLocation
 from fewshot_gui.locations import SUFFIX, data_folder
 
@@ -55,5 +56,5 @@ def _holds(folder: Path, landmarks: dict[str, int]) -> bool:
     found = 0
     for path, size in landmarks.items():
         with suppress(OSError):
-            found += long_path(folder / path).stat().st_size == size
+            found += long_path(stored_file(folder / path)).stat().st_size == size
     return 2 * found >= len(landmarks) and os.path.isdir(folder)  # noqa: PTH112 (Path's raises when denied)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import scan
+from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.runner import Runner, Task
 from fewshot_gui.items import Scan
 from fewshot_gui.items.file_table import NO_FILES
@@ -20,14 +20,18 @@ _SECONDS_PER_FILE = 1e-5  # a guess, until the first scan has been timed
 def scan_if_there(folder: Path) -> Scan:
     """Return a scan, which is empty for a folder that has gone, as on an unplugged drive."""
     try:
-        return scan(folder)
+        return quick_scan(folder)
     except FewshotError:
         return NO_FILES
 
 
 def same_files(one: Scan, other: Scan) -> bool:
     listed_alike = (one.paths, one.left_out) == (other.paths, other.left_out)
-    return listed_alike and np.array_equal(one.versions, other.versions)
+    return (
+        listed_alike
+        and one.unread_clips == other.unread_clips
+        and np.array_equal(one.versions, other.versions)
+    )
 
 
 class Watcher:

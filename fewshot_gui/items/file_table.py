@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items.arrays import Mask, Rows
-from fewshot_gui.items.paths import Paths
+from fewshot_gui.items.paths import TIME_MARK, Paths, split_frame_path
 from fewshot_gui.items.records import Image
 from fewshot_gui.progress import Progress, Report, ignore
 
@@ -34,12 +34,17 @@ class LeftOut:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The images under a folder. Paths are relative, with "/", and sorted."""
+    """The images under a folder. Paths are relative, with "/", and sorted.
+
+    Each frame of a clip is listed as an image, with the clip's size and version. A clip that cannot be read
+    is listed under its own path.
+    """
 
     paths: list[str]
     sizes: NDArray[np.int64]  # [N] bytes
     versions: NDArray[np.int64]  # [N] from `file_version`
     left_out: tuple[LeftOut, ...]
+    unread_clips: tuple[str, ...] = ()  # not listed, since their frames are not known yet
 
 
 NO_FILES = Scan([], np.zeros(0, np.int64), np.zeros(0, np.int64), ())
@@ -142,6 +147,16 @@ class FileTable(DigestTable):
         """Each row's index into `subfolders`."""
         return self._parents[1]
 
+    @property
+    def clip_rows(self) -> Rows:
+        """For a frame of a clip, the row of the clip's first frame. It is -1 for a still."""
+        return self._clips[0]
+
+    @property
+    def clip_seconds(self) -> NDArray[np.float64]:
+        """How far into its clip each frame is. It is 0 for a still."""
+        return self._clips[1]
+
     def full_path(self, row: int) -> Path:
         return self.folder / self.paths[row]
 
@@ -217,6 +232,16 @@ class FileTable(DigestTable):
         index = {name: number for number, name in enumerate(names)}
         numbers = np.array([index[parent] for parent, _ in runs], np.int32)
         return tuple(names), numbers.repeat([length for _, length in runs])
+
+    @cached_property
+    def _clips(self) -> tuple[Rows, NDArray[np.float64]]:
+        rows, times = np.full(len(self), -1), np.zeros(len(self))
+        first_rows: dict[str, int] = {}
+        for row in [row for row, path in enumerate(self.paths) if TIME_MARK in path]:
+            clip, seconds = split_frame_path(self.paths[row])
+            if seconds is not None:
+                rows[row], times[row] = first_rows.setdefault(clip, row), seconds
+        return rows, times
 
     @cached_property
     def _by_composed_path(self) -> dict[str, int]:

@@ -1,4 +1,7 @@
-"""The paths of items. A part of a file has the file's path and a W3C media fragment: a.jpg#xywh=1,2,3,4."""
+"""The paths of items. A part of a file has the file's path and a W3C media fragment: a.jpg#xywh=1,2,3,4.
+
+A frame of a clip stands for an image file, at clip.mp4#t=2.5. A box in it is at clip.mp4#t=2.5&xywh=1,2,3,4.
+"""
 
 import bisect
 import os
@@ -6,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import overload
 
 import numpy as np
@@ -14,17 +18,43 @@ from numpy.typing import NDArray
 from fewshot_gui.items.box import Box
 from fewshot_gui.items.objects import NO_SIZE, Size, pixel_box
 
-_BOX_MARK = "#xywh="
-_PIXEL_FRAGMENT = re.compile(r"(.+)#xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})", re.DOTALL)
-_ANY_FRAGMENT = re.compile(r"(.+)#xywh=((?:percent:)?[-+.,e0-9]+)", re.DOTALL)
+CLIP_SUFFIXES = ".mp4", ".m4v", ".mov", ".avi"
+TIME_MARK = "#t="
+
+_FRAME = re.compile(r"(.+)#t=([0-9]{1,9}(?:\.[0-9]{1,9})?)", re.DOTALL)
+_PIXEL_FRAGMENT = re.compile(r"(.+)[#&]xywh=([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9}),([0-9]{1,9})", re.DOTALL)
+_ANY_FRAGMENT = re.compile(r"(.+)[#&]xywh=((?:percent:)?[-+.,e0-9]+)", re.DOTALL)
+
+
+def is_clip_name(name: str) -> bool:
+    return name.lower().endswith(CLIP_SUFFIXES)
+
+
+def frame_path(clip: str, seconds: float) -> str:
+    return f"{clip}{TIME_MARK}{seconds:.1f}".removesuffix(".0")
+
+
+def split_frame_path(path: str) -> tuple[str, float | None]:
+    """Return the clip and the seconds of a frame's path. Any other path comes back whole, with None."""
+    match = _FRAME.fullmatch(path) if TIME_MARK in path else None
+    if match is None or not is_clip_name(match[1]):
+        return path, None
+    return match[1], float(match[2])
+
+
+def stored_file(path: Path) -> Path:
+    """Return the file on disk that holds an image: for a frame its clip, and otherwise the path itself."""
+    name, seconds = split_frame_path(path.name)
+    return path if seconds is None else path.with_name(name)
 
 
 def object_path(file: str, box: Box, size: Size) -> str:
     """Return the path of a box in a file. It is in pixels, or in percent if the size is not known."""
+    start = f"{file}#xywh=" if split_frame_path(file)[1] is None else f"{file}&xywh="
     if size == NO_SIZE:
         shares = box.left, box.top, box.width, box.height
-        return f"{file}{_BOX_MARK}percent:" + ",".join(f"{100 * share:.6g}" for share in shares)
-    return f"{file}{_BOX_MARK}" + ",".join(map(str, pixel_box(box, size)))
+        return f"{start}percent:" + ",".join(f"{100 * share:.6g}" for share in shares)
+    return start + ",".join(map(str, pixel_box(box, size)))
 
 
 def split_object_path(path: str) -> tuple[str, tuple[int, ...]] | None:
@@ -50,7 +80,7 @@ def file_of(path: str) -> str:
 
 def mentions_objects(text: str) -> bool:
     """Return whether some text, such as a table, holds the path of an object."""
-    return _BOX_MARK in text
+    return "#xywh=" in text or "&xywh=" in text
 
 
 class Paths(Sequence[str]):
@@ -95,6 +125,12 @@ class Paths(Sequence[str]):
         paths = self if self._list is None else self._list
         row = bisect.bisect_left(paths, path)
         return row if row < len(paths) and paths[row] == path else None
+
+    def frames_of(self, clip: str) -> list[int]:
+        """Return where a clip's frames are among these sorted paths, in order of time."""
+        rows = range(self.place(f"{clip}{TIME_MARK}0"), self.place(f"{clip}{TIME_MARK}:"))  # ":" follows "9"
+        times = {row: split_frame_path(self[row])[1] for row in rows}
+        return [row for _, row in sorted((time, row) for row, time in times.items() if time is not None)]
 
     def same_as(self, other: "Paths") -> bool:
         (buffer, offsets), (other_buffer, other_offsets) = self._packed, other._packed

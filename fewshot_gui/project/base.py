@@ -36,6 +36,7 @@ class ProjectBase:
         listed, images = list(each_source(sources)), self.pipeline.images
         if not self.pipeline.is_live and any(has_changed(images.items, source) for source in listed):
             images.take_scan(scan_if_there(self.folder))
+            images.read_clips()
         return listed
 
     def _show(self, rows: Rows) -> Shown:

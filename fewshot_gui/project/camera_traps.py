@@ -15,6 +15,7 @@ from fewshot_gui.items import ItemTable, Mask
 from fewshot_gui.locations import folder_name
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.sequences import DEFAULT_GAP, NO_STATION, Sequences, Stations
+from fewshot_gui.sequences.clip_clocks import check_clips
 from fewshot_gui.sequences.clocks import DAY
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 from fewshot_gui.sequences.resets import find_resets
@@ -89,13 +90,14 @@ class TrapSettings:
         """Return the frames' stations, corrected times and sequences."""
         stations, clocks = _stations(items, self.station, metadata), FrameClocks(items, metadata)
         seconds = clocks.seconds(self.shifts)
-        corrected = items.captured + np.nan_to_num(seconds)
-        sequences = Sequences.of(stations, corrected, self.gap, clocks.is_reset & np.isnan(seconds))
+        corrected = items.captured + clocks.clip_shift + np.nan_to_num(seconds)
+        is_wrong = clocks.is_reset & np.isnan(seconds)
+        sequences = Sequences.of(stations, corrected, self.gap, is_wrong, items.files)
         return replace(sequences, stations=_shown_names(stations.names, items))
 
 
 class Clock(NamedTuple):
-    """A station's clock, or that of the frames after a reset, which the path of the first one names."""
+    """A station's clock, or that of some frames with wrong times, which the path of the first one names."""
 
     name: str
     first: float  # the time in its first file
@@ -103,15 +105,28 @@ class Clock(NamedTuple):
 
 
 class FrameClocks:
-    """Which clock took each frame, and which frames each shift corrects."""
+    """Which clock took each frame, and which frames each shift corrects.
+
+    The frames after a reset have a clock of their own. So have a card's clips, if their times do not fit its
+    stills and those do not give the difference.
+    """
 
     def __init__(self, items: ItemTable, metadata: FolderMetadata | None) -> None:
         self._items, self._metadata, self._captured = items, metadata, items.captured
-        self._resets = list(find_resets(items.paths, _stations(items, None, None), self._captured))
+        cards = _stations(items, None, None)
+        self._resets = list(find_resets(items.paths, cards, self._captured))
         self._by_rule: dict[StationRule, Stations] = {}
         self.is_reset = np.zeros(len(items), bool)
         for rows in self._resets:
             self.is_reset[rows] = True
+        self.clip_shift = np.zeros(len(items))  # what brings each frame to the clock of its card's stills
+        clips = items.files.clip_rows[items.file_rows]
+        for rows, shift in check_clips(items.paths, cards, self._captured, clips, ~self.is_reset):
+            if shift is None:
+                self._resets.append(rows)
+                self.is_reset[rows] = True
+            else:
+                self.clip_shift[rows] = shift
 
     def seconds(self, shifts: tuple[ClockShift, ...]) -> NDArray[np.float64]:
         """Return the shift of each frame, or NaN."""
@@ -134,7 +149,7 @@ class FrameClocks:
         return [
             Clock(
                 names[clocks.index[row]],
-                self._captured[row],
+                self._captured[row] + self.clip_shift[row],
                 None if np.isnan(seconds[row]) else seconds[row],
             )
             for row in firsts
@@ -160,6 +175,29 @@ class FrameClocks:
         reached = [self.frames_of(shift) for shift in shifts]
         is_replaced = [its.any() and not (its & ~frames).any() for its in reached]
         return *(shift for shift, replaced in zip(shifts, is_replaced, strict=True) if not replaced), new
+
+    def anchored(self, state: State) -> tuple[ClockShift, ...]:
+        """Return the project's shifts, with a sample of frames for each that has only a station's name.
+
+        If that folder has been renamed already, the frames that were labelled in it show where it is now.
+        """
+        shifts = []
+        for shift in state.settings.clock_shifts:
+            frames = self.frames_of(shift)
+            if not shift.sample and not frames.any():
+                inside = f"{shift.clock}/"
+                images = (image for image in state.images.values() if image.paths[0].startswith(inside))
+                holding = self._items.rows_holding(image.digest for image in images if image.digest)
+                clocks = self._clocks(None).index
+                frames = np.isin(clocks, [clocks[rows[0]] for rows in holding.values() if len(rows) == 1])
+            if shift.sample or not frames.any():
+                shifts.append(shift)
+                continue
+            prints, captured = self._prints[frames], self._captured[frames]
+            shifts.append(
+                ClockShift.of_frames(shift.seconds, shift.clock, shift.rule, prints, captured, shift.set_at)
+            )
+        return tuple(shifts)
 
     def _clocks(self, rule: StationRule) -> Stations:
         if rule not in self._by_rule:

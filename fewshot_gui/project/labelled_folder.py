@@ -14,14 +14,14 @@ from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.location import describe
 from fewshot_gui.index.runner import Runner
-from fewshot_gui.index.watcher import same_files
+from fewshot_gui.index.watcher import same_files, scan_if_there
 from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
 from fewshot_gui.items.objects import NO_SIZE, object_digest
 from fewshot_gui.items.paths import file_of, object_path
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept
 from fewshot_gui.project.answer_table import AnswerTable, ClassSummary, Table
-from fewshot_gui.project.camera_traps import SequenceCache
+from fewshot_gui.project.camera_traps import FrameClocks, SequenceCache
 from fewshot_gui.project.detections import read_detections
 from fewshot_gui.project.relinking import displaced, follow_content
 from fewshot_gui.project.tag_table import TagSummary, TagTable
@@ -86,11 +86,19 @@ class LabelledFolder:
 
     def read_times(self, report: Report = ignore) -> None:
         """Read the capture times of the files that have not been embedded. This needs no model."""
+        self.read_clips(report)
         rows = self.files.untimed()
         self.indexer.record_times(rows, Headers(self.files).read(rows, report)["captured"])
 
+    def read_clips(self, report: Report = ignore) -> None:
+        """Decode the clips that the last scan could not list, and scan again. This needs no model."""
+        if self.files.scan.unread_clips:
+            self.source.clip_reader.read(self.files.scan, report)
+            self.take_scan(scan_if_there(self.files.folder))
+
     def embed(self, report: Report, *, search_again: bool = False) -> None:
         """Read the files, search those that were never searched, embed what is found, and wait for it all."""
+        self.read_clips(report)
         self.source.embed(report)
         self.reconcile()
         try:
@@ -104,6 +112,7 @@ class LabelledFolder:
         """Take in what the runner has finished, and keep it going."""
         self.source.collect()
         self.reconcile()
+        self.source.clip_reader.resume(self.files.scan)
         self.source.resume()
 
     def content(self, path: str) -> bytes:
@@ -190,6 +199,7 @@ class LabelledFolder:
 
         With `also_missing`, it looks again for those that were missing before.
         """
+        self.read_clips(report)
         if self._is_relinked and not also_missing:
             return
         state, files = self._store.state, self.files
@@ -202,7 +212,7 @@ class LabelledFolder:
 
     def reconcile(self) -> None:
         """Take in what has been embedded. Once that is all, store what was renamed, edited or unreadable."""
-        if not self._is_reconciled and not len(self.indexer.queue):
+        if not (self._is_reconciled or len(self.indexer.queue) or self.files.scan.unread_clips):
             self._is_reconciled = True
             self._relink()
             errors: dict[tuple[str, int], str] = {
@@ -292,8 +302,20 @@ class LabelledFolder:
         data, box = self._store.copy(image), self._box_of(image, item_id)
         return Crop(data, box) if box else data
 
+    def _anchor_shifts(self) -> None:
+        """Tie the clock shifts of format 4, which have only a station's name, to that station's frames."""
+        state = self._store.state
+        if all(shift.sample for shift in state.settings.clock_shifts):
+            return
+        self.read_times()
+        shifts = FrameClocks(self.items, self.sequence_cache.metadata()).anchored(state)
+        if shifts != state.settings.clock_shifts:
+            with optional_write(), self._store.changing_settings() as settings:
+                settings.clock_shifts = shifts
+
     def _relink(self) -> None:
         self._is_relinked = True
+        self._anchor_shifts()
         while self.files.scan.paths:  # an empty folder is more likely a drive that is not connected
             images, last_scan = follow_content(self._store.state, self.files)
             is_unchanged = not images and last_scan == self._store.state.last_scan

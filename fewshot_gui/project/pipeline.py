@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Scan, scan
+from fewshot_gui.images import Scan
+from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import Watcher, scan_if_there
 from fewshot_gui.items import ItemKind
@@ -168,7 +169,7 @@ class Pipeline:
         """Check the folder and the model, and scan again."""
         self.require_readable()
         require_same_weights(self.store.state, self.model)
-        self._take_scan(scan(self.images.items.folder))
+        self._take_scan(quick_scan(self.images.items.folder))
 
     def embed(self, report: Report) -> None:
         """Scan again, and embed whatever has no embedding."""

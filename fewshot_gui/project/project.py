@@ -8,7 +8,7 @@ from typing import Self
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.backbones import DEFAULT_MODEL, Framing, load_model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import scan
+from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.locations import resolved
@@ -79,7 +79,7 @@ class Project(
         loaded = load_model(os.fspath(model) if model else DEFAULT_MODEL)
         method = method or loaded.default_method
         method_card(method)  # raises if there is no such method
-        files = scan(root)
+        files = quick_scan(root)
         settings = ProjectSettings(
             loaded.name, method, describe(file, root, files), multi_label=bool(multi_label)
         )
@@ -135,7 +135,7 @@ class Project(
     def relink(self, folder: AnyPath) -> None:
         """Say where the folder has moved to. This is not an undo step."""
         root, store = resolved(Path(folder)), self.pipeline.store
-        files = scan(root)
+        files = quick_scan(root)
         with store.changing_settings() as settings:
             settings.folder = describe(store.database.file, root, files)
         self.pipeline.restart(root, files)

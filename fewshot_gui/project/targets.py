@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, image_version, read_file, upright_size
+from fewshot_gui.images.clips import read_clip
 from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture
 from fewshot_gui.items.objects import (
     NO_SIZE,
@@ -16,7 +18,7 @@ from fewshot_gui.items.objects import (
     pixel_box,
     share_box,
 )
-from fewshot_gui.items.paths import file_of, object_path, split_object_path
+from fewshot_gui.items.paths import file_of, frame_path, is_clip_name, object_path, split_object_path
 from fewshot_gui.locations import resolved
 from fewshot_gui.storage.state import State
 
@@ -58,8 +60,8 @@ class Targets:
     def resolve(
         self, sources: Sources, on_unreadable: Callable[[str], None] | None = None
     ) -> Iterator[Target]:
-        """Yield the images or objects that the sources name."""
-        for source in each_source(sources):
+        """Yield the images or objects that the sources name. A clip names all of its frames."""
+        for source in chain.from_iterable(map(self._frames_or_itself, each_source(sources))):
             try:
                 yield self._resolve(source)
             except UnreadableImage as error:
@@ -95,6 +97,12 @@ class Targets:
             known = self._items.size(file)
             self._sizes[image.path] = known if any(known) else upright_size(self._items.folder / image.path)
         return self._sizes[image.path]
+
+    def _frames_or_itself(self, source: Source) -> list[Source]:
+        if isinstance(source, Picture) or not is_clip_name(os.fspath(source)):
+            return [source]
+        clip = read_clip(self._items.folder / source)
+        return [frame_path(os.fspath(source), seconds) for seconds in clip.seconds] or [source]
 
     def _resolve(self, source: Source) -> Target:
         if isinstance(source, Picture):
@@ -167,7 +175,7 @@ def has_changed(items: ItemTable, source: Source) -> bool:
     if isinstance(source, Picture):
         return False
     files, path = items.files, file_of(os.fspath(source))
-    row = _find_row(files, path)
+    row = _find_row(files, _first_frame(path) if is_clip_name(path) else path)
     file = files.folder / path if row is None else files.full_path(row)
     try:
         version = image_version(file)
@@ -176,8 +184,16 @@ def has_changed(items: ItemTable, source: Source) -> bool:
     return file.is_relative_to(items.folder) if row is None else version != files.versions[row]
 
 
+def _first_frame(clip: str) -> str:
+    return frame_path(clip, 0)
+
+
 def require_row(items: ItemTable, path: str) -> int:
-    if (row := _find_row(items, path)) is None and items.kind.has_boxes:
+    """Return the row of an item's path. That of a clip is its first frame's."""
+    row = _find_row(items, path)
+    if row is None and is_clip_name(path):
+        row = _find_row(items, _first_frame(path))
+    if row is None and items.kind.has_boxes:
         raise FewshotError(
             f"{path}: no such object in {items.folder}. Give its path, as in a.jpg#xywh=1,2,3,4."
         )

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items import FileTable, Mask, Rows
 from fewshot_gui.sequences.stations import NO_STATION, Stations
 
 DEFAULT_GAP = 60.0  # seconds
@@ -16,15 +17,13 @@ DEFAULT_GAP = 60.0  # seconds
 class Sequences:
     """N frames in S sequences, which are numbered by station and then by time.
 
-    A frame without a time or a station is a sequence of its own.
+    A frame without a time or a station is a sequence of its own, but a clip is always in one sequence.
     """
 
     stations: tuple[str, ...]
     station: NDArray[np.int32]  # [N] index into `stations`, or NO_STATION
     time: NDArray[np.float64]  # [N] seconds since 1970 on the corrected clock, or NaN
-    is_reset: NDArray[
-        np.bool_
-    ]  # [N] the clock had been reset and is not corrected, so `time` is no true time
+    is_reset: NDArray[np.bool_]  # [N] its clock is known to be wrong, and is not corrected
     number: NDArray[np.int32]  # [N] the frame's sequence
     order: NDArray[np.int64]  # [N] the rows by sequence, then time, then row
     starts: NDArray[np.int64]  # [S + 1] where each sequence begins in `order`
@@ -36,13 +35,20 @@ class Sequences:
         time: NDArray[np.float64],
         gap: float = DEFAULT_GAP,
         is_reset: NDArray[np.bool_] | None = None,
+        files: FileTable | None = None,
     ) -> Self:
-        """Group frames by their stations and corrected times."""
+        """Group frames by their stations and corrected times. `files` says which are frames of clips."""
         is_reset = np.zeros(len(time), bool) if is_reset is None else is_reset
-        order = np.lexsort((time, stations.index))
+        clips = np.full(len(time), -1) if files is None else files.clip_rows
+        if files is not None and (clips >= 0).any():
+            file_rows = np.where(clips < 0, np.arange(len(time)), clips)
+            order = np.lexsort((files.clip_seconds, file_rows, time, stations.index))
+        else:
+            order = np.lexsort((time, stations.index))
         station = stations.index[order]
         begins = np.ones(len(order), bool)
         begins[1:] = ~(np.diff(time[order]) <= gap) | (np.diff(station) != 0) | (station[1:] == NO_STATION)
+        begins &= ~_within_clips(clips[order])
         number = np.empty(len(order), np.int32)
         number[order] = np.cumsum(begins) - 1
         starts = np.append(np.flatnonzero(begins), len(order))
@@ -63,7 +69,9 @@ class Sequences:
             return "it has no capture time"
         if self.station[row] == NO_STATION:
             return "it has no station"
-        return "its camera's clock had been reset, so its date is not known"
+        return (
+            "its camera's clock had been reset, or its clip does not fit the stills, so its date is not known"
+        )
 
     def true_time(self, row: int) -> float | None:
         """Return a frame's corrected time, or None if it has none or its clock had been reset."""
@@ -88,3 +96,14 @@ class Sequences:
     def frames(self, number: int) -> NDArray[np.int64]:
         """Return the rows of one sequence, in order of time."""
         return self.order[self.starts[number] : self.starts[number + 1]]
+
+
+def _within_clips(clips: Rows) -> Mask:
+    """Return which places come after a clip's first frame, and no later than its last. A still is -1."""
+    places = np.flatnonzero(clips >= 0)
+    first = places[np.unique(clips[places], return_index=True)[1]]
+    last = places[::-1][np.unique(clips[places][::-1], return_index=True)[1]]
+    changes = np.zeros(len(clips) + 1, np.int64)
+    changes[first + 1] += 1
+    changes[last + 1] -= 1
+    return changes.cumsum()[:-1] > 0

@@ -13,7 +13,7 @@ from fewshot_gui.sequences.stations import Stations
 _LONG_JUMP = 300 * DAY
 _MOST_STEPS_BACK = 5  # with more, the order of the files says nothing about time
 _MOST_SKIPPED = 10  # file numbers, which videos and deleted frames use up
-_NUMBERED = re.compile(r"([^/]*?)(\d{1,9})\D*$")
+_NUMBERED = re.compile(r"([^/]*?)(\d{1,9})[^\d/]*\.\w+(#t=[\d.]+)?$")
 
 
 def find_resets(paths: Sequence[str], cards: Stations, captured: NDArray[np.float64]) -> Iterator[Rows]:
@@ -31,7 +31,7 @@ def find_resets(paths: Sequence[str], cards: Stations, captured: NDArray[np.floa
             continue
         for start in [0, *steps_back]:
             end = _end_of_run(times, start)
-            follows_on = start > 0 and _are_consecutive(paths[rows[start - 1]], paths[rows[start]])
+            follows_on = start > 0 and bool(files_apart(paths[rows[start - 1]], paths[rows[start]]))
             if _is_reset(times, start, end, follows_on=follows_on):
                 yield rows[start:end]
 
@@ -54,8 +54,10 @@ def _is_reset(times: NDArray[np.float64], start: int, end: int, *, follows_on: b
     return is_new_year and len(later) > 0 and bool(later.min() - times[end - 1] > _LONG_JUMP)
 
 
-def _are_consecutive(path: str, next_path: str) -> bool:
+def files_apart(path: str, next_path: str) -> int | None:
+    """Return by how much the second file's number is higher, or None unless it follows closely."""
     name, next_name = _NUMBERED.search(path), _NUMBERED.search(next_path)
     if not (name and next_name) or name[1] != next_name[1]:
-        return False
-    return 0 < int(next_name[2]) - int(name[2]) <= _MOST_SKIPPED
+        return None
+    step = int(next_name[2]) - int(name[2])
+    return step if 0 <= step <= _MOST_SKIPPED else None

@@ -9,7 +9,7 @@ from fewshot_gui.backbones import Embedder, EmbeddingResult
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.runner import Task
-from fewshot_gui.items import NO_SLOT, FileTable, ItemKind, Scan
+from fewshot_gui.items import NO_SLOT, FileTable, ItemKind, Mask, Scan
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.sources.frame_embedder import BatchResult, FrameEmbedder
 from fewshot_gui.sources.frame_plan import FramePlan
@@ -61,7 +61,7 @@ class Frames(ItemSource):
             embedder.plan = FramePlan(files, sequences, detections)
             slots = self.indexer.embeddings.slots(embedder.plan.keys())
             files.slots[slots != NO_SLOT] = slots[slots != NO_SLOT]
-            is_waiting = files.present & (slots == NO_SLOT)
+            is_waiting = files.present & (slots == NO_SLOT) & ~_beside_unread_clips(files)
             self.indexer.queue_files(sequences.order[is_waiting[sequences.order]])
             self.indexer.version += 1
         embedder.progress = self.indexer.progress()
@@ -111,6 +111,12 @@ class Frames(ItemSource):
         if self._timing:
             self._timing.cancel()
         self._timing = None
+
+
+def _beside_unread_clips(files: FileTable) -> Mask:
+    """Return which frames share a folder with a clip that is still to come, and will change their batch."""
+    folders = {path.rpartition("/")[0] for path in files.scan.unread_clips}
+    return np.array([name in folders for name in files.subfolders], bool)[files.subfolder]
 
 
 def _keep_slots(old: FileTable, new: FileTable) -> None:

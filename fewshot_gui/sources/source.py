@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import Embedder, EmbeddingResult, Model
 from fewshot_gui.images import UnreadableImage
 from fewshot_gui.images.crops import Crop, shortest_side
+from fewshot_gui.index.clip_reader import ClipReader
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.indexer import FileParts, Indexer
 from fewshot_gui.index.runner import Runner
@@ -52,6 +53,7 @@ class ItemSource:
     def __init__(self, context: SourceContext) -> None:
         self.context = context
         self.indexer = Indexer(context.folder, self.kind, context.model, context.runner, self.embedder_type())
+        self.clip_reader = ClipReader(context.folder, context.runner)
 
     @property
     def files(self) -> FileTable:
@@ -65,7 +67,8 @@ class ItemSource:
     def progress(self) -> Progress | None:
         """How far the work that adds embeddings has come, or None if there is none."""
         queue = self.indexer.queue
-        return queue.preparation or (self.indexer.progress() if len(queue) else None)
+        decoding = self.clip_reader.progress(self.files.scan)
+        return decoding or queue.preparation or (self.indexer.progress() if len(queue) else None)
 
     @property
     def is_settled(self) -> bool:

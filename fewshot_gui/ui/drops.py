@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QWidget
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import read_file
 from fewshot_gui.items import Example, Picture
+from fewshot_gui.items.paths import is_clip_name
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.painting import CENTRE, blank_pixmap, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
@@ -114,7 +115,7 @@ def _from_files(paths: list[Path], folder: Path | None) -> DropContents:
 
     def take(file: Path) -> str | Picture:
         stays = len(files) > _FEW or folder is None or file.resolve().is_relative_to(folder.resolve())
-        return str(file) if stays else Picture(file.name, read_file(file))
+        return str(file) if stays or is_clip_name(file.name) else Picture(file.name, read_file(file))
 
     return DropContents([take(file) for file in files], folders)
 

@@ -10,6 +10,7 @@ from PySide6.QtGui import QDesktopServices
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Rows
+from fewshot_gui.items.paths import stored_file
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState
@@ -34,7 +35,7 @@ def show_in_folder(project: ProjectState) -> None:
     row = project.selection.current
     if row is None:
         return
-    file = project.snapshot.folder / project.snapshot.listing.file(row)
+    file = stored_file(project.snapshot.listing.full_path(row))
 
     def open_unless(selected: bool) -> None:
         if not (selected or QDesktopServices.openUrl(QUrl.fromLocalFile(str(file.parent)))):

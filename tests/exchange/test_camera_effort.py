@@ -61,6 +61,8 @@ def test_a_station_without_frames_saw_nothing_unless_it_may_be_misspelt_or_filme
     (survey.folder / "west").mkdir()
     (survey.folder / "west" / "IMG_0001.AVI").write_bytes(b"RIFF")
     assert fox_days(survey, tmp_path, listed.format("south"))["west"] == "-----"
+    (survey.folder / "west" / "IMG_0001.AVI").rename(survey.folder / "west" / "IMG_0001.ASF")
+    assert fox_days(survey, tmp_path, listed.format("south"))["west"] == "-----"
     assert "videos" in str(export(survey, tmp_path / "out.csv", "records"))
 
 

@@ -38,7 +38,7 @@ def test_bins_and_snapshots_are_ignored_but_not_folders_that_people_name(tmp_pat
 
 
 def test_pictures_in_other_formats_are_reported(tmp_path):
-    names = ["a.CR2", "b.mp4", "c.czi", "d.lif", "e.nd2", "f.MTS", "g.nii.gz", "h.oib"]
+    names = ["a.CR2", "b.wmv", "c.czi", "d.lif", "e.nd2", "f.MTS", "g.nii.gz", "h.oib"]
     touch(tmp_path, *names, "i.ome.zarr/0/0", "notes.txt", "notes.tar.gz")
     assert [each.path for each in scan(tmp_path).left_out] == [*names, "i.ome.zarr"]
 

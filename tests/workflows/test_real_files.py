@@ -131,7 +131,7 @@ def test_classify_takes_channels_and_a_measured_range_and_names_what_it_cannot_r
         shutil.copy(wells / file, tmp_path / "support" / name)
     for number in range(25):
         (wells / f"{number:02}.czi").touch()
-    (wells / "film.avi").touch()
+    (wells / "film.mkv").touch()
     command = ["classify", wells, "--support", tmp_path / "support", "--out", tmp_path / "out.csv"]
     assert main([*map(str, command), "--model", "pixels", "--channels", "2", "--intensity", "folder"]) == 0
 

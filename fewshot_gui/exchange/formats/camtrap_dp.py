@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.clips import as_one_file, by_file, sureness
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import camtrap_dp_reader, survey
 from fewshot_gui.exchange.manifest import Manifest
@@ -19,12 +20,18 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import escape_formula, printable, write_json, write_table
-from fewshot_gui.items import Mark, is_by_person, is_known
+from fewshot_gui.items import Mark, is_by_person
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Study
 from fewshot_gui.sequences.clocks import to_datetime
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
 _DESCRIPTOR = "datapackage.json"
+_VIDEO_TYPES = {
+    ".mp4": "video/mp4",
+    ".m4v": "video/mp4",
+    ".mov": "video/quicktime",
+    ".avi": "video/x-msvideo",
+}
 # A table must have every column of its schema, in this order, also those that stay blank.
 _COLUMNS = {
     "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty
@@ -102,10 +109,11 @@ def _write_rows(file: Path, columns: list[str], rows: Iterable[Row]) -> None:
 
 
 class _CamtrapPackage:
-    """The rows of the three tables, and their description. Every counted frame is a row of media."""
+    """The rows of the three tables, and their description. Every counted still or clip is a row of media."""
 
     def __init__(self, selection: Selection, frames: survey.Survey, study: Study) -> None:
         self._frames, self._study, self._zone = frames, study, study.zone
+        self._selection = selection
         self._times = frames.sequences.time
         self._model = f"Fewshot ({Path(selection.snapshot.model).name}, {selection.snapshot.method})"
         self._blank = {selection.classes[index] for index in frames.blank_classes}
@@ -147,7 +155,7 @@ class _CamtrapPackage:
     def media(self) -> Iterator[Row]:
         method = self._study.capture_method
         for event in self._events:
-            for image in event.frames:
+            for image, _ in self._files(event):
                 yield {
                     "mediaID": f"m{image.row + 1}",
                     "deploymentID": f"d{event.deployment}",
@@ -167,9 +175,9 @@ class _CamtrapPackage:
             common = ids | {"observationLevel": "event"} | self._span(event.frames)
             for place, observation in enumerate(self._of_event(event, species), 1):
                 yield {"observationID": f"e{number}-{place}"} | common | observation
-            for image in event.frames:
+            for image, frames in self._files(event):
                 media = f"m{image.row + 1}"
-                common = ids | {"mediaID": media, "observationLevel": "media"} | self._span([image])
+                common = ids | {"mediaID": media, "observationLevel": "media"} | self._span(frames)
                 for place, observation in enumerate(self._of_frame(image, species), 1):
                     yield {"observationID": f"{media}-{place}"} | common | observation
 
@@ -216,6 +224,12 @@ class _CamtrapPackage:
             ],
         }
 
+    def _files(self, event: _Event) -> list[tuple[ExportedImage, list[ExportedImage]]]:
+        """Return an event's stills and clips in order of time, each with its frames."""
+        files = by_file(sorted(event.frames, key=lambda image: image.row))
+        in_order = sorted(files, key=lambda frames: self._times[frames[0].row])
+        return [(as_one_file(self._selection, frames, self._blank), frames) for frames in in_order]
+
     def _species(self, event: _Event) -> dict[str, list[tuple[Label, int]]]:
         """Return the sightings in an event with their counts, by class."""
         species = defaultdict(list)
@@ -227,13 +241,13 @@ class _CamtrapPackage:
     def _of_event(self, event: _Event, species: dict[str, list[tuple[Label, int]]]) -> Iterator[Row]:
         """Yield each species by its surest sighting. Without one, yield a blank if every frame is blank."""
         for sightings in species.values():
-            surest = max((label for label, _ in sightings), key=_sureness)
+            surest = max((label for label, _ in sightings), key=sureness)
             yield self._of_label(surest) | {"count": max(count for _, count in sightings) or None}
         if species:
             return
         blanks = [[label for label in image.labels if label.name in self._blank] for image in event.frames]
         if all(blanks):
-            yield self._of_label(min(chain.from_iterable(blanks), key=_sureness))
+            yield self._of_label(min(chain.from_iterable(blanks), key=sureness))
         else:
             yield {"observationType": "unclassified"}
 
@@ -267,11 +281,9 @@ class _CamtrapPackage:
         return to_datetime(seconds).replace(tzinfo=self._zone).isoformat(timespec="seconds")
 
 
-def _sureness(label: Label) -> tuple[bool, bool, float]:
-    return is_by_person(label.status), is_known(label.status), label.confidence or 0
-
-
 def _media_type(file: Path) -> str:
+    if file.suffix.lower() in _VIDEO_TYPES:
+        return _VIDEO_TYPES[file.suffix.lower()]
     known = mimetypes.guess_type(file.name)[0] or ""
     return known if known.startswith("image/") else f"image/{file.suffix[1:].lower()}"
 

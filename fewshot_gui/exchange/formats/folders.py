@@ -24,6 +24,7 @@ from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import scan
 from fewshot_gui.images.class_levels import Folders, class_levels, is_split_name
+from fewshot_gui.items.paths import split_frame_path
 from fewshot_gui.locations import folder_name
 
 
@@ -57,7 +58,7 @@ def read(source: Source) -> LabelSet:
         raise FewshotError(
             f"{root}: holds no table or keywords, so it has no columns. Give the table's file."
         )
-    paths = source.images
+    paths = list(dict.fromkeys(split_frame_path(path)[0] for path in source.images))  # a clip as a whole
     tree = set(map(folders_of, paths))
     if manifest.classes and layout.class_level is None:  # a class of ours may be called "train"
         level = int(all(len(folders) > 1 and is_split_name(folders[0]) for folders in tree if folders))

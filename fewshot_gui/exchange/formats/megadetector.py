@@ -6,21 +6,26 @@ from datetime import datetime
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.clips import by_file
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.reading.annotations import SEARCHED, Annotation, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.boxes import from_corner, numbers
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.exchange.selection import Label, Selection
+from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.images import LeftOut
+from fewshot_gui.images.clips import read_clip
 from fewshot_gui.items import PREDICTED, WHOLE, is_known
+from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path, stored_file
 from fewshot_gui.project.detections import read_detections
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 _CATEGORY_OF = {"human": "2", "vehicle": "3"}
 USUAL_THRESHOLD = 0.2  # of version 5, for a file that states none
 _VERSION_4_THRESHOLD = 0.8
+_SAME_FRAME = 0.1  # seconds
 _UNSCORED = 0.5  # the confidence of a guess that has none
 
 
@@ -41,15 +46,22 @@ def write(selection: Selection, staged: Staged) -> None:
         }
 
     images: list[dict[str, object]] = []
-    for image in selection:
-        file = printable(image.path)
-        if image.is_absent:
-            images.append({"file": file, "failure": f"The file is {image.status}", "detections": None})
-        elif image.labels or (selection.multi_label and image.shows_none):
-            found = [detection(image.row, label) for label in image.labels if label.name in ids]
-            images.append({"file": file, "detections": found})
-        else:  # an entry without detections would say that it is empty
-            selection.leave_out(image, "it has no label")
+    for frames in by_file(selection):
+        path, seconds = split_frame_path(frames[0].path)
+        entry: dict[str, object] = {"file": printable(path)}
+        labelled = [frame for frame in frames if frame.labels or (selection.multi_label and frame.shows_none)]
+        found = {
+            frame.row: [detection(frame.row, label) for label in frame.labels if label.name in ids]
+            for frame in labelled
+        }
+        if all(frame.is_absent for frame in frames):
+            images.append(entry | {"failure": f"The file is {frames[0].status}", "detections": None})
+        elif len(labelled) < len(frames) and not any(found.values()):  # no detections would mean empty
+            selection.left_out.append(LeftOut(path, "it has no label"))
+        elif seconds is None:
+            images.append(entry | {"detections": found[frames[0].row]})
+        else:
+            images.append(entry | _of_clip(labelled, found))
     now = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
     info = {
         "format_version": "1.4",
@@ -65,6 +77,22 @@ def write(selection: Selection, staged: Staged) -> None:
         "images": images,
     }
     write_json(staged.path, results)
+
+
+def _of_clip(frames: list[ExportedImage], found: dict[int, list[dict[str, object]]]) -> dict[str, object]:
+    """Return a video's fields, given the detections of its frames by row."""
+    clip = read_clip(stored_file(frames[0].file))
+    number_at = dict(zip(clip.seconds, clip.numbers, strict=True))
+    numbers = {
+        frame.row: number_at[split_frame_path(frame.path)[1] or 0] for frame in frames if not frame.is_absent
+    }
+    return {
+        "frame_rate": clip.frame_rate,
+        "frames_processed": list(numbers.values()),
+        "detections": [
+            box | {"frame_number": number} for row, number in numbers.items() for box in found[row]
+        ],
+    }
 
 
 def _category_ids(classes: list[str]) -> dict[str, str]:
@@ -93,13 +121,29 @@ def read(source: Source) -> LabelSet:
         for number, image in enumerate(results["images"], 1):
             where = f"image {number}"
             if not image.get("failure") and image.get("detections") is not None:
-                annotations += detections_in(str(image["file"]), image["detections"], threshold, categories)
+                for path, detections in _by_frame(image).items():
+                    annotations += detections_in(path, detections, threshold, categories)
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise FewshotError(
             f"{source.path}, {where}: not as MegaDetector writes it, with a file, and a category, conf and "
             "bbox for each detection. Run the detector again."
         ) from error
     return LabelSet(annotations, notes=[f"detections below {threshold:g} are passed over"])
+
+
+def _by_frame(image: Any) -> dict[str, Any]:
+    """Return an entry's detections by path. Of a video, only the frames on whole seconds can be ours."""
+    file, rate = str(image["file"]), image.get("frame_rate")
+    if not (is_clip_name(file) and rate):
+        return {file: image["detections"]}
+    by_number: dict[int, list[Any]] = {number: [] for number in image.get("frames_processed") or ()}
+    for detection in image["detections"]:
+        by_number.setdefault(detection["frame_number"], []).append(detection)
+    return {
+        frame_path(file, round(number / rate)): detections
+        for number, detections in by_number.items()
+        if abs(number / rate - round(number / rate)) < _SAME_FRAME
+    }
 
 
 def detections_in(

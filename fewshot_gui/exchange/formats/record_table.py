@@ -11,6 +11,7 @@ from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items import Mark, is_guess
+from fewshot_gui.items.paths import stored_file
 from fewshot_gui.sequences.clocks import to_datetime
 
 _COLUMNS = (
@@ -52,7 +53,7 @@ def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]
     for record in sorted(range(total), key=lambda record: (stations[record], species[record])):
         first = records.first[record]
         time = to_datetime(sightings.time[first])
-        file = snapshot.folder / snapshot.listing.paths[sightings.rows[first]]
+        file = stored_file(snapshot.listing.full_path(sightings.rows[first]))
         seconds = round(float(records.delta[record]))
         minutes = round_as_r(seconds / 60)
         hours = round_as_r(minutes / 60)  # from the rounded figure, as camtrapR does

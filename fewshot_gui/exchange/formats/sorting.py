@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fewshot_gui.exchange.clips import whole_files
 from fewshot_gui.exchange.copying import UniqueNames, link_to
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
@@ -54,8 +55,8 @@ def write(selection: Selection, staged: Staged) -> None:
     folder = SortedFolder(staged.path, selection.classes, links=selection.options.links)
     selection.take(np.arange(len(snapshot.listing.paths)))
     # The label of a changed file is about another picture.
-    files = [(image.path, () if image.changed else image.labels) for image in selection]
-    others = snapshot.listing.left_out  # such as videos and thumbnails
+    files = [(image.path, () if image.changed else image.labels) for image in whole_files(selection)]
+    others = snapshot.listing.left_out  # such as raw files and thumbnails
     selection.count = len(files) + len(others)
     if selection.private:
         selection.left_out += [LeftOut(other.path, "it could show something private") for other in others]

@@ -14,6 +14,7 @@ from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Mark, Mask, Status, is_by_person, is_guess
+from fewshot_gui.items.paths import is_clip_name, split_frame_path
 from fewshot_gui.project.camera_traps import FrameClocks, TrapSettings
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.snapshot import Snapshot
@@ -127,8 +128,10 @@ class Survey:
         selection, sequences = self._selection, self.sequences
         paths = selection.snapshot.listing.paths
         selection.count = len(paths)
-        for row in np.flatnonzero(~self.counted).tolist():
-            selection.left_out.append(LeftOut(paths[row], self._why_not(row)))
+        uncounted = np.flatnonzero(~self.counted).tolist()
+        reasons = {split_frame_path(paths[row])[0]: self._why_not(row) for row in uncounted}  # a clip once
+        selection.count -= len(uncounted) - len(reasons)
+        selection.left_out += map(LeftOut, reasons, reasons.values())
         if not len(paths):
             raise FewshotError(
                 f"{selection.snapshot.folder} holds no frame with a time, so there is no table."
@@ -138,7 +141,9 @@ class Survey:
             source = selection.option(STATIONS).name if selection.option(STATIONS) else "Study Details"
             selection.add_note(printable(f"{source} has no row for {first_names(unlisted)}"))
         if self._videos:
-            selection.add_note(f"videos are not read, and gave no record ({len(self._videos):,} in all)")
+            selection.add_note(
+                f"videos other than MP4, MOV and AVI gave no record ({len(self._videos):,} in all)"
+            )
         if not self.blank_classes and selection.classes:
             selection.add_note("no class is the empty one, so every class is a species")
         self._note_clocks()
@@ -147,6 +152,14 @@ class Survey:
         pipeline = self._selection.pipeline
         clocks = FrameClocks(pipeline.images.items, pipeline.metadata)
         reset = [clock.name for clock in clocks.listed(self.settings) if clock.shift is None]
+        misfits = [name for name in reset if is_clip_name(split_frame_path(name)[0])]
+        reset = [name for name in reset if name not in misfits]
+        if misfits:
+            advice = "do not fit the files beside them: give the true time of that frame"
+            self._selection.add_note(printable(f"the times from {first_names(misfits)} on {advice}"))
+        moved = [format_shift(shift) for shift in np.unique(clocks.clip_shift).tolist() if shift]
+        if moved:
+            self._selection.add_note(f"clips were moved by {first_names(moved)} to the clock of their stills")
         if reset:
             self._selection.add_note(
                 printable(f"the clock was reset at {first_names(reset)}: give the true time of that frame")

@@ -18,6 +18,7 @@ import numpy as np
 from PIL import Image
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.exchange.clips import whole_files
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.folders import class_level_choices, folders_of
 from fewshot_gui.exchange.reading.annotations import (
@@ -38,6 +39,7 @@ from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Sele
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, Rows
+from fewshot_gui.items.paths import split_frame_path
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 DC = "http://purl.org/dc/elements/1.1/"
@@ -72,7 +74,7 @@ class Keywords:
 
 def write(selection: Selection, staged: Staged) -> None:
     selection.take(np.union1d(selection.rows, _rows_exported_before(selection, staged.target)))
-    for image in selection:
+    for image in whole_files(selection):
         if image.status == "missing" or image.changed:
             selection.leave_out(image, CHANGED if image.changed else MISSING)
             continue
@@ -92,7 +94,7 @@ def _rows_exported_before(selection: Selection, target: Path) -> Rows:
     """Return the other rows whose sidecars hold keywords of ours, which would outlive their labels."""
     paths, rows = selection.snapshot.listing.paths, []
     for row in np.setdiff1d(np.arange(len(paths)), selection.rows).tolist():
-        sidecar = long_path(target / f"{paths[row]}.xmp")
+        sidecar = long_path(target / f"{split_frame_path(paths[row])[0]}.xmp")
         with suppress(OSError):
             if sidecar.is_file() and OURS.encode() in sidecar.read_bytes():
                 rows.append(row)

@@ -20,7 +20,8 @@ from fewshot_gui.exchange.reading.annotations import ImageReference
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.filesystem import decode_path, real_path
 from fewshot_gui.images import LeftOut, UnreadableImage, decode, is_image_name, read_file, scan
-from fewshot_gui.items.paths import file_of
+from fewshot_gui.images.clips import read_clip
+from fewshot_gui.items.paths import file_of, is_clip_name, split_frame_path
 from fewshot_gui.progress import Progress, Report
 
 LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
@@ -52,22 +53,29 @@ class Matcher:
     def __init__(self, folder: Path, paths: Sequence[str]) -> None:
         self._folder = folder
         self.paths = paths
-        self._paths = dict.fromkeys(paths)
+        self._paths: dict[str, None] = {}  # of the stills and the clips
+        self._frames: dict[str, dict[float, str]] = {}  # each clip's paths, by time
+        for path in paths:
+            file, seconds = split_frame_path(path)
+            self._paths[file] = None
+            if seconds is not None:
+                self._frames.setdefault(file, {})[seconds] = path
         self._contents: dict[int, dict[Fingerprint, list[str]]] = {}  # by file size
         self._by_place: dict[str, Groups] = {}  # by file name
 
     def find_all(
         self, images: Collection[ImageReference], source_folder: Path, report: Report
     ) -> tuple[dict[ImageReference, list[str]], list[LeftOut]]:
-        """Return each reference's path, or those of several identical files, and what fits none."""
+        """Return each reference's paths, several for identical files or a clip, and what fits none."""
         here = source_folder.resolve()
         is_inside = here.is_relative_to(self._real_folder)
         beside = here.relative_to(self._real_folder).as_posix() if is_inside else "."
-        roots = self._usual_roots(image.path for image in images if image.path not in self._paths)
+        files = (split_frame_path(image.path)[0] for image in images)
+        roots = self._usual_roots(file for file in files if file not in self._paths)
         found, unmatched = {}, []
         for done, image in enumerate(images, 1):
             try:
-                found[image] = self._find_copy(image) if image.file else self._find(image, beside, roots)
+                found[image] = self._find_frames(image, beside, roots)
             except NoMatch as reason:
                 unmatched.append(LeftOut(image.path, str(reason)))
             report(Progress("Matching", done, len(images)))
@@ -75,11 +83,11 @@ class Matcher:
 
     def has_path(self, text: str) -> bool:
         """Return whether the text is an image's whole path within the folder."""
-        return _normalize(text).casefold() in self._by_key
+        return _normalize(split_frame_path(text)[0]).casefold() in self._by_key
 
     def named(self, text: str) -> list[str]:
         """Return the images that have the file name in which a path ends, with or without its suffix."""
-        return self._by_name.get(file_name(text).casefold(), [])
+        return self._by_name.get(split_frame_path(file_name(text))[0].casefold(), [])
 
     def is_place(self, name: str) -> bool:
         """Return whether a name, such as a station's, is a folder's or a word in some image's path.
@@ -122,14 +130,32 @@ class Matcher:
     def name_parts(self) -> list[Groups]:
         """The images by each start of their names, then by the second word of their names, and so on."""
         groups: dict[int, Groups] = defaultdict(lambda: defaultdict(list))
-        for path in self._paths:
-            stem = path.rpartition("/")[2].rpartition(".")[0]
+        for path in self.paths:
+            stem = split_frame_path(path)[0].rpartition("/")[2].rpartition(".")[0]
             for separator in _SEPARATOR.finditer(stem, 1):
                 groups[0][place_key(stem[: separator.start()])].append(path)
             for position, word in enumerate(_SEPARATOR.split(stem), 1):
                 if _is_word(word):
                     groups[position][place_key(word)].append(path)
         return [dict(groups[position]) for position in sorted(groups)]
+
+    def _find_frames(self, image: ImageReference, beside: str, roots: Collection[str]) -> list[str]:
+        """Return the stills that a reference names, or else one frame of a clip, or all of them."""
+        name, seconds = split_frame_path(image.path)
+        if seconds is None:
+            files = self._find_copy(image) if image.file else self._find(image, beside, roots)
+        else:
+            files = self._find(ImageReference(name, image.places), beside, roots)
+        frames = self._frames.get(files[0])
+        if frames is None:
+            return files
+        if seconds is None:
+            return [frames[time] for time in sorted(frames)]
+        if seconds not in frames:
+            raise NoMatch("no frame of the clip was taken at that time")
+        if image.file and not _show_one_picture(image.file, self._folder / frames[seconds]):
+            raise NoMatch("no image in the folder shows the same picture")
+        return [frames[seconds]]
 
     def _find(self, image: ImageReference, beside: str, roots: Collection[str]) -> list[str]:
         if image.path in self._paths and not image.places:
@@ -173,6 +199,8 @@ class Matcher:
             if file.is_relative_to(folder) and file.relative_to(folder).as_posix() in self._paths:
                 return [file.relative_to(folder).as_posix()]
         try:
+            if is_clip_name(image.file.name):
+                return [_only(self._same_clips(image.file))]
             content = image.original or Fingerprint.of(read_file(image.file))
             identical = self._of_size(content.size).get(content)
             if identical:
@@ -184,6 +212,10 @@ class Matcher:
         if not alike:
             raise NoMatch("no image in the folder shows the same picture")
         return [_only(alike)]
+
+    def _same_clips(self, file: Path) -> list[str]:
+        content = read_clip(file).content
+        return [path for path in self.named(file.name) if read_clip(self._folder / path).content == content]
 
     def _below_root(self, typed: str, roots: Collection[str]) -> list[str]:
         """Return the images at this path once another computer's root is left out, the deepest only."""

@@ -1,0 +1,138 @@
+"""Clips in projects: their labels, their times, and their place in each export."""
+
+import json
+import shutil
+from datetime import datetime, timedelta
+
+import pytest
+
+from fewshot_gui import Project, export, import_labels
+from tests.cards import STUDY, VISITS, draw_clip, draw_frame, rows, written
+
+DAWN = datetime(2024, 3, 1, 6)
+
+
+def records(project, tmp_path, columns=("Station", "Species", "DateTimeOriginal", "Status")):
+    table = rows(export(project, tmp_path / "records.csv", "records", overwrite=True).path)
+    return [" ".join(row[column] for column in columns) for row in table]
+
+
+def create(folder, **options):
+    return Project.create(folder / "labels.fewshot", folder, model="pixels", **options)
+
+
+@pytest.fixture
+def clips(tmp_path):
+    """The path of a clip for each of `VISITS`, in the folder `filmed`."""
+    paths = [f"{subfolder}/IMG_{number:04}.MP4" for number, (subfolder, *_) in enumerate(VISITS)]
+    for path, (_, start, shown) in zip(paths, VISITS, strict=True):
+        draw_clip(tmp_path / "filmed" / path, shown, start and datetime.fromisoformat(start))
+    return paths
+
+
+@pytest.fixture
+def filmed(clips, tmp_path):
+    with create(tmp_path / "filmed", camera_traps=True) as project:
+        project.embed()
+        for path, (*_, shown) in zip(clips, VISITS, strict=True):
+            project.label_sequence(path, shown[0])
+        yield project
+
+
+def test_filmed_visits_give_the_records_of_the_same_visits_in_stills(filmed, clips, traps, visits, tmp_path):
+    for visit in visits:
+        traps.label_sequence(*next(iter(visit.items())))
+    assert records(filmed, tmp_path) == records(traps, tmp_path) != []
+    assert records(filmed, tmp_path, ["FileName"])[0] == "IMG_0000.MP4"
+    done = export(filmed, tmp_path / "a.csv", "detections")
+    assert rows(done.path) == rows(export(traps, tmp_path / "b.csv", "detections").path)
+    assert [(file.path, file.reason) for file in done.left_out] == [(clips[-1], "it has no capture time")]
+
+
+def test_a_clip_is_one_sequence_whatever_the_gap_and_without_a_time(tmp_path):
+    draw_clip(tmp_path / "a.avi", ["fox", "hare"] * 3, None)
+    draw_clip(tmp_path / "b.mp4", ["fox", "hare"], DAWN)
+    with create(tmp_path, camera_traps=True) as project:
+        project.set_sequence_gap(0)
+        untimed = [f"a.avi#t={seconds}" for seconds in range(0, 12, 2)]
+        assert project.sequences() == [["b.mp4#t=0", "b.mp4#t=2"], untimed]
+
+
+def test_camtrap_dp_has_a_row_of_media_for_each_clip_and_comes_back(filmed, clips, tables, tmp_path):
+    package = export(filmed, tmp_path / "package", "camtrap-dp", **tables, **STUDY).path
+    media = rows(package / "media.csv")
+    assert [(row["filePath"], row["fileMediatype"]) for row in media] == [
+        (at, "video/mp4") for at in clips[:-1]
+    ]
+    of_first = [row for row in rows(package / "observations.csv") if row["mediaID"] == media[0]["mediaID"]]
+    assert [(row["scientificName"], row["eventEnd"][11:19]) for row in of_first] == [
+        ("Vulpes vulpes", "06:00:04")
+    ]
+    with Project.create(tmp_path / "b.fewshot", filmed.folder, model="pixels", camera_traps=True) as other:
+        other.label_sequence(clips[0], "fox")
+        other.label_sequence(clips[3], "hare")
+        import_labels(other, package)
+        assert records(other, tmp_path)[:-1] == [
+            row for row in records(filmed, tmp_path) if "person" not in row
+        ]
+        assert other.prediction(f"{clips[2]}#t=2").status != "confirmed"
+
+
+def test_megadetectors_json_has_an_entry_for_each_clip(filmed, clips, tmp_path):
+    entries = json.loads(export(filmed, tmp_path / "md.json", "megadetector").path.read_text())["images"]
+    assert [entry["file"] for entry in entries] == clips
+    assert (entries[2]["frame_rate"], entries[2]["frames_processed"][:2]) == (5, [0, 10])
+    assert [detection["frame_number"] for detection in entries[2]["detections"]] == [0]
+    assert entries[5]["detections"] == []
+    assert not import_labels(filmed, tmp_path / "md.json").unmatched
+
+
+def test_sorting_copies_each_clip_once_and_a_guess_stays_a_guess(filmed, clips, tmp_path):
+    folder = export(filmed, tmp_path / "sorted", "sorted", min_confidence=0).path
+    copies = {file.relative_to(folder).as_posix() for file in folder.rglob("*.MP4")}
+    assert copies == {f"{shown[0]}/{path}" for path, (*_, shown) in zip(clips, VISITS, strict=True)}
+    assert (folder / "fox" / clips[0]).read_bytes() == (filmed.folder / clips[0]).read_bytes()
+    with Project.create(tmp_path / "b.fewshot", filmed.folder, model="pixels") as other:
+        import_labels(other, folder)
+        assert other.prediction(f"{clips[5]}#t=0").status == "confirmed"
+        assert other.prediction(f"{clips[2]}#t=0").status != "confirmed"
+
+
+def test_any_project_sorts_clips_and_keeps_each_on_one_side_of_a_split(tmp_path):
+    folder, names = tmp_path / "belt", ["fox", "hare"] * 3
+    for number, name in enumerate(names):
+        draw_clip(folder / f"{number}.avi", [name, "person", "empty"][: 1 + number // 2] * 2, None)
+    with create(folder) as project:
+        project.label("0.avi", "fox")
+        import_labels(project, written(tmp_path / "t.csv", "file,label\n1.avi,hare\n2.avi#t=2,person\n"))
+        project.embed()
+        assert [project.prediction(f"{number}.avi#t=0").nearest for number in range(6)] == names
+        assert project.prediction("2.avi#t=2").status == "confirmed"
+        for number, name in enumerate(names):
+            project.label(folder / f"{number}.avi", name)
+        out = export(project, tmp_path / "set", "folders", val_fraction=0.3, links=True).path
+        train, val = ({file.name[0] for file in (out / side).rglob("*.jpg")} for side in ("train", "val"))
+        assert val
+        assert train
+        with Project.create(tmp_path / "b.fewshot", folder, model="pixels") as other:
+            assert import_labels(other, out).matched == len(project.predictions())
+    shutil.move(folder / "0.avi", folder / "renamed.avi")
+    with Project.open(folder / "labels.fewshot") as project:
+        assert project.prediction("renamed.avi#t=0").status == "confirmed"
+
+
+@pytest.mark.parametrize("with_each_still", [True, False])
+def test_clips_in_true_utc_are_moved_to_their_stills_or_else_named(tmp_path, with_each_still):
+    for number in range(3):
+        time = DAWN + timedelta(minutes=100 * number)
+        draw_frame(tmp_path / "north" / f"IMG_{2 * number:04}.JPG", "fox", time)
+        later = timedelta(hours=8, seconds=3 if with_each_still else 2500)
+        draw_clip(tmp_path / "north" / f"IMG_{2 * number + 1:04}.MP4", ["hare", "empty"], time + later)
+    with create(tmp_path, camera_traps=True) as project:
+        project.label([f"north/IMG_{number:04}.MP4#t=0" for number in (1, 3, 5)], "hare")
+        if not with_each_still:
+            done = export(project, tmp_path / "out.csv", "records")
+            assert (len(done.left_out), rows(done.path)) == (3, [])
+            project.shift_clock("north/IMG_0001.MP4#t=0", -8 * 3600)
+        first = records(project, tmp_path, ["Time"])[0]
+        assert first == ("06:00:03" if with_each_still else "06:41:40")
