@@ -25,6 +25,7 @@ _KEPT_VIEWS = 6
 _SIZE_PENALTY = 0.3  # of expected IoU, for each factor of e in width between a mask and a usual object
 _NEARLY_BEST = 0.7  # of the best expected IoU. Masks below it tend to be ragged.
 _SPECK = 0.01  # of a mask's area. Smaller holes and pieces would only lengthen its perimeter.
+_RIM = 0.03  # half the width of a rim that a cut takes along, as a share of the object's width
 _BRUSH = 0.12  # the radius of a correction that the model does not follow, as a share of the object's width
 
 
@@ -96,7 +97,7 @@ class Outliner:
         parts = [_piece_at(part, (pixel[0] - outline.x, pixel[1] - outline.y)) for part in parts]
         parts = [part for part in parts if 0 < part.sum() < 0.8 * mask.sum()]
         lost = min(parts, key=np.count_nonzero) if parts else self._brush(outline, pixel).mask_in(area)
-        return Outline.of(mask & ~lost, outline.x, outline.y, self.size)
+        return Outline.of(_without_part(mask, lost), outline.x, outline.y, self.size)
 
     def _view(self, area: Area, object_side: float) -> Area:
         """Return the view for an object. Views lie on a few overlapping grids, so that objects share them."""
@@ -215,6 +216,20 @@ def _without_specks(mask: Mask) -> Mask:
     least = _SPECK * mask.sum()
     holes = specks(np.pad(~mask, 1, constant_values=True), least)[1:-1, 1:-1]
     return np.asarray((mask | holes) & ~specks(mask | holes, least))
+
+
+def _without_part(mask: Mask, part: Mask) -> Mask:
+    """Return a mask without a part, and without the thin rim that is left where their edges differ."""
+
+    def distance_to(pixels: Mask) -> Floats:
+        return np.asarray(cv2.distanceTransform((~pixels).astype(np.uint8), cv2.DIST_L2, 3))
+
+    rest, part, radius = np.pad(mask & ~part, 1), np.pad(part, 1), _RIM * math.sqrt(mask.sum())
+    is_thin = distance_to(distance_to(~rest) > radius) > radius + 1
+    rest &= ~(is_thin & (distance_to(part) <= 3 * radius))
+    if rest.any():
+        rest &= _without_specks(rest)
+    return np.asarray(rest[1:-1, 1:-1])
 
 
 def _deepest(outline: Outline) -> tuple[float, float]:
