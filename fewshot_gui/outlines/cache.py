@@ -49,6 +49,10 @@ class OutlineCache:
             self._outliners = dict([*self._outliners.items(), (image.content, outliner)][-_KEPT_OUTLINERS:])
             return outliner
 
+    def has(self, content: bytes) -> bool:
+        """Return whether any object of an image has been measured."""
+        return (self._folder / content.hex()).is_file()
+
     def known(self, image: ImageObjects) -> list[MeasuredOutline | None]:
         """Return what the cache has for each object."""
         stored = self._read(image.content)

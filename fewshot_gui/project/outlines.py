@@ -1,8 +1,7 @@
 """The outlines of a project's objects: a person's from the project file, and the model's from the cache."""
 
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -39,7 +38,7 @@ class FolderOutlines:
 
     def __init__(self, store: Store, display: Display, runner: Runner) -> None:
         self._store, self._display, self._runner = store, display, runner
-        self._numbers: dict[bytes, tuple[object, Numbers]] = {}  # of the finished images, by digest
+        self._numbers: dict[bytes, tuple[int | None, Numbers]] = {}  # of the finished images, by digest
         self._has_weights = False
         self._finished = self._published = 0  # counts of images
         self._next_version = 0.0
@@ -103,51 +102,70 @@ class FolderOutlines:
 
     def of_file(self, items: ItemTable, file: int, report: Report = ignore) -> list[MeasuredOutline | None]:
         """Return the outline of each of a file's rows, and wait for those that have yet to be made."""
-        image = self.objects_in(items, file)
-        if not any(image.objects):
-            return [None] * len(image.objects)
-        with suppress(UnreadableImage):
-            return self._remember(image, self.cache.complete(image, report))
-        return self.cache.known(image)
+        if self._key(items, file) is None:
+            return [None] * len(items.rows_of(file))
+        try:
+            return self._load(items, file, partial(self.cache.complete, report=report))
+        except UnreadableImage:
+            return self._load(items, file, self.cache.known)
 
     def complete(self, items: ItemTable, files: Iterable[int], report: Report) -> None:
         """Outline and measure these files' objects on every core, and wait for it."""
-        if not self.exist:
-            return
-        left = [file for file in files if not self._is_finished(self.objects_in(items, file))]
+        left = [file for file in files if self.exist and self._finished_numbers(items, file) is None]
         for done, _ in enumerate(in_parallel(partial(self.of_file, items), left), 1):
             report(Progress(_TASK, done, len(left)))
         self._published = self._finished
 
     def numbers(self, items: ItemTable, file: int) -> Numbers:
         """Return the measurements of a file's rows, as far as they have been made."""
-        image = self.objects_in(items, file)
-        if not any(image.objects):
-            return _as_numbers([None] * len(image.objects))
-        if self._is_finished(image):
-            return self._numbers[image.content][1]
-        return _as_numbers(self._remember(image, self.cache.known(image)))
+        numbers = self._finished_numbers(items, file)
+        if numbers is not None:
+            return numbers
+        if self.cache.has(items.files.digest(file) or b""):
+            return _as_numbers(self._load(items, file, self.cache.known))
+        return _no_numbers(len(items.rows_of(file)))
 
     def _work_through(self, items: ItemTable, report: Report) -> None:
         def report_again(_: Progress) -> None:
             report(Progress(_TASK, file, len(items.files)))
 
         for file in range(len(items.files)):
-            if not self._is_finished(self.objects_in(items, file)):
+            if self._finished_numbers(items, file) is None:
                 report(Progress(_TASK, file, len(items.files)))
                 self.of_file(items, file, report_again)
 
-    def _is_finished(self, image: ImageObjects) -> bool:
-        remembered = self._numbers.get(image.content)
-        return not any(image.objects) or (remembered is not None and remembered[0] == hash(image.objects))
-
-    def _remember(
-        self, image: ImageObjects, outlines: list[MeasuredOutline | None]
+    def _load(
+        self, items: ItemTable, file: int, load: Callable[[ImageObjects], list[MeasuredOutline | None]]
     ) -> list[MeasuredOutline | None]:
-        if outlines.count(None) == image.objects.count(None) and not self._is_finished(image):
-            self._numbers[image.content] = hash(image.objects), _as_numbers(outlines)
+        """Return a file's outlines, and keep their measurements if none is lacking."""
+        key, image = self._key(items, file), self.objects_in(items, file)
+        outlines = load(image)
+        is_whole = outlines.count(None) == image.objects.count(None)
+        is_current = key == self._key(items, file)  # an edit may have come meanwhile
+        if is_whole and is_current and self._finished_numbers(items, file) is None:
+            self._numbers[image.content] = key, _as_numbers(outlines)
             self._finished += 1
         return outlines
+
+    def _finished_numbers(self, items: ItemTable, file: int) -> Numbers | None:
+        key = self._key(items, file)
+        if key is None:
+            return _no_numbers(len(items.rows_of(file)))
+        kept = self._numbers.get(items.files.digest(file) or b"")
+        return kept[1] if kept and kept[0] == key else None
+
+    def _key(self, items: ItemTable, file: int) -> int | None:
+        """Return a hash of what a file's outlines depend on, or None if it has none."""
+        state, rows, content = self._store.state, items.rows_of(file), items.files.digest(file)
+        answered = state.answered_items(state.image_with.get(content, 0)) if content else []
+        drawn = tuple(filter(None, (state.outlines.get(item.id) for item in answered)))
+        if not (content and rows and (drawn or self.uses_model)):
+            return None
+        return hash((items.digests[rows.start : rows.stop].tobytes(), drawn, self.uses_model))
+
+
+def _no_numbers(rows: int) -> Numbers:
+    return np.full((rows, FIRST_INTENSITY), np.nan)
 
 
 def _as_numbers(outlines: list[MeasuredOutline | None]) -> Numbers:

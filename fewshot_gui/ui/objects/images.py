@@ -13,11 +13,13 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box, ImageStatus, is_by_person
+from fewshot_gui.items.outline import Outline
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.objects.editor import BoxEditor
+from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
@@ -27,6 +29,9 @@ from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
 _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete removes  ·  right-drag pans"
+_OUTLINE_HINT = (
+    "A click on a missed object adds it  ·  Shift+click adds to the selected outline  ·  right-click cuts"
+)
 
 
 class ImagesPage(Page):
@@ -52,6 +57,9 @@ class ImagesPage(Page):
         self._back, self._next = (
             button(text, partial(self.turn, by), "quiet") for text, by in (("Back", -1), ("Next", 1))
         )
+        self.outlines = button("Outlines", self._toggle_outlines, "section")
+        self.outlines.setCheckable(True)
+        self.outlines.setToolTip("Outline and measure every object, and add missed ones with a click")
         self.done = button("Done", self.toggle_done, "primary")
         self.done.setToolTip("Confirm these boxes, call the rest of the image background, and go on (Ctrl+D)")
         fill(
@@ -59,6 +67,7 @@ class ImagesPage(Page):
             plain_label("New boxes", "muted"),
             6,
             self.new_boxes,
+            self.outlines,
             self._back,
             self._next,
             self.done,
@@ -69,6 +78,7 @@ class ImagesPage(Page):
         fill(QVBoxLayout(body), (self.editor, 1), footer, margins=(0, 4, 0, 0), spacing=2)
         self.editor.drawn.connect(self.add_box)
         self.editor.moved.connect(self._move_box)
+        self.editor.outlines.outlined.connect(self._set_outline)
         self.editor.turned.connect(self.turn)
         self.editor.name_typed.connect(self._draw_as)
         self.editor.key_pressed.connect(self._draw_by_key)
@@ -84,7 +94,7 @@ class ImagesPage(Page):
         self._name_tab()
         if "classes" in fields and class_index(self.project.snapshot, self._drawn_class) is None:
             self._drawn_class = self.project.follow_class(self._drawn_class)
-        return bool(fields & {"listing", "predictions", "classes", "image_status", "framing"})
+        return bool(fields & {"listing", "predictions", "classes", "image_status", "framing", "is_outlining"})
 
     def ask(self) -> None:
         snapshot, objects = self.project.snapshot, self.project.snapshot.listing
@@ -101,6 +111,7 @@ class ImagesPage(Page):
             self._loaded = loaded
             self.editor.show_file(snapshot.folder / self.path if self.path else None)
             self.project.send(queries.show_image(self.path))
+        self.editor.outlines.show_image(self.path)
         self.project.set_visible(np.array(self.editor.rows, np.int64))
         self._note_seen()
         self._describe()
@@ -115,6 +126,7 @@ class ImagesPage(Page):
     def hideEvent(self, event: QHideEvent) -> None:
         self._loaded = None
         self.editor.show_file(None)
+        self.editor.outlines.show_image(None)
         self.project.send(queries.show_image(None))
 
     def show_image(self, path: str) -> None:
@@ -127,11 +139,14 @@ class ImagesPage(Page):
         if file is not None and 0 <= file + by < len(files):
             self.show_image(files.paths[file + by])
 
-    def add_box(self, box: Box) -> None:
+    def add_box(self, box: Box, outline: Outline | None = None) -> None:
         """Add an object to this image, and ask for its class if none has been chosen."""
 
         def add(name: str) -> None:
-            self._send_box(edits.label(path, name, box=box), box, f"Boxed {name}", drawn_as=name)
+            if outline:
+                self._send_box(edits.set_outline(path, outline, name), box, f"Outlined {name}", drawn_as=name)
+            else:
+                self._send_box(edits.label(path, name, box=box), box, f"Boxed {name}", drawn_as=name)
 
         path = self.path or ""
         if path and self._drawn_class:
@@ -173,6 +188,16 @@ class ImagesPage(Page):
     def _move_box(self, path: str, box: Box) -> None:
         self._send_box(edits.move_object(path, box), box, "Moved the box")
 
+    def _toggle_outlines(self) -> None:
+        self._describe()  # the button is down once outlining has started
+        toggle_outlines(self.project)
+
+    def _set_outline(self, path: str | None, outline: Outline) -> None:
+        if path:
+            self._send_box(edits.set_outline(path, outline), outline.box, "Corrected the outline")
+        else:
+            self.add_box(outline.box, outline)
+
     def _send_box(self, request: Call[Any], box: Box, said: str, drawn_as: str | None = None) -> None:
         """Send an edit that makes a box, and then select that box."""
         project, path = self.project, self.path
@@ -180,8 +205,10 @@ class ImagesPage(Page):
         def select(reply: object) -> None:
             listing, rows = project.snapshot.listing, self.editor.rows
             project.say(said)
+            self.editor.outlines.accept(box)
             if self.editor.waiting == box:
-                self._stop_waiting()
+                self.editor.waiting = None
+                self.editor.update()
             if rows and path == self.path and self.isVisible():
                 gaps = abs(listing.boxes[rows.start : rows.stop] - box).sum(1)
                 project.selection.select([rows[int(gaps.argmin())]])
@@ -196,6 +223,7 @@ class ImagesPage(Page):
 
     def _stop_waiting(self) -> None:
         self.editor.waiting = None
+        self.editor.outlines.discard()
         self.editor.update()
 
     def _draw_as(self, name: str | None) -> None:
@@ -232,7 +260,9 @@ class ImagesPage(Page):
         self.done.setEnabled(file is not None)
         self.done.setText("Reopen" if status == ImageStatus.DONE else "Done")
         self.summary.setText(readable(_describe_objects(snapshot, self.editor.rows, status)))
-        self._hint.setText(_HINT if snapshot.is_taught else _FIRST_HINT)
+        self.outlines.setChecked(snapshot.is_outlining)
+        hint = _HINT if snapshot.is_taught else _FIRST_HINT
+        self._hint.setText(_OUTLINE_HINT if snapshot.is_outlining else hint)
         if not self.new_boxes.view().isVisible():
             self.new_boxes.clear()
             self.new_boxes.addItem("Ask me", None)
