@@ -22,6 +22,8 @@ _LEARNING_RATE = 0.03
 # where there are unknown ones to catch.
 _FALSE_UNKNOWNS = 0.008
 _FALSE_UNKNOWNS_AMONG_TRUE = 0.06
+_MOST_SPREAD = 0.35
+_LEAST_TYPICAL_NOVELTY = 0.35  # a person reads it as a distance, so most images must not tie at 0
 _QUERIES, _CLASSES = 256, 24  # that are kept of a solved task
 _BATCH = 64  # tasks
 _ENOUGH = 2000  # tasks. Fewer are easy to overfit, so they change the network less.
@@ -117,13 +119,18 @@ def _loss(scores: Scores, known: Tensor, right: Tensor, closed: Tensor) -> Tenso
     surprise = binary_cross_entropy(confidence, right.float(), reduction="none").mean(-1)
     bias = (confidence - right.float()).mean(-1).abs()
     # The pinball loss is least where the threshold is that quantile. As a share of the spread of the
-    # novelties, it cannot be lowered by squeezing them together.
+    # novelties, it cannot be lowered by squeezing them together. The spread is capped, or a few huge
+    # novelties would make the loss vanish.
     share = _FALSE_UNKNOWNS + _unknown(known)[..., None] * (_FALSE_UNKNOWNS_AMONG_TRUE - _FALSE_UNKNOWNS)
-    excess, spread = scores.novelty - UNKNOWN_ABOVE, scores.novelty.std(-1, correction=0) + 1e-3
-    pinball = (torch.maximum((1 - share) * excess, -share * excess) * known).sum(-1) / known.sum(-1).clamp(
-        min=1
-    )
-    return closed * (surprise + bias) + 3 * pinball / spread
+    excess = scores.novelty - UNKNOWN_ABOVE
+    spread = scores.novelty.std(-1, correction=0).clamp(max=_MOST_SPREAD) + 1e-3
+    pinball = _mean_of_known(torch.maximum((1 - share) * excess, -share * excess), known)
+    collapse = (_LEAST_TYPICAL_NOVELTY - _mean_of_known(scores.novelty.clamp(max=1), known)).relu()
+    return closed * (surprise + bias) + 3 * pinball / spread + 10 * collapse.square()
+
+
+def _mean_of_known(values: Tensor, known: Tensor) -> Tensor:
+    return (values * known).sum(-1) / known.sum(-1).clamp(min=1)
 
 
 def _ranking_loss(novelty: Tensor, known: Tensor) -> Tensor:

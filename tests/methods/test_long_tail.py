@@ -11,9 +11,10 @@ from sklearn.metrics import roc_auc_score
 
 from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import centres, load_method
-from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.contract import Scores, Support
 from fewshot_gui.methods.linear import product
 from fewshot_gui.review.mistakes import suspects
+from fewshot_gui.training.calibrating import _loss
 from tests.methods.generated import long_tail
 
 RELEASED = Path(__file__).parent / "released"
@@ -125,3 +126,25 @@ def test_a_head_trained_by_the_first_release_scores_as_it_did(name):
     torch.testing.assert_close(
         classifier.distances(queries), expected[f"{name}.distances"], atol=0.02, rtol=0
     )
+
+
+@pytest.mark.parametrize("model", ["default", "dinov2"])
+@pytest.mark.parametrize("shots", [1, 2, 5])
+def test_novelty_is_a_distance_of_about_unit_size(model, shots):
+    (embeddings, labels), method = long_tail(400), load_method(load_model(model))
+    space = method.prepare(embeddings)
+    rows = torch.cat([(labels == label).nonzero()[:shots, 0] for label in labels.unique()])
+    novelty = method.fit(space, support_of(space, labels, rows)[0]).score(space.points).novelty
+    assert 0.2 < novelty.median() < 1
+    assert novelty.max() < 3
+    assert (novelty > 1).float().mean() < 0.15
+
+
+def test_calibrating_gains_nothing_from_a_few_huge_novelties():
+    logits, known = torch.zeros(200, 3), torch.ones(200, dtype=torch.bool)
+    sound = torch.linspace(0.3, 1, 200)
+    collapsed = torch.cat([torch.zeros(199), torch.tensor([50.0])])
+    losses = [
+        _loss(Scores(logits, novelty), known, known, torch.tensor(False)) for novelty in (sound, collapsed)
+    ]
+    assert losses[0] < losses[1] / 5
