@@ -7,7 +7,7 @@ never changes a class. It is the posterior mean over a grid, under a prior that 
 People often answer only the mistakes, or confirm only what is right. Either would pass for a badly
 calibrated model, so the likelihood allows for both.
 
-Shapes: n tested predictions, K logits that are kept of each, T factors in the grid.
+Shapes: n tested predictions, T factors in the grid.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,15 +21,15 @@ from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
-KEPT_LOGITS = 32
+FACTORS = 27  # in the grid
 LEAST_EVIDENCE = 20  # tested predictions of the present model, for any correction
 ENOUGH_EVIDENCE = 50  # to show a number
 PLENTY_OF_EVIDENCE = 400  # beyond which no fold is worth its time
 
 _FOLDS = 5
 _MOST_ALONE = 0.4  # the share of the examples that may be the only one of their class
-_NO_LOGIT = -1000.0
-_LOG_FACTORS = np.linspace(-1.6, 1.0, 27, dtype=np.float32)
+_LEAST_ODDS = 1e-3  # of an error, since a person slips too
+_LOG_FACTORS = np.linspace(-1.6, 1.0, FACTORS, dtype=np.float32)
 _PRIOR_SPREAD = 0.3  # of the factor's logarithm
 _SELECTION_ODDS = np.array([1, 1e-4, 0.06, 16, 1e4])  # of answering a right prediction, against a wrong one
 _SELECTION_PRIOR = np.array([0.8, 0.05, 0.05, 0.05, 0.05])
@@ -40,13 +40,13 @@ class TestedPredictions(NamedTuple):
 
     digests: NDArray[np.void]  # [n], from `embedding_hashes`
     class_ids: Rows  # [n], of the predicted classes
-    logits: NDArray[np.float16]  # [n, K], from `leading_logits`
+    log_odds: NDArray[np.float16]  # [n, T], from `log_odds_of_error`
     example_counts: Rows  # [n], that the model had learned from
 
     @classmethod
     def none(cls) -> Self:
         numbers = np.empty(0, np.int64)
-        return cls(np.empty(0, "V16"), numbers, np.empty((0, KEPT_LOGITS), np.float16), numbers)
+        return cls(np.empty(0, "V16"), numbers, np.empty((0, FACTORS), np.float16), numbers)
 
     def where(self, rows: Mask | slice) -> "TestedPredictions":
         return TestedPredictions._make(column[rows] for column in self)
@@ -59,16 +59,14 @@ class TestedPredictions(NamedTuple):
 class ConfidenceEvidence:
     """Tested predictions whose images were all chosen in one way."""
 
-    logits: NDArray[np.float16]  # [n, K], from `leading_logits`
+    log_odds: NDArray[np.float16]  # [n, T], from `log_odds_of_error`
     is_right: Mask  # [n]
     weights: Floats  # [n], at most 1: less for an older model, and for each frame of a sequence
 
     def log_likelihoods(self) -> NDArray[np.float64]:
         """Return the log-likelihood of each factor in the grid, shape [T]."""
-        scaled = np.exp(_LOG_FACTORS)[:, None, None] * self.logits[:, 1:].astype(np.float32)
-        odds_wrong = np.exp(scaled.clip(min=-30)).sum(2).clip(min=1e-3)  # [T, n]; a person slips too
-        odds_wrong = odds_wrong / _SELECTION_ODDS[:, None, None]
-        terms = np.where(self.is_right, 0, np.log(odds_wrong)) - np.log1p(odds_wrong)
+        log_odds = self.log_odds.T - np.log(_SELECTION_ODDS)[:, None, None]
+        terms = np.where(self.is_right, 0, log_odds) - np.logaddexp(0, log_odds)
         by_selection = terms @ self.weights + np.log(_SELECTION_PRIOR)[:, None]
         total: NDArray[np.float64] = np.logaddexp.reduce(by_selection, axis=0)
         return total
@@ -89,12 +87,13 @@ def embedding_hashes(embeddings: NDArray[np.float16]) -> list[bytes]:
     return [digest(row.tobytes()) for row in embeddings]
 
 
-def leading_logits(logits: Floats) -> NDArray[np.float16]:
-    """Return the K largest of each row's logits, less the largest, shape [n, K]."""
-    ranked = -np.sort(-logits, axis=1)[:, :KEPT_LOGITS]
-    behind = (ranked - ranked[:, :1]).clip(min=_NO_LOGIT)
-    padding = (0, 0), (0, KEPT_LOGITS - behind.shape[1])
-    return np.pad(behind, padding, constant_values=_NO_LOGIT).astype(np.float16)
+def log_odds_of_error(logits: Floats) -> NDArray[np.float16]:
+    """Return the log-odds that each row's likeliest class is wrong, under each factor, shape [n, T]."""
+    ranked = np.sort(logits, axis=1)
+    behind = (ranked[:, :-1] - ranked[:, -1:]).clip(min=-200)
+    odds = np.stack([np.exp(factor * behind).sum(1) for factor in np.exp(_LOG_FACTORS)], 1)
+    log_odds: NDArray[np.float16] = np.log(odds.clip(min=_LEAST_ODDS)).astype(np.float16)
+    return log_odds
 
 
 def fit_correction(evidence: Sequence[ConfidenceEvidence]) -> ConfidenceCorrection:
@@ -126,7 +125,7 @@ def cross_validate(
     """
     rarest, sequence_rows = rarest_labels(labels, sequences)
     folds = (rarest.argsort(kind="stable").argsort() % _FOLDS)[sequence_rows]
-    logits = np.zeros((len(labels), KEPT_LOGITS), np.float16)
+    log_odds = np.zeros((len(labels), FACTORS), np.float16)
     is_right = np.zeros(len(labels), bool)
     is_tested = np.zeros(len(labels), bool)
     for fold in range(_FOLDS):
@@ -134,11 +133,11 @@ def cross_validate(
         has_rivals = len(np.unique(labels[~is_held_out])) >= 2
         if is_held_out.any() and has_rivals and is_tested.sum() < PLENTY_OF_EVIDENCE:
             classes, found = predict(is_held_out)
-            logits[is_held_out] = leading_logits(found)
+            log_odds[is_held_out] = log_odds_of_error(found)
             is_right[is_held_out] = classes[found.argmax(1)] == labels[is_held_out]
             is_tested |= is_held_out
     weights = shares_of_sequences(sequences[is_tested])
-    return ConfidenceEvidence(logits[is_tested], is_right[is_tested], weights)
+    return ConfidenceEvidence(log_odds[is_tested], is_right[is_tested], weights)
 
 
 def shares_of_sequences(sequences: Numbers) -> Floats:

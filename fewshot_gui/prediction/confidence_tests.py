@@ -21,7 +21,7 @@ from fewshot_gui.methods.confidence import (
     cross_validate,
     embedding_hashes,
     fit_correction,
-    leading_logits,
+    log_odds_of_error,
     shares_of_sequences,
 )
 from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
@@ -84,7 +84,7 @@ class ConfidenceTests:
         new = TestedPredictions(
             digests=np.array(self._hashes(slots), "V16"),
             class_ids=last.given.class_ids[last.classes[logits.argmax(1)]],
-            logits=leading_logits(logits),
+            log_odds=log_odds_of_error(logits),
             example_counts=np.full(len(slots), examples),
         )
         self.tested = self.tested.joined(new).where(slice(-_MOST_KEPT, None))
@@ -162,7 +162,7 @@ class ConfidenceTests:
         weights = np.minimum(settled.example_counts / len(given.yes.slots), 1)
         if sequences_of:
             weights = weights * shares_of_sequences(sequences_of(slots[is_settled]))
-        return ConfidenceEvidence(settled.logits, is_right[is_settled], weights.astype(np.float32))
+        return ConfidenceEvidence(settled.log_odds, is_right[is_settled], weights.astype(np.float32))
 
 
 def _cross_validate(

@@ -24,7 +24,7 @@ from fewshot_gui.methods.confidence import (
     TestedPredictions,
     embedding_hashes,
     fit_correction,
-    leading_logits,
+    log_odds_of_error,
 )
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.parallel import torch_threads
@@ -127,7 +127,7 @@ def adapt(
     tested = TestedPredictions(
         digests=np.array(embedding_hashes(adapted.embeddings[held].numpy()), "V16"),
         class_ids=class_numbers[after.argmax(1)].numpy(),
-        logits=leading_logits(after.numpy()),
+        log_odds=log_odds_of_error(after.numpy()),
         example_counts=np.full(len(after), int(labelled.sum())),
     )
     return weights, Check(probabilities.argmax(2) == labels[held], brier, tested)
@@ -174,7 +174,9 @@ def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor,
 def _corrected(logits: Tensor, labels: Tensor) -> Tensor:
     """Return logits with the confidence that a project would give them after these answers."""
     is_right = (logits.argmax(1) == labels).numpy()
-    evidence = ConfidenceEvidence(leading_logits(logits.numpy()), is_right, np.ones(len(labels), np.float32))
+    evidence = ConfidenceEvidence(
+        log_odds_of_error(logits.numpy()), is_right, np.ones(len(labels), np.float32)
+    )
     return logits * fit_correction([evidence]).factor
 
 

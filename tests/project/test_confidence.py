@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui import Project
-from fewshot_gui.methods.confidence import ConfidenceEvidence, fit_correction, leading_logits
+from fewshot_gui.methods.confidence import ConfidenceEvidence, fit_correction, log_odds_of_error
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.patterns import by_class, draw_patterns, start_project
 
@@ -14,7 +14,7 @@ def simulate(true_factor, count=400):
     random = np.random.default_rng(0)
     logits = 3 * random.normal(size=(count, 6)).astype(np.float32)
     truth = (true_factor * logits + random.gumbel(size=logits.shape)).argmax(1)
-    return leading_logits(logits), logits.argmax(1) == truth
+    return log_odds_of_error(logits), logits.argmax(1) == truth
 
 
 def correction_for(logits, is_right):
