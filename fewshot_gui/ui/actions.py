@@ -17,12 +17,12 @@ from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
-from fewshot_gui.ui.dialogs.preferences import PreferencesDialog
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
+from fewshot_gui.ui.preferences import PreferencesDialog
 from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.needs import BetterModel, EveryImage
 from fewshot_gui.ui.sequences.page import SequencesPage

@@ -14,12 +14,12 @@ from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.features import ask_pixel_size, choose_features
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.model import ModelDialog
-from fewshot_gui.ui.dialogs.preferences import Setting
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.jobs import choose_job, job_of
 from fewshot_gui.ui.menus import Action, Context
 from fewshot_gui.ui.objects.outlining import ask_border_rule
 from fewshot_gui.ui.panels.problem_banner import relink
+from fewshot_gui.ui.preferences import Setting
 from fewshot_gui.ui.sequences.settings import open_settings
 
 

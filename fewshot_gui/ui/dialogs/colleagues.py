@@ -48,12 +48,14 @@ def merge_project(project: ProjectState, file: Path, taken: frozenset[Disagreeme
             SettleDialog(project, file.name, result.merged, partial(merge_project, project, file)).open()
             return
         summary = f"Imported {file.name}: {result.matched:,} matched, {len(result.unmatched):,} not matched"
-        project.say(summary := "; ".join(filter(None, [summary, result.notes])))
+        summary = "; ".join(filter(None, [summary, result.notes]))
+        project.say(summary)
         if result.unmatched:
             list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
         elif result.agreement.compared and taken is None:
             inform(project.window, f"Import {file.name}", _agreement(result.agreement), size=(620, 440))
-        if rows := _rows(project.snapshot.listing, result.disagreements):
+        rows = _rows(project.snapshot.listing, result.disagreements)
+        if rows:
             project.order.show_only("Disagreements", np.array(rows))  # in case neither was right
 
     JobDialog(project, "Importing", edits.merge_project(file, taken), follow)
@@ -75,7 +77,9 @@ class SettleDialog(Dialog):
         self.list = table("Image", "Mine", "Theirs")
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.list.addTopLevelItems([QTreeWidgetItem([readable(each.path)]) for each in merged.disagreements])
+        self.list.addTopLevelItems(
+            [QTreeWidgetItem([readable(disagreement.path)]) for disagreement in merged.disagreements]
+        )
         self.image = PathView(project)
         self._sides = [button("", partial(self.settle, theirs=theirs)) for theirs in (False, True)]
         self._authors = [plain_label(role="muted", wrap=True) for _ in self._sides]
@@ -101,7 +105,8 @@ class SettleDialog(Dialog):
 
     def settle(self, *, theirs: bool) -> None:
         """Choose a side for the current disagreement, and go to the next."""
-        self._mark(place := self.list.currentIndex().row(), theirs)
+        place = self.list.currentIndex().row()
+        self._mark(place, theirs)
         self.list.setCurrentIndex(self.list.model().index(min(place + 1, len(self._disagreements) - 1), 0))
 
     def _page(self) -> QWidget:
@@ -113,9 +118,10 @@ class SettleDialog(Dialog):
             for text, theirs in (("Keep all mine", False), ("Take all theirs", True))
         )
         left = fill(QVBoxLayout(), advice, (self.list, 1), fill(QHBoxLayout(), self.tally, STRETCH, *every))
-        sides = ((fill(QVBoxLayout(), *each), 1) for each in zip(self._sides, self._authors, strict=True))
+        sides = ((fill(QVBoxLayout(), *side), 1) for side in zip(self._sides, self._authors, strict=True))
         right = fill(QVBoxLayout(), (self.image, 1), fill(QHBoxLayout(), *sides))
-        fill(QHBoxLayout(page := QWidget()), (left, 1), (right, 1), spacing=16)
+        page = QWidget()
+        fill(QHBoxLayout(page), (left, 1), (right, 1), spacing=16)
         return page
 
     def _settle_all(self, *, theirs: bool) -> None:
@@ -123,20 +129,24 @@ class SettleDialog(Dialog):
             self._mark(place, theirs)
 
     def _mark(self, place: int, theirs: bool) -> None:
-        each, item = self._disagreements[place], self.list.topLevelItem(place)
+        disagreement, item = self._disagreements[place], self.list.topLevelItem(place)
         assert item
-        (self._taken.add if theirs else self._taken.discard)(each)
-        item.setText(1, f"{_TICK * (not theirs)}{each.mine}")
-        item.setText(2, f"{_TICK * theirs}{each.theirs}")
+        (self._taken.add if theirs else self._taken.discard)(disagreement)
+        item.setText(1, str(disagreement.mine) if theirs else f"{_TICK}{disagreement.mine}")
+        item.setText(2, f"{_TICK}{disagreement.theirs}" if theirs else str(disagreement.theirs))
         self.tally.setText(
             f"{len(self._disagreements) - len(self._taken):,} mine, {len(self._taken):,} theirs"
         )
 
     def _show_current(self) -> None:
-        each = self._disagreements[self.list.currentIndex().row()]
-        self.image.show_path(each.path, each.box)
+        disagreement = self._disagreements[self.list.currentIndex().row()]
+        self.image.show_path(disagreement.path, disagreement.box)
         sides = zip(
-            self._sides, self._authors, (each.mine, each.theirs), ("← Mine: {}", "Theirs: {} →"), strict=True
+            self._sides,
+            self._authors,
+            (disagreement.mine, disagreement.theirs),
+            ("← Mine: {}", "Theirs: {} →"),
+            strict=True,
         )
         for side, author, said, pattern in sides:
             name = self.fontMetrics().elidedText(str(said), Qt.TextElideMode.ElideMiddle, self.width() // 7)
@@ -145,7 +155,7 @@ class SettleDialog(Dialog):
 
 
 def _rows(listing: ItemTable, disagreements: Iterable[Disagreement]) -> list[int]:
-    found = (listing.row(each.path, each.box) for each in disagreements)
+    found = (listing.row(disagreement.path, disagreement.box) for disagreement in disagreements)
     return sorted({row for row in found if row is not None})
 
 
@@ -157,10 +167,10 @@ def _who_and_when(said: Said) -> str:
 def _agreement(agreement: Agreement) -> QWidget:
     """Return a page with kappa, and a row for each class, the least agreed first."""
     rows = table("Class", "Kappa", "Both", "Only me", "Only them")
-    for each in sorted(agreement.classes, key=lambda each: 2 if each.kappa is None else each.kappa):
-        counts = (f"{number:,}" for number in (each.both, each.only_mine, each.only_theirs))
+    for entry in sorted(agreement.classes, key=lambda entry: 2 if entry.kappa is None else entry.kappa):
+        counts = (f"{number:,}" for number in (entry.both, entry.only_mine, entry.only_theirs))
         rows.addTopLevelItem(
-            QTreeWidgetItem([each.label, "" if each.kappa is None else f"{each.kappa:.2f}", *counts])
+            QTreeWidgetItem([entry.label, "" if entry.kappa is None else f"{entry.kappa:.2f}", *counts])
         )
     rows.header().setStretchLastSection(False)
     rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -171,8 +181,9 @@ def _agreement(agreement: Agreement) -> QWidget:
             "the other, by a copy or an import: those are not independent."
         )
     summary = f"You {agreement}." if agreement.compared else f"{str(agreement).capitalize()}."
+    page = QWidget()
     fill(
-        QVBoxLayout(page := QWidget()),
+        QVBoxLayout(page),
         plain_label(summary, "strong", wrap=True),
         plain_label(notes, "muted", wrap=True),
         rows,
