@@ -1,6 +1,6 @@
-"""What class names give with the model `siglip`, on the two sets that its head was not trained on.
+"""What class names give, on the two sets that the head for words was not trained on.
 
-python benchmarks/words.py [--draws 10]
+python benchmarks/words.py [--model best] [--draws 10]
 """
 
 import argparse
@@ -40,7 +40,9 @@ def accuracy(project: Project, files: list[Path], labels: torch.Tensor, shots: i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=10)
-    draws, rows = parser.parse_args().draws, []
+    parser.add_argument("--model", default="best")
+    arguments = parser.parse_args()
+    draws, rows = arguments.draws, []
     for folder in ((DATA / "train" / name).resolve() for name in SETS):
         (files, labels), names = list_images(folder), list(class_folders(folder))
         numbered = [f"class {number + 1}" for number in range(len(names))]
@@ -49,7 +51,7 @@ def main() -> None:
         ways["Names of other classes"] = [*names[1:], names[0]]
         with (
             tempfile.TemporaryDirectory() as scratch,
-            Project.create(Path(scratch, "p.fewshot"), folder, model="siglip") as project,
+            Project.create(Path(scratch, "p.fewshot"), folder, model=arguments.model) as project,
         ):
             project.embed()
             for way, texts in ways.items():
