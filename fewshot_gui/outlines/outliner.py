@@ -211,7 +211,7 @@ def _without_specks(mask: Mask) -> Mask:
     def specks(of: Mask, least: float) -> Mask:
         _, pieces, statistics, _ = cv2.connectedComponentsWithStats(of.astype(np.uint8), connectivity=4)
         areas = statistics[:, cv2.CC_STAT_AREA]
-        return np.asarray(of & (areas < min(least, areas[1:].max()))[pieces])
+        return np.asarray(of & (areas < min(least, areas[1:].max()))[np.asarray(pieces, np.int32)])
 
     least = _SPECK * mask.sum()
     holes = specks(np.pad(~mask, 1, constant_values=True), least)[1:-1, 1:-1]

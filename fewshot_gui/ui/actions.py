@@ -18,6 +18,7 @@ from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
+from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
@@ -180,6 +181,14 @@ MENUS: dict[str, Sequence[Entry]] = {
             Action("Unlabel Object", commands.unlabel, ("Shift+Delete",), _selection, Scope.IMAGES),
         ),
         _only_if(_is_searched, Action("Mark Image as Done", commands.mark_done, ("Ctrl+D",))),
+        _only_if(
+            _is_searched,
+            Action(
+                "Outline Objects",
+                lambda c: toggle_outlines(c.project),
+                checked=lambda c: c.project.snapshot.is_outlining,
+            ),
+        ),
         Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", commands.draw_box, ("Ctrl+B",), _selection),
         None,

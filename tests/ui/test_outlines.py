@@ -43,7 +43,7 @@ def test_clicks_add_and_correct_an_outline_whose_area_is_a_column(microscopist):
         user.settle()
         return [(traced.outline.width, traced.is_guess) for traced in map(editor.outlines.of, editor.rows)]
 
-    user.click_on(page.outlines)
+    user.menu("Outline Objects")
     user.wait(lambda: editor.large and editor.outlines.of(0))
     user.press("1")
     click(180)
@@ -57,6 +57,7 @@ def test_clicks_add_and_correct_an_outline_whose_area_is_a_column(microscopist):
 
     user.turn_to(user.panels.browser)
     user.project.order.add_column("area (px²)")
+    user.project.order.add_column("outline", "confirmed")
     user.settle()
     user.click_on(user.panels.browser.findChild(ColumnFilters).lines["area (px²)"].plot)
-    assert user.dialog.findChild(ColumnPlot).by_class[0] == pytest.approx([2920, 2780], rel=0.05)
+    assert user.dialog.findChild(ColumnPlot).by_class[0] == pytest.approx([2750], rel=0.05)

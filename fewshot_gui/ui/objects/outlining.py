@@ -53,7 +53,9 @@ class OutlineLayer(QObject):
         self._clicks: deque[Click] = deque()  # the first is being answered
         self.waiting: TracedOutline | None = None  # from a click, and not yet in the project
         self._asking = LatestCall(project, self, self._show)
-        self._preparing: LatestCall[object] = LatestCall(project, self, lambda _: None, lambda _: None)
+        self._preparing: LatestCall[dict[Box, ShownOutline]] = LatestCall(
+            project, self, lambda _: None, lambda _: None
+        )
         project.watch({"listing", "outline_version"}, self._ask)
 
     def show_image(self, path: str | None) -> None:

@@ -21,14 +21,19 @@ _MARKS = 5
 
 
 class ColumnPlot(QWidget):
-    """Shows the items that the grid shows, as they were when it opened. Each class has its own height."""
+    """Shows the grid's counted items, as they were when it opened. Each class has its own height."""
 
     def __init__(self, project: ProjectState, column: Column) -> None:
         super().__init__()
         self._snapshot, self._name, numbers = project.snapshot, column.name, column.numbers
         assert numbers is not None
-        labels = self._snapshot.predictions.labels(np.sort(project.order.rows))
-        values = numbers[labels.rows]
+        rows, is_counted = (
+            np.sort(project.order.rows),
+            self._snapshot.listing.is_counted(self._snapshot.border),
+        )
+        rows = rows[is_counted[rows]]
+        labels = self._snapshot.predictions.labels(rows)
+        values = numbers[rows[labels.rows]]
         classes, values = labels.classes[np.isfinite(values)], values[np.isfinite(values)]
         self.by_class = {index: values[classes == index] for index in np.unique(classes).tolist()}
         self._edges = np.histogram_bin_edges(values, _BARS)
@@ -49,19 +54,24 @@ class ColumnPlot(QWidget):
             for share in np.linspace(0, 1, _MARKS).tolist():
                 value, x = np.interp(share, [0, 1], self._edges[[0, -1]]), _NAMES + round(share * width)
                 painter.fillRect(x, top - 2, 1, 4, theme.faint)
-                draw_text(painter, QRect(x - 40, top + 2, 80, 18), _short(value), theme.muted, CENTRE)
+                draw_text(painter, QRect(x - 40, top + 2, 80, 18), self._short(value), theme.muted, CENTRE)
             draw_text(painter, QRect(_NAMES, top + 22, width, 20), readable(self._name), theme.text, CENTRE)
 
     def _draw_class(self, painter: QPainter, band: QRect, index: int) -> None:
         values, theme = self.by_class[index], colours()
         draw_class(painter, QRect(16, band.bottom() - 44, _NAMES - 24, 24), self._snapshot, index)
-        summary = f"n = {len(values):,}, median {_short(np.median(values))}"
+        summary = f"n = {len(values):,}, median {self._short(np.median(values))}"
         draw_text(painter, QRect(16, band.bottom() - 20, _NAMES - 24, 20), summary, theme.muted, LEFT)
         counts, step = np.histogram(values, self._edges)[0], band.width() / _BARS
         for bar, height in enumerate((counts / counts.max() * band.height()).tolist()):
             area = QRectF(band.left() + bar * step, band.bottom() - height, step - 1, height)
             painter.fillRect(area, QColor(self._snapshot.classes[index].colour))
         painter.fillRect(band.left(), band.bottom(), band.width(), 1, theme.faint)
+
+    def _short(self, value: float | np.floating) -> str:
+        """Return a value to about a thousandth of the scale."""
+        decimals = max(0, 2 - int(np.floor(np.log10(np.ptp(self._edges)))))
+        return f"{value:,.{decimals}f}"
 
 
 def plot_column(project: ProjectState, name: str) -> None:
@@ -76,7 +86,3 @@ def plot_column(project: ProjectState, name: str) -> None:
     save.clicked.connect(lambda: save_picture(project, plot, "histogram"))
     dialog.resize(780, min(plot.minimumHeight() + 110, 640))
     dialog.open()
-
-
-def _short(value: float | np.floating) -> str:
-    return f"{float(f'{value:.3g}'):,.10g}"
