@@ -16,9 +16,13 @@ from baseline import DATA
 from fewshot_gui import Project
 from fewshot_gui.project.shown import representative_frames
 from fewshot_gui.sequences import Sequences, Stations
+from fewshot_gui.sequences.change import SOMETHING_ABOVE
 from fewshot_gui.sequences.records import independent_records
 
 CAMERA = DATA / "traps" / "nacti_one_camera"
+COMMON = "cattle", "elk", "bobcat", "squirrel", "striped_skunk", "mountain_lion"
+
+Verdicts = list[list[tuple[str, str | None]]]
 
 
 def review(project: Project, truth: dict[str, str]) -> Counter[str]:
@@ -29,13 +33,12 @@ def review(project: Project, truth: dict[str, str]) -> Counter[str]:
     for paths in project.sequences():
         rows = np.array([project.pipeline.images.items.row(path) for path in paths])
         shown, places = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
-        animals = Counter(truth[path] for path in paths if truth[path] != "empty")
-        name = animals.most_common(1)[0][0] if animals else "empty"
+        name = species_of(paths, truth)
         (tile,) = representative_frames(shown, places, np.zeros_like(places), empty_class)
         met["sequences"] += 1
         met["tiles that were right"] += [project.classes[index] for index in shown.labels_of(tile)] == [name]
         project.label_sequence(paths[0], name)
-        if animals:
+        if name != "empty":
             in_animal_visit += paths
     for path in in_animal_visit:
         guess = project.prediction(path).label or "empty"
@@ -43,6 +46,51 @@ def review(project: Project, truth: dict[str, str]) -> Counter[str]:
         met["animals guessed to be empty"] += guess == "empty" != truth[path]
         met["empty frames guessed to show the animal"] += guess != "empty" == truth[path]
     return met
+
+
+def species_of(paths: list[str], truth: dict[str, str]) -> str:
+    animals = Counter(truth[path] for path in paths if truth[path] != "empty")
+    return animals.most_common(1)[0][0] if animals else "empty"
+
+
+def after_teaching(project: Project, truth: dict[str, str], wanted: dict[str, int], seed: int) -> Verdicts:
+    """Name some random visits of each class. Return the true and the predicted labels of the others."""
+    visits, left, others = project.sequences(), dict(wanted), []
+    for place in np.random.default_rng(seed).permutation(len(visits)):
+        name = species_of(visits[place], truth)
+        if left.get(name):
+            left[name] -= 1
+            project.label_sequence(visits[place][0], name)
+        else:
+            others.append(visits[place])
+    labels = {found.path: found.label for found in project.predictions()}
+    for _ in range(sum(wanted.values()) - sum(left.values())):
+        project.undo()
+    return [[(truth[path], labels[path]) for path in paths] for paths in others]
+
+
+def first_minutes(project: Project, truth: dict[str, str]) -> None:
+    """Print what is set aside with no labels, what five visits teach, and where an untaught species goes."""
+    results = project.pipeline.results()
+    presence = dict(zip(results.items.paths, results.presence, strict=True))
+    shows = Counter(
+        (species_of(paths, truth) != "empty", bool(max(map(presence.get, paths)) > SOMETHING_ABOVE))
+        for paths in project.sequences()
+    )
+    print(f"Visits by (shows something, is put first): {dict(shows)}")
+    for seed in range(5):
+        calls = Counter(
+            (any(true != "empty" for true, _ in visit), all(label == "empty" for _, label in visit))
+            for visit in after_teaching(project, truth, {"empty": 4, "bobcat": 1}, seed)
+        )
+        print(f"Five taught; visits by (shows something, is called empty): {dict(calls)}")
+    for untaught in COMMON[:3]:
+        taught = {"empty": 4} | {name: 3 for name in COMMON if name != untaught}
+        visits = [visit for seed in range(3) for visit in after_teaching(project, truth, taught, seed)]
+        frames = [frame for visit in visits for frame in visit]
+        new = np.mean([label is None for true, label in frames if true == untaught])
+        known = np.mean([label is None for true, label in frames if true in taught])
+        print(f"Untaught {untaught}: {new:.0%} of its frames are unknown, and {known:.0%} of taught classes'")
 
 
 def speed() -> None:
@@ -71,6 +119,7 @@ def main() -> None:
     ):
         project.set_camera_traps()  # makes the empty class
         project.embed()
+        first_minutes(project, truth)
         for name, count in review(project, truth).items():
             print(f"{count:6,} {name}")
 

@@ -30,6 +30,8 @@ def drawn(shows, seed):
     noise = random.Random(seed)
     frame = Image.new("RGB", (96, 72), (40, 90 + noise.randrange(8), 40))
     frame.paste(Image.frombytes("RGB", (8, 2), noise.randbytes(48)))
+    if shows == "noise":
+        return Image.frombytes("RGB", (8, 6), noise.randbytes(144)).resize(frame.size)
     if shows in COATS:
         left = 24 + noise.randrange(8)
         ImageDraw.Draw(frame).ellipse((left, 18, left + 44, 58), COATS[shows])

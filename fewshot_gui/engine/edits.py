@@ -54,6 +54,8 @@ label_sequences = edit(Project.label_sequences, repeatable=True)
 confirm_sequences = edit(Project.confirm_sequences, repeatable=True)
 set_frame_empty = edit(Project.set_frame_empty)
 set_count = edit(Project.set_count)
+set_fields = edit(Project.set_fields)
+add_card = edit(Project.add_card)
 
 use = edit(Project.use)
 frame = edit(Project.frame)

@@ -148,6 +148,7 @@ should_offer_camera_traps = job(camera_traps.should_offer)
 trap_settings = query(camera_traps.settings_and_columns)
 study = query(camera_traps.study)
 counts = query(camera_traps.counts)
+visit_fields = query(camera_traps.visit_fields)
 activity = job(camera_traps.activity)
 read_deployments = query(_read_deployments)
 

@@ -57,6 +57,14 @@ class DeclinedAnswer(NamedTuple):
         return cls(item, theirs.serial, theirs.time or 0, theirs.count or 0)
 
 
+class VisitField(NamedTuple):
+    """The value that a person gave a frame's visit for a field of their own, such as sex."""
+
+    image: int
+    name: str
+    value: str
+
+
 def visit_id(name: str | bytes) -> int:
     """Return the number for `Answer.visit`, given anything that names the visit."""
     data = name if isinstance(name, bytes) else name.encode(errors="surrogatepass")

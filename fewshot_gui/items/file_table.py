@@ -85,7 +85,7 @@ class FileTable(DigestTable):
     """The files of one scan, and the labelled files that have gone, in order of path.
 
     Its rows never change, and its columns are filled in as files are read. A pickled copy, as the window
-    has, holds only the folder, the paths and the subfolders.
+    has, holds only the folder, the paths, the subfolders and the clips.
     """
 
     folder: Path
@@ -132,7 +132,8 @@ class FileTable(DigestTable):
         )
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("folder", "paths", "left_out", "version", "_parents")}
+        names = "folder", "paths", "left_out", "version", "_parents", "_frames"
+        return {name: getattr(self, name) for name in names}
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -147,15 +148,21 @@ class FileTable(DigestTable):
         """Each row's index into `subfolders`."""
         return self._parents[1]
 
-    @property
+    @cached_property
     def clip_rows(self) -> Rows:
         """For a frame of a clip, the row of the clip's first frame. It is -1 for a still."""
-        return self._clips[0]
+        rows, firsts, _ = self._frames
+        column = np.full(len(self), -1)
+        column[rows] = firsts
+        return column
 
-    @property
+    @cached_property
     def clip_seconds(self) -> NDArray[np.float64]:
         """How far into its clip each frame is. It is 0 for a still."""
-        return self._clips[1]
+        rows, _, times = self._frames
+        column = np.zeros(len(self))
+        column[rows] = times
+        return column
 
     def full_path(self, row: int) -> Path:
         return self.folder / self.paths[row]
@@ -234,14 +241,17 @@ class FileTable(DigestTable):
         return tuple(names), numbers.repeat([length for _, length in runs])
 
     @cached_property
-    def _clips(self) -> tuple[Rows, NDArray[np.float64]]:
-        rows, times = np.full(len(self), -1), np.zeros(len(self))
+    def _frames(self) -> tuple[Rows, Rows, NDArray[np.float64]]:
+        """The row of each frame of a clip, the row of its clip's first frame, and its seconds."""
+        rows, firsts, times = [], [], []
         first_rows: dict[str, int] = {}
         for row in [row for row, path in enumerate(self.paths) if TIME_MARK in path]:
             clip, seconds = split_frame_path(self.paths[row])
             if seconds is not None:
-                rows[row], times[row] = first_rows.setdefault(clip, row), seconds
-        return rows, times
+                rows.append(row)
+                firsts.append(first_rows.setdefault(clip, row))
+                times.append(seconds)
+        return np.array(rows, np.int64), np.array(firsts, np.int64), np.array(times)
 
     @cached_property
     def _by_composed_path(self) -> dict[str, int]:

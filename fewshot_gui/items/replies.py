@@ -63,13 +63,16 @@ class Answered:
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """The independent records, and how many each class has in each hour of the day."""
+    """The independent records, and the effort at each station."""
 
     classes: list[str]
-    records: NDArray[np.int64]  # [C, 24]
+    stations: list[str]
+    nights: NDArray[np.int64]  # [S] trap-nights
+    has_dates: NDArray[np.bool_]  # [S] or else its nights are taken from its frames
     unplaced: int  # frames that are left out for their time or station
     independence: float  # minutes
     first_rows: NDArray[np.int64]  # [R] the frame that begins each record, by station, class and time
+    station: NDArray[np.int32]  # [R] indices into `stations`
     species: NDArray[np.int64]  # [R] indices into `classes`
     times: NDArray[np.float64]  # [R]
     is_guess: NDArray[np.bool_]  # [R]

@@ -17,6 +17,7 @@ UNKNOWN_ABOVE = 1.0
 """Every method scales its novelty so that an image above this is probably of a class with no example."""
 
 _UNKNOWN_OBJECT_ABOVE = 2.0
+_UNKNOWN_FRAME_ABOVE = 0.85
 
 PRESENT_ABOVE = 1 / 3
 """With several labels an image, the probability from which a class is a label.
@@ -25,13 +26,19 @@ Calibrated probabilities have their best F1 at a threshold of half that F1 (Lipt
 """
 
 
-def default_unknown_above(*, objects: bool, multi_label: bool) -> float:
+def default_unknown_above(*, objects: bool, multi_label: bool, fixed_camera: bool) -> float:
     """Return a project's threshold for unknown, until the user moves it.
 
     The finder has chosen objects for being like the examples. Among them, novelty does not tell true from
     false, and the usual threshold would leave up to half of the true ones uncounted.
+
+    A fixed camera's animals are all far from its empty frames, which makes a new species seem less novel.
     """
-    return _UNKNOWN_OBJECT_ABOVE if objects and not multi_label else UNKNOWN_ABOVE
+    if multi_label:
+        return UNKNOWN_ABOVE
+    if fixed_camera:
+        return _UNKNOWN_FRAME_ABOVE
+    return _UNKNOWN_OBJECT_ABOVE if objects else UNKNOWN_ABOVE
 
 
 @dataclass(frozen=True)

@@ -183,7 +183,7 @@ class FrameClocks:
         """
         shifts = []
         for shift in state.settings.clock_shifts:
-            frames = self.frames_of(shift)
+            frames = self.frames_of(shift) & self._items.present
             if not shift.sample and not frames.any():
                 inside = f"{shift.clock}/"
                 images = (image for image in state.images.values() if image.paths[0].startswith(inside))

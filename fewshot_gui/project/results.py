@@ -19,7 +19,14 @@ from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
 from fewshot_gui.project.answer_table import NO_VISIT, class_indices
 from fewshot_gui.project.labelled_folder import LabelledFolder
-from fewshot_gui.project.visits import frames_to_learn_from, guess_frames
+from fewshot_gui.project.visits import (
+    NamedVisits,
+    doubt_empty,
+    frames_to_learn_from,
+    guess_frames,
+    most_presence_when_empty,
+    related_frames,
+)
 from fewshot_gui.storage.state import State
 
 _BLOCK = 256  # rows whose distances are computed together
@@ -66,8 +73,13 @@ class Results(Sequence[Prediction]):
         self.items = items = images.items
         self.slots = items.slots.copy()
         self.sequences = images.sequences
+        self.groups = related_frames(items, self.sequences)
         self.classes = [known.name for known in state.ordered_classes()]
-        usual = default_unknown_above(objects=items.kind.has_boxes, multi_label=state.multi_label)
+        usual = default_unknown_above(
+            objects=items.kind.has_boxes,
+            multi_label=state.multi_label,
+            fixed_camera=predictor.model.fixed_camera,
+        )
         chosen = state.settings.unknown_above
         self.unknown_above = usual if chosen is None else chosen
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
@@ -88,9 +100,16 @@ class Results(Sequence[Prediction]):
         )
         self.example_slots[~learned] = NO_SLOT
         self._visit_slots = self.example_slots[learned & (examples["visit"] != NO_VISIT)]
+        self.named_visits = NamedVisits(examples, learned, self.example_classes)
         self._empty_class = state.empty_index
+        self.presence = images.source.presence()
+        is_empty = self.example_is_yes & (self.example_classes == self._empty_class) & examples["has_file"]
+        of_empty = (
+            np.zeros(0, np.float32) if self.presence is None else self.presence[examples["row"][is_empty]]
+        )
+        self._most_presence = most_presence_when_empty(of_empty)
         self.training_set = self._training_set(state, features)
-        sequences_of = self.sequences_of if self.sequences else None
+        sequences_of = None if self.groups is None else self.sequences_of
         self.fit = predictor.fit(self.slots, self.training_set, sequences_of, wait=wait)
 
     @cached_property
@@ -109,13 +128,13 @@ class Results(Sequence[Prediction]):
         return self.fit.logits(self.slots[rows]) if self.fit else None
 
     def sequences_of(self, slots: Slots) -> NDArray[np.int64]:
-        """Return the sequence of the image in each slot. One that is in none has a number of its own."""
+        """Return the sequence or clip of the image in each slot. Any other has a number of its own."""
         numbers = -1 - slots
-        if self.sequences:
+        if self.groups is not None:
             rows = np.flatnonzero(np.isin(self.slots, slots))
             known, first = np.unique(self.slots[rows], return_index=True)
             inside = np.isin(slots, known)
-            numbers[inside] = self.sequences.number[rows[first[known.searchsorted(slots[inside])]]]
+            numbers[inside] = self.groups[rows[first[known.searchsorted(slots[inside])]]]
         return numbers
 
     def example(self, entry: int) -> Example:
@@ -191,10 +210,16 @@ class Results(Sequence[Prediction]):
     def _predict(self, rows: slice | Rows, answers: Answers) -> Predictions:
         slots, no_image, width = self.slots[rows], self._no_image[rows], self.training_set.score_width
         scores = self.fit.scores(slots) if self.fit else ImageScores.none(len(slots), width)
+        if self.fit and self.presence is not None and self._empty_class is not None:
+            doubt_empty(
+                scores, self.presence[rows], self._empty_class, self._most_presence, self.unknown_above
+            )
         if self.fit:
             answers = guess_frames(answers, slots, scores, self.fit, self._empty_class, self._visit_slots)
         predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
         np.maximum(predictions.status, no_image, out=predictions.status)
+        if self.sequences:
+            return self.named_visits.only_named(predictions, rows, self.sequences)
         return predictions
 
     def _likeliest(self, row: int) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import ItemKind, ItemTable
+from fewshot_gui.items import Floats, ItemKind, ItemTable
 from fewshot_gui.items.classes import keys_of, words_for
 from fewshot_gui.items.outline import BorderRule
 from fewshot_gui.prediction.predictions import Predictions
@@ -54,6 +54,7 @@ class Snapshot:
     listing: ItemTable
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
     sequences: Sequences | None  # in a camera-trap project
+    presence: Floats | None  # [N] how surely a fixed camera's frame shows something, or NaN
     empty_class: int | None  # the index of the class that means that nothing is there
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
     features: tuple[str, ...]  # the columns that the classifier uses
@@ -140,6 +141,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         listing=images.items,
         captured=images.items.captured,
         sequences=results.sequences,
+        presence=results.presence,
         empty_class=store.state.empty_index,
         metadata=pipeline.metadata.imported,
         features=features_in_use(store.state, pipeline.metadata),

@@ -1,21 +1,24 @@
 """What the model makes of a visit that a person has named without saying which frames show the animal."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import NO_SLOT, Floats, Mark, Mask, Rows, is_guess
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
+from fewshot_gui.items import NO_SLOT, Floats, ItemTable, Mark, Mask, Rows, is_guess
+from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores, Predictions
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project.answer_table import NO_ROW, NO_VISIT, Table
 from fewshot_gui.sequences import Sequences
+from fewshot_gui.sequences.change import SOMETHING_ABOVE
 
 if TYPE_CHECKING:  # these load torch
     from fewshot_gui.prediction.fit import Fit
     from fewshot_gui.prediction.prepared_folder import PreparedFolder
 
 _CHUNK = 4096
+_UNLIKE_EMPTY = 1.1  # times the threshold for unknown
 
 
 def frames_to_learn_from(
@@ -36,19 +39,79 @@ def frames_to_learn_from(
     if not in_visit.any():
         return learned
     is_empty = examples["class_id"] == empty_class_id
-    rows = examples["row"]
-    sequence = np.where(rows == NO_ROW, -1, sequences.number[rows]) if sequences else np.full(len(rows), -1)
-    keys = sequence.astype(np.int64) << 32 | examples["class_id"]
-    is_confirmed = np.isin(keys, keys[learned & examples["yes"] & (sequence >= 0)])
+    visits = _visit_numbers(examples)
+    is_confirmed = np.isin(visits, visits[in_visit & _has_confirmed_frame(examples, sequences)])
     entries = np.flatnonzero(in_visit & ~is_empty & ~is_confirmed & (slots != NO_SLOT))
     empty_slots = slots[learned & examples["yes"] & is_empty & (slots != NO_SLOT)]
     distance = _distance_from_mean(prepared, slots[entries], empty_slots)
-    visit = examples["visit"][entries]
-    order = np.lexsort((examples["serial"][entries], -distance, keys[entries], visit))
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = (np.diff(visit[order]) != 0) | (np.diff(keys[entries][order]) != 0)
-    learned[entries[order[is_first]]] = True
+    entries = entries[np.lexsort((examples["serial"][entries], -distance))]
+    learned[entries[np.unique(visits[entries], return_index=True)[1]]] = True
     return learned
+
+
+class NamedVisits:
+    """The frames of the visits that a person has named.
+
+    A shorter gap may since have split a visit, and any part of it may be empty. The name then holds only for
+    the parts with a confirmed frame of that class, or else for the part whose frame the model learns from.
+    """
+
+    def __init__(self, examples: Table, learned: Mask, classes: NDArray[np.int16]) -> None:
+        """`learned` is from `frames_to_learn_from`, and `classes` holds each example's class as an index."""
+        self._examples, self._learned, self._classes = examples, learned, classes
+        self._outside: dict[Sequences, NDArray[np.int64]] = {}
+
+    def only_named(self, predictions: Predictions, rows: Rows | slice, sequences: Sequences) -> Predictions:
+        """Return the predictions of some rows, less the visits' answers that do not hold for their part."""
+        answers = predictions.visit_answers
+        if not len(answers.rows):
+            return predictions
+        if sequences not in self._outside:
+            self._outside[sequences] = self._outside_named_parts(sequences)
+        keys = _pair(sequences.number[rows][answers.rows], answers.classes)
+        return replace(predictions, visit_answers=answers.where(~np.isin(keys, self._outside[sequences])))
+
+    def _outside_named_parts(self, sequences: Sequences) -> NDArray[np.int64]:
+        """Return each sequence, paired with a class, that has only unnamed parts of visits of that class."""
+        examples = self._examples
+        entries = np.flatnonzero((examples["visit"] != NO_VISIT) & (examples["row"] != NO_ROW))
+        entries = entries[~np.isnan(sequences.time[examples["row"][entries]])]
+        entries = entries[examples["serial"][entries].argsort(kind="stable")]
+        visits = _visit_numbers(examples)[entries]
+        is_named = (self._learned | _has_confirmed_frame(examples, sequences))[entries]
+        is_first = np.zeros(len(entries), bool)  # it set the camera off, and counts until frames are embedded
+        is_first[np.unique(visits, return_index=True)[1]] = True
+        is_named |= is_first & ~np.isin(visits, visits[is_named])
+        parts = _pair(sequences.number[examples["row"][entries]], self._classes[entries])
+        return np.setdiff1d(parts, parts[is_named])
+
+
+def related_frames(items: ItemTable, sequences: Sequences | None) -> NDArray[np.integer] | None:
+    """Return a number for each item that its sequence or clip shares, or None if the folder has neither."""
+    if sequences:
+        return sequences.number
+    clips = items.files.clip_rows
+    if not (clips >= 0).any():
+        return None
+    return np.where(clips[items.file_rows] < 0, len(clips) + np.arange(len(items)), clips[items.file_rows])
+
+
+def doubt_empty(
+    scores: ImageScores, presence: Floats, empty_class: int, most_presence: float, unknown_above: float
+) -> None:
+    """Change the scores so that no frame with more than `most_presence` is predicted to be empty."""
+    shows_something = presence > most_presence
+    if scores.probabilities.shape[1]:
+        scores.probabilities[shows_something, empty_class] *= 0
+    doubted = shows_something & (scores.nearest == empty_class)
+    scores.novelty[doubted] = np.maximum(scores.novelty[doubted], _UNLIKE_EMPTY * abs(unknown_above))
+    scores.confidence[doubted] = np.minimum(scores.confidence[doubted], 1 - presence[doubted])
+
+
+def most_presence_when_empty(presence_of_examples: Floats) -> float:
+    """Return the presence above which a frame is not empty. Empty examples taken in wind raise it."""
+    known = presence_of_examples[~np.isnan(presence_of_examples)]
+    return max(SOMETHING_ABOVE, float(np.quantile(known, 0.9)) if len(known) else 0)
 
 
 def guess_frames(
@@ -77,6 +140,24 @@ def guess_frames(
     marks = answers.marks.copy()
     marks[entries[looks_empty]] = Mark.ABSENT
     return answers._replace(marks=marks)
+
+
+def _pair(numbers: NDArray[np.integer], classes: NDArray[np.integer]) -> NDArray[np.int64]:
+    return numbers.astype(np.int64) << 32 | classes
+
+
+def _visit_numbers(examples: Table) -> NDArray[np.int64]:
+    """Return a number that the examples of one visit and class share."""
+    return _pair(np.unique(examples["visit"], return_inverse=True)[1], examples["class_id"])
+
+
+def _has_confirmed_frame(examples: Table, sequences: Sequences | None) -> Mask:
+    """Return which examples lie in a sequence in which a person has confirmed a frame of their class."""
+    rows = examples["row"]
+    if sequences is None or not sequences.count:
+        return np.zeros(len(rows), bool)
+    keys = _pair(np.where(rows == NO_ROW, -1, sequences.number[rows]), examples["class_id"])
+    return np.isin(keys, keys[(examples["visit"] == NO_VISIT) & examples["yes"] & (rows != NO_ROW)])
 
 
 def _distance_from_mean(prepared: "PreparedFolder | None", slots: Slots, others: Slots) -> Floats:

@@ -24,6 +24,7 @@ _ALONE = 1.4  # makes up for that distance, in a frame that has no sequence
 _PRESENT_ABOVE = 0.4
 _SOFTNESS = 0.05
 _EDGE = 0.55  # of the largest change, where the subject ends
+SOMETHING_ABOVE = 0.25  # the presence from which a frame shows something, before any teaching
 LEAST_CROP = 0.25  # of the scene's shorter side
 
 
@@ -111,9 +112,22 @@ def with_sequences(subjects: Floats, present: Floats, weights: Floats, numbers: 
     own = _unit(subjects)
     shares = (numbers[:, None] == numbers) * (weights + 1e-9)
     shared = np.tensordot(shares / shares.sum(1, keepdims=True), own, 1)
-    nothing = 0.5 * _unit(np.cos(np.arange(own.shape[2]) ** 2))  # far from any direction of the trunk's
+    nothing = _nothing(own.shape[2])
     mixed = nothing + present[:, None, None] * (shared - nothing)
     return np.concatenate([own, mixed], 1).reshape(len(own), -1).astype(np.float32)
+
+
+def presence_in(embeddings: NDArray[np.floating]) -> Floats:
+    """Return the `presence` of frames from their embeddings: exactly near 0, and within a fifth near 1."""
+    mixed = np.split(embeddings.astype(np.float32).reshape(len(embeddings), 4, -1), 2, axis=1)[1]
+    nothing = _nothing(mixed.shape[2])
+    present: Floats = 1 - (mixed @ nothing).mean(1) / (nothing @ nothing)
+    return present.clip(0, 1)
+
+
+def _nothing(width: int) -> Floats:
+    """Return the vector of a frame without a subject, which is far from any direction of the trunk's."""
+    return 0.5 * _unit(np.cos(np.arange(width) ** 2))
 
 
 def _unit(vectors: NDArray[np.floating]) -> Floats:

@@ -47,6 +47,11 @@ class Periods(NamedTuple):
             found[rows[(self.start[period] <= times) & (times <= self.end[period])]] = period
         return found
 
+    def nights(self, station_count: int) -> NDArray[np.int64]:
+        """Return each station's trap-nights: the midnights through which a camera ran there."""
+        midnights = self.end // DAY - self.start // DAY
+        return np.bincount(self.station, midnights, minlength=station_count).astype(np.int64)
+
     @property
     def days(self) -> range:
         """From the first day on which any camera ran to the last, in days since 1970."""

@@ -10,6 +10,9 @@ from fewshot_gui.sequences.clocks import DAY, HOUR
 
 DEFAULT_INDEPENDENCE = 30.0  # minutes
 
+_STEPS = 144  # of a day
+_CONCENTRATION = 15  # a standard deviation of about an hour
+
 
 class Records(NamedTuple):
     """R records among n sightings, by station, species and time. A sighting is a species in a frame."""
@@ -57,6 +60,15 @@ def by_hour(species: NDArray[np.integer], time: NDArray[np.float64], species_cou
     """Return how many records each species has in each hour of the day, shape [species_count, 24]."""
     cells = 24 * species.astype(np.int64) + hour_of(time)
     return np.bincount(cells, minlength=24 * species_count).reshape(-1, 24)
+
+
+def daily_curve(time: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the records an hour at even steps from 0:00 to 24:00, smoothed by a von Mises kernel."""
+    counts = np.bincount((time % DAY / DAY * _STEPS).round().astype(np.int64) % _STEPS, minlength=_STEPS)
+    angles = 2 * np.pi * (np.arange(_STEPS + 1)[:, None] - np.arange(_STEPS)) / _STEPS
+    kernel = np.exp(_CONCENTRATION * np.cos(angles))
+    curve: NDArray[np.float64] = kernel @ counts / kernel[0].sum() * _STEPS / 24
+    return curve
 
 
 def hour_of(time: NDArray[np.float64]) -> NDArray[np.int64]:

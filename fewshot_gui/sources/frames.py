@@ -9,13 +9,15 @@ from fewshot_gui.backbones import Embedder, EmbeddingResult
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.runner import Task
-from fewshot_gui.items import NO_SLOT, FileTable, ItemKind, Mask, Scan
+from fewshot_gui.items import NO_SLOT, FileTable, Floats, ItemKind, Mask, Scan
 from fewshot_gui.progress import Report, ignore
+from fewshot_gui.sequences.change import presence_in
 from fewshot_gui.sources.frame_embedder import BatchResult, FrameEmbedder
 from fewshot_gui.sources.frame_plan import FramePlan
 from fewshot_gui.sources.source import ItemSource, SourceContext
 
 _TIMED_AT_ONCE = 64  # the most files whose times are read without the runner
+_LOADED_AT_ONCE = 4096  # embeddings
 
 
 class Frames(ItemSource):
@@ -33,10 +35,30 @@ class Frames(ItemSource):
         self._batch_embedder = embedder if isinstance(embedder, FrameEmbedder) else None
         self._earlier_files: FileTable | None = None
         self._untimed = np.zeros(0, np.int64)  # the files whose times the plan waits for
+        self._presence = np.zeros(0, np.int64), np.zeros(0, np.float32)  # after the slots that it is of
         self._timing: Task[NDArray[np.void]] | None = None
 
     def embedder_type(self) -> type[Embedder]:
         return FrameEmbedder if self.context.model.fixed_camera else Embedder
+
+    def presence(self) -> Floats | None:
+        """Return each frame's presence. It is the same array until an embedding changes."""
+        slots = self.files.slots
+        if self._batch_embedder is None:
+            return None
+        old_slots, old = self._presence
+        if np.array_equal(slots, old_slots):
+            return old
+        present, is_new = np.full(len(slots), np.nan, np.float32), slots != NO_SLOT
+        if len(slots) == len(old_slots):
+            is_same = slots == old_slots
+            present[is_same], is_new = old[is_same], is_new & ~is_same
+        new_rows = np.flatnonzero(is_new)
+        for start in range(0, len(new_rows), _LOADED_AT_ONCE):
+            rows = new_rows[start : start + _LOADED_AT_ONCE]
+            present[rows] = presence_in(self.indexer.embeddings.load(slots[rows]))
+        self._presence = slots.copy(), present
+        return present
 
     def list_files(self, scan: Scan) -> None:
         super().list_files(scan)

@@ -16,7 +16,7 @@ from fewshot_gui.index.clip_reader import ClipReader
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.indexer import FileParts, Indexer
 from fewshot_gui.index.runner import Runner
-from fewshot_gui.items import Box, FileTable, ItemKind, ItemTable, Rows, Scan
+from fewshot_gui.items import Box, FileTable, Floats, ItemKind, ItemTable, Rows, Scan
 from fewshot_gui.items.file_table import NO_DIGEST
 from fewshot_gui.items.item_table import NO_BOX
 from fewshot_gui.items.objects import NO_SIZE, box_array
@@ -79,6 +79,10 @@ class ItemSource:
     def is_reading_screen(self) -> bool:
         """Whether the user is looking at an item that the background is working on."""
         return self.indexer.is_reading_screen
+
+    def presence(self) -> Floats | None:
+        """Return how surely each item shows a subject, from 0 to 1 or NaN, if the source can tell."""
+        return None
 
     def embedder_type(self) -> type[Embedder]:
         """Return the class that turns queued files and crops into embeddings."""

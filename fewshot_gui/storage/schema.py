@@ -164,6 +164,9 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             time INTEGER NOT NULL, individuals INTEGER NOT NULL,
             PRIMARY KEY (item, serial, time, individuals)
         ) STRICT, WITHOUT ROWID""",
+        """CREATE TABLE visit_fields (
+            image INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (image, name)
+        ) STRICT, WITHOUT ROWID""",
         "ALTER TABLE answers ADD COLUMN visit INTEGER",
         sequence_labels_to_visits,
         clock_shifts_to_records,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.items import OUTSIDE, Answer, Box, Class, Image, Item
-from fewshot_gui.items.answers import DeclinedAnswer
+from fewshot_gui.items.answers import DeclinedAnswer, VisitField
 from fewshot_gui.items.classes import clean_colour, in_order
 from fewshot_gui.items.objects import (
     BoxNotes,
@@ -47,6 +47,7 @@ class State:
     detected_images: dict[int, DetectedImage] = field(default_factory=dict)
     detected_boxes: dict[int, dict[Key, DetectedBox]] = field(default_factory=dict)  # by image, then box
     outlines: dict[int, DrawnOutline] = field(default_factory=dict)  # by item
+    visit_fields: dict[int, dict[str, VisitField]] = field(default_factory=dict)  # by image, then name
     declined_answers: dict[int, dict[Key, DeclinedAnswer]] = field(default_factory=dict)  # by item
     # Tags share the file's tables with classes. Here they are apart, so nothing takes one for a class.
     tags: dict[int, Class] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fewshot_gui.items import Answer, Class
-from fewshot_gui.items.answers import DeclinedAnswer
+from fewshot_gui.items.answers import DeclinedAnswer, VisitField
 from fewshot_gui.items.objects import DeletedBox, DetectedBox, DetectedImage, Done, DrawnBox
 from fewshot_gui.items.outline import DrawnOutline
 from fewshot_gui.storage.settings import SettingRow
@@ -19,6 +19,7 @@ Record = (
     | DetectedImage
     | DetectedBox
     | DrawnOutline
+    | VisitField
 )
 """A row. If it is about an image or an item, its first field is named `image` or `item`."""
 
@@ -41,6 +42,7 @@ TABLES: dict[type[Record], UndoableTable] = {
     DeletedBox: UndoableTable("deleted_boxes", "deleted_boxes", 5),
     DetectedImage: UndoableTable("detected_images", "detected_images", 1),
     DetectedBox: UndoableTable("detected_boxes", "detected_boxes", 5),
+    VisitField: UndoableTable("visit_fields", "visit_fields", 2),
     DrawnOutline: UndoableTable("outlines", "outlines", 1),
 }
 

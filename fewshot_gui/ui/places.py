@@ -20,6 +20,7 @@ from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
 from fewshot_gui.ui.results.classes import ClassesPage
 from fewshot_gui.ui.results.counts import CountsPage
 from fewshot_gui.ui.results.shares import SharesPage
+from fewshot_gui.ui.results.stations import StationsPage
 from fewshot_gui.ui.review.check import Check
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.state.project import ProjectState
@@ -59,6 +60,7 @@ PLACES = {
         Section(
             RecordsPage, lambda kind: kind.has_sequences, exports=("records", "detections", "camtrap-dp")
         ),
+        Section(StationsPage, lambda kind: kind.has_sequences, exports=("records", "detections")),
         Section(ActivityPage, lambda kind: kind.has_sequences, exports=("records", "html")),
         Section(ClassesPage, exports=("csv", "sorted", "counts", "folders", "html")),
         Section(SharesPage, exports=("shares",)),

@@ -8,8 +8,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from fewshot_gui import Project, export, import_labels
-from tests.cards import draw_frame, label_visits, rows
+from fewshot_gui import FewshotError, Project, export, import_labels
+from fewshot_gui.sequences.shifts import ClockShift
+from tests.cards import STUDY, draw_frame, label_visits, rows
 
 
 def first(visit):
@@ -227,3 +228,74 @@ def test_no_guess_about_a_frame_ever_becomes_an_answer(card, tmp_path_factory):
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(TwoColleagues, settings=quick)
+
+
+@pytest.mark.parametrize("by_option", [False, True])
+def test_a_visit_that_is_split_keeps_its_name_only_where_the_animal_is(
+    traps, visits, tables, tmp_path, by_option
+):
+    paths = [f"south/IMG_010{number}.JPG" for number in range(6)]
+    for number, (path, shows) in enumerate(
+        zip(paths, ["empty"] * 2 + ["fox"] * 2 + ["empty"] * 2, strict=True)
+    ):
+        draw_frame(traps.folder / path, shows, datetime(2024, 3, 4, 9, 0, number // 2 * 20 + number % 2))
+    traps.embed()
+    traps.label_sequence(first(visits[5]), "empty")
+    traps.label_sequence(paths[0], "fox")
+    if not by_option:
+        traps.set_sequence_gap(10)
+        assert records(traps, tmp_path, "Time", include="confirmed", independence=0) == [
+            "09:00:20",
+            "09:00:21",
+        ]
+    options = STUDY | tables | ({"gap": 10} if by_option else {})
+    package = export(traps, tmp_path / "package", "camtrap-dp", **options).path
+    events = [row for row in rows(package / "observations.csv") if row["observationLevel"] == "event"]
+    by_people = [row for row in events if row["scientificName"] and row["classificationMethod"] == "human"]
+    assert [row["eventStart"][11:19] for row in by_people] == ["09:00:20"]
+    traps.set_sequence_gap(10)
+    traps.label_sequence(paths[0], "fox")
+    assert len(records(traps, tmp_path, "Time", include="confirmed", independence=0)) == 4
+
+
+def test_a_visits_fields_reach_the_tables_and_a_colleague_and_can_be_undone(traps, visits, tables, tmp_path):
+    fox, _, hare = visits[1]
+    traps.set_fields(fox, {"Sex": "Female", "age": "cub", "behaviour": "foraging", "Count": "=2"})
+    traps.label_sequence(fox, "fox")
+    traps.label(hare, "hare")
+    traps.set_fields(hare, {"sex": "male", "age": None, "behaviour": "", "Count": None})
+    columns = "Species", "Sex", "age", "metadata_Count"
+    assert records(traps, tmp_path, *columns, include="confirmed") == ["fox Female cub '=2", "hare male  "]
+    package = export(traps, tmp_path / "package", "camtrap-dp", **tables, **STUDY).path
+    row = next(row for row in rows(package / "observations.csv") if row["scientificName"] == "Vulpes vulpes")
+    assert (row["sex"], row["lifeStage"], row["behavior"]) == ("female", "", "foraging")
+    assert "age:cub" in row["observationTags"]
+    with Project.create(tmp_path / "b.fewshot", traps.folder, model="pixels", camera_traps=True) as other:
+        import_labels(other, tmp_path / "survey.fewshot")
+        assert records(other, tmp_path, "Sex", include="confirmed") == ["Female", "male"]
+    assert all(traps.undo() for _ in range(4))
+    assert not traps.pipeline.store.state.visit_fields
+
+
+def test_a_new_card_joins_its_station_and_is_sorted_by_what_was_taught(survey, tmp_path):
+    card = tmp_path / "card"
+    draw_frame(card / "may/IMG_0000.JPG", "hare", datetime(2024, 3, 20))
+    assert survey.add_card(card, "north") == 1
+    draw_frame(card / "may/IMG_0001.JPG", "fox", datetime(2024, 3, 21))
+    assert (survey.add_card(card, "north"), survey.add_card(card, "north")) == (1, 0)
+    survey.embed()
+    found = records(survey, tmp_path, "Station", "Species", "Date", "Status")
+    assert {"north hare 2024-03-20 predicted", "north fox 2024-03-21 predicted"} <= set(found)
+    with pytest.raises(FewshotError, match="name of a folder"):
+        survey.add_card(card, "../north")
+
+
+def test_a_shift_of_format_4_follows_a_folder_that_was_renamed_before_or_after_opening(survey, tmp_path):
+    with survey.pipeline.store.changing_settings() as stored:
+        stored.clock_shifts = ClockShift(3600, "north"), ClockShift(-3600, "south")
+    survey.close()
+    for old, new in [("north", "upper"), ("south", "lower")]:
+        shutil.move(survey.folder / old, survey.folder / new)
+        with Project.open(tmp_path / "survey.fewshot") as project:
+            times = set(records(project, tmp_path, "Species", "Time"))
+        assert {"fox 07:00:00", "fox 05:10:00"} <= times

@@ -44,3 +44,10 @@ def test_batches_keep_stations_apart_and_sequences_whole_and_change_little_with_
     )
     fewer = batches(sequences, np.arange(5000) != 7)
     assert len({tuple(rows) for rows in fewer} - {tuple(rows) for rows in found}) == 1
+
+
+def test_an_embedding_gives_back_its_frames_presence():
+    subjects = np.random.default_rng(0).normal(size=(3, 2, 384)).astype(np.float32)
+    present = np.array([0, 0.25, 1], np.float32)
+    embeddings = change.with_sequences(subjects, present, present, np.arange(3))
+    assert np.allclose(change.presence_in(embeddings.astype(np.float16)), present, rtol=0.2, atol=0.01)

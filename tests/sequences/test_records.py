@@ -7,7 +7,7 @@ from fewshot_gui import FewshotError
 from fewshot_gui.sequences import Stations
 from fewshot_gui.sequences.clocks import format_shift, parse_shift, parse_zone
 from fewshot_gui.sequences.recognising import fires_like_a_trail_camera, names_a_trail_camera
-from fewshot_gui.sequences.records import independent_records
+from fewshot_gui.sequences.records import daily_curve, independent_records
 
 SIGHTINGS = st.lists(
     st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(-5, 15).map(lambda n: 600 * n))
@@ -61,3 +61,10 @@ def test_a_trail_camera_is_told_from_a_persons():
     assert fires_like_a_trail_camera(stations, bursts(hours))
     assert not fires_like_a_trail_camera(stations, bursts(hours // 12 * 24 + hours % 12 + 8))
     assert not fires_like_a_trail_camera(stations, np.full(300, np.nan))
+
+
+def test_the_daily_curve_holds_every_record_and_wraps_around_midnight():
+    curve = daily_curve(np.array([23.5, 24.5, 36]) * 3600)
+    assert np.isclose(curve[:-1].mean() * 24, 3)
+    assert np.isclose(curve[0], curve[-1])
+    assert curve[0] > curve[len(curve) // 2] > 100 * curve[len(curve) // 4]

@@ -5,10 +5,14 @@ from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from fewshot_gui import Project
 from fewshot_gui.engine import edits
+from fewshot_gui.ui.panels.browser import Browser
+from fewshot_gui.ui.panels.clips import Scrubber
 from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
+from fewshot_gui.ui.results.stations import StationsPage
 from fewshot_gui.ui.sequences.page import SequencesPage
-from tests.cards import label_visits
+from tests.cards import draw_clip, label_visits
 
 
 @pytest.fixture
@@ -173,3 +177,41 @@ def test_files_may_go_and_the_mode_may_end_under_the_page(newcomer, page, visits
     newcomer.dialog.on.setChecked(False)
     newcomer.click_button("OK")
     assert not len(page.grid.rows)
+
+
+def test_results_have_trap_nights_and_each_stations_activity(newcomer, page):
+    newcomer.turn_to(stations := newcomer.panels.view(StationsPage))
+    lines = map(stations.table.topLevelItem, range(3))
+    assert [[line.text(column) for column in range(6)] for line in lines] == [
+        ["north", "3 *", "All", "4", "133.3", "2"],
+        ["", "", "fox", "2", "66.7", "1"],
+        ["", "", "hare", "2", "66.7", "1"],
+    ]
+    newcomer.turn_to(activity := newcomer.panels.view(ActivityPage))
+    assert sum(activity.plot.lines["fox"]) > 2
+    activity.station.activated.emit(1)
+    assert sum(activity.plot.lines["fox"]) == 2
+
+
+def test_a_visits_fields_are_typed_in_and_shown(newcomer, page):
+    click(newcomer, page, 0)
+    newcomer.click_on(page.fields)
+    newcomer.dialog.boxes["sex"].setCurrentText("female")
+    newcomer.dialog.accept()
+    newcomer.settle()
+    assert page.about.text().endswith("female")
+
+
+def test_a_clip_appears_by_itself_plays_on_its_tile_and_scrubs(newcomer, tmp_path):
+    draw_clip(tmp_path / "belt" / "a.avi", ["fox", "hare"] * 3, None)
+    Project.create(tmp_path / "p.fewshot", tmp_path / "belt", model="pixels").close()
+    newcomer.open(tmp_path / "p.fewshot")
+    grid = newcomer.panels.view(Browser).grid
+    paths = newcomer.project.snapshot.listing.paths
+    assert [paths[row] for row in grid.rows] == [f"a.avi#t={seconds}" for seconds in range(0, 12, 2)]
+    grid.hovered.emit(4)
+    assert paths[grid.tile_painter.shown_frame(int(grid.rows[4]), ahead=1)] == "a.avi#t=10"
+    grid.go_to(0)
+    newcomer.project.full_size_wanted.emit()
+    newcomer.window.findChild(Scrubber).setValue(5)
+    assert newcomer.selected == ["a.avi#t=10"]

@@ -92,6 +92,10 @@ class Merger:
             self._merge_item(pair, pair.theirs.id, image)
         else:
             self._merge_tags(pair.theirs.id, image)
+        mine = {name.casefold() for name in self._edit.state.visit_fields.get(image.image, ())}
+        for field in self._theirs.state.visit_fields.get(pair.theirs.id, {}).values():
+            if field.name.casefold() not in mine:
+                self._edit.put(field._replace(image=image.image))
         if has_objects:
             boxes = BoxMerger(self._edit, self._mine, self._theirs, pair)
             boxes.merge(partial(self._merge_item, pair), self._have_they_withdrawn_all)

@@ -71,7 +71,7 @@ def _with_work(state: State) -> list[Image]:
     """Return the images with an answer or a tag, and those whose objects a person has deleted or finished."""
     answered = {image.id for image in state.answered_images()}
     noted = state.done.keys() | state.deleted_boxes.keys() | state.detected_images.keys()
-    return [state.images[id] for id in sorted(answered | noted)]
+    return [state.images[id] for id in sorted(answered | noted | state.visit_fields.keys())]
 
 
 def _looks_alike(pipeline: Pipeline, other: Store, pair: ImagePair) -> bool | None:

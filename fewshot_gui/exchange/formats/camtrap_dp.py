@@ -22,6 +22,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import escape_formula, printable, write_json, write_table
 from fewshot_gui.items import Mark, is_by_person
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Study
+from fewshot_gui.project.visit_fields import AGES, SEXES, fields_of
 from fewshot_gui.sequences.clocks import to_datetime
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
@@ -31,6 +32,13 @@ _VIDEO_TYPES = {
     ".m4v": "video/mp4",
     ".mov": "video/quicktime",
     ".avi": "video/x-msvideo",
+}
+_FIELD_COLUMNS = {
+    "sex": "sex",
+    **dict.fromkeys(["age", "lifestage"], "lifeStage"),
+    **dict.fromkeys(["behaviour", "behavior"], "behavior"),
+    **dict.fromkeys(["individual", "individualid"], "individualID"),
+    **dict.fromkeys(["comments", "notes"], "observationComments"),
 }
 # A table must have every column of its schema, in this order, also those that stay blank.
 _COLUMNS = {
@@ -65,6 +73,12 @@ class _Event(NamedTuple):
 
     deployment: int
     frames: list[ExportedImage]
+
+
+class _Sighting(NamedTuple):
+    label: Label
+    individuals: int
+    row: int
 
 
 def write(selection: Selection, staged: Staged) -> None:
@@ -117,7 +131,7 @@ class _CamtrapPackage:
         self._times = frames.sequences.time
         self._model = f"Fewshot ({Path(selection.snapshot.model).name}, {selection.snapshot.method})"
         self._blank = {selection.classes[index] for index in frames.blank_classes}
-        self._sightings: defaultdict[int, list[tuple[Label, int]]] = defaultdict(list)  # with counts, by row
+        self._sightings: defaultdict[int, list[_Sighting]] = defaultdict(list)  # by row
         sightings = frames.sightings
         for entry, count in enumerate(frames.counts().tolist()):
             name, status = (
@@ -125,7 +139,8 @@ class _CamtrapPackage:
                 Mark(sightings.marks[entry]).name.lower(),
             )
             label = Label(name, status, rounded(sightings.confidence[entry]))
-            self._sightings[int(sightings.rows[entry])].append((label, count))
+            row = int(sightings.rows[entry])
+            self._sightings[row].append(_Sighting(label, count, row))
         selection.take(np.arange(len(frames.counted)))
         events: defaultdict[tuple[int, int], list[ExportedImage]] = defaultdict(list)
         for image in selection:
@@ -230,19 +245,24 @@ class _CamtrapPackage:
         in_order = sorted(files, key=lambda frames: self._times[frames[0].row])
         return [(as_one_file(self._selection, frames, self._blank), frames) for frames in in_order]
 
-    def _species(self, event: _Event) -> dict[str, list[tuple[Label, int]]]:
-        """Return the sightings in an event with their counts, by class."""
+    def _species(self, event: _Event) -> dict[str, list[_Sighting]]:
+        """Return the sightings in an event, by class."""
         species = defaultdict(list)
         for image in event.frames:
-            for label, count in self._sightings.get(image.row, ()):
-                species[label.name].append((label, count))
+            for sighting in self._sightings.get(image.row, ()):
+                species[sighting.label.name].append(sighting)
         return species
 
-    def _of_event(self, event: _Event, species: dict[str, list[tuple[Label, int]]]) -> Iterator[Row]:
+    def _of_event(self, event: _Event, species: dict[str, list[_Sighting]]) -> Iterator[Row]:
         """Yield each species by its surest sighting. Without one, yield a blank if every frame is blank."""
+        pipeline = self._selection.pipeline
         for sightings in species.values():
-            surest = max((label for label, _ in sightings), key=sureness)
-            yield self._of_label(surest) | {"count": max(count for _, count in sightings) or None}
+            surest = max((sighting.label for sighting in sightings), key=sureness)
+            row = self._of_label(surest) | {
+                "count": max(sighting.individuals for sighting in sightings) or None
+            }
+            frames = [sighting.row for sighting in sightings]
+            yield _with_fields(row, fields_of(pipeline.store.state, pipeline.images.items, frames))
         if species:
             return
         blanks = [[label for label in image.labels if label.name in self._blank] for image in event.frames]
@@ -279,6 +299,20 @@ class _CamtrapPackage:
 
     def _time(self, seconds: float) -> str:
         return to_datetime(seconds).replace(tzinfo=self._zone).isoformat(timespec="seconds")
+
+
+def _with_fields(observation: Row, fields: dict[str, list[str]]) -> Row:
+    """Return an observation with a visit's fields: in the standard's columns where they fit, else as tags."""
+    row, tags = dict(observation), [str(observation["observationTags"])]
+    for name, values in fields.items():
+        column = _FIELD_COLUMNS.get(name.casefold().replace(" ", ""))
+        allowed = {"sex": SEXES, "lifeStage": AGES}.get(column or "")
+        value = " | ".join(values).casefold() if allowed else " | ".join(values)
+        if column and column not in row and (allowed is None or value in allowed):
+            row[column] = value
+        else:
+            tags += [f"{name.replace(':', ' ')}:{value}".replace("|", "/") for value in values]
+    return row | {"observationTags": " | ".join(tags)}
 
 
 def _media_type(file: Path) -> str:

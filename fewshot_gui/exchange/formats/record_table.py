@@ -12,6 +12,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items import Mark, is_guess
 from fewshot_gui.items.paths import stored_file
+from fewshot_gui.project.visit_fields import fields_of, values_in_use
 from fewshot_gui.sequences.clocks import to_datetime
 
 _COLUMNS = (
@@ -22,9 +23,15 @@ _COLUMNS = (
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    rows = list(_rows(selection, survey.Survey(selection)))
-    texts = (cell for row in rows for cell in row if isinstance(cell, str))
-    write_table(staged.path, [_COLUMNS, *rows], texts, staged.target)
+    fields = list(values_in_use(selection.pipeline.store.state))
+    rows = list(_rows(selection, survey.Survey(selection), fields))
+    taken = {name.casefold() for name in _COLUMNS}
+    header: list[object] = [
+        *_COLUMNS,
+        *(f"metadata_{name}" if name.casefold() in taken else name for name in fields),
+    ]
+    texts = (cell for row in [header, *rows] for cell in row if isinstance(cell, str))
+    write_table(staged.path, [header, *rows], texts, staged.target)
 
 
 def round_as_r(number: float) -> float:
@@ -36,7 +43,7 @@ def round_as_r(number: float) -> float:
     return lower if number - lower < upper - number else upper
 
 
-def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]:
+def _rows(selection: Selection, frames: survey.Survey, fields: list[str]) -> Iterator[list[object]]:
     sightings, snapshot, records = frames.sightings, selection.snapshot, frames.records()
     total, unchecked = len(records.first), int(is_guess(sightings.marks[records.first]).sum())
     note = "1 record" if total == 1 else f"{total:,} records"
@@ -50,10 +57,15 @@ def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]
     frame_counts = np.bincount(seconds_seen[0].astype(np.int64), minlength=total)
     stations = [frames.sequences.stations[index] for index in sightings.station[records.first].tolist()]
     species = [selection.classes[index] for index in sightings.classes[records.first].tolist()]
+    state, items = selection.pipeline.store.state, selection.pipeline.images.items
+    by_record = np.split(
+        sightings.rows[records.record.argsort(kind="stable")], np.bincount(records.record).cumsum()
+    )
     for record in sorted(range(total), key=lambda record: (stations[record], species[record])):
         first = records.first[record]
         time = to_datetime(sightings.time[first])
         file = stored_file(snapshot.listing.full_path(sightings.rows[first]))
+        values = fields_of(state, items, by_record[record].tolist())
         seconds = round(float(records.delta[record]))
         minutes = round_as_r(seconds / 60)
         hours = round_as_r(minutes / 60)  # from the rounded figure, as camtrapR does
@@ -62,6 +74,7 @@ def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]
             *(seconds, minutes, hours, round_as_r(hours / 24)),
             *(file.parent.as_posix(), file.name, int(frame_counts[record]), int(counts[record]) or None),
             *(Mark(sightings.marks[first]).name.lower(), rounded(sightings.confidence[first])),
+            *("; ".join(values.get(name, ())) for name in fields),
         ]
 
 

@@ -15,6 +15,7 @@ from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Mark, Mask, Status, is_by_person, is_guess
 from fewshot_gui.items.paths import is_clip_name, split_frame_path
+from fewshot_gui.prediction.predictions import ALL
 from fewshot_gui.project.camera_traps import FrameClocks, TrapSettings
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.snapshot import Snapshot
@@ -67,6 +68,11 @@ class Survey:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self.settings, self.sequences = group_frames(selection)
+        if selection.options.level == "class":  # the options may have split visits
+            named = selection.results.named_visits.only_named(
+                selection.snapshot.predictions, ALL, self.sequences
+            )
+            selection.snapshot = replace(selection.snapshot, predictions=named)
         self.study = study_of(selection)
         table = selection.option(STATIONS)
         if table:

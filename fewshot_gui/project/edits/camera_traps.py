@@ -4,18 +4,25 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import Rows
 from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.items.replies import Answered
+from fewshot_gui.locations import folder_name, resolved
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import TrapSettings, turn
 from fewshot_gui.project.edits.answers import OnConflict, RollBack, give_answers
+from fewshot_gui.project.edits.cards import copy_card
 from fewshot_gui.project.edits.sequences import VisitNamer, check_count, count_individuals, shown_visits
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
-from fewshot_gui.project.targets import require_row
+from fewshot_gui.project.targets import Targets, require_row
+from fewshot_gui.project.visit_fields import store_fields
 from fewshot_gui.sequences import DEFAULT_GAP, Sequences
 from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 
@@ -194,6 +201,35 @@ class CameraTrapMethods(ProjectBase):
             count_individuals(
                 edit, self.pipeline.images.items, frames, None if count is None else int(count), name
             )
+
+    @check_arguments
+    def set_fields(self, path: AnyPath, fields: Mapping[str, str | None]) -> None:
+        """Give the visit that holds a frame values of your own, such as {"sex": "female"}. None removes one.
+
+        If the visit shows two species, the values are those of this frame's.
+        """
+        rows, own = self._frames(path), require_row(self._items, os.fspath(path))
+        animals = {row: self._show(np.array([row])).confirmed_animal() for row in rows.tolist()}
+        animal = animals[own] or self._show(rows).confirmed_animal()
+        frames = self._paths(row for row in animals if animals[row] in (None, animal))
+        with self.pipeline.edit("Change a visit's fields") as edit:
+            targets = Targets(edit.state, self._items).resolve(frames)
+            store_fields(edit, [edit.item(*target).image for target in targets], fields)
+
+    @check_arguments
+    def add_card(self, card: AnyPath, station: str, progress: Report = ignore) -> int:
+        """Copy a card's stills and clips to a station's folder, and return how many it did not have yet.
+
+        The station may be new. What was taught holds for the card too. Call `embed` next.
+        """
+        is_root = station == "." or (
+            station == folder_name(self.folder) and not (self.folder / station).is_dir()
+        )
+        if not station.strip():
+            raise FewshotError("Name the station at which the card was.")
+        copied = copy_card(resolved(card), self.folder, "" if is_root else station, progress)
+        self.pipeline.images.take_scan(scan_if_there(self.folder))
+        return copied
 
     def _shifted(self, seconds: Mapping[str, float]) -> TrapSettings:
         settings = TrapSettings.of(self.pipeline.store.state)

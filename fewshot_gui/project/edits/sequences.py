@@ -84,7 +84,7 @@ class VisitNamer:
         contradicts = any(self._person_says_otherwise(frames[path], class_) for path in candidates)
         if contradicts and not replaces:
             return True
-        id = visit_id(targets[0].digest or targets[0].path)
+        id = visit_id("\0".join(target.digest.hex() if target.digest else target.path for target in targets))
         for path, frame in frames.items():
             if path in candidates:
                 is_certain = shows[path] or len(candidates) == 1

@@ -11,6 +11,7 @@ from fewshot_gui.project.camera_traps import Clock, FrameClocks, TrapSettings
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.study import Study
+from fewshot_gui.project.visit_fields import FieldChoices, choices_for
 from fewshot_gui.sequences import Stations
 from fewshot_gui.sequences.effort import NO_PERIOD
 from fewshot_gui.sequences.recognising import fires_like_a_trail_camera, names_a_trail_camera
@@ -63,8 +64,12 @@ def counts(pipeline: Pipeline, rows: Rows) -> dict[int, int]:
     return {row: number for row, number in zip(labelled, numbers, strict=True) if number}
 
 
+def visit_fields(pipeline: Pipeline, row: int) -> FieldChoices:
+    return choices_for(pipeline.store.state, pipeline.images.items, row)
+
+
 def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
-    """Return the work of counting the records by hour. It gives None if the project has no sequences."""
+    """Return the work of counting the records and the nights. It gives None without sequences."""
     results, state = pipeline.results(), pipeline.store.state
     sequences = results.sequences
     if not sequences:
@@ -73,15 +78,20 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     blank_classes = study.blank_classes(results.classes, state.empty_index)
 
     def count_records() -> Activity:
-        counted = study.effort(sequences).periods.of_each_frame(sequences) != NO_PERIOD
+        effort = study.effort(sequences)
+        counted = effort.periods.of_each_frame(sequences) != NO_PERIOD
         sightings = Sightings.of(sequences, predictions, predictions.labels(), blank_classes, counted)
         first = sightings.records(settings).first
+        is_undated = np.array([not deployment.has_dates for deployment in effort.deployments], bool)
         return Activity(
             classes=results.classes,
-            records=sightings.by_hour(settings, len(results.classes)),
+            stations=effort.stations,
+            nights=effort.periods.nights(len(effort.stations)),
+            has_dates=~np.isin(np.arange(len(effort.stations)), effort.periods.station[is_undated]),
             unplaced=int((~counted).sum()),
             independence=settings.independence,
             first_rows=sightings.rows[first],
+            station=sightings.station[first],
             species=sightings.classes[first],
             times=sightings.time[first],
             is_guess=is_guess(sightings.marks[first]),

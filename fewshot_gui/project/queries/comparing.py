@@ -63,5 +63,5 @@ def cross_validation(results: Results) -> "CrossValidation":
     folder = embeddings.load(np.random.default_rng(0).permutation(slots)[:LANDMARKS])
     labels = np.unique(yes.classes, return_inverse=True)[1]
     pool, examples, classes = map(torch.from_numpy, (folder, embeddings.load(yes.slots), labels))
-    sequences = results.sequences_of(yes.slots) if results.sequences else None
+    sequences = None if results.groups is None else results.sequences_of(yes.slots)
     return CrossValidation(model, pool, examples, classes, sequences)

@@ -89,7 +89,7 @@ class Review:
         """Return the answers that look wrong, each with what it looks like; the most doubtful first."""
         results, found = self._results, []
         classes, is_yes = results.example_classes, results.example_is_yes
-        sequences_of = results.sequences_of if results.sequences else None
+        sequences_of = None if results.groups is None else results.sequences_of
         for index, slot, looks_like in results.fit.suspects(sequences_of) if results.fit else ():
             entries = np.flatnonzero(results.example_slots == slot)
             if looks_like != index and looks_like in classes[entries]:
@@ -103,15 +103,15 @@ class Review:
     def related_numbers(self) -> NDArray[np.int32]:
         """Return a number for each row, shared by all that a split must keep together.
 
-        Those are copies and sequences, or else any chain of copies, near-copies and bursts.
+        Those are copies and sequences, or else any chain of copies, near-copies, bursts and clips.
         """
-        sequences = self._results.sequences
-        if sequences:
-            first_frames = sequences.order[sequences.starts[sequences.number]]
-            close = np.column_stack([np.arange(len(self._slots)), first_frames])
-        else:
-            close = np.concatenate([self._near_copies(), self._bursts()])
-        return repeats.join(len(self._slots), np.concatenate([self._identical(), close]))
+        pairs, groups = [self._identical()], self._results.groups
+        if groups is not None:
+            _, first, place = np.unique(groups, return_index=True, return_inverse=True)
+            pairs.append(np.column_stack([np.arange(len(groups)), first[place]]))
+        if not self._results.sequences:
+            pairs += [self._near_copies(), self._bursts()]
+        return repeats.join(len(self._slots), np.concatenate(pairs))
 
     def repeats(self) -> list[Rows]:
         """Return the sets of copies, near-copies and bursts, in order of path."""

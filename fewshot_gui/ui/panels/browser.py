@@ -5,6 +5,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.formatting import count_items
+from fewshot_gui.ui.panels.clips import PlayingPainter, TilePlayer
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid import Grid
@@ -21,7 +22,10 @@ class Browser(Page):
     shows_selection = True
 
     def __init__(self, project: ProjectState) -> None:
-        self.filters, self.columns, self.grid = Filters(project), ColumnFilters(project), Grid(project)
+        self.filters, self.columns = Filters(project), ColumnFilters(project)
+        painter = PlayingPainter(project)
+        self.grid = Grid(project, painter)
+        TilePlayer(self.grid, painter)
         body = QWidget()
         stack(body, self.columns, (self.grid, 1))
         super().__init__(project, body)

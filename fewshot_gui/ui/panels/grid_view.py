@@ -9,6 +9,7 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShow
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from fewshot_gui.items import Rows, Status
+from fewshot_gui.items.paths import TIME_MARK
 from fewshot_gui.prediction.predictions import Marks
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, variant
@@ -285,8 +286,9 @@ class GridView(QAbstractScrollArea):
 
     def _repaint_images(self, arrived: set[ThumbnailKey]) -> None:
         paths = {key.path for key in arrived}
+        may_play = self.viewport().hasMouseTracking() and any(TIME_MARK in path for path in paths)
         for position in self._painted:
-            if self._by_sequence or self._listing.paths[self.rows[position]] in paths:
+            if self._by_sequence or may_play or self._listing.paths[self.rows[position]] in paths:
                 self.viewport().update(self.tile_area(position))
 
     def _tile_contents(self) -> dict[int, bytes]:

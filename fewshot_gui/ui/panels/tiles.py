@@ -110,10 +110,13 @@ class TilePainter:
         return [*lines, f"Tags: {tags}"] if tags else lines
 
     def paint(self, painter: QPainter, tile: Tile, scale_bar: ScaleBar) -> None:
-        scale_bar.draw_image(painter, tile.picture, tile.row)
+        self.paint_picture(painter, tile, scale_bar)
         draw_caption(painter, tile.caption, self.project.snapshot, tile.row, tile.marks)
         self._paint_flag(painter, tile)
         self._paint_tags(painter, tile)
+
+    def paint_picture(self, painter: QPainter, tile: Tile, scale_bar: ScaleBar) -> None:
+        scale_bar.draw_image(painter, tile.picture, tile.row)
 
     def _paint_flag(self, painter: QPainter, tile: Tile) -> None:
         snapshot, theme = self.project.snapshot, colours()

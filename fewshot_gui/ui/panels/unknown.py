@@ -69,7 +69,11 @@ class UnknownPage(GridPage):
 
     def _default_threshold(self) -> float:
         snapshot = self.project.snapshot
-        return default_unknown_above(objects=snapshot.kind.has_boxes, multi_label=snapshot.multi_label)
+        return default_unknown_above(
+            objects=snapshot.kind.has_boxes,
+            multi_label=snapshot.multi_label,
+            fixed_camera=snapshot.presence is not None,
+        )
 
     def _threshold_at(self, step: int) -> float:
         return self._default_threshold() * math.pow(_REACH, -step / _STEPS)

@@ -3,19 +3,21 @@
 from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items import Box
 from fewshot_gui.ui.labelling import label_box, label_selection_by_name
 from fewshot_gui.ui.outlines import area_of, box_of, draw_boxes, draw_outline
 from fewshot_gui.ui.painting import RIGHT, draw_caption, draw_text
+from fewshot_gui.ui.panels.clips import Scrubber
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name
 from fewshot_gui.ui.panels.zoom_view import ZoomView
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
 _OBJECT_SIDE = 60  # pixels; a smaller object is zoomed in on
+_SCRUBBER = 28  # pixels high
 _HINT = "Wheel zooms  ·  Shift+drag draws a box  ·  arrows move on  ·  Space closes"
 
 
@@ -29,6 +31,7 @@ class Viewer(ZoomView):
         self._drawing: QRectF | None = None
         self._offered: QRectF | None = None
         self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.scrubber = Scrubber(project, self)
         self.hide()
         project.full_size_wanted.connect(self.toggle)
         project.selection.changed.connect(self._load)
@@ -59,7 +62,7 @@ class Viewer(ZoomView):
         return [area.normalized().toRect() for area in (self.placed(), self._offered) if area]
 
     def stage(self) -> QRectF:
-        return QRectF(0, 0, self.width(), self.height() - self.fontMetrics().height() - 24)
+        return QRectF(0, 0, self.width(), self._bar_top() - (0 if self.scrubber.isHidden() else _SCRUBBER))
 
     def on_loaded(self) -> None:
         box = self._project.current_box
@@ -71,6 +74,10 @@ class Viewer(ZoomView):
     def showEvent(self, event: QShowEvent) -> None:
         self.zoom, self._centred = 1.0, None
         self._load()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.scrubber.setGeometry(14, self._bar_top() - _SCRUBBER, self.width() - 28, _SCRUBBER)
 
     def focusNextPrevChild(self, next: bool) -> bool:
         return False  # everything else is covered
@@ -120,6 +127,7 @@ class Viewer(ZoomView):
                     draw_outline(painter, drawn.normalized(), theme.accent)
             bar = self.rect().adjusted(0, round(self.stage().height()), 0, 0)
             painter.fillRect(bar, theme.panel)
+            bar.setTop(self._bar_top())
             if row is not None:
                 line, middle = bar.adjusted(14, 8, -14, -8), bar.center().x()
                 caption = QRect(middle - 110, line.top(), 220, line.height())
@@ -127,6 +135,9 @@ class Viewer(ZoomView):
                 title = snapshot.listing.paths[row] + (f"  ·  {self.scale():.0%}" if self.large else "")
                 draw_text(painter, line.adjusted(0, 0, -middle - 110, 0), title, theme.text)
                 draw_text(painter, line.adjusted(middle + 110, 0, 0, 0), _HINT, theme.muted, RIGHT)
+
+    def _bar_top(self) -> int:
+        return self.height() - self.fontMetrics().height() - 24
 
     def _offer(self, area: QRectF) -> None:
         box = box_of(area, self.placed())
@@ -142,6 +153,7 @@ class Viewer(ZoomView):
 
     def _load(self) -> None:
         if self.isVisible() and self._project.current_file:
+            self.scrubber.follow_selection()
             self.show_file(self._project.current_file)
             self.on_loaded()
         elif self.isVisible():

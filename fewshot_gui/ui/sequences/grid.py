@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, QRectF, QTimer
+from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
-from fewshot_gui.items import Mark, Rows, is_known
+from fewshot_gui.items import Mark, Rows, Status, is_known
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences import NO_STATION
@@ -14,20 +14,17 @@ from fewshot_gui.sequences.clocks import to_datetime
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import (
-    CENTRE,
     draw_box,
     draw_caption,
-    draw_text,
     draw_thumbnail,
-    thumbnail_of,
 )
+from fewshot_gui.ui.panels.clips import PlayingPainter, TilePlayer, clip_position, draw_chip
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
-from fewshot_gui.ui.panels.tiles import Tile, TilePainter
+from fewshot_gui.ui.panels.tiles import Tile
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
-_FRAME_MS = 350
 _MARKS = 9  # the height of their line
 _MOST_MARKS = 20  # under a tile; a longer sequence shows a sample
 
@@ -43,37 +40,26 @@ def describe_sequence(snapshot: Snapshot, frames: Rows) -> str:
     return f"{where}  ·  {when}  ·  {count(len(frames), 'frame')}"
 
 
-class SequencePainter(TilePainter):
+class SequencePainter(PlayingPainter):
     """Paints a sequence: one frame, a mark for each frame, and the count."""
-
-    def __init__(self, project: ProjectState) -> None:
-        super().__init__(project)
-        self.playing: int | None = None  # the first row of the sequence under the pointer
-        self.frames_played = 0
 
     def caption_height(self, metrics: QFontMetrics) -> int:
         return super().caption_height(metrics) + _MARKS
 
     def pictured_row(self, row: int) -> int:
-        return int(self.project.sequences.tile_frames(self._frames(row))[0])
-
-    def shown_frame(self, row: int, ahead: int = 0) -> int:
-        """Return the frame that a sequence's tile shows now, or some frames later."""
-        if row != self.playing:
-            return self.pictured_row(row)
-        frames = self._frames(row)
-        return int(frames[(self.frames_played + ahead) % len(frames)])
+        frames, snapshot = self.frames_to_play(row), self.project.snapshot
+        if snapshot.presence is not None and (snapshot.predictions.status[frames] == Status.PENDING).all():
+            return int(frames[np.nan_to_num(snapshot.presence[frames]).argmax()])
+        return int(self.project.sequences.tile_frames(frames)[0])
 
     def tooltip(self, row: int) -> list[str]:
-        return [describe_sequence(self.project.snapshot, self._frames(row))]
+        return [describe_sequence(self.project.snapshot, self.frames_to_play(row))]
 
     def paint(self, painter: QPainter, tile: Tile, scale_bar: ScaleBar) -> None:
-        project, picture, frames = self.project, tile.picture, self._frames(tile.row)
+        project, picture, frames = self.project, tile.picture, self.frames_to_play(tile.row)
         shown, is_playing = self.shown_frame(tile.row), tile.row == self.playing
         draw_thumbnail(painter, picture, project, shown)
-        if is_playing:  # start to load the next frame
-            side = round(picture.width() * painter.device().devicePixelRatioF())
-            thumbnail_of(project, self.shown_frame(tile.row, ahead=1), side)
+        self.load_next_frame(painter, tile)
         line = QRect(picture.left(), picture.bottom() + 4, picture.width(), _MARKS - 3)
         self._paint_marks(painter, line, frames, shown if is_playing else None)
         row, snapshot = self.pictured_row(tile.row), project.snapshot
@@ -82,13 +68,15 @@ class SequencePainter(TilePainter):
         draw_caption(painter, tile.caption.adjusted(0, _MARKS, 0, 0), snapshot, row, marks)
         individuals = project.sequences.count_of(frames)
         if individuals:
-            _draw_chip(painter, picture, f"\N{MULTIPLICATION SIGN}{individuals}", colours().raised)
+            draw_chip(painter, picture, f"\N{MULTIPLICATION SIGN}{individuals}", colours().raised)
         elif snapshot.sequences and np.isnan(snapshot.sequences.time[tile.row]):
-            _draw_chip(painter, picture, "no time", colours().warning)
+            draw_chip(painter, picture, "no time", colours().warning)
         elif snapshot.sequences and snapshot.sequences.is_reset[tile.row]:
-            _draw_chip(painter, picture, "clock reset", colours().warning)
+            draw_chip(painter, picture, "check the clock", colours().warning)
+        elif clip_position(snapshot, shown):
+            draw_chip(painter, picture, clip_position(snapshot, shown), colours().raised)
 
-    def _frames(self, row: int) -> Rows:
+    def frames_to_play(self, row: int) -> Rows:
         frames = self.project.sequences.frames(row)
         return frames if len(frames) else np.array([row])
 
@@ -108,14 +96,6 @@ class SequencePainter(TilePainter):
             draw_box(painter, mark, 2, *((None, theme.faint) if empty[place] else (colour, None)))
 
 
-def _draw_chip(painter: QPainter, picture: QRect, text: str, background: QColor) -> None:
-    metrics = painter.fontMetrics()
-    chip = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 5)
-    chip.moveTopRight(picture.topRight() + QPoint(-4, 4))
-    draw_box(painter, chip, 5, background, colours().faint)
-    draw_text(painter, chip, text, colours().text, CENTRE)
-
-
 class SequenceGrid(Grid):
     """Adds the keys that pick a frame, flip it, and count the individuals."""
 
@@ -123,10 +103,7 @@ class SequenceGrid(Grid):
         self.film = SequencePainter(project)
         super().__init__(project, self.film, by_sequence=True)
         self._full_size = False
-        self._player = QTimer(self, interval=_FRAME_MS)
-        self._player.timeout.connect(self._play_on)
-        self.viewport().setMouseTracking(True)
-        self.hovered.connect(self._play)
+        TilePlayer(self, self.film)
         project.sequences.changed.connect(self._repaint)
         project.full_size_wanted.connect(self._enter_full_size)
         project.images_wanted.connect(self._leave_full_size)
@@ -173,18 +150,3 @@ class SequenceGrid(Grid):
             self._full_size = False
             self._select_current_sequence()
             self.reveal_current()
-
-    def _play(self, position: int | None) -> None:
-        row = None if position is None else int(self.rows[position])
-        if row == self.film.playing:
-            return
-        self.film.playing, self.film.frames_played = row, 0
-        if row is None:
-            self._player.stop()
-        else:
-            self._player.start()
-        self.viewport().update()
-
-    def _play_on(self) -> None:
-        self.film.frames_played += 1
-        self.viewport().update()

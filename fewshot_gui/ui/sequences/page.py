@@ -6,15 +6,19 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Mask, Rows
+from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.items.answers import MAX_COUNT
 from fewshot_gui.project.queries.verifying import is_open
+from fewshot_gui.project.visit_fields import FieldChoices
 from fewshot_gui.sequences import Sequences
+from fewshot_gui.sequences.change import SOMETHING_ABOVE
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.filters import FilterBox
+from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import GridPage
+from fewshot_gui.ui.sequences.dialogs import FieldsDialog, add_card
 from fewshot_gui.ui.sequences.grid import SequenceGrid, describe_sequence
 from fewshot_gui.ui.sequences.settings import open_settings
 from fewshot_gui.ui.sequences.strip import FrameStrip
@@ -23,6 +27,7 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _TO_DO = object()
+_GROUPS = "Something is there", "Probably empty"
 _ON_SEQUENCE = (
     "A class's key names the visit  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
 )
@@ -31,7 +36,10 @@ _ALL_EMPTY = "All look empty. If an animal is there after all, press its key."
 
 
 class SequencesPage(GridPage):
-    """Sequences by station and time. Tiles keep their places until a filter is chosen again."""
+    """Sequences by station and time, those that show something first.
+
+    Tiles keep their places until a filter is chosen again, or more frames are read while none is in use.
+    """
 
     grid: SequenceGrid
 
@@ -50,7 +58,13 @@ class SequencesPage(GridPage):
         self.header.insertWidget(0, self.which)
         self.header.insertWidget(1, self.station)
         self.records = button("Record table…", lambda: ExportDialog(project, "records").open())
-        fill(self.header, button("Settings…", lambda: open_settings(project), "quiet"), self.records)
+        self.add_card = button("Add card…", lambda: add_card(project), "quiet")
+        fill(
+            self.header,
+            self.add_card,
+            button("Settings…", lambda: open_settings(project), "quiet"),
+            self.records,
+        )
 
         self.strip = FrameStrip(project)
         self.about, self._keys = ElidedLabel("strong"), ElidedLabel("muted")
@@ -65,10 +79,15 @@ class SequencesPage(GridPage):
         )
         self.confirm_frames.setToolTip("Say that each frame's mark is right. Only a training set needs that.")
         self.confirm_frames.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.fields = button("Fields…", self._edit_fields, "quiet")
+        self.fields.setToolTip("Note the visit's sex, age, behaviour, or a field of your own.")
+        self.fields.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._field_values = LatestCall(project, self, self._show_fields)
         line = fill(
             QHBoxLayout(),
             (self.about, 1),
             self.confirm_frames,
+            self.fields,
             plain_label("Individuals", "muted"),
             self.individuals,
             margins=(16, 6, 14, 4),
@@ -85,6 +104,8 @@ class SequencesPage(GridPage):
         self._follow(frozenset({"listing", "classes", "predictions"}))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
+        if "presence" in fields and not self.project.selection.count and not self.grid.underMouse():
+            return True
         if "sequences" not in fields:
             return False
         old, self._grouping = self._grouping, self.project.snapshot.sequences
@@ -105,9 +126,14 @@ class SequencesPage(GridPage):
             wanted = snapshot.predictions.label[tiles] == names.index(str(self._wanted))
         if self._station in sequences.stations:
             wanted &= sequences.station[firsts] == sequences.stations.index(self._station)
-        self.grid.set_rows(
-            firsts[wanted], "No sequence is of that kind." if sequences.count else "There are no frames."
-        )
+        is_empty = _probably_empty(sequences, snapshot.presence)
+        groups = firsts[wanted & ~is_empty], firsts[wanted & is_empty]
+        headings = None
+        if len(groups[0]) and len(groups[1]):
+            starts = np.cumsum([0, *map(len, groups)])
+            headings = Headings(starts, lambda group: (_GROUPS[group], count(len(groups[group]), "sequence")))
+        placeholder = "No sequence is of that kind." if sequences.count else "There are no frames."
+        self.grid.set_rows(np.concatenate(groups), placeholder, headings)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.project.sequences.in_sight = True
@@ -138,7 +164,7 @@ class SequencesPage(GridPage):
         self.which.show_value(self._wanted)
         self.station.show_value(self._station)
         self.station.setHidden(len(sequences.stations) < 2)
-        if self.isVisible() and fields & {"predictions", "sequences"}:
+        if self.isVisible() and fields & {"predictions", "sequences", "undo"}:
             left = int(self._to_do(sequences).sum())
             self.advice.setText(
                 f"{sequences.count - left:,} of {count(sequences.count, 'sequence')} confirmed"
@@ -159,9 +185,27 @@ class SequencesPage(GridPage):
         sequence_labelling.set_count(self.project, number)
         self.grid.setFocus()
 
+    def _edit_fields(self) -> None:
+        project, row = self.project, self.project.selection.current
+        if row is not None:
+            path = project.snapshot.listing.paths[row]
+            project.send(
+                queries.visit_fields(row),
+                lambda choices: FieldsDialog(project, path, choices).open(),
+                listing=project.listing_serial,
+            )
+
+    def _show_fields(self, choices: FieldChoices) -> None:
+        if len(self.strip.frames):
+            parts = describe_sequence(self.project.snapshot, self.strip.frames), *choices.values.values()
+            self.about.setText("  ·  ".join(parts))
+
     def _describe(self) -> None:
         project, frames = self.project, self.strip.frames
         self.about.setText(describe_sequence(project.snapshot, frames) if len(frames) else "")
+        self.fields.setEnabled(len(frames) > 0)
+        if len(frames) and project.selection.current is not None and self.isVisible():
+            self._field_values.send(queries.visit_fields(project.selection.current))
         missed = len(frames) > 1 and project.snapshot.predictions.unanswered(frames).all()
         missed = missed and sequence_labelling.looks_empty(project, frames).all()
         whole = _ALL_EMPTY if missed else _ON_SEQUENCE
@@ -171,6 +215,14 @@ class SequencesPage(GridPage):
         self.individuals.blockSignals(True)
         self.individuals.setValue(project.sequences.count_of(frames))
         self.individuals.blockSignals(False)
+
+
+def _probably_empty(sequences: Sequences, presence: Floats | None) -> Mask:
+    """Return the sequences in which no frame differs from the background. One that is not read may."""
+    if presence is None:
+        return np.zeros(sequences.count, bool)
+    may_show_something = ~(presence <= SOMETHING_ABOVE)
+    return ~np.isin(np.arange(sequences.count), sequences.number[may_show_something])
 
 
 def _are_alike(old: Sequences | None, new: Sequences | None) -> bool:

@@ -136,6 +136,10 @@ def _sorted(snapshot: Snapshot, view: View, columns: ByName, distances: Floats |
             doubt[is_by_person(predictions.status[rows])] = -0.5
             keys = np.where(label == NO_CLASS, np.nan, 2.0 * label + doubt)
         case _:
+            files, file_rows = snapshot.listing.files, snapshot.listing.file_rows[rows]
+            if (files.clip_rows >= 0).any():  # by its path, a frame at 10 s would come before that at 2 s
+                clips = np.where(files.clip_rows[file_rows] < 0, file_rows, files.clip_rows[file_rows])
+                rows = rows[np.lexsort((files.clip_seconds[file_rows], clips))]
             return rows[::-1] if view.descending else rows
     return rows[np.argsort(-keys if view.descending else keys, kind="stable")]
 
