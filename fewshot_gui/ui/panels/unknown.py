@@ -12,7 +12,6 @@ from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.page import GridPage
-from fewshot_gui.ui.plots.page import NO_EXAMPLES
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
@@ -46,7 +45,9 @@ class UnknownPage(GridPage):
         rows = np.flatnonzero(snapshot.predictions.status == int(Status.UNKNOWN))
         order = np.argsort(-snapshot.predictions.novelty[rows], kind="stable")
         placeholder = f"Every {snapshot.kind.noun} is like one of the classes."
-        self.grid.set_rows(rows[order], placeholder if snapshot.is_taught else NO_EXAMPLES)
+        self.grid.set_rows(
+            rows[order], placeholder if snapshot.is_taught else "Drag a few images to a bin first."
+        )
         self._describe()
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
