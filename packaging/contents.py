@@ -36,7 +36,7 @@ _CODECS = (
 )
 _UNUSED_FILES = re.compile(
     r"torch/(bin/(?!torch_shm_manager)|test/|include/|share/)"
-    r"|onnx/backend/"
+    r"|onnx/backend/|cv2/data/.*xml"
     # PyInstaller takes every library of a conda Python, whether or not anything links to it.
     r"|lib(readline|history|tcl|tk|archer|ompd|itm|(ncurses|tinfo|form|menu|panel)w?)[.\d]"
     r"|PySide6/(Qt/)?(translations/|plugins/(egl|generic/|platforms/.*(eglfs|linuxfb|vnc|vkkhr|minimal|direct2d)))"

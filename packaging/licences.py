@@ -14,6 +14,7 @@ from fewshot_gui.notices import BUNDLED_NOTICES, WEIGHTS, Notice, as_text, depen
 
 _GPL = re.compile(r"\bA?GPL|GNU (Affero )?General Public")
 _OTHER_TERMS = re.compile(r"LGPL|exception", re.IGNORECASE)  # offered instead, or as for GCC's runtime
+_GPL_CODECS = re.compile(r"libx26[45]")  # in the wheels of OpenCV for macOS, whose metadata does not say so
 _STANDARD_TEXTS = Path(__file__).with_name("texts")
 
 
@@ -23,6 +24,7 @@ def write_notices(libraries: list[Entry], work: Path) -> Path:
     notices = [WEIGHTS, _python(), *packages, *_from_conda(sources), *_from_debian(sources)]
     mention_gpl = [notice for notice in notices if _GPL.search(notice.licence)]
     refused = [notice.name for notice in mention_gpl if not _OTHER_TERMS.search(notice.licence)]
+    refused += sorted(source.name for source in sources if _GPL_CODECS.match(source.name))
     if refused:
         sys.exit(f"These are GPL, and cannot be bundled: {', '.join(refused)}")
     file = work / BUNDLED_NOTICES

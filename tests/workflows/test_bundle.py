@@ -4,6 +4,7 @@ import csv
 import os
 import shutil
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import imagecodecs
@@ -13,6 +14,7 @@ import tifffile
 from PIL import Image
 
 from fewshot_gui.methods import METHODS
+from tests.cards import draw_clip
 
 pytestmark = pytest.mark.skipif(
     "FEWSHOT_BUNDLE" not in os.environ, reason="needs a bundle (set FEWSHOT_BUNDLE)"
@@ -58,6 +60,14 @@ def test_every_decoder_and_a_method_that_is_loaded_by_name(fewshot, examples, tm
     with out.open(encoding="utf-8-sig", newline="") as file:
         read = {row["path"] for row in csv.DictReader(file) if row["status"] in ("predicted", "unknown")}
     assert read == {each.name for each in images.iterdir()}
+
+
+def test_a_clip_is_decoded_and_has_its_time(fewshot, examples, tmp_path):
+    draw_clip(tmp_path / "clips" / "a.mp4", ["fox", "hare"], datetime(2024, 3, 1, 6))
+    fewshot("classify", tmp_path / "clips", "--support", examples, "--out", tmp_path / "out.csv")
+    last = (tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()[-1]
+    assert last.startswith("a.mp4#t=2,")
+    assert "06:00:02" in last
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "report.html"])

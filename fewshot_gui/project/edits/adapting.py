@@ -14,6 +14,7 @@ from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import tested_key
 from fewshot_gui.project.validation import answered_rows_among, held_out_digests
+from fewshot_gui.project.visits import related_frames
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
 
@@ -91,12 +92,10 @@ class AdaptationRun:
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / items.paths[row] for row in rows]
         self._sequences = None  # of the examples, then of the sample
-        sequences = pipeline.images.sequences
-        if sequences:
-            numbers = (
-                -1 - index if row is None else sequences.number[row] for index, row in enumerate(example_rows)
-            )
-            self._sequences = np.array([*numbers, *sequences.number[rows]], np.int64)
+        groups = related_frames(items, pipeline.images.sequences)
+        if groups is not None:
+            numbers = (-1 - index if row is None else groups[row] for index, row in enumerate(example_rows))
+            self._sequences = np.array([*numbers, *groups[rows]], np.int64)
         self._labels = np.append(self._labels, np.full(len(rows), UNLABELLED))
         require_examples(self._labels, self._sequences)
 
