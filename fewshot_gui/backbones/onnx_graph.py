@@ -70,7 +70,7 @@ class _Transformer(Writer):
         self._trunk = trunk
         self._weights = weights
         self._width = len(weights["norm.bias"])
-        self._rotation = _rotation(self._width)
+        self._rotation = rotation(self._width)
         self._ones = self.constant(np.ones(self._width))
         self._final_scale = self._rotation.T * weights["norm.weight"]
 
@@ -200,7 +200,7 @@ class _Transformer(Writer):
         return self.op("LayerNormalization", tokens, self._ones, epsilon=EPSILON)
 
 
-def _rotation(width: int) -> Array:
+def rotation(width: int) -> Array:
     """Return a circular convolution with a chirp, shape [W, W].
 
     Its spectrum has unit magnitude, so it is orthogonal. It keeps each token's mean, so it commutes with

@@ -13,7 +13,7 @@ from fewshot_gui.backbones.runtime import choose_precision
 from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
 from fewshot_gui.progress import Report, ignore
 
-_PUBLISHED_SIZE = 518  # at which the positions were trained
+PUBLISHED_SIZE = 518  # at which the positions were trained
 _WINDOW = 32  # patches a side at most, since attention costs the square of a window's area
 _MARGIN = 2  # patches that a window sees beyond those that it gives
 
@@ -44,7 +44,7 @@ class PatchTrunk:
             read_weights, file = model.trunk.onnx_weights, model.fetch_weights(report)
             assert read_weights
             assert file
-            weights = read_weights(file, _PUBLISHED_SIZE)
+            weights = read_weights(file, PUBLISHED_SIZE)
             graph = write_patch_graph(model.trunk, weights, blocks, precision == "int8", final_norm)
             write_sealed(self.folder / "trunk", graph)
         self._runtime = OnnxRuntime(graph)

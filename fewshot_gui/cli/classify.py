@@ -1,6 +1,7 @@
-"""`fewshot classify FOLDER --support DIR --out FILE.csv`"""
+"""`fewshot classify FOLDER --support DIR --out FILE.csv`, or `--sort-into FOLDER`"""
 
 import math
+import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -8,19 +9,24 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from fewshot_gui.cli.terminal import print_left_out, progress_bars
+from fewshot_gui.cli.terminal import print_left_out, progress_bars, share
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.importing import examples_in
+from fewshot_gui.exchange.unattended import UnattendedSort, check_target
 from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
+from fewshot_gui.images.scanning import require_folder
 from fewshot_gui.items import Status
+from fewshot_gui.items.classes import clean_name
+from fewshot_gui.locations import resolved
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.edits.adapting import AdaptationRun
+from fewshot_gui.project.judging import answers_by_digest
 from fewshot_gui.project.snapshot import take_snapshot
 
-SUMMARY = "Sort a folder by examples, and write the result as CSV."
+SUMMARY = "Sort a folder by examples, and write the result as CSV or as a folder for each class."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +39,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a folder with one subfolder of examples per class, or a project file",
     )
     parser.add_argument("--class-level", type=int, metavar="N", help="DIR's folders N deep are the classes")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
+    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="needed unless there is --sort-into")
+    parser.add_argument("--normal", metavar="CLASS", help="the class of good parts; odd images are unknown")
+    parser.add_argument(
+        "--false-alarms", type=share, metavar="SHARE", help="of good parts that may be called odd; 0.05"
+    )
+    parser.add_argument(
+        "--sort-into", type=Path, metavar="FOLDER", help="copy each file into its class's folder, or unsure"
+    )
+    parser.add_argument("--watch", action="store_true", help="go on sorting as files arrive, until Ctrl+C")
     parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
     parser.add_argument("--method", help="see fewshot methods")
     parser.add_argument(
@@ -54,15 +68,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    check_destination(arguments.out, None, overwrite=arguments.overwrite)
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Project.create(
-            Path(scratch, f"classify{SUFFIX}"), arguments.folder, camera_traps=arguments.camera_traps
-        ) as project,
-    ):
+    _check_arguments(arguments)
+    with tempfile.TemporaryDirectory() as scratch, _scratch_project(Path(scratch), arguments) as project:
         pipeline = project.pipeline
-        if not pipeline.images.items.paths:
+        if not (
+            pipeline.images.items.paths or arguments.watch or project.folder != resolved(arguments.folder)
+        ):
             print_left_out("Skipped", pipeline.images.items.left_out)
             raise FewshotError(f"{arguments.folder} holds no images.")
         if arguments.channels or arguments.intensity:
@@ -76,6 +87,7 @@ def run(arguments: Namespace) -> None:
             _read_if_never_sorted(arguments.support)
         _add_support(project, arguments.support, arguments.class_level)
         project.use(arguments.model, arguments.method)
+        _set_normal(project, arguments.normal, arguments.false_alarms)
         if arguments.adapt:
             forecast = AdaptationRun(pipeline).forecast()
             minutes = (forecast.trial_seconds + forecast.final_seconds) / 60
@@ -86,7 +98,12 @@ def run(arguments: Namespace) -> None:
             pipeline.results(report)  # sharpens the model
         if adapted:
             print(adapted, file=sys.stderr)
+        if arguments.sort_into:
+            _sort(project, arguments)
+            return
         snapshot = take_snapshot(pipeline)
+        if snapshot.inspection:
+            print(snapshot.inspection.about_false_alarms(), file=sys.stderr)
         print_left_out("Skipped", snapshot.unused_files())
         if len(snapshot.unreadable) == len(snapshot.listing.paths):
             raise FewshotError(f"No image in {arguments.folder} could be read.")
@@ -108,6 +125,85 @@ def check_destination(out: Path, format: str | None, *, overwrite: bool) -> None
     if out.exists() and not overwrite:
         raise FewshotError(f"{out} already exists. Choose another name, or add --overwrite.")
     require_closed(out)
+
+
+def _check_arguments(arguments: Namespace) -> None:
+    if arguments.sort_into:
+        require_folder(arguments.folder)
+        check_target(arguments.folder, arguments.sort_into)
+        if arguments.out and (arguments.out.suffix.lower() != ".csv" or arguments.overwrite):
+            raise FewshotError("A sort appends to a CSV file. End --out in .csv, and leave out --overwrite.")
+    elif arguments.watch:
+        raise FewshotError("--watch sorts files as they arrive. Add --sort-into FOLDER.")
+    elif not arguments.out:
+        raise FewshotError("Say where the result goes, with --out FILE.csv or --sort-into FOLDER.")
+    else:
+        check_destination(arguments.out, None, overwrite=arguments.overwrite)
+
+
+def _scratch_project(scratch: Path, arguments: Namespace) -> Project:
+    """Return a project of the folder, or of none if its files are only to be sorted by another's verdicts."""
+    folder = arguments.folder
+    if arguments.sort_into and arguments.support.is_file() and not (arguments.model or arguments.adapt):
+        with Project.open(arguments.support) as support:
+            has_sequences = support.pipeline.kind.has_sequences
+        if not (has_sequences or arguments.camera_traps):
+            folder = scratch / "empty"
+            folder.mkdir()
+    return Project.create(scratch / f"classify{SUFFIX}", folder, camera_traps=arguments.camera_traps)
+
+
+def _set_normal(project: Project, name: str | None, false_alarms: float | None) -> None:
+    """Apply the options of an inspection. One that is left out stays as the supporting project has it."""
+    state = project.pipeline.store.state
+    if name is None and false_alarms is None:
+        return
+    if name is None and state.normal_class:
+        name = state.normal_class.name
+    if name is None:
+        raise FewshotError("--false-alarms applies to a class of good parts. Add --normal CLASS.")
+    project.set_normal(
+        name, false_alarms=state.settings.false_alarms if false_alarms is None else false_alarms
+    )
+    if not project.pipeline.images.classes[project.classes.index(clean_name(name))].examples:
+        raise FewshotError(f"The class {name!r} has no examples, so it cannot show what is normal.")
+
+
+def _sort(project: Project, arguments: Namespace) -> None:
+    """Sort until the files run out or, with --watch, until Ctrl+C or a request to terminate."""
+    if project.pipeline.kind.has_sequences and not arguments.watch:  # a frame is judged beside the others
+        if arguments.out:
+            export(project, arguments.out)
+        with progress_bars() as report:
+            print(export(project, arguments.sort_into, "sorted", report=report), file=sys.stderr)
+        return
+    answers = None
+    if (
+        arguments.support.is_file()
+    ):  # its examples were copied in at a smaller size, and so have other digests
+        with Project.open(arguments.support) as support:
+            answers = answers_by_digest(support.pipeline.store.state)
+    with progress_bars() as report:
+        sort = UnattendedSort(
+            project.pipeline, arguments.folder, arguments.sort_into, arguments.out, report, answers
+        )
+    snapshot = take_snapshot(project.pipeline)
+    if snapshot.inspection:
+        print(snapshot.inspection.about_false_alarms(), file=sys.stderr)
+    if snapshot.features:
+        print(f"The sort sees only the images, without {', '.join(snapshot.features)}.", file=sys.stderr)
+    if arguments.watch:
+        print(f"Watching {arguments.folder}. Press Ctrl+C to stop.", file=sys.stderr)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bars() as report:
+            sort.run(report, watch=arguments.watch)
+    except KeyboardInterrupt:
+        if not arguments.watch:
+            raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        print(sort.summary, file=sys.stderr)
 
 
 def _read_if_never_sorted(file: Path) -> None:

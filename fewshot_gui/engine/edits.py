@@ -59,6 +59,7 @@ add_card = edit(Project.add_card)
 
 use = edit(Project.use)
 frame = edit(Project.frame)
+set_normal = edit(Project.set_normal)
 set_unknown_threshold = edit(Project.set_unknown_threshold)
 remove_adaptation = edit(Project.remove_adaptation)
 use_features = edit(Project.use_features)

@@ -14,6 +14,7 @@ from fewshot_gui.index.location import project_file_for
 from fewshot_gui.locations import resolved
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.project.inspection_views import InspectionSummary
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.snapshot import Snapshot, embedding_status, take_snapshot
 
@@ -105,7 +106,7 @@ def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
 
 
 def _same(one: object, other: object) -> bool:
-    return one is other or (isinstance(one, str | float | Framing) and one == other)
+    return one is other or (isinstance(one, str | float | Framing | InspectionSummary) and one == other)
 
 
 def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Concatenate, TypeVar
 
 from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply, edit, job, query
+from fewshot_gui.exchange import unattended
 from fewshot_gui.exchange.formats import study_tables
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, sampling
+from fewshot_gui.project import Project, inspection_views, sampling
 from fewshot_gui.project.edits import auditing, checking
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
@@ -127,6 +128,7 @@ rows_within = _job_on(_plots, Plots.within)
 matrix = _job_on(_plots, Plots.matrix)
 rows_between = _job_on(_plots, Plots.between)
 heat_map = _job_on(_plots, Plots.heat)
+odd_patches = _job_on(Pipeline.results, inspection_views.odd_patches)
 estimate_shares = job(_estimate_shares)
 
 image_details = query(lookups.image_details)
@@ -155,5 +157,7 @@ read_deployments = query(_read_deployments)
 compare_methods = job(comparing.compare_methods)
 adaptation_forecast = _job_on(AdaptationRun, AdaptationRun.forecast)
 adapt: Callable[[], Call[Adaptation]] = job(_adapt)
+sort_unattended = job(unattended.start_sorting)
+stop_sorting = query(unattended.stop_sorting)
 find_classes = query(_find_classes)
 author_name = query(_author_name)

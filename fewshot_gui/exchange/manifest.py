@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.text import write_json
-from fewshot_gui.filesystem import long_path
+from fewshot_gui.filesystem import long_path, scratch_folder
 from fewshot_gui.images import digest
 
 MANIFEST = "fewshot-export.json"
@@ -38,12 +38,16 @@ class Manifest:
     # A file's name to the class and the status of each of its labels or boxes, in their order.
     labels: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     outlines: dict[str, list[str]] = field(default_factory=dict)  # likewise, the status of each outline
+    unlisted: str | None = None  # the status of a file that `labels` lacks, if it is no person's
     unfinished: list[str] = field(default_factory=list)  # the files that may hold objects without a box
     unsure: str = ""  # the folder that is no class
     audits: list[str] = field(default_factory=list)  # their statements
 
     def write(self, folder: Path) -> None:
-        write_json(folder / MANIFEST, {"format": _FORMAT, **asdict(self)})
+        converted = {name: asdict(original) for name, original in self.converted.items()}
+        with scratch_folder(folder) as scratch:
+            write_json(scratch / MANIFEST, {"format": _FORMAT, **vars(self), "converted": converted})
+            (scratch / MANIFEST).replace(long_path(folder / MANIFEST))
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -70,6 +74,7 @@ class Manifest:
                 others=list(fields["others"]),
                 labels=labels,
                 outlines={name: list(statuses) for name, statuses in fields.get("outlines", {}).items()},
+                unlisted=fields.get("unlisted"),
                 unfinished=list(fields.get("unfinished", [])),
                 unsure=str(fields.get("unsure", "")),
                 audits=list(fields.get("audits", [])),

@@ -4,7 +4,7 @@ import os
 import re
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -85,16 +85,18 @@ def read_clips(folder: Path, paths: Sequence[str], report: Report = ignore) -> I
         yield done + 1
 
 
-def quick_scan(folder: Path) -> Scan:
+def quick_scan(folder: Path, skip: Callable[[str], bool] | None = None) -> Scan:
     """Find images and clips by their names, in subfolders and through links too.
 
-    Only a file whose name suggests a channel or a mask may be opened.
+    Only a file whose name suggests a channel or a mask may be opened. `skip` passes over paths quickly.
     """
-    _require_folder(folder)
+    require_folder(folder)
     left_out: list[LeftOut] = []
     paths, sizes, versions = [], array("q"), array("q")
     clips: dict[str, os.stat_result] = {}
     for prefix, entry in _walk(long_path(folder), left_out):
+        if skip and skip(prefix + entry.name):
+            continue
         suffix = _suffix(entry.name)
         if suffix in _UNSUPPORTED:
             left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))
@@ -166,7 +168,7 @@ def _join_fields(
     return others
 
 
-def _require_folder(folder: Path) -> None:
+def require_folder(folder: Path) -> None:
     try:
         os.scandir(folder).close()
     except FileNotFoundError:

@@ -21,6 +21,9 @@ Index = int | slice | Rows
 
 Marks = NDArray[np.int8]
 
+Threshold = float | Floats
+"""The novelty above which an image is unknown. In an inspection each image has its own."""
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -122,7 +125,7 @@ class Predictions(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: Threshold) -> Self:
         """Join answers and scores."""
 
     @abstractmethod

@@ -18,6 +18,7 @@ from fewshot_gui.prediction.predictions import (
     Labels,
     Marks,
     Predictions,
+    Threshold,
 )
 from fewshot_gui.review import suggestions
 
@@ -35,7 +36,7 @@ class Exclusive(Predictions):
     _rejections: Answers
 
     @classmethod
-    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: Threshold) -> Self:
         predicted = (scores.nearest != NO_CLASS) & (scores.novelty <= unknown_above)
         label = np.where(predicted, scores.nearest, NO_CLASS).astype(np.int16)
         marks = np.where(np.isnan(scores.novelty), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))
@@ -120,7 +121,8 @@ class Independent(Predictions):
     _probabilities: Floats  # [N, C]
 
     @classmethod
-    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: float) -> Self:
+    def of(cls, class_count: int, answers: Answers, scores: ImageScores, unknown_above: Threshold) -> Self:
+        assert not isinstance(unknown_above, np.ndarray)
         probabilities = scores.probabilities
         threshold = PRESENT_ABOVE ** max(unknown_above, -1)  # a distance is the logarithm to that base
         marks = np.where(np.isnan(probabilities), np.int8(Mark.PENDING), np.int8(Mark.ABSENT))

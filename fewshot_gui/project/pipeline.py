@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Model, load_model
@@ -18,6 +20,7 @@ from fewshot_gui.project import kept
 from fewshot_gui.project.choice import Choice, consent_problem, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.features import FeatureCache, example_features
+from fewshot_gui.project.inspector import FolderInspector
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.measurements import Measurements
 from fewshot_gui.project.metadata import FolderMetadata
@@ -28,6 +31,12 @@ from fewshot_gui.project.results import Results
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.store import Store
+
+
+@cache
+def _inspected(kind: ItemKind) -> ItemKind:
+    """Return a kind with a normal class. An adapted trunk would have seen the examples that are left out."""
+    return replace(kind, is_inspected=True, can_adapt=False)
 
 
 class Pipeline:
@@ -45,6 +54,7 @@ class Pipeline:
     images: LabelledFolder
     outlines: FolderOutlines
     preparation: Preparation
+    inspector: FolderInspector
     _copier: Copier
     _watcher: Watcher
     _features: FeatureCache
@@ -62,7 +72,8 @@ class Pipeline:
     @property
     def kind(self) -> ItemKind:
         """The noun and the abilities of the project's items."""
-        return source_of(self.store.state).kind
+        kind = source_of(self.store.state).kind
+        return _inspected(kind) if self.store.state.normal_class else kind
 
     @property
     def predictor(self) -> Predictor:
@@ -71,7 +82,12 @@ class Pipeline:
     @property
     def version(self) -> object:
         """A value that changes whenever the results may."""
-        return self.store.version, self.images.indexer.version, self.predictor.version
+        return (
+            self.store.version,
+            self.images.indexer.version,
+            self.predictor.version,
+            self.inspector.inspection,
+        )
 
     @property
     def problem(self) -> str | None:
@@ -116,6 +132,7 @@ class Pipeline:
         with suppress(FewshotError):  # such as a full disk, which must not keep a project from closing
             self.images.update()
             self.preparation.keep(wait=wait)
+            self.inspector.keep(self.inspector.final_model(wait=wait))
             names = self.store.state.settings.features
             if names:
                 values = example_features(self.store, self.images, self.metadata)
@@ -176,6 +193,13 @@ class Pipeline:
         self.prepare_to_embed()
         self.images.embed(report)
         self._copier.update(wait=True)
+        self.inspector.update(report, wait=True)
+
+    def prepare_to_judge(self, report: Report) -> None:
+        """Make `results` have a fit even if the folder has no image, as one that is to be watched."""
+        if not self.is_live:
+            self.embed(report)
+            self.preparation.update(report, wait=True)
 
     def poll(self, *, wait: bool = False, may_restart: bool = True) -> None:
         """Take in what the background has scanned, embedded and prepared, and keep it going.
@@ -196,6 +220,7 @@ class Pipeline:
                 if wait:
                     self.predictor.wait_until_loaded()
                 self.preparation.update(wait=False)
+                self.inspector.update(wait=False)
                 if wait:
                     self.predictor.wait_until_prepared()
             except FewshotError as error:
@@ -210,13 +235,22 @@ class Pipeline:
                 self.images.source.embed_examples()
                 self.images.reconcile()
                 self.preparation.update(report, wait=True)
+        if not self.model_problem:
+            self.inspector.update(report, wait=not self.is_live)
         if self._results is None or self._results[0] != self.version:
             features = self._features.get(
                 self.metadata,
                 is_reading=self.is_live and bool(self.images.progress),
                 is_borrowed=self.preparation.borrowed_space is not None,
             )
-            results = Results(self.store.state, self.images, self.predictor, features, wait=not self.is_live)
+            results = Results(
+                self.store.state,
+                self.images,
+                self.predictor,
+                features,
+                self.inspector.inspection,
+                wait=not self.is_live,
+            )
             self._results = self.version, results
         return self._results[1]
 
@@ -232,6 +266,7 @@ class Pipeline:
         self.preparation = Preparation(self.store, self.images, self.model, self.choice.method, self.runner)
         self._features = FeatureCache(self.store, self.images)
         self.outlines = FolderOutlines(self.store, self.model.framing.display, self.runner)
+        self.inspector = FolderInspector(self.store, self.images, self.model, self.runner)
         self._copier = Copier(self.store, self.images, self.model, self.runner)
         self._watcher = Watcher(folder, self.runner, len(files.paths))
         self.reading_behind = (
@@ -243,6 +278,7 @@ class Pipeline:
         with ExitStack() as closing:  # in the reverse of this order, and each even if another fails
             closing.callback(self.images.source.close)
             closing.callback(self.outlines.close)
+            closing.callback(self.inspector.close)
             closing.callback(self.preparation.close)
             closing.callback(self.runner.stop)
 

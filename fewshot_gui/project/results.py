@@ -13,11 +13,20 @@ from numpy.typing import NDArray
 from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Mask, Rows, Status
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.methods.table import default_unknown_above
-from fewshot_gui.prediction.predictions import ALL, NO_CLASS, Answers, ImageScores, Prediction, Predictions
+from fewshot_gui.prediction.predictions import (
+    ALL,
+    NO_CLASS,
+    Answers,
+    ImageScores,
+    Prediction,
+    Predictions,
+    Threshold,
+)
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
 from fewshot_gui.project.answer_table import NO_VISIT, class_indices
+from fewshot_gui.project.inspector import Inspection
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.visits import (
     NamedVisits,
@@ -66,6 +75,7 @@ class Results(Sequence[Prediction]):
         images: LabelledFolder,
         predictor: Predictor,
         features: Features | None,
+        inspection: Inspection | None,
         *,
         wait: bool,
     ) -> None:
@@ -82,6 +92,10 @@ class Results(Sequence[Prediction]):
         )
         chosen = state.settings.unknown_above
         self.unknown_above = usual if chosen is None else chosen
+        normal = state.normal_class
+        self.normal_class = state.ordered_classes().index(normal) if normal else None
+        self.false_alarms = state.settings.false_alarms
+        self.inspection = inspection
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
         self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)
@@ -216,11 +230,26 @@ class Results(Sequence[Prediction]):
             )
         if self.fit:
             answers = guess_frames(answers, slots, scores, self.fit, self._empty_class, self._visit_slots)
-        predictions = self.rule.of(len(self.classes), answers, scores, self.unknown_above)
+        threshold: Threshold = self.unknown_above
+        if self.fit and self.normal_class is not None:
+            scores, threshold = self._inspected(slots, scores, self.normal_class)
+        predictions = self.rule.of(len(self.classes), answers, scores, threshold)
         np.maximum(predictions.status, no_image, out=predictions.status)
         if self.sequences:
             return self.named_visits.only_named(predictions, rows, self.sequences)
         return predictions
+
+    def _inspected(self, slots: Slots, scores: ImageScores, normal: int) -> tuple[ImageScores, Threshold]:
+        from fewshot_gui.prediction.judge import inspected_scores  # loads torch
+
+        if self.inspection is None:
+            return ImageScores.none(len(slots), 0), self.unknown_above
+        novelty = self.inspection.novelty(slots)
+        is_good_example = np.isin(slots, self.training_set.yes.of_class(normal))
+        novelty[is_good_example] = novelty[is_good_example].clip(max=1)
+        may_be_good = ~np.isin(slots, self.training_set.no.of_class(normal))
+        flaws = self.inspection.assessed(slots)[:, 1:]
+        return inspected_scores(scores, novelty, flaws, normal, may_be_good, self.unknown_above)
 
     def _likeliest(self, row: int) -> tuple[str, ...]:
         logits = self.logits(np.array([row]))

@@ -17,6 +17,7 @@ from fewshot_gui.prediction.predictions import Predictions
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.project.features import features_in_use
+from fewshot_gui.project.inspection_views import InspectionSummary, summarise
 from fewshot_gui.project.metadata import pixel_size
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import ADAPTING, SHARPENING
@@ -69,6 +70,7 @@ class Snapshot:
     confidence_is_tested: bool  # against enough answers to be shown as a number
     unreadable: Mapping[int, str]  # the reason, by row
     unknown_above: float  # the novelty above which an image is unknown
+    inspection: InspectionSummary | None  # if a class is normal
     edited: frozenset[int]  # rows whose file has changed since a person labelled it
     reading: EmbeddingStatus
     undo: str | None  # the title of the step that undo would take back
@@ -104,7 +106,7 @@ class Snapshot:
 
 def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     images = pipeline.images
-    queue, progress = images.indexer.queue, images.progress
+    queue, progress = images.indexer.queue, images.progress or pipeline.inspector.progress
     # After a change of model or method, preparing starts only with the next poll.
     due = not (pipeline.predictor.prepared or pipeline.problem) and (images.items.slots >= 0).any()
     if progress is None and (due or pipeline.predictor.preparing):
@@ -156,6 +158,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         confidence_is_tested=results.fit is not None and results.fit.correction.is_tested,
         unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
+        inspection=summarise(results),
         edited=images.answers.edited,
         reading=embedding_status(pipeline),
         undo=store.next_title(back=True),

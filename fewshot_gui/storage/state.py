@@ -103,9 +103,11 @@ class State:
     def normal_class(self) -> Class | None:
         """The class of good parts. It is set aside unless each whole image has one label."""
         chosen = self.settings.normal_class
-        if chosen is None or self.multi_label or self.objects or self.camera_traps or self.settings.source:
-            return None
-        return self.classes.get(chosen)
+        return self.classes.get(chosen) if chosen is not None and self.can_inspect else None
+
+    @property
+    def can_inspect(self) -> bool:
+        return not (self.multi_label or self.objects or self.camera_traps or self.settings.source)
 
     def _has_answers(self, class_: Class) -> bool:
         return any(class_.id in answers for answers in self.answers.values())

@@ -17,6 +17,7 @@ from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
+from fewshot_gui.ui.dialogs.unattended import sort_unattended
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.examples import ExamplesDialog
@@ -36,6 +37,10 @@ _DELETE = "Delete", "Backspace"
 
 def _is_searched(kind: ItemKind) -> bool:
     return kind.is_searched
+
+
+def _has_whole_images(kind: ItemKind) -> bool:
+    return not (kind.has_boxes or kind.has_sequences)
 
 
 def _selection(c: Context) -> int:
@@ -129,6 +134,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
         Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
         Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
+        _only_if(_has_whole_images, Action("&Sort Unattended…", lambda c: sort_unattended(c.project))),
         None,
         Action("Pre&ferences…", _show_preferences, when=None),
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),

@@ -20,7 +20,7 @@ class Job:
     summary: str
     first_step: str
     is_running: Callable[[Snapshot], bool]
-    start: Callable[[], Call[None]] | None = None
+    start: Callable[[Snapshot], Call[None]] | None = None
     stop: Callable[[Snapshot], list[Call[None]]] = lambda snapshot: []
 
 
@@ -29,6 +29,12 @@ def _stop_camera_traps(snapshot: Snapshot) -> list[Call[None]]:
     if snapshot.empty_class is not None and not snapshot.classes[snapshot.empty_class].examples:
         calls.append(edits.delete_class(snapshot.classes[snapshot.empty_class].name))
     return calls
+
+
+def _start_inspecting(snapshot: Snapshot) -> Call[None]:
+    """Make the class `good` normal, or else the largest. The page of odd images can choose another."""
+    ranks = {entry.name: (entry.name.casefold() == "good", len(entry.examples)) for entry in snapshot.classes}
+    return edits.set_normal(max(ranks, key=ranks.__getitem__, default="good"))
 
 
 JOBS = (
@@ -43,7 +49,7 @@ JOBS = (
         "Find and count cells, seeds or other things in each image.",
         "Drag a box around an object in the image, and name it. Each name becomes a class.",
         is_running=lambda snapshot: snapshot.kind.is_searched,
-        start=edits.start_finding_objects,
+        start=lambda snapshot: edits.start_finding_objects(),
         stop=lambda snapshot: [edits.stop_finding_objects()],
     ),
     Job(
@@ -51,8 +57,16 @@ JOBS = (
         "Name each visit, and get a record table.",
         "Click a sequence, and type the name of its animal. Give those that show nothing the class empty.",
         is_running=lambda snapshot: snapshot.kind.has_sequences,
-        start=edits.set_camera_traps,
+        start=lambda snapshot: edits.set_camera_traps(),
         stop=_stop_camera_traps,
+    ),
+    Job(
+        "Inspect parts",
+        "Find the odd ones, from good examples alone.",
+        "Drag about 20 good parts to the class good, and the oddest images come first.",
+        is_running=lambda snapshot: snapshot.kind.is_inspected,
+        start=_start_inspecting,
+        stop=lambda snapshot: [edits.set_normal(None)],
     ),
 )
 """The last one that is running is the project's job."""
@@ -67,7 +81,7 @@ def switch_job(project: ProjectState, job: Job) -> None:
     present = job_of(project.snapshot)
 
     def switch() -> None:
-        starting = [job.start()] if job.start else []
+        starting = [job.start(project.snapshot)] if job.start else []
         _send_in_turn(project, present.stop(project.snapshot) + starting)
 
     if job is present:

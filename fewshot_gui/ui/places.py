@@ -11,6 +11,7 @@ from fewshot_gui.items import ItemKind
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
+from fewshot_gui.ui.panels.odd import OddPage
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.unknown import UnknownPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
@@ -40,9 +41,10 @@ PLACES = {
     "Sort": (
         Section(ImagesPage, lambda kind: kind.is_searched),
         Section(SequencesPage, lambda kind: kind.has_sequences),
+        Section(OddPage, lambda kind: kind.is_inspected),
         Section(Browser),
         Section(GroupsPage),
-        Section(UnknownPage),
+        Section(UnknownPage, lambda kind: not kind.is_inspected),
         Section(RepeatsPage, lambda kind: not kind.has_sequences),
     ),
     "Check": (Section(Check),),

@@ -73,7 +73,9 @@ def read(source: Source) -> LabelSet:
         key = key if key in manifest.labels else name
         label = manifest.classes.get(folders[level], folders[level])
         # An exported guess stays one, unless a person has moved it to another class.
-        status = status_of(dict(manifest.labels.get(key, ())).get(label))
+        status = status_of(
+            dict(manifest.labels[key]).get(label) if key in manifest.labels else manifest.unlisted
+        )
         image = ImageReference(manifest.images.get(key, path), (), root / path, manifest.converted.get(key))
         annotations.append(Annotation(image, label, status))
     used = {annotation.label for annotation in annotations}

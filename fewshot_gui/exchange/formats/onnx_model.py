@@ -1,4 +1,4 @@
-"""The classifier as an ONNX model. It has not learned from the project's validation split."""
+"""The classifier as an ONNX model, with its report. It has not learned from the validation split."""
 
 from typing import TYPE_CHECKING
 
@@ -6,14 +6,17 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.model_report import TITLE, model_report
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
-from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.exchange.staging import Staged, stage_file
+from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.project import validation
+from fewshot_gui.project.judging import judge_of, require_judge
 
 if TYPE_CHECKING:
-    from fewshot_gui.prediction.fit import Fit
+    from fewshot_gui.prediction.judge import Judge
 
 ALL_LABELS = Option(
     "all_labels",
@@ -21,15 +24,29 @@ ALL_LABELS = Option(
     "also learn from the validation split that was exported, which then cannot score the model",
     bool,
 )
+BATCHES = Option(
+    "batches",
+    "Take a batch of images",
+    "take a batch of images of one size, and give each output a first axis for them",
+    bool,
+)
 
 
 def write(selection: Selection, staged: Staged) -> None:
     from fewshot_gui.exchange.formats.onnx_tracing import write_model  # loads torch
 
-    write_model(selection, _fit_without_validation(selection), staged)
+    judge, held_out = _judge_without_validation(selection)
+    report = model_report(selection, judge, held_out)
+    file = staged.target.with_suffix(".report.md")
+    is_ours = file.is_file() and file.read_bytes().startswith(TITLE.encode())
+    with stage_file(file, selection.snapshot.folder, is_ours) as staged_report:
+        staged_report.path.write_text(report, encoding="utf-8")
+        write_model(selection, judge, staged, report, batches=bool(selection.option(BATCHES)))
+    selection.add_note(f"its precision and recall are in {file.name}")
 
 
-def _fit_without_validation(selection: Selection) -> "Fit":
+def _judge_without_validation(selection: Selection) -> "tuple[Judge, Slots]":
+    """Return the classifier to export, and the images whose answers it has not learned."""
     pipeline, results, snapshot = selection.pipeline, selection.results, selection.snapshot
     if results.fit is None:
         raise FewshotError(
@@ -47,17 +64,18 @@ def _fit_without_validation(selection: Selection) -> "Fit":
             "and adapt again, which leaves it out. Or let the model learn from all labels."
         )
     rows = validation.answered_rows_among(pipeline, held_out)
-    fit = results.predictor.fit_without(results.fit, results.slots[rows]) if len(rows) else results.fit
-    if fit is None or len(fit.classes) < len(results.fit.classes):
+    require_judge(pipeline, results)
+    judge = judge_of(results, without=results.slots[rows])
+    if judge is None or len(judge.fit.classes) < len(results.fit.classes):
         raise FewshotError(
             "A class has no example outside the validation split. Confirm more, or learn from all labels."
         )
     if len(rows):
         selection.add_note(f"it has not learned from the {len(rows):,} labels of the validation split")
-    learned_slots = np.append(fit.given.yes.slots, fit.given.no.slots)
+    learned_slots = judge.fit.given.answered_slots
     for row in np.flatnonzero(np.isin(results.slots, learned_slots)).tolist():
         selection.learned |= validation.digests_of(pipeline, row)
-    return fit
+    return judge, results.slots[rows]
 
 
 FORMAT = Format(
@@ -67,5 +85,5 @@ FORMAT = Format(
     ".onnx",
     include=None,
     splits=True,
-    options=(ALL_LABELS,),
+    options=(ALL_LABELS, BATCHES),
 )

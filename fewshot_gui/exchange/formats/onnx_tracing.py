@@ -1,6 +1,7 @@
 """The trunk and the fitted classifier as one ONNX model, which needs nothing but a runtime.
 
-It takes `image`, uint8 RGB [height, width, 3], and resizes it itself. Its metadata names the classes.
+It takes `image`, uint8 RGB [height, width, 3], or a batch of them, and resizes it itself. Its metadata names
+the classes.
 """
 
 import contextlib
@@ -13,33 +14,70 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
 from torch import Tensor, nn
+from torch.nn import functional
 
-from fewshot_gui.backbones import Model
-from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
+from fewshot_gui.backbones import Model, surface
+from fewshot_gui.backbones.dinov2 import EPSILON, PATCH
+from fewshot_gui.backbones.onnx_graph import rotation
+from fewshot_gui.backbones.patches import PUBLISHED_SIZE
+from fewshot_gui.backbones.torch_trunk import TokenTrunk, Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.items import Box
-from fewshot_gui.prediction.fit import Fit
+from fewshot_gui.prediction.judge import Judge
 from fewshot_gui.progress import Progress
 
 _OPSET = 18  # the first whose Resize antialiases
 _OUTPUTS = ["probabilities", "distances", "novelty"]
+_PREDICTED = "predicted"
+
+
+class _SurfaceTokens(nn.Module):
+    """Gives in torch the tokens that `SurfaceTrunk` gives, for [SIZE, SIZE, 3] pixels."""
+
+    rotation: Tensor
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        lender = model.lender.resized(PUBLISHED_SIZE)
+        published = build_trunk(lender).network.get_parameter("pos_embed")
+        grid = published[:, 1:].unflatten(1, (PUBLISHED_SIZE // PATCH, -1)).permute(0, 3, 1, 2)
+        resampled = functional.interpolate(grid, surface.SIDE, mode="bilinear").flatten(2).mT
+        trunk = build_trunk(lender.resized(surface.SIZE))
+        assert isinstance(trunk, TokenTrunk)
+        self.trunk = trunk
+        trunk.network.get_parameter("pos_embed")[:, 1:] = resampled
+        mix = rotation(lender.parts[0])[:, : surface.CHANNELS]
+        self.register_buffer("rotation", torch.tensor(mix))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        network, parts = self.trunk.network, []
+        x = network._pos_embed(network.patch_embed(self.trunk.normalise(pixels.clamp(0, 255)[None])))
+        for number, block in enumerate(list(network.blocks)[: max(surface.BLOCKS)], 1):
+            x = block(x)
+            if number in surface.BLOCKS:
+                parts.append(functional.layer_norm(x[0, 1:], x.shape[-1:], eps=EPSILON) @ self.rotation)
+        return functional.normalize(torch.cat(parts, 1))
 
 
 class _Classifier(nn.Module):
-    """Maps the resized image, and any tiles, to [C] probabilities, [C] distances and a novelty."""
+    """Maps the resized image, and any tiles, to the first fields of a `Verdict`."""
 
-    def __init__(self, trunks: list[Trunk], fit: Fit, model: Model) -> None:
+    def __init__(self, trunks: list[Trunk], judge: Judge, model: Model, outputs: int) -> None:
         super().__init__()
         self.trunks = nn.ModuleList(trunks)
-        self.fit = fit
+        self.judge = judge
+        self.outputs = outputs
+        self.surface = _SurfaceTokens(model) if judge.normal else None
         self.framing = model.framing
 
-    def forward(self, resized: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """`resized` holds for each trunk the whole image, and after it the canvas of any tiles."""
+    def forward(self, resized: list[Tensor]) -> tuple[Tensor, ...]:
+        """`resized` holds for each trunk the whole image, and after it the canvas of any tiles. Last
+        comes the image for inspection.
+        """
         images, joined = iter(resized), []
         for trunk in self.trunks:
             views = [next(images)]
@@ -49,34 +87,42 @@ class _Classifier(nn.Module):
                 tops, lefts = (range(0, length - size + 1, stride) for length in canvas.shape[:2])
                 views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
             joined.append(trunk(torch.stack(views).clamp(0, 255)))  # cubic resizing overshoots
-        return self.fit.judge(torch.cat(joined, 1))
+        tokens = self.surface(next(images)) if self.surface else None
+        return tuple(self.judge(torch.cat(joined, 1), tokens))[: self.outputs]
 
 
-def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:
+def write_model(selection: Selection, judge: Judge, staged: Staged, report: str, *, batches: bool) -> None:
     model, results = selection.pipeline.model, selection.results
     if model.fixed_camera:
         raise FewshotError(
             "A camera trap's frames are compared with each other, so one image's model cannot be exported."
         )
     trunks = [build_trunk(member, selection.report) for member in model.members]
-    classifier = _Classifier(trunks, fit, model).eval()
+    outputs = [*_OUTPUTS, _PREDICTED] if batches or judge.normal else _OUTPUTS
+    classifier = _Classifier(trunks, judge, model, len(outputs)).eval()
     selection.report(Progress("Building the model", 0, 0))
     shapes = {}
     for index, member in enumerate(model.members):
         shapes[f"whole{index}"] = member.card.size, member.card.size
         if model.framing.tiled:
             shapes[f"canvas{index}"] = model.framing.canvas(member.card.size)[::-1]
-    traced = _trace(classifier, shapes)
+    if judge.normal:
+        shapes["surface"] = surface.SIZE, surface.SIZE
+    traced = _trace(classifier, shapes, outputs)
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
+    if batches:
+        traced.graph.CopyFrom(_over_batch(traced.graph))
+    shape = "[batch, height, width, 3]" if batches else "[height, width, 3]"
     metadata = {
-        "classes": json.dumps([results.classes[index] for index in fit.classes.tolist()]),
-        "unknown_above": str(results.unknown_above),
+        "classes": json.dumps([results.classes[index] for index in judge.fit.classes.tolist()]),
+        "unknown_above": str(1.0 if judge.normal else results.unknown_above),
         "multi_label": json.dumps(selection.snapshot.multi_label),
-        "input": "One upright 8-bit sRGB image of any size, as [height, width, 3]. Do not crop or scale it.",
+        "input": f"Upright 8-bit sRGB of any size, as {shape}. Do not crop or scale it.",
         "trunk": " and ".join(member.card.trunk for member in model.members),
         "method": selection.snapshot.method,
         "licence": model.card.licence,
+        "report": report,
     }
     if features := selection.snapshot.features:
         metadata["features_left_out"] = json.dumps(features)
@@ -87,13 +133,15 @@ def write_model(selection: Selection, fit: Fit, staged: Staged) -> None:
     staged.path.write_bytes(traced.SerializeToString())
 
 
-def _trace(classifier: _Classifier, shapes: dict[str, tuple[int, int]]) -> onnx.ModelProto:
+def _trace(
+    classifier: _Classifier, shapes: dict[str, tuple[int, int]], outputs: list[str]
+) -> onnx.ModelProto:
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
             classifier,
             ([torch.zeros(*shape, 3) for shape in shapes.values()],),
             input_names=list(shapes),
-            output_names=_OUTPUTS,
+            output_names=outputs,
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,
@@ -144,6 +192,21 @@ def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple
         graph.node.insert(0, node)
     del graph.input[:]
     graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3]))
+
+
+def _over_batch(graph: onnx.GraphProto) -> onnx.GraphProto:
+    """Return a graph that runs another on each image of a batch, so that none depends on its neighbours."""
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["batch", "height", "width", 3])
+    outputs = []
+    for output in graph.output:
+        tensor = output.type.tensor_type
+        shape = ["batch", *(dimension.dim_value for dimension in tensor.shape.dim)]
+        outputs.append(helper.make_tensor_value_info(output.name, tensor.elem_type, shape))
+    body = compose.add_prefix_graph(graph, "one/")
+    scan = helper.make_node(
+        "Scan", ["image"], [output.name for output in outputs], body=body, num_scan_inputs=1
+    )
+    return helper.make_graph([scan], "batch", [image], outputs)
 
 
 @contextlib.contextmanager

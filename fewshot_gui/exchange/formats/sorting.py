@@ -17,6 +17,9 @@ from fewshot_gui.images import LeftOut, image_files
 from fewshot_gui.progress import Progress
 
 UNSURE = "unsure"
+LEAST_CONFIDENCE = 0.8  # of a prediction that goes to the folder of its class
+
+_DRAFT = ".fewshot-copy"
 
 
 def class_folder_names(classes: Sequence[str]) -> tuple[dict[str, str], str]:
@@ -31,22 +34,40 @@ class SortedFolder:
 
     def __init__(self, root: Path, classes: Sequence[str], *, links: bool = False) -> None:
         self._root, self._links = root, links
-        self._folders, unsure = class_folder_names(classes)
-        self.manifest = Manifest({folder: name for name, folder in self._folders.items()}, unsure=unsure)
+        self._folders, self._unsure = class_folder_names(classes)
+        self.manifest = self.new_manifest()
 
-    def add(self, file: Path, path: str, labels: Sequence[Label]) -> None:
-        """Put an image at `path` in the folder of each of its classes, or else in the folder `unsure`."""
-        originals = image_files(file)
-        for folder in [self._folders[label.name] for label in labels] or [self.manifest.unsure]:
+    def new_manifest(self) -> Manifest:
+        return Manifest({folder: name for name, folder in self._folders.items()}, unsure=self._unsure)
+
+    def folders_of(self, classes: Sequence[str]) -> list[str]:
+        return [self._folders[name] for name in classes if name in self._folders] or [self._unsure]
+
+    def holds(self, path: str, classes: Sequence[str]) -> bool:
+        return all(long_path(self._root / folder / path).exists() for folder in self.folders_of(classes))
+
+    def copy(self, file: Path, path: str, classes: Sequence[str]) -> None:
+        """Put an image at `path` in the folder of each of its classes, or else in the folder `unsure`.
+
+        A copy appears only once it is whole, and the first file of a microscope's field appears last.
+        """
+        draft = long_path(self._root / _DRAFT)
+        for folder in self.folders_of(classes):
             parent = long_path(self._root / folder / path).parent
             parent.mkdir(parents=True, exist_ok=True)
-            for original in originals:
+            for original in reversed(image_files(file)):
                 if self._links:
                     link_to(parent / original.name, original)
                 else:
-                    shutil.copy2(long_path(original), parent / original.name)
+                    draft.unlink(missing_ok=True)  # one that a kill has left may be read-only
+                    shutil.copy2(long_path(original), draft)
+                    draft.replace(parent / original.name)
+
+    def add(self, file: Path, path: str, labels: Sequence[Label]) -> None:
+        """Copy an image, and list it in the manifest."""
+        self.copy(file, path, [label.name for label in labels])
         self.manifest.images[path] = path
-        self.manifest.others += [original.name for original in originals[1:]]
+        self.manifest.others += [original.name for original in image_files(file)[1:]]
         self.manifest.labels[path] = [(label.name, label.status) for label in labels]
 
 
@@ -65,7 +86,7 @@ def write(selection: Selection, staged: Staged) -> None:
     unsure = 0
     for done, (path, labels) in enumerate(files):
         selection.report(Progress("Copying", done, len(files)))
-        problem = _why_not_copied(snapshot.folder / path)
+        problem = why_not_copied(snapshot.folder / path)
         if problem:
             selection.left_out.append(LeftOut(path, problem))
             continue
@@ -78,7 +99,7 @@ def write(selection: Selection, staged: Staged) -> None:
     folder.manifest.write(staged.path)
 
 
-def _why_not_copied(file: Path) -> str | None:
+def why_not_copied(file: Path) -> str | None:
     file = long_path(file)
     try:
         if not file.is_file():
@@ -94,7 +115,7 @@ FORMAT = Format(
     "Every file, unchanged, in the folder of its class or else in the folder unsure",
     write,
     include="predicted",
-    min_confidence=0.8,
+    min_confidence=LEAST_CONFIDENCE,
     every_file=True,
     whole_images_only=True,
     copies=True,

@@ -42,6 +42,8 @@ def borrow(pipeline: Pipeline, lender: Pipeline) -> None:
             kept.write_space(pipeline.store, kept.BORROWED_SPACE, pipeline.model.embedding_key, space)
         loan.copy_model_work(pipeline)
         pipeline.restart()
+        if is_new and pipeline.kind.is_inspected:
+            pipeline.inspector.keep(lender.inspector.final_model(wait=True))
 
 
 def take_over(edit: Edit, theirs: Class) -> Class:
@@ -121,6 +123,10 @@ class _Loan:
         self._classes = {other.id: take_over(edit, other) for other in theirs.ordered_classes()}
         if theirs.settings.empty_class in self._classes and _is_new(edit.state):
             edit.settings.empty_class = self._classes[theirs.settings.empty_class].id
+
+        if theirs.normal_class and _is_new(edit.state):
+            edit.settings.normal_class = self._classes[theirs.normal_class.id].id
+            edit.settings.false_alarms = theirs.settings.false_alarms
 
         if as_objects:
             for image in np.unique(self._lender.images.answers.examples["image"]).tolist():

@@ -10,6 +10,7 @@ from fewshot_gui.backbones import Framing, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
+from fewshot_gui.items.classes import clean_name
 from fewshot_gui.methods import method_card
 from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Report, ignore
@@ -17,6 +18,9 @@ from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.choice import changed_weights, check_size, with_weights
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.targets import require_row
+from fewshot_gui.storage.settings import DEFAULT_FALSE_ALARMS
+
+_MOST_FALSE_ALARMS = 0.5
 
 
 class ModelMethods(ProjectBase):
@@ -117,6 +121,30 @@ class ModelMethods(ProjectBase):
             if self.pipeline.choice.adapters:
                 edit.settings.adapts_by_itself = False
             edit.set_adapters(None)
+
+    @check_arguments
+    def set_normal(self, name: str | None, *, false_alarms: float = DEFAULT_FALSE_ALARMS) -> None:
+        """Make a class that of good parts, or with None stop inspecting. A project's first class may be new.
+
+        `novelty` is then how odd the oddest part of an image is. Above 1 the image is unknown, or of a class
+        of defects that it fits. About the share `false_alarms` of good parts are above 1.
+        """
+        if not 0 < false_alarms <= _MOST_FALSE_ALARMS:
+            raise FewshotError(
+                f"The false alarms are a share above 0 and up to {_MOST_FALSE_ALARMS}, such as 0.05 for 5%. "
+                f"They cannot be {false_alarms}."
+            )
+        with self.pipeline.edit(
+            "Stop inspecting" if name is None else f"Make {clean_name(name)} normal"
+        ) as edit:
+            if name is None:
+                edit.settings.normal_class = None
+                return
+            if not edit.state.can_inspect:
+                raise FewshotError("A normal class needs a project of whole images, with one label for each.")
+            normal = edit.existing_class(name) if edit.state.classes else edit.ensure_class(name)
+            edit.settings.normal_class = normal.id
+            edit.settings.false_alarms = float(false_alarms)
 
     @check_arguments
     def set_unknown_threshold(self, novelty: float | None) -> None:

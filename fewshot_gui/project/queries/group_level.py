@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mark, Status, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores, Prediction, Predictions
+from fewshot_gui.prediction.predictions import (
+    NO_CLASS,
+    Answers,
+    ImageScores,
+    Prediction,
+    Predictions,
+    Threshold,
+)
 from fewshot_gui.project.answer_table import ClassSummary, Examples
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.snapshot import Snapshot
@@ -60,7 +67,10 @@ class GroupResults(Results):
             )
         else:
             scores = ImageScores(nearest, own.confidence, own.novelty, self._highest())
-        grouped = self.rule.of(len(self.classes), self._group_answers(), scores, self.unknown_above)
+        threshold: Threshold = self.unknown_above
+        if self.normal_class is not None:
+            threshold = np.where(own.status == Status.UNKNOWN, -np.inf, np.inf).astype(np.float32)
+        grouped = self.rule.of(len(self.classes), self._group_answers(), scores, threshold)
         np.copyto(grouped.status, own.status, where=own.status > Status.PENDING)
         return grouped
 

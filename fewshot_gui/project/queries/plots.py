@@ -8,6 +8,7 @@ from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows, Status
 from fewshot_gui.items.replies import Chart
 from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.project.inspection_views import odd_patches
 from fewshot_gui.project.results import Results
 from fewshot_gui.review.summaries import Histograms, Matrix
 
@@ -74,7 +75,8 @@ class Plots:
     def heat(self, row: int, name: str | None) -> tuple[str, Floats, Box] | None:
         """Return a class, how much each patch pulls an image towards it, and the view that holds the patches.
 
-        The class is the nearest, unless one with examples is named.
+        The class is the nearest, unless one with examples is named. For a normal class, which an inspection
+        takes by default, the map says how odd each patch is.
         """
         fit, predictor, items = self._fit, self._results.predictor, self._results.items
         nearest = self._predictions.nearest[row]
@@ -82,6 +84,10 @@ class Plots:
             return None
         if predictor.model.fixed_camera:
             raise FewshotError("not for camera traps")
+        normal = self._results.normal_class
+        if normal is not None and name in (None, self._results.classes[normal]):
+            odd = odd_patches(self._results, np.array([row]))[row]
+            return self._results.classes[normal], odd, predictor.model.framing.region
         from fewshot_gui.review.heat import heat  # loads timm
 
         name = name if name in self._classes else self._results.classes[nearest]

@@ -155,13 +155,24 @@ class HeatSwitch(QWidget):
         if heat is None or index is None:
             self._show_error("needs a prediction")
             return
-        self.towards.setText(f"for {readable(heat[0])}")
-        self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
+        if snapshot.inspection and index == snapshot.inspection.normal:
+            self.towards.setText(f"unlike {readable(heat[0])}")
+            self._preview.set_overlay(odd_overlay(heat[1]), heat[2])
+        else:
+            self.towards.setText(f"for {readable(heat[0])}")
+            self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
         self.save.show()
 
     def _show_error(self, reason: str) -> None:
         self._preview.set_overlay(None)
         self.towards.setText(readable(reason))
+
+
+def odd_overlay(heat: Floats) -> QImage:
+    """Return a map from 0 to 1 as translucent colours: clear, then yellow, then red."""
+    green, alpha = 220 * (1 - heat), 150 * np.sqrt(heat)
+    pixels = np.stack([np.full_like(heat, 255), green, np.zeros_like(heat), alpha], -1).astype(np.uint8)
+    return QImage(pixels.data, len(heat), len(heat), QImage.Format.Format_RGBA8888).copy()
 
 
 def _overlay(heat: Floats, colour: QColor) -> QImage:
