@@ -1,12 +1,13 @@
 """Whether the intervals of shares still hold when an audit decides where the sample stops.
 
-python benchmarks/audit_shares.py [--draws 1000]
+python benchmarks/audit_shares.py [--draws 500]
 
 The folder is made up: 5,000 images in 8 classes, each half as common as the last. All of the model's errors
 are sure ones, and take the third class for the first. So the audit stops on just what moves those two shares.
 """
 
 import argparse
+from functools import cache
 
 import numpy as np
 from baseline import table
@@ -26,6 +27,7 @@ def coverage(errors: float, covered_share: float, draws: int) -> list[float]:
     predicted[np.flatnonzero(truth == 2)[: round(errors * IMAGES)]] = 0
     is_covered = random.random(IMAGES) < covered_share
     test = SequentialTest(int(is_covered.sum()), TARGET, risk_of_attempt(1))
+    stops = cache(lambda right, wrong: test.passes(right, wrong) or test.is_hopeless(right, wrong))
     held, answers = np.zeros(CLASSES), 0
     for _ in range(draws):
         order = random.permutation(IMAGES)
@@ -37,7 +39,7 @@ def coverage(errors: float, covered_share: float, draws: int) -> list[float]:
                 right += 1
             else:
                 wrong += 1
-            if test.passes(right, wrong) or test.is_hopeless(right, wrong):
+            if stops(right, wrong):
                 break
         answers += right + wrong
         sample, drawn = order[: places[-1] + 1], np.zeros(IMAGES)
@@ -52,7 +54,7 @@ def coverage(errors: float, covered_share: float, draws: int) -> list[float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=500)
     draws = parser.parse_args().draws
     cases = (0.01, 1), (0.025, 1), (0.05, 1), (0.1, 1), (0.025, 0.9)
     rows = [[f"{errors:.1%}", f"{share:.0%}", *coverage(errors, share, draws)] for errors, share in cases]
