@@ -20,7 +20,7 @@ from fewshot_gui.storage.settings import StoredSample
 
 MOST_DRAWN = 100_000
 ROUND = 200  # images of a sample that the window asks about in one sitting
-_FEWEST_ASKED = 10  # a round with fewer unanswered images is joined to the next
+_FEW_SKIPPED = 10  # images
 _NARROWER = 1.02  # how many times narrower a new sample's intervals must be to replace an earlier one
 
 
@@ -60,7 +60,7 @@ class Sample:
             size += self.end_after(more, answered) - len(self.drawn)
         if not size:
             return np.inf
-        left_out = np.count_nonzero(~answered & ~self.population)
+        left_out = int(np.count_nonzero(~answered & ~self.population))
         return float(expected_width(len(self.rows), size, (~is_answered).sum(), left_out))
 
     def end_after(self, count: int, answered: Mask) -> int:
@@ -124,7 +124,7 @@ def fully_answered(predictions: Predictions) -> Mask:
     if predictions.exclusive or not predictions.class_count:
         answered: Mask = is_by_person(predictions.status)
     else:
-        answered = is_by_person(predictions.marks()).all(1)
+        answered = np.all(is_by_person(predictions.marks()), axis=1)
     return answered | ~countable(predictions)
 
 
@@ -150,10 +150,13 @@ def unanswered_rows(pipeline: Pipeline) -> Rows:
     )
 
 
-def start_sample(pipeline: Pipeline, order: Rows, end: int) -> None:
-    """Store a new sample: its population in a random order, of which the first `end` are drawn."""
+def start_sample(pipeline: Pipeline, order: Rows) -> None:
+    """Store a population in a random order, and draw one round of it.
+
+    The size is fixed, since intervals would miss too often if an audit's answers decided it.
+    """
     stored = add_sample(pipeline.store, pipeline.images.items.digests[order])
-    put_sample(pipeline.store, stored._replace(ends=[min(end, len(order))]))
+    put_sample(pipeline.store, stored._replace(ends=[min(ROUND, len(order))]))
 
 
 def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:
@@ -186,7 +189,7 @@ def sample_to_extend(pipeline: Pipeline, count: int) -> Sample | None:
 
 
 def waiting(pipeline: Pipeline) -> Rows:
-    """Return the rows that the newest sample needs answers for, to complete its first unfinished round.
+    """Return the drawn rows of the newest sample that need an answer, in the order of drawing.
 
     There are none if only a few were skipped, so that those do not stand in the way of another draw.
     """
@@ -195,11 +198,8 @@ def waiting(pipeline: Pipeline) -> Rows:
         return np.empty(0, np.int64)
     sample, answered = samples[-1], fully_answered(pipeline.results().predictions)
     places = sample.open_places(answered, 0, len(sample.drawn))
-    if len(places) >= _FEWEST_ASKED:
-        last_round = places[_FEWEST_ASKED - 1] // ROUND
-        return sample.rows[places[places // ROUND <= last_round]]
-    stopped_early = len(places) > 0 and places[-1] == len(sample.drawn) - 1
-    return sample.rows[places] if stopped_early else np.empty(0, np.int64)
+    stopped_early = len(sample.drawn) - 1 in places
+    return sample.rows[places] if stopped_early or len(places) > _FEW_SKIPPED else np.empty(0, np.int64)
 
 
 def _contents(pipeline: Pipeline) -> Contents:

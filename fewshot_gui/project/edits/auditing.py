@@ -103,8 +103,7 @@ def start(pipeline: Pipeline, target: float, min_confidence: float | None, label
         settings = target, label, planned.min_confidence, len(members), planned.attempt
         add_audit(connection, StoredAudit(number, *settings, 0, 0, OPEN, ids), members)
     if serves_shares:
-        last_asked = int(places[: planned.most_answers].max(initial=0))
-        sampling.start_sample(pipeline, population, max(last_asked + 1, sampling.ROUND))
+        sampling.start_sample(pipeline, population)
     return history(pipeline, last=1)[0]
 
 

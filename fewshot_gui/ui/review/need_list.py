@@ -46,7 +46,8 @@ class NeedList(QScrollArea):
         self.rows = {need: NeedRow(need(project, self), self.chosen) for need in NEEDS}
         self.outcome = plain_label(wrap=True)
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._outcome_box = QFrame(objectName="outcome")
+        self._outcome_box = QFrame()
+        self._outcome_box.setObjectName("outcome")
         results = button("Show Results", lambda: project.place_wanted.emit("Results"))
         fill(QHBoxLayout(self._outcome_box), (self.outcome, 1), results, margins=(16, 10, 16, 10), spacing=16)
         self.second_look = button("", self._show_suspects, "chip")

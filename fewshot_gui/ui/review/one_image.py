@@ -61,7 +61,8 @@ class OneImage(QWidget):
             self._images.addWidget(slot)
             slot.shown.connect(partial(self._on_loaded, slot))
         self.cards = [ClassCard(project) for _ in range(CHOICES)]
-        grid = QGridLayout(spacing=8)
+        grid = QGridLayout()
+        grid.setSpacing(8)
         for place, card in enumerate(self.cards):
             grid.addWidget(card, *divmod(place, _COLUMNS))
             card.clicked.connect(partial(self._choose_card, card))
