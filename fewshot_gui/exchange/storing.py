@@ -33,7 +33,7 @@ from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.items.objects import box_array
 from fewshot_gui.items.outline import Outline
 from fewshot_gui.items.paths import split_frame_path, split_object_path
-from fewshot_gui.objects import overlaps
+from fewshot_gui.objects import closest
 from fewshot_gui.progress import Report
 from fewshot_gui.project.detections import store_detections
 from fewshot_gui.project.edits.boxes import delete_object, set_detections, set_done
@@ -305,11 +305,10 @@ class MatchedLabels:
                 least_overlap[box] = _CORRECTED_OBJECT
 
         known, objects = list(least_overlap), defaultdict(list)
-        for annotation, box, fits in zip(
-            labelled, boxes, overlaps(box_array(boxes), box_array(known)), strict=True
-        ):
-            if known and fits.max() >= least_overlap[known[fits.argmax()]]:
-                box = known[fits.argmax()]
+        nearest, fits = closest(box_array(boxes), box_array(known))
+        for annotation, box, index, fit in zip(labelled, boxes, nearest.tolist(), fits.tolist(), strict=True):
+            if known and fit >= least_overlap[known[index]]:
+                box = known[index]
             objects[self._targets.boxed(image, box)].append(annotation)
         stored = [self._store_item(edit, [target], said, replaces) for target, said in objects.items()]
         for target, said in compress(objects.items(), stored):
@@ -347,13 +346,15 @@ class MatchedLabels:
         state, names, outdated = edit.state, set(self._names.values()), []
         stored = self._stored_boxes(edit, image)
         pixels = np.tile(self._targets.size(image), 2) if stored else 1
-        incoming = box_array(boxes)
-        for box, item in stored.items():
+        old, incoming = box_array(list(stored)), box_array(boxes)
+        unmoved = np.zeros(len(old), bool)
+        if len(incoming):  # formats round differently
+            unmoved[:] = (np.abs(incoming[closest(old, incoming)[0]] - old) * pixels <= 1).all(axis=1)
+        for (box, item), is_unmoved in zip(stored.items(), unmoved.tolist(), strict=True):
             answers = state.answers[item].values()
             is_theirs = all(
                 answer.origin == IMPORT and state.classes[answer.class_id].name in names for answer in answers
             )
-            is_unmoved = (np.abs(incoming - box) * pixels <= 1).all(axis=1).any()  # formats round differently
             if is_theirs and not is_unmoved:
                 outdated.append(box)
         return outdated

@@ -1,5 +1,6 @@
 """The items of a project, by row: what is labelled, scored, shown and exported."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -193,7 +194,10 @@ class ItemTable(DigestTable):
     def row_with_pixels(self, file: int, pixels: tuple[int, ...]) -> int | None:
         """Return the row of a file's item that has this x, y, width and height."""
         rows, size = self.rows_of(file), self.size(file)
-        lefts = self.boxes[rows.start : rows.stop, 0] * size[0]
+        tops, height = self.boxes[:, 1], max(size[1], 1)  # in order within a file
+        start, stop = (bisect(tops, (pixels[1] + by) / height, rows.start, rows.stop) for by in (-1, 1))
+        rows = range(start, stop)
+        lefts = self.boxes[start:stop, 0] * size[0]
         for place in np.flatnonzero(abs(lefts - pixels[0]) <= 1).tolist():
             box = self.box(rows[place])
             if box and pixel_box(box, size) == pixels:

@@ -4,9 +4,11 @@ import copy
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,7 +24,14 @@ from fewshot_gui.objects.records import COUNTED, BoxedImage, Found
 from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets
-from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
+from fewshot_gui.objects.threshold import (
+    USUAL,
+    choose_threshold,
+    for_image,
+    rescale,
+    size_correlation,
+    weigh_by_size,
+)
 from fewshot_gui.objects.tokens import LazyImage, Tokens, TokenStore
 from fewshot_gui.objects.views import TokenView, make_views
 from fewshot_gui.parallel import in_parallel, one_thread
@@ -53,6 +62,10 @@ class _FinderFit:
     views: dict[Source, list[TokenView]] = field(default_factory=dict)
     held_out: dict[Source, int] = field(default_factory=dict)  # the member that does not learn from an image
     samples: dict[BoxedImage, Samples] = field(default_factory=dict)
+
+    @cached_property
+    def size_correlation(self) -> float:
+        return size_correlation([as_array(image.boxes) for image in self.samples if image.complete])
 
     @torch.no_grad()
     def boxes(self, levels: Sequence[Tokens], member: int | None = None) -> tuple[Floats, Floats]:
@@ -138,9 +151,13 @@ class Finder:
             by_scale = [fit.boxes(pyramid) for pyramid in pyramids]
         boxes, scores = max(by_scale, key=lambda found: _certainty(found[1], fit.threshold))
         # The boxes that it has learned score highest, and would set the bar for the rest of their image.
-        is_boxed = any(image.boxes and image.source == source for image in fit.samples)
-        scores = rescale(scores, fit.threshold if is_boxed else for_image(fit.threshold, scores))
-        return Found(boxes[scores >= COUNTED], scores[scores >= COUNTED], picture.size)
+        if any(image.boxes and image.source == source for image in fit.samples):
+            scores = rescale(scores, fit.threshold)
+        else:
+            threshold = for_image(fit.threshold, scores)
+            scores = rescale(weigh_by_size(boxes, scores, fit.size_correlation), threshold)
+        counted = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= COUNTED)]
+        return Found(boxes[counted], scores[counted], picture.size)
 
     def search(
         self, sources: Iterable[tuple[Key, Source]]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mask
-from fewshot_gui.objects.geometry import areas, as_array, centres, overlaps, sides
+from fewshot_gui.objects.geometry import areas, as_array, centres, closest, sides
 from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import Grid, Scale
 from fewshot_gui.objects.views import TokenView
@@ -55,7 +55,7 @@ def targets(image: BoxedImage, view: TokenView, scale: Scale) -> PatchTargets:
         shape = np.hstack([centres(own) - patch_centres(grid), np.log(sides(own).clip(0.1))])
 
     refused = view.frame.place(as_array(image.deleted))
-    refused = refused[overlaps(refused, whole).max(1, initial=0) < _ELSEWHERE]
+    refused = refused[closest(refused, whole)[1] < _ELSEWHERE]
     deleted = (_peaks(refused, grid)[0] > 0.2) & (heat < 0.2)
     inside = _peaks(boxes, grid)[0] > 0.03
     ignored = _peaks(boxes[doubtful], grid)[0] > np.maximum(heat, 0.1)

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_gui.images import Display, digest
 from fewshot_gui.items import CONFIRMED, Box, Image
 from fewshot_gui.items.objects import box_array
-from fewshot_gui.objects import BoxedImage, overlaps
+from fewshot_gui.objects import BoxedImage, closest
 from fewshot_gui.sources.found_boxes import NOT_SEARCHED
 from fewshot_gui.storage.store import Store
 
@@ -50,8 +50,8 @@ class BoxedImages:
                     serial = max(serial, answer.serial)
         drawn = sorted(box for item_id, box in boxes.items() if is_done or item_id in notes.drawn)
         # A box that was moved a little, or that doubled another, holds an object.
-        overlap = overlaps(box_array(notes.background), box_array(list(boxes.values())))
-        holds_object = np.any(overlap > _TOUCHES_OBJECT, axis=1)
+        _, overlap = closest(box_array(notes.background), box_array(list(boxes.values())))
+        holds_object = overlap > _TOUCHES_OBJECT
         deleted = tuple(notes.background[place] for place in np.flatnonzero(~holds_object))
         if (drawn or deleted or is_done) and (file or image.id in state.copies):
             key = digest(repr((image.digest, drawn, deleted, is_done)).encode())

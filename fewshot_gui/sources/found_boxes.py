@@ -11,7 +11,7 @@ from fewshot_gui.backbones.storage import VERSION, Claim, disk_errors, read_seal
 from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Mask
 from fewshot_gui.items.objects import Boxes, Size
-from fewshot_gui.objects import overlaps
+from fewshot_gui.objects import closest
 
 NOT_SEARCHED = 0
 SAME_OBJECT = 0.4
@@ -20,7 +20,6 @@ SAME_OBJECT = 0.4
 _HEAD = struct.Struct("<2IQ")
 _ROW = np.dtype([("box", "<f8", 4), ("score", "<f4")])
 _BARELY_MOVED = 0.7  # intersection over union
-_CHUNK = 256  # boxes whose overlaps are computed together
 
 
 class Searched(NamedTuple):
@@ -43,7 +42,7 @@ class Searched(NamedTuple):
         boxes = (np.asarray(found, np.float64).clip(0, 1) * sides).round() / sides
         has_area = (boxes[:, 2:] > boxes[:, :2]).all(1)
         boxes, scores = boxes[has_area], scores[has_area]
-        nearest, overlap = _nearest(boxes, self.boxes)
+        nearest, overlap = closest(boxes, self.boxes)
         barely_moved = overlap >= _BARELY_MOVED
         boxes[barely_moved] = self.boxes[nearest[barely_moved]]
         kept = among(self.boxes, answered)
@@ -53,7 +52,7 @@ class Searched(NamedTuple):
 
     def extended_by(self, later: Self) -> Self:
         """Return a later search with every box of this one, and with only those of its own that are new."""
-        is_new = _nearest(later.boxes, self.boxes)[1] <= SAME_OBJECT
+        is_new = closest(later.boxes, self.boxes)[1] <= SAME_OBJECT
         boxes = np.concatenate([self.boxes, later.boxes[is_new]])
         return later._replace(boxes=boxes, scores=np.append(self.scores, later.scores[is_new]))
 
@@ -62,17 +61,6 @@ def among(boxes: Boxes, others: Boxes) -> Mask:
     """Return which boxes are exactly one of the others."""
     known = {box.tobytes() for box in others}
     return np.array([box.tobytes() in known for box in boxes], bool)
-
-
-def _nearest(boxes: Boxes, others: Boxes) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Return which of the others each box overlaps most, and by how much."""
-    nearest, most = np.zeros(len(boxes), np.int64), np.zeros(len(boxes))
-    if len(others):
-        for start in range(0, len(boxes), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            overlap = overlaps(boxes[chunk], others)
-            nearest[chunk], most[chunk] = overlap.argmax(1), overlap.max(1)
-    return nearest, most
 
 
 class FoundBoxes:

@@ -13,7 +13,7 @@ from fewshot_gui.index.indexer import FileParts
 from fewshot_gui.items import ImageStatus, ItemKind, Mask, Rows, Scan
 from fewshot_gui.items.objects import NO_SIZE, Boxes, BoxNotes, box_array
 from fewshot_gui.locations import cache_folder
-from fewshot_gui.objects import overlaps
+from fewshot_gui.objects import closest
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.sources.boxed_images import BoxedImages
 from fewshot_gui.sources.found_boxes import NOT_SEARCHED, SAME_OBJECT, FoundBoxes, Searched, among
@@ -242,5 +242,5 @@ class Objects(PartSource):
 def _hidden(found: Boxes, answered: Boxes, notes: BoxNotes) -> Mask:
     """Return which found boxes a person has named, drawn over or deleted."""
     drawn = answered[~among(answered, found)]  # a found box that was named hides none of its neighbours
-    hidden = among(found, answered) | (overlaps(found, drawn) > SAME_OBJECT).any(1)
-    return hidden | (overlaps(found, box_array(notes.background)) > _SAME_BACKGROUND).any(1)
+    hidden = among(found, answered) | (closest(found, drawn)[1] > SAME_OBJECT)
+    return hidden | (closest(found, box_array(notes.background))[1] > _SAME_BACKGROUND)

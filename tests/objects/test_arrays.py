@@ -2,10 +2,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui.objects.geometry import match
+from fewshot_gui.objects.geometry import closest, match, overlaps
 from fewshot_gui.objects.records import COUNTED
 from fewshot_gui.objects.scale import Scale
-from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
+from fewshot_gui.objects.threshold import (
+    USUAL,
+    choose_threshold,
+    for_image,
+    rescale,
+    size_correlation,
+    weigh_by_size,
+)
 from fewshot_gui.objects.tokens import Tokens
 from fewshot_gui.objects.views import ViewFrame
 
@@ -59,3 +66,22 @@ def test_a_box_stays_on_its_pixels_in_a_turned_crop(mirrored, transposed):
     rows, columns = np.nonzero(frame.cut(image)[..., 0] > 127)
     [box] = frame.place(np.float32([[154 / 280, 0.1, 196 / 280, 0.3]])) * 14
     assert box == pytest.approx([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], abs=0.01)
+
+
+def test_the_closest_boxes_of_a_crowd_are_those_of_comparing_every_pair():
+    random = np.random.default_rng(0)
+    corners = random.random((2, 900, 2))
+    boxes, others = np.concatenate([corners, corners + 0.1 * random.random((2, 900, 2))], -1)
+    places, most = closest(boxes, others)
+    every_pair = overlaps(boxes, others)
+    assert np.array_equal(most, every_pair.max(1))
+    assert np.array_equal(every_pair[np.arange(900), places], most)
+    assert closest(boxes, others[:0])[1].tolist() == [0] * 900
+
+
+def test_specks_beside_a_large_object_score_lower_only_where_sizes_go_by_image():
+    boat, speck = np.float32([[0.2, 0.2, 0.5, 0.5]]), np.float32([[0.7, 0.7, 0.72, 0.72]])
+    both, scores = np.vstack([boat, speck]), np.float32([1, 0.5])
+    apart = size_correlation([boat.repeat(3, 0), speck.repeat(3, 0)])
+    assert weigh_by_size(both, scores, apart)[1] < 0.05
+    assert weigh_by_size(both, scores, size_correlation([both, both])).tolist() == [1, 0.5]

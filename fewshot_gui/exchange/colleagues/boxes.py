@@ -9,7 +9,7 @@ from fewshot_gui.exchange.colleagues.pairing import ImagePair
 from fewshot_gui.items import Box, Item
 from fewshot_gui.items.objects import DeletedBox, Part, box_array
 from fewshot_gui.items.outline import Outline
-from fewshot_gui.objects import overlaps
+from fewshot_gui.objects import closest
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
@@ -150,12 +150,11 @@ def _objects(state: State, image: int) -> dict[Box, Item]:
 
 def _matches(boxes: list[Box], others: list[Box]) -> dict[Box, Box]:
     """Return, for the boxes that have one, the other box that shows the same object. None is used twice."""
-    overlap = overlaps(box_array(boxes), box_array(others))
-    close = np.argwhere(overlap >= _SAME_OBJECT)
+    nearest, overlap = closest(box_array(boxes), box_array(others))
     matches: dict[Box, Box] = {}
     used = set()
-    for place, other in close[np.argsort(-overlap[tuple(close.T)], kind="stable")].tolist():
-        if other not in used and boxes[place] not in matches:
-            matches[boxes[place]] = others[other]
-            used.add(other)
+    for place in np.argsort(-overlap, kind="stable").tolist():
+        if overlap[place] >= _SAME_OBJECT and nearest[place] not in used:
+            matches[boxes[place]] = others[nearest[place]]
+            used.add(nearest[place])
     return matches
