@@ -20,6 +20,7 @@ from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
 from fewshot_gui.methods.prototypical import beyond_nearest
 from fewshot_gui.methods.rejections import MOST_REJECTED, Corrected, known_probability, learn_rejections
+from fewshot_gui.methods.sizes import SizeEvidence
 from fewshot_gui.methods.spread import ExampleSpread, needs_spread
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.methods.weights import load_presence, load_words
@@ -75,6 +76,7 @@ class Fit:
 
     classifier: Classifier
     features: FeatureFit | None = None
+    sizes: SizeEvidence | None = None
     _before_noes: Classifier
     _spread: ExampleSpread | None = None  # gives the novelty where the space cannot
 
@@ -98,6 +100,8 @@ class Fit:
         ways = len(self.classes)
         with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
             self.support = Support(prepared.points_of(given.yes.slots), torch.from_numpy(labels), ways)
+            if given.sizes and self._is_of_objects:
+                self.sizes = SizeEvidence.of(given.sizes.at(given.yes.slots), labels, ways)
             self._fit(last)
             if given.features:
                 earlier = last.features if last else None
@@ -140,6 +144,9 @@ class Fit:
         else:
             scores = self.classifier.score(queries)
             distances = self.classifier.distances(queries)
+        if self._is_of_objects:
+            scores = Scores(scores.logits, _below_two(scores.novelty))
+            distances = beyond_nearest(scores)
         confidences = self._confidences(self._corrected_logits(scores), scores.novelty)
         return confidences[0], distances[0], scores.novelty[0]
 
@@ -187,7 +194,7 @@ class Fit:
         found = np.full((len(slots), len(self.classes)), np.nan, np.float32)
         for rows, bags in self.prepared.chunks(slots):
             places = self.prepared.index(slots[rows])
-            if self._spread:
+            if self._spread or self._is_of_objects:
                 distances = beyond_nearest(self._raw_scores(bags, places))
             else:
                 distances = self.classifier.distances(self.queries(bags))
@@ -200,6 +207,10 @@ class Fit:
     def centres(self) -> Floats:
         """Return the points of the examples, or a bounded number of means that stand for them."""
         return Centres.of(self.prepared.space, self.support).points.numpy()
+
+    @property
+    def _is_of_objects(self) -> bool:
+        return self.given.sizes is not None and self.given.exclusive
 
     def _fit(self, last: "Fit | None") -> None:
         """Set `classifier`, and add to `support` the stand-ins of classes that have only words."""
@@ -275,6 +286,11 @@ class Fit:
             scores = self._scores_by_spread(self.queries(bags), self.prepared.embeddings_at(places))
         else:
             scores = self.classifier.score(self.queries(bags))
+        if self._is_of_objects:
+            scores = Scores(scores.logits, _below_two(scores.novelty))
+        if self.sizes and self.given.sizes:
+            by_size = self.sizes(self.given.sizes.at(self.prepared.slots_at(places)))
+            scores = Scores(scores.logits + torch.from_numpy(by_size), scores.novelty)
         return self.features(scores, places) if self.features else scores
 
     def _corrected_logits(self, scores: Scores) -> Tensor:
@@ -316,6 +332,11 @@ class Fit:
             by_class[:, self.classes] = probabilities
         nearest = np.where(np.isnan(confidence), np.int16(NO_CLASS), self.classes[best])
         return ImageScores(nearest, confidence, novelty.numpy(), by_class)
+
+
+def _below_two(novelty: Tensor) -> Tensor:
+    """Return novelties in the same order, bent from 1.5 on, so that by default no found object is unknown."""
+    return torch.where(novelty > 1.5, 2 - 0.25 / (novelty.clamp(1.5, 1000) - 1), novelty)
 
 
 def _key_of_examples(given: TrainingSet) -> object:

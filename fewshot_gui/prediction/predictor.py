@@ -12,6 +12,7 @@ import numpy as np
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.backbones.random_crops import load_crops
 from fewshot_gui.index.runner import Runner, Task
+from fewshot_gui.methods.sizes import BoxSizes
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.prediction.confidence_tests import ConfidenceTests, SequencesOf
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
@@ -32,6 +33,7 @@ class Predictor:
         self.method = method
         self.embeddings = embeddings
         self.prepared: PreparedFolder | None = None
+        self.sizes = BoxSizes()
         self.confidence_tests = ConfidenceTests(embeddings, runner, is_adapted=model.adapters is not None)
         self._runner = runner
         self._preparation: Task[PreparedFolder] | None = None

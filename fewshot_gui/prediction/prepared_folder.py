@@ -209,6 +209,9 @@ class PreparedFolder:
         """Return the points of the whole images, shape [n, E]."""
         return self.bags_of(slots, slice(1))[:, 0]
 
+    def slots_at(self, places: Rows) -> Slots:
+        return self._slots[places]
+
     def embeddings_at(self, places: Rows) -> Tensor:
         """Return the embeddings of the whole images at some places, shape [n, D]."""
         return torch.from_numpy(self._embeddings.load(self._slots[places]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Box
+from fewshot_gui.methods.sizes import BoxSizes
 
 Slots = NDArray[np.int64]
 
@@ -57,6 +58,7 @@ class TrainingSet:
     words: dict[int, str]  # of the classes whose name or description the model can read
     names: list[str]  # of all classes, if any has words
     features: Features | None = None
+    sizes: BoxSizes | None = None  # if the items have boxes
 
     def without(self, slots: Slots) -> "TrainingSet":
         """Return this set less all answers to some images."""

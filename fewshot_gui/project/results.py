@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Mask, Rows, Status
+from fewshot_gui.items.box import WHOLE
 from fewshot_gui.items.classes import words_for
+from fewshot_gui.items.objects import box_array
 from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictions import (
     ALL,
@@ -122,6 +124,8 @@ class Results(Sequence[Prediction]):
             np.zeros(0, np.float32) if self.presence is None else self.presence[examples["row"][is_empty]]
         )
         self._most_presence = most_presence_when_empty(of_empty)
+        if items.kind.has_boxes:
+            self._note_sizes(state)
         self.training_set = self._training_set(state, features)
         sequences_of = None if self.groups is None else self.sequences_of
         self.fit = predictor.fit(self.slots, self.training_set, sequences_of, wait=wait)
@@ -196,6 +200,20 @@ class Results(Sequence[Prediction]):
         rows = range(len(self))[row]
         return self._prediction(rows) if isinstance(rows, int) else list(map(self._prediction, rows))
 
+    def _note_sizes(self, state: State) -> None:
+        """Give the predictor the sizes of new objects. An example without a file has no size in pixels."""
+        items, sizes = self.items, self.predictor.sizes
+        assert items.sizes is not None
+        rows = np.flatnonzero(sizes.lacks(self.slots))
+        pixels = items.sizes[items.file_rows[rows]].prod(1, dtype=np.float64)
+        sizes.add(self.slots[rows], items.boxes[rows], pixels)
+        entries = np.flatnonzero(sizes.lacks(self.example_slots))
+        examples = self._table.examples[entries]
+        images = np.unique(examples["image"]).tolist()
+        box_of = {item.id: item.box for image in images for item in state.box_items.get(image, ())}
+        boxes = box_array([box_of.get(item) or WHOLE for item in examples["item"].tolist()])
+        sizes.add(self.example_slots[entries], boxes, np.full(len(boxes), np.nan))
+
     def _training_set(self, state: State, features: Features | None) -> TrainingSet:
         examples, classes, slots = self._table.examples, self.example_classes, self.example_slots
         is_embedded = slots != NO_SLOT
@@ -218,6 +236,7 @@ class Results(Sequence[Prediction]):
             boxes=boxes,
             words=words,
             features=features,
+            sizes=self.predictor.sizes if self.items.kind.has_boxes else None,
             names=self.classes if words else [],
         )
 

@@ -124,7 +124,10 @@ def write_model(selection: Selection, judge: Judge, staged: Staged, report: str,
         "licence": model.card.licence,
         "report": report,
     }
-    if features := selection.snapshot.features:
+    features = list(selection.snapshot.features)
+    if judge.fit.sizes and "object size" not in features:
+        features.append("object size")
+    if features:
         metadata["features_left_out"] = json.dumps(features)
         selection.add_note(
             f"it sees only the image, without {', '.join(features)}, so its answers may differ"
