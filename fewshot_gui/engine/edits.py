@@ -68,6 +68,7 @@ set_pixel_size = edit(Project.set_pixel_size)
 audit_questions = edit(checking.audit_questions)
 answer_audit_question = edit(checking.answer_audit_question)
 sample_questions = edit(checking.sample_questions)
+draw_images = edit(checking.draw_images)
 relink = edit(Project.relink)
 
 

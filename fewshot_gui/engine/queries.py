@@ -10,14 +10,16 @@ from fewshot_gui.exchange import unattended
 from fewshot_gui.exchange.formats import study_tables
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
+from fewshot_gui.items.counts import CountTable
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, inspection_views, sampling
+from fewshot_gui.project import Project, image_sampling, inspection_views, sampling
 from fewshot_gui.project.edits import auditing, checking
 from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries import camera_traps, comparing, lookups, outlining, similarity, verifying
 from fewshot_gui.project.queries.counting import measure_source
+from fewshot_gui.project.queries.counts import ObjectCounts, suggest_images
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Shares
@@ -61,6 +63,10 @@ def _estimate_shares(
         measure_source(pipeline, by, counting=counting, volume=volume),
     )
     return lambda: measure(shares.table())
+
+
+def _estimate_counts(pipeline: Pipeline, by: str | None) -> Callable[[], CountTable]:
+    return ObjectCounts(pipeline, by).table
 
 
 def _adapt(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Call[Adaptation]]:
@@ -120,6 +126,8 @@ single_questions = query(verifying.single_questions)
 audits = query(auditing.history)
 open_audit = query(auditing.open_audit)
 forecast_audit = query(checking.forecast_audit)
+images_to_finish = query(image_sampling.waiting)
+suggested_images = query(suggest_images)
 sample_to_label = query(sampling.waiting)
 
 chart = _job_on(_plots, Plots.chart)
@@ -130,6 +138,7 @@ rows_between = _job_on(_plots, Plots.between)
 heat_map = _job_on(_plots, Plots.heat)
 odd_patches = _job_on(Pipeline.results, inspection_views.odd_patches)
 estimate_shares = job(_estimate_shares)
+estimate_counts = job(_estimate_counts)
 
 image_details = query(lookups.image_details)
 distances = query(lookups.distances)

@@ -57,6 +57,10 @@ class FolderMetadata:
         measured = self.measurements.names() if self.measurements else []
         return list(dict.fromkeys([*self.imported, *measured, *self.files.names, *self._of_objects]))
 
+    def file_names(self) -> list[str]:
+        """Return the names of the columns that whole images have."""
+        return list(dict.fromkeys([*self.imported, *self.files.names]))
+
     def __contains__(self, name: str) -> bool:
         is_measured = self.measurements is not None and name in self.measurements
         return name in self.imported or name in self.files or name in self._of_objects or is_measured
@@ -65,11 +69,11 @@ class FolderMetadata:
         """Return one column, or raise if there is none of that name."""
         objects = self.items
         if objects.sizes is None:
-            return self._file_column(name, report)
+            return self.file_column(name, report)
         if self.measurements and name in self.measurements and name not in self.imported:
             return self.measurements.column(name, report)
         if name in self.imported or name not in _OBJECT_SIZES:
-            return self._file_column(name, report).at(objects.file_rows)
+            return self.file_column(name, report).at(objects.file_rows)
         width, height = ((objects.boxes[:, 2:] - objects.boxes[:, :2]) * objects.sizes[objects.file_rows]).T
         pixels = (width, height, np.sqrt(width * height))[_OBJECT_SIZES.index(name)].round()
         return Column.of_numbers(name, np.where(pixels > 0, pixels, np.nan))
@@ -84,11 +88,16 @@ class FolderMetadata:
         measured = self.measurements.of_row(row) if self.measurements else {}
         return {name: text for name, text in (imported | measured | own | imported).items() if text}
 
-    def _file_column(self, name: str, report: Report) -> Column:
+    def file_column(self, name: str, report: Report = ignore) -> Column:
+        """Return one column by file, or raise if whole images have none of that name."""
         if name in self._by_file:
             return self._by_file[name]
         if name not in self:
             raise FewshotError(f"There is no metadata column {name!r}. {self._remedy()}")
+        if name not in self.imported and name not in self.files:
+            raise FewshotError(
+                f"{name!r} is a column of objects. Choose one that has a value for each image."
+            )
         column = self.tables.column(name) if name in self.imported else self.files.column(name, report)
         self._by_file = dict([*self._by_file.items(), (name, column)][-_KEPT_COLUMNS:])
         return column

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from fewshot_gui.storage.settings import StoredSample
 from fewshot_gui.storage.store import Store
 
+FOUND = np.dtype([("digest", "V16"), ("class_id", "<i8"), ("count", "<i8")])
+"""How many objects of a class had been found in an image when a sample of images was started."""
+
 
 def read_order(store: Store, sample: StoredSample) -> NDArray[np.void]:
     """Return the digests of a sample's population, in order. Identical files repeat theirs."""
@@ -32,3 +35,12 @@ def put_sample(store: Store, sample: StoredSample) -> None:
     """Store how far a sample has been drawn, and make it the newest."""
     with store.changing_settings() as settings:
         settings.samples = (*(other for other in settings.samples if other.id != sample.id), sample)
+
+
+def write_found(store: Store, sample: StoredSample, records: NDArray[np.void]) -> None:
+    store.put_blob(f"found before sample {sample.id}", records.tobytes())
+
+
+def read_found(store: Store, sample: StoredSample) -> NDArray[np.void]:
+    with store.database.parsing():
+        return np.frombuffer(store.blob(f"found before sample {sample.id}") or b"", FOUND)

@@ -65,6 +65,7 @@ class ProjectSettings:
     false_alarms: float = DEFAULT_FALSE_ALARMS  # the share of good parts that may be called odd
     accepted_by: tuple[int, ...] = ()  # the audits whose predictions have been accepted
     samples: tuple[StoredSample, ...] = ()
+    image_samples: tuple[StoredSample, ...] = ()  # of whole images, in a project of objects
     last_borrowed_answer: int | None = None  # its serial, if the project judges in another project's space
     metadata: tuple[StoredTable, ...] = ()
     features: tuple[str, ...] = ()  # the columns that count beside the images

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.items import ImageStatus, Status
+from fewshot_gui.project import image_sampling
 from fewshot_gui.ui.formatting import count, count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
@@ -35,6 +36,15 @@ def _box_objects(project: ProjectState) -> str | None:
     if not project.snapshot.is_taught:
         return "In Images, drag a box around a few objects of each kind."
     return f"In Images, get every box right in {count(int(left), 'more image')}, and press Done for each."
+
+
+def _sample_images(project: ProjectState) -> str | None:
+    status = project.snapshot.image_status
+    if status is None or not project.counts.unfinished_images:
+        return None
+    if np.count_nonzero(status == ImageStatus.DONE) >= _ENOUGH_DONE + image_sampling.ROUND:
+        return None
+    return "Correct a random sample of images, to get counts with intervals."
 
 
 def _add_examples(project: ProjectState) -> str | None:
@@ -108,6 +118,7 @@ STEPS = (
     Step(_add_examples),
     Step(_add_second_class),
     Step(_add_more_classes, "Show Groups"),
+    Step(_sample_images, "Go to Check"),
     Step(_find_kinds, "Improve the Model"),
     Step(_check, "Go to Check"),
     Step(_finish_images),

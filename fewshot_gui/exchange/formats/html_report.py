@@ -11,6 +11,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats.count_intervals import count_table
 from fewshot_gui.exchange.formats.counts import count_by_subfolder
 from fewshot_gui.exchange.formats.shares import BY, share_table
 from fewshot_gui.exchange.formats.survey import Survey
@@ -72,6 +73,7 @@ def write(selection: Selection, staged: Staged) -> None:
         by_class=by_class,
         by_subfolder=sorted(by_subfolder.items()),
         tags={tag.name: tag.is_on(selection.rows).sum() for tag in snapshot.tags if not tag.is_private},
+        totals=count_table(selection) if snapshot.kind.is_searched else None,
         share_statement=shares.statement,
         shares=_share_bars(shares, selection.option(BY), classes),
         activity=_activity(selection) if snapshot.sequences else None,

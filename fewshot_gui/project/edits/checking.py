@@ -7,7 +7,7 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.replies import AuditForecast, Question
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import sampling
+from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.pipeline import Pipeline
@@ -60,6 +60,12 @@ def sample_questions(project: Project, report: Report = ignore) -> list[Question
         else:
             sampling.draw(pipeline, sampling.ROUND)
     return [Question(None, np.array([row])) for row in sampling.waiting(pipeline).tolist()]
+
+
+def draw_images(project: Project) -> list[str]:
+    """Return the sampled images that are not done, after drawing some if none is waiting."""
+    pipeline = project.pipeline
+    return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, image_sampling.ROUND)
 
 
 def _open_audit(pipeline: Pipeline, target: float, label: str | None) -> Audit | None:

@@ -2,10 +2,10 @@
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project import sampling
+from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.base import ProjectBase
-from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits import auditing, boxes
 
 
 class ReviewMethods(ProjectBase):
@@ -18,6 +18,17 @@ class ReviewMethods(ProjectBase):
         """
         self.pipeline.refresh(progress)
         return sampling.draw(self.pipeline, int(count), progress)
+
+    @check_arguments
+    def sample_images(self, count: int, progress: Report = ignore) -> list[str]:
+        """Draw up to `count` of the images that are not done, at random, and record what was found in them.
+
+        Correct their boxes in this order and `mark_done` each, so that `counts` has intervals. Another call
+        draws other images. Images that have never been searched are searched first. This is not an undo step.
+        """
+        boxes.require_objects(self.pipeline)
+        self.pipeline.embed(progress)
+        return image_sampling.draw(self.pipeline, int(count))
 
     @check_arguments
     def start_audit(

@@ -44,8 +44,8 @@ def image_values(pipeline: Pipeline, row: int) -> dict[str, str]:
     return pipeline.metadata.values(row)
 
 
-def column_names(pipeline: Pipeline) -> Callable[[], list[str]]:
-    return pipeline.metadata.names
+def column_names(pipeline: Pipeline, *, of_files: bool = False) -> Callable[[], list[str]]:
+    return pipeline.metadata.file_names if of_files else pipeline.metadata.names
 
 
 def read_column(pipeline: Pipeline, name: str, report: Report = ignore) -> Callable[[], Column]:

@@ -1,12 +1,15 @@
-"""`Project`'s methods that only read: what to look at next, and the shares of the classes."""
+"""`Project`'s methods that only read: what to look at next, and the shares and counts of the classes."""
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.counts import Count
 from fewshot_gui.items.shares import Share
 from fewshot_gui.methods import METHODS
 from fewshot_gui.methods.table import Trial
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.base import ProjectBase
+from fewshot_gui.project.edits.boxes import require_objects
+from fewshot_gui.project.queries import counts
 from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, estimate_shares
@@ -19,6 +22,12 @@ class QueryMethods(ProjectBase):
     def suggest(self, count: int) -> list[str]:
         """Return the paths most worth labelling next: typical, doubtful, and unlike each other."""
         return self._paths(self._review().suggestions(count))
+
+    @check_arguments
+    def suggest_images(self, count: int) -> list[str]:
+        """Return the images most worth boxing next in a project of objects, of those that are not done."""
+        require_objects(self.pipeline)
+        return counts.suggest_images(self.pipeline, count)
 
     @check_arguments
     def search(self, text: str, count: int = 100) -> list[str]:
@@ -79,6 +88,18 @@ class QueryMethods(ProjectBase):
         """
         self.pipeline.refresh()
         return list(estimate_shares(self.pipeline, by, level))
+
+    @check_arguments
+    def counts(self, by: str | None = None) -> list[Count]:
+        """Return each class's number of objects in the folder, by subfolder (`by="folder"`) or by a column.
+
+        Once the images of `sample_images` are done, they correct the model's counts, and `low` and `high` are
+        a 95% interval. Until then those are None. A project of whole images gets its `shares` as numbers.
+        """
+        self.pipeline.refresh()
+        if self.pipeline.kind.is_searched:
+            return list(counts.ObjectCounts(self.pipeline, by).table())
+        return list(counts.counts_from_shares(estimate_shares(self.pipeline, by, "class")))
 
     @check_arguments
     def compare_methods(self, progress: Report = ignore) -> list[Trial]:

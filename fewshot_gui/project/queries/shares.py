@@ -225,16 +225,18 @@ def estimate_shares(
     return Shares(pipeline, by, level, within).table()
 
 
-def groups_of(pipeline: Pipeline, by: str | None, rows: Rows) -> tuple[tuple[str | None, ...], Rows]:
-    """Return the names of the groups that these rows are in, and each row's group."""
-    listing = pipeline.images.items
+def groups_of(
+    pipeline: Pipeline, by: str | None, rows: Rows, *, of_files: bool = False
+) -> tuple[tuple[str | None, ...], Rows]:
+    """Return the names of the groups that these rows of items or files are in, and each row's group."""
+    listing = pipeline.images.files if of_files else pipeline.images.items
     names: Sequence[str | None]
     if by is None:
         names, codes = [None], np.zeros(len(rows), np.int32)
     elif by == "folder":
         names, codes = [folder or "." for folder in listing.subfolders], listing.subfolder[rows]
     else:
-        column = pipeline.metadata.column(by)
+        column = pipeline.metadata.file_column(by) if of_files else pipeline.metadata.column(by)
         names, codes = [*column.values, ""], column.codes[rows]
         codes = np.where(codes == NO_VALUE, len(column.values), codes)
     used, groups = np.unique(codes, return_inverse=True)

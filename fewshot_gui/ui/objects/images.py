@@ -23,7 +23,7 @@ from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
-from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.project import ImageRound, ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
@@ -43,6 +43,7 @@ class ImagesPage(Page):
         super().__init__(project, body)
         self.path: str | None = None
         self._drawn_class: str | None = None
+        self._round: ImageRound | None = None
         self._loaded: object = None
         self._seen: dict[str, list[str]] = {}
         self._seen_since = 0.0
@@ -83,6 +84,7 @@ class ImagesPage(Page):
         self.editor.name_typed.connect(self._draw_as)
         self.editor.key_pressed.connect(self._draw_by_key)
         project.image_wanted.connect(self._bring_up)
+        project.round_wanted.connect(self._begin_round)
         project.step_wanted.connect(self._step)
         project.settings.changed.connect(self.refresh)
         self._name_tab()
@@ -179,11 +181,32 @@ class ImagesPage(Page):
 
     def _go_on(self, path: str, reply: None) -> None:
         status, file = self.project.snapshot.image_status, self.editor.file
-        if status is not None and file is not None and path == self.path:
+        if path != self.path:
+            return
+        if self._round and path in self._round.paths:
+            self._follow_round(self._round)
+            self.project.say(f"{path} is done")
+        elif status is not None and file is not None:
             left = np.flatnonzero(status != ImageStatus.DONE)
             if len(left):
                 self.turn(int(left[left.searchsorted(file) % len(left)]) - file)
             self.project.say(f"{path} is done" + ("" if len(left) else ", and so is every other image"))
+
+    def _begin_round(self, images: ImageRound) -> None:
+        self._round = images
+        self.wanted.emit()
+        self._follow_round(images)
+
+    def _follow_round(self, images: ImageRound) -> None:
+        """Show the first image of a round that is not done, or else end the round."""
+        status, files = self.project.snapshot.image_status, self.project.snapshot.listing.files
+        for path in images.paths:
+            file = files.row(path)
+            if status is not None and file is not None and status[file] != ImageStatus.DONE:
+                self.show_image(path)
+                return
+        self._round = None
+        self.project.place_wanted.emit(images.next_place)
 
     def _move_box(self, path: str, box: Box) -> None:
         self._send_box(edits.move_object(path, box), box, "Moved the box")
@@ -254,6 +277,9 @@ class ImagesPage(Page):
             if file is None
             else f"{file + 1:,} of {len(files):,}  ·  {self.path}"
         )
+        if self._round and self.path in self._round.paths:
+            title, paths, _ = self._round
+            place = f"{title}: {paths.index(self.path) + 1:,} of {len(paths):,}  ·  {self.path}"
         self.advice.setText(readable(place))
         self._back.setEnabled(bool(file))
         self._next.setEnabled(file is not None and file + 1 < len(files))

@@ -1,4 +1,4 @@
-"""The page that counts the objects of each class in each image."""
+"""The page that counts the objects of each class: in total with intervals, and in each image."""
 
 from functools import cache
 from typing import Any
@@ -7,20 +7,61 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QTableView, QWidget
+from PySide6.QtWidgets import QTableView, QVBoxLayout, QWidget
 
+from fewshot_gui.engine import queries
 from fewshot_gui.items import ImageStatus, Status
+from fewshot_gui.items.counts import CountTable
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT
 from fewshot_gui.ui.panels.page import Page
+from fewshot_gui.ui.results.shares import export_table, refill, short_list
+from fewshot_gui.ui.review.needs import CountsWithIntervals
+from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import show_table
+from fewshot_gui.ui.widgets import button, fill, plain_label, show_table, stack
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _ROLES = Qt.ItemDataRole
 _IMAGE, _STATUS, _TOTAL, _FIRST_CLASS = range(4)
+_MOST_TOTALS = 6  # lines in sight
+
+
+class TotalsTable(QAbstractTableModel):
+    """A line for the folder or for each of its parts, with each class's count and interval."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.counts: CountTable | None = None
+
+    def show(self, counts: CountTable | None) -> None:
+        self.beginResetModel()
+        self.counts = counts
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.counts.groups) if self.counts else 0
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return _TOTAL + len(self.counts.labels) if self.counts else 0
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+        if self.counts and role == _ROLES.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return readable(("Totals", "Images done", *self.counts.labels)[section])
+        return None
+
+    def data(self, index: Index, role: int = _ROLES.DisplayRole) -> Any:
+        counts, group = self.counts, index.row()
+        if counts is None or role != _ROLES.DisplayRole:
+            return None
+        if index.column() == _IMAGE:
+            name = counts.groups[group]
+            return "Whole folder" if name is None else readable(name or "No value")
+        if index.column() == _STATUS:
+            return f"{counts.done[group]:,} of {counts.images[group]:,}"
+        return counts.describe(group, index.column() - _TOTAL)
 
 
 class CountsTable(QAbstractTableModel):
@@ -41,6 +82,7 @@ class CountsTable(QAbstractTableModel):
         if is_new:
             self.beginResetModel()
         self._snapshot, self._headings, self._labels = snapshot, headings, cache(snapshot.predictions.labels)
+        self._is_counted = snapshot.listing.is_counted(snapshot.border)
         self._columns: dict[int, NDArray[np.int64]] = {_IMAGE: np.arange(files)}
         self._arrange()
         if is_new:
@@ -84,7 +126,7 @@ class CountsTable(QAbstractTableModel):
     def _text(self, line: int, column: int) -> str:
         status = self._column(_STATUS)
         if column == _IMAGE:
-            return readable(self.path(line) or "All images")
+            return readable(self.path(line) or "Boxes in all images")
         if line == 0 and column == _STATUS:
             return f"{np.count_nonzero(status == ImageStatus.DONE):,} done"
         if line == 0:
@@ -116,6 +158,7 @@ class CountsTable(QAbstractTableModel):
                 rows = labels.rows[np.diff(labels.rows, prepend=-1) > 0]
             else:
                 rows = labels.rows[labels.classes == column - _FIRST_CLASS]
+            rows = rows[self._is_counted[rows]]
             self._columns[column] = np.bincount(
                 snapshot.listing.file_rows[rows], minlength=len(snapshot.image_status)
             )
@@ -124,24 +167,72 @@ class CountsTable(QAbstractTableModel):
 
 class CountsPage(Page):
     def __init__(self, project: ProjectState) -> None:
-        self.view, body = QTableView(), QWidget()
+        body, above, below = QWidget(), QWidget(), QWidget()
+        body.setFocusProxy(below)
         super().__init__(project, body)
         self.setWindowTitle("Counts")
-        self.table = CountsTable(project.snapshot)
+        self.by = short_list()
+        self.by.addItem("Whole folder", None)
+        self.by.activated.connect(self.refresh)
+        self.sample = button(
+            "Get intervals", lambda: project.check_wanted.emit(CountsWithIntervals), "primary"
+        )
+        self.header.insertWidget(0, self.by)
+        fill(self.header, self.sample)
+        self.statement = plain_label(role="muted", wrap=True)
+        self.totals, self._totals_view = TotalsTable(self), QTableView()
+        show_table(above, self._totals_view, self.totals)
+        self._estimating = LatestCall(project, self, self._on_totals, self._on_failure)
+        self._listing_columns = LatestCall(project, self, self._on_columns)
+
+        self.table, self.view = CountsTable(project.snapshot), QTableView()
         self.table.setParent(self)
-        show_table(body, self.view, self.table)
+        show_table(below, self.view, self.table)
         self.view.horizontalHeader().setSortIndicator(_IMAGE, Qt.SortOrder.AscendingOrder)
         self.view.setSortingEnabled(True)
         self.view.activated.connect(self._open)
         self.table.modelReset.connect(self._size_columns)
         self._size_columns()
-        self.advice.setText("Confirmed and predicted objects. Double-click a line to see its image.")
+        hint = plain_label("Confirmed and predicted objects. Double-click a line to see its image.", "muted")
+        statement, hint_line = (
+            fill(QVBoxLayout(), text, margins=(16, 2, 16, 6)) for text in (self.statement, hint)
+        )
+        stack(body, statement, above, 12, hint_line, (below, 1))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return bool(fields & {"listing", "predictions", "classes", "image_status"})
+        return bool(
+            fields & {"listing", "predictions", "classes", "image_status", "border", "metadata", "reading"}
+        )
 
     def ask(self) -> None:
         self.table.count(self.project.snapshot)
+        self._listing_columns.send(queries.column_names(of_files=True))
+
+    def export(self, format: str) -> None:
+        if format == "count-intervals":
+            export_table(self, format, "totals", {"by": self.by.currentData()})
+        else:
+            super().export(format)
+
+    def _on_columns(self, names: list[str]) -> None:
+        refill(self.by, "Whole folder", names, "By {}")
+        self._estimating.send(queries.estimate_counts(self.by.currentData()))
+
+    def _on_failure(self, reason: str) -> None:
+        self.statement.setText(readable(reason))
+        self.totals.show(None)
+
+    def _on_totals(self, counts: CountTable) -> None:
+        view, snapshot = self._totals_view, self.project.snapshot
+        self.statement.setText(readable(counts.statement))
+        self.totals.show(counts)
+        view.resizeColumnsToContents()
+        lines = min(len(counts.groups), _MOST_TOTALS) * view.verticalHeader().defaultSectionSize()
+        bars = view.horizontalHeader().sizeHint().height() + view.horizontalScrollBar().sizeHint().height()
+        view.setFixedHeight(lines + bars)
+        self.sample.setText("Get intervals" if np.isnan(counts.low).all() else "Narrow the intervals")
+        self.sample.setVisible(snapshot.is_taught and bool((counts.done < counts.images).any()))
+        self.sample.setEnabled(not snapshot.reading.progress)
 
     def _size_columns(self) -> None:
         header = self.view.horizontalHeader()

@@ -17,6 +17,7 @@ from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count_items, for_tooltip, readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_box, draw_name, draw_text
+from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.review.needs import SharesWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -35,7 +36,7 @@ class SharesPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = SharesPlot(project)
         super().__init__(project, "Shares", self.plot, queries.estimate_shares(None, "class"))
-        self.by, self.level, self.label, self.volume = (_short_list() for _ in range(4))
+        self.by, self.level, self.label, self.volume = (short_list() for _ in range(4))
         self.counting = QCheckBox("Allow for counting error")
         self.counting.setToolTip("Tick this if the images are a sample of something larger, such as a lake")
         self.volume.setToolTip("Divide each count by a column of volumes, for a concentration")
@@ -77,9 +78,9 @@ class SharesPage(PlotPage):
         self._listing_columns.send(queries.column_names())
 
     def _on_columns(self, names: list[str]) -> None:
-        _refill(self.by, "Whole folder", names, "By {}")
+        refill(self.by, "Whole folder", names, "By {}")
         self.by.setVisible(bool(names))
-        _refill(self.volume, "Shares", self.project.snapshot.metadata, "Per {}")
+        refill(self.volume, "Shares", self.project.snapshot.metadata, "Per {}")
         self.volume.setVisible(bool(self.project.snapshot.metadata))
         self.counting.setVisible(self.volume.currentData() is None)  # a concentration always has it
         self._estimating.send(queries.estimate_shares(**self._choices()))
@@ -104,21 +105,12 @@ class SharesPage(PlotPage):
         self.statement.setText(readable(table.statement))
         self.plot.set_reply(table)
         self.label.setVisible(table.groups != (None,) and bool(table.labels))
-        _refill(self.label, _ALL, table.labels, "{}")
+        refill(self.label, _ALL, table.labels, "{}")
         self.plot.show_label(self.label.currentData())
         self.sample.setText("Get intervals" if np.isnan(table.low).all() else "Narrow the intervals")
 
     def export(self, format: str) -> None:
-        project, choices = self.project, self._choices()
-
-        def export(file: Path) -> None:
-            request = edits.export(file, format, overwrite=True, **choices)  # the dialog has asked
-            JobDialog(project, "Exporting", request, lambda done: project.say(str(done)))
-
-        folder = project.snapshot.folder
-        choose_destination(
-            self, "Export Shares", beside(folder) / f"{folder_name(folder)}-shares.csv", export
-        )
+        export_table(self, format, "shares", self._choices())
 
 
 class SharesPlot(Plot[ShareTable]):
@@ -298,7 +290,19 @@ class SharesPlot(Plot[ShareTable]):
         return _SCALE + 2 * self._pitch if self.legend else _SCALE
 
 
-def _short_list() -> QComboBox:
+def export_table(page: Page, format: str, name: str, choices: dict[str, Any]) -> None:
+    """Ask for a file, and write a table to it with the choices that a page shows."""
+    project, folder = page.project, page.project.snapshot.folder
+
+    def export(file: Path) -> None:
+        request = edits.export(file, format, overwrite=True, **choices)  # the dialog has asked
+        JobDialog(project, "Exporting", request, lambda done: project.say(str(done)))
+
+    suggested = beside(folder) / f"{folder_name(folder)}-{name}.csv"
+    choose_destination(page, f"Export {name.title()}", suggested, export)
+
+
+def short_list() -> QComboBox:
     """Return a drop-down that a long name does not widen."""
     return QComboBox(
         sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
@@ -306,7 +310,7 @@ def _short_list() -> QComboBox:
     )
 
 
-def _refill(box: QComboBox, first: str, names: Sequence[str], pattern: str) -> None:
+def refill(box: QComboBox, first: str, names: Sequence[str], pattern: str) -> None:
     """List names after an entry for None, and keep the choice if it is still there."""
     if [box.itemData(at) for at in range(box.count())] != [None, *names]:
         chosen = box.currentData()

@@ -11,7 +11,7 @@ from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.items import ItemKind, Rows
 from fewshot_gui.items.replies import AuditForecast, Question
-from fewshot_gui.project import sampling
+from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.auditing import DEFAULT_TARGET
 from fewshot_gui.storage.audits import OPEN
@@ -19,12 +19,14 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, count_items, duration, readable
 from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.state.latest_call import LatestCall
-from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.state.project import ImageRound, ProjectState
 from fewshot_gui.ui.widgets import plain_label
 
 ROUND = 20  # questions for a better model
 _SECONDS_PER_QUESTION = 3.0
 _SECONDS_PER_ITEM = 1.5  # when many are answered by the page
+_SECONDS_PER_IMAGE = 30.0  # whose boxes are corrected
+_SUGGESTED_IMAGES = 5
 _NOTHING_LEFT = "Everything has an answer."
 
 Ask = Callable[[list[Question]], None]
@@ -274,12 +276,73 @@ class EveryImage(Need):
             show(f"The folder is done: {count_items(snapshot, counts.answered)} have an answer.")
 
 
+class CountsWithIntervals(Need):
+    title = "Counts with intervals"
+    summary = "Correct some images that are picked at random, to count the folder with a margin of error."
+
+    def __init__(self, project: ProjectState, parent: QObject) -> None:
+        super().__init__(project, parent)
+        self._forecasting = LatestCall(project, self, self._on_waiting)
+
+    def applies(self, kind: ItemKind) -> bool:
+        return kind.is_searched
+
+    def forecast(self) -> None:
+        self._forecasting.send(queries.images_to_finish())
+
+    def start(self, ask: Ask) -> None:
+        def show(paths: list[str]) -> None:
+            self.project.round_wanted.emit(ImageRound("Random sample", paths, "Results"))
+
+        JobDialog(self.project, "Drawing", edits.draw_images(), show)
+
+    def _on_waiting(self, paths: list[str]) -> None:
+        snapshot = self.project.snapshot
+        if paths:
+            self.forecasted.emit(f"{_cost_of_images(len(paths))} Those that you have done will count.", True)
+        elif snapshot.is_taught and snapshot.reading.progress:
+            self.forecasted.emit("The sample can be drawn once the folder has been searched.", False)
+        else:
+            self.forecasted.emit(*_forecast_images(self.project, image_sampling.ROUND))
+
+
+class BetterFinder(Need):
+    title = "Fewer missed objects"
+    summary = "Correct the boxes of the images that teach the model most."
+
+    def applies(self, kind: ItemKind) -> bool:
+        return kind.is_searched
+
+    def forecast(self) -> None:
+        self.forecasted.emit(*_forecast_images(self.project, _SUGGESTED_IMAGES))
+
+    def start(self, ask: Ask) -> None:
+        def show(paths: list[str]) -> None:
+            self.project.round_wanted.emit(ImageRound("Suggested", paths, "Check"))
+
+        JobDialog(self.project, "Choosing", queries.suggested_images(_SUGGESTED_IMAGES), show)
+
+
 NEEDS: tuple[type[Need], ...] = (
+    CountsWithIntervals,
+    BetterFinder,
     BetterModel,
     StatedAccuracy,
     SharesWithIntervals,
     EveryImage,
 )
+
+
+def _forecast_images(project: ProjectState, most: int) -> tuple[str, bool]:
+    """Return the cost of finishing up to so many images and True, or why there are none and False."""
+    if not project.snapshot.is_taught:
+        return "Box the objects in a few images first.", False
+    images = min(most, project.counts.unfinished_images)
+    return _cost_of_images(images) if images else "Every image is done.", images > 0
+
+
+def _cost_of_images(images: int) -> str:
+    return f"{count(images, 'image')}, about {duration(_SECONDS_PER_IMAGE * images)}."
 
 
 def _cost(fewest: int, most: int = 0) -> str:

@@ -1,5 +1,7 @@
 """The open project, as every panel gets it."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -13,11 +15,20 @@ from fewshot_gui.ui.state.settings import Settings
 from fewshot_gui.ui.state.thumbnails import Thumbnails
 
 
+class ImageRound(NamedTuple):
+    """Whole images for a person to finish in turn."""
+
+    title: str
+    paths: list[str]
+    next_place: str  # that comes to the front after the last
+
+
 class ProjectState(ProjectProxy):
     """Adds the thumbnails, the grid's order and the true sizes, which all follow the snapshot."""
 
     dragged = Signal(object)  # the row that a drag shows, and None when it ends
     place_wanted = Signal(str)  # this place should come to the front
+    round_wanted = Signal(object)  # the page of images should go through this `ImageRound`
     check_wanted = Signal(object)  # Check should ask the questions of this type of `Need`
 
     def __init__(self, window: QWidget, engine: EngineClient, settings: Settings, first: Update) -> None:
