@@ -101,6 +101,14 @@ def test_a_folder_is_finished_from_nothing_and_what_is_left_never_grows(user, ki
     assert user.panels.bins.isVisible()
 
 
+def test_a_key_does_not_reach_what_was_selected_in_sort(labeller):
+    labeller.click(labeller.shown[5])
+    before = labeller.answers
+    labeller.turn_to(labeller.check)
+    labeller.press("2")
+    assert labeller.answers == before
+
+
 def test_with_few_classes_each_keeps_its_own_key(labeller):
     labeller.start(BetterModel)
     path = labeller.check.one_image.path

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +60,7 @@ class Verifier:
         self,
         size: int,
         rules: PageRules = BESIDE_TYPING,
-        skipped: Collection[int] = (),
+        skipped: Rows | None = None,
         other_than: str | None = None,
     ) -> Question | None:
         """Return the best page, or None if none is worth its price.
@@ -74,7 +74,9 @@ class Verifier:
         tried = 0
         while self._batch:
             batch = self._batch
-            hidden = np.isin(batch.slots, self._pipeline.images.items.slots[list(skipped)])
+            hidden = (
+                None if skipped is None else np.isin(batch.slots, self._pipeline.images.items.slots[skipped])
+            )
             column = batch.names.index(other_than) if other_than in batch.names else None
             page = batch.candidates.choose(size, rules, hidden, column)
             if page:
@@ -210,9 +212,11 @@ def next_questions(
 
     `unanswered` holds the questions that are on screen or about to be.
     """
-    if _is_meeting_new_classes(pipeline.results().training_set):  # their images would spoil the pages
+    results = pipeline.results()
+    if _is_meeting_new_classes(results.training_set):  # their images would spoil the pages
         return single_questions(pipeline, skipped, unanswered)
-    excluded = np.concatenate([skipped, *(question.rows for question in unanswered)])
+    in_named_visit = np.flatnonzero(results.predictions.in_named_visit)
+    excluded = np.concatenate([skipped, in_named_visit, *(question.rows for question in unanswered)])
     last_name = unanswered[-1].name if unanswered else None
     page = verifier_of(pipeline).next_page(min(size, MAX_PAGE), BESIDE_CHOICES, excluded, last_name)
     return [page] if page else single_questions(pipeline, skipped, unanswered)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from fewshot_gui.engine import edits
@@ -31,8 +32,6 @@ _NO_ROWS: Rows = np.empty(0, np.int64)
 
 class Check(Page):
     """Questions are fetched ahead and their images loaded, so that an answer shows the next one at once."""
-
-    shows_selection = True
 
     def __init__(self, project: ProjectState) -> None:
         self.needs, self.class_page, self.one_image = NeedList(project), ClassPage(project), OneImage(project)
@@ -116,6 +115,10 @@ class Check(Page):
         self._describe()
         return self.question is None
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.project.selection.clear()  # or a key would label an image that is out of sight
+        super().showEvent(event)
+
     def _start(self, need: Need) -> None:
         def ask(questions: list[Question]) -> None:
             self.need, self.question, self._queue, self._answered = need, None, questions, []
@@ -158,7 +161,6 @@ class Check(Page):
             self._show_view(self.one_image)
             self.one_image.show_question(question, is_random=self.need.is_random)
         if self.isVisible():
-            self.project.selection.clear()
             self.project.screen.images_changed()
         self._describe()
         self._look_ahead()
@@ -297,6 +299,7 @@ class Check(Page):
         self._body.setCurrentWidget(view)
         self.setFocusProxy(view)
         if self.isVisible():
+            self.project.selection.clear()
             view.setFocus()
         self._describe()
 
