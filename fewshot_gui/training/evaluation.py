@@ -56,9 +56,10 @@ def with_corrected_confidence(classify: Classify) -> Classify:
 
     def corrected(examples: Tensor, labels: Tensor) -> Scores:
         def predict(is_held_out: Mask) -> tuple[Rows, Floats]:
-            classes, numbers = labels[~is_held_out].unique(return_inverse=True)
-            logits = classify(examples[~is_held_out], numbers).logits
-            return classes.numpy(), logits[examples[is_held_out]].numpy()
+            held_out = torch.from_numpy(is_held_out)
+            classes, numbers = labels[~held_out].unique(return_inverse=True)
+            logits = classify(examples[~held_out], numbers).logits
+            return classes.numpy(), logits[examples[held_out]].numpy()
 
         scores = classify(examples, labels)
         if not can_cross_validate(labels.numpy()):

@@ -11,7 +11,7 @@ from tests.project.plain import start, with_status
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    monkeypatch.setenv("LOGNAME", "ana")
+    monkeypatch.setenv("FEWSHOT_AUTHOR", "ana")
     with start(tmp_path) as project:
         yield project
 
@@ -25,7 +25,7 @@ def test_an_answer_keeps_its_author_time_and_origin(project, tmp_path, monkeypat
     (table := tmp_path / "t.csv").write_text("path,label\n0.bmp,a\n1.bmp,b\n")
     before = int(time.time())
     project.label("0.bmp", "a")
-    monkeypatch.setenv("LOGNAME", "ben")
+    monkeypatch.setenv("FEWSHOT_AUTHOR", "ben")
     import_labels(project, table)
     project.delete_class("a")
     project.undo()
@@ -52,7 +52,7 @@ def test_a_box_is_an_item_that_goes_with_its_images_yes(project):
 def test_borrowing_brings_noes_with_their_authors_and_contradicts_nothing(project, tmp_path, monkeypatch):
     project.label_many({"a": ["0.bmp", "2.bmp"], "b": "1.bmp"})
     project.reject(["3.bmp", "4.bmp"], "a")
-    monkeypatch.setenv("LOGNAME", "ben")
+    monkeypatch.setenv("FEWSHOT_AUTHOR", "ben")
     with Project.create(tmp_path / "other.fewshot", project.folder, model="pixels") as other:
         other.label("4.bmp", "a")
         other.reject("2.bmp", "a")
