@@ -20,6 +20,7 @@ from fewshot_gui.images import LeftOut, scan
 from fewshot_gui.images.scanning import require_folder
 from fewshot_gui.items import Status
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.items.paths import stored_file
 from fewshot_gui.locations import resolved
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.edits.adapting import AdaptationRun
@@ -71,6 +72,8 @@ def run(arguments: Namespace) -> None:
     _check_arguments(arguments)
     with tempfile.TemporaryDirectory() as scratch, _scratch_project(Path(scratch), arguments) as project:
         pipeline = project.pipeline
+        with progress_bars() as report:
+            pipeline.images.read_clips(report)
         if not (
             pipeline.images.items.paths or arguments.watch or project.folder != resolved(arguments.folder)
         ):
@@ -243,7 +246,8 @@ def _unused(support: Path, used: set[Path]) -> list[LeftOut]:
     tops = {path.partition("/")[0] for path in found.paths}
     folders = sorted(support.glob("*/"))
     empty = [folder for folder in folders if folder.name not in tops and folder.name[0].isalnum()]
-    loose = [support / path for path in found.paths if support / path not in used]
+    files = (support / path for path in found.paths)
+    loose = [file for file in files if file not in used and stored_file(file) not in used]
     return [
         *(LeftOut(str(folder), "holds no images") for folder in empty),
         *(LeftOut(str(support / entry.path), entry.reason) for entry in found.left_out),

@@ -54,6 +54,8 @@ def run(arguments: Namespace) -> None:
         tempfile.TemporaryDirectory() as scratch,
         Project.create(Path(scratch, f"find{SUFFIX}"), folder, objects=True) as project,
     ):
+        with progress_bars() as report:
+            project.pipeline.images.read_clips(report)
         source = source_for(project, support, Layout())
         examples = _examples(source)
         if not len(project.pipeline.images.files):

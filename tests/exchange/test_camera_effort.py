@@ -11,7 +11,7 @@ import pytest
 from fewshot_gui import FewshotError, Project, export, import_labels, import_metadata
 from fewshot_gui.exchange.formats.record_table import round_as_r
 from fewshot_gui.project.queries.camera_traps import activity
-from tests.cards import STUDY, draw_frame, label_visits, rows, written
+from tests.cards import STUDY, draw_clip, draw_frame, label_visits, rows, written
 
 
 def table(project, tmp_path, format, **options):
@@ -180,10 +180,8 @@ def test_every_export_has_the_same_stations_times_and_records(traps, visits, tab
 
     hours = Counter((row["Species"], int(row["Time"][:2])) for row in records)
     plot = activity(traps.pipeline)()
-    assert {
-        (plot.classes[name], hour): plot.records[name, hour]
-        for name, hour in zip(*plot.records.nonzero(), strict=True)
-    } == hours
+    names = [plot.classes[index] for index in plot.species]
+    assert Counter(zip(names, plot.times % 86_400 // 3600, strict=True)) == hours
     page = export(traps, tmp_path / "report.html").path.read_text(encoding="utf-8")
     assert "10 minutes apart" in page
     bars = [(int(hour), int(count)) for hour, count in re.findall(r"<title>(\d+):00, (\d+)</title>", page)]
@@ -216,8 +214,10 @@ def test_a_package_is_valid_by_the_standards_own_schemas(traps, visits, tables, 
         pytest.skip(f"{schemas} is absent")
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("the validator used the network"))
     label_visits(traps, [visits[at] for at in (0, 3, 5, 8)])
+    draw_clip(traps.folder / "south" / "clip.mov", ["fox", "empty"], datetime(2024, 3, 4))
     traps.embed()
     traps.label_sequence(next(iter(visits[2])), "fox", count=2)
+    traps.set_fields("south/clip.mov", {"sex": "Male", "age": "cub", "behaviour": "digging"})
     stations = "Station,lat,lon,start,end,Problem1_from,Problem1_to\nnorth,1,2,,,2024-03-02,2024-03-02\n"
     written(tables["stations"], stations + "south,3,4,,,,\nwest,5,6,2024-03-01,2024-03-09,,\n")
     package = export(traps, tmp_path / "package", "camtrap-dp", **STUDY, **tables).path

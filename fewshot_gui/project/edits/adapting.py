@@ -71,6 +71,7 @@ class AdaptationRun:
                 f"Adapting needs a project of whole images, and this one is of {pipeline.kind.plural}."
             )
         self._pipeline = pipeline
+        pipeline.images.read_clips()
         if pipeline.kind.has_sequences:
             pipeline.images.read_times()
         self._model = load_model(pipeline.choice.model).framed(pipeline.choice.framing)

@@ -222,6 +222,7 @@ class CameraTrapMethods(ProjectBase):
 
         The station may be new. What was taught holds for the card too. Call `embed` next.
         """
+        self.pipeline.sync()
         is_root = station == "." or (
             station == folder_name(self.folder) and not (self.folder / station).is_dir()
         )

@@ -57,6 +57,7 @@ class ModelMethods(ProjectBase):
         white in every image, or "folder" to measure them.
         """
         if isinstance(intensity, str):
+            self.pipeline.images.read_clips()
             intensity = measure_intensity(self.folder, self._items.files.scan.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
         with self.pipeline.edit("Change what the model sees") as edit:

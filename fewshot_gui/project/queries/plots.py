@@ -113,11 +113,11 @@ class Plots:
         return rows[:: len(rows) // _SAMPLE + 1]
 
     def _unseen(self) -> Mask:
-        """Return which rows are in no sequence that has an example. Those would flatter the classifier."""
-        sequences = self._results.sequences
-        if not sequences:
+        """Return which rows are in no sequence or clip with an example, which would flatter the model."""
+        groups = self._results.groups
+        if groups is None:
             return np.ones(len(self._slots), bool)
-        return ~np.isin(sequences.number, self._results.sequences_of(self._results.training_set.yes.slots))
+        return ~np.isin(groups, self._results.sequences_of(self._results.training_set.yes.slots))
 
     def _contested(self) -> tuple[Rows, NDArray[np.int64]]:
         """Return the predicted rows that are in doubt, and the columns of their two likeliest classes."""
