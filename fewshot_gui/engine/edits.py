@@ -12,7 +12,6 @@ from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Pr
 from fewshot_gui.exchange.storing import Conflicts, Imported, OnConflict
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
-from fewshot_gui.project.edits import checking
 
 answer = edit(Project.answer, repeatable=True)
 label = edit(Project.label)
@@ -65,10 +64,10 @@ remove_adaptation = edit(Project.remove_adaptation)
 use_features = edit(Project.use_features)
 remove_metadata = edit(Project.remove_metadata)
 set_pixel_size = edit(Project.set_pixel_size)
-audit_questions = edit(checking.audit_questions)
-answer_audit_question = edit(checking.answer_audit_question)
-sample_questions = edit(checking.sample_questions)
-draw_images = edit(checking.draw_images)
+audit_questions = edit(Project.audit_questions)
+answer_audit_question = edit(Project.answer_audit_question)
+sample_questions = edit(Project.sample_questions)
+draw_images = edit(Project.draw_images)
 relink = edit(Project.relink)
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from fewshot_gui.backbones import Framing
 from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.index.location import project_file_for
+from fewshot_gui.index.runner import Runner
 from fewshot_gui.locations import resolved
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.answer_table import ClassSummary
@@ -88,12 +88,13 @@ class Publisher:
         self.sent, self._sent_version, self._sent_time = new, pipeline.version, time.monotonic()
         self._was_prepared = pipeline.predictor.prepared is not None
 
-    def save_if_idle(self, pipeline: Pipeline, threads: Executor) -> None:
+    def save_if_idle(self, pipeline: Pipeline, runner: Runner) -> None:
         sent, idle = self.sent, time.monotonic() > self._sent_time + _IDLE_SECONDS
         is_new = sent is not self._saved and self._sent_version == pipeline.version
         if sent and is_new and idle and pipeline.predictor.prepared:
             self._saved = sent
-            threads.submit(save_snapshot, sent, project_version(sent.file))
+            version = project_version(sent.file)
+            runner.submit("Saving the view", lambda _: save_snapshot(sent, version))
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:

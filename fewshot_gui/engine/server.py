@@ -9,7 +9,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
@@ -30,6 +29,7 @@ from fewshot_gui.engine.messages import (
 from fewshot_gui.engine.publisher import Publisher
 from fewshot_gui.engine.saved_snapshot import project_version, save_snapshot
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.index.runner import Runner
 from fewshot_gui.locations import demo_folder
 from fewshot_gui.parallel import switch_threads_often
 from fewshot_gui.progress import Progress, Report
@@ -42,7 +42,6 @@ from fewshot_gui.project.snapshot import take_snapshot
 # So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
-_JOB_THREADS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ class _Server:
         self._connection = connection
         self._sending = threading.Lock()  # jobs send their progress from their own threads
         self._inbox: SimpleQueue[Request | VisibleRows | tuple[Request, CallResult] | None] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(_JOB_THREADS, "job")
+        self._jobs = Runner()  # apart from the project's own, since its pause must not hold a job
         self._cancelled: set[int] = set()
         self._edits: deque[Request] = deque()
         self._queries: deque[Request] = deque()
@@ -89,7 +88,7 @@ class _Server:
 
     def load_torch(self) -> None:
         """Start to import it, which takes seconds, while requests are answered."""
-        self._threads.submit(importlib.import_module, "fewshot_gui.prediction.fit")
+        self._jobs.submit("Loading torch", lambda _: importlib.import_module("fewshot_gui.prediction.fit"))
 
     def step(self) -> None:
         """Do the one most urgent thing."""
@@ -112,6 +111,11 @@ class _Server:
             self._next_poll = time.monotonic() + _POLL_SECONDS
 
     def close(self) -> None:
+        """Close the project, and wait for its jobs to end."""
+        self._close_project()
+        self._jobs.stop()
+
+    def _close_project(self) -> None:
         """Close the project, which cancels its jobs."""
         pipeline, self._pipeline = self._pipeline, None
         self._adaptation = None
@@ -186,7 +190,7 @@ class _Server:
         if result.error or request.call.kind is not CallKind.JOB:
             return result
         self._running_jobs += 1
-        self._threads.submit(lambda: self._inbox.put((request, _attempt(request.number, result.reply))))
+        self._jobs.submit("Job", lambda _: self._inbox.put((request, _attempt(request.number, result.reply))))
         return None
 
     def _finish_job(self, request: Request, result: CallResult) -> None:
@@ -212,7 +216,7 @@ class _Server:
         return report
 
     def _open(self, number: int, request: Open) -> None:
-        self.close()
+        self._close_project()
         self._opening_number = number
         listing = max(self._publisher.listing, request.listing)
         self._publisher = publisher = Publisher(self._send, number, listing, request.shown)
@@ -235,7 +239,7 @@ class _Server:
         may_restart = not self._running_jobs
         is_adapted = may_restart and self._adaptation is not None and self._adaptation.poll()
         pipeline.poll(wait=is_adapted, may_restart=may_restart)  # it waits, or the predictions would vanish
-        self._publisher.save_if_idle(pipeline, self._threads)
+        self._publisher.save_if_idle(pipeline, self._jobs)
         return self._publisher.is_due(pipeline)
 
     def _publish(self) -> None:

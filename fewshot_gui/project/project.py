@@ -18,6 +18,7 @@ from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.edits.borrowing import borrow
 from fewshot_gui.project.edits.boxes import new_setting
 from fewshot_gui.project.edits.camera_traps import CameraTrapMethods
+from fewshot_gui.project.edits.checking import CheckingMethods
 from fewshot_gui.project.edits.classes import ClassMethods
 from fewshot_gui.project.edits.labels import LabelMethods
 from fewshot_gui.project.edits.metadata import MetadataMethods
@@ -35,6 +36,7 @@ from fewshot_gui.storage.store import Store
 
 class Project(
     CameraTrapMethods,
+    CheckingMethods,
     ClassMethods,
     LabelMethods,
     MetadataMethods,

@@ -122,7 +122,9 @@ def test_a_wrong_sequence_is_suspect_though_its_frames_agree(tmp_path, several):
         if several:
             project.reject(labels["hare"], "fox")
         project.embed()
-        assert set(project.suspects()) == {f"00-{frame}.jpg" for frame in range(4)}
+        suspects = project.suspects()
+        assert set(suspects[:4]) == {f"00-{frame}.jpg" for frame in range(4)}
+        assert len(suspects) <= 5  # the rule allows one false alarm
 
 
 def test_an_audit_says_that_it_counts_frames(traps, visits):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from fewshot_gui.project.edits import checking
 from tests.project.plain import start, with_status
 
 NAMES = ("above", "below")
@@ -34,7 +33,7 @@ def test_the_answers_of_an_audit_give_intervals_and_are_not_asked_for_again(proj
         audit = project.answer_audit(true_class(audit.question))
     assert audit.outcome == "passed"
     assert all(0 < share.low <= 0.5 <= share.high < 0.9 for share in project.shares())
-    rest = paths_of(project, checking.sample_questions(project))
+    rest = paths_of(project, project.sample_questions())
     assert len({*asked, *rest}) == len(asked) + len(rest) == 200
 
 
@@ -47,12 +46,12 @@ def test_an_audit_of_one_class_is_no_sample_of_the_folder(project):
 
 @pytest.mark.parametrize(("wrong", "outcome"), [(0, "passed"), (30, "failed")])
 def test_the_answers_of_a_sample_settle_an_audit_of_the_predictions_from_before_them(project, wrong, outcome):
-    paths = paths_of(project, checking.sample_questions(project))
+    paths = paths_of(project, project.sample_questions())
     given = {"above": [], "below": [], "other": paths[:wrong]}
     for path in paths[wrong:]:
         given[true_class(path)].append(path)
     project.label_many({name: own for name, own in given.items() if own})
     assert not with_status(project, "accepted")  # nobody has asked for that yet
-    assert checking.audit_questions(project, 0.95, None) == []
+    assert project.audit_questions(0.95, None) == []
     assert [audit.outcome for audit in project.audits] == [outcome]
     assert bool(with_status(project, "accepted")) == (outcome == "passed")

@@ -28,7 +28,14 @@ CALLS = [
     "import_labels",
     "import_metadata",
 ]
-RIGHT = {"path": "0.bmp", "paths": ["0.bmp"], "labels": {"a": "0.bmp"}, "count": 1, "novelty": 1}
+RIGHT = {
+    "path": "0.bmp",
+    "paths": ["0.bmp"],
+    "labels": {"a": "0.bmp"},
+    "count": 1,
+    "novelty": 1,
+    "target": 0.9,
+}
 RIGHT |= {"box": [0, 0, 1, 1], "seconds": 1, "columns": ["a"], "study": Study(), "micrometres": 1}
 RIGHT |= {"shown": Shown([], [], Exclusive.of(0, NO_ANSWERS, ImageScores.none(0, 0), 1), np.zeros(0, bool))}
 NEVER_RIGHT = [b"0.bmp", object(), [None], np.zeros((2, 2)), {None: 3}, lambda: None]

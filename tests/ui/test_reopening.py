@@ -76,5 +76,5 @@ def test_records_of_another_release_and_anything_but_records_are_not_loaded(labe
 
     monkeypatch.setattr(answer_table, "ClassSummary", ClassSummary)
     assert load_snapshot(file) is None
-    write_sealed(saved_snapshot._place(file), pickle.dumps(shutil.which))
+    write_sealed(saved_snapshot._cache_file(file), pickle.dumps(shutil.which))
     assert load_snapshot(file) is None

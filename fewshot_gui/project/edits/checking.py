@@ -4,14 +4,15 @@ import contextlib
 
 import numpy as np
 
+from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.replies import AuditForecast, Question
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits.labels import LabelMethods
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.project import Project
 from fewshot_gui.storage.audits import OPEN
 
 
@@ -28,44 +29,45 @@ def forecast_audit(pipeline: Pipeline, target: float, label: str | None) -> Audi
     return AuditForecast(audit.size, given + sampled, fewest, max(len(rows) - sampled, fewest), likely=True)
 
 
-def audit_questions(project: Project, target: float, label: str | None) -> list[Question]:
-    """Go on with the open audit if it makes this claim, or else start one. Return its next questions."""
-    pipeline = project.pipeline
-    if _open_audit(pipeline, target, label) is None:
-        auditing.start(pipeline, target, None, label)
-    elif auditing.count_sampled_answers(pipeline).outcome != OPEN:
-        return []
-    return auditing.questions(pipeline)
+class CheckingMethods(LabelMethods):
+    @check_arguments
+    def audit_questions(self, target: float, label: str | None) -> list[Question]:
+        """Go on with the open audit if it makes this claim, or else start one. Return its next questions."""
+        pipeline = self.pipeline
+        if _open_audit(pipeline, target, label) is None:
+            auditing.start(pipeline, target, None, label)
+        elif auditing.count_sampled_answers(pipeline).outcome != OPEN:
+            return []
+        return auditing.questions(pipeline)
 
+    @check_arguments
+    def answer_audit_question(self, path: str | None, said: str | bool | None) -> Audit:
+        """Answer the audit's question about the image on screen. A late answer is only a label."""
+        audit = auditing.history(self.pipeline, last=1)[0]
+        if audit.outcome == OPEN and audit.question == path:
+            return auditing.answer(self.pipeline, said)
+        if audit.outcome == OPEN:
+            raise FewshotError("The audit has moved on to another image, so that answer was not stored.")
+        if path is not None and isinstance(said, str):
+            self.label(path, said)
+        return audit
 
-def answer_audit_question(project: Project, path: str | None, said: str | bool | None) -> Audit:
-    """Answer the audit's question about the image on screen. An answer that came too late is only a label."""
-    audit = auditing.history(project.pipeline, last=1)[0]
-    if audit.outcome == OPEN and audit.question == path:
-        return auditing.answer(project.pipeline, said)
-    if audit.outcome == OPEN:
-        raise FewshotError("The audit has moved on to another image, so that answer was not stored.")
-    if path is not None and isinstance(said, str):
-        project.label(path, said)
-    return audit
+    @check_arguments
+    def sample_questions(self, report: Report = ignore) -> list[Question]:
+        """Return the sample's next round of questions, after drawing one if none is waiting."""
+        pipeline = self.pipeline
+        sampling.identify_files(pipeline, report)
+        if not len(sampling.waiting(pipeline)):
+            if _can_serve_an_audit(pipeline):
+                auditing.start(pipeline, auditing.DEFAULT_TARGET, None, None)
+            else:
+                sampling.draw(pipeline, sampling.ROUND)
+        return [Question(None, np.array([row])) for row in sampling.waiting(pipeline).tolist()]
 
-
-def sample_questions(project: Project, report: Report = ignore) -> list[Question]:
-    """Return the sample's next round of questions, after drawing one if none is waiting."""
-    pipeline = project.pipeline
-    sampling.identify_files(pipeline, report)
-    if not len(sampling.waiting(pipeline)):
-        if _can_serve_an_audit(pipeline):
-            auditing.start(pipeline, auditing.DEFAULT_TARGET, None, None)
-        else:
-            sampling.draw(pipeline, sampling.ROUND)
-    return [Question(None, np.array([row])) for row in sampling.waiting(pipeline).tolist()]
-
-
-def draw_images(project: Project) -> list[str]:
-    """Return the sampled images that are not done, after drawing some if none is waiting."""
-    pipeline = project.pipeline
-    return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, image_sampling.ROUND)
+    def draw_images(self) -> list[str]:
+        """Return the sampled images that are not done, after drawing some if none is waiting."""
+        pipeline = self.pipeline
+        return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, image_sampling.ROUND)
 
 
 def _open_audit(pipeline: Pipeline, target: float, label: str | None) -> Audit | None:
