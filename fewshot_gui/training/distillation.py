@@ -224,7 +224,7 @@ def _as_pixels(images: Tensor) -> Tensor:
 def _pool(trunk: TokenTrunk, tokens: dict[int, Tensor], episodes: int) -> Tensor:
     """Return the pooled vectors, shape [E, N, F, W]."""
     embeddings = trunk.pool({block: by_image.float() for block, by_image in tokens.items()})
-    return embeddings.unflatten(1, (len(trunk.features), -1)).unflatten(0, (episodes, -1))
+    return embeddings.view(episodes, len(embeddings) // episodes, len(trunk.features), -1)
 
 
 def _cosines(vectors: Sequence[Tensor]) -> Tensor:
