@@ -57,7 +57,7 @@ def novelties(project: Project, paths: list[str]) -> np.ndarray:
 
 def accuracy(draws: int = 5) -> None:
     """Draw the good examples, and judge the other images with and without a normal class."""
-    print("| Set | AUROC, plain | AUROC, normal | Good flagged, plain | At 5% | At 5%, new | At 20%, new |")
+    print("| Set | AUROC, plain | AUROC, normal | Good flagged, plain | At 5% | At 20% |")
     rows = []
     for name in SETS:
         figures = []
@@ -71,7 +71,7 @@ def accuracy(draws: int = 5) -> None:
                 plain_flagged = np.mean(plain[0] > project.pipeline.results().unknown_above)
                 project.set_normal("good")
                 normal = novelties(project, others), novelties(project, defective)
-                flagged = [plain_flagged, np.mean(normal[0] > 1), *_flagged_by_examples(project, normal[0])]
+                flagged = [plain_flagged, np.mean(normal[0] > 1), _flagged_at(0.2, project, normal[0])]
                 figures.append([auroc(*plain), auroc(*normal), *(100 * share for share in flagged)])
                 project.delete_class("good")
         rows.append(np.mean(figures, 0))
@@ -79,17 +79,16 @@ def accuracy(draws: int = 5) -> None:
     print("| Mean |", " | ".join(f"{value:.1f}" for value in np.mean(rows, 0)), "|")
 
 
-def _flagged_by_examples(project: Project, novelty: np.ndarray) -> Iterator[float]:
-    """Yield the share of good images that the examples' threshold flags, without the folder's bound."""
+def _flagged_at(false_alarms: float, project: Project, novelty: np.ndarray) -> float:
+    """Return the share of these good images that the examples' threshold for another share would flag."""
     inspection = project.pipeline.results().inspection
     assert inspection
-    for false_alarms in (0.05, 0.2):
-        fitted = inspection.surfaces.fit(InspectionExamples(inspection.examples.good, {}, false_alarms))
-        assert fitted
-        yield float(np.mean(novelty * inspection.model.threshold > fitted[0].threshold))
+    fitted = inspection.surfaces.fit(InspectionExamples(inspection.examples.good, {}, false_alarms))
+    assert fitted
+    return float(np.mean(novelty * inspection.model.threshold > fitted[0].threshold))
 
 
-def loop(draws: int = 3, verdicts: int = 12) -> None:
+def loop(draws: int = 2, verdicts: int = 12) -> None:
     """Answer the oddest images of one half of a set, and measure on the other half."""
     print("| Set | AUROC before | After | Good flagged before | After | Defects missed before | After |")
     rows = []

@@ -22,6 +22,7 @@ from fewshot_gui.items import Status
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.items.paths import stored_file
 from fewshot_gui.locations import resolved
+from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.judging import answers_by_digest
@@ -200,13 +201,26 @@ def _sort(project: Project, arguments: Namespace) -> None:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with progress_bars() as report:
-            sort.run(report, watch=arguments.watch)
+            sort.run(_counter() if arguments.watch else report, watch=arguments.watch)
     except KeyboardInterrupt:
         if not arguments.watch:
             raise
     finally:
         signal.signal(signal.SIGTERM, before)
         print(sort.summary, file=sys.stderr)
+
+
+def _counter() -> Report:
+    """Return a report that prints only when the count changes, since a watch may be idle for days."""
+    shown = 0
+
+    def report(progress: Progress) -> None:
+        nonlocal shown
+        if progress.done != shown:
+            shown = progress.done
+            print(f"{shown:,} sorted", end="\r", file=sys.stderr, flush=True)
+
+    return report
 
 
 def _read_if_never_sorted(file: Path) -> None:

@@ -33,7 +33,7 @@ _WHOLE_POWER = 0.3
 _LEAST_DISTANCE = 1e-3  # so that identical examples do not make every other image odd
 _SAME_FLAW = 0.7  # the most distance to a known flaw, as a share of that to the good patches
 _FAR = 2.0  # the largest cosine distance
-_PRIOR_SPREAD = 0.3  # of the logarithm of the good images' scores
+_PRIOR_SPREAD = 0.15  # of the logarithm of the good images' scores
 _PRIOR_EXAMPLES = 2
 _THRESHOLD_FOR_ONE_EXAMPLE = 0.2
 
@@ -206,13 +206,14 @@ class NormalModel:
 def threshold_for(scores: Floats, false_alarms: float) -> float:
     """Return the score that a new good image exceeds with this probability, given those of left-out ones.
 
-    With enough of them that is a rank among them (conformal prediction). With fewer it is the prediction
-    limit of a log-normal distribution.
+    With enough of them that is a rank among them (conformal prediction). With fewer it lies beyond the
+    highest, by as much as it would if their upper half were log-normal.
     """
     count = len(scores)
     if false_alarms * (count + 1) >= 1:
         return float(np.quantile(scores, 1 - false_alarms, method="weibull"))
     logs = np.log(scores)
+    squares = 2 * np.square((logs - np.median(logs)).clip(0)).sum() + _PRIOR_EXAMPLES * _PRIOR_SPREAD**2
     freedom = count - 1 + _PRIOR_EXAMPLES
-    variance = (count * logs.var() + _PRIOR_EXAMPLES * _PRIOR_SPREAD**2) / freedom
-    return math.exp(logs.mean() + stdtrit(freedom, 1 - false_alarms) * math.sqrt(variance * (1 + 1 / count)))
+    beyond = stdtrit(freedom, 1 - false_alarms) - stdtrit(freedom, count / (count + 1))
+    return math.exp(logs.max() + beyond * math.sqrt(squares / freedom))

@@ -157,7 +157,8 @@ def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) ->
         notes.append(f"Left {count(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
         notes.append(f"Left {count_items(project.snapshot, int(unseen.sum()))} that had not been on screen")
-    shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=also_unknown)
+    names_a_class = also_unknown and project.snapshot.inspection is None  # an odd tile names none
+    shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=names_a_class)
 
     def report(confirmed: int) -> None:
         if confirmed:

@@ -111,7 +111,31 @@ def _export_records(project: ProjectState) -> str | None:
     return "Every sequence is answered." if project.snapshot.sequences and _export(project) else None
 
 
+def _add_good_parts(project: ProjectState) -> str | None:
+    summary = project.snapshot.inspection
+    if summary is None or not project.counts.open:
+        return None
+    normal = project.snapshot.classes[summary.normal]
+    wanted = summary.good_needed - len(normal.examples)
+    return f"Label {count(wanted, 'more good part')} as {normal.name}." if wanted > 0 else None
+
+
+def _judge_odd(project: ProjectState) -> str | None:
+    if project.snapshot.inspection is None or not project.counts.by_status[Status.UNKNOWN]:
+        return None
+    return "Give each odd image a class: the normal one, or a kind of defect."
+
+
+def _sort_unattended(project: ProjectState) -> str | None:
+    if project.snapshot.inspection is None or project.snapshot.reading.progress:
+        return None
+    return "No odd image is unknown. New images can now sort themselves."
+
+
 STEPS = (
+    Step(_add_good_parts),
+    Step(_judge_odd),
+    Step(_sort_unattended, "Sort Unattended…"),
     Step(_label_sequences, "Review Sequences"),
     Step(_export_records, "Show Results"),
     Step(_box_objects),

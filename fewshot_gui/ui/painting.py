@@ -206,6 +206,8 @@ def _draw_unknown(painter: QPainter, area: QRect, snapshot: Snapshot, nearest: i
     painter.setPen(theme.muted)
     painter.drawText(badge, CENTRE, "?")
     words = "unknown" if nearest == NO_CLASS else snapshot.classes[nearest].name
+    if snapshot.inspection:
+        words = "odd"
     draw_name(painter, area.adjusted(height + 2, 0, 0, 0), words, theme.muted, second_line=second)
 
 

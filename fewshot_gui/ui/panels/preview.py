@@ -170,7 +170,7 @@ class HeatSwitch(QWidget):
 
 def odd_overlay(heat: Floats) -> QImage:
     """Return a map from 0 to 1 as translucent colours: clear, then yellow, then red."""
-    green, alpha = 220 * (1 - heat), 150 * np.sqrt(heat)
+    green, alpha = 220 * (1 - heat), 130 * np.sqrt(heat)
     pixels = np.stack([np.full_like(heat, 255), green, np.zeros_like(heat), alpha], -1).astype(np.uint8)
     return QImage(pixels.data, len(heat), len(heat), QImage.Format.Format_RGBA8888).copy()
 

@@ -42,6 +42,10 @@ def describe(snapshot: Snapshot, row: int) -> str:
         Status.UNREADABLE: f"Unreadable: {snapshot.unreadable.get(row, 'no reason was recorded')}.",
         Status.MISSING: "The file has gone. Its answers are kept.",
     }
+    if snapshot.inspection:
+        about_status[Status.UNKNOWN] = (
+            f"Odd: its novelty is {predictions.novelty[row]:.1f}, and up to 1 passes."
+        )
     sentences = [about_status.get(Status(predictions.status[row]), "")]
     for mark, opening in _OPENINGS.items():
         indices = np.flatnonzero(marks == mark)
