@@ -5,10 +5,9 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.ui.formatting import count_items
-from fewshot_gui.ui.panels.clips import PlayingPainter, TilePlayer
+from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
-from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
@@ -22,10 +21,7 @@ class Browser(Page):
     shows_selection = True
 
     def __init__(self, project: ProjectState) -> None:
-        self.filters, self.columns = Filters(project), ColumnFilters(project)
-        painter = PlayingPainter(project)
-        self.grid = Grid(project, painter)
-        TilePlayer(self.grid, painter)
+        self.filters, self.columns, self.grid = Filters(project), ColumnFilters(project), ClipGrid(project)
         body = QWidget()
         stack(body, self.columns, (self.grid, 1))
         super().__init__(project, body)

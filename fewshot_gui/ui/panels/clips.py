@@ -109,6 +109,15 @@ class TilePlayer(QObject):
         self._grid.viewport().update()
 
 
+class ClipGrid(Grid):
+    """A grid in which a frame's tile plays its clip."""
+
+    def __init__(self, project: ProjectState) -> None:
+        painter = PlayingPainter(project)
+        super().__init__(project, painter)
+        TilePlayer(self, painter)
+
+
 class Scrubber(QSlider):
     """Selects a frame of the current clip. It is hidden for a still."""
 

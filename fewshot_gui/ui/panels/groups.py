@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Rows
 from fewshot_gui.ui.formatting import count_items
-from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.grid_layout import GroupedLayout
 from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import GridPage
@@ -22,7 +22,7 @@ _MOST_SHOWN = 24  # images of a set of repeats
 _MOST_SETS = 5000  # the largest; nobody pages through more
 
 
-class GroupedGrid(Grid):
+class GroupedGrid(ClipGrid):
     """Up or Down selects a group, and a double click on its heading shows all of it."""
 
     def __init__(self, project: ProjectState, noun: str) -> None:

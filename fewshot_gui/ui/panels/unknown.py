@@ -10,7 +10,7 @@ from fewshot_gui.engine import edits
 from fewshot_gui.items import Status
 from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.ui.formatting import count_items
-from fewshot_gui.ui.panels.grid import Grid
+from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
@@ -23,7 +23,7 @@ class UnknownPage(GridPage):
     """The least familiar come first. Tiles keep their places while any is selected or pointed at."""
 
     def __init__(self, project: ProjectState) -> None:
-        super().__init__(project, Grid(project))
+        super().__init__(project, ClipGrid(project))
         self.threshold = QSlider(Qt.Orientation.Horizontal)
         self.threshold.setRange(-_STEPS, _STEPS)
         self.threshold.setTracking(False)
