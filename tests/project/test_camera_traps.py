@@ -122,7 +122,7 @@ def test_a_wrong_sequence_is_suspect_though_its_frames_agree(tmp_path, several):
         if several:
             project.reject(labels["hare"], "fox")
         project.embed()
-        suspects = project.suspects()
+        suspects = list(project.suspects())
         assert set(suspects[:4]) == {f"00-{frame}.jpg" for frame in range(4)}
         assert len(suspects) <= 5  # the rule allows one false alarm
 

@@ -34,11 +34,13 @@ RIGHT = {
     "labels": {"a": "0.bmp"},
     "count": 1,
     "novelty": 1,
-    "target": 0.9,
+    "rule": "all",
+    "fields": {"sex": "female"},
+    "outline": [(0, 0), (4, 0), (4, 4)],
 }
 RIGHT |= {"box": [0, 0, 1, 1], "seconds": 1, "columns": ["a"], "study": Study(), "micrometres": 1}
 RIGHT |= {"shown": Shown([], [], Exclusive.of(0, NO_ANSWERS, ImageScores.none(0, 0), 1), np.zeros(0, bool))}
-NEVER_RIGHT = [b"0.bmp", object(), [None], np.zeros((2, 2)), {None: 3}, lambda: None]
+NEVER_RIGHT = [b"0.bmp", object(), [None], np.zeros((2, 2, 2)), {None: 3}, lambda: None]
 
 
 @pytest.fixture
@@ -55,7 +57,8 @@ def prepared(project, name):
     needed = (
         each.name for each in inspect.signature(function).parameters.values() if each.default is each.empty
     )
-    return function, {each: project if each == "project" else RIGHT.get(each, "a") for each in needed}
+    right = RIGHT | {"project": project, "target": 0.9 if "audit" in name else "a"}
+    return function, {argument: right.get(argument, "a") for argument in needed}
 
 
 def test_an_argument_of_the_wrong_type_is_named(project):

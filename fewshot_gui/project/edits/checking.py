@@ -10,7 +10,7 @@ from fewshot_gui.items.replies import AuditForecast, Question
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
-from fewshot_gui.project.edits import auditing
+from fewshot_gui.project.edits import auditing, boxes
 from fewshot_gui.project.edits.labels import LabelMethods
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.storage.audits import OPEN
@@ -67,6 +67,7 @@ class CheckingMethods(LabelMethods):
     def draw_images(self) -> list[str]:
         """Return the sampled images that are not done, after drawing some if none is waiting."""
         pipeline = self.pipeline
+        boxes.require_objects(pipeline)
         return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, image_sampling.ROUND)
 
 
