@@ -40,7 +40,7 @@ def _box_objects(project: ProjectState) -> str | None:
 
 def _sample_images(project: ProjectState) -> str | None:
     status = project.snapshot.image_status
-    if status is None or not project.counts.unfinished_images:
+    if status is None or project.counts.unfinished_images <= image_sampling.ROUND:
         return None
     if np.count_nonzero(status == ImageStatus.DONE) >= _ENOUGH_DONE + image_sampling.ROUND:
         return None

@@ -119,7 +119,7 @@ def test_done_confirms_what_is_shown_goes_on_and_is_counted(counter):
         "0",
     ]
     assert lines[2][:3] == [paths[1], "done", str(len(rows))]
-    assert lines[0][:3] == ["All images", "1 done", str(sum(int(line[2]) for line in lines[1:]))]
+    assert lines[0][:3] == ["Boxes in all images", "1 done", str(sum(int(line[2]) for line in lines[1:]))]
     counts.view.activated.emit(table.index(1, 0))
     assert (page.isVisible(), page.path) == (True, paths[0])
 
