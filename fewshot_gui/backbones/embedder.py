@@ -1,32 +1,39 @@
 """Embedding image files on every core, and storing their embeddings and thumbnails."""
 
+import time
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
+from operator import length_hint
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.ensemble import Ensemble
+from fewshot_gui.backbones.inputs import Embeddable, ImageFacts, TrunkInputs, read_inputs
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import CROPS_PER_IMAGE, RandomCrop, rows_to_crop
+from fewshot_gui.backbones.table import as_keys
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import UnreadableImage, digest, read_file, thumbnail
 from fewshot_gui.images.crops import Crop
 from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.workers import Workers
 
 K = TypeVar("K")
-Embeddable = Path | bytes | Crop | RandomCrop
 
-_TRIM_EVERY = 2000  # images
+_LARGE_JOB = 2000  # images: fewer lose less time to the interpreter's lock than workers take to start
+_BATCH_SECONDS = 0.1  # short, so that a pause or a change of order is felt soon
+_MOST_VIEWS = 128  # in a batch
+_MOST_RECALLED = 16  # files in a batch that follows known files, since it may hold only new ones
+_TRIM_SECONDS = 20
+_FEWEST_TIMED = 100  # images, before the time that is left is estimated
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,12 @@ class EmbeddingResult(Generic[K]):
 
 
 class Embedder(AbstractContextManager["Embedder"]):
-    """Decodes each image once, for both its embedding and its thumbnail."""
+    """Decodes each image once, for both its embedding and its thumbnail.
+
+    Each thread takes a batch through decoding, the trunks and the cache. In a small job a batch is one image.
+    In a large one batches grow, and worker processes decode them. The trunks stay in this process, because
+    they run without the interpreter's lock, and so their weights are in memory once.
+    """
 
     def __init__(self, model: Model, cache: Cache, threads: int | None = None) -> None:
         self._model = model
@@ -50,39 +62,61 @@ class Embedder(AbstractContextManager["Embedder"]):
         self._ensemble: Ensemble | None = None
         self._threads = threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "reader")
+        self._most_images = max(1, _MOST_VIEWS // model.framing.views)
+        self._batch_size = 1  # for a large job
+        self._expects_known = True  # the last batch had an image that the cache knew
+        self._has_decoded = False  # so the job is more than files that the cache knows
 
     def embed(
-        self, sources: Iterable[tuple[K, Embeddable]], report: Report = ignore
+        self,
+        sources: Iterable[tuple[K, Embeddable]],
+        report: Report = ignore,
+        count_left: Callable[[], int] | None = None,
     ) -> Generator[EmbeddingResult[K], None, None]:
         """Yield each source's outcome once it is stored, in the order of finishing.
 
-        Sources are taken only a few ahead, so their order may be decided late. `report` hears, on the
-        calling thread, of the trunk's download, which waits until an image needs it.
+        Sources are taken only a little ahead, so their order may be decided late. `report` hears, on the
+        calling thread, of the trunk's download, which waits until an image needs it. `count_left` says how
+        many sources are still to come, where they are not a list.
         """
         sources = iter(sources)
-        running: dict[Future[EmbeddingResult[K] | None], tuple[K, Embeddable]] = {}
-        count = 0
+        running: dict[Future[list[EmbeddingResult[K]] | None], list[tuple[K, Embeddable]]] = {}
+        workers = Workers(self._threads if self._threads > 1 else 0)
+        started = trimmed = time.monotonic()
+        done, is_large = 0, False
+        self._expects_known, self._has_decoded = True, False
         try:
             while True:
-                for job in islice(sources, 2 * self._threads - len(running)):
-                    running[self._pool.submit(self._embed_one, job)] = job
+                left = count_left() if count_left else length_hint(sources, done)
+                is_large = is_large or left >= _LARGE_JOB
+                if self._has_decoded and left >= _LARGE_JOB:
+                    workers.start()
+                if self._ensemble and done >= _FEWEST_TIMED:
+                    self._ensemble.expect(left * (time.monotonic() - started) / done)
+                while len(running) < 2 * self._threads:
+                    batch = list(islice(sources, self._batch_size if is_large else 1))
+                    if not batch:
+                        break
+                    running[self._pool.submit(self._embed_batch, batch, workers)] = batch
                 if not running:
                     return
+
                 finished = wait(running, return_when=FIRST_COMPLETED).done
                 future = next(future for future in running if future in finished)
-                job = running.pop(future)
-                result = future.result()
-                if result:
-                    yield result
-                    count += 1
-                    if count % _TRIM_EVERY == 0:
-                        self._cache.trim()
-                else:
+                batch, results = running.pop(future), future.result()
+                if results is None:
                     self._open(report)
-                    running[self._pool.submit(self._embed_one, job)] = job
+                    started, done = time.monotonic(), 0
+                    running[self._pool.submit(self._embed_batch, batch, workers)] = batch
+                    continue
+                yield from results
+                done += len(results)
+                if time.monotonic() - trimmed > _TRIM_SECONDS:
+                    self._cache.trim()
+                    trimmed = time.monotonic()
         finally:
-            for future in running:
-                future.cancel()
+            wait([future for future in running if not future.cancel()])
+            workers.close()
 
     def has(self, content: bytes) -> bool:
         """Return whether the cache holds the embedding for a digest."""
@@ -101,83 +135,69 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _embed_one(self, job: tuple[K, Embeddable]) -> EmbeddingResult[K] | None:
-        """Return one image's result, or None if it needs the trunk and that is not open yet."""
-        key, source = job
-        if isinstance(source, Crop):
-            return self._embed_crop(key, source)
-        if isinstance(source, RandomCrop):
-            return self._embed_random_crop(key, source)
-        file = stamp(source) if isinstance(source, Path) else None
-        known = self._cache.files.get(file)
-        known_slot = self._embeddings.slot(known[0]) if known else -1
-        if known and known_slot >= 0:
-            return EmbeddingResult(key, *known, known_slot)
+    def _embed_batch(
+        self, batch: list[tuple[K, Embeddable]], workers: Workers
+    ) -> list[EmbeddingResult[K]] | None:
+        """Return a batch's results, or None if it needs the trunk and that is not open yet."""
+        start = time.monotonic()
+        # Among new files, asking the cache about each would cost a third of this process's time.
+        results, unknown = self._recall(batch) if self._expects_known or len(batch) == 1 else ([], batch)
+        is_any_known = bool(results)
+        if unknown:
+            inputs = self._read_inputs([source for _, source in unknown], workers)
+            slots = self._embeddings.slots(as_keys(inputs.digests))
+            is_new = slots < 0
+            is_any_known |= not is_new.all()
+            if is_new.any():
+                if not self._ensemble:
+                    return None
+                digests = as_keys(inputs.digests)[is_new]
+                views = {size: pixels[is_new] for size, pixels in inputs.views.items()}
+                slots[is_new] = self._embeddings.extend(digests, self._ensemble.embed_batch(views, digests))
+            self._remember_files(inputs.facts)
+            self._has_decoded |= bool(inputs.digests)
+            slot_of: dict[bytes | None, int] = dict(zip(inputs.digests, slots.tolist(), strict=True))
+            for (key, _), (content, captured, error, _) in zip(unknown, inputs.facts, strict=True):
+                results.append(EmbeddingResult(key, content, captured, slot_of.get(content, -1), error))
+            self._resize_batches(len(unknown), time.monotonic() - start)
+        else:
+            self._batch_size = min(_MOST_RECALLED, self._most_images)
+        self._expects_known = is_any_known
+        return results
 
-        content = None
-        try:
-            data = read_file(source) if isinstance(source, Path) else source
-            content = digest(data)
-            decoded = self._model.decode(data)
-        except UnreadableImage as error:
-            return EmbeddingResult(key, content, None, -1, error.reason)
+    def _recall(
+        self, batch: list[tuple[K, Embeddable]]
+    ) -> tuple[list[EmbeddingResult[K]], list[tuple[K, Embeddable]]]:
+        """Return the results of the files that need not be opened, and the rest of the batch."""
+        known = self._cache.files.get_many(
+            [stamp(source) if isinstance(source, Path) else None for _, source in batch]
+        )
+        slots = self._embeddings.slots(known.digests).tolist()
+        results, unknown = [], []
+        for row, (key, source) in enumerate(batch):
+            facts = known.of_row(row)
+            if facts and slots[row] >= 0:
+                results.append(EmbeddingResult(key, *facts, slots[row]))
+            else:
+                unknown.append((key, source))
+        return results, unknown
 
-        slot = self._store(content, decoded.image)
-        if slot is None:
-            return None
-        if file:
-            self._cache.files.add(file, content, decoded.captured)
-        return EmbeddingResult(key, content, decoded.captured, slot)
+    def _read_inputs(self, sources: list[Embeddable], workers: Workers) -> TrunkInputs:
+        model, cache = self._model.unadapted, self._cache
+        if any(isinstance(source, Crop) for source in sources):  # each worker would decode their image again
+            return read_inputs(model, sources, cache.thumbnails, cache.crops)
+        return workers.call(read_inputs, model, sources, cache.thumbnails)
 
-    def _embed_crop(self, key: K, crop: Crop) -> EmbeddingResult[K] | None:
-        try:
-            content, image = self._cache.crops.read(
-                crop, self._model.largest_size, self._model.framing.display
-            )
-        except UnreadableImage as error:
-            return EmbeddingResult(key, None, None, -1, error.reason)
-        slot = self._store(content, image)
-        return None if slot is None else EmbeddingResult(key, content, None, slot)
+    def _remember_files(self, facts: list[ImageFacts]) -> None:
+        files = [(file.stamp, file.digest, file.captured) for file in facts if file.stamp and file.digest]
+        self._cache.files.add_many(files)
 
-    def _embed_random_crop(self, key: K, crop: RandomCrop) -> EmbeddingResult[K] | None:
-        slot = self._embeddings.slot(crop.digest)
-        if slot < 0:
-            if not self._ensemble:
-                return None
-            model = self._model.framed(crop.framing(self._model.framing))
-            try:
-                data = read_file(crop.source) if isinstance(crop.source, Path) else crop.source
-                if digest(data) != crop.content:
-                    return EmbeddingResult(key, None, None, -1, "the file has changed")
-                image = model.decode(data).image
-            except UnreadableImage as error:
-                return EmbeddingResult(key, None, None, -1, error.reason)
-            slot = self._embeddings.add(
-                crop.digest, np.concatenate([self._run(view) for view in model.views(image)])
-            )
-        return EmbeddingResult(key, crop.digest, None, slot)
-
-    def _store(self, content: bytes, image: Image.Image) -> int | None:
-        """Store an embedding and a thumbnail, and return the slot, or None if the trunk is not open yet."""
-        slot = self._embeddings.slot(content)
-        if slot < 0:
-            if not self._ensemble:
-                return None
-            slot = self._embeddings.add(content, self._ensemble.embed(image, content))
-        self._store_thumbnail(content, image)
-        return slot
-
-    def _store_thumbnail(self, content: bytes, image: Image.Image) -> None:
-        display = self._model.framing.display
-        if not self._cache.thumbnails.get(content, display):
-            self._cache.thumbnails.put(content, thumbnail(image), display)
+    def _resize_batches(self, images: int, seconds: float) -> None:
+        fitting = int(_BATCH_SECONDS * images / max(seconds, 1e-6))
+        self._batch_size = max(1, min(fitting, 2 * images, self._most_images))
 
     def _open(self, report: Report) -> None:
         self._ensemble = self._ensemble or Ensemble(self._model, self._cache, report)
-
-    def _run(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        assert self._ensemble
-        return self._ensemble.run(pixels)
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:
@@ -185,7 +205,7 @@ def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) ->
     cache = Cache()
     slots = np.empty(len(files), np.int64)
     with cache.embeddings(model) as embeddings, Embedder(model, cache) as embedder:
-        for done, result in enumerate(embedder.embed(enumerate(files), report), 1):
+        for done, result in enumerate(embedder.embed(list(enumerate(files)), report), 1):
             if result.error:
                 raise FewshotError(f"{files[result.key]}: {result.error}. Remove or replace the file.")
             slots[result.key] = result.slot
@@ -208,5 +228,5 @@ def embed_crops(
     ]
     with Embedder(model.first, Cache(), threads) as embedder:
         missing = [crop for crop in crops if not embedder.has(crop.digest)]
-        for done, _ in enumerate(embedder.embed(enumerate(missing), report), 1):
+        for done, _ in enumerate(embedder.embed(list(enumerate(missing)), report), 1):
             report(Progress("Sharpening", done, len(missing), "crop"))

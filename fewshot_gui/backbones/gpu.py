@@ -5,6 +5,7 @@ import platform
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -42,6 +43,14 @@ def run_on(device: str, work: Callable[[], _Result]) -> _Result:
     MPS has one command buffer for the process, and aborts it when two threads write there at once.
     """
     return work() if device == "cpu" else _THREAD.submit(work).result()
+
+
+def free_gpu_memory() -> None:
+    """Give the memory of deleted tensors back to other programs."""
+    import torch
+
+    with suppress(*GPU_ERRORS):
+        torch.cuda.empty_cache()
 
 
 def cause_of(error: Exception) -> str:

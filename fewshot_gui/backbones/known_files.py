@@ -1,6 +1,8 @@
 """Each file's digest and capture time, by its path and version, so that it need not be read again."""
 
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.storage import Claim, disk_errors
-from fewshot_gui.backbones.table import KEY, DiskTable
+from fewshot_gui.backbones.table import KEY, DiskTable, as_keys
 from fewshot_gui.images import Scan
 from fewshot_gui.images.files import image_version
 
@@ -23,6 +25,11 @@ class Known:
 
     digests: NDArray[np.void]  # "V16", all zero where not known
     captured: NDArray[np.float64]  # NaN where not known
+
+    def of_row(self, row: int) -> tuple[bytes, float | None] | None:
+        """Return one file's digest and capture time, if it is known."""
+        digest, captured = self.digests[row].tobytes(), float(self.captured[row])
+        return (digest, None if math.isnan(captured) else captured) if any(digest) else None
 
 
 def stamp(path: Path) -> bytes | None:
@@ -70,15 +77,19 @@ class KnownFiles:
 
     def get(self, stamp: bytes | None) -> tuple[bytes, float | None] | None:
         """Return the digest and capture time of one file."""
-        if stamp is None:
-            return None
-        known = self._look_up(np.frombuffer(stamp, KEY))
-        digest, captured = known.digests[0].tobytes(), float(known.captured[0])
-        return (digest, None if np.isnan(captured) else captured) if any(digest) else None
+        return self.get_many([stamp]).of_row(0)
+
+    def get_many(self, stamps: Sequence[bytes | None]) -> Known:
+        return self._look_up(as_keys(stamp or bytes(KEY.itemsize) for stamp in stamps))
 
     def add(self, stamp: bytes, digest: bytes, captured: float | None) -> None:
-        known = Known(np.frombuffer(digest, KEY), np.array([np.nan if captured is None else captured]))
-        self._store(np.frombuffer(stamp, KEY), known)
+        self.add_many([(stamp, digest, captured)])
+
+    def add_many(self, files: Sequence[tuple[bytes, bytes, float | None]]) -> None:
+        """Store the stamp, digest and capture time of some files."""
+        if files:
+            stamps, digests, times = zip(*files, strict=True)
+            self._store(as_keys(stamps), Known(as_keys(digests), np.array(times, np.float64)))
 
     def close(self) -> None:
         self._table.close()

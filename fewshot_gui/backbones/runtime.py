@@ -3,29 +3,34 @@
 import os
 import platform
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from fewshot_gui.backbones.gpu import find_gpu, package_folder, seems_to_have_gpu
+import numpy as np
+
+from fewshot_gui.backbones.faster_device import FasterDevice
+from fewshot_gui.backbones.gpu import package_folder
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.backbones.trunk_spec import Runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.locations import cache_folder
-from fewshot_gui.parallel import usable_cores
-from fewshot_gui.progress import Report, ignore
+from fewshot_gui.progress import Report
 
 Precision = Literal["int8", "float"]
+
+_GPU_BATCH_PIXELS = 256 * 140**2
 
 
 def choose_precision(model: Model) -> Precision:
     """Return the arithmetic in which this machine embeds with a model. Each has its own cache entries.
 
     int8 needs a processor that passes a check, and shipped or published weights, on which it was measured.
+    A GPU's embeddings go with the CPU's, since half precision is closer to float than int8 is.
     """
-    wants_float = os.environ.get("FEWSHOT_PRECISION") == "float"
-    if not model.trunk.onnx_weights or model.own_weights or wants_float or seems_to_have_gpu():
+    if not model.trunk.onnx_weights or model.own_weights or wants_float():
         return "float"
     # Loading ONNX Runtime would slow every start, so the answer is kept for this machine and installation.
     path = cache_folder() / f"precision-{digest(repr(_installation()).encode()).hex()}"
@@ -38,29 +43,38 @@ def choose_precision(model: Model) -> Precision:
     return "int8" if answer == b"int8" else "float"
 
 
-def open_runtime(model: Model, folder: Path, report: Report, precision: Precision | None = None) -> Runtime:
+def wants_float() -> bool:
+    """Return whether the user has asked for neither int8 nor half precision."""
+    return os.environ.get("FEWSHOT_PRECISION") == "float"
+
+
+def open_runtime(
+    model: Model, folder: Path, report: Report, precision: Precision | None = None
+) -> FasterDevice:
     """Return what runs a model's first trunk, downloading it if need be. Compiled files go in `folder`."""
     if replace(model).embedding_key != model.embedding_key:  # the copy hashes the weights anew
         raise FewshotError(f"The weights of {model.name} have changed while it was in use. Open it again.")
+    if model.trunk.in_numpy:
+        return FasterDevice(model.trunk.in_numpy, None)
     int8 = (precision or choose_precision(model)) == "int8"
-    if not int8 and seems_to_have_gpu():
-        from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime
-        from fewshot_gui.backbones.torch_trunk import build_trunk
+    return FasterDevice(_open_on_cpu(model, folder, report, int8=int8), partial(_open_on_gpu, model))
 
-        gpu = find_gpu()
-        if gpu:
-            return GpuFirst(
-                lambda: TorchRuntime(build_trunk(model, report), gpu, batch=usable_cores()),
-                lambda: _open_on_cpu(model, folder, ignore, int8=False),
-            )
-    return _open_on_cpu(model, folder, report, int8=int8)
+
+def _open_on_gpu(model: Model, device: str) -> Runtime:
+    from fewshot_gui.backbones.torch_runtime import TorchRuntime
+    from fewshot_gui.backbones.torch_trunk import build_trunk
+
+    batch = max(1, _GPU_BATCH_PIXELS // model.card.size**2)
+    return TorchRuntime(build_trunk(model), device, batch, half=not wants_float())
 
 
 def _open_on_cpu(model: Model, folder: Path, report: Report, *, int8: bool) -> Runtime:
+    """Return a runtime that takes one image at a time, so that no embedding depends on its batch."""
     if model.trunk.onnx_weights:
         from fewshot_gui.backbones.onnx_runtime import open_onnx
 
-        return open_onnx(model, folder, report, int8=int8)
+        graph = open_onnx(model, folder, report, int8=int8)
+        return lambda batch: np.stack([graph(pixels) for pixels in batch])
 
     from fewshot_gui.backbones.torch_runtime import TorchRuntime
     from fewshot_gui.backbones.torch_trunk import build_trunk

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from fewshot_gui.backbones.card import CONV4, CONV4_BLOCKS, CONV4_CHANNELS, PIXELS, SMALL_SIZES
@@ -47,6 +49,11 @@ def _flatten(weights: Path | None, size: int) -> "nn.Module":
     return nn.Flatten()
 
 
+def _darkness(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Return what `_flatten` gives for normalised pixels."""
+    return (255 - pixels).transpose(0, 3, 1, 2).reshape(len(pixels), -1) / np.float32(255)
+
+
 CONV4_TRUNK = TrunkSpec(
     CONV4,
     _conv4,
@@ -56,4 +63,6 @@ CONV4_TRUNK = TrunkSpec(
     SMALL_SIZES,
     own_weights="required",
 )
-PIXELS_TRUNK = TrunkSpec(PIXELS, _flatten, lambda size: 3 * size**2, MEAN, STD, SMALL_SIZES)
+PIXELS_TRUNK = TrunkSpec(
+    PIXELS, _flatten, lambda size: 3 * size**2, MEAN, STD, SMALL_SIZES, in_numpy=_darkness
+)

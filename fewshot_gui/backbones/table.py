@@ -11,7 +11,7 @@ note holds until either file changes. A row is still checked whenever it is load
 import errno
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import FileIO
 from pathlib import Path
 
@@ -179,6 +179,10 @@ class DiskTable:
                 self._value_file.seek(int(at[0]) * self._stride)
                 self._value_file.readinto(span.data)
             yield positions, span if (np.diff(at) == 1).all() else span[at - at[0]]
+
+
+def as_keys(keys: Iterable[bytes]) -> NDArray[np.void]:
+    return np.frombuffer(b"".join(keys), KEY)
 
 
 def _as_words(keys: NDArray[np.void]) -> NDArray[np.uint64]:

@@ -4,8 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from PIL import Image
+
 from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
-from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, digest
+from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, digest, thumbnail
 
 _SHARDS = 256
 _SAMPLE = 4000  # files; digests spread evenly, so these give the total to within a few percent
@@ -26,6 +28,11 @@ class ThumbnailCache:
 
     def put(self, content: bytes, jpeg: bytes, display: Display = AUTOMATIC) -> None:
         write_sealed(self._path(content, display), jpeg)
+
+    def add(self, content: bytes, image: Image.Image, display: Display) -> None:
+        """Make and store the thumbnail of a decoded image, unless it is stored."""
+        if not self.get(content, display):
+            self.put(content, thumbnail(image), display)
 
     def size(self) -> int:
         """Return the bytes in use: exact for a few thousand thumbnails, and estimated beyond."""

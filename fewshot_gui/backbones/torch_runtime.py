@@ -1,87 +1,56 @@
-"""Any trunk in float by torch: timm's models on the CPU, and every model on a GPU."""
+"""Any trunk by torch: timm's models on the CPU, and every model on a GPU."""
 
-import logging
 import threading
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, run_on
-from fewshot_gui.backbones.trunk_spec import Runtime
-
-_log = logging.getLogger(__name__)
+from fewshot_gui.backbones.gpu import run_on
 
 
 class TorchRuntime:
-    """Runs the images of all waiting threads as one batch.
+    """Runs the images of all waiting threads together, at most `batch` at a time."""
 
-    Every batch is padded to one size. The choice of kernels follows the size, so an embedding would
-    otherwise depend on how many images came with it.
-    """
-
-    def __init__(self, trunk: nn.Module, device: str, batch: int) -> None:
+    def __init__(self, trunk: nn.Module, device: str, batch: int, *, half: bool = False) -> None:
         self._trunk = run_on(device, lambda: trunk.to(device))
         self._device = device
         self._batch = batch
+        self._half = half
         self._turn = threading.Lock()
         self._waiting: deque[tuple[NDArray[np.uint8], Future[NDArray[np.float32]]]] = deque()
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        embedding: Future[NDArray[np.float32]] = Future()
-        self._waiting.append((pixels, embedding))
+        embeddings: Future[NDArray[np.float32]] = Future()
+        self._waiting.append((pixels, embeddings))
         with self._turn:
-            while not embedding.done():
-                self._run_batch()
-        return embedding.result()
+            if not embeddings.done():
+                self._run_waiting()
+        return embeddings.result()
 
-    def _run_batch(self) -> None:
-        jobs = [self._waiting.popleft() for _ in range(min(self._batch, len(self._waiting)))]
-        images = [pixels for pixels, _ in jobs]
+    def _run_waiting(self) -> None:
+        jobs = [self._waiting.popleft() for _ in range(len(self._waiting))]
         try:
-            batch = torch.from_numpy(np.stack(images + images[:1] * (self._batch - len(jobs))))
-            embeddings = run_on(self._device, lambda: self._embed(batch))
-        except Exception as error:  # raised again on each thread that waits for this batch
+            images = np.concatenate([pixels for pixels, _ in jobs])
+            batches = np.split(images, range(self._batch, len(images), self._batch))
+            embeddings = np.concatenate([run_on(self._device, partial(self._embed, x)) for x in batches])
+        except Exception as error:  # raised again on each thread that waits for these images
             for _, future in jobs:
                 future.set_exception(error)
-        else:
-            for (_, future), embedding in zip(jobs, embeddings, strict=False):
-                future.set_result(embedding)
+            return
+        for pixels, future in jobs:
+            future.set_result(embeddings[: len(pixels)])
+            embeddings = embeddings[len(pixels) :]
 
-    def _embed(self, batch: torch.Tensor) -> NDArray[np.float32]:
-        with torch.inference_mode():
-            embeddings: NDArray[np.float32] = self._trunk(batch.to(self._device)).cpu().numpy()
+    def _embed(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        # A GPU chooses or compiles its kernels for each new shape, so batches are padded to a power of two.
+        padded = min(1 << (len(pixels) - 1).bit_length(), self._batch)
+        batch = torch.from_numpy(pixels).to(self._device)
+        batch = torch.cat([batch, batch.new_zeros(padded - len(batch), *batch.shape[1:])])
+        with torch.inference_mode(), torch.autocast(batch.device.type, torch.float16, enabled=self._half):
+            embeddings: NDArray[np.float32] = self._trunk(batch)[: len(pixels)].float().cpu().numpy()
         return embeddings
-
-
-class GpuFirst:
-    """Uses the GPU until it fails, as it does when its memory runs out, and the CPU from then on."""
-
-    def __init__(self, open_gpu: Callable[[], Runtime], open_cpu: Callable[[], Runtime]) -> None:
-        self._open_cpu = open_cpu
-        self._switch = threading.Lock()
-        self._on_gpu = True
-        try:
-            self._runtime = open_gpu()
-        except GPU_ERRORS as error:
-            self._leave_gpu(error)
-
-    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        if self._on_gpu:
-            try:
-                return self._runtime(pixels)
-            except GPU_ERRORS as error:
-                self._leave_gpu(error)
-            torch.cuda.empty_cache()
-        return self._runtime(pixels)
-
-    def _leave_gpu(self, error: Exception) -> None:
-        with self._switch:
-            if self._on_gpu:
-                _log.warning("The GPU failed (%s), so reading goes on with the CPU.", cause_of(error))
-                self._runtime = self._open_cpu()
-                self._on_gpu = False

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Weights = dict[str, NDArray[np.float32]]
 
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
-"""Embeds [size, size, 3] pixels as [D]. Safe to call from many threads."""
+"""Embeds [B, size, size, 3] pixels as [B, D]. Safe to call from many threads."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class TrunkSpec:
     own_weights: Literal["allowed", "required", "refused"] = "allowed"  # those in a model folder
     blocks: int = 0  # of a vision transformer whose card names features; 0 if its output is the embedding
     onnx_weights: Callable[[Path, int], Weights] | None = None  # for a transformer that runs in int8
+    in_numpy: Runtime | None = None  # for a trunk so simple that it needs no library
     is_dinov2: bool = False  # so it can be adapted, and gives heat maps and the changes of frames
     text: TextSpec | None = None
     consent_megabytes: int = 0  # the size of a download that is too large to start unasked

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import compress
+from operator import length_hint
 from pathlib import Path
 
 from fewshot_gui.backbones import DEFAULT_MODEL, Cache, Embedder, EmbeddingResult, Model, load_model
@@ -51,8 +52,10 @@ def run(arguments: Namespace) -> None:
 
                 yield from read_on_cluster(arguments.scheduler, model, cache, folder, paths)
             else:
+                waiting = iter(paths)
+                sources = ((path, folder / path) for path in waiting)
                 with Embedder(model, cache) as embedder:
-                    yield from embedder.embed(((path, folder / path) for path in paths), report)
+                    yield from embedder.embed(sources, report, lambda: length_hint(waiting))
 
         unreadable = []
         with progress_bars() as report, closing(reads(report)) as outcomes:

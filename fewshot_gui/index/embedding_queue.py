@@ -16,6 +16,7 @@ from fewshot_gui.progress import Progress, Report
 
 _TASK = "Reading"
 _FEWEST_TIMED = 10  # images, before the time that is left is estimated
+_FIRST_PAGE_SECONDS = 5  # for so long a job counts as small, since starting workers would delay that page
 
 
 class CopyKey(NamedTuple):
@@ -46,7 +47,7 @@ class EmbeddingQueue:
         self._waiting: OrderedDict[QueueKey, bytes | Crop | None] = OrderedDict()
         self._taken: dict[QueueKey, bytes | Crop | None] = {}
         self._finished: queue.SimpleQueue[EmbeddingResult[QueueKey]] = queue.SimpleQueue()
-        self._finish_times: deque[float] = deque(maxlen=300)
+        self._finish_times: deque[float] = deque(maxlen=3000)
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._taken)
@@ -87,7 +88,8 @@ class EmbeddingQueue:
     def drain(self, report: Report, limit: int | None = None) -> Iterator[EmbeddingResult[QueueKey]]:
         """Embed the first `limit` images, or all of them."""
         try:
-            for result in self._embedder.embed(self._take(lambda: self._runner.paused, limit), report):
+            taken = self._take(lambda: self._runner.paused, limit)
+            for result in self._embedder.embed(taken, report, lambda: limit or len(self._waiting)):
                 del self._taken[result.key]
                 yield result
         finally:
@@ -141,10 +143,14 @@ class EmbeddingQueue:
             self.preparation = progress
             report(progress)
 
+        def count_left() -> int:
+            return len(self._waiting) if time.monotonic() - started > _FIRST_PAGE_SECONDS else 0
+
+        started = time.monotonic()
         self._finish_times.clear()
         taken = self._take(lambda: task.is_cancelled or self._runner.paused)
         try:
-            for result in self._embedder.embed(taken, note_preparation):
+            for result in self._embedder.embed(taken, note_preparation, count_left):
                 self.preparation = None
                 self._finish_times.append(time.monotonic())
                 self._finished.put(result)

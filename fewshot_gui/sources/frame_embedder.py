@@ -12,8 +12,9 @@ from PIL import Image
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.backbones.dinov2 import DEPTH, PATCH
-from fewshot_gui.backbones.embedder import Embeddable, K
+from fewshot_gui.backbones.embedder import K
 from fewshot_gui.backbones.framing import Framing
+from fewshot_gui.backbones.inputs import Embeddable
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.patches import PatchTrunk
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
@@ -68,7 +69,10 @@ class FrameEmbedder(Embedder):
         self._background: _SampleTokens | None = None
 
     def embed(
-        self, sources: Iterable[tuple[K, Embeddable]], report: Report = ignore
+        self,
+        sources: Iterable[tuple[K, Embeddable]],
+        report: Report = ignore,
+        count_left: Callable[[], int] | None = None,
     ) -> Generator[EmbeddingResult[K], None, None]:
         last: FrameBatch | None = None
         by_path: dict[Path, EmbeddingResult[QueueKey]] = {}  # the results of the last batch
@@ -165,7 +169,7 @@ class FrameEmbedder(Embedder):
             decoded = decode(data, side, self._model.framing.display)
         except UnreadableImage as error:
             return EmbeddingResult(None, content, None, NO_SLOT, error.reason)
-        self._store_thumbnail(content, decoded.image)
+        self._cache.thumbnails.add(content, decoded.image, self._model.framing.display)
         if file:
             self._cache.files.add(file, content, decoded.captured)
         jpeg = decoded.small_copy(min(decoded.image.size))
@@ -202,7 +206,8 @@ class FrameEmbedder(Embedder):
         tell: Callable[[int], None] | None = None,
     ) -> Floats:
         """Return the frames' embeddings, from the tokens that changed and from a crop around them."""
-        width, size = self._model.parts[0], self._model.card.size
+        width, size, ensemble = self._model.parts[0], self._model.card.size, self._ensemble
+        assert ensemble
 
         def subject(place: int) -> Floats:
             image, own = brightened(decode(frames[place].jpeg).image), changes[place]
@@ -215,7 +220,7 @@ class FrameEmbedder(Embedder):
                     change.changed_box(own, scene), scene, image.size, change.LEAST_CROP
                 )
             crop = np.array(image.crop(edges).resize((size, size), Image.Resampling.BICUBIC))
-            return np.stack([np.resize(change.pool(tokens[place], own), width), self._run(crop)[:width]])
+            return np.stack([np.resize(change.pool(tokens[place], own), width), ensemble.run(crop)[:width]])
 
         subjects = np.stack(self._map(subject, range(len(frames)), tell))
         detected = np.array([found.confidence if found else 0 for found in detections], np.float32)

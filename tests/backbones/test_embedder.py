@@ -1,13 +1,18 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from fewshot_gui.backbones import Cache, Embedder, embed_files
+from fewshot_gui.backbones import Cache, Embedder, Framing, embed_files, load_model
 from fewshot_gui.backbones import embedder as module
+from fewshot_gui.backbones.random_crops import RandomCrop
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.parallel import usable_cores
+from fewshot_gui.workers import Workers
+from tests.test_workers import wait_for_worker
 
 
 def read(model, cache, sources):
@@ -36,7 +41,7 @@ def test_known_content_needs_no_trunk_and_a_known_file_is_not_opened(model, file
     copy = tmp_path / "copy.jpg"
     shutil.copy(files[0], copy)
     assert read(model, Cache(), [copy]) == [first]
-    monkeypatch.delattr(module, "read_file")
+    monkeypatch.delattr(module, "read_inputs")
     assert read(model, Cache(), [copy]) == [first]
 
 
@@ -53,3 +58,40 @@ def test_sources_are_taken_only_a_few_ahead_and_reading_resumes(model, files):
 
 def test_no_files_give_no_rows(model):
     assert embed_files(model, []).shape == (0, 768)
+
+
+def test_a_small_job_starts_no_workers(files, cache, monkeypatch):
+    monkeypatch.delattr(Workers, "start")
+    assert len(read(load_model("pixels"), cache, files * 20)) == 20 * len(files)
+
+
+def test_batches_in_a_worker_give_what_single_images_give_here(make_model, files, tmp_path, monkeypatch):
+    second = {"trunk": "fewshot-small", "preprocessing": {"size": 28}, "features": ["mean:1"]}
+    model = make_model(second=second).framed(Framing.of(tiles=(2, 1)))
+    crop = RandomCrop(files[0], digest(files[0].read_bytes()), 0)
+    sources = [*files, files[0].read_bytes(), b"junk", crop, crop._replace(source=files[1], number=1), *files]
+
+    def outcomes(cache):
+        with Embedder(model, cache, threads=2) as embedder, cache.embeddings(model) as embeddings:
+            embedder._batch_size = 4
+            results = sorted(embedder.embed(list(enumerate(sources))), key=lambda result: result.key)
+            assert results[0].slot == results[len(files)].slot == results[-len(files)].slot
+            return [
+                result.error
+                or (embeddings.load_views([result.slot]).tobytes(), cache.thumbnails.get(result.digest))
+                for result in results
+            ]
+
+    here, sizes = outcomes(Cache(tmp_path / "here")), []
+    with Workers(1) as workers, ThreadPoolExecutor(1) as in_turn:
+        wait_for_worker(workers)
+
+        def call(function, model, batch, thumbnails):
+            sizes.append(len(batch))
+            return in_turn.submit(workers.call, function, model, batch, thumbnails).result()
+
+        monkeypatch.setattr(module, "_LARGE_JOB", 1)
+        monkeypatch.setattr(module, "Workers", lambda _: SimpleNamespace(start=int, close=int, call=call))
+        monkeypatch.delattr("fewshot_gui.backbones.inputs.read_file")
+        assert outcomes(Cache(tmp_path / "there")) == here
+    assert max(sizes) > 1

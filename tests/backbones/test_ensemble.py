@@ -20,8 +20,10 @@ def test_the_embedding_joins_those_of_the_members_and_none_is_computed_twice(
 ):
     monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path))
     first = embed_files(make_model(), files)
-    sizes, run = [], Ensemble.run
-    monkeypatch.setattr(Ensemble, "run", lambda self, x, i: sizes.append(len(x)) or run(self, x, i))
+    sizes, run = [], Ensemble._run_views
+    monkeypatch.setattr(
+        Ensemble, "_run_views", lambda self, x, i: sizes.append(x.shape[2]) or run(self, x, i)
+    )
     joined = embed_files(make_model(second=SECOND), files)
     second = embed_files(make_model(size=70, features=["mean:1"]), files)
     assert sizes == [70] * len(files)

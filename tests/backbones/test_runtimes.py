@@ -12,7 +12,7 @@ from fewshot_gui.backbones import embed_files, load_model, onnx_writer
 from fewshot_gui.backbones.onnx_graph import write_graph
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 from fewshot_gui.backbones.runtime import open_runtime
-from fewshot_gui.backbones.torch_runtime import GpuFirst, TorchRuntime
+from fewshot_gui.backbones.torch_runtime import TorchRuntime
 from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.progress import ignore
@@ -65,7 +65,7 @@ def test_a_processor_whose_int8_is_off_reads_in_float(model, files, tmp_path, mo
     quantise = onnx_writer.quantise
     monkeypatch.setattr(onnx_writer, "quantise", lambda w: (quantise(w)[0].clip(-40, 40), quantise(w)[1]))
     runtime = open_runtime(model, tmp_path, ignore)
-    assert error(runtime(pixels(model, files)[0]), by_torch(model, files[:1])) < 1e-4
+    assert error(runtime(pixels(model, files[:1])), by_torch(model, files[:1])) < 1e-4
     assert "read in float" in caplog.text
 
 
@@ -118,28 +118,17 @@ def test_a_pickle_in_place_of_weights_is_refused(make_model, files, fields):
 
 def test_a_batched_embedding_does_not_depend_on_its_company(model, files):
     runtime, images = TorchRuntime(build_trunk(model), "cpu", batch=4), pixels(model, files)
-    with ThreadPoolExecutor(6) as pool:
-        together = list(pool.map(runtime, images))
-    np.testing.assert_allclose(together, [runtime(image) for image in images], atol=1e-5)
+    with ThreadPoolExecutor(3) as pool:
+        together = np.concatenate(list(pool.map(runtime, np.split(images, [1, 4]))))
+    np.testing.assert_allclose(together, [runtime(image[None])[0] for image in images], atol=1e-5)
 
 
-@pytest.mark.parametrize("batches_that_fit", [None, 0, 1])
-def test_reading_goes_on_when_the_gpu_runs_out_of_memory(model, files, caplog, batches_that_fit):
-    """The CPU stands in for the GPU. With None, even the weights do not fit."""
-    trunk, fitting = build_trunk(model), iter(range(batches_that_fit or 0))
+def test_half_precision_is_closer_to_float_than_int8_is(model, files):
+    half = TorchRuntime(build_trunk(model), "cpu", batch=4, half=True)(pixels(model, files))
+    exact = by_torch(model, files)
+    assert 1e-5 < error(half, exact) < error(embed_files(model, files), exact)
 
-    def allocate(*_):
-        if next(fitting, None) is None:
-            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.")
 
-    def open_gpu():
-        if batches_that_fit is None:
-            allocate()
-        trunk.register_forward_pre_hook(allocate)
-        return TorchRuntime(trunk, "cpu", batch=2)
-
-    runtime = GpuFirst(open_gpu, lambda: TorchRuntime(build_trunk(model), "cpu", batch=1))
-    with ThreadPoolExecutor(4) as pool:
-        embeddings = np.stack(list(pool.map(runtime, pixels(model, files))))
-    assert error(embeddings, by_torch(model, files)) < 1e-4
-    assert caplog.messages == ["The GPU failed (CUDA out of memory), so reading goes on with the CPU."]
+def test_the_model_pixels_is_the_same_in_numpy_and_torch(files):
+    model = load_model("pixels")
+    np.testing.assert_allclose(embed_files(model, files), by_torch(model, files), atol=1e-3)

@@ -61,5 +61,5 @@ def test_tuning_starts_again_on_the_cpu_when_the_gpu_fails(model, images, monkey
 
     trunk = build_trunk(model)
     trunk.register_forward_pre_hook(lambda *_: threads.append(threading.current_thread()))
-    TorchRuntime(trunk, "cpu:0", batch=1)(images.pixels[0].numpy())
+    TorchRuntime(trunk, "cpu:0", batch=1)(images.pixels[:1].numpy())
     assert threads[0] is threads[1] is threads[-1] is not threading.current_thread()
