@@ -128,7 +128,7 @@ open_audit = query(auditing.open_audit)
 forecast_audit = query(checking.forecast_audit)
 images_to_finish = query(image_sampling.waiting)
 suggested_images = query(suggest_images)
-sample_to_label = query(sampling.waiting)
+sample_to_label = query(sampling.count_answered_and_waiting)
 
 chart = _job_on(_plots, Plots.chart)
 histograms = _job_on(_plots, Plots.histograms)

@@ -202,5 +202,11 @@ def waiting(pipeline: Pipeline) -> Rows:
     return sample.rows[places] if stopped_early or len(places) > _FEW_SKIPPED else np.empty(0, np.int64)
 
 
+def count_answered_and_waiting(pipeline: Pipeline) -> tuple[int, int]:
+    """Return how many drawn images of the newest sample have an answer, and how many are `waiting`."""
+    samples, answered = stored_samples(pipeline), fully_answered(pipeline.results().predictions)
+    return (int(answered[samples[-1].drawn].sum()) if samples else 0), len(waiting(pipeline))
+
+
 def _contents(pipeline: Pipeline) -> Contents:
     return Contents(pipeline.images.items.digests, countable(pipeline.results().predictions))

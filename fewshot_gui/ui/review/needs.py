@@ -134,7 +134,8 @@ class StatedAccuracy(Need):
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, suffix=" %")
         self.target.setValue(100 * DEFAULT_TARGET)
         self.target.setAccessibleName("Share that must be right")
-        self.label = QComboBox(maximumWidth=220)
+        self.label = QComboBox()
+        self.label.setMaximumWidth(220)
         self.label.setAccessibleName("Class")
         self.options = [plain_label("At least"), self.target, plain_label("right, of"), self.label]
         self._forecasting = LatestCall(project, self, self._on_forecast, self._on_refusal)
@@ -231,14 +232,16 @@ class SharesWithIntervals(Need):
     def conclude(self, show: Callable[[str], None]) -> None:
         show("Results now has each class's share, with its interval. Another round would narrow them.")
 
-    def _on_waiting(self, rows: Rows) -> None:
+    def _on_waiting(self, reply: tuple[int, int]) -> None:
+        answered, waiting = reply
         unanswered = int(np.count_nonzero(~sampling.fully_answered(self.project.snapshot.predictions)))
-        if len(rows):
-            self.forecasted.emit(f"{_cost(len(rows))} Your random answers so far will count.", True)
-        elif unanswered:
-            self.forecasted.emit(_cost(min(sampling.ROUND, unanswered)), True)
-        else:
-            self.forecasted.emit(_NOTHING_LEFT, False)
+        questions = waiting or min(sampling.ROUND, unanswered)
+        text = _cost(questions) if questions else _NOTHING_LEFT
+        if questions and answered:
+            text += f" Your {count(answered, 'random answer')} so far will count."
+        if questions and answered and not waiting:
+            text = f"Results has intervals already. To narrow them: {_cost(questions)}"
+        self.forecasted.emit(text, questions > 0)
 
 
 class EveryImage(Need):
