@@ -57,7 +57,7 @@ PLACES = {
         Section(
             CountsPage,
             lambda kind: kind.is_searched,
-            exports=("count-intervals", "count-table", "image-counts", "csv", "coco", "yolo"),
+            exports=("count-intervals", "count-table", "image-counts", "csv", "coco", "yolo", "geojson"),
         ),
         Section(
             RecordsPage, lambda kind: kind.has_sequences, exports=("records", "detections", "camtrap-dp")
