@@ -27,6 +27,7 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
 
 _TO_DO = object()
+_LEAST_FOR_BACKGROUND = 3  # sequences of a station
 _GROUPS = "Something is there", "Probably empty"
 _ON_SEQUENCE = (
     "A class's key names the visit  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
@@ -221,7 +222,9 @@ def _probably_empty(sequences: Sequences, presence: Floats | None) -> Mask:
     """Return the sequences in which no frame differs from the background. One that is not read may."""
     if presence is None:
         return np.zeros(sequences.count, bool)
-    may_show_something = ~(presence <= SOMETHING_ABOVE)
+    stations, sizes = np.unique(sequences.station[sequences.order[sequences.starts[:-1]]], return_counts=True)
+    lacks_background = np.isin(sequences.station, stations[sizes < _LEAST_FOR_BACKGROUND])
+    may_show_something = ~(presence <= SOMETHING_ABOVE) | lacks_background
     return ~np.isin(np.arange(sequences.count), sequences.number[may_show_something])
 
 
