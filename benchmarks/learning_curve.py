@@ -1,7 +1,7 @@
 """Folders of real size, from a few labels to thousands, beside plain heads on the same embeddings.
 
 python benchmarks/learning_curve.py [curve balanced questions unknown mistakes] [--model M] [--method M]
-    [--sets plankton121 ...] [--draws 3] [--figure docs/images/learning-curve.png]
+    [--sets plankton121 ...] [--draws 3] [--figure curve.png]
 """
 
 import argparse

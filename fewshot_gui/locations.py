@@ -50,7 +50,7 @@ def beside(folder: Path) -> Path:
 def shipped(name: str) -> Path:
     """Return a file or folder that comes with the program: inside the package, or in a checkout beside it.
 
-    There are `models` and `assets`. A bundle also has `demo` and its notices.
+    There are `models`, `assets` and `docs`. A bundle also has `demo` and its notices.
     """
     package = Path(__file__).parent
     installed = package / "_shipped" / name

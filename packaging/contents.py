@@ -144,10 +144,10 @@ def _with_newest_c_runtime(libraries: list[Entry]) -> list[Entry]:
 
 
 def shipped_files(work: Path) -> list[Entry]:
-    """Return the models, the assets, and the demo, which is slow to draw."""
+    """Return the models, the assets, the manual, and the demo, which is slow to draw."""
     shutil.rmtree(work / "demo", ignore_errors=True)
     place_demo(work / "demo")
-    return as_shipped(ROOT / "models", ROOT / "assets", ROOT / "LICENSE", work / "demo")
+    return as_shipped(ROOT / "models", ROOT / "assets", ROOT / "docs", ROOT / "LICENSE", work / "demo")
 
 
 def as_shipped(*paths: Path) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""The project file's identity, version, tables and migrations. docs/projects.md lists today's tables."""
+"""The project file's identity, version, tables and migrations. See docs/reference/projects.md."""
 
 from collections.abc import Callable
 from sqlite3 import Connection

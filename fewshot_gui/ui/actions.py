@@ -16,6 +16,7 @@ from fewshot_gui.ui.dialogs.class_key import KeyDialog
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
+from fewshot_gui.ui.dialogs.manual import show_manual
 from fewshot_gui.ui.dialogs.metadata import MetadataDialog
 from fewshot_gui.ui.dialogs.unattended import sort_unattended
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
@@ -316,6 +317,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         ),
     ),
     "&Help": (
+        Action("&Manual", lambda c: show_manual(c.window), when=None),
         Action("&Keys", lambda c: show_keys(c.window, _keys()), ("F1",), when=None),
         Action("Copy &Diagnostics", commands.copy_diagnostics, when=None),
         Action("&About Fewshot", lambda c: show_about(c.window), when=None),

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the Windows version of Fewshot on Linux, under Wine. docs/development.md says what that can show.
+# Runs the Windows version of Fewshot on Linux, under Wine. See docs/development/building.md.
 #
 #   packaging/wine/run.sh test [ARGS]      the tests; ARGS go to pytest
 #   packaging/wine/run.sh bundle [ARGS]    build the Windows installer; ARGS go to packaging/build.py

@@ -12,7 +12,7 @@ from tests.project.plain import drawn
 @pytest.fixture
 def halves(tmp_path, monkeypatch):
     """Add the kind of item that the architecture page shows, as that page says."""
-    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/development/architecture.md").read_text(encoding="utf-8")
     code = re.search(r"# fewshot_gui/sources/halves.py\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "halves.py").write_text(code)
     monkeypatch.setattr(sources, "__path__", [*sources.__path__, str(tmp_path)])

@@ -2,11 +2,13 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtCore import QPoint, QUrl
+from PySide6.QtGui import QGuiApplication, QKeySequence, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit
 
 from fewshot_gui.engine.log import log_file
 from fewshot_gui.ui.actions import MENUS
+from fewshot_gui.ui.dialogs.manual import ManualDialog
 from fewshot_gui.ui.menus import Action
 from fewshot_gui.ui.shortcuts import shortcuts, with_native_keys
 
@@ -61,3 +63,21 @@ def test_diagnostics_have_versions_and_the_log_but_not_the_home_folder(labeller)
     assert "onnxruntime " in copied
     assert "48 images, 0 unreadable, 6 classes" in copied
     assert copied.endswith(f"Could not read {Path('~', 'a.jpg')}")
+
+
+def test_the_manual_opens_beside_the_window_with_pictures_and_follows_links(newcomer):
+    newcomer.menu("Manual")
+    manual = newcomer.window.findChild(ManualDialog)
+    view = manual.view
+    assert manual.isVisible()
+    assert not manual.isModal()
+    assert view.toPlainText().startswith("Sorting a folder")
+    picture = view.document().resource(QTextDocument.ResourceType.ImageResource, QUrl("images/window.png"))
+    assert 0 < picture.deviceIndependentSize().width() <= view.viewport().width()
+
+    view.anchorClicked.emit(QUrl("reference/images.md"))
+    assert manual.contents.currentRow() == -1
+    view.anchorClicked.emit(QUrl("../classes.md#private-images"))
+    assert manual.contents.currentItem().text() == "Harder folders"
+    assert view.cursorForPosition(QPoint(30, 8)).block().text() == "Private images"
+    manual.close()
