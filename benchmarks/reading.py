@@ -17,11 +17,13 @@ from pathlib import Path
 import numpy as np
 from baseline import BATCH, DATA, embed
 
+from fewshot_gui import Project
 from fewshot_gui.backbones import Cache, Embedder, Known, load_model
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 from fewshot_gui.backbones.onnx_writer import Writer
 from fewshot_gui.images import Scan
 from fewshot_gui.parallel import usable_cores
+from fewshot_gui.progress import ignore
 
 ROUNDS = 3
 
@@ -102,6 +104,16 @@ def reading(models: Sequence[str], scratch: Path) -> None:
                 print(f"| {kind} | {name} | {np.median(rate):.1f} | {ratio:.1f}x ({low:.1f} to {high:.1f}) |")
 
 
+def serial_part(scratch: Path) -> None:
+    """Print the main process's share of reading a large folder, which no number of cores divides."""
+    os.environ["FEWSHOT_CACHE"] = str(scratch / "serial")
+    with Project.create(scratch / "p.fewshot", DATA / "large" / "plankton121", model="pixels") as project:
+        source, start = project.pipeline.images.source, time.process_time()
+        source.embed(ignore)
+        milliseconds = 1000 * (time.process_time() - start) / len(source.items)
+    print(f"\nWith the model pixels, the main process spends {milliseconds:.2f} ms on an image")
+
+
 def reopening(count: int, scratch: Path) -> None:
     """Made-up files with random embeddings of the default model's width, in the system's file cache."""
     random, model = np.random.default_rng(0), load_model("default")
@@ -133,6 +145,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.models:
             reading(arguments.models, Path(scratch))
+        serial_part(Path(scratch))
         reopening(arguments.cached, Path(scratch))
 
 

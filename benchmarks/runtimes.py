@@ -1,4 +1,4 @@
-"""What int8 costs in accuracy, and how often an exported ONNX model agrees with the window.
+"""What int8 costs in accuracy, alone or mixed with float, and how often an ONNX export agrees.
 
 python benchmarks/runtimes.py [int8 onnx]
 """
@@ -32,10 +32,15 @@ def int8() -> None:
         dataset = read_dataset(model, folder)
         pixels = np.stack([model.pixels(model.decode(file).image) for file in list_images(folder)[0]])
         exact = torch.cat([trunk(batch) for batch in torch.from_numpy(pixels).split(16)])
-        both = [classifier_on(method, each) for each in (exact, dataset.embeddings)]
-        found = [[[o.accuracy for o in evaluate(each, dataset, k, 10)] for each in both] for k in (1, 5, 16)]
-        rows.append([folder.name, *np.diff(np.mean(found, 2))[:, 0]])
-    table(["int8 less float", "1 example", "5", "16"], with_mean(rows))
+        is_exact = torch.rand(len(exact), 1, generator=torch.Generator().manual_seed(0)) < 0.5
+        mixed = torch.where(is_exact, exact, dataset.embeddings.float())  # as when a GPU takes over
+        accuracies = []
+        for embeddings in (exact, dataset.embeddings, mixed):
+            classifier = classifier_on(method, embeddings)
+            draws = [evaluate(classifier, dataset, shots, 10) for shots in (1, 5, 16)]
+            accuracies.append([np.mean([draw.accuracy for draw in of_shots]) for of_shots in draws])
+        rows.append([folder.name, *np.subtract(accuracies[1:], accuracies[0]).ravel()])
+    table(["Less float", "int8: 1 example", "5", "16", "Half in int8: 1", "5", "16"], with_mean(rows))
 
 
 def onnx() -> None:

@@ -97,7 +97,7 @@ class Embedder(AbstractContextManager["Embedder"]):
                     batch = list(islice(sources, self._batch_size if is_large else 1))
                     if not batch:
                         break
-                    running[self._pool.submit(self._embed_batch, batch, workers)] = batch
+                    running[self._pool.submit(self._read_batch, batch, workers)] = batch
                 if not running:
                     return
 
@@ -107,7 +107,7 @@ class Embedder(AbstractContextManager["Embedder"]):
                 if results is None:
                     self._open(report)
                     started, done = time.monotonic(), 0
-                    running[self._pool.submit(self._embed_batch, batch, workers)] = batch
+                    running[self._pool.submit(self._read_batch, batch, workers)] = batch
                     continue
                 yield from results
                 done += len(results)
@@ -135,7 +135,7 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _embed_batch(
+    def _read_batch(
         self, batch: list[tuple[K, Embeddable]], workers: Workers
     ) -> list[EmbeddingResult[K]] | None:
         """Return a batch's results, or None if it needs the trunk and that is not open yet."""

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.dinov2 import PATCH
+from fewshot_gui.backbones.faster_device import FasterDevice
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.runtime import choose_precision
+from fewshot_gui.backbones.runtime import choose_precision, wants_float
 from fewshot_gui.backbones.storage import VERSION, read_sealed, write_sealed
+from fewshot_gui.backbones.trunk_spec import Runtime
 from fewshot_gui.progress import Report, ignore
 
 PUBLISHED_SIZE = 518  # at which the positions were trained
@@ -37,17 +39,28 @@ class PatchTrunk:
         tokens = "-".join(map(str, blocks)) + ("-normed" if final_norm else "")
         name = f"patches-{model.embedding_key}-{tokens}-{precision}-{VERSION}"
         self.folder = cache.folder / "tables" / name  # for what is computed with this trunk
-        graph = read_sealed(self.folder / "trunk")
-        if not graph:
+
+        def write_graph(int8: bool, report: Report = ignore) -> bytes:
             from fewshot_gui.backbones.onnx_graph import write_patch_graph
 
             read_weights, file = model.trunk.onnx_weights, model.fetch_weights(report)
             assert read_weights
             assert file
-            weights = read_weights(file, PUBLISHED_SIZE)
-            graph = write_patch_graph(model.trunk, weights, blocks, precision == "int8", final_norm)
+            return write_patch_graph(
+                model.trunk, read_weights(file, PUBLISHED_SIZE), blocks, int8, final_norm
+            )
+
+        def open_gpu(device: str) -> Runtime:
+            from fewshot_gui.backbones.torch_graph import TorchGraph
+
+            on_gpu = TorchGraph(write_graph(int8=False), device, half=not wants_float())
+            return lambda pixels: on_gpu(pixels)[0][0]
+
+        graph = read_sealed(self.folder / "trunk")
+        if not graph:
+            graph = write_graph(precision == "int8", report)
             write_sealed(self.folder / "trunk", graph)
-        self._runtime = OnnxRuntime(graph)
+        self._runtime = FasterDevice(OnnxRuntime(graph), open_gpu)
         self.width = len(blocks) * model.parts[0]
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:

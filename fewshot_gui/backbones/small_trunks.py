@@ -51,7 +51,8 @@ def _flatten(weights: Path | None, size: int) -> "nn.Module":
 
 def _darkness(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Return what `_flatten` gives for normalised pixels."""
-    return (255 - pixels).transpose(0, 3, 1, 2).reshape(len(pixels), -1) / np.float32(255)
+    planes = (255 - pixels).transpose(0, 3, 1, 2)
+    return (planes.reshape(len(pixels), -1) / 255).astype(np.float32)
 
 
 CONV4_TRUNK = TrunkSpec(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Weights = dict[str, NDArray[np.float32]]
 
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
-"""Embeds [B, size, size, 3] pixels as [B, D]. Safe to call from many threads."""
+"""Runs a network on pixels, from any thread. A trunk's embeds [B, size, size, 3] as [B, D]."""
 
 
 @dataclass(frozen=True)

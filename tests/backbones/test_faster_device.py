@@ -5,10 +5,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from fewshot_gui.backbones import Cache, Embedder, faster_device
+from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.faster_device import FasterDevice
+from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+from fewshot_gui.backbones.patches import PatchTrunk
+from fewshot_gui.backbones.torch_graph import TorchGraph
 from fewshot_gui.backbones.torch_runtime import TorchRuntime
+from fewshot_gui.outlines.sam_graphs import write_encoder
+from fewshot_gui.outlines.weights import RELEASE
+from fewshot_gui.progress import ignore
 from tests.backbones.test_runtimes import by_torch, error
 
 PIXELS = np.ones((2, 4, 4, 3), np.uint8)
@@ -118,3 +126,23 @@ def test_the_embeddings_of_both_devices_share_one_cache(model, files, cache, mon
     with Cache(cache.folder).embeddings(model) as embeddings:
         stored = embeddings.load([result.slot for result in sorted(results, key=lambda result: result.key)])
     assert error(stored[1:], by_torch(model, files[1:])) < 0.005
+
+
+@pytest.mark.parametrize("final_norm", [False, True])
+def test_the_patch_trunk_gives_the_same_tokens_on_either_device(model, files, monkeypatch, final_norm):
+    monkeypatch.setattr(faster_device, "_LONG_JOB_SECONDS", 0)
+    monkeypatch.setenv("FEWSHOT_PRECISION", "float")
+    trunk = PatchTrunk(model, (1, 2), Cache(), final_norm=final_norm)
+    pixels = np.array(model.decode(files[0]).image.resize((5 * 14, 3 * 14)))
+    on_cpu = trunk(pixels)
+    await_trial()
+    assert trunk._runtime.is_on_gpu
+    assert error(trunk(pixels), on_cpu) < 1e-4
+
+
+def test_torch_runs_the_outliners_encoder_as_onnx_runtime_does(model, files):
+    graph = write_encoder(load_file(fetch(RELEASE, ignore)), 224, False)
+    pixels = np.array(model.decode(files[0]).image.resize((224, 224)))
+    outputs = TorchGraph(graph, "cpu", half=False)(pixels)
+    for output, expected in zip(outputs, OnnxRuntime(graph).run(pixels=pixels), strict=True):
+        assert error(output, expected) < 1e-3
