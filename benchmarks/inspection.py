@@ -1,6 +1,6 @@
 """Inspection: how well it ranks defects, whether its threshold holds, what verdicts add, and what it costs.
 
-    python benchmarks/inspection.py accuracy|loop|speed|watch
+    python benchmarks/inspection.py accuracy|threshold|loop|speed|watch
 
 It needs the data sets that `docs/development.md` describes.
 """
@@ -18,13 +18,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import torch
 from inspection_data import REPORTING, TUNING
 from PIL import Image
 
 from fewshot_gui import Project
-from fewshot_gui.exchange.unattended import UnattendedSort
+from fewshot_gui.exchange.ledger import Entry, Ledger
+from fewshot_gui.exchange.unattended import TABLE, UnattendedSort
+from fewshot_gui.images.files import image_version
+from fewshot_gui.methods.normal import threshold_for
+from fewshot_gui.methods.spread import unit_parts
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.inspector import InspectionExamples
 
 DATA = Path(os.environ.get("FEWSHOT_DATA", "../shared/data"))
 SETS = TUNING | REPORTING
@@ -57,7 +61,7 @@ def novelties(project: Project, paths: list[str]) -> np.ndarray:
 
 def accuracy(draws: int = 5) -> None:
     """Draw the good examples, and judge the other images with and without a normal class."""
-    print("| Set | AUROC, plain | AUROC, normal | Good flagged, plain | At 5% | At 20% |")
+    print("| Set | AUROC, plain | AUROC, normal | Good flagged, plain | Normal |")
     rows = []
     for name in SETS:
         figures = []
@@ -71,7 +75,7 @@ def accuracy(draws: int = 5) -> None:
                 plain_flagged = np.mean(plain[0] > project.pipeline.results().unknown_above)
                 project.set_normal("good")
                 normal = novelties(project, others), novelties(project, defective)
-                flagged = [plain_flagged, np.mean(normal[0] > 1), _flagged_at(0.2, project, normal[0])]
+                flagged = [plain_flagged, np.mean(normal[0] > 1)]
                 figures.append([auroc(*plain), auroc(*normal), *(100 * share for share in flagged)])
                 project.delete_class("good")
         rows.append(np.mean(figures, 0))
@@ -79,13 +83,44 @@ def accuracy(draws: int = 5) -> None:
     print("| Mean |", " | ".join(f"{value:.1f}" for value in np.mean(rows, 0)), "|")
 
 
-def _flagged_at(false_alarms: float, project: Project, novelty: np.ndarray) -> float:
-    """Return the share of these good images that the examples' threshold for another share would flag."""
-    inspection = project.pipeline.results().inspection
-    assert inspection
-    fitted = inspection.surfaces.fit(InspectionExamples(inspection.examples.good, {}, false_alarms))
-    assert fitted
-    return float(np.mean(novelty * inspection.model.threshold > fitted[0].threshold))
+def threshold(draws: int = 300) -> None:
+    """Count the good images beyond the threshold that few examples set.
+
+    So many draws are quick only from a table of distances between images, so this repeats the model's score.
+    """
+    cases = (8, 0.05), (16, 0.05), (16, 0.2)
+    print("| Set |", " | ".join(f"{share:.0%}, {count} examples" for count, share in cases), "|")
+    for name in SETS:
+        with project_of(name) as (project, good, _):
+            project.label(good[0], "good")
+            project.set_normal("good")
+            project.embed()
+            results = project.pipeline.results()
+            assert results.inspection
+            images = [
+                results.inspection.surfaces.load(results.slots[results.items.row(path)]) for path in good
+            ]
+            wholes = unit_parts(
+                torch.stack([image.embedding for image in images]), results.inspection.model.parts
+            )
+            project.delete_class("good")
+        tokens = torch.stack([image.tokens for image in images])
+        patches = torch.stack(
+            [1 - (tokens @ other.T).amax(2) for other in tokens], 1
+        )  # [image, other, patch]
+        patches[range(len(good)), range(len(good))] = 2
+        whole = (1 - wholes @ wholes.T).fill_diagonal_(2)
+        cells = []
+        for count, share in cases:
+            flagged = []
+            for seed in range(draws):
+                examples, others = np.split(np.random.default_rng(seed).permutation(len(good)), [count])
+                oddest = patches[:, examples].amin(1).topk(3).values.mean(1).clamp(min=1e-3)
+                nearest = whole[:, examples].topk(2, largest=False).values.mean(1).clamp(min=1e-3)
+                scores = (oddest * nearest**0.3).numpy()
+                flagged.append(100 * np.mean(scores[others] > threshold_for(scores[examples], share)))
+            cells.append(f"{np.mean(flagged):.1f} (up to {np.quantile(flagged, 0.9):.0f})")
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 def loop(draws: int = 2, verdicts: int = 12) -> None:
@@ -153,8 +188,11 @@ def speed() -> None:
                 print(f"{count} examples: 40 in {page:.2f} s, all in {time.perf_counter() - started:.2f} s")
 
 
-def watch(files: int = 100_000) -> None:
-    """Sort many small files with the model `pixels`, and then time the verdicts of single new ones."""
+def watch(files: int = 100_000, earlier: int = 0) -> None:
+    """Sort many small files with the model `pixels`, and then time the verdicts of single new ones.
+
+    The folder begins with `earlier` files, which are entered in the ledger as if a run had sorted them.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         for name in ("own", "new"):
@@ -166,6 +204,7 @@ def watch(files: int = 100_000) -> None:
         with Project.create(root / "p.fewshot", root / "own", model="pixels") as project:
             project.label_many({"dark": ["0.png", "2.png"], "light": ["1.png", "3.png"]})
             sort = UnattendedSort(project.pipeline, root / "new", root / "sorted")
+            _add_sorted_files(root, earlier)
             stop = threading.Event()
 
             def report(progress: Progress) -> None:
@@ -196,8 +235,21 @@ def watch(files: int = 100_000) -> None:
             thread.join()
 
 
+def _add_sorted_files(root: Path, count: int) -> None:
+    (root / "sorted").mkdir()
+    with Ledger(root / "sorted", root / "sorted" / TABLE) as ledger:
+        for start in range(0, count, 5000):
+            files = [root / f"new/old{number}.png" for number in range(start, min(start + 5000, count))]
+            for file in files:
+                file.touch()
+            ledger.begin([Entry(file.name, b"", image_version(file), file.name, [], b"") for file in files])
+            ledger.finish()
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {"accuracy": accuracy, "loop": loop, "speed": speed, "watch": watch}
+    parts = {"accuracy": accuracy, "threshold": threshold, "loop": loop, "speed": speed, "watch": watch}
     parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    parser.add_argument("count", type=int, nargs="*", help="of draws, or for watch of new and earlier files")
+    arguments = parser.parse_args()
+    parts[arguments.part](*arguments.count)

@@ -47,8 +47,8 @@ def learned_by_model(monkeypatch, tmp_path):
     """Exports a project's model without tracing it, and returns the paths that its fit learned from."""
     fits = []
 
-    def keep_fit(selection, fit, staged):
-        rows = np.flatnonzero(np.isin(selection.results.slots, fit.given.yes.slots))
+    def keep_fit(selection, judge, staged, report, batches):
+        rows = np.flatnonzero(np.isin(selection.results.slots, judge.fit.given.yes.slots))
         fits.append({selection.results[row].path for row in rows.tolist()})
         staged.path.touch()
 
