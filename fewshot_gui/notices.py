@@ -30,7 +30,8 @@ WEIGHTS = Notice(
 
 def notices_text() -> str:
     """Return the notices that were written into the bundle, or else those of this installation."""
-    if (bundled := shipped(BUNDLED_NOTICES)).is_file():
+    bundled = shipped(BUNDLED_NOTICES)
+    if bundled.is_file():
         return bundled.read_text(encoding="utf-8")
     return as_text([WEIGHTS, *map(notice_of, dependencies())])
 
@@ -42,33 +43,33 @@ def dependencies() -> list[Distribution]:
     found: dict[str, Distribution] = {}
     waiting, seen = [("fewshot-gui", "")], set()
     while waiting:
-        seen.add(wanted := waiting.pop())
-        name, extra = wanted
+        name, extra = waiting.pop()
+        seen.add((name, extra))
         try:
             package = distribution(name)
         except PackageNotFoundError:
             continue
         found[package.name.lower()] = package
-        for each in map(Requirement, package.requires or ()):
-            if not each.marker or each.marker.evaluate({"extra": extra}):
-                waiting += {(each.name, one) for one in ("", *each.extras)} - seen
+        for requirement in map(Requirement, package.requires or ()):
+            if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
+                waiting += {(requirement.name, wanted) for wanted in ("", *requirement.extras)} - seen
     return [found[name] for name in sorted(found) if name != "fewshot-gui"]
 
 
 def notice_of(package: Distribution) -> Notice:
     fields = package.metadata
     classified = [
-        each.rpartition(":: ")[2] for each in fields.get_all("Classifier", []) if "License ::" in each
+        line.rpartition(":: ")[2] for line in fields.get_all("Classifier", []) if "License ::" in line
     ]
     names = [*fields.get_all("License-Expression", []), *fields.get_all("License", []), ", ".join(classified)]
-    name = next((each for each in names if 0 < len(each) <= _LONGEST_LICENCE_NAME), "see its text below")
+    name = next((text for text in names if 0 < len(text) <= _LONGEST_LICENCE_NAME), "see its text below")
     files = [
-        each for each in package.files or () if "licenses" in each.parts or _LICENCE_FILE.match(each.name)
+        file for file in package.files or () if "licenses" in file.parts or _LICENCE_FILE.match(file.name)
     ]
     texts = (
-        each.read_text(encoding="utf-8", errors="replace")
-        for each in map(Path, (str(one.locate()) for one in files))
-        if each.is_file() and each.suffix not in (".py", ".pyc")  # conda lists some that it leaves out
+        file.read_text(encoding="utf-8", errors="replace")
+        for file in map(Path, (str(listed.locate()) for listed in files))
+        if file.is_file() and file.suffix not in (".py", ".pyc")  # conda lists some that it leaves out
     )
     return Notice(f"{package.name} {package.version}", " ".join(name.split()), tuple(dict.fromkeys(texts)))
 
@@ -76,6 +77,8 @@ def notice_of(package: Distribution) -> Notice:
 def as_text(notices: Iterable[Notice]) -> str:
     """Return a list of the names and licences, and then every licence's text."""
     notices = list(notices)
-    summary = "\n".join(f"{each.name}: {each.licence}" for each in notices)
-    full = (f"===== {each.name} =====\n\n" + "\n\n".join(each.texts) for each in notices if each.texts)
+    summary = "\n".join(f"{notice.name}: {notice.licence}" for notice in notices)
+    full = (
+        f"===== {notice.name} =====\n\n" + "\n\n".join(notice.texts) for notice in notices if notice.texts
+    )
     return "\n\n\n".join([summary, *full]).replace("\r\n", "\n")

@@ -61,7 +61,8 @@ class Raster:
         """Return the chosen channels, each [H, W]. A grey image has only the one to show."""
         count = len(self.values)
         if channels is None or count == 1:
-            return list(self.values[: 3 if self.rgb else count - bool(self.alpha)])
+            without_alpha = self.values[:-1] if self.alpha else self.values
+            return list(self.values[:3] if self.rgb else without_alpha)
         if max(channels) > count:
             raise UnreadableImage(f"has {count} channels, so not channel {max(channels)}; choose others")
         return [self.values[number - 1] for number in channels]

@@ -78,11 +78,6 @@ def file_of(path: str) -> str:
     return split_fragment(path)[0]
 
 
-def mentions_objects(text: str) -> bool:
-    """Return whether some text, such as a table, holds the path of an object."""
-    return "#xywh=" in text or "&xywh=" in text
-
-
 class Paths(Sequence[str]):
     """A read-only list of paths. It pickles as one buffer, so a million reach the window in milliseconds."""
 

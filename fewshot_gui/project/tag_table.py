@@ -59,11 +59,12 @@ class TagTable:
         tags, files = state.ordered_tags(), self._entries["row"]
         key = tags, tags and listed
         if self._summaries is None or self._summaries[0] != key:
-            tagged = [np.unique(files[self._entries["tag"] == each.id]).astype(np.int64) for each in tags]
-            own = (np.flatnonzero(np.isin(listed.file_rows, each)) for each in tagged)
-            made = (
-                TagSummary(each.name, each.colour, rows, its, each.key, bool(each.is_private))
-                for each, rows, its in zip(tags, own, tagged, strict=True)
-            )
-            self._summaries = key, tuple(made)
+            summaries = []
+            for tag in tags:
+                tagged = np.unique(files[self._entries["tag"] == tag.id]).astype(np.int64)
+                rows = np.flatnonzero(np.isin(listed.file_rows, tagged))
+                summaries.append(
+                    TagSummary(tag.name, tag.colour, rows, tagged, tag.key, bool(tag.is_private))
+                )
+            self._summaries = key, tuple(summaries)
         return self._summaries[1]

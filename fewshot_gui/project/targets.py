@@ -34,7 +34,7 @@ class Target(NamedTuple):
 
 
 def target_at(items: ItemTable, row: int) -> Target:
-    """Return what `Edit.image` needs to know of a row."""
+    """Return what `Edit.item` needs to know of a row."""
     file, box, content = items.file_row(row), items.box(row), items.digest(row)
     if box is None:
         return Target(items.files.paths[file], items.files.digest(file))
@@ -71,9 +71,8 @@ class Targets:
 
     def images(self, sources: Sources) -> list[Target]:
         """Return the images that the sources name, or that hold the objects that they name."""
-        return list(
-            dict.fromkeys(Target(*each.part[:2]) if each.part else each for each in self.resolve(sources))
-        )
+        images = (Target(*target.part[:2]) if target.part else target for target in self.resolve(sources))
+        return list(dict.fromkeys(images))
 
     def boxed(self, image: Target, box: Box) -> Target:
         """Return the object at a box in an image: the one that is on those pixels, or else a new one."""
@@ -91,7 +90,8 @@ class Targets:
 
     def size(self, image: Target) -> Size:
         """Return an image's upright width and height. One from outside the folder has NO_SIZE."""
-        if (file := self._items.files.row(image.path)) is None:
+        file = self._items.files.row(image.path)
+        if file is None:
             return NO_SIZE
         if image.path not in self._sizes:
             known = self._items.size(file)
@@ -115,13 +115,15 @@ class Targets:
     def _object(self, path: str) -> Target | None:
         """Return the object at a path, or None if the path is all the name of a file."""
         state, name = self._state, file_of(path)
-        if (row := _find_row(self._items, path)) is not None:
+        row = _find_row(self._items, path)
+        if row is not None:
             return target_at(self._items, row)
         if name.startswith(OUTSIDE) and name in state.image_at:
             boxes = (box for *_, box in state.answered_items(state.image_at[name]) if box)
             box = next((box for box in boxes if object_path(name, box, NO_SIZE) == path), None)
             return box and self.boxed(self._file(name), box)
-        if _find_row(self._items.files, path) is not None or not (split := split_object_path(path)):
+        split = split_object_path(path)
+        if not split or _find_row(self._items.files, path) is not None:
             return None
         image = self._file(name)
         size = self.size(image) if not image.path.startswith(OUTSIDE) else upright_size(Path(name))
@@ -146,10 +148,12 @@ class Targets:
 
     def _from_outside(self, picture: Picture) -> Target:
         content = digest(picture.data)
-        if rows := self._items.files.rows_holding([content])[content]:
+        rows = self._items.files.rows_holding([content])[content]
+        if rows:
             return Target(self._items.files.paths[rows[0]], content)
         stored = self._state.images.get(self._state.image_with.get(content, 0))
-        if path := self._outside.get(content) or (stored and stored.outside_path):
+        path = self._outside.get(content) or (stored and stored.outside_path)
+        if path:
             return Target(path, content)
         try:
             decode(picture.data, at_least=1)
@@ -161,7 +165,8 @@ class Targets:
 
 def _find_row(items: ItemTable | FileTable, path: str) -> int | None:
     """Return the row of a path that is relative to the folder, or absolute and inside it."""
-    if (row := items.row(path)) is not None:
+    row = items.row(path)
+    if row is not None:
         return row
     file = items.folder / path
     for spelling in (Path(os.path.normpath(file)), resolved(file.parent) / file.name):

@@ -47,7 +47,8 @@ def accuracy_interval(size: int, right: int, wrong: int) -> tuple[float, float]:
     It keeps each count of errors that the answers are not 20 times less probable under than they are on
     average, over all counts. For the true count that ratio is a supermartingale, as in the test.
     """
-    if not (checked := right + wrong):
+    checked = right + wrong
+    if not checked:
         return 0.0, 1.0
     on_average = _log_beta(_ERROR_PRIOR[0] + wrong, _ERROR_PRIOR[1] + right) - _log_beta(*_ERROR_PRIOR)
 

@@ -46,7 +46,7 @@ _FOLDS = 4  # of the held-out examples; each is classified with the others in th
 
 
 @dataclass(frozen=True)
-class Check:
+class HeldOutCheck:
     """The results of the held-out examples. Row 0 is without the adapters, and row 1 with them."""
 
     right: Tensor  # [2, H] bool
@@ -86,7 +86,7 @@ def adapt(
     recipe: AdaptationRecipe,
     report: Report,
     sequences: Numbers | None = None,
-) -> tuple[bytes, Check]:
+) -> tuple[bytes, HeldOutCheck]:
     """Return adapters for `model` and their check. Each image has a class number or `UNLABELLED`.
 
     With the images' `sequences`, nothing is learned from any frame of a sequence that is held out.
@@ -130,7 +130,7 @@ def adapt(
         log_odds=log_odds_of_error(after.numpy()),
         example_counts=np.full(len(after), int(labelled.sum())),
     )
-    return weights, Check(probabilities.argmax(2) == labels[held], brier, tested)
+    return weights, HeldOutCheck(probabilities.argmax(2) == labels[held], brier, tested)
 
 
 def surest(logits: Tensor, eligible: Tensor, share: float) -> Tensor:

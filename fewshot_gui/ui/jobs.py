@@ -11,7 +11,7 @@ from fewshot_gui.engine.calls import Call
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Card, fill, plain_label
+from fewshot_gui.ui.widgets import ChoiceButton, fill, plain_label
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class JobList(QWidget):
         self._show_job()
 
     def _make_card(self, job: Job) -> QPushButton:
-        card = Card(job.title, job.summary)
+        card = ChoiceButton(job.title, job.summary)
         card.clicked.connect(lambda: self._choose(job))
         return card
 

@@ -318,11 +318,6 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     return not notes
 
 
-def count_rows(project: ProjectState, rows: int) -> str:
-    """Return a number of rows with their noun, such as "3 images" or "1 object"."""
-    return count(rows, "image" if not project.snapshot.kind.has_boxes else "object")
-
-
 def _describe_yes_or_no(project: ProjectState, name: str, reply: Answered) -> str:
     return f"{'Yes' if reply.by_class else 'No'} to {name} for {count_items(project.snapshot, reply.images)}"
 

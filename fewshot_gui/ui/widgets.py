@@ -128,7 +128,7 @@ def show_table(parent: QWidget, view: QTableView, model: QAbstractTableModel) ->
     fill(QVBoxLayout(parent), view, margins=(13, 0, 0, 0))
 
 
-class Card(QPushButton):
+class ChoiceButton(QPushButton):
     """A choice with a title and a sentence about it."""
 
     def __init__(self, title: str, summary: str) -> None:

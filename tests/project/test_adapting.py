@@ -12,7 +12,7 @@ from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
 from fewshot_gui.project.preparation import ADAPTING
 from fewshot_gui.project.snapshot import embedding_status
 from fewshot_gui.training import adaptation, adaptation_recipe
-from fewshot_gui.training.adaptation import Check, surest
+from fewshot_gui.training.adaptation import HeldOutCheck, surest
 from fewshot_gui.training.adaptation_recipe import hold_out
 from tests.project.plain import snapshot_of
 
@@ -71,7 +71,7 @@ def test_no_held_out_image_is_trained_on_and_only_the_checked_adapters_are_kept(
 
     monkeypatch.setattr(adaptation, "tune", watched_tune)
     monkeypatch.setattr(adaptation, "_embed", watched_embed)
-    monkeypatch.setattr(Check, "helps", helps)
+    monkeypatch.setattr(HeldOutCheck, "helps", helps)
     found, images = four_each.adapt(), len(four_each.predictions())
     assert [each.given.sum() for each in training_sets] == [18]
     assert 0 < (~training_sets[0].given).sum() <= (images - 24) / 2
@@ -130,7 +130,7 @@ def test_the_surest_share_of_each_class_is_trusted():
 def check(wins, losses, total=40):
     right = torch.ones(2, total, dtype=torch.bool)
     right[0, :wins] = right[1, total - losses :] = False
-    return Check(right, torch.where(right, 0.1, 1.2))
+    return HeldOutCheck(right, torch.where(right, 0.1, 1.2))
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def window(four_each, monkeypatch):
 def test_a_window_adapts_once_when_there_are_enough_labels_and_makes_no_undo_step(
     four_each, kinds, window, monkeypatch, helps
 ):
-    monkeypatch.setattr(Check, "helps", helps)
+    monkeypatch.setattr(HeldOutCheck, "helps", helps)
     assert window() == 0
     name, paths = next(iter(kinds.items()))
     four_each.label(paths[4], name)
@@ -200,7 +200,7 @@ def test_the_frozen_embedding_stays_and_only_held_out_examples_test_the_confiden
     assert four_each.predictions().fit.correction.is_tested  # by cross-validating the 24 examples
     pipeline = four_each.pipeline
     frozen = pipeline.predictor.embeddings.load(pipeline.images.items.slots)
-    monkeypatch.setattr(Check, "helps", True)
+    monkeypatch.setattr(HeldOutCheck, "helps", True)
     held_out = four_each.adapt().held_out
     first, second = np.hsplit(pipeline.predictor.embeddings.load(pipeline.images.items.slots), 2)
     assert np.array_equal(first, frozen)

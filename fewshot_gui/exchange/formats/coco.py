@@ -86,13 +86,13 @@ def _segmentation(outline: Outline) -> list[list[float]]:
 def renumber(path: Path, class_ids: Mapping[str, int], folder: Path) -> None:
     """Give the categories of an export from a `folder` these ids, if each has one."""
     dataset = json.loads(path.read_bytes())
-    new = {each["id"]: class_ids.get(each["name"]) for each in dataset["categories"]}
+    new = {category["id"]: class_ids.get(category["name"]) for category in dataset["categories"]}
     if None in new.values() or list(new) == list(new.values()):
         return
-    for each in dataset["categories"]:
-        each["id"] = new[each["id"]]
-    for each in dataset["annotations"]:
-        each["category_id"] = new[each["category_id"]]
+    for category in dataset["categories"]:
+        category["id"] = new[category["id"]]
+    for annotation in dataset["annotations"]:
+        annotation["category_id"] = new[annotation["category_id"]]
     with FORMAT.stage(path.resolve(), folder, True) as staged:
         write_json(staged.path, dataset)
 

@@ -10,7 +10,7 @@ Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Mark:
+class Marking:
     """An elliptical spot, band or stripe, in its plate's own coordinates, which run from -1 to 1."""
 
     x: float
@@ -34,7 +34,7 @@ class Plate:
     gloss: float = 0.8
     grooves: int = 0
     split: bool = False
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[Marking, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from numpy.random import Generator
 
-from fewshot_gui.images.demo.anatomy import Beetle, Colour, Limb, Mark, Plate, Segment
+from fewshot_gui.images.demo.anatomy import Beetle, Colour, Limb, Marking, Plate, Segment
 
 T = TypeVar("T")
 
@@ -25,12 +25,12 @@ def _ladybird(random: Generator) -> Beetle:
     places = [(0.5, 0.02), (0.42, 0.58), (0.0, -0.58), (0.62, -0.44), (0.18, -0.2), (0.84, 0.2), (0.16, 0.3)]
     count = random.integers(1, len(places) + 1)
     size = random.uniform(0.2, 0.27) - 0.017 * count
-    spots = tuple(Mark(x, y + random.normal(0, 0.03), size, size, spot) for x, y in places[:count])
+    spots = tuple(Marking(x, y + random.normal(0, 0.03), size, size, spot) for x, y in places[:count])
     width = random.uniform(0.39, 0.46)
     plates = (
-        Plate(-0.48, 0.15, 0.11, BLACK, marks=(Mark(0.42, -0.5, 0.2, 0.24, IVORY),)),
+        Plate(-0.48, 0.15, 0.11, BLACK, marks=(Marking(0.42, -0.5, 0.2, 0.24, IVORY),)),
         Plate(0.12, width, 0.5, shell, gloss=1.0, split=True, marks=spots),
-        Plate(-0.35, 0.28, 0.13, BLACK, taper=-0.15, marks=(Mark(0.8, -0.2, 0.3, 0.6, IVORY),)),
+        Plate(-0.35, 0.28, 0.13, BLACK, taper=-0.15, marks=(Marking(0.8, -0.2, 0.3, 0.6, IVORY),)),
     )
     return Beetle(plates, (*_legs(width - 0.14, -0.24, 0.66), _antenna(-0.54, 0.17, 4, club=1.8)), BLACK)
 
@@ -54,12 +54,12 @@ def _stag_beetle(random: Generator) -> Beetle:
 def _longhorn(random: Generator) -> Beetle:
     shell, band = _pick(random, [(SKY, BLACK), (BLACK, YELLOW), (RED, BLACK), (TAN, CHESTNUT), METALS[1]])
     rows = (-0.55, 0.0, 0.55)[: random.integers(4)]
-    bands = tuple(Mark(0.6, y, random.uniform(0.45, 0.9), random.uniform(0.07, 0.16), band) for y in rows)
+    bands = tuple(Marking(0.6, y, random.uniform(0.45, 0.9), random.uniform(0.07, 0.16), band) for y in rows)
     width = random.uniform(0.15, 0.2)
     plates = (
         Plate(0.24, width, 0.43, shell, squareness=3.2, taper=0.14, gloss=0.4, split=True, marks=bands),
         Plate(-0.41, 0.09, 0.09, BLACK),
-        Plate(-0.26, width - 0.035, 0.11, shell, squareness=2.6, marks=(Mark(0, -0.2, 0.35, 0.4, band),)),
+        Plate(-0.26, width - 0.035, 0.11, shell, squareness=2.6, marks=(Marking(0, -0.2, 0.35, 0.4, band),)),
     )
     horn = _antenna(-0.46, random.uniform(0.6, 1.35), 10, club=0.4, curl=random.uniform(11, 17), girth=0.018)
     return Beetle(plates, (*_legs(0.1, -0.22, 1.0), horn), BLACK)
@@ -71,7 +71,7 @@ def _weevil(random: Generator) -> Beetle:
     flecks = _flecks(random, int(random.integers(8)), IVORY)
     plates = (
         Plate(-0.4 - snout / 2, 0.034, snout / 2 + 0.04, shell, sheen, squareness=4, taper=-0.05),
-        Plate(-0.35, 0.09, 0.09, shell, sheen, marks=(Mark(0.85, -0.2, 0.4, 0.4, BLACK),)),
+        Plate(-0.35, 0.09, 0.09, shell, sheen, marks=(Marking(0.85, -0.2, 0.4, 0.4, BLACK),)),
         Plate(0.26, width, 0.39, shell, sheen, 2.3, 0.1, gloss=0.35, grooves=6, split=True, marks=flecks),
         Plate(-0.19, 0.17, 0.15, shell, sheen, squareness=2.4, taper=-0.22, gloss=0.35),
     )
@@ -82,11 +82,11 @@ def _weevil(random: Generator) -> Beetle:
 
 def _jewel_beetle(random: Generator) -> Beetle:
     shell, sheen = _pick(random, METALS)
-    stripe = (Mark(0.5, -0.05, 0.13, 0.9, _pick(random, [(196, 60, 40), (226, 160, 30)])),)
+    stripe = (Marking(0.5, -0.05, 0.13, 0.9, _pick(random, [(196, 60, 40), (226, 160, 30)])),)
     marks = _pick(random, [stripe, stripe, (), _flecks(random, 5, YELLOW)])
     width = random.uniform(0.19, 0.26)
     plates = (
-        Plate(-0.54, 0.125, 0.09, shell, sheen, marks=(Mark(0.9, -0.1, 0.4, 0.7, BLACK),)),
+        Plate(-0.54, 0.125, 0.09, shell, sheen, marks=(Marking(0.9, -0.1, 0.4, 0.7, BLACK),)),
         Plate(0.2, width, 0.55, shell, sheen, 2.5, 0.3, grooves=5, split=True, marks=marks),
         Plate(-0.38, width - 0.02, 0.135, shell, sheen, squareness=3.4, taper=-0.18),
     )
@@ -98,7 +98,7 @@ def _chafer(random: Generator) -> Beetle:
     shell, edge = _pick(random, [(front, sheen), (front, sheen), (TAN, CHESTNUT)])
     width, flecks = random.uniform(0.28, 0.36), _flecks(random, int(random.integers(7)), IVORY)
     plates = (
-        Plate(-0.49, 0.105, 0.11, front, sheen, squareness=2.8, marks=(Mark(1, 0, 0.3, 0.3, BLACK),)),
+        Plate(-0.49, 0.105, 0.11, front, sheen, squareness=2.8, marks=(Marking(1, 0, 0.3, 0.3, BLACK),)),
         Plate(0.22, width, 0.41, shell, edge, 2.9, 0.05, grooves=3, split=True, marks=flecks),
         Plate(-0.27, width - 0.06, 0.18, front, sheen, squareness=2.7, taper=-0.26),
     )
@@ -136,10 +136,10 @@ def _antenna(
     return Limb(x, y, tuple(segments), sway=4)
 
 
-def _flecks(random: Generator, count: int, colour: Colour) -> tuple[Mark, ...]:
+def _flecks(random: Generator, count: int, colour: Colour) -> tuple[Marking, ...]:
     places = random.uniform((0.2, -0.5), (0.8, 0.75), (count, 2)).tolist()
     return tuple(
-        Mark(x, y, random.uniform(0.07, 0.16), random.uniform(0.02, 0.05), colour) for x, y in places
+        Marking(x, y, random.uniform(0.07, 0.16), random.uniform(0.02, 0.05), colour) for x, y in places
     )
 
 

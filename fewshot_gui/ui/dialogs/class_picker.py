@@ -13,7 +13,7 @@ from fewshot_gui.items import Example
 from fewshot_gui.items.classes import word_starts
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.ui.dialogs.common import Dialog, Question
+from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog
 from fewshot_gui.ui.painting import (
     RIGHT,
     blank_pixmap,
@@ -42,14 +42,14 @@ def class_icon(widget: QWidget, snapshot: Snapshot, index: int) -> QIcon:
     return icon
 
 
-class Choice(NamedTuple):
+class PickerEntry(NamedTuple):
     name: str
     colour: str | None = None  # None for a new name
     examples: Sequence[Example] = ()
     group: str = ""
 
 
-class Picker(Question):
+class Picker(QuestionDialog):
     """Lists the choices that hold each typed word, in any order: "cal eg" finds "copepod_calanoid_eggs".
 
     Better matches come first, and equal ones in the given order. `new` is the noun, if a new name will do.
@@ -64,7 +64,7 @@ class Picker(Question):
         project: ProjectState,
         title: str,
         then: Callable[[str], None],
-        choices: Sequence[Choice],
+        choices: Sequence[PickerEntry],
         *,
         new: str | None,
         typed: str = "",
@@ -74,7 +74,7 @@ class Picker(Question):
         longest = max((parent.fontMetrics().horizontalAdvance(choice.name) for choice in choices), default=0)
         super().__init__(parent, f"Choose a {new or 'class'}", width=min(max(380, longest + 230), 560))
         self._project, self._then, self._choices, self._new = project, then, choices, new
-        self.shown: list[Choice] = []
+        self.shown: list[PickerEntry] = []
         self.field = QLineEdit(typed, placeholderText="Type a name, or parts of it")
         self.matches = QListWidget()
         self.matches.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -113,7 +113,7 @@ class Picker(Question):
         texts = [choice.name for choice in self.shown]
         if typed and typed not in texts and self._new:
             place = 0 if _is_shorter_name(typed, texts) else len(texts)
-            self.shown.insert(place, Choice(typed))
+            self.shown.insert(place, PickerEntry(typed))
             texts.insert(place, f"New {self._new} “{typed}”")
         self.matches.clear()
         self.matches.addItems(texts)
@@ -169,7 +169,7 @@ class ClassPicker(Picker):
         classes = project.snapshot.classes
         ordered = [classes[index] for index in _by_likelihood(project)] if likely_first else classes
         choices = [
-            Choice(entry.name, entry.colour, entry.examples, entry.parent or "")
+            PickerEntry(entry.name, entry.colour, entry.examples, entry.parent or "")
             for entry in ordered
             if among is None or entry.name in among
         ]
@@ -187,7 +187,7 @@ class TagPicker(Picker):
         among: Collection[str] | None = None,
     ) -> None:
         tags = (tag for tag in project.snapshot.tags if among is None or tag.name in among)
-        choices = [Choice(tag.name, tag.colour) for tag in tags]
+        choices = [PickerEntry(tag.name, tag.colour) for tag in tags]
         super().__init__(project, title, then, choices, new="tag" if among is None else None)
 
 
@@ -209,7 +209,7 @@ def _is_shorter_name(typed: str, names: Sequence[str]) -> bool:
     return wanted not in folded and any(name.startswith(wanted) or as_words.search(name) for name in folded)
 
 
-def _rank(choice: Choice, typed: str) -> int:
+def _rank(choice: PickerEntry, typed: str) -> int:
     """Return how well a choice matches, from 1 for exactly, or 0 if it does not."""
     name, wanted = choice.name.casefold(), typed.casefold()
     words, rests = wanted.split(), [name[start:] for start in word_starts(name)]

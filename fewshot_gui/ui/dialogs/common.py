@@ -46,7 +46,7 @@ class Dialog(QDialog):
         return buttons
 
 
-class Question(Dialog):
+class QuestionDialog(Dialog):
     """A small dialog that opens beside the images that it may be about."""
 
     def open(self) -> None:
@@ -60,14 +60,14 @@ class Question(Dialog):
 def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Callable[[str], None]) -> None:
     field = QLineEdit(proposal)
     field.selectAll()
-    dialog = Question(parent, title, plain_label(prompt), field)
+    dialog = QuestionDialog(parent, title, plain_label(prompt), field)
     dialog.add_buttons("OK")
     dialog.accepted.connect(lambda: then(field.text().strip() or proposal))
     dialog.open()
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
-    dialog = Question(parent, title, plain_label(consequence, wrap=True))
+    dialog = QuestionDialog(parent, title, plain_label(consequence, wrap=True))
     dialog.add_buttons(verb)
     dialog.accepted.connect(then)
     dialog.open()
@@ -77,7 +77,9 @@ def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[On
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
     question = f"{cause} would replace {count(answers, 'answer')} that you gave before."
     advice = plain_label("If you keep them, only the other images are labelled.", wrap=True)
-    dialog = Question(parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice)
+    dialog = QuestionDialog(
+        parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice
+    )
     buttons = dialog.add_buttons("Keep mine")
     replace = buttons.addButton("&Replace", buttons.ButtonRole.DestructiveRole)
     replace.setAutoDefault(False)

@@ -13,29 +13,29 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.widgets import button, fill
 
 
-class Field(NamedTuple):
+class OptionField(NamedTuple):
     widget: QWidget
     value: Callable[[], Any]  # None for the option's default
 
 
-def field_for(option: Option, snapshot: Snapshot) -> Field:
+def field_for(option: Option, snapshot: Snapshot) -> OptionField:
     if option.choices or option.proposals:
         field = _list(option, snapshot)
     elif option.kind is bool:
         box = QCheckBox(option.title)
         box.setChecked(bool(option.default))
-        field = Field(box, box.isChecked)
+        field = OptionField(box, box.isChecked)
     elif option.kind is float:
         spin = QDoubleSpinBox(maximum=1e6, decimals=1, suffix=f" {option.unit}")
         spin.setValue(option.default or 0)
-        field = Field(spin, spin.value)
+        field = OptionField(spin, spin.value)
     else:
         field = _text(option)
     field.widget.setToolTip(option.help[:1].upper() + option.help[1:])
     return field
 
 
-def _list(option: Option, snapshot: Snapshot) -> Field:
+def _list(option: Option, snapshot: Snapshot) -> OptionField:
     box = QComboBox(placeholderText="Choose…")
     proposed = option.proposals(snapshot) if option.proposals else ()
     if option.default is None and not option.choices:
@@ -43,10 +43,10 @@ def _list(option: Option, snapshot: Snapshot) -> Field:
     for value, title in (option.choices or {text: text for text in proposed}).items():
         box.addItem(readable(title), value)
     box.setCurrentIndex(box.findData(option.default) if option.choices else 0)
-    return Field(box, box.currentData)
+    return OptionField(box, box.currentData)
 
 
-def _text(option: Option) -> Field:
+def _text(option: Option) -> OptionField:
     line = QLineEdit(option.default or "", placeholderText=option.help)
     widget: QWidget = line
     if option.kind is Path:
@@ -55,4 +55,4 @@ def _text(option: Option) -> Field:
             "Choose…", lambda: choose_file(line, option.title, "", lambda at: line.setText(str(at)))
         )
         fill(QHBoxLayout(widget), line, browse, margins=(0, 0, 0, 0))
-    return Field(widget, lambda: line.text().strip() or None)
+    return OptionField(widget, lambda: line.text().strip() or None)

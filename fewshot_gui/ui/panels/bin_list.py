@@ -367,8 +367,11 @@ class BinList(QListWidget):
             arranging.send(self._project, moved_to(classes, moved, self.bins[row], after=after))
 
     def _scroll_near_ends(self, point: QPoint) -> None:
-        push = (point.y() > self.height() - _SCROLL_ZONE) - (point.y() < _SCROLL_ZONE)
-        self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 12 * push)
+        bar = self.verticalScrollBar()
+        if point.y() < _SCROLL_ZONE:
+            bar.setValue(bar.value() - 12)
+        elif point.y() > self.height() - _SCROLL_ZONE:
+            bar.setValue(bar.value() + 12)
 
     def _hover(self, point: QPoint | None) -> bool:
         if point is not None:

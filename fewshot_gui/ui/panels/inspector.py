@@ -14,7 +14,7 @@ from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
 from fewshot_gui.ui.panels.distances import DistanceChart, DistanceOverview
 from fewshot_gui.ui.panels.image_values import ValueList
-from fewshot_gui.ui.panels.preview import HeatSwitch, Preview
+from fewshot_gui.ui.panels.preview import HeatSwitch, ImagePreview
 from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -31,7 +31,7 @@ class Inspector(QWidget):
         self._query = LatestCall(project, self, project.set_details)
         self.name = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
         self._facts = ElidedLabel("muted")
-        self.preview = Preview(project)
+        self.preview = ImagePreview(project)
         self.heat = HeatSwitch(project, self.preview)
         self.summary = plain_label(wrap=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)

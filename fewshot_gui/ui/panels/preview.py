@@ -21,7 +21,7 @@ from fewshot_gui.ui.widgets import ElidedLabel, button, fill
 _Heat = tuple[str, Floats, Box]
 
 
-class Preview(QWidget):
+class ImagePreview(QWidget):
     """Shows the grid's thumbnail at once, and the sharp image as soon as it is decoded."""
 
     loaded = Signal()
@@ -118,7 +118,7 @@ class Preview(QWidget):
 class HeatSwitch(QWidget):
     """The heat map's check box. The map is for the chosen class, or else the nearest."""
 
-    def __init__(self, project: ProjectState, preview: Preview) -> None:
+    def __init__(self, project: ProjectState, preview: ImagePreview) -> None:
         super().__init__()
         self._project, self._preview = project, preview
         self._query = LatestCall(project, self, self._on_reply, self._show_error)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout
 
 from fewshot_gui.engine import edits
 from fewshot_gui.project.visit_fields import FieldChoices
-from fewshot_gui.ui.dialogs.common import Dialog, Question, ask_text, choose_folder
+from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog, ask_text, choose_folder
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count, readable
 from fewshot_gui.ui.state.project import ProjectState
@@ -20,7 +20,7 @@ def _editable_list(options: list[str], text: str) -> QComboBox:
     return box
 
 
-class FieldsDialog(Question):
+class FieldsDialog(QuestionDialog):
     """A line for each field that the project uses, which offers the values given before."""
 
     def __init__(self, project: ProjectState, path: str, choices: FieldChoices) -> None:
