@@ -4,7 +4,6 @@ import copy
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,10 +25,10 @@ from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets
 from fewshot_gui.objects.threshold import (
     USUAL,
+    choose_size_correlation,
     choose_threshold,
     for_image,
     rescale,
-    size_correlation,
     weigh_by_size,
 )
 from fewshot_gui.objects.tokens import LazyImage, Tokens, TokenStore
@@ -62,10 +61,7 @@ class _FinderFit:
     views: dict[Source, list[TokenView]] = field(default_factory=dict)
     held_out: dict[Source, int] = field(default_factory=dict)  # the member that does not learn from an image
     samples: dict[BoxedImage, Samples] = field(default_factory=dict)
-
-    @cached_property
-    def size_correlation(self) -> float:
-        return size_correlation([as_array(image.boxes) for image in self.samples if image.complete])
+    size_correlation: float = 0.0
 
     @torch.no_grad()
     def boxes(self, levels: Sequence[Tokens], member: int | None = None) -> tuple[Floats, Floats]:
@@ -195,7 +191,8 @@ class Finder:
             fit = fit.sampled(list(pictures))
             train(head, list(fit.samples.values()), rounds * ROUND, generator, report, is_new=True)
             trials = [fit.trial(image) for image in folds if image.complete]
-        return replace(fit, threshold=choose_threshold(trials, sum(len(image.boxes) for image in pictures)))
+        threshold = choose_threshold(trials, sum(len(image.boxes) for image in pictures))
+        return replace(fit, threshold=threshold, size_correlation=choose_size_correlation(trials, threshold))
 
     def _open(self, images: Sequence[BoxedImage]) -> dict[BoxedImage, LazyImage]:
         pictures = {}

@@ -46,6 +46,20 @@ def for_image(threshold: float, scores: Floats) -> float:
     return min(threshold * float((best / _BEST) ** _FOLLOWS), float(_CANDIDATES[-1]))
 
 
+def choose_size_correlation(trials: Sequence[tuple[Floats, Floats, Floats]], threshold: float) -> float:
+    """Return the `size_correlation` of the trials if weighing by it raises their F1, or else 0."""
+
+    def f1(correlation: float) -> float:
+        hits = boxes = 0
+        for found, scores, true in trials:
+            counted = found[weigh_by_size(found, scores, correlation) >= for_image(threshold, scores)]
+            hits += int(np.count_nonzero(match(counted, true) >= 0))
+            boxes += len(counted) + len(true)
+        return 2 * hits / max(boxes, 1)
+
+    return max(0.0, size_correlation([true for _, _, true in trials]), key=f1)
+
+
 def size_correlation(examples: Sequence[Floats]) -> float:
     """Return the share of the variance of log sizes that lies between images, given each one's true boxes.
 
