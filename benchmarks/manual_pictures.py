@@ -61,12 +61,14 @@ class Recorder:
         self.frames: list[tuple[Image.Image, int]] = []
         self.caption, self.pointer = "", QPoint(700, 400)
 
+    def is_busy(self) -> bool:
+        reading = self.project.snapshot.reading
+        is_reading = reading.progress or reading.background
+        return bool(is_reading or self.project.engine.busy or self.project.thumbnails.busy)
+
     def settle(self) -> None:
-        project = self.project
         pause(300)
-        wait_for(
-            lambda: not (project.engine.busy or project.thumbnails.busy or project.snapshot.reading.progress)
-        )
+        wait_for(lambda: not self.is_busy())
 
     def add_frame(self, milliseconds: int) -> None:
         screen = ImageGrab.grab()
@@ -119,12 +121,11 @@ class Recorder:
     def kind(self, row: int) -> str:
         return self.truth[self.project.snapshot.listing.paths[row]]
 
-    def bin(self, name: str) -> QPoint:
-        bins, names = self.panels.bins.list, [entry.name for entry in self.project.snapshot.classes]
-        return bins.viewport().mapToGlobal(bins.visualItemRect(bins.item(names.index(name))).center())
+    def first_of(self, kind: str) -> int:
+        return next(row for row in self.tiles() if self.kind(row) == kind)
 
     def start_class(self, name: str) -> None:
-        row = next(row for row in self.tiles() if self.kind(row) == name)
+        row = self.first_of(name)
         self.drag(self.tiles()[row], centre(self.panels.bins.empty_bin))
         wait_for(
             lambda: QApplication.activeModalWidget() and QApplication.activeModalWidget().isActiveWindow()
@@ -136,51 +137,38 @@ class Recorder:
         self.settle()
         self.add_frame(700)
 
-    def mistakes(self) -> list[int]:
-        """Return the rows in sight whose guess is wrong or unknown."""
-        snapshot = self.project.snapshot
-        return [
-            row
-            for row in self.tiles()
-            if snapshot.predictions.status[row] == Status.UNKNOWN
-            or snapshot.classes[snapshot.predictions.label[row]].name != self.kind(row)
-        ]
-
-    def record(self) -> None:
-        self.panels.show_view(GroupsPage)
-        self.settle()
-        self.panels.view(GroupsPage).refresh()
-        self.settle()
-        save(ImageGrab.grab(), "groups.png")
+    def record_animation(self) -> None:
+        """Teach all kinds but one, whose images then need correcting."""
+        *taught, missed = sorted(set(self.truth.values()))
         self.click(centre(self.panels.places.buttons[self.panels.browser]))
         self.caption = "1. Drag an example of each kind to a bin"
-        for number, name in enumerate(sorted(set(self.truth.values()))):
+        for number, name in enumerate(taught):
             before = len(self.frames)
             self.start_class(name)
             if number >= 2:
                 del self.frames[before:-1]
-        self.caption = "2. See the folder sorted, and each image's distance to every class"
-        row = (self.mistakes() or list(self.tiles()))[0]
-        self.click(self.tiles()[row])
+        self.caption = "2. See the folder sorted, and an image's distance to each class"
+        self.click(self.tiles()[self.first_of(missed)])
         pause(2500)
+        self.add_frame(3000)
+        self.caption = f"3. Correct one {missed}, and the others follow"
+        self.start_class(missed)
         self.add_frame(2600)
-        self.caption = "3. Correct a mistake, and the rest improves"
-        row = (self.mistakes() or [row])[0]
-        self.drag(self.tiles()[row], self.bin(self.kind(row)))
+
+    def save_groups(self) -> None:
         self.settle()
-        self.add_frame(2600)
-        guessed = [
-            row for row in self.tiles() if self.project.snapshot.predictions.status[row] == Status.PREDICTED
-        ]
-        self.click(self.tiles()[guessed[0]])
+        self.panels.view(GroupsPage).refresh()
+        self.settle()
+        save(ImageGrab.grab(), "groups.png")
+
+    def save_distances(self) -> None:
+        status = self.project.snapshot.predictions.status
+        self.click(next(point for row, point in self.tiles().items() if status[row] == Status.PREDICTED))
         pause(2500)
         save(ImageGrab.grab(), "window.png")
         inspector = self.panels.inspector
-        corner = inspector.mapToGlobal(QPoint()).toTuple()
-        save(
-            ImageGrab.grab((*corner, corner[0] + inspector.width(), corner[1] + inspector.height())),
-            "distances.png",
-        )
+        left, top = inspector.mapToGlobal(QPoint()).toTuple()
+        save(ImageGrab.grab((left, top, left + inspector.width(), top + inspector.height())), "distances.png")
 
     def save_animation(self) -> None:
         palette = self.frames[-1][0].quantize(128, Image.Quantize.FASTOCTREE)
@@ -204,7 +192,9 @@ def main() -> None:
             window.show()
             wait_for(lambda: window.panels)
             recorder = Recorder(window)
-            recorder.record()
+            recorder.save_groups()
+            recorder.record_animation()
+            recorder.save_distances()
             recorder.save_animation()
         finally:
             window.close()
