@@ -16,8 +16,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageGrab
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
+from fewshot_gui import Project
 from fewshot_gui.engine.process import EngineProcess
-from fewshot_gui.images.demo import demo_classes, place_demo
+from fewshot_gui.images.demo import demo_classes, draw_trays, place_demo
 from fewshot_gui.items import Status
 from fewshot_gui.ui.application import open_window
 from fewshot_gui.ui.panels.groups import GroupsPage
@@ -170,11 +171,33 @@ class Recorder:
         left, top = inspector.mapToGlobal(QPoint()).toTuple()
         save(ImageGrab.grab((left, top, left + inspector.width(), top + inspector.height())), "distances.png")
 
+    def save_check(self) -> None:
+        self.panels.show_place("Check")
+        self.settle()
+        save(ImageGrab.grab(), "check.png")
+
     def save_animation(self) -> None:
         palette = self.frames[-1][0].quantize(128, Image.Quantize.FASTOCTREE)
         first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame, _ in self.frames)
         durations = [milliseconds for _, milliseconds in self.frames]
         first.save(ANIMATION, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
+
+
+def save_objects(window, folder: Path) -> None:
+    """Show what is found in the first tray, once the next three are boxed."""
+    truth = draw_trays(folder, count=6)
+    file = folder / "labels.fewshot"
+    with Project.create(file, folder, objects=True) as project:
+        for path in list(truth)[1:4]:
+            for kind, box in truth[path]:
+                project.label(path, kind, box=box)
+            project.mark_done(path)
+        project.find_objects()
+    window.app.open(file)
+    wait_for(lambda: window.panels and window.app.project.snapshot.kind.is_searched)
+    Recorder(window).settle()
+    pause(3000)
+    save(ImageGrab.grab(), "objects.png")
 
 
 def save(picture: Image.Image, name: str) -> None:
@@ -196,6 +219,8 @@ def main() -> None:
             recorder.record_animation()
             recorder.save_distances()
             recorder.save_animation()
+            recorder.save_check()
+            save_objects(window, Path(scratch, "trays"))
         finally:
             window.close()
             window.app.engine.stop()

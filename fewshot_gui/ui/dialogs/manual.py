@@ -87,7 +87,7 @@ class PageView(QTextBrowser):
                 table = frame.format()
                 table.setCellPadding(5)
                 table.setBorderCollapse(True)
-                table.setBorderBrush(self.palette().mid())
+                table.setBorderBrush(self.palette().placeholderText())
                 frame.setFormat(table)
 
 
@@ -101,6 +101,7 @@ class ManualDialog(Dialog):
         self.contents.setFixedWidth(170)
         super().__init__(parent, "Manual", fill(QHBoxLayout(), self.contents, self.view, spacing=10))
         self.resize(990, 660)
+        self.ensurePolished()  # choosing a row measures the rows, which must have their style by then
         self.contents.currentRowChanged.connect(self._show_chosen)
         self.view.sourceChanged.connect(self._mark_shown)
         self.contents.setCurrentRow(0)
