@@ -20,7 +20,7 @@ from fewshot_gui.methods.pooled import SeveralLabels
 from fewshot_gui.methods.presence import LinearDetector
 from fewshot_gui.methods.weights import load_presence
 from fewshot_gui.progress import ignore
-from fewshot_gui.review.wrong_answers import suspect_answers
+from fewshot_gui.review.mistakes import suspect_answers
 from fewshot_gui.training.datasets import read_dataset
 from fewshot_gui.training.presence_tasks import BagFolder, Bags, embed_mosaics
 

@@ -11,6 +11,7 @@ from fewshot_gui.backbones import siglip
 from fewshot_gui.backbones.dinov2 import DEPTH, EPSILON, HEAD_WIDTH
 from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.trunk_spec import TrunkSpec, assign
+from fewshot_gui.items.arrays import unit
 from fewshot_gui.progress import ignore
 
 _CAPTIONS = "{}", "a photo of {}"  # SigLIP learned from captions, which are seldom a bare name
@@ -27,13 +28,6 @@ def embed_text(trunk: TrunkSpec, text: str) -> NDArray[np.float32]:
     words = text.encode(errors="replace").decode().lower().replace("_", " ").replace("-", " ")
     captions = np.stack([tower(caption.format(words)) for caption in _CAPTIONS])
     return unit(unit(captions).sum(0))
-
-
-def unit(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Return the vectors along the last axis, scaled to unit length."""
-    floats = vectors.astype(np.float32)
-    scaled: NDArray[np.float32] = floats / np.linalg.norm(floats, axis=-1, keepdims=True)
-    return scaled
 
 
 class _TextTower:

@@ -2,8 +2,8 @@
 
 from fewshot_gui.exchange.exporting import Exported, export
 from fewshot_gui.exchange.formats import FORMATS
+from fewshot_gui.exchange.imported import Imported
 from fewshot_gui.exchange.importing import import_labels
 from fewshot_gui.exchange.metadata import import_metadata
-from fewshot_gui.exchange.storing import Imported
 
 __all__ = ["FORMATS", "Exported", "Imported", "export", "import_labels", "import_metadata"]

@@ -11,10 +11,11 @@ from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import READERS
 from fewshot_gui.exchange.formats.folders import class_level_choices
+from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, AmbiguousSource, LabelSet, Layout, Preview
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.exchange.storing import Conflicts, Imported, MatchedLabels, OnConflict
+from fewshot_gui.exchange.storing import MatchedLabels
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import is_image_name, scan
 from fewshot_gui.locations import absolute

@@ -9,6 +9,7 @@ from pathlib import Path
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import ecotaxa
+from fewshot_gui.exchange.imported import Imported
 from fewshot_gui.exchange.importing import source_for
 from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import RowMatches, match_rows
@@ -16,10 +17,10 @@ from fewshot_gui.exchange.reading.annotations import LabelSet, Layout
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, read_table
-from fewshot_gui.exchange.storing import Imported, MatchedLabels, counted
+from fewshot_gui.exchange.storing import MatchedLabels
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import PREDICTED
+from fewshot_gui.items import PREDICTED, counted
 from fewshot_gui.locations import absolute, beside, folder_name
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project

@@ -21,7 +21,8 @@ from fewshot_gui.exchange.reading.columns import (
     find_image_columns,
     with_places,
 )
-from fewshot_gui.exchange.reading.matching import Groups, Matcher, names_image, parents, place_key
+from fewshot_gui.exchange.reading.matching import Groups, Matcher, parents
+from fewshot_gui.exchange.reading.references import names_image, place_key
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, Table, column_key
 from fewshot_gui.images import LeftOut

@@ -3,15 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from typing import Literal
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.colleagues import Disagreement
+from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
@@ -27,7 +26,7 @@ from fewshot_gui.exchange.reading.outlines import place_outlines
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut, UnreadableImage
-from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, Box
+from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, Box, counted
 from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
 from fewshot_gui.items.objects import box_array
@@ -40,56 +39,14 @@ from fewshot_gui.project.edits.boxes import delete_object, set_detections, set_d
 from fewshot_gui.project.merging import IncomingAnswer, merge_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target, Targets, require_row
-from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.sources.source import Detection
 from fewshot_gui.storage.edit import Edit
-
-OnConflict = Literal["keep", "replace"]
 
 _ANSWERS = (CONFIRMED, ACCEPTED, REJECTED)
 _ABOUT_THE_IMAGE = (DONE, OPEN, SEARCHED)
 _OF_A_SEQUENCE = "of a whole sequence passed over, which only a camera-trap project can hold"
 _SAME_OBJECT = 0.7  # the overlap from which an imported box is one that the project has already
 _CORRECTED_OBJECT = 0.3  # the same, for a box that an earlier import brought
-
-
-@dataclass(frozen=True)
-class Imported:
-    """What an import did. As text, it is one line for the user."""
-
-    matched: int  # images
-    unmatched: tuple[LeftOut, ...]
-    predictions: int  # passed over: only a person's labels are imported
-    alike: tuple[str, ...] = ()  # two of the project's classes that differ only in letter case
-    replaced: int = 0  # answers that a person had given, and that the source contradicts
-    kept: int = 0  # the same, where they were kept
-    assumed: str = ""  # what else the user should know about how the source was read
-    # From another project file:
-    disagreements: tuple[Disagreement, ...] = ()
-    agreement: Agreement | None = None
-
-    def __str__(self) -> str:
-        counts = [f"{self.matched:,} matched", f"{len(self.unmatched):,} not matched"]
-        if self.predictions:
-            counts.append(f"{self.predictions:,} passed over as predictions")
-        if self.replaced:
-            counts.append(f"{counted(self.replaced, 'earlier answer')} replaced")
-        if self.kept:
-            counts.append(f"{counted(self.kept, 'earlier answer')} kept")
-        parts = [", ".join(counts), self.assumed]
-        if self.alike:
-            parts.append(
-                f"{' and '.join(map(repr, self.alike))} are two classes, so merge them if they are one"
-            )
-        return "; ".join(filter(None, parts))
-
-
-class Conflicts(FewshotError):
-    """An import contradicts some of a person's answers, and was not told what to do about them."""
-
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self.count = count
 
 
 class MatchedLabels:
@@ -396,12 +353,6 @@ class MatchedLabels:
         if self._predictions:
             return "holds only predictions. To import them as labels, remove what marks them as predicted"
         return "holds no labels. Check that it is the right file"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a count with its noun, as in "1 box" and "2 boxes"."""
-    plural = f"{noun}es" if noun.endswith("x") else f"{noun}s"
-    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def _as_object(annotation: Annotation) -> list[Annotation]:

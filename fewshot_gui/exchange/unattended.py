@@ -26,7 +26,7 @@ from fewshot_gui.images.clips import read_clip, read_frame
 from fewshot_gui.images.files import image_version
 from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.runner import Priority
-from fewshot_gui.items import Scan, is_guess
+from fewshot_gui.items import Scan, counted, is_guess
 from fewshot_gui.items.file_table import NO_FILES
 from fewshot_gui.items.paths import is_clip_name, split_frame_path
 from fewshot_gui.locations import resolved
@@ -62,7 +62,7 @@ class SortSummary:
 
     def __str__(self) -> str:
         folders = ", ".join(f"{count:,} {name}" for name, count in self.by_folder.most_common())
-        files = "1 file" if self.sorted == 1 else f"{self.sorted:,} files"
+        files = counted(self.sorted, "file")
         notes = {
             "could not be read as images": self.unreadable,
             "may show a private class, and have no copy": self.private,

@@ -1,5 +1,6 @@
 """The one decoder: any supported file to upright 8-bit sRGB, no larger than the caller needs."""
 
+import functools
 import io
 import logging
 from collections.abc import Iterator, Sequence
@@ -11,11 +12,10 @@ from typing import Any
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.images.colour import to_srgb
 from fewshot_gui.images.display import AUTOMATIC, Display, Raster
 from fewshot_gui.images.fields import PACKED
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
@@ -33,6 +33,7 @@ for _library in ("tifffile", "imagecodecs"):  # they remark on harmless oddities
 FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "GIF", "BMP", "AVIF", "JPEG2000", "PPM", "HEIF"]
 pi_heif.register_heif_opener()
 
+_NEARLY_WHITE = 224
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -83,7 +84,7 @@ def decode(source: Path | bytes, at_least: int | None = None, display: Display =
             image = image.reduce(factor)
         if display != AUTOMATIC and not already and not isinstance(stored, Raster):
             image = _as_raster(image).render(display)
-        image = to_srgb(image, metadata.profile if display == AUTOMATIC else None)
+        image = _to_srgb(image, metadata.profile if display == AUTOMATIC else None)
         if metadata.orientation in _UPRIGHT:
             image = image.transpose(_UPRIGHT[metadata.orientation])
         if isinstance(image, ImageFile.ImageFile):
@@ -230,7 +231,7 @@ def _eight_bit_or_raster(file: Image.Image) -> Image.Image | Raster:
 def _as_raster(image: Image.Image) -> Raster:
     if image.mode == "L":
         return Raster(np.asarray(image)[None])
-    return Raster(np.moveaxis(np.asarray(to_srgb(image, None)), 2, 0), rgb=True)
+    return Raster(np.moveaxis(np.asarray(_to_srgb(image, None)), 2, 0), rgb=True)
 
 
 def _is_deep_png(file: ImageFile.ImageFile) -> bool:
@@ -282,3 +283,37 @@ def _reason(error: Exception, data: bytes) -> str:
     if not isinstance(error, UnidentifiedImageError):
         return f"damaged or incomplete ({' '.join(str(error).split())}); copy it again from its source"
     return "not an image in a supported format, or its header is damaged"
+
+
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """Convert an L, RGB, RGBA or CMYK image to RGB, through its ICC profile where it has a usable one."""
+    transform = _colour_transform(profile, image.mode) if profile and image.mode != "L" else None
+    if transform:
+        image = transform.apply(image)
+    if image.mode == "RGBA":
+        return _flatten(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@functools.lru_cache(maxsize=16)  # a folder has few profiles, and each takes milliseconds to compile
+def _colour_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB IEC61966"):
+            return None
+        target = "RGBA" if mode == "RGBA" else "RGB"
+        flags = ImageCms.Flags.NOCACHE  # lets threads share the transform
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, target, flags=flags)
+    except (OSError, ImageCms.PyCMSError):  # viewers also ignore a damaged or mismatched profile
+        return None
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """Put the image on white, or on black where all that it draws is nearly white."""
+    on_white = Image.new("RGB", image.size, "white")
+    on_white.paste(image, mask=image)
+    if any(on_white.convert("L").histogram()[:_NEARLY_WHITE]):
+        return on_white
+    on_black = Image.new("RGB", image.size, "black")
+    on_black.paste(image, mask=image)
+    return on_black if on_black.getbbox() else on_white

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between the layers."""
+"""The kinds of array that pass between the layers, and two operations on vectors."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +10,17 @@ Floats = NDArray[np.float32]
 
 Mask = NDArray[np.bool_]
 """A yes or no for each row."""
+
+
+def unit(vectors: NDArray[np.floating]) -> Floats:
+    """Return the vectors along the last axis, scaled to unit length. A vector of zeros stays as it is."""
+    floats = np.asarray(vectors, np.float32)
+    scaled: Floats = floats / np.linalg.norm(floats, axis=-1, keepdims=True).clip(1e-12)
+    return scaled
+
+
+def squared_distances(some: Floats, others: Floats) -> Floats:
+    """Return the squared distance from each of [n, E] points to each of [m, E] others, shape [n, m]."""
+    lengths = np.square(some).sum(1)[:, None] + np.square(others).sum(1)
+    squared: Floats = np.maximum(lengths - 2 * some @ others.T, 0)
+    return squared

@@ -15,3 +15,9 @@ class ItemKind:
     is_inspected: bool = False  # one class is normal, and novelty says how odd an item is beside it
     can_be_framed: bool = True  # a region or tiles can be chosen
     can_adapt: bool = True  # the trunk can be adapted to the examples
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun, such as "1 image", "2 boxes" or "4,210 classes"."""
+    plural = plural or (f"{noun}es" if noun.endswith(("s", "x")) else f"{noun}s")
+    return f"{number:,} {noun if number == 1 else plural}"

@@ -13,7 +13,7 @@ from fewshot_gui.methods.presence import BinarySupport, LinearDetector
 from fewshot_gui.methods.words import stand_ins
 from fewshot_gui.prediction.fit import Fit, Suspect
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
-from fewshot_gui.review import wrong_answers
+from fewshot_gui.review.mistakes import suspect_answers
 from fewshot_gui.sequences.folds import NO_FOLD, Numbers, assign_folds
 
 _FOLDS = 5
@@ -65,7 +65,7 @@ class DetectorFit(Fit):
             linear = fit.linear
             if sequences_of and shots:
                 linear = replace(linear, held_out=self._held_out(index, fit, sequences_of(slots)))
-            for example, excess in wrong_answers.suspect_answers(linear, shots):
+            for example, excess in suspect_answers(linear, shots):
                 found.append(
                     (excess, Suspect(index, int(slots[example]), None if example < shots else index))
                 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, image_version, read_file, upright_size
 from fewshot_gui.images.clips import read_clip
-from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture
+from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture, counted
 from fewshot_gui.items.objects import (
     NO_SIZE,
     Part,
@@ -212,4 +212,4 @@ def _no_such_image(files: FileTable, path: str) -> FewshotError:
 
 
 def count_images(count: int, *, objects: bool = False) -> str:
-    return f"{count:,} {'object' if objects else 'image'}{'s' * (count != 1)}"
+    return counted(count, "object" if objects else "image")

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items.arrays import squared_distances
+
 _MOST_GROUPS = 20
 _LEAST_MEMBERS = 3
 
@@ -18,8 +20,7 @@ def find_centres(points: NDArray[np.float32]) -> NDArray[np.float32]:
 
     if len(points) < 2 * _LEAST_MEMBERS:
         return np.stack([points.mean(0)])
-    lengths = np.square(points).sum(1)
-    gaps = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0))
+    gaps = np.sqrt(squared_distances(points, points))
     wanted = min(round(0.6 * len(points) ** 0.5), _MOST_GROUPS)
     group = fcluster(linkage(squareform(gaps, checks=False), "ward"), max(wanted, 2), "maxclust")
     sizes = np.bincount(group)
@@ -31,5 +32,5 @@ def nearest_centre(
     points: NDArray[np.float32], centres: NDArray[np.float32]
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Return each point's group, and its squared distance from that group's centre."""
-    gaps = np.square(points).sum(1)[:, None] + np.square(centres).sum(1) - 2 * points @ centres.T
+    gaps = squared_distances(points, centres)
     return gaps.argmin(1), gaps.min(1)

@@ -1,4 +1,4 @@
-"""Examples that look like another class when they are held out."""
+"""Examples, and answers of yes or no, that the others contradict when they are held out."""
 
 import math
 
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.folds import held_out_logits
+from fewshot_gui.methods.presence import LinearDetector
 from fewshot_gui.sequences.folds import Numbers
 
 _FOLDS = 5
@@ -16,6 +17,9 @@ _ODDS = 5.0  # how many times likelier the other class must be
 _FALSE_ALARMS = 0.015  # the share of right labels that may be flagged
 _CLEAR = 0.2  # of chance. A label below it is always flagged, since few examples estimate the slips badly.
 _TAIL = 0.35  # of the wrong classes' probabilities, below which next to no right label lies
+_LEAST_YES = 3  # with two that disagree, there is no telling which is wrong
+_AGAINST_YES = 1.25  # log-odds
+_AGAINST_NO = 0.5
 
 
 def suspects(
@@ -54,3 +58,18 @@ def _unlikely(logits: Tensor, labels: Tensor) -> Tensor:
     chance = (labels.bincount() / len(labels)).clamp(max=1 / logits.shape[1])[labels[order]]
     doubted = (torch.arange(len(own)) < count) | (own < (_CLEAR * chance).log())
     return order[doubted & (ranked[order, -1] - own > math.log(_ODDS))]
+
+
+def suspect_answers(detector: LinearDetector, shots: int) -> list[tuple[int, float]]:
+    """Return the examples to look at again, each with how far it is past the limit, in log-odds.
+
+    The `shots` examples of yes come first, then those of no. Each is judged without itself. A no is suspect
+    if the class is probably there. A right yes of a rare class can be improbable, so a yes is suspect only
+    if it is much less probable than an image taken at random.
+    """
+    if shots < _LEAST_YES:
+        return []
+    prior = math.log((detector.share + 1e-4) / (1 - detector.share + 1e-4))
+    yes, no = detector.held_out[:shots], detector.held_out[shots:]
+    excess = torch.cat([prior - yes - _AGAINST_YES, no - _AGAINST_NO])
+    return [(example, float(excess[example])) for example in (excess > 0).nonzero()[:, 0].tolist()]

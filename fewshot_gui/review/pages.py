@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mask
+from fewshot_gui.items.arrays import unit
 from fewshot_gui.review import page_odds
 from fewshot_gui.review.page_odds import PageOdds
 
@@ -118,11 +119,6 @@ class Candidates:
                 self._offered[place, column] = own_features
         mostly_right = bool(chances[page, column].mean() > 0.5)
         return ChosenPage(column, places[page], mostly_right)
-
-
-def unit(points: Floats) -> Floats:
-    scaled: Floats = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
-    return scaled
 
 
 def _best_page(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats
+from fewshot_gui.items.arrays import squared_distances
 
 _RADIUS = 0.01  # the quantile of the distances between images at which an answer's influence is 1/e
 _LEAST_DOUBT = 0.02  # so that a sure but unvisited region is visited in the end
@@ -49,10 +50,10 @@ def choose_questions(
     pool [P, E] unlabelled points; doubt [P] from 0 to 1; examples [S, E], maybe none.
     `copies_of(row)` marks that row's near-copies, which are then not offered.
     """
-    gaps = _squared_distances(pool, pool)
+    gaps = squared_distances(pool, pool)
     radius = np.quantile(gaps[::4], _RADIUS + 1 / len(pool) if len(pool) > 2 else 1) + 1e-9
     influence = np.exp(-gaps / radius)
-    settled = np.exp(-_squared_distances(pool, examples).min(1, initial=np.inf) / radius)
+    settled = np.exp(-squared_distances(pool, examples).min(1, initial=np.inf) / radius)
     weight = np.maximum(doubt, _LEAST_DOUBT)
     allowed = np.ones(len(pool), bool)
     gain = weight @ np.maximum(influence - settled[:, None], 0)
@@ -67,9 +68,3 @@ def choose_questions(
             allowed &= ~copies_of(best)
         allowed[best] = False
     return chosen
-
-
-def _squared_distances(some: Floats, others: Floats) -> Floats:
-    lengths = np.square(some).sum(1)[:, None] + np.square(others).sum(1)
-    squared: Floats = np.maximum(lengths - 2 * some @ others.T, 0)
-    return squared

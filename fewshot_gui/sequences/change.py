@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Box, Floats
+from fewshot_gui.items.arrays import unit
 
 Tokens = NDArray[np.float16]
 Numbers = NDArray[np.integer]
@@ -36,8 +37,8 @@ def change_maps(tokens: Tokens, numbers: Numbers, background: Tokens, background
     usable = np.arange(nearest) < (~same).sum(1, keepdims=True)  # [N, nearest]
     from_background, from_sequence = np.zeros((2, *tokens.shape[:2]), np.float32)
     for patch in range(tokens.shape[1]):
-        own = _unit(tokens[:, patch])
-        distances = np.where(same, np.float32(2), 1 - own @ _unit(background[:, patch]).T)
+        own = unit(tokens[:, patch])
+        distances = np.where(same, np.float32(2), 1 - own @ unit(background[:, patch]).T)
         from_background[:, patch] = _masked_mean(np.sort(distances)[:, :nearest], usable)
         from_sequence[:, patch] = _masked_mean(1 - own @ own.T, fellows)
     changes = np.where(
@@ -109,7 +110,7 @@ def with_sequences(subjects: Floats, present: Floats, weights: Floats, numbers: 
     A sequence agrees on which species, but not on whether it is still there. So beside its own vectors a
     frame gets its sequence's weighted means as far as it holds a subject, and else a constant.
     """
-    own = _unit(subjects)
+    own = unit(subjects)
     shares = (numbers[:, None] == numbers) * (weights + 1e-9)
     shared = np.tensordot(shares / shares.sum(1, keepdims=True), own, 1)
     nothing = _nothing(own.shape[2])
@@ -127,13 +128,7 @@ def presence_in(embeddings: NDArray[np.floating]) -> Floats:
 
 def _nothing(width: int) -> Floats:
     """Return the vector of a frame without a subject, which is far from any direction of the trunk's."""
-    return 0.5 * _unit(np.cos(np.arange(width) ** 2))
-
-
-def _unit(vectors: NDArray[np.floating]) -> Floats:
-    single = vectors.astype(np.float32)
-    unit: Floats = single / np.linalg.norm(single, axis=-1, keepdims=True).clip(1e-12)
-    return unit
+    return 0.5 * unit(np.cos(np.arange(width) ** 2))
 
 
 def _masked_mean(values: Floats, mask: NDArray[np.bool_]) -> Floats:

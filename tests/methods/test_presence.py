@@ -10,7 +10,7 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import method_card
 from fewshot_gui.methods.pooled import SeveralLabels
 from fewshot_gui.methods.weights import load_presence
-from fewshot_gui.review.wrong_answers import suspect_answers
+from fewshot_gui.review.mistakes import suspect_answers
 from fewshot_gui.training.presence_tasks import BagFolder, Bags
 
 IMAGES, CLASSES, WIDTH = 700, 10, 64

@@ -18,7 +18,8 @@ from fewshot_gui.exchange.reading.annotations import (
 )
 from fewshot_gui.exchange.reading.boxes import from_corner
 from fewshot_gui.exchange.reading.cells import number_in, text_of
-from fewshot_gui.exchange.reading.matching import Matcher, place_key
+from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.exchange.reading.references import place_key
 from fewshot_gui.exchange.reading.source import Source, open_archive, read_text
 from fewshot_gui.exchange.reading.tables import read_csv
 from fewshot_gui.items import CONFIRMED, PREDICTED

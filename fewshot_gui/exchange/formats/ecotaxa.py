@@ -16,7 +16,7 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.cells import text_of
-from fewshot_gui.exchange.reading.matching import names_image
+from fewshot_gui.exchange.reading.references import names_image
 from fewshot_gui.exchange.reading.source import Source, open_archive
 from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, joined_tables, read_csv

@@ -8,7 +8,7 @@ from fewshot_gui.exchange.metadata_columns import AUTHORS, FILE_METADATA, Export
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.cells import Cell, labels_in
 from fewshot_gui.exchange.reading.columns import LABEL_NAMES
-from fewshot_gui.exchange.reading.matching import names_image
+from fewshot_gui.exchange.reading.references import names_image
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, STATUS, TAG, Table, column_key

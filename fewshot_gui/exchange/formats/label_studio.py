@@ -21,7 +21,7 @@ from fewshot_gui.exchange.reading.annotations import (
 )
 from fewshot_gui.exchange.reading.boxes import around, from_centre, from_corner, numbers, rotated, stated_size
 from fewshot_gui.exchange.reading.cells import labels_in, text_of
-from fewshot_gui.exchange.reading.matching import LOCAL_FILES, names_image
+from fewshot_gui.exchange.reading.references import LOCAL_FILES, names_image
 from fewshot_gui.exchange.reading.source import Source, starts_with_text
 from fewshot_gui.exchange.reading.tables import read_csv
 from fewshot_gui.exchange.selection import ExportedImage, Selection

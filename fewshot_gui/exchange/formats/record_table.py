@@ -10,7 +10,7 @@ from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
-from fewshot_gui.items import Mark, is_guess
+from fewshot_gui.items import Mark, counted, is_guess
 from fewshot_gui.items.paths import stored_file
 from fewshot_gui.project.visit_fields import fields_of, values_in_use
 from fewshot_gui.sequences.clocks import to_datetime
@@ -46,7 +46,7 @@ def round_as_r(number: float) -> float:
 def _rows(selection: Selection, frames: survey.Survey, fields: list[str]) -> Iterator[list[object]]:
     sightings, snapshot, records = frames.sightings, selection.snapshot, frames.records()
     total, unchecked = len(records.first), int(is_guess(sightings.marks[records.first]).sum())
-    note = "1 record" if total == 1 else f"{total:,} records"
+    note = counted(total, "record")
     selection.add_note(f"{note}, {unchecked:,} of them only predicted" if unchecked else note)
     frames.note_unlabelled()
     frames.report_problems()

@@ -13,7 +13,7 @@ from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import Mark, Mask, Status, is_by_person, is_guess
+from fewshot_gui.items import Mark, Mask, Status, counted, is_by_person, is_guess
 from fewshot_gui.items.paths import is_clip_name, split_frame_path
 from fewshot_gui.prediction.predictions import ALL
 from fewshot_gui.project.camera_traps import FrameClocks, TrapSettings
@@ -126,8 +126,7 @@ class Survey:
         without_record = self.unchecked() & ~np.isin(numbers, numbers[self.sightings.rows])
         count = int((without_record & is_guess(self._selection.snapshot.predictions.status)).sum())
         if count:
-            frames = "1 frame" if count == 1 else f"{count:,} frames"
-            self._selection.add_note(f"{frames} without a label gave no record")
+            self._selection.add_note(f"{counted(count, 'frame')} without a label gave no record")
 
     def report_problems(self) -> None:
         """Name the frames that are not counted, and note whatever else the table lacks."""

@@ -8,7 +8,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Edges, ImageReference, Layout
 from fewshot_gui.exchange.reading.boxes import from_centre, from_corner, from_edges
 from fewshot_gui.exchange.reading.cells import BLANKS, are_ticks, is_number, number_in, tick
-from fewshot_gui.exchange.reading.matching import Matcher, file_name, names_image, place_key
+from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.exchange.reading.references import file_name, names_image, place_key
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, TAG, Table, column_key
 
 # All names of columns are as `column_key` gives them.

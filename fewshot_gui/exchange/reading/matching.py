@@ -2,31 +2,33 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import unquote_to_bytes
 
 import numpy as np
 from PIL import Image
 
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.reading.annotations import ImageReference
-from fewshot_gui.exchange.text import printable
-from fewshot_gui.filesystem import decode_path, real_path
-from fewshot_gui.images import LeftOut, UnreadableImage, decode, is_image_name, read_file, scan
+from fewshot_gui.exchange.reading.references import (
+    UPLOAD,
+    file_name,
+    normalize_path,
+    place_key,
+    typed_path,
+    unquote,
+)
+from fewshot_gui.filesystem import real_path
+from fewshot_gui.images import LeftOut, UnreadableImage, decode, read_file, scan
 from fewshot_gui.images.clips import read_clip
-from fewshot_gui.items.paths import file_of, is_clip_name, split_frame_path
+from fewshot_gui.items.paths import is_clip_name, split_frame_path
 from fewshot_gui.progress import Progress, Report
 
-LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
-
-_UPLOAD = re.compile(r"/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")  # and one that was uploaded to it
 _RENAMED = (
     re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{20,32}(\.\w+)?"),  # by Roboflow: a_jpg.rf.<hash>.jpg
     re.compile(r"[0-9a-f]{8}(?:-|__)(.+)"),  # by Label Studio: <hash>-a.jpg
@@ -83,7 +85,7 @@ class Matcher:
 
     def has_path(self, text: str) -> bool:
         """Return whether the text is an image's whole path within the folder."""
-        return _normalize(split_frame_path(text)[0]).casefold() in self._by_key
+        return normalize_path(split_frame_path(text)[0]).casefold() in self._by_key
 
     def named(self, text: str) -> list[str]:
         """Return the images that have the file name in which a path ends, with or without its suffix."""
@@ -160,10 +162,10 @@ class Matcher:
     def _find(self, image: ImageReference, beside: str, roots: Collection[str]) -> list[str]:
         if image.path in self._paths and not image.places:
             return [image.path]
-        upload = _UPLOAD.search(image.path.strip())
-        typed = _typed_path(image.path)
+        upload = UPLOAD.search(image.path.strip())
+        typed = typed_path(image.path)
         if upload:
-            return [_only(self._loosely_named(_unquote(upload[1])))]
+            return [_only(self._loosely_named(unquote(upload[1])))]
         if f"{beside}/{typed}" in self._paths:
             paths = [f"{beside}/{typed}"]
         elif Path(typed).is_absolute() and os.path.isfile(typed):  # noqa: PTH113 (Path's raises when denied)
@@ -177,7 +179,7 @@ class Matcher:
         if paths and not placed:
             raise NoMatch(f"no such image at {', '.join(image.places)}")
         # Letter case decides only between paths that differ in nothing else.
-        return [_only([path for path in placed if typed.endswith(_normalize(path))] or placed)]
+        return [_only([path for path in placed if typed.endswith(normalize_path(path))] or placed)]
 
     def _named_near(self, name: str, places: Sequence[str]) -> list[str]:
         """Return the images of this name that may be at these places, from an index."""
@@ -247,7 +249,7 @@ class Matcher:
         return [path for path in paths if _letter_runs(file_name(path))[: len(runs)] == runs] or paths
 
     def _is_own_root(self, root: str) -> bool:
-        return f"/{root}".endswith(f"/{_normalize(self._folder.name).casefold()}/")
+        return f"/{root}".endswith(f"/{normalize_path(self._folder.name).casefold()}/")
 
     def _usual_roots(self, references: Iterable[str]) -> set[str]:
         """Return the usual start of the absolute references, and that of the relative ones.
@@ -258,7 +260,7 @@ class Matcher:
         votes: dict[bool, Counter[str]] = defaultdict(Counter)
         voters: Counter[bool] = Counter()
         for reference in references:
-            key = _typed_path(reference).casefold()
+            key = typed_path(reference).casefold()
             fitting = [root for root in _roots_of(key) if key[len(root) :] in self._by_key]
             if fitting:
                 is_absolute = bool(_ABSOLUTE.match(key))
@@ -312,33 +314,9 @@ class Matcher:
         return self._contents[size]
 
 
-def file_name(reference: str) -> str:
-    """Return the name of the file that a path or a web address leads to."""
-    return _typed_path(reference).rpartition("/")[2]
-
-
-def names_image(text: str) -> bool:
-    """Return whether a text is the path or address of an image file, or of an object in one."""
-    return "." in text and is_image_name(file_of(file_name(text)))
-
-
 def parents(path: str) -> list[str]:
     """Return the subfolders that a file is in, the closest first."""
     return [path[: slash.start()] for slash in re.finditer("/", path) if slash.start()][::-1]
-
-
-@lru_cache(maxsize=2**16)
-def place_key(name: str) -> str:
-    """Return the name of a folder, a sample or a well in one spelling.
-
-    Letter case is dropped, and so is whatever pads a number: `A01` is `a1`, and `Plate_007` is `plate7`.
-    Harmony's `r02c03f01` is the well `b3`.
-    """
-    key = unicodedata.normalize("NFKC", _normalize(name)).casefold().strip("/ ").rstrip(".")
-    harmony = re.fullmatch(r"r(0[1-9]|1[0-6])c(\d\d)(f\d\w*)?", key)
-    if harmony:
-        return f"{chr(ord('a') + int(harmony[1]) - 1)}{int(harmony[2])}"
-    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"(?<=[^\W\d_])[-_ ](?=\d)", "", key))
 
 
 def _words(path: str) -> set[str]:
@@ -380,32 +358,13 @@ def _only(paths: list[str]) -> str:
     return paths[0]
 
 
-def _typed_path(reference: str) -> str:
-    """Return the path in a reference, which may be a web address or one of Label Studio's."""
-    if LOCAL_FILES in reference:
-        return _normalize("/" + _unquote(reference.rpartition(LOCAL_FILES)[2]))
-    if re.match(r"\s*(https?|file)://", reference):
-        return _normalize(_unquote(reference.partition("?")[0].strip().removeprefix("file://")))
-    upload = _UPLOAD.search(reference.strip())
-    return _normalize(upload[1] if upload else reference)
-
-
-def _unquote(address: str) -> str:
-    return decode_path(unquote_to_bytes(printable(address)))
-
-
 def _letter_runs(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", _normalize(name).casefold())
-
-
-def _normalize(path: str) -> str:
-    path = unicodedata.normalize("NFC", printable(path.strip())).replace("\\", "/")
-    return re.sub(r"/(\.?/)+", "/", path).removeprefix("./")
+    return re.findall(r"[^\W_]+", normalize_path(name).casefold())
 
 
 def _keys(path: str) -> tuple[str, str]:
     """Return a path in lower case with and without its suffix, which many data sets leave off."""
-    key = _normalize(path).casefold()
+    key = normalize_path(path).casefold()
     return key, key.rpartition(".")[0]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.watcher import scan_if_there
-from fewshot_gui.items import Rows
+from fewshot_gui.items import Rows, counted
 from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.items.replies import Answered
 from fewshot_gui.locations import folder_name, resolved
@@ -146,7 +146,7 @@ class CameraTrapMethods(ProjectBase):
         self.pipeline.sync()
         visits, unreadable = list(shown_visits(shown)), list[str]()
         try:
-            with self.pipeline.edit(f"Label {_count_sequences(len(visits))} as {name}") as edit:
+            with self.pipeline.edit(f"Label {counted(len(visits), 'sequence')} as {name}") as edit:
                 namer = VisitNamer(edit, self.pipeline.images.items, unreadable.append)
                 conflicts = sum(namer.name(visit, name, replaces=on_conflict != "keep") for visit in visits)
                 if conflicts and on_conflict == "ask" and len(visits) > 1:
@@ -174,7 +174,7 @@ class CameraTrapMethods(ProjectBase):
                 if visit.tile_classes and not visit.is_settled and not is_disputed:
                     contradicted = [namer.name(visit, name, replaces=False) for name in visit.tile_classes]
                     confirmed += not all(contradicted)
-            edit.title = f"Confirm {_count_sequences(confirmed)}"
+            edit.title = f"Confirm {counted(confirmed, 'sequence')}"
         return confirmed
 
     @check_arguments
@@ -255,7 +255,3 @@ class CameraTrapMethods(ProjectBase):
     def _frames(self, path: AnyPath) -> Rows:
         sequences = self._sequences()
         return sequences.frames(sequences.number[require_row(self.pipeline.images.items, os.fspath(path))])
-
-
-def _count_sequences(count: int) -> str:
-    return "1 sequence" if count == 1 else f"{count:,} sequences"

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones import WORDS_MODEL
-from fewshot_gui.backbones.texts import embed_text, unit
+from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Example, Floats, Mask, Rows, Status, short_digests
+from fewshot_gui.items.arrays import unit
 from fewshot_gui.items.classes import clean_description
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.training_set import Slots

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWid
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange import Imported
+from fewshot_gui.exchange.imported import Conflicts, OnConflict
 from fewshot_gui.exchange.reading.annotations import Layout, Preview
-from fewshot_gui.exchange.storing import Conflicts, OnConflict
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
