@@ -77,7 +77,8 @@ class FasterDevice:
                 raise ArithmeticError("its results differ from the CPU's")
             self._gpu = gpu
         except Exception as error:  # no failure here should stop work that the CPU is doing
-            _warn(error)
+            if threading.main_thread().is_alive():  # or the program has ended before the GPU was ready
+                _warn(error)
 
     def _run_on_gpu(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32] | None:
         gpu, start = self._gpu, time.perf_counter()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import affine_grid, cross_entropy, grid_sample, normalize, one_hot
 
 from fewshot_gui.backbones import Model
-from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, run_on
+from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, free_gpu_memory, run_on
 from fewshot_gui.backbones.torch_trunk import TokenTrunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage
@@ -123,16 +123,17 @@ def has_bfloat16() -> bool:
 
 
 def tune(model: Model, images: TuningImages, recipe: AdaptationRecipe, report: Report) -> bytes:
-    """Return tuned adapters, as `Model.adapted` takes them. If the GPU fails, the CPU starts again."""
+    """Return tuned adapters, as `Model.adapted` takes them. If a GPU fails, the CPU starts again."""
     task = "Training"
     gpu = find_gpu()
     if gpu:
         try:
-            return _tune_on(gpu, model, images, recipe, task, report)
+            if _is_faster(gpu, model, recipe, report):
+                return _tune_on(gpu, model, images, recipe, task, report)
         except GPU_ERRORS as error:
             _log.warning("The GPU failed (%s), so adapting goes on with the CPU.", cause_of(error))
             task = f"The GPU failed ({cause_of(error)}), so training on the CPU"
-        torch.cuda.empty_cache()  # only now, because the traceback held the tensors
+        free_gpu_memory()  # only now, because a traceback would hold the tensors
     return _tune_on("cpu", model, images, recipe, task, report)
 
 
@@ -199,18 +200,26 @@ def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
 
 
 def measure_pace(model: Model, recipe: AdaptationRecipe, files: Sequence[Path]) -> TuningPace:
-    """Return rough timings, from a few images: of the GPU, or of the CPU if that fails."""
-    gpu = find_gpu()
+    """Return rough timings of the faster device, from a few images."""
+    paces, gpu = [_pace_on("cpu", model, recipe, files)], find_gpu()
     if gpu:
         with suppress(*GPU_ERRORS):
-            return run_on(gpu, partial(_pace_on, gpu, model, recipe, files))
-    return _pace_on("cpu", model, recipe, files)
+            paces.append(run_on(gpu, partial(_pace_on, gpu, model, recipe, files)))
+    return min(paces, key=lambda pace: pace.step)
+
+
+def _is_faster(gpu: str, model: Model, recipe: AdaptationRecipe, report: Report) -> bool:
+    """Return whether a step of training takes less time on the GPU than on the CPU."""
+    model.fetch_weights(report)
+    on_gpu = run_on(gpu, partial(_pace_on, gpu, model, recipe, []))
+    return on_gpu.step < _pace_on("cpu", model, recipe, []).step
 
 
 def _pace_on(device: str, model: Model, recipe: AdaptationRecipe, files: Sequence[Path]) -> TuningPace:
     """Return the timings of one device. A step takes two and a half times its forward pass."""
     trunk, size = _small_trunk(model, recipe, ignore)
-    crops = torch.zeros(8, size, size, 3, device=device)
+    count = 8 if device == "cpu" else recipe.batch  # a GPU takes about as long for a few as for a batch
+    crops = torch.zeros(count, size, size, 3, device=device)
     in_float = _seconds_each(trunk.to(device), crops)
     in_training = _seconds_each(_AdaptedTrunk(trunk, recipe.rank, torch.Generator(), device), crops)
     start = time.perf_counter()

@@ -11,7 +11,7 @@ from fewshot_gui.backbones.torch_trunk import build_trunk
 from fewshot_gui.progress import ignore
 from fewshot_gui.training import adaptation_tuning
 from fewshot_gui.training.adaptation_recipe import RECIPE
-from fewshot_gui.training.adaptation_tuning import TuningImages
+from fewshot_gui.training.adaptation_tuning import TuningImages, TuningPace
 
 
 @pytest.fixture
@@ -54,6 +54,7 @@ def test_tuning_starts_again_on_the_cpu_when_the_gpu_fails(model, images, monkey
         return loss(*arguments, **options)
 
     monkeypatch.setattr(adaptation_tuning, "find_gpu", lambda: "cpu:0")
+    monkeypatch.setattr(adaptation_tuning, "_is_faster", lambda *_: True)
     monkeypatch.setattr(adaptation_tuning, "cross_entropy", fail_at_the_second_step)
     assert adaptation_tuning.tune(model, images, recipe, lambda each: tasks.append(each.task)) == on_cpu
     assert tasks[-1] == "The GPU failed (MPS backend out of memory), so training on the CPU"
@@ -63,3 +64,13 @@ def test_tuning_starts_again_on_the_cpu_when_the_gpu_fails(model, images, monkey
     trunk.register_forward_pre_hook(lambda *_: threads.append(threading.current_thread()))
     TorchRuntime(trunk, "cpu:0", batch=1)(images.pixels[:1].numpy())
     assert threads[0] is threads[1] is threads[-1] is not threading.current_thread()
+
+
+@pytest.mark.parametrize(("gpu_seconds", "chosen"), [(0.5, "cpu:0"), (2, "cpu")])
+def test_tuning_uses_the_faster_device(model, monkeypatch, gpu_seconds, chosen):
+    steps = {"cpu": 1, "cpu:0": gpu_seconds}
+    monkeypatch.setattr(adaptation_tuning, "find_gpu", lambda: "cpu:0")
+    monkeypatch.setattr(adaptation_tuning, "_pace_on", lambda device, *_: TuningPace(steps[device], 0, 0))
+    monkeypatch.setattr(adaptation_tuning, "_tune_on", lambda device, *_: device)
+    assert adaptation_tuning.tune(model, None, RECIPE, ignore) == chosen
+    assert adaptation_tuning.measure_pace(model, RECIPE, []).step == steps[chosen]
