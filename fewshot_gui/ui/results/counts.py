@@ -182,6 +182,7 @@ class CountsPage(Page):
         self.statement = plain_label(role="muted", wrap=True)
         self.totals, self._totals_view = TotalsTable(self), QTableView()
         show_table(above, self._totals_view, self.totals)
+        self._totals_view.horizontalHeader().setStretchLastSection(True)
         self._estimating = LatestCall(project, self, self._on_totals, self._on_failure)
         self._listing_columns = LatestCall(project, self, self._on_columns)
 
@@ -226,13 +227,20 @@ class CountsPage(Page):
         view, snapshot = self._totals_view, self.project.snapshot
         self.statement.setText(readable(counts.statement))
         self.totals.show(counts)
-        view.resizeColumnsToContents()
+        header = view.horizontalHeader()
+        for column in range(self.totals.columnCount()):
+            header.resizeSection(
+                column, max(view.sizeHintForColumn(column), header.sectionSizeHint(column)) + 24
+            )
         lines = min(len(counts.groups), _MOST_TOTALS) * view.verticalHeader().defaultSectionSize()
-        bars = view.horizontalHeader().sizeHint().height() + view.horizontalScrollBar().sizeHint().height()
+        bars = header.sizeHint().height() + view.horizontalScrollBar().sizeHint().height()
         view.setFixedHeight(lines + bars)
-        self.sample.setText("Get intervals" if np.isnan(counts.low).all() else "Narrow the intervals")
+        has_intervals = np.isfinite(counts.low[counts.done < counts.images]).any()
+        self.sample.setText("Narrow the intervals" if has_intervals else "Get intervals")
         self.sample.setVisible(snapshot.is_taught and bool((counts.done < counts.images).any()))
-        self.sample.setEnabled(not snapshot.reading.progress)
+        self.sample.setEnabled(
+            bool(has_intervals) or not snapshot.reading.progress
+        )  # a first draw needs the search
 
     def _size_columns(self) -> None:
         header = self.view.horizontalHeader()
