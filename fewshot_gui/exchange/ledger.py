@@ -13,7 +13,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.text import escape_formula
+from fewshot_gui.exchange.text import escape_formulas
 from fewshot_gui.filesystem import decode_path
 
 LEDGER = ".fewshot-sorted"
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 
 def table_line(cells: Sequence[object]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerow([escape_formula(cell) if isinstance(cell, str) else cell for cell in cells])
+    csv.writer(text).writerow(escape_formulas(cells))
     return text.getvalue().encode(errors="backslashreplace")
 
 

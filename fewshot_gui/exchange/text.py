@@ -20,6 +20,10 @@ def escape_formula(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
+def escape_formulas(row: Sequence[object]) -> list[object]:
+    return [escape_formula(cell) if isinstance(cell, str) else cell for cell in row]
+
+
 def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
@@ -32,7 +36,7 @@ def write_table(path: Path, rows: Iterable[Sequence[object]], texts: Iterable[st
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if name.suffix.lower() == ".tsv" else ",")
-        writer.writerows([escape_formula(c) if isinstance(c, str) else c for c in row] for row in rows)
+        writer.writerows(map(escape_formulas, rows))
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,4 +1,6 @@
-"""The kinds of array that pass between the layers, and two operations on vectors."""
+"""The kinds of array that pass between the layers, and a few operations on them."""
+
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,8 @@ Floats = NDArray[np.float32]
 
 Mask = NDArray[np.bool_]
 """A yes or no for each row."""
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 def unit(vectors: NDArray[np.floating]) -> Floats:
@@ -24,3 +28,8 @@ def squared_distances(some: Floats, others: Floats) -> Floats:
     lengths = np.square(some).sum(1)[:, None] + np.square(others).sum(1)
     squared: Floats = np.maximum(lengths - 2 * some @ others.T, 0)
     return squared
+
+
+def in_chunks(values: NDArray[_Scalar], most: int) -> list[NDArray[_Scalar]]:
+    """Return an array in nearly equal parts of at most `most` values. An empty array gives one empty part."""
+    return np.array_split(values, len(values) // most + 1)

@@ -58,6 +58,11 @@ def clean_description(text: str) -> str:
         raise FewshotError(f"A description must be text, not {text!r}.")
     if len(text) > MAX_DESCRIPTION_LENGTH:
         raise FewshotError(f"The text {text[:20]!r}... is longer than {MAX_DESCRIPTION_LENGTH:,} characters.")
+    return one_line(text)
+
+
+def one_line(text: str) -> str:
+    """Return text with single spaces between its words, and escapes for what UTF-8 cannot hold."""
     return " ".join(text.encode(errors="backslashreplace").decode().split())
 
 

@@ -15,9 +15,9 @@ _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")  # 007
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _SPACED = re.compile(r"(?<=\d)['\u2019 \u00a0\u202f](?=\d{3}(\D|$))")  # thousands
 _POINTED = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+|[-+]?\d{1,3}(\.\d{3}){2,}")  # likewise
-_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
 _NAMED_MONTH = re.compile(
-    rf"(?:(\d\d?)[-. ]*)?({'|'.join(_MONTHS)})[a-z]*[-. ]*(?:(\d\d?)[, ]+)?(\d{{4}}|\d\d)\b(.*)"
+    rf"(?:(\d\d?)[-. ]*)?({'|'.join(MONTHS)})[a-z]*[-. ]*(?:(\d\d?)[, ]+)?(\d{{4}}|\d\d)\b(.*)"
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
 _DIGITS = re.compile(r"\d+")
@@ -101,7 +101,7 @@ def _in_order(texts: list[str]) -> list[str]:
         if date:
             plain = date.expand(r"\4-\1-\3\5" if month_first else r"\4-\3-\1\5")
         elif named:
-            plain = f"{named[4]}-{_MONTHS.index(named[2]) + 1}-{named[1] or named[3] or 0}{named[5]}"
+            plain = f"{named[4]}-{MONTHS.index(named[2]) + 1}-{named[1] or named[3] or 0}{named[5]}"
         return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
 
     return sorted(texts, key=key)

@@ -19,6 +19,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items.arrays import in_chunks
+
 AnyFloats = NDArray[np.floating]
 Indices = NDArray[np.integer]
 
@@ -59,7 +61,7 @@ class FeatureScores:
         rows = np.arange(len(scores))
         sample = np.random.default_rng(0).permutation(rows[:reference])[:_SAMPLE]
         weights, left_out = _regress(inputs(sample), scores[sample])
-        chunks = np.array_split(rows, len(rows) // _SAMPLE + 1)
+        chunks = in_chunks(rows, _SAMPLE)
         expected = np.concatenate([inputs(chunk) @ weights for chunk in chunks], dtype=np.float32)
         expected[sample] = left_out
         squares = np.square(scores - expected)[:reference]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fewshot_gui.images.headers import HEADER, read_header
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.items import NO_SLOT, FileTable
+from fewshot_gui.items.arrays import in_chunks
 from fewshot_gui.items.column import NO_VALUE, Column
 from fewshot_gui.progress import Report, ignore
 
@@ -83,7 +84,7 @@ class FileColumns:
     def _field(
         self, rows: NDArray[np.int64], take: Callable[[NDArray[np.void]], NDArray[np.generic]], report: Report
     ) -> NDArray[np.generic]:
-        chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+        chunks = in_chunks(rows, _CHUNK)
         return np.concatenate([take(self._headers.read(chunk, report)).copy() for chunk in chunks])
 
     @cached_property

@@ -4,10 +4,10 @@ import numpy as np
 
 from fewshot_gui.items import Rows
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.storage.rows import split_digests
 from fewshot_gui.storage.store import optional_write
 
 _HELD_OUT, _LEARNED = "validation split", "learned by exported model"
-_DIGEST_BYTES = 16
 
 
 def held_out_digests(pipeline: Pipeline) -> set[bytes]:
@@ -55,5 +55,4 @@ def remember_learned(pipeline: Pipeline, digests: set[bytes]) -> None:
 
 
 def _read_digests(pipeline: Pipeline, name: str) -> set[bytes]:
-    data = pipeline.store.blob(name) or b""
-    return {data[start : start + _DIGEST_BYTES] for start in range(0, len(data), _DIGEST_BYTES)}
+    return set(split_digests(pipeline.store.blob(name) or b""))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ItemTable
 from fewshot_gui.items.answers import VisitField
+from fewshot_gui.items.classes import one_line
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
@@ -66,4 +67,4 @@ def store_fields(edit: Edit, images: Iterable[int], fields: Mapping[str, str | N
 def _clean(text: str) -> str:
     if len(text) > _LONGEST:
         raise FewshotError(f"A field's name or value can have at most {_LONGEST} characters.")
-    return " ".join(text.encode(errors="backslashreplace").decode().split())
+    return one_line(text)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, timezone
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.column import MONTHS
 from fewshot_gui.sequences.clocks import parse_zone, to_seconds
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.:]?(\d\d?)[-/.:]?(\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
 _NAMED_MONTH = re.compile(
@@ -56,7 +56,7 @@ def _split_day(text: str, day_first: bool | None) -> tuple[date, str]:
     if year_first:
         return date(int(year_first[1]), int(year_first[2]), int(year_first[3])), year_first[4]
     if named and (named[1] or named[3]):
-        return date(_year(named[4]), _MONTHS.index(named[2]) + 1, int(named[1] or named[3])), named[5]
+        return date(_year(named[4]), MONTHS.index(named[2]) + 1, int(named[1] or named[3])), named[5]
     if not year_last:
         raise ValueError(text)
     first, second = int(year_last[1]), int(year_last[3])

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.classes import one_line
 from fewshot_gui.locations import data_folder
 
 VARIABLE = "FEWSHOT_AUTHOR"
@@ -17,14 +18,14 @@ def author_name() -> str | None:
     name = os.environ.get(VARIABLE, "").strip()
     with suppress(OSError):
         name = name or (data_folder() / _FILE).read_text("utf-8", "replace").strip()
-    return _one_line(name)[:MAX_LENGTH] or None
+    return one_line(name)[:MAX_LENGTH] or None
 
 
 def set_author_name(name: str) -> str | None:
     """Set the name for this user's later answers in every project, and return it. "" means no name."""
     if os.environ.get(VARIABLE, "").strip():
         raise FewshotError(f"Your name comes from the environment variable {VARIABLE}. Change it there.")
-    name = _one_line(name)
+    name = one_line(name)
     if len(name) > MAX_LENGTH:
         raise FewshotError(f"The name {name[:20]!r}... is longer than {MAX_LENGTH} characters.")
     folder = data_folder()
@@ -34,7 +35,3 @@ def set_author_name(name: str) -> str | None:
     except OSError as error:
         raise FewshotError(f"Cannot save your name in {error.filename}: {error.strerror}.") from error
     return author_name()
-
-
-def _one_line(name: str) -> str:
-    return " ".join(name.encode(errors="backslashreplace").decode().split())

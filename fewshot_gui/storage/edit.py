@@ -150,7 +150,7 @@ class Edit:
             raise FewshotError(f"There is already a tag named {name!r}. Pick another name.")
         return name
 
-    def ensure_class(self, name: str, colour: str | None = None, description: str = "") -> Class:
+    def ensure_class(self, name: str, colour: str | None = None) -> Class:
         """Return the class of that name. A new one gets `colour` if no other class has it."""
         name = self._stored_name(name)
         if name in self._classes:
@@ -165,7 +165,7 @@ class Edit:
         used_ids = [known.id for known in self._classes.values()]
         for (audited,) in self.connection.execute("SELECT classes FROM audits"):
             used_ids += json.loads(audited)  # an id that an audit knows is never given out again
-        self._classes[name] = Class(max(used_ids, default=0) + 1, name, colour, description)
+        self._classes[name] = Class(max(used_ids, default=0) + 1, name, colour)
         self.put(self._classes[name])
         return self._classes[name]
 

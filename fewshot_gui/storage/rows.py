@@ -30,7 +30,7 @@ def read_state(connection: Connection) -> State:
     for path, image in run("SELECT * FROM locations"):
         paths[image].append(decode_path(path))
     images = [
-        Image(id, digest, tuple(sorted(paths[id])), revision, _split(earlier), bool(missing))
+        Image(id, digest, tuple(sorted(paths[id])), revision, split_digests(earlier), bool(missing))
         for id, digest, revision, earlier, missing in run("SELECT * FROM images")
     ]
     state.put_images(images)
@@ -84,5 +84,6 @@ def _by_kind(records: Sequence[Record]) -> dict[type[Record], list[Record]]:
     return grouped
 
 
-def _split(digests: bytes) -> tuple[bytes, ...]:
+def split_digests(digests: bytes) -> tuple[bytes, ...]:
+    """Return the digests that are stored end to end."""
     return tuple(digests[start : start + _DIGEST_BYTES] for start in range(0, len(digests), _DIGEST_BYTES))

@@ -26,7 +26,6 @@ from fewshot_gui.project.visit_fields import AGES, SEXES, fields_of
 from fewshot_gui.sequences.clocks import to_datetime
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
-_DESCRIPTOR = "datapackage.json"
 _VIDEO_TYPES = {
     ".mp4": "video/mp4",
     ".m4v": "video/mp4",
@@ -103,8 +102,8 @@ def write(selection: Selection, staged: Staged) -> None:
     }
     for name, rows in tables.items():
         _write_rows(staged.path / f"{name}.csv", _COLUMNS[name].split(), rows)
-    write_json(staged.path / _DESCRIPTOR, package.descriptor(seen))
-    Manifest(others=[_DESCRIPTOR, *(f"{name}.csv" for name in tables)]).write(staged.path)
+    write_json(staged.path / camtrap_dp_reader.DESCRIPTOR, package.descriptor(seen))
+    Manifest(others=[camtrap_dp_reader.DESCRIPTOR, *(f"{name}.csv" for name in tables)]).write(staged.path)
 
 
 def _require_people_apart(selection: Selection, study: Study, groups: list[str]) -> None:

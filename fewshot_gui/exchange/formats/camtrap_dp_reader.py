@@ -24,7 +24,7 @@ from fewshot_gui.exchange.reading.source import Source, open_archive, read_text
 from fewshot_gui.exchange.reading.tables import read_csv
 from fewshot_gui.items import CONFIRMED, PREDICTED
 
-_DESCRIPTOR = "datapackage.json"
+DESCRIPTOR = "datapackage.json"
 _TABLES = ("deployments", "media", "observations")
 _EMPTY = "empty"
 _CLASS_OF_TYPE = {"animal": "animal", "human": "human", "vehicle": "vehicle", "blank": _EMPTY}
@@ -36,9 +36,9 @@ Record = defaultdict[str, str]
 def detect(source: Source) -> bool:
     if source.suffix == ".zip":
         with open_archive(source.path) as archive:
-            return any(PurePosixPath(name).name == _DESCRIPTOR for name in archive.namelist())
-    is_part = source.is_folder or source.path.name in (_DESCRIPTOR, "observations.csv")
-    descriptor = source.folder / _DESCRIPTOR
+            return any(PurePosixPath(name).name == DESCRIPTOR for name in archive.namelist())
+    is_part = source.is_folder or source.path.name in (DESCRIPTOR, "observations.csv")
+    descriptor = source.folder / DESCRIPTOR
     return is_part and descriptor.is_file() and "observations" in read_text(descriptor)
 
 
@@ -47,12 +47,12 @@ def read(source: Source) -> LabelSet:
     if source.suffix != ".zip":
         return _read_package(source.folder, source)
     with open_archive(source.path) as archive:
-        descriptor = min(name for name in archive.namelist() if PurePosixPath(name).name == _DESCRIPTOR)
-        return _read_package(zipfile.Path(archive, descriptor.removesuffix(_DESCRIPTOR)), source)
+        descriptor = min(name for name in archive.namelist() if PurePosixPath(name).name == DESCRIPTOR)
+        return _read_package(zipfile.Path(archive, descriptor.removesuffix(DESCRIPTOR)), source)
 
 
 def _read_package(folder: Path | zipfile.Path, source: Source) -> LabelSet:
-    package = json.loads(read_text(folder / _DESCRIPTOR))
+    package = json.loads(read_text(folder / DESCRIPTOR))
     paths = {resource["name"]: resource.get("path") for resource in package["resources"]}
     deployments, media, observations = (
         _records(folder / (paths.get(name) or f"{name}.csv"), source.matcher) for name in _TABLES

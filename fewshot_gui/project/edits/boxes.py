@@ -8,7 +8,7 @@ import numpy as np
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import AUDIT, PERSON, Box, Item, is_by_person
+from fewshot_gui.items import AUDIT, Box, Item, is_by_person
 from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
@@ -44,11 +44,9 @@ def start_finding(edit: Edit) -> None:
             edit.put(DrawnBox(item.id))
 
 
-def add_object(
-    edit: Edit, targets: Targets, image: Target, box: Box, name: str, origin: str = PERSON
-) -> None:
+def add_object(edit: Edit, targets: Targets, image: Target, box: Box, name: str) -> None:
     """Give an image an object of a class, which is created if need be."""
-    edit.answer(edit.item(*targets.boxed(image, box)), edit.ensure_class(name), origin=origin)
+    edit.answer(edit.item(*targets.boxed(image, box)), edit.ensure_class(name))
 
 
 def set_detections(edit: Edit, image: Target, detections: Iterable[tuple[Box, float]]) -> None:

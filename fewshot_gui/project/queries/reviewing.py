@@ -7,7 +7,7 @@ from fewshot_gui.backbones import WORDS_MODEL
 from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Example, Floats, Mask, Rows, Status, short_digests
-from fewshot_gui.items.arrays import unit
+from fewshot_gui.items.arrays import in_chunks, unit
 from fewshot_gui.items.classes import clean_description
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.training_set import Slots
@@ -33,7 +33,7 @@ class Review:
         results, fit, size = self._results, self._results.fit, max(_POOL, count)
         candidates = self._distinct(self._placed(np.ones(len(results), bool) if among is None else among))
         rows, doubt = candidates[:0], np.empty(0, np.float32)
-        for chunk in np.array_split(candidates, len(candidates) // _CHUNK + 1):
+        for chunk in in_chunks(candidates, _CHUNK):
             if len(rows) >= _SCORED * size:
                 break
             predictions = results.predictions_of(chunk)
@@ -66,7 +66,7 @@ class Review:
         if not len(rows):
             return []
         centres = discovery.find_centres(self._points(self._distinct(rows)[:_POOL]))
-        chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+        chunks = in_chunks(rows, _CHUNK)
         found = (discovery.nearest_centre(self._points(chunk), centres) for chunk in chunks)
         group, gap = map(np.concatenate, zip(*found, strict=True))
         order = np.argsort(gap, kind="stable")

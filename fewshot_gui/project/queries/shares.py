@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Mark, Mask, Rows, Status, short_digests
+from fewshot_gui.items.arrays import in_chunks
 from fewshot_gui.items.column import NO_VALUE
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Report, ignore
@@ -173,7 +174,7 @@ class Shares:
             fit = results.fit and results.predictor.fit_without(results.fit, np.append(unseen, slots[own]))
             if not fit:
                 continue
-            for rows in np.array_split(own, len(own) // _CHUNK + 1):
+            for rows in in_chunks(own, _CHUNK):
                 logits = fit.logits(slots[rows])
                 found = softmax(logits, 1) if fit.given.exclusive else expit(logits)
                 places, columns = np.nonzero(found >= _LEAST_KEPT)

@@ -4,6 +4,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Mark, Rows
+from fewshot_gui.items.arrays import in_chunks
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
 
@@ -48,6 +49,6 @@ def rows_most_like(results: Results, name: str, other: str) -> Rows:
     if not (results.fit and {name, other} <= set(results.fitted_classes)):
         return rows
     columns = [results.fitted_classes.index(name), results.fitted_classes.index(other)]
-    chunks = np.array_split(results.slots[rows], len(rows) // _CHUNK + 1)
+    chunks = in_chunks(results.slots[rows], _CHUNK)
     own, rival = np.concatenate([results.fit.distances(chunk)[:, columns] for chunk in chunks]).T
     return rows[np.argsort(rival - own, kind="stable")]
