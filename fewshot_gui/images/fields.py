@@ -52,6 +52,8 @@ class Field(NamedTuple):
 def may_be_in_field(name: str) -> bool:
     """Return whether a file's name is of a kind that fields have."""
     stem, _, suffix = name.rpartition(".")
+    if suffix.lower() not in ("tif", "tiff", "btf", "tf2", "tf8"):  # a scan asks about every file
+        return False
     if _OME_NAME.fullmatch(name):
         return True
     return suffix.lower() in ("tif", "tiff") and any(

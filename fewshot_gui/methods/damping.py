@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
-from scipy.linalg import eigh
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -49,6 +48,8 @@ class Damping:
 
 def principal_axes(sample: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Return [D, count] axes, the widest first, and their variances. Axes that the sample lacks are zero."""
+    from scipy.linalg import eigh  # slow to import, and reopening a project does without
+
     widest = max(len(sample) - count, 0), len(sample) - 1
     eigenvalues, eigenvectors = eigh(product(sample, sample.T).numpy(), subset_by_index=widest)
     squares = torch.from_numpy(eigenvalues).flip(-1)

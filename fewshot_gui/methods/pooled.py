@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import torch
-from scipy.optimize import brentq
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -55,6 +54,8 @@ class MethodDetector:
         sample = sample[:_COMPARED_IMAGES]
         logits, share = fitted(sample), guide(sample).sigmoid().mean().clamp(1e-4, 1 - 1e-4)
         limit = float(logits.abs().max()) + 10
+        from scipy.optimize import brentq  # slow to import, and most projects do without
+
         offset = brentq(lambda by: float((logits + by).sigmoid().mean() - share), -limit, limit, xtol=1e-3)
         return replace(fitted, offset=offset)
 
