@@ -12,6 +12,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Status
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.manual import ManualDialog
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.panels.welcome import TRY_THE_DEMO
 from fewshot_gui.ui.project_panels import ProjectPanels
@@ -75,7 +76,10 @@ class SelfTest:
         for page in pages:
             places.pages.setCurrentWidget(page)
             self._settle()
-        return f"Showed {len(pages)} pages"
+        manual = ManualDialog(self._window)  # it reads each task page, so a bundle without them fails here
+        manual.show()
+        manual.close()
+        return f"Showed {len(pages)} pages and the manual"
 
     def _export(self) -> str:
         dialog, file = ExportDialog(self._project), self._scratch / "labels.csv"
