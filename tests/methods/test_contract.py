@@ -7,7 +7,7 @@ import torch
 
 from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import METHODS, load_method
-from fewshot_gui.methods.contract import Support
+from fewshot_gui.methods.contract import Crops, Support
 from fewshot_gui.methods.head import Head
 
 TRAINED = re.findall(r"--method (\S+)", " ".join(load_model("default").card.commands))
@@ -131,7 +131,8 @@ def test_meta_training_reaches_every_weight_that_it_should(name, beetles):
     (embeddings, labels), model = beetles, load_model("default")
     torch.manual_seed(0)
     method, rows = METHODS[name].build(model.parts), three_each(labels)
-    space = method.prepare(embeddings)
+    method.space.crop_strength.data.fill_(1)  # at 0, damping is off
+    space = method.prepare(embeddings, Crops(embeddings, embeddings.lerp(embeddings.roll(1, 0), 0.2)))
     scores, alone = (fit(method, space, labels, each).score(space.points) for each in (rows, [0]))
     loss = scores.logits.square().mean() + scores.novelty.mean() + alone.novelty.mean()
     if isinstance(method, Head):

@@ -3,7 +3,7 @@ import pytest
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.items import Status
-from fewshot_gui.ui.review.needs import NEEDS, BetterModel, EveryImage, SharesWithIntervals, StatedAccuracy
+from fewshot_gui.ui.review.needs import BetterModel, EveryImage, SharesWithIntervals, StatedAccuracy
 from fewshot_gui.ui.state import screen
 
 
@@ -32,7 +32,7 @@ def noes(user, name):
 
 def test_each_need_says_what_it_costs_before_it_starts(labeller):
     labeller.turn_to(labeller.check)
-    costs = [labeller.check.needs.rows[need].cost.text() for need in NEEDS[:4]]
+    costs = [row.cost.text() for row in labeller.check.needs.rows.values() if row.isVisible()]
     assert costs[0] == "20 questions, about 1 min."
     assert "surest guesses" in costs[1]
     assert costs[2].startswith("36 questions")

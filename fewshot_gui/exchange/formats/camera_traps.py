@@ -48,7 +48,7 @@ def write(selection: Selection, staged: Staged) -> None:
             "version": "1.0",
             "description": printable(folder_name(selection.snapshot.folder)),
             "classes": selection.classes,
-            "empty_class": empty,
+            "empty_class": None if empty_class is None else empty,
         },
         "categories": [{"id": number, "name": name if number else "empty"} for name, number in ids.items()],
         "images": images,
