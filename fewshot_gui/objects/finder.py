@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,14 +22,7 @@ from fewshot_gui.objects.records import COUNTED, BoxedImage, Found
 from fewshot_gui.objects.samples import Samples, sample
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.targets import targets
-from fewshot_gui.objects.threshold import (
-    USUAL,
-    choose_size_correlation,
-    choose_threshold,
-    for_image,
-    rescale,
-    weigh_by_size,
-)
+from fewshot_gui.objects.threshold import USUAL, choose_threshold, for_image, rescale
 from fewshot_gui.objects.tokens import LazyImage, Tokens, TokenStore
 from fewshot_gui.objects.views import TokenView, make_views
 from fewshot_gui.parallel import in_parallel, one_thread
@@ -61,7 +53,6 @@ class _FinderFit:
     views: dict[Source, list[TokenView]] = field(default_factory=dict)
     held_out: dict[Source, int] = field(default_factory=dict)  # the member that does not learn from an image
     samples: dict[BoxedImage, Samples] = field(default_factory=dict)
-    size_correlation: float = 0.0
 
     @torch.no_grad()
     def boxes(self, levels: Sequence[Tokens], member: int | None = None) -> tuple[Floats, Floats]:
@@ -147,13 +138,9 @@ class Finder:
             by_scale = [fit.boxes(pyramid) for pyramid in pyramids]
         boxes, scores = max(by_scale, key=lambda found: _certainty(found[1], fit.threshold))
         # The boxes that it has learned score highest, and would set the bar for the rest of their image.
-        if any(image.boxes and image.source == source for image in fit.samples):
-            scores = rescale(scores, fit.threshold)
-        else:
-            threshold = for_image(fit.threshold, scores)
-            scores = rescale(weigh_by_size(boxes, scores, fit.size_correlation), threshold)
-        counted = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= COUNTED)]
-        return Found(boxes[counted], scores[counted], picture.size)
+        is_boxed = any(image.boxes and image.source == source for image in fit.samples)
+        scores = rescale(scores, fit.threshold if is_boxed else for_image(fit.threshold, scores))
+        return Found(boxes[scores >= COUNTED], scores[scores >= COUNTED], picture.size)
 
     def search(
         self, sources: Iterable[tuple[Key, Source]]
@@ -191,8 +178,7 @@ class Finder:
             fit = fit.sampled(list(pictures))
             train(head, list(fit.samples.values()), rounds * ROUND, generator, report, is_new=True)
             trials = [fit.trial(image) for image in folds if image.complete]
-        threshold = choose_threshold(trials, sum(len(image.boxes) for image in pictures))
-        return replace(fit, threshold=threshold, size_correlation=choose_size_correlation(trials, threshold))
+        return replace(fit, threshold=choose_threshold(trials, sum(len(image.boxes) for image in pictures)))
 
     def _open(self, images: Sequence[BoxedImage]) -> dict[BoxedImage, LazyImage]:
         pictures = {}

@@ -28,11 +28,6 @@ def areas(boxes: Floats) -> Floats:
     return np.asarray(width * height)
 
 
-def log_sizes(boxes: Floats) -> Floats:
-    """Return the logarithm of each box's side, which is the square root of its area."""
-    return np.asarray(np.log(areas(boxes).clip(1e-12)) / 2)
-
-
 def intersection(first: Floats, second: Floats) -> Floats:
     """Return the area that each pair of boxes shares. The two arrays broadcast."""
     corners = np.maximum(first[..., :2], second[..., :2]), np.minimum(first[..., 2:], second[..., 2:])

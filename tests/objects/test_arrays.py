@@ -7,12 +7,9 @@ from fewshot_gui.objects.records import COUNTED
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.threshold import (
     USUAL,
-    choose_size_correlation,
     choose_threshold,
     for_image,
     rescale,
-    size_correlation,
-    weigh_by_size,
 )
 from fewshot_gui.objects.tokens import Tokens
 from fewshot_gui.objects.views import ViewFrame
@@ -78,19 +75,3 @@ def test_the_closest_boxes_of_a_crowd_are_those_of_comparing_every_pair():
     assert np.array_equal(most, every_pair.max(1))
     assert np.array_equal(every_pair[np.arange(900), places], most)
     assert closest(boxes, others[:0])[1].tolist() == [0] * 900
-
-
-def test_specks_beside_a_large_object_score_lower_only_where_sizes_go_by_image():
-    boat, speck = np.float32([[0.2, 0.2, 0.5, 0.5]]), np.float32([[0.7, 0.7, 0.72, 0.72]])
-    both, scores = np.vstack([boat, speck]), np.float32([1, 0.5])
-    apart = size_correlation([boat.repeat(3, 0), speck.repeat(3, 0)])
-    assert weigh_by_size(both, scores, apart)[1] < 0.05
-    assert weigh_by_size(both, scores, size_correlation([both, both])).tolist() == [1, 0.5]
-
-
-def test_sizes_count_only_if_that_helps_on_the_unseen_images():
-    boat, speck = np.float32([[0.2, 0.2, 0.5, 0.5]]), np.float32([[0.7, 0.7, 0.72, 0.72]])
-    both, scores = np.vstack([boat, speck]), np.float32([1, 0.5])
-    specks = [(speck, scores[:1], speck.repeat(9, 0)), (boat, scores[:1], boat.repeat(9, 0))]
-    assert choose_size_correlation([*specks, (both, scores, boat)], 0.2) > 0.5
-    assert choose_size_correlation([*specks, (both, scores, both)], 0.2) == 0
