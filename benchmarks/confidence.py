@@ -14,12 +14,13 @@ import torch
 from baseline import DATA, eval_folders, table
 
 from fewshot_gui import Project
+from fewshot_gui.items import Status
 from fewshot_gui.methods.confidence import TestedPredictions
 from fewshot_gui.training.datasets import list_images
 from fewshot_gui.training.evaluation import calibration_error, draw_examples
 
 SHOTS = 5, 16
-ANSWERS, PAGE = 200, 20
+ANSWERS, PAGE, AT_ONCE = 200, 20, 1200
 
 
 @contextmanager
@@ -37,7 +38,10 @@ def answer(project: Project, paths: list[str]) -> None:
 
 
 def errors_and_reset(project: Project) -> list[float]:
-    """Return the error on the unlabelled images without the correction and with it, and undo every label."""
+    """Return the errors without the correction and with it, the accuracy and the share of unknown images.
+
+    They are of the unlabelled images. Then undo every label.
+    """
     results = project.pipeline.results()
     assert results.fit
     uncorrected = results.predictor.fit_without(results.fit, np.empty(0, np.int64))
@@ -50,11 +54,12 @@ def errors_and_reset(project: Project) -> list[float]:
         errors.append(
             100 * calibration_error(torch.from_numpy(scores.confidence), torch.from_numpy(is_right))
         )
+    unknown = results.predictions.status[rows] == Status.UNKNOWN
     while project.undo():
         pass
     project.predictions()  # so that the next answers test no earlier fit
     results.predictor.confidence_tests.tested = TestedPredictions.none()
-    return errors
+    return [*errors, 100 * is_right.mean(), 100 * unknown.mean()]
 
 
 def few(folders: list[Path], draws: int) -> None:
@@ -67,7 +72,7 @@ def few(folders: list[Path], draws: int) -> None:
         with project_on(folder) as project:
             for draw, column in np.ndindex(draws, len(SHOTS)):
                 answer(project, [paths[row] for row in draw_examples(labels, SHOTS[column], draw)])
-                found[draw, column] = errors_and_reset(project)
+                found[draw, column] = errors_and_reset(project)[:2]
         rows.append([folder.name, *found.mean(0).ravel()])
     rows.append(["Mean", *np.mean([row[1:] for row in rows], 0)])
     table(
@@ -76,14 +81,14 @@ def few(folders: list[Path], draws: int) -> None:
 
 
 def answers(folders: list[Path], draws: int) -> None:
-    """Answers to a page at a time: of random images, or of the project's own questions."""
+    """Answers to a page at a time: of random images, or of the project's own questions. Then many at once."""
     rows = []
     for folder in folders:
-        at_random, to_questions = [], []
+        at_random, to_questions, at_once = [], [], []
         with project_on(folder) as project:
             paths = list(project.pipeline.images.items.paths)
             for draw in range(draws):
-                chosen = np.random.default_rng(draw).permutation(paths)[:ANSWERS].tolist()
+                chosen = np.random.default_rng(draw).permutation(paths)[:AT_ONCE].tolist()
                 for start in range(0, ANSWERS, PAGE):
                     project.predictions()
                     answer(project, chosen[start : start + PAGE])
@@ -92,8 +97,11 @@ def answers(folders: list[Path], draws: int) -> None:
                 for _ in range(PAGE, ANSWERS, PAGE):
                     answer(project, project.suggest(PAGE))
                 to_questions.append(errors_and_reset(project))
-        rows.append([folder.name, *np.mean(at_random, 0), *np.mean(to_questions, 0)])
-    table([f"{ANSWERS} answers", "Random: before", "after", "Its questions: before", "after"], rows)
+                answer(project, chosen)
+                at_once.append(errors_and_reset(project))
+        ways = {"random": at_random, "its questions": to_questions, f"{AT_ONCE} at once": at_once}
+        rows += [[f"{folder.name}, {way}", *np.mean(found, 0)] for way, found in ways.items()]
+    table([f"{ANSWERS} answers", "Error before", "after", "Accuracy", "Unknown"], rows)
 
 
 def main() -> None:

@@ -97,6 +97,8 @@ def export(
             selection = Selection(
                 project, options, report, labelled=spec.labelled_only, public=spec.leaves_out_private
             )
+            if project.pipeline.reading_behind and (spec.include is None or options.has_guesses):
+                selection.add_note("predicted by the model's first trunk alone, since the second is not here")
             _require_rows(selection, spec, target)
             spec.write(selection, staged)
             _check_left_out(selection, spec, staged, target)
@@ -130,7 +132,7 @@ def format_for(target: Path, format: str | None) -> str:
 
 
 def _update_images(project: Project, spec: Format, options: Options, report: Report, *, embed: bool) -> None:
-    """Find where every image is now, and read the unread ones if the result depends on them."""
+    """Find where every image is now, and wait for what the result depends on: reading, and sharpening."""
     pipeline = project.pipeline
     pipeline.sync()
     # In these projects a labelled image may also show a class that only the model has seen.
@@ -147,6 +149,8 @@ def _update_images(project: Project, spec: Format, options: Options, report: Rep
         project.embed(report)
     else:
         pipeline.refresh(report)
+    if must_read or spec.include is None or options.has_guesses:
+        pipeline.finish_sharpening(report)
 
 
 def _require_rows(selection: Selection, spec: Format, target: Path) -> None:

@@ -10,12 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from fewshot_gui.methods.confidence import MOST_NOVELTY, NO_CORRECTION, TYPICAL_NOVELTY, ConfidenceCorrection
 from fewshot_gui.methods.contract import Classifier, Scores, Support
 
 _HIDDEN = 12
 _TYPICAL_SHOTS = 5
 _LEVEL_FROM = 32  # shots; training sees no more, so the curves of `ByShots` are level from here on
 _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
+_LEAST_FACTOR, _MOST_FACTOR = 0.05, 2.5  # by which answers correct an image's logits
+_NEWTON_STEPS = 2
 _PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
 
 
@@ -132,8 +135,27 @@ def correct(scores: Scores, corrections: Tensor) -> Scores:
     """
     sharpness, slope, threshold = corrections[..., None].unbind(-2)
     novelty = scores.novelty * (-threshold / 2).exp()
-    factor = (sharpness / 2 - slope * (novelty.detach().clamp(max=1.5) - 0.6)).exp()
+    factor = (sharpness / 2 - slope * (novelty.detach().clamp(max=MOST_NOVELTY) - TYPICAL_NOVELTY)).exp()
     return Scores(scores.logits * factor[..., None], novelty)
+
+
+def corrected_logits(scores: Scores, correction: ConfidenceCorrection) -> Tensor:
+    """Return the [Q, C] logits, each row scaled so that its likeliest class has the corrected odds."""
+    logits = scores.logits
+    if correction._replace(is_tested=False) == NO_CORRECTION or logits.shape[1] < 2:
+        return logits
+    best, column = logits.max(1, keepdim=True)
+    behind = (logits - best).masked_fill(torch.arange(logits.shape[1]) == column, -1e4)
+    log_odds = -behind.logsumexp(1, keepdim=True)
+    novelty = scores.novelty[:, None].clamp(max=MOST_NOVELTY) - TYPICAL_NOVELTY
+    wanted = (1 + correction.by_log_odds) * log_odds + correction.by_novelty * novelty + correction.offset
+    factor = torch.ones_like(best)
+    for _ in range(_NEWTON_STEPS):
+        scaled = factor * behind
+        slope = -(scaled.softmax(1) * behind).sum(1, keepdim=True)
+        shortfall = wanted + scaled.logsumexp(1, keepdim=True)
+        factor = (factor + shortfall / (slope + 1e-3)).clamp(_LEAST_FACTOR, _MOST_FACTOR)
+    return logits * factor
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """Correcting a method's confidence by predictions that were tested against a person's answers.
 
 An answer tests the prediction that the image had until then. Examples that came without one, such as an
-imported batch, are tested by cross-validation instead. The correction is one factor on the logits, so it
-never changes a class. It is the posterior mean over a grid, under a prior that trusts the method.
+imported batch, are tested by cross-validation instead. The correction adds to the log-odds that a prediction
+is right a linear function of those log-odds and of the image's novelty. It is Platt scaling (Platt 1999) with
+one more input, under a prior. `calibration.corrected_logits` applies it, and never changes a class.
 
 People often answer only the mistakes, or confirm only what is right. Either would pass for a badly
-calibrated model, so the likelihood allows for both.
+calibrated model, so the fit allows for both.
 
-Shapes: n tested predictions, T factors in the grid.
+Shapes: n tested predictions.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,18 +22,31 @@ from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
-FACTORS = 27  # in the grid
 LEAST_EVIDENCE = 20  # tested predictions of the present model, for any correction
 ENOUGH_EVIDENCE = 50  # to show a number
 PLENTY_OF_EVIDENCE = 400  # beyond which no fold is worth its time
+TYPICAL_NOVELTY, MOST_NOVELTY = 0.6, 1.5
 
 _FOLDS = 5
 _MOST_ALONE = 0.4  # the share of the examples that may be the only one of their class
-_LEAST_ODDS = 1e-3  # of an error, since a person slips too
-_LOG_FACTORS = np.linspace(-1.6, 1.0, FACTORS, dtype=np.float32)
-_PRIOR_SPREAD = 0.3  # of the factor's logarithm
-_SELECTION_ODDS = np.array([1, 1e-4, 0.06, 16, 1e4])  # of answering a right prediction, against a wrong one
-_SELECTION_PRIOR = np.array([0.8, 0.05, 0.05, 0.05, 0.05])
+_MOST_LOG_ODDS = 7.0  # of being right, since a person slips too
+_LEAST_SLOPE = -0.9  # so that surer predictions stay surer
+_NEWTON_STEPS = 12
+_PRIOR_SPREAD = np.array([0.35, 0.2, 0.65])  # of the offset and the two slopes
+_PRIOR_FREEDOM = 4  # of its Student's t, whose long tails let clear evidence overrule it
+# The odds of answering a right prediction, against a wrong one, and the prior of each.
+_SELECTIONS = {1.0: 0.8, 1e-4: 0.05, 0.06: 0.05, 16.0: 0.05, 1e4: 0.05}
+
+# While classes are still being met, the surest and the least familiar predictions are too sure. Examples that
+# were chosen for being unfamiliar also make a method doubt the rest. Both were fitted to long-tailed folders
+# made from the training sets, with the default method.
+_WHILE_CLASSES_ARE_MET = np.array([-0.34, -0.4, -1.74])
+_IF_UNFAMILIAR_ARE_CHOSEN = np.array([0.53, -0.2, 0.0])
+_MANY_ALONE = 0.08  # the share of lone examples from which that holds in full
+_NOVELTY_OF_RANDOM, _NOVELTY_OF_CHOSEN = 0.65, 0.85  # the mean of the tested images
+_CHOSEN_DISCOUNT = 0.8  # they are wrong more often than other images of the same confidence
+
+Coefficients = NDArray[np.float64]  # [3], in the order of `ConfidenceCorrection`
 
 
 class TestedPredictions(NamedTuple):
@@ -40,13 +54,15 @@ class TestedPredictions(NamedTuple):
 
     digests: NDArray[np.void]  # [n], from `embedding_hashes`
     class_ids: Rows  # [n], of the predicted classes
-    log_odds: NDArray[np.float16]  # [n, T], from `log_odds_of_error`
+    log_odds: Floats  # [n], from `log_odds_of_likeliest`
+    novelty: Floats  # [n]
     example_counts: Rows  # [n], that the model had learned from
 
     @classmethod
     def none(cls) -> Self:
         numbers = np.empty(0, np.int64)
-        return cls(np.empty(0, "V16"), numbers, np.empty((0, FACTORS), np.float16), numbers)
+        floats = np.empty(0, np.float32)
+        return cls(np.empty(0, "V16"), numbers, floats, floats, numbers)
 
     def where(self, rows: Mask | slice) -> "TestedPredictions":
         return TestedPredictions._make(column[rows] for column in self)
@@ -59,23 +75,18 @@ class TestedPredictions(NamedTuple):
 class ConfidenceEvidence:
     """Tested predictions whose images were all chosen in one way."""
 
-    log_odds: NDArray[np.float16]  # [n, T], from `log_odds_of_error`
+    log_odds: Floats  # [n], from `log_odds_of_likeliest`
+    novelty: Floats  # [n]
     is_right: Mask  # [n]
     weights: Floats  # [n], at most 1: less for an older model, and for each frame of a sequence
 
-    def log_likelihoods(self) -> NDArray[np.float64]:
-        """Return the log-likelihood of each factor in the grid, shape [T]."""
-        log_odds = self.log_odds.T - np.log(_SELECTION_ODDS)[:, None, None]
-        terms = np.where(self.is_right, 0, log_odds) - np.logaddexp(0, log_odds)
-        by_selection = terms @ self.weights + np.log(_SELECTION_PRIOR)[:, None]
-        total: NDArray[np.float64] = np.logaddexp.reduce(by_selection, axis=0)
-        return total
-
 
 class ConfidenceCorrection(NamedTuple):
-    """What the tested predictions say of a method's confidence."""
+    """What the tested predictions add to the log-odds that a method is right."""
 
-    factor: float = 1.0  # on the logits
+    offset: float = 0.0
+    by_log_odds: float = 0.0
+    by_novelty: float = 0.0  # beyond `TYPICAL_NOVELTY`
     is_tested: bool = False  # there are enough of them to show the confidence as a number
 
 
@@ -87,25 +98,68 @@ def embedding_hashes(embeddings: NDArray[np.float16]) -> list[bytes]:
     return [digest(row.tobytes()) for row in embeddings]
 
 
-def log_odds_of_error(logits: Floats) -> NDArray[np.float16]:
-    """Return the log-odds that each row's likeliest class is wrong, under each factor, shape [n, T]."""
+def log_odds_of_likeliest(logits: Floats) -> Floats:
+    """Return the log-odds that each row's likeliest class is right, shape [n]."""
     ranked = np.sort(logits, axis=1)
-    behind = (ranked[:, :-1] - ranked[:, -1:]).clip(min=-200)
-    odds = np.stack([np.exp(factor * behind).sum(1) for factor in np.exp(_LOG_FACTORS)], 1)
-    log_odds: NDArray[np.float16] = np.log(odds.clip(min=_LEAST_ODDS)).astype(np.float16)
-    return log_odds
+    log_odds: Floats = ranked[:, -1] - np.logaddexp.reduce(ranked[:, :-1], axis=1)
+    return log_odds.clip(max=_MOST_LOG_ODDS)
 
 
-def fit_correction(evidence: Sequence[ConfidenceEvidence]) -> ConfidenceCorrection:
-    """Return the correction that some groups of tested predictions support."""
-    weight = sum(float(group.weights.sum()) for group in evidence)
-    if weight < LEAST_EVIDENCE:
+def fit_correction(evidence: Sequence[ConfidenceEvidence], labels: Rows) -> ConfidenceCorrection:
+    """Return the correction that some groups of tested predictions support, for examples of these classes."""
+    weights = np.concatenate([group.weights for group in evidence])
+    if weights.sum() < LEAST_EVIDENCE:
         return NO_CORRECTION
-    log_posterior = -np.square(_LOG_FACTORS / _PRIOR_SPREAD) / 2
-    for group in evidence:
-        log_posterior = log_posterior + group.log_likelihoods()
-    log_factor = np.average(_LOG_FACTORS, weights=np.exp(log_posterior - log_posterior.max()))
-    return ConfidenceCorrection(float(np.exp(log_factor)), weight >= ENOUGH_EVIDENCE)
+    novelty = np.concatenate([group.novelty for group in evidence]).clip(max=MOST_NOVELTY)
+    chosen = np.interp(np.average(novelty, weights=weights), [_NOVELTY_OF_RANDOM, _NOVELTY_OF_CHOSEN], [0, 1])
+    # Among random labels, the share that is alone in its class estimates the classes not met (Good 1953).
+    unmet = min(np.count_nonzero(np.bincount(labels) == 1) / len(labels) / _MANY_ALONE, 1)
+    prior = unmet * (_WHILE_CLASSES_ARE_MET + chosen * _IF_UNFAMILIAR_ARE_CHOSEN)
+    trust = float(1 - _CHOSEN_DISCOUNT * unmet * chosen)
+
+    groups = [replace(group, weights=trust * group.weights) for group in evidence]
+    selections = [_likeliest_selection(group, prior) for group in groups]
+    offset, by_log_odds, by_novelty = _fit_coefficients(groups, selections, prior)[0].tolist()
+    is_tested = bool(weights.sum() >= ENOUGH_EVIDENCE)
+    return ConfidenceCorrection(offset, max(by_log_odds, _LEAST_SLOPE), by_novelty, is_tested)
+
+
+def _likeliest_selection(group: ConfidenceEvidence, prior: Coefficients) -> float:
+    """Return the odds with which a person seems to have answered right predictions, against wrong ones."""
+
+    def log_posterior(odds: float) -> float:
+        return _fit_coefficients([group], [odds], prior)[1] + float(np.log(_SELECTIONS[odds]))
+
+    return max(_SELECTIONS, key=log_posterior)
+
+
+def _fit_coefficients(
+    groups: Sequence[ConfidenceEvidence], selections: Sequence[float], prior: Coefficients
+) -> tuple[Coefficients, float]:
+    """Return the likeliest coefficients and their log-posterior: logistic regression, by Newton's method."""
+    log_odds = np.concatenate([group.log_odds for group in groups])
+    novelty = np.concatenate([group.novelty for group in groups]).clip(max=MOST_NOVELTY)
+    is_right = np.concatenate([group.is_right for group in groups])
+    weights = np.concatenate([group.weights for group in groups])
+    inputs = np.stack([np.ones(len(log_odds)), log_odds, novelty - TYPICAL_NOVELTY], 1)
+    expected = (
+        log_odds + inputs @ prior + np.repeat(np.log(selections), [len(group.weights) for group in groups])
+    )
+    inputs = inputs * _PRIOR_SPREAD
+
+    change = np.zeros(3)  # from the prior, in its spreads
+    tails = _PRIOR_FREEDOM + len(change)
+    for _ in range(_NEWTON_STEPS):
+        probability = 1 / (1 + np.exp(-expected - inputs @ change))
+        precision = tails / (_PRIOR_FREEDOM + change @ change)
+        gradient = inputs.T @ (weights * (is_right - probability)) - precision * change
+        hessian = inputs.T * (weights * probability * (1 - probability)) @ inputs + precision * np.eye(3)
+        step = np.linalg.solve(hessian, gradient)
+        change += step / max(np.abs(step).max(), 1)  # a long step could overshoot
+    fitted = expected + inputs @ change
+    log_likelihood = -weights @ np.logaddexp(0, np.where(is_right, -fitted, fitted))
+    log_prior = -tails / 2 * np.log1p(change @ change / _PRIOR_FREEDOM)
+    return prior + change * _PRIOR_SPREAD, float(log_likelihood + log_prior)
 
 
 def can_cross_validate(labels: Rows) -> bool:
@@ -116,28 +170,28 @@ def can_cross_validate(labels: Rows) -> bool:
 
 
 def cross_validate(
-    labels: Rows, sequences: Numbers, predict: Callable[[Mask], tuple[Rows, Floats]]
+    labels: Rows, sequences: Numbers, predict: Callable[[Mask], tuple[Rows, Floats, Floats]]
 ) -> ConfidenceEvidence:
     """Return the evidence of predicting each fold of the examples from the others. Sequences stay whole.
 
-    `predict` fits without the examples in a mask, and returns its C classes and their [n, C] logits.
-    A class's only example comes out wrong. That stands for the images of classes not met yet (Good 1953).
+    `predict` fits without the examples in a mask, and returns its C classes, and their [n, C] logits and
+    [n] novelty. A class's only example comes out wrong. That stands for the images of classes not met yet.
     """
     rarest, sequence_rows = rarest_labels(labels, sequences)
     folds = (rarest.argsort(kind="stable").argsort() % _FOLDS)[sequence_rows]
-    log_odds = np.zeros((len(labels), FACTORS), np.float16)
+    log_odds, novelty = np.zeros((2, len(labels)), np.float32)
     is_right = np.zeros(len(labels), bool)
     is_tested = np.zeros(len(labels), bool)
     for fold in range(_FOLDS):
         is_held_out = folds == fold
         has_rivals = len(np.unique(labels[~is_held_out])) >= 2
         if is_held_out.any() and has_rivals and is_tested.sum() < PLENTY_OF_EVIDENCE:
-            classes, found = predict(is_held_out)
-            log_odds[is_held_out] = log_odds_of_error(found)
+            classes, found, novelty[is_held_out] = predict(is_held_out)
+            log_odds[is_held_out] = log_odds_of_likeliest(found)
             is_right[is_held_out] = classes[found.argmax(1)] == labels[is_held_out]
             is_tested |= is_held_out
     weights = shares_of_sequences(sequences[is_tested])
-    return ConfidenceEvidence(log_odds[is_tested], is_right[is_tested], weights)
+    return ConfidenceEvidence(log_odds[is_tested], novelty[is_tested], is_right[is_tested], weights)
 
 
 def shares_of_sequences(sequences: Numbers) -> Floats:

@@ -21,7 +21,7 @@ from fewshot_gui.methods.confidence import (
     cross_validate,
     embedding_hashes,
     fit_correction,
-    log_odds_of_error,
+    log_odds_of_likeliest,
     shares_of_sequences,
 )
 from fewshot_gui.prediction.training_set import Pairs, Slots, TrainingSet
@@ -63,9 +63,11 @@ class ConfidenceTests:
             self._validation.cancel()
             self._validation = None
 
-    def poll(self) -> None:
-        """Take in a cross-validation that has ended."""
-        if self._validation and self._validation.done():
+    def poll(self, *, wait: bool = False) -> None:
+        """Take in a cross-validation that has ended, or wait for its end."""
+        if self._validation and wait:
+            self._validation.priority = Priority.ON_SCREEN
+        if self._validation and (wait or self._validation.done()):
             validation, self._validation = self._validation, None
             self._validated, self._validated_examples = validation.result()
             self.version += 1
@@ -80,11 +82,12 @@ class ConfidenceTests:
             return
         slots = slots[last.prepared.index(slots) >= 0]
         slots = np.setdiff1d(slots, self._tested_slots(given))
-        logits = last.logits(slots) / last.correction.factor
+        logits, novelty = last.uncorrected(slots)
         new = TestedPredictions(
             digests=np.array(self._hashes(slots), "V16"),
             class_ids=last.given.class_ids[last.classes[logits.argmax(1)]],
-            log_odds=log_odds_of_error(logits),
+            log_odds=log_odds_of_likeliest(logits),
+            novelty=novelty,
             example_counts=np.full(len(slots), examples),
         )
         self.tested = self.tested.joined(new).where(slice(-_MOST_KEPT, None))
@@ -115,7 +118,7 @@ class ConfidenceTests:
         if has_plenty or self._is_adapted or not can_cross_validate(untested.yes.classes):
             self.close()
             self._validated = self._validation_key = None
-            return fit_correction([answered])
+            return fit_correction([answered], given.yes.classes)
 
         key = space, np.array(untested.yes).tobytes(), untested.words, untested.features
         if key != self._validation_key:
@@ -128,9 +131,10 @@ class ConfidenceTests:
             else:
                 self._validation = self._runner.submit("Testing the confidence", work, Priority.LOW)
         if self._validated is None:
-            return fit_correction([answered])
+            return fit_correction([answered], given.yes.classes)
         recency = min(self._validated_examples / len(given.yes.slots), 1)
-        return fit_correction([answered, replace(self._validated, weights=self._validated.weights * recency)])
+        validated = replace(self._validated, weights=self._validated.weights * recency)
+        return fit_correction([answered, validated], given.yes.classes)
 
     def _tested_slots(self, given: TrainingSet) -> Slots:
         """Return the slot of each tested image, or -1 if it has no answer."""
@@ -162,7 +166,9 @@ class ConfidenceTests:
         weights = np.minimum(settled.example_counts / len(given.yes.slots), 1)
         if sequences_of:
             weights = weights * shares_of_sequences(sequences_of(slots[is_settled]))
-        return ConfidenceEvidence(settled.log_odds, is_right[is_settled], weights.astype(np.float32))
+        return ConfidenceEvidence(
+            settled.log_odds, settled.novelty, is_right[is_settled], weights.astype(np.float32)
+        )
 
 
 def _cross_validate(
@@ -170,10 +176,10 @@ def _cross_validate(
 ) -> tuple[ConfidenceEvidence, int]:
     """Return the evidence of a cross-validation, and the number of examples that it had."""
 
-    def predict(is_held_out: Mask) -> tuple[Rows, Floats]:
+    def predict(is_held_out: Mask) -> tuple[Rows, Floats, Floats]:
         report(Progress("Testing the confidence", 0, 0))
         slots = given.yes.slots[is_held_out]
         fit = fit_to(given.without(slots))
-        return fit.classes.astype(np.int64), fit.logits(slots)
+        return fit.classes.astype(np.int64), *fit.uncorrected(slots)
 
     return cross_validate(given.yes.classes, sequences, predict), len(sequences)

@@ -13,6 +13,7 @@ from torch import Tensor
 from fewshot_gui.backbones import Model
 from fewshot_gui.items import Floats, Mark, Mask, Rows
 from fewshot_gui.methods import load_method
+from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.centres import Centres
 from fewshot_gui.methods.confidence import NO_CORRECTION, ConfidenceCorrection
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Support
@@ -182,6 +183,15 @@ class Fit:
             found[rows] = logits.numpy()
         return found
 
+    def uncorrected(self, slots: Slots) -> tuple[Floats, Floats]:
+        """Return the [n, K] logits before `correction` and the [n] novelty, of images that have a point."""
+        logits = np.zeros((len(slots), len(self.classes)), np.float32)
+        novelty = np.zeros(len(slots), np.float32)
+        for rows, bags in self.prepared.chunks(slots):
+            scores = self._raw_scores(bags, self.prepared.index(slots[rows]))
+            logits[rows], novelty[rows] = self._softened_logits(scores).numpy(), scores.novelty.numpy()
+        return logits, novelty
+
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
 
@@ -294,10 +304,12 @@ class Fit:
         return self.features(scores, places) if self.features else scores
 
     def _corrected_logits(self, scores: Scores) -> Tensor:
-        logits = scores.logits if self.correction.factor == 1 else scores.logits * self.correction.factor
+        return corrected_logits(Scores(self._softened_logits(scores), scores.novelty), self.correction)
+
+    def _softened_logits(self, scores: Scores) -> Tensor:
         if self._spread and not self._spread.is_guard:
-            return logits * known_probability(scores.novelty).clamp(min=_LEAST_SHARPNESS)[:, None]
-        return logits
+            return scores.logits * known_probability(scores.novelty).clamp(min=_LEAST_SHARPNESS)[:, None]
+        return scores.logits
 
     def _confidences(self, logits: Tensor, novelty: Tensor) -> Tensor:
         """Return the [n, K] probabilities. A lone class has no rival but "unknown"."""

@@ -14,7 +14,7 @@ from safetensors.numpy import load, save
 
 from fewshot_gui.backbones import Embeddings
 from fewshot_gui.images import digest
-from fewshot_gui.methods.confidence import FACTORS, TestedPredictions
+from fewshot_gui.methods.confidence import TestedPredictions
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.storage.store import Store, optional_write
 
@@ -90,7 +90,7 @@ def write_example_features(
 
 def read_tested(store: Store, model_key: str) -> TestedPredictions:
     arrays = _read(store, _TESTED, model_key)
-    if "log_odds" not in arrays or arrays["log_odds"].shape[1] != FACTORS:
+    if "novelty" not in arrays:
         return TestedPredictions.none()
     return TestedPredictions(**{**arrays, "digests": np.array(_digests(arrays), "V16")})
 

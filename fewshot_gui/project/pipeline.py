@@ -195,6 +195,21 @@ class Pipeline:
         self._copier.update(wait=True)
         self.inspector.update(report, wait=True)
 
+    def finish_sharpening(self, report: Report) -> None:
+        """Wait for the background work that changes predictions, as a project that is not live does.
+
+        That includes a second trunk, unless its download was declined or has failed.
+        """
+        if not self.is_live or self.problem:
+            return
+        if self.reading_behind and self.reading_behind.can_finish(may_download=self.may_download):
+            self.restart()
+            self.embed(report)
+        if self.images.source.is_settled and (self.images.items.slots >= 0).any():
+            self.preparation.update(report, wait=True)
+            self.results(report)
+            self.predictor.confidence_tests.poll(wait=True)
+
     def prepare_to_judge(self, report: Report) -> None:
         """Make `results` have a fit even if the folder has no image, as one that is to be watched."""
         if not self.is_live:

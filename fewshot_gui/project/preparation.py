@@ -92,6 +92,9 @@ class Preparation:
                 return
             self._borrowed = self._borrowed[0], None
 
+        if wait and self._cropping:  # at its low priority, it may even be paused
+            self._cropping.cancel()
+            self._cropping = self._cropped_slots = None
         if wait and self._needs_crops():
             self._embed_crops(report, wait=True)
         elif self._cropping and self._cropping.done():

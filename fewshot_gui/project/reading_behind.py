@@ -43,6 +43,10 @@ class ReadingBehind:
             return None
         return self._task.progress or Progress(_TASK, 0, 0)
 
+    def can_finish(self, *, may_download: bool) -> bool:
+        """Return whether the pass has not failed, and waits for no consent."""
+        return not self.problem and (may_download or not self.megabytes_to_ask_for)
+
     def try_again(self) -> None:
         """Forget a failure, so that the next `poll` starts another pass."""
         if self.problem:
@@ -53,7 +57,7 @@ class ReadingBehind:
         if self._images.progress or self.problem:
             return False
         if self._task is None:
-            if may_download or not self.megabytes_to_ask_for:
+            if self.can_finish(may_download=may_download):
                 self._start()
             return False
         if not self._task.done():

@@ -19,14 +19,15 @@ from torch.nn.functional import one_hot
 from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import load_method
+from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.confidence import (
     ConfidenceEvidence,
     TestedPredictions,
     embedding_hashes,
     fit_correction,
-    log_odds_of_error,
+    log_odds_of_likeliest,
 )
-from fewshot_gui.methods.contract import Method, Space, Support
+from fewshot_gui.methods.contract import Method, Scores, Space, Support
 from fewshot_gui.parallel import torch_threads
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.sequences.folds import Numbers
@@ -104,7 +105,9 @@ def adapt(
     unit = torch.arange(len(labels)) if sequences is None else torch.from_numpy(sequences)
 
     eligible = ~labelled & ~torch.isin(unit, unit[held])
-    guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)), eligible, recipe.trusted)
+    guesses = surest(
+        _classify(head, space, labels.masked_fill(held, UNLABELLED)).logits, eligible, recipe.trusted
+    )
     targets = torch.where(labelled & ~held, labels, guesses)
     training_set = _training_set(model.first, frozen, targets, report)
     with torch_threads(recipe.threads):
@@ -117,18 +120,18 @@ def adapt(
     adapted_head = load_method(model.adapted(weights), method)
     adapted_space = adapted_head.prepare(adapted.embeddings, crops)
     _, place, sizes = unit[held].unique(return_inverse=True, return_counts=True)
-    before = _held_out_logits(head, space, labels, held, place)
-    after = _held_out_logits(adapted_head, adapted_space, labels, held, place)
-    probabilities = torch.stack([_corrected(before, labels[held]), _corrected(after, labels[held])]).softmax(
-        2
-    )
+    before = _held_out_scores(head, space, labels, held, place)
+    after = _held_out_scores(adapted_head, adapted_space, labels, held, place)
+    corrected = [_corrected(scores, labels[held], labels[labels != UNLABELLED]) for scores in (before, after)]
+    probabilities = torch.stack(corrected).softmax(2)
     errors = probabilities - one_hot(labels[held], probabilities.shape[2])
     brier = torch.zeros(2, len(sizes)).index_add(1, place, errors.square().sum(2)) / sizes
     tested = TestedPredictions(
         digests=np.array(embedding_hashes(adapted.embeddings[held].numpy()), "V16"),
-        class_ids=class_numbers[after.argmax(1)].numpy(),
-        log_odds=log_odds_of_error(after.numpy()),
-        example_counts=np.full(len(after), int(labelled.sum())),
+        class_ids=class_numbers[after.logits.argmax(1)].numpy(),
+        log_odds=log_odds_of_likeliest(after.logits.numpy()),
+        novelty=after.novelty.numpy(),
+        example_counts=np.full(len(place), int(labelled.sum())),
     )
     return weights, HeldOutCheck(probabilities.argmax(2) == labels[held], brier, tested)
 
@@ -158,33 +161,37 @@ def _training_set(model: Model, images: _Images, targets: Tensor, report: Report
     return TuningImages(torch.from_numpy(np.stack(pixels)), embeddings, targets[rows], given)
 
 
-def _held_out_logits(method: Method, space: Space, labels: Tensor, held: Tensor, unit: Tensor) -> Tensor:
-    """Return [H, C] logits, each from nearly the whole support, as the project will use it.
+def _held_out_scores(method: Method, space: Space, labels: Tensor, held: Tensor, unit: Tensor) -> Scores:
+    """Return the scores of H examples, each from nearly the whole support, as the project will use it.
 
     Held-out examples with the same number in `unit`, shape [H], leave the support together.
     """
     fold = torch.full_like(labels, -1).masked_scatter(held, unit % _FOLDS)
     logits = torch.zeros(len(labels), int(labels.max()) + 1)
+    novelty = torch.zeros(len(labels))
     for number in fold[held].unique():
         rows = fold == number
-        logits[rows] = _classify(method, space, labels.masked_fill(rows, UNLABELLED))[rows]
-    return logits[held]
+        scores = _classify(method, space, labels.masked_fill(rows, UNLABELLED))
+        logits[rows], novelty[rows] = scores.logits[rows], scores.novelty[rows]
+    return Scores(logits[held], novelty[held])
 
 
-def _corrected(logits: Tensor, labels: Tensor) -> Tensor:
-    """Return logits with the confidence that a project would give them after these answers."""
-    is_right = (logits.argmax(1) == labels).numpy()
+def _corrected(scores: Scores, answers: Tensor, examples: Tensor) -> Tensor:
+    """Return logits with the confidence that a project would give them, with examples of these classes."""
     evidence = ConfidenceEvidence(
-        log_odds_of_error(logits.numpy()), is_right, np.ones(len(labels), np.float32)
+        log_odds=log_odds_of_likeliest(scores.logits.numpy()),
+        novelty=scores.novelty.numpy(),
+        is_right=(scores.logits.argmax(1) == answers).numpy(),
+        weights=np.ones(len(answers), np.float32),
     )
-    return logits * fit_correction([evidence]).factor
+    return corrected_logits(scores, fit_correction([evidence], examples.numpy()))
 
 
-def _classify(method: Method, space: Space, labels: Tensor) -> Tensor:
-    """Return [N, C] logits, from the rows that have a label."""
+def _classify(method: Method, space: Space, labels: Tensor) -> Scores:
+    """Return the scores of all N rows, from those that have a label."""
     known = labels != UNLABELLED
     support = Support(space.points[known], labels[known], int(labels.max()) + 1)
-    return method.fit(space, support).score(space.points).logits
+    return method.fit(space, support).score(space.points)
 
 
 def _embed(

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.confidence import can_cross_validate, cross_validate, fit_correction
 from fewshot_gui.methods.contract import Crops, Method, Scores, Support
 from fewshot_gui.training.datasets import Dataset
@@ -55,17 +56,17 @@ def with_corrected_confidence(classify: Classify) -> Classify:
     """Return a function that also corrects the confidence by cross-validation, as a project does."""
 
     def corrected(examples: Tensor, labels: Tensor) -> Scores:
-        def predict(is_held_out: Mask) -> tuple[Rows, Floats]:
+        def predict(is_held_out: Mask) -> tuple[Rows, Floats, Floats]:
             held_out = torch.from_numpy(is_held_out)
             classes, numbers = labels[~held_out].unique(return_inverse=True)
-            logits = classify(examples[~held_out], numbers).logits
-            return classes.numpy(), logits[examples[held_out]].numpy()
+            found, rows = classify(examples[~held_out], numbers), examples[held_out]
+            return classes.numpy(), found.logits[rows].numpy(), found.novelty[rows].numpy()
 
         scores = classify(examples, labels)
         if not can_cross_validate(labels.numpy()):
             return scores
         evidence = cross_validate(labels.numpy(), np.arange(len(labels)), predict)
-        return Scores(scores.logits * fit_correction([evidence]).factor, scores.novelty)
+        return Scores(corrected_logits(scores, fit_correction([evidence], labels.numpy())), scores.novelty)
 
     return corrected
 

@@ -1,5 +1,7 @@
 """Groups, order, keys, the picker and tags, in the window."""
 
+import copy
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -196,6 +198,25 @@ def test_groups_follow_the_reading_unless_some_are_selected_or_the_pointer_moves
     assert "first 20 read" in page.advice.text()
     page.pointing.start(0)  # the pointer has come to rest
     user.wait(lambda: "first 30 read" in page.advice.text())
+
+
+def test_groups_stay_when_a_better_model_comes_in(user, monkeypatch):
+    def update(moved=None, **fields):
+        user.project.apply_update(Update(0, user.project.listing_serial, fields, moved, 0))
+
+    user.turn_to(page := user.panels.view(GroupsPage))
+    user.wait(lambda: page.grid.groups and user.project.snapshot.reading.progress is None)
+    user.settle()
+    asked, snapshot, shown = [], user.project.snapshot, page.grid.rows.tolist()
+    monkeypatch.setattr(page, "ask", lambda: asked.append(True))
+    update(predictions=copy.copy(snapshot.predictions), redo="Label")  # sharpened, after an undo
+    rows = np.arange(len(snapshot.listing))
+    update(
+        rows, listing=copy.copy(snapshot.listing), classes=snapshot.classes, predictions=snapshot.predictions
+    )
+    assert (asked, page.grid.rows.tolist(), bool(page.grid.groups)) == ([], shown, True)
+    update(rows[::-1], listing=copy.copy(snapshot.listing))
+    assert asked
 
 
 def test_long_names_keep_their_ends(qapp):

@@ -125,13 +125,16 @@ class GroupsPage(GridPage):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._advise()
-        if fields & {"listing", "unknown_above", "model", "method", "framing"}:
+        if self.project.has_other_rows(fields) or fields & {"unknown_above", "model", "method", "framing"}:
             return True
         snapshot, selected = self.project.snapshot, self.project.selection.count
         fewer_classes, self._classes = len(snapshot.classes) < self._classes, len(snapshot.classes)
         if "predictions" in fields:
             self._stale = True  # regroup when next shown
-            if snapshot.redo is not None or fewer_classes or not (self.grid.groups or selected):
+            # A sharpened model leaves the classes alone, and one with other trunks lists the rows anew.
+            is_by_person = "classes" in fields and "listing" not in fields
+            is_undone = is_by_person and snapshot.redo is not None
+            if is_undone or fewer_classes or not (self.grid.groups or selected):
                 return True
         return self._lags_behind_reading() and not self._is_in_use()
 
@@ -195,7 +198,12 @@ class RepeatsPage(GridPage):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         was_busy, self._busy = self._busy, self.project.snapshot.reading.progress is not None
-        return "listing" in fields or (was_busy and not self._busy)
+        if self.project.has_other_rows(fields) or (was_busy and not self._busy):
+            return True
+        if "listing" in fields:  # other trunks have come in
+            self._stale = True
+            return not self.grid.groups
+        return False
 
     def _on_sets(self, sets: list[Rows]) -> None:
         self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")

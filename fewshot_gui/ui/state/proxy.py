@@ -190,6 +190,12 @@ class ProjectProxy(QObject):
         moved = self._moved[rows]
         return moved[moved >= 0]
 
+    def has_other_rows(self, fields: frozenset[str]) -> bool:
+        """Return whether the update of these fields added, removed or moved rows. A new model does not."""
+        if "listing" not in fields:
+            return False
+        return not np.array_equal(self._moved, np.arange(len(self.snapshot.listing.paths)))
+
     def follow_class(self, name: str | None) -> str | None:
         """Return the present name of a class of the previous snapshot, or None if it has gone."""
         return self._renamed.get(name)
