@@ -68,7 +68,7 @@ class TestedPredictions(NamedTuple):
         return TestedPredictions._make(column[rows] for column in self)
 
     def joined(self, later: "TestedPredictions") -> "TestedPredictions":
-        return TestedPredictions._make(map(np.concatenate, zip(self, later, strict=True)))
+        return TestedPredictions._make(np.append(*pair) for pair in zip(self, later, strict=True))
 
 
 @dataclass(frozen=True)
