@@ -52,7 +52,7 @@ class ConfidenceTests:
         self._runner = runner
         self._is_adapted = is_adapted  # a trunk that has learned the examples would pass any cross-validation
         self._slot_by_hash: dict[bytes, int] = {}  # of the answered images
-        self._hashed_slots = np.empty(0, np.int64)
+        self._hash_by_slot: dict[int, bytes] = {}
         self._validated: ConfidenceEvidence | None = None
         self._validated_examples = 0
         self._validation_key: object = None
@@ -139,9 +139,7 @@ class ConfidenceTests:
     def _tested_slots(self, given: TrainingSet) -> Slots:
         """Return the slot of each tested image, or -1 if it has no answer."""
         if len(self.tested.digests):
-            new = np.setdiff1d(given.answered_slots, self._hashed_slots)
-            self._slot_by_hash.update(zip(self._hashes(new), new.tolist(), strict=True))
-            self._hashed_slots = np.append(self._hashed_slots, new)
+            self._hash(given.answered_slots)
         return np.array([self._slot_by_hash.get(key, -1) for key in self.tested.digests.tolist()], np.int64)
 
     def _lone_sequences(self, slots: Slots) -> Numbers:
@@ -149,8 +147,16 @@ class ConfidenceTests:
         return np.array([int.from_bytes(key[:7]) for key in self._hashes(slots)], np.int64)
 
     def _hashes(self, slots: Slots) -> list[bytes]:
-        chunks = np.array_split(slots, len(slots) // _HASHED_AT_ONCE + 1)
-        return [key for chunk in chunks for key in embedding_hashes(self._embeddings.load(chunk))]
+        self._hash(slots)
+        return [self._hash_by_slot[slot] for slot in slots.tolist()]
+
+    def _hash(self, slots: Slots) -> None:
+        """Hash the embeddings of those images that have not been hashed yet."""
+        new = np.setdiff1d(slots, np.fromiter(self._hash_by_slot, np.int64))
+        for chunk in np.array_split(new, len(new) // _HASHED_AT_ONCE + 1):
+            keys = embedding_hashes(self._embeddings.load(chunk))
+            self._hash_by_slot.update(zip(chunk.tolist(), keys, strict=True))
+            self._slot_by_hash.update(zip(keys, chunk.tolist(), strict=True))
 
     def _evidence_of_answers(
         self, given: TrainingSet, slots: Slots, sequences_of: SequencesOf | None

@@ -44,7 +44,10 @@ def shallow(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["prototypical", "matching", "maml"])
-def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds, tmp_path, request):
+def test_the_model_runs_alone_and_agrees_with_the_project(
+    method, project, kinds, tmp_path, request, monkeypatch
+):
+    monkeypatch.setattr("fewshot_gui.methods.confidence.LEAST_EVIDENCE", 6)
     project.add_class("without examples")
     project.label_many({name: paths[:3] for name, paths in kinds.items()})
     if method != load_model("default").default_method:
@@ -55,6 +58,7 @@ def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds
 
     classes, answers = run_alone(model, project, expected)
 
+    assert project.predictions().fit.correction.offset != 0
     assert classes == list(kinds)
     probabilities, distances, novelty = map(np.array, zip(*answers, strict=True))
     agreed = [
@@ -65,6 +69,9 @@ def test_the_model_runs_alone_and_agrees_with_the_project(method, project, kinds
         np.corrcoef(distances.ravel(), [d for each in expected for d in each.distances.values()])[0, 1] > 0.95
     )
     assert np.corrcoef(novelty, [each.novelty for each in expected])[0, 1] > 0.9
+    assert probabilities.max(1).mean() == pytest.approx(
+        np.mean([row.confidence for row in expected]), abs=0.03
+    )
     assert os.fsencode(sys.prefix) not in model.read_bytes()
 
 
