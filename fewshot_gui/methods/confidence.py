@@ -11,9 +11,9 @@ calibrated model, so the fit allows for both.
 Shapes: n tested predictions.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +68,8 @@ class TestedPredictions(NamedTuple):
         return TestedPredictions._make(column[rows] for column in self)
 
     def joined(self, later: "TestedPredictions") -> "TestedPredictions":
-        return TestedPredictions._make(np.append(*pair) for pair in zip(self, later, strict=True))
+        pairs: Iterable[tuple[Any, Any]] = zip(self, later, strict=True)
+        return TestedPredictions._make(map(np.concatenate, pairs))
 
 
 @dataclass(frozen=True)
