@@ -12,6 +12,7 @@ from fewshot_gui.exchange.selection import INCLUDES, LEVELS, Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import LeftOut, is_image_name
+from fewshot_gui.items import counted
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import SUFFIX, Project, validation
@@ -35,12 +36,12 @@ class Exported:
 
     def __str__(self) -> str:
         parts = [
-            f"Exported {_count(self.images, 'image')} to {self.path}"
+            f"Exported {counted(self.images, 'image')} to {self.path}"
             if self.images
             else f"Exported {self.path}"
         ]
         if self.private:
-            parts.append(f"{_count(self.private, 'private image')} left out")
+            parts.append(f"{counted(self.private, 'private image')} left out")
         if self.left_out:
             parts.append(f"{len(self.left_out):,} left out")
         if self.note:
@@ -230,7 +231,3 @@ def _check_options(format: str, options: Options) -> None:
         raise FewshotError(f"The {format} format has no validation split.")
     if keep_subfolders and not val_fraction:
         raise FewshotError("Keeping subfolders together applies to a split. Give a validation fraction too.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
+from fewshot_gui.items.arrays import unit
 
 Pairs = NDArray[np.int64]  # [n, 2]
 Sketches = NDArray[np.floating]  # [n, 128]
@@ -38,7 +39,7 @@ def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[
     joined = torch.from_numpy(embeddings).to(torch.float32, copy=True)
     for part in joined.split(list(parts), 1):
         part /= torch.linalg.vector_norm(part, dim=1, keepdim=True) + 1e-12
-    return _unit(product(joined, torch.from_numpy(_projection(sum(parts)))).numpy())
+    return unit(product(joined, torch.from_numpy(_projection(sum(parts)))).numpy())
 
 
 def near_cosine(sample: NDArray[np.float32]) -> float:
@@ -136,8 +137,3 @@ def around_centres(
 def _projection(width: int) -> NDArray[np.float32]:
     noise = np.random.default_rng(0).standard_normal((max(width, _WIDTH), _WIDTH), np.float32)
     return np.linalg.qr(noise).Q[:width]
-
-
-def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    unit: NDArray[np.float32] = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
-    return unit

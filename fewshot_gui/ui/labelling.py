@@ -142,11 +142,6 @@ def confirm_selection(project: ProjectState) -> None:
         project.step_wanted.emit(1)
 
 
-def confirm_page(project: ProjectState, rows: Rows) -> None:
-    """Confirm the class on each tile, also where the model only asks "langur?"."""
-    confirm(project, rows, also_unknown=True)
-
-
 def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were left as unseen."""
     if not screen_is_steady(project):

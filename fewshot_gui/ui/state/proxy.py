@@ -25,12 +25,12 @@ from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.screen import ScreenChanges
-from fewshot_gui.ui.state.selection import Selection
+from fewshot_gui.ui.state.selection import RowSelection
 from fewshot_gui.ui.state.settings import Settings
 
 
 @dataclass(frozen=True)
-class Counts:
+class ItemCounts:
     by_status: dict[Status, int]
     by_class: list[int]  # the folder's items that show each class, whoever gave it
     by_group: dict[str, int]  # those that show any class of each group
@@ -39,7 +39,7 @@ class Counts:
     unfinished_images: int  # images in which objects may have been missed
 
 
-def count_images(snapshot: Snapshot) -> Counts:
+def count_images(snapshot: Snapshot) -> ItemCounts:
     predictions = snapshot.predictions
     groups: dict[str, list[int]] = {}
     for index, summary in enumerate(snapshot.classes):
@@ -50,7 +50,7 @@ def count_images(snapshot: Snapshot) -> Counts:
     by_status = {status: int(np.count_nonzero(predictions.status == int(status))) for status in Status}
     usable = sum(number for status, number in by_status.items() if status <= Status.PENDING)
     open_items = int(np.count_nonzero(is_open(predictions)))
-    return Counts(
+    return ItemCounts(
         by_status=by_status,
         by_class=sizes[: len(classes)],
         by_group=dict(zip(groups, sizes[len(classes) :], strict=True)),
@@ -91,7 +91,7 @@ class ProjectProxy(QObject):
         self._closed = False
         self.screen = ScreenChanges()
         self.background = Background(self, threads=2)
-        self.selection = Selection(self, len(self.snapshot.listing.paths))
+        self.selection = RowSelection(self, len(self.snapshot.listing.paths))
 
     @property
     def current_file(self) -> Path | None:

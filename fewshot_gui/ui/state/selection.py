@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from fewshot_gui.items import Rows
 
 
-class Selection(QObject):
+class RowSelection(QObject):
     """A set of rows, and the current one among them, which is shown large."""
 
     changed = Signal()
