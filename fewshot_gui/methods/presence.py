@@ -199,7 +199,7 @@ class Presence(nn.Module):
             attention = attention + _REFOCUS * (yes @ direction + changes)
 
         setting, weights = self.pooling.at(shots), folder.axes @ direction
-        biases = setting["whole"] * (torch.arange(views) == 0) - folder.centre @ weights
+        biases = torch.where(torch.arange(views) == 0, setting["whole"], 0) - folder.centre @ weights
         ranker = Ranker(weights, biases, setting["softness"].exp())
         with torch.no_grad():
             images, owner = torch.unique(hardest // views, return_inverse=True)
@@ -229,7 +229,9 @@ class Presence(nn.Module):
             others = prototype - (1 - setting["own"].sigmoid()) * subjects / max(shots, 2)
             directions = precision * (others - rest)
             agreement = torch.einsum("yvk,yk->yv", yes, directions / folder.spread(directions))
-            attention = setting["focus"].exp() * agreement + setting["whole"] * is_whole + hidden
+            attention = (
+                setting["focus"].exp() * agreement + torch.where(is_whole, setting["whole"], 0) + hidden
+            )
             subjects = (attention.softmax(1)[:, :, None] * yes).sum(1)
             direction = precision * (subjects.mean(0) - rest)
             direction = direction / folder.spread(direction)

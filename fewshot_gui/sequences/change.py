@@ -111,7 +111,7 @@ def with_sequences(subjects: Floats, present: Floats, weights: Floats, numbers: 
     frame gets its sequence's weighted means as far as it holds a subject, and else a constant.
     """
     own = unit(subjects)
-    shares = (numbers[:, None] == numbers) * (weights + 1e-9)
+    shares = np.where(numbers[:, None] == numbers, weights + 1e-9, 0)
     shared = np.tensordot(shares / shares.sum(1, keepdims=True), own, 1)
     nothing = _nothing(own.shape[2])
     mixed = nothing + present[:, None, None] * (shared - nothing)

@@ -109,7 +109,8 @@ class GroupResults(Results):
         own, found = self._by_class.predictions, np.full((len(self), len(self.classes)), np.nan, np.float32)
         for index, group in enumerate(self._group_of[:-1].tolist()):
             marks, probabilities = own.of_class(index)
-            found[:, group] = np.fmax(found[:, group], probabilities * (marks != Mark.REJECTED))
+            is_ruled_out = (marks == Mark.REJECTED) & ~np.isnan(probabilities)
+            found[:, group] = np.fmax(found[:, group], np.where(is_ruled_out, 0, probabilities))
         return found
 
     def _prediction(self, row: int) -> Prediction:
