@@ -194,8 +194,6 @@ def _sort(project: Project, arguments: Namespace) -> None:
     snapshot = take_snapshot(project.pipeline)
     if snapshot.inspection:
         print(snapshot.inspection.about_false_alarms(), file=sys.stderr)
-    if snapshot.features:
-        print(f"The sort sees only the images, without {', '.join(snapshot.features)}.", file=sys.stderr)
     if arguments.watch:
         print(f"Watching {arguments.folder}. Press Ctrl+C to stop.", file=sys.stderr)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -33,9 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--val-fraction",
         type=float,
-        default=0.0,
         metavar="F",
-        help="hold out this share of each class's confirmed images",
+        help="hold out this share of each class's confirmed images (default: 0.2 for yolo, else none)",
     )
     parser.add_argument("--keep-subfolders", action="store_true", help="split by whole subfolders")
     group = parser.add_argument_group("options of some formats")

@@ -16,6 +16,8 @@ from fewshot_gui.items import ImageStatus
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import Snapshot
 
+SPLITS = ("train", "val", "unfinished")
+
 
 def has_objects(snapshot: Snapshot) -> bool:
     return snapshot.kind.is_searched
@@ -25,11 +27,14 @@ def has_outlines(snapshot: Snapshot) -> bool:
     return bool(snapshot.outline_version)
 
 
-def boxed_images(selection: Selection, *, counted_only: bool = False) -> list[ExportedImage]:
+def boxed_images(
+    selection: Selection, *, counted_only: bool = False, lists_changed: bool = False
+) -> list[ExportedImage]:
     """Return the readable, unchanged images that have an included box, or are known to have none.
 
     A predicted box's confidence is the finder's score times the probability of its class. With
-    `counted_only`, the boxes are those that the project's rule for the border counts.
+    `counted_only`, the boxes are those that the project's rule for the border counts. With `lists_changed`,
+    a changed image is returned too, without its boxes and as not searched.
     """
     items, statuses = selection.pipeline.images.items, selection.snapshot.image_status
     if statuses is None:
@@ -73,6 +78,9 @@ def boxed_images(selection: Selection, *, counted_only: bool = False) -> list[Ex
         try:
             if not files.present[file] or file in files.errors:
                 raise UnreadableImage(files.errors.get(file, MISSING))
+            if image.changed and lists_changed:
+                size = upright_size(image.file)
+                images.append(replace(image, status="not searched", labels=(), unlabelled=0, size=size))
             if image.changed:
                 raise UnreadableImage(CHANGED)
             size = items.size(file) if any(items.size(file)) else upright_size(image.file)
@@ -84,7 +92,7 @@ def boxed_images(selection: Selection, *, counted_only: bool = False) -> list[Ex
         int(chosen.sum()),
         len(selection.left_out),
     )
-    unfinished = sum(not image.is_done for image in images)
+    unfinished = sum(not (image.is_done or image.changed) for image in images)
     if unfinished and not selection.options.has_guesses:
         selection.add_note(f"{unfinished:,} not marked as done, which may hold objects without a box")
     return images
@@ -122,13 +130,23 @@ def outlined_files(selection: Selection) -> list[tuple[ExportedImage, str]]:
 
 
 def copy_boxed_images(
-    selection: Selection, copier: ImageCopier, folders: Mapping[str, Path], *, outlined: bool = False
+    selection: Selection,
+    copier: ImageCopier,
+    folders: Mapping[str, Path],
+    *,
+    outlined: bool = False,
+    default_fraction: float = 0.0,
 ) -> Iterator[tuple[ExportedImage, str, Path]]:
-    """Copy each image into the folder of its split, "train" or "val". Yield it, the split and the copy."""
+    """Copy each image into the folder of its split, one of `SPLITS`. Yield it, the split and the copy."""
     boxed = boxed_images(selection)
-    splits = split_boxed_images(
-        selection, with_outlines(selection, boxed, required=True) if outlined else boxed
-    )
+    if outlined:
+        boxed = with_outlines(selection, boxed, required=True)
+    usable = _usable_for_training(selection, boxed)
+    splits = split_boxed_images(selection, usable, default_fraction)
+    usable_rows = {image.row for image in usable}
+    splits["unfinished"] = [image for image in boxed if image.row not in usable_rows]
+    if splits["unfinished"]:
+        selection.add_note(f"{len(splits['unfinished']):,} set aside as unfinished, outside the training set")
     jobs = [(image, split) for split, images in splits.items() for image in images]
     for done, (image, split) in enumerate(jobs, 1):
         copy = copier.copy(image, folders[split])
@@ -137,3 +155,21 @@ def copy_boxed_images(
                 copier.manifest.unfinished.append(copy.name)
             yield image, split, copy
         selection.report(Progress("Copying", done, len(jobs)))
+
+
+def _usable_for_training(selection: Selection, images: Sequence[ExportedImage]) -> list[ExportedImage]:
+    """Return the images in which all objects have a box. A detector would learn any other as background.
+
+    Where no image with a box is done, those count in which no further object has been found.
+    """
+    items, has_guesses = selection.pipeline.images.items, selection.options.has_guesses
+
+    def is_complete(image: ExportedImage) -> bool:
+        return image.is_done or (has_guesses and image.status != "not searched")
+
+    def lacks_no_found_box(image: ExportedImage) -> bool:
+        return 0 < len({label.box for label in image.labels}) == len(items.rows_of(image.row))
+
+    if any(image.labels and is_complete(image) for image in images):
+        return list(filter(is_complete, images))
+    return [image for image in images if is_complete(image) or lacks_no_found_box(image)]

@@ -21,11 +21,21 @@ def whole_files(selection: Selection) -> Iterator[ExportedImage]:
     A label is only as sure as it is of each frame, since importing it would give it to them all.
     """
     snapshot = selection.snapshot
-    empty = [] if snapshot.empty_class is None else [selection.classes[snapshot.empty_class]]
+    blank = []
+    if snapshot.sequences and snapshot.empty_class is not None:
+        blank.append(selection.classes[snapshot.empty_class])
+    if snapshot.inspection:
+        blank.append(selection.classes[snapshot.inspection.normal])
     for frames in by_file(selection):
-        file = as_one_file(selection, frames, empty if snapshot.sequences else [])
+        file = as_one_file(selection, frames, blank)
         is_whole = len(frames) >= len(snapshot.listing.paths.frames_of(file.path))
         labels = [_of_every_frame(label, frames, is_whole=is_whole) for label in file.labels]
+        is_clip = file.path != frames[0].path
+        if is_clip and selection.options.has_guesses:
+            named = dict.fromkeys(name for frame in frames for name in selection.visit_labels(frame.row))
+            if named:  # the clip shows what a person said, however unsure the model is of the frames
+                own = [label for label in labels if label.name not in blank and label.name not in named]
+                labels = [*(Label(name, PREDICTED, None) for name in named), *own]
         yield replace(file, labels=tuple(labels))
 
 

@@ -59,7 +59,7 @@ def export(
     include: str | None = None,
     min_confidence: float | None = None,
     links: bool = False,
-    val_fraction: float = 0.0,
+    val_fraction: float | None = None,
     keep_subfolders: bool = False,
     level: str = "class",
     embed: bool = False,
@@ -73,6 +73,7 @@ def export(
     at least `min_confidence`) or "all". By default a format takes predictions only if it can mark them.
     `links` makes symbolic links in place of copies. `val_fraction` of each class's confirmed images go to a
     validation split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
+    By default only YOLO has a split, of 0.2.
     With the `level` "group", each class that is in a group is written as that group.
     A format that shows or copies images leaves out the private ones, and the result counts them.
     `embed` first reads the images that a table would else list as pending.
@@ -103,6 +104,8 @@ def export(
             _require_rows(selection, spec, target)
             spec.write(selection, staged)
             _check_left_out(selection, spec, staged, target)
+            if spec.suffix in (".csv", ".jsonl") and not selection.snapshot.kind.has_boxes:
+                _note_changed(selection)
     except OSError as error:
         if is_open_elsewhere(error):
             raise explained(error) from error
@@ -144,7 +147,7 @@ def _update_images(project: Project, spec: Format, options: Options, report: Rep
         and any(summary.is_private for summary in pipeline.images.classes)
     )
     wants_predictions = embed and (spec.include is None or options.has_guesses)
-    looks_for_duplicates = options.val_fraction > 0 and not options.keep_subfolders
+    looks_for_duplicates = bool(options.val_fraction) and not options.keep_subfolders
     must_read = may_leak or wants_predictions or looks_for_duplicates
     if project.folder.is_dir() and (must_read or (spec.reads_first and not pipeline.problem)):
         project.embed(report)
@@ -180,6 +183,13 @@ def _check_left_out(selection: Selection, spec: Format, staged: Staged, target: 
         raise FewshotError(
             f"{target}: no image could be exported. The first is {first.path}: {first.reason}."
         )
+
+
+def _note_changed(selection: Selection) -> None:
+    """Say how many of a table's labels were given before their file was edited or replaced."""
+    changed = len(selection.snapshot.edited.intersection(selection.rows.tolist()))
+    if changed:
+        selection.add_note(f"{changed:,} changed after being labelled, and need a second look in Check")
 
 
 def _own_options(format: str, given: dict[str, object]) -> dict[str, object]:
@@ -223,11 +233,11 @@ def _check_options(format: str, options: Options) -> None:
         raise FewshotError(f"A minimum confidence applies when including 'predicted', not {include!r}.")
     if not 0 <= (min_confidence or 0) <= 1:
         raise FewshotError(f"The minimum confidence must be from 0 to 1, not {min_confidence}.")
-    if not 0 <= val_fraction < 1:
+    if not 0 <= (val_fraction or 0) < 1:
         raise FewshotError(f"The validation fraction must be at least 0 and below 1, not {val_fraction}.")
     if links and not spec.copies:
         raise FewshotError(f"The {format} format copies no images, so it cannot link to them.")
     if val_fraction and not spec.splits:
         raise FewshotError(f"The {format} format has no validation split.")
-    if keep_subfolders and not val_fraction:
+    if keep_subfolders and not (spec.val_fraction if val_fraction is None else val_fraction):
         raise FewshotError("Keeping subfolders together applies to a split. Give a validation fraction too.")

@@ -48,6 +48,7 @@ class Format:
     shows_images: bool | None = None  # in any form; None leaves that to `leaves_out_private`
     has_levels: bool = False  # it can be by group, though it holds no images
     splits: bool = False  # it can hold out a validation split
+    val_fraction: float = 0.0  # the default
     merges: bool = False  # its files join those already in the target folder
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
     options: tuple[Option, ...] = ()  # its own

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 TITLE = "# Report on a Fewshot model"
 _FOLDS = 5
+_UNTESTED = (
+    "Its precision and recall are not known. The trunk was adapted on the labels, so none is left to test "
+    "it on. To measure them, export a training set with a validation split, and adapt again."
+)
 
 
 @dataclass
@@ -42,6 +46,9 @@ def model_report(selection: Selection, judge: "Judge", held_out: Slots) -> str:
     if len(held_out):
         _test(results, judge, held_out, tally)
         method = "They are the validation split, which this model did not learn from."
+    elif pipeline.choice.adapters:
+        lines = [TITLE, "", _UNTESTED, "", "## What it was trained on", "", *_training(selection, judge)]
+        return printable("\n".join(lines) + "\n")
     else:
         for done, fold in enumerate(_folds(results)):
             selection.report(Progress("Testing the model", done, _FOLDS, "fold"))
@@ -50,11 +57,6 @@ def model_report(selection: Selection, judge: "Judge", held_out: Slots) -> str:
             f"The model learned from all of them, so this is a {_FOLDS}-fold cross-validation: each image "
             "was judged by a model that had learned neither it nor its near-duplicates."
         )
-        if pipeline.choice.adapters:
-            method += (
-                " But the trunk was adapted on these labels, so the figures are too high. For figures that "
-                "hold, remove the adaptation, or export a validation split and adapt again."
-            )
 
     learned = Counter(judge.fit.given.yes.classes.tolist())
     lines = [TITLE, "", f"Tested on {tally.tested:,} labelled images. {method}", ""]

@@ -51,7 +51,7 @@ class Options(NamedTuple):
     include: str
     min_confidence: float | None
     links: bool
-    val_fraction: float
+    val_fraction: float | None  # None leaves it to the format
     keep_subfolders: bool
     own: Mapping[str, Any]  # the values that were given for the format's own options
     level: str = "class"
@@ -207,6 +207,12 @@ class Selection:
         """Return the private classes and tags that an image has."""
         names = [label.name for label in image.labels] + [name for name, has in image.tags.items() if has]
         return [name for name in names if name in self.private_names]
+
+    def visit_labels(self, row: int) -> list[str]:
+        """Return the classes that a person gave to the visit of a frame."""
+        answers = self.snapshot.predictions.visit_answers
+        first, end = answers.rows.searchsorted([row, row + 1])
+        return [self.classes[index] for index in answers.classes[first:end]]
 
     def _image(self, row: int) -> ExportedImage:
         snapshot = self.snapshot

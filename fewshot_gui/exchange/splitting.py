@@ -50,7 +50,7 @@ def validation_rows(selection: Selection) -> set[int]:
     rarest[labels.rows[by_person][commonest_first]] = classes[commonest_first]
     digests = [selection.pipeline.images.items.digest(row) for row in rows.tolist()]
     held_out = np.zeros(len(groups), bool)
-    held_out[rows] = _hold_out(selection, groups[rows], rarest[rows], digests)
+    held_out[rows] = _hold_out(selection, groups[rows], rarest[rows], digests, options.val_fraction)
 
     # With several labels, a held-out image keeps only those that a person gave.
     selection.labels = labels = Labels._make(column[by_person | ~held_out[labels.rows]] for column in labels)
@@ -70,9 +70,16 @@ def validation_rows(selection: Selection) -> set[int]:
     return set(np.flatnonzero(held_out).tolist())
 
 
-def split_boxed_images(selection: Selection, images: list[ExportedImage]) -> dict[str, list[ExportedImage]]:
-    """Return the images with their boxes under "train" and "val". Copies and clips stay together."""
-    if not (selection.options.val_fraction and images):
+def split_boxed_images(
+    selection: Selection, images: list[ExportedImage], default_fraction: float
+) -> dict[str, list[ExportedImage]]:
+    """Return the images with their boxes under "train" and "val". Copies and clips stay together.
+
+    If the user gave no fraction, `default_fraction` is held out where that is possible.
+    """
+    given = selection.options.val_fraction
+    fraction = default_fraction if given is None else given
+    if not fraction:
         return {"train": images, "val": []}
     numbers: dict[object, int] = {}
     keys = [
@@ -87,8 +94,6 @@ def split_boxed_images(selection: Selection, images: list[ExportedImage]) -> dic
     ]
     # An object without a box would count against a detector that finds it.
     candidates = [place for place in confirmed if images[place].is_done]
-    if not any(images[place].labels for place in candidates):
-        candidates = [place for place in confirmed if images[place].is_done or images[place].labels]
 
     places, classes = [], []  # an entry for each box, or for an empty image
     for place in candidates:
@@ -97,8 +102,12 @@ def split_boxed_images(selection: Selection, images: list[ExportedImage]) -> dic
         classes += own
     digests = [images[place].digest for place in places]
     entries = np.array(places, np.int64)
-    held_out = np.unique(entries[_hold_out(selection, groups[entries], np.array(classes), digests)])
-    if not len(held_out):
+    is_held_out = _hold_out(selection, groups[entries], np.array(classes), digests, fraction)
+    held_out = np.unique(entries[is_held_out])
+    if not any(images[place].labels for place in held_out):
+        if given is None:
+            selection.held_out = None
+            return {"train": images, "val": []}
         raise FewshotError(
             "No image can be held out while every class stays in training. Mark more boxed images as done."
         )
@@ -113,12 +122,12 @@ def _clip_or_digest(image: ExportedImage) -> str | bytes | None:
 
 
 def _hold_out(
-    selection: Selection, groups: Numbers, classes: Numbers, digests: Sequence[bytes | None]
+    selection: Selection, groups: Numbers, classes: Numbers, digests: Sequence[bytes | None], fraction: float
 ) -> Mask:
     """Return which entries are held out: the last split's first, and what an exported model knows last."""
     earlier, learned = held_out_digests(selection.pipeline), learned_digests(selection.pipeline)
     ranks = np.array([-1 if digest in earlier else int(digest in learned) for digest in digests])
-    held_out = split(groups, classes, selection.options.val_fraction, ranks)
+    held_out = split(groups, classes, fraction, ranks)
     selection.held_out = {digest for digest, held in zip(digests, held_out, strict=True) if held and digest}
     known_to_model = len(selection.held_out & learned)
     if known_to_model and selection.learned is None:

@@ -28,7 +28,7 @@ from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.runner import Priority
 from fewshot_gui.items import Scan, counted, is_guess
 from fewshot_gui.items.file_table import NO_FILES
-from fewshot_gui.items.paths import is_clip_name, split_frame_path
+from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path
 from fewshot_gui.locations import resolved
 from fewshot_gui.parallel import in_parallel
 from fewshot_gui.progress import Progress, Report, ignore
@@ -220,24 +220,32 @@ class UnattendedSort:
                 return self._read_clip(file, known)
             data = read_file(file)
             content = digest(data)
-            return content, None if content in known else self._judge(data, content)
+            return content, None if content in known else self._judge(file, data, content)
         except UnreadableImage as error:
             content = content or digest(repr(_size_and_time(file)).encode())
-            return content, None if content in known else FileVerdict("unreadable", problem=error.reason)
+            verdict = FileVerdict("unreadable", is_private=self._judge.has_private, problem=error.reason)
+            return content, None if content in known else verdict
 
     def _read_clip(self, file: Path, known: dict[bytes, int]) -> tuple[bytes, FileVerdict | None]:
-        """Give a clip every class that a frame has, or none if a frame is unknown."""
+        """Give a clip every class that a frame has, or none if a frame is unknown. Good takes every frame."""
         clip = read_clip(file)
         if clip.problem:
             raise UnreadableImage(clip.problem)
         content = digest(clip.content.encode())
         if content in known:
             return content, None
-        pictures = (read_frame(file, seconds) for seconds in clip.seconds)
-        frames = [self._judge(data, digest(data)) for data in pictures]
+        frames = []
+        for seconds in clip.seconds:
+            data = read_frame(file, seconds)
+            frames.append(self._judge(file.with_name(frame_path(file.name, seconds)), data, digest(data)))
         labels = dict(
             sorted((label for frame in frames for label in frame.labels.items()), key=itemgetter(1))
         )
+        normal = self._judge.normal
+        if normal in labels and len(labels) > 1:
+            del labels[normal]
+        elif normal in labels:
+            labels[normal] = min(frame.labels.get(normal, 0) for frame in frames)
         if not all(frame.labels for frame in frames):
             labels = {}
         oddest = max(frames, key=lambda frame: frame.novelty or 0)

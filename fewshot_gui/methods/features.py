@@ -44,6 +44,8 @@ class FeatureScores:
     scores: AnyFloats  # [N, F]
     expected: AnyFloats  # [N, F]
     spreads: AnyFloats  # [F], the variance of their difference over the folder
+    usual: AnyFloats  # [n, F], the values that the scores are relative to
+    weights: AnyFloats  # [1 + E + F, F], which give what is expected
 
     @classmethod
     def of(
@@ -56,7 +58,7 @@ class FeatureScores:
         scores = np.column_stack([_standard_scores(column, column[:reference]) for column in values.T])
 
         def inputs(rows: Indices) -> AnyFloats:
-            return np.column_stack([np.ones(len(rows)), points_of(rows), np.nan_to_num(scores[rows])])
+            return _inputs(points_of(rows), scores[rows])
 
         rows = np.arange(len(scores))
         sample = np.random.default_rng(0).permutation(rows[:reference])[:_SAMPLE]
@@ -65,7 +67,14 @@ class FeatureScores:
         expected = np.concatenate([inputs(chunk) @ weights for chunk in chunks], dtype=np.float32)
         expected[sample] = left_out
         squares = np.square(scores - expected)[:reference]
-        return cls(scores, expected, np.nansum(squares, 0) / np.maximum(np.isfinite(squares).sum(0), 1))
+        spreads = np.nansum(squares, 0) / np.maximum(np.isfinite(squares).sum(0), 1)
+        return cls(scores, expected, spreads, values[:reference], weights)
+
+    def of_new(self, values: AnyFloats, points: AnyFloats) -> Self:
+        """Return those of images from outside the folder, given their [n, F] values and [n, E] points."""
+        scores = np.column_stack(list(map(_standard_scores, values.T, self.usual.T)))
+        expected = (_inputs(points, scores) @ self.weights).astype(np.float32)
+        return replace(self, scores=scores, expected=expected)
 
     def at(self, rows: Indices) -> Self:
         """Return those of some rows. Row -1 is an image without values."""
@@ -142,6 +151,10 @@ def _standard_scores(values: AnyFloats, reference: AnyFloats) -> AnyFloats:
     low, middle, high = np.quantile(known, [0.1, 0.5, 0.9])
     spread = (high - low) / _DECILES_APART or np.ptp(known) / 2 or 1
     return np.asarray(2 * np.arcsinh((values - middle) / (2 * spread)), np.float32)
+
+
+def _inputs(points: AnyFloats, scores: AnyFloats) -> AnyFloats:
+    return np.column_stack([np.ones(len(points)), points, np.nan_to_num(scores)])
 
 
 def _regress(inputs: AnyFloats, scores: AnyFloats) -> tuple[AnyFloats, AnyFloats]:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from fewshot_gui.items import Floats
 from fewshot_gui.methods.contract import Scores
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
@@ -47,7 +48,14 @@ class FeatureFit:
 
     def __call__(self, raw: Scores, places: NDArray[np.integer]) -> Scores:
         """Return the scores of the images at these places of the prepared folder."""
-        images, logits = self._at(places), raw.logits
+        return self._with_evidence(raw, self._at(places))
+
+    def of_new(self, raw: Scores, points: torch.Tensor, values: Floats) -> Scores:
+        """Return the scores of images from outside the folder, given their points and [n, F] values."""
+        return self._with_evidence(raw, self._scores.of_new(values, points.numpy()))
+
+    def _with_evidence(self, raw: Scores, images: FeatureScores) -> Scores:
+        logits = raw.logits
         for evidence in self._evidence:
             logits = logits + torch.from_numpy(evidence(images))
         return Scores(logits, raw.novelty)

@@ -136,8 +136,11 @@ class Fit:
         columns = yes.classes[found].tolist(), yes.slots[found].tolist(), classes[rivals].tolist()
         return [Suspect(*values) for values in zip(*columns, strict=True)]
 
-    def judge(self, embeddings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the [K] probabilities, [K] distances and novelty of one new image's [V, D] embeddings."""
+    def judge(self, embeddings: Tensor, values: Floats | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the [K] probabilities, [K] distances and novelty of one new image's [V, D] embeddings.
+
+        `values` are its features, shape [F].
+        """
         queries = self.queries(self.prepared.space.place(embeddings)[None])
         if self._spread:
             scores = self._scores_by_spread(queries, embeddings)
@@ -148,6 +151,8 @@ class Fit:
         if self._is_of_objects:
             scores = Scores(scores.logits, _below_two(scores.novelty))
             distances = beyond_nearest(scores)
+        if self.features and values is not None:
+            scores = self.features.of_new(scores, queries, values[None])
         confidences = self._confidences(self._corrected_logits(scores), scores.novelty)
         return confidences[0], distances[0], scores.novelty[0]
 

@@ -77,9 +77,11 @@ class Judge:
     normal: NormalModel | None = None
     normal_column: int = 0
 
-    def __call__(self, embeddings: Tensor, tokens: Tensor | None = None) -> Verdict:
-        """Judge the [V, D] embeddings of an image's views and, for inspection, its surface's tokens."""
-        probabilities, distances, novelty = self.fit.judge(embeddings)
+    def __call__(
+        self, embeddings: Tensor, tokens: Tensor | None = None, values: Floats | None = None
+    ) -> Verdict:
+        """Judge the [V, D] embeddings of an image's views, with any tokens of its surface and features."""
+        probabilities, distances, novelty = self.fit.judge(embeddings, values)
         if not self.fit.given.exclusive:
             is_present = probabilities >= PRESENT_ABOVE ** max(self.unknown_above, -1)
             return Verdict(probabilities, distances, novelty, is_present)

@@ -1,16 +1,18 @@
 """The columns of metadata that the classifier uses beside the embeddings."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mask, Rows
+from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.items.column import parse_numbers
 from fewshot_gui.prediction.training_set import Features, Slots
 from fewshot_gui.progress import Report
 from fewshot_gui.project import kept
+from fewshot_gui.project.file_columns import header_numbers
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.project.metadata import FolderMetadata, size_columns
 from fewshot_gui.storage.state import State
@@ -125,6 +127,24 @@ class FeatureCache:
         items = self._images.item_digests(self._images.answers.examples[entries])
         pairs = zip(items, slots.tolist(), strict=True)
         return {slot: by_item[item][columns] for item, slot in pairs if item in by_item and slot >= 0}
+
+
+class FileFeatures:
+    """Gives the features of a file that may be newer than the project's items. Any thread may call it."""
+
+    def __init__(self, names: Sequence[str], metadata: FolderMetadata) -> None:
+        self._names = names
+        self._from_header = [name for name in names if name not in metadata.imported]
+        self._files = metadata.items.files
+        self._by_row = _values(metadata, names, np.arange(len(self._files)))
+
+    def __call__(self, file: Path) -> Floats:
+        """Return the numbers, shape [F]. A file that no imported table lists has only its header's."""
+        folder = self._files.folder
+        row = self._files.row(file.relative_to(folder).as_posix()) if file.is_relative_to(folder) else None
+        known = np.full(len(self._names), np.nan) if row is None else self._by_row[row]
+        own = header_numbers(file, self._from_header)
+        return np.array([own.get(name, value) for name, value in zip(self._names, known, strict=True)])
 
 
 def _values(metadata: FolderMetadata, names: Sequence[str], rows: Rows) -> NDArray[np.float64]:

@@ -1,7 +1,8 @@
 """The columns of metadata that need no table: folder levels, true size, and EXIF."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,6 +104,13 @@ class FileColumns:
             return subfolder
         parts, level = subfolder.split("/"), self._levels[name]
         return parts[level] if level < len(parts) else ""
+
+
+def header_numbers(file: Path, names: Sequence[str]) -> dict[str, float]:
+    """Return one file's value in each of these columns that is a number in its header."""
+    header = np.array([read_header(file)], HEADER)
+    columns = {name: _of_headers(name, header).numbers for name in names if name in _FROM_HEADERS}
+    return {name: float(numbers[0]) for name, numbers in columns.items() if numbers is not None}
 
 
 def sizes_of(headers: NDArray[np.void]) -> NDArray[np.float64]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ACCEPTED, AUDIT, CONFIRMED
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.progress import Report, ignore
+from fewshot_gui.project.features import FileFeatures
 from fewshot_gui.project.inspector import InspectionExamples
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
@@ -92,6 +94,10 @@ class FileJudge(AbstractContextManager["FileJudge"]):
         self._surface = results.inspection.surfaces.trunk if results.inspection else None
         self._private = {class_.name for class_ in pipeline.images.classes if class_.is_private}
         self._answers = answers_by_digest(pipeline.store.state) if answers is None else answers
+        self.normal = None if results.normal_class is None else results.classes[results.normal_class]
+        self.has_private = bool(self._private) or any(answer.is_private for answer in self._answers.values())
+        features = self._judge.fit.features
+        self._features = FileFeatures(features.features.names, pipeline.metadata) if features else None
 
     def __enter__(self) -> "FileJudge":
         self._ensemble = Ensemble(self._model, Cache(), ignore)
@@ -100,7 +106,7 @@ class FileJudge(AbstractContextManager["FileJudge"]):
     def __exit__(self, *_: object) -> None:
         self._ensemble.close()
 
-    def __call__(self, data: bytes, content: bytes) -> FileVerdict:
+    def __call__(self, file: Path, data: bytes, content: bytes) -> FileVerdict:
         """Return the verdict on a file's bytes, whose digest is `content`. Raises `UnreadableImage`."""
         import torch
 
@@ -110,7 +116,8 @@ class FileJudge(AbstractContextManager["FileJudge"]):
             torch.from_numpy(self._surface(self._surface.decode(data))).float() if self._surface else None
         )
         with torch.no_grad():
-            verdict = self._judge(torch.from_numpy(embeddings).view(self._model.framing.views, -1), tokens)
+            views = torch.from_numpy(embeddings).view(self._model.framing.views, -1)
+            verdict = self._judge(views, tokens, self._features(file) if self._features else None)
         probabilities = verdict.probabilities.tolist()
         order = verdict.probabilities.argsort(descending=True).tolist()
         labels = {
@@ -136,7 +143,7 @@ class FileAnswers:
     status: str = ""  # of its labels, if it has any
     yes: list[str] = field(default_factory=list)
     no: list[str] = field(default_factory=list)
-    is_private: bool = False  # by a tag
+    is_private: bool = False  # by a tag or a class, also one that was given before the file was edited
 
 
 def answers_by_digest(state: State) -> dict[bytes, FileAnswers]:
@@ -145,7 +152,9 @@ def answers_by_digest(state: State) -> dict[bytes, FileAnswers]:
     for image in state.images.values():
         content = image.digest or b""
         for answer in state.answers.get(image.id, {}).values():
-            if answer.revision != image.revision:
+            if answer.yes and state.classes[answer.class_id].is_private:
+                found[content].is_private = True
+            if answer.revision != image.revision or answer.visit is not None:
                 continue
             name = state.classes[answer.class_id].name
             if answer.yes:

@@ -119,7 +119,7 @@ def test_voc_and_yolo_have_their_own_coordinates_and_upright_images(boxed, tmp_p
     assert [int(each.text) for each in box] == [11, 121, 40, 180]
     with Image.open(root / "JPEGImages/turned.jpg") as image:
         assert image.size == (100, 200)
-    root = export(boxed, tmp_path / "yolo", "yolo").path
+    root = export(boxed, tmp_path / "yolo", "yolo", val_fraction=0).path
     assert (root / "labels/train/turned.txt").read_text() == "0 0.250000 0.750000 0.300000 0.300000\n"
     assert (root / "labels/train/b_1.txt").read_text() == ""
     assert yaml.safe_load((root / "data.yaml").read_bytes())["names"] == dict(enumerate(CLASSES))

@@ -12,7 +12,7 @@ import pytest
 from PIL import ExifTags, Image, PngImagePlugin
 from torchvision.datasets import VOCDetection
 
-from fewshot_gui import Project, export, import_labels, import_metadata
+from fewshot_gui import FewshotError, Project, export, import_labels, import_metadata
 from fewshot_gui.exchange.formats import onnx_tracing
 
 BOX = (0.1, 0.1, 0.5, 0.5)
@@ -142,6 +142,26 @@ def test_boxes_are_held_out_from_finished_images(photos, project_on, tmp_path):
     assert manifest_of(out)["unfinished"] == names[4:]
 
 
+def test_unfinished_images_are_in_no_split_and_yolo_has_one_by_default(photos, project_on, tmp_path):
+    names = [f"{number}.png" for number in range(7)]
+    project = project_on(photos(names), objects=True)
+    for name in names:
+        project.label(name, "seed", box=BOX)
+    with pytest.raises(FewshotError, match="as done"):
+        export(project, tmp_path / "refused", "yolo", val_fraction=0.5)
+    out = export(project, tmp_path / "none done", "yolo").path
+    assert "val: images/val" in (out / "data.yaml").read_text()
+    assert not list((out / "images/val").iterdir())
+
+    project.mark_done(names[:5])
+    out = export(project, tmp_path / "yolo", "yolo").path
+    counts = {folder.name: len(list(folder.iterdir())) for folder in (out / "images").iterdir()}
+    assert counts == {"train": 4, "val": 1, "unfinished": 2}
+    assert import_labels(project_on(project.folder, objects=True), out).matched == 7
+    lists = export(project, tmp_path / "voc", "voc").path / "ImageSets/Main"
+    assert (lists / "trainval.txt").read_text().split() == list("01234")
+
+
 def test_a_training_set_holds_the_audit(half_labelled, tmp_path):
     audit = half_labelled.start_audit(0.5, min_confidence=0.0)
     while audit.question:
@@ -232,7 +252,18 @@ def test_boxes_are_not_put_on_a_changed_picture(format, photos, project_on, tmp_
     noise(1).save(folder / "b.png")
     exported = export(project, tmp_path / "out", format)
     assert [image.path for image in exported.left_out] == ["b.png"]
-    assert "b.png" not in exported.path.read_text()
+    if format == "coco":
+        dataset = json.loads(exported.path.read_text())
+        assert dataset["images"][1] == {
+            "id": 2,
+            "file_name": "b.png",
+            "width": 32,
+            "height": 32,
+            "done": False,
+        }
+        assert [annotation["image_id"] for annotation in dataset["annotations"]] == [1, 3]
+    else:
+        assert "b.png" not in exported.path.read_text()
 
 
 def test_counts_of_zero_replace_earlier_ones(photos, project_on, tmp_path):

@@ -9,8 +9,10 @@ from PIL import Image
 from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.exchange import unattended
+from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.formats.sorting import SortedFolder
 from fewshot_gui.exchange.ledger import Ledger
+from fewshot_gui.exchange.reading.annotations import Layout
 from fewshot_gui.exchange.unattended import UnattendedSort
 from tests.project.plain import drawn, start, with_status, write
 
@@ -187,3 +189,33 @@ def test_the_report_does_not_count_what_the_model_has_learned(val_fraction, taug
     assert ("cross-validation" in report) == (not val_fraction)
     assert "Tested on 20 labelled" in report or val_fraction
     assert report.count("100% (") < 4
+
+
+def test_what_cannot_be_judged_is_not_copied_beside_a_private_class(taught, tmp_path):
+    taught.set_private("above")
+    write(taught.folder / "cut.bmp", drawn(40)[:70])
+    write(taught.folder / "0.cr2", b"raw")
+    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted").run(watch=False)
+    export(taught, tmp_path / "exported", "sorted")
+    for target in ("sorted", "exported"):
+        assert not {"cut.bmp", "0.cr2"} & {file.name for file in (tmp_path / target).rglob("*")}
+
+
+def test_an_edited_private_image_stays_private(taught, tmp_path):
+    taught.set_private("above")
+    taught.embed()
+    (taught.folder / "0.bmp").write_bytes(drawn(41))  # which looks like the other class
+    taught.embed()
+    assert "1 changed after being labelled" in str(export(taught, tmp_path / "out.csv"))
+    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted").run(watch=False)
+    assert not list((tmp_path / "sorted").rglob("0.bmp"))
+
+
+def test_renaming_or_dropping_a_sorted_folder_confirms_no_guess(taught, tmp_path):
+    out = export(taught, tmp_path / "out", "sorted", min_confidence=0).path
+    with pytest.raises(FewshotError, match="guesses"):
+        class_folders_in([out], Layout(), taught.classes)
+    answered = with_status(taught, "confirmed").keys()
+    (out / "above").rename(out / "upper")
+    import_labels(taught, out, on_conflict="replace")
+    assert with_status(taught, "confirmed").keys() == answered

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from fewshot_gui import Project, export, import_labels
+from fewshot_gui.exchange.unattended import UnattendedSort
 from tests.cards import STUDY, VISITS, draw_clip, draw_frame, rows, written
 
 DAWN = datetime(2024, 3, 1, 6)
@@ -137,3 +138,34 @@ def test_clips_in_true_utc_are_moved_to_their_stills_or_else_named(tmp_path, wit
             project.shift_clock("north/IMG_0001.MP4#t=0", -8 * 3600)
         first = records(project, tmp_path, ["Time"])[0]
         assert first == ("06:00:03" if with_each_still else "06:41:40")
+
+
+def test_a_named_clip_is_sorted_into_its_class_however_unsure_the_model_is(filmed, clips, tmp_path):
+    folder = export(filmed, tmp_path / "sorted", "sorted", min_confidence=1).path
+    copies = {file.relative_to(folder).as_posix() for file in folder.rglob("*.MP4")}
+    assert copies == {f"{shown[0]}/{path}" for path, (*_, shown) in zip(clips, VISITS, strict=True)}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_named_visits_come_back_from_a_table(name, filmed, tmp_path):
+    with Project.create(tmp_path / "b.fewshot", filmed.folder, model="pixels", camera_traps=True) as other:
+        import_labels(other, export(filmed, tmp_path / name).path)
+        other.embed()
+        assert records(other, tmp_path) == records(filmed, tmp_path)
+
+
+def test_a_clip_with_a_faulty_frame_is_not_good(tmp_path):
+    folder = tmp_path / "belt"
+    for number in range(3):
+        draw_clip(folder / f"{number}.avi", ["empty"] * 3, None)
+    draw_clip(folder / "mixed.avi", ["empty", "fox"], None)
+    with create(folder) as project:
+        project.label(["0.avi", "1.avi", "2.avi", "mixed.avi#t=0"], "good")
+        project.label([row.path for row in project.predictions() if row.status != "confirmed"], "crack")
+        project.set_normal("good")
+        project.embed()
+        export(project, tmp_path / "a", "sorted")
+        UnattendedSort(project.pipeline, folder, tmp_path / "b").run(watch=False)
+    for target in ("a", "b"):
+        assert [file.parent.name for file in (tmp_path / target).glob("*/mixed.avi")] == ["crack"]
+        assert (tmp_path / target / "good/0.avi").exists()

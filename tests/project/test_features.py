@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project, export, import_metadata
+from fewshot_gui.exchange.unattended import UnattendedSort
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
+from tests.cards import rows
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(600) % 6
@@ -73,6 +75,17 @@ def test_true_size_separates_what_resizing_hides(eggs, tmp_path):
     eggs.redo()
     eggs.label(tmp_path / "outside.png", "red")
     assert accuracy(eggs) > 0.85
+
+
+def test_a_sort_uses_the_features_of_new_files(eggs, tmp_path):
+    eggs.use_features("image size")
+    expected = {row.path: row.nearest for row in eggs.predictions()[60:]}
+    (tmp_path / "new").mkdir()
+    for path in expected:
+        (eggs.folder / path).rename(tmp_path / "new" / path)
+    UnattendedSort(eggs.pipeline, tmp_path / "new", tmp_path / "sorted").run(watch=False)
+    found = {row["path"]: row["nearest"] for row in rows(tmp_path / "sorted/sorted.csv")}
+    assert sum(found[path] == nearest for path, nearest in expected.items()) >= 19
 
 
 def test_an_onnx_export_says_that_it_lacks_the_features(eggs, tmp_path):

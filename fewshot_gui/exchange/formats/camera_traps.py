@@ -4,7 +4,6 @@ import numpy as np
 
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
-from fewshot_gui.exchange.formats.frame_columns import visit_labels
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import printable, write_json
@@ -75,7 +74,7 @@ def _annotations(
     selection: Selection, image: ExportedImage, empty: str
 ) -> list[tuple[str, dict[str, object]]]:
     """Return each class of a frame with its further fields. A named visit's class stands in for guesses."""
-    visit = visit_labels(selection, image.row)
+    visit = selection.visit_labels(image.row)
     labels = [label for label in image.labels if not (visit and is_guess(label.status))]
     if selection.multi_label and image.shows_none and empty not in image.statuses:
         labels = [Label(empty, "confirmed", None)]

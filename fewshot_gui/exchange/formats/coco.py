@@ -37,7 +37,8 @@ def write(selection: Selection, staged: Staged) -> None:
     ids = {name: number for number, name in enumerate(selection.classes, 1)}
     images: list[dict[str, object]] = []
     annotations: list[dict[str, object]] = []
-    for number, image in enumerate(with_outlines(selection, boxed_images(selection), required=False), 1):
+    boxed = boxed_images(selection, lists_changed=True)
+    for number, image in enumerate(with_outlines(selection, boxed, required=False), 1):
         width, height = image.size
         name = printable(image.path)
         images.append(

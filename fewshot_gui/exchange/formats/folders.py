@@ -24,6 +24,7 @@ from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import scan
 from fewshot_gui.images.class_levels import Folders, class_levels, is_split_name
+from fewshot_gui.items import is_guess
 from fewshot_gui.items.paths import split_frame_path
 from fewshot_gui.locations import folder_name
 
@@ -64,6 +65,8 @@ def read(source: Source) -> LabelSet:
         level = int(all(len(folders) > 1 and is_split_name(folders[0]) for folders in tree if folders))
     else:
         level = _class_level(root, tree, layout.class_level, source.classes)
+    present = {folders[level] for folders in tree if len(folders) > level}
+    gone = {name for folder, name in manifest.classes.items() if folder not in present}
     annotations = []
     for path in paths:
         *folders, name = path.split("/")
@@ -73,9 +76,11 @@ def read(source: Source) -> LabelSet:
         key = key if key in manifest.labels else name
         label = manifest.classes.get(folders[level], folders[level])
         # An exported guess stays one, unless a person has moved it to another class.
-        status = status_of(
-            dict(manifest.labels[key]).get(label) if key in manifest.labels else manifest.unlisted
-        )
+        exported = dict(manifest.labels.get(key, ()))
+        renamed = gone.intersection(exported) if folders[level] not in manifest.classes else None
+        if renamed:  # renaming a class's folder checks none of its files
+            exported[label] = exported[min(renamed)]
+        status = status_of(exported.get(label) if key in manifest.labels else manifest.unlisted)
         image = ImageReference(manifest.images.get(key, path), (), root / path, manifest.converted.get(key))
         annotations.append(Annotation(image, label, status))
     used = {annotation.label for annotation in annotations}
@@ -98,6 +103,11 @@ def class_folders_in(
     found = {}
     for root in roots:
         manifest = Manifest.read(root)
+        if any(is_guess(status) for labels in manifest.labels.values() for _, status in labels):
+            raise FewshotError(
+                f"{root} holds the model's guesses, which are no examples. File > Import Labels takes only "
+                "what a person has labelled or moved. Or drop a folder that you have checked on its bin."
+            )
         for folders in sorted(trees[root]):
             folder = root.joinpath(*folders[1 : level + 1])
             if len(folders) > level and folder.name != manifest.unsure:

@@ -21,7 +21,7 @@ class FrameColumns:
         sequences, row, pipeline = self._sequences, image.row, self._selection.pipeline
         if not sequences:
             return []
-        names = visit_labels(self._selection, row)
+        names = self._selection.visit_labels(row)
         counted = names[0] if names else image.label or ""
         (count,) = individuals(pipeline.store.state, pipeline.images.items, [row], [counted])
         station, time = sequences.station[row], sequences.true_time(row)
@@ -32,10 +32,3 @@ class FrameColumns:
             int(sequences.number[row]) + 1 if sequences.is_grouped(row) else None,
             count or None,
         ]
-
-
-def visit_labels(selection: Selection, row: int) -> list[str]:
-    """Return the classes that a person gave to the visit of a frame."""
-    answers = selection.snapshot.predictions.visit_answers
-    first, end = answers.rows.searchsorted([row, row + 1])
-    return [selection.classes[index] for index in answers.classes[first:end]]

@@ -1,9 +1,11 @@
 """JSON Lines: the fields of the CSV, with the distances as one object."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats.frame_columns import FrameColumns
 from fewshot_gui.exchange.metadata_columns import AUTHORS, FILE_METADATA, ExportedAuthors, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.cells import Cell, labels_in
@@ -19,14 +21,15 @@ from fewshot_gui.exchange.text import printable, write_json_lines
 
 def write(selection: Selection, staged: Staged) -> None:
     metadata, authors = ExportedMetadata(selection), ExportedAuthors(selection)
+    frames = FrameColumns(selection)
     records = (
-        _record(image, selection) | authors.record(image.row) | metadata.record(image.row)
+        _record(image, selection, frames) | authors.record(image.row) | metadata.record(image.row)
         for image in selection
     )
     write_json_lines(staged.path, records)
 
 
-def _record(image: ExportedImage, selection: Selection) -> dict[str, object]:
+def _record(image: ExportedImage, selection: Selection, frames: FrameColumns) -> dict[str, object]:
     prediction = selection.results[image.row]
     record: dict[str, object] = {
         "path": printable(image.path),
@@ -45,6 +48,8 @@ def _record(image: ExportedImage, selection: Selection) -> dict[str, object]:
         record["statuses"] = image.statuses
     if selection.private_names:
         record["private"] = selection.private_in(image)
+    for name, cell in zip(frames.header, frames.cells(image), strict=True):
+        record[name] = cell.isoformat() if isinstance(cell, datetime) else cell
     return record | image.tag_record
 
 

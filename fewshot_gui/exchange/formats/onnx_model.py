@@ -42,7 +42,7 @@ def write(selection: Selection, staged: Staged) -> None:
     with stage_file(file, selection.snapshot.folder, is_ours) as staged_report:
         staged_report.path.write_text(report, encoding="utf-8")
         write_model(selection, judge, staged, report, batches=bool(selection.option(BATCHES)))
-    selection.add_note(f"its precision and recall are in {file.name}")
+    selection.add_note(f"its report is {file.name}")
 
 
 def _judge_without_validation(selection: Selection) -> "tuple[Judge, Slots]":

@@ -76,13 +76,17 @@ def write(selection: Selection, staged: Staged) -> None:
     folder = SortedFolder(staged.path, selection.classes, links=selection.options.links)
     selection.take(np.arange(len(snapshot.listing.paths)))
     # The label of a changed file is about another picture.
-    files = [(image.path, () if image.changed else image.labels) for image in whole_files(selection)]
-    others = snapshot.listing.left_out  # such as raw files and thumbnails
+    images = list(whole_files(selection))
+    unread = {image.path for image in images if image.status == "unreadable" and not image.labels}
+    files = [
+        (image.path, () if image.changed else image.labels) for image in images if image.path not in unread
+    ]
+    others = [*sorted(unread), *(other.path for other in snapshot.listing.left_out)]  # such as raw files
     selection.count = len(files) + len(others)
     if selection.private:
-        selection.left_out += [LeftOut(other.path, "it could show something private") for other in others]
+        selection.left_out += [LeftOut(path, "it could show something private") for path in others]
     else:
-        files += [(other.path, ()) for other in others]
+        files += [(path, ()) for path in others]
     unsure = 0
     for done, (path, labels) in enumerate(files):
         selection.report(Progress("Copying", done, len(files)))

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects
+from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_objects
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
@@ -31,7 +31,7 @@ def write(selection: Selection, staged: Staged) -> None:
     annotations, lists = staged.path / "Annotations", staged.path / "ImageSets" / "Main"
     annotations.mkdir()
     lists.mkdir(parents=True)
-    stems: dict[str, list[str]] = {"train": [], "val": [], "trainval": []}
+    stems: dict[str, list[str]] = {split: [] for split in (*SPLITS, "trainval")}
     folders = dict.fromkeys(stems, staged.path / "JPEGImages")
     for image, split, copy in copy_boxed_images(selection, copier, folders):
         (annotations / f"{copy.stem}.xml").write_bytes(
@@ -39,7 +39,8 @@ def write(selection: Selection, staged: Staged) -> None:
         )
         copier.manifest.others.append(f"{copy.stem}.xml")
         stems[split].append(copy.stem)
-        stems["trainval"].append(copy.stem)
+        if split != "unfinished":
+            stems["trainval"].append(copy.stem)
     for split, listed in stems.items():
         (lists / f"{split}.txt").write_text("".join(f"{stem}\n" for stem in listed), "utf-8", newline="\n")
         copier.manifest.others.append(f"{split}.txt")

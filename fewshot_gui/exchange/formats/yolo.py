@@ -9,7 +9,7 @@ from typing import NamedTuple
 import yaml
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import copy_boxed_images, has_objects, has_outlines
+from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_objects, has_outlines
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
@@ -32,6 +32,7 @@ _OTHER_TEXTS = ("classes", "labels", "train", "val", "valid", "test", "readme", 
 _BOX_LINE = re.compile(r"\s*\d[\d.]*(\s+[-+.,\de]+){4,}\s*")
 _LARGEST_SHARE = 2.0  # a box may reach outside its image, but larger numbers are pixels
 _BODY_KEYPOINTS = 17  # COCO's, which the published pose models give
+_VAL_FRACTION = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ class Line(NamedTuple):
 def write(selection: Selection, staged: Staged, *, outlined: bool = False) -> None:
     copier, root = ImageCopier(selection), staged.path
     indices = {name: index for index, name in enumerate(selection.classes)}
-    folders = {split: root / "images" / split for split in ("train", "val")}
-    for image, split, copy in copy_boxed_images(selection, copier, folders, outlined=outlined):
+    folders = {split: root / "images" / split for split in SPLITS}
+    copies = copy_boxed_images(selection, copier, folders, outlined=outlined, default_fraction=_VAL_FRACTION)
+    for image, split, copy in copies:
         lines = [f"{indices[label.name]} {_shares(label)}\n" for label in image.labels]
         if outlined:
             copier.manifest.outlines[copy.name] = [label.outline_status for label in image.labels]
@@ -64,10 +66,16 @@ def write(selection: Selection, staged: Staged, *, outlined: bool = False) -> No
         file.write_text("".join(lines), newline="\n")
         copier.manifest.others.append(file.name)
     settings = {"train": "images/train", "val": "images/val", "names": dict(enumerate(indices))}
-    if not folders["val"].exists():
+    if selection.options.val_fraction == 0:
         settings["val"] = "images/train"  # Ultralytics requires one
         selection.add_note(
             "there is no validation split, so Ultralytics' scores would be of the training images"
+        )
+    elif not folders["val"].exists():
+        folders["val"].mkdir(parents=True)
+        selection.add_note(
+            "none can be held out for validation, which Ultralytics needs: mark more images as done, "
+            "or give a validation fraction of 0 to validate on the training images"
         )
     (root / "data.yaml").write_bytes(
         yaml.safe_dump(settings, encoding="utf-8", allow_unicode=True, sort_keys=False)
@@ -284,6 +292,7 @@ FORMAT = Format(
     write,
     copies=True,
     splits=True,
+    val_fraction=_VAL_FRACTION,
     is_useful=has_objects,
     detect=detect,
     read=read,
@@ -294,5 +303,6 @@ POLYGONS = Format(
     partial(write, outlined=True),
     copies=True,
     splits=True,
+    val_fraction=_VAL_FRACTION,
     is_useful=has_outlines,
 )

@@ -103,6 +103,7 @@ class ExportDialog(Dialog):
         self._summary.setText(f"{spec.summary}.")
         self.include.setCurrentIndex(self.include.findData(spec.include or "confirmed"))
         self.confidence.setValue(round(100 * (spec.min_confidence or 0.9)))
+        self.held_out.setValue(round(100 * spec.val_fraction))
         self.overwrite.setChecked(False)
         self.destination.setText(str(folder if spec.merges else beside(folder) / self._proposed_name()))
         self._refresh()
