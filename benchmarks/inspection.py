@@ -2,7 +2,7 @@
 
     python benchmarks/inspection.py accuracy|threshold|loop|speed|watch
 
-It needs the data sets that `docs/development.md` describes.
+It needs the data sets that `docs/development/building.md` describes.
 """
 
 import argparse
