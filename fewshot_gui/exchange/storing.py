@@ -129,7 +129,10 @@ class MatchedLabels:
                 else:
                     self._predictions += 1
             elif kind.has_boxes:
-                usable += _as_object(annotation)
+                objects = _as_object(annotation)
+                usable += objects
+                if not objects:
+                    self._notes["label", "without a box passed over"] += 1
             elif not annotation.box:
                 usable.append(annotation)
             elif annotation.image not in with_own_label:  # a box's class is then the image's

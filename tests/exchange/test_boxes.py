@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from fewshot_gui import FewshotError, Project, export, import_labels
+from tests.project.plain import start, with_status
 
 CLASSES = ["no", "Löwe, <b>猫"]
 OBJECTS = {"a/1.jpg#xywh=20,10,40,30": "no", "a/1.jpg#xywh=0,50,200,50": "Löwe, <b>猫"}
@@ -270,3 +271,11 @@ def test_megadetector_gives_boxes_to_classify_and_no_labels(empty, images, tmp_p
     assert "1 box to classify" in str(import_labels(empty, source))
     assert objects_of(empty) == {"a/1.jpg#xywh=90,10,40,30": None}
     assert (list(empty.classes), done_in(empty)) == ([], [])
+
+
+def test_labels_without_a_box_among_boxes_are_counted_as_passed_over(tmp_path):
+    table = tmp_path / "mixed.csv"
+    table.write_text("path,label,xmin,ymin,xmax,ymax\n0.bmp,cell,0,0,4,4\n1.bmp,cell,,,,\n")
+    with start(tmp_path, 2, objects=True) as project:
+        assert "1 label without a box passed over" in str(import_labels(project, table))
+        assert with_status(project, "confirmed") == {"0.bmp#xywh=0,0,4,4": "cell"}
