@@ -175,18 +175,17 @@ def _set_normal(project: Project, name: str | None, false_alarms: float | None) 
 
 def _sort(project: Project, arguments: Namespace) -> None:
     """Sort until the files run out or, with --watch, until Ctrl+C or a request to terminate."""
+    answers = None
+    if arguments.support.is_file():  # only its examples were copied in, and at a smaller size
+        with Project.open(arguments.support) as support:
+            answers = answers_by_digest(support.pipeline.store.state)
     if project.pipeline.kind.has_sequences and not arguments.watch:  # a frame is judged beside the others
         if arguments.out:
             export(project, arguments.out)
+        _mark_private(project, {content for content, said in (answers or {}).items() if said.is_private})
         with progress_bars() as report:
             print(export(project, arguments.sort_into, "sorted", report=report), file=sys.stderr)
         return
-    answers = None
-    if (
-        arguments.support.is_file()
-    ):  # its examples were copied in at a smaller size, and so have other digests
-        with Project.open(arguments.support) as support:
-            answers = answers_by_digest(support.pipeline.store.state)
     with progress_bars() as report:
         sort = UnattendedSort(
             project.pipeline, arguments.folder, arguments.sort_into, arguments.out, report, answers
@@ -206,6 +205,15 @@ def _sort(project: Project, arguments: Namespace) -> None:
     finally:
         signal.signal(signal.SIGTERM, before)
         print(sort.summary, file=sys.stderr)
+
+
+def _mark_private(project: Project, digests: set[bytes]) -> None:
+    """Give a private tag to the images with these digests."""
+    items, name = project.pipeline.images.items, "private in the supporting project"
+    paths = [path for row, path in enumerate(items.paths) if items.digest(row) in digests]
+    if paths:
+        project.tag(paths, name)
+        project.set_private(name)
 
 
 def _counter() -> Report:

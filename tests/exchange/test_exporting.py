@@ -8,13 +8,13 @@ import pytest
 
 from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
-from fewshot_gui.exchange.boxed import has_objects
+from fewshot_gui.exchange.boxed import has_objects, has_outlines
 from fewshot_gui.exchange.formats.survey import has_sequences
 
 LABEL_FORMATS = [
     name
     for name, each in FORMATS.items()
-    if each.include and each.is_useful not in (has_objects, has_sequences)
+    if each.include and each.is_useful not in (has_objects, has_outlines, has_sequences)
 ]
 IMPORTED = ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio", "coco-camera-traps", "xmp"]
 IMPORTED += ["ecotaxa"]

@@ -10,6 +10,8 @@ import pytest
 from fewshot_gui import export
 from fewshot_gui.backbones import load_model, onnx_runtime
 from fewshot_gui.backbones.card import CARD_FILE, Feature, write_card
+from tests.backbones.test_runtimes import adapters
+from tests.project.plain import start
 
 PROGRAM = """
 import json, sys
@@ -85,3 +87,19 @@ def test_the_model_cuts_its_own_region_and_tiles_and_gives_each_class_its_own_pr
     classes, answers = run_alone(export(several, tmp_path / "pairs.onnx", "onnx").path, several, expected)
     ours = [[each.confidences[name] for name in classes] for each in expected]
     assert np.abs(np.array([each[0] for each in answers]) - ours).mean() < 0.05
+
+
+def test_the_report_gives_no_figures_from_labels_that_adapted_the_trunk(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "fewshot_gui.exchange.formats.onnx_tracing.write_model",
+        lambda selection, judge, staged, report, batches: staged.path.touch(),
+    )
+    with start(tmp_path, 4, model="default") as project:
+        project.label_many({"above": ["0.bmp"], "below": ["1.bmp"]})
+        with project.pipeline.edit("Adapt") as edit:
+            edit.set_adapters(adapters())
+        project.embed()
+        export(project, tmp_path / "m.onnx")
+    report = (tmp_path / "m.report.md").read_text(encoding="utf-8")
+    assert "precision and recall are not known" in report
+    assert "Tested on" not in report

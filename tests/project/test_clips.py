@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from fewshot_gui import Project, export, import_labels
+from fewshot_gui.cli import main
 from fewshot_gui.exchange.unattended import UnattendedSort
 from tests.cards import STUDY, VISITS, draw_clip, draw_frame, rows, written
 
@@ -169,3 +170,13 @@ def test_a_clip_with_a_faulty_frame_is_not_good(tmp_path):
     for target in ("a", "b"):
         assert [file.parent.name for file in (tmp_path / target).glob("*/mixed.avi")] == ["crack"]
         assert (tmp_path / target / "good/0.avi").exists()
+
+
+def test_sorting_a_card_by_its_project_leaves_out_a_clip_with_a_private_tag(filmed, clips, tmp_path):
+    filmed.unlabel(clips[3])
+    filmed.tag(clips[3], "nest")
+    filmed.set_private("nest")
+    support, out = filmed.folder / "labels.fewshot", tmp_path / "sorted"
+    assert main(["classify", str(filmed.folder), "--support", str(support), "--sort-into", str(out)]) == 0
+    copied = {file.name for file in out.rglob("*.MP4")}
+    assert copied == {path.rpartition("/")[2] for path in clips if path != clips[3]}
