@@ -42,6 +42,7 @@ from fewshot_gui.project.snapshot import take_snapshot
 # So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
+_AWAITED_SECONDS = 10  # of a job. Nobody sits and waits for a longer one, such as an unattended sort.
 
 _log = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ class _Server:
         self._opening_number = 0  # of the request that opened the project
         self._publisher = Publisher(self._send, 0, 0, None)
         self._running_jobs = 0
+        self._last_job_start = 0.0
         self._update_due = False
         self._next_poll = 0.0
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
@@ -94,6 +96,23 @@ class _Server:
         """Do the one most urgent thing."""
         busy = self._edits or self._queries or self._finished_jobs or self._update_due
         self._take_inbox(0.0 if busy else max(0.0, self._next_poll - time.monotonic()))
+        if self._pipeline and self._is_awaited():
+            with self._pipeline.runner.in_use():
+                self._do_next()
+        else:
+            self._do_next()
+
+    def close(self) -> None:
+        """Close the project, and wait for its jobs to end."""
+        self._close_project()
+        self._jobs.stop()
+
+    def _is_awaited(self) -> bool:
+        """Return whether the window is waiting for the result of a call."""
+        has_young_job = self._running_jobs and time.monotonic() < self._last_job_start + _AWAITED_SECONDS
+        return bool(self._edits or self._results or self._queries or has_young_job)
+
+    def _do_next(self) -> None:
         if self._edits:
             self._edit(self._edits.popleft())
         elif self._update_due:
@@ -109,11 +128,6 @@ class _Server:
                 self._pipeline and self._run_unrequested(partial(self._poll, self._pipeline))
             )
             self._next_poll = time.monotonic() + _POLL_SECONDS
-
-    def close(self) -> None:
-        """Close the project, and wait for its jobs to end."""
-        self._close_project()
-        self._jobs.stop()
 
     def _close_project(self) -> None:
         """Close the project, which cancels its jobs."""
@@ -160,7 +174,8 @@ class _Server:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
         if visible and self._pipeline:
-            self._publisher.set_visible(self._pipeline, visible)
+            with self._pipeline.runner.in_use():
+                self._publisher.set_visible(self._pipeline, visible)
 
     def _is_cancelled(self, request: Request) -> bool:
         return (
@@ -190,6 +205,7 @@ class _Server:
         if result.error or request.call.kind is not CallKind.JOB:
             return result
         self._running_jobs += 1
+        self._last_job_start = time.monotonic()
         self._jobs.submit("Job", lambda _: self._inbox.put((request, _attempt(request.number, result.reply))))
         return None
 
@@ -232,7 +248,8 @@ class _Server:
         self.load_torch()
         self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
         self._adaptation = AutomaticAdaptation(self._pipeline)
-        self._pipeline.poll(wait=bool(publisher.sent))  # or the predictions on screen would vanish
+        with self._pipeline.runner.in_use():
+            self._pipeline.poll(wait=bool(publisher.sent))  # or the predictions on screen would vanish
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""

@@ -2,9 +2,12 @@
 
 import enum
 import logging
+import math
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from fewshot_gui.errors import FewshotError
@@ -15,6 +18,9 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.1
+
+BETWEEN_ANSWERS = 0.5
+"""The `idle_seconds` of work whose steps are short enough to go on while a person looks at an image."""
 
 
 class Priority(enum.IntEnum):
@@ -28,9 +34,12 @@ class Priority(enum.IntEnum):
 class Task(Generic[T]):
     """One piece of work on a `Runner`."""
 
-    def __init__(self, name: str, priority: Priority, *, is_awaited_on_stop: bool) -> None:
+    def __init__(
+        self, name: str, priority: Priority, *, idle_seconds: float, is_awaited_on_stop: bool
+    ) -> None:
         self.name = name
         self.priority = priority
+        self.idle_seconds = idle_seconds  # for which the project must have been idle, or the task waits
         self.is_awaited_on_stop = is_awaited_on_stop
         self.is_cancelled = False
         self.progress: Progress | None = None  # its latest report
@@ -59,13 +68,14 @@ class Runner:
     """Runs each task on a thread of its own.
 
     The work is a function that takes a `Report`. Each call of that is where the task is held back by a
-    pause or by a higher priority, and where it ends with `CancelledError`. Work that never reports runs
-    to its end at once.
+    pause, by a higher priority or by a person at work, and where it ends with `CancelledError`. Work that
+    never reports runs to its end at once.
     """
 
     def __init__(self) -> None:
         self.paused = False
         self.problem: str | None = None  # why a task of `keep_running` failed
+        self._last_use = -math.inf  # on the monotonic clock; infinite during a use
         self._running: list[Task[Any]] = []
         self._task_ended = threading.Condition()
 
@@ -73,6 +83,20 @@ class Runner:
     def is_halted(self) -> bool:
         """Whether a pause or a problem keeps the folder from being read."""
         return self.paused or self.problem is not None
+
+    @property
+    def idle_seconds(self) -> float:
+        """The time since the project was last `in_use`."""
+        return max(time.monotonic() - self._last_use, 0.0)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Mark work that a person is waiting for. It holds back the tasks that have `idle_seconds`."""
+        self._last_use = math.inf
+        try:
+            yield
+        finally:
+            self._last_use = time.monotonic()
 
     def pause(self, paused: bool) -> None:
         """Pause or resume. Resuming also tries again after a problem."""
@@ -86,10 +110,11 @@ class Runner:
         work: Callable[[Report], T],
         priority: Priority = Priority.NORMAL,
         *,
+        idle_seconds: float = 0.0,
         is_awaited_on_stop: bool = True,
     ) -> Task[T]:
         """Start some work. Its result or its error comes from the task's `result`."""
-        task: Task[T] = Task(name, priority, is_awaited_on_stop=is_awaited_on_stop)
+        task: Task[T] = Task(name, priority, idle_seconds=idle_seconds, is_awaited_on_stop=is_awaited_on_stop)
         with self._task_ended:
             self._running.append(task)
         threading.Thread(target=self._run, args=(task, work), name=name, daemon=True).start()
@@ -134,7 +159,7 @@ class Runner:
         def report(progress: Progress) -> None:
             task.progress = progress
             with self._task_ended:
-                while not task.is_cancelled and self._must_wait(task.priority):
+                while not task.is_cancelled and self._must_wait(task):
                     self._task_ended.wait(_REPORT_SECONDS)
             if task.is_cancelled:
                 raise CancelledError
@@ -148,7 +173,7 @@ class Runner:
                 self._running.remove(task)
                 self._task_ended.notify_all()
 
-    def _must_wait(self, priority: Priority) -> bool:
-        if self.paused and priority < Priority.ON_SCREEN:
+    def _must_wait(self, task: Task[Any]) -> bool:
+        if task.priority < Priority.ON_SCREEN and (self.paused or self.idle_seconds < task.idle_seconds):
             return True
-        return any(other.priority > priority and not other.is_cancelled for other in self._running)
+        return any(other.priority > task.priority and not other.is_cancelled for other in self._running)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewshot_gui.backbones import Embeddings
-from fewshot_gui.index.runner import Priority, Runner, Task
+from fewshot_gui.index.runner import BETWEEN_ANSWERS, Priority, Runner, Task
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.methods.confidence import (
     ENOUGH_EVIDENCE,
@@ -129,7 +129,9 @@ class ConfidenceTests:
             if wait:
                 self._validated, self._validated_examples = work(ignore)
             else:
-                self._validation = self._runner.submit("Testing the confidence", work, Priority.LOW)
+                self._validation = self._runner.submit(
+                    "Testing the confidence", work, Priority.LOW, idle_seconds=BETWEEN_ANSWERS
+                )
         if self._validated is None:
             return fit_correction([answered], given.yes.classes)
         recency = min(self._validated_examples / len(given.yes.slots), 1)

@@ -17,7 +17,7 @@ from fewshot_gui.backbones.embedder import embed_crops
 from fewshot_gui.backbones.random_crops import CROPPED_IMAGES, CROPS_PER_IMAGE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
-from fewshot_gui.index.runner import Priority, Runner, Task
+from fewshot_gui.index.runner import BETWEEN_ANSWERS, Priority, Runner, Task
 from fewshot_gui.items import NO_SLOT
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.parallel import spare_cores
@@ -177,7 +177,7 @@ class Preparation:
             self.predictor.notice_crops()
         else:
             self._cropping = self._runner.submit(
-                SHARPENING, partial(work, threads=spare_cores()), Priority.LOW
+                SHARPENING, partial(work, threads=spare_cores()), Priority.LOW, idle_seconds=BETWEEN_ANSWERS
             )
         self._cropped_slots = slots
 

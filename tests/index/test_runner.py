@@ -47,6 +47,18 @@ def test_a_pause_holds_all_but_what_is_on_screen(runner):
     assert normal.result() == "finished"
 
 
+def test_a_task_with_idle_seconds_waits_until_the_project_has_not_been_used_for_so_long(runner):
+    with runner.in_use():
+        soon = runner.submit("soon", one_step, Priority.LOW, idle_seconds=0.01)
+        late = runner.submit("late", one_step, Priority.LOW, idle_seconds=600)
+        assert runner.submit("at once", one_step, Priority.LOW).result() == "finished"
+        assert is_held(soon)
+    assert soon.result() == "finished"
+    assert is_held(late)
+    late.priority = Priority.ON_SCREEN
+    assert late.result() == "finished"
+
+
 def test_stopping_ends_a_paused_task(runner):
     runner.pause(True)
     task = runner.submit("normal", one_step)

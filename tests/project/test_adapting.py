@@ -173,6 +173,13 @@ def window(four_each, monkeypatch):
     return attempts
 
 
+def test_a_window_does_not_start_to_adapt_while_a_person_is_working(four_each, kinds, window):
+    name, paths = next(iter(kinds.items()))
+    four_each.label(paths[4], name)
+    with four_each.pipeline.runner.in_use():
+        assert window() == 0
+
+
 @pytest.mark.parametrize("helps", [False, True])
 def test_a_window_adapts_once_when_there_are_enough_labels_and_makes_no_undo_step(
     four_each, kinds, window, monkeypatch, helps

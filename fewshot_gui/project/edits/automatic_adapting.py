@@ -24,10 +24,11 @@ _log = logging.getLogger(__name__)
 _LEAST_EXAMPLES = 800
 _MOST_EXAMPLES = 4000  # at the last attempt. Another would learn from no more.
 _LEAST_UNLABELLED = 500
+_IDLE_SECONDS = 20  # a step of training is too long to fit between two answers
 
 
 class AutomaticAdaptation:
-    """Adapts at low priority, and again each time the examples have doubled.
+    """Adapts while nobody is working, and again each time the examples have doubled.
 
     Adapters that pass their check are no undo step, so that undo goes on taking back a person's own work.
     """
@@ -61,6 +62,8 @@ class AutomaticAdaptation:
 
     def _is_due(self) -> bool:
         pipeline = self._pipeline
+        if pipeline.runner.idle_seconds < _IDLE_SECONDS:
+            return False
         settings = pipeline.store.state.settings
         last = max(self._examples, settings.examples_at_last_adapting)
         examples = self._count_examples()
@@ -93,7 +96,7 @@ class AutomaticAdaptation:
         digests = pipeline.predictor.embeddings.digests(items.slots[items.slots >= 0])
         model = pipeline.model.unadapted
         work = partial(_adapt_and_prepare, run, model, pipeline.choice.method, items.folder, digests)
-        self._task = pipeline.runner.submit(ADAPTING, work, Priority.LOW)
+        self._task = pipeline.runner.submit(ADAPTING, work, Priority.LOW, idle_seconds=_IDLE_SECONDS)
 
     def _conclude(self, weights: bytes | None) -> bool:
         pipeline, store = self._pipeline, self._pipeline.store
