@@ -1,6 +1,7 @@
 import csv
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from fewshot_gui import Project
 
@@ -133,3 +134,10 @@ def test_full_size_zooms_and_keeps_the_labelling_keys(labeller):
     labeller.press("Space")
     assert not viewer.isVisible()
     assert labeller.grid.hasFocus()
+
+
+def test_a_name_that_is_being_typed_gets_the_keyboard_without_waiting_for_the_window_manager(labeller):
+    labeller.click(labeller.shown[0])
+    labeller.type("w")
+    assert QApplication.activePopupWidget() is labeller.dialog
+    assert labeller.dialog.focusWidget() is labeller.dialog.field

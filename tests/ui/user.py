@@ -237,6 +237,7 @@ class User:
     def _focus(self):
         """No window manager is there to activate the window in front."""
         front = QApplication.activeModalWidget() or self.window
-        front.activateWindow()
-        self.wait(lambda: QApplication.activeWindow() is front)
+        if front is not QApplication.activePopupWidget():  # which has the keyboard without that
+            front.activateWindow()
+            self.wait(lambda: QApplication.activeWindow() is front)
         return front.focusWidget() or front

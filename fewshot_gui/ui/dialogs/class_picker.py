@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRect, QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QKeyEvent, QPainter
+from PySide6.QtGui import QIcon, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QStyle, QStyleOptionViewItem, QWidget
 
 from fewshot_gui.items import Example
@@ -75,7 +75,8 @@ class Picker(QuestionDialog):
         super().__init__(parent, f"Choose a {new or 'class'}", width=min(max(380, longest + 230), 560))
         self._project, self._then, self._choices, self._new = project, then, choices, new
         self.shown: list[PickerEntry] = []
-        self.field = QLineEdit(typed, placeholderText="Type a name, or parts of it")
+        hint = "Type a name, or parts of it" if choices else "Type a name, and press Enter"
+        self.field = QLineEdit(typed, placeholderText=hint)
         self.matches = QListWidget()
         self.matches.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.matches.setUniformItemSizes(True)
@@ -88,6 +89,15 @@ class Picker(QuestionDialog):
         self.matches.itemClicked.connect(self._choose)
         project.thumbnails.arrived.connect(self._repaint)
         self._list_matches()
+        if typed:
+            # A dialog gets no keys until the window manager activates it, and the name would lose letters.
+            self.setWindowFlags(Qt.WindowType.Popup)
+            self.field.setFocus()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.windowType() == Qt.WindowType.Popup:
+            with QPainter(self) as painter:
+                draw_box(painter, self.rect(), 0, None, colours().accent, 2)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
