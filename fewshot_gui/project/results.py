@@ -111,14 +111,19 @@ class Results(Sequence[Prediction]):
         self.example_classes = class_indices(state)[self._table.examples["class_id"]]
         self.example_is_yes: Mask = self._table.examples["yes"]
         examples, empty = self._table.examples, state.empty_class
+        self.presence = images.source.presence()
         learned = frames_to_learn_from(
-            examples, self.example_slots, empty.id if empty else None, self.sequences, self.prepared
+            examples,
+            self.example_slots,
+            empty.id if empty else None,
+            self.sequences,
+            self.prepared,
+            self.presence,
         )
         self.example_slots[~learned] = NO_SLOT
         self._visit_slots = self.example_slots[learned & (examples["visit"] != NO_VISIT)]
         self.named_visits = NamedVisits(examples, learned, self.example_classes)
         self._empty_class = state.empty_index
-        self.presence = images.source.presence()
         is_empty = self.example_is_yes & (self.example_classes == self._empty_class) & examples["has_file"]
         of_empty = (
             np.zeros(0, np.float32) if self.presence is None else self.presence[examples["row"][is_empty]]

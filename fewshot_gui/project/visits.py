@@ -27,12 +27,13 @@ def frames_to_learn_from(
     empty_class_id: int | None,
     sequences: Sequences | None,
     prepared: "PreparedFolder | None",
+    presence: Floats | None,
 ) -> Mask:
     """Return which of an answer table's examples the model learns from. `slots` holds their embeddings.
 
     It learns from every answer about a frame. Of a named visit it takes one frame: the least like those that
-    are known to be empty, or without any the first, which set the camera off. A visit in which a person has
-    confirmed a frame of that class needs none.
+    are known to be empty, or without any the first whose `presence` shows something, or else the first, which
+    set the camera off. A visit in which a person has confirmed a frame of that class needs none.
     """
     in_visit = examples["visit"] != NO_VISIT
     learned: Mask = ~in_visit
@@ -44,7 +45,11 @@ def frames_to_learn_from(
     entries = np.flatnonzero(in_visit & ~is_empty & ~is_confirmed & (slots != NO_SLOT))
     empty_slots = slots[learned & examples["yes"] & is_empty & (slots != NO_SLOT)]
     distance = _distance_from_mean(prepared, slots[entries], empty_slots)
-    entries = entries[np.lexsort((examples["serial"][entries], -distance))]
+    shows_something = np.zeros(len(entries), bool)
+    if presence is not None:
+        rows = examples["row"][entries]
+        shows_something[rows != NO_ROW] = presence[rows[rows != NO_ROW]] > SOMETHING_ABOVE
+    entries = entries[np.lexsort((examples["serial"][entries], ~shows_something, -distance))]
     learned[entries[np.unique(visits[entries], return_index=True)[1]]] = True
     return learned
 

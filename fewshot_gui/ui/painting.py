@@ -1,5 +1,6 @@
 """Draws what every view shares: class names, badges, captions and thumbnails."""
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
@@ -220,10 +221,21 @@ def describe_confidence(snapshot: Snapshot, confidence: float) -> str:
     return "fair" if confidence >= 0.55 else "low"
 
 
+def _pictured_example(project: ProjectState, example: Example) -> int | Example:
+    """Return an example, or the cover of the named visit that it stands for: its first frame may be empty."""
+    snapshot, row = project.snapshot, example.row
+    if not snapshot.sequences or row is None or row >= len(snapshot.listing.paths):
+        return example
+    is_visit = len(snapshot.predictions.visit_answers.at(np.array([row])).rows) > 0
+    return project.sequences.cover(project.sequences.frames(row)) if is_visit else example
+
+
 def thumbnail_of(
     project: ProjectState, image: int | Example, side: int, *, cropped: bool = False
 ) -> QImage | None:
     """Return a row's or an example's thumbnail for `side` device pixels, or start to load it."""
+    if isinstance(image, Example):
+        image = _pictured_example(project, image)
     path = image.path if isinstance(image, Example) else project.snapshot.listing.paths[image]
     outside = isinstance(image, Example) and image.row is None
     return project.thumbnails.get(ThumbnailKey(path, outside, side, cropped))

@@ -161,3 +161,17 @@ def test_what_cannot_work_on_frames_says_so(project, camera, tmp_path, capsys):
         export(project, tmp_path / "model.onnx")
     assert main(["embed", str(tmp_path / "p.fewshot"), "--scheduler", "unused://"])
     assert "Leave out --scheduler" in capsys.readouterr().err
+
+
+def test_before_any_empty_example_a_visit_is_learned_from_a_frame_that_shows_its_animal(project, camera):
+    stamp = "2024:03:01 01:59:59"  # a second before the third visit
+    paths = list(camera[1])
+    with Image.open(project.folder / paths[8]) as frame:
+        exif = frame.getexif()
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = stamp
+        frame.save(project.folder / "early.jpg", exif=exif, quality=90)
+    project.embed()
+    project.label_sequence("early.jpg", "ladybird")
+    results = project.pipeline.results()
+    (slot,) = results.training_set.yes.of_class(results.classes.index("ladybird"))
+    assert results.items.paths[results.slots.tolist().index(slot)] == paths[6]

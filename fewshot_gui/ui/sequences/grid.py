@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
-from fewshot_gui.items import Mark, Rows, Status, is_known
+from fewshot_gui.items import Mark, Rows, is_known
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences import NO_STATION
@@ -47,10 +47,7 @@ class SequencePainter(PlayingPainter):
         return super().caption_height(metrics) + _MARKS
 
     def pictured_row(self, row: int) -> int:
-        frames, snapshot = self.frames_to_play(row), self.project.snapshot
-        if snapshot.presence is not None and (snapshot.predictions.status[frames] == Status.PENDING).all():
-            return int(frames[np.nan_to_num(snapshot.presence[frames]).argmax()])
-        return int(self.project.sequences.tile_frames(frames)[0])
+        return self.project.sequences.cover(self.frames_to_play(row))
 
     def tooltip(self, row: int) -> list[str]:
         return [describe_sequence(self.project.snapshot, self.frames_to_play(row))]
@@ -62,7 +59,7 @@ class SequencePainter(PlayingPainter):
         self.load_next_frame(painter, tile)
         line = QRect(picture.left(), picture.bottom() + 4, picture.width(), _MARKS - 3)
         self._paint_marks(painter, line, frames, shown if is_playing else None)
-        row, snapshot = self.pictured_row(tile.row), project.snapshot
+        row, snapshot = int(project.sequences.tile_frames(frames)[0]), project.snapshot
         marks = snapshot.predictions.marks(row).copy()
         marks[snapshot.predictions.visit_answers.at(np.array([row])).classes] = Mark.CONFIRMED
         draw_caption(painter, tile.caption.adjusted(0, _MARKS, 0, 0), snapshot, row, marks)

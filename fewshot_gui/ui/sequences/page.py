@@ -30,7 +30,7 @@ _TO_DO = object()
 _LEAST_FOR_BACKGROUND = 3  # sequences of a station
 _GROUPS = "Something is there", "Probably empty"
 _ON_SEQUENCE = (
-    "A class's key names the visit  ·  comma and full stop pick a frame  ·  0 flips it  ·  + and - count"
+    "Type a name or key  ·  comma and full stop pick a frame  ·  0: animal or empty  ·  + and - count"
 )
 _ON_FRAME = "A class's key labels this frame alone  ·  0 flips it between animal and empty"
 _ALL_EMPTY = "All look empty. If an animal is there after all, press its key."

@@ -46,7 +46,7 @@ class CameraTrapOffer(Banner):
     def _on_reply(self, wanted: bool) -> None:
         if wanted and not self._project.snapshot.sequences:
             text = "This looks like a trail camera's folder. Label it by sequence, and get a record table?"
-            self.offer(text, {"Use camera traps": self._accept, "No thanks": self._decline})
+            self.offer(text, {"Use Trail camera": self._accept, "No thanks": self._decline})
 
     def _accept(self) -> None:
         self.hide()

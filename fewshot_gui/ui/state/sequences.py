@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import Rows, is_by_person
+from fewshot_gui.items import Rows, Status, is_by_person, is_known
 from fewshot_gui.project.shown import Shown, representative_frames
+from fewshot_gui.sequences.change import SOMETHING_ABOVE
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 
@@ -43,6 +44,20 @@ class SequenceReview(QObject):
         """Return the frame that stands for each of the sequences that these rows fill."""
         snapshot = self._project.snapshot
         return representative_frames(snapshot.predictions, rows, self._numbers(rows), snapshot.empty_class)
+
+    def cover(self, frames: Rows) -> int:
+        """Return the frame to picture a sequence by: that of its tile, unless only others show something."""
+        snapshot, row = self._project.snapshot, int(self.tile_frames(frames)[0])
+        if snapshot.presence is None or is_known(snapshot.predictions.status[row]):
+            return row
+        fullest = int(frames[np.nan_to_num(snapshot.presence[frames]).argmax()])
+        return fullest if snapshot.presence[row] <= SOMETHING_ABOVE < snapshot.presence[fullest] else row
+
+    def count_unknown(self) -> int:
+        """Return the number of sequences whose tile has a question mark. They give no record."""
+        predictions = self._project.snapshot.predictions
+        tiles = self.tile_frames(np.arange(len(predictions.status)))
+        return int(np.count_nonzero(predictions.status[tiles] == Status.UNKNOWN))
 
     def count_of(self, frames: Rows) -> int:
         """Return a sequence's count of individuals, or 0."""
