@@ -83,9 +83,9 @@ def test_a_wrong_option_is_named(survey, tmp_path, format, options, cause):
     assert not (tmp_path / "out.csv").exists()
 
 
-def test_predicted_records_say_so_and_unlabelled_frames_are_counted(traps, visits, tmp_path):
+def test_predicted_records_say_so_and_unlabelled_sequences_are_counted(traps, visits, tmp_path):
     label_visits(traps, [visits[at] for at in (0, 3, 5)])
-    assert "17 frames without a label" in str(export(traps, tmp_path / "a.csv", "records"))
+    assert "6 sequences without a label" in str(export(traps, tmp_path / "a.csv", "records"))
     traps.embed()
     table = rows(export(traps, tmp_path / "b.csv", "records").path)
     assert [row["Status"] for row in table[:2]] == ["confirmed", "predicted"]

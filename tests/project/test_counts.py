@@ -97,6 +97,7 @@ def test_a_sample_corrects_the_counts_that_were_found_before_it(slides, tmp_path
         (row,) = csv.DictReader(file)
     figures = [int(row[column]) for column in ("images", "done", "red count", "red low", "red high")]
     assert figures == [24, 13, counts[0].count, counts[0].low, counts[0].high]
+    assert row["status"] == "estimated"
     assert f"({counts[0].low} to {counts[0].high})" in export(project, tmp_path / "r.html").path.read_text()
 
     project.close()

@@ -215,3 +215,10 @@ def test_a_clip_appears_by_itself_plays_on_its_tile_and_scrubs(newcomer, tmp_pat
     newcomer.project.full_size_wanted.emit()
     newcomer.window.findChild(Scrubber).setValue(5)
     assert newcomer.selected == ["a.avi#t=10"]
+
+
+def test_results_say_how_many_sequences_the_tables_leave_out(newcomer, page):
+    newcomer.project.send(edits.set_unknown_threshold(1e-6))
+    newcomer.settle()
+    newcomer.turn_to(newcomer.panels.view(RecordsPage))
+    assert "The tables leave out 7 sequences" in newcomer.panels.exports.statement.text()

@@ -1,5 +1,7 @@
 """The number of objects of each class in the folder or in its parts, with its 95% interval."""
 
+import numpy as np
+
 from fewshot_gui.exchange.boxed import has_objects
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats.shares import BY
@@ -17,15 +19,22 @@ def count_table(selection: Selection) -> CountTable:
     return ObjectCounts(selection.pipeline, selection.option(BY), ~selection.private_files).table()
 
 
+def _status(table: CountTable, group: int) -> str:
+    """Return what a group's counts rest on: a person's boxes, a random sample, or the model alone."""
+    if table.done[group] == table.images[group]:
+        return "confirmed"
+    return "estimated" if np.isfinite(table.low[group]).any() else "unchecked"
+
+
 def write(selection: Selection, staged: Staged) -> None:
     """Write the table that the window shows: a row for each group, and three columns for each class."""
     table = count_table(selection)
     columns = [f"{label} {figure}" for label in table.labels for figure in ("count", "low", "high")]
-    rows: list[list[object]] = [["group", "images", "done", *columns]]
+    rows: list[list[object]] = [["group", "images", "done", "status", *columns]]
     for group, name in enumerate(table.groups):
         counts = (table.at(group, label) for label in range(len(table.labels)))
         figures = (figure for count in counts for figure in (count.count, count.low, count.high))
-        rows.append([name, int(table.images[group]), int(table.done[group]), *figures])
+        rows.append([name, int(table.images[group]), int(table.done[group]), _status(table, group), *figures])
     write_table(staged.path, rows, [*columns, *filter(None, table.groups)], staged.target)
     selection.add_note(table.statement.removesuffix("."))
 

@@ -121,12 +121,14 @@ class Survey:
         return unchecked
 
     def note_unlabelled(self) -> None:
-        """Tell the user of the frames that gave no record because nobody has said what they show."""
+        """Tell the user of the sequences that gave no record because nobody has said what they show."""
         numbers = self.sequences.number
         without_record = self.unchecked() & ~np.isin(numbers, numbers[self.sightings.rows])
-        count = int((without_record & is_guess(self._selection.snapshot.predictions.status)).sum())
+        count = len(
+            np.unique(numbers[without_record & is_guess(self._selection.snapshot.predictions.status)])
+        )
         if count:
-            self._selection.add_note(f"{counted(count, 'frame')} without a label gave no record")
+            self._selection.add_note(f"{counted(count, 'sequence')} without a label gave no record")
 
     def report_problems(self) -> None:
         """Name the frames that are not counted, and note whatever else the table lacks."""

@@ -35,6 +35,10 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
         unchecked = np.unique(snapshot.sequences.number[frames])
         done, total = snapshot.sequences.count - len(unchecked), snapshot.sequences.count
         text = f"You have checked {done:,} of {count(total, 'sequence')}."
+        unknown = project.sequences.count_unknown()
+        if unknown:
+            missing = f"The tables leave out {count(unknown, 'sequence')} with a question mark."
+            return done, total, f"{text} {missing} The rest are the model's guesses."
     else:
         accepted, done, total = (
             counts.by_status[Status.ACCEPTED],
