@@ -55,3 +55,18 @@ def test_a_rejected_image_stays_among_the_farthest(user, kinds):
     user.press("Alt+1", "Escape", "F5")
     assert user.project.snapshot.classes[0].rejections == 1
     assert user.shown.index(farthest) < 8
+
+
+def test_of_many_classes_two_dozen_are_in_sight_and_each_can_be_answered(user):
+    paths = user.shown
+    for number, path in enumerate(paths[:30]):
+        user.project.send(edits.label([path], f"kind {number}"))
+    user.settle()
+    user.click(paths[30])
+    chart = user.panels.inspector.chart
+    user.wait(lambda: chart.isVisible() and len(chart.distances) == 30)
+    user.settle()
+    assert chart.visibleRegion().boundingRect().contains(chart.area(23))
+    name = chart.distances[20][0]
+    user.click_on(chart, chart.button_area(20, yes=True).center())
+    assert user.verdict(paths[30]) == ("confirmed", name)

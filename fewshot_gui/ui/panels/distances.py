@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QEasingCurve, QRect, QRectF, Qt, QVariantAnimation, Signal
+from PySide6.QtCore import QEasingCurve, QEvent, QPoint, QRect, QRectF, Qt, QVariantAnimation, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -21,6 +21,7 @@ from fewshot_gui.ui.painting import (
     draw_box,
     draw_class,
     draw_cross,
+    draw_name,
     draw_text,
     draw_thumbnail,
     draw_tick,
@@ -37,6 +38,12 @@ _MOVE_MS = 450
 _EXAMPLE, _BUTTON = 30, 22  # their sides
 _LEFT, _RIGHT = _EXAMPLE + 10, 2 * _BUTTON + 10  # the room on each side of the scale
 _DOT = 5.5  # its radius
+_MOST_LINES = 9  # classes that all get a whole line
+_LINES_OF_MANY = 3  # that get one where there are more
+
+
+def _number(distance: float) -> str:
+    return f"{distance:.2f}" if distance < 10 else f"{distance:.0f}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,7 @@ class DistanceChart(QWidget):
     """A line for each class, with buttons for yes and no. A click elsewhere chooses the class.
 
     The nearest comes first, but a few classes that do not exclude each other keep their order.
+    Of many classes, all but the nearest are small cells in two columns, with buttons under the pointer.
     No line moves while one image is shown: after an edit, the dots slide to their new places.
     """
 
@@ -92,6 +100,8 @@ class DistanceChart(QWidget):
         self._before: dict[str, float] = {}  # where the dots slide from
         self._path = ""
         self._pitch = self.fontMetrics().height() + 19
+        self._cell_height = self.fontMetrics().height()
+        self._hovered: int | None = None
         self._slide = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_MOVE_MS)
         self._slide.setEasingCurve(QEasingCurve.Type.OutCubic)
         self._slide.valueChanged.connect(self.moved)
@@ -113,7 +123,7 @@ class DistanceChart(QWidget):
         self._path = prediction.path if distances else ""
         self.distances = [(name, distances.get(name, math.nan)) for name in names]
         self.scale = DistanceScale.of(snapshot, distances.values())
-        self.setFixedHeight(len(self.distances) * self._pitch)
+        self.setFixedHeight(self.area(len(names) - 1).bottom() + 1 if names else 0)
         self._slide.stop()
         if any(abs(distances.get(name, old) - old) > 0.01 for name, old in self._before.items()):
             self._slide.start()
@@ -130,21 +140,51 @@ class DistanceChart(QWidget):
     def scale_area(self, top: int, height: int) -> QRect:
         return QRect(_LEFT, top, self.width() - _LEFT - _RIGHT, height)
 
+    @property
+    def has_cells(self) -> bool:
+        return len(self.distances) > _MOST_LINES
+
+    @property
+    def _lines(self) -> int:
+        return _LINES_OF_MANY if self.has_cells else len(self.distances)
+
+    def area(self, place: int) -> QRect:
+        """Return the area of a class's line or cell."""
+        if place < self._lines:
+            return QRect(0, place * self._pitch, self.width(), self._pitch)
+        row, column = divmod(place - self._lines, 2)
+        top, width = self._lines * self._pitch + row * self._cell_height, (self.width() - 6) // 2
+        return QRect(column * (width + 6), top, width, self._cell_height)
+
+    def _place_at(self, point: QPoint) -> int | None:
+        return next((place for place in range(len(self.distances)) if self.area(place).contains(point)), None)
+
     def button_area(self, place: int, *, yes: bool) -> QRect:
         """Return the area of a line's yes or no button."""
-        left = self.width() - (2 * _BUTTON + 3 if yes else _BUTTON)
-        return QRect(left, place * self._pitch + (self._pitch - _BUTTON) // 2, _BUTTON, _BUTTON)
+        area = self.area(place)
+        side = min(_BUTTON, area.height())
+        left = area.right() + 1 - (2 * side + 3 if yes else side)
+        return QRect(left, area.top() + (area.height() - side) // 2, side, side)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        place = int(event.position().y()) // self._pitch
-        if 0 <= place < len(self.distances):
-            self.setToolTip(
-                for_tooltip(self.distances[place][0], "The tick says yes to it, and the cross no.")
-            )
+        place = self._place_at(event.position().toPoint())
+        if place != self._hovered:
+            self._hovered = place
+            self.update()
+        if place is not None:
+            name, distance = self.distances[place]
+            title = name if math.isnan(distance) else f"{name}, at distance {distance:.2f}"
+            self.setToolTip(for_tooltip(title, "The tick says yes to it, and the cross no."))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hovered = None
+        self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        place = point.y() // self._pitch
+        place = self._place_at(point)
+        if place is None:
+            return
         name = self.distances[place][0]
         for yes in (True, False):
             if self.button_area(place, yes=yes).contains(point):
@@ -159,13 +199,37 @@ class DistanceChart(QWidget):
         marks = snapshot.predictions.marks(row)
         with QPainter(self) as painter:
             for place, (name, distance) in enumerate(self.sliding_distances()):
-                line = QRect(0, place * self._pitch, self.width(), self._pitch)
-                index = class_index(snapshot, name) if line.intersects(event.rect()) else None
-                if index is not None:
-                    self._paint_line(painter, line, index, distance, Mark(marks[index]))
-                    self._paint_buttons(
-                        painter, place, Mark(marks[index]), QColor(snapshot.classes[index].colour)
-                    )
+                area = self.area(place)
+                index = class_index(snapshot, name) if area.intersects(event.rect()) else None
+                if index is None:
+                    continue
+                mark, is_line = Mark(marks[index]), place < self._lines
+                has_buttons = is_line or place == self._hovered or mark in (Mark.CONFIRMED, Mark.REJECTED)
+                if is_line:
+                    self._paint_line(painter, area, index, distance, mark)
+                else:
+                    self._paint_cell(painter, area, index, distance, has_buttons=has_buttons)
+                if has_buttons:
+                    self._paint_buttons(painter, place, mark, QColor(snapshot.classes[index].colour))
+
+    def _paint_cell(
+        self, painter: QPainter, cell: QRect, index: int, distance: float, *, has_buttons: bool
+    ) -> None:
+        """Draw a class's name and distance, over a bar that is longer the nearer it is."""
+        snapshot, theme = self._project.snapshot, colours()
+        entry = snapshot.classes[index]
+        painter.setFont(variant(self.font(), 0.88))
+        if entry.name == self._project.chosen_class:
+            draw_box(painter, cell, 3, theme.hover)
+        if not math.isnan(distance):
+            bar = QRectF(
+                cell.left(), cell.top() + 1, cell.right() - self.scale.x_of(distance, cell), cell.height() - 2
+            )
+            draw_box(painter, bar, 3, faded(QColor(entry.colour), 0.35))
+            if not has_buttons:
+                draw_text(painter, cell, _number(distance), theme.muted, RIGHT)
+        taken = 2 * cell.height() + 5 if has_buttons else painter.fontMetrics().horizontalAdvance(" 0.00")
+        draw_name(painter, cell.adjusted(3, 0, -taken, 0), entry.name, theme.text)
 
     def _paint_line(self, painter: QPainter, line: QRect, index: int, distance: float, mark: Mark) -> None:
         snapshot, theme = self._project.snapshot, colours()
@@ -178,7 +242,7 @@ class DistanceChart(QWidget):
         title = self.scale_area(line.top() + 2, self._pitch - 16)
         painter.setFont(variant(self.font(), 0.94, strong=is_label))
         if not math.isnan(distance):
-            number = f"{distance:.2f}" if distance < 10 else f"{distance:.0f}"
+            number = _number(distance)
             draw_text(painter, title, number, theme.text if is_label else theme.muted, RIGHT)
             title.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(number) - 6, 0)
             self.scale.draw(painter, self.scale_area(title.bottom() + 1, 12), distance, QColor(entry.colour))

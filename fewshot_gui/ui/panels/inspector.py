@@ -22,6 +22,7 @@ from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, ToolTips, fill, plain_label, scrolling_area, stack
 
 _SIDE, _GAP, _BADGE = 44, 6, 15
+_ROOM_FOR_CELLS = 120  # that the picture gives to the distances of many classes
 
 
 class Inspector(QWidget):
@@ -65,6 +66,8 @@ class Inspector(QWidget):
     def _fit_preview(self) -> None:
         """Size the picture. In a low window, it gives way to the distances and the metadata."""
         taken = 0 if self.metadata.isHidden() else self.metadata.sizeHint().height()
+        if self.chart.has_cells:
+            taken += _ROOM_FOR_CELLS
         self.preview.setFixedHeight(
             min(self.width() - 28, max(round(self.height() * 0.5) - 160 - taken, 100))
         )
@@ -104,6 +107,7 @@ class Inspector(QWidget):
         if details:
             self.chart.show_distances(details.prediction)
             self._scroller.setMaximumHeight(self.chart.height())
+            self._fit_preview()
             self.neighbours.show_neighbours(details.neighbours)
             self._chart_heading.setVisible(bool(self.chart.distances))
             self._overview.setVisible(bool(self.chart.distances))

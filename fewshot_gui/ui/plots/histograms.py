@@ -25,7 +25,7 @@ class HistogramsPage(PlotPage):
         self.plot = HistogramsPlot(project)
         super().__init__(project, "Each class", self.plot, queries.histograms())
         self.advice.setText(
-            "Coloured bars are a class's own, and ticks its examples. Drag across bars to see them."
+            "How far everything is from each class, with its own in colour. Drag across bars to see them."
         )
 
 
