@@ -1,5 +1,11 @@
 """The four places, the jobs, the menus and Preferences."""
 
+import re
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+
+import fewshot_gui
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.jobs import JOBS
 from fewshot_gui.ui.results.classes import ClassesPage
@@ -68,3 +74,24 @@ def test_the_menus_are_short_and_the_settings_are_in_preferences(labeller):
     assert "Study details" not in labeller.dialog.buttons
     labeller.click_on(labeller.dialog.buttons["Model"])
     assert labeller.dialog.windowTitle() == "Model"
+
+
+def test_the_tiles_under_the_pointer_and_the_bins_hold_still_when_the_inspector_opens(labeller):
+    grid, bins_width = labeller.grid, labeller.panels.bins.width()
+    before = grid.tile_area(10)
+    grid.setAttribute(Qt.WidgetAttribute.WA_UnderMouse)
+    labeller.click(labeller.shown[10])
+    labeller.wait(lambda: grid.viewport().width() < grid.tile_layout.width)
+    assert (grid.tile_area(10), labeller.panels.bins.width()) == (before, bins_width)
+    labeller.press("Right", "Right", "Right", "Right", "Right")
+    assert grid.viewport().rect().contains(grid.tile_area(15))
+
+
+def test_the_style_sheet_names_only_widgets_that_exist():
+    package = Path(fewshot_gui.__file__).parent
+    source = "".join(file.read_text(encoding="utf-8") for file in package.glob("ui/**/*.py"))
+    sheet = (Path(__file__).parents[2] / "assets" / "style.qss").read_text(encoding="utf-8")
+    selectors = re.sub(r"\{.*?\}|/\*.*?\*/", "", sheet, flags=re.DOTALL)
+    names = set(re.findall(r"\b[A-Z][a-z]\w+", selectors))
+    assert "ChoiceButton" in names
+    assert [name for name in names if f"class {name}(" not in source] == []

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip
 
 from fewshot_gui.items import Rows, Status
 from fewshot_gui.items.paths import TIME_MARK
@@ -66,6 +66,7 @@ class GridView(QAbstractScrollArea):
         self._layout_rule, self._by_sequence = layout_rule, by_sequence
         self._listing = project.snapshot.listing
         self._placeholder = ""
+        self._held_width = 0  # of the layout, while it is wider than the grid
         self._reported = self.rows
         self._painted: dict[int, bytes] = {}  # the values that each tile in sight shows, by position
         self._guesses: dict[int, str] = {}  # the predicted class of the rows in sight
@@ -139,12 +140,28 @@ class GridView(QAbstractScrollArea):
         ]
 
     def reveal(self, position: int) -> None:
+        if self._held_width and self.tile_layout.tile(position).right() > self.viewport().width():
+            self._release_width()
         area = self.tile_layout.tile(position)
         lowest = area.bottom() + MARGIN - self.viewport().height()
         self.verticalScrollBar().setValue(min(max(self._top, lowest), area.top() - MARGIN))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """Lay the tiles out. Under the pointer they hold still when the inspector opens over the last ones.
+
+        They move once the pointer leaves, the grid scrolls, or a hidden tile is wanted.
+        """
+        is_held = self.underMouse() and self.viewport().width() < self.tile_layout.width
+        self._held_width = self.tile_layout.width if is_held else 0
         self._lay_out()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if not QApplication.activeModalWidget():
+            self._release_width()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._release_width()
+        super().wheelEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
@@ -233,12 +250,18 @@ class GridView(QAbstractScrollArea):
             self._lay_out()
         self._repaint()
 
+    def _release_width(self) -> None:
+        if self._held_width:
+            self._held_width = 0
+            self._lay_out()
+
     def _lay_out(self) -> None:
         """Place the tiles anew. The current tile, or else the first in sight, keeps its height on screen."""
         old, bar, height = self.tile_layout, self.verticalScrollBar(), self.viewport().height()
         visible, top = self.visible_positions(), self._top
         caption = self.tile_painter.caption_height(self.fontMetrics())
-        sizes = len(self.rows), self.viewport().width(), self.project.settings.now.tile_side, caption
+        width = self._held_width or self.viewport().width()
+        sizes = len(self.rows), width, self.project.settings.now.tile_side, caption
         wanted = GroupedLayout(*sizes, self.headings.starts) if self.headings else GridLayout(*sizes)
         self.tile_layout = new = self._layout_rule(wanted, height)
         self.scale_bar.measure(self.rows, new.side)

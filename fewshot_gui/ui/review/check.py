@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
@@ -42,6 +42,8 @@ class Check(Page):
             self._body.addWidget(view)
         super().__init__(project, self._body)
         self.setWindowTitle("Check")
+        # Its width must not hold for the other pages, which have a panel on their right.
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.need: Need | None = None
         self.question: Question | None = None  # on screen
         self._queue: list[Question] = []
