@@ -71,5 +71,5 @@ class SearchBox(QLineEdit):
     def _show(self, rows: Rows) -> None:
         if not self._searching.overtaken:
             self._project.order.show_only(self._searched, rows, ranked=True)
-            self._project.say("The best matches come first. Drag the right ones to a bin.")
+            self._project.say("The best matches come first. Drag the right ones to a class.")
             self._project.images_wanted.emit()

@@ -172,7 +172,7 @@ class GroupsPage(GridPage):
             advice = "Groups appear as the folder is read."
         else:
             advice = (
-                f"Similar {snapshot.kind.plural} that had no class. Drag a group by its heading to a bin."
+                f"Similar {snapshot.kind.plural} that had no class. Drag a group to the left by its heading."
             )
         if self._grouped:
             advice += f" These are from the first {self._grouped:,} read."

@@ -46,7 +46,8 @@ class UnknownPage(GridPage):
         order = np.argsort(-snapshot.predictions.novelty[rows], kind="stable")
         placeholder = f"Every {snapshot.kind.noun} is like one of the classes."
         self.grid.set_rows(
-            rows[order], placeholder if snapshot.is_taught else "Drag a few images to a bin first."
+            rows[order],
+            placeholder if snapshot.is_taught else "Drag a few images to the left first, to start a class.",
         )
         self._describe()
 

@@ -18,7 +18,7 @@ from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button, scrolling_area
 
-NO_EXAMPLES = "Drag a few images to a bin, and this fills in."
+NO_EXAMPLES = "Start a class in Sort, and this fills in."
 
 
 class Plot(QWidget, Generic[Reply]):

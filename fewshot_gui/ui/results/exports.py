@@ -24,7 +24,7 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
             int(np.count_nonzero(snapshot.image_status == ImageStatus.DONE)),
             len(snapshot.image_status),
         )
-        text = f"{done:,} of {count(total, 'image')} are marked as done."
+        text = f"You have marked {done:,} of {count(total, 'image')} as done."
         return (
             done,
             total,
