@@ -31,7 +31,8 @@ _FOLDS = 5
 _MOST_ALONE = 0.4  # the share of the examples that may be the only one of their class
 _MOST_LOG_ODDS = 7.0  # of being right, since a person slips too
 _LEAST_SLOPE = -0.9  # so that surer predictions stay surer
-_NEWTON_STEPS = 12
+_NEWTON_STEPS = 12  # at most
+_LEAST_STEP = 1e-3  # in the spreads of the prior
 _PRIOR_SPREAD = np.array([0.35, 0.2, 0.65])  # of the offset and the two slopes
 _PRIOR_FREEDOM = 4  # of its Student's t, whose long tails let clear evidence overrule it
 # The odds of answering a right prediction, against a wrong one, and the prior of each.
@@ -120,47 +121,52 @@ def fit_correction(evidence: Sequence[ConfidenceEvidence], labels: Rows) -> Conf
 
     groups = [replace(group, weights=trust * group.weights) for group in evidence]
     selections = [_likeliest_selection(group, prior) for group in groups]
-    offset, by_log_odds, by_novelty = _fit_coefficients(groups, selections, prior)[0].tolist()
+    coefficients, _ = _fit_coefficients(groups, np.array([selections]), prior)
+    offset, by_log_odds, by_novelty = coefficients[0].tolist()
     is_tested = bool(weights.sum() >= ENOUGH_EVIDENCE)
     return ConfidenceCorrection(offset, max(by_log_odds, _LEAST_SLOPE), by_novelty, is_tested)
 
 
 def _likeliest_selection(group: ConfidenceEvidence, prior: Coefficients) -> float:
     """Return the odds with which a person seems to have answered right predictions, against wrong ones."""
-
-    def log_posterior(odds: float) -> float:
-        return _fit_coefficients([group], [odds], prior)[1] + float(np.log(_SELECTIONS[odds]))
-
-    return max(_SELECTIONS, key=log_posterior)
+    odds = np.array(list(_SELECTIONS))
+    _, log_posteriors = _fit_coefficients([group], odds[:, None], prior)
+    return float(odds[np.argmax(log_posteriors + np.log(list(_SELECTIONS.values())))])
 
 
 def _fit_coefficients(
-    groups: Sequence[ConfidenceEvidence], selections: Sequence[float], prior: Coefficients
-) -> tuple[Coefficients, float]:
-    """Return the likeliest coefficients and their log-posterior: logistic regression, by Newton's method."""
+    groups: Sequence[ConfidenceEvidence], selections: NDArray[np.float64], prior: Coefficients
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return [S, 3] coefficients and their [S] log-posteriors: logistic regression, by Newton's method.
+
+    `selections` has S rows, each with the odds of every group. They are fitted together, which is faster.
+    """
     log_odds = np.concatenate([group.log_odds for group in groups])
     novelty = np.concatenate([group.novelty for group in groups]).clip(max=MOST_NOVELTY)
     is_right = np.concatenate([group.is_right for group in groups])
     weights = np.concatenate([group.weights for group in groups])
     inputs = np.stack([np.ones(len(log_odds)), log_odds, novelty - TYPICAL_NOVELTY], 1)
-    expected = (
-        log_odds + inputs @ prior + np.repeat(np.log(selections), [len(group.weights) for group in groups])
-    )
+    sizes = [len(group.weights) for group in groups]
+    expected = log_odds + inputs @ prior + np.repeat(np.log(selections), sizes, axis=1)  # [S, n]
     inputs = inputs * _PRIOR_SPREAD
+    products = (inputs[:, :, None] * inputs[:, None]).reshape(-1, 9)
 
-    change = np.zeros(3)  # from the prior, in its spreads
-    tails = _PRIOR_FREEDOM + len(change)
+    change = np.zeros((len(selections), 3))  # from the prior, in its spreads
+    tails = _PRIOR_FREEDOM + len(prior)
     for _ in range(_NEWTON_STEPS):
-        probability = 1 / (1 + np.exp(-expected - inputs @ change))
-        precision = tails / (_PRIOR_FREEDOM + change @ change)
-        gradient = inputs.T @ (weights * (is_right - probability)) - precision * change
-        hessian = inputs.T * (weights * probability * (1 - probability)) @ inputs + precision * np.eye(3)
-        step = np.linalg.solve(hessian, gradient)
-        change += step / max(np.abs(step).max(), 1)  # a long step could overshoot
-    fitted = expected + inputs @ change
-    log_likelihood = -weights @ np.logaddexp(0, np.where(is_right, -fitted, fitted))
-    log_prior = -tails / 2 * np.log1p(change @ change / _PRIOR_FREEDOM)
-    return prior + change * _PRIOR_SPREAD, float(log_likelihood + log_prior)
+        probability = 1 / (1 + np.exp(-expected - change @ inputs.T))
+        precision = tails / (_PRIOR_FREEDOM + np.square(change).sum(1, keepdims=True))
+        gradient = (weights * (is_right - probability)) @ inputs - precision * change
+        hessian = (weights * probability * (1 - probability)) @ products + precision * np.eye(3).ravel()
+        step = np.linalg.solve(hessian.reshape(-1, 3, 3), gradient[:, :, None])[:, :, 0]
+        lengths = np.abs(step).max(1, keepdims=True)
+        change += step / np.maximum(lengths, 1)  # a long step could overshoot
+        if lengths.max() < _LEAST_STEP:
+            break
+    fitted = expected + change @ inputs.T
+    log_likelihood = -np.logaddexp(0, np.where(is_right, -fitted, fitted)) @ weights
+    log_prior = -tails / 2 * np.log1p(np.square(change).sum(1) / _PRIOR_FREEDOM)
+    return prior + change * _PRIOR_SPREAD, log_likelihood + log_prior
 
 
 def can_cross_validate(labels: Rows) -> bool:

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.review.tsne import tsne
 
 Spots = NDArray[np.complex64]
@@ -49,12 +50,15 @@ class MapLayout:
             points = load(sample)
             start = self.locator(load)(points) if len(self._sample) > _PLACED_AMONG else None
             self._spots[:] = np.nan
-            self._sample, self._spots[sample] = sample, _lay_out(points, start)
+            with one_thread():  # in its thousands of small steps, threads would wait for any busy core
+                self._sample, self._spots[sample] = sample, _lay_out(points, start)
         waiting = ids[np.isnan(self._spots[ids])]
         if len(waiting):
             locate = self.locator(load)
-            for chunk in np.split(waiting, range(_CHUNK, len(waiting), _CHUNK)):
-                self._spots[chunk] = locate(load(chunk))
+            chunks = np.split(waiting, range(_CHUNK, len(waiting), _CHUNK))
+            with one_thread():
+                placed = list(in_parallel(lambda chunk: locate(load(chunk)), chunks))
+            self._spots[waiting] = np.concatenate(placed)
 
     def locator(self, load: Load) -> Callable[[Tensor], Spots]:
         """Return a function that gives the spots of any points, such as prototypes."""

@@ -78,10 +78,15 @@ class Check(Page):
 
     def begin(self, kind: type[Need]) -> None:
         """Come to the front, and ask the questions of one need."""
+        self._stale = False  # or the first question would wait for the costs of every need
         self.wanted.emit()
         need = self.needs.rows[kind].need
-        if need is not self.need:
-            self._start(need)
+        if need is self.need:
+            self.refresh()
+            return
+        self._start(need)
+        if self.need is not need:  # its questions are still being drawn, which may be cancelled
+            self.refresh()
 
     def stop(self) -> None:
         """Go back to the list of needs."""
