@@ -1,7 +1,7 @@
 """The images that an export takes, as the rows that every format writes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -165,6 +165,11 @@ class Selection:
         # The digests of the images that the project remembers once the export is in place.
         self.held_out: set[bytes] | None = None  # for validation
         self.learned: set[bytes] | None = None  # by an exported model
+
+    def use_predictions(self, predictions: Predictions) -> None:
+        """Take the labels from these predictions, in place of the project's."""
+        self.snapshot = replace(self.snapshot, predictions=predictions)
+        self.labels = _included_labels(predictions, self.options.include, self.options.min_confidence)
 
     def take(self, rows: Rows) -> None:
         """Make these the rows of the export, less the private ones."""

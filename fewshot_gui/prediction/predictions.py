@@ -4,14 +4,14 @@ Shapes: N images, which are named by their rows, and C classes, which are named 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, is_guess
+from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_guess
 
 NO_CLASS = -1
 ALL = slice(None)
@@ -197,6 +197,18 @@ class Predictions(ABC):
         columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         answers = {name: value.at(rows) for name, value in vars(self).items() if isinstance(value, Answers)}
         return replace(self, **columns, **answers)  # type: ignore[arg-type]
+
+    def without_answers(self, rows: Collection[int]) -> Self:
+        """Return a copy in which some rows have only the model's guess."""
+        chosen = np.array(sorted(rows), np.int64)
+        chosen = chosen[self.status[chosen] < Status.UNREADABLE]
+        if not len(chosen):
+            return self
+        scores = ImageScores(
+            self.nearest[chosen], self.confidence[chosen], self.novelty[chosen], self.probabilities(chosen)
+        )
+        no_answers = self.visit_answers.where(np.zeros(0, np.int64))
+        return self.patched(chosen, self.of(self.class_count, no_answers, scores, np.inf))
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""

@@ -1,5 +1,6 @@
 """A class given to a sequence is an answer about the visit, and never about its frames."""
 
+import csv
 import shutil
 from datetime import datetime
 
@@ -11,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.sequences.shifts import ClockShift
 from tests.cards import STUDY, draw_frame, label_visits, rows
+from tests.project.test_guesses_stay_guesses import write_noise
 
 
 def first(visit):
@@ -299,3 +301,22 @@ def test_a_shift_of_format_4_follows_a_folder_that_was_renamed_before_or_after_o
         with Project.open(tmp_path / "survey.fewshot") as project:
             times = set(records(project, tmp_path, "Species", "Time"))
         assert {"fox 07:00:00", "fox 05:10:00"} <= times
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_later_cards_frame_of_the_same_name_gives_no_confirmed_record(tmp_path, several):
+    def confirmed_records():
+        project.embed()
+        with export(project, tmp_path / "records.csv", "records", overwrite=True).path.open() as file:
+            return [row["FileName"] for row in csv.DictReader(file) if row["Status"] == "confirmed"]
+
+    for day in (1, 2):
+        write_noise(tmp_path / "card" / f"{day}.jpg", day, datetime(2024, 3, day))
+    options = {"model": "pixels", "camera_traps": True, "multi_label": several}
+    with Project.create(tmp_path / "p.fewshot", tmp_path / "card", **options) as project:
+        project.label(["1.jpg", "2.jpg"], "fox")
+        assert confirmed_records() == ["1.jpg", "2.jpg"]
+        write_noise(tmp_path / "card" / "2.jpg", 9, datetime(2024, 6, 1))
+        assert confirmed_records() == ["1.jpg"]
+        project.label("2.jpg", "fox")
+        assert confirmed_records() == ["1.jpg", "2.jpg"]

@@ -74,7 +74,8 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     sequences = results.sequences
     if not sequences:
         return lambda: None
-    predictions, settings, study = results.predictions, TrapSettings.of(state), Study.of(state)
+    predictions = results.predictions.without_answers(pipeline.images.answers.edited)
+    settings, study = TrapSettings.of(state), Study.of(state)
     blank_classes = study.blank_classes(results.classes, state.empty_index)
 
     def count_records() -> Activity:
