@@ -7,10 +7,11 @@ from PySide6.QtWidgets import QTreeWidgetItem
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.items import counted
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
-from fewshot_gui.ui.formatting import count, for_tooltip
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
 from fewshot_gui.ui.state.project import ProjectState
@@ -51,7 +52,7 @@ def group(project: ProjectState, indices: Sequence[int]) -> None:
         send(project, edits.arrange_classes(f"Group as {parent}", parents=dict.fromkeys(names, parent)))
 
     proposal = next((class_.parent for class_ in classes if class_.parent), None) or _shared_start(names)
-    prompt = f"A group, new or old, for {count(len(names), 'class', 'classes')}"
+    prompt = f"A group, new or old, for {counted(len(names), 'class', 'classes')}"
     ask_text(project.window, "Group classes", prompt, proposal, apply)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 
 from fewshot_gui.engine import edits
-from fewshot_gui.items import Status
+from fewshot_gui.items import Status, counted
 from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.ui import arranging, labelling
 from fewshot_gui.ui.dialogs import about
@@ -14,7 +14,6 @@ from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.drops import unpack
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.menus import Context
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.review.check import Check
@@ -89,7 +88,7 @@ def toggle_contrast(c: Context) -> None:
 def delete_boxes(c: Context) -> None:
     if labelling.screen_is_steady(c.project):
         paths = labelling.paths_at(c.project, c.project.selection.rows)
-        said = f"Deleted {count(len(paths), 'box', 'boxes')}, as background"
+        said = f"Deleted {counted(len(paths), 'box', 'boxes')}, as background"
         c.project.step_wanted.emit(1)
         c.project.send(edits.delete_objects(paths), lambda _: c.project.say(said))
 

@@ -3,18 +3,14 @@
 import html
 import os
 
+from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.snapshot import Snapshot
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """Return a number with its noun, such as "1 image" or "4,210 images"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def count_items(snapshot: Snapshot, number: int) -> str:
     """Return a number with the noun of a project's items, such as "3 images" or "1 object"."""
-    return count(number, snapshot.kind.noun, snapshot.kind.plural)
+    return counted(number, snapshot.kind.noun, snapshot.kind.plural)
 
 
 def duration(seconds: float) -> str:

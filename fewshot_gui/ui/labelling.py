@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
-from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, Status, is_by_person, is_known
+from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, Status, counted, is_by_person, is_known
 from fewshot_gui.items.replies import Answered
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.shown import Shown
@@ -21,7 +21,7 @@ from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.formatting import count, count_items
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import SequencePaths
 from fewshot_gui.ui.state.view import class_index
@@ -149,7 +149,7 @@ def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) ->
     too_new, unseen = _not_seen(project, rows)
     notes = []
     if too_new.any():
-        notes.append(f"Left {count(int(too_new.sum()), 'prediction')} that had just changed")
+        notes.append(f"Left {counted(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
         notes.append(f"Left {count_items(project.snapshot, int(unseen.sum()))} that had not been on screen")
     names_a_class = also_unknown and project.snapshot.inspection is None  # an odd tile names none
@@ -184,7 +184,7 @@ def unlabel_selection(project: ProjectState) -> None:
 
 
 def unlabel(project: ProjectState, paths: Collection[str], name: str | None = None) -> None:
-    project.edit(edits.unlabel(paths, name), f"Removed {count(len(paths), 'label')}")
+    project.edit(edits.unlabel(paths, name), f"Removed {counted(len(paths), 'label')}")
 
 
 def undo(project: ProjectState, *, redo: bool = False) -> None:
@@ -276,7 +276,7 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
 def _label_sequences(project: ProjectState, shown: Shown, name: str) -> None:
     def describe(reply: Answered) -> str:
         project.sequences.counts_are_stored(shown)
-        return f"Labelled {count(reply.images, 'sequence')} as {name}"
+        return f"Labelled {counted(reply.images, 'sequence')} as {name}"
 
     _send(project, edits.label_sequences(shown, name), describe)
 
@@ -292,7 +292,9 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     left, tiles = tiles[too_new | unseen], tiles[~too_new & ~unseen]
     notes = []
     if len(left):
-        notes.append(f"Left {count(len(left), 'sequence')} that had just changed, or had not been on screen")
+        notes.append(
+            f"Left {counted(len(left), 'sequence')} that had just changed, or had not been on screen"
+        )
     rows = rows[~np.isin(sequences.number[rows], sequences.number[left])]
     has_class = predictions.label[tiles] != NO_CLASS
     if predictions.exclusive:
@@ -305,7 +307,7 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     def report(confirmed: int) -> None:
         project.sequences.counts_are_stored(shown)
         if confirmed:
-            _say_stored(project, ". ".join([f"Confirmed {count(confirmed, 'sequence')}", *notes]))
+            _say_stored(project, ". ".join([f"Confirmed {counted(confirmed, 'sequence')}", *notes]))
         elif notes:
             project.say(notes[0])
 
@@ -342,7 +344,7 @@ def _send(project: ProjectState, call: Call[Answered], describe: Callable[[Answe
             ask_to_replace(project.window, "This", reply.conflicts, send_again)
             return
         if reply.conflicts and call.kwargs.get("on_conflict") == "keep":
-            _say_stored(project, f"{describe(reply)}, and kept {count(reply.conflicts, 'earlier answer')}")
+            _say_stored(project, f"{describe(reply)}, and kept {counted(reply.conflicts, 'earlier answer')}")
         elif reply.images:
             _say_stored(project, describe(reply))
         if len(reply.unreadable) == 1:

@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from fewshot_gui.items import ImageStatus, Status
+from fewshot_gui.items import ImageStatus, Status, counted
 from fewshot_gui.project import image_sampling
-from fewshot_gui.ui.formatting import count, count_items, for_menu, readable
+from fewshot_gui.ui.formatting import count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
 
@@ -35,7 +35,7 @@ def _box_objects(project: ProjectState) -> str | None:
         return None
     if not project.snapshot.is_taught:
         return "In Images, drag a box around a few objects of each kind."
-    return f"In Images, get every box right in {count(int(left), 'more image')}, and press Done for each."
+    return f"In Images, get every box right in {counted(int(left), 'more image')}, and press Done for each."
 
 
 def _sample_images(project: ProjectState) -> str | None:
@@ -84,7 +84,7 @@ def _check(project: ProjectState) -> str | None:
 def _finish_images(project: ProjectState) -> str | None:
     if not (project.snapshot.is_taught and project.counts.unfinished_images):
         return None
-    images = count(project.counts.unfinished_images, "more image")
+    images = counted(project.counts.unfinished_images, "more image")
     return f"In Images, box any missed objects in {images}, and press Done for each."
 
 
@@ -117,7 +117,7 @@ def _add_good_parts(project: ProjectState) -> str | None:
         return None
     normal = project.snapshot.classes[summary.normal]
     wanted = summary.good_needed - len(normal.examples)
-    return f"Label {count(wanted, 'more good part')} as {normal.name}." if wanted > 0 else None
+    return f"Label {counted(wanted, 'more good part')} as {normal.name}." if wanted > 0 else None
 
 
 def _judge_odd(project: ProjectState) -> str | None:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from fewshot_gui.engine import edits
-from fewshot_gui.items import Mask, Rows, is_by_person
-from fewshot_gui.ui.formatting import count
+from fewshot_gui.items import Mask, Rows, counted, is_by_person
 from fewshot_gui.ui.state.project import ProjectState
 
 
@@ -30,7 +29,7 @@ def confirm_frames(project: ProjectState) -> None:
     """Confirm each frame of the current sequence as it is marked."""
     shown = project.shown(project.sequences.frames(project.selection.current))
     project.send(
-        edits.confirm(shown), lambda frames: project.say_with_effect(f"Confirmed {count(frames, 'frame')}")
+        edits.confirm(shown), lambda frames: project.say_with_effect(f"Confirmed {counted(frames, 'frame')}")
     )
 
 

@@ -4,10 +4,11 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from fewshot_gui.engine import queries
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.edits.adapting import Adaptation, Forecast
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import count, describe_progress, duration
+from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label, show_progress
 
@@ -38,9 +39,9 @@ class AdaptDialog(Dialog):
         self.time.setText(f"It will take about {duration(trial + final)}.")
         self._steps.setText(
             f"About {duration(trial)} to train, and to check the result on {forecast.held_out:,} of "
-            f"{count(forecast.examples, 'example')}, which are held out. Only if that clearly helps, about "
+            f"{counted(forecast.examples, 'example')}, which are held out. Only if that clearly helps, about "
             f"{duration(final)} more to finish reading the "
-            f"{count(forecast.images, 'image')} again."
+            f"{counted(forecast.images, 'image')} again."
         )
         self._adapt.setEnabled(True)
 

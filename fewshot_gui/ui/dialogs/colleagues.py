@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetI
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
 from fewshot_gui.exchange.colleagues.merging import Said
-from fewshot_gui.items import ItemTable
+from fewshot_gui.items import ItemTable, counted
 from fewshot_gui.review.agreement import Agreement
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count, for_menu, readable
+from fewshot_gui.ui.formatting import for_menu, readable
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label, table
@@ -85,7 +85,7 @@ class SettleDialog(Dialog):
         self._authors = [plain_label(role="muted", wrap=True) for _ in self._sides]
         self.tally = plain_label(role="muted")
         tabs = QTabWidget()
-        tabs.addTab(self._page(), count(len(merged.disagreements), "disagreement"))
+        tabs.addTab(self._page(), counted(len(merged.disagreements), "disagreement"))
         tabs.addTab(_agreement(merged.agreement), "Agreement")
         fill(self.column, (tabs, 1))
         self.add_buttons("Import")
@@ -177,8 +177,8 @@ def _agreement(agreement: Agreement) -> QWidget:
     notes = "Kappa is 1 for full agreement, and 0 for as much as chance gives."
     if agreement.inherited:
         notes += (
-            f" It leaves out the answers to {count(agreement.inherited, 'image')} that one project had from "
-            "the other, by a copy or an import: those are not independent."
+            f" It leaves out the answers to {counted(agreement.inherited, 'image')} that one project had "
+            "from the other, by a copy or an import: those are not independent."
         )
     summary = f"You {agreement}." if agreement.compared else f"{str(agreement).capitalize()}."
     page = QWidget()

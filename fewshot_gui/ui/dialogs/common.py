@@ -9,8 +9,9 @@ from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from fewshot_gui.exchange.imported import OnConflict
+from fewshot_gui.items import counted
 from fewshot_gui.locations import SUFFIX, beside, folder_name
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import Part, fill, plain_label
 
@@ -75,7 +76,7 @@ def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Calla
 
 def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[OnConflict], None]) -> None:
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
-    question = f"{cause} would replace {count(answers, 'answer')} that you gave before."
+    question = f"{cause} would replace {counted(answers, 'answer')} that you gave before."
     advice = plain_label("If you keep them, only the other images are labelled.", wrap=True)
     dialog = QuestionDialog(
         parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice

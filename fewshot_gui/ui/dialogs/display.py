@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLineEdit, QS
 from fewshot_gui.engine import edits
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import Display, measure_intensity, read_raster
+from fewshot_gui.items import counted
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -26,7 +27,7 @@ _ADVICE = (
 
 def _describe(file: Path) -> str:
     values = read_raster(file).values
-    return f"{readable(file.name)} has {count(len(values), 'channel')} of {8 * values.itemsize} bits."
+    return f"{readable(file.name)} has {counted(len(values), 'channel')} of {8 * values.itemsize} bits."
 
 
 class DisplayDialog(Dialog):

@@ -14,7 +14,7 @@ from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import PURPOSES, Format
 from fewshot_gui.exchange.privacy import private_rows
 from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
-from fewshot_gui.items import Status
+from fewshot_gui.items import Status, counted
 from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.project.snapshot import Snapshot
@@ -23,7 +23,6 @@ from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.option_fields import field_for
 from fewshot_gui.ui.dialogs.study import ask_for_study
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
@@ -153,7 +152,7 @@ class ExportDialog(Dialog):
         spec, snapshot, include = self._spec, self._project.snapshot, self.include.currentData()
         if spec.counts_visits and snapshot.sequences:
             unchecked = len(np.unique(snapshot.sequences.number[is_open(snapshot.predictions)]))
-            words = count(snapshot.sequences.count, "sequence")
+            words = counted(snapshot.sequences.count, "sequence")
             return (
                 True,
                 f"{words}, {unchecked:,} of them unchecked." if unchecked else f"{words}, all checked.",
@@ -172,19 +171,22 @@ class ExportDialog(Dialog):
         if not len(rows):
             return False, "All of these images are private."
         noun = snapshot.kind.noun
-        words = count(len(rows), noun)
+        words = counted(len(rows), noun)
         predicted = np.count_nonzero(statuses[np.intersect1d(rows, labelled)] == Status.PREDICTED)
         if predicted:
             words += f", {predicted:,} of them predicted"
         if private:
-            words += f". {count(private, f'private {noun}')} will be left out"
+            words += f". {counted(private, f'private {noun}')} will be left out"
         if snapshot.reading.progress and include in ("predicted", "all"):
             words += ". The folder is still being read"
         return True, f"{words}."
 
     def _classes(self) -> tuple[bool, str]:
         known = sum(bool(summary.examples) for summary in self._project.snapshot.classes)
-        return known > 0, f"{count(known, 'class', 'classes')}." if known else "No class has an example yet."
+        return (
+            known > 0,
+            f"{counted(known, 'class', 'classes')}." if known else "No class has an example yet.",
+        )
 
     def _has_levels(self) -> bool:
         has_labels = self._spec.include is not None or self._spec.has_levels

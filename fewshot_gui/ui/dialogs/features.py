@@ -4,10 +4,11 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
 
 from fewshot_gui.engine import edits, queries
+from fewshot_gui.items import counted
 from fewshot_gui.items.replies import FeatureChoice
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import fill, plain_label, table
 
@@ -21,7 +22,7 @@ _CAUTION = (
 
 
 def use_features(project: ProjectState, names: tuple[str, ...]) -> None:
-    used = names[0] if len(names) == 1 else count(len(names), "feature")
+    used = names[0] if len(names) == 1 else counted(len(names), "feature")
     what = f"Classifying by {used} too" if names else "Classifying by the images alone"
     JobDialog(project, "Measuring", edits.use_features(names), lambda _: project.say_with_effect(what))
 

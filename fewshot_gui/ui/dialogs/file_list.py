@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items import counted
 from fewshot_gui.ui.dialogs.common import inform
-from fewshot_gui.ui.formatting import count, for_tooltip, readable
+from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label, table
 
@@ -27,5 +28,5 @@ def show_problems(project: ProjectState) -> None:
     """List the files of the folder that could not be read or were left out."""
     files = project.snapshot.unused_files()
     list_files(
-        project.window, "Files that were not read", f"{count(len(files), 'file')} could not be used.", files
+        project.window, "Files that were not read", f"{counted(len(files), 'file')} could not be used.", files
     )

@@ -12,10 +12,10 @@ from fewshot_gui.backbones import Framing
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.pace import Pace
-from fewshot_gui.items import WHOLE, Box
+from fewshot_gui.items import WHOLE, Box, counted
 from fewshot_gui.project.choice import check_size
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import count, duration, size
+from fewshot_gui.ui.formatting import duration, size
 from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -171,7 +171,7 @@ class FramingDialog(Dialog):
             self._show_view(self._large, self._pace.size)
 
     def _describe_cost(self, framing: Framing, images: int) -> str:
-        views = f"{count(framing.views, 'view')} of each of {count(images, 'image')}."
+        views = f"{counted(framing.views, 'view')} of each of {counted(images, 'image')}."
         if framing == self._project.snapshot.framing:
             return f"{views} This is how they are read now."
         if not self._pace:

@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QDialogButtonBox, QListWidget
 from fewshot_gui.engine import edits
 from fewshot_gui.exchange.metadata import ImportedMetadata, tables_beside
 from fewshot_gui.exchange.reading.annotations import Layout, Preview
+from fewshot_gui.items import counted
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.import_ import PreviewDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, fill, plain_label
 
@@ -80,5 +81,5 @@ class MetadataDialog(Dialog):
 
     def _remove(self) -> None:
         names = tuple(item.text() for item in self.columns.selectedItems())
-        self._project.edit(edits.remove_metadata(names), f"Removed {count(len(names), 'column')}")
+        self._project.edit(edits.remove_metadata(names), f"Removed {counted(len(names), 'column')}")
         self.reject()

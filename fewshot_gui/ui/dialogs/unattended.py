@@ -4,9 +4,10 @@ from pathlib import Path
 
 from fewshot_gui.engine import queries
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, inform
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label
 
@@ -38,7 +39,7 @@ class SortDialog(Dialog):
         self._project.send(queries.stop_sorting())
 
     def _advance(self, progress: Progress) -> None:
-        self.state.setText(f"Sorted {count(progress.done, 'file')}, and watching for more.")
+        self.state.setText(f"Sorted {counted(progress.done, 'file')}, and watching for more.")
 
     def _summarise(self, summary: str) -> None:
         self.accept()

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout,
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box, ImageStatus, is_by_person
+from fewshot_gui.items import Box, ImageStatus, counted, is_by_person
 from fewshot_gui.items.outline import Outline
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.objects.editor import BoxEditor
 from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.page import Page
@@ -311,7 +311,7 @@ def _describe_objects(snapshot: Snapshot, rows: range, status: int | None) -> st
     unknown = np.count_nonzero(snapshot.predictions.label[own] == NO_CLASS)
     if unknown:
         parts.append(f"{unknown:,} without a class")
-    text = f"{count(len(own), 'object')}: {', '.join(parts)}" if parts else "No objects"
+    text = f"{counted(len(own), 'object')}: {', '.join(parts)}" if parts else "No objects"
     if status == ImageStatus.NOT_SEARCHED and snapshot.is_taught:
         return f"{text}  ·  not searched yet"
     if status == ImageStatus.OUTDATED:

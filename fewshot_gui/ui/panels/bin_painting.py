@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
-from fewshot_gui.items import Example
-from fewshot_gui.ui.formatting import count, count_items
+from fewshot_gui.items import Example, counted
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (
     draw_badge,
     draw_name,
@@ -114,7 +114,7 @@ class BinPainter:
         else:
             lines = [f"You labelled {count_items(snapshot, yours)}, and the model found {more:,} more."]
         if entry.kind is Kind.GROUP:
-            lines.insert(0, count(len(entry.classes), "class", "classes"))
+            lines.insert(0, counted(len(entry.classes), "class"))
         elif entry.kind is Kind.CLASS:
             own = snapshot.classes[entry.classes[0]]
             lines.insert(0, own.description)

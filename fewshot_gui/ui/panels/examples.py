@@ -6,11 +6,11 @@ from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QKeySequence, QPainter
 from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QStyle, QStyleOptionViewItem
 
-from fewshot_gui.items import Example
+from fewshot_gui.items import Example, counted
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import add_examples, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
@@ -61,7 +61,7 @@ class ExamplesDialog(Dialog):
             place = self.list.currentRow()
             classes = self._project.snapshot.classes
             self._examples = next((entry.examples[::-1] for entry in classes if entry.name == self._name), ())
-            self._heading.setText(f"{count(len(self._examples), 'example')} of {self._name}")
+            self._heading.setText(f"{counted(len(self._examples), 'example')} of {self._name}")
             self.list.clear()
             self.list.addItems([readable(example.path) for example in self._examples])
             self.list.setCurrentRow(min(max(place, 0), len(self._examples) - 1))

@@ -6,10 +6,9 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
-from fewshot_gui.items import Mark, Status, is_by_person
+from fewshot_gui.items import Mark, Status, counted, is_by_person
 from fewshot_gui.prediction.predictions import Marks
 from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import (
     CENTRE,
     describe_confidence,
@@ -80,7 +79,7 @@ def describe_empty_folder(snapshot: Snapshot) -> str:
     left_out = len(snapshot.listing.left_out)
     if left_out:
         advice = "Click that count in the status line to see why."
-        return f"No image could be used: {count(left_out, 'file')} left out.\n{advice}"
+        return f"No image could be used: {counted(left_out, 'file')} left out.\n{advice}"
     return "This folder holds no images.\nCopy some into it, or drop another folder here."
 
 

@@ -18,11 +18,12 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QTableView, QWidget
 
 from fewshot_gui.engine import queries
+from fewshot_gui.items import counted
 from fewshot_gui.items.replies import Activity
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences.clocks import to_datetime
 from fewshot_gui.sequences.records import by_hour, daily_curve, hour_of
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_text
 from fewshot_gui.ui.panels.filters import FilterBox
 from fewshot_gui.ui.panels.page import Page
@@ -40,7 +41,7 @@ _ROOT = QModelIndex()
 
 
 def _describe(activity: Activity) -> str:
-    text = f"{count(len(activity.times), 'record')}, at least {activity.independence:g} minutes apart"
+    text = f"{counted(len(activity.times), 'record')}, at least {activity.independence:g} minutes apart"
     guesses = np.count_nonzero(activity.is_guess)
     return f"{text}; {guesses:,} only predicted." if guesses else f"{text}."
 
@@ -179,14 +180,14 @@ class ActivityPlot(Plot[Activity | None]):
         draw_text(painter, QRect(_LEFT - 36, 4, 400, 20), "Records an hour, by time of day", theme.muted)
         for line, (name, hours) in enumerate(self.lines.items()):
             if name in indices:
-                top, total = self.cell(line, 0).top(), count(sum(hours), "record")
+                top, total = self.cell(line, 0).top(), counted(sum(hours), "record")
                 draw_badge(painter, QRect(16, top + 8, 18, 18), snapshot, indices[name])
                 draw_text(painter, QRect(42, top + 7, _LEFT - 84, 20), name, theme.text)
                 draw_text(painter, QRect(42, top + 26, _LEFT - 84, 20), total, theme.muted)
                 self._draw_chart(painter, line, name, QColor(snapshot.classes[indices[name]].colour))
         if self._activity.unplaced:
             below = QRect(16, _TOP + _LINE * len(self.lines), self.width() - 32, 24)
-            text = f"Left out: {count(self._activity.unplaced, 'frame')} with no time or station"
+            text = f"Left out: {counted(self._activity.unplaced, 'frame')} with no time or station"
             draw_text(painter, below, text, theme.muted)
         return None
 
@@ -236,7 +237,7 @@ class ActivityPlot(Plot[Activity | None]):
 
     def _tooltip_at(self, point: QPoint) -> list[str]:
         found = self._bar_at(point)
-        return [_title(*found), count(self.lines[found[0]][found[1]], "record")] if found else []
+        return [_title(*found), counted(self.lines[found[0]][found[1]], "record")] if found else []
 
     def _bar_at(self, point: QPoint) -> tuple[str, int] | None:
         line, hour = (point.y() - _TOP) // _LINE, (point.x() - _LEFT) // (self.cell(0, 0).width() + 1)

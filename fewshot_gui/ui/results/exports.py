@@ -9,9 +9,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from fewshot_gui.exchange import FORMATS
-from fewshot_gui.items import ImageStatus, Status, is_guess
+from fewshot_gui.items import ImageStatus, Status, counted, is_guess
 from fewshot_gui.ui.dialogs.export import ExportDialog
-from fewshot_gui.ui.formatting import count, count_items
+from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ProgressBar, button, fill, plain_label
 
@@ -24,7 +24,7 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
             int(np.count_nonzero(snapshot.image_status == ImageStatus.DONE)),
             len(snapshot.image_status),
         )
-        text = f"You have marked {done:,} of {count(total, 'image')} as done."
+        text = f"You have marked {done:,} of {counted(total, 'image')} as done."
         return (
             done,
             total,
@@ -34,10 +34,10 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
         frames = is_guess(snapshot.predictions.status) & ~snapshot.predictions.in_named_visit
         unchecked = np.unique(snapshot.sequences.number[frames])
         done, total = snapshot.sequences.count - len(unchecked), snapshot.sequences.count
-        text = f"You have checked {done:,} of {count(total, 'sequence')}."
+        text = f"You have checked {done:,} of {counted(total, 'sequence')}."
         unknown = project.sequences.count_unknown()
         if unknown:
-            missing = f"The tables leave out {count(unknown, 'sequence')} with a question mark."
+            missing = f"The tables leave out {counted(unknown, 'sequence')} with a question mark."
             return done, total, f"{text} {missing} The rest are the model's guesses."
     else:
         accepted, done, total = (

@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Mask
+from fewshot_gui.items import Mask, counted
 from fewshot_gui.items.replies import Activity
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -44,7 +44,7 @@ class StationsPage(Page):
         for column in range(self.table.columnCount()):
             self.table.resizeColumnToContents(column)
             self.table.setColumnWidth(column, self.table.columnWidth(column) + 24)
-        total = f"{count(int(activity.nights.sum()), 'trap-night')} in all."
+        total = f"{counted(int(activity.nights.sum()), 'trap-night')} in all."
         self.advice.setText(total if activity.has_dates.all() else f"{total} {_UNDATED}")
 
     def _add_line(self, station: str, nights: str, species: str, figures: list[str]) -> None:

@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Example
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.items import Example, counted
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.review.needs import NEEDS, Need
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -80,7 +80,7 @@ class NeedList(QScrollArea):
     def _on_suspects(self, suspects: list[tuple[Example, str]]) -> None:
         rows = [example.row for example, _ in suspects if example.row is not None]
         self._suspects = list(dict.fromkeys([*rows, *self._project.snapshot.edited]))
-        self.second_look.setText(f"Take a second look at {count(len(self._suspects), 'label')}")
+        self.second_look.setText(f"Take a second look at {counted(len(self._suspects), 'label')}")
         self.second_look.setVisible(bool(self._suspects))
         outside = [(example, rival) for example, rival in suspects if example.row is None]
         if outside:

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
-from fewshot_gui.items import ItemKind, Rows
+from fewshot_gui.items import ItemKind, Rows, counted
 from fewshot_gui.items.replies import AuditForecast, Question
 from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.auditing import DEFAULT_TARGET
 from fewshot_gui.storage.audits import OPEN
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count, count_items, duration, readable
+from fewshot_gui.ui.formatting import count_items, duration, readable
 from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
@@ -113,7 +113,7 @@ class BetterModel(Need):
         skipped = self._questions - (project.counts.answered - self._answered_before)
         project.has_met_all_kinds = new <= 0 and skipped <= 0
         if new > 0:
-            found = count(new, "new class", "new classes")
+            found = counted(new, "new class")
             show(f"You started {found}, so more kinds may be waiting. Another round would find them.")
         elif skipped > 0:
             show(f"You skipped {skipped:,}. If those are of a new kind, type a name for it next time.")
@@ -200,7 +200,7 @@ class StatedAccuracy(Need):
         cost = _cost(forecast.fewest_answers, forecast.most_answers)
         text = f"For the {forecast.size:,} surest guesses: {cost}"
         if forecast.given:
-            text += f" Your {count(forecast.given, 'random answer')} so far will count."
+            text += f" Your {counted(forecast.given, 'random answer')} so far will count."
         if not forecast.likely:
             text += " It is unlikely to pass: get a better model first."
         self.forecasted.emit(text, True)
@@ -238,7 +238,7 @@ class SharesWithIntervals(Need):
         questions = waiting or min(sampling.ROUND, unanswered)
         text = _cost(questions) if questions else _NOTHING_LEFT
         if questions and answered:
-            text += f" Your {count(answered, 'random answer')} so far will count."
+            text += f" Your {counted(answered, 'random answer')} so far will count."
         if questions and answered and not waiting:
             text = f"Results has intervals already. To narrow them: {_cost(questions)}"
         self.forecasted.emit(text, questions > 0)
@@ -273,7 +273,7 @@ class EveryImage(Need):
         elif counts.unfinished_images:
             show(
                 "Every object that was found has an answer, but one that was missed was never asked about. "
-                f"In Sort > Images, look through {count(counts.unfinished_images, 'image')} and press Done."
+                f"In Sort > Images, look through {counted(counts.unfinished_images, 'image')} and press Done."
             )
         else:
             show(f"The folder is done: {count_items(snapshot, counts.answered)} have an answer.")
@@ -345,7 +345,7 @@ def _forecast_images(project: ProjectState, most: int) -> tuple[str, bool]:
 
 
 def _cost_of_images(images: int) -> str:
-    return f"{count(images, 'image')}, about {duration(_SECONDS_PER_IMAGE * images)}."
+    return f"{counted(images, 'image')}, about {duration(_SECONDS_PER_IMAGE * images)}."
 
 
 def _cost(fewest: int, most: int = 0) -> str:
@@ -353,4 +353,4 @@ def _cost(fewest: int, most: int = 0) -> str:
     time = duration(_SECONDS_PER_QUESTION * fewest)
     if most > fewest:
         return f"{fewest:,} to {most:,} questions, {time} or more."
-    return f"{count(fewest, 'question')}, about {time}."
+    return f"{counted(fewest, 'question')}, about {time}."

@@ -5,10 +5,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QFormLayout
 
 from fewshot_gui.engine import edits
+from fewshot_gui.items import counted
 from fewshot_gui.project.visit_fields import FieldChoices
 from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog, ask_text, choose_folder
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import button, plain_label
 
@@ -65,7 +66,7 @@ class CardDialog(Dialog):
     def _copy(self) -> None:
         project, typed = self._project, self.station.currentText()
         call = edits.add_card(self._card, self._names.get(typed, typed))
-        JobDialog(project, "Copying", call, lambda files: project.say(f"Added {count(files, 'file')}"))
+        JobDialog(project, "Copying", call, lambda files: project.say(f"Added {counted(files, 'file')}"))
 
 
 def add_card(project: ProjectState) -> None:

@@ -6,13 +6,12 @@ import numpy as np
 from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
-from fewshot_gui.items import Mark, Rows, is_known
+from fewshot_gui.items import Mark, Rows, counted, is_known
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.sequences import NO_STATION
 from fewshot_gui.sequences.clocks import to_datetime
 from fewshot_gui.ui import sequence_labelling
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.painting import (
     draw_box,
     draw_caption,
@@ -37,7 +36,7 @@ def describe_sequence(snapshot: Snapshot, frames: Rows) -> str:
     station, time = sequences.station[frames[0]], sequences.time[frames[0]]
     where = "No station" if station == NO_STATION else sequences.stations[station]
     when = "no time" if np.isnan(time) else str(to_datetime(time))
-    return f"{where}  ·  {when}  ·  {count(len(frames), 'frame')}"
+    return f"{where}  ·  {when}  ·  {counted(len(frames), 'frame')}"
 
 
 class SequencePainter(PlayingPainter):

@@ -6,7 +6,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 
 from fewshot_gui.engine import queries
-from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.items import Floats, Mask, Rows, counted
 from fewshot_gui.items.answers import MAX_COUNT
 from fewshot_gui.project.queries.verifying import is_open
 from fewshot_gui.project.visit_fields import FieldChoices
@@ -14,7 +14,6 @@ from fewshot_gui.sequences import Sequences
 from fewshot_gui.sequences.change import SOMETHING_ABOVE
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.panels.filters import FilterBox
 from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import GridPage
@@ -132,7 +131,9 @@ class SequencesPage(GridPage):
         headings = None
         if len(groups[0]) and len(groups[1]):
             starts = np.cumsum([0, *map(len, groups)])
-            headings = Headings(starts, lambda group: (_GROUPS[group], count(len(groups[group]), "sequence")))
+            headings = Headings(
+                starts, lambda group: (_GROUPS[group], counted(len(groups[group]), "sequence"))
+            )
         placeholder = "No sequence is of that kind." if sequences.count else "There are no frames."
         self.grid.set_rows(np.concatenate(groups), placeholder, headings)
 
@@ -168,7 +169,7 @@ class SequencesPage(GridPage):
         if self.isVisible() and fields & {"predictions", "sequences", "undo"}:
             left = int(self._to_do(sequences).sum())
             self.advice.setText(
-                f"{sequences.count - left:,} of {count(sequences.count, 'sequence')} confirmed"
+                f"{sequences.count - left:,} of {counted(sequences.count, 'sequence')} confirmed"
             )
             self._ask_for_counts(self._in_sight if "listing" not in fields else self.grid.visible_rows())
             self._describe()

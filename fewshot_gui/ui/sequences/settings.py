@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBo
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items import counted
 from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.project.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
 from fewshot_gui.sequences.clocks import format_shift
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.file_list import list_files
-from fewshot_gui.ui.formatting import count, readable
+from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -110,7 +111,7 @@ class SettingsDialog(Dialog):
         subfolders = self._project.snapshot.listing.subfolders
         deepest = max((subfolder.count("/") + 1 for subfolder in subfolders), default=1)
         for level in range(1, deepest):
-            box.addItem(f"A folder {count(level, 'level')} down, with all that is in it", level)
+            box.addItem(f"A folder {counted(level, 'level')} down, with all that is in it", level)
         for name in columns:
             box.addItem(f"The column {readable(name)}", name)
         if box.findData(self._settings.station) < 0:
@@ -147,7 +148,7 @@ class SettingsDialog(Dialog):
             return
         rows = np.flatnonzero(~sequences.placed).tolist()
         files = [LeftOut(snapshot.listing.paths[row], sequences.why_not_placed(row)) for row in rows]
-        what = f"{count(len(files), 'frame')} will be left out of the tables"
+        what = f"{counted(len(files), 'frame')} will be left out of the tables"
         form.addRow(
             button(f"{what}…", lambda: list_files(self, "Frames left out", f"{what}.", files), "quiet")
         )
@@ -188,7 +189,7 @@ class SettingsDialog(Dialog):
             sequences = project.snapshot.sequences
             if sequences:
                 project.say(
-                    f"{count(sequences.count, 'sequence')} at {count(len(sequences.stations), 'station')}"
+                    f"{counted(sequences.count, 'sequence')} at {counted(len(sequences.stations), 'station')}"
                 )
 
         call = edits.set_camera_traps(

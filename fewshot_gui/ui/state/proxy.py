@@ -14,7 +14,7 @@ from fewshot_gui.engine.calls import Call, Cancelled, Reply
 from fewshot_gui.engine.messages import Cancel, PathsAt, Update, VisibleRows, VisibleUpdate
 from fewshot_gui.engine.publisher import moved_classes
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box, Rows, Status
+from fewshot_gui.items import Box, Rows, Status, counted
 from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.progress import Report
 from fewshot_gui.project.queries.verifying import is_open, unfinished_files
@@ -22,7 +22,6 @@ from fewshot_gui.project.results import Details
 from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.background import Background
-from fewshot_gui.ui.formatting import count
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.screen import ScreenChanges
 from fewshot_gui.ui.state.selection import RowSelection
@@ -166,7 +165,7 @@ class ProjectProxy(QObject):
         """Say what an edit was, and how many predictions it changed."""
         changed = self.changed_predictions
         self.say(
-            f"{what}  ·  {count(changed, 'other prediction') if changed else 'no other prediction'} changed"
+            f"{what}  ·  {counted(changed, 'other prediction') if changed else 'no other prediction'} changed"
         )
 
     def warn(self, text: str) -> None:
