@@ -228,5 +228,7 @@ def embed_crops(
     ]
     with Embedder(model.first, Cache(), threads) as embedder:
         missing = [crop for crop in crops if not embedder.has(crop.digest)]
+        if missing:  # in the background, this is where it waits before it loads the trunk
+            report(Progress("Sharpening", 0, len(missing), "crop"))
         for done, _ in enumerate(embedder.embed(list(enumerate(missing)), report), 1):
             report(Progress("Sharpening", done, len(missing), "crop"))

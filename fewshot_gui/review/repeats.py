@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
 from fewshot_gui.items.arrays import unit
+from fewshot_gui.parallel import one_thread
 
 Pairs = NDArray[np.int64]  # [n, 2]
 Sketches = NDArray[np.floating]  # [n, 128]
@@ -62,7 +63,9 @@ def near_copies(sketches: Sketches, near: float) -> Pairs:
     probes = np.concatenate([_largest(block @ centres.T, _PROBES) for block in blocks])
     members = _places_by_value(probes[:, 0], cells)
     visitors = (places // probes.shape[1] for places in _places_by_value(probes.ravel(), cells))
-    return np.concatenate([_close(sketches, *cell, near) for cell in zip(visitors, members, strict=True)])
+    with one_thread():
+        pairs = [_close(sketches, *cell, near) for cell in zip(visitors, members, strict=True)]
+    return np.concatenate(pairs)
 
 
 def _close(sketches: Sketches, visitors: Rows, members: Rows, near: float) -> Pairs:
