@@ -8,7 +8,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path, PurePath
 
 from PIL import Image
-from PyInstaller.utils.hooks import copy_metadata
+from PyInstaller.utils.hooks import collect_dynamic_libs, copy_metadata
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
@@ -59,6 +59,11 @@ def modules_loaded_by_name() -> list[str]:
     files = (file.relative_to(ROOT).with_suffix("") for file in sorted(ROOT.glob("fewshot_gui/**/*.py")))
     own = [".".join(file.parts).removesuffix(".__init__") for file in files]
     return own + [f"imagecodecs._{name}" for name in _CODECS.split()]
+
+
+def libraries_loaded_by_name() -> list[tuple[str, str]]:
+    """Return MediaInfo, which reads a clip's time, and which its package opens with ctypes."""
+    return collect_dynamic_libs("pymediainfo", search_patterns=["*.dll", "*.dylib", "*.so*"])
 
 
 def unwanted_modules() -> list[str]:

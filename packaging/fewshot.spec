@@ -14,6 +14,7 @@ contents.require_cpu_torch()
 analysis = Analysis(
     ["launch.py"],
     pathex=[str(ROOT)],
+    binaries=contents.libraries_loaded_by_name(),
     hiddenimports=contents.modules_loaded_by_name(),
     excludes=contents.unwanted_modules(),
     datas=contents.package_metadata(),
