@@ -149,14 +149,15 @@ class GridView(QAbstractScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Lay the tiles out. Under the pointer they hold still when the inspector opens over the last ones.
 
-        They move once the pointer leaves, the grid scrolls, or a hidden tile is wanted.
+        They move once the pointer leaves, a drag ends, the grid scrolls, or a hidden tile is wanted.
         """
-        is_held = self.underMouse() and self.viewport().width() < self.tile_layout.width
+        is_in_use = self.underMouse() or _is_dragging()
+        is_held = is_in_use and self.viewport().width() < self.tile_layout.width
         self._held_width = self.tile_layout.width if is_held else 0
         self._lay_out()
 
     def leaveEvent(self, event: QEvent) -> None:
-        if not QApplication.activeModalWidget():
+        if not (QApplication.activeModalWidget() or _is_dragging()):
             self._release_width()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -344,3 +345,7 @@ class GridView(QAbstractScrollArea):
     def _end_highlight(self) -> None:
         self.highlighted = set()
         self.viewport().update()
+
+
+def _is_dragging() -> bool:
+    return bool(QApplication.mouseButtons() & Qt.MouseButton.LeftButton)
