@@ -19,6 +19,7 @@ _LEVEL_FROM = 32  # shots; training sees no more, so the curves of `ByShots` are
 _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
 _LEAST_FACTOR, _MOST_FACTOR = 0.05, 2.5  # by which answers correct an image's logits
 _NEWTON_STEPS = 2
+_MANY_VALIDATED = 250  # left-out examples
 _PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
 
 
@@ -174,11 +175,7 @@ class Validation:
         """
         usable = (support.counts[self.labels] > 1).nonzero()[:, 0]
         left_out, labels = self.left_out.detach()[usable], self.labels[usable]
-        logs = torch.linspace(-1, 1.4, 9)
-        losses = torch.stack(
-            [cross_entropy(factor * left_out, labels, reduction="sum") for factor in logs.exp()]
-        )
-        log = (-losses - (logs - 0.2).square() / 0.3).softmax(0) @ logs
+        log = best_log_sharpness(left_out, labels)
         expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
         accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
         on_examples = _log_odds(((log.exp() * left_out).softmax(1).amax(1).sum() + 1) / (len(labels) + 2))
@@ -233,6 +230,20 @@ class Calibration(nn.Module):
     def corrections(self, evidence: Tensor) -> Tensor:
         """Return what `correct` takes, shape [..., 3]."""
         return torch.cat([self.confidence(evidence), self.unknown(evidence)], -1)
+
+
+def best_log_sharpness(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return the log of the factor on [M, C] logits that best explains the labels, under a prior."""
+    logs = torch.linspace(-1, 1.4, 9)
+    losses = torch.stack([cross_entropy(factor * logits, labels, reduction="sum") for factor in logs.exp()])
+    losses = losses + (logs - 0.2).square() / 0.3
+    best = int(losses.argmin())
+    if len(labels) < _MANY_VALIDATED or best in (0, len(logs) - 1):
+        return (-losses).softmax(0) @ logs
+    # With many labels one step would take all the weight, and the confidence would jump as that changes.
+    # So take the lowest point of the parabola through the best step and its neighbours.
+    before, at, after = losses[best - 1 : best + 2]
+    return logs[best] + (logs[1] - logs[0]) * (before - after) / (2 * (before - 2 * at + after))
 
 
 def _log_odds(share: Tensor) -> Tensor:
