@@ -19,7 +19,7 @@ _LEVEL_FROM = 32  # shots; training sees no more, so the curves of `ByShots` are
 _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
 _LEAST_FACTOR, _MOST_FACTOR = 0.05, 2.5  # by which answers correct an image's logits
 _NEWTON_STEPS = 2
-_MANY_VALIDATED = 250  # left-out examples
+_MANY_VALIDATED = 400  # left-out examples
 _PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
 
 
@@ -243,7 +243,8 @@ def best_log_sharpness(logits: Tensor, labels: Tensor) -> Tensor:
     # With many labels one step would take all the weight, and the confidence would jump as that changes.
     # So take the lowest point of the parabola through the best step and its neighbours.
     before, at, after = losses[best - 1 : best + 2]
-    return logs[best] + (logs[1] - logs[0]) * (before - after) / (2 * (before - 2 * at + after))
+    steps: Tensor = (before - after) / (2 * (before - 2 * at + after))
+    return logs[best] + steps * (logs[1] - logs[0])
 
 
 def _log_odds(share: Tensor) -> Tensor:
