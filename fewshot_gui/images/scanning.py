@@ -20,10 +20,11 @@ from fewshot_gui.items import LeftOut, Scan
 from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path
 from fewshot_gui.progress import Progress, Report, ignore
 
+_TIFF_SUFFIXES = frozenset({"tif", "tiff", "btf", "tf2", "tf8", "lsm", "stk"})
 _IMAGE_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "png", "apng", "gif", "bmp", "webp"}
     | {"avif", "avifs", "heic", "heif", "hif", "pbm", "pgm", "ppm", "pnm"}
-    | {"tif", "tiff", "btf", "tf2", "tf8", "lsm", "stk"}
+    | _TIFF_SUFFIXES
 )
 # Pictures that a user would expect to see, and so must be told about.
 _UNSUPPORTED = {
@@ -94,27 +95,29 @@ def quick_scan(folder: Path, skip: Callable[[str], bool] | None = None) -> Scan:
     left_out: list[LeftOut] = []
     paths, sizes, versions = [], array("q"), array("q")
     clips: dict[str, os.stat_result] = {}
-    for prefix, entry in _walk(long_path(folder), left_out):
-        if skip and skip(prefix + entry.name):
+    tiffs = []  # their places among the paths
+    for path, suffix, full_path in _walk(long_path(folder), left_out):
+        if skip and skip(path):
             continue
-        suffix = _suffix(entry.name)
-        if suffix in _UNSUPPORTED:
-            left_out.append(LeftOut(prefix + entry.name, _UNSUPPORTED[suffix]))
-        elif suffix in _IMAGE_SUFFIXES or is_clip_name(entry.name):
+        if suffix in _IMAGE_SUFFIXES or is_clip_name(path):
             try:
-                status = os.stat(entry)  # noqa: PTH116 (entry.stat() has no inode on Windows)
+                status = os.stat(full_path)  # noqa: PTH116 (a DirEntry's stat has no inode on Windows)
             except OSError as error:
-                left_out.append(LeftOut(prefix + entry.name, f"cannot be read: {error.strerror}"))
+                left_out.append(LeftOut(path, f"cannot be read: {error.strerror}"))
                 continue
             if suffix not in _IMAGE_SUFFIXES:
-                clips[prefix + entry.name] = status
+                clips[path] = status
                 continue
-            paths.append(prefix + entry.name)
+            if suffix in _TIFF_SUFFIXES:
+                tiffs.append(len(paths))
+            paths.append(path)
             sizes.append(status.st_size)
             versions.append(file_version(status))
+        elif suffix in _UNSUPPORTED:
+            left_out.append(LeftOut(path, _UNSUPPORTED[suffix]))
     companions = find_companions(long_path(folder), paths, sizes)
     left_out += [LeftOut(path, reason) for path, reason in companions.items()]
-    dropped = companions.keys() | _join_fields(long_path(folder), paths, sizes, versions)
+    dropped = companions.keys() | _join_fields(long_path(folder), tiffs, paths, sizes, versions)
     unread_clips = []
     for path, status in sorted(clips.items()):
         clip = known_clip(folder / path, file_version(status))
@@ -125,11 +128,14 @@ def quick_scan(folder: Path, skip: Callable[[str], bool] | None = None) -> Scan:
         paths += frames
         sizes.extend([status.st_size] * len(frames))
         versions.extend([file_version(status)] * len(frames))
-    order = sorted((index for index, path in enumerate(paths) if path not in dropped), key=paths.__getitem__)
+    order = sorted(range(len(paths)), key=paths.__getitem__)
+    if dropped:
+        order = [index for index in order if paths[index] not in dropped]
+    places = np.array(order, np.int64)
     return Scan(
         [paths[index] for index in order],
-        np.array(sizes, np.int64)[order],
-        np.array(versions, np.int64)[order],
+        np.array(sizes, np.int64)[places],
+        np.array(versions, np.int64)[places],
         tuple(sorted(left_out, key=lambda file: file.path)),
         tuple(unread_clips),
     )
@@ -149,12 +155,16 @@ def class_folders(root: Path) -> dict[str, list[Path]]:
 
 
 def _join_fields(
-    root: Path, paths: list[str], sizes: MutableSequence[int], versions: MutableSequence[int]
+    root: Path,
+    tiffs: list[int],
+    paths: list[str],
+    sizes: MutableSequence[int],
+    versions: MutableSequence[int],
 ) -> set[str]:
     """Give each field's first file the size and the version of the whole. Return the paths of the others."""
     places_by_folder: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for place, path in enumerate(paths):
-        subfolder, _, name = path.rpartition("/")
+    for place in tiffs:
+        subfolder, _, name = paths[place].rpartition("/")
         if may_be_in_field(name):
             places_by_folder[subfolder][name] = place
     others: set[str] = set()
@@ -179,8 +189,8 @@ def require_folder(folder: Path) -> None:
         raise FewshotError(f"{folder}: cannot be read: {error.strerror}; check its permissions") from error
 
 
-def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Yield each visible file, with its folder's relative path. Every real folder is entered once."""
+def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, str, str]]:
+    """Yield each visible file's relative path, suffix and full path. Every real folder is entered once."""
     above = {str(parent) for parent in root.resolve().parents}
     entered: set[str] = set()
     queue = deque([("", str(root))])
@@ -195,11 +205,13 @@ def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[str, os.DirEntr
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.name.startswith("."):
+                    name = entry.name
+                    if name[0] == ".":
                         continue
-                    if not _is_folder(entry) or _suffix(entry.name) == "zarr":  # a folder that is one image
-                        yield prefix, entry
-                    elif not _SYSTEM_FOLDERS.fullmatch(entry.name):
+                    suffix = _suffix(name)
+                    if not _is_folder(entry) or suffix == "zarr":  # a folder that is one image
+                        yield prefix + name, suffix, entry.path
+                    elif not _SYSTEM_FOLDERS.fullmatch(name):
                         subfolders.append(entry)
         except OSError as error:
             left_out.append(LeftOut(prefix[:-1], f"cannot be read: {error.strerror}"))
