@@ -4,7 +4,7 @@ xvfb-run -s "-screen 0 1366x768x24" python benchmarks/live.py [--images 100000] 
 
 The folder is made of 2,000 random crops of training images. Each further image is a link to one of them,
 whose embedding is that crop's with noise added. So nothing is quicker for being a copy, but the folder takes
-seconds to make.
+seconds to make. `--runs work --steps correct` times only corrections.
 """
 
 import argparse
@@ -15,8 +15,9 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,10 @@ import psutil
 
 if TYPE_CHECKING:
     from fewshot_gui.ui.window import Window
+
+
+STEPS = "correct", "suggest", "verify", "browse", "add_files", "with_pictures", "page_through_photos"
+"""The functions of `live_steps` that the run `work` calls."""
 
 
 class Watch:
@@ -68,8 +73,8 @@ class Watch:
 
     def _weigh(self) -> None:
         processes = [psutil.Process(), *psutil.Process().children()]
-        while all(each.is_running() for each in processes):
-            self.peak = max(self.peak, sum(each.memory_info().rss for each in processes) / 1e9)
+        while all(process.is_running() for process in processes):
+            self.peak = max(self.peak, sum(process.memory_info().rss for process in processes) / 1e9)
             time.sleep(0.1)
 
 
@@ -120,22 +125,31 @@ def open_unsaved(window: "Window", watch: Watch, launched: float) -> None:
     note("Launch on a project that the window has not shown before", f"{time.time() - launched:.1f} s")
 
 
-def work(window: "Window", watch: Watch, launched: float) -> None:
+def edit_at_launch(window: "Window", watch: Watch, launched: float) -> None:
+    from live_steps import label_at_once
+
+    show_predictions(window, watch)
+    label_at_once(window, watch, note, launched)
+
+
+def work(window: "Window", watch: Watch, launched: float, steps: Sequence[str]) -> None:
     show_predictions(window, watch)
     note("Launch again, to predictions on screen", f"{time.time() - launched:.1f} s")
-    watch.until(lambda: not window.app.engine.busy)
-    note("Launch again, until the folder is checked and edits take effect", f"{time.time() - launched:.1f} s")
+    watch.until(lambda: not (window.app.engine.busy or window.app.project.snapshot.reading.progress))
+    note("Launch again, until the folder is checked and scored", f"{time.time() - launched:.1f} s")
 
-    from live_steps import browse, correct, page_through_photos, suggest, verify, with_pictures
+    import live_steps
 
-    for step in (correct, suggest, verify, browse, *[with_pictures] * ("--no-tabs" not in sys.argv)):
-        step(window, watch, note)
+    for step in steps:
+        if step != "page_through_photos":
+            getattr(live_steps, step)(window, watch, note)
     note("Peak memory", f"{watch.peak:.2f} GB")
-    if (photos := window.app.project.snapshot.folder.with_name("photos")).exists():
-        page_through_photos(window, watch, note, photos)
+    photos = window.app.project.snapshot.folder.with_name("photos")
+    if "page_through_photos" in steps and photos.exists():
+        live_steps.page_through_photos(window, watch, note, photos)
 
 
-RUNS = {each.__name__: each for each in (open_new_folder, open_unsaved, work)}
+RUNS = {run.__name__: run for run in (open_new_folder, open_unsaved, edit_at_launch, work)}
 
 
 def main() -> None:
@@ -144,7 +158,7 @@ def main() -> None:
     parser.add_argument("--labels", type=int, default=1000)
     parser.add_argument("--classes", type=int, default=20, help="more than 20 have a long tail")
     parser.add_argument("--photos", type=int, default=2000, help="camera photos to page through")
-    parser.add_argument("--no-tabs", action="store_true", help="leave out the review pages and pictures")
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="of the run `work`")
     parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS), help="each launches anew")
     parser.add_argument("--launched", type=float, help=argparse.SUPPRESS)
@@ -152,6 +166,8 @@ def main() -> None:
     if arguments.launched:
         run = RUNS[arguments.runs[0]]
         window, watch = launch(arguments.keep / ("new" if run is open_new_folder else "large.fewshot"))
+        if run is work:
+            run = partial(work, steps=arguments.steps)
         run(window, watch, arguments.launched)
         window.app.engine.stop()
         return

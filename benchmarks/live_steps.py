@@ -36,6 +36,22 @@ def settle(window: Window, watch: "Watch") -> float:
     )
 
 
+def label_at_once(window: Window, watch: "Watch", note: Note, launched: float) -> None:
+    """Label a tile as soon as it shows. The engine sends the class's new example only once it is stored."""
+    project, rows = window.app.project, window.panels.browser.grid.visible_rows()
+    row = int(rows[project.snapshot.predictions.status[rows] != Status.CONFIRMED][0])
+    index = project.snapshot.predictions.nearest[row]
+    project.selection.select([row])
+    labelling.label_selection_by_key(project, project.snapshot.classes[index].name)
+    seconds = watch.until(lambda: row in project.snapshot.classes[index].examples.rows)
+    note("A label at launch, from the key to its tile and bin", f"{1000 * seconds:.0f} ms")
+    note("Launch again, until that label is stored", f"{time.time() - launched:.1f} s")
+    settle(window, watch)
+    note("Launch again, until the model has learned from it", f"{time.time() - launched:.1f} s")
+    labelling.undo(project)
+    settle(window, watch)
+
+
 def correct(window: Window, watch: "Watch", note: Note, where: str = "", times: int = 15) -> None:
     """From the key to the predictions' arrival, and the repaint that they cause."""
     project, visible, whole = window.app.project, [], []
@@ -137,6 +153,9 @@ def browse(window: Window, watch: "Watch", note: Note) -> None:
         project.order.show_all()
         settle(window, watch)
 
+
+def add_files(window: Window, watch: "Watch", note: Note) -> None:
+    project = window.app.project
     added = project.snapshot.folder / "added"
     added.mkdir()
     for number, noise in enumerate(
