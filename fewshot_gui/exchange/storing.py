@@ -29,18 +29,17 @@ from fewshot_gui.images import LeftOut, UnreadableImage
 from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, Box, counted
 from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
-from fewshot_gui.items.objects import box_array
+from fewshot_gui.items.objects import Detection, box_array
 from fewshot_gui.items.outline import Outline
 from fewshot_gui.items.paths import split_frame_path, split_object_path
 from fewshot_gui.objects import closest
 from fewshot_gui.progress import Report
-from fewshot_gui.project.detections import store_detections
 from fewshot_gui.project.edits.boxes import delete_object, set_detections, set_done
 from fewshot_gui.project.merging import IncomingAnswer, merge_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target, Targets, require_row
-from fewshot_gui.sources.source import Detection
 from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.metadata import add_detections
 
 _ANSWERS = (CONFIRMED, ACCEPTED, REJECTED)
 _ABOUT_THE_IMAGE = (DONE, OPEN, SEARCHED)
@@ -329,11 +328,13 @@ class MatchedLabels:
         best: dict[int, Detection | None] = {}
         for twins, annotations in self._pictures:
             if any(annotation.status in (PREDICTED, SEARCHED) for annotation in annotations):
-                detections = [Detection(box, score) for box, score in _detections(annotations)]
+                detections = [
+                    Detection(box, min(max(0.0, score), 1.0)) for box, score in _detections(annotations)
+                ]
                 for twin in twins:
                     best[require_row(self._items, twin.path)] = detections[-1] if detections else None
         if best:
-            store_detections(edit, printable(self._source.path.name), self._items, best)
+            add_detections(edit, printable(self._source.path.name), self._items, best)
             self._notes["frame", "with a box"] = sum(map(bool, best.values()))
 
     def _make_private(self, edit: Edit) -> None:

@@ -88,6 +88,13 @@ class DetectedBox(NamedTuple):
         return Box(*self[1:5])
 
 
+class Detection(NamedTuple):
+    """A detector's most confident box in a fixed camera's frame."""
+
+    box: Box
+    confidence: float
+
+
 class BoxNotes(NamedTuple):
     """What a project file holds about an image's boxes, apart from their answers."""
 

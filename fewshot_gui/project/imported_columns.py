@@ -8,8 +8,16 @@ from numpy.typing import NDArray
 
 from fewshot_gui.items import FileTable, short_digests
 from fewshot_gui.items.column import NO_VALUE, Column
+from fewshot_gui.items.objects import Detection
 from fewshot_gui.storage.database import Database
-from fewshot_gui.storage.metadata import Cells, TableImages, read_cells, read_images
+from fewshot_gui.storage.metadata import (
+    DETECTION_COLUMNS,
+    Cells,
+    TableImages,
+    read_cells,
+    read_detections,
+    read_images,
+)
 from fewshot_gui.storage.settings import StoredTable
 
 Records = NDArray[np.int32]
@@ -47,13 +55,24 @@ class ImportedColumns:
         return [self._cells_of(table, name) for table in self._tables if name in table.columns]
 
     @cached_property
+    def detections(self) -> dict[int, Detection]:
+        """A detector's best box, by file. Removing either of its columns takes it out of use."""
+        by_file: dict[int, Detection | None] = {}
+        for place, table in enumerate(self._tables):
+            if table.has_detections and set(DETECTION_COLUMNS) <= set(table.columns):
+                by_record, records = read_detections(self._database, table.number), self._records[place]
+                rows = np.flatnonzero(records != NO_VALUE)
+                by_file.update(zip(rows.tolist(), map(by_record.get, records[rows].tolist()), strict=True))
+        return {row: detection for row, detection in by_file.items() if detection}
+
+    @cached_property
     def _all_cells(self) -> list[dict[str, Cells]]:
         return [{name: self._cells_of(table, name) for name in table.columns} for table in self._tables]
 
     def _cells_of(self, table: StoredTable, name: str) -> Cells:
         key = table.number, name
         if key not in self._cells:
-            self._cells[key] = read_cells(self._database, *key)
+            self._cells[key] = read_cells(self._database, table, name)
         return self._cells[key]
 
     @cached_property

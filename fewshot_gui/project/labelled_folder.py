@@ -16,17 +16,16 @@ from fewshot_gui.index.location import describe
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import same_files, scan_if_there
 from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
-from fewshot_gui.items.objects import NO_SIZE, object_digest
+from fewshot_gui.items.objects import NO_SIZE, Detection, object_digest
 from fewshot_gui.items.paths import file_of, object_path
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept
 from fewshot_gui.project.answer_table import AnswerTable, ClassSummary, Table
 from fewshot_gui.project.camera_traps import FrameClocks, SequenceCache
-from fewshot_gui.project.detections import read_detections
 from fewshot_gui.project.relinking import displaced, follow_content
 from fewshot_gui.project.tag_table import TagSummary, TagTable
 from fewshot_gui.sequences import Sequences
-from fewshot_gui.sources.source import Detection, SourceContext
+from fewshot_gui.sources.source import SourceContext
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.store import Store, optional_write
 
@@ -48,7 +47,6 @@ class LabelledFolder:
         self._model_key = model.embedding_key
         self._display = model.framing.display
         self._classes: tuple[ClassSummary, ...] = ()
-        self._last_detections: tuple[object, Mapping[int, Detection]] = None, {}
         self._start(scan)
 
     @property
@@ -272,9 +270,8 @@ class LabelledFolder:
 
     def _detections(self) -> Mapping[int, Detection]:
         metadata = self.sequence_cache.metadata()
-        if metadata and metadata is not self._last_detections[0]:
-            self._last_detections = metadata, read_detections(metadata)
-        return self._last_detections[1]
+        assert metadata
+        return metadata.tables.detections
 
     def _box_of(self, image: int, item_id: int) -> Box | None:
         return next(

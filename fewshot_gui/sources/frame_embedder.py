@@ -21,11 +21,11 @@ from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.images.crops import with_margin
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.items import NO_SLOT, Box, Floats
+from fewshot_gui.items.objects import Detection
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import change
 from fewshot_gui.sequences.scene import brightened, scene_of, strip_depths
 from fewshot_gui.sources.frame_plan import FrameBatch, FramePlan, keys_in
-from fewshot_gui.sources.source import Detection
 
 T = TypeVar("T")
 R = TypeVar("R")

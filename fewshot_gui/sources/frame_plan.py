@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from fewshot_gui.images import digest
 from fewshot_gui.items import FileTable, Rows
 from fewshot_gui.items.file_table import Digests
+from fewshot_gui.items.objects import Detection
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.sequences.batches import batches
-from fewshot_gui.sources.source import Detection
 
 _SAMPLE = 128  # frames
 

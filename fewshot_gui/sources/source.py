@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +19,10 @@ from fewshot_gui.index.runner import Runner
 from fewshot_gui.items import Box, FileTable, Floats, ItemKind, ItemTable, Rows, Scan
 from fewshot_gui.items.file_table import NO_DIGEST
 from fewshot_gui.items.item_table import NO_BOX
-from fewshot_gui.items.objects import NO_SIZE, box_array
+from fewshot_gui.items.objects import NO_SIZE, Detection, box_array
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import Sequences
 from fewshot_gui.storage.store import Store
-
-
-class Detection(NamedTuple):
-    """A detector's most confident box in a file."""
-
-    box: Box
-    confidence: float
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ They work on plain rows, so that they stay the same when the package's records c
 
 import json
 import re
+import zlib
 from collections.abc import Callable
 from sqlite3 import Connection
 from typing import Any
@@ -107,15 +108,41 @@ def clock_shifts_to_records(connection: Connection) -> None:
         shifts = json.loads(value).items()
         return json.dumps([{"seconds": seconds, "clock": name, "rule": rule} for name, seconds in shifts])
 
-    def convert(removed: Side, added: Side) -> None:
-        for row in (*removed.get("settings", ()), *added.get("settings", ())):
-            if row[0] == "clock_shifts":
-                row[1] = as_records(row[1])
+    _convert_setting(connection, "clock_shifts", as_records)
 
-    if "clock_shifts" in stored:
-        update = "UPDATE settings SET value = ? WHERE key = 'clock_shifts'"
-        connection.execute(update, (as_records(stored["clock_shifts"]),))
-    _convert_steps(connection, convert)
+
+def detection_columns_to_table(connection: Connection) -> None:
+    """Turn format 4's two columns of text about a camera's detections into rows, in each import."""
+    columns = "FROM metadata WHERE path = ? AND name IN ('detection box', 'detection confidence')"
+    converted = set()
+    for (key,) in connection.execute("SELECT path FROM metadata WHERE name = 'detection box'").fetchall():
+        values = connection.execute(f"SELECT value {columns} ORDER BY name", (key,)).fetchall()
+        try:
+            rows = _detection_rows([zlib.decompress(value).decode().split("\0")[:-1] for (value,) in values])
+        except (ValueError, zlib.error):
+            continue  # the user's own columns of these names
+        insert = "INSERT INTO frame_detections VALUES (?, ?, ?, ?, ?, ?, ?)"
+        connection.executemany(insert, [(int(key), *row) for row in rows])
+        connection.execute(f"DELETE {columns}", (key,))
+        converted.add(int(key))
+
+    def flagged(value: str) -> str:
+        return json.dumps([[*table, table[0] in converted] for table in json.loads(value)])
+
+    if converted:
+        _convert_setting(connection, "metadata", flagged)
+
+
+def _detection_rows(columns: list[list[str]]) -> list[Row]:
+    """Return the record, edges and confidence of each box. Raise ValueError if a text is something else."""
+    rows = []
+    for record, (box, confidence) in enumerate(zip(*columns, strict=True)):
+        if box == "none":
+            continue
+        left, top, right, bottom = map(float, box.split())
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:  # rounding could leave a box empty
+            rows.append((record, left, top, right, bottom, min(max(0.0, float(confidence)), 1.0)))
+    return rows
 
 
 def _take_box_rows(side: Side) -> set[tuple[str, Row]]:
@@ -133,6 +160,19 @@ def _take_box_rows(side: Side) -> set[tuple[str, Row]]:
             rows.add(("detected_images", (image,)))
             rows.update(("detected_boxes", (image, *box, score)) for box, score in detections)
     return rows
+
+
+def _convert_setting(connection: Connection, key: str, converted: Callable[[str], str]) -> None:
+    """Give a setting another form, in the settings and in each undo step."""
+
+    def convert(removed: Side, added: Side) -> None:
+        for row in (*removed.get("settings", ()), *added.get("settings", ())):
+            if row[0] == key:
+                row[1] = converted(row[1])
+
+    for (value,) in connection.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchall():
+        connection.execute("UPDATE settings SET value = ? WHERE key = ?", (converted(value), key))
+    _convert_steps(connection, convert)
 
 
 def _convert_steps(connection: Connection, convert: Callable[[Side, Side], None]) -> None:

@@ -6,6 +6,7 @@ from sqlite3 import Connection
 from fewshot_gui.storage.migrations import (
     box_settings_to_tables,
     clock_shifts_to_records,
+    detection_columns_to_table,
     labels_to_answers,
     sequence_labels_to_visits,
 )
@@ -170,6 +171,14 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
         "ALTER TABLE answers ADD COLUMN visit INTEGER",
         sequence_labels_to_visits,
         clock_shifts_to_records,
+        """CREATE TABLE frame_detections (
+            import INTEGER NOT NULL,  -- its number in `metadata`, which lists the frames
+            record INTEGER NOT NULL,
+            box_left REAL NOT NULL, box_top REAL NOT NULL, box_right REAL NOT NULL, box_bottom REAL NOT NULL,
+            confidence REAL NOT NULL,
+            PRIMARY KEY (import, record)
+        ) STRICT, WITHOUT ROWID""",
+        detection_columns_to_table,
         # Large values that are outside the undo history.
         "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT",
     ),

@@ -23,11 +23,12 @@ class SettingRow(NamedTuple):
 
 
 class StoredTable(NamedTuple):
-    """An imported table of metadata."""
+    """An imported table of metadata, or a detector's results for a camera's frames."""
 
     number: int
     source: str  # the name of its file
     columns: list[str]
+    has_detections: bool = False  # two of its columns are then rows of the table `frame_detections`
 
 
 class StoredSample(NamedTuple):

@@ -13,8 +13,6 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import cut_out
-from fewshot_gui.items import Box
-from fewshot_gui.project.detections import read_detections
 from fewshot_gui.sources.frame_embedder import FrameEmbedder
 
 VISITORS = ["ladybird", "stag beetle"] * 4
@@ -145,7 +143,11 @@ def test_a_detectors_best_box_decides_the_crop_and_undo_takes_it_back(project, c
 
     before = crops()
     assert "24 matched, 0 not matched; 1 frame with a box" in str(import_labels(project, file))
-    assert read_detections(project.pipeline.metadata).popitem()[1] == (Box(0.6, 0.1, 0.8, 0.3), 0.9)
+    values = project.metadata(boxed)
+    assert (values["detection box"], values["detection confidence"]) == (
+        "0.60000 0.10000 0.80000 0.30000",
+        "0.9",
+    )
     assert [
         path for path, same in zip(sorted(camera[1]), (crops() == before).all(1), strict=True) if not same
     ] == [boxed]

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from fewshot_gui import Project
+from fewshot_gui import Project, export
 from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.plain import with_status
 from tests.storage.released.frames import write_frames
@@ -120,6 +122,32 @@ def test_format_4_reports_every_step_as_the_release_did(kind, tmp_path):
         assert report(project, tmp_path) == expected[2]  # two steps were undone
         assert report_history(project, tmp_path) == expected
         assert report_history(project, tmp_path) == expected  # after redoing them all
+
+
+def test_format_4_keeps_a_cameras_detections_as_rows_through_undo(tmp_path):
+    write_frames(tmp_path / "frames")
+    file = shutil.copy(RELEASED / "format-4-sequences.fewshot", tmp_path)
+
+    def exported_box():
+        export(project, tmp_path / "md.json", "megadetector", overwrite=True)
+        images = {image["file"]: image for image in json.loads((tmp_path / "md.json").read_text())["images"]}
+        return images["north/6.png"]["detections"][0]["bbox"]
+
+    with Project.open(file) as project:
+        project.embed()
+        assert exported_box() == [0.5, 0, 0.5, 1]
+        assert project.metadata("north/1.png")["detection box"] == "none"
+        project.undo()
+        assert exported_box() == [0, 0, 1, 1]
+        project.redo()
+        assert exported_box() == [0.5, 0, 0.5, 1]
+        project.remove_metadata("detection box")
+        assert exported_box() == [0, 0, 1, 1]
+    with closing(sqlite3.connect(file)) as connection:
+        assert [row[2:] for row in connection.execute("SELECT * FROM frame_detections")] == [
+            (0.5, 0, 1, 1, 0.75)
+        ]
+        assert not connection.execute("SELECT 1 FROM metadata WHERE name LIKE 'detection%'").fetchall()
 
 
 def test_format_4_keeps_drawn_and_deleted_boxes_and_its_sample(tmp_path):

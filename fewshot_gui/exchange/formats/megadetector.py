@@ -19,7 +19,6 @@ from fewshot_gui.images import LeftOut
 from fewshot_gui.images.clips import read_clip
 from fewshot_gui.items import PREDICTED, WHOLE, is_known
 from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path, stored_file
-from fewshot_gui.project.detections import read_detections
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 _CATEGORY_OF = {"human": "2", "vehicle": "3"}
@@ -33,7 +32,7 @@ def write(selection: Selection, staged: Staged) -> None:
     study = survey.study_of(selection)
     blank = study.blank_classes(selection.classes, survey.empty_class(selection))
     ids = _category_ids([name for index, name in enumerate(selection.classes) if index not in blank])
-    boxes = read_detections(selection.pipeline.metadata)
+    boxes = selection.pipeline.metadata.tables.detections
 
     def detection(row: int, label: Label) -> dict[str, object]:
         confidence = 1.0 if is_known(label.status) else min(round(label.confidence or _UNSCORED, 3), 0.999)
