@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 from baseline import table
 
-from fewshot_gui.project.sampling import ROUND
-from fewshot_gui.review.audit import SequentialTest, risk_of_attempt
+from fewshot_gui.items.intervals import SequentialTest, risk_of_attempt
+from fewshot_gui.items.questions import SAMPLE_ROUND
 from fewshot_gui.review.shares import Evidence, counted, estimate_counts
 
 IMAGES, CLASSES, TARGET, LONGEST = 5000, 8, 0.95, 400
@@ -43,8 +43,8 @@ def coverage(errors: float, covered_share: float, draws: int, *, whole: bool) ->
             if stops(right, wrong):
                 break
         if whole:
-            answered[order[:ROUND]] = True
-        sample, drawn = order[:ROUND], np.zeros(IMAGES)
+            answered[order[:SAMPLE_ROUND]] = True
+        sample, drawn = order[:SAMPLE_ROUND], np.zeros(IMAGES)
         drawn[sample[counted(answered[sample], [len(sample)], IMAGES)]] = 1
         for index in range(CLASSES):
             guess = predicted == index

@@ -14,7 +14,8 @@ import numpy as np
 from live_folder import make_project
 
 from fewshot_gui import Project
-from fewshot_gui.sequences import Sequences, Stations
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import Stations
 from fewshot_gui.sequences.records import independent_records
 
 SIZES = 10_000, 100_000

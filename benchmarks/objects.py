@@ -22,7 +22,8 @@ from scipy.ndimage import maximum_filter
 from fewshot_gui import cli
 from fewshot_gui.backbones import Cache, load_model
 from fewshot_gui.images import AUTOMATIC
-from fewshot_gui.objects.geometry import centres, match, sides
+from fewshot_gui.items.box import sides
+from fewshot_gui.objects.geometry import centres, match
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.tokens import LazyImage, TokenStore
 from fewshot_gui.progress import ignore

@@ -19,10 +19,10 @@ from PIL import Image
 from pycocotools import mask as coco_masks
 
 from fewshot_gui import Project
+from fewshot_gui.items.box import overlaps
 from fewshot_gui.items.objects import box_array, pixel_box, share_box
 from fewshot_gui.items.outline import Outline
 from fewshot_gui.locations import cache_folder
-from fewshot_gui.objects import overlaps
 from fewshot_gui.objects.geometry import match
 from fewshot_gui.outlines.outliner import Outliner
 from fewshot_gui.outlines.sam import Sam

@@ -20,8 +20,8 @@ import numpy as np
 from baseline import DATA, table
 
 from fewshot_gui import Project
-from fewshot_gui.items.replies import Question
-from fewshot_gui.project.queries.verifying import is_running_low, next_questions
+from fewshot_gui.items.questions import Question, is_running_low
+from fewshot_gui.project.queries.verifying import next_questions
 
 SIZE, NAMING, START, NAMES_AT_ONCE = 48, 3, 100, 20
 

@@ -19,10 +19,10 @@ from fewshot_gui import FewshotError, Project
 from fewshot_gui.backbones import embed_files, load_model
 from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.backbones.torch_trunk import build_trunk
+from fewshot_gui.items.intervals import SequentialTest, risk_of_attempt
 from fewshot_gui.methods import UNKNOWN_ABOVE, load_method
 from fewshot_gui.methods.contract import Support
 from fewshot_gui.project.edits import auditing
-from fewshot_gui.review.audit import SequentialTest, risk_of_attempt
 from fewshot_gui.review.heat import heat as heat_of
 from fewshot_gui.review.mistakes import suspects
 from fewshot_gui.review.repeats import near_cosine, sketch

@@ -14,9 +14,10 @@ import numpy as np
 from baseline import DATA
 
 from fewshot_gui import Project
-from fewshot_gui.project.shown import representative_frames
-from fewshot_gui.sequences import Sequences, Stations
-from fewshot_gui.sequences.change import SOMETHING_ABOVE
+from fewshot_gui.items.camera_traps import SOMETHING_ABOVE
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.shown import representative_frames
+from fewshot_gui.items.stations import Stations
 from fewshot_gui.sequences.records import independent_records
 
 CAMERA = DATA / "traps" / "nacti_one_camera"

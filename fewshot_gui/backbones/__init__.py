@@ -9,7 +9,6 @@ Importing this package does not load torch. The float modules, which do, are in 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.embedder import Embedder, EmbeddingResult, embed_files
 from fewshot_gui.backbones.embeddings import Embeddings
-from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.known_files import Known
 from fewshot_gui.backbones.model import (
     DEFAULT_MODEL,
@@ -20,3 +19,4 @@ from fewshot_gui.backbones.model import (
     shipped_models,
 )
 from fewshot_gui.backbones.saving import Trained, check_destination, save_model
+from fewshot_gui.items.framing import Framing

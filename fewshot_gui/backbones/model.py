@@ -15,11 +15,11 @@ from fewshot_gui.backbones import dinov2
 from fewshot_gui.backbones.adapters import trunk_of
 from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, Feature, read_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, fetch, find, sha256
-from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.trunk_spec import TrunkSpec
 from fewshot_gui.backbones.trunks import TRUNKS, find_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
+from fewshot_gui.items.framing import Framing
 from fewshot_gui.locations import shipped
 from fewshot_gui.progress import Report
 

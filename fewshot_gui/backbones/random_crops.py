@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.embeddings import Embeddings
-from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.images import digest
 from fewshot_gui.items import Box, Rows
+from fewshot_gui.items.framing import Framing
 
 CROPPED_IMAGES = 512
 CROPS_PER_IMAGE = 2

@@ -13,9 +13,10 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.formats.coco import renumber
 from fewshot_gui.exchange.importing import read_source, source_for, store_labels
-from fewshot_gui.exchange.reading.annotations import DONE, Annotation, LabelSet, Layout
+from fewshot_gui.exchange.reading.annotations import DONE, Annotation, LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.items import CONFIRMED
+from fewshot_gui.items.imported import Layout
 from fewshot_gui.outlines.weights import MEGABYTES
 from fewshot_gui.project import SUFFIX, Project
 from fewshot_gui.project.snapshot import take_snapshot

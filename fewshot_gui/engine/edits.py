@@ -4,12 +4,11 @@ from pathlib import Path
 
 from fewshot_gui import exchange
 from fewshot_gui.engine.calls import edit
-from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
 from fewshot_gui.exchange.colleagues import merge_project as merge_project_file
-from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.importing import import_source
-from fewshot_gui.exchange.metadata import ImportedMetadata
-from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource
+from fewshot_gui.items.imported import Conflicts, Imported, ImportedMetadata, Layout, OnConflict, Preview
+from fewshot_gui.items.merged import Disagreement, Merged, Unsettled
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
 

@@ -8,9 +8,9 @@ from typing import Any
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Paths, Rows
-from fewshot_gui.prediction.predictions import Predictions
+from fewshot_gui.items.predictions import Predictions
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

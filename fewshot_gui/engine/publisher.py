@@ -11,12 +11,11 @@ from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUp
 from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.index.runner import Runner
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.summaries import InspectionSummary, moved_classes
 from fewshot_gui.locations import resolved
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.inspection_views import InspectionSummary
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.snapshot import Snapshot, embedding_status, take_snapshot
+from fewshot_gui.project.snapshot import embedding_status, take_snapshot
 
 _IDLE_SECONDS = 10
 _SHORTEST_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
@@ -108,13 +107,6 @@ def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
 
 def _same(one: object, other: object) -> bool:
     return one is other or (isinstance(one, str | float | Framing | InspectionSummary) and one == other)
-
-
-def moved_classes(old: tuple[ClassSummary, ...], new: tuple[ClassSummary, ...]) -> list[int]:
-    """Return the new index of each old class, or NO_CLASS. A class that was renamed keeps its place."""
-    places = {class_.name: index for index, class_ in enumerate(new)}
-    renamed = len(old) == len(new)
-    return [places.get(class_.name, index if renamed else NO_CLASS) for index, class_ in enumerate(old)]
 
 
 def count_changed_predictions(old: Snapshot, new: Snapshot) -> int:

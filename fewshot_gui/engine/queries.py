@@ -9,13 +9,16 @@ from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply
 from fewshot_gui.exchange import unattended
 from fewshot_gui.exchange.formats import study_tables
 from fewshot_gui.exchange.formats.folders import class_folders_in
-from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout, Preview
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource
+from fewshot_gui.items.clocks import parse_zone
 from fewshot_gui.items.counts import CountTable
+from fewshot_gui.items.imported import Layout, Preview
 from fewshot_gui.items.shares import ShareTable
+from fewshot_gui.items.trials import Adaptation
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import Project, image_sampling, inspection_views, sampling
 from fewshot_gui.project.edits import auditing, checking
-from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries import camera_traps, comparing, lookups, outlining, similarity, verifying
 from fewshot_gui.project.queries.counting import measure_source
@@ -24,7 +27,6 @@ from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Shares
 from fewshot_gui.project.study import Deployment
-from fewshot_gui.sequences.clocks import parse_zone
 from fewshot_gui.storage import author
 
 Subject = TypeVar("Subject")

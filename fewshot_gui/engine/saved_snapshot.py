@@ -12,9 +12,9 @@ from typing import Any
 
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
 from fewshot_gui.images import digest, file_version
+from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import EmbeddingStatus, Snapshot
 
 _CHECKING = EmbeddingStatus(Progress("Checking the folder", 0, 0), None, False, None)
 _OTHER_NAMES = {

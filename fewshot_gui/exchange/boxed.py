@@ -13,8 +13,8 @@ from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Labe
 from fewshot_gui.exchange.splitting import split_boxed_images
 from fewshot_gui.images import UnreadableImage, upright_size
 from fewshot_gui.items import ImageStatus
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import Snapshot
 
 SPLITS = ("train", "val", "unfinished")
 

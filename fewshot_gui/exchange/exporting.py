@@ -1,18 +1,17 @@
 """Writing a project's labels in any format: all at once or not at all, and never over an original."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
-from fewshot_gui.exchange.selection import INCLUDES, LEVELS, Options, Selection
+from fewshot_gui.exchange.selection import Options, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
-from fewshot_gui.images import LeftOut, is_image_name
-from fewshot_gui.items import counted
+from fewshot_gui.images import is_image_name
+from fewshot_gui.items.exported import INCLUDES, LEVELS, Exported
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import SUFFIX, Project, validation
@@ -22,31 +21,6 @@ _FOREIGN_SUFFIXES = frozenset(
     {".xlsx", ".xlsm", ".xls", ".ods", ".docx", ".pdf", ".xml", ".yaml", ".yml", ".zip", ".gz", ".tar"}
     | {".parquet", ".feather", ".h5", ".npy", ".npz", ".pkl", ".pt", ".pth", ".sqlite", ".db", SUFFIX}
 )
-
-
-@dataclass(frozen=True)
-class Exported:
-    """What an export wrote. As text, it is one line for the user."""
-
-    path: Path
-    images: int
-    left_out: tuple[LeftOut, ...]
-    private: int = 0  # images that were left out as private; they are counted, and not named
-    note: str = ""
-
-    def __str__(self) -> str:
-        parts = [
-            f"Exported {counted(self.images, 'image')} to {self.path}"
-            if self.images
-            else f"Exported {self.path}"
-        ]
-        if self.private:
-            parts.append(f"{counted(self.private, 'private image')} left out")
-        if self.left_out:
-            parts.append(f"{len(self.left_out):,} left out")
-        if self.note:
-            parts.append(self.note)
-        return "; ".join(parts)
 
 
 @check_arguments

@@ -8,7 +8,7 @@ from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 
 PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
     "Tables",

@@ -7,17 +7,18 @@ from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.colleagues import Disagreement, Unsettled, is_project_file, merge_project
+from fewshot_gui.exchange.colleagues import is_project_file, merge_project
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import READERS
 from fewshot_gui.exchange.formats.folders import class_level_choices
-from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
-from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, AmbiguousSource, LabelSet, Layout, Preview
+from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, AmbiguousSource, LabelSet
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.storing import MatchedLabels
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import is_image_name, scan
+from fewshot_gui.items.imported import Conflicts, Imported, Layout, OnConflict, Preview
+from fewshot_gui.items.merged import Disagreement, Unsettled
+from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project

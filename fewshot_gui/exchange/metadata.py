@@ -3,24 +3,23 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import ecotaxa
-from fewshot_gui.exchange.imported import Imported
 from fewshot_gui.exchange.importing import source_for
 from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import RowMatches, match_rows
-from fewshot_gui.exchange.reading.annotations import LabelSet, Layout
+from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, read_table
 from fewshot_gui.exchange.storing import MatchedLabels
-from fewshot_gui.exchange.text import printable
-from fewshot_gui.images import LeftOut
-from fewshot_gui.items import PREDICTED, counted
+from fewshot_gui.items import PREDICTED
+from fewshot_gui.items.imported import ImportedMetadata, Layout
+from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import absolute, beside, folder_name
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
@@ -29,28 +28,6 @@ from fewshot_gui.storage.metadata import TableImages, add_table
 MAX_COLUMNS = 1000
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
-
-
-@dataclass(frozen=True)
-class ImportedMetadata:
-    """What an import of metadata did. As text, it is one line for the user."""
-
-    columns: tuple[str, ...]
-    matched: int  # images
-    unmatched: tuple[LeftOut, ...]  # rows of the table
-    key: str  # the column that named the images, or their subfolders or samples
-    labels: Imported | None = None  # of EcoTaxa's validated annotations
-    assumed: str = ""
-    other_keys: tuple[str, ...] = ()  # the columns that named them together with `key`, such as a plate
-
-    def __str__(self) -> str:
-        keys = " and ".join(map(repr, [*self.other_keys, self.key]))
-        parts = [f"{counted(len(self.columns), 'column')} for {counted(self.matched, 'image')}, by {keys}"]
-        if self.unmatched:
-            parts.append(f"{counted(len(self.unmatched), 'row')} not matched")
-        if self.labels:
-            parts.append(f"labels: {self.labels}")
-        return "; ".join(filter(None, [*parts, self.assumed]))
 
 
 @check_arguments

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Layout
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource
 from fewshot_gui.exchange.reading.cells import is_number
 from fewshot_gui.exchange.reading.columns import (
     PLACE_NAME,
@@ -27,6 +27,7 @@ from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, Table, column_key
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items.column import NO_VALUE
+from fewshot_gui.items.imported import Layout
 from fewshot_gui.progress import Report
 from fewshot_gui.project.metadata import FolderMetadata
 

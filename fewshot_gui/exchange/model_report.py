@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.items import NO_SLOT
+from fewshot_gui.items.intervals import share_interval
+from fewshot_gui.items.paths import printable
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.judging import judge_of
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
-from fewshot_gui.review.audit import share_interval
 
 if TYPE_CHECKING:
     from fewshot_gui.prediction.judge import Judge

@@ -9,7 +9,7 @@ from typing import Any
 
 from fewshot_gui.arguments import require_type
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ import numpy as np
 
 from fewshot_gui.items import Example, Mask, Status
 from fewshot_gui.items.paths import file_of
-from fewshot_gui.project.answer_table import Examples
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.summaries import Examples
 from fewshot_gui.storage.state import State
 
 

@@ -26,21 +26,15 @@ from fewshot_gui.items import (
 )
 from fewshot_gui.items.box import WHOLE
 from fewshot_gui.items.objects import NO_SIZE, Size
+from fewshot_gui.items.predictions import Labels, Marks, Predictions
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.outlines.records import MeasuredOutline
-from fewshot_gui.prediction.predictions import Labels, Marks, Predictions
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project
 from fewshot_gui.project.edits import auditing
 from fewshot_gui.project.queries.group_level import at_group_level
-from fewshot_gui.project.snapshot import Snapshot, take_snapshot
+from fewshot_gui.project.snapshot import take_snapshot
 
-INCLUDES = {
-    "confirmed": "Confirmed labels only",
-    "accepted": "Confirmed and accepted labels",
-    "predicted": "Labels and predictions",
-    "all": "Every image, labelled or not",
-}
-LEVELS = {"class": "Classes", "group": "Groups of classes"}
 CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
 MISSING = "the file is missing"
 

@@ -13,7 +13,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.items import Mask, Status, is_by_person
 from fewshot_gui.items.paths import split_frame_path
-from fewshot_gui.prediction.predictions import NO_CLASS, Labels
+from fewshot_gui.items.predictions import NO_CLASS, Labels
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.validation import held_out_digests, learned_digests
 

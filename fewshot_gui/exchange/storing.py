@@ -10,7 +10,6 @@ from itertools import compress
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
@@ -24,14 +23,14 @@ from fewshot_gui.exchange.reading.boxes import from_corner, place
 from fewshot_gui.exchange.reading.matching import NoMatch
 from fewshot_gui.exchange.reading.outlines import place_outlines
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut, UnreadableImage
 from fewshot_gui.items import ACCEPTED, CONFIRMED, IMPORT, PREDICTED, REJECTED, Box, counted
 from fewshot_gui.items.answers import visit_id
 from fewshot_gui.items.classes import MAX_CLASSES, clean_name
+from fewshot_gui.items.imported import Conflicts, Imported, OnConflict
 from fewshot_gui.items.objects import Detection, box_array
 from fewshot_gui.items.outline import Outline
-from fewshot_gui.items.paths import split_frame_path, split_object_path
+from fewshot_gui.items.paths import printable, split_frame_path, split_object_path
 from fewshot_gui.objects import closest
 from fewshot_gui.progress import Report
 from fewshot_gui.project.edits.boxes import delete_object, set_detections, set_done

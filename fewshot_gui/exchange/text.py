@@ -10,11 +10,6 @@ from pathlib import Path
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def printable(name: str) -> str:
-    r"""Return a name as valid Unicode. A byte that is not UTF-8 is spelled out, as in `caf\udce9.jpg`."""
-    return name.encode(errors="backslashreplace").decode()
-
-
 def escape_formula(cell: str) -> str:
     """Return a cell with the apostrophe that stops a spreadsheet from running it as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell

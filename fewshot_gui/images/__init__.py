@@ -14,7 +14,6 @@ from fewshot_gui.images.decoding import (
     thumbnail,
     upright_size,
 )
-from fewshot_gui.images.display import AUTOMATIC, Display
 from fewshot_gui.images.files import (
     MAX_FILE_BYTES,
     MAX_PIXELS,
@@ -26,3 +25,4 @@ from fewshot_gui.images.files import (
 )
 from fewshot_gui.images.scanning import class_folders, is_image_name, scan
 from fewshot_gui.items import LeftOut, Scan
+from fewshot_gui.items.display import AUTOMATIC, Display

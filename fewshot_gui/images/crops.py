@@ -12,9 +12,9 @@ from typing import NamedTuple
 from PIL import Image
 
 from fewshot_gui.images.decoding import decode
-from fewshot_gui.images.display import Display
 from fewshot_gui.images.files import digest, image_version, read_file
 from fewshot_gui.items import Box
+from fewshot_gui.items.display import Display
 from fewshot_gui.items.objects import object_digest, pixel_box
 
 MARGIN = 0.1

@@ -16,10 +16,11 @@ from PIL import Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import long_path
-from fewshot_gui.images.display import AUTOMATIC, Display, Raster
+from fewshot_gui.images.display import Raster
 from fewshot_gui.images.fields import PACKED
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
 from fewshot_gui.images.metadata import Metadata, read_metadata
+from fewshot_gui.items.display import AUTOMATIC, Display
 
 THUMBNAIL_SIDE = 256
 

@@ -1,45 +1,19 @@
 """Turning an image's stored values into 8-bit pixels: which channels are shown, and over what range."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.files import UnreadableImage
+from fewshot_gui.items.display import Display
 
 _SAMPLED = 2**18  # values of a channel, enough for its percentiles
 _NO_DATA_BEYOND = 1e38  # the largest float marks no-data, whether or not the file says so
 _OUTLIERS = 0.005  # the share of an image, at each end, that may be specks or dead pixels
-
-
-@dataclass(frozen=True)
-class Display:
-    """A project's choice of channels and intensity range. None leaves the choice to each image."""
-
-    channels: tuple[int, ...] | None = None  # from 1: grey; magenta and green; or red, green and blue
-    intensity: tuple[float, float] | None = None  # the stored values that become black and white
-
-    @classmethod
-    def of(cls, channels: object = None, intensity: object = None) -> Self:
-        """Check what a user or a file gave."""
-        chosen = _numbers([channels] if isinstance(channels, Integral) else channels, Integral)
-        if channels is not None and not (1 <= len(chosen) <= 3 and min(chosen) >= 1):
-            raise FewshotError(f"{channels!r} is not a choice of channels. Give up to three, counted from 1.")
-        ends = _numbers(intensity, Real)
-        if intensity is not None and not (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf):
-            raise FewshotError(
-                f"{intensity!r} is not an intensity range. Give the value for black, then a higher for white."
-            )
-        return cls(tuple(map(int, chosen)) or None, (float(ends[0]), float(ends[1])) if ends else None)
-
-
-AUTOMATIC = Display()
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,10 +106,3 @@ class Raster:
 def full_scale(dtype: np.dtype[Any]) -> int:
     """Return the value that means fully opaque."""
     return int(np.iinfo(dtype).max) if dtype.kind in "iu" else 1
-
-
-def _numbers(given: object, kind: type) -> list[Any]:
-    items = given.tolist() if isinstance(given, np.ndarray) else given
-    return (
-        list(items) if isinstance(items, Sequence) and all(isinstance(item, kind) for item in items) else []
-    )

@@ -1,29 +1,15 @@
 """How long reading would take with other tiles, from a few timings on this machine."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot_gui.backbones import Cache, Framing, Model
+from fewshot_gui.backbones import Cache, Model
 from fewshot_gui.backbones.ensemble import Ensemble
 from fewshot_gui.images import decode
-from fewshot_gui.parallel import usable_cores
+from fewshot_gui.items.framing import Pace
 from fewshot_gui.progress import ignore
 
 _TIMED_VIEWS = 4
-
-
-@dataclass(frozen=True)
-class Pace:
-    """The cost of reading an image, on one core."""
-
-    decoding: float  # seconds, for an image at its full size
-    view: float  # seconds
-    view_bytes: int  # in the cache
-    size: int  # of a view, in pixels
-
-    def seconds(self, framing: Framing, images: int) -> float:
-        return images * (self.decoding + framing.views * self.view) / usable_cores()
 
 
 def measure_pace(model: Model, file: Path) -> Pace:

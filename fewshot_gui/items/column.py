@@ -22,6 +22,8 @@ _NAMED_MONTH = re.compile(
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
 _DIGITS = re.compile(r"\d+")
 _NUMERIC_SHARE = 0.9  # of the distinct values, so that a stray "<0.5" does not make a column text
+FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
+OBJECT_SIZES = "object width", "object height", "object size"
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,3 +107,8 @@ def _in_order(texts: list[str]) -> list[str]:
         return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
 
     return sorted(texts, key=key)
+
+
+def size_columns(*, objects: bool) -> tuple[str, str, str]:
+    """Return the names of a row's true width, height and size."""
+    return OBJECT_SIZES if objects else (WIDTH, HEIGHT, SIZE)

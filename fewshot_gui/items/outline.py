@@ -118,3 +118,9 @@ def _take(mask: Mask, rows: NDArray[np.integer], columns: NDArray[np.integer]) -
     """Return some rows and columns of a mask. Those beyond it are False."""
     height, width = mask.shape
     return np.asarray(np.pad(mask, 1)[np.ix_(rows.clip(-1, height) + 1, columns.clip(-1, width) + 1)])
+
+
+class ShownOutline(NamedTuple):
+    outline: Outline
+    rings: list[NDArray[np.float64]]  # in shares of the image
+    is_guess: bool

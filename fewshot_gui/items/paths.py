@@ -141,3 +141,8 @@ class Paths(Sequence[str]):
     def _path(self, row: int) -> str:
         buffer, offsets = self._packed
         return os.fsdecode(buffer[offsets[row] : offsets[row + 1]])
+
+
+def printable(name: str) -> str:
+    r"""Return a name as valid Unicode. A byte that is not UTF-8 is spelled out, as in `caf\udce9.jpg`."""
+    return name.encode(errors="backslashreplace").decode()

@@ -3,7 +3,7 @@
 Importing this package does not load torch. `finder`, which has the `Finder`, does.
 """
 
-from fewshot_gui.objects.geometry import closest, overlaps
+from fewshot_gui.objects.geometry import closest
 from fewshot_gui.objects.records import BoxedImage, Found
 
-__all__ = ["BoxedImage", "Found", "closest", "overlaps"]
+__all__ = ["BoxedImage", "Found", "closest"]

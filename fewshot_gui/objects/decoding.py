@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fewshot_gui.items import Floats, Mask
-from fewshot_gui.objects.geometry import areas, intersection, iou
+from fewshot_gui.items.box import areas, intersection, iou
 from fewshot_gui.objects.scale import Grid
 from fewshot_gui.objects.targets import patch_centres, spreads
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Box, Floats
+from fewshot_gui.items.box import iou, overlaps
 
 _BLOCK = 128  # boxes whose overlaps are computed together
 
@@ -14,35 +15,8 @@ def as_array(boxes: Sequence[Box]) -> Floats:
     return np.array(boxes, np.float32).reshape(-1, 4)
 
 
-def sides(boxes: Floats) -> Floats:
-    """Return the width and height of each box."""
-    return boxes[..., 2:] - boxes[..., :2]
-
-
 def centres(boxes: Floats) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
-
-
-def areas(boxes: Floats) -> Floats:
-    width, height = np.moveaxis(sides(boxes).clip(0), -1, 0)
-    return np.asarray(width * height)
-
-
-def intersection(first: Floats, second: Floats) -> Floats:
-    """Return the area that each pair of boxes shares. The two arrays broadcast."""
-    corners = np.maximum(first[..., :2], second[..., :2]), np.minimum(first[..., 2:], second[..., 2:])
-    return areas(np.concatenate(corners, -1))
-
-
-def iou(first: Floats, second: Floats) -> Floats:
-    """Return the intersection over union of each pair of boxes. The two arrays broadcast."""
-    shared = intersection(first, second)
-    return np.asarray(shared / (areas(first) + areas(second) - shared).clip(1e-12))
-
-
-def overlaps(first: NDArray[np.floating], second: NDArray[np.floating]) -> Floats:
-    """Return the intersection over union of boxes [N, 4] with boxes [M, 4], shape [N, M]."""
-    return iou(np.asarray(first, np.float32)[:, None], np.asarray(second, np.float32)[None])
 
 
 def closest(boxes: NDArray[np.floating], others: NDArray[np.floating]) -> tuple[NDArray[np.int64], Floats]:

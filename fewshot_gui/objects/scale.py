@@ -12,8 +12,8 @@ import numpy as np
 
 from fewshot_gui.backbones.dinov2 import PATCH
 from fewshot_gui.items import Floats
+from fewshot_gui.items.box import areas
 from fewshot_gui.items.objects import Size
-from fewshot_gui.objects.geometry import areas
 
 Grid = tuple[int, int]  # columns and rows of patches
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mask
-from fewshot_gui.objects.geometry import areas, as_array, centres, closest, sides
+from fewshot_gui.items.box import areas, sides
+from fewshot_gui.objects.geometry import as_array, centres, closest
 from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import Grid, Scale
 from fewshot_gui.objects.views import TokenView

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.items import Floats
-from fewshot_gui.objects.geometry import areas, as_array, centres
+from fewshot_gui.items.box import areas
+from fewshot_gui.objects.geometry import as_array, centres
 from fewshot_gui.objects.records import BoxedImage
 from fewshot_gui.objects.scale import LARGEST, Grid, Scale
 from fewshot_gui.objects.tokens import LazyImage, Tokens, TokenStore, resize

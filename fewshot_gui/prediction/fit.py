@@ -12,6 +12,7 @@ from torch import Tensor
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.items import Floats, Mark, Mask, Rows
+from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.centres import Centres
@@ -28,7 +29,6 @@ from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.prediction.feature_fit import FeatureFit
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.review import mistakes

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from fewshot_gui.items import Floats, Mask
+from fewshot_gui.items.predictions import NO_CLASS, ImageScores
 from fewshot_gui.methods.normal import InspectedImage, NormalModel
 from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.prediction.fit import Fit
-from fewshot_gui.prediction.predictions import NO_CLASS, ImageScores
 
 _SURE_DEFECT = 0.9  # the confidence from which a known defect counts in an image that is not odd
 

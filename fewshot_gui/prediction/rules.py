@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mark, Mask, Rows, Status, is_guess
-from fewshot_gui.methods.table import PRESENT_ABOVE
-from fewshot_gui.prediction.predictions import (
+from fewshot_gui.items.predictions import (
     ALL,
     NO_CLASS,
     Answers,
@@ -20,6 +19,7 @@ from fewshot_gui.prediction.predictions import (
     Predictions,
     Threshold,
 )
+from fewshot_gui.methods.table import PRESENT_ABOVE
 from fewshot_gui.review import suggestions
 
 

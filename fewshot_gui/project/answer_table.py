@@ -1,17 +1,16 @@
 """A project's stored answers as arrays over the rows of its folder."""
 
-import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Example, Image, ItemTable, Mark, Paths
+from fewshot_gui.items import Example, Image, ItemTable, Mark
 from fewshot_gui.items.objects import NO_SIZE
 from fewshot_gui.items.paths import object_path
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers
+from fewshot_gui.items.predictions import NO_CLASS, Answers
+from fewshot_gui.items.summaries import NO_ROW, ClassSummary, Examples
 from fewshot_gui.storage.state import State
 
 _KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]
@@ -20,52 +19,7 @@ _FLAGS = [("yes", "?"), ("has_file", "?"), ("boxed", "?")]
 _EXAMPLE = np.dtype([*_KEYS, *_FLAGS, ("serial", "i8"), ("visit", "i8")], align=True)
 
 Table = NDArray[np.void]
-NO_ROW = -1
 NO_VISIT = 0
-
-
-class Examples(Sequence[Example]):
-    """A class's examples in a few buffers, so that thousands of them pickle at once."""
-
-    def __init__(self, examples: Sequence[Example]) -> None:
-        rows = [NO_ROW if example.row is None else example.row for example in examples]
-        self.rows = np.array(rows, np.int64)
-        self._paths = Paths(example.path for example in examples)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @overload
-    def __getitem__(self, place: int) -> Example: ...
-    @overload
-    def __getitem__(self, place: slice) -> tuple[Example, ...]: ...
-    def __getitem__(self, place: int | slice) -> Example | tuple[Example, ...]:
-        if isinstance(place, slice):
-            return tuple(self[index] for index in range(len(self))[place])
-        return Example(self._paths[place], None if self.rows[place] == NO_ROW else int(self.rows[place]))
-
-    def moved(self, new_rows: NDArray[np.int64]) -> "Examples":
-        """Return the same examples at other rows."""
-        other = copy.copy(self)
-        other.rows = new_rows[self.rows]
-        return other
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Examples) and np.array_equal(self.rows, other.rows) and self[:] == other[:]
-
-
-@dataclass(frozen=True)
-class ClassSummary:
-    """A class as views see it. Its place among the classes is its index in the arrays."""
-
-    name: str
-    colour: str  # "#rrggbb"
-    examples: Examples  # the newest last; a named visit is listed by its first frame
-    description: str = ""
-    rejections: int = 0  # images that a person said do not show it
-    parent: str | None = None  # the name of its group, whose members are next to each other
-    key: str | None = None  # the one that the user picked
-    is_private: bool = False
 
 
 class _NewRows(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import ItemTable, Rows
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Source, Sources, Target, Targets, each_source, has_changed
 from fewshot_gui.storage.edit import Edit
 

@@ -1,107 +1,74 @@
 """A camera-trap project's settings, and its frames' stations, clocks and sequences."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ItemTable, Mask
-from fewshot_gui.locations import folder_name
-from fewshot_gui.project.metadata import FolderMetadata
-from fewshot_gui.sequences import DEFAULT_GAP, NO_STATION, Sequences, Stations
-from fewshot_gui.sequences.clip_clocks import check_clips
-from fewshot_gui.sequences.clocks import DAY
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
-from fewshot_gui.sequences.resets import find_resets
-from fewshot_gui.sequences.shifts import (
+from fewshot_gui.items.camera_traps import Clock, TrapSettings
+from fewshot_gui.items.clock_shifts import (
     ClockShift,
     Fingerprints,
     StationRule,
     fingerprints,
     shift_of_each_frame,
 )
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import NO_STATION, Stations
+from fewshot_gui.locations import folder_name
+from fewshot_gui.project.metadata import FolderMetadata
+from fewshot_gui.sequences.clip_clocks import check_clips
+from fewshot_gui.sequences.resets import find_resets
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
-MAX_GAP = DAY  # seconds
-MAX_SHIFT = 100 * 366 * DAY
-MAX_INDEPENDENCE = 366 * DAY // 60  # minutes
+
+def trap_settings(state: State) -> TrapSettings:
+    stored = state.settings
+    return TrapSettings(
+        stored.sequence_gap,
+        stored.station,
+        stored.independence,
+        stored.since_last_sighting,
+        stored.clock_shifts,
+    )
 
 
-@dataclass(frozen=True)
-class TrapSettings:
-    """How frames are grouped into sequences and records."""
-
-    gap: float = DEFAULT_GAP  # seconds
-    station: StationRule = None
-    independence: float = DEFAULT_INDEPENDENCE  # the least minutes between two records
-    since_last_sighting: bool = False  # whether those count from any sighting, or from the last record
-    shifts: tuple[ClockShift, ...] = ()
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.gap <= MAX_GAP:
-            raise FewshotError(f"The gap must be from 0 to {MAX_GAP:,} seconds, not {self.gap}.")
-        if isinstance(self.station, int) and self.station < 1:
-            raise FewshotError(f"The stations' folders are 1 or more deep, not {self.station}.")
-        if not 0 <= self.independence <= MAX_INDEPENDENCE:
-            raise FewshotError(f"The interval must be from 0 minutes to a year, not {self.independence}.")
-        if not all(math.isfinite(shift.seconds) and abs(shift.seconds) <= MAX_SHIFT for shift in self.shifts):
-            raise FewshotError("A clock can be shifted by at most 100 years.")
-
-    @classmethod
-    def of(cls, state: State) -> Self:
-        stored = state.settings
-        return cls(
-            stored.sequence_gap,
-            stored.station,
-            stored.independence,
-            stored.since_last_sighting,
-            stored.clock_shifts,
-        )
-
-    def store(self, edit: Edit) -> None:
-        edit.settings.sequence_gap = self.gap
-        edit.settings.station = self.station
-        edit.settings.independence = self.independence
-        edit.settings.since_last_sighting = self.since_last_sighting
-        edit.settings.clock_shifts = self.shifts
-
-    @property
-    def uses_columns(self) -> bool:
-        """Whether stations come from metadata, or did when a shift was set."""
-        return any(isinstance(rule, str) for rule in (self.station, *(shift.rule for shift in self.shifts)))
-
-    def shifted(self, seconds: Mapping[str, float], items: ItemTable, metadata: FolderMetadata) -> Self:
-        """Return these settings with other shifts for some clocks, by the names in `FrameClocks.listed`."""
-        if not seconds:
-            return self
-        clocks, shifts = FrameClocks(items, metadata), self.shifts
-        for name, amount in seconds.items():
-            shifts = clocks.with_shift(shifts, name, self.station, float(amount))
-        return replace(self, shifts=shifts)
-
-    def group(self, items: ItemTable, metadata: FolderMetadata | None) -> Sequences:
-        """Return the frames' stations, corrected times and sequences."""
-        stations, clocks = _stations(items, self.station, metadata), FrameClocks(items, metadata)
-        seconds = clocks.seconds(self.shifts)
-        corrected = items.captured + clocks.clip_shift + np.nan_to_num(seconds)
-        is_wrong = clocks.is_reset & np.isnan(seconds)
-        sequences = Sequences.of(stations, corrected, self.gap, is_wrong, items.files)
-        return replace(sequences, stations=_shown_names(stations.names, items))
+def store_trap_settings(settings: TrapSettings, edit: Edit) -> None:
+    edit.settings.sequence_gap = settings.gap
+    edit.settings.station = settings.station
+    edit.settings.independence = settings.independence
+    edit.settings.since_last_sighting = settings.since_last_sighting
+    edit.settings.clock_shifts = settings.shifts
 
 
-class Clock(NamedTuple):
-    """A station's clock, or that of some frames with wrong times, which the path of the first one names."""
+def shift_clocks(
+    settings: TrapSettings, seconds: Mapping[str, float], items: ItemTable, metadata: FolderMetadata
+) -> TrapSettings:
+    """Return the settings with other shifts for some clocks, by the names in `FrameClocks.listed`."""
+    if not seconds:
+        return settings
+    clocks, shifts = FrameClocks(items, metadata), settings.shifts
+    for name, amount in seconds.items():
+        shifts = clocks.with_shift(shifts, name, settings.station, float(amount))
+    return replace(settings, shifts=shifts)
 
-    name: str
-    first: float  # the time in its first file
-    shift: float | None  # seconds; None for a reset that nobody has corrected
+
+def group_into_sequences(
+    settings: TrapSettings, items: ItemTable, metadata: FolderMetadata | None
+) -> Sequences:
+    """Return the frames' stations, corrected times and sequences."""
+    stations, clocks = _stations(items, settings.station, metadata), FrameClocks(items, metadata)
+    seconds = clocks.seconds(settings.shifts)
+    corrected = items.captured + clocks.clip_shift + np.nan_to_num(seconds)
+    is_wrong = clocks.is_reset & np.isnan(seconds)
+    sequences = Sequences.of(stations, corrected, settings.gap, is_wrong, items.files)
+    return replace(sequences, stations=_shown_names(stations.names, items))
 
 
 class FrameClocks:
@@ -225,7 +192,7 @@ def merge_clock_shifts(edit: Edit, theirs: State) -> list[ClockShift]:
         if not any(own.is_for_frames_of(shift) and own.set_at >= shift.set_at for own in mine)
     ]
     kept = [own for own in mine if not any(shift.is_for_frames_of(own) for shift in new)]
-    replace(TrapSettings.of(edit.state), shifts=(*kept, *new)).store(edit)
+    store_trap_settings(replace(trap_settings(edit.state), shifts=(*kept, *new)), edit)
     return new
 
 
@@ -248,11 +215,11 @@ class SequenceCache:
     def get(self, state: State, items: ItemTable) -> Sequences | None:
         if not state.camera_traps:
             return None
-        settings = TrapSettings.of(state)
+        settings = trap_settings(state)
         metadata = self.metadata() if settings.uses_columns else None
         key = settings.gap, settings.station, settings.shifts, metadata
         if self._last is None or self._last[0] is not items.captured or self._last[1] != key:
-            self._last = items.captured, key, settings.group(items, metadata)
+            self._last = items.captured, key, group_into_sequences(settings, items, metadata)
         return self._last[2]
 
 

@@ -1,7 +1,6 @@
 """Which model embeds a project's images, how it frames them, and which method sorts them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,9 +10,6 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
-
-MAX_VIEWS = 1_000_000
-"""Of a folder that is read as tiles. Each takes 1 KB of memory."""
 
 
 class Choice(NamedTuple):
@@ -99,20 +95,6 @@ def require_same_weights(state: State, model: Model) -> None:
             f"{Path(model.name, changed[0])} has changed since this project used it. "
             "Choose that model again to use its new weights, or restore the file."
         )
-
-
-def check_size(framing: Framing, images: int) -> None:
-    if framing.tiled and framing.views * images > MAX_VIEWS:
-        raise FewshotError(
-            f"{images:,} images of {framing.views} views each are too many: the most is {MAX_VIEWS:,} views. "
-            "Use fewer tiles, or a region."
-        )
-
-
-def for_several_labels(framing: Framing, images: int) -> Framing:
-    """Return a framing with four tiles, if they fit: one of several subjects fills only part of an image."""
-    wanted = replace(framing, columns=2, rows=2)
-    return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
 
 
 def require_whole_images(work: str, framing: Framing, *, exclusive: bool) -> None:

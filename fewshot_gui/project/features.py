@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Floats, Mask, Rows
-from fewshot_gui.items.column import parse_numbers
+from fewshot_gui.items.column import parse_numbers, size_columns
 from fewshot_gui.prediction.training_set import Features, Slots
 from fewshot_gui.progress import Report
 from fewshot_gui.project import kept
 from fewshot_gui.project.file_columns import header_numbers
 from fewshot_gui.project.labelled_folder import LabelledFolder
-from fewshot_gui.project.metadata import FolderMetadata, size_columns
+from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store
 

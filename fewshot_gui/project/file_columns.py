@@ -11,10 +11,9 @@ from fewshot_gui.images.headers import HEADER, read_header
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.items import NO_SLOT, FileTable
 from fewshot_gui.items.arrays import in_chunks
-from fewshot_gui.items.column import NO_VALUE, Column
+from fewshot_gui.items.column import FOLDER, HEIGHT, NO_VALUE, SIZE, WIDTH, Column
 from fewshot_gui.progress import Report, ignore
 
-FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
 PIXEL_SIZE = "pixel size (µm)"
 
 _TIMES = {"date": "D", "month": "M", "hour": "h", "time": "s"}  # numpy's units

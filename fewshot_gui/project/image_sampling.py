@@ -16,8 +16,6 @@ from fewshot_gui.project.sampling import MOST_DRAWN, Contents, Sample
 from fewshot_gui.review.shares import Numbers
 from fewshot_gui.storage.samples import FOUND, add_sample, read_found, read_order, write_found
 
-ROUND = 15  # images that the window draws at a time
-
 
 class CountedImages:
     """A project's files at one moment: which are done, and what each holds. Any thread may read it."""

@@ -15,8 +15,8 @@ from fewshot_gui.backbones.surface import WIDTH, SurfaceTrunk
 from fewshot_gui.images import UnreadableImage, digest, read_file
 from fewshot_gui.index.runner import Runner, Task
 from fewshot_gui.items import NO_SLOT, Floats, ItemTable
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.parallel import in_parallel
-from fewshot_gui.prediction.predictions import NO_CLASS
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept

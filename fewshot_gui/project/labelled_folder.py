@@ -18,13 +18,14 @@ from fewshot_gui.index.watcher import same_files, scan_if_there
 from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
 from fewshot_gui.items.objects import NO_SIZE, Detection, object_digest
 from fewshot_gui.items.paths import file_of, object_path
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept
-from fewshot_gui.project.answer_table import AnswerTable, ClassSummary, Table
+from fewshot_gui.project.answer_table import AnswerTable, Table
 from fewshot_gui.project.camera_traps import FrameClocks, SequenceCache
 from fewshot_gui.project.relinking import displaced, follow_content
-from fewshot_gui.project.tag_table import TagSummary, TagTable
-from fewshot_gui.sequences import Sequences
+from fewshot_gui.project.tag_table import TagTable
 from fewshot_gui.sources.source import SourceContext
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.store import Store, optional_write

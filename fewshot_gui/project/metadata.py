@@ -7,22 +7,16 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ItemTable
-from fewshot_gui.items.column import Column
+from fewshot_gui.items.column import OBJECT_SIZES, Column
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project.file_columns import HEIGHT, SIZE, WIDTH, FileColumns
+from fewshot_gui.project.file_columns import FileColumns
 from fewshot_gui.project.imported_columns import ImportedColumns
 from fewshot_gui.project.measurements import Measurements
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.settings import StoredTable
 from fewshot_gui.storage.state import State
 
-_OBJECT_SIZES = "object width", "object height", "object size"
 _KEPT_COLUMNS = 8
-
-
-def size_columns(*, objects: bool) -> tuple[str, str, str]:
-    """Return the names of a row's true width, height and size."""
-    return _OBJECT_SIZES if objects else (WIDTH, HEIGHT, SIZE)
 
 
 def pixel_size(state: State) -> float | None:
@@ -42,7 +36,7 @@ class FolderMetadata:
         self.tables = ImportedColumns(database, tables, items.files)
         self.files = FileColumns(items.files)
         self.imported = self.tables.names
-        self._of_objects = _OBJECT_SIZES if items.kind.has_boxes else ()
+        self._of_objects = OBJECT_SIZES if items.kind.has_boxes else ()
         self.measurements: Measurements | None = None  # of objects that have outlines
         self._by_file: dict[str, Column] = {}
 
@@ -72,10 +66,10 @@ class FolderMetadata:
             return self.file_column(name, report)
         if self.measurements and name in self.measurements and name not in self.imported:
             return self.measurements.column(name, report)
-        if name in self.imported or name not in _OBJECT_SIZES:
+        if name in self.imported or name not in OBJECT_SIZES:
             return self.file_column(name, report).at(objects.file_rows)
         width, height = ((objects.boxes[:, 2:] - objects.boxes[:, :2]) * objects.sizes[objects.file_rows]).T
-        pixels = (width, height, np.sqrt(width * height))[_OBJECT_SIZES.index(name)].round()
+        pixels = (width, height, np.sqrt(width * height))[OBJECT_SIZES.index(name)].round()
         return Column.of_numbers(name, np.where(pixels > 0, pixels, np.nan))
 
     def imported_values(self, row: int) -> dict[str, str]:

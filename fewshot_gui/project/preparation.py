@@ -19,13 +19,13 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.index.runner import BETWEEN_ANSWERS, Priority, Runner, Task
 from fewshot_gui.items import NO_SLOT
+from fewshot_gui.items.summaries import NO_ROW
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.parallel import spare_cores
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.training_set import Slots
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import kept
-from fewshot_gui.project.answer_table import NO_ROW
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.store import Store
 

@@ -11,10 +11,10 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import scan_if_there
+from fewshot_gui.items.framing import for_several_labels
 from fewshot_gui.locations import resolved
 from fewshot_gui.methods import method_card
 from fewshot_gui.project.base import AnyPath
-from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.edits.borrowing import borrow
 from fewshot_gui.project.edits.boxes import new_setting
 from fewshot_gui.project.edits.camera_traps import CameraTrapMethods

@@ -2,8 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import overload
 
@@ -14,8 +13,7 @@ from fewshot_gui.items import NO_SLOT, Box, Example, Floats, Mark, Mask, Rows, S
 from fewshot_gui.items.box import WHOLE
 from fewshot_gui.items.classes import words_for
 from fewshot_gui.items.objects import box_array
-from fewshot_gui.methods.table import default_unknown_above
-from fewshot_gui.prediction.predictions import (
+from fewshot_gui.items.predictions import (
     ALL,
     NO_CLASS,
     Answers,
@@ -24,6 +22,8 @@ from fewshot_gui.prediction.predictions import (
     Predictions,
     Threshold,
 )
+from fewshot_gui.items.replies import Details, Neighbour
+from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
 from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
@@ -43,26 +43,6 @@ from fewshot_gui.storage.state import State
 _BLOCK = 256  # rows whose distances are computed together
 _CHUNK = 4096
 _NEIGHBOURS = 6
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    """An example that is close to the selected image."""
-
-    example: Example
-    label: str
-    distance: float
-
-
-@dataclass(frozen=True)
-class Details:
-    """Why one image has its prediction."""
-
-    prediction: Prediction
-    neighbours: tuple[Neighbour, ...]  # the closest first
-    deciding: Mapping[str, Box] = field(default_factory=dict)  # by class, the tile that is most like it
-    drawn: Mapping[str, tuple[Box, ...]] = field(default_factory=dict)  # by class, a person's boxes
-    likeliest: tuple[str, ...] = ()  # the classes that the model could give it, the likeliest first
 
 
 class Results(Sequence[Prediction]):

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mask, Rows, Status, is_by_person, short_digests
-from fewshot_gui.prediction.predictions import Predictions
+from fewshot_gui.items import Mask, Rows, short_digests
+from fewshot_gui.items.predictions import countable, fully_answered
+from fewshot_gui.items.questions import SAMPLE_ROUND
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.shares import Numbers, counted, expected_width
@@ -19,7 +20,6 @@ from fewshot_gui.storage.samples import add_sample, put_sample, read_order
 from fewshot_gui.storage.settings import StoredSample
 
 MOST_DRAWN = 100_000
-ROUND = 200  # images of a sample that the window asks about in one sitting
 _FEW_SKIPPED = 10  # images
 _NARROWER = 1.02  # how many times narrower a new sample's intervals must be to replace an earlier one
 
@@ -114,20 +114,6 @@ class Contents:
         return numbers
 
 
-def countable(predictions: Predictions) -> Mask:
-    """Return the rows that a share is of: those with a file that can be read."""
-    return predictions.status <= Status.PENDING
-
-
-def fully_answered(predictions: Predictions) -> Mask:
-    """Return the rows about which there is nothing left to ask. An accepted label is still a prediction."""
-    if predictions.exclusive or not predictions.class_count:
-        answered: Mask = is_by_person(predictions.status)
-    else:
-        answered = np.all(is_by_person(predictions.marks()), axis=1)
-    return answered | ~countable(predictions)
-
-
 def identify_files(pipeline: Pipeline, report: Report = ignore) -> None:
     """Hash the files that have not been read yet, since a sample knows its images by their content."""
     items = pipeline.images.items
@@ -156,7 +142,7 @@ def start_sample(pipeline: Pipeline, order: Rows) -> None:
     The size is fixed, since intervals would miss too often if an audit's answers decided it.
     """
     stored = add_sample(pipeline.store, pipeline.images.items.digests[order])
-    put_sample(pipeline.store, stored._replace(ends=[min(ROUND, len(order))]))
+    put_sample(pipeline.store, stored._replace(ends=[min(SAMPLE_ROUND, len(order))]))
 
 
 def draw(pipeline: Pipeline, count: int, report: Report = ignore) -> list[str]:

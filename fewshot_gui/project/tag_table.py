@@ -1,31 +1,14 @@
 """A project's tags as arrays over the rows of its folder."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.items import FileTable, ItemTable, Mask, Rows
+from fewshot_gui.items import FileTable, ItemTable
+from fewshot_gui.items.summaries import TagSummary
 from fewshot_gui.storage.state import State
 
 _ENTRY = np.dtype([("image", "i4"), ("row", "i4"), ("tag", "i4")])
-
-
-@dataclass(frozen=True, eq=False)
-class TagSummary:
-    """A tag as views see it."""
-
-    name: str
-    colour: str  # "#rrggbb"
-    rows: Rows  # that carry it, sorted
-    files: Rows  # the same, unless the rows are objects
-    key: str | None = None
-    is_private: bool = False
-
-    def is_on(self, rows: int | Rows) -> Mask:
-        """Return whether each of these rows carries the tag."""
-        found: Mask = self.rows.searchsorted(rows, "right") > self.rows.searchsorted(rows)
-        return found
 
 
 class TagTable:

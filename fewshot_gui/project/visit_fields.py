@@ -1,11 +1,11 @@
 """A visit's own fields, such as sex, age and behaviour. Each of its frames holds the values."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ItemTable
 from fewshot_gui.items.answers import VisitField
+from fewshot_gui.items.camera_traps import FieldChoices
 from fewshot_gui.items.classes import one_line
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
@@ -14,11 +14,6 @@ SEXES = "female", "male"  # these two lists are Camtrap DP's
 AGES = "adult", "subadult", "juvenile"
 
 _LONGEST = 500  # characters of a name or a value
-
-
-class FieldChoices(NamedTuple):
-    values: dict[str, str]  # of one visit
-    options: dict[str, list[str]]  # for each field, the values to offer
 
 
 def values_in_use(state: State) -> dict[str, set[str]]:

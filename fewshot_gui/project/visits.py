@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import NO_SLOT, Floats, ItemTable, Mark, Mask, Rows, is_guess
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores, Predictions
+from fewshot_gui.items.camera_traps import SOMETHING_ABOVE
+from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores, Predictions
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.summaries import NO_ROW
 from fewshot_gui.prediction.training_set import Slots
-from fewshot_gui.project.answer_table import NO_ROW, NO_VISIT, Table
-from fewshot_gui.sequences import Sequences
-from fewshot_gui.sequences.change import SOMETHING_ABOVE
+from fewshot_gui.project.answer_table import NO_VISIT, Table
 
 if TYPE_CHECKING:  # these load torch
     from fewshot_gui.prediction.fit import Fit

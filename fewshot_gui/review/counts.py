@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Mask
-from fewshot_gui.review.audit import CONFIDENCE
+from fewshot_gui.items.intervals import CONFIDENCE
 from fewshot_gui.review.shares import Counts, Numbers
 
 FEWEST_SAMPLED = 5  # images, below which there is no interval

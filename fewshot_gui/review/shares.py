@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Mask
-from fewshot_gui.review.audit import CONFIDENCE
+from fewshot_gui.items.intervals import CONFIDENCE
 
 Numbers = NDArray[np.float64]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.sequences.grouping import Sequences
+from fewshot_gui.items.sequences import Sequences
 
 MOST_FRAMES = 400
 

@@ -25,7 +25,6 @@ _ALONE = 1.4  # makes up for that distance, in a frame that has no sequence
 _PRESENT_ABOVE = 0.4
 _SOFTNESS = 0.05
 _EDGE = 0.55  # of the largest change, where the subject ends
-SOMETHING_ABOVE = 0.25  # the presence from which a frame shows something, before any teaching
 LEAST_CROP = 0.25  # of the scene's shorter side
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Mask, Rows
+from fewshot_gui.items.stations import Stations
 from fewshot_gui.sequences.resets import files_apart
-from fewshot_gui.sequences.stations import Stations
 
 _ZONES = np.arange(-28, 29) * 1800.0  # seconds
 _SAME_TRIGGER = 90  # seconds between a still and the clip that the camera took with it

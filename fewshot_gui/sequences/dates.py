@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, timezone
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.clocks import parse_zone, to_seconds
 from fewshot_gui.items.column import MONTHS
-from fewshot_gui.sequences.clocks import parse_zone, to_seconds
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.:]?(\d\d?)[-/.:]?(\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.sequences.clocks import DAY
-from fewshot_gui.sequences.grouping import Sequences
+from fewshot_gui.items.clocks import DAY
+from fewshot_gui.items.sequences import Sequences
 
 NOT_KNOWN = NO_PERIOD = -1
 LONGEST_SILENCE = 30  # days without a frame in which a camera without dates still counts as running

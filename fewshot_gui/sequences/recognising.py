@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.sequences.clocks import DAY
-from fewshot_gui.sequences.grouping import Sequences
-from fewshot_gui.sequences.records import hour_of
-from fewshot_gui.sequences.stations import Stations
+from fewshot_gui.items.camera_traps import hour_of
+from fewshot_gui.items.clocks import DAY
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import Stations
 
 _MAKERS = re.compile(
     r"reconyx|hyperfire|bushnell|browning|cuddeback|moultrie|spypoint|stealth ?cam|ltl ?acorn|scoutguard|"

@@ -6,12 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.sequences.clocks import DAY, HOUR
-
-DEFAULT_INDEPENDENCE = 30.0  # minutes
-
-_STEPS = 144  # of a day
-_CONCENTRATION = 15  # a standard deviation of about an hour
+from fewshot_gui.items.camera_traps import (
+    DEFAULT_INDEPENDENCE,
+)
 
 
 class Records(NamedTuple):
@@ -54,22 +51,3 @@ def independent_records(
     record = np.empty(len(order), np.int64)
     record[order] = np.cumsum(is_record) - 1
     return Records(order[is_record], np.where(is_first, 0, pause)[is_record], record)
-
-
-def by_hour(species: NDArray[np.integer], time: NDArray[np.float64], species_count: int) -> NDArray[np.int64]:
-    """Return how many records each species has in each hour of the day, shape [species_count, 24]."""
-    cells = 24 * species.astype(np.int64) + hour_of(time)
-    return np.bincount(cells, minlength=24 * species_count).reshape(-1, 24)
-
-
-def daily_curve(time: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the records an hour at even steps from 0:00 to 24:00, smoothed by a von Mises kernel."""
-    counts = np.bincount((time % DAY / DAY * _STEPS).round().astype(np.int64) % _STEPS, minlength=_STEPS)
-    angles = 2 * np.pi * (np.arange(_STEPS + 1)[:, None] - np.arange(_STEPS)) / _STEPS
-    kernel = np.exp(_CONCENTRATION * np.cos(angles))
-    curve: NDArray[np.float64] = kernel @ counts / kernel[0].sum() * _STEPS / 24
-    return curve
-
-
-def hour_of(time: NDArray[np.float64]) -> NDArray[np.int64]:
-    return (time % DAY // HOUR).astype(np.int64)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.sequences.clocks import DAY, to_datetime
-from fewshot_gui.sequences.stations import Stations
+from fewshot_gui.items.clocks import DAY, to_datetime
+from fewshot_gui.items.stations import Stations
 
 _LONG_JUMP = 300 * DAY
 _MOST_STEPS_BACK = 5  # with more, the order of the files says nothing about time

@@ -13,7 +13,6 @@ from PIL import Image
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.backbones.dinov2 import DEPTH, PATCH
 from fewshot_gui.backbones.embedder import K
-from fewshot_gui.backbones.framing import Framing
 from fewshot_gui.backbones.inputs import Embeddable
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.patches import PatchTrunk
@@ -21,6 +20,7 @@ from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.images.crops import with_margin
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.items import NO_SLOT, Box, Floats
+from fewshot_gui.items.framing import Framing
 from fewshot_gui.items.objects import Detection
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import change

@@ -16,7 +16,7 @@ from fewshot_gui.images import digest
 from fewshot_gui.items import FileTable, Rows
 from fewshot_gui.items.file_table import Digests
 from fewshot_gui.items.objects import Detection
-from fewshot_gui.sequences import Sequences
+from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.sequences.batches import batches
 
 _SAMPLE = 128  # frames

@@ -20,8 +20,8 @@ from fewshot_gui.items import Box, FileTable, Floats, ItemKind, ItemTable, Rows,
 from fewshot_gui.items.file_table import NO_DIGEST
 from fewshot_gui.items.item_table import NO_BOX
 from fewshot_gui.items.objects import NO_SIZE, Detection, box_array
+from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.sequences import Sequences
 from fewshot_gui.storage.store import Store
 
 

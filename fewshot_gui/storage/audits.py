@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.items.audit import OPEN, STOPPED
 from fewshot_gui.storage.database import Database
-
-OPEN, PASSED, FAILED, STOPPED = "open", "passed", "failed", "stopped"
 
 MEMBER = np.dtype([("digest", "V16"), ("class", "<i2")])
 """A frozen prediction: an image, and an index into its audit's `class_ids`."""

@@ -8,11 +8,11 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator, TypeAdapter
 
 from fewshot_gui.backbones import Framing
+from fewshot_gui.items.camera_traps import DEFAULT_INDEPENDENCE
+from fewshot_gui.items.clock_shifts import ClockShift
 from fewshot_gui.items.outline import BorderRule
 from fewshot_gui.items.records import FolderLocation
-from fewshot_gui.sequences import DEFAULT_GAP
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
-from fewshot_gui.sequences.shifts import ClockShift
+from fewshot_gui.items.sequences import DEFAULT_GAP
 
 DEFAULT_FALSE_ALARMS = 0.05
 

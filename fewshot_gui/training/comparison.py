@@ -8,10 +8,10 @@ from torch import Tensor
 
 from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.trials import Trial
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.contract import Method, Space, Support
 from fewshot_gui.methods.folds import held_out_logits
-from fewshot_gui.methods.table import Trial
 from fewshot_gui.sequences.folds import NO_FOLD, Numbers, assign_folds
 
 _FOLDS = 5

@@ -9,7 +9,7 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.items import counted
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys

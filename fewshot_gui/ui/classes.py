@@ -7,9 +7,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
 from fewshot_gui.engine import edits
-from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.choice import for_several_labels
-from fewshot_gui.project.tag_table import TagSummary
+from fewshot_gui.items.framing import for_several_labels
+from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit
 from fewshot_gui.backbones import WORDS_MODEL, load_model
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.items import Rows
-from fewshot_gui.project.answer_table import ClassSummary
+from fewshot_gui.items.summaries import ClassSummary
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState

@@ -4,8 +4,8 @@ import html
 import os
 
 from fewshot_gui.items import counted
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import Snapshot
 
 
 def count_items(snapshot: Snapshot, number: int) -> str:

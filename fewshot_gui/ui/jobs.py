@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ChoiceButton, fill, plain_label

@@ -14,9 +14,9 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, Status, counted, is_by_person, is_known
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.replies import Answered
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.shown import Shown
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders

@@ -8,9 +8,10 @@ from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.images import AUTOMATIC, Display, decode
+from fewshot_gui.images import decode
 from fewshot_gui.images.crops import cut
 from fewshot_gui.items import Box
+from fewshot_gui.items.display import AUTOMATIC, Display
 from fewshot_gui.items.objects import pixel_box
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.pixels import Pixels, enhanced

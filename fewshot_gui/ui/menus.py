@@ -10,8 +10,7 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.tag_table import TagSummary
+from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.project_panels import ProjectPanels
 from fewshot_gui.ui.shortcuts import shortcuts

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.items import ImageStatus, Status, counted
-from fewshot_gui.project import image_sampling
+from fewshot_gui.items.questions import IMAGE_ROUND
 from fewshot_gui.ui.formatting import count_items, for_menu, readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
@@ -40,9 +40,9 @@ def _box_objects(project: ProjectState) -> str | None:
 
 def _sample_images(project: ProjectState) -> str | None:
     status = project.snapshot.image_status
-    if status is None or project.counts.unfinished_images <= image_sampling.ROUND:
+    if status is None or project.counts.unfinished_images <= IMAGE_ROUND:
         return None
-    if np.count_nonzero(status == ImageStatus.DONE) >= _ENOUGH_DONE + image_sampling.ROUND:
+    if np.count_nonzero(status == ImageStatus.DONE) >= _ENOUGH_DONE + IMAGE_ROUND:
         return None
     return "Correct a random sample of images, to get counts with intervals."
 

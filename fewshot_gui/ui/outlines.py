@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from fewshot_gui.items import WHOLE, Box, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.painting import draw_badge
 from fewshot_gui.ui.state.project import ProjectState
 

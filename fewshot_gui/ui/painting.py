@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items import Example, Floats, Mark, Status
 from fewshot_gui.items.classes import word_starts
-from fewshot_gui.prediction.predictions import NO_CLASS, Marks
-from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.predictions import NO_CLASS, Marks
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.summaries import ClassSummary
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Status
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.dialogs.manual import ManualDialog
 from fewshot_gui.ui.drops import OwnImages

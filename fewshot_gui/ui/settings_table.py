@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from fewshot_gui.images import AUTOMATIC
 from fewshot_gui.items import WHOLE
+from fewshot_gui.items.display import AUTOMATIC
 from fewshot_gui.items.outline import BORDER_RULES
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui import classes, commands

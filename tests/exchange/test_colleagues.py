@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
-from fewshot_gui.review.agreement import Agreement
+from fewshot_gui.items.agreement import Agreement
 from fewshot_gui.storage.author import author_name, set_author_name
 from tests.project.plain import drawn, snapshot_of, start, with_status, write
 from tests.storage.released.photos import write_photos

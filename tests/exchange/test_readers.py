@@ -14,8 +14,8 @@ from PIL import ExifTags, Image
 from torchvision.datasets import ImageFolder
 
 from fewshot_gui import Project, export, import_labels
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import decode
+from fewshot_gui.items.paths import printable
 
 _QUIET = {"FIFTYONE_DO_NOT_TRACK": "true", "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 

@@ -12,8 +12,8 @@ from fewshot_gui.exchange import unattended
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.formats.sorting import SortedFolder
 from fewshot_gui.exchange.ledger import Ledger
-from fewshot_gui.exchange.reading.annotations import Layout
 from fewshot_gui.exchange.unattended import UnattendedSort
+from fewshot_gui.items.imported import Layout
 from tests.project.plain import drawn, start, with_status, write
 
 

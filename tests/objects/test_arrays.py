@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_gui.objects.geometry import closest, match, overlaps
+from fewshot_gui.items.box import overlaps
+from fewshot_gui.objects.geometry import closest, match
 from fewshot_gui.objects.records import COUNTED
 from fewshot_gui.objects.scale import Scale
 from fewshot_gui.objects.threshold import (

@@ -11,7 +11,8 @@ from fewshot_gui.backbones.patches import PatchTrunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode
 from fewshot_gui.items import Box
-from fewshot_gui.objects import BoxedImage, overlaps
+from fewshot_gui.items.box import overlaps
+from fewshot_gui.objects import BoxedImage
 from fewshot_gui.objects.finder import Finder
 from fewshot_gui.objects.geometry import as_array
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_gui.items import Mark, Status
-from fewshot_gui.prediction.predictions import NO_CLASS, Answers, ImageScores
+from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.prediction.rules import Exclusive, Independent
 
 IMAGES, CLASSES = 40, 5

@@ -7,8 +7,9 @@ import torch
 
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
+from fewshot_gui.items.trials import Adaptation
 from fewshot_gui.project.edits import automatic_adapting
-from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.preparation import ADAPTING
 from fewshot_gui.project.snapshot import embedding_status
 from fewshot_gui.training import adaptation, adaptation_recipe

@@ -11,7 +11,7 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.exchange import FORMATS
 from fewshot_gui.images import crops, decode
 from fewshot_gui.images.demo import draw_trays
-from fewshot_gui.objects import overlaps
+from fewshot_gui.items.box import overlaps
 from fewshot_gui.project.edits.boxes import set_detections
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.sources.found_boxes import Searched

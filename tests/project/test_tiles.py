@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project
-from fewshot_gui.project import choice
 from fewshot_gui.project.queries.plots import Plots
 from tests.project.plain import snapshot_of, start
 
@@ -102,7 +101,7 @@ def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):
 
 
 def test_more_tiles_than_memory_holds_are_refused(tiled, monkeypatch):
-    monkeypatch.setattr(choice, "MAX_VIEWS", 200)
+    monkeypatch.setattr("fewshot_gui.items.framing.MAX_VIEWS", 200)
     with pytest.raises(FewshotError, match="16 images of 17 views each are too many"):
         tiled.frame(tiles=4)
     assert snapshot_of(tiled).framing.views == 10

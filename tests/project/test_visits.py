@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from fewshot_gui.sequences.shifts import ClockShift
+from fewshot_gui.items.clock_shifts import ClockShift
 from tests.cards import STUDY, draw_frame, label_visits, rows
 from tests.project.test_guesses_stay_guesses import write_noise
 

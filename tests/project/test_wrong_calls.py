@@ -12,9 +12,9 @@ import pytest
 import fewshot_gui
 from fewshot_gui import FewshotError, Project
 from fewshot_gui.cli import main
-from fewshot_gui.prediction.predictions import Answers, ImageScores
+from fewshot_gui.items.predictions import Answers, ImageScores
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.prediction.rules import Exclusive
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
 from tests.project.plain import start, with_status
 

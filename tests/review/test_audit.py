@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewshot_gui.review.audit import CONFIDENCE, SequentialTest, proposed_threshold, risk_of_attempt
+from fewshot_gui.items.intervals import CONFIDENCE, SequentialTest, proposed_threshold, risk_of_attempt
 
 
 def chance_of_ever_passing(test, errors):

@@ -3,7 +3,7 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from fewshot_gui.review.audit import accuracy_interval
+from fewshot_gui.items.intervals import accuracy_interval
 from fewshot_gui.review.shares import Evidence, counted, estimate_counts
 
 DRAWS, SIZE, SAMPLED = 300, 2000, 200

@@ -3,7 +3,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fewshot_gui.items import WHOLE, Box
-from fewshot_gui.sequences import Sequences, Stations, change
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import Stations
+from fewshot_gui.sequences import change
 from fewshot_gui.sequences.batches import MOST_FRAMES, batches
 from fewshot_gui.sequences.scene import scene_of, strip_depths
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fewshot_gui.sequences import Sequences, Stations
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import Stations
 
 
 def station_names(subfolders, level=None):

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_gui import FewshotError
-from fewshot_gui.sequences import Stations
-from fewshot_gui.sequences.clocks import format_shift, parse_shift, parse_zone
+from fewshot_gui.items.camera_traps import daily_curve
+from fewshot_gui.items.clocks import format_shift, parse_shift, parse_zone
+from fewshot_gui.items.stations import Stations
 from fewshot_gui.sequences.recognising import fires_like_a_trail_camera, names_a_trail_camera
-from fewshot_gui.sequences.records import daily_curve, independent_records
+from fewshot_gui.sequences.records import independent_records
 
 SIGHTINGS = st.lists(
     st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(-5, 15).map(lambda n: 600 * n))

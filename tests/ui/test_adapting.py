@@ -1,6 +1,6 @@
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
-from fewshot_gui.project.edits.adapting import Adaptation
+from fewshot_gui.items.trials import Adaptation
 from tests.backbones.test_runtimes import adapters
 
 

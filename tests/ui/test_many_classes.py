@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.messages import Update
+from fewshot_gui.items.snapshot import EmbeddingStatus
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.snapshot import EmbeddingStatus
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.painting import break_name, fit_name
 from fewshot_gui.ui.panels.groups import GroupsPage

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit, QPushButton
 
 from fewshot_gui.items import Status
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.review.check import Check
 from fewshot_gui.ui.review.needs import StatedAccuracy
 

@@ -2,65 +2,25 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.colleagues.history import History
-from fewshot_gui.exchange.colleagues.merging import Disagreement, Merger
+from fewshot_gui.exchange.colleagues.merging import Merger
 from fewshot_gui.exchange.colleagues.pairing import pair_images
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
+from fewshot_gui.items.merged import Disagreement, Merged, Unsettled
+from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import SUFFIX, resolved
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.camera_traps import merge_clock_shifts
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.review.agreement import Agreement
-from fewshot_gui.sequences.clocks import format_shift
-from fewshot_gui.sequences.shifts import ClockShift
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.store import Store
 
-__all__ = ["Disagreement", "Merged", "Unsettled", "is_project_file", "merge_project"]
+__all__ = ["is_project_file", "merge_project"]
 
 _SQLITE = b"SQLite format 3"
-
-
-@dataclass(frozen=True)
-class Merged:
-    """What another project holds for this one."""
-
-    matched: int  # images
-    unmatched: tuple[LeftOut, ...]
-    by_path: int  # of the matched: those whose file here has other bytes
-    outdated: int  # answers that were passed over, since this project had them and has changed them
-    disagreements: tuple[Disagreement, ...]
-    replaced: int  # of the disagreements: those in which their answer stands
-    agreement: Agreement
-    shifts: tuple[ClockShift, ...] = ()  # their corrections of clocks that were taken in
-
-    @property
-    def notes(self) -> str:
-        """What the user should know, beyond the counts."""
-        notes = []
-        if self.by_path:
-            notes.append(f"{self.by_path:,} matched by path only, and flagged for a second look")
-        if self.outdated:
-            notes.append(f"{self.outdated:,} passed over, which you have changed or declined before")
-        for shift in self.shifts:
-            name = printable(shift.clock or "their folder")
-            notes.append(f"the clock of {name} is shifted by {format_shift(shift.seconds)}")
-        if self.agreement.compared:
-            notes.append(str(self.agreement))
-        return "; ".join(notes)
-
-
-class Unsettled(FewshotError):
-    """The projects disagree, and nobody has said whose answers stand. Nothing was stored."""
-
-    def __init__(self, merged: Merged) -> None:
-        super().__init__(merged)
-        self.merged = merged
 
 
 def is_project_file(path: Path) -> bool:

@@ -1,46 +1,19 @@
 """Merging another project's answers into this one, and listing where the two disagree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from fewshot_gui.exchange.colleagues.boxes import BoxMerger
 from fewshot_gui.exchange.colleagues.history import History, counterpart, is_same
 from fewshot_gui.exchange.colleagues.pairing import ImagePair
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items import AUDIT, Answer, Box, Class, Item
+from fewshot_gui.items import AUDIT, Answer, Class, Item
+from fewshot_gui.items.agreement import Agreement, Opinion
 from fewshot_gui.items.answers import DeclinedAnswer
+from fewshot_gui.items.merged import Disagreement, Said
 from fewshot_gui.project.edits.borrowing import take_over
 from fewshot_gui.project.merging import Conflict, IncomingAnswer, merge_answers
-from fewshot_gui.review.agreement import Agreement, Opinion
 from fewshot_gui.storage.edit import Edit
-
-
-class Said(NamedTuple):
-    """A person's yes or no to a class."""
-
-    label: str
-    yes: bool
-    author: str | None
-    time: int | None  # seconds since 1970
-    individuals: int | None = None
-
-    def __str__(self) -> str:
-        if not self.yes:
-            return f"not {self.label}"
-        return f"{self.label} ({self.individuals:,})" if self.individuals else self.label
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    """Two answers that cannot both stand. An image has one, or with several labels one for each class."""
-
-    path: str
-    mine: Said
-    theirs: Said
-    box: Box | None = None  # in a project of objects
-    picture_differs: bool = False  # their file has this path, but other bytes
 
 
 class Merger:

@@ -6,13 +6,15 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.exchange.text import write_json
 from fewshot_gui.images import UnreadableImage, upright_size
 from fewshot_gui.items import is_guess
+from fewshot_gui.items.clocks import to_datetime
+from fewshot_gui.items.paths import printable
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.stations import NO_STATION
 from fewshot_gui.locations import folder_name
 from fewshot_gui.project.queries.sightings import individuals
-from fewshot_gui.sequences import NO_STATION, Sequences
-from fewshot_gui.sequences.clocks import to_datetime
 
 
 def write(selection: Selection, staged: Staged) -> None:

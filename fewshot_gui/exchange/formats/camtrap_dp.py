@@ -19,11 +19,12 @@ from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import escape_formula, printable, write_json, write_table
+from fewshot_gui.exchange.text import escape_formula, write_json, write_table
 from fewshot_gui.items import Mark, is_by_person
+from fewshot_gui.items.clocks import to_datetime
+from fewshot_gui.items.paths import printable
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Study
 from fewshot_gui.project.visit_fields import AGES, SEXES, fields_of
-from fewshot_gui.sequences.clocks import to_datetime
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
 _VIDEO_TYPES = {

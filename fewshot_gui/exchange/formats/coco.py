@@ -25,9 +25,10 @@ from fewshot_gui.exchange.reading.outlines import from_runs, polygons_of, withou
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.exchange.text import write_json
 from fewshot_gui.items import PREDICTED, REJECTED, Box
 from fewshot_gui.items.outline import Outline
+from fewshot_gui.items.paths import printable
 
 _EMPTY = "empty"  # the category of COCO Camera Traps for a frame that shows nothing
 _FILE_NAMES = ("*coco*.json", "instances*.json")

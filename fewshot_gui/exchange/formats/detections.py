@@ -9,9 +9,10 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_table
+from fewshot_gui.exchange.text import write_table
+from fewshot_gui.items.clocks import DAY, to_datetime
+from fewshot_gui.items.paths import printable
 from fewshot_gui.project.study import first_names
-from fewshot_gui.sequences.clocks import DAY, to_datetime
 from fewshot_gui.sequences.effort import LONGEST_SILENCE, NOT_KNOWN, detection_matrix, silences
 
 MAX_DAYS = 3660

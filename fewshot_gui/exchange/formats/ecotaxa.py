@@ -22,9 +22,10 @@ from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, joined_tables, read_csv
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import escape_formula, printable, write_table
+from fewshot_gui.exchange.text import escape_formula, write_table
 from fewshot_gui.items import is_by_person
 from fewshot_gui.items.column import parse_numbers
+from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import folder_name
 
 FILE, ID, SAMPLE = "img_file_name", "object_id", "sample_id"

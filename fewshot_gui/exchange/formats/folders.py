@@ -14,8 +14,6 @@ from fewshot_gui.exchange.reading.annotations import (
     Annotation,
     ImageReference,
     LabelSet,
-    Layout,
-    Preview,
     status_of,
 )
 from fewshot_gui.exchange.reading.source import Source
@@ -25,6 +23,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import scan
 from fewshot_gui.images.class_levels import Folders, class_levels, is_split_name
 from fewshot_gui.items import is_guess
+from fewshot_gui.items.imported import Layout, Preview
 from fewshot_gui.items.paths import split_frame_path
 from fewshot_gui.locations import folder_name
 

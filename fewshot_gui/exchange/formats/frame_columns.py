@@ -2,9 +2,9 @@
 
 from fewshot_gui.exchange.formats.survey import group_frames
 from fewshot_gui.exchange.selection import ExportedImage, Selection
+from fewshot_gui.items.clocks import to_datetime
+from fewshot_gui.items.stations import NO_STATION
 from fewshot_gui.project.queries.sightings import individuals
-from fewshot_gui.sequences import NO_STATION
-from fewshot_gui.sequences.clocks import to_datetime
 
 
 class FrameColumns:

@@ -20,8 +20,8 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.images import THUMBNAIL_SIDE, decode, thumbnail
 from fewshot_gui.items import is_guess
 from fewshot_gui.items.shares import ShareTable, percentage
+from fewshot_gui.items.summaries import ClassSummary
 from fewshot_gui.locations import folder_name, shipped
-from fewshot_gui.project.answer_table import ClassSummary
 from fewshot_gui.sequences.effort import NO_PERIOD
 
 _EXAMPLES_SHOWN = 8  # of each class

@@ -11,7 +11,7 @@ from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import csv_table, json_lines
 from fewshot_gui.exchange.formats.folders import folders_of
 from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
-from fewshot_gui.exchange.reading.annotations import LabelSet, Layout
+from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.columns import LABEL_NAMES
 from fewshot_gui.exchange.reading.source import Source, read_lines
 from fewshot_gui.exchange.reading.tables import column_key, read_csv
@@ -21,6 +21,7 @@ from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json_lines
 from fewshot_gui.images.class_levels import class_levels
 from fewshot_gui.items import is_by_person
+from fewshot_gui.items.imported import Layout
 
 _METADATA = "metadata.jsonl"
 _NAMES_A_FILE = re.compile(r"(.*_)?file_names?", re.DOTALL)

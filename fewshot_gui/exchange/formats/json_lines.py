@@ -16,7 +16,8 @@ from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, STATUS, TAG, Table, column_key
 from fewshot_gui.exchange.selection import ExportedImage, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_json_lines
+from fewshot_gui.exchange.text import write_json_lines
+from fewshot_gui.items.paths import printable
 
 
 def write(selection: Selection, staged: Staged) -> None:

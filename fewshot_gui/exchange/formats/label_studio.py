@@ -26,8 +26,9 @@ from fewshot_gui.exchange.reading.source import Source, starts_with_text
 from fewshot_gui.exchange.reading.tables import read_csv
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.exchange.text import write_json
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, REJECTED, is_known
+from fewshot_gui.items.paths import printable
 
 TASKS = "tasks.json"
 _ANSWERS = "confirmed", "accepted", "rejected"

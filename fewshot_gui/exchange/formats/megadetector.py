@@ -14,11 +14,11 @@ from fewshot_gui.exchange.reading.boxes import from_corner, numbers
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection
 from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import printable, write_json
+from fewshot_gui.exchange.text import write_json
 from fewshot_gui.images import LeftOut
 from fewshot_gui.images.clips import read_clip
 from fewshot_gui.items import PREDICTED, WHOLE, is_known
-from fewshot_gui.items.paths import frame_path, is_clip_name, split_frame_path, stored_file
+from fewshot_gui.items.paths import frame_path, is_clip_name, printable, split_frame_path, stored_file
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 _CATEGORY_OF = {"human": "2", "vehicle": "3"}

@@ -11,9 +11,9 @@ from fewshot_gui.exchange.selection import Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items import Mark, counted, is_guess
+from fewshot_gui.items.clocks import to_datetime
 from fewshot_gui.items.paths import stored_file
 from fewshot_gui.project.visit_fields import fields_of, values_in_use
-from fewshot_gui.sequences.clocks import to_datetime
 
 _COLUMNS = (
     *("Station", "Species", "DateTimeOriginal", "Date", "Time"),

@@ -11,17 +11,23 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats.study_tables import read_deployments, read_taxa
 from fewshot_gui.exchange.option import Option
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Mark, Mask, Status, counted, is_by_person, is_guess
-from fewshot_gui.items.paths import is_clip_name, split_frame_path
-from fewshot_gui.prediction.predictions import ALL
-from fewshot_gui.project.camera_traps import FrameClocks, TrapSettings
+from fewshot_gui.items.camera_traps import TrapSettings
+from fewshot_gui.items.clocks import format_shift, parse_shift
+from fewshot_gui.items.paths import is_clip_name, printable, split_frame_path
+from fewshot_gui.items.predictions import ALL
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.stations import Stations
+from fewshot_gui.project.camera_traps import (
+    FrameClocks,
+    group_into_sequences,
+    shift_clocks,
+    trap_settings,
+)
 from fewshot_gui.project.queries.sightings import Sightings, individuals
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.project.study import Study, first_names
-from fewshot_gui.sequences import Sequences, Stations
-from fewshot_gui.sequences.clocks import format_shift, parse_shift
 from fewshot_gui.sequences.effort import NO_PERIOD
 from fewshot_gui.sequences.records import Records
 
@@ -212,7 +218,7 @@ def group_frames(selection: Selection) -> tuple[TrapSettings, Sequences]:
     pipeline = selection.pipeline
     pipeline.images.read_times(selection.report)
     items, metadata = pipeline.images.items, pipeline.metadata
-    settings = TrapSettings.of(pipeline.store.state)
+    settings = trap_settings(pipeline.store.state)
     gap, station = selection.option(GAP), selection.option(STATION)
     independence, compared_to = selection.option(INDEPENDENCE), selection.option(COMPARED_TO)
     if gap is not None:
@@ -225,8 +231,8 @@ def group_frames(selection: Selection) -> tuple[TrapSettings, Sequences]:
         settings = replace(settings, station=int(station) if re.fullmatch(r"\d{1,3}", station) else station)
     if isinstance(settings.station, str):
         metadata.column(settings.station, selection.report)  # raises if there is no such column
-    settings = settings.shifted(_parse_shifts(selection.option(SHIFT) or ""), items, metadata)
-    return settings, settings.group(items, metadata)
+    settings = shift_clocks(settings, _parse_shifts(selection.option(SHIFT) or ""), items, metadata)
+    return settings, group_into_sequences(settings, items, metadata)
 
 
 def _parse_shifts(text: str) -> dict[str, float]:

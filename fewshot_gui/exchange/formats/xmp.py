@@ -28,8 +28,6 @@ from fewshot_gui.exchange.reading.annotations import (
     Annotation,
     ImageReference,
     LabelSet,
-    Layout,
-    Preview,
 )
 from fewshot_gui.exchange.reading.cells import Cell
 from fewshot_gui.exchange.reading.columns import find_class_columns
@@ -39,6 +37,7 @@ from fewshot_gui.exchange.selection import CHANGED, MISSING, ExportedImage, Sele
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, Rows
+from fewshot_gui.items.imported import Layout, Preview
 from fewshot_gui.items.paths import split_frame_path
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"

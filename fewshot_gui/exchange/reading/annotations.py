@@ -8,6 +8,7 @@ from pathlib import Path
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED
+from fewshot_gui.items.imported import Preview
 from fewshot_gui.items.outline import Outline
 
 # An annotation's status is CONFIRMED, ACCEPTED, PREDICTED or REJECTED, or one of these.
@@ -74,26 +75,6 @@ class LabelSet:
             whole.private.extend(part.private)
             whole.class_ids.update(part.class_ids)
         return whole
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How the user says that a source is to be read. A column is a name, or a number from 1."""
-
-    path_column: str | None = None
-    label_columns: tuple[str, ...] = ()  # more than one are tick columns, one for each class
-    class_level: int | None = None  # of folders, from 1
-    format: str | None = None
-
-
-@dataclass(frozen=True)
-class Preview:
-    """The first rows of an ambiguous source, and the ways to read it by their titles."""
-
-    question: str
-    header: list[str]
-    rows: list[list[str]]
-    choices: dict[str, Layout]
 
 
 class AmbiguousSource(FewshotError):

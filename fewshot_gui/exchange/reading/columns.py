@@ -5,12 +5,13 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Edges, ImageReference, Layout
+from fewshot_gui.exchange.reading.annotations import AmbiguousSource, Edges, ImageReference
 from fewshot_gui.exchange.reading.boxes import from_centre, from_corner, from_edges
 from fewshot_gui.exchange.reading.cells import BLANKS, are_ticks, is_number, number_in, tick
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.exchange.reading.references import file_name, names_image, place_key
 from fewshot_gui.exchange.reading.tables import PATH_NAMES, TAG, Table, column_key
+from fewshot_gui.items.imported import Layout
 
 # All names of columns are as `column_key` gives them.
 LABEL_NAMES = frozenset(

@@ -5,10 +5,9 @@ import unicodedata
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
-from fewshot_gui.exchange.text import printable
 from fewshot_gui.filesystem import decode_path
 from fewshot_gui.images import is_image_name
-from fewshot_gui.items.paths import file_of
+from fewshot_gui.items.paths import file_of, printable
 
 LOCAL_FILES = "/data/local-files/?d="  # how Label Studio addresses a file under its document root
 UPLOAD = re.compile(r"/data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")  # and one that was uploaded to it

@@ -16,9 +16,9 @@ from xml.etree import ElementTree
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
-from fewshot_gui.exchange.reading.annotations import Layout
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.images import scan
+from fewshot_gui.items.imported import Layout
 
 MAX_ROWS = 2_000_000
 MAX_SOURCE_BYTES = 2**30

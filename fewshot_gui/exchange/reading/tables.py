@@ -13,13 +13,14 @@ from functools import cached_property
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError, explained
-from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, Layout, Preview
+from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS
 from fewshot_gui.exchange.reading.cells import Cell, is_number, text_of
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.exchange.reading.references import names_image, place_key
 from fewshot_gui.exchange.reading.source import Source, check_size, read_lines
 from fewshot_gui.exchange.text import unescape_formula
 from fewshot_gui.images import is_image_name
+from fewshot_gui.items.imported import Layout, Preview
 
 # The prefixes of an export's columns for each class or tag.
 DISTANCE, STATUS, CONFIDENCE, TAG = "distance:", "status:", "confidence:", "tag:"

@@ -1,12 +1,13 @@
 """Adapting a project's model to its folder: the examples, the forecast of its time, and the result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from fewshot_gui.backbones import Cache, Embedder, load_model
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.trials import Adaptation, Forecast
 from fewshot_gui.methods.confidence import TestedPredictions
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import kept
@@ -17,41 +18,6 @@ from fewshot_gui.project.validation import answered_rows_among, held_out_digests
 from fewshot_gui.project.visits import related_frames
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
-
-
-@dataclass(frozen=True)
-class Adaptation:
-    """The result of adapting. Its `str` is a sentence for the user."""
-
-    kept: bool
-    held_out: int
-    """How many examples were kept out of the training, to check it."""
-    right_before: int
-    right_after: int
-    p_value: float
-    """The chance of a gain this large if adapting made no difference (paired t-test of Brier scores)."""
-
-    def __str__(self) -> str:
-        counts = (
-            f"{self.right_after} of {self.held_out} held-out examples right, "
-            f"against {self.right_before} without adapting"
-        )
-        if self.kept:
-            return f"Adapted to this folder: {counts}."
-        if self.right_after > self.right_before:
-            return f"The gain from adapting could be chance, so nothing was changed: {counts}."
-        return f"Adapting did not help, so nothing was changed: {counts}."
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """An estimate of the time that adapting takes on this machine."""
-
-    trial_seconds: float  # to train and to check
-    final_seconds: float  # if that helps: to embed the rest of the folder again
-    images: int
-    examples: int
-    held_out: int
 
 
 class AdaptationRun:

@@ -10,10 +10,10 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.replies import Answered
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
 from fewshot_gui.storage.edit import Edit
 

@@ -7,33 +7,18 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, CONFIRMED, Class, is_guess, short_digests
 from fewshot_gui.items.answers import contradicted
+from fewshot_gui.items.audit import FAILED, OPEN, PASSED, Audit
 from fewshot_gui.items.classes import clean_name
-from fewshot_gui.items.replies import Plan, Question
+from fewshot_gui.items.intervals import SequentialTest, is_promising, proposed_threshold, risk_of_attempt
+from fewshot_gui.items.predictions import fully_answered
+from fewshot_gui.items.questions import Plan, Question
 from fewshot_gui.project import sampling
-from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import target_at
-from fewshot_gui.review.audit import (
-    SequentialTest,
-    is_promising,
-    proposed_threshold,
-    risk_of_attempt,
-)
-from fewshot_gui.storage.audits import (
-    FAILED,
-    MEMBER,
-    OPEN,
-    PASSED,
-    StoredAudit,
-    add_audit,
-    read_audits,
-    read_members,
-    update_audit,
-)
+from fewshot_gui.storage.audits import MEMBER, StoredAudit, add_audit, read_audits, read_members, update_audit
 from fewshot_gui.storage.edit import Edit
 
-DEFAULT_TARGET = 0.95
 _EXPECTED_WRONG = 3  # one sitting has enough questions to pass with so many wrong answers
 
 Member = tuple[bytes, int]
@@ -155,7 +140,7 @@ def count_sampled_answers(pipeline: Pipeline) -> Audit:
         return _audit(pipeline, stored)
     samples, items = sampling.stored_samples(pipeline), pipeline.images.items
     drawn = samples[-1].drawn if samples else np.empty(0, np.int64)
-    is_answered = sampling.fully_answered(pipeline.results().predictions)
+    is_answered = fully_answered(pipeline.results().predictions)
     members = read_members(pipeline.store.database, stored)
     members = members[
         np.isin(short_digests(members["digest"]), short_digests(items.digests[drawn[is_answered[drawn]]]))

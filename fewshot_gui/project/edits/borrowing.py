@@ -8,9 +8,9 @@ import numpy as np
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, OUTSIDE, Class, Image, Item, ItemTable, Picture
+from fewshot_gui.items.framing import check_size
 from fewshot_gui.items.objects import object_digest
 from fewshot_gui.project import kept
-from fewshot_gui.project.choice import check_size
 from fewshot_gui.project.copies import reduced
 from fewshot_gui.project.edits.boxes import start_finding
 from fewshot_gui.project.features import example_features

@@ -10,9 +10,9 @@ from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, Box, Item, is_by_person
 from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Target, Targets
 from fewshot_gui.storage.edit import Edit
 

@@ -11,20 +11,25 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import Rows, counted
 from fewshot_gui.items.answers import EMPTY
+from fewshot_gui.items.camera_traps import DEFAULT_INDEPENDENCE, TrapSettings
 from fewshot_gui.items.replies import Answered
+from fewshot_gui.items.sequences import DEFAULT_GAP, Sequences
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.locations import folder_name, resolved
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
-from fewshot_gui.project.camera_traps import TrapSettings, turn
+from fewshot_gui.project.camera_traps import (
+    shift_clocks,
+    store_trap_settings,
+    trap_settings,
+    turn,
+)
 from fewshot_gui.project.edits.answers import OnConflict, RollBack, give_answers
 from fewshot_gui.project.edits.cards import copy_card
 from fewshot_gui.project.edits.sequences import VisitNamer, check_count, count_individuals, shown_visits
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.study import Study
 from fewshot_gui.project.targets import Targets, require_row
 from fewshot_gui.project.visit_fields import store_fields
-from fewshot_gui.sequences import DEFAULT_GAP, Sequences
-from fewshot_gui.sequences.records import DEFAULT_INDEPENDENCE
 
 
 class CameraTrapMethods(ProjectBase):
@@ -54,7 +59,7 @@ class CameraTrapMethods(ProjectBase):
             stored = self._shifted(shifts or {})
             if settings and isinstance(settings.station, str):
                 self.pipeline.metadata.column(settings.station)  # raises if there is no such column
-            replace(settings or stored, shifts=stored.shifts).store(edit)
+            store_trap_settings(replace(settings or stored, shifts=stored.shifts), edit)
             if on:
                 chosen = edit.ensure_class(empty_class or self._empty_name())
                 if empty_class and chosen != edit.state.empty_class:
@@ -70,7 +75,7 @@ class CameraTrapMethods(ProjectBase):
     def set_sequence_gap(self, seconds: float = DEFAULT_GAP) -> None:
         """Set the longest pause between two frames of one sequence."""
         with self.pipeline.edit("Change the gap between sequences") as edit:
-            replace(TrapSettings.of(edit.state), gap=float(seconds)).store(edit)
+            store_trap_settings(replace(trap_settings(edit.state), gap=float(seconds)), edit)
 
     @check_arguments
     def set_stations(self, by: str | int | None = None) -> None:
@@ -79,7 +84,7 @@ class CameraTrapMethods(ProjectBase):
             if isinstance(by, str):
                 self.pipeline.metadata.column(by)
             station = by if by is None or isinstance(by, str) else int(by)
-            replace(TrapSettings.of(edit.state), station=station).store(edit)
+            store_trap_settings(replace(trap_settings(edit.state), station=station), edit)
 
     @check_arguments
     def shift_clock(self, station: str, seconds: float) -> None:
@@ -90,7 +95,7 @@ class CameraTrapMethods(ProjectBase):
         self.pipeline.sync()
         self._read_times()
         with self.pipeline.edit(f"Shift the clock of {station}") as edit:
-            self._shifted({station: round(float(seconds), 0)}).store(edit)
+            store_trap_settings(self._shifted({station: round(float(seconds), 0)}), edit)
 
     @check_arguments
     def set_independence(
@@ -101,10 +106,11 @@ class CameraTrapMethods(ProjectBase):
         It counts from the last record, or with `since_last_sighting` from the species' last frame.
         """
         with self.pipeline.edit("Change the interval between records") as edit:
-            settings = TrapSettings.of(edit.state)
-            replace(
-                settings, independence=float(minutes), since_last_sighting=bool(since_last_sighting)
-            ).store(edit)
+            settings = trap_settings(edit.state)
+            store_trap_settings(
+                replace(settings, independence=float(minutes), since_last_sighting=bool(since_last_sighting)),
+                edit,
+            )
 
     @check_arguments
     def set_empty_class(self, name: str | None = None) -> None:
@@ -233,8 +239,8 @@ class CameraTrapMethods(ProjectBase):
         return copied
 
     def _shifted(self, seconds: Mapping[str, float]) -> TrapSettings:
-        settings = TrapSettings.of(self.pipeline.store.state)
-        return settings.shifted(seconds, self.pipeline.images.items, self.pipeline.metadata)
+        settings = trap_settings(self.pipeline.store.state)
+        return shift_clocks(settings, seconds, self.pipeline.images.items, self.pipeline.metadata)
 
     def _read_times(self) -> None:
         if not self.pipeline.is_live:  # in a window, keep the sequences that are on screen

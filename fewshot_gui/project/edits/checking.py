@@ -6,14 +6,14 @@ import numpy as np
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items.replies import AuditForecast, Question
+from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
+from fewshot_gui.items.predictions import fully_answered
+from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import image_sampling, sampling
-from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.edits import auditing, boxes
 from fewshot_gui.project.edits.labels import LabelMethods
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.storage.audits import OPEN
 
 
 def forecast_audit(pipeline: Pipeline, target: float, label: str | None) -> AuditForecast:
@@ -24,7 +24,7 @@ def forecast_audit(pipeline: Pipeline, target: float, label: str | None) -> Audi
         return AuditForecast(len(plan.rows), 0, plan.fewest_answers, plan.most_answers, plan.likely)
     given = audit.right + audit.wrong
     rows = [question.rows for question in auditing.questions(pipeline)]
-    sampled = int(sampling.fully_answered(pipeline.results().predictions)[np.concatenate(rows)].sum())
+    sampled = int(fully_answered(pipeline.results().predictions)[np.concatenate(rows)].sum())
     fewest = max(audit.fewest_more - sampled, 0)
     return AuditForecast(audit.size, given + sampled, fewest, max(len(rows) - sampled, fewest), likely=True)
 
@@ -59,16 +59,16 @@ class CheckingMethods(LabelMethods):
         sampling.identify_files(pipeline, report)
         if not len(sampling.waiting(pipeline)):
             if _can_serve_an_audit(pipeline):
-                auditing.start(pipeline, auditing.DEFAULT_TARGET, None, None)
+                auditing.start(pipeline, DEFAULT_TARGET, None, None)
             else:
-                sampling.draw(pipeline, sampling.ROUND)
+                sampling.draw(pipeline, SAMPLE_ROUND)
         return [Question(None, np.array([row])) for row in sampling.waiting(pipeline).tolist()]
 
     def draw_images(self) -> list[str]:
         """Return the sampled images that are not done, after drawing some if none is waiting."""
         pipeline = self.pipeline
         boxes.require_objects(pipeline)
-        return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, image_sampling.ROUND)
+        return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, IMAGE_ROUND)
 
 
 def _open_audit(pipeline: Pipeline, target: float, label: str | None) -> Audit | None:
@@ -80,8 +80,8 @@ def _can_serve_an_audit(pipeline: Pipeline) -> bool:
     """Return whether to freeze the predictions with a new sample, before the model learns from it."""
     if pipeline.store.state.multi_label or auditing.open_audit(pipeline):
         return False
-    if sampling.sample_to_extend(pipeline, sampling.ROUND):
+    if sampling.sample_to_extend(pipeline, SAMPLE_ROUND):
         return False
     with contextlib.suppress(FewshotError):  # there is no prediction
-        return auditing.plan(pipeline, auditing.DEFAULT_TARGET, None, None).likely
+        return auditing.plan(pipeline, DEFAULT_TARGET, None, None).likely
     return False

@@ -9,9 +9,10 @@ from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
 from fewshot_gui.items import Box
+from fewshot_gui.items.framing import for_several_labels
 from fewshot_gui.items.replies import Answered
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.base import AnyPath, ProjectBase
-from fewshot_gui.project.choice import for_several_labels
 from fewshot_gui.project.edits.answers import (
     OnConflict,
     answer_or_ask,
@@ -20,7 +21,6 @@ from fewshot_gui.project.edits.answers import (
     shown_guesses,
 )
 from fewshot_gui.project.edits.boxes import forget_boxes
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images, require_row
 
 

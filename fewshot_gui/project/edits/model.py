@@ -11,12 +11,14 @@ from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
 from fewshot_gui.items.classes import clean_name
+from fewshot_gui.items.framing import check_size
+from fewshot_gui.items.predictions import Prediction
+from fewshot_gui.items.trials import Adaptation
 from fewshot_gui.methods import method_card
-from fewshot_gui.prediction.predictions import Prediction
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
-from fewshot_gui.project.choice import changed_weights, check_size, with_weights
-from fewshot_gui.project.edits.adapting import Adaptation, AdaptationRun
+from fewshot_gui.project.choice import changed_weights, with_weights
+from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.targets import require_row
 from fewshot_gui.storage.settings import DEFAULT_FALSE_ALARMS
 

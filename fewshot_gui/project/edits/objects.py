@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
+from fewshot_gui.items.shown import Shown
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.edits import boxes
-from fewshot_gui.project.shown import Shown
 from fewshot_gui.project.targets import Sources, Targets, count_images
 
 

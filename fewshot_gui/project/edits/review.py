@@ -1,9 +1,9 @@
 """`Project`'s methods for random samples and audits."""
 
 from fewshot_gui.arguments import check_arguments
+from fewshot_gui.items.audit import Audit
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import image_sampling, sampling
-from fewshot_gui.project.audit import Audit
 from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.edits import auditing, boxes
 

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, CONFIRMED, Answer, Class, Item, ItemTable, Status, is_by_person
 from fewshot_gui.items.answers import EMPTY, MAX_COUNT, visit_id
-from fewshot_gui.project.shown import Shown, representative_frames
+from fewshot_gui.items.shown import Shown, representative_frames
 from fewshot_gui.project.targets import Targets
 from fewshot_gui.storage.edit import Edit
 

@@ -6,13 +6,16 @@ import numpy as np
 
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.items import Rows, is_guess
-from fewshot_gui.items.replies import Activity
-from fewshot_gui.project.camera_traps import Clock, FrameClocks, TrapSettings
+from fewshot_gui.items.camera_traps import Activity, Clock, FieldChoices, TrapSettings
+from fewshot_gui.items.stations import Stations
+from fewshot_gui.project.camera_traps import (
+    FrameClocks,
+    trap_settings,
+)
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.study import Study
-from fewshot_gui.project.visit_fields import FieldChoices, choices_for
-from fewshot_gui.sequences import Stations
+from fewshot_gui.project.visit_fields import choices_for
 from fewshot_gui.sequences.effort import NO_PERIOD
 from fewshot_gui.sequences.recognising import fires_like_a_trail_camera, names_a_trail_camera
 
@@ -41,7 +44,7 @@ def should_offer(pipeline: Pipeline) -> Callable[[], bool]:
 
 def settings_and_columns(pipeline: Pipeline) -> tuple[TrapSettings, list[str], list[Clock]]:
     """Return the settings, the columns that may give stations, and the clocks that can be shifted."""
-    settings, metadata = TrapSettings.of(pipeline.store.state), pipeline.metadata
+    settings, metadata = trap_settings(pipeline.store.state), pipeline.metadata
     camera_columns = [name for name in metadata.files.names if name.startswith("camera")]
     clocks = (
         FrameClocks(pipeline.images.items, metadata).listed(settings) if pipeline.kind.has_sequences else []
@@ -75,7 +78,7 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     if not sequences:
         return lambda: None
     predictions = results.predictions.without_answers(pipeline.images.answers.edited)
-    settings, study = TrapSettings.of(state), Study.of(state)
+    settings, study = trap_settings(state), Study.of(state)
     blank_classes = study.blank_classes(results.classes, state.empty_index)
 
     def count_records() -> Activity:

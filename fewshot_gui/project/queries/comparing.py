@@ -1,29 +1,22 @@
 """Comparing methods on a project's own examples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.trials import Comparison
 from fewshot_gui.methods import METHODS
-from fewshot_gui.methods.table import SMALL_FOLDER, Trial
-from fewshot_gui.progress import Progress, Report, ignore
+from fewshot_gui.methods.table import SMALL_FOLDER
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
 
 if TYPE_CHECKING:
     from fewshot_gui.training.comparison import CrossValidation
-
-
-@dataclass(frozen=True)
-class Comparison(Progress):
-    """The results of comparing methods: so far, as the progress, and in the end all of them."""
-
-    trials: tuple[Trial, ...] = ()
-    failures: tuple[tuple[str, str], ...] = ()  # (method, reason)
 
 
 def compare_methods(pipeline: Pipeline, report: Report = ignore) -> Callable[[], Comparison]:

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.intervals import CONFIDENCE
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.shares import groups_of
-from fewshot_gui.review.audit import CONFIDENCE
 
 _TAIL = (1 - CONFIDENCE) / 2
 

@@ -5,13 +5,13 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Mask
 from fewshot_gui.items.counts import CountTable
+from fewshot_gui.items.intervals import CONFIDENCE
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.project import image_sampling
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import groups_of
 from fewshot_gui.project.targets import count_images
-from fewshot_gui.review.audit import CONFIDENCE
 from fewshot_gui.review.counts import FEWEST_SAMPLED, CountEvidence, estimate_object_counts
 from fewshot_gui.review.shares import Numbers
 

@@ -8,17 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mark, Status, is_known
-from fewshot_gui.prediction.predictions import (
-    NO_CLASS,
-    Answers,
-    ImageScores,
-    Prediction,
-    Predictions,
-    Threshold,
-)
-from fewshot_gui.project.answer_table import ClassSummary, Examples
+from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores, Prediction, Predictions, Threshold
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.summaries import ClassSummary, Examples
 from fewshot_gui.project.results import Results
-from fewshot_gui.project.snapshot import Snapshot
 
 _CHUNK = 8192
 

@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.pace import Pace, measure_pace
+from fewshot_gui.index.pace import measure_pace
 from fewshot_gui.items import Floats
 from fewshot_gui.items.column import Column
-from fewshot_gui.items.replies import FeatureChoice
+from fewshot_gui.items.framing import Pace
+from fewshot_gui.items.replies import Details, FeatureChoice
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.features import numeric_columns, why_no_features
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.results import Details
 
 
 def image_details(pipeline: Pipeline, row: int) -> Details:

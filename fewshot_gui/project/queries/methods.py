@@ -4,8 +4,9 @@ from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.counts import Count
 from fewshot_gui.items.shares import Share
+from fewshot_gui.items.snapshot import unfinished_files
+from fewshot_gui.items.trials import Trial
 from fewshot_gui.methods import METHODS
-from fewshot_gui.methods.table import Trial
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project.base import ProjectBase
 from fewshot_gui.project.edits.boxes import require_objects
@@ -13,7 +14,7 @@ from fewshot_gui.project.queries import counts
 from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, estimate_shares
-from fewshot_gui.project.queries.verifying import MAX_PAGE, unfinished_files, verifier_of
+from fewshot_gui.project.queries.verifying import MAX_PAGE, verifier_of
 from fewshot_gui.project.snapshot import take_snapshot
 
 

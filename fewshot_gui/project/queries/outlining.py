@@ -2,24 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.backbones.download import find
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box, ItemTable
-from fewshot_gui.items.outline import Outline
+from fewshot_gui.items.outline import Outline, ShownOutline
 from fewshot_gui.outlines.weights import MEGABYTES, RELEASE
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
-
-
-class ShownOutline(NamedTuple):
-    outline: Outline
-    rings: list[NDArray[np.float64]]  # in shares of the image
-    is_guess: bool
 
 
 def megabytes_to_ask_for(pipeline: Pipeline) -> int:

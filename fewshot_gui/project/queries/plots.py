@@ -6,11 +6,10 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows, Status
-from fewshot_gui.items.replies import Chart
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.plots import Chart, Histograms, Matrix
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.project.inspection_views import odd_patches
 from fewshot_gui.project.results import Results
-from fewshot_gui.review.summaries import Histograms, Matrix
 
 SURE = 0.9
 """A prediction of less confidence lies between its two likeliest classes."""

@@ -11,12 +11,13 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Mark, Mask, Rows, Status, short_digests
 from fewshot_gui.items.arrays import in_chunks
 from fewshot_gui.items.column import NO_VALUE
+from fewshot_gui.items.intervals import CONFIDENCE
+from fewshot_gui.items.predictions import countable, fully_answered
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import count_images
-from fewshot_gui.review.audit import CONFIDENCE
 from fewshot_gui.review.shares import FOLDS, Counts, Evidence, Numbers, estimate_counts, to_total
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Shares:
         self._results = results = pipeline.results()
         self._predictions = predictions = results.predictions
         self._samples = sampling.stored_samples(pipeline)
-        counted = sampling.countable(predictions)
+        counted = countable(predictions)
         if within is not None:
             counted &= within
         self._unjudged = 0
@@ -85,7 +86,7 @@ class Shares:
 
     @cached_property
     def _fully_answered(self) -> Mask:
-        return sampling.fully_answered(self._predictions)
+        return fully_answered(self._predictions)
 
     @cached_property
     def _sample(self) -> sampling.Sample | None:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, ItemTable, Mark, Mask, Rows, is_guess, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS, Labels, Marks, Predictions
-from fewshot_gui.project.camera_traps import TrapSettings
-from fewshot_gui.project.shown import representative_frames
-from fewshot_gui.sequences import Sequences
-from fewshot_gui.sequences.records import Records, by_hour, independent_records
+from fewshot_gui.items.camera_traps import TrapSettings, by_hour
+from fewshot_gui.items.predictions import NO_CLASS, Labels, Marks, Predictions
+from fewshot_gui.items.sequences import Sequences
+from fewshot_gui.items.shown import representative_frames
+from fewshot_gui.sequences.records import Records, independent_records
 from fewshot_gui.storage.state import State
 
 

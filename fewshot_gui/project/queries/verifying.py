@@ -7,19 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_gui.items import Floats, ImageStatus, Mark, Mask, Rows, Status, is_guess, short_digests
-from fewshot_gui.items.replies import Question
-from fewshot_gui.prediction.predictions import ALL, Answers, Predictions
+from fewshot_gui.items import Floats, Mark, Mask, Rows, short_digests
+from fewshot_gui.items.predictions import Answers, is_open
+from fewshot_gui.items.questions import CHOICES, Question
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.results import Results
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.review.page_odds import PageOdds
 from fewshot_gui.review.pages import BESIDE_CHOICES, BESIDE_TYPING, Candidates, PageRules
 
 MAX_PAGE = 1000  # images
-CHOICES = 12  # classes that are offered beside one image
 _SMALLEST_ROUND, _LARGEST_ROUND = 4, 24  # single images that are chosen by one fit
 _EXAMPLES_PER_QUESTION = 40  # of a round: a model with few examples changes fastest
 _RARELY_NEW = 0.12  # the chance of a new class below which pages begin
@@ -161,29 +159,6 @@ class Verifier:
         return model, images.items, outside, [column.tobytes() for column in answers.where(others)]
 
 
-def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:
-    """Return which rows a person has yet to finish, or to answer for one class. A named visit is done."""
-    mask = predictions.unanswered(rows)
-    if predictions.exclusive:  # an image with a no to every class still needs a name
-        mask |= predictions.status[rows] == int(Status.UNKNOWN)
-    if len(predictions.visit_answers.rows):
-        mask &= ~predictions.in_named_visit[rows]
-    return mask if index is None else mask & is_guess(predictions.marks(rows)[:, index])
-
-
-def unfinished_files(snapshot: Snapshot) -> Rows:
-    """Return the readable files that may hold objects which have no box: those that are not marked as done.
-
-    Confirming every found object does not finish a file, since a missed object is in no crop.
-    """
-    if snapshot.image_status is None:
-        return np.empty(0, np.int64)
-    unfinished = snapshot.image_status != ImageStatus.DONE
-    for row in np.flatnonzero(snapshot.predictions.status >= Status.UNREADABLE).tolist():
-        unfinished[snapshot.listing.file_row(row)] = False
-    return np.flatnonzero(unfinished)
-
-
 _VERIFIERS: weakref.WeakKeyDictionary[Pipeline, Verifier] = weakref.WeakKeyDictionary()
 
 
@@ -247,8 +222,3 @@ def _is_meeting_new_classes(given: TrainingSet) -> bool:
     """Return whether the next answer may well start a class, by Good and Turing's estimate of that chance."""
     with_one_example = np.count_nonzero(np.bincount(given.yes.classes) == 1)
     return given.exclusive and bool(with_one_example > _RARELY_NEW * len(given.yes.classes))
-
-
-def is_running_low(queue: Sequence[Question]) -> bool:
-    """Return whether to fetch more questions now, so that none has to be waited for."""
-    return not queue or (len(queue) == 1 and queue[0].name is None)

@@ -13,8 +13,8 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QPlainTextEdit, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.log import log_file
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.notices import dependencies, notices_text
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.shortcuts import with_native_keys

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 from fewshot_gui.engine import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import counted
+from fewshot_gui.items.trials import Adaptation, Forecast
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.edits.adapting import Adaptation, Forecast
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QStyle, QSty
 
 from fewshot_gui.items import Example
 from fewshot_gui.items.classes import word_starts
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.predictions import NO_CLASS
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog
 from fewshot_gui.ui.painting import (
     RIGHT,

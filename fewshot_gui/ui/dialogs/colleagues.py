@@ -11,10 +11,9 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.exchange.colleagues import Disagreement, Merged, Unsettled
-from fewshot_gui.exchange.colleagues.merging import Said
 from fewshot_gui.items import ItemTable, counted
-from fewshot_gui.review.agreement import Agreement
+from fewshot_gui.items.agreement import Agreement
+from fewshot_gui.items.merged import Disagreement, Merged, Said, Unsettled
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
-from fewshot_gui.exchange.imported import OnConflict
 from fewshot_gui.items import counted
+from fewshot_gui.items.imported import OnConflict
 from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

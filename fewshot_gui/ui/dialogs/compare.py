@@ -7,10 +7,9 @@ from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.trials import Comparison, Trial
 from fewshot_gui.methods import METHODS
-from fewshot_gui.methods.table import Trial
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.queries.comparing import Comparison
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLineEdit, QS
 
 from fewshot_gui.engine import edits
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Display, measure_intensity, read_raster
+from fewshot_gui.images import measure_intensity, read_raster
 from fewshot_gui.items import counted
+from fewshot_gui.items.display import Display
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large

@@ -9,15 +9,16 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QL
 
 from fewshot_gui.engine import edits
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange import FORMATS, Exported
+from fewshot_gui.exchange import FORMATS
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import PURPOSES, Format
 from fewshot_gui.exchange.privacy import private_rows
-from fewshot_gui.exchange.selection import INCLUDES, LEVELS, chosen_rows
+from fewshot_gui.exchange.selection import chosen_rows
 from fewshot_gui.items import Status, counted
+from fewshot_gui.items.exported import INCLUDES, LEVELS, Exported
+from fewshot_gui.items.predictions import is_open
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.project.queries.verifying import is_open
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_folder
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.images import LeftOut
-from fewshot_gui.items import counted
+from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -8,12 +8,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxLayout, QWidget
 
-from fewshot_gui.backbones import Framing
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.index.pace import Pace
 from fewshot_gui.items import WHOLE, Box, counted
-from fewshot_gui.project.choice import check_size
+from fewshot_gui.items.framing import Framing, Pace, check_size
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import duration, size
 from fewshot_gui.ui.large_image import LargeImage, fitted, load_large

@@ -7,9 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.exchange import Imported
-from fewshot_gui.exchange.imported import Conflicts, OnConflict
-from fewshot_gui.exchange.reading.annotations import Layout, Preview
+from fewshot_gui.items.imported import Conflicts, Imported, Layout, OnConflict, Preview
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder

@@ -5,9 +5,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QDialogButtonBox, QListWidget
 
 from fewshot_gui.engine import edits
-from fewshot_gui.exchange.metadata import ImportedMetadata, tables_beside
-from fewshot_gui.exchange.reading.annotations import Layout, Preview
+from fewshot_gui.exchange.metadata import tables_beside
 from fewshot_gui.items import counted
+from fewshot_gui.items.imported import ImportedMetadata, Layout, Preview
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.import_ import PreviewDialog

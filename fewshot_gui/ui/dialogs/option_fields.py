@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QLineEdit, QWidget
 
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import choose_file
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.widgets import button, fill

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.clocks import parse_zone, to_datetime
 from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Deployment, DeploymentText, Study
-from fewshot_gui.sequences.clocks import parse_zone, to_datetime
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState

@@ -14,8 +14,8 @@ from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box, ImageStatus, counted, is_by_person
 from fewshot_gui.items.outline import Outline
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.predictions import NO_CLASS
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.objects.editor import BoxEditor

@@ -12,11 +12,10 @@ from PySide6.QtWidgets import QComboBox
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
+from fewshot_gui.items.box import overlaps
 from fewshot_gui.items.objects import box_array, pixel_box
-from fewshot_gui.items.outline import BORDER_RULES, Area, Outline
-from fewshot_gui.objects import overlaps
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.queries.outlining import ShownOutline
+from fewshot_gui.items.outline import BORDER_RULES, Area, Outline, ShownOutline
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.latest_call import LatestCall

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionVie
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Example
-from fewshot_gui.project.results import Details
+from fewshot_gui.items.replies import Details
 from fewshot_gui.ui import arranging
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack

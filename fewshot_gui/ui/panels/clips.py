@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from fewshot_gui.items import Rows
 from fewshot_gui.items.paths import split_frame_path
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, thumbnail_of
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.scale_bar import ScaleBar

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items import Mark
 from fewshot_gui.items.classes import DIGIT_KEYS
+from fewshot_gui.items.predictions import Prediction
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.methods import METHODS
-from fewshot_gui.prediction.predictions import Prediction
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import (

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 
 from fewshot_gui.items import Rows, Status
 from fewshot_gui.items.paths import TIME_MARK
-from fewshot_gui.prediction.predictions import Marks
+from fewshot_gui.items.predictions import Marks
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, variant
 from fewshot_gui.ui.panels.grid_layout import (

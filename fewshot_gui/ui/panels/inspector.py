@@ -9,7 +9,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.engine.queries import image_details
-from fewshot_gui.project.results import Neighbour
+from fewshot_gui.items.replies import Neighbour
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
 from fewshot_gui.ui.panels.distances import DistanceChart, DistanceOverview

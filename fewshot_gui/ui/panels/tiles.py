@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from fewshot_gui.items import Mark, Status, counted, is_by_person
-from fewshot_gui.prediction.predictions import Marks
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.predictions import Marks
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.painting import (
     CENTRE,
     describe_confidence,

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from fewshot_gui.engine import queries
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.review.summaries import Matrix
+from fewshot_gui.items.plots import Matrix
+from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (

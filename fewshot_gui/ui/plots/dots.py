@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from fewshot_gui.items import ItemTable, Rows, is_by_person
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.pixels import Pixels
 
 Spots = NDArray[np.complex64]

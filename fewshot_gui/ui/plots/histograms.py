@@ -5,8 +5,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from fewshot_gui.engine import edits, queries
+from fewshot_gui.items.plots import Histograms
 from fewshot_gui.methods import METHODS
-from fewshot_gui.review.summaries import Histograms
 from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_class, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState

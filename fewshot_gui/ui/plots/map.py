@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, 
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Rows, is_by_person
-from fewshot_gui.items.replies import Chart
+from fewshot_gui.items.plots import Chart
 from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.painting import draw_badge, draw_box, draw_caption, draw_name, draw_thumbnail
 from fewshot_gui.ui.panels.grid import ARROWS, starts_a_name

@@ -19,10 +19,9 @@ from PySide6.QtWidgets import QTableView, QWidget
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import counted
-from fewshot_gui.items.replies import Activity
-from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.sequences.clocks import to_datetime
-from fewshot_gui.sequences.records import by_hour, daily_curve, hour_of
+from fewshot_gui.items.camera_traps import Activity, by_hour, daily_curve, hour_of
+from fewshot_gui.items.clocks import to_datetime
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_text
 from fewshot_gui.ui.panels.filters import FilterBox

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QTableView, QVBoxLayout, QWidget
 from fewshot_gui.engine import queries
 from fewshot_gui.items import ImageStatus, Status
 from fewshot_gui.items.counts import CountTable
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT
 from fewshot_gui.ui.panels.page import Page

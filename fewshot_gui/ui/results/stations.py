@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Mask, counted
-from fewshot_gui.items.replies import Activity
+from fewshot_gui.items.camera_traps import Activity
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.state.latest_call import LatestCall

@@ -12,9 +12,8 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Rows
-from fewshot_gui.items.replies import Question
-from fewshot_gui.project.queries.verifying import is_open, is_running_low
-from fewshot_gui.project.sampling import fully_answered
+from fewshot_gui.items.predictions import fully_answered, is_open
+from fewshot_gui.items.questions import Question, is_running_low
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.labelling import paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page

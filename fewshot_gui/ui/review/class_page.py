@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from fewshot_gui.items import Rows
-from fewshot_gui.items.replies import Question
-from fewshot_gui.project.queries.verifying import is_open
+from fewshot_gui.items.predictions import is_open
+from fewshot_gui.items.questions import Question
 from fewshot_gui.ui.labelling import screen_is_steady
 from fewshot_gui.ui.painting import (
     draw_box,

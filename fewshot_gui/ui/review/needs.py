@@ -10,11 +10,9 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.items import ItemKind, Rows, counted
-from fewshot_gui.items.replies import AuditForecast, Question
-from fewshot_gui.project import image_sampling, sampling
-from fewshot_gui.project.audit import Audit
-from fewshot_gui.project.edits.auditing import DEFAULT_TARGET
-from fewshot_gui.storage.audits import OPEN
+from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
+from fewshot_gui.items.predictions import fully_answered
+from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count_items, duration, readable
 from fewshot_gui.ui.labelling import paths_at
@@ -234,8 +232,8 @@ class SharesWithIntervals(Need):
 
     def _on_waiting(self, reply: tuple[int, int]) -> None:
         answered, waiting = reply
-        unanswered = int(np.count_nonzero(~sampling.fully_answered(self.project.snapshot.predictions)))
-        questions = waiting or min(sampling.ROUND, unanswered)
+        unanswered = int(np.count_nonzero(~fully_answered(self.project.snapshot.predictions)))
+        questions = waiting or min(SAMPLE_ROUND, unanswered)
         text = _cost(questions) if questions else _NOTHING_LEFT
         if questions and answered:
             text += f" Your {counted(answered, 'random answer')} so far will count."
@@ -306,7 +304,7 @@ class CountsWithIntervals(Need):
         elif snapshot.is_taught and snapshot.reading.progress:
             self.forecasted.emit("The sample can be drawn once the folder has been searched.", False)
         else:
-            self.forecasted.emit(*_forecast_images(self.project, image_sampling.ROUND))
+            self.forecasted.emit(*_forecast_images(self.project, IMAGE_ROUND))
 
 
 class BetterFinder(Need):

@@ -7,8 +7,7 @@ from PySide6.QtGui import QImage, QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from fewshot_gui.items import Mark
-from fewshot_gui.items.replies import Question
-from fewshot_gui.project.queries.verifying import CHOICES
+from fewshot_gui.items.questions import CHOICES, Question
 from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.labelling import screen_is_steady

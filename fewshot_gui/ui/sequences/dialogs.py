@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout
 
 from fewshot_gui.engine import edits
 from fewshot_gui.items import counted
-from fewshot_gui.project.visit_fields import FieldChoices
+from fewshot_gui.items.camera_traps import FieldChoices
 from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog, ask_text, choose_folder
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable

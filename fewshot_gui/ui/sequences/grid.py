@@ -7,10 +7,10 @@ from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter
 
 from fewshot_gui.items import Mark, Rows, counted, is_known
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.snapshot import Snapshot
-from fewshot_gui.sequences import NO_STATION
-from fewshot_gui.sequences.clocks import to_datetime
+from fewshot_gui.items.clocks import to_datetime
+from fewshot_gui.items.predictions import NO_CLASS
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.stations import NO_STATION
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.painting import (
     draw_box,

@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Floats, Mask, Rows, counted
 from fewshot_gui.items.answers import MAX_COUNT
-from fewshot_gui.project.queries.verifying import is_open
-from fewshot_gui.project.visit_fields import FieldChoices
-from fewshot_gui.sequences import Sequences
-from fewshot_gui.sequences.change import SOMETHING_ABOVE
+from fewshot_gui.items.camera_traps import SOMETHING_ABOVE, FieldChoices
+from fewshot_gui.items.predictions import is_open
+from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
 from fewshot_gui.ui.dialogs.export import ExportDialog
 from fewshot_gui.ui.panels.filters import FilterBox

@@ -7,11 +7,10 @@ from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
 
 from fewshot_gui.engine import edits, queries
-from fewshot_gui.images import LeftOut
-from fewshot_gui.items import counted
+from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.items.answers import EMPTY
-from fewshot_gui.project.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
-from fewshot_gui.sequences.clocks import format_shift
+from fewshot_gui.items.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
+from fewshot_gui.items.clocks import format_shift
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.formatting import readable

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
-from fewshot_gui.project.answer_table import ClassSummary
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.items.summaries import ClassSummary
 
 
 class Kind(enum.Enum):

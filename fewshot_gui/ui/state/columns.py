@@ -9,9 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from fewshot_gui.engine import queries
 from fewshot_gui.engine.calls import Cancelled
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items.column import Column
+from fewshot_gui.items.column import Column, size_columns
 from fewshot_gui.progress import Progress
-from fewshot_gui.project.metadata import size_columns
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.proxy import ProjectProxy
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine import queries
 from fewshot_gui.items import Floats, ItemTable, Rows
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter
 from fewshot_gui.ui.state.columns import Columns
 from fewshot_gui.ui.state.latest_call import LatestCall

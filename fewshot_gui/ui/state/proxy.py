@@ -12,15 +12,14 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.engine.calls import Call, Cancelled, Reply
 from fewshot_gui.engine.messages import Cancel, PathsAt, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.publisher import moved_classes
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box, Rows, Status, counted
-from fewshot_gui.prediction.predictions import NO_CLASS
+from fewshot_gui.items.predictions import NO_CLASS, is_open
+from fewshot_gui.items.replies import Details
+from fewshot_gui.items.shown import Shown
+from fewshot_gui.items.snapshot import Snapshot, unfinished_files
+from fewshot_gui.items.summaries import moved_classes
 from fewshot_gui.progress import Report
-from fewshot_gui.project.queries.verifying import is_open, unfinished_files
-from fewshot_gui.project.results import Details
-from fewshot_gui.project.shown import Shown
-from fewshot_gui.project.snapshot import Snapshot
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.state.client import EngineClient, PendingCall
 from fewshot_gui.ui.state.screen import ScreenChanges

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Rows
-from fewshot_gui.prediction.predictions import NO_CLASS, Predictions
+from fewshot_gui.items.predictions import NO_CLASS, Predictions
 
 REACTION_SECONDS = 0.25
 """A key pressed sooner than this after a change was meant for what was on the screen before."""

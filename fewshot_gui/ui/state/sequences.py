@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 
 from fewshot_gui.engine.messages import PathsAt
 from fewshot_gui.items import Rows, Status, is_by_person, is_known
-from fewshot_gui.project.shown import Shown, representative_frames
-from fewshot_gui.sequences.change import SOMETHING_ABOVE
+from fewshot_gui.items.camera_traps import SOMETHING_ABOVE
+from fewshot_gui.items.shown import Shown, representative_frames
 from fewshot_gui.ui.state.proxy import ProjectProxy
 
 

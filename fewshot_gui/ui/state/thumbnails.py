@@ -14,8 +14,8 @@ from PySide6.QtGui import QImage
 from fewshot_gui.backbones import Cache
 from fewshot_gui.engine.queries import example_file
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import Display
 from fewshot_gui.images.crops import Crop
+from fewshot_gui.items.display import Display
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.pixels import Pixels, enhanced, rounded_mask
 from fewshot_gui.ui.state.proxy import ProjectProxy

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.column import Column
-from fewshot_gui.prediction.predictions import NO_CLASS
-from fewshot_gui.project.snapshot import Snapshot
+from fewshot_gui.items.predictions import NO_CLASS
+from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter, in_groups, paths_matching, sort_keys
 
 ByName = Mapping[str, Column]

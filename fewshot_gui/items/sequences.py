@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import FileTable, Mask, Rows
-from fewshot_gui.sequences.stations import NO_STATION, Stations
+from fewshot_gui.items.stations import NO_STATION, Stations
 
 DEFAULT_GAP = 60.0  # seconds
 

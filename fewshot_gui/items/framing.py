@@ -5,7 +5,7 @@ An image is embedded as V views. The first is the whole region, and the tiles fo
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,14 +14,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import AUTOMATIC, Display
 from fewshot_gui.items import WHOLE, Box
+from fewshot_gui.items.display import AUTOMATIC, Display
+from fewshot_gui.parallel import usable_cores
 
 MAX_TILES = 256
 LEAST_REGION = 0.02  # of a side
 
 _STRIDE = 0.75  # of a tile, so that a subject of a quarter of one lies whole in some tile
 _EDGE_SHARE = 0.6  # a view with less of a box than this, beside the view with the most, does not show it
+MAX_VIEWS = 1_000_000
+"""Of a folder that is read as tiles. Each takes 1 KB of memory."""
 
 
 @dataclass(frozen=True)
@@ -124,3 +127,30 @@ class Framing:
 def _span(tiles: int) -> float:
     """Return the length of a row of overlapping tiles, in tiles."""
     return 1 + _STRIDE * (tiles - 1)
+
+
+def check_size(framing: Framing, images: int) -> None:
+    if framing.tiled and framing.views * images > MAX_VIEWS:
+        raise FewshotError(
+            f"{images:,} images of {framing.views} views each are too many: the most is {MAX_VIEWS:,} views. "
+            "Use fewer tiles, or a region."
+        )
+
+
+def for_several_labels(framing: Framing, images: int) -> Framing:
+    """Return a framing with four tiles, if they fit: one of several subjects fills only part of an image."""
+    wanted = replace(framing, columns=2, rows=2)
+    return framing if framing.tiled or wanted.views * images > MAX_VIEWS else wanted
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The cost of reading an image, on one core."""
+
+    decoding: float  # seconds, for an image at its full size
+    view: float  # seconds
+    view_bytes: int  # in the cache
+    size: int  # of a view, in pixels
+
+    def seconds(self, framing: Framing, images: int) -> float:
+        return images * (self.decoding + framing.views * self.view) / usable_cores()

@@ -81,3 +81,11 @@ class Matrix:
             ConfusedPair(self.classes[ones[at]], self.classes[others[at]], int(doubts[at]))
             for at in np.lexsort((-closeness, -doubts))[:count]
         ]
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The map. A spot on it is a complex number, or NaN."""
+
+    spots: NDArray[np.complex64]  # by row
+    prototypes: dict[str, complex]

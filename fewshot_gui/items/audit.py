@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from fewshot_gui.review.audit import CONFIDENCE, SequentialTest, accuracy_interval, risk_of_attempt
-from fewshot_gui.storage.audits import OPEN, PASSED
+from fewshot_gui.items.intervals import CONFIDENCE, SequentialTest, accuracy_interval, risk_of_attempt
+
+DEFAULT_TARGET = 0.95
+OPEN, PASSED, FAILED, STOPPED = "open", "passed", "failed", "stopped"
 
 
 @dataclass(frozen=True)

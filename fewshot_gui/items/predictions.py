@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_guess
+from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_guess
 
 NO_CLASS = -1
 ALL = slice(None)
@@ -221,3 +221,27 @@ class Predictions(ABC):
             if isinstance(value, Answers)
         }
         return replace(self, **columns, **answers)  # type: ignore[arg-type]
+
+
+def is_open(predictions: Predictions, rows: slice | Rows = ALL, index: int | None = None) -> Mask:
+    """Return which rows a person has yet to finish, or to answer for one class. A named visit is done."""
+    mask = predictions.unanswered(rows)
+    if predictions.exclusive:  # an image with a no to every class still needs a name
+        mask |= predictions.status[rows] == int(Status.UNKNOWN)
+    if len(predictions.visit_answers.rows):
+        mask &= ~predictions.in_named_visit[rows]
+    return mask if index is None else mask & is_guess(predictions.marks(rows)[:, index])
+
+
+def countable(predictions: Predictions) -> Mask:
+    """Return the rows that a share is of: those with a file that can be read."""
+    return predictions.status <= Status.PENDING
+
+
+def fully_answered(predictions: Predictions) -> Mask:
+    """Return the rows about which there is nothing left to ask. An accepted label is still a prediction."""
+    if predictions.exclusive or not predictions.class_count:
+        answered: Mask = is_by_person(predictions.status)
+    else:
+        answered = np.all(is_by_person(predictions.marks()), axis=1)
+    return answered | ~countable(predictions)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Mask
-from fewshot_gui.sequences.stations import NO_STATION, Stations
+from fewshot_gui.items.stations import NO_STATION, Stations
 
 _SAMPLE = 64
 

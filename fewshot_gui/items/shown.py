@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Mask, Rows, Status, is_by_person
-from fewshot_gui.prediction.predictions import NO_CLASS, Predictions
+from fewshot_gui.items.predictions import NO_CLASS, Predictions
 
 
 @dataclass(frozen=True, eq=False)
