@@ -33,3 +33,25 @@ def squared_distances(some: Floats, others: Floats) -> Floats:
 def in_chunks(values: NDArray[_Scalar], most: int) -> list[NDArray[_Scalar]]:
     """Return an array in nearly equal parts of at most `most` values. An empty array gives one empty part."""
     return np.array_split(values, len(values) // most + 1)
+
+
+def largest(values: Floats, count: int) -> tuple[Floats, Rows]:
+    """Return the largest few values of each row and their columns, the largest first. It overwrites them.
+
+    For up to ten or so, this is twice as fast as `torch.topk`.
+    """
+    rows, shape = np.arange(len(values)), (len(values), min(count, values.shape[1]))
+    found, columns = np.empty(shape, np.float32), np.empty(shape, np.int64)
+    for rank in range(shape[1]):
+        columns[:, rank] = column = values.argmax(1)
+        found[:, rank] = values[rows, column]
+        values[rows, column] = -np.inf
+    return found, columns
+
+
+def sorted_unique(values: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    """Return `np.unique` of whole numbers. That hashes, which is 50 times as slow on a million of them."""
+    values = np.sort(values)
+    is_first = np.ones(len(values), bool)
+    is_first[1:] = values[1:] != values[:-1]
+    return values[is_first]

@@ -12,7 +12,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 
+from fewshot_gui.items.arrays import largest
+from fewshot_gui.methods.linear import product
 from fewshot_gui.parallel import in_parallel, one_thread
 from fewshot_gui.review.tsne import tsne
 
@@ -24,7 +27,7 @@ Load = Callable[[Ids], Tensor]
 _SAMPLE = 2000
 _WIDTH = 48  # principal axes in which neighbours are found
 _PLACED_AMONG = 10
-_CHUNK = 2048
+_CHUNK = 1024
 _MOST_NEW = 0.3  # the share of the sample that may be new before it is laid out again
 
 
@@ -83,10 +86,10 @@ def _lay_out(points: Tensor, start: Spots | None) -> Spots:
 
 def _place(points: Tensor, landmarks: Tensor, spots: Spots) -> Spots:
     """Return the mode of each point's neighbours' spots. Their mean could fall between two clusters."""
-    gaps = torch.addmm(landmarks.square().sum(1), points, landmarks.T, alpha=-2)
-    closest = gaps.topk(min(_PLACED_AMONG, len(spots)), largest=False)
-    distances, nearest = closest.values.numpy(), closest.indices.numpy()
-    excess = distances - distances[:, :1]
+    # Less the squared distance, but for a term that is the same for all landmarks.
+    columns = torch.cat([2 * landmarks.T, -landmarks.square().sum(1)[None]])
+    closeness, nearest = largest(product(pad(points, (0, 1), value=1), columns).numpy(), _PLACED_AMONG)
+    excess = closeness[:, :1] - closeness
     weights = np.exp(-excess / (excess[:, -1:] / 2 + 1e-12))
     around = spots[nearest]  # [n, k]
     pairs = around[:, :, None] - around[:, None]

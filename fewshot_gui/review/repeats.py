@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Rows
-from fewshot_gui.items.arrays import unit
+from fewshot_gui.items import Floats, Rows
+from fewshot_gui.items.arrays import in_chunks, largest, unit
 from fewshot_gui.parallel import one_thread
 
 Pairs = NDArray[np.int64]  # [n, 2]
@@ -27,8 +27,10 @@ _WIDTH = 128
 _NEIGHBOURS = 8
 _ALL_PAIRS = 5000  # images, up to which each is compared with every other
 _PROBES = 3
-_PAIRS_AT_ONCE = 4_000_000
-_CHUNK = 4096
+_CELL = 160  # images for each centre, at most
+_CENTRES_PER_HUB = 10
+_AROUND_HUB = 640  # centres
+_CHUNK = 512
 
 
 def sketch(embeddings: NDArray[np.floating], parts: tuple[int, ...]) -> NDArray[np.float32]:
@@ -57,36 +59,61 @@ def near_copies(sketches: Sketches, near: float) -> Pairs:
     """
     if len(sketches) < 2:
         return np.empty((0, 2), np.int64)
-    cells = round(len(sketches) ** 0.5 * 2) if len(sketches) > _ALL_PAIRS else 1
-    centres = sketches[np.linspace(0, len(sketches) - 1, cells).astype(int)].astype(np.float32)
-    blocks = np.split(sketches, range(_CHUNK, len(sketches), _CHUNK))
-    probes = np.concatenate([_largest(block @ centres.T, _PROBES) for block in blocks])
-    members = _places_by_value(probes[:, 0], cells)
-    visitors = (places // probes.shape[1] for places in _places_by_value(probes.ravel(), cells))
+    cells = 1
+    if len(sketches) > _ALL_PAIRS:
+        cells = max(round(2 * len(sketches) ** 0.5), len(sketches) // _CELL)
     with one_thread():
+        probes = _nearest_centres(sketches, _evenly_spaced(sketches, cells))
+        members = _places_by_value(probes[:, 0], cells)
+        visitors = (places // probes.shape[1] for places in _places_by_value(probes.ravel(), cells))
         pairs = [_close(sketches, *cell, near) for cell in zip(visitors, members, strict=True)]
     return np.concatenate(pairs)
 
 
+def _nearest_centres(sketches: Sketches, centres: Floats) -> Rows:
+    """Return the few nearest centres of each sketch, the nearest first.
+
+    Many centres are narrowed down first. The sketches are grouped by their nearest of a few hubs, and each
+    group is compared only with the centres around its mean.
+    """
+    hubs = _evenly_spaced(centres, len(centres) // _CENTRES_PER_HUB if len(centres) > _AROUND_HUB else 1)
+    every_row = in_chunks(np.arange(len(sketches)), _CHUNK)
+    nearest_hub = np.concatenate([(_at(sketches, rows) @ hubs.T).argmax(1) for rows in every_row])
+    nearest = np.empty((len(sketches), min(_PROBES, len(centres))), np.int64)
+    for members in filter(len, _places_by_value(nearest_hub, len(hubs))):
+        middle = _at(sketches, members[:: len(members) // _CHUNK + 1]).mean(0)
+        around = np.sort(np.argsort(-(centres @ middle))[:_AROUND_HUB])
+        candidates = centres[around].T
+        for rows in in_chunks(members, _CHUNK):
+            nearest[rows] = around[largest(_at(sketches, rows) @ candidates, _PROBES)[1]]
+    return nearest
+
+
 def _close(sketches: Sketches, visitors: Rows, members: Rows, near: float) -> Pairs:
-    """Return the pairs of each visitor with its closest near-copies among the members."""
-    pairs, theirs = [np.empty((0, 2), np.int64)], sketches[members].astype(np.float32).T
-    for rows in np.array_split(visitors, len(visitors) * len(members) // _PAIRS_AT_ONCE + 1):
-        cosines = sketches[rows] @ theirs
-        cosines[rows[:, None] == members] = -1
-        matched = cosines.max(1, initial=-1) >= near
-        rows, cosines = rows[matched], cosines[matched]
-        closest = _largest(cosines, _NEIGHBOURS)
-        found = np.nonzero(np.take_along_axis(cosines, closest, 1) >= near)
-        pairs.append(np.column_stack([rows[found[0]], members[closest[found]]]))
+    """Return the pairs of each visitor with its closest near-copies among the sorted members."""
+    pairs, theirs = [np.empty((0, 2), np.int64)], _at(sketches, members).T
+    for rows in in_chunks(visitors, _CHUNK) if len(members) else ():
+        cosines = _at(sketches, rows) @ theirs
+        own_column = members.searchsorted(rows).clip(max=len(members) - 1)
+        is_member = members[own_column] == rows
+        cosines[is_member, own_column[is_member]] = -1
+        matched = cosines.max(1) >= near
+        if matched.any():
+            closest, columns = largest(cosines[matched], _NEIGHBOURS)
+            found = np.nonzero(closest >= near)
+            pairs.append(np.column_stack([rows[matched][found[0]], members[columns[found]]]))
     return np.concatenate(pairs)
 
 
-def _largest(values: NDArray[np.floating], count: int) -> Rows:
-    """Return the columns of the largest few values in each row, the largest first."""
+def _evenly_spaced(sketches: Sketches, count: int) -> Floats:
+    return _at(sketches, np.linspace(0, len(sketches) - 1, count).astype(int))
+
+
+def _at(sketches: Sketches, rows: Rows) -> Floats:
+    """Return some sketches in float32."""
     import torch
 
-    return torch.from_numpy(values).topk(min(count, values.shape[1])).indices.numpy()
+    return torch.from_numpy(sketches.take(rows, 0)).float().numpy()
 
 
 def _places_by_value(values: Rows, count: int) -> list[Rows]:

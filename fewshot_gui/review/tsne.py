@@ -57,10 +57,12 @@ def _repulsion(places: Tensor) -> Tensor:
     """Return the push of all other points, shape [n, 2]."""
     squares, ones = places.square().sum(1, keepdim=True), torch.ones(len(places), 1)
     left, right = torch.cat([-2 * places, squares + 1, ones], 1), torch.cat([places, ones, squares], 1).T
-    sums, total = [], -len(places)
-    for rows in left.split(_ROWS_AT_ONCE):
-        kernel = (rows @ right).reciprocal_()  # 1 / (1 + the squared distance)
-        total += kernel.sum()
-        sums.append(right[:3] @ kernel.square_().T)
-    moments = torch.cat(sums, 1).T
-    return (moments[:, 2:] * places - moments[:, :2]) / total
+    # Sums of the squared kernel times x, y, 1 and x² + y². Being symmetric, each pair is computed once.
+    sums = torch.zeros(4, len(places))
+    for start in range(0, len(places), _ROWS_AT_ONCE):
+        stop = start + _ROWS_AT_ONCE
+        kernel = (left[start:stop] @ right[:, start:]).reciprocal_().square_()
+        sums[:, start:stop] += right[:, start:] @ kernel.T
+        sums[:, stop:] += right[:, start:stop] @ kernel[:, _ROWS_AT_ONCE:]
+    total = (sums.T * left).sum() - len(places)  # the kernel is its square times (1 + the squared distance)
+    return (sums[2, :, None] * places - sums[:2].T) / total

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from fewshot_gui.review import repeats
+from fewshot_gui.items.arrays import largest, sorted_unique
+from fewshot_gui.review import repeats, tsne
 from fewshot_gui.review.layout import MapLayout
 from fewshot_gui.review.suggestions import choose_questions
 
@@ -36,6 +37,27 @@ def test_near_copies_are_found_among_few_or_many_and_nothing_else(count, least_f
     pairs = np.unique(np.sort(repeats.near_copies(sketches, 0.97), 1), axis=0)
     assert set(pairs[:, 1] - pairs[:, 0]) == {count}
     assert len(pairs) >= least_found
+
+
+def test_narrowing_down_many_centres_loses_few_near_copies(monkeypatch):
+    monkeypatch.setattr(repeats, "_AROUND_HUB", 40)  # of 179
+    test_near_copies_are_found_among_few_or_many_and_nothing_else(4000, 3850)
+
+
+def test_the_largest_values_and_the_distinct_ones_are_numpys():
+    found, columns = largest(BLOBS.copy(), 5)
+    assert np.array_equal(columns, np.argsort(-BLOBS)[:, :5])
+    assert np.array_equal(found, -np.sort(-BLOBS)[:, :5])
+    for values in (KIND, KIND[:0]):
+        assert np.array_equal(sorted_unique(values), np.unique(values))
+
+
+def test_the_repulsion_is_the_sum_over_all_pairs():
+    places = torch.from_numpy(BLOBS[:, :2].copy())
+    gaps = places[:, None] - places
+    kernel = (1 / (1 + gaps.square().sum(2))).fill_diagonal_(0)
+    expected = (kernel.square()[:, :, None] * gaps).sum(1) / kernel.sum()
+    assert torch.allclose(tsne._repulsion(places), expected, atol=1e-6)
 
 
 def test_each_of_many_blank_images_has_a_near_copy():
