@@ -14,6 +14,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange import export
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.importing import examples_in
+from fewshot_gui.exchange.privacy import COPY_UNCHECKED
 from fewshot_gui.exchange.unattended import UnattendedSort, check_target
 from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
@@ -49,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--sort-into", type=Path, metavar="FOLDER", help="copy each file into its class's folder, or unsure"
     )
+    parser.add_argument(COPY_UNCHECKED.flag, action="store_true", help=COPY_UNCHECKED.help)
     parser.add_argument("--watch", action="store_true", help="go on sorting as files arrive, until Ctrl+C")
     parser.add_argument("--model", help="see fewshot models; also a timm name, or a model folder")
     parser.add_argument("--method", help="see fewshot methods")
@@ -184,11 +186,20 @@ def _sort(project: Project, arguments: Namespace) -> None:
             export(project, arguments.out)
         _mark_private(project, {content for content, said in (answers or {}).items() if said.is_private})
         with progress_bars() as report:
-            print(export(project, arguments.sort_into, "sorted", report=report), file=sys.stderr)
+            exported = export(
+                project, arguments.sort_into, "sorted", copy_unchecked=arguments.copy_unchecked, report=report
+            )
+        print(exported, file=sys.stderr)
         return
     with progress_bars() as report:
         sort = UnattendedSort(
-            project.pipeline, arguments.folder, arguments.sort_into, arguments.out, report, answers
+            project.pipeline,
+            arguments.folder,
+            arguments.sort_into,
+            arguments.out,
+            report,
+            answers,
+            copy_unchecked=arguments.copy_unchecked,
         )
     snapshot = take_snapshot(project.pipeline)
     if snapshot.inspection:

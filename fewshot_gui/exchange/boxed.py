@@ -44,7 +44,7 @@ def boxed_images(
     least = {"all": ImageStatus.NOT_SEARCHED, "predicted": ImageStatus.SEARCHED}
     chosen = statuses >= least.get(selection.options.include, ImageStatus.DONE)
     chosen[items.file_rows[selection.labels.rows]] = True
-    private = int((chosen & selection.private_files).sum())
+    selection.count_private(np.flatnonzero(chosen))
     chosen &= ~selection.private_files
     if not chosen.any():
         raise FewshotError("There are no boxes to export. Draw some, or include predictions.")
@@ -87,11 +87,7 @@ def boxed_images(
             images.append(replace(image, size=size))
         except UnreadableImage as error:
             selection.leave_out(image, error.reason)
-    selection.private, selection.count, selection.missing = (
-        private,
-        int(chosen.sum()),
-        len(selection.left_out),
-    )
+    selection.count, selection.missing = int(chosen.sum()), len(selection.left_out)
     unfinished = sum(not (image.is_done or image.changed) for image in images)
     if unfinished and not selection.options.has_guesses:
         selection.add_note(f"{unfinished:,} not marked as done, which may hold objects without a box")
@@ -141,12 +137,13 @@ def copy_boxed_images(
     boxed = boxed_images(selection)
     if outlined:
         boxed = with_outlines(selection, boxed, required=True)
-    usable = _usable_for_training(selection, boxed)
-    splits = split_boxed_images(selection, usable, default_fraction)
-    usable_rows = {image.row for image in usable}
-    splits["unfinished"] = [image for image in boxed if image.row not in usable_rows]
+    finished = [image for image in boxed if is_fully_boxed(selection, image)]
+    splits = split_boxed_images(selection, finished, default_fraction)
+    splits["unfinished"] = [image for image in boxed if not is_fully_boxed(selection, image)]
     if splits["unfinished"]:
         selection.add_note(f"{len(splits['unfinished']):,} set aside as unfinished, outside the training set")
+    if not finished:
+        selection.add_note("the training set is empty until you mark images as done")
     jobs = [(image, split) for split, images in splits.items() for image in images]
     for done, (image, split) in enumerate(jobs, 1):
         copy = copier.copy(image, folders[split])
@@ -157,19 +154,12 @@ def copy_boxed_images(
         selection.report(Progress("Copying", done, len(jobs)))
 
 
-def _usable_for_training(selection: Selection, images: Sequence[ExportedImage]) -> list[ExportedImage]:
-    """Return the images in which all objects have a box. A detector would learn any other as background.
+def is_fully_boxed(selection: Selection, image: ExportedImage) -> bool:
+    """Return whether the export has a box for every object. A detector would learn any other as background.
 
-    Where no image with a box is done, those count in which no further object has been found.
+    An export that includes predictions takes the finder's word for it.
     """
-    items, has_guesses = selection.pipeline.images.items, selection.options.has_guesses
-
-    def is_complete(image: ExportedImage) -> bool:
-        return image.is_done or (has_guesses and image.status != "not searched")
-
-    def lacks_no_found_box(image: ExportedImage) -> bool:
-        return 0 < len({label.box for label in image.labels}) == len(items.rows_of(image.row))
-
-    if any(image.labels and is_complete(image) for image in images):
-        return list(filter(is_complete, images))
-    return [image for image in images if is_complete(image) or lacks_no_found_box(image)]
+    if selection.options.has_guesses:
+        return image.status != "not searched"
+    objects = selection.pipeline.images.items.rows_of(image.row)
+    return image.is_done and len({label.box for label in image.labels}) == len(objects)

@@ -49,13 +49,14 @@ def export(
     validation split, with near-duplicates kept together, or whole subfolders if `keep_subfolders` is set.
     By default only YOLO has a split, of 0.2.
     With the `level` "group", each class that is in a group is written as that group.
-    A format that shows or copies images leaves out the private ones, and the result counts them.
+    A format that shows or copies images leaves out the private ones, and the result counts them. With a
+    private class, so are those that no person has checked, unless `copy_unchecked` is set.
     `embed` first reads the images that a table would else list as pending.
     `format_options` are those that only some formats take.
     """
     target = absolute(path)
     if not format and target.suffix.lower() == ".json" and project.pipeline.kind.has_boxes:
-        format = "coco"
+        format = "coco-draft"
     format = format_for(target, format)
     spec = FORMATS[format]
     if spec.include is None and (include or min_confidence is not None):
@@ -71,7 +72,12 @@ def export(
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
             _update_images(project, spec, options, report, embed=embed)
             selection = Selection(
-                project, options, report, labelled=spec.labelled_only, public=spec.leaves_out_private
+                project,
+                options,
+                report,
+                labelled=spec.labelled_only,
+                public=spec.leaves_out_private,
+                copies=spec.holds_copies,
             )
             if project.pipeline.reading_behind and (spec.include is None or options.has_guesses):
                 selection.add_note("predicted by the model's first trunk alone, since the second is not here")
@@ -88,6 +94,8 @@ def export(
         validation.remember_held_out(project.pipeline, selection.held_out)
     if selection.learned is not None:
         validation.remember_learned(project.pipeline, selection.learned)
+    if selection.unchecked:
+        selection.add_note(selection.unchecked_note())
     images = selection.count - len(selection.left_out) if spec.include else 0
     return Exported(target, images, tuple(selection.left_out), selection.private, selection.note)
 
@@ -135,7 +143,10 @@ def _require_rows(selection: Selection, spec: Format, target: Path) -> None:
     if len(selection.rows) or spec.every_file:
         return
     if selection.private:
-        raise FewshotError(f"{target}: nothing to export, since all of the chosen images are private.")
+        advice = f", or {selection.unchecked_note()}" if selection.unchecked else ""
+        raise FewshotError(
+            f"{target}: nothing to export, since all of the chosen images are private{advice}."
+        )
     if spec.labelled_only:
         raise FewshotError(f"{target}: no labels to export. Confirm some, or include predictions.")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.privacy import COPY_UNCHECKED
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
@@ -54,6 +55,10 @@ class Format:
     options: tuple[Option, ...] = ()  # its own
     is_useful: Callable[[Snapshot], bool] = lambda _: True  # a further condition for `suits`
 
+    def __post_init__(self) -> None:
+        if self.holds_copies and COPY_UNCHECKED not in self.options:
+            object.__setattr__(self, "options", (*self.options, COPY_UNCHECKED))
+
     def suits(self, snapshot: Snapshot) -> bool:
         """Return whether the window offers this format for a project."""
         if self.one_label_only and snapshot.multi_label:
@@ -76,9 +81,13 @@ class Format:
     is_fallback: bool = False  # it has no signature, so it is tried after those that do
 
     @property
+    def holds_copies(self) -> bool:
+        return self.copies or self.suffix == ".zip"
+
+    @property
     def leaves_out_private(self) -> bool:
         """Whether private images stay out: unless it says otherwise, of a format that could hold images."""
-        could_hold_images = self.copies or self.suffix in ("", ".zip", ".html")
+        could_hold_images = self.holds_copies or self.suffix in ("", ".html")
         return could_hold_images if self.shows_images is None else self.shows_images
 
     @property

@@ -4,11 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewshot_gui.items import Example, Mask, Status
+from fewshot_gui.exchange.option import Option
+from fewshot_gui.items import Example, ImageStatus, Mark, Mask, Status, is_by_person
 from fewshot_gui.items.paths import file_of
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.summaries import Examples
 from fewshot_gui.storage.state import State
+
+
+def has_private_class(snapshot: Snapshot) -> bool:
+    return any(summary.is_private for summary in snapshot.classes)
+
+
+COPY_UNCHECKED = Option(
+    "copy_unchecked",
+    "Also copy unchecked images, in which the model may have missed a private class",
+    "also copy unchecked images, in which the model may have missed a private class",
+    bool,
+    is_useful=has_private_class,
+)
 
 
 def private_files(snapshot: Snapshot) -> Mask:
@@ -36,19 +50,49 @@ def private_files(snapshot: Snapshot) -> Mask:
     for tag in snapshot.tags:
         if tag.is_private:
             private[tag.files] = True
-    clips = snapshot.listing.files.clip_rows  # a clip is copied whole
-    private |= np.isin(clips, clips[private & (clips >= 0)])
-    return private
+    return _with_whole_clips(snapshot, private)
 
 
-def private_rows(snapshot: Snapshot) -> Mask:
+def unchecked_files(snapshot: Snapshot) -> Mask:
+    """Return the files in which no person has ruled out the private classes, if there are any.
+
+    The model can miss a person, and so can an audit, which accepts labels that nobody has seen.
+    """
+    predictions, listing = snapshot.predictions, snapshot.listing
+    classes = [index for index, summary in enumerate(snapshot.classes) if summary.is_private]
+    unchecked = np.zeros(len(listing.files), bool)
+    if not classes:
+        return unchecked
+    if snapshot.image_status is not None:  # a missed object is in no row
+        unchecked |= snapshot.image_status != ImageStatus.DONE
+    else:
+        is_ruled_out = np.all([predictions.of_class(index)[0] == Mark.REJECTED for index in classes], axis=0)
+        if predictions.exclusive:
+            labels = predictions.labels()
+            is_ruled_out[labels.rows[is_by_person(labels.marks)]] = True
+            is_ruled_out |= predictions.in_named_visit
+        unchecked[listing.file_rows[~is_ruled_out]] = True
+    unchecked[listing.file_rows[list(snapshot.edited)]] = True
+    return _with_whole_clips(snapshot, unchecked)
+
+
+def _with_whole_clips(snapshot: Snapshot, files: Mask) -> Mask:
+    """Return these files, and the other frames of their clips. A clip is copied whole."""
+    clips = snapshot.listing.files.clip_rows
+    return files | np.isin(clips, clips[files & (clips >= 0)])
+
+
+def private_rows(snapshot: Snapshot, *, with_unchecked: bool = False) -> Mask:
     """Return which rows are of private files. The crop of one object may show part of a private one."""
-    return private_files(snapshot)[snapshot.listing.file_rows]
+    files = private_files(snapshot)
+    if with_unchecked:
+        files |= unchecked_files(snapshot)
+    return files[snapshot.listing.file_rows]
 
 
 def without_private_examples(snapshot: Snapshot, state: State) -> Snapshot:
     """Return a snapshot in which no class has a private example, from the folder or from outside it."""
-    private = private_rows(snapshot)
+    private = private_rows(snapshot, with_unchecked=True)
     paths: set[str] = set()
     for summary in snapshot.classes:
         if summary.is_private:

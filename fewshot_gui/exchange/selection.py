@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.privacy import private_files, without_private_examples
+from fewshot_gui.exchange.privacy import (
+    COPY_UNCHECKED,
+    has_private_class,
+    private_files,
+    unchecked_files,
+    without_private_examples,
+)
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import (
     CONFIRMED,
@@ -121,12 +127,19 @@ class Selection:
     """The chosen images of a project at one moment. Iterating yields them, and reports progress."""
 
     def __init__(
-        self, project: Project, options: Options, report: Report, *, labelled: bool, public: bool
+        self,
+        project: Project,
+        options: Options,
+        report: Report,
+        *,
+        labelled: bool,
+        public: bool,
+        copies: bool,
     ) -> None:
         """Choose the images.
 
         `labelled` passes over those that have only answers of no. `public` leaves the private images out of
-        the rows, and out of the snapshot's examples.
+        the rows, and out of the snapshot's examples. `copies` also leaves out those that nobody has checked.
         """
         self.pipeline = project.pipeline
         self.options = options
@@ -134,8 +147,15 @@ class Selection:
         self.snapshot = take_snapshot(self.pipeline)
         self.results = self.pipeline.results()
         self.private_files = np.zeros(len(self.snapshot.listing.files), bool)  # those that are left out
+        self._unchecked_files = self.private_files  # those of them that are left out only for being unchecked
+        self.withholds_unchecked = (
+            copies and has_private_class(self.snapshot) and not self.option(COPY_UNCHECKED)
+        )
         if public:
             self.private_files = private_files(self.snapshot)
+            if self.withholds_unchecked:
+                self._unchecked_files = unchecked_files(self.snapshot) & ~self.private_files
+                self.private_files |= self._unchecked_files
             self.snapshot = without_private_examples(self.snapshot, self.pipeline.store.state)
         if options.level == "group":
             self.snapshot, self.results = at_group_level(self.snapshot, self.results)
@@ -167,11 +187,22 @@ class Selection:
 
     def take(self, rows: Rows) -> None:
         """Make these the rows of the export, less the private ones."""
-        is_private = self.private_files[self.snapshot.listing.file_rows[rows]]
-        self.rows = rows[~is_private]
-        self.private = int(is_private.sum())
+        files = self.snapshot.listing.file_rows[rows]
+        self.rows = rows[~self.private_files[files]]
+        self.count_private(files)
         self.count = len(self.rows)
         self.missing = int((self.snapshot.predictions.status[self.rows] == Status.MISSING).sum())
+
+    def count_private(self, files: Rows) -> None:
+        """Count the private and the unchecked among the files that were chosen."""
+        self.private = int(self.private_files[files].sum())
+        self.unchecked = int(self._unchecked_files[files].sum())
+
+    def unchecked_note(self) -> str:
+        return (
+            f"{self.unchecked:,} count as private until you check them, since the model can miss a private "
+            "class (--copy-unchecked copies them)"
+        )
 
     def __iter__(self) -> Iterator[ExportedImage]:
         for done, row in enumerate(self.rows.tolist()):

@@ -95,9 +95,17 @@ class UnattendedSort:
         table: Path | None = None,
         report: Report = ignore,
         answers: Mapping[bytes, FileAnswers] | None = None,
+        *,
+        copy_unchecked: bool = False,
     ) -> None:
         self._folder, self._target = resolved(folder), resolved(target)
         check_target(self._folder, self._target)
+        private = [summary.name for summary in pipeline.images.classes if summary.is_private]
+        if private and not copy_unchecked:
+            raise FewshotError(
+                f"{private[0]!r} is private, and a sort would copy any picture in which the model misses it. "
+                "Add --copy-unchecked, and look through the copies before you share them."
+            )
         self.summary = SortSummary(target, table or target / TABLE)
         self._judge = FileJudge(pipeline, answers, report)
         self._copies = sorting.SortedFolder(self._target, self._judge.classes)
@@ -303,11 +311,13 @@ class UnattendedSort:
         return None
 
 
-def start_sorting(pipeline: Pipeline, target: Path, report: Report = ignore) -> Callable[[], str]:
+def start_sorting(
+    pipeline: Pipeline, target: Path, copy_unchecked: bool, report: Report = ignore
+) -> Callable[[], str]:
     """Have the runner sort the project's own folder until `stop_sorting`. Return a wait for the summary."""
     if pipeline.runner.running(_SORTING):
         raise FewshotError("This folder is already being sorted.")
-    sort = UnattendedSort(pipeline, pipeline.images.files.folder, target)
+    sort = UnattendedSort(pipeline, pipeline.images.files.folder, target, copy_unchecked=copy_unchecked)
 
     def work(report: Report) -> str:
         try:

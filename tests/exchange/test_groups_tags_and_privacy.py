@@ -99,7 +99,7 @@ def test_private_images_are_left_out_and_counted(project, tmp_path, format):
     write(outside := tmp_path / "visitor.bmp", drawn(100))
     project.label(outside, "person")
     project.tag("3.bmp", "number plate")
-    options = {"format": format, "include": "all"}
+    options = {"format": format, "include": "all", "copy_unchecked": None if format == "html" else True}
     everything = export(project, tmp_path / f"all{FORMATS[format].suffix}", **options)
     assert (everything.private, {0, 1, 3} <= shown(everything.path)) == (0, True)
     for name in ("person", "number plate"):
@@ -129,13 +129,14 @@ def test_an_unknown_image_that_is_nearest_to_a_private_class_is_left_out(tmp_pat
         project.set_private("person")
         project.set_unknown_threshold(1e-9)
         assert len(with_status(project, "unknown")) == 6
-        assert shown(export(project, tmp_path / "out.zip").path) == {1, 3, 5, 7}
+        assert shown(export(project, tmp_path / "out.zip", copy_unchecked=True).path) == {1, 3, 5, 7}
 
 
 def test_privacy_outlasts_grouping_and_merging_and_tables_keep_every_row(project, tmp_path, capsys):
     project.set_private("person")
     project.add_class("walker")
     project.merge_classes("person", "walker")
+    project.reject(["1.bmp", "3.bmp"], "walker")
     project.group_classes(["walker", "fox"], "mammals")
     assert len(table(project, tmp_path / "a.csv")) == 12
     command = f"export {tmp_path}/p.fewshot --format huggingface --level group --out {tmp_path}/hf"

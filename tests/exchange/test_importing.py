@@ -23,7 +23,7 @@ SAVED = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "windows": CLEAN.replace("\n", "\r\n").replace("/", "\\").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n").replace("/", "\\").encode("utf-8-sig"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "title": "Survey, June; by site\n\n" + CLEAN,
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,\n\n"),

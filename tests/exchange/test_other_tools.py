@@ -224,10 +224,10 @@ def test_several_labels_are_read_and_a_blank_is_no_answer(content, answers, take
     assert take("t.csv", content, multi_label=True) == answers
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_short_tables_keep_their_letters(encoding, photos, project_on, tmp_path):
     names = ["Löwe", "é", "G\u00d7E", "µm", "5°", "œuf", "€"]
-    names += ["猫", "\u03b1", "≥5", "ΔNp63", "Ж", "🦊"] * (encoding != "cp1252")
+    names += ["猫", "\u03b1", "≥5", "ΔNp63", "Ж", "🦊"]
     project = project_on(photos(["1.png"]))
     for name in names:
         for repeats in (1, 3):

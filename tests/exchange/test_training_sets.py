@@ -237,6 +237,7 @@ def test_torchvision_opens_every_image_of_a_voc_export(photos, project_on, tmp_p
     project = project_on(photos(names), objects=True)
     for name in names:
         project.label(name, "seed", box=BOX)
+    project.mark_done(names)
     export(project, tmp_path / "VOCdevkit" / "VOC2012", "voc")
     loaded = [
         (image.size, target["annotation"]["object"][0]["name"]) for image, target in VOCDetection(tmp_path)
@@ -244,7 +245,7 @@ def test_torchvision_opens_every_image_of_a_voc_export(photos, project_on, tmp_p
     assert loaded == [((16, 16), "seed")] * 4
 
 
-@pytest.mark.parametrize("format", ["coco", "image-counts"])
+@pytest.mark.parametrize("format", ["coco-draft", "image-counts"])
 def test_boxes_are_not_put_on_a_changed_picture(format, photos, project_on, tmp_path):
     project = project_on(folder := photos(["a.png", "b.png", "c.png"]), objects=True)
     for name in ("a.png", "b.png", "c.png"):
@@ -252,7 +253,7 @@ def test_boxes_are_not_put_on_a_changed_picture(format, photos, project_on, tmp_
     noise(1).save(folder / "b.png")
     exported = export(project, tmp_path / "out", format)
     assert [image.path for image in exported.left_out] == ["b.png"]
-    if format == "coco":
+    if format == "coco-draft":
         dataset = json.loads(exported.path.read_text())
         assert dataset["images"][1] == {
             "id": 2,
@@ -279,7 +280,7 @@ def test_new_images_are_read_before_private_ones_could_leave(half_labelled, tmp_
     half_labelled.set_private("right")
     noise(100, 1).save(half_labelled.folder / "new right.png")
     noise(101, 0).save(half_labelled.folder / "new left.png")
-    with zipfile.ZipFile(export(half_labelled, tmp_path / "out.zip").path) as archive:
+    with zipfile.ZipFile(export(half_labelled, tmp_path / "out.zip", copy_unchecked=True).path) as archive:
         assert [name for name in archive.namelist() if "new" in name] == ["new left.png"]
 
 
@@ -305,7 +306,7 @@ def test_ecotaxa_gets_the_columns_that_it_requires(half_labelled, tmp_path):
         "\t".join(["path", *facts]) + "\n" + "\t".join(["00.png", *facts.values()])
     )
     import_metadata(half_labelled, tmp_path / "facts.tsv", key_column="path")
-    exported = export(half_labelled, tmp_path / "out.zip")
+    exported = export(half_labelled, tmp_path / "out.zip", copy_unchecked=True)
     with zipfile.ZipFile(exported.path) as archive:
         _, row, *_ = csv.DictReader(
             archive.read("ecotaxa_export.tsv").decode("utf-8-sig").splitlines(), delimiter="\t"

@@ -38,7 +38,10 @@ def paths(*numbers):
 
 def sorter(project):
     return UnattendedSort(
-        project.pipeline, project.folder.with_name("new"), project.folder.with_name("sorted")
+        project.pipeline,
+        project.folder.with_name("new"),
+        project.folder.with_name("sorted"),
+        copy_unchecked=True,
     )
 
 
@@ -131,7 +134,7 @@ def test_watching_waits_for_a_file_that_is_half_written(taught, tmp_path):
 
 def test_a_persons_label_wins_and_guesses_do_not_come_back_as_answers(taught, tmp_path):
     taught.label("20.bmp", "=below")
-    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted").run(watch=False)
+    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted", copy_unchecked=True).run(watch=False)
     assert "=below/20.bmp" in copies(tmp_path)
     answers = with_status(taught, "confirmed")
     shutil.copy(taught.folder / "22.bmp", tmp_path / "sorted/above/after a kill.bmp")
@@ -195,7 +198,7 @@ def test_what_cannot_be_judged_is_not_copied_beside_a_private_class(taught, tmp_
     taught.set_private("above")
     write(taught.folder / "cut.bmp", drawn(40)[:70])
     write(taught.folder / "0.cr2", b"raw")
-    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted").run(watch=False)
+    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted", copy_unchecked=True).run(watch=False)
     export(taught, tmp_path / "exported", "sorted")
     for target in ("sorted", "exported"):
         assert not {"cut.bmp", "0.cr2"} & {file.name for file in (tmp_path / target).rglob("*")}
@@ -207,7 +210,7 @@ def test_an_edited_private_image_stays_private(taught, tmp_path):
     (taught.folder / "0.bmp").write_bytes(drawn(41))  # which looks like the other class
     taught.embed()
     assert "1 changed after being labelled" in str(export(taught, tmp_path / "out.csv"))
-    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted").run(watch=False)
+    UnattendedSort(taught.pipeline, taught.folder, tmp_path / "sorted", copy_unchecked=True).run(watch=False)
     assert not list((tmp_path / "sorted").rglob("0.bmp"))
 
 

@@ -197,9 +197,9 @@ class Objects(Colleagues):
     def unlabel(self, who, tray):
         self.projects[who].unlabel(tray)
 
-    @rule(who=people, format=st.sampled_from(["csv", "coco", "yolo", "voc"]))
+    @rule(who=people, format=st.sampled_from(["csv", "coco-draft", "yolo", "voc"]))
     def pass_on_a_file(self, who, format):
-        self.pass_on(who, {"csv": "boxes.csv", "coco": "boxes.json"}.get(format, format), format)
+        self.pass_on(who, {"csv": "boxes.csv", "coco-draft": "boxes.json"}.get(format, format), format)
 
     @invariant()
     def what_is_confirmed_is_true_and_a_done_image_lacks_nothing(self):

@@ -142,7 +142,7 @@ def test_a_colleagues_correction_is_merged_unless_both_corrected_it(outlined, tm
 
 
 @pytest.mark.parametrize(
-    ("format", "name"), [("coco", "out.json"), ("yolo-polygons", "out"), ("label-images", "out")]
+    ("format", "name"), [("coco-draft", "out.json"), ("yolo-polygons", "out"), ("label-images", "out")]
 )
 def test_outlines_come_back_pixel_for_pixel(outlined, blank, tmp_path, format, name):
     export(outlined, tmp_path / name, format)
@@ -151,7 +151,7 @@ def test_outlines_come_back_pixel_for_pixel(outlined, blank, tmp_path, format, n
 
 
 def test_other_readers_get_the_same_outlines(outlined, tmp_path):
-    export(outlined, tmp_path / "out.json", "coco")
+    export(outlined, tmp_path / "out.json", "coco-draft")
     coco = COCO(tmp_path / "out.json")
     assert np.array_equal(coco.annToMask(coco.anns[2]), RING)
     assert coco.anns[2]["area"] == RING.sum()
@@ -206,7 +206,7 @@ def test_the_model_outlines_boxes_but_never_as_a_person(blank, slides, tmp_path)
     shard, cell = table(blank, tmp_path / "objects.csv")
     assert (shard["area (µm²)"], shard["outline"], cell["outline"]) == ("195", "confirmed", "predicted")
     assert float(cell["equivalent diameter (µm)"]) == pytest.approx(20, rel=0.03)
-    for format, name in (("coco", "out.json"), ("yolo-polygons", "yolo"), ("label-images", "masks")):
+    for format, name in (("coco-draft", "out.json"), ("yolo-polygons", "yolo"), ("label-images", "masks")):
         export(blank, tmp_path / name, format)
         with Project.create(tmp_path / f"{format}.fewshot", slides, objects=True, model="pixels") as other:
             import_labels(other, tmp_path / name)

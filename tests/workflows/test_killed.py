@@ -54,7 +54,7 @@ def test_every_edit_that_returned_survives_and_none_is_half_made(tmp_path):
         project.label(PATHS, "0")
 
     context, moments, last = multiprocessing.get_context("forkserver"), random.Random(0), 0
-    imported_on_use = ["fewshot_gui.backbones.onnx_runtime", "bs4", "numpy.ma"]
+    imported_on_use = ["fewshot_gui.backbones.onnx_runtime", "numpy.ma"]
     imported_on_use += [name for name in sys.modules if name.startswith("PIL.") and name.endswith("Plugin")]
     context.set_forkserver_preload([__name__, *imported_on_use])  # once, and not in each of 200 processes
     for _ in range(200):

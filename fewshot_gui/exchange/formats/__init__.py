@@ -45,6 +45,7 @@ _TABLE: dict[str, Format] = {
     "coco-camera-traps": camera_traps.FORMAT,
     "ecotaxa": ecotaxa.FORMAT,
     "coco": coco.FORMAT,
+    "coco-draft": coco.DRAFT,
     "voc": voc.FORMAT,
     "yolo": yolo.FORMAT,
     "yolo-polygons": yolo.POLYGONS,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import boxed_images, has_objects, with_outlines
+from fewshot_gui.exchange.boxed import boxed_images, has_objects, is_fully_boxed, with_outlines
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
@@ -23,7 +23,7 @@ from fewshot_gui.exchange.reading.annotations import (
 from fewshot_gui.exchange.reading.boxes import around, from_corner, numbers, rotated, stated_size
 from fewshot_gui.exchange.reading.outlines import from_runs, polygons_of, without_mere_boxes
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.exchange.selection import Selection
+from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
 from fewshot_gui.items import PREDICTED, REJECTED, Box
@@ -35,10 +35,29 @@ _FILE_NAMES = ("*coco*.json", "instances*.json")
 
 
 def write(selection: Selection, staged: Staged) -> None:
+    """Write the fully boxed images. Whatever reads COCO takes all that has no box as background."""
+    boxed = boxed_images(selection)
+    finished = [image for image in boxed if is_fully_boxed(selection, image)]
+    if boxed and not finished:
+        raise FewshotError(
+            "No image is marked as done, so a detector would learn missed objects as background. "
+            "Mark images as done, or export coco-draft to go on boxing in another tool."
+        )
+    for image in boxed:
+        if not is_fully_boxed(selection, image):
+            selection.leave_out(image, "it is not marked as done, so it may hold objects without a box")
+    _write_images(selection, staged, finished)
+
+
+def write_draft(selection: Selection, staged: Staged) -> None:
+    """Write every boxed image, and whether it is done."""
+    _write_images(selection, staged, boxed_images(selection, lists_changed=True))
+
+
+def _write_images(selection: Selection, staged: Staged, boxed: list[ExportedImage]) -> None:
     ids = {name: number for number, name in enumerate(selection.classes, 1)}
     images: list[dict[str, object]] = []
     annotations: list[dict[str, object]] = []
-    boxed = boxed_images(selection, lists_changed=True)
     for number, image in enumerate(with_outlines(selection, boxed, required=False), 1):
         width, height = image.size
         name = printable(image.path)
@@ -282,10 +301,17 @@ def _with_outline(annotation: Annotation, record: Any) -> Annotation:
 
 FORMAT = Format(
     "COCO",
-    "One JSON file of images, their boxes and any outlines",
+    "One JSON file of the finished images, their boxes and any outlines",
     write,
     ".json",
     is_useful=has_objects,
     detect=detect,
     read=read,
+)
+DRAFT = Format(
+    "COCO draft",
+    "COCO with the unfinished images too, to go on boxing in another tool. It is no training set",
+    write_draft,
+    ".json",
+    is_useful=has_objects,
 )

@@ -83,7 +83,7 @@ def write(selection: Selection, staged: Staged) -> None:
     ]
     others = [*sorted(unread), *(other.path for other in snapshot.listing.left_out)]  # such as raw files
     selection.count = len(files) + len(others)
-    if selection.private:
+    if selection.private or selection.withholds_unchecked:
         selection.left_out += [LeftOut(path, "it could show something private") for path in others]
     else:
         files += [(path, ()) for path in others]

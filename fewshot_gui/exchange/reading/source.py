@@ -1,6 +1,5 @@
 """The file or folder that is being imported, and turning its bytes into text, JSON or XML."""
 
-import codecs
 import json
 import os
 import re
@@ -25,6 +24,7 @@ MAX_SOURCE_BYTES = 2**30
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLES = (".tsv", ".csv")
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?!(?i:utf))[\w-]+)""")
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -96,7 +96,7 @@ class Source:
     def xml(self) -> ElementTree.Element:
         """The root of an XML file."""
         try:
-            return ElementTree.fromstring(read_text(self.path, ["utf-8"]).lstrip())
+            return ElementTree.fromstring(read_text(self.path).lstrip())
         except ElementTree.ParseError as error:
             raise FewshotError(f"{self.path}: not valid XML ({error}). Correct or remove it.") from error
 
@@ -144,20 +144,26 @@ def check_size(file: Path | zipfile.Path) -> None:
         )
 
 
-def read_text(file: Path | zipfile.Path, encodings: Collection[str] = ("utf-8", "windows-1252")) -> str:
-    """Return a file's text: as its byte order mark says, else in the first of `encodings` that fits.
+def read_text(file: Path | zipfile.Path) -> str:
+    """Return a file's text: in Unicode, or in the encoding that an XML file declares.
 
-    If none does, the encoding is the one that an XML file declares.
+    Nothing in a file says which older encoding it has, and a wrong guess would garble its classes.
     """
-    from bs4 import UnicodeDammit  # slow to import
-
     check_size(file)
     data = file.read_bytes()
-    if data in (b"", codecs.BOM_UTF8):
-        return ""
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
-    if text is None or "\0" in text:
-        raise FewshotError(f"{file}: not a text file in Unicode or Windows-1252. Save it as CSV UTF-8.")
+    declared = _XML_ENCODING.match(data)
+    try:
+        text = data.decode(declared[1].decode() if declared else json.detect_encoding(data))
+    except LookupError as error:
+        raise FewshotError(f"{file}: {error}. Save it as UTF-8.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FewshotError(
+            f"{file}, line {line}: the text's encoding is not {error.encoding.upper()}. "
+            "Save it as UTF-8, which Excel calls CSV UTF-8."
+        ) from error
+    if "\0" in text:
+        raise FewshotError(f"{file}: not a text file. Save it as UTF-8, which Excel calls CSV UTF-8.")
     return text
 
 

@@ -6,22 +6,33 @@ from fewshot_gui.engine import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
-from fewshot_gui.ui.dialogs.common import Dialog, choose_folder, inform
+from fewshot_gui.ui.dialogs.common import Dialog, ask_to, choose_folder, inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import plain_label
 
 
 def sort_unattended(project: ProjectState) -> None:
-    choose_folder(
-        project.window, "Sort Into an Empty Folder", lambda target: SortDialog(project, target).show()
-    )
+    has_private = any(summary.is_private for summary in project.snapshot.classes)
+
+    def choose_target() -> None:
+        choose_folder(
+            project.window,
+            "Sort Into an Empty Folder",
+            lambda target: SortDialog(project, target, copy_unchecked=has_private).show(),
+        )
+
+    if has_private:
+        risk = "A sort copies images that nobody has checked, and the model can miss a private class in them."
+        ask_to(project.window, "Sort Unattended", risk, "Copy Unchecked Images", choose_target)
+    else:
+        choose_target()
 
 
 class SortDialog(Dialog):
     """Stays beside the window until the user stops the sort, and then gives the summary."""
 
-    def __init__(self, project: ProjectState, target: Path) -> None:
+    def __init__(self, project: ProjectState, target: Path, *, copy_unchecked: bool = False) -> None:
         about = (
             f"Every file, and each that arrives, is copied into its class's folder in {target}. "
             "Labels that you give meanwhile count from the next start."
@@ -30,7 +41,7 @@ class SortDialog(Dialog):
         super().__init__(project.window, "Sorting", self.state, plain_label(readable(about), wrap=True))
         self._project = project
         self.add_buttons(None, "Stop")
-        request = queries.sort_unattended(target)
+        request = queries.sort_unattended(target, copy_unchecked)
         project.send(request, self._summarise, failed=self._fail, report=self._advance)
         project.destroyed.connect(self.deleteLater)
 

@@ -30,7 +30,7 @@ def report(project, scratch):
         "confirmed": {row.path: row.label for row in rows if row.status == "confirmed"},
     }
     if has_objects:
-        export(project, scratch / "boxes.json", "coco", overwrite=True)
+        export(project, scratch / "boxes.json", overwrite=True)
         images = json.loads((scratch / "boxes.json").read_text())["images"]
         found["done"] = sorted(image["file_name"] for image in images if image["done"])
     elif rows:
