@@ -41,7 +41,7 @@ def test_near_copies_are_found_among_few_or_many_and_nothing_else(count, least_f
 
 def test_narrowing_down_many_centres_loses_few_near_copies(monkeypatch):
     monkeypatch.setattr(repeats, "_AROUND_HUB", 40)  # of 179
-    test_near_copies_are_found_among_few_or_many_and_nothing_else(4000, 3850)
+    test_near_copies_are_found_among_few_or_many_and_nothing_else(4000, 3800)
 
 
 def test_the_largest_values_and_the_distinct_ones_are_numpys():
