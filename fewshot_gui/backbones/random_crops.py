@@ -15,6 +15,7 @@ from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.images import digest
 from fewshot_gui.items import Box, Rows
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.items.framing import Framing
 
 CROPPED_IMAGES = 512
@@ -55,8 +56,9 @@ def rows_to_crop(digests: NDArray[np.void]) -> Rows:
     The sample does not depend on the order of the files, and a new file replaces at most one member.
     """
     leading_bytes = np.ascontiguousarray(digests).view(">u8")[::2].astype(np.uint64)
-    first_rows: Rows = np.unique(leading_bytes, return_index=True)[1]
-    return first_rows[:CROPPED_IMAGES]
+    lowest = sorted_unique(leading_bytes)[:CROPPED_IMAGES]
+    rows = np.flatnonzero(leading_bytes <= lowest.max(initial=0))
+    return rows[np.unique(leading_bytes[rows], return_index=True)[1]]
 
 
 def load_crops(

@@ -13,8 +13,9 @@ from fewshot_gui.items.file_table import NO_FILES
 from fewshot_gui.progress import Report
 
 _SHORTEST_REST = 1.5  # seconds
-_REST_PER_SCAN = 20  # so that scanning takes at most a twentieth of a core
-_SECONDS_PER_FILE = 1e-5  # a guess, until the first scan has been timed
+_REST_PER_PROCESSOR_SECOND = 20  # so that scanning takes at most a twentieth of a core
+_REST_PER_SECOND = 10  # and leaves a slow network share alone for most of the time
+_SECONDS_PER_FILE = 3e-6  # a guess, until the first scan has been timed
 
 
 def scan_if_there(folder: Path) -> Scan:
@@ -41,7 +42,7 @@ class Watcher:
         self._folder = folder
         self._runner = runner
         self._scanning: tuple[Scan, Task[Scan]] | None = None  # with the scan that it is compared to
-        self._rest(file_count * _SECONDS_PER_FILE)
+        self._rest(_REST_PER_PROCESSOR_SECOND * _SECONDS_PER_FILE * file_count)
 
     def latest(self, current: Scan) -> Scan:
         """Return a newer scan if the folder differs, or else `current`. Start a scan when one is due."""
@@ -57,13 +58,14 @@ class Watcher:
 
     def _start(self, current: Scan) -> Task[Scan]:
         def scan_again(report: Report) -> Scan:
-            started = time.monotonic()
+            started, used_before = time.monotonic(), time.thread_time()
             found = scan_if_there(self._folder)
-            self._rest(time.monotonic() - started)
+            seconds, used = time.monotonic() - started, time.thread_time() - used_before
+            self._rest(max(_REST_PER_SECOND * seconds, _REST_PER_PROCESSOR_SECOND * used))
             return current if same_files(found, current) else found
 
         # A scan of a network share that has gone may hang, and closing must not.
         return self._runner.submit("Scanning", scan_again, is_awaited_on_stop=False)
 
-    def _rest(self, scan_seconds: float) -> None:
-        self._next_scan = time.monotonic() + max(_SHORTEST_REST, _REST_PER_SCAN * scan_seconds)
+    def _rest(self, seconds: float) -> None:
+        self._next_scan = time.monotonic() + max(_SHORTEST_REST, seconds)

@@ -25,6 +25,7 @@ from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.backbones.storage import is_sealed, seal_file
 from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Rows
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.methods.contract import Crops, Method, Space
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.linear import Linear
@@ -176,7 +177,7 @@ class PreparedFolder:
 
     def extend(self, slots: Slots) -> None:
         """Place those of these slots that have no bag yet."""
-        new = np.unique(slots[(slots >= 0) & (self.index(slots) < 0)])
+        new = sorted_unique(slots[(slots >= 0) & (self.index(slots) < 0)])
         if not len(new):
             return
         start = len(self._slots) - len(self.prepared_slots)

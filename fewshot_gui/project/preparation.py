@@ -19,6 +19,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.index.runner import BETWEEN_ANSWERS, Priority, Runner, Task
 from fewshot_gui.items import NO_SLOT
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.items.summaries import NO_ROW
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.parallel import spare_cores
@@ -149,7 +150,7 @@ class Preparation:
     def _folder_version(self, *, is_sharp: bool) -> bytes:
         """Return a hash of the images that are prepared on, whatever their order."""
         slots = self._slots()
-        digests = np.ascontiguousarray(self.predictor.embeddings.digests(np.unique(slots[slots >= 0])))
+        digests = np.ascontiguousarray(self.predictor.embeddings.digests(sorted_unique(slots[slots >= 0])))
         total = digests.view(np.uint64).reshape(-1, 2).sum(0)
         return digest(f"{total.tolist()} {self.predictor.method} {is_sharp}".encode())
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.crops import Crop, CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows, Status
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.items.plots import Chart, Histograms, Matrix
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.project.inspection_views import odd_patches
@@ -27,7 +28,7 @@ class Plots:
 
     def chart(self) -> Chart:
         prepared, layout, prototypes = self._results.prepared, self._results.predictor.map_layout, {}
-        placed = np.unique(self._slots[prepared.index(self._slots) >= 0]) if prepared else self._slots[:0]
+        placed = sorted_unique(self._slots[prepared.index(self._slots) >= 0] if prepared else self._slots[:0])
         if prepared and len(placed):
             layout.cover(placed, prepared.points_of)
             if self._fit:
