@@ -167,7 +167,7 @@ class Validation:
     left_out: Tensor  # [M, C] logits
     folder: Tensor  # [n, C] logits
 
-    def summary(self, support: Support, confidence: Tensor) -> Tensor:
+    def summary(self, support: Support, confidence: Tensor, *, interpolate: bool) -> Tensor:
         """Return 6 numbers that say how a method's mean confidence on the folder compares with this evidence.
 
         A person may label only hard images, so their accuracy need not be the folder's. The confidence on
@@ -175,7 +175,7 @@ class Validation:
         """
         usable = (support.counts[self.labels] > 1).nonzero()[:, 0]
         left_out, labels = self.left_out.detach()[usable], self.labels[usable]
-        log = best_log_sharpness(left_out, labels)
+        log = best_log_sharpness(left_out, labels, interpolate=interpolate)
         expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
         accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
         on_examples = _log_odds(((log.exp() * left_out).softmax(1).amax(1).sum() + 1) / (len(labels) + 2))
@@ -200,6 +200,7 @@ class Calibration(nn.Module):
         super().__init__()
         self.confidence, self.unknown = Correction(15 + signs, 2), Correction(15 + signs, 1)
         self.log_softening = 0.0  # taken off the sharpness, for images that no training resembled
+        self.interpolation = nn.Buffer(torch.zeros(()))  # of the best sharpness; training sets it to 1
 
     def forward(
         self,
@@ -217,7 +218,7 @@ class Calibration(nn.Module):
         )
         inputs = (
             sizes(support),
-            validation.summary(support, confidence),
+            validation.summary(support, confidence, interpolate=bool(self.interpolation)),
             confidence[None] - 1.5,
             3 * novelties + 1,
             signs,
@@ -232,13 +233,13 @@ class Calibration(nn.Module):
         return torch.cat([self.confidence(evidence), self.unknown(evidence)], -1)
 
 
-def best_log_sharpness(logits: Tensor, labels: Tensor) -> Tensor:
+def best_log_sharpness(logits: Tensor, labels: Tensor, *, interpolate: bool) -> Tensor:
     """Return the log of the factor on [M, C] logits that best explains the labels, under a prior."""
     logs = torch.linspace(-1, 1.4, 9)
     losses = torch.stack([cross_entropy(factor * logits, labels, reduction="sum") for factor in logs.exp()])
     losses = losses + (logs - 0.2).square() / 0.3
     best = int(losses.argmin())
-    if len(labels) < _MANY_VALIDATED or best in (0, len(logs) - 1):
+    if not interpolate or len(labels) < _MANY_VALIDATED or best in (0, len(logs) - 1):
         return (-losses).softmax(0) @ logs
     # With many labels one step would take all the weight, and the confidence would jump as that changes.
     # So take the lowest point of the parabola through the best step and its neighbours.

@@ -148,3 +148,11 @@ def test_calibrating_gains_nothing_from_a_few_huge_novelties():
         _loss(Scores(logits, novelty), known, known, torch.tensor(False)) for novelty in (sound, collapsed)
     ]
     assert losses[0] < losses[1] / 5
+
+
+@pytest.mark.parametrize(("name", "in_release"), [("prototypical", 2.07201), ("matching", 1.20895)])
+def test_the_heads_of_the_first_release_score_as_they_did_with_many_examples(name, in_release):
+    (embeddings, labels), method = long_tail(), load_method(load_model("dinov2"), name)
+    space = method.prepare(embeddings)
+    distances = method.fit(space, support_of(space, labels, slice(800))[0]).distances(space.points[QUERIES])
+    assert float(distances.mean()) == pytest.approx(in_release, abs=5e-4)
