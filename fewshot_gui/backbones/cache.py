@@ -11,7 +11,8 @@ from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
 from fewshot_gui.backbones.thumbnails import ThumbnailCache
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
-from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.crops import CropReader
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.objects import object_digest
 from fewshot_gui.locations import cache_folder, data_folder
 

@@ -21,7 +21,7 @@ from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import CROPS_PER_IMAGE, RandomCrop, rows_to_crop
 from fewshot_gui.backbones.table import as_keys
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images.crops import Crop
+from fewshot_gui.items.box import Crop
 from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.workers import Workers

@@ -12,7 +12,8 @@ from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import RandomCrop
 from fewshot_gui.backbones.thumbnails import ThumbnailCache
 from fewshot_gui.images import UnreadableImage, digest, read_file
-from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.crops import CropReader
+from fewshot_gui.items.box import Crop
 
 Embeddable = Path | bytes | Crop | RandomCrop
 

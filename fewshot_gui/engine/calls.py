@@ -1,15 +1,12 @@
 """`Call`, the one thing that the window asks of the engine: a method and its arguments."""
 
 import enum
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Generic, ParamSpec, Self, TypeVar
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.progress import Report
-from fewshot_gui.project import Project
-from fewshot_gui.project.pipeline import Pipeline
 
 Arguments = ParamSpec("Arguments")
 Reply = TypeVar("Reply")
@@ -27,44 +24,21 @@ class CallKind(enum.Enum):
 class Call(Generic[Reply]):
     """A method and its arguments, which are pickled, as is the reply."""
 
-    kind: CallKind
-    method: Callable[..., Any]
+    method: Callable[..., Any] | str  # from the window, the name of a table's entry, such as "edits:undo"
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
+    kind: CallKind | None = None  # this and the next are known once the name has been resolved
     is_repeatable: bool = False  # running it twice changes nothing more, so it is sent again after a crash
 
     def with_keywords(self, **kwargs: object) -> Self:
         return replace(self, kwargs={**self.kwargs, **kwargs})
 
-    def run(self, pipeline: Pipeline, report: Report) -> Any:
-        """Call the method. If it has a parameter named `progress` or `report`, that gets `report`."""
-        parameters = inspect.signature(self.method).parameters
-        reporters = {name: report for name in ("progress", "report") if name in parameters}
-        subject = Project(pipeline) if self.kind is CallKind.EDIT else pipeline
-        return self.method(subject, *self.args, **self.kwargs, **reporters)
-
-
-def edit(
-    method: Callable[Concatenate[Project, Arguments], Reply], *, repeatable: bool = False
-) -> Callable[Arguments, Call[Reply]]:
-    """Return a function with the parameters of a `Project` method, which makes a call to that method."""
-    return lambda *args, **kwargs: Call(CallKind.EDIT, method, args, kwargs, repeatable)
-
-
-def query(function: Callable[Concatenate[Pipeline, Arguments], Reply]) -> Callable[Arguments, Call[Reply]]:
-    """Return a maker of calls to a quick function that only reads."""
-    return lambda *args, **kwargs: Call(CallKind.QUERY, function, args, kwargs)
-
-
-def job(
-    prepare: Callable[Concatenate[Pipeline, Arguments], Callable[[], Call[Reply] | Reply]],
-) -> Callable[Arguments, Call[Reply]]:
-    """Return a maker of calls to slow work, for which edits need not wait.
-
-    `prepare` takes what the work needs from the pipeline, and returns the work, which must not use the
-    pipeline. The work returns the reply, or an edit that stores its result and then gives the reply.
-    """
-    return lambda *args, **kwargs: Call(CallKind.JOB, prepare, args, kwargs)
+    def resolved(self) -> "Call[Reply]":
+        """Return the call with the method and the kind that its table gives."""
+        if not isinstance(self.method, str):
+            return self
+        call: Call[Reply] = resolve_name(f"fewshot_gui.engine.{self.method}")(*self.args, **self.kwargs)
+        return call
 
 
 class Cancelled(FewshotError):

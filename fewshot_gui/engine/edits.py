@@ -1,16 +1,28 @@
 """The table of the edits that the window can send."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Concatenate
 
 from fewshot_gui import exchange
-from fewshot_gui.engine.calls import edit
+from fewshot_gui.engine import study_form
+from fewshot_gui.engine.calls import Arguments, Call, CallKind, Reply
 from fewshot_gui.exchange.colleagues import merge_project as merge_project_file
 from fewshot_gui.exchange.importing import import_source
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource
+from fewshot_gui.items.camera_traps import StudyForm
 from fewshot_gui.items.imported import Conflicts, Imported, ImportedMetadata, Layout, OnConflict, Preview
 from fewshot_gui.items.merged import Disagreement, Merged, Unsettled
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
+
+
+def edit(
+    method: Callable[Concatenate[Project, Arguments], Reply], *, repeatable: bool = False
+) -> Callable[Arguments, Call[Reply]]:
+    """Return a function with the parameters of a `Project` method, which makes a call to that method."""
+    return lambda *args, **kwargs: Call(method, args, kwargs, CallKind.EDIT, repeatable)
+
 
 answer = edit(Project.answer, repeatable=True)
 label = edit(Project.label)
@@ -47,7 +59,6 @@ set_border_rule = edit(Project.set_border_rule)
 
 set_camera_traps = edit(Project.set_camera_traps)
 decline_camera_traps = edit(Project.decline_camera_traps)
-set_study = edit(Project.set_study)
 label_sequences = edit(Project.label_sequences, repeatable=True)
 confirm_sequences = edit(Project.confirm_sequences, repeatable=True)
 set_frame_empty = edit(Project.set_frame_empty)
@@ -73,6 +84,10 @@ relink = edit(Project.relink)
 def _pause(project: Project, paused: bool) -> None:
     """Pause or resume embedding. Resuming also tries again after a problem."""
     project.pipeline.runner.pause(paused)
+
+
+def _set_study(project: Project, form: StudyForm) -> None:
+    project.set_study(study_form.parse(project.pipeline, form))
 
 
 # An import that needs a decision changes nothing, and replies with the question for the user.
@@ -111,6 +126,7 @@ def _merge_project(
 
 
 pause = edit(_pause)
+set_study = edit(_set_study)
 import_labels = edit(_import_labels)
 import_metadata = edit(_import_metadata)
 merge_project = edit(_merge_project)

@@ -2,10 +2,8 @@
 
 import multiprocessing
 import os
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from typing import Any
-
-from fewshot_gui.engine.server import serve
 
 _SECONDS_TO_FINISH = 20
 
@@ -19,7 +17,7 @@ class EngineProcess:
         os.environ.setdefault("KMP_BLOCKTIME", "1")
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(theirs, opening), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, opening), daemon=True)
         self._process.start()
         self.pid = self._process.pid
         theirs.close()
@@ -39,3 +37,9 @@ class EngineProcess:
         self._process.join(_SECONDS_TO_FINISH)
         self._process.kill()
         self._process.join()
+
+
+def _serve(connection: Connection, opening: bool) -> None:
+    from fewshot_gui.engine.server import serve  # here, so that only the child imports it
+
+    serve(connection, opening)

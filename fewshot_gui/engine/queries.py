@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, TypeVar
 
-from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply, edit, job, query
-from fewshot_gui.exchange import unattended
-from fewshot_gui.exchange.formats import study_tables
+from fewshot_gui.engine import study_form
+from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply
+from fewshot_gui.engine.edits import edit
+from fewshot_gui.exchange import offers, unattended
 from fewshot_gui.exchange.formats.folders import class_folders_in
+from fewshot_gui.exchange.metadata import tables_beside
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource
-from fewshot_gui.items.clocks import parse_zone
 from fewshot_gui.items.counts import CountTable
 from fewshot_gui.items.imported import Layout, Preview
 from fewshot_gui.items.shares import ShareTable
@@ -26,17 +27,32 @@ from fewshot_gui.project.queries.counts import ObjectCounts, suggest_images
 from fewshot_gui.project.queries.plots import Plots
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import Level, Shares
-from fewshot_gui.project.study import Deployment
 from fewshot_gui.storage import author
 
 Subject = TypeVar("Subject")
+
+
+def query(function: Callable[Concatenate[Pipeline, Arguments], Reply]) -> Callable[Arguments, Call[Reply]]:
+    """Return a maker of calls to a quick function that only reads."""
+    return lambda *args, **kwargs: Call(function, args, kwargs, CallKind.QUERY)
+
+
+def job(
+    prepare: Callable[Concatenate[Pipeline, Arguments], Callable[[], Call[Reply] | Reply]],
+) -> Callable[Arguments, Call[Reply]]:
+    """Return a maker of calls to slow work, for which edits need not wait.
+
+    `prepare` takes what the work needs from the pipeline, and returns the work, which must not use the
+    pipeline. The work returns the reply, or an edit that stores its result and then gives the reply.
+    """
+    return lambda *args, **kwargs: Call(prepare, args, kwargs, CallKind.JOB)
 
 
 def _job_on(
     subject: Callable[[Pipeline], Subject], method: Callable[Concatenate[Subject, Arguments], Reply]
 ) -> Callable[Arguments, Call[Reply]]:
     """Return a maker of jobs that take a subject from the pipeline, and then call its method on a thread."""
-    return lambda *args, **kwargs: Call(CallKind.JOB, _bind, (subject, method, *args), kwargs)
+    return lambda *args, **kwargs: Call(_bind, (subject, method, *args), kwargs, CallKind.JOB)
 
 
 def _bind(
@@ -106,10 +122,8 @@ def _find_classes(pipeline: Pipeline, roots: list[Path], layout: Layout) -> list
         return error.preview
 
 
-def _read_deployments(
-    pipeline: Pipeline, table: Path, stations: tuple[str, ...], time_zone: str
-) -> tuple[Deployment, ...]:
-    return study_tables.read_deployments(table, stations, parse_zone(time_zone) if time_zone else None)
+def _metadata_tables(pipeline: Pipeline) -> list[Path]:
+    return tables_beside(pipeline.images.items.folder, pipeline.images.items.subfolders)
 
 
 def _author_name(pipeline: Pipeline, new_name: str | None = None) -> str | None:
@@ -151,6 +165,9 @@ feature_choice = query(lookups.feature_choice)
 column_names = job(lookups.column_names)
 read_column = job(lookups.read_column)
 embedding_speed = job(lookups.embedding_speed)
+describe_channels = job(lookups.describe_channels)
+intensity_range = job(lookups.intensity_range)
+model_choices = query(lookups.model_choices)
 
 outliner_megabytes = query(outlining.megabytes_to_ask_for)
 start_outlining: Callable[[], Call[None]] = job(_start_outlining)
@@ -159,11 +176,16 @@ click_outline = job(outlining.click_outline)
 
 should_offer_camera_traps = job(camera_traps.should_offer)
 trap_settings = query(camera_traps.settings_and_columns)
-study = query(camera_traps.study)
+study = query(study_form.fill_in)
+study_lacks = query(study_form.lacking)
 counts = query(camera_traps.counts)
 visit_fields = query(camera_traps.visit_fields)
 activity = job(camera_traps.activity)
-read_deployments = query(_read_deployments)
+read_stations = query(study_form.read_stations)
+
+export_formats = query(offers.offer_formats)
+describe_export = query(offers.describe_export)
+metadata_tables = query(_metadata_tables)
 
 compare_methods = job(comparing.compare_methods)
 adaptation_forecast = _job_on(AdaptationRun, AdaptationRun.forecast)

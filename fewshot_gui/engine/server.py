@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import inspect
 import logging
 import os
 import signal
@@ -166,11 +167,13 @@ class _Server:
                         raise EOFError
                     case VisibleRows() as latest:
                         visible = latest
-                    case Request() as request:
-                        is_edit = isinstance(request.call, Open) or request.call.kind is CallKind.EDIT
-                        queue = self._edits if is_edit else self._queries
-                        queue.append(request)
-                    case finished:
+                    case Request(call=Open()) as request:
+                        self._edits.append(request)
+                    case Request(call=Call() as named) as request:
+                        call = named.resolved()
+                        queue = self._edits if call.kind is CallKind.EDIT else self._queries
+                        queue.append(replace(request, call=call))
+                    case tuple() as finished:
                         self._finished_jobs.append(finished)
                 timeout = 0.0
         if visible and self._pipeline:
@@ -201,7 +204,9 @@ class _Server:
             return _attempt(request.number, partial(self._open, request.number, request.call))
         if not self._pipeline or self._is_outdated(request):
             return CallResult(request.number, error=Cancelled())
-        result = _attempt(request.number, partial(request.call.run, self._pipeline, self._reporter(request)))
+        result = _attempt(
+            request.number, partial(_run_call, request.call, self._pipeline, self._reporter(request))
+        )
         if result.error or request.call.kind is not CallKind.JOB:
             return result
         self._running_jobs += 1
@@ -277,6 +282,15 @@ class _Server:
         if result.error:
             self._send(result)
         return result.reply
+
+
+def _run_call(call: Call[Any], pipeline: Pipeline, report: Report) -> Any:
+    """Call a call's method. If that has a parameter named `progress` or `report`, it gets `report`."""
+    assert callable(call.method)
+    parameters = inspect.signature(call.method).parameters
+    reporters = {name: report for name in ("progress", "report") if name in parameters}
+    subject = Project(pipeline) if call.kind is CallKind.EDIT else pipeline
+    return call.method(subject, *call.args, **call.kwargs, **reporters)
 
 
 def _attempt(number: int, function: Callable[[], Any]) -> CallResult:

@@ -14,8 +14,9 @@ from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
 from fewshot_gui.filesystem import link
 from fewshot_gui.images import AUTOMATIC, MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
 from fewshot_gui.images.clips import frame_digest
-from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.crops import CropReader
 from fewshot_gui.images.location import without_location
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.paths import split_fragment, split_frame_path
 
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif")

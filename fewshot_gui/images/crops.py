@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from PIL import Image
 
 from fewshot_gui.images.decoding import decode
 from fewshot_gui.images.files import digest, image_version, read_file
 from fewshot_gui.items import Box
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.display import Display
 from fewshot_gui.items.objects import object_digest, pixel_box
 
@@ -21,14 +21,6 @@ MARGIN = 0.1
 """Of a box's side, added on each side of a crop. A change of it needs a new `VERSION` of the cache."""
 
 _KEPT = 3  # decoded images
-
-
-class Crop(NamedTuple):
-    """An object in an image file."""
-
-    source: Path | bytes
-    box: Box
-    smallest: float = 1.0  # the shortest side, as a share, of the boxes that will be cut from the same file
 
 
 def shortest_side(boxes: Iterable[Box]) -> float:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewshot_gui.backbones import Embedder, EmbeddingResult
-from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.items import FileKey
+from fewshot_gui.items.box import Crop
 from fewshot_gui.progress import Progress, Report
 
 _TASK = "Reading"

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.images import UnreadableImage, digest, read_file
-from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, PartKey, QueueKey
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.items import NO_SLOT, FileKey, FileTable, Floats, Image, ItemKind, ItemTable, Rows, Scan
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.item_table import Parts
 from fewshot_gui.items.objects import Boxes, Size, object_digest
 from fewshot_gui.items.paths import Paths

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,3 +76,11 @@ def overlaps(first: NDArray[np.floating], second: NDArray[np.floating]) -> Float
 def sides(boxes: Floats) -> Floats:
     """Return the width and height of each box."""
     return boxes[..., 2:] - boxes[..., :2]
+
+
+class Crop(NamedTuple):
+    """An object in an image file."""
+
+    source: Path | bytes
+    box: Box
+    smallest: float = 1.0  # the shortest side, as a share, of the boxes that will be cut from the same file

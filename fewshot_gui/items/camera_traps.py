@@ -19,6 +19,15 @@ _CONCENTRATION = 15  # a standard deviation of about an hour
 MAX_GAP = DAY  # seconds
 MAX_SHIFT = 100 * 366 * DAY
 MAX_INDEPENDENCE = 366 * DAY // 60  # minutes
+SAMPLING_DESIGNS = {
+    "simpleRandom": "Random places",
+    "systematicRandom": "A regular grid",
+    "clusteredRandom": "Random clusters",
+    "experimental": "An experiment",
+    "targeted": "Places that suit a species",
+    "opportunistic": "Opportunistic",
+}
+CAPTURE_METHODS = {"activityDetection": "Motion", "timeLapse": "A timer", "both": "Motion and a timer"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +103,16 @@ class Clock(NamedTuple):
     name: str
     first: float  # the time in its first file
     shift: float | None  # seconds; None for a reset that nobody has corrected
+
+
+class StudyForm(NamedTuple):
+    """A study's details, as they are typed."""
+
+    title: str
+    contact: str
+    time_zone: str
+    sampling_design: str
+    capture_method: str
+    individual_animals: bool | None
+    stations: list[list[str]]  # a row for each stay: station, latitude, longitude, start, end and breakdowns
+    species: list[list[str]]  # a row for each class: its name and its scientific name

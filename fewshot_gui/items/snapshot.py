@@ -41,6 +41,7 @@ class Snapshot:
     kind: ItemKind
     model: str
     method: str
+    is_metric: bool  # the method's distances are lengths, so `unknown_above` is a distance
     multi_label: bool
     framing: Framing
     reads_words: bool
@@ -63,6 +64,7 @@ class Snapshot:
     confidence_is_tested: bool  # against enough answers to be shown as a number
     unreadable: Mapping[int, str]  # the reason, by row
     unknown_above: float  # the novelty above which an image is unknown
+    default_unknown_above: float  # until the user moves it
     inspection: InspectionSummary | None  # if a class is normal
     edited: frozenset[int]  # rows whose file has changed since a person labelled it
     reading: EmbeddingStatus

@@ -1,6 +1,8 @@
 """What trying another method, or adapting the model, costs and gives."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fewshot_gui.progress import Progress
 
@@ -64,3 +66,14 @@ class Comparison(Progress):
 
     trials: tuple[Trial, ...] = ()
     failures: tuple[tuple[str, str], ...] = ()  # (method, reason)
+    summaries: Mapping[str, str] = field(default_factory=dict)  # of the methods, by name
+
+
+class ModelChoices(NamedTuple):
+    """The shipped models and the methods, each by name."""
+
+    models: dict[str, str]  # the summary of each
+    megabytes: dict[str, int]  # of each model's download, until the user agrees to it
+    words_model: str  # the one that reads text
+    methods: dict[str, str]  # the summary of each
+    default_method: str

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Decoded, read_file
-from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.crops import CropReader
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.location import describe
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import same_files, scan_if_there
 from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.objects import NO_SIZE, Detection, object_digest
 from fewshot_gui.items.paths import file_of, object_path
 from fewshot_gui.items.sequences import Sequences

@@ -8,9 +8,9 @@ import numpy as np
 
 from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images.crops import Crop
 from fewshot_gui.index.runner import Priority, Runner, Task
 from fewshot_gui.items import NO_SLOT, Scan
+from fewshot_gui.items.box import Crop
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.sources.source import PartSource

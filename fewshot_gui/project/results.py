@@ -67,13 +67,13 @@ class Results(Sequence[Prediction]):
         self.sequences = images.sequences
         self.groups = related_frames(items, self.sequences)
         self.classes = [known.name for known in state.ordered_classes()]
-        usual = default_unknown_above(
+        self.default_unknown_above = default_unknown_above(
             objects=items.kind.has_boxes,
             multi_label=state.multi_label,
             fixed_camera=predictor.model.fixed_camera,
         )
         chosen = state.settings.unknown_above
-        self.unknown_above = usual if chosen is None else chosen
+        self.unknown_above = self.default_unknown_above if chosen is None else chosen
         normal = state.normal_class
         self.normal_class = state.ordered_classes().index(normal) if normal else None
         self.false_alarms = state.settings.false_alarms

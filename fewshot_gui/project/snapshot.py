@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
+from fewshot_gui.methods import method_card
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.features import features_in_use
 from fewshot_gui.project.inspection_views import summarise
@@ -43,6 +44,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         kind=pipeline.kind,
         model=choice.model,
         method=choice.method,
+        is_metric=method_card(choice.method).metric,
         multi_label=store.state.multi_label,
         framing=choice.framing,
         reads_words=pipeline.model.reads_words,
@@ -65,6 +67,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         confidence_is_tested=results.fit is not None and results.fit.correction.is_tested,
         unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
+        default_unknown_above=results.default_unknown_above,
         inspection=summarise(results),
         edited=images.answers.edited,
         reading=embedding_status(pipeline),

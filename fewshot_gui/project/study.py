@@ -16,16 +16,6 @@ from fewshot_gui.sequences.effort import Periods, Span, silences, undated_spans,
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
 
-SAMPLING_DESIGNS = {
-    "simpleRandom": "Random places",
-    "systematicRandom": "A regular grid",
-    "clusteredRandom": "Random clusters",
-    "experimental": "An experiment",
-    "targeted": "Places that suit a species",
-    "opportunistic": "Opportunistic",
-}
-CAPTURE_METHODS = {"activityDetection": "Motion", "timeLapse": "A timer", "both": "Motion and a timer"}
-
 _NEVER = "9999-12-31"
 _OBSERVATION_TYPES = {
     **dict.fromkeys(["human", "humans", "person", "persons", "people"], "human"),

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from fewshot_gui.backbones import Embedder, EmbeddingResult, Model
 from fewshot_gui.images import UnreadableImage
-from fewshot_gui.images.crops import Crop, shortest_side
+from fewshot_gui.images.crops import shortest_side
 from fewshot_gui.index.clip_reader import ClipReader
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.indexer import FileParts, Indexer
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.items import Box, FileTable, Floats, ItemKind, ItemTable, Rows, Scan
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.file_table import NO_DIGEST
 from fewshot_gui.items.item_table import NO_BOX
 from fewshot_gui.items.objects import NO_SIZE, Detection, box_array

@@ -13,11 +13,11 @@ from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
 from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.about import show_about, show_keys
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
-from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.export import ask_to_export, export_table
 from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.manual import show_manual
-from fewshot_gui.ui.dialogs.metadata import MetadataDialog
+from fewshot_gui.ui.dialogs.metadata import ask_for_metadata
 from fewshot_gui.ui.dialogs.unattended import sort_unattended
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.objects.outlining import toggle_outlines
@@ -133,15 +133,15 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Close Project", lambda c: c.app.close(), ("Ctrl+W",)),
         None,
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
-        Action("Import &Metadata…", lambda c: MetadataDialog(c.project).open()),
-        Action("&Export…", lambda c: ExportDialog(c.project).open(), ("Ctrl+Shift+E",)),
+        Action("Import &Metadata…", lambda c: ask_for_metadata(c.project)),
+        Action("&Export…", lambda c: ask_to_export(c.project), ("Ctrl+Shift+E",)),
         _only_if(_has_whole_images, Action("&Sort Unattended…", lambda c: sort_unattended(c.project))),
         None,
         Action("Pre&ferences…", _show_preferences, when=None),
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
         *_outside_menu_bar(
-            Action("Export CSV…", commands.export_csv, ("Ctrl+E",)),
-            Action("Record Table…", lambda c: ExportDialog(c.project, "records").open()),
+            Action("Export CSV…", lambda c: export_table(c.project, "csv"), ("Ctrl+E",)),
+            Action("Record Table…", lambda c: ask_to_export(c.project, "records")),
             Action("Pause Reading", lambda c: toggle_pause(c.project), ("Ctrl+P",)),
             *(setting.action for settings in SETTINGS.values() for setting in settings),
         ),

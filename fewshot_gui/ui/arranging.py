@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidgetItem
 
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import counted
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
 from fewshot_gui.items.snapshot import Snapshot
@@ -15,7 +15,7 @@ from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import fill, plain_label, table
+from fewshot_gui.ui.widgets import Label, fill, table
 
 
 def send(project: ProjectState, edit: Call[None]) -> None:
@@ -100,9 +100,8 @@ class GroupByName(Dialog):
         advice = (
             "A group folds, and counts and exports can be by group. Labels and predictions stay as they are."
         )
-        fill(self.column, plain_label(advice, "muted", wrap=True), self.list)
-        self.add_buttons("Group")
-        self.accepted.connect(self._apply)
+        fill(self.column, Label(advice, "muted", wrap=True), self.list)
+        self.add_buttons("Group", self._apply)
         self.resize(620, min(190 + 26 * len(self._groups), 560))
 
     def _apply(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items.framing import for_several_labels
 from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker

@@ -1,18 +1,13 @@
 """What those menu entries do that take more than one call. `actions.py` has the table of entries."""
 
-from pathlib import Path
-
 from PySide6.QtGui import QGuiApplication
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Status, counted
-from fewshot_gui.locations import beside, folder_name
 from fewshot_gui.ui import arranging, labelling
 from fewshot_gui.ui.dialogs import about
-from fewshot_gui.ui.dialogs.common import choose_destination
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.framing import FramingDialog
-from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.drops import unpack
 from fewshot_gui.ui.menus import Context
 from fewshot_gui.ui.objects.images import ImagesPage
@@ -22,17 +17,6 @@ from fewshot_gui.ui.shortcuts import with_native_keys
 
 def move_bin(step: int, c: Context) -> None:
     arranging.move(c.project, c.bin, step)
-
-
-def export_csv(c: Context) -> None:
-    project = c.project
-
-    def export(file: Path) -> None:
-        request = edits.export(file, "csv", overwrite=True)  # the file dialog has asked
-        JobDialog(project, "Exporting", request, lambda _: project.say(f"Exported {file}"))
-
-    folder = project.snapshot.folder
-    choose_destination(c.window, "Export CSV", beside(folder) / f"{folder_name(folder)}.csv", export)
 
 
 def copy_diagnostics(c: Context) -> None:

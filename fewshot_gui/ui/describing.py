@@ -1,13 +1,14 @@
 """The actions that use text: describing a class, and searching the folder."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtWidgets import QLineEdit
 
-from fewshot_gui.backbones import WORDS_MODEL, load_model
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Rows
 from fewshot_gui.items.summaries import ClassSummary
+from fewshot_gui.items.trials import ModelChoices
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -17,22 +18,23 @@ _FOUND = 200
 
 def with_words(project: ProjectState, then: Callable[[], object]) -> None:
     """Call `then` at once if the model reads text, or else after the user agrees to one that does."""
+
+    def offer(choices: ModelChoices) -> None:
+        model, megabytes = choices.words_model, choices.megabytes[choices.words_model]
+        download = f"downloads {megabytes:,} MB from huggingface.co, and " if megabytes else ""
+        cost = (
+            f"Words need the model {model}. It {download}reads the folder again, "
+            "about five times as slowly as the default. Your labels stay."
+        )
+        use = partial(project.send, edits.use(model), lambda _: then())
+        ask_to(project.window, "Words", cost, f"Use {model}", use)
+
     if project.snapshot.reads_words:
         then()
-        return
-    if project.snapshot.reading.awaits_second_trunk:
+    elif project.snapshot.reading.awaits_second_trunk:
         project.say("Words work once the second trunk has read the folder.")
-        return
-    megabytes = load_model(WORDS_MODEL).megabytes_to_ask_for
-    download = f"downloads {megabytes:,} MB from huggingface.co, and " if megabytes else ""
-    offer = (
-        f"Words need the model {WORDS_MODEL}. It {download}reads the folder again, "
-        "about five times as slowly as the default. Your labels stay."
-    )
-    request = edits.use(WORDS_MODEL)
-    ask_to(
-        project.window, "Words", offer, f"Use {WORDS_MODEL}", lambda: project.send(request, lambda _: then())
-    )
+    else:
+        project.send(queries.model_choices(), offer)
 
 
 def describe(project: ProjectState, entry: ClassSummary) -> None:

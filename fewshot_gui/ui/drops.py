@@ -13,8 +13,8 @@ from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, QPoint, QRect, Q
 from PySide6.QtGui import QDrag, QDragMoveEvent, QDropEvent, QImage, QImageWriter, QPainter
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.engine.pictures import read_picture
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import read_file
 from fewshot_gui.items import Example, Picture
 from fewshot_gui.items.paths import is_clip_name
 from fewshot_gui.locations import SUFFIX
@@ -115,7 +115,7 @@ def _from_files(paths: list[Path], folder: Path | None) -> DropContents:
 
     def take(file: Path) -> str | Picture:
         stays = len(files) > _FEW or folder is None or file.resolve().is_relative_to(folder.resolve())
-        return str(file) if stays or is_clip_name(file.name) else Picture(file.name, read_file(file))
+        return str(file) if stays or is_clip_name(file.name) else read_picture(file)
 
     return DropContents([take(file) for file in files], folders)
 

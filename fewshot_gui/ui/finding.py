@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows
 from fewshot_gui.items.paths import stored_file
 from fewshot_gui.ui.formatting import count_items

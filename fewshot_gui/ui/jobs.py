@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ChoiceButton, fill, plain_label
+from fewshot_gui.ui.widgets import ChoiceButton, Label, fill
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class JobList(QWidget):
 
 def choose_job(project: ProjectState) -> None:
     jobs = JobList(project)
-    dialog = Dialog(project.window, "Job", plain_label("What is this folder for?", "strong"), jobs)
-    dialog.add_buttons(None)
+    dialog = Dialog(project.window, "Job", Label("What is this folder for?", "strong"), jobs)
+    dialog.add_buttons()
     jobs.clicked.connect(dialog.accept)
     dialog.open()

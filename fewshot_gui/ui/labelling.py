@@ -10,9 +10,9 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.messages import PathsAt
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import WHOLE, Box, Mask, Picture, Rows, Status, counted, is_by_person, is_known
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.replies import Answered

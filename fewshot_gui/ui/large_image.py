@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
 from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.images import decode
-from fewshot_gui.images.crops import cut
+from fewshot_gui.engine.pictures import decode_to_fit
 from fewshot_gui.items import Box
 from fewshot_gui.items.display import AUTOMATIC, Display
-from fewshot_gui.items.objects import pixel_box
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.pixels import Pixels, enhanced
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -37,11 +34,7 @@ def load_large(
     file: Path, longest: int, display: Display = AUTOMATIC, enhance: bool = False, box: Box | None = None
 ) -> LargeImage:
     """Decode a file or an object in it, at full size or shrunk to `longest` pixels. Call it on a thread."""
-    share = max(box.width, box.height) if box else 1
-    decoded = decode(file, int(longest * 2 / 3 / share), display)
-    picture = cut(decoded.image, box) if box else decoded.image
-    picture.thumbnail((longest, longest), Image.Resampling.LANCZOS)
-    size = pixel_box(box, decoded.size)[2:] if box else decoded.size
+    picture, size = decode_to_fit(file, longest, display, box)
     return LargeImage(file, Pixels.of(enhanced(picture) if enhance else picture), size, box)
 
 

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.items import ImageStatus, Status, counted
 from fewshot_gui.items.questions import IMAGE_ROUND
-from fewshot_gui.ui.formatting import count_items, for_menu, readable
+from fewshot_gui.ui.formatting import count_items, for_menu
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, button, fill
 
 _ENOUGH_PER_CLASS = 5  # examples
 _ENOUGH_DONE = 5  # images with all their objects boxed
@@ -164,7 +164,7 @@ class NextStep(QFrame):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project, self._action = project, ""
-        self._opening = plain_label("Next", "heading")
+        self._opening = Label("Next", "heading")
         self.advice = ElidedLabel()
         self.button = button("", self._run, "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 14)
@@ -175,7 +175,7 @@ class NextStep(QFrame):
 
     def _follow(self) -> None:
         advice, self._action = _first_advice(self._project)
-        self.advice.setText(readable(advice))
+        self.advice.setText(advice)
         self.button.setText(for_menu(self._action))
         self.button.setVisible(bool(self._action))
         self._opening.setVisible(bool(advice))  # the line itself stays, so that the images hold still

@@ -8,10 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QGridLayout, QPushButton, QWidget
 
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.menus import Action, Context
 from fewshot_gui.ui.state.settings import THEMES
-from fewshot_gui.ui.widgets import ElidedLabel, button, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, button
 
 
 @dataclass(frozen=True)
@@ -40,20 +39,20 @@ class PreferencesDialog(Dialog):
         for heading, lines in settings.items():
             applicable = [setting for setting in lines if setting.action.applies(context)]
             if applicable:
-                label = plain_label(heading, "heading")
+                label = Label(heading, "heading")
                 label.setContentsMargins(0, 10, 0, 2)
                 self._add_line(label)
             for setting in applicable:
                 self._add_setting(setting)
-        self._add_line(plain_label("Theme"), self.theme)
+        self._add_line(Label("Theme"), self.theme)
         self.column.addLayout(self._grid)
-        self.add_buttons(None, "Close")
+        self.add_buttons(reject="Close")
 
     def _add_setting(self, setting: Setting) -> None:
         value = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
-        value.setText(readable(setting.value(self._context)))
+        value.setText(setting.value(self._context))
         self.buttons[setting.title] = button(setting.verb, partial(self._change, setting), "quiet")
-        self._add_line(plain_label(setting.title), value, self.buttons[setting.title])
+        self._add_line(Label(setting.title), value, self.buttons[setting.title])
 
     def _add_line(self, *widgets: QWidget) -> None:
         line = self._grid.rowCount()

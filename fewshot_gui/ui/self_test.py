@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Status
 from fewshot_gui.items.predictions import NO_CLASS
-from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.export import ExportDialog, ask_to_export
 from fewshot_gui.ui.dialogs.manual import ManualDialog
 from fewshot_gui.ui.drops import OwnImages
 from fewshot_gui.ui.panels.welcome import TRY_THE_DEMO
@@ -82,11 +82,13 @@ class SelfTest:
         return f"Showed {len(pages)} pages and the manual"
 
     def _export(self) -> str:
-        dialog, file = ExportDialog(self._project), self._scratch / "labels.csv"
-        dialog.open()
-        dialog.format.setCurrentIndex(dialog.format.findData("csv"))
+        ask_to_export(self._project, "csv")
+        self._settle()
+        dialog, file = self._window.findChild(ExportDialog), self._scratch / "labels.csv"
+        assert dialog
         dialog.destination.setText(str(file))
-        dialog.export_button.click()
+        self._settle()
+        dialog.ok.click()
         self._settle()
         with file.open(encoding="utf-8-sig", newline="") as stream:
             exported = {row["path"]: row["label"] for row in csv.DictReader(stream) if row["label"]}

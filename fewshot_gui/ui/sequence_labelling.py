@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Mask, Rows, counted, is_by_person
 from fewshot_gui.ui.state.project import ProjectState
 

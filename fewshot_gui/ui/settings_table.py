@@ -13,7 +13,7 @@ from fewshot_gui.ui.dialogs.compare import CompareDialog
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.features import ask_pixel_size, choose_features
 from fewshot_gui.ui.dialogs.framing import FramingDialog
-from fewshot_gui.ui.dialogs.model import ModelDialog
+from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.jobs import choose_job, job_of
 from fewshot_gui.ui.menus import Action, Context
@@ -90,7 +90,7 @@ SETTINGS = {
         Setting(
             "Model",
             lambda c: c.project.snapshot.model,
-            Action("Choose Model…", lambda c: ModelDialog(c.project).open()),
+            Action("Choose Model…", lambda c: choose_model(c.project)),
         ),
         Setting(
             "Region and tiles",

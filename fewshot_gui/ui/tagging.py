@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import partial
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.ui.dialogs.class_picker import TagPicker
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count_items

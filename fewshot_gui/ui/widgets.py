@@ -1,7 +1,7 @@
 """Small stock widgets, styled by role in the style sheet, that show users' text as text."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from PySide6.QtCore import (
     QAbstractTableModel,
@@ -16,7 +16,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
+    QFormLayout,
     QFrame,
+    QHBoxLayout,
     QHeaderView,
     QLabel,
     QLayout,
@@ -39,16 +42,19 @@ from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
 Line = TypeVar("Line", bound=QBoxLayout)
 Part = QWidget | QLayout | int
 """A widget, a layout, or a gap in pixels."""
+Stretched = Part | tuple[Part, int]
+"""A part, perhaps with its stretch factor."""
+Margins = tuple[int, int, int, int]  # left, top, right, bottom
 STRETCH = (0, 1)
 
 
 def fill(
     layout: Line,
-    *parts: Part | tuple[Part, int],
-    margins: tuple[int, int, int, int] | None = None,
+    *parts: Stretched,
+    margins: Margins | None = None,
     spacing: int | None = None,
 ) -> Line:
-    """Add parts to a row or a column, and return it. A pair is a part and its stretch factor."""
+    """Add parts to a row or a column, and return it."""
     for given in parts:
         part, stretch = given if isinstance(given, tuple) else (given, 0)
         if isinstance(part, QWidget):
@@ -66,16 +72,45 @@ def fill(
     return layout
 
 
-def stack(parent: QWidget, *parts: Part | tuple[Part, int]) -> QVBoxLayout:
+def in_row(*parts: Stretched, margins: Margins | None = None, spacing: int | None = None) -> QHBoxLayout:
+    return fill(QHBoxLayout(), *parts, margins=margins, spacing=spacing)
+
+
+def in_column(*parts: Stretched, margins: Margins | None = None, spacing: int | None = None) -> QVBoxLayout:
+    return fill(QVBoxLayout(), *parts, margins=margins, spacing=spacing)
+
+
+def form(*rows: tuple[str, QWidget | QLayout] | QWidget) -> QFormLayout:
+    """Return a form of titled fields. A widget alone takes a whole row."""
+    layout = QFormLayout(verticalSpacing=8, horizontalSpacing=14)
+    for row in rows:
+        if isinstance(row, tuple):
+            layout.addRow(row[0], row[1])
+        else:
+            layout.addRow(row)
+    return layout
+
+
+def widget_of(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def stack(parent: QWidget, *parts: Stretched) -> QVBoxLayout:
     """Lay out panels in a column, edge to edge."""
     return fill(QVBoxLayout(parent), *parts, margins=(0, 0, 0, 0), spacing=0)
 
 
-def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Return a label that never reads its text as markup. Roles: muted, note, strong, heading, title."""
-    label = QLabel(readable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    label.setProperty("role", role)
-    return label
+class Label(QLabel):
+    """A label that never reads its text as markup. Roles: muted, note, strong, heading, title."""
+
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+        super().__init__(readable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setProperty("role", role)
+
+    def setText(self, text: str) -> None:
+        super().setText(readable(text))
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
@@ -128,6 +163,51 @@ def show_table(parent: QWidget, view: QTableView, model: QAbstractTableModel) ->
     fill(QVBoxLayout(parent), view, margins=(13, 0, 0, 0))
 
 
+class Choice(QComboBox):
+    """A drop-down of values, each with its text. With `letters`, a longer text does not widen it."""
+
+    def __init__(
+        self,
+        options: Mapping[Any, str] | None = None,
+        value: object = None,
+        *,
+        placeholder: str = "",
+        letters: int = 0,
+    ) -> None:
+        super().__init__(placeholderText=placeholder, maxVisibleItems=24)
+        self._options: list[tuple[Any, str]] = []
+        if letters:
+            self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            self.setMinimumContentsLength(letters)
+        self.offer(options or {})
+        self.show_value(value)
+
+    @property
+    def value(self) -> Any:
+        """The chosen value, or None while the placeholder shows."""
+        return self._options[self.currentIndex()][0] if self.currentIndex() >= 0 else None
+
+    def offer(self, options: Mapping[Any, str]) -> None:
+        """List these options, and keep the chosen value if it is among them."""
+        if list(options.items()) != self._options:
+            chosen = self.value
+            self.clear()
+            self._options = list(options.items())
+            self.addItems([readable(text) for text in options.values()])
+            self.show_value(chosen)
+
+    def show_value(self, value: object) -> None:
+        """Choose a value. If it is not listed, show the placeholder, or else the first."""
+        otherwise = -1 if self.placeholderText() else 0
+        self.setCurrentIndex(
+            next((at for at, (own, _) in enumerate(self._options) if own == value), otherwise)
+        )
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(600, self.view().sizeHintForColumn(0) + 30))
+        super().showPopup()
+
+
 class ChoiceButton(QPushButton):
     """A choice with a title and a sentence about it."""
 
@@ -137,16 +217,15 @@ class ChoiceButton(QPushButton):
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        labels = plain_label(title, "strong"), plain_label(summary, "note", wrap=True)
+        labels = Label(title, "strong"), Label(summary, "note", wrap=True)
         fill(QVBoxLayout(self), *labels, margins=(12, 8, 12, 8), spacing=1)
 
 
-class ElidedLabel(QLabel):
+class ElidedLabel(Label):
     """One line of plain text that is cut short instead of widening the window."""
 
     def __init__(self, role: str = "", elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setProperty("role", role)
+        super().__init__(role=role)
         self._elide = elide
 
     def minimumSizeHint(self) -> QSize:

@@ -18,7 +18,7 @@ def statuses(project):
 
 
 def test_importing_the_package_loads_neither_torch_nor_qt():
-    code = "import sys, fewshot_gui.cli; print({'torch', 'PySide6'} & set(sys.modules))"
+    code = "import sys, fewshot_gui.cli as cli; cli._parser(); print({'torch', 'PySide6'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

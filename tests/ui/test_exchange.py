@@ -12,12 +12,13 @@ def test_class_folders_are_exported_and_replaced_only_when_asked(labeller, kinds
     def ask_for_folders():
         labeller.menu("Export…")
         labeller.dialog.format.setCurrentText("Class folders")
+        labeller.settle()
         return labeller.dialog
 
     dialog = ask_for_folders()
     assert dialog.outcome.text() == "12 images."
     dialog.links.click()
-    labeller.click_on(dialog.export_button)
+    labeller.click_on(dialog.ok)
     out = tmp_path / "beetles-folders"
     assert labeller.said == f"Exported 12 images to {out}"
     assert sorted(each.parent.name for each in out.glob("*/*") if each.is_symlink()) == sorted([*kinds] * 2)
@@ -25,10 +26,11 @@ def test_class_folders_are_exported_and_replaced_only_when_asked(labeller, kinds
     dialog = ask_for_folders()
     dialog.include.setCurrentText("Labels and predictions")
     dialog.confidence.setValue(0)
+    labeller.settle()
     promised = int(dialog.outcome.text().split()[0])
-    assert not dialog.export_button.isEnabled()
+    assert not dialog.ok.isEnabled()
     dialog.overwrite.click()
-    labeller.click_on(dialog.export_button)
+    labeller.click_on(dialog.ok)
     assert len(list(out.glob("*/*"))) == promised > 12
 
 
@@ -36,7 +38,7 @@ def test_a_refused_export_is_shown(labeller):
     labeller.menu("Export…")
     labeller.dialog.format.setCurrentText("FiftyOne")
     labeller.dialog.destination.setText("beetles/copies")
-    labeller.click_on(labeller.dialog.export_button)
+    labeller.click_on(labeller.dialog.ok)
     assert "within the folder of images" in labeller.warning
 
 
@@ -66,7 +68,7 @@ def test_ambiguous_columns_are_previewed_and_asked_about(user, kinds, tmp_path):
     start_import(user, source)
     assert (user.dialog.rows.topLevelItem(0).text(1), user.classes) == ("<b>Insecta</b>", [])
     user.dialog.choice.setCurrentText("species")
-    user.click_on(user.dialog.import_button)
+    user.click_on(user.dialog.ok)
     assert user.classes == list(kinds)
 
 
@@ -91,8 +93,9 @@ def test_an_import_asks_before_it_replaces_answers(labeller, kinds, tmp_path):
 def test_a_file_name_of_another_format_cannot_be_exported_to(labeller):
     labeller.menu("Export…")
     labeller.dialog.destination.setText("report.html")
+    labeller.settle()
     assert "not a .html file" in labeller.dialog.outcome.text()
-    assert not labeller.dialog.export_button.isEnabled()
+    assert not labeller.dialog.ok.isEnabled()
 
 
 def test_a_dropped_data_set_gives_its_classes_and_not_its_splits_or_stations(user, folder, kinds, tmp_path):
@@ -107,5 +110,5 @@ def test_a_dropped_data_set_gives_its_classes_and_not_its_splits_or_stations(use
     assert [len(user.examples(name)) for name in user.classes] == [2, 2]
     drop("survey", ["creek", "ridge"], ["boar", "deer"])
     user.dialog.choice.setCurrentIndex(1)
-    user.click_on(user.dialog.import_button)
+    user.click_on(user.dialog.ok)
     assert user.classes == ["fox", "hare", "boar", "deer"]

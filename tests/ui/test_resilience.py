@@ -18,9 +18,13 @@ from fewshot_gui.ui.state.settings import Preferences, Settings
 from fewshot_gui.ui.theme import DARK, LIGHT
 
 
-def test_the_windows_process_does_not_load_torch():
-    code = "import sys, fewshot_gui.ui.application; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_the_window_starts_without_torch_pydantic_or_a_project():
+    unwanted = {"torch", "pydantic", "fewshot_gui.project", "fewshot_gui.exchange", "fewshot_gui.storage"}
+    code = (
+        "import sys, fewshot_gui.cli, fewshot_gui.ui.application; fewshot_gui.cli._parser('open');"
+        f"print({unwanted} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_a_recent_project_reopens_as_it_was(labeller, folder):

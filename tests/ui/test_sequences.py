@@ -137,10 +137,12 @@ def test_camtrap_dp_waits_for_the_studys_details(newcomer, page, tmp_path):
     for row, name in enumerate(["Vulpes vulpes", "Lepus"]):
         dialog.species.item(row, 1).setText(name)
         dialog.stations.item(row, 1).setText("46.5")
+    newcomer.settle()
     assert not dialog.ok.isEnabled()
     assert dialog.problem.text() == "Camtrap DP still needs the coordinates of north, south."
     for row in range(2):
         dialog.stations.item(row, 2).setText("7.25")
+    newcomer.settle()
     newcomer.click_button("Export")
     assert "46.5,7.25" in (tmp_path / "survey-camtrap-dp" / "deployments.csv").read_text(encoding="utf-8")
 

@@ -113,7 +113,7 @@ def test_the_dialog_shows_the_view_and_the_time_before_tiles_are_used(answerer):
     stage = dialog.image_view.rect()
     drag(dialog.image_view, stage.center(), stage.bottomRight())
     dialog.columns.setValue(64)
-    assert (dialog.use.isEnabled(), "too many" in dialog.cost.text()) == (False, True)
+    assert (dialog.ok.isEnabled(), "too many" in dialog.cost.text()) == (False, True)
     dialog.columns.setValue(1)
     assert "1 view of each of 24 images. Reading them takes about" in dialog.cost.text()
     assert dialog.scale.text().startswith("160 \N{MULTIPLICATION SIGN} 100 px")

@@ -168,7 +168,7 @@ def test_the_window_shows_the_chosen_channel_and_range_until_it_is_undone(wells,
     newcomer.settle()
     assert (dialog.black.text(), dialog.white.text()) == ("900", "3996")
     dialog.black.setText("4000")
-    assert not dialog.use.isEnabled()
+    assert not dialog.ok.isEnabled()
     dialog.black.setText("0")
     newcomer.click_button("Use")
 

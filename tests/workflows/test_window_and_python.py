@@ -182,8 +182,9 @@ def test_every_edit_of_the_window_is_a_method_of_project():
     }
     calls = {name: make() for name, make in makers.items()}
     others = {name for name, call in calls.items() if call.method is not getattr(Project, name, None)}
-    # These are public functions of `exchange`, which lies above `Project`; and pausing changes no project.
-    assert others == {"export", "import_labels", "import_metadata", "merge_project", "pause"}
+    # These are public functions of `exchange`, which lies above `Project`; pausing changes no project;
+    # and the study's form is parsed for `Project.set_study`.
+    assert others == {"export", "import_labels", "import_metadata", "merge_project", "pause", "set_study"}
     assert {call.kind for call in calls.values()} == {CallKind.EDIT}
 
 

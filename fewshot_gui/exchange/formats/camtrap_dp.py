@@ -21,9 +21,10 @@ from fewshot_gui.exchange.selection import ExportedImage, Label, Selection, roun
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import escape_formula, write_json, write_table
 from fewshot_gui.items import Mark, is_by_person
+from fewshot_gui.items.camera_traps import CAPTURE_METHODS, SAMPLING_DESIGNS
 from fewshot_gui.items.clocks import to_datetime
 from fewshot_gui.items.paths import printable
-from fewshot_gui.project.study import CAPTURE_METHODS, SAMPLING_DESIGNS, Study
+from fewshot_gui.project.study import Study
 from fewshot_gui.project.visit_fields import AGES, SEXES, fields_of
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"

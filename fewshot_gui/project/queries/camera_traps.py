@@ -52,10 +52,6 @@ def settings_and_columns(pipeline: Pipeline) -> tuple[TrapSettings, list[str], l
     return settings, [*metadata.imported, *camera_columns], clocks
 
 
-def study(pipeline: Pipeline) -> Study:
-    return Study.of(pipeline.store.state)
-
-
 def counts(pipeline: Pipeline, rows: Rows) -> dict[int, int]:
     """Return the count of individuals, by row, for those of the rows that have one."""
     results = pipeline.results()

@@ -24,7 +24,8 @@ def compare_methods(pipeline: Pipeline, report: Report = ignore) -> Callable[[],
     validation, in_use = cross_validation(pipeline.results()), pipeline.choice.method
 
     def compare() -> Comparison:
-        comparison = Comparison("Comparing", 0, len(METHODS), "method")
+        summaries = {name: card.summary for name, card in METHODS.items()}
+        comparison = Comparison("Comparing", 0, len(METHODS), "method", summaries=summaries)
         for done, method in enumerate(sorted(METHODS, key=lambda name: name != in_use)):
             comparison = replace(comparison, task=f"Trying {method}", done=done)
             report(comparison)

@@ -7,12 +7,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
+from fewshot_gui.backbones.card import Card
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images import measure_intensity, read_raster
 from fewshot_gui.index.pace import measure_pace
-from fewshot_gui.items import Floats
+from fewshot_gui.items import Floats, counted
 from fewshot_gui.items.column import Column
 from fewshot_gui.items.framing import Pace
 from fewshot_gui.items.replies import Details, FeatureChoice
+from fewshot_gui.items.trials import ModelChoices
+from fewshot_gui.methods import METHODS
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.features import numeric_columns, why_no_features
 from fewshot_gui.project.pipeline import Pipeline
@@ -69,3 +74,28 @@ def embedding_speed(pipeline: Pipeline, file: Path) -> Callable[[], Pace]:
     """Return the work of measuring how fast this machine embeds a file."""
     pipeline.require_readable()
     return partial(measure_pace, pipeline.model, file)
+
+
+def describe_channels(pipeline: Pipeline, file: Path) -> Callable[[], str]:
+    def describe() -> str:
+        values = read_raster(file).values
+        return f"{file.name} has {counted(len(values), 'channel')} of {8 * values.itemsize} bits."
+
+    return describe
+
+
+def intensity_range(pipeline: Pipeline, channels: list[int] | None) -> Callable[[], tuple[float, float]]:
+    """Return the work of measuring the values that should be black and white in the whole folder."""
+    items = pipeline.images.items
+    return partial(measure_intensity, items.folder, items.paths, channels)
+
+
+def model_choices(pipeline: Pipeline) -> ModelChoices:
+    models = {name: load_model(name) for name in (*EVERYDAY_MODELS, WORDS_MODEL)}
+    return ModelChoices(
+        models={name: model.summary for name, model in models.items()},
+        megabytes={name: model.megabytes_to_ask_for for name, model in models.items()},
+        words_model=WORDS_MODEL,
+        methods={name: card.summary for name, card in METHODS.items()},
+        default_method=Card.default_method,
+    )

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images.crops import Crop, CropReader
+from fewshot_gui.images.crops import CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows, Status
 from fewshot_gui.items.arrays import sorted_unique
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.plots import Chart, Histograms, Matrix
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.project.inspection_views import odd_patches

@@ -18,7 +18,7 @@ from fewshot_gui.notices import dependencies, notices_text
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.shortcuts import with_native_keys
-from fewshot_gui.ui.widgets import plain_label, table
+from fewshot_gui.ui.widgets import Label, table
 
 _LOG_LINES = 60
 _IN_PANELS = (
@@ -47,9 +47,9 @@ def show_about(parent: QWidget) -> None:
     inform(
         parent,
         "About Fewshot",
-        plain_label(f"Fewshot {version('fewshot-gui')}", "title"),
-        plain_label("Free to use, change and pass on, at work too, under the Apache License 2.0.", wrap=True),
-        plain_label("It is built on the work of others, under these licences:", "muted"),
+        Label(f"Fewshot {version('fewshot-gui')}", "title"),
+        Label("Free to use, change and pass on, at work too, under the Apache License 2.0.", wrap=True),
+        Label("It is built on the work of others, under these licences:", "muted"),
         _text_box(notices_text()),
         size=(760, 560),
     )
@@ -60,7 +60,7 @@ def copy_diagnostics(parent: QWidget, snapshot: Snapshot | None) -> None:
     text = diagnostics(snapshot)
     QGuiApplication.clipboard().setText(text)
     advice = "This is on the clipboard. It holds no image, but the log may name your files and classes."
-    inform(parent, "Diagnostics", plain_label(advice, wrap=True), _text_box(text), size=(760, 480))
+    inform(parent, "Diagnostics", Label(advice, wrap=True), _text_box(text), size=(760, 480))
 
 
 def diagnostics(snapshot: Snapshot | None) -> str:

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import counted
 from fewshot_gui.items.trials import Adaptation, Forecast
@@ -10,7 +10,7 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label, show_progress
+from fewshot_gui.ui.widgets import Label, button, fill, show_progress
 
 _ABOUT = (
     "Tunes the model on your examples and on the folder. It helps most where the images are unlike "
@@ -24,14 +24,14 @@ class AdaptDialog(Dialog):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project.window, "Adapt to This Folder", width=480)
         self._project = project
-        self.time = plain_label("Working out how long it will take…", "strong")
-        self._steps = plain_label(wrap=True)
+        self.time = Label("Working out how long it will take…", "strong")
+        self._steps = Label(wrap=True)
         self._steps.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        fill(self.column, self.time, self._steps, plain_label(_ABOUT, "muted", wrap=True))
+        fill(self.column, self.time, self._steps, Label(_ABOUT, "muted", wrap=True))
         if project.snapshot.adapted:
-            self.column.addWidget(plain_label("The model is adapted already. This starts afresh.", wrap=True))
-        self._adapt = self.add_buttons("Adapt").buttons()[0]
-        self._adapt.setEnabled(False)
+            self.column.addWidget(Label("The model is adapted already. This starts afresh.", wrap=True))
+        self.add_buttons("Adapt")
+        self.ok.setEnabled(False)
         project.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
 
     def _show_forecast(self, forecast: Forecast) -> None:
@@ -43,7 +43,7 @@ class AdaptDialog(Dialog):
             f"{duration(final)} more to finish reading the "
             f"{counted(forecast.images, 'image')} again."
         )
-        self._adapt.setEnabled(True)
+        self.ok.setEnabled(True)
 
     def _fail(self, error: FewshotError) -> None:
         self.reject()
@@ -59,7 +59,7 @@ class AdaptStrip(QFrame):
         self.job: int | None = None  # its number, while it runs
         self._bar = QProgressBar()
         self._bar.setFixedWidth(90)
-        self.label = plain_label(wrap=True)
+        self.label = Label(wrap=True)
         self.button = button("", self._cancel_or_dismiss, "quiet")
         fill(QHBoxLayout(self), self._bar, (self.label, 1), self.button, margins=(12, 4, 12, 4), spacing=8)
         self.hide()

@@ -1,13 +1,13 @@
 """The cache's size and limit, and emptying it."""
 
-from PySide6.QtWidgets import QDialogButtonBox, QDoubleSpinBox, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
-from fewshot_gui.backbones import Cache
+from fewshot_gui.engine.pictures import Cache
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import size
-from fewshot_gui.ui.widgets import STRETCH, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, fill, in_row
 
 _ABOUT = (
     "The cache holds thumbnails and embeddings, so that no image is read twice. Emptying it loses only "
@@ -20,15 +20,15 @@ class CacheDialog(Dialog):
         super().__init__(parent, "Cache", width=460)
         self._cache = Cache()
         self._background = Background(self, threads=1)
-        self.usage = plain_label("Measuring…", "strong")
+        self.usage = Label("Measuring…", "strong")
         self.limit = QDoubleSpinBox(suffix=" GB", decimals=1, minimum=0.1, maximum=10_000)
         self.limit.setValue(self._cache.limit / 1e9)
-        row = fill(QHBoxLayout(), plain_label("Keep it under"), self.limit, STRETCH)
-        where = plain_label(str(cache_folder()), "muted", wrap=True)
-        fill(self.column, self.usage, where, plain_label(_ABOUT, wrap=True), row)
-        self.empty = self.add_buttons("OK").addButton("&Empty it now", QDialogButtonBox.ButtonRole.ResetRole)
+        row = in_row(Label("Keep it under"), self.limit, STRETCH)
+        where = Label(str(cache_folder()), "muted", wrap=True)
+        fill(self.column, self.usage, where, Label(_ABOUT, wrap=True), row)
+        self.add_buttons("OK")
+        self.empty = self.add_button("&Empty it now", self._empty)
         self.empty.setAutoDefault(False)  # or Enter would empty it again
-        self.empty.clicked.connect(self._empty)
         self._measure()
 
     def accept(self) -> None:

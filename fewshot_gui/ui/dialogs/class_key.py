@@ -3,13 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.classes import KEYS
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import fill, plain_label
+from fewshot_gui.ui.widgets import Label, fill
 
 _ADVICE = (
     "A digit from 1 to 9, or a letter. Backspace takes your choice back. "
@@ -31,11 +30,12 @@ class KeyDialog(Dialog):
     def __init__(self, project: ProjectState, name: str) -> None:
         super().__init__(project.window, "Set key")
         self._project, self._name = project, name
-        self.refusal = plain_label(wrap=True)
+        self.refusal = Label(wrap=True)
         self.refusal.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        heading = plain_label(f"Press the key for {name}", "strong", wrap=True)
-        fill(self.column, heading, plain_label(_ADVICE, "muted", wrap=True), self.refusal)
-        self.add_buttons(None).buttons()[0].setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        heading = Label(f"Press the key for {name}", "strong", wrap=True)
+        fill(self.column, heading, Label(_ADVICE, "muted", wrap=True), self.refusal)
+        self.add_buttons()
+        self.cancel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete):
@@ -54,4 +54,4 @@ class KeyDialog(Dialog):
         self.accept()
 
     def _refuse(self, error: FewshotError) -> None:
-        self.refusal.setText(readable(str(error)))
+        self.refusal.setText(str(error))

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import ItemTable, counted
 from fewshot_gui.items.agreement import Agreement
 from fewshot_gui.items.merged import Disagreement, Merged, Said, Unsettled
@@ -20,7 +20,7 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import for_menu, readable
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label, table
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row, table
 
 _TICK = "✓ "
 
@@ -81,13 +81,13 @@ class SettleDialog(Dialog):
         )
         self.image = PathView(project)
         self._sides = [button("", partial(self.settle, theirs=theirs)) for theirs in (False, True)]
-        self._authors = [plain_label(role="muted", wrap=True) for _ in self._sides]
-        self.tally = plain_label(role="muted")
+        self._authors = [Label(role="muted", wrap=True) for _ in self._sides]
+        self.tally = Label(role="muted")
         tabs = QTabWidget()
         tabs.addTab(self._page(), counted(len(merged.disagreements), "disagreement"))
         tabs.addTab(_agreement(merged.agreement), "Agreement")
         fill(self.column, (tabs, 1))
-        self.add_buttons("Import")
+        self.add_buttons("Import", lambda: then(frozenset(self._taken)))
         for key, theirs in ((Qt.Key.Key_Left, False), (Qt.Key.Key_Right, True)):
             QShortcut(
                 QKeySequence(key),
@@ -96,7 +96,6 @@ class SettleDialog(Dialog):
                 context=Qt.ShortcutContext.WidgetShortcut,
             )
         self.list.currentItemChanged.connect(self._show_current)
-        self.accepted.connect(lambda: then(frozenset(self._taken)))
         self.resize(project.window.size() * 0.85)  # first, since names are shortened to fit
         self._settle_all(theirs=False)
         self.list.setCurrentIndex(self.list.model().index(0, 0))
@@ -109,16 +108,16 @@ class SettleDialog(Dialog):
         self.list.setCurrentIndex(self.list.model().index(min(place + 1, len(self._disagreements) - 1), 0))
 
     def _page(self) -> QWidget:
-        advice = plain_label(
+        advice = Label(
             "Left keeps yours, and Right takes theirs. Nothing changes until you import.", "muted", wrap=True
         )
         every = (
             button(text, partial(self._settle_all, theirs=theirs), "quiet")
             for text, theirs in (("Keep all mine", False), ("Take all theirs", True))
         )
-        left = fill(QVBoxLayout(), advice, (self.list, 1), fill(QHBoxLayout(), self.tally, STRETCH, *every))
-        sides = ((fill(QVBoxLayout(), *side), 1) for side in zip(self._sides, self._authors, strict=True))
-        right = fill(QVBoxLayout(), (self.image, 1), fill(QHBoxLayout(), *sides))
+        left = in_column(advice, (self.list, 1), in_row(self.tally, STRETCH, *every))
+        sides = ((in_column(*side), 1) for side in zip(self._sides, self._authors, strict=True))
+        right = in_column((self.image, 1), in_row(*sides))
         page = QWidget()
         fill(QHBoxLayout(page), (left, 1), (right, 1), spacing=16)
         return page
@@ -183,8 +182,8 @@ def _agreement(agreement: Agreement) -> QWidget:
     page = QWidget()
     fill(
         QVBoxLayout(page),
-        plain_label(summary, "strong", wrap=True),
-        plain_label(notes, "muted", wrap=True),
+        Label(summary, "strong", wrap=True),
+        Label(notes, "muted", wrap=True),
         rows,
     )
     return page

@@ -6,14 +6,22 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from fewshot_gui.items import counted
 from fewshot_gui.items.imported import OnConflict
 from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Part, fill, plain_label
+from fewshot_gui.ui.widgets import Label, Part, fill
 
 PROJECTS = f"Projects (*{SUFFIX})"
 _FRAME = QSize(8, 36)  # about what a window manager adds
@@ -35,16 +43,28 @@ class Dialog(QDialog):
         self.setWindowTitle(readable(title))
         self.setMinimumWidth(width)
         self.column = fill(QVBoxLayout(self), *parts, margins=(18, 16, 18, 16), spacing=10)
+        self._buttons = QDialogButtonBox()
 
-    def add_buttons(self, accept: str | None, reject: str = "Cancel") -> QDialogButtonBox:
-        buttons = QDialogButtonBox()
-        if accept:
-            buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-        buttons.addButton(reject, QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        fill(self.column, 4, buttons)
-        return buttons
+    def add_buttons(
+        self, verb: str | None = None, then: Callable[[], object] | None = None, *, reject: str = "Cancel"
+    ) -> None:
+        """End the column with a button that rejects, and with `ok`, which has the verb and calls `then`."""
+        if verb:
+            self.ok = self._buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+            self.ok.setDefault(True)
+        if then:
+            self.accepted.connect(then)
+        self.cancel = self._buttons.addButton(reject, QDialogButtonBox.ButtonRole.RejectRole)
+        self.cancel.setAutoDefault(False)
+        self._buttons.accepted.connect(self.accept)
+        self._buttons.rejected.connect(self.reject)
+        fill(self.column, 4, self._buttons)
+
+    def add_button(self, text: str, clicked: Callable[[], object]) -> QPushButton:
+        """Add a button that leaves the dialog open."""
+        added = self._buttons.addButton(text, QDialogButtonBox.ButtonRole.ActionRole)
+        added.clicked.connect(lambda: clicked())
+        return added
 
 
 class QuestionDialog(Dialog):
@@ -61,39 +81,33 @@ class QuestionDialog(Dialog):
 def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Callable[[str], None]) -> None:
     field = QLineEdit(proposal)
     field.selectAll()
-    dialog = QuestionDialog(parent, title, plain_label(prompt), field)
-    dialog.add_buttons("OK")
-    dialog.accepted.connect(lambda: then(field.text().strip() or proposal))
+    dialog = QuestionDialog(parent, title, Label(prompt), field)
+    dialog.add_buttons("OK", lambda: then(field.text().strip() or proposal))
     dialog.open()
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
-    dialog = QuestionDialog(parent, title, plain_label(consequence, wrap=True))
-    dialog.add_buttons(verb)
-    dialog.accepted.connect(then)
+    dialog = QuestionDialog(parent, title, Label(consequence, wrap=True))
+    dialog.add_buttons(verb, then)
     dialog.open()
 
 
 def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[OnConflict], None]) -> None:
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
     question = f"{cause} would replace {counted(answers, 'answer')} that you gave before."
-    advice = plain_label("If you keep them, only the other images are labelled.", wrap=True)
-    dialog = QuestionDialog(
-        parent, "Replace your answers?", plain_label(question, "strong", wrap=True), advice
-    )
-    buttons = dialog.add_buttons("Keep mine")
-    replace = buttons.addButton("&Replace", buttons.ButtonRole.DestructiveRole)
+    advice = Label("If you keep them, only the other images are labelled.", wrap=True)
+    dialog = QuestionDialog(parent, "Replace your answers?", Label(question, "strong", wrap=True), advice)
+    dialog.add_buttons("Keep mine", lambda: then("keep"))
+    replace = dialog.add_button("&Replace", dialog.reject)
     replace.setAutoDefault(False)
-    replace.clicked.connect(dialog.reject)
     replace.clicked.connect(lambda: then("replace"))
-    dialog.accepted.connect(lambda: then("keep"))
     dialog.open()
 
 
 def inform(parent: QWidget, title: str, *parts: Part, size: tuple[int, int] = (380, 0)) -> None:
     """Show something to read, with a Close button."""
     dialog = Dialog(parent, title, *parts)
-    dialog.add_buttons(None, "Close")
+    dialog.add_buttons(reject="Close")
     dialog.resize(dialog.sizeHint().expandedTo(QSize(*size)))
     dialog.open()
 

@@ -5,15 +5,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidgetItem
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.trials import Comparison, Trial
-from fewshot_gui.methods import METHODS
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label, table
+from fewshot_gui.ui.widgets import Label, button, fill, table
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others. Corrections are the hard "
@@ -35,16 +34,14 @@ class CompareDialog(Dialog):
         self._rows.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Fixed)
         self._rows.header().setStretchLastSection(False)
         self._rows.setColumnWidth(_USE, 2 * self.fontMetrics().horizontalAdvance("In use"))
-        self.summary = plain_label(role="strong", wrap=True)
-        self.left_out = plain_label(wrap=True)
+        self.summary = Label(role="strong", wrap=True)
+        self.left_out = Label(wrap=True)
         self.left_out.hide()
         about = _ABOUT
         if project.snapshot.kind.has_sequences:
             about += " The frames of a sequence are held back together."
-        fill(
-            self.column, self.summary, (self._rows, 1), self.left_out, plain_label(about, "muted", wrap=True)
-        )
-        self.add_buttons(None, "Close")
+        fill(self.column, self.summary, (self._rows, 1), self.left_out, Label(about, "muted", wrap=True))
+        self.add_buttons(reject="Close")
         self.resize(660, 600)
         job = project.send(queries.compare_methods(), self._finish, failed=self._fail, report=self._advance)
         self.finished.connect(lambda: project.cancel(job))
@@ -53,7 +50,7 @@ class CompareDialog(Dialog):
         assert isinstance(so_far, Comparison)
         self.summary.setText(f"Trying method {so_far.done + 1} of {so_far.total}…")
         for trial in so_far.trials[len(self.trials) :]:
-            self._add(trial)
+            self._add(trial, so_far.summaries[trial.method])
         if so_far.failures:
             methods, reasons = zip(*so_far.failures, strict=True)
             self.left_out.setText(f"Left out: {', '.join(methods)}.\n{readable(reasons[-1])}")
@@ -63,12 +60,12 @@ class CompareDialog(Dialog):
         self._advance(comparison)
         self.summary.setText(self._conclusion())
 
-    def _add(self, trial: Trial) -> None:
+    def _add(self, trial: Trial, summary: str) -> None:
         place = sum(other.right >= trial.right for other in self.trials)
         self.trials.insert(place, trial)
         figures = f"{trial.right:,} of {trial.asked:,}", f"{trial.low:.0%} to {trial.high:.0%}"
         row = QTreeWidgetItem([trial.method, *figures, f"{max(1000 * trial.seconds, 1):,.0f} ms"])
-        row.setToolTip(0, METHODS[trial.method].summary)
+        row.setToolTip(0, summary)
         row.setTextAlignment(3, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._rows.insertTopLevelItem(place, row)
         in_use = trial.method == self._in_use

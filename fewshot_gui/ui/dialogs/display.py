@@ -4,19 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QLocale
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import measure_intensity, read_raster
-from fewshot_gui.items import counted
 from fewshot_gui.items.display import Display
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, button, fill, in_row
 
 _SIDE = 420  # of the preview
 _MOST_CHANNELS = 999
@@ -24,11 +21,6 @@ _ADVICE = (
     "One channel is shown in grey, two in magenta and green, and three in red, green and blue. "
     "Use one range for the folder if brightness tells your classes apart."
 )
-
-
-def _describe(file: Path) -> str:
-    values = read_raster(file).values
-    return f"{readable(file.name)} has {counted(len(values), 'channel')} of {8 * values.itemsize} bits."
 
 
 class DisplayDialog(Dialog):
@@ -46,9 +38,9 @@ class DisplayDialog(Dialog):
         self.black, self.white = QLineEdit(), QLineEdit()
         self.measure = button("Measure the folder", self._measure)
         self.preview = ImageView()
-        self.facts, self.problem = plain_label(role="muted", wrap=True), plain_label(role="strong", wrap=True)
+        self.facts, self.problem = Label(role="muted", wrap=True), Label(role="strong", wrap=True)
         self._lay_out()
-        self.use = self.add_buttons("Use").buttons()[0]
+        self.add_buttons("Use", self._apply)
         self._previewing = LatestCall(project, self, self._show_preview, self._show_problem)
         self._measuring = LatestCall(project, self, self._set_range, self._show_problem)
         if display.intensity:
@@ -60,8 +52,9 @@ class DisplayDialog(Dialog):
             end.textChanged.connect(self._refresh)
         self.fixed.toggled.connect(self._refresh)
         self.fixed.toggled.connect(self._measure_if_empty)
-        self.accepted.connect(self._apply)
-        LatestCall(project, self, self.facts.setText, self.facts.setText).compute(_describe, file)
+        LatestCall(project, self, self.facts.setText, self.facts.setText).send(
+            queries.describe_channels(file)
+        )
         self._refresh()
 
     def _lay_out(self) -> None:
@@ -74,8 +67,8 @@ class DisplayDialog(Dialog):
         form.addRow(self.measure)
         form.addRow(self.problem)
         self.preview.setFixedSize(_SIDE, _SIDE)
-        advice, row = plain_label(_ADVICE, "muted", wrap=True), fill(QHBoxLayout(), self.preview, form)
-        promise = plain_label("Your labels and files stay. The folder is read once more.")
+        advice, row = Label(_ADVICE, "muted", wrap=True), in_row(self.preview, form)
+        promise = Label("Your labels and files stay. The folder is read once more.")
         fill(self.column, advice, row, self.facts, promise)
 
     def _chosen_channels(self) -> list[int] | None:
@@ -96,21 +89,18 @@ class DisplayDialog(Dialog):
             self._previewing.compute(load_large, self._file, _SIDE, self._display())
         except FewshotError as error:
             self._show_problem(str(error))
-            self.use.setEnabled(False)
+            self.ok.setEnabled(False)
         else:
             self.problem.clear()
-            self.use.setEnabled(True)
+            self.ok.setEnabled(True)
 
     def _measure_if_empty(self) -> None:
         if not self.white.text():
             self._measure()
 
     def _measure(self) -> None:
-        snapshot = self._project.snapshot
         self.problem.setText("Measuring…")
-        self._measuring.compute(
-            measure_intensity, snapshot.folder, snapshot.listing.paths, self._chosen_channels()
-        )
+        self._measuring.send(queries.intensity_range(self._chosen_channels()))
 
     def _set_range(self, ends: tuple[float, float]) -> None:
         self.problem.clear()
@@ -121,7 +111,7 @@ class DisplayDialog(Dialog):
         self.preview.show_content(large.image)
 
     def _show_problem(self, problem: str) -> None:
-        self.problem.setText(readable(problem.replace(str(self._file), self._file.name)))
+        self.problem.setText(problem.replace(str(self._file), self._file.name))
 
     def _apply(self) -> None:
         framing = replace(self._project.snapshot.framing, display=self._display())

@@ -8,7 +8,7 @@ from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label, table
+from fewshot_gui.ui.widgets import Label, table
 
 _MAX_LINES = 2000
 
@@ -20,7 +20,7 @@ def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOu
         line = QTreeWidgetItem(lines, [readable(file.path), readable(file.reason)])
         line.setToolTip(1, for_tooltip(file.path, file.reason))
     listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
-    inform(parent, title, plain_label(heading + listed, wrap=True), lines, size=(820, 400))
+    inform(parent, title, Label(heading + listed, wrap=True), lines, size=(820, 400))
 
 
 def show_problems(project: ProjectState) -> None:

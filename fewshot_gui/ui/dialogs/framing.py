@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QLabel, QSpinBox, QWidget
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import WHOLE, Box, counted
 from fewshot_gui.items.framing import Framing, Pace, check_size
@@ -19,7 +19,7 @@ from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
 
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
@@ -98,16 +98,15 @@ class FramingDialog(Dialog):
         self.columns = QSpinBox(minimum=1, maximum=64, value=framing.columns)
         self.rows = QSpinBox(minimum=1, maximum=64, value=framing.rows)
         self.edges = [QSpinBox(maximum=100, value=round(100 * edge), suffix=" %") for edge in framing.region]
-        self.seen, self.scale = QLabel(), plain_label(role="muted", wrap=True)
-        self.cost = plain_label(role="strong", wrap=True)
+        self.seen, self.scale = QLabel(), Label(role="muted", wrap=True)
+        self.cost = Label(role="strong", wrap=True)
         self._lay_out()
-        self.use = self.add_buttons("Use").buttons()[0]
+        self.add_buttons("Use", self._apply)
         self.columns.valueChanged.connect(self._keep_tiles_square)
         for field in (self.columns, self.rows, *self.edges):
             field.valueChanged.connect(self._refresh)
         self.image_view.dragged.connect(self._set_region)
         self.image_view.pointed.connect(self._refresh)
-        self.accepted.connect(self._apply)
         LatestCall(project, self, self._on_image, self._show_error).compute(
             load_large, file, _LONGEST, framing.display
         )
@@ -123,10 +122,10 @@ class FramingDialog(Dialog):
         self.seen.setFixedSize(_SHOWN, _SHOWN)
         self.scale.setFixedWidth(_SHOWN)
         whole = button("Whole image", partial(self._set_region, WHOLE), "quiet")
-        heading = plain_label("The model sees", "heading")
-        side = fill(QVBoxLayout(), form, whole, heading, self.seen, self.scale, STRETCH)
-        row = fill(QHBoxLayout(), (self.image_view, 1), side)
-        fill(self.column, plain_label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
+        heading = Label("The model sees", "heading")
+        side = in_column(form, whole, heading, self.seen, self.scale, STRETCH)
+        row = in_row((self.image_view, 1), side)
+        fill(self.column, Label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
 
     def _set_region(self, region: Box) -> None:
         for field, edge in zip(self.edges, region, strict=True):
@@ -158,10 +157,10 @@ class FramingDialog(Dialog):
             framing = replace(framing, display=self._project.snapshot.framing.display)
             check_size(framing, images)
         except FewshotError as error:
-            self.use.setEnabled(False)
+            self.ok.setEnabled(False)
             self.cost.setText(str(error))
             return
-        self.use.setEnabled(True)
+        self.ok.setEnabled(True)
         self.image_view.framing = framing
         self.image_view.update()
         self.cost.setText(self._describe_cost(framing, images))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QTreeWidgetItem, QWidget
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.imported import Conflicts, Imported, Layout, OnConflict, Preview
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
@@ -15,8 +15,9 @@ from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import fill, plain_label, table
+from fewshot_gui.ui.widgets import Label, fill, table
 
+_TITLE = "Import Labels"
 _KINDS = (
     "Labels (*.csv *.tsv *.txt *.xlsx *.json *.jsonl *.ndjson *.xml *.yaml *.zip *.xmp *.fewshot)"
     ";;All files (*)"
@@ -74,17 +75,19 @@ def find_class_folders(
 
 class ImportDialog(Dialog):
     def __init__(self, project: ProjectState) -> None:
-        super().__init__(project.window, "Import Labels", width=480)
+        super().__init__(project.window, _TITLE, width=480)
         self._project = project
         for heading, words in _SOURCES.items():
-            fill(self.column, plain_label(heading, "strong"), plain_label(words, "muted", wrap=True))
+            fill(self.column, Label(heading, "strong"), Label(words, "muted", wrap=True))
         promise = "You are asked before any of your answers is replaced. One Undo takes it all back."
-        fill(self.column, 6, plain_label(promise, wrap=True))
-        buttons = self.add_buttons(None)
-        self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.folder = buttons.addButton("Choose F&older…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.file.clicked.connect(lambda: choose_file(self, "Import Labels", _KINDS, self.import_from))
-        self.folder.clicked.connect(lambda: choose_folder(self, "Import Labels", self.import_from))
+        fill(self.column, 6, Label(promise, wrap=True))
+        self.add_buttons()
+        self.file = self.add_button(
+            "Choose &File…", lambda: choose_file(self, _TITLE, _KINDS, self.import_from)
+        )
+        self.folder = self.add_button(
+            "Choose F&older…", lambda: choose_folder(self, _TITLE, self.import_from)
+        )
 
     def import_from(self, source: Path) -> None:
         self.accept()
@@ -103,9 +106,8 @@ class PreviewDialog(Dialog):
             self.rows.setColumnWidth(column, min(self.rows.columnWidth(column) + 24, 280))
         self.choice = QComboBox()
         self.choice.addItems(list(map(readable, preview.choices)))
-        reason = plain_label(f"Check how {name} is to be read.", wrap=True)
-        fill(self.column, reason, self.rows, plain_label(preview.question, "strong"), self.choice)
-        self.import_button = self.add_buttons("Import").buttons()[0]
+        reason = Label(f"Check how {name} is to be read.", wrap=True)
+        fill(self.column, reason, self.rows, Label(preview.question, "strong"), self.choice)
+        self.add_buttons("Import", lambda: then(layouts[self.choice.currentIndex()]))
         layouts = list(preview.choices.values())
-        self.accepted.connect(lambda: then(layouts[self.choice.currentIndex()]))
         self.resize(680, 420)

@@ -12,7 +12,7 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label, show_progress
+from fewshot_gui.ui.widgets import Label, show_progress
 
 _DELAY_MS = 300  # a job that ends sooner shows no dialog
 
@@ -23,11 +23,11 @@ class JobDialog(Dialog):
     def __init__(
         self, project: ProjectState, title: str, request: Call[Reply], done: Callable[[Reply], object]
     ) -> None:
-        self._label, self._bar = plain_label(f"{title}…"), QProgressBar(maximum=0)
+        self._label, self._bar = Label(f"{title}…"), QProgressBar(maximum=0)
         super().__init__(project.window, title, self._label, self._bar)
         self._project = project
         self._done: Callable[[Any], object] = done
-        self.add_buttons(None)
+        self.add_buttons()
         self._number = project.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._delay.timeout.connect(self.open)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextBlock, QTextCursor, QTextDocument, QTextTable
-from PySide6.QtWidgets import QHBoxLayout, QListWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
 
 from fewshot_gui.locations import shipped
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.widgets import fill
+from fewshot_gui.ui.widgets import in_row
 
 TASK_PAGES = (
     "guide.md",
@@ -99,7 +99,7 @@ class ManualDialog(Dialog):
         self.contents, self.view = QListWidget(), PageView()
         self.contents.addItems([_title(page) for page in self._pages])
         self.contents.setFixedWidth(170)
-        super().__init__(parent, "Manual", fill(QHBoxLayout(), self.contents, self.view, spacing=10))
+        super().__init__(parent, "Manual", in_row(self.contents, self.view, spacing=10))
         self.resize(990, 660)
         self.ensurePolished()  # choosing a row measures the rows, which must have their style by then
         self.contents.currentRowChanged.connect(self._show_chosen)

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialogButtonBox, QListWidget
+from PySide6.QtWidgets import QListWidget
 
-from fewshot_gui.engine import edits
-from fewshot_gui.exchange.metadata import tables_beside
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import counted
 from fewshot_gui.items.imported import ImportedMetadata, Layout, Preview
 from fewshot_gui.ui.dialogs.common import Dialog, choose_file
@@ -14,7 +13,7 @@ from fewshot_gui.ui.dialogs.import_ import PreviewDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, fill
 
 _TITLE = "Import Metadata"
 _KINDS = "Tables (*.csv *.tsv *.txt *.xlsx *.zip);;All files (*)"
@@ -40,18 +39,21 @@ def import_table(project: ProjectState, source: Path, key_column: str | None = N
     JobDialog(project, "Importing", edits.import_metadata(source, key_column), follow)
 
 
+def ask_for_metadata(project: ProjectState) -> None:
+    project.send(queries.metadata_tables(), lambda tables: MetadataDialog(project, tables).open())
+
+
 class MetadataDialog(Dialog):
     """Offers the tables beside the images, and lists the columns that have been imported."""
 
-    def __init__(self, project: ProjectState) -> None:
-        super().__init__(project.window, _TITLE, plain_label(_ABOUT, wrap=True), width=480)
+    def __init__(self, project: ProjectState, tables: list[Path]) -> None:
+        super().__init__(project.window, _TITLE, Label(_ABOUT, wrap=True), width=480)
         self._project, snapshot = project, project.snapshot
-        self._tables = tables_beside(snapshot.folder, snapshot.listing.subfolders)
         self.found, self.columns = QListWidget(self), QListWidget(self)
         self.found.addItems(
             [
                 "EcoTaxa's tables in the subfolders" if table.is_dir() else readable(table.name)
-                for table in self._tables
+                for table in tables
             ]
         )
         self.found.setCurrentRow(0)
@@ -62,18 +64,20 @@ class MetadataDialog(Dialog):
             box.setVisible(box.count() > 0)
             if box.count():
                 box.setFixedHeight(min(box.count(), 6) * box.sizeHintForRow(0) + 8)
-                fill(self.column, plain_label(heading, "strong"), box)
-        buttons = self.add_buttons("Import" if self._tables else None)
-        self.file = buttons.addButton("Choose &File…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.file.clicked.connect(lambda: choose_file(self, _TITLE, _KINDS, self._import_other))
+                fill(self.column, Label(heading, "strong"), box)
+        self.add_buttons(
+            "Import" if tables else None, lambda: import_table(project, tables[self.found.currentRow()])
+        )
+        self.file = self.add_button(
+            "Choose &File…", lambda: choose_file(self, _TITLE, _KINDS, self._import_other)
+        )
         if snapshot.metadata:
-            remove = button("Remove Columns", self._remove)
-            buttons.addButton(remove, buttons.ButtonRole.ResetRole)
+            remove = self.add_button("Remove Columns", self._remove)
+            remove.setAutoDefault(False)
             remove.setEnabled(False)
             self.columns.itemSelectionChanged.connect(
                 lambda: remove.setEnabled(bool(self.columns.selectedItems()))
             )
-        self.accepted.connect(lambda: import_table(project, self._tables[self.found.currentRow()]))
 
     def _import_other(self, source: Path) -> None:
         self.reject()

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to, choose_folder, inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import Label
 
 
 def sort_unattended(project: ProjectState) -> None:
@@ -37,10 +37,10 @@ class SortDialog(Dialog):
             f"Every file, and each that arrives, is copied into its class's folder in {target}. "
             "Labels that you give meanwhile count from the next start."
         )
-        self.state = plain_label("Starting…", "strong")
-        super().__init__(project.window, "Sorting", self.state, plain_label(readable(about), wrap=True))
+        self.state = Label("Starting…", "strong")
+        super().__init__(project.window, "Sorting", self.state, Label(readable(about), wrap=True))
         self._project = project
-        self.add_buttons(None, "Stop")
+        self.add_buttons(reject="Stop")
         request = queries.sort_unattended(target, copy_unchecked)
         project.send(request, self._summarise, failed=self._fail, report=self._advance)
         project.destroyed.connect(self.deleteLater)
@@ -54,7 +54,7 @@ class SortDialog(Dialog):
 
     def _summarise(self, summary: str) -> None:
         self.accept()
-        inform(self._project.window, "Sorted", plain_label(readable(summary), wrap=True))
+        inform(self._project.window, "Sorted", Label(readable(summary), wrap=True))
 
     def _fail(self, error: FewshotError) -> None:
         self.accept()

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box, ImageStatus, counted, is_by_person
 from fewshot_gui.items.outline import Outline
@@ -25,7 +25,7 @@ from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_column, in_row
 
 _FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
 _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete removes  ·  right-drag pans"
@@ -65,7 +65,7 @@ class ImagesPage(Page):
         self.done.setToolTip("Confirm these boxes, call the rest of the image background, and go on (Ctrl+D)")
         fill(
             self.header,
-            plain_label("New boxes", "muted"),
+            Label("New boxes", "muted"),
             6,
             self.new_boxes,
             self.outlines,
@@ -73,9 +73,7 @@ class ImagesPage(Page):
             self._next,
             self.done,
         )
-        footer = fill(
-            QVBoxLayout(), fill(QHBoxLayout(), (self.summary, 1)), self._hint, margins=(16, 6, 14, 8)
-        )
+        footer = in_column(in_row((self.summary, 1)), self._hint, margins=(16, 6, 14, 8))
         fill(QVBoxLayout(body), (self.editor, 1), footer, margins=(0, 4, 0, 0), spacing=2)
         self.editor.drawn.connect(self.add_box)
         self.editor.moved.connect(self._move_box)
@@ -280,12 +278,12 @@ class ImagesPage(Page):
         if self._round and self.path in self._round.paths:
             title, paths, _ = self._round
             place = f"{title}: {paths.index(self.path) + 1:,} of {len(paths):,}  ·  {self.path}"
-        self.advice.setText(readable(place))
+        self.advice.setText(place)
         self._back.setEnabled(bool(file))
         self._next.setEnabled(file is not None and file + 1 < len(files))
         self.done.setEnabled(file is not None)
         self.done.setText("Reopen" if status == ImageStatus.DONE else "Done")
-        self.summary.setText(readable(_describe_objects(snapshot, self.editor.rows, status)))
+        self.summary.setText(_describe_objects(snapshot, self.editor.rows, status))
         self.outlines.setChecked(snapshot.is_outlining)
         hint = _HINT if snapshot.is_taught else _FIRST_HINT
         self._hint.setText(_OUTLINE_HINT if snapshot.is_outlining else hint)

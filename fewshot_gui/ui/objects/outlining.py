@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 from PySide6.QtWidgets import QComboBox
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Box
 from fewshot_gui.items.box import overlaps
@@ -21,7 +21,7 @@ from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import Label
 
 _SAME_OBJECT = 0.6  # the overlap of boxes from which a click has found an object that has one already
 
@@ -202,9 +202,8 @@ def ask_border_rule(project: ProjectState) -> None:
         "An object that the border cuts is also partly in the next field. Counting two sides of four gives "
         "a fair number for the area. Counting none suits sizes, but misses more large objects than small."
     )
-    dialog = Dialog(project.window, "Objects at the Border", plain_label(advice, wrap=True), rules)
-    dialog.add_buttons("OK")
-    dialog.accepted.connect(lambda: project.send(edits.set_border_rule(rules.currentData())))
+    dialog = Dialog(project.window, "Objects at the Border", Label(advice, wrap=True), rules)
+    dialog.add_buttons("OK", lambda: project.send(edits.set_border_rule(rules.currentData())))
     dialog.open()
 
 

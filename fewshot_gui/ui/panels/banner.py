@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
 
-from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, button, fill
 
 
 class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
-        self.label = plain_label(wrap=True)
+        self.label = Label(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons: list[QPushButton] = []
@@ -30,5 +29,5 @@ class Banner(QFrame):
             old.deleteLater()
         self.buttons = [button(title, remedy, "quiet") for title, remedy in remedies.items()]
         fill(self._row, *self.buttons)
-        self.label.setText(readable(text))
+        self.label.setText(text)
         self.show()

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QMimeData, QPoint
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.ui.arranging import group_by_name, proposed_groups
 from fewshot_gui.ui.classes import new_class, start_from_project
@@ -11,7 +11,7 @@ from fewshot_gui.ui.jobs import JobList, job_of
 from fewshot_gui.ui.labelling import add_to_new_class
 from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_row
 
 _MANY = 12  # classes, from which groups are offered
 
@@ -24,20 +24,20 @@ class Bins(QWidget):
         self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(project), "well")
         self.empty_bin.setAccessibleName("New class")
         DropTarget(self.empty_bin, self._drop, self._hover)
-        heading = plain_label("Classes", "heading")
+        heading = Label("Classes", "heading")
         heading.setContentsMargins(8, 3, 8, 3)
         self.offer = button("Group by name…", lambda: group_by_name(project), "quiet")
         self.offer.setToolTip("Put classes whose names start alike in groups that fold")
         self._fold = button("Fold all", self.list.fold_all, "quiet")
         self._advice = QWidget()
-        self._steps = plain_label(wrap=True)
+        self._steps = Label(wrap=True)
         self.jobs = JobList(project)
         reuse = button("Reuse a project's classes…", lambda: start_from_project(project), "quiet")
         advice = fill(QVBoxLayout(self._advice), self._steps, 14, margins=(4, 8, 4, 0))
-        fill(advice, plain_label("This folder's job", "heading"), self.jobs, 6, reuse)
+        fill(advice, Label("This folder's job", "heading"), self.jobs, 6, reuse)
         self._more = button("⋯", self._show_menu, "quiet")
         self._more.setAccessibleName("More about classes")
-        top = fill(QHBoxLayout(), heading, STRETCH, self.offer, self._fold, self._more, spacing=0)
+        top = in_row(heading, STRETCH, self.offer, self._fold, self._more, spacing=0)
         parts = top, (self.list, 100), self.empty_bin, self._advice, STRETCH
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))
         self.setMinimumWidth(190)

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QWidget
 
 from fewshot_gui.items.column import NO_VALUE, Column, parse_numbers
-from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.panels.column_plot import plot_column
 from fewshot_gui.ui.panels.filters import FilterBox, FilterField
 from fewshot_gui.ui.state.column_view import MOST_LISTED, ColumnFilter
@@ -23,7 +23,7 @@ class ColumnLine(QWidget):
         self._project, self._name, order = project, name, project.order
         self._shown: tuple[Column, str | None] | None = None
         title = ElidedLabel("strong", Qt.TextElideMode.ElideMiddle)
-        title.setText(readable(name))
+        title.setText(name)
         title.setToolTip(for_tooltip(name))
         title.setFixedWidth(130)
         self.value = FilterBox(f"Value of {name}", lambda value: self._narrow(value=value))

@@ -81,8 +81,7 @@ def plot_column(project: ProjectState, name: str) -> None:
         return
     plot = ColumnPlot(project, column)
     dialog = Dialog(project.window, readable(name), scrolling_area(plot))
-    buttons = dialog.add_buttons(None, "Close")
-    save = buttons.addButton("Save picture…", buttons.ButtonRole.ActionRole)
-    save.clicked.connect(lambda: save_picture(project, plot, "histogram"))
+    dialog.add_buttons(reject="Close")
+    dialog.add_button("Save picture…", lambda: save_picture(project, plot, "histogram"))
     dialog.resize(780, min(plot.minimumHeight() + 110, 640))
     dialog.open()

@@ -13,7 +13,6 @@ from fewshot_gui.items import Mark
 from fewshot_gui.items.classes import DIGIT_KEYS
 from fewshot_gui.items.predictions import Prediction
 from fewshot_gui.items.snapshot import Snapshot
-from fewshot_gui.methods import METHODS
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import (
@@ -55,7 +54,7 @@ class DistanceScale:
 
     @classmethod
     def of(cls, snapshot: Snapshot, distances: Iterable[float]) -> "DistanceScale":
-        if METHODS[snapshot.method].metric and 0 < snapshot.unknown_above < math.inf:
+        if snapshot.is_metric and 0 < snapshot.unknown_above < math.inf:
             return cls(snapshot.unknown_above, math.inf)
         return cls(None, max((distance for distance in distances if distance > 0), default=1.0))
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QKeySequence, QPainter
-from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QStyle, QStyleOptionViewItem
+from PySide6.QtWidgets import QListWidget, QStyle, QStyleOptionViewItem
 
 from fewshot_gui.items import Example, counted
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
@@ -15,7 +15,7 @@ from fewshot_gui.ui.labelling import add_examples, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import RowPainter, fill, plain_label
+from fewshot_gui.ui.widgets import Label, RowPainter, fill
 
 _SIDE = 100
 
@@ -25,7 +25,7 @@ class ExamplesDialog(Dialog):
         super().__init__(project.window, "Examples")
         self._project, self._name = project, name
         self._examples: tuple[Example, ...] = ()
-        self._heading = plain_label(role="strong", wrap=True)
+        self._heading = Label(role="strong", wrap=True)
         self.list = QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setViewMode(QListWidget.ViewMode.IconMode)
@@ -35,13 +35,11 @@ class ExamplesDialog(Dialog):
         size = QSize(_SIDE + 10, _SIDE + 14 + self.fontMetrics().height())
         self.list.setItemDelegate(RowPainter(self, lambda: size, self._paint_example))
         fill(self.column, self._heading, self.list)
-        buttons = self.add_buttons(None, "Close")
+        self.add_buttons(reject="Close")
         self._verb = "Add to" if project.snapshot.multi_label else "Move to"
-        self.move_button = buttons.addButton(f"&{self._verb}…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.remove_button = buttons.addButton("Remove", QDialogButtonBox.ButtonRole.ActionRole)
+        self.move_button = self.add_button(f"&{self._verb}…", self._move)
+        self.remove_button = self.add_button("Remove", lambda: unlabel(project, self._selected(), name))
         self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
-        self.move_button.clicked.connect(self._move)
-        self.remove_button.clicked.connect(lambda: unlabel(project, self._selected(), name))
         self.list.itemSelectionChanged.connect(self._enable)
         project.changed.connect(self._follow)
         project.thumbnails.arrived.connect(self._repaint)

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.clips import ClipGrid

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.column import size_columns
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.latest_call import LatestCall

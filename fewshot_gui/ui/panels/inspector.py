@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from fewshot_gui.engine.queries import image_details
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.replies import Neighbour
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
@@ -19,7 +19,7 @@ from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, ToolTips, fill, plain_label, scrolling_area, stack
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, ToolTips, fill, scrolling_area, stack
 
 _SIDE, _GAP, _BADGE = 44, 6, 15
 _ROOM_FOR_CELLS = 120  # that the picture gives to the distances of many classes
@@ -34,15 +34,15 @@ class Inspector(QWidget):
         self._facts = ElidedLabel("muted")
         self.preview = ImagePreview(project)
         self.heat = HeatSwitch(project, self.preview)
-        self.summary = plain_label(wrap=True)
+        self.summary = Label(wrap=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing())  # or the buttons below would move
         self.chart = DistanceChart(project)
         self.neighbours = Neighbours(project)
         self.metadata = ValueList(project)
         self._overview = DistanceOverview(project, self.chart)
-        self._chart_heading = plain_label("Distance to each class", "heading")
-        self._neighbours_heading = plain_label("Nearest examples", "heading")
+        self._chart_heading = Label("Distance to each class", "heading")
+        self._neighbours_heading = Label("Nearest examples", "heading")
         self._scroller = scrolling_area(self.chart)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -77,7 +77,7 @@ class Inspector(QWidget):
         self._selected.setVisible(row is not None)
         if row is not None:
             self._describe()
-            self._query.send(image_details(row))
+            self._query.send(queries.image_details(row))
 
     def _describe(self) -> None:
         snapshot, selection = self._project.snapshot, self._project.selection
@@ -85,10 +85,10 @@ class Inspector(QWidget):
         if row is None:
             return
         path = snapshot.listing.paths[row]
-        self.name.setText(readable(path))
+        self.name.setText(path)
         self.name.setToolTip(for_tooltip(str(snapshot.folder / path)))
         description = describe(snapshot, row)
-        self.summary.setText(readable(description))
+        self.summary.setText(description)
         self.summary.setToolTip(for_tooltip(*textwrap.wrap(description)))
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
         tags = describe_tags(snapshot, row)

@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QImage, QPainter
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Floats, Status, is_guess
 from fewshot_gui.ui.dialogs.unattended import sort_unattended
 from fewshot_gui.ui.formatting import readable
@@ -18,7 +18,7 @@ from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_row
 
 _FIRST_STEP = "Select about 20 good parts, and drag them to their class."
 
@@ -88,12 +88,12 @@ class OddPage(GridPage):
 
     def _lay_out(self) -> None:
         self.header.setSpacing(8)
-        fill(self.header, self.reorder, self.heat, plain_label("Normal", "muted"), self.normal)
-        fill(self.header, plain_label("False alarms", "muted"), self.false_alarms)
+        fill(self.header, self.reorder, self.heat, Label("Normal", "muted"), self.normal)
+        fill(self.header, Label("False alarms", "muted"), self.false_alarms)
         sort = button("Sort Unattended…", lambda: sort_unattended(self.project), "quiet")
         column = self.layout()
         assert isinstance(column, QVBoxLayout)
-        column.addLayout(fill(QHBoxLayout(), (self.misses, 1), sort, margins=(16, 2, 14, 4)))
+        column.addLayout(in_row((self.misses, 1), sort, margins=(16, 2, 14, 4)))
 
     def _follow_selection(self) -> None:
         if self._stale and not self.project.selection.count:

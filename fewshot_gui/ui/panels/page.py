@@ -2,12 +2,12 @@
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.export import ask_to_export
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, fill, stack
+from fewshot_gui.ui.widgets import ElidedLabel, in_row, stack
 
 
 class Page(QWidget):
@@ -22,7 +22,7 @@ class Page(QWidget):
         self.project = project
         self.advice = ElidedLabel("muted")
         self.advice.setMinimumHeight(self.fontMetrics().height() + 12)  # as beside a button
-        self.header = fill(QHBoxLayout(), (self.advice, 1), margins=(16, 10, 14, 4))
+        self.header = in_row((self.advice, 1), margins=(16, 10, 14, 4))
         stack(self, self.header, (body, 1))
         self.setFocusProxy(body)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
@@ -52,7 +52,7 @@ class Page(QWidget):
 
     def export(self, format: str) -> None:
         """Export what the page shows, in one of its section's formats."""
-        ExportDialog(self.project, format).open()
+        ask_to_export(self.project, format)
 
     def showEvent(self, event: QShowEvent) -> None:
         selection = self.project.selection

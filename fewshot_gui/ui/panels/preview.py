@@ -5,7 +5,7 @@ from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import WHOLE, Box, Floats
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.formatting import readable
@@ -165,7 +165,7 @@ class HeatSwitch(QWidget):
 
     def _show_error(self, reason: str) -> None:
         self._preview.set_overlay(None)
-        self.towards.setText(readable(reason))
+        self.towards.setText(reason)
 
 
 def odd_overlay(heat: Floats) -> QImage:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.ui.dialogs.common import choose_folder
-from fewshot_gui.ui.dialogs.model import ModelDialog
+from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -48,7 +48,7 @@ class ProblemBanner(Banner):
         if reading.problem:
             return reading.problem, {
                 "Try again": resume,
-                "Choose a model…": lambda: ModelDialog(project).open(),
+                "Choose a model…": lambda: choose_model(project),
             }
         if reading.second_trunk_problem:
             text = f"The folder stays sorted by the first trunk. {reading.second_trunk_problem}"

@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Status
 from fewshot_gui.ui.dialogs.file_list import show_problems
-from fewshot_gui.ui.formatting import describe_progress, duration, readable
+from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, ProgressBar, button, fill
 
 _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN, Status.MISSING)
 
@@ -21,11 +21,11 @@ class StatusLine(QFrame):
         super().__init__()
         self._project = project
         self.message = ElidedLabel()
-        self.progress = plain_label(role="muted")
+        self.progress = Label(role="muted")
         self._bar = ProgressBar()
         self._bar.setFixedWidth(90)
         self.pause = button("Pause", lambda: toggle_pause(project), "quiet")
-        self.counts = plain_label(role="muted")
+        self.counts = Label(role="muted")
         self.problems = button("", lambda: show_problems(project), "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 12)
         parts = self._bar, self.progress, self.pause, (self.message, 1), self.counts, self.problems
@@ -35,7 +35,7 @@ class StatusLine(QFrame):
         self._follow()
 
     def _say(self, text: str) -> None:
-        self.message.setText(readable(text))
+        self.message.setText(text)
 
     def _follow(self) -> None:
         snapshot, counts = self._project.snapshot, self._project.counts.by_status

@@ -6,14 +6,13 @@ import numpy as np
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Status
-from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, button, fill
 
 _STEPS = 40  # of the slider, to each side of the default threshold
 _REACH = 4  # the factor by which each end of the slider differs from the default
@@ -34,7 +33,7 @@ class UnknownPage(GridPage):
         self.threshold.valueChanged.connect(self._set_threshold)
         self.update_button = button("", self._drop_known, "chip")
         self._reset = button("Default", lambda: self._set_threshold(0), "quiet")
-        fewer, more = plain_label("Call unknown: fewer", "muted"), plain_label("more", "muted")
+        fewer, more = Label("Call unknown: fewer", "muted"), Label("more", "muted")
         self.header.setSpacing(8)
         fill(self.header, self.update_button, fewer, self.threshold, more, self._reset)
         project.selection.changed.connect(self._follow_selection)
@@ -69,16 +68,8 @@ class UnknownPage(GridPage):
     def _drop_known(self) -> None:
         self.project.selection.clear()
 
-    def _default_threshold(self) -> float:
-        snapshot = self.project.snapshot
-        return default_unknown_above(
-            objects=snapshot.kind.has_boxes,
-            multi_label=snapshot.multi_label,
-            fixed_camera=snapshot.presence is not None,
-        )
-
     def _threshold_at(self, step: int) -> float:
-        return self._default_threshold() * math.pow(_REACH, -step / _STEPS)
+        return self.project.snapshot.default_unknown_above * math.pow(_REACH, -step / _STEPS)
 
     def _describe(self) -> None:
         snapshot, unknown = self.project.snapshot, self.project.counts.by_status[Status.UNKNOWN]
@@ -87,7 +78,7 @@ class UnknownPage(GridPage):
         known = np.count_nonzero(snapshot.predictions.status[self.grid.rows] != int(Status.UNKNOWN))
         self.update_button.setText(f"Hide {known:,} that now have a class")
         self.update_button.setVisible(bool(known))
-        ratio = np.clip(snapshot.unknown_above / self._default_threshold(), 1 / _REACH, _REACH)
+        ratio = np.clip(snapshot.unknown_above / snapshot.default_unknown_above, 1 / _REACH, _REACH)
         self._reset.setEnabled(bool(ratio != 1))
         if not self.threshold.isSliderDown():
             with QSignalBlocker(self.threshold):

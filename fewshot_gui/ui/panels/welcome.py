@@ -5,13 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QVBoxLayout, QWidget
 
 from fewshot_gui.locations import demo_folder, folder_name, shipped
 from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.app import AppState
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_row
 
 TRY_THE_DEMO = "No images at hand? Try the demo"
 
@@ -36,7 +36,7 @@ class Welcome(QFrame):
         self._column = fill(QVBoxLayout(self), (0, 3), spacing=8)
         self._add(QLabel(pixmap=application_icon().pixmap(72)))
         if app.opening:
-            self._add(plain_label(f"Opening {folder_name(app.opening)}…", "title"))
+            self._add(Label(f"Opening {folder_name(app.opening)}…", "title"))
             self._column.addSpacing(10)
             bar = QProgressBar(maximum=0)
             bar.setFixedWidth(240)
@@ -46,18 +46,18 @@ class Welcome(QFrame):
         self._column.addStretch(4)
 
     def _add_start_options(self, app: AppState) -> None:
-        self._add(plain_label("Drop a folder of images here", "title"))
-        self._add(plain_label("Show a few examples of each class, and the folder sorts itself.", "muted"))
-        self._add(plain_label("Your images are never changed, and never leave this computer.", "muted"))
+        self._add(Label("Drop a folder of images here", "title"))
+        self._add(Label("Show a few examples of each class, and the folder sorts itself.", "muted"))
+        self._add(Label("Your images are never changed, and never leave this computer.", "muted"))
         first = button("Open a folder…", lambda: open_folder(app, self), "primary")
         second = button("Open a project…", lambda: open_project(app, self))
-        fill(self._column, 14, fill(QHBoxLayout(), STRETCH, first, second, STRETCH))
+        fill(self._column, 14, in_row(STRETCH, first, second, STRETCH))
         self._add(button(TRY_THE_DEMO, partial(app.open, demo_folder()), "quiet"))
         self.setFocusProxy(first)
         recent = app.settings.now.recent
         if recent:
             self._column.addSpacing(22)
-            self._add(plain_label("Recent", "heading"))
+            self._add(Label("Recent", "heading"))
             self._column.setSpacing(5)
         for project, folder in recent[:6]:
             title = self.fontMetrics().elidedText(readable(folder), Qt.TextElideMode.ElideLeft, 520)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.plots import Matrix
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.common import save_picture
@@ -29,7 +29,7 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import ToolTips, button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, ToolTips, button, fill
 
 _LEFT = 190  # of the first cell
 _KEYS_TOP, _NAMES_TOP = 58, 170  # the same, below a line of keys or of upright names
@@ -50,7 +50,7 @@ class ConfusionPage(Page):
             QStackedWidget(),
         )
         scroller.setWidget(self.plot)
-        heading = plain_label("Most confused pairs", "heading")
+        heading = Label("Most confused pairs", "heading")
         column = QWidget()
         fill(QVBoxLayout(column), heading, self.pairs, margins=(16, 4, 4, 8))
         self._overview.addWidget(column)

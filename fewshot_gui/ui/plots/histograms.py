@@ -4,9 +4,8 @@ import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.plots import Histograms
-from fewshot_gui.methods import METHODS
 from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_class, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState
@@ -133,7 +132,7 @@ class HistogramsPlot(Plot[Histograms | None]):
         scale = QRect(left, top + 2, right - left, 18)
         draw_text(painter, scale, f"{low:.2f}  near", theme.muted, LEFT)
         draw_text(painter, scale, f"far  {high:.2f}", theme.muted, RIGHT)
-        if self._has_threshold():
+        if self.project.snapshot.is_metric:
             held = self._pressed and self._holds_threshold(self._pressed)
             x = self._pointer.x() if held else self.x_of(self.project.snapshot.unknown_above)
             words = f"unknown beyond {self._distance_at(x):.2f} (drag to change)"
@@ -142,13 +141,10 @@ class HistogramsPlot(Plot[Histograms | None]):
             painter.setPen(QPen(theme.muted, 1, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(x, top + _TOP - 4, x, self.band(self._lines() - 1).bottom() + 8))
 
-    def _has_threshold(self) -> bool:
-        """Return whether the threshold is a distance, which it is only for a metric method."""
-        return METHODS[self.project.snapshot.method].metric
-
     def _holds_threshold(self, point: QPointF) -> bool:
         return (
-            self._has_threshold() and abs(point.x() - self.x_of(self.project.snapshot.unknown_above)) <= _GRIP
+            self.project.snapshot.is_metric
+            and abs(point.x() - self.x_of(self.project.snapshot.unknown_above)) <= _GRIP
         )
 
     def _distance_at(self, x: float) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows, is_by_person
 from fewshot_gui.items.plots import Chart
 from fewshot_gui.ui.labelling import label_selection_by_name

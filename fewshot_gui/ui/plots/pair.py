@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QMimeData, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QListWidget, QStyle, QStyleOptionViewItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QStyle, QStyleOptionViewItem, QWidget
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Mark, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
@@ -20,7 +20,7 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, RowPainter, button, fill
+from fewshot_gui.ui.widgets import STRETCH, RowPainter, button, fill, in_column, in_row
 
 _EXAMPLE, _GAP, _INSET = 56, 4, 14
 _THUMBNAIL, _LINE_GAP = 28, 2
@@ -48,8 +48,8 @@ class Pair(QWidget):
             move.setToolTip(f"Give the selected images the other class (Ctrl+{arrow}), or drag them there")
             merge = button(f"Merge all {arrow}", partial(self._merge, side), "quiet")
             merge.setToolTip("Merge this class into the other. Undo takes that back.")
-            buttons = fill(QHBoxLayout(), move, merge, STRETCH, margins=(6, 0, 6, 0))
-            row.addLayout(fill(QVBoxLayout(), side.heading, buttons, (side, 1), spacing=2), 1)
+            buttons = in_row(move, merge, STRETCH, margins=(6, 0, 6, 0))
+            row.addLayout(in_column(side.heading, buttons, (side, 1), spacing=2), 1)
             side.move_wanted.connect(partial(self._move_selection, side))
             DropTarget(side.viewport(), partial(self._drop, side))
         self.setFocusProxy(self.sides[0])

@@ -17,7 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QTableView, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import counted
 from fewshot_gui.items.camera_traps import Activity, by_hour, daily_curve, hour_of
 from fewshot_gui.items.clocks import to_datetime

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QTableView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTableView, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import ImageStatus, Status
 from fewshot_gui.items.counts import CountTable
 from fewshot_gui.items.snapshot import Snapshot
+from fewshot_gui.ui.dialogs.export import export_table
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import LEFT, RIGHT
 from fewshot_gui.ui.panels.page import Page
-from fewshot_gui.ui.results.shares import export_table, refill, short_list
+from fewshot_gui.ui.results.shares import refill, short_list
 from fewshot_gui.ui.review.needs import CountsWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label, show_table, stack
+from fewshot_gui.ui.widgets import Label, button, fill, in_column, show_table, stack
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -179,7 +180,7 @@ class CountsPage(Page):
         )
         self.header.insertWidget(0, self.by)
         fill(self.header, self.sample)
-        self.statement = plain_label(role="muted", wrap=True)
+        self.statement = Label(role="muted", wrap=True)
         self.totals, self._totals_view = TotalsTable(self), QTableView()
         show_table(above, self._totals_view, self.totals)
         self._totals_view.horizontalHeader().setStretchLastSection(True)
@@ -194,10 +195,8 @@ class CountsPage(Page):
         self.view.activated.connect(self._open)
         self.table.modelReset.connect(self._size_columns)
         self._size_columns()
-        hint = plain_label("Confirmed and predicted objects. Double-click a line to see its image.", "muted")
-        statement, hint_line = (
-            fill(QVBoxLayout(), text, margins=(16, 2, 16, 6)) for text in (self.statement, hint)
-        )
+        hint = Label("Confirmed and predicted objects. Double-click a line to see its image.", "muted")
+        statement, hint_line = (in_column(text, margins=(16, 2, 16, 6)) for text in (self.statement, hint))
         stack(body, statement, above, 12, hint_line, (below, 1))
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
@@ -211,7 +210,7 @@ class CountsPage(Page):
 
     def export(self, format: str) -> None:
         if format == "count-intervals":
-            export_table(self, format, "totals", {"by": self.by.currentData()})
+            export_table(self.project, format, "totals", by=self.by.currentData())
         else:
             super().export(format)
 
@@ -220,12 +219,12 @@ class CountsPage(Page):
         self._estimating.send(queries.estimate_counts(self.by.currentData()))
 
     def _on_failure(self, reason: str) -> None:
-        self.statement.setText(readable(reason))
+        self.statement.setText(reason)
         self.totals.show(None)
 
     def _on_totals(self, counts: CountTable) -> None:
         view, snapshot = self._totals_view, self.project.snapshot
-        self.statement.setText(readable(counts.statement))
+        self.statement.setText(counts.statement)
         self.totals.show(counts)
         header = view.horizontalHeader()
         for column in range(self.totals.columnCount()):

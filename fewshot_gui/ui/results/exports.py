@@ -8,12 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from fewshot_gui.exchange import FORMATS
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import ImageStatus, Status, counted, is_guess
-from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.items.exported import FormatOffer
+from fewshot_gui.ui.dialogs.export import ask_to_export
 from fewshot_gui.ui.formatting import count_items
+from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, ProgressBar, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, ProgressBar, button, fill, in_column, widget_of
 
 
 def describe_checking(project: ProjectState) -> tuple[int, int, str]:
@@ -60,7 +62,11 @@ class ExportPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self._project = project
         self.buttons: dict[str, QPushButton] = {}  # by format
-        self.statement = plain_label(wrap=True)
+        self._formats: Sequence[str] = ()  # of the page in front
+        self._export: Callable[[str], None] = partial(ask_to_export, project)
+        self._suitable: dict[str, FormatOffer] = {}
+        self._asking = LatestCall(project, self, self._on_formats)
+        self.statement = Label(wrap=True)
         self._bar = ProgressBar()
         self._check = button("Check the guesses", check)
         self._offers = QWidget()
@@ -68,25 +74,40 @@ class ExportPanel(QScrollArea):
         self.setWidget(content)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._column = fill(QVBoxLayout(content), margins=(16, 14, 16, 10), spacing=8)
-        fill(self._column, plain_label("How far this is checked", "heading"), self._bar, self.statement)
-        fill(self._column, self._check, 14, plain_label("Export", "heading"), self._offers)
-        fill(self._column, button("Other formats…", lambda: ExportDialog(project).open(), "quiet"), STRETCH)
+        fill(self._column, Label("How far this is checked", "heading"), self._bar, self.statement)
+        fill(self._column, self._check, 14, Label("Export", "heading"), self._offers)
+        fill(self._column, button("Other formats…", lambda: ask_to_export(project), "quiet"), STRETCH)
         project.watch({"predictions", "image_status", "sequences"}, self._describe)
+        project.watch({"listing", "multi_label", "outline_version"}, self._ask_for_formats)
 
     def offer(self, formats: Sequence[str], export: Callable[[str], None]) -> None:
         """List those of the formats that suit the project, each with a button that calls `export`."""
-        old, self._offers, self.buttons = self._offers, QWidget(), {}
-        column = fill(QVBoxLayout(self._offers), margins=(0, 0, 0, 0), spacing=3)
-        for name in formats:
-            spec = FORMATS[name]
-            if spec.suits(self._project.snapshot):
+        self._formats, self._export = formats, export
+        self._list_formats()
+        self._asking.send(queries.export_formats())
+        self._describe()
+
+    def _ask_for_formats(self) -> None:
+        if self.isVisible():
+            self._asking.send(queries.export_formats())
+
+    def _on_formats(self, suitable: dict[str, FormatOffer]) -> None:
+        if suitable != self._suitable:
+            self._suitable = suitable
+            self._list_formats()
+
+    def _list_formats(self) -> None:
+        column, self.buttons = in_column(margins=(0, 0, 0, 0), spacing=3), {}
+        for name in self._formats:
+            offer = self._suitable.get(name)
+            if offer:
                 role = "" if self.buttons else "primary"
-                self.buttons[name] = button(f"{spec.title}…", partial(export, name), role)
-                fill(column, self.buttons[name], plain_label(f"{spec.summary}.", "note", wrap=True), 7)
+                self.buttons[name] = button(f"{offer.title}…", partial(self._export, name), role)
+                fill(column, self.buttons[name], Label(f"{offer.summary}.", "note", wrap=True), 7)
+        old, self._offers = self._offers, widget_of(column)
         self._column.replaceWidget(old, self._offers)
         old.hide()
         old.deleteLater()
-        self._describe()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._describe()

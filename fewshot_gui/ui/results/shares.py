@@ -2,29 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QToolTip, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QComboBox, QToolTip, QVBoxLayout
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.shares import ShareTable
-from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.ui.dialogs.common import choose_destination
-from fewshot_gui.ui.dialogs.job import JobDialog
+from fewshot_gui.ui.dialogs.export import export_table
 from fewshot_gui.ui.formatting import count_items, for_tooltip, readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_box, draw_name, draw_text
-from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.review.needs import SharesWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
 
 _SCALE = 30  # its height, above the first line
 _IN_LEGEND, _LEGEND_COLUMNS = 7, 4  # the largest classes; the rest share one grey
@@ -48,15 +44,13 @@ class SharesPage(PlotPage):
             "Get intervals", lambda: project.check_wanted.emit(SharesWithIntervals), "primary"
         )
         self.header.setSpacing(8)
-        self.header.insertLayout(0, fill(QHBoxLayout(), self.by, self.level, self.label))
+        self.header.insertLayout(0, in_row(self.by, self.level, self.label))
         fill(self.header, self.sample)
-        self.statement = plain_label(role="muted", wrap=True)
+        self.statement = Label(role="muted", wrap=True)
         column = self.layout()
         assert isinstance(column, QVBoxLayout)
-        source = fill(QHBoxLayout(), self.volume, self.counting, STRETCH)
-        column.insertLayout(
-            1, fill(QVBoxLayout(), source, self.statement, margins=(_MARGIN, 2, _MARGIN, 4), spacing=6)
-        )
+        source = in_row(self.volume, self.counting, STRETCH)
+        column.insertLayout(1, in_column(source, self.statement, margins=(_MARGIN, 2, _MARGIN, 4), spacing=6))
         self._estimating = LatestCall(project, self, self._on_table, self._on_failure)
         self._listing_columns = LatestCall(project, self, self._on_columns)
         for signal in (self.by.activated, self.level.activated, self.volume.activated, self.counting.clicked):
@@ -96,13 +90,13 @@ class SharesPage(PlotPage):
 
     def _on_failure(self, reason: str) -> None:
         self.advice.clear()
-        self.statement.setText(readable(reason))
+        self.statement.setText(reason)
         self.plot.table = None
         self.plot.update()
 
     def _on_table(self, table: ShareTable) -> None:
         self.advice.clear()
-        self.statement.setText(readable(table.statement))
+        self.statement.setText(table.statement)
         self.plot.set_reply(table)
         self.label.setVisible(table.groups != (None,) and bool(table.labels))
         refill(self.label, _ALL, table.labels, "{}")
@@ -110,7 +104,7 @@ class SharesPage(PlotPage):
         self.sample.setText("Get intervals" if np.isnan(table.low).all() else "Narrow the intervals")
 
     def export(self, format: str) -> None:
-        export_table(self, format, "shares", self._choices())
+        export_table(self.project, format, "shares", **self._choices())
 
 
 class SharesPlot(Plot[ShareTable]):
@@ -288,18 +282,6 @@ class SharesPlot(Plot[ShareTable]):
     def _top(self) -> int:
         """Where the first line begins, below the legend and the scale."""
         return _SCALE + 2 * self._pitch if self.legend else _SCALE
-
-
-def export_table(page: Page, format: str, name: str, choices: dict[str, Any]) -> None:
-    """Ask for a file, and write a table to it with the choices that a page shows."""
-    project, folder = page.project, page.project.snapshot.folder
-
-    def export(file: Path) -> None:
-        request = edits.export(file, format, overwrite=True, **choices)  # the dialog has asked
-        JobDialog(project, "Exporting", request, lambda done: project.say(str(done)))
-
-    suggested = beside(folder) / f"{folder_name(folder)}-{name}.csv"
-    choose_destination(page, f"Export {name.title()}", suggested, export)
 
 
 def short_list() -> QComboBox:

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QTreeWidgetItem
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Mask, counted
 from fewshot_gui.items.camera_traps import Activity
 from fewshot_gui.ui.formatting import readable

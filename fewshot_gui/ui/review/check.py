@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Rows
 from fewshot_gui.items.predictions import fully_answered, is_open
@@ -24,7 +24,7 @@ from fewshot_gui.ui.review.one_image import OneImage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, ProgressBar, button, fill
 
 _NO_ROWS: Rows = np.empty(0, np.int64)
 
@@ -34,7 +34,7 @@ class Check(Page):
 
     def __init__(self, project: ProjectState) -> None:
         self.needs, self.class_page, self.one_image = NeedList(project), ClassPage(project), OneImage(project)
-        self._waiting = plain_label(role="muted")
+        self._waiting = Label(role="muted")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = QStackedWidget()
         for view in (self.needs, self.class_page, self.one_image, self._waiting):

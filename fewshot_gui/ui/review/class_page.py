@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QEvent, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items import Rows
 from fewshot_gui.items.predictions import is_open
@@ -25,7 +25,7 @@ from fewshot_gui.ui.review.class_card import ClassCard
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import button, fill, stack
+from fewshot_gui.ui.widgets import button, in_row, stack
 
 _ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _FULL_PAGE_SCALE = 0.72
@@ -153,7 +153,7 @@ class ClassPage(QWidget):
         self.card.setEnabled(False)
         self.confirm_button = button("", self.confirm, "primary")
         self.confirm_button.setMinimumWidth(190)
-        top = fill(QHBoxLayout(), (self.card, 1), self.confirm_button, margins=(16, 6, 16, 2), spacing=16)
+        top = in_row((self.card, 1), self.confirm_button, margins=(16, 6, 16, 2), spacing=16)
         stack(self, top, (self.grid, 1))
         self.setFocusProxy(self.grid)
         self.grid.entered.connect(self.confirm)

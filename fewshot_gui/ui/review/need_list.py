@@ -4,13 +4,12 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Example, counted
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.review.needs import NEEDS, Need
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, button, fill, plain_label
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
 
 _WIDEST = 820
 
@@ -19,21 +18,21 @@ class NeedRow(QFrame):
     def __init__(self, need: Need, chosen: SignalInstance) -> None:
         super().__init__()
         self.need = need
-        self.cost = plain_label(wrap=True)
+        self.cost = Label(wrap=True)
         self.start = button("Start", lambda: chosen.emit(need), "primary")
         self.start.setAccessibleName(need.title)
         self.start.setAutoDefault(True)  # so that Enter presses it when it has the keyboard
         self.start.setEnabled(False)
-        text = fill(QVBoxLayout(), plain_label(need.title, "strong"), spacing=4)
-        fill(text, plain_label(need.summary, "muted", wrap=True))
+        text = in_column(Label(need.title, "strong"), spacing=4)
+        fill(text, Label(need.summary, "muted", wrap=True))
         if need.options:
-            fill(text, fill(QHBoxLayout(), *need.options, STRETCH, spacing=6))
+            fill(text, in_row(*need.options, STRETCH, spacing=6))
         fill(text, self.cost)
         fill(QHBoxLayout(self), (text, 1), self.start, margins=(16, 10, 16, 10), spacing=16)
         need.forecasted.connect(self._show_cost)
 
     def _show_cost(self, text: str, can_start: bool) -> None:
-        self.cost.setText(readable(text))
+        self.cost.setText(text)
         self.start.setEnabled(can_start)
 
 
@@ -44,7 +43,7 @@ class NeedList(QScrollArea):
         super().__init__(widgetResizable=True)
         self._project = project
         self.rows = {need: NeedRow(need(project, self), self.chosen) for need in NEEDS}
-        self.outcome = plain_label(wrap=True)
+        self.outcome = Label(wrap=True)
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._outcome_box = QFrame()
         self._outcome_box.setObjectName("outcome")
@@ -57,14 +56,14 @@ class NeedList(QScrollArea):
         self._finding_suspects = LatestCall(project, self, self._on_suspects)
 
         column, content = QWidget(maximumWidth=_WIDEST), QWidget()
-        heading = fill(QHBoxLayout(), plain_label("What do you need?", "title"), STRETCH, self.second_look)
+        heading = in_row(Label("What do you need?", "title"), STRETCH, self.second_look)
         fill(QVBoxLayout(column), self._outcome_box, heading, *self.rows.values(), STRETCH, spacing=10)
         fill(QHBoxLayout(content), STRETCH, (column, 100), STRETCH)
         self.setWidget(content)
         self.show_outcome("")
 
     def show_outcome(self, text: str) -> None:
-        self.outcome.setText(readable(text))
+        self.outcome.setText(text)
         self._outcome_box.setVisible(bool(text))
 
     def forecast(self) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 
-from fewshot_gui.engine import edits, queries
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import ItemKind, Rows, counted
 from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
 from fewshot_gui.items.predictions import fully_answered
@@ -18,7 +18,7 @@ from fewshot_gui.ui.formatting import count_items, duration, readable
 from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
-from fewshot_gui.ui.widgets import plain_label
+from fewshot_gui.ui.widgets import Label
 
 ROUND = 20  # questions for a better model
 _SECONDS_PER_QUESTION = 3.0
@@ -135,7 +135,7 @@ class StatedAccuracy(Need):
         self.label = QComboBox()
         self.label.setMaximumWidth(220)
         self.label.setAccessibleName("Class")
-        self.options = [plain_label("At least"), self.target, plain_label("right, of"), self.label]
+        self.options = [Label("At least"), self.target, Label("right, of"), self.label]
         self._forecasting = LatestCall(project, self, self._on_forecast, self._on_refusal)
         self.target.valueChanged.connect(self.forecast)
         self.label.activated.connect(self.forecast)

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QImage, QKeyEvent
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QStackedWidget, QWidget
 
 from fewshot_gui.items import Mark
 from fewshot_gui.items.questions import CHOICES, Question
@@ -15,7 +15,7 @@ from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.review.class_card import ClassCard
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, button, fill
+from fewshot_gui.ui.widgets import STRETCH, button, fill, in_column, in_row
 
 _KEYS_BY_PLACE = "1234567890-="  # the keyboard's top row
 _COLUMNS = 3
@@ -70,8 +70,8 @@ class OneImage(QWidget):
         self._yes = button("Yes (Y)", partial(self._answer_yes_or_no, True))
         self._no = button("No (N)", partial(self._answer_yes_or_no, False))
         self._next = button("No to the others, and next (Enter)", self._answer_all, "primary")
-        buttons = fill(QHBoxLayout(), self.other, self._delete, self._yes, self._no, STRETCH, self._next)
-        choices = fill(QVBoxLayout(), (grid, 100), buttons, STRETCH, spacing=10)
+        buttons = in_row(self.other, self._delete, self._yes, self._no, STRETCH, self._next)
+        choices = in_column((grid, 100), buttons, STRETCH, spacing=10)
         fill(QHBoxLayout(self), (self._images, 2), (choices, 3), margins=(16, 6, 16, 6), spacing=16)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 

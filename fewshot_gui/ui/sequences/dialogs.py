@@ -4,14 +4,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFormLayout
 
-from fewshot_gui.engine import edits
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import counted
 from fewshot_gui.items.camera_traps import FieldChoices
 from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog, ask_text, choose_folder
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, plain_label
+from fewshot_gui.ui.widgets import Label, button
 
 
 def _editable_list(options: list[str], text: str) -> QComboBox:
@@ -37,14 +37,13 @@ class FieldsDialog(QuestionDialog):
         )
         another.setAutoDefault(False)
         self.column.addWidget(another)
-        self.add_buttons("Save")
-        self.accepted.connect(self._save)
+        self.add_buttons("Save", self._save)
 
     def add_field(self, name: str, options: list[str] | None = None, value: str = "") -> None:
         if name.strip() and name not in self.boxes:
             self.boxes[name] = _editable_list(options or [], value)
             self.boxes[name].setAccessibleName(name)
-            self._form.addRow(plain_label(name), self.boxes[name])
+            self._form.addRow(Label(name), self.boxes[name])
 
     def _save(self) -> None:
         fields = {name: box.currentText() for name, box in self.boxes.items()}
@@ -58,10 +57,9 @@ class CardDialog(Dialog):
         self.station = _editable_list(list(self._names), "")
         self.station.setAccessibleName("Station")
         text = f"{card} is copied into the survey, and stays as it is. Pick its station, or name a new one."
-        super().__init__(project.window, "Add a Card", plain_label(readable(text), wrap=True), self.station)
+        super().__init__(project.window, "Add a Card", Label(text, wrap=True), self.station)
         self._project, self._card = project, card
-        self.add_buttons("Copy")
-        self.accepted.connect(self._copy)
+        self.add_buttons("Copy", self._copy)
 
     def _copy(self) -> None:
         project, typed = self._project, self.station.currentText()

@@ -3,16 +3,16 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QSpinBox, QVBoxLayout
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Floats, Mask, Rows, counted
 from fewshot_gui.items.answers import MAX_COUNT
 from fewshot_gui.items.camera_traps import SOMETHING_ABOVE, FieldChoices
 from fewshot_gui.items.predictions import is_open
 from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.ui import sequence_labelling
-from fewshot_gui.ui.dialogs.export import ExportDialog
+from fewshot_gui.ui.dialogs.export import ask_to_export
 from fewshot_gui.ui.panels.filters import FilterBox
 from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import GridPage
@@ -22,7 +22,7 @@ from fewshot_gui.ui.sequences.settings import open_settings
 from fewshot_gui.ui.sequences.strip import FrameStrip
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, button, fill, plain_label
+from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_row
 
 _TO_DO = object()
 _LEAST_FOR_BACKGROUND = 3  # sequences of a station
@@ -56,7 +56,7 @@ class SequencesPage(GridPage):
         self.header.setSpacing(8)
         self.header.insertWidget(0, self.which)
         self.header.insertWidget(1, self.station)
-        self.records = button("Record table…", lambda: ExportDialog(project, "records").open())
+        self.records = button("Record table…", lambda: ask_to_export(project, "records"))
         self.add_card = button("Add card…", lambda: add_card(project), "quiet")
         fill(
             self.header,
@@ -82,19 +82,18 @@ class SequencesPage(GridPage):
         self.fields.setToolTip("Note the visit's sex, age, behaviour, or a field of your own.")
         self.fields.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._field_values = LatestCall(project, self, self._show_fields)
-        line = fill(
-            QHBoxLayout(),
+        line = in_row(
             (self.about, 1),
             self.confirm_frames,
             self.fields,
-            plain_label("Individuals", "muted"),
+            Label("Individuals", "muted"),
             self.individuals,
             margins=(16, 6, 14, 4),
             spacing=8,
         )
         column = self.layout()
         assert isinstance(column, QVBoxLayout)
-        fill(column, line, self.strip, fill(QHBoxLayout(), self._keys, margins=(16, 2, 14, 4)))
+        fill(column, line, self.strip, in_row(self._keys, margins=(16, 2, 14, 4)))
 
         self.grid.rows_in_sight.connect(self._ask_for_counts)
         project.selection.changed.connect(self._describe)

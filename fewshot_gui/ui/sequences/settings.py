@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QDateTime, QTimeZone
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
 
-from fewshot_gui.engine import edits, queries
+from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.items.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
@@ -17,7 +17,7 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, fill, plain_label
+from fewshot_gui.ui.widgets import Label, button, fill
 
 _RESET = "The clock had been reset. The tables leave these frames out until you give their true time."
 
@@ -86,7 +86,7 @@ class SettingsDialog(Dialog):
         self.clock = QComboBox()
         self.first_frame = QDateTimeEdit(displayFormat="yyyy-MM-dd  HH:mm:ss")
         self.first_frame.setTimeZone(QTimeZone.utc())
-        self.shift = plain_label(role="muted", wrap=True)
+        self.shift = Label(role="muted", wrap=True)
 
         fields = QWidget()
         form = QFormLayout(fields, verticalSpacing=8, horizontalSpacing=14)
@@ -100,9 +100,8 @@ class SettingsDialog(Dialog):
             self._add_clocks(form)
         self._add_frames_left_out(form)
         fill(self.column, self.on, fields)
-        self.add_buttons("OK")
+        self.add_buttons("OK", self._store)
         self.on.toggled.connect(fields.setEnabled)
-        self.accepted.connect(self._store)
 
     def _station_box(self, columns: list[str]) -> QComboBox:
         box = QComboBox()
@@ -132,7 +131,7 @@ class SettingsDialog(Dialog):
         self.clock.addItems([readable(clock.name) for clock in self._clocks])
         reset = [place for place, clock in enumerate(self._clocks) if clock.shift is None]
         self.clock.setCurrentIndex(reset[0] if reset else 0)
-        form.addRow(plain_label("If a camera's clock was wrong", "strong"))
+        form.addRow(Label("If a camera's clock was wrong", "strong"))
         form.addRow("S&tation", self.clock)
         form.addRow("Its &first frame was at", self.first_frame)
         form.addRow("", self.shift)

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import Call
+from fewshot_gui.engine.remote import edits
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.summaries import ClassSummary
 

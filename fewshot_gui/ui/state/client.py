@@ -89,14 +89,12 @@ class EngineClient(QObject):
         Answers are sent again if nothing else was under way, since storing them twice does no harm.
         """
         lost, self._pending = list(self._pending.values()), {}
-        calls = [pending.call for pending in lost if isinstance(pending.call, Call)]
-        edits = [call for call in calls if call.kind is CallKind.EDIT]
+        calls = [(pending, pending.call.resolved()) for pending in lost if isinstance(pending.call, Call)]
+        edits = [call for _, call in calls if call.kind is CallKind.EDIT]
         resend = resend and all(edit.is_repeatable for edit in edits)
         self.call(reopen)
-        for pending in lost:
-            if isinstance(pending.call, Open):
-                continue
-            if resend and pending.call.is_repeatable:
+        for pending, call in calls:
+            if resend and call.is_repeatable:
                 self.call(pending)
             else:
                 call_back(pending.failed, Cancelled())

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine import queries
 from fewshot_gui.engine.calls import Cancelled
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.column import Column, size_columns
 from fewshot_gui.progress import Progress

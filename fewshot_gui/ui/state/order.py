@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fewshot_gui.engine import queries
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Floats, ItemTable, Rows
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.state.column_view import ColumnFilter

@@ -11,10 +11,10 @@ from PIL import Image, ImageOps
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
-from fewshot_gui.backbones import Cache
-from fewshot_gui.engine.queries import example_file
+from fewshot_gui.engine.pictures import Cache
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images.crops import Crop
+from fewshot_gui.items.box import Crop
 from fewshot_gui.items.display import Display
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.pixels import Pixels, enhanced, rounded_mask
@@ -95,7 +95,7 @@ class Thumbnails(QObject):
             self._loading.add(wanted)
             if wanted.outside:
                 load, fail = partial(self._load, wanted), partial(self._fail, wanted, self._version())
-                self._project.send(example_file(wanted.path), load, failed=fail)
+                self._project.send(queries.example_file(wanted.path), load, failed=fail)
             else:
                 folder = self._project.snapshot.folder
                 path, box = self._project.snapshot.listing.locate(wanted.path)
