@@ -44,7 +44,7 @@ def draws(count: int, shots: int) -> Iterator[tuple[list[str], np.ndarray, np.nd
 
 
 def judged(project: Project, names: list[str], queries: np.ndarray) -> Outcome:
-    results = project.pipeline.results()
+    results = project.predictions()
     rows = np.array([results.items.row(Path(path).name) for path in PATHS[queries]])
     return judge(torch.from_numpy(results.logits(rows)), answers(names, queries))
 

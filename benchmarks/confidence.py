@@ -42,7 +42,7 @@ def errors_and_reset(project: Project) -> list[float]:
 
     They are of the unlabelled images. Then undo every label.
     """
-    results = project.pipeline.results()
+    results = project.predictions()
     assert results.fit
     uncorrected = results.predictor.fit_without(results.fit, np.empty(0, np.int64))
     assert uncorrected

@@ -72,7 +72,7 @@ def accuracy(draws: int = 5) -> None:
                 examples, others = order[:EXAMPLES], order[EXAMPLES:]
                 project.label(examples, "good")
                 plain = novelties(project, others), novelties(project, defective)
-                plain_flagged = np.mean(plain[0] > project.pipeline.results().unknown_above)
+                plain_flagged = np.mean(plain[0] > project.predictions().unknown_above)
                 project.set_normal("good")
                 normal = novelties(project, others), novelties(project, defective)
                 flagged = [plain_flagged, np.mean(normal[0] > 1)]
@@ -95,7 +95,7 @@ def threshold(draws: int = 300) -> None:
             project.label(good[0], "good")
             project.set_normal("good")
             project.embed()
-            results = project.pipeline.results()
+            results = project.predictions()
             assert results.inspection
             images = [
                 results.inspection.surfaces.load(results.slots[results.items.row(path)]) for path in good

@@ -101,6 +101,7 @@ def window(person: Person) -> None:
 
     def fetch(unanswered: list[Question]) -> list[Question]:
         with person.waiting():
+            person.project.drain()
             return next_questions(pipeline, SIZE, np.empty(0, np.int64), unanswered)
 
     while queue := queue or fetch([]):

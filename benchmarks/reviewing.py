@@ -210,6 +210,7 @@ def audit(draws: int = 2) -> None:
 def _audit_if_it_pays(project: Project) -> None:
     """As a user would who reads the audit's plan: only if it would accept more than it asks."""
     try:
+        project.drain()
         plan = auditing.plan(project.pipeline, 0.95, None, None)
     except FewshotError:  # nothing is predicted
         return

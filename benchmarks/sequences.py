@@ -33,7 +33,7 @@ def review(project: Project, truth: dict[str, str]) -> Counter[str]:
     in_animal_visit = []
     for paths in project.sequences():
         rows = np.array([project.pipeline.images.items.row(path) for path in paths])
-        shown, places = project.pipeline.results().predictions_of(rows), np.arange(len(rows))
+        shown, places = project.predictions().predictions_of(rows), np.arange(len(rows))
         name = species_of(paths, truth)
         (tile,) = representative_frames(shown, places, np.zeros_like(places), empty_class)
         met["sequences"] += 1
@@ -72,7 +72,7 @@ def after_teaching(project: Project, truth: dict[str, str], wanted: dict[str, in
 
 def first_minutes(project: Project, truth: dict[str, str]) -> None:
     """Print what is set aside with no labels, what five visits teach, and where an untaught species goes."""
-    results = project.pipeline.results()
+    results = project.predictions()
     presence = dict(zip(results.items.paths, results.presence, strict=True))
     shows = Counter(
         (species_of(paths, truth) != "empty", bool(max(map(presence.get, paths)) > SOMETHING_ABOVE))

@@ -101,7 +101,7 @@ def run(arguments: Namespace) -> None:
         with progress_bars() as report:
             adapted = project.adapt(report) if arguments.adapt else None
             project.embed(report)
-            pipeline.results(report)  # sharpens the model
+            project.drain(report)  # sharpens the model
         if adapted:
             print(adapted, file=sys.stderr)
         if arguments.sort_into:
@@ -250,7 +250,7 @@ def _read_if_never_sorted(file: Path) -> None:
             print(f"Reading the folder of {file.name}, once, to judge as it does.", file=sys.stderr)
             with progress_bars() as report:
                 project.embed(report)
-                pipeline.results(report)
+                project.drain(report)
 
 
 def _add_support(project: Project, support: Path, class_level: int | None) -> None:

@@ -71,6 +71,7 @@ def run(arguments: Namespace) -> None:
             project.find_objects(report)
             if arguments.outlines:
                 project.outline_objects(report)
+        project.drain()
         snapshot = take_snapshot(project.pipeline)
         print_left_out("Skipped", snapshot.unused_files())
         exported = export(project, out, format, include="predicted", overwrite=arguments.overwrite)

@@ -191,9 +191,14 @@ class _Server:
         return request.listing is not None and not self._publisher.is_current(self._pipeline, request.listing)
 
     def _edit(self, request: Request) -> None:
+        images = self._pipeline and self._pipeline.images
         result = self._run(request)
         if result:
             self._results.append(result)
+        if (
+            images and self._pipeline and self._pipeline.images is not images
+        ):  # the model has been loaded anew
+            self._run_unrequested(self._pipeline.switch_trunks)
         self._update_due = True
         if self._pipeline and not self._edits:
             self._run_unrequested(partial(self._publisher.send_visible, self._pipeline))
@@ -289,7 +294,7 @@ def _run_call(call: Call[Any], pipeline: Pipeline, report: Report) -> Any:
     assert callable(call.method)
     parameters = inspect.signature(call.method).parameters
     reporters = {name: report for name in ("progress", "report") if name in parameters}
-    subject = Project(pipeline) if call.kind is CallKind.EDIT else pipeline
+    subject = Project(pipeline, is_blocking=False) if call.kind is CallKind.EDIT else pipeline
     return call.method(subject, *call.args, **call.kwargs, **reporters)
 
 

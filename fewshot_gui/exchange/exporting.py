@@ -135,6 +135,7 @@ def _update_images(project: Project, spec: Format, options: Options, report: Rep
         project.embed(report)
     else:
         pipeline.refresh(report)
+    project.drain(report)
     if must_read or spec.include is None or options.has_guesses:
         pipeline.finish_sharpening(report)
 

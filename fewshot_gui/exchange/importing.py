@@ -67,9 +67,12 @@ def import_source(
     pipeline = project.pipeline
     pipeline.refresh(report)
     if is_project_file(path):
-        return _import_project(pipeline, path, layout, on_conflict, report, is_default)
-    source = source_for(project, path, layout)
-    return store_labels(pipeline, source, read_source(source), on_conflict, report)
+        imported = _import_project(pipeline, path, layout, on_conflict, report, is_default)
+    else:
+        source = source_for(project, path, layout)
+        imported = store_labels(pipeline, source, read_source(source), on_conflict, report)
+    project.finish_copying()
+    return imported
 
 
 def source_for(project: Project, path: Path, layout: Layout) -> Source:

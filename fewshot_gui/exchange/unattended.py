@@ -317,7 +317,11 @@ def start_sorting(
     """Have the runner sort the project's own folder until `stop_sorting`. Return a wait for the summary."""
     if pipeline.runner.running(_SORTING):
         raise FewshotError("This folder is already being sorted.")
-    sort = UnattendedSort(pipeline, pipeline.images.files.folder, target, copy_unchecked=copy_unchecked)
+    if pipeline.images.progress or pipeline.inspector.progress:
+        raise FewshotError("The folder is still being read. Start sorting when that has finished.")
+    sort = UnattendedSort(
+        pipeline, pipeline.images.files.folder, target, report=report, copy_unchecked=copy_unchecked
+    )
 
     def work(report: Report) -> str:
         try:

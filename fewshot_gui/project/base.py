@@ -1,7 +1,8 @@
 """What the parts of `Project` share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import ItemTable, Rows
 from fewshot_gui.items.shown import Shown
+from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.results import Results
 from fewshot_gui.project.targets import Source, Sources, Target, Targets, each_source, has_changed
 from fewshot_gui.storage.edit import Edit
 
@@ -17,8 +20,11 @@ AnyPath = str | os.PathLike[str]
 
 
 class ProjectBase:
-    def __init__(self, pipeline: Pipeline) -> None:
+    """A program's calls block: each waits for the work that it needs. The engine polls instead."""
+
+    def __init__(self, pipeline: Pipeline, *, is_blocking: bool = True) -> None:
         self.pipeline = pipeline  # for this package's own layers, and not part of the public interface
+        self._is_blocking = is_blocking
 
     @property
     def _items(self) -> ItemTable:
@@ -28,20 +34,47 @@ class ProjectBase:
     def folder(self) -> Path:
         return self._items.folder
 
+    def drain(self, report: Report = ignore) -> Results:
+        """Return the predictions, after waiting for the work that they need."""
+        self.pipeline.sync()
+        if self._is_blocking:
+            self.pipeline.drain(report)
+        return self.pipeline.results()
+
+    def finish_copying(self) -> None:
+        """Wait until the project file has its copies of the examples."""
+        if self._is_blocking:
+            self.pipeline.finish_copying()
+
+    def _locate(self) -> None:
+        """Take in what others have written, and wait to know where the stored images are."""
+        self.pipeline.sync()
+        if self._is_blocking:
+            self.pipeline.locate()
+
+    @contextmanager
+    def _edit(self, title: str = "") -> Iterator[Edit]:
+        """Yield an edit, and store it as one undo step."""
+        if self._is_blocking:
+            self._locate()
+        with self.pipeline.edit(title) as edit:
+            yield edit
+        self.finish_copying()
+
     def _listed(self, sources: Sources) -> list[Source]:
         """Return the sources, after scanning again if one of their paths holds another file now.
 
         A window's watcher does its own scanning, and its edits apply to the files that it has shown.
         """
         listed, images = list(each_source(sources)), self.pipeline.images
-        if not self.pipeline.is_live and any(has_changed(images.items, source) for source in listed):
+        if self._is_blocking and any(has_changed(images.items, source) for source in listed):
             images.take_scan(scan_if_there(self.folder))
             images.read_clips()
         return listed
 
     def _show(self, rows: Rows) -> Shown:
         """Return some rows as a window would show them now."""
-        results = self.pipeline.results()
+        results = self.drain()
         return Shown(
             self._paths(rows),
             results.classes,

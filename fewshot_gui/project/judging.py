@@ -83,10 +83,8 @@ class FileJudge(AbstractContextManager["FileJudge"]):
                 f"A project of {pipeline.kind.plural} cannot judge a file by itself. "
                 "Sorting as files arrive needs a project of whole images."
             )
-        if pipeline.is_live and (pipeline.images.progress or pipeline.inspector.progress):
-            raise FewshotError("The folder is still being read. Start sorting when that has finished.")
         pipeline.prepare_to_judge(report)
-        results = pipeline.results(report)
+        results = pipeline.results()
         self.classes = results.classes
         self._judge = require_judge(pipeline, results)
         self._model = pipeline.model

@@ -1,6 +1,5 @@
 """The way from an open project's files and answers to its predictions."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -42,8 +41,8 @@ def _inspected(kind: ItemKind) -> ItemKind:
 class Pipeline:
     """Three stages, kept in step: `store`, `images` and `predictor`. It belongs to one thread.
 
-    Slow work goes to `runner`. A call waits for the work that it needs, until the first `poll`. From then on
-    the project `is_live`, and calls answer with what is there.
+    Slow work goes to `runner`. `poll` takes in what has finished, and `drain` waits for it. `results` answers
+    with what is there.
     """
 
     choice: Choice
@@ -63,7 +62,6 @@ class Pipeline:
         self.store = store
         self.may_download = may_download  # the user has named the model, and not just opened a file
         self.runner = Runner()
-        self.is_live = False
         self._results: tuple[object, Results] | None = None
         self._metadata: tuple[object, FolderMetadata] | None = None
         self._outlined: object = False  # what the measurements in that depend on
@@ -106,8 +104,6 @@ class Pipeline:
         # A moved file is known by its content, once that has been read.
         key = files, tables, bool(tables) and not self.images.progress
         if self._metadata is None or self._metadata[0] != key:
-            if tables and not self.is_live:
-                files.hash_files(files.unidentified().tolist())
             self._metadata = key, FolderMetadata(database, tables, items)
         metadata, pixel_size = self._metadata[1], self.store.state.settings.pixel_size
         outlined = self.outlines.exist and (metadata.files, self.outlines.version, pixel_size)
@@ -116,14 +112,15 @@ class Pipeline:
             self._metadata, self._outlined = (key, metadata.on(items, measured)), outlined
         return self._metadata[1]
 
-    def close(self) -> None:
+    def close(self, *, wait: bool = False) -> None:
+        """Close the project. With `wait`, it is prepared first, if `keep` needs that."""
         with ExitStack() as closing:
             closing.callback(self.store.database.close)
             closing.callback(self._stop)
             if not self.store.database.closed:
-                self._copier.update(wait=True)
+                self.finish_copying()
                 if not self.store.database.read_only:
-                    self.keep(wait=not self.is_live and sys.exception() is None)
+                    self.keep(wait=wait)
 
     def keep(self, *, wait: bool) -> None:
         """Write to the project file what judging new images needs. With `wait`, prepare first if need be."""
@@ -155,13 +152,13 @@ class Pipeline:
     def edit(self, title: str = "") -> Iterator[Edit]:
         """Yield an edit, and store it as one undo step."""
         self.sync()
-        if not self.is_live:
-            self.images.locate()
         with self.store.edit(title) as edit:
             yield edit
         self._follow_store()
-        if not self.is_live:
-            self._copier.update(wait=True)
+
+    def finish_copying(self) -> None:
+        """Wait until the project file has its copies of the examples."""
+        self._copier.update(wait=True)
 
     def travel(self, *, back: bool) -> bool:
         """Undo or redo one step, if there is one."""
@@ -173,7 +170,19 @@ class Pipeline:
         """Scan again, and find where every labelled image is now. This needs no model."""
         self.sync()
         self._take_scan(scan_if_there(self.images.items.folder))
-        self.images.locate(report, also_missing=True)
+        self.locate(report, also_missing=True)
+
+    def locate(self, report: Report = ignore, *, also_missing: bool = False) -> None:
+        """Find the files that answers and imported tables are about, without waiting for the model."""
+        if not self.store.state.settings.metadata:
+            self.images.locate(report, also_missing=also_missing)
+            return
+        unknown = len(self.images.files.unidentified())
+        self.images.locate(report, also_missing=also_missing)
+        files = self.images.files
+        files.hash_files(files.unidentified().tolist(), report)
+        if len(files.unidentified()) != unknown:
+            self._metadata = None
 
     def require_readable(self) -> None:
         """Raise if the folder or the model is not there."""
@@ -192,29 +201,29 @@ class Pipeline:
         """Scan again, and embed whatever has no embedding."""
         self.prepare_to_embed()
         self.images.embed(report)
-        self._copier.update(wait=True)
+        self.finish_copying()
         self.inspector.update(report, wait=True)
 
     def finish_sharpening(self, report: Report) -> None:
-        """Wait for the background work that changes predictions, as a project that is not live does.
+        """Wait for the background work that changes predictions, once the folder has been read.
 
         That includes a second trunk, unless its download was declined or has failed.
         """
-        if not self.is_live or self.problem:
+        if self.problem:
             return
         if self.reading_behind and self.reading_behind.can_finish(may_download=self.may_download):
             self.restart()
             self.embed(report)
         if self.images.source.is_settled and (self.images.items.slots >= 0).any():
             self.preparation.update(report, wait=True)
-            self.results(report)
+            self.results()
             self.predictor.confidence_tests.poll(wait=True)
 
     def prepare_to_judge(self, report: Report) -> None:
         """Make `results` have a fit even if the folder has no image, as one that is to be watched."""
-        if not self.is_live:
-            self.embed(report)
-            self.preparation.update(report, wait=True)
+        self.embed(report)
+        self.preparation.update(report, wait=True)
+        self.drain(report)
 
     def poll(self, *, wait: bool = False, may_restart: bool = True) -> None:
         """Take in what the background has scanned, embedded and prepared, and keep it going.
@@ -223,9 +232,8 @@ class Pipeline:
         embeddings stay those of the same trunks, since another thread is using them.
         """
         self.sync()
-        self.is_live = True
         self._take_scan(self._watcher.latest(self.images.files.scan))
-        if may_restart and self._switch_trunks():
+        if may_restart and self.switch_trunks():
             wait = True  # or the predictions on screen would vanish
         if not self.model_problem:
             self.images.poll()
@@ -241,31 +249,35 @@ class Pipeline:
             except FewshotError as error:
                 self.model_problem = str(error)
 
-    def results(self, report: Report = ignore) -> Results:
-        """Return the predictions for the answers as of the last `sync`."""
+    def drain(self, report: Report = ignore) -> None:
+        """Wait for all that `results` needs to be final for the images that have been embedded."""
         self._follow_store()
-        if not self.is_live:
-            self.images.locate()
-            if not self.model_problem and (self.images.items.slots >= 0).any():
+        self.locate()
+        if not self.model_problem:
+            if (self.images.items.slots >= 0).any():
                 self.images.source.embed_examples()
                 self.images.reconcile()
                 self.preparation.update(report, wait=True)
+            self.inspector.update(report, wait=True)
+        self._current_results(wait=True)
+        self.predictor.confidence_tests.poll(wait=True)
+
+    def results(self) -> Results:
+        """Return the predictions for the answers as of the last `sync`, from what is there."""
+        self._follow_store()
         if not self.model_problem:
-            self.inspector.update(report, wait=not self.is_live)
+            self.inspector.update(wait=False)
+        return self._current_results(wait=False)
+
+    def _current_results(self, *, wait: bool) -> Results:
         if self._results is None or self._results[0] != self.version:
             features = self._features.get(
                 self.metadata,
-                is_reading=self.is_live and bool(self.images.progress),
+                is_reading=not wait and bool(self.images.progress),
                 is_borrowed=self.preparation.borrowed_space is not None,
             )
-            results = Results(
-                self.store.state,
-                self.images,
-                self.predictor,
-                features,
-                self.inspector.inspection,
-                wait=not self.is_live,
-            )
+            inspection = self.inspector.inspection
+            results = Results(self.store.state, self.images, self.predictor, features, inspection, wait=wait)
             self._results = self.version, results
         return self._results[1]
 
@@ -303,8 +315,6 @@ class Pipeline:
         if choice != self.choice:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()
-                if self.is_live:
-                    self._switch_trunks()
             else:
                 self.preparation.close()
                 self.choice = choice
@@ -313,7 +323,7 @@ class Pipeline:
                 )
         self.images.update()
 
-    def _switch_trunks(self) -> bool:
+    def switch_trunks(self) -> bool:
         """Sort by the first trunk while the rest have much to read, then by all. Return True on a switch."""
         if self.reading_behind:
             if not self.reading_behind.poll(may_download=self.may_download):
@@ -323,7 +333,7 @@ class Pipeline:
             if has_seen_all:
                 self._weighed_scan = self.images.files.scan
             else:
-                self._switch_trunks()
+                self.switch_trunks()
             return True
         if len(self.chosen_model.members) == 1 or self._weighed_scan is self.images.files.scan:
             return False

@@ -1,6 +1,7 @@
 """`Project`, which every edit goes through: from the window, the command line or Python."""
 
 import os
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -116,7 +117,7 @@ class Project(
         return project
 
     def close(self) -> None:
-        self.pipeline.close()
+        self.pipeline.close(wait=self._is_blocking and sys.exception() is None)
 
     def __enter__(self) -> Self:
         return self
@@ -131,7 +132,9 @@ class Project(
         A project that has no classes yet also takes over the other's mode and model, and judges in its space.
         """
         with Project.open(path) as other:
+            self._locate()
             borrow(self.pipeline, other.pipeline)
+        self.finish_copying()
 
     @check_arguments
     def relink(self, folder: AnyPath) -> None:

@@ -35,7 +35,7 @@ def test_a_project_on_two_trunks_gives_heat_maps_and_an_onnx_model(make_model, d
     with Project.create(tmp_path / "p.fewshot", folder, model=model.folder) as project:
         project.embed()
         project.label_many({name: paths[:3] for name, paths in kinds.items()})
-        assert Plots(project.pipeline.results()).heat(0, None)[1].shape == (4, 4)
+        assert Plots(project.predictions()).heat(0, None)[1].shape == (4, 4)
         export(project, tmp_path / "model.onnx", format="onnx")
         predictions = [row for row in project.predictions() if row.status == "predicted"]
         exported = OnnxRuntime((tmp_path / "model.onnx").read_bytes())._engine

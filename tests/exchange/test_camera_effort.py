@@ -179,6 +179,7 @@ def test_every_export_has_the_same_stations_times_and_records(traps, visits, tab
     assert {(name, at, time[:10]) for name, at, time in found} == ones - {("hare", "south", "2024-03-05")}
 
     hours = Counter((row["Species"], int(row["Time"][:2])) for row in records)
+    traps.drain()
     plot = activity(traps.pipeline)()
     names = [plot.classes[index] for index in plot.species]
     assert Counter(zip(names, plot.times % 86_400 // 3600, strict=True)) == hours

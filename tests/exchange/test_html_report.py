@@ -4,7 +4,6 @@ from html.parser import HTMLParser
 from fewshot_gui import export
 from fewshot_gui.backbones import load_model
 from fewshot_gui.images import decode
-from fewshot_gui.project.edits import auditing
 
 
 class Page(HTMLParser):
@@ -31,11 +30,11 @@ def test_the_report_stands_alone_and_names_stay_text(awkward, tmp_path):
 
 
 def test_the_report_gives_the_counts_and_the_audits_statement(labelled, kinds, tmp_path):
-    truth, pipeline = {path: name for name, paths in kinds.items() for path in paths}, labelled.pipeline
+    truth = {path: name for name, paths in kinds.items() for path in paths}
     labelled.label_many({name: paths[:4] for name, paths in kinds.items()})
-    audit = auditing.start(pipeline, 0.5, 0.0, None)
+    audit = labelled.start_audit(0.5, min_confidence=0.0)
     while audit.question:
-        audit = auditing.answer(pipeline, truth[audit.question])
+        audit = labelled.answer_audit(truth[audit.question])
     name = labelled.classes[0]
     own = [each.status for each in labelled.predictions() if each.label == name]
 

@@ -9,11 +9,11 @@ from PIL import Image
 from fewshot_gui import Project
 from fewshot_gui.items import Status
 from fewshot_gui.project.snapshot import take_snapshot
-from tests.project.plain import drawn, start, with_status, write
+from tests.project.plain import as_window, drawn, start, with_status, write
 
 
 def poll_until(pipeline, condition):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         pipeline.poll()
         if condition(snapshot := take_snapshot(pipeline)):
@@ -37,7 +37,7 @@ def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, t
     with closing(Project.create(tmp_path / "live.fewshot", folder, model="fast").pipeline) as pipeline:
         pipeline.runner.paused = True
         pipeline.poll()
-        Project(pipeline).label_many({name: paths[-1] for name, paths in kinds.items()})
+        Project(pipeline, is_blocking=False).label_many({name: paths[-1] for name, paths in kinds.items()})
         pipeline.images.indexer.prioritise([30])
         assert poll_until(pipeline, lambda snapshot: snapshot.reading.paused).reading.progress.done == 0
 
@@ -55,7 +55,7 @@ def test_examples_come_first_and_the_end_equals_a_blocking_read(folder, kinds, t
 
 
 def test_a_new_file_appears_and_is_classified(pipeline, folder, kinds):
-    Project(pipeline).label_many({name: paths[:2] for name, paths in kinds.items()})
+    Project(pipeline, is_blocking=False).label_many({name: paths[:2] for name, paths in kinds.items()})
     pipeline.poll()
     poll_until(pipeline, settled)
     with Image.open(folder / next(iter(kinds.values()))[0]) as image:
@@ -69,6 +69,7 @@ def test_visible_rows_agree_with_the_whole_folder(pipeline, folder, kinds):
     project = Project(pipeline)
     project.embed()
     project.label_many({name: paths[:2] for name, paths in kinds.items()})
+    project.drain()
     rows = [48, 7, 0, 20]
     few, whole = (
         pipeline.results().predictions_of(np.array(rows)),
@@ -94,6 +95,6 @@ def test_a_label_given_before_a_swap_is_noticed_goes_to_the_picture_that_was_sho
         poll_until(pipeline, settled)
         write(photos / "0.bmp", drawn(1))
         write(photos / "1.bmp", drawn(0))
-        project.label("1.bmp", "b")
+        as_window(project).label("1.bmp", "b")
         poll_until(pipeline, lambda each: settled(each) and each.predictions.label[:2].tolist() == [1, 0])
         assert with_status(project, "confirmed") == {"0.bmp": "b", "1.bmp": "a"}

@@ -34,7 +34,7 @@ def test_defects_come_first_and_the_heat_is_on_the_fault(parts):
     assert sum(found[path].label == "good" for path in GOOD[10:]) >= 5
 
     row = list(found).index(STAINED[0])
-    heat = odd_patches(parts.pipeline.results(), np.array([row]))[row]
+    heat = odd_patches(parts.predictions(), np.array([row]))[row]
     y, x = np.unravel_index(heat.argmax(), heat.shape)
     assert ((x + 0.5) / 16, (y + 0.5) / 16) == pytest.approx(FAULT, abs=0.08)
 

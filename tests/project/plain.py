@@ -39,4 +39,10 @@ def with_status(project, status):
 
 def snapshot_of(project):
     """Return the project as the window sees it."""
+    project.drain()
     return take_snapshot(project.pipeline)
+
+
+def as_window(project):
+    """Return the same open project as the engine uses it: no call waits for the background."""
+    return Project(project.pipeline, is_blocking=False)

@@ -98,14 +98,14 @@ def coin_flips(tmp_path):
 
 def test_no_test_has_one_sequence_on_both_sides(coin_flips):
     def trial():
-        return cross_validation(coin_flips.pipeline.results()).trial("nearest-neighbour")
+        return cross_validation(coin_flips.predictions()).trial("nearest-neighbour")
 
     assert trial().accuracy == 1
     coin_flips.set_camera_traps()
     coin_flips.embed()
     assert trial().accuracy < 0.8
     assert trial().high - trial().low > 0.4  # of 16 sequences, and not of 48 frames
-    assert Plots(coin_flips.pipeline.results())._unseen().sum() == 8
+    assert Plots(coin_flips.predictions())._unseen().sum() == 8
 
 
 @pytest.mark.parametrize("several", [False, True])

@@ -13,8 +13,8 @@ from fewshot_gui.methods.confidence import (
     log_odds_of_likeliest,
 )
 from fewshot_gui.methods.contract import Scores
-from fewshot_gui.project.snapshot import take_snapshot
 from tests.project.patterns import by_class, draw_patterns, start_project
+from tests.project.plain import snapshot_of
 
 
 def simulate(true_factor, count=400):
@@ -105,14 +105,14 @@ def careless(names):
 def test_each_answer_tests_a_prediction_which_follows_undo_and_is_kept(names, tmp_path):
     with start_project(tmp_path / "p.fewshot", tmp_path / "photos") as project:
         project.label_many(by_class(names[:8]))
-        assert not take_snapshot(project.pipeline).confidence_is_tested
+        assert not snapshot_of(project).confidence_is_tested
         for start in range(8, 168, 20):
             before = project.predictions().fit.correction
             project.label_many(careless(names[start : start + 20]))
         after = project.predictions().fit.correction
         assert len(project.pipeline.predictor.confidence_tests.tested.digests) == 160
         assert after.offset != before.offset
-        assert take_snapshot(project.pipeline).confidence_is_tested
+        assert snapshot_of(project).confidence_is_tested
         project.undo()
         assert project.predictions().fit.correction == pytest.approx(before)
         project.redo()

@@ -14,6 +14,7 @@ from fewshot_gui.cli import main
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import cut_out
 from fewshot_gui.sources.frame_embedder import FrameEmbedder
+from tests.project.plain import as_window
 
 VISITORS = ["ladybird", "stag beetle"] * 4
 LIGHT = [1.0, 0.4, 0.4, 1.0, 0.7, 0.3, 0.3, 0.7]
@@ -123,7 +124,7 @@ def test_frames_keep_their_predictions_while_a_changed_batch_is_read_in_the_back
     project.pipeline.refresh()
     expected, deadline = dict(list(camera[1].items())[:-1]), time.monotonic() + 120
     project.pipeline.poll()
-    assert labels(project) == expected
+    assert labels(as_window(project)) == expected
     while project.pipeline.images.progress and time.monotonic() < deadline:
         time.sleep(0.05)
         project.pipeline.poll()
@@ -174,6 +175,6 @@ def test_before_any_empty_example_a_visit_is_learned_from_a_frame_that_shows_its
         frame.save(project.folder / "early.jpg", exif=exif, quality=90)
     project.embed()
     project.label_sequence("early.jpg", "ladybird")
-    results = project.pipeline.results()
+    results = project.predictions()
     (slot,) = results.training_set.yes.of_class(results.classes.index("ladybird"))
     assert results.items.paths[results.slots.tolist().index(slot)] == paths[6]

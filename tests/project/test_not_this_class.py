@@ -53,10 +53,10 @@ def test_rejected_classes_are_never_offered_again_until_none_is_left(project):
 
 @whole_only
 def test_confidence_is_shared_out_among_the_remaining_classes_without_a_new_fit_to_the_examples(project):
-    first, results = least_sure(project), project.pipeline.results()
+    first, results = least_sure(project), project.predictions()
     row = list(project.predictions()).index(first)
     project.reject(first.path, first.label)
-    later = project.pipeline.results()
+    later = project.predictions()
     logits = later.logits(np.array([row]))[0]
     assert logits[project.classes.index(first.label)] == -np.inf
     assert later[row].confidence == pytest.approx(softmax(logits).max(), rel=1e-3)
@@ -88,7 +88,7 @@ def test_plots_and_audits_leave_a_rejected_class_out(project):
     name = least_sure(project).label
     project.reject([each.path for each in project.predictions() if each.status == "predicted"], name)
     nearest = [each.nearest for each in project.predictions()]
-    plots = Plots(project.pipeline.results())
+    plots = Plots(project.predictions())
     assert plots.histograms().nearest.sum(1).tolist() == list(map(nearest.count, project.classes))
     index, in_doubt = project.classes.index(name), plots.matrix().in_doubt
     assert (in_doubt.any(), in_doubt[index].any(), in_doubt[:, index].any()) == (True, False, False)

@@ -11,6 +11,7 @@ from fewshot_gui.backbones import dinov2, load_model, trunks
 from fewshot_gui.backbones.download import Release
 from fewshot_gui.exchange import export
 from fewshot_gui.project.snapshot import take_snapshot
+from tests.project.plain import as_window
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def test_the_download_waits_for_consent_and_its_failure_leaves_the_folder_sorted
         poll_until(project, is_sorted)
         reading = poll_until(project, is_sorted)[-1].reading
         assert (reading.megabytes_to_ask_for, reading.background, reading.problem) == (900, None, None)
-        assert "first trunk alone" in export(project, two_trunks.with_name("labels.csv")).note
+        assert "first trunk alone" in export(as_window(project), two_trunks.with_name("labels.csv")).note
         for _ in range(2):
             project.use(model.name)
             assert take_snapshot(project.pipeline).reading.second_trunk_problem is None
@@ -86,7 +87,7 @@ def test_the_download_waits_for_consent_and_its_failure_leaves_the_folder_sorted
 def test_an_export_waits_for_the_second_trunk_and_is_the_same_as_from_python(two_trunks, tmp_path):
     with Project.open(two_trunks) as project:
         assert poll_until(project, is_sorted)[-1].reading.awaits_second_trunk
-        export(project, tmp_path / "live.csv")
+        export(as_window(project), tmp_path / "live.csv")
         assert not poll_until(project, is_sorted)[0].reading.awaits_second_trunk
     with Project.open(two_trunks) as project:
         export(project, tmp_path / "python.csv", embed=True)

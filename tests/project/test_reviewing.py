@@ -142,7 +142,7 @@ def test_one_class_is_audited_alone(labelled):
 
 def test_the_pictures_count_what_the_predictions_say(labelled):
     pictures, predictions = (
-        Plots(labelled.pipeline.results()),
+        Plots(labelled.predictions()),
         [p for p in labelled.predictions() if p.nearest],
     )
     histograms, matrix = pictures.histograms(), pictures.matrix()
@@ -161,9 +161,9 @@ def test_the_pictures_count_what_the_predictions_say(labelled):
 
 def test_hiding_the_hottest_patches_moves_the_distance_more_than_hiding_random_ones(labelled):
     pipeline, random, rises = labelled.pipeline, np.random.default_rng(0), []
-    fit, model = pipeline.results().fit, pipeline.model
+    fit, model = labelled.predictions().fit, pipeline.model
     for row in range(0, 48, 6):
-        name, pull, _ = Plots(pipeline.results()).heat(row, None)
+        name, pull, _ = Plots(labelled.predictions()).heat(row, None)
         pixels = model.pixels(model.decode(labelled.folder / pipeline.images.items.paths[row]).image)
         hottest = pull >= np.quantile(pull, 0.85)
         covers = np.kron(

@@ -114,7 +114,7 @@ def test_review_asks_about_open_images_and_doubts_a_wrong_answer(several, pairs)
     several.undo()
     several.reject(OPEN, there := min(pairs[1][OPEN]))
     assert several.suspects()[OPEN] == there
-    pictures = Plots(several.pipeline.results())
+    pictures = Plots(several.predictions())
     assert pictures.histograms().classes == pictures.matrix().classes == several.classes
 
 

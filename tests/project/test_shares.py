@@ -25,6 +25,7 @@ def ends(project, **options):
 
 
 def statement(project):
+    project.drain()
     return Shares(project.pipeline).table().statement
 
 

@@ -7,6 +7,7 @@ import pytest
 from fewshot_gui import Project
 from fewshot_gui.project.snapshot import embedding_status
 from tests.project.patterns import by_class, draw_patterns, start_project
+from tests.project.plain import as_window
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def poll_until(pipeline, condition):
 def test_a_window_sorts_first_and_ends_where_a_program_does(file, tmp_path, monkeypatch):
     with Project.open(file) as project:
         label_some(project)
-        pipeline = project.pipeline
+        project, pipeline = as_window(project), project.pipeline
         pipeline.runner.pause(True)
         poll_until(pipeline, lambda: embedding_status(pipeline).background)
         assert embedding_status(pipeline).progress is None
@@ -60,7 +61,7 @@ def test_a_sharpened_project_opens_sharpened(file):
         expected = novelties(project)
     with Project.open(file) as project:
         project.pipeline.poll(wait=True)
-        assert novelties(project) == pytest.approx(expected, abs=1e-4)
+        assert novelties(as_window(project)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_file_that_goes_before_it_is_cropped_is_passed_over(file, tmp_path):

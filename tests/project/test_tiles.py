@@ -43,18 +43,18 @@ def small(tmp_path):
 
 @pytest.mark.parametrize("boxed", [True, False])
 def test_tiles_find_a_small_subject_and_mark_where(boxed, tiled, field):
-    boxes, pipeline = field[1], tiled.pipeline
+    boxes = field[1]
     for path, box in list(boxes.items())[:6]:
         tiled.label(path, "beetle" if box else "empty", box=box if boxed else None)
     for row, (path, box) in list(enumerate(boxes.items()))[6:]:
         assert tiled.prediction(path).label == ("beetle" if box else "empty")
         if box:
-            tile = pipeline.results().details(row).deciding["beetle"]
+            tile = tiled.predictions().details(row).deciding["beetle"]
             assert tile.width < 1
             assert tile.left < (box[0] + box[2]) / 2 < tile.right
             assert tile.top < (box[1] + box[3]) / 2 < tile.bottom
-    name, pull, tile = Plots(pipeline.results()).heat(7, "beetle")
-    assert (name, tile, pull.max() > 0) == ("beetle", pipeline.results().details(7).deciding["beetle"], True)
+    name, pull, tile = Plots(tiled.predictions()).heat(7, "beetle")
+    assert (name, tile, pull.max() > 0) == ("beetle", tiled.predictions().details(7).deciding["beetle"], True)
 
 
 def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
@@ -62,11 +62,11 @@ def test_a_box_is_stored_kept_on_confirming_and_undone(tiled, field, tmp_path):
     tiled.label("01.jpg", "beetle", box=box)
     tiled.label("01.jpg", "beetle")
     tiled.label("01.jpg", "other")
-    assert tiled.pipeline.results().details(1).drawn == {}
+    assert tiled.predictions().details(1).drawn == {}
     tiled.close()
     with Project.open(tmp_path / "field.fewshot") as project:
         project.undo()
-        assert project.pipeline.results().details(1).drawn == {"beetle": (box,)}
+        assert project.predictions().details(1).drawn == {"beetle": (box,)}
         with pytest.raises(FewshotError, match="shares of the image"):
             project.label("01.jpg", "beetle", box=(10, 10, 90, 90))
 
@@ -75,12 +75,12 @@ def test_a_second_box_joins_the_first_and_merging_keeps_both(small):
     first, second, third = (0, 0, 0.2, 0.2), (0.5, 0.5, 1, 1), (0.3, 0, 0.4, 1)
     for name, box in [("beetle", first), ("beetle", second), ("beetle", first), ("bug", third)]:
         small.label("1.bmp", name, box=box)
-    assert small.pipeline.results().details(1).drawn == {"beetle": (first, second), "bug": (third,)}
+    assert small.predictions().details(1).drawn == {"beetle": (first, second), "bug": (third,)}
     small.merge_classes("bug", "beetle")
-    assert small.pipeline.results().details(1).drawn == {"beetle": (first, second, third)}
+    assert small.predictions().details(1).drawn == {"beetle": (first, second, third)}
     for _ in range(3):
         small.undo()
-    assert small.pipeline.results().details(1).drawn == {"beetle": (first,)}
+    assert small.predictions().details(1).drawn == {"beetle": (first,)}
 
 
 def test_what_lies_outside_the_region_has_no_say(demo, tmp_path):

@@ -33,7 +33,7 @@ def records(project, tmp_path, *columns, **options):
 
 
 def learned(project, name):
-    results = project.pipeline.results()
+    results = project.predictions()
     slots = results.training_set.yes.of_class(results.classes.index(name))
     return [
         path

@@ -6,6 +6,7 @@ from fewshot_gui import Project
 from fewshot_gui.images.demo.trays import draw_trays
 from fewshot_gui.items import ImageStatus
 from fewshot_gui.sources import object_search
+from tests.project.plain import as_window
 
 
 def test_a_search_takes_no_box_from_the_open_image_until_it_is_left(tmp_path, monkeypatch):
@@ -14,7 +15,7 @@ def test_a_search_takes_no_box_from_the_open_image_until_it_is_left(tmp_path, mo
     (first, truth), (second, _) = sorted(draw_trays(tmp_path / "trays", count=2).items())
     with Project.create(tmp_path / "p.fewshot", tmp_path / "trays", objects=True) as project:
         project.embed()
-        folder = project.pipeline.images
+        project, folder = as_window(project), project.pipeline.images
 
         def boxes_once_searched():
             deadline = time.monotonic() + 300

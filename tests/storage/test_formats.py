@@ -69,7 +69,7 @@ def test_format_2_opens_whole(photos, tmp_path):
         pipeline = project.pipeline
         assert project.prediction("red 0.png").statuses == {RED: "confirmed", BLUE: "confirmed"}
         assert project.prediction("blue 0.png").statuses[RED] == "rejected"
-        assert pipeline.results().details(pipeline.images.items.row("red 0.png")).drawn == {
+        assert project.predictions().details(pipeline.images.items.row("red 0.png")).drawn == {
             BLUE: ((0.25, 0.5, 0.75, 1),)
         }
         assert [each.description for each in pipeline.images.classes] == ["a red square", ""]
@@ -93,7 +93,7 @@ def test_format_3_opens_whole(tmp_path):
         pipeline = project.pipeline
         ups, others = ["0.pgm", "again/0.pgm", "2.pgm", "4.pgm"], ["1.pgm", "again/1.pgm", "3.pgm"]
         assert with_status(project, "confirmed") == dict.fromkeys(ups, "up") | dict.fromkeys(others, BLUE)
-        assert pipeline.results().details(pipeline.images.items.row("4.pgm")).drawn == {
+        assert project.predictions().details(pipeline.images.items.row("4.pgm")).drawn == {
             "up": ((0, 0, 0.5, 0.5),)
         }
         assert [(each.description, each.rejections) for each in pipeline.images.classes] == [

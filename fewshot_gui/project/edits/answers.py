@@ -11,9 +11,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows, Status, is_by_person
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.items.predictions import NO_CLASS
-from fewshot_gui.items.replies import Answered
 from fewshot_gui.items.shown import Shown
-from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Sources, Targets, count_images
 from fewshot_gui.storage.edit import Edit
 
@@ -73,31 +71,6 @@ def give_answers(
                         tally.by_class[name] += 1
     edit.title = edit.title or _title(count_images(len(tally.answered), objects=objects), yes, no)
     return tally
-
-
-def answer_or_ask(
-    pipeline: Pipeline,
-    yes: Mapping[str, Sources],
-    no: Mapping[str, Sources],
-    on_conflict: OnConflict,
-    title: str = "",
-) -> Answered:
-    """Store answers as one undo step, skipping unreadable files.
-
-    With "ask", store none if they contradict earlier ones, unless they correct a single image.
-    """
-    unreadable: list[str] = []
-    try:
-        with pipeline.edit(title) as edit:
-            items, keep = pipeline.images.items, on_conflict == "keep"
-            tally = give_answers(edit, items, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
-            images, conflicts = len(tally.answered), len(tally.conflicts)
-            if conflicts and on_conflict == "ask" and images > 1:
-                raise RollBack
-            changed = any(edit.changes())
-    except RollBack:
-        return Answered(False, False, images, conflicts, (), {})
-    return Answered(True, changed, images, conflicts, tuple(unreadable), tally.by_class)
 
 
 def shown_answers(shown: Shown) -> tuple[PathsByClass, PathsByClass]:

@@ -52,7 +52,7 @@ class CameraTrapMethods(ProjectBase):
         `empty_class` is created if need be. By default it is the present one, or else "empty".
         `settings` replaces all but the shifts. `shifts` names the stations as they were before this call.
         """
-        with self.pipeline.edit("Change the camera-trap settings") as edit:
+        with self._edit("Change the camera-trap settings") as edit:
             if bool(on) != edit.state.camera_traps:
                 edit.title = f"Turn camera traps {'on' if on else 'off'}"
                 turn(edit, on=bool(on))
@@ -74,13 +74,13 @@ class CameraTrapMethods(ProjectBase):
     @check_arguments
     def set_sequence_gap(self, seconds: float = DEFAULT_GAP) -> None:
         """Set the longest pause between two frames of one sequence."""
-        with self.pipeline.edit("Change the gap between sequences") as edit:
+        with self._edit("Change the gap between sequences") as edit:
             store_trap_settings(replace(trap_settings(edit.state), gap=float(seconds)), edit)
 
     @check_arguments
     def set_stations(self, by: str | int | None = None) -> None:
         """Take stations from a metadata column, from the folders that are `by` deep, or from subfolders."""
-        with self.pipeline.edit("Change what a station is") as edit:
+        with self._edit("Change what a station is") as edit:
             if isinstance(by, str):
                 self.pipeline.metadata.column(by)
             station = by if by is None or isinstance(by, str) else int(by)
@@ -92,9 +92,8 @@ class CameraTrapMethods(ProjectBase):
 
         For the frames after a reset of the clock, give the path of the first one as the `station`.
         """
-        self.pipeline.sync()
         self._read_times()
-        with self.pipeline.edit(f"Shift the clock of {station}") as edit:
+        with self._edit(f"Shift the clock of {station}") as edit:
             store_trap_settings(self._shifted({station: round(float(seconds), 0)}), edit)
 
     @check_arguments
@@ -105,7 +104,7 @@ class CameraTrapMethods(ProjectBase):
 
         It counts from the last record, or with `since_last_sighting` from the species' last frame.
         """
-        with self.pipeline.edit("Change the interval between records") as edit:
+        with self._edit("Change the interval between records") as edit:
             settings = trap_settings(edit.state)
             store_trap_settings(
                 replace(settings, independence=float(minutes), since_last_sighting=bool(since_last_sighting)),
@@ -115,13 +114,13 @@ class CameraTrapMethods(ProjectBase):
     @check_arguments
     def set_empty_class(self, name: str | None = None) -> None:
         """Say which class means that nothing is there. By default it is the one named "empty" or "blank"."""
-        with self.pipeline.edit("Choose the empty class") as edit:
+        with self._edit("Choose the empty class") as edit:
             edit.settings.empty_class = None if name is None else edit.existing_class(name).id
 
     @check_arguments
     def set_study(self, study: Study) -> None:
         """Store the details of the study, which Camtrap DP and the detection matrix need."""
-        with self.pipeline.edit("Change the study's details") as edit:
+        with self._edit("Change the study's details") as edit:
             study.store(edit)
 
     def sequences(self) -> list[list[str]]:
@@ -152,7 +151,7 @@ class CameraTrapMethods(ProjectBase):
         self.pipeline.sync()
         visits, unreadable = list(shown_visits(shown)), list[str]()
         try:
-            with self.pipeline.edit(f"Label {counted(len(visits), 'sequence')} as {name}") as edit:
+            with self._edit(f"Label {counted(len(visits), 'sequence')} as {name}") as edit:
                 namer = VisitNamer(edit, self.pipeline.images.items, unreadable.append)
                 conflicts = sum(namer.name(visit, name, replaces=on_conflict != "keep") for visit in visits)
                 if conflicts and on_conflict == "ask" and len(visits) > 1:
@@ -171,7 +170,7 @@ class CameraTrapMethods(ProjectBase):
         """
         self.pipeline.sync()
         confirmed = 0
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             namer = VisitNamer(edit, self.pipeline.images.items, lambda _: None)
             for visit in shown_visits(shown):
                 is_disputed = visit.tile_classes == [self._empty_name()] and not all(
@@ -191,11 +190,11 @@ class CameraTrapMethods(ProjectBase):
         """
         animal = self._show(self._frames(path)).confirmed_animal()
         if animal is None:
-            with self.pipeline.edit("Unlabel 1 image") as edit:
+            with self._edit("Unlabel 1 image") as edit:
                 self._withdraw(edit, path)
             return None
         name = self._empty_name() if empty else animal
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             give_answers(edit, self.pipeline.images.items, {name: path}, {})
         return name
 
@@ -203,7 +202,7 @@ class CameraTrapMethods(ProjectBase):
     def set_count(self, path: AnyPath, count: int | None, name: str | None = None) -> None:
         """Say how many individuals the sequence that holds a frame shows. `name` is one of its classes."""
         frames = self._paths(self._frames(path))
-        with self.pipeline.edit("Count individuals") as edit:
+        with self._edit("Count individuals") as edit:
             count_individuals(
                 edit, self.pipeline.images.items, frames, None if count is None else int(count), name
             )
@@ -218,7 +217,7 @@ class CameraTrapMethods(ProjectBase):
         animals = {row: self._show(np.array([row])).confirmed_animal() for row in rows.tolist()}
         animal = animals[own] or self._show(rows).confirmed_animal()
         frames = self._paths(row for row in animals if animals[row] in (None, animal))
-        with self.pipeline.edit("Change a visit's fields") as edit:
+        with self._edit("Change a visit's fields") as edit:
             targets = Targets(edit.state, self._items).resolve(frames)
             store_fields(edit, [edit.item(*target).image for target in targets], fields)
 
@@ -243,7 +242,8 @@ class CameraTrapMethods(ProjectBase):
         return shift_clocks(settings, seconds, self.pipeline.images.items, self.pipeline.metadata)
 
     def _read_times(self) -> None:
-        if not self.pipeline.is_live:  # in a window, keep the sequences that are on screen
+        self._locate()
+        if self._is_blocking:  # in a window, keep the sequences that are on screen
             self.pipeline.images.read_times()
 
     def _empty_name(self) -> str:

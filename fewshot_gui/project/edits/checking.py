@@ -13,6 +13,7 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import image_sampling, sampling
 from fewshot_gui.project.edits import auditing, boxes
 from fewshot_gui.project.edits.labels import LabelMethods
+from fewshot_gui.project.edits.review import ReviewMethods
 from fewshot_gui.project.pipeline import Pipeline
 
 
@@ -29,11 +30,12 @@ def forecast_audit(pipeline: Pipeline, target: float, label: str | None) -> Audi
     return AuditForecast(audit.size, given + sampled, fewest, max(len(rows) - sampled, fewest), likely=True)
 
 
-class CheckingMethods(LabelMethods):
+class CheckingMethods(LabelMethods, ReviewMethods):
     @check_arguments
     def audit_questions(self, target: float, label: str | None) -> list[Question]:
         """Go on with the open audit if it makes this claim, or else start one. Return its next questions."""
         pipeline = self.pipeline
+        self.drain()
         if _open_audit(pipeline, target, label) is None:
             auditing.start(pipeline, target, None, label)
         elif auditing.count_sampled_answers(pipeline).outcome != OPEN:
@@ -45,7 +47,7 @@ class CheckingMethods(LabelMethods):
         """Answer the audit's question about the image on screen. A late answer is only a label."""
         audit = auditing.history(self.pipeline, last=1)[0]
         if audit.outcome == OPEN and audit.question == path:
-            return auditing.answer(self.pipeline, said)
+            return self.answer_audit(said)
         if audit.outcome == OPEN:
             raise FewshotError("The audit has moved on to another image, so that answer was not stored.")
         if path is not None and isinstance(said, str):
@@ -56,6 +58,7 @@ class CheckingMethods(LabelMethods):
     def sample_questions(self, report: Report = ignore) -> list[Question]:
         """Return the sample's next round of questions, after drawing one if none is waiting."""
         pipeline = self.pipeline
+        self.drain()
         sampling.identify_files(pipeline, report)
         if not len(sampling.waiting(pipeline)):
             if _can_serve_an_audit(pipeline):
@@ -67,6 +70,7 @@ class CheckingMethods(LabelMethods):
     def draw_images(self) -> list[str]:
         """Return the sampled images that are not done, after drawing some if none is waiting."""
         pipeline = self.pipeline
+        self.drain()
         boxes.require_objects(pipeline)
         return image_sampling.waiting(pipeline) or image_sampling.draw(pipeline, IMAGE_ROUND)
 

@@ -26,19 +26,19 @@ class ClassMethods(ProjectBase):
 
     @check_arguments
     def add_class(self, name: str) -> None:
-        with self.pipeline.edit(f"Add class {clean_name(name)}") as edit:
+        with self._edit(f"Add class {clean_name(name)}") as edit:
             edit.ensure_class(edit.unused_name(name))
 
     @check_arguments
     def describe(self, name: str, text: str) -> None:
         """Give a class, new or old, words for the model `siglip` to read in place of its name."""
-        with self.pipeline.edit(f"Describe {clean_name(name)}") as edit:
+        with self._edit(f"Describe {clean_name(name)}") as edit:
             described = edit.ensure_class(name)
             edit.change_class(described._replace(description=clean_description(text)))
 
     @check_arguments
     def rename_class(self, name: str, new_name: str) -> None:
-        with self.pipeline.edit(f"Rename {clean_name(name)}") as edit:
+        with self._edit(f"Rename {clean_name(name)}") as edit:
             renamed = edit.class_or_tag(name)
             if clean_name(new_name) != renamed.name:
                 edit.change_class(renamed._replace(name=edit.unused_name(new_name)))
@@ -46,7 +46,7 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def recolour_class(self, name: str, colour: str) -> None:
         """Give a class a colour, written as "#rrggbb"."""
-        with self.pipeline.edit(f"Recolour {clean_name(name)}") as edit:
+        with self._edit(f"Recolour {clean_name(name)}") as edit:
             recoloured = edit.class_or_tag(name)
             edit.change_class(recoloured._replace(colour=clean_colour(colour)))
 
@@ -56,7 +56,7 @@ class ClassMethods(ProjectBase):
 
         The result is private if either was.
         """
-        with self.pipeline.edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
+        with self._edit(f"Merge {clean_name(source)} into {clean_name(target)}") as edit:
             merged, heir = edit.class_or_tag(source), edit.class_or_tag(target)
             if merged == heir:
                 raise FewshotError(f"Cannot merge {source!r} into itself.")
@@ -68,7 +68,7 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def delete_class(self, name: str) -> None:
         """Delete a class and its labels."""
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             deleted = edit.class_or_tag(name)
             edit.remove_class(deleted)
             edit.title = f"Delete {'tag' if deleted.is_tag else 'class'} {clean_name(name)}"
@@ -90,7 +90,7 @@ class ClassMethods(ProjectBase):
         self, title: str, first: Iterable[str] = (), parents: Mapping[str, str | None] | None = None
     ) -> None:
         """Put some classes first and give some a group, or with None none, as one step with this title."""
-        with self.pipeline.edit(title) as edit:
+        with self._edit(title) as edit:
             before = edit.state.ordered_classes()
             groups = {class_.id: class_.parent for class_ in before}
             for name, parent in (parents or {}).items():
@@ -107,7 +107,7 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def set_key(self, name: str, key: str | None) -> None:
         """Pick the key of a class or a tag in the window: 1 to 9, or a letter. None takes the choice back."""
-        with self.pipeline.edit(f"Set the key of {clean_name(name)}") as edit:
+        with self._edit(f"Set the key of {clean_name(name)}") as edit:
             keyed, key = edit.class_or_tag(name), None if key is None else clean_key(key)
             for other in (edit.state.classes | edit.state.tags).values():
                 if key and other.key == key and other != keyed:
@@ -119,16 +119,14 @@ class ClassMethods(ProjectBase):
     @check_arguments
     def set_private(self, name: str, private: bool = True) -> None:
         """Keep the images of a class or a tag, predicted ones too, out of reports and exported copies."""
-        with self.pipeline.edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
+        with self._edit(f"Make {clean_name(name)} {'private' if private else 'public'}") as edit:
             marked = edit.class_or_tag(name)
             edit.change_class(marked._replace(is_private=private))
 
     @property
     def tags(self) -> dict[str, list[str]]:
         """The paths that carry each tag."""
-        self.pipeline.sync()
-        if not self.pipeline.is_live:
-            self.pipeline.images.locate()
+        self._locate()
         return {tag.name: self._paths(tag.rows.tolist()) for tag in self.pipeline.images.tags}
 
     @check_arguments
@@ -138,7 +136,7 @@ class ClassMethods(ProjectBase):
         An image keeps its tags whatever its class. The model neither learns from a tag nor predicts it.
         """
         paths = self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             tag, named = edit.ensure_tag(name), Targets(edit.state, self._items).images(paths)
             for target in named:
                 if target.path.startswith(OUTSIDE):
@@ -151,7 +149,7 @@ class ClassMethods(ProjectBase):
     def untag(self, paths: Sources, name: str) -> None:
         """Take a tag off images. `delete_class` removes the tag itself."""
         paths = self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             tag, named = edit.existing_tag(name), Targets(edit.state, self._items).images(paths)
             for target in named:
                 image = edit.find(target.path, target.digest)

@@ -15,7 +15,7 @@ from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.edits.answers import (
     OnConflict,
-    answer_or_ask,
+    RollBack,
     give_answers,
     shown_answers,
     shown_guesses,
@@ -40,7 +40,7 @@ class LabelMethods(ProjectBase):
         In a project of objects, it adds an object.
         """
         boxes, paths = [] if box is None else [Box.of(box)], self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             if not all(drawn.meets(edit.state.framing.region) for drawn in boxes):
                 raise FewshotError("That box lies outside the region that the model sees. Widen the region.")
             give_answers(edit, self._items, {name: paths}, {}, boxes=boxes)
@@ -54,14 +54,14 @@ class LabelMethods(ProjectBase):
         An outside file that cannot be read is an error, unless `on_unreadable` takes the message.
         """
         labels = {name: self._listed(paths) for name, paths in labels.items()}
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             give_answers(edit, self._items, labels, {}, on_unreadable=on_unreadable)
 
     @check_arguments
     def reject(self, paths: Sources, name: str) -> None:
         """Say that images do not show a class. That withdraws a yes to it, and leaves other answers."""
         paths = self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             give_answers(edit, self._items, {}, {name: paths})
 
     @check_arguments
@@ -88,7 +88,7 @@ class LabelMethods(ProjectBase):
                 raise FewshotError(f"{folder} holds no images, so it gives no examples.")
             yeses.setdefault(name, []).extend(Path(folder, path) for path in found)
         yeses = {name: paths for name, paths in yeses.items() if paths}
-        return answer_or_ask(self.pipeline, yeses, noes, on_conflict, title)
+        return self._answer_or_ask(yeses, noes, on_conflict, title)
 
     @check_arguments
     def toggle_label(self, paths: Sources, name: str, *, on_conflict: OnConflict = "ask") -> Answered:
@@ -118,21 +118,21 @@ class LabelMethods(ProjectBase):
         yes, no = shown_answers(shown)
         count = len(set().union(*yes.values(), *no.values()))
         title = f"Confirm {count_images(count, objects=self.pipeline.kind.has_boxes)}"
-        answer_or_ask(self.pipeline, yes, no, "keep", title)
+        self._answer_or_ask(yes, no, "keep", title)
         return count
 
     @check_arguments
     def reject_predictions(self, paths: Sources | Shown) -> dict[str, list[str]]:
         """Say no to the classes that the model gives images, and return the paths of each such class."""
         guesses = shown_guesses(self._as_shown(paths))
-        answer_or_ask(self.pipeline, {}, guesses, "keep")
+        self._answer_or_ask({}, guesses, "keep")
         return guesses
 
     @check_arguments
     def unlabel(self, paths: Sources, name: str | None = None) -> None:
         """Take back all that was said of images and files identical to them, or only about one class."""
         paths = self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             targets = self._withdraw(edit, paths, name)
             if self.pipeline.kind.has_boxes and name is None:
                 for target in targets:
@@ -145,7 +145,7 @@ class LabelMethods(ProjectBase):
 
         A project without tiles gets two by two, so call `embed` next.
         """
-        with self.pipeline.edit("Allow several labels") as edit:
+        with self._edit("Allow several labels") as edit:
             if not edit.multi_label:
                 edit.allow_several_labels()
                 edit.settings.unknown_above = None  # distances are on another scale now
@@ -158,6 +158,30 @@ class LabelMethods(ProjectBase):
 
     def redo(self) -> bool:
         return self.pipeline.travel(back=False)
+
+    def _answer_or_ask(
+        self,
+        yes: Mapping[str, Sources],
+        no: Mapping[str, Sources],
+        on_conflict: OnConflict,
+        title: str = "",
+    ) -> Answered:
+        """Store answers as one undo step, skipping unreadable files.
+
+        With "ask", store none if they contradict earlier ones, unless they correct a single image.
+        """
+        unreadable: list[str] = []
+        try:
+            with self._edit(title) as edit:
+                items, keep = self._items, on_conflict == "keep"
+                tally = give_answers(edit, items, yes, no, keep_earlier=keep, on_unreadable=unreadable.append)
+                images, conflicts = len(tally.answered), len(tally.conflicts)
+                if conflicts and on_conflict == "ask" and images > 1:
+                    raise RollBack
+                changed = any(edit.changes())
+        except RollBack:
+            return Answered(False, False, images, conflicts, (), {})
+        return Answered(True, changed, images, conflicts, tuple(unreadable), tally.by_class)
 
     def _as_shown(self, paths: Sources | Shown) -> Shown:
         if isinstance(paths, Shown):

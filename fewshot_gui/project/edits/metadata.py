@@ -17,7 +17,7 @@ class MetadataMethods(ProjectBase):
     @check_arguments
     def metadata(self, path: AnyPath) -> dict[str, str]:
         """Return an image's value in each column that has one, as text: imported, measured, and EXIF."""
-        self.pipeline.sync()
+        self._locate()
         row = require_row(self._items, os.fspath(path))
         self.pipeline.outlines.complete(self._items, [self._items.file_row(row)], ignore)
         return self.pipeline.metadata.values(row)
@@ -26,7 +26,7 @@ class MetadataMethods(ProjectBase):
     def remove_metadata(self, columns: str | Iterable[str]) -> None:
         """Remove imported columns, as one undo step."""
         names = {columns} if isinstance(columns, str) else set(columns)
-        with self.pipeline.edit("Remove metadata") as edit:
+        with self._edit("Remove metadata") as edit:
             unknown = names.difference(self.pipeline.metadata.imported)
             if unknown:
                 raise FewshotError(f"There is no imported column {min(unknown)!r}.")
@@ -48,7 +48,7 @@ class MetadataMethods(ProjectBase):
         names = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
         self.pipeline.sync()
         check_features(names, self.pipeline.store.state, self.pipeline.metadata, progress)
-        with self.pipeline.edit("Choose features") as edit:
+        with self._edit("Choose features") as edit:
             edit.settings.features = tuple(names)
 
     @check_arguments
@@ -56,5 +56,5 @@ class MetadataMethods(ProjectBase):
         """Say how many micrometres a pixel is, for scale bars and measurements. None takes that back."""
         if micrometres is not None and not 0 < micrometres < math.inf:
             raise FewshotError(f"The size of a pixel must be a finite number above 0, not {micrometres}.")
-        with self.pipeline.edit("Set the size of a pixel") as edit:
+        with self._edit("Set the size of a pixel") as edit:
             edit.settings.pixel_size = micrometres

@@ -36,8 +36,7 @@ class ModelMethods(ProjectBase):
 
     def predictions(self) -> Sequence[Prediction]:
         """Return one per image, in order of path, computed on demand. Later edits do not change them."""
-        self.pipeline.sync()
-        return self.pipeline.results()
+        return self.drain()
 
     @check_arguments
     def prediction(self, path: AnyPath) -> Prediction:
@@ -62,7 +61,7 @@ class ModelMethods(ProjectBase):
             self.pipeline.images.read_clips()
             intensity = measure_intensity(self.folder, self._items.files.scan.paths, channels)
         framing = Framing.of(region, tiles, channels, intensity)
-        with self.pipeline.edit("Change what the model sees") as edit:
+        with self._edit("Change what the model sees") as edit:
             if not self.pipeline.kind.can_be_framed and framing != Framing(display=framing.display):
                 raise FewshotError(
                     "A project of objects sees each object's box, so it takes no region or tiles."
@@ -86,7 +85,7 @@ class ModelMethods(ProjectBase):
             self.pipeline.may_download = True
             if self.pipeline.model_problem:
                 self.pipeline.restart()
-        with self.pipeline.edit("Switch model" if model else "Switch method") as edit:
+        with self._edit("Switch model" if model else "Switch method") as edit:
             if new and new.name != edit.state.settings.model:
                 edit.settings.model = new.name
                 edit.set_adapters(None)
@@ -120,7 +119,7 @@ class ModelMethods(ProjectBase):
 
         The window then no longer adapts this project by itself.
         """
-        with self.pipeline.edit("Remove the adaptation") as edit:
+        with self._edit("Remove the adaptation") as edit:
             if self.pipeline.choice.adapters:
                 edit.settings.adapts_by_itself = False
             edit.set_adapters(None)
@@ -137,9 +136,7 @@ class ModelMethods(ProjectBase):
                 f"The false alarms are a share above 0 and up to {_MOST_FALSE_ALARMS}, such as 0.05 for 5%. "
                 f"They cannot be {false_alarms}."
             )
-        with self.pipeline.edit(
-            "Stop inspecting" if name is None else f"Make {clean_name(name)} normal"
-        ) as edit:
+        with self._edit("Stop inspecting" if name is None else f"Make {clean_name(name)} normal") as edit:
             if name is None:
                 edit.settings.normal_class = None
                 return
@@ -154,5 +151,5 @@ class ModelMethods(ProjectBase):
         """Make images with more novelty than this `unknown`. None restores the default."""
         if novelty is not None and not math.isfinite(novelty):
             raise FewshotError(f"The threshold must be a finite number, not {novelty}.")
-        with self.pipeline.edit("Move the threshold for unknown") as edit:
+        with self._edit("Move the threshold for unknown") as edit:
             edit.settings.unknown_above = novelty

@@ -16,7 +16,7 @@ class ObjectMethods(ProjectBase):
     @check_arguments
     def start_finding_objects(self, first: tuple[AnyPath, str, Sequence[float]] | None = None) -> None:
         """Make a project of whole images one of objects. `first` is an object's image, class and box."""
-        with self.pipeline.edit("Find objects") as edit:
+        with self._edit("Find objects") as edit:
             boxes.start_finding(edit)
             if first:
                 path, name, box = first
@@ -26,7 +26,7 @@ class ObjectMethods(ProjectBase):
 
     def stop_finding_objects(self) -> None:
         """Make a project of objects one of whole images again. It must have no boxes."""
-        with self.pipeline.edit("Stop finding objects") as edit:
+        with self._edit("Stop finding objects") as edit:
             if any(edit.state.box_items.values()):
                 raise FewshotError("This project has boxes. Delete them, or undo back to before the first.")
             edit.settings.objects = None
@@ -50,7 +50,7 @@ class ObjectMethods(ProjectBase):
         """Say that boxes hold no object. They are remembered as background, and are not found again."""
         boxes.require_objects(self.pipeline)
         paths = self._listed(paths)
-        with self.pipeline.edit() as edit:
+        with self._edit() as edit:
             named = list(Targets(edit.state, self._items).resolve(paths))
             for target in named:
                 boxes.delete_object(edit, target)
@@ -61,8 +61,8 @@ class ObjectMethods(ProjectBase):
         """Give an object another box, and return its new path. That confirms a predicted class."""
         boxes.require_objects(self.pipeline)
         edges, paths = Box.of(box), self._listed(path)
-        results = self.pipeline.results()
-        with self.pipeline.edit("Move a box") as edit:
+        results = self.drain()
+        with self._edit("Move a box") as edit:
             targets = Targets(edit.state, self._items)
             (target,) = targets.resolve(paths)
             row = results.items.row(target.path)
@@ -80,8 +80,8 @@ class ObjectMethods(ProjectBase):
         """
         boxes.require_objects(self.pipeline)
         paths = self._listed(paths)
-        results = self.pipeline.results() if done and confirm and not shown else None
-        with self.pipeline.edit() as edit:
+        results = self.drain() if done and confirm and not shown else None
+        with self._edit() as edit:
             targets = Targets(edit.state, self._items)
             named = list(targets.resolve(paths))
             for image in named:

@@ -26,7 +26,7 @@ class OutlineMethods(ProjectBase):
         pipeline.outlines.cache.load_model(progress)
         with pipeline.store.changing_settings() as settings:
             settings.outlines = True
-        if not pipeline.is_live:
+        if self._is_blocking:
             pipeline.refresh(progress)
             pipeline.outlines.complete(pipeline.images.items, range(len(pipeline.images.files)), progress)
 
@@ -46,8 +46,8 @@ class OutlineMethods(ProjectBase):
         """
         boxes.require_objects(self.pipeline)
         paths = self._listed(path)
-        results = None if name else self.pipeline.results()
-        with self.pipeline.edit("Outline an object") as edit:
+        results = None if name else self.drain()
+        with self._edit("Outline an object") as edit:
             targets = Targets(edit.state, self.pipeline.images.items)
             (target,), (image,) = targets.resolve(paths), targets.images(paths)
             pixels = _as_outline(outline, targets.size(image))
@@ -73,7 +73,7 @@ class OutlineMethods(ProjectBase):
         if rule not in BORDER_RULES:
             raise FewshotError(f"There is no border rule {rule!r}. Choose one of {', '.join(BORDER_RULES)}.")
         boxes.require_objects(self.pipeline)
-        with self.pipeline.edit("Set the rule for the border") as edit:
+        with self._edit("Set the rule for the border") as edit:
             edit.settings.border = rule
 
 

@@ -17,6 +17,7 @@ class ReviewMethods(ProjectBase):
         each a yes or a no to every class. Another call draws other images. This is not an undo step.
         """
         self.pipeline.refresh(progress)
+        self.drain(progress)
         return sampling.draw(self.pipeline, int(count), progress)
 
     @check_arguments
@@ -28,6 +29,7 @@ class ReviewMethods(ProjectBase):
         """
         boxes.require_objects(self.pipeline)
         self.pipeline.embed(progress)
+        self.drain(progress)
         return image_sampling.draw(self.pipeline, int(count))
 
     @check_arguments
@@ -39,6 +41,7 @@ class ReviewMethods(ProjectBase):
         By default it takes as many as are likely to pass. An audit that is still open is stopped.
         The answers to an audit of all classes also count as a random sample for `shares`.
         """
+        self.drain()
         return auditing.start(self.pipeline, target, min_confidence, label)
 
     @check_arguments
@@ -48,7 +51,10 @@ class ReviewMethods(ProjectBase):
         With several labels an image, answer True or False: whether it shows the class `asks_about`.
         The answer that makes the audit pass also turns its predictions into `accepted` labels.
         """
-        return auditing.answer(self.pipeline, name)
+        self._locate()
+        audit = auditing.answer(self.pipeline, name)
+        self.finish_copying()
+        return audit
 
     @property
     def audits(self) -> list[Audit]:

@@ -28,6 +28,7 @@ class QueryMethods(ProjectBase):
     def suggest_images(self, count: int) -> list[str]:
         """Return the images most worth boxing next in a project of objects, of those that are not done."""
         require_objects(self.pipeline)
+        self.drain()
         return counts.suggest_images(self.pipeline, count)
 
     @check_arguments
@@ -68,6 +69,7 @@ class QueryMethods(ProjectBase):
         """
         if not 1 <= size <= MAX_PAGE:
             raise FewshotError(f"A page holds from 1 to {MAX_PAGE:,} images, not {size:,}.")
+        self.drain()
         page = verifier_of(self.pipeline).next_page(size)
         return (page.name, self._paths(page.rows)) if page and page.name else None
 
@@ -77,6 +79,7 @@ class QueryMethods(ProjectBase):
         Counts are complete only when there is none. A project of whole images has none.
         """
         self.pipeline.refresh()
+        self.drain()
         snapshot = take_snapshot(self.pipeline)
         return [snapshot.listing.files.paths[file] for file in unfinished_files(snapshot).tolist()]
 
@@ -88,6 +91,7 @@ class QueryMethods(ProjectBase):
         interval. Without one they are None. `level="group"` sums the classes of each parent group.
         """
         self.pipeline.refresh()
+        self.drain()
         return list(estimate_shares(self.pipeline, by, level))
 
     @check_arguments
@@ -98,6 +102,7 @@ class QueryMethods(ProjectBase):
         a 95% interval. Until then those are None. A project of whole images gets its `shares` as numbers.
         """
         self.pipeline.refresh()
+        self.drain()
         if self.pipeline.kind.is_searched:
             return list(counts.ObjectCounts(self.pipeline, by).table())
         return list(counts.counts_from_shares(estimate_shares(self.pipeline, by, "class")))
@@ -105,13 +110,11 @@ class QueryMethods(ProjectBase):
     @check_arguments
     def compare_methods(self, progress: Report = ignore) -> list[Trial]:
         """Cross-validate every method on the examples. The most accurate comes first."""
-        self.pipeline.sync()
-        validation, trials = cross_validation(self.pipeline.results()), []
+        validation, trials = cross_validation(self.drain()), []
         for name in METHODS:
             trials.append(validation.trial(name))
             progress(Progress("Comparing", len(trials), len(METHODS), "method"))
         return sorted(trials, key=lambda trial: -trial.right)
 
     def _review(self) -> Review:
-        self.pipeline.sync()
-        return Review(self.pipeline.results())
+        return Review(self.drain())
