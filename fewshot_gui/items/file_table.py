@@ -19,6 +19,7 @@ from fewshot_gui.progress import Progress, Report, ignore
 
 NO_SLOT = -1
 NO_DIGEST = bytes(16)
+_FILTER_SIZE = 2**20
 
 Digests = NDArray[np.void]
 """A hash of 16 bytes for each row, or NO_DIGEST."""
@@ -245,7 +246,7 @@ class FileTable(DigestTable):
         """The row of each frame of a clip, the row of its clip's first frame, and its seconds."""
         rows, firsts, times = [], [], []
         first_rows: dict[str, int] = {}
-        for row in [row for row, path in enumerate(self.paths) if TIME_MARK in path]:
+        for row in self.paths.containing(TIME_MARK):
             clip, seconds = split_frame_path(self.paths[row])
             if seconds is not None:
                 rows.append(row)
@@ -267,7 +268,10 @@ def short_digests(digests: Digests) -> NDArray[np.uint64]:
 def _rows_holding(column: Digests, digests: Iterable[bytes]) -> dict[bytes, list[int]]:
     rows: dict[bytes, list[int]] = {digest: [] for digest in digests}
     wanted = short_digests(np.frombuffer(b"".join(rows), column.dtype))
-    for row in np.flatnonzero(np.isin(short_digests(column), wanted)).tolist():
+    is_wanted = np.zeros(_FILTER_SIZE, bool)  # by a digest's first bits. `np.isin` would sort the column.
+    is_wanted[wanted % _FILTER_SIZE] = True
+    first_bits = short_digests(column).view(np.int64) & (_FILTER_SIZE - 1)
+    for row in np.flatnonzero(is_wanted[first_bits]).tolist():
         digest = column[row].tobytes()
         if digest in rows:
             rows[digest].append(row)

@@ -127,6 +127,12 @@ class Paths(Sequence[str]):
         times = {row: split_frame_path(self[row])[1] for row in rows}
         return [row for _, row in sorted((time, row) for row, time in times.items() if time is not None)]
 
+    def containing(self, text: str) -> list[int]:
+        """Return the rows of the paths that contain some text."""
+        if os.fsencode(text) not in self._packed[0]:
+            return []
+        return [row for row, path in enumerate(self) if text in path]
+
     def same_as(self, other: "Paths") -> bool:
         (buffer, offsets), (other_buffer, other_offsets) = self._packed, other._packed
         return buffer == other_buffer and np.array_equal(offsets, other_offsets)

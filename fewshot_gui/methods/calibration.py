@@ -145,18 +145,25 @@ def corrected_logits(scores: Scores, correction: ConfidenceCorrection) -> Tensor
     logits = scores.logits
     if correction._replace(is_tested=False) == NO_CORRECTION or logits.shape[1] < 2:
         return logits
-    best, column = logits.max(1, keepdim=True)
-    behind = (logits - best).masked_fill(torch.arange(logits.shape[1]) == column, -1e4)
-    log_odds = -behind.logsumexp(1, keepdim=True)
-    novelty = scores.novelty[:, None].clamp(max=MOST_NOVELTY) - TYPICAL_NOVELTY
+    # On rows this short, torch's argmax, softmax and logsumexp would take three times as long.
+    rivals = logits.scatter(1, torch.from_numpy(logits.numpy().argmax(1))[:, None], -1e4)
+    second = rivals.amax(1)
+    lead, gaps = logits.amax(1) - second, rivals.sub_(second[:, None])
+
+    def log_odds_and_slope(factor: Tensor) -> tuple[Tensor, Tensor]:
+        weights = (factor[:, None] * gaps).exp_()
+        total = weights.sum(1)
+        return factor * lead - total.log(), lead - weights.mul_(gaps).sum(1) / total
+
+    factor = torch.ones_like(lead)
+    log_odds, slope = log_odds_and_slope(factor)
+    novelty = scores.novelty.clamp(max=MOST_NOVELTY) - TYPICAL_NOVELTY
     wanted = (1 + correction.by_log_odds) * log_odds + correction.by_novelty * novelty + correction.offset
-    factor = torch.ones_like(best)
-    for _ in range(_NEWTON_STEPS):
-        scaled = factor * behind
-        slope = -(scaled.softmax(1) * behind).sum(1, keepdim=True)
-        shortfall = wanted + scaled.logsumexp(1, keepdim=True)
-        factor = (factor + shortfall / (slope + 1e-3)).clamp(_LEAST_FACTOR, _MOST_FACTOR)
-    return logits * factor
+    for step in range(_NEWTON_STEPS):
+        if step:
+            log_odds, slope = log_odds_and_slope(factor)
+        factor = (factor + (wanted - log_odds) / (slope + 1e-3)).clamp(_LEAST_FACTOR, _MOST_FACTOR)
+    return logits * factor[:, None]
 
 
 @dataclass(frozen=True)

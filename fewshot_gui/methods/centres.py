@@ -42,11 +42,11 @@ class Centres:
         quota = max(support.quota(most), 1)
 
         owner, start = torch.arange(len(labels)), 0
-        for members in points.split(counts.tolist()):
-            if len(members) > quota:
-                nearest = (members[quota:] @ members[:quota].T).argmax(1)
-                owner[start + quota : start + len(members)] = start + nearest
-            start += len(members)
+        for count in counts.tolist():
+            if count > quota:
+                others = slice(start + quota, start + count)
+                owner[others] = start + (points[others] @ points[start : start + quota].T).argmax(1)
+            start += count
         kept, owner, sizes = owner.unique(return_inverse=True, return_counts=True)
         means = points.new_zeros(len(kept), points.shape[1]).index_add(0, owner, points) / sizes[:, None]
         keys = torch.zeros_like(kept).index_add(0, owner, hashes)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 from torch.nn.functional import conv2d
 
@@ -29,6 +30,10 @@ class Linear:
 
     def __call__(self, points: Tensor) -> Tensor:
         return product(points, self.weights) + self.bias
+
+    def beside(self, other: "Linear") -> "Linear":
+        """Return one map with the outputs of both, which is nearly as quick as either."""
+        return Linear(torch.cat([self.weights, other.weights], 1), torch.cat([self.bias, other.bias]))
 
     def times(self, factor: Tensor) -> "Linear":
         return Linear(self.weights * factor, self.bias * factor)

@@ -67,10 +67,11 @@ class PrototypesAndKernel(Calibrated):
 
     def raw_scores(self, points: Tensor, means: Tensor, nearest: Tensor) -> Scores:
         """Return the uncalibrated scores of points for which the posterior has been evaluated."""
-        signs = torch.stack([self.similarity(points).amax(1), means.amax(1), nearest], 1)
+        logits, similarities = self.prototypes.beside(self.similarity)(points).chunk(2, 1)
+        signs = torch.stack([similarities.amax(1), means.amax(1), nearest], 1)
         closeness = signs[:, 0] + ((signs - 0.6) * self.novelty_weights).sum(1)
         return Scores(
-            torch.addcmul(self.prototypes(points), means, self.kernel_weights),
+            torch.addcmul(logits, means, self.kernel_weights),
             # A hard floor would make the nearest images tie, and leave them no heat map.
             softplus(_ORIGIN - closeness, beta=20),
         )

@@ -261,7 +261,9 @@ class Fit:
     def _learn_noes(self) -> None:
         """Correct `classifier` by a sample of the images that have only noes."""
         no = self.given.no
-        slots = np.setdiff1d(no.slots[np.isin(no.classes, self.classes)], self.given.yes.slots)
+        slots = np.unique(
+            no.slots[np.isin(no.classes, self.classes) & ~np.isin(no.slots, self.given.yes.slots)]
+        )
         if not len(slots):
             return
         points = self.prepared.points_of(slots)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fewshot_gui.items import OUTSIDE, FileTable, Image, short_digests
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.storage.state import LastScan, State
 
 
@@ -72,8 +73,9 @@ def _follow_edits(images: dict[int, Image], state: State, files: FileTable) -> N
 def _remembered(files: FileTable, last: LastScan) -> LastScan:
     """Return the contents of the folder. Until every file is read, those of the last scan are kept too."""
     digests, is_complete = short_digests(files.digests[files.identified()]), not len(files.unidentified())
-    digests = np.unique(digests) if is_complete else np.union1d(digests, np.frombuffer(last.digests, "<u8"))
-    return LastScan(digests.astype("<u8").tobytes(), is_complete or last.complete)
+    if not is_complete:
+        digests = np.append(digests, np.frombuffer(last.digests, "<u8"))
+    return LastScan(sorted_unique(digests).astype("<u8").tobytes(), is_complete or last.complete)
 
 
 def _files_holding(files: FileTable, images: dict[int, Image]) -> dict[int, set[str]]:
