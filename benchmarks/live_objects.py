@@ -140,16 +140,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=5000)
     parser.add_argument("--objects", type=int, default=100, help="in each image")
+    parser.add_argument("--keep", type=Path, help="make the folder here, or use the one that is here")
     parser.add_argument("--use", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.use:
         use(arguments.use)
         return
     with tempfile.TemporaryDirectory() as temporary:
-        os.environ |= {"FEWSHOT_CACHE": f"{temporary}/cache", "FEWSHOT_HOME": f"{temporary}/home"}
-        make_project(Path(temporary), arguments.images, arguments.objects)
+        scratch = (arguments.keep or Path(temporary)).resolve()
+        os.environ |= {"FEWSHOT_CACHE": str(scratch / "cache"), "FEWSHOT_HOME": str(scratch / "home")}
+        if not (scratch / "large.fewshot").exists():
+            make_project(scratch, arguments.images, arguments.objects)
         print(f"| {arguments.images:,} images of {arguments.objects} objects | |\n|---|---|", flush=True)
-        subprocess.run([sys.executable, __file__, "--use", temporary], check=True)
+        subprocess.run([sys.executable, __file__, "--use", scratch], check=True)
 
 
 if __name__ == "__main__":
