@@ -44,6 +44,8 @@ def boxed_images(
     least = {"all": ImageStatus.NOT_SEARCHED, "predicted": ImageStatus.SEARCHED}
     chosen = statuses >= least.get(selection.options.include, ImageStatus.DONE)
     chosen[items.file_rows[selection.labels.rows]] = True
+    changed = {items.file_row(row) for row in selection.snapshot.replaced}
+    chosen[list(changed)] = True
     selection.count_private(np.flatnonzero(chosen))
     chosen &= ~selection.private_files
     if not chosen.any():
@@ -61,7 +63,6 @@ def boxed_images(
             labels[file].append(label._replace(confidence=confidence, box=item.crop))
         if not item.labels:
             unlabelled[file] += 1
-    changed = {items.file_row(row) for row in selection.snapshot.edited}
 
     images, files = [], items.files
     for file in np.flatnonzero(chosen).tolist():

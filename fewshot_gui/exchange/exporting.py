@@ -172,8 +172,8 @@ def _check_left_out(selection: Selection, spec: Format, staged: Staged, target: 
 
 
 def _note_changed(selection: Selection) -> None:
-    """Say how many of a table's labels were given before their file was edited or replaced."""
-    changed = len(selection.snapshot.edited.intersection(selection.rows.tolist()))
+    """Say how many labels are no longer answers, since another picture has taken their file."""
+    changed = len(selection.snapshot.replaced)
     if changed:
         selection.add_note(f"{changed:,} changed after being labelled, and need a second look in Check")
 

@@ -37,6 +37,8 @@ def private_files(snapshot: Snapshot) -> Mask:
     shows_private = np.zeros(len(predictions.status), bool)
     shows_private[labels.rows[np.isin(labels.classes, classes)]] = True
     shows_private[predictions.visit_answers.rows[np.isin(predictions.visit_answers.classes, classes)]] = True
+    names = {snapshot.classes[index].name for index in classes}
+    shows_private[[row for row, former in snapshot.replaced.items() if names.intersection(former)]] = True
     if predictions.exclusive:  # an unusual picture of a person is still nearest to that class
         shows_private |= (predictions.status == Status.UNKNOWN) & np.isin(predictions.nearest, classes)
     if any(snapshot.classes[index].examples for index in classes):

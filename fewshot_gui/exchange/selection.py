@@ -85,7 +85,7 @@ class ExportedImage:
     file: Path
     status: str  # of its label; for an image with its boxes, how far they are known
     digest: bytes | None  # of the content that the labels are about, if it has been read
-    changed: bool  # the file was edited or replaced after a person labelled it
+    changed: bool  # another picture has replaced the one that was labelled
     labels: tuple[Label, ...]  # those that the export includes
     crop: Box | None = None
     captured: datetime | None = None
@@ -174,7 +174,9 @@ class Selection:
         # What `Exported` tells the user. A format that goes by file sets the counts anew.
         self.left_out: list[LeftOut] = []
         self.note = ""
-        self.take(chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled))
+        rows = chosen_rows(self.snapshot, options.include, options.min_confidence, labelled=labelled)
+        replaced = np.fromiter(self.snapshot.replaced, np.int64)  # such a format names them as left out
+        self.take(np.union1d(rows, replaced) if labelled or copies else rows)
 
         # The digests of the images that the project remembers once the export is in place.
         self.held_out: set[bytes] | None = None  # for validation
@@ -253,7 +255,7 @@ class Selection:
             file=snapshot.folder / snapshot.listing.file(row),
             status=Status(snapshot.predictions.status[row]).name.lower(),
             digest=self.pipeline.images.items.digest(row),
-            changed=row in snapshot.edited,
+            changed=row in snapshot.replaced,
             labels=tuple(self._labels(row)),
             crop=snapshot.listing.box(row),
             captured=None if np.isnan(seconds) else datetime(1970, 1, 1) + timedelta(seconds=seconds),

@@ -37,7 +37,6 @@ def validation_rows(selection: Selection) -> set[int]:
     usable = np.zeros(len(groups), bool)
     usable[selection.rows] = True
     usable[np.isin(snapshot.predictions.status, [Status.MISSING, Status.UNREADABLE])] = False
-    usable[list(snapshot.edited)] = False
     confirmed = np.zeros(len(groups), bool)
     by_person = is_by_person(labels.marks)
     confirmed[labels.rows[by_person]] = True

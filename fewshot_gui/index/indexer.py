@@ -41,9 +41,9 @@ class Indexer:
         self.copy_slots: dict[bytes, int] = {}  # the embeddings of images that are not files, by digest
         self._folder = folder
         self._kind = kind
-        self._cache = Cache()
-        self.embeddings = self._cache.embeddings(model)
-        self.embedder = embedder(model, self._cache)
+        self.cache = Cache()
+        self.embeddings = self.cache.embeddings(model)
+        self.embedder = embedder(model, self.cache)
         self.queue = EmbeddingQueue(folder, self.embedder, runner)
         self._hashed: dict[FileKey, bytes] = {}  # the cache has the digests only of files that it embedded
         self._unread: set[QueueKey] = set()  # the queued files, where the items are their parts
@@ -59,7 +59,7 @@ class Indexer:
         self, scan: Scan, expected: Iterable[Image], errors: Mapping[tuple[str, int], str]
     ) -> None:
         """Start new tables, with an item for each file. `errors` are earlier ones, by path and version."""
-        known = self._cache.recall(self._folder, scan)
+        known = self.cache.recall(self._folder, scan)
         digests, paths = known.digests.copy(), Paths(scan.paths)
         for key, content in self._hashed.items():
             row = paths.find(key.path)

@@ -63,6 +63,7 @@ class VisitField(NamedTuple):
     image: int
     name: str
     value: str
+    revision: int = 0  # the image's, when it was given
 
 
 def visit_id(name: str | bytes) -> int:

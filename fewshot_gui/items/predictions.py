@@ -4,7 +4,7 @@ Shapes: N images, which are named by their rows, and C classes, which are named 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -56,18 +56,19 @@ class Answers(NamedTuple):
     def about_visits(self) -> "Answers":
         return self.where(is_guess(self.marks))
 
+    def yeses(self) -> "Answers":
+        return self.where(self.marks <= Mark.PREDICTED)
+
     def rejected(self) -> "Answers":
         return self.where(self.marks == Mark.REJECTED)
 
     def patched(self, rows: Rows, newer: "Answers") -> "Answers":
         """Return these answers with those of some rows replaced. `newer` numbers those rows from 0."""
-        kept, added = self.where(~np.isin(self.rows, rows)), newer._replace(rows=rows[newer.rows])
-        joined = Answers(
-            np.append(kept.rows, added.rows),
-            np.append(kept.classes, added.classes),
-            np.append(kept.marks, added.marks),
-        )
-        return joined.where(joined.rows.argsort(kind="stable"))
+        return self.where(~np.isin(self.rows, rows)).joined(newer._replace(rows=rows[newer.rows]))
+
+    def joined(self, other: "Answers") -> "Answers":
+        both = Answers._make(np.append(own, others) for own, others in zip(self, other, strict=True))
+        return both.where(both.rows.argsort(kind="stable"))
 
     def at(self, rows: Rows) -> "Answers":
         """Return the answers for some rows, which are renumbered from 0."""
@@ -197,18 +198,6 @@ class Predictions(ABC):
         columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         answers = {name: value.at(rows) for name, value in vars(self).items() if isinstance(value, Answers)}
         return replace(self, **columns, **answers)  # type: ignore[arg-type]
-
-    def without_answers(self, rows: Collection[int]) -> Self:
-        """Return a copy in which some rows have only the model's guess."""
-        chosen = np.array(sorted(rows), np.int64)
-        chosen = chosen[self.status[chosen] < Status.UNREADABLE]
-        if not len(chosen):
-            return self
-        scores = ImageScores(
-            self.nearest[chosen], self.confidence[chosen], self.novelty[chosen], self.probabilities(chosen)
-        )
-        no_answers = self.visit_answers.where(np.zeros(0, np.int64))
-        return self.patched(chosen, self.of(self.class_count, no_answers, scores, np.inf))
 
     def patched(self, rows: Rows, newer: Self) -> Self:
         """Return a copy in which `rows` have the predictions of `newer`, which has the same classes."""

@@ -40,6 +40,19 @@ class Image(NamedTuple):
     revision: int = 0  # counts the times that its file was edited in place
     earlier: tuple[bytes, ...] = ()  # its digests before those edits, the oldest first
     missing: bool = False  # at the last scan
+    replaced_at: int = 0  # the revision at which its file last took another picture
+
+    def digest_at(self, revision: int) -> bytes | None:
+        """Return the digest that the file had at a revision, if that is known."""
+        digests, edits = (*self.earlier, self.digest), self.revision - revision
+        return digests[-1 - edits] if 0 <= edits < len(digests) else None
+
+    def is_unchanged_since(self, revision: int) -> bool:
+        return revision == self.revision or bool(self.digest and self.digest_at(revision) == self.digest)
+
+    def shows(self, revision: int) -> bool:
+        """Return whether the file shows the picture of a revision. Only then is an answer to that known."""
+        return self.replaced_at <= revision <= self.revision or self.is_unchanged_since(revision)
 
     @property
     def outside_path(self) -> str | None:

@@ -67,6 +67,7 @@ class Snapshot:
     default_unknown_above: float  # until the user moves it
     inspection: InspectionSummary | None  # if a class is normal
     edited: frozenset[int]  # rows whose file has changed since a person labelled it
+    replaced: Mapping[int, tuple[str, ...]]  # those that now show another picture, with the classes they had
     reading: EmbeddingStatus
     undo: str | None  # the title of the step that undo would take back
     redo: str | None

@@ -3,6 +3,9 @@
 A label is a person's, or accepted by an audit, or a guess. The first two are known. Every table, plot, count
 and export asks the functions here. Each takes a `Status`, a `Mark`, their name in lower case, or an array of
 their numbers.
+
+An answer is about the picture that its giver saw. Once a file shows another (`Image.shows`), its label has
+the status of a guess.
 """
 
 import enum

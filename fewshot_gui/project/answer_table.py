@@ -14,7 +14,7 @@ from fewshot_gui.items.summaries import NO_ROW, ClassSummary, Examples
 from fewshot_gui.storage.state import State
 
 _KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]
-_ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?")], align=True)
+_ENTRY = np.dtype([*_KEYS, ("mark", "i1"), ("edited", "?"), ("replaced", "?")], align=True)
 _FLAGS = [("yes", "?"), ("has_file", "?"), ("boxed", "?")]
 _EXAMPLE = np.dtype([*_KEYS, *_FLAGS, ("serial", "i8"), ("visit", "i8")], align=True)
 
@@ -41,6 +41,7 @@ class AnswerTable:
         """
         self.outside: dict[int, str] = {}  # the paths of the items at NO_ROW
         self.edited: frozenset[int] = frozenset()  # rows whose file has changed since it was labelled
+        self.replaced: frozenset[int] = frozenset()  # those of them that now show another picture
         self._entries: Table = np.empty(0, _ENTRY)  # every answer, at every row of its item, in order of row
         self._by_class: dict[int, Examples] = {}
         self._items = items
@@ -73,8 +74,9 @@ class AnswerTable:
         self._replace(images, [], [])
         return set(images)
 
-    def answers(self, state: State) -> Answers:
-        entries = self._entries
+    def answers(self, state: State, *, replaced: bool = False) -> Answers:
+        """Return the answers about the files' pictures, or those about pictures that were `replaced`."""
+        entries = self._entries.compress(self._entries["replaced"] == replaced)
         classes = class_indices(state)[entries["class_id"]]
         return Answers(entries["row"].astype(np.int64), classes, entries["mark"].copy())
 
@@ -120,9 +122,10 @@ class AnswerTable:
             elif not has_file and rows:
                 example_row = rows[0]
             for answer in state.answers[item].values():
-                mark, is_edited = Mark[answer.status.upper()], answer.revision != image.revision
-                added.entries.extend((image.id, item, row, answer.class_id, mark, is_edited) for row in rows)
-                if example_row is not None and mark != Mark.ACCEPTED:
+                mark, is_replaced = Mark[answer.status.upper()], not image.shows(answer.revision)
+                said = answer.class_id, mark, not image.is_unchanged_since(answer.revision), is_replaced
+                added.entries.extend((image.id, item, row, *said) for row in rows)
+                if example_row is not None and mark != Mark.ACCEPTED and not is_replaced:
                     flags = answer.yes, has_file, bool(state.boxes(item, answer.class_id))
                     added.examples.append(
                         (
@@ -147,6 +150,7 @@ class AnswerTable:
         edited = frozenset(joined["row"][joined["edited"]].tolist())
         if edited != self.edited:
             self.edited = edited
+        self.replaced = frozenset(joined["row"][joined["replaced"]].tolist())
 
 
 def class_indices(state: State) -> NDArray[np.int16]:

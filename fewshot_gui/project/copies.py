@@ -22,7 +22,7 @@ _MOST_SHORT_SIDE = 1024
 
 
 class Copier:
-    """Has the runner make the copies that are missing, and stores them."""
+    """Has the runner make the copies and the signatures that are missing, and stores them."""
 
     def __init__(self, store: Store, images: LabelledFolder, model: Model, runner: Runner) -> None:
         self._store = store
@@ -35,6 +35,7 @@ class Copier:
 
     def update(self, *, wait: bool) -> None:
         """Store the copies that are ready, and start on those that are missing."""
+        self._images.signatures.update(self._images.files, wait=wait)
         self._collect(wait=wait)
         if self._copying or self._checked_version == self._store.version:
             return

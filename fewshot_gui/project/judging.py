@@ -141,18 +141,18 @@ class FileAnswers:
     status: str = ""  # of its labels, if it has any
     yes: list[str] = field(default_factory=list)
     no: list[str] = field(default_factory=list)
-    is_private: bool = False  # by a tag or a class, also one that was given before the file was edited
+    is_private: bool = False  # by a tag or a class, also one that was given before the picture was replaced
 
 
 def answers_by_digest(state: State) -> dict[bytes, FileAnswers]:
-    """Return the answers about whole images, less those that were given before a file was edited."""
+    """Return the answers about whole images, less those about a picture that another has replaced."""
     found: defaultdict[bytes, FileAnswers] = defaultdict(FileAnswers)
     for image in state.images.values():
         content = image.digest or b""
         for answer in state.answers.get(image.id, {}).values():
             if answer.yes and state.classes[answer.class_id].is_private:
                 found[content].is_private = True
-            if answer.revision != image.revision or answer.visit is not None:
+            if not image.shows(answer.revision) or answer.visit is not None:
                 continue
             name = state.classes[answer.class_id].name
             if answer.yes:

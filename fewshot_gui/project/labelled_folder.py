@@ -15,7 +15,7 @@ from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.location import describe
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import same_files, scan_if_there
-from fewshot_gui.items import NO_SLOT, Box, FileTable, ItemTable, Scan
+from fewshot_gui.items import NO_SLOT, Box, FileTable, Image, ItemTable, Scan
 from fewshot_gui.items.box import Crop
 from fewshot_gui.items.objects import NO_SIZE, Detection, object_digest
 from fewshot_gui.items.paths import file_of, object_path
@@ -26,6 +26,7 @@ from fewshot_gui.project import kept
 from fewshot_gui.project.answer_table import AnswerTable, Table
 from fewshot_gui.project.camera_traps import FrameClocks, SequenceCache
 from fewshot_gui.project.relinking import displaced, follow_content
+from fewshot_gui.project.signatures import Signatures
 from fewshot_gui.project.tag_table import TagTable
 from fewshot_gui.sources.source import SourceContext
 from fewshot_gui.sources.table import source_of
@@ -45,6 +46,7 @@ class LabelledFolder:
         self.source = source_of(store.state)(context)
         self.indexer = self.source.indexer
         self.sequence_cache = SequenceCache()
+        self.signatures = Signatures(store, self.indexer.cache, model.framing.display, runner)
         self._store = store
         self._model_key = model.embedding_key
         self._display = model.framing.display
@@ -215,6 +217,7 @@ class LabelledFolder:
         if not (self._is_reconciled or len(self.indexer.queue) or self.files.scan.unread_clips):
             self._is_reconciled = True
             self._relink()
+            self.signatures.note(self._store.state.images)
             errors: dict[tuple[str, int], str] = {
                 self.files.key(row): reason for row, reason in self.files.errors.items()
             }
@@ -258,6 +261,7 @@ class LabelledFolder:
             images = images | self.answers.move_to(self.items, moved)
         if not images:
             return True
+        self.signatures.note(images)
         is_complete = self.answers.update(self._store.state, images)
         self._tags.update(self._store.state, images)
         self._queue_examples()
@@ -312,11 +316,14 @@ class LabelledFolder:
             with optional_write(), self._store.changing_settings() as settings:
                 settings.clock_shifts = shifts
 
+    def _is_same_picture(self, image: Image, row: int) -> bool | None:
+        return self.signatures.is_same_picture(self._store, image, self.files, row)
+
     def _relink(self) -> None:
         self._is_relinked = True
         self._anchor_shifts()
         while self.files.scan.paths:  # an empty folder is more likely a drive that is not connected
-            images, last_scan = follow_content(self._store.state, self.files)
+            images, last_scan = follow_content(self._store.state, self.files, self._is_same_picture)
             is_unchanged = not images and last_scan == self._store.state.last_scan
             if is_unchanged or self._store.relink(images, last_scan):
                 return

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fewshot_gui.items import AUDIT, IMPORT, Answer, Box, Class, Item
 from fewshot_gui.storage.edit import Edit, Given
 
-_ANOTHER_REVISION = -1  # flags an answer for a second look
+_ANOTHER_PICTURE = -1  # a revision that no file shows
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class IncomingAnswer:
     count: int | None = None  # of individuals
     visit: int | None = None  # as `Answer.visit`
     boxes: Sequence[Box] = ()  # where the class is, in a whole image
-    picture_differs: bool = False  # it was given for another version of the picture
+    picture_differs: bool = False  # it was given for another file, which may show another picture
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ def merge_answers(
 def _contradicted_by(edit: Edit, item: Item, answer: IncomingAnswer) -> list[Answer]:
     """Return the answers of a person that an incoming answer would withdraw, or give another count."""
     contradicted = edit.conflicts(item, answer.to, yes=answer.yes)
-    same = edit.answers(item.id).get(answer.to.id)
+    same = edit.current_answers(item).get(answer.to.id)
     if same and same.count and answer.count and same.count != answer.count:
         contradicted.append(same)
     return [mine for mine in contradicted if mine.origin != AUDIT]
@@ -85,7 +85,7 @@ def _main_conflict(edit: Edit, item: Item, answers: Sequence[IncomingAnswer]) ->
 def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
     """Store an answer. If a person here gave the same one, it stays theirs, and gains boxes and a count."""
     class_id = answer.to.id
-    mine = edit.answers(item.id).get(class_id)
+    mine = edit.current_answers(item).get(class_id)
     if mine and (mine.yes != answer.yes or mine.origin == AUDIT):
         mine = None
     if mine and mine.visit is not None and answer.visit is None:  # they have settled this frame of my visit
@@ -104,4 +104,4 @@ def _store(edit: Edit, item: Item, answer: IncomingAnswer) -> None:
     if mine:
         stored[class_id] = mine._replace(count=stored[class_id].count)
     elif answer.picture_differs:
-        stored[class_id] = stored[class_id]._replace(revision=_ANOTHER_REVISION)
+        stored[class_id] = stored[class_id]._replace(revision=_ANOTHER_PICTURE)

@@ -96,7 +96,7 @@ class FolderOutlines:
         objects: list[Outline | Box | None] = []
         for row in items.rows_of(file):
             item = state.object_with.get(items.digest(row))
-            drawn = state.outlines.get(item.id) if item and item.id in state.answers else None
+            drawn = state.outlines.get(item.id) if item and state.current_answers(item.id) else None
             objects.append(drawn.outline if drawn else items.box(row) if uses_model else None)
         return ImageObjects(items.files.full_path(file), content or b"", tuple(objects))
 
@@ -158,7 +158,9 @@ class FolderOutlines:
         """Return a hash of what a file's outlines depend on, or None if it has none."""
         state, rows, content = self._store.state, items.rows_of(file), items.files.digest(file)
         answered = state.answered_items(state.image_with.get(content, 0)) if content else []
-        drawn = tuple(filter(None, (state.outlines.get(item.id) for item in answered)))
+        drawn = tuple(
+            filter(None, (state.outlines.get(item.id) for item in answered if state.current_answers(item.id)))
+        )
         if not (content and rows and (drawn or self.uses_model)):
             return None
         return hash((items.digests[rows.start : rows.stop].tobytes(), drawn, self.uses_model))

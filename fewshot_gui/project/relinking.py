@@ -1,12 +1,15 @@
 """Keeping images at the right paths when files are renamed, moved, edited or deleted."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from fewshot_gui.items import OUTSIDE, FileTable, Image, short_digests
 from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.storage.state import LastScan, State
+
+IsSamePicture = Callable[[Image, int], bool | None]
+"""Tells whether the file in a row shows an image's picture. None means that this is not known."""
 
 
 def displaced(state: State, files: FileTable) -> Iterator[Image]:
@@ -17,24 +20,24 @@ def displaced(state: State, files: FileTable) -> Iterator[Image]:
             yield image
 
 
-def follow_content(state: State, files: FileTable) -> tuple[list[Image], LastScan]:
+def follow_content(state: State, files: FileTable, is_same: IsSamePicture) -> tuple[list[Image], LastScan]:
     """Return the images that must change to match the folder, and what to remember of the folder.
 
     An image follows its content. If no file holds that any more, and its path holds something new to the
-    folder, the file was edited and the image stays with a new revision. Otherwise it is missing.
+    folder, the file was edited or replaced, and the image stays with a new revision. Otherwise it is missing.
     """
     images: dict[int, Image] = {}
     for image in state.images.values():
         digest = image.digest or _digest_at(image.paths[0], image, files)
         if digest:
             images[image.id] = image._replace(digest=digest)
-    _follow_edits(images, state, files)
+    _follow_edits(images, state, files, is_same)
     placed = (_place(images[image], paths, files) for image, paths in _files_holding(files, images).items())
     changed = [image for image in placed if image != state.images[image.id]]
     return changed, _remembered(files, state.last_scan)
 
 
-def _follow_edits(images: dict[int, Image], state: State, files: FileTable) -> None:
+def _follow_edits(images: dict[int, Image], state: State, files: FileTable, is_same: IsSamePicture) -> None:
     """Give another digest and revision to each image whose file was edited, or has been restored."""
     seen = np.frombuffer(state.last_scan.digests, "<u8")
     taken = {image.digest for image in images.values()}
@@ -54,20 +57,26 @@ def _follow_edits(images: dict[int, Image], state: State, files: FileTable) -> N
             continue
         answers = state.answers.get(image.id, {}).values()
         revision = max((answer.revision for answer in answers), default=image.revision)
-        edits = image.revision - revision  # since it was labelled
-        labelled = image.earlier[-edits] if 0 < edits <= len(image.earlier) else None
-        if labelled and holding_earlier[labelled] and labelled not in taken:
+        labelled = image.digest_at(revision)
+        if labelled and labelled not in taken and holding_earlier[labelled]:
             # The picture that was labelled is back, and takes its answers from the edited file.
-            images[image.id] = image._replace(
-                digest=labelled, revision=revision, earlier=image.earlier[:-edits]
-            )
+            images[image.id] = _revised(image, labelled, is_replaced=not image.shows(revision))
         elif not (paths_of[image.id] or image.missing or is_unsure):
-            at_paths = (_digest_at(path, image, files) for path in image.paths)
-            new = next((digest for digest in at_paths if digest and is_new(digest)), None)
-            if new:
-                earlier = (*image.earlier, image.digest)
-                images[image.id] = image._replace(digest=new, revision=image.revision + 1, earlier=earlier)
+            for row in map(files.row, image.paths):
+                new = files.digest(row) if row is not None and files.present[row] else None
+                if row is not None and new and is_new(new):
+                    images[image.id] = _revised(image, new, is_replaced=not is_same(image, row))
+                    break
         taken.add(images[image.id].digest)
+
+
+def _revised(image: Image, digest: bytes, *, is_replaced: bool) -> Image:
+    """Return an image whose file has taken this content."""
+    assert image.digest
+    revised = image._replace(
+        digest=digest, revision=image.revision + 1, earlier=(*image.earlier, image.digest)
+    )
+    return revised._replace(replaced_at=revised.revision) if is_replaced else revised
 
 
 def _remembered(files: FileTable, last: LastScan) -> LastScan:

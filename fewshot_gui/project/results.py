@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import overload
 
@@ -81,6 +82,7 @@ class Results(Sequence[Prediction]):
         self.rule: type[Predictions] = Independent if state.multi_label else Exclusive
         self._table = copy.copy(images.answers)
         self._answers = self._table.answers(state)
+        self.former_labels = self._table.answers(state, replaced=True).yeses()  # of replaced pictures
         self._no_image = np.zeros(len(items), np.int8)  # the status of a row that has none, and else 0
         self._no_image[list(items.errors)] = Status.UNREADABLE
         self._no_image[~items.present] = Status.MISSING
@@ -237,11 +239,30 @@ class Results(Sequence[Prediction]):
         threshold: Threshold = self.unknown_above
         if self.fit and self.normal_class is not None:
             scores, threshold = self._inspected(slots, scores, self.normal_class)
-        predictions = self.rule.of(len(self.classes), answers, scores, threshold)
+        former = self._guesses_from_former_labels(rows, scores)
+        predictions = self.rule.of(len(self.classes), answers.joined(former), scores, threshold)
+        predictions = replace(predictions, visit_answers=answers.about_visits())
         np.maximum(predictions.status, no_image, out=predictions.status)
         if self.sequences:
             return self.named_visits.only_named(predictions, rows, self.sequences)
         return predictions
+
+    def _guesses_from_former_labels(self, rows: slice | Rows, scores: ImageScores) -> Answers:
+        """Return the labels of replaced pictures as guesses, and give those their own confidence in `scores`.
+
+        A fixed camera reuses its names, so there the model guesses afresh.
+        """
+        former = self.former_labels if isinstance(rows, slice) else self.former_labels.at(rows)
+        if self.items.kind.has_sequences or self.normal_class is not None:
+            former = former.where(np.empty(0, np.int64))
+        scored = former.where(scores.nearest[former.rows] != NO_CLASS)
+        if self.fit and self.rule.exclusive and len(scored.rows):
+            logits = self.fit.logits(self.slots[rows][scored.rows])
+            odds = np.exp(logits - logits.max(1, keepdims=True))
+            own = np.where(self.fit.classes == scored.classes[:, None], odds, 0)
+            scores.nearest[scored.rows] = scored.classes
+            scores.confidence[scored.rows] = own.sum(1) / odds.sum(1)
+        return former._replace(marks=np.full_like(former.marks, Mark.PREDICTED))
 
     def _inspected(self, slots: Slots, scores: ImageScores, normal: int) -> tuple[ImageScores, Threshold]:
         from fewshot_gui.prediction.judge import inspected_scores  # loads torch

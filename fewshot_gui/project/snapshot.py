@@ -10,6 +10,7 @@ from fewshot_gui.project.inspection_views import summarise
 from fewshot_gui.project.metadata import pixel_size
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import ADAPTING, SHARPENING
+from fewshot_gui.project.results import Results
 
 
 def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
@@ -34,6 +35,13 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
         megabytes_to_ask_for=0 if pipeline.may_download else behind.megabytes_to_ask_for,
         second_trunk_problem=behind.problem,
     )
+
+
+def _former_classes(results: Results, rows: frozenset[int]) -> dict[int, tuple[str, ...]]:
+    names: dict[int, tuple[str, ...]] = dict.fromkeys(rows, ())
+    for row, index in zip(results.former_labels.rows.tolist(), results.former_labels.classes, strict=True):
+        names[row] += (results.classes[index],)
+    return names
 
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:
@@ -70,6 +78,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         default_unknown_above=results.default_unknown_above,
         inspection=summarise(results),
         edited=images.answers.edited,
+        replaced=_former_classes(results, images.answers.replaced),
         reading=embedding_status(pipeline),
         undo=store.next_title(back=True),
         redo=store.next_title(back=False),

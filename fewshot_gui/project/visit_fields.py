@@ -30,7 +30,7 @@ def fields_of(state: State, items: ItemTable, rows: Iterable[int]) -> dict[str, 
     values: dict[str, dict[str, None]] = {}
     for row in rows if state.visit_fields else ():
         image = state.image_with.get(items.digest(row)) or state.image_at.get(items.paths[row], 0)
-        for field in state.visit_fields.get(image, {}).values():
+        for field in state.current_fields(image):
             values.setdefault(field.name, {})[field.value] = None
     return {name: list(distinct) for name, distinct in values.items()}
 
@@ -51,8 +51,9 @@ def store_fields(edit: Edit, images: Iterable[int], fields: Mapping[str, str | N
     if "" in cleaned:
         raise FewshotError("A field needs a name.")
     for image in images:
+        revision = edit.stored_image(image).revision
         for name, value in cleaned.items():
-            field = VisitField(image, spellings.setdefault(name.casefold(), name), value)
+            field = VisitField(image, spellings.setdefault(name.casefold(), name), value, revision)
             if value:
                 edit.put(field)
             else:

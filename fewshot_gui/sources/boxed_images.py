@@ -44,7 +44,7 @@ class BoxedImages:
         boxes: dict[int, Box] = {}
         serial = 0
         for item in state.answered_items(image.id):
-            for answer in state.answers[item.id].values():
+            for answer in state.current_answers(item.id).values():
                 if item.box and (answer.status == CONFIRMED or is_done):
                     boxes[item.id] = item.box
                     serial = max(serial, answer.serial)
@@ -53,6 +53,8 @@ class BoxedImages:
         _, overlap = closest(box_array(notes.background), box_array(list(boxes.values())))
         holds_object = overlap > _TOUCHES_OBJECT
         deleted = tuple(notes.background[place] for place in np.flatnonzero(~holds_object))
+        if image.replaced_at and not (boxes or is_done):  # they were deleted from another picture
+            deleted = ()
         if (drawn or deleted or is_done) and (file or image.id in state.copies):
             key = digest(repr((image.digest, drawn, deleted, is_done)).encode())
             picture = file or self._store.copy(image.id)

@@ -41,18 +41,12 @@ def misplaced_copies(state: State, images: Iterable[int]) -> set[int]:
 
     A copy stays apart while its image has no class, since nobody has said that it is not private.
     """
-    private = {known.id for known in (state.classes | state.tags).values() if known.is_private}
+    private = state.private_classes()
     misplaced: set[int] = set()
     if not (private or state.copies_apart):
         return misplaced
     for image in state.copies.keys() & images:
-        items = [image, *(item.id for item in state.box_items.get(image, ()))]
-        given = {
-            answer.class_id
-            for item in items
-            for answer in (state.answers.get(item, {}) | state.tagged.get(item, {})).values()
-            if answer.yes
-        }
+        given = state.given_classes(image)
         if given and bool(given & private) != (image in state.copies_apart):
             misplaced.add(image)
     return misplaced

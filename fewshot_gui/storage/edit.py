@@ -249,14 +249,19 @@ class Edit:
             self._answers[item] = dict(self.state.answers.get(item, {}))
         return self._answers[item]
 
+    def current_answers(self, item: Item) -> dict[int, Answer]:
+        """Return `answers`, less those about a picture that another has replaced."""
+        image = self.stored_image(item.image)
+        return {id: answer for id, answer in self.answers(item.id).items() if image.shows(answer.revision)}
+
     def conflicts(self, item: Item, to: Class, *, yes: bool = True) -> list[Answer]:
         """Return the answers that this one would withdraw."""
-        answers, empty = self.answers(item.id).values(), self._empty_class_id(to)
+        answers, empty = self.current_answers(item).values(), self._empty_class_id(to)
         return contradicted(answers, to.id, yes=yes, multi_label=self.multi_label, empty_class=empty)
 
     def is_open(self, item: Item, to: Class, *, yes: bool = True) -> bool:
         """Return whether this answer would neither repeat nor withdraw another."""
-        return to.id not in self.answers(item.id) and not self.conflicts(item, to, yes=yes)
+        return to.id not in self.current_answers(item) and not self.conflicts(item, to, yes=yes)
 
     def answer(
         self,
@@ -281,6 +286,7 @@ class Edit:
             raise FewshotError(
                 f"{image.paths[0]}: this project labels objects, not whole images. Give a box."
             )
+        self._withdraw_replaced(item)
         for conflict in self.conflicts(item, to, yes=yes):
             self.withdraw(item, conflict.class_id)
             if to.id != self._empty_class_id(to):
@@ -321,8 +327,10 @@ class Edit:
         mark = Done(image, author, when, self.stored_image(image).revision)
         if not done:
             self.remove(mark)
-        else:
-            self.put(self.state.done[image] if self.state.is_done(image) else mark)
+            return
+        self.put(self.state.done[image] if self.state.is_done(image) else mark)
+        for item in self.state.box_items.get(image, ()):
+            self._withdraw_replaced(item)
 
     def outline(self, item: Item) -> Outline | None:
         """Return the outline that a person had given an object before this edit."""
@@ -351,6 +359,11 @@ class Edit:
         self.put(DetectedImage(image))
         for box, score in scores.items():
             self.put(DetectedBox(image, *box, score))
+
+    def _withdraw_replaced(self, item: Item) -> None:
+        """Take back an item's answers about a picture that another has replaced."""
+        for class_id in self.answers(item.id).keys() - self.current_answers(item).keys():
+            self.withdraw(item, class_id)
 
     def _refuse_tag(self, name: str) -> None:
         if self._stored_name(name) in self._tags:

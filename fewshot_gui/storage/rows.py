@@ -30,8 +30,8 @@ def read_state(connection: Connection) -> State:
     for path, image in run("SELECT * FROM locations"):
         paths[image].append(decode_path(path))
     images = [
-        Image(id, digest, tuple(sorted(paths[id])), revision, split_digests(earlier), bool(missing))
-        for id, digest, revision, earlier, missing in run("SELECT * FROM images")
+        Image(id, digest, tuple(sorted(paths[id])), revision, split_digests(earlier), bool(missing), replaced)
+        for id, digest, revision, earlier, missing, replaced in run("SELECT * FROM images")
     ]
     state.put_images(images)
     return state
@@ -51,10 +51,10 @@ def write_images(connection: Connection, images: Sequence[Image], new_items: Ite
     write = connection.executemany
     write("DELETE FROM locations WHERE image = ?", [(image.id,) for image in images])
     write(
-        "REPLACE INTO images VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?)",
         [
-            (id, digest, revision, b"".join(earlier), gone)
-            for id, digest, _, revision, earlier, gone in images
+            (id, digest, revision, b"".join(earlier), missing, replaced)
+            for id, digest, _, revision, earlier, missing, replaced in images
         ],
     )
     write(

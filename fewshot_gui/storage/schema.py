@@ -166,7 +166,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             PRIMARY KEY (item, serial, time, individuals)
         ) STRICT, WITHOUT ROWID""",
         """CREATE TABLE visit_fields (
-            image INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (image, name)
+            image INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, revision INTEGER NOT NULL,
+            PRIMARY KEY (image, name)
         ) STRICT, WITHOUT ROWID""",
         "ALTER TABLE answers ADD COLUMN visit INTEGER",
         sequence_labels_to_visits,
@@ -179,6 +180,10 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             PRIMARY KEY (import, record)
         ) STRICT, WITHOUT ROWID""",
         detection_columns_to_table,
+        # Nothing says whether an earlier change of a file kept its picture.
+        "ALTER TABLE images ADD COLUMN replaced_at INTEGER NOT NULL DEFAULT 0",
+        "UPDATE images SET replaced_at = revision",
+        "CREATE TABLE signatures (digest BLOB PRIMARY KEY, captured REAL, levels BLOB NOT NULL) STRICT",
         # Large values that are outside the undo history.
         "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT",
     ),

@@ -138,11 +138,34 @@ class State:
     def answers_for(self, digest: bytes) -> dict[int, Answer]:
         """Return the answers of the image or the object with this digest, by class."""
         item = self.object_with[digest].id if digest in self.object_with else self.image_with.get(digest, 0)
-        return self.answers.get(item, {})
+        return self.current_answers(item)
+
+    def current_answers(self, item: int) -> dict[int, Answer]:
+        """Return an item's answers by class, less those about a picture that another has replaced."""
+        answers = self.answers.get(item, {}).items()
+        return {
+            id: answer for id, answer in answers if self.images[self.image_of[item]].shows(answer.revision)
+        }
+
+    def current_fields(self, image: int) -> list[VisitField]:
+        """Return the fields of a frame's visit, unless another frame has replaced it."""
+        fields = self.visit_fields.get(image, {}).values()
+        return [field for field in fields if self.images[image].shows(field.revision)]
+
+    def private_classes(self) -> set[int]:
+        return {known.id for known in (self.classes | self.tags).values() if known.is_private}
+
+    def given_classes(self, image: int) -> set[int]:
+        """Return the classes and tags of an image and of its boxes, also those of a replaced picture."""
+        given: set[int] = set()
+        for item in (image, *(item.id for item in self.box_items.get(image, ()))):
+            answers = self.answers.get(item, {}) | self.tagged.get(item, {})
+            given.update(answer.class_id for answer in answers.values() if answer.yes)
+        return given
 
     def is_done(self, image: int) -> bool:
         """Return whether a person has boxed every object in the picture that the image's file holds now."""
-        return image in self.done and self.done[image].revision == self.images[image].revision
+        return image in self.done and self.images[image].shows(self.done[image].revision)
 
     def box_notes(self, image: int) -> BoxNotes:
         drawn = frozenset(item.id for item in self.box_items.get(image, ()) if item.id in self.drawn_boxes)

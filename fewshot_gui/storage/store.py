@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import decode_path
+from fewshot_gui.images.signature import Signature
 from fewshot_gui.items import Class, Image
 from fewshot_gui.storage.copies import misplaced_copies, move_copy, read_private_copy, write_copy
 from fewshot_gui.storage.database import Database
@@ -173,6 +174,24 @@ class Store:
             digests = {image: write_copy(connection, image, data) for image, data in copies.items()}
         self._take_copies(digests)
         self._place_copies(digests)
+
+    def signed_digests(self) -> set[bytes]:
+        return {digest for (digest,) in self.database.rows("SELECT digest FROM signatures")}
+
+    def signature(self, digest: bytes) -> Signature | None:
+        rows = self.database.rows("SELECT captured, levels FROM signatures WHERE digest = ?", digest)
+        return Signature(*rows[0]) if rows else None
+
+    def put_signatures(self, signatures: Mapping[bytes, Signature]) -> None:
+        rows = [(digest, *signature) for digest, signature in signatures.items()]
+        with self.transaction() as connection:
+            connection.executemany("REPLACE INTO signatures VALUES (?, ?, ?)", rows)
+
+    def erase_signatures(self, digests: Collection[bytes]) -> None:
+        with self.transaction() as connection:
+            connection.executemany(
+                "DELETE FROM signatures WHERE digest = ?", [(digest,) for digest in digests]
+            )
 
     def put_adapters(self, weights: bytes) -> int:
         """Store adapted weights, and return their row."""

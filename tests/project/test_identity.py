@@ -71,7 +71,7 @@ def test_a_new_file_under_a_missing_ones_name_is_not_an_edit(project, photos):
 def test_a_label_returns_to_the_original_of_an_edited_file(project, photos):
     for seed in (10, 12):
         write(photos / "0.bmp", drawn(seed))
-        assert confirmed(project) == {"0.bmp": "a", "1.bmp": "b"}
+        assert confirmed(project) == {"1.bmp": "b"}
     write(photos / "original.bmp", drawn(0))
     assert confirmed(project) == {"original.bmp": "a", "1.bmp": "b"}
 

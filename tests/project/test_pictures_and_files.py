@@ -150,7 +150,8 @@ class OneLabel(RuleBasedStateMachine):
         picture = self.files[path := self.path(choice)]
         if Counter(self.files.values())[picture] > 1:
             picture = self.new_picture()
-        self.content[picture] = drawn(next(self.seeds))
+        data = self.content[picture]  # bytes 6 to 9 of a BMP file are free for any use
+        self.content[picture] = data[:6] + next(self.seeds).to_bytes(4) + data[10:]
         self.write(path, picture)
         self.read()
 
@@ -263,8 +264,7 @@ class OneLabel(RuleBasedStateMachine):
         if self.several:
             return
         shutil.rmtree(out := self.root / "out", ignore_errors=True)
-        # A file that was edited after it was labelled is not copied.
-        if yes := {key for key in yes if self.answers[key][1] == self.content[key[0]]}:
+        if yes:
             export(self.project, out, "folders")
             assert yes == {
                 (self.content.index(each.read_bytes()), each.parent.name) for each in out.glob("*/*")

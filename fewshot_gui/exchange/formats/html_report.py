@@ -128,8 +128,6 @@ def _pictures(selection: Selection, summary: ClassSummary) -> Iterator[tuple[str
     """Yield the name and the thumbnail, in base 64, of a class's first examples."""
     display = selection.pipeline.model.framing.display
     for example in summary.examples[:_EXAMPLES_SHOWN]:
-        if example.row in selection.snapshot.edited:  # nobody has seen what the file now shows
-            continue
         try:
             image = decode(selection.pipeline.images.content(example.path), THUMBNAIL_SIDE, display).image
         except FewshotError:  # it is counted as missing or unreadable

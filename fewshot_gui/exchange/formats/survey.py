@@ -74,8 +74,7 @@ class Survey:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self.settings, self.sequences = group_frames(selection)
-        # A changed file may be a later card's frame of the same name, so its label is no longer known.
-        predictions = selection.snapshot.predictions.without_answers(selection.snapshot.edited)
+        predictions = selection.snapshot.predictions
         if selection.options.level == "class":  # the options may have split visits
             predictions = selection.results.named_visits.only_named(predictions, ALL, self.sequences)
         selection.use_predictions(predictions)

@@ -213,7 +213,7 @@ class _Loan:
                 boxes=self._theirs.boxes(their_item, answer.class_id) if with_boxes else (),
                 visit=answer.visit,
             )
-            for answer in self._theirs.answers[their_item].values()
+            for answer in self._theirs.current_answers(their_item).values()
             if answer.origin != AUDIT
         ]
         merge_answers(self._edit, ours, answers)

@@ -74,7 +74,7 @@ def move_object(edit: Edit, targets: Targets, target: Target, box: Box, predicte
     moved = targets.boxed(Target(part.file, part.digest), box)
     if moved.digest != target.digest:
         stored = edit.find(target.path, target.digest)
-        given = edit.answers(stored.id).values() if stored else ()
+        given = edit.current_answers(stored).values() if stored else ()
         answers = [(edit.state.classes[old.class_id], old.yes) for old in given if old.origin != AUDIT]
         if not any(yes for _, yes in answers):
             answers += [(edit.existing_class(name), True) for name in predicted]

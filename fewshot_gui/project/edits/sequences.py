@@ -102,7 +102,7 @@ class VisitNamer:
             if is_by_person(answer.status):
                 name = self._edit.class_name(answer.class_id)
                 return answer.status == CONFIRMED and name == corrected and name != self._empty_name
-        own = self._edit.answers(frame.id).get(class_.id)
+        own = self._edit.current_answers(frame).get(class_.id)
         return True if own and own.status == CONFIRMED else None
 
     def _person_says_otherwise(self, frame: Item, class_: Class) -> bool:
@@ -136,7 +136,7 @@ def _animal_answers(edit: Edit, items: ItemTable, frames: Sequence[str], name: s
     for target in Targets(edit.state, items).resolve(frames):
         frame = edit.find(target.path, target.digest)
         if frame:
-            answers += [answer for answer in edit.answers(frame.id).values() if answer.yes]
+            answers += [answer for answer in edit.current_answers(frame).values() if answer.yes]
     return [
         answer
         for answer in answers

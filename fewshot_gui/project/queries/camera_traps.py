@@ -73,7 +73,7 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     sequences = results.sequences
     if not sequences:
         return lambda: None
-    predictions = results.predictions.without_answers(pipeline.images.answers.edited)
+    predictions = results.predictions
     settings, study = trap_settings(state), Study.of(state)
     blank_classes = study.blank_classes(results.classes, state.empty_index)
 

@@ -104,7 +104,7 @@ def individuals(state: State, items: ItemTable, rows: Iterable[int], names: Iter
     for row, name in zip(rows, names, strict=True):
         image = state.image_with.get(items.digest(row)) or state.image_at.get(items.paths[row], 0)
         count = 0
-        for class_id, answer in state.answers.get(image, {}).items():
+        for class_id, answer in state.current_answers(image).items():
             if name in (state.classes[class_id].name, state.classes[class_id].parent):
                 count += answer.count or 0
         counts.append(count)

@@ -54,7 +54,11 @@ def describe(snapshot: Snapshot, row: int) -> str:
             names = [f"{name} ({level} confidence)" for name, level in zip(names, levels, strict=True)]
         more = f" and {len(indices) - _NAMED} more" if len(indices) > _NAMED else ""
         sentences.append(f"{opening} {', '.join(names)}{more}." if names else "")
-    sentences.append("The file has changed since." if row in snapshot.edited else "")
+    if row in snapshot.replaced:
+        former = ", ".join(snapshot.replaced[row])
+        sentences.append(f"This picture has replaced one that was {former or 'answered'}.")
+    elif row in snapshot.edited:
+        sentences.append("The file has been edited since.")
     return " ".join(filter(None, sentences))
 
 
@@ -127,6 +131,8 @@ class TilePainter:
         snapshot, theme = self.project.snapshot, colours()
         is_edited = tile.row in snapshot.edited
         flag = "file changed" if is_edited else describe_noes(snapshot, tile.row, tile.marks)
+        if snapshot.replaced.get(tile.row):
+            flag = f"replaced: was {snapshot.replaced[tile.row][0]}"
         if flag:
             strip = tile.picture.adjusted(4, 4, -4, 0)
             strip.setHeight(painter.fontMetrics().height() + 5)

@@ -1,0 +1,224 @@
+"""An edited file keeps a person's answer. In a file that shows another picture, the label is a guess."""
+
+import csv
+import json
+import sqlite3
+from contextlib import closing
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance
+
+from fewshot_gui import Project, export
+from fewshot_gui.backbones import Cache
+from tests.project.plain import snapshot_of, with_status
+
+START = datetime(2024, 3, 1, 12)
+
+
+def write_picture(file, seed, taken=None):
+    """Write a picture that is bright above for an even seed, and below for an odd one."""
+    cells = np.random.default_rng(seed).integers(20, 120, (4, 4, 3), np.uint8)
+    cells[2 * (seed % 2) :][:2] += 100
+    save(Image.fromarray(cells).resize((64, 64)), file, taken)
+
+
+def save(image, file, taken=None):
+    exif = Image.Exif()
+    if taken:
+        exif.get_ifd(0x8769)[0x9003] = f"{taken:%Y:%m:%d %H:%M:%S}"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    image.save(file, exif=exif.tobytes())
+
+
+def retouch(file):
+    with Image.open(file) as image:
+        brighter = ImageEnhance.Brightness(image).enhance(1.1)
+    save(brighter, file)
+
+
+def set_clock(file, taken):
+    with Image.open(file) as image:
+        pixels = image.copy()
+    save(pixels, file, taken)
+
+
+def rows_of(project, target, format="csv", **options):
+    with export(project, target, format, overwrite=True, **options).path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def examples(project):
+    return {example.path for summary in snapshot_of(project).classes for example in summary.examples}
+
+
+def signature_count(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute("SELECT count(*) FROM signatures").fetchone()[0]
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number in range(8):
+        write_picture(tmp_path / "photos" / f"{number}.png", number)
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def project(photos, tmp_path):
+    with Project.create(tmp_path / "p.fewshot", photos, model="pixels") as project:
+        project.embed()
+        project.label_many({"up": ["0.png", "2.png"], "down": ["1.png", "3.png"]})
+        yield project
+
+
+@pytest.fixture
+def survey(tmp_path):
+    """A fox's visit of two frames, with a count and a field, and an empty frame."""
+    for number, seconds in enumerate([0, 1, 86400]):
+        write_picture(tmp_path / "card" / f"{number}.png", number, START + timedelta(seconds=seconds))
+    with Project.create(
+        tmp_path / "p.fewshot", tmp_path / "card", model="pixels", camera_traps=True
+    ) as project:
+        project.embed()
+        project.label_sequence("2.png", "empty")
+        project.label_sequence("0.png", "fox", count=3)
+        project.set_fields("0.png", {"sex": "male"})
+        yield project
+
+
+def test_a_retouched_file_stays_confirmed_everywhere_without_the_cache_or_a_copy(project, photos, tmp_path):
+    project.close()
+    Cache().thumbnails.shrink(0)
+    with closing(sqlite3.connect(tmp_path / "p.fewshot")) as connection, connection:
+        connection.execute("DELETE FROM copies")
+    retouch(photos / "0.png")
+    with Project.open(tmp_path / "p.fewshot") as reopened:
+        reopened.embed()
+        assert with_status(reopened, "confirmed")["0.png"] == "up"
+        assert "0.png" in examples(reopened)
+        assert (snapshot_of(reopened).edited, snapshot_of(reopened).replaced) == ({0}, {})
+        export(reopened, tmp_path / "set", "folders")
+    assert (tmp_path / "set" / "up" / "0.png").is_file()
+
+
+def test_the_label_of_a_replaced_file_is_a_guess_until_it_is_confirmed(project, photos, tmp_path):
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    guess = project.prediction("0.png")
+    assert (guess.label, guess.status, guess.nearest) == ("up", "predicted", "up")
+    assert guess.confidence < 0.5
+    assert examples(project) == {"1.png", "2.png", "3.png"}
+    assert snapshot_of(project).replaced == {0: ("up",)}
+    row = rows_of(project, tmp_path / "all.csv", authors=True)[0]
+    assert (row["status"], row["answered"]) == ("predicted", "")
+    export(project, tmp_path / "known.jsonl", include="accepted")
+    assert "0.png" not in (tmp_path / "known.jsonl").read_text()
+    assert {share.label: share.confirmed for share in project.shares()} == {"up": 1, "down": 2}
+
+    project.confirm("0.png")
+    assert with_status(project, "confirmed")["0.png"] == "up"
+    assert not snapshot_of(project).edited
+    project.undo()
+    assert project.prediction("0.png").status == "predicted"
+
+
+def test_naming_replaced_files_contradicts_nobody(project, photos):
+    write_picture(photos / "0.png", 11)
+    write_picture(photos / "2.png", 13)
+    project.embed()
+    answered = project.answer(yes={"down": ["0.png", "2.png"]})
+    assert (answered.stored, answered.conflicts) == (True, 0)
+    assert set(with_status(project, "confirmed").values()) == {"down"}
+
+
+def test_a_no_does_not_bind_another_picture(project, photos):
+    project.reject("5.png", "up")
+    write_picture(photos / "5.png", 10)
+    project.embed()
+    assert project.prediction("5.png").nearest == "up"
+
+
+def test_a_retouch_does_not_hide_an_earlier_replacement(project, photos):
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    retouch(photos / "0.png")
+    project.embed()
+    assert project.prediction("0.png").status == "predicted"
+
+
+def test_each_answer_stays_with_its_picture_through_undo_and_a_restored_file(project, photos):
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    project.label("0.png", "down")
+    project.undo()
+    write_picture(photos / "0.png", 0)
+    project.embed()
+    assert with_status(project, "confirmed")["0.png"] == "up"
+    project.redo()
+    write_picture(photos / "0.png", 12)
+    project.embed()
+    assert project.prediction("0.png").status == "predicted"
+
+
+def test_a_change_that_nothing_can_judge_makes_a_guess(photos, tmp_path):
+    Cache().thumbnails.shrink(0)
+    with Project.create(tmp_path / "p.fewshot", photos, model="pixels") as project:
+        write_picture(photos / "0.png", 100)
+        project.label("0.png", "up")
+    with closing(sqlite3.connect(tmp_path / "p.fewshot")) as connection, connection:
+        connection.execute("DELETE FROM copies")
+    retouch(photos / "0.png")
+    with Project.open(tmp_path / "p.fewshot") as project:
+        project.embed()
+        assert with_status(project, "predicted") == {"0.png": "up"}
+
+
+def test_a_private_picture_has_no_signature_and_its_file_stays_private(survey, tmp_path):
+    assert signature_count(tmp_path / "p.fewshot") == 3
+    survey.set_private("fox")
+    assert signature_count(tmp_path / "p.fewshot") == 1
+    for number in range(2):
+        write_picture(tmp_path / "card" / f"{number}.png", 20 + 2 * number, START)
+    assert export(survey, tmp_path / "sorted", "sorted").private == 2
+
+
+def test_a_corrected_clock_keeps_a_visit_and_a_reused_card_does_not(survey, tmp_path):
+    for number in range(2):
+        set_clock(tmp_path / "card" / f"{number}.png", START + timedelta(hours=1, seconds=number))
+    (record,) = rows_of(survey, tmp_path / "records.csv", "records")
+    assert [record[name] for name in ("Species", "Status", "Time", "Count", "sex")] == [
+        *("fox", "confirmed", "13:00:00", "3", "male")
+    ]
+
+    for number in range(3):
+        write_picture(
+            tmp_path / "card" / f"{number}.png", 30 + number, START + timedelta(days=9, seconds=number)
+        )
+    survey.embed()
+    assert not with_status(survey, "confirmed")
+    assert not any(row["visit_label"] for row in rows_of(survey, tmp_path / "frames.csv"))
+    survey.label_sequence("0.png", "fox")
+    (record,) = rows_of(survey, tmp_path / "records.csv", "records")
+    assert not record.get("Count")
+    assert not record.get("sex")
+    export(survey, tmp_path / "frames.json", "coco-camera-traps")
+    annotations = json.loads((tmp_path / "frames.json").read_text())["annotations"]
+    assert all(annotation["sequence_level_annotation"] for annotation in annotations)
+
+
+def test_boxes_and_the_done_mark_outlast_a_retouch_and_not_a_turn(photos, tmp_path):
+    for number in range(2, 8):
+        (photos / f"{number}.png").unlink()
+    with Project.create(tmp_path / "p.fewshot", photos, model="pixels", objects=True) as project:
+        project.label(["0.png", "1.png"], "cell", box=(0, 0, 0.5, 0.5))
+        project.mark_done(["0.png", "1.png"])
+        retouch(photos / "0.png")
+        with Image.open(photos / "1.png") as image:
+            image.rotate(90).save(photos / "1.png")
+        project.pipeline.refresh()
+        assert project.unfinished_images() == ["1.png"]
+        assert [path.partition("#")[0] for path in with_status(project, "confirmed")] == ["0.png"]
+        project.mark_done("1.png", confirm=False)
+        assert len(project.predictions()) == 1
