@@ -57,13 +57,12 @@ def lacking(pipeline: Pipeline, form: StudyForm) -> list[str]:
     study, results = parse(pipeline, form), pipeline.results()
     in_use = set(results.predictions.labels().classes.tolist())
     species = sorted(name for index, name in _species(pipeline).items() if index in in_use)
-    deployments = study.effort(results.sequences).deployments if results.sequences else []
+    deployments = study.effort(results.sequences).deployments
     return list(study.lacking(deployments, species).values())
 
 
 def _stations(pipeline: Pipeline) -> tuple[str, ...]:
-    sequences = pipeline.results().sequences
-    return sequences.stations if sequences else ()
+    return pipeline.images.items.sequences.stations
 
 
 def _species(pipeline: Pipeline) -> dict[int, str]:

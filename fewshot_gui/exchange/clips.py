@@ -22,7 +22,7 @@ def whole_files(selection: Selection) -> Iterator[ExportedImage]:
     """
     snapshot = selection.snapshot
     blank = []
-    if snapshot.sequences and snapshot.empty_class is not None:
+    if snapshot.kind.has_sequences and snapshot.empty_class is not None:
         blank.append(selection.classes[snapshot.empty_class])
     if snapshot.inspection:
         blank.append(selection.classes[snapshot.inspection.normal])

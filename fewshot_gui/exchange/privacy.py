@@ -43,9 +43,8 @@ def private_files(snapshot: Snapshot) -> Mask:
         shows_private |= (predictions.status == Status.UNKNOWN) & np.isin(predictions.nearest, classes)
     if any(snapshot.classes[index].examples for index in classes):
         shows_private |= predictions.status == Status.PENDING
-    if snapshot.sequences:
-        numbers = snapshot.sequences.number
-        shows_private = np.isin(numbers, numbers[shows_private])
+    numbers = snapshot.sequences.number
+    shows_private = np.isin(numbers, numbers[shows_private])
 
     private = np.zeros(len(snapshot.listing.files), bool)
     private[snapshot.listing.file_rows[shows_private]] = True

@@ -32,7 +32,7 @@ def validation_rows(selection: Selection) -> set[int]:
         groups, together = snapshot.listing.subfolder, "a subfolder stays"
     else:
         groups = Review(selection.results).related_numbers()
-        together = "sequences stay" if snapshot.sequences else "near-duplicates stay"
+        together = "sequences stay" if snapshot.sequences.stations else "near-duplicates stay"
 
     usable = np.zeros(len(groups), bool)
     usable[selection.rows] = True

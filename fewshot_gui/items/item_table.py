@@ -17,6 +17,7 @@ from fewshot_gui.items.kind import ItemKind
 from fewshot_gui.items.objects import NO_SIZE, Boxes, Size, pixel_box
 from fewshot_gui.items.outline import BorderRule, is_counted
 from fewshot_gui.items.paths import Paths, file_of, object_path, split_object_path
+from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.progress import Report, ignore
 
 NO_BOX = (0.0, 0.0, 0.0, 0.0)
@@ -57,6 +58,8 @@ class ItemTable(DigestTable):
         self.digests = columns.digests
         self.slots = columns.slots
         self.present = self.files.present if self.parts is None else self.files.present[self.file_rows]
+        self.sequences = Sequences.without_stations(self.files, self.file_rows)
+        """Each item's sequence, station and corrected time. A source replaces the record as a whole."""
         self._captured: tuple[object, NDArray[np.float64]] | None = None
 
     @classmethod

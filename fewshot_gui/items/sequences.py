@@ -1,13 +1,14 @@
-"""Frames to sequences: those of one station that follow each other within a gap."""
+"""The columns of an item table that say where and when: station, corrected time and sequence."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import FileTable, Mask, Rows
+from fewshot_gui.items.arrays import Mask, Rows
+from fewshot_gui.items.file_table import FileTable
 from fewshot_gui.items.stations import NO_STATION, Stations
 
 DEFAULT_GAP = 60.0  # seconds
@@ -15,9 +16,10 @@ DEFAULT_GAP = 60.0  # seconds
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """N frames in S sequences, which are numbered by station and then by time.
+    """N items in S sequences, which are numbered by station and then by time.
 
-    A frame without a time or a station is a sequence of its own, but a clip is always in one sequence.
+    An item without a time or a station is a sequence of its own, but a clip is always in one sequence.
+    Only a fixed camera's frames have stations and times.
     """
 
     stations: tuple[str, ...]
@@ -36,13 +38,14 @@ class Sequences:
         gap: float = DEFAULT_GAP,
         is_reset: NDArray[np.bool_] | None = None,
         files: FileTable | None = None,
+        file_rows: NDArray[np.int32] | slice = slice(None),
     ) -> Self:
-        """Group frames by their stations and corrected times. `files` says which are frames of clips."""
+        """Group frames that follow each other at a station. `files` says which are frames of clips."""
         is_reset = np.zeros(len(time), bool) if is_reset is None else is_reset
-        clips = np.full(len(time), -1) if files is None else files.clip_rows
+        clips = np.full(len(time), -1) if files is None else files.clip_rows[file_rows]
         if files is not None and (clips >= 0).any():
-            file_rows = np.where(clips < 0, np.arange(len(time)), clips)
-            order = np.lexsort((files.clip_seconds, file_rows, time, stations.index))
+            stored_files = np.where(clips < 0, np.arange(len(files))[file_rows], clips)
+            order = np.lexsort((files.clip_seconds[file_rows], stored_files, time, stations.index))
         else:
             order = np.lexsort((time, stations.index))
         station = stations.index[order]
@@ -54,9 +57,30 @@ class Sequences:
         starts = np.append(np.flatnonzero(begins), len(order))
         return cls(stations.names, stations.index, time, is_reset, number, order, starts)
 
+    @classmethod
+    def without_stations(cls, files: FileTable, file_rows: NDArray[np.int32]) -> "Sequences":
+        """Return the sequences of items that no fixed camera took."""
+        apart = _each_apart(len(file_rows))
+        if not (files.clip_rows >= 0).any():
+            return apart
+        return cls.of(Stations((), apart.station), apart.time, files=files, file_rows=file_rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return only the number of items, where that says it all: there may be millions."""
+        is_trivial = not self.stations and self.shared is None and np.isnan(self.time).all()
+        return {"count": self.count} if is_trivial else vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(_each_apart(state["count"])) if "count" in state else state)
+
     @property
     def count(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def shared(self) -> NDArray[np.int32] | None:
+        """Each item's sequence, or None if no two items share one."""
+        return self.number if self.count < len(self.number) else None
 
     @cached_property
     def placed(self) -> NDArray[np.bool_]:
@@ -96,6 +120,19 @@ class Sequences:
     def frames(self, number: int) -> NDArray[np.int64]:
         """Return the rows of one sequence, in order of time."""
         return self.order[self.starts[number] : self.starts[number + 1]]
+
+
+def _each_apart(count: int) -> Sequences:
+    starts = np.arange(count + 1)
+    return Sequences(
+        stations=(),
+        station=np.broadcast_to(np.int32(NO_STATION), count),
+        time=np.broadcast_to(np.nan, count),
+        is_reset=np.broadcast_to(False, count),
+        number=np.arange(count, dtype=np.int32),
+        order=starts[:-1],
+        starts=starts,
+    )
 
 
 def _within_clips(clips: Rows) -> Mask:

@@ -48,7 +48,7 @@ class Snapshot:
     adapted: bool
     listing: ItemTable
     captured: NDArray[np.float64]  # [N] seconds since 1970 on the camera's clock, or NaN
-    sequences: Sequences | None  # in a camera-trap project
+    sequences: Sequences  # like `captured`, columns of the listing that change while its rows stay
     presence: Floats | None  # [N] how surely a fixed camera's frame shows something, or NaN
     empty_class: int | None  # the index of the class that means that nothing is there
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change

@@ -80,7 +80,7 @@ class ProjectBase:
             results.classes,
             results.predictions_of(rows),
             np.isin(rows, list(self.pipeline.images.answers.edited)),
-            results.sequences.number[rows] if results.sequences else None,
+            results.sequences.number[rows],
             self.pipeline.store.state.empty_index,
         )
 

@@ -26,6 +26,7 @@ from fewshot_gui.sequences.clip_clocks import check_clips
 from fewshot_gui.sequences.resets import find_resets
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State
+from fewshot_gui.storage.store import Store
 
 
 def trap_settings(state: State) -> TrapSettings:
@@ -205,18 +206,16 @@ def turn(edit: Edit, *, on: bool) -> None:
     edit.settings.camera_traps = on
 
 
-class SequenceCache:
+class FrameGrouper:
     """Groups a folder's frames, and again only when their times, stations or settings have changed."""
 
-    def __init__(self) -> None:
-        self.metadata: Callable[[], FolderMetadata | None] = lambda: None  # for stations from a column
+    def __init__(self, store: Store, metadata: Callable[[], FolderMetadata]) -> None:
+        self._store, self._metadata = store, metadata
         self._last: tuple[object, object, Sequences] | None = None
 
-    def get(self, state: State, items: ItemTable) -> Sequences | None:
-        if not state.camera_traps:
-            return None
-        settings = trap_settings(state)
-        metadata = self.metadata() if settings.uses_columns else None
+    def __call__(self, items: ItemTable) -> Sequences:
+        settings = trap_settings(self._store.state)
+        metadata = self._metadata() if settings.uses_columns else None
         key = settings.gap, settings.station, settings.shifts, metadata
         if self._last is None or self._last[0] is not items.captured or self._last[1] != key:
             self._last = items.captured, key, group_into_sequences(settings, items, metadata)

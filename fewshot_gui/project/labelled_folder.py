@@ -17,14 +17,14 @@ from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import same_files, scan_if_there
 from fewshot_gui.items import NO_SLOT, Box, FileTable, Image, ItemTable, Scan
 from fewshot_gui.items.box import Crop
-from fewshot_gui.items.objects import NO_SIZE, Detection, object_digest
+from fewshot_gui.items.objects import NO_SIZE, object_digest
 from fewshot_gui.items.paths import file_of, object_path
-from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept
 from fewshot_gui.project.answer_table import AnswerTable, Table
-from fewshot_gui.project.camera_traps import FrameClocks, SequenceCache
+from fewshot_gui.project.camera_traps import FrameClocks, FrameGrouper
+from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.relinking import displaced, follow_content
 from fewshot_gui.project.signatures import Signatures
 from fewshot_gui.project.tag_table import TagTable
@@ -41,12 +41,23 @@ class LabelledFolder:
     _is_relinked: bool  # since the last scan
     _is_reconciled: bool
 
-    def __init__(self, store: Store, folder: Path, scan: Scan, model: Model, runner: Runner) -> None:
-        context = SourceContext(store, folder, model, runner, lambda: self.sequences, self._detections)
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        scan: Scan,
+        model: Model,
+        runner: Runner,
+        metadata: Callable[[], FolderMetadata],
+    ) -> None:
+        group_frames = FrameGrouper(store, metadata)
+        context = SourceContext(
+            store, folder, model, runner, group_frames, lambda: metadata().tables.detections
+        )
         self.source = source_of(store.state)(context)
         self.indexer = self.source.indexer
-        self.sequence_cache = SequenceCache()
         self.signatures = Signatures(store, self.indexer.cache, model.framing.display, runner)
+        self._metadata = metadata
         self._store = store
         self._model_key = model.embedding_key
         self._display = model.framing.display
@@ -81,16 +92,12 @@ class LabelledFolder:
         self.update()
         return self._tags.summaries(self._store.state, self.items)
 
-    @property
-    def sequences(self) -> Sequences | None:
-        """Each item's station, time and sequence, if the kind has them. It is the same until they change."""
-        return self.sequence_cache.get(self._store.state, self.items)
-
     def read_times(self, report: Report = ignore) -> None:
         """Read the capture times of the files that have not been embedded. This needs no model."""
         self.read_clips(report)
         rows = self.files.untimed()
         self.indexer.record_times(rows, Headers(self.files).read(rows, report)["captured"])
+        self.source.update_queue()
 
     def read_clips(self, report: Report = ignore) -> None:
         """Decode the clips that the last scan could not list, and scan again. This needs no model."""
@@ -274,11 +281,6 @@ class LabelledFolder:
         readers = {digest: partial(self._read_copy, *ids) for digest, ids in copies if digest}
         self.indexer.queue_examples(dict.fromkeys(rows.tolist()), readers)
 
-    def _detections(self) -> Mapping[int, Detection]:
-        metadata = self.sequence_cache.metadata()
-        assert metadata
-        return metadata.tables.detections
-
     def _box_of(self, image: int, item_id: int) -> Box | None:
         return next(
             (item.box for item in self._store.state.box_items.get(image, ()) if item.id == item_id), None
@@ -311,7 +313,7 @@ class LabelledFolder:
         if all(shift.sample for shift in state.settings.clock_shifts):
             return
         self.read_times()
-        shifts = FrameClocks(self.items, self.sequence_cache.metadata()).anchored(state)
+        shifts = FrameClocks(self.items, self._metadata()).anchored(state)
         if shifts != state.settings.clock_shifts:
             with optional_write(), self._store.changing_settings() as settings:
                 settings.clock_shifts = shifts

@@ -288,8 +288,9 @@ class Pipeline:
         if self.model.megabytes_to_ask_for and not self.may_download:
             self.model_problem = consent_problem(self.model)
             self.model = load_model(DEFAULT_MODEL).framed(self.choice.framing)
-        self.images = LabelledFolder(self.store, folder, files, self.model, self.runner)
-        self.images.sequence_cache.metadata = lambda: self.metadata
+        self.images = LabelledFolder(
+            self.store, folder, files, self.model, self.runner, lambda: self.metadata
+        )
         self.preparation = Preparation(self.store, self.images, self.model, self.choice.method, self.runner)
         self._features = FeatureCache(self.store, self.images)
         self.outlines = FolderOutlines(self.store, self.model.framing.display, self.runner)

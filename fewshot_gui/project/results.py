@@ -37,7 +37,6 @@ from fewshot_gui.project.visits import (
     frames_to_learn_from,
     guess_frames,
     most_presence_when_empty,
-    related_frames,
 )
 from fewshot_gui.storage.state import State
 
@@ -65,8 +64,8 @@ class Results(Sequence[Prediction]):
         self.predictor, self.prepared = predictor, predictor.prepared
         self.items = items = images.items
         self.slots = items.slots.copy()
-        self.sequences = images.sequences
-        self.groups = related_frames(items, self.sequences)
+        self.sequences = items.sequences
+        self.groups = self.sequences.shared
         self.classes = [known.name for known in state.ordered_classes()]
         self.default_unknown_above = default_unknown_above(
             objects=items.kind.has_boxes,
@@ -243,9 +242,7 @@ class Results(Sequence[Prediction]):
         predictions = self.rule.of(len(self.classes), answers.joined(former), scores, threshold)
         predictions = replace(predictions, visit_answers=answers.about_visits())
         np.maximum(predictions.status, no_image, out=predictions.status)
-        if self.sequences:
-            return self.named_visits.only_named(predictions, rows, self.sequences)
-        return predictions
+        return self.named_visits.only_named(predictions, rows, self.sequences)
 
     def _guesses_from_former_labels(self, rows: slice | Rows, scores: ImageScores) -> Answers:
         """Return the labels of replaced pictures as guesses, and give those their own confidence in `scores`.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import NO_SLOT, Floats, ItemTable, Mark, Mask, Rows, is_guess
+from fewshot_gui.items import NO_SLOT, Floats, Mark, Mask, Rows, is_guess
 from fewshot_gui.items.camera_traps import SOMETHING_ABOVE
 from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores, Predictions
 from fewshot_gui.items.sequences import Sequences
@@ -26,7 +26,7 @@ def frames_to_learn_from(
     examples: Table,
     slots: Slots,
     empty_class_id: int | None,
-    sequences: Sequences | None,
+    sequences: Sequences,
     prepared: "PreparedFolder | None",
     presence: Floats | None,
 ) -> Mask:
@@ -92,16 +92,6 @@ class NamedVisits:
         return np.setdiff1d(parts, parts[is_named])
 
 
-def related_frames(items: ItemTable, sequences: Sequences | None) -> NDArray[np.integer] | None:
-    """Return a number for each item that its sequence or clip shares, or None if the folder has neither."""
-    if sequences:
-        return sequences.number
-    clips = items.files.clip_rows
-    if not (clips >= 0).any():
-        return None
-    return np.where(clips[items.file_rows] < 0, len(clips) + np.arange(len(items)), clips[items.file_rows])
-
-
 def doubt_empty(
     scores: ImageScores, presence: Floats, empty_class: int, most_presence: float, unknown_above: float
 ) -> None:
@@ -157,10 +147,10 @@ def _visit_numbers(examples: Table) -> NDArray[np.int64]:
     return _pair(np.unique(examples["visit"], return_inverse=True)[1], examples["class_id"])
 
 
-def _has_confirmed_frame(examples: Table, sequences: Sequences | None) -> Mask:
+def _has_confirmed_frame(examples: Table, sequences: Sequences) -> Mask:
     """Return which examples lie in a sequence in which a person has confirmed a frame of their class."""
     rows = examples["row"]
-    if sequences is None or not sequences.count:
+    if not sequences.count:
         return np.zeros(len(rows), bool)
     keys = _pair(np.where(rows == NO_ROW, -1, sequences.number[rows]), examples["class_id"])
     return np.isin(keys, keys[(examples["visit"] == NO_VISIT) & examples["yes"] & (rows != NO_ROW)])

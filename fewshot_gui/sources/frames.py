@@ -73,12 +73,12 @@ class Frames(ItemSource):
             self._take_times(Headers(self.files).read(self._untimed))
 
     def update_queue(self) -> None:
-        """Plan the batches again if need be, and queue the frames that lack their embedding."""
+        """Group the frames and plan their batches again if need be, and queue those without an embedding."""
+        self.items.sequences = sequences = self.context.group_frames(self.items)
         embedder = self._batch_embedder
         if embedder is None or len(self._untimed):
             return
-        files, sequences, detections = self.files, self.context.sequences(), self.context.detections()
-        assert sequences
+        files, detections = self.files, self.context.detections()
         if embedder.plan is None or not embedder.plan.follows(files, sequences, detections):
             embedder.plan = FramePlan(files, sequences, detections)
             slots = self.indexer.embeddings.slots(embedder.plan.keys())

@@ -34,7 +34,7 @@ class SourceContext:
     folder: Path
     model: Model
     runner: Runner
-    sequences: Callable[[], Sequences | None]
+    group_frames: Callable[[ItemTable], Sequences]  # by the project's stations, clocks and gap
     detections: Callable[[], Mapping[int, Detection]]  # by row
 
 
@@ -99,7 +99,7 @@ class ItemSource:
         return None
 
     def update_queue(self) -> None:
-        """Queue the items whose embeddings the project's settings have outdated."""
+        """Follow the project's settings, and queue the items whose embeddings they have outdated."""
 
     def show(self, path: str | None) -> None:
         """Note which file a person has open, if any."""

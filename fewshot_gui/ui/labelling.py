@@ -286,7 +286,6 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     if not screen_is_steady(project):
         return False
     predictions, sequences = project.snapshot.predictions, project.snapshot.sequences
-    assert sequences
     tiles = project.sequences.tile_frames(rows)
     too_new, unseen = _not_seen(project, tiles)
     left, tiles = tiles[too_new | unseen], tiles[~too_new & ~unseen]

@@ -97,7 +97,7 @@ def _export(project: ProjectState) -> str | None:
 
 def _label_sequences(project: ProjectState) -> str | None:
     snapshot = project.snapshot
-    if not snapshot.sequences or not project.counts.open:
+    if not snapshot.kind.has_sequences or not project.counts.open:
         return None
     empty = None if snapshot.empty_class is None else snapshot.classes[snapshot.empty_class]
     if empty and not empty.examples:
@@ -108,7 +108,7 @@ def _label_sequences(project: ProjectState) -> str | None:
 
 
 def _export_records(project: ProjectState) -> str | None:
-    return "Every sequence is answered." if project.snapshot.sequences and _export(project) else None
+    return "Every sequence is answered." if project.snapshot.kind.has_sequences and _export(project) else None
 
 
 def _add_good_parts(project: ProjectState) -> str | None:

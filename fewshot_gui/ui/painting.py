@@ -224,7 +224,7 @@ def describe_confidence(snapshot: Snapshot, confidence: float) -> str:
 def _pictured_example(project: ProjectState, example: Example) -> int | Example:
     """Return an example, or the cover of the named visit that it stands for: its first frame may be empty."""
     snapshot, row = project.snapshot, example.row
-    if not snapshot.sequences or row is None or row >= len(snapshot.listing.paths):
+    if row is None or row >= len(snapshot.listing.paths):
         return example
     is_visit = len(snapshot.predictions.visit_answers.at(np.array([row])).rows) > 0
     return project.sequences.cover(project.sequences.frames(row)) if is_visit else example

@@ -29,12 +29,12 @@ def test_sequences_need_no_embedding_and_follow_the_gap(traps, visits):
 
 def test_a_shift_moves_one_station_and_outlasts_closing(traps, visits, tmp_path):
     traps.sequences()
-    before = traps.pipeline.images.sequences.time
+    before = traps.predictions().sequences.time
     traps.shift_clock("south", -3600)
     traps.close()
     with Project.open(tmp_path / "survey.fewshot") as project:
         project.sequences()
-        moved = project.pipeline.images.sequences.time - before
+        moved = project.predictions().sequences.time - before
         assert moved[:-1].tolist() == [0] * 15 + [-3600] * 11
 
 
@@ -59,7 +59,7 @@ def test_a_wrong_setting_is_refused(traps, call, cause):
 def test_stations_can_come_from_a_column(traps):
     traps.set_stations("folder 3")
     traps.sequences()
-    sequences = traps.pipeline.images.sequences
+    sequences = traps.predictions().sequences
     assert sequences.stations == ("100RECNX", "101RECNX")
     assert sequences.placed.sum() == 15  # south has no such folder
 

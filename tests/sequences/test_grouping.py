@@ -1,6 +1,10 @@
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from fewshot_gui.items import FileTable, Scan
 from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.items.stations import Stations
 
@@ -42,3 +46,20 @@ def test_frames_within_the_gap_at_one_station_are_a_sequence():
 
 def test_no_frames_are_no_sequences():
     assert Sequences.of(Stations.of([], np.zeros(0, int)), np.zeros(0)).count == 0
+
+
+def test_without_cameras_an_item_is_its_own_sequence_and_a_clip_is_one():
+    def sequences_of(paths, file_rows):
+        count = len(paths)
+        scan, zeros = Scan(paths, np.ones(count, int), np.ones(count, int), ()), np.zeros(count, int)
+        digests = np.zeros(count, "V16")
+        files = FileTable.of_scan(
+            Path(), scan, (), digests=digests, captured=np.zeros(count), slots=zeros, hash_file=None
+        )
+        return pickle.loads(pickle.dumps(Sequences.without_stations(files, np.array(file_rows, np.int32))))
+
+    stills = sequences_of([f"{number:04}.png" for number in range(1000)], range(1000))
+    assert (stills.shared, stills.count, stills.frames(7).tolist()) == (None, 1000, [7])
+    assert len(pickle.dumps(stills)) < 200
+    boxes = sequences_of(["a.png", "b.mp4#t=1", "b.mp4#t=10", "b.mp4#t=2", "c.png"], [0, 0, 1, 2, 3, 3, 4])
+    assert [boxes.frames(number).tolist() for number in range(boxes.count)] == [[0], [1], [2, 4, 5, 3], [6]]

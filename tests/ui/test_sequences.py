@@ -54,7 +54,7 @@ def test_a_card_is_offered_the_mode_and_other_folders_are_not(user, traps, tmp_p
     assert len(user.panels.view(SequencesPage).grid.rows) == 10
     assert user.classes == ["empty"]
     user.press("Ctrl+Z")
-    assert (user.project.snapshot.sequences, user.classes) == (None, [])
+    assert (user.project.snapshot.sequences.shared, user.classes) == (None, [])
 
 
 def test_one_key_names_the_visit_and_leaves_its_frames_as_guesses(newcomer, page, visits):

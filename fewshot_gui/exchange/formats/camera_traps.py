@@ -29,7 +29,7 @@ def write(selection: Selection, staged: Staged) -> None:
     images, annotations = [], []
     for image in selection:
         record = _image(image, sequences)
-        if selection.snapshot.sequences and sequences.is_grouped(image.row):
+        if selection.snapshot.kind.has_sequences and sequences.is_grouped(image.row):
             number = int(sequences.number[image.row])
             record["seq_id"] = str(number + 1)
             record["seq_num_frames"] = len(sequences.frames(number))

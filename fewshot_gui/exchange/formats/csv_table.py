@@ -36,7 +36,7 @@ def write(selection: Selection, staged: Staged) -> None:
     texts = itertools.chain(
         selection.classes,
         (tag.name for tag in snapshot.tags),
-        snapshot.sequences.stations if snapshot.sequences else (),
+        snapshot.sequences.stations,
         snapshot.listing.paths,
         metadata.texts(),
         authors.texts(),

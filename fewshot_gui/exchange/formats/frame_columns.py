@@ -1,6 +1,6 @@
 """The columns that a camera-trap project adds to its table of images."""
 
-from fewshot_gui.exchange.formats.survey import group_frames
+from fewshot_gui.exchange.formats.survey import group_frames, has_sequences
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.items.clocks import to_datetime
 from fewshot_gui.items.stations import NO_STATION
@@ -12,7 +12,7 @@ class FrameColumns:
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
-        self._sequences = group_frames(selection)[1] if selection.snapshot.sequences else None
+        self._sequences = group_frames(selection)[1] if has_sequences(selection.snapshot) else None
         self.header = (
             ["visit_label", "station", "corrected_time", "sequence", "individuals"] if self._sequences else []
         )

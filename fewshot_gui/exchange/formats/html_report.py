@@ -76,7 +76,7 @@ def write(selection: Selection, staged: Staged) -> None:
         totals=count_table(selection) if snapshot.kind.is_searched else None,
         share_statement=shares.statement,
         shares=_share_bars(shares, selection.option(BY), classes),
-        activity=_activity(selection) if snapshot.sequences else None,
+        activity=_activity(selection) if snapshot.kind.has_sequences else None,
         pictures=partial(_pictures, selection),
         model=_model_facts(selection),
     )

@@ -33,7 +33,7 @@ from fewshot_gui.sequences.records import Records
 
 
 def has_sequences(snapshot: Snapshot) -> bool:
-    return snapshot.sequences is not None
+    return snapshot.kind.has_sequences
 
 
 def never(_: Snapshot) -> bool:

@@ -15,7 +15,6 @@ from fewshot_gui.project.choice import require_whole_images
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import tested_key
 from fewshot_gui.project.validation import answered_rows_among, held_out_digests
-from fewshot_gui.project.visits import related_frames
 from fewshot_gui.training import adaptation_recipe
 from fewshot_gui.training.adaptation_recipe import UNLABELLED, hold_out, require_examples
 
@@ -59,7 +58,7 @@ class AdaptationRun:
         rows = np.random.default_rng(0).permutation(unlabelled)[: self._recipe.most_unlabelled]
         self._sample = [self._folder / items.paths[row] for row in rows]
         self._sequences = None  # of the examples, then of the sample
-        groups = related_frames(items, pipeline.images.sequences)
+        groups = items.sequences.shared
         if groups is not None:
             numbers = (-1 - index if row is None else groups[row] for index, row in enumerate(example_rows))
             self._sequences = np.array([*numbers, *groups[rows]], np.int64)

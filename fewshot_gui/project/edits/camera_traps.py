@@ -254,9 +254,7 @@ class CameraTrapMethods(ProjectBase):
         if not self.camera_traps:
             raise FewshotError("Only a camera-trap project has sequences. Call set_camera_traps first.")
         self._read_times()
-        sequences = self.pipeline.images.sequences
-        assert sequences
-        return sequences
+        return self._items.sequences
 
     def _frames(self, path: AnyPath) -> Rows:
         sequences = self._sequences()

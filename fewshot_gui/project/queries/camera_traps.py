@@ -71,7 +71,7 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     """Return the work of counting the records and the nights. It gives None without sequences."""
     results, state = pipeline.results(), pipeline.store.state
     sequences = results.sequences
-    if not sequences:
+    if not pipeline.kind.has_sequences:
         return lambda: None
     predictions = results.predictions
     settings, study = trap_settings(state), Study.of(state)

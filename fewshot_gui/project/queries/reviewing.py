@@ -110,7 +110,7 @@ class Review:
         if groups is not None:
             _, first, place = np.unique(groups, return_index=True, return_inverse=True)
             pairs.append(np.column_stack([np.arange(len(groups)), first[place]]))
-        if not self._results.sequences:
+        if not self._results.sequences.stations:
             pairs += [self._near_copies(), self._bursts()]
         return repeats.join(len(self._slots), np.concatenate(pairs))
 

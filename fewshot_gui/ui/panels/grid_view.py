@@ -98,7 +98,7 @@ class GridView(QAbstractScrollArea):
     def members(self, tiles: Rows) -> Rows:
         """Return all the rows that these tiles stand for."""
         sequences = self.project.snapshot.sequences
-        if not (self._by_sequence and sequences):
+        if not self._by_sequence:
             return tiles
         if len(tiles) == 1:
             return sequences.frames(sequences.number[tiles[0]])

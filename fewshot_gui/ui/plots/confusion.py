@@ -102,7 +102,8 @@ class ConfusionPage(Page):
     def _show(self, widget: QWidget) -> None:
         self._body.setCurrentWidget(widget)
         self.shows_selection = is_pair = widget is self.pair
-        apart = " Sequences with an example are left out." if self.project.snapshot.sequences else ""
+        has_shared = self.project.snapshot.sequences.shared is not None
+        apart = " Sequences with an example are left out." if has_shared else ""
         self.advice.setText(_PAIR_ADVICE if is_pair else _ADVICE + apart)
         self.save.setVisible(not is_pair)
         self.pair.resort.hide()

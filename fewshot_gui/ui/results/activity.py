@@ -71,7 +71,7 @@ class RecordsTable(QAbstractTableModel):
         (activity, snapshot), record = self.shown, index.row()
         row, sequences = int(activity.first_rows[record]), snapshot.sequences
         cells = (
-            sequences.stations[sequences.station[row]] if sequences else "",
+            sequences.stations[sequences.station[row]],
             activity.classes[activity.species[record]],
             str(to_datetime(activity.times[record])),
             "predicted" if activity.is_guess[record] else "checked",
@@ -222,7 +222,7 @@ class ActivityPlot(Plot[Activity | None]):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         snapshot, found = self.project.snapshot, self._bar_at(event.position().toPoint())
-        if found and snapshot.sequences and event.button() == Qt.MouseButton.LeftButton:
+        if found and event.button() == Qt.MouseButton.LeftButton:
             name, hour = found
             labels = snapshot.predictions.labels()
             rows = labels.rows[

@@ -32,7 +32,7 @@ def describe_checking(project: ProjectState) -> tuple[int, int, str]:
             total,
             text if done == total else f"{text} In the others, objects may be missed or wrong.",
         )
-    if snapshot.sequences:
+    if snapshot.kind.has_sequences:
         frames = is_guess(snapshot.predictions.status) & ~snapshot.predictions.in_named_visit
         unchecked = np.unique(snapshot.sequences.number[frames])
         done, total = snapshot.sequences.count - len(unchecked), snapshot.sequences.count

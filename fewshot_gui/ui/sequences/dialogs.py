@@ -52,8 +52,7 @@ class FieldsDialog(QuestionDialog):
 
 class CardDialog(Dialog):
     def __init__(self, project: ProjectState, card: Path) -> None:
-        sequences = project.snapshot.sequences
-        self._names = {readable(name): name for name in (sequences.stations if sequences else ())}
+        self._names = {readable(name): name for name in project.snapshot.sequences.stations}
         self.station = _editable_list(list(self._names), "")
         self.station.setAccessibleName("Station")
         text = f"{card} is copied into the survey, and stays as it is. Pick its station, or name a new one."

@@ -31,8 +31,6 @@ _MOST_MARKS = 20  # under a tile; a longer sequence shows a sample
 def describe_sequence(snapshot: Snapshot, frames: Rows) -> str:
     """Return a sequence's station, time and length."""
     sequences = snapshot.sequences
-    if not sequences:
-        return ""
     station, time = sequences.station[frames[0]], sequences.time[frames[0]]
     where = "No station" if station == NO_STATION else sequences.stations[station]
     when = "no time" if np.isnan(time) else str(to_datetime(time))
@@ -65,9 +63,9 @@ class SequencePainter(PlayingPainter):
         individuals = project.sequences.count_of(frames)
         if individuals:
             draw_chip(painter, picture, f"\N{MULTIPLICATION SIGN}{individuals}", colours().raised)
-        elif snapshot.sequences and np.isnan(snapshot.sequences.time[tile.row]):
+        elif np.isnan(snapshot.sequences.time[tile.row]):
             draw_chip(painter, picture, "no time", colours().warning)
-        elif snapshot.sequences and snapshot.sequences.is_reset[tile.row]:
+        elif snapshot.sequences.is_reset[tile.row]:
             draw_chip(painter, picture, "check the clock", colours().warning)
         elif clip_position(snapshot, shown):
             draw_chip(painter, picture, clip_position(snapshot, shown), colours().raised)

@@ -111,9 +111,6 @@ class SequencesPage(GridPage):
 
     def ask(self) -> None:
         snapshot, sequences = self.project.snapshot, self.project.snapshot.sequences
-        if not sequences:
-            self.grid.set_rows(self.grid.rows[:0], "")
-            return
         firsts = sequences.order[sequences.starts[:-1]]
         names = [summary.name for summary in snapshot.classes]
         wanted = np.ones(sequences.count, bool)
@@ -154,8 +151,6 @@ class SequencesPage(GridPage):
 
     def _follow(self, fields: frozenset[str]) -> None:
         snapshot, sequences = self.project.snapshot, self.project.snapshot.sequences
-        if not sequences:
-            return
         if "classes" in fields and isinstance(self._wanted, str):
             self._wanted = self.project.follow_class(self._wanted)
         names = ((summary.name, summary.name) for summary in snapshot.classes)
@@ -227,5 +222,5 @@ def _probably_empty(sequences: Sequences, presence: Floats | None) -> Mask:
     return ~np.isin(np.arange(sequences.count), sequences.number[may_show_something])
 
 
-def _are_alike(old: Sequences | None, new: Sequences | None) -> bool:
-    return bool(old and new and np.array_equal(old.number, new.number) and old.stations == new.stations)
+def _are_alike(old: Sequences, new: Sequences) -> bool:
+    return old.stations == new.stations and np.array_equal(old.number, new.number)

@@ -30,21 +30,21 @@ class CameraTrapOffer(Banner):
         self._project = project
         self._asking = LatestCall(project, self, self._on_reply, failed=lambda _: None)
         project.changed.connect(self._follow)
-        if not project.snapshot.sequences:
+        if not project.snapshot.kind.has_sequences:
             self._asking.send(queries.should_offer_camera_traps())
         self._was_reading = project.snapshot.reading.progress is not None
 
     def _follow(self) -> None:
         snapshot = self._project.snapshot
         is_reading = snapshot.reading.progress is not None
-        if snapshot.sequences:
+        if snapshot.kind.has_sequences:
             self.hide()
         elif self._was_reading and not is_reading:  # the times are known now
             self._asking.send(queries.should_offer_camera_traps())
         self._was_reading = is_reading
 
     def _on_reply(self, wanted: bool) -> None:
-        if wanted and not self._project.snapshot.sequences:
+        if wanted and not self._project.snapshot.kind.has_sequences:
             text = "This looks like a trail camera's folder. Label it by sequence, and get a record table?"
             self.offer(text, {"Use Trail camera": self._accept, "No thanks": self._decline})
 
@@ -142,7 +142,7 @@ class SettingsDialog(Dialog):
     def _add_frames_left_out(self, form: QFormLayout) -> None:
         snapshot = self._project.snapshot
         sequences = snapshot.sequences
-        if not sequences or sequences.placed.all() or snapshot.reading.progress:
+        if not snapshot.kind.has_sequences or sequences.placed.all() or snapshot.reading.progress:
             return
         rows = np.flatnonzero(~sequences.placed).tolist()
         files = [LeftOut(snapshot.listing.paths[row], sequences.why_not_placed(row)) for row in rows]
@@ -185,7 +185,7 @@ class SettingsDialog(Dialog):
 
         def tell(_: None) -> None:
             sequences = project.snapshot.sequences
-            if sequences:
+            if project.snapshot.kind.has_sequences:
                 project.say(
                     f"{counted(sequences.count, 'sequence')} at {counted(len(sequences.stations), 'station')}"
                 )

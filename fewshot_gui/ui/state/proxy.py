@@ -118,7 +118,7 @@ class ProjectProxy(QObject):
             [summary.name for summary in snapshot.classes],
             snapshot.predictions.at(rows),
             np.isin(rows, list(snapshot.edited)),
-            snapshot.sequences.number[rows] if snapshot.sequences else None,
+            snapshot.sequences.number[rows],
             snapshot.empty_class,
         )
 

@@ -34,11 +34,7 @@ class SequenceReview(QObject):
     def frames(self, row: int | None) -> Rows:
         """Return the frames of a row's sequence, in order of time."""
         sequences = self._project.snapshot.sequences
-        return (
-            sequences.frames(sequences.number[row])
-            if sequences and row is not None
-            else np.zeros(0, np.int64)
-        )
+        return np.zeros(0, np.int64) if row is None else sequences.frames(sequences.number[row])
 
     def tile_frames(self, rows: Rows) -> Rows:
         """Return the frame that stands for each of the sequences that these rows fill."""
@@ -67,7 +63,7 @@ class SequenceReview(QObject):
     def are_whole(self, rows: Rows) -> bool:
         """Return whether the user is looking at sequences, and these rows fill some."""
         sequences = self._project.snapshot.sequences
-        if not (self.in_sight and len(rows) and sequences):
+        if not (self.in_sight and len(rows)):
             return False
         numbers = np.unique(sequences.number[rows])
         return bool((sequences.starts[numbers + 1] - sequences.starts[numbers]).sum() == len(rows))
@@ -109,8 +105,7 @@ class SequenceReview(QObject):
             self.counts |= dict.fromkeys(self.frames(first).tolist(), self.new_counts.pop(first))
 
     def _numbers(self, rows: Rows) -> NDArray[np.integer]:
-        sequences = self._project.snapshot.sequences
-        return sequences.number[rows] if sequences else rows
+        return self._project.snapshot.sequences.number[rows]
 
     def _forget(self) -> None:
         self.flipped, self.counts, self.new_counts = {}, {}, {}
