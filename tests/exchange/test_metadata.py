@@ -31,8 +31,7 @@ def load(tmp_path):
 
 
 def values(project, name):
-    column = project.pipeline.metadata.column(name)
-    return [column.text(row) for row in range(len(column.codes))]
+    return [project.metadata(row.path).get(name, "") for row in project.predictions()]
 
 
 def rows(text, delimiter=","):
