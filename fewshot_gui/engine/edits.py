@@ -11,8 +11,15 @@ from fewshot_gui.exchange.colleagues import merge_project as merge_project_file
 from fewshot_gui.exchange.importing import import_source
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource
 from fewshot_gui.items.camera_traps import StudyForm
-from fewshot_gui.items.imported import Conflicts, Imported, ImportedMetadata, Layout, OnConflict, Preview
-from fewshot_gui.items.merged import Disagreement, Merged, Unsettled
+from fewshot_gui.items.imported import (
+    Conflicts,
+    Disagreement,
+    Imported,
+    ImportedMetadata,
+    Layout,
+    OnConflict,
+    Preview,
+)
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import Project
 
@@ -115,14 +122,13 @@ def _import_metadata(
 
 def _merge_project(
     project: Project, file: Path, taken: frozenset[Disagreement] | None, report: Report = ignore
-) -> Merged | Unsettled:
+) -> Imported | Conflicts:
     """`taken` holds the disagreements that the user has settled in the colleague's favour."""
     project.pipeline.refresh(report)
-    is_taken = None if taken is None else taken.__contains__
     try:
-        return merge_project_file(project.pipeline, file, is_taken, report)
-    except Unsettled as unsettled:
-        return unsettled
+        return merge_project_file(project.pipeline, file, taken, report)
+    except Conflicts as conflicts:
+        return conflicts
 
 
 pause = edit(_pause)

@@ -8,16 +8,18 @@ from pathlib import Path
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.colleagues import is_project_file, merge_project
+from fewshot_gui.exchange.conflicts import Policy
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import READERS
 from fewshot_gui.exchange.formats.folders import class_level_choices
+from fewshot_gui.exchange.matched import MatchedLabels
 from fewshot_gui.exchange.reading.annotations import PREVIEW_ROWS, AmbiguousSource, LabelSet
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.exchange.storing import MatchedLabels
+from fewshot_gui.exchange.storing import LabelImport
+from fewshot_gui.exchange.storing_objects import ObjectImport
 from fewshot_gui.images import is_image_name, scan
-from fewshot_gui.items.imported import Conflicts, Imported, Layout, OnConflict, Preview
-from fewshot_gui.items.merged import Disagreement, Unsettled
+from fewshot_gui.items.imported import Imported, Layout, OnConflict, Preview
 from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import absolute
 from fewshot_gui.progress import Report, ignore
@@ -40,37 +42,28 @@ def import_labels(
     """Label the project's images from a table, class folders, XMP keywords, an export or a project file.
 
     Where the source contradicts a person's answer, `on_conflict` says whether to "keep" or "replace" that
-    answer, and the result counts them. By default it is replaced, unless an earlier import kept it, or the
-    source's picture has other bytes. If nothing matches, that is an error.
+    answer, and the result counts them. By default it is kept, unless the source is a later correction of it.
+    If nothing matches, that is an error.
     If the source is ambiguous, the error says which of the other options settles it. A column is a name or a
     number from 1, and several label columns are ticks, one a class. `class_level` counts folders from 1.
     """
-    if on_conflict not in (None, "keep", "replace"):
-        raise FewshotError(f"on_conflict must be 'keep' or 'replace', not {on_conflict!r}.")
     labels = [label_column] if isinstance(label_column, str | int) else label_column or ()
     images = None if path_column is None else str(path_column)
     layout = Layout(images, tuple(map(str, labels)), class_level, format)
-    path, is_default = absolute(source), on_conflict is None
-    return import_source(project, path, layout, on_conflict or "replace", report, is_default=is_default)
+    return import_source(project, absolute(source), layout, on_conflict or "corrections", report)
 
 
-def import_source(
-    project: Project,
-    path: Path,
-    layout: Layout,
-    on_conflict: OnConflict | None,
-    report: Report,
-    *,
-    is_default: bool = False,
-) -> Imported:
-    """Do what `import_labels` does. With no `on_conflict`, raise `Conflicts` if there are any."""
+def import_source(project: Project, path: Path, layout: Layout, policy: Policy, report: Report) -> Imported:
+    """Do what `import_labels` does. Without a policy, raise `Conflicts` if there are any."""
     pipeline = project.pipeline
     pipeline.refresh(report)
     if is_project_file(path):
-        imported = _import_project(pipeline, path, layout, on_conflict, report, is_default)
+        if layout != Layout():
+            raise FewshotError(f"{path}: a project has no columns or class level. Leave those options out.")
+        imported = merge_project(pipeline, path, policy, report)
     else:
         source = source_for(project, path, layout)
-        imported = store_labels(pipeline, source, read_source(source), on_conflict, report)
+        imported = store_labels(pipeline, source, read_source(source), policy, report)
     project.finish_copying()
     return imported
 
@@ -84,11 +77,12 @@ def source_for(project: Project, path: Path, layout: Layout) -> Source:
 
 
 def store_labels(
-    pipeline: Pipeline, source: Source, labels: LabelSet, on_conflict: OnConflict | None, report: Report
+    pipeline: Pipeline, source: Source, labels: LabelSet, policy: Policy, report: Report
 ) -> Imported:
     matched = MatchedLabels(pipeline, source, labels, report)
     with pipeline.edit(f"Import {printable(source.path.name)}") as edit:
-        return matched.store(edit, on_conflict)
+        importer = ObjectImport if pipeline.kind.has_boxes else LabelImport
+        return importer(pipeline, edit, matched, policy).store()
 
 
 def read_source(source: Source) -> LabelSet:
@@ -187,36 +181,3 @@ def _check_boxes_against_folders(source: Source, name: str, labels: LabelSet) ->
                 "What gives the classes?", ["Image", "Box"], rows, choices | {title: Layout(format=name)}
             ),
         )
-
-
-def _import_project(
-    pipeline: Pipeline,
-    path: Path,
-    layout: Layout,
-    on_conflict: OnConflict | None,
-    report: Report,
-    is_default: bool,
-) -> Imported:
-    if layout != Layout():
-        raise FewshotError(f"{path}: a project has no columns or class level. Leave those options out.")
-
-    def takes(disagreement: Disagreement) -> bool:
-        return on_conflict == "replace" and not (is_default and disagreement.picture_differs)
-
-    reconsiders = on_conflict == "replace" and not is_default
-    try:
-        merged = merge_project(
-            pipeline, path, takes if on_conflict else None, report, reconsiders=reconsiders
-        )
-    except Unsettled as unsettled:
-        raise Conflicts(len(unsettled.merged.disagreements)) from None
-    return Imported(
-        merged.matched,
-        merged.unmatched,
-        predictions=0,
-        replaced=merged.replaced,
-        kept=len(merged.disagreements) - merged.replaced,
-        assumed=merged.notes,
-        disagreements=merged.disagreements,
-        agreement=merged.agreement,
-    )

@@ -10,13 +10,14 @@ from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import ecotaxa
 from fewshot_gui.exchange.importing import source_for
+from fewshot_gui.exchange.matched import MatchedLabels
 from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import RowMatches, match_rows
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, read_table
-from fewshot_gui.exchange.storing import MatchedLabels
+from fewshot_gui.exchange.storing import LabelImport
 from fewshot_gui.items import PREDICTED
 from fewshot_gui.items.imported import ImportedMetadata, Layout
 from fewshot_gui.items.paths import printable
@@ -75,7 +76,7 @@ def import_metadata(
     labels = validated and MatchedLabels(pipeline, given, validated, report)
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
         add_table(edit, printable(path.name), images, columns)
-        labelled = labels.store(edit, "keep") if labels else None
+        labelled = LabelImport(pipeline, edit, labels, "keep").store() if labels else None
     unmatched = tuple(matches.unmatched)
     return ImportedMetadata(
         tuple(columns), len(paths), unmatched, key, labelled, table.note, tuple(other_keys)

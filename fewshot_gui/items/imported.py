@@ -1,14 +1,40 @@
 """What an import did, and what it asks when a source is ambiguous or contradicts a person's answers."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import LeftOut, counted
+from fewshot_gui.items import Box, LeftOut, counted
 from fewshot_gui.items.agreement import Agreement
-from fewshot_gui.items.merged import Disagreement
 
 OnConflict = Literal["keep", "replace"]
+
+
+class Said(NamedTuple):
+    """A person's yes or no to a class."""
+
+    label: str
+    yes: bool
+    author: str | None
+    time: int | None  # seconds since 1970
+    individuals: int | None = None
+
+    def __str__(self) -> str:
+        if not self.yes:
+            return f"not {self.label}"
+        return f"{self.label} ({self.individuals:,})" if self.individuals else self.label
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """Two answers that cannot both stand. An image has one, or with several labels one for each class."""
+
+    path: str
+    mine: Said
+    theirs: Said
+    box: Box | None = None  # in a project of objects
+    picture_differs: bool = False  # their file has this path, but other bytes
+    is_correction: bool = False  # they had my answer, and changed it
 
 
 @dataclass(frozen=True)
@@ -45,9 +71,10 @@ class Imported:
 class Conflicts(FewshotError):
     """An import contradicts some of a person's answers, and was not told what to do about them."""
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self.count = count
+    def __init__(self, if_kept: Imported) -> None:
+        """`if_kept` is what the import would do if the person's answers were kept. Nothing was stored."""
+        super().__init__(if_kept)
+        self.if_kept = if_kept
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from pycocotools import mask as coco_masks
 from skimage import draw, measure
 
-from fewshot_gui.exchange.reading.outlines import from_runs
+from fewshot_gui.exchange.reading.boxes import from_runs
 from fewshot_gui.images.decoding import read_values
 from fewshot_gui.images.headers import read_header
 from fewshot_gui.items.outline import Outline

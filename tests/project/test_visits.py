@@ -141,7 +141,7 @@ def test_no_frame_of_a_private_visit_is_copied(traps, visits, tmp_path):
     traps.label_sequence(first(visits[2]), "person")
     traps.label(list(visits[2])[2], "empty")
     traps.set_private("person")
-    export(traps, tmp_path / "out", "folders", include="predicted")
+    export(traps, tmp_path / "out", "folders", include="predicted", copy_unchecked=True)
     copies = " ".join(file.name for file in (tmp_path / "out").rglob("*.JPG"))
     assert "IMG_0015" in copies
     assert not any(path[-12:] in copies for path in visits[2])

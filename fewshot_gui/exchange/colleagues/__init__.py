@@ -1,15 +1,18 @@
 """Taking in another person's project file, as one undo step. That file is only read."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Set
 from contextlib import closing, suppress
 from pathlib import Path
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.colleagues.history import History
 from fewshot_gui.exchange.colleagues.merging import Merger
-from fewshot_gui.exchange.colleagues.pairing import pair_images
+from fewshot_gui.exchange.colleagues.pairing import ImagePair, pair_images
+from fewshot_gui.exchange.conflicts import KEPT_ADVICE, Policy
+from fewshot_gui.exchange.history import History
 from fewshot_gui.images import LeftOut
-from fewshot_gui.items.merged import Disagreement, Merged, Unsettled
+from fewshot_gui.items.clock_shifts import ClockShift
+from fewshot_gui.items.clocks import format_shift
+from fewshot_gui.items.imported import Conflicts, Disagreement, Imported
 from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import SUFFIX, resolved
 from fewshot_gui.progress import Progress, Report
@@ -31,18 +34,9 @@ def is_project_file(path: Path) -> bool:
 
 
 def merge_project(
-    pipeline: Pipeline,
-    path: Path,
-    takes: Callable[[Disagreement], bool] | None,
-    report: Report,
-    *,
-    reconsiders: bool = False,
-) -> Merged:
-    """Add another project's classes and answers. `takes` says whether their side of a disagreement stands.
-
-    Without `takes`, a disagreement raises `Unsettled`. One that an earlier import settled for this
-    project is passed over, unless `reconsiders`.
-    """
+    pipeline: Pipeline, path: Path, policy: Policy | Set[Disagreement], report: Report
+) -> Imported:
+    """Add another project's classes and answers. Without a policy, a disagreement raises `Conflicts`."""
     if resolved(path) == pipeline.store.database.file:
         raise FewshotError(f"{path} is this project itself. Choose your colleague's file.")
     with closing(Database.open(resolved(path), read_only=True)) as database:
@@ -55,9 +49,7 @@ def merge_project(
     if not pairs:
         raise FewshotError(f"{path}: {_why_nothing_matched(unmatched)}.")
     with pipeline.edit(f"Import {printable(path.name)}") as edit:
-        merger = Merger(
-            edit, History(pipeline.store), theirs, takes or (lambda _: False), reconsiders=reconsiders
-        )
+        merger = Merger(edit, History(pipeline.store), theirs, policy)
         matched = []
         for done, pair in enumerate(pairs, 1):
             if merger.merge(pair):
@@ -65,19 +57,36 @@ def merge_project(
             report(Progress("Merging", done, len(pairs)))
         if not matched:
             raise FewshotError(f"{path}: {merger.unmatched[0].path} is {merger.unmatched[0].reason}.")
-        merged = Merged(
-            matched=len(matched),
-            unmatched=(*unmatched, *merger.unmatched),
-            by_path=sum(pair.differs for pair in matched),
-            outdated=merger.outdated,
-            disagreements=tuple(sorted(merger.disagreements, key=lambda disagreement: disagreement.path)),
+        agreement, kept = merger.agreement(), len(merger.disagreements) - merger.replaced
+        notes = list(_notes(matched, merger.outdated, merge_clock_shifts(edit, other.state)))
+        if agreement.compared:
+            notes.append(str(agreement))
+        if kept and policy == "corrections":
+            notes.append(KEPT_ADVICE)
+        imported = Imported(
+            len(matched),
+            (*unmatched, *merger.unmatched),
+            predictions=0,
             replaced=merger.replaced,
-            agreement=merger.agreement(),
-            shifts=tuple(merge_clock_shifts(edit, other.state)),
+            kept=kept,
+            assumed="; ".join(notes),
+            disagreements=tuple(sorted(merger.disagreements, key=lambda disagreement: disagreement.path)),
+            agreement=agreement,
         )
-        if merged.disagreements and takes is None:
-            raise Unsettled(merged)
-    return merged
+        if kept and policy is None:
+            raise Conflicts(imported)
+    return imported
+
+
+def _notes(matched: list[ImagePair], outdated: int, shifts: Iterable[ClockShift]) -> Iterator[str]:
+    by_path = sum(pair.differs for pair in matched)
+    if by_path:
+        yield f"{by_path:,} matched by path only, and flagged for a second look"
+    if outdated:
+        yield f"{outdated:,} passed over, which you have changed or declined before"
+    for shift in shifts:
+        clock = printable(shift.clock or "their folder")
+        yield f"the clock of {clock} is shifted by {format_shift(shift.seconds)}"
 
 
 def _why_nothing_matched(unmatched: list[LeftOut]) -> str:

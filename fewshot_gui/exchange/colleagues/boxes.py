@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fewshot_gui.exchange.colleagues.history import History
 from fewshot_gui.exchange.colleagues.pairing import ImagePair
+from fewshot_gui.exchange.history import History
 from fewshot_gui.items import Box, Item
 from fewshot_gui.items.objects import DeletedBox, Part, box_array
 from fewshot_gui.items.outline import Outline

@@ -1,16 +1,17 @@
 """Merging another project's answers into this one, and listing where the two disagree."""
 
-from collections.abc import Callable
+from collections.abc import Set
 from functools import partial
 
 from fewshot_gui.exchange.colleagues.boxes import BoxMerger
-from fewshot_gui.exchange.colleagues.history import History, counterpart, is_same
 from fewshot_gui.exchange.colleagues.pairing import ImagePair
+from fewshot_gui.exchange.conflicts import Policy
+from fewshot_gui.exchange.history import History, counterpart, is_same
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import AUDIT, Answer, Class, Item
 from fewshot_gui.items.agreement import Agreement, Opinion
 from fewshot_gui.items.answers import DeclinedAnswer
-from fewshot_gui.items.merged import Disagreement, Said
+from fewshot_gui.items.imported import Disagreement, Said
 from fewshot_gui.project.edits.borrowing import take_over
 from fewshot_gui.project.merging import Conflict, IncomingAnswer, merge_answers
 from fewshot_gui.storage.edit import Edit
@@ -19,21 +20,14 @@ from fewshot_gui.storage.edit import Edit
 class Merger:
     """Adds another project's classes and answers to one edit.
 
-    `takes` says whether their side of a disagreement replaces mine. A disagreement that an earlier import
-    settled for me is passed over, unless `reconsiders`.
+    `policy` settles the disagreements, or is the set of those in which their side stands. One that the user
+    settled at an earlier import is passed over, unless the policy is "replace".
     """
 
     def __init__(
-        self,
-        edit: Edit,
-        mine: History,
-        theirs: History,
-        takes: Callable[[Disagreement], bool],
-        *,
-        reconsiders: bool,
+        self, edit: Edit, mine: History, theirs: History, policy: Policy | Set[Disagreement]
     ) -> None:
-        self._edit, self._mine, self._theirs = edit, mine, theirs
-        self._takes, self._reconsiders = takes, reconsiders
+        self._edit, self._mine, self._theirs, self._policy = edit, mine, theirs, policy
         self.disagreements: list[Disagreement] = []
         self.replaced = 0  # of the disagreements
         self.unmatched: list[LeftOut] = []
@@ -102,15 +96,26 @@ class Merger:
                 self._said(conflict.mine, conflict.mine.class_id),
                 self._said(theirs, conflict.theirs.to.id),
             )
-            self.disagreements.append(Disagreement(pair.mine.path, *sides, item.box, pair.differs))
-            if self._takes(self.disagreements[-1]):
+            is_their_own = conflict.mine.serial > self._edit.state.last_serial  # for an identical file
+            is_correction = is_their_own or (
+                self._have_they_withdrawn(their_item, conflict.mine) and not pair.differs
+            )
+            disagreement = Disagreement(pair.mine.path, *sides, item.box, pair.differs, is_correction)
+            self.disagreements.append(disagreement)
+            if self._takes(disagreement):
                 self.replaced += 1
                 return True
-            self._edit.put(DeclinedAnswer.of(item.id, theirs))
+            if self._policy != "corrections":  # by default, the user has not decided
+                self._edit.put(DeclinedAnswer.of(item.id, theirs))
             return False
 
         merge_answers(self._edit, item, [self._incoming(pair, item, answer) for answer in current], settle)
         self._merge_tags(their_item, item)
+
+    def _takes(self, disagreement: Disagreement) -> bool:
+        if isinstance(self._policy, Set):
+            return disagreement in self._policy
+        return self._policy == "replace" or (self._policy == "corrections" and disagreement.is_correction)
 
     def _incoming(self, pair: ImagePair, item: Item, theirs: Answer) -> IncomingAnswer:
         """Return their answer. Where only one of us has changed a shared count, that change stands."""
@@ -150,7 +155,7 @@ class Merger:
         return self._classes[their_id]
 
     def _is_outdated(self, item: Item, theirs: Answer) -> bool:
-        if not self._reconsiders and self._edit.state.stored(DeclinedAnswer.of(item.id, theirs)):
+        if self._policy != "replace" and self._edit.state.stored(DeclinedAnswer.of(item.id, theirs)):
             return True
         class_id = self._my_ids[theirs.class_id]
         mine = self._edit.state.answers.get(item.id, {}).get(class_id or 0)

@@ -20,8 +20,16 @@ from fewshot_gui.exchange.reading.annotations import (
     LabelSet,
     status_of,
 )
-from fewshot_gui.exchange.reading.boxes import around, from_corner, numbers, rotated, stated_size
-from fewshot_gui.exchange.reading.outlines import from_runs, polygons_of, without_mere_boxes
+from fewshot_gui.exchange.reading.boxes import (
+    around,
+    from_corner,
+    from_runs,
+    numbers,
+    polygons_of,
+    rotated,
+    stated_size,
+    without_mere_boxes,
+)
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import ExportedImage, Selection
 from fewshot_gui.exchange.staging import Staged
@@ -197,7 +205,9 @@ def _read_file(source: Source, *, with_copies: bool) -> LabelSet:
     if damaged:
         notes.append(f"{damaged:,} kept as a box, with a segmentation that cannot be read")
     ids = {name.strip(): int(key) for key, name in names.items() if key.isdecimal()}
-    return _with_classes(LabelSet(annotations, notes=notes, class_ids=ids), dataset, source)
+    is_export = any("status" in record for record in records)
+    labels = LabelSet(annotations, notes=notes, class_ids=ids, is_export=is_export)
+    return _with_classes(labels, dataset, source)
 
 
 def _with_classes(labels: LabelSet, dataset: Any, source: Source) -> LabelSet:

@@ -90,8 +90,9 @@ def read(source: Source) -> LabelSet:
     else:
         table = read_csv(source.path, source.matcher)
         records = [dict(zip(table.header, map(text_of, row), strict=True)) for row in table.rows]
-    tasks = (record if isinstance(record.get("data"), dict) else _unflattened(record) for record in records)
-    return LabelSet([annotation for task in tasks for annotation in _read_task(task)])
+    tasks = [record if isinstance(record.get("data"), dict) else _unflattened(record) for record in records]
+    is_export = all("path" in task["data"] and "status" in task["data"] for task in tasks)
+    return LabelSet([annotation for task in tasks for annotation in _read_task(task)], is_export=is_export)
 
 
 def _unflattened(record: dict[str, Any]) -> dict[str, Any]:

@@ -237,7 +237,7 @@ def read(source: Source) -> LabelSet:
         if keywords.exported or not source.multi_label:  # other keywords, such as a place, are not classes
             names = [name for name in names if name in exported or name in source.classes] or names
         annotations += [Annotation(image, name, keywords.exported.get(name, CONFIRMED)) for name in names]
-    return LabelSet(annotations)
+    return LabelSet(annotations, is_export=bool(exported))
 
 
 def _keywords_by_path(source: Source) -> dict[str, Keywords]:

@@ -19,8 +19,7 @@ from fewshot_gui.exchange.reading.annotations import (
     ImageReference,
     LabelSet,
 )
-from fewshot_gui.exchange.reading.boxes import Copies, around, from_centre, numbers
-from fewshot_gui.exchange.reading.outlines import without_mere_boxes
+from fewshot_gui.exchange.reading.boxes import Copies, around, from_centre, numbers, without_mere_boxes
 from fewshot_gui.exchange.reading.source import Source, read_lines, read_text
 from fewshot_gui.exchange.selection import Label, Selection
 from fewshot_gui.exchange.staging import Staged

@@ -64,10 +64,12 @@ class LabelSet:
     notes: list[str] = field(default_factory=list)  # what the user should know about how it was read
     private: list[str] = field(default_factory=list)  # the classes and tags that it marks as private
     class_ids: dict[str, int] = field(default_factory=dict)  # by name, where it numbers its classes
+    is_export: bool = False  # one of ours, perhaps edited since
 
     @classmethod
     def joined(cls, parts: Iterable["LabelSet"]) -> "LabelSet":
-        whole = cls([])
+        parts = list(parts)
+        whole = cls([], is_export=any(part.is_export for part in parts))
         for part in parts:
             whole.annotations.extend(part.annotations)
             whole.classes.extend(part.classes)

@@ -1,27 +1,20 @@
-"""Boxes as sources give them, where they lie in the upright image, and the images that came with them."""
+"""Boxes and outlines as sources give them, and the images that came with them."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from fewshot_gui.exchange.reading.annotations import Annotation, Edges, ImageReference
-from fewshot_gui.exchange.reading.matching import NoMatch
+import numpy as np
+
+from fewshot_gui.exchange.reading.annotations import Annotation, Edges, ImageReference, Polygons
 from fewshot_gui.exchange.reading.source import Source
-from fewshot_gui.images import upright_size
+from fewshot_gui.images import MAX_PIXELS
 from fewshot_gui.images.class_levels import is_split_name
-from fewshot_gui.images.headers import read_orientation
-from fewshot_gui.items import Box
+from fewshot_gui.items.outline import Outline
 
-_SAME_SHAPE = 0.02  # the share by which two aspect ratios may differ, after resizing and rounding
-# By EXIF orientation: whether the stored pixels, once transposed, are mirrored across and down.
-_SIDEWAYS: dict[object, tuple[bool, bool]] = {
-    5: (False, False),
-    6: (True, False),
-    7: (True, True),
-    8: (False, True),
-}
 # The folders that only keep boxes and images apart.
 _SORTING_FOLDERS = ("labels", "annotations", "xmls", "xml", "images", "jpegimages", "imgs", "img")
 
@@ -80,44 +73,53 @@ def stated_size(width: object, height: object) -> tuple[float, float] | None:
     return (across, down) if across > 0 and down > 0 else None
 
 
-def frame_of(
-    image: ImageReference, annotations: Sequence[Annotation], file: Path
-) -> tuple[float, float, tuple[bool, bool] | None]:
-    """Return the width and height that boxes in pixels were drawn on, and its mirroring if that lay sideways.
+def polygons_of(lists: Iterable[Iterable[object]]) -> Polygons | None:
+    """Return the polygons among lists of x, y, x, y and so on. Raises `ValueError`."""
+    polygons = [tuple(numbers(values)) for values in lists]
+    if any(len(polygon) % 2 for polygon in polygons):
+        raise ValueError("an x without its y")
+    return tuple(polygon for polygon in polygons if len(polygon) >= 6) or None
 
-    The boxes may have been drawn on a resized copy. Raises `NoMatch` if they are for another shape of image.
+
+def from_runs(segmentation: dict[str, Any]) -> Outline | None:
+    """Return COCO's mask: the lengths of runs down the columns, outside first. Raises `ValueError`."""
+    (height, width), counts = map(int, segmentation["size"]), segmentation["counts"]
+    lengths = np.array(_unpacked(counts) if isinstance(counts, str) else numbers(counts), np.float64)
+    if not (0 < height * width <= MAX_PIXELS and lengths.sum() == height * width and lengths.min() >= 0):
+        raise ValueError("the runs do not fill the image")
+    runs = lengths.astype(np.int64)[: len(lengths) // 2 * 2]
+    if not len(runs):
+        return None
+    x, runs[0] = divmod(int(runs[0]), height)
+    pixels = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+    return Outline.of(np.pad(pixels, (0, -len(pixels) % height)).reshape(-1, height).T, x, 0, (width, height))
+
+
+def without_mere_boxes(annotations: list[Annotation]) -> list[Annotation]:
+    """Return a source's annotations, without outlines if all have four corners, as tools write for a box."""
+    for outline in (annotation.outline for annotation in annotations if annotation.outline):
+        if isinstance(outline, Outline) or len(set(zip(outline[0][::2], outline[0][1::2], strict=True))) != 4:
+            return annotations
+    return [replace(annotation, outline=None) for annotation in annotations]
+
+
+def _unpacked(text: str) -> list[int]:
+    """Return the runs in COCO's text.
+
+    A character holds five bits of a signed number, the lowest first, and a bit that says that more follow.
+    From the fourth on, a number is the difference to the run before last.
     """
-    in_pixels = [annotation.box for annotation in annotations if annotation.box and annotation.in_pixels]
-    width, height, mirrored = 1.0, 1.0, None
-    if in_pixels:
-        size = upright_size(file)
-        drawn_on = upright_size(image.file) if image.file else size  # a copy may have been stretched
-        width, height = image.size or drawn_on
-        if not _same_shape((width, height), drawn_on) and not _same_shape((width, height), size):
-            # A tool that ignores EXIF shows a rotated photo as it is stored, and says so by this size.
-            mirrored = _SIDEWAYS.get(read_orientation(file))
-            if not (mirrored and _same_shape((height, width), size)):
-                raise NoMatch(
-                    f"its boxes are for an image of {width:g} x {height:g} pixels, "
-                    f"and it has {size[0]} x {size[1]}"
-                )
-        if max(map(max, in_pixels)) <= 1 < min(size):
-            raise NoMatch("its boxes lie within one pixel; give them in pixels, not in shares of the image")
-    return width, height, mirrored
-
-
-def place(image: ImageReference, annotations: Sequence[Annotation], file: Path) -> list[Box | None]:
-    """Return each annotation's box in the upright image, or None for one that has no area inside it."""
-    width, height, mirrored = frame_of(image, annotations, file)
-    boxes = []
-    for annotation in annotations:
-        assert annotation.box
-        left, top, right, bottom = edges = annotation.box
-        if annotation.in_pixels:
-            edges = left / width, top / height, right / width, bottom / height
-            edges = _turned_upright(edges, *mirrored) if mirrored else edges
-        boxes.append(_clipped(edges))
-    return boxes
+    runs: list[int] = []
+    value = shift = 0
+    for code in (ord(character) - ord("0") for character in text):
+        value, shift = value | (code & 31) << shift, shift + 5
+        if not 0 <= code < 64 or shift > 60:
+            raise ValueError("not a run")
+        if code < 32:
+            value -= 1 << shift if code & 16 else 0
+            runs.append(value + runs[-2] if len(runs) > 2 else value)
+            value = shift = 0
+    return runs
 
 
 class Copies:
@@ -150,23 +152,3 @@ class Copies:
 def _pairing_key(path: Path) -> tuple[str, ...]:
     """Return what the paths of an image and of its file of boxes have in common."""
     return *(part for part in path.parent.parts if part.casefold() not in _SORTING_FOLDERS), path.stem
-
-
-def _same_shape(first: tuple[float, float], second: tuple[float, float]) -> bool:
-    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _SAME_SHAPE
-
-
-def _turned_upright(edges: Edges, mirrored_across: bool, mirrored_down: bool) -> Edges:
-    top, left, bottom, right = edges
-    if mirrored_across:
-        left, right = 1 - right, 1 - left
-    if mirrored_down:
-        top, bottom = 1 - bottom, 1 - top
-    return left, top, right, bottom
-
-
-def _clipped(edges: Edges) -> Box | None:
-    """Return the part of a box that is inside the image. One that was dragged backwards is the same box."""
-    left, top, right, bottom = (min(max(edge, 0.0), 1.0) for edge in edges)
-    box = Box(min(left, right), min(top, bottom), max(left, right), max(top, bottom))
-    return box if box.width > 0 and box.height > 0 else None

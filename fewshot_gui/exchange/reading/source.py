@@ -74,6 +74,17 @@ class Source:
         """What an export of ours says about `folder`. It is empty for another tool's."""
         return Manifest.read(self.folder)
 
+    @property
+    def is_export(self) -> bool:
+        """Whether it is a folder that an export of ours wrote, or a file in one."""
+        return (self.folder / MANIFEST).is_file()
+
+    @cached_property
+    def saved(self) -> float:
+        """When it was last changed, in seconds since 1970. Moving a file changes only its folder."""
+        folders = {file.parent for file in self._files} if self.is_folder else ()
+        return max(path.lstat().st_mtime for path in (self.path.resolve(), *self._files, *folders))
+
     @cached_property
     def is_json(self) -> bool:
         if self.is_folder or self.suffix in _JSON_SUFFIXES:

@@ -83,7 +83,7 @@ def read_labels(table: Table, source: Source) -> LabelSet:
     for name, column in table.with_prefix(TAG).items():
         ticked = _read_ticks(table, [replace(row, status=TAGGED) for row in rows], [column], False)
         annotations += [replace(annotation, label=name) for annotation in ticked]
-    return LabelSet(annotations, classes, private=_private_names(table, annotations))
+    return LabelSet(annotations, classes, private=_private_names(table, annotations), is_export=is_ours)
 
 
 def _rows(table: Table, images: list[Annotation], status: int | None, score: int | None) -> list[Annotation]:

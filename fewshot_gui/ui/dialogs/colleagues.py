@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetI
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import ItemTable, counted
 from fewshot_gui.items.agreement import Agreement
-from fewshot_gui.items.merged import Disagreement, Merged, Said, Unsettled
+from fewshot_gui.items.imported import Conflicts, Disagreement, Imported, Said
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
 from fewshot_gui.ui.dialogs.file_list import list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
@@ -42,16 +42,15 @@ def ask_for_name(project: ProjectState) -> None:
 def merge_project(project: ProjectState, file: Path, taken: frozenset[Disagreement] | None = None) -> None:
     """Import a project file. If the two disagree, the user settles that first."""
 
-    def follow(result: Merged | Unsettled) -> None:
-        if isinstance(result, Unsettled):
-            SettleDialog(project, file.name, result.merged, partial(merge_project, project, file)).open()
+    def follow(result: Imported | Conflicts) -> None:
+        if isinstance(result, Conflicts):
+            SettleDialog(project, file.name, result.if_kept, partial(merge_project, project, file)).open()
             return
-        summary = f"Imported {file.name}: {result.matched:,} matched, {len(result.unmatched):,} not matched"
-        summary = "; ".join(filter(None, [summary, result.notes]))
+        summary = f"Imported {file.name}: {result}"
         project.say(summary)
         if result.unmatched:
             list_files(project.window, "Labels that did not match", f"{summary}.", result.unmatched)
-        elif result.agreement.compared and taken is None:
+        elif result.agreement and result.agreement.compared and taken is None:
             inform(project.window, f"Import {file.name}", _agreement(result.agreement), size=(620, 440))
         rows = _rows(project.snapshot.listing, result.disagreements)
         if rows:
@@ -67,7 +66,7 @@ class SettleDialog(Dialog):
         self,
         project: ProjectState,
         name: str,
-        merged: Merged,
+        merged: Imported,
         then: Callable[[frozenset[Disagreement]], None],
     ) -> None:
         super().__init__(project.window, f"Import {name}")
@@ -85,6 +84,7 @@ class SettleDialog(Dialog):
         self.tally = Label(role="muted")
         tabs = QTabWidget()
         tabs.addTab(self._page(), counted(len(merged.disagreements), "disagreement"))
+        assert merged.agreement
         tabs.addTab(_agreement(merged.agreement), "Agreement")
         fill(self.column, (tabs, 1))
         self.add_buttons("Import", lambda: then(frozenset(self._taken)))

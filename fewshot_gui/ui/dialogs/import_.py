@@ -45,7 +45,7 @@ def start_import(
         if isinstance(result, Preview):
             PreviewDialog(project.window, source.name, result, again).open()
         elif isinstance(result, Conflicts):
-            ask_to_replace(project.window, source.name, result.count, partial(again, layout))
+            ask_to_replace(project.window, source.name, result.if_kept.kept, partial(again, layout))
         else:
             summary = f"Imported {source.name}: {result}"
             project.say(summary)

@@ -1,8 +1,7 @@
-"""What two projects' undo histories say about how their answers, boxes and classes are related."""
+"""What a project's undo history says: which answers, boxes and names it once had, and has changed."""
 
 import itertools
 from collections import defaultdict
-from typing import NamedTuple
 
 from fewshot_gui.items import IMPORT, Answer, Box, Class
 from fewshot_gui.items.objects import DeletedBox, Done, DrawnBox
@@ -11,16 +10,6 @@ from fewshot_gui.storage.store import Store
 from fewshot_gui.storage.tables import Record
 
 _FIRST_UNUSED_ID = 2**32
-
-
-class _Act(NamedTuple):
-    """What stays the same when an answer passes from one project to another."""
-
-    item: int
-    class_id: int
-    yes: bool
-    author: str | None
-    time: int | None
 
 
 class History:
@@ -35,8 +24,9 @@ class History:
         }
         """Who answered when. Two projects that share any of these have had answers from one another."""
         self.withdrawn_marks: set[Done | DeletedBox] = set()
+        self.once_done: set[int] = set()  # the images among those marks
         self.withdrawn_outlines: dict[int, set[Outline]] = defaultdict(set)  # by image
-        self._withdrawn: dict[_Act, list[Answer]] = defaultdict(list)
+        self._withdrawn: dict[int, list[Answer]] = defaultdict(list)  # by item
         self._moved_from: dict[int, set[int]] = defaultdict(set)  # by item
         self._boxes = {item.id: item.box for items in state.box_items.values() for item in items if item.box}
         self._deleted_classes: dict[int, int] = {}  # the id that each gets here, since its own may be reused
@@ -56,8 +46,12 @@ class History:
 
     def withdrawn_like(self, item: int, class_id: int | None, other: Answer) -> list[Answer]:
         """Return the versions of another project's answer that this one once held for an item and class."""
-        acts = (_Act(own, class_id or 0, other.yes, other.author, other.time) for own in self._lineage(item))
-        return [answer for act in acts for answer in self._withdrawn.get(act, ()) if is_same(answer, other)]
+        withdrawn = self.withdrawn_answers(item)
+        return [answer for answer in withdrawn if answer.class_id == class_id and is_same(answer, other)]
+
+    def withdrawn_answers(self, item: int) -> list[Answer]:
+        """Return the answers that an item once had. One of a deleted class has that class's id in `ids`."""
+        return [answer for own in self._lineage(item) for answer in self._withdrawn.get(own, ())]
 
     def _lineage(self, item: int) -> set[int]:
         lineage, waiting = {item}, [item]
@@ -79,11 +73,12 @@ class History:
         for record in removed:
             if isinstance(record, Answer):
                 class_id = self._deleted_classes.get(record.class_id, record.class_id)
-                act = _Act(record.item, class_id, record.yes, record.author, record.time)
-                self._withdrawn[act].append(record)
+                self._withdrawn[record.item].append(record._replace(class_id=class_id))
                 self.acts.add((record.author, record.time))
             elif isinstance(record, Done | DeletedBox):
                 self.withdrawn_marks.add(record)
+                if isinstance(record, Done):
+                    self.once_done.add(record.image)
             elif isinstance(record, DrawnOutline):
                 self.withdrawn_outlines[self.state.image_of[record.item]].add(record.outline)
 

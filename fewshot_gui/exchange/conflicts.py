@@ -1,0 +1,71 @@
+"""Whose answer stands, where a file of labels contradicts what a person has done in the project."""
+
+from functools import cached_property
+from typing import Literal
+
+from fewshot_gui.exchange.history import History
+from fewshot_gui.exchange.reading.annotations import Annotation, LabelSet
+from fewshot_gui.exchange.reading.source import Source
+from fewshot_gui.items import AUDIT, IMPORT, REJECTED, Answer, Item
+from fewshot_gui.items.imported import OnConflict
+from fewshot_gui.storage.store import Store
+
+Policy = OnConflict | Literal["corrections"] | None
+"""With "corrections", only a later correction replaces an answer. With None, the user is asked."""
+
+KEPT_ADVICE = "--on-conflict replace overrules your own answers"
+
+_CLOCK_SLACK = 1  # seconds, by which a file's time may lag
+
+
+class ConflictRule:
+    """Settles each conflict of one import by a policy, and counts the outcomes."""
+
+    def __init__(self, store: Store, source: Source, labels: LabelSet, policy: Policy) -> None:
+        self._store, self._source, self._labels, self.policy = store, source, labels, policy
+        self.replaced = self.kept = 0
+
+    @cached_property
+    def history(self) -> History:
+        return History(self._store)
+
+    def settle(self, *, is_correction: bool) -> bool:
+        """Count a conflict, and return whether the source wins it."""
+        wins = self.policy == "replace" or (self.policy == "corrections" and is_correction)
+        if wins:
+            self.replaced += 1
+        else:
+            self.kept += 1
+        return wins
+
+    def may_restore(self) -> bool:
+        """Return whether the source may bring back something that a person has taken away here."""
+        return self.policy == "replace" or self.settle(is_correction=False)
+
+    def corrects(self, mine: Answer, given_at: int | None = None) -> bool:
+        """Return whether the source is a later version of an answer. `given_at` is the time that it states.
+
+        A copy of an old file has a new date. So the date counts only if the answer can be the file's own:
+        the file is an export of ours, or the answer came from an import.
+        """
+        is_export = self._labels.is_export or self._source.is_export
+        if given_at is not None and not is_export:
+            return given_at > (mine.time or 0)
+        return (is_export or mine.origin == IMPORT) and self._source.saved + _CLOCK_SLACK >= (mine.time or 0)
+
+    def is_outdated(self, item: Item, said: Annotation) -> bool:
+        """Return whether an annotation repeats an answer that the item once had, and no longer has."""
+        state, class_id = self._store.state, self.history.ids.get(said.label)
+        present = list(state.answers.get(item.id, {}).values())
+
+        def repeats(answer: Answer) -> bool:
+            is_same = (answer.class_id, answer.yes) == (class_id, said.status != REJECTED)
+            is_as_wide = (answer.visit is None) == (said.visit is None)
+            return is_same and is_as_wide and answer.origin != AUDIT and said.count in (None, answer.count)
+
+        if any(map(repeats, present)):
+            return state.classes[class_id or 0].name != said.label  # the class has been renamed since
+        if class_id not in state.classes and not present:  # a deleted class may be imported again
+            return False
+        earlier = filter(repeats, self.history.withdrawn_answers(item.id))
+        return any((said.time or 0) <= (answer.time or 0) for answer in earlier)
