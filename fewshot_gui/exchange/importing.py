@@ -70,7 +70,7 @@ def import_source(project: Project, path: Path, layout: Layout, policy: Policy, 
 
 def source_for(project: Project, path: Path, layout: Layout) -> Source:
     """Return a file or folder with what its reader may know about the project."""
-    matcher = Matcher(project.folder, project.pipeline.images.items.files.paths)
+    matcher = Matcher(project.pipeline.images.files)
     return Source(
         path, layout, matcher, project.classes, project.multi_label, project.pipeline.kind.has_boxes
     )

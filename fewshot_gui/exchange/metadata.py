@@ -19,6 +19,7 @@ from fewshot_gui.exchange.reading.table_labels import read_labels
 from fewshot_gui.exchange.reading.tables import Table, column_key, read_table
 from fewshot_gui.exchange.storing import LabelImport
 from fewshot_gui.items import PREDICTED
+from fewshot_gui.items.column import doubtful_date, doubtful_number
 from fewshot_gui.items.imported import ImportedMetadata, Layout
 from fewshot_gui.items.paths import printable
 from fewshot_gui.locations import absolute, beside, folder_name
@@ -128,7 +129,29 @@ def _columns(
             while name in taken:
                 name = f"{name} (column {column + 1})"
             taken.add(name)
-            yield name, texts
+            yield name, _without_doubt(texts, table, name)
+
+
+def _without_doubt(texts: list[str], table: Table, name: str) -> list[str]:
+    """Return a column's texts, or raise if its dates or numbers can be read in two ways.
+
+    A spreadsheet splits cells by semicolons where the comma is the decimal mark, and else by commas.
+    """
+    distinct = dict.fromkeys(texts)
+    date, number = doubtful_date(distinct), doubtful_number(distinct)
+    if date:
+        raise FewshotError(
+            f"{table.source}: {date!r} under {name!r} could have the day or the month first. "
+            "Write the dates as 2024-03-01."
+        )
+    if number and table.separator == ";":
+        return [text.replace(",", ".") for text in texts]
+    if number and table.separator != ",":
+        raise FewshotError(
+            f"{table.source}: the comma in {number!r} under {name!r} could mark decimals or thousands. "
+            "Write the numbers as 1250 or 1.25."
+        )
+    return texts
 
 
 def _validated_labels(table: Table, matches: RowMatches, source: Source) -> LabelSet | None:

@@ -1,25 +1,25 @@
 """One column of metadata as arrays, and what its text means: numbers, dates or names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.errors import FewshotError
+from fewshot_gui.items.dates import is_day_first, year_first
+
 NO_VALUE = -1
 
 _NOT_MEASURED = frozenset({"na", "n/a", "nan", "null", "none", "nd", "-", "?", "inf", "-inf"})
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")  # 007 is a name
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACED = re.compile(r"(?<=\d)['\u2019 \u00a0\u202f](?=\d{3}(\D|$))")  # thousands
 _POINTED = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+|[-+]?\d{1,3}(\.\d{3}){2,}")  # likewise
-MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
-_NAMED_MONTH = re.compile(
-    rf"(?:(\d\d?)[-. ]*)?({'|'.join(MONTHS)})[a-z]*[-. ]*(?:(\d\d?)[, ]+)?(\d{{4}}|\d\d)\b(.*)"
-)
-_YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
 _DIGITS = re.compile(r"\d+")
 _NUMERIC_SHARE = 0.9  # of the distinct values, so that a stray "<0.5" does not make a column text
 FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
@@ -42,7 +42,7 @@ class Column:
         distinct = list({texts[place] for place in used} - {""})
         numbers = parse_numbers(distinct)
         if numbers is None:
-            values = _in_order(distinct)
+            values = in_order(distinct, is_day_first(distinct))
         else:
             order = np.lexsort((np.array(distinct, np.dtypes.StringDType()).argsort().argsort(), numbers))
             values, numbers = [distinct[place] for place in order.tolist()], numbers[order]
@@ -92,21 +92,30 @@ def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
     return numbers if found and found >= _NUMERIC_SHARE * (found + words) else None
 
 
-def _in_order(texts: list[str]) -> list[str]:
+def in_order(texts: Iterable[str], day_first: bool | None) -> list[str]:
     """Return texts sorted without letter case, digits as numbers, and dates by their year first."""
-    dates = {date.string: date for date in map(_YEAR_LAST.match, texts) if date}
-    month_first = any(int(date[3]) > 12 for date in dates.values())
 
     def key(text: str) -> tuple[str, str]:
-        plain = text.casefold()
-        date, named = dates.get(text), _NAMED_MONTH.fullmatch(plain)
-        if date:
-            plain = date.expand(r"\4-\1-\3\5" if month_first else r"\4-\3-\1\5")
-        elif named:
-            plain = f"{named[4]}-{MONTHS.index(named[2]) + 1}-{named[1] or named[3] or 0}{named[5]}"
-        return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain), text
+        plain = text
+        with suppress(FewshotError):  # a date that could be either stays as it is written
+            plain = year_first(text, day_first)
+        return _DIGITS.sub(lambda digits: digits[0].zfill(20), plain.casefold()), text
 
     return sorted(texts, key=key)
+
+
+def doubtful_date(texts: Collection[str]) -> str | None:
+    """Return one of a column's dates, if their order depends on whether the day or the month is first."""
+    if is_day_first(texts) is not None:
+        return None
+    doubtful = next((text for text in texts if year_first(text, True) != year_first(text, False)), None)
+    return doubtful if doubtful and in_order(texts, True) != in_order(texts, False) else None
+
+
+def doubtful_number(texts: Collection[str]) -> str | None:
+    """Return one of a column's numbers, such as 1,250, if none shows what its comma means."""
+    marked = [text for text in texts if "," in text or "." in text]
+    return marked[0] if marked and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, marked)) else None
 
 
 def size_columns(*, objects: bool) -> tuple[str, str, str]:

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.clocks import parse_zone
+from fewshot_gui.items.dates import on_camera_clock, parse_date
 from fewshot_gui.items.sequences import Sequences
-from fewshot_gui.sequences.dates import on_camera_clock, parse_date
 from fewshot_gui.sequences.effort import Periods, Span, silences, undated_spans, without_outages
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.state import State

@@ -54,7 +54,9 @@ def exported(project, tmp_path):
         return {row["path"]: row for row in csv.DictReader(rows)}
 
 
-@pytest.mark.parametrize(("options", "stands"), [({}, "down"), ({"on_conflict": "keep"}, "up")])
+@pytest.mark.parametrize(
+    ("options", "stands"), [({"on_conflict": "replace"}, "down"), ({"on_conflict": "keep"}, "up")]
+)
 def test_copies_come_together_in_one_undo_step(mine, theirs, file, name, tmp_path, options, stands):
     mine.label(["2.bmp", "4.bmp"], "up")
     mine.label("3.bmp", "down")
@@ -290,7 +292,7 @@ def test_objects_that_two_people_boxed_a_little_differently_are_one(tmp_path, na
             theirs.label("a.png", "beetle", box=(0.11, 0.1, 0.3, 0.31))
             theirs.label("a.png", "beetle", box=(0.5, 0.5, 0.8, 0.8))
             theirs.mark_done("a.png", confirm=False)
-        (disagreement,) = import_labels(mine, file).disagreements
+        (disagreement,) = import_labels(mine, file, on_conflict="replace").disagreements
         assert disagreement.box == (0.1, 0.1, 0.3, 0.3)
         assert labels(mine) == {"a.png#xywh=10,10,20,20": "beetle", "a.png#xywh=50,50,30,30": "beetle"}
         assert [each.author for each in mine.pipeline.store.state.done.values()] == ["other"]
@@ -310,7 +312,7 @@ def test_a_disagreement_that_i_settled_stays_so_until_they_answer_anew(mine, the
     assert (import_labels(mine, file, on_conflict="replace").replaced, labels(mine)["2.bmp"]) == (1, "down")
     mine.undo()
     theirs.label("2.bmp", "grey")
-    assert (import_labels(mine, file).replaced, labels(mine)["2.bmp"]) == (1, "grey")
+    assert [disagreement.theirs.label for disagreement in import_labels(mine, file).disagreements] == ["grey"]
 
 
 @pytest.mark.parametrize(("animal", "matched"), [(0, 2), (6, 1)])

@@ -212,7 +212,7 @@ def test_an_ecotaxa_archive_names_its_files_and_guesses_at_no_comma(survey, load
     assert [f"{types[name]} {first[name]}" for name in names] == [
         "[t] ./-a.png",
         "[f] 46.512",
-        "[t] 1,250",
+        "[f] 1.250",
         "[f] 1.25",
     ]
 
@@ -240,3 +240,27 @@ def test_ecotaxas_columns_are_found_in_any_letter_case(survey, load, labels_of):
 def test_a_no_break_space_makes_no_second_station(survey, load):
     load(survey, "file,station\ns1_a.png,Kiel Bay\ns1_b.png,Kiel\N{NO-BREAK SPACE}Bay\n")
     assert values(survey, "station")[:2] == ["Kiel Bay"] * 2
+
+
+def by_image(header, cells, separator=","):
+    return "".join(separator.join(row) + "\n" for row in [("file", header), *zip(PATHS, cells, strict=False)])
+
+
+def test_dates_are_in_the_order_that_their_column_shows_or_are_refused(survey, load):
+    with pytest.raises(FewshotError, match="'01/03/2024' under 'seen' could have the day or the month first"):
+        load(survey, by_image("seen", ["01/03/2024", "02/01/2024"]))
+    for in_order in (
+        ["01/03/2024", "02/01/2024", "02/13/2024"],
+        ["02/01/24", "13/02/24", "01/03/24"],
+        ["01/03/2024", "02/03/2024"],  # either way
+    ):
+        load(survey, by_image("seen", [*in_order[::-1], "", ""]))
+        assert list(survey.pipeline.metadata.column("seen").values) == in_order
+
+
+def test_a_comma_before_three_digits_is_read_as_the_spreadsheet_meant_it(survey, load):
+    for cells, separator, first in ((["1,250", "2"], ";", 1.25), (['"1,250"', "2"], ",", 1250)):
+        load(survey, by_image("litres", cells, separator))
+        assert survey.pipeline.metadata.column("litres").numbers[0] == first
+    with pytest.raises(FewshotError, match="'1,250' under 'litres' could mark decimals or thousands"):
+        load(survey, by_image("litres", ["1,250", "2"], "\t"))

@@ -5,8 +5,8 @@ import pytest
 
 from fewshot_gui import FewshotError
 from fewshot_gui.items.clocks import parse_zone, to_datetime, to_seconds
+from fewshot_gui.items.dates import is_day_first, on_camera_clock, parse_date
 from fewshot_gui.items.stations import Stations
-from fewshot_gui.sequences.dates import is_day_first, on_camera_clock, parse_date
 from fewshot_gui.sequences.effort import without_outages
 from fewshot_gui.sequences.resets import find_resets
 

@@ -2,19 +2,14 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fewshot_gui.images import Display, LeftOut, UnreadableImage, decode, read_file
+from fewshot_gui.exchange.reading.matching import Matcher, show_one_picture
+from fewshot_gui.images import LeftOut, UnreadableImage
 from fewshot_gui.items import Image
 from fewshot_gui.progress import Report
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import Target
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store
-
-_SIDE = 32  # pixels, at which two files are compared
-_MOST_DIFFERENCE = 16  # grey levels, in any pixel: a small animal changes few of them
 
 
 class ImagePair(NamedTuple):
@@ -25,32 +20,21 @@ class ImagePair(NamedTuple):
 
 def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[ImagePair], list[LeftOut]]:
     """Return the pairs for the other project's answered images, and why the rest have none."""
-    items, state = pipeline.images.files, pipeline.store.state
+    files, state = pipeline.images.files, pipeline.store.state
     images = _with_work(other.state)
-    at_paths = {
-        image.id: [row for row in map(items.row, image.paths) if row is not None and items.present[row]]
-        for image in images
-    }
-    items.hash_files([row for rows in at_paths.values() for row in rows], report)
-    holding = items.rows_holding(image.digest for image in images if image.digest)
-    if not all(holding.values()):
-        items.hash_files(items.unidentified().tolist(), report)
-        holding = items.rows_holding(holding)
-
     pairs, by_path, unmatched = [], [], []
-    for image in images:
+    for image, (rows, at_paths) in zip(images, Matcher(files).find_stored(images, report), strict=True):
         stored = state.images.get(state.image_with.get(image.digest, 0))
         # A file of mine that they know as another picture is not this one.
-        free = [row for row in at_paths[image.id] if items.digest(row) not in other.state.image_with]
-        rows = holding.get(image.digest or b"")
+        free = [row for row in at_paths if files.digest(row) not in other.state.image_with]
         if rows:
-            pairs.append(ImagePair(image, Target(items.paths[rows[0]], image.digest)))
+            pairs.append(ImagePair(image, Target(files.paths[rows[0]], image.digest)))
         elif stored:  # missing here, or from outside the folder
             pairs.append(ImagePair(image, Target(stored.paths[0], image.digest)))
         elif image.outside_path and image.id in other.state.copies:
             pairs.append(ImagePair(image, Target(image.outside_path, image.digest, other.copy(image.id))))
         elif free:
-            target = Target(items.paths[free[0]], items.digest(free[0]))
+            target = Target(files.paths[free[0]], files.digest(free[0]))
             by_path.append(ImagePair(image, target, differs=bool(image.digest and target.digest)))
         else:
             unmatched.append(LeftOut(image.paths[0], "no image in the folder has the same content"))
@@ -84,12 +68,7 @@ def _looks_alike(pipeline: Pipeline, other: Store, pair: ImagePair) -> bool | No
     if pair.theirs.id not in other.state.copies:
         return None
     try:
-        files = read_file(pipeline.images.items.folder / pair.mine.path), other.copy(pair.theirs.id)
-        mine, theirs = (_sketch(data, other.state.framing.display) for data in files)
+        mine, theirs = pipeline.images.files.folder / pair.mine.path, other.copy(pair.theirs.id)
+        return show_one_picture(mine, theirs, other.state.framing.display, "RGB")
     except UnreadableImage:
         return None
-    return bool(np.abs(mine - theirs).max() <= _MOST_DIFFERENCE)
-
-
-def _sketch(data: bytes, display: Display) -> NDArray[np.float64]:
-    return np.asarray(decode(data, 8 * _SIDE, display).image.resize((_SIDE, _SIDE)), float)

@@ -9,8 +9,8 @@ from pathlib import Path
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.reading.tables import Table, read_table
+from fewshot_gui.items.dates import is_day_first
 from fewshot_gui.project.study import Deployment, DeploymentText
-from fewshot_gui.sequences.dates import is_day_first
 
 # The names that a column may have, in lower case and without separators. They are ours, camtrapR's,
 # Camtrap DP's and Wildlife Insights'.

@@ -1,17 +1,16 @@
-"""Finding the images that a source means: by their picture if it brings copies, else by path and place."""
+"""Finding the images that a source or a colleague means: by content if it is given, else by path."""
 
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from PIL import Image
+from PIL.Image import Resampling
 
 from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.reading.annotations import ImageReference
@@ -24,8 +23,10 @@ from fewshot_gui.exchange.reading.references import (
     unquote,
 )
 from fewshot_gui.filesystem import real_path
-from fewshot_gui.images import LeftOut, UnreadableImage, decode, read_file, scan
+from fewshot_gui.images import AUTOMATIC, Display, LeftOut, UnreadableImage, decode, read_file
 from fewshot_gui.images.clips import read_clip
+from fewshot_gui.items import Image
+from fewshot_gui.items.file_table import NO_FILES, FileTable
 from fewshot_gui.items.paths import is_clip_name, split_frame_path
 from fewshot_gui.progress import Progress, Report
 
@@ -52,17 +53,19 @@ class NoMatch(Exception):
 class Matcher:
     """Finds the files and subfolders that a source names, and never guesses between two."""
 
-    def __init__(self, folder: Path, paths: Sequence[str]) -> None:
-        self._folder = folder
-        self.paths = paths
+    def __init__(self, files: FileTable | None = None) -> None:
+        """Without `files` it finds nothing, as for a table that is read apart from any project."""
+        self._files = files
+        self._folder = Path() if files is None else files.folder
+        self.paths: Sequence[str] = [] if files is None else files.paths
         self._paths: dict[str, None] = {}  # of the stills and the clips
         self._frames: dict[str, dict[float, str]] = {}  # each clip's paths, by time
-        for path in paths:
+        for path in self.paths:
             file, seconds = split_frame_path(path)
             self._paths[file] = None
             if seconds is not None:
                 self._frames.setdefault(file, {})[seconds] = path
-        self._contents: dict[int, dict[Fingerprint, list[str]]] = {}  # by file size
+        self._contents: dict[int, dict[bytes | None, list[str]]] = {}  # by file size, and then digest
         self._by_place: dict[str, Groups] = {}  # by file name
 
     def find_all(
@@ -82,6 +85,23 @@ class Matcher:
                 unmatched.append(LeftOut(image.path, str(reason)))
             report(Progress("Matching", done, len(images)))
         return found, list(dict.fromkeys(unmatched))
+
+    def find_stored(self, images: Sequence[Image], report: Report) -> list[tuple[list[int], list[int]]]:
+        """Return, for each image of another project, the files with its content and those at its paths."""
+        files = self._files
+        assert files is not None
+        at_paths = [
+            [row for row in map(files.row, image.paths) if row is not None and files.present[row]]
+            for image in images
+        ]
+        files.hash_files(chain.from_iterable(at_paths), report)
+        holding = files.rows_holding(image.digest for image in images if image.digest)
+        if not all(holding.values()):  # some have moved, or are not here
+            files.hash_files(files.unidentified().tolist(), report)
+            holding = files.rows_holding(holding)
+        return [
+            (holding.get(image.digest or b"", []), rows) for image, rows in zip(images, at_paths, strict=True)
+        ]
 
     def has_path(self, text: str) -> bool:
         """Return whether the text is an image's whole path within the folder."""
@@ -155,7 +175,7 @@ class Matcher:
             return [frames[time] for time in sorted(frames)]
         if seconds not in frames:
             raise NoMatch("no frame of the clip was taken at that time")
-        if image.file and not _show_one_picture(image.file, self._folder / frames[seconds]):
+        if image.file and not show_one_picture(image.file, self._folder / frames[seconds]):
             raise NoMatch("no image in the folder shows the same picture")
         return [frames[seconds]]
 
@@ -204,11 +224,11 @@ class Matcher:
             if is_clip_name(image.file.name):
                 return [_only(self._same_clips(image.file))]
             content = image.original or Fingerprint.of(read_file(image.file))
-            identical = self._of_size(content.size).get(content)
+            identical = self._of_size(content.size).get(bytes.fromhex(content.digest))
             if identical:
                 return identical
             namesakes = self.named(image.path) or self._renamed(image.path)
-            alike = [path for path in namesakes if _show_one_picture(image.file, self._folder / path)]
+            alike = [path for path in namesakes if show_one_picture(image.file, self._folder / path)]
         except UnreadableImage as error:
             raise NoMatch(error.reason) from None
         if not alike:
@@ -301,17 +321,18 @@ class Matcher:
 
     @cached_property
     def _by_size(self) -> dict[int, list[str]]:
-        files = scan(self._folder)
-        sized = zip(files.sizes.tolist(), files.paths, strict=True)
+        scan = NO_FILES if self._files is None else self._files.scan
+        sized = zip(scan.sizes.tolist(), scan.paths, strict=True)
         return _group((size, path) for size, path in sized if path in self._paths)
 
-    def _of_size(self, size: int) -> dict[Fingerprint, list[str]]:
-        if size not in self._contents:
-            self._contents[size] = defaultdict(list)
-            for path in self._by_size.get(size, []):
-                with suppress(UnreadableImage):
-                    self._contents[size][Fingerprint.of(read_file(self._folder / path))].append(path)
-        return self._contents[size]
+    def _of_size(self, size: int) -> dict[bytes | None, list[str]]:
+        """Return the files of one size by their digest, so that no other file has to be read."""
+        files = self._files
+        if files is not None and size not in self._contents:
+            rows = [row for row in map(files.row, self._by_size.get(size, [])) if row is not None]
+            files.hash_files(rows)
+            self._contents[size] = _group((files.digest(row), files.paths[row]) for row in rows)
+        return self._contents.get(size, {})
 
 
 def parents(path: str) -> list[str]:
@@ -333,11 +354,13 @@ def _is_word(text: str) -> bool:
     return len(text) > 1 and not text.isdecimal()
 
 
-def _show_one_picture(first: Path, second: Path) -> bool:
-    """Return whether two files differ only in size and compression."""
+def show_one_picture(
+    first: Path | bytes, second: Path | bytes, display: Display = AUTOMATIC, mode: str = "L"
+) -> bool:
+    """Return whether two files differ only in size and compression, and unless `mode` is "RGB" in colour."""
     size = _COMPARED_SIDE, _COMPARED_SIDE
-    images = (decode(file, at_least=4 * _COMPARED_SIDE).image.convert("L") for file in (first, second))
-    one, other = (np.asarray(image.resize(size, Image.Resampling.BICUBIC), np.int16) for image in images)
+    images = (decode(file, 4 * _COMPARED_SIDE, display).image.convert(mode) for file in (first, second))
+    one, other = (np.asarray(image.resize(size, Resampling.BICUBIC), np.int16) for image in images)
     return bool(np.abs(one - other).max() <= _MOST_DIFFERENCE)
 
 

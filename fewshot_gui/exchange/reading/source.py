@@ -37,7 +37,7 @@ class Source:
 
     path: Path
     layout: Layout = field(default_factory=Layout)
-    matcher: Matcher = field(default_factory=lambda: Matcher(Path(), []))
+    matcher: Matcher = field(default_factory=Matcher)
     classes: Collection[str] = ()
     multi_label: bool = False
     objects: bool = False  # the project labels boxes

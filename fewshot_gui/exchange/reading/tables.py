@@ -49,6 +49,7 @@ class Table:
     rows: list[list[Cell]]
     lines: Sequence[int]
     note: str = ""  # what the user should know about how it was read
+    separator: str = ","  # of a text file's cells
 
     @cached_property
     def keys(self) -> list[str]:
@@ -159,9 +160,10 @@ def read_csv(file: Path | zipfile.Path, matcher: Matcher) -> Table:
         return _table_from(str(file), enumerate(map(_split_by_spaces, lines), 1), matcher)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        return _table_from(str(file), ((reader.line_num, row) for row in reader), matcher)
+        table = _table_from(str(file), ((reader.line_num, row) for row in reader), matcher)
     except csv.Error as error:
         raise FewshotError(f"{file}, line {reader.line_num}: {error}. Check its quotation marks.") from error
+    return replace(table, separator=delimiter)
 
 
 def read_workbook(file: Path, matcher: Matcher) -> list[Table]:

@@ -1,13 +1,14 @@
-"""The dates that people type, and that other tools write, in a table of stations."""
+"""The dates that people type, and that other tools write, in a table of stations or of metadata."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.clocks import parse_zone, to_seconds
-from fewshot_gui.items.column import MONTHS
 
+_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.:]?(\d\d?)[-/.:]?(\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
 _NAMED_MONTH = re.compile(
@@ -35,6 +36,22 @@ def parse_date(text: str, *, day_first: bool | None = None) -> date | datetime:
         raise FewshotError(f"{text!r} is not a date. Write it as 2024-03-01, or 2024-03-01 14:30.") from None
 
 
+def year_first(text: str, day_first: bool | None) -> str:
+    """Return a text whose date, if it begins with one, is written so that it sorts: 2024-03-01, or 2024-3.
+
+    Raises if that depends on `day_first`, and it is None. A code such as 3-1-12 is no date.
+    """
+    plain = " ".join(text.lower().split())
+    numbered, named = _YEAR_LAST.fullmatch(plain), _NAMED_MONTH.fullmatch(plain)
+    with suppress(ValueError):
+        if named and not (named[1] or named[3]):
+            return f"{_year(named[4])}-{_MONTHS.index(named[2]) + 1}{named[5]}"
+        if named or (numbered and (len(numbered[4]) == 4 or numbered[2] == "/")):
+            day, rest = _split_day(plain, day_first)
+            return f"{day}{rest}"
+    return text
+
+
 def on_camera_clock(moment: date | datetime, zone: timezone | None, *, is_end: bool) -> float:
     """Return a moment in seconds on a clock in `zone`. A day begins at midnight, and ends a second before."""
     if not isinstance(moment, datetime):
@@ -56,7 +73,7 @@ def _split_day(text: str, day_first: bool | None) -> tuple[date, str]:
     if year_first:
         return date(int(year_first[1]), int(year_first[2]), int(year_first[3])), year_first[4]
     if named and (named[1] or named[3]):
-        return date(_year(named[4]), MONTHS.index(named[2]) + 1, int(named[1] or named[3])), named[5]
+        return date(_year(named[4]), _MONTHS.index(named[2]) + 1, int(named[1] or named[3])), named[5]
     if not year_last:
         raise ValueError(text)
     first, second = int(year_last[1]), int(year_last[3])
