@@ -4,6 +4,7 @@ import ntpath
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -106,9 +107,33 @@ def link(new: Path, original: Path) -> None:
         new.hardlink_to(long_path(original))
 
 
-def file_version(status: os.stat_result) -> int:
+def file_version(status: os.stat_result, path: str | Path | None = None) -> int:
     """Return a number that changes when a file is rewritten, or another file takes its name.
 
     Size and modification time are not enough: instruments and archives give many files the same ones.
+    Windows gives the time of the last change only for the `path`, and `st_ctime` is that of creation there.
     """
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    changed = status.st_ctime_ns
+    if sys.platform == "win32" and path is not None:
+        changed += _change_time(os.fspath(path))
+    return hash((status.st_size, status.st_mtime_ns, changed, status.st_ino))
+
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    _READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _BASIC_INFO = 0x80, 7, 3, 0
+    _kernel = ctypes.WinDLL("kernel32")
+    _kernel.CreateFileW.restype = wintypes.HANDLE
+
+    def _change_time(path: str) -> int:
+        """Return NTFS's time of a file's last change, which no copying program keeps, or else 0."""
+        opened = _kernel.CreateFileW(path, _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, 0, None)
+        handle = wintypes.HANDLE(opened)
+        if handle.value == wintypes.HANDLE(-1).value:
+            return 0
+        info = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO: created, read, written, changed, attributes
+        _kernel.GetFileInformationByHandleEx(handle, _BASIC_INFO, info, ctypes.sizeof(info))
+        _kernel.CloseHandle(handle)
+        return int(info[3])

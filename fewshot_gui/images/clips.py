@@ -71,7 +71,7 @@ def known_clip(file: Path, version: int) -> Clip | None:
 def read_clip(file: Path, on_step: Callable[[], None] = lambda: None) -> Clip:
     """Return a clip, and decode it if need be. `on_step` is called meanwhile, and cancels by raising."""
     try:
-        version = file_version(long_path(file).stat())
+        version = file_version(long_path(file).stat(), long_path(file))
     except OSError as error:
         return Clip(f"cannot be read: {error.strerror}")
     clip = known_clip(file, version)

@@ -61,9 +61,8 @@ def image_files(path: Path) -> list[Path]:
 
 def image_version(path: Path) -> int:
     """Return the version that a scan would give the image at a path. Raises OSError."""
-    if not field_at(long_path(path)):
-        return file_version(long_path(stored_file(path)).stat())
-    return hash(tuple(file_version(long_path(file).stat()) for file in image_files(path)))
+    versions = tuple(file_version(file.stat(), file) for file in map(long_path, image_files(path)))
+    return hash(versions) if field_at(long_path(path)) else versions[0]
 
 
 def digest(data: bytes) -> bytes:

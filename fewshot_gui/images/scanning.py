@@ -93,8 +93,9 @@ def quick_scan(folder: Path, skip: Callable[[str], bool] | None = None) -> Scan:
     """
     require_folder(folder)
     left_out: list[LeftOut] = []
-    paths, sizes, versions = [], array("q"), array("q")
-    clips: dict[str, os.stat_result] = {}
+    paths: list[str] = []
+    sizes, versions = array("q"), array("q")
+    clips: dict[str, tuple[int, int]] = {}  # the size and the version
     tiffs = []  # their places among the paths
     for path, suffix, full_path in _walk(long_path(folder), left_out):
         if skip and skip(path):
@@ -106,28 +107,28 @@ def quick_scan(folder: Path, skip: Callable[[str], bool] | None = None) -> Scan:
                 left_out.append(LeftOut(path, f"cannot be read: {error.strerror}"))
                 continue
             if suffix not in _IMAGE_SUFFIXES:
-                clips[path] = status
+                clips[path] = status.st_size, file_version(status, full_path)
                 continue
             if suffix in _TIFF_SUFFIXES:
                 tiffs.append(len(paths))
             paths.append(path)
             sizes.append(status.st_size)
-            versions.append(file_version(status))
+            versions.append(file_version(status, full_path))
         elif suffix in _UNSUPPORTED:
             left_out.append(LeftOut(path, _UNSUPPORTED[suffix]))
     companions = find_companions(long_path(folder), paths, sizes)
     left_out += [LeftOut(path, reason) for path, reason in companions.items()]
     dropped = companions.keys() | _join_fields(long_path(folder), tiffs, paths, sizes, versions)
     unread_clips = []
-    for path, status in sorted(clips.items()):
-        clip = known_clip(folder / path, file_version(status))
+    for path, (size, version) in sorted(clips.items()):
+        clip = known_clip(folder / path, version)
         if clip is None:
             unread_clips.append(path)
             continue
         frames = [frame_path(path, seconds) for seconds in clip.seconds] or [path]
         paths += frames
-        sizes.extend([status.st_size] * len(frames))
-        versions.extend([file_version(status)] * len(frames))
+        sizes.extend([size] * len(frames))
+        versions.extend([version] * len(frames))
     order = sorted(range(len(paths)), key=paths.__getitem__)
     if dropped:
         order = [index for index in order if paths[index] not in dropped]

@@ -33,7 +33,7 @@ class Signature(NamedTuple):
         with Image.open(io.BytesIO(thumbnail), formats=["JPEG"]) as image:
             grey = image.convert("F").resize((_GREY_SIDE, _GREY_SIDE), Image.Resampling.BILINEAR)
             colours = image.convert("RGB").resize((_COLOUR_SIDE, _COLOUR_SIDE), Image.Resampling.BILINEAR)
-        levels = np.append(grey, colours).astype(_STORED)
+        levels = np.append(np.asarray(grey), np.asarray(colours)).astype(_STORED)
         is_timed = captured is not None and not math.isnan(captured)
         return cls(captured if is_timed else None, levels.tobytes())
 

@@ -67,7 +67,11 @@ class Answers(NamedTuple):
         return self.where(~np.isin(self.rows, rows)).joined(newer._replace(rows=rows[newer.rows]))
 
     def joined(self, other: "Answers") -> "Answers":
-        both = Answers._make(np.append(own, others) for own, others in zip(self, other, strict=True))
+        both = Answers(
+            np.append(self.rows, other.rows),
+            np.append(self.classes, other.classes),
+            np.append(self.marks, other.marks),
+        )
         return both.where(both.rows.argsort(kind="stable"))
 
     def at(self, rows: Rows) -> "Answers":

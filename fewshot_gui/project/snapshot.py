@@ -46,6 +46,7 @@ def _former_classes(results: Results, rows: frozenset[int]) -> dict[int, tuple[s
 
 def take_snapshot(pipeline: Pipeline) -> Snapshot:
     results, store, images, choice = pipeline.results(), pipeline.store, pipeline.images, pipeline.choice
+    is_tested = results.fit is not None and results.fit.correction.is_tested
     return Snapshot(
         file=store.database.file,
         folder=images.items.folder,
@@ -72,7 +73,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         classes=images.classes,
         tags=images.tags,
         predictions=results.predictions,
-        confidence_is_tested=results.fit is not None and results.fit.correction.is_tested,
+        confidence_is_tested=is_tested and results.normal_class is None,  # an inspection's is only a rank
         unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
         default_unknown_above=results.default_unknown_above,

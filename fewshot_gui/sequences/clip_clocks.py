@@ -1,6 +1,8 @@
-"""Checking the times of a card's clips against those of its stills."""
+"""Checking the times of a card's clips against those of its stills, or else the times in the clips' names."""
 
+import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +16,15 @@ _ZONES = np.arange(-28, 29) * 1800.0  # seconds
 _SAME_TRIGGER = 90  # seconds between a still and the clip that the camera took with it
 _SLACK = 600  # seconds, since some cameras write the time at which a clip ended
 _LEAST_CLIPS = 3  # to tell a zone without the files' numbers
+_TIME_IN_NAME = re.compile(r"(?<!\d)(20\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)[^/]*$")
 _MOST_MISFITS = 0.2  # of a card's clips
 
 
 class ClipClock(NamedTuple):
-    """The frames of a card's clips, whose times do not fit its stills."""
+    """The frames of a card's clips, whose times do not fit its stills or their names."""
 
     rows: Rows
-    shift: float | None  # the seconds that make them fit, if the stills tell
+    shift: float | None  # the seconds that make them fit, if those tell
 
 
 def check_clips(
@@ -36,9 +39,12 @@ def check_clips(
     for card in np.unique(cards.index[usable & (clips >= 0)]).tolist():
         rows = np.flatnonzero(usable & (cards.index == card))
         stills, frames = rows[clips[rows] < 0], rows[clips[rows] >= 0]
-        if not len(stills):
-            continue
         firsts = np.unique(clips[frames])
+        if not len(stills):
+            shift = _shift_by_names([paths[row] for row in firsts], captured[firsts])
+            if shift:
+                yield ClipClock(frames, shift)
+            continue
         earliest, latest = _between_neighbours(paths, captured, stills, firsts)
         is_checked = np.isfinite(earliest) | np.isfinite(latest)
         shifted = captured[firsts] + _ZONES[:, None]  # [zone, clip]
@@ -53,6 +59,22 @@ def check_clips(
             yield ClipClock(frames, float(_ZONES[best]))
         elif not fits[as_written]:
             yield ClipClock(frames, None)
+
+
+def _shift_by_names(paths: Sequence[str], captured: NDArray[np.float64]) -> float:
+    """Return the seconds that bring most clips to the times in names such as `VID_20240301_060000.mp4`."""
+    named = np.array([_time_in_name(path) for path in paths])
+    votes = (np.abs(captured + _ZONES[:, None] - named) <= _SLACK).sum(1)
+    return float(_ZONES[votes.argmax()]) if votes.max() >= (1 - _MOST_MISFITS) * len(paths) else 0
+
+
+def _time_in_name(path: str) -> float:
+    found = _TIME_IN_NAME.search(path)
+    try:
+        year, month, day, hour, minute, second = map(int, found.groups() if found else ())
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
+    except ValueError:
+        return np.nan
 
 
 def _between_neighbours(

@@ -20,7 +20,9 @@ def test_each_image_is_found_once_with_its_size_and_time(tmp_path):
     found = scan(tmp_path)
     assert found.paths == paths
     assert found.sizes.tolist() == [len(os.fsencode(path)) for path in paths]
-    assert found.versions.tolist() == [file_version((tmp_path / path).stat()) for path in paths]
+    assert found.versions.tolist() == [
+        file_version((tmp_path / path).stat(), tmp_path / path) for path in paths
+    ]
 
 
 def test_system_litter_is_ignored(tmp_path):

@@ -22,8 +22,7 @@ def write(file, data):
     """Give the file the same modification time as all others, as an instrument or an archive does."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(data)
-    if os.name != "nt":  # Windows gives no change time, by which to tell that it was rewritten
-        os.utime(file, (1.7e9, 1.7e9))
+    os.utime(file, (1.7e9, 1.7e9))
 
 
 def start(root, count=6, **options):

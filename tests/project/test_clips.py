@@ -141,6 +141,15 @@ def test_clips_in_true_utc_are_moved_to_their_stills_or_else_named(tmp_path, wit
         assert first == ("06:00:03" if with_each_still else "06:41:40")
 
 
+@pytest.mark.parametrize("hours_ahead", [0, 8])
+def test_a_card_of_clips_alone_is_moved_to_the_times_in_their_names(tmp_path, hours_ahead):
+    name = f"north/VID_{DAWN:%Y%m%d_%H%M%S}.mp4"
+    draw_clip(tmp_path / name, ["hare", "empty"], DAWN + timedelta(hours=hours_ahead, seconds=4))
+    with create(tmp_path, camera_traps=True) as project:
+        project.label(f"{name}#t=0", "hare")
+        assert records(project, tmp_path, ["Time"]) == ["06:00:04"]
+
+
 def test_a_named_clip_is_sorted_into_its_class_however_unsure_the_model_is(filmed, clips, tmp_path):
     folder = export(filmed, tmp_path / "sorted", "sorted", min_confidence=1).path
     copies = {file.relative_to(folder).as_posix() for file in folder.rglob("*.MP4")}

@@ -171,7 +171,9 @@ class Survey:
             self._selection.add_note(printable(f"the times from {first_names(misfits)} on {advice}"))
         moved = [format_shift(shift) for shift in np.unique(clocks.clip_shift).tolist() if shift]
         if moved:
-            self._selection.add_note(f"clips were moved by {first_names(moved)} to the clock of their stills")
+            self._selection.add_note(
+                f"clips were moved by {first_names(moved)} to the clock of their stills or their names"
+            )
         if reset:
             self._selection.add_note(
                 printable(f"the clock was reset at {first_names(reset)}: give the true time of that frame")
