@@ -39,7 +39,7 @@ class EmbeddingRows(Protocol):
 class Crops:
     """The embeddings of random crops of some of a folder's images, for damping.
 
-    They may have only the leading parts of an embedding. The others are then not damped.
+    They may have only the leading parts of an embedding. How the others change is then estimated.
     """
 
     whole: Tensor  # [M, D], of the image that each crop is from

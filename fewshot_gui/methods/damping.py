@@ -14,6 +14,8 @@ from fewshot_gui.methods.linear import product
 
 _DAMPED_AXES = 300
 _TYPICAL_VARIANCE = 1 / 200  # of one axis, as a share of the folder's total
+_REGRESSED = 1024  # images
+_RIDGE = 0.3  # as a share of an image's squared length
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,12 @@ class Damping:
 
     @classmethod
     def fit(cls, folder: Tensor, changes: Tensor, strength: Tensor) -> Self:
-        """Fit to [n, D] embeddings of unit length, and the [M, D] differences of crops from their images."""
-        axes, variances = principal_axes(changes.detach(), _DAMPED_AXES)
+        """Fit to [n, D] embeddings of unit length, and the M differences of crops from their images.
+
+        The differences may have only the leading columns.
+        """
+        changes = _with_all_columns(changes.detach(), folder.detach()[:_REGRESSED])
+        axes, variances = principal_axes(changes, _DAMPED_AXES)
         noise = variances / 2  # a difference holds the noise of two embeddings
         factors = (1 + strength * noise / _TYPICAL_VARIANCE).rsqrt()
         lost = product(folder, axes).square().mean(0) @ (1 - factors.square())
@@ -44,6 +50,21 @@ class Damping:
             return vectors
         removed = product(product(vectors, self.axes) * (1 - self.factors), self.axes.T)
         return (vectors - removed) * self.gain
+
+
+def _with_all_columns(changes: Tensor, folder: Tensor) -> Tensor:
+    """Return [M, D] changes. Ridge regression over the folder predicts the columns that they lack.
+
+    Only a model's first trunk reads the crops. Undamped, another trunk would bring the framing back.
+    """
+    width = changes.shape[1]
+    if width == folder.shape[1]:
+        return changes
+    known, lacking = folder[:, :width].contiguous(), folder[:, width:]
+    kernel = product(known, known.T)
+    ridge = (_RIDGE * kernel.diagonal().mean() + 1e-6) * torch.eye(len(kernel))
+    mixes = product(product(changes, known.T), torch.cholesky_inverse(torch.linalg.cholesky(kernel + ridge)))
+    return torch.cat([changes, product(mixes, lacking.contiguous())], 1)
 
 
 def principal_axes(sample: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize, pad
+from torch.nn.functional import embedding_bag, normalize
 
 from fewshot_gui.methods.contract import Crops, EmbeddingRows, Method, Space
 from fewshot_gui.methods.damping import Damping, principal_axes
@@ -88,7 +88,8 @@ class NeighbourhoodsMaker(nn.Module):
         mixed = (_standardise(sample.flatten(1), centre, scale) * weights).flatten(1)
         damp = Damping.none(mixed.shape[1])
         if crops and self.uses_crops:
-            changes = _changes(crops, centre, scale) * weights
+            changes = _changes(crops, centre, scale)
+            changes = changes * weights[: changes.shape[1]]
             damp = Damping.fit(mixed, changes.flatten(1), _STRENGTH_UNIT * self.crop_strength)
         mixed = damp(mixed)
         axes, variances = principal_axes(mixed.detach(), AXES)
@@ -152,11 +153,11 @@ def _standardise(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
 
 
 def _changes(crops: Crops, centre: Tensor, scale: Tensor) -> Tensor:
-    """Return how each crop differs from its image once they are standardised, shape [M, P, D / P]."""
+    """Return how each crop differs from its image once they are standardised, shape [M, its parts, D / P]."""
     parts = crops.whole.shape[1] // centre.shape[1]
     cropped = _standardise(crops.cropped, centre[:parts], scale[:parts])
     whole = _standardise(crops.whole, centre[:parts], scale[:parts])
-    return pad(cropped - whole, (0, 0, 0, len(centre) - parts))
+    return cropped - whole
 
 
 def _neighbours(queries: Tensor, keys: Tensor, sharpness: Tensor) -> tuple[Tensor, Tensor]:

@@ -78,7 +78,8 @@ def start_of_training(model: Model, name: str) -> "Method":
     method = method_card(name).build(model.parts)
     borrowed = _borrowed(model, name)
     method.load_state_dict(borrowed, strict=False)
-    method.get_submodule("space").requires_grad_("space.part_logits" not in borrowed)
+    has_new_features = "space.part_logits" not in borrowed or len(model.members) > 1
+    method.get_submodule("space").requires_grad_(has_new_features)
     method.get_parameter("space.crop_strength").requires_grad_(method.uses_crops)
     return method
 

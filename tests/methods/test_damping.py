@@ -41,6 +41,14 @@ def test_crops_teach_the_space_to_ignore_framing(folder):
     assert accuracy(method, method.prepare(embeddings, crops), labels) > 0.9
 
 
+def test_crops_of_the_first_trunk_damp_the_second_too(folder):
+    embeddings, labels, crops = folder
+    method = load_method(load_model("best"))
+    both = torch.cat([embeddings, embeddings[:, :2304].flip(1)], 1)
+    assert accuracy(method, method.prepare(both), labels) < 0.6
+    assert accuracy(method, method.prepare(both, crops), labels) > 0.9
+
+
 def test_a_later_image_is_damped_as_the_folder_was(folder):
     embeddings, _, crops = folder
     space = damping_method().prepare(embeddings, crops)
