@@ -27,6 +27,10 @@ def size(number: float) -> str:
     return f"{number / 1e9:.1f} GB" if number >= 1e9 else f"{number / 1e6:.0f} MB"
 
 
+def describe_distance(distance: float) -> str:
+    return f"{distance:.2f}" if distance < 10 else f"{distance:.0f}"
+
+
 def describe_progress(progress: Progress) -> str:
     """Return progress as text, such as "Reading: 4,210 of 12,000"."""
     if not progress.total:

@@ -1,6 +1,7 @@
 """Draws what every view shares: class names, badges, captions and thumbnails."""
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
@@ -261,6 +262,14 @@ def draw_thumbnail(
         draw_box(painter, area, 4, colours().panel)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.drawImage(target, picture)
+
+
+def draw_bars(painter: QPainter, band: QRect, heights: NDArray[np.floating], colour: QColor) -> None:
+    """Draw a histogram's bars across a band. Their heights are shares of the band's."""
+    step = band.width() / len(heights)
+    for bar in np.flatnonzero(heights).tolist():
+        height, width = band.height() * float(heights[bar]), step - 1 if step > 3 else step
+        painter.fillRect(QRectF(band.left() + bar * step, band.bottom() - height, width, height), colour)
 
 
 def _stroke(painter: QPainter, colour: QColor, width: float) -> None:

@@ -1,7 +1,12 @@
 """Distances in the inspector and in the bins, and what a correction visibly changes."""
 
+from PySide6.QtCore import QPoint
+
+from fewshot_gui import Project
 from fewshot_gui.engine import edits
+from fewshot_gui.images.demo import draw_demo
 from fewshot_gui.ui.panels import bin_list, grid_view
+from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.state.view import Sort
 
 
@@ -70,3 +75,22 @@ def test_of_many_classes_two_dozen_are_in_sight_and_each_can_be_answered(user):
     name = chart.distances[20][0]
     user.click_on(chart, chart.button_area(20, yes=True).center())
     assert user.verdict(paths[30]) == ("confirmed", name)
+
+
+def test_a_hundred_named_distances_are_in_sight_at_once(newcomer, tmp_path):
+    paths = sorted(draw_demo(tmp_path / "many", per_class=17))
+    with Project.create(tmp_path / "many.fewshot", tmp_path / "many", model="pixels") as project:
+        project.label_many({f"kind {number}": [path] for number, path in enumerate(paths[:100])})
+    newcomer.open(tmp_path / "many.fewshot")
+    newcomer.click(paths[101])
+    show_all = newcomer.panels.inspector.show_all
+    newcomer.wait(show_all.isVisible)
+    newcomer.click_on(show_all)
+    plot = newcomer.panels.view(HistogramsPage).plot
+    in_sight = plot.visibleRegion().boundingRect()
+    assert len(plot.histograms.classes) == 100
+    assert all(in_sight.contains(plot.cell(place)) for place in range(100))
+    farthest = newcomer.panels.inspector.chart.distances[-1][0]
+    marker = QPoint(round(plot.x_of(plot.histograms.edges[0], 99)), plot.band(99).center().y())
+    newcomer.click_on(plot, marker)
+    assert newcomer.project.order.view.picked.title.endswith(f"from {farthest}")

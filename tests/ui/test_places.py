@@ -9,6 +9,7 @@ import fewshot_gui
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.jobs import JOBS
 from fewshot_gui.ui.results.classes import ClassesPage
+from fewshot_gui.ui.state import screen
 
 
 def sections(user):
@@ -76,15 +77,22 @@ def test_the_menus_are_short_and_the_settings_are_in_preferences(labeller):
     assert labeller.dialog.windowTitle() == "Model"
 
 
-def test_the_tiles_under_the_pointer_and_the_bins_hold_still_when_the_inspector_opens(labeller):
+def test_the_inspector_covers_no_tile_and_a_click_as_it_opens_hits_the_tile_that_was_seen(
+    labeller, monkeypatch
+):
     grid, bins_width = labeller.grid, labeller.panels.bins.width()
-    before = grid.tile_area(10)
+    clicked, next_aim, columns = grid.tile_area(10), grid.tile_area(11).center(), grid.tile_layout.columns
     grid.setAttribute(Qt.WidgetAttribute.WA_UnderMouse)
     labeller.click(labeller.shown[10])
-    labeller.wait(lambda: grid.viewport().width() < grid.tile_layout.width)
-    assert (grid.tile_area(10), labeller.panels.bins.width()) == (before, bins_width)
-    labeller.press("Right", "Right", "Right", "Right", "Right")
-    assert grid.viewport().rect().contains(grid.tile_area(15))
+    labeller.wait(lambda: grid.tile_layout.columns < columns)
+    assert all(
+        grid.tile_area(position).right() < grid.viewport().width() for position in range(len(grid.rows))
+    )
+    assert labeller.panels.bins.width() == bins_width
+    assert grid.tile_area(10) != clicked
+    assert grid.position_at(next_aim) != 11
+    monkeypatch.setattr(screen, "REACTION_SECONDS", 3600)
+    assert grid.position_at(next_aim) == 11
 
 
 def test_the_style_sheet_names_only_widgets_that_exist():

@@ -1,14 +1,14 @@
 """A histogram of a numeric column for each class, such as the sizes of objects."""
 
 import numpy as np
-from PySide6.QtCore import QRect, QRectF
+from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items.column import Column
 from fewshot_gui.ui.dialogs.common import Dialog, save_picture
 from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.painting import CENTRE, LEFT, draw_class, draw_text
+from fewshot_gui.ui.painting import CENTRE, LEFT, draw_bars, draw_class, draw_text
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import scrolling_area
@@ -62,10 +62,8 @@ class ColumnPlot(QWidget):
         draw_class(painter, QRect(16, band.bottom() - 44, _NAMES - 24, 24), self._snapshot, index)
         summary = f"n = {len(values):,}, median {self._short(np.median(values))}"
         draw_text(painter, QRect(16, band.bottom() - 20, _NAMES - 24, 20), summary, theme.muted, LEFT)
-        counts, step = np.histogram(values, self._edges)[0], band.width() / _BARS
-        for bar, height in enumerate((counts / counts.max() * band.height()).tolist()):
-            area = QRectF(band.left() + bar * step, band.bottom() - height, step - 1, height)
-            painter.fillRect(area, QColor(self._snapshot.classes[index].colour))
+        counts = np.histogram(values, self._edges)[0]
+        draw_bars(painter, band, counts / counts.max(), QColor(self._snapshot.classes[index].colour))
         painter.fillRect(band.left(), band.bottom(), band.width(), 1, theme.faint)
 
     def _short(self, value: float | np.floating) -> str:

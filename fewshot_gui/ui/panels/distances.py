@@ -14,7 +14,7 @@ from fewshot_gui.items.classes import DIGIT_KEYS
 from fewshot_gui.items.predictions import Prediction
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui import labelling
-from fewshot_gui.ui.formatting import for_tooltip
+from fewshot_gui.ui.formatting import describe_distance, for_tooltip
 from fewshot_gui.ui.painting import (
     RIGHT,
     draw_box,
@@ -39,10 +39,6 @@ _LEFT, _RIGHT = _EXAMPLE + 10, 2 * _BUTTON + 10  # the room on each side of the 
 _DOT = 5.5  # its radius
 _MOST_LINES = 9  # classes that all get a whole line
 _LINES_OF_MANY = 3  # that get one where there are more
-
-
-def _number(distance: float) -> str:
-    return f"{distance:.2f}" if distance < 10 else f"{distance:.0f}"
 
 
 @dataclass(frozen=True)
@@ -226,7 +222,7 @@ class DistanceChart(QWidget):
             )
             draw_box(painter, bar, 3, faded(QColor(entry.colour), 0.35))
             if not has_buttons:
-                draw_text(painter, cell, _number(distance), theme.muted, RIGHT)
+                draw_text(painter, cell, describe_distance(distance), theme.muted, RIGHT)
         taken = 2 * cell.height() + 5 if has_buttons else painter.fontMetrics().horizontalAdvance(" 0.00")
         draw_name(painter, cell.adjusted(3, 0, -taken, 0), entry.name, theme.text)
 
@@ -241,7 +237,7 @@ class DistanceChart(QWidget):
         title = self.scale_area(line.top() + 2, self._pitch - 16)
         painter.setFont(variant(self.font(), 0.94, strong=is_label))
         if not math.isnan(distance):
-            number = _number(distance)
+            number = describe_distance(distance)
             draw_text(painter, title, number, theme.text if is_label else theme.muted, RIGHT)
             title.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(number) - 6, 0)
             self.scale.draw(painter, self.scale_area(title.bottom() + 1, 12), distance, QColor(entry.colour))

@@ -101,7 +101,6 @@ class Grid(GridView):
         if (point - self._pressed).manhattanLength() >= QApplication.startDragDistance():
             self._pressed = None
             drag_images(self, project, paths_at(project, project.selection.rows), current)
-            self._release_width()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         position = None if self._pressed is None else self.position_at(self._pressed)

@@ -1,12 +1,14 @@
 """The half of the grid that scrolls and paints. `grid.py` adds the pointer and the keyboard."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from fewshot_gui.items import Rows, Status
 from fewshot_gui.items.paths import TIME_MARK
@@ -23,6 +25,7 @@ from fewshot_gui.ui.panels.grid_layout import (
 )
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
+from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
@@ -66,7 +69,8 @@ class GridView(QAbstractScrollArea):
         self._layout_rule, self._by_sequence = layout_rule, by_sequence
         self._listing = project.snapshot.listing
         self._placeholder = ""
-        self._held_width = 0  # of the layout, while it is wider than the grid
+        self._replaced = self.tile_layout, 0  # the layout and the scrolling before the last resize
+        self._resized_at = -math.inf
         self._reported = self.rows
         self._painted: dict[int, bytes] = {}  # the values that each tile in sight shows, by position
         self._guesses: dict[int, str] = {}  # the predicted class of the rows in sight
@@ -112,7 +116,11 @@ class GridView(QAbstractScrollArea):
         return int(found[0]) if len(found) else None
 
     def position_at(self, point: QPoint) -> int | None:
-        return self.tile_layout.position_at(point + QPoint(0, self._top))
+        """Return the tile at a point. If the inspector has only just moved the tiles, the one that was there."""
+        layout, top = self._replaced
+        if time.monotonic() - self._resized_at >= screen.REACTION_SECONDS or layout.count != len(self.rows):
+            layout, top = self.tile_layout, self._top
+        return layout.position_at(point + QPoint(0, top))
 
     def heading_at(self, point: QPoint) -> int | None:
         """Return the group whose heading is at a point of the viewport."""
@@ -140,29 +148,14 @@ class GridView(QAbstractScrollArea):
         ]
 
     def reveal(self, position: int) -> None:
-        if self._held_width and self.tile_layout.tile(position).right() > self.viewport().width():
-            self._release_width()
         area = self.tile_layout.tile(position)
         lowest = area.bottom() + MARGIN - self.viewport().height()
         self.verticalScrollBar().setValue(min(max(self._top, lowest), area.top() - MARGIN))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """Lay the tiles out. Under the pointer they hold still when the inspector opens over the last ones.
-
-        They move once the pointer leaves, a drag ends, the grid scrolls, or a hidden tile is wanted.
-        """
-        is_in_use = self.underMouse() or _is_dragging()
-        is_held = is_in_use and self.viewport().width() < self.tile_layout.width
-        self._held_width = self.tile_layout.width if is_held else 0
+        if self.underMouse():
+            self._replaced, self._resized_at = (self.tile_layout, self._top), time.monotonic()
         self._lay_out()
-
-    def leaveEvent(self, event: QEvent) -> None:
-        if not (QApplication.activeModalWidget() or _is_dragging()):
-            self._release_width()
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        self._release_width()
-        super().wheelEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
@@ -251,17 +244,12 @@ class GridView(QAbstractScrollArea):
             self._lay_out()
         self._repaint()
 
-    def _release_width(self) -> None:
-        if self._held_width:
-            self._held_width = 0
-            self._lay_out()
-
     def _lay_out(self) -> None:
         """Place the tiles anew. The current tile, or else the first in sight, keeps its height on screen."""
         old, bar, height = self.tile_layout, self.verticalScrollBar(), self.viewport().height()
         visible, top = self.visible_positions(), self._top
         caption = self.tile_painter.caption_height(self.fontMetrics())
-        width = self._held_width or self.viewport().width()
+        width = self.viewport().width()
         sizes = len(self.rows), width, self.project.settings.now.tile_side, caption
         wanted = GroupedLayout(*sizes, self.headings.starts) if self.headings else GridLayout(*sizes)
         self.tile_layout = new = self._layout_rule(wanted, height)
@@ -345,7 +333,3 @@ class GridView(QAbstractScrollArea):
     def _end_highlight(self) -> None:
         self.highlighted = set()
         self.viewport().update()
-
-
-def _is_dragging() -> bool:
-    return bool(QApplication.mouseButtons() & Qt.MouseButton.LeftButton)

@@ -19,7 +19,17 @@ from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, ToolTips, fill, scrolling_area, stack
+from fewshot_gui.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Label,
+    ToolTips,
+    button,
+    fill,
+    in_row,
+    scrolling_area,
+    stack,
+)
 
 _SIDE, _GAP, _BADGE = 44, 6, 15
 _ROOM_FOR_CELLS = 120  # that the picture gives to the distances of many classes
@@ -42,6 +52,7 @@ class Inspector(QWidget):
         self.metadata = ValueList(project)
         self._overview = DistanceOverview(project, self.chart)
         self._chart_heading = Label("Distance to each class", "heading")
+        self.show_all = button("", project.distances_wanted.emit, "quiet")
         self._neighbours_heading = Label("Nearest examples", "heading")
         self._scroller = scrolling_area(self.chart)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -49,7 +60,9 @@ class Inspector(QWidget):
         self._selected = QWidget()
         column = fill(QVBoxLayout(self._selected), margins=(14, 10, 12, 6), spacing=3)
         fill(column, self.name, self._facts, 3, self.preview, self.heat, self.summary)
-        fill(column, self._chart_heading, self._overview, (self._scroller, 100))
+        fill(
+            column, in_row(self._chart_heading, STRETCH, self.show_all), self._overview, (self._scroller, 100)
+        )
         fill(column, 4, self._neighbours_heading, self.neighbours, self.metadata, STRETCH)
         stack(self, self._selected)
         self.setMinimumWidth(260)
@@ -110,6 +123,8 @@ class Inspector(QWidget):
             self._fit_preview()
             self.neighbours.show_neighbours(details.neighbours)
             self._chart_heading.setVisible(bool(self.chart.distances))
+            self.show_all.setText(f"Show all {len(self.chart.distances):,}")
+            self.show_all.setVisible(self.chart.has_cells)
             self._overview.setVisible(bool(self.chart.distances))
             self._neighbours_heading.setVisible(bool(details.neighbours))
 

@@ -28,6 +28,7 @@ class ProjectState(ProjectProxy):
 
     dragged = Signal(object)  # the row that a drag shows, and None when it ends
     place_wanted = Signal(str)  # this place should come to the front
+    distances_wanted = Signal()  # the page with the distance to every class should come to the front
     round_wanted = Signal(object)  # the page of images should go through this `ImageRound`
     check_wanted = Signal(object)  # Check should ask the questions of this type of `Need`
 
