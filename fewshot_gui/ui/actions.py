@@ -8,7 +8,6 @@ from functools import partial
 
 from PySide6.QtGui import QKeySequence
 
-from fewshot_gui.items import ItemKind
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
 from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
 from fewshot_gui.ui.dialogs.about import show_about, show_keys
@@ -26,6 +25,7 @@ from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
 from fewshot_gui.ui.preferences import PreferencesDialog
+from fewshot_gui.ui.requirements import FINDER, SINGLE_IMAGES, without
 from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.needs import BetterModel, EveryImage
 from fewshot_gui.ui.sequences.page import SequencesPage
@@ -34,14 +34,6 @@ from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.bins import Kind
 
 _DELETE = "Delete", "Backspace"
-
-
-def _is_searched(kind: ItemKind) -> bool:
-    return kind.is_searched
-
-
-def _has_whole_images(kind: ItemKind) -> bool:
-    return not (kind.has_boxes or kind.has_sequences)
 
 
 def _selection(c: Context) -> int:
@@ -100,15 +92,6 @@ def _outside_menu_bar(*actions: Action) -> list[Action]:
     return [replace(action, in_menu_bar=False) for action in actions]
 
 
-def _only_if(has_ability: Callable[[ItemKind], bool], action: Action) -> Action:
-    """Return an action that only some jobs show."""
-
-    def shown_title(c: Context) -> str | None:
-        return action.title.replace("&", "") if has_ability(c.project.snapshot.kind) else None
-
-    return replace(action, when=lambda c: shown_title(c) and action.applies(c), retitle=shown_title)
-
-
 def _keys() -> Iterator[tuple[str, str]]:
     """Yield the title and the key of each action that has one, but for the keys of classes."""
     for entry in itertools.chain(*MENUS.values()):
@@ -119,6 +102,10 @@ def _keys() -> Iterator[tuple[str, str]]:
         ):
             keys = shortcuts(entry.keys)[0].toString(QKeySequence.SequenceFormat.NativeText)
             yield entry.title.replace("&", "").rstrip("…"), keys
+
+
+def _unlabel(c: Context) -> None:
+    labelling.unlabel_selection(c.project)
 
 
 def _show_preferences(c: Context) -> None:
@@ -135,7 +122,7 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action("&Import Labels…", lambda c: ImportDialog(c.project).open(), ("Ctrl+Shift+I",)),
         Action("Import &Metadata…", lambda c: ask_for_metadata(c.project)),
         Action("&Export…", lambda c: ask_to_export(c.project), ("Ctrl+Shift+E",)),
-        _only_if(_has_whole_images, Action("&Sort Unattended…", lambda c: sort_unattended(c.project))),
+        Action("&Sort Unattended…", lambda c: sort_unattended(c.project), requires=SINGLE_IMAGES),
         None,
         Action("Pre&ferences…", _show_preferences, when=None),
         Action("&Quit", lambda c: c.window.close(), ("Ctrl+Q",), when=None),
@@ -176,25 +163,15 @@ MENUS: dict[str, Sequence[Entry]] = {
         Action(
             "Label by &Name…", lambda c: labelling.label_selection_by_name(c.project), ("Ctrl+L",), _selection
         ),
-        _only_if(
-            lambda kind: not kind.is_searched,
-            Action("&Remove Label", commands.unlabel, _DELETE, _selection, Scope.IMAGES),
-        ),
-        _only_if(
-            _is_searched, Action("Delete Box", commands.delete_boxes, _DELETE, _selection, Scope.IMAGES)
-        ),
-        _only_if(
-            _is_searched,
-            Action("Unlabel Object", commands.unlabel, ("Shift+Delete",), _selection, Scope.IMAGES),
-        ),
-        _only_if(_is_searched, Action("Mark Image as Done", commands.mark_done, ("Ctrl+D",))),
-        _only_if(
-            _is_searched,
-            Action(
-                "Outline Objects",
-                lambda c: toggle_outlines(c.project),
-                checked=lambda c: c.project.snapshot.is_outlining,
-            ),
+        Action("&Remove Label", _unlabel, _DELETE, _selection, Scope.IMAGES, requires=without(FINDER)),
+        Action("Delete Box", commands.delete_boxes, _DELETE, _selection, Scope.IMAGES, requires=FINDER),
+        Action("Unlabel Object", _unlabel, ("Shift+Delete",), _selection, Scope.IMAGES, requires=FINDER),
+        Action("Mark Image as Done", commands.mark_done, ("Ctrl+D",), requires=FINDER),
+        Action(
+            "Outline Objects",
+            lambda c: toggle_outlines(c.project),
+            checked=lambda c: c.project.snapshot.is_outlining,
+            requires=FINDER,
         ),
         Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", commands.draw_box, ("Ctrl+B",), _selection),

@@ -1,5 +1,6 @@
 """What those menu entries do that take more than one call. `actions.py` has the table of entries."""
 
+import numpy as np
 from PySide6.QtGui import QGuiApplication
 
 from fewshot_gui.engine.remote import edits
@@ -38,14 +39,14 @@ def draw_box(c: Context) -> None:
 def open_on_sample(dialog: type[FramingDialog | DisplayDialog], c: Context) -> None:
     """Open a dialog on the selected image, or else on the first readable one."""
     snapshot, row = c.project.snapshot, c.project.selection.current
-    if snapshot.kind.has_boxes and len(snapshot.listing.files):
-        dialog(c.project, c.project.current_file or snapshot.folder / snapshot.listing.files.paths[0]).open()
-    elif len(snapshot.listing.paths):
-        readable = snapshot.predictions.status <= Status.PENDING
-        row = row if row is not None and readable[row] else int(readable.argmax())
-        dialog(c.project, snapshot.folder / snapshot.listing.paths[row]).open()
-    else:
+    if not len(snapshot.listing.files):
         c.project.warn("This folder has no image to show the choice on.")
+        return
+    readable = np.flatnonzero(snapshot.predictions.status <= Status.PENDING)
+    if row not in readable:
+        row = int(readable[0]) if len(readable) else None
+    path = snapshot.listing.files.paths[0] if row is None else snapshot.listing.file(row)
+    dialog(c.project, snapshot.folder / path).open()
 
 
 def confirm_page(c: Context) -> None:
@@ -83,7 +84,3 @@ def mark_done(c: Context) -> None:
         page.toggle_done()
     else:
         c.project.say("An image is marked as done in Sort > Images, while all of it is in sight.")
-
-
-def unlabel(c: Context) -> None:
-    labelling.unlabel_selection(c.project)

@@ -10,6 +10,7 @@ from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
+from fewshot_gui.ui.requirements import FINDER, NORMAL_CLASS, NOTHING, SEQUENCES, Requirement
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ChoiceButton, Label, fill
 
@@ -19,7 +20,7 @@ class Job:
     title: str
     summary: str
     first_step: str
-    is_running: Callable[[Snapshot], bool]
+    requires: Requirement = NOTHING
     start: Callable[[Snapshot], Call[None]] | None = None
     stop: Callable[[Snapshot], list[Call[None]]] = lambda snapshot: []
 
@@ -42,13 +43,12 @@ JOBS = (
         "Sort images",
         "Give each image a class.",
         "Drag a few images of one kind into the box above, then another kind, and the folder sorts itself.",
-        is_running=lambda snapshot: True,
     ),
     Job(
         "Count objects",
         "Find and count cells, seeds or other things in each image.",
         "Drag a box around an object in the image, and name it. Each name becomes a class.",
-        is_running=lambda snapshot: snapshot.kind.is_searched,
+        requires=FINDER,
         start=lambda snapshot: edits.start_finding_objects(),
         stop=lambda snapshot: [edits.stop_finding_objects()],
     ),
@@ -56,7 +56,7 @@ JOBS = (
         "Trail camera",
         "Name each visit, and get a record table.",
         "Click a sequence, and type the name of its animal. Give those that show nothing the class empty.",
-        is_running=lambda snapshot: snapshot.kind.has_sequences,
+        requires=SEQUENCES,
         start=lambda snapshot: edits.set_camera_traps(),
         stop=_stop_camera_traps,
     ),
@@ -64,16 +64,16 @@ JOBS = (
         "Inspect parts",
         "Find the odd ones, from good examples alone.",
         "Drag about 20 good parts to the class good, and the oddest images come first.",
-        is_running=lambda snapshot: snapshot.kind.is_inspected,
+        requires=NORMAL_CLASS,
         start=_start_inspecting,
         stop=lambda snapshot: [edits.set_normal(None)],
     ),
 )
-"""The last one that is running is the project's job."""
+"""The last one whose requirement is met is the project's job."""
 
 
 def job_of(snapshot: Snapshot) -> Job:
-    return next(job for job in reversed(JOBS) if job.is_running(snapshot))
+    return next(job for job in reversed(JOBS) if job.requires.is_met_by(snapshot.kind))
 
 
 def switch_job(project: ProjectState, job: Job) -> None:

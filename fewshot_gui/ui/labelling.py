@@ -22,6 +22,7 @@ from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choo
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.formatting import count_items
+from fewshot_gui.ui.requirements import SINGLE_IMAGES
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import SequencePaths
 from fewshot_gui.ui.state.view import class_index
@@ -109,7 +110,7 @@ def label_box(project: ProjectState, box: Box) -> ClassPicker | None:
     find.setToolTip("Label boxes in place of whole images. Undo goes back.")
     find.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     picker.column.addWidget(find)
-    find.setVisible(not snapshot.kind.has_boxes and not snapshot.kind.has_sequences)
+    find.setVisible(SINGLE_IMAGES.is_met_by(snapshot.kind))
     picker.open()
     return picker
 

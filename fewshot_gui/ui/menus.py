@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.project_panels import ProjectPanels
+from fewshot_gui.ui.requirements import NOTHING, Requirement
 from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.state.bins import Bin
@@ -77,9 +78,14 @@ class Action:
     checked: Callable[[Context], bool] | None = None
     repeats: bool = False  # while its key is held; a label that did would reach images nobody has seen
     in_menu_bar: bool = True  # if not, it is under a right click, on a key, or on a button
+    requires: Requirement = NOTHING
+
+    def suits(self, context: Context) -> bool:
+        """Return whether the open project's kind of item has this action. With none open, all are listed."""
+        return not context.has_project or self.requires.is_met_by(context.project.snapshot.kind)
 
     def applies(self, context: Context) -> bool:
-        return self.when is None or (context.has_project and bool(self.when(context)))
+        return self.when is None or (context.has_project and self.suits(context) and bool(self.when(context)))
 
 
 RECENT = "Open &Recent"
@@ -141,6 +147,7 @@ class Menus(QObject):
         is_open = context.has_project
         for record, action in self._actions:
             action.setEnabled(record.applies(context))
+            action.setVisible(record.suits(context))
             if record.retitle:
                 title = record.retitle(context) if is_open else None
                 action.setText(for_menu(title) if title else record.title)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 from fewshot_gui.items import ImageStatus, Status, counted
 from fewshot_gui.items.questions import IMAGE_ROUND
 from fewshot_gui.ui.formatting import count_items, for_menu
+from fewshot_gui.ui.requirements import NOTHING, SEQUENCES, Requirement
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, button, fill
 
@@ -24,6 +25,7 @@ class Step:
 
     advice: Callable[[ProjectState], str | None]  # a sentence, or None while it does not apply
     action: str = ""  # the title of the menu action that its button runs, without "&"
+    requires: Requirement = NOTHING
 
 
 def _box_objects(project: ProjectState) -> str | None:
@@ -97,7 +99,7 @@ def _export(project: ProjectState) -> str | None:
 
 def _label_sequences(project: ProjectState) -> str | None:
     snapshot = project.snapshot
-    if not snapshot.kind.has_sequences or not project.counts.open:
+    if not project.counts.open:
         return None
     empty = None if snapshot.empty_class is None else snapshot.classes[snapshot.empty_class]
     if empty and not empty.examples:
@@ -108,7 +110,7 @@ def _label_sequences(project: ProjectState) -> str | None:
 
 
 def _export_records(project: ProjectState) -> str | None:
-    return "Every sequence is answered." if project.snapshot.kind.has_sequences and _export(project) else None
+    return "Every sequence is answered." if _export(project) else None
 
 
 def _add_good_parts(project: ProjectState) -> str | None:
@@ -136,8 +138,8 @@ STEPS = (
     Step(_add_good_parts),
     Step(_judge_odd),
     Step(_sort_unattended, "Sort Unattended…"),
-    Step(_label_sequences, "Review Sequences"),
-    Step(_export_records, "Show Results"),
+    Step(_label_sequences, "Review Sequences", SEQUENCES),
+    Step(_export_records, "Show Results", SEQUENCES),
     Step(_box_objects),
     Step(_add_examples),
     Step(_add_second_class),
@@ -154,7 +156,7 @@ STEPS = (
 def _first_advice(project: ProjectState) -> tuple[str, str]:
     """Return the first advice that applies, and the title of its action."""
     for step in STEPS:
-        advice = step.advice(project)
+        advice = step.requires.is_met_by(project.snapshot.kind) and step.advice(project)
         if advice:
             return advice, step.action
     return "", ""

@@ -7,7 +7,6 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QStackedWidget, QTabBar
 
-from fewshot_gui.items import ItemKind
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.groups import GroupsPage, RepeatsPage
@@ -17,6 +16,7 @@ from fewshot_gui.ui.panels.unknown import UnknownPage
 from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
+from fewshot_gui.ui.requirements import FINDER, NORMAL_CLASS, NOTHING, SEQUENCES, Requirement, without
 from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
 from fewshot_gui.ui.results.classes import ClassesPage
 from fewshot_gui.ui.results.counts import CountsPage
@@ -33,21 +33,22 @@ class Section:
     """One page of a place. Its `windowTitle` names it."""
 
     page: Callable[[ProjectState], Page]
-    applies: Callable[[ItemKind], bool] = lambda kind: True  # to a job; never to a stage of the work
+    requires: Requirement = NOTHING  # of the job; never a stage of the work
     exports: tuple[str, ...] = ()  # the formats that are offered beside it, the main one first
+    checks_results: bool = False  # "Check the guesses" leads to the first such section
 
 
 PLACES = {
     "Sort": (
-        Section(ImagesPage, lambda kind: kind.is_searched),
-        Section(SequencesPage, lambda kind: kind.has_sequences),
-        Section(OddPage, lambda kind: kind.is_inspected),
+        Section(ImagesPage, FINDER, checks_results=True),
+        Section(SequencesPage, SEQUENCES, checks_results=True),
+        Section(OddPage, NORMAL_CLASS),
         Section(Browser),
         Section(GroupsPage),
-        Section(UnknownPage, lambda kind: not kind.is_inspected),
-        Section(RepeatsPage, lambda kind: not kind.has_sequences),
+        Section(UnknownPage, without(NORMAL_CLASS)),
+        Section(RepeatsPage, without(SEQUENCES)),
     ),
-    "Check": (Section(Check),),
+    "Check": (Section(Check, checks_results=True),),
     "Distances": (
         Section(HistogramsPage),
         Section(MapPage),
@@ -56,14 +57,12 @@ PLACES = {
     "Results": (
         Section(
             CountsPage,
-            lambda kind: kind.is_searched,
+            FINDER,
             exports=("count-intervals", "count-table", "image-counts", "csv", "coco", "yolo", "geojson"),
         ),
-        Section(
-            RecordsPage, lambda kind: kind.has_sequences, exports=("records", "detections", "camtrap-dp")
-        ),
-        Section(StationsPage, lambda kind: kind.has_sequences, exports=("records", "detections")),
-        Section(ActivityPage, lambda kind: kind.has_sequences, exports=("records", "html")),
+        Section(RecordsPage, SEQUENCES, exports=("records", "detections", "camtrap-dp")),
+        Section(StationsPage, SEQUENCES, exports=("records", "detections")),
+        Section(ActivityPage, SEQUENCES, exports=("records", "html")),
         Section(ClassesPage, exports=("csv", "sorted", "counts", "folders", "html")),
         Section(SharesPage, exports=("shares",)),
     ),
@@ -106,12 +105,19 @@ class PlaceBar(QFrame):
         """Return the pages of a place that apply to the project's job."""
         kind = self._project.snapshot.kind
         return [
-            page for page, own in self._places.items() if own == place and self.sections[page].applies(kind)
+            page
+            for page, own in self._places.items()
+            if own == place and self.sections[page].requires.is_met_by(kind)
         ]
 
     def show_place(self, place: int) -> None:
         """Show the page of a place that was last in front."""
         self.pages.setCurrentWidget(self._last_shown.get(place) or self.pages_of(place)[0])
+
+    def go_checking(self) -> None:
+        """Show the page on which the job's results are checked: whole images, whole visits, or Check."""
+        pages = (page for place in range(len(PLACES)) for page in self.pages_of(place))
+        self.pages.setCurrentWidget(next(page for page in pages if self.sections[page].checks_results))
 
     def next_place(self) -> None:
         self.show_place((self.tabs.currentIndex() + 1) % len(PLACES))

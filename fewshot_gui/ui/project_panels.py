@@ -42,7 +42,7 @@ class ProjectPanels(QWidget):
         self.pages = self.places.pages
         self.browser = self.view(Browser)
         self.inspector = Inspector(project)
-        self.exports = ExportPanel(project, self._go_checking)
+        self.exports = ExportPanel(project, self.places.go_checking)
         self.status = StatusLine(project)
         self.next_step = NextStep(project)
         self.adapting = AdaptStrip(project)
@@ -94,14 +94,6 @@ class ProjectPanels(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewer.setGeometry(self.rect().adjusted(0, 0, 0, -self.status.height()))
-
-    def _go_checking(self) -> None:
-        """Show the page on which the job's results are checked: whole images, whole visits, or Check."""
-        kind = self._project.snapshot.kind
-        if kind.is_searched or kind.has_sequences:
-            self.pages.setCurrentWidget(self.places.pages_of(0)[0])
-        else:
-            self.show_place("Check")
 
     def _show_side_soon(self) -> None:
         if not self._side_timer.isActive():

@@ -20,6 +20,7 @@ from fewshot_gui.ui.menus import Action, Context
 from fewshot_gui.ui.objects.outlining import ask_border_rule
 from fewshot_gui.ui.panels.problem_banner import relink
 from fewshot_gui.ui.preferences import Setting
+from fewshot_gui.ui.requirements import ADAPTING, FINDER, FRAMING, SEQUENCES
 from fewshot_gui.ui.sequences.settings import open_settings
 
 
@@ -51,21 +52,13 @@ SETTINGS = {
         ),
         Setting(
             "Camera traps",
-            lambda c: "Stations, sequences and clocks" if c.project.snapshot.kind.has_sequences else "Off",
-            Action(
-                "Camera Traps…",
-                lambda c: open_settings(c.project),
-                when=lambda c: c.project.snapshot.kind.can_be_framed,
-            ),
+            lambda c: "Stations, sequences and clocks",
+            Action("Camera Traps…", lambda c: open_settings(c.project), requires=FRAMING),
         ),
         Setting(
             "Study details",
             lambda c: "Who, where and when, for Camtrap DP",
-            Action(
-                "Study Details…",
-                lambda c: ask_for_study(c.project),
-                when=lambda c: c.project.snapshot.kind.has_sequences,
-            ),
+            Action("Study Details…", lambda c: ask_for_study(c.project), requires=SEQUENCES),
         ),
         Setting(
             "Size of a pixel", _pixel_size, Action("Size of a Pixel…", lambda c: ask_pixel_size(c.project))
@@ -73,11 +66,7 @@ SETTINGS = {
         Setting(
             "Objects at the border",
             lambda c: BORDER_RULES[c.project.snapshot.border],
-            Action(
-                "Objects at the Border…",
-                lambda c: ask_border_rule(c.project),
-                when=lambda c: c.project.snapshot.kind.is_searched,
-            ),
+            Action("Objects at the Border…", lambda c: ask_border_rule(c.project), requires=FINDER),
         ),
         Setting(
             "Folder",
@@ -95,11 +84,7 @@ SETTINGS = {
         Setting(
             "Region and tiles",
             _framing,
-            Action(
-                "Region and Tiles…",
-                partial(commands.open_on_sample, FramingDialog),
-                when=lambda c: c.project.snapshot.kind.can_be_framed,
-            ),
+            Action("Region and Tiles…", partial(commands.open_on_sample, FramingDialog), requires=FRAMING),
         ),
         Setting(
             "Channels and intensity",
@@ -114,11 +99,7 @@ SETTINGS = {
         Setting(
             "Adapt to this folder",
             lambda c: "Train the model further on your examples",
-            Action(
-                "Adapt to This Folder…",
-                lambda c: c.panels.adapting.offer(),
-                when=lambda c: c.project.snapshot.kind.can_adapt,
-            ),
+            Action("Adapt to This Folder…", lambda c: c.panels.adapting.offer(), requires=ADAPTING),
             "Adapt…",
         ),
         Setting(

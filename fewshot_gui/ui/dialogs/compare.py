@@ -15,8 +15,8 @@ from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import Label, button, fill, table
 
 _ABOUT = (
-    "Each method is asked about every example after it was given the others. Corrections are the hard "
-    "images, so the folder as a whole usually does better."
+    "Each method is asked about every example after it was given the others, but for frames of the same "
+    "sequence. Corrections are the hard images, so the folder as a whole usually does better."
 )
 _USE = 4  # the column
 
@@ -37,10 +37,7 @@ class CompareDialog(Dialog):
         self.summary = Label(role="strong", wrap=True)
         self.left_out = Label(wrap=True)
         self.left_out.hide()
-        about = _ABOUT
-        if project.snapshot.kind.has_sequences:
-            about += " The frames of a sequence are held back together."
-        fill(self.column, self.summary, (self._rows, 1), self.left_out, Label(about, "muted", wrap=True))
+        fill(self.column, self.summary, (self._rows, 1), self.left_out, Label(_ABOUT, "muted", wrap=True))
         self.add_buttons(reject="Close")
         self.resize(660, 600)
         job = project.send(queries.compare_methods(), self._finish, failed=self._fail, report=self._advance)

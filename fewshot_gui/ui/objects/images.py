@@ -99,7 +99,7 @@ class ImagesPage(Page):
     def ask(self) -> None:
         snapshot, objects = self.project.snapshot, self.project.snapshot.listing
         file = None
-        if snapshot.kind.is_searched and len(objects.files):
+        if len(objects.files):
             first_open = int(np.argmax(snapshot.image_status != ImageStatus.DONE))
             file = (
                 min(objects.files.paths.place(self.path), len(objects.files) - 1) if self.path else first_open

@@ -20,7 +20,7 @@ _FRAME_MS = 350
 
 def frames_of_clip(snapshot: Snapshot, row: int | None) -> Rows:
     """Return the frames of a row's clip in order of time. A still or an object has none."""
-    if row is None or snapshot.kind.has_boxes:
+    if row is None or snapshot.listing.box(row):
         return np.zeros(0, np.int64)
     paths = snapshot.listing.paths
     return np.array(paths.frames_of(split_frame_path(paths[row])[0]), np.int64)

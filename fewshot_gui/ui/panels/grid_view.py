@@ -116,7 +116,7 @@ class GridView(QAbstractScrollArea):
         return int(found[0]) if len(found) else None
 
     def position_at(self, point: QPoint) -> int | None:
-        """Return the tile at a point. If the inspector has only just moved the tiles, the one that was there."""
+        """Return the tile at a point. If the inspector has just moved the tiles, the one that was there."""
         layout, top = self._replaced
         if time.monotonic() - self._resized_at >= screen.REACTION_SECONDS or layout.count != len(self.rows):
             layout, top = self.tile_layout, self._top

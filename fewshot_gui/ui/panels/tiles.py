@@ -76,9 +76,9 @@ def describe_noes(snapshot: Snapshot, row: int, marks: Marks) -> str:
 
 def describe_empty_folder(snapshot: Snapshot) -> str:
     """Return what a grid says in place of images when the folder has none that can be used."""
-    if snapshot.kind.is_searched and len(snapshot.listing.files):
-        return "There are no objects yet.\nDraw a box around a few, in Images."
-    if snapshot.reading.progress and not len(snapshot.listing.files):
+    if len(snapshot.listing.files):
+        return f"There are no {snapshot.kind.plural} yet."
+    if snapshot.reading.progress:
         return "Decoding the clips…"
     left_out = len(snapshot.listing.left_out)
     if left_out:

@@ -24,7 +24,7 @@ _NARROWEST = 240  # cell
 _MARGIN = 16
 _FEW = 20  # classes; with more, the page needs the room of the bins
 _TOP = 44  # above the first class: the scale
-_LINE_HEIGHTS = 22, 110
+_LINE_HEIGHTS = 19, 110
 _TICKS = 6  # the room below a class's bars
 _GRIP = 6  # how close to the threshold a press takes hold of it
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -13,48 +14,52 @@ from fewshot_gui.items import ImageStatus, Status, counted, is_guess
 from fewshot_gui.items.exported import FormatOffer
 from fewshot_gui.ui.dialogs.export import ask_to_export
 from fewshot_gui.ui.formatting import count_items
+from fewshot_gui.ui.requirements import FINDER, NOTHING, SEQUENCES
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, Label, ProgressBar, button, fill, in_column, widget_of
 
 
-def describe_checking(project: ProjectState) -> tuple[int, int, str]:
-    """Return how much of a project is checked, how much there is, and what that means for its results."""
-    snapshot, counts = project.snapshot, project.counts
-    if snapshot.image_status is not None:  # a missed object is in no crop, so whole images are what counts
-        done, total = (
-            int(np.count_nonzero(snapshot.image_status == ImageStatus.DONE)),
-            len(snapshot.image_status),
-        )
-        text = f"You have marked {done:,} of {counted(total, 'image')} as done."
-        return (
-            done,
-            total,
-            text if done == total else f"{text} In the others, objects may be missed or wrong.",
-        )
-    if snapshot.kind.has_sequences:
-        frames = is_guess(snapshot.predictions.status) & ~snapshot.predictions.in_named_visit
-        unchecked = np.unique(snapshot.sequences.number[frames])
-        done, total = snapshot.sequences.count - len(unchecked), snapshot.sequences.count
-        text = f"You have checked {done:,} of {counted(total, 'sequence')}."
-        unknown = project.sequences.count_unknown()
-        if unknown:
-            missing = f"The tables leave out {counted(unknown, 'sequence')} with a question mark."
-            return done, total, f"{text} {missing} The rest are the model's guesses."
-    else:
-        accepted, done, total = (
-            counts.by_status[Status.ACCEPTED],
-            counts.answered,
-            counts.answered + counts.open,
-        )
-        text = f"You have labelled {done - accepted:,} of {count_items(snapshot, total)}."
-        if accepted:
-            text += f" {accepted:,} more were accepted after an audit."
-    return (
-        done,
-        total,
-        text if done == total else f"{text} The other {total - done:,} are the model's guesses.",
-    )
+class Checked(NamedTuple):
+    """How much of a project is checked, and what that means for its results."""
+
+    done: int
+    total: int
+    statement: str
+    about_rest: str  # said unless all is done
+
+
+def _images_checked(project: ProjectState) -> Checked:
+    """A missed object is in no crop, so whole images are what counts."""
+    status = project.snapshot.image_status
+    assert status is not None
+    done = int(np.count_nonzero(status == ImageStatus.DONE))
+    statement = f"You have marked {done:,} of {counted(len(status), 'image')} as done."
+    return Checked(done, len(status), statement, "In the others, objects may be missed or wrong.")
+
+
+def _sequences_checked(project: ProjectState) -> Checked:
+    sequences, predictions = project.snapshot.sequences, project.snapshot.predictions
+    unchecked = len(np.unique(sequences.number[is_guess(predictions.status) & ~predictions.in_named_visit]))
+    done, unknown = sequences.count - unchecked, project.sequences.count_unknown()
+    statement = f"You have checked {done:,} of {counted(sequences.count, 'sequence')}."
+    if unknown:
+        statement += f" The tables leave out {counted(unknown, 'sequence')} with a question mark."
+    rest = "The rest" if unknown else f"The other {unchecked:,}"
+    return Checked(done, sequences.count, statement, f"{rest} are the model's guesses.")
+
+
+def _items_checked(project: ProjectState) -> Checked:
+    counts = project.counts
+    accepted, total = counts.by_status[Status.ACCEPTED], counts.answered + counts.open
+    statement = f"You have labelled {counts.answered - accepted:,} of {count_items(project.snapshot, total)}."
+    if accepted:
+        statement += f" {accepted:,} more were accepted after an audit."
+    return Checked(counts.answered, total, statement, f"The other {counts.open:,} are the model's guesses.")
+
+
+_MEASURES = (FINDER, _images_checked), (SEQUENCES, _sequences_checked), (NOTHING, _items_checked)
+"""The first whose requirement is met says how far a project is checked."""
 
 
 class ExportPanel(QScrollArea):
@@ -114,7 +119,9 @@ class ExportPanel(QScrollArea):
 
     def _describe(self) -> None:
         if self.isVisible():
-            done, total, text = describe_checking(self._project)
+            kind = self._project.snapshot.kind
+            measure = next(measure for requires, measure in _MEASURES if requires.is_met_by(kind))
+            done, total, statement, about_rest = measure(self._project)
             self._bar.show_share(done, total)
-            self.statement.setText(text)
+            self.statement.setText(statement if done == total else f"{statement} {about_rest}")
             self._check.setVisible(done < total)

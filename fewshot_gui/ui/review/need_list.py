@@ -69,7 +69,7 @@ class NeedList(QScrollArea):
     def forecast(self) -> None:
         """Work out the costs again, and look for doubtful examples."""
         for row in self.rows.values():
-            applies = row.need.applies(self._project.snapshot.kind)
+            applies = row.need.requires.is_met_by(self._project.snapshot.kind)
             row.setVisible(applies)
             if applies:
                 row.need.forecast()

@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits, queries
-from fewshot_gui.items import ItemKind, Rows, counted
+from fewshot_gui.items import Rows, counted
 from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
 from fewshot_gui.items.predictions import fully_answered
 from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import count_items, duration, readable
 from fewshot_gui.ui.labelling import paths_at
+from fewshot_gui.ui.requirements import FINDER, NOTHING
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
 from fewshot_gui.ui.widgets import Label
@@ -35,6 +36,7 @@ class Need(QObject):
 
     title = ""
     summary = ""
+    requires = NOTHING
     is_random = False  # if so, every question is asked, and nothing on screen may tell the prediction
     can_go_back = True  # Undo shows the last question again
 
@@ -44,9 +46,6 @@ class Need(QObject):
         super().__init__(parent)
         self.project = project
         self.options: list[QWidget] = []  # shown beside the cost
-
-    def applies(self, kind: ItemKind) -> bool:
-        return True
 
     def forecast(self) -> None:
         """Emit `forecasted`, now or when the engine has replied."""
@@ -280,13 +279,11 @@ class EveryImage(Need):
 class CountsWithIntervals(Need):
     title = "Counts with intervals"
     summary = "Correct some images that are picked at random, to count the folder with a margin of error."
+    requires = FINDER
 
     def __init__(self, project: ProjectState, parent: QObject) -> None:
         super().__init__(project, parent)
         self._forecasting = LatestCall(project, self, self._on_waiting)
-
-    def applies(self, kind: ItemKind) -> bool:
-        return kind.is_searched
 
     def forecast(self) -> None:
         self._forecasting.send(queries.images_to_finish())
@@ -310,9 +307,7 @@ class CountsWithIntervals(Need):
 class BetterFinder(Need):
     title = "Fewer missed objects"
     summary = "Correct the boxes of the images that teach the model most."
-
-    def applies(self, kind: ItemKind) -> bool:
-        return kind.is_searched
+    requires = FINDER
 
     def forecast(self) -> None:
         self.forecasted.emit(*_forecast_images(self.project, _SUGGESTED_IMAGES))

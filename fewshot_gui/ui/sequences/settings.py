@@ -27,26 +27,26 @@ class CameraTrapOffer(Banner):
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
-        self._project = project
+        self._project, self._was_reading = project, project.snapshot.reading.progress is not None
         self._asking = LatestCall(project, self, self._on_reply, failed=lambda _: None)
+        self._asking.send(queries.should_offer_camera_traps())
         project.changed.connect(self._follow)
-        if not project.snapshot.kind.has_sequences:
-            self._asking.send(queries.should_offer_camera_traps())
-        self._was_reading = project.snapshot.reading.progress is not None
 
-    def _follow(self) -> None:
-        snapshot = self._project.snapshot
-        is_reading = snapshot.reading.progress is not None
-        if snapshot.kind.has_sequences:
-            self.hide()
-        elif self._was_reading and not is_reading:  # the times are known now
+    def _follow(self, fields: frozenset[str]) -> None:
+        was_reading, self._was_reading = (
+            self._was_reading,
+            self._project.snapshot.reading.progress is not None,
+        )
+        has_read = was_reading and not self._was_reading  # the times are known now
+        if has_read or ("kind" in fields and self.isVisible()):
             self._asking.send(queries.should_offer_camera_traps())
-        self._was_reading = is_reading
 
-    def _on_reply(self, wanted: bool) -> None:
-        if wanted and not self._project.snapshot.kind.has_sequences:
+    def _on_reply(self, is_wanted: bool) -> None:
+        if is_wanted:
             text = "This looks like a trail camera's folder. Label it by sequence, and get a record table?"
             self.offer(text, {"Use Trail camera": self._accept, "No thanks": self._decline})
+        else:
+            self.hide()
 
     def _accept(self) -> None:
         self.hide()
@@ -174,7 +174,7 @@ class SettingsDialog(Dialog):
             )
 
     def _store(self) -> None:
-        project = self._project
+        project, is_on = self._project, self.on.isChecked()
         settings = replace(
             self._settings,
             gap=self.gap.value(),
@@ -185,12 +185,12 @@ class SettingsDialog(Dialog):
 
         def tell(_: None) -> None:
             sequences = project.snapshot.sequences
-            if project.snapshot.kind.has_sequences:
+            if is_on:
                 project.say(
                     f"{counted(sequences.count, 'sequence')} at {counted(len(sequences.stations), 'station')}"
                 )
 
         call = edits.set_camera_traps(
-            self.on.isChecked(), empty_class=self.empty.currentData(), settings=settings, shifts=self._shifts
+            is_on, empty_class=self.empty.currentData(), settings=settings, shifts=self._shifts
         )
         project.send(call, tell)
