@@ -44,7 +44,7 @@ def measure(found: np.ndarray, true: np.ndarray, samples: int, size: int) -> lis
     for _ in range(samples):
         drawn = random.permutation(images) < size
         for own_found, own_true, total in zip(found, true, totals, strict=True):
-            evidence = CountEvidence(own_found, own_true * drawn, drawn, drawn)
+            evidence = CountEvidence(own_found, own_true * drawn, drawn, drawn, true.max(0) * drawn)
             _, (estimate,), (low,), (high,) = estimate_object_counts(evidence, one_group, 1)
             alone = images * own_true[drawn].mean()
             margin = (

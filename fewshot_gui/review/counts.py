@@ -6,8 +6,10 @@ were before the draw, only say what to expect of each image. So a poor finder ma
 1. A line through the sampled images gives the true count to expect from the found count. The scatter about
    it is taken to grow with the found count, so that crowded images outside the sample widen the interval.
 2. Each group's unsampled images get the line's counts, moved by the errors of the group's own sample. This
-   is the regression estimator of survey sampling, with Student's t, and a longer upper margin.
-3. As for shares, the interval is cut to the range that the unfinished images allow, and a group that the
+   is the regression estimator of survey sampling, with Student's t.
+3. A small sample of skewed counts mostly misses the few images that hold much of the total, and its scatter
+   is then small too. So the upper margin also allows for such images.
+4. As for shares, the interval is cut to the range that the unfinished images allow, and a group that the
    sample missed gets that whole range. Otherwise, images that a person chose to finish do not move it.
 
 Shapes: F images, G groups. docs/measurements/objects.md has the coverage that was measured.
@@ -31,6 +33,11 @@ _UNSEEN_ERROR = (
 _GROUP_WEIGHT = 5.0  # sampled images at which a group's own error has half its weight in the estimate
 _SINGLE_CONFIDENCE = 0.99  # of the range of one image
 _SKEW = 0.5  # the most by which the upper margin exceeds the lower, as a share of that
+# These three were set by simulated samples of boxed folders, so that every one had a coverage of 95%.
+_LOWER_FACTOR = 1.25  # on Student's margin, which is too short for errors with long tails
+_MISSED_CLUMPS = 1.5  # for each sample's worth of other images: how many may be as full as its fullest
+_HIDDEN_IN_CROWDS = 8.5  # objects that may lie behind each found one, beyond the counts that were sampled
+_LEAST_CLUMP = 4.0  # objects, of a class that no sampled image has
 
 
 class CountEvidence(NamedTuple):
@@ -40,6 +47,7 @@ class CountEvidence(NamedTuple):
     true: Numbers  # a person's count, which is only a lower bound unless the image is done
     done: Mask
     drawn: Mask  # counts as the sample, and so is done
+    commonest: Numbers  # the count of each image's commonest class, which is true where it is done
 
 
 class _Line(NamedTuple):
@@ -57,7 +65,7 @@ def estimate_object_counts(evidence: CountEvidence, groups: NDArray[np.integer],
     def total(values: Numbers | Mask, among: Mask) -> Numbers:
         return np.bincount(groups[among], values[among], group_count).astype(float)
 
-    found, true, done, drawn = evidence
+    found, true, done, drawn, commonest = evidence
     in_population = np.isfinite(found)
     rest = in_population & ~drawn
     line = _fit_line(found, true, drawn)
@@ -72,11 +80,14 @@ def estimate_object_counts(evidence: CountEvidence, groups: NDArray[np.integer],
     margin[sampled == 0] = np.inf
     expected = total(line.expected, rest)
     estimate = expected + correction * sampled / (sampled + _GROUP_WEIGHT)
-    low, high = _skewed_interval(expected + correction, margin)
+    hidden = _HIDDEN_IN_CROWDS * _crowding(found, drawn)
+    clump = _clump(true[drawn], commonest[drawn])
+    unseen = np.hypot(_MISSED_CLUMPS * scale * clump, total(hidden, rest))
+    low, high = _skewed_interval(expected + correction, margin, unseen)
 
     reach = np.sqrt(line.variance) * stdtrit(freedom, (1 + _SINGLE_CONFIDENCE) / 2)
     least = total(np.where(done, true, np.maximum(line.expected - reach, true)), rest)
-    most = total(np.where(done, true, np.maximum(line.expected, true) + reach), rest)
+    most = total(np.where(done, true, np.maximum(line.expected, true) + reach + hidden + clump), rest)
     settled = total(true, done & ~rest)
     settled[total(~done, ~in_population) > 0] = np.nan
     figures = (
@@ -99,7 +110,22 @@ def _fit_line(found: Numbers, true: Numbers, drawn: Mask) -> _Line:
     return _Line(expected, scatter * spread, scatter / squares)
 
 
-def _skewed_interval(centre: Numbers, margin: Numbers) -> tuple[Numbers, Numbers]:
+def _crowding(found: Numbers, drawn: Mask) -> Numbers:
+    """Return by how much each image's found count exceeds both the sample's and twice the usual one."""
+    crowding: Numbers = np.maximum(found - max(found[drawn].max(), 2 * np.nanmedian(found)), 0)
+    return crowding
+
+
+def _clump(true: Numbers, commonest: Numbers) -> float:
+    """Return how many objects more than usual an exceptional image holds, from the sample's counts.
+
+    A class that most images lack may come in flocks, as large as those of any other class.
+    """
+    if_scarce = max(_LEAST_CLUMP, commonest.max() - np.median(commonest)) * np.mean(true == 0) ** 2
+    return float(max(true.max() - 2 * np.median(true), if_scarce))
+
+
+def _skewed_interval(centre: Numbers, margin: Numbers, unseen: Numbers) -> tuple[Numbers, Numbers]:
     """Return the ends of an interval that reaches further up than down, as the errors of counts do."""
     shift = _SKEW * np.minimum(margin, margin**2 / np.maximum(centre, 1))
-    return centre - margin, centre + margin + shift
+    return centre - _LOWER_FACTOR * margin, centre + np.hypot(margin + shift, unseen)

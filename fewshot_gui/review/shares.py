@@ -3,8 +3,8 @@
 The model only sorts the images into strata, by its probability for the class. The sample says how common
 the class is in each stratum, so a poor model makes the interval wide but not wrong.
 
-1. A stratum's interval is Jeffreys', with the finite population correction. Its lower end is more cautious,
-   because a rare class is often in the project only since the sample has met it.
+1. A stratum's interval is between Jeffreys' and Clopper and Pearson's, with the finite population correction.
+   Its lower end is more cautious: a rare class is often in the project only since the sample has met it.
 2. The strata are summed by the method of variance estimates recovery (MOVER). The sum is cut to the range
    that the answers allow: at least the yeses, and at most those and all images that have no answer.
 3. A stratum adds its whole range instead if the sample missed it, or if that range is the narrower.
@@ -26,6 +26,8 @@ STRATUM_EDGES = (0.1, 0.6)  # of the model's probability
 FOLDS = 4  # of the fits that give it
 
 _TAIL = (1 - CONFIDENCE) / 2
+# Images added against each end. With Jeffreys' 0.5, what a sample just misses is covered 92% of the time.
+_PSEUDO_COUNT = 0.9
 # MOVER adds margins as squares. Small counts are skewed, so that would put the lower end too high.
 _LOWER_NORM = 1.3
 _MODEL_WEIGHT = 2  # in sampled images: how much the model's count weighs in a stratum's estimate
@@ -139,7 +141,8 @@ def _bound(strata: _Strata, *, upper: bool) -> Numbers:
     hits = (strata.drawn_yes + strata.drawn_unanswered if upper else strata.drawn_yes)[met]
     rest = np.maximum(size - drawn, 0)
     # Scaling both counts keeps the beta's mean, and gives it the variance of the rate in so small a rest.
-    counts = np.array([hits + 0.5 if upper else hits, np.maximum(drawn - hits, 0) + 0.5]) * rest / (size + 1)
+    added_hits, added_misses = (_PSEUDO_COUNT, 1 - _PSEUDO_COUNT) if upper else (0, _PSEUDO_COUNT)
+    counts = np.array([hits + added_hits, np.maximum(drawn - hits, 0) + added_misses]) * rest / (size + 1)
     yes, no = np.maximum(counts, 1e-9)
     rate = betaincinv(yes, no, 1 - _TAIL if upper else _TAIL)
     centre, margin = np.zeros((2, *met.shape))

@@ -23,7 +23,7 @@ def estimates(found, true, groups=None, by_hand=0):
         drawn = random.permutation(IMAGES) < SAMPLED
         done = drawn.copy()
         done[np.argsort(found - true)[:by_hand]] = True
-        evidence = CountEvidence(found, true * done, done, drawn)
+        evidence = CountEvidence(found, true * done, done, drawn, true * done)
         rows.append(estimate_object_counts(evidence, groups, groups.max() + 1)[1:])
     return np.swapaxes(rows, 0, 1)
 
@@ -34,13 +34,21 @@ def estimates(found, true, groups=None, by_hand=0):
 def test_intervals_hold_the_truth_whatever_the_finder(mean, recall, false_alarms):
     found, true = folder(mean, recall, false_alarms)
     _, low, high = estimates(found, true)
-    assert np.mean((low <= true.sum()) & (true.sum() <= high)) >= 0.92
+    assert np.mean((low <= true.sum()) & (true.sum() <= high)) >= 0.95
+
+
+def test_intervals_hold_where_a_few_crowded_images_have_much_of_the_total():
+    random = np.random.default_rng(0)
+    true = random.poisson(random.lognormal(1, 1.3, IMAGES))
+    found = random.binomial(true, 1 / (1 + true / 40))  # a finder misses more in a crowd
+    _, low, high = estimates(found.astype(float), true.astype(float))
+    assert np.mean((low <= true.sum()) & (true.sum() <= high)) >= 0.95
 
 
 def test_a_good_finder_narrows_the_interval():
     found, true = folder(20, 0.85, 1)
     (_, low, high), (_, low_alone, high_alone) = estimates(found, true), estimates(0 * found, true)
-    assert np.mean(high - low) < 0.3 * np.mean(high_alone - low_alone)
+    assert np.mean(high - low) < 0.4 * np.mean(high_alone - low_alone)
 
 
 def test_images_chosen_by_hand_do_not_move_the_estimate():
@@ -51,7 +59,7 @@ def test_images_chosen_by_hand_do_not_move_the_estimate():
 def test_the_last_unfinished_images_bound_the_interval():
     found, true = folder(20, 0.7, 1)
     _, low, high = estimates(found, true, by_hand=IMAGES - 1)
-    assert (high - low).max() < 40
+    assert (high - low).max() < 60
 
 
 def test_a_group_in_which_the_finder_fails_is_corrected_by_its_own_sample():

@@ -29,8 +29,12 @@ def coverage(true, counts):
 @pytest.mark.parametrize("share", [0.002, 0.02, 0.3])
 def test_intervals_hold_the_truth_however_good_the_model_is(share, skill):
     true, counts = repeated(share, skill)
-    assert coverage(true, counts) >= 0.92
+    assert coverage(true, counts) >= 0.94
     assert counts.estimate.mean() == pytest.approx(true, rel=0.1, abs=3)
+
+
+def test_a_class_that_the_model_and_many_samples_miss_is_covered():
+    assert coverage(*repeated(0.0125, -4)) >= 0.95
 
 
 def test_a_good_model_narrows_them():
@@ -44,11 +48,11 @@ def test_a_good_model_narrows_them():
     ids=["the class", "the others", "the mistakes"],
 )
 def test_answers_that_a_person_chose_do_not_bias_them(later):
-    assert coverage(*repeated(0.3, 2, later)) >= 0.92
+    assert coverage(*repeated(0.3, 2, later)) >= 0.94
 
 
 def test_skipping_images_of_one_class_does_not_bias_them():
-    assert coverage(*repeated(0.3, 2, skipped=0.3)) >= 0.92
+    assert coverage(*repeated(0.3, 2, skipped=0.3)) >= 0.94
 
 
 def test_each_draw_counts_up_to_where_its_answers_stop():

@@ -1,5 +1,7 @@
 """The number of objects of each class in a folder or in its parts, with an interval from a random sample."""
 
+from functools import cached_property, reduce
+
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
@@ -66,11 +68,17 @@ class ObjectCounts:
             return [self._by_group(found), *np.full((3, len(self._group_names)), np.nan)]
         before = sample.found(images.class_ids[index], images)
         evidence = CountEvidence(
-            before, np.where(images.done, found, named), images.done, sample.finished(images)
+            before, np.where(images.done, found, named), images.done, sample.finished(images), self._commonest
         )
         evidence = CountEvidence._make(column[self._rows] for column in evidence)
         counts = estimate_object_counts(evidence, self._groups, len(self._group_names))
         return [self._by_group(found), counts.estimate, counts.low, counts.high]
+
+    @cached_property
+    def _commonest(self) -> Numbers:
+        """Each file's count of its commonest class."""
+        counts = (self._images.counts(index)[0] for index in range(len(self._labels)))
+        return reduce(np.maximum, counts)
 
     def _by_group(self, values: Numbers | Mask) -> Numbers:
         return np.bincount(self._groups, values[self._rows], len(self._group_names)).astype(float)
