@@ -1,6 +1,6 @@
 """The calibration error of a project's confidence, before and after its answers have corrected it.
 
-python benchmarks/confidence.py [few answers] [--sets train/clothing ...] [--draws 5]
+python benchmarks/confidence.py [few missing answers] [--sets train/clothing ...] [--draws 5]
 """
 
 import argparse
@@ -21,6 +21,7 @@ from fewshot_gui.training.evaluation import calibration_error, draw_examples
 
 SHOTS = 5, 16
 ANSWERS, PAGE, AT_ONCE = 200, 20, 1200
+PAGES_AFTER = 2
 
 
 @contextmanager
@@ -80,6 +81,30 @@ def few(folders: list[Path], draws: int) -> None:
     )
 
 
+def missing(folders: list[Path], draws: int) -> None:
+    """Five examples of two thirds of the classes, then answers to the project's own questions."""
+    rows = []
+    for folder in folders:
+        files, labels = list_images(folder)
+        paths = [file.relative_to(folder).as_posix() for file in files]
+        classes = int(max(labels)) + 1
+        found = np.zeros((draws, 2, 2))
+        with project_on(folder) as project:
+            for draw, column in np.ndindex(draws, 2):
+                left_out = np.random.default_rng(draw).permutation(classes)[: round(classes / 3)]
+                examples = draw_examples(labels, SHOTS[0], draw)
+                answer(project, [paths[row] for row in examples if int(labels[row]) not in left_out])
+                for _ in range(column * PAGES_AFTER):
+                    answer(project, project.suggest(PAGE))
+                found[draw, column] = errors_and_reset(project)[:2]
+        rows.append([folder.name, *found.mean(0).ravel()])
+    rows.append(["Mean", *np.mean([row[1:] for row in rows], 0)])
+    headings = (
+        f"{count} answers: {side}" for count in (0, PAGES_AFTER * PAGE) for side in ("before", "after")
+    )
+    table(["A third of the classes missing", *headings], rows)
+
+
 def answers(folders: list[Path], draws: int) -> None:
     """Answers to a page at a time: of random images, or of the project's own questions. Then many at once."""
     rows = []
@@ -106,13 +131,15 @@ def answers(folders: list[Path], draws: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=["few", "answers"])
+    parser.add_argument("parts", nargs="*", default=["few", "missing", "answers"])
     parser.add_argument("--sets", nargs="+", help="by default the evaluation sets, then the large ones")
     parser.add_argument("--draws", type=int, default=5)
     arguments = parser.parse_args()
     chosen = [DATA / name for name in arguments.sets or ()]
     if "few" in arguments.parts:
         few(chosen or eval_folders(), arguments.draws)
+    if "missing" in arguments.parts:
+        missing(chosen or eval_folders(), arguments.draws)
     if "answers" in arguments.parts:
         answers(chosen or sorted((DATA / "large").glob("*/")), arguments.draws)
 

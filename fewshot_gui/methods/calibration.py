@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fewshot_gui.methods.confidence import MOST_NOVELTY, NO_CORRECTION, TYPICAL_NOVELTY, ConfidenceCorrection
+from fewshot_gui.methods.confidence import MOST_NOVELTY, TYPICAL_NOVELTY, ConfidenceCorrection
 from fewshot_gui.methods.contract import Classifier, Scores, Support
 
 _HIDDEN = 12
@@ -143,10 +143,10 @@ def correct(scores: Scores, corrections: Tensor) -> Scores:
 def corrected_logits(scores: Scores, correction: ConfidenceCorrection) -> Tensor:
     """Return the [Q, C] logits, each row scaled so that its likeliest class has the corrected odds."""
     logits = scores.logits
-    if correction._replace(is_tested=False) == NO_CORRECTION or logits.shape[1] < 2:
+    if not (correction.offset or correction.by_log_odds or correction.by_novelty) or logits.shape[1] < 2:
         return logits
     # On rows this short, torch's argmax, softmax and logsumexp would take three times as long.
-    rivals = logits.scatter(1, torch.from_numpy(logits.numpy().argmax(1))[:, None], -1e4)
+    rivals = logits.scatter(1, logits.max(1, keepdim=True).indices, -1e4)
     second = rivals.amax(1)
     lead, gaps = logits.amax(1) - second, rivals.sub_(second[:, None])
 

@@ -1,9 +1,14 @@
 """Correcting a method's confidence by predictions that were tested against a person's answers.
 
 An answer tests the prediction that the image had until then. Examples that came without one, such as an
-imported batch, are tested by cross-validation instead. The correction adds to the log-odds that a prediction
-is right a linear function of those log-odds and of the image's novelty. It is Platt scaling (Platt 1999) with
-one more input, under a prior. `calibration.corrected_logits` applies it, and never changes a class.
+imported batch, are tested by cross-validation instead. A prediction is right if two things hold:
+
+1. The image's class has been met, which means that it has an example (`unmet_classes.py`).
+2. The method has chosen rightly among those classes. The correction adds to these log-odds a linear function
+   of themselves and of the image's novelty: Platt scaling (Platt 1999) with one more input, under a prior.
+
+They are estimated apart, because the first grows as a person answers, so old tests would understate it.
+Neither changes a class.
 
 People often answer only the mistakes, or confirm only what is right. Either would pass for a badly
 calibrated model, so the fit allows for both.
@@ -12,7 +17,6 @@ Shapes: n tested predictions.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +24,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.images import digest
 from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.methods.unmet_classes import FolderSample, offset_for_share, share_in_unfamiliar_groups
 from fewshot_gui.sequences.folds import Numbers, rarest_labels
 
 LEAST_EVIDENCE = 20  # tested predictions of the present model, for any correction
@@ -33,19 +38,21 @@ _MOST_LOG_ODDS = 7.0  # of being right, since a person slips too
 _LEAST_SLOPE = -0.9  # so that surer predictions stay surer
 _NEWTON_STEPS = 12  # at most
 _LEAST_STEP = 1e-3  # in the spreads of the prior
-_PRIOR_SPREAD = np.array([0.35, 0.2, 0.65])  # of the offset and the two slopes
+_PRIOR_SPREAD = np.array([0.25, 0.2, 0.75])  # of the offset and the two slopes
 _PRIOR_FREEDOM = 4  # of its Student's t, whose long tails let clear evidence overrule it
 # The odds of answering a right prediction, against a wrong one, and the prior of each.
 _SELECTIONS = {1.0: 0.8, 1e-4: 0.05, 0.06: 0.05, 16.0: 0.05, 1e4: 0.05}
 
-# While classes are still being met, the surest and the least familiar predictions are too sure. Examples that
-# were chosen for being unfamiliar also make a method doubt the rest. Both were fitted to long-tailed folders
-# made from the training sets, with the default method.
-_WHILE_CLASSES_ARE_MET = np.array([-0.34, -0.4, -1.74])
-_IF_UNFAMILIAR_ARE_CHOSEN = np.array([0.53, -0.2, 0.0])
-_MANY_ALONE = 0.08  # the share of lone examples from which that holds in full
-_NOVELTY_OF_RANDOM, _NOVELTY_OF_CHOSEN = 0.65, 0.85  # the mean of the tested images
-_CHOSEN_DISCOUNT = 0.8  # they are wrong more often than other images of the same confidence
+# Check's questions are the doubtful images, which say less about the others than random images do. Each pair
+# below is for random images and for such questions. All were fitted to folders made from the training sets.
+_RANK_OF_TESTED = 0.35, 0.15  # the mean share of the folder that is less sure than a tested image
+_PRIOR_MEAN = np.array([[0.0, -0.2, -0.5], [0.35, -0.14, -1.2]])  # in full only where classes are unmet
+_UNMET_PER_LONE = 1.07, 0.54
+_UNMET_BY_NOVELTY = 4.0, 2.6  # the slope of the log-odds that an image's class is unmet
+
+_MANY_ALONE = 0.08  # the share of lone examples from which the prior holds in full
+_UNTESTED_BY_NOVELTY = 8.0  # that slope before any answers
+_WEIGHT_OF_GROUPS = 20.0  # in answers: of the unmet share that the folder's unfamiliar groups show
 
 Coefficients = NDArray[np.float64]  # [3], in the order of `ConfidenceCorrection`
 
@@ -73,23 +80,34 @@ class TestedPredictions(NamedTuple):
         return TestedPredictions._make(map(np.concatenate, pairs))
 
 
-@dataclass(frozen=True)
-class ConfidenceEvidence:
+class ConfidenceEvidence(NamedTuple):
     """Tested predictions whose images were all chosen in one way."""
 
     log_odds: Floats  # [n], from `log_odds_of_likeliest`
     novelty: Floats  # [n]
     is_right: Mask  # [n]
+    was_met: Mask  # [n]: the model had examples of the image's class
+    is_alone: Mask  # [n]: the image, or its sequence, is still its class's only example
     weights: Floats  # [n], at most 1: less for an older model, and for each frame of a sequence
+
+    @classmethod
+    def none(cls) -> Self:
+        floats, mask = np.empty(0, np.float32), np.empty(0, bool)
+        return cls(floats, floats, mask, mask, mask, floats)
+
+    def where(self, rows: Mask) -> "ConfidenceEvidence":
+        return ConfidenceEvidence._make(column[rows] for column in self)
 
 
 class ConfidenceCorrection(NamedTuple):
-    """What the tested predictions add to the log-odds that a method is right."""
+    """What is added to the log-odds that a method is right, and the log-odds that a class is unmet."""
 
     offset: float = 0.0
     by_log_odds: float = 0.0
     by_novelty: float = 0.0  # beyond `TYPICAL_NOVELTY`
-    is_tested: bool = False  # there are enough of them to show the confidence as a number
+    unmet_offset: float = 0.0
+    unmet_by_novelty: float = 0.0  # 0 if no class is taken to be unmet
+    is_tested: bool = False  # by enough answers to show the confidence as a number
 
 
 NO_CORRECTION = ConfidenceCorrection()
@@ -107,24 +125,52 @@ def log_odds_of_likeliest(logits: Floats) -> Floats:
     return log_odds.clip(max=_MOST_LOG_ODDS)
 
 
-def fit_correction(evidence: Sequence[ConfidenceEvidence], labels: Rows) -> ConfidenceCorrection:
-    """Return the correction that some groups of tested predictions support, for examples of these classes."""
-    weights = np.concatenate([group.weights for group in evidence])
-    if weights.sum() < LEAST_EVIDENCE:
-        return NO_CORRECTION
-    novelty = np.concatenate([group.novelty for group in evidence]).clip(max=MOST_NOVELTY)
-    chosen = np.interp(np.average(novelty, weights=weights), [_NOVELTY_OF_RANDOM, _NOVELTY_OF_CHOSEN], [0, 1])
+def fit_correction(
+    answered: ConfidenceEvidence, validated: ConfidenceEvidence, folder: FolderSample | None
+) -> ConfidenceCorrection:
+    """Return the correction that answers, a cross-validation and a sample of the folder support."""
+    both = ConfidenceEvidence._make(map(np.concatenate, zip(answered, validated, strict=True)))
+    groups = [group.where(group.was_met) for group in (answered, validated)]
+    of_answers, of_validation = (float(group.weights.sum()) for group in groups)
+    has_evidence = both.weights.sum() >= LEAST_EVIDENCE
     # Among random labels, the share that is alone in its class estimates the classes not met (Good 1953).
-    unmet = min(np.count_nonzero(np.bincount(labels) == 1) / len(labels) / _MANY_ALONE, 1)
-    prior = unmet * (_WHILE_CLASSES_ARE_MET + chosen * _IF_UNFAMILIAR_ARE_CHOSEN)
-    trust = float(1 - _CHOSEN_DISCOUNT * unmet * chosen)
+    lone_share = float(np.average(both.is_alone, weights=both.weights)) if has_evidence else 0.0
+    selectivity = _selectivity(both, folder) if folder and has_evidence else 0.0
+    mixture = np.array([1 - selectivity, selectivity])
 
-    groups = [replace(group, weights=trust * group.weights) for group in evidence]
-    selections = [_likeliest_selection(group, prior) for group in groups]
-    coefficients, _ = _fit_coefficients(groups, np.array([selections]), prior)
-    offset, by_log_odds, by_novelty = coefficients[0].tolist()
-    is_tested = bool(weights.sum() >= ENOUGH_EVIDENCE)
-    return ConfidenceCorrection(offset, max(by_log_odds, _LEAST_SLOPE), by_novelty, is_tested)
+    correction = NO_CORRECTION
+    if has_evidence:
+        prior = min(lone_share / _MANY_ALONE, 1) * mixture @ _PRIOR_MEAN
+        selections = [_likeliest_selection(group, prior) for group in groups]
+        offset, by_log_odds, by_novelty = _fit_coefficients(groups, np.array([selections]), prior)[0][
+            0
+        ].tolist()
+        # Examples that a person picked cannot show what the folder holds besides, so answers are needed too.
+        is_tested = of_answers >= LEAST_EVIDENCE and of_answers + of_validation >= ENOUGH_EVIDENCE
+        correction = ConfidenceCorrection(
+            offset, max(by_log_odds, _LEAST_SLOPE), by_novelty, is_tested=is_tested
+        )
+    if folder is None:
+        return correction
+
+    # The groups give way to answers, but not to a cross-validation, for the same reason.
+    by_groups = share_in_unfamiliar_groups(folder) * _WEIGHT_OF_GROUPS / (_WEIGHT_OF_GROUPS + of_answers)
+    by_lone = lone_share * float(mixture @ _UNMET_PER_LONE)
+    if by_groups > by_lone:
+        share, slope = by_groups, _UNTESTED_BY_NOVELTY
+    else:
+        share, slope = by_lone, float(mixture @ _UNMET_BY_NOVELTY)
+    if share == 0:
+        return correction
+    offset = offset_for_share(slope * (folder.novelty.clip(max=MOST_NOVELTY) - TYPICAL_NOVELTY), share)
+    return correction._replace(unmet_offset=offset, unmet_by_novelty=slope)
+
+
+def _selectivity(tested: ConfidenceEvidence, folder: FolderSample) -> float:
+    """Return from 0, if the tested images were as sure as the folder's, to 1 for its doubtful ones."""
+    ranks = np.sort(folder.log_odds).searchsorted(tested.log_odds, "right") / len(folder.log_odds)
+    of_random, of_questions = _RANK_OF_TESTED
+    return float(np.interp(np.average(ranks, weights=tested.weights), [of_questions, of_random], [1, 0]))
 
 
 def _likeliest_selection(group: ConfidenceEvidence, prior: Coefficients) -> float:
@@ -182,13 +228,12 @@ def cross_validate(
     """Return the evidence of predicting each fold of the examples from the others. Sequences stay whole.
 
     `predict` fits without the examples in a mask, and returns its C classes, and their [n, C] logits and
-    [n] novelty. A class's only example comes out wrong. That stands for the images of classes not met yet.
+    [n] novelty.
     """
     rarest, sequence_rows = rarest_labels(labels, sequences)
     folds = (rarest.argsort(kind="stable").argsort() % _FOLDS)[sequence_rows]
     log_odds, novelty = np.zeros((2, len(labels)), np.float32)
-    is_right = np.zeros(len(labels), bool)
-    is_tested = np.zeros(len(labels), bool)
+    is_right, was_met, is_tested = np.zeros((3, len(labels)), bool)
     for fold in range(_FOLDS):
         is_held_out = folds == fold
         has_rivals = len(np.unique(labels[~is_held_out])) >= 2
@@ -196,9 +241,10 @@ def cross_validate(
             classes, found, novelty[is_held_out] = predict(is_held_out)
             log_odds[is_held_out] = log_odds_of_likeliest(found)
             is_right[is_held_out] = classes[found.argmax(1)] == labels[is_held_out]
+            was_met[is_held_out] = np.isin(labels[is_held_out], classes)
             is_tested |= is_held_out
-    weights = shares_of_sequences(sequences[is_tested])
-    return ConfidenceEvidence(log_odds[is_tested], novelty[is_tested], is_right[is_tested], weights)
+    weights = shares_of_sequences(sequences)
+    return ConfidenceEvidence(log_odds, novelty, is_right, was_met, ~was_met, weights).where(is_tested)
 
 
 def shares_of_sequences(sequences: Numbers) -> Floats:

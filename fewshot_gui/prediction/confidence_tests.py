@@ -53,7 +53,7 @@ class ConfidenceTests:
         self._is_adapted = is_adapted  # a trunk that has learned the examples would pass any cross-validation
         self._slot_by_hash: dict[bytes, int] = {}  # of the answered images
         self._hash_by_slot: dict[int, bytes] = {}
-        self._validated: ConfidenceEvidence | None = None
+        self._validated = ConfidenceEvidence.none()
         self._validated_examples = 0
         self._validation_key: object = None
         self._validation: Task[tuple[ConfidenceEvidence, int]] | None = None
@@ -93,18 +93,13 @@ class ConfidenceTests:
         self.tested = self.tested.joined(new).where(slice(-_MOST_KEPT, None))
 
     def correction(
-        self,
-        given: TrainingSet,
-        space: object,
-        fit_to: FitTo,
-        sequences_of: SequencesOf | None,
-        *,
-        wait: bool,
+        self, fit: "Fit", fit_to: FitTo, sequences_of: SequencesOf | None, *, wait: bool
     ) -> ConfidenceCorrection:
-        """Return the correction for a fit to these answers, in the prepared folder `space`.
+        """Return the correction for a fit.
 
         Without `wait`, a cross-validation goes on in the background, and the last one counts meanwhile.
         """
+        given = fit.given
         if not given.exclusive:  # each detector is calibrated on its own held-out answers
             return ConfidenceCorrection(is_tested=len(np.unique(given.answered_slots)) >= ENOUGH_EVIDENCE)
         if len(np.unique(given.yes.classes)) < 2:
@@ -117,10 +112,10 @@ class ConfidenceTests:
         has_plenty = answered.weights.sum() >= PLENTY_OF_EVIDENCE
         if has_plenty or self._is_adapted or not can_cross_validate(untested.yes.classes):
             self.close()
-            self._validated = self._validation_key = None
-            return fit_correction([answered], given.yes.classes)
+            self._validated, self._validation_key = ConfidenceEvidence.none(), None
+            return fit_correction(answered, self._validated, fit.folder_sample())
 
-        key = space, np.array(untested.yes).tobytes(), untested.words, untested.features
+        key = fit.prepared, np.array(untested.yes).tobytes(), untested.words, untested.features
         if key != self._validation_key:
             self._validation_key = key
             self.close()
@@ -132,11 +127,9 @@ class ConfidenceTests:
                 self._validation = self._runner.submit(
                     "Testing the confidence", work, Priority.LOW, idle_seconds=BETWEEN_ANSWERS
                 )
-        if self._validated is None:
-            return fit_correction([answered], given.yes.classes)
         recency = min(self._validated_examples / len(given.yes.slots), 1)
-        validated = replace(self._validated, weights=self._validated.weights * recency)
-        return fit_correction([answered, validated], given.yes.classes)
+        validated = self._validated._replace(weights=self._validated.weights * recency)
+        return fit_correction(answered, validated, fit.folder_sample())
 
     def _tested_slots(self, given: TrainingSet) -> Slots:
         """Return the slot of each tested image, or -1 if it has no answer."""
@@ -174,9 +167,42 @@ class ConfidenceTests:
         weights = np.minimum(settled.example_counts / len(given.yes.slots), 1)
         if sequences_of:
             weights = weights * shares_of_sequences(sequences_of(slots[is_settled]))
-        return ConfidenceEvidence(
-            settled.log_odds, settled.novelty, is_right[is_settled], weights.astype(np.float32)
+        was_met, is_alone = _history_of_classes(
+            given, slots[is_settled], settled.example_counts, sequences_of
         )
+        evidence = ConfidenceEvidence(
+            settled.log_odds,
+            settled.novelty,
+            is_right[is_settled],
+            was_met,
+            is_alone,
+            weights.astype(np.float32),
+        )
+        # Until a class gets a second example, a person is starting the classes, not sampling the folder.
+        return evidence.where(np.logical_or.accumulate(was_met))
+
+
+def _history_of_classes(
+    given: TrainingSet, slots: Slots, example_counts: Rows, sequences_of: SequencesOf | None
+) -> tuple[Mask, Mask]:
+    """Return whether each tested image's class had been met by then, and whether it is still alone in it.
+
+    `example_counts` says when each was tested. An example that was never tested counts as older than all.
+    """
+    yes = given.yes
+    _, examples, tests = np.intersect1d(yes.slots, slots, return_indices=True)
+    given_at = np.zeros(len(yes.slots), np.int64)
+    given_at[examples] = example_counts[tests]
+    met_at = np.full(given.class_count, np.iinfo(np.int64).max)
+    np.minimum.at(met_at, yes.classes, given_at)
+    met_at[list(given.words)] = -1
+    classes = yes.classes
+    if sequences_of:
+        classes = np.unique(np.column_stack([classes, sequences_of(yes.slots)]), axis=0)[:, 0]
+    was_met, is_alone = np.ones(len(slots), bool), np.zeros(len(slots), bool)
+    was_met[tests] = met_at[yes.classes[examples]] < example_counts[tests]
+    is_alone[tests] = np.bincount(classes)[yes.classes[examples]] == 1
+    return was_met, is_alone & ~was_met
 
 
 def _cross_validate(

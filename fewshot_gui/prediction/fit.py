@@ -16,7 +16,7 @@ from fewshot_gui.items.predictions import NO_CLASS, Answers, ImageScores
 from fewshot_gui.methods import load_method
 from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.centres import Centres
-from fewshot_gui.methods.confidence import NO_CORRECTION, ConfidenceCorrection
+from fewshot_gui.methods.confidence import MOST_NOVELTY, NO_CORRECTION, TYPICAL_NOVELTY, log_odds_of_likeliest
 from fewshot_gui.methods.contract import Classifier, Method, Scores, Support
 from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.presence import Presence
@@ -25,6 +25,7 @@ from fewshot_gui.methods.rejections import MOST_REJECTED, Corrected, known_proba
 from fewshot_gui.methods.sizes import SizeEvidence
 from fewshot_gui.methods.spread import ExampleSpread, needs_spread
 from fewshot_gui.methods.table import SMALL_FOLDER
+from fewshot_gui.methods.unmet_classes import FolderSample
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
 from fewshot_gui.parallel import in_parallel, one_thread
@@ -39,6 +40,8 @@ _WORTH_UPDATING = 256
 """Examples. Fewer are quickly fitted afresh, so that even the rounding does not depend on earlier edits."""
 
 _LEAST_SHARPNESS = 0.05  # of the logits of an image that is unlike every example
+_FEWEST_SAMPLED = 30  # unlabelled images that say something about the folder
+_COMPARED_AXES = 16  # enough to recognise an example among the landmarks
 
 
 @dataclass(frozen=True)
@@ -76,23 +79,18 @@ class Fit:
     """
 
     classifier: Classifier
+    correction = NO_CORRECTION  # `Predictor` sets it before any image is scored
     features: FeatureFit | None = None
     sizes: SizeEvidence | None = None
     _before_noes: Classifier
     _spread: ExampleSpread | None = None  # gives the novelty where the space cannot
 
     def __init__(
-        self,
-        heads: Heads,
-        prepared: PreparedFolder,
-        given: TrainingSet,
-        last: "Fit | None",
-        correction: ConfidenceCorrection = NO_CORRECTION,
+        self, heads: Heads, prepared: PreparedFolder, given: TrainingSet, last: "Fit | None"
     ) -> None:
         """Fit the classifier. `last`, from the same prepared folder, changes only how long that takes."""
         self.prepared = prepared
         self.given = given
-        self.correction = correction
         self.classes = np.union1d(given.yes.classes, list(given.words)).astype(np.int16)  # by column
         self._heads = heads
         self._by_place = ImageScores.none(0, given.score_width)
@@ -196,6 +194,26 @@ class Fit:
             scores = self._raw_scores(bags, self.prepared.index(slots[rows]))
             logits[rows], novelty[rows] = self._softened_logits(scores).numpy(), scores.novelty.numpy()
         return logits, novelty
+
+    def folder_sample(self) -> FolderSample | None:
+        """Return the uncorrected scores of some unlabelled images, or None if too few can be scored.
+
+        They are landmarks, so a project gives the same confidence in whichever folder it is used.
+        """
+        if self._spread or self._heads.model.framing.tiled:
+            return None
+        neighbours = self.prepared.landmark_neighbours
+        points = self.prepared.space.landmarks[: len(neighbours)].float()
+        with one_thread():
+            gaps = torch.cdist(points[:, :_COMPARED_AXES], self.support.points[:, :_COMPARED_AXES])
+            scores = self.classifier.score(points)
+        rows = np.flatnonzero(gaps.amin(1).numpy() > 0.01)
+        if len(rows) < _FEWEST_SAMPLED:
+            return None
+        logits, novelty = scores.logits.numpy(), scores.novelty.numpy()
+        return FolderSample(
+            log_odds_of_likeliest(logits[rows]), novelty[rows], novelty[neighbours[rows]].min(1)
+        )
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(1) if self.given.exclusive else logits.sigmoid()
@@ -319,11 +337,15 @@ class Fit:
         return scores.logits
 
     def _confidences(self, logits: Tensor, novelty: Tensor) -> Tensor:
-        """Return the [n, K] probabilities. A lone class has no rival but "unknown"."""
+        """Return the [n, K] probabilities. What they lack of 1 is that of a class without an example."""
         probabilities = self.probabilities(logits)
         if self.given.exclusive and len(self.classes) == 1:
             return probabilities * known_probability(novelty)[:, None]
-        return probabilities
+        offset, slope = self.correction.unmet_offset, self.correction.unmet_by_novelty
+        if not slope:
+            return probabilities
+        unmet = offset + slope * (novelty.clamp(max=MOST_NOVELTY) - TYPICAL_NOVELTY)
+        return probabilities * (-unmet).sigmoid()[:, None]
 
     def _score(self, bags: Tensor, places: Rows) -> tuple[Tensor, Tensor]:
         """Return the logits and novelty of the bags at some places. A class that is ruled out has -inf."""

@@ -154,8 +154,9 @@ class Predictor:
         if last and (type(last) is not kind or last.prepared is not prepared):
             last = None
         fit_to = partial(kind, self._heads, prepared, last=None)
-        correction = self.confidence_tests.correction(given, prepared, fit_to, sequences_of, wait=wait)
-        self._fit = kind(self._heads, prepared, given, last, correction)
+        fit = kind(self._heads, prepared, given, last)
+        fit.correction = self.confidence_tests.correction(fit, fit_to, sequences_of, wait=wait)
+        self._fit = fit
         self._fit_key = key
         return self._fit
 

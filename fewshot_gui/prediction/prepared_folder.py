@@ -31,6 +31,7 @@ from fewshot_gui.methods.folder import sample_order
 from fewshot_gui.methods.linear import Linear
 from fewshot_gui.methods.presence import SAMPLED_IMAGES, FolderStatistics
 from fewshot_gui.methods.space import LANDMARKS
+from fewshot_gui.methods.unmet_classes import SAMPLE_SIZE, nearest_neighbours
 from fewshot_gui.methods.words import PointsToEmbeddings
 from fewshot_gui.prediction.training_set import Slots
 
@@ -245,6 +246,11 @@ class PreparedFolder:
     def statistics(self) -> FolderStatistics:
         """What detectors need of the folder."""
         return FolderStatistics.of(self.space, self._sampled_bags)
+
+    @cached_property
+    def landmark_neighbours(self) -> Rows:
+        """The nearest others of the first n landmarks, among those, shape [n, k]."""
+        return nearest_neighbours(self.space.landmarks[:SAMPLE_SIZE].float().numpy())
 
     @cached_property
     def _sampled_bags(self) -> Tensor:

@@ -122,7 +122,7 @@ def adapt(
     _, place, sizes = unit[held].unique(return_inverse=True, return_counts=True)
     before = _held_out_scores(head, space, labels, held, place)
     after = _held_out_scores(adapted_head, adapted_space, labels, held, place)
-    corrected = [_corrected(scores, labels[held], labels[labels != UNLABELLED]) for scores in (before, after)]
+    corrected = [_corrected(scores, labels[held]) for scores in (before, after)]
     probabilities = torch.stack(corrected).softmax(2)
     errors = probabilities - one_hot(labels[held], probabilities.shape[2])
     brier = torch.zeros(2, len(sizes)).index_add(1, place, errors.square().sum(2)) / sizes
@@ -176,15 +176,17 @@ def _held_out_scores(method: Method, space: Space, labels: Tensor, held: Tensor,
     return Scores(logits[held], novelty[held])
 
 
-def _corrected(scores: Scores, answers: Tensor, examples: Tensor) -> Tensor:
-    """Return logits with the confidence that a project would give them, with examples of these classes."""
+def _corrected(scores: Scores, answers: Tensor) -> Tensor:
+    """Return logits with the confidence that a project would give them, once it had these answers."""
     evidence = ConfidenceEvidence(
         log_odds=log_odds_of_likeliest(scores.logits.numpy()),
         novelty=scores.novelty.numpy(),
         is_right=(scores.logits.argmax(1) == answers).numpy(),
+        was_met=np.ones(len(answers), bool),
+        is_alone=np.zeros(len(answers), bool),
         weights=np.ones(len(answers), np.float32),
     )
-    return corrected_logits(scores, fit_correction([evidence], examples.numpy()))
+    return corrected_logits(scores, fit_correction(evidence, ConfidenceEvidence.none(), None))
 
 
 def _classify(method: Method, space: Space, labels: Tensor) -> Scores:

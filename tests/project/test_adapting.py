@@ -204,8 +204,7 @@ def test_a_window_adapts_once_when_there_are_enough_labels_and_makes_no_undo_ste
 
 
 def test_the_frozen_embedding_stays_and_only_held_out_examples_test_the_confidence(four_each, monkeypatch):
-    monkeypatch.setattr("fewshot_gui.methods.confidence.ENOUGH_EVIDENCE", 20)
-    assert four_each.predictions().fit.correction.is_tested  # by cross-validating the 24 examples
+    assert four_each.predictions().fit.correction.offset  # by cross-validating the 24 examples
     pipeline = four_each.pipeline
     frozen = pipeline.predictor.embeddings.load(pipeline.images.items.slots)
     monkeypatch.setattr(HeldOutCheck, "helps", True)
@@ -214,7 +213,7 @@ def test_the_frozen_embedding_stays_and_only_held_out_examples_test_the_confiden
     assert np.array_equal(first, frozen)
     assert not np.array_equal(second, frozen)
 
-    assert not four_each.predictions().fit.correction.is_tested
+    assert not four_each.predictions().fit.correction.offset
     monkeypatch.setattr("fewshot_gui.methods.confidence.LEAST_EVIDENCE", held_out)
     monkeypatch.setattr("fewshot_gui.methods.confidence.ENOUGH_EVIDENCE", held_out)
     four_each.pipeline.restart()

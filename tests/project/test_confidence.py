@@ -13,6 +13,7 @@ from fewshot_gui.methods.confidence import (
     log_odds_of_likeliest,
 )
 from fewshot_gui.methods.contract import Scores
+from fewshot_gui.methods.unmet_classes import FolderSample
 from tests.project.patterns import by_class, draw_patterns, start_project
 from tests.project.plain import snapshot_of
 
@@ -25,10 +26,21 @@ def simulate(true_factor, count=400):
     return logits, logits.argmax(1) == truth
 
 
-def correction_for(logits, is_right, novelty=0.6, labels=(0, 0, 1, 1)):
-    ones = np.ones(len(logits), np.float32)
-    evidence = ConfidenceEvidence(log_odds_of_likeliest(logits), novelty * ones, is_right, ones)
-    return fit_correction([evidence], np.array(labels))
+def correction_for(logits, is_right, novelty=0.6, was_met=True, is_alone=False, folder=None):
+    columns = log_odds_of_likeliest(logits), np.float32(novelty), is_right, was_met, is_alone, np.float32(1)
+    return fit_correction(
+        ConfidenceEvidence(*np.broadcast_arrays(*columns)), ConfidenceEvidence.none(), folder
+    )
+
+
+def folder_of(logits, novelty=0.6, nearby=0.3):
+    return FolderSample(*np.broadcast_arrays(log_odds_of_likeliest(logits), novelty, nearby))
+
+
+def unmet_share(correction, novelty=0.6):
+    if not correction.unmet_by_novelty:
+        return 0
+    return np.mean(1 / (1 + np.exp(-correction.unmet_offset - correction.unmet_by_novelty * (novelty - 0.6))))
 
 
 def confidence_of(logits, correction, novelty=0.6):
@@ -51,7 +63,7 @@ def test_enough_answers_find_the_true_probabilities(true_factor):
 
 
 def test_a_few_answers_change_nothing_and_are_no_evidence():
-    assert correction_for(*simulate(0.5, count=5)) == (0, 0, 0, False)
+    assert correction_for(*simulate(0.5, count=5)) == ConfidenceCorrection()
 
 
 @pytest.mark.parametrize("answered", [False, True])
@@ -70,13 +82,32 @@ def test_mistakes_on_unfamiliar_images_lower_the_confidence_of_those_most():
     assert confidence_of(logits, correction, 1.2).mean() == pytest.approx(is_right[1::2].mean(), abs=0.05)
 
 
-def test_hard_questions_among_many_new_classes_do_not_make_the_familiar_images_doubtful():
-    random = np.random.default_rng(0)
-    asked, folder = (spread * random.normal(size=(200, 80)).astype(np.float32) for spread in (1.8, 4))
-    assert confidence_of(asked, ConfidenceCorrection()).mean() > 0.2  # and an eighth are right
-    correction = correction_for(asked, np.arange(200) % 8 == 0, novelty=1.0, labels=np.arange(120) % 80)
-    before, after = (confidence_of(folder, used, 0.4).mean() for used in (ConfidenceCorrection(), correction))
-    assert after > before - 0.05
+def test_classes_that_have_been_met_since_do_not_count_against_the_model():
+    logits, is_right = simulate(1)
+    was_met = np.arange(400) % 4 > 0
+    correction = correction_for(logits, is_right & was_met, was_met=was_met, folder=folder_of(logits))
+    assert gap_from_truth(correction, 1) < 0.04
+    assert unmet_share(correction) == 0
+
+
+def test_lone_examples_give_the_share_of_unmet_classes_and_count_for_less_among_doubtful_questions():
+    logits, is_right = simulate(1)
+    is_alone = np.arange(400) % 10 == 0
+    as_sure, surer = (
+        correction_for(logits, is_right & ~is_alone, 0.6, ~is_alone, is_alone, folder_of(factor * logits))
+        for factor in (1, 20)
+    )
+    assert unmet_share(as_sure) == pytest.approx(0.1, abs=0.02)
+    assert 0.03 < unmet_share(surer) < 0.07
+
+
+def test_before_any_answer_only_unfamiliar_images_in_groups_count_as_unmet():
+    logits, none = simulate(1)[0], ConfidenceEvidence.none()
+    novelty = np.where(np.arange(400) < 120, 1.0, 0.4)
+    assert unmet_share(fit_correction(none, none, folder_of(logits, novelty))) == 0
+    in_groups = fit_correction(none, none, folder_of(logits, novelty, nearby=novelty - 0.1))
+    assert unmet_share(in_groups, novelty) == pytest.approx(0.3, abs=0.03)
+    assert not in_groups.is_tested
 
 
 def test_a_correction_gives_the_odds_that_it_states_and_keeps_the_order_of_the_classes():
@@ -87,6 +118,15 @@ def test_a_correction_gives_the_odds_that_it_states_and_keeps_the_order_of_the_c
     before = log_odds_of_likeliest(logits)
     rows = (before > 0.5) & (before < 7)  # no factor lifts one of two tied classes above a half
     assert log_odds_of_likeliest(corrected)[rows] == pytest.approx(0.8 * before[rows] - 0.2, abs=0.05)
+
+
+def test_a_correction_can_be_traced_for_an_exported_model():
+    class Corrector(torch.nn.Module):
+        def forward(self, logits, novelty):
+            return corrected_logits(Scores(logits, novelty), ConfidenceCorrection(0.3, -0.2, -1.0))
+
+    inputs = torch.from_numpy(simulate(1, count=4)[0]), torch.ones(4)
+    assert torch.equal(torch.export.export(Corrector(), inputs).module()(*inputs), Corrector()(*inputs))
 
 
 @pytest.fixture
@@ -125,10 +165,28 @@ def test_examples_that_came_at_once_are_cross_validated_and_no_class_changes(nam
         project.label_many(careless(names[:120]))
         results = project.predictions()
         uncorrected = results.predictor.fit_without(results.fit, np.empty(0, np.int64)).scores(results.slots)
-        assert results.fit.correction.is_tested
+        assert not results.fit.correction.is_tested  # they say nothing of kinds that they lack
         assert (results.predictions.nearest == uncorrected.nearest).all()
         is_open = results.predictions.unanswered()
         errors = [
             abs(scores.confidence[is_open].mean() - 2 / 3) for scores in (results.predictions, uncorrected)
         ]
         assert errors[0] < errors[1]
+        project.label_many(careless(names[120:150]))
+        assert project.predictions().fit.correction.is_tested
+
+
+def test_a_kind_without_an_example_lowers_the_confidence_until_it_gets_some(tmp_path):
+    names = draw_patterns(tmp_path / "photos", range(240), noise=0.5)
+    examples = by_class(names[:40])
+    untaught = {"d": examples.pop("d")}
+    with start_project(tmp_path / "p.fewshot", tmp_path / "photos") as project:
+
+        def mean_confidence(kinds):
+            return np.mean([project.prediction(name).confidence for name in names[40:] if name[0] in kinds])
+
+        project.label_many(examples)
+        assert mean_confidence("d") < 1 / 3  # which three classes could not give among themselves
+        assert mean_confidence("abc") > 0.85
+        project.label_many(untaught)
+        assert mean_confidence("abcd") > 0.9
