@@ -23,7 +23,10 @@ _POINTED = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+|[-+]?\d{1,3}(\.\d{3}){2,}")  
 _DIGITS = re.compile(r"\d+")
 _NUMERIC_SHARE = 0.9  # of the distinct values, so that a stray "<0.5" does not make a column text
 FOLDER, SIZE, WIDTH, HEIGHT = "folder", "image size", "image width", "image height"
-OBJECT_SIZES = "object width", "object height", "object size"
+
+
+class ColumnNames(tuple[str, ...]):
+    """Names that are a new object even if there are none, since views take a new object for new values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +119,3 @@ def doubtful_number(texts: Collection[str]) -> str | None:
     """Return one of a column's numbers, such as 1,250, if none shows what its comma means."""
     marked = [text for text in texts if "," in text or "." in text]
     return marked[0] if marked and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, marked)) else None
-
-
-def size_columns(*, objects: bool) -> tuple[str, str, str]:
-    """Return the names of a row's true width, height and size."""
-    return OBJECT_SIZES if objects else (WIDTH, HEIGHT, SIZE)

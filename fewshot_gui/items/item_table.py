@@ -152,6 +152,17 @@ class ItemTable(DigestTable):
         width, height = self.sizes[file].tolist()
         return width, height
 
+    def pixel_sides(self) -> NDArray[np.float64]:
+        """Return the width and height of each part, shape [N, 2]."""
+        assert self.sizes is not None
+        sides: NDArray[np.float64] = (self.boxes[:, 2:] - self.boxes[:, :2]) * self.sizes[self.file_rows]
+        return sides
+
+    def clock_corrections(self, rows: int | slice = slice(None)) -> NDArray[np.float64]:
+        """Return the seconds from these items' capture times to their corrected times."""
+        corrections: NDArray[np.float64] = np.nan_to_num(self.sequences.time[rows] - self.captured[rows])
+        return corrections
+
     def is_counted(self, rule: BorderRule) -> Mask:
         """Return which items count, under a rule for objects at the border of their image."""
         if self.sizes is None or rule == "all":

@@ -16,6 +16,21 @@ class ItemKind:
     can_be_framed: bool = True  # a region or tiles can be chosen
     can_adapt: bool = True  # the trunk can be adapted to the examples
 
+    @property
+    def size_columns(self) -> tuple[str, str, str]:
+        """The names of the metadata columns that hold an item's true width, height and size."""
+        noun = "object" if self.has_boxes else "image"
+        return f"{noun} width", f"{noun} height", f"{noun} size"
+
+    @property
+    def copy_side(self) -> int:
+        """The least short side of an example's copy, in pixels. A box is only a small part of it."""
+        return 1024 if self.has_boxes else 448
+
+    def count(self, number: int) -> str:
+        """Return a number of items in words, such as "3 frames"."""
+        return counted(number, self.noun, self.plural)
+
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """Return a number with its noun, such as "1 image", "2 boxes" or "4,210 classes"."""

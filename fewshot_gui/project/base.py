@@ -52,6 +52,11 @@ class ProjectBase:
         if self._is_blocking:
             self.pipeline.locate()
 
+    def _read_times(self) -> None:
+        self._locate()
+        if self._is_blocking:  # in a window, keep the sequences that are on screen
+            self.pipeline.images.read_times()
+
     @contextmanager
     def _edit(self, title: str = "") -> Iterator[Edit]:
         """Yield an edit, and store it as one undo step."""

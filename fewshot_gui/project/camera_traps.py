@@ -227,7 +227,7 @@ def _stations(items: ItemTable, rule: StationRule, metadata: FolderMetadata | No
         return Stations.of_subfolders(items.subfolders, items.subfolder, rule)
     if metadata is None or rule not in metadata:  # its table has been removed
         return Stations((), np.full(len(items), NO_STATION, np.int32))
-    column = metadata.column(rule)
+    column = metadata.file_column(rule).at(items.file_rows)
     return Stations.of(column.values, column.codes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_gui.backbones import Model
 from fewshot_gui.images import UnreadableImage, decode, digest, read_file
 from fewshot_gui.index.runner import Runner, Task
-from fewshot_gui.items import Image
+from fewshot_gui.items import Image, ItemKind
 from fewshot_gui.project.answer_table import NO_VISIT, Table
 from fewshot_gui.project.labelled_folder import LabelledFolder
 from fewshot_gui.storage.state import State
@@ -17,7 +17,6 @@ from fewshot_gui.storage.store import Store, optional_write
 _FRAMES_PER_VISIT = 2
 _MOST_PER_CLASS = 100  # the limit applies to each class's yes and no answers separately
 _KEPT_WHOLE = 100_000  # bytes
-_SHORT_SIDE = 448  # more than any shipped model takes in
 _MOST_SHORT_SIDE = 1024
 
 
@@ -43,9 +42,9 @@ class Copier:
         wanted = set(_uncopied(self._store.state, self._images)) - self._tried
         if wanted:
             self._tried |= wanted
-            folder, has_boxes = self._images.files.folder, self._images.items.kind.has_boxes
+            folder, kind = self._images.files.folder, self._images.items.kind
             self._copying = self._runner.submit(
-                "Copying", lambda report: _make_copies(folder, wanted, self._model, objects=has_boxes)
+                "Copying", lambda report: _make_copies(folder, wanted, self._model, kind)
             )
             self._collect(wait=wait)
 
@@ -81,20 +80,19 @@ def _without_later_frames(examples: Table) -> Table:
     return examples.take(np.sort(order[is_kept]))
 
 
-def _make_copies(folder: Path, images: set[Image], model: Model, *, objects: bool) -> dict[int, bytes]:
+def _make_copies(folder: Path, images: set[Image], model: Model, kind: ItemKind) -> dict[int, bytes]:
     """Return copies by image id, but none of a file that cannot be read or has changed."""
     copies = {}
     for image in images:
         with suppress(UnreadableImage):
             data = read_file(folder / image.paths[0])
             if digest(data) == image.digest:
-                copies[image.id] = reduced(data, model, objects=objects)
+                copies[image.id] = reduced(data, model, kind)
     return copies
 
 
-def reduced(data: bytes, model: Model, *, objects: bool = False) -> bytes:
-    """Return a copy with the detail that objects, or the model's region and tiles, need, up to a limit."""
-    needed = _MOST_SHORT_SIDE if objects else model.framing.least_side(model.card.size)
-    side = min(max(_SHORT_SIDE, needed), _MOST_SHORT_SIDE)
+def reduced(data: bytes, model: Model, kind: ItemKind) -> bytes:
+    """Return a copy with the detail that the items, or the model's region and tiles, need, up to a limit."""
+    side = min(max(kind.copy_side, model.framing.least_side(model.card.size)), _MOST_SHORT_SIDE)
     decoded = decode(data, side, model.framing.display)
     return data if len(data) <= _KEPT_WHOLE else decoded.small_copy(side)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Floats, Mask, Rows
-from fewshot_gui.items.column import parse_numbers, size_columns
+from fewshot_gui.items.column import parse_numbers
 from fewshot_gui.prediction.training_set import Features, Slots
 from fewshot_gui.progress import Report
 from fewshot_gui.project import kept
@@ -58,7 +58,7 @@ def numeric_columns(metadata: FolderMetadata) -> list[str]:
         texts = {text for cells in metadata.tables.cells(name) for text in cells.texts()[:_SAMPLED_CELLS]}
         return parse_numbers(list(texts - {""})) is not None
 
-    *sides, size = size_columns(objects=metadata.items.kind.has_boxes)
+    *sides, size = metadata.items.kind.size_columns
     imported = filter(is_numeric, metadata.imported)
     return list(dict.fromkeys([size, *imported, *sides, *metadata.files.numeric_names]))
 

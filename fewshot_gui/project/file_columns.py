@@ -16,7 +16,7 @@ from fewshot_gui.progress import Report, ignore
 
 PIXEL_SIZE = "pixel size (µm)"
 
-_TIMES = {"date": "D", "month": "M", "hour": "h", "time": "s"}  # numpy's units
+TIME_COLUMNS = {"date": "D", "month": "M", "hour": "h", "time": "s"}  # numpy's units
 _TEXTS = {"camera": "camera", "camera serial": "serial"}
 _NUMBERS = {"latitude": "latitude", "longitude": "longitude", "altitude": "altitude", "exposure": "exposure"}
 _NUMBERS |= {
@@ -26,7 +26,7 @@ _NUMBERS |= {
     HEIGHT: "height",
     PIXEL_SIZE: "pixel_size",
 }
-_FROM_HEADERS = (*_TIMES, *_TEXTS, *_NUMBERS, SIZE)
+_FROM_HEADERS = (*TIME_COLUMNS, *_TEXTS, *_NUMBERS, SIZE)
 _SAMPLED_FILES = 48
 _CHUNK = 65_536  # headers in memory at once
 
@@ -63,16 +63,21 @@ class FileColumns:
         if name not in _FROM_HEADERS:
             texts = [self._folder_text(name, subfolder) for subfolder in files.subfolders]
             return Column.of_texts(name, texts, files.subfolder)
-        if name in _TIMES:
-            captured, unread = files.captured.copy(), np.flatnonzero(files.slots == NO_SLOT)
-            captured[unread] = self._field(unread, lambda headers: headers["captured"], report)
-            return _of_times(name, captured)
+        if name in TIME_COLUMNS:
+            return time_column(name, self.times(report))
         values = self._field(np.arange(len(files)), lambda headers: _raw(name, headers), report)
         return _of_raw(name, values)
 
-    def of_row(self, row: int) -> dict[str, str]:
+    def times(self, report: Report = ignore) -> NDArray[np.float64]:
+        """Return each file's capture time or NaN, also of those that have not been embedded."""
+        captured, unread = self._files.captured.copy(), np.flatnonzero(self._files.slots == NO_SLOT)
+        captured[unread] = self._field(unread, lambda headers: headers["captured"], report)
+        return captured
+
+    def of_row(self, row: int, clock_correction: float = 0) -> dict[str, str]:
         """Return one file's values, apart from those that its path and its other values show."""
         header = self._read_few([row])
+        header["captured"] += clock_correction
         names = ("time", *_TEXTS, *_NUMBERS)
         texts = {name: _of_headers(name, header).text(0) for name in names}
         return {name: text for name, text in texts.items() if text}
@@ -119,7 +124,9 @@ def sizes_of(headers: NDArray[np.void]) -> NDArray[np.float64]:
 
 
 def _of_headers(name: str, headers: NDArray[np.void]) -> Column:
-    return _of_times(name, headers["captured"]) if name in _TIMES else _of_raw(name, _raw(name, headers))
+    return (
+        time_column(name, headers["captured"]) if name in TIME_COLUMNS else _of_raw(name, _raw(name, headers))
+    )
 
 
 def _raw(name: str, headers: NDArray[np.void]) -> NDArray[np.generic]:
@@ -133,10 +140,10 @@ def _of_raw(name: str, values: NDArray[np.generic]) -> Column:
     return Column.of_texts(name, [raw.decode(errors="ignore") for raw in distinct.tolist()], index)
 
 
-def _of_times(name: str, seconds: NDArray[np.float64]) -> Column:
+def time_column(name: str, seconds: NDArray[np.float64]) -> Column:
     if name == "hour":
         return Column.of_numbers(name, seconds // 3600 % 24)
     known, codes = np.isfinite(seconds), np.full(len(seconds), NO_VALUE, np.int32)
-    times = seconds[known].astype("datetime64[s]").astype(f"datetime64[{_TIMES[name]}]")
+    times = seconds[known].astype("datetime64[s]").astype(f"datetime64[{TIME_COLUMNS[name]}]")
     distinct, codes[known] = np.unique(times, return_inverse=True)
     return Column(name, tuple(str(time).replace("T", " ") for time in distinct), codes)

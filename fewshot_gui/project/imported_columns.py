@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import FileTable, short_digests
-from fewshot_gui.items.column import NO_VALUE, Column
+from fewshot_gui.items.column import NO_VALUE, Column, ColumnNames
 from fewshot_gui.items.objects import Detection
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.metadata import (
@@ -29,7 +29,7 @@ class ImportedColumns:
 
     def __init__(self, database: Database, tables: list[StoredTable], files: FileTable) -> None:
         self._database, self._tables, self._files = database, tables, files
-        self.names = tuple(dict.fromkeys(name for table in tables for name in table.columns))
+        self.names = ColumnNames(dict.fromkeys(name for table in tables for name in table.columns))
         self._cells: dict[tuple[int, str], Cells] = {}
 
     def column(self, name: str) -> Column:

@@ -7,27 +7,22 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import ItemTable
-from fewshot_gui.items.column import OBJECT_SIZES, Column
+from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Report, ignore
-from fewshot_gui.project.file_columns import FileColumns
+from fewshot_gui.project.file_columns import TIME_COLUMNS, FileColumns, time_column
 from fewshot_gui.project.imported_columns import ImportedColumns
 from fewshot_gui.project.measurements import Measurements
 from fewshot_gui.storage.database import Database
 from fewshot_gui.storage.settings import StoredTable
-from fewshot_gui.storage.state import State
 
 _KEPT_COLUMNS = 8
-
-
-def pixel_size(state: State) -> float | None:
-    """Return how many micrometres a pixel is, if the user has said."""
-    return state.settings.pixel_size
 
 
 class FolderMetadata:
     """The metadata of one table of items and one list of tables. Nothing is read until it is asked for.
 
-    An object has the values of its image. An imported column hides one of the files' own that has its name.
+    An object has the values of its image, and a frame the times of its corrected clock.
+    An imported column hides one of the files' own that has its name.
     Only the thread that uses the project file may read imported columns.
     """
 
@@ -36,7 +31,7 @@ class FolderMetadata:
         self.tables = ImportedColumns(database, tables, items.files)
         self.files = FileColumns(items.files)
         self.imported = self.tables.names
-        self._of_objects = OBJECT_SIZES if items.kind.has_boxes else ()
+        self._of_boxes = [name for name in items.kind.size_columns if name not in self.files]
         self.measurements: Measurements | None = None  # of objects that have outlines
         self._by_file: dict[str, Column] = {}
 
@@ -49,7 +44,7 @@ class FolderMetadata:
     def names(self) -> list[str]:
         """Return the names of the columns, the imported first."""
         measured = self.measurements.names() if self.measurements else []
-        return list(dict.fromkeys([*self.imported, *measured, *self.files.names, *self._of_objects]))
+        return list(dict.fromkeys([*self.imported, *measured, *self.files.names, *self._of_boxes]))
 
     def file_names(self) -> list[str]:
         """Return the names of the columns that whole images have."""
@@ -57,20 +52,22 @@ class FolderMetadata:
 
     def __contains__(self, name: str) -> bool:
         is_measured = self.measurements is not None and name in self.measurements
-        return name in self.imported or name in self.files or name in self._of_objects or is_measured
+        return name in self.imported or name in self.files or name in self._of_boxes or is_measured
 
     def column(self, name: str, report: Report = ignore) -> Column:
         """Return one column, or raise if there is none of that name."""
-        objects = self.items
-        if objects.sizes is None:
-            return self.file_column(name, report)
-        if self.measurements and name in self.measurements and name not in self.imported:
+        items = self.items
+        if name in self.imported:
+            return self.file_column(name).at(items.file_rows)
+        if self.measurements and name in self.measurements:
             return self.measurements.column(name, report)
-        if name in self.imported or name not in OBJECT_SIZES:
-            return self.file_column(name, report).at(objects.file_rows)
-        width, height = ((objects.boxes[:, 2:] - objects.boxes[:, :2]) * objects.sizes[objects.file_rows]).T
-        pixels = (width, height, np.sqrt(width * height))[OBJECT_SIZES.index(name)].round()
-        return Column.of_numbers(name, np.where(pixels > 0, pixels, np.nan))
+        if name in TIME_COLUMNS:
+            return time_column(name, self.files.times(report)[items.file_rows] + items.clock_corrections())
+        if name in self._of_boxes:
+            width, height = items.pixel_sides().T
+            pixels = (width, height, np.sqrt(width * height))[self._of_boxes.index(name)].round()
+            return Column.of_numbers(name, np.where(pixels > 0, pixels, np.nan))
+        return self.file_column(name, report).at(items.file_rows)
 
     def imported_values(self, row: int) -> dict[str, str]:
         """Return one row's text in each imported column, which may be blank."""
@@ -78,7 +75,8 @@ class FolderMetadata:
 
     def values(self, row: int) -> dict[str, str]:
         """Return one row's imported values, its measurements, and its file's, without the blanks."""
-        imported, own = self.imported_values(row), self.files.of_row(self.items.file_row(row))
+        imported = self.imported_values(row)
+        own = self.files.of_row(self.items.file_row(row), float(self.items.clock_corrections(row)))
         measured = self.measurements.of_row(row) if self.measurements else {}
         return {name: text for name, text in (imported | measured | own | imported).items() if text}
 

@@ -102,7 +102,7 @@ class Pipeline:
         with database.parsing():
             tables = list(self.store.state.settings.metadata)
         # A moved file is known by its content, once that has been read.
-        key = files, tables, bool(tables) and not self.images.progress
+        key = files, tables, bool(tables) and not self.images.progress, self.store.state.settings.clock_shifts
         if self._metadata is None or self._metadata[0] != key:
             self._metadata = key, FolderMetadata(database, tables, items)
         metadata, pixel_size = self._metadata[1], self.store.state.settings.pixel_size

@@ -7,7 +7,6 @@ from fewshot_gui.methods import method_card
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.features import features_in_use
 from fewshot_gui.project.inspection_views import summarise
-from fewshot_gui.project.metadata import pixel_size
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import ADAPTING, SHARPENING
 from fewshot_gui.project.results import Results
@@ -65,7 +64,7 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         empty_class=store.state.empty_index,
         metadata=pipeline.metadata.imported,
         features=features_in_use(store.state, pipeline.metadata),
-        pixel_size=pixel_size(store.state),
+        pixel_size=store.state.settings.pixel_size,
         image_status=images.source.file_status,
         is_outlining=pipeline.outlines.uses_model,
         outline_version=pipeline.outlines.version,

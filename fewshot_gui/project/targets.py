@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, decode, digest, image_version, read_file, upright_size
 from fewshot_gui.images.clips import read_clip
-from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture, counted
+from fewshot_gui.items import OUTSIDE, Box, FileTable, ItemTable, Picture
 from fewshot_gui.items.objects import (
     NO_SIZE,
     Part,
@@ -79,7 +79,7 @@ class Targets:
         if image.part:
             raise FewshotError(f"{image.path} is an object already. Give a box with the path of its image.")
         file, items, size = self._items.files.row(image.path), self._items, self.size(image)
-        if file is not None and items.kind.has_boxes:
+        if file is not None:
             row = items.row_with_pixels(file, pixel_box(box, size))
             if row is not None:
                 return target_at(items, row)
@@ -87,6 +87,28 @@ class Targets:
             raise FewshotError(f"{image.path} cannot be opened, so it cannot be given a box.")
         path, part = object_path(image.path, box, size), Part(image.path, image.digest, box, is_new=True)
         return self._drawn.setdefault(path, Target(path, object_digest(image.digest, box), image.copy, part))
+
+    def find_picture(self, picture: Picture, original: bytes | None = None) -> Target:
+        """Return the image that holds a picture, in the folder or outside it.
+
+        A reduced copy goes by the digest of its `original`, so that its answers reach that file too.
+        """
+        content = digest(picture.data)
+        if original and content not in self._state.image_with:
+            content = original
+        rows = self._items.files.rows_holding([content])[content]
+        if rows:
+            return Target(self._items.files.paths[rows[0]], content)
+        stored = self._state.images.get(self._state.image_with.get(content, 0))
+        path = self._outside.get(content) or (stored and stored.outside_path)
+        if path:
+            return Target(path, content)
+        try:
+            decode(picture.data, at_least=1)
+        except UnreadableImage as error:
+            raise UnreadableImage(error.reason, Path(picture.name)) from error
+        self._outside[content] = f"{OUTSIDE}{content.hex()}/{Path(picture.name).name}"
+        return Target(self._outside[content], content, picture.data)
 
     def size(self, image: Target) -> Size:
         """Return an image's upright width and height. One from outside the folder has NO_SIZE."""
@@ -106,7 +128,7 @@ class Targets:
 
     def _resolve(self, source: Source) -> Target:
         if isinstance(source, Picture):
-            return self._from_outside(source)
+            return self.find_picture(source)
         path = os.fspath(source)
         is_part = self._items.kind.has_boxes and file_of(path) != path
         found = self._object(path) if is_part else None
@@ -139,28 +161,12 @@ class Targets:
         if path.startswith(OUTSIDE) and path in self._state.image_at:
             return Target(path, self._state.images[self._state.image_at[path]].digest)
         if Path(path).is_absolute() and _find_row(files, path) is None:
-            return self._from_outside(Picture(path, read_file(Path(path))))
+            return self.find_picture(Picture(path, read_file(Path(path))))
         row = _find_row(files, path)
         if row is None:
             raise _no_such_image(files, path)
         files.hash_files([row])
         return Target(files.paths[row], files.digest(row))
-
-    def _from_outside(self, picture: Picture) -> Target:
-        content = digest(picture.data)
-        rows = self._items.files.rows_holding([content])[content]
-        if rows:
-            return Target(self._items.files.paths[rows[0]], content)
-        stored = self._state.images.get(self._state.image_with.get(content, 0))
-        path = self._outside.get(content) or (stored and stored.outside_path)
-        if path:
-            return Target(path, content)
-        try:
-            decode(picture.data, at_least=1)
-        except UnreadableImage as error:
-            raise UnreadableImage(error.reason, Path(picture.name)) from error
-        self._outside[content] = f"{OUTSIDE}{content.hex()}/{Path(picture.name).name}"
-        return Target(self._outside[content], content, picture.data)
 
 
 def _find_row(items: ItemTable | FileTable, path: str) -> int | None:
@@ -209,7 +215,3 @@ def require_row(items: ItemTable, path: str) -> int:
 
 def _no_such_image(files: FileTable, path: str) -> FewshotError:
     return FewshotError(f"{path}: no such image in {files.folder}. Give its path from that folder.")
-
-
-def count_images(count: int, *, objects: bool = False) -> str:
-    return counted(count, "object" if objects else "image")

@@ -38,6 +38,23 @@ def test_a_shift_moves_one_station_and_outlasts_closing(traps, visits, tmp_path)
         assert moved[:-1].tolist() == [0] * 15 + [-3600] * 11
 
 
+def test_the_columns_of_time_follow_a_shift(traps):
+    def times():
+        return [datetime.fromisoformat(traps.metadata(path)["time"]) for path in ends]
+
+    def dates():
+        return {share.group for share in traps.shares(by="date")} - {""}
+
+    ends = traps.sequences()[0][0], traps.sequences()[-2][0]
+    traps.label(ends[0], "fox")
+    (north, south), before = times(), dates()
+    traps.shift_clock("south", 400 * 86_400)
+    assert times() == [north, south + timedelta(400)]
+    assert f"{south + timedelta(400):%Y-%m-%d}" in dates() - before
+    traps.undo()
+    assert (times(), dates()) == ([north, south], before)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [

@@ -5,11 +5,14 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from fewshot_gui import Project
 from fewshot_gui.cli import main
 from tests.project.patterns import by_class, draw_patterns, start_project
+from tests.project.plain import snapshot_of, with_status
 
 NEW = range(1000, 1010)
 
@@ -147,3 +150,19 @@ def test_a_few_images_are_judged_by_a_folder_of_examples(tmp_path, classes, batc
         assert (label, confidence > 0.8) == ("a", True)
     for label, confidence, _ in classify(tmp_path / "odd", tmp_path / "support", *options).values():
         assert (label, confidence < 0.6) == ("", True)
+
+
+def test_a_lent_label_reaches_the_same_file_though_the_lent_copy_is_reduced(tmp_path):
+    for folder in ("theirs", "ours"):
+        (tmp_path / folder).mkdir()
+        for seed in range(2):
+            pixels = np.random.default_rng(seed).integers(256, size=(500, 500, 3), dtype=np.uint8)
+            Image.fromarray(pixels).save(tmp_path / folder / f"{folder} {seed}.png")
+    with Project.create(tmp_path / "theirs.fewshot", tmp_path / "theirs", model="pixels") as theirs:
+        theirs.label("theirs 0.png", "noise")
+    with Project.create(tmp_path / "ours.fewshot", tmp_path / "ours", model="pixels") as ours:
+        ours.add_examples_from(tmp_path / "theirs.fewshot")
+        ours.embed()
+        ours.add_examples_from(tmp_path / "theirs.fewshot")
+        assert with_status(ours, "confirmed") == {"ours 0.png": "noise"}
+        assert len(snapshot_of(ours).classes[0].examples) == 1

@@ -178,7 +178,7 @@ def test_files_may_go_and_the_mode_may_end_under_the_page(newcomer, page, visits
     newcomer.menu("Camera Traps…")
     newcomer.dialog.on.setChecked(False)
     newcomer.click_button("OK")
-    assert not len(page.grid.rows)
+    assert not page.isVisible()
 
 
 def test_results_have_trap_nights_and_each_stations_activity(newcomer, page):

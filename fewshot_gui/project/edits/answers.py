@@ -12,7 +12,7 @@ from fewshot_gui.items import AUDIT, Answer, Box, ItemTable, Mark, Rows, Status,
 from fewshot_gui.items.classes import clean_name
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.shown import Shown
-from fewshot_gui.project.targets import Sources, Targets, count_images
+from fewshot_gui.project.targets import Sources, Targets
 from fewshot_gui.storage.edit import Edit
 
 OnConflict = Literal["ask", "keep", "replace"]
@@ -69,7 +69,7 @@ def give_answers(
                     tally.answered.add((target.path, is_yes))
                     if is_yes:
                         tally.by_class[name] += 1
-    edit.title = edit.title or _title(count_images(len(tally.answered), objects=objects), yes, no)
+    edit.title = edit.title or _title(items.kind.count(len(tally.answered)), yes, no)
     return tally
 
 

@@ -167,7 +167,7 @@ class _Loan:
             path = images.answers.example(item, row).path
             data = self._small_copy(item, path)
             if data:
-                (target,) = self._targets.resolve(Picture(path, data))
+                target = self._targets.find_picture(Picture(path, data), content if item == image else None)
             elif content in self._their_slots:  # its picture is gone, and its embedding still teaches
                 target = Target(f"{OUTSIDE}{content.hex()}/{PurePosixPath(path).name}", content)
             else:
@@ -181,7 +181,7 @@ class _Loan:
         if not data:
             return
         edit, theirs = self._edit, self._theirs
-        (whole,) = self._targets.resolve(Picture(image.paths[0], data))
+        whole = self._targets.find_picture(Picture(image.paths[0], data), image.digest)
         notes = theirs.box_notes(image.id)
         content = image.digest or b""
         has_accepted_label = False
@@ -234,5 +234,5 @@ class _Loan:
         if image in state.copies and state.framing == Framing():
             return lender.store.copy(image)
         with suppress(FewshotError):
-            return reduced(lender.images.content(path), lender.model, objects=lender.kind.has_boxes)
+            return reduced(lender.images.content(path), lender.model, lender.kind)
         return None

@@ -241,11 +241,6 @@ class CameraTrapMethods(ProjectBase):
         settings = trap_settings(self.pipeline.store.state)
         return shift_clocks(settings, seconds, self.pipeline.images.items, self.pipeline.metadata)
 
-    def _read_times(self) -> None:
-        self._locate()
-        if self._is_blocking:  # in a window, keep the sequences that are on screen
-            self.pipeline.images.read_times()
-
     def _empty_name(self) -> str:
         empty = self.pipeline.store.state.empty_class
         return empty.name if empty else EMPTY

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import OUTSIDE
+from fewshot_gui.items import OUTSIDE, counted
 from fewshot_gui.items.classes import clean_colour, clean_description, clean_key, clean_name, in_order
 from fewshot_gui.project.base import ProjectBase
-from fewshot_gui.project.targets import Sources, Targets, count_images
+from fewshot_gui.project.targets import Sources, Targets
 
 
 class ClassMethods(ProjectBase):
@@ -143,7 +143,7 @@ class ClassMethods(ProjectBase):
                     file = target.path.rpartition("/")[2]
                     raise FewshotError(f"{file} is not in {self.folder}. Only the folder's images take tags.")
                 edit.tag(edit.item(*target), tag)
-            edit.title = f"Tag {count_images(len(named))} as {tag.name}"
+            edit.title = f"Tag {counted(len(named), 'image')} as {tag.name}"
 
     @check_arguments
     def untag(self, paths: Sources, name: str) -> None:
@@ -155,7 +155,7 @@ class ClassMethods(ProjectBase):
                 image = edit.find(target.path, target.digest)
                 if image:
                     edit.untag(image.id, tag)
-            edit.title = f"Take {tag.name} off {count_images(len(named))}"
+            edit.title = f"Take {tag.name} off {counted(len(named), 'image')}"
 
     @check_arguments
     def toggle_tag(self, paths: Sources, name: str) -> bool:

@@ -8,8 +8,7 @@ import numpy as np
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import scan
-from fewshot_gui.items import Box
-from fewshot_gui.items.framing import for_several_labels
+from fewshot_gui.items import Box, counted
 from fewshot_gui.items.replies import Answered
 from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.base import AnyPath, ProjectBase
@@ -21,7 +20,7 @@ from fewshot_gui.project.edits.answers import (
     shown_guesses,
 )
 from fewshot_gui.project.edits.boxes import forget_boxes
-from fewshot_gui.project.targets import Sources, Targets, count_images, require_row
+from fewshot_gui.project.targets import Sources, Targets, require_row
 
 
 class LabelMethods(ProjectBase):
@@ -105,7 +104,7 @@ class LabelMethods(ProjectBase):
         """Give images one class in place of another. With several labels, that includes a no to `source`."""
         listed = self._listed(paths)
         no = {source: listed} if self.multi_label else {}
-        title = f"Move {count_images(len(listed), objects=self.pipeline.kind.has_boxes)} to {target}"
+        title = f"Move {self.pipeline.kind.count(len(listed))} to {target}"
         return self.answer({target: listed}, no, on_conflict=on_conflict, title=title)
 
     @check_arguments
@@ -117,7 +116,7 @@ class LabelMethods(ProjectBase):
         shown = self._as_shown(paths)
         yes, no = shown_answers(shown)
         count = len(set().union(*yes.values(), *no.values()))
-        title = f"Confirm {count_images(count, objects=self.pipeline.kind.has_boxes)}"
+        title = f"Confirm {self.pipeline.kind.count(count)}"
         self._answer_or_ask(yes, no, "keep", title)
         return count
 
@@ -134,23 +133,11 @@ class LabelMethods(ProjectBase):
         paths = self._listed(paths)
         with self._edit() as edit:
             targets = self._withdraw(edit, paths, name)
-            if self.pipeline.kind.has_boxes and name is None:
+            if name is None:
                 for target in targets:
                     forget_boxes(edit, target)
-            are_objects = any(target.part for target in targets)
-            edit.title = f"Unlabel {count_images(len(targets), objects=are_objects)}"
-
-    def allow_several_labels(self) -> None:
-        """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
-
-        A project without tiles gets two by two, so call `embed` next.
-        """
-        with self._edit("Allow several labels") as edit:
-            if not edit.multi_label:
-                edit.allow_several_labels()
-                edit.settings.unknown_above = None  # distances are on another scale now
-                if not self.pipeline.kind.has_boxes:
-                    edit.settings.framing = for_several_labels(edit.state.framing, len(self._items))
+            noun = self.pipeline.kind.noun if any(target.part for target in targets) else "image"
+            edit.title = f"Unlabel {counted(len(targets), noun)}"
 
     def undo(self) -> bool:
         """Take back the last edit, also one from before the project was closed. False if there is none."""

@@ -18,6 +18,8 @@ class MetadataMethods(ProjectBase):
     def metadata(self, path: AnyPath) -> dict[str, str]:
         """Return an image's value in each column that has one, as text: imported, measured, and EXIF."""
         self._locate()
+        if self.pipeline.store.state.settings.clock_shifts:
+            self._read_times()
         row = require_row(self._items, os.fspath(path))
         self.pipeline.outlines.complete(self._items, [self._items.file_row(row)], ignore)
         return self.pipeline.metadata.values(row)

@@ -11,7 +11,7 @@ from fewshot_gui.backbones.download import WEIGHTS_FILE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import measure_intensity
 from fewshot_gui.items.classes import clean_name
-from fewshot_gui.items.framing import check_size
+from fewshot_gui.items.framing import check_size, for_several_labels
 from fewshot_gui.items.predictions import Prediction
 from fewshot_gui.items.trials import Adaptation
 from fewshot_gui.methods import method_card
@@ -70,6 +70,18 @@ class ModelMethods(ProjectBase):
             if framing.tiled != edit.state.framing.tiled and not edit.multi_label:
                 edit.settings.unknown_above = None
             edit.settings.framing = framing
+
+    def allow_several_labels(self) -> None:
+        """Make each class a question of its own: yes, no or not asked. Every label becomes a yes.
+
+        A project without tiles gets two by two, so call `embed` next.
+        """
+        with self._edit("Allow several labels") as edit:
+            if not edit.multi_label:
+                edit.allow_several_labels()
+                edit.settings.unknown_above = None  # distances are on another scale now
+                if self.pipeline.kind.can_be_framed:
+                    edit.settings.framing = for_several_labels(edit.state.framing, len(self._items))
 
     @check_arguments
     def use(self, model: AnyPath | None = None, method: str | None = None) -> None:

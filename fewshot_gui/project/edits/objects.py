@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Box
+from fewshot_gui.items import Box, counted
 from fewshot_gui.items.shown import Shown
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.edits import boxes
-from fewshot_gui.project.targets import Sources, Targets, count_images
+from fewshot_gui.project.targets import Sources, Targets
 
 
 class ObjectMethods(ProjectBase):
@@ -54,7 +54,7 @@ class ObjectMethods(ProjectBase):
             named = list(Targets(edit.state, self._items).resolve(paths))
             for target in named:
                 boxes.delete_object(edit, target)
-            edit.title = f"Delete {count_images(len(named), objects=True)}"
+            edit.title = f"Delete {self.pipeline.kind.count(len(named))}"
 
     @check_arguments
     def move_object(self, path: AnyPath, box: Sequence[float]) -> str:
@@ -90,4 +90,4 @@ class ObjectMethods(ProjectBase):
                     boxes.confirm_objects(edit, targets, boxes.unconfirmed_objects(results, image))
             if done and confirm and shown:
                 boxes.confirm_objects(edit, targets, boxes.unconfirmed_among(shown))
-            edit.title = f"Mark {count_images(len(named))} as {'done' if done else 'not done'}"
+            edit.title = f"Mark {counted(len(named), 'image')} as {'done' if done else 'not done'}"

@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mask
+from fewshot_gui.items import Mask, counted
 from fewshot_gui.items.counts import CountTable
 from fewshot_gui.items.intervals import CONFIDENCE
 from fewshot_gui.items.shares import ShareTable
@@ -13,7 +13,6 @@ from fewshot_gui.project import image_sampling
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.reviewing import Review
 from fewshot_gui.project.queries.shares import groups_of
-from fewshot_gui.project.targets import count_images
 from fewshot_gui.review.counts import FEWEST_SAMPLED, CountEvidence, estimate_object_counts
 from fewshot_gui.review.shares import Numbers
 
@@ -92,20 +91,20 @@ class ObjectCounts:
         if sample is None:
             parts = ["These are the model's counts, with no interval: it may miss or misname many objects."]
             if images.unsearched[rows].any():
-                parts.append(f"It has not searched {count_images(int(images.unsearched[rows].sum()))}.")
+                parts.append(f"It has not searched {counted(int(images.unsearched[rows].sum()), 'image')}.")
             if not self._waiting:
                 parts.append(f"A random sample of {FEWEST_SAMPLED} or more finished images corrects them.")
         else:
-            size = count_images(int(sample.finished(images)[rows].sum()))
+            size = counted(int(sample.finished(images)[rows].sum()), "image")
             parts = [f"{CONFIDENCE:.0%} intervals, from a random sample of {size}."]
             left_out = int((images.unfinished & ~sample.sample.population)[rows].sum())
             if left_out:
                 parts.append(
-                    f"It says nothing about {count_images(left_out)} added or reopened since, so their "
+                    f"It says nothing about {counted(left_out, 'image')} added or reopened since, so their "
                     "groups have no interval: finish those, or draw again."
                 )
         if self._waiting:
-            parts.append(f"Still to finish, in the order of drawing: {count_images(self._waiting)}.")
+            parts.append(f"Still to finish, in the order of drawing: {counted(self._waiting, 'image')}.")
         return " ".join(parts)
 
 

@@ -40,8 +40,7 @@ def example_file(pipeline: Pipeline, path: str) -> bytes:
 
 def show_image(pipeline: Pipeline, path: str | None) -> None:
     """Note which whole image is on screen, so that its objects are found first."""
-    if pipeline.kind.is_searched:
-        pipeline.images.source.show(path)
+    pipeline.images.source.show(path)
 
 
 def image_values(pipeline: Pipeline, row: int) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Mark, Mask, Rows, Status, short_digests
+from fewshot_gui.items import Mark, Mask, Rows, Status, counted, short_digests
 from fewshot_gui.items.arrays import in_chunks
 from fewshot_gui.items.column import NO_VALUE
 from fewshot_gui.items.intervals import CONFIDENCE
@@ -17,7 +17,6 @@ from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import sampling
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.targets import count_images
 from fewshot_gui.review.shares import FOLDS, Counts, Evidence, Numbers, estimate_counts, to_total
 
 if TYPE_CHECKING:
@@ -201,15 +200,15 @@ class Shares:
             )
         answered = max(self._questions(), key=lambda rows: rows[sample.drawn].sum())
         kept = answered[sample.drawn][sample.counted(answered)]
-        parts = [f"{CONFIDENCE:.0%} intervals, from a random sample of {count_images(len(kept))}."]
+        parts = [f"{CONFIDENCE:.0%} intervals, from a random sample of {counted(len(kept), 'image')}."]
         skipped = int((~kept).sum())
         if skipped:
             parts.append(f"No answer for {skipped:,} of them, which widens the intervals.")
         left_out = int((~answered & ~sample.population).sum())
         if left_out:
             parts.append(
-                f"It says nothing about {count_images(left_out)} added or unlabelled since, which could be "
-                "of any class: label those, or draw again."
+                f"It says nothing about {counted(left_out, 'image')} added or unlabelled since, which could "
+                "be of any class: label those, or draw again."
             )
         if not all(sample.counted(rows).any() for rows in self._questions()):
             parts.append("A class has no interval until the sampled images have a yes or a no to it.")
