@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 from fewshot_gui import FewshotError, Project, export, import_labels
-from tests.project.plain import start, with_status
+from tests.project.plain import done_images, start, with_status
 
 CLASSES = ["no", "Löwe, <b>猫"]
 OBJECTS = {"a/1.jpg#xywh=20,10,40,30": "no", "a/1.jpg#xywh=0,50,200,50": "Löwe, <b>猫"}
@@ -56,11 +56,6 @@ def objects_of(project):
     return {each.path: each.label for each in project.predictions()}
 
 
-def done_in(project):
-    state = project.pipeline.store.state
-    return sorted(state.images[image].paths[0] for image in state.done)
-
-
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8-sig")
@@ -97,10 +92,10 @@ def test_an_export_comes_back_whole_in_one_undo_step(boxed, empty, tmp_path, for
     for _ in range(2):
         assert import_labels(empty, exported.path).matched == 3
         assert objects_of(empty) == OBJECTS
-    assert done_in(empty) == ["a/1.jpg", "b/1.jpg", "turned.jpg"]
+    assert done_images(empty) == ["a/1.jpg", "b/1.jpg", "turned.jpg"]
     assert list(empty.classes) == CLASSES
     empty.undo()
-    assert (objects_of(empty), done_in(empty)) == ({}, [])
+    assert (objects_of(empty), done_images(empty)) == ({}, [])
 
 
 def test_pycocotools_reads_the_export(boxed, tmp_path):
@@ -156,7 +151,7 @@ def test_an_export_says_which_images_are_missing_or_not_done(boxed, empty, image
     assert "3 images" in str(exported)
     assert "1 not marked as done" in str(exported)
     import_labels(empty, exported.path)
-    assert done_in(empty) == ["a/1.jpg", "b/1.jpg"]
+    assert done_images(empty) == ["a/1.jpg", "b/1.jpg"]
 
 
 def test_a_project_without_boxes_refuses_to_export_them(empty, images, tmp_path):
@@ -197,7 +192,7 @@ def test_each_way_of_writing_a_box_gives_the_same_object(empty, tmp_path, files)
         write(tmp_path / "source" / name, content)
     import_labels(empty, tmp_path / "source")
     assert objects_of(empty) == {"other.jpg#xywh=20,10,40,30": "x"}
-    assert (list(empty.classes), done_in(empty)) == (["x"], ["other.jpg"])
+    assert (list(empty.classes), done_images(empty)) == (["x"], ["other.jpg"])
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
@@ -217,7 +212,7 @@ def test_boxes_are_clipped_and_those_outside_are_reported(empty, tmp_path):
     imported = import_labels(empty, write(tmp_path / "x.json", coco("other.jpg", *boxes, crowd)))
     assert list(objects_of(empty)) == ["other.jpg#xywh=0,90,20,10"]
     assert [each.reason for each in imported.unmatched] == ["2 boxes with no area inside the image"]
-    assert done_in(empty) == []
+    assert done_images(empty) == []
 
 
 @pytest.mark.parametrize(("on_conflict", "name"), [("keep", "no"), ("replace", "x")])
@@ -270,7 +265,7 @@ def test_megadetector_gives_boxes_to_classify_and_no_labels(empty, images, tmp_p
     source = write(tmp_path / "md.json", results)
     assert "1 box to classify" in str(import_labels(empty, source))
     assert objects_of(empty) == {"a/1.jpg#xywh=90,10,40,30": None}
-    assert (list(empty.classes), done_in(empty)) == ([], [])
+    assert (list(empty.classes), done_images(empty)) == ([], [])
 
 
 def test_labels_without_a_box_among_boxes_are_counted_as_passed_over(tmp_path):

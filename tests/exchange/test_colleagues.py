@@ -13,7 +13,7 @@ from fewshot_gui import FewshotError, Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.items.agreement import Agreement
 from fewshot_gui.storage.author import author_name, set_author_name
-from tests.project.plain import drawn, snapshot_of, start, with_status, write
+from tests.project.plain import done_images, drawn, snapshot_of, start, with_status, write
 from tests.storage.released.photos import write_photos
 
 RELEASED = Path(__file__).parents[1] / "storage" / "released"
@@ -386,7 +386,7 @@ def test_a_box_that_they_deleted_goes_unless_i_have_answered_it_since(trays, fil
 def test_an_image_that_either_of_us_reopened_is_not_done(trays, file, who):
     trays[who].mark_done("0.bmp", False)
     import_labels(trays[0], file)
-    assert not trays[0].pipeline.store.state.done
+    assert not done_images(trays[0])
 
 
 @pytest.mark.parametrize(("counts", "stands", "disputed"), [((2, 5), 5, 0), ((5, 2), 5, 0), ((4, 5), 4, 1)])
@@ -409,4 +409,4 @@ def test_their_done_mark_does_not_make_background_of_an_object_that_i_unlabelled
     theirs.mark_done("0.bmp", False)
     theirs.mark_done("0.bmp")
     import_labels(mine, file)
-    assert not mine.pipeline.store.state.done
+    assert not done_images(mine)

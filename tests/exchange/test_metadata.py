@@ -11,6 +11,7 @@ from openpyxl import Workbook
 
 from fewshot_gui import FewshotError, Project, export, import_labels, import_metadata
 from fewshot_gui.cli import main
+from tests.project.plain import snapshot_of
 
 PATHS = ["007/s1_a.png", "007/s1_b.png", "8/deep/s2_c.png", "8/s2_d.png"]
 AWKWARD = ["001", "NA", "=1+1", "-1,5", "03/04/2024", 'Löwe, "猫"', "'=x", "-2.50", "1e3", "<b>x</b>"]
@@ -170,7 +171,7 @@ def test_an_ecotaxa_archive_imports_back(described, awkward_labels, project_on, 
     assert import_metadata(same, archive).unmatched == ()
     assert (labels_of(same), values(same, "object_note")) == (awkward_labels, notes)
     same.undo()
-    assert (labels_of(same), same.pipeline.metadata.imported) == ({}, ())
+    assert (labels_of(same), snapshot_of(same).metadata) == ({}, ())
 
     shutil.unpack_archive(archive, tmp_path / "unpacked")
     unpacked = project_on(tmp_path / "unpacked")

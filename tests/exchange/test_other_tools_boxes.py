@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from fewshot_gui import FewshotError, export, import_labels
+from tests.project.plain import done_images
 
 SIZE = 200, 100
 SEED = "tray.jpg#xywh=20,10,40,30"
@@ -47,11 +48,6 @@ def take(project, tmp_path):
 def objects(project):
     """Each object's class if a person gave it, or else None."""
     return {one.path: one.label if one.status == "confirmed" else None for one in project.predictions()}
-
-
-def done(project):
-    state = project.pipeline.store.state
-    return sorted(state.images[image].paths[0] for image in state.done)
 
 
 def coco(*annotations, names=("tray.jpg",), **image):
@@ -171,26 +167,26 @@ BY_A_MACHINE = {
 @pytest.mark.parametrize("files", BY_A_PERSON.values(), ids=BY_A_PERSON)
 def test_a_persons_box_is_confirmed_and_finishes_its_image(files, take, project):
     take(files)
-    assert (objects(project), done(project)) == ({SEED: "seed"}, ["tray.jpg"])
+    assert (objects(project), done_images(project)) == ({SEED: "seed"}, ["tray.jpg"])
 
 
 @pytest.mark.parametrize("files", BY_A_MACHINE.values(), ids=BY_A_MACHINE)
 def test_a_machines_box_is_only_to_be_classified(files, take, project):
     take(files)
-    assert (objects(project), done(project)) == ({SEED: None}, [])
+    assert (objects(project), done_images(project)) == ({SEED: None}, [])
 
 
 def test_an_image_without_a_box_is_done_only_where_the_format_says_so(take, project):
     imported = take({"x.json": coco({"bbox": [20, 10, 40, 30]}, names=["tray.jpg", "bare tray.jpg"])})
-    assert ("1 image without a box left open" in str(imported), done(project)) == (True, ["tray.jpg"])
+    assert ("1 image without a box left open" in str(imported), done_images(project)) == (True, ["tray.jpg"])
     assert "1 image taken as empty" in str(take({"bare tray.txt": ""}))
-    assert done(project) == ["bare tray.jpg", "tray.jpg"]
+    assert done_images(project) == ["bare tray.jpg", "tray.jpg"]
 
 
 def test_a_crowd_beside_polygons_is_no_object(take, project):
     one = {"bbox": [20, 10, 40, 30], "segmentation": [[20, 10, 60, 10, 60, 40]]}
     imported = take({"x.json": coco(one, {"bbox": [90, 0, 99, 99], "iscrowd": 1, "segmentation": RUNS})})
-    assert (objects(project), done(project)) == ({SEED: "seed"}, [])
+    assert (objects(project), done_images(project)) == ({SEED: "seed"}, [])
     assert "1 passed over as crowds" in str(imported)
 
 
@@ -217,7 +213,7 @@ def test_the_same_boxes_in_another_format_replace_nothing(take, project):
 
 def test_a_box_without_a_class_leaves_its_image_open(take, project):
     take({"x.csv": "file,class,x,y,w,h\ntray.jpg,seed,20,10,40,30\ntray.jpg,,90,9,9,9\nbare tray.jpg,,,,,"})
-    assert (objects(project), done(project)) == ({SEED: "seed"}, ["bare tray.jpg"])
+    assert (objects(project), done_images(project)) == ({SEED: "seed"}, ["bare tray.jpg"])
 
 
 def test_xml_is_read_in_the_encoding_that_it_declares(take, project):
@@ -243,7 +239,7 @@ def test_our_own_export_brings_boxes_and_finishes_nothing(format, name, project,
     project.label(SEED, "seed")
     other = project_on(project.folder, objects=True)
     import_labels(other, export(project, tmp_path / name, format, include="confirmed").path)
-    assert (objects(other), done(other)) == ({SEED: "seed"}, [])
+    assert (objects(other), done_images(other)) == ({SEED: "seed"}, [])
 
 
 def test_boxes_label_whole_images_unless_folders_might(photos, project_on, labels_of):

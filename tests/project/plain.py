@@ -1,12 +1,13 @@
 """A small folder and its project, for tests that use public names only."""
 
 import io
+import json
 import os
 
 import numpy as np
 from PIL import Image
 
-from fewshot_gui import Project
+from fewshot_gui import Project, import_labels
 from fewshot_gui.project.snapshot import take_snapshot
 
 
@@ -45,3 +46,25 @@ def snapshot_of(project):
 def as_window(project):
     """Return the same open project as the engine uses it: no call waits for the background."""
     return Project(project.pipeline, is_blocking=False)
+
+
+def import_detections(project, boxes):
+    """Give images a detector's boxes, by path, so that they are not searched."""
+    images = [
+        {
+            "file": path,
+            "detections": [
+                {"category": "1", "conf": 0.8, "bbox": [*box[:2], box[2] - box[0], box[3] - box[1]]}
+                for box in own
+            ],
+        }
+        for path, own in boxes.items()
+    ]
+    file = project.folder.with_name("detections.json")
+    file.write_text(json.dumps({"detection_categories": {"1": "animal"}, "images": images}))
+    import_labels(project, file)
+
+
+def done_images(project):
+    """Return the images that a person has marked as done."""
+    return sorted(set(snapshot_of(project).listing.files.paths) - set(project.unfinished_images()))

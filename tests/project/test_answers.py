@@ -57,7 +57,7 @@ def test_borrowing_brings_noes_with_their_authors_and_contradicts_nothing(projec
         other.label("4.bmp", "a")
         other.reject("2.bmp", "a")
         other.reject("0.bmp", "b")
-        other.pipeline.images.items.hash_files(range(6))
+        other.embed()
         other.add_examples_from(tmp_path / "p.fewshot")
         assert with_status(other, "confirmed") == {"0.bmp": "a", "1.bmp": "b", "4.bmp": "a"}
         noes = answers(other, "3.bmp")["a"], answers(other, "2.bmp")["a"], answers(other, "0.bmp")["b"]

@@ -9,6 +9,7 @@ from fewshot_gui import FewshotError, Project
 from fewshot_gui.project.queries.comparing import cross_validation
 from fewshot_gui.project.queries.plots import Plots
 from tests.cards import draw_frame, label_visits
+from tests.project.plain import snapshot_of
 
 
 def confirmed(project):
@@ -16,7 +17,8 @@ def confirmed(project):
 
 
 def empty_class(project):
-    return (found := project.pipeline.store.state.empty_class) and found.name
+    index = snapshot_of(project).empty_class
+    return None if index is None else project.classes[index]
 
 
 def test_sequences_need_no_embedding_and_follow_the_gap(traps, visits):
@@ -166,4 +168,4 @@ def test_turning_camera_traps_on_makes_an_empty_class_that_gives_way_to_blank(ca
         project.set_camera_traps()
         assert project.classes == ["empty"]
         project.label(list(visits[5]), "blank")
-        assert project.pipeline.store.state.empty_class.name == "blank"
+        assert empty_class(project) == "blank"

@@ -119,7 +119,6 @@ def test_an_object_has_its_images_values_and_its_own_size(eggs, tmp_path):
         project.label("00.png", "yolk", box=(0.5, 0.5, 1, 1))
         project.label("02.png", "yolk", box=(0, 0, 1, 1))
         assert [project.metadata(each.path)["net"] for each in project.predictions()] == ["A", "A", "B"]
-        assert project.pipeline.metadata.column("net").codes.tolist() == [0, 0, 1]
         assert project.pipeline.metadata.column("object size").numbers.tolist() == [16, 32, 65]
         with ZipFile(export(project, tmp_path / "out.zip").path) as archive:
             assert Image.open(io.BytesIO(archive.read("00.png#xywh=0,0,32,8.png"))).width in range(

@@ -211,9 +211,9 @@ class Objects(Colleagues):
                     tray, quarter = row.path.partition("#")[0], QUARTERS.index(row.box)
                     assert row.label == TRAYS[tray][quarter]
                     confirmed[tray][quarter] = row.label
-            state = project.pipeline.store.state
+            unfinished = project.unfinished_images()
             for tray in TRAYS:
-                assert not state.is_done(state.image_at[tray]) or confirmed[tray] == TRAYS[tray]
+                assert tray in unfinished or confirmed[tray] == TRAYS[tray]
 
 
 TestCameraTraps, TestObjects = CameraTraps.TestCase, Objects.TestCase

@@ -12,10 +12,8 @@ from fewshot_gui.exchange import FORMATS
 from fewshot_gui.images import crops, decode
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items.box import overlaps
-from fewshot_gui.project.edits.boxes import set_detections
-from fewshot_gui.project.targets import Targets
 from fewshot_gui.sources.found_boxes import Searched
-from tests.project.plain import snapshot_of
+from tests.project.plain import import_detections, snapshot_of
 
 BOX, OTHER = (0.25, 0.25, 0.5, 0.5), (0.5, 0.5, 0.75, 0.875)
 
@@ -40,10 +38,7 @@ def detected(boxed, trays):
     project, first = boxed
     truth = dict(sorted(trays[1].items())[:3])
     (project.folder / max(trays[1])).unlink()
-    with project.pipeline.edit("Import") as edit:
-        targets = Targets(edit.state, project.pipeline.images.items)
-        for path, own in truth.items():
-            set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+    import_detections(project, {path: [box for _, box in own] for path, own in truth.items()})
     project.embed()
     for name, box in truth[first]:
         project.label(first, name, box=box)
@@ -136,7 +131,7 @@ def test_objects_are_classified_reviewed_and_audited_like_images(detected):
         for path in list(truth)[1:]
         for name, box in truth[path]
         for each in in_file(project, path)
-        if each.box == box
+        if each.box == pytest.approx(box)
     ]
     assert len(rest) == sum(map(len, truth.values())) - len(truth[min(truth)])
     assert np.mean([each.nearest == name for each, name in rest]) > 0.8
@@ -159,9 +154,9 @@ def test_objects_that_are_less_like_the_examples_still_count(detected):
 
 def test_naming_an_object_keeps_the_rows(detected):
     project, truth = detected
-    before = project.pipeline.images.items
+    before = snapshot_of(project).listing
     project.label(in_file(project, max(truth))[0].path, "other")
-    assert project.pipeline.images.items is before
+    assert snapshot_of(project).listing is before
 
 
 def test_deleting_moving_and_marking_as_done_can_be_undone(detected, tmp_path):
@@ -272,7 +267,7 @@ def test_exports_hold_objects_or_refuse(detected, tmp_path):
     assert decode(files[0]).size[0] == pytest.approx(1.2 * int(files[0].stem.split("_")[-2]), rel=0.1)
     export(project, tmp_path / "labels.csv", include="confirmed")
     project.label(list(named), "other")
-    assert import_labels(project, tmp_path / "labels.csv").replaced == len(named)
+    assert import_labels(project, tmp_path / "labels.csv", on_conflict="replace").replaced == len(named)
     assert [each.label for each in in_file(project, min(truth))] == [each.label for each in named.values()]
     for name, format in FORMATS.items():
         if format.whole_images_only:

@@ -85,7 +85,11 @@ def test_measurements_are_columns_in_the_files_units_or_the_persons(outlined, tm
     assert [row["cut by border"] for row in rows] == ["no", "no", "yes"]
     outlined.set_pixel_size(2)
     assert outlined.metadata(cell["path"])["area (µm²)"] == str(RING.sum() * 4)
-    assert outlined.pipeline.metadata.column("area (µm²)").numbers.tolist() == [3120, RING.sum() * 4, 2000]
+    assert [float(outlined.metadata(row.path)["area (µm²)"]) for row in outlined.predictions()] == [
+        3120,
+        RING.sum() * 4,
+        2000,
+    ]
 
 
 def test_the_table_of_objects_is_imported_again(outlined, blank, tmp_path):
@@ -135,7 +139,7 @@ def test_a_colleagues_correction_is_merged_unless_both_corrected_it(outlined, tm
     outlined.set_outline(shard, [(10, 10), (49, 10), (49, 49), (30, 40)])
     for _ in range(2):
         import_labels(outlined, tmp_path / "theirs.fewshot")
-        areas = {path: outlined.metadata(path)["area (µm²)"] for path in outlined.pipeline.images.items.paths}
+        areas = {row.path: outlined.metadata(row.path)["area (µm²)"] for row in outlined.predictions()}
         assert float(areas["a.tif#xywh=79,39,43,43"]) == disc(100, 60, 22).sum() / 4
         assert (len(areas), areas["b.tif#xywh=10,10,39,39"], shard in areas) == (4, "195", True)
         assert float(areas[shard]) > 230
@@ -210,7 +214,7 @@ def test_the_model_outlines_boxes_but_never_as_a_person(blank, slides, tmp_path)
         export(blank, tmp_path / name, format)
         with Project.create(tmp_path / f"{format}.fewshot", slides, objects=True, model="pixels") as other:
             import_labels(other, tmp_path / name)
-            assert (stored(other), len(other.pipeline.images.items)) == (before, 2)
+            assert (stored(other), len(other.predictions())) == (before, 2)
 
     # A small object in a large image is seen close up. A click finds it, and more clicks change it.
     pixels = np.zeros((1500, 3000, 3), "u1")

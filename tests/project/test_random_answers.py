@@ -23,7 +23,7 @@ def project(tmp_path):
 
 
 def paths_of(project, questions):
-    return [project.pipeline.images.items.paths[question.rows[0]] for question in questions]
+    return [project.predictions()[question.rows[0]].path for question in questions]
 
 
 def test_the_answers_of_an_audit_give_intervals_and_are_not_asked_for_again(project):

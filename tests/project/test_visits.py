@@ -35,11 +35,7 @@ def records(project, tmp_path, *columns, **options):
 def learned(project, name):
     results = project.predictions()
     slots = results.training_set.yes.of_class(results.classes.index(name))
-    return [
-        path
-        for path, slot in zip(project.pipeline.images.items.paths, results.slots, strict=True)
-        if slot in slots
-    ]
+    return [path for path, slot in zip(results.items.paths, results.slots, strict=True) if slot in slots]
 
 
 def test_naming_a_visit_confirms_no_frame_and_gives_a_confirmed_record(traps, visits, tmp_path):

@@ -11,13 +11,12 @@ from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box, Status
-from fewshot_gui.project.edits.boxes import set_detections
-from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.jobs import JOBS, JobList
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.outlines import area_of
 from fewshot_gui.ui.results.counts import CountsPage, CountsTable
 from fewshot_gui.ui.review.needs import EveryImage
+from tests.project.plain import import_detections
 
 
 def drag(view, start, end):
@@ -41,10 +40,7 @@ def counter(newcomer, tmp_path):
     """Someone at the second of three images that another detector has boxed. The first is named."""
     truth = dict(sorted(draw_trays(folder := tmp_path / "trays", count=3).items()))
     with Project.create(tmp_path / "trays.fewshot", folder, objects=True) as project:
-        with project.pipeline.edit("Import") as edit:
-            targets = Targets(edit.state, project.pipeline.images.items)
-            for path, own in truth.items():
-                set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in own])
+        import_detections(project, {path: [box for _, box in own] for path, own in truth.items()})
         for name, box in truth[min(truth)]:
             project.label(min(truth), name, box=box)
     newcomer.window.app.open(tmp_path / "trays.fewshot")

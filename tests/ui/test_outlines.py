@@ -6,10 +6,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from fewshot_gui import Project
-from fewshot_gui.project.edits.boxes import set_detections
-from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.column_plot import ColumnPlot
+from tests.project.plain import import_detections
 
 
 @pytest.fixture
@@ -21,8 +20,7 @@ def microscopist(newcomer, tmp_path):
         ImageDraw.Draw(image).circle(centre, radius, colour)
     image.save(tmp_path / "cells/a.png")
     with Project.create(tmp_path / "p.fewshot", tmp_path / "cells", objects=True, model="pixels") as project:
-        with project.pipeline.edit("Import") as edit:
-            set_detections(edit, *Targets(edit.state, project.pipeline.images.items).resolve("a.png"), [])
+        import_detections(project, {"a.png": []})
         project.label("a.png#xywh=28,68,65,65", "cell")
         project.pipeline.outlines.cache.load_model(print)  # downloads it, so that the window need not ask
     newcomer.window.app.open(tmp_path / "p.fewshot")

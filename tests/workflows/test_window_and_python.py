@@ -14,11 +14,9 @@ from fewshot_gui.engine import edits
 from fewshot_gui.engine.calls import CallKind
 from fewshot_gui.images.demo import draw_trays
 from fewshot_gui.items import Box
-from fewshot_gui.project.edits.boxes import set_detections
-from fewshot_gui.project.targets import Targets
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.sequences.page import SequencesPage
-from tests.project.plain import start
+from tests.project.plain import import_detections, start
 from tests.ui.test_objects import draw
 from tests.ui.test_sequences import click
 from tests.ui.user import files
@@ -124,10 +122,7 @@ def test_objects(newcomer, tmp_path):
     truth = dict(sorted(draw_trays(tmp_path / "trays", count=2).items()))
     first, second = truth
     project = Project.create(tmp_path / "trays.fewshot", tmp_path / "trays", objects=True)
-    with project.pipeline.edit("Import") as edit:
-        targets = Targets(edit.state, project.pipeline.images.items)
-        for path, objects in truth.items():
-            set_detections(edit, *targets.resolve(path), [(box, 0.8) for _, box in objects])
+    import_detections(project, {path: [box for _, box in own] for path, own in truth.items()})
     for name, box in truth[first]:
         project.label(first, name, box=box)
     twins, user = Twins(newcomer, project), newcomer
