@@ -8,7 +8,7 @@ from typing import Any
 from fewshot_gui.cli.terminal import print_left_out, progress_bars
 from fewshot_gui.exchange import FORMATS, export
 from fewshot_gui.exchange.formats import OPTIONS
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.items.exported import INCLUDES, LEVELS
 from fewshot_gui.project import Project
 

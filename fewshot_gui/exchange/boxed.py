@@ -149,8 +149,6 @@ def copy_boxed_images(
     for done, (image, split) in enumerate(jobs, 1):
         copy = copier.copy(image, folders[split])
         if copy:
-            if not image.is_done:
-                copier.manifest.unfinished.append(copy.name)
             yield image, split, copy
         selection.report(Progress("Copying", done, len(jobs)))
 

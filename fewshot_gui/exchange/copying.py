@@ -9,8 +9,9 @@ from pathlib import Path
 from PIL import Image
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.manifest import Fingerprint, Manifest
+from fewshot_gui.exchange.manifest import Fingerprint
 from fewshot_gui.exchange.selection import CHANGED, ExportedImage, Selection
+from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import link
 from fewshot_gui.images import AUTOMATIC, MAX_PIXELS, UnreadableImage, decode, digest, is_plain, read_file
 from fewshot_gui.images.clips import frame_digest
@@ -47,9 +48,11 @@ class UniqueNames:
 class ImageCopier:
     """Copies images into an export, each named after its whole path, and lists them in its manifest."""
 
-    def __init__(self, selection: Selection, suffixes: Mapping[str, tuple[str, ...]] | None = None) -> None:
+    def __init__(
+        self, selection: Selection, staged: Staged, suffixes: Mapping[str, tuple[str, ...]] | None = None
+    ) -> None:
         """`suffixes` limits the copies to some of Pillow's formats, each with its allowed suffixes."""
-        self.manifest = Manifest(audits=selection.audits())
+        self._staged = staged
         self._selection = selection
         self._suffixes = suffixes
         self._display = selection.pipeline.model.framing.display
@@ -68,8 +71,7 @@ class ImageCopier:
         except UnreadableImage as error:
             self._selection.leave_out(image, error.reason)
             return None
-        self.manifest.images[file.name] = image.path
-        self.manifest.labels[file.name] = [(label.name, label.status) for label in image.labels]
+        self._staged.list_file(file.name, image)
         return file
 
     def _write(self, image: ExportedImage, folder: Path, stem: str) -> Path:
@@ -87,7 +89,7 @@ class ImageCopier:
         data, suffix = self._plain_copy(image, original) or self._converted_copy(image, original)
         file = _new_file(folder, stem + suffix)
         if data is not original:
-            self.manifest.converted[file.name] = Fingerprint.of(original)
+            self._staged.manifest.converted[file.name] = Fingerprint.of(original)
         if data is original and self._selection.options.links and not frame_digest(data):
             link_to(file, image.file)
         else:

@@ -7,7 +7,8 @@ from fewshot_gui.arguments import CallError, check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import FORMATS, OPTIONS
-from fewshot_gui.exchange.selection import Options, Selection
+from fewshot_gui.exchange.options import Options
+from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import is_open_elsewhere
 from fewshot_gui.images import is_image_name
@@ -82,6 +83,8 @@ def export(
             if project.pipeline.reading_behind and (spec.include is None or options.has_guesses):
                 selection.add_note("predicted by the model's first trunk alone, since the second is not here")
             _require_rows(selection, spec, target)
+            if not spec.suffix:
+                staged.manifest.audits = selection.audits()
             spec.write(selection, staged)
             _check_left_out(selection, spec, staged, target)
             if spec.suffix in (".csv", ".jsonl") and not selection.snapshot.kind.has_boxes:
@@ -106,7 +109,7 @@ def format_for(target: Path, format: str | None) -> str:
         raise FewshotError(f"{format}: no such format. Choose one of {', '.join(FORMATS)}.")
     suffix = target.suffix.lower()
     usual = [name for name, spec in FORMATS.items() if suffix and suffix == spec.suffix]
-    fitting = usual + [name for name, spec in FORMATS.items() if suffix in spec.other_suffixes]
+    fitting = usual + [name for name, spec in FORMATS.items() if spec.may_end_in(suffix)]
     names_a_format = fitting or suffix in _FOREIGN_SUFFIXES or is_image_name(target.name)
     format = format or next(iter(fitting), "csv")
     spec = FORMATS[format]

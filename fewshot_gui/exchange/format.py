@@ -1,14 +1,15 @@
 """The record that describes a format of labels: how it is written, recognised and read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.exchange.privacy import COPY_UNCHECKED
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
+from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items.snapshot import Snapshot
 
 PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
@@ -17,6 +18,13 @@ PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
     "For training",
     "For other programs",
 )
+
+Writer = Callable[[Selection, Staged], None]
+
+
+def as_table(rows: Callable[[Selection], Iterable[Sequence[object]]]) -> Writer:
+    """Return the `write` of a CSV format, given a function that yields its header and its rows."""
+    return lambda selection, staged: write_table(staged.path, rows(selection))
 
 
 def not_written(selection: Selection, staged: Staged) -> None:
@@ -35,7 +43,7 @@ class Format:
 
     title: str
     summary: str
-    write: Callable[[Selection, Staged], None] = not_written
+    write: Writer = not_written
     suffix: str = ""  # none for a folder
     include: str | None = "accepted"  # the default; None if the format holds no images
     min_confidence: float | None = None  # the default, if that includes predictions
@@ -54,10 +62,17 @@ class Format:
     other_suffixes: tuple[str, ...] = ()  # that a file of this format may also have
     options: tuple[Option, ...] = ()  # its own
     is_useful: Callable[[Snapshot], bool] = lambda _: True  # a further condition for `suits`
+    detect: Callable[[Source], bool] = lambda _: False  # whether a file or folder has its signature
+    read: Callable[[Source], LabelSet] = not_read
+    is_fallback: bool = False  # it has no signature, so it is tried after those that do
 
     def __post_init__(self) -> None:
         if self.holds_copies and COPY_UNCHECKED not in self.options:
             object.__setattr__(self, "options", (*self.options, COPY_UNCHECKED))
+
+    def may_end_in(self, suffix: str) -> bool:
+        """Return whether a file of this format may have another suffix than its usual one."""
+        return suffix in self.other_suffixes or (suffix, self.suffix) == (".tsv", ".csv")
 
     def suits(self, snapshot: Snapshot) -> bool:
         """Return whether the window offers this format for a project."""
@@ -75,10 +90,6 @@ class Format:
         if self.every_file or self.suffix == ".html":
             return FILES
         return TRAINING if self.copies or self.splits else PROGRAMS
-
-    detect: Callable[[Source], bool] = lambda _: False  # whether a file or folder has its signature
-    read: Callable[[Source], LabelSet] = not_read
-    is_fallback: bool = False  # it has no signature, so it is tried after those that do
 
     @property
     def holds_copies(self) -> bool:

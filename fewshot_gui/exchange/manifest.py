@@ -5,6 +5,8 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.text import write_json
 from fewshot_gui.filesystem import long_path, scratch_folder
@@ -43,6 +45,14 @@ class Manifest:
     unsure: str = ""  # the folder that is no class
     audits: list[str] = field(default_factory=list)  # their statements
 
+    def list_others(self, folder: Path) -> None:
+        """Note the names of a folder's files that are not copies, so that a later export may replace them."""
+        names = {name for _, _, names in os.walk(long_path(folder)) for name in names}
+        self.others = sorted(names - self.copy_names())
+
+    def copy_names(self) -> set[str]:
+        return {name.rpartition("/")[2] for name in self.images}
+
     def write(self, folder: Path) -> None:
         converted = {name: asdict(original) for name, original in self.converted.items()}
         with scratch_folder(folder) as scratch:
@@ -59,32 +69,12 @@ class Manifest:
             fields = json.loads(path.read_bytes())
             if fields["format"] > _FORMAT:
                 raise FewshotError(f"{path}: made by a newer version. Update fewshot-gui.")
-            converted = {
-                name: Fingerprint(int(original["size"]), str(original["digest"]))
-                for name, original in fields["converted"].items()
-            }
-            labels = {
-                name: [(str(label), str(status)) for label, status in pairs]
-                for name, pairs in fields.get("labels", {}).items()
-            }
-            return cls(
-                classes=dict(fields["classes"]),
-                images=dict(fields["images"]),
-                converted=converted,
-                others=list(fields["others"]),
-                labels=labels,
-                outlines={name: list(statuses) for name, statuses in fields.get("outlines", {}).items()},
-                unlisted=fields.get("unlisted"),
-                unfinished=list(fields.get("unfinished", [])),
-                unsure=str(fields.get("unsure", "")),
-                audits=list(fields.get("audits", [])),
-            )
+            return TypeAdapter(cls).validate_python(fields)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise FewshotError(f"{path}: damaged. Delete it, and names are taken as they stand.") from error
 
 
 def holds_only_an_export(folder: Path) -> bool:
     manifest = Manifest.read(folder)
-    copies = (name.rpartition("/")[2] for name in manifest.images)
-    written = {MANIFEST, *copies, *manifest.others, *_SYSTEM_FILES}
+    written = {MANIFEST, *manifest.copy_names(), *manifest.others, *_SYSTEM_FILES}
     return all(written.issuperset(names) for _, _, names in os.walk(long_path(folder)))

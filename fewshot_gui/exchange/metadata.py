@@ -9,9 +9,9 @@ from pathlib import Path
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import ecotaxa
+from fewshot_gui.exchange.formats.fields import PREFIX
 from fewshot_gui.exchange.importing import source_for
 from fewshot_gui.exchange.matched import MatchedLabels
-from fewshot_gui.exchange.metadata_columns import PREFIX
 from fewshot_gui.exchange.metadata_keys import RowMatches, match_rows
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.source import Source

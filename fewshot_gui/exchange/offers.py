@@ -9,8 +9,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.exporting import format_for
 from fewshot_gui.exchange.format import PURPOSES, Format
 from fewshot_gui.exchange.formats import FORMATS
-from fewshot_gui.exchange.option import Option
-from fewshot_gui.exchange.privacy import private_rows
+from fewshot_gui.exchange.options import Option
+from fewshot_gui.exchange.privacy import COPY_UNCHECKED, private_rows
 from fewshot_gui.exchange.selection import chosen_rows
 from fewshot_gui.items import Status, counted
 from fewshot_gui.items.exported import FormatOffer, OptionOffer
@@ -51,10 +51,11 @@ def describe_export(
     private = 0
     if spec.leaves_out_private:
         is_read = statuses[rows] != Status.PENDING  # the export reads the others first
-        is_private = private_rows(snapshot)[rows] & is_read
+        with_unchecked = spec.holds_copies and not options.get(COPY_UNCHECKED.name)
+        is_private = private_rows(snapshot, with_unchecked=with_unchecked)[rows] & is_read
         private, rows = int(is_private.sum()), rows[~is_private]
     if not len(rows):
-        raise FewshotError("All of these images are private.")
+        raise FewshotError("All of these images are private, or not checked for a private class.")
     words = counted(len(rows), noun)
     predicted = np.count_nonzero(statuses[np.intersect1d(rows, labelled)] == Status.PREDICTED)
     if predicted:
@@ -87,7 +88,9 @@ def _offer_format(spec: Format, snapshot: Snapshot) -> FormatOffer:
         copies=spec.copies,
         merges=spec.merges,
         options=tuple(
-            _offer_option(option, snapshot) for option in spec.options if option.is_useful(snapshot)
+            _offer_option(option, snapshot)
+            for option in spec.options
+            if option.title and option.is_useful(snapshot)
         ),
     )
 

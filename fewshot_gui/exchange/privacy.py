@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.items import Example, ImageStatus, Mark, Mask, Status, is_by_person
 from fewshot_gui.items.paths import file_of
 from fewshot_gui.items.snapshot import Snapshot
@@ -18,9 +18,9 @@ def has_private_class(snapshot: Snapshot) -> bool:
 
 COPY_UNCHECKED = Option(
     "copy_unchecked",
-    "Also copy unchecked images, in which the model may have missed a private class",
     "also copy unchecked images, in which the model may have missed a private class",
     bool,
+    title="Also copy unchecked images, in which the model may have missed a private class",
     is_useful=has_private_class,
 )
 
@@ -83,7 +83,7 @@ def _with_whole_clips(snapshot: Snapshot, files: Mask) -> Mask:
     return files | np.isin(clips, clips[files & (clips >= 0)])
 
 
-def private_rows(snapshot: Snapshot, *, with_unchecked: bool = False) -> Mask:
+def private_rows(snapshot: Snapshot, *, with_unchecked: bool) -> Mask:
     """Return which rows are of private files. The crop of one object may show part of a private one."""
     files = private_files(snapshot)
     if with_unchecked:

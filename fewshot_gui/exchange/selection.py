@@ -1,14 +1,15 @@
 """The images that an export takes, as the rows that every format writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option, Options
 from fewshot_gui.exchange.privacy import (
     COPY_UNCHECKED,
     has_private_class,
@@ -43,22 +44,6 @@ from fewshot_gui.project.snapshot import take_snapshot
 
 CHANGED = "the file has changed since it was labelled; look at it, and confirm its label again"
 MISSING = "the file is missing"
-
-
-class Options(NamedTuple):
-    """The user's choices, as `export` describes them."""
-
-    include: str
-    min_confidence: float | None
-    links: bool
-    val_fraction: float | None  # None leaves it to the format
-    keep_subfolders: bool
-    own: Mapping[str, Any]  # the values that were given for the format's own options
-    level: str = "class"
-
-    @property
-    def has_guesses(self) -> bool:
-        return self.include in ("predicted", "all")
 
 
 class Label(NamedTuple):
@@ -195,7 +180,7 @@ class Selection:
         self.count = len(self.rows)
         self.missing = int((self.snapshot.predictions.status[self.rows] == Status.MISSING).sum())
 
-    def count_private(self, files: Rows) -> None:
+    def count_private(self, files: NDArray[np.integer]) -> None:
         """Count the private and the unchecked among the files that were chosen."""
         self.private = int(self.private_files[files].sum())
         self.unchecked = int(self._unchecked_files[files].sum())

@@ -4,13 +4,14 @@ import contextlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.manifest import holds_only_an_export
+from fewshot_gui.exchange.manifest import Manifest, holds_only_an_export
+from fewshot_gui.exchange.selection import ExportedImage
 from fewshot_gui.filesystem import long_path, require_closed, scratch_folder
 from fewshot_gui.images import is_image_name
 from fewshot_gui.project import SUFFIX
@@ -26,6 +27,16 @@ class Staged:
     path: Path
     target: Path
     replaces: bool = False  # an earlier export
+    manifest: Manifest = field(default_factory=Manifest)  # a folder gets it once the format has written
+
+    def list_file(self, name: str, image: ExportedImage) -> None:
+        """Note which image a file stands for, and how far its labels, outlines and boxes are a person's."""
+        self.manifest.images[name] = image.path
+        self.manifest.labels[name] = [(label.name, label.status) for label in image.labels]
+        if any(label.outline for label in image.labels):
+            self.manifest.outlines[name] = [label.outline_status for label in image.labels]
+        if any(image.size) and not image.is_done:
+            self.manifest.unfinished.append(name)
 
 
 Stage = Callable[[Path, Path, bool], contextlib.AbstractContextManager[Staged]]
@@ -48,11 +59,12 @@ def stage_file(target: Path, images: Path, overwrite: bool) -> Iterator[Staged]:
 
     check()
     with _scratch(target.parent) as scratch:
-        yield Staged(scratch / "new", target, target.exists())
-        with (scratch / "new").open("r+b") as file:
+        new = scratch / f"new{target.suffix}"
+        yield Staged(new, target, target.exists())
+        with new.open("r+b") as file:
             os.fsync(file.fileno())
         check()  # a long export gives others time to take the name
-        (scratch / "new").replace(long_path(target))
+        new.replace(long_path(target))
 
 
 @contextlib.contextmanager
@@ -72,14 +84,18 @@ def stage_folder(target: Path, images: Path, overwrite: bool) -> Iterator[Staged
 
     check()
     with _scratch(target.parent) as scratch:
-        (scratch / "new").mkdir()
-        yield Staged(scratch / "new", target, target.exists() and any(target.iterdir()))
+        new = scratch / "new"
+        new.mkdir()
+        staged = Staged(new, target, target.exists() and any(target.iterdir()))
+        yield staged
+        staged.manifest.list_others(new)
+        staged.manifest.write(new)
         check()
         # Renaming an empty folder away would strand a shell that is in it.
         if target.exists() and not any(target.iterdir()):
-            _move_all([(path, target / path.name) for path in (scratch / "new").iterdir()], scratch)
+            _move_all([(path, target / path.name) for path in new.iterdir()], scratch)
         else:
-            _move_all([(scratch / "new", target)], scratch)
+            _move_all([(new, target)], scratch)
 
 
 @contextlib.contextmanager

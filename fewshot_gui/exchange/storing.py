@@ -6,11 +6,7 @@ from contextlib import suppress
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.conflicts import KEPT_ADVICE, ConflictRule, Policy
 from fewshot_gui.exchange.matched import ANSWERS, MatchedLabels
-from fewshot_gui.exchange.reading.annotations import (
-    SEARCHED,
-    TAGGED,
-    Annotation,
-)
+from fewshot_gui.exchange.reading.annotations import SEARCHED, TAGGED, Annotation
 from fewshot_gui.exchange.reading.matching import NoMatch
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import ACCEPTED, CONFIRMED, PREDICTED, REJECTED, Box, counted

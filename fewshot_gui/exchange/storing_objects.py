@@ -6,12 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from fewshot_gui.exchange.reading.annotations import (
-    DONE,
-    OPEN,
-    SEARCHED,
-    Annotation,
-)
+from fewshot_gui.exchange.reading.annotations import DONE, OPEN, SEARCHED, Annotation
 from fewshot_gui.exchange.storing import LabelImport, detections_among
 from fewshot_gui.items import IMPORT, PREDICTED, Box, Item, Mask
 from fewshot_gui.items.objects import box_array

@@ -1,9 +1,12 @@
 """Users' text in files: names that are not valid Unicode, and cells that look like formulas."""
 
+import codecs
 import csv
 import json
 import re
+import shutil
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 # Leading apostrophes are part of the pattern so that guarding can be undone exactly.
@@ -23,15 +26,22 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_table(path: Path, rows: Iterable[Sequence[object]], texts: Iterable[str], name: Path) -> None:
-    """Write CSV, split by tabs if the file's final `name` says so.
+def write_table(path: Path, rows: Iterable[Sequence[object]], *, for_excel: bool = True) -> None:
+    """Write CSV in UTF-8, split by tabs if the file's name says so.
 
-    Excel misreads UTF-8 that has no byte order mark, so there is one if any of `texts` needs it.
+    Excel misreads all but ASCII without a byte order mark, so a table that holds more gets one.
     """
-    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if name.suffix.lower() == ".tsv" else ",")
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerows(map(escape_formulas, rows))
+    with path.open("rb") as lines:
+        is_ascii = all(map(bytes.isascii, lines))
+    if for_excel and not is_ascii:
+        plain = path.rename(path.with_suffix(".plain"))
+        with plain.open("rb") as source, path.open("wb") as marked:
+            marked.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(source, marked)
+        plain.unlink()
 
 
 def write_json(path: Path, value: object) -> None:
@@ -41,4 +51,4 @@ def write_json(path: Path, value: object) -> None:
 def write_json_lines(path: Path, values: Iterable[object]) -> None:
     """Write JSON Lines in ASCII, which every reader takes whatever its default encoding."""
     with path.open("w", encoding="ascii", newline="\n") as file:
-        file.writelines(json.dumps(value) + "\n" for value in values)
+        file.writelines(json.dumps(value, default=datetime.isoformat) + "\n" for value in values)

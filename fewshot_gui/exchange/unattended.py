@@ -19,6 +19,7 @@ import numpy as np
 from fewshot_gui.errors import FewshotError, explained
 from fewshot_gui.exchange.formats import sorting
 from fewshot_gui.exchange.ledger import LEDGER, Entry, Ledger, table_line
+from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.selection import rounded
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import UnreadableImage, digest, image_files, read_file
@@ -297,8 +298,8 @@ class UnattendedSort:
 
     def _write_manifest(self, ledger: Ledger) -> None:
         """Say which labels are a person's, so that importing the folder takes no guess for an answer."""
-        manifest = self._copies.new_manifest()
-        manifest.unlisted = "predicted"
+        manifest = Manifest(unlisted="predicted")
+        self._copies.name_folders(manifest)
         for entry in ledger.copied():
             assert entry.place
             manifest.images[entry.place] = entry.path

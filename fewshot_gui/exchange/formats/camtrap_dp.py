@@ -15,8 +15,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.clips import as_one_file, by_file, sureness
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import camtrap_dp_reader, survey
-from fewshot_gui.exchange.manifest import Manifest
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.exchange.selection import ExportedImage, Label, Selection, rounded
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import escape_formula, write_json, write_table
@@ -55,15 +54,12 @@ _COLUMNS = {
         classificationMethod classifiedBy classificationTimestamp classificationProbability observationTags
         observationComments""",
 }
-_DETAILS = tuple(
-    replace(option, is_useful=survey.never)
-    for option in (
-        Option("title", "Title", "the title of the study"),
-        Option("contact", "Contact", "the person or organisation to ask about it"),
-        Option("sampling_design", "Design", "how the stations were chosen", choices=SAMPLING_DESIGNS),
-        Option("capture_method", "Trigger", "what set the cameras off", choices=CAPTURE_METHODS),
-        Option("individual_animals", "Individuals", "whether the study tells animals apart", bool),
-    )
+_DETAILS = (
+    Option("title", "the title of the study"),
+    Option("contact", "the person or organisation to ask about it"),
+    Option("sampling_design", "how the stations were chosen", choices=SAMPLING_DESIGNS),
+    Option("capture_method", "what set the cameras off", choices=CAPTURE_METHODS),
+    Option("individual_animals", "whether the study tells animals apart", bool),
 )
 
 Row = dict[str, object]
@@ -105,7 +101,6 @@ def write(selection: Selection, staged: Staged) -> None:
     for name, rows in tables.items():
         _write_rows(staged.path / f"{name}.csv", _COLUMNS[name].split(), rows)
     write_json(staged.path / camtrap_dp_reader.DESCRIPTOR, package.descriptor(seen))
-    Manifest(others=[camtrap_dp_reader.DESCRIPTOR, *(f"{name}.csv" for name in tables)]).write(staged.path)
 
 
 def _require_people_apart(selection: Selection, study: Study, groups: list[str]) -> None:
@@ -120,7 +115,7 @@ def _require_people_apart(selection: Selection, study: Study, groups: list[str])
 
 def _write_rows(file: Path, columns: list[str], rows: Iterable[Row]) -> None:
     cells = ([row.get(column) for column in columns] for row in rows)
-    write_table(file, chain([columns], cells), (), file)
+    write_table(file, chain([columns], cells), for_excel=False)
 
 
 class _CamtrapPackage:

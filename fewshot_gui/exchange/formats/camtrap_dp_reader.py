@@ -10,12 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.reading.annotations import (
-    Annotation,
-    ImageReference,
-    LabelSet,
-    seconds_of,
-)
+from fewshot_gui.exchange.reading.annotations import Annotation, ImageReference, LabelSet, seconds_of
 from fewshot_gui.exchange.reading.boxes import from_corner
 from fewshot_gui.exchange.reading.cells import number_in, text_of
 from fewshot_gui.exchange.reading.matching import Matcher

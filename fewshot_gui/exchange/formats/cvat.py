@@ -5,14 +5,7 @@ from xml.etree.ElementTree import Element
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.reading.annotations import (
-    DONE,
-    OPEN,
-    Annotation,
-    Edges,
-    ImageReference,
-    LabelSet,
-)
+from fewshot_gui.exchange.reading.annotations import DONE, OPEN, Annotation, Edges, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.boxes import (
     around,
     from_centre,

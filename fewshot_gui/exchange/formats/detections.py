@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.format import Format, as_table
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items.clocks import DAY, to_datetime
 from fewshot_gui.items.paths import printable
 from fewshot_gui.project.study import first_names
@@ -19,17 +17,13 @@ MAX_DAYS = 3660
 _CELLS = {NOT_KNOWN: "NA", 0: 0, 1: 1}
 
 
-def write(selection: Selection, staged: Staged) -> None:
+def _rows(selection: Selection) -> Iterator[list[object]]:
     frames = survey.Survey(selection)
     frames.report_problems()
-    if frames.effort.deployments:
-        _require_few_days(frames)
-        _note_silences(selection, frames)
-        texts = [*selection.classes, *frames.effort.stations]
-        write_table(staged.path, _rows(selection, frames), texts, staged.target)
-
-
-def _rows(selection: Selection, frames: survey.Survey) -> Iterator[list[object]]:
+    if not frames.effort.deployments:  # every frame is then left out, which the export reports
+        return
+    _require_few_days(frames)
+    _note_silences(selection, frames)
     stations, periods, sightings = frames.effort.stations, frames.effort.periods, frames.sightings
     days, ever_unchecked = frames.effort.stays.days, np.zeros(len(frames.counted), bool)
     yield ["Species", "Station", *(to_datetime(DAY * day).date() for day in days)]
@@ -83,12 +77,11 @@ def _note_silences(selection: Selection, frames: survey.Survey) -> None:
 FORMAT = Format(
     "Detection matrix",
     "A CSV that says, for each species and station, on which days it was seen",
-    write,
+    as_table(_rows),
     ".csv",
     include="accepted",
     counts_visits=True,
     whole_images_only=True,
-    other_suffixes=(".tsv",),
     options=survey.OPTIONS,
     is_useful=survey.has_sequences,
 )

@@ -1,6 +1,5 @@
 """EcoTaxa's archive: a zip of images and of tables named `ecotaxa*.tsv`, whose second row gives the types."""
 
-import itertools
 import math
 import re
 import zipfile
@@ -13,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.formats.fields import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.cells import text_of
 from fewshot_gui.exchange.reading.references import names_image
@@ -64,7 +63,7 @@ def write(selection: Selection, staged: Staged) -> None:
         f"{kind}_id" for kind in ("acq", "process") if any(name.startswith(kind) for name in fields)
     ]
     header = list(dict.fromkeys([FILE, ID, SAMPLE, CATEGORY, STATUS, _DATE, _TIME, *parent_ids, *fields]))
-    copier, ids = ImageCopier(selection, _SUFFIXES), set[str]()
+    copier, ids = ImageCopier(selection, staged, _SUFFIXES), set[str]()
 
     def rows(archive: zipfile.ZipFile) -> Iterator[list[object]]:
         yield [*header]
@@ -90,10 +89,8 @@ def write(selection: Selection, staged: Staged) -> None:
 
     scratch.mkdir()
     table = scratch / _TABLE
-    # EcoTaxa reads a table without a byte order mark as Latin-1.
-    texts = [*selection.classes, *selection.snapshot.listing.paths, selection.snapshot.folder.name]
     with zipfile.ZipFile(staged.path, "w", strict_timestamps=False) as archive:
-        write_table(table, rows(archive), itertools.chain(texts, metadata.texts()), table)
+        write_table(table, rows(archive))  # without a byte order mark, EcoTaxa would read it as Latin-1
         archive.write(table, _TABLE, zipfile.ZIP_DEFLATED)
 
 

@@ -16,7 +16,7 @@ LABELS = "labels.json"
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    copier = ImageCopier(selection)
+    copier = ImageCopier(selection, staged)
     indices = {name: index for index, name in enumerate(selection.classes)}
     labels: dict[str, object] = {}
     (staged.path / "data").mkdir()
@@ -30,8 +30,6 @@ def write(selection: Selection, staged: Staged) -> None:
         else:
             labels[file.stem] = targets[0] if targets else None
     write_json(staged.path / LABELS, {"classes": selection.classes, "labels": labels})
-    copier.manifest.others = [LABELS]
-    copier.manifest.write(staged.path)
 
 
 def _target(label: Label, index: int) -> object:

@@ -31,20 +31,19 @@ from fewshot_gui.locations import folder_name
 def write(selection: Selection, staged: Staged) -> None:
     held_out = validation_rows(selection)
     folders, unsure = class_folder_names(selection.classes)
-    copier = ImageCopier(selection)
+    copier = ImageCopier(selection, staged)
     for image in selection:
         if not image.label:  # beside the splits, where no loader takes it for a class
             folder = staged.path / unsure
-            copier.manifest.unsure = unsure
+            staged.manifest.unsure = unsure
         elif held_out:
             folder = staged.path / ("val" if image.row in held_out else "train") / folders[image.label]
         else:
             folder = staged.path / folders[image.label]
         copier.copy(image, folder)
-    if copier.manifest.unsure:
+    if staged.manifest.unsure:
         selection.add_note(f"those without a label are in the folder {unsure}")
-    copier.manifest.classes = {folder: name for name, folder in folders.items()}
-    copier.manifest.write(staged.path)
+    staged.manifest.classes = {folder: name for name, folder in folders.items()}
 
 
 def detect(source: Source) -> bool:

@@ -2,7 +2,6 @@
 
 from fewshot_gui.exchange.boxed import has_outlines, outlined_files
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.exchange.text import write_json
@@ -11,7 +10,7 @@ from fewshot_gui.items.outline import Outline
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    manifest, images = Manifest(audits=selection.audits()), outlined_files(selection)
+    images = outlined_files(selection)
     colours = {entry.name: list(bytes.fromhex(entry.colour[1:])) for entry in selection.snapshot.classes}
     measurements, items = selection.pipeline.metadata.measurements, selection.pipeline.images.items
     columns = [measurements.column(name) for name in measurements.names()] if measurements else []
@@ -33,8 +32,7 @@ def write(selection: Selection, staged: Staged) -> None:
                 {"type": "Feature", "geometry": _geometry(label.outline.outline), "properties": properties}
             )
         write_json(staged.path / f"{stem}.geojson", {"type": "FeatureCollection", "features": features})
-        manifest.images[f"{stem}.geojson"] = image.path
-    manifest.write(staged.path)
+        staged.list_file(f"{stem}.geojson", image)
 
 
 def _geometry(outline: Outline) -> dict[str, object]:

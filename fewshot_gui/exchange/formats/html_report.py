@@ -11,8 +11,7 @@ import numpy as np
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats.count_intervals import count_table
-from fewshot_gui.exchange.formats.counts import count_by_subfolder
+from fewshot_gui.exchange.formats.counts import count_by_subfolder, count_table
 from fewshot_gui.exchange.formats.shares import BY, share_table
 from fewshot_gui.exchange.formats.survey import Survey
 from fewshot_gui.exchange.selection import Selection

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.formats import csv_table, json_lines
+from fewshot_gui.exchange.formats import label_table
+from fewshot_gui.exchange.formats.fields import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.formats.folders import folders_of
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import LabelSet
 from fewshot_gui.exchange.reading.columns import LABEL_NAMES
 from fewshot_gui.exchange.reading.source import Source, read_lines
@@ -34,7 +34,7 @@ _ROBOFLOW_TABLE = "_classes.csv"  # the same layout, with a tick column for each
 
 def write(selection: Selection, staged: Staged) -> None:
     held_out = validation_rows(selection)
-    copier, metadata = ImageCopier(selection), ExportedMetadata(selection)
+    copier, metadata = ImageCopier(selection, staged), ExportedMetadata(selection)
     columns = metadata.names
     if not selection.option(FILE_METADATA):
         columns = [name for name in columns if not _POSITION.search(name.lower())]
@@ -67,8 +67,6 @@ def write(selection: Selection, staged: Staged) -> None:
         records[folder].append(record)
     for folder, split in records.items():
         write_json_lines(folder / _METADATA, split)
-    copier.manifest.others = [_METADATA]
-    copier.manifest.write(staged.path)
 
 
 def _as_text(value: str) -> str:
@@ -97,7 +95,7 @@ def read(source: Source) -> LabelSet:
             path, *classes = read_csv(file, source.matcher).header
             ticks = tuple(name for name in classes if name != "Unlabeled")
             table = replace(table, layout=Layout(path, ticks))
-        part = json_lines.read(table) if table.is_json else csv_table.read(table)
+        part = label_table.read_records(table) if table.is_json else label_table.read_spreadsheet(table)
         annotations = []
         for annotation in part.annotations:
             name = annotation.image.path.strip()

@@ -11,7 +11,6 @@ from PIL import Image
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.boxed import has_outlines, outlined_files
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.manifest import Manifest
 from fewshot_gui.exchange.reading.annotations import DONE, OPEN, Annotation, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.boxes import from_corner
 from fewshot_gui.exchange.reading.source import Source
@@ -32,7 +31,6 @@ _MOST_OBJECTS = 2**16 - 1
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    manifest = Manifest(others=[_TABLE], audits=selection.audits())
     rows: list[list[object]] = [["file", "number", "image", "label", "status", "outline"]]
     for image, stem in outlined_files(selection):
         name = f"{stem}_masks.png"
@@ -46,13 +44,8 @@ def write(selection: Selection, staged: Staged) -> None:
         Image.fromarray(numbers).save(staged.path / name)
         for number, label in enumerate(image.labels, 1):
             rows.append([name, number, image.path, label.name, label.status, label.outline_status])
-        manifest.images[name] = image.path
-        manifest.labels[name] = [(label.name, label.status) for label in image.labels]
-        manifest.outlines[name] = [label.outline_status for label in image.labels]
-        if not image.is_done:
-            manifest.unfinished.append(name)
-    write_table(staged.path / _TABLE, rows, [*selection.classes, *manifest.images.values()], Path(_TABLE))
-    manifest.write(staged.path)
+        staged.list_file(name, image)
+    write_table(staged.path / _TABLE, rows)
 
 
 def detect(source: Source) -> bool:
@@ -60,7 +53,7 @@ def detect(source: Source) -> bool:
     paths = _label_images(source) if source.objects and source.is_folder else []
     if not paths or source.files(".xml") or source.files(".json"):
         return False
-    if paths[0] in source.manifest.outlines:
+    if paths[0] in source.manifest.images:
         return True
     numbers = _read_numbers(source.folder / paths[0])
     is_flat = numbers is not None and (numbers[:, 1:] == numbers[:, :-1]).sum() > _FLAT_SHARE * numbers.size

@@ -9,8 +9,7 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.manifest import Manifest
-from fewshot_gui.exchange.metadata_columns import FILE_METADATA, ExportedMetadata
+from fewshot_gui.exchange.formats.fields import FILE_METADATA, ExportedMetadata
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     Annotation,
@@ -47,7 +46,6 @@ def write(selection: Selection, staged: Staged) -> None:
         ElementTree.SubElement(choices, "Choice", value=name)
     ElementTree.indent(view)
     (staged.path / _CONFIG).write_bytes(ElementTree.tostring(view) + b"\n")
-    Manifest(others=[TASKS, _CONFIG], audits=selection.audits()).write(staged.path)
 
 
 def _task(image: ExportedImage, selection: Selection, metadata: ExportedMetadata) -> dict[str, object]:

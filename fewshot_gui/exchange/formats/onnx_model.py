@@ -7,7 +7,7 @@ import numpy as np
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.model_report import TITLE, model_report
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.splitting import validation_rows
 from fewshot_gui.exchange.staging import Staged, stage_file
@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 
 ALL_LABELS = Option(
     "all_labels",
-    "Also learn from the validation split that was exported",
     "also learn from the validation split that was exported, which then cannot score the model",
     bool,
+    title="Also learn from the validation split that was exported",
 )
 BATCHES = Option(
     "batches",
-    "Take a batch of images",
     "take a batch of images of one size, and give each output a first axis for them",
     bool,
+    title="Take a batch of images",
 )
 
 

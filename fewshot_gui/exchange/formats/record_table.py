@@ -5,11 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.format import Format, as_table
 from fewshot_gui.exchange.formats import survey
 from fewshot_gui.exchange.selection import Selection, rounded
-from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items import Mark, counted, is_guess
 from fewshot_gui.items.clocks import to_datetime
 from fewshot_gui.items.paths import stored_file
@@ -22,18 +20,6 @@ _COLUMNS = (
 )
 
 
-def write(selection: Selection, staged: Staged) -> None:
-    fields = list(values_in_use(selection.pipeline.store.state))
-    rows = list(_rows(selection, survey.Survey(selection), fields))
-    taken = {name.casefold() for name in _COLUMNS}
-    header: list[object] = [
-        *_COLUMNS,
-        *(f"metadata_{name}" if name.casefold() in taken else name for name in fields),
-    ]
-    texts = (cell for row in [header, *rows] for cell in row if isinstance(cell, str))
-    write_table(staged.path, [header, *rows], texts, staged.target)
-
-
 def round_as_r(number: float) -> float:
     """Return a number to one decimal as R 4 gives it: the nearer candidate, or the even one of a tie."""
     tenths = math.floor(number * 10)
@@ -43,7 +29,14 @@ def round_as_r(number: float) -> float:
     return lower if number - lower < upper - number else upper
 
 
-def _rows(selection: Selection, frames: survey.Survey, fields: list[str]) -> Iterator[list[object]]:
+def _rows(selection: Selection) -> Iterator[list[object]]:
+    fields, taken = (
+        list(values_in_use(selection.pipeline.store.state)),
+        {name.casefold() for name in _COLUMNS},
+    )
+    yield [*_COLUMNS, *(f"metadata_{name}" if name.casefold() in taken else name for name in fields)]
+
+    frames = survey.Survey(selection)
     sightings, snapshot, records = frames.sightings, selection.snapshot, frames.records()
     total, unchecked = len(records.first), int(is_guess(sightings.marks[records.first]).sum())
     note = counted(total, "record")
@@ -81,12 +74,11 @@ def _rows(selection: Selection, frames: survey.Survey, fields: list[str]) -> Ite
 FORMAT = Format(
     "Record table",
     "A CSV of the independent records of each species at each station, as camtrapR makes it",
-    write,
+    as_table(_rows),
     ".csv",
     include="all",
     counts_visits=True,
     whole_images_only=True,
-    other_suffixes=(".tsv",),
     options=(survey.INDEPENDENCE, survey.COMPARED_TO, *survey.OPTIONS),
     is_useful=survey.has_sequences,
 )

@@ -1,31 +1,31 @@
 """Each class's share of the folder or of its parts, with its 95% interval and what it rests on."""
 
-from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.option import Option
+from collections.abc import Iterator
+
+from fewshot_gui.exchange.format import Format, as_table
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.exchange.selection import Selection
-from fewshot_gui.exchange.staging import Staged
-from fewshot_gui.exchange.text import write_table
 from fewshot_gui.items.shares import Share, ShareTable
 from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.shares import Level, estimate_shares
 
 BY = Option(
     "by",
-    "Shares by",
     "give shares for each subfolder (folder), or for each value of a column of metadata",
+    title="Shares by",
     proposals=lambda snapshot: list(dict.fromkeys(["folder", *snapshot.metadata])),
 )
 COUNTING = Option(
     "counting",
-    "The images are a sample of something larger",
     "widen the intervals by the counting error, so that they are about the source of the images",
     bool,
-    False,
+    title="The images are a sample of something larger",
+    default=False,
 )
 VOLUME = Option(
     "volume",
-    "Count per",
     "give concentrations: each count divided by this column, which has one value in each group",
+    title="Count per",
     proposals=lambda snapshot: snapshot.metadata,
     is_useful=lambda snapshot: bool(snapshot.metadata),
 )
@@ -38,19 +38,18 @@ def share_table(selection: Selection) -> ShareTable:
     return estimate_shares(selection.pipeline, selection.option(BY), level, selection.report, public)
 
 
-def write(selection: Selection, staged: Staged) -> None:
+def _rows(selection: Selection) -> Iterator[list[object]]:
     by, counting, volume = selection.option(BY), selection.option(COUNTING), selection.option(VOLUME)
     measure = measure_source(selection.pipeline, by, counting=counting, volume=volume)
     of_images = share_table(selection)
     table = measure(of_images)
     figure = "share" if volume is None else "concentration"
-    rows: list[list[object]] = [["group", "label", figure, "low", "high", "images", "confirmed", "status"]]
+    yield ["group", "label", figure, "low", "high", "images", "confirmed", "status"]
     for share, labelled in zip(table, of_images, strict=True):
         numbers = [
             None if number is None else f"{number:.8f}" for number in (share.share, share.low, share.high)
         ]
-        rows.append([share.group, share.label, *numbers, share.images, share.confirmed, _status(labelled)])
-    write_table(staged.path, rows, [*table.labels, *filter(None, table.groups)], staged.target)
+        yield [share.group, share.label, *numbers, share.images, share.confirmed, _status(labelled)]
     if table.unjudged:
         selection.add_note(f"{table.unjudged:,} not counted, because the model has not judged them")
 
@@ -64,11 +63,10 @@ def _status(share: Share) -> str:
 FORMAT = Format(
     "Shares",
     "A CSV of each class's share, with a 95% interval if you have labelled a random sample",
-    write,
+    as_table(_rows),
     ".csv",
     include=None,
     has_levels=True,
     reads_first=True,
-    other_suffixes=(".tsv",),
     options=(BY, COUNTING, VOLUME),
 )

@@ -10,7 +10,7 @@ from fewshot_gui.exchange.clips import whole_files
 from fewshot_gui.exchange.copying import UniqueNames, link_to
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
-from fewshot_gui.exchange.selection import MISSING, Label, Selection
+from fewshot_gui.exchange.selection import MISSING, Selection
 from fewshot_gui.exchange.staging import Staged
 from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import LeftOut, image_files
@@ -30,15 +30,16 @@ def class_folder_names(classes: Sequence[str]) -> tuple[dict[str, str], str]:
 
 
 class SortedFolder:
-    """A folder that files are sorted into, one at a time. Its manifest says which labels are a person's."""
+    """A folder that files are sorted into, one at a time."""
 
     def __init__(self, root: Path, classes: Sequence[str], *, links: bool = False) -> None:
         self._root, self._links = root, links
         self._folders, self._unsure = class_folder_names(classes)
-        self.manifest = self.new_manifest()
 
-    def new_manifest(self) -> Manifest:
-        return Manifest({folder: name for name, folder in self._folders.items()}, unsure=self._unsure)
+    def name_folders(self, manifest: Manifest) -> None:
+        """Tell a manifest which class each folder stands for."""
+        manifest.classes = {folder: name for name, folder in self._folders.items()}
+        manifest.unsure = self._unsure
 
     def folders_of(self, classes: Sequence[str]) -> list[str]:
         return [self._folders[name] for name in classes if name in self._folders] or [self._unsure]
@@ -63,17 +64,11 @@ class SortedFolder:
                     shutil.copy2(long_path(original), draft)
                     draft.replace(parent / original.name)
 
-    def add(self, file: Path, path: str, labels: Sequence[Label]) -> None:
-        """Copy an image, and list it in the manifest."""
-        self.copy(file, path, [label.name for label in labels])
-        self.manifest.images[path] = path
-        self.manifest.others += [original.name for original in image_files(file)[1:]]
-        self.manifest.labels[path] = [(label.name, label.status) for label in labels]
-
 
 def write(selection: Selection, staged: Staged) -> None:
     snapshot = selection.snapshot
     folder = SortedFolder(staged.path, selection.classes, links=selection.options.links)
+    folder.name_folders(staged.manifest)
     selection.take(np.arange(len(snapshot.listing.paths)))
     # The label of a changed file is about another picture.
     images = list(whole_files(selection))
@@ -94,13 +89,13 @@ def write(selection: Selection, staged: Staged) -> None:
         if problem:
             selection.left_out.append(LeftOut(path, problem))
             continue
-        folder.add(snapshot.folder / path, path, labels)
+        folder.copy(snapshot.folder / path, path, [label.name for label in labels])
+        staged.manifest.images[path] = path
+        staged.manifest.labels[path] = [(label.name, label.status) for label in labels]
         if not labels:
             unsure += 1
     if unsure:
-        selection.add_note(f"{unsure:,} in the folder {folder.manifest.unsure}")
-    folder.manifest.audits = selection.audits()
-    folder.manifest.write(staged.path)
+        selection.add_note(f"{unsure:,} in the folder {staged.manifest.unsure}")
 
 
 def why_not_copied(file: Path) -> str | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.formats.study_tables import read_deployments, read_taxa
-from fewshot_gui.exchange.option import Option
+from fewshot_gui.exchange.options import Option
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Mark, Mask, Status, counted, is_by_person, is_guess
@@ -20,12 +20,7 @@ from fewshot_gui.items.predictions import ALL
 from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.stations import Stations
-from fewshot_gui.project.camera_traps import (
-    FrameClocks,
-    group_into_sequences,
-    shift_clocks,
-    trap_settings,
-)
+from fewshot_gui.project.camera_traps import FrameClocks, group_into_sequences, shift_clocks, trap_settings
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.study import Study, first_names
 from fewshot_gui.sequences.effort import NO_PERIOD
@@ -36,34 +31,20 @@ def has_sequences(snapshot: Snapshot) -> bool:
     return snapshot.kind.has_sequences
 
 
-def never(_: Snapshot) -> bool:
-    """Hide an option that stands in for a setting of the project. The window changes the setting itself."""
-    return False
-
-
-GAP = Option("gap", "Gap", "the longest pause within a sequence", float, unit="seconds", is_useful=never)
-STATION = Option("station", "Station", "a metadata column, or how deep the folders are", is_useful=never)
-SHIFT = Option("shift", "Shift", "correct clocks, as in 'north=+1h; south=-2d 30m'", is_useful=never)
-EMPTY = Option("empty", "Empty", "the class that means that nothing is there", is_useful=never)
-STATIONS = Option(
-    "stations", "Stations", "a table of station, latitude, longitude, start and end", Path, is_useful=never
-)
-TIME_ZONE = Option("time_zone", "Time zone", "that of the cameras' clocks, as in UTC-8", is_useful=never)
-SPECIES = Option("species", "Species", "a table of class and scientific name", Path, is_useful=never)
+GAP = Option("gap", "the longest pause within a sequence", float, unit="seconds")
+STATION = Option("station", "a metadata column, or how deep the folders are")
+SHIFT = Option("shift", "correct clocks, as in 'north=+1h; south=-2d 30m'")
+EMPTY = Option("empty", "the class that means that nothing is there")
+STATIONS = Option("stations", "a table of station, latitude, longitude, start and end", Path)
+TIME_ZONE = Option("time_zone", "that of the cameras' clocks, as in UTC-8")
+SPECIES = Option("species", "a table of class and scientific name", Path)
 INDEPENDENCE = Option(
-    "independence",
-    "Independent after",
-    "the least time between two records of a species at a station",
-    float,
-    unit="minutes",
-    is_useful=never,
+    "independence", "the least time between two records of a species at a station", float, unit="minutes"
 )
 COMPARED_TO = Option(
     "compared_to",
-    "Counted from",
     "what that time is counted from",
     choices={"lastIndependentRecord": "The last independent record", "lastRecord": "The last record"},
-    is_useful=never,
 )
 OPTIONS = (STATION, SHIFT, EMPTY, STATIONS, TIME_ZONE)
 

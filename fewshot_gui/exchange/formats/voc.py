@@ -27,7 +27,7 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def write(selection: Selection, staged: Staged) -> None:
-    copier = ImageCopier(selection, {"JPEG": (".jpg",)})  # loaders open no other name
+    copier = ImageCopier(selection, staged, {"JPEG": (".jpg",)})  # loaders open no other name
     annotations, lists = staged.path / "Annotations", staged.path / "ImageSets" / "Main"
     annotations.mkdir()
     lists.mkdir(parents=True)
@@ -37,14 +37,11 @@ def write(selection: Selection, staged: Staged) -> None:
         (annotations / f"{copy.stem}.xml").write_bytes(
             ElementTree.tostring(_annotation(image, copy), "utf-8")
         )
-        copier.manifest.others.append(f"{copy.stem}.xml")
         stems[split].append(copy.stem)
         if split != "unfinished":
             stems["trainval"].append(copy.stem)
     for split, listed in stems.items():
         (lists / f"{split}.txt").write_text("".join(f"{stem}\n" for stem in listed), "utf-8", newline="\n")
-        copier.manifest.others.append(f"{split}.txt")
-    copier.manifest.write(staged.path)
 
 
 def _annotation(image: ExportedImage, copy: Path) -> Element:

@@ -12,13 +12,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_objects, has_outlines
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
-from fewshot_gui.exchange.reading.annotations import (
-    DONE,
-    OPEN,
-    Annotation,
-    ImageReference,
-    LabelSet,
-)
+from fewshot_gui.exchange.reading.annotations import DONE, OPEN, Annotation, ImageReference, LabelSet
 from fewshot_gui.exchange.reading.boxes import Copies, around, from_centre, numbers, without_mere_boxes
 from fewshot_gui.exchange.reading.source import Source, read_lines, read_text
 from fewshot_gui.exchange.selection import Label, Selection
@@ -52,18 +46,15 @@ class Line(NamedTuple):
 
 
 def write(selection: Selection, staged: Staged, *, outlined: bool = False) -> None:
-    copier, root = ImageCopier(selection), staged.path
+    copier, root = ImageCopier(selection, staged), staged.path
     indices = {name: index for index, name in enumerate(selection.classes)}
     folders = {split: root / "images" / split for split in SPLITS}
     copies = copy_boxed_images(selection, copier, folders, outlined=outlined, default_fraction=_VAL_FRACTION)
     for image, split, copy in copies:
         lines = [f"{indices[label.name]} {_shares(label)}\n" for label in image.labels]
-        if outlined:
-            copier.manifest.outlines[copy.name] = [label.outline_status for label in image.labels]
         file = root / "labels" / split / f"{copy.stem}.txt"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("".join(lines), newline="\n")
-        copier.manifest.others.append(file.name)
     settings = {"train": "images/train", "val": "images/val", "names": dict(enumerate(indices))}
     if selection.options.val_fraction == 0:
         settings["val"] = "images/train"  # Ultralytics requires one
@@ -79,8 +70,6 @@ def write(selection: Selection, staged: Staged, *, outlined: bool = False) -> No
     (root / "data.yaml").write_bytes(
         yaml.safe_dump(settings, encoding="utf-8", allow_unicode=True, sort_keys=False)
     )
-    copier.manifest.others.append("data.yaml")
-    copier.manifest.write(root)
 
 
 def _shares(label: Label) -> str:

@@ -1,25 +1,41 @@
-"""An option that only some export formats take. One record gives the keyword, the flag and the field."""
+"""The user's choices for an export, and the options that only some formats take."""
 
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fewshot_gui.arguments import require_type
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.snapshot import Snapshot
 
 
+class Options(NamedTuple):
+    """The user's choices, as `export` describes them."""
+
+    include: str
+    min_confidence: float | None
+    links: bool
+    val_fraction: float | None  # None leaves it to the format
+    keep_subfolders: bool
+    own: Mapping[str, Any]  # the values that were given for the format's own options
+    level: str = "class"
+
+    @property
+    def has_guesses(self) -> bool:
+        return self.include in ("predicted", "all")
+
+
 @dataclass(frozen=True, eq=False)
 class Option:
-    """A format lists its options, and reads them with `Selection.option`."""
+    """One record gives the keyword, the flag and the field. A format reads it with `Selection.option`."""
 
     name: str  # the keyword of `export`; with dashes, the flag
-    title: str  # in the window
     help: str
     kind: type[str | float | bool | Path] = str  # a number is never negative
+    title: str = ""  # in the window, which has no field for an option that stands in for a setting
     default: Any = None
     unit: str = ""  # of a number
     choices: Mapping[str, str] | None = None  # the only values, each with its title
