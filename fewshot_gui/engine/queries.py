@@ -17,11 +17,19 @@ from fewshot_gui.items.imported import Layout, Preview
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.items.trials import Adaptation
 from fewshot_gui.progress import Progress, Report, ignore
-from fewshot_gui.project import Project, image_sampling, inspection_views, sampling
+from fewshot_gui.project import Project, image_sampling, sampling
 from fewshot_gui.project.edits import auditing, checking
 from fewshot_gui.project.edits.adapting import AdaptationRun
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.queries import camera_traps, comparing, lookups, outlining, similarity, verifying
+from fewshot_gui.project.queries import (
+    camera_traps,
+    comparing,
+    lookups,
+    outlining,
+    plots,
+    reviewing,
+    verifying,
+)
 from fewshot_gui.project.queries.counting import measure_source
 from fewshot_gui.project.queries.counts import ObjectCounts, suggest_images
 from fewshot_gui.project.queries.plots import Plots
@@ -134,9 +142,9 @@ def _author_name(pipeline: Pipeline, new_name: str | None = None) -> str | None:
 suspects = _job_on(_review, Review.suspects)
 groups = _job_on(_review, Review.groups)
 search = _job_on(_review, Review.search)
-largest_repeats = _job_on(Pipeline.results, similarity.largest_repeats)
-similar = _job_on(Pipeline.results, similarity.most_similar)
-side_by_side = _job_on(Pipeline.results, similarity.side_by_side)
+largest_repeats = _job_on(Pipeline.results, reviewing.largest_repeats)
+similar = _job_on(Pipeline.results, reviewing.most_similar)
+side_by_side = _job_on(Pipeline.results, reviewing.side_by_side)
 next_questions = query(verifying.next_questions)
 single_questions = query(verifying.single_questions)
 audits = query(auditing.history)
@@ -152,7 +160,7 @@ rows_within = _job_on(_plots, Plots.within)
 matrix = _job_on(_plots, Plots.matrix)
 rows_between = _job_on(_plots, Plots.between)
 heat_map = _job_on(_plots, Plots.heat)
-odd_patches = _job_on(Pipeline.results, inspection_views.odd_patches)
+odd_patches = _job_on(Pipeline.results, plots.odd_patches)
 estimate_shares = job(_estimate_shares)
 estimate_counts = job(_estimate_counts)
 

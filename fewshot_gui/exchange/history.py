@@ -6,8 +6,8 @@ from collections import defaultdict
 from fewshot_gui.items import IMPORT, Answer, Box, Class
 from fewshot_gui.items.objects import DeletedBox, Done, DrawnBox
 from fewshot_gui.items.outline import DrawnOutline, Outline
+from fewshot_gui.storage.state import Record
 from fewshot_gui.storage.store import Store
-from fewshot_gui.storage.tables import Record
 
 _FIRST_UNUSED_ID = 2**32
 

@@ -15,6 +15,7 @@ from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
 from fewshot_gui.project.targets import Source, Sources, Target, Targets, each_source, has_changed
 from fewshot_gui.storage.edit import Edit
+from fewshot_gui.storage.state import State
 
 AnyPath = str | os.PathLike[str]
 
@@ -29,6 +30,12 @@ class ProjectBase:
     @property
     def _items(self) -> ItemTable:
         return self.pipeline.images.items
+
+    @property
+    def _state(self) -> State:
+        """The project file's state, with what other windows and commands have written to it."""
+        self.pipeline.sync()
+        return self.pipeline.store.state
 
     @property
     def folder(self) -> Path:

@@ -29,25 +29,6 @@ from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store
 
 
-def trap_settings(state: State) -> TrapSettings:
-    stored = state.settings
-    return TrapSettings(
-        stored.sequence_gap,
-        stored.station,
-        stored.independence,
-        stored.since_last_sighting,
-        stored.clock_shifts,
-    )
-
-
-def store_trap_settings(settings: TrapSettings, edit: Edit) -> None:
-    edit.settings.sequence_gap = settings.gap
-    edit.settings.station = settings.station
-    edit.settings.independence = settings.independence
-    edit.settings.since_last_sighting = settings.since_last_sighting
-    edit.settings.clock_shifts = settings.shifts
-
-
 def shift_clocks(
     settings: TrapSettings, seconds: Mapping[str, float], items: ItemTable, metadata: FolderMetadata
 ) -> TrapSettings:
@@ -193,17 +174,8 @@ def merge_clock_shifts(edit: Edit, theirs: State) -> list[ClockShift]:
         if not any(own.is_for_frames_of(shift) and own.set_at >= shift.set_at for own in mine)
     ]
     kept = [own for own in mine if not any(shift.is_for_frames_of(own) for shift in new)]
-    store_trap_settings(replace(trap_settings(edit.state), shifts=(*kept, *new)), edit)
+    edit.settings.traps = replace(edit.settings.traps, shifts=(*kept, *new))
     return new
-
-
-def turn(edit: Edit, *, on: bool) -> None:
-    """Turn camera traps on or off."""
-    if on and edit.state.objects:
-        raise FewshotError(
-            "This project labels objects, and camera traps label frames. Start another project."
-        )
-    edit.settings.camera_traps = on
 
 
 class FrameGrouper:
@@ -214,7 +186,7 @@ class FrameGrouper:
         self._last: tuple[object, object, Sequences] | None = None
 
     def __call__(self, items: ItemTable) -> Sequences:
-        settings = trap_settings(self._store.state)
+        settings = self._store.state.settings.traps
         metadata = self._metadata() if settings.uses_columns else None
         key = settings.gap, settings.station, settings.shifts, metadata
         if self._last is None or self._last[0] is not items.captured or self._last[1] != key:

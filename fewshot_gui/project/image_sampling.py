@@ -14,7 +14,7 @@ from fewshot_gui.items import ImageStatus, Mark, Mask, Rows
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.sampling import MOST_DRAWN, Contents, Sample
 from fewshot_gui.review.shares import Numbers
-from fewshot_gui.storage.samples import FOUND, add_sample, read_found, read_order, write_found
+from fewshot_gui.storage.draws import FOUND, add_sample, read_found, read_order, write_found
 
 
 class CountedImages:

@@ -16,7 +16,7 @@ from fewshot_gui.items.questions import SAMPLE_ROUND
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.review.shares import Numbers, counted, expected_width
-from fewshot_gui.storage.samples import add_sample, put_sample, read_order
+from fewshot_gui.storage.draws import add_sample, put_sample, read_order
 from fewshot_gui.storage.settings import StoredSample
 
 MOST_DRAWN = 100_000

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
+from fewshot_gui.items.summaries import InspectionSummary
 from fewshot_gui.methods import method_card
 from fewshot_gui.progress import Progress
 from fewshot_gui.project.features import features_in_use
-from fewshot_gui.project.inspection_views import summarise
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.preparation import ADAPTING, SHARPENING
 from fewshot_gui.project.results import Results
@@ -76,10 +78,22 @@ def take_snapshot(pipeline: Pipeline) -> Snapshot:
         unreadable=dict(images.items.errors),
         unknown_above=results.unknown_above,
         default_unknown_above=results.default_unknown_above,
-        inspection=summarise(results),
+        inspection=_inspection_summary(results),
         edited=images.answers.edited,
         replaced=_former_classes(results, images.answers.replaced),
         reading=embedding_status(pipeline),
         undo=store.next_title(back=True),
         redo=store.next_title(back=False),
     )
+
+
+def _inspection_summary(results: Results) -> InspectionSummary | None:
+    if results.normal_class is None:
+        return None
+    inspection = results.inspection
+    if inspection is None:
+        return InspectionSummary(results.normal_class, results.false_alarms)
+    novelty = inspection.novelty(np.array(list(inspection.examples.defects), np.int64))
+    defects, missed = int(np.count_nonzero(~np.isnan(novelty))), int(np.count_nonzero(novelty <= 1))
+    good = len(inspection.examples.good)
+    return InspectionSummary(results.normal_class, results.false_alarms, good, defects, missed)

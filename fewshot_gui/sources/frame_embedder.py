@@ -24,7 +24,7 @@ from fewshot_gui.items.framing import Framing
 from fewshot_gui.items.objects import Detection
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import change
-from fewshot_gui.sequences.scene import brightened, scene_of, strip_depths
+from fewshot_gui.sequences.change import brightened, scene_of, strip_depths
 from fewshot_gui.sources.frame_plan import FrameBatch, FramePlan, keys_in
 
 T = TypeVar("T")

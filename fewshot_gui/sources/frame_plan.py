@@ -4,7 +4,7 @@ A frame's embedding depends on the other frames of its batch. So its key joins i
 batch, called the context. That is known before any frame is decoded, and outlasts moving the folder.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +17,9 @@ from fewshot_gui.items import FileTable, Rows
 from fewshot_gui.items.file_table import Digests
 from fewshot_gui.items.objects import Detection
 from fewshot_gui.items.sequences import Sequences
-from fewshot_gui.sequences.batches import batches
 
 _SAMPLE = 128  # frames
+MOST_FRAMES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +87,24 @@ def keys_in(context: bytes, digests: Digests) -> Digests:
     """Return the keys of the embeddings that some images have in a context."""
     words = digests.view(np.uint64).reshape(-1, 2) ^ np.frombuffer(context, np.uint64)
     return words.view("V16")[:, 0]
+
+
+def batches(sequences: Sequences, wanted: NDArray[np.bool_]) -> list[Rows]:
+    """Return the wanted rows in batches, each in order of time.
+
+    A station is halved at its longest pauses, so that adding or deleting a frame changes few batches.
+    """
+    rows = sequences.order[wanted[sequences.order]]
+    stations = np.split(rows, np.flatnonzero(np.diff(sequences.station[rows])) + 1) if len(rows) else []
+    return [batch for own in stations for batch in _halve(own, sequences.time)]
+
+
+def _halve(rows: Rows, time: NDArray[np.float64]) -> Iterator[Rows]:
+    if len(rows) <= MOST_FRAMES:
+        yield rows
+        return
+    quarter = len(rows) // 4
+    pauses = np.nan_to_num(np.diff(time[rows[quarter:-quarter]]))
+    cut = quarter + 1 + int(pauses.argmax()) if pauses.any() else len(rows) // 2
+    yield from _halve(rows[:cut], time)
+    yield from _halve(rows[cut:], time)

@@ -24,8 +24,7 @@ from fewshot_gui.items.outline import DrawnOutline, Outline
 from fewshot_gui.storage.author import author_name
 from fewshot_gui.storage.copies import write_copy
 from fewshot_gui.storage.settings import changed_rows
-from fewshot_gui.storage.state import EMPTY_NAMES, State
-from fewshot_gui.storage.tables import Key, Record, key_of
+from fewshot_gui.storage.state import EMPTY_NAMES, Key, Record, State, key_of
 
 Given = tuple[str | None, int | None]
 """Who gave an answer in another project, and when."""

@@ -11,8 +11,7 @@ from fewshot_gui.items import AUDIT, Answer
 from fewshot_gui.items.answers import contradicted
 from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json
 from fewshot_gui.storage.settings import SettingRow
-from fewshot_gui.storage.state import State
-from fewshot_gui.storage.tables import Record
+from fewshot_gui.storage.state import Record, State
 
 _SEVERAL_LABELS = SettingRow("multi_label", "true")
 

@@ -9,8 +9,7 @@ from sqlite3 import Connection
 from fewshot_gui.filesystem import decode_path
 from fewshot_gui.items import Box, Image, Item
 from fewshot_gui.storage.copies import list_copies
-from fewshot_gui.storage.state import LastScan, State
-from fewshot_gui.storage.tables import TABLES, Record, key_of
+from fewshot_gui.storage.state import TABLES, LastScan, Record, State, key_of
 
 _DIGEST_BYTES = 16
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator, TypeAdapter
 
 from fewshot_gui.backbones import Framing
-from fewshot_gui.items.camera_traps import DEFAULT_INDEPENDENCE
+from fewshot_gui.items.camera_traps import DEFAULT_INDEPENDENCE, TrapSettings
 from fewshot_gui.items.clock_shifts import ClockShift
 from fewshot_gui.items.outline import BorderRule
 from fewshot_gui.items.records import FolderLocation
@@ -86,6 +86,18 @@ class ProjectSettings:
     since_last_sighting: bool = False  # whether those count from any sighting, or from the last record
     empty_class: int | None = None
     study: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def traps(self) -> TrapSettings:
+        """The settings that group frames, as one record that checks their ranges."""
+        return TrapSettings(
+            self.sequence_gap, self.station, self.independence, self.since_last_sighting, self.clock_shifts
+        )
+
+    @traps.setter
+    def traps(self, traps: TrapSettings) -> None:
+        self.sequence_gap, self.station, self.clock_shifts = traps.gap, traps.station, traps.shifts
+        self.independence, self.since_last_sighting = traps.independence, traps.since_last_sighting
 
 
 _VALIDATOR = TypeAdapter(ProjectSettings)

@@ -16,8 +16,7 @@ from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.merging import merge_identical
 from fewshot_gui.storage.rows import from_json, read_state, replace_records, to_json, write_images
 from fewshot_gui.storage.settings import ProjectSettings
-from fewshot_gui.storage.state import LastScan, State
-from fewshot_gui.storage.tables import Record
+from fewshot_gui.storage.state import LastScan, Record, State
 
 _log = logging.getLogger(__name__)
 

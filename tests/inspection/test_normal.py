@@ -11,7 +11,7 @@ from fewshot_gui import FewshotError, export
 from fewshot_gui.backbones.onnx_runtime import onnxruntime
 from fewshot_gui.cli import main
 from fewshot_gui.methods.normal import MOST_PATCHES, GoodPatches, InspectedImage, threshold_for
-from fewshot_gui.project.inspection_views import odd_patches
+from fewshot_gui.project.queries.plots import odd_patches
 from tests.inspection.parts import FAULT, GOOD, PAINTED, STAINED, draw_part, parts_project
 from tests.project.plain import snapshot_of, start
 

@@ -6,8 +6,8 @@ from fewshot_gui.items import WHOLE, Box
 from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.items.stations import Stations
 from fewshot_gui.sequences import change
-from fewshot_gui.sequences.batches import MOST_FRAMES, batches
-from fewshot_gui.sequences.scene import scene_of, strip_depths
+from fewshot_gui.sequences.change import scene_of, strip_depths
+from fewshot_gui.sources.frame_plan import MOST_FRAMES, batches
 
 
 def test_a_subject_that_stands_still_is_found_against_other_sequences():

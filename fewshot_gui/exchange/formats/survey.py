@@ -20,7 +20,7 @@ from fewshot_gui.items.predictions import ALL
 from fewshot_gui.items.sequences import Sequences
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.stations import Stations
-from fewshot_gui.project.camera_traps import FrameClocks, group_into_sequences, shift_clocks, trap_settings
+from fewshot_gui.project.camera_traps import FrameClocks, group_into_sequences, shift_clocks
 from fewshot_gui.project.queries.sightings import Sightings, individuals
 from fewshot_gui.project.study import Study, first_names
 from fewshot_gui.sequences.effort import NO_PERIOD
@@ -200,7 +200,7 @@ def group_frames(selection: Selection) -> tuple[TrapSettings, Sequences]:
     pipeline = selection.pipeline
     pipeline.images.read_times(selection.report)
     items, metadata = pipeline.images.items, pipeline.metadata
-    settings = trap_settings(pipeline.store.state)
+    settings = pipeline.store.state.settings.traps
     gap, station = selection.option(GAP), selection.option(STATION)
     independence, compared_to = selection.option(INDEPENDENCE), selection.option(COMPARED_TO)
     if gap is not None:

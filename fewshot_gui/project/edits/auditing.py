@@ -16,7 +16,7 @@ from fewshot_gui.project import sampling
 from fewshot_gui.project.edits.answers import give_answers
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.targets import target_at
-from fewshot_gui.storage.audits import MEMBER, StoredAudit, add_audit, read_audits, read_members, update_audit
+from fewshot_gui.storage.draws import MEMBER, StoredAudit, add_audit, read_audits, read_members, update_audit
 from fewshot_gui.storage.edit import Edit
 
 _EXPECTED_WRONG = 3  # one sitting has enough questions to pass with so many wrong answers

@@ -20,9 +20,6 @@ from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.base import AnyPath, ProjectBase
 from fewshot_gui.project.camera_traps import (
     shift_clocks,
-    store_trap_settings,
-    trap_settings,
-    turn,
 )
 from fewshot_gui.project.edits.answers import OnConflict, RollBack, give_answers
 from fewshot_gui.project.edits.cards import copy_card
@@ -35,8 +32,7 @@ from fewshot_gui.project.visit_fields import store_fields
 class CameraTrapMethods(ProjectBase):
     @property
     def camera_traps(self) -> bool:
-        self.pipeline.sync()
-        return self.pipeline.store.state.camera_traps
+        return self._state.camera_traps
 
     @check_arguments
     def set_camera_traps(
@@ -53,13 +49,17 @@ class CameraTrapMethods(ProjectBase):
         `settings` replaces all but the shifts. `shifts` names the stations as they were before this call.
         """
         with self._edit("Change the camera-trap settings") as edit:
-            if bool(on) != edit.state.camera_traps:
+            if on and edit.state.objects:
+                raise FewshotError(
+                    "This project labels objects, and camera traps label frames. Start another project."
+                )
+            if on != edit.state.camera_traps:
                 edit.title = f"Turn camera traps {'on' if on else 'off'}"
-                turn(edit, on=bool(on))
+                edit.settings.camera_traps = on
             stored = self._shifted(shifts or {})
             if settings and isinstance(settings.station, str):
                 self.pipeline.metadata.column(settings.station)  # raises if there is no such column
-            store_trap_settings(replace(settings or stored, shifts=stored.shifts), edit)
+            edit.settings.traps = replace(settings or stored, shifts=stored.shifts)
             if on:
                 chosen = edit.ensure_class(empty_class or self._empty_name())
                 if empty_class and chosen != edit.state.empty_class:
@@ -75,7 +75,7 @@ class CameraTrapMethods(ProjectBase):
     def set_sequence_gap(self, seconds: float = DEFAULT_GAP) -> None:
         """Set the longest pause between two frames of one sequence."""
         with self._edit("Change the gap between sequences") as edit:
-            store_trap_settings(replace(trap_settings(edit.state), gap=float(seconds)), edit)
+            edit.settings.traps = replace(edit.settings.traps, gap=seconds)
 
     @check_arguments
     def set_stations(self, by: str | int | None = None) -> None:
@@ -83,8 +83,7 @@ class CameraTrapMethods(ProjectBase):
         with self._edit("Change what a station is") as edit:
             if isinstance(by, str):
                 self.pipeline.metadata.column(by)
-            station = by if by is None or isinstance(by, str) else int(by)
-            store_trap_settings(replace(trap_settings(edit.state), station=station), edit)
+            edit.settings.traps = replace(edit.settings.traps, station=by)
 
     @check_arguments
     def shift_clock(self, station: str, seconds: float) -> None:
@@ -94,7 +93,7 @@ class CameraTrapMethods(ProjectBase):
         """
         self._read_times()
         with self._edit(f"Shift the clock of {station}") as edit:
-            store_trap_settings(self._shifted({station: round(float(seconds), 0)}), edit)
+            edit.settings.traps = self._shifted({station: round(seconds, 0)})
 
     @check_arguments
     def set_independence(
@@ -105,10 +104,8 @@ class CameraTrapMethods(ProjectBase):
         It counts from the last record, or with `since_last_sighting` from the species' last frame.
         """
         with self._edit("Change the interval between records") as edit:
-            settings = trap_settings(edit.state)
-            store_trap_settings(
-                replace(settings, independence=float(minutes), since_last_sighting=bool(since_last_sighting)),
-                edit,
+            edit.settings.traps = replace(
+                edit.settings.traps, independence=minutes, since_last_sighting=since_last_sighting
             )
 
     @check_arguments
@@ -139,7 +136,7 @@ class CameraTrapMethods(ProjectBase):
             if name == self._empty_name():
                 raise FewshotError("An empty sequence has no individuals to count.")
             check_count(count)
-            shown = replace(shown, counts=dict.fromkeys(range(len(shown.paths)), int(count)))
+            shown = replace(shown, counts=dict.fromkeys(range(len(shown.paths)), count))
         self.label_sequences(shown, name)
 
     @check_arguments
@@ -152,7 +149,7 @@ class CameraTrapMethods(ProjectBase):
         visits, unreadable = list(shown_visits(shown)), list[str]()
         try:
             with self._edit(f"Label {counted(len(visits), 'sequence')} as {name}") as edit:
-                namer = VisitNamer(edit, self.pipeline.images.items, unreadable.append)
+                namer = VisitNamer(edit, self._items, unreadable.append)
                 conflicts = sum(namer.name(visit, name, replaces=on_conflict != "keep") for visit in visits)
                 if conflicts and on_conflict == "ask" and len(visits) > 1:
                     raise RollBack
@@ -171,7 +168,7 @@ class CameraTrapMethods(ProjectBase):
         self.pipeline.sync()
         confirmed = 0
         with self._edit() as edit:
-            namer = VisitNamer(edit, self.pipeline.images.items, lambda _: None)
+            namer = VisitNamer(edit, self._items, lambda _: None)
             for visit in shown_visits(shown):
                 is_disputed = visit.tile_classes == [self._empty_name()] and not all(
                     visit.marked_empty.values()
@@ -195,7 +192,7 @@ class CameraTrapMethods(ProjectBase):
             return None
         name = self._empty_name() if empty else animal
         with self._edit() as edit:
-            give_answers(edit, self.pipeline.images.items, {name: path}, {})
+            give_answers(edit, self._items, {name: path}, {})
         return name
 
     @check_arguments
@@ -203,9 +200,7 @@ class CameraTrapMethods(ProjectBase):
         """Say how many individuals the sequence that holds a frame shows. `name` is one of its classes."""
         frames = self._paths(self._frames(path))
         with self._edit("Count individuals") as edit:
-            count_individuals(
-                edit, self.pipeline.images.items, frames, None if count is None else int(count), name
-            )
+            count_individuals(edit, self._items, frames, count, name)
 
     @check_arguments
     def set_fields(self, path: AnyPath, fields: Mapping[str, str | None]) -> None:
@@ -238,8 +233,8 @@ class CameraTrapMethods(ProjectBase):
         return copied
 
     def _shifted(self, seconds: Mapping[str, float]) -> TrapSettings:
-        settings = trap_settings(self.pipeline.store.state)
-        return shift_clocks(settings, seconds, self.pipeline.images.items, self.pipeline.metadata)
+        settings = self.pipeline.store.state.settings.traps
+        return shift_clocks(settings, seconds, self._items, self.pipeline.metadata)
 
     def _empty_name(self) -> str:
         empty = self.pipeline.store.state.empty_class
@@ -253,4 +248,4 @@ class CameraTrapMethods(ProjectBase):
 
     def _frames(self, path: AnyPath) -> Rows:
         sequences = self._sequences()
-        return sequences.frames(sequences.number[require_row(self.pipeline.images.items, os.fspath(path))])
+        return sequences.frames(sequences.number[require_row(self._items, os.fspath(path))])

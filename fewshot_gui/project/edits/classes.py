@@ -14,14 +14,12 @@ class ClassMethods(ProjectBase):
     @property
     def classes(self) -> list[str]:
         """The class names, in the order in which the window and the exports list them."""
-        self.pipeline.sync()
-        return [class_.name for class_ in self.pipeline.store.state.ordered_classes()]
+        return [class_.name for class_ in self._state.ordered_classes()]
 
     @property
     def parents(self) -> dict[str, str]:
         """The group of each class that is in one."""
-        self.pipeline.sync()
-        classes = self.pipeline.store.state.ordered_classes()
+        classes = self._state.ordered_classes()
         return {class_.name: class_.parent for class_ in classes if class_.parent}
 
     @check_arguments

@@ -26,8 +26,7 @@ from fewshot_gui.project.targets import Sources, Targets, require_row
 class LabelMethods(ProjectBase):
     @property
     def multi_label(self) -> bool:
-        self.pipeline.sync()
-        return self.pipeline.store.state.multi_label
+        return self._state.multi_label
 
     @check_arguments
     def label(self, paths: Sources, name: str, *, box: Sequence[float] | None = None) -> None:

@@ -38,8 +38,7 @@ class MetadataMethods(ProjectBase):
     @property
     def features(self) -> list[str]:
         """The columns that the classifier uses beside the images."""
-        self.pipeline.sync()
-        return list(features_in_use(self.pipeline.store.state, self.pipeline.metadata))
+        return list(features_in_use(self._state, self.pipeline.metadata))
 
     @check_arguments
     def use_features(self, columns: str | Iterable[str], progress: Report = ignore) -> None:
@@ -48,8 +47,7 @@ class MetadataMethods(ProjectBase):
         The examples decide how much each counts, so a useless column has no effect.
         """
         names = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
-        self.pipeline.sync()
-        check_features(names, self.pipeline.store.state, self.pipeline.metadata, progress)
+        check_features(names, self._state, self.pipeline.metadata, progress)
         with self._edit("Choose features") as edit:
             edit.settings.features = tuple(names)
 

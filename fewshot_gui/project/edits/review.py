@@ -62,7 +62,6 @@ class ReviewMethods(ProjectBase):
 
         After a pass it scans the folder, so that `holds` and `statement` are true of the present images.
         """
-        self.pipeline.sync()
-        if self.pipeline.store.state.settings.accepted_by:  # an acceptance that has not been undone
+        if self._state.settings.accepted_by:  # an acceptance that has not been undone
             self.pipeline.refresh()
         return auditing.history(self.pipeline)

@@ -10,7 +10,6 @@ from fewshot_gui.items.camera_traps import Activity, Clock, FieldChoices, TrapSe
 from fewshot_gui.items.stations import Stations
 from fewshot_gui.project.camera_traps import (
     FrameClocks,
-    trap_settings,
 )
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.sightings import Sightings, individuals
@@ -44,7 +43,7 @@ def should_offer(pipeline: Pipeline) -> Callable[[], bool]:
 
 def settings_and_columns(pipeline: Pipeline) -> tuple[TrapSettings, list[str], list[Clock]]:
     """Return the settings, the columns that may give stations, and the clocks that can be shifted."""
-    settings, metadata = trap_settings(pipeline.store.state), pipeline.metadata
+    settings, metadata = pipeline.store.state.settings.traps, pipeline.metadata
     camera_columns = [name for name in metadata.files.names if name.startswith("camera")]
     clocks = (
         FrameClocks(pipeline.images.items, metadata).listed(settings) if pipeline.kind.has_sequences else []
@@ -74,7 +73,7 @@ def activity(pipeline: Pipeline) -> Callable[[], Activity | None]:
     if not pipeline.kind.has_sequences:
         return lambda: None
     predictions = results.predictions
-    settings, study = trap_settings(state), Study.of(state)
+    settings, study = state.settings.traps, Study.of(state)
     blank_classes = study.blank_classes(results.classes, state.empty_index)
 
     def count_records() -> Activity:

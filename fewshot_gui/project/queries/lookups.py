@@ -3,15 +3,16 @@
 A function that returns a function is the quick half of a job: what it returns may run on any thread.
 """
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, load_model
+from fewshot_gui.backbones import EVERYDAY_MODELS, WORDS_MODEL, Cache, Model, load_model
 from fewshot_gui.backbones.card import Card
+from fewshot_gui.backbones.ensemble import Ensemble
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import measure_intensity, read_raster
-from fewshot_gui.index.pace import measure_pace
+from fewshot_gui.images import decode, measure_intensity, read_raster
 from fewshot_gui.items import Floats, counted
 from fewshot_gui.items.column import Column
 from fewshot_gui.items.framing import Pace
@@ -21,6 +22,8 @@ from fewshot_gui.methods import METHODS
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project.features import numeric_columns, why_no_features
 from fewshot_gui.project.pipeline import Pipeline
+
+_TIMED_VIEWS = 4
 
 
 def image_details(pipeline: Pipeline, row: int) -> Details:
@@ -98,3 +101,19 @@ def model_choices(pipeline: Pipeline) -> ModelChoices:
         methods={name: card.summary for name, card in METHODS.items()},
         default_method=Card.default_method,
     )
+
+
+def measure_pace(model: Model, file: Path) -> Pace:
+    """Return how long this machine takes to decode a file, and to embed one view of it."""
+    with Ensemble(model, Cache(), ignore) as ensemble:
+        start = time.perf_counter()
+        image = decode(file).image
+        views = [member.pixels(image) for member in model.members]
+        decoding = time.perf_counter() - start
+        finished = []  # the first round is slower, and is not timed
+        for _ in range(1 + _TIMED_VIEWS):
+            for member, pixels in enumerate(views):
+                ensemble.run(pixels, member)
+            finished.append(time.perf_counter())
+    seconds = (finished[-1] - finished[0]) / _TIMED_VIEWS
+    return Pace(decoding, seconds, 2 * sum(model.parts), model.card.size)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewshot_gui.backbones.surface import SIDE
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.crops import CropReader
 from fewshot_gui.items import Box, Floats, Mask, Rows, Status
@@ -10,7 +11,6 @@ from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.items.box import Crop
 from fewshot_gui.items.plots import Chart, Histograms, Matrix
 from fewshot_gui.items.predictions import NO_CLASS
-from fewshot_gui.project.inspection_views import odd_patches
 from fewshot_gui.project.results import Results
 
 SURE = 0.9
@@ -130,3 +130,16 @@ class Plots:
             if logits is not None:
                 pairs.append(np.argsort(-logits)[:, :2])
         return rows, np.concatenate(pairs)
+
+
+def odd_patches(results: Results, rows: Rows) -> dict[int, Floats]:
+    """Return for each of these rows that has been scored how odd its patches are, from 0 to 1."""
+    inspection = results.inspection
+    if inspection is None:
+        return {}
+    scored = rows[~np.isnan(inspection.novelty(results.slots[rows]))].tolist()
+    images = (inspection.surfaces.load(int(results.slots[row])) for row in scored)
+    return {
+        row: inspection.model.heat(image).reshape(SIDE, SIDE)
+        for row, image in zip(scored, images, strict=True)
+    }

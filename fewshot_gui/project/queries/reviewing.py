@@ -1,4 +1,4 @@
-"""The lists of the review pages, as rows of a project's folder."""
+"""The lists of the review pages, and of images that look alike, as rows of a project's folder."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from fewshot_gui.backbones import WORDS_MODEL
 from fewshot_gui.backbones.texts import embed_text
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items import Example, Floats, Mask, Rows, Status, short_digests
+from fewshot_gui.items import Example, Floats, Mark, Mask, Rows, Status, short_digests
 from fewshot_gui.items.arrays import in_chunks, unit
 from fewshot_gui.items.classes import clean_description
 from fewshot_gui.parallel import in_parallel, one_thread
@@ -19,6 +19,7 @@ _POOL = 1200  # images that suggestions and groups are chosen among
 _SCORED = 5  # times as many unanswered images, of which the pool takes the most doubtful
 _CHUNK = 4096
 _SKETCHED_AT_ONCE = 256
+_MAX_QUERIES = 64  # images; an even sample stands in for more
 
 
 class Review:
@@ -164,3 +165,45 @@ def _split(rows: Rows, numbers: NDArray[np.integer]) -> list[Rows]:
     """Return the rows of each number, in the order in which they came."""
     order = np.argsort(numbers, kind="stable")
     return np.split(rows[order], np.flatnonzero(np.diff(numbers[order])) + 1) if len(rows) else []
+
+
+def most_similar(results: Results, rows: Rows, count: int) -> Rows:
+    """Return the given rows, then the `count` that are closest to any of them, the closest first."""
+    prepared, slots = results.prepared, results.slots
+    embedded = rows[prepared.index(slots[rows]) >= 0] if prepared else rows[:0]
+    if prepared is None or not len(embedded):
+        raise FewshotError("There is nothing to compare: this image has not been read.")
+    step = len(embedded) // (_MAX_QUERIES + 1) + 1
+    queries = prepared.points_of(slots[embedded[::step]]).numpy()
+    query_norms = np.square(queries).sum(1)
+    distances = np.full(len(slots), np.inf, np.float32)  # squared, to the closest query
+    for chunk, bags in prepared.chunks(slots):
+        points = bags[:, 0].numpy()
+        distances[chunk] = np.square(points).sum(1) + (query_norms - 2 * points @ queries.T).min(1)
+    distances[rows] = np.inf
+    closest = np.argsort(distances, kind="stable")[:count]
+    return np.concatenate([rows, closest[np.isfinite(distances[closest])]])
+
+
+def largest_repeats(results: Results, count: int) -> list[Rows]:
+    """Return the largest groups of copies, near-copies and bursts."""
+    return sorted(Review(results).repeats(), key=len, reverse=True)[:count]
+
+
+def side_by_side(results: Results, one: str, other: str) -> tuple[Rows, Rows]:
+    """Return the images of two classes, each beginning with those that are most like the other."""
+    return rows_most_like(results, one, other), rows_most_like(results, other, one)
+
+
+def rows_most_like(results: Results, name: str, other: str) -> Rows:
+    """Return the images that have a class, beginning with those that are most like another class."""
+    if name not in results.classes:
+        return np.empty(0, np.int64)
+    marks, _ = results.predictions.of_class(results.classes.index(name))
+    rows = np.flatnonzero(marks <= Mark.PREDICTED)
+    if not (results.fit and {name, other} <= set(results.fitted_classes)):
+        return rows
+    columns = [results.fitted_classes.index(name), results.fitted_classes.index(other)]
+    chunks = in_chunks(results.slots[rows], _CHUNK)
+    own, rival = np.concatenate([results.fit.distances(chunk)[:, columns] for chunk in chunks]).T
+    return rows[np.argsort(rival - own, kind="stable")]
