@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fewshot_gui.arguments import check_arguments
 from fewshot_gui.index.watcher import scan_if_there
 from fewshot_gui.items import ItemTable, Rows
 from fewshot_gui.items.shown import Shown
@@ -41,6 +42,7 @@ class ProjectBase:
     def folder(self) -> Path:
         return self._items.folder
 
+    @check_arguments
     def drain(self, report: Report = ignore) -> Results:
         """Return the predictions, after waiting for the work that they need."""
         self.pipeline.sync()
