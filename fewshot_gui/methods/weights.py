@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from fewshot_gui.backbones import DEFAULT_MODEL, WORDS_MODEL, Model, load_model
+from fewshot_gui.backbones import WORDS_MODEL, Model, load_model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods.inputs import Inputs
 from fewshot_gui.methods.table import method_card
@@ -89,12 +89,10 @@ def _borrowed(model: Model, name: str) -> dict[str, "Tensor"]:
     from safetensors.torch import load_file
 
     lender = model.lender
-    head = lender.head(name) or load_model(DEFAULT_MODEL).head(name)
+    head = lender.head(name)
     if not head:
         return {}
     weights = load_file(head)
-    if head.parent != lender.folder:  # models of version 0.1 were not damped
-        weights.pop("space.crop_strength", None)
     has_same_features = model.card.features == lender.card.features and not model.fixed_camera
     for key in [key for key in weights if "part_" in key]:
         if has_same_features:

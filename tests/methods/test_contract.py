@@ -1,7 +1,5 @@
 """What holds for every method."""
 
-import re
-
 import pytest
 import torch
 
@@ -9,8 +7,6 @@ from fewshot_gui.backbones import load_model
 from fewshot_gui.methods import METHODS, load_method
 from fewshot_gui.methods.contract import Crops, Support
 from fewshot_gui.methods.head import Head
-
-TRAINED = re.findall(r"--method (\S+)", " ".join(load_model("default").card.commands))
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -143,14 +139,15 @@ def test_meta_training_reaches_every_weight_that_it_should(name, beetles):
     assert [key for key, slope in learned.items() if slope is None or not 0 < slope.norm() < torch.inf] == []
 
 
-@pytest.mark.parametrize("trained", [name for name in METHODS if name in TRAINED])
-def test_its_head_is_shipped_and_another_trunk_borrows_what_is_not_tied_to_the_features(trained, resnet):
-    ours, theirs = (load_method(each, trained) for each in (load_model("default"), resnet))
-    assert torch.equal(theirs.reach.weights.curves, ours.reach.weights.curves)
-    assert ours.reach.weights.curves.abs().sum() > 0
-    assert theirs.space.part_logits.tolist() == [0]
+def test_another_trunk_borrows_what_is_not_tied_to_the_features(name, resnet):
+    lent, borrowed = (load_method(model, name) for model in (load_model("dinov2"), resnet))
+    assert torch.equal(borrowed.reach.weights.curves, lent.reach.weights.curves)
+    assert lent.reach.weights.curves.abs().sum() > 0
+    assert borrowed.space.part_logits.tolist() == [0]
 
 
-def test_the_shipped_heads_are_small_and_the_card_says_how_each_was_made():
-    assert set(load_model("default").heads) == set(TRAINED)
-    assert sum(file.stat().st_size for file in load_model("default").heads.values()) < 25e6
+@pytest.mark.parametrize("lender", ["default", "dinov2"])
+def test_a_model_that_lends_heads_has_a_small_one_for_every_method(lender):
+    heads = load_model(lender).heads
+    assert heads.keys() >= {*METHODS, "presence"}
+    assert sum(file.stat().st_size for file in heads.values()) < 10e6
