@@ -140,7 +140,7 @@ def test_meta_training_reaches_every_weight_that_it_should(name, beetles):
 
 
 def test_another_trunk_borrows_what_is_not_tied_to_the_features(name, resnet):
-    lent, borrowed = (load_method(model, name) for model in (load_model("dinov2"), resnet))
+    lent, borrowed = (load_method(model, name) for model in (resnet.lender, resnet))
     assert torch.equal(borrowed.reach.weights.curves, lent.reach.weights.curves)
     assert lent.reach.weights.curves.abs().sum() > 0
     assert borrowed.space.part_logits.tolist() == [0]
