@@ -53,6 +53,7 @@ class ProjectBase:
     def finish_copying(self) -> None:
         """Wait until the project file has its copies of the examples."""
         if self._is_blocking:
+            self.pipeline.sync()
             self.pipeline.finish_copying()
 
     def _locate(self) -> None:
