@@ -135,8 +135,10 @@ def edit_at_launch(window: "Window", watch: Watch, launched: float) -> None:
 def work(window: "Window", watch: Watch, launched: float, steps: Sequence[str]) -> None:
     show_predictions(window, watch)
     note("Launch again, to predictions on screen", f"{time.time() - launched:.1f} s")
-    watch.until(lambda: not (window.app.engine.busy or window.app.project.snapshot.reading.progress))
-    note("Launch again, until the folder is checked and scored", f"{time.time() - launched:.1f} s")
+    watch.until(lambda: not window.app.engine.busy)
+    note("Launch again, until the model has scored the folder", f"{time.time() - launched:.1f} s")
+    watch.until(lambda: "Checking" not in str(window.app.project.snapshot.reading))
+    note("Launch again, until the folder is checked", f"{time.time() - launched:.1f} s")
 
     import live_steps
 

@@ -38,8 +38,11 @@ class _SortedSlots:
 
     def __init__(self, keys: NDArray[np.uint64], start: int, stop: int) -> None:
         self.stop = stop
-        self._slots = start + np.argsort(keys[start:stop, 0], kind="stable")
-        self._heads = keys[self._slots, 0]
+        for kind in ("quicksort", "stable"):  # the second takes five times as long, and only ties need it
+            self._slots = start + np.argsort(keys[start:stop, 0], kind=kind)
+            self._heads = keys[self._slots, 0]
+            if np.diff(self._heads).all():
+                break
 
     def latest(self, heads: NDArray[np.uint64]) -> NDArray[np.int64]:
         """Return the last slot whose key starts with each head, or -1."""

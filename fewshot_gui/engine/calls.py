@@ -27,8 +27,9 @@ class Call(Generic[Reply]):
     method: Callable[..., Any] | str  # from the window, the name of a table's entry, such as "edits:undo"
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
-    kind: CallKind | None = None  # this and the next are known once the name has been resolved
+    kind: CallKind | None = None  # this and the rest are known once the name has been resolved
     is_repeatable: bool = False  # running it twice changes nothing more, so it is sent again after a crash
+    needs_model: bool = True  # an edit that does not is stored while the model is still loading
 
     def with_keywords(self, **kwargs: object) -> Self:
         return replace(self, kwargs={**self.kwargs, **kwargs})

@@ -25,23 +25,26 @@ from fewshot_gui.project import Project
 
 
 def edit(
-    method: Callable[Concatenate[Project, Arguments], Reply], *, repeatable: bool = False
+    method: Callable[Concatenate[Project, Arguments], Reply],
+    *,
+    repeatable: bool = False,
+    needs_model: bool = True,
 ) -> Callable[Arguments, Call[Reply]]:
     """Return a function with the parameters of a `Project` method, which makes a call to that method."""
-    return lambda *args, **kwargs: Call(method, args, kwargs, CallKind.EDIT, repeatable)
+    return lambda *args, **kwargs: Call(method, args, kwargs, CallKind.EDIT, repeatable, needs_model)
 
 
-answer = edit(Project.answer, repeatable=True)
-label = edit(Project.label)
-toggle_label = edit(Project.toggle_label)
-move_label = edit(Project.move_label, repeatable=True)
-unlabel = edit(Project.unlabel)
-confirm = edit(Project.confirm, repeatable=True)
-reject_predictions = edit(Project.reject_predictions, repeatable=True)
+answer = edit(Project.answer, repeatable=True, needs_model=False)
+label = edit(Project.label, needs_model=False)
+toggle_label = edit(Project.toggle_label, needs_model=False)
+move_label = edit(Project.move_label, repeatable=True, needs_model=False)
+unlabel = edit(Project.unlabel, needs_model=False)
+confirm = edit(Project.confirm, repeatable=True, needs_model=False)
+reject_predictions = edit(Project.reject_predictions, repeatable=True, needs_model=False)
 allow_several_labels = edit(Project.allow_several_labels)
 add_examples_from = edit(Project.add_examples_from)
-undo = edit(Project.undo)
-redo = edit(Project.redo)
+undo = edit(Project.undo, needs_model=False)
+redo = edit(Project.redo, needs_model=False)
 
 add_class = edit(Project.add_class)
 describe = edit(Project.describe)
@@ -52,8 +55,8 @@ delete_class = edit(Project.delete_class)
 arrange_classes = edit(Project.arrange_classes)
 set_key = edit(Project.set_key)
 set_private = edit(Project.set_private)
-tag = edit(Project.tag)
-toggle_tag = edit(Project.toggle_tag)
+tag = edit(Project.tag, needs_model=False)
+toggle_tag = edit(Project.toggle_tag, needs_model=False)
 
 start_finding_objects = edit(Project.start_finding_objects)
 stop_finding_objects = edit(Project.stop_finding_objects)
@@ -66,8 +69,8 @@ set_border_rule = edit(Project.set_border_rule)
 
 set_camera_traps = edit(Project.set_camera_traps)
 decline_camera_traps = edit(Project.decline_camera_traps)
-label_sequences = edit(Project.label_sequences, repeatable=True)
-confirm_sequences = edit(Project.confirm_sequences, repeatable=True)
+label_sequences = edit(Project.label_sequences, repeatable=True, needs_model=False)
+confirm_sequences = edit(Project.confirm_sequences, repeatable=True, needs_model=False)
 set_frame_empty = edit(Project.set_frame_empty)
 set_count = edit(Project.set_count)
 set_fields = edit(Project.set_fields)

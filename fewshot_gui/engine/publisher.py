@@ -8,9 +8,19 @@ from typing import Any
 
 from fewshot_gui.backbones import Framing
 from fewshot_gui.engine.messages import ToWindow, Update, VisibleRows, VisibleUpdate
-from fewshot_gui.engine.saved_snapshot import load_snapshot, project_version, save_snapshot
+from fewshot_gui.engine.saved_snapshot import (
+    load_scan,
+    load_snapshot,
+    project_version,
+    save_scan,
+    save_snapshot,
+    scan_version,
+)
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.index.runner import Runner
+from fewshot_gui.index.watcher import scan_if_there
+from fewshot_gui.items import Scan
+from fewshot_gui.items.predictions import Answers
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.summaries import InspectionSummary, moved_classes
 from fewshot_gui.locations import resolved
@@ -20,6 +30,7 @@ from fewshot_gui.project.snapshot import embedding_status, take_snapshot
 _IDLE_SECONDS = 10
 _SHORTEST_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
 _INTERVAL_PER_IMAGE = 2e-6
+_WORTH_REMEMBERING = 20_000  # files; fewer are scanned in a moment
 
 
 class Publisher:
@@ -36,6 +47,8 @@ class Publisher:
         self._sent_time = 0.0
         self._was_prepared = False  # at the last update
         self._saved: Snapshot | None = None
+        self._saved_scan: int | None = None  # its `scan_version`
+        self._shown_answers: Answers | None = None  # while the window has the scores of the last opening
 
     def is_current(self, pipeline: Pipeline, listing: int) -> bool:
         """Return whether the rows of the listing with this serial number are still the project's."""
@@ -65,16 +78,44 @@ class Publisher:
             self.listing, self.sent = self.listing + 1, saved
             self._send(Update(self._project, self.listing, changed_fields(None, saved), None, 0))
 
+    def last_scan(self, folder: Path) -> Scan:
+        """Return the scan behind the snapshot that the window shows, or else scan the folder."""
+        scan = load_scan(self.sent) if self.sent and self.sent.folder == folder else None
+        if self.sent and scan:
+            self._saved_scan = scan_version(self.sent)
+        return scan or scan_if_there(folder)
+
+    def adopt(self, pipeline: Pipeline) -> None:
+        """Take the rows that the window shows for those of a newly opened project, if they are the same."""
+        images = pipeline.images
+        if self.sent and self.sent.listing.lists_the_same(images.items):
+            self.sent = dataclasses.replace(self.sent, listing=images.items)
+            self._shown_answers = images.answers.answers(pipeline.store.state)
+
+    def send_answers(self, pipeline: Pipeline) -> None:
+        """Send what edits have changed, while the model is loading. The other rows keep their scores."""
+        old, images, store = self.sent, pipeline.images, pipeline.store
+        if not (old and self._shown_answers and self._fits(pipeline, self.listing)):
+            return
+        answers = images.answers.answers(store.state)
+        rows = answers.differing_rows(self._shown_answers)
+        self._shown_answers = answers
+        self.sent = new = dataclasses.replace(
+            old,
+            predictions=old.predictions.patched(rows, pipeline.results().predictions_of(rows)),
+            classes=images.classes,
+            tags=images.tags,
+            undo=store.next_title(back=True),
+            redo=store.next_title(back=False),
+        )
+        self._send(Update(self._project, self.listing, changed_fields(old, new), None, 0))
+
     def send_visible(self, pipeline: Pipeline) -> None:
         """Send the predictions of the rows on screen, ahead of the rest."""
-        sent, visible = self.sent, self._visible
-        if not (sent and visible and self.is_current(pipeline, visible.listing)):
-            return
-        # The window reads a predicted class as an index into the classes that it already has.
-        if [class_.name for class_ in pipeline.images.classes] == [class_.name for class_ in sent.classes]:
+        visible = self._visible
+        if visible and self._fits(pipeline, visible.listing):
             predictions = pipeline.results().predictions_of(visible.rows)
-            if type(predictions) is type(sent.predictions):
-                self._send(VisibleUpdate(self._project, visible.rows, predictions))
+            self._send(VisibleUpdate(self._project, visible.rows, predictions))
 
     def send_update(self, pipeline: Pipeline) -> None:
         old, new = self.sent, take_snapshot(pipeline)
@@ -93,7 +134,26 @@ class Publisher:
         if sent and is_new and idle and pipeline.predictor.prepared:
             self._saved = sent
             version = project_version(sent.file)
-            runner.submit("Saving the view", lambda _: save_snapshot(sent, version))
+            runner.submit("Saving the view", lambda _: self.save(sent, version))
+
+    def save(self, snapshot: Snapshot, version: int) -> None:
+        """Keep a snapshot for the next opening, and its scan too if that is large, new and all read."""
+        save_snapshot(snapshot, version)
+        is_large = len(snapshot.listing.files.scan.paths) >= _WORTH_REMEMBERING
+        if is_large and not snapshot.reading.progress and scan_version(snapshot) != self._saved_scan:
+            save_scan(snapshot)
+            self._saved_scan = scan_version(snapshot)
+
+    def _fits(self, pipeline: Pipeline, listing: int) -> bool:
+        """Return whether new predictions can go among the window's: same rows, classes and rule."""
+        sent = self.sent
+        if not (sent and self.is_current(pipeline, listing)):
+            return False
+        names = [class_.name for class_ in pipeline.images.classes]
+        return (
+            names == [class_.name for class_ in sent.classes]
+            and sent.multi_label == pipeline.store.state.multi_label
+        )
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""A project's last snapshot, kept in the cache, which the window shows while the project is being opened."""
+"""A project's last snapshot, and a large folder's last scan, kept in the cache for the next opening."""
 
 import dataclasses
 import inspect
 import io
+import os
 import pickle
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,12 +12,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.images import digest, file_version
+from fewshot_gui.images import Scan, digest, file_version
+from fewshot_gui.index.watcher import CHECKING
 from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
 from fewshot_gui.locations import cache_folder
 from fewshot_gui.progress import Progress
 
-_CHECKING = EmbeddingStatus(Progress("Checking the folder", 0, 0), None, False, None)
+_CHECKING = EmbeddingStatus(Progress(CHECKING, 0, 0), None, False, None)
 _OTHER_NAMES = {
     "numpy": {"dtype", "ndarray"},
     "numpy._core.multiarray": {"_reconstruct", "scalar"},
@@ -28,21 +30,36 @@ _OTHER_NAMES = {
 
 def save_snapshot(snapshot: Snapshot, version: int) -> None:
     """Keep a snapshot, for as long as the project file has this `project_version`."""
-    buffer = io.BytesIO()
-    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump((version, snapshot))
-    write_sealed(_cache_file(snapshot.file), buffer.getvalue())
+    _save(_cache_file(snapshot.file), version, snapshot)
 
 
 def load_snapshot(file: Path) -> Snapshot | None:
     """Return the snapshot that was saved, unless the project file has changed or the folder has gone."""
-    with suppress(OSError, pickle.UnpicklingError):
-        data = read_sealed(_cache_file(file))
-        if data:
-            version, snapshot = _Unpickler(io.BytesIO(data)).load()
-            if version == project_version(file) and snapshot.folder.is_dir():
-                checking: Snapshot = dataclasses.replace(snapshot, reading=_CHECKING)
-                return checking
+    snapshot: Snapshot | None = _load(_cache_file(file), project_version(file))
+    if snapshot and os.path.isdir(snapshot.folder):  # noqa: PTH112 (Path's raises when denied)
+        return dataclasses.replace(snapshot, reading=_CHECKING)
     return None
+
+
+def save_scan(snapshot: Snapshot) -> None:
+    """Keep the scan behind a snapshot, with what reading its files has shown."""
+    files = snapshot.listing.files
+    remembered = files.digests[files.present], files.captured[files.present]
+    scan = dataclasses.replace(files.scan, paths=[], remembered=remembered)
+    paths = "\0".join(files.scan.paths)  # which pickle far sooner as one text
+    _save(_cache_file(snapshot.file).with_name("scan"), scan_version(snapshot), (paths, scan))
+
+
+def load_scan(snapshot: Snapshot) -> Scan | None:
+    """Return the scan behind a saved snapshot, if that was kept too."""
+    saved: tuple[str, Scan] | None
+    saved = _load(_cache_file(snapshot.file).with_name("scan"), scan_version(snapshot))
+    return dataclasses.replace(saved[1], paths=saved[0].split("\0")) if saved else None
+
+
+def scan_version(snapshot: Snapshot) -> int:
+    """Return a number that differs once a file has been changed, or a subfolder renamed."""
+    return snapshot.listing.files.version ^ snapshot.listing.files.paths.checksum()
 
 
 def project_version(file: Path) -> int:
@@ -54,6 +71,23 @@ def project_version(file: Path) -> int:
 
 def _cache_file(file: Path) -> Path:
     return cache_folder() / "tables" / f"snapshot-{digest(bytes(file)).hex()}" / "snapshot"
+
+
+def _save(file: Path, version: int, value: object) -> None:
+    buffer = io.BytesIO()
+    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump((version, value))
+    write_sealed(file, buffer.getvalue())
+
+
+def _load(file: Path, version: int) -> Any:
+    """Return what was saved with this version, or else None."""
+    with suppress(OSError, pickle.UnpicklingError):
+        data = read_sealed(file)
+        if data:
+            saved_version, value = _Unpickler(io.BytesIO(data)).load()
+            if saved_version == version:
+                return value
+    return None
 
 
 def _layout(kind: object) -> str | None:

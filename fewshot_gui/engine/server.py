@@ -28,7 +28,7 @@ from fewshot_gui.engine.messages import (
     VisibleRows,
 )
 from fewshot_gui.engine.publisher import Publisher
-from fewshot_gui.engine.saved_snapshot import project_version, save_snapshot
+from fewshot_gui.engine.saved_snapshot import project_version
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.locations import demo_folder
@@ -37,12 +37,14 @@ from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.edits.automatic_adapting import AutomaticAdaptation
 from fewshot_gui.project.pipeline import Pipeline
+from fewshot_gui.project.project import open_pipeline
 from fewshot_gui.project.snapshot import take_snapshot
 
 # Niceness gives the window the processor first when every core is busy, but every other program too.
 # So where other work shares the machine, as in a test run, FEWSHOT_NICENESS=0 keeps the engine from starving.
 _NICENESS = "8"
 _POLL_SECONDS = 0.1
+_POLL_SECONDS_WHILE_LOADING = 0.02
 _AWAITED_SECONDS = 10  # of a job. Nobody sits and waits for a longer one, such as an unattended sort.
 
 _log = logging.getLogger(__name__)
@@ -67,6 +69,8 @@ class _Server:
     """Runs edits first, then sends their effect, and only then answers queries.
 
     So a burst of edits costs one rescoring, and a reply always fits the snapshot that the window holds.
+    While the model of a reopened project is loading, the window keeps its last scores: answers are stored and
+    shown, and all else waits.
     """
 
     def __init__(self, connection: Connection) -> None:
@@ -86,6 +90,7 @@ class _Server:
         self._running_jobs = 0
         self._last_job_start = 0.0
         self._update_due = False
+        self._is_loading = False
         self._next_poll = 0.0
         threading.Thread(target=self._listen, name="receive", daemon=True).start()
 
@@ -95,7 +100,8 @@ class _Server:
 
     def step(self) -> None:
         """Do the one most urgent thing."""
-        busy = self._edits or self._queries or self._finished_jobs or self._update_due
+        has_replies = self._queries or self._finished_jobs or self._update_due
+        busy = self._edits or (has_replies and not self._is_loading)
         self._take_inbox(0.0 if busy else max(0.0, self._next_poll - time.monotonic()))
         if self._pipeline and self._is_awaited():
             with self._pipeline.runner.in_use():
@@ -116,6 +122,9 @@ class _Server:
     def _do_next(self) -> None:
         if self._edits:
             self._edit(self._edits.popleft())
+        elif self._pipeline and self._is_loading:
+            self._is_loading = bool(self._run_unrequested(partial(_go_on_loading, self._pipeline)))
+            self._next_poll = time.monotonic() + _POLL_SECONDS_WHILE_LOADING
         elif self._update_due:
             self._publish()
         elif self._queries:
@@ -132,13 +141,19 @@ class _Server:
 
     def _close_project(self) -> None:
         """Close the project, which cancels its jobs."""
+        self._finish_loading()
         pipeline, self._pipeline = self._pipeline, None
         self._adaptation = None
         if pipeline:
             last = _attempt(0, lambda: pipeline.predictor.prepared and take_snapshot(pipeline)).reply
             pipeline.close()
             if last:
-                save_snapshot(last, project_version(last.file))
+                self._publisher.save(last, project_version(last.file))
+
+    def _finish_loading(self) -> None:
+        if self._pipeline and self._is_loading:
+            self._is_loading = False
+            _attempt(0, partial(self._pipeline.poll, wait=True))  # the next poll reports a failure
 
     def _listen(self) -> None:
         """Read the pipe on a thread, so that a cancellation also reaches a call on the main thread."""
@@ -201,12 +216,15 @@ class _Server:
             self._run_unrequested(self._pipeline.switch_trunks)
         self._update_due = True
         if self._pipeline and not self._edits:
-            self._run_unrequested(partial(self._publisher.send_visible, self._pipeline))
+            send = self._publisher.send_answers if self._is_loading else self._publisher.send_visible
+            self._run_unrequested(partial(send, self._pipeline))
 
     def _run(self, request: Request) -> CallResult | None:
         """Return the result of a call, or None if it goes on as a job."""
         if isinstance(request.call, Open):
             return _attempt(request.number, partial(self._open, request.number, request.call))
+        if request.call.needs_model:
+            self._finish_loading()
         if not self._pipeline or self._is_outdated(request):
             return CallResult(request.number, error=Cancelled())
         result = _attempt(
@@ -254,12 +272,18 @@ class _Server:
 
             place_demo(target)
         if not request.shown:
-            publisher.send_saved(target)  # edits wait until the project is open
-        self.load_torch()
-        self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
+            publisher.send_saved(target)
+        if publisher.sent:
+            self._pipeline = open_pipeline(publisher.sent.file, publisher.last_scan)
+            publisher.adopt(self._pipeline)
+            self.load_torch()  # only now, or it would delay the first edit
+        else:
+            self.load_torch()
+            self._pipeline = open_folder(target).pipeline if target.is_dir() else open_pipeline(target)
+            with self._pipeline.runner.in_use():
+                self._pipeline.poll()
+        self._is_loading = publisher.sent is not None
         self._adaptation = AutomaticAdaptation(self._pipeline)
-        with self._pipeline.runner.in_use():
-            self._pipeline.poll(wait=bool(publisher.sent))  # or the predictions on screen would vanish
 
     def _poll(self, pipeline: Pipeline) -> bool:
         """Move the background work on, and return whether an update is due."""
@@ -287,6 +311,12 @@ class _Server:
         if result.error:
             self._send(result)
         return result.reply
+
+
+def _go_on_loading(pipeline: Pipeline) -> bool:
+    """Poll, and return whether an update would still make the predictions on screen vanish."""
+    pipeline.poll()
+    return pipeline.awaits_preparation
 
 
 def _run_call(call: Call[Any], pipeline: Pipeline, report: Report) -> Any:

@@ -30,6 +30,7 @@ class PartKey(NamedTuple):
 
     file: FileKey
     digest: bytes
+    top: float  # of its box, by which its row is found among thousands
 
 
 QueueKey = FileKey | CopyKey | PartKey

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
+from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Known, Model
 from fewshot_gui.images import UnreadableImage, digest, read_file
 from fewshot_gui.index.embedding_queue import CopyKey, EmbeddingQueue, PartKey, QueueKey
 from fewshot_gui.index.runner import Runner
@@ -59,7 +59,7 @@ class Indexer:
         self, scan: Scan, expected: Iterable[Image], errors: Mapping[tuple[str, int], str]
     ) -> None:
         """Start new tables, with an item for each file. `errors` are earlier ones, by path and version."""
-        known = self.cache.recall(self._folder, scan)
+        known = Known(*scan.remembered) if scan.remembered else self.cache.recall(self._folder, scan)
         digests, paths = known.digests.copy(), Paths(scan.paths)
         for key, content in self._hashed.items():
             row = paths.find(key.path)
@@ -105,18 +105,23 @@ class Indexer:
                 continue
             self.queue.discard(map(self.key, rows))
             file_rows = np.full(len(order), file, np.int32)
-            slots = self.embeddings.slots(digests) if len(digests) else np.empty(0, np.int64)
+            slots = np.full(len(order), NO_SLOT)
             changed[file] = size, Parts(file_rows, boxes[order], scores[order], digests, slots)
         if not changed:
             return [], None
         self.items, moved = old.replaced(changed)
+        is_new = np.ones(len(self.items), bool)
+        is_new[moved[moved >= 0]] = False
+        self.items.slots[is_new] = self.embeddings.slots(self.items.digests[is_new])
         self.version += 1
         return list(changed), moved
 
     def key(self, row: int) -> QueueKey:
         """Return what stands for an item in the queue."""
         file = self.files.key(self.items.file_row(row))
-        return file if self.items.parts is None else PartKey(file, self.items.digests[row].tobytes())
+        if self.items.parts is None:
+            return file
+        return PartKey(file, self.items.digests[row].tobytes(), float(self.items.boxes[row, 1]))
 
     def unembedded(self, file: int) -> list[int]:
         """Return the rows of a file's items that have no embedding."""
@@ -200,9 +205,8 @@ class Indexer:
         if result.error:
             self.files.errors[file] = result.error
         elif result.digest == key.digest:  # or the file has changed since the scan
-            rows = self.items.rows_of(file)
-            is_this_part = self.items.digests[rows.start : rows.stop] == np.void(key.digest)
-            self.items.slots[rows.start : rows.stop][is_this_part] = result.slot
+            rows = self.items.rows_with_top(file, key.top, key.top)
+            self.items.slots[rows][self.items.digests[rows] == np.void(key.digest)] = result.slot
 
     def _hash_file(self, key: FileKey) -> bytes | None:
         try:

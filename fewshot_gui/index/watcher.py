@@ -12,6 +12,8 @@ from fewshot_gui.items import Scan
 from fewshot_gui.items.file_table import NO_FILES
 from fewshot_gui.progress import Report
 
+CHECKING = "Checking the folder"
+
 _SHORTEST_REST = 1.5  # seconds
 _REST_PER_PROCESSOR_SECOND = 20  # so that scanning takes at most a twentieth of a core
 _REST_PER_SECOND = 10  # and leaves a slow network share alone for most of the time
@@ -38,14 +40,19 @@ def same_files(one: Scan, other: Scan) -> bool:
 class Watcher:
     """Scans again and again, since change notifications do not cross network shares."""
 
-    def __init__(self, folder: Path, runner: Runner, file_count: int) -> None:
+    def __init__(self, folder: Path, runner: Runner, scan: Scan) -> None:
         self._folder = folder
         self._runner = runner
         self._scanning: tuple[Scan, Task[Scan]] | None = None  # with the scan that it is compared to
-        self._rest(_REST_PER_PROCESSOR_SECOND * _SECONDS_PER_FILE * file_count)
+        self._rest(_REST_PER_PROCESSOR_SECOND * _SECONDS_PER_FILE * len(scan.paths))
+        if scan.remembered:
+            self._scanning = scan, self._start(scan)
 
     def latest(self, current: Scan) -> Scan:
-        """Return a newer scan if the folder differs, or else `current`. Start a scan when one is due."""
+        """Return a newer scan if the folder differs or `current` is unchecked, or else `current`.
+
+        Start a scan when one is due.
+        """
         if self._scanning is None:
             if time.monotonic() >= self._next_scan:
                 self._scanning = current, self._start(current)
@@ -62,7 +69,7 @@ class Watcher:
             found = scan_if_there(self._folder)
             seconds, used = time.monotonic() - started, time.thread_time() - used_before
             self._rest(max(_REST_PER_SECOND * seconds, _REST_PER_PROCESSOR_SECOND * used))
-            return current if same_files(found, current) else found
+            return found if current.remembered or not same_files(found, current) else current
 
         # A scan of a network share that has gone may hang, and closing must not.
         return self._runner.submit("Scanning", scan_again, is_awaited_on_stop=False)

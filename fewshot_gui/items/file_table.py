@@ -46,6 +46,8 @@ class Scan:
     versions: NDArray[np.int64]  # [N] from `file_version`
     left_out: tuple[LeftOut, ...]
     unread_clips: tuple[str, ...] = ()  # not listed, since their frames are not known yet
+    # The digests and capture times, in a scan from an earlier opening that has yet to be checked.
+    remembered: tuple[Digests, NDArray[np.float64]] | None = None
 
 
 NO_FILES = Scan([], np.zeros(0, np.int64), np.zeros(0, np.int64), ())

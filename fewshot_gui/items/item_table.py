@@ -1,6 +1,6 @@
 """The items of a project, by row: what is labelled, scored, shown and exported."""
 
-from bisect import bisect
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -207,16 +207,21 @@ class ItemTable(DigestTable):
 
     def row_with_pixels(self, file: int, pixels: tuple[int, ...]) -> int | None:
         """Return the row of a file's item that has this x, y, width and height."""
-        rows, size = self.rows_of(file), self.size(file)
-        tops, height = self.boxes[:, 1], max(size[1], 1)  # in order within a file
-        start, stop = (bisect(tops, (pixels[1] + by) / height, rows.start, rows.stop) for by in (-1, 1))
-        rows = range(start, stop)
-        lefts = self.boxes[start:stop, 0] * size[0]
-        for place in np.flatnonzero(abs(lefts - pixels[0]) <= 1).tolist():
-            box = self.box(rows[place])
+        size = self.size(file)
+        height = max(size[1], 1)
+        rows = self.rows_with_top(file, (pixels[1] - 1) / height, (pixels[1] + 1) / height)
+        lefts = self.boxes[rows, 0] * size[0]
+        for row in (rows.start + np.flatnonzero(abs(lefts - pixels[0]) <= 1)).tolist():
+            box = self.box(row)
             if box and pixel_box(box, size) == pixels:
-                return rows[place]
+                return int(row)
         return None
+
+    def rows_with_top(self, file: int, least: float, most: float) -> slice:
+        """Return the rows of a file's items whose top edge is in this range."""
+        rows, tops = self.rows_of(file), self.boxes[:, 1]
+        start = bisect_left(tops, least, rows.start, rows.stop)
+        return slice(start, bisect_right(tops, most, start, rows.stop))
 
     def locate(self, path: str) -> tuple[str, Box | None]:
         """Return the file and the box of an item's path."""
@@ -245,6 +250,22 @@ class ItemTable(DigestTable):
         pieces.append(self.parts.between(start, len(self)))
         joined = Parts._make(map(np.concatenate, zip(*pieces, strict=True)))
         return ItemTable(self.kind, self.files, joined, sizes), moved
+
+    def lists_the_same(self, other: "ItemTable") -> bool:
+        """Return whether the window, which holds a pickled copy, could not tell two tables apart."""
+        one, two = self.files, other.files
+        if (self.kind, one.folder, one.version, one.left_out) != (
+            other.kind,
+            two.folder,
+            two.version,
+            two.left_out,
+        ):
+            return False
+        if self.parts is not None and other.parts is not None:
+            columns = zip(self.parts[:2], other.parts[:2], strict=True)
+            if not all(np.array_equal(*pair) for pair in (*columns, (self.sizes, other.sizes))):
+                return False
+        return one.paths.same_as(two.paths)
 
     def rows_in(self, new: "ItemTable") -> Rows:
         """Return the row that each of these items has in a later table, or -1."""

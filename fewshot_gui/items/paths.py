@@ -6,6 +6,7 @@ A frame of a clip stands for an image file, at clip.mp4#t=2.5. A box in it is at
 import bisect
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -132,6 +133,9 @@ class Paths(Sequence[str]):
         if os.fsencode(text) not in self._packed[0]:
             return []
         return [row for row, path in enumerate(self) if text in path]
+
+    def checksum(self) -> int:
+        return zlib.crc32(self._packed[0])
 
     def same_as(self, other: "Paths") -> bool:
         (buffer, offsets), (other_buffer, other_offsets) = self._packed, other._packed

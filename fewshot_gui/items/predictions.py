@@ -66,6 +66,13 @@ class Answers(NamedTuple):
         """Return these answers with those of some rows replaced. `newer` numbers those rows from 0."""
         return self.where(~np.isin(self.rows, rows)).joined(newer._replace(rows=rows[newer.rows]))
 
+    def differing_rows(self, other: "Answers") -> Rows:
+        """Return the rows whose answers are not the same in both."""
+        keys = [
+            (rows << 24) + (classes.astype(np.int64) << 8) + marks for rows, classes, marks in (self, other)
+        ]
+        return np.unique(np.setxor1d(*keys) >> 24)
+
     def joined(self, other: "Answers") -> "Answers":
         both = Answers(
             np.append(self.rows, other.rows),

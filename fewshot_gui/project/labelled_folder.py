@@ -1,6 +1,7 @@
 """A folder's items, joined to the answers that the project file holds for them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -190,6 +191,8 @@ class LabelledFolder:
     def take_scan(self, scan: Scan) -> None:
         if not same_files(scan, self.files.scan):
             self._start(scan)
+        elif self.files.scan.remembered:
+            self.files.scan = replace(self.files.scan, remembered=None)
 
     def update(self) -> None:
         """Take in the answers that have changed, and the files whose content has become known."""

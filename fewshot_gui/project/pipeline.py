@@ -96,6 +96,11 @@ class Pipeline:
         return self.model_problem
 
     @property
+    def awaits_preparation(self) -> bool:
+        """Whether there are embeddings that cannot be scored yet."""
+        return not (self.predictor.prepared or self.problem) and bool((self.images.items.slots >= 0).any())
+
+    @property
     def metadata(self) -> FolderMetadata:
         """The folder's metadata as of the last `sync`. It is the same object until a value may differ."""
         items, files, database = self.images.items, self.images.files, self.store.database
@@ -296,7 +301,7 @@ class Pipeline:
         self.outlines = FolderOutlines(self.store, self.model.framing.display, self.runner)
         self.inspector = FolderInspector(self.store, self.images, self.model, self.runner)
         self._copier = Copier(self.store, self.images, self.model, self.runner)
-        self._watcher = Watcher(folder, self.runner, len(files.paths))
+        self._watcher = Watcher(folder, self.runner, files)
         self.reading_behind = (
             ReadingBehind(self.chosen_model, self.images, self.runner) if first_trunk else None
         )

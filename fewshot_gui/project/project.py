@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import scan_if_there
+from fewshot_gui.items import Scan
 from fewshot_gui.items.framing import for_several_labels
 from fewshot_gui.locations import resolved
 from fewshot_gui.methods import method_card
@@ -107,14 +109,7 @@ class Project(
     @classmethod
     @check_arguments
     def open(cls, path: AnyPath) -> Self:
-        with ExitStack() as on_failure:
-            database = Database.open(resolved(Path(path)))
-            on_failure.callback(database.close)
-            store = Store(database)
-            folder = find_folder(database.file, store.state.settings.folder)
-            project = cls(Pipeline(store, folder, scan_if_there(folder)))
-            on_failure.pop_all()
-        return project
+        return cls(open_pipeline(Path(path)))
 
     def close(self) -> None:
         self.pipeline.close(wait=self._is_blocking and sys.exception() is None)
@@ -144,6 +139,18 @@ class Project(
         with store.changing_settings() as settings:
             settings.folder = describe(store.database.file, root, files)
         self.pipeline.restart(root, files)
+
+
+def open_pipeline(file: Path, scan: Callable[[Path], Scan] = scan_if_there) -> Pipeline:
+    """Open a project file, with the files that `scan` gives for its folder."""
+    with ExitStack() as on_failure:
+        database = Database.open(resolved(file))
+        on_failure.callback(database.close)
+        store = Store(database)
+        folder = find_folder(database.file, store.state.settings.folder)
+        pipeline = Pipeline(store, folder, scan(folder))
+        on_failure.pop_all()
+    return pipeline
 
 
 def open_folder(folder: Path) -> Project:

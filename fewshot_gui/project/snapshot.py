@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewshot_gui.index.watcher import CHECKING
 from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
 from fewshot_gui.items.summaries import InspectionSummary
 from fewshot_gui.methods import method_card
@@ -18,12 +19,13 @@ def embedding_status(pipeline: Pipeline) -> EmbeddingStatus:
     images = pipeline.images
     queue, progress = images.indexer.queue, images.progress or pipeline.inspector.progress
     # After a change of model or method, preparing starts only with the next poll.
-    due = not (pipeline.predictor.prepared or pipeline.problem) and (images.items.slots >= 0).any()
-    if progress is None and (due or pipeline.predictor.preparing):
+    if progress is None and (pipeline.awaits_preparation or pipeline.predictor.preparing):
         progress = Progress("Preparing", 0, 0)
     left = queue.seconds_left() if progress and progress.task == "Reading" else None  # it knows no other task
     problem = pipeline.problem or pipeline.runner.problem
     running = [name for name in (SHARPENING, ADAPTING) if pipeline.runner.running(name)]
+    if images.files.scan.remembered:
+        running.insert(0, CHECKING)
     background = Progress(running[0], 0, 0) if running else pipeline.outlines.progress
     status = EmbeddingStatus(progress, left or None, pipeline.runner.paused, problem, background)
     behind = pipeline.reading_behind

@@ -130,6 +130,11 @@ class Targets:
         if isinstance(source, Picture):
             return self.find_picture(source)
         path = os.fspath(source)
+        if self._items.files.scan.remembered and has_changed(self._items, path):
+            raise FewshotError(
+                f"{file_of(path)} is new or has changed since the project was last open. "
+                "Try again once the folder has been checked."
+            )
         is_part = self._items.kind.has_boxes and file_of(path) != path
         found = self._object(path) if is_part else None
         return found or self._file(path)

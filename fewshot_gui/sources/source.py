@@ -189,7 +189,7 @@ class PartSource(ItemSource, ABC):
                 by_file[file] = self.no_parts(file)
         changed, moved = self.indexer.set_parts(by_file)
         for file in changed:
-            if self.files.present[file] and file not in self.files.errors:
+            if self.files.present[file] and file not in self.files.errors and self.indexer.unembedded(file):
                 self._queue_parts(file)
         return moved
 
