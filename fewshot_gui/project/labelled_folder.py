@@ -243,7 +243,7 @@ class LabelledFolder:
     def _digests(self, examples: Table, digest_of_image: Callable[[int], bytes | None]) -> list[bytes]:
         digests = []
         for image, item in examples[["image", "item"]].tolist():
-            content, box = digest_of_image(image) or b"", self._box_of(image, item)
+            content, box = digest_of_image(image) or b"", self._store.state.box_of.get(item)
             digests.append(object_digest(content, box) if content and box else content)
         return digests
 
@@ -284,11 +284,6 @@ class LabelledFolder:
         readers = {digest: partial(self._read_copy, *ids) for digest, ids in copies if digest}
         self.indexer.queue_examples(dict.fromkeys(rows.tolist()), readers)
 
-    def _box_of(self, image: int, item_id: int) -> Box | None:
-        return next(
-            (item.box for item in self._store.state.box_items.get(image, ()) if item.id == item_id), None
-        )
-
     def _box_at(self, path: str) -> Box | None:
         """Return the box of an item's path, also of one from outside the folder."""
         row = self.items.row(path)
@@ -307,7 +302,7 @@ class LabelledFolder:
         return self._store.copy(image)
 
     def _read_copy(self, image: int, item_id: int) -> bytes | Crop:
-        data, box = self._store.copy(image), self._box_of(image, item_id)
+        data, box = self._store.copy(image), self._store.state.box_of.get(item_id)
         return Crop(data, box) if box else data
 
     def _anchor_shifts(self) -> None:

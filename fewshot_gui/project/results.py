@@ -194,10 +194,9 @@ class Results(Sequence[Prediction]):
         pixels = items.sizes[items.file_rows[rows]].prod(1, dtype=np.float64)
         sizes.add(self.slots[rows], items.boxes[rows], pixels)
         entries = np.flatnonzero(sizes.lacks(self.example_slots))
-        examples = self._table.examples[entries]
-        images = np.unique(examples["image"]).tolist()
-        box_of = {item.id: item.box for image in images for item in state.box_items.get(image, ())}
-        boxes = box_array([box_of.get(item) or WHOLE for item in examples["item"].tolist()])
+        boxes = box_array(
+            [state.box_of.get(item, WHOLE) for item in self._table.examples["item"][entries].tolist()]
+        )
         sizes.add(self.example_slots[entries], boxes, np.full(len(boxes), np.nan))
 
     def _training_set(self, state: State, features: Features | None) -> TrainingSet:

@@ -100,6 +100,7 @@ class State:
     image_at: dict[str, int] = field(default_factory=dict)  # by path
     image_with: dict[bytes | None, int] = field(default_factory=dict)  # by digest
     image_of: dict[int, int] = field(default_factory=dict)  # by item
+    box_of: dict[int, Box] = field(default_factory=dict)  # by item, unless that is a whole image
     box_items: dict[int, list[Item]] = field(default_factory=dict)  # by image
     # By image and box. Identical images that were merged may have an item each for one box.
     items_with_box: dict[tuple[int, Box], list[Item]] = field(default_factory=dict)
@@ -287,6 +288,7 @@ class State:
             self.image_of[item.id] = item.image
             self.last_item = max(self.last_item, item.id)
             if item.box:
+                self.box_of[item.id] = item.box
                 self.box_items.setdefault(item.image, []).append(item)
                 self.items_with_box.setdefault((item.image, item.box), []).append(item)
                 self.object_with.update(_by_digest(self.images.get(item.image), [item]))
