@@ -12,10 +12,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from fewshot_gui import FewshotError, Project, export, import_labels
 
@@ -32,12 +32,15 @@ def unless_empty():
             raise
 
 
-def write_noise(file, seed, taken=None):
+def write_noise(file, seed, taken=None, brightness=1):
     exif = Image.Exif()
     if taken:
         exif.get_ifd(0x8769)[0x9003] = f"{taken:%Y:%m:%d %H:%M:%S}"
     file.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (32, 32, 3), np.uint8)).save(file, exif=exif)
+    noise = Image.fromarray(np.random.default_rng(seed).integers(40, 216, (6, 6, 3), np.uint8)).resize(
+        (96, 96)
+    )
+    ImageEnhance.Brightness(noise).enhance(brightness).save(file, exif=exif)
 
 
 class Colleagues(RuleBasedStateMachine):
@@ -47,6 +50,8 @@ class Colleagues(RuleBasedStateMachine):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.root = Path(self.scratch.name)
+        self.pictures = {}  # the seed and the time of each file
+        self.changes = 0
         self.files = [self.root / "mine.fewshot", self.root / "theirs.fewshot"]
         self.start(self.files[0], self.root / "photos").close()
         shutil.copy(*self.files)
@@ -56,6 +61,30 @@ class Colleagues(RuleBasedStateMachine):
         for project in self.projects:
             project.close()
         self.scratch.cleanup()
+
+    def write(self, path, seed, taken=None):
+        self.pictures[path] = seed, taken
+        write_noise(self.root / "photos" / path, seed, taken)
+
+    def confirmed(self):
+        for project in self.projects:
+            project.embed()
+        return [
+            {row.path: row.label for row in project.predictions() if row.status == "confirmed"}
+            for project in self.projects
+        ]
+
+    def replace(self, path):
+        """Put another picture, taken at the same time, into a file."""
+        self.changes += 1
+        self.write(path, 100 + self.changes, self.pictures[path][1])
+
+    @rule(choice=st.integers(0, 15))
+    def retouch(self, choice):
+        path, before = sorted(self.pictures)[choice % len(self.pictures)], self.confirmed()
+        self.changes += 1
+        write_noise(self.root / "photos" / path, *self.pictures[path], brightness=1 - self.changes / 150)
+        assert self.confirmed() == before
 
     def exported(self, project, name, format, **options):
         project.embed()
@@ -99,26 +128,36 @@ FRAMES = {
 frames = st.sampled_from(list(FRAMES))
 
 
-def species_in_visit(file_name):
-    return max(VISITS[int(Path(file_name).name[0])])  # "empty" sorts first
-
-
 class CameraTraps(Colleagues):
     def start(self, file, folder):
+        self.truth = dict(FRAMES)
         for seed, path in enumerate(FRAMES):
             visit, place = map(int, Path(path).stem)
-            write_noise(folder / path, seed, datetime(2024, 3, 1) + timedelta(days=visit, seconds=place))
+            self.write(path, seed, datetime(2024, 3, 1) + timedelta(days=visit, seconds=place))
         project = Project.create(file, folder, model="pixels", camera_traps=True)
         project.label_many({"empty": "north/00.jpg", "fox": "north/10.jpg"})
         return project
 
+    def frames_of_visit(self, file_name):
+        return [path for path in FRAMES if Path(path).name[0] == Path(file_name).name[0]]
+
+    def species_in_visit(self, file_name):
+        return max(self.truth[path] for path in self.frames_of_visit(file_name))  # "empty" sorts first
+
+    @rule(path=frames)
+    def reuse_the_names_of_a_visit(self, path):
+        name = {"empty": "fox", "fox": "hare", "hare": "empty"}[self.species_in_visit(path)]
+        for frame in self.frames_of_visit(path):
+            self.replace(frame)
+            self.truth[frame] = name
+
     @rule(who=people, path=frames)
     def label_frame(self, who, path):
-        self.projects[who].label(path, FRAMES[path])
+        self.projects[who].label(path, self.truth[path])
 
     @rule(who=people, path=frames, count=st.sampled_from([None, 2]))
     def name_visit(self, who, path, count):
-        name = species_in_visit(path)
+        name = self.species_in_visit(path)
         self.projects[who].label_sequence(path, name, count=None if name == "empty" else count)
 
     @rule(who=people, path=frames)
@@ -134,7 +173,7 @@ class CameraTraps(Colleagues):
         for project in self.projects:
             project.embed()
             for frame in project.predictions():
-                assert frame.status != "confirmed" or frame.label == FRAMES[frame.path]
+                assert frame.status != "confirmed" or frame.label == self.truth[frame.path]
 
     @rule(who=people)
     def confirmed_records_are_true(self, who):
@@ -143,7 +182,7 @@ class CameraTraps(Colleagues):
             self.exported(self.projects[who], "records.csv", "records").open() as file,
         ):
             for record in csv.DictReader(file):
-                assert record["Status"] != "confirmed" or record["Species"] == species_in_visit(
+                assert record["Status"] != "confirmed" or record["Species"] == self.species_in_visit(
                     record["FileName"]
                 )
 
@@ -157,8 +196,9 @@ trays, quarters = st.sampled_from(list(TRAYS)), st.sampled_from(range(4))
 class Objects(Colleagues):
     def start(self, file, folder):
         detections = [{"category": "1", "conf": 0.9, "bbox": [*box[:2], 0.5, 0.5]} for box in QUARTERS[:3]]
+        self.truth = dict(TRAYS)
         for seed, name in enumerate(TRAYS):
-            write_noise(folder / name, seed)
+            self.write(name, seed)
         found = [{"file": name, "detections": detections} for name in TRAYS]
         (self.root / "found.json").write_text(
             json.dumps({"detection_categories": {"1": "animal"}, "images": found})
@@ -175,9 +215,14 @@ class Objects(Colleagues):
         if not project.classes:  # without the detector's boxes, the slow search would start
             project.redo()
 
+    @rule(tray=trays)
+    def replace_a_tray(self, tray):
+        self.replace(tray)
+        self.truth[tray] = [{"seed": "husk", "husk": "seed"}.get(name) for name in self.truth[tray]]
+
     @rule(who=people, tray=trays, quarter=quarters)
     def correct(self, who, tray, quarter):
-        project, name, box = self.projects[who], TRAYS[tray][quarter], QUARTERS[quarter]
+        project, name, box = self.projects[who], self.truth[tray][quarter], QUARTERS[quarter]
         if name:
             project.label(tray, name, box=box)
         else:
@@ -189,7 +234,7 @@ class Objects(Colleagues):
     @rule(who=people, tray=trays, confirm=st.booleans())
     def finish(self, who, tray, confirm):
         for quarter in range(4):
-            if confirm or TRAYS[tray][quarter]:
+            if confirm or self.truth[tray][quarter]:
                 self.correct(who, tray, quarter)
         self.projects[who].mark_done(tray, confirm=confirm)
 
@@ -209,12 +254,14 @@ class Objects(Colleagues):
             for row in project.predictions():
                 if row.status == "confirmed":
                     tray, quarter = row.path.partition("#")[0], QUARTERS.index(row.box)
-                    assert row.label == TRAYS[tray][quarter]
+                    assert row.label == self.truth[tray][quarter]
                     confirmed[tray][quarter] = row.label
             unfinished = project.unfinished_images()
             for tray in TRAYS:
-                assert tray in unfinished or confirmed[tray] == TRAYS[tray]
+                assert tray in unfinished or confirmed[tray] == self.truth[tray]
 
 
 TestCameraTraps, TestObjects = CameraTraps.TestCase, Objects.TestCase
-TestCameraTraps.settings = TestObjects.settings = settings(max_examples=10, stateful_step_count=20)
+TestCameraTraps.settings = TestObjects.settings = settings(
+    max_examples=10, stateful_step_count=20, phases=[Phase.generate]
+)
