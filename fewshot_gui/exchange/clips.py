@@ -30,13 +30,16 @@ def whole_files(selection: Selection) -> Iterator[ExportedImage]:
         file = as_one_file(selection, frames, blank)
         is_whole = len(frames) >= len(snapshot.listing.paths.frames_of(file.path))
         labels = [_of_every_frame(label, frames, is_whole=is_whole) for label in file.labels]
-        is_clip = file.path != frames[0].path
-        if is_clip and selection.options.has_guesses:
-            named = dict.fromkeys(name for frame in frames for name in selection.visit_labels(frame.row))
-            if named:  # the clip shows what a person said, however unsure the model is of the frames
-                own = [label for label in labels if label.name not in blank and label.name not in named]
-                labels = [*(Label(name, PREDICTED, None) for name in named), *own]
-        yield replace(file, labels=tuple(labels))
+        named = dict.fromkeys(name for frame in frames for name in selection.visit_labels(frame.row))
+        if not (named and selection.options.has_guesses):
+            yield replace(file, labels=tuple(labels))
+            continue
+        # The file shows what a person said of its visit, unless it is a still that the model is sure of.
+        if file.path != frames[0].path or not labels:
+            own = [label for label in labels if label.name not in blank and label.name not in named]
+            labels = [*(Label(name, PREDICTED, None) for name in named), *own]
+        visit = str(snapshot.sequences.number[file.row])
+        yield replace(file, labels=tuple(labels), visits=dict.fromkeys(named, visit))
 
 
 def as_one_file(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from fewshot_gui.items import IMPORT, Answer, Box, Class
 from fewshot_gui.items.objects import DeletedBox, Done, DrawnBox
 from fewshot_gui.items.outline import DrawnOutline, Outline
+from fewshot_gui.storage.settings import SettingRow
 from fewshot_gui.storage.state import Record
 from fewshot_gui.storage.store import Store
 
@@ -24,6 +25,7 @@ class History:
         }
         """Who answered when. Two projects that share any of these have had answers from one another."""
         self.withdrawn_marks: set[Done | DeletedBox] = set()
+        self.changed_settings: set[str] = set()  # the keys of those that once had another value
         self.once_done: set[int] = set()  # the images among those marks
         self.withdrawn_outlines: dict[int, set[Outline]] = defaultdict(set)  # by image
         self._withdrawn: dict[int, list[Answer]] = defaultdict(list)  # by item
@@ -71,7 +73,9 @@ class History:
 
     def _note_withdrawn(self, removed: list[Record]) -> None:
         for record in removed:
-            if isinstance(record, Answer):
+            if isinstance(record, SettingRow):
+                self.changed_settings.add(record.key)
+            elif isinstance(record, Answer):
                 class_id = self._deleted_classes.get(record.class_id, record.class_id)
                 self._withdrawn[record.item].append(record._replace(class_id=class_id))
                 self.acts.add((record.author, record.time))

@@ -40,6 +40,7 @@ class Manifest:
     # A file's name to the class and the status of each of its labels or boxes, in their order.
     labels: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     outlines: dict[str, list[str]] = field(default_factory=dict)  # likewise, the status of each outline
+    visits: dict[str, dict[str, str]] = field(default_factory=dict)  # likewise, `ExportedImage.visits`
     unlisted: str | None = None  # the status of a file that `labels` lacks, if it is no person's
     unfinished: list[str] = field(default_factory=list)  # the files that may hold objects without a box
     unsure: str = ""  # the folder that is no class

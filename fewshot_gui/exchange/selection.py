@@ -78,6 +78,7 @@ class ExportedImage:
     tags: dict[str, bool] = field(default_factory=dict)  # whether it carries each of the project's tags
     size: Size = NO_SIZE  # of an image with its boxes
     unlabelled: int = 0  # how many of its boxes have no class
+    visits: dict[str, str] = field(default_factory=dict)  # by class given to a file's visit: its name
 
     @property
     def label(self) -> str | None:

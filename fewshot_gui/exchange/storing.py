@@ -103,7 +103,7 @@ class LabelImport:
             return of_frame
         shown = {annotation.label for annotation in of_frame if annotation.status != REJECTED}
         empty, item = self._edit.state.empty_class, self._edit.find(frame.path, frame.digest)
-        stored = self._edit.answers(item.id).get(empty.id) if item and empty else None
+        stored = self._edit.current_answers(item).get(empty.id) if item and empty else None
         is_empty = (stored and stored.status == CONFIRMED) or self._matched.empty_name in shown
         if is_empty or (shown and not self._edit.multi_label):
             return of_frame

@@ -161,7 +161,7 @@ def test_halves_of_a_folder_are_matched_by_content_whatever_the_names(tmp_path, 
         assert labels(whole) == {"a/0.bmp": "up", "a/1.bmp": "down", "b/0.bmp": "down", "b/1.bmp": "up"}
 
 
-def test_a_file_that_was_saved_anew_is_matched_by_path_and_flagged(mine, tmp_path):
+def test_a_file_that_was_saved_anew_is_matched_by_path(mine, tmp_path):
     for number in (2, 3):
         Image.open(io.BytesIO(drawn(number))).save(data := io.BytesIO(), "PNG")
         write(tmp_path / "other" / f"{number}.bmp", data.getvalue())
@@ -170,7 +170,7 @@ def test_a_file_that_was_saved_anew_is_matched_by_path_and_flagged(mine, tmp_pat
         other.label(["2.bmp", "3.bmp", "4.bmp"], "up")
     imported = import_labels(mine, tmp_path / "o.fewshot")
     assert (imported.matched, [each.path for each in imported.unmatched]) == (2, ["4.bmp"])
-    assert snapshot_of(mine).edited == {2, 3}
+    assert [labels(mine)[name] for name in ("2.bmp", "3.bmp")] == ["up", "up"]
 
 
 def test_a_frame_of_the_same_name_from_another_card_is_not_matched(mine, tmp_path):
@@ -410,3 +410,14 @@ def test_their_done_mark_does_not_make_background_of_an_object_that_i_unlabelled
     theirs.mark_done("0.bmp")
     import_labels(mine, file)
     assert not done_images(mine)
+
+
+def test_their_normal_class_comes_along_until_i_give_it_up(mine, theirs, file):
+    theirs.label("4.bmp", "good")
+    theirs.set_normal("good", false_alarms=0.1)
+    assert "good is now the normal class" in str(import_labels(mine, file))
+    state = mine.pipeline.store.state
+    assert (state.normal_class.name, state.settings.false_alarms) == ("good", 0.1)
+    mine.set_normal(None)
+    import_labels(mine, file)
+    assert mine.pipeline.store.state.normal_class is None

@@ -10,6 +10,7 @@ from fewshot_gui import Project, export, import_labels
 from fewshot_gui.cli import main
 from fewshot_gui.exchange.unattended import UnattendedSort
 from tests.cards import STUDY, VISITS, draw_clip, draw_frame, rows, written
+from tests.project.plain import with_status
 
 DAWN = datetime(2024, 3, 1, 6)
 
@@ -154,6 +155,21 @@ def test_a_named_clip_is_sorted_into_its_class_however_unsure_the_model_is(filme
     folder = export(filmed, tmp_path / "sorted", "sorted", min_confidence=1).path
     copies = {file.relative_to(folder).as_posix() for file in folder.rglob("*.MP4")}
     assert copies == {f"{shown[0]}/{path}" for path, (*_, shown) in zip(clips, VISITS, strict=True)}
+
+
+@pytest.mark.parametrize("format", ["sorted", "xmp"])
+@pytest.mark.parametrize("kind", ["stills", "clips"])
+def test_named_visits_come_back_from_files_and_settle_no_frame(format, kind, request, visits, tmp_path):
+    project = request.getfixturevalue("filmed" if kind == "clips" else "traps")
+    for visit in visits if kind == "stills" else ():
+        project.label_sequence(*next(iter(visit.items())))
+    done = export(project, tmp_path / "out", format, include="predicted")
+    assert not (done.path / "unsure").exists()
+    with Project.create(tmp_path / "b.fewshot", project.folder, model="pixels", camera_traps=True) as other:
+        import_labels(other, done.path)
+        other.embed()
+        assert records(other, tmp_path) == records(project, tmp_path)
+        assert with_status(other, "confirmed").items() <= with_status(project, "confirmed").items()
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
-from fewshot_gui import Project, export
+from fewshot_gui import Project, export, import_labels
 from fewshot_gui.backbones import Cache
 from tests.project.plain import snapshot_of, with_status
 
@@ -222,3 +223,18 @@ def test_boxes_and_the_done_mark_outlast_a_retouch_and_not_a_turn(photos, tmp_pa
         assert [path.partition("#")[0] for path in with_status(project, "confirmed")] == ["0.png"]
         project.mark_done("1.png", confirm=False)
         assert len(project.predictions()) == 1
+
+
+def test_a_colleagues_answer_about_the_old_picture_is_not_mine_about_the_new(project, photos, tmp_path):
+    shutil.copy(tmp_path / "p.fewshot", tmp_path / "theirs.fewshot")
+    with Project.open(tmp_path / "theirs.fewshot") as theirs:
+        theirs.label(["4.png", "6.png"], "up")
+    for number in (0, 4):
+        write_picture(photos / f"{number}.png", 11 + number)
+    retouch(photos / "6.png")
+    project.embed()
+    for _ in range(2):  # before and after they have seen the change
+        import_labels(project, tmp_path / "theirs.fewshot")
+        assert set(with_status(project, "confirmed")) == {"1.png", "2.png", "3.png", "6.png"}
+        with Project.open(tmp_path / "theirs.fewshot") as theirs:
+            theirs.embed()

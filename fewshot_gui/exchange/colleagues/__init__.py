@@ -57,8 +57,11 @@ def merge_project(
             report(Progress("Merging", done, len(pairs)))
         if not matched:
             raise FewshotError(f"{path}: {merger.unmatched[0].path} is {merger.unmatched[0].reason}.")
+        normal = merger.merge_normal_class()
         agreement, kept = merger.agreement(), len(merger.disagreements) - merger.replaced
         notes = list(_notes(matched, merger.outdated, merge_clock_shifts(edit, other.state)))
+        if normal:
+            notes.append(f"{printable(normal.name)} is now the normal class")
         if agreement.compared:
             notes.append(str(agreement))
         if kept and policy == "corrections":
@@ -81,7 +84,7 @@ def merge_project(
 def _notes(matched: list[ImagePair], outdated: int, shifts: Iterable[ClockShift]) -> Iterator[str]:
     by_path = sum(pair.differs for pair in matched)
     if by_path:
-        yield f"{by_path:,} matched by path only, and flagged for a second look"
+        yield f"{by_path:,} matched by path, since the files differ"
     if outdated:
         yield f"{outdated:,} passed over, which you have changed or declined before"
     for shift in shifts:

@@ -59,18 +59,34 @@ class Merger:
             self._merge_item(pair, pair.theirs.id, image)
         else:
             self._merge_tags(pair.theirs.id, image)
-        mine = {name.casefold() for name in self._edit.state.visit_fields.get(image.image, ())}
-        for field in self._theirs.state.visit_fields.get(pair.theirs.id, {}).values():
+        mine = {field.name.casefold() for field in self._edit.state.current_fields(image.image)}
+        revision = self._edit.stored_image(image.image).revision
+        for field in self._theirs.state.current_fields(pair.theirs.id):
             if field.name.casefold() not in mine:
-                self._edit.put(field._replace(image=image.image))
+                self._edit.put(field._replace(image=image.image, revision=revision))
         if has_objects:
             boxes = BoxMerger(self._edit, self._mine, self._theirs, pair)
             boxes.merge(partial(self._merge_item, pair), self._have_they_withdrawn_all)
         return True
 
+    def merge_normal_class(self) -> Class | None:
+        """Take over their normal class and return it, unless this project has or once had its own."""
+        theirs, settings = self._theirs.state, self._edit.settings
+        if not (theirs.normal_class and self._edit.state.can_inspect):
+            return None
+        if settings.normal_class is not None or "normal_class" in self._mine.changed_settings:
+            return None
+        normal = self._class(theirs.normal_class.id)
+        settings.normal_class, settings.false_alarms = normal.id, theirs.settings.false_alarms
+        return normal
+
     def _why_unfit(self, pair: ImagePair) -> str | None:
         state = self._theirs.state
-        for item in [] if self._edit.multi_label else state.answered_items(pair.theirs.id):
+        answered = state.answered_items(pair.theirs.id)
+        has_more = pair.theirs.id in state.tagged or state.is_done(pair.theirs.id)
+        if answered and not (has_more or any(state.current_answers(item.id) for item in answered)):
+            return "another picture than the one that they labelled"
+        for item in [] if self._edit.multi_label else answered:
             names = [state.classes[id].name for id, answer in state.answers[item.id].items() if answer.yes]
             if len(names) > 1:
                 return f"labelled as both {names[0]!r} and {names[1]!r}; allow several labels to import that"
@@ -83,7 +99,7 @@ class Merger:
 
     def _merge_item(self, pair: ImagePair, their_item: int, item: Item) -> None:
         """Take in their answers and tags for a whole image or an object."""
-        answers = list(self._theirs.state.answers.get(their_item, {}).values())
+        answers = list(self._theirs.state.current_answers(their_item).values())
         answers.sort(key=lambda answer: answer.serial)
         self._compare(their_item, item, answers)
         current = [answer for answer in answers if not self._is_outdated(item, answer)]
@@ -120,7 +136,7 @@ class Merger:
     def _incoming(self, pair: ImagePair, item: Item, theirs: Answer) -> IncomingAnswer:
         """Return their answer. Where only one of us has changed a shared count, that change stands."""
         to, count = self._class(theirs.class_id), theirs.count
-        mine = self._edit.answers(item.id).get(to.id)
+        mine = self._edit.current_answers(item).get(to.id)
         if mine and mine.count != count:
             their_past = self._theirs.withdrawn_like(theirs.item, theirs.class_id, mine)
             they_changed_it = any(past.count == mine.count for past in their_past)
@@ -139,7 +155,7 @@ class Merger:
             count=count,
             visit=theirs.visit,
             boxes=self._theirs.state.boxes(theirs.item, theirs.class_id),
-            picture_differs=pair.differs or theirs.revision != pair.theirs.revision,
+            picture_differs=pair.is_unverified,
         )
 
     def _said(self, answer: Answer, my_class_id: int) -> Said:
@@ -158,7 +174,7 @@ class Merger:
         if self._policy != "replace" and self._edit.state.stored(DeclinedAnswer.of(item.id, theirs)):
             return True
         class_id = self._my_ids[theirs.class_id]
-        mine = self._edit.state.answers.get(item.id, {}).get(class_id or 0)
+        mine = self._edit.state.current_answers(item.id).get(class_id or 0)
         if mine and (mine.yes, mine.visit is None) == (theirs.yes, theirs.visit is None):
             return False
         return bool(self._mine.withdrawn_like(item.id, class_id, theirs))
@@ -174,7 +190,7 @@ class Merger:
     def _compare(self, their_item: int, item: Item, answers: list[Answer]) -> None:
         """Note both people's answers to an item, without those that one of them had from the other."""
         state = self._edit.state
-        mine = {id: answer for id, answer in state.answers.get(item.id, {}).items() if answer.origin != AUDIT}
+        mine = {id: answer for id, answer in state.current_answers(item.id).items() if answer.origin != AUDIT}
         theirs = [answer for answer in answers if answer.origin != AUDIT]
         if not (mine and theirs):
             return

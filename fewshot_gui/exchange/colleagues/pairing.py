@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from fewshot_gui.exchange.reading.matching import Matcher, show_one_picture
-from fewshot_gui.images import LeftOut, UnreadableImage
+from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.images import LeftOut
 from fewshot_gui.items import Image
 from fewshot_gui.progress import Report
 from fewshot_gui.project.pipeline import Pipeline
@@ -16,6 +16,7 @@ class ImagePair(NamedTuple):
     theirs: Image
     mine: Target
     differs: bool = False  # the files have the same path, but other bytes
+    is_unverified: bool = False  # and nothing says whether they show one picture
 
 
 def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[ImagePair], list[LeftOut]]:
@@ -39,13 +40,15 @@ def pair_images(pipeline: Pipeline, other: Store, report: Report) -> tuple[list[
         else:
             unmatched.append(LeftOut(image.paths[0], "no image in the folder has the same content"))
 
-    # Cameras reuse names. Their project has copies of some examples, which speak for those that it lacks.
+    # Cameras reuse names. An older project has copies of some examples, which speak for the rest.
     alike = {pair: _looks_alike(pipeline, other, pair) for pair in by_path if pair.differs}
     verdicts = list(alike.values())
     usually = verdicts.count(True) >= max(9 * verdicts.count(False), 1)
     for pair in by_path:
-        if alike.get(pair, True) or (alike[pair] is None and usually):
+        if alike.get(pair, True):
             pairs.append(pair)
+        elif alike[pair] is None and usually:
+            pairs.append(pair._replace(is_unverified=True))
         else:
             unmatched.append(LeftOut(pair.mine.path, "the file of this name here is another picture"))
     return pairs, unmatched
@@ -60,15 +63,10 @@ def _with_work(state: State) -> list[Image]:
 
 def _looks_alike(pipeline: Pipeline, other: Store, pair: ImagePair) -> bool | None:
     """Return whether two files show one picture, as after resizing it. None if that is not known."""
-    stored = pipeline.store.state.images.get(pipeline.store.state.image_with.get(pair.mine.digest, 0))
-    if pair.mine.digest in pair.theirs.earlier or (stored and pair.theirs.digest in stored.earlier):
-        return True
-    if pipeline.kind.has_sequences or other.state.camera_traps:
+    state, images = pipeline.store.state, pipeline.images
+    stored = state.images.get(state.image_with.get(pair.mine.digest, 0))
+    is_edit = pair.mine.digest in pair.theirs.earlier or (stored and pair.theirs.digest in stored.earlier)
+    if (pipeline.kind.has_sequences or other.state.camera_traps) and not is_edit:
         return False  # all of a fixed camera's frames look alike
-    if pair.theirs.id not in other.state.copies:
-        return None
-    try:
-        mine, theirs = pipeline.images.files.folder / pair.mine.path, other.copy(pair.theirs.id)
-        return show_one_picture(mine, theirs, other.state.framing.display, "RGB")
-    except UnreadableImage:
-        return None
+    row = images.files.row(pair.mine.path)
+    return None if row is None else images.signatures.is_same_picture(other, pair.theirs, images.files, row)

@@ -81,6 +81,9 @@ def read(source: Source) -> LabelSet:
         status = status_of(exported.get(label) if key in manifest.labels else manifest.unlisted)
         image = ImageReference(manifest.images.get(key, path), (), root / path, manifest.converted.get(key))
         annotations.append(Annotation(image, label, status))
+        if label in exported:
+            visits = manifest.visits.get(key, {}).items()
+            annotations += [Annotation(image, name, visit=visit) for name, visit in visits]
     used = {annotation.label for annotation in annotations}
     return LabelSet(annotations, [name for name in manifest.classes.values() if name in used])
 

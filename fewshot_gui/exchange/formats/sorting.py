@@ -94,6 +94,7 @@ def write(selection: Selection, staged: Staged) -> None:
         staged.manifest.labels[path] = [(label.name, label.status) for label in labels]
         if not labels:
             unsure += 1
+    staged.manifest.visits = {image.path: image.visits for image in images if image.visits}
     if unsure:
         selection.add_note(f"{unsure:,} in the folder {staged.manifest.unsure}")
 

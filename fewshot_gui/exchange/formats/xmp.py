@@ -65,6 +65,7 @@ class Keywords:
 
     groups: dict[str, tuple[str, ...]]  # "Species|fox" is under "Species", and a flat one under `_FLAT`
     exported: dict[str, str]  # the status of each that an export of ours added
+    visits: dict[str, str]  # as `ExportedImage.visits`
 
     @property
     def names(self) -> set[str]:
@@ -73,6 +74,11 @@ class Keywords:
 
 def write(selection: Selection, staged: Staged) -> None:
     selection.take(np.union1d(selection.rows, _rows_exported_before(selection, staged.target)))
+    unsettled = np.unique(selection.snapshot.predictions.visit_answers.rows)
+    if selection.options.has_guesses:
+        selection.take(np.union1d(selection.rows, unsettled))
+    elif len(unsettled):
+        selection.add_note(f"to give {len(unsettled):,} frames the class of their visit, include predictions")
     for image in whole_files(selection):
         if image.status == "missing" or image.changed:
             selection.leave_out(image, CHANGED if image.changed else MISSING)
@@ -119,6 +125,8 @@ def _merged(sidecar: bytes, image: ExportedImage) -> bytes:
     for status in ("accepted", "predicted"):
         _pop_note(root, status)
         _add_note(root, status, [label.name for label in image.labels if label.status == status])
+    _pop_note(root, "visit")
+    _add_note(root, "visit", [f"{visit} {name}" for name, visit in image.visits.items()])
     return document.toxml("utf-8")
 
 
@@ -237,6 +245,8 @@ def read(source: Source) -> LabelSet:
         if keywords.exported or not source.multi_label:  # other keywords, such as a place, are not classes
             names = [name for name in names if name in exported or name in source.classes] or names
         annotations += [Annotation(image, name, keywords.exported.get(name, CONFIRMED)) for name in names]
+        if any(name in keywords.exported for name in names):  # or a person has since corrected the frame
+            annotations += [Annotation(image, name, visit=visit) for name, visit in keywords.visits.items()]
     return LabelSet(annotations, is_export=bool(exported))
 
 
@@ -280,9 +290,8 @@ def _parse(xmp: bytes) -> Keywords | None:
         (PREDICTED, PREDICTED),
         ("tag", TAGGED),
     ):
-        texts = [element.text or "" for element in root.iter(f"{{{OURS}}}{note}")]
-        texts += [element.get(f"{{{OURS}}}{note}", "") for element in root.iter(f"{{{RDF}}}Description")]
-        exported |= {keyword: status for text in texts for keyword in text.split("\n") if keyword}
+        exported |= dict.fromkeys(_note(root, note), status)
+    visits = {name: visit for visit, _, name in (line.partition(" ") for line in _note(root, "visit"))}
     groups: dict[str, dict[str, None]] = defaultdict(dict)
     grouped = set()
     for tag, separator in _HIERARCHIES.items():
@@ -295,7 +304,15 @@ def _parse(xmp: bytes) -> Keywords | None:
         if keyword not in grouped or keyword in exported:
             groups[_FLAT][keyword] = None
     groups.pop("darktable", None)  # its own notes, such as the file's format
-    return Keywords({group: tuple(names) for group, names in groups.items()}, exported) if groups else None
+    by_group = {group: tuple(names) for group, names in groups.items()}
+    return Keywords(by_group, exported, visits) if groups else None
+
+
+def _note(root: ElementTree.Element, name: str) -> list[str]:
+    """Return the lines of a note of ours, which may be an element or an attribute."""
+    texts = [element.text or "" for element in root.iter(f"{{{OURS}}}{name}")]
+    texts += [element.get(f"{{{OURS}}}{name}", "") for element in root.iter(f"{{{RDF}}}Description")]
+    return [line for text in texts for line in text.split("\n") if line]
 
 
 def _items(root: ElementTree.Element, tag: str) -> list[str]:
