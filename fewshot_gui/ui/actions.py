@@ -9,11 +9,11 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 
 from fewshot_gui.items.classes import DIGIT_KEYS, KEYS
-from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling, tagging
+from fewshot_gui.ui import arranging, classes, commands, describing, finding, labelling
 from fewshot_gui.ui.dialogs.about import show_about, show_keys
 from fewshot_gui.ui.dialogs.class_key import KeyDialog
+from fewshot_gui.ui.dialogs.common import show_problems
 from fewshot_gui.ui.dialogs.export import ask_to_export, export_table
-from fewshot_gui.ui.dialogs.file_list import show_problems
 from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.manual import show_manual
 from fewshot_gui.ui.dialogs.metadata import ask_for_metadata
@@ -24,12 +24,11 @@ from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.panels.groups import GroupsPage
 from fewshot_gui.ui.panels.status import toggle_pause
 from fewshot_gui.ui.panels.welcome import open_folder, open_project
-from fewshot_gui.ui.preferences import PreferencesDialog
+from fewshot_gui.ui.preferences import SETTINGS, PreferencesDialog
 from fewshot_gui.ui.requirements import FINDER, SINGLE_IMAGES, without
 from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.needs import BetterModel, EveryImage
 from fewshot_gui.ui.sequences.page import SequencesPage
-from fewshot_gui.ui.settings_table import SETTINGS
 from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.bins import Kind
 
@@ -66,7 +65,7 @@ def _class_key(key: str, *, yes: bool) -> Action:
     def run(c: Context) -> None:
         name = c.project.snapshot.keyed[key]
         if c.project.snapshot.tag_named(name):
-            tagging.tag_selection(c.project, name)
+            classes.tag_selection(c.project, name)
         elif yes:
             labelling.label_selection_by_key(c.project, name)
         else:
@@ -173,7 +172,7 @@ MENUS: dict[str, Sequence[Entry]] = {
             checked=lambda c: c.project.snapshot.is_outlining,
             requires=FINDER,
         ),
-        Action("Ta&g…", lambda c: tagging.tag_selection(c.project), ("Ctrl+T",), _selection),
+        Action("Ta&g…", lambda c: classes.tag_selection(c.project), ("Ctrl+T",), _selection),
         Action("Draw a &Box", commands.draw_box, ("Ctrl+B",), _selection),
         None,
         Action("Find &Similar", lambda c: finding.find_similar(c.project), ("Ctrl+J",), _selection),

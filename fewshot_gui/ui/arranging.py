@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTreeWidgetItem
-
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import counted
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
-from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, fill, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import Label, fill
 
 
 def send(project: ProjectState, edit: Call[None]) -> None:
@@ -87,16 +84,10 @@ class GroupByName(Dialog):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project.window, "Group by name", width=620)
         self._project, self._groups = project, proposed_groups(project.snapshot)
-        self.list = table("Group", "Classes", "")
-        self._items = {}
+        self.list = ShortTable("Group", "Classes", "")
         for parent, names in self._groups.items():
-            item = self._items[parent] = QTreeWidgetItem(
-                self.list, [parent, str(len(names)), ", ".join(names)]
-            )
-            item.setCheckState(0, Qt.CheckState.Checked)
-            item.setToolTip(2, for_tooltip(*names))
-        for column in (0, 1):
-            self.list.resizeColumnToContents(column)
+            self.list.add(parent, str(len(names)), ", ".join(names), tooltip=names, is_ticked=True)
+        self.list.fit_columns()
         advice = (
             "A group folds, and counts and exports can be by group. Labels and predictions stay as they are."
         )
@@ -105,9 +96,7 @@ class GroupByName(Dialog):
         self.resize(620, min(190 + 26 * len(self._groups), 560))
 
     def _apply(self) -> None:
-        ticked = (
-            parent for parent, item in self._items.items() if item.checkState(0) == Qt.CheckState.Checked
-        )
+        ticked = self.list.ticked(list(self._groups))
         parents = {name: parent for parent in ticked for name in self._groups[parent]}
         send(self._project, edits.arrange_classes("Group classes by name", parents=parents))
 

@@ -1,5 +1,6 @@
-"""The actions on classes and tags: add, rename, recolour, merge, delete and make private."""
+"""The actions on classes and tags: add, rename, recolour, merge, delete, make private, and tag images."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.labelling import add_to_new_class, paths_at, unused_name
+from fewshot_gui.ui.formatting import count_items
+from fewshot_gui.ui.labelling import add_to_new_class, paths_at, screen_is_steady, unused_name
 from fewshot_gui.ui.state.bins import Bin, Kind
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -21,7 +23,7 @@ def new_class(project: ProjectState) -> None:
     """Start a class, with the selected images as its examples if there are any."""
 
     def add(name: str) -> None:
-        project.send(edits.add_class(name), lambda _: project.say(f"Now drag examples to {name}"))
+        project.send_and_say(edits.add_class(name), f"Now drag examples to {name}")
 
     if project.selection.count:
         add_to_new_class(project, DropContents(paths_at(project, project.selection.rows)))
@@ -78,7 +80,7 @@ def toggle_private(project: ProjectState, entry: ClassSummary | TagSummary) -> N
         else "private: reports and exported copies leave its images out"
     )
     request = edits.set_private(entry.name, not entry.is_private)
-    project.send(request, lambda _: project.say(f"{entry.name} is {said}"))
+    project.send_and_say(request, f"{entry.name} is {said}")
 
 
 def start_from_project(project: ProjectState) -> None:
@@ -104,7 +106,7 @@ def allow_several_labels(project: ProjectState) -> None:
 
     def apply() -> None:
         advice = "A class's key says yes, and pressed again no. Enter confirms an image as it is shown."
-        project.send(edits.allow_several_labels(), lambda _: project.say(advice))
+        project.send_and_say(edits.allow_several_labels(), advice)
 
     ask_to(
         project.window,
@@ -112,4 +114,32 @@ def allow_several_labels(project: ProjectState) -> None:
         f"{consequence} Undo takes this back.",
         "Allow several labels",
         apply,
+    )
+
+
+def tag_selection(project: ProjectState, name: str | None = None) -> None:
+    """Tag the selected images, or take the tag off if all have it. Without a name, ask for one."""
+    if screen_is_steady(project):
+        toggle = partial(_toggle, project, paths_at(project, project.selection.rows))
+        if name is None:
+            TagPicker(
+                project, f"Tag {count_items(project.snapshot, project.selection.count)} as", toggle
+            ).open()
+        else:
+            toggle(name)
+
+
+def tag_dropped(project: ProjectState, dropped: DropContents, name: str) -> None:
+    if dropped.folders:
+        project.warn("A folder cannot be tagged. Filter by it, select its images, and drag those.")
+    elif dropped.images:
+        said = f"Tagged {count_items(project.snapshot, len(dropped.images))} as {name}"
+        project.send_and_say(edits.tag(dropped.images, name), said)
+
+
+def _toggle(project: ProjectState, paths: Collection[str], name: str) -> None:
+    images = count_items(project.snapshot, len(paths))
+    project.send(
+        edits.toggle_tag(paths, name),
+        lambda has: project.say(f"Tagged {images} as {name}" if has else f"Took {name} off {images}"),
     )

@@ -75,7 +75,7 @@ def delete_boxes(c: Context) -> None:
         paths = labelling.paths_at(c.project, c.project.selection.rows)
         said = f"Deleted {counted(len(paths), 'box', 'boxes')}, as background"
         c.project.step_wanted.emit(1)
-        c.project.send(edits.delete_objects(paths), lambda _: c.project.say(said))
+        c.project.send_and_say(edits.delete_objects(paths), said)
 
 
 def mark_done(c: Context) -> None:

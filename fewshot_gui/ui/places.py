@@ -17,11 +17,10 @@ from fewshot_gui.ui.plots.confusion import ConfusionPage
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.plots.map import MapPage
 from fewshot_gui.ui.requirements import FINDER, NORMAL_CLASS, NOTHING, SEQUENCES, Requirement, without
-from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
+from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage, StationsPage
 from fewshot_gui.ui.results.classes import ClassesPage
 from fewshot_gui.ui.results.counts import CountsPage
 from fewshot_gui.ui.results.shares import SharesPage
-from fewshot_gui.ui.results.stations import StationsPage
 from fewshot_gui.ui.review.check import Check
 from fewshot_gui.ui.sequences.page import SequencesPage
 from fewshot_gui.ui.state.project import ProjectState

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QApplication, QSplitter, QStackedWidget, QWidget
 from fewshot_gui.ui.dialogs.adapt import AdaptStrip
 from fewshot_gui.ui.next_step import NextStep
 from fewshot_gui.ui.painting import has_long_names
+from fewshot_gui.ui.panels.banner import ProblemBanner
 from fewshot_gui.ui.panels.bins import Bins
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.inspector import Inspector
-from fewshot_gui.ui.panels.problem_banner import ProblemBanner
 from fewshot_gui.ui.panels.status import StatusLine
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.places import PLACES, PlaceBar

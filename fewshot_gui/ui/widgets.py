@@ -1,10 +1,9 @@
 """Small stock widgets, styled by role in the style sheet, that show users' text as text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QEvent,
     QModelIndex,
     QObject,
@@ -18,9 +17,7 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QFormLayout,
-    QFrame,
     QHBoxLayout,
-    QHeaderView,
     QLabel,
     QLayout,
     QProgressBar,
@@ -29,9 +26,7 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QTableView,
     QToolTip,
-    QTreeWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -113,10 +108,14 @@ class Label(QLabel):
         super().setText(readable(text))
 
 
-def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
-    """Return a button that a click does not focus. Roles: primary, quiet, chip, section, well."""
+def button(text: str, clicked: Callable[[], object], role: str = "", *, name: str = "") -> QPushButton:
+    """Return a button that a click does not focus. Roles: primary, quiet, chip, section, well.
+
+    `name` is for screen readers, where the text does not say what it does.
+    """
     made = QPushButton(for_menu(text), autoDefault=False)
     made.setProperty("role", role)
+    made.setAccessibleName(name)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: clicked())
     return made
@@ -134,33 +133,6 @@ def show_progress(bar: QProgressBar, progress: Progress) -> None:
     """Fill a bar, or have it sweep if the total is unknown."""
     bar.setMaximum(1000 if progress.total else 0)
     bar.setValue(1000 * progress.done // max(progress.total, 1))
-
-
-def table(*headings: str) -> QTreeWidget:
-    """Return an empty table of plain text."""
-    made = QTreeWidget()
-    made.setHeaderLabels(headings)
-    made.setRootIsDecorated(False)
-    made.setUniformRowHeights(True)
-    return made
-
-
-def show_table(parent: QWidget, view: QTableView, model: QAbstractTableModel) -> None:
-    """Fill a widget with a long table, whose lines are selected one at a time."""
-    view.setModel(model)
-    view.setFrameShape(QFrame.Shape.NoFrame)
-    view.setShowGrid(False)
-    view.setWordWrap(False)
-    view.setTabKeyNavigation(False)
-    view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-    view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-    view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    view.verticalHeader().hide()
-    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-    view.horizontalHeader().setHighlightSections(False)
-    view.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-    parent.setFocusProxy(view)
-    fill(QVBoxLayout(parent), view, margins=(13, 0, 0, 0))
 
 
 class Choice(QComboBox):
@@ -195,6 +167,10 @@ class Choice(QComboBox):
             self._options = list(options.items())
             self.addItems([readable(text) for text in options.values()])
             self.show_value(chosen)
+
+    def offer_names(self, no_name: str, names: Iterable[str], pattern: str = "{}") -> None:
+        """List names after an entry for None."""
+        self.offer({None: no_name} | {name: pattern.format(name) for name in names})
 
     def show_value(self, value: object) -> None:
         """Choose a value. If it is not listed, show the placeholder, or else the first."""

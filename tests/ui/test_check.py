@@ -74,7 +74,7 @@ def test_a_page_follows_its_class_through_a_rename_and_a_deletion(labeller, page
     paths = shown(labeller)
     labeller.project.send(edits.rename_class(labeller.check.question.name, "<b>renamed"))
     labeller.settle()
-    assert (shown(labeller), "<b>renamed." in labeller.check.title.text()) == (paths, True)
+    assert (shown(labeller), "<b>renamed." in labeller.check.heading.text()) == (paths, True)
     labeller.project.send(edits.delete_class("<b>renamed"))
     labeller.settle()
     assert labeller.check.question.name in (None, *labeller.classes)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint
 from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.images.demo import draw_demo
-from fewshot_gui.ui.panels import bin_list, grid_view
+from fewshot_gui.ui.panels import bin_painting, grid_view
 from fewshot_gui.ui.plots.histograms import HistogramsPage
 from fewshot_gui.ui.state.view import Sort
 
@@ -28,14 +28,14 @@ def test_the_bins_show_how_near_a_dragged_image_is(labeller):
     before = bins.grab().toImage()
     labeller.project.dragged.emit(labeller.row(path))
     labeller.settle()
-    assert bins.dragged_distances == labeller.project.details.prediction.distances
+    assert bins.notes.dragged_distances == labeller.project.details.prediction.distances
     assert bins.grab().toImage() != before
     labeller.project.dragged.emit(None)
     assert bins.grab().toImage() == before
 
 
 def test_an_edit_highlights_the_tiles_and_the_bins_that_it_changed(newcomer, labelled, tmp_path, monkeypatch):
-    for module in (bin_list, grid_view):
+    for module in (bin_painting, grid_view):
         monkeypatch.setattr(module, "HIGHLIGHT_MS", 3_600_000)
     labelled.close()
     newcomer.open(tmp_path / "beetles.fewshot")
@@ -48,7 +48,7 @@ def test_an_edit_highlights_the_tiles_and_the_bins_that_it_changed(newcomer, lab
     guessed = [path for path in in_sight if before[path][0] != "confirmed"]
     changed = {user.row(path) for path in guessed if user.verdict(path) != before[path]}
     assert user.grid.highlighted == changed != set()
-    assert user.panels.bins.list.gains[gone] == -sizes[0]
+    assert user.panels.bins.list.notes.gains[gone] == -sizes[0]
 
 
 def test_a_rejected_image_stays_among_the_farthest(user, kinds):

@@ -13,6 +13,7 @@ from fewshot_gui.engine import edits
 from fewshot_gui.items.column import Column
 from fewshot_gui.ui.panels.scale_bar import scale_bar
 from fewshot_gui.ui.state.column_view import in_groups
+from fewshot_gui.ui.tables import ShortTable
 
 TABLE = "file;station;depth\na.png;A10;2,5\nb.png;A2;10\nc.png;A10;NA\nSea/Löwe 1.png;A2;7\n"
 
@@ -126,7 +127,7 @@ def test_true_size_draws_every_image_at_the_scale_of_the_bar(surveyor):
 
 def test_size_is_chosen_as_a_feature_and_undone(surveyor):
     surveyor.menu("Size and Other Features…")
-    surveyor.dialog.items["image size"].setCheckState(0, Qt.CheckState.Checked)
+    surveyor.dialog.findChild(ShortTable).lines[0].setCheckState(0, Qt.CheckState.Checked)
     surveyor.click_button("Use")
     assert surveyor.project.snapshot.features == ("image size",)
     surveyor.press("Ctrl+Z")

@@ -9,8 +9,7 @@ from fewshot_gui import Project
 from fewshot_gui.engine import edits
 from fewshot_gui.ui.panels.browser import Browser
 from fewshot_gui.ui.panels.clips import Scrubber
-from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage
-from fewshot_gui.ui.results.stations import StationsPage
+from fewshot_gui.ui.results.activity import ActivityPage, RecordsPage, StationsPage
 from fewshot_gui.ui.sequences.page import SequencesPage
 from tests.cards import draw_clip, label_visits
 

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QPlainTextEdit, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fewshot_gui.engine.log import log_file
 from fewshot_gui.items.snapshot import Snapshot
@@ -18,7 +18,8 @@ from fewshot_gui.notices import dependencies, notices_text
 from fewshot_gui.ui.dialogs.common import inform
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.shortcuts import with_native_keys
-from fewshot_gui.ui.widgets import Label, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import Label
 
 _LOG_LINES = 60
 _IN_PANELS = (
@@ -36,9 +37,9 @@ _IN_PANELS = (
 
 def show_keys(parent: QWidget, actions: Iterable[tuple[str, str]]) -> None:
     """Show (title, keys) for the menus' actions, after the keys that the panels handle themselves."""
-    lines = table("To", "Press")
+    lines = ShortTable("To", "Press")
     for title, keys in (*_IN_PANELS, *actions):
-        QTreeWidgetItem(lines, [title, with_native_keys(keys)])
+        lines.add(title, with_native_keys(keys))
     lines.resizeColumnToContents(0)
     inform(parent, "Keys", lines, size=(700, 600))
 

@@ -87,7 +87,7 @@ class Picker(QuestionDialog):
         self.field.textChanged.connect(self._list_matches)
         self.field.returnPressed.connect(self._choose)
         self.matches.itemClicked.connect(self._choose)
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.cropped_arrived.connect(self.matches.viewport().update)
         self._list_matches()
         if typed:
             # A dialog gets no keys until the window manager activates it, and the name would lose letters.
@@ -155,9 +155,6 @@ class Picker(QuestionDialog):
             self.accept()
             self._then(name)
             self.chosen.emit(name)
-
-    def _repaint(self) -> None:
-        self.matches.viewport().update()
 
 
 class ClassPicker(Picker):

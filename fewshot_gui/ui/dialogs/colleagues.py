@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTabWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QTabWidget, QWidget
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import ItemTable, counted
 from fewshot_gui.items.agreement import Agreement
 from fewshot_gui.items.imported import Conflicts, Disagreement, Imported, Said
-from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform
-from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.common import Dialog, ask_text, inform, list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import for_menu, readable
+from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row, widget_of
 
 _TICK = "✓ "
 
@@ -72,12 +72,11 @@ class SettleDialog(Dialog):
         super().__init__(project.window, f"Import {name}")
         self._disagreements = merged.disagreements
         self._taken: set[Disagreement] = set()
-        self.list = table("Image", "Mine", "Theirs")
+        self.list = ShortTable("Image", "Mine", "Theirs")
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.list.addTopLevelItems(
-            [QTreeWidgetItem([readable(disagreement.path)]) for disagreement in merged.disagreements]
-        )
+        for disagreement in merged.disagreements:
+            self.list.add(disagreement.path)
         self.image = PathView(project)
         self._sides = [button("", partial(self.settle, theirs=theirs)) for theirs in (False, True)]
         self._authors = [Label(role="muted", wrap=True) for _ in self._sides]
@@ -118,17 +117,14 @@ class SettleDialog(Dialog):
         left = in_column(advice, (self.list, 1), in_row(self.tally, STRETCH, *every))
         sides = ((in_column(*side), 1) for side in zip(self._sides, self._authors, strict=True))
         right = in_column((self.image, 1), in_row(*sides))
-        page = QWidget()
-        fill(QHBoxLayout(page), (left, 1), (right, 1), spacing=16)
-        return page
+        return widget_of(in_row((left, 1), (right, 1), spacing=16))
 
     def _settle_all(self, *, theirs: bool) -> None:
         for place in range(len(self._disagreements)):
             self._mark(place, theirs)
 
     def _mark(self, place: int, theirs: bool) -> None:
-        disagreement, item = self._disagreements[place], self.list.topLevelItem(place)
-        assert item
+        disagreement, item = self._disagreements[place], self.list.lines[place]
         (self._taken.add if theirs else self._taken.discard)(disagreement)
         item.setText(1, str(disagreement.mine) if theirs else f"{_TICK}{disagreement.mine}")
         item.setText(2, f"{_TICK}{disagreement.theirs}" if theirs else str(disagreement.theirs))
@@ -164,12 +160,10 @@ def _who_and_when(said: Said) -> str:
 
 def _agreement(agreement: Agreement) -> QWidget:
     """Return a page with kappa, and a row for each class, the least agreed first."""
-    rows = table("Class", "Kappa", "Both", "Only me", "Only them")
+    rows = ShortTable("Class", "Kappa", "Both", "Only me", "Only them")
     for entry in sorted(agreement.classes, key=lambda entry: 2 if entry.kappa is None else entry.kappa):
         counts = (f"{number:,}" for number in (entry.both, entry.only_mine, entry.only_theirs))
-        rows.addTopLevelItem(
-            QTreeWidgetItem([entry.label, "" if entry.kappa is None else f"{entry.kappa:.2f}", *counts])
-        )
+        rows.add(entry.label, "" if entry.kappa is None else f"{entry.kappa:.2f}", *counts)
     rows.header().setStretchLastSection(False)
     rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     notes = "Kappa is 1 for full agreement, and 0 for as much as chance gives."
@@ -179,11 +173,4 @@ def _agreement(agreement: Agreement) -> QWidget:
             "from the other, by a copy or an import: those are not independent."
         )
     summary = f"You {agreement}." if agreement.compared else f"{str(agreement).capitalize()}."
-    page = QWidget()
-    fill(
-        QVBoxLayout(page),
-        Label(summary, "strong", wrap=True),
-        Label(notes, "muted", wrap=True),
-        rows,
-    )
-    return page
+    return widget_of(in_column(Label(summary, "strong", wrap=True), Label(notes, "muted", wrap=True), rows))

@@ -1,6 +1,6 @@
-"""The stock questions: a line of text, a file, a folder."""
+"""The base of the dialogs, and the stock ones: a line of text, a file, a folder, a list of files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -16,16 +16,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fewshot_gui.items import counted
+from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.items.imported import OnConflict
 from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
+from fewshot_gui.ui.tables import ShortTable
 from fewshot_gui.ui.widgets import Label, Part, fill
 
 PROJECTS = f"Projects (*{SUFFIX})"
 _FRAME = QSize(8, 36)  # about what a window manager adds
 _PLACES = 25  # that are tried along each side
+_MAX_LINES = 2000
 
 
 def present(dialog: QDialog) -> None:
@@ -60,6 +62,11 @@ class Dialog(QDialog):
         self._buttons.rejected.connect(self.reject)
         fill(self.column, 4, self._buttons)
 
+    def ask(self, verb: str, then: Callable[[], object]) -> None:
+        """Add the buttons, and open."""
+        self.add_buttons(verb, then)
+        self.open()
+
     def add_button(self, text: str, clicked: Callable[[], object]) -> QPushButton:
         """Add a button that leaves the dialog open."""
         added = self._buttons.addButton(text, QDialogButtonBox.ButtonRole.ActionRole)
@@ -82,14 +89,12 @@ def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Call
     field = QLineEdit(proposal)
     field.selectAll()
     dialog = QuestionDialog(parent, title, Label(prompt), field)
-    dialog.add_buttons("OK", lambda: then(field.text().strip() or proposal))
-    dialog.open()
+    dialog.ask("OK", lambda: then(field.text().strip() or proposal))
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
     dialog = QuestionDialog(parent, title, Label(consequence, wrap=True))
-    dialog.add_buttons(verb, then)
-    dialog.open()
+    dialog.ask(verb, then)
 
 
 def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[OnConflict], None]) -> None:
@@ -196,3 +201,20 @@ def _areas(window: QWidget) -> Iterator[QRect]:
                 front = window.childAt(widget.mapTo(window, area.center()))
                 if front and (front is widget or widget.isAncestorOf(front)):
                     yield QRect(widget.mapToGlobal(area.topLeft()), area.size())
+
+
+def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOut]) -> None:
+    lines = ShortTable("File", "Reason")
+    lines.setColumnWidth(0, 260)
+    for file in files[:_MAX_LINES]:
+        lines.add(file.path, file.reason, tooltip=(file.path, file.reason))
+    listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
+    inform(parent, title, Label(heading + listed, wrap=True), lines, size=(820, 400))
+
+
+def show_problems(project: ProjectState) -> None:
+    """List the files of the folder that could not be read or were left out."""
+    files = project.snapshot.unused_files()
+    list_files(
+        project.window, "Files that were not read", f"{counted(len(files), 'file')} could not be used.", files
+    )

@@ -12,7 +12,8 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import Label, button, fill
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others, but for frames of the same "
@@ -28,7 +29,7 @@ class CompareDialog(Dialog):
         self._in_use = project.snapshot.method
         self.trials: list[Trial] = []  # as the rows are: the best first
         self.buttons: dict[str, QPushButton] = {}
-        self._rows = table("Method", "Right", "95% interval", "Time", "")
+        self._rows = ShortTable("Method", "Right", "95% interval", "Time", "")
         self._rows.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self._rows.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Fixed)
@@ -84,5 +85,5 @@ class CompareDialog(Dialog):
 
     def _use(self, method: str) -> None:
         project = self._project
-        project.send(edits.use(method=method), lambda _: project.say(f"Using {method}"))
+        project.send_and_say(edits.use(method=method), f"Using {method}")
         self.accept()

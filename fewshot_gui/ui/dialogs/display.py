@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QLocale
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
@@ -13,7 +13,7 @@ from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill, in_row
+from fewshot_gui.ui.widgets import Label, button, fill, form, in_row
 
 _SIDE = 420  # of the preview
 _MOST_CHANNELS = 999
@@ -58,16 +58,11 @@ class DisplayDialog(Dialog):
         self._refresh()
 
     def _lay_out(self) -> None:
-        form = QFormLayout()
-        for name, field in zip(("&First channel", "&Second", "&Third"), self.channels, strict=True):
-            form.addRow(name, field)
-        form.addRow(self.fixed)
-        form.addRow("&Black at", self.black)
-        form.addRow("&White at", self.white)
-        form.addRow(self.measure)
-        form.addRow(self.problem)
+        channels = zip(("&First channel", "&Second", "&Third"), self.channels, strict=True)
+        ends = ("&Black at", self.black), ("&White at", self.white)
+        fields = form(*channels, self.fixed, *ends, self.measure, self.problem)
         self.preview.setFixedSize(_SIDE, _SIDE)
-        advice, row = Label(_ADVICE, "muted", wrap=True), in_row(self.preview, form)
+        advice, row = Label(_ADVICE, "muted", wrap=True), in_row(self.preview, fields)
         promise = Label("Your labels and files stay. The folder is read once more.")
         fill(self.column, advice, row, self.facts, promise)
 

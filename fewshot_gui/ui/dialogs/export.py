@@ -12,8 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout,
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.exported import INCLUDES, LEVELS, Exported, FormatOffer, OptionOffer
 from fewshot_gui.locations import beside, folder_name
-from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_file, choose_folder
-from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.common import Dialog, choose_destination, choose_file, choose_folder, list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.state.latest_call import LatestCall

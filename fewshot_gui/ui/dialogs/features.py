@@ -1,16 +1,17 @@
 """Choosing the numeric columns that the classifier uses beside the images, and the size of a pixel."""
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDoubleSpinBox, QTreeWidgetItem
+from functools import partial
+
+from PySide6.QtWidgets import QDoubleSpinBox
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import counted
 from fewshot_gui.items.replies import FeatureChoice
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, fill, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import Label
 
 _ABOUT = (
     "The model sees every image at one size, and knows nothing of where it is from. Tick the numbers that "
@@ -29,31 +30,20 @@ def use_features(project: ProjectState, names: tuple[str, ...]) -> None:
 
 def choose_features(project: ProjectState) -> None:
     JobDialog(
-        project,
-        "Looking at the columns",
-        queries.feature_choice(),
-        lambda it: FeaturesDialog(project, it).open(),
+        project, "Looking at the columns", queries.feature_choice(), partial(_ask_for_features, project)
     )
 
 
-class FeaturesDialog(Dialog):
-    def __init__(self, project: ProjectState, choice: FeatureChoice) -> None:
-        super().__init__(project.window, "Size and Other Features", Label(_ABOUT, wrap=True), width=460)
-        in_use, self.list = project.snapshot.features, table("Column", "Effect")
-        self.items: dict[str, QTreeWidgetItem] = {}
-        for name in dict.fromkeys([*in_use, *choice.columns]):
-            effect = "tells classes apart" if name in choice.useful else "none so far"
-            item = self.items[name] = QTreeWidgetItem(
-                self.list, [readable(name), effect if name in in_use else ""]
-            )
-            item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
-            item.setCheckState(0, Qt.CheckState.Checked if name in in_use else Qt.CheckState.Unchecked)
-        self.list.setColumnWidth(0, 240)
-        fill(self.column, self.list, Label(_CAUTION, "muted", wrap=True))
-        self.add_buttons("Use", lambda: use_features(project, self._ticked()))
-
-    def _ticked(self) -> tuple[str, ...]:
-        return tuple(name for name, item in self.items.items() if item.checkState(0) == Qt.CheckState.Checked)
+def _ask_for_features(project: ProjectState, choice: FeatureChoice) -> None:
+    in_use, columns = project.snapshot.features, ShortTable("Column", "Effect")
+    names = list(dict.fromkeys([*in_use, *choice.columns]))
+    for name in names:
+        effect = "tells classes apart" if name in choice.useful else "none so far"
+        columns.add(name, effect if name in in_use else "", is_ticked=name in in_use)
+    columns.setColumnWidth(0, 240)
+    parts = Label(_ABOUT, wrap=True), columns, Label(_CAUTION, "muted", wrap=True)
+    dialog = Dialog(project.window, "Size and Other Features", *parts, width=460)
+    dialog.ask("Use", lambda: use_features(project, tuple(columns.ticked(names))))
 
 
 def ask_pixel_size(project: ProjectState) -> None:
@@ -67,5 +57,4 @@ def ask_pixel_size(project: ProjectState) -> None:
         wrap=True,
     )
     dialog = Dialog(project.window, "Size of a Pixel", prompt, field)
-    dialog.add_buttons("OK", lambda: project.send(edits.set_pixel_size(field.value() or None)))
-    dialog.open()
+    dialog.ask("OK", lambda: project.send(edits.set_pixel_size(field.value() or None)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QFormLayout, QLabel, QSpinBox, QWidget
+from PySide6.QtWidgets import QLabel, QSpinBox, QWidget
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
@@ -19,7 +19,7 @@ from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, form, in_column, in_row
 
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
@@ -114,16 +114,13 @@ class FramingDialog(Dialog):
         self._refresh()
 
     def _lay_out(self) -> None:
-        form = QFormLayout()
-        form.addRow("Tiles &across", self.columns)
-        form.addRow("Tiles &down", self.rows)
-        for name, edge in zip(("&Left", "&Top", "&Right", "&Bottom"), self.edges, strict=True):
-            form.addRow(name, edge)
+        edges = zip(("&Left", "&Top", "&Right", "&Bottom"), self.edges, strict=True)
+        fields = form(("Tiles &across", self.columns), ("Tiles &down", self.rows), *edges)
         self.seen.setFixedSize(_SHOWN, _SHOWN)
         self.scale.setFixedWidth(_SHOWN)
         whole = button("Whole image", partial(self._set_region, WHOLE), "quiet")
         heading = Label("The model sees", "heading")
-        side = in_column(form, whole, heading, self.seen, self.scale, STRETCH)
+        side = in_column(fields, whole, heading, self.seen, self.scale, STRETCH)
         row = in_row((self.image_view, 1), side)
         fill(self.column, Label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
 
@@ -190,4 +187,4 @@ class FramingDialog(Dialog):
         project, framing = self._project, self.image_view.framing
         advice = "To say where a subject is, press Space on an image and drag a box around it."
         said = advice if framing.tiled else "The folder is read without tiles"
-        project.send(edits.frame(**framing.arguments()), lambda _: project.say(said))
+        project.send_and_say(edits.frame(**framing.arguments()), said)

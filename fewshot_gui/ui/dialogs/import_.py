@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.imported import Conflicts, Imported, Layout, OnConflict, Preview
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.ui.dialogs.colleagues import merge_project
-from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder
-from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.common import Dialog, ask_to_replace, choose_file, choose_folder, list_files
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, fill, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import Label, fill
 
 _TITLE = "Import Labels"
 _KINDS = (
@@ -99,11 +99,10 @@ class PreviewDialog(Dialog):
 
     def __init__(self, parent: QWidget, name: str, preview: Preview, then: Callable[[Layout], None]) -> None:
         super().__init__(parent, f"Import {name}")
-        self.rows = table(*map(readable, preview.header))
-        self.rows.addTopLevelItems([QTreeWidgetItem(list(map(readable, row))) for row in preview.rows])
-        for column in range(len(preview.header)):
-            self.rows.resizeColumnToContents(column)
-            self.rows.setColumnWidth(column, min(self.rows.columnWidth(column) + 24, 280))
+        self.rows = ShortTable(*preview.header)
+        for row in preview.rows:
+            self.rows.add(*row)
+        self.rows.fit_columns(280)
         self.choice = QComboBox()
         self.choice.addItems(list(map(readable, preview.choices)))
         reason = Label(f"Check how {name} is to be read.", wrap=True)

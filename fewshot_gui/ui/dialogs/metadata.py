@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QListWidget
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import counted
 from fewshot_gui.items.imported import ImportedMetadata, Layout, Preview
-from fewshot_gui.ui.dialogs.common import Dialog, choose_file
-from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.common import Dialog, choose_file, list_files
 from fewshot_gui.ui.dialogs.import_ import PreviewDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable

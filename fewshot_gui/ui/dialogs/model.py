@@ -2,13 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QCheckBox,
-    QComboBox,
-    QLineEdit,
-    QRadioButton,
-)
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QLineEdit, QRadioButton
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.trials import ModelChoices

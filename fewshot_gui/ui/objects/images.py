@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits, queries
@@ -17,7 +17,6 @@ from fewshot_gui.items.outline import Outline
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, class_icon
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.objects.editor import BoxEditor
 from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.page import Page
@@ -25,7 +24,7 @@ from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
 from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import Choice, ElidedLabel, Label, button, fill, in_column, in_row
 
 _FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
 _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete removes  ·  right-drag pans"
@@ -48,13 +47,11 @@ class ImagesPage(Page):
         self._seen: dict[str, list[str]] = {}
         self._seen_since = 0.0
         self.summary, self._hint = ElidedLabel(), ElidedLabel("muted")
-        self.new_boxes = QComboBox()
+        self.new_boxes = Choice(letters=10)
         self.new_boxes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.new_boxes.setMinimumContentsLength(10)
-        self.new_boxes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.new_boxes.setAccessibleName("Class of new boxes")
         self.new_boxes.setToolTip("A class's key chooses it too")
-        self.new_boxes.activated.connect(lambda at: self._draw_as(self.new_boxes.itemData(at)))
+        self.new_boxes.activated.connect(lambda: self._draw_as(self.new_boxes.value))
         self._back, self._next = (
             button(text, partial(self.turn, by), "quiet") for text, by in (("Back", -1), ("Next", 1))
         )
@@ -288,11 +285,10 @@ class ImagesPage(Page):
         hint = _HINT if snapshot.is_taught else _FIRST_HINT
         self._hint.setText(_OUTLINE_HINT if snapshot.is_outlining else hint)
         if not self.new_boxes.view().isVisible():
-            self.new_boxes.clear()
-            self.new_boxes.addItem("Ask me", None)
-            for index, entry in enumerate(snapshot.classes):
-                self.new_boxes.addItem(class_icon(self, snapshot, index), readable(entry.name), entry.name)
-            self.new_boxes.setCurrentIndex(max(self.new_boxes.findData(self._drawn_class), 0))
+            self.new_boxes.offer_names("Ask me", (entry.name for entry in snapshot.classes))
+            self.new_boxes.show_value(self._drawn_class)
+            for index in range(len(snapshot.classes)):
+                self.new_boxes.setItemIcon(index + 1, class_icon(self, snapshot, index))
 
 
 def _likeliest(snapshot: Snapshot, row: int) -> list[str]:

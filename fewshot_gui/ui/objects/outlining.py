@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
-from PySide6.QtWidgets import QComboBox
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.errors import FewshotError
@@ -21,7 +20,7 @@ from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import Label
+from fewshot_gui.ui.widgets import Choice, Label
 
 _SAME_OBJECT = 0.6  # the overlap of boxes from which a click has found an object that has one already
 
@@ -194,17 +193,13 @@ def toggle_outlines(project: ProjectState) -> None:
 
 
 def ask_border_rule(project: ProjectState) -> None:
-    rules = QComboBox()
-    for rule, title in BORDER_RULES.items():
-        rules.addItem(title, rule)
-    rules.setCurrentIndex(rules.findData(project.snapshot.border))
+    rules = Choice(BORDER_RULES, project.snapshot.border)
     advice = (
         "An object that the border cuts is also partly in the next field. Counting two sides of four gives "
         "a fair number for the area. Counting none suits sizes, but misses more large objects than small."
     )
     dialog = Dialog(project.window, "Objects at the Border", Label(advice, wrap=True), rules)
-    dialog.add_buttons("OK", lambda: project.send(edits.set_border_rule(rules.currentData())))
-    dialog.open()
+    dialog.ask("OK", lambda: project.send(edits.set_border_rule(rules.value)))
 
 
 def _traced(shown: ShownOutline) -> TracedOutline:

@@ -1,30 +1,24 @@
 """The bins: one row per class, under the groups that fold them, and then one per tag."""
 
-from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QPoint, QRect, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QListWidget, QStyle, QStyleOptionViewItem
 
-from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Example
-from fewshot_gui.items.replies import Details
 from fewshot_gui.ui import arranging
+from fewshot_gui.ui.classes import tag_dropped
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.drops import DropTarget, drag_images, unpack
 from fewshot_gui.ui.labelling import add_examples
-from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
-from fewshot_gui.ui.panels.bin_painting import BinPainter
-from fewshot_gui.ui.panels.distances import DistanceScale
+from fewshot_gui.ui.painting import draw_box
+from fewshot_gui.ui.panels.bin_painting import BinNotes, BinPainter
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.state.bins import Bin, Kind, list_bins, moved_to
-from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.state.view import TagFilter, class_index
-from fewshot_gui.ui.tagging import tag_dropped
-from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
+from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import RowPainter, ToolTips
 
 _SCROLL_ZONE = 24  # a drag this near to an end scrolls the list
@@ -47,13 +41,8 @@ class BinList(QListWidget):
         self._drop_row = -1
         self._pressed: tuple[QPoint, Example | None] | None = None
         self._moving_to: tuple[int, bool] | None = None  # a row, and whether to go after it
-        self.dragged_distances: Mapping[str, float] = {}  # by class
-        self._is_dragging = False
-        self._measuring = LatestCall(project, self, self._on_details)
-        self.gains: dict[str, int] = {}  # by class
-        self._sizes: dict[str, int] = {}
-        self._gains_timer = QTimer(self, singleShot=True, interval=HIGHLIGHT_MS)
-        self._gains_timer.timeout.connect(self._forget_gains)
+        self.notes = BinNotes(project, self)
+        self.notes.changed.connect(self._repaint)
         self.setProperty("role", "bare")
         self.setAccessibleName("Classes")
         self.setUniformItemSizes(True)
@@ -66,14 +55,11 @@ class BinList(QListWidget):
         DropTarget(self.viewport(), self._drop, self._hover)
         self.currentRowChanged.connect(self._choose)
         project.watch({"classes", "tags"}, self._list)
-        project.watch({"predictions", "classes"}, self._note_gains)
-        project.dragged.connect(self._follow_drag)
         project.class_chosen.connect(self._follow_choice)
         project.changed.connect(self._repaint)
         project.order.view_changed.connect(self._repaint)
-        project.thumbnails.arrived.connect(self._on_thumbnails)
+        project.thumbnails.cropped_arrived.connect(self._repaint)
         self._list()
-        self._note_gains()
 
     @property
     def chosen(self) -> Bin | None:
@@ -97,9 +83,7 @@ class BinList(QListWidget):
     def fit(self, room: int) -> None:
         """Resize to the height of the bins, in compact rows if the tall ones need more than `room`."""
         self._room, tall = room, BinPainter(self._project, self.font(), compact=False)
-        unfolded = len(
-            list_bins(self._project.snapshot, ())
-        )  # so that folding does not change the rows' size
+        unfolded = len(list_bins(self._project.snapshot, ()))  # so that folding keeps the rows' size
         self._painter = BinPainter(self._project, self.font(), compact=unfolded * tall.row_height > room)
         self.setMaximumHeight(self.count() * self._painter.row_height)
         self.doItemsLayout()
@@ -211,56 +195,11 @@ class BinList(QListWidget):
             focused = self.hasFocus() and row == self.currentRow()
             draw_box(painter, area, 8, fill, theme.accent if focused else None, 1.5)
         second_line = self._painter.paint(painter, area, entry, folded=self._folded.get(entry.name, False))
-        self._paint_second_line(painter, second_line, entry)
+        self.notes.paint(painter, second_line, entry, self._painter.counts(entry))
         if self._moving_to and self._moving_to[0] == row:
             top = option.rect.bottom() - 2 if self._moving_to[1] else option.rect.top()
             left = self._painter.badge_area(area, entry).left()
             draw_box(painter, QRect(left, top, area.right() - left, 3), 1.5, theme.accent)
-
-    def _paint_second_line(self, painter: QPainter, line: QRect, entry: Bin) -> None:
-        """Paint how near the dragged image is, or else the counts and what the last edit did to them."""
-        snapshot, theme = self._project.snapshot, colours()
-        classes = [snapshot.classes[index] for index in entry.classes]
-        measured = [own for own in classes if own.name in self.dragged_distances]
-        if measured:
-            nearest = min(measured, key=lambda own: self.dragged_distances[own.name])
-            scale = DistanceScale.of(snapshot, self.dragged_distances.values())
-            scale.draw(painter, line, self.dragged_distances[nearest.name], QColor(nearest.colour))
-            return
-        gain = sum(self.gains.get(own.name, 0) for own in classes)
-        if gain:
-            text = f"{gain:+,}".replace("-", "\N{MINUS SIGN}")
-            chip = line.adjusted(line.width() - painter.fontMetrics().horizontalAdvance(text) - 10, 0, 0, 0)
-            draw_box(painter, chip, 6, theme.highlight)
-            draw_text(painter, chip, text, theme.text, CENTRE)
-            line = line.adjusted(0, 0, -chip.width() - 2, 0)
-        draw_text(painter, line, self._painter.counts(entry), theme.muted)
-
-    def _follow_drag(self, row: int | None) -> None:
-        """Ask how near a dragged image is to each class. None means that the drag has ended."""
-        self._is_dragging, self.dragged_distances = row is not None, {}
-        if row is not None:
-            self._measuring.send(queries.image_details(row))
-        self._repaint()
-
-    def _on_details(self, details: Details) -> None:
-        if self._is_dragging and not self._measuring.overtaken:
-            self.dragged_distances = details.prediction.distances or {}
-            self._repaint()
-
-    def _note_gains(self) -> None:
-        """Note for a moment how many items each class has gained or lost through an edit."""
-        snapshot, before = self._project.snapshot, self._sizes
-        self._sizes = dict(
-            zip((entry.name for entry in snapshot.classes), self._project.counts.by_class, strict=True)
-        )
-        if before and self._sizes != before and snapshot.reading.progress is None:
-            self.gains = {name: size - before.get(name, 0) for name, size in self._sizes.items()}
-            self._gains_timer.start()
-
-    def _forget_gains(self) -> None:
-        self.gains = {}
-        self._repaint()
 
     def _example_at(self, point: QPoint) -> Example | None:
         index = self.indexAt(point)
@@ -288,7 +227,7 @@ class BinList(QListWidget):
         parents, many = (entry.parent for entry in snapshot.classes), len(snapshot.classes) > _MOST_UNFOLDED
         self._folded = {parent: self._folded.get(parent, many) for parent in parents if parent}
         bins = list_bins(snapshot, [name for name, is_so in self._folded.items() if is_so])
-        if (bins) == self.bins:
+        if bins == self.bins:
             return
         scrolled, self.bins = self.verticalScrollBar().value(), bins
         self.blockSignals(True)
@@ -343,14 +282,9 @@ class BinList(QListWidget):
     def _toggle_filter(self) -> None:
         entry = self.chosen
         if entry:
-            name, show = (
-                None if self._filters(entry) else entry.name,
-                partial(self._project.order.show, picked=None),
-            )
-            if entry.kind is Kind.TAG:
-                show(tag=name and TagFilter(name))
-            else:
-                show(**{"label" if entry.kind is Kind.CLASS else "group": name})
+            field = {Kind.CLASS: "label", Kind.GROUP: "group", Kind.TAG: "tag"}[entry.kind]
+            wanted = TagFilter(entry.name) if entry.kind is Kind.TAG else entry.name
+            self._project.order.show(picked=None, **{field: None if self._filters(entry) else wanted})
 
     def _open(self) -> None:
         entry = self.chosen
@@ -396,7 +330,3 @@ class BinList(QListWidget):
 
     def _repaint(self) -> None:
         self.viewport().update()
-
-    def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
-        if any(key.cropped for key in arrived):  # else it is the grid's
-            self._repaint()

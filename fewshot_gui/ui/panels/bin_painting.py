@@ -1,14 +1,19 @@
 """Draws one row of the list of bins: its key, name, counts and newest examples."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from PySide6.QtCore import QPointF, QRect, QRectF
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
+from PySide6.QtCore import QObject, QPointF, QRect, QRectF, QTimer, Signal
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen
 
+from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Example, counted
+from fewshot_gui.items.replies import Details
 from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (
+    CENTRE,
     draw_badge,
+    draw_box,
     draw_name,
     draw_swatch,
     draw_text,
@@ -16,9 +21,11 @@ from fewshot_gui.ui.painting import (
     name_within_group,
     variant,
 )
+from fewshot_gui.ui.panels.distances import DistanceScale
 from fewshot_gui.ui.state.bins import Bin, Kind
+from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.theme import colours
+from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
 
 _THUMBNAIL, _GAP, _INSET = 36, 4, 8
 _INDENT = 12  # of a class in a group
@@ -144,6 +151,69 @@ class BinPainter:
         if tag:
             return tag.is_private
         return all(snapshot.classes[index].is_private for index in entry.classes)
+
+
+class BinNotes(QObject):
+    """A row's second line: how near the dragged image is, or else its counts and what an edit did to them."""
+
+    changed = Signal()
+
+    def __init__(self, project: ProjectState, parent: QObject) -> None:
+        super().__init__(parent)
+        self._project = project
+        self.dragged_distances: Mapping[str, float] = {}  # by class
+        self.gains: dict[str, int] = {}  # by class
+        self._sizes: dict[str, int] = {}
+        self._is_dragging = False
+        self._measuring = LatestCall(project, self, self._on_details)
+        self._gains_timer = QTimer(self, singleShot=True, interval=HIGHLIGHT_MS)
+        self._gains_timer.timeout.connect(self._forget_gains)
+        project.watch({"predictions", "classes"}, self._note_gains)
+        project.dragged.connect(self._follow_drag)
+        self._note_gains()
+
+    def paint(self, painter: QPainter, line: QRect, entry: Bin, counts: str) -> None:
+        snapshot, theme = self._project.snapshot, colours()
+        classes = [snapshot.classes[index] for index in entry.classes]
+        measured = [own for own in classes if own.name in self.dragged_distances]
+        if measured:
+            nearest = min(measured, key=lambda own: self.dragged_distances[own.name])
+            scale = DistanceScale.of(snapshot, self.dragged_distances.values())
+            scale.draw(painter, line, self.dragged_distances[nearest.name], QColor(nearest.colour))
+            return
+        gain = sum(self.gains.get(own.name, 0) for own in classes)
+        if gain:
+            text = f"{gain:+,}".replace("-", "\N{MINUS SIGN}")
+            chip = line.adjusted(line.width() - painter.fontMetrics().horizontalAdvance(text) - 10, 0, 0, 0)
+            draw_box(painter, chip, 6, theme.highlight)
+            draw_text(painter, chip, text, theme.text, CENTRE)
+            line = line.adjusted(0, 0, -chip.width() - 2, 0)
+        draw_text(painter, line, counts, theme.muted)
+
+    def _follow_drag(self, row: int | None) -> None:
+        """Ask how near a dragged image is to each class. None means that the drag has ended."""
+        self._is_dragging, self.dragged_distances = row is not None, {}
+        if row is not None:
+            self._measuring.send(queries.image_details(row))
+        self.changed.emit()
+
+    def _on_details(self, details: Details) -> None:
+        if self._is_dragging and not self._measuring.overtaken:
+            self.dragged_distances = details.prediction.distances or {}
+            self.changed.emit()
+
+    def _note_gains(self) -> None:
+        """Note for a moment how many items each class has gained or lost through an edit."""
+        snapshot, before = self._project.snapshot, self._sizes
+        names = (entry.name for entry in snapshot.classes)
+        self._sizes = dict(zip(names, self._project.counts.by_class, strict=True))
+        if before and self._sizes != before and snapshot.reading.progress is None:
+            self.gains = {name: size - before.get(name, 0) for name, size in self._sizes.items()}
+            self._gains_timer.start()
+
+    def _forget_gains(self) -> None:
+        self.gains = {}
+        self.changed.emit()
 
 
 def _draw_arrow(painter: QPainter, area: QRectF, *, folded: bool) -> None:

@@ -21,8 +21,9 @@ class Bins(QWidget):
         super().__init__()
         self._project = project
         self.list = BinList(project)
-        self.empty_bin = button("+  Drop here to\nstart a class", lambda: new_class(project), "well")
-        self.empty_bin.setAccessibleName("New class")
+        self.empty_bin = button(
+            "+  Drop here to\nstart a class", lambda: new_class(project), "well", name="New class"
+        )
         DropTarget(self.empty_bin, self._drop, self._hover)
         heading = Label("Classes", "heading")
         heading.setContentsMargins(8, 3, 8, 3)
@@ -35,8 +36,7 @@ class Bins(QWidget):
         reuse = button("Reuse a project's classes…", lambda: start_from_project(project), "quiet")
         advice = fill(QVBoxLayout(self._advice), self._steps, 14, margins=(4, 8, 4, 0))
         fill(advice, Label("This folder's job", "heading"), self.jobs, 6, reuse)
-        self._more = button("⋯", self._show_menu, "quiet")
-        self._more.setAccessibleName("More about classes")
+        self._more = button("⋯", self._show_menu, "quiet", name="More about classes")
         top = in_row(heading, STRETCH, self.offer, self._fold, self._more, spacing=0)
         parts = top, (self.list, 100), self.empty_bin, self._advice, STRETCH
         fill(QVBoxLayout(self), *parts, margins=(8, 8, 8, 10))

@@ -26,21 +26,16 @@ class ColumnLine(QWidget):
         title.setText(name)
         title.setToolTip(for_tooltip(name))
         title.setFixedWidth(130)
-        self.value = FilterBox(f"Value of {name}", lambda value: self._narrow(value=value))
-        self.value.setMinimumContentsLength(14)
-        self.low, self.high, self.text = (
-            self._field("From", 76),
-            self._field("To", 76),
-            self._field("Contains", 160),
-        )
+        self.value = FilterBox(f"Value of {name}", lambda value: self._narrow(value=value), letters=14)
+        self.low, self.high = self._field("From", 76), self._field("To", 76)
+        self.text = self._field("Contains", 160)
         self.sorts, self.groups = QCheckBox("Sort"), QCheckBox("Group")
         self.sorts.clicked.connect(lambda on: order.show(sort=name if on else Sort.NAME))
         self.groups.clicked.connect(lambda on: order.show(grouped_by=name if on else None))
         for box in (self.sorts, self.groups):
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.plot = button("Plot", lambda: plot_column(project, name), "quiet")
-        self.remove = button("✕", lambda: order.drop_column(name), "quiet")
-        self.remove.setAccessibleName(f"Stop filtering by {name}")
+        self.remove = button("✕", lambda: order.drop_column(name), "quiet", name=f"Stop filtering by {name}")
         row = fill(QHBoxLayout(self), margins=(16, 2, 14, 2), spacing=6)
         fill(row, title, self.value, self.low, self.high, self.text, STRETCH)
         fill(row, self.plot, self.sorts, self.groups, self.remove)
@@ -54,12 +49,12 @@ class ColumnLine(QWidget):
         column = order.columns.get(self._name)
         if column and (column, chosen.value) != self._shown:
             self._shown, is_short = (column, chosen.value), len(column.values) <= MOST_LISTED
-            values = [
-                (value, value) for value in (column.values if is_short else filter(None, [chosen.value]))
-            ]
-            blank = [("No value", "")] if (column.codes == NO_VALUE).any() else []
-            self.value.offer([("Any value", None), *values, *blank])
-            self.value.setVisible(bool(values or blank))
+            listed = column.values if is_short else filter(None, [chosen.value])
+            options = {None: "Any value"} | {value: value for value in listed}
+            if (column.codes == NO_VALUE).any():
+                options[""] = "No value"
+            self.value.offer(options)
+            self.value.setVisible(len(options) > 1)
             self.text.setVisible(not is_short and column.value_numbers is None)
             for field in (self.low, self.high, self.plot):
                 field.setVisible(column.value_numbers is not None)
@@ -92,7 +87,7 @@ class ColumnLine(QWidget):
             replace(column_filter, **changes) if column_filter.name == self._name else column_filter
             for column_filter in old
         )
-        if (new) != old:
+        if new != old:
             self._project.order.show(columns=new)
 
 

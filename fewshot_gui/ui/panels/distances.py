@@ -29,7 +29,6 @@ from fewshot_gui.ui.painting import (
     variant,
 )
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 
@@ -104,7 +103,7 @@ class DistanceChart(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         for signal in (self.moved, project.class_chosen, project.visible_updated):
             signal.connect(self.update)
-        project.thumbnails.arrived.connect(self._on_thumbnails)
+        project.thumbnails.cropped_arrived.connect(self.update)
 
     def show_distances(self, prediction: Prediction) -> None:
         snapshot, distances = self._project.snapshot, prediction.distances or {}
@@ -253,10 +252,6 @@ class DistanceChart(QWidget):
         draw_cross(
             painter, no.center(), no.width() / 6, theme.canvas if mark is Mark.REJECTED else theme.muted
         )
-
-    def _on_thumbnails(self, arrived: set[ThumbnailKey]) -> None:
-        if any(key.cropped for key in arrived):
-            self.update()
 
 
 class DistanceOverview(QWidget):

@@ -42,7 +42,7 @@ class ExamplesDialog(Dialog):
         self.remove_button.setShortcut(QKeySequence.StandardKey.Delete)
         self.list.itemSelectionChanged.connect(self._enable)
         project.changed.connect(self._follow)
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.arrived.connect(self.list.viewport().update)
         self.resize(720, 480)
         self._follow(frozenset({"classes"}))
 
@@ -75,6 +75,3 @@ class ExamplesDialog(Dialog):
     def _move(self) -> None:
         add = partial(add_examples, self._project, DropContents(self._selected()))
         ClassPicker(self._project, self._verb, add).open()
-
-    def _repaint(self) -> None:
-        self.list.viewport().update()

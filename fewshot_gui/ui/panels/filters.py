@@ -1,54 +1,41 @@
 """The row of filters and sorts above the grid."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Status
 from fewshot_gui.ui.describing import SearchBox
-from fewshot_gui.ui.formatting import for_menu, for_tooltip, readable
+from fewshot_gui.ui.formatting import for_menu, for_tooltip
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, Kind, list_bins
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, TagFilter
-from fewshot_gui.ui.widgets import STRETCH, button, fill
+from fewshot_gui.ui.widgets import STRETCH, Choice, button, fill
 
 _PAUSE_MS = 250
 _LEAVING_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape
 
 
-class FilterBox(QComboBox):
-    """A drop-down of (text, value), tinted unless it shows the first. A click does not focus it."""
+class FilterBox(Choice):
+    """A drop-down that is tinted unless it shows the first value. A click does not focus it."""
 
-    def __init__(self, name: str, chosen: Callable[[object], None]) -> None:
-        super().__init__(maxVisibleItems=24)
-        self._options: Sequence[tuple[str, object]] = ()
+    def __init__(self, name: str, chosen: Callable[[Any], None], letters: int = 9) -> None:
+        super().__init__(letters=letters)
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(9)
         self.setMinimumWidth(70)
-        self.activated.connect(lambda index: chosen(self._options[index][1]))
+        self.currentIndexChanged.connect(self._tint)
+        self.activated.connect(self.setCurrentIndex)
+        self.activated.connect(lambda: chosen(self.value))
 
-    def offer(self, options: Sequence[tuple[str, object]]) -> None:
-        if options != self._options:
-            self._options = options
-            self.clear()
-            self.addItems([readable(text) for text, _ in options])
-
-    def show_value(self, value: object) -> None:
-        index = next((index for index, (_, option) in enumerate(self._options) if option == value), 0)
-        self.setCurrentIndex(index)
-        if self.property("active") != (index > 0):
-            self.setProperty("active", index > 0)
-            self.style().polish(self)
-
-    def showPopup(self) -> None:
-        self.view().setMinimumWidth(min(600, self.view().sizeHintForColumn(0) + 30))
-        super().showPopup()
+    def _tint(self, index: int) -> None:
+        self.setProperty("active", index > 0)
+        self.style().polish(self)
 
 
 class FilterField(QLineEdit):
@@ -94,14 +81,15 @@ class Filters(QWidget):
         self.status = FilterBox("Status", lambda status: order.show(status=status))
         self.subfolder = FilterBox("Subfolder", lambda name: order.show(subfolder=name))
         self.sort = FilterBox("Sort", lambda sort: order.show(sort=sort))
-        self.status.offer([("Any status", None), *((status.name.capitalize(), status) for status in Status)])
+        self.status.offer({None: "Any status"} | {status: status.name.capitalize() for status in Status})
         self.column = FilterBox("Metadata", self._add_column)
         self.name = FilterField(project, "File name", self._filter_by_name, 130)
         self._offers_columns = False  # before a table is imported, only once the user has asked
         self.search = SearchBox(project)
         self._picked = button("", lambda: order.show(picked=None), "chip")
-        self._direction = button("", lambda: order.show(descending=not order.view.descending), "quiet")
-        self._direction.setAccessibleName("Reverse the order")
+        self._direction = button(
+            "", lambda: order.show(descending=not order.view.descending), "quiet", name="Reverse the order"
+        )
         self.refresh = button("Re-sort", order.refresh, "chip")
         self.refresh.setToolTip(
             with_native_keys("Tiles keep their places while you work. This puts them in order (F5).")
@@ -125,7 +113,7 @@ class Filters(QWidget):
         self.column.showPopup()
 
     def _offer_columns(self, names: list[str]) -> None:
-        self.column.offer([("Metadata", None), *zip(names, names, strict=True)])
+        self.column.offer_names("Metadata", names)
         self.column.show()
 
     def _add_column(self, name: object) -> None:
@@ -144,22 +132,22 @@ class Filters(QWidget):
     def _offer(self, fields: frozenset[str]) -> None:
         snapshot = self._project.snapshot
         if "classes" in fields:
-            options = (
-                (f"All of {name}", Bin(kind, name)) if kind is Kind.GROUP else (name, name)
-                for kind, name, classes in list_bins(snapshot, ())
-                if classes
-            )
-            self.label.offer([("All classes", None), *options])
+            options: dict[Bin | str | None, str] = {None: "All classes"}
+            for kind, name, _ in list_bins(snapshot, ()):
+                if kind is Kind.GROUP:
+                    options[Bin(kind, name)] = f"All of {name}"
+                elif kind is Kind.CLASS:
+                    options[name] = name
+            self.label.offer(options)
         if "tags" in fields:
-            filters = [TagFilter(tag.name, present) for tag in snapshot.tags for present in (True, False)]
-            titles = (
-                tag_filter.name if tag_filter.present else f"Not {tag_filter.name}" for tag_filter in filters
-            )
-            self.tag.offer([("Any tags", None), *zip(titles, filters, strict=True)])
-            self.tag.setHidden(not filters)
+            filters: dict[TagFilter | None, str] = {None: "Any tags"}
+            for tag in snapshot.tags:
+                filters |= {TagFilter(tag.name): tag.name, TagFilter(tag.name, False): f"Not {tag.name}"}
+            self.tag.offer(filters)
+            self.tag.setVisible(bool(snapshot.tags))
         if "listing" in fields:
             folders = _with_parents(snapshot.listing.subfolders)
-            self.subfolder.offer([("All folders", None), *((name or "Top folder", name) for name in folders)])
+            self.subfolder.offer({None: "All folders"} | {name: name or "Top folder" for name in folders})
             self.subfolder.setHidden(len(folders) < 2)
         if fields & {"listing", "metadata", "outline_version", "pixel_size"}:
             if snapshot.metadata or snapshot.outline_version or self._offers_columns:
@@ -175,8 +163,8 @@ class Filters(QWidget):
         self.status.show_value(view.status)
         self.subfolder.show_value(view.subfolder)
         self.name.show_text(view.name)
-        by_columns = ((f"By {column_filter.name}", column_filter.name) for column_filter in view.columns)
-        self.sort.offer([*((f"By {sort.value.lower()}", sort) for sort in Sort), *by_columns])
+        by_columns = {column.name: f"By {column.name}" for column in view.columns}
+        self.sort.offer({sort: f"By {sort.value.lower()}" for sort in Sort} | by_columns)
         self.sort.show_value(view.sort)
         self._direction.setText("↓" if view.descending else "↑")
         self._direction.setToolTip("Highest first" if view.descending else "Lowest first")

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QApplication
 from fewshot_gui.items import Rows
 from fewshot_gui.ui.drops import drag_images
 from fewshot_gui.ui.labelling import label_selection_by_name, paths_at
-from fewshot_gui.ui.panels.grid_layout import LayoutRule, scrolling
 from fewshot_gui.ui.panels.grid_view import GridView
 from fewshot_gui.ui.panels.tiles import TilePainter
 from fewshot_gui.ui.state.project import ProjectState
@@ -28,7 +27,7 @@ def starts_a_name(event: QKeyEvent) -> bool:
 
 
 class Grid(GridView):
-    """Shows the rows that `set_rows` gives it, with a painter from `tiles` and a rule from `grid_layout`.
+    """Shows the rows that `set_rows` gives it, with a painter from `tiles`.
 
     A click on a heading selects its group, which can then be dragged.
     """
@@ -36,19 +35,12 @@ class Grid(GridView):
     clicked = Signal(int)  # a position, after a plain click
     hovered = Signal(object)  # a position or None, if the viewport tracks the mouse
 
-    def __init__(
-        self,
-        project: ProjectState,
-        tile_painter: TilePainter | None = None,
-        layout_rule: LayoutRule = scrolling,
-        *,
-        by_sequence: bool = False,
-    ) -> None:
-        super().__init__(project, tile_painter, layout_rule, by_sequence=by_sequence)
+    def __init__(self, project: ProjectState, tile_painter: TilePainter | None = None) -> None:
+        super().__init__(project, tile_painter)
         self._anchor: int | None = None  # the row that Shift extends from
         self._pressed: QPoint | None = None
         self._wheel = 0
-        self.setAccessibleName("Sequences" if by_sequence else "Images")
+        self.setAccessibleName("Sequences" if self.by_sequence else "Images")
         project.step_wanted.connect(self._step_if_visible)
 
     def go_to(self, position: int, *, extend: bool = False) -> None:

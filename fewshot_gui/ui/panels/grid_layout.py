@@ -1,7 +1,6 @@
 """Where each tile of a grid is: arithmetic only, so a million tiles cost no more than ten."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,7 @@ MARGIN = 8
 PADDING = 5  # between a tile's edge and its image; the selection shows in it
 _GAP = 2
 _HEADING = 30  # its height
-_SMALLEST = 16  # side of an image
+SMALLEST_SIDE = 16  # side of an image
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class GridLayout:
     @cached_property
     def side(self) -> int:
         """An image's side, in steps of four, so that a resize does not rescale at every pixel."""
-        return max(_SMALLEST, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
+        return max(SMALLEST_SIDE, ((self.width - 2 * MARGIN) // self.columns - 2 * PADDING - _GAP) // 4 * 4)
 
     @property
     def pitch(self) -> int:
@@ -98,23 +97,3 @@ class GroupedLayout(GridLayout):
         group = self.group_at(y)
         line = max(0, (y - self.heading(group).bottom()) // self.pitch + lines_on)
         return min(int(self.starts[group]) + line * self.columns, int(self.starts[group + 1]))
-
-
-LayoutRule = Callable[[GridLayout, int], GridLayout]
-"""Takes the layout at the user's tile size and the height in sight, and returns the layout to use."""
-
-
-def scrolling(layout: GridLayout, height: int) -> GridLayout:
-    return layout
-
-
-def smaller(layout: GridLayout, height: int) -> GridLayout:
-    """Return a layout with smaller tiles, for a grid that shares the screen."""
-    return replace(layout, wanted_side=layout.wanted_side * 4 // 5)
-
-
-def on_one_page(layout: GridLayout, height: int) -> GridLayout:
-    """Return a layout whose tiles are small enough for all to be in sight."""
-    while layout.height > height and layout.wanted_side > _SMALLEST:
-        layout = replace(layout, wanted_side=layout.wanted_side - 4)
-    return layout

@@ -20,14 +20,11 @@ from fewshot_gui.ui.panels.grid_layout import (
     PADDING,
     GridLayout,
     GroupedLayout,
-    LayoutRule,
-    scrolling,
 )
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.thumbnails import ThumbnailKey
 from fewshot_gui.ui.theme import HIGHLIGHT_MS, colours
 
 _MOST_REPORTED = 600  # rows that the engine reads and scores first
@@ -48,15 +45,9 @@ class GridView(QAbstractScrollArea):
     """
 
     rows_in_sight = Signal(object)
+    by_sequence = False
 
-    def __init__(
-        self,
-        project: ProjectState,
-        tile_painter: TilePainter | None = None,
-        layout_rule: LayoutRule = scrolling,
-        *,
-        by_sequence: bool = False,
-    ) -> None:
+    def __init__(self, project: ProjectState, tile_painter: TilePainter | None = None) -> None:
         super().__init__()
         self.project = project
         self.tile_painter = tile_painter or TilePainter(project)
@@ -66,7 +57,6 @@ class GridView(QAbstractScrollArea):
         self.highlighted: set[int] = set()  # the rows whose prediction the last edit changed
         self.tile_layout = GridLayout(0, 1, project.settings.now.tile_side, 0)
         self.scale_bar = ScaleBar(project, self)
-        self._layout_rule, self._by_sequence = layout_rule, by_sequence
         self._listing = project.snapshot.listing
         self._placeholder = ""
         self._replaced = self.tile_layout, 0  # the layout and the scrolling before the last resize
@@ -84,7 +74,7 @@ class GridView(QAbstractScrollArea):
         project.true_size.changed.connect(self._lay_out)
         project.visible_updated.connect(self._repaint_changed)
         project.selection.changed.connect(self._repaint_changed)
-        project.thumbnails.arrived.connect(self._repaint_images)
+        project.thumbnails.paths_arrived.connect(self._repaint_images)
 
     def set_rows(self, rows: Rows, placeholder: str = "", headings: Headings | None = None) -> None:
         """Show rows of the present listing, or, if there are none, a text that says what to do."""
@@ -99,10 +89,14 @@ class GridView(QAbstractScrollArea):
             self.project.screen.images_changed()
             self._clear_hidden_selection()
 
+    def fit_layout(self, layout: GridLayout) -> GridLayout:
+        """Return the layout to use, given that at the user's size of tile."""
+        return layout
+
     def members(self, tiles: Rows) -> Rows:
         """Return all the rows that these tiles stand for."""
         sequences = self.project.snapshot.sequences
-        if not self._by_sequence:
+        if not self.by_sequence:
             return tiles
         if len(tiles) == 1:
             return sequences.frames(sequences.number[tiles[0]])
@@ -233,7 +227,7 @@ class GridView(QAbstractScrollArea):
         held = np.union1d(self.rows, self.partner.rows) if self.partner else self.members(self.rows)
         if np.count_nonzero(selection.mask[held]) < selection.count:
             selection.clear()
-        elif self._by_sequence:
+        elif self.by_sequence:
             selection.select(self.members(selection.rows), selection.current)
 
     def _follow_snapshot(self) -> None:
@@ -252,7 +246,7 @@ class GridView(QAbstractScrollArea):
         width = self.viewport().width()
         sizes = len(self.rows), width, self.project.settings.now.tile_side, caption
         wanted = GroupedLayout(*sizes, self.headings.starts) if self.headings else GridLayout(*sizes)
-        self.tile_layout = new = self._layout_rule(wanted, height)
+        self.tile_layout = new = self.fit_layout(wanted)
         self.scale_bar.measure(self.rows, new.side)
         bar.setRange(0, max(0, new.height - height))
         bar.setPageStep(height)
@@ -293,14 +287,13 @@ class GridView(QAbstractScrollArea):
         """Repaint only the tiles that changed, to leave the processor to the engine's rescoring."""
         before, self._painted = self._painted, self._tile_contents()
         for position, content in self._painted.items():
-            if self._by_sequence or content != before.get(position):
+            if self.by_sequence or content != before.get(position):
                 self.viewport().update(self.tile_area(position))
 
-    def _repaint_images(self, arrived: set[ThumbnailKey]) -> None:
-        paths = {key.path for key in arrived}
+    def _repaint_images(self, paths: set[str]) -> None:
         may_play = self.viewport().hasMouseTracking() and any(TIME_MARK in path for path in paths)
         for position in self._painted:
-            if self._by_sequence or may_play or self._listing.paths[self.rows[position]] in paths:
+            if self.by_sequence or may_play or self._listing.paths[self.rows[position]] in paths:
                 self.viewport().update(self.tile_area(position))
 
     def _tile_contents(self) -> dict[int, bytes]:

@@ -88,11 +88,11 @@ class GroupedGrid(ClipGrid):
 class GroupsPage(GridPage):
     """Candidate classes among the images that have none. They follow the reading, but stay while in use."""
 
+    title = "Groups"
     grid: GroupedGrid
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Group"))
-        self.setWindowTitle("Groups")
         self._classes = len(project.snapshot.classes)
         self._grouped: int | None = (
             None  # how many images had been read at the last grouping, or None for all
@@ -183,12 +183,12 @@ class GroupsPage(GridPage):
 class RepeatsPage(GridPage):
     """Copies, near-copies and bursts, side by side."""
 
+    title = "Repeats"
+    hint = "Down selects the next set, and one key labels it. Look first: one may differ."
     grid: GroupedGrid
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Set"))
-        self.setWindowTitle("Repeats")
-        self.advice.setText("Down selects the next set, and one key labels it. Look first: one may differ.")
         self._finding = LatestCall(project, self, self._on_sets)
         self._busy = project.snapshot.reading.progress is not None
 

@@ -8,7 +8,8 @@ from fewshot_gui.items.column import size_columns
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import button, stack, table
+from fewshot_gui.ui.tables import ShortTable
+from fewshot_gui.ui.widgets import button, stack
 
 _WIDEST_NAME = 150
 _LINES = 3  # in sight at once
@@ -28,7 +29,7 @@ class ValueList(QWidget):
         self.values: dict[str, str] = {}
         self._heading = button("", self._fold, "quiet")
         self._heading.setStyleSheet("text-align: left; padding: 4px 0")
-        self.list = table("", "")
+        self.list = ShortTable("", "")
         self.list.setHeaderHidden(True)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setSelectionMode(self.list.SelectionMode.NoSelection)

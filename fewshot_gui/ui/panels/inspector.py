@@ -138,7 +138,7 @@ class Neighbours(QWidget):
         self.neighbours: tuple[Neighbour, ...] = ()
         self.setFixedHeight(_SIDE)
         ToolTips(self, self._tooltip_at)
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.cropped_arrived.connect(self.update)
 
     def show_neighbours(self, neighbours: tuple[Neighbour, ...]) -> None:
         self.neighbours = neighbours
@@ -177,6 +177,3 @@ class Neighbours(QWidget):
 
     def _at(self, point: QPoint) -> Neighbour | None:
         return next((neighbour for neighbour, square in self._squares() if square.contains(point)), None)
-
-    def _repaint(self) -> None:
-        self.update()

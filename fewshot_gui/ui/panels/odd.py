@@ -3,12 +3,11 @@
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QImage, QPainter
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Floats, Status, is_guess
 from fewshot_gui.ui.dialogs.unattended import sort_unattended
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import fitted
 from fewshot_gui.ui.outlines import area_of
 from fewshot_gui.ui.panels.grid import Grid
@@ -18,7 +17,7 @@ from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_row
+from fewshot_gui.ui.widgets import Choice, ElidedLabel, Label, button, fill, in_row
 
 _FIRST_STEP = "Select about 20 good parts, and drag them to their class."
 
@@ -51,7 +50,7 @@ class OddPage(GridPage):
         self._heat_query = LatestCall(project, self, self._show_heat)
         self.heat = QCheckBox("Show where")
         self.heat.setChecked(True)
-        self.normal = QComboBox()
+        self.normal = Choice()
         self.false_alarms = QDoubleSpinBox(suffix="%", decimals=1, minimum=0.1, maximum=50)
         self.false_alarms.setKeyboardTracking(False)
         self.normal.setAccessibleName("Normal class")
@@ -87,13 +86,10 @@ class OddPage(GridPage):
         return "listing" in fields or ("predictions" in fields and not is_in_use)
 
     def _lay_out(self) -> None:
-        self.header.setSpacing(8)
         fill(self.header, self.reorder, self.heat, Label("Normal", "muted"), self.normal)
         fill(self.header, Label("False alarms", "muted"), self.false_alarms)
         sort = button("Sort Unattended…", lambda: sort_unattended(self.project), "quiet")
-        column = self.layout()
-        assert isinstance(column, QVBoxLayout)
-        column.addLayout(in_row((self.misses, 1), sort, margins=(16, 2, 14, 4)))
+        self.column.addLayout(in_row((self.misses, 1), sort, margins=(16, 2, 14, 4)))
 
     def _follow_selection(self) -> None:
         if self._stale and not self.project.selection.count:
@@ -111,18 +107,15 @@ class OddPage(GridPage):
         self.advice.setText(summary.about_false_alarms() if summary.good else _FIRST_STEP)
         self.misses.setText(summary.about_misses() if summary.good else "")
         self.reorder.setVisible(self._stale and self.project.selection.count > 0)
-        names = [readable(class_.name) for class_ in snapshot.classes]
-        if names != list(map(self.normal.itemText, range(self.normal.count()))):
-            self.normal.clear()
-            self.normal.addItems(names)
+        self.normal.offer({class_.name: class_.name for class_ in snapshot.classes})
         self.normal.setCurrentIndex(summary.normal)
         if not self.false_alarms.hasFocus():
             with QSignalBlocker(self.false_alarms):
                 self.false_alarms.setValue(100 * summary.false_alarms)
 
     def _set_normal(self) -> None:
-        name = self.project.snapshot.classes[self.normal.currentIndex()].name
-        self.project.send(edits.set_normal(name, false_alarms=round(self.false_alarms.value() / 100, 4)))
+        false_alarms = round(self.false_alarms.value() / 100, 4)
+        self.project.send(edits.set_normal(self.normal.value, false_alarms=false_alarms))
 
     def _ask_for_heat(self) -> None:
         if not self.isVisible():

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Status
-from fewshot_gui.ui.dialogs.file_list import show_problems
+from fewshot_gui.ui.dialogs.common import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import ElidedLabel, Label, ProgressBar, button, fill

@@ -34,7 +34,6 @@ class UnknownPage(GridPage):
         self.update_button = button("", self._drop_known, "chip")
         self._reset = button("Default", lambda: self._set_threshold(0), "quiet")
         fewer, more = Label("Call unknown: fewer", "muted"), Label("more", "muted")
-        self.header.setSpacing(8)
         fill(self.header, self.update_button, fewer, self.threshold, more, self._reset)
         project.selection.changed.connect(self._follow_selection)
         self._describe()

@@ -42,6 +42,8 @@ _PAIR_ADVICE = "Those most like the other class come first. Drag them across."
 class ConfusionPage(Page):
     """The most confused pairs beside the matrix, or else one pair side by side."""
 
+    title = "Confused pairs"
+
     def __init__(self, project: ProjectState) -> None:
         self.plot, self.pairs, self.pair = ConfusionPlot(project), PairList(project), Pair(project)
         scroller, self._overview, self._body = (
@@ -61,7 +63,6 @@ class ConfusionPage(Page):
         for widget in (self._overview, self.pair):
             self._body.addWidget(widget)
         super().__init__(project, self._body)
-        self.setWindowTitle("Confused pairs")
         self._asking = LatestCall(project, self, self._on_matrix)
         self.save = button("Save…", lambda: save_picture(project, self.plot, "Confusion"), "quiet")
         self.back = button("All pairs", self._close_pair, "quiet")

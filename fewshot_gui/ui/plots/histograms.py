@@ -30,12 +30,12 @@ _GRIP = 6  # how close to the threshold a press takes hold of it
 
 
 class HistogramsPage(PlotPage):
+    title = "Each class"
+    hint = "How far everything is from each class, with its own in colour. Drag across bars to see them."
+
     def __init__(self, project: ProjectState) -> None:
         self.plot = HistogramsPlot(project)
-        super().__init__(project, "Each class", self.plot, queries.histograms())
-        self.advice.setText(
-            "How far everything is from each class, with its own in colour. Drag across bars to see them."
-        )
+        super().__init__(project, self.plot, queries.histograms())
         project.distances_wanted.connect(self.wanted)
 
     def wants_bins(self) -> bool:

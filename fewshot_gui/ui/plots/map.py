@@ -26,12 +26,13 @@ _MOST_NAMED = 12  # prototypes; with more, the names would hide the map
 
 
 class MapPage(PlotPage):
+    title = "Map"
+    hint = "Draw around dots to select them. The wheel zooms, and a right drag moves."
     shows_selection = True
 
     def __init__(self, project: ProjectState) -> None:
         self.plot = Map(project)
-        super().__init__(project, "Map", self.plot, queries.chart())
-        self.advice.setText("Draw around dots to select them. The wheel zooms, and a right drag moves.")
+        super().__init__(project, self.plot, queries.chart())
         self.show_selected = button("Show selected", self._show_selected, "quiet")
         self.header.insertWidget(1, self.show_selected)
         self.header.insertWidget(2, button("Fit", self.plot.fit, "quiet"))

@@ -1,7 +1,7 @@
 """The base classes of the plots."""
 
-from functools import partial
-from typing import Generic
+from collections.abc import Collection
+from typing import Any, Generic
 
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -11,7 +11,7 @@ from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.items import Rows
 from fewshot_gui.ui.dialogs.common import save_picture
 from fewshot_gui.ui.painting import CENTRE, draw_text
-from fewshot_gui.ui.panels.page import Page
+from fewshot_gui.ui.panels.page import QueryPage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort
@@ -58,16 +58,14 @@ class Plot(QWidget, Generic[Reply]):
             self.project.say(f"{title}: no images")
 
 
-class PlotPage(Page):
-    def __init__(self, project: ProjectState, title: str, plot: Plot[Reply], query: Call[Reply]) -> None:
-        super().__init__(project, scrolling_area(plot))
-        self.setWindowTitle(title)
-        self._send = partial(LatestCall(project, self, plot.set_reply).send, query)
-        self.save = button("Save picture…", lambda: save_picture(project, plot, title), "quiet")
+class PlotPage(QueryPage[Any]):
+    follows: Collection[str] = ("predictions", "classes", "listing")
+
+    def __init__(self, project: ProjectState, plot: Plot[Reply], query: Call[Reply]) -> None:
+        super().__init__(project, scrolling_area(plot), query)
+        self._plot: Plot[Any] = plot
+        self.save = button("Save picture…", lambda: save_picture(project, plot, self.title), "quiet")
         self.header.addWidget(self.save)
 
-    def ask(self) -> None:
-        self._send()
-
-    def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return bool(fields & {"predictions", "classes", "listing"})
+    def show_reply(self, reply: Any) -> None:
+        self._plot.set_reply(reply)

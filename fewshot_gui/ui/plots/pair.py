@@ -1,6 +1,7 @@
 """The list of confused pairs, and one pair side by side, to move images across or to merge the two."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from fewshot_gui.ui.drops import DropTarget, OwnImages
 from fewshot_gui.ui.formatting import count_items, for_tooltip
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_name, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.grid import Grid
-from fewshot_gui.ui.panels.grid_layout import smaller
+from fewshot_gui.ui.panels.grid_layout import GridLayout
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
@@ -113,9 +114,12 @@ class Side(Grid):
     move_key: Qt.Key
 
     def __init__(self, project: ProjectState) -> None:
-        super().__init__(project, layout_rule=smaller)
+        super().__init__(project)
         self.name = ""
         self.heading = _Heading(project, self)
+
+    def fit_layout(self, layout: GridLayout) -> GridLayout:
+        return replace(layout, wanted_side=layout.wanted_side * 4 // 5)
 
     def show_rows(self, rows: Rows) -> None:
         self.set_rows(rows, "No image has this class.")
@@ -147,7 +151,7 @@ class _Heading(QWidget):
         super().__init__()
         self._project, self._side = project, side
         self.setFixedHeight(self.fontMetrics().height() + 16 + _EXAMPLE)
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.arrived.connect(self.update)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme, height = self._project.snapshot, colours(), self.fontMetrics().height() + 2
@@ -166,9 +170,6 @@ class _Heading(QWidget):
             for place, example in enumerate(snapshot.classes[index].examples[: -room - 1 : -1]):
                 square = QRect(_INSET + place * (_EXAMPLE + _GAP), line.bottom() + 7, _EXAMPLE, _EXAMPLE)
                 draw_thumbnail(painter, square, self._project, example)
-
-    def _repaint(self) -> None:
-        self.update()
 
 
 class PairList(QListWidget):
@@ -189,7 +190,7 @@ class PairList(QListWidget):
             RowPainter(self, lambda: QSize(1, 2 * (_THUMBNAIL + _LINE_GAP) + 12), self._paint_pair)
         )
         self.clicked.connect(lambda index: self.opened.emit(index.row()))
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.cropped_arrived.connect(self.viewport().update)
 
     def set_pairs(self, pairs: Sequence[tuple[str, str, int]]) -> None:
         row, scrolled, self.pairs = self.currentRow(), self.verticalScrollBar().value(), pairs
@@ -236,6 +237,3 @@ class PairList(QListWidget):
                 for example in snapshot.classes[index].examples[-1:]:
                     draw_thumbnail(painter, square, self._project, example, cropped=True)
             draw_name(painter, QRect(square.right() + 7, square.top(), width, _THUMBNAIL), name, theme.text)
-
-    def _repaint(self) -> None:
-        self.viewport().update()

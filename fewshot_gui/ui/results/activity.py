@@ -1,42 +1,39 @@
-"""A camera-trap project's results: its records, and their number in each hour of the day."""
+"""A camera-trap project's results: its records, the effort at each station, and the activity by hour."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QModelIndex,
-    QObject,
-    QPersistentModelIndex,
     QPoint,
     QPointF,
     QRect,
     Qt,
-    Signal,
 )
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QTableView, QWidget
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import counted
+from fewshot_gui.items.arrays import Mask
 from fewshot_gui.items.camera_traps import Activity, by_hour, daily_curve, hour_of
 from fewshot_gui.items.clocks import to_datetime
-from fewshot_gui.items.snapshot import Snapshot
-from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_text
+from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_badge, draw_text, faded
 from fewshot_gui.ui.panels.filters import FilterBox
-from fewshot_gui.ui.panels.page import Page
+from fewshot_gui.ui.panels.page import QueryPage
 from fewshot_gui.ui.plots.page import Plot, PlotPage
-from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, class_index
+from fewshot_gui.ui.tables import LongTable, ShortTable, TableText
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import ToolTips, show_table
+from fewshot_gui.ui.widgets import ToolTips
 
 _LEFT, _TOP, _LINE = 210, 36, 140
-_HEADINGS = "Station", "Species", "Time", "Status", "File"
-_WIDTHS = 130, 170, 160, 80
-_ROOT = QModelIndex()
+_FOLLOWED = "predictions", "classes", "listing", "sequences", "undo"
+_RECORD_WIDTHS = {"Station": 130, "Species": 170, "Time": 160, "Status": 80, "File": 200}
+_UNDATED = (
+    "* From the first frame to the last. Give the true dates in Study Details, under File > Preferences."
+)
 
 
 def _describe(activity: Activity) -> str:
@@ -45,117 +42,112 @@ def _describe(activity: Activity) -> str:
     return f"{text}; {guesses:,} only predicted." if guesses else f"{text}."
 
 
-class RecordsTable(QAbstractTableModel):
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.shown: tuple[Activity, Snapshot] | None = None
+class RecordsPage(QueryPage[Activity | None]):
+    title = "Records"
+    follows = _FOLLOWED
 
-    def show_records(self, activity: Activity | None, snapshot: Snapshot) -> None:
-        self.beginResetModel()
-        self.shown = (activity, snapshot) if activity else None
-        self.endResetModel()
+    def __init__(self, project: ProjectState) -> None:
+        self.table = TableText()
+        self.view = LongTable(self.table)
+        super().__init__(project, self.view, queries.activity())
+        self._listing, self._first_rows = project.snapshot.listing, np.empty(0, np.int64)
+        self.view.activated.connect(self._open)
 
-    def rowCount(self, parent: QModelIndex | QPersistentModelIndex = _ROOT) -> int:
-        return len(self.shown[0].times) if self.shown else 0
+    def show_reply(self, reply: Activity | None) -> None:
+        if reply is None:
+            self.table.clear()
+            return
+        self._listing, self._first_rows = self.project.snapshot.listing, reply.first_rows
+        self.table.show(list(_RECORD_WIDTHS), len(reply.times), partial(self._text_at, reply))
+        self.advice.setText(f"{_describe(reply)} Double-click one for its frames.")
+        for column, width in enumerate(_RECORD_WIDTHS.values()):
+            self.view.setColumnWidth(column, width)
 
-    def columnCount(self, parent: QModelIndex | QPersistentModelIndex = _ROOT) -> int:
-        return len(_HEADINGS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
-        is_heading = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return _HEADINGS[section] if is_heading else None
-
-    def data(self, index: QModelIndex | QPersistentModelIndex, role: int = 0) -> str | None:
-        if role != Qt.ItemDataRole.DisplayRole or not self.shown:
-            return None
-        (activity, snapshot), record = self.shown, index.row()
-        row, sequences = int(activity.first_rows[record]), snapshot.sequences
+    def _text_at(self, activity: Activity, record: int, column: int) -> str:
         cells = (
-            sequences.stations[sequences.station[row]],
+            activity.stations[activity.station[record]],
             activity.classes[activity.species[record]],
             str(to_datetime(activity.times[record])),
             "predicted" if activity.is_guess[record] else "checked",
-            snapshot.listing.paths[row],
+            self._listing.paths[int(activity.first_rows[record])],
         )
-        return readable(cells[index.column()])
-
-
-class RecordsPage(Page):
-    def __init__(self, project: ProjectState) -> None:
-        self.view, body = QTableView(), QWidget()
-        super().__init__(project, body)
-        self.setWindowTitle("Records")
-        self.table = RecordsTable(self)
-        show_table(body, self.view, self.table)
-        self.view.horizontalHeader().setStretchLastSection(True)
-        self.view.activated.connect(self._open)
-        self._asking = LatestCall(project, self, self._on_reply)
-
-    def ask(self) -> None:
-        self._asking.send(queries.activity())
-
-    def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return bool(fields & {"predictions", "classes", "listing", "sequences", "undo"})
-
-    def _on_reply(self, activity: Activity | None) -> None:
-        self.table.show_records(activity, self.project.snapshot)
-        self.advice.setText(f"{_describe(activity)} Double-click one for its frames." if activity else "")
-        for column, width in enumerate(_WIDTHS):
-            self.view.setColumnWidth(column, width)
+        return str(cells[column])
 
     def _open(self, index: QModelIndex) -> None:
-        if self.table.shown and self.table.shown[1].listing is self.project.snapshot.listing:
-            frames = self.project.sequences.frames(int(self.table.shown[0].first_rows[index.row()]))
+        if self._listing is self.project.snapshot.listing:
+            frames = self.project.sequences.frames(int(self._first_rows[index.row()]))
             self.project.order.show_only("One record", frames, Sort.CAPTURED)
 
 
+class StationsPage(QueryPage[Activity | None]):
+    """Each species' records per 100 trap-nights at each station."""
+
+    title = "Stations"
+    follows = _FOLLOWED
+
+    def __init__(self, project: ProjectState) -> None:
+        self.table = ShortTable(
+            "Station", "Trap-nights", "Species", "Records", "Per 100 nights", "Only predicted"
+        )
+        super().__init__(project, self.table, queries.activity())
+
+    def show_reply(self, reply: Activity | None) -> None:
+        self.table.clear()
+        if reply is None:
+            return
+        for station, name in enumerate(reply.stations):
+            here, nights = reply.station == station, int(reply.nights[station])
+            mark = "" if reply.has_dates[station] else " *"
+            self.table.add(name, f"{nights:,}{mark}", "All", *_figures(reply, here, nights))
+            for index in np.unique(reply.species[here]).tolist():
+                self.table.add(
+                    "", "", reply.classes[index], *_figures(reply, here & (reply.species == index), nights)
+                )
+        self.table.fit_columns()
+        total = f"{counted(int(reply.nights.sum()), 'trap-night')} in all."
+        self.advice.setText(total if reply.has_dates.all() else f"{total} {_UNDATED}")
+
+
+def _figures(activity: Activity, records: Mask, nights: int) -> list[str]:
+    total, guesses = int(records.sum()), int(activity.is_guess[records].sum())
+    return [f"{total:,}", f"{100 * total / nights:,.1f}" if nights else "", f"{guesses:,}" if guesses else ""]
+
+
 class ActivityPage(PlotPage):
+    title = "Activity"
+    follows = _FOLLOWED
+
     def __init__(self, project: ProjectState) -> None:
         self.plot = ActivityPlot(project)
-        super().__init__(project, "Activity", self.plot, queries.activity())
-        self.station = FilterBox("Station", self._choose_station)
-        self.station.setMinimumContentsLength(12)
-        self.header.setSpacing(8)
+        super().__init__(project, self.plot, queries.activity())
+        self.station = FilterBox("Station", self.plot.show_station, letters=12)
         self.header.insertWidget(0, self.station)
-        self.plot.described.connect(self.advice.setText)
-        self.plot.stations_listed.connect(self._offer_stations)
 
-    def _offer_stations(self, names: list[str]) -> None:
-        self.station.offer([("All stations", None), *((name, name) for name in names)])
-        self.station.show_value(self.plot.station)
-        self.station.setHidden(len(names) < 2)
-
-    def _choose_station(self, name: object) -> None:
-        self.station.show_value(name)
-        self.plot.show_station(name)
-
-    def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return super().is_outdated_by(fields) or bool(fields & {"sequences", "undo"})
+    def show_reply(self, reply: Activity | None) -> None:
+        if reply:
+            self.advice.setText(f"{_describe(reply)} Click a bar.")
+            self.station.offer_names("All stations", reply.stations)
+            self.station.setHidden(len(reply.stations) < 2)
+        self.plot.station = self.station.value
+        self.plot.set_reply(reply)
 
 
 class ActivityPlot(Plot[Activity | None]):
     """A chart for each class that has a record, the commonest first: its hours, and a curve through them."""
 
-    described = Signal(str)
-    stations_listed = Signal(list)
-
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project)
         self.lines: dict[str, list[int]] = {}  # each class's records by hour
-        self.station: object = None  # a name, or None for all
+        self.station: str | None = None  # None for all
         self._curves: dict[str, list[float]] = {}
         self._activity: Activity | None = None
         ToolTips(self, self._tooltip_at)
 
     def set_reply(self, reply: Activity | None) -> None:
         self._activity = reply
-        if reply:
-            self.described.emit(f"{_describe(reply)} Click a bar.")
-            self.station = self.station if self.station in reply.stations else None
-            self.stations_listed.emit(reply.stations)
         self.show_station(self.station)
 
-    def show_station(self, station: object) -> None:
+    def show_station(self, station: str | None) -> None:
         self.station, self.lines, self._curves, activity = station, {}, {}, self._activity
         if activity:
             here = np.isin(activity.station, self._station_indices(activity.stations))
@@ -205,12 +197,10 @@ class ActivityPlot(Plot[Activity | None]):
             x = self.cell(line, hour).left()
             painter.fillRect(x - 1, chart.bottom(), 1, 5, theme.faint)
             draw_text(painter, QRect(x - 25, chart.bottom() + 5, 50, 18), f"{hour}:00", theme.muted, CENTRE)
-        pale = QColor(colour)
-        pale.setAlphaF(0.3)
         for hour in np.flatnonzero(hours).tolist():
             bar = self.cell(line, hour)
             bar.setTop(bar.bottom() - max(2, bar.height() * hours[hour] // most))
-            painter.fillRect(bar, pale)
+            painter.fillRect(bar, faded(colour, 0.3))
         across = np.linspace(chart.left(), chart.right(), len(curve)).tolist()
         heights = (chart.bottom() - chart.height() * records / most for records in curve)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

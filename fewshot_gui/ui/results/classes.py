@@ -22,11 +22,13 @@ _HEADINGS = "Checked", "Guessed", "Total"
 
 
 class ClassesPage(Page):
+    title = "Classes"
+    hint = "Solid bars are checked, and pale ones are guesses. Click a class to see it."
+    follows = "predictions", "classes"
+
     def __init__(self, project: ProjectState) -> None:
         self.plot = ClassesPlot(project)
         super().__init__(project, scrolling_area(self.plot))
-        self.setWindowTitle("Classes")
-        self.advice.setText("Solid bars are checked, and pale ones are guesses. Click a class to see it.")
 
     def ask(self) -> None:
         snapshot = self.project.snapshot
@@ -38,9 +40,6 @@ class ClassesPage(Page):
             for index, entry in enumerate(snapshot.classes)
         ]
         self.plot.set_reply(sorted(lines, key=lambda line: -line.total))
-
-    def is_outdated_by(self, fields: frozenset[str]) -> bool:
-        return bool(fields & {"predictions", "classes"})
 
 
 class ClassCount(NamedTuple):

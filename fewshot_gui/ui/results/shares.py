@@ -1,13 +1,12 @@
 """Each class's share of the folder or of its parts, with the intervals that a random sample gives."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QCheckBox, QComboBox, QToolTip, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QToolTip
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.shares import ShareTable
@@ -20,7 +19,7 @@ from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import STRETCH, Choice, Label, button, fill, in_column, in_row
 
 _SCALE = 30  # its height, above the first line
 _IN_LEGEND, _LEGEND_COLUMNS = 7, 4  # the largest classes; the rest share one grey
@@ -29,34 +28,33 @@ _ALL = "All classes"
 
 
 class SharesPage(PlotPage):
+    title = "Shares"
+
     def __init__(self, project: ProjectState) -> None:
         self.plot = SharesPlot(project)
-        super().__init__(project, "Shares", self.plot, queries.estimate_shares(None, "class"))
-        self.by, self.level, self.label, self.volume = (short_list() for _ in range(4))
+        super().__init__(project, self.plot, queries.estimate_shares(None, "class"))
+        self.by, self.volume = Choice({None: "Whole folder"}, letters=9), Choice(letters=9)
+        self.level, self.label = Choice({"class": "Classes", "group": "Groups"}), Choice(letters=9)
         self.counting = QCheckBox("Allow for counting error")
         self.counting.setToolTip("Tick this if the images are a sample of something larger, such as a lake")
         self.volume.setToolTip("Divide each count by a column of volumes, for a concentration")
-        self.by.addItem("Whole folder", None)
-        self.level.addItem("Classes", "class")
-        self.level.addItem("Groups", "group")
         self.label.hide()
         self.sample = button(
             "Get intervals", lambda: project.check_wanted.emit(SharesWithIntervals), "primary"
         )
-        self.header.setSpacing(8)
         self.header.insertLayout(0, in_row(self.by, self.level, self.label))
         fill(self.header, self.sample)
         self.statement = Label(role="muted", wrap=True)
-        column = self.layout()
-        assert isinstance(column, QVBoxLayout)
         source = in_row(self.volume, self.counting, STRETCH)
-        column.insertLayout(1, in_column(source, self.statement, margins=(_MARGIN, 2, _MARGIN, 4), spacing=6))
+        self.column.insertLayout(
+            1, in_column(source, self.statement, margins=(_MARGIN, 2, _MARGIN, 4), spacing=6)
+        )
         self._estimating = LatestCall(project, self, self._on_table, self._on_failure)
         self._listing_columns = LatestCall(project, self, self._on_columns)
         for signal in (self.by.activated, self.level.activated, self.volume.activated, self.counting.clicked):
             signal.connect(self.refresh)
-        self.label.currentIndexChanged.connect(lambda: self.plot.show_label(self.label.currentData()))
-        self.plot.label_wanted.connect(lambda name: self.label.setCurrentIndex(self.label.findData(name)))
+        self.label.currentIndexChanged.connect(lambda: self.plot.show_label(self.label.value))
+        self.plot.label_wanted.connect(self.label.show_value)
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         # Estimating fits the model several times, which should not slow down reading.
@@ -72,20 +70,20 @@ class SharesPage(PlotPage):
         self._listing_columns.send(queries.column_names())
 
     def _on_columns(self, names: list[str]) -> None:
-        refill(self.by, "Whole folder", names, "By {}")
+        self.by.offer_names("Whole folder", names, "By {}")
         self.by.setVisible(bool(names))
-        refill(self.volume, "Shares", self.project.snapshot.metadata, "Per {}")
+        self.volume.offer_names("Shares", self.project.snapshot.metadata, "Per {}")
         self.volume.setVisible(bool(self.project.snapshot.metadata))
-        self.counting.setVisible(self.volume.currentData() is None)  # a concentration always has it
+        self.counting.setVisible(self.volume.value is None)  # a concentration always has it
         self._estimating.send(queries.estimate_shares(**self._choices()))
 
     def _choices(self) -> dict[str, Any]:
         """Return what is chosen, as keywords of the query and of the export."""
         return {
-            "by": self.by.currentData(),
-            "level": self.level.currentData(),
+            "by": self.by.value,
+            "level": self.level.value,
             "counting": self.counting.isChecked(),
-            "volume": self.volume.currentData(),
+            "volume": self.volume.value,
         }
 
     def _on_failure(self, reason: str) -> None:
@@ -99,8 +97,8 @@ class SharesPage(PlotPage):
         self.statement.setText(table.statement)
         self.plot.set_reply(table)
         self.label.setVisible(table.groups != (None,) and bool(table.labels))
-        refill(self.label, _ALL, table.labels, "{}")
-        self.plot.show_label(self.label.currentData())
+        self.label.offer_names(_ALL, table.labels)
+        self.plot.show_label(self.label.value)
         self.sample.setText("Get intervals" if np.isnan(table.low).all() else "Narrow the intervals")
 
     def export(self, format: str) -> None:
@@ -282,22 +280,3 @@ class SharesPlot(Plot[ShareTable]):
     def _top(self) -> int:
         """Where the first line begins, below the legend and the scale."""
         return _SCALE + 2 * self._pitch if self.legend else _SCALE
-
-
-def short_list() -> QComboBox:
-    """Return a drop-down that a long name does not widen."""
-    return QComboBox(
-        sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
-        minimumContentsLength=9,
-    )
-
-
-def refill(box: QComboBox, first: str, names: Sequence[str], pattern: str) -> None:
-    """List names after an entry for None, and keep the choice if it is still there."""
-    if [box.itemData(at) for at in range(box.count())] != [None, *names]:
-        chosen = box.currentData()
-        box.clear()
-        for name in (None, *names):
-            box.addItem(first if name is None else readable(pattern.format(name)), name)
-        box.setCurrentIndex(max(box.findData(chosen), 0))
-        box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 30, 500))

@@ -32,6 +32,8 @@ _NO_ROWS: Rows = np.empty(0, np.int64)
 class Check(Page):
     """Questions are fetched ahead and their images loaded, so that an answer shows the next one at once."""
 
+    title = "Check"
+
     def __init__(self, project: ProjectState) -> None:
         self.needs, self.class_page, self.one_image = NeedList(project), ClassPage(project), OneImage(project)
         self._waiting = Label(role="muted")
@@ -40,7 +42,6 @@ class Check(Page):
         for view in (self.needs, self.class_page, self.one_image, self._waiting):
             self._body.addWidget(view)
         super().__init__(project, self._body)
-        self.setWindowTitle("Check")
         # Its width must not hold for the other pages, which have a panel on their right.
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.need: Need | None = None
@@ -53,12 +54,12 @@ class Check(Page):
         self._is_fetching = self._fetched_ahead = False
         self._fetching = LatestCall(project, self, self._on_questions, self._on_fetch_failure)
 
-        self.title, self._bar = ElidedLabel("strong"), ProgressBar()
+        self.heading, self._bar = ElidedLabel("strong"), ProgressBar()
         self._bar.setFixedWidth(90)
         self.skip_button = button("Skip", self.skip, "quiet")
         self.stop_button = button("Stop for now", self.stop, "quiet")
         self.stop_button.setToolTip("Your answers are kept, and you can go on later")
-        self.header.insertWidget(0, self.title, 100)
+        self.header.insertWidget(0, self.heading, 100)
         self.header.setStretchFactor(self.advice, 0)
         fill(self.header, self._bar, self.skip_button, self.stop_button, spacing=8)
         self.needs.chosen.connect(self._start)
@@ -310,11 +311,11 @@ class Check(Page):
         self._describe()
 
     def _describe(self) -> None:
-        for widget in (self.title, self.advice, self._bar, self.skip_button, self.stop_button):
+        for widget in (self.heading, self.advice, self._bar, self.skip_button, self.stop_button):
             widget.setVisible(self.need is not None)
         if self.need:
             view = self.class_page if self.question and self.question.name else self.one_image
-            self.title.setText(readable(view.title) if self.question else "")
+            self.heading.setText(readable(view.title) if self.question else "")
             done, left = self.need.progress(self._passed, self._fixed)
             self.advice.setText(self.need.describe_left(left))
             self._bar.show_share(done, done + left)

@@ -35,7 +35,7 @@ class ClassCard(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMaximumHeight(self.fontMetrics().height() + 2 + _GAP + _SIDE + 2 * _MARGIN)
-        project.thumbnails.arrived.connect(self._repaint)
+        project.thumbnails.arrived.connect(self.update)
 
     def show_class(self, name: str | None, key: str | None = None, *, is_ticked: bool = False) -> None:
         self.name, self.key, self.is_ticked = name, key, is_ticked
@@ -81,6 +81,3 @@ class ClassCard(QAbstractButton):
             for place, example in enumerate(self.examples(self.name)):
                 area = QRect(_MARGIN + place * (_SIDE + _GAP), top, side, side)
                 draw_thumbnail(painter, area, self._project, example)
-
-    def _repaint(self) -> None:
-        self.update()

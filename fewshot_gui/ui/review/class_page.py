@@ -1,5 +1,7 @@
 """The question about a page of one class. Each tile shows its answer, and a click or Space changes that."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QEvent, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
@@ -9,16 +11,9 @@ from fewshot_gui.items import Rows
 from fewshot_gui.items.predictions import is_open
 from fewshot_gui.items.questions import Question
 from fewshot_gui.ui.labelling import screen_is_steady
-from fewshot_gui.ui.painting import (
-    draw_box,
-    draw_caption,
-    draw_cross,
-    draw_tick,
-    faded,
-    thumbnail_of,
-)
+from fewshot_gui.ui.painting import draw_box, draw_caption, draw_cross, draw_tick, faded, thumbnail_of
 from fewshot_gui.ui.panels.grid import Grid
-from fewshot_gui.ui.panels.grid_layout import MARGIN, GridLayout, on_one_page
+from fewshot_gui.ui.panels.grid_layout import MARGIN, SMALLEST_SIDE, GridLayout
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.review.class_card import ClassCard
@@ -78,9 +73,14 @@ class AnswerGrid(Grid):
 
     def __init__(self, project: ProjectState) -> None:
         self.answers = AnswerPainter(project)
-        super().__init__(project, self.answers, on_one_page)
+        super().__init__(project, self.answers)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.clicked.connect(self._toggle_tile)
+
+    def fit_layout(self, layout: GridLayout) -> GridLayout:
+        while layout.height > self.viewport().height() and layout.wanted_side > SMALLEST_SIDE:
+            layout = replace(layout, wanted_side=layout.wanted_side - 4)
+        return layout
 
     def set_noes(self, rows: Rows) -> None:
         self.answers.noes = rows

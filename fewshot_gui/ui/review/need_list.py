@@ -19,8 +19,7 @@ class NeedRow(QFrame):
         super().__init__()
         self.need = need
         self.cost = Label(wrap=True)
-        self.start = button("Start", lambda: chosen.emit(need), "primary")
-        self.start.setAccessibleName(need.title)
+        self.start = button("Start", lambda: chosen.emit(need), "primary", name=need.title)
         self.start.setAutoDefault(True)  # so that Enter presses it when it has the keyboard
         self.start.setEnabled(False)
         text = in_column(Label(need.title, "strong"), spacing=4)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits, queries
@@ -14,12 +14,12 @@ from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
 from fewshot_gui.items.predictions import fully_answered
 from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count_items, duration, readable
+from fewshot_gui.ui.formatting import count_items, duration
 from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.requirements import FINDER, NOTHING
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
-from fewshot_gui.ui.widgets import Label
+from fewshot_gui.ui.widgets import Choice, Label
 
 ROUND = 20  # questions for a better model
 _SECONDS_PER_QUESTION = 3.0
@@ -131,7 +131,7 @@ class StatedAccuracy(Need):
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, suffix=" %")
         self.target.setValue(100 * DEFAULT_TARGET)
         self.target.setAccessibleName("Share that must be right")
-        self.label = QComboBox()
+        self.label = Choice()
         self.label.setMaximumWidth(220)
         self.label.setAccessibleName("Class")
         self.options = [Label("At least"), self.target, Label("right, of"), self.label]
@@ -176,22 +176,19 @@ class StatedAccuracy(Need):
 
     def _claim(self) -> tuple[float, str | None]:
         """Return the share that must be right, and the class or None for all."""
-        return round(self.target.value() / 100, 3), self.label.currentData()
+        return round(self.target.value() / 100, 3), self.label.value
 
     def _choose_open_claim(self, audit: Audit | None) -> None:
         if audit:
-            self.label.setCurrentIndex(max(self.label.findData(audit.label), 0))
+            self.label.show_value(audit.label)
             self.target.setValue(100 * audit.target)
 
     def _list_classes(self) -> None:
-        names = [class_.name for class_ in self.project.snapshot.classes]
-        listed = [self.label.itemData(index) for index in range(self.label.count())]
-        if listed != [None, *names]:
-            chosen = self.project.follow_class(self.label.currentData())
-            self.label.clear()
-            for name in (None, *names):
-                self.label.addItem(readable(name or "all classes together"), name)
-            self.label.setCurrentIndex(max(self.label.findData(chosen), 0))
+        chosen = self.project.follow_class(self.label.value)
+        self.label.offer_names(
+            "all classes together", (class_.name for class_ in self.project.snapshot.classes)
+        )
+        self.label.show_value(chosen)
 
     def _on_forecast(self, forecast: AuditForecast) -> None:
         cost = _cost(forecast.fewest_answers, forecast.most_answers)

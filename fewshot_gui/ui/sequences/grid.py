@@ -12,11 +12,7 @@ from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.stations import NO_STATION
 from fewshot_gui.ui import sequence_labelling
-from fewshot_gui.ui.painting import (
-    draw_box,
-    draw_caption,
-    draw_thumbnail,
-)
+from fewshot_gui.ui.painting import draw_box, draw_caption, draw_thumbnail
 from fewshot_gui.ui.panels.clips import PlayingPainter, TilePlayer, clip_position, draw_chip
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.scale_bar import ScaleBar
@@ -93,9 +89,11 @@ class SequencePainter(PlayingPainter):
 class SequenceGrid(Grid):
     """Adds the keys that pick a frame, flip it, and count the individuals."""
 
+    by_sequence = True
+
     def __init__(self, project: ProjectState) -> None:
         self.film = SequencePainter(project)
-        super().__init__(project, self.film, by_sequence=True)
+        super().__init__(project, self.film)
         self._full_size = False
         TilePlayer(self, self.film)
         project.sequences.changed.connect(self._repaint)

@@ -1,9 +1,9 @@
 """The page on which sequences are reviewed."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QSpinBox
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Floats, Mask, Rows, counted
@@ -40,20 +40,16 @@ class SequencesPage(GridPage):
     Tiles keep their places until a filter is chosen again, or more frames are read while none is in use.
     """
 
+    title = "Sequences"
     grid: SequenceGrid
 
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, SequenceGrid(project))
-        self.setWindowTitle("Sequences")
-        self._wanted: object = None  # a class's name, or _TO_DO
-        self._station: object = None
         self._grouping = project.snapshot.sequences
         self._in_sight: Rows = self.grid.rows
         self._counting = LatestCall(project, self, project.sequences.take_counts)
-        self.which = FilterBox("Which sequences", lambda wanted: self._filter(wanted, self._station))
-        self.station = FilterBox("Station", lambda station: self._filter(self._wanted, station))
-        self.which.setMinimumContentsLength(12)
-        self.header.setSpacing(8)
+        self.which = FilterBox("Which sequences", self._filter, letters=12)  # a class's name, or _TO_DO
+        self.station = FilterBox("Station", self._filter)
         self.header.insertWidget(0, self.which)
         self.header.insertWidget(1, self.station)
         self.records = button("Record table…", lambda: ask_to_export(project, "records"))
@@ -91,9 +87,7 @@ class SequencesPage(GridPage):
             margins=(16, 6, 14, 4),
             spacing=8,
         )
-        column = self.layout()
-        assert isinstance(column, QVBoxLayout)
-        fill(column, line, self.strip, in_row(self._keys, margins=(16, 2, 14, 4)))
+        fill(self.column, line, self.strip, in_row(self._keys, margins=(16, 2, 14, 4)))
 
         self.grid.rows_in_sight.connect(self._ask_for_counts)
         project.selection.changed.connect(self._describe)
@@ -114,13 +108,13 @@ class SequencesPage(GridPage):
         firsts = sequences.order[sequences.starts[:-1]]
         names = [summary.name for summary in snapshot.classes]
         wanted = np.ones(sequences.count, bool)
-        if self._wanted is _TO_DO:
+        if self.which.value is _TO_DO:
             wanted = self._to_do(sequences)
-        elif self._wanted in names:
+        elif self.which.value in names:
             tiles = self.project.sequences.tile_frames(np.arange(len(sequences.number)))
-            wanted = snapshot.predictions.label[tiles] == names.index(str(self._wanted))
-        if self._station in sequences.stations:
-            wanted &= sequences.station[firsts] == sequences.stations.index(self._station)
+            wanted = snapshot.predictions.label[tiles] == names.index(self.which.value)
+        if self.station.value in sequences.stations:
+            wanted &= sequences.station[firsts] == sequences.stations.index(self.station.value)
         is_empty = _probably_empty(sequences, snapshot.presence)
         groups = firsts[wanted & ~is_empty], firsts[wanted & is_empty]
         headings = None
@@ -140,10 +134,7 @@ class SequencesPage(GridPage):
     def hideEvent(self, event: QHideEvent) -> None:
         self.project.sequences.in_sight = False
 
-    def _filter(self, wanted: object, station: object) -> None:
-        self._wanted, self._station = wanted, station
-        self.which.show_value(wanted)
-        self.station.show_value(station)
+    def _filter(self, chosen: object) -> None:
         self.project.selection.clear()
         self.refresh()
         self.grid.verticalScrollBar().setValue(0)
@@ -151,13 +142,13 @@ class SequencesPage(GridPage):
 
     def _follow(self, fields: frozenset[str]) -> None:
         snapshot, sequences = self.project.snapshot, self.project.snapshot.sequences
-        if "classes" in fields and isinstance(self._wanted, str):
-            self._wanted = self.project.follow_class(self._wanted)
-        names = ((summary.name, summary.name) for summary in snapshot.classes)
-        self.which.offer([("All sequences", None), ("Not confirmed", _TO_DO), *names])
-        self.station.offer([("All stations", None), *((name, name) for name in sequences.stations)])
-        self.which.show_value(self._wanted)
-        self.station.show_value(self._station)
+        wanted = self.which.value
+        if "classes" in fields and isinstance(wanted, str):
+            wanted = self.project.follow_class(wanted)
+        names = {summary.name: summary.name for summary in snapshot.classes}
+        self.which.offer({None: "All sequences", _TO_DO: "Not confirmed"} | names)
+        self.which.show_value(wanted)
+        self.station.offer_names("All stations", sequences.stations)
         self.station.setHidden(len(sequences.stations) < 2)
         if self.isVisible() and fields & {"predictions", "sequences", "undo"}:
             left = int(self._to_do(sequences).sum())
@@ -207,9 +198,8 @@ class SequencesPage(GridPage):
         self._keys.setText(_ON_FRAME if project.selection.count < len(frames) else whole)
         self.confirm_frames.setEnabled(len(project.snapshot.predictions.visit_answers.at(frames).rows) > 0)
         self.individuals.setEnabled(len(frames) > 0)
-        self.individuals.blockSignals(True)
-        self.individuals.setValue(project.sequences.count_of(frames))
-        self.individuals.blockSignals(False)
+        with QSignalBlocker(self.individuals):
+            self.individuals.setValue(project.sequences.count_of(frames))
 
 
 def _probably_empty(sequences: Sequences, presence: Floats | None) -> Mask:

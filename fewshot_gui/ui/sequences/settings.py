@@ -3,21 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QDateTime, QTimeZone
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout, QWidget
+from PySide6.QtCore import QDateTime, QSignalBlocker, QTimeZone
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QDoubleSpinBox, QFormLayout
 
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import LeftOut, counted
 from fewshot_gui.items.answers import EMPTY
 from fewshot_gui.items.camera_traps import MAX_GAP, MAX_INDEPENDENCE, Clock, TrapSettings
+from fewshot_gui.items.clock_shifts import StationRule
 from fewshot_gui.items.clocks import format_shift
-from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.dialogs.file_list import list_files
+from fewshot_gui.ui.dialogs.common import Dialog, list_files
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill
+from fewshot_gui.ui.widgets import Choice, Label, button, fill, form, widget_of
 
 _RESET = "The clock had been reset. The tables leave these frames out until you give their true time."
 
@@ -54,9 +54,8 @@ class CameraTrapOffer(Banner):
 
     def _decline(self) -> None:
         self.hide()
-        self._project.send(
-            edits.decline_camera_traps(),
-            lambda _: self._project.say("You can turn that on later, under File > Preferences"),
+        self._project.send_and_say(
+            edits.decline_camera_traps(), "You can turn that on later, under File > Preferences"
         )
 
 
@@ -79,67 +78,60 @@ class SettingsDialog(Dialog):
         self.gap.setValue(settings.gap)
         self.independence = QDoubleSpinBox(maximum=MAX_INDEPENDENCE, decimals=1, suffix=" minutes")
         self.independence.setValue(settings.independence)
-        self.counted_from = QComboBox()
-        self.counted_from.addItems(["The species' last record", "The species' last frame"])
-        self.counted_from.setCurrentIndex(1 if settings.since_last_sighting else 0)
+        starts = {False: "The species' last record", True: "The species' last frame"}
+        self.counted_from = Choice(starts, settings.since_last_sighting)
         self.station, self.empty = self._station_box(columns), self._empty_box()
         self.clock = QComboBox()
         self.first_frame = QDateTimeEdit(displayFormat="yyyy-MM-dd  HH:mm:ss")
         self.first_frame.setTimeZone(QTimeZone.utc())
         self.shift = Label(role="muted", wrap=True)
 
-        fields = QWidget()
-        form = QFormLayout(fields, verticalSpacing=8, horizontalSpacing=14)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.addRow("A &station is", self.station)
-        form.addRow("A sequence &ends after", self.gap)
-        form.addRow("A new &record begins after", self.independence)
-        form.addRow("&Counted from", self.counted_from)
-        form.addRow("The e&mpty class is", self.empty)
+        rows = form(
+            ("A &station is", self.station),
+            ("A sequence &ends after", self.gap),
+            ("A new &record begins after", self.independence),
+            ("&Counted from", self.counted_from),
+            ("The e&mpty class is", self.empty),
+        )
+        rows.setContentsMargins(0, 0, 0, 0)
+        fields = widget_of(rows)
         if clocks:
-            self._add_clocks(form)
-        self._add_frames_left_out(form)
+            self._add_clocks(rows)
+        self._add_frames_left_out(rows)
         fill(self.column, self.on, fields)
         self.add_buttons("OK", self._store)
         self.on.toggled.connect(fields.setEnabled)
 
-    def _station_box(self, columns: list[str]) -> QComboBox:
-        box = QComboBox()
-        box.addItem("A subfolder", None)
-        subfolders = self._project.snapshot.listing.subfolders
-        deepest = max((subfolder.count("/") + 1 for subfolder in subfolders), default=1)
-        for level in range(1, deepest):
-            box.addItem(f"A folder {counted(level, 'level')} down, with all that is in it", level)
+    def _station_box(self, columns: list[str]) -> Choice:
+        subfolders, rule = self._project.snapshot.listing.subfolders, self._settings.station
+        rules: dict[StationRule, str] = {None: "A subfolder"}
+        for level in range(1, max((subfolder.count("/") + 1 for subfolder in subfolders), default=1)):
+            rules[level] = f"A folder {counted(level, 'level')} down, with all that is in it"
         for name in columns:
-            box.addItem(f"The column {readable(name)}", name)
-        if box.findData(self._settings.station) < 0:
-            box.addItem(readable(str(self._settings.station)), self._settings.station)
-        box.setCurrentIndex(max(0, box.findData(self._settings.station)))
-        return box
+            rules[name] = f"The column {name}"
+        rules.setdefault(rule, str(rule))
+        return Choice(rules, rule)
 
-    def _empty_box(self) -> QComboBox:
-        snapshot, box = self._project.snapshot, QComboBox()
+    def _empty_box(self) -> Choice:
+        snapshot = self._project.snapshot
         names = [summary.name for summary in snapshot.classes]
         if snapshot.empty_class is None:
-            names = list(dict.fromkeys([EMPTY, *names]))
-        for name in names:
-            box.addItem(readable(name), name)
-        box.setCurrentIndex(snapshot.empty_class or 0)
-        return box
+            return Choice({name: name for name in (EMPTY, *names)})
+        return Choice({name: name for name in names}, names[snapshot.empty_class])
 
-    def _add_clocks(self, form: QFormLayout) -> None:
+    def _add_clocks(self, layout: QFormLayout) -> None:
         self.clock.addItems([readable(clock.name) for clock in self._clocks])
         reset = [place for place, clock in enumerate(self._clocks) if clock.shift is None]
         self.clock.setCurrentIndex(reset[0] if reset else 0)
-        form.addRow(Label("If a camera's clock was wrong", "strong"))
-        form.addRow("S&tation", self.clock)
-        form.addRow("Its &first frame was at", self.first_frame)
-        form.addRow("", self.shift)
+        layout.addRow(Label("If a camera's clock was wrong", "strong"))
+        layout.addRow("S&tation", self.clock)
+        layout.addRow("Its &first frame was at", self.first_frame)
+        layout.addRow("", self.shift)
         self._show_clock()
         self.clock.currentIndexChanged.connect(self._show_clock)
         self.first_frame.dateTimeChanged.connect(self._set_shift)
 
-    def _add_frames_left_out(self, form: QFormLayout) -> None:
+    def _add_frames_left_out(self, layout: QFormLayout) -> None:
         snapshot = self._project.snapshot
         sequences = snapshot.sequences
         if not snapshot.kind.has_sequences or sequences.placed.all() or snapshot.reading.progress:
@@ -147,17 +139,16 @@ class SettingsDialog(Dialog):
         rows = np.flatnonzero(~sequences.placed).tolist()
         files = [LeftOut(snapshot.listing.paths[row], sequences.why_not_placed(row)) for row in rows]
         what = f"{counted(len(files), 'frame')} will be left out of the tables"
-        form.addRow(
+        layout.addRow(
             button(f"{what}…", lambda: list_files(self, "Frames left out", f"{what}.", files), "quiet")
         )
 
     def _show_clock(self) -> None:
         clock = self._clocks[self.clock.currentIndex()]
         seconds = self._shifts.get(clock.name, clock.shift)
-        self.first_frame.blockSignals(True)
         time = round(clock.first + (seconds or 0))
-        self.first_frame.setDateTime(QDateTime.fromSecsSinceEpoch(time, QTimeZone.utc()))
-        self.first_frame.blockSignals(False)
+        with QSignalBlocker(self.first_frame):
+            self.first_frame.setDateTime(QDateTime.fromSecsSinceEpoch(time, QTimeZone.utc()))
         self._describe_shift(seconds)
 
     def _set_shift(self) -> None:
@@ -178,9 +169,9 @@ class SettingsDialog(Dialog):
         settings = replace(
             self._settings,
             gap=self.gap.value(),
-            station=self.station.currentData(),
+            station=self.station.value,
             independence=self.independence.value(),
-            since_last_sighting=self.counted_from.currentIndex() == 1,
+            since_last_sighting=self.counted_from.value,
         )
 
         def tell(_: None) -> None:
@@ -191,6 +182,6 @@ class SettingsDialog(Dialog):
                 )
 
         call = edits.set_camera_traps(
-            is_on, empty_class=self.empty.currentData(), settings=settings, shifts=self._shifts
+            is_on, empty_class=self.empty.value, settings=settings, shifts=self._shifts
         )
         project.send(call, tell)

@@ -1,12 +1,12 @@
 """The frames of the current sequence, side by side."""
 
 from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from fewshot_gui.items import Rows, is_known
 from fewshot_gui.ui import sequence_labelling
-from fewshot_gui.ui.painting import CENTRE, draw_box, draw_caption, draw_text, draw_thumbnail, variant
+from fewshot_gui.ui.painting import CENTRE, draw_box, draw_caption, draw_text, draw_thumbnail, faded, variant
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
 
@@ -104,9 +104,7 @@ class FrameStrip(QAbstractScrollArea):
         picture = QRect(area.left() + _PADDING, _PADDING, _SIDE, _SIDE)
         draw_thumbnail(painter, picture, project, row)
         if empty:  # faded only a little, since an animal may be in it after all
-            veil = QColor(theme.panel)
-            veil.setAlphaF(0.3)
-            draw_box(painter, picture, 4, veil)
+            draw_box(painter, picture, 4, faded(theme.panel, 0.3))
         switch = self.switch_area(place)
         is_settled = row in project.sequences.flipped or is_known(project.snapshot.predictions.status[row])
         word = ("empty" if empty else "animal") + ("" if is_settled else "?")

@@ -145,6 +145,10 @@ class ProjectProxy(QObject):
         """Send an edit, then say what it was and how many predictions it changed."""
         self.send(call, lambda _: self.say_with_effect(what))
 
+    def send_and_say(self, call: Call[Any], text: str) -> None:
+        """Send a call, and put a line in the status bar once it has succeeded."""
+        self.send(call, lambda _: self.say(text))
+
     def cancel(self, number: int) -> None:
         self.engine.send(Cancel(number))
 

@@ -41,7 +41,9 @@ class ThumbnailKey:
 class Thumbnails(QObject):
     """The thumbnail cache. `get` never waits, and `arrived` says when to paint again."""
 
-    arrived = Signal(object)  # a set of keys
+    arrived = Signal()
+    cropped_arrived = Signal()  # only those that fill their square, which no grid shows
+    paths_arrived = Signal(object)  # a set
 
     def __init__(self, project: ProjectProxy) -> None:
         super().__init__(project)
@@ -135,7 +137,10 @@ class Thumbnails(QObject):
 
     def _announce(self) -> None:
         new, self._new = self._new, set()
-        self.arrived.emit(new)
+        self.arrived.emit()
+        self.paths_arrived.emit({key.path for key in new})
+        if any(key.cropped for key in new):
+            self.cropped_arrived.emit()
 
 
 def _cost(image: QImage) -> int:
