@@ -1,6 +1,10 @@
 """The base of every error that this package raises on purpose."""
 
+import sqlite3
+
 from fewshot_gui.filesystem import is_open_elsewhere, unextended
+
+OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
 
 class FewshotError(Exception):
@@ -20,3 +24,14 @@ def explained(error: OSError) -> FewshotError:
             f"{file} is open in another program, such as Excel. Close it there and try again."
         )
     return FewshotError(f"{file}: {error.strerror}. Check the path and its permissions.")
+
+
+def require_sqlite() -> None:
+    """Raise if Python's SQLite is too old for a project file, which it would report as damaged."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        versions = sqlite3.sqlite_version_info, OLDEST_SQLITE
+        found, needed = (".".join(map(str, version)) for version in versions)
+        raise FewshotError(
+            f"This Python has SQLite {found}, and fewshot needs {needed} or newer. "
+            "Use a Python from python.org, uv or conda-forge."
+        )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from fewshot_gui.errors import FewshotError
+from fewshot_gui.errors import FewshotError, require_sqlite
 from fewshot_gui.filesystem import is_writable, long_path, scratch_folder
 from fewshot_gui.locations import SUFFIX
 from fewshot_gui.storage import schema
@@ -18,17 +18,6 @@ from fewshot_gui.storage.rows import read_state, replace_records
 from fewshot_gui.storage.settings import ProjectSettings, changed_rows
 
 _WAIT_FOR_OTHER_WRITER = 10.0  # seconds
-
-
-def require_sqlite() -> None:
-    """Raise if Python's SQLite is too old for a project file, which it would report as damaged."""
-    if sqlite3.sqlite_version_info < schema.OLDEST_SQLITE:
-        versions = sqlite3.sqlite_version_info, schema.OLDEST_SQLITE
-        found, needed = (".".join(map(str, version)) for version in versions)
-        raise FewshotError(
-            f"This Python has SQLite {found}, and fewshot needs {needed} or newer. "
-            "Use a Python from python.org, uv or conda-forge."
-        )
 
 
 class Database:

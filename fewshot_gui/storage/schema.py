@@ -12,7 +12,6 @@ from fewshot_gui.storage.migrations import (
 )
 
 APPLICATION_ID = int.from_bytes(b"FSHT")
-OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 
 
 # Entry n holds the statements that take a file from format n to n + 1. A released entry never changes.

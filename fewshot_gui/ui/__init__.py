@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from fewshot_gui.engine.process import EngineProcess
+from fewshot_gui.errors import require_sqlite
 
 __all__ = ["run", "run_self_test"]
 
 
 def run(target: Path | None = None) -> int:
     """Open the window, on a folder or a project file if one is given, and return its exit status."""
+    require_sqlite()
     engine = EngineProcess(opening=bool(target))  # first, so that it starts while this process loads Qt
     from fewshot_gui.ui.application import open_window
 

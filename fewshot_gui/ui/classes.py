@@ -13,7 +13,6 @@ from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.labelling import add_to_new_class, paths_at, screen_is_steady, unused_name
 from fewshot_gui.ui.state.bins import Bin, Kind
 from fewshot_gui.ui.state.project import ProjectState
@@ -123,7 +122,7 @@ def tag_selection(project: ProjectState, name: str | None = None) -> None:
         toggle = partial(_toggle, project, paths_at(project, project.selection.rows))
         if name is None:
             TagPicker(
-                project, f"Tag {count_items(project.snapshot, project.selection.count)} as", toggle
+                project, f"Tag {project.snapshot.kind.count(project.selection.count)} as", toggle
             ).open()
         else:
             toggle(name)
@@ -133,12 +132,12 @@ def tag_dropped(project: ProjectState, dropped: DropContents, name: str) -> None
     if dropped.folders:
         project.warn("A folder cannot be tagged. Filter by it, select its images, and drag those.")
     elif dropped.images:
-        said = f"Tagged {count_items(project.snapshot, len(dropped.images))} as {name}"
+        said = f"Tagged {project.snapshot.kind.count(len(dropped.images))} as {name}"
         project.send_and_say(edits.tag(dropped.images, name), said)
 
 
 def _toggle(project: ProjectState, paths: Collection[str], name: str) -> None:
-    images = count_items(project.snapshot, len(paths))
+    images = project.snapshot.kind.count(len(paths))
     project.send(
         edits.toggle_tag(paths, name),
         lambda has: project.say(f"Tagged {images} as {name}" if has else f"Took {name} off {images}"),

@@ -11,7 +11,6 @@ from PySide6.QtGui import QDesktopServices
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows
 from fewshot_gui.items.paths import stored_file
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -21,7 +20,7 @@ _FILE_MANAGER = "org.freedesktop.FileManager1"
 
 def find_similar(project: ProjectState) -> None:
     rows, paths = project.selection.rows, project.snapshot.listing.paths
-    like = paths[rows[0]].rpartition("/")[2] if len(rows) == 1 else count_items(project.snapshot, len(rows))
+    like = paths[rows[0]].rpartition("/")[2] if len(rows) == 1 else project.snapshot.kind.count(len(rows))
 
     def show(found: Rows) -> None:
         project.order.show_only(f"Like {like}", found, ranked=True)

@@ -21,7 +21,6 @@ from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.dialogs.common import ask_text, ask_to, ask_to_replace, choose_images
 from fewshot_gui.ui.dialogs.import_ import find_class_folders
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.requirements import SINGLE_IMAGES
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import SequencePaths
@@ -46,7 +45,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
     if not (project.selection.count and screen_is_steady(project)):
         return None
     label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
-    title = f"Label {count_items(project.snapshot, project.selection.count)} as"
+    title = f"Label {project.snapshot.kind.count(project.selection.count)} as"
     picker = ClassPicker(project, title, label, typed=typed, likely_first=True)
     picker.open()
     return picker
@@ -55,7 +54,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
 def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
     """Give images one class in place of another, and select the next image."""
     if screen_is_steady(project):
-        said = f"Moved {count_items(project.snapshot, len(paths))} to {target}"
+        said = f"Moved {project.snapshot.kind.count(len(paths))} to {target}"
         _send(project, edits.move_label(paths, source, target), lambda _: said)
         if len(paths) == 1:  # several stay in sight, behind any question about them
             project.step_wanted.emit(1)
@@ -83,7 +82,7 @@ def reject_selection(project: ProjectState) -> None:
     def report(rejected: Mapping[str, list[str]]) -> None:
         if rejected:
             images = len(set().union(*rejected.values()))
-            _say_stored(project, f"No to {', '.join(rejected)} for {count_items(project.snapshot, images)}")
+            _say_stored(project, f"No to {', '.join(rejected)} for {project.snapshot.kind.count(images)}")
         else:
             project.say("There is no prediction to say no to.")
 
@@ -152,13 +151,13 @@ def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) ->
     if too_new.any():
         notes.append(f"Left {counted(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
-        notes.append(f"Left {count_items(project.snapshot, int(unseen.sum()))} that had not been on screen")
+        notes.append(f"Left {project.snapshot.kind.count(int(unseen.sum()))} that had not been on screen")
     names_a_class = also_unknown and project.snapshot.inspection is None  # an odd tile names none
     shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=names_a_class)
 
     def report(confirmed: int) -> None:
         if confirmed:
-            _say_stored(project, ". ".join([f"Confirmed {count_items(project.snapshot, confirmed)}", *notes]))
+            _say_stored(project, ". ".join([f"Confirmed {project.snapshot.kind.count(confirmed)}", *notes]))
         elif notes:
             project.say(". ".join(notes))
         elif shown.predictions.status.tolist() != [Status.CONFIRMED]:
@@ -177,7 +176,7 @@ def unlabel_selection(project: ProjectState) -> None:
     paths = paths_at(project, answered[project.selection.mask[answered]])
     if len(paths) > 1:
         consequence = (
-            f"This removes the labels of {count_items(project.snapshot, len(paths))}. Undo restores them."
+            f"This removes the labels of {project.snapshot.kind.count(len(paths))}. Undo restores them."
         )
         ask_to(project.window, "Remove labels", consequence, "Remove", partial(unlabel, project, paths))
     elif paths:
@@ -316,7 +315,7 @@ def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
 
 
 def _describe_yes_or_no(project: ProjectState, name: str, reply: Answered) -> str:
-    return f"{'Yes' if reply.by_class else 'No'} to {name} for {count_items(project.snapshot, reply.images)}"
+    return f"{'Yes' if reply.by_class else 'No'} to {name} for {project.snapshot.kind.count(reply.images)}"
 
 
 def _label(
@@ -330,7 +329,7 @@ def _label(
     if from_files and project.snapshot.framing.region != WHOLE:
         project.warn("The model sees only the region of an example, also of one from outside the folder.")
     call = edits.answer(yes, folders=folders)
-    _send(project, call, lambda reply: f"Labelled {count_items(project.snapshot, reply.images)} {where}")
+    _send(project, call, lambda reply: f"Labelled {project.snapshot.kind.count(reply.images)} {where}")
 
 
 def _send(project: ProjectState, call: Call[Answered], describe: Callable[[Answered], str]) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.items import ImageStatus, Status, counted
 from fewshot_gui.items.questions import IMAGE_ROUND
-from fewshot_gui.ui.formatting import count_items, for_menu
+from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.requirements import NOTHING, SEQUENCES, Requirement
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, button, fill
@@ -66,7 +66,7 @@ def _add_more_classes(project: ProjectState) -> str | None:
     unknown = project.counts.by_status[Status.UNKNOWN]
     if project.snapshot.multi_label or unknown < max(_MANY_UNKNOWN, _UNKNOWN_SHARE * project.counts.open):
         return None
-    return f"{count_items(project.snapshot, unknown)} are like none of your classes. Some may need a new one."
+    return f"{project.snapshot.kind.count(unknown)} are like none of your classes. Some may need a new one."
 
 
 def _find_kinds(project: ProjectState) -> str | None:
@@ -80,7 +80,7 @@ def _find_kinds(project: ProjectState) -> str | None:
 def _check(project: ProjectState) -> str | None:
     if not (project.snapshot.is_taught and project.counts.open):
         return None
-    return f"Check the model's guesses for the other {count_items(project.snapshot, project.counts.open)}."
+    return f"Check the model's guesses for the other {project.snapshot.kind.count(project.counts.open)}."
 
 
 def _finish_images(project: ProjectState) -> str | None:

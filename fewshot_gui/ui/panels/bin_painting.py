@@ -9,7 +9,6 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Example, counted
 from fewshot_gui.items.replies import Details
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (
     CENTRE,
     draw_badge,
@@ -117,16 +116,16 @@ class BinPainter:
         """Return the lines of a row's tooltip."""
         snapshot, (yours, more) = self.project.snapshot, self.sizes(entry)
         if entry.kind is Kind.TAG:
-            lines = [f"A tag on {count_items(snapshot, yours)}. The model does not learn from it."]
+            lines = [f"A tag on {snapshot.kind.count(yours)}. The model does not learn from it."]
         else:
-            lines = [f"You labelled {count_items(snapshot, yours)}, and the model found {more:,} more."]
+            lines = [f"You labelled {snapshot.kind.count(yours)}, and the model found {more:,} more."]
         if entry.kind is Kind.GROUP:
             lines.insert(0, counted(len(entry.classes), "class"))
         elif entry.kind is Kind.CLASS:
             own = snapshot.classes[entry.classes[0]]
             lines.insert(0, own.description)
             if own.rejections:
-                lines.append(f"You said no for {count_items(snapshot, own.rejections)}.")
+                lines.append(f"You said no for {snapshot.kind.count(own.rejections)}.")
         if self._is_private(entry):
             lines.append("Private: left out of reports and exported copies")
         return [entry.name, *filter(None, lines)]

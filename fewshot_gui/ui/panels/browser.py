@@ -4,7 +4,6 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
@@ -49,7 +48,7 @@ class Browser(Page):
 
         def heading(group: int) -> tuple[str, str]:
             value, size = groups.text(rows[starts[group]]), int(starts[group + 1] - starts[group])
-            return f"{name}: {value}" if value else f"No {name}", count_items(self.project.snapshot, size)
+            return f"{name}: {value}" if value else f"No {name}", self.project.snapshot.kind.count(size)
 
         self.grid.set_rows(rows, placeholder, Headings(starts, heading))
 

@@ -6,7 +6,6 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.grid_layout import GroupedLayout
 from fewshot_gui.ui.panels.grid_view import Headings
@@ -43,7 +42,7 @@ class GroupedGrid(ClipGrid):
             self.project.selection.clear()  # it was a group, whose images may now be scattered
 
         def heading(group: int) -> tuple[str, str]:
-            size = count_items(self.project.snapshot, len(groups[group]))
+            size = self.project.snapshot.kind.count(len(groups[group]))
             note = f"{most} of {size}; double-click for all" if len(groups[group]) > most else size
             return f"⠿  {self._noun} {group + 1}", note
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.remote import queries
-from fewshot_gui.items.column import size_columns
+from fewshot_gui.items.column import HEIGHT, SIZE, WIDTH
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -13,7 +13,7 @@ from fewshot_gui.ui.widgets import button, stack
 
 _WIDEST_NAME = 150
 _LINES = 3  # in sight at once
-_IN_THE_HEADING = ("time", *size_columns(objects=False))
+_IN_THE_HEADING = "time", WIDTH, HEIGHT, SIZE
 
 
 class ValueList(QWidget):

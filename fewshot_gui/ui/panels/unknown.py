@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QSlider
 
 from fewshot_gui.engine.remote import edits
 from fewshot_gui.items import Status
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.state.project import ProjectState
@@ -87,7 +86,7 @@ class UnknownPage(GridPage):
         snapshot = self.project.snapshot
         judged = np.isin(snapshot.predictions.status, (Status.PREDICTED, Status.UNKNOWN))
         unknown = np.count_nonzero(snapshot.predictions.novelty[judged] > self._threshold_at(step))
-        self.advice.setText(f"{count_items(snapshot, int(unknown))} would be unknown.")
+        self.advice.setText(f"{snapshot.kind.count(int(unknown))} would be unknown.")
 
     def _set_threshold(self, step: int) -> None:
         self.project.send(edits.set_unknown_threshold(self._threshold_at(step) if step else None))

@@ -11,7 +11,6 @@ from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.plots import Matrix
 from fewshot_gui.items.predictions import NO_CLASS
 from fewshot_gui.ui.dialogs.common import save_picture
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.painting import (
     CENTRE,
     RIGHT,
@@ -159,7 +158,7 @@ class ConfusionPlot(Plot[Matrix | None]):
         name, rival = (self.matrix.classes[index] for index in cell)
         lines = [f"Those nearest to {name} are {self.matrix.distance[cell]:.2f} from {rival} on average"]
         if name != rival:
-            lines.append(f"{count_items(snapshot, self.matrix.in_doubt[cell])} might be {rival}")
+            lines.append(f"{snapshot.kind.count(self.matrix.in_doubt[cell])} might be {rival}")
         return lines
 
     def draw(self, painter: QPainter, area: QRect) -> str | None:

@@ -13,7 +13,7 @@ from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Mark, Rows
 from fewshot_gui.ui import labelling
 from fewshot_gui.ui.drops import DropTarget, OwnImages
-from fewshot_gui.ui.formatting import count_items, for_tooltip
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import RIGHT, draw_badge, draw_box, draw_name, draw_text, draw_thumbnail, variant
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import GridLayout
@@ -162,7 +162,7 @@ class _Heading(QWidget):
         room = (line.width() + _GAP) // (_EXAMPLE + _GAP)
         with QPainter(self) as painter:
             draw_badge(painter, QRect(line.left(), line.top(), height, height), snapshot, index)
-            size = count_items(snapshot, len(self._side.rows))
+            size = snapshot.kind.count(len(self._side.rows))
             draw_text(painter, line, size, theme.muted, RIGHT)
             line.adjust(height + 6, 0, -painter.fontMetrics().horizontalAdvance(size) - 8, 0)
             painter.setFont(variant(self.font(), strong=True))
@@ -198,7 +198,7 @@ class PairList(QListWidget):
         self.addItems([f"{one} and {other}" for one, other, _ in pairs])
         for place, (one, other, in_doubt) in enumerate(pairs):
             self.item(place).setToolTip(
-                for_tooltip(one, other, f"{count_items(self._project.snapshot, in_doubt)} could be either")
+                for_tooltip(one, other, f"{self._project.snapshot.kind.count(in_doubt)} could be either")
             )
         self.setCurrentRow(min(max(row, 0), len(pairs) - 1))
         self.verticalScrollBar().setValue(scrolled)

@@ -13,7 +13,6 @@ from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import ImageStatus, Status, counted, is_guess
 from fewshot_gui.items.exported import FormatOffer
 from fewshot_gui.ui.dialogs.export import ask_to_export
-from fewshot_gui.ui.formatting import count_items
 from fewshot_gui.ui.requirements import FINDER, NOTHING, SEQUENCES
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
@@ -52,7 +51,7 @@ def _sequences_checked(project: ProjectState) -> Checked:
 def _items_checked(project: ProjectState) -> Checked:
     counts = project.counts
     accepted, total = counts.by_status[Status.ACCEPTED], counts.answered + counts.open
-    statement = f"You have labelled {counts.answered - accepted:,} of {count_items(project.snapshot, total)}."
+    statement = f"You have labelled {counts.answered - accepted:,} of {project.snapshot.kind.count(total)}."
     if accepted:
         statement += f" {accepted:,} more were accepted after an audit."
     return Checked(counts.answered, total, statement, f"The other {counts.open:,} are the model's guesses.")

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QToolTip
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.shares import ShareTable
 from fewshot_gui.ui.dialogs.export import export_table
-from fewshot_gui.ui.formatting import count_items, for_tooltip, readable
+from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.painting import CENTRE, RIGHT, draw_box, draw_name, draw_text
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.review.needs import SharesWithIntervals
@@ -166,7 +166,7 @@ class SharesPlot(Plot[ShareTable]):
         table, cell, text = self.table, self._cell_at(event.position()), ""
         if table and cell:
             figures = f"{table.format(table.share[cell])}  {table.interval(*cell)}"
-            size = count_items(self.project.snapshot, int(table.images[cell[0]]))
+            size = self.project.snapshot.kind.count(int(table.images[cell[0]]))
             text = for_tooltip(
                 table.labels[cell[1]], figures, f"{table.confirmed[cell]:,} confirmed, of {size}"
             )
@@ -234,7 +234,7 @@ class SharesPlot(Plot[ShareTable]):
         )
         if label is None:
             draw_text(
-                painter, figures, count_items(self.project.snapshot, int(table.images[group])), theme.muted
+                painter, figures, self.project.snapshot.kind.count(int(table.images[group])), theme.muted
             )
             return
         column = QRect(

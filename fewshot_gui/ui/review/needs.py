@@ -14,7 +14,7 @@ from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
 from fewshot_gui.items.predictions import fully_answered
 from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
-from fewshot_gui.ui.formatting import count_items, duration
+from fewshot_gui.ui.formatting import duration
 from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.requirements import FINDER, NOTHING
 from fewshot_gui.ui.state.latest_call import LatestCall
@@ -248,7 +248,7 @@ class EveryImage(Need):
 
     def forecast(self) -> None:
         left = self.project.counts.open
-        cost = f"{count_items(self.project.snapshot, left)}, about {duration(_SECONDS_PER_ITEM * left)}."
+        cost = f"{self.project.snapshot.kind.count(left)}, about {duration(_SECONDS_PER_ITEM * left)}."
         self.forecasted.emit(cost if left else _NOTHING_LEFT, left > 0)
 
     def more(self, size: int, skipped: Rows, unanswered: Sequence[Question]) -> Call[list[Question]]:
@@ -263,14 +263,14 @@ class EveryImage(Need):
     def conclude(self, show: Callable[[str], None]) -> None:
         snapshot, counts = self.project.snapshot, self.project.counts
         if counts.open:
-            show(f"Still without an answer: {count_items(snapshot, counts.open)}, skipped or not read.")
+            show(f"Still without an answer: {snapshot.kind.count(counts.open)}, skipped or not read.")
         elif counts.unfinished_images:
             show(
                 "Every object that was found has an answer, but one that was missed was never asked about. "
                 f"In Sort > Images, look through {counted(counts.unfinished_images, 'image')} and press Done."
             )
         else:
-            show(f"The folder is done: {count_items(snapshot, counts.answered)} have an answer.")
+            show(f"The folder is done: {snapshot.kind.count(counts.answered)} have an answer.")
 
 
 class CountsWithIntervals(Need):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from fewshot_gui.engine.calls import Cancelled
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.items.column import Column, size_columns
+from fewshot_gui.items.column import Column
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.proxy import ProjectProxy
@@ -80,7 +80,7 @@ class TrueSize(QObject):
     def _measure(self) -> None:
         before, self.longest = self.longest, None
         if self.wanted:
-            names = size_columns(objects=self._project.snapshot.kind.has_boxes)[:2]
+            names = self._project.snapshot.kind.size_columns[:2]
             width, height = (column.numbers if column else None for column in map(self._columns.get, names))
             if width is not None and height is not None:
                 self.longest = np.maximum(width, height)
