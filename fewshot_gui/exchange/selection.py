@@ -1,5 +1,6 @@
 """The images that an export takes, as the rows that every format writes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -272,7 +273,7 @@ class Selection:
 
 def rounded(value: float | None) -> float | None:
     """Return a number rounded to the digits that single precision really has."""
-    return None if value is None or np.isnan(value) else float(f"{value:.7g}")
+    return None if value is None or math.isnan(value) else float(f"{value:.7g}")
 
 
 def chosen_rows(

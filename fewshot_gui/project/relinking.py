@@ -27,7 +27,7 @@ def follow_content(state: State, files: FileTable, is_same: IsSamePicture) -> tu
     folder, the file was edited or replaced, and the image stays with a new revision. Otherwise it is missing.
     """
     images: dict[int, Image] = {}
-    for image in state.images.values():
+    for image in _unsettled(state, files):
         digest = image.digest or _digest_at(image.paths[0], image, files)
         if digest:
             images[image.id] = image._replace(digest=digest)
@@ -37,10 +37,19 @@ def follow_content(state: State, files: FileTable, is_same: IsSamePicture) -> tu
     return changed, _remembered(files, state.last_scan)
 
 
+def _unsettled(state: State, files: FileTable) -> Iterator[Image]:
+    """Yield the images that may have to change: all but the unedited ones that are where they were."""
+    holding = files.rows_holding(image.digest for image in state.images.values() if image.digest)
+    for image in state.images.values():
+        found = tuple(files.paths.at(holding.get(image.digest or b"", ())))
+        if not found or found != image.paths or image.earlier or image.missing:
+            yield image
+
+
 def _follow_edits(images: dict[int, Image], state: State, files: FileTable, is_same: IsSamePicture) -> None:
     """Give another digest and revision to each image whose file was edited, or has been restored."""
     seen = np.frombuffer(state.last_scan.digests, "<u8")
-    taken = {image.digest for image in images.values()}
+    taken = {image.digest for image in (state.images | images).values()}
     paths_of = _files_holding(files, images)
     holding_earlier = files.rows_holding(digest for image in images.values() for digest in image.earlier)
     # Without a list of what the folder held, a picture that is new to a path may be one of those renamed.
