@@ -5,6 +5,7 @@ So whatever is confirmed and wrong, in a project or in an export, was a guess.
 
 import csv
 import json
+import re
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -24,11 +25,11 @@ people = st.sampled_from([0, 1])
 
 @contextmanager
 def unless_empty():
-    """Allow the refusal of a source whose answers have all been undone."""
+    """Allow a refusal because the answers have all been undone, or were about replaced pictures."""
     try:
         yield
     except FewshotError as error:
-        if "holds no" not in str(error):
+        if not re.search("holds no|another picture|changed|same content|none of its", str(error)):
             raise
 
 
