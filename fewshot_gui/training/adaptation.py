@@ -1,7 +1,8 @@
 """Adapting a trunk to one folder, and checking whether that helped.
 
-A quarter of the examples is held out. Adapters are tuned on the rest, and on the unlabelled images that the
-rest classify most surely. Then the project's method classifies the held-out examples without the adapters,
+Up to a quarter of the examples is held out. Adapters are tuned on the rest and, if those are few, on the
+unlabelled images that they classify most surely.
+Then the project's method classifies the held-out examples without the adapters,
 and with them beside the frozen trunk, through the runtime that embeds the folder. The adapters that were
 checked are returned: training again on every example would give others, which nothing had checked.
 """
@@ -105,9 +106,8 @@ def adapt(
     unit = torch.arange(len(labels)) if sequences is None else torch.from_numpy(sequences)
 
     eligible = ~labelled & ~torch.isin(unit, unit[held])
-    guesses = surest(
-        _classify(head, space, labels.masked_fill(held, UNLABELLED)).logits, eligible, recipe.trusted
-    )
+    trusted = recipe.trusted_for(int((labelled & ~held).sum()))
+    guesses = surest(_classify(head, space, labels.masked_fill(held, UNLABELLED)).logits, eligible, trusted)
     targets = torch.where(labelled & ~held, labels, guesses)
     training_set = _training_set(model.first, frozen, targets, report)
     with torch_threads(recipe.threads):

@@ -22,9 +22,11 @@ from fewshot_gui.images import UnreadableImage
 from fewshot_gui.parallel import usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.training.adaptation_recipe import AdaptationRecipe
+from fewshot_gui.training.orientation import ORIENTATIONS, turn, turnable_classes
 
 _ADAPTED = "attn.qkv", "mlp.fc1"
 _SHARPNESS = 12.0
+_MOST_TURNED = 600  # examples, to find out whether they may be
 _INT8_GAIN = 1.5  # how much faster than float a processor reads
 
 _log = logging.getLogger(__name__)
@@ -157,14 +159,34 @@ def _tune_on(
         optimiser.step()
         schedule.step()
 
-    for step, batch in enumerate(islice(_batches(images, recipe, size, random), steps)):
+    def embed(crops: Tensor) -> Tensor:
+        report(Progress(task, 0, steps, "step"))
+        return run_on(device, lambda: torch.no_grad()(adapted)(crops.to(device)).cpu())
+
+    may_turn = _turnable_classes(images, embed, size, random)
+    for step, batch in enumerate(islice(_batches(images, may_turn, recipe, size, random), steps)):
         report(Progress(task, step, steps, "step"))
         run_on(device, partial(learn, *batch))  # a step at a time, so that reading gets its turns
     return run_on(device, partial(adapted.dump, model.card.trunk))
 
 
+def _turnable_classes(
+    images: TuningImages, embed: Callable[[Tensor], Tensor], size: int, random: torch.Generator
+) -> Tensor:
+    """Return a [C] mask of the classes whose images may be turned and mirrored."""
+    rows = torch.randperm(len(images.labels), generator=random)
+    rows = rows[images.given[rows]][:_MOST_TURNED]
+    upright, turned = [], []
+    for some in rows.split(32):
+        crops = _crops(images.pixels[some], size, random)
+        upright.append(embed(crops))
+        turned.append(embed(turn(crops, torch.randint(1, ORIENTATIONS, [len(some)], generator=random))))
+    ways = int(images.labels.max()) + 1
+    return turnable_classes(torch.cat(upright), torch.cat(turned), images.labels[rows], ways)
+
+
 def _batches(
-    images: TuningImages, recipe: AdaptationRecipe, size: int, random: torch.Generator
+    images: TuningImages, may_turn: Tensor, recipe: AdaptationRecipe, size: int, random: torch.Generator
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Yield batches of crops and their labels, without end."""
     guessed_share = min(recipe.guessed_share, 1 - float(images.given.float().mean()))
@@ -175,16 +197,18 @@ def _batches(
     may_repeat = len(weights) < 2 * recipe.batch
     while True:
         rows = torch.multinomial(weights, recipe.batch, may_repeat, generator=random)
-        yield _crops(images.pixels[rows], size, random), images.labels[rows]
+        labels = images.labels[rows]
+        orientations = torch.randint(ORIENTATIONS, labels.shape, generator=random).where(may_turn[labels], 0)
+        yield turn(_crops(images.pixels[rows], size, random), orientations), labels
 
 
 def _crops(pixels: Tensor, size: int, random: torch.Generator) -> Tensor:
-    """Return crops that are zoomed, shifted, turned and lit a little. None is mirrored: sides may differ."""
-    zoom, stretch, turn, across, down, light, contrast = torch.rand(7, len(pixels), generator=random) * 2 - 1
+    """Return crops that are zoomed, shifted, tilted and lit a little."""
+    zoom, stretch, tilt, across, down, light, contrast = torch.rand(7, len(pixels), generator=random) * 2 - 1
     zoom = 0.85 + 0.15 * zoom
     stretch = (0.08 * stretch).exp()
     width, height = zoom * stretch, zoom / stretch
-    cosine, sine = (0.15 * turn).cos(), (0.15 * turn).sin()
+    cosine, sine = (0.15 * tilt).cos(), (0.15 * tilt).sin()
     room = 1.05 - zoom
     first_row = width * cosine, -height * sine, room * across
     second_row = width * sine, height * cosine, room * down

@@ -73,7 +73,7 @@ class AdaptationRun:
         held_out = int(hold_out(self._labels, self._recipe.most_examples, self._sequences).sum())
         checked = len(self._examples) + len(self._sample)
         trained_on = len(self._examples) - held_out
-        loading = pace.loading * (trained_on + self._recipe.trusted * len(self._sample))
+        loading = pace.loading * (trained_on + self._recipe.trusted_for(trained_on) * len(self._sample))
         return Forecast(
             trial_seconds=pace.step * self._recipe.steps_for(trained_on) + loading + pace.reading * checked,
             final_seconds=pace.reading * max(len(self._paths) - checked, 0),
