@@ -82,6 +82,8 @@ def export(
             )
             if project.pipeline.reading_behind and (spec.include is None or options.has_guesses):
                 selection.add_note("predicted by the model's first trunk alone, since the second is not here")
+            if min_confidence and not selection.snapshot.confidence_is_tested:
+                selection.add_note("the confidence is rough, since too few of your answers have tested it")
             _require_rows(selection, spec, target)
             if not spec.suffix:
                 staged.manifest.audits = selection.audits()

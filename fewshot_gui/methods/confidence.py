@@ -38,7 +38,7 @@ _MOST_LOG_ODDS = 7.0  # of being right, since a person slips too
 _LEAST_SLOPE = -0.9  # so that surer predictions stay surer
 _NEWTON_STEPS = 12  # at most
 _LEAST_STEP = 1e-3  # in the spreads of the prior
-_PRIOR_SPREAD = np.array([0.25, 0.2, 0.75])  # of the offset and the two slopes
+_PRIOR_SPREAD = np.array([0.25, 0.16, 0.4])  # of the offset and the two slopes
 _PRIOR_FREEDOM = 4  # of its Student's t, whose long tails let clear evidence overrule it
 # The odds of answering a right prediction, against a wrong one, and the prior of each.
 _SELECTIONS = {1.0: 0.8, 1e-4: 0.05, 0.06: 0.05, 16.0: 0.05, 1e4: 0.05}
@@ -46,9 +46,10 @@ _SELECTIONS = {1.0: 0.8, 1e-4: 0.05, 0.06: 0.05, 16.0: 0.05, 1e4: 0.05}
 # Check's questions are the doubtful images, which say less about the others than random images do. Each pair
 # below is for random images and for such questions. All were fitted to folders made from the training sets.
 _RANK_OF_TESTED = 0.35, 0.15  # the mean share of the folder that is less sure than a tested image
-_PRIOR_MEAN = np.array([[0.0, -0.2, -0.5], [0.35, -0.14, -1.2]])  # in full only where classes are unmet
-_UNMET_PER_LONE = 1.07, 0.54
-_UNMET_BY_NOVELTY = 4.0, 2.6  # the slope of the log-odds that an image's class is unmet
+# A head doubts every image while many examples are alone in their class. The prior takes that back.
+_PRIOR_MEAN = np.array([[0.4, -0.23, -1.4], [1.1, -0.47, -2.8]])
+_UNMET_PER_LONE = 1.0, 0.42  # the share of the folder that is unmet, against that of lone examples
+_UNMET_BY_NOVELTY = 5.0, 2.5  # the slope of the log-odds that an image's class is unmet
 
 _MANY_ALONE = 0.08  # the share of lone examples from which the prior holds in full
 _UNTESTED_BY_NOVELTY = 8.0  # that slope before any answers
@@ -142,9 +143,8 @@ def fit_correction(
     if has_evidence:
         prior = min(lone_share / _MANY_ALONE, 1) * mixture @ _PRIOR_MEAN
         selections = [_likeliest_selection(group, prior) for group in groups]
-        offset, by_log_odds, by_novelty = _fit_coefficients(groups, np.array([selections]), prior)[0][
-            0
-        ].tolist()
+        coefficients, _ = _fit_coefficients(groups, np.array([selections]), prior)
+        offset, by_log_odds, by_novelty = coefficients[0].tolist()
         # Examples that a person picked cannot show what the folder holds besides, so answers are needed too.
         is_tested = of_answers >= LEAST_EVIDENCE and of_answers + of_validation >= ENOUGH_EVIDENCE
         correction = ConfidenceCorrection(
@@ -153,8 +153,9 @@ def fit_correction(
     if folder is None:
         return correction
 
-    # The groups give way to answers, but not to a cross-validation, for the same reason.
+    # For the same reason, the estimate from groups yields to answers, but only to a large cross-validation.
     by_groups = share_in_unfamiliar_groups(folder) * _WEIGHT_OF_GROUPS / (_WEIGHT_OF_GROUPS + of_answers)
+    by_groups *= min(2 - 2 * of_validation / PLENTY_OF_EVIDENCE, 1)
     by_lone = lone_share * float(mixture @ _UNMET_PER_LONE)
     if by_groups > by_lone:
         share, slope = by_groups, _UNTESTED_BY_NOVELTY

@@ -15,17 +15,19 @@ from fewshot_gui.items.arrays import squared_distances
 SAMPLE_SIZE = 768
 
 _NEIGHBOURS = 10
-_UNFAMILIAR, _UNFAMILIAR_SPREAD = 0.7, 0.05  # the novelty of an image's most familiar neighbour
+_UNFAMILIAR, _UNFAMILIAR_SPREAD = 0.74, 0.05  # the novelty of an image's most familiar neighbour
+_WITH_ONE_EXAMPLE = 0.15  # more, since parts of a known class then look unfamiliar too
 _USUAL_SHARE = 0.02  # that looks unmet in a folder whose classes all have examples
 _MOST_SHARE = 0.6
 
 
 class FolderSample(NamedTuple):
-    """How a fit scores a sample of the folder's unlabelled images, shape [n] each."""
+    """How a fit scores a sample of the folder's n unlabelled images."""
 
-    log_odds: Floats  # from `log_odds_of_likeliest`
-    novelty: Floats
-    least_novelty_nearby: Floats  # among each image's `nearest_neighbours`
+    log_odds: Floats  # [n], from `log_odds_of_likeliest`
+    novelty: Floats  # [n]
+    least_novelty_nearby: Floats  # [n], among each image's `nearest_neighbours`
+    shots: float  # the fit's mean number of examples in a class
 
 
 def nearest_neighbours(points: Floats) -> Rows:
@@ -36,7 +38,8 @@ def nearest_neighbours(points: Floats) -> Rows:
 
 def share_in_unfamiliar_groups(folder: FolderSample) -> float:
     """Return the share of the folder that looks like classes without an example."""
-    is_in_group = _sigmoid((folder.least_novelty_nearby - _UNFAMILIAR) / _UNFAMILIAR_SPREAD)
+    threshold = _UNFAMILIAR + _WITH_ONE_EXAMPLE / folder.shots
+    is_in_group = _sigmoid((folder.least_novelty_nearby - threshold) / _UNFAMILIAR_SPREAD)
     return max(float(is_in_group.mean()) - _USUAL_SHARE, 0)
 
 

@@ -211,9 +211,8 @@ class Fit:
         if len(rows) < _FEWEST_SAMPLED:
             return None
         logits, novelty = scores.logits.numpy(), scores.novelty.numpy()
-        return FolderSample(
-            log_odds_of_likeliest(logits[rows]), novelty[rows], novelty[neighbours[rows]].min(1)
-        )
+        nearby, shots = novelty[neighbours[rows]].min(1), len(self.support.labels) / len(self.classes)
+        return FolderSample(log_odds_of_likeliest(logits[rows]), novelty[rows], nearby, shots)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(1) if self.given.exclusive else logits.sigmoid()

@@ -33,7 +33,7 @@ _UNSEEN_ERROR = (
 _GROUP_WEIGHT = 5.0  # sampled images at which a group's own error has half its weight in the estimate
 _SINGLE_CONFIDENCE = 0.99  # of the range of one image
 _SKEW = 0.5  # the most by which the upper margin exceeds the lower, as a share of that
-# These three were set by simulated samples of boxed folders, so that every one had a coverage of 95%.
+# These were set on simulated samples of boxed folders, so that each had a coverage of 95%.
 _LOWER_FACTOR = 1.25  # on Student's margin, which is too short for errors with long tails
 _MISSED_CLUMPS = 1.5  # for each sample's worth of other images: how many may be as full as its fullest
 _HIDDEN_IN_CROWDS = 8.5  # objects that may lie behind each found one, beyond the counts that were sampled

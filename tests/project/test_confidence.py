@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from fewshot_gui import Project
+from fewshot_gui import Project, export
 from fewshot_gui.methods.calibration import corrected_logits
 from fewshot_gui.methods.confidence import (
     ConfidenceCorrection,
@@ -34,7 +34,7 @@ def correction_for(logits, is_right, novelty=0.6, was_met=True, is_alone=False, 
 
 
 def folder_of(logits, novelty=0.6, nearby=0.3):
-    return FolderSample(*np.broadcast_arrays(log_odds_of_likeliest(logits), novelty, nearby))
+    return FolderSample(*np.broadcast_arrays(log_odds_of_likeliest(logits), novelty, nearby), shots=10)
 
 
 def unmet_share(correction, novelty=0.6):
@@ -105,7 +105,7 @@ def test_before_any_answer_only_unfamiliar_images_in_groups_count_as_unmet():
     logits, none = simulate(1)[0], ConfidenceEvidence.none()
     novelty = np.where(np.arange(400) < 120, 1.0, 0.4)
     assert unmet_share(fit_correction(none, none, folder_of(logits, novelty))) == 0
-    in_groups = fit_correction(none, none, folder_of(logits, novelty, nearby=novelty - 0.1))
+    in_groups = fit_correction(none, none, folder_of(logits, novelty, nearby=novelty))
     assert unmet_share(in_groups, novelty) == pytest.approx(0.3, abs=0.03)
     assert not in_groups.is_tested
 
@@ -172,7 +172,9 @@ def test_examples_that_came_at_once_are_cross_validated_and_no_class_changes(nam
             abs(scores.confidence[is_open].mean() - 2 / 3) for scores in (results.predictions, uncorrected)
         ]
         assert errors[0] < errors[1]
+        assert "rough" in export(project, tmp_path / "a.csv", min_confidence=0.5).note
         project.label_many(careless(names[120:150]))
+        assert not export(project, tmp_path / "b.csv", min_confidence=0.5).note
         assert project.predictions().fit.correction.is_tested
 
 
