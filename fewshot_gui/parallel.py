@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import TypeVar
@@ -46,16 +45,24 @@ def torch_threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Generator[Result, None, None]:
-    """Yield each job's result, in order. Unlike `Executor.map`, this takes jobs only a few ahead."""
-    jobs, threads = iter(jobs), usable_cores()
+def in_parallel(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None, *, in_order: bool = True
+) -> Generator[Result, None, None]:
+    """Yield each job's result, in order or else as they finish. Jobs are taken only a few ahead.
+
+    The threads end with the generator, so a runner that stops the calling task stops them too.
+    """
+    jobs, threads = iter(jobs), threads or usable_cores()
     pool = ThreadPoolExecutor(threads, "parallel")
-    running: deque[Future[Result]] = deque()
+    running: list[Future[Result]] = []
     try:
         while True:
             running.extend(pool.submit(work, job) for job in islice(jobs, 2 * threads - len(running)))
             if not running:
                 return
-            yield running.popleft().result()
+            finished = wait(running[:1] if in_order else running, return_when=FIRST_COMPLETED).done
+            oldest = next(future for future in running if future in finished)
+            running.remove(oldest)
+            yield oldest.result()
     finally:
         pool.shutdown(cancel_futures=True)

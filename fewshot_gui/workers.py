@@ -32,6 +32,10 @@ class Workers(AbstractContextManager["Workers"]):
         self._workers: list[_Worker] = []
         self._starter: threading.Thread | None = None
 
+    @property
+    def is_started(self) -> bool:
+        return bool(self._workers)
+
     def start(self) -> None:
         """Start the processes in the background, unless that has been done."""
         if self._starter is None:

@@ -7,8 +7,9 @@ Importing this package does not load torch. The float modules, which do, are in 
 # ruff: noqa: F401
 
 from fewshot_gui.backbones.cache import Cache
-from fewshot_gui.backbones.embedder import Embedder, EmbeddingResult, embed_files
+from fewshot_gui.backbones.embedder import Embedder, embed_files
 from fewshot_gui.backbones.embeddings import Embeddings
+from fewshot_gui.backbones.inputs import EmbeddingResult
 from fewshot_gui.backbones.known_files import Known
 from fewshot_gui.backbones.model import (
     DEFAULT_MODEL,

@@ -13,9 +13,9 @@ from distributed import Client, KilledWorker, as_completed
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
-from fewshot_gui.backbones.embedder import EmbeddingResult
 from fewshot_gui.backbones.embeddings import Embeddings
 from fewshot_gui.backbones.ensemble import Ensemble
+from fewshot_gui.backbones.inputs import EmbeddingResult
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import Precision, choose_precision
@@ -99,7 +99,7 @@ def _store(
     slot = embeddings.add(result.digest, result.embedding)
     cache.thumbnails.put(result.digest, result.thumbnail, display)
     if file:
-        cache.files.add(file, result.digest, result.captured)
+        cache.files.add([(file, result.digest, result.captured)])
     return EmbeddingResult(path, result.digest, result.captured, slot)
 
 

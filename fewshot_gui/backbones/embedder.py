@@ -1,50 +1,41 @@
 """Embedding image files on every core, and storing their embeddings and thumbnails."""
 
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from itertools import chain, islice
 from operator import length_hint
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.backbones.cache import Cache
 from fewshot_gui.backbones.ensemble import Ensemble
-from fewshot_gui.backbones.inputs import Embeddable, ImageFacts, TrunkInputs, read_inputs
+from fewshot_gui.backbones.inputs import Embeddable, EmbeddingResult, ImageFacts, K, TrunkInputs, read_inputs
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import CROPS_PER_IMAGE, RandomCrop, rows_to_crop
 from fewshot_gui.backbones.table import as_keys
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.box import Crop
-from fewshot_gui.parallel import usable_cores
+from fewshot_gui.parallel import in_parallel, usable_cores
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.workers import Workers
 
-K = TypeVar("K")
+Batch = list[tuple[K, Embeddable]]
 
 _LARGE_JOB = 2000  # images: fewer lose less time to the interpreter's lock than workers take to start
+_LARGE_JOB_ON_MANY_CORES = 500  # where that lock holds back more
+_MANY_CORES = 8
 _BATCH_SECONDS = 0.1  # short, so that a pause or a change of order is felt soon
 _MOST_VIEWS = 128  # in a batch
 _MOST_RECALLED = 16  # files in a batch that follows known files, since it may hold only new ones
+_MOST_CROPS = 48  # of one file, that stay together in a batch
 _TRIM_SECONDS = 20
 _FEWEST_TIMED = 100  # images, before the time that is left is estimated
-
-
-@dataclass(frozen=True)
-class EmbeddingResult(Generic[K]):
-    """The result for one image: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
-
-    key: K
-    digest: bytes | None
-    captured: float | None
-    slot: int
-    error: str | None = None
 
 
 class Embedder(AbstractContextManager["Embedder"]):
@@ -52,7 +43,8 @@ class Embedder(AbstractContextManager["Embedder"]):
 
     Each thread takes a batch through decoding, the trunks and the cache. In a small job a batch is one image.
     In a large one batches grow, and worker processes decode them. The trunks stay in this process, because
-    they run without the interpreter's lock, and so their weights are in memory once.
+    they run without the interpreter's lock, and so their weights are in memory once. Threads and
+    workers last for one call of `embed`, so they end with the runner's task.
     """
 
     def __init__(self, model: Model, cache: Cache, threads: int | None = None) -> None:
@@ -61,11 +53,12 @@ class Embedder(AbstractContextManager["Embedder"]):
         self._embeddings = cache.embeddings(model)
         self._ensemble: Ensemble | None = None
         self._threads = threads or usable_cores()
-        self._pool = ThreadPoolExecutor(self._threads, "reader")
+        self._large_job = _LARGE_JOB if self._threads < _MANY_CORES else _LARGE_JOB_ON_MANY_CORES
         self._most_images = max(1, _MOST_VIEWS // model.framing.views)
         self._batch_size = 1  # for a large job
         self._expects_known = True  # the last batch had an image that the cache knew
         self._has_decoded = False  # so the job is more than files that the cache knows
+        self._deferred: list[Batch[Any]] = []  # those that need the trunk, while it is not open
 
     def embed(
         self,
@@ -79,51 +72,29 @@ class Embedder(AbstractContextManager["Embedder"]):
         calling thread, of the trunk's download, which waits until an image needs it. `count_left` says how
         many sources are still to come, where they are not a list.
         """
-        sources = iter(sources)
-        running: dict[Future[list[EmbeddingResult[K]] | None], list[tuple[K, Embeddable]]] = {}
-        workers = Workers(self._threads if self._threads > 1 else 0)
-        started = trimmed = time.monotonic()
-        done, is_large = 0, False
-        self._expects_known, self._has_decoded = True, False
-        try:
+        waiting = untaken = iter(sources)
+        self._expects_known, self._has_decoded, self._deferred = True, False, []
+        trimmed = time.monotonic()
+        with self._new_workers() as workers:
             while True:
-                left = count_left() if count_left else length_hint(sources, done)
-                is_large = is_large or left >= _LARGE_JOB
-                if self._has_decoded and left >= _LARGE_JOB:
-                    workers.start()
-                if self._ensemble and done >= _FEWEST_TIMED:
-                    self._ensemble.expect(left * (time.monotonic() - started) / done)
-                while len(running) < 2 * self._threads:
-                    batch = list(islice(sources, self._batch_size if is_large else 1))
-                    if not batch:
-                        break
-                    running[self._pool.submit(self._read_batch, batch, workers)] = batch
-                if not running:
+                batches = self._batches(waiting, workers, count_left or partial(length_hint, untaken, -1))
+                read = partial(self._read_batch, workers=workers)
+                with closing(in_parallel(read, batches, self._threads, in_order=False)) as finished:
+                    for results in finished:
+                        yield from results
+                        if time.monotonic() - trimmed > _TRIM_SECONDS:
+                            self._cache.trim()
+                            trimmed = time.monotonic()
+                if not self._deferred:
                     return
-
-                finished = wait(running, return_when=FIRST_COMPLETED).done
-                future = next(future for future in running if future in finished)
-                batch, results = running.pop(future), future.result()
-                if results is None:
-                    self._open(report)
-                    started, done = time.monotonic(), 0
-                    running[self._pool.submit(self._read_batch, batch, workers)] = batch
-                    continue
-                yield from results
-                done += len(results)
-                if time.monotonic() - trimmed > _TRIM_SECONDS:
-                    self._cache.trim()
-                    trimmed = time.monotonic()
-        finally:
-            wait([future for future in running if not future.cancel()])
-            workers.close()
+                self._open(report)
+                waiting, self._deferred = chain(*self._deferred, waiting), []
 
     def has(self, content: bytes) -> bool:
         """Return whether the cache holds the embedding for a digest."""
         return self._embeddings.slot(content) >= 0
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
         try:
             if self._ensemble:
                 self._ensemble.close()
@@ -135,10 +106,33 @@ class Embedder(AbstractContextManager["Embedder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_batch(
-        self, batch: list[tuple[K, Embeddable]], workers: Workers
-    ) -> list[EmbeddingResult[K]] | None:
-        """Return a batch's results, or None if it needs the trunk and that is not open yet."""
+    def _new_workers(self) -> Workers:
+        return Workers(self._threads if self._threads > 1 else 0)
+
+    def _batches(
+        self, sources: Iterator[tuple[K, Embeddable]], workers: Workers, count_left: Callable[[], int]
+    ) -> Iterator[Batch[K]]:
+        """Yield batches until one needs the trunk opened. Start the workers and a GPU if the job is large."""
+        started, taken, is_large = time.monotonic(), 0, False
+        while not self._deferred:
+            left = count_left()
+            if left < 0:  # a job of unknown length is taken to be half done
+                left = taken
+            is_large = is_large or left >= self._large_job
+            if self._has_decoded and left >= self._large_job:
+                workers.start()
+            if self._ensemble and taken >= _FEWEST_TIMED:
+                self._ensemble.expect(left * (time.monotonic() - started) / taken)
+            batch = list(islice(sources, self._batch_size if is_large else 1))
+            if not batch:
+                return
+            if workers.is_started:
+                batch += islice(sources, _missing_crops(batch))
+            taken += len(batch)
+            yield batch
+
+    def _read_batch(self, batch: Batch[K], workers: Workers) -> list[EmbeddingResult[K]]:
+        """Return a batch's results. If it needs the trunk and that is not open yet, defer it instead."""
         start = time.monotonic()
         # Among new files, asking the cache about each would cost a third of this process's time.
         results, unknown = self._recall(batch) if self._expects_known or len(batch) == 1 else ([], batch)
@@ -150,24 +144,23 @@ class Embedder(AbstractContextManager["Embedder"]):
             is_any_known |= not is_new.all()
             if is_new.any():
                 if not self._ensemble:
-                    return None
+                    self._deferred.append(batch)
+                    return []
                 digests = as_keys(inputs.digests)[is_new]
                 views = {size: pixels[is_new] for size, pixels in inputs.views.items()}
                 slots[is_new] = self._embeddings.extend(digests, self._ensemble.embed_batch(views, digests))
             self._remember_files(inputs.facts)
             self._has_decoded |= bool(inputs.digests)
             slot_of: dict[bytes | None, int] = dict(zip(inputs.digests, slots.tolist(), strict=True))
-            for (key, _), (content, captured, error, _) in zip(unknown, inputs.facts, strict=True):
-                results.append(EmbeddingResult(key, content, captured, slot_of.get(content, -1), error))
+            for (key, _), facts in zip(unknown, inputs.facts, strict=True):
+                results.append(facts.result(key, slot_of.get(facts.digest, -1)))
             self._resize_batches(len(unknown), time.monotonic() - start)
         else:
             self._batch_size = min(_MOST_RECALLED, self._most_images)
         self._expects_known = is_any_known
         return results
 
-    def _recall(
-        self, batch: list[tuple[K, Embeddable]]
-    ) -> tuple[list[EmbeddingResult[K]], list[tuple[K, Embeddable]]]:
+    def _recall(self, batch: Batch[K]) -> tuple[list[EmbeddingResult[K]], Batch[K]]:
         """Return the results of the files that need not be opened, and the rest of the batch."""
         known = self._cache.files.get_many(
             [stamp(source) if isinstance(source, Path) else None for _, source in batch]
@@ -184,13 +177,14 @@ class Embedder(AbstractContextManager["Embedder"]):
 
     def _read_inputs(self, sources: list[Embeddable], workers: Workers) -> TrunkInputs:
         model, cache = self._model.unadapted, self._cache
-        if any(isinstance(source, Crop) for source in sources):  # each worker would decode their image again
+        is_crowded = any(isinstance(crop, Crop) and crop.boxes_in_file > _MOST_CROPS for crop in sources)
+        if is_crowded or not workers.is_started:  # a file whose crops span batches is decoded here, once
             return read_inputs(model, sources, cache.thumbnails, cache.crops)
         return workers.call(read_inputs, model, sources, cache.thumbnails)
 
     def _remember_files(self, facts: list[ImageFacts]) -> None:
         files = [(file.stamp, file.digest, file.captured) for file in facts if file.stamp and file.digest]
-        self._cache.files.add_many(files)
+        self._cache.files.add(files)
 
     def _resize_batches(self, images: int, seconds: float) -> None:
         fitting = int(_BATCH_SECONDS * images / max(seconds, 1e-6))
@@ -198,6 +192,15 @@ class Embedder(AbstractContextManager["Embedder"]):
 
     def _open(self, report: Report) -> None:
         self._ensemble = self._ensemble or Ensemble(self._model, self._cache, report)
+
+
+def _missing_crops(batch: Batch[K]) -> int:
+    """Return how many more sources a batch needs, to hold all the crops of its last file."""
+    last = batch[-1][1]
+    if not isinstance(last, Crop) or last.boxes_in_file > _MOST_CROPS:
+        return 0
+    held = sum(isinstance(source, Crop) and source.source == last.source for _, source in batch)
+    return max(last.boxes_in_file - held, 0)
 
 
 def embed_files(model: Model, files: Sequence[Path], report: Report = ignore) -> NDArray[np.float16]:

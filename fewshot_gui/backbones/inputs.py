@@ -1,24 +1,40 @@
 """Hashing and decoding a batch of images for a model's trunks. It needs no weights, so a worker can do it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fewshot_gui.backbones.known_files import stamp
 from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.random_crops import RandomCrop
 from fewshot_gui.backbones.thumbnails import ThumbnailCache
-from fewshot_gui.images import UnreadableImage, digest, read_file
+from fewshot_gui.images import Decoded, UnreadableImage, digest, read_file
 from fewshot_gui.images.crops import CropReader
 from fewshot_gui.items.box import Crop
+from fewshot_gui.items.display import Display
+
+K = TypeVar("K")
 
 Embeddable = Path | bytes | Crop | RandomCrop
 
 Views = dict[int, NDArray[np.uint8]]
 """The V views of n images at each size that a model's trunks take, shape [n, V, size, size, 3]."""
+
+
+@dataclass(frozen=True)
+class EmbeddingResult(Generic[K]):
+    """The result for one image: a `slot` in the model's `Embeddings`, or -1 and an `error`."""
+
+    key: K
+    digest: bytes | None
+    captured: float | None
+    slot: int
+    error: str | None = None
 
 
 class ImageFacts(NamedTuple):
@@ -29,6 +45,9 @@ class ImageFacts(NamedTuple):
     error: str | None = None
     stamp: bytes | None = None  # of the file, if the image is a whole file
 
+    def result(self, key: K, slot: int) -> EmbeddingResult[K]:
+        return EmbeddingResult(key, self.digest, self.captured, slot, self.error)
+
 
 class TrunkInputs(NamedTuple):
     """A batch of images, ready for the trunks."""
@@ -38,37 +57,55 @@ class TrunkInputs(NamedTuple):
     views: Views
 
 
+def read_image(
+    source: Path | bytes, decode: Callable[[bytes], Decoded], thumbnails: ThumbnailCache, display: Display
+) -> tuple[ImageFacts, Decoded | None]:
+    """Hash and decode a whole image, and store its thumbnail. An unreadable one has only its facts."""
+    content = None
+    file = stamp(source) if isinstance(source, Path) else None
+    try:
+        data = read_file(source) if isinstance(source, Path) else source
+        content = digest(data)
+        decoded = decode(data)
+    except UnreadableImage as error:
+        return ImageFacts(content, error=error.reason), None
+    thumbnails.add(content, decoded.image, display)
+    return ImageFacts(content, decoded.captured, stamp=file), decoded
+
+
 def read_inputs(
     model: Model, sources: Sequence[Embeddable], thumbnails: ThumbnailCache, crops: CropReader | None = None
 ) -> TrunkInputs:
-    """Decode each image once, store its thumbnail, and return its views. Only a `Crop` needs `crops`."""
+    """Return the views of some images, with one decoding of each file. `crops` may hold files decoded."""
     sizes = {member.card.size for member in model.members}
-    facts, views_by_digest = [], {}
+    crops = crops or CropReader()
+    all_facts, views_by_digest = [], {}
     for source in sources:
-        content, captured, framing = None, None, model.framing
-        file = stamp(source) if isinstance(source, Path) else None
-        try:
-            if isinstance(source, Crop):
-                assert crops
-                content, image = crops.read(source, model.largest_size, framing.display)
-            elif isinstance(source, RandomCrop):
-                framing = source.framing(framing)
-                image = model.framed(framing).decode(_whole_image(source)).image
-                content = source.digest
-            else:
-                data = read_file(source) if isinstance(source, Path) else source
-                content = digest(data)
-                decoded = model.decode(data)
-                image, captured = decoded.image, decoded.captured
-        except UnreadableImage as error:
-            facts.append(ImageFacts(content, error=error.reason))
-            continue
-        if not isinstance(source, RandomCrop):
-            thumbnails.add(content, image, framing.display)
-        facts.append(ImageFacts(content, captured, stamp=file))
-        views_by_digest[content] = {size: framing.cut(image, size) for size in sizes}
+        facts, image = _read_source(model, source, thumbnails, crops)
+        all_facts.append(facts)
+        if facts.digest and image:
+            framing = source.framing(model.framing) if isinstance(source, RandomCrop) else model.framing
+            views_by_digest[facts.digest] = {size: framing.cut(image, size) for size in sizes}
     views = {size: np.array([cut[size] for cut in views_by_digest.values()], np.uint8) for size in sizes}
-    return TrunkInputs(facts, list(views_by_digest), views)
+    return TrunkInputs(all_facts, list(views_by_digest), views)
+
+
+def _read_source(
+    model: Model, source: Embeddable, thumbnails: ThumbnailCache, crops: CropReader
+) -> tuple[ImageFacts, Image.Image | None]:
+    display = model.framing.display
+    if isinstance(source, Path | bytes):
+        facts, decoded = read_image(source, model.decode, thumbnails, display)
+        return facts, decoded.image if decoded else None
+    try:
+        if isinstance(source, RandomCrop):
+            zoomed = model.framed(source.framing(model.framing))
+            return ImageFacts(source.digest), zoomed.decode(_whole_image(source)).image
+        content, image = crops.read(source, model.largest_size, display)
+    except UnreadableImage as error:
+        return ImageFacts(None, error=error.reason), None
+    thumbnails.add(content, image, display)
+    return ImageFacts(content), image
 
 
 def _whole_image(crop: RandomCrop) -> bytes:

@@ -82,10 +82,7 @@ class KnownFiles:
     def get_many(self, stamps: Sequence[bytes | None]) -> Known:
         return self._look_up(as_keys(stamp or bytes(KEY.itemsize) for stamp in stamps))
 
-    def add(self, stamp: bytes, digest: bytes, captured: float | None) -> None:
-        self.add_many([(stamp, digest, captured)])
-
-    def add_many(self, files: Sequence[tuple[bytes, bytes, float | None]]) -> None:
+    def add(self, files: Sequence[tuple[bytes, bytes, float | None]]) -> None:
         """Store the stamp, digest and capture time of some files."""
         if files:
             stamps, digests, times = zip(*files, strict=True)

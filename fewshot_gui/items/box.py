@@ -84,3 +84,4 @@ class Crop(NamedTuple):
     source: Path | bytes
     box: Box
     smallest: float = 1.0  # the shortest side, as a share, of the boxes that will be cut from the same file
+    boxes_in_file: int = 1  # how many those are

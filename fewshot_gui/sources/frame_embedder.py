@@ -1,6 +1,7 @@
 """Embedding a fixed camera's frames by what has changed in them, a batch at a time."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,33 +13,35 @@ from PIL import Image
 
 from fewshot_gui.backbones import Cache, Embedder, EmbeddingResult, Model
 from fewshot_gui.backbones.dinov2 import DEPTH, PATCH
-from fewshot_gui.backbones.embedder import K
-from fewshot_gui.backbones.inputs import Embeddable
-from fewshot_gui.backbones.known_files import stamp
+from fewshot_gui.backbones.inputs import Embeddable, ImageFacts, K, read_image
 from fewshot_gui.backbones.patches import PatchTrunk
-from fewshot_gui.images import UnreadableImage, decode, digest, read_file
+from fewshot_gui.backbones.table import as_keys
+from fewshot_gui.backbones.thumbnails import ThumbnailCache
+from fewshot_gui.images import decode
 from fewshot_gui.images.crops import with_margin
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.items import NO_SLOT, Box, Floats
 from fewshot_gui.items.framing import Framing
 from fewshot_gui.items.objects import Detection
+from fewshot_gui.parallel import in_parallel
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.sequences import change
 from fewshot_gui.sequences.change import brightened, scene_of, strip_depths
 from fewshot_gui.sources.frame_plan import FrameBatch, FramePlan, keys_in
+from fewshot_gui.workers import Workers
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_SIDE = 1024  # pixels at which a batch's frames are held
 _STAGES = 3  # of a batch: decoding, tokens and crops
+_IMAGES_PER_FRAME = 4  # that could be read in its time
 
 
 class _DecodedFrame(NamedTuple):
-    digest: bytes
-    captured: float | None
-    jpeg: bytes  # with the detail that a crop needs
-    strips: tuple[float, float]
+    facts: ImageFacts
+    jpeg: bytes = b""  # with the detail that a crop needs; empty if the frame is unreadable
+    strips: tuple[float, float] = (0, 0)
 
 
 class _SampleTokens(NamedTuple):
@@ -67,6 +70,7 @@ class FrameEmbedder(Embedder):
         self.progress = Progress("Reading", 0, 0)  # of the folder, before the present batch
         self._patches: PatchTrunk | None = None
         self._background: _SampleTokens | None = None
+        self._workers = Workers(0)
 
     def embed(
         self,
@@ -76,27 +80,28 @@ class FrameEmbedder(Embedder):
     ) -> Generator[EmbeddingResult[K], None, None]:
         last: FrameBatch | None = None
         by_path: dict[Path, EmbeddingResult[QueueKey]] = {}  # the results of the last batch
-        for key, source in sources:
-            assert self.plan
-            assert isinstance(source, Path | bytes)
-            batch = self.plan.batch_of(source) if isinstance(source, Path) else None
-            if batch is None or not isinstance(source, Path):
-                yield self._embed_alone(key, source, self.plan.sample, report)
-                continue
-            if batch is last:
+        with self._new_workers() as self._workers:
+            for key, source in sources:
+                assert self.plan
+                assert isinstance(source, Path | bytes)
+                batch = self.plan.batch_of(source) if isinstance(source, Path) else None
+                if batch is None or not isinstance(source, Path):
+                    yield self._embed_alone(key, source, self.plan.sample, report)
+                    continue
+                if batch is last:
+                    own = by_path[source]
+                    yield EmbeddingResult(key, own.digest, own.captured, own.slot, own.error)
+                    continue
+                [frame] = self._read([source], [None])
+                if not frame.jpeg:  # it is tried at every opening, which must not cost a batch
+                    yield frame.facts.result(key, NO_SLOT)
+                    continue
+                if count_left and _IMAGES_PER_FRAME * count_left() >= self._large_job:
+                    self._workers.start()
+                results = self._embed_batch(batch, report)
+                last, by_path = batch, dict(zip(batch.full_paths, results, strict=True))
                 own = by_path[source]
-                yield EmbeddingResult(key, own.digest, own.captured, own.slot, own.error)
-                continue
-            frame = self._read((source, None))
-            if not isinstance(frame, _DecodedFrame):
-                yield _result(
-                    key, frame, NO_SLOT
-                )  # it is tried at every opening, which must not cost a batch
-                continue
-            results = self._embed_batch(batch, report)
-            last, by_path = batch, dict(zip(batch.full_paths, results, strict=True))
-            own = by_path[source]
-            yield BatchResult(key, own.digest, own.captured, own.slot, own.error, batch, results)
+                yield BatchResult(key, own.digest, own.captured, own.slot, own.error, batch, results)
 
     def _embed_batch(self, batch: FrameBatch, report: Report) -> list[EmbeddingResult[QueueKey]]:
         before, paths = self.progress, batch.full_paths
@@ -105,9 +110,9 @@ class FrameEmbedder(Embedder):
             count = before.done + (stage * len(paths) + done) // _STAGES
             report(replace(before, done=min(count, before.total)))
 
-        read = self._map(self._read, list(zip(paths, batch.detections, strict=True)), partial(tell, 0))
-        readable = [place for place, frame in enumerate(read) if isinstance(frame, _DecodedFrame)]
-        frames = [frame for frame in read if isinstance(frame, _DecodedFrame)]
+        read = self._read(paths, batch.detections, partial(tell, 0))
+        readable = [place for place, frame in enumerate(read) if frame.jpeg]
+        frames = [frame for frame in read if frame.jpeg]
         keys, slots = _keys(frames, batch.context), np.full(len(paths), NO_SLOT)
         slots[readable] = self._embeddings.slots(keys)
         if (slots[readable] == NO_SLOT).any():
@@ -119,15 +124,15 @@ class FrameEmbedder(Embedder):
             described = self._describe(frames, scene, tokens, changes, numbers, detections, partial(tell, 2))
             slots[readable] = self._embeddings.extend(keys, described)
             self._cache.trim()
-        file_keys: list[QueueKey] = [batch.files.key(row) for row in batch.rows.tolist()]
-        return list(map(_result, file_keys, read, slots.tolist()))
+        outcomes = zip(read, batch.rows.tolist(), slots.tolist(), strict=True)
+        return [frame.facts.result(batch.files.key(row), slot) for frame, row, slot in outcomes]
 
     def _embed_alone(
         self, key: K, source: Path | bytes, sample: FrameBatch, report: Report
     ) -> EmbeddingResult[K]:
-        frame = self._read((source, None))
-        if not isinstance(frame, _DecodedFrame):
-            return _result(key, frame, NO_SLOT)
+        [frame] = self._read([source], [None])
+        if not frame.jpeg:
+            return frame.facts.result(key, NO_SLOT)
         keys = _keys([frame], sample.context)
         slots = self._embeddings.slots(keys)
         if slots[0] == NO_SLOT:
@@ -138,7 +143,7 @@ class FrameEmbedder(Embedder):
             changes = change.change_maps(tokens, own_sequence, others, np.ones(len(others), int))
             described = self._describe([frame], scene, tokens, changes, own_sequence, [None])
             slots = self._embeddings.extend(keys, described)
-        return _result(key, frame, int(slots[0]))
+        return frame.facts.result(key, int(slots[0]))
 
     def _background_of(self, sample: FrameBatch, report: Report) -> _SampleTokens:
         if self._background is None or self._background.context != sample.context:
@@ -146,8 +151,8 @@ class FrameEmbedder(Embedder):
             def tell(_: int) -> None:
                 report(self.progress)
 
-            read = self._map(self._read, [(file, None) for file in sample.full_paths], tell)
-            frames = [frame for frame in read if isinstance(frame, _DecodedFrame)]
+            read = self._read(sample.full_paths, [None] * len(sample.full_paths), tell)
+            frames = [frame for frame in read if frame.jpeg]
             scene = (
                 scene_of([frame.strips for frame in frames], self._model.framing.region) if frames else None
             )
@@ -155,25 +160,20 @@ class FrameEmbedder(Embedder):
             self._background = _SampleTokens(sample.context, scene, tokens)
         return self._background
 
-    def _read(self, job: tuple[Path | bytes, Detection | None]) -> _DecodedFrame | EmbeddingResult[None]:
-        """Decode a frame, and store its thumbnail."""
-        source, detection = job
-        content, region = None, self._model.framing.region
-        share = change.LEAST_CROP * min(region.width, region.height)
-        share = min(share, max(detection.box.width, detection.box.height)) if detection else share
-        side = min(round(self._model.card.size / share), _MOST_SIDE)
-        file = stamp(source) if isinstance(source, Path) else None
-        try:
-            data = read_file(source) if isinstance(source, Path) else source
-            content = digest(data)
-            decoded = decode(data, side, self._model.framing.display)
-        except UnreadableImage as error:
-            return EmbeddingResult(None, content, None, NO_SLOT, error.reason)
-        self._cache.thumbnails.add(content, decoded.image, self._model.framing.display)
-        if file:
-            self._cache.files.add(file, content, decoded.captured)
-        jpeg = decoded.small_copy(min(decoded.image.size))
-        return _DecodedFrame(content, decoded.captured, jpeg, strip_depths(decoded.image))
+    def _read(
+        self,
+        sources: Sequence[Path | bytes],
+        detections: Sequence[Detection | None],
+        tell: Callable[[int], None] | None = None,
+    ) -> list[_DecodedFrame]:
+        model, thumbnails = self._model.unadapted, self._cache.thumbnails
+
+        def read(place: int) -> _DecodedFrame:
+            return self._workers.call(_read_frame, model, sources[place], detections[place], thumbnails)
+
+        frames = self._map(read, range(len(sources)), tell)
+        self._remember_files([frame.facts for frame in frames])
+        return frames
 
     def _tokens(
         self,
@@ -187,10 +187,9 @@ class FrameEmbedder(Embedder):
         if self._patches is None:
             self._patches = PatchTrunk(self._model, (DEPTH,), self._cache, report, final_norm=True)
         patches = self._patches
-        side = change.GRID * PATCH
 
         def tokens_of(frame: _DecodedFrame) -> change.Tokens:
-            pixels = Framing(scene).whole(brightened(decode(frame.jpeg, side).image), side)
+            pixels = self._workers.call(_scene_pixels, frame.jpeg, scene)
             return patches(pixels).reshape(-1, patches.width).astype(np.float16)
 
         return self._map(tokens_of, frames, tell)
@@ -210,16 +209,13 @@ class FrameEmbedder(Embedder):
         assert ensemble
 
         def subject(place: int) -> Floats:
-            image, own = brightened(decode(frames[place].jpeg).image), changes[place]
-            detection = detections[place]
+            own, detection = changes[place], detections[place]
             if detection and detection.box.meets(scene):
                 own = np.where(change.patches_in(detection.box, scene), own, -np.inf)
-                edges = change.square_around(with_margin(detection.box), scene, image.size, 0)
+                box, least = with_margin(detection.box), 0.0
             else:
-                edges = change.square_around(
-                    change.changed_box(own, scene), scene, image.size, change.LEAST_CROP
-                )
-            crop = np.array(image.crop(edges).resize((size, size), Image.Resampling.BICUBIC))
+                box, least = change.changed_box(own, scene), change.LEAST_CROP
+            crop = self._workers.call(_square_pixels, frames[place].jpeg, box, scene, least, size)
             return np.stack([np.resize(change.pool(tokens[place], own), width), ensemble.run(crop)[:width]])
 
         subjects = np.stack(self._map(subject, range(len(frames)), tell))
@@ -229,23 +225,42 @@ class FrameEmbedder(Embedder):
 
     def _map(self, work: Callable[[T], R], jobs: Sequence[T], tell: Callable[[int], None] | None) -> list[R]:
         """Work on every core. `tell` hears how many are done, and cancels the rest by raising."""
-        futures, results = [self._pool.submit(work, job) for job in jobs], []
-        try:
-            for future in futures:
-                results.append(future.result())
+        results = []
+        with closing(in_parallel(work, jobs, self._threads)) as finished:
+            for result in finished:
+                results.append(result)
                 if tell:
                     tell(len(results))
-        finally:
-            for future in futures:
-                future.cancel()
         return results
 
 
 def _keys(frames: list[_DecodedFrame], context: bytes) -> NDArray[np.void]:
-    return keys_in(context, np.frombuffer(b"".join(frame.digest for frame in frames), "V16"))
+    return keys_in(context, as_keys(frame.facts.digest or b"" for frame in frames))
 
 
-def _result(key: K, frame: _DecodedFrame | EmbeddingResult[None], slot: int) -> EmbeddingResult[K]:
-    return EmbeddingResult(
-        key, frame.digest, frame.captured, slot, None if isinstance(frame, _DecodedFrame) else frame.error
-    )
+# What follows needs no weights, so a worker process can do it.
+
+
+def _read_frame(
+    model: Model, source: Path | bytes, detection: Detection | None, thumbnails: ThumbnailCache
+) -> _DecodedFrame:
+    region, display = model.framing.region, model.framing.display
+    share = change.LEAST_CROP * min(region.width, region.height)
+    share = min(share, max(detection.box.width, detection.box.height)) if detection else share
+    side = min(round(model.card.size / share), _MOST_SIDE)
+    facts, decoded = read_image(source, lambda data: decode(data, side, display), thumbnails, display)
+    if decoded is None:
+        return _DecodedFrame(facts)
+    return _DecodedFrame(facts, decoded.small_copy(min(decoded.image.size)), strip_depths(decoded.image))
+
+
+def _scene_pixels(jpeg: bytes, scene: Box) -> NDArray[np.uint8]:
+    side = change.GRID * PATCH
+    return Framing(scene).whole(brightened(decode(jpeg, side).image), side)
+
+
+def _square_pixels(jpeg: bytes, box: Box, scene: Box, least: float, size: int) -> NDArray[np.uint8]:
+    """Return the square of a frame that `change.square_around` gives, shape [size, size, 3]."""
+    image = brightened(decode(jpeg).image)
+    square = image.crop(change.square_around(box, scene, image.size, least))
+    return np.array(square.resize((size, size), Image.Resampling.BICUBIC))

@@ -163,7 +163,7 @@ class PartSource(ItemSource, ABC):
     def embedding_tasks(self, file: int, boxes: Sequence[Box]) -> list[Crop]:
         """Return what the embedder gets for each of these items of a file."""
         path, smallest = self.files.full_path(file), shortest_side(boxes)
-        return [Crop(path, box, smallest) for box in boxes]
+        return [Crop(path, box, smallest, len(boxes)) for box in boxes]
 
     def list_files(self, scan: Scan) -> None:
         super().list_files(scan)

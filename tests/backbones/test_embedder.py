@@ -1,5 +1,7 @@
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,8 +11,10 @@ from fewshot_gui.backbones import Cache, Embedder, Framing, embed_files, load_mo
 from fewshot_gui.backbones import embedder as module
 from fewshot_gui.backbones.random_crops import RandomCrop
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.images import digest
+from fewshot_gui.images import crops, digest
+from fewshot_gui.items.box import Box, Crop
 from fewshot_gui.parallel import usable_cores
+from fewshot_gui.progress import ignore
 from fewshot_gui.workers import Workers
 from tests.test_workers import wait_for_worker
 
@@ -65,11 +69,34 @@ def test_a_small_job_starts_no_workers(files, cache, monkeypatch):
     assert len(read(load_model("pixels"), cache, files * 20)) == 20 * len(files)
 
 
+@pytest.mark.parametrize("boxes", [7, 60])
+def test_a_large_job_decodes_each_file_once_for_all_its_crops(files, cache, monkeypatch, boxes):
+    decoded, decode = [], crops.decode
+    monkeypatch.setattr(crops, "decode", lambda data, *rest: decoded.append(data) or decode(data, *rest))
+    monkeypatch.setattr(module, "_LARGE_JOB", 1)
+    monkeypatch.setattr(Workers, "start", lambda _: None)
+    monkeypatch.setattr(Workers, "is_started", True)
+    rights = np.linspace(0.5, 1, boxes).tolist()
+    sources = [Crop(file, Box(0, 0, right, 1), 0.5, boxes) for file in files[:3] for right in rights]
+    with Embedder(load_model("pixels"), cache, threads=2) as embedder:
+        embedder._open(ignore)
+        assert len({result.slot for result in embedder.embed(list(enumerate(sources)))}) == len(sources)
+    assert len(decoded) == 3
+
+
+def test_no_thread_outlasts_a_call(files, cache):
+    before = set(threading.enumerate())
+    with Embedder(load_model("pixels"), cache) as embedder:
+        assert len(list(embedder.embed(enumerate(files)))) == len(files)
+        assert set(threading.enumerate()) <= before
+
+
 def test_batches_in_a_worker_give_what_single_images_give_here(make_model, files, tmp_path, monkeypatch):
     second = {"trunk": "fewshot-small", "preprocessing": {"size": 28}, "features": ["mean:1"]}
     model = make_model(second=second).framed(Framing.of(tiles=(2, 1)))
     crop = RandomCrop(files[0], digest(files[0].read_bytes()), 0)
-    sources = [*files, files[0].read_bytes(), b"junk", crop, crop._replace(source=files[1], number=1), *files]
+    sources = [*files, files[0].read_bytes(), b"junk", crop, crop._replace(source=files[1], number=1)]
+    sources += [Crop(files[2], Box(0, 0, right, 1), 0.5, 2) for right in (0.5, 0.7)] + files
 
     def outcomes(cache):
         with Embedder(model, cache, threads=2) as embedder, cache.embeddings(model) as embeddings:
@@ -90,8 +117,9 @@ def test_batches_in_a_worker_give_what_single_images_give_here(make_model, files
             sizes.append(len(batch))
             return in_turn.submit(workers.call, function, model, batch, thumbnails).result()
 
+        stand_in = SimpleNamespace(start=int, is_started=True, call=call)
         monkeypatch.setattr(module, "_LARGE_JOB", 1)
-        monkeypatch.setattr(module, "Workers", lambda _: SimpleNamespace(start=int, close=int, call=call))
+        monkeypatch.setattr(module, "Workers", lambda _: nullcontext(stand_in))
         monkeypatch.delattr("fewshot_gui.backbones.inputs.read_file")
         assert outcomes(Cache(tmp_path / "there")) == here
     assert max(sizes) > 1
