@@ -61,6 +61,7 @@ class DeletedBox(NamedTuple):
     box_top: float
     box_right: float
     box_bottom: float
+    revision: int = 0  # the image's, when it was deleted
 
     @property
     def box(self) -> Box:
@@ -71,6 +72,7 @@ class DetectedImage(NamedTuple):
     """Says that another detector has searched an image, whether or not it found anything."""
 
     image: int
+    revision: int = 0  # the image's, when it was searched
 
 
 class DetectedBox(NamedTuple):

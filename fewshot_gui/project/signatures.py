@@ -150,8 +150,9 @@ class Signatures:
 
 
 def _has_work(state: State, image: Image) -> bool:
-    """Return whether a person has answered an image or an object in it, or has marked it as done."""
+    """Return whether a person has answered an image or an object in it, or has noted anything else of it."""
     for item in state.answered_items(image.id):
         if any(answer.origin != AUDIT for answer in state.answers[item.id].values()):
             return True
-    return image.id in state.done
+    notes = state.done, state.tagged, state.deleted_boxes, state.visit_fields
+    return any(image.id in by_image for by_image in notes)

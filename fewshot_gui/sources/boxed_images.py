@@ -53,8 +53,6 @@ class BoxedImages:
         _, overlap = closest(box_array(notes.background), box_array(list(boxes.values())))
         holds_object = overlap > _TOUCHES_OBJECT
         deleted = tuple(notes.background[place] for place in np.flatnonzero(~holds_object))
-        if image.replaced_at and not (boxes or is_done):  # they were deleted from another picture
-            deleted = ()
         if (drawn or deleted or is_done) and (file or image.id in state.copies):
             key = digest(repr((image.digest, drawn, deleted, is_done)).encode())
             picture = file or self._store.copy(image.id)

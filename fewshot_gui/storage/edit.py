@@ -97,11 +97,6 @@ class Edit:
         """Remove the record that has this one's key, if there is one."""
         self._changes[type(record), key_of(record)] = self.state.stored(record), None
 
-    def holds(self, record: Record) -> bool:
-        """Return whether a record with this one's key is stored once the edit ends."""
-        change = self._changes.get((type(record), key_of(record)))
-        return (change[1] if change else self.state.stored(record)) is not None
-
     # Settings and classes.
 
     def set_adapters(self, weights: bytes | None) -> None:
@@ -312,9 +307,10 @@ class Edit:
 
     def tag(self, item: Item, tag: Class, given: Given | None = None) -> None:
         author, when = given or (self.author, self.time)
-        origin, revision = IMPORT if given else PERSON, self.stored_image(item.image).revision
-        new = Answer(item.id, tag.id, True, origin, author, when, revision, 0)
-        self.put(self.state.stored(new) or new)
+        origin, image = IMPORT if given else PERSON, self.stored_image(item.image)
+        stored = self.state.tagged.get(item.id, {}).get(tag.id)
+        new = Answer(item.id, tag.id, True, origin, author, when, image.revision, 0)
+        self.put(stored if stored and image.shows(stored.revision) else new)
 
     def untag(self, item: int, tag: Class) -> None:
         self.remove(Answer(item, tag.id, True, PERSON, None, None, 0, 0))
@@ -345,7 +341,7 @@ class Edit:
     def add_background(self, image: int, boxes: Iterable[Box]) -> None:
         """Remember that a person deleted these boxes."""
         for box in boxes:
-            self.put(DeletedBox(image, *box))
+            self.put(DeletedBox(image, *box, self.stored_image(image).revision))
 
     def clear_background(self, image: int) -> None:
         for deleted in self.state.deleted_boxes.get(image, {}).values():
@@ -355,7 +351,7 @@ class Edit:
         """Store another detector's boxes in an image, in place of its earlier ones. There may be none."""
         for earlier in self.state.detected_boxes.get(image, {}).values():
             self.remove(earlier)
-        self.put(DetectedImage(image))
+        self.put(DetectedImage(image, self.stored_image(image).revision))
         for box, score in scores.items():
             self.put(DetectedBox(image, *box, score))
 

@@ -147,6 +147,8 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
             PRIMARY KEY (image, box_left, box_top, box_right, box_bottom)
         ) STRICT, WITHOUT ROWID""",
         box_settings_to_tables,
+        "ALTER TABLE deleted_boxes ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE detected_images ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
         """CREATE TABLE outlines (
             item INTEGER PRIMARY KEY,
             image_width INTEGER NOT NULL, image_height INTEGER NOT NULL,

@@ -213,8 +213,9 @@ class State:
 
     def box_notes(self, image: int) -> BoxNotes:
         drawn = frozenset(item.id for item in self.box_items.get(image, ()) if item.id in self.drawn_boxes)
-        background = tuple(sorted(deleted.box for deleted in self.deleted_boxes.get(image, {}).values()))
-        if image not in self.detected_images:
+        deleted, searched = self.deleted_boxes.get(image, {}).values(), self.detected_images.get(image)
+        background = tuple(sorted(mark.box for mark in deleted if self.images[image].shows(mark.revision)))
+        if not (searched and self.images[image].shows(searched.revision)):
             return BoxNotes(drawn, background)
         detected = self.detected_boxes.get(image, {}).values()
         return BoxNotes(drawn, background, tuple(sorted((found.box, found.score) for found in detected)))

@@ -141,6 +141,17 @@ def test_a_no_does_not_bind_another_picture(project, photos):
     assert project.prediction("5.png").nearest == "up"
 
 
+def test_a_replaced_picture_leaves_only_its_private_tags(project, photos):
+    project.tag("0.png", "blurred")
+    project.tag("0.png", "person")
+    project.set_private("person")
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    assert project.tags == {"blurred": [], "person": ["0.png"]}
+    project.tag("0.png", "blurred")
+    assert project.tags["blurred"] == ["0.png"]
+
+
 def test_a_retouch_does_not_hide_an_earlier_replacement(project, photos):
     write_picture(photos / "0.png", 11)
     project.embed()
@@ -223,6 +234,24 @@ def test_boxes_and_the_done_mark_outlast_a_retouch_and_not_a_turn(photos, tmp_pa
         assert [path.partition("#")[0] for path in with_status(project, "confirmed")] == ["0.png"]
         project.mark_done("1.png", confirm=False)
         assert len(project.predictions()) == 1
+
+
+def test_deleted_and_detected_boxes_say_nothing_of_another_picture(photos, tmp_path):
+    boxes = [{"category": "1", "conf": 0.9, "bbox": [left, 0, 0.5, 0.5]} for left in (0, 0.5)]
+    found = {"detection_categories": {"1": "animal"}, "images": [{"file": "0.png", "detections": boxes}]}
+    (tmp_path / "found.json").write_text(json.dumps(found))
+    with Project.create(tmp_path / "p.fewshot", photos, model="pixels", objects=True) as project:
+        import_labels(project, tmp_path / "found.json")
+        project.delete_objects(project.predictions()[0].path)
+        project.embed()
+        retouch(photos / "0.png")
+        project.embed()
+        assert len(project.predictions()) == 1
+        write_picture(photos / "0.png", 11)
+        project.embed()
+        assert len(project.predictions()) == 0
+        import_labels(project, tmp_path / "found.json")
+        assert len(project.predictions()) == 2
 
 
 def test_a_colleagues_answer_about_the_old_picture_is_not_mine_about_the_new(project, photos, tmp_path):

@@ -120,13 +120,15 @@ class BoxMerger:
                 self._edit.set_outline(self._my_objects[box], None)
         standing = [box for box, item in self._my_objects.items() if self._edit.answers(item.id)]
         answered = _matches(list(background), standing)
+        revision = self._edit.stored_image(self._image).revision
         for box in background:
-            if box not in answered and DeletedBox(self._image, *box) not in self._mine.withdrawn_marks:
+            was_restored = DeletedBox(self._image, *box, revision) in self._mine.withdrawn_marks
+            if box not in answered and not was_restored:
                 self._edit.add_background(self._image, [box])
 
     def _merge_detections(self) -> None:
         detections = self._theirs.state.box_notes(self._pair.theirs.id).detections
-        if detections is not None and self._image not in self._edit.state.detected_images:
+        if detections is not None and self._edit.state.box_notes(self._image).detections is None:
             self._edit.set_detections(self._image, dict(detections))
 
     def _merge_done(self) -> None:

@@ -93,7 +93,11 @@ class Merger:
         return None
 
     def _merge_tags(self, their_item: int, item: Item) -> None:
-        for tag in self._theirs.state.tagged.get(their_item, {}).values():
+        theirs = self._theirs.state
+        for tag in theirs.tagged.get(their_item, {}).values():
+            is_replaced = not theirs.images[theirs.image_of[their_item]].shows(tag.revision)
+            if is_replaced and not theirs.tags[tag.class_id].is_private:
+                continue
             if not self._mine.withdrawn_like(item.id, self._my_ids[tag.class_id], tag):
                 self._edit.tag(item, self._class(tag.class_id), given=(tag.author, tag.time))
 

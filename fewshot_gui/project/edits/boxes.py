@@ -9,7 +9,7 @@ import numpy as np
 from fewshot_gui.backbones import Framing
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import AUDIT, Box, Item, is_by_person
-from fewshot_gui.items.objects import DeletedBox, DrawnBox, Part
+from fewshot_gui.items.objects import DrawnBox, Part
 from fewshot_gui.items.shown import Shown
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.results import Results
@@ -103,7 +103,8 @@ def confirm_objects(edit: Edit, targets: Targets, classes: Mapping[str, Sequence
         (target,) = targets.resolve(path)
         part = _part(target)
         image = edit.item(part.file, part.digest)
-        if part.is_new and edit.holds(DeletedBox(image.id, *part.box)):
+        deleted = edit.state.deleted_boxes.get(image.id, {}).get(part.box)
+        if part.is_new and deleted and edit.stored_image(image.id).shows(deleted.revision):
             continue  # deleted since it was seen
         item = edit.item(*target)
         if not names and not edit.answers(item.id):
