@@ -91,6 +91,9 @@ class Snapshot:
         """The name of the class or tag, by key."""
         return {key: name for name, key in self.keys.items()}
 
+    def class_index(self, name: str | None) -> int | None:
+        return next((index for index, class_ in enumerate(self.classes) if class_.name == name), None)
+
     def tag_named(self, name: str | None) -> TagSummary | None:
         return next((tag for tag in self.tags if tag.name == name), None)
 

@@ -18,6 +18,7 @@ from fewshot_gui.ui.dialogs.import_ import ImportDialog
 from fewshot_gui.ui.dialogs.manual import show_manual
 from fewshot_gui.ui.dialogs.metadata import ask_for_metadata
 from fewshot_gui.ui.dialogs.unattended import sort_unattended
+from fewshot_gui.ui.formatting import shortcuts
 from fewshot_gui.ui.menus import RECENT, Action, Context, Entry, Scope
 from fewshot_gui.ui.objects.outlining import toggle_outlines
 from fewshot_gui.ui.panels.examples import ExamplesDialog
@@ -29,7 +30,6 @@ from fewshot_gui.ui.requirements import FINDER, SINGLE_IMAGES, without
 from fewshot_gui.ui.results.shares import SharesPage
 from fewshot_gui.ui.review.needs import BetterModel, EveryImage
 from fewshot_gui.ui.sequences.page import SequencesPage
-from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.bins import Kind
 
 _DELETE = "Delete", "Backspace"

@@ -8,11 +8,11 @@ from fewshot_gui.items import counted
 from fewshot_gui.items.classes import groups_by_prefix, word_starts
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_text
-from fewshot_gui.ui.shortcuts import with_native_keys
+from fewshot_gui.ui.formatting import with_native_keys
 from fewshot_gui.ui.state.bins import Bin, moved_by_one, sorted_by_name, sorted_by_size
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label, fill
+from fewshot_gui.ui.widgets import TextLabel, fill
 
 
 def send(project: ProjectState, edit: Call[None]) -> None:
@@ -91,7 +91,7 @@ class GroupByName(Dialog):
         advice = (
             "A group folds, and counts and exports can be by group. Labels and predictions stay as they are."
         )
-        fill(self.column, Label(advice, "muted", wrap=True), self.list)
+        fill(self.column, TextLabel(advice, "muted", wrap=True), self.list)
         self.add_buttons("Group", self._apply)
         self.resize(620, min(190 + 26 * len(self._groups), 560))
 

@@ -13,7 +13,7 @@ from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker, TagPicker
 from fewshot_gui.ui.dialogs.common import PROJECTS, ask_text, ask_to, choose_file, present
 from fewshot_gui.ui.drops import DropContents
-from fewshot_gui.ui.labelling import add_to_new_class, paths_at, screen_is_steady, unused_name
+from fewshot_gui.ui.labelling import add_to_new_class, unused_name
 from fewshot_gui.ui.state.bins import Bin, Kind
 from fewshot_gui.ui.state.project import ProjectState
 
@@ -25,7 +25,7 @@ def new_class(project: ProjectState) -> None:
         project.send_and_say(edits.add_class(name), f"Now drag examples to {name}")
 
     if project.selection.count:
-        add_to_new_class(project, DropContents(paths_at(project, project.selection.rows)))
+        add_to_new_class(project, DropContents(project.paths_at(project.selection.rows)))
     else:
         ask_text(project.window, "New class", "Name", unused_name(project), add)
 
@@ -118,8 +118,8 @@ def allow_several_labels(project: ProjectState) -> None:
 
 def tag_selection(project: ProjectState, name: str | None = None) -> None:
     """Tag the selected images, or take the tag off if all have it. Without a name, ask for one."""
-    if screen_is_steady(project):
-        toggle = partial(_toggle, project, paths_at(project, project.selection.rows))
+    if project.check_steady():
+        toggle = partial(_toggle, project, project.paths_at(project.selection.rows))
         if name is None:
             TagPicker(
                 project, f"Tag {project.snapshot.kind.count(project.selection.count)} as", toggle

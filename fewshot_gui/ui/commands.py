@@ -10,10 +10,10 @@ from fewshot_gui.ui.dialogs import about
 from fewshot_gui.ui.dialogs.display import DisplayDialog
 from fewshot_gui.ui.dialogs.framing import FramingDialog
 from fewshot_gui.ui.drops import unpack
+from fewshot_gui.ui.formatting import with_native_keys
 from fewshot_gui.ui.menus import Context
 from fewshot_gui.ui.objects.images import ImagesPage
 from fewshot_gui.ui.review.check import Check
-from fewshot_gui.ui.shortcuts import with_native_keys
 
 
 def move_bin(step: int, c: Context) -> None:
@@ -71,8 +71,8 @@ def toggle_contrast(c: Context) -> None:
 
 
 def delete_boxes(c: Context) -> None:
-    if labelling.screen_is_steady(c.project):
-        paths = labelling.paths_at(c.project, c.project.selection.rows)
+    if c.project.check_steady():
+        paths = c.project.paths_at(c.project.selection.rows)
         said = f"Deleted {counted(len(paths), 'box', 'boxes')}, as background"
         c.project.step_wanted.emit(1)
         c.project.send_and_say(edits.delete_objects(paths), said)

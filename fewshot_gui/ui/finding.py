@@ -11,7 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Rows
 from fewshot_gui.items.paths import stored_file
-from fewshot_gui.ui.shortcuts import with_native_keys
+from fewshot_gui.ui.formatting import with_native_keys
 from fewshot_gui.ui.state.project import ProjectState
 
 _SIMILAR = 500

@@ -12,7 +12,7 @@ from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to
 from fewshot_gui.ui.requirements import FINDER, NORMAL_CLASS, NOTHING, SEQUENCES, Requirement
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ChoiceButton, Label, fill
+from fewshot_gui.ui.widgets import ChoiceButton, TextLabel, fill
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class JobList(QWidget):
 
 def choose_job(project: ProjectState) -> None:
     jobs = JobList(project)
-    dialog = Dialog(project.window, "Job", Label("What is this folder for?", "strong"), jobs)
+    dialog = Dialog(project.window, "Job", TextLabel("What is this folder for?", "strong"), jobs)
     dialog.add_buttons()
     jobs.clicked.connect(dialog.accept)
     dialog.open()

@@ -24,27 +24,20 @@ from fewshot_gui.ui.drops import DropContents
 from fewshot_gui.ui.requirements import SINGLE_IMAGES
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.sequences import SequencePaths
-from fewshot_gui.ui.state.view import class_index
 
 _NOTHING_TO_CONFIRM = "There is no prediction to confirm. Press a class's key, or type its name."
 
 
-def paths_at(project: ProjectState, rows: Rows) -> PathsAt:
-    if project.sequences.are_whole(rows):
-        return project.sequences.paths(rows)
-    return PathsAt(project.snapshot.listing.paths, rows)
-
-
 def label_selection_by_key(project: ProjectState, name: str) -> None:
-    if screen_is_steady(project):
-        _label_and_step(project, paths_at(project, project.selection.rows), name)
+    if project.check_steady():
+        _label_and_step(project, project.paths_at(project.selection.rows), name)
 
 
 def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPicker | None:
     """Ask for a class for the images that are selected now, whatever happens behind the dialog."""
-    if not (project.selection.count and screen_is_steady(project)):
+    if not (project.selection.count and project.check_steady()):
         return None
-    label = partial(_label_and_step, project, paths_at(project, project.selection.rows))
+    label = partial(_label_and_step, project, project.paths_at(project.selection.rows))
     title = f"Label {project.snapshot.kind.count(project.selection.count)} as"
     picker = ClassPicker(project, title, label, typed=typed, likely_first=True)
     picker.open()
@@ -53,7 +46,7 @@ def label_selection_by_name(project: ProjectState, typed: str = "") -> ClassPick
 
 def move(project: ProjectState, paths: Collection[str], source: str, target: str) -> None:
     """Give images one class in place of another, and select the next image."""
-    if screen_is_steady(project):
+    if project.check_steady():
         said = f"Moved {project.snapshot.kind.count(len(paths))} to {target}"
         _send(project, edits.move_label(paths, source, target), lambda _: said)
         if len(paths) == 1:  # several stay in sight, behind any question about them
@@ -62,9 +55,9 @@ def move(project: ProjectState, paths: Collection[str], source: str, target: str
 
 def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
     """Say yes or no to one class for the selected images."""
-    if not screen_is_steady(project):
+    if not project.check_steady():
         return
-    paths = paths_at(project, project.selection.rows)
+    paths = project.paths_at(project.selection.rows)
     if yes and isinstance(paths, SequencePaths):
         _label_sequences(project, paths.shown, name)
     else:
@@ -74,7 +67,7 @@ def answer_selection(project: ProjectState, name: str, *, yes: bool) -> None:
 
 def reject_selection(project: ProjectState) -> None:
     """Say no to the classes that the model gives the selected images."""
-    if not screen_is_steady(project):
+    if not project.check_steady():
         return
     rows = project.selection.rows
     rows = rows[~project.screen.just_changed(rows, project.snapshot.predictions)]
@@ -131,28 +124,22 @@ def _add_box(project: ProjectState, path: str, name: str, box: Box, boxed: list[
 
 
 def confirm_selection(project: ProjectState) -> None:
+    """Confirm the predictions that the user has seen, and go on unless some were left as unseen."""
     rows = project.selection.rows
-    by_sequence = project.sequences.are_whole(rows)
-    all_seen = (
-        _confirm_sequences(project, rows)
-        if by_sequence
-        else confirm(project, rows, also_unknown=len(rows) == 1)
-    )
-    if all_seen:
+    confirm = _confirm_sequences if project.sequences.are_whole(rows) else _confirm_items
+    if project.check_steady() and confirm(project, rows):
         project.step_wanted.emit(1)
 
 
-def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) -> bool:
+def _confirm_items(project: ProjectState, rows: Rows) -> bool:
     """Confirm the predictions that the user has seen. Return False if some were left as unseen."""
-    if not screen_is_steady(project):
-        return False
     too_new, unseen = _not_seen(project, rows)
     notes = []
     if too_new.any():
         notes.append(f"Left {counted(int(too_new.sum()), 'prediction')} that had just changed")
     if unseen.any():
         notes.append(f"Left {project.snapshot.kind.count(int(unseen.sum()))} that had not been on screen")
-    names_a_class = also_unknown and project.snapshot.inspection is None  # an odd tile names none
+    names_a_class = len(rows) == 1 and project.snapshot.inspection is None  # an odd tile names none
     shown = replace(project.shown(rows[~too_new & ~unseen]), confirms_unknown=names_a_class)
 
     def report(confirmed: int) -> None:
@@ -168,12 +155,12 @@ def confirm(project: ProjectState, rows: Rows, *, also_unknown: bool = False) ->
 
 
 def unlabel_selection(project: ProjectState) -> None:
-    if not screen_is_steady(project):
+    if not project.check_steady():
         return
     predictions = project.snapshot.predictions
     labels, noes, visits = predictions.labels(), predictions.rejections(), predictions.visit_answers
     answered = np.unique(np.concatenate([labels.rows[is_known(labels.marks)], noes.rows, visits.rows]))
-    paths = paths_at(project, answered[project.selection.mask[answered]])
+    paths = project.paths_at(answered[project.selection.mask[answered]])
     if len(paths) > 1:
         consequence = (
             f"This removes the labels of {project.snapshot.kind.count(len(paths))}. Undo restores them."
@@ -237,15 +224,6 @@ def unused_name(project: ProjectState) -> str:
     return next(name for name in proposals if name not in taken)
 
 
-def screen_is_steady(project: ProjectState) -> bool:
-    steady = project.screen.is_steady
-    if not steady:
-        project.say(
-            "Nothing was labelled, because the images on screen were changing. Look, then press again."
-        )
-    return steady
-
-
 def _not_seen(project: ProjectState, rows: Rows) -> tuple[Mask, Mask]:
     """Return which rows have only just changed, and which others are unconfirmed and were never on screen."""
     snapshot = project.snapshot
@@ -267,7 +245,7 @@ def _label_and_step(project: ProjectState, paths: PathsAt, name: str) -> None:
     else:
         _label(project, {name: paths})
         predictions, rows = project.snapshot.predictions, project.selection.rows
-        differ = predictions.label[rows] != class_index(project.snapshot, name)
+        differ = predictions.label[rows] != project.snapshot.class_index(name)
         will_ask = len(rows) > 1 and (differ & is_by_person(predictions.status[rows])).any()
         if not will_ask:  # the selection stays in sight behind the question
             project.step_wanted.emit(1)
@@ -283,8 +261,6 @@ def _label_sequences(project: ProjectState, shown: Shown, name: str) -> None:
 
 def _confirm_sequences(project: ProjectState, rows: Rows) -> bool:
     """Give the sequences that the user has seen the class on their tiles. Return False if any were left."""
-    if not screen_is_steady(project):
-        return False
     predictions, sequences = project.snapshot.predictions, project.snapshot.sequences
     tiles = project.sequences.tile_frames(rows)
     too_new, unseen = _not_seen(project, tiles)

@@ -11,10 +11,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from fewshot_gui.items.summaries import ClassSummary, TagSummary
-from fewshot_gui.ui.formatting import for_menu
+from fewshot_gui.ui.formatting import for_menu, shortcuts
 from fewshot_gui.ui.project_panels import ProjectPanels
 from fewshot_gui.ui.requirements import NOTHING, Requirement
-from fewshot_gui.ui.shortcuts import shortcuts
 from fewshot_gui.ui.state.app import AppState
 from fewshot_gui.ui.state.bins import Bin
 from fewshot_gui.ui.state.project import ProjectState

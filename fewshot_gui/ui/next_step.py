@@ -12,7 +12,7 @@ from fewshot_gui.items.questions import IMAGE_ROUND
 from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.requirements import NOTHING, SEQUENCES, Requirement
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, Label, button, fill
+from fewshot_gui.ui.widgets import STRETCH, ElidedLabel, TextLabel, button, fill
 
 _ENOUGH_PER_CLASS = 5  # examples
 _ENOUGH_DONE = 5  # images with all their objects boxed
@@ -166,7 +166,7 @@ class NextStep(QFrame):
     def __init__(self, project: ProjectState) -> None:
         super().__init__()
         self._project, self._action = project, ""
-        self._opening = Label("Next", "heading")
+        self._opening = TextLabel("Next", "heading")
         self.advice = ElidedLabel()
         self.button = button("", self._run, "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 14)

@@ -28,7 +28,7 @@ from fewshot_gui.ui.panels.banner import relink
 from fewshot_gui.ui.requirements import ADAPTING, FINDER, FRAMING, SEQUENCES
 from fewshot_gui.ui.sequences.settings import open_settings
 from fewshot_gui.ui.state.settings import THEMES
-from fewshot_gui.ui.widgets import Choice, ElidedLabel, Label, button
+from fewshot_gui.ui.widgets import DropDown, ElidedLabel, TextLabel, button
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class PreferencesDialog(Dialog):
         super().__init__(context.window, "Preferences", width=600)
         self._context = context
         self.buttons: dict[str, QPushButton] = {}  # by the setting's title
-        self.theme = Choice({name: name.capitalize() for name in THEMES}, context.app.settings.now.theme)
+        self.theme = DropDown({name: name.capitalize() for name in THEMES}, context.app.settings.now.theme)
         self.theme.activated.connect(lambda index: context.app.settings.update(theme=THEMES[index]))
         self._grid = QGridLayout()
         self._grid.setHorizontalSpacing(18)
@@ -55,12 +55,12 @@ class PreferencesDialog(Dialog):
         for heading, lines in settings.items():
             applicable = [setting for setting in lines if setting.action.applies(context)]
             if applicable:
-                label = Label(heading, "heading")
+                label = TextLabel(heading, "heading")
                 label.setContentsMargins(0, 10, 0, 2)
                 self._add_line(label)
             for setting in applicable:
                 self._add_setting(setting)
-        self._add_line(Label("Theme"), self.theme)
+        self._add_line(TextLabel("Theme"), self.theme)
         self.column.addLayout(self._grid)
         self.add_buttons(reject="Close")
 
@@ -68,7 +68,7 @@ class PreferencesDialog(Dialog):
         value = ElidedLabel("muted", Qt.TextElideMode.ElideMiddle)
         value.setText(setting.value(self._context))
         self.buttons[setting.title] = button(setting.verb, partial(self._change, setting), "quiet")
-        self._add_line(Label(setting.title), value, self.buttons[setting.title])
+        self._add_line(TextLabel(setting.title), value, self.buttons[setting.title])
 
     def _add_line(self, *widgets: QWidget) -> None:
         line = self._grid.rowCount()

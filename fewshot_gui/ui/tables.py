@@ -41,9 +41,10 @@ class ShortTable(QTreeWidget):
         self.lines = []
 
     def fit_columns(self, widest: int = 400) -> None:
-        for column in range(self.columnCount()):
+        for column in range(self.columnCount() - 1):  # the last takes the rest
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self.columnWidth(column) + 24, widest))
+        self.resizeColumnToContents(self.columnCount() - 1)
 
 
 class TableText(QAbstractTableModel):

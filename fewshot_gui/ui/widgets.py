@@ -97,7 +97,7 @@ def stack(parent: QWidget, *parts: Stretched) -> QVBoxLayout:
     return fill(QVBoxLayout(parent), *parts, margins=(0, 0, 0, 0), spacing=0)
 
 
-class Label(QLabel):
+class TextLabel(QLabel):
     """A label that never reads its text as markup. Roles: muted, note, strong, heading, title."""
 
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
@@ -129,13 +129,7 @@ def scrolling_area(widget: QWidget) -> QScrollArea:
     return area
 
 
-def show_progress(bar: QProgressBar, progress: Progress) -> None:
-    """Fill a bar, or have it sweep if the total is unknown."""
-    bar.setMaximum(1000 if progress.total else 0)
-    bar.setValue(1000 * progress.done // max(progress.total, 1))
-
-
-class Choice(QComboBox):
+class DropDown(QComboBox):
     """A drop-down of values, each with its text. With `letters`, a longer text does not widen it."""
 
     def __init__(
@@ -193,11 +187,11 @@ class ChoiceButton(QPushButton):
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        labels = Label(title, "strong"), Label(summary, "note", wrap=True)
+        labels = TextLabel(title, "strong"), TextLabel(summary, "note", wrap=True)
         fill(QVBoxLayout(self), *labels, margins=(12, 8, 12, 8), spacing=1)
 
 
-class ElidedLabel(Label):
+class ElidedLabel(TextLabel):
     """One line of plain text that is cut short instead of widening the window."""
 
     def __init__(self, role: str = "", elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
@@ -217,8 +211,15 @@ class ElidedLabel(Label):
 class ProgressBar(QProgressBar):
     """A bar that is painted with the next frame. Qt's own repaints at once all that is due in the window."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int | None = None) -> None:
         super().__init__(maximum=1000)
+        if width:
+            self.setFixedWidth(width)
+
+    def show_progress(self, progress: Progress) -> None:
+        """Fill the bar, or have it sweep if the total is unknown."""
+        self.setMaximum(1000 if progress.total else 0)
+        self.show_share(progress.done, progress.total)
 
     def show_share(self, done: int, total: int) -> None:
         self.setUpdatesEnabled(False)

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QPlainTextEdit
 from fewshot_gui.engine.log import log_file
 from fewshot_gui.ui.actions import MENUS
 from fewshot_gui.ui.dialogs.manual import ManualDialog
+from fewshot_gui.ui.formatting import shortcuts, with_native_keys
 from fewshot_gui.ui.menus import Action
-from fewshot_gui.ui.shortcuts import shortcuts, with_native_keys
 
 # In Qt's names, by which Ctrl is Command on macOS, and Meta is Control.
 TAKEN = {

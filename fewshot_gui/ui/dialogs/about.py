@@ -16,10 +16,9 @@ from fewshot_gui.engine.log import log_file
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.notices import dependencies, notices_text
 from fewshot_gui.ui.dialogs.common import inform
-from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.shortcuts import with_native_keys
+from fewshot_gui.ui.formatting import readable, with_native_keys
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label
+from fewshot_gui.ui.widgets import TextLabel
 
 _LOG_LINES = 60
 _IN_PANELS = (
@@ -48,9 +47,9 @@ def show_about(parent: QWidget) -> None:
     inform(
         parent,
         "About Fewshot",
-        Label(f"Fewshot {version('fewshot-gui')}", "title"),
-        Label("Free to use, change and pass on, at work too, under the Apache License 2.0.", wrap=True),
-        Label("It is built on the work of others, under these licences:", "muted"),
+        TextLabel(f"Fewshot {version('fewshot-gui')}", "title"),
+        TextLabel("Free to use, change and pass on, at work too, under the Apache License 2.0.", wrap=True),
+        TextLabel("It is built on the work of others, under these licences:", "muted"),
         _text_box(notices_text()),
         size=(760, 560),
     )
@@ -61,7 +60,7 @@ def copy_diagnostics(parent: QWidget, snapshot: Snapshot | None) -> None:
     text = diagnostics(snapshot)
     QGuiApplication.clipboard().setText(text)
     advice = "This is on the clipboard. It holds no image, but the log may name your files and classes."
-    inform(parent, "Diagnostics", Label(advice, wrap=True), _text_box(text), size=(760, 480))
+    inform(parent, "Diagnostics", TextLabel(advice, wrap=True), _text_box(text), size=(760, 480))
 
 
 def diagnostics(snapshot: Snapshot | None) -> str:

@@ -1,6 +1,6 @@
 """Adapt to This Folder: a dialog that says how long it takes, then a strip that shows the progress."""
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
+from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.errors import FewshotError
@@ -10,7 +10,7 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill, show_progress
+from fewshot_gui.ui.widgets import ProgressBar, TextLabel, button, fill
 
 _ABOUT = (
     "Tunes the model on your examples and on the folder. It helps most where the images are unlike "
@@ -24,12 +24,12 @@ class AdaptDialog(Dialog):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project.window, "Adapt to This Folder", width=480)
         self._project = project
-        self.time = Label("Working out how long it will take…", "strong")
-        self._steps = Label(wrap=True)
+        self.time = TextLabel("Working out how long it will take…", "strong")
+        self._steps = TextLabel(wrap=True)
         self._steps.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        fill(self.column, self.time, self._steps, Label(_ABOUT, "muted", wrap=True))
+        fill(self.column, self.time, self._steps, TextLabel(_ABOUT, "muted", wrap=True))
         if project.snapshot.adapted:
-            self.column.addWidget(Label("The model is adapted already. This starts afresh.", wrap=True))
+            self.column.addWidget(TextLabel("The model is adapted already. This starts afresh.", wrap=True))
         self.add_buttons("Adapt")
         self.ok.setEnabled(False)
         project.send(queries.adaptation_forecast(), self._show_forecast, failed=self._fail)
@@ -57,9 +57,8 @@ class AdaptStrip(QFrame):
         super().__init__()
         self._project = project
         self.job: int | None = None  # its number, while it runs
-        self._bar = QProgressBar()
-        self._bar.setFixedWidth(90)
-        self.label = Label(wrap=True)
+        self._bar = ProgressBar(90)
+        self.label = TextLabel(wrap=True)
         self.button = button("", self._cancel_or_dismiss, "quiet")
         fill(QHBoxLayout(self), self._bar, (self.label, 1), self.button, margins=(12, 4, 12, 4), spacing=8)
         self.hide()
@@ -80,7 +79,7 @@ class AdaptStrip(QFrame):
 
     def _advance(self, progress: Progress) -> None:
         self.label.setText(f"Adapting to this folder. {describe_progress(progress)}")
-        show_progress(self._bar, progress)
+        self._bar.show_progress(progress)
 
     def _finish(self, outcome: Adaptation) -> None:
         self._show(f"{outcome} Preferences can remove it again." if outcome.kept else str(outcome), None)

@@ -7,7 +7,7 @@ from fewshot_gui.locations import cache_folder
 from fewshot_gui.ui.background import Background
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import size
-from fewshot_gui.ui.widgets import STRETCH, Label, fill, in_row
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, fill, in_row
 
 _ABOUT = (
     "The cache holds thumbnails and embeddings, so that no image is read twice. Emptying it loses only "
@@ -20,12 +20,12 @@ class CacheDialog(Dialog):
         super().__init__(parent, "Cache", width=460)
         self._cache = Cache()
         self._background = Background(self, threads=1)
-        self.usage = Label("Measuring…", "strong")
+        self.usage = TextLabel("Measuring…", "strong")
         self.limit = QDoubleSpinBox(suffix=" GB", decimals=1, minimum=0.1, maximum=10_000)
         self.limit.setValue(self._cache.limit / 1e9)
-        row = in_row(Label("Keep it under"), self.limit, STRETCH)
-        where = Label(str(cache_folder()), "muted", wrap=True)
-        fill(self.column, self.usage, where, Label(_ABOUT, wrap=True), row)
+        row = in_row(TextLabel("Keep it under"), self.limit, STRETCH)
+        where = TextLabel(str(cache_folder()), "muted", wrap=True)
+        fill(self.column, self.usage, where, TextLabel(_ABOUT, wrap=True), row)
         self.add_buttons("OK")
         self.empty = self.add_button("&Empty it now", self._empty)
         self.empty.setAutoDefault(False)  # or Enter would empty it again

@@ -8,7 +8,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.classes import KEYS
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, fill
+from fewshot_gui.ui.widgets import TextLabel, fill
 
 _ADVICE = (
     "A digit from 1 to 9, or a letter. Backspace takes your choice back. "
@@ -30,10 +30,10 @@ class KeyDialog(Dialog):
     def __init__(self, project: ProjectState, name: str) -> None:
         super().__init__(project.window, "Set key")
         self._project, self._name = project, name
-        self.refusal = Label(wrap=True)
+        self.refusal = TextLabel(wrap=True)
         self.refusal.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        heading = Label(f"Press the key for {name}", "strong", wrap=True)
-        fill(self.column, heading, Label(_ADVICE, "muted", wrap=True), self.refusal)
+        heading = TextLabel(f"Press the key for {name}", "strong", wrap=True)
+        fill(self.column, heading, TextLabel(_ADVICE, "muted", wrap=True), self.refusal)
         self.add_buttons()
         self.cancel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 

@@ -26,7 +26,7 @@ from fewshot_gui.ui.painting import (
 )
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import Label, RowPainter, fill
+from fewshot_gui.ui.widgets import RowPainter, TextLabel, fill
 
 _THUMBNAIL, _GAP, _EXAMPLES = 36, 4, 3
 _ROWS = 8  # in sight
@@ -83,7 +83,7 @@ class Picker(QuestionDialog):
         height = max(_THUMBNAIL, self.fontMetrics().height()) + _GAP
         self.matches.setItemDelegate(RowPainter(self, lambda: QSize(1, height), self._paint_choice))
         self.matches.setFixedHeight(min(len(choices) + 1, _ROWS) * height + 4)
-        fill(self.column, Label(title, "strong", wrap=True), self.field, self.matches)
+        fill(self.column, TextLabel(title, "strong", wrap=True), self.field, self.matches)
         self.field.textChanged.connect(self._list_matches)
         self.field.returnPressed.connect(self._choose)
         self.matches.itemClicked.connect(self._choose)

@@ -20,7 +20,7 @@ from fewshot_gui.ui.formatting import for_menu
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row, widget_of
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, button, fill, in_column, in_row, widget_of
 
 _TICK = "✓ "
 
@@ -79,8 +79,8 @@ class SettleDialog(Dialog):
             self.list.add(disagreement.path)
         self.image = PathView(project)
         self._sides = [button("", partial(self.settle, theirs=theirs)) for theirs in (False, True)]
-        self._authors = [Label(role="muted", wrap=True) for _ in self._sides]
-        self.tally = Label(role="muted")
+        self._authors = [TextLabel(role="muted", wrap=True) for _ in self._sides]
+        self.tally = TextLabel(role="muted")
         tabs = QTabWidget()
         tabs.addTab(self._page(), counted(len(merged.disagreements), "disagreement"))
         assert merged.agreement
@@ -107,7 +107,7 @@ class SettleDialog(Dialog):
         self.list.setCurrentIndex(self.list.model().index(min(place + 1, len(self._disagreements) - 1), 0))
 
     def _page(self) -> QWidget:
-        advice = Label(
+        advice = TextLabel(
             "Left keeps yours, and Right takes theirs. Nothing changes until you import.", "muted", wrap=True
         )
         every = (
@@ -173,4 +173,6 @@ def _agreement(agreement: Agreement) -> QWidget:
             "from the other, by a copy or an import: those are not independent."
         )
     summary = f"You {agreement}." if agreement.compared else f"{str(agreement).capitalize()}."
-    return widget_of(in_column(Label(summary, "strong", wrap=True), Label(notes, "muted", wrap=True), rows))
+    return widget_of(
+        in_column(TextLabel(summary, "strong", wrap=True), TextLabel(notes, "muted", wrap=True), rows)
+    )

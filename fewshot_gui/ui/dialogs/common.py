@@ -22,7 +22,7 @@ from fewshot_gui.locations import SUFFIX, beside, folder_name
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label, Part, fill
+from fewshot_gui.ui.widgets import Part, TextLabel, fill
 
 PROJECTS = f"Projects (*{SUFFIX})"
 _FRAME = QSize(8, 36)  # about what a window manager adds
@@ -88,20 +88,20 @@ class QuestionDialog(Dialog):
 def ask_text(parent: QWidget, title: str, prompt: str, proposal: str, then: Callable[[str], None]) -> None:
     field = QLineEdit(proposal)
     field.selectAll()
-    dialog = QuestionDialog(parent, title, Label(prompt), field)
+    dialog = QuestionDialog(parent, title, TextLabel(prompt), field)
     dialog.ask("OK", lambda: then(field.text().strip() or proposal))
 
 
 def ask_to(parent: QWidget, title: str, consequence: str, verb: str, then: Callable[[], object]) -> None:
-    dialog = QuestionDialog(parent, title, Label(consequence, wrap=True))
+    dialog = QuestionDialog(parent, title, TextLabel(consequence, wrap=True))
     dialog.ask(verb, then)
 
 
 def ask_to_replace(parent: QWidget, cause: str, answers: int, then: Callable[[OnConflict], None]) -> None:
     """Ask whether to replace earlier answers. Enter keeps them, since it may have been meant for the grid."""
     question = f"{cause} would replace {counted(answers, 'answer')} that you gave before."
-    advice = Label("If you keep them, only the other images are labelled.", wrap=True)
-    dialog = QuestionDialog(parent, "Replace your answers?", Label(question, "strong", wrap=True), advice)
+    advice = TextLabel("If you keep them, only the other images are labelled.", wrap=True)
+    dialog = QuestionDialog(parent, "Replace your answers?", TextLabel(question, "strong", wrap=True), advice)
     dialog.add_buttons("Keep mine", lambda: then("keep"))
     replace = dialog.add_button("&Replace", dialog.reject)
     replace.setAutoDefault(False)
@@ -209,7 +209,7 @@ def list_files(parent: QWidget, title: str, heading: str, files: Sequence[LeftOu
     for file in files[:_MAX_LINES]:
         lines.add(file.path, file.reason, tooltip=(file.path, file.reason))
     listed = f" The first {_MAX_LINES:,} are listed." if len(files) > _MAX_LINES else ""
-    inform(parent, title, Label(heading + listed, wrap=True), lines, size=(820, 400))
+    inform(parent, title, TextLabel(heading + listed, wrap=True), lines, size=(820, 400))
 
 
 def show_problems(project: ProjectState) -> None:

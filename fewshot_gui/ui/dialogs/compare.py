@@ -10,10 +10,9 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items.trials import Comparison, Trial
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label, button, fill
+from fewshot_gui.ui.widgets import TextLabel, button, fill
 
 _ABOUT = (
     "Each method is asked about every example after it was given the others, but for frames of the same "
@@ -35,10 +34,10 @@ class CompareDialog(Dialog):
         self._rows.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Fixed)
         self._rows.header().setStretchLastSection(False)
         self._rows.setColumnWidth(_USE, 2 * self.fontMetrics().horizontalAdvance("In use"))
-        self.summary = Label(role="strong", wrap=True)
-        self.left_out = Label(wrap=True)
+        self.summary = TextLabel(role="strong", wrap=True)
+        self.left_out = TextLabel(wrap=True)
         self.left_out.hide()
-        fill(self.column, self.summary, (self._rows, 1), self.left_out, Label(_ABOUT, "muted", wrap=True))
+        fill(self.column, self.summary, (self._rows, 1), self.left_out, TextLabel(_ABOUT, "muted", wrap=True))
         self.add_buttons(reject="Close")
         self.resize(660, 600)
         job = project.send(queries.compare_methods(), self._finish, failed=self._fail, report=self._advance)
@@ -51,7 +50,7 @@ class CompareDialog(Dialog):
             self._add(trial, so_far.summaries[trial.method])
         if so_far.failures:
             methods, reasons = zip(*so_far.failures, strict=True)
-            self.left_out.setText(f"Left out: {', '.join(methods)}.\n{readable(reasons[-1])}")
+            self.left_out.setText(f"Left out: {', '.join(methods)}.\n{reasons[-1]}")
             self.left_out.show()
 
     def _finish(self, comparison: Comparison) -> None:
@@ -73,7 +72,7 @@ class CompareDialog(Dialog):
         self.buttons[trial.method] = use
 
     def _fail(self, error: FewshotError) -> None:
-        self.summary.setText(readable(str(error)) or "The comparison was stopped.")
+        self.summary.setText(str(error) or "The comparison was stopped.")
 
     def _conclusion(self) -> str:
         best, ours = self.trials[0], next(trial for trial in self.trials if trial.method == self._in_use)

@@ -13,7 +13,7 @@ from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.large_image import ImageView, LargeImage, load_large
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill, form, in_row
+from fewshot_gui.ui.widgets import TextLabel, button, fill, form, in_row
 
 _SIDE = 420  # of the preview
 _MOST_CHANNELS = 999
@@ -38,7 +38,7 @@ class DisplayDialog(Dialog):
         self.black, self.white = QLineEdit(), QLineEdit()
         self.measure = button("Measure the folder", self._measure)
         self.preview = ImageView()
-        self.facts, self.problem = Label(role="muted", wrap=True), Label(role="strong", wrap=True)
+        self.facts, self.problem = TextLabel(role="muted", wrap=True), TextLabel(role="strong", wrap=True)
         self._lay_out()
         self.add_buttons("Use", self._apply)
         self._previewing = LatestCall(project, self, self._show_preview, self._show_problem)
@@ -62,8 +62,8 @@ class DisplayDialog(Dialog):
         ends = ("&Black at", self.black), ("&White at", self.white)
         fields = form(*channels, self.fixed, *ends, self.measure, self.problem)
         self.preview.setFixedSize(_SIDE, _SIDE)
-        advice, row = Label(_ADVICE, "muted", wrap=True), in_row(self.preview, fields)
-        promise = Label("Your labels and files stay. The folder is read once more.")
+        advice, row = TextLabel(_ADVICE, "muted", wrap=True), in_row(self.preview, fields)
+        promise = TextLabel("Your labels and files stay. The folder is read once more.")
         fill(self.column, advice, row, self.facts, promise)
 
     def _chosen_channels(self) -> list[int] | None:

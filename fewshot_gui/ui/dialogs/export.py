@@ -17,7 +17,7 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.dialogs.study import ask_for_study
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Choice, Label, button, fill, form, in_row, widget_of
+from fewshot_gui.ui.widgets import DropDown, TextLabel, button, fill, form, in_row, widget_of
 
 
 def ask_to_export(project: ProjectState, format: str = "csv") -> None:
@@ -50,7 +50,7 @@ class ExportDialog(Dialog):
         self.format.setCurrentIndex(self.format.findData(format if format in formats else "csv"))
         options = dict.fromkeys(option for offer in formats.values() for option in offer.options)
         self.fields = {option: _field_for(option, self._describe) for option in options}
-        self.include, self.level = Choice(INCLUDES), Choice(LEVELS)
+        self.include, self.level = DropDown(INCLUDES), DropDown(LEVELS)
         self.confidence = QSpinBox(minimum=0, maximum=100, suffix="% or more")
         self.held_out = QSpinBox(minimum=0, maximum=90, singleStep=5, suffix="% of confirmed labels")
         self.held_out.setSpecialValueText("No split")
@@ -59,8 +59,8 @@ class ExportDialog(Dialog):
         self.destination = QLineEdit()
         self.destination.setMinimumWidth(340)
         self.overwrite = QCheckBox("Replace the export that is already there")
-        self.outcome = Label(role="strong", wrap=True)
-        self._summary = Label(role="muted", wrap=True)
+        self.outcome = TextLabel(role="strong", wrap=True)
+        self._summary = TextLabel(role="muted", wrap=True)
         self._form = form(
             ("&Format", self.format),
             ("", self._summary),
@@ -205,7 +205,7 @@ class OptionField(NamedTuple):
 
 def _field_for(option: OptionOffer, toggled: Callable[[], None]) -> OptionField:
     if option.choices:
-        choice = Choice(dict(option.choices), option.default, placeholder="Choose…")
+        choice = DropDown(dict(option.choices), option.default, placeholder="Choose…")
         field = OptionField(choice, lambda: choice.value)
     elif option.kind is bool:
         box = QCheckBox(option.title)

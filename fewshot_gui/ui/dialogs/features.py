@@ -11,7 +11,7 @@ from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label
+from fewshot_gui.ui.widgets import TextLabel
 
 _ABOUT = (
     "The model sees every image at one size, and knows nothing of where it is from. Tick the numbers that "
@@ -41,7 +41,7 @@ def _ask_for_features(project: ProjectState, choice: FeatureChoice) -> None:
         effect = "tells classes apart" if name in choice.useful else "none so far"
         columns.add(name, effect if name in in_use else "", is_ticked=name in in_use)
     columns.setColumnWidth(0, 240)
-    parts = Label(_ABOUT, wrap=True), columns, Label(_CAUTION, "muted", wrap=True)
+    parts = TextLabel(_ABOUT, wrap=True), columns, TextLabel(_CAUTION, "muted", wrap=True)
     dialog = Dialog(project.window, "Size and Other Features", *parts, width=460)
     dialog.ask("Use", lambda: use_features(project, tuple(columns.ticked(names))))
 
@@ -51,7 +51,7 @@ def ask_pixel_size(project: ProjectState) -> None:
     field.setSpecialValueText("Not known")
     field.setValue(project.snapshot.pixel_size or 0)
     field.selectAll()
-    prompt = Label(
+    prompt = TextLabel(
         "How wide is what one pixel shows? The scale bar and measurements use it. "
         "Without it, measurements use the size that a TIFF states.",
         wrap=True,

@@ -19,7 +19,7 @@ from fewshot_gui.ui.outlines import area_of, box_of, draw_outline, shade_outside
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, form, in_column, in_row
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, button, fill, form, in_column, in_row
 
 _SHOWN = 168  # the side at which a view is shown
 _LONGEST = 4096
@@ -98,8 +98,8 @@ class FramingDialog(Dialog):
         self.columns = QSpinBox(minimum=1, maximum=64, value=framing.columns)
         self.rows = QSpinBox(minimum=1, maximum=64, value=framing.rows)
         self.edges = [QSpinBox(maximum=100, value=round(100 * edge), suffix=" %") for edge in framing.region]
-        self.seen, self.scale = QLabel(), Label(role="muted", wrap=True)
-        self.cost = Label(role="strong", wrap=True)
+        self.seen, self.scale = QLabel(), TextLabel(role="muted", wrap=True)
+        self.cost = TextLabel(role="strong", wrap=True)
         self._lay_out()
         self.add_buttons("Use", self._apply)
         self.columns.valueChanged.connect(self._keep_tiles_square)
@@ -119,10 +119,10 @@ class FramingDialog(Dialog):
         self.seen.setFixedSize(_SHOWN, _SHOWN)
         self.scale.setFixedWidth(_SHOWN)
         whole = button("Whole image", partial(self._set_region, WHOLE), "quiet")
-        heading = Label("The model sees", "heading")
+        heading = TextLabel("The model sees", "heading")
         side = in_column(fields, whole, heading, self.seen, self.scale, STRETCH)
         row = in_row((self.image_view, 1), side)
-        fill(self.column, Label(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
+        fill(self.column, TextLabel(_ADVICE, "muted", wrap=True), (row, 1), self.cost)
 
     def _set_region(self, region: Box) -> None:
         for field, edge in zip(self.edges, region, strict=True):

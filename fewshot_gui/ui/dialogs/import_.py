@@ -15,7 +15,7 @@ from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
-from fewshot_gui.ui.widgets import Label, fill
+from fewshot_gui.ui.widgets import TextLabel, fill
 
 _TITLE = "Import Labels"
 _KINDS = (
@@ -78,9 +78,9 @@ class ImportDialog(Dialog):
         super().__init__(project.window, _TITLE, width=480)
         self._project = project
         for heading, words in _SOURCES.items():
-            fill(self.column, Label(heading, "strong"), Label(words, "muted", wrap=True))
+            fill(self.column, TextLabel(heading, "strong"), TextLabel(words, "muted", wrap=True))
         promise = "You are asked before any of your answers is replaced. One Undo takes it all back."
-        fill(self.column, 6, Label(promise, wrap=True))
+        fill(self.column, 6, TextLabel(promise, wrap=True))
         self.add_buttons()
         self.file = self.add_button(
             "Choose &File…", lambda: choose_file(self, _TITLE, _KINDS, self.import_from)
@@ -105,8 +105,8 @@ class PreviewDialog(Dialog):
         self.rows.fit_columns(280)
         self.choice = QComboBox()
         self.choice.addItems(list(map(readable, preview.choices)))
-        reason = Label(f"Check how {name} is to be read.", wrap=True)
-        fill(self.column, reason, self.rows, Label(preview.question, "strong"), self.choice)
+        reason = TextLabel(f"Check how {name} is to be read.", wrap=True)
+        fill(self.column, reason, self.rows, TextLabel(preview.question, "strong"), self.choice)
         self.add_buttons("Import", lambda: then(layouts[self.choice.currentIndex()]))
         layouts = list(preview.choices.values())
         self.resize(680, 420)

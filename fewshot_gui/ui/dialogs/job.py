@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar
 
 from fewshot_gui.engine.calls import Call, Reply
 from fewshot_gui.errors import FewshotError
@@ -12,7 +11,7 @@ from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog
 from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, show_progress
+from fewshot_gui.ui.widgets import ProgressBar, TextLabel
 
 _DELAY_MS = 300  # a job that ends sooner shows no dialog
 
@@ -23,11 +22,12 @@ class JobDialog(Dialog):
     def __init__(
         self, project: ProjectState, title: str, request: Call[Reply], done: Callable[[Reply], object]
     ) -> None:
-        self._label, self._bar = Label(f"{title}…"), QProgressBar(maximum=0)
+        self._label, self._bar = TextLabel(), ProgressBar()
         super().__init__(project.window, title, self._label, self._bar)
         self._project = project
         self._done: Callable[[Any], object] = done
         self.add_buttons()
+        self._advance(Progress(title, 0, 0))
         self._number = project.send(request, self._succeed, failed=self._fail, report=self._advance)
         self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._delay.timeout.connect(self.open)
@@ -41,7 +41,7 @@ class JobDialog(Dialog):
 
     def _advance(self, progress: Progress) -> None:
         self._label.setText(describe_progress(progress))
-        show_progress(self._bar, progress)
+        self._bar.show_progress(progress)
 
     def _succeed(self, result: object) -> None:
         self._dismiss()

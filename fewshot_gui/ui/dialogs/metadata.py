@@ -12,7 +12,7 @@ from fewshot_gui.ui.dialogs.import_ import PreviewDialog
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, fill
+from fewshot_gui.ui.widgets import TextLabel, fill
 
 _TITLE = "Import Metadata"
 _KINDS = "Tables (*.csv *.tsv *.txt *.xlsx *.zip);;All files (*)"
@@ -46,7 +46,7 @@ class MetadataDialog(Dialog):
     """Offers the tables beside the images, and lists the columns that have been imported."""
 
     def __init__(self, project: ProjectState, tables: list[Path]) -> None:
-        super().__init__(project.window, _TITLE, Label(_ABOUT, wrap=True), width=480)
+        super().__init__(project.window, _TITLE, TextLabel(_ABOUT, wrap=True), width=480)
         self._project, snapshot = project, project.snapshot
         self.found, self.columns = QListWidget(self), QListWidget(self)
         self.found.addItems(
@@ -63,7 +63,7 @@ class MetadataDialog(Dialog):
             box.setVisible(box.count() > 0)
             if box.count():
                 box.setFixedHeight(min(box.count(), 6) * box.sizeHintForRow(0) + 8)
-                fill(self.column, Label(heading, "strong"), box)
+                fill(self.column, TextLabel(heading, "strong"), box)
         self.add_buttons(
             "Import" if tables else None, lambda: import_table(project, tables[self.found.currentRow()])
         )

@@ -8,7 +8,7 @@ from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items.trials import ModelChoices
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to, choose_folder
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import TextLabel, button, fill, in_column, in_row
 
 _INDENT = 24
 _DOWNLOAD = "The model {} needs a download of {:,} MB from huggingface.co, once. Your images are not sent."
@@ -35,14 +35,14 @@ class ModelDialog(Dialog):
         fill(self.column, in_row(self.other, browse, margins=(_INDENT, 0, 0, 0)), 6)
         self.method = QComboBox(maxVisibleItems=15)
         self.method.addItems(list(choices.methods))
-        self._method_summary = Label(role="muted", wrap=True)
+        self._method_summary = TextLabel(role="muted", wrap=True)
         self.advanced = QCheckBox("&Advanced: choose the method")
         self.advanced.setChecked(project.snapshot.method != choices.default_method)
         fill(self.column, self.advanced, self.method, self._method_summary)
         for widget in (self.method, self._method_summary):
             widget.setVisible(self.advanced.isChecked())
             self.advanced.toggled.connect(widget.setVisible)
-        self.column.addWidget(Label("Your labels stay. A new model reads the folder once.", wrap=True))
+        self.column.addWidget(TextLabel("Your labels stay. A new model reads the folder once.", wrap=True))
         self.add_buttons("Use", self._apply)
         self.method.currentTextChanged.connect(self._explain_method)
         self.method.setCurrentText(project.snapshot.method)
@@ -54,7 +54,7 @@ class ModelDialog(Dialog):
             self.other.setText(project.snapshot.model)
 
     def _offer(self, title: str, summary: str) -> QRadioButton:
-        choice, words = QRadioButton(title), Label(summary, "muted", wrap=True)
+        choice, words = QRadioButton(title), TextLabel(summary, "muted", wrap=True)
         words.setContentsMargins(_INDENT, 0, 0, 0)
         self._group.addButton(choice)
         self.column.addLayout(in_column(choice, words, spacing=0))

@@ -12,7 +12,7 @@ from fewshot_gui.ui.dialogs.common import Dialog, choose_file
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Choice, Label, button, fill, form, in_column, in_row, widget_of
+from fewshot_gui.ui.widgets import DropDown, TextLabel, button, fill, form, in_column, in_row, widget_of
 
 _STATIONS = (
     "Decimal degrees, and dates as 2024-03-01. Without dates, a camera ran from its first frame to its last. "
@@ -36,13 +36,15 @@ class StudyDialog(Dialog):
         self.time_zone = QLineEdit(
             study.time_zone, placeholderText="That of the cameras' clocks, as in UTC-8"
         )
-        self.design = Choice(SAMPLING_DESIGNS, study.sampling_design, placeholder="Choose…")
-        self.trigger = Choice(CAPTURE_METHODS, study.capture_method, placeholder="Choose…")
-        self.individuals = Choice({False: "No", True: "Yes"}, study.individual_animals, placeholder="Choose…")
+        self.design = DropDown(SAMPLING_DESIGNS, study.sampling_design, placeholder="Choose…")
+        self.trigger = DropDown(CAPTURE_METHODS, study.capture_method, placeholder="Choose…")
+        self.individuals = DropDown(
+            {False: "No", True: "Yes"}, study.individual_animals, placeholder="Choose…"
+        )
         self.stations = _TextTable("Station", "Latitude", "Longitude", "Start", "End", "Out of order")
         self.species = _TextTable("Class", "Scientific name")
         self.species.set_texts(study.species)
-        self.problem = Label(role="strong", wrap=True)
+        self.problem = TextLabel(role="strong", wrap=True)
         fill(self.column, (self._tabs(), 1), self.problem)
         self.add_buttons("Export" if then else "OK", self._store)
         for line in (self.title, self.contact, self.time_zone):
@@ -64,8 +66,8 @@ class StudyDialog(Dialog):
             ("&Individuals are told apart", self.individuals),
         )
         read = button("Read a table…", lambda: choose_file(self, "Table of Stations", "", self._read_table))
-        stations = in_column(self.stations, in_row((Label(_STATIONS, "muted", wrap=True), 1), read))
-        species = in_column(self.species, Label(_SPECIES, "muted", wrap=True))
+        stations = in_column(self.stations, in_row((TextLabel(_STATIONS, "muted", wrap=True), 1), read))
+        species = in_column(self.species, TextLabel(_SPECIES, "muted", wrap=True))
         tabs = QTabWidget()
         for title, layout in (("Study", study), ("Stations", stations), ("Species", species)):
             tabs.addTab(widget_of(layout), title)

@@ -7,9 +7,8 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import counted
 from fewshot_gui.progress import Progress
 from fewshot_gui.ui.dialogs.common import Dialog, ask_to, choose_folder, inform
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label
+from fewshot_gui.ui.widgets import TextLabel
 
 
 def sort_unattended(project: ProjectState) -> None:
@@ -37,8 +36,8 @@ class SortDialog(Dialog):
             f"Every file, and each that arrives, is copied into its class's folder in {target}. "
             "Labels that you give meanwhile count from the next start."
         )
-        self.state = Label("Starting…", "strong")
-        super().__init__(project.window, "Sorting", self.state, Label(readable(about), wrap=True))
+        self.state = TextLabel("Starting…", "strong")
+        super().__init__(project.window, "Sorting", self.state, TextLabel(about, wrap=True))
         self._project = project
         self.add_buttons(reject="Stop")
         request = queries.sort_unattended(target, copy_unchecked)
@@ -54,7 +53,7 @@ class SortDialog(Dialog):
 
     def _summarise(self, summary: str) -> None:
         self.accept()
-        inform(self._project.window, "Sorted", Label(readable(summary), wrap=True))
+        inform(self._project.window, "Sorted", TextLabel(summary, wrap=True))
 
     def _fail(self, error: FewshotError) -> None:
         self.accept()

@@ -23,8 +23,7 @@ from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.viewer import Viewer
 from fewshot_gui.ui.state import screen
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
-from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import Choice, ElidedLabel, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import DropDown, ElidedLabel, TextLabel, button, fill, in_column, in_row
 
 _FIRST_HINT = "Drag a box around each object in this image. The wheel zooms."
 _HINT = "Drag draws  ·  click selects  ·  a key or a name labels  ·  Delete removes  ·  right-drag pans"
@@ -47,7 +46,7 @@ class ImagesPage(Page):
         self._seen: dict[str, list[str]] = {}
         self._seen_since = 0.0
         self.summary, self._hint = ElidedLabel(), ElidedLabel("muted")
-        self.new_boxes = Choice(letters=10)
+        self.new_boxes = DropDown(letters=10)
         self.new_boxes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.new_boxes.setAccessibleName("Class of new boxes")
         self.new_boxes.setToolTip("A class's key chooses it too")
@@ -62,7 +61,7 @@ class ImagesPage(Page):
         self.done.setToolTip("Confirm these boxes, call the rest of the image background, and go on (Ctrl+D)")
         fill(
             self.header,
-            Label("New boxes", "muted"),
+            TextLabel("New boxes", "muted"),
             6,
             self.new_boxes,
             self.outlines,
@@ -89,7 +88,7 @@ class ImagesPage(Page):
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
         self._name_tab()
-        if "classes" in fields and class_index(self.project.snapshot, self._drawn_class) is None:
+        if "classes" in fields and self.project.snapshot.class_index(self._drawn_class) is None:
             self._drawn_class = self.project.follow_class(self._drawn_class)
         return bool(fields & {"listing", "predictions", "classes", "image_status", "framing", "is_outlining"})
 

@@ -20,7 +20,7 @@ from fewshot_gui.ui.formatting import describe_progress
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import Choice, Label
+from fewshot_gui.ui.widgets import DropDown, TextLabel
 
 _SAME_OBJECT = 0.6  # the overlap of boxes from which a click has found an object that has one already
 
@@ -193,12 +193,12 @@ def toggle_outlines(project: ProjectState) -> None:
 
 
 def ask_border_rule(project: ProjectState) -> None:
-    rules = Choice(BORDER_RULES, project.snapshot.border)
+    rules = DropDown(BORDER_RULES, project.snapshot.border)
     advice = (
         "An object that the border cuts is also partly in the next field. Counting two sides of four gives "
         "a fair number for the area. Counting none suits sizes, but misses more large objects than small."
     )
-    dialog = Dialog(project.window, "Objects at the Border", Label(advice, wrap=True), rules)
+    dialog = Dialog(project.window, "Objects at the Border", TextLabel(advice, wrap=True), rules)
     dialog.ask("OK", lambda: project.send(edits.set_border_rule(rules.value)))
 
 

@@ -10,13 +10,13 @@ from fewshot_gui.engine.remote import edits
 from fewshot_gui.ui.dialogs.common import choose_folder
 from fewshot_gui.ui.dialogs.model import choose_model
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill
+from fewshot_gui.ui.widgets import TextLabel, button, fill
 
 
 class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
-        self.label = Label(wrap=True)
+        self.label = TextLabel(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons: list[QPushButton] = []

@@ -17,7 +17,7 @@ from fewshot_gui.ui.panels.bin_painting import BinNotes, BinPainter
 from fewshot_gui.ui.panels.examples import ExamplesDialog
 from fewshot_gui.ui.state.bins import Bin, Kind, list_bins, moved_to
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import TagFilter, class_index
+from fewshot_gui.ui.state.view import TagFilter
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import RowPainter, ToolTips
 
@@ -242,7 +242,7 @@ class BinList(QListWidget):
 
     def _row_for(self, before: Bin | None, row: int) -> int:
         """Return the row of the chosen class or of its folded group, or else of what was chosen before."""
-        index = class_index(self._project.snapshot, self._project.chosen_class)
+        index = self._project.snapshot.class_index(self._project.chosen_class)
         if index is not None:
             return max(at for at, entry in enumerate(self.bins) if index in entry.classes)
         if before is None or before.kind is Kind.CLASS:
@@ -253,7 +253,7 @@ class BinList(QListWidget):
     def _follow_choice(self) -> None:
         """Show a class that another panel has chosen."""
         snapshot = self._project.snapshot
-        index = class_index(snapshot, self._project.chosen_class)
+        index = snapshot.class_index(self._project.chosen_class)
         if index is not None:
             parent = snapshot.classes[index].parent
             if parent and self._folded[parent]:

@@ -11,7 +11,7 @@ from fewshot_gui.ui.jobs import JobList, job_of
 from fewshot_gui.ui.labelling import add_to_new_class
 from fewshot_gui.ui.panels.bin_list import BinList
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_row
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, button, fill, in_row
 
 _MANY = 12  # classes, from which groups are offered
 
@@ -25,17 +25,17 @@ class Bins(QWidget):
             "+  Drop here to\nstart a class", lambda: new_class(project), "well", name="New class"
         )
         DropTarget(self.empty_bin, self._drop, self._hover)
-        heading = Label("Classes", "heading")
+        heading = TextLabel("Classes", "heading")
         heading.setContentsMargins(8, 3, 8, 3)
         self.offer = button("Group by name…", lambda: group_by_name(project), "quiet")
         self.offer.setToolTip("Put classes whose names start alike in groups that fold")
         self._fold = button("Fold all", self.list.fold_all, "quiet")
         self._advice = QWidget()
-        self._steps = Label(wrap=True)
+        self._steps = TextLabel(wrap=True)
         self.jobs = JobList(project)
         reuse = button("Reuse a project's classes…", lambda: start_from_project(project), "quiet")
         advice = fill(QVBoxLayout(self._advice), self._steps, 14, margins=(4, 8, 4, 0))
-        fill(advice, Label("This folder's job", "heading"), self.jobs, 6, reuse)
+        fill(advice, TextLabel("This folder's job", "heading"), self.jobs, 6, reuse)
         self._more = button("⋯", self._show_menu, "quiet", name="More about classes")
         top = in_row(heading, STRETCH, self.offer, self._fold, self._more, spacing=0)
         parts = top, (self.list, 100), self.empty_bin, self._advice, STRETCH

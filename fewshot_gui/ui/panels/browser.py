@@ -4,13 +4,13 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
+from fewshot_gui.ui.formatting import with_native_keys
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.column_filters import ColumnFilters
 from fewshot_gui.ui.panels.filters import Filters
 from fewshot_gui.ui.panels.grid_view import Headings
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.panels.tiles import describe_empty_folder
-from fewshot_gui.ui.shortcuts import with_native_keys
 from fewshot_gui.ui.state.column_view import in_groups
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import stack

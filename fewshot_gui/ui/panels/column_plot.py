@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from fewshot_gui.items.column import Column
 from fewshot_gui.ui.dialogs.common import Dialog, save_picture
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.painting import CENTRE, LEFT, draw_bars, draw_class, draw_text
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
@@ -27,10 +26,8 @@ class ColumnPlot(QWidget):
         super().__init__()
         self._snapshot, self._name, numbers = project.snapshot, column.name, column.numbers
         assert numbers is not None
-        rows, is_counted = (
-            np.sort(project.order.rows),
-            self._snapshot.listing.is_counted(self._snapshot.border),
-        )
+        rows = np.sort(project.order.rows)
+        is_counted = self._snapshot.listing.is_counted(self._snapshot.border)
         rows = rows[is_counted[rows]]
         labels = self._snapshot.predictions.labels(rows)
         values = numbers[rows[labels.rows]]
@@ -55,7 +52,7 @@ class ColumnPlot(QWidget):
                 value, x = np.interp(share, [0, 1], self._edges[[0, -1]]), _NAMES + round(share * width)
                 painter.fillRect(x, top - 2, 1, 4, theme.faint)
                 draw_text(painter, QRect(x - 40, top + 2, 80, 18), self._short(value), theme.muted, CENTRE)
-            draw_text(painter, QRect(_NAMES, top + 22, width, 20), readable(self._name), theme.text, CENTRE)
+            draw_text(painter, QRect(_NAMES, top + 22, width, 20), self._name, theme.text, CENTRE)
 
     def _draw_class(self, painter: QPainter, band: QRect, index: int) -> None:
         values, theme = self.by_class[index], colours()
@@ -78,7 +75,7 @@ def plot_column(project: ProjectState, name: str) -> None:
         project.say(f"{name} is being read. Try again in a moment.")
         return
     plot = ColumnPlot(project, column)
-    dialog = Dialog(project.window, readable(name), scrolling_area(plot))
+    dialog = Dialog(project.window, name, scrolling_area(plot))
     dialog.add_buttons(reject="Close")
     dialog.add_button("Save picture…", lambda: save_picture(project, plot, "histogram"))
     dialog.resize(780, min(plot.minimumHeight() + 110, 640))

@@ -29,7 +29,6 @@ from fewshot_gui.ui.painting import (
     variant,
 )
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 
 _MOVE_MS = 450
@@ -194,7 +193,7 @@ class DistanceChart(QWidget):
         with QPainter(self) as painter:
             for place, (name, distance) in enumerate(self.sliding_distances()):
                 area = self.area(place)
-                index = class_index(snapshot, name) if area.intersects(event.rect()) else None
+                index = snapshot.class_index(name) if area.intersects(event.rect()) else None
                 if index is None:
                     continue
                 mark, is_line = Mark(marks[index]), place < self._lines

@@ -15,7 +15,7 @@ from fewshot_gui.ui.labelling import add_examples, unlabel
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text, draw_thumbnail
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import Label, RowPainter, fill
+from fewshot_gui.ui.widgets import RowPainter, TextLabel, fill
 
 _SIDE = 100
 
@@ -25,7 +25,7 @@ class ExamplesDialog(Dialog):
         super().__init__(project.window, "Examples")
         self._project, self._name = project, name
         self._examples: tuple[Example, ...] = ()
-        self._heading = Label(role="strong", wrap=True)
+        self._heading = TextLabel(role="strong", wrap=True)
         self.list = QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setViewMode(QListWidget.ViewMode.IconMode)

@@ -10,18 +10,17 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import Status
 from fewshot_gui.ui.describing import SearchBox
-from fewshot_gui.ui.formatting import for_menu, for_tooltip
-from fewshot_gui.ui.shortcuts import with_native_keys
+from fewshot_gui.ui.formatting import for_menu, for_tooltip, with_native_keys
 from fewshot_gui.ui.state.bins import Bin, Kind, list_bins
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.state.view import Sort, TagFilter
-from fewshot_gui.ui.widgets import STRETCH, Choice, button, fill
+from fewshot_gui.ui.widgets import STRETCH, DropDown, button, fill
 
 _PAUSE_MS = 250
 _LEAVING_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape
 
 
-class FilterBox(Choice):
+class FilterBox(DropDown):
     """A drop-down that is tinted unless it shows the first value. A click does not focus it."""
 
     def __init__(self, name: str, chosen: Callable[[Any], None], letters: int = 9) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from fewshot_gui.items import Rows
 from fewshot_gui.ui.drops import drag_images
-from fewshot_gui.ui.labelling import label_selection_by_name, paths_at
+from fewshot_gui.ui.labelling import label_selection_by_name
 from fewshot_gui.ui.panels.grid_view import GridView
 from fewshot_gui.ui.panels.tiles import TilePainter
 from fewshot_gui.ui.state.project import ProjectState
@@ -92,7 +92,7 @@ class Grid(GridView):
             return
         if (point - self._pressed).manhattanLength() >= QApplication.startDragDistance():
             self._pressed = None
-            drag_images(self, project, paths_at(project, project.selection.rows), current)
+            drag_images(self, project, project.paths_at(project.selection.rows), current)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         position = None if self._pressed is None else self.position_at(self._pressed)

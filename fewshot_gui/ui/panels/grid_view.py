@@ -300,11 +300,9 @@ class GridView(QAbstractScrollArea):
         """Return the values that each visible tile shows, by position."""
         if not self.isVisible() or self._listing is not self.project.snapshot.listing:
             return {}
-        predictions, selection, rows = (
-            self.project.snapshot.predictions,
-            self.project.selection,
-            self.visible_rows(),
-        )
+        predictions = self.project.snapshot.predictions
+        selection = self.project.selection
+        rows = self.visible_rows()
         self._highlight_changes(rows)
         percents = 100 * np.nan_to_num(predictions.probabilities(rows)) + 0.5
         columns = predictions.status[rows], predictions.nearest[rows], predictions.marks(rows), percents

@@ -93,9 +93,7 @@ class GroupsPage(GridPage):
     def __init__(self, project: ProjectState) -> None:
         super().__init__(project, GroupedGrid(project, "Group"))
         self._classes = len(project.snapshot.classes)
-        self._grouped: int | None = (
-            None  # how many images had been read at the last grouping, or None for all
-        )
+        self._grouped: int | None = None  # the images that had been read at the last grouping; None for all
         self._grouping = LatestCall(project, self, self._on_groups)
         self.regroup = button("Regroup", self.refresh, "quiet")
         self.header.addWidget(self.regroup)
@@ -156,12 +154,12 @@ class GroupsPage(GridPage):
             self.refresh()
 
     def _on_groups(self, groups: list[Rows]) -> None:
-        if groups or self.project.snapshot.is_taught:
+        snapshot = self.project.snapshot
+        if groups or snapshot.is_taught:
             most = max(6, self.grid.tile_layout.columns)
-            self.grid.set_groups(groups, most, "Every image is like one of the classes.")
+            self.grid.set_groups(groups, most, f"Every {snapshot.kind.noun} is like one of the classes.")
         else:  # nothing has been read yet
             self.grid.set_groups([], 0, "")
-            snapshot = self.project.snapshot
             self.grid.set_rows(np.arange(len(snapshot.listing.paths)), describe_empty_folder(snapshot))
         self._advise()
 
@@ -205,4 +203,4 @@ class RepeatsPage(GridPage):
         return False
 
     def _on_sets(self, sets: list[Rows]) -> None:
-        self.grid.set_groups(sets, _MOST_SHOWN, "No two images are near-copies, or frames of one burst.")
+        self.grid.set_groups(sets, _MOST_SHOWN, "No two are near-copies, or frames of one burst.")

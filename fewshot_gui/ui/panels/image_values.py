@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.column import HEIGHT, SIZE, WIDTH
-from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ShortTable
@@ -56,11 +55,7 @@ class ValueList(QWidget):
         }
         self.list.clear()
         for name, text in self.values.items():
-            item = QTreeWidgetItem(self.list, [readable(name), readable(text)])
-            for column in (0, 1):
-                item.setToolTip(
-                    column, for_tooltip(f"{name}: {text}", "Double-click for all images with this value.")
-                )
+            self.list.add(name, text, tooltip=(f"{name}: {text}", "Double-click for all with this value."))
         is_open = (
             bool(imported or self._project.snapshot.outline_version)
             if self._is_open is None

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.replies import Neighbour
-from fewshot_gui.ui.formatting import for_tooltip, readable
+from fewshot_gui.ui.formatting import for_tooltip
 from fewshot_gui.ui.painting import draw_badge, draw_thumbnail, variant
 from fewshot_gui.ui.panels.distances import DistanceChart, DistanceOverview
 from fewshot_gui.ui.panels.image_values import ValueList
@@ -18,11 +18,10 @@ from fewshot_gui.ui.panels.preview import HeatSwitch, ImagePreview
 from fewshot_gui.ui.panels.tiles import describe, describe_tags
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.widgets import (
     STRETCH,
     ElidedLabel,
-    Label,
+    TextLabel,
     ToolTips,
     button,
     fill,
@@ -44,16 +43,16 @@ class Inspector(QWidget):
         self._facts = ElidedLabel("muted")
         self.preview = ImagePreview(project)
         self.heat = HeatSwitch(project, self.preview)
-        self.summary = Label(wrap=True)
+        self.summary = TextLabel(wrap=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing())  # or the buttons below would move
         self.chart = DistanceChart(project)
         self.neighbours = Neighbours(project)
         self.metadata = ValueList(project)
         self._overview = DistanceOverview(project, self.chart)
-        self._chart_heading = Label("Distance to each class", "heading")
+        self._chart_heading = TextLabel("Distance to each class", "heading")
         self.show_all = button("", project.distances_wanted.emit, "quiet")
-        self._neighbours_heading = Label("Nearest examples", "heading")
+        self._neighbours_heading = TextLabel("Nearest examples", "heading")
         self._scroller = scrolling_area(self.chart)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -106,7 +105,7 @@ class Inspector(QWidget):
         facts = [f"{selection.count:,} selected"] if selection.count > 1 else []
         tags = describe_tags(snapshot, row)
         if tags:
-            facts.append(readable(tags))
+            facts.append(tags)
         large = self.preview.large
         if large:
             facts.append(f"{large.size[0]} \N{MULTIPLICATION SIGN} {large.size[1]}")
@@ -159,7 +158,7 @@ class Neighbours(QWidget):
             painter.setFont(variant(self.font(), 0.88))
             for neighbour, square in self._squares():
                 draw_thumbnail(painter, square, self._project, neighbour.example, cropped=True)
-                index = class_index(snapshot, neighbour.label)
+                index = snapshot.class_index(neighbour.label)
                 if index is not None:
                     draw_badge(
                         painter,

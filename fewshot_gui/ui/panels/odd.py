@@ -17,7 +17,7 @@ from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Choice, ElidedLabel, Label, button, fill, in_row
+from fewshot_gui.ui.widgets import DropDown, ElidedLabel, TextLabel, button, fill, in_row
 
 _FIRST_STEP = "Select about 20 good parts, and drag them to their class."
 
@@ -50,7 +50,7 @@ class OddPage(GridPage):
         self._heat_query = LatestCall(project, self, self._show_heat)
         self.heat = QCheckBox("Show where")
         self.heat.setChecked(True)
-        self.normal = Choice()
+        self.normal = DropDown()
         self.false_alarms = QDoubleSpinBox(suffix="%", decimals=1, minimum=0.1, maximum=50)
         self.false_alarms.setKeyboardTracking(False)
         self.normal.setAccessibleName("Normal class")
@@ -86,8 +86,8 @@ class OddPage(GridPage):
         return "listing" in fields or ("predictions" in fields and not is_in_use)
 
     def _lay_out(self) -> None:
-        fill(self.header, self.reorder, self.heat, Label("Normal", "muted"), self.normal)
-        fill(self.header, Label("False alarms", "muted"), self.false_alarms)
+        fill(self.header, self.reorder, self.heat, TextLabel("Normal", "muted"), self.normal)
+        fill(self.header, TextLabel("False alarms", "muted"), self.false_alarms)
         sort = button("Sort Unattended…", lambda: sort_unattended(self.project), "quiet")
         self.column.addLayout(in_row((self.misses, 1), sort, margins=(16, 2, 14, 4)))
 

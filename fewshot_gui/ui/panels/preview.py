@@ -8,13 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items import WHOLE, Box, Floats
 from fewshot_gui.ui.dialogs.common import save_picture
-from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.large_image import LargeImage, fitted, load_large
 from fewshot_gui.ui.outlines import area_of, draw_boxes
 from fewshot_gui.ui.painting import CENTRE, draw_box, draw_text
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import ElidedLabel, button, fill
 
@@ -151,15 +149,15 @@ class HeatSwitch(QWidget):
         snapshot = self._project.snapshot
         if not self.switch.isChecked() or self._query.overtaken:
             return
-        index = class_index(snapshot, heat[0]) if heat else None
+        index = snapshot.class_index(heat[0]) if heat else None
         if heat is None or index is None:
             self._show_error("needs a prediction")
             return
         if snapshot.inspection and index == snapshot.inspection.normal:
-            self.towards.setText(f"unlike {readable(heat[0])}")
+            self.towards.setText(f"unlike {heat[0]}")
             self._preview.set_overlay(odd_overlay(heat[1]), heat[2])
         else:
-            self.towards.setText(f"for {readable(heat[0])}")
+            self.towards.setText(f"for {heat[0]}")
             self._preview.set_overlay(_overlay(heat[1], QColor(snapshot.classes[index].colour)), heat[2])
         self.save.show()
 

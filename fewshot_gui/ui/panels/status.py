@@ -7,7 +7,7 @@ from fewshot_gui.items import Status
 from fewshot_gui.ui.dialogs.common import show_problems
 from fewshot_gui.ui.formatting import describe_progress, duration
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, Label, ProgressBar, button, fill
+from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, TextLabel, button, fill
 
 _COUNTED = (Status.CONFIRMED, Status.ACCEPTED, Status.PREDICTED, Status.UNKNOWN, Status.MISSING)
 
@@ -21,11 +21,10 @@ class StatusLine(QFrame):
         super().__init__()
         self._project = project
         self.message = ElidedLabel()
-        self.progress = Label(role="muted")
-        self._bar = ProgressBar()
-        self._bar.setFixedWidth(90)
+        self.progress = TextLabel(role="muted")
+        self._bar = ProgressBar(90)
         self.pause = button("Pause", lambda: toggle_pause(project), "quiet")
-        self.counts = Label(role="muted")
+        self.counts = TextLabel(role="muted")
         self.problems = button("", lambda: show_problems(project), "quiet")
         self.setFixedHeight(self.fontMetrics().height() + 12)
         parts = self._bar, self.progress, self.pause, (self.message, 1), self.counts, self.problems

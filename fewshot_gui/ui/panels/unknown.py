@@ -11,7 +11,7 @@ from fewshot_gui.items import Status
 from fewshot_gui.ui.panels.clips import ClipGrid
 from fewshot_gui.ui.panels.page import GridPage
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button, fill
+from fewshot_gui.ui.widgets import TextLabel, button, fill
 
 _STEPS = 40  # of the slider, to each side of the default threshold
 _REACH = 4  # the factor by which each end of the slider differs from the default
@@ -32,7 +32,7 @@ class UnknownPage(GridPage):
         self.threshold.valueChanged.connect(self._set_threshold)
         self.update_button = button("", self._drop_known, "chip")
         self._reset = button("Default", lambda: self._set_threshold(0), "quiet")
-        fewer, more = Label("Call unknown: fewer", "muted"), Label("more", "muted")
+        fewer, more = TextLabel("Call unknown: fewer", "muted"), TextLabel("more", "muted")
         fill(self.header, self.update_button, fewer, self.threshold, more, self._reset)
         project.selection.changed.connect(self._follow_selection)
         self._describe()

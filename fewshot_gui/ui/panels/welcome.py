@@ -11,7 +11,7 @@ from fewshot_gui.locations import demo_folder, folder_name, shipped
 from fewshot_gui.ui.dialogs.common import PROJECTS, choose_file, choose_folder
 from fewshot_gui.ui.formatting import for_tooltip, readable
 from fewshot_gui.ui.state.app import AppState
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_row
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, button, fill, in_row
 
 TRY_THE_DEMO = "No images at hand? Try the demo"
 
@@ -36,7 +36,7 @@ class Welcome(QFrame):
         self._column = fill(QVBoxLayout(self), (0, 3), spacing=8)
         self._add(QLabel(pixmap=application_icon().pixmap(72)))
         if app.opening:
-            self._add(Label(f"Opening {folder_name(app.opening)}…", "title"))
+            self._add(TextLabel(f"Opening {folder_name(app.opening)}…", "title"))
             self._column.addSpacing(10)
             bar = QProgressBar(maximum=0)
             bar.setFixedWidth(240)
@@ -46,9 +46,9 @@ class Welcome(QFrame):
         self._column.addStretch(4)
 
     def _add_start_options(self, app: AppState) -> None:
-        self._add(Label("Drop a folder of images here", "title"))
-        self._add(Label("Show a few examples of each class, and the folder sorts itself.", "muted"))
-        self._add(Label("Your images are never changed, and never leave this computer.", "muted"))
+        self._add(TextLabel("Drop a folder of images here", "title"))
+        self._add(TextLabel("Show a few examples of each class, and the folder sorts itself.", "muted"))
+        self._add(TextLabel("Your images are never changed, and never leave this computer.", "muted"))
         first = button("Open a folder…", lambda: open_folder(app, self), "primary")
         second = button("Open a project…", lambda: open_project(app, self))
         fill(self._column, 14, in_row(STRETCH, first, second, STRETCH))
@@ -57,7 +57,7 @@ class Welcome(QFrame):
         recent = app.settings.now.recent
         if recent:
             self._column.addSpacing(22)
-            self._add(Label("Recent", "heading"))
+            self._add(TextLabel("Recent", "heading"))
             self._column.setSpacing(5)
         for project, folder in recent[:6]:
             title = self.fontMetrics().elidedText(readable(folder), Qt.TextElideMode.ElideLeft, 520)

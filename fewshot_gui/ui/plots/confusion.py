@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from fewshot_gui.engine.remote import queries
 from fewshot_gui.items.plots import Matrix
@@ -26,9 +26,9 @@ from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot
 from fewshot_gui.ui.plots.pair import Pair, PairList
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import Sort, class_index
+from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import Label, ToolTips, button, fill
+from fewshot_gui.ui.widgets import TextLabel, ToolTips, button, fill, in_column, scrolling_area, widget_of
 
 _LEFT = 190  # of the first cell
 _KEYS_TOP, _NAMES_TOP = 58, 170  # the same, below a line of keys or of upright names
@@ -45,17 +45,11 @@ class ConfusionPage(Page):
 
     def __init__(self, project: ProjectState) -> None:
         self.plot, self.pairs, self.pair = ConfusionPlot(project), PairList(project), Pair(project)
-        scroller, self._overview, self._body = (
-            QScrollArea(widgetResizable=True),
-            QSplitter(),
-            QStackedWidget(),
-        )
-        scroller.setWidget(self.plot)
-        heading = Label("Most confused pairs", "heading")
-        column = QWidget()
-        fill(QVBoxLayout(column), heading, self.pairs, margins=(16, 4, 4, 8))
-        self._overview.addWidget(column)
-        self._overview.addWidget(scroller)
+        self._overview = QSplitter()
+        self._body = QStackedWidget()
+        heading = TextLabel("Most confused pairs", "heading")
+        self._overview.addWidget(widget_of(in_column(heading, self.pairs, margins=(16, 4, 4, 8))))
+        self._overview.addWidget(scrolling_area(self.plot))
         self._overview.setHandleWidth(1)
         self._overview.setStretchFactor(1, 1)
         self._overview.setSizes([270, 460])
@@ -74,7 +68,7 @@ class ConfusionPage(Page):
     def ask(self) -> None:
         if self._body.currentWidget() is self._overview:
             self._asking.send(queries.matrix())
-        elif all(class_index(self.project.snapshot, name) is not None for name in self.pair.names):
+        elif all(self.project.snapshot.class_index(name) is not None for name in self.pair.names):
             self.pair.show_classes(*self.pair.names)
         else:
             self._close_pair()

@@ -13,7 +13,7 @@ from fewshot_gui.ui.formatting import describe_distance
 from fewshot_gui.ui.painting import CENTRE, LEFT, RIGHT, draw_bars, draw_class, draw_text, variant
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import Sort, class_index
+from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import ToolTips
 
@@ -144,14 +144,12 @@ class HistogramsPlot(Plot[Histograms | None]):
 
     def _paint_class(self, painter: QPainter, histograms: Histograms, place: int) -> None:
         snapshot, theme, line, band = self.project.snapshot, colours(), self._order[place], self.band(place)
-        index = class_index(snapshot, histograms.classes[line])
+        index = snapshot.class_index(histograms.classes[line])
         if index is None:
             return
         title = QRect(QPoint(self.cell(place).left(), band.bottom() - 15), band.bottomLeft() + QPoint(-6, 4))
-        colour, distance = (
-            snapshot.classes[index].colour,
-            self._selected_distances().get(histograms.classes[line]),
-        )
+        colour = snapshot.classes[index].colour
+        distance = self._selected_distances().get(histograms.classes[line])
         draw_class(painter, title.adjusted(0, 0, 0 if distance is None else 6 - _NUMBER, 0), snapshot, index)
         nearest = histograms.nearest[line]
         total = nearest + histograms.others[line]

@@ -19,7 +19,6 @@ from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import GridLayout
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import STRETCH, RowPainter, button, fill, in_column, in_row
 
@@ -91,7 +90,7 @@ class Pair(QWidget):
     def _move_selection(self, side: "Side") -> None:
         rows = side.rows[self._project.selection.mask[side.rows]]
         if len(rows):
-            labelling.move(self._project, labelling.paths_at(self._project, rows), side.name, side.other.name)
+            labelling.move(self._project, self._project.paths_at(rows), side.name, side.other.name)
         else:
             self._project.say(f"Select images of {side.name} first.")
 
@@ -129,7 +128,7 @@ class Side(Grid):
         """Return the rows here that have the other class and not this one."""
         snapshot = self.project.snapshot
         own, other = (
-            snapshot.predictions.of_class(class_index(snapshot, side.name) or 0)[0][self.rows]
+            snapshot.predictions.of_class(snapshot.class_index(side.name) or 0)[0][self.rows]
             for side in (self, self.other)
         )
         is_answer = (other < Mark.PREDICTED) | ((other == Mark.PREDICTED) & (snapshot.redo is not None))
@@ -155,7 +154,7 @@ class _Heading(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme, height = self._project.snapshot, colours(), self.fontMetrics().height() + 2
-        index = class_index(snapshot, self._side.name)
+        index = snapshot.class_index(self._side.name)
         if index is None:
             return
         line = QRect(_INSET, 6, self.width() - 2 * _INSET, height)
@@ -212,10 +211,8 @@ class PairList(QListWidget):
     def _paint_pair(self, painter: QPainter, option: QStyleOptionViewItem, place: int) -> None:
         snapshot, theme, area = self._project.snapshot, colours(), option.rect
         one, other, in_doubt = self.pairs[place]
-        hovered, focused = (
-            option.state & QStyle.StateFlag.State_MouseOver,
-            self.hasFocus() and place == self.currentRow(),
-        )
+        hovered = option.state & QStyle.StateFlag.State_MouseOver
+        focused = self.hasFocus() and place == self.currentRow()
         draw_box(
             painter,
             area.adjusted(0, 1, 0, -1),
@@ -232,7 +229,7 @@ class PairList(QListWidget):
             square = QRect(
                 area.left() + 6, area.top() + 7 + line * (_THUMBNAIL + _LINE_GAP), _THUMBNAIL, _THUMBNAIL
             )
-            index = class_index(snapshot, name)
+            index = snapshot.class_index(name)
             if index is not None:
                 for example in snapshot.classes[index].examples[-1:]:
                     draw_thumbnail(painter, square, self._project, example, cropped=True)

@@ -23,7 +23,7 @@ from fewshot_gui.ui.panels.filters import FilterBox
 from fewshot_gui.ui.panels.page import QueryPage
 from fewshot_gui.ui.plots.page import Plot, PlotPage
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import Sort, class_index
+from fewshot_gui.ui.state.view import Sort
 from fewshot_gui.ui.tables import LongTable, ShortTable, TableText
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import ToolTips
@@ -216,7 +216,7 @@ class ActivityPlot(Plot[Activity | None]):
             name, hour = found
             labels = snapshot.predictions.labels()
             rows = labels.rows[
-                (labels.classes == class_index(snapshot, name)) & snapshot.sequences.placed[labels.rows]
+                (labels.classes == snapshot.class_index(name)) & snapshot.sequences.placed[labels.rows]
             ]
             rows = rows[
                 np.isin(snapshot.sequences.station[rows], self._station_indices(snapshot.sequences.stations))

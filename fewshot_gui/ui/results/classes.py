@@ -12,7 +12,6 @@ from fewshot_gui.ui.painting import RIGHT, draw_box, draw_class, draw_text, fade
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import scrolling_area
 
@@ -76,7 +75,7 @@ class ClassesPlot(Plot[list[ClassCount]]):
         names = min(max(longest, 60) + 40, self.width() // 3)
         unit = (self.width() - 3 * _MARGIN - names - 3 * _FIGURE) / max(self.lines[0].total, 1)
         for place, (name, known, total) in enumerate(self.lines):
-            line, index = self._line(place), class_index(snapshot, name)
+            line, index = self._line(place), snapshot.class_index(name)
             if index is None or not line.intersects(area):
                 continue
             draw_class(painter, QRect(line.left(), line.top(), names - 8, line.height()), snapshot, index)

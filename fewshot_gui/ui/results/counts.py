@@ -19,7 +19,7 @@ from fewshot_gui.ui.review.needs import CountsWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.tables import ROLES, CellIndex, LongTable, TableText
-from fewshot_gui.ui.widgets import Choice, Label, button, fill, in_column
+from fewshot_gui.ui.widgets import DropDown, TextLabel, button, fill, in_column
 
 _IMAGE, _STATUS, _TOTAL, _FIRST_CLASS = range(4)
 _MOST_TOTALS = 6  # lines in sight
@@ -115,15 +115,15 @@ class CountsPage(Page):
         super().__init__(project, self.view)
         self._estimating = LatestCall(project, self, self._on_totals, self._on_failure)
         self._listing_columns = LatestCall(project, self, self._on_columns)
-        self.by = Choice({None: "Whole folder"}, letters=9)
+        self.by = DropDown({None: "Whole folder"}, letters=9)
         self.by.activated.connect(self.refresh)
         self.sample = button(
             "Get intervals", lambda: project.check_wanted.emit(CountsWithIntervals), "primary"
         )
         self.header.insertWidget(0, self.by)
         fill(self.header, self.sample)
-        self.statement = Label(role="muted", wrap=True)
-        hint = Label("Confirmed and predicted objects. Double-click a line to see its image.", "muted")
+        self.statement = TextLabel(role="muted", wrap=True)
+        hint = TextLabel("Confirmed and predicted objects. Double-click a line to see its image.", "muted")
         for label in (self.statement, hint):
             label.setContentsMargins(16, 2, 16, 6)
         self.column.insertLayout(1, in_column(self.statement, self._totals_view, 12, hint))
@@ -175,7 +175,7 @@ class CountsPage(Page):
         header = self.view.horizontalHeader()
         for column in range(self.table.columnCount()):
             header.resizeSection(
-                column, {_IMAGE: 260, _STATUS: 110}.get(column, max(80, header.sectionSizeHint(column)))
+                column, {_IMAGE: 200, _STATUS: 110}.get(column, max(80, header.sectionSizeHint(column)))
             )
 
     def _open(self, index: QModelIndex) -> None:

@@ -16,7 +16,7 @@ from fewshot_gui.ui.dialogs.export import ask_to_export
 from fewshot_gui.ui.requirements import FINDER, NOTHING, SEQUENCES
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, Label, ProgressBar, button, fill, in_column, widget_of
+from fewshot_gui.ui.widgets import STRETCH, ProgressBar, TextLabel, button, fill, in_column, widget_of
 
 
 class Checked(NamedTuple):
@@ -70,7 +70,7 @@ class ExportPanel(QScrollArea):
         self._export: Callable[[str], None] = partial(ask_to_export, project)
         self._suitable: dict[str, FormatOffer] = {}
         self._asking = LatestCall(project, self, self._on_formats)
-        self.statement = Label(wrap=True)
+        self.statement = TextLabel(wrap=True)
         self._bar = ProgressBar()
         self._check = button("Check the guesses", check)
         self._offers = QWidget()
@@ -78,8 +78,8 @@ class ExportPanel(QScrollArea):
         self.setWidget(content)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._column = fill(QVBoxLayout(content), margins=(16, 14, 16, 10), spacing=8)
-        fill(self._column, Label("How far this is checked", "heading"), self._bar, self.statement)
-        fill(self._column, self._check, 14, Label("Export", "heading"), self._offers)
+        fill(self._column, TextLabel("How far this is checked", "heading"), self._bar, self.statement)
+        fill(self._column, self._check, 14, TextLabel("Export", "heading"), self._offers)
         fill(self._column, button("Other formats…", lambda: ask_to_export(project), "quiet"), STRETCH)
         project.watch({"predictions", "image_status", "sequences"}, self._describe)
         project.watch({"listing", "multi_label", "outline_version"}, self._ask_for_formats)
@@ -107,7 +107,7 @@ class ExportPanel(QScrollArea):
             if offer:
                 role = "" if self.buttons else "primary"
                 self.buttons[name] = button(f"{offer.title}…", partial(self._export, name), role)
-                fill(column, self.buttons[name], Label(f"{offer.summary}.", "note", wrap=True), 7)
+                fill(column, self.buttons[name], TextLabel(f"{offer.summary}.", "note", wrap=True), 7)
         old, self._offers = self._offers, widget_of(column)
         self._column.replaceWidget(old, self._offers)
         old.hide()

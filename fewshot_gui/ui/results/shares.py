@@ -17,9 +17,8 @@ from fewshot_gui.ui.plots.page import NO_EXAMPLES, Plot, PlotPage
 from fewshot_gui.ui.review.needs import SharesWithIntervals
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
-from fewshot_gui.ui.widgets import STRETCH, Choice, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import STRETCH, DropDown, TextLabel, button, fill, in_column, in_row
 
 _SCALE = 30  # its height, above the first line
 _IN_LEGEND, _LEGEND_COLUMNS = 7, 4  # the largest classes; the rest share one grey
@@ -33,8 +32,8 @@ class SharesPage(PlotPage):
     def __init__(self, project: ProjectState) -> None:
         self.plot = SharesPlot(project)
         super().__init__(project, self.plot, queries.estimate_shares(None, "class"))
-        self.by, self.volume = Choice({None: "Whole folder"}, letters=9), Choice(letters=9)
-        self.level, self.label = Choice({"class": "Classes", "group": "Groups"}), Choice(letters=9)
+        self.by, self.volume = DropDown({None: "Whole folder"}, letters=9), DropDown(letters=9)
+        self.level, self.label = DropDown({"class": "Classes", "group": "Groups"}), DropDown(letters=9)
         self.counting = QCheckBox("Allow for counting error")
         self.counting.setToolTip("Tick this if the images are a sample of something larger, such as a lake")
         self.volume.setToolTip("Divide each count by a column of volumes, for a concentration")
@@ -44,7 +43,7 @@ class SharesPage(PlotPage):
         )
         self.header.insertLayout(0, in_row(self.by, self.level, self.label))
         fill(self.header, self.sample)
-        self.statement = Label(role="muted", wrap=True)
+        self.statement = TextLabel(role="muted", wrap=True)
         source = in_row(self.volume, self.counting, STRETCH)
         self.column.insertLayout(
             1, in_column(source, self.statement, margins=(_MARGIN, 2, _MARGIN, 4), spacing=6)
@@ -178,7 +177,7 @@ class SharesPlot(Plot[ShareTable]):
             name = self.table.labels[cell[1]]
             if self.table.groups != (None,):
                 self.label_wanted.emit(name)
-            elif class_index(self.project.snapshot, name) is not None:
+            elif self.project.snapshot.class_index(name) is not None:
                 self.project.order.show(label=name, status=None, picked=None)
 
     def draw(self, painter: QPainter, area: QRect) -> str | None:
@@ -245,11 +244,9 @@ class SharesPlot(Plot[ShareTable]):
             painter, figures.adjusted(column.width() + 12, 0, 0, 0), table.interval(group, label), theme.muted
         )
         if not math.isnan(table.low[group, label]):
-            left, right, y = (
-                self._x_of(table.low[group, label]),
-                self._x_of(table.high[group, label]),
-                bar.center().y(),
-            )
+            left = self._x_of(table.low[group, label])
+            right = self._x_of(table.high[group, label])
+            y = bar.center().y()
             painter.setPen(QPen(theme.text, 1.2))
             painter.drawLines(
                 [QLineF(left, y, right, y), *(QLineF(x, y - 4, x, y + 4) for x in (left, right))]

@@ -14,8 +14,6 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Rows
 from fewshot_gui.items.predictions import fully_answered, is_open
 from fewshot_gui.items.questions import Question, is_running_low
-from fewshot_gui.ui.formatting import readable
-from fewshot_gui.ui.labelling import paths_at, screen_is_steady
 from fewshot_gui.ui.panels.page import Page
 from fewshot_gui.ui.review.class_page import ClassPage
 from fewshot_gui.ui.review.need_list import NeedList
@@ -23,8 +21,7 @@ from fewshot_gui.ui.review.needs import Need
 from fewshot_gui.ui.review.one_image import OneImage
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
-from fewshot_gui.ui.widgets import ElidedLabel, Label, ProgressBar, button, fill
+from fewshot_gui.ui.widgets import ElidedLabel, ProgressBar, TextLabel, button, fill
 
 _NO_ROWS: Rows = np.empty(0, np.int64)
 
@@ -36,7 +33,7 @@ class Check(Page):
 
     def __init__(self, project: ProjectState) -> None:
         self.needs, self.class_page, self.one_image = NeedList(project), ClassPage(project), OneImage(project)
-        self._waiting = Label(role="muted")
+        self._waiting = TextLabel(role="muted")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = QStackedWidget()
         for view in (self.needs, self.class_page, self.one_image, self._waiting):
@@ -54,8 +51,7 @@ class Check(Page):
         self._is_fetching = self._fetched_ahead = False
         self._fetching = LatestCall(project, self, self._on_questions, self._on_fetch_failure)
 
-        self.heading, self._bar = ElidedLabel("strong"), ProgressBar()
-        self._bar.setFixedWidth(90)
+        self.heading, self._bar = ElidedLabel("strong"), ProgressBar(90)
         self.skip_button = button("Skip", self.skip, "quiet")
         self.stop_button = button("Stop for now", self.stop, "quiet")
         self.stop_button.setToolTip("Your answers are kept, and you can go on later")
@@ -96,7 +92,7 @@ class Check(Page):
         self.refresh()
 
     def skip(self) -> None:
-        if self.question and screen_is_steady(self.project):
+        if self.question and self.project.check_steady():
             self._skipped = np.union1d(self._skipped, self.question.rows)
             self._answer_image({})
 
@@ -210,7 +206,7 @@ class Check(Page):
         assert self.question
         assert self.question.name
         project, name = self.project, self.question.name
-        given = {name: paths_at(project, yes)}, {name: paths_at(project, no)}
+        given = {name: project.paths_at(yes)}, {name: project.paths_at(no)}
         call = edits.answer(*given, on_conflict="keep", title=f"Answer a page of {name}")
         self._store(call, f"{name}: {len(yes):,} yes, {len(no):,} no", no)
 
@@ -223,7 +219,7 @@ class Check(Page):
 
     def _delete_box(self) -> None:
         assert self.question
-        self._store(edits.delete_objects(paths_at(self.project, self.question.rows)), "Deleted the box")
+        self._store(edits.delete_objects(self.project.paths_at(self.question.rows)), "Deleted the box")
 
     def _store(self, call: Call[Any] | None, said: str, noes: Rows = _NO_ROWS) -> None:
         """Send an answer, and show the next question without waiting for the reply."""
@@ -262,12 +258,12 @@ class Check(Page):
 
     def _open_rows(self, question: Question) -> Rows:
         snapshot = self.project.snapshot
-        index = class_index(snapshot, question.name)
+        index = snapshot.class_index(question.name)
         return question.rows[is_open(snapshot.predictions, question.rows, index)]
 
     def _is_worth_asking(self, question: Question) -> bool:
         assert self.need
-        if question.name and class_index(self.project.snapshot, question.name) is None:
+        if question.name and self.project.snapshot.class_index(question.name) is None:
             return False
         return self.need.is_random or len(self._open_rows(question)) > 0
 
@@ -315,7 +311,7 @@ class Check(Page):
             widget.setVisible(self.need is not None)
         if self.need:
             view = self.class_page if self.question and self.question.name else self.one_image
-            self.heading.setText(readable(view.title) if self.question else "")
+            self.heading.setText(view.title if self.question else "")
             done, left = self.need.progress(self._passed, self._fixed)
             self.advice.setText(self.need.describe_left(left))
             self._bar.show_share(done, done + left)

@@ -16,7 +16,6 @@ from fewshot_gui.ui.painting import (
     thumbnail_of,
 )
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 
 _SIDE, _GAP, _MARGIN = 72, 5, 8
@@ -44,7 +43,7 @@ class ClassCard(QAbstractButton):
 
     def examples(self, name: str | None) -> list[Example]:
         """Return as many of a class's first examples as fit. Those were picked one at a time."""
-        index = class_index(self._project.snapshot, name)
+        index = self._project.snapshot.class_index(name)
         room = max((self.width() - 2 * _MARGIN + _GAP) // (_SIDE + _GAP), 1)
         return [] if index is None else list(self._project.snapshot.classes[index].examples[:room])
 
@@ -55,7 +54,7 @@ class ClassCard(QAbstractButton):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         snapshot, theme = self._project.snapshot, colours()
-        index = class_index(snapshot, self.name)
+        index = snapshot.class_index(self.name)
         if index is None:
             return
         class_, line = snapshot.classes[index], self.fontMetrics().height() + 2

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 from fewshot_gui.items import Rows
 from fewshot_gui.items.predictions import is_open
 from fewshot_gui.items.questions import Question
-from fewshot_gui.ui.labelling import screen_is_steady
 from fewshot_gui.ui.painting import draw_box, draw_caption, draw_cross, draw_tick, faded, thumbnail_of
 from fewshot_gui.ui.panels.grid import Grid
 from fewshot_gui.ui.panels.grid_layout import MARGIN, SMALLEST_SIDE, GridLayout
@@ -18,7 +17,6 @@ from fewshot_gui.ui.panels.scale_bar import ScaleBar
 from fewshot_gui.ui.panels.tiles import Tile, TilePainter
 from fewshot_gui.ui.review.class_card import ClassCard
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.state.view import class_index
 from fewshot_gui.ui.theme import colours
 from fewshot_gui.ui.widgets import button, in_row, stack
 
@@ -41,7 +39,7 @@ class AnswerPainter(TilePainter):
 
     def paint(self, painter: QPainter, tile: Tile, scale_bar: ScaleBar) -> None:
         snapshot, theme = self.project.snapshot, colours()
-        index = class_index(snapshot, self.name)
+        index = snapshot.class_index(self.name)
         if index is None:
             return
         scale_bar.draw_image(painter, tile.picture, tile.row)
@@ -183,7 +181,7 @@ class ClassPage(QWidget):
         self.card.load(question.name)
 
     def confirm(self) -> None:
-        if not screen_is_steady(self._project):
+        if not self._project.check_steady():
             return
         if self.grid.load(self.grid.rows):
             self.answered.emit(*self._yeses_and_noes())
@@ -195,7 +193,7 @@ class ClassPage(QWidget):
     def _yeses_and_noes(self) -> tuple[Rows, Rows]:
         """Return the page's answers, without the rows that the user has labelled in another way."""
         snapshot, rows = self._project.snapshot, self.grid.rows
-        rows = rows[is_open(snapshot.predictions, rows, class_index(snapshot, self.grid.answers.name))]
+        rows = rows[is_open(snapshot.predictions, rows, snapshot.class_index(self.grid.answers.name))]
         is_no = np.isin(rows, self.grid.answers.noes)
         return rows[~is_no], rows[is_no]
 

@@ -9,7 +9,7 @@ from fewshot_gui.items import Example, counted
 from fewshot_gui.ui.review.needs import NEEDS, Need
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import STRETCH, Label, button, fill, in_column, in_row
+from fewshot_gui.ui.widgets import STRETCH, TextLabel, button, fill, in_column, in_row
 
 _WIDEST = 820
 
@@ -18,12 +18,12 @@ class NeedRow(QFrame):
     def __init__(self, need: Need, chosen: SignalInstance) -> None:
         super().__init__()
         self.need = need
-        self.cost = Label(wrap=True)
+        self.cost = TextLabel(wrap=True)
         self.start = button("Start", lambda: chosen.emit(need), "primary", name=need.title)
         self.start.setAutoDefault(True)  # so that Enter presses it when it has the keyboard
         self.start.setEnabled(False)
-        text = in_column(Label(need.title, "strong"), spacing=4)
-        fill(text, Label(need.summary, "muted", wrap=True))
+        text = in_column(TextLabel(need.title, "strong"), spacing=4)
+        fill(text, TextLabel(need.summary, "muted", wrap=True))
         if need.options:
             fill(text, in_row(*need.options, STRETCH, spacing=6))
         fill(text, self.cost)
@@ -42,7 +42,7 @@ class NeedList(QScrollArea):
         super().__init__(widgetResizable=True)
         self._project = project
         self.rows = {need: NeedRow(need(project, self), self.chosen) for need in NEEDS}
-        self.outcome = Label(wrap=True)
+        self.outcome = TextLabel(wrap=True)
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._outcome_box = QFrame()
         self._outcome_box.setObjectName("outcome")
@@ -55,7 +55,7 @@ class NeedList(QScrollArea):
         self._finding_suspects = LatestCall(project, self, self._on_suspects)
 
         column, content = QWidget(maximumWidth=_WIDEST), QWidget()
-        heading = in_row(Label("What do you need?", "title"), STRETCH, self.second_look)
+        heading = in_row(TextLabel("What do you need?", "title"), STRETCH, self.second_look)
         fill(QVBoxLayout(column), self._outcome_box, heading, *self.rows.values(), STRETCH, spacing=10)
         fill(QHBoxLayout(content), STRETCH, (column, 100), STRETCH)
         self.setWidget(content)

@@ -15,11 +15,10 @@ from fewshot_gui.items.predictions import fully_answered
 from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import duration
-from fewshot_gui.ui.labelling import paths_at
 from fewshot_gui.ui.requirements import FINDER, NOTHING
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ImageRound, ProjectState
-from fewshot_gui.ui.widgets import Choice, Label
+from fewshot_gui.ui.widgets import DropDown, TextLabel
 
 ROUND = 20  # questions for a better model
 _SECONDS_PER_QUESTION = 3.0
@@ -68,7 +67,7 @@ class Need(QObject):
 
     def store(self, question: Question, answers: Mapping[str, bool]) -> Call[Any] | None:
         """Return the edit that stores one image's yeses and noes, by class. There are none after a skip."""
-        paths = paths_at(self.project, question.rows)
+        paths = self.project.paths_at(question.rows)
         yes = {name: paths for name, is_yes in answers.items() if is_yes}
         no = {name: paths for name, is_yes in answers.items() if not is_yes}
         return edits.answer(yes, no, on_conflict="replace") if answers else None
@@ -131,10 +130,10 @@ class StatedAccuracy(Need):
         self.target = QDoubleSpinBox(decimals=1, minimum=50, maximum=99.9, suffix=" %")
         self.target.setValue(100 * DEFAULT_TARGET)
         self.target.setAccessibleName("Share that must be right")
-        self.label = Choice()
+        self.label = DropDown()
         self.label.setMaximumWidth(220)
         self.label.setAccessibleName("Class")
-        self.options = [Label("At least"), self.target, Label("right, of"), self.label]
+        self.options = [TextLabel("At least"), self.target, TextLabel("right, of"), self.label]
         self._forecasting = LatestCall(project, self, self._on_forecast, self._on_refusal)
         self.target.valueChanged.connect(self.forecast)
         self.label.activated.connect(self.forecast)
@@ -155,7 +154,7 @@ class StatedAccuracy(Need):
         return f"At most {left:,} to go. A skip counts as wrong."
 
     def store(self, question: Question, answers: Mapping[str, bool]) -> Call[Audit]:
-        path = next(iter(paths_at(self.project, question.rows)), None)
+        path = next(iter(self.project.paths_at(question.rows)), None)
         if not answers:
             return edits.answer_audit_question(path, None)
         ((name, is_yes),) = answers.items()

@@ -10,7 +10,6 @@ from fewshot_gui.items import Mark
 from fewshot_gui.items.questions import CHOICES, Question
 from fewshot_gui.ui.dialogs.class_key import key_of
 from fewshot_gui.ui.dialogs.class_picker import ClassPicker
-from fewshot_gui.ui.labelling import screen_is_steady
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.review.class_card import ClassCard
@@ -166,7 +165,7 @@ class OneImage(QWidget):
 
     def _is_seen(self) -> bool:
         """Return whether the image has been in sight for long enough that a key can be about it."""
-        return self.has_loaded and screen_is_steady(self._project)
+        return self.has_loaded and self._project.check_steady()
 
     def _on_loaded(self, slot: _ImageSlot) -> None:
         if slot is self._front and self.isVisible():

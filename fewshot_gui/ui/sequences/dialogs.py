@@ -11,7 +11,7 @@ from fewshot_gui.ui.dialogs.common import Dialog, QuestionDialog, ask_text, choo
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Label, button
+from fewshot_gui.ui.widgets import TextLabel, button
 
 
 def _editable_list(options: list[str], text: str) -> QComboBox:
@@ -43,7 +43,7 @@ class FieldsDialog(QuestionDialog):
         if name.strip() and name not in self.boxes:
             self.boxes[name] = _editable_list(options or [], value)
             self.boxes[name].setAccessibleName(name)
-            self._form.addRow(Label(name), self.boxes[name])
+            self._form.addRow(TextLabel(name), self.boxes[name])
 
     def _save(self) -> None:
         fields = {name: box.currentText() for name, box in self.boxes.items()}
@@ -56,7 +56,7 @@ class CardDialog(Dialog):
         self.station = _editable_list(list(self._names), "")
         self.station.setAccessibleName("Station")
         text = f"{card} is copied into the survey, and stays as it is. Pick its station, or name a new one."
-        super().__init__(project.window, "Add a Card", Label(text, wrap=True), self.station)
+        super().__init__(project.window, "Add a Card", TextLabel(text, wrap=True), self.station)
         self._project, self._card = project, card
         self.add_buttons("Copy", self._copy)
 

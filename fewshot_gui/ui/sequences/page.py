@@ -22,7 +22,7 @@ from fewshot_gui.ui.sequences.settings import open_settings
 from fewshot_gui.ui.sequences.strip import FrameStrip
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import ElidedLabel, Label, button, fill, in_row
+from fewshot_gui.ui.widgets import ElidedLabel, TextLabel, button, fill, in_row
 
 _TO_DO = object()
 _LEAST_FOR_BACKGROUND = 3  # sequences of a station
@@ -82,7 +82,7 @@ class SequencesPage(GridPage):
             (self.about, 1),
             self.confirm_frames,
             self.fields,
-            Label("Individuals", "muted"),
+            TextLabel("Individuals", "muted"),
             self.individuals,
             margins=(16, 6, 14, 4),
             spacing=8,

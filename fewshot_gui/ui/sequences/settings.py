@@ -17,7 +17,7 @@ from fewshot_gui.ui.formatting import readable
 from fewshot_gui.ui.panels.banner import Banner
 from fewshot_gui.ui.state.latest_call import LatestCall
 from fewshot_gui.ui.state.project import ProjectState
-from fewshot_gui.ui.widgets import Choice, Label, button, fill, form, widget_of
+from fewshot_gui.ui.widgets import DropDown, TextLabel, button, fill, form, widget_of
 
 _RESET = "The clock had been reset. The tables leave these frames out until you give their true time."
 
@@ -33,10 +33,8 @@ class CameraTrapOffer(Banner):
         project.changed.connect(self._follow)
 
     def _follow(self, fields: frozenset[str]) -> None:
-        was_reading, self._was_reading = (
-            self._was_reading,
-            self._project.snapshot.reading.progress is not None,
-        )
+        was_reading = self._was_reading
+        self._was_reading = self._project.snapshot.reading.progress is not None
         has_read = was_reading and not self._was_reading  # the times are known now
         if has_read or ("kind" in fields and self.isVisible()):
             self._asking.send(queries.should_offer_camera_traps())
@@ -79,12 +77,12 @@ class SettingsDialog(Dialog):
         self.independence = QDoubleSpinBox(maximum=MAX_INDEPENDENCE, decimals=1, suffix=" minutes")
         self.independence.setValue(settings.independence)
         starts = {False: "The species' last record", True: "The species' last frame"}
-        self.counted_from = Choice(starts, settings.since_last_sighting)
+        self.counted_from = DropDown(starts, settings.since_last_sighting)
         self.station, self.empty = self._station_box(columns), self._empty_box()
         self.clock = QComboBox()
         self.first_frame = QDateTimeEdit(displayFormat="yyyy-MM-dd  HH:mm:ss")
         self.first_frame.setTimeZone(QTimeZone.utc())
-        self.shift = Label(role="muted", wrap=True)
+        self.shift = TextLabel(role="muted", wrap=True)
 
         rows = form(
             ("A &station is", self.station),
@@ -102,7 +100,7 @@ class SettingsDialog(Dialog):
         self.add_buttons("OK", self._store)
         self.on.toggled.connect(fields.setEnabled)
 
-    def _station_box(self, columns: list[str]) -> Choice:
+    def _station_box(self, columns: list[str]) -> DropDown:
         subfolders, rule = self._project.snapshot.listing.subfolders, self._settings.station
         rules: dict[StationRule, str] = {None: "A subfolder"}
         for level in range(1, max((subfolder.count("/") + 1 for subfolder in subfolders), default=1)):
@@ -110,20 +108,20 @@ class SettingsDialog(Dialog):
         for name in columns:
             rules[name] = f"The column {name}"
         rules.setdefault(rule, str(rule))
-        return Choice(rules, rule)
+        return DropDown(rules, rule)
 
-    def _empty_box(self) -> Choice:
+    def _empty_box(self) -> DropDown:
         snapshot = self._project.snapshot
         names = [summary.name for summary in snapshot.classes]
         if snapshot.empty_class is None:
-            return Choice({name: name for name in (EMPTY, *names)})
-        return Choice({name: name for name in names}, names[snapshot.empty_class])
+            return DropDown({name: name for name in (EMPTY, *names)})
+        return DropDown({name: name for name in names}, names[snapshot.empty_class])
 
     def _add_clocks(self, layout: QFormLayout) -> None:
         self.clock.addItems([readable(clock.name) for clock in self._clocks])
         reset = [place for place, clock in enumerate(self._clocks) if clock.shift is None]
         self.clock.setCurrentIndex(reset[0] if reset else 0)
-        layout.addRow(Label("If a camera's clock was wrong", "strong"))
+        layout.addRow(TextLabel("If a camera's clock was wrong", "strong"))
         layout.addRow("S&tation", self.clock)
         layout.addRow("Its &first frame was at", self.first_frame)
         layout.addRow("", self.shift)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from fewshot_gui.engine.messages import Update
+from fewshot_gui.engine.messages import PathsAt, Update
+from fewshot_gui.items.arrays import Rows
 from fewshot_gui.ui.state.client import EngineClient
 from fewshot_gui.ui.state.columns import TrueSize
 from fewshot_gui.ui.state.order import GridOrder
@@ -39,6 +40,19 @@ class ProjectState(ProjectProxy):
         self.order = GridOrder(self)
         self.sequences = SequenceReview(self)
         self.true_size = TrueSize(self, self.order.columns)
+
+    def paths_at(self, rows: Rows) -> PathsAt:
+        """Return the paths to send for some rows. Those of whole sequences stand for the visits."""
+        if self.sequences.are_whole(rows):
+            return self.sequences.paths(rows)
+        return PathsAt(self.snapshot.listing.paths, rows)
+
+    def check_steady(self) -> bool:
+        """Return whether the user has had time to see the images. If not, say that nothing was labelled."""
+        if self.screen.is_steady:
+            return True
+        self.say("Nothing was labelled, because the images on screen were changing. Look, then press again.")
+        return False
 
     def close(self) -> None:
         super().close()

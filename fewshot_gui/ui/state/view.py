@@ -65,10 +65,6 @@ class View:
         return self.sort in (Sort.CLASS, Sort.DISTANCE, Sort.CONFIDENCE)
 
 
-def class_index(snapshot: Snapshot, name: str | None) -> int | None:
-    return next((index for index, class_ in enumerate(snapshot.classes) if class_.name == name), None)
-
-
 def matching(snapshot: Snapshot, view: View, columns: ByName) -> NDArray[np.bool_]:
     """Return whether each row passes the view's filters, shape [N]."""
     listing, predictions = snapshot.listing, snapshot.predictions
@@ -76,7 +72,7 @@ def matching(snapshot: Snapshot, view: View, columns: ByName) -> NDArray[np.bool
     if view.picked is not None:
         mask[view.picked.rows] = True
     status = predictions.status
-    label = class_index(snapshot, view.label)
+    label = snapshot.class_index(view.label)
     if label is not None:
         marks, _ = predictions.of_class(label)
         has = marks <= Mark.PREDICTED
@@ -117,7 +113,7 @@ def _sorted(snapshot: Snapshot, view: View, columns: ByName, distances: Floats |
     mask, predictions = matching(snapshot, view, columns), snapshot.predictions
     if view.picked and view.picked.ranked:
         return view.picked.rows[mask[view.picked.rows]]
-    rows, shown_class = np.flatnonzero(mask), class_index(snapshot, view.label)
+    rows, shown_class = np.flatnonzero(mask), snapshot.class_index(view.label)
     keys: NDArray[np.floating]
     match view.sort:
         case str(name):
