@@ -39,7 +39,7 @@ def describe_export(
     snapshot, spec = take_snapshot(pipeline), FORMATS[format_for(target, format)]
     if include is None:
         return _describe_classes(snapshot)
-    if spec.counts_visits and snapshot.kind.has_sequences:
+    if spec.counts_visits:
         unchecked = len(np.unique(snapshot.sequences.number[is_open(snapshot.predictions)]))
         words = counted(snapshot.sequences.count, "sequence")
         return f"{words}, {unchecked:,} of them unchecked." if unchecked else f"{words}, all checked."

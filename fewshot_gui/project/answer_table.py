@@ -1,4 +1,4 @@
-"""A project's stored answers as arrays over the rows of its folder."""
+"""A project's stored answers and tags as arrays over the rows of its folder."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Example, Image, ItemTable, Mark
+from fewshot_gui.items import Example, FileTable, Image, ItemTable, Mark
 from fewshot_gui.items.objects import NO_SIZE
 from fewshot_gui.items.paths import object_path
 from fewshot_gui.items.predictions import NO_CLASS, Answers
-from fewshot_gui.items.summaries import NO_ROW, ClassSummary, Examples
+from fewshot_gui.items.summaries import NO_ROW, ClassSummary, Examples, TagSummary
 from fewshot_gui.storage.state import State
 
 _KEYS = [("image", "i4"), ("item", "i4"), ("row", "i4"), ("class_id", "i4")]
@@ -20,6 +20,7 @@ _EXAMPLE = np.dtype([*_KEYS, *_FLAGS, ("serial", "i8"), ("visit", "i8")], align=
 
 Table = NDArray[np.void]
 NO_VISIT = 0
+_TAGGED = np.dtype([("image", "i4"), ("row", "i4"), ("tag", "i4"), ("replaced", "?")])
 
 
 class _NewRows(NamedTuple):
@@ -158,3 +159,46 @@ def class_indices(state: State) -> NDArray[np.int16]:
     table = np.full(max(state.classes, default=0) + 1, NO_CLASS, np.int16)
     table[[known.id for known in state.ordered_classes()]] = np.arange(len(state.classes))
     return table
+
+
+class TagTable:
+    """The tags, by file. An update loops only over the images that changed."""
+
+    def __init__(self, files: FileTable) -> None:
+        self._files = files
+        self._entries = np.empty(0, _TAGGED)
+        self._summaries: tuple[object, tuple[TagSummary, ...]] | None = None
+
+    def update(self, state: State, images: Iterable[int]) -> None:
+        """Take in these images' tags."""
+        files, images, added = self._files, list(images), set[tuple[int, int, int, bool]]()
+        tagged = [state.images[image] for image in images if image in state.tagged]
+        holding = files.rows_holding(image.digest for image in tagged if image.digest)
+        for image in tagged:
+            rows = files.rows_of_image(image, holding.get(image.digest or b"", []))
+            for tag, given in state.tagged[image.id].items():
+                added.update((image.id, row, tag, not image.shows(given.revision)) for row in rows)
+        stale = np.isin(self._entries["image"], images)
+        if added != set(self._entries[stale].tolist()):
+            self._entries = np.concatenate([self._entries[~stale], np.array(list(added), _TAGGED)])
+            self._summaries = None
+
+    def summaries(self, state: State, listed: ItemTable) -> tuple[TagSummary, ...]:
+        """Return the tags, as the same object for as long as they do not change.
+
+        They are on the rows of `listed`: an object has the tags of its image. A replaced picture leaves only
+        its private tags on the file.
+        """
+        tags, files = state.ordered_tags(), self._entries["row"]
+        key = tags, tags and listed
+        if self._summaries is None or self._summaries[0] != key:
+            summaries = []
+            for tag in tags:
+                holds = ~self._entries["replaced"] | bool(tag.is_private)
+                tagged = np.unique(files[holds & (self._entries["tag"] == tag.id)]).astype(np.int64)
+                rows = np.flatnonzero(np.isin(listed.file_rows, tagged))
+                summaries.append(
+                    TagSummary(tag.name, tag.colour, rows, tagged, tag.key, bool(tag.is_private))
+                )
+            self._summaries = key, tuple(summaries)
+        return self._summaries[1]

@@ -8,11 +8,13 @@ from fewshot_gui.backbones import DEFAULT_MODEL, Framing, Model, load_model
 from fewshot_gui.backbones.download import WEIGHTS_FILE, sha256
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import method_card
+from fewshot_gui.sources.source import ItemSource
+from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
 
 
-class Choice(NamedTuple):
+class ModelChoice(NamedTuple):
     """The settings that decide the embeddings and the method."""
 
     model: str
@@ -20,7 +22,7 @@ class Choice(NamedTuple):
     method: str
     framing: Framing
     objects: str | None  # names the found boxes in the cache
-    camera_traps: bool
+    source: type[ItemSource]
 
     @classmethod
     def of(cls, state: State) -> Self:
@@ -35,7 +37,7 @@ class Choice(NamedTuple):
             settings.method,
             settings.framing,
             settings.objects,
-            state.camera_traps,
+            source_of(state),
         )
 
     def load(self, store: Store) -> tuple[Model, str | None]:
@@ -50,7 +52,7 @@ class Choice(NamedTuple):
             model = model if self.adapters is None else model.adapted(store.adapters(self.adapters))
         except FewshotError as error:
             return load_model(DEFAULT_MODEL).framed(self.framing), str(error)
-        model = model.for_fixed_camera() if self.camera_traps and not self.objects else model
+        model = self.source.model_for(model)
         used = model.fingerprint, with_weights(store.state, model)
         if used != (store.state.settings.model_hash, store.state.settings.model_weights):
             with optional_write(), store.changing_settings() as settings:

@@ -23,12 +23,11 @@ from fewshot_gui.items.paths import file_of, object_path
 from fewshot_gui.items.summaries import ClassSummary, TagSummary
 from fewshot_gui.progress import Progress, Report, ignore
 from fewshot_gui.project import kept
-from fewshot_gui.project.answer_table import AnswerTable, Table
+from fewshot_gui.project.answer_table import AnswerTable, Table, TagTable
 from fewshot_gui.project.camera_traps import FrameClocks, FrameGrouper
 from fewshot_gui.project.metadata import FolderMetadata
 from fewshot_gui.project.relinking import displaced, follow_content
 from fewshot_gui.project.signatures import Signatures
-from fewshot_gui.project.tag_table import TagTable
 from fewshot_gui.sources.source import SourceContext
 from fewshot_gui.sources.table import source_of
 from fewshot_gui.storage.store import Store, optional_write

@@ -16,7 +16,7 @@ from fewshot_gui.items import ItemKind
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.progress import Report, ignore
 from fewshot_gui.project import kept
-from fewshot_gui.project.choice import Choice, consent_problem, require_same_weights
+from fewshot_gui.project.choice import ModelChoice, consent_problem, require_same_weights
 from fewshot_gui.project.copies import Copier
 from fewshot_gui.project.features import FeatureCache, example_features
 from fewshot_gui.project.inspector import FolderInspector
@@ -45,7 +45,7 @@ class Pipeline:
     with what is there.
     """
 
-    choice: Choice
+    choice: ModelChoice
     chosen_model: Model
     model: Model  # the chosen one, or a stand-in: its first trunk alone, or the default if it has a problem
     reading_behind: ReadingBehind | None  # while the first trunk stands in
@@ -287,7 +287,7 @@ class Pipeline:
         return self._results[1]
 
     def _start(self, folder: Path, files: Scan, *, first_trunk: bool = False) -> None:
-        self.choice = Choice.of(self.store.state)
+        self.choice = ModelChoice.of(self.store.state)
         self.chosen_model, self.model_problem = self.choice.load(self.store)
         self.model = self.chosen_model.first if first_trunk else self.chosen_model
         if self.model.megabytes_to_ask_for and not self.may_download:
@@ -317,7 +317,7 @@ class Pipeline:
 
     def _follow_store(self) -> None:
         """Bring the later stages up to date with the store's state."""
-        choice = Choice.of(self.store.state)
+        choice = ModelChoice.of(self.store.state)
         if choice != self.choice:
             if self.model_problem or choice._replace(method=self.choice.method) != self.choice:
                 self.restart()

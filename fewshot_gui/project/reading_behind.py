@@ -9,11 +9,10 @@ import numpy as np
 from fewshot_gui.backbones import Cache, Embedder, Model
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.index.runner import Priority, Runner, Task
-from fewshot_gui.items import NO_SLOT, Scan
+from fewshot_gui.items import NO_SLOT, WHOLE, Scan
 from fewshot_gui.items.box import Crop
 from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project.labelled_folder import LabelledFolder
-from fewshot_gui.sources.source import PartSource
 
 _TASK = "Reading with the second trunk"
 _FEW_IMAGES = 200  # which all the trunks read in about ten seconds
@@ -72,15 +71,13 @@ class ReadingBehind:
         source, files, items = self._images.source, self._images.files, self._images.items
         copies = self._images.example_copies()
         file_rows = np.flatnonzero(files.slots != NO_SLOT).tolist()
-        has_parts = isinstance(source, PartSource)
-        total = len(copies) + len(file_rows) + (len(items) if has_parts else 0)
+        total = len(copies) + len(file_rows) + int((items.boxes != WHOLE).any(1).sum())
 
         def of_files() -> Iterator[Path | Crop]:
             for file in file_rows:
                 yield files.full_path(file)
                 boxes = [box for box in map(items.box, items.rows_of(file)) if box]
-                if boxes and isinstance(source, PartSource):
-                    yield from source.embedding_tasks(file, boxes)
+                yield from source.embedding_tasks(file, boxes)
 
         def embed_all(report: Report) -> None:
             with Embedder(self._model, Cache()) as embedder:

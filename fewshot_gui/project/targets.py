@@ -1,7 +1,7 @@
 """Finding the images that a person names or drops."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,16 @@ class Targets:
         """Return the images that the sources name, or that hold the objects that they name."""
         images = (Target(*target.part[:2]) if target.part else target for target in self.resolve(sources))
         return list(dict.fromkeys(images))
+
+    def with_boxes(
+        self, targets: Iterable[Target], boxes: Sequence[Box]
+    ) -> Iterator[tuple[Target, Sequence[Box]]]:
+        """Yield what to answer for boxes in some images: an object at each box, or each image with all."""
+        for target in targets:
+            if boxes and self._items.kind.has_boxes:
+                yield from ((self.boxed(target, box), ()) for box in boxes)
+            else:
+                yield target, boxes
 
     def boxed(self, image: Target, box: Box) -> Target:
         """Return the object at a box in an image: the one that is on those pixels, or else a new one."""

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.backbones import Embedder, EmbeddingResult
+from fewshot_gui.backbones import Embedder, EmbeddingResult, Model
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.headers import Headers
 from fewshot_gui.index.runner import Task
@@ -37,6 +37,10 @@ class Frames(ItemSource):
         self._untimed = np.zeros(0, np.int64)  # the files whose times the plan waits for
         self._presence = np.zeros(0, np.int64), np.zeros(0, np.float32)  # after the slots that it is of
         self._timing: Task[NDArray[np.void]] | None = None
+
+    @classmethod
+    def model_for(cls, model: Model) -> Model:
+        return model.for_fixed_camera()
 
     def embedder_type(self) -> type[Embedder]:
         return FrameEmbedder if self.context.model.fixed_camera else Embedder

@@ -78,9 +78,19 @@ class ItemSource:
         """Return how surely each item shows a subject, from 0 to 1 or NaN, if the source can tell."""
         return None
 
+    @classmethod
+    def model_for(cls, model: Model) -> Model:
+        """Return a project's model as it embeds this kind of item."""
+        return model
+
     def embedder_type(self) -> type[Embedder]:
         """Return the class that turns queued files and crops into embeddings."""
         return Embedder
+
+    def embedding_tasks(self, file: int, boxes: Sequence[Box]) -> list[Crop]:
+        """Return what the embedder gets for each of these boxes in a file."""
+        path, smallest = self.files.full_path(file), shortest_side(boxes)
+        return [Crop(path, box, smallest, len(boxes)) for box in boxes]
 
     def close(self) -> None:
         self.indexer.close()
@@ -159,11 +169,6 @@ class PartSource(ItemSource, ABC):
         return FileParts(
             self.files.digest(file) or NO_DIGEST, NO_SIZE, boxes, np.ones(len(boxes), np.float32)
         )
-
-    def embedding_tasks(self, file: int, boxes: Sequence[Box]) -> list[Crop]:
-        """Return what the embedder gets for each of these items of a file."""
-        path, smallest = self.files.full_path(file), shortest_side(boxes)
-        return [Crop(path, box, smallest, len(boxes)) for box in boxes]
 
     def list_files(self, scan: Scan) -> None:
         super().list_files(scan)

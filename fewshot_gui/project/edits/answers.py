@@ -43,15 +43,12 @@ def give_answers(
     on_unreadable: Callable[[str], None] | None = None,
 ) -> Tally:
     """Say yes and no to classes for images. The edit gets a title that says so, unless it has one."""
-    targets, tally, objects = Targets(edit.state, items), Tally(), items.kind.has_boxes
+    targets, tally = Targets(edit.state, items), Tally()
     for is_yes, by_class in ((True, yes), (False, no)):
         given: set[tuple[int, int]] = set()  # image and class
         for name, sources in by_class.items():
             class_ = edit.ensure_class(name)
-            named = targets.resolve(sources, on_unreadable)
-            if objects and boxes:
-                named = (targets.boxed(image, box) for image in named for box in boxes)
-            for target in named:
+            for target, own_boxes in targets.with_boxes(targets.resolve(sources, on_unreadable), boxes):
                 image = edit.item(*target)
                 earlier = [old for old in edit.conflicts(image, class_, yes=is_yes) if old.origin != AUDIT]
                 if not is_yes or class_ == edit.state.empty_class:  # this agrees with the name of its visit
@@ -64,7 +61,7 @@ def give_answers(
                         )
                 tally.conflicts.update(earlier)
                 if not (earlier and keep_earlier):
-                    edit.answer(image, class_, yes=is_yes, boxes=() if objects else boxes)
+                    edit.answer(image, class_, yes=is_yes, boxes=own_boxes)
                     given.add((image.id, class_.id))
                     tally.answered.add((target.path, is_yes))
                     if is_yes:
