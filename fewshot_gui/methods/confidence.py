@@ -150,11 +150,10 @@ def fit_correction(
         correction = ConfidenceCorrection(
             offset, max(by_log_odds, _LEAST_SLOPE), by_novelty, is_tested=is_tested
         )
-    if folder is None:
-        return correction
 
     # For the same reason, the estimate from groups yields to answers, but only to a large cross-validation.
-    by_groups = share_in_unfamiliar_groups(folder) * _WEIGHT_OF_GROUPS / (_WEIGHT_OF_GROUPS + of_answers)
+    by_groups = share_in_unfamiliar_groups(folder) if folder else 0.0
+    by_groups *= _WEIGHT_OF_GROUPS / (_WEIGHT_OF_GROUPS + of_answers)
     by_groups *= min(2 - 2 * of_validation / PLENTY_OF_EVIDENCE, 1)
     by_lone = lone_share * float(mixture @ _UNMET_PER_LONE)
     if by_groups > by_lone:
@@ -163,7 +162,8 @@ def fit_correction(
         share, slope = by_lone, float(mixture @ _UNMET_BY_NOVELTY)
     if share == 0:
         return correction
-    offset = offset_for_share(slope * (folder.novelty.clip(max=MOST_NOVELTY) - TYPICAL_NOVELTY), share)
+    novelty = folder.novelty if folder else both.novelty
+    offset = offset_for_share(slope * (novelty.clip(max=MOST_NOVELTY) - TYPICAL_NOVELTY), share)
     return correction._replace(unmet_offset=offset, unmet_by_novelty=slope)
 
 

@@ -161,7 +161,8 @@ def _tune_on(
 
     def embed(crops: Tensor) -> Tensor:
         report(Progress(task, 0, steps, "step"))
-        return run_on(device, lambda: torch.no_grad()(adapted)(crops.to(device)).cpu())
+        embeddings: Tensor = run_on(device, lambda: torch.no_grad()(adapted)(crops.to(device)).cpu())
+        return embeddings
 
     may_turn = _turnable_classes(images, embed, size, random)
     for step, batch in enumerate(islice(_batches(images, may_turn, recipe, size, random), steps)):

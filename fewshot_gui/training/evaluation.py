@@ -11,7 +11,12 @@ from torch import Tensor
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import Floats, Mask, Rows
 from fewshot_gui.methods.calibration import corrected_logits
-from fewshot_gui.methods.confidence import can_cross_validate, cross_validate, fit_correction
+from fewshot_gui.methods.confidence import (
+    ConfidenceEvidence,
+    can_cross_validate,
+    cross_validate,
+    fit_correction,
+)
 from fewshot_gui.methods.contract import Crops, Method, Scores, Support
 from fewshot_gui.training.datasets import Dataset
 
@@ -53,7 +58,7 @@ def classifier_on(method: Method, embeddings: Tensor, crops: Crops | None = None
 
 
 def with_corrected_confidence(classify: Classify) -> Classify:
-    """Return a function that also corrects the confidence by cross-validation, as a project does."""
+    """Return a function that also corrects the confidence by cross-validation. Every class is met."""
 
     def corrected(examples: Tensor, labels: Tensor) -> Scores:
         def predict(is_held_out: Mask) -> tuple[Rows, Floats, Floats]:
@@ -66,7 +71,8 @@ def with_corrected_confidence(classify: Classify) -> Classify:
         if not can_cross_validate(labels.numpy()):
             return scores
         evidence = cross_validate(labels.numpy(), np.arange(len(labels)), predict)
-        return Scores(corrected_logits(scores, fit_correction([evidence], labels.numpy())), scores.novelty)
+        correction = fit_correction(ConfidenceEvidence.none(), evidence, None)
+        return Scores(corrected_logits(scores, correction), scores.novelty)
 
     return corrected
 
