@@ -47,9 +47,9 @@ def nothing(features: FeatureScores, rows: np.ndarray, labels: np.ndarray) -> np
 
 
 def fewshot(features: FeatureScores, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return sum(
-        (each(features) for each in fit_evidence(features.at(rows), labels, labels.max() + 1)), np.zeros(1)
-    )
+    columns = torch.from_numpy(features.scores), torch.from_numpy(features.expected)
+    evidence = fit_evidence(features.at(rows), labels, labels.max() + 1)
+    return sum((column(*columns).numpy() for column in evidence), np.zeros(1))
 
 
 def naive_bayes(features: FeatureScores, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from fewshot_gui.items.arrays import in_chunks
 
@@ -38,13 +40,34 @@ _TAILS = 5.0  # the degrees of freedom of Student's t, so that one odd value rul
 
 
 @dataclass(frozen=True)
+class ColumnScales:
+    """Maps each column to values with a median of 0, a spread of about 1, and short tails."""
+
+    floors: AnyFloats  # [F], the least value of which the logarithm is taken, or 0 where none is taken
+    middles: AnyFloats  # [F]
+    spreads: AnyFloats  # [F]
+
+    @classmethod
+    def of(cls, values: AnyFloats) -> Self:
+        return cls(*np.array([_scale_of(column[np.isfinite(column)]) for column in values.T]).T)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        """Return the standard scores of [N, F] values. Gaps between them stay."""
+        floors, middles, spreads = (
+            torch.tensor(own, dtype=values.dtype) for own in (self.floors, self.middles, self.spreads)
+        )
+        values = torch.where(floors > 0, values.maximum(floors).log(), values)
+        return 2 * ((values - middles) / (2 * spreads)).float().asinh()
+
+
+@dataclass(frozen=True)
 class FeatureScores:
     """Some images' standard scores, and what the folder leads one to expect of them."""
 
     scores: AnyFloats  # [N, F]
     expected: AnyFloats  # [N, F]
     spreads: AnyFloats  # [F], the variance of their difference over the folder
-    usual: AnyFloats  # [n, F], the values that the scores are relative to
+    scales: ColumnScales
     weights: AnyFloats  # [1 + E + F, F], which give what is expected
 
     @classmethod
@@ -55,7 +78,8 @@ class FeatureScores:
 
         With `reference`, only so many of the first rows show what is usual, and the others change nothing.
         """
-        scores = np.column_stack([_standard_scores(column, column[:reference]) for column in values.T])
+        scales = ColumnScales.of(values[:reference])
+        scores = scales(torch.tensor(values)).numpy()
 
         def inputs(rows: Indices) -> AnyFloats:
             return _inputs(points_of(rows), scores[rows])
@@ -68,13 +92,14 @@ class FeatureScores:
         expected[sample] = left_out
         squares = np.square(scores - expected)[:reference]
         spreads = np.nansum(squares, 0) / np.maximum(np.isfinite(squares).sum(0), 1)
-        return cls(scores, expected, spreads, values[:reference], weights)
+        return cls(scores, expected, spreads, scales, weights)
 
-    def of_new(self, values: AnyFloats, points: AnyFloats) -> Self:
-        """Return those of images from outside the folder, given their [n, F] values and [n, E] points."""
-        scores = np.column_stack(list(map(_standard_scores, values.T, self.usual.T)))
-        expected = (_inputs(points, scores) @ self.weights).astype(np.float32)
-        return replace(self, scores=scores, expected=expected)
+    def of_new(self, values: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the scores of images from outside the folder, and what [n, E] points lead one to expect."""
+        scores = self.scales(values)
+        known = torch.where(scores.isnan(), 0, scores)
+        inputs = torch.cat([torch.ones_like(points[:, :1]), points, known], 1)
+        return scores, inputs @ torch.tensor(self.weights, dtype=inputs.dtype)
 
     def at(self, rows: Indices) -> Self:
         """Return those of some rows. Row -1 is an image without values."""
@@ -94,12 +119,13 @@ class ColumnEvidence:
     offsets: AnyFloats  # [C]
     variances: AnyFloats  # [C]
 
-    def __call__(self, images: FeatureScores) -> AnyFloats:
-        """Return the [N, C] numbers to add to the images' logits."""
-        scores, expected = images.scores[:, self.column, None], images.expected[:, self.column, None]
-        squares = np.square(scores - expected * self.slopes - self.offsets) / (_TAILS * self.variances)
-        logs = np.log(self.variances) + (_TAILS + 1) * np.log1p(squares)
-        return np.where(np.isnan(scores), 0, -self.weight / 2 * logs)
+    def __call__(self, scores: Tensor, expected: Tensor) -> Tensor:
+        """Return the [N, C] numbers to add to the logits, given two fields of `FeatureScores`."""
+        slopes, offsets, variances = map(torch.tensor, (self.slopes, self.offsets, self.variances))
+        scores, expected = scores[:, self.column, None], expected[:, self.column, None]
+        squares = (scores - expected * slopes - offsets).square() / (_TAILS * variances)
+        logs = variances.log() + (_TAILS + 1) * squares.log1p()
+        return torch.where(scores.isnan(), 0, -self.weight / 2 * logs)
 
 
 def fit_evidence(examples: FeatureScores, labels: Indices, ways: int) -> list[ColumnEvidence]:
@@ -141,16 +167,15 @@ def _fit_column(column: int, examples: FeatureScores, labels: Indices, ways: int
     return ColumnEvidence(column, gain, weight, *(values.astype(np.float32) for values in by_class))
 
 
-def _standard_scores(values: AnyFloats, reference: AnyFloats) -> AnyFloats:
-    """Return values with a median of 0, a spread of about 1, and short tails. Gaps between them stay."""
-    known = reference[np.isfinite(reference)]
+def _scale_of(known: AnyFloats) -> tuple[float, float, float]:
+    """Return the floor, the middle and the spread of one column's values."""
     if not len(known):
-        return np.full(len(values), np.nan, np.float32)
-    if known.min() > 0:
-        values, known = np.log(np.maximum(values, known.min() / 1000)), np.log(known)
+        return 0, np.nan, np.nan
+    floor = max(float(known.min()), 0) / 1000
+    if floor:
+        known = np.log(known)
     low, middle, high = np.quantile(known, [0.1, 0.5, 0.9])
-    spread = (high - low) / _DECILES_APART or np.ptp(known) / 2 or 1
-    return np.asarray(2 * np.arcsinh((values - middle) / (2 * spread)), np.float32)
+    return floor, middle, float((high - low) / _DECILES_APART or np.ptp(known) / 2 or 1)
 
 
 def _inputs(points: AnyFloats, scores: AnyFloats) -> AnyFloats:

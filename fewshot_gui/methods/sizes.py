@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from fewshot_gui.items import Floats
 
@@ -25,28 +27,6 @@ _TAILS = 4.0  # the degrees of freedom of Student's t, so that an odd size rules
 _MOST_EXAMPLES = (
     10  # of a class, that raise its prior; more would cost a rare class its loosely boxed objects
 )
-
-
-class BoxSizes:
-    """The log sizes of objects, by the slot of the embedding. A slot's size never changes."""
-
-    def __init__(self) -> None:
-        self._by_slot: Floats = np.full((1, 2), np.nan, np.float32)  # the last row is for any other slot
-
-    def at(self, slots: NDArray[np.int64]) -> Floats:
-        by_slot = self._by_slot
-        return by_slot[np.minimum(slots, len(by_slot) - 1)]
-
-    def lacks(self, slots: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return (slots >= 0) & np.isnan(self._by_slot[:, 0].take(slots, mode="clip"))
-
-    def add(self, slots: NDArray[np.int64], boxes: NDArray[np.float64], pixels: NDArray[np.floating]) -> None:
-        """Note the boxes of some objects, in shares, and the number of pixels in each one's image."""
-        missing = slots.max(initial=0) + 2 - len(self._by_slot)
-        if missing > 0:
-            self._by_slot = np.pad(self._by_slot, ((0, 2 * missing), (0, 0)), constant_values=np.nan)
-        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-        self._by_slot[slots] = np.log(np.column_stack([areas, areas * pixels]).clip(1e-12)) / 2
 
 
 @dataclass(frozen=True)
@@ -74,10 +54,10 @@ class SizeEvidence:
         priors = np.log(np.minimum(counts, _MOST_EXAMPLES))
         return cls(*(values.astype(np.float32) for values in (means, variances, unit_weights, priors)))
 
-    def __call__(self, sizes: Floats) -> Floats:
+    def __call__(self, sizes: Tensor) -> Tensor:
         """Return the [N, C] numbers to add to the logits of objects with [N, 2] sizes."""
-        gaps = np.nan_to_num(sizes[:, : len(self.means), None] - self.means)
-        squares = np.square(gaps) / (_TAILS * self.variances)
-        by_unit = self.unit_weights - (np.log(self.variances) + (_TAILS + 1) * np.log1p(squares)) / 2
-        logits: Floats = np.logaddexp.reduce(by_unit, axis=1) + self.priors
-        return logits
+        means, variances = torch.tensor(self.means), torch.tensor(self.variances)
+        gaps = sizes[:, : len(means), None] - means
+        squares = torch.where(gaps.isnan(), 0, gaps).square() / (_TAILS * variances)
+        by_unit = torch.tensor(self.unit_weights) - (variances.log() + (_TAILS + 1) * squares.log1p()) / 2
+        return by_unit.logsumexp(1) + torch.tensor(self.priors)

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Floats
 from fewshot_gui.methods.contract import Scores
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
@@ -48,16 +47,17 @@ class FeatureFit:
 
     def __call__(self, raw: Scores, places: NDArray[np.integer]) -> Scores:
         """Return the scores of the images at these places of the prepared folder."""
-        return self._with_evidence(raw, self._at(places))
+        images = self._at(places)
+        return self._with_evidence(raw, torch.from_numpy(images.scores), torch.from_numpy(images.expected))
 
-    def of_new(self, raw: Scores, points: torch.Tensor, values: Floats) -> Scores:
+    def of_new(self, raw: Scores, points: torch.Tensor, values: torch.Tensor) -> Scores:
         """Return the scores of images from outside the folder, given their points and [n, F] values."""
-        return self._with_evidence(raw, self._scores.of_new(values, points.numpy()))
+        return self._with_evidence(raw, *self._scores.of_new(values, points))
 
-    def _with_evidence(self, raw: Scores, images: FeatureScores) -> Scores:
+    def _with_evidence(self, raw: Scores, scores: torch.Tensor, expected: torch.Tensor) -> Scores:
         logits = raw.logits
         for evidence in self._evidence:
-            logits = logits + torch.from_numpy(evidence(images))
+            logits = logits + evidence(scores, expected)
         return Scores(logits, raw.novelty)
 
     def _at(self, places: NDArray[np.integer]) -> FeatureScores:

@@ -134,10 +134,12 @@ class Fit:
         columns = yes.classes[found].tolist(), yes.slots[found].tolist(), classes[rivals].tolist()
         return [Suspect(*values) for values in zip(*columns, strict=True)]
 
-    def judge(self, embeddings: Tensor, values: Floats | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    def judge(
+        self, embeddings: Tensor, values: Tensor | None = None, size: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Return the [K] probabilities, [K] distances and novelty of one new image's [V, D] embeddings.
 
-        `values` are its features, shape [F].
+        `values` are its features, shape [F], and `size` is an object's log size in both units.
         """
         queries = self.queries(self.prepared.space.place(embeddings)[None])
         if self._spread:
@@ -148,9 +150,12 @@ class Fit:
             distances = self.classifier.distances(queries)
         if self._is_of_objects:
             scores = Scores(scores.logits, _below_two(scores.novelty))
+            if self.sizes and size is not None:
+                scores = Scores(scores.logits + self.sizes(size[None]), scores.novelty)
             distances = beyond_nearest(scores)
-        if self.features and values is not None:
+        if self.features and self.features.columns_used and values is not None:
             scores = self.features.of_new(scores, queries, values[None])
+            distances = beyond_nearest(Scores(scores.logits, distances.amin(1)))
         confidences = self._confidences(self._corrected_logits(scores), scores.novelty)
         return confidences[0], distances[0], scores.novelty[0]
 
@@ -323,8 +328,8 @@ class Fit:
         if self._is_of_objects:
             scores = Scores(scores.logits, _below_two(scores.novelty))
         if self.sizes and self.given.sizes:
-            by_size = self.sizes(self.given.sizes.at(self.prepared.slots_at(places)))
-            scores = Scores(scores.logits + torch.from_numpy(by_size), scores.novelty)
+            sizes = self.given.sizes.at(self.prepared.slots_at(places))
+            scores = Scores(scores.logits + self.sizes(torch.from_numpy(sizes)), scores.novelty)
         return self.features(scores, places) if self.features else scores
 
     def _corrected_logits(self, scores: Scores) -> Tensor:
@@ -376,7 +381,7 @@ class Fit:
 
 def _below_two(novelty: Tensor) -> Tensor:
     """Return novelties in the same order, bent from 1.5 on, so that by default no found object is unknown."""
-    return torch.where(novelty > 1.5, 2 - 0.25 / (novelty.clamp(1.5, 1000) - 1), novelty)
+    return torch.where(novelty > 1.5, 2 - 0.25 / (novelty.clamp(1.5, 1000.0) - 1), novelty)
 
 
 def _key_of_examples(given: TrainingSet) -> object:

@@ -78,10 +78,14 @@ class Judge:
     normal_column: int = 0
 
     def __call__(
-        self, embeddings: Tensor, tokens: Tensor | None = None, values: Floats | None = None
+        self,
+        embeddings: Tensor,
+        tokens: Tensor | None = None,
+        values: Tensor | None = None,
+        size: Tensor | None = None,
     ) -> Verdict:
-        """Judge the [V, D] embeddings of an image's views, with any tokens of its surface and features."""
-        probabilities, distances, novelty = self.fit.judge(embeddings, values)
+        """Judge the [V, D] embeddings of an image's views, with any tokens, features and size."""
+        probabilities, distances, novelty = self.fit.judge(embeddings, values, size)
         if not self.fit.given.exclusive:
             is_present = probabilities >= PRESENT_ABOVE ** max(self.unknown_above, -1)
             return Verdict(probabilities, distances, novelty, is_present)

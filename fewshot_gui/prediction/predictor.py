@@ -12,10 +12,9 @@ import numpy as np
 from fewshot_gui.backbones import Embeddings, Model
 from fewshot_gui.backbones.random_crops import load_crops
 from fewshot_gui.index.runner import Runner, Task
-from fewshot_gui.methods.sizes import BoxSizes
 from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.prediction.confidence_tests import ConfidenceTests, SequencesOf
-from fewshot_gui.prediction.training_set import Slots, TrainingSet
+from fewshot_gui.prediction.training_set import BoxSizes, Slots, TrainingSet
 
 if TYPE_CHECKING:
     from fewshot_gui.backbones.torch_trunk import Trunk

@@ -6,10 +6,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewshot_gui.items import Box
-from fewshot_gui.methods.sizes import BoxSizes
+from fewshot_gui.items import Box, Floats
 
 Slots = NDArray[np.int64]
+
+
+class BoxSizes:
+    """The log sizes of objects, by the slot of the embedding. A slot's size never changes."""
+
+    def __init__(self) -> None:
+        self._by_slot: Floats = np.full((1, 2), np.nan, np.float32)  # the last row is for any other slot
+
+    def at(self, slots: NDArray[np.int64]) -> Floats:
+        by_slot = self._by_slot
+        return by_slot[np.minimum(slots, len(by_slot) - 1)]
+
+    def lacks(self, slots: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return (slots >= 0) & np.isnan(self._by_slot[:, 0].take(slots, mode="clip"))
+
+    def usual_image_side(self) -> float:
+        """Return the median log size of the objects' images, in pixels, or NaN if none is known."""
+        sides = self._by_slot[:, 1] - self._by_slot[:, 0]
+        return float(np.nanmedian(sides)) if np.isfinite(sides).any() else np.nan
+
+    def add(self, slots: NDArray[np.int64], boxes: NDArray[np.float64], pixels: NDArray[np.floating]) -> None:
+        """Note the boxes of some objects, in shares, and the number of pixels in each one's image."""
+        missing = slots.max(initial=0) + 2 - len(self._by_slot)
+        if missing > 0:
+            self._by_slot = np.pad(self._by_slot, ((0, 2 * missing), (0, 0)), constant_values=np.nan)
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+        self._by_slot[slots] = np.log(np.column_stack([areas, areas * pixels]).clip(1e-12)) / 2
 
 
 class Pairs(NamedTuple):

@@ -115,7 +115,8 @@ class FileJudge(AbstractContextManager["FileJudge"]):
         )
         with torch.no_grad():
             views = torch.from_numpy(embeddings).view(self._model.framing.views, -1)
-            verdict = self._judge(views, tokens, self._features(file) if self._features else None)
+            values = torch.tensor(self._features(file)) if self._features else None
+            verdict = self._judge(views, tokens, values)
         probabilities = verdict.probabilities.tolist()
         order = verdict.probabilities.argsort(descending=True).tolist()
         labels = {

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from fewshot_gui import export
+from fewshot_gui import Project, export
 from fewshot_gui.backbones import load_model, onnx_runtime
 from fewshot_gui.backbones.card import CARD_FILE, Feature, write_card
+from fewshot_gui.images.crops import cut
 from tests.backbones.test_runtimes import adapters
 from tests.project.plain import start
 
@@ -29,6 +31,10 @@ assert not {"torch", "fewshot_gui"} & set(sys.modules)
 def run_alone(model, project, predictions):
     command = [sys.executable, "-c", PROGRAM, model, *(project.folder / each.path for each in predictions)]
     return json.loads(subprocess.check_output(command, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"}))
+
+
+def session_of(file):
+    return onnx_runtime.onnxruntime.InferenceSession(file)
 
 
 @pytest.fixture
@@ -87,6 +93,24 @@ def test_the_model_cuts_its_own_region_and_tiles_and_gives_each_class_its_own_pr
     classes, answers = run_alone(export(several, tmp_path / "pairs.onnx", "onnx").path, several, expected)
     ours = [[each.confidences[name] for name in classes] for each in expected]
     assert np.abs(np.array([each[0] for each in answers]) - ours).mean() < 0.05
+
+
+def test_the_model_tells_objects_apart_by_their_size_as_the_project_does(tmp_path):
+    (tmp_path / "trays").mkdir()
+    cells = np.random.default_rng(0).integers(0, 256, (24, 24, 3), np.uint8)
+    tray = Image.fromarray(cells).resize((480, 480), Image.Resampling.BICUBIC)
+    tray.save(tmp_path / "trays" / "a.png")
+    with Project.create(tmp_path / "p.fewshot", tmp_path / "trays", model="pixels", objects=True) as project:
+        for left in (0.05, 0.35, 0.65):
+            project.label("a.png", "large", box=(left, 0.1, left + 0.25, 0.35))
+            project.label("a.png", "small", box=(left, 0.6, left + 0.1, 0.7))
+        project.mark_done("a.png")
+        project.embed()
+        model = session_of(export(project, tmp_path / "m.onnx").path)
+        for row in project.predictions():
+            probabilities, distances, _ = model.run(None, {"image": np.asarray(cut(tray, row.box))})
+            assert distances == pytest.approx(list(row.distances.values()), abs=0.05)
+            assert probabilities.max() == pytest.approx(row.confidence, abs=0.01)
 
 
 def test_the_report_gives_no_figures_from_labels_that_adapted_the_trunk(tmp_path, monkeypatch):

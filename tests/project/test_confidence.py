@@ -158,6 +158,8 @@ def test_each_answer_tests_a_prediction_which_follows_undo_and_is_kept(names, tm
         project.redo()
     with Project.open(tmp_path / "p.fewshot") as project:
         assert project.predictions().fit.correction == pytest.approx(after)
+        project.set_normal("a")  # whose confidence no answer tests
+        assert not snapshot_of(project).confidence_is_tested
 
 
 def test_examples_that_came_at_once_are_cross_validated_and_no_class_changes(names, tmp_path):

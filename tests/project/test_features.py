@@ -1,16 +1,19 @@
 """Numeric columns as evidence beside the embedding."""
 
 import io
+import json
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from fewshot_gui import FewshotError, Project, export, import_metadata
 from fewshot_gui.exchange.unattended import UnattendedSort
 from fewshot_gui.methods.features import FeatureScores, fit_evidence
 from tests.cards import rows
+from tests.exchange.test_onnx_model import session_of
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(600) % 6
@@ -29,13 +32,17 @@ def test_only_a_column_that_tells_something_new_is_used():
     assert used(*useless, TELLING, 3 * TELLING) == [4]
 
 
+def logits_of(evidence, images):
+    return evidence(torch.tensor(images.scores), torch.tensor(images.expected)).numpy()
+
+
 def test_a_missing_value_is_no_evidence():
     values = np.where(np.arange(600) % 5, TELLING, np.nan)
     scores = FeatureScores.of(values[:, None], POINTS.__getitem__)
     (evidence,) = fit_evidence(scores.at(np.arange(90)), LABELS[:90], 7)  # the last class has no values
-    logits, known = evidence(scores), np.isfinite(values)
+    logits, known = logits_of(evidence, scores), np.isfinite(values)
     assert not logits[~known].any()
-    assert not evidence(scores.at(np.array([-1]))).any()
+    assert not logits_of(evidence, scores.at(np.array([-1]))).any()
     assert (logits[known, :6].argmax(1) == LABELS[known]).mean() > 0.9
 
 
@@ -88,9 +95,17 @@ def test_a_sort_uses_the_features_of_new_files(eggs, tmp_path):
     assert sum(found[path] == nearest for path, nearest in expected.items()) >= 19
 
 
-def test_an_onnx_export_says_that_it_lacks_the_features(eggs, tmp_path):
+def test_an_onnx_export_takes_the_features_and_agrees_with_the_project(eggs, tmp_path):
     eggs.use_features("image size")
-    assert "sees only the image, without image size" in str(export(eggs, tmp_path / "eggs.onnx"))
+    model = session_of(export(eggs, tmp_path / "eggs.onnx", batches=True).path)
+    assert json.loads(model.get_modelmeta().custom_metadata_map["features"]) == ["image size"]
+    for row in eggs.predictions()[60:]:
+        image = np.asarray(Image.open(eggs.folder / row.path))
+        sizes = np.array([[len(image)], [np.nan]], np.float32)
+        probabilities, distances, *_ = model.run(None, {"image": np.stack([image, image]), "features": sizes})
+        assert eggs.classes[probabilities[0].argmax()] == eggs.classes[distances[0].argmin()] == row.nearest
+        assert probabilities[0].max() == pytest.approx(row.confidence, abs=0.03)
+        assert probabilities[1].sum() == pytest.approx(1)
 
 
 def test_columns_that_cannot_help_change_nothing(eggs, tmp_path):

@@ -1,12 +1,13 @@
 """The trunk and the fitted classifier as one ONNX model, which needs nothing but a runtime.
 
 It takes `image`, uint8 RGB [height, width, 3], or a batch of them, and resizes it itself. Its metadata names
-the classes.
+the classes, and the columns of any second input, `features`.
 """
 
 import contextlib
 import json
 import logging
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +27,7 @@ from fewshot_gui.backbones.torch_trunk import TokenTrunk, Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Staged
+from fewshot_gui.images.crops import MARGIN
 from fewshot_gui.items import Box
 from fewshot_gui.prediction.judge import Judge
 from fewshot_gui.progress import Progress
@@ -33,6 +35,7 @@ from fewshot_gui.progress import Progress
 _OPSET = 18  # the first whose Resize antialiases
 _OUTPUTS = ["probabilities", "distances", "novelty"]
 _PREDICTED = "predicted"
+_FEATURES, _PIXEL_COUNT = "features", "pixel_count"
 
 
 class _SurfaceTokens(nn.Module):
@@ -73,10 +76,11 @@ class _Classifier(nn.Module):
         self.outputs = outputs
         self.surface = _SurfaceTokens(model) if judge.normal else None
         self.framing = model.framing
+        self.image_side = judge.fit.given.sizes.usual_image_side() if judge.fit.given.sizes else math.nan
 
-    def forward(self, resized: list[Tensor]) -> tuple[Tensor, ...]:
+    def forward(self, resized: list[Tensor], numbers: dict[str, Tensor]) -> tuple[Tensor, ...]:
         """`resized` holds for each trunk the whole image, and after it the canvas of any tiles. Last
-        comes the image for inspection.
+        comes the image for inspection. `numbers` holds any features, and the count of a crop's pixels.
         """
         images, joined = iter(resized), []
         for trunk in self.trunks:
@@ -88,7 +92,12 @@ class _Classifier(nn.Module):
                 views += [canvas[top : top + size, left : left + size] for top in tops for left in lefts]
             joined.append(trunk(torch.stack(views).clamp(0, 255)))  # cubic resizing overshoots
         tokens = self.surface(next(images)) if self.surface else None
-        return tuple(self.judge(torch.cat(joined, 1), tokens))[: self.outputs]
+        box_size = None
+        if _PIXEL_COUNT in numbers:
+            in_pixels = numbers[_PIXEL_COUNT].log() / 2 - math.log(1 + 2 * MARGIN)
+            box_size = torch.cat([in_pixels - self.image_side, in_pixels])
+        verdict = self.judge(torch.cat(joined, 1), tokens, numbers.get(_FEATURES), box_size)
+        return tuple(verdict)[: self.outputs]
 
 
 def write_model(selection: Selection, judge: Judge, staged: Staged, report: str, *, batches: bool) -> None:
@@ -108,7 +117,11 @@ def write_model(selection: Selection, judge: Judge, staged: Staged, report: str,
             shapes[f"canvas{index}"] = model.framing.canvas(member.card.size)[::-1]
     if judge.normal:
         shapes["surface"] = surface.SIZE, surface.SIZE
-    traced = _trace(classifier, shapes, outputs)
+    features = judge.fit.features
+    columns = features.features.names if features and features.columns_used else ()
+    lengths = {_FEATURES: len(columns), _PIXEL_COUNT: 1 if judge.fit.sizes else 0}
+    numbers = {name: torch.ones(length) for name, length in lengths.items() if length}
+    traced = _trace(classifier, shapes, numbers, outputs)
     selection.report(Progress("Building the model", 0, 0))  # a last chance to cancel
     _prepend_resize(traced.graph, model.framing.region, shapes)
     if batches:
@@ -124,26 +137,29 @@ def write_model(selection: Selection, judge: Judge, staged: Staged, report: str,
         "licence": model.card.licence,
         "report": report,
     }
-    features = list(selection.snapshot.features)
-    if judge.fit.sizes and "object size" not in features:
-        features.append("object size")
-    if features:
-        metadata["features_left_out"] = json.dumps(features)
-        selection.add_note(
-            f"it sees only the image, without {', '.join(features)}, so its answers may differ"
+    if selection.snapshot.kind.has_boxes:
+        metadata["input"] = (
+            f"A box and {MARGIN:.0%} more on each side, unscaled, as 8-bit sRGB {shape}."
         )
+    if columns:
+        metadata[_FEATURES] = json.dumps(list(columns))
+        selection.add_note(f"give it {', '.join(columns)} as its input {_FEATURES!r}")
     helper.set_model_props(traced, metadata)
     staged.path.write_bytes(traced.SerializeToString())
 
 
 def _trace(
-    classifier: _Classifier, shapes: dict[str, tuple[int, int]], outputs: list[str]
+    classifier: _Classifier,
+    shapes: dict[str, tuple[int, int]],
+    numbers: dict[str, Tensor],
+    outputs: list[str],
 ) -> onnx.ModelProto:
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
             classifier,
             ([torch.zeros(*shape, 3) for shape in shapes.values()],),
-            input_names=list(shapes),
+            kwargs={"numbers": numbers},
+            input_names=[*shapes, *numbers],
             output_names=outputs,
             opset_version=_OPSET,
             dynamo=True,
@@ -177,6 +193,7 @@ def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple
         helper.make_node("Cast", ["batch"], ["floats"], to=TensorProto.FLOAT),
         helper.make_node("Shape", ["floats"], ["lengths"], start=2),
         helper.make_node("Cast", ["lengths"], ["float_lengths"], to=TensorProto.FLOAT),
+        helper.make_node("ReduceProd", ["float_lengths"], [_PIXEL_COUNT]),
         helper.make_node("Mul", ["region", "float_lengths"], ["exact_corners"]),
         helper.make_node("Round", ["exact_corners"], ["round_corners"]),
         helper.make_node("Cast", ["round_corners"], ["corners"], to=TensorProto.INT64),
@@ -193,23 +210,28 @@ def _prepend_resize(graph: onnx.GraphProto, region: Box, shapes: dict[str, tuple
         ]
     for node in reversed(nodes):
         graph.node.insert(0, node)
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3])
+    inputs = [image, *(value for value in graph.input if value.name == _FEATURES)]
     del graph.input[:]
-    graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3]))
+    graph.input.extend(inputs)
 
 
 def _over_batch(graph: onnx.GraphProto) -> onnx.GraphProto:
     """Return a graph that runs another on each image of a batch, so that none depends on its neighbours."""
-    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["batch", "height", "width", 3])
-    outputs = []
-    for output in graph.output:
-        tensor = output.type.tensor_type
-        shape = ["batch", *(dimension.dim_value for dimension in tensor.shape.dim)]
-        outputs.append(helper.make_tensor_value_info(output.name, tensor.elem_type, shape))
-    body = compose.add_prefix_graph(graph, "one/")
     scan = helper.make_node(
-        "Scan", ["image"], [output.name for output in outputs], body=body, num_scan_inputs=1
+        "Scan",
+        [value.name for value in graph.input],
+        [value.name for value in graph.output],
+        body=compose.add_prefix_graph(graph, "one/"),
+        num_scan_inputs=len(graph.input),
     )
-    return helper.make_graph([scan], "batch", [image], outputs)
+    return helper.make_graph([scan], "batch", [*map(_batched, graph.input)], [*map(_batched, graph.output)])
+
+
+def _batched(value: onnx.ValueInfoProto) -> onnx.ValueInfoProto:
+    tensor = value.type.tensor_type
+    shape = [dimension.dim_param or dimension.dim_value for dimension in tensor.shape.dim]
+    return helper.make_tensor_value_info(value.name, tensor.elem_type, ["batch", *shape])
 
 
 @contextlib.contextmanager
