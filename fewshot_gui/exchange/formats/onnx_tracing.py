@@ -138,9 +138,7 @@ def write_model(selection: Selection, judge: Judge, staged: Staged, report: str,
         "report": report,
     }
     if selection.snapshot.kind.has_boxes:
-        metadata["input"] = (
-            f"A box and {MARGIN:.0%} more on each side, unscaled, as 8-bit sRGB {shape}."
-        )
+        metadata["input"] = f"A box and {MARGIN:.0%} more on each side, unscaled, as 8-bit sRGB {shape}."
     if columns:
         metadata[_FEATURES] = json.dumps(list(columns))
         selection.add_note(f"give it {', '.join(columns)} as its input {_FEATURES!r}")
