@@ -108,7 +108,7 @@ SETTINGS = {
         ),
         Setting(
             "Camera traps",
-            lambda c: "Stations, sequences and clocks",
+            lambda c: "For the frames of fixed cameras",
             Action("Camera Traps…", lambda c: open_settings(c.project), requires=FRAMING),
         ),
         Setting(

@@ -65,6 +65,7 @@ class DisplayDialog(Dialog):
         advice, row = TextLabel(_ADVICE, "muted", wrap=True), in_row(self.preview, fields)
         promise = TextLabel("Your labels and files stay. The folder is read once more.")
         fill(self.column, advice, row, self.facts, promise)
+        self.column.setSizeConstraint(self.column.SizeConstraint.SetFixedSize)  # the facts come later
 
     def _chosen_channels(self) -> list[int] | None:
         return [field.value() for field in self.channels if field.value()] or None
