@@ -57,19 +57,21 @@ class Draw:
     def split(self, encode: Callable[[Tensor], Tensor]) -> tuple[Support, Tensor, Tensor]:
         """Return the support set, the queries and their answers."""
         points, first = encode(self.pool.inputs[self.rows]), self.examples
-        support = Support(points[:first], self.labels[:first], int(self.labels.max()) + 1)
-        return support, points[first:], self.labels[first:]
+        labels = self.labels.to(points.device)
+        support = Support(points[:first], labels[:first], int(self.labels.max()) + 1)
+        return support, points[first:], labels[first:]
 
 
 class Encoder(nn.Module):
     """A map from pixels to points, through a trunk that is being trained."""
 
-    def __init__(self, trunk: nn.Module) -> None:
+    def __init__(self, trunk: nn.Module, device: str = "cpu") -> None:
         super().__init__()
         self.trunk = trunk
+        self._device = device
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return as_points(self.trunk(pixels))
+        return as_points(self.trunk(pixels.to(self._device)))
 
 
 class Mirrors(nn.Module):
@@ -109,9 +111,10 @@ def train_head(
     held_out: Sequence[Pool],
     recipe: EpisodeRecipe,
     run: Run,
+    device: str = "cpu",
 ) -> None:
-    """Train a head and its encoder in place."""
-    network = nn.ModuleList([head, encoder])
+    """Train a head and its encoder in place, on the device that the encoder's points are on."""
+    network = nn.ModuleList([head, encoder]).to(device)
     rates = {
         parameter: recipe.rate * (_SETTINGS_PACE if name.endswith("curves") else 1)
         for name, parameter in network.named_parameters()
@@ -120,14 +123,21 @@ def train_head(
     check = EpisodeRecipe(ways=min(recipe.ways, 5), shots=recipe.shots)
 
     def validate() -> float:
-        return fmean(accuracies(head, encoder, islice(draws(held_out, check, seed=1), _VALIDATION_EPISODES)))
+        episodes = islice(draws(held_out, check, seed=1), _VALIDATION_EPISODES)
+        with torch.device(device):
+            return fmean(accuracies(head, encoder, episodes))
+
+    def loss(episode: Draw) -> Tensor:
+        with torch.device(device):  # for the tensors that a method makes
+            return head.objective(*episode.split(encoder))
 
     optimise(
         network,
         rates,
         draws(pools, recipe, seed=0),
-        lambda episode: head.objective(*episode.split(encoder)),
+        loss,
         run,
         validate=validate if held_out else None,
         warm_up=True,
     )
+    network.cpu()

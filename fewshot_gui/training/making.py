@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from fewshot_gui.backbones import WORDS_MODEL, Model, Trained, load_model
 from fewshot_gui.backbones.card import CONV4, PIXELS, SMALL_SIZES, Card
+from fewshot_gui.backbones.gpu import GPU_ERRORS, cause_of, find_gpu, free_gpu_memory
 from fewshot_gui.backbones.torch_trunk import Trunk, build_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.methods import Inputs, dump_method, load_method, method_card
@@ -115,7 +116,30 @@ def end_to_end(model: Model, name: str, folders: Sequence[Path], hold_out: float
 def train_together(
     model: Model, name: str, pools: Sequence[Pool], held_out: Sequence[Pool], recipe: EpisodeRecipe, run: Run
 ) -> tuple[Head, Trunk]:
-    """Return a head and a trunk, trained on episodes of pixels and not yet calibrated."""
+    """Return a head and a trunk, trained on episodes of pixels and not yet calibrated.
+
+    They are trained on the GPU, if there is one. If that fails, the CPU goes on from the last checkpoint.
+    """
+    gpu = find_gpu()
+    if gpu:
+        try:
+            return _train_together_on(gpu, model, name, pools, held_out, recipe, run)
+        except GPU_ERRORS as error:
+            run.tell(f"The GPU failed ({cause_of(error)}), so training goes on with the CPU.")
+        run.accuracies.clear()
+        free_gpu_memory()
+    return _train_together_on("cpu", model, name, pools, held_out, recipe, run)
+
+
+def _train_together_on(
+    device: str,
+    model: Model,
+    name: str,
+    pools: Sequence[Pool],
+    held_out: Sequence[Pool],
+    recipe: EpisodeRecipe,
+    run: Run,
+) -> tuple[Head, Trunk]:
     whole = model.card.trunk == PIXELS and method_card(name).whole
     head = _build(model, name, Inputs.PIXELS if whole else Inputs.TRUNK)
     assert isinstance(head, Head)
@@ -124,7 +148,7 @@ def train_together(
     trunk = build_trunk(model, run.report).requires_grad_()
     if model.card.trunk not in (CONV4, PIXELS):
         recipe = replace(recipe, rate=recipe.rate * _PRETRAINED_PACE)
-    train_head(head, Encoder(trunk), pools, held_out, recipe, run)
+    train_head(head, Encoder(trunk, device), pools, held_out, recipe, run, device)
     return head, trunk.requires_grad_(False)
 
 
