@@ -37,6 +37,11 @@ class OnnxRuntime:
         embedding: NDArray[np.float32] = self._engine.run(None, {self._input: pixels})[0][0]
         return embedding
 
+    def run_batch(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """Return all the outputs for each image, flattened and joined: [B, N]. No row depends on another."""
+        outputs = (self._engine.run(None, {self._input: image}) for image in images)
+        return np.stack([np.concatenate(parts, axis=None) for parts in outputs])
+
     def run(self, **inputs: NDArray[np.generic]) -> list[NDArray[np.float32]]:
         """Return every output of a graph with named inputs."""
         outputs: list[NDArray[np.float32]] = self._engine.run(None, inputs)

@@ -2,12 +2,11 @@
 
 import os
 import platform
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
-
-import numpy as np
 
 from fewshot_gui.backbones.faster_device import FasterDevice
 from fewshot_gui.backbones.gpu import package_folder
@@ -60,6 +59,19 @@ def open_runtime(
     return FasterDevice(_open_on_cpu(model, folder, report, int8=int8), partial(_open_on_gpu, model))
 
 
+def open_graph(graph: bytes, write_float_graph: Callable[[], bytes], gpu_batch: int) -> FasterDevice:
+    """Return what runs an ONNX graph of one image, as `OnnxRuntime.run_batch` does, on the faster device."""
+    from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+
+    def open_on_gpu(device: str) -> Runtime:
+        from fewshot_gui.backbones.torch_graph import TorchGraph
+        from fewshot_gui.backbones.torch_runtime import TorchRuntime
+
+        return TorchRuntime(TorchGraph(write_float_graph()), device, gpu_batch, half=not wants_float())
+
+    return FasterDevice(OnnxRuntime(graph).run_batch, open_on_gpu)
+
+
 def _open_on_gpu(model: Model, device: str) -> Runtime:
     from fewshot_gui.backbones.torch_runtime import TorchRuntime
     from fewshot_gui.backbones.torch_trunk import build_trunk
@@ -73,8 +85,7 @@ def _open_on_cpu(model: Model, folder: Path, report: Report, *, int8: bool) -> R
     if model.trunk.onnx_weights:
         from fewshot_gui.backbones.onnx_runtime import open_onnx
 
-        graph = open_onnx(model, folder, report, int8=int8)
-        return lambda batch: np.stack([graph(pixels) for pixels in batch])
+        return open_onnx(model, folder, report, int8=int8).run_batch
 
     from fewshot_gui.backbones.torch_runtime import TorchRuntime
     from fewshot_gui.backbones.torch_trunk import build_trunk

@@ -8,49 +8,43 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from fewshot_gui.backbones.gpu import run_on
 
+class TorchGraph(nn.Module):
+    """Maps pixels [B, H, W, 3] to all the outputs of a graph of one image, flattened and joined: [B, N]."""
 
-class TorchGraph:
-    """A graph whose one input is an image. Any thread may call it."""
-
-    def __init__(self, serialised: bytes, device: str, *, half: bool) -> None:
+    def __init__(self, serialised: bytes) -> None:
+        super().__init__()
         graph = onnx.load_from_string(serialised).graph
-        self._device = device
-        self._half = half
         self._input = graph.input[0].name
         self._outputs = [output.name for output in graph.output]
         self._steps = [(_operator(node), list(node.input), node.output[0]) for node in graph.node]
         self._last_use = {name: step for step, node in enumerate(graph.node) for name in node.input}
-        self._constants = run_on(
-            device, lambda: {tensor.name: _constant(tensor, device) for tensor in graph.initializer}
-        )
+        self._integers: dict[str, Tensor] = {}
+        for constant in graph.initializer:
+            value = torch.tensor(onnx.numpy_helper.to_array(constant))
+            if value.is_floating_point():
+                self.register_buffer(constant.name, value)
+            else:
+                self._integers[constant.name] = value
 
-    def __call__(self, pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
-        return run_on(self._device, partial(self._run, pixels))
+    def forward(self, pixels: Tensor) -> Tensor:
+        # An image at a time would leave a GPU waiting for Python between its kernels.
+        outputs: Tensor = torch.vmap(self._run_one)(pixels)
+        return outputs
 
-    def _run(self, pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
-        image = torch.tensor(pixels, device=self._device)
-        values = self._constants | {self._input: image}
-        with torch.inference_mode(), torch.autocast(image.device.type, torch.float16, enabled=self._half):
-            for step, (operator, inputs, output) in enumerate(self._steps):
-                values[output] = operator(*[values[name] for name in inputs if name])
-                for name in inputs:
-                    if self._last_use[name] == step and name not in self._outputs:
-                        values.pop(name, None)
-        return [values[name].float().cpu().numpy() for name in self._outputs]
-
-
-def _constant(tensor: onnx.TensorProto, device: str) -> Tensor:
-    value = torch.tensor(onnx.numpy_helper.to_array(tensor))
-    return value.to(device) if value.is_floating_point() else value
+    def _run_one(self, image: Tensor) -> Tensor:
+        values = self._integers | dict(self.named_buffers()) | {self._input: image}
+        for step, (operator, inputs, output) in enumerate(self._steps):
+            values[output] = operator(*[values[name] for name in inputs if name])
+            for name in inputs:
+                if self._last_use[name] == step and name not in self._outputs:
+                    values.pop(name, None)
+        return torch.cat([values[name].float().flatten() for name in self._outputs])
 
 
 def _operator(node: onnx.NodeProto) -> Callable[..., Tensor]:

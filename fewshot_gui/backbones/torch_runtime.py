@@ -1,4 +1,4 @@
-"""Any trunk by torch: timm's models on the CPU, and every model on a GPU."""
+"""Any network by torch: timm's models on the CPU, and every trunk and graph on a GPU."""
 
 import threading
 from collections import deque
@@ -14,7 +14,7 @@ from fewshot_gui.backbones.gpu import run_on
 
 
 class TorchRuntime:
-    """Runs the images of all waiting threads together, at most `batch` at a time."""
+    """Runs the images of all waiting threads together, at most `batch` of one shape at a time."""
 
     def __init__(self, trunk: nn.Module, device: str, batch: int, *, half: bool = False) -> None:
         self._trunk = run_on(device, lambda: trunk.to(device))
@@ -29,11 +29,17 @@ class TorchRuntime:
         self._waiting.append((pixels, embeddings))
         with self._turn:
             if not embeddings.done():
-                self._run_waiting()
+                self._run_waiting(pixels.shape[1:])
         return embeddings.result()
 
-    def _run_waiting(self) -> None:
-        jobs = [self._waiting.popleft() for _ in range(len(self._waiting))]
+    def _run_waiting(self, shape: tuple[int, ...]) -> None:
+        jobs = []
+        for _ in range(len(self._waiting)):
+            job = self._waiting.popleft()
+            if job[0].shape[1:] == shape:
+                jobs.append(job)
+            else:
+                self._waiting.append(job)
         try:
             images = np.concatenate([pixels for pixels, _ in jobs])
             batches = np.split(images, range(self._batch, len(images), self._batch))
@@ -50,7 +56,8 @@ class TorchRuntime:
         # A GPU chooses or compiles its kernels for each new shape, so batches are padded to a power of two.
         padded = min(1 << (len(pixels) - 1).bit_length(), self._batch)
         batch = torch.from_numpy(pixels).to(self._device)
-        batch = torch.cat([batch, batch.new_zeros(padded - len(batch), *batch.shape[1:])])
+        if padded > len(batch):
+            batch = torch.cat([batch, batch.new_zeros(padded - len(batch), *batch.shape[1:])])
         with torch.inference_mode(), torch.autocast(batch.device.type, torch.float16, enabled=self._half):
             embeddings: NDArray[np.float32] = self._trunk(batch)[: len(pixels)].float().cpu().numpy()
         return embeddings

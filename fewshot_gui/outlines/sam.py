@@ -2,7 +2,6 @@
 
 import enum
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +12,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from fewshot_gui.backbones.download import fetch
-from fewshot_gui.backbones.faster_device import FasterDevice
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime, int8_is_accurate
-from fewshot_gui.backbones.runtime import wants_float
+from fewshot_gui.backbones.runtime import open_graph
 from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.backbones.trunk_spec import Runtime
 from fewshot_gui.items import Floats
 from fewshot_gui.outlines.weights import RELEASE, SIZE
 from fewshot_gui.progress import Report
@@ -63,10 +60,7 @@ class Sam:
             encoder, decoder = write_encoder(weights, SIZE, int8), write_decoder(weights, int8)
             write_sealed(paths[0], encoder)
             write_sealed(paths[1], decoder)
-        on_cpu = OnnxRuntime(encoder)
-        self._encoder = FasterDevice(
-            lambda pixels: _joined(on_cpu.run(pixels=pixels)), partial(_open_encoder_on_gpu, file)
-        )
+        self._encoder = open_graph(encoder, lambda: _float_encoder(file), gpu_batch=1)
         self._decoder = OnnxRuntime(decoder)
         with safe_open(file, "np") as tensors:
             self._frequencies = tensors.get_tensor("shared_image_embedding.positional_embedding")
@@ -77,8 +71,11 @@ class Sam:
 
     def encode(self, image: Image.Image) -> Encoding:
         pixels = np.asarray(image.resize((SIZE, SIZE), Image.Resampling.BILINEAR))
-        tokens, half, quarter = map(np.ascontiguousarray, np.split(self._encoder(pixels), [256, 512], axis=1))
-        return Encoding(tokens, half.reshape(GRID**2, 4, -1), quarter.reshape(GRID**2, 4, -1))
+        outputs = self._encoder(np.array([pixels]))[0]
+        tokens, half, quarter = np.split(outputs, [256 * GRID**2, 512 * GRID**2])
+        return Encoding(
+            tokens.reshape(GRID**2, -1), half.reshape(GRID**2, 4, -1), quarter.reshape(GRID**2, 4, -1)
+        )
 
     def decode(self, encoding: Encoding, prompts: Sequence[Prompt]) -> tuple[Floats, Floats]:
         """Return the logits of four masks [4, MASK_SIDE, MASK_SIDE], and the expected IoU of each.
@@ -104,14 +101,7 @@ class Sam:
         return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
 
 
-def _open_encoder_on_gpu(file: Path, device: str) -> Runtime:
-    from fewshot_gui.backbones.torch_graph import TorchGraph
+def _float_encoder(file: Path) -> bytes:
     from fewshot_gui.outlines.sam_graphs import write_encoder
 
-    encoder = TorchGraph(write_encoder(load_file(file), SIZE, False), device, half=not wants_float())
-    return lambda pixels: _joined(encoder(pixels))
-
-
-def _joined(outputs: list[Floats]) -> Floats:
-    """Return the encoder's three outputs side by side, shape [GRID * GRID, 256 + 256 + 512]."""
-    return np.concatenate([output.reshape(GRID**2, -1) for output in outputs], axis=1)
+    return write_encoder(load_file(file), SIZE, False)

@@ -143,6 +143,5 @@ def test_the_patch_trunk_gives_the_same_tokens_on_either_device(model, files, mo
 def test_torch_runs_the_outliners_encoder_as_onnx_runtime_does(model, files):
     graph = write_encoder(load_file(fetch(RELEASE, ignore)), 224, False)
     pixels = np.array(model.decode(files[0]).image.resize((224, 224)))
-    outputs = TorchGraph(graph, "cpu", half=False)(pixels)
-    for output, expected in zip(outputs, OnnxRuntime(graph).run(pixels=pixels), strict=True):
-        assert error(output, expected) < 1e-3
+    on_torch = TorchRuntime(TorchGraph(graph), "cpu", batch=1)
+    assert error(on_torch(pixels[None]), OnnxRuntime(graph).run_batch(pixels[None])) < 1e-3
