@@ -180,7 +180,7 @@ class OneLabel(RuleBasedStateMachine):
         (table := self.root / "in.csv").write_text(
             "path,label\n" + "".join(f"{each},{name}\n" for each in paths)
         )
-        import_labels(self.project, table)
+        import_labels(self.project, table, on_conflict="replace")
         self.answer(paths, name, YES)
 
     @rule(chosen=few)

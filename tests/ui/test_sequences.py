@@ -223,3 +223,13 @@ def test_results_say_how_many_sequences_the_tables_leave_out(newcomer, page):
     newcomer.settle()
     newcomer.turn_to(newcomer.panels.view(RecordsPage))
     assert "The tables leave out 7 sequences" in newcomer.panels.exports.statement.text()
+
+
+def test_a_column_of_dates_follows_a_shifted_clock(newcomer, page):
+    project = newcomer.project
+    newcomer.wait(lambda: project.order.columns.get("date"))
+    before = project.order.columns.get("date").values
+    project.send(edits.set_camera_traps(shifts={"south": 400 * 86_400}))
+    newcomer.settle()
+    newcomer.wait(lambda: project.order.columns.get("date"))
+    assert project.order.columns.get("date").values[-1][:4] > before[-1][:4]
